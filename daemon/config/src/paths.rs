@@ -1,0 +1,58 @@
+//! Where Vantage keeps its files: all in `VANTAGE_HOME` if that is set, else in the XDG folders.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf, absolute};
+
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+
+#[derive(Debug, Clone)]
+pub struct Paths {
+    pub config: PathBuf,
+    /// The database and the locks.
+    pub data: PathBuf,
+    pub logs: PathBuf,
+    /// The socket.
+    pub runtime: PathBuf,
+}
+
+impl Paths {
+    pub fn from_env() -> io::Result<Self> {
+        if let Some(home) = std::env::var_os("VANTAGE_HOME").filter(|home| !home.is_empty()) {
+            let home = absolute(home)?;
+            return Ok(Self { config: home.clone(), data: home.clone(), logs: home.clone(), runtime: home });
+        }
+        let xdg = Xdg::new().map_err(|_| io::Error::other("no home folder: set HOME or VANTAGE_HOME"))?;
+        let state = xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join("vantage");
+        Ok(Self {
+            config: xdg.config_dir().join("vantage"),
+            data: xdg.data_dir().join("vantage"),
+            runtime: xdg.runtime_dir().map_or_else(|| state.clone(), |folder| folder.join("vantage")),
+            logs: state,
+        })
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.data.join("vantage.db")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.runtime.join("daemon.sock")
+    }
+
+    /// Makes the folders that the daemon writes to, closed to other users.
+    pub fn create(&self) -> io::Result<()> {
+        [&self.data, &self.logs, &self.runtime].into_iter().try_for_each(|folder| create_private(folder))
+    }
+}
+
+fn create_private(folder: &Path) -> io::Result<()> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    created.map_err(|error| io::Error::new(error.kind(), format!("cannot create {}: {error}", folder.display())))
+}
