@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Runs the formatters, linters and type checkers. A warning is a failure.
+
+. scripts/lib/prelude.sh
+. scripts/lib/tools.sh
+
+need rustfmt clippy stylua selene lua-language-server shellcheck nvim
+
+say rustfmt
+cargo fmt --all --check
+
+say stylua
+stylua --check .
+
+say selene
+# Left to itself, selene would also read what git ignores.
+find . \( -name '.?*' -o -path ./target \) -prune -o -name '*.lua' -exec selene {} +
+
+say shellcheck
+shellcheck --external-sources --check-sourced .ci/run scripts/*.sh
+
+say lua-language-server
+VIMRUNTIME=$(NVIM_LOG_FILE=/dev/null nvim --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)
+export VIMRUNTIME
+lua-language-server --check . --checklevel=Warning --logpath="$TOOLS/luals/log" --metapath="$TOOLS/luals/meta"
+
+say clippy
+cargo clippy --workspace --all-targets --locked -- -D warnings

@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# run.sh PROFILE FILE: opens FILE in Neovim with the plugin or, with no terminal, prints an answer about it.
+
+. scripts/lib/prelude.sh
+. scripts/lib/tools.sh
+. scripts/lib/servers.sh
+. scripts/lib/models.sh
+
+profile=$1 file=$2
+[[ $profile == dev ]] && profile=debug
+vantage=$PWD/target/$profile/vantage
+own_config=${VANTAGE_HOME:-${XDG_CONFIG_HOME:-$HOME/.config}/vantage}/config.toml
+
+main() {
+  [[ -f $file ]] || die "FILE=$file is not a file"
+  enter_home
+  choose_model
+  if [[ -t 0 && -t 1 ]]; then
+    need nvim
+    # --clean leaves out the user's config and plugins; swap files and logs follow XDG_STATE_HOME.
+    XDG_STATE_HOME=$TOOLS/state nvim --clean -u scripts/init.lua -- "$file"
+  else
+    say "No terminal, so asking about $file"
+    "$vantage" ask "Explain in a few sentences what this file does." <"$file"
+  fi
+}
+
+# The home is reached through a short link, since a socket's path is limited to about 100 bytes.
+enter_home() {
+  (umask 077 && mkdir -p "$TOOLS/home")
+  link_folder=$(mktemp -d /tmp/vantage.XXXXXX)
+  ln -s "$TOOLS/home" "$link_folder/home"
+  export VANTAGE_HOME=$link_folder/home
+  trap leave_home EXIT
+  stop_daemon # one left by an earlier run would be an earlier build
+}
+
+leave_home() {
+  stop_daemon
+  stop_servers
+  rm -r "$link_folder"
+}
+
+stop_daemon() {
+  "$vantage" stop >/dev/null 2>&1 || true
+}
+
+choose_model() {
+  local report status=0
+  write_config
+  report=$("$vantage" check 2>&1) || status=$?
+  case $status in
+    0) say "$report" ;;
+    3)
+      say "Found no key and no model server, so using a local one"
+      start_ollama
+      provide_local_model
+      write_config "model = \"ollama/$local_model\""
+      stop_daemon # it has not seen OLLAMA_HOST
+      say "Model: ollama/$local_model"
+      ;;
+    *) die "$report" ;;
+  esac
+}
+
+# write_config [FIRST_LINE]: written anew on each run, so that nothing refers to a server that has gone.
+write_config() {
+  local config=$VANTAGE_HOME/config.toml settings=
+  [[ -f $own_config && ! $own_config -ef $config ]] && settings=$(<"$own_config")
+  printf '%s\n' "$@" "${settings#$'\xef\xbb\xbf'}" >"$config"
+}
+
+main
