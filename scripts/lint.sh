@@ -20,7 +20,7 @@ say shellcheck
 shellcheck --external-sources --check-sourced .ci/run scripts/*.sh
 
 say lua-language-server
-VIMRUNTIME=$(NVIM_LOG_FILE=/dev/null nvim --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)
+VIMRUNTIME=$(nvim --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)
 export VIMRUNTIME
 lua-language-server --check . --checklevel=Warning --logpath="$TOOLS/luals/log" --metapath="$TOOLS/luals/meta"
 

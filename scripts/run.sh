@@ -17,7 +17,7 @@ main() {
   choose_model
   if [[ -t 0 && -t 1 ]]; then
     need nvim
-    # --clean leaves out the user's config and plugins; swap files and logs follow XDG_STATE_HOME.
+    # --clean leaves out the user's config and plugins; swap files follow XDG_STATE_HOME.
     XDG_STATE_HOME=$TOOLS/state nvim --clean -u scripts/init.lua -- "$file"
   else
     say "No terminal, so asking about $file"

@@ -3,6 +3,9 @@
 
 . scripts/lib/releases.sh
 
+# Even `nvim --version` opens a log, by default among the user's own files.
+export NVIM_LOG_FILE=$TOOLS/nvim.log
+
 need() {
   local tool
   for tool in "$@"; do
