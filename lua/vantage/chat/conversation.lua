@@ -1,0 +1,171 @@
+-- One session as the chat knows it: sends its prompts, and feeds a transcript while it has one.
+local client = require("vantage.daemon.client")
+local runs = require("vantage.daemon.runs")
+
+local PAGE_ENTRIES = 40
+---Older entries load when the view comes this near to the top.
+local NEAR_TOP_LINES = 10
+
+---@class vantage.Conversation
+---@field title string
+---@field model string?
+---@field private session string? A new chat has none until its first prompt is accepted.
+---@field private on_change fun() Title, model or `is_busy` may have changed.
+---@field private open_runs table<string, true?>
+---@field private backlog fun()[]? What waits for the answer to a submit, so that the order holds.
+---@field private transcript vantage.Transcript?
+---@field private older string? The cursor of the page above the transcript.
+---@field private stop_stream fun()?
+---@field private stop_loading fun()?
+local Conversation = {}
+Conversation.__index = Conversation
+
+---@param on_change fun()
+---@param session? vantage.Session
+---@return vantage.Conversation
+function Conversation.new(on_change, session)
+  return setmetatable({
+    session = session and session.id,
+    title = session and session.title or "",
+    on_change = on_change,
+    open_runs = {},
+  }, Conversation)
+end
+
+---@return boolean
+function Conversation:is_busy()
+  return self.backlog ~= nil or next(self.open_runs) ~= nil
+end
+
+---@param run vantage.NewRun
+---@param place vantage.Place Decides the workspace of a new chat.
+---@param on_refused fun(problem: vantage.Problem)
+function Conversation:submit(run, place, on_refused)
+  if self.backlog then
+    return table.insert(self.backlog, function()
+      self:submit(run, place, on_refused)
+    end)
+  end
+  self.backlog = {}
+  runs.submit(self.session or place, run, function(problem, accepted)
+    local backlog = self.backlog or {}
+    self.backlog = nil
+    if problem then
+      on_refused(problem)
+    elseif not self.session then
+      self.session, self.title = accepted.session, run.prompt:sub(1, 400)
+      self:follow(accepted.cursor)
+    elseif not self.stop_stream and not self.stop_loading and self.transcript then
+      self:attach(self.transcript.document.buf)
+    end
+    for _, resume in ipairs(backlog) do
+      resume()
+    end
+    self.on_change()
+  end)
+  self:show_problem(nil)
+end
+
+---@param done vantage.OnCancelled
+function Conversation:cancel(done)
+  if self.backlog then
+    table.insert(self.backlog, function()
+      self:cancel(done)
+    end)
+  elseif self.session then
+    runs.cancel(self.session, nil, done)
+  else
+    done(nil, { runs = {} })
+  end
+end
+
+---@param problem vantage.Problem? Nil takes the last one away.
+function Conversation:show_problem(problem)
+  if self.transcript then
+    self.transcript:trail("problem", problem and require("vantage.ui.stream.parts").notice("error", problem.detail))
+  end
+end
+
+---@return vantage.Document?
+function Conversation:document()
+  return self.transcript and self.transcript.document
+end
+
+---Draws the conversation in a buffer, from its latest entries on.
+---@param buf integer
+function Conversation:attach(buf)
+  self:detach()
+  self.transcript = require("vantage.ui.stream.transcript").new(buf, {
+    on_scroll = function(top)
+      if top <= NEAR_TOP_LINES and self.older and not self.stop_loading then
+        self:load(self.older)
+      end
+    end,
+  })
+  if self.session then
+    self:load(nil)
+  end
+end
+
+---Stops drawing. Runs go on.
+function Conversation:detach()
+  for _, stop in pairs({ stream = self.stop_stream, loading = self.stop_loading }) do
+    stop()
+  end
+  if self.transcript then
+    self.transcript.document:close()
+  end
+  self.transcript, self.older, self.stop_stream, self.stop_loading, self.open_runs = nil, nil, nil, nil, {}
+end
+
+---@private
+---@param before string? Without it, the latest page, and then all that follows.
+function Conversation:load(before)
+  local path = "/v1/sessions/" .. self.session .. "/entries"
+  local request = { method = "GET", path = path, query = { limit = PAGE_ENTRIES, before = before } }
+  ---@param page vantage.EntryPage
+  self.stop_loading = client.request(request, function(problem, page)
+    self.stop_loading, self.older = nil, page and page.next
+    if problem then
+      return self:show_problem(problem)
+    end
+    self.transcript:prepend(page.items)
+    if before then
+      return
+    end
+    for _, entry in ipairs(page.items) do
+      self.model = entry.model or self.model
+    end
+    for _, run in ipairs(page.runs) do
+      self.open_runs[run.id] = true
+      if not run.started then
+        self.transcript:trail(run.id, require("vantage.ui.stream.parts").queued(run.prompt))
+      end
+    end
+    self:follow(page.cursor)
+    self.on_change()
+  end)
+end
+
+---@private
+---@param cursor string
+function Conversation:follow(cursor)
+  local transcript = self.transcript
+  if not transcript then
+    return
+  end
+  self.stop_stream = runs.follow(self.session, cursor, function(event)
+    transcript:apply(event)
+    if event.run and vim.startswith(event.type, "run.") then
+      self.open_runs[event.run] = event.type ~= "run.finished" or nil
+      self.model = event.model or self.model
+      self.on_change()
+    end
+  end, function(problem)
+    self.stop_stream, self.open_runs = nil, {}
+    self:show_problem(problem)
+    self.on_change()
+  end)
+end
+
+return Conversation

@@ -1,0 +1,197 @@
+-- Requests and streams over the link. Whatever is unfinished when it breaks is sent again on the next one.
+local Link = require("vantage.daemon.link")
+local unsaved = require("vantage.editor.unsaved")
+
+local M = {}
+
+---The daemon would hang up on more, before it could say why.
+local MAX_BYTES = 32 * 1024 * 1024
+
+---@class vantage.Request
+---@field method "GET"|"POST"
+---@field path string
+---@field query? table<string, string|integer>
+---@field body? table
+---@field accept? string
+
+---@class vantage.Exchange
+---@field request fun(): vantage.Request Asked anew for each connection, so that a stream can resume.
+---@field on_response fun(problem: vantage.Problem?, body: any) A problem ends the exchange.
+---@field on_event? fun(event: vantage.Event)
+---@field patient? boolean Once answered, it waits for a daemon that cannot be started instead of failing.
+---@field answered? boolean
+
+local exchanges = {} ---@type table<integer, vantage.Exchange>
+local last_id = 0
+local reported ---@type string[]? The modified paths that this connection knows of.
+local link ---@type vantage.Link
+
+---What the daemon may ask of this editor.
+---@type table<string, fun(params: any): any>
+local calls = { buffer_text = unsaved.text }
+
+---@param detail string
+---@return vantage.Problem
+function M.unavailable(detail)
+  return { code = "daemon_unavailable", detail = detail }
+end
+
+---@param frame table
+local function send(frame)
+  if link.socket then
+    link.socket:send(vim.json.encode(frame))
+  end
+end
+
+local function report_unsaved()
+  local paths = unsaved.paths()
+  if link.socket and not vim.deep_equal(paths, reported) then
+    reported = paths
+    send({ type = "modified", paths = paths })
+  end
+end
+
+---@param request vantage.Request
+---@return string
+local function target(request)
+  local query = {}
+  for name, value in pairs(request.query or {}) do
+    query[#query + 1] = name
+      .. "="
+      .. tostring(value):gsub("[^A-Za-z0-9/._-]", function(byte)
+        return ("%%%02X"):format(byte:byte())
+      end)
+  end
+  return #query > 0 and request.path .. "?" .. table.concat(query, "&") or request.path
+end
+
+---@param id integer
+local function transmit(id)
+  local exchange = exchanges[id]
+  local request = exchange.request()
+  local frame =
+    { id = id, method = request.method, path = target(request), body = request.body, accept = request.accept }
+  local encoded, payload = pcall(vim.json.encode, frame)
+  if encoded and #payload <= MAX_BYTES then
+    return link.socket:send(payload)
+  end
+  exchanges[id] = nil
+  local problem = encoded and { code = "too_large", detail = "The request is over 32 MiB. Ask from a smaller buffer." }
+    or { code = "invalid_settings", detail = "A value given to setup() cannot be sent: " .. payload }
+  vim.schedule(function()
+    exchange.on_response(problem)
+  end)
+end
+
+---@param call { id: integer, method: string, params: any }
+local function answer(call)
+  local ok, result = false, "This editor does not know " .. call.method
+  if calls[call.method] then
+    ok, result = pcall(calls[call.method], call.params)
+  end
+  local payload = vim.json.encode({ type = "reply", id = call.id, [ok and "result" or "error"] = result })
+  if #payload > MAX_BYTES then
+    payload = vim.json.encode({ type = "reply", id = call.id, error = "The unsaved text is over 32 MiB." })
+  end
+  link.socket:send(payload)
+end
+
+---@param payload string
+local function receive(payload)
+  local frame = vim.json.decode(payload, { luanil = { object = true } })
+  if frame.type == "call" then
+    return answer(frame)
+  end
+  local exchange = exchanges[frame.id]
+  if not exchange then
+    return
+  elseif frame.type == "event" then
+    exchange.on_event(frame.event)
+  elseif frame.type == "response" then
+    exchange.answered = true
+    exchanges[frame.id] = frame.stream and exchange or nil
+    if frame.status >= 400 then
+      exchange.on_response(frame.body)
+    else
+      exchange.on_response(nil, frame.body)
+    end
+  end
+  -- An `end` changes nothing. A stream's owner stops it at its last event; one that ends sooner does so because the
+  -- daemon is going away, and resumes with the next.
+end
+
+---@return integer[]
+local function ids_in_order()
+  local ids = vim.tbl_keys(exchanges)
+  table.sort(ids)
+  return ids
+end
+
+link = Link.new({
+  on_message = receive,
+  on_open = function()
+    reported = nil
+    report_unsaved()
+    for _, id in ipairs(ids_in_order()) do
+      transmit(id)
+    end
+  end,
+  on_failure = function(message)
+    local told = false
+    for _, id in ipairs(ids_in_order()) do
+      local exchange = exchanges[id]
+      if exchange and not (exchange.patient and exchange.answered) then
+        exchanges[id], told = nil, true
+        exchange.on_response(M.unavailable(message))
+      end
+    end
+    if not told then
+      require("vantage.ui.notify").error(message)
+    end
+  end,
+  demand = function()
+    for _, exchange in pairs(exchanges) do
+      if not exchange.answered then
+        return "request"
+      end
+    end
+    return next(exchanges) and "stream" or nil
+  end,
+})
+
+unsaved.on_change(report_unsaved)
+
+---Begins an exchange, starting the daemon if need be. No callback runs before this returns.
+---@param exchange vantage.Exchange
+---@return fun() stop
+function M.open(exchange)
+  last_id = last_id + 1
+  local id = last_id
+  exchanges[id] = exchange
+  link:open()
+  if link.socket then
+    -- Neovim announces no change of 'modified' in a buffer other than the current one.
+    report_unsaved()
+    transmit(id)
+  end
+  return function()
+    if exchanges[id] then
+      exchanges[id] = nil
+      send({ type = "cancel", id = id })
+    end
+  end
+end
+
+---@param request vantage.Request It must be safe to repeat.
+---@param on_response fun(problem: vantage.Problem?, body: any)
+---@return fun() stop
+function M.request(request, on_response)
+  return M.open({
+    on_response = on_response,
+    request = function()
+      return request
+    end,
+  })
+end
+
+return M

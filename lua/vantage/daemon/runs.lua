@@ -1,0 +1,130 @@
+-- Starts, follows and cancels runs.
+local client = require("vantage.daemon.client")
+local config = require("vantage.config")
+
+local M = {}
+
+---@alias vantage.OnCancelled fun(problem: vantage.Problem?, cancelled: { runs: string[] }?)
+
+---@param destination string|vantage.Place A session, or where the daemon is to choose one.
+---@param run vantage.NewRun
+---@return vantage.Request
+local function submission(destination, run)
+  local body = vim.tbl_extend("error", run, {
+    env = vim.fn.environ(),
+    setup = config.setup,
+    -- With it, repeating a submit whose response was lost gives the same run.
+    request_id = vim.text.hexencode(assert(vim.uv.random(16))),
+  })
+  if type(destination) == "string" then
+    return { method = "POST", path = "/v1/sessions/" .. destination .. "/runs", body = body }
+  end
+  return { method = "POST", path = "/v1/runs", query = destination, body = body }
+end
+
+---@param session string
+---@param cursor string
+---@return vantage.Request
+local function events_after(session, cursor)
+  return { method = "GET", path = "/v1/sessions/" .. session .. "/events", query = { after = cursor } }
+end
+
+---@param destination string|vantage.Place
+---@param run vantage.NewRun
+---@param on_response fun(problem: vantage.Problem?, accepted: vantage.RunAccepted)
+function M.submit(destination, run, on_response)
+  client.request(submission(destination, run), on_response)
+end
+
+---Gives every event of a session after `cursor` exactly once, whatever happens to the daemon.
+---@param session string
+---@param cursor string
+---@param on_event fun(event: vantage.Event)
+---@param on_problem fun(problem: vantage.Problem)
+---@return fun() stop
+function M.follow(session, cursor, on_event, on_problem)
+  return client.open({
+    patient = true,
+    request = function()
+      return events_after(session, cursor)
+    end,
+    on_response = function(problem)
+      if problem then
+        on_problem(problem)
+      end
+    end,
+    on_event = function(event)
+      cursor = event.cursor
+      on_event(event)
+    end,
+  })
+end
+
+---@param session string
+---@param run string? Without it, all of the session's.
+---@param done vantage.OnCancelled
+function M.cancel(session, run, done)
+  local body = run and { run = run } or vim.empty_dict()
+  client.request({ method = "POST", path = "/v1/sessions/" .. session .. "/cancel", body = body }, done)
+end
+
+---@class vantage.RunHandlers
+---@field on_event fun(event: vantage.Event) The last is `run.finished`.
+---@field on_problem fun(problem: vantage.Problem, stored: boolean) No event follows.
+
+---Starts a run and follows it alone, to its end.
+---@param place vantage.Place
+---@param run vantage.NewRun
+---@param handlers vantage.RunHandlers
+---@return fun(done: vantage.OnCancelled) cancel Works before the run is accepted too.
+function M.stream(place, run, handlers)
+  local request = submission(place, run)
+  request.accept = "text/event-stream"
+  local accepted ---@type vantage.RunAccepted?
+  local cursor ---@type string
+  local early_cancels = {} ---@type vantage.OnCancelled[]
+  local stop ---@type fun()
+
+  ---@param done vantage.OnCancelled
+  local function cancel(done)
+    if accepted then
+      M.cancel(accepted.session, accepted.id, done)
+    else
+      table.insert(early_cancels, done)
+    end
+  end
+
+  stop = client.open({
+    request = function()
+      return accepted and events_after(accepted.session, cursor) or request
+    end,
+    on_response = function(problem, body)
+      if problem then
+        handlers.on_problem(problem, accepted ~= nil)
+      elseif not accepted then
+        accepted, cursor = body, body.cursor
+      end
+      while #early_cancels > 0 do
+        local done = table.remove(early_cancels)
+        if accepted then
+          cancel(done)
+        else
+          done(nil, { runs = {} })
+        end
+      end
+    end,
+    on_event = function(event)
+      cursor = event.cursor
+      -- A resumed stream is the whole session's.
+      if accepted and (event.run or event.entry and event.entry.run) == accepted.id then
+        if event.type == "run.finished" then
+          stop()
+        end
+        handlers.on_event(event)
+      end
+    end,
+  })
+  return cancel
+end
+
+return M

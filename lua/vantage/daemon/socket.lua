@@ -1,0 +1,128 @@
+-- One WebSocket over the daemon's Unix socket. Handlers run on the main loop.
+local frames = require("vantage.daemon.frames")
+
+local uv = vim.uv
+
+---How long a backlog may hold the main loop before keys and redraws get a turn.
+local SLICE_NS = 3e6
+
+-- The key is a nonce against caches, of which a Unix socket has none.
+local UPGRADE = table.concat({
+  "GET /v1/ws HTTP/1.1",
+  "Host: localhost",
+  "Connection: Upgrade",
+  "Upgrade: websocket",
+  "Sec-WebSocket-Version: 13",
+  "Sec-WebSocket-Key: dmFudGFnZS1mb3ItbnZpbQ==",
+  "\r\n",
+}, "\r\n")
+
+---@class vantage.SocketHandlers
+---@field on_open fun()
+---@field on_message fun(payload: string)
+---@field on_close fun(fault: string?) Called once, also if it never opened. No fault means that the daemon said goodbye.
+
+---@class vantage.Socket
+---@field private pipe uv.uv_pipe_t
+---@field private handlers vantage.SocketHandlers
+---@field private decoder vantage.Decoder
+---@field private greeting string? The HTTP response so far, until it is whole.
+---@field private fault string? Why no more bytes will come.
+---@field private due boolean Whether `drain` is scheduled.
+local Socket = {}
+Socket.__index = Socket
+
+---@param path string
+---@param handlers vantage.SocketHandlers
+---@return vantage.Socket
+function Socket.connect(path, handlers)
+  local pipe = assert(uv.new_pipe())
+  local self =
+    setmetatable({ pipe = pipe, handlers = handlers, decoder = frames.decoder(), greeting = "", due = false }, Socket)
+  pipe:connect(path, function(refused)
+    if refused then
+      return self:receive(refused)
+    end
+    pipe:write(UPGRADE)
+    pipe:read_start(function(fault, chunk)
+      self:receive(fault, chunk)
+    end)
+  end)
+  return self
+end
+
+---Sends a binary message, since a buffer's text need not be UTF-8.
+---@param payload string
+function Socket:send(payload)
+  self.pipe:write({ frames.header(frames.BINARY, #payload), payload })
+end
+
+---@package
+---@param fault string?
+---@param chunk string?
+function Socket:receive(fault, chunk)
+  if not chunk then
+    self.fault = fault or "the connection closed"
+  elseif self.greeting then
+    self:greet(self.greeting .. chunk)
+  else
+    self.decoder:feed(chunk)
+  end
+  if not self.due then
+    self.due = true
+    vim.schedule(function()
+      self:drain()
+    end)
+  end
+end
+
+---@private
+---@param greeting string
+function Socket:greet(greeting)
+  self.greeting = greeting
+  local _, last = greeting:find("\r\n\r\n", 1, true)
+  if last and greeting:match("^HTTP/1%.1 101") then
+    self.greeting = nil
+    self.decoder:feed(greeting:sub(last + 1))
+    vim.schedule(self.handlers.on_open)
+  elseif last then
+    self.fault = "it answered " .. greeting:match("^[^\r]*")
+  end
+end
+
+---@private
+function Socket:drain()
+  local deadline = uv.hrtime() + SLICE_NS
+  while not self.pipe:is_closing() do
+    local opcode, payload = self.decoder:next()
+    if not opcode then
+      self.due = false
+      return self.fault and self:close(self.fault)
+    elseif opcode == frames.CLOSE then
+      return self:close()
+    elseif opcode == frames.PING then
+      self.pipe:write({ frames.header(frames.PONG, #payload), payload })
+    elseif opcode ~= frames.PONG then
+      -- A user's callback may fail, which must not stop the other streams.
+      local ok, failure = xpcall(self.handlers.on_message, debug.traceback, payload)
+      if not ok then
+        require("vantage.ui.notify").error(tostring(failure))
+      end
+    end
+    if uv.hrtime() > deadline then
+      vim.defer_fn(function()
+        self:drain()
+      end, 1)
+      return
+    end
+  end
+end
+
+---@private
+---@param fault string?
+function Socket:close(fault)
+  self.pipe:close()
+  self.handlers.on_close(fault)
+end
+
+return Socket

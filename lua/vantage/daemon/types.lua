@@ -1,0 +1,73 @@
+---@meta
+-- The parts of the wire format that this client reads. `openapi/openapi.json` has all of it.
+
+---@alias vantage.Runtime "agent"|"completion"
+
+---@class vantage.Problem
+---@field code string
+---@field detail string
+
+---@class vantage.Result
+---@field markdown string
+
+---@class vantage.Context
+---@field type "code"|"focus"
+---@field path? string
+---@field language? string
+---@field text? string
+---@field range? { start: integer, end: integer }
+---@field line? integer
+
+---@class vantage.NewRun
+---@field command? string
+---@field prompt? string
+---@field args? { runtime: vantage.Runtime }
+---@field context? vantage.Context[]
+
+---@class vantage.RunAccepted
+---@field id string
+---@field session string
+---@field cursor string
+
+---@class vantage.Session
+---@field id string
+---@field kind "chat"|"buddy"|"single"
+---@field workspace string
+---@field title string
+---@field updated_at string
+
+---@class vantage.Entry
+---@field id string
+---@field run string
+---@field kind "user"|"assistant"|"tool"|"notice"|"compaction"
+---@field content { type: string, text: string?, label: string?, name: string? }[] Of a user or the assistant.
+---@field model? string
+---@field text string Of the other kinds.
+---@field level? "info"|"warning"|"error"
+---@field call string Of a tool, like the rest.
+---@field title string
+---@field status "ok"|"failed"|"denied"|"cancelled"
+
+---@class vantage.EntryPage
+---@field items vantage.Entry[]
+---@field next? string
+---@field cursor string
+---@field runs { id: string, prompt: string, started: boolean }[]
+
+---Which fields are there depends on `type`.
+---@class vantage.Event
+---@field type string
+---@field cursor string
+---@field run? string
+---@field entry any An id, or the `vantage.Entry` of `entry.added`.
+---@field text string
+---@field reasoning string
+---@field prompt string
+---@field model string
+---@field call string
+---@field title string
+---@field attempt integer
+---@field wait_ms integer
+---@field status "completed"|"cancelled"|"failed"|"interrupted"
+---@field result? vantage.Result
+---@field error? vantage.Problem

@@ -1,0 +1,133 @@
+-- Captures what the user is pointing at: a place, a file, some lines.
+local unsaved = require("vantage.editor.unsaved")
+
+local api = vim.api
+local M = {}
+
+---What the daemon derives a workspace from.
+---@alias vantage.Place { workspace: string, cwd: string }
+
+---@alias vantage.SelectionSource "range"|"visual"|"cursor"
+
+---@class vantage.Params
+---@field workspaceRoot string
+---@field filePath string
+---@field language string
+---@field text string
+---@field selectedText string
+---@field selectionSource vantage.SelectionSource
+---@field range { startLine: integer, endLine: integer }
+
+---@param buf integer
+---@return string? path If the buffer is a file's.
+local function file_of(buf)
+  local name = api.nvim_buf_get_name(buf)
+  return vim.bo[buf].buftype == "" and vim.startswith(name, "/") and name or nil
+end
+
+---The window of the file that the user works on, also while the cursor is in a chat or a float.
+---@return integer?
+local function file_window()
+  local candidates = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
+  for _, win in ipairs(vim.list_extend(candidates, api.nvim_tabpage_list_wins(0))) do
+    if file_of(api.nvim_win_get_buf(win)) then
+      return win
+    end
+  end
+end
+
+---@param buf? integer By default, the file that the user works on.
+---@return vantage.Place
+function M.place(buf)
+  local cwd = vim.fn.getcwd()
+  local path = file_of(buf or api.nvim_win_get_buf(file_window() or 0))
+  if path then
+    for folder in vim.fs.parents(path) do
+      if vim.fn.isdirectory(folder) == 1 then
+        return { workspace = folder, cwd = cwd }
+      end
+    end
+  end
+  return { workspace = cwd, cwd = cwd }
+end
+
+---The workspace as the daemon will see it, for the functions that cannot wait for its word.
+---@return string
+function M.root()
+  local place = M.place()
+  local folder = vim.uv.fs_realpath(place.workspace) or place.workspace
+  local marker = vim.fs.find(".git", { path = folder, upward = true })[1]
+  return marker and vim.fs.dirname(marker) or place.cwd
+end
+
+---@return integer? first
+---@return integer? last
+function M.visual_range()
+  if api.nvim_get_mode().mode:match("^[vV\22sS\19]") then
+    local anchor, cursor = vim.fn.line("v"), vim.fn.line(".")
+    return math.min(anchor, cursor), math.max(anchor, cursor)
+  end
+end
+
+---@param opts vantage.CommandOpts
+---@return vantage.SelectionSource source
+---@return integer first
+---@return integer last
+function M.lines(opts)
+  if opts.line1 and opts.range ~= 0 then
+    local count = api.nvim_buf_line_count(0)
+    local one, other = opts.line1 or 1, opts.line2 or opts.line1 or 1
+    one, other = math.max(1, math.min(one, count)), math.max(1, math.min(other, count))
+    return "range", math.min(one, other), math.max(one, other)
+  end
+  local first, last = M.visual_range()
+  if first and last then
+    return "visual", first, last
+  end
+  return "cursor", vim.fn.line("."), vim.fn.line(".")
+end
+
+---Takes the lines that a command is about, and ends a live selection as an operator would.
+---@param opts vantage.CommandOpts
+---@return vantage.Context context
+---@return string label Such as `main.lua:3-7`.
+function M.take_code(opts)
+  local _, first, last = M.lines(opts)
+  if M.visual_range() then
+    vim.cmd.normal({ vim.keycode("<Esc>"), bang = true })
+  end
+  local name, filetype = api.nvim_buf_get_name(0), vim.bo.filetype
+  local context = {
+    type = "code",
+    path = name ~= "" and name or nil,
+    language = filetype ~= "" and filetype or nil,
+    text = unsaved.contents(0),
+    range = { start = first, ["end"] = last },
+  }
+  local lines = first == last and first or first .. "-" .. last
+  return context, (name ~= "" and vim.fs.basename(name) or "[No Name]") .. ":" .. lines
+end
+
+---@return vantage.Context?
+function M.focus()
+  local win = file_window()
+  return win and { type = "focus", path = file_of(api.nvim_win_get_buf(win)), line = api.nvim_win_get_cursor(win)[1] }
+end
+
+---@param opts vantage.CommandOpts
+---@return vantage.Params
+function M.params(opts)
+  local source, first, last = M.lines(opts)
+  local lines = api.nvim_buf_get_lines(0, 0, -1, false)
+  return {
+    workspaceRoot = M.root(),
+    filePath = api.nvim_buf_get_name(0),
+    language = vim.bo.filetype,
+    text = table.concat(lines, "\n"),
+    selectedText = table.concat(lines, "\n", first, last),
+    selectionSource = source,
+    range = { startLine = first, endLine = last },
+  }
+end
+
+return M

@@ -1,0 +1,52 @@
+-- The files whose text in this editor differs from the disk.
+local api = vim.api
+
+local M = {}
+
+---@return table<string, integer> buffers By absolute path.
+local function modified()
+  local buffers = {}
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    if api.nvim_buf_is_loaded(buf) and vim.bo[buf].modified and vim.bo[buf].buftype == "" then
+      local path = api.nvim_buf_get_name(buf)
+      if vim.startswith(path, "/") then
+        buffers[path] = buf
+      end
+    end
+  end
+  return buffers
+end
+
+---@return string[]
+function M.paths()
+  local paths = vim.tbl_keys(modified())
+  table.sort(paths)
+  return paths
+end
+
+---@param buf integer
+---@return string text Each line, followed by a newline.
+function M.contents(buf)
+  return table.concat(api.nvim_buf_get_lines(buf, 0, -1, false), "\n") .. "\n"
+end
+
+---@param params { path: string }
+---@return { text: string, version: integer }?
+function M.text(params)
+  local buf = modified()[params.path]
+  return buf and { text = M.contents(buf), version = api.nvim_buf_get_changedtick(buf) }
+end
+
+---@param callback fun() Runs whenever `paths` may have changed.
+function M.on_change(callback)
+  api.nvim_create_autocmd({ "BufModifiedSet", "BufWritePost", "BufFilePost", "BufUnload" }, {
+    group = api.nvim_create_augroup("vantage.unsaved", {}),
+    callback = function(event)
+      if vim.bo[event.buf].buftype == "" then
+        vim.schedule(callback)
+      end
+    end,
+  })
+end
+
+return M

@@ -1,0 +1,177 @@
+-- The float, or split, into which one answer streams. Closing it leaves the run alone.
+local Transcript = require("vantage.ui.stream.transcript")
+local chunks = require("vantage.ui.chunks")
+local config = require("vantage.config")
+local float = require("vantage.ui.float")
+local keys = require("vantage.ui.keys")
+local parts = require("vantage.ui.stream.parts")
+local window = require("vantage.ui.window")
+
+local api = vim.api
+
+local MIN_HEIGHT = 3
+
+---@class vantage.Answer
+---@field private buf integer
+---@field private title string
+---@field private status string? What the run is doing, until it ends.
+---@field private transcript vantage.Transcript
+---@field private close_key vantage.Binding
+---@field private cancel_key vantage.Binding
+---@field private promotions vantage.Binding[] Bound only in the float.
+local Answer = {}
+Answer.__index = Answer
+
+local floating ---@type vantage.Answer? There is room for one.
+
+---@param title string
+---@param cancel fun()
+---@return vantage.Answer
+function Answer.open(title, cancel)
+  local output, buf = config.ui.output, window.scratch("wipe")
+  local self = setmetatable({ buf = buf, title = title, status = "waiting", promotions = {} }, Answer)
+  self.transcript = Transcript.new(buf, {
+    answers_only = true,
+    on_write = function()
+      self:fit()
+    end,
+  })
+  self.cancel_key = { keys = output.actions.cancel, label = "cancel", action = cancel }
+  self.close_key = {
+    keys = output.actions.close,
+    label = "close",
+    action = function()
+      self:close()
+    end,
+  }
+  keys.bind(buf, { self.close_key, self.cancel_key })
+  if output.target == "popup" then
+    self:float()
+  else
+    self:split(output.target == "buffer_vsplit")
+  end
+  -- Not `markdown` yet: its ftplugin would parse the whole text again for each word.
+  vim.bo[buf].filetype = "vantage_answer"
+  return self
+end
+
+---@return boolean
+function Answer:is_open()
+  return api.nvim_buf_is_loaded(self.buf)
+end
+
+---@return boolean
+function Answer:is_current()
+  return api.nvim_get_current_buf() == self.buf
+end
+
+function Answer:close()
+  if self:is_open() then
+    api.nvim_buf_delete(self.buf, { force = true })
+  end
+end
+
+---@param event vantage.Event
+function Answer:apply(event)
+  if not self:is_open() then
+    return
+  end
+  self.transcript:apply(event)
+  if event.type == "run.finished" then
+    self:finish()
+  elseif event.type == "run.queued" or event.type == "run.started" then
+    self.status = event.model or "queued"
+    self:label()
+  end
+end
+
+---@param problem vantage.Problem
+function Answer:fail(problem)
+  self.transcript:trail("problem", parts.notice("error", problem.detail))
+  self:finish()
+end
+
+---@private
+function Answer:finish()
+  self.status = nil
+  keys.unbind(self.buf, { self.cancel_key })
+  vim.bo[self.buf].filetype = "markdown"
+  self:label()
+  self:fit()
+end
+
+---@private
+function Answer:float()
+  if floating then
+    floating:close()
+  end
+  floating = self
+  ---@param vertical boolean
+  ---@return fun()
+  local function promote(vertical)
+    return function()
+      floating = nil
+      keys.unbind(self.buf, self.promotions)
+      self.promotions = {}
+      self:split(vertical)
+    end
+  end
+  self.promotions = {
+    { keys = config.ui.output.actions.promote, label = "promote", action = promote(false) },
+    { keys = config.ui.output.actions.promote_vsplit, label = "vsplit", action = promote(true) },
+  }
+  keys.bind(self.buf, self.promotions)
+  self:settle(float.open(self.buf, math.huge, function()
+    self:label()
+    self:fit()
+  end))
+end
+
+---Shows the answer in a split, in place of the float if there is one.
+---@private
+---@param vertical boolean
+function Answer:split(vertical)
+  local old = window.showing(self.buf)
+  local cursor = old and api.nvim_win_get_cursor(old)
+  local win = api.nvim_open_win(self.buf, true, { split = vertical and "right" or "below", win = -1 })
+  if old and cursor then
+    api.nvim_win_close(old, true)
+    api.nvim_win_set_cursor(win, cursor)
+  end
+  self:settle(win)
+end
+
+---@private
+---@param win integer
+function Answer:settle(win)
+  window.dress(win, { wrap = config.ui.output.wrap })
+  self.transcript.document:adopt(win)
+  self:label()
+  self:fit()
+end
+
+---@package
+function Answer:fit()
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    if window.is_float(win) then
+      window.fit(win, MIN_HEIGHT, float.max_height())
+    end
+  end
+end
+
+---@private
+function Answer:label()
+  local bindings = vim.list_extend({ self.close_key }, self.promotions)
+  bindings[#bindings + 1] = self.status and self.cancel_key
+  local status = self.status and { "● " .. chunks.line(self.status, 30) .. " ", "VantageBusy" }
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    if window.is_float(win) then
+      float.label(win, self.title, bindings, status)
+    else
+      local caption = chunks.bar({ { " " .. chunks.line(self.title, 80) .. " ", "VantageTitle" }, status })
+      window.set(win, { statusline = caption .. "%=" .. chunks.bar(keys.hints(bindings, api.nvim_win_get_width(win))) })
+    end
+  end
+end
+
+return Answer

@@ -1,0 +1,49 @@
+-- A buffer to type a prompt in, for the prompt float and for the chat.
+local window = require("vantage.ui.window")
+
+local api = vim.api
+local M = {}
+
+---@param hidden "hide"|"wipe"
+---@return integer buf
+function M.create(hidden)
+  local buf = window.scratch(hidden)
+  vim.b[buf].vantage_prompt_buffer = true
+  vim.keymap.set("i", "<C-v><CR>", "<CR>", { buffer = buf, desc = "Vantage: new line" })
+  return buf
+end
+
+---Sets the filetype. Call it once the buffer has its window and keys, so that a user's ftplugin has the last word.
+---@param buf integer
+function M.announce(buf)
+  vim.bo[buf].filetype = "vantage_prompt"
+  api.nvim_buf_call(buf, function()
+    vim.cmd([[
+      syntax match VantageTitle /^#\+ .*/
+      syntax match VantageKey /\%(^\|\s\)\@1<=[@/]\S\+/
+      syntax match VantageAssistant /`[^`]\+`/
+      syntax region VantageAssistant start=/^```/ end=/^```/
+    ]])
+  end)
+end
+
+---@param buf integer
+---@return string text Empty if it is all blank.
+function M.read(buf)
+  local text = table.concat(api.nvim_buf_get_lines(buf, 0, -1, false), "\n"):gsub("\r\n?", "\n")
+  return vim.trim(text)
+end
+
+---@param buf integer
+---@param text string
+function M.write(buf, text)
+  api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, "\n", { plain = true }))
+end
+
+---@param buf integer
+---@param callback fun()
+function M.on_change(buf, callback)
+  api.nvim_create_autocmd({ "TextChanged", "TextChangedI" }, { buffer = buf, callback = callback })
+end
+
+return M

@@ -1,0 +1,60 @@
+-- Buffer-local keys, and the hints that show them.
+local config = require("vantage.config")
+
+local M = {}
+
+---@class vantage.Binding
+---@field keys vantage.Keys
+---@field label string
+---@field action fun()
+---@field modes? string[] Normal mode by default.
+---@field checked? boolean Makes the hint a checkbox, which shows even when hints are off.
+
+---@param keys vantage.Keys
+---@return string[]
+local function listed(keys)
+  return type(keys) == "table" and keys or { keys or nil }
+end
+
+---@param buf integer
+---@param bindings vantage.Binding[]
+function M.bind(buf, bindings)
+  for _, binding in ipairs(bindings) do
+    for _, key in ipairs(listed(binding.keys)) do
+      local opts = { buffer = buf, nowait = true, desc = "Vantage: " .. binding.label }
+      vim.keymap.set(binding.modes or "n", key, binding.action, opts)
+    end
+  end
+end
+
+---@param buf integer
+---@param bindings vantage.Binding[]
+function M.unbind(buf, bindings)
+  for _, binding in ipairs(bindings) do
+    for _, key in ipairs(listed(binding.keys)) do
+      vim.keymap.del(binding.modes or "n", key, { buffer = buf })
+    end
+  end
+end
+
+---@param bindings vantage.Binding[]
+---@param cells integer Hints that do not fit are left out.
+---@return vantage.Chunk[]
+function M.hints(bindings, cells)
+  local chunks = {}
+  for _, binding in ipairs(bindings) do
+    local key = config.ui.keybind_hints and listed(binding.keys)[1]
+    local box = binding.checked ~= nil and (binding.checked and "[x] " or "[ ] ")
+    if key or box then
+      local label, suffix = " " .. (box or "") .. binding.label .. " ", key and key .. " " or ""
+      cells = cells - vim.api.nvim_strwidth(label .. suffix)
+      if cells < 0 then
+        break
+      end
+      vim.list_extend(chunks, { { label, "VantageMuted" }, key and { suffix, "VantageKey" } or nil })
+    end
+  end
+  return chunks
+end
+
+return M

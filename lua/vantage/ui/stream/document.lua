@@ -1,0 +1,301 @@
+-- A read-only buffer made of parts, to which text streams. The cost of a write does not depend on what came before.
+--
+-- One blank line always ends the buffer. A window whose cursor rests there follows the text; any other stays put.
+local Part = require("vantage.ui.stream.part")
+local window = require("vantage.ui.window")
+
+local api = vim.api
+local uv = vim.uv
+
+local WRITE_MS = 8
+local PAINT_SLICE_NS = 3e6
+
+---@class vantage.DocumentHooks
+---@field on_write? fun() Runs before windows scroll to the end.
+---@field on_scroll? fun(top: integer) Gets the first visible line of each window, after a write too.
+
+---@class vantage.Document
+---@field buf integer
+---@field parts vantage.Part[]
+---@field private hooks vantage.DocumentHooks
+---@field private pending table<vantage.Part, string[]> Text that is not written yet.
+---@field private written_at number
+---@field private write_timer uv.uv_timer_t
+---@field private paint_timer uv.uv_timer_t
+---@field private group integer
+---@field private closed boolean
+local Document = {}
+Document.__index = Document
+
+---Empties the buffer and takes it over, until `close` or its unloading.
+---@param buf integer
+---@param hooks vantage.DocumentHooks
+---@return vantage.Document
+function Document.new(buf, hooks)
+  local self = setmetatable({
+    buf = buf,
+    parts = {},
+    hooks = hooks,
+    pending = {},
+    written_at = 0,
+    write_timer = assert(uv.new_timer()),
+    paint_timer = assert(uv.new_timer()),
+    group = api.nvim_create_augroup("vantage.document." .. buf, {}),
+    closed = false,
+  }, Document)
+  vim.bo[buf].undolevels = -1
+  self:edit(function()
+    self:replace_rows(0, api.nvim_buf_line_count(buf), {})
+  end)
+  api.nvim_create_autocmd({ "WinScrolled", "WinResized", "TabEnter" }, {
+    group = self.group,
+    callback = function()
+      self:paint()
+    end,
+  })
+  api.nvim_create_autocmd("BufUnload", {
+    group = self.group,
+    buffer = buf,
+    callback = function()
+      self:close()
+    end,
+  })
+  return self
+end
+
+function Document:close()
+  if not self.closed then
+    self.closed = true
+    self.write_timer:close()
+    self.paint_timer:close()
+    api.nvim_del_augroup_by_id(self.group)
+  end
+end
+
+---Readies a window that has just begun to show the buffer.
+---@param win integer
+function Document:adopt(win)
+  for _, part in ipairs(self.parts) do
+    Part.fold(part, win)
+  end
+  self:paint_in(0)
+end
+
+---@param part vantage.Part
+---@return integer
+function Document:index_of(part)
+  -- What changes is near the end.
+  for index = #self.parts, 1, -1 do
+    if self.parts[index] == part then
+      return index
+    end
+  end
+  error("the part is not in the document")
+end
+
+---Removes `count` parts at `index`, and puts `parts` there.
+---@param index integer
+---@param count integer
+---@param parts vantage.Part[]
+function Document:splice(index, count, parts)
+  self:flush()
+  local before, after = self.parts[index - 1], self.parts[index + count]
+  local from = before and Part.end_row(before) or 0
+  local to = count > 0 and Part.end_row(self.parts[index + count - 1]) or from
+  local rows = {}
+  for _, part in ipairs(parts) do
+    part.gap, before = Part.needs_gap(before, part), part
+    Part.render(part, rows)
+  end
+  if after and after.gap ~= Part.needs_gap(before, after) then
+    after.gap = not after.gap
+    rows[#rows + 1] = after.gap and "" or nil
+    to = after.gap and to or to + 1
+  end
+  local rest = vim.list_slice(self.parts, index + count)
+  for position = #self.parts, index, -1 do
+    self.parts[position] = nil
+  end
+  vim.list_extend(vim.list_extend(self.parts, parts), rest)
+  self:place(index)
+  self:edit(function(windows)
+    self:replace_rows(from, to, rows)
+    for _, part in ipairs(parts) do
+      Part.decorate(part, self.buf)
+      for _, win in ipairs(windows) do
+        Part.fold(part, win)
+      end
+    end
+  end)
+end
+
+---Writes at once if the last write is long enough ago, and else a little later, along with whatever follows.
+---@param part vantage.Part
+---@param text string
+function Document:append(part, text)
+  local idle = next(self.pending) == nil
+  self.pending[part] = self.pending[part] or {}
+  table.insert(self.pending[part], text)
+  if not idle or self.closed then
+    return
+  end
+  local wait_ms = WRITE_MS - (uv.hrtime() - self.written_at) / 1e6
+  if wait_ms < 1 then
+    self:flush()
+  else
+    self.write_timer:start(
+      math.floor(wait_ms),
+      0,
+      vim.schedule_wrap(function()
+        self:flush()
+      end)
+    )
+  end
+end
+
+---Says that nothing more will be appended to a part.
+---@param part vantage.Part
+function Document:finish(part)
+  self:flush()
+  if part.markdown then
+    part.markdown:finish()
+    self:paint_in(0)
+  end
+end
+
+---@private
+function Document:flush()
+  local pending = self.pending
+  if next(pending) == nil then
+    return
+  end
+  self.pending = {}
+  self:edit(function()
+    for part, pieces in pairs(pending) do
+      local lines, added = part.lines, vim.split(table.concat(pieces), "\n", { plain = true })
+      local last, row = #lines, Part.text_row(part)
+      api.nvim_buf_set_text(self.buf, row + last - 1, #lines[last], row + last - 1, #lines[last], added)
+      lines[last] = lines[last] .. added[1]
+      vim.list_extend(lines, added, 2)
+      self:place(self:index_of(part) + 1)
+      if part.markdown then
+        part.markdown:grew(row, last)
+      end
+    end
+  end)
+  self.written_at = uv.hrtime()
+end
+
+---Works out the rows of the parts from `index` on.
+---@private
+---@param index integer
+function Document:place(index)
+  for position = index, #self.parts do
+    self.parts[position].row = position > 1 and Part.end_row(self.parts[position - 1]) or 0
+  end
+end
+
+---@package
+---@param from integer
+---@param to integer
+---@param rows string[]
+function Document:replace_rows(from, to, rows)
+  if to > from then
+    for name, namespace in pairs(api.nvim_get_namespaces()) do
+      if vim.startswith(name, "vantage.") then
+        for _, mark in ipairs(api.nvim_buf_get_extmarks(self.buf, namespace, { from, 0 }, { to - 1, -1 }, {})) do
+          api.nvim_buf_del_extmark(self.buf, namespace, mark[1])
+        end
+      end
+    end
+    api.nvim_buf_set_lines(self.buf, from, to, false, {})
+  end
+  -- Neovim keeps a window's first line number when rows are put above it, and so would move the text.
+  local views = {}
+  for _, win in ipairs(from == 0 and #self.parts > 0 and vim.fn.win_findbuf(self.buf) or {}) do
+    views[win] = api.nvim_buf_line_count(self.buf) > 1 and api.nvim_win_call(win, vim.fn.winsaveview) or nil
+  end
+  api.nvim_buf_set_lines(self.buf, from, from, false, rows)
+  for win, view in pairs(to == from and views or {}) do
+    view.topline, view.lnum = view.topline + #rows, view.lnum + #rows
+    api.nvim_win_call(win, function()
+      vim.fn.winrestview(view)
+    end)
+  end
+end
+
+---@private
+---@param win integer
+---@return boolean
+function Document:is_following(win)
+  local last = api.nvim_buf_line_count(self.buf)
+  -- The mouse wheel brings a window back to the end, but not its cursor.
+  return api.nvim_win_get_cursor(win)[1] == last
+    or win ~= api.nvim_get_current_win() and not window.is_float(win) and vim.fn.line("w$", win) == last
+end
+
+---@private
+---@param change fun(windows: integer[])
+function Document:edit(change)
+  if self.closed then
+    return
+  end
+  local windows, following = vim.fn.win_findbuf(self.buf), {}
+  for _, win in ipairs(windows) do
+    following[#following + 1] = self:is_following(win) and win or nil
+  end
+  vim.bo[self.buf].modifiable = true
+  change(windows)
+  vim.bo[self.buf].modifiable = false
+  if self.hooks.on_write then
+    self.hooks.on_write()
+  end
+  for _, win in ipairs(following) do
+    api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(self.buf), 0 })
+  end
+  self:paint()
+end
+
+---@private
+---@param wait_ms number
+function Document:paint_in(wait_ms)
+  if self.closed or self.paint_timer:is_active() and self.paint_timer:get_due_in() <= wait_ms + 1 then
+    return
+  end
+  self.paint_timer:start(
+    math.ceil(wait_ms),
+    0,
+    vim.schedule_wrap(function()
+      self:paint()
+    end)
+  )
+end
+
+---@package
+function Document:paint()
+  if self.closed then
+    return
+  end
+  local deadline = uv.hrtime() + PAINT_SLICE_NS
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    -- `w$` is the last line that shows whole, so as a row it is the one that shows in part.
+    local top, bottom = vim.fn.line("w0", win) - 1, vim.fn.line("w$", win)
+    for index = #self.parts, 1, -1 do
+      local part = self.parts[index]
+      local wait_ms = part.markdown
+        and part.row <= bottom
+        and part.markdown:paint(Part.text_row(part), top, bottom, deadline)
+      if wait_ms then
+        self:paint_in(wait_ms)
+      end
+      if part.row <= top then
+        break
+      end
+    end
+    if self.hooks.on_scroll then
+      self.hooks.on_scroll(top + 1)
+    end
+  end
+end
+
+return Document

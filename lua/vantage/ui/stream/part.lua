@@ -1,0 +1,96 @@
+-- A part is one thing in a transcript, such as a message or a tool call. These are its rows, each optional:
+--
+--     gap    a blank line that parts it from the one before
+--     head   one highlighted line
+--     lines  its text
+--     foot   a blank line that ends its fold, so that text which is appended falls inside
+local Markdown = require("vantage.ui.stream.markdown")
+local chunks = require("vantage.ui.chunks")
+
+local api = vim.api
+local M = {}
+
+local namespace = api.nvim_create_namespace("vantage.parts")
+local RULE = { { ("─"):rep(400), "VantageRule" } }
+
+---@class vantage.Part
+---@field head? vantage.Chunk[]
+---@field rule? boolean Whether a line runs from the head to the window's edge.
+---@field lines string[]
+---@field group? string The highlight of `lines`. Without it they are Markdown.
+---@field fold? boolean
+---@field compact? boolean Two such parts have no gap between them.
+---@field leads? boolean No gap follows it.
+---@field row? integer Where it begins, from 0. The document keeps this and the rest.
+---@field gap? boolean
+---@field markdown? vantage.Markdown
+
+---@param before vantage.Part?
+---@param part vantage.Part
+---@return boolean
+function M.needs_gap(before, part)
+  return before ~= nil and not before.leads and not (before.compact and part.compact)
+end
+
+---@param part vantage.Part
+---@return integer
+function M.head_row(part)
+  return part.row + (part.gap and 1 or 0)
+end
+
+---@param part vantage.Part
+---@return integer
+function M.text_row(part)
+  return M.head_row(part) + (part.head and 1 or 0)
+end
+
+---@param part vantage.Part
+---@return integer row The one after its last.
+function M.end_row(part)
+  return M.text_row(part) + #part.lines + (part.fold and 1 or 0)
+end
+
+---@param part vantage.Part
+---@param rows string[] Its rows are added to these.
+function M.render(part, rows)
+  rows[#rows + 1] = part.gap and "" or nil
+  rows[#rows + 1] = part.head and chunks.text(part.head)
+  vim.list_extend(rows, part.lines)
+  rows[#rows + 1] = part.fold and "" or nil
+end
+
+---Highlights a part whose rows were just written.
+---@param part vantage.Part
+---@param buf integer
+function M.decorate(part, buf)
+  local row, column = M.head_row(part), 0
+  for _, chunk in ipairs(part.head or {}) do
+    api.nvim_buf_set_extmark(buf, namespace, row, column, { end_col = column + #chunk[1], hl_group = chunk[2] })
+    column = column + #chunk[1]
+  end
+  if part.rule then
+    api.nvim_buf_set_extmark(buf, namespace, row, 0, { virt_text = RULE })
+  end
+  if #part.lines == 0 then
+    return
+  elseif part.group then
+    local last = M.end_row(part) - 1
+    local opts = { end_row = last, end_col = part.fold and 0 or #part.lines[#part.lines], hl_group = part.group }
+    api.nvim_buf_set_extmark(buf, namespace, M.text_row(part), 0, opts)
+  else
+    part.markdown = Markdown.new(buf, part.lines, M.text_row(part))
+  end
+end
+
+---Gives a part its closed fold in a window, unless it has one there.
+---@param part vantage.Part
+---@param win integer
+function M.fold(part, win)
+  if part.fold and vim.wo[win].foldmethod == "manual" then
+    local first = M.head_row(part) + 1
+    local command = ("if !foldlevel(%d) | %d,%dfold | endif"):format(first, first, M.end_row(part))
+    vim.fn.win_execute(win, command)
+  end
+end
+
+return M

@@ -1,0 +1,157 @@
+-- Draws a session's entries and events. The chat and the answer float are each one of these.
+local Document = require("vantage.ui.stream.document")
+local parts = require("vantage.ui.stream.parts")
+
+---@class vantage.TranscriptOpts: vantage.DocumentHooks
+---@field answers_only? boolean Leaves the prompts out.
+
+---@alias vantage.Draft { answer: vantage.Part?, reasoning: vantage.Part? }
+
+---@class vantage.Transcript
+---@field document vantage.Document
+---@field package answers_only boolean
+---@field package drafts table<string, vantage.Draft?> The messages in flight, by entry.
+---@field package tools table<string, vantage.Part?> The calls under way.
+---@field private trailing table<string, vantage.Part?> Passing parts, which stay below all others.
+local Transcript = {}
+Transcript.__index = Transcript
+
+---@param buf integer
+---@param opts vantage.TranscriptOpts
+---@return vantage.Transcript
+function Transcript.new(buf, opts)
+  return setmetatable({
+    document = Document.new(buf, opts),
+    answers_only = opts.answers_only == true,
+    drafts = {},
+    tools = {},
+    trailing = {},
+  }, Transcript)
+end
+
+---Draws stored entries above all that is there.
+---@param entries vantage.Entry[]
+function Transcript:prepend(entries)
+  local all = {}
+  for _, entry in ipairs(entries) do
+    vim.list_extend(all, parts.entry(entry))
+  end
+  self.document:splice(1, 0, all)
+end
+
+---Shows, replaces or removes a passing part.
+---@param key string
+---@param part vantage.Part?
+function Transcript:trail(key, part)
+  local old = self.trailing[key]
+  self.trailing[key] = part
+  if old then
+    self:replace(old, part)
+  elseif part then
+    self.document:splice(#self.document.parts + 1, 0, { part })
+  end
+end
+
+---@package
+---@param added vantage.Part[]
+function Transcript:add(added)
+  self.document:splice(#self.document.parts - vim.tbl_count(self.trailing) + 1, 0, added)
+end
+
+---@package
+---@param old vantage.Part
+---@param new vantage.Part?
+function Transcript:replace(old, new)
+  self.document:splice(self.document:index_of(old), 1, { new })
+end
+
+---@package
+---@param entry string
+---@param kind "answer"|"reasoning"
+---@param text string
+function Transcript:stream(entry, kind, text)
+  if text == "" then
+    return
+  end
+  local draft = self.drafts[entry] or {}
+  self.drafts[entry] = draft
+  if not draft[kind] then
+    self:trail("retry")
+    local part = parts[kind]("")
+    if draft.answer then
+      self.document:splice(self.document:index_of(draft.answer), 0, { part })
+    else
+      self:add({ part })
+    end
+    draft[kind] = part
+  end
+  self.document:append(draft[kind], text)
+end
+
+---@type table<string, fun(self: vantage.Transcript, event: vantage.Event)>
+local on = {}
+
+on["text.delta"] = function(self, event)
+  self:stream(event.entry, "answer", event.text)
+end
+
+on["reasoning.delta"] = function(self, event)
+  self:stream(event.entry, "reasoning", event.text)
+end
+
+on["entry.reset"] = function(self, event)
+  for _, part in pairs(self.drafts[event.entry] or {}) do
+    self:replace(part, nil)
+  end
+  self.drafts[event.entry] = nil
+  self:stream(event.entry, "reasoning", event.reasoning)
+  self:stream(event.entry, "answer", event.text)
+end
+
+on["entry.added"] = function(self, event)
+  local entry = event.entry ---@type vantage.Entry
+  local draft, running = self.drafts[entry.id], entry.kind == "tool" and self.tools[entry.call]
+  self:trail(entry.kind == "user" and entry.run or "retry")
+  if draft then
+    self.drafts[entry.id] = nil
+    for _, part in pairs(draft) do
+      self.document:finish(part)
+    end
+  elseif running then
+    self.tools[entry.call] = nil
+    self:replace(running, parts.entry(entry)[1])
+  elseif not (self.answers_only and entry.kind == "user") then
+    self:add(parts.entry(entry))
+  end
+end
+
+on["tool.started"] = function(self, event)
+  if not self.tools[event.call] then
+    self.tools[event.call] = parts.tool(event.title, "running")
+    self:add({ self.tools[event.call] })
+  end
+end
+
+on["run.queued"] = function(self, event)
+  if not self.answers_only then
+    self:trail(event.run, parts.queued(event.prompt))
+  end
+end
+
+on["run.retrying"] = function(self, event)
+  self:trail("retry", parts.retry(event))
+end
+
+on["run.finished"] = function(self, event)
+  self:trail(event.run)
+  self:trail("retry")
+end
+
+---@param event vantage.Event
+function Transcript:apply(event)
+  if on[event.type] then
+    on[event.type](self, event)
+  end
+end
+
+return Transcript

@@ -1,0 +1,100 @@
+-- What Vantage's buffers and windows have in common.
+require("vantage.ui.highlights")
+
+local api = vim.api
+local M = {}
+
+local PLAIN = {
+  number = false,
+  relativenumber = false,
+  signcolumn = "no",
+  statuscolumn = "",
+  colorcolumn = "",
+  cursorline = false,
+  cursorcolumn = false,
+  list = false,
+  spell = false,
+  diff = false,
+  scrollbind = false,
+  cursorbind = false,
+  wrap = true,
+  linebreak = true,
+  breakindent = true,
+  showbreak = "NONE",
+  smoothscroll = true,
+  scrolloff = 0,
+  conceallevel = 2,
+  concealcursor = "nc",
+  foldenable = true,
+  foldmethod = "manual",
+  foldcolumn = "1",
+  foldtext = "",
+  fillchars = "eob: ,fold: ,foldopen:▾,foldclose:▸,foldsep: ",
+  winhighlight = "Folded:VantageMuted,FoldColumn:VantageMuted,WinBar:VantageBar,WinBarNC:VantageBar",
+}
+
+---@param hidden "hide"|"wipe"
+---@return integer buf An unlisted buffer whose text never sets an option.
+function M.scratch(hidden)
+  local buf = api.nvim_create_buf(false, true)
+  vim.bo[buf].bufhidden = hidden
+  vim.bo[buf].modeline = false
+  return buf
+end
+
+---Sets options for as long as the window shows its present buffer.
+---@param win integer
+---@param options table<string, any>
+function M.set(win, options)
+  for name, value in pairs(options) do
+    api.nvim_set_option_value(name, value, { win = win, scope = "local" })
+  end
+end
+
+---Makes a window one for prose.
+---@param win integer
+---@param options? table<string, any>
+function M.dress(win, options)
+  M.set(win, vim.tbl_extend("force", PLAIN, options or {}))
+end
+
+---@param size number A fraction of `total`, or cells if above 1.
+---@param total integer
+---@return integer
+function M.cells(size, total)
+  return math.max(1, math.min(total, math.floor(size > 1 and size or size * total)))
+end
+
+---@param buf integer
+---@return integer? win One that shows the buffer in this tab page.
+function M.showing(buf)
+  local win = vim.fn.bufwinid(buf)
+  return win ~= -1 and win or nil
+end
+
+---@param win integer
+---@return boolean
+function M.is_float(win)
+  return api.nvim_win_get_config(win).relative ~= ""
+end
+
+---Gives a window the height of its text, within limits.
+---@param win integer
+---@param least integer
+---@param most integer
+function M.fit(win, least, most)
+  local count = api.nvim_buf_line_count(api.nvim_win_get_buf(win))
+  -- Measuring costs as much as the text is long, and folds hide only so much.
+  local rows = count > 20 * most and most or api.nvim_win_text_height(win, {}).all
+  local height = math.max(least, math.min(rows, most))
+  if height ~= vim.fn.winheight(win) then
+    api.nvim_win_set_height(win, height + vim.fn.getwininfo(win)[1].winbar)
+    if rows <= most then
+      api.nvim_win_call(win, function()
+        vim.fn.winrestview({ topline = 1, skipcol = 0 })
+      end)
+    end
+  end
+end
+
+return M
