@@ -1,0 +1,66 @@
+//! Settings come in layers. Each is checked alone, so that an error names its source, and then laid over the last.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::{fs, mem};
+
+use serde_json::{Map, Value};
+use vantage_protocol::{ErrorCode, Problem, parse};
+
+use crate::{RuleSet, Settings};
+
+#[derive(Default)]
+pub struct Layers {
+    merged: Map<String, Value>,
+    rules: Vec<RuleSet>,
+}
+
+impl Layers {
+    /// The user's `config.toml`, which need not exist.
+    pub fn from_file(path: &Path) -> Result<Self, Problem> {
+        let source = path.display().to_string();
+        let text = match fs::read_to_string(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+            read => read.map_err(|error| invalid(&source, error))?,
+        };
+        // The error's own display quotes the line, which may hold a key.
+        let layer = toml::from_str(&text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            invalid(&format!("{source}, line {}", before.matches('\n').count() + 1), error.message())
+        })?;
+        Self::default().with(&source, layer)
+    }
+
+    /// Lays `layer` on top. Tables merge, and any other value replaces the one below.
+    pub fn with(mut self, source: &str, mut layer: Map<String, Value>) -> Result<Self, Problem> {
+        if layer.is_empty() {
+            return Ok(self);
+        }
+        let alone: Settings = parse(&layer).map_err(|error| invalid(source, error))?;
+        if let Some(model) = alone.model.or(alone.agent.default_model) {
+            layer.insert("model".into(), model.into());
+        }
+        self.rules.push(RuleSet { source: source.into(), permission: alone.permission });
+        overlay(&mut self.merged, layer);
+        Ok(self)
+    }
+
+    pub fn settings(self) -> Result<Settings, Problem> {
+        let settings: Settings = parse(&self.merged).map_err(|error| invalid("the settings", error))?;
+        Ok(Settings { rules: self.rules, ..settings })
+    }
+}
+
+/// Merges `top` into `base`, table by table.
+pub fn overlay(base: &mut Map<String, Value>, top: Map<String, Value>) {
+    for (key, mut value) in top {
+        match (base.get_mut(&key), &mut value) {
+            (Some(Value::Object(below)), Value::Object(above)) => overlay(below, mem::take(above)),
+            _ => drop(base.insert(key, value)),
+        }
+    }
+}
+
+fn invalid(source: &str, cause: impl std::fmt::Display) -> Problem {
+    ErrorCode::InvalidSettings.because(format!("Bad setting in {source}: {cause}"))
+}

@@ -1,8 +1,8 @@
 //! Where Vantage keeps its files: all in `VANTAGE_HOME` if that is set, else in the XDG folders.
 
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf, absolute};
 
 use etcetera::BaseStrategy;
@@ -42,17 +42,37 @@ impl Paths {
         self.data.join("vantage.db")
     }
 
+    /// Locked by the daemon for as long as it lives.
+    pub fn daemon_lock(&self) -> PathBuf {
+        self.data.join("daemon.lock")
+    }
+
+    /// Locked by a client while it starts or replaces the daemon.
+    pub fn start_lock(&self) -> PathBuf {
+        self.data.join("start.lock")
+    }
+
     pub fn socket(&self) -> PathBuf {
         self.runtime.join("daemon.sock")
     }
 
     /// Makes the folders that the daemon writes to, closed to other users.
     pub fn create(&self) -> io::Result<()> {
-        [&self.data, &self.logs, &self.runtime].into_iter().try_for_each(|folder| create_private(folder))
+        [&self.data, &self.logs, &self.runtime].into_iter().try_for_each(|folder| {
+            make_private(folder).map_err(|error| io::Error::other(format!("cannot use {}: {error}", folder.display())))
+        })
     }
 }
 
-fn create_private(folder: &Path) -> io::Result<()> {
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    created.map_err(|error| io::Error::new(error.kind(), format!("cannot create {}: {error}", folder.display())))
+fn make_private(folder: &Path) -> io::Result<()> {
+    const STICKY: u32 = 0o1000;
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let found = folder.metadata()?;
+    if found.uid() != rustix::process::geteuid().as_raw() || found.mode() & STICKY != 0 {
+        return Err(io::Error::other("it is shared with other users; set VANTAGE_HOME to a folder of your own"));
+    }
+    if found.mode() & 0o077 != 0 {
+        fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+    }
+    Ok(())
 }

@@ -19,3 +19,11 @@ pub struct Permission {
 pub struct Rule {
     pub arguments: BTreeMap<String, Vec<String>>,
 }
+
+/// The rules of one layer.
+#[derive(Debug)]
+pub struct RuleSet {
+    /// Where they are written, for messages.
+    pub source: String,
+    pub permission: Permission,
+}

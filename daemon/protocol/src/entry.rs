@@ -51,11 +51,17 @@ pub struct AssistantMessage {
 
 impl AssistantMessage {
     pub fn text(&self) -> String {
-        self.content.iter().filter_map(|block| if let Block::Text { text, .. } = block { Some(&**text) } else { None }).collect()
+        self.content
+            .iter()
+            .filter_map(|block| if let Block::Text { text, .. } = block { Some(&**text) } else { None })
+            .collect()
     }
 
     pub fn reasoning(&self) -> String {
-        self.content.iter().filter_map(|block| if let Block::Reasoning { text, .. } = block { Some(&**text) } else { None }).collect()
+        self.content
+            .iter()
+            .filter_map(|block| if let Block::Reasoning { text, .. } = block { Some(&**text) } else { None })
+            .collect()
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {

@@ -48,7 +48,10 @@ pub enum Event {
     #[serde(rename = "entry.reset")]
     EntryReset { run: RunId, entry: EntryId, text: String, reasoning: String },
     #[serde(rename = "entry.added")]
-    EntryAdded { entry: Arc<Entry> },
+    EntryAdded {
+        #[schema(value_type = Entry)]
+        entry: Arc<Entry>,
+    },
     /// A call began. A `tool` entry with the same `call` follows; one that never ran has only the entry.
     #[serde(rename = "tool.started")]
     ToolStarted { run: RunId, call: String, name: String, title: String },

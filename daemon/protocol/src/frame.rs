@@ -61,7 +61,9 @@ pub enum ServerFrame {
         #[schema(value_type = crate::SessionEvent)]
         event: Box<RawValue>,
     },
-    End { id: Value },
+    End {
+        id: Value,
+    },
     /// A question to the editor, to be answered by a `reply` within five seconds.
     Call {
         id: u64,

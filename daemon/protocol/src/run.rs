@@ -149,6 +149,8 @@ pub struct Cancelled {
 pub struct Check {
     #[schema(value_type = Option<String>)]
     pub workspace: Option<PathBuf>,
+    #[schema(value_type = Option<String>)]
+    pub cwd: Option<PathBuf>,
     #[schema(value_type = Object)]
     pub setup: Map<String, Value>,
     pub env: Option<Env>,

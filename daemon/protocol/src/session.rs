@@ -11,9 +11,12 @@ use crate::{Entry, EntryId, SessionId};
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSession {
-    /// An absolute path. The workspace is its git top level, or else the folder itself.
+    /// An absolute folder. The workspace is its git top level, or else `cwd`, or else the folder itself.
     #[schema(value_type = String)]
     pub workspace: PathBuf,
+    /// An editor's current folder, when `workspace` is that of a buffer.
+    #[schema(value_type = Option<String>)]
+    pub cwd: Option<PathBuf>,
     /// `provider/model` or a preset's name. It outranks the settings files and `setup`.
     pub model: Option<String>,
     #[serde(default)]

@@ -1,0 +1,55 @@
+//! Conversations in SQLite. This is the only crate with SQL.
+//!
+//! One connection writes and a few read. With WAL and `synchronous=NORMAL`, a crash of the daemon loses nothing that was
+//! committed, and a power cut may cost the last moments but never the file.
+
+mod column;
+mod drafts;
+mod entries;
+mod error;
+mod journal;
+mod remembered;
+mod runs;
+mod sessions;
+
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, SqliteConnection, SqlitePool};
+use tokio::sync::Mutex;
+
+pub use drafts::Draft;
+pub use error::{Error, Result};
+pub use journal::Position;
+pub use runs::{AcceptedRun, RequestScope, UnfinishedRun};
+pub use sessions::SessionFilter;
+
+pub struct Store {
+    writer: Mutex<SqliteConnection>,
+    readers: SqlitePool,
+}
+
+impl Store {
+    /// Opens the database, making and migrating it as needed. The caller holds the daemon's lock.
+    pub async fn open(path: &Path) -> Result<Self> {
+        // SQLite would make it readable by all, and gives its WAL the same mode.
+        File::options().append(true).create(true).mode(0o600).open(path).map_err(sqlx::Error::Io)?;
+        let options = SqliteConnectOptions::new().filename(path).disable_statement_logging();
+        let writing = options.clone().synchronous(SqliteSynchronous::Normal).pragma("secure_delete", "ON");
+        let mut writer = writing.journal_mode(SqliteJournalMode::Wal).connect().await?;
+        sqlx::migrate!("../../migrations").run(&mut writer).await?;
+        // With no time limits the pool has no timer, so an idle daemon never wakes.
+        let pool = SqlitePoolOptions::new().max_connections(2).idle_timeout(None).max_lifetime(None);
+        let readers = pool.test_before_acquire(false).connect_lazy_with(options.read_only(true));
+        Ok(Self { writer: Mutex::new(writer), readers })
+    }
+
+    /// Moves the WAL into the main file, so that the file alone is a whole copy.
+    pub async fn close(&self) -> Result<()> {
+        self.readers.close().await;
+        sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&mut *self.writer.lock().await).await?;
+        Ok(())
+    }
+}

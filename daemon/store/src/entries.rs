@@ -1,0 +1,69 @@
+//! The tree of entries, which is read by walking from an entry towards the root.
+
+use std::sync::Arc;
+
+use sqlx::SqliteConnection;
+use sqlx::types::Json;
+use vantage_protocol::{Entry, EntryBody, EntryId, SessionId};
+
+use crate::{Result, Store};
+
+impl Store {
+    /// `newest` and its ancestors, at most `limit` in all, oldest first. Empty if the session has no such entry.
+    pub async fn branch(&self, session: &SessionId, newest: &EntryId, limit: u32) -> Result<Vec<Entry>> {
+        let rows: Vec<Json<Entry>> = sqlx::query_scalar(
+            "WITH RECURSIVE branch AS (
+                 SELECT parent, body FROM entries WHERE session = ? AND id = ?
+                 UNION ALL
+                 SELECT entries.parent, entries.body FROM entries JOIN branch ON entries.id = branch.parent
+                 LIMIT ?
+             ) SELECT body FROM branch",
+        )
+        .bind(session.as_str())
+        .bind(newest.as_str())
+        .bind(limit)
+        .fetch_all(&self.readers)
+        .await?;
+        Ok(rows.into_iter().rev().map(|Json(entry)| entry).collect())
+    }
+
+    /// The entries that a request from `head` includes, oldest first: back to where the last compaction cut.
+    pub async fn history(&self, head: &EntryId) -> Result<Vec<Arc<Entry>>> {
+        let rows: Vec<Json<Entry>> = sqlx::query_scalar(
+            "WITH RECURSIVE branch AS (
+                 SELECT id, parent, first_kept, body FROM entries WHERE id = ?
+                 UNION ALL
+                 SELECT entries.id, entries.parent, coalesce(branch.first_kept, entries.first_kept), entries.body
+                 FROM entries JOIN branch ON entries.id = branch.parent WHERE branch.first_kept IS NOT branch.id
+             ) SELECT body FROM branch",
+        )
+        .bind(head.as_str())
+        .fetch_all(&self.readers)
+        .await?;
+        Ok(rows.into_iter().rev().map(|Json(entry)| Arc::new(entry)).collect())
+    }
+}
+
+/// Adds `entry` and makes it the head. An assistant entry takes the place of its run's draft.
+pub(crate) async fn append(connection: &mut SqliteConnection, session: &SessionId, entry: &Entry) -> Result<()> {
+    let first_kept = match &entry.body {
+        EntryBody::Compaction(compaction) => Some(compaction.first_kept.as_str()),
+        _ => None,
+    };
+    sqlx::query(
+        "INSERT INTO entries (id, session, parent, first_kept, body) VALUES (?1, ?2, ?3, ?4, ?5);
+         UPDATE sessions SET head = ?1, updated_at = ?6 WHERE id = ?2;
+         DELETE FROM drafts WHERE run = ?7 AND ?8",
+    )
+    .bind(entry.id.as_str())
+    .bind(session.as_str())
+    .bind(entry.parent.as_ref().map(EntryId::as_str))
+    .bind(first_kept)
+    .bind(Json(entry))
+    .bind(entry.created_at.as_millisecond())
+    .bind(entry.run.as_str())
+    .bind(matches!(entry.body, EntryBody::Assistant(_)))
+    .execute(connection)
+    .await?;
+    Ok(())
+}

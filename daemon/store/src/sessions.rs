@@ -1,0 +1,86 @@
+//! Making, finding and listing sessions.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use sqlx::{FromRow, QueryBuilder};
+use vantage_protocol::{Session, SessionId, SessionKind};
+
+use crate::{Error, Result, Store, column};
+
+#[derive(Default)]
+pub struct SessionFilter<'a> {
+    pub workspace: Option<&'a Path>,
+    pub kind: Option<SessionKind>,
+    /// Only those that sort after this `updated_at` and id.
+    pub before: Option<(Timestamp, SessionId)>,
+}
+
+impl Store {
+    pub async fn add_session(&self, session: &Session) -> Result<()> {
+        sqlx::query(
+            "INSERT INTO sessions (id, kind, workspace, model, approval, created_at, updated_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)",
+        )
+        .bind(session.id.as_str())
+        .bind(column::name(session.kind)?)
+        .bind(session.workspace.to_string_lossy())
+        .bind(&session.model)
+        .bind(column::name(session.approval)?)
+        .bind(session.created_at.as_millisecond())
+        .execute(&mut *self.writer.lock().await)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn session(&self, id: &SessionId) -> Result<Option<Session>> {
+        let query = sqlx::query_as::<_, Row>("SELECT * FROM sessions WHERE id = ?").bind(id.as_str());
+        query.fetch_optional(&self.readers).await?.map(Session::try_from).transpose()
+    }
+
+    /// The most recently used first.
+    pub async fn sessions(&self, filter: SessionFilter<'_>, limit: u32) -> Result<Vec<Session>> {
+        let mut query = QueryBuilder::new("SELECT * FROM sessions WHERE true");
+        if let Some(workspace) = filter.workspace {
+            query.push(" AND workspace = ").push_bind(workspace.to_string_lossy());
+        }
+        if let Some(kind) = filter.kind {
+            query.push(" AND kind = ").push_bind(column::name(kind)?);
+        }
+        if let Some((time, id)) = filter.before {
+            query.push(" AND (updated_at, id) < (").push_bind(time.as_millisecond());
+            query.push(", ").push_bind(id.as_str()).push(")");
+        }
+        query.push(" ORDER BY updated_at DESC, id DESC LIMIT ").push_bind(limit);
+        query.build_query_as::<Row>().fetch_all(&self.readers).await?.into_iter().map(Session::try_from).collect()
+    }
+}
+
+#[derive(FromRow)]
+struct Row {
+    id: String,
+    kind: String,
+    workspace: String,
+    title: String,
+    model: Option<String>,
+    approval: String,
+    created_at: i64,
+    updated_at: i64,
+}
+
+impl TryFrom<Row> for Session {
+    type Error = Error;
+
+    fn try_from(row: Row) -> Result<Self> {
+        Ok(Self {
+            id: row.id.into(),
+            kind: column::variant(row.kind)?,
+            workspace: row.workspace.into(),
+            title: row.title,
+            model: row.model,
+            approval: column::variant(row.approval)?,
+            created_at: Timestamp::from_millisecond(row.created_at)?,
+            updated_at: Timestamp::from_millisecond(row.updated_at)?,
+        })
+    }
+}
