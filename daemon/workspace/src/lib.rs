@@ -1,0 +1,46 @@
+//! A project's files as the user sees them: an editor's unsaved text where there is any, and otherwise the disk.
+//! Nothing here knows of models or of what is permitted.
+
+mod editor;
+mod error;
+mod glob;
+mod grep;
+mod list;
+mod path;
+mod root;
+mod text;
+mod walk;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use editor::Editor;
+pub use error::{Error, Result};
+pub use grep::{Hit, Query};
+pub use list::Child;
+pub use path::Place;
+pub use root::root_of;
+pub use text::Text;
+pub use walk::{Found, Search};
+
+#[derive(Clone)]
+pub struct Workspace {
+    root: PathBuf,
+    editor: Option<Arc<dyn Editor>>,
+}
+
+impl Workspace {
+    /// `root` is canonical, as `root_of` gives it.
+    pub fn new(root: PathBuf, editor: Option<Arc<dyn Editor>>) -> Self {
+        Self { root, editor }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+}
+
+/// Runs file system work away from the threads that relay answers.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

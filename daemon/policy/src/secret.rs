@@ -1,0 +1,43 @@
+//! Which files are secret or protected, by their names alone and in any letter case.
+
+use std::path::Path;
+
+const NAMES: &[&str] = &[
+    ".dev.vars",
+    ".git-credentials",
+    ".htpasswd",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".pypirc",
+    ".vault-token",
+    "_netrc",
+    "auth.json",
+];
+/// Secret with no extension or with that of a data file, but not as source code.
+const STEMS: &[&str] = &["credentials", ".credentials", "secrets", ".secrets", "service-account"];
+const DATA_EXTENSIONS: &[&str] = &["", "ini", "json", "toml", "txt", "yaml", "yml"];
+const EXTENSIONS: &[&str] = &["env", "jks", "kdbx", "key", "keystore", "p12", "p8", "pem", "pfx", "ppk", "tfstate"];
+const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
+const FOLDERS: &[&str] = &[".aws", ".azure", ".gnupg", ".kube", ".ssh"];
+
+pub fn is_secret(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    // An editor's backup of a secret is one too.
+    let name = [".bak", ".orig", "~"].iter().fold(&*name, |name, suffix| name.trim_end_matches(suffix));
+    let (stem, extension) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((name, ""));
+    name.starts_with(".env")
+        || NAMES.contains(&name)
+        || EXTENSIONS.contains(&extension)
+        || (STEMS.contains(&stem) && DATA_EXTENSIONS.contains(&extension))
+        || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && extension != "pub")
+        || path.iter().any(|part| FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)))
+}
+
+/// Git's own files and the project's settings: changing them can run a command, and they may hold tokens.
+pub fn is_protected(path: &Path) -> bool {
+    let mut last = path.iter().rev();
+    let is_config =
+        ["config.json", ".vantage"].iter().all(|name| last.next().is_some_and(|part| part.eq_ignore_ascii_case(name)));
+    is_config || path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+}

@@ -1,0 +1,40 @@
+//! `ls`: what is in one folder.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_workspace::Child;
+
+use crate::listing::Listing;
+
+const CHILDREN: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    path: Option<String>,
+}
+
+pub fn tool() -> Tool {
+    Tool::new("ls", "List a folder, by default the workspace. Folders end in /.", plan)
+}
+
+fn plan(Arguments { path }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+    let place = scope.workspace.place(path.as_deref().unwrap_or("."));
+    Ok(Plan::reading(format!("ls {place}"), &place.clone(), async move {
+        let mut children = scope.workspace.list(&place).await?;
+        children.retain(|child| !child.path.ends_with(".git"));
+        let all = children.len();
+        children.retain(|child| !scope.gate.hides(&child.path));
+        let listing = Listing {
+            more: children.len() > CHILDREN,
+            withheld: all - children.len(),
+            when_empty: "The folder is empty.",
+            when_cut: &format!("There are {} in all; use find with a pattern for the rest.", children.len()),
+        };
+        Ok(listing.render(children.iter().take(CHILDREN).map(name), scope.output_limit))
+    }))
+}
+
+fn name(child: &Child) -> String {
+    format!("{}{}", child.path.file_name().unwrap_or_default().display(), if child.is_folder { "/" } else { "" })
+}

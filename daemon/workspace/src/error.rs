@@ -1,0 +1,35 @@
+//! Why a file cannot be had. A model reads these messages as often as a user does.
+
+use std::io;
+
+use crate::Place;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0} does not exist")]
+    Missing(String),
+    #[error("{0} is a folder")]
+    Folder(String),
+    #[error("{0} is not a regular file")]
+    Special(String),
+    #[error("{path} is a binary file of {bytes} bytes, so it has no text to show")]
+    Binary { path: String, bytes: u64 },
+    #[error("{path} has unsaved changes, and the editor did not hand them over: {cause}")]
+    Editor { path: String, cause: String },
+    #[error("{path}: {cause}")]
+    Io { path: String, cause: io::Error },
+    #[error("bad pattern: {0}")]
+    Pattern(String),
+}
+
+impl Place {
+    /// Puts this place's name to an I/O error.
+    pub fn failed(&self, cause: io::Error) -> Error {
+        match cause.kind() {
+            io::ErrorKind::NotFound => Error::Missing(self.to_string()),
+            _ => Error::Io { path: self.to_string(), cause },
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Paths from models and clients are resolved once, so that what is judged is what is opened.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use crate::Workspace;
+
+/// As many links as Linux follows in one path.
+const LINK_LIMIT: u32 = 40;
+
+/// A file or folder, which need not exist. It displays as its real path, relative to the workspace if inside it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    /// Absolute, with no link and no `..` in it.
+    pub real: PathBuf,
+    /// Absolute, as it was named.
+    pub named: PathBuf,
+    shown: String,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.shown)
+    }
+}
+
+impl Workspace {
+    /// `path` is absolute or relative to the root. No character in it is special.
+    pub fn place(&self, path: impl AsRef<Path>) -> Place {
+        let named = self.root.join(path);
+        let mut links_left = LINK_LIMIT;
+        let real = follow(PathBuf::new(), &named, &mut links_left);
+        Place { shown: self.show(&real), real, named }
+    }
+
+    pub fn show(&self, real: &Path) -> String {
+        match real.strip_prefix(&self.root).unwrap_or(real).to_string_lossy() {
+            relative if relative.is_empty() => ".".into(),
+            shown => shown.into_owned(),
+        }
+    }
+}
+
+/// Like `canonicalize`, but for paths that do not exist yet too, the targets of dangling links among them.
+fn follow(mut real: PathBuf, path: &Path, links_left: &mut u32) -> PathBuf {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            Component::Prefix(_) | Component::RootDir => real.push(component),
+            Component::Normal(name) => match real.join(name).read_link() {
+                // Past the limit, a place that cannot exist: the link itself could lead anywhere.
+                Ok(_) if *links_left == 0 => return Path::new("/dev/null/too many links").into(),
+                Ok(target) => {
+                    *links_left -= 1;
+                    real = follow(real, &target, links_left);
+                }
+                Err(_) => real.push(name),
+            },
+        }
+    }
+    real
+}

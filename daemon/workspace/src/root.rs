@@ -1,0 +1,35 @@
+//! Which folder is the workspace.
+
+use std::path::{Path, PathBuf};
+
+use vantage_protocol::{ErrorCode, Problem};
+
+/// The canonical git top level around `folder`. Outside git it is that of `cwd`, or `cwd`, or else `folder` itself.
+pub fn root_of(folder: &Path, cwd: Option<&Path>) -> Result<PathBuf, Problem> {
+    let real = canonical(folder)?;
+    // In a linked worktree or a submodule, `.git` is a file.
+    let top = real.ancestors().find(|top| top.join(".git/HEAD").exists() || top.join(".git").is_file());
+    match (top, cwd) {
+        (Some(top), _) => Ok(top.to_owned()),
+        (None, Some(cwd)) => root_of(cwd, None),
+        (None, None) => Ok(real),
+    }
+}
+
+fn canonical(folder: &Path) -> Result<PathBuf, Problem> {
+    let unusable = |cause: &str| {
+        let detail =
+            format!("The workspace {} {cause}. Give the absolute path of an existing folder.", folder.display());
+        ErrorCode::WorkspaceNotFound.because(detail)
+    };
+    if folder.is_relative() {
+        return Err(unusable("is a relative path"));
+    }
+    match folder.canonicalize() {
+        Ok(real) if real.to_str().is_none() => Err(unusable("has a name that is not UTF-8")),
+        Ok(real) if real.is_dir() => Ok(real),
+        Ok(_) => Err(unusable("is not a folder")),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(unusable("does not exist")),
+        Err(error) => Err(unusable(&format!("cannot be opened: {error}"))),
+    }
+}
