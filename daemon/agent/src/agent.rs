@@ -1,0 +1,118 @@
+//! The daemon's core: what every run shares, and its start and end.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::RwLock;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use vantage_config::Paths;
+use vantage_model::Models;
+use vantage_protocol::{ErrorCode, Problem, SessionId};
+use vantage_store::Store;
+
+use crate::conversation::Conversation;
+use crate::{Command, Tool, run};
+
+pub struct Agent {
+    pub(crate) paths: Paths,
+    pub(crate) store: Arc<Store>,
+    pub(crate) models: Models,
+    pub(crate) commands: Vec<Command>,
+    pub(crate) tools: Vec<Arc<Tool>>,
+    /// The sessions that have a run or a watcher. The others cost no memory.
+    conversations: Mutex<HashMap<SessionId, Weak<Conversation>>>,
+    /// Held while a conversation is loaded, so that there is never a second copy of one.
+    loading: tokio::sync::Mutex<()>,
+    /// Held while a session is chosen for a run, so that two at once get the same buddy.
+    pub(crate) placing: tokio::sync::Mutex<()>,
+    /// Read while a run is accepted and written to stop, so that no run slips in between the check and the stop.
+    pub(crate) admission: RwLock<()>,
+    pub(crate) runs: TaskTracker,
+    /// Interrupts every run.
+    pub(crate) stopping: CancellationToken,
+    /// Follows `stopping`, once every run has said its last.
+    pub(crate) stopped: CancellationToken,
+}
+
+impl Agent {
+    /// Opens the store, and ends the runs that a crash left open.
+    pub async fn open(paths: Paths, commands: Vec<Command>, tools: Vec<Tool>) -> Result<Arc<Self>, Problem> {
+        let database = paths.database();
+        let store = Store::open(&database).await.map_err(|error| {
+            ErrorCode::Storage.because(format!("Cannot open the history database {}: {error}", database.display()))
+        })?;
+        let agent = Arc::new(Self {
+            models: Models::new(&paths),
+            paths,
+            store: Arc::new(store),
+            commands,
+            tools: tools.into_iter().map(Arc::new).collect(),
+            conversations: Mutex::default(),
+            loading: Default::default(),
+            placing: Default::default(),
+            admission: RwLock::default(),
+            runs: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+        });
+        for unfinished in agent.store.unfinished_runs().await? {
+            let conversation = agent.conversation(&unfinished.session).await?;
+            run::recover(&conversation, agent.store.draft(&unfinished.id).await?, unfinished).await?;
+        }
+        Ok(agent)
+    }
+
+    pub fn paths(&self) -> &Paths {
+        &self.paths
+    }
+
+    pub fn active_runs(&self) -> usize {
+        let conversations: Vec<_> = self.conversations.lock().values().filter_map(Weak::upgrade).collect();
+        conversations.iter().map(|conversation| conversation.open_runs().len()).sum()
+    }
+
+    /// Takes no more runs and interrupts those there are, or with `if_idle` refuses to.
+    pub async fn stop(&self, if_idle: bool) -> Result<(), Problem> {
+        let _closed = self.admission.write().await;
+        let active = self.active_runs();
+        if if_idle && active > 0 {
+            return Err(ErrorCode::Busy.because(format!("The daemon has {active} active run(s).")));
+        }
+        self.stopping.cancel();
+        Ok(())
+    }
+
+    pub async fn until_stopping(&self) {
+        self.stopping.cancelled().await;
+    }
+
+    pub async fn until_stopped(&self) {
+        self.stopped.cancelled().await;
+    }
+
+    /// After `stop`: waits for the runs to end, and then ends every stream of events.
+    pub async fn drain(&self) {
+        self.runs.close();
+        self.runs.wait().await;
+        self.stopped.cancel();
+    }
+
+    pub async fn close(&self) -> Result<(), Problem> {
+        Ok(self.store.close().await?)
+    }
+
+    pub(crate) async fn conversation(&self, id: &SessionId) -> Result<Arc<Conversation>, Problem> {
+        let _loading = self.loading.lock().await;
+        if let Some(conversation) = self.conversations.lock().get(id).and_then(Weak::upgrade) {
+            return Ok(conversation);
+        }
+        let (session, position) = (self.session(id).await?, self.store.position(id).await?);
+        let conversation = Arc::new(Conversation::new(session, position, self.store.clone()));
+        let mut conversations = self.conversations.lock();
+        conversations.retain(|_, other| other.strong_count() > 0);
+        conversations.insert(id.clone(), Arc::downgrade(&conversation));
+        Ok(conversation)
+    }
+}

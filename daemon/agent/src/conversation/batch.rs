@@ -1,0 +1,87 @@
+//! Changes to a conversation that are stored, and then shown, all together.
+
+use std::sync::Arc;
+
+use tokio::sync::MutexGuard;
+use tokio_util::sync::CancellationToken;
+use vantage_protocol::{Entry, EntryBody, EntryId, Event, Level, Notice, OpenRun, Problem, RunId};
+use vantage_store::{AcceptedRun, Position};
+
+use super::{Conversation, now};
+
+/// A commit must not be dropped half-way, or memory would fall behind the store. Runs are cancelled between commits.
+pub struct Batch<'a> {
+    conversation: &'a Conversation,
+    run: &'a RunId,
+    /// The head moves as entries are added; the number stays that of the last stored event.
+    position: Position,
+    events: Vec<Event>,
+    _writing: MutexGuard<'a, ()>,
+}
+
+impl Conversation {
+    pub async fn batch<'a>(&'a self, run: &'a RunId) -> Batch<'a> {
+        let _writing = self.writing.lock().await;
+        Batch { conversation: self, run, position: self.state.borrow().position.clone(), events: Vec::new(), _writing }
+    }
+}
+
+impl Batch<'_> {
+    pub fn after(&self) -> u32 {
+        self.position.seq
+    }
+
+    pub fn event(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    pub fn entry(&mut self, body: EntryBody) {
+        self.entry_as(EntryId::generate(), body);
+    }
+
+    /// Adds an entry whose id is already known from its deltas.
+    pub fn entry_as(&mut self, id: EntryId, body: EntryBody) {
+        let parent = self.position.head.replace(id.clone());
+        let entry = Entry { id, parent, run: self.run.clone(), created_at: now(), body };
+        self.event(Event::EntryAdded { entry: Arc::new(entry) });
+    }
+
+    pub fn notice(&mut self, level: Level, text: impl Into<String>) {
+        self.entry(EntryBody::Notice(Notice { level, text: text.into(), code: None }));
+    }
+
+    pub async fn commit(self) -> Result<(), Problem> {
+        self.record(None).await?;
+        self.publish(None);
+        Ok(())
+    }
+
+    /// Commits the first events of a new run, and gives it the last place in the queue.
+    pub async fn admit(
+        self,
+        accepted: AcceptedRun<'_>,
+        open: OpenRun,
+        cancel: CancellationToken,
+    ) -> Result<(), Problem> {
+        self.record(Some(accepted)).await?;
+        self.publish(Some((open, cancel)));
+        Ok(())
+    }
+
+    /// Shows the events without storing them. Only for the end of a run when the store has failed.
+    pub fn publish_unstored(self) {
+        self.publish(None);
+    }
+
+    async fn record(&self, accepted: Option<AcceptedRun<'_>>) -> Result<(), Problem> {
+        let Conversation { store, session, .. } = self.conversation;
+        Ok(store.record(&session.id, self.position.seq, accepted, &self.events).await?)
+    }
+
+    fn publish(self, admitted: Option<(OpenRun, CancellationToken)>) {
+        self.conversation.state.send_modify(|state| {
+            state.runs.extend(admitted);
+            self.events.into_iter().for_each(|event| state.apply(event));
+        });
+    }
+}

@@ -1,0 +1,85 @@
+//! A session while it is in use.
+//!
+//! Whatever happens to it is committed to the store and only then shown in its `State`. Watchers hold no queue: each
+//! compares its cursor with that state when it is ready for more, so a slow one costs neither time nor memory.
+
+mod batch;
+mod cursor;
+mod state;
+mod subscription;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::sync::{Mutex, watch};
+use vantage_protocol::{Entry, OpenRun, Problem, RunId, Session};
+use vantage_store::{Draft, Position, Store};
+
+pub use batch::Batch;
+pub use cursor::Cursor;
+use state::State;
+
+pub struct Conversation {
+    /// As it was when loaded.
+    pub session: Session,
+    pub store: Arc<Store>,
+    state: watch::Sender<State>,
+    /// Held from reading the position to publishing what follows it.
+    writing: Mutex<()>,
+}
+
+impl Conversation {
+    pub fn new(session: Session, position: Position, store: Arc<Store>) -> Self {
+        Self { session, store, state: watch::Sender::new(State::at(position)), writing: Mutex::default() }
+    }
+
+    pub fn snapshot(&self) -> (Position, Vec<OpenRun>) {
+        let state = self.state.borrow();
+        (state.position.clone(), state.runs.iter().map(|(run, _)| run.clone()).collect())
+    }
+
+    pub fn open_runs(&self) -> Vec<OpenRun> {
+        self.snapshot().1
+    }
+
+    /// The entries that the next request includes.
+    pub async fn history(&self) -> Result<Vec<Arc<Entry>>, Problem> {
+        let _writing = self.writing.lock().await;
+        let head = match &*self.state.borrow() {
+            State { history: Some(history), .. } => return Ok(history.clone()),
+            State { position, .. } => position.head.clone(),
+        };
+        let history = match head {
+            Some(head) => self.store.history(&head).await?,
+            None => Vec::new(),
+        };
+        self.state.send_modify(|state| state.history = Some(history.clone()));
+        Ok(history)
+    }
+
+    /// Waits until every run that was accepted before `run` has finished.
+    pub async fn turn_of(&self, run: &RunId) {
+        let is_first = |state: &State| state.runs.first().is_some_and(|(first, _)| first.id == *run);
+        let _ = self.state.subscribe().wait_for(is_first).await;
+    }
+
+    pub fn cancel(&self, only: Option<&RunId>) -> Vec<RunId> {
+        let state = self.state.borrow();
+        // The last first, or a queued run could start in the moment before it is cancelled too.
+        let chosen = state.runs.iter().rev().filter(|(run, _)| only.is_none_or(|only| *only == run.id));
+        chosen.inspect(|(_, token)| token.cancel()).map(|(run, _)| run.id.clone()).collect()
+    }
+
+    pub fn with_draft<T>(&self, read: impl FnOnce(Option<&Draft>) -> T) -> T {
+        read(self.state.borrow().draft.as_ref())
+    }
+
+    pub fn change_draft(&self, change: impl FnOnce(&mut Option<Draft>)) {
+        self.state.send_modify(|state| change(&mut state.draft));
+    }
+}
+
+/// To the millisecond, as times are stored.
+pub fn now() -> Timestamp {
+    Timestamp::now().round(jiff::Unit::Millisecond).unwrap_or(Timestamp::MAX)
+}

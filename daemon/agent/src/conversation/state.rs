@@ -1,0 +1,65 @@
+//! What a conversation keeps in memory, and how a committed event changes it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use vantage_protocol::{Entry, EntryBody, Event, OpenRun};
+use vantage_store::{Draft, Position};
+
+/// A watcher that is further behind than this reads from the store.
+const RECENT_EVENTS: usize = 32;
+
+#[derive(Default)]
+pub struct State {
+    pub position: Position,
+    /// The events up to `position`.
+    pub recent: VecDeque<Event>,
+    pub draft: Option<Draft>,
+    /// In the order of their turns, each with what cancels it.
+    pub runs: Vec<(OpenRun, CancellationToken)>,
+    /// Loaded by the first run that needs it.
+    pub history: Option<Vec<Arc<Entry>>>,
+}
+
+impl State {
+    pub fn at(position: Position) -> Self {
+        Self { position, ..Self::default() }
+    }
+
+    /// The number of the event before the first recent one.
+    pub fn remembers_from(&self) -> u32 {
+        self.position.seq - self.recent.len() as u32
+    }
+
+    pub fn apply(&mut self, event: Event) {
+        match &event {
+            Event::EntryAdded { entry } => self.append(entry),
+            Event::RunStarted { run, .. } => {
+                self.runs.iter_mut().filter(|(open, _)| open.id == *run).for_each(|(open, _)| open.started = true);
+            }
+            Event::RunFinished { run, .. } => {
+                self.runs.retain(|(open, _)| open.id != *run);
+                self.draft.take_if(|draft| draft.run == *run);
+            }
+            _ => {}
+        }
+        self.position.seq += 1;
+        if self.recent.len() == RECENT_EVENTS {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(event);
+    }
+
+    fn append(&mut self, entry: &Arc<Entry>) {
+        self.position.head = Some(entry.id.clone());
+        if matches!(entry.body, EntryBody::Assistant(_)) {
+            self.draft = None;
+        }
+        let Some(history) = &mut self.history else { return };
+        if let EntryBody::Compaction(compaction) = &entry.body {
+            history.drain(..history.iter().position(|kept| kept.id == compaction.first_kept).unwrap_or(0));
+        }
+        history.push(entry.clone());
+    }
+}

@@ -1,0 +1,120 @@
+//! One message from the model: streamed into the draft, saved as it grows, and committed as an entry.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
+use vantage_model::{Request, Update};
+use vantage_protocol::{AssistantMessage, Entry, EntryBody, EntryId, ErrorCode, Event, Level, Problem};
+use vantage_store::Draft;
+
+use super::{Halt, Run};
+
+/// Leaves room for the write itself within the 250 ms that a crash may cost.
+const SAVE_EVERY: Duration = Duration::from_millis(200);
+
+/// One try at a message. Its draft replaces the last one's only with its first delta, so that if every retry fails, the
+/// latest partial text is still there to keep.
+struct Attempt {
+    entry: EntryId,
+    /// Bytes of reasoning and of text that are stored.
+    saved: (usize, usize),
+}
+
+impl Attempt {
+    fn new() -> Self {
+        Self { entry: EntryId::generate(), saved: (0, 0) }
+    }
+}
+
+impl Run {
+    pub(super) async fn reply(&self, entries: &[Arc<Entry>]) -> Result<AssistantMessage, Halt> {
+        let session = &self.conversation.session.id;
+        let mut updates =
+            self.model.stream(Request { session, system: &self.brief.system, tools: &self.specs, entries });
+        let mut attempt = Attempt::new();
+        let mut clock = interval_at(Instant::now() + SAVE_EVERY, SAVE_EVERY);
+        clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let (entry, saved) = (&attempt.entry, &mut attempt.saved);
+            let step = async {
+                tokio::select! {
+                    update = self.relay(&mut updates, entry) => Ok(update),
+                    Err(problem) = self.save(&mut clock, entry, saved) => Err(problem),
+                }
+            };
+            match self.cancellable(step).await?? {
+                Some(Update::Retrying { attempt: number, wait, error }) => {
+                    tracing::warn!(run = %self.id, attempt = number, code = ?error.code, "retrying");
+                    self.save_now(&attempt.entry, &mut attempt.saved).await?;
+                    attempt = Attempt::new();
+                    let wait_ms = wait.as_millis().try_into().unwrap_or(u64::MAX);
+                    let event = Event::RunRetrying { run: self.id.clone(), attempt: number, wait_ms, error };
+                    self.commit(|batch| batch.event(event)).await?;
+                }
+                Some(Update::Notice(text)) => self.commit(|batch| batch.notice(Level::Warning, text)).await?,
+                Some(Update::Done(message)) => {
+                    self.commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone()))).await?;
+                    return Ok(message);
+                }
+                Some(Update::Failed(problem)) => return Err(problem.into()),
+                _ => return Err(ErrorCode::Internal.because("The model's stream ended with no result.").into()),
+            }
+        }
+    }
+
+    /// Passes deltas on, and gives the first update that is not one.
+    async fn relay(&self, updates: &mut BoxStream<'_, Update>, entry: &EntryId) -> Option<Update> {
+        loop {
+            match updates.next().await {
+                Some(Update::Text(delta)) => self.extend(entry, "", &delta),
+                Some(Update::Reasoning(delta)) => self.extend(entry, &delta, ""),
+                other => return other,
+            }
+        }
+    }
+
+    fn extend(&self, entry: &EntryId, reasoning: &str, text: &str) {
+        if reasoning.is_empty() && text.is_empty() {
+            return;
+        }
+        self.conversation.change_draft(|draft| {
+            draft.take_if(|earlier| earlier.entry != *entry);
+            let draft = draft.get_or_insert_with(|| self.piece(entry, "", ""));
+            draft.reasoning.push_str(reasoning);
+            draft.text.push_str(text);
+        });
+    }
+
+    async fn save(
+        &self,
+        clock: &mut Interval,
+        entry: &EntryId,
+        saved: &mut (usize, usize),
+    ) -> Result<Infallible, Problem> {
+        loop {
+            clock.tick().await;
+            self.save_now(entry, saved).await?;
+        }
+    }
+
+    async fn save_now(&self, entry: &EntryId, saved: &mut (usize, usize)) -> Result<(), Problem> {
+        let piece = self.conversation.with_draft(|draft| {
+            let draft = draft.filter(|draft| draft.entry == *entry)?;
+            Some(self.piece(entry, &draft.reasoning[saved.0..], &draft.text[saved.1..]))
+        });
+        if let Some(piece) = piece.filter(|piece| !piece.reasoning.is_empty() || !piece.text.is_empty()) {
+            self.conversation.store.extend_draft(&piece, saved.0 + saved.1).await?;
+            *saved = (saved.0 + piece.reasoning.len(), saved.1 + piece.text.len());
+        }
+        Ok(())
+    }
+
+    fn piece(&self, entry: &EntryId, reasoning: &str, text: &str) -> Draft {
+        let (run, entry, model) = (self.id.clone(), entry.clone(), self.model.name().into());
+        Draft { run, entry, model, reasoning: reasoning.into(), text: text.into() }
+    }
+}

@@ -1,0 +1,100 @@
+//! Tools work in two steps: a call is turned into a plan that says what it would touch, and runs if the gate agrees.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use vantage_model::ToolSpec;
+use vantage_policy::{Access, Gate};
+use vantage_workspace::{Place, Workspace};
+
+type Planner = dyn Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync;
+
+pub struct Tool {
+    pub(crate) spec: ToolSpec,
+    /// The bytes that offering it adds to a request.
+    pub(crate) size: usize,
+    pub(crate) plan: Box<Planner>,
+}
+
+/// What a call works with.
+#[derive(Clone)]
+pub struct Scope {
+    pub workspace: Workspace,
+    pub gate: Arc<Gate>,
+    /// How many bytes of a result the model has room for.
+    pub output_limit: usize,
+}
+
+pub struct Plan {
+    pub(crate) title: String,
+    pub(crate) accesses: Vec<Access>,
+    pub(crate) work: BoxFuture<'static, Result<String, ToolError>>,
+}
+
+/// Why a call failed, in words that help the model to do better.
+#[derive(Debug)]
+pub struct ToolError(pub String);
+
+impl<E: std::error::Error> From<E> for ToolError {
+    fn from(error: E) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl Tool {
+    /// The model is shown the schema of `A`, with its doc comments.
+    pub fn new<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &str,
+        description: &str,
+        plan: fn(A, Scope) -> Result<Plan, ToolError>,
+    ) -> Self {
+        let plan = move |arguments: &Map<String, Value>, scope| {
+            plan(
+                vantage_protocol::parse(arguments).map_err(|cause| ToolError(format!("Bad arguments: {cause}")))?,
+                scope,
+            )
+        };
+        let spec = ToolSpec { name: name.into(), description: description.into(), parameters: schema::<A>() };
+        let size = name.len() + description.len() + spec.parameters.to_string().len();
+        Self { spec, size, plan: Box::new(plan) }
+    }
+}
+
+impl Plan {
+    /// `title` is the call's line in a transcript. `work` is not polled until the gate has agreed.
+    pub fn reading(
+        title: String,
+        place: &Place,
+        work: impl Future<Output = Result<String, ToolError>> + Send + 'static,
+    ) -> Self {
+        Self { title, accesses: vec![access(place)], work: work.boxed() }
+    }
+}
+
+pub(crate) fn access(place: &Place) -> Access {
+    Access { real: place.real.clone(), named: place.named.clone() }
+}
+
+/// The plainest schema that says the same, which every provider takes and which costs the fewest tokens.
+fn schema<A: JsonSchema>() -> Value {
+    let plain = |schema: &mut schemars::Schema| {
+        for keyword in ["title", "format", "minimum", "default"] {
+            schema.remove(keyword);
+        }
+        // An optional argument is left out, not null.
+        if let Some(Value::Array(types)) = schema.get("type") {
+            schema.insert("type".into(), types[0].clone());
+        }
+    };
+    let settings = SchemaSettings::draft07().with(|settings| {
+        settings.meta_schema = None;
+        settings.inline_subschemas = true;
+    });
+    let generator = settings.with_transform(schemars::transform::RecursiveTransform(plain)).into_generator();
+    generator.into_root_schema_for::<A>().to_value()
+}
