@@ -1,1 +1,77 @@
-fn main(){}
+//! The `vantage` command. Apart from `serve`, it is an ordinary client of the daemon's API.
+
+mod ask;
+mod client;
+mod control;
+mod launch;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tokio::runtime::Builder;
+use vantage_config::Paths;
+use vantage_protocol::{ErrorCode, Problem};
+
+/// An AI review, learning and coding assistant
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Ask about the project in the current folder. Piped text becomes context
+    Ask(ask::Ask),
+    /// Print the model that a run would use. Exits with 3 if there is none
+    Check,
+    /// Say whether the daemon is running. Exits with 3 if it is not
+    Status,
+    /// Start the daemon if it is not running, and print the path of its socket
+    Start,
+    /// Stop the daemon. Active runs are interrupted, and keep their text
+    Stop,
+    /// Run the daemon in the foreground
+    Serve {
+        /// Leave the terminal's session, as a daemon that a client starts does
+        #[arg(long, hide = true)]
+        detach: bool,
+    },
+}
+
+fn main() -> ExitCode {
+    let Cli { command } = Cli::parse();
+    let mut runtime = match command {
+        Command::Serve { .. } => Builder::new_multi_thread(),
+        _ => Builder::new_current_thread(),
+    };
+    // The daemon mostly waits, and file system work has threads of its own.
+    let runtime = runtime.worker_threads(2).enable_all().build();
+    let outcome = runtime.and_then(|runtime| {
+        let outcome = runtime.block_on(run(command, Paths::from_env()?));
+        runtime.shutdown_background();
+        Ok(outcome)
+    });
+    outcome.unwrap_or_else(|error| Err(ErrorCode::Internal.because(error.to_string()))).unwrap_or_else(|problem| {
+        terminal::complain(&problem.detail);
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
+    match command {
+        Command::Ask(ask) => ask.run(&paths).await,
+        Command::Check => control::check(&paths).await,
+        Command::Status => control::status(&paths).await,
+        Command::Start => control::start(&paths).await,
+        Command::Stop => control::stop(&paths).await,
+        Command::Serve { detach } => {
+            if detach {
+                let _ = rustix::process::setsid();
+            }
+            vantage_server::serve(paths).await.map(|()| ExitCode::SUCCESS)
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The answer on stdout: streamed on a terminal, where text can be taken back, and a message at a time into a pipe.
+
+use std::io::{self, IsTerminal, Write};
+
+use console::{Term, measure_text_width};
+
+use crate::terminal::harmless;
+
+pub struct Answer {
+    streams: bool,
+    /// What the terminal shows of the message in flight.
+    shown: String,
+    has_earlier_message: bool,
+}
+
+impl Answer {
+    pub fn new() -> Self {
+        Self { streams: io::stdout().is_terminal(), shown: String::new(), has_earlier_message: false }
+    }
+
+    pub fn streams(&self) -> bool {
+        self.streams
+    }
+
+    pub fn extend(&mut self, text: &str) -> io::Result<()> {
+        let start = self.shown.len();
+        if start == 0 && self.has_earlier_message && !text.is_empty() {
+            self.shown.push('\n');
+        }
+        self.shown.push_str(&if self.streams { harmless(text) } else { text.into() });
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(&self.shown.as_bytes()[start..])?;
+        stdout.flush()
+    }
+
+    /// Takes the message in flight back to `text`.
+    pub fn stand_at(&mut self, text: &str) -> io::Result<()> {
+        if self.shown.is_empty() {
+            return Ok(());
+        }
+        let terminal = Term::stdout();
+        let (height, width) = terminal.size();
+        let rows = |line: &str| measure_text_width(&line.replace('\t', "    ")).div_ceil(width.into()).max(1);
+        match std::mem::take(&mut self.shown).split('\n').map(rows).sum::<usize>() {
+            rows if rows <= height.into() => {
+                terminal.clear_line().and_then(|()| terminal.clear_last_lines(rows - 1))?
+            }
+            _ => terminal.write_line("\n[The text above was taken back.]")?,
+        }
+        self.extend(text)
+    }
+
+    /// Ends a message whose whole text is `text`.
+    pub fn complete(&mut self, text: &str) -> io::Result<()> {
+        if self.shown.is_empty() && !text.trim().is_empty() {
+            self.extend(text)?;
+        }
+        self.end()
+    }
+
+    pub fn end(&mut self) -> io::Result<()> {
+        let shown = std::mem::take(&mut self.shown);
+        self.has_earlier_message |= !shown.is_empty();
+        if shown.is_empty() || shown.ends_with('\n') { Ok(()) } else { writeln!(io::stdout()) }
+    }
+}

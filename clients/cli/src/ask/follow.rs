@@ -1,0 +1,99 @@
+//! Following a run to its end.
+
+use std::io;
+use std::process::ExitCode;
+
+use futures::StreamExt;
+use tokio::signal::unix::Signal;
+use vantage_protocol::{Cancel, EntryBody, ErrorCode, Event, Level, Problem, RunAccepted, RunStatus, SessionEvent};
+
+use super::answer::Answer;
+use super::progress::Progress;
+use crate::client::{self, Client};
+use crate::terminal::complain;
+
+/// As a shell reports a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) -> Result<ExitCode, Problem> {
+    let session = format!("/v1/sessions/{}", run.session);
+    let cancel = || client::send(client.post(&format!("{session}/cancel"), &Cancel { run: Some(run.id.clone()) }));
+    let mut events = client::events(client.get(&format!("{session}/events")).query(&[("after", &run.cursor)])).await?;
+    let mut view = View { answer: Answer::new(), progress: Progress::new() };
+    let mut cancelled = false;
+    view.progress.waiting("Thinking");
+    loop {
+        let event = tokio::select! {
+            next = events.next() => match next {
+                Some(SessionEvent { event, .. }) if event.run() == Some(&run.id) => event,
+                Some(_) => continue,
+                None => break,
+            },
+            _ = interrupts.recv() => {
+                if std::mem::replace(&mut cancelled, true) {
+                    return Ok(INTERRUPTED.into());
+                }
+                tokio::spawn(cancel());
+                continue;
+            }
+        };
+        if let Event::RunFinished { status, error, .. } = event {
+            return match status {
+                RunStatus::Completed => Ok(ExitCode::SUCCESS),
+                RunStatus::Cancelled if cancelled => Ok(INTERRUPTED.into()),
+                _ => error.map_or(Ok(ExitCode::FAILURE), Err),
+            };
+        }
+        // Nobody reads the answer any more, as after `| head`.
+        if let Err(error) = view.show(event) {
+            cancel().await?;
+            return Err(ErrorCode::Internal.because(format!("Cannot write the answer: {error}.")));
+        }
+    }
+    let _ = view.answer.end();
+    let session = &run.session;
+    let detail =
+        format!("The daemon went away. The conversation is stored: `vantage ask --session {session}` goes on.");
+    Err(ErrorCode::DaemonUnavailable.because(detail))
+}
+
+struct View {
+    answer: Answer,
+    progress: Progress,
+}
+
+impl View {
+    fn show(&mut self, event: Event) -> io::Result<()> {
+        let Self { answer, progress } = self;
+        match event {
+            Event::RunQueued { .. } => progress.waiting("Waiting for the conversation's earlier run"),
+            Event::RunStarted { model, .. } => progress.waiting(&format!("Asking {model}")),
+            Event::RunRetrying { wait_ms, error, .. } => {
+                answer.stand_at("")?;
+                progress.note(&format!("{error} Trying again in {:.1} s.", wait_ms as f64 / 1000.0));
+                progress.waiting("Waiting");
+            }
+            Event::TextDelta { text, .. } if answer.streams() => {
+                progress.hide();
+                answer.extend(&text)?;
+            }
+            Event::EntryReset { text, .. } => answer.stand_at(&text)?,
+            Event::ToolStarted { title, .. } => progress.waiting(&title),
+            Event::EntryAdded { entry } => {
+                progress.hide();
+                match &entry.body {
+                    EntryBody::Assistant(message) => return answer.complete(&message.text()),
+                    EntryBody::Tool(result) => progress.tool(result),
+                    // An error comes again with the end of the run.
+                    EntryBody::Notice(notice) if notice.level == Level::Error => return Ok(()),
+                    EntryBody::Notice(notice) => complain(&notice.text),
+                    EntryBody::Compaction(compaction) => complain(&compaction.text),
+                    EntryBody::User(_) => {}
+                }
+                progress.waiting("Thinking");
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

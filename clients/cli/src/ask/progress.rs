@@ -1,0 +1,60 @@
+//! What the run is doing, on stderr, and only if that is a terminal.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use console::{Term, style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use vantage_protocol::{ToolResult, ToolStatus};
+
+use crate::terminal::harmless;
+
+pub struct Progress {
+    shown: bool,
+    /// Clears its line when dropped.
+    spinner: Option<ProgressBar>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { shown: io::stderr().is_terminal(), spinner: None }
+    }
+
+    pub fn waiting(&mut self, what: &str) {
+        if self.shown {
+            self.spinner.get_or_insert_with(spinner).set_message(one_line(what));
+        }
+    }
+
+    pub fn hide(&mut self) {
+        if let Some(spinner) = self.spinner.take() {
+            spinner.finish_and_clear();
+        }
+    }
+
+    pub fn note(&mut self, line: &str) {
+        self.hide();
+        if self.shown {
+            let _ = Term::stderr().write_line(&style(one_line(line)).for_stderr().dim().to_string());
+        }
+    }
+
+    pub fn tool(&mut self, ToolResult { title, status, text, .. }: &ToolResult) {
+        match status {
+            ToolStatus::Ok => self.note(&format!("✓ {title}")),
+            _ => self.note(&format!("✗ {title}: {}", text.lines().next().unwrap_or_default())),
+        }
+    }
+}
+
+fn spinner() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{spinner} {wide_msg:.dim}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
+}
+
+fn one_line(text: &str) -> String {
+    harmless(text).replace('\n', " ")
+}

@@ -1,0 +1,57 @@
+//! The commands that are about the daemon itself.
+
+use std::process::ExitCode;
+
+use vantage_config::Paths;
+use vantage_protocol::{Check, Checked, Env, ErrorCode, Health, Problem};
+
+use crate::client::{Client, fetch};
+use crate::launch;
+use crate::terminal::{complain, say};
+
+/// As `systemctl status` has it for a service that is not running.
+const ABSENT: u8 = 3;
+
+pub async fn start(paths: &Paths) -> Result<ExitCode, Problem> {
+    launch::connect(paths).await?;
+    say(&paths.socket().to_string_lossy());
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn status(paths: &Paths) -> Result<ExitCode, Problem> {
+    let Some(Health { version, protocol, pid, active_runs }) = Client::new(paths)?.health().await? else {
+        say("The daemon is not running.");
+        return Ok(ABSENT.into());
+    };
+    say(&format!("The daemon is running: version {version}, protocol {protocol}, pid {pid}."));
+    say(&format!("active runs: {active_runs}"));
+    for (name, path) in [("socket", paths.socket()), ("config", paths.config_file()), ("database", paths.database())] {
+        say(&format!("{name}: {}", path.display()));
+    }
+    say(&format!("logs: {}", paths.logs.display()));
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn stop(paths: &Paths) -> Result<ExitCode, Problem> {
+    let client = Client::new(paths)?;
+    match client.health().await? {
+        Some(_) => launch::stop(&client, paths, false).await?,
+        None => say("The daemon is not running."),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn check(paths: &Paths) -> Result<ExitCode, Problem> {
+    let check = Check { workspace: std::env::current_dir().ok(), env: Some(Env::current()), ..Check::default() };
+    match fetch(launch::connect(paths).await?.post("/v1/check", &check)).await? {
+        Checked { problem: Some(problem), .. } if problem.code == ErrorCode::NoModel => {
+            complain(&problem.detail);
+            Ok(ABSENT.into())
+        }
+        Checked { problem: Some(problem), .. } => Err(problem),
+        Checked { model, .. } => {
+            say(&model.unwrap_or_default());
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}

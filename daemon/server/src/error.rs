@@ -1,0 +1,26 @@
+//! Problems as HTTP responses.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use vantage_protocol::Problem;
+
+pub type Result<T> = std::result::Result<T, Refusal>;
+
+pub const PROBLEM_JSON: &str = "application/problem+json";
+
+pub struct Refusal(pub Problem);
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        Self(problem)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        (status, [(CONTENT_TYPE, PROBLEM_JSON)], Json(self.0)).into_response()
+    }
+}

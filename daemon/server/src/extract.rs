@@ -1,0 +1,56 @@
+//! Extractors whose refusals are problems that name the cause.
+
+use axum::body::to_bytes;
+use axum::extract::{self, FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use serde::de::DeserializeOwned;
+use vantage_protocol::{ErrorCode, Problem, parse};
+
+use crate::BODY_LIMIT;
+use crate::error::{Refusal, Result};
+
+/// A JSON body, whatever the `Content-Type` says, since `curl -d` says otherwise. No body at all counts as `{}`.
+pub struct Body<T>(pub T);
+
+pub struct Query<T>(pub T);
+
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let bytes = to_bytes(request.into_body(), BODY_LIMIT).await.map_err(|_| too_large())?;
+        let text = String::from_utf8_lossy(&bytes);
+        let text = Some(text.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
+        let mut reader = serde_json::Deserializer::from_str(text);
+        let read = parse(&mut reader).and_then(|value| reader.end().map(|()| value).map_err(|error| error.to_string()));
+        Ok(Self(read.map_err(|cause| invalid("JSON body", &cause))?))
+    }
+}
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let query = extract::Query::try_from_uri(&parts.uri).map_err(|error| invalid("query", &error.body_text()))?;
+        Ok(Self(query.0))
+    }
+}
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let path = extract::Path::from_request_parts(parts, state).await;
+        Ok(Self(path.map_err(|error| invalid("path", &error.body_text()))?.0))
+    }
+}
+
+pub fn too_large() -> Problem {
+    ErrorCode::TooLarge.because(format!("The request is over the limit of {} MiB. Send less.", BODY_LIMIT >> 20))
+}
+
+pub fn invalid(part: &str, cause: &str) -> Problem {
+    ErrorCode::InvalidRequest.because(format!("Bad {part}: {cause}. /openapi.json describes the API."))
+}

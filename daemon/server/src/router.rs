@@ -1,0 +1,65 @@
+//! The one router, and the OpenAPI document that is generated from it.
+
+use std::sync::Arc;
+
+use axum::http::{Method, Uri};
+use axum::{Extension, Json, Router, middleware};
+use tokio_util::task::TaskTracker;
+use utoipa::OpenApi;
+use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use vantage_agent::Agent;
+use vantage_protocol::{ClientFrame, ErrorCode, Problem, RequestFrame, ServerFrame, SessionKind};
+
+use crate::error::{PROBLEM_JSON, Refusal};
+use crate::socket::Dispatch;
+use crate::{routes, socket, stream};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Vantage", description = "The API of the Vantage daemon, served on its Unix socket."),
+    components(schemas(Problem, SessionKind, RequestFrame, ClientFrame, ServerFrame))
+)]
+struct Document;
+
+/// The router as HTTP clients meet it. `sockets` tracks the WebSockets, which outlive their requests.
+pub fn http(agent: Arc<Agent>, sockets: TaskTracker) -> Router {
+    let router = api().split_for_parts().0.fallback(no_route).method_not_allowed_fallback(no_method).with_state(agent);
+    let dispatch = Dispatch { router: router.clone(), sockets };
+    router.layer(middleware::map_response(stream::encode_as_sse)).layer(Extension(dispatch))
+}
+
+fn api() -> OpenApiRouter<Arc<Agent>> {
+    OpenApiRouter::new()
+        .merge(routes::daemon::routes())
+        .merge(routes::sessions::routes())
+        .merge(routes::runs::routes())
+        .merge(socket::routes())
+        .routes(routes!(document))
+}
+
+/// This document
+#[utoipa::path(get, path = "/openapi.json", tag = "daemon", responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
+async fn document() -> Json<openapi::OpenApi> {
+    let mut document = Document::openapi().merge_from(api().into_openapi());
+    document.info.license = None;
+    let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+    let refusal = ResponseBuilder::new().description("An error").content(PROBLEM_JSON, problem).build();
+    for path in document.paths.paths.values_mut() {
+        for operation in
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+        {
+            operation.responses.responses.insert("default".into(), refusal.clone().into());
+        }
+    }
+    Json(document)
+}
+
+async fn no_route(uri: Uri) -> Refusal {
+    ErrorCode::NotFound.because(format!("There is no route {}. /openapi.json lists them.", uri.path())).into()
+}
+
+async fn no_method(method: Method, uri: Uri) -> Refusal {
+    ErrorCode::MethodNotAllowed.because(format!("{} does not take {method}. See /openapi.json.", uri.path())).into()
+}

@@ -1,0 +1,94 @@
+//! Starting and cancelling runs.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use utoipa_axum::routes;
+use vantage_agent::{Destination, Submission};
+use vantage_protocol::{Cancel, Cancelled, NewRun, RunAccepted, SessionEvent, SessionId};
+use vantage_workspace::Editor;
+
+use super::{Daemon, InWorkspace, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Path, Query};
+use crate::stream::{self, Events};
+
+/// There for a request that came over a WebSocket.
+type Sender = Option<Extension<Arc<dyn Editor>>>;
+
+pub fn routes() -> Routes {
+    let runs = Routes::new().routes(routes!(run_in_session)).routes(routes!(run_in_workspace));
+    runs.routes(routes!(cancel_session)).routes(routes!(cancel_buddy))
+}
+
+/// Send a prompt
+///
+/// It is stored before the request is answered. If the session is busy, the run waits for its turn. It goes on when its
+/// client leaves.
+#[utoipa::path(post, path = "/v1/sessions/{id}/runs", tag = "runs", params(("id" = String, Path)), request_body = NewRun,
+    responses(
+        (status = 202, description = "Accepted", body = RunAccepted),
+        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+    ))]
+async fn run_in_session(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    editor: Sender,
+    headers: HeaderMap,
+    Body(request): Body<NewRun>,
+) -> Result<Response> {
+    submit(agent, Destination::Session(id), request, editor, &headers).await
+}
+
+/// Send a prompt to the session that its command calls for
+///
+/// `chat` gets a new one. `explain` and `question` share the workspace's buddy session. The completion runtime gets one
+/// for that run alone.
+#[utoipa::path(post, path = "/v1/runs", tag = "runs", params(InWorkspace), request_body = NewRun,
+    responses(
+        (status = 202, description = "Accepted", body = RunAccepted),
+        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+    ))]
+async fn run_in_workspace(
+    agent: Daemon,
+    Query(workspace): Query<InWorkspace>,
+    editor: Sender,
+    headers: HeaderMap,
+    Body(request): Body<NewRun>,
+) -> Result<Response> {
+    submit(agent, Destination::Workspace(workspace.root()?), request, editor, &headers).await
+}
+
+async fn submit(
+    agent: Daemon,
+    destination: Destination,
+    request: NewRun,
+    editor: Sender,
+    headers: &HeaderMap,
+) -> Result<Response> {
+    let accepted = agent.submit(Submission { destination, request, editor: editor.map(|editor| editor.0) }).await?;
+    if !stream::is_wanted(headers) {
+        return Ok((StatusCode::ACCEPTED, Json(accepted)).into_response());
+    }
+    Ok(Events::respond(&accepted, agent.run_events(&accepted).await?, |event| Some(event.cursor)))
+}
+
+/// Cancel a session's runs
+#[utoipa::path(post, path = "/v1/sessions/{id}/cancel", tag = "runs", params(("id" = String, Path)), request_body = Cancel,
+    responses((status = 200, description = "The runs that were open, if any", body = Cancelled)))]
+async fn cancel_session(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    Body(Cancel { run }): Body<Cancel>,
+) -> Result<Json<Cancelled>> {
+    Ok(Json(Cancelled { runs: agent.cancel(&id, run.as_ref()).await? }))
+}
+
+/// Cancel the runs of a workspace's buddy session
+#[utoipa::path(post, path = "/v1/cancel", tag = "runs", params(InWorkspace),
+    responses((status = 200, description = "The runs that were open, if any", body = Cancelled)))]
+async fn cancel_buddy(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Cancelled>> {
+    Ok(Json(Cancelled { runs: agent.cancel_buddy(&workspace.root()?).await? }))
+}

@@ -1,0 +1,112 @@
+//! Sessions, their entries and their events.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+use vantage_protocol::{EntryPage, NewSession, Session, SessionEvent, SessionId, SessionKind, SessionPage};
+use vantage_workspace::root_of;
+
+use super::{Daemon, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Path, Query};
+use crate::stream::Events;
+
+const DEFAULT_PAGE: u32 = 100;
+const LARGEST_PAGE: u32 = 1000;
+
+pub fn routes() -> Routes {
+    let sessions = Routes::new().routes(routes!(create_session, list_sessions)).routes(routes!(get_session));
+    sessions.routes(routes!(list_entries)).routes(routes!(watch_session))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Paging {
+    /// The `next` of the page before.
+    before: Option<String>,
+    /// 100 by default. A page never has more than 1000.
+    #[param(value_type = Option<u32>, minimum = 1)]
+    limit: Option<NonZeroU32>,
+}
+
+impl Paging {
+    fn limit(&self) -> u32 {
+        self.limit.map_or(DEFAULT_PAGE, NonZeroU32::get).min(LARGEST_PAGE)
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    /// Only those of the workspace that this absolute folder is in.
+    #[param(value_type = Option<String>)]
+    workspace: Option<PathBuf>,
+    /// The workspace if that folder is outside git.
+    #[param(value_type = Option<String>)]
+    cwd: Option<PathBuf>,
+    kind: Option<SessionKind>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Resume {
+    /// The `cursor` of an event, a page of entries or an accepted run. Without it, all from the start. A
+    /// `Last-Event-ID` header outranks it.
+    after: Option<String>,
+}
+
+/// Start a session
+#[utoipa::path(post, path = "/v1/sessions", tag = "sessions", request_body = NewSession,
+    responses((status = 201, description = "The new session", body = Session)))]
+async fn create_session(agent: Daemon, Body(new): Body<NewSession>) -> Result<(StatusCode, Json<Session>)> {
+    Ok((StatusCode::CREATED, Json(agent.create_session(new).await?)))
+}
+
+/// List sessions
+#[utoipa::path(get, path = "/v1/sessions", tag = "sessions", params(Filter, Paging),
+    responses((status = 200, description = "The most recently used first", body = SessionPage)))]
+async fn list_sessions(
+    agent: Daemon,
+    Query(filter): Query<Filter>,
+    Query(page): Query<Paging>,
+) -> Result<Json<SessionPage>> {
+    let root = filter.workspace.map(|folder| root_of(&folder, filter.cwd.as_deref())).transpose()?;
+    Ok(Json(agent.sessions(root.as_deref(), filter.kind, page.before.as_deref(), page.limit()).await?))
+}
+
+/// Get a session
+#[utoipa::path(get, path = "/v1/sessions/{id}", tag = "sessions", params(("id" = String, Path)),
+    responses((status = 200, description = "The session", body = Session)))]
+async fn get_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Session>> {
+    Ok(Json(agent.session(&id).await?))
+}
+
+/// Read a session's entries
+#[utoipa::path(get, path = "/v1/sessions/{id}/entries", tag = "sessions", params(("id" = String, Path), Paging),
+    responses((status = 200, description = "The latest, oldest first", body = EntryPage)))]
+async fn list_entries(agent: Daemon, Path(id): Path<SessionId>, Query(page): Query<Paging>) -> Result<Json<EntryPage>> {
+    let limit = page.limit();
+    Ok(Json(agent.entries(&id, page.before.map(Into::into), limit).await?))
+}
+
+/// Watch a session
+///
+/// The stream stays open until the daemon stops.
+#[utoipa::path(get, path = "/v1/sessions/{id}/events", tag = "sessions", params(("id" = String, Path), Resume),
+    responses((status = 200, description = "One event in each `data` field", body = SessionEvent, content_type = "text/event-stream")))]
+async fn watch_session(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    Query(Resume { after }): Query<Resume>,
+    headers: HeaderMap,
+) -> Result<Response> {
+    let last = headers.get("last-event-id").and_then(|value| value.to_str().ok());
+    let after = last.or(after.as_deref()).filter(|after| !after.is_empty());
+    Ok(Events::respond((), agent.events(&id, after).await?, |event| Some(event.cursor)))
+}

@@ -1,0 +1,7 @@
+//! The `vantage` command.
+
+mod ask;
+mod discovery;
+mod lifecycle;
+mod readme;
+mod terminal;

@@ -1,0 +1,15 @@
+//! The harness: a scratch machine for each test, and clients for the daemon in it.
+
+mod api;
+mod events;
+mod sandbox;
+mod socket;
+mod terminal;
+mod wait;
+
+pub use api::*;
+pub use events::*;
+pub use sandbox::*;
+pub use socket::*;
+pub use terminal::*;
+pub use wait::*;
