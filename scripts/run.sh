@@ -18,10 +18,10 @@ main() {
   if [[ -t 0 && -t 1 ]]; then
     need nvim
     # --clean leaves out the user's config and plugins; swap files follow XDG_STATE_HOME.
-    XDG_STATE_HOME=$TOOLS/state nvim --clean -u scripts/init.lua -- "$file"
+    XDG_STATE_HOME=$TOOLS/state VANTAGE_PROGRAM=$vantage nvim --clean -u scripts/init.lua -- "$file"
   else
     say "No terminal, so asking about $file"
-    "$vantage" ask "Explain in a few sentences what this file does." <"$file"
+    "$vantage" ask "In one sentence, what is this file for?" <"$file"
   fi
 }
 
@@ -32,10 +32,12 @@ enter_home() {
   ln -s "$TOOLS/home" "$link_folder/home"
   export VANTAGE_HOME=$link_folder/home
   trap leave_home EXIT
+  trap 'exit 129' HUP
   stop_daemon # one left by an earlier run would be an earlier build
 }
 
 leave_home() {
+  trap '' HUP INT # a closing terminal hangs up more than once
   stop_daemon
   stop_servers
   rm -r "$link_folder"
@@ -50,16 +52,18 @@ choose_model() {
   write_config
   report=$("$vantage" check 2>&1) || status=$?
   case $status in
-    0) say "$report" ;;
+    0) say "Model: $report" ;;
     3)
       say "Found no key and no model server, so using a local one"
       start_ollama
       provide_local_model
       write_config "model = \"ollama/$local_model\""
-      stop_daemon # it has not seen OLLAMA_HOST
       say "Model: ollama/$local_model"
       ;;
-    *) die "$report" ;;
+    *)
+      printf '%s\n' "$report" >&2
+      die "make run copies its settings from $own_config, and remembers the model it found in .tools/home"
+      ;;
   esac
 }
 
