@@ -1,0 +1,54 @@
+//! Providers, credentials, the catalogue and prices. The only crate that names rig.
+//!
+//! A name becomes a [`Model`] in `resolve`: a row of `providers` and the settings give an `endpoint`, `credentials`
+//! find its key, and the `catalog` or the server itself (`probe`) says what the model can do. `model` retries, `wire`
+//! makes one attempt, and `failure` explains what went wrong.
+
+mod catalog;
+mod clients;
+mod credentials;
+mod discover;
+mod endpoint;
+mod failure;
+mod habits;
+mod listing;
+mod model;
+mod options;
+mod probe;
+mod providers;
+mod resolve;
+mod wire;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use catalog::Price;
+pub use credentials::{LoginStep, Quota};
+pub use discover::Discovered;
+pub use listing::{Listing, ModelInfo, ProviderInfo};
+pub use model::{Model, Request, ToolSpec, Update};
+pub use providers::key_variables;
+use vantage_config::Paths;
+
+/// Connections, logins and what has been learned about servers. A daemon has one.
+pub struct Models {
+    config_file: PathBuf,
+    catalog: Arc<catalog::Catalog>,
+    clients: Arc<clients::Clients>,
+    keyring: credentials::Keyring,
+    probes: probe::Probes,
+    habits: habits::Memory,
+}
+
+impl Models {
+    pub fn new(paths: &Paths) -> Self {
+        Self {
+            config_file: paths.config_file(),
+            catalog: catalog::Catalog::open(paths.data.join("models.json")),
+            clients: Arc::default(),
+            keyring: credentials::Keyring::new(paths.data.join("credentials.json")),
+            probes: probe::Probes::default(),
+            habits: habits::Memory::default(),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! A ChatGPT subscription: OAuth tokens, got with a device code and renewed with a refresh token that works once.
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use http::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use vantage_protocol::Problem;
+
+use super::login::{Device, auth_url, explain, failed, field, form, interval};
+use super::vault::{Login, Vault};
+use super::{Grant, Origin, expired};
+use crate::endpoint::{self, Endpoint, join};
+use crate::failure::Fault;
+
+/// The public id of the OAuth client that Codex signs in through.
+const CLIENT_ID: &str = "app_EMoamEEZ73f0CkXaXp7hrann";
+const ISSUER: &str = "https://auth.openai.com";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Tokens {
+    pub access: String,
+    pub refresh: String,
+    /// In Unix seconds.
+    pub expires: Option<i64>,
+    pub account: Option<String>,
+}
+
+impl Tokens {
+    pub fn grant(&self) -> Grant {
+        Grant { account: self.account.clone(), expires: self.expires, ..Grant::of(self.access.clone()) }
+    }
+
+    fn read(answer: &Value, earlier: Option<Self>, endpoint: &Endpoint) -> Result<Self, Problem> {
+        let access = field(answer, "access_token", endpoint)?;
+        let account = ["access_token", "id_token"].iter().find_map(|&token| {
+            claims(answer[token].as_str()?)?["https://api.openai.com/auth"]["chatgpt_account_id"]
+                .as_str()
+                .map(Into::into)
+        });
+        let (refresh, known) = earlier.map(|tokens| (tokens.refresh, tokens.account)).unzip();
+        Ok(Self {
+            refresh: field(answer, "refresh_token", endpoint).or_else(|problem| refresh.ok_or(problem))?,
+            expires: claims(&access).and_then(|claims| claims["exp"].as_i64()),
+            account: account.or(known.flatten()),
+            access,
+        })
+    }
+}
+
+/// The stored access token, or a new one if that has expired or is `spent`.
+pub(super) async fn grant(vault: &Vault, endpoint: &Endpoint, spent: bool) -> Result<Grant, Problem> {
+    let Some(Login::ChatGpt(tokens)) = vault.get(&endpoint.name)? else {
+        return Err(expired(endpoint, &Origin::Login));
+    };
+    if !spent && tokens.grant().is_fresh() {
+        return Ok(tokens.grant());
+    }
+    let fields = [("client_id", CLIENT_ID), ("grant_type", "refresh_token"), ("refresh_token", &tokens.refresh)];
+    let request = form(endpoint, join(&auth_url(endpoint, ISSUER)?, "/oauth/token"), &fields)?;
+    let answer = endpoint::json(request).await.map_err(|fault| match fault {
+        Fault::Refusal { status: Some(400 | 401), .. } => expired(endpoint, &Origin::Login),
+        fault => explain(fault, endpoint, &tokens.refresh),
+    })?;
+    let tokens = Tokens::read(&answer, Some(tokens), endpoint)?;
+    // A logout meanwhile stands.
+    if vault.get(&endpoint.name)?.is_some() {
+        vault.set(&endpoint.name, Some(Login::ChatGpt(tokens.clone())))?;
+    }
+    Ok(tokens.grant())
+}
+
+pub(super) async fn start(endpoint: &Endpoint) -> Result<Device, Problem> {
+    let issuer = auth_url(endpoint, ISSUER)?;
+    let request = endpoint.bare_request(Method::POST, join(&issuer, "/api/accounts/deviceauth/usercode"))?;
+    let answer = endpoint::json(request.json(&json!({"client_id": CLIENT_ID}))).await.map_err(|fault| match fault {
+        Fault::Refusal { status: Some(404), .. } => {
+            failed(endpoint, "device codes are off; allow them in ChatGPT's security settings")
+        }
+        fault => explain(fault, endpoint, ""),
+    })?;
+    Ok(Device {
+        url: join(&issuer, "/codex/device").into(),
+        user_code: field(&answer, "user_code", endpoint)?,
+        secret: field(&answer, "device_auth_id", endpoint)?,
+        interval: interval(&answer),
+    })
+}
+
+pub(super) async fn wait(endpoint: &Endpoint, device: Device) -> Result<Login, Problem> {
+    let issuer = auth_url(endpoint, ISSUER)?;
+    let poll = json!({"device_auth_id": device.secret, "user_code": device.user_code});
+    let approval = loop {
+        tokio::time::sleep(device.interval).await;
+        let request = endpoint.bare_request(Method::POST, join(&issuer, "/api/accounts/deviceauth/token"))?;
+        match endpoint::json(request.json(&poll)).await {
+            // The user has not entered the code yet.
+            Err(Fault::Refusal { status: Some(403 | 404), .. }) => {}
+            answer => break answer.map_err(|fault| explain(fault, endpoint, &device.secret))?,
+        }
+    };
+    let code = field(&approval, "authorization_code", endpoint)?;
+    let verifier = field(&approval, "code_verifier", endpoint)?;
+    let redirect = join(&issuer, "/deviceauth/callback");
+    let fields = [
+        ("client_id", CLIENT_ID),
+        ("grant_type", "authorization_code"),
+        ("code", &code),
+        ("code_verifier", &verifier),
+        ("redirect_uri", redirect.as_str()),
+    ];
+    let answer = endpoint::json(form(endpoint, join(&issuer, "/oauth/token"), &fields)?).await;
+    Ok(Login::ChatGpt(Tokens::read(&answer.map_err(|fault| explain(fault, endpoint, &code))?, None, endpoint)?))
+}
+
+/// A JWT's payload, unverified: it came from the issuer, and only says when to renew and whose account it is.
+fn claims(token: &str) -> Option<Value> {
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+}

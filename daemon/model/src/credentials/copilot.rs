@@ -1,0 +1,141 @@
+//! GitHub Copilot: a lasting GitHub token buys short-lived ones for the API.
+
+use std::time::Duration;
+
+use http::Method;
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use vantage_config::Settings;
+use vantage_protocol::{Env, ErrorCode, Problem};
+
+use super::login::{Device, auth_url, explain, failed, field, form, interval};
+use super::vault::Login;
+use super::{Grant, Origin, Source};
+use crate::Models;
+use crate::endpoint::{Endpoint, join, json, web_url};
+use crate::failure::Fault;
+
+/// The public id of the GitHub app that Copilot's editor plugins sign in through.
+const CLIENT_ID: &str = "Iv1.b507a08c87ecfe98";
+const GITHUB: &str = "https://github.com";
+
+/// The API refuses a request that names no editor and no integration.
+pub(crate) const HEADERS: [(&str, &str); 3] = [
+    ("copilot-integration-id", "vscode-chat"),
+    ("editor-version", "Neovim/0.11.0"),
+    ("editor-plugin-version", concat!("vantage/", env!("CARGO_PKG_VERSION"))),
+];
+
+/// What is left of this month's premium requests.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Quota {
+    pub remaining: f64,
+    pub total: f64,
+    /// A date.
+    pub resets: Option<String>,
+}
+
+#[derive(Clone, Hash, Serialize, Deserialize)]
+pub(super) struct Account {
+    pub host: String,
+    pub token: String,
+}
+
+impl Models {
+    /// `None` for a provider that is not Copilot, and for a plan with no limit.
+    pub async fn quota(&self, provider: &str, settings: &Settings, env: &Env) -> Result<Option<Quota>, Problem> {
+        let endpoint = self.endpoint(provider, settings, env)?;
+        let credential = self.keyring.credential(&endpoint, None, settings)?;
+        let Source::Copilot(account) = &credential.source else { return Ok(None) };
+        let user = account.get("/copilot_internal/user", &endpoint, &credential.origin).await?;
+        let premium = &user["quota_snapshots"]["premium_interactions"];
+        let counts = premium["remaining"].as_f64().zip(premium["entitlement"].as_f64());
+        let resets = user["quota_reset_date"].as_str().map(Into::into);
+        Ok(counts.filter(|_| premium["unlimited"] != true).map(|(remaining, total)| Quota { remaining, total, resets }))
+    }
+}
+
+impl Account {
+    /// An account on the configured host.
+    pub fn at(endpoint: &Endpoint, token: String) -> Result<Self, Problem> {
+        Ok(Self { host: auth_url(endpoint, GITHUB)?.into(), token })
+    }
+
+    pub fn host(&self) -> Result<Url, Problem> {
+        web_url(&self.host)
+            .ok_or_else(|| ErrorCode::KeyRefused.because("the Copilot login names no host. Log in again"))
+    }
+
+    pub async fn grant(&self, endpoint: &Endpoint, origin: &Origin) -> Result<Grant, Problem> {
+        let answer = self.get("/copilot_internal/v2/token", endpoint, origin).await?;
+        Ok(Grant {
+            base_url: answer["endpoints"]["api"].as_str().and_then(web_url),
+            expires: answer["expires_at"].as_i64(),
+            ..Grant::of(field(&answer, "token", endpoint)?)
+        })
+    }
+
+    async fn get(&self, path: &str, endpoint: &Endpoint, origin: &Origin) -> Result<Value, Problem> {
+        let request = endpoint.bare_request(Method::GET, join(&api_root(self.host()?), path))?.bearer_auth(&self.token);
+        let request = HEADERS.iter().fold(request, |request, &(name, value)| request.header(name, value));
+        json(request).await.map_err(|fault| match fault {
+            Fault::Refusal { status: Some(401), .. } => super::expired(endpoint, origin),
+            Fault::Refusal { status: Some(403 | 404), .. } => ErrorCode::KeyRefused.because(format!(
+                "the GitHub account from {origin} has no access to Copilot. Run `vantage login {}` with one that has",
+                endpoint.name
+            )),
+            fault => explain(fault, endpoint, &self.token),
+        })
+    }
+}
+
+/// GitHub's cloud has a host for its API; a server of one's own has a path.
+fn api_root(host: Url) -> Url {
+    let cloud = host.host_str().filter(|name| *name == "github.com" || name.ends_with(".ghe.com"));
+    cloud.and_then(|name| web_url(&format!("https://api.{name}"))).unwrap_or_else(|| join(&host, "/api/v3"))
+}
+
+pub(super) async fn start(endpoint: &Endpoint) -> Result<Device, Problem> {
+    let url = join(&auth_url(endpoint, GITHUB)?, "/login/device/code");
+    let request = form(endpoint, url, &[("client_id", CLIENT_ID), ("scope", "read:user")])?;
+    let answer = json(request).await.map_err(|fault| explain(fault, endpoint, ""))?;
+    Ok(Device {
+        url: field(&answer, "verification_uri", endpoint)?,
+        user_code: field(&answer, "user_code", endpoint)?,
+        secret: field(&answer, "device_code", endpoint)?,
+        interval: interval(&answer),
+    })
+}
+
+/// Polls as RFC 8628 says.
+pub(super) async fn wait(endpoint: &Endpoint, mut device: Device) -> Result<Login, Problem> {
+    let url = join(&auth_url(endpoint, GITHUB)?, "/login/oauth/access_token");
+    let grant_type = "urn:ietf:params:oauth:grant-type:device_code";
+    let fields = [("client_id", CLIENT_ID), ("device_code", &device.secret), ("grant_type", grant_type)];
+    loop {
+        tokio::time::sleep(device.interval).await;
+        let answer = json(form(endpoint, url.clone(), &fields)?).await;
+        let answer = answer.map_err(|fault| explain(fault, endpoint, &device.secret))?;
+        match answer["error"].as_str() {
+            None => return Ok(Login::Copilot(Account::at(endpoint, field(&answer, "access_token", endpoint)?)?)),
+            Some("authorization_pending") => {}
+            Some("slow_down") => device.interval += Duration::from_secs(5),
+            Some(error) => return Err(failed(endpoint, &error.replace('_', " "))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_kind_of_github_host_has_its_api() {
+        for (host, api) in [
+            ("https://github.com", "https://api.github.com/"),
+            ("https://acme.ghe.com", "https://api.acme.ghe.com/"),
+            ("https://git.acme.test", "https://git.acme.test/api/v3"),
+        ] {
+            assert_eq!(super::api_root(host.parse().unwrap()).as_str(), api);
+        }
+    }
+}

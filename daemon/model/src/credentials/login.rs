@@ -1,0 +1,129 @@
+//! Signing in and out.
+
+use std::time::Duration;
+
+use futures::stream::BoxStream;
+use http::Method;
+use reqwest::{RequestBuilder, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use serde_json::Value;
+use vantage_config::Settings;
+use vantage_protocol::{Env, ErrorCode, Problem};
+
+use super::vault::Login;
+use super::{Grant, chatgpt, copilot};
+use crate::Models;
+use crate::endpoint::{Endpoint, web_url};
+use crate::failure::{Failure, Fault};
+use crate::providers::{Kind, Row};
+
+/// As long as either provider keeps a code.
+const CODE_LIFETIME: Duration = Duration::from_secs(15 * 60);
+
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum LoginStep {
+    /// The user opens `url`, on any device, and enters `code`.
+    Code { url: String, code: String },
+    /// The login is stored.
+    Done,
+}
+
+/// A device code that waits for the user.
+pub(super) struct Device {
+    pub url: String,
+    pub user_code: String,
+    pub secret: String,
+    pub interval: Duration,
+}
+
+impl Models {
+    /// Signs in with `key`, or with a device code where the provider has those and no key is given.
+    /// Dropping the stream gives up.
+    pub fn login<'a>(
+        &'a self,
+        provider: &'a str,
+        key: Option<SecretString>,
+        settings: &'a Settings,
+        env: &'a Env,
+    ) -> BoxStream<'a, Result<LoginStep, Problem>> {
+        Box::pin(async_stream::try_stream! {
+            let endpoint = self.endpoint(provider, settings, env)?;
+            let login = match (endpoint.row.kind, key) {
+                (kind @ (Kind::Copilot | Kind::ChatGpt), None) => {
+                    let github = kind == Kind::Copilot;
+                    let device = if github { copilot::start(&endpoint).await? } else { chatgpt::start(&endpoint).await? };
+                    yield LoginStep::Code { url: device.url.clone(), code: device.user_code.clone() };
+                    let approval = async {
+                        if github { copilot::wait(&endpoint, device).await } else { chatgpt::wait(&endpoint, device).await }
+                    };
+                    tokio::time::timeout(CODE_LIFETIME, approval).await.map_err(|_| failed(&endpoint, "the code expired"))??
+                }
+                (_, key) => pasted(&endpoint, key)?,
+            };
+            self.keyring.store(&endpoint.name, Some(login))?;
+            yield LoginStep::Done;
+        })
+    }
+
+    /// Forgets the login that Vantage stored, and says whether there was one. Other programs' logins stay.
+    pub fn logout(&self, provider: &str) -> Result<bool, Problem> {
+        let own = self.keyring.vault.get(provider)?.is_some();
+        self.keyring.store(Row::named(provider).filter(|_| !own).map_or(provider, |row| row.name), None)
+    }
+}
+
+impl super::Keyring {
+    fn store(&self, provider: &str, login: Option<Login>) -> Result<bool, Problem> {
+        let stored = self.vault.set(provider, login);
+        // Tokens that came of the earlier login must not outlive it.
+        self.slots.lock().clear();
+        stored
+    }
+}
+
+fn pasted(endpoint: &Endpoint, key: Option<SecretString>) -> Result<Login, Problem> {
+    let (name, key) = (&endpoint.name, key.as_ref().map_or("", |key| key.expose_secret().trim()));
+    let fault = match key {
+        _ if endpoint.row.kind == Kind::ChatGpt => format!("{name} takes no key. Log in without one"),
+        "" => format!("{name} needs a key to log in with"),
+        _ if !key.chars().all(|c| c.is_ascii_graphic()) => {
+            "that is not a key: it has a space or an unusual character".into()
+        }
+        _ => return Ok(Login::Key { key: key.into() }),
+    };
+    Err(ErrorCode::InvalidRequest.because(fault))
+}
+
+pub(super) fn auth_url(endpoint: &Endpoint, default: &str) -> Result<Url, Problem> {
+    web_url(endpoint.settings.auth_url.as_deref().unwrap_or(default)).ok_or_else(|| {
+        ErrorCode::InvalidSettings
+            .because(format!("`providers.{}.auth_url` needs a URL that starts with https://", endpoint.name))
+    })
+}
+
+pub(super) fn form(endpoint: &Endpoint, url: Url, fields: &[(&str, &str)]) -> Result<RequestBuilder, Problem> {
+    let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+    Ok(endpoint.bare_request(Method::POST, url)?.header("content-type", "application/x-www-form-urlencoded").body(body))
+}
+
+/// Explains a failed request that carried `secret`.
+pub(super) fn explain(fault: Fault, endpoint: &Endpoint, secret: &str) -> Problem {
+    Failure::of(fault, endpoint, &Grant { source: super::Origin::Login, ..Grant::of(secret.into()) }).problem
+}
+
+pub(super) fn field(answer: &Value, name: &str, endpoint: &Endpoint) -> Result<String, Problem> {
+    answer[name].as_str().map(Into::into).ok_or_else(|| failed(endpoint, &format!("its answer has no `{name}`")))
+}
+
+/// Providers give it as a number or as a string.
+pub(super) fn interval(answer: &Value) -> Duration {
+    let given = answer["interval"].as_u64().or_else(|| answer["interval"].as_str()?.trim().parse().ok());
+    Duration::from_secs(given.unwrap_or(5)).max(Duration::from_millis(100))
+}
+
+pub(super) fn failed(endpoint: &Endpoint, cause: &str) -> Problem {
+    let name = &endpoint.name;
+    ErrorCode::KeyRefused.because(format!("the login to {name} failed: {cause}. Run `vantage login {name}` again"))
+}

@@ -1,0 +1,227 @@
+//! Finds a provider's key, and keeps fresh the ones that expire.
+
+mod borrowed;
+mod chatgpt;
+mod command;
+pub(crate) mod copilot;
+mod login;
+mod vault;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use copilot::Quota;
+use jiff::Timestamp;
+pub use login::LoginStep;
+use parking_lot::Mutex;
+use reqwest::Url;
+use secrecy::{ExposeSecret, SecretString};
+use vantage_config::Settings;
+use vantage_protocol::{Env, ErrorCode, Problem};
+
+use self::vault::{Login, Vault};
+use crate::endpoint::Endpoint;
+use crate::providers::{Kind, key_variables};
+
+/// A token this close to its end might not outlive the request.
+const EXPIRY_MARGIN_SECONDS: i64 = 60;
+/// Past this many, the renewable keys that no run holds are forgotten.
+const MAX_SLOTS: usize = 64;
+
+pub(crate) struct Keyring {
+    vault: Arc<Vault>,
+    slots: Mutex<HashMap<u64, Slot>>,
+}
+
+/// A renewable key's current value. Every run that needs it waits on the one that is fetching it.
+type Slot = Arc<tokio::sync::Mutex<Option<Grant>>>;
+
+/// The means to a key.
+pub(crate) struct Credential {
+    pub origin: Origin,
+    source: Source,
+    slot: Slot,
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum Origin {
+    #[default]
+    Nowhere,
+    Setting(&'static str),
+    Variable(String),
+    Login,
+    /// Another program's file.
+    Borrowed(PathBuf),
+}
+
+enum Source {
+    Fixed(Grant),
+    Command { line: String, env: Env },
+    Copilot(copilot::Account),
+    ChatGpt(Arc<Vault>),
+}
+
+/// What a request is signed with.
+#[derive(Clone, Default)]
+pub(crate) struct Grant {
+    pub key: Option<SecretString>,
+    pub source: Origin,
+    /// The host that serves this account.
+    pub base_url: Option<Url>,
+    pub account: Option<String>,
+    /// In Unix seconds.
+    expires: Option<i64>,
+}
+
+impl Keyring {
+    pub fn new(file: PathBuf) -> Self {
+        Self { vault: Arc::new(Vault::new(file)), slots: Mutex::default() }
+    }
+
+    /// Says where the key will come from. It runs no command and uses no network.
+    pub fn credential(
+        &self,
+        endpoint: &Endpoint,
+        given: Option<SecretString>,
+        settings: &Settings,
+    ) -> Result<Credential, Problem> {
+        let (origin, login) = self.find(endpoint, given, settings)?;
+        let mut identity = DefaultHasher::new();
+        let source = match (login, endpoint.row.kind) {
+            (None, _) => Source::Fixed(Grant::default()),
+            (Some(Login::Command { line }), _) => {
+                let mut env = Env::clone(&endpoint.env);
+                key_variables(settings).for_each(|name| drop(env.0.remove(name)));
+                (&line, &env.0).hash(&mut identity);
+                Source::Command { line, env }
+            }
+            (Some(Login::Key { key }), Kind::Copilot) => Source::Copilot(copilot::Account::at(endpoint, key)?),
+            (Some(Login::Key { key }), _) => Source::Fixed(Grant::of(key)),
+            (Some(Login::Copilot(account)), _) => Source::Copilot(account),
+            (Some(Login::ChatGpt(_)), _) if matches!(origin, Origin::Login) => Source::ChatGpt(self.vault.clone()),
+            (Some(Login::ChatGpt(tokens)), _) => Source::Fixed(tokens.grant()),
+        };
+        if let Source::Copilot(account) = &source {
+            account.hash(&mut identity);
+        }
+        let slot = if matches!(source, Source::Fixed(_)) { Slot::default() } else { self.slot(identity.finish()) };
+        Ok(Credential { origin, source, slot })
+    }
+
+    fn find(
+        &self,
+        endpoint: &Endpoint,
+        given: Option<SecretString>,
+        settings: &Settings,
+    ) -> Result<(Origin, Option<Login>), Problem> {
+        let Endpoint { name, row, env, .. } = endpoint;
+        let key = |key: &str| Some(Login::Key { key: key.trim().into() });
+        if let Some(given) = given {
+            return Ok((Origin::Setting("apiKey"), key(given.expose_secret())));
+        }
+        if let Some(line) = endpoint.settings.api_key_command.clone() {
+            return Ok((Origin::Setting("api_key_command"), Some(Login::Command { line })));
+        }
+        let named = endpoint.settings.api_key_env.as_deref();
+        let variables = if named.is_some() { named.as_slice() } else { row.key_variables };
+        if let Some((variable, value)) = variables.iter().find_map(|&name| Some((name, env.get(name)?))) {
+            return Ok((Origin::Variable(variable.into()), key(value)));
+        }
+        if let Some(login) = self.vault.get(name)? {
+            return Ok((Origin::Login, Some(login)));
+        }
+        if named.is_none() && !row.needs_key() {
+            return Ok((Origin::Nowhere, None));
+        }
+        if let Some((file, login)) = named.is_none().then(|| borrowed::find(endpoint, settings)).flatten() {
+            return Ok((Origin::Borrowed(file), Some(login)));
+        }
+        let is_name = |name: &&&str| {
+            name.len() < 64 && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+        };
+        Err(ErrorCode::MissingKey.because(match variables.first() {
+            _ if row.is_subscription() => format!("{name} needs a login. Run `vantage login {name}`"),
+            variable => {
+                // What is not shaped like a variable's name may be the key itself, put there by mistake.
+                let variable = variable.filter(is_name).unwrap_or(&"the variable that `api_key_env` names");
+                format!("{name} needs a key. Set {variable}, or run `vantage login {name}`")
+            }
+        }))
+    }
+
+    fn slot(&self, identity: u64) -> Slot {
+        let mut slots = self.slots.lock();
+        if slots.len() > MAX_SLOTS {
+            slots.retain(|_, slot| Arc::strong_count(slot) > 1);
+        }
+        slots.entry(identity).or_default().clone()
+    }
+}
+
+impl Credential {
+    pub fn has_key(&self) -> bool {
+        !matches!(self.origin, Origin::Nowhere)
+    }
+
+    pub async fn grant(&self, endpoint: &Endpoint) -> Result<Grant, Problem> {
+        let mut slot = self.slot.clone().lock_owned().await;
+        let grant = match (slot.clone().filter(Grant::is_fresh), &self.source) {
+            (Some(grant), _) => grant,
+            (None, Source::Fixed(grant)) if grant.is_fresh() => grant.clone(),
+            (None, Source::Fixed(_)) => return Err(expired(endpoint, &self.origin)),
+            (None, Source::Command { line, env }) => {
+                slot.insert(Grant::of(command::run(line, env, &endpoint.name).await?)).clone()
+            }
+            (None, Source::Copilot(account)) => slot.insert(account.grant(endpoint, &self.origin).await?).clone(),
+            (None, Source::ChatGpt(vault)) => {
+                // A refresh token works once, so a cancelled run must not abandon its successor on the way.
+                let (vault, endpoint) = (vault.clone(), endpoint.clone());
+                let renewal = tokio::spawn(async move {
+                    let grant = chatgpt::grant(&vault, &endpoint, slot.is_some()).await?;
+                    Ok::<_, Problem>(slot.insert(grant).clone())
+                });
+                renewal.await.map_err(|error| ErrorCode::Internal.because(error.to_string()))??
+            }
+        };
+        Ok(Grant { source: self.origin.clone(), ..grant })
+    }
+
+    /// Stops using a key that was refused. Says whether there can be another.
+    pub async fn expire(&self, refused: &Grant) -> bool {
+        let exposed = |grant: &Grant| grant.key.as_ref().map(|key| key.expose_secret().to_owned());
+        if let Some(current) = self.slot.lock().await.as_mut().filter(|current| exposed(current) == exposed(refused)) {
+            current.expires = Some(0);
+        }
+        !matches!(self.source, Source::Fixed(_))
+    }
+}
+
+impl Grant {
+    fn of(key: String) -> Self {
+        Self { key: Some(key.into()), ..Self::default() }
+    }
+
+    fn is_fresh(&self) -> bool {
+        self.expires.is_none_or(|expires| expires > Timestamp::now().as_second() + EXPIRY_MARGIN_SECONDS)
+    }
+}
+
+fn expired(endpoint: &Endpoint, origin: &Origin) -> Problem {
+    let name = &endpoint.name;
+    ErrorCode::KeyRefused.because(format!("the {name} login from {origin} has expired. Run `vantage login {name}`"))
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nowhere => f.write_str("nowhere"),
+            Self::Setting(name) => write!(f, "the setting `{name}`"),
+            Self::Variable(name) => f.write_str(name),
+            Self::Login => f.write_str("`vantage login`"),
+            Self::Borrowed(file) => file.display().fmt(f),
+        }
+    }
+}

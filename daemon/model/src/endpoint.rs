@@ -1,0 +1,183 @@
+//! A provider as one run sees it: its row, with the settings and the client's environment laid over.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use reqwest::{RequestBuilder, Url};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use vantage_config::{Api, Provider, Settings};
+use vantage_protocol::{Env, ErrorCode, Problem};
+
+use crate::Models;
+use crate::clients::Clients;
+use crate::credentials::{Grant, copilot};
+use crate::failure::{Failure, Fault};
+use crate::providers::{CUSTOM, Kind, ROWS, Row};
+
+/// For requests that ask no model: lists, tokens, quotas.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(20);
+
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    pub name: String,
+    pub row: &'static Row,
+    pub api: Api,
+    pub base_url: Url,
+    pub settings: Provider,
+    pub env: Arc<Env>,
+    clients: Arc<Clients>,
+}
+
+impl Models {
+    pub(crate) fn endpoint(&self, name: &str, settings: &Settings, env: &Env) -> Result<Endpoint, Problem> {
+        let file = self.config_file.display();
+        let (name, row) = match (Row::named(name), settings.providers.contains_key(name)) {
+            (row, true) => (name, row.unwrap_or(&CUSTOM)),
+            (Some(row), false) => (row.name, row),
+            (None, false) => {
+                let known = provider_names(settings).join(", ");
+                let detail = format!("there is no provider `{name}`. Use one of {known}, or define it in {file}");
+                return Err(ErrorCode::UnknownModel.because(detail));
+            }
+        };
+        let own = settings.providers.get(name).cloned().unwrap_or_default();
+        let invalid = |fault: &str| ErrorCode::InvalidSettings.because(format!("`providers.{name}.{fault}"));
+        if row.kind == Kind::Custom && own.api.is_none() {
+            let formats = "openai-chat, openai-responses, anthropic, gemini or ollama";
+            return Err(invalid(&format!("api` is not set. Set it to {formats} in {file}")));
+        }
+        let url = own.base_url.clone().or_else(|| url_from_env(row, env)).unwrap_or_else(|| row.base_url.into());
+        let base_url = web_url(&url).ok_or_else(|| {
+            invalid(&format!("base_url` needs a URL that starts with http:// or https://, in {file}"))
+        })?;
+        let (api, env, clients) = (own.api.unwrap_or(row.api), Arc::new(env.clone()), self.clients.clone());
+        Ok(Endpoint { name: name.into(), row, api, base_url, settings: own, env, clients })
+    }
+}
+
+/// The built-in providers, then the user's own.
+pub(crate) fn provider_names(settings: &Settings) -> Vec<&str> {
+    let own = settings.providers.keys().map(String::as_str).filter(|name| ROWS.iter().all(|row| row.name != *name));
+    ROWS.iter().map(|row| row.name).chain(own).collect()
+}
+
+pub(crate) fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// `base` with more path. Its query stays.
+pub(crate) fn join(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
+    url
+}
+
+impl Endpoint {
+    pub fn url(&self, path: &str, grant: &Grant) -> Url {
+        let own = grant.base_url.as_ref().filter(|_| self.settings.base_url.is_none());
+        join(own.unwrap_or(&self.base_url), path)
+    }
+
+    /// A request through the provider's proxy, with none of its headers.
+    pub fn bare_request(&self, method: Method, url: Url) -> Result<RequestBuilder, Problem> {
+        Ok(self.clients.for_url(&url, &self.settings, &self.env)?.request(method, url))
+    }
+
+    /// A request to the provider's API. The user's headers outrank `extra`.
+    pub fn request(
+        &self,
+        method: Method,
+        url: Url,
+        grant: &Grant,
+        extra: HeaderMap,
+    ) -> Result<RequestBuilder, Problem> {
+        let mut headers = extra;
+        let mut set = |name: &str, value: &str| {
+            let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+                let detail =
+                    format!("the key or the header `{name}` for {} holds a character that HTTP forbids", self.name);
+                return Err(ErrorCode::InvalidSettings.because(detail));
+            };
+            value.set_sensitive(true);
+            headers.insert(name, value);
+            Ok(())
+        };
+        if let Some(key) = grant.key.as_ref().map(ExposeSecret::expose_secret) {
+            match self.api {
+                Api::Anthropic => set("x-api-key", key)?,
+                Api::Gemini => set("x-goog-api-key", key)?,
+                _ => set("authorization", &format!("Bearer {key}"))?,
+            }
+        }
+        if self.api == Api::Anthropic {
+            set("anthropic-version", "2023-06-01")?;
+        }
+        if let Some(account) = &grant.account {
+            set("chatgpt-account-id", account)?;
+            set("originator", "vantage")?;
+        }
+        if self.row.kind == Kind::Copilot {
+            copilot::HEADERS.iter().try_for_each(|(name, value)| set(name, value))?;
+        }
+        self.settings.headers.iter().try_for_each(|(name, value)| set(name, value.expose_secret()))?;
+        Ok(self.bare_request(method, url)?.headers(headers))
+    }
+
+    /// Asks the provider's API for a document: a POST if there is a body.
+    pub async fn fetch(&self, url: Url, body: Option<Value>, grant: &Grant) -> Result<Value, Problem> {
+        let request = match body {
+            Some(body) => self.request(Method::POST, url, grant, HeaderMap::new())?.json(&body),
+            None => self.request(Method::GET, url, grant, HeaderMap::new())?,
+        };
+        json(request).await.map_err(|fault| Failure::of(fault, self, grant).problem)
+    }
+}
+
+pub(crate) async fn json(request: RequestBuilder) -> Result<Value, Fault> {
+    let response = request.header("accept", "application/json").timeout(LOOKUP_TIMEOUT).send().await?;
+    if !response.status().is_success() {
+        return Err(Fault::refusal(response).await);
+    }
+    serde_json::from_slice(&response.bytes().await?).map_err(|_| Fault::NotAnApi)
+}
+
+fn url_from_env(row: &Row, env: &Env) -> Option<String> {
+    let (variable, path) = row.url_variable?;
+    let host = env.get(variable)?.trim_end_matches('/');
+    Some(match row.kind {
+        Kind::Ollama => ollama_url(host),
+        _ => format!("{}{path}", host.strip_suffix(path).unwrap_or(host)),
+    })
+}
+
+/// `OLLAMA_HOST` may leave out the scheme, the host and the port.
+fn ollama_url(host: &str) -> String {
+    let has_port = host
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.starts_with(|c: char| c.is_ascii_digit()) && !port.ends_with(']'));
+    match host {
+        _ if host.contains("://") => host.into(),
+        _ if host.starts_with(':') => format!("http://127.0.0.1{host}"),
+        _ if has_port => format!("http://{host}"),
+        _ => format!("http://{host}:11434"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ollama_host_is_read_as_ollama_reads_it() {
+        for (host, url) in [
+            ("box", "http://box:11434"),
+            ("box:1", "http://box:1"),
+            (":1", "http://127.0.0.1:1"),
+            ("[::1]", "http://[::1]:11434"),
+            ("[::1]:1", "http://[::1]:1"),
+            ("https://box", "https://box"),
+        ] {
+            assert_eq!(super::ollama_url(host), url);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! From a name in the settings to a model that is ready to be asked.
+
+use std::time::Duration;
+
+use vantage_config::{Api, Options, Settings};
+use vantage_protocol::{Env, ErrorCode, Problem};
+
+use crate::options::{Tuning, layered};
+use crate::{Model, Models};
+
+/// A model may think, or a local server may read a long prompt, for minutes without a word.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+const RETRIES: u32 = 5;
+
+impl Models {
+    /// `name` is `provider/model` or a preset's name. `options` are the runtime's, with the command's laid over.
+    pub async fn resolve(
+        &self,
+        name: &str,
+        options: Options,
+        settings: &Settings,
+        env: &Env,
+    ) -> Result<Model, Problem> {
+        let preset = settings.agent.models.iter().find(|preset| preset.name == name);
+        let parts = preset.map(|preset| (&*preset.provider, &*preset.model)).or(name.split_once('/'));
+        let Some((provider, id)) = parts.filter(|(_, id)| !id.is_empty()) else { return Err(unknown(name, settings)) };
+        let mut endpoint = self.endpoint(provider, settings, env)?;
+        let name = format!("{}/{id}", endpoint.name);
+        let own = settings.models.get(&name).or_else(|| settings.models.get(&format!("{provider}/{id}")));
+
+        // A model's own options outrank `agent.options`, and yield to a command's.
+        let (general, particular) =
+            options.into_iter().partition(|(key, value)| settings.agent.options.get(key) == Some(value));
+        let of_model = own.map(|own| own.options.clone()).unwrap_or_default();
+        let of_preset = preset.map(|preset| preset.options.clone()).unwrap_or_default();
+        let mut tuning = Tuning::read(layered([general, of_model, of_preset, particular]))?;
+
+        let given = preset.and_then(|preset| preset.api_key.clone()).or(tuning.api_key.take());
+        let credential = self.keyring.credential(&endpoint, given, settings)?;
+        let served = self.probes.facts(&endpoint, id, &credential.grant(&endpoint).await?).await;
+        let mut facts = served.or(self.catalog.facts(&endpoint, id));
+        facts.api = endpoint.settings.api.or(facts.api);
+        facts = facts.overridden(own);
+        endpoint.api = facts.api.unwrap_or(endpoint.api);
+        if endpoint.api == Api::Ollama {
+            let sent = tuning.rest.get("num_ctx").or(endpoint.settings.body.get("num_ctx"));
+            facts.context_window = sent.and_then(|tokens| tokens.as_u64()).or(facts.context_window);
+        }
+
+        let idle_timeout = match endpoint.settings.idle_timeout {
+            None => IDLE_TIMEOUT,
+            Some(seconds) => {
+                Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero()).ok_or_else(|| {
+                    ErrorCode::InvalidSettings
+                        .because(format!("`providers.{provider}.idle_timeout` must be above zero"))
+                })?
+            }
+        };
+        Ok(Model {
+            learned: self.habits.of(format!("{} {name}", endpoint.base_url)),
+            idle_timeout: tuning.idle_timeout.unwrap_or(idle_timeout),
+            retries: tuning.retries.or(endpoint.settings.retries).unwrap_or(RETRIES),
+            priced_by_user: own.is_some_and(|own| own.pricing.is_some()),
+            id: id.into(),
+            name,
+            endpoint,
+            credential,
+            facts,
+            tuning,
+        })
+    }
+}
+
+fn unknown(name: &str, settings: &Settings) -> Problem {
+    let presets: Vec<_> = settings.agent.models.iter().map(|preset| &*preset.name).collect();
+    let presets = if presets.is_empty() { String::new() } else { format!(", or a preset: {}", presets.join(", ")) };
+    ErrorCode::UnknownModel.because(format!("`{name}` names no model. Write it as provider/model{presets}"))
+}

@@ -1,0 +1,113 @@
+//! Stored entries as rig's messages.
+
+use rig_core::message::{
+    self as rig, AssistantContent, CallId, DocumentMediaType, DocumentSourceKind, ImageMediaType, Message, MimeType,
+    Origin, ToolFunction, ToolName, ToolResultContent, UserContent,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use vantage_config::Api;
+use vantage_protocol::{AssistantMessage, Block, EntryBody, Media, ToolResult, ToolStatus};
+
+use super::Attempt;
+use crate::Model;
+use crate::habits::Echo;
+
+/// A block's `native`: the provider's own item, if it has one, and what may be sent it.
+pub(super) fn native(api: Api, origin: &Origin, item: Option<&Value>) -> Value {
+    let origin = Origin { response_id: None, response_model: None, ..origin.clone() };
+    json!({"api": api, "origin": origin, "item": item})
+}
+
+pub(super) fn messages(attempt: &Attempt) -> Vec<Message> {
+    let system = Message::system(attempt.request.system);
+    let history = attempt.request.entries.iter().filter_map(|entry| match &entry.body {
+        EntryBody::User(message) => user(&message.content, attempt.model),
+        EntryBody::Assistant(message) => assistant(message, attempt),
+        EntryBody::Tool(result) => tool(result),
+        EntryBody::Notice(_) | EntryBody::Compaction(_) => None,
+    });
+    std::iter::once(system).chain(history).collect()
+}
+
+fn user(blocks: &[Block], model: &Model) -> Option<Message> {
+    let mut content = Vec::new();
+    for block in blocks {
+        let text = match block {
+            Block::Text { text, .. } | Block::Context { text, .. } if !text.trim().is_empty() => text,
+            Block::Media(media) if model.accepts(media).is_ok() => {
+                content.push(attachment(media));
+                continue;
+            }
+            // It was attached for another model.
+            Block::Media(media) => &format!("[{} is attached, but you cannot read it]", media.name),
+            _ => continue,
+        };
+        // One string is the only form of content that every server takes.
+        match content.last_mut() {
+            Some(UserContent::Text(earlier)) => earlier.text.extend(["\n\n", text]),
+            _ => content.push(UserContent::text(text)),
+        }
+    }
+    (!content.is_empty()).then_some(Message::User { content })
+}
+
+fn attachment(media: &Media) -> UserContent {
+    let data = DocumentSourceKind::base64(&media.data);
+    match ImageMediaType::from_mime_type(&media.media_type) {
+        Some(kind) => UserContent::Image(rig::Image { data, media_type: Some(kind), ..Default::default() }),
+        None => UserContent::Document(rig::Document {
+            data,
+            media_type: Some(DocumentMediaType::PDF),
+            ..Default::default()
+        }),
+    }
+}
+
+fn assistant(message: &AssistantMessage, Attempt { model, habits, .. }: &Attempt) -> Option<Message> {
+    let is_own = |native: &&Value| {
+        message.model == model.name && Api::deserialize(&native["api"]).is_ok_and(|api| api == model.endpoint.api)
+    };
+    let mut origin = None;
+    let mut content = Vec::new();
+    for block in &message.content {
+        let (Block::Text { native, .. }
+        | Block::Reasoning { native, .. }
+        | Block::ToolCall(vantage_protocol::ToolCall { native, .. })) = block
+        else {
+            continue;
+        };
+        let native = native.as_ref().filter(is_own);
+        let item = native.map(|native| &native["item"]).filter(|item| !item.is_null());
+        origin = origin.or_else(|| Origin::deserialize(&native?["origin"]).ok());
+        let part = match block {
+            Block::Text { text, .. } => AssistantContent::text(text),
+            Block::Reasoning { text, .. } if native.is_some() && habits.reasoning != Echo::Never => {
+                // Where rig cannot replay the item, it would resend the thinking as speech, unless it is redacted.
+                AssistantContent::Reasoning(rig::Reasoning { redacted: item.is_some(), ..rig::Reasoning::new(text) })
+            }
+            Block::ToolCall(call) => {
+                let function = ToolFunction::new(ToolName::new(&call.name).ok()?, call.arguments.clone().into());
+                AssistantContent::ToolCall(rig::ToolCall::from_wire(&call.id, function))
+            }
+            _ => continue,
+        };
+        content.push(match item {
+            Some(item) => part.with_native(item.clone()),
+            None => part,
+        });
+    }
+    let speaks = content.iter().any(AssistantContent::is_answer);
+    speaks.then(|| Message::Assistant(rig::AssistantMessage::new(content).with_origin(origin)))
+}
+
+fn tool(result: &ToolResult) -> Option<Message> {
+    let text = if result.text.trim().is_empty() { "(no output)" } else { &result.text };
+    let result = rig::ToolResult {
+        call: CallId::from_wire(&result.call),
+        name: ToolName::new(&result.name).ok()?,
+        content: vec![ToolResultContent::text(text)],
+        is_error: result.status != ToolStatus::Ok,
+    };
+    Some(Message::User { content: vec![UserContent::ToolResult(result)] })
+}

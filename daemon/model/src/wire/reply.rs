@@ -1,0 +1,113 @@
+//! rig's finished response as a message to store.
+
+use std::collections::HashSet;
+
+use rig_core::completion::{CompletionResponse, FinishReason};
+use rig_core::message::{AssistantContent, CallId, StopReason};
+use vantage_protocol::{AssistantMessage, Block, Stop, ToolCall, Usage};
+
+use super::history::native;
+use crate::failure::Fault;
+use crate::{Model, Update};
+
+const CUT_BY_LIMIT: &str = "the output limit cut the arguments short";
+const NOT_AN_OBJECT: &str = "the arguments are not a valid JSON object";
+
+pub(super) fn message(response: CompletionResponse, model: &Model) -> Result<AssistantMessage, Fault> {
+    let stop = stop(&response)?;
+    let mut ids = HashSet::new();
+    let mut content = Vec::new();
+    for (position, part) in response.choice.iter().enumerate() {
+        let keep = |item| native(model.endpoint.api, &response.origin, item);
+        let item = part.native_item();
+        content.push(match part {
+            AssistantContent::Text(text) => Block::Text { text: text.text.clone(), native: item.map(Some).map(keep) },
+            AssistantContent::Reasoning(thought) => {
+                Block::Reasoning { text: thought.text.clone(), native: Some(keep(item)) }
+            }
+            AssistantContent::ToolCall(call) => {
+                let last = position + 1 == response.choice.len();
+                let invalid = match call.function.invalid_arguments {
+                    _ if last && stop == Stop::Length => Some(CUT_BY_LIMIT),
+                    Some(_) => Some(NOT_AN_OBJECT),
+                    None => None,
+                };
+                let id = Some(call.id.wire().into_owned()).filter(|id| ids.insert(id.clone()));
+                Block::ToolCall(ToolCall {
+                    id: id.unwrap_or_else(|| CallId::from_wire("").wire().into_owned()),
+                    name: call.function.name.as_str().into(),
+                    arguments: call.function.arguments.clone(),
+                    invalid: invalid.map(Into::into),
+                    native: item.map(Some).map(keep),
+                })
+            }
+            _ => continue,
+        });
+    }
+    let usage = usage(&response);
+    // OpenRouter says what it charged.
+    let charged = response.raw["usage"]["cost"].as_f64().filter(|_| !model.priced_by_user);
+    let cost = charged.or(model.facts.price.zip(usage).map(|(price, usage)| price.of(&usage)));
+    Ok(AssistantMessage { content, model: model.name.clone(), stop, usage, cost })
+}
+
+fn stop(response: &CompletionResponse) -> Result<Stop, Fault> {
+    match (response.finish_reason(), response.stop()) {
+        (Some(FinishReason::ContentFilter), StopReason::Error(reason)) => Err(Fault::Filtered(reason)),
+        (_, StopReason::Error(reason) | StopReason::Aborted(reason)) => Err(Fault::in_stream(reason)),
+        // An unknown reason is a normal end, unless it is one of the ways in which servers say that they gave up.
+        (Some(FinishReason::Other(reason)), _)
+            if ["error", "abort", "insufficient"].iter().any(|it| reason.contains(it)) =>
+        {
+            Err(Fault::in_stream(format!("the answer ended with `{reason}`")))
+        }
+        (_, StopReason::Length) => Ok(Stop::Length),
+        _ => Ok(Stop::Finished),
+    }
+}
+
+fn usage(CompletionResponse { usage, .. }: &CompletionResponse) -> Option<Usage> {
+    Some(Usage {
+        input: usage.input_tokens.filter(|&tokens| tokens > 0)?,
+        output: usage.output_tokens.unwrap_or(0),
+        cache_read: usage.cached_input_tokens.unwrap_or(0),
+        cache_write: usage.cache_creation_input_tokens.unwrap_or(0),
+        reasoning: usage.reasoning_tokens.unwrap_or(0),
+    })
+}
+
+/// The deltas that have gone out.
+#[derive(Default)]
+pub(super) struct Shown {
+    pub text: String,
+    pub reasoning: String,
+}
+
+impl Shown {
+    /// Makes `message` and the deltas agree, since a provider's last word on a block need not match what it streamed.
+    /// Gives what is left to say.
+    pub fn settle(self, message: &mut AssistantMessage) -> Vec<Update> {
+        let mut rest = Vec::new();
+        match message.reasoning().strip_prefix(&self.reasoning) {
+            Some("") => {}
+            Some(more) => rest.push(Update::Reasoning(more.into())),
+            None => {
+                message.content.retain(|block| !matches!(block, Block::Reasoning { .. }));
+                message.content.insert(0, Block::Reasoning { text: self.reasoning, native: None });
+            }
+        }
+        match message.text().strip_prefix(&self.text) {
+            Some("") => {}
+            Some(more) => rest.push(Update::Text(more.into())),
+            None => {
+                message.content.retain(|block| !matches!(block, Block::Text { .. }));
+                let first_call = message.content.iter().position(|block| matches!(block, Block::ToolCall(_)));
+                message.content.insert(first_call.unwrap_or(message.content.len()), Block::text(self.text));
+            }
+        }
+        if message.stop == Stop::Finished && message.calls().next().is_none() && message.text().trim().is_empty() {
+            rest.push(Update::Notice(format!("{} gave an empty answer", message.model)));
+        }
+        rest
+    }
+}

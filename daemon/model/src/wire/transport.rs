@@ -1,0 +1,207 @@
+//! Carries a request that rig has encoded, and hands rig the frames of the answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderValue, Method};
+use parking_lot::Mutex;
+use reqwest::{Client, Response};
+use rig_core::ProviderError;
+use rig_core::driver::{Exchange, Opened, Opening, Transport};
+use rig_core::http_client::framing::{NdjsonFramer, SseFramer};
+use rig_core::wire::{Body, Encoded, Wire, WireFrame};
+use tokio::time::timeout;
+use vantage_config::Api;
+use vantage_protocol::{Block, EntryBody};
+
+use super::Attempt;
+use super::chunks::Chunks;
+use crate::failure::Fault;
+use crate::providers::Kind;
+
+/// The end of the body follows the last event at once, unless the server means to hold the stream open.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
+const MAX_FRAME_BYTES: usize = 64 << 20;
+
+#[derive(Clone)]
+pub(super) struct Link(Arc<Shared>);
+
+struct Shared {
+    client: Client,
+    /// Everything but the body.
+    head: Mutex<Option<reqwest::Request>>,
+    api: Api,
+    idle_timeout: Duration,
+    response: tokio::sync::Mutex<Option<Response>>,
+    /// Why the frames stopped. It matters only if rig finds the answer unfinished.
+    fault: Mutex<Option<Fault>>,
+}
+
+impl Link {
+    pub fn new(attempt: &Attempt) -> Result<Self, Fault> {
+        let (model, endpoint) = (attempt.model, &attempt.model.endpoint);
+        let path = match endpoint.api {
+            Api::OpenaiChat => "/chat/completions",
+            Api::OpenaiResponses => "/responses",
+            Api::Anthropic => "/messages",
+            Api::Gemini => &format!("/models/{}:streamGenerateContent", model.id),
+            Api::Ollama => "/api/chat",
+        };
+        let mut url = endpoint.url(path, attempt.grant);
+        if endpoint.api == Api::Gemini {
+            url.query_pairs_mut().append_pair("alt", "sse");
+        }
+        let (client, head) = endpoint.request(Method::POST, url, attempt.grant, headers(attempt))?.build_split();
+        Ok(Self(Arc::new(Shared {
+            client,
+            head: Mutex::new(Some(head?)),
+            api: endpoint.api,
+            idle_timeout: model.idle_timeout,
+            response: Default::default(),
+            fault: Default::default(),
+        })))
+    }
+
+    pub fn fault(&self) -> Option<Fault> {
+        self.0.fault.lock().take()
+    }
+
+    /// Reads the body to its end, without which the connection cannot serve the next request.
+    pub async fn drain(&self) {
+        if let Some(mut response) = self.0.response.lock().await.take() {
+            timeout(DRAIN_TIMEOUT, async { while let Ok(Some(_)) = response.chunk().await {} }).await.ok();
+        }
+    }
+}
+
+impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
+    fn send(&self, payload: Encoded, _: Exchange) -> Opening<WireFrame> {
+        let link = self.0.clone();
+        Opening::ready(Opened::new(async_stream::stream! {
+            let stop = |fault| *link.fault.lock() = Some(fault);
+            let mut slot = link.response.lock().await;
+            let (response, mut framer) = match link.open(payload).await {
+                Ok((response, framer)) => (slot.insert(response), framer),
+                Err(fault) => {
+                    stop(fault);
+                    return yield Err(ProviderError::Truncated);
+                }
+            };
+            let mut chunks = (link.api == Api::OpenaiChat).then(Chunks::default);
+            loop {
+                let (frames, last) = match timeout(link.idle_timeout, response.chunk()).await {
+                    Ok(Ok(Some(bytes))) if framer.pending() < MAX_FRAME_BYTES => (framer.push(&bytes), false),
+                    Ok(Ok(Some(_))) => return stop(Fault::NotAnApi),
+                    Ok(Ok(None)) => (framer.finish(), true),
+                    Ok(Err(_)) => return stop(Fault::Cut),
+                    Err(_) => return stop(Fault::Silent(link.idle_timeout)),
+                };
+                for frame in frames.into_iter().filter(|frame| !frame.trim().is_empty()) {
+                    match match &mut chunks { Some(chunks) => chunks.mend(frame), None => Ok(frame) } {
+                        Ok(frame) => yield Ok(WireFrame::Text(frame)),
+                        Err(fault) => {
+                            stop(fault);
+                            return yield Err(ProviderError::Truncated);
+                        }
+                    }
+                }
+                if last {
+                    return;
+                }
+            }
+        }))
+    }
+}
+
+impl Shared {
+    async fn open(&self, payload: Encoded) -> Result<(Response, Framer), Fault> {
+        let (encoded, body) = payload.request.into_parts();
+        let (Some(mut request), Body::Bytes(body)) = (self.head.lock().take(), body) else {
+            unreachable!("a link carries one JSON request")
+        };
+        if let Some(betas) = encoded.headers.get("anthropic-beta") {
+            request.headers_mut().append("anthropic-beta", betas.clone());
+        }
+        *request.body_mut() = Some(body.into());
+        let answer = async {
+            let response = self.client.execute(request).await?;
+            if response.status().is_success() { Ok(response) } else { Err(Fault::refusal(response).await) }
+        };
+        let response = timeout(self.idle_timeout, answer).await.map_err(|_| Fault::Silent(self.idle_timeout))??;
+        let content_type = response.headers().get("content-type").map(HeaderValue::as_bytes).unwrap_or_default();
+        let framer = match self.api {
+            _ if content_type.starts_with(b"text/html") => return Err(Fault::NotAnApi),
+            Api::Ollama => Framer::Lines(NdjsonFramer::new()),
+            _ if content_type.starts_with(b"application/json") => Framer::Whole(Vec::new()),
+            _ => Framer::Events(SseFramer::new()),
+        };
+        Ok((response, framer))
+    }
+}
+
+fn headers(Attempt { model, request, .. }: &Attempt) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    let mut set = |name, value| headers.insert(name, HeaderValue::from_static(value));
+    set("content-type", "application/json");
+    if model.endpoint.api != Api::Ollama {
+        set("accept", "text/event-stream");
+    }
+    match model.endpoint.row.kind {
+        Kind::Copilot => {
+            // Only what a user types counts against the quota.
+            let mut latest_first = request.entries.iter().rev().map(|entry| &entry.body);
+            let last = latest_first.find(|body| !matches!(body, EntryBody::Notice(_) | EntryBody::Compaction(_)));
+            set("x-initiator", if matches!(last, Some(EntryBody::User(_))) { "user" } else { "agent" });
+            set("openai-intent", "conversation-edits");
+            let has_media = |body: &EntryBody| matches!(body, EntryBody::User(message) if message.content.iter().any(|block| matches!(block, Block::Media(_))));
+            if request.entries.iter().any(|entry| has_media(&entry.body)) {
+                set("copilot-vision-request", "true");
+            }
+        }
+        // It routes by this, and so finds the cached prefix.
+        Kind::ChatGpt => headers.extend(
+            HeaderValue::try_from(request.session.as_str()).map(|id| (http::HeaderName::from_static("session_id"), id)),
+        ),
+        _ => {}
+    }
+    headers
+}
+
+enum Framer {
+    Events(SseFramer),
+    Lines(NdjsonFramer),
+    /// A server that does not stream, or that sends an error with status 200.
+    Whole(Vec<u8>),
+}
+
+impl Framer {
+    fn push(&mut self, bytes: &[u8]) -> Vec<String> {
+        let mut frames = Vec::new();
+        // rig's framers shift their whole buffer for each line, which is quadratic on a burst.
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            match self {
+                Self::Events(framer) => frames.extend(framer.push(line).map(|event| event.data)),
+                Self::Lines(framer) => {
+                    frames.extend(framer.push(line).map(|line| String::from_utf8_lossy(&line).into()))
+                }
+                Self::Whole(body) => body.extend_from_slice(line),
+            }
+        }
+        frames
+    }
+
+    fn finish(&mut self) -> Vec<String> {
+        match self {
+            Self::Whole(body) => vec![String::from_utf8_lossy(body).into()],
+            _ => self.push(b"\n\n"),
+        }
+    }
+
+    fn pending(&self) -> usize {
+        match self {
+            Self::Events(framer) => framer.pending(),
+            Self::Lines(framer) => framer.pending(),
+            Self::Whole(body) => body.len(),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Anthropic Messages.
+
+use serde_json::{Value, json};
+
+use super::Request;
+use super::format::*;
+
+pub struct Anthropic {
+    model: String,
+    index: usize,
+    in_text: bool,
+}
+
+impl Anthropic {
+    pub fn new(model: String) -> Self {
+        Self { model, index: 0, in_text: false }
+    }
+
+    fn open(&self, block: Value) -> String {
+        event(json!({"type": "content_block_start", "index": self.index, "content_block": block}))
+    }
+
+    fn delta(&self, delta: Value) -> String {
+        event(json!({"type": "content_block_delta", "index": self.index, "delta": delta}))
+    }
+
+    fn close(&mut self) -> String {
+        self.index += 1;
+        event(json!({"type": "content_block_stop", "index": self.index - 1}))
+    }
+
+    fn close_text(&mut self) -> String {
+        if std::mem::take(&mut self.in_text) { self.close() } else { String::new() }
+    }
+}
+
+impl Wire for Anthropic {
+    fn check(&self, Request { headers, body, .. }: &Request) -> Verdict {
+        require(headers.contains_key("anthropic-version"), "the version header is missing")?;
+        require(body["max_tokens"].is_u64(), "`max_tokens` is required")?;
+        require(body.to_string().matches("\"cache_control\":").count() <= 4, "more than four cache markers")?;
+        require(body["messages"][0]["role"] == "user", "the first message is not the user's")?;
+        let mut pairing = Pairing::default();
+        for message in list(&body["messages"]) {
+            let content = &message["content"];
+            require(text(content).len() + list(content).len() > 0, "a message is empty")?;
+            for block in list(content) {
+                if message["role"] == "user" && block["type"] != "tool_result" {
+                    pairing.settled()?;
+                }
+                match text(&block["type"]) {
+                    "text" => require(!text(&block["text"]).trim().is_empty(), "a text block is blank")?,
+                    "thinking" => {
+                        let expected = signature((&self.model, text(&block["thinking"])));
+                        require(block["signature"] == expected, "invalid signature in a thinking block")?;
+                    }
+                    "tool_use" => {
+                        let legal = text(&block["id"]).chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+                        require(legal && block["input"].is_object(), "a tool_use block is malformed")?;
+                        pairing.call(&block["id"])?;
+                    }
+                    "tool_result" => {
+                        let parts = list(&block["content"]).iter().filter(|part| part["type"] == "text");
+                        let blank = parts.map(|part| text(&part["text"])).any(|text| text.trim().is_empty());
+                        require(!blank, "a text block is blank")?;
+                        pairing.result(&block["tool_use_id"])?;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        pairing.settled()
+    }
+
+    fn refusal(&self, message: &str) -> Value {
+        json!({"type": "error", "error": {"type": "api_error", "message": message}})
+    }
+
+    fn start(&mut self) -> String {
+        let usage = json!({"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 1});
+        let message = json!({"id": "msg_1", "role": "assistant", "model": self.model, "content": [], "usage": usage});
+        event(json!({"type": "message_start", "message": message})) + &event(json!({"type": "ping"}))
+    }
+
+    fn reasoning(&mut self, text: &str) -> String {
+        self.open(json!({"type": "thinking", "thinking": "", "signature": ""}))
+            + &self.delta(json!({"type": "thinking_delta", "thinking": text}))
+            + &self.delta(json!({"type": "signature_delta", "signature": signature((&self.model, text))}))
+            + &self.close()
+    }
+
+    fn text(&mut self, text: &str) -> String {
+        let opened = if self.in_text { String::new() } else { self.open(json!({"type": "text", "text": ""})) };
+        self.in_text = true;
+        opened + &self.delta(json!({"type": "text_delta", "text": text}))
+    }
+
+    fn call(&mut self, Call { id, name, arguments, .. }: Call) -> String {
+        self.close_text()
+            + &self.open(json!({"type": "tool_use", "id": id, "name": name, "input": {}}))
+            + &halves(arguments)
+                .map(|half| self.delta(json!({"type": "input_json_delta", "partial_json": half})))
+                .concat()
+            + &self.close()
+    }
+
+    fn finish(&mut self, finish: Finish) -> String {
+        let reason = match finish {
+            Finish::Stop => "end_turn",
+            Finish::Calls => "tool_use",
+            Finish::Length => "max_tokens",
+            Finish::Filtered => "refusal",
+        };
+        self.close_text()
+            + &event(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 10}}))
+            + &event(json!({"type": "message_stop"}))
+    }
+
+    fn error(&mut self, message: &str) -> String {
+        event(self.refusal(message))
+    }
+}

@@ -1,0 +1,120 @@
+//! OpenAI Responses.
+
+use serde_json::{Value, json};
+
+use super::Request;
+use super::format::*;
+
+pub struct Responses {
+    model: String,
+    output: Vec<Value>,
+    /// The text of the message that is being written.
+    open: Option<String>,
+}
+
+impl Responses {
+    pub fn new(model: String) -> Self {
+        Self { model, output: Vec::new(), open: None }
+    }
+
+    fn item_event(&self, kind: &str, key: &str, value: Value) -> String {
+        let (kind, index) = (format!("response.{kind}"), self.output.len());
+        event(json!({"type": kind, "output_index": index, "content_index": 0, "summary_index": 0, key: value}))
+    }
+
+    fn done(&mut self, item: Value) -> String {
+        let done = self.item_event("output_item.done", "item", item.clone());
+        self.output.push(item);
+        done
+    }
+
+    fn close_message(&mut self) -> String {
+        let Some(text) = self.open.take() else { return String::new() };
+        self.done(message("completed", json!([{"type": "output_text", "text": text, "annotations": []}])))
+    }
+}
+
+impl Wire for Responses {
+    fn check(&self, Request { body, .. }: &Request) -> Verdict {
+        let (input, mut pairing) = (list(&body["input"]), Pairing::default());
+        for (index, item) in input.iter().enumerate() {
+            match text(&item["type"]) {
+                "function_call" => pairing.call(&item["call_id"])?,
+                "function_call_output" => pairing.result(&item["call_id"])?,
+                "reasoning" => {
+                    require(item["encrypted_content"] == signature(&self.model), "reasoning cannot be decrypted")?;
+                    let next = input.get(index + 1).unwrap_or(&Value::Null);
+                    let followed = next["type"] == "function_call" || next["role"] == "assistant";
+                    require(followed, "a reasoning item lacks its required following item")?;
+                }
+                _ if item["role"] == "user" => pairing.settled()?,
+                _ => {}
+            }
+        }
+        pairing.settled()
+    }
+
+    fn refusal(&self, message: &str) -> Value {
+        json!({"error": {"message": message, "type": "scripted", "param": null, "code": null}})
+    }
+
+    fn start(&mut self) -> String {
+        event(json!({"type": "response.created", "response": {"id": "resp_1", "status": "in_progress", "output": []}}))
+    }
+
+    fn reasoning(&mut self, text: &str) -> String {
+        let item = json!({
+            "type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": text}],
+            "encrypted_content": signature(&self.model),
+        });
+        self.item_event("output_item.added", "item", json!({"type": "reasoning", "id": "rs_1", "summary": []}))
+            + &self.item_event("reasoning_summary_text.delta", "delta", text.into())
+            + &self.done(item)
+    }
+
+    fn text(&mut self, text: &str) -> String {
+        let added = match self.open {
+            Some(_) => String::new(),
+            None => self.item_event("output_item.added", "item", message("in_progress", json!([]))),
+        };
+        self.open.get_or_insert_default().push_str(text);
+        added + &self.item_event("output_text.delta", "delta", text.into())
+    }
+
+    fn call(&mut self, Call { id, name, arguments, .. }: Call) -> String {
+        let item = |arguments: &str| json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": arguments});
+        self.close_message()
+            + &self.item_event("output_item.added", "item", item(""))
+            + &halves(arguments)
+                .map(|half| self.item_event("function_call_arguments.delta", "delta", half.into()))
+                .concat()
+            + &self.done(item(arguments))
+    }
+
+    fn finish(&mut self, finish: Finish) -> String {
+        let (status, details) = match finish {
+            Finish::Stop | Finish::Calls => ("completed", Value::Null),
+            Finish::Length => ("incomplete", json!({"reason": "max_output_tokens"})),
+            Finish::Filtered => ("incomplete", json!({"reason": "content_filter"})),
+        };
+        let closed = self.close_message();
+        let response = json!({
+            "id": "resp_1", "status": status, "incomplete_details": details, "output": self.output,
+            "usage": {
+                "input_tokens": 100, "output_tokens": 10, "total_tokens": 110,
+                "input_tokens_details": {"cached_tokens": 40}, "output_tokens_details": {"reasoning_tokens": 4},
+            },
+        });
+        closed + &event(json!({"type": format!("response.{status}"), "response": response}))
+    }
+
+    fn error(&mut self, message: &str) -> String {
+        let response =
+            json!({"id": "resp_1", "status": "failed", "error": {"code": "server_error", "message": message}});
+        event(json!({"type": "response.failed", "response": response}))
+    }
+}
+
+fn message(status: &str, content: Value) -> Value {
+    json!({"type": "message", "id": "msg_1", "role": "assistant", "status": status, "content": content})
+}
