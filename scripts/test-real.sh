@@ -15,4 +15,5 @@ export VANTAGE_TEST_OLLAMA_URL=$OLLAMA_HOST VANTAGE_TEST_OLLAMA_MODEL=$SMALL_MOD
 start_llama_server "$(gguf_of $SMALL_MODEL)"
 export VANTAGE_TEST_LLAMACPP_URL=$server_url
 
-cargo test --workspace --locked --test suite real:: -- --ignored
+# One at a time: two servers that each spin on every core slow each other many times over.
+cargo test --workspace --locked --test suite real:: -- --ignored --test-threads=1
