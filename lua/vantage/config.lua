@@ -133,7 +133,10 @@ local function resolve(node, given, path)
     given = nil
   end
   if node.accepts then
-    return vim.F.if_nil(given, node.default)
+    if given == nil then
+      return node.default
+    end
+    return given
   end
   local resolved = {}
   for key, child in pairs(node) do

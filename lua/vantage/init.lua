@@ -7,7 +7,10 @@ M.CommandNames = require("vantage.commands").names
 ---@param config? VantageConfig
 function M.setup(config)
   require("vantage.config").set(config or {})
-  require("vantage.commands").register()
+  -- The plugin file has done this, unless Neovim was told to skip such files.
+  if vim.fn.exists(":Vantage") ~= 2 then
+    require("vantage.commands").register()
+  end
 end
 
 ---Opens the chat, and sends `opts.args` if there are any.

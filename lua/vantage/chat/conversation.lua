@@ -139,7 +139,7 @@ function Conversation:load(before)
     for _, run in ipairs(page.runs) do
       self.open_runs[run.id] = true
       if not run.started then
-        self.transcript:trail(run.id, require("vantage.ui.stream.parts").queued(run.prompt))
+        self.transcript:trail(run.id, require("vantage.ui.stream.parts").unsent("Queued", run.prompt))
       end
     end
     self:follow(page.cursor)

@@ -101,7 +101,7 @@ function M.open(opts)
   end
   -- The model can begin while the windows are drawn.
   submit(prompt)
-  show()
+  show():follow()
 end
 
 ---@param opts vantage.CommandOpts

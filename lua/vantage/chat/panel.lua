@@ -158,6 +158,10 @@ end
 ---@return integer win
 function Panel:open_window(buf, where)
   local win = api.nvim_open_win(buf, false, where)
+  -- The window bars say it all. A global status line stays the user's.
+  if vim.o.laststatus ~= 3 then
+    window.set(win, { statusline = buf == self.transcript and "%=%P " or " " })
+  end
   api.nvim_create_autocmd("WinClosed", {
     pattern = tostring(win),
     once = true,
@@ -187,7 +191,7 @@ function Panel:show()
   if not above then
     above = self:open_window(self.transcript, below and { win = below, split = "above" } or placement())
     window.dress(above, { winfixwidth = true })
-    api.nvim_win_set_cursor(above, { api.nvim_buf_line_count(self.transcript), 0 })
+    self:follow()
     opened = above
   end
   if not below then
@@ -203,6 +207,14 @@ function Panel:show()
     input.announce(self.input)
   end
   return opened
+end
+
+---Scrolls to the end of the transcript, where the view moves along with new text.
+function Panel:follow()
+  local win = window_of(self.transcript)
+  if win then
+    api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(self.transcript), 0 })
+  end
 end
 
 function Panel:hide()

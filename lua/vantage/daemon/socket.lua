@@ -4,7 +4,7 @@ local frames = require("vantage.daemon.frames")
 local uv = vim.uv
 
 ---How long a backlog may hold the main loop before keys and redraws get a turn.
-local SLICE_NS = 3e6
+local SLICE_NS = 2e6
 
 -- The key is a nonce against caches, of which a Unix socket has none.
 local UPGRADE = table.concat({

@@ -92,16 +92,23 @@ end
 ---@return vantage.Context context
 ---@return string label Such as `main.lua:3-7`.
 function M.take_code(opts)
-  local _, first, last = M.lines(opts)
+  local source, first, last = M.lines(opts)
   if M.visual_range() then
     vim.cmd.normal({ vim.keycode("<Esc>"), bang = true })
   end
-  local name, filetype = api.nvim_buf_get_name(0), vim.bo.filetype
+  local buf = 0
+  -- A follow-up that is typed in an answer or the chat is still about the code.
+  local win = source == "cursor" and vim.b.vantage_buffer and file_window()
+  if win then
+    buf, first = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)[1]
+    last = first
+  end
+  local name, filetype = api.nvim_buf_get_name(buf), vim.bo[buf].filetype
   local context = {
     type = "code",
     path = name ~= "" and name or nil,
     language = filetype ~= "" and filetype or nil,
-    text = unsaved.contents(0),
+    text = unsaved.contents(buf),
     range = { start = first, ["end"] = last },
   }
   local lines = first == last and first or first .. "-" .. last

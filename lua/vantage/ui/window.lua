@@ -20,6 +20,7 @@ local PLAIN = {
   wrap = true,
   linebreak = true,
   breakindent = true,
+  breakindentopt = "list:-1",
   showbreak = "NONE",
   smoothscroll = true,
   scrolloff = 0,
@@ -39,6 +40,9 @@ function M.scratch(hidden)
   local buf = api.nvim_create_buf(false, true)
   vim.bo[buf].bufhidden = hidden
   vim.bo[buf].modeline = false
+  vim.b[buf].vantage_buffer = true
+  -- A list item's wrapped lines hang under its text.
+  vim.bo[buf].formatlistpat = [[^\s*\%([-*+>]\|\d\+[.)]\)\s\+]]
   return buf
 end
 

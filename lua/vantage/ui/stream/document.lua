@@ -8,7 +8,9 @@ local api = vim.api
 local uv = vim.uv
 
 local WRITE_MS = 8
-local PAINT_SLICE_NS = 3e6
+local PAINT_SLICE_NS = 2e6
+---After work this heavy, painting rests for a multiple of its time. In a burst, what it paints scrolls away unseen.
+local HEAVY_NS, REST_FACTOR = 1e6, 4
 
 ---@class vantage.DocumentHooks
 ---@field on_write? fun() Runs before windows scroll to the end.
@@ -20,6 +22,7 @@ local PAINT_SLICE_NS = 3e6
 ---@field private hooks vantage.DocumentHooks
 ---@field private pending table<vantage.Part, string[]> Text that is not written yet.
 ---@field private written_at number
+---@field private rests_until number
 ---@field private write_timer uv.uv_timer_t
 ---@field private paint_timer uv.uv_timer_t
 ---@field private group integer
@@ -38,6 +41,7 @@ function Document.new(buf, hooks)
     hooks = hooks,
     pending = {},
     written_at = 0,
+    rests_until = 0,
     write_timer = assert(uv.new_timer()),
     paint_timer = assert(uv.new_timer()),
     group = api.nvim_create_augroup("vantage.document." .. buf, {}),
@@ -174,10 +178,11 @@ function Document:flush()
     for part, pieces in pairs(pending) do
       local lines, added = part.lines, vim.split(table.concat(pieces), "\n", { plain = true })
       local last, row = #lines, Part.text_row(part)
-      api.nvim_buf_set_text(self.buf, row + last - 1, #lines[last], row + last - 1, #lines[last], added)
+      local column = #lines[last]
       lines[last] = lines[last] .. added[1]
       vim.list_extend(lines, added, 2)
       self:place(self:index_of(part) + 1)
+      api.nvim_buf_set_text(self.buf, row + last - 1, column, row + last - 1, column, added)
       if part.markdown then
         part.markdown:grew(row, last)
       end
@@ -240,7 +245,7 @@ function Document:edit(change)
   if self.closed then
     return
   end
-  local windows, following = vim.fn.win_findbuf(self.buf), {}
+  local started, windows, following = uv.hrtime(), vim.fn.win_findbuf(self.buf), {}
   for _, win in ipairs(windows) do
     following[#following + 1] = self:is_following(win) and win or nil
   end
@@ -253,7 +258,17 @@ function Document:edit(change)
   for _, win in ipairs(following) do
     api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(self.buf), 0 })
   end
+  self:rest_if_heavy(started)
   self:paint()
+end
+
+---@private
+---@param started number
+function Document:rest_if_heavy(started)
+  local now = uv.hrtime()
+  if now - started > HEAVY_NS and now > self.rests_until then
+    self.rests_until = now + math.min(now - started, PAINT_SLICE_NS * 2) * REST_FACTOR
+  end
 end
 
 ---@private
@@ -273,10 +288,13 @@ end
 
 ---@package
 function Document:paint()
+  local started = uv.hrtime()
   if self.closed then
     return
+  elseif started < self.rests_until then
+    return self:paint_in((self.rests_until - started) / 1e6)
   end
-  local deadline = uv.hrtime() + PAINT_SLICE_NS
+  local deadline = started + PAINT_SLICE_NS
   for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
     -- `w$` is the last line that shows whole, so as a row it is the one that shows in part.
     local top, bottom = vim.fn.line("w0", win) - 1, vim.fn.line("w$", win)
@@ -296,6 +314,7 @@ function Document:paint()
       self.hooks.on_scroll(top + 1)
     end
   end
+  self:rest_if_heavy(started)
 end
 
 return Document

@@ -8,17 +8,24 @@ local syntax = api.nvim_create_namespace("vantage.syntax")
 local shading = api.nvim_create_namespace("vantage.shading")
 
 local REPARSE_MS = 50
----A finished block of up to this many lines is parsed whole.
-local WHOLE_LINES = 200
----Of any other, this many lines before those that are painted.
-local LEAD_LINES = 30
----Painted beyond the screen, so that scrolling does not parse for each line.
-local MARGIN_LINES = 15
+---New text can change the look of earlier lines. This many are painted again at once, and all when their block ends.
+local REVISED_LINES = 5
+
+---@alias vantage.Reach { lines: integer, bytes: integer }
+
+---What one parse paints, so that none holds up the editor. It may go beyond the screen, ready for scrolling.
+local SLICE = { lines = 50, bytes = 1500 }
+---What a parse reads on each side of that. Code is cheaper to parse than prose, and depends more on what is far away.
+local AROUND = {
+  prose = { lines = 30, bytes = 600 },
+  code = { lines = 120, bytes = 5000 },
+  growing_code = { lines = 30, bytes = 2000 },
+}
 
 ---@class vantage.Markdown
 ---@field private buf integer
 ---@field private lines string[]
----@field private outline vantage.Outline
+---@field package outline vantage.Outline
 ---@field private growing boolean
 ---@field private fresh table<integer, table<integer, true>?> By block, the lines whose marks are right.
 ---@field private drawn table<integer, string?> By line, a digest of its marks.
@@ -42,14 +49,15 @@ function Markdown.new(buf, lines, row)
     shades = {},
     parsed_at = 0,
   }, Markdown)
-  self:scan(row)
+  self.outline:extend(lines)
+  self:shade(row)
   return self
 end
 
----@private
+---Gives code its background at once, which needs no parse.
+---@package
 ---@param row integer
-function Markdown:scan(row)
-  self.outline:extend(self.lines)
+function Markdown:shade(row)
   local fences = self.outline.fences
   for index = math.max(#self.shades, 1), #fences do
     local fence = fences[index]
@@ -66,11 +74,18 @@ end
 ---@param row integer
 ---@param changed integer The first line that differs.
 function Markdown:grew(row, changed)
-  self.growing, self.drawn[changed], self.fresh[#self.outline.starts] = true, nil, nil
-  if changed < #self.lines then
-    self:scan(row)
-  else
-    self.outline:extend(self.lines)
+  local block = #self.outline.starts
+  local fresh = self.fresh[block] or {}
+  for number = changed - REVISED_LINES, changed do
+    fresh[number] = nil
+  end
+  self.growing, self.drawn[changed] = true, nil
+  self.outline:extend(self.lines)
+  if #self.lines > changed then
+    self:shade(row)
+  end
+  if #self.outline.starts > block then
+    self.fresh[block] = nil
   end
 end
 
@@ -106,46 +121,52 @@ function Markdown:mark(row, number, line_spans)
   end
 end
 
----Paints the lines from `from` to `to` of a block.
+---The furthest line from `start`, towards `limit`, that is within reach.
+---@private
+---@param start integer
+---@param limit integer
+---@param reach vantage.Reach
+---@return integer
+function Markdown:furthest(start, limit, reach)
+  local step, bytes = limit < start and -1 or 1, 0
+  for number = start + step, limit, step do
+    bytes = bytes + #self.lines[number]
+    if bytes > reach.bytes or math.abs(number - start) > reach.lines then
+      return number - step
+    end
+  end
+  return limit
+end
+
+---Paints a line of a block, and as many of the stale lines around it as make a slice.
 ---@private
 ---@param row integer
 ---@param block integer
----@param from integer
----@param to integer
----@param open boolean
-function Markdown:paint_block(row, block, from, to, open)
-  local starts = self.outline.starts
-  local first, last = starts[block], (starts[block + 1] or #self.lines + 1) - 1
-  if not open then
-    from, to = math.max(first, from - MARGIN_LINES), math.min(last, to + MARGIN_LINES)
+---@param line integer
+function Markdown:paint_slice(row, block, line)
+  local starts, fresh = self.outline.starts, self.fresh[block] or {}
+  local top, bottom = starts[block], (starts[block + 1] or #self.lines + 1) - 1
+  local from, to = self:furthest(line, top, SLICE), line
+  while fresh[from] do
+    from = from + 1
   end
-  if open or last - first >= WHOLE_LINES then
-    first, last = math.max(first, from - LEAD_LINES), to
+  if from == line then
+    to = self:furthest(line, bottom, SLICE)
   end
+  local code = self.growing and block == #starts and AROUND.growing_code or AROUND.code
+  local fence = self.outline:fence_around(from)
+  local first = self:furthest(from, top, fence and code or AROUND.prose)
+  local last = self:furthest(to, bottom, self.outline:fence_around(to) and code or AROUND.prose)
   -- One line goes in front: the opening of a fence that was cut off, or else a blank.
-  local fence = first > starts[block] and self.outline:fence_around(first)
+  fence = self.outline:fence_around(first)
   local source = vim.list_extend({ fence and self.lines[fence.first] or "" }, self.lines, first, last)
   local shift = 2 - first
   local found = spans.of(source, from + shift, to + shift)
-  local fresh = self.fresh[block] or {}
-  self.fresh[block] = fresh
   for number = from, to do
     self:mark(row, number, found[number + shift] or {})
     fresh[number] = true
   end
-end
-
----@param fresh table<integer, true>?
----@param from integer
----@param to integer
----@return boolean
-local function is_stale(fresh, from, to)
-  for number = from, to do
-    if not (fresh and fresh[number]) then
-      return true
-    end
-  end
-  return false
+  self.fresh[block] = fresh
 end
 
 ---@param row integer
@@ -155,10 +176,12 @@ end
 ---@return number? wait_ms If some is left for later, how long until then.
 function Markdown:paint(row, top, bottom, deadline)
   local starts, wait_ms = self.outline.starts, nil
-  for block = #starts, 1, -1 do
-    local from = math.max(starts[block], top - row + 1)
-    local to = math.min((starts[block + 1] or #self.lines + 1) - 1, bottom - row + 1)
-    if is_stale(self.fresh[block], from, to) then
+  local block = #starts
+  for line = math.min(#self.lines, bottom - row + 1), math.max(1, top - row + 1), -1 do
+    while starts[block] > line do
+      block = block - 1
+    end
+    if not (self.fresh[block] and self.fresh[block][line]) then
       local now, open = vim.uv.hrtime(), self.growing and block == #starts
       local age_ms = (now - self.parsed_at) / 1e6
       if now > deadline then
@@ -167,11 +190,8 @@ function Markdown:paint(row, top, bottom, deadline)
         wait_ms = REPARSE_MS - age_ms
       else
         self.parsed_at = open and now or self.parsed_at
-        self:paint_block(row, block, from, to, open)
+        self:paint_slice(row, block, line)
       end
-    end
-    if row + starts[block] - 1 <= top then
-      break
     end
   end
   return wait_ms

@@ -76,10 +76,12 @@ function M.retry(event)
   return M.notice("warning", ("Retrying in %d s (attempt %d): %s"):format(seconds, event.attempt, event.error.detail))
 end
 
+---A prompt that the model has not seen.
+---@param why string
 ---@param prompt string
 ---@return vantage.Part
-function M.queued(prompt)
-  return { head = { { "Queued", "VantageMuted" } }, rule = true, lines = split(prompt), group = "VantageMuted" }
+function M.unsent(why, prompt)
+  return { head = { { why, "VantageMuted" } }, rule = true, lines = split(prompt), group = "VantageMuted" }
 end
 
 ---@type table<string, fun(entry: vantage.Entry): vantage.Part[]>

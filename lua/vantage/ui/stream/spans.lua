@@ -2,7 +2,7 @@
 local M = {}
 
 ---Like 'synmaxcol': a longer line stays plain.
-local MAX_LINE_BYTES = 4000
+local MAX_LINE_BYTES = 2000
 
 ---@class vantage.Span
 ---@field from integer

@@ -12,7 +12,7 @@ local parts = require("vantage.ui.stream.parts")
 ---@field package answers_only boolean
 ---@field package drafts table<string, vantage.Draft?> The messages in flight, by entry.
 ---@field package tools table<string, vantage.Part?> The calls under way.
----@field private trailing table<string, vantage.Part?> Passing parts, which stay below all others.
+---@field package trailing table<string, vantage.Part?> Passing parts, which stay below all others.
 local Transcript = {}
 Transcript.__index = Transcript
 
@@ -39,7 +39,7 @@ function Transcript:prepend(entries)
   self.document:splice(1, 0, all)
 end
 
----Shows, replaces or removes a passing part.
+---Shows, replaces or removes a passing part. A retry belongs to the run above, so it comes before queued prompts.
 ---@param key string
 ---@param part vantage.Part?
 function Transcript:trail(key, part)
@@ -47,6 +47,8 @@ function Transcript:trail(key, part)
   self.trailing[key] = part
   if old then
     self:replace(old, part)
+  elseif part and key == "retry" then
+    self.document:splice(#self.document.parts - vim.tbl_count(self.trailing) + 2, 0, { part })
   elseif part then
     self.document:splice(#self.document.parts + 1, 0, { part })
   end
@@ -134,7 +136,7 @@ end
 
 on["run.queued"] = function(self, event)
   if not self.answers_only then
-    self:trail(event.run, parts.queued(event.prompt))
+    self:trail(event.run, parts.unsent("Queued", event.prompt))
   end
 end
 
@@ -143,8 +145,14 @@ on["run.retrying"] = function(self, event)
 end
 
 on["run.finished"] = function(self, event)
-  self:trail(event.run)
-  self:trail("retry")
+  local queued = self.trailing[event.run]
+  if queued then
+    -- It never became an entry, and this may be the only copy that the user can reach.
+    self:trail(event.run)
+    self:add({ parts.unsent("Not sent", table.concat(queued.lines, "\n")) })
+  else
+    self:trail("retry")
+  end
 end
 
 ---@param event vantage.Event
