@@ -1,0 +1,153 @@
+-- Seeded checks of the parsers and of the renderer. Each raises an error that names its seed.
+local M = {}
+
+local function pick(choices)
+  return choices[math.random(#choices)]
+end
+
+local function cut(text, longest)
+  local pieces, at = {}, 1
+  while at <= #text do
+    local length = math.random(longest)
+    table.insert(pieces, text:sub(at, at + length - 1))
+    at = at + length
+  end
+  return pieces
+end
+
+local function for_seeds(count, check)
+  for seed = 1, count do
+    math.randomseed(seed)
+    check(function(actual, expected)
+      if not vim.deep_equal(actual, expected) then
+        error(
+          ("seed %d: %s is not %s"):format(seed, vim.inspect(actual):sub(1, 900), vim.inspect(expected):sub(1, 900))
+        )
+      end
+    end)
+  end
+end
+
+local function server_frame(head, payload)
+  local size = #payload
+  local length = size < 126 and string.char(size)
+    or size < 65536 and "\126" .. vim.text.hexdecode(("%04x"):format(size))
+    or "\127" .. vim.text.hexdecode(("%016x"):format(size))
+  return string.char(head) .. length .. payload
+end
+
+function M.frames()
+  for_seeds(150, function(same)
+    local wire, sent = {}, {}
+    for _ = 1, math.random(6) do
+      local opcode, fragments, payload = pick({ 1, 2 }), pick({ 1, 1, 2, 4 }), ""
+      for index = 1, fragments do
+        local size = pick({ 0, 1, 2, 125, 126, 127, 65535, 65536, math.random(300) })
+        local piece = string.char(math.random(0, 255), 0, 129):rep(math.ceil(size / 3)):sub(1, size)
+        if math.random(4) == 1 then
+          table.insert(wire, server_frame(0x89, "ping"))
+          table.insert(sent, { 9, "ping" })
+        end
+        table.insert(wire, server_frame((index == fragments and 0x80 or 0) + (index == 1 and opcode or 0), piece))
+        payload = payload .. piece
+      end
+      table.insert(sent, { opcode, payload })
+    end
+    local bytes, decoder, received = table.concat(wire), require("vantage.daemon.frames").decoder(), {}
+    for _, chunk in ipairs(cut(bytes, pick({ #bytes < 5000 and 1 or 11, 200, 70000 }))) do
+      decoder:feed(chunk)
+      for opcode, payload in decoder.next, decoder do
+        table.insert(received, { opcode, payload })
+      end
+    end
+    same(received, sent)
+  end)
+end
+
+-- Markdown whose blocks and fences are known from how it was put together.
+local function markdown()
+  local lines, starts, fences = {}, {}, {}
+  for _ = 1, math.random(8) do
+    table.insert(starts, #lines + 1)
+    if math.random(2) == 1 then
+      local marker, indent = pick({ "```", "````", "~~~" }), pick({ "", "  " })
+      vim.list_extend(lines, indent ~= "" and { "- item", "" } or {})
+      table.insert(lines, indent .. marker .. pick({ "", "lua" }))
+      local first = #lines
+      for _ = 0, math.random(5) do
+        table.insert(lines, pick({ "", "local x = 1", marker:sub(2), marker .. "lua", "        " .. marker, "# no" }))
+      end
+      table.insert(lines, indent .. marker .. pick({ "", marker:sub(1, 1), " ", "\r" }))
+      table.insert(fences, { first, #lines })
+    else
+      vim.list_extend(lines, pick({ { "é漢 **b** `c`", "more" }, { "---" }, { "- a", "", "  b" }, { "```x``` y" } }))
+    end
+    vim.list_extend(lines, pick({ { "" }, { "\r" }, { "", " " } }))
+  end
+  return table.concat(lines, "\n"), starts, fences
+end
+
+function M.outline()
+  for_seeds(500, function(same)
+    local text, starts, fences = markdown()
+    local outline, lines = require("vantage.ui.stream.outline").new(), { "" }
+    for _, piece in ipairs(cut(text, pick({ 1, 5, 500 }))) do
+      vim.list_extend(lines, vim.split(table.remove(lines) .. piece, "\n"))
+      outline:extend(lines)
+    end
+    same(outline.starts, starts)
+    same(
+      vim.tbl_map(function(fence)
+        return { fence.first, fence.last }
+      end, outline.fences),
+      fences
+    )
+  end)
+end
+
+-- Whatever is spliced and appended, the buffer and its marks end as if the final parts had been drawn at once.
+function M.document()
+  local Document, parts = require("vantage.ui.stream.document"), require("vantage.ui.stream.parts")
+  local function drawn(buf)
+    local marks = vim.tbl_map(function(mark)
+      return ("%d:%d-%s %s"):format(mark[2], mark[3], mark[4].end_row, mark[4].hl_group)
+    end, vim.api.nvim_buf_get_extmarks(buf, -1, 0, -1, { details = true }))
+    table.sort(marks)
+    return { vim.api.nvim_buf_get_lines(buf, 0, -1, false), marks }
+  end
+  local function make(kind, text)
+    return kind == "tool" and parts.tool("read", "ok") or parts[kind](text)
+  end
+  for_seeds(100, function(same)
+    local document, model = Document.new(vim.api.nvim_create_buf(false, true), {}), {}
+    for _ = 1, 20 do
+      local index = math.random(#model + 1)
+      local item, roll = model[index], math.random(4)
+      if item and roll <= 2 and item.kind ~= "tool" then
+        local text = pick({ "word ", "\n", "a\n\nb", "\n```lua\nx", "\n```\n" })
+        item.text = item.text .. text
+        document:append(document.parts[index], text)
+      elseif item and roll == 3 then
+        table.remove(model, index)
+        document:splice(index, 1, {})
+      else
+        table.insert(model, index, { kind = pick({ "answer", "reasoning", "tool" }), text = "x" })
+        document:splice(index, 0, { make(model[index].kind, "x") })
+      end
+    end
+    document:splice(1, 0, {})
+    local whole = Document.new(vim.api.nvim_create_buf(false, true), {})
+    whole:splice(
+      1,
+      0,
+      vim.tbl_map(function(item)
+        return make(item.kind, item.text)
+      end, model)
+    )
+    same(drawn(document.buf), drawn(whole.buf))
+    document:close()
+    whole:close()
+  end)
+end
+
+return M
