@@ -15,5 +15,4 @@ export VANTAGE_TEST_OLLAMA_URL=$OLLAMA_HOST VANTAGE_TEST_OLLAMA_MODEL=$SMALL_MOD
 start_llama_server "$(gguf_of $SMALL_MODEL)"
 export VANTAGE_TEST_LLAMACPP_URL=$server_url
 
-# One at a time: two servers that each spin on every core slow each other many times over.
-cargo test --workspace --locked --test suite real:: -- --ignored --test-threads=1
+cargo test --workspace --locked --test suite real:: -- --ignored

@@ -35,8 +35,9 @@ provide_small_model() {
     model.safetensors; do
     [[ -e $folder/$file ]] || download "$source/$file" "$folder/$file"
   done
-  # A model this small can repeat itself without end.
-  printf '%s\n' 'FROM .' 'PARAMETER temperature 0.2' 'PARAMETER num_predict 256' >"$folder/Modelfile"
+  # A model this small can repeat itself without end. One thread is enough, and holds up on a busy machine.
+  printf '%s\n' 'FROM .' 'PARAMETER temperature 0.2' 'PARAMETER num_predict 256' 'PARAMETER num_thread 1' \
+    >"$folder/Modelfile"
   ollama create $SMALL_MODEL --file "$folder/Modelfile" >&2
   rm -r "$folder"
 }

@@ -15,7 +15,8 @@ start_ollama() {
 # start_llama_server GGUF: sets server_url.
 start_llama_server() {
   need llama-server
-  start_server llama-server llama-server --model "$1" --host 127.0.0.1 --port 0 --ctx-size 8192 --jinja
+  start_server llama-server llama-server --model "$1" --host 127.0.0.1 --port 0 --ctx-size 8192 --jinja \
+    --threads 1 # more threads spin-wait on each other, and crawl on a busy machine
 }
 
 # start_server NAME COMMAND...: waits until the server's log names its address, and sets server_url.
