@@ -10,6 +10,9 @@ pub struct Chat;
 impl Wire for Chat {
     fn check(&self, Request { body, .. }: &Request) -> Verdict {
         require(body["tools"] != json!([]), "`tools` is an empty array")?;
+        let mut pairs = list(&body["messages"]).windows(2);
+        let abrupt = pairs.any(|pair| pair[0]["role"] == "tool" && pair[1]["role"] == "user");
+        require(!(abrupt && text(&body["model"]).starts_with("mistral")), "unexpected role 'user' after role 'tool'")?;
         let mut pairing = Pairing::default();
         for message in list(&body["messages"]) {
             if message["role"] == "tool" {

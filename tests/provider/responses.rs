@@ -82,7 +82,10 @@ impl Wire for Responses {
     }
 
     fn call(&mut self, Call { id, name, arguments, .. }: Call) -> String {
-        let item = |arguments: &str| json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": arguments});
+        let item = |arguments: &str| {
+            let item_id = format!("fc_{id}");
+            json!({"type": "function_call", "id": item_id, "call_id": id, "name": name, "arguments": arguments})
+        };
         self.close_message()
             + &self.item_event("output_item.added", "item", item(""))
             + &halves(arguments)

@@ -1,6 +1,5 @@
 //! What is known about a model: the catalogue that rig bundles, a refreshed one over it, and the settings over both.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,10 +10,10 @@ use serde::Serialize;
 use vantage_config::{Api, ModelSettings, Provider, Settings};
 use vantage_protocol::{Env, ErrorCode, Problem, Usage};
 
-use crate::Models;
 use crate::endpoint::{Endpoint, json, web_url};
 use crate::failure::{Fault, root_cause};
 use crate::providers::Kind;
+use crate::{Models, private_file};
 
 const CATALOG_URL: &str = "https://models.dev/api.json";
 
@@ -72,22 +71,10 @@ impl Models {
         if count == 0 {
             return Err(failed("it lists no models"));
         }
-        replace_file(&self.catalog.file, text.as_bytes())?;
+        private_file::replace(&self.catalog.file, text.as_bytes())?;
         *self.catalog.refreshed.lock() = Some(Arc::new(catalog));
         Ok(count)
     }
-}
-
-/// Writes a file whole or not at all, readable by its owner alone.
-pub(crate) fn replace_file(path: &std::path::Path, content: &[u8]) -> Result<(), Problem> {
-    let write = || -> std::io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        file.write_all(content)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|error| ErrorCode::Storage.because(format!("cannot write {}: {error}", path.display())))
 }
 
 impl Catalog {
@@ -170,12 +157,11 @@ impl From<&ModelSpec> for Facts {
         let described = spec.context_window.is_some();
         Self {
             api: None,
-            context_window: spec.context_window.map(u64::from),
+            context_window: spec.context_window.map(|window| input_limit(spec, window).into()),
             max_output: spec.max_output_tokens.map(u64::from),
             tools: described.then_some(spec.tools),
             images: described.then_some(spec.input.image),
-            // The catalogue omits PDFs for many models that read them, all of which read images.
-            pdf: described.then_some(spec.input.pdf).filter(|&pdf| pdf || !reads_pdf_as_images(spec)),
+            pdf: described.then(|| reads_pdf(spec)),
             reasoning: described.then(|| spec.reasoning.clone()),
             price: spec.pricing.map(|price| Price {
                 input: price.input,
@@ -187,8 +173,19 @@ impl From<&ModelSpec> for Facts {
     }
 }
 
-fn reads_pdf_as_images(spec: &ModelSpec) -> bool {
-    spec.input.image && matches!(spec.provider.vendor(), "openai" | "azure.openai" | "openrouter")
+/// OpenAI's large windows keep 128,000 tokens for the answer, and refuse a request that reaches into them.
+fn input_limit(spec: &ModelSpec, window: u32) -> u32 {
+    let reserves = spec.id.contains("gpt-") && window >= 400_000 && spec.max_output_tokens >= Some(128_000);
+    if reserves { window - 128_000 } else { window }
+}
+
+/// The catalogue omits that OpenAI gives PDFs to every model that sees, and that OpenRouter converts them for any.
+fn reads_pdf(spec: &ModelSpec) -> bool {
+    match spec.provider.vendor() {
+        "openai" | "azure.openai" => spec.input.pdf || spec.input.image,
+        "openrouter" => true,
+        _ => spec.input.pdf,
+    }
 }
 
 impl Price {

@@ -21,7 +21,10 @@ impl Models {
         let mut offers = Vec::new();
         for (row, model) in ROWS.iter().filter_map(|row| Some((row, row.default_model?))) {
             let endpoint = self.endpoint(row.name, settings, env)?;
-            let Ok(credential) = self.keyring.credential(&endpoint, None, settings) else { continue };
+            let credential = match self.keyring.credential(&endpoint, None, settings) {
+                Err(problem) if problem.code == ErrorCode::MissingKey => continue,
+                found => found?,
+            };
             let name = format!("{}/{model}", row.name);
             let reason = match &credential.origin {
                 Origin::Variable(variable) => format!("{variable} is set"),

@@ -14,6 +14,7 @@ mod habits;
 mod listing;
 mod model;
 mod options;
+mod private_file;
 mod probe;
 mod providers;
 mod resolve;

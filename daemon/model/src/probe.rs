@@ -18,6 +18,9 @@ use crate::providers::Kind;
 /// A local server can be restarted with another model.
 const FRESH_FOR: Duration = Duration::from_secs(300);
 
+/// A prompt waits for the answer.
+const PATIENCE: Duration = Duration::from_secs(5);
+
 /// Ollama's own default is as low as 4,096 tokens, and a model's full window can take more memory than there is.
 const OLLAMA_CONTEXT: u64 = 32_768;
 
@@ -55,10 +58,14 @@ impl Probes {
     async fn ask(&self, endpoint: &Endpoint, path: &str, body: Option<Value>, grant: &Grant) -> Arc<Value> {
         let url = endpoint.url(path, grant);
         let key = format!("{url} {body:?}");
-        if let Some((_, answer)) = self.0.lock().get(&key).filter(|(asked, _)| asked.elapsed() < FRESH_FOR) {
+        let known = self.0.lock().get(&key).cloned();
+        if let Some((_, answer)) = known.as_ref().filter(|(asked, _)| asked.elapsed() < FRESH_FOR) {
             return answer.clone();
         }
-        let Ok(answer) = endpoint.fetch(url, body, grant).await.map(Arc::new) else { return Default::default() };
+        let Ok(Ok(answer)) = tokio::time::timeout(PATIENCE, endpoint.fetch(url, body, grant)).await else {
+            return known.map(|(_, stale)| stale).unwrap_or_default();
+        };
+        let answer = Arc::new(answer);
         self.0.lock().insert(key, (Instant::now(), answer.clone()));
         answer
     }

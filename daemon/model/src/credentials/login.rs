@@ -51,14 +51,15 @@ impl Models {
         Box::pin(async_stream::try_stream! {
             let endpoint = self.endpoint(provider, settings, env)?;
             let login = match (endpoint.row.kind, key) {
-                (kind @ (Kind::Copilot | Kind::ChatGpt), None) => {
-                    let github = kind == Kind::Copilot;
-                    let device = if github { copilot::start(&endpoint).await? } else { chatgpt::start(&endpoint).await? };
-                    yield LoginStep::Code { url: device.url.clone(), code: device.user_code.clone() };
-                    let approval = async {
-                        if github { copilot::wait(&endpoint, device).await } else { chatgpt::wait(&endpoint, device).await }
-                    };
-                    tokio::time::timeout(CODE_LIFETIME, approval).await.map_err(|_| failed(&endpoint, "the code expired"))??
+                (Kind::Copilot, None) => {
+                    let device = copilot::start(&endpoint).await?;
+                    yield device.step();
+                    in_time(&endpoint, copilot::wait(&endpoint, device)).await?
+                }
+                (Kind::ChatGpt, None) => {
+                    let device = chatgpt::start(&endpoint).await?;
+                    yield device.step();
+                    in_time(&endpoint, chatgpt::wait(&endpoint, device)).await?
                 }
                 (_, key) => pasted(&endpoint, key)?,
             };
@@ -74,6 +75,12 @@ impl Models {
     }
 }
 
+impl Device {
+    fn step(&self) -> LoginStep {
+        LoginStep::Code { url: self.url.clone(), code: self.user_code.clone() }
+    }
+}
+
 impl super::Keyring {
     fn store(&self, provider: &str, login: Option<Login>) -> Result<bool, Problem> {
         let stored = self.vault.set(provider, login);
@@ -81,6 +88,13 @@ impl super::Keyring {
         self.slots.lock().clear();
         stored
     }
+}
+
+async fn in_time(
+    endpoint: &Endpoint,
+    approval: impl Future<Output = Result<Login, Problem>>,
+) -> Result<Login, Problem> {
+    tokio::time::timeout(CODE_LIFETIME, approval).await.map_err(|_| failed(endpoint, "the code expired"))?
 }
 
 fn pasted(endpoint: &Endpoint, key: Option<SecretString>) -> Result<Login, Problem> {

@@ -83,3 +83,40 @@ impl Call {
             || (self.id.is_empty() && starts_over())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+
+    fn seeded() -> ProptestConfig {
+        ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn calls_without_ids_stay_apart_however_they_are_split(
+            values in prop::collection::vec("[{}\" a漢]{0,6}", 1..4),
+            size in 1..12usize,
+            index in prop::option::of(Just(0)),
+            repeats_name: bool,
+        ) {
+            let sent: Vec<_> = values.iter().map(|value| json!({"outer": {"inner": value}}).to_string()).collect();
+            let (mut chunks, mut assembled) = (Chunks::default(), vec![String::new(); sent.len()]);
+            for arguments in &sent {
+                for (position, piece) in arguments.chars().collect::<Vec<_>>().chunks(size).enumerate() {
+                    let (name, piece) = ((position == 0 || repeats_name).then_some("read"), String::from_iter(piece));
+                    let mut fragment = json!({"index": index, "function": {"name": name, "arguments": piece}});
+                    chunks.number(&mut fragment);
+                    assembled[fragment["index"].as_u64().unwrap() as usize].push_str(&piece);
+                }
+            }
+            prop_assert_eq!(assembled, sent);
+        }
+    }
+}

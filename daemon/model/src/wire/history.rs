@@ -4,6 +4,7 @@ use rig_core::message::{
     self as rig, AssistantContent, CallId, DocumentMediaType, DocumentSourceKind, ImageMediaType, Message, MimeType,
     Origin, ToolFunction, ToolName, ToolResultContent, UserContent,
 };
+use rig_core::providers::openai::wire::BodyRewrite;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use vantage_config::Api;
@@ -20,14 +21,25 @@ pub(super) fn native(api: Api, origin: &Origin, item: Option<&Value>) -> Value {
 }
 
 pub(super) fn messages(attempt: &Attempt) -> Vec<Message> {
-    let system = Message::system(attempt.request.system);
-    let history = attempt.request.entries.iter().filter_map(|entry| match &entry.body {
-        EntryBody::User(message) => user(&message.content, attempt.model),
-        EntryBody::Assistant(message) => assistant(message, attempt),
-        EntryBody::Tool(result) => tool(result),
-        EntryBody::Notice(_) | EntryBody::Compaction(_) => None,
-    });
-    std::iter::once(system).chain(history).collect()
+    let mut messages = vec![Message::system(attempt.request.system)];
+    let is_mistral = attempt.model.endpoint.row.dialect.quirks.rewrite == BodyRewrite::Mistral;
+    let mut after_result = false;
+    for entry in attempt.request.entries {
+        let message = match &entry.body {
+            EntryBody::User(message) => user(&message.content, attempt.model),
+            EntryBody::Assistant(message) => assistant(message, attempt),
+            EntryBody::Tool(result) => tool(result),
+            EntryBody::Notice(_) | EntryBody::Compaction(_) => None,
+        };
+        let Some(message) = message else { continue };
+        // Mistral refuses a prompt right after a tool's result, which is where a cancel leaves a session.
+        if is_mistral && after_result && matches!(entry.body, EntryBody::User(_)) {
+            messages.push(Message::assistant("(interrupted)"));
+        }
+        after_result = matches!(entry.body, EntryBody::Tool(_));
+        messages.push(message);
+    }
+    messages
 }
 
 fn user(blocks: &[Block], model: &Model) -> Option<Message> {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use rig_core::completion::{CompletionResponse, FinishReason};
 use rig_core::message::{AssistantContent, CallId, StopReason};
+use serde_json::Value;
 use vantage_protocol::{AssistantMessage, Block, Stop, ToolCall, Usage};
 
 use super::history::native;
@@ -19,7 +20,7 @@ pub(super) fn message(response: CompletionResponse, model: &Model) -> Result<Ass
     let mut content = Vec::new();
     for (position, part) in response.choice.iter().enumerate() {
         let keep = |item| native(model.endpoint.api, &response.origin, item);
-        let item = part.native_item();
+        let item = part.native_item().filter(|item| !restates_its_block(item));
         content.push(match part {
             AssistantContent::Text(text) => Block::Text { text: text.text.clone(), native: item.map(Some).map(keep) },
             AssistantContent::Reasoning(thought) => {
@@ -49,6 +50,12 @@ pub(super) fn message(response: CompletionResponse, model: &Model) -> Result<Ass
     let charged = response.raw["usage"]["cost"].as_f64().filter(|_| !model.priced_by_user);
     let cost = charged.or(model.facts.price.zip(usage).map(|(price, usage)| price.of(&usage)));
     Ok(AssistantMessage { content, model: model.name.clone(), stop, usage, cost })
+}
+
+/// Such an item would only double what is stored, and slow every later request.
+fn restates_its_block(item: &Value) -> bool {
+    const PLAIN: [&str; 6] = ["type", "id", "name", "text", "input", "function"];
+    item.as_object().is_some_and(|fields| fields.keys().all(|key| PLAIN.contains(&&**key)))
 }
 
 fn stop(response: &CompletionResponse) -> Result<Stop, Fault> {

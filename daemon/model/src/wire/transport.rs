@@ -87,7 +87,7 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                     return yield Err(ProviderError::Truncated);
                 }
             };
-            let mut chunks = (link.api == Api::OpenaiChat).then(Chunks::default);
+            let mut chunks = Chunks::default();
             loop {
                 let (frames, last) = match timeout(link.idle_timeout, response.chunk()).await {
                     Ok(Ok(Some(bytes))) if framer.pending() < MAX_FRAME_BYTES => (framer.push(&bytes), false),
@@ -97,7 +97,7 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                     Err(_) => return stop(Fault::Silent(link.idle_timeout)),
                 };
                 for frame in frames.into_iter().filter(|frame| !frame.trim().is_empty()) {
-                    match match &mut chunks { Some(chunks) => chunks.mend(frame), None => Ok(frame) } {
+                    match if link.api == Api::OpenaiChat { chunks.mend(frame) } else { Ok(frame) } {
                         Ok(frame) => yield Ok(WireFrame::Text(frame)),
                         Err(fault) => {
                             stop(fault);
@@ -153,7 +153,6 @@ fn headers(Attempt { model, request, .. }: &Attempt) -> HeaderMap {
             let last = latest_first.find(|body| !matches!(body, EntryBody::Notice(_) | EntryBody::Compaction(_)));
             set("x-initiator", if matches!(last, Some(EntryBody::User(_))) { "user" } else { "agent" });
             set("openai-intent", "conversation-edits");
-            let has_media = |body: &EntryBody| matches!(body, EntryBody::User(message) if message.content.iter().any(|block| matches!(block, Block::Media(_))));
             if request.entries.iter().any(|entry| has_media(&entry.body)) {
                 set("copilot-vision-request", "true");
             }
@@ -165,6 +164,11 @@ fn headers(Attempt { model, request, .. }: &Attempt) -> HeaderMap {
         _ => {}
     }
     headers
+}
+
+fn has_media(body: &EntryBody) -> bool {
+    let EntryBody::User(message) = body else { return false };
+    message.content.iter().any(|block| matches!(block, Block::Media(_)))
 }
 
 enum Framer {
