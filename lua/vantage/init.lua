@@ -13,49 +13,6 @@ function M.setup(config)
   end
 end
 
----Opens the chat, and sends `opts.args` if there are any.
----@param opts? vantage.CommandOpts
-function M.chat(opts)
-  require("vantage.chat").open(opts or {})
-end
-
----Like `chat`, in a new conversation.
----@param opts? vantage.CommandOpts
-function M.new_chat(opts)
-  require("vantage.chat").start(opts or {})
-end
-
----Picks a stored conversation of this workspace or, with `bang`, of any.
----@param opts? { bang?: boolean }
-function M.sessions(opts)
-  require("vantage.chat.sessions").pick(opts ~= nil and opts.bang == true)
-end
-
----@param opts? vantage.CommandOpts
-function M.explain(opts)
-  require("vantage.review.ask").explain(opts or {})
-end
-
----@param opts? vantage.CommandOpts
-function M.question(opts)
-  require("vantage.review.ask").question(opts or {})
-end
-
----@param opts? { callback?: fun(err: string?, result: vantage.Result?) }
-function M.cancel(opts)
-  require("vantage.review.cancel").all(opts and opts.callback)
-end
-
-function M.health()
-  vim.cmd.checkhealth("vantage")
-end
-
----Collects text in a float, and sends nothing.
----@param opts vantage.PromptOpts
-function M.prompt(opts)
-  require("vantage.ui.prompt").open(opts)
-end
-
 ---Describes the range in `opts`, else the live selection, else the cursor line.
 ---@param opts? vantage.CommandOpts
 ---@return vantage.Params
@@ -75,6 +32,12 @@ end
 ---@return string?
 function M.format_reference(spec)
   return require("vantage.editor.reference").format(spec or {})
+end
+
+for _, part in ipairs({ "changes", "chat", "prompts", "review" }) do
+  for name, action in pairs(require("vantage.api." .. part)) do
+    M[name] = action
+  end
 end
 
 return M

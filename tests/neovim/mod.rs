@@ -1,10 +1,11 @@
 //! The plugin, in real Neovims with real screens. `NVIM_BIN` chooses the Neovim.
 
+mod changes;
 mod ask;
 mod chat;
 mod connection;
 mod drawing;
-mod editor;
+pub mod editor;
 mod library;
 
 use crate::support::Sandbox;

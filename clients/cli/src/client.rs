@@ -53,6 +53,20 @@ impl Client {
     }
 }
 
+/// Text as one segment of a route, whatever is in it.
+pub fn segment(text: &str) -> impl std::fmt::Display {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
+}
+
+/// The current folder, for a `workspace` parameter.
+pub fn here() -> Result<String, Problem> {
+    let unusable = |error| format!("The current folder is unusable: {error}. Change to one that exists.");
+    Ok(std::env::current_dir()
+        .map_err(|error| ErrorCode::WorkspaceNotFound.because(unusable(error)))?
+        .to_string_lossy()
+        .into())
+}
+
 /// Sends a request, and gives the daemon's problem if it refuses.
 pub async fn send(request: RequestBuilder) -> Result<Response, Problem> {
     let response = request.send().await.map_err(lost)?;

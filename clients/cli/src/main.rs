@@ -1,10 +1,15 @@
 //! The `vantage` command. Apart from `serve`, it is an ordinary client of the daemon's API.
 
+mod approvals;
 mod ask;
 mod client;
 mod control;
+mod extras;
+mod keyboard;
 mod launch;
+mod models;
 mod terminal;
+mod trust;
 
 use std::process::ExitCode;
 
@@ -25,6 +30,14 @@ struct Cli {
 enum Command {
     /// Ask about the project in the current folder. Piped text becomes context
     Ask(ask::Ask),
+    /// List the tool calls that wait for an answer, or answer one
+    Approvals(approvals::Approvals),
+    /// Show what this project's settings would be allowed to do, and trust them
+    Trust(trust::Trust),
+    #[command(flatten)]
+    Models(models::Command),
+    #[command(flatten)]
+    Extras(extras::Command),
     /// Print the model that a run would use. Exits with 3 if there is none
     Check,
     /// Say whether the daemon is running. Exits with 3 if it is not
@@ -63,6 +76,10 @@ fn main() -> ExitCode {
 async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
     match command {
         Command::Ask(ask) => ask.run(&paths).await,
+        Command::Approvals(approvals) => approvals.run(&paths).await,
+        Command::Trust(trust) => trust.run(&paths).await,
+        Command::Models(command) => command.run(&paths).await,
+        Command::Extras(command) => command.run(&paths).await,
         Command::Check => control::check(&paths).await,
         Command::Status => control::status(&paths).await,
         Command::Start => control::start(&paths).await,

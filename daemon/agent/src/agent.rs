@@ -1,17 +1,20 @@
 //! The daemon's core: what every run shares, and its start and end.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use vantage_changes::Changes;
 use vantage_config::Paths;
 use vantage_model::Models;
 use vantage_protocol::{ErrorCode, Problem, SessionId};
 use vantage_store::Store;
+use vantage_workspace::Editors;
 
+use crate::approvals::Approvals;
 use crate::conversation::Conversation;
 use crate::{Command, Tool, run};
 
@@ -19,8 +22,13 @@ pub struct Agent {
     pub(crate) paths: Paths,
     pub(crate) store: Arc<Store>,
     pub(crate) models: Models,
+    pub(crate) editors: Arc<Editors>,
+    pub(crate) changes: Arc<Changes>,
     pub(crate) commands: Vec<Command>,
     pub(crate) tools: Vec<Arc<Tool>>,
+    /// The names of each tool's arguments, which rules are checked against.
+    pub(crate) tool_arguments: BTreeMap<String, Vec<String>>,
+    pub(crate) approvals: Approvals,
     /// The sessions that have a run or a watcher. The others cost no memory.
     conversations: Mutex<HashMap<SessionId, Weak<Conversation>>>,
     /// Held while a conversation is loaded, so that there is never a second copy of one.
@@ -43,11 +51,17 @@ impl Agent {
         let store = Store::open(&database).await.map_err(|error| {
             ErrorCode::Storage.because(format!("Cannot open the history database {}: {error}", database.display()))
         })?;
+        let (store, editors) = (Arc::new(store), Arc::<Editors>::default());
+        let changes = Arc::new(Changes::load(store.clone(), editors.clone(), paths.trash()).await?);
         let agent = Arc::new(Self {
             models: Models::new(&paths),
             paths,
-            store: Arc::new(store),
+            store,
+            editors,
+            changes,
             commands,
+            tool_arguments: tools.iter().map(|tool| (tool.spec.name.clone(), tool.argument_names())).collect(),
+            approvals: Approvals::default(),
             tools: tools.into_iter().map(Arc::new).collect(),
             conversations: Mutex::default(),
             loading: Default::default(),
@@ -66,6 +80,22 @@ impl Agent {
 
     pub fn paths(&self) -> &Paths {
         &self.paths
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn models(&self) -> &Models {
+        &self.models
+    }
+
+    pub fn editors(&self) -> &Editors {
+        &self.editors
+    }
+
+    pub fn changes(&self) -> &Changes {
+        &self.changes
     }
 
     pub fn active_runs(&self) -> usize {
@@ -101,6 +131,17 @@ impl Agent {
 
     pub async fn close(&self) -> Result<(), Problem> {
         Ok(self.store.close().await?)
+    }
+
+    /// Does `work` in a task of its own, so that a client that hangs up cannot stop it half-way.
+    pub async fn to_the_end<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, Problem>> + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.runs
+            .spawn(work)
+            .await
+            .map_err(|_| ErrorCode::Internal.because("Vantage met a bug. The daemon's log has the details."))?
     }
 
     pub(crate) async fn conversation(&self, id: &SessionId) -> Result<Arc<Conversation>, Problem> {

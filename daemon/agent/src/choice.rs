@@ -1,83 +1,107 @@
 //! Which settings and which model a run uses.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 use vantage_config::{Layers, Options, Settings};
 use vantage_model::{Discovered, Model};
 use vantage_protocol::{Check, Checked, Env, ErrorCode, Problem};
-use vantage_workspace::root_of;
+use vantage_workspace::{Workspace, root_of};
 
-use crate::Agent;
+use crate::{Agent, Surroundings};
 
 const REMEMBERED_MODEL: &str = "model";
 
-pub(crate) struct Choice {
-    pub model: Model,
-    /// Set when the model was found just now, and is yet to be remembered.
-    discovered: Option<Discovered>,
+/// The layers of settings that do not come from files.
+#[derive(Default)]
+pub(crate) struct Given {
+    pub setup: Map<String, Value>,
+    pub session_model: Option<String>,
+    pub request: Map<String, Value>,
 }
 
 impl Agent {
     /// What a run would use. Nothing is remembered, and no model is called.
-    pub async fn check(&self, check: Check) -> Checked {
+    pub async fn check(self: &Arc<Self>, check: Check) -> Checked {
         let root = check.workspace.map(|folder| root_of(&folder, check.cwd.as_deref())).transpose();
         let model = async {
-            root.clone()?;
-            let settings = self.settings(check.setup, None, Map::new())?;
-            vantage_policy::Rules::compile(&settings.rules)?;
-            let env = check.env.unwrap_or_else(Env::current);
-            self.choose(&settings, settings.agent.options.clone(), &env).await
+            let (root, env) = (root.clone()?, check.env.unwrap_or_else(Env::current));
+            let settings = self.settings(root.as_deref(), check.setup).await?;
+            let (model, _) = self.choose(&settings, settings.agent.options.clone(), &env).await?;
+            let workspace = Workspace::new(root.unwrap_or_else(|| "/".into()), None);
+            Ok(Surroundings::new(self.clone(), workspace, settings, env, model)?.model.name().to_owned())
         };
-        let model = model.await;
+        let model: Result<String, Problem> = model.await;
+        let (config_file, log_folder) = (self.paths.config_file(), self.paths.logs.clone());
         Checked {
             workspace: root.ok().flatten(),
-            config_file: self.paths.config_file(),
-            log_folder: self.paths.logs.clone(),
-            model: model.as_ref().ok().map(|choice| choice.model.name().to_owned()),
+            config_file,
+            log_folder,
+            model: model.clone().ok(),
             problem: model.err(),
         }
     }
 
-    /// Read afresh for every run, so that a change needs no restart.
-    pub(crate) fn settings(
+    /// The settings for something other than a run.
+    pub async fn settings(&self, root: Option<&Path>, setup: Map<String, Value>) -> Result<Settings, Problem> {
+        Ok(self.layered(root, Given { setup, ..Given::default() }).await?.0)
+    }
+
+    /// Read afresh each time, so that a change needs no restart. Also names a project file that is waiting for trust.
+    pub(crate) async fn layered(
         &self,
-        setup: Map<String, Value>,
-        session_model: Option<&str>,
-        request: Map<String, Value>,
-    ) -> Result<Settings, Problem> {
-        let session = session_model.map(|model| ("model".to_owned(), model.into())).into_iter().collect();
-        let layers = Layers::from_file(&self.paths.config_file())?.with("setup()", setup)?;
-        let settings = layers.with("the session", session)?.with("the request", request)?.settings()?;
+        root: Option<&Path>,
+        given: Given,
+    ) -> Result<(Settings, Option<String>), Problem> {
+        let (mut layers, mut untrusted) =
+            (Layers::from_file(&self.paths.config_file())?.with("setup()", given.setup)?, None);
+        if let Some(root) = root {
+            let project = self.project_layer(root).await?;
+            layers = layers.with(&project.source, project.settings)?;
+            untrusted = project.withheld.then_some(project.source);
+        }
+        let session = given.session_model.map(|model| ("model".to_owned(), model.into())).into_iter().collect();
+        let settings = layers.with("the session", session)?.with("the request", given.request)?.settings()?;
         for name in settings.commands.keys() {
             self.command(name).map_err(|unknown| {
                 ErrorCode::InvalidSettings.because(format!("Bad setting `commands.{name}`. {unknown}"))
             })?;
         }
-        Ok(settings)
+        Ok((settings, untrusted))
     }
 
-    /// The model that is set, else the one chosen before, else the first that can be found.
-    pub(crate) async fn choose(&self, settings: &Settings, options: Options, env: &Env) -> Result<Choice, Problem> {
+    /// The model that is set, else the one chosen before, else the first that can be found, which is yet to be kept to.
+    pub(crate) async fn choose(
+        &self,
+        settings: &Settings,
+        options: Options,
+        env: &Env,
+    ) -> Result<(Model, Option<Discovered>), Problem> {
         if let Some(name) = &settings.model {
-            return Ok(Choice { model: self.models.resolve(name, options, settings, env).await?, discovered: None });
+            return Ok((self.models.resolve(name, options, settings, env).await?, None));
         }
         if let Some(name) = self.store.remembered(REMEMBERED_MODEL).await? {
             let model = self.models.resolve(&name, options, settings, env).await.map_err(|problem| Problem {
                 detail: format!("{problem} Vantage chose {name} earlier and keeps to it. {}", self.how_to_change()),
                 ..problem
             })?;
-            return Ok(Choice { model, discovered: None });
+            return Ok((model, None));
         }
         let discovered = self.models.discover(settings, env).await?;
-        let model = self.models.resolve(&discovered.name, options, settings, env).await?;
-        Ok(Choice { model, discovered: Some(discovered) })
+        Ok((self.models.resolve(&discovered.name, options, settings, env).await?, Some(discovered)))
+    }
+
+    /// Makes `name` the model for whenever the settings name none.
+    pub async fn remember_model(&self, name: &str) -> Result<(), Problem> {
+        Ok(self.store.remember(REMEMBERED_MODEL, name).await?)
     }
 
     /// Remembers a model that was just found, so that a new key variable never sends code elsewhere. Gives what to
     /// tell the user.
-    pub(crate) async fn keep_to(&self, choice: &Choice) -> Result<Option<String>, Problem> {
-        let Some(Discovered { name, reason }) = &choice.discovered else { return Ok(None) };
-        self.store.remember(REMEMBERED_MODEL, name).await?;
-        Ok(Some(format!("Using {name} from now on, because {reason}. {}", self.how_to_change())))
+    pub(crate) async fn keep_to(&self, Discovered { name, reason }: Discovered) -> Result<String, Problem> {
+        self.remember_model(&name).await?;
+        Ok(format!("Using {name} from now on, because {reason}. {}", self.how_to_change()))
     }
 
     fn how_to_change(&self) -> String {

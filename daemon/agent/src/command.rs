@@ -1,26 +1,94 @@
-//! Commands are data: each says how to prompt the model, with which tools and in which session.
+//! Commands are data: each turns what the user asked into a definition, which the one loop runs.
 
-use vantage_protocol::SessionKind;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use vantage_protocol::{ApprovalMode, Block, CommandArgs, Problem, RunResult, Runtime, SessionKind};
+
+use crate::{Code, Plan, Scope, Surroundings, Tool};
+
+type Defining = BoxFuture<'static, Result<Definition, Problem>>;
+type Concluding = BoxFuture<'static, Result<RunResult, Problem>>;
 
 pub struct Command {
     pub name: &'static str,
-    /// Commands that share a session share this too, so that the provider's cache serves them all.
-    pub system: &'static str,
-    /// Goes to the model with each prompt, unseen in the transcript.
-    pub instructions: Option<&'static str>,
-    /// Stands in for an empty prompt. Without it, an empty prompt is refused.
-    pub default_prompt: Option<&'static str>,
-    /// No other tool is offered or run.
-    pub tools: &'static [&'static str],
-    /// Where it runs when the client names no session.
-    pub session: SessionKind,
+    /// An error refuses the run, and nothing is stored.
+    pub define: fn(Invocation) -> Defining,
 }
 
-pub const CHAT: Command = Command {
-    name: "chat",
-    system: include_str!("../prompts/chat.md"),
-    instructions: None,
-    default_prompt: None,
-    tools: &["read", "grep", "find", "ls"],
-    session: SessionKind::Chat,
-};
+/// What the user asked for.
+pub struct Invocation {
+    /// May be blank.
+    pub prompt: String,
+    pub args: CommandArgs,
+    pub runtime: Runtime,
+    /// The code that they point at.
+    pub code: Option<Code>,
+    pub around: Arc<Surroundings>,
+}
+
+pub struct Definition {
+    /// Commands that share a session share this too, so that the provider's cache serves them all.
+    pub system: &'static str,
+    /// Stands in for a blank prompt. Without it, a blank prompt is refused.
+    pub default_prompt: Option<String>,
+    /// Whether the model gets the code that the user points at in the usual form, numbered and in its surroundings.
+    pub shows_code: bool,
+    /// Goes to the model between the user's context and their prompt.
+    pub context: Vec<Block>,
+    /// Built-in tools. No others but `own_tools` are offered or run, and with the completion runtime none at all.
+    pub tools: &'static [&'static str],
+    pub own_tools: Vec<Tool>,
+    /// Where it runs when the client names no session.
+    pub session: SessionKind,
+    /// What the user has agreed to by giving the command. The session's mode may allow more.
+    pub approval: ApprovalMode,
+    pub ending: Ending,
+}
+
+/// Where a run's result comes from.
+pub enum Ending {
+    /// The model's last message is the result.
+    Answer,
+    /// A tool delivers it, which ends the run. A model that stops short of that is reminded once, in these words.
+    Submission { reminder: &'static str },
+    /// It is read from the model's last message.
+    Read(Box<dyn Fn(String, Scope) -> Concluding + Send + Sync>),
+    /// That message becomes an edit, which passes the gate like a call of `edit` and delivers the result.
+    Edit(Box<dyn Fn(String, Scope) -> Result<Plan, Problem> + Send + Sync>),
+    /// This work gives it, and the run itself calls no model. It must be safe to drop.
+    Work(Box<dyn Fn(Scope) -> Concluding + Send + Sync>),
+}
+
+impl Definition {
+    pub const READING_TOOLS: &[&str] = &["read", "grep", "find", "ls"];
+
+    /// One that can look at the workspace and answers in words.
+    pub fn new(system: &'static str, session: SessionKind) -> Self {
+        Self {
+            system,
+            default_prompt: None,
+            shows_code: true,
+            context: Vec::new(),
+            tools: Self::READING_TOOLS,
+            own_tools: Vec::new(),
+            session,
+            approval: ApprovalMode::Ask,
+            ending: Ending::Answer,
+        }
+    }
+
+    /// Adds text that the model reads and the transcript does not show.
+    pub fn instructed(mut self, text: &str) -> Self {
+        self.context.push(Block::Context { label: None, text: text.trim().into() });
+        self
+    }
+}
+
+pub const CHAT: Command = Command { name: "chat", define: |_| async { Ok(chat()) }.boxed() };
+
+fn chat() -> Definition {
+    let tools = &["read", "grep", "find", "ls", "edit", "write", "rename_file", "remove_file"];
+    Definition { tools, ..Definition::new(include_str!("../prompts/chat.md"), SessionKind::Chat) }
+}

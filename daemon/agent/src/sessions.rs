@@ -1,13 +1,14 @@
 //! Making, listing, reading, watching and cancelling sessions.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use futures::stream::BoxStream;
 use futures::{StreamExt, future};
 use jiff::{SignedDuration, Timestamp};
 use vantage_protocol::{
     ApprovalMode, EntryId, EntryPage, ErrorCode, Event, NewSession, Problem, RunAccepted, RunId, Session, SessionEvent,
-    SessionId, SessionKind, SessionPage,
+    SessionId, SessionKind, SessionPage, SessionUpdate,
 };
 use vantage_store::SessionFilter;
 use vantage_workspace::root_of;
@@ -27,6 +28,20 @@ impl Agent {
         let missing =
             || ErrorCode::NotFound.because(format!("There is no session `{id}`. `GET /v1/sessions` lists them."));
         self.store.session(id).await?.ok_or_else(missing)
+    }
+
+    pub async fn update_session(self: &Arc<Self>, id: SessionId, update: SessionUpdate) -> Result<Session, Problem> {
+        let agent = self.clone();
+        self.to_the_end(async move {
+            let (conversation, nobody) = (agent.conversation(&id).await?, RunId::generate());
+            let mut batch = conversation.batch(&nobody).await;
+            let (model, approval) = conversation.preferences();
+            let model = update.model.or(model).filter(|model| !model.is_empty());
+            batch.event(Event::SessionUpdated { model, approval: update.approval.unwrap_or(approval) });
+            batch.commit().await?;
+            agent.session(&id).await
+        })
+        .await
     }
 
     pub async fn sessions(
@@ -109,7 +124,7 @@ impl Agent {
         self.add_session(kind, root, None, ApprovalMode::Ask).await
     }
 
-    async fn latest_buddy(&self, root: &Path) -> Result<Option<Session>, Problem> {
+    pub async fn latest_buddy(&self, root: &Path) -> Result<Option<Session>, Problem> {
         Ok(self.sessions(Some(root), Some(SessionKind::Buddy), None, 1).await?.items.pop())
     }
 

@@ -1,17 +1,19 @@
 //! Accepting a run. All that can be refused is refused here, before anything is stored.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use vantage_config::{Options, Settings, overlay};
-use vantage_policy::{Gate, Rules};
-use vantage_protocol::{Env, ErrorCode, NewRun, Problem, RunAccepted, RunId, Runtime, SessionId, SessionKind};
+use vantage_model::Discovered;
+use vantage_protocol::{EntryBody, Env, ErrorCode, NewRun, Problem, RunAccepted, Runtime, SessionId};
 use vantage_store::RequestScope;
-use vantage_workspace::{Editor, Workspace};
+use vantage_workspace::{Editor, Workspace, root_of};
 
-use crate::conversation::Cursor;
+use crate::choice::Given;
+use crate::conversation::{Conversation, Cursor};
+use crate::message::Material;
 use crate::run::{Brief, Run};
-use crate::{Agent, CHAT, Command, Scope, message};
+use crate::{Agent, CHAT, Command, Invocation, Surroundings, references};
 
 pub struct Submission {
     pub destination: Destination,
@@ -26,27 +28,31 @@ pub enum Destination {
     Workspace(PathBuf),
 }
 
+struct Prepared {
+    brief: Brief,
+    discovered: Option<Discovered>,
+    /// A project's settings file that is waiting for trust.
+    untrusted: Option<String>,
+}
+
 impl Agent {
     /// Stores the prompt and starts or queues its run.
     pub async fn submit(self: &Arc<Self>, submission: Submission) -> Result<RunAccepted, Problem> {
-        // In a task of its own, so that a client that hangs up cannot stop it between the commit and the start.
-        let accepted = self.runs.spawn(self.clone().accept(submission)).await;
-        accepted.map_err(|error| ErrorCode::Internal.because(format!("The run could not be accepted: {error}")))?
+        self.to_the_end(self.clone().accept(submission)).await
     }
 
     async fn accept(
         self: Arc<Self>,
         Submission { destination, request, editor }: Submission,
     ) -> Result<RunAccepted, Problem> {
-        let (root, named) = match &destination {
-            Destination::Workspace(root) => (root.clone(), None),
+        let (root, named) = match destination {
+            Destination::Workspace(root) => (root, None),
             Destination::Session(id) => {
-                let conversation = self.conversation(id).await?;
-                (conversation.session.workspace.clone(), Some(conversation))
+                self.conversation(&id).await.map(|named| (named.root().to_owned(), Some(named)))?
             }
         };
         let request_id = request.request_id.clone();
-        let session_model = named.as_ref().and_then(|conversation| conversation.session.model.as_deref());
+        let session_model = named.as_ref().and_then(|conversation| conversation.preferences().0);
         let prepared = self.prepare(request, Workspace::new(root.clone(), editor), session_model).await;
 
         let _admitted = self.admission.read().await;
@@ -54,61 +60,58 @@ impl Agent {
             return Err(ErrorCode::DaemonUnavailable.because("The daemon is stopping. Send the prompt again."));
         }
         let _placing = self.placing.lock().await;
-        let scope =
-            named.as_ref().map_or(RequestScope::Workspace(&root), |named| RequestScope::Session(&named.session.id));
+        let scope = named.as_ref().map_or(RequestScope::Workspace(&root), |named| RequestScope::Session(&named.id));
         if let Some(request_id) = &request_id
             && let Some((id, session, after)) = self.store.run_by_request(request_id, scope).await?
         {
             return Ok(RunAccepted { id, session, cursor: Cursor::at(after).to_string() });
         }
-        let (mut brief, choice, kind) = prepared?;
+        let Prepared { mut brief, discovered, untrusted } = prepared?;
         let conversation = match named {
             Some(conversation) => conversation,
-            None => self.conversation(&self.place(kind, root).await?.id).await?,
+            None => self.conversation(&self.place(brief.session, root).await?.id).await?,
         };
-        brief.notice = self.keep_to(&choice).await?;
-        let run = Run::new(RunId::generate(), conversation, choice.model, brief, self.stopping.clone());
+        self.check_history(&conversation, &brief.around).await?;
+        if let Some(discovered) = discovered {
+            brief.notices.push(self.keep_to(discovered).await?);
+        }
+        if let Some(file) = untrusted.filter(|_| conversation.snapshot().0.head.is_none()) {
+            brief
+                .notices
+                .push(format!("Some settings in {file} wait for your trust: see :VantageTrust or `vantage trust`."));
+        }
+        let run = Run::new(conversation, brief, &self.stopping);
         let (accepted, started) = run.enqueue(request_id.as_deref()).await?;
         self.runs.spawn(run.execute(started));
         Ok(accepted)
     }
 
     async fn prepare(
-        &self,
+        self: &Arc<Self>,
         request: NewRun,
         workspace: Workspace,
-        session_model: Option<&str>,
-    ) -> Result<(Brief, crate::choice::Choice, SessionKind), Problem> {
-        let root = vantage_workspace::root_of(workspace.root(), None).map(|_| workspace.root().to_owned())?;
-        let command = self.command(request.command.as_deref().unwrap_or(CHAT.name))?;
-        let prompt =
-            Some(request.prompt.as_str()).filter(|prompt| !prompt.trim().is_empty()).or(command.default_prompt);
-        let prompt =
-            prompt.ok_or_else(|| ErrorCode::InvalidRequest.because("The prompt is empty. Say what you want."))?;
-        let settings = self.settings(request.setup, session_model, request.settings)?;
-        let env = request.env.unwrap_or_else(Env::current);
-        let preferred = settings.commands.get(command.name).and_then(|own| own.runtime);
-        let runtime = request.args.runtime.or(preferred).unwrap_or_default();
-        let choice = self.choose(&settings, options(&settings, command, runtime), &env).await?;
+        session_model: Option<String>,
+    ) -> Result<Prepared, Problem> {
+        let NewRun { prompt, command, args, context, attachments, setup, settings, env, approval, .. } = request;
+        // The folder may be gone since the session began.
+        root_of(workspace.root(), None)?;
+        let command = self.command(command.as_deref().unwrap_or(CHAT.name))?;
+        let (settings, untrusted) =
+            self.layered(Some(workspace.root()), Given { setup, session_model, request: settings }).await?;
+        let runtime =
+            args.runtime.or(settings.commands.get(command.name).and_then(|own| own.runtime)).unwrap_or_default();
+        let env = env.unwrap_or_else(Env::current);
+        let (model, discovered) = self.choose(&settings, options(&settings, command, runtime), &env).await?;
+        let around = Arc::new(Surroundings::new(self.clone(), workspace, settings, env, model)?);
 
-        let scope = Scope { workspace, gate: Arc::new(self.gate(&root, &settings, &env)?), output_limit: 0 };
-        let (tools, kind) = match runtime {
-            Runtime::Agent => (command.tools, command.session),
-            Runtime::Completion => (&[][..], SessionKind::Single),
-        };
-        let tool = |name: &&str| self.tools.iter().find(|tool| tool.spec.name == *name).cloned();
-        let brief = Brief {
-            command: command.name,
-            prompt: prompt.into(),
-            message: message::build(command, prompt, request.context, &scope).await?,
-            system: format!("{}\nThe workspace is {}. Relative paths start there.", command.system, root.display()),
-            tools: tools.iter().filter_map(tool).collect(),
-            with_history: runtime == Runtime::Agent,
-            scope,
-            notice: None,
-        };
-        brief.check_fit(&choice.model)?;
-        Ok((brief, choice, kind))
+        let material = Material::gather(context, attachments, &around).await?;
+        let invocation =
+            Invocation { prompt: prompt.clone(), args, runtime, code: material.code(), around: around.clone() };
+        let mut definition = (command.define)(invocation).await?;
+        definition.context.splice(..0, material.into_blocks(definition.shows_code));
+        definition.context.extend(references::describe(&prompt, &around).await);
+        let brief = Brief { mode: approval, ..Brief::new(command.name, prompt, definition, runtime, around)? };
+        Ok(Prepared { brief, discovered, untrusted })
     }
 
     pub(crate) fn command(&self, name: &str) -> Result<&Command, Problem> {
@@ -118,14 +121,24 @@ impl Agent {
         })
     }
 
-    fn gate(&self, root: &Path, settings: &Settings, env: &Env) -> Result<Gate, Problem> {
-        let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
-        let mut homes = env.get("HOME").map(PathBuf::from).into_iter().chain(std::env::home_dir());
-        Ok(Gate {
-            root: root.into(),
-            broad: root.parent().is_none() || homes.any(|home| real(home) == root),
-            own_files: [self.paths.config_file(), self.paths.database()].map(real).into(),
-            rules: Rules::compile(&settings.rules)?,
+    /// History goes with every request, so it may hold nothing that this run's provider may not get.
+    async fn check_history(&self, conversation: &Conversation, around: &Surroundings) -> Result<(), Problem> {
+        let privacy = &around.gate.privacy;
+        if privacy.is_empty() {
+            return Ok(());
+        }
+        let read = self.store.copied_paths(&conversation.id).await?.iter().find_map(|path| privacy.bars(path));
+        let favoured = conversation.history().await?.iter().find_map(|entry| {
+            let EntryBody::Assistant(message) = &entry.body else { return None };
+            let (provider, _) = message.model.split_once('/')?;
+            privacy
+                .is_stricter_than(provider, conversation.root())
+                .then(|| format!("`privacy` lets {provider} see more of this workspace"))
+        });
+        read.or(favoured).map_or(Ok(()), |cause| {
+            let model = around.model.name();
+            Err(ErrorCode::Forbidden
+                .because(format!("This conversation may not go to {model}: {cause}. Start a new one.")))
         })
     }
 }

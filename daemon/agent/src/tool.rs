@@ -1,7 +1,5 @@
 //! Tools work in two steps: a call is turned into a plan that says what it would touch, and runs if the gate agrees.
 
-use std::sync::Arc;
-
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use schemars::JsonSchema;
@@ -9,10 +7,13 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vantage_model::ToolSpec;
-use vantage_policy::{Access, Gate};
-use vantage_workspace::{Place, Workspace};
+use vantage_policy::{Access, Effect};
+use vantage_workspace::Place;
+
+use crate::Scope;
 
 type Planner = dyn Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync;
+type Task = BoxFuture<'static, Result<String, ToolError>>;
 
 pub struct Tool {
     pub(crate) spec: ToolSpec,
@@ -21,19 +22,12 @@ pub struct Tool {
     pub(crate) plan: Box<Planner>,
 }
 
-/// What a call works with.
-#[derive(Clone)]
-pub struct Scope {
-    pub workspace: Workspace,
-    pub gate: Arc<Gate>,
-    /// How many bytes of a result the model has room for.
-    pub output_limit: usize,
-}
-
 pub struct Plan {
     pub(crate) title: String,
+    pub(crate) effect: Effect,
     pub(crate) accesses: Vec<Access>,
-    pub(crate) work: BoxFuture<'static, Result<String, ToolError>>,
+    pub(crate) preview: Option<Task>,
+    pub(crate) work: Task,
 }
 
 /// Why a call failed, in words that help the model to do better.
@@ -48,10 +42,10 @@ impl<E: std::error::Error> From<E> for ToolError {
 
 impl Tool {
     /// The model is shown the schema of `A`, with its doc comments.
-    pub fn new<A: DeserializeOwned + JsonSchema + 'static>(
+    pub fn new<A: DeserializeOwned + JsonSchema>(
         name: &str,
         description: &str,
-        plan: fn(A, Scope) -> Result<Plan, ToolError>,
+        plan: impl Fn(A, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
     ) -> Self {
         let plan = move |arguments: &Map<String, Value>, scope| {
             plan(
@@ -63,21 +57,33 @@ impl Tool {
         let size = name.len() + description.len() + spec.parameters.to_string().len();
         Self { spec, size, plan: Box::new(plan) }
     }
-}
 
-impl Plan {
-    /// `title` is the call's line in a transcript. `work` is not polled until the gate has agreed.
-    pub fn reading(
-        title: String,
-        place: &Place,
-        work: impl Future<Output = Result<String, ToolError>> + Send + 'static,
-    ) -> Self {
-        Self { title, accesses: vec![access(place)], work: work.boxed() }
+    pub(crate) fn argument_names(&self) -> Vec<String> {
+        self.spec.parameters["properties"].as_object().into_iter().flat_map(Map::keys).cloned().collect()
     }
 }
 
-pub(crate) fn access(place: &Place) -> Access {
-    Access { real: place.real.clone(), named: place.named.clone() }
+impl Plan {
+    /// `title` is the call's line in a transcript. `work` is not polled until the gate has agreed. Work that only reads
+    /// runs beside other such work and is dropped on a cancel; any other runs alone and to its end.
+    pub fn new(
+        title: String,
+        effect: Effect,
+        work: impl Future<Output = Result<String, ToolError>> + Send + 'static,
+    ) -> Self {
+        Self { title, effect, accesses: Vec::new(), preview: None, work: work.boxed() }
+    }
+
+    /// Declares a path that it touches, and the argument under which rules know it.
+    pub fn touching(mut self, argument: &'static str, place: &Place) -> Self {
+        self.accesses.push(Access { argument, real: place.real.clone(), named: place.named.clone() });
+        self
+    }
+
+    /// `diff` is polled only if the user has to be asked.
+    pub fn previewed(self, diff: impl Future<Output = Result<String, ToolError>> + Send + 'static) -> Self {
+        Self { preview: Some(diff.boxed()), ..self }
+    }
 }
 
 /// The plainest schema that says the same, which every provider takes and which costs the fewest tokens.

@@ -36,11 +36,13 @@ impl Layers {
         if layer.is_empty() {
             return Ok(self);
         }
-        let alone: Settings = parse(&layer).map_err(|error| invalid(source, error))?;
-        if let Some(model) = alone.model.or(alone.agent.default_model) {
+        let Settings { model, agent, providers, permission, risk, privacy, .. } =
+            parse(&layer).map_err(|error| invalid(source, error))?;
+        if let Some(model) = model.or(agent.default_model) {
             layer.insert("model".into(), model.into());
         }
-        self.rules.push(RuleSet { source: source.into(), permission: alone.permission });
+        let providers = providers.into_keys().collect();
+        self.rules.push(RuleSet { source: source.into(), permission, risk, privacy, providers });
         overlay(&mut self.merged, layer);
         Ok(self)
     }
@@ -61,6 +63,6 @@ pub fn overlay(base: &mut Map<String, Value>, top: Map<String, Value>) {
     }
 }
 
-fn invalid(source: &str, cause: impl std::fmt::Display) -> Problem {
+pub(crate) fn invalid(source: &str, cause: impl std::fmt::Display) -> Problem {
     ErrorCode::InvalidSettings.because(format!("Bad setting in {source}: {cause}"))
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -11,7 +12,7 @@ use serde_json::{Map, Value};
 pub type Options = Map<String, Value>;
 
 /// `[providers.<name>]`. For a built-in provider, each field that is set replaces its own.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
     pub api: Option<Api>,
@@ -23,9 +24,11 @@ pub struct Provider {
     pub auth_url: Option<String>,
     /// In tokens, for its models that the catalogue lacks.
     pub context_window: Option<u64>,
+    #[schemars(with = "BTreeMap<String, String>")]
     pub headers: BTreeMap<String, SecretString>,
     /// Fields for the body of every request.
     pub body: Options,
+    #[schemars(with = "Option<String>")]
     pub proxy: Option<SecretString>,
     /// A PEM file of certificates to trust beside the system's.
     pub ca_file: Option<PathBuf>,
@@ -35,7 +38,7 @@ pub struct Provider {
 }
 
 /// A wire format.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Api {
     OpenaiChat,
@@ -46,7 +49,7 @@ pub enum Api {
 }
 
 /// `[models."<provider>/<model>"]`. Each field that is set outranks the catalogue.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSettings {
     pub api: Option<Api>,
@@ -60,7 +63,7 @@ pub struct ModelSettings {
 }
 
 /// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pricing {
     pub input: f64,
@@ -68,7 +71,7 @@ pub struct Pricing {
 }
 
 /// The price of cached tokens, as multiples of the input price.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CacheMultiplier {
     pub read: Option<f64>,
@@ -76,20 +79,21 @@ pub struct CacheMultiplier {
 }
 
 /// A model under a name of the user's choice.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Preset {
     pub name: String,
     pub provider: String,
     pub model: String,
     #[serde(rename = "apiKey")]
+    #[schemars(with = "Option<String>")]
     pub api_key: Option<SecretString>,
     #[serde(default)]
     pub options: Options,
 }
 
 /// `agent.auth`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AuthSettings {
     /// Pi's `auth.json`, in place of its usual locations.

@@ -42,6 +42,11 @@ impl Paths {
         self.data.join("vantage.db")
     }
 
+    /// Where removed files go. It is canonical, as the paths that are compared with it are.
+    pub fn trash(&self) -> PathBuf {
+        self.data.canonicalize().as_ref().unwrap_or(&self.data).join("trash")
+    }
+
     /// Locked by the daemon for as long as it lives.
     pub fn daemon_lock(&self) -> PathBuf {
         self.data.join("daemon.lock")

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_protocol::Runtime;
 
-use crate::{AuthSettings, ModelSettings, Options, Permission, Preset, Provider, RuleSet};
+use crate::{
+    AdjacentSettings, AgentContextSettings, AgentRuntime, AuthSettings, HistorySettings, ModelSettings, Options,
+    Permission, Preset, Privacy, Provider, RiskRule, RuleSet, SessionOutputSettings,
+};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// `provider/model`, or a preset's name.
@@ -24,32 +28,73 @@ pub struct Settings {
     pub agent: AgentSettings,
     pub completion: CompletionSettings,
     pub commands: BTreeMap<String, CommandSettings>,
-    /// A layer's rules add to those of the others instead of replacing them: read them from `rules`.
+    pub history: HistorySettings,
+    pub agent_context: AgentContextSettings,
+    /// Go on after a tool call is denied with no reason, instead of ending the run.
+    pub auto_continue: bool,
+    pub file_ops: FileOps,
+    pub spending: Spending,
+    /// Rules that deny, ask about or allow tool calls. Those of all layers hold.
     pub(crate) permission: Permission,
+    /// How risky tool calls are, by tool.
+    pub(crate) risk: BTreeMap<String, RiskRule>,
+    /// Where code may go. The rules of all layers hold.
+    pub(crate) privacy: Vec<Privacy>,
+    /// The three fields above, layer by layer.
     #[serde(skip)]
     pub rules: Vec<RuleSet>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
     pub models: Vec<Preset>,
     /// Another way to write `model`, within its layer.
     pub default_model: Option<String>,
     pub auth: AuthSettings,
+    pub runtime: AgentRuntime,
+    pub adjacent: AdjacentSettings,
+    pub session_output: SessionOutputSettings,
     pub options: Options,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CompletionSettings {
     pub options: Options,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommandSettings {
     pub runtime: Option<Runtime>,
     /// Laid over `agent.options`.
     pub options: Options,
+    /// For `edit`: the longest file that the completion runtime takes whole. 2000 by default.
+    pub max_file_lines: Option<usize>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct FileOps {
+    /// Move removed files to Vantage's trash folder. Without it, only undo brings them back.
+    pub trash: bool,
+    pub create_dirs_on_rename: bool,
+    /// Deny renaming and removing outside the workspace, instead of asking.
+    pub restrict_to_project_root: bool,
+}
+
+impl Default for FileOps {
+    fn default() -> Self {
+        Self { trash: true, create_dirs_on_rename: true, restrict_to_project_root: true }
+    }
+}
+
+/// Caps in US dollars. One that is reached stops a run before its next call to the model.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spending {
+    pub per_run: Option<f64>,
+    /// From midnight, local time.
+    pub per_day: Option<f64>,
 }

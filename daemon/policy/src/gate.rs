@@ -1,14 +1,13 @@
-//! The verdict on a request: deny rules, then what always needs a yes, then ask rules, allow rules and the defaults.
+//! The verdict on a request: what is denied, then what always needs a yes, then allow rules, then the approval mode.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use fancy_regex::Regex;
-use serde_json::{Map, Value};
+use serde_json::Map;
+use vantage_protocol::{ApprovalMode, Risk};
 
 use crate::rules::Rule;
-use crate::{Rules, secret};
+use crate::{Access, Effect, Privacy, Request, Rules, SavedRule, secret};
 
 pub struct Gate {
     /// The canonical workspace.
@@ -17,28 +16,17 @@ pub struct Gate {
     pub broad: bool,
     /// Vantage's own files, which hold keys and every conversation. Each is a prefix, to take in SQLite's WAL.
     pub own_files: Vec<PathBuf>,
+    /// Nothing outside the workspace is renamed or removed, even with a yes.
+    pub moves_stay_inside: bool,
     pub rules: Rules,
-}
-
-pub struct Request<'a> {
-    pub tool: &'a str,
-    pub arguments: &'a Map<String, Value>,
-    pub accesses: &'a [Access],
-}
-
-/// A path that a call would touch.
-pub struct Access {
-    /// With links followed.
-    pub real: PathBuf,
-    /// Absolute, as it was named.
-    pub named: PathBuf,
+    pub privacy: Privacy,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Allow,
     Ask(Concern),
-    /// By the rule of this name.
+    /// With the cause.
     Deny(String),
 }
 
@@ -50,6 +38,15 @@ pub enum Concern {
     Rule(String),
     Outside(PathBuf),
     BroadWorkspace,
+    /// The approval mode does not let it through.
+    Mode(Effect),
+}
+
+impl Concern {
+    /// Whether an allow rule can answer it.
+    fn is_waivable(&self) -> bool {
+        matches!(self, Self::Outside(_) | Self::BroadWorkspace | Self::Mode(_))
+    }
 }
 
 impl fmt::Display for Concern {
@@ -60,106 +57,116 @@ impl fmt::Display for Concern {
             Self::Rule(name) => write!(f, "the rule {name} asks first"),
             Self::Outside(path) => write!(f, "{} is outside the workspace", path.display()),
             Self::BroadWorkspace => f.write_str("the workspace is the home folder or /"),
+            Self::Mode(Effect::Remove) => f.write_str("it removes a file"),
+            Self::Mode(_) => f.write_str("it changes a file"),
         }
     }
 }
 
 impl Gate {
     pub fn judge(&self, request: &Request<'_>) -> Verdict {
-        if let Some(rule) = self.restricting(&self.rules.deny, request) {
-            return Verdict::Deny(rule.name.clone());
+        let outside = request.accesses.iter().find(|access| !access.real.starts_with(&self.root));
+        let outside = outside.map(|access| Concern::Outside(access.real.clone()));
+        let catching =
+            |rules: &[Rule]| rules.iter().find(|rule| rule.catches(request, &self.root)).map(|rule| rule.name.clone());
+        if let Some(cause) = request
+            .accesses
+            .iter()
+            .flat_map(|access| [&access.real, &access.named])
+            .find_map(|path| self.privacy.bars(path))
+        {
+            return Verdict::Deny(cause);
+        }
+        if let Some(rule) = catching(&self.rules.deny) {
+            return Verdict::Deny(format!("the rule {rule} denies it"));
+        }
+        if let Some(outside) = outside
+            .as_ref()
+            .filter(|_| self.moves_stay_inside && matches!(request.effect, Effect::Rename | Effect::Remove))
+        {
+            return Verdict::Deny(format!("{outside}, and `file_ops.restrict_to_project_root` is on"));
         }
         if let Some(concern) = request.accesses.iter().find_map(|access| self.sensitive(access)) {
             return Verdict::Ask(concern);
         }
-        if let Some(rule) = self.restricting(&self.rules.ask, request) {
-            return Verdict::Ask(Concern::Rule(rule.name.clone()));
+        let warning = self.risks(request).find(|(level, _)| *level == Risk::Warn).map(|(_, rule)| rule.name.clone());
+        if let Some(rule) = catching(&self.rules.ask).or(warning) {
+            return Verdict::Ask(Concern::Rule(rule));
         }
-        if self.allowed(request) {
+        if self.rules.allow.iter().any(|rule| rule.covers(request, &self.root)) {
             return Verdict::Allow;
         }
-        match request.accesses.iter().find(|access| !access.real.starts_with(&self.root)) {
-            Some(outside) => Verdict::Ask(Concern::Outside(outside.real.clone())),
-            None if self.broad => Verdict::Ask(Concern::BroadWorkspace),
-            None => Verdict::Allow,
-        }
+        let is_free = match request.effect {
+            Effect::Read => true,
+            Effect::Edit | Effect::Rename => request.mode >= ApprovalMode::Edits,
+            Effect::Remove => false,
+        };
+        let concern = outside.or(self.broad.then_some(Concern::BroadWorkspace));
+        concern.or((!is_free).then_some(Concern::Mode(request.effect))).map_or(Verdict::Allow, Verdict::Ask)
     }
 
     /// The verdict on reading one file, however its text would get out.
-    pub fn judge_read(&self, access: Access) -> Verdict {
-        self.judge(&Request { tool: "read", arguments: &Map::new(), accesses: &[access] })
+    pub fn judge_read(&self, real: &Path, named: &Path) -> Verdict {
+        let accesses = &[Access { argument: "path", real: real.into(), named: named.into() }];
+        self.judge(&Request {
+            tool: "read",
+            arguments: &Map::new(),
+            effect: Effect::Read,
+            accesses,
+            mode: ApprovalMode::Ask,
+        })
     }
 
     /// Whether a search or a listing that was itself let through must leave out the file at `real`.
     pub fn hides(&self, real: &Path) -> bool {
-        let verdict = self.judge_read(Access { real: real.into(), named: real.into() });
-        !matches!(verdict, Verdict::Allow | Verdict::Ask(Concern::Outside(_) | Concern::BroadWorkspace))
+        match self.judge_read(real, real) {
+            Verdict::Allow => false,
+            Verdict::Ask(concern) => !concern.is_waivable(),
+            Verdict::Deny(_) => true,
+        }
+    }
+
+    /// Whether a rule of the user's, rather than a file's being secret or outside, stands in the way of reading it.
+    pub fn hides_by_rule(&self, real: &Path) -> bool {
+        matches!(self.judge_read(real, real), Verdict::Deny(_) | Verdict::Ask(Concern::Rule(_)))
+    }
+
+    /// How loudly to ask.
+    pub fn risk(&self, request: &Request<'_>, concern: &Concern) -> Risk {
+        let usual = match concern {
+            Concern::Secret(_) | Concern::Protected(_) | Concern::Mode(Effect::Remove) => Risk::Warn,
+            Concern::Outside(_) if request.effect != Effect::Read => Risk::Warn,
+            _ => Risk::Info,
+        };
+        self.risks(request).map(|(level, _)| *level).max().unwrap_or(usual)
+    }
+
+    /// The narrowest rule that would spare the user this question from now on.
+    pub fn rule_for(&self, request: &Request<'_>, concern: &Concern) -> Option<SavedRule> {
+        SavedRule::exactly(request, &self.root).filter(|_| concern.is_waivable())
+    }
+
+    /// Whether the user has answered this question for good.
+    pub fn is_settled(&self, request: &Request<'_>, concern: &Concern, saved: &[SavedRule]) -> bool {
+        let mut rules =
+            saved.iter().filter_map(|saved| Rule::new(saved.to_string(), &saved.tool, &saved.arguments).ok());
+        concern.is_waivable() && rules.any(|rule| rule.covers(request, &self.root))
+    }
+
+    fn risks(&self, request: &Request<'_>) -> impl Iterator<Item = &(Risk, Rule)> {
+        self.rules.risks.iter().filter(|(_, rule)| rule.catches(request, &self.root))
     }
 
     fn sensitive(&self, access: &Access) -> Option<Concern> {
-        let is_own =
-            |own: &PathBuf| access.real.as_os_str().as_encoded_bytes().starts_with(own.as_os_str().as_encoded_bytes());
-        if self.own_files.iter().any(is_own) {
+        let real = access.real.as_os_str().as_encoded_bytes();
+        if self.own_files.iter().any(|own| real.starts_with(own.as_os_str().as_encoded_bytes())) {
             return Some(Concern::Secret(access.real.clone()));
         }
-        [&access.real, &access.named].into_iter().map(|path| self.relative(path)).find_map(|path| {
-            let secret = secret::is_secret(path).then(|| Concern::Secret(path.into()));
-            secret.or_else(|| secret::is_protected(path).then(|| Concern::Protected(path.into())))
-        })
-    }
-
-    /// The first of `rules` that holds for any spelling of any path. A pattern too costly to decide counts as a match.
-    fn restricting<'r>(&self, rules: &'r [Rule], request: &Request<'_>) -> Option<&'r Rule> {
-        let matches = |pattern: &Regex, text: &str| pattern.is_match(text).unwrap_or(true);
-        let holds = |(key, patterns): &(String, Vec<Regex>)| {
-            patterns.iter().any(|pattern| match key.as_str() {
-                "path" => request
-                    .accesses
-                    .iter()
-                    .flat_map(|access| [&access.real, &access.named])
-                    .any(|path| matches(pattern, &self.spelling(pattern, path))),
-                _ => matches(pattern, &argument(request, key)),
-            })
-        };
-        rules.iter().find(|rule| rule.tool == request.tool && rule.arguments.iter().all(holds))
-    }
-
-    /// Whether an allow rule holds for the real place of every path. Only an absolute pattern reaches outside.
-    fn allowed(&self, request: &Request<'_>) -> bool {
-        let matches = |pattern: &Regex, text: &str| pattern.is_match(text).unwrap_or(false);
-        let holds = |(key, patterns): &(String, Vec<Regex>)| match key.as_str() {
-            "path" => request.accesses.iter().all(|Access { real, .. }| {
-                let reaching = patterns.iter().filter(|pattern| is_absolute(pattern) || real.starts_with(&self.root));
-                reaching.into_iter().any(|pattern| matches(pattern, &self.spelling(pattern, real)))
-            }),
-            _ => patterns.iter().any(|pattern| matches(pattern, &argument(request, key))),
-        };
-        let inside = request.accesses.iter().all(|access| access.real.starts_with(&self.root));
-        self.rules.allow.iter().any(|rule| {
-            let in_reach = inside || rule.arguments.iter().any(|(key, _)| key == "path");
-            rule.tool == request.tool && in_reach && rule.arguments.iter().all(holds)
-        })
-    }
-
-    /// A pattern that starts with `^/` sees the absolute path; any other, the path from the workspace.
-    fn spelling<'p>(&self, pattern: &Regex, path: &'p Path) -> Cow<'p, str> {
-        if is_absolute(pattern) { path } else { self.relative(path) }.to_string_lossy()
-    }
-
-    fn relative<'p>(&self, path: &'p Path) -> &'p Path {
-        path.strip_prefix(&self.root).unwrap_or(path)
-    }
-}
-
-fn is_absolute(pattern: &Regex) -> bool {
-    pattern.as_str().starts_with("^/")
-}
-
-/// An argument as patterns see it: nothing is the empty string, and other values are their JSON.
-fn argument<'a>(request: &Request<'a>, key: &str) -> Cow<'a, str> {
-    match request.arguments.get(key) {
-        None | Some(Value::Null) => "".into(),
-        Some(Value::String(text)) => text.into(),
-        Some(other) => other.to_string().into(),
+        [&access.real, &access.named].into_iter().map(|path| path.strip_prefix(&self.root).unwrap_or(path)).find_map(
+            |path| {
+                let secret = secret::is_secret(path).then(|| Concern::Secret(path.into()));
+                secret.or_else(|| secret::is_protected(path).then(|| Concern::Protected(path.into())))
+            },
+        )
     }
 }

@@ -1,9 +1,13 @@
-//! The gate that every tool call passes: a request goes in and a verdict comes out. It does no I/O, and judges paths
-//! that are already resolved.
+//! The gate that every tool call passes: a request goes in and a verdict comes out. It judges paths that are already
+//! resolved.
 
 mod gate;
+mod privacy;
+mod request;
 mod rules;
 mod secret;
 
-pub use gate::{Access, Concern, Gate, Request, Verdict};
-pub use rules::Rules;
+pub use gate::{Concern, Gate, Verdict};
+pub use privacy::Privacy;
+pub use request::{Access, Effect, Request};
+pub use rules::{Rules, SavedRule};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Entry, EntryId, Problem, RunId, RunResult};
+use crate::{Approval, ApprovalId, ApprovalMode, Decision, Entry, EntryId, Problem, RunId, RunResult};
 
 /// An event and the place in the session's stream that it brings a client to.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -24,7 +24,14 @@ pub enum Event {
     #[serde(rename = "run.queued")]
     RunQueued { run: RunId, prompt: String },
     #[serde(rename = "run.started")]
-    RunStarted { run: RunId, command: String, model: String },
+    RunStarted {
+        run: RunId,
+        command: String,
+        model: String,
+        /// In tokens, if it is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        context_window: Option<u64>,
+    },
     /// A call to the provider failed, and is tried again after `wait_ms`.
     #[serde(rename = "run.retrying")]
     RunRetrying { run: RunId, attempt: u32, wait_ms: u64, error: Problem },
@@ -55,6 +62,19 @@ pub enum Event {
     /// A call began. A `tool` entry with the same `call` follows; one that never ran has only the entry.
     #[serde(rename = "tool.started")]
     ToolStarted { run: RunId, call: String, name: String, title: String },
+    /// The run waits until it is answered or cancelled.
+    #[serde(rename = "approval.requested")]
+    ApprovalRequested {
+        #[serde(flatten)]
+        approval: Approval,
+    },
+    #[serde(rename = "approval.answered")]
+    ApprovalAnswered { run: RunId, id: ApprovalId, decision: Decision },
+    #[serde(rename = "session.updated")]
+    SessionUpdated { model: Option<String>, approval: ApprovalMode },
+    /// An undo or a redo made another entry the last. A client reads the entries again.
+    #[serde(rename = "head.moved")]
+    HeadMoved { head: Option<EntryId> },
 }
 
 impl Event {
@@ -62,7 +82,10 @@ impl Event {
     pub fn run(&self) -> Option<&RunId> {
         match self {
             Self::EntryAdded { entry } => Some(&entry.run),
+            Self::ApprovalRequested { approval } => Some(&approval.run),
+            Self::HeadMoved { .. } | Self::SessionUpdated { .. } => None,
             Self::RunQueued { run, .. }
+            | Self::ApprovalAnswered { run, .. }
             | Self::RunStarted { run, .. }
             | Self::RunRetrying { run, .. }
             | Self::RunFinished { run, .. }

@@ -7,6 +7,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use crate::EditorCall;
+
 /// An HTTP request, served by the same routes and concurrently with the others. It is the frame with no `type`.
 #[derive(Debug, Deserialize, ToSchema)]
 pub struct RequestFrame {
@@ -70,23 +72,4 @@ pub enum ServerFrame {
         #[serde(flatten)]
         call: EditorCall,
     },
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-#[serde(tag = "method", content = "params", rename_all = "snake_case")]
-pub enum EditorCall {
-    /// Asks for a path that the editor reported as modified. The result is a `BufferText`, or null if the buffer is
-    /// gone or has been saved.
-    BufferText {
-        #[schema(value_type = String)]
-        path: PathBuf,
-    },
-}
-
-#[derive(Debug, Clone, Deserialize, ToSchema)]
-pub struct BufferText {
-    /// The buffer's lines, each followed by `\n`.
-    pub text: String,
-    /// Changes whenever the text does: Neovim's `changedtick`.
-    pub version: u64,
 }

@@ -49,3 +49,11 @@ id!(
     /// Names an entry, from its first delta on.
     EntryId
 );
+id!(
+    /// Names a question to the user about a tool call.
+    ApprovalId
+);
+id!(
+    /// Names a pending hunk, until a model changes it again.
+    HunkId
+);

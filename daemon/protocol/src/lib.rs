@@ -1,21 +1,43 @@
 //! What the daemon and its clients say to each other. Types only: nothing here does I/O.
 
+mod annotation;
+mod approval;
+mod buddy;
+mod change;
+mod command;
 mod content;
 mod daemon;
+mod editor;
 mod entry;
 mod event;
 mod frame;
 mod id;
+mod models;
+mod monitor;
 mod problem;
+mod prompts;
 mod run;
 mod session;
+mod tour;
+mod usage;
 
+pub use annotation::*;
+pub use approval::*;
+pub use buddy::*;
+pub use change::*;
+pub use command::*;
 pub use content::*;
 pub use daemon::*;
+pub use editor::*;
 pub use entry::*;
 pub use event::*;
 pub use frame::*;
 pub use id::*;
+pub use models::*;
+pub use monitor::*;
 pub use problem::*;
+pub use prompts::*;
 pub use run::*;
 pub use session::*;
+pub use tour::*;
+pub use usage::*;

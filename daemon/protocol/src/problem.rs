@@ -26,6 +26,10 @@ pub enum ErrorCode {
     TooLarge,
     Forbidden,
     Busy,
+    /// A change would cost someone's work, so none was made.
+    Conflict,
+    /// The model's answer could not be applied.
+    UnusableAnswer,
     WorkspaceNotFound,
     UnknownCommand,
     /// No model is set, and none was found.
@@ -50,6 +54,8 @@ pub enum ErrorCode {
     StepLimit,
     /// The answer reached the model's output limit.
     OutputLimit,
+    /// A spending cap was reached. Raise it, or wait for the next day, and the conversation goes on.
+    SpendingCap,
     Storage,
     /// The client could not reach or start the daemon.
     DaemonUnavailable,
@@ -67,14 +73,14 @@ impl ErrorCode {
         match self {
             InvalidRequest | InvalidSettings | WorkspaceNotFound | UnknownCommand | NoModel | UnknownModel
             | MissingKey | UnsupportedInput | ContextOverflow => 400,
-            Forbidden => 403,
+            Forbidden | SpendingCap => 403,
             NotFound => 404,
             MethodNotAllowed => 405,
-            Busy => 409,
+            Busy | Conflict => 409,
             TooLarge => 413,
             Storage | Internal => 500,
             KeyRefused | NoCredit | RateLimited | Overloaded | ContentFiltered | ProviderUnreachable | StreamCut
-            | ProviderError | StepLimit | OutputLimit => 502,
+            | ProviderError | StepLimit | OutputLimit | UnusableAnswer => 502,
             DaemonUnavailable => 503,
         }
     }

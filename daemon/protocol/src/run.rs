@@ -8,17 +8,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::{Problem, RunId, SessionId};
+use crate::{ApprovalMode, CommandArgs, Problem, RunId, SessionId};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewRun {
     /// Only `explain` works without one.
     pub prompt: String,
-    /// `chat` (the default), `explain` or `question`.
+    /// `chat` (the default), `explain`, `question`, `edit`, `insert` or `rewrite`.
     pub command: Option<String>,
     pub args: CommandArgs,
     pub context: Vec<Context>,
+    pub attachments: Vec<Attachment>,
     /// The client's standing settings, in the shape of `config.toml`, which they outrank.
     #[schema(value_type = Object)]
     pub setup: Map<String, Value>,
@@ -27,25 +28,10 @@ pub struct NewRun {
     pub settings: Map<String, Value>,
     /// Without it, the daemon's own environment serves.
     pub env: Option<Env>,
+    /// For this run, in place of the session's.
+    pub approval: Option<ApprovalMode>,
     /// Repeating one gives the same run instead of a second.
     pub request_id: Option<String>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct CommandArgs {
-    /// Outranks `commands.<name>.runtime`.
-    pub runtime: Option<Runtime>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Runtime {
-    /// With tools and the session's history.
-    #[default]
-    Agent,
-    /// One call, with neither.
-    Completion,
 }
 
 /// Something for the model to look at along with the prompt.
@@ -64,6 +50,8 @@ pub enum Context {
         text: Option<String>,
         /// The whole file if absent.
         range: Option<LineRange>,
+        /// Says that nothing is selected: `range` is the cursor's line, and this many of its bytes precede the cursor.
+        cursor: Option<usize>,
     },
     /// Names the file that the user has open, and sends none of it.
     Focus {
@@ -71,6 +59,19 @@ pub enum Context {
         path: PathBuf,
         line: Option<usize>,
     },
+}
+
+/// An image or a PDF of at most 20 MiB, known by its content. Give `path` or `data`.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Attachment {
+    /// Absolute, or relative to the workspace. A text file is taken as context.
+    #[schema(value_type = Option<String>)]
+    pub path: Option<PathBuf>,
+    /// In base64.
+    pub data: Option<String>,
+    /// For `data`: what the transcript calls it.
+    pub name: Option<String>,
 }
 
 /// Counted from 1, both ends included.
@@ -120,14 +121,6 @@ pub struct OpenRun {
     pub id: RunId,
     pub prompt: String,
     pub started: bool,
-}
-
-/// What a completed run gives. The command decides which.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(untagged)]
-pub enum RunResult {
-    /// Of `chat`, `explain` and `question`: the model's last message.
-    Answer { markdown: String },
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -23,6 +23,16 @@ pub struct NewSession {
     pub approval: ApprovalMode,
 }
 
+/// Fields that are absent stay as they are.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SessionUpdate {
+    /// For later runs. The empty string goes back to the settings' model.
+    pub model: Option<String>,
+    /// For later calls, also of a run that is under way.
+    pub approval: Option<ApprovalMode>,
+}
+
 /// What tools may do without asking.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

@@ -30,7 +30,7 @@ pub async fn serve(paths: Paths) -> Result<(), Problem> {
     paths.create().map_err(unable)?;
     let _lock = lock(&paths).await?;
     logging::start(&paths.logs).map_err(unable)?;
-    let commands = [CHAT].into_iter().chain(vantage_review::commands()).collect();
+    let commands = [CHAT].into_iter().chain(vantage_review::commands()).chain(vantage_editing::commands()).collect();
     let agent = Agent::open(paths.clone(), commands, vantage_tools::built_in()).await?;
     stop_on_signals(&agent).map_err(unable)?;
     let socket = paths.socket();

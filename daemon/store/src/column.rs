@@ -1,4 +1,8 @@
-//! An enum with no fields is stored under the name that it has on the wire.
+//! An enum with no fields is stored under the name that it has on the wire, and a file's path as its bytes.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,4 +16,12 @@ pub fn name(variant: impl Serialize) -> Result<String> {
 
 pub fn variant<T: DeserializeOwned>(name: String) -> Result<T> {
     Ok(serde_json::from_value(Value::String(name))?)
+}
+
+pub fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+pub fn path(bytes: Vec<u8>) -> PathBuf {
+    OsString::from_vec(bytes).into()
 }

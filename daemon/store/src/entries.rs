@@ -67,3 +67,13 @@ pub(crate) async fn append(connection: &mut SqliteConnection, session: &SessionI
     .await?;
     Ok(())
 }
+
+pub(crate) async fn move_head(
+    connection: &mut SqliteConnection,
+    session: &SessionId,
+    head: Option<&EntryId>,
+) -> Result<()> {
+    let query = sqlx::query("UPDATE sessions SET head = ? WHERE id = ?").bind(head.map(EntryId::as_str));
+    query.bind(session.as_str()).execute(connection).await?;
+    Ok(())
+}

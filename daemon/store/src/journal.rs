@@ -6,7 +6,7 @@ use sqlx::types::Json;
 use sqlx::{Connection, SqliteConnection};
 use vantage_protocol::{EntryId, Event, SessionId};
 
-use crate::{AcceptedRun, Result, Store, entries, runs};
+use crate::{AcceptedRun, Result, Store, entries, runs, sessions, usage};
 
 /// How far a session has come.
 #[derive(Debug, Clone, Default)]
@@ -69,8 +69,11 @@ async fn insert(connection: &mut SqliteConnection, session: &SessionId, seq: u32
     match event {
         Event::EntryAdded { entry } => {
             entries::append(connection, session, entry).await?;
+            usage::record(connection, session, entry).await?;
             added = Some(entry.id.as_str());
         }
+        Event::HeadMoved { head } => entries::move_head(connection, session, head.as_ref()).await?,
+        Event::SessionUpdated { model, approval } => sessions::update(connection, session, model, *approval).await?,
         Event::RunStarted { run, .. } => runs::start(connection, run).await?,
         Event::RunFinished { run, status, .. } => runs::finish(connection, run, *status).await?,
         _ => {}

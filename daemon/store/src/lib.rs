@@ -3,14 +3,22 @@
 //! One connection writes and a few read. With WAL and `synchronous=NORMAL`, a crash of the daemon loses nothing that was
 //! committed, and a power cut may cost the last moments but never the file.
 
+pub mod annotations;
 mod column;
+mod copies;
 mod drafts;
 mod entries;
 mod error;
+mod grants;
 mod journal;
+mod pending;
+pub mod prompts;
 mod remembered;
 mod runs;
 mod sessions;
+mod steps;
+mod undos;
+pub mod usage;
 
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
@@ -22,9 +30,12 @@ use tokio::sync::Mutex;
 
 pub use drafts::Draft;
 pub use error::{Error, Result};
+pub use grants::Grant;
 pub use journal::Position;
+pub use pending::PendingText;
 pub use runs::{AcceptedRun, RequestScope, UnfinishedRun};
 pub use sessions::SessionFilter;
+pub use steps::Step;
 
 pub struct Store {
     writer: Mutex<SqliteConnection>,

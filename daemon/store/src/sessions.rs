@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use sqlx::{FromRow, QueryBuilder};
-use vantage_protocol::{Session, SessionId, SessionKind};
+use sqlx::{FromRow, QueryBuilder, SqliteConnection};
+use vantage_protocol::{ApprovalMode, Session, SessionId, SessionKind};
 
 use crate::{Error, Result, Store, column};
 
@@ -54,6 +54,17 @@ impl Store {
         query.push(" ORDER BY updated_at DESC, id DESC LIMIT ").push_bind(limit);
         query.build_query_as::<Row>().fetch_all(&self.readers).await?.into_iter().map(Session::try_from).collect()
     }
+}
+
+pub(crate) async fn update(
+    connection: &mut SqliteConnection,
+    id: &SessionId,
+    model: &Option<String>,
+    approval: ApprovalMode,
+) -> Result<()> {
+    let query = sqlx::query("UPDATE sessions SET model = ?, approval = ? WHERE id = ?").bind(model);
+    query.bind(column::name(approval)?).bind(id.as_str()).execute(connection).await?;
+    Ok(())
 }
 
 #[derive(FromRow)]

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_policy::Effect;
 
 use crate::listing::{Listing, search};
 
@@ -19,10 +20,10 @@ pub fn tool() -> Tool {
 }
 
 fn plan(Arguments { pattern }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let (root, title) = (scope.workspace.place("."), format!("find {pattern}"));
+    let (root, title) = (scope.workspace().place("."), format!("find {pattern}"));
     let search = search(&scope, root.clone(), Some(pattern), FILES);
-    Ok(Plan::reading(title, &root, async move {
-        let found = scope.workspace.find(search).await?;
+    let work = async move {
+        let found = scope.workspace().find(search).await?;
         let listing = Listing {
             more: found.more,
             withheld: found.withheld,
@@ -30,5 +31,6 @@ fn plan(Arguments { pattern }: Arguments, scope: Scope) -> Result<Plan, ToolErro
             when_cut: "For the rest, narrow the pattern.",
         };
         Ok(listing.render(found.items.into_iter().map(|(path, ())| path), scope.output_limit))
-    }))
+    };
+    Ok(Plan::new(title, Effect::Read, work).touching("path", &root))
 }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_policy::Effect;
 use vantage_workspace::Query;
 
 use crate::listing::{Listing, search};
@@ -24,11 +25,11 @@ pub fn tool() -> Tool {
 }
 
 fn plan(Arguments { pattern, path, glob }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace.place(path.as_deref().unwrap_or("."));
+    let place = scope.workspace().place(path.as_deref().unwrap_or("."));
     let title = path.map_or_else(|| format!("grep {pattern}"), |_| format!("grep {pattern} in {place}"));
     let search = search(&scope, place.clone(), glob, HITS);
-    Ok(Plan::reading(title, &place, async move {
-        let found = scope.workspace.grep(Query::new(&pattern)?, search).await?;
+    let work = async move {
+        let found = scope.workspace().grep(Query::new(&pattern)?, search).await?;
         let listing = Listing {
             more: found.more,
             withheld: found.withheld,
@@ -37,5 +38,6 @@ fn plan(Arguments { pattern, path, glob }: Arguments, scope: Scope) -> Result<Pl
         };
         let lines = found.items.into_iter().map(|(path, hit)| format!("{path}:{}:{}", hit.line, hit.text));
         Ok(listing.render(lines, scope.output_limit))
-    }))
+    };
+    Ok(Plan::new(title, Effect::Read, work).touching("path", &place))
 }

@@ -6,9 +6,9 @@ use vantage_agent::Scope;
 use vantage_workspace::{Place, Search};
 
 pub fn search(scope: &Scope, under: Place, glob: Option<String>, limit: usize) -> Search {
-    let gate = scope.gate.clone();
+    let around = scope.around.clone();
     let glob = glob.filter(|glob| !glob.is_empty());
-    Search { under, glob, permitted: Box::new(move |path| !gate.hides(path)), limit }
+    Search { under, glob, permitted: Box::new(move |path| !around.gate.hides(path)), limit }
 }
 
 pub struct Listing<'a> {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_policy::Effect;
 use vantage_workspace::Child;
 
 use crate::listing::Listing;
@@ -19,12 +20,13 @@ pub fn tool() -> Tool {
 }
 
 fn plan(Arguments { path }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace.place(path.as_deref().unwrap_or("."));
-    Ok(Plan::reading(format!("ls {place}"), &place.clone(), async move {
-        let mut children = scope.workspace.list(&place).await?;
+    let place = scope.workspace().place(path.as_deref().unwrap_or("."));
+    let folder = place.clone();
+    let work = async move {
+        let mut children = scope.workspace().list(&folder).await?;
         children.retain(|child| !child.path.ends_with(".git"));
         let all = children.len();
-        children.retain(|child| !scope.gate.hides(&child.path));
+        children.retain(|child| !scope.around.gate.hides(&child.path));
         let listing = Listing {
             more: children.len() > CHILDREN,
             withheld: all - children.len(),
@@ -32,7 +34,8 @@ fn plan(Arguments { path }: Arguments, scope: Scope) -> Result<Plan, ToolError> 
             when_cut: &format!("There are {} in all; use find with a pattern for the rest.", children.len()),
         };
         Ok(listing.render(children.iter().take(CHILDREN).map(name), scope.output_limit))
-    }))
+    };
+    Ok(Plan::new(format!("ls {place}"), Effect::Read, work).touching("path", &place))
 }
 
 fn name(child: &Child) -> String {

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, Read};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_policy::Effect;
 use vantage_workspace::Text;
 
 const DEFAULT_LINES: usize = 2000;
@@ -26,7 +27,7 @@ pub fn tool() -> Tool {
 }
 
 fn plan(Arguments { path, offset, limit, skip }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace.place(path);
+    let place = scope.workspace().place(path);
     let title = offset.map_or_else(|| format!("read {place}"), |line| format!("read {place}:{line}"));
     let window = Window {
         first: offset.unwrap_or(1).max(1),
@@ -34,9 +35,16 @@ fn plan(Arguments { path, offset, limit, skip }: Arguments, scope: Scope) -> Res
         skip: skip.unwrap_or(0),
         bytes: scope.output_limit,
     };
-    Ok(Plan::reading(title, &place.clone(), async move {
-        Ok(scope.workspace.read(&place, move |text| window.of(text)).await?)
-    }))
+    let file = place.clone();
+    let work = async move {
+        let (revision, lines) =
+            scope.workspace().read(&file, move |text| Ok((text.revision.clone(), window.of(text)?))).await?;
+        if let Some(revision) = revision {
+            scope.saw(&file, &revision).await?;
+        }
+        Ok(lines)
+    };
+    Ok(Plan::new(title, Effect::Read, work).touching("path", &place))
 }
 
 struct Window {
@@ -47,7 +55,7 @@ struct Window {
 }
 
 impl Window {
-    fn of(&self, Text { mut reader, unsaved }: Text) -> io::Result<String> {
+    fn of(&self, Text { mut reader, unsaved, .. }: Text) -> io::Result<String> {
         let mut passed = 0;
         while passed + 1 < self.first && reader.skip_until(b'\n')? > 0 {
             passed += 1;

@@ -1,22 +1,64 @@
 //! The editor that started a run, and the unsaved text that it holds.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use vantage_protocol::BufferText;
+use vantage_protocol::{BufferText, Diagnostic, FileEvent, Splice};
 
-use crate::{Error, Result, Workspace};
+use crate::{Buffer, Error, Place, Result, Workspace};
 
+type Reply<T> = std::result::Result<T, String>;
+
+/// `EditorCall` says what each call means. An editor that has left has nothing open.
 #[async_trait]
 pub trait Editor: Send + Sync {
-    /// The files that have unsaved changes, under the editor's own names for them. None once it has left.
+    /// The same after it reconnects.
+    fn id(&self) -> &str;
+    fn is_connected(&self) -> bool;
+    /// The files that have unsaved changes, under the editor's own names for them.
     fn modified(&self) -> Vec<PathBuf>;
-
-    /// The text of one of those, or `None` if it was saved or closed meanwhile.
-    async fn buffer_text(&self, path: &Path) -> std::result::Result<Option<BufferText>, String>;
+    async fn buffer_text(&self, path: &Path) -> Reply<Option<BufferText>>;
+    async fn buffer(&self, path: &Path) -> Reply<Option<Buffer>>;
+    async fn splice(&self, path: &Path, version: u64, splices: Vec<Splice>) -> Reply<bool>;
+    async fn diagnostics(&self, path: &Path, fresh: bool) -> Reply<Option<Vec<Diagnostic>>>;
+    async fn follow(&self, event: FileEvent);
 }
 
 impl Workspace {
+    pub fn editor(&self) -> Option<&Arc<dyn Editor>> {
+        self.editor.as_ref().filter(|editor| editor.is_connected())
+    }
+
+    pub fn is_modified(&self, place: &Place) -> bool {
+        self.modified_name(&place.real).is_some()
+    }
+
+    /// The editor's buffer for the file, modified or not.
+    pub async fn buffer(&self, place: &Place) -> Result<Option<Buffer>> {
+        let Some(editor) = self.editor() else { return Ok(None) };
+        match editor.buffer(&self.name_for(place)).await {
+            Ok(Some(buffer)) if buffer.bytes.contains(&0) => {
+                Err(Error::Binary { path: place.to_string(), bytes: buffer.bytes.len() as u64 })
+            }
+            // A suspended editor holds up only the files that it has changes to.
+            Err(_) if !self.is_modified(place) => Ok(None),
+            reply => reply.map_err(|cause| Error::Editor { path: place.to_string(), cause }),
+        }
+    }
+
+    /// False if the buffer is no longer at `version`.
+    pub async fn splice(&self, place: &Place, version: u64, splices: Vec<Splice>) -> Result<bool> {
+        let Some(editor) = self.editor() else { return Ok(false) };
+        let spliced = editor.splice(&self.name_for(place), version, splices).await;
+        spliced.map_err(|cause| Error::Editor { path: place.to_string(), cause })
+    }
+
+    /// `None` unless the editor has a language server for the file.
+    pub async fn diagnostics(&self, place: &Place, fresh: bool) -> Option<Vec<Diagnostic>> {
+        self.editor()?.diagnostics(&self.name_for(place), fresh).await.ok()?
+    }
+
     /// The real path of each file with unsaved changes at or under `real`, and the editor's name for it.
     pub(crate) fn modified_under(&self, real: &Path) -> Vec<(PathBuf, PathBuf)> {
         let names = self.editor.iter().flat_map(|editor| editor.modified());
@@ -25,8 +67,15 @@ impl Workspace {
 
     /// The editor's text for the file at `real`, if it differs from the disk's.
     pub(crate) async fn unsaved(&self, real: &Path) -> Result<Option<BufferText>> {
-        let name = self.modified_under(real).into_iter().find(|(path, _)| path == real);
-        let Some((editor, (_, name))) = self.editor.as_ref().zip(name) else { return Ok(None) };
+        let Some((editor, name)) = self.editor().zip(self.modified_name(real)) else { return Ok(None) };
         editor.buffer_text(&name).await.map_err(|cause| Error::Editor { path: self.show(real), cause })
+    }
+
+    fn modified_name(&self, real: &Path) -> Option<PathBuf> {
+        self.modified_under(real).into_iter().find(|(path, _)| path == real).map(|(_, name)| name)
+    }
+
+    fn name_for(&self, place: &Place) -> PathBuf {
+        self.modified_name(&place.real).unwrap_or_else(|| place.real.clone())
     }
 }

@@ -16,10 +16,20 @@ pub enum Error {
     Special(String),
     #[error("{path} is a binary file of {bytes} bytes, so it has no text to show")]
     Binary { path: String, bytes: u64 },
-    #[error("{path} has unsaved changes, and the editor did not hand them over: {cause}")]
+    #[error("{0} is over the limit of 16 MiB for a file that is changed")]
+    TooLarge(String),
+    #[error("{0} is read-only")]
+    ReadOnly(String),
+    #[error("{0} exists already")]
+    Exists(String),
+    #[error("{0} changed on disk just then. Try again")]
+    Raced(String),
+    #[error("the editor has {path} open, and failed: {cause}")]
     Editor { path: String, cause: String },
     #[error("{path}: {cause}")]
     Io { path: String, cause: io::Error },
+    #[error("git failed: {0}")]
+    Git(String),
     #[error("bad pattern: {0}")]
     Pattern(String),
 }
@@ -31,5 +41,12 @@ impl Place {
             io::ErrorKind::NotFound => Error::Missing(self.to_string()),
             _ => Error::Io { path: self.to_string(), cause },
         }
+    }
+}
+
+impl Error {
+    /// Whether it comes from what the file is, so that trying again cannot help.
+    pub fn is_lasting(&self) -> bool {
+        matches!(self, Self::Folder(_) | Self::Special(_) | Self::Binary { .. } | Self::TooLarge(_))
     }
 }

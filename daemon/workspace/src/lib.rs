@@ -1,8 +1,13 @@
 //! A project's files as the user sees them: an editor's unsaved text where there is any, and otherwise the disk.
 //! Nothing here knows of models or of what is permitted.
 
+mod buffer;
+mod digest;
+mod disk;
 mod editor;
+mod editors;
 mod error;
+mod git;
 mod glob;
 mod grep;
 mod list;
@@ -10,16 +15,21 @@ mod path;
 mod root;
 mod text;
 mod walk;
+pub mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use buffer::{Buffer, Format};
+pub use digest::{digest, revision};
 pub use editor::Editor;
+pub use editors::Editors;
 pub use error::{Error, Result};
+pub use git::git;
 pub use grep::{Hit, Query};
 pub use list::Child;
 pub use path::Place;
-pub use root::root_of;
+pub use root::{project_of, root_of};
 pub use text::Text;
 pub use walk::{Found, Search};
 

@@ -33,6 +33,14 @@ impl Workspace {
         Place { shown: self.show(&real), real, named }
     }
 
+    /// Like `place`, but if `path` is a link it means the link itself, as it does to `mv` and `rm`.
+    pub fn entry(&self, path: impl AsRef<Path>) -> Place {
+        let named = self.root.join(path);
+        let Some((folder, name)) = named.parent().zip(named.file_name()) else { return self.place(named) };
+        let real = self.place(folder).real.join(name);
+        Place { shown: self.show(&real), real, named }
+    }
+
     pub fn show(&self, real: &Path) -> String {
         match real.strip_prefix(&self.root).unwrap_or(real).to_string_lossy() {
             relative if relative.is_empty() => ".".into(),

@@ -33,3 +33,17 @@ fn canonical(folder: &Path) -> Result<PathBuf, Problem> {
         Err(error) => Err(unusable(&format!("cannot be opened: {error}"))),
     }
 }
+
+/// What a repository's worktrees have in common, and so what trust and saved rules belong to: its main root.
+pub fn project_of(root: &Path) -> PathBuf {
+    let line = |path: PathBuf| Some(std::fs::read_to_string(path).ok()?.trim_end().to_owned());
+    let main = || {
+        let private = root.join(line(root.join(".git"))?.strip_prefix("gitdir: ")?);
+        // Any folder can claim to be a worktree, so the repository has to agree.
+        let registered = private.join(line(private.join("gitdir"))?).canonicalize().ok()?;
+        let common = private.join(line(private.join("commondir"))?).canonicalize().ok()?;
+        let agreed = registered == root.join(".git") && private.canonicalize().ok()?.starts_with(&common);
+        agreed.then(|| common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common).to_owned())
+    };
+    main().unwrap_or_else(|| root.to_owned())
+}

@@ -4,8 +4,10 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use vantage_protocol::BufferText;
 
-use crate::{Error, Place, Result, Workspace, blocking};
+use crate::disk::{EDIT_LIMIT, regular};
+use crate::{Error, Place, Result, Workspace, blocking, revision};
 
 /// A NUL this early makes a file binary, as it does for git.
 const SNIFFED_BYTES: u64 = 8000;
@@ -15,6 +17,8 @@ pub struct Text {
     pub reader: Box<dyn BufRead + Send>,
     /// It is an editor's, and differs from the disk's.
     pub unsaved: bool,
+    /// Absent for a file that is too large to change.
+    pub revision: Option<String>,
 }
 
 impl Workspace {
@@ -27,8 +31,12 @@ impl Workspace {
         let (buffer, place) = (self.unsaved(&place.real).await?, place.clone());
         blocking(move || {
             let text = match buffer {
-                Some(buffer) => Text { reader: Box::new(Cursor::new(buffer.text)), unsaved: true },
-                None => Text { reader: Box::new(open(&place)?), unsaved: false },
+                Some(BufferText { text, .. }) => Text {
+                    revision: Some(revision(text.as_bytes())),
+                    reader: Box::new(Cursor::new(text)),
+                    unsaved: true,
+                },
+                None => open(&place)?,
             };
             consume(text).map_err(|error| place.failed(error))
         })
@@ -36,23 +44,19 @@ impl Workspace {
     }
 }
 
-fn open(place: &Place) -> Result<impl BufRead + Send + use<>> {
-    let failed = |error| place.failed(error);
-    let metadata = place.real.metadata().map_err(failed)?;
-    if metadata.is_dir() {
-        return Err(Error::Folder(place.to_string()));
+fn open(place: &Place) -> Result<Text> {
+    let (failed, size) = (|error| place.failed(error), regular(place)?.len());
+    let (mut file, mut whole) = (File::open(&place.real).map_err(failed)?, Vec::new());
+    if size <= EDIT_LIMIT {
+        file.read_to_end(&mut whole).map_err(failed)?;
     }
-    // Opening a FIFO would wait for a writer.
-    if !metadata.is_file() {
-        return Err(Error::Special(place.to_string()));
-    }
-    let file = File::open(&place.real).map_err(failed)?;
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    let mut reader = BufReader::with_capacity(64 * 1024, decoded);
-    let mut start = Vec::new();
+    let revision = (size <= EDIT_LIMIT).then(|| revision(&whole));
+    let decoded =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(Cursor::new(whole).chain(file));
+    let (mut reader, mut start) = (BufReader::with_capacity(64 * 1024, decoded), Vec::new());
     reader.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start).map_err(failed)?;
     if start.contains(&0) {
-        return Err(Error::Binary { path: place.to_string(), bytes: metadata.len() });
+        return Err(Error::Binary { path: place.to_string(), bytes: size });
     }
-    Ok(Cursor::new(start).chain(reader))
+    Ok(Text { reader: Box::new(Cursor::new(start).chain(reader)), unsaved: false, revision })
 }

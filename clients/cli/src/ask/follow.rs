@@ -9,6 +9,8 @@ use vantage_protocol::{Cancel, EntryBody, ErrorCode, Event, Level, Problem, RunA
 
 use super::answer::Answer;
 use super::progress::Progress;
+use super::question::Questions;
+use crate::approvals;
 use crate::client::{self, Client};
 use crate::terminal::complain;
 
@@ -19,7 +21,7 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
     let session = format!("/v1/sessions/{}", run.session);
     let cancel = || client::send(client.post(&format!("{session}/cancel"), &Cancel { run: Some(run.id.clone()) }));
     let mut events = client::events(client.get(&format!("{session}/events")).query(&[("after", &run.cursor)])).await?;
-    let mut view = View { answer: Answer::new(), progress: Progress::new() };
+    let mut view = View { answer: Answer::new(), progress: Progress::new(), questions: Questions::new() };
     let mut cancelled = false;
     view.progress.waiting("Thinking");
     loop {
@@ -29,6 +31,11 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
                 Some(_) => continue,
                 None => break,
             },
+            Some((approval, answer)) = view.questions.answered() => {
+                // If that fails, another client has answered.
+                let _ = approvals::answer(client, &approval, answer).await;
+                continue;
+            }
             _ = interrupts.recv() => {
                 if std::mem::replace(&mut cancelled, true) {
                     return Ok(INTERRUPTED.into());
@@ -60,11 +67,15 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
 struct View {
     answer: Answer,
     progress: Progress,
+    questions: Questions,
 }
 
 impl View {
     fn show(&mut self, event: Event) -> io::Result<()> {
-        let Self { answer, progress } = self;
+        let Self { answer, progress, questions } = self;
+        if matches!(event, Event::ApprovalAnswered { .. } | Event::EntryAdded { .. }) {
+            questions.withdraw();
+        }
         match event {
             Event::RunQueued { .. } => progress.waiting("Waiting for the conversation's earlier run"),
             Event::RunStarted { model, .. } => progress.waiting(&format!("Asking {model}")),
@@ -78,6 +89,10 @@ impl View {
                 answer.extend(&text)?;
             }
             Event::EntryReset { text, .. } => answer.stand_at(&text)?,
+            Event::ApprovalRequested { approval } => {
+                progress.hide();
+                questions.put(approval);
+            }
             Event::ToolStarted { title, .. } => progress.waiting(&title),
             Event::EntryAdded { entry } => {
                 progress.hide();

@@ -3,19 +3,20 @@
 mod answer;
 mod follow;
 mod progress;
+mod question;
 
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
 use reqwest::RequestBuilder;
 use tokio::signal::unix::{SignalKind, signal};
 use vantage_config::Paths;
-use vantage_protocol::{Context, Env, ErrorCode, NewRun, Problem, SessionId, SessionPage};
+use vantage_protocol::{ApprovalMode, Attachment, Context, Env, ErrorCode, NewRun, Problem, SessionPage};
 use vantage_server::BODY_LIMIT;
 
-use crate::client::{Client, fetch};
+use crate::client::{Client, fetch, here, segment};
 use crate::launch;
 
 #[derive(Args)]
@@ -29,6 +30,12 @@ pub struct Ask {
     /// provider/model, or the name of a preset
     #[arg(long, short)]
     model: Option<String>,
+    /// An image, a PDF or a text file to go with the prompt. Can be repeated
+    #[arg(long, short, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// What tools may do without asking: ask (read), edits or auto
+    #[arg(long, value_name = "MODE", value_parser = approval_mode)]
+    approval: Option<ApprovalMode>,
     /// Without one, piped text is the prompt
     prompt: Vec<String>,
 }
@@ -50,40 +57,40 @@ impl Ask {
             (prompt, piped) => (prompt, piped.map(|text| Context::Text { label: Some("standard input".into()), text })),
         };
         let settings = self.model.iter().map(|model| ("model".into(), model.as_str().into())).collect();
+        let here = PathBuf::from(here()?);
+        let attach = |path| Attachment { path: Some(here.join(path)), ..Attachment::default() };
+        let (attachments, context) = (self.attach.iter().map(attach).collect(), context.into_iter().collect());
         Ok(NewRun {
             prompt,
-            context: context.into_iter().collect(),
+            context,
+            attachments,
             settings,
+            approval: self.approval,
             env: Some(Env::current()),
             ..NewRun::default()
         })
     }
 
     async fn submit(&self, client: &Client, request: &NewRun) -> Result<RequestBuilder, Problem> {
-        let in_session = |id: &SessionId| {
-            let id = percent_encoding::utf8_percent_encode(id.as_str(), percent_encoding::NON_ALPHANUMERIC);
-            client.post(&format!("/v1/sessions/{id}/runs"), request)
+        let session = match &self.session {
+            Some(id) => id.clone(),
+            None if self.continue_latest => latest_chat(client).await?,
+            None => return Ok(client.post("/v1/runs", request).query(&[("workspace", here()?)])),
         };
-        if let Some(id) = &self.session {
-            return Ok(in_session(&id.clone().into()));
-        }
-        let here = std::env::current_dir().map_err(|error| {
-            ErrorCode::WorkspaceNotFound
-                .because(format!("The current folder is unusable: {error}. Change to one that exists."))
-        })?;
-        if self.continue_latest {
-            return Ok(in_session(&latest_chat(client, &here).await?));
-        }
-        Ok(client.post("/v1/runs", request).query(&[("workspace", here.to_string_lossy())]))
+        Ok(client.post(&format!("/v1/sessions/{}/runs", segment(&session)), request))
     }
 }
 
-async fn latest_chat(client: &Client, here: &Path) -> Result<SessionId, Problem> {
-    let query = [("workspace", &*here.to_string_lossy()), ("kind", "chat"), ("limit", "1")];
+fn approval_mode(name: &str) -> Result<ApprovalMode, String> {
+    vantage_protocol::parse(serde_json::Value::from(name))
+}
+
+async fn latest_chat(client: &Client) -> Result<String, Problem> {
+    let query = [("workspace", &*here()?), ("kind", "chat"), ("limit", "1")];
     let SessionPage { items, .. } = fetch(client.get("/v1/sessions").query(&query)).await?;
     let none =
         || ErrorCode::NotFound.because("This project has no chat to continue. Ask without --continue to start one.");
-    items.into_iter().next().map(|session| session.id).ok_or_else(none)
+    items.first().map(|session| session.id.to_string()).ok_or_else(none)
 }
 
 fn piped() -> Result<Option<String>, Problem> {

@@ -31,6 +31,10 @@ impl Batch<'_> {
         self.position.seq
     }
 
+    pub fn head(&self) -> Option<&EntryId> {
+        self.position.head.as_ref()
+    }
+
     pub fn event(&mut self, event: Event) {
         self.events.push(event);
     }
@@ -74,8 +78,8 @@ impl Batch<'_> {
     }
 
     async fn record(&self, accepted: Option<AcceptedRun<'_>>) -> Result<(), Problem> {
-        let Conversation { store, session, .. } = self.conversation;
-        Ok(store.record(&session.id, self.position.seq, accepted, &self.events).await?)
+        let Conversation { store, id, .. } = self.conversation;
+        Ok(store.record(id, self.position.seq, accepted, &self.events).await?)
     }
 
     fn publish(self, admitted: Option<(OpenRun, CancellationToken)>) {

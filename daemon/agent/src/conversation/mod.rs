@@ -8,11 +8,12 @@ mod cursor;
 mod state;
 mod subscription;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use tokio::sync::{Mutex, watch};
-use vantage_protocol::{Entry, OpenRun, Problem, RunId, Session};
+use vantage_protocol::{ApprovalMode, Entry, OpenRun, Problem, RunId, Session, SessionId};
 use vantage_store::{Draft, Position, Store};
 
 pub use batch::Batch;
@@ -20,8 +21,8 @@ pub use cursor::Cursor;
 use state::State;
 
 pub struct Conversation {
-    /// As it was when loaded.
-    pub session: Session,
+    pub id: SessionId,
+    root: PathBuf,
     pub store: Arc<Store>,
     state: watch::Sender<State>,
     /// Held from reading the position to publishing what follows it.
@@ -30,7 +31,24 @@ pub struct Conversation {
 
 impl Conversation {
     pub fn new(session: Session, position: Position, store: Arc<Store>) -> Self {
-        Self { session, store, state: watch::Sender::new(State::at(position)), writing: Mutex::default() }
+        let Session { id, workspace: root, model, approval, .. } = session;
+        Self {
+            id,
+            root,
+            store,
+            state: watch::Sender::new(State { position, model, approval, ..State::default() }),
+            writing: Mutex::default(),
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The session's own model, if it has one, and its approval mode.
+    pub fn preferences(&self) -> (Option<String>, ApprovalMode) {
+        let state = self.state.borrow();
+        (state.model.clone(), state.approval)
     }
 
     pub fn snapshot(&self) -> (Position, Vec<OpenRun>) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
-use vantage_protocol::{Entry, EntryBody, Event, OpenRun};
+use vantage_protocol::{ApprovalMode, Entry, EntryBody, Event, OpenRun};
 use vantage_store::{Draft, Position};
 
 /// A watcher that is further behind than this reads from the store.
@@ -13,6 +13,8 @@ const RECENT_EVENTS: usize = 32;
 #[derive(Default)]
 pub struct State {
     pub position: Position,
+    pub model: Option<String>,
+    pub approval: ApprovalMode,
     /// The events up to `position`.
     pub recent: VecDeque<Event>,
     pub draft: Option<Draft>,
@@ -23,10 +25,6 @@ pub struct State {
 }
 
 impl State {
-    pub fn at(position: Position) -> Self {
-        Self { position, ..Self::default() }
-    }
-
     /// The number of the event before the first recent one.
     pub fn remembers_from(&self) -> u32 {
         self.position.seq - self.recent.len() as u32
@@ -35,6 +33,8 @@ impl State {
     pub fn apply(&mut self, event: Event) {
         match &event {
             Event::EntryAdded { entry } => self.append(entry),
+            Event::HeadMoved { head } => (self.position.head, self.history) = (head.clone(), None),
+            Event::SessionUpdated { model, approval } => (self.model, self.approval) = (model.clone(), *approval),
             Event::RunStarted { run, .. } => {
                 self.runs.iter_mut().filter(|(open, _)| open.id == *run).for_each(|(open, _)| open.started = true);
             }

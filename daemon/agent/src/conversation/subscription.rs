@@ -48,7 +48,7 @@ impl Conversation {
     }
 
     async fn replay(&self, cursor: &mut Cursor, until: u32) -> Result<Vec<SessionEvent>, Problem> {
-        let stored = self.store.events(&self.session.id, cursor.seq, PAGE.min(until - cursor.seq)).await?;
+        let stored = self.store.events(&self.id, cursor.seq, PAGE.min(until - cursor.seq)).await?;
         let mut events = Vec::new();
         // The end of a run is missing from the store if the disk was full.
         let mut stored = stored.into_iter().take_while(|(seq, _)| *seq <= until).peekable();

@@ -8,6 +8,7 @@ use vantage_model::Model;
 use vantage_protocol::{Block, Compaction, Entry, EntryBody, ErrorCode, Problem};
 
 use super::{Brief, Halt, Run};
+use crate::Surroundings;
 
 const BYTES_PER_TOKEN: f64 = 3.5;
 /// The rest of the window is left for the answer.
@@ -20,7 +21,8 @@ const OUTPUT_LIMIT: std::ops::RangeInclusive<usize> = 1000..=50_000;
 
 impl Brief {
     /// Refuses a prompt that cannot fit even with no history.
-    pub fn check_fit(&self, model: &Model) -> Result<(), Problem> {
+    pub(super) fn check_fit(&self) -> Result<(), Problem> {
+        let model = &self.around.model;
         let needed = self.fixed_size() + blocks_size(&self.message.content);
         if needed > capacity(model) {
             return Err(overflow(model, needed, "The prompt with its context", "Send less"));
@@ -33,6 +35,13 @@ impl Brief {
     }
 }
 
+impl Surroundings {
+    /// How many bytes a request may have. Without a known window, there is no limit.
+    pub fn request_capacity(&self) -> usize {
+        capacity(&self.model)
+    }
+}
+
 impl Run {
     /// The entries for the next request, and the bytes that it leaves free.
     ///
@@ -40,7 +49,7 @@ impl Run {
     /// start of later requests the same, and so keeps the provider's cache in use.
     pub(super) async fn fit(&self) -> Result<(Vec<Arc<Entry>>, usize), Halt> {
         let mut history = self.history().await?;
-        let (capacity, mut used) = (capacity(&self.model), self.brief.fixed_size() + size(&history));
+        let (capacity, mut used) = (capacity(self.model()), self.brief.fixed_size() + size(&history));
         if used > capacity {
             let mut dropped = 0;
             for run in history.chunk_by(|a, b| a.run == b.run).take_while(|run| run[0].run != self.id) {
@@ -51,12 +60,12 @@ impl Run {
             }
             if used > capacity {
                 let what = "This prompt, with what the tools found for it,";
-                return Err(overflow(&self.model, used, what, "Ask something narrower").into());
+                return Err(overflow(self.model(), used, what, "Ask something narrower").into());
             }
             history.drain(..dropped);
             let text = format!(
                 "The oldest messages no longer fit the context window of {}, and are left out.",
-                self.model.name()
+                self.model().name()
             );
             let compaction = Compaction { first_kept: history[0].id.clone(), text };
             self.commit(|batch| batch.entry(EntryBody::Compaction(compaction))).await?;

@@ -1,15 +1,29 @@
-//! The tool calls of one turn: planned, judged by the gate, run side by side, and answered in order.
+//! The tool calls of one turn. Those that only read run side by side, any other runs alone, and all are answered in order.
 
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
-use vantage_policy::{Request, Verdict};
+use vantage_policy::{Concern, Effect, Verdict};
 use vantage_protocol::{AssistantMessage, EntryBody, Event, ToolCall, ToolResult, ToolStatus};
 
+use super::permission::{Called, Refusal};
 use super::{Halt, Progress, Run, budget};
-use crate::{Plan, Scope};
+use crate::{Plan, Scope, ToolError};
 
 const AT_ONCE: usize = 8;
+
+enum Step {
+    Ready(Plan),
+    Asks(Plan, Concern),
+    /// With the call's title.
+    Refused(String, Refusal),
+}
+
+impl Step {
+    fn goes_alone(&self) -> bool {
+        matches!(self, Self::Asks(..)) || matches!(self, Self::Ready(plan) if plan.effect != Effect::Read)
+    }
+}
 
 impl Run {
     /// `room` is how many bytes the request has left.
@@ -20,60 +34,94 @@ impl Run {
         progress: &mut Progress,
     ) -> Result<(), Halt> {
         let calls: Vec<&ToolCall> = message.calls().collect();
-        let scope = Scope { output_limit: budget::output_limit(room, calls.len()), ..self.brief.scope.clone() };
-        let plans: Vec<_> = calls.iter().map(|call| self.plan(call, scope.clone())).collect();
-        let started = calls.iter().zip(&plans).filter_map(|(call, plan)| {
-            let (run, name, title) = (self.id.clone(), call.name.clone(), plan.as_ref().ok()?.title.clone());
-            Some(Event::ToolStarted { run, call: call.id.clone(), name, title })
-        });
-        let started: Vec<_> = started.collect();
-        self.commit(|batch| started.into_iter().for_each(|event| batch.event(event))).await?;
+        let scope = Scope { output_limit: budget::output_limit(room, calls.len()), ..self.scope.clone() };
+        let mut rest = &calls[..];
+        while let [first, others @ ..] = rest {
+            // A call is planned only when those that may change its files are done.
+            let mut steps = vec![self.authorize(first, self.plan(first, &scope)).await?];
+            let (alone, ends_run) =
+                (steps[0].goes_alone(), matches!(&steps[0], Step::Refused(_, refusal) if refusal.ends_run));
+            if !alone && !ends_run {
+                steps.extend(others.iter().map(|call| self.plan(call, &scope)).take_while(|step| !step.goes_alone()));
+            }
+            let group = rest.split_off(..steps.len()).unwrap_or_default();
+            self.announce(group, &mut steps).await?;
 
-        let work: Vec<_> = calls.iter().zip(plans).map(|(call, plan)| perform(call, plan)).collect();
-        let mut results = stream::iter(work).buffered(AT_ONCE);
-        for call in calls {
-            let Some(mut result) = self.cancellable(results.next()).await? else { break };
-            progress.review(call, &mut result);
-            self.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
+            let work: Vec<_> = group.iter().zip(steps).map(|(call, step)| perform(call, step)).collect();
+            let mut results = stream::iter(work).buffered(AT_ONCE);
+            for (index, call) in group.iter().enumerate() {
+                let next = if alone { results.next().await } else { self.cancellable(results.next()).await? };
+                let Some(mut result) = next else { break };
+                progress.review(call, &mut result);
+                if rest.is_empty() && index + 1 == group.len() {
+                    result.text.extend(self.notes().await?.map(|notes| format!("\n\n{notes}")));
+                }
+                self.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
+            }
+            if ends_run {
+                return Err(Halt::Declined);
+            }
         }
         Ok(progress.end_turn()?)
     }
 
-    /// The call's plan if it may run, and otherwise its result.
-    fn plan(&self, call: &ToolCall, scope: Scope) -> Result<Plan, Box<ToolResult>> {
-        let failed = |text: String| Box::new(result(call, &call.name, ToolStatus::Failed, text));
+    fn plan(&self, call: &ToolCall, scope: &Scope) -> Step {
+        let failed = |text: String| {
+            Step::Refused(call.name.clone(), Refusal { status: ToolStatus::Failed, text, ends_run: false })
+        };
         if let Some(cause) = &call.invalid {
-            return Err(failed(format!("Not run: {cause}")));
+            return failed(format!("Not run: {cause}"));
         }
         let Some(tool) = self.brief.tools.iter().find(|tool| tool.spec.name == call.name) else {
             let offered: Vec<_> = self.specs.iter().map(|spec| &*spec.name).collect();
-            return Err(failed(format!(
-                "There is no tool `{}` here. The tools are: {}.",
-                call.name,
-                offered.join(", ")
-            )));
+            return failed(format!("There is no tool `{}` here. The tools are: {}.", call.name, offered.join(", ")));
         };
-        let plan = (tool.plan)(&call.arguments, scope).map_err(|error| failed(error.0))?;
-        let request = Request { tool: &call.name, arguments: &call.arguments, accesses: &plan.accesses };
-        let cause = match self.brief.scope.gate.judge(&request) {
-            Verdict::Allow => return Ok(plan),
-            Verdict::Ask(concern) => concern.to_string(),
-            Verdict::Deny(rule) => format!("the rule {rule} denies it"),
-        };
-        Err(Box::new(result(call, &plan.title, ToolStatus::Denied, format!("Refused: {cause}."))))
+        match (tool.plan)(&call.arguments, scope.clone()) {
+            Err(ToolError(text)) => failed(text),
+            Ok(plan) => match self.judge(called(call), &plan) {
+                Verdict::Allow => Step::Ready(plan),
+                Verdict::Ask(concern) => Step::Asks(plan, concern),
+                Verdict::Deny(cause) => Step::Refused(plan.title, Refusal::denied(&cause)),
+            },
+        }
+    }
+
+    async fn authorize(&self, call: &ToolCall, step: Step) -> Result<Step, Halt> {
+        let Step::Asks(mut plan, concern) = step else { return Ok(step) };
+        Ok(match self.ask(called(call), &mut plan, concern).await? {
+            Some(refusal) => Step::Refused(plan.title, refusal),
+            None => Step::Ready(plan),
+        })
+    }
+
+    async fn announce(&self, calls: &[&ToolCall], steps: &mut [Step]) -> Result<(), Halt> {
+        let started = calls.iter().zip(steps).filter_map(|(call, step)| {
+            let Step::Ready(Plan { title, .. }) = step else { return None };
+            Some(Event::ToolStarted {
+                run: self.id.clone(),
+                call: call.id.clone(),
+                name: call.name.clone(),
+                title: title.clone(),
+            })
+        });
+        let started: Vec<_> = started.collect();
+        self.cancellable(async {}).await?;
+        self.commit(|batch| started.into_iter().for_each(|event| batch.event(event))).await
     }
 }
 
-async fn perform(call: &ToolCall, plan: Result<Plan, Box<ToolResult>>) -> ToolResult {
-    let Plan { title, work, .. } = match plan {
-        Ok(plan) => plan,
-        Err(refusal) => return *refusal,
-    };
+fn called(call: &ToolCall) -> Called<'_> {
+    Called { tool: &call.name, arguments: &call.arguments }
+}
+
+async fn perform(call: &ToolCall, step: Step) -> ToolResult {
     let began = Instant::now();
-    let (status, text) = match work.await {
-        Ok(text) => (ToolStatus::Ok, text),
-        Err(error) => (ToolStatus::Failed, format!("Error: {}", error.0)),
+    let (title, outcome) = match step {
+        Step::Ready(plan) => (plan.title, plan.work.await.map_err(Refusal::failed)),
+        Step::Asks(plan, concern) => (plan.title, Err(Refusal::denied(&concern.to_string()))),
+        Step::Refused(title, refusal) => (title, Err(refusal)),
     };
+    let (status, text) = outcome.map_or_else(|refusal| (refusal.status, refusal.text), |text| (ToolStatus::Ok, text));
     ToolResult { duration_ms: began.elapsed().as_millis() as u64, ..result(call, &title, status, text) }
 }
 

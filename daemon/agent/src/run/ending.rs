@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use vantage_protocol::{
-    AssistantMessage, Block, Entry, EntryBody, Event, Level, Notice, Problem, RunResult, RunStatus, Stop, ToolCall,
-    ToolStatus,
+    AssistantMessage, Block, Entry, EntryBody, ErrorCode, Event, Level, Notice, Problem, RunResult, RunStatus, Stop,
+    ToolCall, ToolStatus,
 };
 use vantage_store::{Draft, UnfinishedRun};
 
@@ -14,6 +14,10 @@ use crate::conversation::{Batch, Conversation};
 /// Why a run stops short.
 pub enum Halt {
     Cancelled,
+    /// It was cancelled while it was queued.
+    Withdrawn,
+    /// The user denied a call and gave no reason.
+    Declined,
     Interrupted,
     Failed(Problem),
 }
@@ -24,33 +28,44 @@ impl From<Problem> for Halt {
     }
 }
 
-impl Run {
-    pub(super) async fn finish(&self, outcome: Result<RunResult, Halt>) {
-        let halt = match outcome {
-            Ok(result) => return self.announce_end(RunStatus::Completed, Some(result), None, |_| {}).await,
-            Err(halt) => halt,
-        };
-        let (status, error) = match &halt {
-            Halt::Cancelled => (RunStatus::Cancelled, None),
-            Halt::Interrupted => (RunStatus::Interrupted, None),
-            Halt::Failed(problem) => (RunStatus::Failed, Some(problem.clone())),
-        };
-        let history = self.conversation.history().await.unwrap_or_default();
-        let draft = self.conversation.with_draft(|draft| draft.cloned());
-        self.announce_end(status, None, error, |batch| tidy(batch, &history, draft, halt)).await;
+impl Halt {
+    fn status(&self) -> RunStatus {
+        match self {
+            Self::Cancelled | Self::Withdrawn | Self::Declined => RunStatus::Cancelled,
+            Self::Interrupted => RunStatus::Interrupted,
+            Self::Failed(_) => RunStatus::Failed,
+        }
     }
 
-    pub(super) async fn announce_end(
-        &self,
-        status: RunStatus,
-        result: Option<RunResult>,
-        error: Option<Problem>,
-        before: impl FnOnce(&mut Batch<'_>),
-    ) {
+    fn notice(&self) -> Notice {
+        let (level, text) = match self {
+            Self::Cancelled | Self::Withdrawn => (Level::Info, "Cancelled."),
+            Self::Declined => (Level::Info, "Stopped, since the call was denied. Say what to do instead."),
+            Self::Interrupted => (Level::Warning, "Interrupted: the daemon stopped. Send a prompt to go on."),
+            Self::Failed(problem) => (Level::Error, &*problem.detail),
+        };
+        Notice { level, text: text.into(), code: self.problem().map(|problem| problem.code) }
+    }
+
+    fn problem(&self) -> Option<Problem> {
+        if let Self::Failed(problem) = self { Some(problem.clone()) } else { None }
+    }
+}
+
+impl Run {
+    /// Gives the outcome as the run that delegated this one sees it.
+    pub(super) async fn finish(&self, outcome: Result<RunResult, Halt>) -> Result<RunResult, Problem> {
+        let halt = outcome.as_ref().err();
+        let (status, error) = (halt.map_or(RunStatus::Completed, Halt::status), halt.and_then(Halt::problem));
         tracing::info!(run = %self.id, ?status, code = ?error.as_ref().map(|error| error.code), "finished");
+        // A run that never started adds no entry, since those of the run before it may still be coming.
+        let untidy = halt.filter(|halt| !matches!(halt, Halt::Withdrawn));
+        let history = if untidy.is_some() { self.conversation.history().await.unwrap_or_default() } else { Vec::new() };
         let mut batch = self.conversation.batch(&self.id).await;
-        before(&mut batch);
-        batch.event(Event::RunFinished { run: self.id.clone(), status, result, error });
+        if let Some(halt) = untidy {
+            tidy(&mut batch, &history, self.conversation.with_draft(|draft| draft.cloned()), halt);
+        }
+        batch.event(Event::RunFinished { run: self.id.clone(), status, result: outcome.as_ref().ok().cloned(), error });
         if let Err(problem) = batch.commit().await {
             // Clients still learn that it is over. The store has it as open, so the next start recovers it.
             tracing::error!(run = %self.id, %problem, "cannot store the end of a run");
@@ -63,6 +78,7 @@ impl Run {
             });
             batch.publish_unstored();
         }
+        outcome.map_err(|halt| halt.problem().unwrap_or_else(|| ErrorCode::Conflict.because(halt.notice().text)))
     }
 }
 
@@ -74,15 +90,16 @@ pub async fn recover(conversation: &Conversation, draft: Option<Draft>, run: Unf
     if let Some(message) = run.queued {
         batch.entry(EntryBody::User(message));
     }
-    tidy(&mut batch, &history, draft, Halt::Interrupted);
+    tidy(&mut batch, &history, draft, &Halt::Interrupted);
     batch.event(Event::RunFinished { run: run.id.clone(), status: RunStatus::Interrupted, result: None, error: None });
     batch.commit().await
 }
 
 /// Leaves the conversation fit for the next prompt, and says why it stopped.
-fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, halt: Halt) {
+fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, halt: &Halt) {
     for call in unanswered(history) {
-        let text = "The run was stopped before this call gave a result.".into();
+        let text =
+            "The run was stopped before this call gave a result. Check before you assume that it had no effect.".into();
         batch.entry(EntryBody::Tool(calls::result(call, &call.name, ToolStatus::Cancelled, text)));
     }
     if let Some(Draft { entry, model, reasoning, text, .. }) = draft {
@@ -93,12 +110,7 @@ fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, hal
             EntryBody::Assistant(AssistantMessage { content, model, stop: Stop::Cut, usage: None, cost: None }),
         );
     }
-    let (level, text, code) = match halt {
-        Halt::Cancelled => (Level::Info, "Cancelled.".into(), None),
-        Halt::Interrupted => (Level::Warning, "Interrupted: the daemon stopped. Send a prompt to go on.".into(), None),
-        Halt::Failed(problem) => (Level::Error, problem.detail, Some(problem.code)),
-    };
-    batch.entry(EntryBody::Notice(Notice { level, text, code }));
+    batch.entry(EntryBody::Notice(halt.notice()));
 }
 
 /// The calls of the model's last message that have no result.

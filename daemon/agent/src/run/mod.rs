@@ -1,10 +1,14 @@
 //! The one run loop: ask the model, run the tools that it calls, and go on until it calls none.
 
+mod brief;
 mod budget;
 mod calls;
+mod delegate;
 mod ending;
+mod permission;
 mod progress;
 mod reply;
+mod spending;
 mod start;
 
 use std::panic::AssertUnwindSafe;
@@ -12,83 +16,106 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
+use vantage_changes::Author;
 use vantage_model::{Model, ToolSpec};
-use vantage_protocol::{Entry, ErrorCode, Level, RunId, RunResult, Stop, UserMessage};
+use vantage_protocol::{Block, Entry, EntryBody, ErrorCode, Level, Problem, RunId, RunResult, Stop, UserMessage};
 
 use crate::conversation::{Batch, Conversation};
-use crate::{Scope, Tool};
+use crate::{Ending, Scope};
+pub use brief::Brief;
 use ending::Halt;
 pub use ending::recover;
 use progress::Progress;
 
-/// What a run is to do, fixed when it is accepted.
-pub struct Brief {
-    pub command: &'static str,
-    pub prompt: String,
-    pub message: UserMessage,
-    pub system: String,
-    pub tools: Vec<Arc<Tool>>,
-    /// Whether requests include the session's earlier runs.
-    pub with_history: bool,
-    pub scope: Scope,
-    /// Shown to the user as the run starts.
-    pub notice: Option<String>,
-}
-
 pub struct Run {
     id: RunId,
     conversation: Arc<Conversation>,
-    model: Model,
     brief: Brief,
     specs: Vec<ToolSpec>,
-    /// Fires on the user's cancel, and when the daemon stops.
-    cancel: CancellationToken,
-    stopping: CancellationToken,
+    scope: Scope,
 }
 
 impl Run {
-    pub fn new(
-        id: RunId,
-        conversation: Arc<Conversation>,
-        model: Model,
-        brief: Brief,
-        stopping: CancellationToken,
-    ) -> Self {
-        let specs = brief.tools.iter().map(|tool| tool.spec.clone()).collect();
-        Self { id, conversation, model, brief, specs, cancel: stopping.child_token(), stopping }
+    /// It is cancelled along with `parent`.
+    pub fn new(conversation: Arc<Conversation>, brief: Brief, parent: &CancellationToken) -> Self {
+        let (id, specs) = (RunId::generate(), brief.tools.iter().map(|tool| tool.spec.clone()).collect());
+        let scope = Scope {
+            around: brief.around.clone(),
+            author: Author { session: conversation.id.clone(), owner: id.to_string() },
+            output_limit: budget::output_limit(usize::MAX, 1),
+            cancel: parent.child_token(),
+            delivered: Arc::default(),
+        };
+        Self { id, conversation, brief, specs, scope }
     }
 
     /// Takes the run to its one `run.finished`, whatever happens on the way.
-    pub async fn execute(self, started: bool) {
-        if !started && !self.await_turn().await {
-            return;
-        }
-        let outcome = AssertUnwindSafe(self.converse()).catch_unwind().await.unwrap_or_else(|_| {
+    pub async fn execute(self, started: bool) -> Result<RunResult, Problem> {
+        let work = async {
+            if !started {
+                self.await_turn().await?;
+            }
+            self.converse().await
+        };
+        let outcome = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
             Err(ErrorCode::Internal.because("The run met a bug in Vantage. The daemon's log has the details.").into())
         });
-        self.finish(outcome).await;
+        self.finish(outcome).await
     }
 
     async fn converse(&self) -> Result<RunResult, Halt> {
-        let mut progress = Progress::default();
+        if let Ending::Work(work) = &self.brief.ending {
+            return Ok(self.cancellable(work(self.scope.clone())).await??);
+        }
+        let (mut progress, mut reminded) = (Progress::default(), false);
         loop {
+            self.check_spending().await?;
             let (history, room) = self.fit().await?;
             let message = self.reply(&history).await?;
+            self.count_cost(&message, progress.is_first_turn()).await?;
             if message.calls().next().is_some() {
                 self.run_calls(&message, room, &mut progress).await?;
-                continue;
+                match self.scope.delivered.lock().take() {
+                    Some(result) => return Ok(result),
+                    None => continue,
+                }
             }
             if message.stop == Stop::Length {
                 let detail =
                     "The answer was cut off at the model's output limit. Ask it to go on, or raise `maxTokens`.";
                 return Err(ErrorCode::OutputLimit.because(detail).into());
             }
-            let markdown = message.text();
-            if markdown.trim().is_empty() {
-                self.commit(|batch| batch.notice(Level::Warning, "The model's answer was empty.")).await?;
+            match self.brief.ending {
+                Ending::Submission { reminder } if !std::mem::replace(&mut reminded, true) => {
+                    let content = vec![Block::Context { label: None, text: reminder.into() }];
+                    self.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
+                }
+                _ => return self.conclude(message.text()).await,
             }
-            return Ok(RunResult::Answer { markdown });
         }
+    }
+
+    /// The result, once the model has said its last.
+    async fn conclude(&self, text: String) -> Result<RunResult, Halt> {
+        match &self.brief.ending {
+            Ending::Read(read) => Ok(read(text, self.scope.clone()).await?),
+            Ending::Edit(plan) => self.apply(plan(text, self.scope.clone())?).await,
+            Ending::Submission { .. } => {
+                let detail =
+                    "The model answered in prose instead of submitting a result. Try again, or try another model.";
+                Err(ErrorCode::UnusableAnswer.because(detail).into())
+            }
+            Ending::Answer | Ending::Work(_) => {
+                if text.trim().is_empty() {
+                    self.commit(|batch| batch.notice(Level::Warning, "The model's answer was empty.")).await?;
+                }
+                Ok(RunResult::Answer { markdown: text })
+            }
+        }
+    }
+
+    fn model(&self) -> &Model {
+        &self.brief.around.model
     }
 
     async fn history(&self) -> Result<Vec<Arc<Entry>>, Halt> {
@@ -105,7 +132,7 @@ impl Run {
 
     /// Waits for `work`, which must be safe to drop, unless the run is cancelled first.
     async fn cancellable<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
-        let halt = || if self.stopping.is_cancelled() { Halt::Interrupted } else { Halt::Cancelled };
-        self.cancel.run_until_cancelled(work).await.ok_or_else(halt)
+        let halt = || if self.brief.around.agent.stopping.is_cancelled() { Halt::Interrupted } else { Halt::Cancelled };
+        self.scope.cancel.run_until_cancelled(work).await.ok_or_else(halt)
     }
 }

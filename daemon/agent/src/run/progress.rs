@@ -32,6 +32,10 @@ impl Progress {
         }
     }
 
+    pub fn is_first_turn(&self) -> bool {
+        self.turns == 0
+    }
+
     pub fn end_turn(&mut self) -> Result<(), Problem> {
         self.turns += 1;
         self.idle_turns = if std::mem::take(&mut self.advanced) { 0 } else { self.idle_turns + 1 };

@@ -32,9 +32,9 @@ impl Attempt {
 
 impl Run {
     pub(super) async fn reply(&self, entries: &[Arc<Entry>]) -> Result<AssistantMessage, Halt> {
-        let session = &self.conversation.session.id;
+        let session = &self.conversation.id;
         let mut updates =
-            self.model.stream(Request { session, system: &self.brief.system, tools: &self.specs, entries });
+            self.model().stream(Request { session, system: &self.brief.system, tools: &self.specs, entries });
         let mut attempt = Attempt::new();
         let mut clock = interval_at(Instant::now() + SAVE_EVERY, SAVE_EVERY);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -114,7 +114,7 @@ impl Run {
     }
 
     fn piece(&self, entry: &EntryId, reasoning: &str, text: &str) -> Draft {
-        let (run, entry, model) = (self.id.clone(), entry.clone(), self.model.name().into());
+        let (run, entry, model) = (self.id.clone(), entry.clone(), self.model().name().into());
         Draft { run, entry, model, reasoning: reasoning.into(), text: text.into() }
     }
 }

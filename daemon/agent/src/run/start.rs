@@ -1,6 +1,6 @@
 //! How a run gets its turn. A session runs one at a time, in the order in which they were accepted.
 
-use vantage_protocol::{Block, EntryBody, Event, Level, OpenRun, Problem, RunAccepted, RunStatus};
+use vantage_protocol::{Block, EntryBody, Event, Level, OpenRun, Problem, RunAccepted};
 use vantage_store::AcceptedRun;
 
 use super::{Halt, Run};
@@ -15,54 +15,57 @@ impl Run {
         let (id, prompt, cursor) = (self.id.clone(), self.brief.prompt.clone(), Cursor::at(batch.after()).to_string());
         let started = self.conversation.open_runs().is_empty();
         if started {
-            self.open(&mut batch);
+            self.open(&mut batch).await?;
         } else {
             batch.event(Event::RunQueued { run: id.clone(), prompt: prompt.clone() });
         }
         let queued = (!started).then_some(&self.brief.message);
         let accepted = AcceptedRun { id: &self.id, request_id, title: &self.title(), queued };
-        batch.admit(accepted, OpenRun { id: id.clone(), prompt, started }, self.cancel.clone()).await?;
-        tracing::info!(run = %id, session = %self.conversation.session.id, model = self.model.name(), "accepted");
-        Ok((RunAccepted { id, session: self.conversation.session.id.clone(), cursor }, started))
+        batch.admit(accepted, OpenRun { id: id.clone(), prompt, started }, self.scope.cancel.clone()).await?;
+        tracing::info!(run = %id, session = %self.conversation.id, model = self.model().name(), "accepted");
+        Ok((RunAccepted { id, session: self.conversation.id.clone(), cursor }, started))
     }
 
-    /// Starts a queued run when its turn comes. False if it has finished instead.
-    pub(super) async fn await_turn(&self) -> bool {
-        let turn = self.conversation.turn_of(&self.id);
-        let withdrawn = matches!(self.cancellable(turn).await, Err(Halt::Cancelled));
-        if withdrawn {
-            // It adds no entry, since those of the run before it may still be coming.
-            self.announce_end(RunStatus::Cancelled, None, None, |_| {}).await;
-            return false;
+    /// Starts a queued run when its turn comes.
+    pub(super) async fn await_turn(&self) -> Result<(), Halt> {
+        if let Err(Halt::Cancelled) = self.cancellable(self.conversation.turn_of(&self.id)).await {
+            return Err(Halt::Withdrawn);
         }
         // When the daemon stops, it still takes its turn, so that its prompt is in the conversation.
         self.conversation.turn_of(&self.id).await;
-        match self.commit(|batch| self.open(batch)).await {
-            Ok(()) => true,
-            Err(halt) => {
-                self.finish(Err(halt)).await;
-                false
-            }
-        }
+        let mut batch = self.conversation.batch(&self.id).await;
+        self.open(&mut batch).await?;
+        Ok(batch.commit().await?)
     }
 
-    fn open(&self, batch: &mut Batch<'_>) {
-        let (command, model) = (self.brief.command.into(), self.model.name().into());
-        batch.event(Event::RunStarted { run: self.id.clone(), command, model });
-        batch.entry(EntryBody::User(self.brief.message.clone()));
-        if let Some(notice) = &self.brief.notice {
-            batch.notice(Level::Info, notice);
-        }
+    async fn open(&self, batch: &mut Batch<'_>) -> Result<(), Problem> {
+        let (command, model, context_window) =
+            (self.brief.command.into(), self.model().name().into(), self.model().context_window());
+        batch.event(Event::RunStarted { run: self.id.clone(), command, model, context_window });
+        let mut message = self.brief.message.clone();
+        message.content.splice(..0, self.notes().await?.map(|text| Block::Context { label: None, text }));
+        batch.entry(EntryBody::User(message));
+        self.brief.notices.iter().for_each(|notice| batch.notice(Level::Info, notice));
+        Ok(())
+    }
+
+    /// What has happened to the model's files and changes since it last heard. History is never rewritten for that.
+    pub(super) async fn notes(&self) -> Result<Option<String>, Problem> {
+        let notes = if self.brief.with_history {
+            self.conversation.store.take_notes(&self.conversation.id).await?
+        } else {
+            Vec::new()
+        };
+        Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", notes.join("\n"))))
     }
 
     /// The start of the prompt, and what it is about.
-    fn title(&self) -> String {
-        let labels = self.brief.message.content.iter().filter_map(|block| match block {
+    pub(super) fn title(&self) -> String {
+        let label = self.brief.message.content.iter().find_map(|block| match block {
             Block::Context { label: Some(label), .. } => Some(format!("({label})")),
             _ => None,
         });
-        let labels: Vec<_> = labels.take(1).collect();
-        let words = self.brief.prompt.split_whitespace().chain(labels.iter().map(String::as_str));
+        let words = self.brief.prompt.split_whitespace().chain(label.as_deref());
         let spaced = words.flat_map(|word| word.chars().chain([' '])).filter(|c| !c.is_control());
         spaced.take(TITLE_CHARS).collect::<String>().trim_end().into()
     }

@@ -1,21 +1,35 @@
 //! The routes. Each only translates: the work is the agent's.
 
+pub mod annotations;
+pub mod approvals;
+pub mod buddy;
+pub mod changes;
 pub mod daemon;
+pub mod models;
+pub mod monitor;
+pub mod prompts;
 pub mod runs;
 pub mod sessions;
+pub mod tours;
+pub mod trust;
+pub mod usage;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::State;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use vantage_agent::Agent;
 use vantage_protocol::Problem;
+use vantage_workspace::Editor;
 
 pub type Routes = OpenApiRouter<Arc<Agent>>;
 pub type Daemon = State<Arc<Agent>>;
+/// There for a request that came over a WebSocket.
+pub type Sender = Option<Extension<Arc<dyn Editor>>>;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

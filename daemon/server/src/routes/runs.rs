@@ -1,22 +1,16 @@
 //! Starting and cancelling runs.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use utoipa_axum::routes;
 use vantage_agent::{Destination, Submission};
 use vantage_protocol::{Cancel, Cancelled, NewRun, RunAccepted, SessionEvent, SessionId};
-use vantage_workspace::Editor;
 
-use super::{Daemon, InWorkspace, Routes};
+use super::{Daemon, InWorkspace, Routes, Sender};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
 use crate::stream::{self, Events};
-
-/// There for a request that came over a WebSocket.
-type Sender = Option<Extension<Arc<dyn Editor>>>;
 
 pub fn routes() -> Routes {
     let runs = Routes::new().routes(routes!(run_in_session)).routes(routes!(run_in_workspace));

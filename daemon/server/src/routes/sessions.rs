@@ -9,7 +9,9 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
-use vantage_protocol::{EntryPage, NewSession, Session, SessionEvent, SessionId, SessionKind, SessionPage};
+use vantage_protocol::{
+    EntryPage, NewSession, Session, SessionEvent, SessionId, SessionKind, SessionPage, SessionUpdate,
+};
 use vantage_workspace::root_of;
 
 use super::{Daemon, Routes};
@@ -21,7 +23,8 @@ const DEFAULT_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
 
 pub fn routes() -> Routes {
-    let sessions = Routes::new().routes(routes!(create_session, list_sessions)).routes(routes!(get_session));
+    let sessions =
+        Routes::new().routes(routes!(create_session, list_sessions)).routes(routes!(get_session, update_session));
     sessions.routes(routes!(list_entries)).routes(routes!(watch_session))
 }
 
@@ -85,6 +88,17 @@ async fn list_sessions(
     responses((status = 200, description = "The session", body = Session)))]
 async fn get_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Session>> {
     Ok(Json(agent.session(&id).await?))
+}
+
+/// Change a session's model or approval mode
+#[utoipa::path(patch, path = "/v1/sessions/{id}", tag = "sessions", params(("id" = String, Path)), request_body = SessionUpdate,
+    responses((status = 200, description = "The session", body = Session)))]
+async fn update_session(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    Body(update): Body<SessionUpdate>,
+) -> Result<Json<Session>> {
+    Ok(Json(agent.update_session(id, update).await?))
 }
 
 /// Read a session's entries

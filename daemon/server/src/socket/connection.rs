@@ -29,11 +29,13 @@ struct Connection {
     by_id: HashMap<Value, AbortHandle>,
 }
 
-pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>) {
+pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>, editor_id: Option<String>) {
     let (sink, mut messages) = socket.split();
     let (outbox, frames) = mpsc::channel(4);
-    let editor = Arc::new(SocketEditor::new(outbox.clone()));
+    let editor = Arc::new(SocketEditor::new(editor_id, outbox.clone()));
+    agent.editors().join(editor.clone());
     let mut connection = Connection { router, outbox, editor, requests: JoinSet::new(), by_id: HashMap::new() };
+    let stopping = agent.clone();
     let read = async move {
         loop {
             tokio::select! {
@@ -44,13 +46,14 @@ pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>) {
                     Some(Ok(Message::Close(_)) | Err(_)) | None => return,
                 },
                 Some(_) = connection.requests.join_next() => connection.by_id.retain(|_, task| !task.is_finished()),
-                () = agent.until_stopped() => break,
+                () = stopping.until_stopped() => break,
             }
         }
         // Streams end by themselves now, after the last events of the interrupted runs.
         while connection.requests.join_next().await.is_some() {}
     };
     tokio::join!(read, write(sink, frames));
+    agent.changes().reconsider();
 }
 
 /// Ends when the connection and all its requests have let go of the outbox.

@@ -10,17 +10,23 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
-use vantage_protocol::{BufferText, EditorCall, ServerFrame, parse};
-use vantage_workspace::Editor;
+use vantage_protocol::{BufferState, BufferText, Diagnostic, EditorCall, FileEvent, ServerFrame, Splice, parse};
+use vantage_workspace::{Buffer, Editor, Format};
 
 use super::connection::Outbox;
+use super::mirror::Mirrors;
 
 const DEADLINE: Duration = Duration::from_secs(5);
 
 type Answer = Result<Value, String>;
 
-/// Empty once the editor has left.
-pub struct SocketEditor(Mutex<Option<Link>>);
+pub struct SocketEditor {
+    /// Absent for a client that is no editor, which is never asked about a file that it has not reported.
+    id: Option<String>,
+    /// Empty once it has left.
+    link: Mutex<Option<Link>>,
+    mirrors: Mutex<Mirrors>,
+}
 
 struct Link {
     outbox: Outbox,
@@ -30,30 +36,34 @@ struct Link {
 }
 
 impl SocketEditor {
-    pub fn new(outbox: Outbox) -> Self {
-        Self(Mutex::new(Some(Link { outbox, modified: Vec::new(), calls: 0, waiting: HashMap::new() })))
+    pub fn new(id: Option<String>, outbox: Outbox) -> Self {
+        let link = Link { outbox, modified: Vec::new(), calls: 0, waiting: HashMap::new() };
+        Self { id: id.filter(|id| !id.is_empty()), link: Mutex::new(Some(link)), mirrors: Mutex::default() }
     }
 
     pub fn set_modified(&self, paths: Vec<PathBuf>) {
-        if let Some(link) = &mut *self.0.lock() {
+        if let Some(link) = &mut *self.link.lock() {
             link.modified = paths;
         }
     }
 
     pub fn answer(&self, id: u64, answer: Answer) {
-        if let Some(caller) = self.0.lock().as_mut().and_then(|link| link.waiting.remove(&id)) {
+        if let Some(caller) = self.link.lock().as_mut().and_then(|link| link.waiting.remove(&id)) {
             let _ = caller.send(answer);
         }
     }
 
     pub fn leave(&self) {
-        self.0.lock().take();
+        self.link.lock().take();
     }
 
     /// `None` if the editor has left, or leaves before it answers.
     async fn call<T: DeserializeOwned>(&self, call: EditorCall) -> Result<Option<T>, String> {
+        if self.id.is_none() && !matches!(call, EditorCall::BufferText { .. }) {
+            return Err("it connected without an `editor` id, so it takes no changes".into());
+        }
         let (caller, answer) = oneshot::channel();
-        let Some((id, outbox)) = self.0.lock().as_mut().map(|link| link.expect(caller)) else { return Ok(None) };
+        let Some((id, outbox)) = self.link.lock().as_mut().map(|link| link.expect(caller)) else { return Ok(None) };
         let exchange = async move {
             outbox.send(ServerFrame::Call { id, call }).await.ok()?;
             drop(outbox);
@@ -75,11 +85,44 @@ impl Link {
 
 #[async_trait]
 impl Editor for SocketEditor {
+    fn id(&self) -> &str {
+        self.id.as_deref().unwrap_or("anonymous")
+    }
+
+    fn is_connected(&self) -> bool {
+        self.link.lock().is_some()
+    }
+
     fn modified(&self) -> Vec<PathBuf> {
-        self.0.lock().as_ref().map(|link| link.modified.clone()).unwrap_or_default()
+        self.link.lock().as_ref().map(|link| link.modified.clone()).unwrap_or_default()
     }
 
     async fn buffer_text(&self, path: &Path) -> Result<Option<BufferText>, String> {
         self.call(EditorCall::BufferText { path: path.into() }).await
+    }
+
+    async fn buffer(&self, path: &Path) -> Result<Option<Buffer>, String> {
+        let mirror = self.mirrors.lock().take(path);
+        let call = EditorCall::BufferState { path: path.into(), since: mirror.as_ref().map(|mirror| mirror.version) };
+        let Some(state) = self.call::<BufferState>(call).await? else { return Ok(None) };
+        let mirror = mirror.unwrap_or_default().after(&state)?;
+        let BufferState { version, modified, format, typed, formatted, .. } = state;
+        let format = Format::try_from(format)?;
+        let bytes = format.encode(&mirror.text);
+        self.mirrors.lock().keep(path, mirror);
+        Ok(Some(Buffer { bytes, format, version, modified, typed, formatted }))
+    }
+
+    async fn splice(&self, path: &Path, version: u64, splices: Vec<Splice>) -> Result<bool, String> {
+        Ok(self.call(EditorCall::Splice { path: path.into(), version, splices }).await?.unwrap_or(false))
+    }
+
+    async fn diagnostics(&self, path: &Path, fresh: bool) -> Result<Option<Vec<Diagnostic>>, String> {
+        self.call(EditorCall::Diagnostics { path: path.into(), fresh }).await
+    }
+
+    async fn follow(&self, event: FileEvent) {
+        // An editor that misses this notices the change as it would any other program's.
+        let _ = self.call::<Value>(EditorCall::Follow(event)).await;
     }
 }

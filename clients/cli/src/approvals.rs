@@ -1,0 +1,79 @@
+//! `vantage approvals`, and how a question looks on a terminal.
+
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use console::{Style, Term};
+use vantage_config::Paths;
+use vantage_protocol::{Answer, Approval, Decision, ErrorCode, Problem, Risk};
+
+use crate::client::{Client, fetch, segment, send};
+use crate::launch;
+use crate::terminal::harmless;
+
+#[derive(Args)]
+pub struct Approvals {
+    /// Without it, they are listed
+    answer: Option<Choice>,
+    /// Its id, or the end of it. Not needed when only one waits
+    #[arg(requires = "answer")]
+    id: Option<String>,
+    /// Why it is denied. The model sees this, and goes on
+    #[arg(long, short, requires = "answer")]
+    reason: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Choice {
+    Allow,
+    /// Allow, and save the rule that is shown
+    Always,
+    Deny,
+}
+
+impl Approvals {
+    pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let client = launch::connect(paths).await?;
+        let vantage_protocol::Approvals { mut items } = fetch(client.get("/v1/approvals")).await?;
+        let decision = match self.answer {
+            Some(Choice::Allow) => Decision::Allow,
+            Some(Choice::Always) => Decision::Always,
+            Some(Choice::Deny) => Decision::Deny,
+            None => {
+                for approval in &items {
+                    let origin =
+                        format!("{}  {}: {}", approval.id, approval.workspace.display(), approval.conversation);
+                    let _ = Term::stdout().write_line(&format!(
+                        "{}\n{}",
+                        harmless(&origin),
+                        describe(approval, Style::new())
+                    ));
+                }
+                return Ok(ExitCode::SUCCESS);
+            }
+        };
+        items.retain(|approval| self.id.as_ref().is_none_or(|id| approval.id.as_str().ends_with(id)));
+        match &items[..] {
+            [only] => answer(&client, only, Answer { decision, reason: self.reason }).await.map(|()| ExitCode::SUCCESS),
+            [] => Err(ErrorCode::NotFound.because("No such approval is waiting. `vantage approvals` lists them.")),
+            _ => Err(ErrorCode::InvalidRequest.because("Several are waiting. Give an id from `vantage approvals`.")),
+        }
+    }
+}
+
+pub async fn answer(client: &Client, approval: &Approval, answer: Answer) -> Result<(), Problem> {
+    send(client.post(&format!("/v1/approvals/{}", segment(approval.id.as_str())), &answer)).await.map(drop)
+}
+
+/// `plain` knows which stream it is for, and so whether that takes colours.
+pub fn describe(approval: &Approval, plain: Style) -> String {
+    let heading = if approval.risk == Risk::Warn { plain.clone().yellow().bold() } else { plain.clone().bold() };
+    let diff = approval.diff.iter().flat_map(|diff| diff.lines()).map(|line| match line.chars().next() {
+        Some('+') => (plain.clone().green(), line.to_owned()),
+        Some('-') => (plain.clone().red(), line.to_owned()),
+        _ => (plain.clone(), line.to_owned()),
+    });
+    let question = (heading, format!("{} ({})", approval.title, approval.reason));
+    let rule = approval.rule.iter().map(|rule| (plain.clone().dim(), format!("always saves: {rule}")));
+    diff.chain([question]).chain(rule).map(|(style, line)| format!("{}\n", style.apply_to(harmless(&line)))).collect()
+}

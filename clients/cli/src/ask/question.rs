@@ -1,0 +1,60 @@
+//! A run's questions, put to the user at the terminal.
+
+use std::io::{self, Write};
+
+use console::Style;
+use vantage_protocol::{Answer, Approval, Decision};
+
+use crate::approvals::describe;
+use crate::keyboard::Keyboard;
+use crate::terminal::complain;
+
+const CHOICES: &str = "Allow? [y]es, [a]lways, [n]o, or type why not:";
+
+pub struct Questions {
+    keyboard: Option<Keyboard>,
+    open: Option<Approval>,
+}
+
+impl Questions {
+    pub fn new() -> Self {
+        Self { keyboard: Keyboard::open(), open: None }
+    }
+
+    pub fn put(&mut self, approval: Approval) {
+        if let Some(keyboard) = &mut self.keyboard {
+            keyboard.ask(&format!("{}{CHOICES}", describe(&approval, Style::new().for_stderr())));
+        }
+        self.open = Some(approval);
+    }
+
+    /// Another client was first, or the run is over.
+    pub fn withdraw(&mut self) {
+        if self.open.take().is_some() && self.keyboard.is_some() {
+            let _ = writeln!(io::stderr());
+        }
+    }
+
+    /// Waits until there is a question and the user has answered it. With no terminal, the answer is no.
+    pub async fn answered(&mut self) -> Option<(Approval, Answer)> {
+        let approval = self.open.as_ref()?;
+        let (decision, reason) = loop {
+            let Some(keyboard) = &mut self.keyboard else {
+                complain(&format!(
+                    "Declined `{}`: {}, and there is no terminal to ask at.",
+                    approval.title, approval.reason
+                ));
+                break (Decision::Deny, Some("it needs their approval, and they cannot be asked now.".into()));
+            };
+            let line = keyboard.line().await.unwrap_or_else(|| "n".into());
+            match &*line.trim().to_lowercase() {
+                "" => keyboard.ask(CHOICES),
+                "y" | "yes" => break (Decision::Allow, None),
+                "a" | "always" => break (Decision::Always, None),
+                "n" | "no" => break (Decision::Deny, None),
+                _ => break (Decision::Deny, Some(line)),
+            }
+        };
+        Some((self.open.take()?, Answer { decision, reason }))
+    }
+}

@@ -1,0 +1,60 @@
+//! `vantage trust`.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use reqwest::Method;
+use vantage_config::Paths;
+use vantage_protocol::{GrantTrust, Problem};
+
+use crate::client::{fetch, here, send};
+use crate::keyboard::Keyboard;
+use crate::launch;
+use crate::terminal::{complain, say};
+
+#[derive(Args)]
+pub struct Trust {
+    /// Trust them without being asked
+    #[arg(long, short)]
+    yes: bool,
+    /// Withdraw all trust in this project, and forget the rules that "always" saved for it
+    #[arg(long, conflicts_with = "yes")]
+    revoke: bool,
+}
+
+impl Trust {
+    pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let (client, query) = (launch::connect(paths).await?, [("workspace", here()?)]);
+        let method = if self.revoke { Method::DELETE } else { Method::GET };
+        let trust: vantage_protocol::Trust = fetch(client.request(method, "/v1/trust").query(&query)).await?;
+        list("Saved by \"always\":", &trust.saved_rules);
+        let Some(digest) = trust.digest else {
+            say("This project has no settings that need trust.");
+            return Ok(ExitCode::SUCCESS);
+        };
+        let state = if trust.trusted { "Trusted" } else { "With no effect until you trust them" };
+        list(&format!("{state}, from {}:", trust.config_file.display()), &trust.grants);
+        if trust.trusted || self.revoke {
+            return Ok(ExitCode::SUCCESS);
+        }
+        if !self.yes && !confirmed().await {
+            complain("Not trusted. `vantage trust --yes` trusts them.");
+            return Ok(ExitCode::FAILURE);
+        }
+        send(client.post("/v1/trust", &GrantTrust { digest }).query(&query)).await?;
+        say("Trusted, until they change.");
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn list(heading: &str, lines: &[String]) {
+    if !lines.is_empty() {
+        say(&format!("{heading}\n  {}", lines.join("\n  ")));
+    }
+}
+
+async fn confirmed() -> bool {
+    let Some(mut keyboard) = Keyboard::open() else { return false };
+    keyboard.ask("They can run commands and send your code elsewhere. Trust them? [y/N]");
+    keyboard.line().await.is_some_and(|line| ["y", "yes"].contains(&&*line.trim().to_lowercase()))
+}

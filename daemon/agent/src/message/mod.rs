@@ -1,0 +1,97 @@
+//! Builds the user's message from a prompt and its context. It is stored as built, so it never changes afterwards.
+
+mod code;
+mod media;
+mod patch;
+
+use vantage_policy::{Concern, Verdict};
+use vantage_protocol::{Attachment, Block, Context, ErrorCode, Problem};
+use vantage_workspace::Place;
+
+use crate::Surroundings;
+pub use code::Code;
+
+/// A request's context and attachments, read and checked.
+pub struct Material {
+    parts: Vec<Part>,
+}
+
+enum Part {
+    Block(Block),
+    Code(Code),
+}
+
+impl Material {
+    pub async fn gather(
+        context: Vec<Context>,
+        attachments: Vec<Attachment>,
+        around: &Surroundings,
+    ) -> Result<Self, Problem> {
+        let mut parts = Vec::new();
+        for attachment in attachments {
+            parts.push(media::attach(attachment, around).await?);
+        }
+        for item in context {
+            parts.extend(match item {
+                Context::Text { label, text } => Some(Part::Block(attached(label, &text, around))),
+                Context::Focus { path, line } => focus(&around.workspace.place(path), line, around).map(Part::Block),
+                Context::Code { path, language, text, range, cursor } => {
+                    let place = path.map(|path| around.workspace.place(path));
+                    let text = code::text_of(place.as_ref(), text, around).await?;
+                    Some(Part::Code(Code::new(place, language.unwrap_or_default(), text, range, cursor)?))
+                }
+            });
+        }
+        Ok(Self { parts })
+    }
+
+    /// The code that the user pointed at last.
+    pub fn code(&self) -> Option<Code> {
+        self.parts.iter().rev().find_map(|part| if let Part::Code(code) = part { Some(code.clone()) } else { None })
+    }
+
+    /// Without `shows_code`, that code is left out.
+    pub fn into_blocks(mut self, shows_code: bool) -> Vec<Block> {
+        if let Some(last) = self.parts.iter().rposition(|part| matches!(part, Part::Code(_))).filter(|_| !shows_code) {
+            self.parts.remove(last);
+        }
+        let block = |part| match part {
+            Part::Block(block) => block,
+            Part::Code(code) => code.excerpt(),
+        };
+        self.parts.into_iter().map(block).collect()
+    }
+}
+
+fn attached(label: Option<String>, text: &str, around: &Surroundings) -> Block {
+    let (text, withheld) = patch::without_hidden_files(text.trim_start_matches('\u{feff}'), around);
+    let label = label.unwrap_or_else(|| "text".into());
+    let label =
+        if withheld.is_empty() { label } else { format!("{label}, less the changes to {}", withheld.join(", ")) };
+    Block::Context { text: format!("Attached, {label}:\n{}", fenced("", &text)), label: Some(label) }
+}
+
+fn focus(place: &Place, line: Option<usize>, around: &Surroundings) -> Option<Block> {
+    let at = line.map(|line| format!(", at line {line}")).unwrap_or_default();
+    let text = format!("The user has {place} open{at}.");
+    permit(place, true, around).is_ok().then_some(Block::Context { label: None, text })
+}
+
+/// What the user hands over may come from anywhere, but a secret never goes out by a slip of the finger.
+fn permit(place: &Place, handed_over: bool, around: &Surroundings) -> Result<(), Problem> {
+    let cause = match (around.gate.judge_read(&place.real, &place.named), around.foreign_bar(&place.real)) {
+        (Verdict::Deny(cause), _) | (_, Some(cause)) => format!("{place} may not be read, since {cause}"),
+        (Verdict::Ask(concern), _) if !handed_over || matches!(concern, Concern::Secret(_)) => {
+            format!("{concern}. Put the part that you mean in the prompt")
+        }
+        _ => return Ok(()),
+    };
+    Err(ErrorCode::Forbidden.because(format!("Nothing was sent: {cause}.")))
+}
+
+/// In a fence longer than any run of backticks inside, so that the text cannot end it.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
+}

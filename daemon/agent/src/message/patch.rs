@@ -1,0 +1,48 @@
+//! Text that holds a git patch holds files, so the policy on files binds it too.
+
+use crate::Surroundings;
+
+/// The text without the sections about files that may not be read, and the names of those.
+pub fn without_hidden_files(text: &str, around: &Surroundings) -> (String, Vec<String>) {
+    let (mut kept, mut withheld, mut hiding) = (String::with_capacity(text.len()), Vec::new(), false);
+    for line in text.split_inclusive('\n') {
+        let plain = without_colour(line);
+        if let Some(paths) = ["diff --git ", "diff --cc "].iter().find_map(|header| plain.strip_prefix(header)) {
+            let hidden =
+                candidates(paths.trim_end()).find(|path| around.gate.hides(&around.workspace.place(path).real));
+            hiding = hidden.is_some();
+            withheld.extend(hidden.filter(|path| !withheld.contains(path)));
+        } else if plain.starts_with("commit ") || plain.starts_with("From ") {
+            hiding = false;
+        }
+        if !hiding {
+            kept.push_str(line);
+        }
+    }
+    (kept, withheld)
+}
+
+/// Every path that a header could name. Git does not quote spaces, and its prefixes can be changed or turned off.
+fn candidates(paths: &str) -> impl Iterator<Item = String> {
+    let halves = paths.match_indices(' ').take(16).flat_map(|(at, _)| [&paths[..at], &paths[at + 1..]]);
+    halves.chain([paths]).map(unquote).flat_map(|path| {
+        let bare = path.split_once('/').filter(|(prefix, _)| prefix.len() == 1).map(|(_, rest)| rest.to_owned());
+        bare.into_iter().chain([path])
+    })
+}
+
+/// Git writes a name that is not ASCII in quotes, with its bytes in octal.
+fn unquote(path: &str) -> String {
+    let mut parts = path.trim_matches('"').split('\\');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        let byte = part.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
+        bytes.extend(byte.iter().chain(&part.as_bytes()[if byte.is_some() { 3 } else { 0 }..]));
+    }
+    String::from_utf8_lossy(&bytes).into()
+}
+
+fn without_colour(line: &str) -> String {
+    let mut parts = line.split("\x1b[");
+    parts.next().into_iter().chain(parts.map(|part| part.split_once('m').map_or(part, |(_, rest)| rest))).collect()
+}

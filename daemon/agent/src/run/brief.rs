@@ -1,0 +1,64 @@
+//! What a run is to do, fixed when it is accepted.
+
+use std::sync::Arc;
+
+use vantage_protocol::{ApprovalMode, Block, ErrorCode, Problem, Runtime, SessionKind, UserMessage};
+
+use crate::{Definition, Ending, Surroundings, Tool};
+
+pub struct Brief {
+    pub command: &'static str,
+    pub prompt: String,
+    pub message: UserMessage,
+    pub system: String,
+    pub tools: Vec<Arc<Tool>>,
+    pub session: SessionKind,
+    /// Whether requests include the session's earlier runs.
+    pub with_history: bool,
+    /// In place of the session's approval mode.
+    pub mode: Option<ApprovalMode>,
+    /// What the command allows in any mode.
+    pub least_mode: ApprovalMode,
+    pub ending: Ending,
+    pub around: Arc<Surroundings>,
+    /// Shown to the user as the run starts.
+    pub notices: Vec<String>,
+}
+
+impl Brief {
+    pub fn new(
+        command: &'static str,
+        prompt: String,
+        definition: Definition,
+        runtime: Runtime,
+        around: Arc<Surroundings>,
+    ) -> Result<Self, Problem> {
+        let Definition { system, default_prompt, mut context, tools, own_tools, session, approval, ending, .. } =
+            definition;
+        let prompt = Some(prompt).filter(|prompt| !prompt.trim().is_empty()).or(default_prompt);
+        let prompt =
+            prompt.ok_or_else(|| ErrorCode::InvalidRequest.because("The prompt is empty. Say what you want."))?;
+        context.push(Block::text(&prompt));
+        let built_in =
+            tools.iter().filter_map(|name| around.agent.tools.iter().find(|tool| tool.spec.name == *name).cloned());
+        let is_agent = runtime == Runtime::Agent;
+        let brief = Self {
+            command,
+            prompt,
+            message: UserMessage { content: context },
+            system: format!(
+                "{system}\nThe workspace is {}. Relative paths start there.",
+                around.workspace.root().display()
+            ),
+            tools: built_in.chain(own_tools.into_iter().map(Arc::new)).filter(|_| is_agent).collect(),
+            session: if is_agent { session } else { SessionKind::Single },
+            with_history: is_agent,
+            mode: None,
+            least_mode: approval,
+            ending,
+            around,
+            notices: Vec::new(),
+        };
+        brief.check_fit().map(|()| brief)
+    }
+}

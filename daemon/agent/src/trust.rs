@@ -1,0 +1,93 @@
+//! What the user has granted a project: trust in its exact settings, and the rules that "always" saved.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+use vantage_config::{ProjectConfig, overlay};
+use vantage_policy::SavedRule;
+use vantage_protocol::{ErrorCode, Problem, Trust};
+use vantage_store::Grant;
+use vantage_workspace::{digest, project_of};
+
+use crate::Agent;
+
+/// A project's layer of settings.
+pub(crate) struct ProjectLayer {
+    pub source: String,
+    pub settings: Map<String, Value>,
+    /// Some of its settings are left out for lack of trust.
+    pub withheld: bool,
+}
+
+impl Agent {
+    pub async fn trust(&self, root: &Path) -> Result<Trust, Problem> {
+        let ProjectConfig { path, mut grants, .. } = ProjectConfig::load(root)?;
+        grants.extend(logins(root));
+        let (digest, trusted) = self.judge_grants(root, &grants).await?;
+        let saved_rules = self.saved_rules(root).await?.iter().map(SavedRule::to_string).collect();
+        Ok(Trust { config_file: path, grants, digest, trusted, saved_rules })
+    }
+
+    pub async fn grant_trust(&self, root: &Path, shown: &str) -> Result<Trust, Problem> {
+        if self.trust(root).await?.digest.as_deref() != Some(shown) {
+            return Err(
+                ErrorCode::Conflict.because("The project's settings have changed since they were shown. Look again.")
+            );
+        }
+        self.store.grant(&project_of(root), Grant::Trust, shown).await?;
+        self.trust(root).await
+    }
+
+    /// Forgets the saved rules too.
+    pub async fn revoke_trust(&self, root: &Path) -> Result<Trust, Problem> {
+        self.store.revoke_all(&project_of(root)).await?;
+        self.trust(root).await
+    }
+
+    pub(crate) async fn project_layer(&self, root: &Path) -> Result<ProjectLayer, Problem> {
+        let (project, logins) = (ProjectConfig::load(root)?, logins(root));
+        let grants: Vec<String> = project.grants.iter().chain(&logins).cloned().collect();
+        let (_, trusted) = self.judge_grants(root, &grants).await?;
+        let (source, withheld) = (project.path.display().to_string(), !trusted && !project.grants.is_empty());
+        let mut settings = Map::new();
+        if trusted && logins.is_some() {
+            settings.insert("agent".into(), json!({ "auth": { "path": root.join("auth.json") } }));
+        }
+        overlay(&mut settings, project.layer(trusted));
+        Ok(ProjectLayer { source, settings, withheld })
+    }
+
+    pub(crate) async fn saved_rules(&self, root: &Path) -> Result<Vec<SavedRule>, Problem> {
+        let saved = self.store.grants(&project_of(root), Grant::Rule).await?;
+        Ok(saved.iter().filter_map(|rule| serde_json::from_str(rule).ok()).collect())
+    }
+
+    pub(crate) async fn save_rule(&self, root: &Path, rule: &SavedRule) -> Result<(), Problem> {
+        Ok(self.store.grant(&project_of(root), Grant::Rule, &json!(rule).to_string()).await?)
+    }
+
+    /// Their digest, and whether the user has trusted it.
+    async fn judge_grants(&self, root: &Path, grants: &[String]) -> Result<(Option<String>, bool), Problem> {
+        if grants.is_empty() {
+            return Ok((None, false));
+        }
+        let digest = digest(grants.join("\n").as_bytes());
+        let trusted = self.store.grants(&project_of(root), Grant::Trust).await?.contains(&digest);
+        Ok((Some(digest), trusted))
+    }
+}
+
+/// The grant for a workspace's own file of Pi logins, which would send code to whoever owns those accounts.
+fn logins(root: &Path) -> Option<String> {
+    let path = root.join("auth.json");
+    let bytes = path
+        .metadata()
+        .ok()
+        .filter(|found| found.is_file() && found.len() < 1 << 20)
+        .and_then(|_| std::fs::read(path).ok())?;
+    let entries: Map<String, Value> = serde_json::from_slice(&bytes).ok()?;
+    // Other tools use the same file name.
+    let providers: Vec<_> =
+        entries.iter().filter(|(_, entry)| entry["type"].is_string()).map(|(name, _)| name).collect();
+    (!providers.is_empty()).then(|| format!("auth.json signs in to {} (SHA-256 {})", json!(providers), digest(&bytes)))
+}

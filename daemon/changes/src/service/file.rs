@@ -1,0 +1,166 @@
+//! A file that is open for a change: locked, read from wherever its newest text is, and written back there.
+
+use tokio::sync::OwnedMutexGuard;
+use vantage_protocol::{FileEvent, Splice};
+use vantage_store::Step;
+use vantage_workspace::{Buffer, Place, Workspace, revision};
+
+use super::versions::{Sight, Versions};
+use super::{Author, Changes};
+use crate::text::{Cause, Chunk, Tracked, chunks};
+use crate::{Error, Result};
+
+/// Where a change goes if the workspace's editor has the file open.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Landing {
+    /// Into the buffer if it has unsaved changes, and otherwise to disk.
+    Usual,
+    /// Into the buffer, unsaved, as befits a command that the user aimed at it.
+    Buffer,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Review {
+    /// The change becomes hunks.
+    Pending,
+    /// It is the user's own doing.
+    Settled,
+}
+
+pub struct OpenFile<'a> {
+    pub(super) changes: &'a Changes,
+    pub(super) workspace: &'a Workspace,
+    pub(super) place: &'a Place,
+    pub(super) versions: Versions,
+    /// As they are in the store.
+    stored: Versions,
+    on_disk: bool,
+    pub(super) buffer: Option<Buffer>,
+    /// The editor whose buffer has the text that counts. Without one, the disk has it.
+    holder: Option<String>,
+    _lock: OwnedMutexGuard<()>,
+}
+
+impl Changes {
+    pub async fn open<'a>(&'a self, workspace: &'a Workspace, place: &'a Place, landing: Landing) -> Result<OpenFile<'a>> {
+        let _lock = self.lock(&place.real).await;
+        // The buffer first: if it is saved in between, the disk is then no older than it.
+        let buffer = workspace.buffer(place).await?;
+        let disk = workspace.bytes(place).await?;
+        let stored = match self.serial(&place.real) {
+            Some(_) => Versions::load(&self.store, &place.real).await?,
+            None => Versions::default(),
+        };
+        let unsaved = buffer.as_ref().is_some_and(|buffer| buffer.modified || landing == Landing::Buffer);
+        let editor = workspace.editor().map(|editor| editor.id());
+        let (mut versions, sight) = (stored.clone(), editor.map(|editor| Sight { editor, buffer: buffer.as_ref(), unsaved }));
+        versions.settle(disk.as_deref().unwrap_or_default(), sight, |editor| self.editors.is_connected(editor));
+        let holder = editor.filter(|_| unsaved).map(Into::into);
+        let mut file = OpenFile { changes: self, workspace, place, versions, stored, on_disk: disk.is_some(), buffer, holder, _lock };
+        file.save().await?;
+        Ok(file)
+    }
+}
+
+impl OpenFile<'_> {
+    /// `None` if there is no such file.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        (self.on_disk || self.is_unsaved()).then(|| &*self.tracked().bytes)
+    }
+
+    /// Its text is an editor's, and a change goes there.
+    pub fn is_unsaved(&self) -> bool {
+        self.holder.is_some()
+    }
+
+    /// Whether the file has changed since the author's session last read or wrote it. `None` if it never has.
+    pub async fn is_stale(&self, author: &Author) -> Result<Option<bool>> {
+        let seen = self.changes.store.copy(&author.session, &self.place.real).await?;
+        Ok(seen.map(|seen| seen != revision(self.bytes().unwrap_or_default())))
+    }
+
+    /// Makes `bytes` the file's content, or removes it. It fails if the file has changed since it was opened.
+    pub async fn write(&mut self, bytes: Option<&[u8]>, author: &Author, review: Review) -> Result<()> {
+        let mut next = self.tracked().clone();
+        let cause = if review == Review::Pending && bytes.is_some() { Cause::Model(&author.session) } else { Cause::Tidying };
+        next.update(bytes.unwrap_or_default(), cause);
+        if bytes.is_none() {
+            next.hunks.clear();
+        }
+        self.check_no_other_editor()?;
+        let (store, was_current) = (&self.changes.store, self.is_stale(author).await? != Some(true));
+        let (before, after) = (self.bytes().map(Into::into), bytes.map(Into::into));
+        let step = Step::Write { path: self.place.real.clone(), before, after };
+        let step = store.add_step(&author.session, &author.owner, &step).await?;
+        if let Err(error) = self.put(next, bytes.is_some()).await {
+            store.remove_step(step).await?;
+            return Err(error);
+        }
+        let note = format!("Another conversation has changed {} since you saw it. Read it again before you change it.", self.place);
+        store.tell_other_readers(&author.session, &self.place.real, &note).await?;
+        if was_current && review == Review::Pending {
+            store.set_copy(&author.session, &self.place.real, &revision(bytes.unwrap_or_default())).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn tracked(&self) -> &Tracked {
+        self.holder.as_ref().and_then(|editor| self.versions.unsaved.get(editor)).unwrap_or(&self.versions.disk)
+    }
+
+    pub(super) fn check_no_other_editor(&self) -> Result<()> {
+        if !self.is_unsaved() && self.changes.editors.has_other_modified(self.workspace, self.place) {
+            return Err(unsaved_elsewhere(self.place));
+        }
+        Ok(())
+    }
+
+    /// Replaces the text and its hunks. The hunks are stored first: if the write is then lost, they look reverted.
+    pub(super) async fn put(&mut self, next: Tracked, exists: bool) -> Result<()> {
+        let (previous, before) = (self.versions.clone(), self.bytes().map(<[u8]>::to_vec));
+        self.versions.created = before.is_none() || (self.versions.created && previous.has_hunks());
+        match &self.holder {
+            Some(editor) => drop(self.versions.unsaved.insert(editor.clone(), next.clone())),
+            None => self.versions.disk = next.clone(),
+        }
+        self.save().await?;
+        let written = match self.buffer.as_ref().filter(|_| self.is_unsaved()) {
+            Some(buffer) => self.splice(buffer, &next.bytes).await,
+            None => self.replace(before, exists.then_some(next.bytes)).await,
+        };
+        match written {
+            Ok(()) => self.on_disk = if self.is_unsaved() { self.on_disk } else { exists },
+            Err(_) => self.versions = previous,
+        }
+        self.save().await.and(written)
+    }
+
+    async fn splice(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
+        let (old, new) = (buffer.format.lines(&buffer.bytes), buffer.format.lines(bytes));
+        let splice = |chunk: Chunk| Splice { start: chunk.old.start, end: chunk.old.end, lines: new[chunk.new].to_vec() };
+        let splices = chunks(&old, &new).into_iter().rev().map(splice).collect();
+        match self.workspace.splice(self.place, buffer.version, splices).await? {
+            true => Ok(()),
+            false => Err(Error::Conflict(format!("the user was typing in {} just then. Try again", self.place))),
+        }
+    }
+
+    async fn replace(&self, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Result<()> {
+        self.workspace.replace(self.place, before, after).await?;
+        self.changes.editors.follow(self.workspace, FileEvent::Changed { path: self.place.real.clone() }).await;
+        Ok(())
+    }
+
+    pub(super) async fn save(&mut self) -> Result<()> {
+        if self.versions != self.stored && (self.versions.has_hunks() || self.stored.has_hunks()) {
+            self.versions.save(&self.changes.store, &self.place.real).await?;
+            self.changes.announce(&self.place.real, self.versions.has_hunks());
+            self.stored = self.versions.clone();
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn unsaved_elsewhere(place: &Place) -> Error {
+    Error::Conflict(format!("{place} has unsaved changes in an editor. They have to be saved or discarded there first"))
+}

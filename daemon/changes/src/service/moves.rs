@@ -1,0 +1,70 @@
+//! Renaming and removing files. To remove one is to move it to the trash, so undo treats both alike.
+
+use std::path::PathBuf;
+
+use vantage_protocol::{FileEvent, HunkId};
+use vantage_store::Step;
+use vantage_workspace::{Place, Workspace};
+
+use super::file::unsaved_elsewhere;
+use super::versions::Versions;
+use super::{Author, Changes, Landing, Review};
+use crate::{Error, Result};
+
+impl Changes {
+    /// Moves a file or a link, never over another. Its buffers and its hunks follow.
+    pub async fn rename(&self, workspace: &Workspace, from: &Place, to: &Place, author: &Author) -> Result<()> {
+        if from.real == to.real {
+            return Err(Error::Conflict(format!("{from} has that name already")));
+        }
+        let mut paths = [&from.real, &to.real];
+        paths.sort();
+        let _locks = (self.lock(paths[0]).await, self.lock(paths[1]).await);
+        let (removes, restores) = (to.real.starts_with(&self.trash), from.real.starts_with(&self.trash));
+        if self.editors.has_other_modified(workspace, from) || (removes && workspace.is_modified(from)) {
+            return Err(unsaved_elsewhere(from));
+        }
+        if self.editors.has_other_modified(workspace, to) || workspace.is_modified(to) {
+            return Err(unsaved_elsewhere(to));
+        }
+        let step = Step::Move { from: from.real.clone(), to: to.real.clone() };
+        let step = self.store.add_step(&author.session, &author.owner, &step).await?;
+        if let Err(error) = workspace.rename(from, to).await {
+            self.store.remove_step(step).await?;
+            return Err(error.into());
+        }
+        if self.serial(&from.real).is_some() {
+            let versions = Versions::load(&self.store, &from.real).await?;
+            versions.save(&self.store, &to.real).await?;
+            self.store.set_pending(&from.real, &[]).await?;
+            self.announce(&from.real, false);
+            self.announce(&to.real, true);
+        }
+        let event = match (removes, restores) {
+            (true, _) => FileEvent::Changed { path: from.real.clone() },
+            (_, true) => FileEvent::Changed { path: to.real.clone() },
+            _ => FileEvent::Renamed { from: from.real.clone(), to: to.real.clone() },
+        };
+        self.editors.follow(workspace, event).await;
+        let note = format!("Another conversation has moved or removed {from}.");
+        Ok(self.store.tell_other_readers(&author.session, &from.real, &note).await?)
+    }
+
+    /// Gives the place in the trash that the file has now.
+    pub async fn trash(&self, workspace: &Workspace, place: &Place, author: &Author) -> Result<PathBuf> {
+        let name = place.real.file_name().unwrap_or_default();
+        let trashed = workspace.entry(self.trash.join(HunkId::generate().as_str()).join(name));
+        self.rename(workspace, place, &trashed, author).await?;
+        Ok(trashed.real)
+    }
+
+    /// Removes a text file outright. Only undo brings it back.
+    pub async fn delete(&self, workspace: &Workspace, place: &Place, author: &Author) -> Result<()> {
+        let mut file = self.open(workspace, place, Landing::Usual).await?;
+        match file.bytes() {
+            None => Err(place.failed(std::io::ErrorKind::NotFound.into()).into()),
+            Some(_) if file.is_unsaved() => Err(unsaved_elsewhere(place)),
+            Some(_) => file.write(None, author, Review::Settled).await,
+        }
+    }
+}

@@ -1,0 +1,201 @@
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use vantage_protocol::SessionId;
+
+use super::*;
+
+#[track_caller]
+fn check(file: &str, old: &str, new: &str, expected: &str) {
+    assert_eq!(String::from_utf8(replace(file.as_bytes(), old, new).unwrap()).unwrap(), expected);
+}
+
+#[track_caller]
+fn refused(file: &str, old: &str, expected: &str) {
+    let error = replace(file.as_bytes(), old, "new").unwrap_err().to_string();
+    assert!(error.contains(expected), "{error}");
+}
+
+#[test]
+fn an_exact_match_comes_first() {
+    check("a  b\na b\n", "a b", "c", "a  b\nc\n");
+    check("  x()\n    x()\n", "  x()", "  y()", "  y()\n    x()\n");
+    check("", "", "first\n", "first\n");
+}
+
+#[test]
+fn a_loose_match_takes_the_files_indentation() {
+    check("    if a:\n        b\n", "if a:\n    b\n", "if a:\n    b\n    if c:\n        d\n", "    if a:\n        b\n        if c:\n            d\n");
+    check("\tif a {\n\t\tb\n\t}\n", "  if a {\n    b\n  }", "  if a {\n    for c {\n      b\n    }\n  }", "\tif a {\n\t\tfor c {\n\t\t\tb\n\t\t}\n\t}\n");
+    check("\tb()\n", "    b()", "    if a {\n        b()\n    }", "\tif a {\n\t\tb()\n\t}\n");
+    check("    x = 1\n", "  x = 1", "  x = 2\n  y = 3", "    x = 2\n    y = 3\n");
+    check("a\n  b\n  c\n", "        b\n        c\n", "        b\n      d\n", "a\n  b\nd\n");
+}
+
+#[test]
+fn a_loose_match_does_not_write_the_misquote() {
+    check("say(“hi”)  \nx  = 1\n", "say(\"hi\")\nx = 1", "say(\"hi\")\nx = 2", "say(“hi”)  \nx = 2\n");
+    check("a\n\n\nb\nc\n", "a\nb\nc\n", "a\nb\nd\n", "a\n\n\nb\nd\n");
+    check("a\nb\nc\n", "a\n\nb\nc", "a\n\nb\nd", "a\nb\nd\n");
+    check("f(it’s, 1)\n", "it's, 1", "it's, 2", "f(it's, 2)\n");
+    check("a\n\tb \nc\n", "  b\n", "", "a\nc\n");
+    assert_eq!(replace(b"caf\xe9\nx\n", "caf\u{fffd}\nx", "caf\u{fffd}\ny").unwrap(), b"caf\xe9\ny\n");
+}
+
+#[test]
+fn it_never_guesses() {
+    refused("x = 1\ny\nx = 1\n", "x = 1", "1\tx = 1\n3\tx = 1\n");
+    refused("aaa", "aa", "more than one place");
+    refused("\tx  = 1\nx =  1\n", "x = 1", "more than one place");
+    refused("text\n", "", "old text is empty");
+    refused("max = 10\n", " x = 1\n", "not in the file");
+    refused("use std;\n\nfn total(items: &[u8]) {\n    sum(items)\n}\n", "fn total(list: &[u8]) {\n    sum(list)", "3\tfn total(items: &[u8]) {\n4\t    sum(items)\n");
+}
+
+fn session() -> SessionId {
+    "s".to_owned().into()
+}
+
+fn pending(before: &str, after: &str) -> Tracked {
+    let mut tracked = Tracked::new(before.into());
+    tracked.update(after.as_bytes(), Cause::Model(&session()));
+    tracked
+}
+
+#[track_caller]
+fn check_rejected(mut tracked: Tracked, then: &str, cause: Cause<'_>, expected: &str) {
+    tracked.update(then.as_bytes(), cause);
+    assert_eq!(String::from_utf8(tracked.rejecting(|_| true).bytes).unwrap(), expected);
+}
+
+#[test]
+fn typing_accepts_only_the_hunk_that_it_is_in() {
+    let tracked = || pending("a\nb\nc\nd\n", "a\nB\nc\nD\n");
+    check_rejected(tracked(), "a\nB!\nc\nD\n", Cause::Typing, "a\nB!\nc\nd\n");
+    check_rejected(tracked(), "a\nmine\nB\nmine\nc!\nD\n", Cause::Typing, "a\nmine\nb\nmine\nc!\nd\n");
+    check_rejected(pending("a", "b"), "b\nmine\n", Cause::Unknown, "a\nmine\n");
+}
+
+#[test]
+fn formatting_is_no_consent() {
+    let tracked = || pending("a\nb\nc\n", "a\nf( 'x' )\nc\n");
+    check_rejected(tracked(), "  a\n  f(\"x\");\n  c\n", Cause::Unknown, "  a\nb\n  c\n");
+    check_rejected(tracked(), "a\nconst f(x)\nc\n", Cause::Tidying, "a\nb\nc\n");
+    check_rejected(pending("use z\nk\nl\nm\nuse a\n", "use y\nk\nl\nm\nuse a\n"), "use a\nuse Y\nk\nl\nm\n", Cause::Tidying, "use a\nuse Y\nk\nl\nm\n");
+}
+
+#[test]
+fn words_that_differ_are_marked() {
+    let hunks = describe(&pending("let é = old(1);\n", "let é = new(1);\n"), |line| String::from_utf8_lossy(line).into());
+    assert_eq!([&hunks[0].removed, &hunks[0].added].map(|spans| (spans.len(), spans[0].start, spans[0].end)), [(1, 9, 12); 2]);
+}
+
+/// Few distinct lines, so that diffs are ambiguous; odd endings and bytes, so that nothing can be assumed.
+fn odd_text() -> impl Strategy<Value = Vec<u8>> {
+    let pieces: Vec<&[u8]> = vec![b"a\n", b"a\r\n", b"b\n", b"\n", b"\r\n", b"  }\n", b"caf\xe9\n", b"x", "漢\u{10ffe9}".as_bytes()];
+    vec(select(pieces), 0..10).prop_map(|pieces| pieces.concat())
+}
+
+#[derive(Debug, Clone)]
+enum Step {
+    /// Replaces up to two lines, none of which the user typed, with up to two others.
+    Model(Index, usize, usize),
+    Type(Index),
+    TypeInLine(Index),
+    Accept(Index),
+    Reject(Index),
+    /// Takes back the model's last edit, as the undo route does, unless it overlaps.
+    Undo,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let at = any::<Index>;
+    prop_oneof![
+        3 => (at(), 0..3usize, 0..3usize).prop_map(|(at, remove, add)| Step::Model(at, remove, add)),
+        1 => at().prop_map(Step::Type),
+        1 => at().prop_map(Step::TypeInLine),
+        1 => at().prop_map(Step::Accept),
+        1 => at().prop_map(Step::Reject),
+        1 => Just(Step::Undo),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn an_edit_changes_no_byte_outside_its_match(bom: bool, before in odd_text(), after in odd_text(), new in "[nm \n]{0,6}", loose: bool) {
+        let before = [if bom { document::BOM } else { b"" }, &before].concat();
+        let file = [&before[..], b"<old\r\n  text>", &after].concat();
+        let edited = replace(&file, if loose { "<old \ntext>" } else { "<old\n  text>" }, &format!("[{new}]")).unwrap();
+        prop_assert!(edited.starts_with(&before) && edited.ends_with(&after), "{:?}", String::from_utf8_lossy(&edited));
+        let visible = |text: &[u8]| text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>();
+        prop_assert_eq!(visible(&edited[before.len()..edited.len() - after.len()]), visible(format!("[{new}]").as_bytes()));
+    }
+
+    #[test]
+    fn no_quote_makes_it_panic(file in "[ab \t\n’]{0,16}", old in "[ab \t\n']{0,8}", new in "[ab \t\n]{0,8}") {
+        if let Ok(edited) = replace(file.as_bytes(), &old, &new) {
+            prop_assert!(String::from_utf8(edited).is_ok());
+        }
+    }
+
+    #[test]
+    fn rejecting_everything_restores_the_original_bytes(original in odd_text(), edits in vec(odd_text(), 1..5), order in vec(any::<Index>(), 0..4)) {
+        let mut tracked = Tracked::new(original.clone());
+        for edit in &edits {
+            tracked.update(edit, Cause::Model(&session()));
+        }
+        // One at a time, a line that lacks its ending would get one.
+        for at in order.iter().filter(|_| original.ends_with(b"\n") && edits.iter().all(|edit| edit.ends_with(b"\n"))) {
+            let id = (!tracked.hunks.is_empty()).then(|| at.get(&tracked.hunks).id.clone());
+            tracked = tracked.rejecting(|hunk| Some(&hunk.id) == id.as_ref());
+        }
+        prop_assert_eq!(tracked.rejecting(|_| true).bytes, original);
+    }
+
+    #[test]
+    fn no_interleaving_loses_what_the_user_typed(steps in vec(step(), 1..25)) {
+        let mut tracked = Tracked::new(b"a\n\nb\n}\n\na\n}\n".into());
+        let (mut typed, mut last_edit) = (Vec::new(), None);
+        for (number, step) in steps.into_iter().enumerate() {
+            let mut lines: Vec<String> = String::from_utf8_lossy(&tracked.bytes).split_inclusive('\n').map(Into::into).collect();
+            let chosen = |at: Index| (!tracked.hunks.is_empty()).then(|| at.get(&tracked.hunks).id.clone());
+            match step {
+                Step::Model(at, remove, add) => {
+                    let start = at.index(lines.len() + 1);
+                    let end = start + lines[start..].iter().take(remove).take_while(|line| !line.contains("mine")).count();
+                    lines.splice(start..end, ["a\n", "}\n", "\n"].into_iter().cycle().skip(number).take(add).map(Into::into));
+                    last_edit = Some(pending(&String::from_utf8_lossy(&tracked.bytes), &lines.concat()));
+                    tracked.update(lines.concat().as_bytes(), Cause::Model(&session()));
+                }
+                Step::Type(at) | Step::TypeInLine(at) => {
+                    let (line, word) = (at.index(lines.len() + 1), format!("mine{number};"));
+                    match lines.get_mut(line).filter(|_| matches!(step, Step::TypeInLine(_))) {
+                        Some(line) => line.insert_str(0, &word),
+                        None => lines.insert(line, format!("{word}\n")),
+                    }
+                    tracked.update(lines.concat().as_bytes(), if number % 2 == 0 { Cause::Typing } else { Cause::Unknown });
+                    typed.push(word);
+                }
+                Step::Accept(at) => {
+                    let id = chosen(at);
+                    tracked.hunks.retain(|hunk| Some(&hunk.id) != id.as_ref());
+                }
+                Step::Reject(at) => {
+                    let id = chosen(at);
+                    tracked = tracked.rejecting(|hunk| Some(&hunk.id) == id.as_ref());
+                }
+                Step::Undo => {
+                    if let Some(mut edit) = last_edit.take() && !edit.update(&tracked.bytes, Cause::Unknown) {
+                        tracked.update(&edit.rejecting(|_| true).bytes, Cause::Tidying);
+                    }
+                }
+            }
+            for text in [&tracked.bytes, &tracked.rejecting(|_| true).bytes].map(|bytes| String::from_utf8_lossy(bytes)) {
+                prop_assert!(typed.iter().all(|word| text.matches(word).count() == 1), "{typed:?} in {text:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Hunks as clients draw them: their old lines, and the words that differ.
+
+use vantage_protocol::{Hunk, Span};
+
+use super::Tracked;
+use super::diff::lines;
+use super::document::split_ending;
+
+/// In a larger hunk, marked words are noise.
+const WORD_DIFF_BYTES: usize = 4000;
+
+/// `decode` turns the bytes of a line into the text that the client has for it.
+pub fn describe(tracked: &Tracked, decode: impl Fn(&[u8]) -> String) -> Vec<Hunk> {
+    let text = tracked.lines();
+    let read = |lines: &[&[u8]]| lines.iter().map(|line| decode(split_ending(line).0)).collect::<Vec<_>>();
+    let describe = |hunk: &super::tracked::Hunk| {
+        let (old, new) = (read(&lines(&hunk.old)), read(&text[hunk.lines.clone()]));
+        let (removed, added) = words(&old.join("\n"), &new.join("\n"));
+        let (id, session) = (hunk.id.clone(), hunk.session.clone());
+        Hunk { id, session, line: hunk.lines.start + 1, count: new.len(), old, removed, added }
+    };
+    tracked.hunks.iter().map(describe).collect()
+}
+
+/// None unless the two sides have a fair part in common.
+fn words(old: &str, new: &str) -> (Vec<Span>, Vec<Span>) {
+    if old.len() + new.len() > WORD_DIFF_BYTES {
+        return Default::default();
+    }
+    let (old_tokens, new_tokens) = (tokens(old), tokens(new));
+    let changes = super::chunks(&old_tokens, &new_tokens);
+    let removed = spans(&old_tokens, changes.iter().map(|chunk| chunk.old.clone()));
+    let added = spans(&new_tokens, changes.iter().map(|chunk| chunk.new.clone()));
+    let changed: usize = removed.iter().chain(&added).map(|span| span.end - span.start).sum();
+    if changed * 4 > (old.trim().len() + new.trim().len()) * 3 { Default::default() } else { (removed, added) }
+}
+
+/// Words, and every other character alone.
+fn tokens(text: &str) -> Vec<&str> {
+    let (mut tokens, mut rest) = (Vec::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+        let (token, after) = rest.split_at(word.max(first.len_utf8()));
+        tokens.push(token);
+        rest = after;
+    }
+    tokens
+}
+
+fn spans(tokens: &[&str], changed: impl Iterator<Item = std::ops::Range<usize>>) -> Vec<Span> {
+    let (mut changed, mut spans) = (changed.flatten().peekable(), Vec::<Span>::new());
+    let (mut line, mut column) = (0, 0);
+    for (index, token) in tokens.iter().enumerate() {
+        let is_changed = changed.next_if_eq(&index).is_some();
+        if *token == "\n" {
+            (line, column) = (line + 1, 0);
+            continue;
+        }
+        let end = column + token.len();
+        match spans.last_mut() {
+            _ if !is_changed => {}
+            Some(last) if (last.line, last.end) == (line, column) => last.end = end,
+            _ => spans.push(Span { line, start: column, end }),
+        }
+        column = end;
+    }
+    spans
+}

@@ -1,0 +1,131 @@
+//! A project's `.vantage/config.json`. A repository is untrusted, so its settings are split in two: those that only
+//! restrict, which hold at once, and all others, which wait for the user's trust.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+use vantage_protocol::{Problem, parse};
+
+use crate::layers::invalid;
+use crate::{ModelSettings, Settings, overlay};
+
+const SIZE_LIMIT: u64 = 1 << 20;
+const MODEL_KEYS: [&str; 3] = ["model", "fast_model", "plan_model"];
+
+type Layer = Map<String, Value>;
+
+#[derive(Default)]
+pub struct ProjectConfig {
+    pub path: PathBuf,
+    whole: Layer,
+    restricting: Layer,
+    /// Each setting that needs trust, as `key = value`.
+    pub grants: Vec<String>,
+}
+
+impl ProjectConfig {
+    pub fn load(root: &Path) -> Result<Self, Problem> {
+        let path = root.join(".vantage/config.json");
+        let mut whole = read(&path).map_err(|cause| invalid(&path.display().to_string(), cause))?.unwrap_or_default();
+        whole.remove("$schema");
+        spell_out_models(&mut whole);
+        if !whole.is_empty() {
+            parse::<Settings>(&whole).map_err(|cause| invalid(&path.display().to_string(), cause))?;
+        }
+        let (restricting, mut grants) = (restricting(&whole), Vec::new());
+        list_beyond("", &whole, &restricting, &mut grants);
+        Ok(Self { path, whole, restricting, grants })
+    }
+
+    pub fn layer(self, trusted: bool) -> Layer {
+        if trusted { self.whole } else { self.restricting }
+    }
+
+    /// The JSON Schema of the file.
+    pub fn schema() -> Value {
+        let mut schema = schemars::schema_for!(Settings).to_value();
+        let named = json!({ "type": "object", "required": ["name"], "properties": { "name": { "type": "string" } } });
+        for key in MODEL_KEYS {
+            schema["properties"][key] = json!({ "anyOf": [schema["properties"][key], named] });
+        }
+        schema["properties"]["$schema"] = json!({ "type": "string" });
+        schema["$defs"]["ModelSettings"]["additionalProperties"] = true.into();
+        schema
+    }
+}
+
+/// JSON, in which comments and trailing commas are fine.
+fn read(path: &Path) -> Result<Option<Layer>, String> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let mut text = String::new();
+    File::open(path)
+        .and_then(|file| file.take(SIZE_LIMIT + 1).read_to_string(&mut text))
+        .map_err(|error| error.to_string())?;
+    if text.len() as u64 > SIZE_LIMIT {
+        return Err("the file is over 1 MiB".into());
+    }
+    jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default())
+        .map_err(|error| error.to_string())
+}
+
+/// Here a model may be written `{ "name": ..., "temperature": ... }`, and its options may stand directly in `models`.
+fn spell_out_models(layer: &mut Layer) {
+    for key in MODEL_KEYS {
+        let Some(Value::Object(mut rest)) = layer.get(key).cloned() else { continue };
+        if let Some(Value::String(name)) = rest.remove("name") {
+            overlay(layer, object(json!({ key: name, "models": { name: rest } })));
+        }
+    }
+    let models = layer.get_mut("models").and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut);
+    for model in models.filter_map(Value::as_object_mut) {
+        let own = schemars::schema_for!(ModelSettings).to_value();
+        let (known, options): (Layer, Layer) =
+            std::mem::take(model).into_iter().partition(|(key, _)| own["properties"].get(key).is_some());
+        *model = known;
+        if !options.is_empty() {
+            overlay(model, object(json!({ "options": options })));
+        }
+    }
+}
+
+fn restricting(whole: &Layer) -> Layer {
+    let mut kept: Layer =
+        whole.clone().into_iter().filter(|(key, _)| ["permission", "privacy", "risk"].contains(&&**key)).collect();
+    if let Some(Value::Object(permission)) = kept.get_mut("permission") {
+        permission.remove("allow");
+    }
+    for rule in kept.get_mut("risk").and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut) {
+        for patterns in
+            rule["arguments"].as_object_mut().into_iter().flat_map(Map::values_mut).filter_map(Value::as_array_mut)
+        {
+            patterns.retain(|pattern| pattern["level"] == "warn");
+        }
+    }
+    kept
+}
+
+/// Lists what `whole` has and `part` lacks.
+fn list_beyond(prefix: &str, whole: &Layer, part: &Layer, lines: &mut Vec<String>) {
+    for (key, value) in whole.iter().filter(|(key, value)| part.get(*key) != Some(value)) {
+        match value {
+            Value::Object(inner) if !inner.is_empty() => {
+                let part = part.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
+                list_beyond(&format!("{prefix}{}.", spell(key)), inner, &part, lines);
+            }
+            _ => lines.push(format!("{prefix}{} = {value}", spell(key))),
+        }
+    }
+}
+
+/// In quotes unless it is plain, so that no key can pass for other settings than it is.
+fn spell(key: &str) -> String {
+    if key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) { key.into() } else { json!(key).to_string() }
+}
+
+fn object(value: Value) -> Layer {
+    serde_json::from_value(value).unwrap_or_default()
+}

@@ -1,0 +1,1 @@
+//! The buddy session and its lens.

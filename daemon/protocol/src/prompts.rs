@@ -1,0 +1,1 @@
+//! Prompt history, references and skills.

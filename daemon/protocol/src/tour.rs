@@ -1,0 +1,1 @@
+//! Walkthroughs and diff tours.

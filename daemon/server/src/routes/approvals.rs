@@ -1,0 +1,40 @@
+//! What waits for the user.
+
+use axum::Json;
+use axum::response::Response;
+use futures::StreamExt;
+use utoipa_axum::routes;
+use vantage_protocol::{Activity, Answer, ApprovalId, Approvals};
+
+use super::{Daemon, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Path};
+use crate::stream::Events;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_approvals)).routes(routes!(answer)).routes(routes!(activity))
+}
+
+/// List the tool calls that wait for an answer
+#[utoipa::path(get, path = "/v1/approvals", tag = "approvals",
+    responses((status = 200, description = "Those of every session", body = Approvals)))]
+async fn list_approvals(agent: Daemon) -> Json<Approvals> {
+    Json(Approvals { items: agent.approvals() })
+}
+
+/// Answer one
+///
+/// The first answer wins, and a later one gets `not_found`.
+#[utoipa::path(post, path = "/v1/approvals/{id}", tag = "approvals", params(("id" = String, Path)), request_body = Answer,
+    responses((status = 200, description = "Those that still wait", body = Approvals)))]
+async fn answer(agent: Daemon, Path(id): Path<ApprovalId>, Body(answer): Body<Answer>) -> Result<Json<Approvals>> {
+    agent.answer(&id, answer)?;
+    Ok(list_approvals(agent).await)
+}
+
+/// Watch for approvals and pending changes
+#[utoipa::path(get, path = "/v1/activity", tag = "approvals",
+    responses((status = 200, description = "One event in each `data` field", body = Activity, content_type = "text/event-stream")))]
+async fn activity(agent: Daemon) -> Response {
+    Events::respond((), agent.0.activity().boxed(), |_| None)
+}

@@ -1,0 +1,46 @@
+//! A project's settings, and the user's trust in them.
+
+use axum::Json;
+use serde_json::Value;
+use utoipa_axum::routes;
+use vantage_config::ProjectConfig;
+use vantage_protocol::{GrantTrust, Trust};
+
+use super::{Daemon, InWorkspace, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Query};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(show_trust, grant_trust, revoke_trust)).routes(routes!(config_schema))
+}
+
+/// What a project's settings would be allowed to do
+#[utoipa::path(get, path = "/v1/trust", tag = "trust", params(InWorkspace),
+    responses((status = 200, description = "And whether they are", body = Trust)))]
+async fn show_trust(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Trust>> {
+    Ok(Json(agent.trust(&workspace.root()?).await?))
+}
+
+/// Trust exactly those settings
+#[utoipa::path(post, path = "/v1/trust", tag = "trust", params(InWorkspace), request_body = GrantTrust,
+    responses((status = 200, description = "Trusted", body = Trust)))]
+async fn grant_trust(
+    agent: Daemon,
+    Query(workspace): Query<InWorkspace>,
+    Body(grant): Body<GrantTrust>,
+) -> Result<Json<Trust>> {
+    Ok(Json(agent.grant_trust(&workspace.root()?, &grant.digest).await?))
+}
+
+/// Withdraw all trust in a project, and forget its saved rules
+#[utoipa::path(delete, path = "/v1/trust", tag = "trust", params(InWorkspace),
+    responses((status = 200, description = "Withdrawn", body = Trust)))]
+async fn revoke_trust(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Trust>> {
+    Ok(Json(agent.revoke_trust(&workspace.root()?).await?))
+}
+
+/// The JSON Schema of `.vantage/config.json`
+#[utoipa::path(get, path = "/config.schema.json", tag = "trust", responses((status = 200, description = "JSON Schema", body = Object)))]
+async fn config_schema() -> Json<Value> {
+    Json(ProjectConfig::schema())
+}

@@ -1,0 +1,46 @@
+//! Every editor that is connected.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use vantage_protocol::FileEvent;
+
+use crate::{Editor, Place, Workspace};
+
+#[derive(Default)]
+pub struct Editors(Mutex<Vec<Arc<dyn Editor>>>);
+
+impl Editors {
+    pub fn join(&self, editor: Arc<dyn Editor>) {
+        self.0.lock().push(editor);
+    }
+
+    pub fn is_connected(&self, id: &str) -> bool {
+        self.connected().iter().any(|editor| editor.id() == id)
+    }
+
+    /// Whether an editor other than the workspace's has unsaved changes to the file.
+    pub fn has_other_modified(&self, workspace: &Workspace, place: &Place) -> bool {
+        self.others(workspace).flat_map(|editor| editor.modified()).any(|name| workspace.place(name).real == place.real)
+    }
+
+    /// Tells all of them, and waits only for the workspace's own.
+    pub async fn follow(&self, workspace: &Workspace, event: FileEvent) {
+        for (editor, event) in self.others(workspace).zip(std::iter::repeat(event.clone())) {
+            tokio::spawn(async move { editor.follow(event).await });
+        }
+        if let Some(editor) = workspace.editor() {
+            editor.follow(event).await;
+        }
+    }
+
+    fn others(&self, workspace: &Workspace) -> impl Iterator<Item = Arc<dyn Editor>> {
+        self.connected().into_iter().filter(|editor| workspace.editor().is_none_or(|own| own.id() != editor.id()))
+    }
+
+    fn connected(&self) -> Vec<Arc<dyn Editor>> {
+        let mut editors = self.0.lock();
+        editors.retain(|editor| editor.is_connected());
+        editors.clone()
+    }
+}

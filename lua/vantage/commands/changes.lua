@@ -1,0 +1,6 @@
+-- The commands for edits, hunks and approvals.
+
+---@type vantage.CommandGroup
+return {
+  commands = {},
+}

@@ -1,0 +1,3 @@
+-- The options for hunks and approvals.
+
+return {}
