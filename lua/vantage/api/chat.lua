@@ -1,8 +1,11 @@
 local M = {}
 
----Opens the chat, and sends `opts.args` if there are any.
----@param opts? vantage.CommandOpts
+---Opens the chat, and sends `opts.args` if there are any. With `bang`, the answer goes into the buffer instead.
+---@param opts? vantage.CommandOpts|{ bang?: boolean }
 function M.chat(opts)
+  if opts and opts.bang then
+    return require("vantage.changes.inline").run(opts)
+  end
   require("vantage.chat").open(opts or {})
 end
 

@@ -9,7 +9,7 @@ local NEAR_TOP_LINES = 10
 ---@class vantage.Conversation
 ---@field title string
 ---@field model string?
----@field private session string? A new chat has none until its first prompt is accepted.
+---@field session string? A new chat has none until its first prompt is accepted.
 ---@field private on_change fun() Title, model or `is_busy` may have changed.
 ---@field private open_runs table<string, true?>
 ---@field private backlog fun()[]? What waits for the answer to a submit, so that the order holds.
@@ -155,6 +155,9 @@ function Conversation:follow(cursor)
     return
   end
   self.stop_stream = runs.follow(self.session, cursor, function(event)
+    if event.type == "head.moved" then
+      return self:attach(transcript.document.buf)
+    end
     transcript:apply(event)
     if event.run and vim.startswith(event.type, "run.") then
       self.open_runs[event.run] = event.type ~= "run.finished" or nil

@@ -116,6 +116,18 @@ function M.resume(session)
   show()
 end
 
+---@return string? id Of the conversation that the chat shows. A new one has none until its first prompt.
+function M.session()
+  return conversation.session
+end
+
+---Puts a prompt back in the input, and opens no window.
+---@param text string
+function M.restore_prompt(text)
+  panel = panel or make_panel()
+  panel:restore(text)
+end
+
 ---@param done vantage.OnCancelled
 function M.cancel(done)
   conversation:cancel(done)

@@ -3,7 +3,10 @@
 ---@type vantage.CommandGroup
 return {
   commands = {
-    chat = { "Vantage", { desc = "Open the chat, and send a prompt", nargs = "*", range = true } },
+    chat = {
+      "Vantage",
+      { desc = "Open the chat, and send a prompt; with !, write in place", nargs = "*", range = true, bang = true },
+    },
     new_chat = { "VantageNew", { desc = "Start a new chat", nargs = "*", range = true } },
     sessions = { "VantageSessions", { desc = "Pick a stored conversation; with !, of any workspace", bang = true } },
   },

@@ -55,7 +55,7 @@ function M.tool(title, status, result)
   local icon = TOOL[status] or TOOL.running
   local head = { icon, { chunks.line(title, 200), "VantageMuted" } }
   if result and status ~= "ok" then
-    local reason = chunks.line(result:sub(1, 1000):match("[^\n]*"), 120)
+    local reason = chunks.line(result:sub(1, 1000):match("[^\n]*"):gsub("^Error: ", ""), 120)
     head[3] = { "  " .. status .. (reason ~= "" and ": " .. reason or ""), icon[2] }
   end
   return { head = head, lines = {}, compact = true }
@@ -76,6 +76,15 @@ function M.retry(event)
   return M.notice("warning", ("Retrying in %d s (attempt %d): %s"):format(seconds, event.attempt, event.error.detail))
 end
 
+---@param event vantage.Event
+---@return vantage.Part
+function M.approval(event)
+  local title = { chunks.line(event.title, 200), "VantageWarning" }
+  local head =
+    { { "? ", "VantageWarning" }, title, { "  waits for ", "VantageMuted" }, { ":VantageAnswer", "VantageKey" } }
+  return { head = head, lines = {}, compact = true }
+end
+
 ---A prompt that the model has not seen.
 ---@param why string
 ---@param prompt string
@@ -91,6 +100,9 @@ local by_kind = {
     for _, block in ipairs(entry.content) do
       local label = block.label or block.name
       head[#head + 1] = label and { " · " .. chunks.line(label, 80), "VantageMuted" }
+    end
+    if text == "" and #head == 1 then
+      return {}
     end
     return {
       { head = head, rule = true, lines = text ~= "" and split(text) or {} },

@@ -12,6 +12,7 @@ local parts = require("vantage.ui.stream.parts")
 ---@field package answers_only boolean
 ---@field package drafts table<string, vantage.Draft?> The messages in flight, by entry.
 ---@field package tools table<string, vantage.Part?> The calls under way.
+---@field package approvals table<string, { run: string, part: vantage.Part }?> The ones that wait, by id.
 ---@field package trailing table<string, vantage.Part?> Passing parts, which stay below all others.
 local Transcript = {}
 Transcript.__index = Transcript
@@ -25,6 +26,7 @@ function Transcript.new(buf, opts)
     answers_only = opts.answers_only == true,
     drafts = {},
     tools = {},
+    approvals = {},
     trailing = {},
   }, Transcript)
 end
@@ -90,6 +92,15 @@ function Transcript:stream(entry, kind, text)
   self.document:append(draft[kind], text)
 end
 
+---@package
+---@param approval string
+function Transcript:settle(approval)
+  if self.approvals[approval] then
+    self:replace(self.approvals[approval].part, nil)
+    self.approvals[approval] = nil
+  end
+end
+
 ---@type table<string, fun(self: vantage.Transcript, event: vantage.Event)>
 local on = {}
 
@@ -134,6 +145,17 @@ on["tool.started"] = function(self, event)
   end
 end
 
+on["approval.requested"] = function(self, event)
+  if not self.approvals[event.id] then
+    self.approvals[event.id] = { run = event.run, part = parts.approval(event) }
+    self:add({ self.approvals[event.id].part })
+  end
+end
+
+on["approval.answered"] = function(self, event)
+  self:settle(event.id)
+end
+
 on["run.queued"] = function(self, event)
   if not self.answers_only then
     self:trail(event.run, parts.unsent("Queued", event.prompt))
@@ -145,6 +167,11 @@ on["run.retrying"] = function(self, event)
 end
 
 on["run.finished"] = function(self, event)
+  for id, approval in pairs(self.approvals) do
+    if approval.run == event.run then
+      self:settle(id)
+    end
+  end
   local queued = self.trailing[event.run]
   if queued then
     -- It never became an entry, and this may be the only copy that the user can reach.
