@@ -1,8 +1,8 @@
--- `:VantageCancel`: stops this editor's explanations and questions, its chat, and the workspace's shared session.
-local ask = require("vantage.review.ask")
+-- `:VantageCancel`: stops this editor's review commands, its chat, and the workspace's shared session.
 local chat = require("vantage.chat")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
+local requests = require("vantage.review.request")
 local scope = require("vantage.editor.scope")
 
 local M = {}
@@ -14,7 +14,10 @@ end
 
 ---@param callback? fun(err: string?, result: vantage.Result?)
 function M.all(callback)
-  local cancels = vim.list_extend({ cancel_shared, chat.cancel }, vim.tbl_values(ask.under_way))
+  local cancels = { cancel_shared, chat.cancel }
+  for request in pairs(requests.under_way) do
+    table.insert(cancels, request.cancel)
+  end
   local waiting, stopped, failure = #cancels, {}, nil ---@type integer, table<string, true>, string?
 
   local function report()
