@@ -57,7 +57,7 @@ async fn a_bad_config_file_is_named_with_its_key_or_line_in_the_same_words_for_e
         ("base_ulr = 'x'", "config.toml: `providers.local.base_ulr`: unknown field"),
         ("context_window = 'big'", "`providers.local.context_window`: invalid type"),
         ("[[agent.models]]\napiKey = 'hunter2", "config.toml, line 6"),
-        ("[permission.deny.read.arguments]\npath = ['(']", "the rule permission.deny.read"),
+        ("[permission.deny.read.arguments]\npath = ['(']", "Bad rule permission.deny.read"),
     ] {
         sandbox.configure_more(toml);
         let reply = api.post(&runs, json!({ "prompt": "Hi" })).await;

@@ -9,20 +9,28 @@ mod openapi;
 mod policy;
 mod runs;
 mod sessions;
+mod spending;
 mod tools;
 mod websocket;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::provider::Turn;
 use crate::support::Sandbox;
 
-/// Has the model make `calls` in one turn of a new session, and gives their entries.
+/// Has the model make `calls` in one turn of a new session, and gives their entries. Whatever asks is denied.
 async fn call_all(sandbox: &Sandbox, calls: &[(&str, Value)]) -> Vec<Value> {
     let turn = calls.iter().fold(Turn::text(""), |turn, (name, arguments)| turn.and_call(name, arguments.clone()));
     sandbox.provider.script([turn, Turn::text("Done.")]);
     let api = sandbox.daemon().await;
-    let outcome = api.ask(&api.session().await, "Look").await;
+    let mut events = api.run(&api.session().await, json!({ "prompt": "Look" })).await;
+    while let Some(event) = events.next().await {
+        if event["type"] == "approval.requested" {
+            let denial = json!({ "decision": "deny", "reason": event["reason"] });
+            api.post(&format!("/v1/approvals/{}", event["id"].as_str().unwrap()), denial).await;
+        }
+    }
+    let outcome = events.finish().await;
     assert_eq!(outcome.status, "completed", "{outcome:#?}");
     outcome.entries("tool").into_iter().cloned().collect()
 }

@@ -2,16 +2,18 @@ use serde_json::Value;
 
 use crate::support::Sandbox;
 
-const COMMITTED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../openapi/openapi.json");
-
 #[tokio::test]
-async fn the_committed_document_is_the_served_one() {
+async fn the_committed_documents_are_the_served_ones() {
     let sandbox = Sandbox::new().await;
-    let served = format!("{:#}\n", sandbox.daemon().await.get("/openapi.json").await.json);
-    if std::env::var_os("UPDATE_OPENAPI").is_some() {
-        std::fs::write(COMMITTED, &served).unwrap();
+    for (route, file) in [("/openapi.json", "openapi/openapi.json"), ("/config.schema.json", "docs/config.schema.json")]
+    {
+        let served = format!("{:#}\n", sandbox.daemon().await.get(route).await.json);
+        let committed = format!("{}/../../{file}", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("UPDATE_OPENAPI").is_some() {
+            std::fs::write(&committed, &served).unwrap();
+        }
+        assert!(std::fs::read_to_string(committed).unwrap() == served, "{file} is stale: run `make openapi`");
     }
-    assert!(std::fs::read_to_string(COMMITTED).unwrap() == served, "openapi/openapi.json is stale: run `make openapi`");
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ const SECRETS: [&str; 7] =
     [".env", "app/.ENV.local", "certs/tls.key", "id_ed25519", ".npmrc", "credentials.json", ".aws/config"];
 
 #[tokio::test]
-async fn secrets_and_paths_outside_the_workspace_are_refused() {
+async fn secrets_and_paths_outside_the_workspace_need_a_yes() {
     let sandbox = Sandbox::new().await;
     let outside = sandbox.write("../home/outside.txt", "hunter2");
     for secret in SECRETS {
@@ -76,13 +76,14 @@ async fn only_an_absolute_allow_pattern_reaches_outside() {
 }
 
 #[tokio::test]
-async fn the_home_folder_is_not_read_as_a_workspace() {
+async fn the_home_folder_is_not_read_unasked_as_a_workspace() {
     let sandbox = Sandbox::new().await;
     sandbox.write("../home/diary.txt", "dear diary");
     sandbox.provider.script([Turn::call("read", json!({ "path": "diary.txt" })), Turn::text("No.")]);
     let api = sandbox.daemon().await;
-    let outcome = api.ask(&api.session_with(json!({ "workspace": sandbox.home })).await, "Look").await;
-    assert_eq!(outcome.entries("tool")[0]["status"], "denied");
+    let mut events =
+        api.run(&api.session_with(json!({ "workspace": sandbox.home })).await, json!({ "prompt": "Look" })).await;
+    assert_eq!(events.until("approval.requested").await["reason"], "the workspace is the home folder or /");
 }
 
 #[tokio::test]

@@ -66,7 +66,8 @@ impl Events {
     }
 
     pub async fn finish(mut self) -> Outcome {
-        let last = self.until("run.finished").await;
+        let ended = self.seen.last().filter(|last| last["type"] == "run.finished").cloned();
+        let last = if let Some(last) = ended { last } else { self.until("run.finished").await };
         let (status, text) = (last["status"].as_str().unwrap().into(), standing_text(&self.seen));
         Outcome { status, text, error: last["error"].clone(), events: self.seen }
     }

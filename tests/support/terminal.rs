@@ -1,7 +1,7 @@
 //! The binary on a real pseudo-terminal of 40 columns, and the screen that it leaves.
 
 use pty_process::{Pty, Size};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 
 use super::{BINARY, Sandbox, within};
@@ -20,6 +20,10 @@ impl Terminal {
         let command = pty_process::Command::new(BINARY).args(arguments).current_dir(&sandbox.project);
         let child = command.env_clear().envs(variables).env("TERM", "xterm").kill_on_drop(true).spawn(pts).unwrap();
         (Self { pty, screen: vt100::Parser::new(40, 40, 0) }, child)
+    }
+
+    pub async fn send(&mut self, keys: &str) {
+        self.pty.write_all(keys.as_bytes()).await.unwrap();
     }
 
     /// The screen, once it shows `text`.
