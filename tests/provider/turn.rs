@@ -4,7 +4,7 @@ use std::io;
 
 use axum::Json;
 use axum::body::{Body, Bytes};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use serde_json::Value;
@@ -19,7 +19,7 @@ pub struct Turn {
     calls: Vec<(String, String)>,
     end: End,
     refusal: Option<(u16, String)>,
-    retry_after: Option<u64>,
+    headers: HeaderMap,
     raw: Option<String>,
     bytewise: bool,
     live: Option<mpsc::UnboundedReceiver<Step>>,
@@ -88,7 +88,13 @@ impl Turn {
     }
 
     pub fn retry_after(self, seconds: u64) -> Self {
-        Self { retry_after: Some(seconds), ..self }
+        self.header("retry-after", &seconds.to_string())
+    }
+
+    /// For an HTTP error.
+    pub fn header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.insert(name, value.parse().unwrap());
+        self
     }
 
     /// Closes the connection with no finish event.
@@ -118,8 +124,7 @@ impl Turn {
 
     pub(super) fn respond(mut self, mut wire: Box<dyn Wire>, serial: usize) -> Response {
         if let Some((status, message)) = &self.refusal {
-            let wait = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]);
-            return (StatusCode::from_u16(*status).unwrap(), wait, Json(wire.refusal(message))).into_response();
+            return (StatusCode::from_u16(*status).unwrap(), self.headers, Json(wire.refusal(message))).into_response();
         }
         let content_type = [(header::CONTENT_TYPE, wire.content_type())];
         let size = if self.bytewise { 1 } else { usize::MAX };

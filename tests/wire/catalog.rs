@@ -63,7 +63,8 @@ async fn lists_are_read_to_their_last_page() {
     let listing = library.models.list(None, &library.settings, &library.env).await;
     let found: Vec<_> = listing.models.iter().map(|model| (&*model.name, model.context_window)).collect();
     let haiku = ("anthropic/claude-haiku-4-5", Some(200_000));
-    assert_eq!(found, [("anthropic/a", Some(1000)), haiku, ("gemini/c", Some(9)), ("ollama/e:1b", None)]);
+    let configured = ("anthropic/claude-opus-4-5", Some(5000));
+    assert_eq!(found, [("anthropic/a", Some(1000)), haiku, configured, ("gemini/c", Some(9)), ("ollama/e:1b", None)]);
     assert_eq!(listing.problems, []);
     assert_eq!(library.provider.requests_to("/v1/models")[1].path, "/v1/models?after_id=a");
     assert_eq!(library.provider.requests_to("/v1beta/models")[1].path, "/v1beta/models?pageToken=t");

@@ -3,8 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
-use vantage_model::LoginStep;
-use vantage_protocol::ErrorCode;
+use vantage_protocol::{ErrorCode, LoginStep};
 
 use super::library::Library;
 use super::{Conversation, KEY, assert_answers};
@@ -60,7 +59,10 @@ async fn a_key_written_where_a_variables_name_belongs_is_not_repeated() {
 async fn a_pasted_key_is_private_lasts_and_yields_to_a_variable() {
     let mut library = groq().await;
     assert_eq!(library.login("groq", Some("two words")).await.unwrap_err().code, ErrorCode::InvalidRequest);
-    assert_eq!(library.login("groq", Some(" pasted\n")).await.unwrap(), [LoginStep::Done]);
+    assert_eq!(
+        library.login("groq", Some(" pasted\n")).await.unwrap(),
+        [LoginStep::Done { message: "Logged in to groq.".into() }]
+    );
     let file = library.home.path().join("credentials.json");
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     library.restart();
@@ -69,7 +71,7 @@ async fn a_pasted_key_is_private_lasts_and_yields_to_a_variable() {
     library.env.0.insert("GROQ_API_KEY".into(), "exported".into());
     assert_eq!(key_sent(&library).await, "exported");
     library.env.0.remove("GROQ_API_KEY");
-    assert_eq!([library.models.logout("groq"), library.models.logout("groq")], [Ok(true), Ok(false)]);
+    assert_eq!([library.logout("groq"), library.logout("groq")], [true, false]);
     assert_eq!(library.ask("groq/x").await.unwrap_err().code, ErrorCode::MissingKey);
     assert_lacks(std::fs::read_to_string(file).unwrap(), "pasted");
 }
@@ -93,7 +95,7 @@ async fn pis_keys_are_read_in_each_form_and_only_offered_on_a_first_run() {
         assert_eq!(key_sent(&library).await, key);
     }
     let problem = library.models.discover(&library.settings, &library.env).await.err().unwrap();
-    assert_has(problem.detail, ".pi/agent/auth.json, set model = \"groq/");
+    assert_has(problem.detail, ".pi/agent/auth.json, run `vantage models --use groq/");
 
     library.write("own.json", &json!({"groq": {"type": "api_key", "key": "named"}}));
     library.settings.agent.auth.path = Some("~/own.json".into());

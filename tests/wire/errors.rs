@@ -82,3 +82,10 @@ async fn bad_settings_are_named_before_anything_is_sent() {
     }
     assert!(chat.requests().is_empty());
 }
+
+#[tokio::test]
+async fn a_provider_that_says_not_to_retry_is_not_asked_again() {
+    let chat = Conversation::speaking(Format::Anthropic, "").await;
+    assert_fails(&chat.ask([Turn::error(500, "Broken").header("x-should-retry", "false")]).await, "provider_error");
+    assert_eq!(chat.requests().len(), 1);
+}

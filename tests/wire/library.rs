@@ -6,8 +6,8 @@ use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use vantage_config::{Paths, Settings};
-use vantage_model::{LoginStep, Model, Models, Request, Update};
-use vantage_protocol::{AssistantMessage, Entry, Env, Problem, SessionId};
+use vantage_model::{Model, Models, Request, Update};
+use vantage_protocol::{AssistantMessage, Entry, Env, LoginStep, Problem, SessionId};
 
 use crate::provider::{Provider, Turn};
 use crate::support::within;
@@ -48,6 +48,11 @@ impl Library {
     pub async fn login(&self, provider: &str, key: Option<&str>) -> Result<Vec<LoginStep>, Problem> {
         within("a login", self.models.login(provider, key.map(Into::into), &self.settings, &self.env).try_collect())
             .await
+    }
+
+    /// Says whether there was a login.
+    pub fn logout(&self, provider: &str) -> bool {
+        self.models.logout(provider, &self.settings, &self.env).unwrap().removed
     }
 
     /// Sends one user message, which the provider answers.

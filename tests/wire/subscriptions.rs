@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use futures::future::join_all;
 use serde_json::json;
-use vantage_model::{LoginStep, Quota};
+use vantage_protocol::{LoginStep, Quota};
 
 use super::library::Library;
 use super::{Conversation, assert_answers, read};
@@ -40,7 +40,10 @@ async fn a_copilot_login_gives_the_accounts_models_and_quota() {
     library.provider.reply("/login/oauth/access_token", 200, json!({"error": "authorization_pending"}));
     library.provider.reply("/login/oauth/access_token", 200, json!({"access_token": "lasting"}));
     let code = LoginStep::Code { url: "https://x.invalid".into(), code: "AB-12".into() };
-    assert_eq!(library.login("copilot", None).await.unwrap(), [code, LoginStep::Done]);
+    assert_eq!(
+        library.login("copilot", None).await.unwrap(),
+        [code, LoginStep::Done { message: "Logged in to copilot.".into() }]
+    );
 
     for answer in join_all(["copilot/old", "copilot/new"].map(|model| library.ask(model))).await {
         assert_eq!(answer.unwrap().cost, None);
@@ -55,7 +58,7 @@ async fn a_copilot_login_gives_the_accounts_models_and_quota() {
     let listing = library.models.list(Some("copilot"), &library.settings, &library.env).await;
     let found: Vec<_> = listing.models.iter().map(|model| (&*model.name, model.context_window)).collect();
     assert_eq!(found, [("copilot/new", Some(64_000)), ("copilot/old", Some(64_000))]);
-    let snapshots = json!({"premium_interactions": {"remaining": 12, "entitlement": 300, "unlimited": false}});
+    let snapshots = json!({"premium_interactions": {"percent_remaining": 4.0, "entitlement": 300, "unlimited": false}});
     library.provider.reply("/api/v3/copilot_internal/user", 200, json!({"quota_snapshots": snapshots}));
     let quota = library.models.quota("copilot", &library.settings, &library.env).await;
     assert_eq!(quota, Ok(Some(Quota { remaining: 12.0, total: 300.0, resets: None })));
@@ -66,7 +69,7 @@ async fn a_denied_login_stores_nothing() {
     let library = copilot().await;
     library.provider.reply("/login/oauth/access_token", 200, json!({"error": "access_denied"}));
     assert_has(library.login("copilot", None).await.unwrap_err().detail, "access denied");
-    assert_eq!(library.models.logout("copilot"), Ok(false));
+    assert!(!library.logout("copilot"));
 }
 
 #[tokio::test]
@@ -105,7 +108,7 @@ async fn a_chatgpt_login_is_refreshed_once_however_many_runs_need_it() {
     reply("/oauth/token", 200, json!({"access_token": jwt(1), "refresh_token": "first"}));
     reply("/oauth/token", 200, json!({"access_token": jwt(FAR_FUTURE), "refresh_token": "second"}));
     reply("/oauth/token", 400, json!({"error": "invalid_grant"}));
-    assert_eq!(library.login("openai-codex", None).await.unwrap().last(), Some(&LoginStep::Done));
+    assert!(matches!(library.login("openai-codex", None).await.unwrap().last(), Some(LoginStep::Done { .. })));
 
     for answer in join_all([(); 8].map(|()| library.ask("openai-codex/gpt-5.4"))).await {
         assert_eq!(answer.unwrap().cost, None);
@@ -113,14 +116,14 @@ async fn a_chatgpt_login_is_refreshed_once_however_many_runs_need_it() {
     library.restart();
     library.ask("openai-codex/gpt-5.4").await.unwrap();
     let [_, refresh] = &library.provider.requests_to("/oauth/token")[..] else { panic!("not refreshed once") };
-    assert_has(refresh.body.as_str().unwrap(), "refresh_token=first");
+    assert_eq!(refresh.body["refresh_token"], "first");
     assert_eq!(library.header("authorization"), format!("Bearer {}", jwt(FAR_FUTURE)));
     assert_eq!(library.header("chatgpt-account-id"), "account-1");
     assert_eq!(library.provider.requests()[0].body["instructions"], "Be brief.");
 
     library.provider.script([Turn::error(401, "Revoked")]);
     assert_has(library.ask("openai-codex/gpt-5.4").await.unwrap_err().detail, "vantage login openai-codex");
-    assert_has(library.provider.requests_to("/oauth/token")[2].body.as_str().unwrap(), "refresh_token=second");
+    assert_eq!(library.provider.requests_to("/oauth/token")[2].body["refresh_token"], "second");
 }
 
 #[tokio::test]

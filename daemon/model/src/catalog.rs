@@ -6,9 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rig_core::catalog::{self as rig, ModelSpec, ReasoningSupport};
 use rig_core::providers::registry::ProviderId;
-use serde::Serialize;
 use vantage_config::{Api, ModelSettings, Provider, Settings};
-use vantage_protocol::{Env, ErrorCode, Problem, Usage};
+use vantage_protocol::{Env, ErrorCode, Price, Problem, Usage};
 
 use crate::endpoint::{Endpoint, json, web_url};
 use crate::failure::{Fault, root_cause};
@@ -31,15 +30,6 @@ pub(crate) struct Facts {
     pub pdf: Option<bool>,
     pub reasoning: Option<ReasoningSupport>,
     pub price: Option<Price>,
-}
-
-/// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: f64,
-    pub cache_write: f64,
 }
 
 pub(crate) struct Catalog {
@@ -188,15 +178,14 @@ fn reads_pdf(spec: &ModelSpec) -> bool {
     }
 }
 
-impl Price {
-    pub(crate) fn of(&self, usage: &Usage) -> f64 {
-        let uncached = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);
-        let parts = [
-            (uncached, self.input),
-            (usage.output, self.output),
-            (usage.cache_read, self.cache_read),
-            (usage.cache_write, self.cache_write),
-        ];
-        parts.iter().map(|&(tokens, rate)| tokens as f64 * rate).sum::<f64>() / 1e6
-    }
+/// In US dollars.
+pub(crate) fn cost(price: &Price, usage: &Usage) -> f64 {
+    let uncached = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);
+    let parts = [
+        (uncached, price.input),
+        (usage.output, price.output),
+        (usage.cache_read, price.cache_read),
+        (usage.cache_write, price.cache_write),
+    ];
+    parts.iter().map(|&(tokens, rate)| tokens as f64 * rate).sum::<f64>() / 1e6
 }

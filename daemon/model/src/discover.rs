@@ -29,7 +29,8 @@ impl Models {
             let reason = match &credential.origin {
                 Origin::Variable(variable) => format!("{variable} is set"),
                 Origin::Borrowed(file) => {
-                    offers.push(format!(" To use the login in {}, set model = \"{name}\".", file.display()));
+                    let offer = format!(" To use the login in {}, run `vantage models --use {name}`.", file.display());
+                    offers.extend(credential.lapse(&endpoint).is_none().then_some(offer));
                     continue;
                 }
                 origin => format!("{origin} gives a key"),
@@ -47,8 +48,8 @@ impl Models {
             Err(_) => "start Ollama".into(),
         };
         Err(ErrorCode::NoModel.because(format!(
-            "no model is set. Export a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or {local}, \
-             or set model = \"provider/model\" in {}.{}",
+            "no model is set. Export a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, run \
+             `vantage login`, {local}, or set model = \"provider/model\" in {}.{}",
             self.config_file.display(),
             offers.concat(),
         )))

@@ -25,6 +25,8 @@ pub(crate) enum Fault {
         status: Option<u16>,
         body: String,
         wait: Option<Duration>,
+        /// The provider says that the same request will fail again.
+        hopeless: bool,
     },
     Unreachable(reqwest::Error),
     /// Whatever answered does not speak the format.
@@ -55,11 +57,12 @@ impl Fault {
         }
         let body = String::from_utf8_lossy(&body).into_owned();
         let wait = retry_after(response.headers()).or_else(|| retry_delay(&body));
-        Self::Refusal { status: Some(response.status().as_u16()), body, wait }
+        let hopeless = response.headers().get("x-should-retry").is_some_and(|advice| advice == "false");
+        Self::Refusal { status: Some(response.status().as_u16()), body, wait, hopeless }
     }
 
     pub fn in_stream(body: impl Into<String>) -> Self {
-        Self::Refusal { status: None, body: body.into(), wait: None }
+        Self::Refusal { status: None, body: body.into(), wait: None, hopeless: false }
     }
 }
 
@@ -82,14 +85,14 @@ impl Failure {
         let check_url = format!("Check `providers.{name}.base_url`");
         let (code, transient, detail) = match fault {
             Fault::Known(problem) => return Self { problem, transient: false, wait: None },
-            Fault::Refusal { status, body, wait } => {
+            Fault::Refusal { status, body, wait, hopeless } => {
                 let (code, transient) = classify(status, &body);
                 let (cause, remedy) = advice(code, status, endpoint, grant);
                 let status = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
                 let said = quote(&message(&body));
                 let said = if said.is_empty() { said } else { format!(": {}", said.trim_end_matches('.')) };
                 let problem = code.because(format!("{name} {cause}{status}{said}. {remedy}"));
-                return Self { problem, transient, wait };
+                return Self { problem, transient: transient && !hopeless, wait };
             }
             Fault::Unreachable(error) => {
                 let url = error.url().unwrap_or(&endpoint.base_url);
@@ -138,6 +141,9 @@ fn classify(status: Option<u16>, body: &str) -> (ErrorCode, bool) {
         "quota_exceeded",
         "billing_hard_limit",
         "spending limit",
+        "api usage limits",
+        // In the id of a daily quota of Gemini's.
+        "perday",
     ];
     const OVERFLOW: &[&str] = &[
         "context_length_exceeded",
@@ -153,7 +159,8 @@ fn classify(status: Option<u16>, body: &str) -> (ErrorCode, bool) {
         "context limit",
         "request_too_large",
     ];
-    const FILTERED: &[&str] = &["content_filter", "content_policy", "content management policy", "flagged"];
+    const FILTERED: &[&str] =
+        &["content_filter", "content_policy", "content management policy", "cyber_policy", "flagged"];
     const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "api key not valid", "incorrect api key"];
     const NO_MODEL: &[&str] = &[
         "not found",
@@ -278,6 +285,13 @@ mod tests {
     fn errors_are_told_apart() {
         for (status, body, expected) in [
             (Some(429), r#"{"error":{"code":"insufficient_quota"}}"#, (NoCredit, false)),
+            (
+                Some(429),
+                r#"{"violations":[{"quotaId":"GenerateRequestsPerDayPerProjectPerModel"}]}"#,
+                (NoCredit, false),
+            ),
+            (Some(400), "You have reached your specified API usage limits", (NoCredit, false)),
+            (None, r#"{"code":"cyber_policy"}"#, (ContentFiltered, false)),
             (Some(400), "Your credit balance is too low", (NoCredit, false)),
             (Some(429), "Too many tokens a minute; reduce the length of the prompt", (RateLimited, true)),
             (Some(400), "prompt is too long: 9 tokens > 8 maximum", (ContextOverflow, false)),

@@ -5,11 +5,13 @@
 //! makes one attempt, and `failure` explains what went wrong.
 
 mod catalog;
+mod chart;
 mod clients;
 mod credentials;
 mod discover;
 mod endpoint;
 mod failure;
+mod figures;
 mod habits;
 mod listing;
 mod model;
@@ -23,10 +25,9 @@ mod wire;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use catalog::Price;
-pub use credentials::{LoginStep, Quota};
+pub use chart::chart;
 pub use discover::Discovered;
-pub use listing::{Listing, ModelInfo, ProviderInfo};
+pub use figures::label;
 pub use model::{Model, Request, ToolSpec, Update};
 pub use providers::key_variables;
 use vantage_config::Paths;

@@ -3,60 +3,49 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures::future::join_all;
-use serde::Serialize;
 use serde_json::Value;
 use vantage_config::{Api, Settings};
-use vantage_protocol::{Env, Problem};
+use vantage_protocol::{Env, ErrorCode, Listing, ModelInfo, PresetInfo, Problem, ProviderInfo};
 
 use crate::catalog::Facts;
+use crate::credentials::Origin;
 use crate::endpoint::{Endpoint, provider_names};
 use crate::providers::{Kind, Row};
-use crate::{Models, Price};
+use crate::{Models, figures};
 
 const MAX_PAGES: usize = 50;
-
-#[derive(Debug, Serialize)]
-pub struct ProviderInfo {
-    pub name: String,
-    /// Where its key comes from, if it has one.
-    pub credential: Option<String>,
-    /// It is signed in to with a device code, and takes no pasted key.
-    pub device_login: bool,
-}
-
-#[derive(Debug, Default, Serialize)]
-pub struct Listing {
-    pub models: Vec<ModelInfo>,
-    /// Why a provider's own list is missing. The catalogue stands in for it.
-    pub problems: Vec<Problem>,
-}
-
-/// Each optional field is `None` where nothing says.
-#[derive(Debug, Serialize)]
-pub struct ModelInfo {
-    /// `provider/model`.
-    pub name: String,
-    pub context_window: Option<u64>,
-    pub tools: Option<bool>,
-    pub images: Option<bool>,
-    pub pdf: Option<bool>,
-    pub reasoning: Option<bool>,
-    pub price: Option<Price>,
-}
 
 impl Models {
     /// Every provider that can be named. It runs no command and uses no network.
     pub fn providers(&self, settings: &Settings, env: &Env) -> Vec<ProviderInfo> {
-        let describe = |name: &str| {
-            let endpoint = self.endpoint(name, settings, env).ok();
-            let credential = endpoint.and_then(|endpoint| self.keyring.credential(&endpoint, None, settings).ok());
-            ProviderInfo {
-                name: name.into(),
-                credential: credential.filter(|found| found.has_key()).map(|found| found.origin.to_string()),
-                device_login: Row::named(name).is_some_and(Row::is_subscription),
-            }
-        };
-        provider_names(settings).into_iter().map(describe).collect()
+        provider_names(settings).into_iter().map(|name| self.describe(name, settings, env)).collect()
+    }
+
+    /// One of them, by its name or its alias, unless it cannot be reached as it is configured.
+    pub fn provider(&self, name: &str, settings: &Settings, env: &Env) -> Result<ProviderInfo, Problem> {
+        Ok(self.describe(&self.endpoint(name, settings, env)?.name, settings, env))
+    }
+
+    fn describe(&self, name: &str, settings: &Settings, env: &Env) -> ProviderInfo {
+        let found = self.endpoint(name, settings, env).and_then(|endpoint| {
+            let credential = self.keyring.credential(&endpoint, None, settings)?;
+            Ok((credential.lapse(&endpoint), credential.has_key().then_some(credential.origin)))
+        });
+        let (problem, origin) = found.unwrap_or_else(|problem| {
+            // Azure has no address until the user gives one.
+            let is_unused = problem.code == ErrorCode::InvalidSettings && !settings.providers.contains_key(name);
+            ((problem.code != ErrorCode::MissingKey && !is_unused).then_some(problem), None)
+        });
+        let row = Row::named(name);
+        ProviderInfo {
+            name: name.into(),
+            borrowed: matches!(origin, Some(Origin::Borrowed(_))),
+            credential: origin.map(|origin| origin.to_string()),
+            stored: self.keyring.holds(name),
+            device_login: row.is_some_and(Row::is_subscription),
+            default_model: row.and_then(|row| row.default_model).map(|model| format!("{name}/{model}")),
+            problem,
+        }
     }
 
     /// The models of one provider, or of every one that is configured, has a key, or is a running Ollama.
@@ -74,7 +63,12 @@ impl Models {
         };
         let asked = join_all(names.iter().map(|name| self.list_one(name, settings, env)));
         let (listings, local) = futures::join!(asked, chance_ollama);
-        let mut all = Listing::default();
+        let presets = settings.agent.models.iter().filter(|preset| provider.is_none_or(|name| name == preset.provider));
+        let presets = presets.map(|preset| PresetInfo {
+            name: preset.name.clone(),
+            summary: format!("{}/{}", preset.provider, preset.model),
+        });
+        let mut all = Listing { presets: presets.collect(), ..Listing::default() };
         for listing in listings {
             all.models.extend(listing.models);
             all.problems.extend(listing.problems);
@@ -86,13 +80,13 @@ impl Models {
     async fn list_one(&self, provider: &str, settings: &Settings, env: &Env) -> Listing {
         let endpoint = match self.endpoint(provider, settings, env) {
             Ok(endpoint) => endpoint,
-            Err(problem) => return Listing { models: Vec::new(), problems: vec![problem] },
+            Err(problem) => return Listing { problems: vec![problem], ..Listing::default() },
         };
         let catalogued = || {
             let ids = endpoint.row.vendor.into_iter().flat_map(|vendor| self.catalog.ids(vendor));
             ids.map(|id| (id, Facts::default())).collect()
         };
-        let (found, problems) = match endpoint.row.kind {
+        let (mut found, problems): (BTreeMap<_, _>, _) = match endpoint.row.kind {
             // Its backend lists models only for OpenAI's own client.
             Kind::ChatGpt => (catalogued(), Vec::new()),
             _ => match self.live(&endpoint, settings).await {
@@ -100,13 +94,20 @@ impl Models {
                 Err(problem) => (catalogued(), vec![problem]),
             },
         };
+        // A server need not list its models, so the ones that the settings describe count too.
+        let prefix = format!("{}/", endpoint.name);
+        for id in settings.models.keys().chain(&settings.model).filter_map(|name| name.strip_prefix(&prefix)) {
+            found.entry(id.into()).or_default();
+        }
         let describe = |(id, served): (String, Facts)| {
             let name = format!("{}/{id}", endpoint.name);
             let facts = served.or(self.catalog.facts(&endpoint, &id)).overridden(settings.models.get(&name));
             let Facts { context_window, tools, images, pdf, reasoning, price, .. } = facts;
-            ModelInfo { name, context_window, tools, images, pdf, reasoning: reasoning.map(|it| it.supported), price }
+            let (reasoning, summary) = (reasoning.map(|it| it.supported), String::new());
+            let model = ModelInfo { name, context_window, tools, images, pdf, reasoning, price, summary };
+            ModelInfo { summary: figures::summary(&model), ..model }
         };
-        Listing { models: found.into_iter().map(describe).collect(), problems }
+        Listing { models: found.into_iter().map(describe).collect(), problems, presets: Vec::new() }
     }
 
     async fn live(&self, endpoint: &Endpoint, settings: &Settings) -> Result<BTreeMap<String, Facts>, Problem> {
@@ -169,7 +170,7 @@ pub(crate) fn served(item: &Value) -> Facts {
     let mut routes = item["supported_endpoints"].as_array().into_iter().flatten();
     Facts {
         api: routes.any(|route| route == "/responses").then_some(Api::OpenaiResponses),
-        context_window: WINDOWS.iter().find_map(|place| item.pointer(place)?.as_u64()),
+        context_window: WINDOWS.iter().find_map(|place| item.pointer(place)?.as_u64().filter(|&tokens| tokens > 0)),
         tools: supports("tool_calls"),
         images: supports("vision"),
         ..Facts::default()

@@ -1,16 +1,109 @@
 //! Tokens and money, call by call.
 
-use jiff::Timestamp;
+use std::collections::BTreeMap;
+
+use jiff::{Span, Timestamp, Zoned};
 use sqlx::SqliteConnection;
-use vantage_protocol::{Entry, EntryBody, SessionId, Usage};
+use sqlx::types::Json;
+use vantage_protocol::{Entry, EntryBody, Event, SessionId, SessionStats, Share, Tally, Usage, UsageTotals};
 
 use crate::{Result, Store};
+
+/// Every time zone's midnight falls on a quarter of an hour.
+const QUARTER_HOUR_MS: i64 = 15 * 60 * 1000;
+
+/// A group of rows as the JSON of a [`Tally`]. Unlike `sum`, `total` cannot overflow.
+macro_rules! tally {
+    () => {
+        "json_object(
+             'calls', count(*), 'cost', sum(cost), 'unpriced', count(*) - count(cost),
+             'tokens', json_object(
+                 'input', CAST(total(input) AS INTEGER), 'output', CAST(total(output) AS INTEGER),
+                 'cache_read', CAST(total(cache_read) AS INTEGER), 'cache_write', CAST(total(cache_write) AS INTEGER),
+                 'reasoning', CAST(total(reasoning) AS INTEGER)))"
+    };
+}
 
 impl Store {
     /// In US dollars, of the calls whose price is known.
     pub async fn spent_since(&self, start: Timestamp) -> Result<f64> {
         let query = sqlx::query_scalar("SELECT total(cost) FROM usage WHERE at >= ?").bind(start.as_millisecond());
         Ok(query.fetch_one(&self.readers).await?)
+    }
+
+    /// The calls of the last `days` days, as the zone of `now` counts them. Models and workspaces come by name.
+    pub async fn usage(&self, now: &Zoned, days: u16) -> Result<UsageTotals> {
+        let first_day = now.saturating_sub(Span::new().days(days.saturating_sub(1)));
+        let start = first_day.start_of_day().map_or(Timestamp::MIN, |start| start.timestamp());
+        let rows: Vec<(i64, String, String, Json<Tally>)> = sqlx::query_as(concat!(
+            "SELECT min(at), model, workspace, ",
+            tally!(),
+            " FROM usage WHERE at >= ? GROUP BY at / ?, model, workspace"
+        ))
+        .bind(start.as_millisecond())
+        .bind(QUARTER_HOUR_MS)
+        .fetch_all(&self.readers)
+        .await?;
+        let (mut total, mut groups) = (Tally::default(), <[BTreeMap<String, Tally>; 3]>::default());
+        for (at, model, workspace, Json(tally)) in rows {
+            let day = now.time_zone().to_datetime(Timestamp::from_millisecond(at).unwrap_or_default()).date();
+            for (group, name) in groups.iter_mut().zip([day.to_string(), model, workspace]) {
+                *group.entry(name).or_default() += tally;
+            }
+            total += tally;
+        }
+        let [by_day, by_model, by_workspace] =
+            groups.map(|group| group.into_iter().map(|(name, tally)| Share { name, tally }).collect());
+        Ok(UsageTotals { days, total, by_day, by_model, by_workspace })
+    }
+
+    /// The figures alone, with no labels.
+    pub async fn stats(&self, session: &SessionId) -> Result<SessionStats> {
+        let total = sqlx::query_scalar(concat!("SELECT ", tally!(), " FROM usage WHERE session = ?"));
+        let Json(total) = total.bind(session.as_str()).fetch_one(&self.readers).await?;
+        let (model, context_window) = self.latest_model(session).await?;
+        let context_tokens = self.latest_usage(session).await?.map(|usage| usage.input.saturating_add(usage.output));
+        Ok(SessionStats { model, context_tokens, context_window, total, ..SessionStats::default() })
+    }
+
+    /// The window is known once a run has used the model.
+    async fn latest_model(&self, session: &SessionId) -> Result<(Option<String>, Option<u64>)> {
+        // A `session.updated` that keeps the model changed only the approval mode.
+        let event: Option<Json<Event>> = sqlx::query_scalar(
+            "SELECT body FROM events AS this WHERE session = ?1 AND (
+                 body ->> 'type' = 'run.started'
+                 OR body ->> 'type' = 'session.updated' AND body ->> 'model' IS NOT (
+                     SELECT body ->> 'model' FROM events
+                     WHERE session = ?1 AND seq < this.seq AND body ->> 'type' = 'session.updated'
+                     ORDER BY seq DESC LIMIT 1
+                 ) AND body ->> 'model' IS NOT NULL
+             ) ORDER BY seq DESC LIMIT 1",
+        )
+        .bind(session.as_str())
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(match event.map(|Json(event)| event) {
+            Some(Event::RunStarted { model, context_window, .. }) => (Some(model), context_window),
+            Some(Event::SessionUpdated { model, .. }) => (model, None),
+            _ => (None, None),
+        })
+    }
+
+    /// Walks back from the head. What came before a compaction no longer counts.
+    async fn latest_usage(&self, session: &SessionId) -> Result<Option<Usage>> {
+        let usage: Option<Json<Usage>> = sqlx::query_scalar(
+            "WITH RECURSIVE branch (parent, first_kept, usage) AS (
+                 SELECT head, NULL, NULL FROM sessions WHERE id = ?
+                 UNION ALL
+                 SELECT entries.parent, entries.first_kept, entries.body -> 'usage'
+                 FROM entries JOIN branch ON entries.id = branch.parent
+                 WHERE branch.usage IS NULL AND branch.first_kept IS NULL
+             ) SELECT usage FROM branch WHERE usage IS NOT NULL",
+        )
+        .bind(session.as_str())
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(usage.map(|Json(usage)| usage))
     }
 }
 

@@ -55,9 +55,9 @@ pub(super) async fn grant(vault: &Vault, endpoint: &Endpoint, spent: bool) -> Re
     if !spent && tokens.grant().is_fresh() {
         return Ok(tokens.grant());
     }
-    let fields = [("client_id", CLIENT_ID), ("grant_type", "refresh_token"), ("refresh_token", &tokens.refresh)];
-    let request = form(endpoint, join(&auth_url(endpoint, ISSUER)?, "/oauth/token"), &fields)?;
-    let answer = endpoint::json(request).await.map_err(|fault| match fault {
+    let body = json!({"client_id": CLIENT_ID, "grant_type": "refresh_token", "refresh_token": tokens.refresh});
+    let request = endpoint.bare_request(Method::POST, join(&auth_url(endpoint, ISSUER)?, "/oauth/token"))?;
+    let answer = endpoint::json(request.json(&body)).await.map_err(|fault| match fault {
         Fault::Refusal { status: Some(400 | 401), .. } => expired(endpoint, &Origin::Login),
         fault => explain(fault, endpoint, &tokens.refresh),
     })?;
@@ -80,7 +80,7 @@ pub(super) async fn start(endpoint: &Endpoint) -> Result<Device, Problem> {
     })?;
     Ok(Device {
         url: join(&issuer, "/codex/device").into(),
-        user_code: field(&answer, "user_code", endpoint)?,
+        user_code: field(&answer, "usercode", endpoint).or_else(|_| field(&answer, "user_code", endpoint))?,
         secret: field(&answer, "device_auth_id", endpoint)?,
         interval: interval(&answer),
     })

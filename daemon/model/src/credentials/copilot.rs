@@ -7,7 +7,7 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use vantage_config::Settings;
-use vantage_protocol::{Env, ErrorCode, Problem};
+use vantage_protocol::{Env, ErrorCode, Problem, Quota};
 
 use super::login::{Device, auth_url, explain, failed, field, form, interval};
 use super::vault::Login;
@@ -27,15 +27,6 @@ pub(crate) const HEADERS: [(&str, &str); 3] = [
     ("editor-plugin-version", concat!("vantage/", env!("CARGO_PKG_VERSION"))),
 ];
 
-/// What is left of this month's premium requests.
-#[derive(Debug, PartialEq, Serialize)]
-pub struct Quota {
-    pub remaining: f64,
-    pub total: f64,
-    /// A date.
-    pub resets: Option<String>,
-}
-
 #[derive(Clone, Hash, Serialize, Deserialize)]
 pub(super) struct Account {
     pub host: String,
@@ -50,9 +41,11 @@ impl Models {
         let Source::Copilot(account) = &credential.source else { return Ok(None) };
         let user = account.get("/copilot_internal/user", &endpoint, &credential.origin).await?;
         let premium = &user["quota_snapshots"]["premium_interactions"];
-        let counts = premium["remaining"].as_f64().zip(premium["entitlement"].as_f64());
+        let total = premium["entitlement"].as_f64().filter(|&total| total > 0.0 && premium["unlimited"] != true);
         let resets = user["quota_reset_date"].as_str().map(Into::into);
-        Ok(counts.filter(|_| premium["unlimited"] != true).map(|(remaining, total)| Quota { remaining, total, resets }))
+        let quota =
+            |(total, percent): (f64, f64)| Quota { remaining: (total * percent).round() / 100.0, total, resets };
+        Ok(total.zip(premium["percent_remaining"].as_f64()).map(quota))
     }
 }
 

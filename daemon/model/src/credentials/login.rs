@@ -6,13 +6,12 @@ use futures::stream::BoxStream;
 use http::Method;
 use reqwest::{RequestBuilder, Url};
 use secrecy::{ExposeSecret, SecretString};
-use serde::Serialize;
 use serde_json::Value;
 use vantage_config::Settings;
-use vantage_protocol::{Env, ErrorCode, Problem};
+use vantage_protocol::{Env, ErrorCode, LoggedOut, LoginStep, Problem};
 
 use super::vault::Login;
-use super::{Grant, chatgpt, copilot};
+use super::{Grant, Origin, chatgpt, copilot};
 use crate::Models;
 use crate::endpoint::{Endpoint, web_url};
 use crate::failure::{Failure, Fault};
@@ -20,15 +19,6 @@ use crate::providers::{Kind, Row};
 
 /// As long as either provider keeps a code.
 const CODE_LIFETIME: Duration = Duration::from_secs(15 * 60);
-
-#[derive(Debug, PartialEq, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum LoginStep {
-    /// The user opens `url`, on any device, and enters `code`.
-    Code { url: String, code: String },
-    /// The login is stored.
-    Done,
-}
 
 /// A device code that waits for the user.
 pub(super) struct Device {
@@ -64,14 +54,25 @@ impl Models {
                 (_, key) => pasted(&endpoint, key)?,
             };
             self.keyring.store(&endpoint.name, Some(login))?;
-            yield LoginStep::Done;
+            let outranked = match self.keyring.credential(&endpoint, None, settings)?.origin {
+                Origin::Login => String::new(),
+                origin => format!(" The key from {origin} outranks this login for as long as it is there."),
+            };
+            yield LoginStep::Done { message: format!("Logged in to {}.{outranked}", endpoint.name) };
         })
     }
 
-    /// Forgets the login that Vantage stored, and says whether there was one. Other programs' logins stay.
-    pub fn logout(&self, provider: &str) -> Result<bool, Problem> {
+    /// Forgets the login that Vantage stored, even if its provider has left the settings. Other programs' logins stay.
+    pub fn logout(&self, provider: &str, settings: &Settings, env: &Env) -> Result<LoggedOut, Problem> {
         let own = self.keyring.vault.get(provider)?.is_some();
-        self.keyring.store(Row::named(provider).filter(|_| !own).map_or(provider, |row| row.name), None)
+        let name = Row::named(provider).filter(|_| !own).map_or(provider, |row| row.name);
+        let removed = self.keyring.store(name, None)?;
+        let (outcome, remaining) = match (removed, self.provider(name, settings, env)) {
+            (true, left) => ("Logged out of", left.ok().and_then(|left| left.credential)),
+            (false, left) => ("No login was stored for", left?.credential),
+        };
+        let remaining = remaining.map(|source| format!(" It still has a key from {source}.")).unwrap_or_default();
+        Ok(LoggedOut { removed, message: format!("{outcome} {name}.{remaining}") })
     }
 }
 
@@ -98,7 +99,8 @@ async fn in_time(
 }
 
 fn pasted(endpoint: &Endpoint, key: Option<SecretString>) -> Result<Login, Problem> {
-    let (name, key) = (&endpoint.name, key.as_ref().map_or("", |key| key.expose_secret().trim()));
+    let (name, key) =
+        (&endpoint.name, key.as_ref().map_or("", |key| key.expose_secret().trim_start_matches('\u{feff}').trim()));
     let fault = match key {
         _ if endpoint.row.kind == Kind::ChatGpt => format!("{name} takes no key. Log in without one"),
         "" => format!("{name} needs a key to log in with"),
@@ -124,7 +126,7 @@ pub(super) fn form(endpoint: &Endpoint, url: Url, fields: &[(&str, &str)]) -> Re
 
 /// Explains a failed request that carried `secret`.
 pub(super) fn explain(fault: Fault, endpoint: &Endpoint, secret: &str) -> Problem {
-    Failure::of(fault, endpoint, &Grant { source: super::Origin::Login, ..Grant::of(secret.into()) }).problem
+    Failure::of(fault, endpoint, &Grant { source: Origin::Login, ..Grant::of(secret.into()) }).problem
 }
 
 pub(super) fn field(answer: &Value, name: &str, endpoint: &Endpoint) -> Result<String, Problem> {

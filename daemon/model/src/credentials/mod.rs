@@ -13,9 +13,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use copilot::Quota;
 use jiff::Timestamp;
-pub use login::LoginStep;
 use parking_lot::Mutex;
 use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
@@ -111,6 +109,10 @@ impl Keyring {
         Ok(Credential { origin, source, slot })
     }
 
+    pub fn holds(&self, provider: &str) -> bool {
+        self.vault.get(provider).is_ok_and(|login| login.is_some())
+    }
+
     fn find(
         &self,
         endpoint: &Endpoint,
@@ -164,6 +166,11 @@ impl Keyring {
 impl Credential {
     pub fn has_key(&self) -> bool {
         !matches!(self.origin, Origin::Nowhere)
+    }
+
+    /// Set if the key has expired and is not Vantage's to renew.
+    pub fn lapse(&self, endpoint: &Endpoint) -> Option<Problem> {
+        matches!(&self.source, Source::Fixed(grant) if !grant.is_fresh()).then(|| expired(endpoint, &self.origin))
     }
 
     pub async fn grant(&self, endpoint: &Endpoint) -> Result<Grant, Problem> {

@@ -48,7 +48,7 @@ pub(super) fn message(response: CompletionResponse, model: &Model) -> Result<Ass
     let usage = usage(&response);
     // OpenRouter says what it charged.
     let charged = response.raw["usage"]["cost"].as_f64().filter(|_| !model.priced_by_user);
-    let cost = charged.or(model.facts.price.zip(usage).map(|(price, usage)| price.of(&usage)));
+    let cost = charged.or(model.facts.price.zip(usage).map(|(price, usage)| crate::catalog::cost(&price, &usage)));
     Ok(AssistantMessage { content, model: model.name.clone(), stop, usage, cost })
 }
 

@@ -1,5 +1,142 @@
-use super::Routes;
+//! Providers, logins and models. The routes are POSTs, since each needs the client's settings and environment.
+
+use axum::Json;
+use axum::response::Response;
+use futures::StreamExt;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+use vantage_config::Settings;
+use vantage_protocol::{
+    Check, ChosenModel, Env, ErrorCode, Listing, LoggedOut, LoginStep, NewLogin, Providers, QuotaReport, Refreshed,
+};
+use vantage_workspace::root_of;
+
+use super::{Daemon, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Path, Query};
+use crate::stream::Events;
 
 pub fn routes() -> Routes {
-    Routes::new()
+    let providers = Routes::new().routes(routes!(list_providers)).routes(routes!(show_quota));
+    let logins = providers.routes(routes!(log_in)).routes(routes!(log_out));
+    logins.routes(routes!(list_models)).routes(routes!(choose_model)).routes(routes!(refresh_catalogue))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct OfProvider {
+    /// Only this one.
+    provider: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Choice {
+    /// `provider/model`, or a preset's name.
+    model: String,
+    /// Use it from now on, wherever the settings name no model. Refused if these do.
+    #[serde(default)]
+    #[param(required = false)]
+    remember: bool,
+}
+
+async fn surroundings(agent: &Daemon, Check { workspace, cwd, setup, env }: Check) -> Result<(Settings, Env)> {
+    let root = workspace.map(|folder| root_of(&folder, cwd.as_deref())).transpose()?;
+    Ok((agent.settings(root.as_deref(), setup).await?, env.unwrap_or_else(Env::current)))
+}
+
+/// List providers, and where their keys come from
+///
+/// It runs no command and uses no network.
+#[utoipa::path(post, path = "/v1/providers", tag = "models", params(OfProvider), request_body = Check,
+    responses((status = 200, description = "The built-in ones, then the user's", body = Providers)))]
+async fn list_providers(
+    agent: Daemon,
+    Query(OfProvider { provider }): Query<OfProvider>,
+    Body(client): Body<Check>,
+) -> Result<Json<Providers>> {
+    let (settings, env) = surroundings(&agent, client).await?;
+    let items = match provider {
+        Some(name) => vec![agent.models().provider(&name, &settings, &env)?],
+        None => agent.models().providers(&settings, &env),
+    };
+    Ok(Json(Providers { items }))
+}
+
+/// Log in, with a key or a device code
+///
+/// Hanging up gives up a device login.
+#[utoipa::path(post, path = "/v1/providers/{name}/login", tag = "models", params(("name" = String, Path)), request_body = NewLogin,
+    responses((status = 200, description = "Its steps", body = LoginStep, content_type = "text/event-stream")))]
+async fn log_in(agent: Daemon, Path(name): Path<String>, Body(login): Body<NewLogin>) -> Result<Response> {
+    let NewLogin { key, workspace, cwd, setup, env } = login;
+    let (settings, env) = surroundings(&agent, Check { workspace, cwd, setup, env }).await?;
+    agent.models().provider(&name, &settings, &env)?;
+    let steps = async_stream::stream! {
+        let steps = agent.models().login(&name, key.map(Into::into), &settings, &env);
+        for await step in steps.take_until(agent.until_stopping()) {
+            yield step.unwrap_or_else(|error| LoginStep::Failed { error });
+        }
+    };
+    Ok(Events::respond((), steps.boxed(), |_| None))
+}
+
+/// Forget a stored login
+#[utoipa::path(post, path = "/v1/providers/{name}/logout", tag = "models", params(("name" = String, Path)), request_body = Check,
+    responses((status = 200, description = "Vantage holds none now", body = LoggedOut)))]
+async fn log_out(agent: Daemon, Path(name): Path<String>, Body(client): Body<Check>) -> Result<Json<LoggedOut>> {
+    let (settings, env) = surroundings(&agent, client).await?;
+    Ok(Json(agent.models().logout(&name, &settings, &env)?))
+}
+
+/// What is left of a subscription's quota
+#[utoipa::path(post, path = "/v1/providers/{name}/quota", tag = "models", params(("name" = String, Path)), request_body = Check,
+    responses((status = 200, description = "As the provider says", body = QuotaReport)))]
+async fn show_quota(agent: Daemon, Path(name): Path<String>, Body(client): Body<Check>) -> Result<Json<QuotaReport>> {
+    let (settings, env) = surroundings(&agent, client).await?;
+    Ok(Json(QuotaReport { quota: agent.models().quota(&name, &settings, &env).await? }))
+}
+
+/// List presets and models
+///
+/// It asks each provider that is configured or has a key, and Ollama if it runs.
+#[utoipa::path(post, path = "/v1/models", tag = "models", params(OfProvider), request_body = Check,
+    responses((status = 200, description = "With their windows, abilities and prices", body = Listing)))]
+async fn list_models(
+    agent: Daemon,
+    Query(OfProvider { provider }): Query<OfProvider>,
+    Body(client): Body<Check>,
+) -> Result<Json<Listing>> {
+    let (settings, env) = surroundings(&agent, client).await?;
+    Ok(Json(agent.models().list(provider.as_deref(), &settings, &env).await))
+}
+
+/// Check that a model has a provider and a key
+#[utoipa::path(post, path = "/v1/models/choose", tag = "models", params(Choice), request_body = Check,
+    responses((status = 200, description = "A run could use it", body = ChosenModel)))]
+async fn choose_model(
+    agent: Daemon,
+    Query(choice): Query<Choice>,
+    Body(client): Body<Check>,
+) -> Result<Json<ChosenModel>> {
+    let (settings, env) = surroundings(&agent, client).await?;
+    if let Some(set) = settings.model.as_ref().filter(|_| choice.remember) {
+        let file = agent.paths().config_file();
+        let detail = format!("The settings choose {set}. Change `model` where it is set, as in {}.", file.display());
+        return Err(ErrorCode::Conflict.because(detail).into());
+    }
+    let model = agent.models().resolve(&choice.model, Default::default(), &settings, &env).await?;
+    if choice.remember {
+        agent.remember_model(&choice.model).await?;
+    }
+    Ok(Json(ChosenModel { model: model.name().into() }))
+}
+
+/// Download the current catalogue of models and prices
+#[utoipa::path(post, path = "/v1/models/refresh", tag = "models", request_body = Check,
+    responses((status = 200, description = "It is in use", body = Refreshed)))]
+async fn refresh_catalogue(agent: Daemon, Body(client): Body<Check>) -> Result<Json<Refreshed>> {
+    let (settings, env) = surroundings(&agent, client).await?;
+    Ok(Json(Refreshed { models: agent.models().refresh(&settings, &env).await? }))
 }

@@ -1,0 +1,34 @@
+//! What a first run with no model offers.
+
+use std::io::{self, IsTerminal};
+
+use vantage_protocol::Problem;
+
+use super::{list, login, read_line};
+use crate::client::Client;
+use crate::terminal::complain;
+
+/// Offers each login that another program has made, and then a new one. Says whether there is a model now.
+pub async fn offer(client: &Client) -> Result<bool, Problem> {
+    if !(io::stderr().is_terminal() && io::stdin().is_terminal()) {
+        return Ok(false);
+    }
+    complain("No model is set.");
+    let providers = login::providers(client, None).await?;
+    for provider in providers.iter().filter(|provider| provider.borrowed && provider.problem.is_none()) {
+        let (Some(model), Some(file)) = (&provider.default_model, &provider.credential) else { continue };
+        if ["y", "yes"].contains(&&*ask(&format!("Use {model}, with the login in {file}? [y/N]")).to_lowercase()) {
+            return list::keep_to(client, model).await.map(|()| true);
+        }
+    }
+    let usable = providers.iter().filter(|provider| provider.default_model.is_some());
+    let names = usable.map(|provider| &*provider.name).collect::<Vec<_>>().join(", ");
+    match &*ask(&format!("Log in to one of {names}? [name, or Enter for none]")) {
+        "" => Ok(false),
+        name => login::log_in(client, name).await.map(|()| true),
+    }
+}
+
+fn ask(question: &str) -> String {
+    read_line(question).unwrap_or_default()
+}
