@@ -1,5 +1,11 @@
 local M = {}
 
+---@param opts? string|{ args?: string }
+---@return string
+local function argument(opts)
+  return vim.trim(type(opts) == "table" and opts.args or type(opts) == "string" and opts or "")
+end
+
 ---Opens the chat, and sends `opts.args` if there are any. With `bang`, the answer goes into the buffer instead.
 ---@param opts? vantage.CommandOpts|{ bang?: boolean }
 function M.chat(opts)
@@ -19,6 +25,50 @@ end
 ---@param opts? { bang?: boolean }
 function M.sessions(opts)
   require("vantage.chat.sessions").pick(opts ~= nil and opts.bang == true)
+end
+
+---Queues a file, the clipboard's image or code for the chat's next prompt.
+---@param opts? vantage.CommandOpts|{ bang?: boolean }
+function M.add(opts)
+  require("vantage.chat.add").run(opts or {})
+end
+
+---Switches to the model or preset that is named, or else picks one.
+---@param opts? string|{ args?: string }
+function M.model(opts)
+  local name, choice = argument(opts), require("vantage.models.choice")
+  if name == "" then
+    choice.pick()
+  else
+    choice.use(name)
+  end
+end
+
+---@param opts? string|{ args?: string } A provider.
+function M.login(opts)
+  require("vantage.models.login").login(argument(opts))
+end
+
+---@param opts? string|{ args?: string } A provider.
+function M.logout(opts)
+  require("vantage.models.login").logout(argument(opts))
+end
+
+---@param opts? string|{ args?: string } A number of days.
+function M.usage(opts)
+  require("vantage.models.usage").show(argument(opts))
+end
+
+---The chat's model, context fill and cost, for 'statusline'. It loads nothing and asks nobody.
+---@return string text Plain: `%{...}` takes it as it is.
+function M.statusline()
+  local chat = package.loaded["vantage.chat"]
+  if not chat then
+    return ""
+  end
+  local status = chat.status()
+  local facts = vim.list_extend({ status.model }, require("vantage.chat.stats").figures(status.stats))
+  return (status.busy and "● " or "") .. table.concat(facts, " · ")
 end
 
 return M

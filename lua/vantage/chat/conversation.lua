@@ -1,18 +1,22 @@
 -- One session as the chat knows it: sends its prompts, and feeds a transcript while it has one.
+local Stats = require("vantage.chat.stats")
 local client = require("vantage.daemon.client")
+local notify = require("vantage.ui.notify")
 local runs = require("vantage.daemon.runs")
 
 local PAGE_ENTRIES = 40
 ---Older entries load when the view comes this near to the top.
 local NEAR_TOP_LINES = 10
+local CHANGES_STATS = { ["run.started"] = true, ["run.finished"] = true, ["session.updated"] = true }
 
 ---@class vantage.Conversation
 ---@field title string
----@field model string?
+---@field model string? The one last chosen or run.
+---@field stats vantage.StatsWatch
 ---@field session string? A new chat has none until its first prompt is accepted.
----@field private on_change fun() Title, model or `is_busy` may have changed.
+---@field private on_change fun() Title, stats or `is_busy` may have changed.
 ---@field private open_runs table<string, true?>
----@field private backlog fun()[]? What waits for the answer to a submit, so that the order holds.
+---@field private backlog fun()[]? What waits for the answer to a request, so that the order holds.
 ---@field private transcript vantage.Transcript?
 ---@field private older string? The cursor of the page above the transcript.
 ---@field private stop_stream fun()?
@@ -27,6 +31,7 @@ function Conversation.new(on_change, session)
   return setmetatable({
     session = session and session.id,
     title = session and session.title or "",
+    stats = Stats.new(on_change),
     on_change = on_change,
     open_runs = {},
   }, Conversation)
@@ -37,33 +42,92 @@ function Conversation:is_busy()
   return self.backlog ~= nil or next(self.open_runs) ~= nil
 end
 
----@param run vantage.NewRun
----@param place vantage.Place Decides the workspace of a new chat.
----@param on_refused fun(problem: vantage.Problem)
-function Conversation:submit(run, place, on_refused)
+---The daemon serves requests side by side, so each one that changes the session waits for the one before.
+---@private
+---@param work fun(release: fun())
+function Conversation:in_turn(work)
   if self.backlog then
     return table.insert(self.backlog, function()
-      self:submit(run, place, on_refused)
+      self:in_turn(work)
     end)
   end
-  self.backlog = {}
-  runs.submit(self.session or place, run, function(problem, accepted)
-    local backlog = self.backlog or {}
+  local backlog = {}
+  self.backlog = backlog
+  work(function()
     self.backlog = nil
-    if problem then
-      on_refused(problem)
-    elseif not self.session then
-      self.session, self.title = accepted.session, run.prompt:sub(1, 400)
-      self:follow(accepted.cursor)
-    elseif not self.stop_stream and not self.stop_loading and self.transcript then
-      self:attach(self.transcript.document.buf)
-    end
     for _, resume in ipairs(backlog) do
       resume()
     end
     self.on_change()
   end)
-  self:show_problem(nil)
+end
+
+---A new chat gets its session with its first prompt, unless it has a model that the session must keep.
+---@private
+---@param place vantage.Place
+---@param done fun(problem: vantage.Problem?)
+function Conversation:prepare(place, done)
+  if self.session or not self.model then
+    return done(nil)
+  end
+  local body = vim.tbl_extend("error", place, { model = self.model })
+  client.request({ method = "POST", path = "/v1/sessions", body = body }, function(problem, session)
+    self.session = session and session.id
+    done(problem)
+  end)
+end
+
+---@param run vantage.NewRun
+---@param place vantage.Place Decides the workspace of a new chat.
+---@param on_refused fun(problem: vantage.Problem)
+function Conversation:submit(run, place, on_refused)
+  self:in_turn(function(release)
+    ---@param problem vantage.Problem?
+    ---@param accepted vantage.RunAccepted?
+    local function settle(problem, accepted)
+      if problem then
+        on_refused(problem)
+      else
+        self:begin(accepted --[[@as vantage.RunAccepted]], run.prompt)
+      end
+      release()
+    end
+    self:prepare(place, function(problem)
+      if problem then
+        return settle(problem)
+      end
+      runs.submit(self.session or place, run, settle)
+    end)
+    self:show_problem(nil)
+  end)
+end
+
+---@private
+---@param accepted vantage.RunAccepted
+---@param prompt string
+function Conversation:begin(accepted, prompt)
+  self.title = self.title ~= "" and self.title or prompt:sub(1, 400)
+  if not self.session then
+    self.session = accepted.session
+    self:follow(accepted.cursor)
+  elseif not self.stop_stream and not self.stop_loading and self.transcript then
+    self:attach(self.transcript.document.buf)
+  end
+end
+
+---@param name string
+function Conversation:use_model(name)
+  self:in_turn(function(release)
+    self.model = name
+    if not self.session then
+      return release()
+    end
+    local request = { method = "PATCH", path = "/v1/sessions/" .. self.session, body = { model = name } }
+    client.request(request, function(problem)
+      notify.if_problem(problem)
+      release()
+    end)
+  end)
 end
 
 ---@param done vantage.OnCancelled
@@ -133,17 +197,34 @@ function Conversation:load(before)
     if before then
       return
     end
-    for _, entry in ipairs(page.items) do
-      self.model = entry.model or self.model
-    end
+    self.stats:refresh(self.session, true)
     for _, run in ipairs(page.runs) do
       self.open_runs[run.id] = true
       if not run.started then
         self.transcript:trail(run.id, require("vantage.ui.stream.parts").unsent("Queued", run.prompt))
       end
     end
-    self:follow(page.cursor)
+    if #page.runs == 0 then
+      self:follow(page.cursor)
+    else
+      self:follow_with_approvals(page.cursor)
+    end
     self.on_change()
+  end)
+end
+
+---An approval that was asked for before `cursor` is in no entry and in no event that follows.
+---@private
+---@param cursor string
+function Conversation:follow_with_approvals(cursor)
+  self.stop_loading = client.request({ method = "GET", path = "/v1/approvals" }, function(problem, approvals)
+    self.stop_loading = nil
+    for _, approval in ipairs(not problem and approvals.items or {}) do
+      if approval.session == self.session then
+        self.transcript:apply(vim.tbl_extend("error", approval, { type = "approval.requested" }))
+      end
+    end
+    self:follow(cursor)
   end)
 end
 
@@ -159,6 +240,9 @@ function Conversation:follow(cursor)
       return self:attach(transcript.document.buf)
     end
     transcript:apply(event)
+    if CHANGES_STATS[event.type] or event.type == "entry.added" and event.entry.kind == "assistant" then
+      self.stats:refresh(self.session, event.type == "run.finished" or event.type == "session.updated")
+    end
     if event.run and vim.startswith(event.type, "run.") then
       self.open_runs[event.run] = event.type ~= "run.finished" or nil
       self.model = event.model or self.model

@@ -5,37 +5,62 @@ local scope = require("vantage.editor.scope")
 
 local M = {}
 
----@alias vantage.Attachment { context: vantage.Context, label: string }
+---Code, or a file for the daemon to read.
+---@alias vantage.Attachment { context: vantage.Context?, file: { path: string, name: string? }?, label: string }
+
+---Refusals that what is attached may have caused, and would cause again.
+local ABOUT_CODE = { forbidden = true, too_large = true }
+local ABOUT_FILES = { forbidden = true, too_large = true, unsupported_input = true, invalid_request = true }
 
 local panel ---@type vantage.Panel?
+local chosen_model ---@type string? By `:VantageModel`.
 local attached = {} ---@type vantage.Attachment[] What goes with the next prompt.
 
 local function relabel()
   if panel then
     panel:label()
   end
+  vim.cmd.redrawstatus({ bang = true })
+  vim.api.nvim_exec_autocmds("User", { pattern = "VantageStatus", modeline = false })
 end
 
 local conversation = Conversation.new(relabel)
+
+---@param attachment vantage.Attachment
+local function attach(attachment)
+  local path = (attachment.file or attachment.context).path
+  attached = vim.tbl_filter(function(other)
+    return other.label ~= attachment.label or (other.file or other.context).path ~= path
+  end, attached)
+  table.insert(attached, attachment)
+end
 
 ---@param prompt string
 local function submit(prompt)
   local sent, target = attached, conversation
   attached = {}
-  local context = vim.tbl_map(function(attachment)
-    return attachment.context
-  end, sent)
-  local run = { prompt = prompt, context = #context > 0 and context or { scope.focus() } }
+  local context, files = {}, {}
+  for _, attachment in ipairs(sent) do
+    table.insert(attachment.file and files or context, attachment.file or attachment.context)
+  end
+  local run = { prompt = prompt, context = #context > 0 and context or { scope.focus() }, attachments = files }
   target:submit(run, scope.place(), function(problem)
-    -- Code that is itself the problem would have the next try refused as well.
-    if problem.code ~= "forbidden" and problem.code ~= "too_large" then
-      attached = vim.list_extend(sent, attached)
-    end
+    local kept = vim.tbl_filter(function(attachment)
+      return not (attachment.file and ABOUT_FILES or ABOUT_CODE)[problem.code]
+    end, sent)
+    attached = vim.list_extend(kept, attached)
     assert(panel, "the panel is shown with the first prompt"):restore(prompt)
     target:show_problem(problem)
     local document = target:document()
     if not document or vim.fn.bufwinid(document.buf) == -1 then
       notify.error(problem.detail)
+    end
+    if problem.code == "no_model" then
+      require("vantage.models.choice").offer(function()
+        if target == conversation then
+          assert(panel, "the prompt is back in its input"):submit()
+        end
+      end)
     end
   end)
 end
@@ -58,12 +83,10 @@ local function make_panel()
     on_transcript_lost = function()
       conversation:detach()
     end,
-    status = function()
-      local labels = vim.tbl_map(function(attachment)
-        return attachment.label
-      end, attached)
-      return { title = conversation.title, model = conversation.model, busy = conversation:is_busy(), attached = labels }
+    paste = function()
+      require("vantage.chat.add").paste()
     end,
+    status = M.status,
   })
 end
 
@@ -83,6 +106,9 @@ end
 local function switch(session)
   conversation:detach()
   conversation, attached = Conversation.new(relabel, session), {}
+  if chosen_model and not session then
+    conversation:use_model(chosen_model)
+  end
 end
 
 ---Shows the chat. With a prompt it sends that, and without one it moves the cursor to the input.
@@ -90,10 +116,7 @@ end
 function M.open(opts)
   if scope.lines(opts) ~= "cursor" then
     local context, label = scope.take_code(opts)
-    attached = vim.tbl_filter(function(attachment)
-      return attachment.label ~= label or attachment.context.path ~= context.path
-    end, attached)
-    table.insert(attached, { context = context, label = label })
+    attach({ context = context, label = label })
   end
   local prompt = vim.trim(opts.args or "")
   if prompt == "" then
@@ -114,6 +137,40 @@ end
 function M.resume(session)
   switch(session)
   show()
+end
+
+---Queues something for the next prompt, and shows that it waits.
+---@param attachment vantage.Attachment
+function M.add(attachment)
+  attach(attachment)
+  show()
+end
+
+function M.drop_attachments()
+  attached = {}
+  relabel()
+end
+
+---For this conversation and for new ones.
+---@param name string
+function M.use_model(name)
+  chosen_model = name
+  conversation:use_model(name)
+end
+
+---@return vantage.PanelStatus
+function M.status()
+  local stats = conversation.stats:read(conversation.model)
+  local labels = vim.tbl_map(function(attachment)
+    return attachment.label
+  end, attached)
+  return {
+    title = conversation.title,
+    model = stats.left,
+    stats = stats,
+    busy = conversation:is_busy(),
+    attached = labels,
+  }
 end
 
 ---@return string? id Of the conversation that the chat shows. A new one has none until its first prompt.

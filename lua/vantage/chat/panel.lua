@@ -1,4 +1,5 @@
 -- The chat's two windows: the transcript, and the input below it. Either buffer is made anew if the user wipes it.
+local Stats = require("vantage.chat.stats")
 local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
 local input = require("vantage.ui.input")
@@ -10,18 +11,22 @@ local api = vim.api
 local INPUT_MIN_HEIGHT, INPUT_MAX_HEIGHT = 3, 12
 ---In a narrower editor, the position `auto` is below and not beside.
 local SIDE_BY_SIDE_COLUMNS = 110
+local TITLE_MIN_CELLS = 16
+local NEARLY_FULL = 0.9
 
 ---@class vantage.PanelStatus
 ---@field title string
 ---@field model string?
+---@field stats vantage.Stats
 ---@field busy boolean
----@field attached string[] The labels of the code that goes with the next prompt.
+---@field attached string[] The labels of what goes with the next prompt.
 
 ---@class vantage.PanelOwner
 ---@field submit fun(text: string)
 ---@field cancel fun()
 ---@field new fun()
 ---@field sessions fun()
+---@field paste fun()
 ---@field status fun(): vantage.PanelStatus
 ---@field on_transcript_lost fun()
 
@@ -37,16 +42,12 @@ Panel.__index = Panel
 ---@return vantage.Panel
 function Panel.new(owner)
   local self = setmetatable({ transcript = -1, input = -1, owner = owner, bindings = {} }, Panel)
-  local actions = { cancel = owner.cancel, new = owner.new, sessions = owner.sessions }
+  local actions = { cancel = owner.cancel, new = owner.new, sessions = owner.sessions, paste = owner.paste }
   function actions.close()
     self:hide()
   end
   function actions.submit()
-    local text = input.read(self.input)
-    if text ~= "" then
-      input.write(self.input, "")
-      owner.submit(text)
-    end
+    self:submit()
   end
   for name, action in pairs(actions) do
     self.bindings[name] = { keys = config.ui.chat.keymaps[name], label = name, action = action }
@@ -93,7 +94,10 @@ end
 ---@param name string
 function Panel:equip(buf, name)
   api.nvim_buf_set_name(buf, ("vantage://%d/%s"):format(buf, name))
-  keys.bind(buf, { self.bindings.cancel, self.bindings.close, self.bindings.new, self.bindings.sessions })
+  keys.bind(
+    buf,
+    { self.bindings.cancel, self.bindings.close, self.bindings.new, self.bindings.sessions, self.bindings.paste }
+  )
   api.nvim_create_autocmd("BufUnload", {
     buffer = buf,
     -- `:bdelete` and `:edit` leave an empty shell that is of no use.
@@ -229,6 +233,15 @@ function Panel:focus()
   vim.cmd.startinsert({ bang = true })
 end
 
+---Sends what is in the input.
+function Panel:submit()
+  local text = is_alive(self.input) and input.read(self.input) or ""
+  if text ~= "" then
+    input.write(self.input, "")
+    self.owner.submit(text)
+  end
+end
+
 ---Puts a prompt back in the input, before whatever was typed since.
 ---@param text string
 function Panel:restore(text)
@@ -243,15 +256,33 @@ function Panel:restore(text)
   self:fit_input()
 end
 
+---@param win integer
+---@param status vantage.PanelStatus
+local function label_transcript(win, status)
+  local chat, width = config.ui.chat, api.nvim_win_get_width(win)
+  local figures = chat.show_stats and not chat.render_stats and Stats.figures(status.stats) or {}
+  local tail = table.concat(figures, " · ")
+  local room = math.max(width - api.nvim_strwidth(tail) - TITLE_MIN_CELLS, 1)
+  local model = chunks.line(status.model or "", room)
+  local facts = model .. (model ~= "" and tail ~= "" and " · " or "") .. tail
+  local title = chunks.line(status.title ~= "" and status.title or "New chat", width - api.nvim_strwidth(facts) - 4)
+  local is_full = status.stats.bar and status.stats.bar.percent >= NEARLY_FULL
+  local left, right =
+    { { " " .. title, "VantageTitle" } }, { { facts .. " ", is_full and "VantageWarning" or "VantageMuted" } }
+  window.set(win, { winbar = chunks.bar(left) .. "%=" .. chunks.bar(right) })
+  if chat.show_stats and chat.render_stats then
+    local drawn, fault = pcall(chat.render_stats, win, status.stats)
+    if not drawn then
+      vim.notify_once("Vantage: `render_stats` failed: " .. tostring(fault), vim.log.levels.WARN)
+    end
+  end
+end
+
 ---Redraws the bars above both windows.
 function Panel:label()
   local status, bindings = self.owner.status(), self.bindings
   for _, win in ipairs(vim.fn.win_findbuf(self.transcript)) do
-    local width = api.nvim_win_get_width(win)
-    local model = chunks.line(status.model or "", math.floor(width / 2))
-    local title = chunks.line(status.title ~= "" and status.title or "New chat", width - api.nvim_strwidth(model) - 4)
-    local left, right = { { " " .. title, "VantageTitle" } }, { { model .. " ", "VantageMuted" } }
-    window.set(win, { winbar = chunks.bar(left) .. "%=" .. chunks.bar(right) })
+    label_transcript(win, status)
   end
   for _, win in ipairs(vim.fn.win_findbuf(self.input)) do
     local left = { status.busy and { " ● Working", "VantageBusy" } or { " Prompt", "VantageUser" } }

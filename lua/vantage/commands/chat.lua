@@ -1,5 +1,16 @@
 -- The commands of the chat and of models.
 
+---@param module string
+---@param name string
+---@return fun(lead: string, line: string): string[]
+local function lazily(module, name)
+  return function(lead, line)
+    return require(module)[name](lead, line)
+  end
+end
+
+local providers = lazily("vantage.models.complete", "provider")
+
 ---@type vantage.CommandGroup
 return {
   commands = {
@@ -9,5 +20,22 @@ return {
     },
     new_chat = { "VantageNew", { desc = "Start a new chat", nargs = "*", range = true } },
     sessions = { "VantageSessions", { desc = "Pick a stored conversation; with !, of any workspace", bang = true } },
+    add = {
+      "VantageAdd",
+      {
+        desc = "Add a file, an image or code to the next prompt",
+        nargs = "*",
+        range = true,
+        bang = true,
+        complete = lazily("vantage.chat.add", "complete"),
+      },
+    },
+    model = {
+      "VantageModel",
+      { desc = "Choose the model", nargs = "?", complete = lazily("vantage.models.complete", "model") },
+    },
+    login = { "VantageLogin", { desc = "Log in to a provider", nargs = "?", complete = providers } },
+    logout = { "VantageLogout", { desc = "Forget a stored login", nargs = "?", complete = providers } },
+    usage = { "VantageUsage", { desc = "Show tokens and cost by day, model and workspace", nargs = "?" } },
   },
 }

@@ -1,0 +1,93 @@
+-- `:VantageAdd`: what is to go with the next prompt.
+local chat = require("vantage.chat")
+local notify = require("vantage.ui.notify")
+local scope = require("vantage.editor.scope")
+
+local M = {}
+
+---@param opts vantage.CommandOpts
+local function add_code(opts)
+  local context, label = scope.take_code(opts)
+  chat.add({ context = context, label = label })
+end
+
+---@param name string Empty for the current one.
+local function add_buffer(name)
+  local buf = vim.fn.bufnr(tonumber(name) or name)
+  if buf == -1 then
+    return notify.error(("No one buffer matches %s."):format(name))
+  end
+  vim.fn.bufload(buf)
+  local context, label
+  vim.api.nvim_buf_call(buf, function()
+    context, label = scope.take_code({ line1 = 1, line2 = vim.api.nvim_buf_line_count(buf) })
+  end)
+  chat.add({ context = context, label = label })
+end
+
+---@param written string A path or a glob, as it is or with the escapes that completion puts in.
+local function add_files(written)
+  local paths = {}
+  for _, path in ipairs({ written, (written:gsub("\\(.)", "%1")) }) do
+    path = vim.fs.normalize(path, { expand_env = false })
+    paths[1] = paths[1] or vim.fn.filereadable(path) == 1 and path or nil
+  end
+  -- `glob()` would run what stands between backticks.
+  if #paths == 0 and written:find("*", 1, true) and not written:find("[`'{$]") then
+    paths = vim.tbl_filter(function(path)
+      return vim.fn.filereadable(path) == 1
+    end, vim.fn.glob(written, false, true))
+  end
+  if #paths == 0 then
+    return notify.error(("There is no file %s to add."):format(written))
+  end
+  for _, path in ipairs(paths) do
+    chat.add({ file = { path = vim.fs.abspath(path) }, label = vim.fs.basename(path) })
+  end
+end
+
+function M.paste()
+  require("vantage.chat.clipboard").save_image(function(fault, path)
+    if fault then
+      return notify.error(fault)
+    end
+    chat.add({ file = { path = path, name = "clipboard.png" }, label = "clipboard.png" })
+  end)
+end
+
+---@param opts vantage.CommandOpts|{ bang?: boolean }
+function M.run(opts)
+  local args = vim.trim(opts.args or "")
+  local word, rest = args:match("^(%S*)%s*(.*)$")
+  if opts.bang then
+    chat.drop_attachments()
+    if args == "" and scope.lines(opts) == "cursor" then
+      return
+    end
+  end
+  if args == "clipboard" then
+    M.paste()
+  elseif word == "buffer" or args == "" and scope.lines(opts) == "cursor" then
+    add_buffer(rest)
+  elseif args == "" or args == "context" then
+    add_code(opts)
+  else
+    add_files(word == "file" and rest ~= "" and rest or args)
+  end
+end
+
+---@param lead string
+---@param line string
+---@return string[]
+function M.complete(lead, line)
+  local first = line:match("VantageAdd!?%s+(%S+)%s")
+  if first == "buffer" then
+    return vim.fn.getcompletion(lead, "buffer")
+  end
+  local words = vim.tbl_filter(function(word)
+    return not first and vim.startswith(word, lead)
+  end, { "buffer", "clipboard", "context", "file" })
+  return vim.list_extend(words, vim.fn.getcompletion(lead, "file"))
+end
+
+return M

@@ -1,0 +1,86 @@
+-- A conversation's model, context fill and cost, kept up to date from the daemon.
+local ask = require("vantage.models.ask")
+local client = require("vantage.daemon.client")
+
+---@class vantage.SessionStats
+---@field model string?
+---@field context_tokens integer?
+---@field context_window integer?
+---@field total { calls: integer, cost: number?, unpriced: integer }
+---@field labels { context: string?, cost: string? }
+
+---@alias vantage.Quota { remaining: number, total: number, resets: string? }
+
+---What `render_stats` gets.
+---@class vantage.Stats
+---@field left string? The model.
+---@field bar { percent: number, icon: string, text: string }? The context's fill; `percent` is from 0 to 1.
+---@field right string? The cost, or what is left of a quota.
+---@field session vantage.SessionStats?
+---@field quota vantage.Quota?
+
+---@class vantage.StatsWatch
+---@field private session vantage.SessionStats?
+---@field private quota vantage.Quota?
+---@field private stop fun()?
+---@field private on_change fun()
+local Watch = {}
+Watch.__index = Watch
+
+local ICONS = { "○", "◔", "◑", "◕", "●" }
+
+---@param on_change fun()
+---@return vantage.StatsWatch
+function Watch.new(on_change)
+  return setmetatable({ on_change = on_change }, Watch)
+end
+
+---Figures that cannot be had keep their last value: they are never worth an error message.
+---@param session string
+---@param with_quota boolean It is asked of the provider, so not after every call.
+function Watch:refresh(session, with_quota)
+  if self.stop then
+    self.stop()
+  end
+  self.stop = client.request({ method = "GET", path = "/v1/sessions/" .. session .. "/stats" }, function(problem, stats)
+    if problem then
+      return
+    end
+    self.session = stats
+    self.quota = stats.quota_provider and self.quota
+    self.on_change()
+    if with_quota and stats.quota_provider then
+      client.request(ask.request(ask.provider_path(stats.quota_provider, "quota")), function(refusal, answer)
+        if not refusal then
+          self.quota = answer.quota
+          self.on_change()
+        end
+      end)
+    end
+  end)
+end
+
+---@param model string? Stands in until the daemon names one.
+---@return vantage.Stats
+function Watch:read(model)
+  local session, quota = self.session, self.quota
+  local stats = { left = session and session.model or model, session = session, quota = quota } ---@type vantage.Stats
+  if session and session.labels.context then
+    local fill = math.min(1, session.context_tokens / (session.context_window or math.huge))
+    local icon = session.context_window and ICONS[math.floor(fill * (#ICONS - 1) + 0.5) + 1] or ""
+    stats.bar = { percent = fill, icon = icon, text = session.labels.context }
+  end
+  stats.right = quota and ("%d/%d left"):format(math.floor(quota.remaining), quota.total)
+    or session and session.labels.cost
+  return stats
+end
+
+---@param stats vantage.Stats
+---@return string[] figures The context's fill and the cost, as far as they are known.
+function Watch.figures(stats)
+  local figures = { stats.bar and vim.trim(stats.bar.icon .. " " .. stats.bar.text) }
+  figures[#figures + 1] = stats.right
+  return figures
+end
+
+return Watch
