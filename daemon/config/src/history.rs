@@ -1,8 +1,38 @@
 //! Settings for prompt history.
 
+use std::path::{Path, PathBuf};
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct HistorySettings {}
+pub struct HistorySettings {
+    /// Record prompts, and offer them again.
+    pub enabled: bool,
+    /// How many prompts each workspace keeps.
+    pub limit: u32,
+    /// A longer prompt is not recorded.
+    pub max_entry_bytes: usize,
+    /// The NDJSON file that an import reads.
+    pub path: Option<PathBuf>,
+}
+
+impl Default for HistorySettings {
+    fn default() -> Self {
+        Self { enabled: true, limit: 50, max_entry_bytes: 1 << 20, path: None }
+    }
+}
+
+impl HistorySettings {
+    pub fn admits(&self, text: &str) -> bool {
+        self.enabled && text.len() <= self.max_entry_bytes && !text.trim().is_empty()
+    }
+
+    /// What an import reads unless it is given a file. `editor_state` is Neovim's state folder.
+    pub fn file_to_import(&self, editor_state: Option<&Path>) -> Option<PathBuf> {
+        let Some(path) = &self.path else { return Some(editor_state?.join("vantage/prompt-history.ndjson")) };
+        let from_home = path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+        from_home.or_else(|| Some(path.clone()))
+    }
+}

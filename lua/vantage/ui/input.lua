@@ -1,4 +1,5 @@
 -- A buffer to type a prompt in, for the prompt float and for the chat.
+local scope = require("vantage.editor.scope")
 local window = require("vantage.ui.window")
 
 local api = vim.api
@@ -40,10 +41,28 @@ function M.write(buf, text)
   api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, "\n", { plain = true }))
 end
 
+---The workspace that a buffer's prompt is about.
+---@param buf integer
+---@return vantage.Place
+function M.place(buf)
+  return vim.b[buf].vantage_place or scope.place()
+end
+
 ---@param buf integer
 ---@param callback fun()
 function M.on_change(buf, callback)
   api.nvim_create_autocmd({ "TextChanged", "TextChangedI" }, { buffer = buf, callback = callback })
+end
+
+---Leaves Insert mode first. That moves the cursor, which must happen in this window and not in the next.
+---@param action fun(): any
+function M.in_normal_mode(action)
+  if not api.nvim_get_mode().mode:match("^[iR]") then
+    action()
+    return
+  end
+  api.nvim_create_autocmd("InsertLeave", { buffer = 0, once = true, nested = true, callback = action })
+  vim.cmd.stopinsert()
 end
 
 return M

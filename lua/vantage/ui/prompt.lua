@@ -1,8 +1,11 @@
 -- The float that collects a prompt.
 local config = require("vantage.config")
 local float = require("vantage.ui.float")
+local history = require("vantage.prompts.history")
 local input = require("vantage.ui.input")
 local keys = require("vantage.ui.keys")
+local recall = require("vantage.prompts.recall")
+local scope = require("vantage.editor.scope")
 local window = require("vantage.ui.window")
 
 local api = vim.api
@@ -16,7 +19,8 @@ local MAX_WIDTH, MIN_HEIGHT = 90, 3
 ---@field text? string What the float starts with.
 ---@field runtime? vantage.Runtime
 ---@field show_runtime_toggle? boolean
----@field params? vantage.Params Kept in `b:vantage_params`, for completion sources.
+---@field kind? string What the history calls it.
+---@field params? vantage.Params Says which workspace and file it is about. By default, those that the user works on.
 
 ---@param opts vantage.PromptOpts
 ---@param typing? boolean Whether to start in Insert mode, as it does by default.
@@ -26,8 +30,26 @@ function M.open(opts, typing)
   local runtime = opts.runtime or opts.show_runtime_toggle and "agent" or nil
   local origin, buf = api.nvim_get_current_win(), input.create("wipe")
   local hinted = {} ---@type vantage.Binding[]
-  vim.b[buf].vantage_params = opts.params
+  local root, submitted = opts.params and opts.params.workspaceRoot, false
+  local place = root and { workspace = root, cwd = root } or scope.place()
+  local path = (opts.params or {}).filePath or (scope.focus() or {}).path
+  vim.b[buf].vantage_params, vim.b[buf].vantage_place = opts.params, place
   input.write(buf, opts.text or "")
+
+  ---@param text string?
+  ---@param draft boolean
+  local function record(text, draft)
+    history.record({ kind = opts.kind or "prompt", text = text or "", place = place, path = path, draft = draft })
+  end
+
+  -- However the float goes, what was typed in it is kept.
+  api.nvim_create_autocmd("BufUnload", {
+    buffer = buf,
+    callback = function()
+      record(recall.reset(buf), true)
+      record(input.read(buf), not submitted)
+    end,
+  })
 
   local function draw()
     local win = window.showing(buf)
@@ -49,17 +71,11 @@ function M.open(opts, typing)
     if text == "" then
       return
     end
-    local finish = function()
+    input.in_normal_mode(function()
+      submitted = true
       close()
       opts.on_submit(text, runtime)
-    end
-    if api.nvim_get_mode().mode:match("^[iR]") then
-      -- Leaving Insert mode moves the cursor, which must happen in this window and not in the user's.
-      api.nvim_create_autocmd("InsertLeave", { buffer = buf, once = true, nested = true, callback = finish })
-      vim.cmd.stopinsert()
-    else
-      finish()
-    end
+    end)
   end
 
   if opts.show_runtime_toggle then
@@ -81,6 +97,8 @@ function M.open(opts, typing)
     { keys = keymaps.cancel, label = "cancel", action = close },
     { keys = keymaps.close, label = "close", action = close },
   })
+
+  recall.attach(buf, keymaps)
 
   local win = float.open(buf, MAX_WIDTH, draw)
   window.dress(win, { conceallevel = 0 })

@@ -1,5 +1,127 @@
-use super::Routes;
+//! Prompt history, references and skills.
+
+use std::path::{Path, PathBuf};
+
+use axum::Json;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Map;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+use vantage_agent::{references, skills};
+use vantage_protocol::{
+    ErrorCode, HistoryCleared, HistoryImported, ImportHistory, NewPrompt, PastPrompt, Problem, PromptHistory,
+    PromptRecorded, PromptText, SkillList,
+};
+use vantage_workspace::root_of;
+
+use super::{Daemon, InWorkspace, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Query, invalid};
 
 pub fn routes() -> Routes {
-    Routes::new()
+    let history = Routes::new().routes(routes!(list_history, record_prompt)).routes(routes!(import_history));
+    let history = history.routes(routes!(clear_history)).routes(routes!(clear_all_history));
+    history.routes(routes!(expand_references)).routes(routes!(list_skills))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Recall {
+    /// An absolute folder. Without it, every workspace.
+    #[param(value_type = Option<String>)]
+    workspace: Option<PathBuf>,
+    /// An editor's current folder, when `workspace` is that of a buffer.
+    #[param(value_type = Option<String>)]
+    cwd: Option<PathBuf>,
+    /// In place of the setting `history.enabled`.
+    enabled: Option<bool>,
+}
+
+/// Past prompts
+#[utoipa::path(get, path = "/v1/history", tag = "prompts", params(Recall),
+    responses((status = 200, description = "None while history is off", body = PromptHistory)))]
+async fn list_history(agent: Daemon, Query(recall): Query<Recall>) -> Result<Json<PromptHistory>> {
+    let root = recall.workspace.map(|folder| root_of(&folder, recall.cwd.as_deref())).transpose()?;
+    let enabled = match recall.enabled {
+        Some(enabled) => enabled,
+        None => agent.settings(root.as_deref(), Map::new()).await?.history.enabled,
+    };
+    let items = if enabled { agent.store().prompts(root.as_deref()).await.map_err(Problem::from)? } else { Vec::new() };
+    Ok(Json(PromptHistory { enabled, items }))
+}
+
+/// Record a prompt
+///
+/// A text that the workspace has already moves to the front, so it is safe to repeat.
+#[utoipa::path(post, path = "/v1/history", tag = "prompts", params(InWorkspace), request_body = NewPrompt,
+    responses((status = 200, description = "Whether it was", body = PromptRecorded)))]
+async fn record_prompt(
+    agent: Daemon,
+    Query(workspace): Query<InWorkspace>,
+    Body(NewPrompt { kind, text, path, draft, setup }): Body<NewPrompt>,
+) -> Result<Json<PromptRecorded>> {
+    let (workspace, text, daemon) = (workspace.root()?, references::as_typed(&text).to_owned(), agent.0.clone());
+    // A draft is often an editor's last word before it exits.
+    let record = agent.to_the_end(async move {
+        let settings = daemon.settings(Some(&workspace), setup).await?.history;
+        let recorded = settings.admits(&text);
+        if recorded {
+            let timestamp = Timestamp::now().as_second();
+            let prompt = PastPrompt { kind, text, timestamp, workspace, path, submitted: !draft };
+            daemon.store().add_prompts(&[prompt], settings.limit).await?;
+        }
+        Ok(PromptRecorded { recorded })
+    });
+    Ok(Json(record.await?))
+}
+
+/// Import vantage.nvim's NDJSON prompt history
+#[utoipa::path(post, path = "/v1/history/import", tag = "prompts", request_body = ImportHistory,
+    responses((status = 200, description = "The file is left as it is", body = HistoryImported)))]
+async fn import_history(agent: Daemon, Body(import): Body<ImportHistory>) -> Result<Json<HistoryImported>> {
+    let settings = agent.settings(None, import.setup).await?.history;
+    if !settings.enabled {
+        return Err(ErrorCode::InvalidSettings.because("History is off. Set `history.enabled` to import.").into());
+    }
+    let file = import.path.or_else(|| settings.file_to_import(import.editor_state.as_deref()));
+    let file = file.ok_or_else(|| invalid("JSON body", "`path` is needed"))?;
+    Ok(Json(agent.store().import_prompts(&file, settings.limit, |text| settings.admits(text)).await?))
+}
+
+/// Erase a workspace's prompt history
+#[utoipa::path(post, path = "/v1/history/clear", tag = "prompts", params(InWorkspace),
+    responses((status = 200, description = "Gone from the disk", body = HistoryCleared)))]
+async fn clear_history(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<HistoryCleared>> {
+    clear(agent, Some(&workspace.root()?)).await
+}
+
+/// Erase the prompt history of every workspace
+#[utoipa::path(post, path = "/v1/history/clear-all", tag = "prompts",
+    responses((status = 200, description = "Gone from the disk", body = HistoryCleared)))]
+async fn clear_all_history(agent: Daemon) -> Result<Json<HistoryCleared>> {
+    clear(agent, None).await
+}
+
+async fn clear(agent: Daemon, root: Option<&Path>) -> Result<Json<HistoryCleared>> {
+    Ok(Json(HistoryCleared { removed: agent.store().clear_prompts(root).await.map_err(Problem::from)? }))
+}
+
+/// List a prompt's `@path` and `/skill` references below it
+///
+/// Runs do this themselves. It is for text that goes somewhere else.
+#[utoipa::path(post, path = "/v1/references", tag = "prompts", params(InWorkspace), request_body = PromptText,
+    responses((status = 200, description = "Unchanged if nothing resolves", body = PromptText)))]
+async fn expand_references(
+    Query(workspace): Query<InWorkspace>,
+    Body(PromptText { text }): Body<PromptText>,
+) -> Result<Json<PromptText>> {
+    Ok(Json(PromptText { text: references::expand(text, workspace.root()?).await }))
+}
+
+/// The skills that a prompt can name
+#[utoipa::path(get, path = "/v1/skills", tag = "prompts", params(InWorkspace),
+    responses((status = 200, description = "The workspace's and the user's", body = SkillList)))]
+async fn list_skills(Query(workspace): Query<InWorkspace>) -> Result<Json<SkillList>> {
+    Ok(Json(SkillList { items: skills::discover(&workspace.root()?, std::env::home_dir()).await }))
 }

@@ -1,0 +1,112 @@
+//! The system's notices for the folders that git does not ignore. All paths here are relative to the root.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use ignore::{IncrementalIgnore, WalkBuilder};
+use notify::{Config, ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher, WatcherKind};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+/// A user's watches are shared with every other program, so one workspace does not get them all.
+const FOLDER_LIMIT: usize = 65_536;
+const LIMIT_VARIABLE: &str = "VANTAGE_WATCH_LIMIT";
+
+/// Each is a path where something happened. The empty path, the root, means that notices were lost.
+pub type Notices = UnboundedReceiver<PathBuf>;
+
+pub struct Folders {
+    root: PathBuf,
+    watcher: RecommendedWatcher,
+    ignore: Vec<IncrementalIgnore>,
+    /// Files that git tracks although a rule ignores them.
+    forced: HashSet<PathBuf>,
+}
+
+impl Folders {
+    /// The error, here and below, is why the workspace has to be polled.
+    pub fn watch(root: PathBuf, forced: HashSet<PathBuf>) -> Result<(Self, Notices), String> {
+        let ((sender, notices), top) = (unbounded_channel(), root.clone());
+        let forward = move |event: notify::Result<notify::Event>| {
+            let paths =
+                event.ok().filter(|event| !event.need_rescan()).map_or_else(|| vec![top.clone()], |it| it.paths);
+            for path in paths.iter().filter_map(|path| path.strip_prefix(&top).ok()) {
+                let _ = sender.send(path.to_owned());
+            }
+        };
+        let config = Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
+        let mut watcher = RecommendedWatcher::new(forward, config).map_err(refused)?;
+        if !watches_each_folder() {
+            watcher.watch(&root, RecursiveMode::Recursive).map_err(refused)?;
+        }
+        let mut folders = Self { ignore: Vec::new(), root, watcher, forced };
+        folders.follow(&[PathBuf::new()])?;
+        Ok((folders, notices))
+    }
+
+    /// Whether git would care about a change at `path`.
+    pub fn matters(&mut self, path: &Path) -> bool {
+        let is_folder = is_folder(&self.root.join(path));
+        let ignored = self.ignore.iter_mut().any(|rules| rules.matched(path, is_folder).is_ignore());
+        !path.iter().any(|name| name == ".git") && (!ignored || self.forced.contains(path))
+    }
+
+    /// Watches the folders that are new, or no longer ignored, after changes at `paths`.
+    pub fn follow(&mut self, paths: &[PathBuf]) -> Result<(), String> {
+        if paths.iter().any(|path| path.as_os_str().is_empty() || path.ends_with(".gitignore")) {
+            self.ignore = walk(&self.root).build_matchers();
+            let forced: HashSet<_> =
+                self.forced.iter().filter_map(|file| Some(self.root.join(file.parent()?))).collect();
+            forced.iter().try_for_each(|folder| self.add(folder))?;
+            return self.add_tree(&self.root.clone());
+        }
+        paths.iter().try_for_each(|path| self.add_tree(&self.root.join(path)))
+    }
+
+    fn add_tree(&mut self, top: &Path) -> Result<(), String> {
+        if !watches_each_folder() || !is_folder(top) {
+            return Ok(());
+        }
+        let limit = std::env::var(LIMIT_VARIABLE).ok().and_then(|limit| limit.parse().ok()).unwrap_or(FOLDER_LIMIT);
+        let folders = walk(top).build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
+        for (count, folder) in folders.enumerate() {
+            if count >= limit {
+                return Err(format!("it has over {limit} folders. Ignore some in git, or raise {LIMIT_VARIABLE}"));
+            }
+            self.add(folder.path())?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, folder: &Path) -> Result<(), String> {
+        match self.watcher.watch(folder, RecursiveMode::NonRecursive) {
+            Err(error) if matches!(error.kind, ErrorKind::MaxFilesWatch) => Err(refused(error)),
+            // A folder that is gone already, or closed to this user, has nothing to show.
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A walk by git's rules, which stays out of other repositories.
+pub fn walk(top: &Path) -> WalkBuilder {
+    let mut builder = WalkBuilder::new(top);
+    builder.hidden(false).ignore(false).current_dir(top);
+    // The rules above a repository are not its own.
+    builder.require_git(top.ancestors().any(|folder| folder.join(".git").exists())).filter_entry(|entry| {
+        let is_repository = entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.path().join(".git").exists();
+        entry.file_name() != ".git" && !is_repository
+    });
+    builder
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// Other systems watch a whole tree at the cost of one folder.
+fn watches_each_folder() -> bool {
+    RecommendedWatcher::kind() == WatcherKind::Inotify
+}
+
+fn refused(error: notify::Error) -> String {
+    format!("the system refused a watch ({error}). On Linux, raise the fs.inotify.max_user_* limits")
+}

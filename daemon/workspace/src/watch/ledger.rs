@@ -1,0 +1,126 @@
+//! What is known of each file that differs from the last commit, so that only news is reported.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use vantage_protocol::DiskChange;
+
+use super::status::{Repository, Status, Statuses, UNTRACKED};
+use crate::Workspace;
+
+const CLEAN: &str = "  ";
+const DELETED: &str = " D";
+
+#[derive(Default)]
+pub struct Ledger(HashMap<PathBuf, Known>);
+
+struct Known {
+    /// `None` if the file is gone.
+    stamp: Option<Stamp>,
+    /// Of an untracked file, its lines' hashes at the last report. Git has nothing to compare it with.
+    lines: Vec<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Stamp {
+    mtime: (i64, i64),
+    inode: u64,
+    size: u64,
+    is_regular: bool,
+}
+
+/// A file that has changed.
+pub struct News {
+    pub path: PathBuf,
+    status: Status,
+    stamp: Option<Stamp>,
+}
+
+impl Ledger {
+    /// Takes in the statuses of all that is at or under `scope`. Gives what changed, in the order of `scope` and by age.
+    pub fn update(&mut self, root: &Path, scope: &[PathBuf], mut statuses: Statuses) -> Vec<News> {
+        let positions: HashMap<&Path, usize> = scope.iter().map(PathBuf::as_path).zip(0..).collect();
+        let position = |path: &Path| path.ancestors().find_map(|folder| positions.get(folder).copied());
+        let old_names: HashSet<_> = statuses.values().filter_map(|status| status.renamed_from.clone()).collect();
+        let mut news = Vec::new();
+        for (path, known) in self.0.extract_if(|path, _| position(path).is_some() && !statuses.contains_key(path)) {
+            let stamp = stamp(&root.join(&path));
+            if stamp != known.stamp && !old_names.contains(&path) && !is_scratch(&path) {
+                let code = if stamp.is_some() { CLEAN } else { DELETED }.into();
+                news.push(News { path, status: Status { code, renamed_from: None }, stamp });
+            }
+        }
+        statuses.retain(|path, _| position(path).is_some() && !root.join(path).is_dir());
+        for (path, status) in statuses {
+            let (stamp, known) = (stamp(&root.join(&path)), self.0.get(&path).map(|known| known.stamp));
+            let passing = status.code == UNTRACKED && (stamp.is_none() || is_scratch(&path));
+            if known != Some(stamp) && !passing {
+                self.0.entry(path.clone()).or_insert(Known { stamp, lines: Vec::new() }).stamp = stamp;
+                news.push(News { path, status, stamp });
+            }
+        }
+        news.sort_by_cached_key(|news| (position(&news.path), news.stamp.map(|it| it.mtime), news.path.clone()));
+        news
+    }
+
+    pub async fn describe(&mut self, repository: &Repository, News { path, status, stamp }: News) -> DiskChange {
+        let workspace = Workspace::new(repository.root.clone(), None);
+        let text = match stamp {
+            Some(Stamp { is_regular: true, .. }) => workspace.bytes(&workspace.place(&path)).await.ok().flatten(),
+            _ => None,
+        };
+        let now = text.as_deref().map(line_hashes).unwrap_or_default();
+        let before = match self.0.get_mut(&path) {
+            Some(known) if status.code == UNTRACKED => std::mem::replace(&mut known.lines, now.clone()),
+            Some(_) if text.is_some() => {
+                let committed = repository.committed(status.renamed_from.as_ref().unwrap_or(&path)).await;
+                committed.as_deref().map(line_hashes).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        let same = before.iter().zip(&now).take_while(|(before, now)| before == now).count();
+        DiskChange {
+            path: path.to_string_lossy().into(),
+            status: status.code,
+            line: if before == now { 1 } else { (same + 1).min(now.len()).max(1) },
+            deleted: stamp.is_none(),
+            text: text.is_some(),
+            mtime: stamp.map(|stamp| stamp.mtime.0),
+        }
+    }
+}
+
+impl News {
+    /// Whether the file is missing or empty, as it also is half-way through a save.
+    pub fn may_be_unfinished(&self) -> bool {
+        self.stamp.is_none_or(|stamp| stamp.size == 0)
+    }
+
+    /// Whether the file has changed again since.
+    pub fn is_outdated(&self, root: &Path) -> bool {
+        stamp(&root.join(&self.path)) != self.stamp
+    }
+}
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    let found = path.symlink_metadata().ok()?;
+    let mtime = (found.mtime(), found.mtime_nsec());
+    Some(Stamp { mtime, inode: found.ino(), size: found.len(), is_regular: found.is_file() })
+}
+
+/// Git may give a file other line ends than it has on disk.
+fn line_hashes(text: &[u8]) -> Vec<u64> {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let text = String::from_utf8_lossy(text);
+    text.trim_start_matches('\u{feff}').lines().map(|line| hasher.hash_one(line)).collect()
+}
+
+/// What editors and agents write on the way to a save.
+fn is_scratch(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    [".vantage-", ".#"].iter().any(|prefix| name.starts_with(prefix))
+        || ["~", ".swp", ".swo", ".swx", ".tmp"].iter().any(|suffix| name.ends_with(suffix))
+        || name.split_once(".tmp.").is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()))
+}

@@ -1,0 +1,105 @@
+//! What git says of a workspace's files. Outside git, every file is untracked.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::folders::walk;
+use crate::{Error, Result, blocking, git};
+
+pub const UNTRACKED: &str = "??";
+const PATIENCE: Duration = Duration::from_secs(30);
+/// A lock that is older belongs to a commit that waits for its message, or to a git that died.
+const LOCK_AGE: Duration = Duration::from_secs(5);
+
+/// The porcelain code of each file that is not as it was committed.
+pub type Statuses = HashMap<PathBuf, Status>;
+
+pub struct Status {
+    pub code: String,
+    pub renamed_from: Option<PathBuf>,
+}
+
+pub struct Repository {
+    pub root: PathBuf,
+    /// `None` outside git.
+    index_lock: Option<PathBuf>,
+}
+
+impl Repository {
+    pub async fn at(root: &Path) -> Result<Self> {
+        let mut index_lock = None;
+        if root.join(".git").is_file() || root.join(".git/HEAD").exists() {
+            let named = git(root, ["rev-parse", "--git-path", "index.lock"]).await?;
+            index_lock = Some(root.join(path(named.trim_ascii_end())));
+        }
+        Ok(Self { root: root.into(), index_lock })
+    }
+
+    /// Whether git is in the middle of something, such as a checkout.
+    pub fn is_busy(&self) -> bool {
+        let age = || self.index_lock.as_ref()?.metadata().ok()?.modified().ok()?.elapsed().ok();
+        age().is_some_and(|age| age < LOCK_AGE)
+    }
+
+    pub async fn tracked_but_ignored(&self) -> Result<HashSet<PathBuf>> {
+        if self.index_lock.is_none() {
+            return Ok(HashSet::new());
+        }
+        let listed = git(&self.root, ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]).await?;
+        Ok(fields(&listed).map(path).collect())
+    }
+
+    /// A file as the last commit has it.
+    pub async fn committed(&self, file: &Path) -> Option<Vec<u8>> {
+        self.index_lock.as_ref()?;
+        git(&self.root, ["cat-file", "blob", &format!("HEAD:./{}", file.to_str()?)]).await.ok()
+    }
+
+    /// Of all that is at or under `scope`, in which the empty path is the root. There may be more.
+    pub async fn statuses(&self, scope: &[PathBuf]) -> Result<Statuses> {
+        if self.index_lock.is_none() {
+            let (root, scope) = (self.root.clone(), scope.to_vec());
+            return Ok(blocking(move || untracked(&root, &scope)).await);
+        }
+        let whole = scope.iter().any(|path| path.as_os_str().is_empty());
+        let statuses = self.porcelain(if whole { &[] } else { scope }).await?;
+        // Git pairs an added file with its old name only when it sees both.
+        if !whole && statuses.values().any(|status| status.code.starts_with('A')) {
+            return self.porcelain(&[]).await;
+        }
+        Ok(statuses)
+    }
+
+    async fn porcelain(&self, scope: &[PathBuf]) -> Result<Statuses> {
+        let command =
+            ["status", "--porcelain", "-z", "--untracked-files=all", "--ignore-submodules", "--renames", "--"];
+        let arguments: Vec<_> = command.iter().map(PathBuf::from).chain(scope.iter().cloned()).collect();
+        let output = tokio::time::timeout(PATIENCE, git(&self.root, arguments)).await;
+        let output = output.map_err(|_| Error::Git(format!("no status within {} s", PATIENCE.as_secs())))??;
+        let (mut fields, mut statuses) = (fields(&output), Statuses::new());
+        while let Some((code, name)) = fields.next().and_then(|field| field.split_at_checked(3)) {
+            let code = String::from_utf8_lossy(&code[..2]).into_owned();
+            let renamed_from = code.contains(['R', 'C']).then(|| fields.next().map(path)).flatten();
+            statuses.insert(path(name), Status { code, renamed_from });
+        }
+        Ok(statuses)
+    }
+}
+
+fn untracked(root: &Path, scope: &[PathBuf]) -> Statuses {
+    let found = scope.iter().flat_map(|top| walk(&root.join(top)).build().flatten());
+    let files = found.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    let status = || Status { code: UNTRACKED.into(), renamed_from: None };
+    files.filter_map(|file| Some((file.path().strip_prefix(root).ok()?.into(), status()))).collect()
+}
+
+fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

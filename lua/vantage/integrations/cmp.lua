@@ -1,0 +1,39 @@
+-- The nvim-cmp source `vantage_skills`.
+local skills = require("vantage.integrations.skills")
+
+local M = {}
+
+local registered ---@type integer?
+
+local source = {
+  is_available = skills.is_available,
+  get_trigger_characters = function()
+    return { "/" }
+  end,
+  get_keyword_pattern = function()
+    return [[/[[:alnum:]_.:-]*]]
+  end,
+  get_position_encoding_kind = function()
+    return "utf-8"
+  end,
+}
+
+---@param params { context: { cursor: { line: integer }, cursor_before_line: string } }
+---@param callback fun(items: lsp.CompletionItem[])
+function source.complete(_, params, callback)
+  skills.complete(params.context.cursor.line, params.context.cursor_before_line, callback)
+end
+
+---Registers the source. It still has to be listed in nvim-cmp's `sources`.
+---@return boolean ok
+---@return string? why_not
+function M.setup()
+  local found, cmp = pcall(require, "cmp")
+  if not found then
+    return false, "nvim-cmp is not installed"
+  end
+  registered = registered or cmp.register_source("vantage_skills", source)
+  return true
+end
+
+return M

@@ -1,0 +1,67 @@
+-- Shows a file that another program wrote. Its name is never part of a command, and its text sets no option.
+local window = require("vantage.ui.window")
+
+local api = vim.api
+local M = {}
+
+---@param win integer
+---@return boolean
+local function takes_files(win)
+  local buf = api.nvim_win_get_buf(win)
+  local is_special = vim.b[buf].vantage_buffer or not vim.list_contains({ "", "nofile" }, vim.bo[buf].buftype)
+  local is_sidebar = vim.bo[buf].buftype ~= "" and #api.nvim_tabpage_list_wins(0) > 1
+  return not (is_special or is_sidebar or window.is_float(win) or vim.wo[win].winfixbuf or vim.wo[win].diff)
+end
+
+---The current window, unless it is a chat, a terminal or the like.
+---@return integer? win
+function M.window()
+  local likely = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
+  return vim.iter(vim.list_extend(likely, api.nvim_tabpage_list_wins(0))):find(takes_files)
+end
+
+---@param path string
+---@return integer? buf
+function M.loaded(path)
+  return vim.fn.bufloaded(path) == 1 and vim.fn.bufadd(path) or nil
+end
+
+---Makes a buffer follow its file, unless it has unsaved work.
+---@param buf integer
+function M.reload(buf)
+  if not vim.bo[buf].modified then
+    vim.bo[buf].modeline = false
+    -- `:checktime` would stop to ask about a file that is new, or without 'autoread'.
+    api.nvim_buf_call(buf, function()
+      local view = vim.fn.winsaveview()
+      vim.cmd("silent keepjumps edit")
+      vim.fn.winrestview(view)
+    end)
+  end
+end
+
+---It is a jump, so CTRL-O goes back.
+---@param path string
+---@param win integer
+---@param line? integer
+---@return integer buf
+function M.show(path, win, line)
+  local buf = vim.fn.bufadd(path)
+  api.nvim_win_call(win, function()
+    vim.cmd("normal! m'")
+    if api.nvim_buf_is_loaded(buf) then
+      M.reload(buf)
+    else
+      vim.bo[buf].modeline = false
+      vim.fn.bufload(buf)
+    end
+    vim.bo[buf].buflisted = true
+    vim.cmd(("silent keepjumps hide buffer %d"):format(buf))
+    if line then
+      vim.cmd(("keepjumps normal! %dGzvzz"):format(math.min(line, api.nvim_buf_line_count(buf))))
+    end
+  end)
+  return buf
+end
+
+return M

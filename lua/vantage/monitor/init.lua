@@ -1,0 +1,151 @@
+-- Monitor mode: a feed of the edits that other programs make to the workspace.
+local config = require("vantage.config")
+local notify = require("vantage.ui.notify")
+local render = require("vantage.monitor.render")
+
+local api = vim.api
+local M = {}
+
+---@class vantage.DiskChange
+---@field path string Absolute, or relative to the workspace.
+---@field status string
+---@field line? integer
+---@field mtime? number
+---@field deleted boolean
+---@field text boolean
+
+---@class vantage.MonitorEntry
+---@field path string Absolute.
+---@field status string
+---@field mtime? number In seconds. Nil if the file is gone.
+---@field at integer When it was noticed, as `os.time()`.
+
+---What a source of changes reports to.
+---@class vantage.MonitorSink
+---@field ready fun(workspace: string) Comes first, and again after a lost connection.
+---@field change fun(change: vantage.DiskChange)
+---@field flood fun(count: integer)
+---@field warn fun(kind: string, message: string)
+---@field fail fun(message: string) Ends the mode.
+
+local active ---@type { group: integer, workspace: string?, stop: fun()? }?
+local recent = {} ---@type vantage.MonitorEntry[]
+
+---@param name string
+---@param workspace string
+local function announce(name, workspace)
+  api.nvim_exec_autocmds("User", { pattern = name, modeline = false, data = { workspace = workspace } })
+end
+
+local function stop()
+  local ended = assert(active)
+  active = nil
+  api.nvim_del_augroup_by_id(ended.group)
+  if ended.stop then
+    ended.stop()
+  end
+  if ended.workspace then
+    local ok, err = pcall(config.monitor.on_stop or function() end)
+    if not ok then
+      notify.error("monitor.on_stop failed: " .. tostring(err))
+    end
+    announce("VantageMonitorStopped", ended.workspace)
+  end
+end
+
+---@param entry vantage.MonitorEntry
+local function remember(entry)
+  recent = vim.tbl_filter(function(other)
+    return other.path ~= entry.path
+  end, recent)
+  recent = vim.list_extend({ entry }, recent, 1, config.monitor.limit - 1)
+end
+
+---Otherwise the next keys would land in another file.
+---@return boolean
+local function user_is_idle()
+  return api.nvim_get_mode().mode == "n" and vim.fn.getcmdwintype() == ""
+end
+
+local function start()
+  local own = { group = api.nvim_create_augroup("vantage.monitor", {}) }
+  local written, warned = {}, {} ---@type table<string, integer>, table<string, integer>
+  local sink = {} ---@type vantage.MonitorSink|{}
+  active = own
+
+  api.nvim_create_autocmd("BufWritePost", {
+    group = own.group,
+    callback = function(event)
+      vim.uv.update_time()
+      written[vim.uv.fs_realpath(event.match) or event.match] = vim.uv.now()
+    end,
+  })
+
+  function sink.ready(workspace)
+    if not own.workspace then
+      own.workspace = workspace
+      notify.info(("Monitoring %s."):format(vim.fn.fnamemodify(workspace, ":~")))
+      announce("VantageMonitorStarted", workspace)
+    end
+  end
+
+  function sink.warn(kind, message)
+    if vim.uv.now() - (warned[kind] or -math.huge) >= config.monitor.warn_cooldown_ms then
+      warned[kind] = vim.uv.now()
+      vim.notify("Vantage: " .. message, vim.log.levels.WARN)
+    end
+  end
+
+  function sink.change(change)
+    local path = vim.startswith(change.path, "/") and change.path or vim.fs.joinpath(own.workspace, change.path)
+    if vim.uv.now() - (written[path] or -math.huge) < config.monitor.self_write_grace_ms then
+      return
+    end
+    remember({ path = path, status = change.status, mtime = change.mtime, at = os.time() })
+    if user_is_idle() then
+      local context = { path = path, status = change.status, workspace = own.workspace, deleted = change.deleted }
+      context.line, context.text = not change.deleted and change.line or nil, change.text
+      local ok, err = pcall(config.monitor.render or render.change, context)
+      if not ok then
+        sink.warn("render", "Cannot show a changed file: " .. tostring(err))
+      end
+    end
+  end
+
+  function sink.flood(count)
+    notify.info(("%d files changed at once, so they are not shown one by one."):format(count))
+    if user_is_idle() and not config.monitor.render then
+      render.flood(own.workspace)
+    end
+  end
+
+  function sink.fail(message)
+    stop()
+    notify.error("Monitor mode is off. " .. message)
+  end
+
+  local ok, result = pcall(require(config.monitor.source and "vantage.monitor.custom" or "vantage.monitor.daemon").start, sink)
+  if ok then
+    own.stop = result
+  else
+    sink.fail("Its source failed: " .. tostring(result))
+  end
+end
+
+---@return boolean active
+function M.toggle()
+  if active then
+    stop()
+    notify.info("Monitor mode is off.")
+  else
+    start()
+  end
+  return active ~= nil
+end
+
+---@return vantage.MonitorEntry[]
+function M.entries()
+  return vim.deepcopy(recent)
+end
+
+return M

@@ -1,0 +1,124 @@
+-- Prompt history, which the daemon keeps. It is a convenience, so recording never fails aloud.
+local client = require("vantage.daemon.client")
+local config = require("vantage.config")
+local notify = require("vantage.ui.notify")
+local scope = require("vantage.editor.scope")
+
+local M = {}
+
+local PATIENCE_MS = 3000
+
+---@class vantage.HistoryEntry
+---@field kind string
+---@field text string
+---@field timestamp integer
+---@field workspaceRoot string
+---@field filePath? string
+---@field submitted boolean False for a draft.
+
+---@class vantage.Recording
+---@field kind string
+---@field text string
+---@field place vantage.Place
+---@field path? string
+---@field draft? boolean
+
+---Counts this editor's changes to the history, so that a copy can tell when it is old.
+M.revision = 0
+
+---The daemon serves requests concurrently, but a read has to see what was recorded before it.
+local queue = {} ---@type { request: vantage.Request, done: fun(problem: vantage.Problem?, body: any) }[]
+
+local function send_first()
+  client.request(queue[1].request, function(problem, body)
+    local done = table.remove(queue, 1).done
+    if queue[1] then
+      send_first()
+    end
+    done(problem, body)
+  end)
+end
+
+---@param request vantage.Request
+---@param done fun(problem: vantage.Problem?, body: any)
+local function in_turn(request, done)
+  M.revision = M.revision + (request.method == "GET" and 0 or 1)
+  table.insert(queue, { request = request, done = done })
+  if #queue == 1 then
+    send_first()
+  end
+end
+
+---@return boolean? enabled Nil if it is left to the daemon's settings.
+function M.enabled()
+  return vim.tbl_get(config.setup, "history", "enabled")
+end
+
+---@param recording vantage.Recording
+function M.record(recording)
+  if M.enabled() ~= false and recording.text:find("%S") then
+    local body = { kind = recording.kind, text = recording.text, path = recording.path, draft = recording.draft }
+    body.setup = config.setup
+    in_turn({ method = "POST", path = "/v1/history", query = recording.place, body = body }, function() end)
+  end
+end
+
+---@param place { workspace?: string, cwd?: string } Empty for every workspace.
+---@param done fun(entries: vantage.HistoryEntry[]?, problem: vantage.Problem?) With neither, history is off.
+function M.load(place, done)
+  if M.enabled() == false then
+    return done()
+  end
+  local query = vim.tbl_extend("error", place, { enabled = M.enabled() })
+  in_turn({ method = "GET", path = "/v1/history", query = query }, function(problem, history)
+    if problem or not history.enabled then
+      return done(nil, problem)
+    end
+    for _, entry in ipairs(history.items) do
+      entry.workspaceRoot, entry.filePath, entry.workspace, entry.path = entry.workspace, entry.path, nil, nil
+    end
+    done(history.items)
+  end)
+end
+
+---@param workspace? string
+---@return vantage.HistoryEntry[]
+function M.entries(workspace)
+  local found ---@type vantage.HistoryEntry[]?
+  M.load({ workspace = workspace and vim.fs.abspath(workspace) }, function(entries)
+    found = entries or {}
+  end)
+  vim.wait(PATIENCE_MS, function()
+    return found ~= nil
+  end, 1)
+  return found or {}
+end
+
+---@param request vantage.Request
+---@param outcome fun(body: any): string
+local function change(request, outcome)
+  in_turn(request, function(problem, body)
+    if problem then
+      return notify.error(problem.detail)
+    end
+    notify.info(outcome(body))
+  end)
+end
+
+---@param all boolean Whether those of every workspace go, or only this one's.
+function M.clear(all)
+  local path, query = all and "/v1/history/clear-all" or "/v1/history/clear", not all and scope.place() or nil
+  change({ method = "POST", path = path, query = query }, function(cleared)
+    return ("Erased %d prompt(s) from %s history."):format(cleared.removed, all and "the" or "this workspace's")
+  end)
+end
+
+---@param file? string
+function M.import(file)
+  local body = { path = file and vim.fs.abspath(file), editor_state = vim.fn.stdpath("state"), setup = config.setup }
+  change({ method = "POST", path = "/v1/history/import", body = body }, function(imported)
+    return imported.summary
+  end)
+end
+
+return M

@@ -1,0 +1,150 @@
+-- Brings past prompts back into a buffer, with the arrow keys or from a list.
+local chunks = require("vantage.ui.chunks")
+local history = require("vantage.prompts.history")
+local input = require("vantage.ui.input")
+local keys = require("vantage.ui.keys")
+local notify = require("vantage.ui.notify")
+
+local api = vim.api
+local M = {}
+
+local LABEL_CELLS = 120
+
+---@class vantage.Cycle
+---@field texts? string[] The workspace's prompts, newest first.
+---@field revision? integer The history's, when they were asked for.
+---@field index integer Which of them shows. 0 is what the user was typing.
+---@field typed table<integer, string> By index, the text as the user left it.
+---@field owed integer Steps that were asked for before the prompts came.
+
+local cycles = {} ---@type table<integer, vantage.Cycle>
+
+---@param buf integer
+---@param text string
+local function show(buf, text)
+  input.write(buf, text)
+  if api.nvim_get_current_buf() == buf then
+    api.nvim_win_set_cursor(0, { api.nvim_buf_line_count(buf), vim.v.maxcol })
+  end
+end
+
+---@param buf integer
+---@param index integer
+local function go_to(buf, index)
+  local cycle = cycles[buf]
+  index = math.max(0, math.min(index, #cycle.texts))
+  if index ~= cycle.index then
+    cycle.typed[cycle.index] = table.concat(api.nvim_buf_get_lines(buf, 0, -1, false), "\n")
+    cycle.index = index
+    show(buf, cycle.typed[index] or cycle.texts[index])
+  end
+end
+
+---Takes the buffer's present text as what the user is typing, and gives what they had typed before they began to cycle.
+---@param buf integer
+---@return string?
+function M.reset(buf)
+  local cycle = cycles[buf]
+  if cycle then
+    local displaced = cycle.index > 0 and cycle.typed[0] or nil
+    cycle.index, cycle.typed = 0, {}
+    return displaced
+  end
+end
+
+---@param buf integer
+---@param keymaps { history_prev: vantage.Keys, history_next: vantage.Keys }
+function M.attach(buf, keymaps)
+  if history.enabled() == false then
+    return
+  end
+  local cycle = { index = 0, typed = {}, owed = 0 } ---@type vantage.Cycle
+  local bindings ---@type vantage.Binding[]
+  cycles[buf] = cycle
+
+  local function refresh()
+    if cycle.index > 0 then
+      return
+    end
+    cycle.texts, cycle.revision = nil, history.revision
+    history.load(input.place(buf), function(entries, problem)
+      if cycles[buf] ~= cycle or cycle.index > 0 then
+        return
+      elseif not entries and not problem then
+        cycles[buf] = nil
+        return keys.unbind(buf, bindings)
+      end
+      cycle.typed, cycle.texts = {}, vim.tbl_map(function(entry)
+        return entry.text
+      end, entries or {})
+      go_to(buf, cycle.owed)
+      cycle.owed = 0
+    end)
+  end
+
+  ---@param by integer
+  ---@return fun()
+  local function stepper(by)
+    return function()
+      if cycle.revision ~= history.revision then
+        refresh()
+      end
+      if cycle.texts then
+        go_to(buf, cycle.index + by)
+      else
+        cycle.owed = math.max(0, cycle.owed + by)
+      end
+    end
+  end
+
+  bindings = {
+    { keys = keymaps.history_prev, label = "older prompt", modes = { "n", "i" }, action = stepper(1) },
+    { keys = keymaps.history_next, label = "newer prompt", modes = { "n", "i" }, action = stepper(-1) },
+  }
+  keys.bind(buf, bindings)
+  api.nvim_create_autocmd("BufEnter", {
+    buffer = buf,
+    callback = function()
+      if cycles[buf] then
+        refresh()
+      end
+    end,
+  })
+  api.nvim_create_autocmd("BufWipeout", {
+    buffer = buf,
+    callback = function()
+      cycles[buf] = nil
+    end,
+  })
+end
+
+---@param entry vantage.HistoryEntry
+---@return string
+local function label(entry)
+  local when = os.date("%b %d %H:%M", entry.timestamp)
+  return chunks.line(("%s %s  %s: %s"):format(entry.submitted and " " or "~", when, entry.kind, entry.text), LABEL_CELLS)
+end
+
+function M.pick()
+  local buf = api.nvim_get_current_buf()
+  local takes_prompts = vim.b.vantage_prompt_buffer or vim.b.vantage_composition
+  history.load(input.place(buf), function(entries, problem)
+    if problem then
+      return notify.error(problem.detail)
+    elseif not entries or #entries == 0 then
+      return notify.info(entries and "This workspace has no prompt history." or "History is off. See history.enabled.")
+    end
+    vim.ui.select(entries, { prompt = "Vantage history", kind = "vantage.history", format_item = label }, function(entry)
+      if entry and takes_prompts and api.nvim_buf_is_loaded(buf) then
+        -- What it replaces can be had again.
+        history.record({ kind = "prompt", text = input.read(buf), place = input.place(buf), draft = true })
+        show(buf, entry.text)
+      elseif entry then
+        vim.fn.setreg('"', (entry.text:gsub("%z", "")), "c")
+        notify.info("Yanked the prompt.")
+      end
+    end)
+  end)
+end
+
+return M
