@@ -16,6 +16,8 @@ pub struct Hunk {
     pub line: usize,
     /// How many lines it has now.
     pub count: usize,
+    /// The start of its first line that is not blank, or else of the first such line that it replaced.
+    pub summary: String,
     /// The lines that it replaced.
     pub old: Vec<String>,
     /// The words of `old` that are gone.

@@ -29,8 +29,8 @@ pub enum EditorCall {
     Splice {
         #[schema(value_type = String)]
         path: PathBuf,
-        version: u64,
-        splices: Vec<Splice>,
+        #[serde(flatten)]
+        edit: BufferEdit,
     },
     /// The result is a list of `Diagnostic`, or null if no language server looks at the file. With `fresh`, the editor
     /// first waits a moment, a second at most, for the server to react to the last change.
@@ -81,6 +81,17 @@ pub struct BufferFormat {
     pub fileencoding: String,
     pub bomb: bool,
     pub endofline: bool,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct BufferEdit {
+    pub version: u64,
+    /// From the bottom up.
+    pub splices: Vec<Splice>,
+    /// The daemon has just written this very text to the file, which has this many bytes now. The buffer ends up
+    /// unmodified, as after a reload, but its marks have moved with their lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<usize>,
 }
 
 /// Lines `start..end`, from 0, become `lines`.

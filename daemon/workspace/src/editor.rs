@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use vantage_protocol::{BufferText, Diagnostic, FileEvent, Splice};
+use vantage_protocol::{BufferEdit, BufferText, Diagnostic, FileEvent};
 
 use crate::{Buffer, Error, Place, Result, Workspace};
 
@@ -20,9 +20,11 @@ pub trait Editor: Send + Sync {
     fn modified(&self) -> Vec<PathBuf>;
     async fn buffer_text(&self, path: &Path) -> Reply<Option<BufferText>>;
     async fn buffer(&self, path: &Path) -> Reply<Option<Buffer>>;
-    async fn splice(&self, path: &Path, version: u64, splices: Vec<Splice>) -> Reply<bool>;
+    async fn splice(&self, path: &Path, edit: BufferEdit) -> Reply<bool>;
     async fn diagnostics(&self, path: &Path, fresh: bool) -> Reply<Option<Vec<Diagnostic>>>;
     async fn follow(&self, event: FileEvent);
+    /// `None` if it leaves first.
+    async fn query(&self, query: vantage_protocol::ToolQuery) -> Reply<Option<serde_json::Value>>;
 }
 
 impl Workspace {
@@ -47,10 +49,10 @@ impl Workspace {
         }
     }
 
-    /// False if the buffer is no longer at `version`.
-    pub async fn splice(&self, place: &Place, version: u64, splices: Vec<Splice>) -> Result<bool> {
+    /// False if the buffer is no longer at the edit's version.
+    pub async fn splice(&self, place: &Place, edit: BufferEdit) -> Result<bool> {
         let Some(editor) = self.editor() else { return Ok(false) };
-        let spliced = editor.splice(&self.name_for(place), version, splices).await;
+        let spliced = editor.splice(&self.name_for(place), edit).await;
         spliced.map_err(|cause| Error::Editor { path: place.to_string(), cause })
     }
 

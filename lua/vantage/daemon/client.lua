@@ -1,5 +1,6 @@
 -- Requests and streams over the link. Whatever is unfinished when it breaks is sent again on the next one.
 local Link = require("vantage.daemon.link")
+local calls = require("vantage.daemon.calls")
 local unsaved = require("vantage.editor.unsaved")
 
 local M = {}
@@ -8,7 +9,7 @@ local M = {}
 local MAX_BYTES = 32 * 1024 * 1024
 
 ---@class vantage.Request
----@field method "GET"|"POST"
+---@field method "GET"|"POST"|"PATCH"|"DELETE"
 ---@field path string
 ---@field query? table<string, string|integer>
 ---@field body? table
@@ -19,16 +20,15 @@ local MAX_BYTES = 32 * 1024 * 1024
 ---@field on_response fun(problem: vantage.Problem?, body: any) A problem ends the exchange.
 ---@field on_event? fun(event: vantage.Event)
 ---@field patient? boolean Once answered, it waits for a daemon that cannot be started instead of failing.
+---@field passive? boolean It never starts a daemon, and waits for one that something else starts.
+---@field on_lost? fun() The connection that it was sent on is gone.
 ---@field answered? boolean
 
 local exchanges = {} ---@type table<integer, vantage.Exchange>
 local last_id = 0
 local reported ---@type string[]? The modified paths that this connection knows of.
 local link ---@type vantage.Link
-
----What the daemon may ask of this editor.
----@type table<string, fun(params: any): any>
-local calls = { buffer_text = unsaved.text }
+local watching = false
 
 ---@param detail string
 ---@return vantage.Problem
@@ -83,17 +83,18 @@ local function transmit(id)
   end)
 end
 
----@param call { id: integer, method: string, params: any }
+---@param call vantage.Call
 local function answer(call)
-  local ok, result = false, "This editor does not know " .. call.method
-  if calls[call.method] then
-    ok, result = pcall(calls[call.method], call.params)
-  end
-  local payload = vim.json.encode({ type = "reply", id = call.id, [ok and "result" or "error"] = result })
-  if #payload > MAX_BYTES then
-    payload = vim.json.encode({ type = "reply", id = call.id, error = "The unsaved text is over 32 MiB." })
-  end
-  link.socket:send(payload)
+  local socket = link.socket
+  calls.answer(call, function(reply)
+    local payload = vim.json.encode(reply)
+    if #payload > MAX_BYTES then
+      payload = vim.json.encode({ type = "reply", id = call.id, error = "The buffer's text is over 32 MiB." })
+    end
+    if socket and socket == link.socket then
+      socket:send(payload)
+    end
+  end)
 end
 
 ---@param payload string
@@ -135,12 +136,24 @@ link = Link.new({
     for _, id in ipairs(ids_in_order()) do
       transmit(id)
     end
+    if not watching then
+      watching = true
+      require("vantage.daemon.activity").watch()
+    end
+  end,
+  on_close = function()
+    for _, id in ipairs(ids_in_order()) do
+      local on_lost = exchanges[id] and exchanges[id].on_lost
+      if on_lost then
+        on_lost()
+      end
+    end
   end,
   on_failure = function(message)
     local told = false
     for _, id in ipairs(ids_in_order()) do
       local exchange = exchanges[id]
-      if exchange and not (exchange.patient and exchange.answered) then
+      if exchange and not exchange.passive and not (exchange.patient and exchange.answered) then
         exchanges[id], told = nil, true
         exchange.on_response(M.unavailable(message))
       end
@@ -150,16 +163,24 @@ link = Link.new({
     end
   end,
   demand = function()
+    local demand = next(exchanges) and "watch" or nil
     for _, exchange in pairs(exchanges) do
-      if not exchange.answered then
+      if not exchange.passive and not exchange.answered then
         return "request"
+      elseif not exchange.passive then
+        demand = "stream"
       end
     end
-    return next(exchanges) and "stream" or nil
+    return demand
   end,
 })
 
 unsaved.on_change(report_unsaved)
+
+---@return boolean
+function M.is_connected()
+  return link.socket ~= nil
+end
 
 ---Begins an exchange, starting the daemon if need be. No callback runs before this returns.
 ---@param exchange vantage.Exchange
@@ -168,7 +189,9 @@ function M.open(exchange)
   last_id = last_id + 1
   local id = last_id
   exchanges[id] = exchange
-  link:open()
+  if not exchange.passive then
+    link:open()
+  end
   if link.socket then
     -- Neovim announces no change of 'modified' in a buffer other than the current one.
     report_unsaved()
@@ -190,6 +213,23 @@ function M.request(request, on_response)
     on_response = on_response,
     request = function()
       return request
+    end,
+  })
+end
+
+---Like `request`, for one that must not happen twice: it fails if the connection breaks before its answer.
+---@param request vantage.Request
+---@param on_response fun(problem: vantage.Problem?, body: any)
+function M.request_once(request, on_response)
+  local stop ---@type fun()
+  stop = M.open({
+    on_response = on_response,
+    request = function()
+      return request
+    end,
+    on_lost = function()
+      stop()
+      on_response(M.unavailable("Lost the daemon before it answered. Check whether it was done before you repeat it."))
     end,
   })
 end

@@ -10,9 +10,10 @@ local SETTLE_MS = 50
 
 ---@class vantage.LinkHandlers
 ---@field on_open fun()
+---@field on_close fun() Of a connection that was open.
 ---@field on_message fun(payload: string)
 ---@field on_failure fun(message: string) The link has given up until the next `open`.
----@field demand fun(): "request"|"stream"|nil The most pressing thing that needs the daemon.
+---@field demand fun(): "request"|"stream"|"watch"|nil The most pressing thing that needs the daemon.
 
 ---@class vantage.Link
 ---@field socket vantage.Socket? Set while it is open.
@@ -71,8 +72,11 @@ function Link:dial()
       if opened_at and vim.uv.now() - opened_at > STABLE_MS then
         self.failures = 0
       end
+      if opened_at then
+        self.handlers.on_close()
+      end
       local demand = self.handlers.demand()
-      if demand == "request" or demand and fault and self.wanted then
+      if demand == "request" or demand == "stream" and fault and self.wanted then
         self:retry(("Lost the daemon at %s: %s. See :checkhealth vantage."):format(self.path, fault or "it stopped"))
       elseif demand then
         self:watch()
@@ -94,7 +98,7 @@ function Link:retry(message, hopeless)
     end, delay)
   else
     self.handlers.on_failure(message)
-    if self.path and self.handlers.demand() == "stream" then
+    if self.path and self.handlers.demand() then
       self:watch()
     end
   end

@@ -6,6 +6,22 @@ local M = {}
 
 ---@alias vantage.OnCancelled fun(problem: vantage.Problem?, cancelled: { runs: string[] }?)
 
+---The sessions in which this editor has started a run.
+---@type table<string, true>
+M.sessions = {}
+---That of the last run it started which may have changed files.
+---@type string?
+M.last_editing = nil
+
+local EDITING = { chat = true, edit = true, insert = true, rewrite = true }
+
+---@param run vantage.NewRun
+---@param accepted vantage.RunAccepted
+local function remember(run, accepted)
+  M.sessions[accepted.session] = true
+  M.last_editing = EDITING[run.command or "chat"] and accepted.session or M.last_editing
+end
+
 ---@param destination string|vantage.Place A session, or where the daemon is to choose one.
 ---@param run vantage.NewRun
 ---@return vantage.Request
@@ -33,7 +49,12 @@ end
 ---@param run vantage.NewRun
 ---@param on_response fun(problem: vantage.Problem?, accepted: vantage.RunAccepted)
 function M.submit(destination, run, on_response)
-  client.request(submission(destination, run), on_response)
+  client.request(submission(destination, run), function(problem, accepted)
+    if not problem then
+      remember(run, accepted)
+    end
+    on_response(problem, accepted)
+  end)
 end
 
 ---Gives every event of a session after `cursor` exactly once, whatever happens to the daemon.
@@ -103,6 +124,7 @@ function M.stream(place, run, handlers)
         handlers.on_problem(problem, accepted ~= nil)
       elseif not accepted then
         accepted, cursor = body, body.cursor
+        remember(run, body)
       end
       while #early_cancels > 0 do
         local done = table.remove(early_cancels)

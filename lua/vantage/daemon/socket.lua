@@ -6,9 +6,12 @@ local uv = vim.uv
 ---How long a backlog may hold the main loop before keys and redraws get a turn.
 local SLICE_NS = 2e6
 
+---It outlasts a connection, so the daemon knows whose unsaved hunks it holds.
+local EDITOR_ID = vim.text.hexencode(assert(uv.random(12)))
+
 -- The key is a nonce against caches, of which a Unix socket has none.
 local UPGRADE = table.concat({
-  "GET /v1/ws HTTP/1.1",
+  "GET /v1/ws?editor=" .. EDITOR_ID .. " HTTP/1.1",
   "Host: localhost",
   "Connection: Upgrade",
   "Upgrade: websocket",

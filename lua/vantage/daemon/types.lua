@@ -17,12 +17,15 @@
 ---@field text? string
 ---@field range? { start: integer, end: integer }
 ---@field line? integer
+---@field cursor? integer
 
 ---@class vantage.NewRun
 ---@field command? string
 ---@field prompt? string
 ---@field args? { runtime: vantage.Runtime }
 ---@field context? vantage.Context[]
+---@field settings? table
+---@field attachments? { path: string, name: string? }[]
 
 ---@class vantage.RunAccepted
 ---@field id string
@@ -59,6 +62,7 @@
 ---@field type string
 ---@field cursor string
 ---@field run? string
+---@field id string
 ---@field entry any An id, or the `vantage.Entry` of `entry.added`.
 ---@field text string
 ---@field reasoning string
@@ -71,3 +75,35 @@
 ---@field status "completed"|"cancelled"|"failed"|"interrupted"
 ---@field result? vantage.Result
 ---@field error? vantage.Problem
+
+---@alias vantage.Span { line: integer, start: integer, end: integer }
+
+---@class vantage.Hunk
+---@field id string
+---@field line integer From 1. For a deletion, the line that now follows.
+---@field count integer
+---@field summary string
+---@field old string[]
+---@field removed vantage.Span[]
+---@field added vantage.Span[]
+
+---@class vantage.FileChanges
+---@field path string
+---@field serial? integer
+---@field version? integer
+---@field hunks vantage.Hunk[]
+---@field offered integer
+
+---@alias vantage.Risk "safe"|"info"|"warn"
+
+---@class vantage.Approval
+---@field id string
+---@field session string
+---@field workspace string
+---@field conversation string
+---@field tool string
+---@field title string
+---@field reason string
+---@field risk vantage.Risk
+---@field diff? string
+---@field rule? string

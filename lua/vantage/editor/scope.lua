@@ -1,4 +1,5 @@
 -- Captures what the user is pointing at: a place, a file, some lines.
+local buffers = require("vantage.editor.buffers")
 local unsaved = require("vantage.editor.unsaved")
 
 local api = vim.api
@@ -18,19 +19,12 @@ local M = {}
 ---@field selectionSource vantage.SelectionSource
 ---@field range { startLine: integer, endLine: integer }
 
----@param buf integer
----@return string? path If the buffer is a file's.
-local function file_of(buf)
-  local name = api.nvim_buf_get_name(buf)
-  return vim.bo[buf].buftype == "" and vim.startswith(name, "/") and name or nil
-end
-
 ---The window of the file that the user works on, also while the cursor is in a chat or a float.
 ---@return integer?
 local function file_window()
   local candidates = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
   for _, win in ipairs(vim.list_extend(candidates, api.nvim_tabpage_list_wins(0))) do
-    if file_of(api.nvim_win_get_buf(win)) then
+    if buffers.file(api.nvim_win_get_buf(win)) then
       return win
     end
   end
@@ -40,7 +34,7 @@ end
 ---@return vantage.Place
 function M.place(buf)
   local cwd = vim.fn.getcwd()
-  local path = file_of(buf or api.nvim_win_get_buf(file_window() or 0))
+  local path = buffers.file(buf or api.nvim_win_get_buf(file_window() or 0))
   if path then
     for folder in vim.fs.parents(path) do
       if vim.fn.isdirectory(folder) == 1 then
@@ -118,7 +112,8 @@ end
 ---@return vantage.Context?
 function M.focus()
   local win = file_window()
-  return win and { type = "focus", path = file_of(api.nvim_win_get_buf(win)), line = api.nvim_win_get_cursor(win)[1] }
+  return win
+    and { type = "focus", path = buffers.file(api.nvim_win_get_buf(win)), line = api.nvim_win_get_cursor(win)[1] }
 end
 
 ---@param opts vantage.CommandOpts

@@ -1,20 +1,18 @@
 -- The files whose text in this editor differs from the disk.
-local api = vim.api
+local buffers = require("vantage.editor.buffers")
 
+local api = vim.api
 local M = {}
 
 ---@return table<string, integer> buffers By absolute path.
 local function modified()
-  local buffers = {}
-  for _, buf in ipairs(api.nvim_list_bufs()) do
-    if api.nvim_buf_is_loaded(buf) and vim.bo[buf].modified and vim.bo[buf].buftype == "" then
-      local path = api.nvim_buf_get_name(buf)
-      if vim.startswith(path, "/") then
-        buffers[path] = buf
-      end
+  local found = {}
+  for _, buf in ipairs(buffers.loaded()) do
+    if buffers.is_unsaved(buf) then
+      found[buffers.name(buf)] = buf
     end
   end
-  return buffers
+  return found
 end
 
 ---@return string[]

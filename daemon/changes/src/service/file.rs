@@ -1,7 +1,7 @@
 //! A file that is open for a change: locked, read from wherever its newest text is, and written back there.
 
 use tokio::sync::OwnedMutexGuard;
-use vantage_protocol::{FileEvent, Splice};
+use vantage_protocol::{BufferEdit, FileEvent, Splice};
 use vantage_store::Step;
 use vantage_workspace::{Buffer, Place, Workspace, revision};
 
@@ -42,7 +42,12 @@ pub struct OpenFile<'a> {
 }
 
 impl Changes {
-    pub async fn open<'a>(&'a self, workspace: &'a Workspace, place: &'a Place, landing: Landing) -> Result<OpenFile<'a>> {
+    pub async fn open<'a>(
+        &'a self,
+        workspace: &'a Workspace,
+        place: &'a Place,
+        landing: Landing,
+    ) -> Result<OpenFile<'a>> {
         let _lock = self.lock(&place.real).await;
         // The buffer first: if it is saved in between, the disk is then no older than it.
         let buffer = workspace.buffer(place).await?;
@@ -53,10 +58,21 @@ impl Changes {
         };
         let unsaved = buffer.as_ref().is_some_and(|buffer| buffer.modified || landing == Landing::Buffer);
         let editor = workspace.editor().map(|editor| editor.id());
-        let (mut versions, sight) = (stored.clone(), editor.map(|editor| Sight { editor, buffer: buffer.as_ref(), unsaved }));
+        let (mut versions, sight) =
+            (stored.clone(), editor.map(|editor| Sight { editor, buffer: buffer.as_ref(), unsaved }));
         versions.settle(disk.as_deref().unwrap_or_default(), sight, |editor| self.editors.is_connected(editor));
         let holder = editor.filter(|_| unsaved).map(Into::into);
-        let mut file = OpenFile { changes: self, workspace, place, versions, stored, on_disk: disk.is_some(), buffer, holder, _lock };
+        let mut file = OpenFile {
+            changes: self,
+            workspace,
+            place,
+            versions,
+            stored,
+            on_disk: disk.is_some(),
+            buffer,
+            holder,
+            _lock,
+        };
         file.save().await?;
         Ok(file)
     }
@@ -82,7 +98,8 @@ impl OpenFile<'_> {
     /// Makes `bytes` the file's content, or removes it. It fails if the file has changed since it was opened.
     pub async fn write(&mut self, bytes: Option<&[u8]>, author: &Author, review: Review) -> Result<()> {
         let mut next = self.tracked().clone();
-        let cause = if review == Review::Pending && bytes.is_some() { Cause::Model(&author.session) } else { Cause::Tidying };
+        let cause =
+            if review == Review::Pending && bytes.is_some() { Cause::Model(&author.session) } else { Cause::Tidying };
         next.update(bytes.unwrap_or_default(), cause);
         if bytes.is_none() {
             next.hunks.clear();
@@ -96,7 +113,10 @@ impl OpenFile<'_> {
             store.remove_step(step).await?;
             return Err(error);
         }
-        let note = format!("Another conversation has changed {} since you saw it. Read it again before you change it.", self.place);
+        let note = format!(
+            "Another conversation has changed {} since you saw it. Read it again before you change it.",
+            self.place
+        );
         store.tell_other_readers(&author.session, &self.place.real, &note).await?;
         if was_current && review == Review::Pending {
             store.set_copy(&author.session, &self.place.real, &revision(bytes.unwrap_or_default())).await?;
@@ -136,17 +156,23 @@ impl OpenFile<'_> {
     }
 
     async fn splice(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
-        let (old, new) = (buffer.format.lines(&buffer.bytes), buffer.format.lines(bytes));
-        let splice = |chunk: Chunk| Splice { start: chunk.old.start, end: chunk.old.end, lines: new[chunk.new].to_vec() };
-        let splices = chunks(&old, &new).into_iter().rev().map(splice).collect();
-        match self.workspace.splice(self.place, buffer.version, splices).await? {
+        match self.workspace.splice(self.place, edit_to(buffer, &buffer.format.lines(bytes), None)).await? {
             true => Ok(()),
             false => Err(Error::Conflict(format!("the user was typing in {} just then. Try again", self.place))),
         }
     }
 
     async fn replace(&self, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Result<()> {
+        let edit = self.buffer.as_ref().zip(after.as_ref()).and_then(|(buffer, after)| {
+            let lines = buffer.format.lines(after);
+            let is_exact = buffer.format.encode(&(lines.join("\n") + "\n")) == *after;
+            is_exact.then(|| edit_to(buffer, &lines, Some(after.len())))
+        });
         self.workspace.replace(self.place, before, after).await?;
+        if let Some(edit) = edit {
+            // It only spares the editor the reload that it otherwise makes next.
+            let _ = self.workspace.splice(self.place, edit).await;
+        }
         self.changes.editors.follow(self.workspace, FileEvent::Changed { path: self.place.real.clone() }).await;
         Ok(())
     }
@@ -159,6 +185,12 @@ impl OpenFile<'_> {
         }
         Ok(())
     }
+}
+
+fn edit_to(buffer: &Buffer, lines: &[String], saved: Option<usize>) -> BufferEdit {
+    let splice = |Chunk { old, new }| Splice { start: old.start, end: old.end, lines: lines[new].to_vec() };
+    let splices = chunks(&buffer.format.lines(&buffer.bytes), lines).into_iter().rev().map(splice).collect();
+    BufferEdit { version: buffer.version, splices, saved }
 }
 
 pub(super) fn unsaved_elsewhere(place: &Place) -> Error {

@@ -8,6 +8,7 @@ use super::document::split_ending;
 
 /// In a larger hunk, marked words are noise.
 const WORD_DIFF_BYTES: usize = 4000;
+const SUMMARY_CHARS: usize = 80;
 
 /// `decode` turns the bytes of a line into the text that the client has for it.
 pub fn describe(tracked: &Tracked, decode: impl Fn(&[u8]) -> String) -> Vec<Hunk> {
@@ -17,7 +18,9 @@ pub fn describe(tracked: &Tracked, decode: impl Fn(&[u8]) -> String) -> Vec<Hunk
         let (old, new) = (read(&lines(&hunk.old)), read(&text[hunk.lines.clone()]));
         let (removed, added) = words(&old.join("\n"), &new.join("\n"));
         let (id, session) = (hunk.id.clone(), hunk.session.clone());
-        Hunk { id, session, line: hunk.lines.start + 1, count: new.len(), old, removed, added }
+        let summary = new.iter().chain(&old).map(|line| line.trim()).find(|line| !line.is_empty()).unwrap_or_default();
+        let summary = summary.chars().take(SUMMARY_CHARS).collect();
+        Hunk { id, session, line: hunk.lines.start + 1, count: new.len(), summary, old, removed, added }
     };
     tracked.hunks.iter().map(describe).collect()
 }

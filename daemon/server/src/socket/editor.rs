@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
-use vantage_protocol::{BufferState, BufferText, Diagnostic, EditorCall, FileEvent, ServerFrame, Splice, parse};
+use vantage_protocol::{Call, ToolQuery, BufferEdit, BufferState, BufferText, Diagnostic, EditorCall, FileEvent, ServerFrame, parse};
 use vantage_workspace::{Buffer, Editor, Format};
 
 use super::connection::Outbox;
@@ -57,9 +57,13 @@ impl SocketEditor {
         self.link.lock().take();
     }
 
-    /// `None` if the editor has left, or leaves before it answers.
     async fn call<T: DeserializeOwned>(&self, call: EditorCall) -> Result<Option<T>, String> {
-        if self.id.is_none() && !matches!(call, EditorCall::BufferText { .. }) {
+        self.exchange(Call::Buffer(call), DEADLINE).await
+    }
+
+    /// `None` if the editor has left, or leaves before it answers.
+    async fn exchange<T: DeserializeOwned>(&self, call: Call, deadline: Duration) -> Result<Option<T>, String> {
+        if self.id.is_none() && !matches!(call, Call::Buffer(EditorCall::BufferText { .. })) {
             return Err("it connected without an `editor` id, so it takes no changes".into());
         }
         let (caller, answer) = oneshot::channel();
@@ -69,8 +73,8 @@ impl SocketEditor {
             drop(outbox);
             answer.await.ok()
         };
-        let late = |_| format!("it did not answer within {} seconds", DEADLINE.as_secs());
-        timeout(DEADLINE, exchange).await.map_err(late)?.map_or(Ok(None), |answer| parse(answer?))
+        let late = |_| format!("it did not answer within {} seconds", deadline.as_secs());
+        timeout(deadline, exchange).await.map_err(late)?.map_or(Ok(None), |answer| parse(answer?))
     }
 }
 
@@ -113,12 +117,21 @@ impl Editor for SocketEditor {
         Ok(Some(Buffer { bytes, format, version, modified, typed, formatted }))
     }
 
-    async fn splice(&self, path: &Path, version: u64, splices: Vec<Splice>) -> Result<bool, String> {
-        Ok(self.call(EditorCall::Splice { path: path.into(), version, splices }).await?.unwrap_or(false))
+    async fn splice(&self, path: &Path, edit: BufferEdit) -> Result<bool, String> {
+        Ok(self.call(EditorCall::Splice { path: path.into(), edit }).await?.unwrap_or(false))
     }
 
     async fn diagnostics(&self, path: &Path, fresh: bool) -> Result<Option<Vec<Diagnostic>>, String> {
         self.call(EditorCall::Diagnostics { path: path.into(), fresh }).await
+    }
+
+    async fn query(&self, query: ToolQuery) -> Result<Option<Value>, String> {
+        let deadline = match query {
+            ToolQuery::RunTool { .. } => Duration::MAX,
+            ToolQuery::Lsp { .. } | ToolQuery::Save { .. } => 6 * DEADLINE,
+            _ => DEADLINE,
+        };
+        self.exchange(Call::Tool(query), deadline).await
     }
 
     async fn follow(&self, event: FileEvent) {

@@ -1,0 +1,182 @@
+-- The tool calls that wait for the user, in any session. They wait in the daemon, so any client may answer first.
+local chunks = require("vantage.ui.chunks")
+local client = require("vantage.daemon.client")
+local config = require("vantage.config")
+local dialog = require("vantage.approvals.dialog")
+local notifiers = require("vantage.approvals.notifiers")
+local notify = require("vantage.ui.notify")
+local runs = require("vantage.daemon.runs")
+
+local api = vim.api
+local M = { floating_notifier = notifiers.floating, winbar_notifier = notifiers.winbar }
+
+---@class vantage.AnswerOpts
+---@field first? boolean Takes the oldest of several, instead of offering a choice.
+---@field reason? string For `decline`: what the model is told.
+
+local waiting = {} ---@type vantage.Approval[]
+local prompted = {} ---@type table<string, true> Those that the user has been asked about.
+local notifier ---@type vantage.Notifier? While it shows something.
+local open ---@type { id: string, close: fun() }?
+
+---@return { enable: boolean?, notifier: string|vantage.Notifier|nil }
+local function async()
+  local option = config.ui.approval.async
+  return type(option) == "table" and option or { enable = option }
+end
+
+---@param approval vantage.Approval
+---@return vantage.Decide
+local function decider(approval)
+  return function(decision, reason)
+    local body = { decision = decision, reason = reason and reason:match("%S") and reason or nil }
+    client.request({ method = "POST", path = "/v1/approvals/" .. approval.id, body = body }, notify.if_problem)
+  end
+end
+
+local function close_dialog()
+  if open then
+    open.close()
+    open = nil
+  end
+end
+
+---@param approval vantage.Approval
+---@param opts { diff: boolean, unasked: boolean? }
+local function show(approval, opts)
+  close_dialog()
+  prompted[approval.id] = true
+  open = { id = approval.id, close = dialog.open(approval, decider(approval), opts) }
+end
+
+---@param approval vantage.Approval
+---@param unasked? boolean
+local function ask(approval, unasked)
+  if config.ui.approval.use_vim_ui then
+    prompted[approval.id] = true
+    dialog.select(approval, decider(approval))
+  else
+    show(approval, { diff = config.ui.approval.show_preview, unasked = unasked })
+  end
+end
+
+---Asks about the oldest approval of this editor's own runs, but never in the middle of a command or of typing.
+local function ask_at_once()
+  local approval = waiting[1]
+    and vim.iter(waiting):find(function(candidate)
+      return runs.sessions[candidate.session] ~= nil
+    end)
+  if not approval or prompted[approval.id] then
+    return
+  elseif api.nvim_get_mode().mode == "n" and vim.fn.getcmdwintype() == "" then
+    return ask(approval, true)
+  end
+  api.nvim_create_autocmd("ModeChanged", {
+    group = api.nvim_create_augroup("vantage.approvals", {}),
+    pattern = "*:n",
+    once = true,
+    callback = vim.schedule_wrap(ask_at_once),
+  })
+end
+
+---@param approvals vantage.Approval[] All that wait, oldest first.
+function M.update(approvals)
+  local ids = {}
+  for _, approval in ipairs(approvals) do
+    ids[approval.id] = true
+  end
+  waiting = approvals
+  if open and not ids[open.id] then
+    close_dialog()
+  end
+  local first = approvals[1]
+  if first then
+    local chosen = async().notifier or "floating"
+    notifier = notifier or type(chosen) == "string" and notifiers[chosen]() or chosen --[[@as vantage.Notifier]]
+    notifier.show(first.conversation, first.title, #approvals, first.risk)
+  elseif notifier then
+    notifier.clear()
+    notifier, prompted = nil, {}
+  end
+  api.nvim_exec_autocmds("User", { pattern = "VantageApprovals", modeline = false, data = { count = #approvals } })
+  if async().enable == false then
+    ask_at_once()
+  end
+end
+
+---@param approvals vantage.Approval[]
+---@param opts vantage.AnswerOpts?
+---@param act fun(approval: vantage.Approval)
+local function pick(approvals, opts, act)
+  if #approvals == 0 then
+    return notify.info("Nothing waits for approval.")
+  elseif #approvals == 1 or opts and opts.first then
+    return act(approvals[1])
+  end
+  vim.ui.select(approvals, {
+    prompt = "Approvals",
+    kind = "vantage_approvals",
+    format_item = function(approval)
+      return ("[%s] %s"):format(chunks.line(approval.conversation, 24), chunks.line(approval.title))
+    end,
+  }, function(approval)
+    if approval then
+      act(approval)
+    end
+  end)
+end
+
+---@param opts vantage.AnswerOpts?
+---@param act fun(approval: vantage.Approval)
+local function choose(opts, act)
+  if #waiting > 0 then
+    return pick(waiting, opts, act)
+  end
+  -- This editor may not be connected yet. What the user has not seen is shown, never answered.
+  client.request({ method = "GET", path = "/v1/approvals" }, function(problem, approvals)
+    if problem then
+      return notify.error(problem.detail)
+    end
+    pick(approvals.items, opts, ask)
+  end)
+end
+
+---@param opts? vantage.AnswerOpts
+function M.prompt(opts)
+  choose(opts, ask)
+end
+
+---Shows the diff, whatever the options say.
+---@param opts? vantage.AnswerOpts
+function M.preview(opts)
+  choose(opts, function(approval)
+    show(approval, { diff = true })
+  end)
+end
+
+---@param opts? vantage.AnswerOpts
+function M.accept(opts)
+  choose(opts, function(approval)
+    decider(approval)("allow")
+  end)
+end
+
+---@param opts? vantage.AnswerOpts
+function M.decline(opts)
+  choose(opts, function(approval)
+    decider(approval)("deny", opts and opts.reason)
+  end)
+end
+
+---`:VantageAnswer[!] [prompt|accept|preview|decline [reason]]`
+---@param opts { args: string?, bang: boolean? }
+function M.answer(opts)
+  local verb, reason = vim.trim(opts.args or ""):match("^(%S*)%s*(.*)$")
+  local act = ({ [""] = M.prompt, prompt = M.prompt, accept = M.accept, decline = M.decline, preview = M.preview })[verb]
+  if not act or reason ~= "" and verb ~= "decline" then
+    return notify.error(":VantageAnswer takes prompt, accept, preview, or decline and a reason.")
+  end
+  act({ first = opts.bang, reason = reason })
+end
+
+return M

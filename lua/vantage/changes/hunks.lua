@@ -1,0 +1,124 @@
+-- Moving between hunks, and accepting, rejecting and restoring them.
+local buffers = require("vantage.editor.buffers")
+local client = require("vantage.daemon.client")
+local notify = require("vantage.ui.notify")
+local pending = require("vantage.changes.pending")
+local scope = require("vantage.editor.scope")
+
+local api = vim.api
+local M = {}
+
+---@class vantage.HunkOpts: vantage.CommandOpts
+---@field bang? boolean All of the buffer's.
+
+---@alias vantage.Resolution "accept"|"reject"|"restore"|"discard"
+
+---The choices of this turn of the main loop, by action and path. Those of a `:cdo` become one change to each file.
+local batches = { accept = {}, reject = {} } ---@type table<string, table<string, string[]>>
+
+---@param path string
+---@param action vantage.Resolution
+---@param ids? string[]
+local function send(path, action, ids)
+  local body = { path = path, action = action, hunks = ids }
+  client.request_once({ method = "POST", path = "/v1/changes", body = body }, function(problem, file)
+    if problem then
+      return notify.error(problem.detail)
+    end
+    pending.show(file)
+  end)
+end
+
+---@param path string
+---@param action "accept"|"reject"
+---@param ids string[]
+local function send_batched(path, action, ids)
+  local batch = batches[action]
+  if not batch[path] then
+    batch[path] = {}
+    vim.schedule(function()
+      local all = batch[path]
+      batch[path] = nil
+      send(path, action, all)
+    end)
+  end
+  vim.list_extend(batch[path], ids)
+end
+
+---@param hunk vantage.Hunk
+---@param count integer The buffer's lines.
+---@return integer first The lines that have its sign.
+---@return integer last
+local function lines_of(hunk, count)
+  local first = math.min(hunk.line, count)
+  return first, first + math.max(hunk.count - 1, 0)
+end
+
+---@param action "accept"|"reject"
+---@param opts vantage.HunkOpts
+function M.resolve(action, opts)
+  local buf, count = api.nvim_get_current_buf(), api.nvim_buf_line_count(0)
+  local path, version = buffers.real(buf), api.nvim_buf_get_changedtick(buf)
+  local _, from, to = scope.lines(opts)
+  if scope.visual_range() then
+    vim.cmd.normal({ vim.keycode("<Esc>"), bang = true })
+  end
+  pending.with_hunks(buf, function(hunks)
+    if not path or #hunks == 0 then
+      return notify.info("No change is pending in this buffer.")
+    elseif opts.bang then
+      return send(path, action)
+    elseif api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_changedtick(buf) ~= version then
+      return notify.info("The buffer changed before its hunks were known. Try again.")
+    end
+    local ids = {}
+    for _, hunk in ipairs(hunks) do
+      local first, last = lines_of(hunk, count)
+      ids[#ids + 1] = first <= to and last >= from and hunk.id or nil
+    end
+    if #ids == 0 then
+      return notify.info(("No hunk here. Add ! to %s all of the buffer's."):format(action))
+    end
+    send_batched(path, action, ids)
+  end)
+end
+
+---@param discard boolean
+function M.restore(discard)
+  local path = buffers.real(0)
+  if not path then
+    return notify.info("This buffer has no file.")
+  end
+  client.request({ method = "GET", path = "/v1/changes", query = { path = path } }, function(problem, list)
+    if problem then
+      notify.error(problem.detail)
+    elseif list.items[1].offered == 0 then
+      notify.info("No unsaved hunks were left in this file.")
+    else
+      send(path, discard and "discard" or "restore")
+    end
+  end)
+end
+
+---Moves the cursor by `[count]` hunks, around the ends of the buffer.
+---@param direction 1|-1
+function M.jump(direction)
+  local win, buf, steps = api.nvim_get_current_win(), api.nvim_get_current_buf(), vim.v.count1
+  pending.with_hunks(buf, function(hunks)
+    if api.nvim_get_current_win() ~= win or api.nvim_get_current_buf() ~= buf then
+      return
+    elseif #hunks == 0 then
+      return notify.info("No change is pending in this buffer.")
+    end
+    local cursor, count, passed = vim.fn.line("."), api.nvim_buf_line_count(buf), 0
+    for _, hunk in ipairs(hunks) do
+      local first, last = lines_of(hunk, count)
+      passed = passed + ((direction == 1 and first <= cursor or last < cursor) and 1 or 0)
+    end
+    local index = (direction == 1 and passed + steps - 1 or passed - steps) % #hunks + 1
+    vim.cmd.normal({ lines_of(hunks[index], count) .. "G^zv", bang = true })
+    require("vantage.changes.marks").reveal(buf, hunks[index])
+  end)
+end
+
+return M

@@ -1,0 +1,172 @@
+-- Draws hunks in a buffer, and knows where they are while the user types.
+require("vantage.changes.highlights")
+require("vantage.ui.highlights")
+local config = require("vantage.config")
+
+local api = vim.api
+local M = {}
+
+local NAMESPACE = api.nvim_create_namespace("vantage.hunks")
+---The cursor cannot enter virtual lines, so more of them would only be scrolled past.
+local MAX_OLD_LINES = 100
+---Below tree-sitter's and the diagnostics', so that only the background shows through.
+local PRIORITY = 90
+
+---@class vantage.Drawn
+---@field hunk vantage.Hunk
+---@field marks integer[] The first spans the hunk's lines.
+---@field below boolean It is a deletion at the end of the buffer, and hangs below the last line.
+
+local drawn = {} ---@type table<integer, table<string, vantage.Drawn>> By buffer and hunk.
+local plain = {} ---@type table<integer, true?> The buffers in which hunks have only their signs.
+
+---@param hunk vantage.Hunk
+---@return [string, string][][]
+local function old_lines(hunk)
+  local lines, spans, next_span = {}, config.ui.diff.char_diff and hunk.removed or {}, 1
+  local filler = { (" "):rep(vim.o.columns), "VantageRemoved" }
+  for index = 1, math.min(#hunk.old, MAX_OLD_LINES) do
+    local text, chunks, column = hunk.old[index], {}, 0
+    while spans[next_span] and spans[next_span].line == index - 1 do
+      local span = spans[next_span]
+      table.insert(chunks, { text:sub(column + 1, span.start), "VantageRemoved" })
+      table.insert(chunks, { text:sub(span.start + 1, span["end"]), "VantageRemovedWord" })
+      column, next_span = span["end"], next_span + 1
+    end
+    lines[index] = vim.list_extend(chunks, { { text:sub(column + 1), "VantageRemoved" }, filler })
+  end
+  if #hunk.old > MAX_OLD_LINES then
+    local note = ("… and %d more removed. :VantageDiff shows all."):format(#hunk.old - MAX_OLD_LINES)
+    table.insert(lines, { { note, "VantageMuted" } })
+  end
+  return lines
+end
+
+---@param buf integer
+---@param hunk vantage.Hunk
+---@return vantage.Drawn
+local function draw(buf, hunk)
+  local count = api.nvim_buf_line_count(buf)
+  local row, below, marks = math.min(hunk.line, count) - 1, hunk.line > count, {}
+  ---@param line integer
+  ---@param column integer
+  ---@param opts vim.api.keyset.set_extmark
+  local function mark(line, column, opts)
+    opts.strict = false
+    table.insert(marks, api.nvim_buf_set_extmark(buf, NAMESPACE, line, column, opts))
+  end
+
+  local kind = hunk.count == 0 and "Removed" or #hunk.old == 0 and "Added" or "Changed"
+  local sign = hunk.count > 0 and "▎" or below and "▁" or "▔"
+  local rich = not plain[buf]
+  mark(row, 0, {
+    end_row = row + math.max(hunk.count - 1, 0),
+    sign_text = config.ui.diff.show_signs and sign or nil,
+    sign_hl_group = config.ui.diff.show_signs and "VantageSign" .. kind or nil,
+    virt_lines = rich and #hunk.old > 0 and old_lines(hunk) or nil,
+    virt_lines_above = not below,
+    virt_lines_overflow = "scroll",
+  })
+  if rich and hunk.count > 0 then
+    mark(row, 0, { end_row = row + hunk.count, hl_group = "VantageAdded", hl_eol = true, priority = PRIORITY })
+  end
+  for _, span in ipairs(rich and config.ui.diff.char_diff and hunk.added or {}) do
+    mark(row + span.line, span.start, { end_col = span["end"], hl_group = "VantageAddedWord", priority = PRIORITY + 1 })
+  end
+  return { hunk = hunk, marks = marks, below = below }
+end
+
+---@param buf integer
+---@param item vantage.Drawn
+---@return integer first From 1.
+---@return integer last
+local function extent(buf, item)
+  local mark = api.nvim_buf_get_extmark_by_id(buf, NAMESPACE, item.marks[1], { details = true })
+  return mark[1] + 1, math.max(mark[1], mark[3].end_row or 0) + 1
+end
+
+---@param buf integer
+---@param item vantage.Drawn
+---@param hunk vantage.Hunk
+---@return boolean
+local function shows(buf, item, hunk)
+  local first, last = extent(buf, item)
+  local old = item.hunk
+  return first + (item.below and 1 or 0) == hunk.line
+    and last - first == math.max(hunk.count - 1, 0)
+    and old.count == hunk.count
+    and vim.deep_equal(old.old, hunk.old)
+    and vim.deep_equal(old.added, hunk.added)
+end
+
+---Virtual lines above the first line show only in a window that is scrolled up to them.
+---@param buf integer
+---@param hunk vantage.Hunk
+function M.reveal(buf, hunk)
+  local rows = hunk.line == 1 and not plain[buf] and math.min(#hunk.old, MAX_OLD_LINES + 1) or 0
+  for _, win in ipairs(rows > 0 and vim.fn.win_findbuf(buf) or {}) do
+    api.nvim_win_call(win, function()
+      local room = api.nvim_win_get_height(win) - vim.fn.winline() - vim.o.scrolloff
+      if vim.fn.line("w0") == 1 and room > 0 then
+        vim.fn.winrestview({ topfill = math.min(rows, room) })
+      end
+    end)
+  end
+end
+
+---Makes these the buffer's hunks, and touches none that is drawn right already.
+---@param buf integer
+---@param hunks vantage.Hunk[]
+function M.set(buf, hunks)
+  local before, after = drawn[buf] or {}, {}
+  for _, hunk in ipairs(hunks) do
+    local item = before[hunk.id]
+    if item and shows(buf, item, hunk) then
+      item.hunk, after[hunk.id], before[hunk.id] = hunk, item, nil
+    else
+      after[hunk.id] = draw(buf, hunk)
+      M.reveal(buf, hunk)
+    end
+  end
+  for _, item in pairs(before) do
+    for _, id in ipairs(item.marks) do
+      api.nvim_buf_del_extmark(buf, NAMESPACE, id)
+    end
+  end
+  drawn[buf] = next(after) and after or nil
+end
+
+---@param buf integer
+function M.clear(buf)
+  drawn[buf] = nil
+  api.nvim_buf_clear_namespace(buf, NAMESPACE, 0, -1)
+end
+
+---@param buf integer
+---@return vantage.Hunk[] hunks In order, each with the lines that it has now.
+function M.get(buf)
+  local hunks = {}
+  for _, item in pairs(drawn[buf] or {}) do
+    local first, last = extent(buf, item)
+    local place = { line = item.below and first + 1 or first, count = item.hunk.count > 0 and last - first + 1 or 0 }
+    table.insert(hunks, vim.tbl_extend("force", item.hunk, place))
+  end
+  table.sort(hunks, function(one, other)
+    return one.line < other.line or one.line == other.line and one.count < other.count
+  end)
+  return hunks
+end
+
+---Leaves all but the signs to Neovim's diff mode, or takes it back.
+---@param buf integer
+---@param is_plain boolean
+function M.set_plain(buf, is_plain)
+  plain[buf] = is_plain or nil
+  if api.nvim_buf_is_loaded(buf) then
+    local hunks = M.get(buf)
+    M.clear(buf)
+    M.set(buf, hunks)
+  end
+end
+
+return M

@@ -1,0 +1,67 @@
+-- Puts the daemon's edits into buffers.
+local buffers = require("vantage.editor.buffers")
+local disk = require("vantage.editor.disk")
+local journal = require("vantage.editor.journal")
+
+local api = vim.api
+local M = {}
+
+---@alias vantage.Splice { start: integer, end: integer, lines: string[] }
+
+---@param buf integer
+local function end_undo_step(buf)
+  api.nvim_buf_call(buf, function()
+    vim.go.undolevels = vim.go.undolevels
+  end)
+end
+
+---@param buf integer
+---@return { name: string, line: integer, column: integer }[]
+local function named_marks(buf)
+  local marks = {}
+  for _, mark in ipairs(vim.list_extend(vim.fn.getmarklist(buf), vim.fn.getmarklist())) do
+    if mark.pos[1] == buf and mark.mark:match("%a") then
+      table.insert(marks, { name = mark.mark:sub(2), line = mark.pos[2], column = mark.pos[3] - 1 })
+    end
+  end
+  return marks
+end
+
+---@param buf integer
+---@param splices vantage.Splice[] From the bottom up.
+local function replace_lines(buf, splices)
+  local marks = named_marks(buf)
+  for _, splice in ipairs(splices) do
+    api.nvim_buf_set_lines(buf, splice.start, splice["end"], true, splice.lines)
+    -- Neovim drops the marks of a line that is replaced.
+    for _, mark in ipairs(#splice.lines > 0 and marks or {}) do
+      if mark.line > splice.start and mark.line <= splice["end"] then
+        api.nvim_buf_set_mark(buf, mark.name, math.min(mark.line, splice.start + #splice.lines), mark.column, {})
+      end
+    end
+  end
+end
+
+---@param params { path: string, version: integer, splices: vantage.Splice[], saved: integer? }
+---@return boolean applied
+function M.apply(params)
+  local buf = buffers.find(params.path)
+  if not buf or api.nvim_buf_get_changedtick(buf) ~= params.version then
+    return false
+  elseif params.saved and params.saved ~= (vim.uv.fs_stat(params.path) or {}).size then
+    return false
+  elseif not vim.bo[buf].modifiable then
+    error("its buffer is not 'modifiable'", 0)
+  end
+  journal.as_daemon(function()
+    end_undo_step(buf)
+    replace_lines(buf, params.splices)
+    end_undo_step(buf)
+    if params.saved then
+      disk.adopt(buf, false)
+    end
+  end)
+  return true
+end
+
+return M
