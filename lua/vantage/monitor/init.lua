@@ -124,7 +124,8 @@ local function start()
     notify.error("Monitor mode is off. " .. message)
   end
 
-  local ok, result = pcall(require(config.monitor.source and "vantage.monitor.custom" or "vantage.monitor.daemon").start, sink)
+  local ok, result =
+    pcall(require(config.monitor.source and "vantage.monitor.custom" or "vantage.monitor.daemon").start, sink)
   if ok then
     own.stop = result
   else

@@ -1,4 +1,5 @@
 -- The composition: a buffer that gathers entries over time, to be sent as one prompt.
+local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
 local history = require("vantage.prompts.history")
 local input = require("vantage.ui.input")
@@ -79,15 +80,6 @@ local function buffer()
   return buf
 end
 
----@return string
-local function statusline()
-  local line = " Composition%="
-  for _, chunk in ipairs(keys.hints(bindings(), vim.o.columns)) do
-    line = line .. ("%%#%s#%s"):format(chunk[2], (chunk[1]:gsub("%%", "%%%%")))
-  end
-  return line
-end
-
 ---@return integer buf
 ---@return integer? win Nil if that hid it.
 function M.toggle()
@@ -98,7 +90,8 @@ function M.toggle()
   end
   local height = math.max(size.min_height, math.min(window.cells(size.height, vim.o.lines), size.max_height))
   local win = api.nvim_open_win(buf, true, { split = "below", win = -1, height = math.floor(height) })
-  window.dress(win, { conceallevel = 0, winfixheight = true, statusline = statusline() })
+  local statusline = " Composition%=" .. chunks.bar(keys.hints(bindings(), vim.o.columns))
+  window.dress(win, { conceallevel = 0, winfixheight = true, statusline = statusline })
   api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), 0 })
   return buf, win
 end
@@ -122,7 +115,9 @@ function M.append(text, separation)
   local gap = last == 0 and {} or separation == "blank" and { "" } or { "", config.composition.separator, "" }
   api.nvim_buf_set_lines(buf, last, -1, false, vim.list_extend(gap, lines))
   entries = last == 0 and 1 or math.max(entries, 1) + 1
-  notify.info(("Staged %d %s. :VantageCompose shows the composition."):format(entries, entries == 1 and "entry" or "entries"))
+  notify.info(
+    ("Staged %d %s. :VantageCompose shows the composition."):format(entries, entries == 1 and "entry" or "entries")
+  )
   return true
 end
 
@@ -187,7 +182,9 @@ function M.send()
   end
   local ran, result = pcall(on_send, text)
   if not ran or result == false then
-    notify.error(("composition.on_send %s. The text is still staged."):format(ran and "declined" or "failed: " .. tostring(result)))
+    notify.error(
+      ("composition.on_send %s. The text is still staged."):format(ran and "declined" or "failed: " .. tostring(result))
+    )
     return false
   end
   settle(buf, text)

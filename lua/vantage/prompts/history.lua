@@ -6,7 +6,7 @@ local scope = require("vantage.editor.scope")
 
 local M = {}
 
-local PATIENCE_MS = 3000
+local PATIENCE_MS, EXIT_PATIENCE_MS = 3000, 1000
 
 ---@class vantage.HistoryEntry
 ---@field kind string
@@ -48,6 +48,18 @@ local function in_turn(request, done)
     send_first()
   end
 end
+
+-- Exiting unloads the buffers first, which records their drafts.
+vim.api.nvim_create_autocmd("VimLeave", {
+  group = vim.api.nvim_create_augroup("vantage.history", {}),
+  callback = function()
+    vim.wait(EXIT_PATIENCE_MS, function()
+      return not vim.iter(queue):any(function(waiting)
+        return waiting.request.method == "POST"
+      end)
+    end, 1)
+  end,
+})
 
 ---@return boolean? enabled Nil if it is left to the daemon's settings.
 function M.enabled()

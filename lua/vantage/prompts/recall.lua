@@ -122,7 +122,10 @@ end
 ---@return string
 local function label(entry)
   local when = os.date("%b %d %H:%M", entry.timestamp)
-  return chunks.line(("%s %s  %s: %s"):format(entry.submitted and " " or "~", when, entry.kind, entry.text), LABEL_CELLS)
+  return chunks.line(
+    ("%s %s  %s: %s"):format(entry.submitted and " " or "~", when, entry.kind, entry.text),
+    LABEL_CELLS
+  )
 end
 
 function M.pick()
@@ -134,16 +137,20 @@ function M.pick()
     elseif not entries or #entries == 0 then
       return notify.info(entries and "This workspace has no prompt history." or "History is off. See history.enabled.")
     end
-    vim.ui.select(entries, { prompt = "Vantage history", kind = "vantage.history", format_item = label }, function(entry)
-      if entry and takes_prompts and api.nvim_buf_is_loaded(buf) then
-        -- What it replaces can be had again.
-        history.record({ kind = "prompt", text = input.read(buf), place = input.place(buf), draft = true })
-        show(buf, entry.text)
-      elseif entry then
-        vim.fn.setreg('"', (entry.text:gsub("%z", "")), "c")
-        notify.info("Yanked the prompt.")
+    vim.ui.select(
+      entries,
+      { prompt = "Vantage history", kind = "vantage.history", format_item = label },
+      function(entry)
+        if entry and takes_prompts and api.nvim_buf_is_loaded(buf) then
+          -- What it replaces can be had again.
+          history.record({ kind = "prompt", text = input.read(buf), place = input.place(buf), draft = true })
+          show(buf, entry.text)
+        elseif entry then
+          vim.fn.setreg('"', (entry.text:gsub("%z", "")), "c")
+          notify.info("Yanked the prompt.")
+        end
       end
-    end)
+    )
   end)
 end
 

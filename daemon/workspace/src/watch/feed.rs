@@ -18,12 +18,18 @@ use crate::{Result, blocking};
 /// More files than this within `FLOOD_WINDOW` are counted instead of listed.
 const FLOOD: usize = 50;
 const FLOOD_WINDOW: Duration = Duration::from_secs(1);
-/// How long notices must pause, and how long they are gathered at most: for a save, and for a flood or git at work.
-const SAVE: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(20));
-const UPHEAVAL: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(10));
+const SAVE: Pace = Pace { pause: Duration::from_millis(2), most: Duration::from_millis(20) };
+/// For a flood, or git at work.
+const UPHEAVAL: Pace = Pace { pause: Duration::from_millis(200), most: Duration::from_secs(10) };
 /// How long a save may leave its file missing or empty.
 const SAVE_GAP: Duration = Duration::from_millis(50);
 const BACKLOG: usize = 256;
+
+/// Notices are gathered until they `pause`, and for `most` at most.
+struct Pace {
+    pause: Duration,
+    most: Duration,
+}
 
 pub struct Audience {
     events: Sender<MonitorEvent>,
@@ -105,11 +111,19 @@ impl Feed {
             sleep(interval).await;
             return everything();
         };
-        let paths = gather(&mut folders, &mut notices, &self.repository).await;
+        let first = first_notice(&mut folders, &mut notices).await;
+        // So that a flood that comes slowly is still one event.
+        let pace = if self.recently_reported() > FLOOD { UPHEAVAL } else { SAVE };
+        let paths = gather(first, pace, &mut folders, &mut notices, &self.repository).await;
         let (followed, paths) = blocking(move || (folders.follow(&paths).map(|()| folders), paths)).await;
         let followed = followed.inspect_err(|cause| self.audience.announce_polling(cause));
         self.watched = followed.ok().map(|folders| (folders, notices));
         paths
+    }
+
+    fn recently_reported(&mut self) -> usize {
+        self.reported.retain(|_, at| at.elapsed() < FLOOD_WINDOW);
+        self.reported.len()
     }
 
     async fn report(&mut self, mut news: Vec<News>, touched: usize) {
@@ -118,10 +132,9 @@ impl Feed {
             // The rest of such a save comes with the next notices.
             news.retain(|news| !(news.may_be_unfinished() && news.is_outdated(&self.repository.root)));
         }
-        self.reported.retain(|_, at| at.elapsed() < FLOOD_WINDOW);
         self.reported.extend(news.iter().map(|news| (news.path.clone(), Instant::now())));
         // A checkout leaves its files clean, so they are not news. Yet buffers have to follow.
-        if self.reported.len() > FLOOD && !news.is_empty() || news.is_empty() && touched > FLOOD {
+        if self.recently_reported() > FLOOD && !news.is_empty() || news.is_empty() && touched > FLOOD {
             let count = if news.is_empty() { touched } else { news.len() };
             return self.audience.tell(MonitorEvent::Flood { count });
         }
@@ -131,31 +144,38 @@ impl Feed {
     }
 }
 
-/// The next paths that changed together, each once, the latest last.
-async fn gather(folders: &mut Folders, notices: &mut Notices, repository: &Repository) -> Vec<PathBuf> {
-    let mut paths = HashMap::new();
-    while paths.is_empty() {
-        let Some(path) = notices.recv().await else { return std::future::pending().await };
-        paths.extend(folders.matters(&path).then(|| (path, Instant::now())));
+async fn first_notice(folders: &mut Folders, notices: &mut Notices) -> PathBuf {
+    while let Some(path) = notices.recv().await {
+        if folders.matters(&path) {
+            return path;
+        }
     }
-    let (began, mut latest, mut pace) = (Instant::now(), Instant::now(), SAVE);
-    loop {
-        let (pause, most) = pace;
-        let deadline = (latest + pause).min(began + most);
+    std::future::pending().await
+}
+
+/// The paths that change together with `first`, each once, the latest last.
+async fn gather(
+    first: PathBuf,
+    mut pace: Pace,
+    folders: &mut Folders,
+    notices: &mut Notices,
+    repository: &Repository,
+) -> Vec<PathBuf> {
+    let (began, mut latest) = (Instant::now(), Instant::now());
+    let mut paths = HashMap::from([(first, began)]);
+    while began.elapsed() < UPHEAVAL.most {
+        let deadline = (latest + pace.pause).min(began + pace.most);
         match timeout_at(deadline, notices.recv()).await {
             Ok(Some(path)) if folders.matters(&path) => {
                 latest = Instant::now();
                 paths.insert(path, latest);
             }
             _ if Instant::now() < deadline => {}
-            _ if repository.is_busy() && began.elapsed() < UPHEAVAL.1 => (latest, pace) = (Instant::now(), UPHEAVAL),
+            _ if repository.is_busy() => (latest, pace) = (Instant::now(), UPHEAVAL),
             _ => break,
         }
         if paths.len() > FLOOD {
             pace = UPHEAVAL;
-        }
-        if began.elapsed() > UPHEAVAL.1 {
-            break;
         }
     }
     let mut paths: Vec<_> = paths.into_iter().collect();
