@@ -20,6 +20,8 @@ other/free  price unknown
     assert_has(failed(sandbox.vantage(&["models", "--use", "cheap"]).await), "The settings choose local/test");
     sandbox.configure("");
     assert_has(failed(sandbox.vantage(&["models"]).await), "vantage login");
+    sandbox.configure("[providers.groq]");
+    assert_has(failed(sandbox.vantage(&["models"]).await), "GROQ_API_KEY");
 }
 
 #[tokio::test]

@@ -107,3 +107,15 @@ async fn a_first_run_offers_the_logins_that_work_and_takes_none_unasked() {
     assert_eq!(succeeded(sandbox.vantage(&["ask", "Hi"]).await), "One.\n");
     assert_eq!(last_key(&sandbox), KEY);
 }
+
+#[tokio::test]
+async fn an_approved_env_shows_no_providers_key() {
+    let sandbox = Sandbox::new().await;
+    sandbox.configure_more("api_key_env = 'OWN_KEY'\n[permission.allow.bash.arguments]\ncommand = ['^env$']");
+    sandbox.provider.script([Turn::call("bash", json!({"command": "env"})), Turn::text("Done.")]);
+    let variables = [("OWN_KEY", KEY), ("OPENAI_API_KEY", KEY), ("ORDINARY", "visible")];
+    succeeded(Output::of(sandbox.command(BINARY).args(["ask", "Hi"]).envs(variables)).await);
+    let result = sandbox.provider.requests()[1].body.to_string();
+    assert_has(&result, "ORDINARY=visible");
+    assert_lacks(result + &sandbox.written(), KEY);
+}

@@ -63,8 +63,16 @@ impl Library {
             json!({"id": "1", "run": "1", "created_at": "2026-01-01T00:00:00Z", "kind": "user", "content": content});
         let entries = [Arc::new(serde_json::from_value::<Entry>(entry).unwrap())];
         let request = Request { session: &SessionId::generate(), system: "Be brief.", tools: &[], entries: &entries };
+        let earlier = self.provider.requests().len();
+        let foreseen = model.body(request).await?;
+        assert_eq!(self.provider.requests().len(), earlier);
         match within("an answer", model.stream(request).collect::<Vec<_>>()).await.pop() {
-            Some(Update::Done(message)) => Ok(message),
+            Some(Update::Done(message)) => {
+                // A test may send it to another server.
+                let sent = self.provider.requests().split_off(earlier);
+                assert!(sent.is_empty() || sent.iter().any(|sent| sent.body == foreseen), "{foreseen} was not sent");
+                Ok(message)
+            }
             Some(Update::Failed(problem)) => Err(problem),
             other => panic!("the stream ended with {other:?}"),
         }

@@ -70,7 +70,10 @@ impl Models {
         });
         let mut all = Listing { presets: presets.collect(), ..Listing::default() };
         for listing in listings {
-            all.models.extend(listing.models);
+            // Models that cannot be asked would crowd out those that can.
+            if provider.is_some() || listing.problems.iter().all(|problem| problem.code != ErrorCode::MissingKey) {
+                all.models.extend(listing.models);
+            }
             all.problems.extend(listing.problems);
         }
         all.models.extend(local);

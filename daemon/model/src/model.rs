@@ -12,10 +12,10 @@ use serde_json::Value;
 use vantage_protocol::{AssistantMessage, Entry, ErrorCode, Media, Problem, SessionId};
 
 use crate::catalog::Facts;
-use crate::credentials::Credential;
+use crate::credentials::{Credential, Grant};
 use crate::endpoint::Endpoint;
 use crate::failure::{Failure, Fault};
-use crate::habits::Learned;
+use crate::habits::{Habits, Learned};
 use crate::options::Tuning;
 use crate::wire::Attempt;
 
@@ -109,7 +109,7 @@ impl Model {
             let (mut lessons, mut renewed) = (0, false);
             loop {
                 let habits = self.learned.lock().habits;
-                let takes_tools = self.facts.tools != Some(false) && !habits.refuses_tools;
+                let takes_tools = self.takes_tools(habits);
                 if !takes_tools && !request.tools.is_empty() && self.first_without_tools(request.session) {
                     yield Update::Notice(format!("{} takes no tools, so it answers without them", self.name));
                 }
@@ -160,6 +160,18 @@ impl Model {
                 }
             }
         })
+    }
+
+    /// The JSON that `stream` would send. Nothing is sent, and no credential is touched.
+    pub async fn body(&self, request: Request<'_>) -> Result<Value, Problem> {
+        let (habits, grant) = (self.learned.lock().habits, Grant::default());
+        let request = Request { tools: if self.takes_tools(habits) { request.tools } else { &[] }, ..request };
+        let body = Attempt { model: self, request, habits, grant: &grant }.body().await;
+        body.map_err(|fault| Failure::of(fault, &self.endpoint, &grant).problem)
+    }
+
+    fn takes_tools(&self, habits: Habits) -> bool {
+        self.facts.tools != Some(false) && !habits.refuses_tools
     }
 
     /// Each session hears once that its model has no tools.

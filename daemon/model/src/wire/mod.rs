@@ -80,6 +80,15 @@ impl Attempt<'_> {
         }
     }
 
+    /// The JSON that `run` would send.
+    pub async fn body(self) -> Result<serde_json::Value, Fault> {
+        let link = Link::new(&self)?;
+        let mut diverted = link.divert();
+        let first = self.codec(link).stream(body::request(&self)?)?.next().await;
+        let body = diverted.try_recv().ok().flatten().and_then(|body| serde_json::from_slice(&body).ok());
+        body.ok_or_else(|| first.and_then(Result::err).map_or(Fault::Cut, Fault::from))
+    }
+
     fn codec(&self, link: Link) -> DynModel<Completion> {
         let Model { id, endpoint, facts, .. } = self.model;
         match endpoint.api {

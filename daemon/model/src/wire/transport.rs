@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::channel::oneshot;
 use http::{HeaderMap, HeaderValue, Method};
 use parking_lot::Mutex;
 use reqwest::{Client, Response};
@@ -35,6 +36,8 @@ struct Shared {
     response: tokio::sync::Mutex<Option<Response>>,
     /// Why the frames stopped. It matters only if rig finds the answer unfinished.
     fault: Mutex<Option<Fault>>,
+    /// Where the body goes instead of to the provider.
+    diversion: Mutex<Option<oneshot::Sender<Vec<u8>>>>,
 }
 
 impl Link {
@@ -59,7 +62,15 @@ impl Link {
             idle_timeout: model.idle_timeout,
             response: Default::default(),
             fault: Default::default(),
+            diversion: Default::default(),
         })))
+    }
+
+    /// Sends nothing, and gives the body that would have gone.
+    pub fn divert(&self) -> oneshot::Receiver<Vec<u8>> {
+        let (sender, receiver) = oneshot::channel();
+        *self.0.diversion.lock() = Some(sender);
+        receiver
     }
 
     pub fn fault(&self) -> Option<Fault> {
@@ -119,6 +130,10 @@ impl Shared {
         let (Some(mut request), Body::Bytes(body)) = (self.head.lock().take(), body) else {
             unreachable!("a link carries one JSON request")
         };
+        if let Some(diversion) = self.diversion.lock().take() {
+            diversion.send(body.to_vec()).ok();
+            return Err(Fault::Cut);
+        }
         if let Some(betas) = encoded.headers.get("anthropic-beta") {
             request.headers_mut().append("anthropic-beta", betas.clone());
         }
@@ -157,10 +172,12 @@ fn headers(Attempt { model, request, .. }: &Attempt) -> HeaderMap {
                 set("copilot-vision-request", "true");
             }
         }
-        // It routes by this, and so finds the cached prefix.
-        Kind::ChatGpt => headers.extend(
-            HeaderValue::try_from(request.session.as_str()).map(|id| (http::HeaderName::from_static("session_id"), id)),
-        ),
+        // It routes by this, and so finds the cached prefix. Codex has spelled it both ways.
+        Kind::ChatGpt => {
+            for name in ["session-id", "session_id"].map(http::HeaderName::from_static) {
+                headers.extend(HeaderValue::try_from(request.session.as_str()).map(|id| (name, id)));
+            }
+        }
         _ => {}
     }
     headers
