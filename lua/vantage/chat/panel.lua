@@ -11,7 +11,7 @@ local api = vim.api
 local INPUT_MIN_HEIGHT, INPUT_MAX_HEIGHT = 3, 12
 ---In a narrower editor, the position `auto` is below and not beside.
 local SIDE_BY_SIDE_COLUMNS = 110
-local TITLE_MIN_CELLS = 16
+local TITLE_MIN_CELLS = 10
 local NEARLY_FULL = 0.9
 
 ---@class vantage.PanelStatus
@@ -263,7 +263,8 @@ local function label_transcript(win, status)
   local figures = chat.show_stats and not chat.render_stats and Stats.figures(status.stats) or {}
   local tail = table.concat(figures, " · ")
   local room = math.max(width - api.nvim_strwidth(tail) - TITLE_MIN_CELLS, 1)
-  local model = chunks.line(status.model or "", room)
+  local model = status.model or ""
+  model = chunks.line(api.nvim_strwidth(model) > room and model:match("[^/]*$") or model, room)
   local facts = model .. (model ~= "" and tail ~= "" and " · " or "") .. tail
   local title = chunks.line(status.title ~= "" and status.title or "New chat", width - api.nvim_strwidth(facts) - 4)
   local is_full = status.stats.bar and status.stats.bar.percent >= NEARLY_FULL

@@ -127,7 +127,7 @@ end
 ---@param name string Empty to pick one.
 ---@param on_done? fun()
 function M.login(name, on_done)
-  ask.send("/v1/providers", { provider = name ~= "" and name or nil }, function(providers)
+  ask.send("/v1/providers", name ~= "" and { provider = name } or nil, function(providers)
     if name ~= "" then
       return sign_in(providers.items[1], on_done)
     end
