@@ -25,6 +25,11 @@ local function fetch(request)
   return reply.problem, reply.body
 end
 
+---@return vantage.Place place Of the buffer that the report has replaced.
+local function user_place()
+  return scope.place(vim.fn.bufnr("#") > 0 and vim.fn.bufnr("#") or 0)
+end
+
 local function check_editor()
   health.start("Neovim")
   if vim.fn.has("nvim-0.11") == 1 then
@@ -57,7 +62,7 @@ end
 
 local function check_model()
   health.start("Model")
-  local place = scope.place(vim.fn.bufnr("#") > 0 and vim.fn.bufnr("#") or 0)
+  local place = user_place()
   local body = { workspace = place.workspace, cwd = place.cwd, setup = config.setup, env = vim.fn.environ() }
   local problem, checked = fetch({ method = "POST", path = "/v1/check", body = body })
   problem = problem or checked.problem
@@ -73,10 +78,26 @@ local function check_model()
   end
 end
 
+local function check_agent_context()
+  health.start("Agent context")
+  local problem, status = fetch(require("vantage.review.status").request(user_place()))
+  if problem then
+    return health.error(problem.detail)
+  end
+  local context = status.agent_context
+  local report = ({ included = health.ok, truncated = health.warn, skipped = health.warn })[context.state]
+    or health.info
+  report(context.path .. ": " .. context.detail)
+  if status.problem and status.problem.code == "invalid_settings" then
+    health.error(status.problem.detail)
+  end
+end
+
 function M.check()
   check_editor()
   if check_daemon() then
     check_model()
+    check_agent_context()
   end
 end
 

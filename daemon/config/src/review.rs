@@ -1,23 +1,62 @@
 //! Settings for the review and learning commands.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+/// The file in which another agent describes the task at hand.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct AgentContextSettings {}
+pub struct AgentContextSettings {
+    pub enabled: bool,
+    /// Absolute, or relative to the workspace.
+    pub path: PathBuf,
+    /// Of a longer file, only the end is used.
+    pub max_bytes: u64,
+    /// An older file is skipped.
+    pub max_age_ms: Option<u64>,
+}
+
+impl Default for AgentContextSettings {
+    fn default() -> Self {
+        Self { enabled: true, path: ".vantage/agent-context.md".into(), max_bytes: 12_000, max_age_ms: None }
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SessionOutputSettings {
+    /// How many earlier runs the session output begins with.
+    pub history_limit: u32,
+}
+
+impl Default for SessionOutputSettings {
+    fn default() -> Self {
+        Self { history_limit: 10 }
+    }
+}
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct SessionOutputSettings {}
+pub struct AdjacentSettings {
+    /// The bridge of one adjacent agent, when a workspace has several.
+    pub socket_path: Option<PathBuf>,
+}
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct AdjacentSettings {}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+/// Whose conversation the review commands go on from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentRuntime {
+    /// The workspace's buddy session.
     #[default]
     Builtin,
+    /// That of an agent which runs beside the editor.
+    Adjacent,
+    /// An adjacent agent's if there is one, and else the buddy session.
+    Auto,
+    /// Another name for `builtin`.
+    Pi,
+    /// Another name for `auto`.
+    AdjacentOrPi,
 }

@@ -5,11 +5,24 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{Annotation, AnnotationScope, DiffTour, Lens, Tour};
+
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommandArgs {
     /// Outranks `commands.<name>.runtime`.
     pub runtime: Option<Runtime>,
+    /// For the review commands.
+    pub lens: Option<Lens>,
+    /// For `annotate`.
+    pub scope: Option<AnnotationScope>,
+    /// For `annotate`: the most annotations to give.
+    pub max: Option<usize>,
+    /// For `diff_tour`: a git ref. With neither this nor `target`, the model takes them from the prompt, and by default
+    /// compares `HEAD` with the working tree.
+    pub base: Option<String>,
+    /// For `diff_tour`: a git ref, or `WORKTREE`.
+    pub target: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, schemars::JsonSchema)]
@@ -37,4 +50,12 @@ pub enum RunResult {
         /// Why each of the others was not.
         skipped: Vec<String>,
     },
+    /// Of `annotate`. Here and below, `skipped` says what was wrong with each location that could not be found.
+    Annotated { annotations: Vec<Annotation>, skipped: Vec<String> },
+    /// Of `search`.
+    Found { matches: Tour, skipped: Vec<String> },
+    /// Of `walkthrough`. Unless it has no stops, it is in `.vantage/walkthrough.json` too.
+    Walked { walkthrough: Tour, skipped: Vec<String> },
+    /// Of `diff_tour`. Unless it has no stops, it is in `.vantage/diff-tour.json` too.
+    Toured { diff_tour: DiffTour, skipped: Vec<String> },
 }

@@ -15,7 +15,7 @@ local MIN_HEIGHT = 3
 ---@field private buf integer
 ---@field private title string
 ---@field private status string? What the run is doing, until it ends.
----@field private transcript vantage.Transcript
+---@field package transcript vantage.Transcript
 ---@field private close_key vantage.Binding
 ---@field private cancel_key vantage.Binding
 ---@field private promotions vantage.Binding[] Bound only in the float.
@@ -55,6 +55,15 @@ function Answer.open(title, cancel)
   return self
 end
 
+---Shows a text that is whole already.
+---@param title string
+---@param markdown string
+function Answer.show(title, markdown)
+  local self = Answer.open(title, function() end)
+  self.transcript:trail("text", parts.answer(markdown))
+  self:finish()
+end
+
 ---@return boolean
 function Answer:is_open()
   return api.nvim_buf_is_loaded(self.buf)
@@ -91,7 +100,7 @@ function Answer:fail(problem)
   self:finish()
 end
 
----@private
+---@package
 function Answer:finish()
   self.status = nil
   keys.unbind(self.buf, { self.cancel_key })

@@ -42,7 +42,7 @@ end
 ---@param mode string?
 function M.prompt(mode)
   mode = mode_or_current(mode)
-  local options = vim.deepcopy(config.ui.input.lens)
+  local options = vim.tbl_extend("keep", config.ui.input.lens, { prompt = "Vantage lens: " })
   options.default = options.default or active and active.mode == mode and active.text or nil
   ---@param text string?
   local function on_confirm(text)

@@ -13,11 +13,13 @@ local M = {}
 ---@field place vantage.Place
 ---@field source vantage.SelectionSource
 ---@field code vantage.Context? Without it, the run is about no code.
+---@field attached? vantage.Context More for the model to look at.
 ---@field label string Such as `main.lua:3-7`.
 ---@field prompt string
 ---@field runtime vantage.Runtime?
 ---@field args table<string, any> The command's own arguments. The runtime and the lens join them.
 ---@field callback fun(err: string?, result: any)? The caller's, from `opts`.
+---@field on_finish fun(ok: boolean)? Likewise. A caller that gives one keeps the prompt itself.
 ---@field status? "running"|"completed"|"cancelled"|"failed"|"interrupted" Once it is sent.
 ---@field model? string
 ---@field failure? string
@@ -41,10 +43,22 @@ M.latest = nil
 local refused = {} ---@type table<string, string>
 
 ---Tells the caller, or else the user, why nothing was started.
----@param opts { callback?: fun(err: string) }
+---@param opts { callback?: fun(err: string), on_finish?: fun(ok: boolean) }
 ---@param message string
 function M.reject(opts, message)
   (opts.callback or notify.error)(message)
+  if opts.on_finish then
+    opts.on_finish(false)
+  end
+end
+
+---Tells the user how many locations a run gave, and what was wrong with those that it could not find.
+---@param count integer
+---@param noun string
+---@param skipped string[]
+function M.report(count, noun, skipped)
+  local left_out = #skipped > 0 and " Left out:\n" .. table.concat(skipped, "\n") or ""
+  notify.info(("%s %s%s.%s"):format(count == 0 and "No" or count, noun, count == 1 and "" or "s", left_out))
 end
 
 ---@param command string
@@ -71,7 +85,16 @@ function M.capture(command, opts)
     runtime = runtime,
     args = {},
     callback = opts.callback,
+    on_finish = opts.on_finish,
   }
+end
+
+---For a command that is about the whole workspace: without a selection, it only names the file that is open.
+---@param request vantage.ReviewRequest
+function M.drop_unchosen_code(request)
+  if request.source == "cursor" then
+    request.code, request.attached = nil, scope.focus()
+  end
 end
 
 local compose ---@type fun(request: vantage.ReviewRequest, handlers: vantage.RequestHandlers, typing: boolean)
@@ -107,9 +130,11 @@ local function send(request, handlers)
     end
   end
 
+  local on_finish = request.on_finish or function(_) end
   local args = vim.tbl_extend("force", request.args, { runtime = request.runtime, lens = lens.get() })
   local run = { command = request.command, prompt = request.prompt, args = next(args) and args or nil }
-  run.context = request.code and { request.code }
+  run.context = { request.code }
+  table.insert(run.context, request.attached)
   request.status, request.failure, M.under_way[request], M.latest = "running", nil, true, request
   request.cancel = runs.stream(request.place, run, {
     on_event = function(event)
@@ -118,21 +143,24 @@ local function send(request, handlers)
         request.status, request.failure, M.under_way[request] = event.status, event.error and event.error.detail, nil
       elseif event.type == "run.started" then
         request.model = event.model
+        require("vantage.review.notes").follow()
       end
       if handlers.on_event then
         handlers.on_event(event)
       end
       if finished then
         finish(event)
+        on_finish(event.status == "completed")
       end
     end,
     on_problem = function(problem, stored)
       request.status, request.failure, M.under_way[request] = "failed", problem.detail, nil
-      local unsent = not stored and handlers.title ~= nil
+      local unsent = not stored and handlers.title ~= nil and not request.on_finish
       if unsent then
         refused[request.command] = request.prompt
       end
       fail(problem, unsent)
+      on_finish(false)
     end,
   })
   if handlers.on_send then

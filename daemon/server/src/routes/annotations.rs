@@ -1,5 +1,58 @@
-use super::Routes;
+//! Stored annotations. The `annotate` command makes them.
+
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::response::Response;
+use futures::StreamExt;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+use vantage_protocol::{AnnotationEvent, AnnotationList, Dismiss, Dismissed, Locate, Located};
+use vantage_review::annotation;
+
+use super::{Daemon, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Query};
+use crate::stream::Events;
 
 pub fn routes() -> Routes {
-    Routes::new()
+    let reading = Routes::new().routes(routes!(list_annotations)).routes(routes!(locate_annotations));
+    reading.routes(routes!(dismiss_annotations)).routes(routes!(annotation_events))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct OfFile {
+    /// Absolute.
+    #[param(value_type = String)]
+    path: PathBuf,
+}
+
+/// List a file's annotations
+#[utoipa::path(get, path = "/v1/annotations", tag = "review", params(OfFile),
+    responses((status = 200, description = "At their lines in the file on disk", body = AnnotationList)))]
+async fn list_annotations(agent: Daemon, Query(OfFile { path }): Query<OfFile>) -> Result<Json<AnnotationList>> {
+    Ok(Json(AnnotationList { items: annotation::list(agent.store(), &path).await? }))
+}
+
+/// Find annotations and other notes in an editor's text
+#[utoipa::path(post, path = "/v1/annotations/locate", tag = "review", request_body = Locate,
+    responses((status = 200, description = "Their lines in that text", body = Located)))]
+async fn locate_annotations(agent: Daemon, Body(locate): Body<Locate>) -> Result<Json<Located>> {
+    Ok(Json(annotation::locate(agent.store(), locate).await?))
+}
+
+/// Remove one of a file's annotations, or all
+#[utoipa::path(post, path = "/v1/annotations/dismiss", tag = "review", request_body = Dismiss,
+    responses((status = 200, description = "How many were removed", body = Dismissed)))]
+async fn dismiss_annotations(agent: Daemon, Body(dismiss): Body<Dismiss>) -> Result<Json<Dismissed>> {
+    Ok(Json(Dismissed { count: annotation::dismiss(agent.store(), dismiss).await? }))
+}
+
+/// Follow changes to annotations
+#[utoipa::path(get, path = "/v1/annotations/events", tag = "review",
+    responses((status = 200, description = "Until the daemon stops", body = AnnotationEvent, content_type = "text/event-stream")))]
+async fn annotation_events(agent: Daemon) -> Response {
+    Events::respond((), annotation::changes(agent.0).boxed(), |_| None)
 }

@@ -1,0 +1,87 @@
+//! The annotations that every editor shares. They are stored as they were made, and found anew in each text, since
+//! each editor and each branch has a text of its own.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures::Stream;
+use vantage_agent::{Agent, Code};
+use vantage_protocol::{Annotation, AnnotationEvent, Dismiss, ErrorCode, Locate, Located, Problem};
+use vantage_store::Store;
+use vantage_workspace::{Error, Place, Workspace};
+
+use super::Note;
+use crate::location::{self, Fingerprint, Lines};
+
+/// A file's annotations, in its text on disk.
+pub async fn list(store: &Store, path: &Path) -> Result<Vec<Annotation>, Problem> {
+    let place = place(path)?;
+    let lines = match location::read(&everywhere(), &place).await {
+        Err(Error::Missing(_)) => Lines::default(),
+        read => read.map_err(|error| ErrorCode::InvalidRequest.because(format!("Cannot read the file: {error}.")))?,
+    };
+    in_text(store, &place.real, &lines).await
+}
+
+pub async fn locate(store: &Store, Locate { text, path, anchors }: Locate) -> Result<Located, Problem> {
+    let text = Lines::new(&text);
+    let annotations = match path {
+        Some(path) => in_text(store, &place(&path)?.real, &text).await?,
+        None => Vec::new(),
+    };
+    let lines = anchors.iter().map(|it| text.find(it.line, &it.anchor).unwrap_or(0)).collect();
+    Ok(Located { annotations, lines })
+}
+
+pub async fn dismiss(store: &Store, Dismiss { path, id }: Dismiss) -> Result<u64, Problem> {
+    Ok(store.remove_annotations(&place(&path)?.real, id).await?)
+}
+
+pub fn changes(agent: Arc<Agent>) -> impl Stream<Item = AnnotationEvent> {
+    let mut changed = agent.store().watch_annotations();
+    async_stream::stream! {
+        while let Ok(paths) = agent.store().annotated_paths().await {
+            let paths: Vec<PathBuf> = paths.into_iter().filter(|path| path.to_str().is_some()).collect();
+            yield AnnotationEvent::Changed { paths };
+            tokio::select! {
+                _ = changed.changed() => {}
+                () = agent.until_stopped() => break,
+            }
+        }
+    }
+}
+
+/// Each takes the place of an earlier annotation on its line.
+pub(super) async fn add(store: &Store, code: &Code, notes: Vec<Note>) -> Result<Vec<Annotation>, Problem> {
+    let mut ids = Vec::new().into_iter();
+    if let Some(place) = &code.place {
+        let lines = Lines::new(&code.text);
+        let is_replaced = |old: &Annotation| !old.stale && notes.iter().any(|note| note.line == old.line);
+        let earlier = in_text(store, &place.real, &lines).await?;
+        let replaced: Vec<_> = earlier.into_iter().filter(is_replaced).filter_map(|old| old.id).collect();
+        let added: Vec<_> = notes.iter().map(|note| (&*note.text, Fingerprint::of(&lines, note.line))).collect();
+        ids = store.add_annotations(&place.real, &added, &replaced).await?.into_iter();
+    }
+    let annotation = |Note { line, anchor, text }| Annotation { id: ids.next(), line, anchor, text, stale: false };
+    Ok(notes.into_iter().map(annotation).collect())
+}
+
+async fn in_text(store: &Store, real: &Path, lines: &Lines) -> Result<Vec<Annotation>, Problem> {
+    let annotation = |(id, text, print): (i64, String, Fingerprint)| {
+        let found = print.find(lines);
+        let (line, stale) = (found.unwrap_or(print.line), found.is_none());
+        Annotation { id: Some(id), line, anchor: print.anchor, text, stale }
+    };
+    Ok(store.annotations(real).await?.into_iter().map(annotation).collect())
+}
+
+fn everywhere() -> Workspace {
+    Workspace::new("/".into(), None)
+}
+
+fn place(path: &Path) -> Result<Place, Problem> {
+    match path.is_absolute() {
+        true => Ok(everywhere().place(path)),
+        false => Err(ErrorCode::InvalidRequest.because(format!("`path` must be absolute, unlike {}.", path.display()))),
+    }
+}

@@ -1,0 +1,96 @@
+//! Reading and writing the JSON files under `.vantage/`.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use vantage_protocol::{ErrorCode, Problem};
+use vantage_workspace::{Error, Place, Workspace};
+
+use crate::location::{self, Pointer};
+
+pub const VERSION: u32 = 1;
+
+pub struct Artifact {
+    pub path: &'static str,
+    /// How to get one.
+    pub remedy: &'static str,
+}
+
+impl Artifact {
+    pub async fn read<T: DeserializeOwned>(&self, workspace: &Workspace) -> Result<T, Problem> {
+        let place = location::inside(workspace, self.path).map_err(|cause| self.unusable(cause))?;
+        match location::read(workspace, &place).await {
+            Ok(lines) => parse(&lines.into_vec().join("\n")).map_err(|cause| self.unusable(cause)),
+            Err(Error::Missing(_)) => {
+                let (path, root, remedy) = (self.path, workspace.root().display(), self.remedy);
+                Err(ErrorCode::NotFound.because(format!("There is no {path} in {root}. {remedy}")))
+            }
+            Err(error) => Err(self.unusable(error)),
+        }
+    }
+
+    /// Where it may be written. A repository could make it a link to a file that matters.
+    pub fn place(&self, workspace: &Workspace) -> Result<Place, Problem> {
+        let place = workspace.place(self.path);
+        if place.real != place.named {
+            let detail = format!("{} is a link to {place}, so Vantage will not write it. Remove the link.", self.path);
+            return Err(ErrorCode::Forbidden.because(detail));
+        }
+        Ok(place)
+    }
+
+    pub async fn write(&self, workspace: &Workspace, content: &(impl Serialize + Sync)) -> Result<(), Problem> {
+        let place = self.place(workspace)?;
+        let failed = |cause: &dyn Display| ErrorCode::Conflict.because(format!("Cannot write {}: {cause}.", self.path));
+        let json = serde_json::to_string_pretty(content).map_err(|error| failed(&error))? + "\n";
+        let earlier = workspace.bytes(&place).await.map_err(|error| failed(&error))?;
+        workspace.replace(&place, earlier, Some(json.into())).await.map_err(|error| failed(&error))
+    }
+
+    pub fn unusable(&self, cause: impl Display) -> Problem {
+        ErrorCode::InvalidRequest.because(format!("Cannot load {}: {cause}. {}", self.path, self.remedy))
+    }
+
+    /// Refuses a list that could not be shown.
+    pub fn check<'a>(&self, pointers: impl Iterator<Item = &'a Pointer>) -> Result<(), Problem> {
+        let mut pointers = pointers.peekable();
+        pointers.peek().ok_or_else(|| self.unusable("it points at nothing"))?;
+        let uncounted = pointers.find(|pointer| pointer.line == 0);
+        uncounted.map_or(Ok(()), |pointer| Err(self.unusable(pointer.fault("lines count from 1"))))
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let json: Value = serde_json::from_str(text).map_err(|error| match error.is_eof() {
+        true => format!("it ends half-way, at line {}; its author may still be writing", error.line()),
+        false => format!("it is not JSON: {error}"),
+    })?;
+    match &json["version"] {
+        version if *version == VERSION => vantage_protocol::parse(&json),
+        version => Err(format!("its `version` must be {VERSION}, not {version}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::location::tests::seeded;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn only_a_whole_artifact_is_read(description in "\\PC{0,30}", cut: prop::sample::Index) {
+            let artifact = json!({ "version": 1, "file": "a", "line": 1, "description": description });
+            let text = format!("{artifact:#}");
+            prop_assert_eq!(parse::<Pointer>(&text).map(|pointer| pointer.description), Ok(description));
+            let start = &text[..text.floor_char_boundary(cut.index(text.len()))];
+            prop_assert!(parse::<Pointer>(start).is_err_and(|cause| cause.contains("half-way")));
+        }
+    }
+}

@@ -1,0 +1,50 @@
+-- Checked locations as a quickfix list.
+local chunks = require("vantage.ui.chunks")
+
+local api = vim.api
+local M = {}
+
+---@class vantage.Waypoint
+---@field file string
+---@field line integer
+---@field anchor string
+---@field description string
+---@field stale boolean
+---@field side? "left"|"right" In a diff tour.
+
+---@class vantage.Tour
+---@field root string
+---@field stops vantage.Waypoint[]
+
+---Runs `action` once changing windows cannot take the user's typing, or their command line, elsewhere.
+---@param action fun()
+function M.when_idle(action)
+  if api.nvim_get_mode().mode == "n" and vim.fn.getcmdwintype() == "" then
+    return action()
+  end
+  api.nvim_create_autocmd("ModeChanged", {
+    pattern = "*:n",
+    once = true,
+    callback = vim.schedule_wrap(function()
+      M.when_idle(action)
+    end),
+  })
+end
+
+---Adds a list, and opens the quickfix window. The cursor stays where it is.
+---@param title string
+---@param tour vantage.Tour
+function M.show(title, tour)
+  local items = vim.tbl_map(function(stop)
+    local text = (stop.stale and "[stale] " or "") .. chunks.line(stop.description)
+    return { filename = vim.fs.joinpath(tour.root, stop.file), lnum = stop.line, text = text }
+  end, tour.stops)
+  vim.fn.setqflist({}, " ", { title = chunks.line(title), items = items, nr = "$" })
+  M.when_idle(function()
+    local win = api.nvim_get_current_win()
+    vim.cmd.copen({ count = math.min(math.max(#items, 3), 10), mods = { split = "botright" } })
+    api.nvim_set_current_win(win)
+  end)
+end
+
+return M

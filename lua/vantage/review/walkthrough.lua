@@ -1,0 +1,78 @@
+-- Walkthroughs: a quickfix list whose entries have their notes above their lines.
+local client = require("vantage.daemon.client")
+local notes = require("vantage.review.notes")
+local notify = require("vantage.ui.notify")
+local quickfix = require("vantage.review.quickfix")
+local requests = require("vantage.review.request")
+local scope = require("vantage.editor.scope")
+
+local api = vim.api
+local M = {}
+
+local OWNER = "vantage.walkthrough"
+
+---@return integer group
+function M.clear()
+  notes.unpin(OWNER)
+  return api.nvim_create_augroup(OWNER, {})
+end
+
+---@param tour vantage.Tour
+local function show(tour)
+  local by_path = {} ---@type table<string, vantage.Note[]>
+  for _, stop in ipairs(tour.stops) do
+    local path = vim.fs.joinpath(tour.root, stop.file)
+    by_path[path] = by_path[path] or {}
+    table.insert(by_path[path], { line = stop.line, anchor = stop.anchor, text = stop.description })
+  end
+
+  ---@param buf integer
+  local function pin(buf)
+    local own = by_path[notes.real_path(buf) or ""]
+    if own and #notes.pinned(buf, OWNER) == 0 then
+      notes.pin(buf, OWNER, vim.deepcopy(own))
+    end
+  end
+
+  api.nvim_create_autocmd({ "BufReadPost", "BufNewFile" }, {
+    group = M.clear(),
+    callback = function(event)
+      pin(event.buf)
+    end,
+  })
+  vim.iter(api.nvim_list_bufs()):filter(api.nvim_buf_is_loaded):each(pin)
+  quickfix.show("Vantage walkthrough", tour)
+end
+
+function M.load()
+  client.request({ method = "GET", path = "/v1/walkthrough", query = scope.place() }, function(problem, tour)
+    if problem then
+      notify.error(problem.detail)
+    else
+      show(tour)
+    end
+  end)
+end
+
+---@param opts vantage.CommandOpts
+function M.generate(opts)
+  local request = requests.capture("walkthrough", opts)
+  if not request then
+    return
+  end
+  requests.drop_unchosen_code(request)
+  requests.start(request, {
+    title = "Walkthrough",
+    on_send = function()
+      notify.info("Writing a walkthrough…")
+    end,
+    on_result = function(result)
+      if #result.walkthrough.stops > 0 then
+        show(result.walkthrough)
+      end
+      requests.report(#result.walkthrough.stops, "stop", result.skipped)
+    end,
+  })
+end
+
+return M
