@@ -1,14 +1,16 @@
 //! Every test goes through the real binary, socket and database. Only the model is scripted.
 
-mod changes;
-mod models;
-mod prompts;
-mod monitor;
-mod review;
+mod agent;
 mod api;
+mod audit;
+mod changes;
 mod cli;
+mod models;
+mod monitor;
 mod neovim;
+mod prompts;
 mod provider;
 mod real;
+mod review;
 mod support;
 mod wire;

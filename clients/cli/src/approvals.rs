@@ -18,7 +18,7 @@ pub struct Approvals {
     /// Its id, or the end of it. Not needed when only one waits
     #[arg(requires = "answer")]
     id: Option<String>,
-    /// Why it is denied. The model sees this, and goes on
+    /// Why it is denied, or with `allow` the answer to a question. The model sees this, and goes on
     #[arg(long, short, requires = "answer")]
     reason: Option<String>,
 }
@@ -73,7 +73,9 @@ pub fn describe(approval: &Approval, plain: Style) -> String {
         Some('-') => (plain.clone().red(), line.to_owned()),
         _ => (plain.clone(), line.to_owned()),
     });
-    let question = (heading, format!("{} ({})", approval.title, approval.reason));
+    let reason = if approval.choices.is_some() { String::new() } else { format!(" ({})", approval.reason) };
+    let choices = approval.choices.iter().flatten().zip(1..).map(|(choice, number)| format!("\n  {number}. {choice}"));
+    let question = (heading, format!("{}{reason}{}", approval.title, choices.collect::<String>()));
     let rule = approval.rule.iter().map(|rule| (plain.clone().dim(), format!("always saves: {rule}")));
     diff.chain([question]).chain(rule).map(|(style, line)| format!("{}\n", style.apply_to(harmless(&line)))).collect()
 }

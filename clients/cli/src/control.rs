@@ -41,9 +41,14 @@ pub async fn stop(paths: &Paths) -> Result<ExitCode, Problem> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn check(paths: &Paths) -> Result<ExitCode, Problem> {
+/// What a run from this folder, with this environment, would use.
+pub async fn check_here(client: &Client) -> Result<Checked, Problem> {
     let check = Check { workspace: std::env::current_dir().ok(), env: Some(Env::current()), ..Check::default() };
-    match fetch(launch::connect(paths).await?.post("/v1/check", &check)).await? {
+    fetch(client.post("/v1/check", &check)).await
+}
+
+pub async fn check(paths: &Paths) -> Result<ExitCode, Problem> {
+    match check_here(&launch::connect(paths).await?).await? {
         Checked { problem: Some(problem), .. } if problem.code == ErrorCode::NoModel => {
             complain(&problem.detail);
             Ok(ABSENT.into())

@@ -8,6 +8,7 @@ mod extras;
 mod keyboard;
 mod launch;
 mod models;
+mod review;
 mod terminal;
 mod trust;
 
@@ -30,6 +31,8 @@ struct Cli {
 enum Command {
     /// Ask about the project in the current folder. Piped text becomes context
     Ask(ask::Ask),
+    /// Review a diff, by default the working tree's
+    Review(review::Review),
     /// List the tool calls that wait for an answer, or answer one
     Approvals(approvals::Approvals),
     /// Show what this project's settings would be allowed to do, and trust them
@@ -80,6 +83,7 @@ async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
         Command::Trust(trust) => trust.run(&paths).await,
         Command::Models(command) => command.run(&paths).await,
         Command::Extras(command) => command.run(&paths).await,
+        Command::Review(review) => review.run(&paths).await,
         Command::Check => control::check(&paths).await,
         Command::Status => control::status(&paths).await,
         Command::Start => control::start(&paths).await,

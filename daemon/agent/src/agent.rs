@@ -1,6 +1,6 @@
 //! The daemon's core: what every run shares, and its start and end.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ use vantage_workspace::Editors;
 
 use crate::approvals::Approvals;
 use crate::conversation::Conversation;
-use crate::{Command, Tool, run};
+use crate::{Command, Toolbox, run};
 
 pub struct Agent {
     pub(crate) paths: Paths,
@@ -25,9 +25,7 @@ pub struct Agent {
     pub(crate) editors: Arc<Editors>,
     pub(crate) changes: Arc<Changes>,
     pub(crate) commands: Vec<Command>,
-    pub(crate) tools: Vec<Arc<Tool>>,
-    /// The names of each tool's arguments, which rules are checked against.
-    pub(crate) tool_arguments: BTreeMap<String, Vec<String>>,
+    pub(crate) toolbox: Toolbox,
     pub(crate) approvals: Approvals,
     /// The sessions that have a run or a watcher. The others cost no memory.
     conversations: Mutex<HashMap<SessionId, Weak<Conversation>>>,
@@ -46,7 +44,7 @@ pub struct Agent {
 
 impl Agent {
     /// Opens the store, and ends the runs that a crash left open.
-    pub async fn open(paths: Paths, commands: Vec<Command>, tools: Vec<Tool>) -> Result<Arc<Self>, Problem> {
+    pub async fn open(paths: Paths, commands: Vec<Command>, toolbox: Toolbox) -> Result<Arc<Self>, Problem> {
         let database = paths.database();
         let store = Store::open(&database).await.map_err(|error| {
             ErrorCode::Storage.because(format!("Cannot open the history database {}: {error}", database.display()))
@@ -60,9 +58,8 @@ impl Agent {
             editors,
             changes,
             commands,
-            tool_arguments: tools.iter().map(|tool| (tool.spec.name.clone(), tool.argument_names())).collect(),
             approvals: Approvals::default(),
-            tools: tools.into_iter().map(Arc::new).collect(),
+            toolbox,
             conversations: Mutex::default(),
             loading: Default::default(),
             placing: Default::default(),

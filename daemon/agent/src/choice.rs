@@ -1,6 +1,6 @@
 //! Which settings and which model a run uses.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -23,24 +23,36 @@ pub(crate) struct Given {
 
 impl Agent {
     /// What a run would use. Nothing is remembered, and no model is called.
-    pub async fn check(self: &Arc<Self>, check: Check) -> Checked {
+    pub async fn check(self: &Arc<Self>, check: Check, sandbox_obstacle: fn(&Env) -> Option<String>) -> Checked {
         let root = check.workspace.map(|folder| root_of(&folder, check.cwd.as_deref())).transpose();
-        let model = async {
-            let (root, env) = (root.clone()?, check.env.unwrap_or_else(Env::current));
-            let settings = self.settings(root.as_deref(), check.setup).await?;
-            let (model, _) = self.choose(&settings, settings.agent.options.clone(), &env).await?;
-            let workspace = Workspace::new(root.unwrap_or_else(|| "/".into()), None);
-            Ok(Surroundings::new(self.clone(), workspace, settings, env, model)?.model.name().to_owned())
-        };
-        let model: Result<String, Problem> = model.await;
-        let (config_file, log_folder) = (self.paths.config_file(), self.paths.logs.clone());
+        let around = async { self.surroundings(root.clone()?, check.setup, check.env).await }.await;
         Checked {
             workspace: root.ok().flatten(),
-            config_file,
-            log_folder,
-            model: model.clone().ok(),
-            problem: model.err(),
+            config_file: self.paths.config_file(),
+            log_folder: self.paths.logs.clone(),
+            model: around.as_ref().ok().map(|around| around.model_name().into()),
+            sandbox_obstacle: around
+                .as_ref()
+                .ok()
+                .filter(|around| around.settings.shell.sandbox)
+                .and_then(|around| sandbox_obstacle(&around.env)),
+            problem: around.err(),
         }
+    }
+
+    /// Those that a run would have.
+    pub async fn surroundings(
+        self: &Arc<Self>,
+        root: impl Into<Option<PathBuf>>,
+        setup: Map<String, Value>,
+        env: Option<Env>,
+    ) -> Result<Surroundings, Problem> {
+        let (root, env) = (root.into(), env.unwrap_or_else(Env::current));
+        let settings = self.settings(root.as_deref(), setup).await?;
+        let (model, _) = self.choose(&settings, [settings.agent.options.clone(), Options::new()], &env).await?;
+        let (workspace, tools) =
+            (Workspace::new(root.unwrap_or_else(|| "/".into()), None), self.toolbox.for_run(&settings, Vec::new())?);
+        Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)
     }
 
     /// The settings for something other than a run.
@@ -75,7 +87,7 @@ impl Agent {
     pub(crate) async fn choose(
         &self,
         settings: &Settings,
-        options: Options,
+        options: [Options; 2],
         env: &Env,
     ) -> Result<(Model, Option<Discovered>), Problem> {
         if let Some(name) = &settings.model {

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
-use vantage_protocol::{ApprovalMode, Block, CommandArgs, Problem, RunResult, Runtime, SessionKind};
+use vantage_protocol::{ApprovalMode, Block, CommandArgs, Entry, Problem, RunResult, Runtime, SessionKind};
 
 use crate::{Code, Plan, Scope, Surroundings, Tool};
 
@@ -25,6 +24,8 @@ pub struct Invocation {
     pub runtime: Runtime,
     /// The code that they point at.
     pub code: Option<Code>,
+    /// The entries that its requests will start with, if the client named the session.
+    pub history: Vec<Arc<Entry>>,
     pub around: Arc<Surroundings>,
 }
 
@@ -40,6 +41,8 @@ pub struct Definition {
     /// Built-in tools. No others but `own_tools` are offered or run, and with the completion runtime none at all.
     pub tools: &'static [&'static str],
     pub own_tools: Vec<Tool>,
+    /// In place of `system` and `tools`, for a command whose user can choose them.
+    pub chosen: Option<(String, Vec<String>)>,
     /// Where it runs when the client names no session.
     pub session: SessionKind,
     /// What the user has agreed to by giving the command. The session's mode may allow more.
@@ -73,6 +76,7 @@ impl Definition {
             context: Vec::new(),
             tools: Self::READING_TOOLS,
             own_tools: Vec::new(),
+            chosen: None,
             session,
             approval: ApprovalMode::Ask,
             ending: Ending::Answer,
@@ -84,11 +88,4 @@ impl Definition {
         self.context.push(Block::Context { label: None, text: text.trim().into() });
         self
     }
-}
-
-pub const CHAT: Command = Command { name: "chat", define: |_| async { Ok(chat()) }.boxed() };
-
-fn chat() -> Definition {
-    let tools = &["read", "grep", "find", "ls", "edit", "write", "rename_file", "remove_file"];
-    Definition { tools, ..Definition::new(include_str!("../prompts/chat.md"), SessionKind::Chat) }
 }

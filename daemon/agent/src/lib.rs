@@ -2,6 +2,7 @@
 
 mod agent;
 mod approvals;
+mod branches;
 mod choice;
 mod command;
 mod conversation;
@@ -13,12 +14,14 @@ mod sessions;
 pub mod skills;
 mod submit;
 mod tool;
+mod toolbox;
 mod trust;
 mod undo;
 
 pub use agent::Agent;
-pub use command::{CHAT, Command, Definition, Ending, Invocation};
+pub use command::{Command, Definition, Ending, Invocation};
 pub use message::{Code, fenced};
 pub use scope::{Scope, Surroundings};
 pub use submit::{Destination, Submission};
 pub use tool::{Plan, Tool, ToolError};
+pub use toolbox::Toolbox;

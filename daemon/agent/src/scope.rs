@@ -1,5 +1,6 @@
 //! What commands and tools work with.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,23 +10,26 @@ use vantage_changes::{Author, Changes};
 use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_model::Model;
 use vantage_policy::{Gate, Privacy, Rules};
-use vantage_protocol::{Env, ErrorCode, Problem, RunResult};
+use vantage_protocol::{ApprovalMode, Env, ErrorCode, Event, Problem, RunId, RunResult};
 use vantage_store::Store;
 use vantage_workspace::{Place, Workspace, root_of};
 
-use crate::Agent;
+use crate::conversation::Conversation;
+use crate::{Agent, Tool, toolbox};
 
 /// All that is fixed when a run is accepted. The runs that it delegates to share it.
 pub struct Surroundings {
     pub workspace: Workspace,
     pub gate: Gate,
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
     /// The client's.
     pub env: Env,
+    /// All that there are, the user's own last.
+    pub tools: Vec<Arc<Tool>>,
     pub(crate) agent: Arc<Agent>,
     pub(crate) model: Model,
     /// In US dollars.
-    pub(crate) spent: Mutex<f64>,
+    pub(crate) spent: Arc<Mutex<f64>>,
 }
 
 /// What one call of a tool works with.
@@ -36,6 +40,16 @@ pub struct Scope {
     /// How many bytes of a result the model has room for.
     pub output_limit: usize,
     pub cancel: CancellationToken,
+    pub(crate) conversation: Arc<Conversation>,
+    pub(crate) run: RunId,
+    /// The run's, for approvals.
+    pub(crate) title: String,
+    /// The id of the call.
+    pub(crate) call: String,
+    /// In place of the session's approval mode.
+    pub(crate) mode: Option<ApprovalMode>,
+    /// What the command allows in any mode.
+    pub(crate) least_mode: ApprovalMode,
     pub(crate) delivered: Arc<Mutex<Option<RunResult>>>,
 }
 
@@ -44,9 +58,10 @@ impl Surroundings {
     pub(crate) fn new(
         agent: Arc<Agent>,
         workspace: Workspace,
-        settings: Settings,
+        settings: Arc<Settings>,
         env: Env,
         model: Model,
+        tools: Vec<Arc<Tool>>,
     ) -> Result<Self, Problem> {
         let (root, real) = (workspace.root(), |path: PathBuf| path.canonicalize().unwrap_or(path));
         let homes: Vec<_> =
@@ -56,14 +71,39 @@ impl Surroundings {
             broad: root.parent().is_none() || homes.iter().any(|home| home == root),
             own_files: [agent.paths.config_file(), agent.paths.database()].map(real).into(),
             moves_stay_inside: settings.file_ops.restrict_to_project_root,
-            rules: Rules::compile(&settings.rules, &agent.tool_arguments)?,
+            rules: Rules::compile(&settings.rules, &toolbox::arguments(&tools))?,
             privacy: privacy(&settings.rules, &workspace, &model, homes.first())?,
         };
         if let Some(cause) = gate.privacy.bars(root) {
             return Err(ErrorCode::Forbidden
                 .because(format!("Nothing was sent to {}: {cause}. Choose another model.", model.name())));
         }
-        Ok(Self { workspace, gate, settings, env, agent, model, spent: Mutex::new(0.0) })
+        Ok(Self { workspace, gate, settings, env, tools, agent, model, spent: Arc::default() })
+    }
+
+    /// `provider/model`.
+    pub fn model_name(&self) -> &str {
+        self.model.name()
+    }
+
+    /// The client's variables for a child process: no provider's key unless a setting names it, and no way into Neovim.
+    pub fn child_env(&self) -> BTreeMap<String, String> {
+        let keys = vantage_model::key_variables(&self.settings).collect::<Vec<_>>();
+        let search = self.settings.web_search.as_ref().and_then(|search| search.key_variable());
+        let is_withheld = |name: &str| {
+            keys.contains(&name) || search == Some(name) || ["NVIM", "NVIM_LISTEN_ADDRESS"].contains(&name)
+        };
+        let passed =
+            self.env.0.iter().filter(|(name, _)| !is_withheld(name) || self.settings.shell.pass_env.contains(name));
+        passed.map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+
+    pub fn own_tools(&self) -> &[Arc<Tool>] {
+        &self.tools[self.agent.toolbox.built_in.len()..]
+    }
+
+    pub fn paths(&self) -> &vantage_config::Paths {
+        &self.agent.paths
     }
 
     pub fn changes(&self) -> &Changes {
@@ -92,6 +132,11 @@ impl Surroundings {
 impl Scope {
     pub fn workspace(&self) -> &Workspace {
         &self.around.workspace
+    }
+
+    /// Shows watchers the end of what the call has printed so far.
+    pub fn show(&self, text: String) {
+        self.conversation.show(Event::ToolOutput { run: self.run.clone(), call: self.call.clone(), text });
     }
 
     /// Gives the run its result.

@@ -71,6 +71,7 @@ impl Agent {
             (None, Some(head)) => self.store.branch(id, &head, limit).await?,
             (None, None) => Vec::new(),
         };
+        let items: Vec<_> = items.into_iter().map(|entry| entry.without_media_data().unwrap_or(entry)).collect();
         let next = items.first().filter(|first| first.parent.is_some()).map(|first| first.id.clone());
         Ok(EntryPage { items, next, cursor: Cursor::at(position.seq).to_string(), runs })
     }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vantage_config::{Options, Settings, overlay};
+use futures::future::OptionFuture;
+use vantage_config::{Options, Settings};
 use vantage_model::Discovered;
-use vantage_protocol::{EntryBody, Env, ErrorCode, NewRun, Problem, RunAccepted, Runtime, SessionId};
+use vantage_protocol::{EntryBody, Env, ErrorCode, NewRun, Preview, Problem, RunAccepted, Runtime, SessionId};
 use vantage_store::RequestScope;
 use vantage_workspace::{Editor, Workspace, root_of};
 
@@ -13,7 +14,7 @@ use crate::choice::Given;
 use crate::conversation::{Conversation, Cursor};
 use crate::message::Material;
 use crate::run::{Brief, Run};
-use crate::{Agent, CHAT, Command, Invocation, Surroundings, references};
+use crate::{Agent, Command, Invocation, Surroundings, references};
 
 pub struct Submission {
     pub destination: Destination,
@@ -45,15 +46,9 @@ impl Agent {
         self: Arc<Self>,
         Submission { destination, request, editor }: Submission,
     ) -> Result<RunAccepted, Problem> {
-        let (root, named) = match destination {
-            Destination::Workspace(root) => (root, None),
-            Destination::Session(id) => {
-                self.conversation(&id).await.map(|named| (named.root().to_owned(), Some(named)))?
-            }
-        };
+        let (root, named) = self.locate(destination).await?;
         let request_id = request.request_id.clone();
-        let session_model = named.as_ref().and_then(|conversation| conversation.preferences().0);
-        let prepared = self.prepare(request, Workspace::new(root.clone(), editor), session_model).await;
+        let prepared = self.prepare(request, Workspace::new(root.clone(), editor), named.as_deref()).await;
 
         let _admitted = self.admission.read().await;
         if self.stopping.is_cancelled() {
@@ -86,31 +81,69 @@ impl Agent {
         Ok(accepted)
     }
 
+    /// What the run would send. Its prompt may be blank.
+    pub async fn preview(
+        self: &Arc<Self>,
+        Submission { destination, mut request, editor }: Submission,
+    ) -> Result<Preview, Problem> {
+        if request.prompt.trim().is_empty() {
+            request.prompt = "(the next prompt)".into();
+        }
+        let (root, named) = self.locate(destination).await?;
+        let Prepared { brief, .. } = self.prepare(request, Workspace::new(root, editor), named.as_deref()).await?;
+        match named {
+            Some(named) => brief.preview(&named.id, named.history().await?).await,
+            None => brief.preview(&SessionId::generate(), Vec::new()).await,
+        }
+    }
+
+    async fn locate(&self, destination: Destination) -> Result<(PathBuf, Option<Arc<Conversation>>), Problem> {
+        match destination {
+            Destination::Workspace(root) => Ok((root, None)),
+            Destination::Session(id) => {
+                self.conversation(&id).await.map(|named| (named.root().to_owned(), Some(named)))
+            }
+        }
+    }
+
     async fn prepare(
         self: &Arc<Self>,
         request: NewRun,
         workspace: Workspace,
-        session_model: Option<String>,
+        named: Option<&Conversation>,
     ) -> Result<Prepared, Problem> {
-        let NewRun { prompt, command, args, context, attachments, setup, settings, env, approval, .. } = request;
+        let NewRun {
+            prompt, command, args, context, attachments, setup, settings, env, approval, steer, tools, ..
+        } = request;
         // The folder may be gone since the session began.
         root_of(workspace.root(), None)?;
-        let command = self.command(command.as_deref().unwrap_or(CHAT.name))?;
-        let (settings, untrusted) =
-            self.layered(Some(workspace.root()), Given { setup, session_model, request: settings }).await?;
+        let command = self.command(command.as_deref().unwrap_or("chat"))?;
+        let given = Given { setup, session_model: named.and_then(|named| named.preferences().0), request: settings };
+        let (mut settings, untrusted) = self.layered(Some(workspace.root()), given).await?;
+        if command.name == "plan" {
+            settings.model = settings.plan_model.clone().or(settings.model);
+        }
         let runtime =
             args.runtime.or(settings.commands.get(command.name).and_then(|own| own.runtime)).unwrap_or_default();
-        let env = env.unwrap_or_else(Env::current);
+        let (env, tools) = (env.unwrap_or_else(Env::current), self.toolbox.for_run(&settings, tools)?);
         let (model, discovered) = self.choose(&settings, options(&settings, command, runtime), &env).await?;
-        let around = Arc::new(Surroundings::new(self.clone(), workspace, settings, env, model)?);
+        let around = Arc::new(Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)?);
 
         let material = Material::gather(context, attachments, &around).await?;
-        let invocation =
-            Invocation { prompt: prompt.clone(), args, runtime, code: material.code(), around: around.clone() };
+        let history = OptionFuture::from(named.map(Conversation::history)).await.transpose()?.unwrap_or_default();
+        let invocation = Invocation {
+            prompt: prompt.clone(),
+            args,
+            runtime,
+            code: material.code(),
+            history,
+            around: around.clone(),
+        };
         let mut definition = (command.define)(invocation).await?;
         definition.context.splice(..0, material.into_blocks(definition.shows_code));
         definition.context.extend(references::describe(&prompt, &around).await);
-        let brief = Brief { mode: approval, ..Brief::new(command.name, prompt, definition, runtime, around)? };
+        let brief =
+            Brief { mode: approval, steers: steer, ..Brief::new(command.name, prompt, definition, runtime, around)? };
         Ok(Prepared { brief, discovered, untrusted })
     }
 
@@ -122,7 +155,11 @@ impl Agent {
     }
 
     /// History goes with every request, so it may hold nothing that this run's provider may not get.
-    async fn check_history(&self, conversation: &Conversation, around: &Surroundings) -> Result<(), Problem> {
+    pub(crate) async fn check_history(
+        &self,
+        conversation: &Conversation,
+        around: &Surroundings,
+    ) -> Result<(), Problem> {
         let privacy = &around.gate.privacy;
         if privacy.is_empty() {
             return Ok(());
@@ -143,16 +180,11 @@ impl Agent {
     }
 }
 
-fn options(settings: &Settings, command: &Command, runtime: Runtime) -> Options {
+/// Those that a model's own outrank, and those that outrank a model's own.
+fn options(settings: &Settings, command: &Command, runtime: Runtime) -> [Options; 2] {
+    let of_command = settings.commands.get(command.name).map(|own| own.options.clone()).unwrap_or_default();
     match runtime {
-        Runtime::Completion => settings.completion.options.clone(),
-        Runtime::Agent => {
-            let mut options = settings.agent.options.clone();
-            overlay(
-                &mut options,
-                settings.commands.get(command.name).map(|own| own.options.clone()).unwrap_or_default(),
-            );
-            options
-        }
+        Runtime::Completion => [Options::new(), settings.completion.options.clone()],
+        Runtime::Agent => [settings.agent.options.clone(), of_command],
     }
 }

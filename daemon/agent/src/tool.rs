@@ -26,6 +26,8 @@ pub struct Plan {
     pub(crate) title: String,
     pub(crate) effect: Effect,
     pub(crate) accesses: Vec<Access>,
+    /// An argument in the one spelling that rules should see.
+    pub(crate) respelled: Option<(String, Value)>,
     pub(crate) preview: Option<Task>,
     pub(crate) work: Task,
 }
@@ -53,31 +55,49 @@ impl Tool {
                 scope,
             )
         };
-        let spec = ToolSpec { name: name.into(), description: description.into(), parameters: schema::<A>() };
-        let size = name.len() + description.len() + spec.parameters.to_string().len();
-        Self { spec, size, plan: Box::new(plan) }
+        Self::with_schema(name, description, schema::<A>(), plan)
     }
 
-    pub(crate) fn argument_names(&self) -> Vec<String> {
-        self.spec.parameters["properties"].as_object().into_iter().flat_map(Map::keys).cloned().collect()
+    pub fn with_schema(
+        name: &str,
+        description: &str,
+        parameters: Value,
+        plan: impl Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
+    ) -> Self {
+        let size = name.len() + description.len() + parameters.to_string().len();
+        Self {
+            spec: ToolSpec { name: name.into(), description: description.into(), parameters },
+            size,
+            plan: Box::new(plan),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.spec.name
     }
 }
 
 impl Plan {
     /// `title` is the call's line in a transcript. `work` is not polled until the gate has agreed. Work that only reads
-    /// runs beside other such work and is dropped on a cancel; any other runs alone and to its end.
+    /// runs beside other such work and is dropped on a cancel; any other runs alone and to its end, and if it can
+    /// take long, it watches the scope's `cancel` itself.
     pub fn new(
         title: String,
         effect: Effect,
         work: impl Future<Output = Result<String, ToolError>> + Send + 'static,
     ) -> Self {
-        Self { title, effect, accesses: Vec::new(), preview: None, work: work.boxed() }
+        Self { title, effect, accesses: Vec::new(), respelled: None, preview: None, work: work.boxed() }
     }
 
     /// Declares a path that it touches, and the argument under which rules know it.
     pub fn touching(mut self, argument: &'static str, place: &Place) -> Self {
         self.accesses.push(Access { argument, real: place.real.clone(), named: place.named.clone() });
         self
+    }
+
+    /// Has rules judge the call as if this were the argument's value.
+    pub fn as_if(self, argument: &str, value: &str) -> Self {
+        Self { respelled: Some((argument.into(), value.into())), ..self }
     }
 
     /// `diff` is polled only if the user has to be asked.

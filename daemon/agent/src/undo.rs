@@ -68,7 +68,7 @@ impl Agent {
     }
 
     /// The end of the branch that `undo` takes back, oldest first.
-    async fn taken_back(&self, id: &SessionId, head: &EntryId, undo: &Undo) -> Result<Vec<Entry>, Problem> {
+    pub(crate) async fn taken_back(&self, id: &SessionId, head: &EntryId, undo: &Undo) -> Result<Vec<Entry>, Problem> {
         let mut limit = PAGE;
         loop {
             let mut entries = self.store.branch(id, head, limit).await?;
@@ -86,7 +86,7 @@ impl Agent {
 }
 
 /// While it is held, no run can be accepted.
-async fn idle_batch<'a>(conversation: &'a Conversation, name: &'a RunId) -> Result<Batch<'a>, Problem> {
+pub(crate) async fn idle_batch<'a>(conversation: &'a Conversation, name: &'a RunId) -> Result<Batch<'a>, Problem> {
     let batch = conversation.batch(name).await;
     match conversation.open_runs().is_empty() {
         true => Ok(batch),
@@ -107,7 +107,7 @@ fn first_taken_back(entries: &[Entry], undo: &Undo) -> Option<usize> {
     Some(entries.iter().rposition(is_last_kept)? + 1)
 }
 
-fn prompt_of(entry: &Entry) -> Option<String> {
+pub(crate) fn prompt_of(entry: &Entry) -> Option<String> {
     let EntryBody::User(message) = &entry.body else { return None };
     message
         .content

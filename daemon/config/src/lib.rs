@@ -8,6 +8,7 @@ mod permission;
 mod project;
 mod review;
 mod settings;
+mod tools;
 
 pub use history::*;
 pub use layers::*;
@@ -17,3 +18,4 @@ pub use permission::*;
 pub use project::*;
 pub use review::*;
 pub use settings::*;
+pub use tools::*;

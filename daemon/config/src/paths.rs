@@ -34,6 +34,10 @@ impl Paths {
         })
     }
 
+    pub fn folders(&self) -> [&Path; 4] {
+        [&self.config, &self.data, &self.logs, &self.runtime].map(PathBuf::as_path)
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

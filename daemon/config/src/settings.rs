@@ -7,8 +7,9 @@ use serde::Deserialize;
 use vantage_protocol::Runtime;
 
 use crate::{
-    AdjacentSettings, AgentContextSettings, AgentRuntime, AuthSettings, HistorySettings, ModelSettings, Options,
-    Permission, Preset, Privacy, Provider, RiskRule, RuleSet, SessionOutputSettings,
+    AdjacentSettings, AgentContextSettings, AgentRuntime, AuthSettings, CommandTool, HistorySettings, ModelSettings,
+    Options, Permission, Preset, Privacy, Provider, RiskRule, RuleSet, SessionOutputSettings, ShellSettings, ToolGroup,
+    WebSearch,
 };
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -33,6 +34,13 @@ pub struct Settings {
     /// Go on after a tool call is denied with no reason, instead of ending the run.
     pub auto_continue: bool,
     pub file_ops: FileOps,
+    pub shell: ShellSettings,
+    pub web_search: Option<WebSearch>,
+    pub tools: BTreeMap<String, CommandTool>,
+    pub tool_groups: BTreeMap<String, ToolGroup>,
+    /// A program and its arguments, run when a run ends or waits while no editor is connected. A title and a message
+    /// are added to the arguments.
+    pub notify_command: Vec<String>,
     pub spending: Spending,
     /// Rules that deny, ask about or allow tool calls. Those of all layers hold.
     pub(crate) permission: Permission,

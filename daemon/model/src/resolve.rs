@@ -13,11 +13,12 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 const RETRIES: u32 = 5;
 
 impl Models {
-    /// `name` is `provider/model` or a preset's name. `options` are the runtime's, with the command's laid over.
+    /// `name` is `provider/model` or a preset's name. A model's own options outrank the `general` ones, and yield to
+    /// the `particular`.
     pub async fn resolve(
         &self,
         name: &str,
-        options: Options,
+        [general, particular]: [Options; 2],
         settings: &Settings,
         env: &Env,
     ) -> Result<Model, Problem> {
@@ -28,9 +29,6 @@ impl Models {
         let name = format!("{}/{id}", endpoint.name);
         let own = settings.models.get(&name).or_else(|| settings.models.get(&format!("{provider}/{id}")));
 
-        // A model's own options outrank `agent.options`, and yield to a command's.
-        let (general, particular) =
-            options.into_iter().partition(|(key, value)| settings.agent.options.get(key) == Some(value));
         let of_model = own.map(|own| own.options.clone()).unwrap_or_default();
         let of_preset = preset.map(|preset| preset.options.clone()).unwrap_or_default();
         let mut tuning = Tuning::read(layered([general, of_model, of_preset, particular]))?;

@@ -7,7 +7,8 @@ use serde_json::Map;
 use vantage_protocol::{ApprovalMode, Risk};
 
 use crate::rules::Rule;
-use crate::{Access, Effect, Privacy, Request, Rules, SavedRule, secret};
+use crate::shell::{self, Line};
+use crate::{Access, Effect, Host, Privacy, Request, Rules, SavedRule, secret};
 
 pub struct Gate {
     /// The canonical workspace.
@@ -40,6 +41,8 @@ pub enum Concern {
     BroadWorkspace,
     /// The approval mode does not let it through.
     Mode(Effect),
+    /// A command line does more than its simple commands show.
+    Syntax(&'static str),
 }
 
 impl Concern {
@@ -58,6 +61,11 @@ impl fmt::Display for Concern {
             Self::Outside(path) => write!(f, "{} is outside the workspace", path.display()),
             Self::BroadWorkspace => f.write_str("the workspace is the home folder or /"),
             Self::Mode(Effect::Remove) => f.write_str("it removes a file"),
+            Self::Mode(Effect::Shell { .. }) => f.write_str("it runs a command"),
+            Self::Mode(Effect::Fetch(Host::Private)) => f.write_str("it reaches this machine or its network"),
+            Self::Mode(Effect::Fetch(_)) => f.write_str("it reaches a new host"),
+            Self::Mode(Effect::Unknown) => f.write_str("it is a tool of your own"),
+            Self::Syntax(doubt) => f.write_str(doubt),
             Self::Mode(_) => f.write_str("it changes a file"),
         }
     }
@@ -67,16 +75,21 @@ impl Gate {
     pub fn judge(&self, request: &Request<'_>) -> Verdict {
         let outside = request.accesses.iter().find(|access| !access.real.starts_with(&self.root));
         let outside = outside.map(|access| Concern::Outside(access.real.clone()));
-        let catching =
-            |rules: &[Rule]| rules.iter().find(|rule| rule.catches(request, &self.root)).map(|rule| rule.name.clone());
-        if let Some(cause) = request
-            .accesses
-            .iter()
-            .flat_map(|access| [&access.real, &access.named])
-            .find_map(|path| self.privacy.bars(path))
+        let line = command_line(request);
+        // A confined command cannot see what it should not. Of any other, the words are all that there is to go by.
+        let mentioned = line
+            .as_ref()
+            .filter(|_| request.effect == Effect::Shell { confined: false })
+            .map(|line| mentions(line, request));
+        let accesses = || request.accesses.iter().chain(mentioned.iter().flatten());
+        if let Some(cause) =
+            accesses().flat_map(|access| [&access.real, &access.named]).find_map(|path| self.privacy.bars(path))
         {
             return Verdict::Deny(cause);
         }
+        let catching = |rules: &[Rule]| {
+            rules.iter().find(|rule| rule.catches(request, line.as_ref(), &self.root)).map(|rule| rule.name.clone())
+        };
         if let Some(rule) = catching(&self.rules.deny) {
             return Verdict::Deny(format!("the rule {rule} denies it"));
         }
@@ -86,23 +99,26 @@ impl Gate {
         {
             return Verdict::Deny(format!("{outside}, and `file_ops.restrict_to_project_root` is on"));
         }
-        if let Some(concern) = request.accesses.iter().find_map(|access| self.sensitive(access)) {
+        if let Some(concern) = accesses().find_map(|access| self.sensitive(access)) {
             return Verdict::Ask(concern);
         }
-        let warning = self.risks(request).find(|(level, _)| *level == Risk::Warn).map(|(_, rule)| rule.name.clone());
+        let warning =
+            self.risks(request).into_iter().find(|(level, _)| *level == Risk::Warn).map(|(_, rule)| rule.name.clone());
         if let Some(rule) = catching(&self.rules.ask).or(warning) {
             return Verdict::Ask(Concern::Rule(rule));
         }
-        if self.rules.allow.iter().any(|rule| rule.covers(request, &self.root)) {
+        if allows(self.rules.allow.iter(), request, line.as_ref(), &self.root) {
             return Verdict::Allow;
         }
         let is_free = match request.effect {
-            Effect::Read => true,
+            Effect::Read | Effect::Question | Effect::Shell { confined: true } | Effect::Fetch(Host::Approved) => true,
             Effect::Edit | Effect::Rename => request.mode >= ApprovalMode::Edits,
-            Effect::Remove => false,
+            Effect::Fetch(Host::Public) | Effect::Unknown => request.mode >= ApprovalMode::Auto,
+            Effect::Remove | Effect::Shell { confined: false } | Effect::Fetch(Host::Private) => false,
         };
-        let concern = outside.or(self.broad.then_some(Concern::BroadWorkspace));
-        concern.or((!is_free).then_some(Concern::Mode(request.effect))).map_or(Verdict::Allow, Verdict::Ask)
+        let broad = (self.broad && !request.accesses.is_empty()).then_some(Concern::BroadWorkspace);
+        let unfree = line.and_then(|line| line.doubt).map_or(Concern::Mode(request.effect), Concern::Syntax);
+        outside.or(broad).or((!is_free).then_some(unfree)).map_or(Verdict::Allow, Verdict::Ask)
     }
 
     /// The verdict on reading one file, however its text would get out.
@@ -138,23 +154,26 @@ impl Gate {
             Concern::Outside(_) if request.effect != Effect::Read => Risk::Warn,
             _ => Risk::Info,
         };
-        self.risks(request).map(|(level, _)| *level).max().unwrap_or(usual)
+        self.risks(request).into_iter().map(|(level, _)| *level).max().unwrap_or(usual)
     }
 
     /// The narrowest rule that would spare the user this question from now on.
     pub fn rule_for(&self, request: &Request<'_>, concern: &Concern) -> Option<SavedRule> {
-        SavedRule::exactly(request, &self.root).filter(|_| concern.is_waivable())
+        let rule = SavedRule::narrowest(request, command_line(request).as_ref(), &self.root)?;
+        self.is_settled(request, concern, std::slice::from_ref(&rule)).then_some(rule)
     }
 
     /// Whether the user has answered this question for good.
     pub fn is_settled(&self, request: &Request<'_>, concern: &Concern, saved: &[SavedRule]) -> bool {
-        let mut rules =
-            saved.iter().filter_map(|saved| Rule::new(saved.to_string(), &saved.tool, &saved.arguments).ok());
-        concern.is_waivable() && rules.any(|rule| rule.covers(request, &self.root))
+        let saved: Vec<_> =
+            saved.iter().filter_map(|saved| Rule::new(saved.to_string(), &saved.tool, &saved.arguments).ok()).collect();
+        concern.is_waivable()
+            && allows(self.rules.allow.iter().chain(&saved), request, command_line(request).as_ref(), &self.root)
     }
 
-    fn risks(&self, request: &Request<'_>) -> impl Iterator<Item = &(Risk, Rule)> {
-        self.rules.risks.iter().filter(|(_, rule)| rule.catches(request, &self.root))
+    fn risks(&self, request: &Request<'_>) -> Vec<&(Risk, Rule)> {
+        let line = (!self.rules.risks.is_empty()).then(|| command_line(request)).flatten();
+        self.rules.risks.iter().filter(|(_, rule)| rule.catches(request, line.as_ref(), &self.root)).collect()
     }
 
     fn sensitive(&self, access: &Access) -> Option<Concern> {
@@ -168,5 +187,33 @@ impl Gate {
                 secret.or_else(|| secret::is_protected(path).then(|| Concern::Protected(path.into())))
             },
         )
+    }
+}
+
+fn command_line(request: &Request<'_>) -> Option<Line> {
+    matches!(request.effect, Effect::Shell { .. }).then(|| shell::parse(&request.argument("command")))
+}
+
+/// Each word of a command as the path that it may be, from the folder that the command runs in.
+fn mentions(line: &Line, request: &Request<'_>) -> Vec<Access> {
+    let words =
+        line.commands.iter().flat_map(|simple| simple.words.iter().skip(1)).flat_map(|word| word.split(['=', ':']));
+    let paths = words.filter_map(|word| Some(request.accesses.first()?.real.join(word)));
+    paths.map(|path| Access { argument: "", real: path.clone(), named: path }).collect()
+}
+
+/// A command line needs a rule for each of its simple commands.
+fn allows<'r>(
+    rules: impl Iterator<Item = &'r Rule> + Clone,
+    request: &Request<'_>,
+    line: Option<&Line>,
+    root: &Path,
+) -> bool {
+    let covered = |simple| rules.clone().any(|rule| rule.covers(request, simple, root));
+    match line {
+        Some(Line { commands, doubt }) => {
+            doubt.is_none() && !commands.is_empty() && commands.iter().map(Some).all(covered)
+        }
+        None => covered(None),
     }
 }

@@ -6,8 +6,10 @@ mod privacy;
 mod request;
 mod rules;
 mod secret;
+mod shell;
 
 pub use gate::{Concern, Gate, Verdict};
 pub use privacy::Privacy;
-pub use request::{Access, Effect, Request};
+pub use request::{Access, Effect, Host, Request};
 pub use rules::{Rules, SavedRule};
+pub use secret::is_secret;

@@ -7,6 +7,7 @@ use fancy_regex::Regex;
 use serde_json::{Map, Value};
 use vantage_protocol::ApprovalMode;
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub tool: &'a str,
     pub arguments: &'a Map<String, Value>,
@@ -21,6 +22,25 @@ pub enum Effect {
     Edit,
     Rename,
     Remove,
+    /// Runs its `command` argument in a shell.
+    Shell {
+        confined: bool,
+    },
+    /// Gets its `url` argument.
+    Fetch(Host),
+    /// Only asks the user something.
+    Question,
+    /// Whatever a tool of the user's does.
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Host {
+    /// The user has let this conversation reach it.
+    Approved,
+    Public,
+    /// On this machine or its network.
+    Private,
 }
 
 /// A path that a call would touch.
@@ -61,7 +81,7 @@ impl Request<'_> {
     }
 
     /// Nothing is the empty string, and a value that is no string is its JSON.
-    fn argument(&self, key: &str) -> Cow<'_, str> {
+    pub(crate) fn argument(&self, key: &str) -> Cow<'_, str> {
         match self.arguments.get(key) {
             None | Some(Value::Null) => "".into(),
             Some(Value::String(text)) => text.into(),

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use vantage_config::{RiskPattern, RuleSet};
 use vantage_protocol::{ErrorCode, Problem, Risk};
 
-use crate::Request;
+use crate::shell::{Line, Simple};
+use crate::{Access, Effect, Request};
 
 /// What only Vim or Lua understand. Most would be valid here too, and match something else.
 const FOREIGN_SYNTAX: &[&str] = &[r"\v", r"\V", r"\m", r"\c", r"\zs", r"\ze", ")@!", ")@=", ")@<", "%(", "{-", "%."];
@@ -101,33 +102,64 @@ impl Rule {
         }
     }
 
-    /// For a rule that restricts: whether it may apply.
-    pub fn catches(&self, request: &Request<'_>, root: &Path) -> bool {
-        let holds = |(key, patterns): &(String, Vec<Regex>)| {
-            patterns.iter().any(|pattern| request.may_match(key, pattern, root))
+    /// For a rule that restricts: whether it may apply. `command` is tried whole, and on each of `line`'s simple
+    /// commands, both as written and bare.
+    pub fn catches(&self, request: &Request<'_>, line: Option<&Line>, root: &Path) -> bool {
+        let simples = line.iter().flat_map(|line| &line.commands);
+        let spellings: Vec<String> = simples.flat_map(|simple| [simple.text.clone(), bare(simple)]).collect();
+        let holds = |key: &str, pattern: &Regex| {
+            request.may_match(key, pattern, root)
+                || (key == "command" && spellings.iter().any(|text| pattern.is_match(text).unwrap_or(true)))
         };
-        self.tool == request.tool && self.arguments.iter().all(holds)
+        self.tool == request.tool
+            && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| holds(key, pattern)))
     }
 
-    /// For a rule that allows: whether it surely applies, and speaks of every path that is outside the workspace.
-    pub fn covers(&self, request: &Request<'_>, root: &Path) -> bool {
-        let holds = |(key, patterns): &(String, Vec<Regex>)| {
-            patterns.iter().any(|pattern| request.surely_matches(key, pattern, root))
+    /// For a rule that allows: whether it surely applies, and speaks of every path that is outside the workspace. On a
+    /// simple command, a pattern has to match from its start through the program's whole name.
+    pub fn covers(&self, request: &Request<'_>, simple: Option<&Simple>, root: &Path) -> bool {
+        let holds = |key: &str, pattern: &Regex| match simple.filter(|_| key == "command") {
+            Some(simple) => pattern
+                .find(&simple.text)
+                .ok()
+                .flatten()
+                .is_some_and(|found| found.start() == 0 && found.end() >= simple.name_end),
+            None => request.surely_matches(key, pattern, root),
         };
         let mut outside = request.accesses.iter().filter(|access| !access.real.starts_with(root));
         self.tool == request.tool
             && outside.all(|access| self.arguments.iter().any(|(key, _)| key == access.argument))
-            && self.arguments.iter().all(holds)
+            && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| holds(key, pattern)))
     }
 }
 
+/// Without assignments, quotes and the program's folder.
+fn bare(simple: &Simple) -> String {
+    let name = simple.words.first().and_then(|name| name.rsplit('/').next());
+    name.into_iter().chain(simple.words.iter().skip(1).map(String::as_str)).collect::<Vec<_>>().join(" ")
+}
+
 impl SavedRule {
-    /// For exactly the paths of this request.
-    pub(crate) fn exactly(request: &Request<'_>, root: &Path) -> Option<Self> {
-        let pattern =
-            |path: &Path| Some(vec![format!("^{}$", literal(path.strip_prefix(root).unwrap_or(path).to_str()?))]);
-        let arguments = request.accesses.iter().map(|access| Some((access.argument.into(), pattern(&access.real)?)));
-        Some(Self { tool: request.tool.into(), arguments: arguments.collect::<Option<_>>()? })
+    /// For exactly the paths, the simple commands or the host of this request.
+    pub(crate) fn narrowest(request: &Request<'_>, line: Option<&Line>, root: &Path) -> Option<Self> {
+        let exactly = |text: &str| format!("^{}$", fancy_regex::escape(text));
+        let path = |access: &Access| {
+            Some((
+                access.argument.into(),
+                vec![exactly(access.real.strip_prefix(root).unwrap_or(&access.real).to_str()?)],
+            ))
+        };
+        let arguments = match (line, request.effect) {
+            (Some(line), _) => {
+                [("command".into(), line.commands.iter().map(|simple| exactly(&simple.text)).collect())].into()
+            }
+            (_, Effect::Fetch(_)) => {
+                let origin = url::Url::parse(&request.argument("url")).ok()?.origin().ascii_serialization();
+                [("url".into(), vec![format!("^{}/", fancy_regex::escape(&origin))])].into()
+            }
+            _ => request.accesses.iter().map(path).collect::<Option<_>>()?,
+        };
+        Some(Self { tool: request.tool.into(), arguments })
     }
 }
 
@@ -136,10 +168,6 @@ impl fmt::Display for SavedRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "permission.allow.{}.arguments = {}", self.tool, serde_json::json!(self.arguments))
     }
-}
-
-pub(crate) fn literal(text: &str) -> String {
-    fancy_regex::escape(text).into()
 }
 
 fn bad(rule: &str, cause: String) -> Problem {

@@ -31,6 +31,10 @@ pub struct Approval {
     /// it once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// Present when this is a question and no request for permission: `title` is the question. Answer `allow` with a
+    /// choice or any text as `reason`, or `deny` to give no answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choices: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, JsonSchema)]

@@ -62,6 +62,9 @@ pub enum Event {
     /// A call began. A `tool` entry with the same `call` follows; one that never ran has only the entry.
     #[serde(rename = "tool.started")]
     ToolStarted { run: RunId, call: String, name: String, title: String },
+    /// The end of what a running call has printed, in place of any earlier such event. It is not replayed.
+    #[serde(rename = "tool.output")]
+    ToolOutput { run: RunId, call: String, text: String },
     /// The run waits until it is answered or cancelled.
     #[serde(rename = "approval.requested")]
     ApprovalRequested {
@@ -92,6 +95,7 @@ impl Event {
             | Self::TextDelta { run, .. }
             | Self::ReasoningDelta { run, .. }
             | Self::EntryReset { run, .. }
+            | Self::ToolOutput { run, .. }
             | Self::ToolStarted { run, .. } => Some(run),
         }
     }

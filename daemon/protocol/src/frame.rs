@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use crate::EditorCall;
+use crate::{EditorCall, ToolQuery};
 
 /// An HTTP request, served by the same routes and concurrently with the others. It is the frame with no `type`.
 #[derive(Debug, Deserialize, ToSchema)]
@@ -70,6 +70,13 @@ pub enum ServerFrame {
     Call {
         id: u64,
         #[serde(flatten)]
-        call: EditorCall,
+        call: Call,
     },
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum Call {
+    Buffer(EditorCall),
+    Tool(ToolQuery),
 }

@@ -2,12 +2,14 @@
 
 mod annotation;
 mod approval;
+mod audit;
 mod buddy;
 mod change;
 mod command;
 mod content;
 mod daemon;
 mod editor;
+mod editor_tool;
 mod entry;
 mod event;
 mod frame;
@@ -23,12 +25,14 @@ mod usage;
 
 pub use annotation::*;
 pub use approval::*;
+pub use audit::*;
 pub use buddy::*;
 pub use change::*;
 pub use command::*;
 pub use content::*;
 pub use daemon::*;
 pub use editor::*;
+pub use editor_tool::*;
 pub use entry::*;
 pub use event::*;
 pub use frame::*;

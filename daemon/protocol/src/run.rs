@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::{ApprovalMode, CommandArgs, Problem, RunId, SessionId};
+use crate::{ApprovalMode, ClientTool, CommandArgs, Problem, RunId, SessionId};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewRun {
     /// Only `explain` works without one.
     pub prompt: String,
-    /// `chat` (the default), `explain`, `question`, `edit`, `insert` or `rewrite`.
+    /// `chat` (the default), `explain`, `question`, `edit`, `insert`, `rewrite`, `annotate`, `search`, `walkthrough`,
+    /// `diff_tour`, `review`, `plan` or `cmd`.
     pub command: Option<String>,
     pub args: CommandArgs,
     pub context: Vec<Context>,
@@ -30,6 +31,10 @@ pub struct NewRun {
     pub env: Option<Env>,
     /// For this run, in place of the session's.
     pub approval: Option<ApprovalMode>,
+    /// If the session is busy, the run under way ends as `cancelled` at its next step, and this one takes over.
+    pub steer: bool,
+    /// For `chat`. They need a WebSocket.
+    pub tools: Vec<ClientTool>,
     /// Repeating one gives the same run instead of a second.
     pub request_id: Option<String>,
 }
@@ -53,6 +58,8 @@ pub enum Context {
         /// Says that nothing is selected: `range` is the cursor's line, and this many of its bytes precede the cursor.
         cursor: Option<usize>,
     },
+    /// The workspace's changes since its last commit.
+    Diff {},
     /// Names the file that the user has open, and sends none of it.
     Focus {
         #[schema(value_type = String)]
@@ -115,6 +122,26 @@ pub struct RunAccepted {
     pub cursor: String,
 }
 
+/// What a run would send first. Nothing is stored, and no model is called.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Preview {
+    pub model: String,
+    /// The body of the request, as the provider would get it.
+    #[schema(value_type = Object)]
+    pub request: Value,
+    /// An estimate for all of it.
+    pub tokens: u64,
+    /// What goes with the prompt.
+    pub attached: Vec<Attached>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Attached {
+    pub label: String,
+    /// An estimate.
+    pub tokens: u64,
+}
+
 /// A run that is queued or under way.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct OpenRun {
@@ -162,7 +189,10 @@ pub struct Checked {
     /// `provider/model`, if a run could start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// Why none could.
+    /// If `shell.sandbox` is on and cannot work: why commands ask instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox_obstacle: Option<String>,
+    /// Why no run could start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
 }

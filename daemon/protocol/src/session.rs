@@ -72,6 +72,48 @@ pub enum SessionKind {
     Buddy,
     /// Made for one run that needs no history.
     Single,
+    /// Made for a part of another run's work. It is listed only when this kind is asked for.
+    Side,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fork {
+    /// The copy ends with this entry's run. By default it has the whole current branch.
+    pub at: Option<EntryId>,
+}
+
+/// Makes another branch the current one. Files stay as they are.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum MoveHead {
+    /// The `head` of a branch.
+    To(EntryId),
+    /// A run of the current branch. The next prompt takes its place, on a new branch.
+    Before(crate::RunId),
+}
+
+/// One way that a conversation went.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Branch {
+    pub head: EntryId,
+    /// Its last prompt.
+    pub prompt: String,
+    pub current: bool,
+    #[schema(value_type = String, format = DateTime)]
+    pub updated_at: Timestamp,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Branches {
+    /// Oldest first.
+    pub items: Vec<Branch>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct FileMatches {
+    /// Relative to the workspace, the best first.
+    pub items: Vec<String>,
 }
 
 /// Sessions, the most recently used first.

@@ -10,7 +10,10 @@ use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use vantage_agent::Agent;
-use vantage_protocol::{ClientFrame, ErrorCode, Problem, RequestFrame, ServerFrame, SessionKind};
+use vantage_protocol::{
+    BufferState, BufferText, ClientFrame, Diagnostic, ErrorCode, FileEdits, OpenBuffer, Problem, RequestFrame,
+    ServerFrame, SessionKind,
+};
 
 use crate::error::{PROBLEM_JSON, Refusal};
 use crate::socket::Dispatch;
@@ -19,7 +22,18 @@ use crate::{routes, socket, stream};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Vantage", description = "The API of the Vantage daemon, served on its Unix socket."),
-    components(schemas(Problem, SessionKind, RequestFrame, ClientFrame, ServerFrame))
+    components(schemas(
+        Problem,
+        SessionKind,
+        RequestFrame,
+        ClientFrame,
+        ServerFrame,
+        BufferText,
+        BufferState,
+        Diagnostic,
+        OpenBuffer,
+        FileEdits
+    ))
 )]
 struct Document;
 
@@ -45,6 +59,9 @@ fn api() -> OpenApiRouter<Arc<Agent>> {
         .merge(routes::annotations::routes())
         .merge(routes::tours::routes())
         .merge(routes::buddy::routes())
+        .merge(routes::branches::routes())
+        .merge(routes::composing::routes())
+        .merge(routes::audit::routes())
         .merge(socket::routes())
         .routes(routes!(document))
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
-use vantage_agent::{Agent, CHAT};
+use vantage_agent::Agent;
 use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Problem};
 
@@ -30,8 +30,13 @@ pub async fn serve(paths: Paths) -> Result<(), Problem> {
     paths.create().map_err(unable)?;
     let _lock = lock(&paths).await?;
     logging::start(&paths.logs).map_err(unable)?;
-    let commands = [CHAT].into_iter().chain(vantage_review::commands()).chain(vantage_editing::commands()).collect();
-    let agent = Agent::open(paths.clone(), commands, vantage_tools::built_in()).await?;
+    let commands = vantage_chat::commands()
+        .into_iter()
+        .chain(vantage_review::commands())
+        .chain(vantage_editing::commands())
+        .chain(vantage_audit::commands())
+        .collect();
+    let agent = Agent::open(paths.clone(), commands, vantage_tools::toolbox()).await?;
     stop_on_signals(&agent).map_err(unable)?;
     let socket = paths.socket();
     let listener = PrivateListener::bind(&socket).map_err(|error| {

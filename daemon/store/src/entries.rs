@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use sqlx::SqliteConnection;
 use sqlx::types::Json;
+use sqlx::{Connection, SqliteConnection};
 use vantage_protocol::{Entry, EntryBody, EntryId, SessionId};
 
 use crate::{Result, Store};
@@ -25,6 +25,37 @@ impl Store {
         .fetch_all(&self.readers)
         .await?;
         Ok(rows.into_iter().rev().map(|Json(entry)| entry).collect())
+    }
+
+    /// The entries that nothing follows, oldest first.
+    pub async fn leaves(&self, session: &SessionId) -> Result<Vec<EntryId>> {
+        let ids: Vec<String> = sqlx::query_scalar(
+            "SELECT id FROM entries WHERE session = ?1
+             AND id NOT IN (SELECT parent FROM entries WHERE session = ?1 AND parent IS NOT NULL) ORDER BY rowid",
+        )
+        .bind(session.as_str())
+        .fetch_all(&self.readers)
+        .await?;
+        Ok(ids.into_iter().map(EntryId::from).collect())
+    }
+
+    /// Starts the new session `to` with copies of another's entries, and with what its model has seen of files. Copies
+    /// are no events, and cost nothing.
+    pub async fn copy_entries(&self, from: &SessionId, to: &SessionId, entries: &[Entry]) -> Result<()> {
+        let mut writer = self.writer.lock().await;
+        let mut transaction = writer.begin().await?;
+        for entry in entries {
+            append(&mut transaction, to, entry).await?;
+        }
+        sqlx::query(
+            "INSERT INTO copies SELECT path, ?2, revision FROM copies WHERE session = ?1;
+             UPDATE sessions SET updated_at = created_at WHERE id = ?2",
+        )
+        .bind(from.as_str())
+        .bind(to.as_str())
+        .execute(&mut *transaction)
+        .await?;
+        Ok(transaction.commit().await?)
     }
 
     /// The entries that a request from `head` includes, oldest first: back to where the last compaction cut.

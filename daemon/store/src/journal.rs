@@ -36,13 +36,18 @@ impl Store {
     ) -> Result<()> {
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
+        let is_new_run = accepted.is_some();
         if let Some(run) = accepted {
             runs::insert(&mut transaction, session, after, run).await?;
         }
         for (event, seq) in events.iter().zip(after + 1..) {
             insert(&mut transaction, session, seq, event).await?;
         }
-        Ok(transaction.commit().await?)
+        transaction.commit().await?;
+        if is_new_run {
+            self.signals.runs.send_replace(());
+        }
+        Ok(())
     }
 
     pub async fn events(&self, session: &SessionId, after: u32, limit: u32) -> Result<Vec<(u32, Event)>> {

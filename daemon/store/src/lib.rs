@@ -4,6 +4,7 @@
 //! committed, and a power cut may cost the last moments but never the file.
 
 pub mod annotations;
+pub mod audit;
 mod column;
 mod copies;
 mod drafts;
@@ -40,6 +41,7 @@ pub use steps::Step;
 pub struct Store {
     writer: Mutex<SqliteConnection>,
     readers: SqlitePool,
+    signals: annotations::Signals,
 }
 
 impl Store {
@@ -54,7 +56,7 @@ impl Store {
         // With no time limits the pool has no timer, so an idle daemon never wakes.
         let pool = SqlitePoolOptions::new().max_connections(2).idle_timeout(None).max_lifetime(None);
         let readers = pool.test_before_acquire(false).connect_lazy_with(options.read_only(true));
-        Ok(Self { writer: Mutex::new(writer), readers })
+        Ok(Self { writer: Mutex::new(writer), readers, signals: Default::default() })
     }
 
     /// Moves the WAL into the main file, so that the file alone is a whole copy.

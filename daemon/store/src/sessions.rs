@@ -19,8 +19,8 @@ pub struct SessionFilter<'a> {
 impl Store {
     pub async fn add_session(&self, session: &Session) -> Result<()> {
         sqlx::query(
-            "INSERT INTO sessions (id, kind, workspace, model, approval, created_at, updated_at)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)",
+            "INSERT INTO sessions (id, kind, workspace, model, approval, created_at, updated_at, title)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)",
         )
         .bind(session.id.as_str())
         .bind(column::name(session.kind)?)
@@ -28,6 +28,7 @@ impl Store {
         .bind(&session.model)
         .bind(column::name(session.approval)?)
         .bind(session.created_at.as_millisecond())
+        .bind(&session.title)
         .execute(&mut *self.writer.lock().await)
         .await?;
         Ok(())
@@ -44,9 +45,8 @@ impl Store {
         if let Some(workspace) = filter.workspace {
             query.push(" AND workspace = ").push_bind(workspace.to_string_lossy());
         }
-        if let Some(kind) = filter.kind {
-            query.push(" AND kind = ").push_bind(column::name(kind)?);
-        }
+        query.push(if filter.kind.is_some() { " AND kind = " } else { " AND kind != " });
+        query.push_bind(column::name(filter.kind.unwrap_or(SessionKind::Side))?);
         if let Some((time, id)) = filter.before {
             query.push(" AND (updated_at, id) < (").push_bind(time.as_millisecond());
             query.push(", ").push_bind(id.as_str()).push(")");

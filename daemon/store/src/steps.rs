@@ -58,6 +58,12 @@ impl Store {
         Ok(())
     }
 
+    /// The files that the session has ever written.
+    pub async fn changed_paths(&self, session: &SessionId) -> Result<Vec<PathBuf>> {
+        let query = sqlx::query_scalar("SELECT DISTINCT path FROM steps WHERE session = ?").bind(session.as_str());
+        Ok(query.fetch_all(&self.readers).await?.into_iter().map(column::path).collect())
+    }
+
     /// Oldest first.
     pub async fn steps(&self, session: &SessionId, owners: &[String]) -> Result<Vec<Step>> {
         let rows: Vec<(Vec<u8>, Image, Image, Image)> = sqlx::query_as(

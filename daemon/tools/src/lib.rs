@@ -1,21 +1,29 @@
-//! The built-in tools, a file each.
+//! The built-in tools, a file each, and those that users define.
 
+mod ask_user;
 mod edit;
+mod editor;
 mod find;
 mod grep;
 mod listing;
 mod ls;
+mod own;
 mod read;
 mod remove_file;
 mod rename_file;
 mod revise;
+mod shell;
+mod web;
 mod write;
 
-pub use revise::{Revision, revise};
-use vantage_agent::Tool;
+use std::sync::Arc;
 
-pub fn built_in() -> Vec<Tool> {
-    vec![
+pub use revise::{Revision, revise};
+pub use shell::sandbox_obstacle;
+use vantage_agent::Toolbox;
+
+pub fn toolbox() -> Toolbox {
+    let files = [
         read::tool(),
         grep::tool(),
         find::tool(),
@@ -24,5 +32,8 @@ pub fn built_in() -> Vec<Tool> {
         write::tool(),
         rename_file::tool(),
         remove_file::tool(),
-    ]
+    ];
+    let tools =
+        files.into_iter().chain(shell::tools()).chain(web::tools()).chain(editor::tools()).chain([ask_user::tool()]);
+    Toolbox { built_in: tools.map(Arc::new).collect(), own: own::tools }
 }

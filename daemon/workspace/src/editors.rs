@@ -15,6 +15,10 @@ impl Editors {
         self.0.lock().push(editor);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.connected().is_empty()
+    }
+
     pub fn is_connected(&self, id: &str) -> bool {
         self.connected().iter().any(|editor| editor.id() == id)
     }

@@ -15,6 +15,7 @@ local M = {}
 
 ---@type vantage.CommandGroup[]
 local groups = {
+  require("vantage.commands.audit"),
   require("vantage.commands.changes"),
   require("vantage.commands.chat"),
   require("vantage.commands.prompts"),

@@ -17,7 +17,7 @@ use vantage_protocol::{ApprovalMode, Attachment, Context, Env, ErrorCode, NewRun
 use vantage_server::BODY_LIMIT;
 
 use crate::client::{Client, fetch, here, segment};
-use crate::launch;
+use crate::{control, launch, models};
 
 #[derive(Args)]
 pub struct Ask {
@@ -44,6 +44,12 @@ impl Ask {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let request = self.request()?;
         let client = launch::connect(paths).await?;
+        if io::stdin().is_terminal() && self.model.is_none() && self.session.is_none() {
+            let checked = control::check_here(&client).await?;
+            if checked.problem.is_some_and(|problem| problem.code == ErrorCode::NoModel) {
+                models::offer(&client).await?;
+            }
+        }
         let submit = self.submit(&client, &request).await?;
         // From before the run exists, so that no Ctrl-C can leave it running.
         let interrupts =

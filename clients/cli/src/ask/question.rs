@@ -23,7 +23,8 @@ impl Questions {
 
     pub fn put(&mut self, approval: Approval) {
         if let Some(keyboard) = &mut self.keyboard {
-            keyboard.ask(&format!("{}{CHOICES}", describe(&approval, Style::new().for_stderr())));
+            let prompt = if approval.choices.is_some() { "Your answer, or its number:" } else { CHOICES };
+            keyboard.ask(&format!("{}{prompt}", describe(&approval, Style::new().for_stderr())));
         }
         self.open = Some(approval);
     }
@@ -46,7 +47,14 @@ impl Questions {
                 ));
                 break (Decision::Deny, Some("it needs their approval, and they cannot be asked now.".into()));
             };
-            let line = keyboard.line().await.unwrap_or_else(|| "n".into());
+            let Some(line) = keyboard.line().await else { break (Decision::Deny, None) };
+            if let Some(choices) = &approval.choices {
+                let chosen = line.trim().parse().ok().and_then(|number: usize| choices.get(number.checked_sub(1)?));
+                break (
+                    if line.trim().is_empty() { Decision::Deny } else { Decision::Allow },
+                    Some(chosen.unwrap_or(&line).clone()),
+                );
+            }
             match &*line.trim().to_lowercase() {
                 "" => keyboard.ask(CHOICES),
                 "y" | "yes" => break (Decision::Allow, None),

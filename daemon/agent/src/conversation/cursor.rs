@@ -31,8 +31,9 @@ impl Cursor {
     }
 
     /// Moves past a stored event.
-    pub fn pass(&mut self, seq: u32, event: Event, out: &mut Vec<SessionEvent>) {
-        if let Event::EntryAdded { entry } = &event {
+    pub fn pass(&mut self, seq: u32, mut event: Event, out: &mut Vec<SessionEvent>) {
+        if let Event::EntryAdded { entry } = &mut event {
+            *entry = entry.without_media_data().map_or_else(|| entry.clone(), Into::into);
             match &entry.body {
                 EntryBody::Assistant(message) => {
                     self.reach(&entry.run, &entry.id, &message.reasoning(), &message.text(), out)

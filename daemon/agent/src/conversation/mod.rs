@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use tokio::sync::{Mutex, watch};
-use vantage_protocol::{ApprovalMode, Entry, OpenRun, Problem, RunId, Session, SessionId};
+use vantage_protocol::{ApprovalMode, Entry, Event, OpenRun, Problem, RunId, Session, SessionId};
 use vantage_store::{Draft, Position, Store};
 
 pub use batch::Batch;
@@ -86,6 +86,19 @@ impl Conversation {
         // The last first, or a queued run could start in the moment before it is cancelled too.
         let chosen = state.runs.iter().rev().filter(|(run, _)| only.is_none_or(|only| *only == run.id));
         chosen.inspect(|(_, token)| token.cancel()).map(|(run, _)| run.id.clone()).collect()
+    }
+
+    pub fn steer(&self, run: &RunId) {
+        self.state.send_modify(|state| state.steering.push(run.clone()));
+    }
+
+    /// Whether a queued run wants `run` to make room.
+    pub fn is_steered(&self, run: &RunId) -> bool {
+        self.state.borrow().steering.iter().any(|steering| steering != run)
+    }
+
+    pub fn show(&self, output: Event) {
+        self.state.send_modify(|state| state.output = (state.output.0 + 1, Some(output)));
     }
 
     pub fn with_draft<T>(&self, read: impl FnOnce(Option<&Draft>) -> T) -> T {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
-use vantage_protocol::{ApprovalMode, Entry, EntryBody, Event, OpenRun};
+use vantage_protocol::{ApprovalMode, Entry, EntryBody, Event, OpenRun, RunId};
 use vantage_store::{Draft, Position};
 
 /// A watcher that is further behind than this reads from the store.
@@ -18,6 +18,10 @@ pub struct State {
     /// The events up to `position`.
     pub recent: VecDeque<Event>,
     pub draft: Option<Draft>,
+    /// What a running call has printed, and a count of such events. It is never stored.
+    pub output: (u64, Option<Event>),
+    /// Queued runs that want the one under way to make room.
+    pub steering: Vec<RunId>,
     /// In the order of their turns, each with what cancels it.
     pub runs: Vec<(OpenRun, CancellationToken)>,
     /// Loaded by the first run that needs it.
@@ -39,6 +43,7 @@ impl State {
                 self.runs.iter_mut().filter(|(open, _)| open.id == *run).for_each(|(open, _)| open.started = true);
             }
             Event::RunFinished { run, .. } => {
+                self.steering.retain(|steering| steering != run);
                 self.runs.retain(|(open, _)| open.id != *run);
                 self.draft.take_if(|draft| draft.run == *run);
             }
@@ -52,7 +57,7 @@ impl State {
     }
 
     fn append(&mut self, entry: &Arc<Entry>) {
-        self.position.head = Some(entry.id.clone());
+        (self.position.head, self.output.1) = (Some(entry.id.clone()), None);
         if matches!(entry.body, EntryBody::Assistant(_)) {
             self.draft = None;
         }

@@ -24,9 +24,10 @@ impl Conversation {
             return Err(cursor::unknown(cursor));
         }
         Ok(async_stream::stream! {
+            let mut outputs = 0;
             loop {
                 let last_round = stopped.is_cancelled();
-                let recent = catch_up(&state.borrow_and_update(), &mut cursor);
+                let recent = catch_up(&state.borrow_and_update(), &mut cursor, &mut outputs);
                 let events = match recent {
                     Ok(events) => events,
                     Err(remembered_from) => match self.replay(&mut cursor, remembered_from).await {
@@ -61,7 +62,7 @@ impl Conversation {
 }
 
 /// What is new in memory, or else the number up to which the store has to serve.
-fn catch_up(state: &State, cursor: &mut Cursor) -> Result<Vec<SessionEvent>, u32> {
+fn catch_up(state: &State, cursor: &mut Cursor, outputs: &mut u64) -> Result<Vec<SessionEvent>, u32> {
     let known = cursor.seq.checked_sub(state.remembers_from()).ok_or(state.remembers_from())?;
     let mut events = Vec::new();
     for event in state.recent.iter().skip(known as usize) {
@@ -69,6 +70,9 @@ fn catch_up(state: &State, cursor: &mut Cursor) -> Result<Vec<SessionEvent>, u32
     }
     if let Some(draft) = &state.draft {
         cursor.follow(draft, &mut events);
+    }
+    if std::mem::replace(outputs, state.output.0) != state.output.0 {
+        events.extend(state.output.1.clone().map(|event| SessionEvent { event, cursor: cursor.to_string() }));
     }
     Ok(events)
 }

@@ -34,6 +34,9 @@ impl Material {
         for item in context {
             parts.extend(match item {
                 Context::Text { label, text } => Some(Part::Block(attached(label, &text, around))),
+                Context::Diff {} => {
+                    Some(Part::Block(attached(Some("diff".into()), &patch::uncommitted(around).await?, around)))
+                }
                 Context::Focus { path, line } => focus(&around.workspace.place(path), line, around).map(Part::Block),
                 Context::Code { path, language, text, range, cursor } => {
                     let place = path.map(|path| around.workspace.place(path));

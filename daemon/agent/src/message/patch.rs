@@ -1,6 +1,22 @@
 //! Text that holds a git patch holds files, so the policy on files binds it too.
 
+use vantage_protocol::{ErrorCode, Problem};
+use vantage_workspace::git;
+
 use crate::Surroundings;
+
+pub async fn uncommitted(around: &Surroundings) -> Result<String, Problem> {
+    let diff =
+        |base| git(around.workspace.root(), ["diff", "--no-ext-diff", "--no-textconv", "--no-color", base, "--"]);
+    // Before the first commit, what is staged is all there is.
+    let patch = match diff("HEAD").await {
+        Ok(patch) => patch,
+        Err(_) => diff("--cached").await.map_err(|_| {
+            ErrorCode::InvalidRequest.because("There is no diff to attach: the workspace is not in git.")
+        })?,
+    };
+    Ok(if patch.is_empty() { "No changes.".into() } else { String::from_utf8_lossy(&patch).into() })
+}
 
 /// The text without the sections about files that may not be read, and the names of those.
 pub fn without_hidden_files(text: &str, around: &Surroundings) -> (String, Vec<String>) {

@@ -6,6 +6,8 @@ use vantage_protocol::{ApprovalMode, Block, ErrorCode, Problem, Runtime, Session
 
 use crate::{Definition, Ending, Surroundings, Tool};
 
+const TITLE_CHARS: usize = 80;
+
 pub struct Brief {
     pub command: &'static str,
     pub prompt: String,
@@ -19,6 +21,8 @@ pub struct Brief {
     pub mode: Option<ApprovalMode>,
     /// What the command allows in any mode.
     pub least_mode: ApprovalMode,
+    /// If it has to queue, the run under way makes room at its next step.
+    pub steers: bool,
     pub ending: Ending,
     pub around: Arc<Surroundings>,
     /// Shown to the user as the run starts.
@@ -33,14 +37,16 @@ impl Brief {
         runtime: Runtime,
         around: Arc<Surroundings>,
     ) -> Result<Self, Problem> {
-        let Definition { system, default_prompt, mut context, tools, own_tools, session, approval, ending, .. } =
-            definition;
+        let Definition {
+            system, default_prompt, mut context, tools, own_tools, chosen, session, approval, ending, ..
+        } = definition;
         let prompt = Some(prompt).filter(|prompt| !prompt.trim().is_empty()).or(default_prompt);
         let prompt =
             prompt.ok_or_else(|| ErrorCode::InvalidRequest.because("The prompt is empty. Say what you want."))?;
         context.push(Block::text(&prompt));
-        let built_in =
-            tools.iter().filter_map(|name| around.agent.tools.iter().find(|tool| tool.spec.name == *name).cloned());
+        let (system, tools) =
+            chosen.unwrap_or_else(|| (system.into(), tools.iter().map(|name| (*name).into()).collect()));
+        let built_in = tools.iter().filter_map(|name| around.tools.iter().find(|tool| tool.name() == name).cloned());
         let is_agent = runtime == Runtime::Agent;
         let brief = Self {
             command,
@@ -55,10 +61,22 @@ impl Brief {
             with_history: is_agent,
             mode: None,
             least_mode: approval,
+            steers: false,
             ending,
             around,
             notices: Vec::new(),
         };
         brief.check_fit().map(|()| brief)
+    }
+
+    /// The start of the prompt, and what it is about.
+    pub(super) fn title(&self) -> String {
+        let label = self.message.content.iter().find_map(|block| match block {
+            Block::Context { label: Some(label), .. } => Some(format!("({label})")),
+            _ => None,
+        });
+        let words = self.prompt.split_whitespace().chain(label.as_deref());
+        let spaced = words.flat_map(|word| word.chars().chain([' '])).filter(|c| !c.is_control());
+        spaced.take(TITLE_CHARS).collect::<String>().trim_end().into()
     }
 }

@@ -30,7 +30,7 @@ impl Brief {
         Ok(())
     }
 
-    fn fixed_size(&self) -> usize {
+    pub(super) fn fixed_size(&self) -> usize {
         self.system.len() + self.tools.iter().map(|tool| tool.size).sum::<usize>()
     }
 }
@@ -68,7 +68,7 @@ impl Run {
                 self.model().name()
             );
             let compaction = Compaction { first_kept: history[0].id.clone(), text };
-            self.commit(|batch| batch.entry(EntryBody::Compaction(compaction))).await?;
+            self.scope.commit(|batch| batch.entry(EntryBody::Compaction(compaction))).await?;
         }
         let own = size(&history[history.iter().position(|entry| entry.run == self.id).unwrap_or(0)..]);
         // Earlier runs can give way, so they do not count against what tools may return.
@@ -81,11 +81,15 @@ pub fn output_limit(room: usize, calls: usize) -> usize {
     (room / 2 / calls).clamp(*OUTPUT_LIMIT.start(), *OUTPUT_LIMIT.end())
 }
 
+pub fn tokens(bytes: usize) -> u64 {
+    (bytes as f64 / BYTES_PER_TOKEN) as u64
+}
+
 fn capacity(model: &Model) -> usize {
     model.context_window().map_or(usize::MAX, |tokens| (tokens as f64 * REQUEST_SHARE * BYTES_PER_TOKEN) as usize)
 }
 
-fn size(entries: &[Arc<Entry>]) -> usize {
+pub fn size(entries: &[Arc<Entry>]) -> usize {
     let one = |entry: &Arc<Entry>| match &entry.body {
         EntryBody::User(message) => blocks_size(&message.content),
         EntryBody::Assistant(message) => blocks_size(&message.content),
@@ -95,7 +99,7 @@ fn size(entries: &[Arc<Entry>]) -> usize {
     entries.iter().map(one).sum()
 }
 
-fn blocks_size(blocks: &[Block]) -> usize {
+pub fn blocks_size(blocks: &[Block]) -> usize {
     let one = |block: &Block| match block {
         Block::Text { text, .. } | Block::Context { text, .. } | Block::Reasoning { text, .. } => text.len(),
         Block::Media(_) => MEDIA_BYTES,
@@ -109,7 +113,7 @@ fn blocks_size(blocks: &[Block]) -> usize {
 }
 
 fn overflow(model: &Model, bytes: usize, what: &str, remedy: &str) -> Problem {
-    let (tokens, window) = ((bytes as f64 / BYTES_PER_TOKEN) as u64, model.context_window().unwrap_or_default());
+    let (tokens, window) = (tokens(bytes), model.context_window().unwrap_or_default());
     ErrorCode::ContextOverflow.because(format!(
         "{what} takes about {tokens} tokens, which leaves no room for an answer in the context window of {} ({window}). \
          {remedy}, or use a model with a larger `context_window`.",

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
+use tokio_util::task::AbortOnDropHandle;
 use vantage_policy::{Concern, Effect, Verdict};
 use vantage_protocol::{AssistantMessage, EntryBody, Event, ToolCall, ToolResult, ToolStatus};
 
@@ -47,21 +48,27 @@ impl Run {
             let group = rest.split_off(..steps.len()).unwrap_or_default();
             self.announce(group, &mut steps).await?;
 
-            let work: Vec<_> = group.iter().zip(steps).map(|(call, step)| perform(call, step)).collect();
+            // Each is a task, so that one that holds a lock goes on while an earlier one's result is committed.
+            let work: Vec<_> =
+                group.iter().zip(steps).map(|(call, step)| spawn(perform(ToolCall::clone(call), step))).collect();
             let mut results = stream::iter(work).buffered(AT_ONCE);
             for (index, call) in group.iter().enumerate() {
-                let next = if alone { results.next().await } else { self.cancellable(results.next()).await? };
+                let next = if alone { results.next().await } else { self.scope.cancellable(results.next()).await? };
                 let Some(mut result) = next else { break };
+                if result.status == ToolStatus::Failed && self.scope.cancel.is_cancelled() {
+                    result.status = ToolStatus::Cancelled;
+                }
                 progress.review(call, &mut result);
                 if rest.is_empty() && index + 1 == group.len() {
                     result.text.extend(self.notes().await?.map(|notes| format!("\n\n{notes}")));
                 }
-                self.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
+                self.scope.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
             }
             if ends_run {
                 return Err(Halt::Declined);
             }
         }
+        self.scope.check_cancel()?;
         Ok(progress.end_turn()?)
     }
 
@@ -76,9 +83,9 @@ impl Run {
             let offered: Vec<_> = self.specs.iter().map(|spec| &*spec.name).collect();
             return failed(format!("There is no tool `{}` here. The tools are: {}.", call.name, offered.join(", ")));
         };
-        match (tool.plan)(&call.arguments, scope.clone()) {
+        match (tool.plan)(&call.arguments, Scope { call: call.id.clone(), ..scope.clone() }) {
             Err(ToolError(text)) => failed(text),
-            Ok(plan) => match self.judge(called(call), &plan) {
+            Ok(plan) => match self.scope.judge(called(call), &plan) {
                 Verdict::Allow => Step::Ready(plan),
                 Verdict::Ask(concern) => Step::Asks(plan, concern),
                 Verdict::Deny(cause) => Step::Refused(plan.title, Refusal::denied(&cause)),
@@ -88,7 +95,7 @@ impl Run {
 
     async fn authorize(&self, call: &ToolCall, step: Step) -> Result<Step, Halt> {
         let Step::Asks(mut plan, concern) = step else { return Ok(step) };
-        Ok(match self.ask(called(call), &mut plan, concern).await? {
+        Ok(match self.scope.ask(called(call), &mut plan, concern).await? {
             Some(refusal) => Step::Refused(plan.title, refusal),
             None => Step::Ready(plan),
         })
@@ -105,8 +112,8 @@ impl Run {
             })
         });
         let started: Vec<_> = started.collect();
-        self.cancellable(async {}).await?;
-        self.commit(|batch| started.into_iter().for_each(|event| batch.event(event))).await
+        self.scope.check_cancel()?;
+        self.scope.commit(|batch| started.into_iter().for_each(|event| batch.event(event))).await
     }
 }
 
@@ -114,7 +121,13 @@ fn called(call: &ToolCall) -> Called<'_> {
     Called { tool: &call.name, arguments: &call.arguments }
 }
 
-async fn perform(call: &ToolCall, step: Step) -> ToolResult {
+async fn spawn(work: impl Future<Output = ToolResult> + Send + 'static) -> ToolResult {
+    AbortOnDropHandle::new(tokio::spawn(work))
+        .await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+async fn perform(call: ToolCall, step: Step) -> ToolResult {
     let began = Instant::now();
     let (title, outcome) = match step {
         Step::Ready(plan) => (plan.title, plan.work.await.map_err(Refusal::failed)),
@@ -122,7 +135,7 @@ async fn perform(call: &ToolCall, step: Step) -> ToolResult {
         Step::Refused(title, refusal) => (title, Err(refusal)),
     };
     let (status, text) = outcome.map_or_else(|refusal| (refusal.status, refusal.text), |text| (ToolStatus::Ok, text));
-    ToolResult { duration_ms: began.elapsed().as_millis() as u64, ..result(call, &title, status, text) }
+    ToolResult { duration_ms: began.elapsed().as_millis() as u64, ..result(&call, &title, status, text) }
 }
 
 pub fn result(call: &ToolCall, title: &str, status: ToolStatus, text: String) -> ToolResult {

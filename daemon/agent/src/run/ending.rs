@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use vantage_protocol::{
-    AssistantMessage, Block, Entry, EntryBody, ErrorCode, Event, Level, Notice, Problem, RunResult, RunStatus, Stop,
-    ToolCall, ToolStatus,
+    AssistantMessage, Block, Entry, EntryBody, ErrorCode, Event, Level, Notice, Problem, RunResult, RunStatus,
+    SessionKind, Stop, ToolCall, ToolStatus,
 };
 use vantage_store::{Draft, UnfinishedRun};
 
 use super::{Run, calls};
+use crate::ToolError;
 use crate::conversation::{Batch, Conversation};
 
 /// Why a run stops short.
@@ -18,6 +19,8 @@ pub enum Halt {
     Withdrawn,
     /// The user denied a call and gave no reason.
     Declined,
+    /// A newer prompt takes over.
+    Steered,
     Interrupted,
     Failed(Problem),
 }
@@ -28,10 +31,16 @@ impl From<Problem> for Halt {
     }
 }
 
+impl From<Halt> for ToolError {
+    fn from(halt: Halt) -> Self {
+        Self(halt.notice().text)
+    }
+}
+
 impl Halt {
     fn status(&self) -> RunStatus {
         match self {
-            Self::Cancelled | Self::Withdrawn | Self::Declined => RunStatus::Cancelled,
+            Self::Cancelled | Self::Withdrawn | Self::Declined | Self::Steered => RunStatus::Cancelled,
             Self::Interrupted => RunStatus::Interrupted,
             Self::Failed(_) => RunStatus::Failed,
         }
@@ -41,6 +50,7 @@ impl Halt {
         let (level, text) = match self {
             Self::Cancelled | Self::Withdrawn => (Level::Info, "Cancelled."),
             Self::Declined => (Level::Info, "Stopped, since the call was denied. Say what to do instead."),
+            Self::Steered => (Level::Info, "Steered by the next prompt."),
             Self::Interrupted => (Level::Warning, "Interrupted: the daemon stopped. Send a prompt to go on."),
             Self::Failed(problem) => (Level::Error, &*problem.detail),
         };
@@ -58,6 +68,9 @@ impl Run {
         let halt = outcome.as_ref().err();
         let (status, error) = (halt.map_or(RunStatus::Completed, Halt::status), halt.and_then(Halt::problem));
         tracing::info!(run = %self.id, ?status, code = ?error.as_ref().map(|error| error.code), "finished");
+        if self.brief.session != SessionKind::Side && matches!(status, RunStatus::Completed | RunStatus::Failed) {
+            self.scope.notify(&error.as_ref().map_or_else(|| "Finished.".into(), |error| format!("Failed: {error}")));
+        }
         // A run that never started adds no entry, since those of the run before it may still be coming.
         let untidy = halt.filter(|halt| !matches!(halt, Halt::Withdrawn));
         let history = if untidy.is_some() { self.conversation.history().await.unwrap_or_default() } else { Vec::new() };

@@ -1,11 +1,15 @@
 //! The one run loop: ask the model, run the tools that it calls, and go on until it calls none.
 
+mod apply;
 mod brief;
 mod budget;
 mod calls;
 mod delegate;
 mod ending;
+mod judge;
+mod notify;
 mod permission;
+mod preview;
 mod progress;
 mod reply;
 mod spending;
@@ -44,6 +48,12 @@ impl Run {
             author: Author { session: conversation.id.clone(), owner: id.to_string() },
             output_limit: budget::output_limit(usize::MAX, 1),
             cancel: parent.child_token(),
+            conversation: conversation.clone(),
+            run: id.clone(),
+            title: brief.title(),
+            call: String::new(),
+            mode: brief.mode,
+            least_mode: brief.least_mode,
             delivered: Arc::default(),
         };
         Self { id, conversation, brief, specs, scope }
@@ -65,7 +75,7 @@ impl Run {
 
     async fn converse(&self) -> Result<RunResult, Halt> {
         if let Ending::Work(work) = &self.brief.ending {
-            return Ok(self.cancellable(work(self.scope.clone())).await??);
+            return Ok(self.scope.cancellable(work(self.scope.clone())).await??);
         }
         let (mut progress, mut reminded) = (Progress::default(), false);
         loop {
@@ -77,6 +87,7 @@ impl Run {
                 self.run_calls(&message, room, &mut progress).await?;
                 match self.scope.delivered.lock().take() {
                     Some(result) => return Ok(result),
+                    None if self.conversation.is_steered(&self.id) => return Err(Halt::Steered),
                     None => continue,
                 }
             }
@@ -88,7 +99,7 @@ impl Run {
             match self.brief.ending {
                 Ending::Submission { reminder } if !std::mem::replace(&mut reminded, true) => {
                     let content = vec![Block::Context { label: None, text: reminder.into() }];
-                    self.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
+                    self.scope.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
                 }
                 _ => return self.conclude(message.text()).await,
             }
@@ -107,7 +118,7 @@ impl Run {
             }
             Ending::Answer | Ending::Work(_) => {
                 if text.trim().is_empty() {
-                    self.commit(|batch| batch.notice(Level::Warning, "The model's answer was empty.")).await?;
+                    self.scope.commit(|batch| batch.notice(Level::Warning, "The model's answer was empty.")).await?;
                 }
                 Ok(RunResult::Answer { markdown: text })
             }
@@ -123,16 +134,25 @@ impl Run {
         history.retain(|entry| self.brief.with_history || entry.run == self.id);
         Ok(history)
     }
+}
 
+impl Scope {
     async fn commit(&self, fill: impl FnOnce(&mut Batch<'_>)) -> Result<(), Halt> {
-        let mut batch = self.conversation.batch(&self.id).await;
+        let mut batch = self.conversation.batch(&self.run).await;
         fill(&mut batch);
         Ok(batch.commit().await?)
     }
 
     /// Waits for `work`, which must be safe to drop, unless the run is cancelled first.
     async fn cancellable<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
-        let halt = || if self.brief.around.agent.stopping.is_cancelled() { Halt::Interrupted } else { Halt::Cancelled };
-        self.scope.cancel.run_until_cancelled(work).await.ok_or_else(halt)
+        self.cancel.run_until_cancelled(work).await.ok_or_else(|| self.halt())
+    }
+
+    fn check_cancel(&self) -> Result<(), Halt> {
+        if self.cancel.is_cancelled() { Err(self.halt()) } else { Ok(()) }
+    }
+
+    fn halt(&self) -> Halt {
+        if self.around.agent.stopping.is_cancelled() { Halt::Interrupted } else { Halt::Cancelled }
     }
 }

@@ -1,17 +1,29 @@
 //! Taking a plan through the gate, and asking the user when the gate says so.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 use vantage_policy::{Access, Concern, Effect, Request, Verdict};
-use vantage_protocol::{Answer, Approval, ApprovalId, Decision, ErrorCode, Event, Level, RunResult, ToolStatus};
+use vantage_protocol::{Answer, Approval, ApprovalId, Decision, Event, Risk, ToolStatus};
 
-use super::{Halt, Run};
-use crate::{Plan, ToolError};
+use super::Halt;
+use crate::{Plan, Scope, ToolError};
 
 /// A call as rules see it.
 #[derive(Clone, Copy)]
 pub struct Called<'a> {
     pub tool: &'a str,
     pub arguments: &'a Map<String, Value>,
+}
+
+impl<'a> Called<'a> {
+    fn arguments_for(self, plan: &Plan) -> Cow<'a, Map<String, Value>> {
+        let mut arguments = Cow::Borrowed(self.arguments);
+        if let Some((key, value)) = plan.respelled.clone() {
+            arguments.to_mut().insert(key, value);
+        }
+        arguments
+    }
 }
 
 /// Why a plan is not carried out.
@@ -31,11 +43,47 @@ impl Refusal {
     }
 }
 
-impl Run {
+impl Scope {
+    /// For work that runs alone and finds that it has more to do than it planned: takes that through the gate too, as a
+    /// call of `tool`, and gives it back to be carried out.
+    pub async fn permit(
+        &self,
+        tool: &str,
+        arguments: &Map<String, Value>,
+        mut plan: Plan,
+    ) -> Result<impl Future<Output = Result<String, ToolError>> + use<>, ToolError> {
+        let called = Called { tool, arguments };
+        let refusal = match self.judge(called, &plan) {
+            Verdict::Allow => None,
+            Verdict::Ask(concern) => self.ask(called, &mut plan, concern).await?,
+            Verdict::Deny(cause) => Some(Refusal::denied(&cause)),
+        };
+        refusal.map_or(Ok(plan.work), |refusal| Err(ToolError(refusal.text)))
+    }
+
+    /// For work that runs alone: puts a question to the user. `None` if they will not say.
+    pub async fn consult(
+        &self,
+        tool: &str,
+        question: String,
+        choices: Vec<String>,
+    ) -> Result<Option<String>, ToolError> {
+        let approval = Approval {
+            choices: Some(choices),
+            risk: Risk::Safe,
+            ..self.approval(tool, question, "it is a question".into())
+        };
+        let Answer { decision, reason } = self.wait_for(approval).await?;
+        Ok((decision != Decision::Deny).then(|| reason.unwrap_or_else(|| "Yes".into())))
+    }
+
     pub(super) fn judge(&self, called: Called<'_>, plan: &Plan) -> Verdict {
-        let around = &self.brief.around;
-        let foreign = plan.accesses.iter().find_map(|access| around.foreign_bar(&access.real));
-        foreign.map_or_else(|| around.gate.judge(&self.request(called, plan.effect, &plan.accesses)), Verdict::Deny)
+        let foreign = plan.accesses.iter().find_map(|access| self.around.foreign_bar(&access.real));
+        let arguments = called.arguments_for(plan);
+        foreign.map_or_else(
+            || self.around.gate.judge(&self.request(called.tool, &arguments, plan.effect, &plan.accesses)),
+            Verdict::Deny,
+        )
     }
 
     /// `None` is a yes.
@@ -45,10 +93,16 @@ impl Run {
         plan: &mut Plan,
         concern: Concern,
     ) -> Result<Option<Refusal>, Halt> {
-        let (around, root) = (&self.brief.around, self.conversation.root());
+        let (around, root) = (&self.around, self.conversation.root());
+        let arguments = called.arguments_for(plan);
         let Plan { title, effect, accesses, preview, .. } = plan;
-        let request = self.request(called, *effect, accesses);
+        let request = self.request(called.tool, &arguments, *effect, accesses);
         if around.gate.is_settled(&request, &concern, &around.agent.saved_rules(root).await?) {
+            return Ok(None);
+        }
+        if matches!(concern, Concern::Mode(Effect::Shell { .. }) | Concern::Syntax(_))
+            && self.judge_approves(called.arguments).await?
+        {
             return Ok(None);
         }
         let is_readable =
@@ -58,27 +112,17 @@ impl Run {
             Err(error) if is_readable => return Ok(Some(Refusal::failed(error))),
             diff => diff.ok().flatten(),
         };
-        let rule = around.gate.rule_for(&request, &concern);
+        let (rule, risk) = (around.gate.rule_for(&request, &concern), around.gate.risk(&request, &concern));
         let approval = Approval {
-            id: ApprovalId::generate(),
-            run: self.id.clone(),
-            session: self.conversation.id.clone(),
-            workspace: root.into(),
-            conversation: self.title(),
-            tool: called.tool.into(),
-            title: title.clone(),
-            reason: concern.to_string(),
-            risk: around.gate.risk(&request, &concern),
             diff,
+            risk,
             rule: rule.as_ref().map(ToString::to_string),
+            ..self.approval(called.tool, title.clone(), concern.to_string())
         };
-        let (id, mut question) = (approval.id.clone(), around.agent.approvals.ask(approval.clone()));
-        self.commit(|batch| batch.event(Event::ApprovalRequested { approval })).await?;
-        let Answer { decision, reason } = self.cancellable(&mut question.answer).await?.map_err(|_| Halt::Cancelled)?;
+        let Answer { decision, reason } = self.wait_for(approval).await?;
         if let Some(rule) = rule.filter(|_| decision == Decision::Always) {
             around.agent.save_rule(root, &rule).await?;
         }
-        self.commit(|batch| batch.event(Event::ApprovalAnswered { run: self.id.clone(), id, decision })).await?;
         let reason = reason.filter(|reason| !reason.trim().is_empty());
         Ok((decision == Decision::Deny).then(|| Refusal {
             status: ToolStatus::Denied,
@@ -90,33 +134,43 @@ impl Run {
         }))
     }
 
-    /// Makes the edit that a command's answer stands for.
-    pub(super) async fn apply(&self, mut plan: Plan) -> Result<RunResult, Halt> {
-        let called = Called { tool: "edit", arguments: &Map::new() };
-        // The user aimed the command at this buffer, where the edit lands unsaved: that is their yes.
-        let is_aimed = self.brief.around.workspace.editor().is_some();
-        let refusal = match self.judge(called, &plan) {
-            Verdict::Deny(cause) => Some(Refusal::denied(&cause)),
-            Verdict::Ask(concern) if !is_aimed || matches!(concern, Concern::Rule(_)) => {
-                self.ask(called, &mut plan, concern).await?
-            }
-            _ => None,
-        };
-        if let Some(refusal) = refusal {
-            return Err(ErrorCode::Forbidden.because(refusal.text).into());
+    fn approval(&self, tool: &str, title: String, reason: String) -> Approval {
+        Approval {
+            id: ApprovalId::generate(),
+            run: self.run.clone(),
+            session: self.conversation.id.clone(),
+            workspace: self.conversation.root().into(),
+            conversation: self.title.clone(),
+            tool: tool.into(),
+            title,
+            reason,
+            risk: Risk::Info,
+            diff: None,
+            rule: None,
+            choices: None,
         }
-        self.cancellable(async {}).await?;
-        let unusable = |cause: &str| {
-            ErrorCode::UnusableAnswer
-                .because(format!("Nothing was changed: {cause}. The answer is in :VantageSessions."))
-        };
-        let report = plan.work.await.map_err(|error| unusable(&error.0))?;
-        self.commit(|batch| batch.notice(Level::Info, report)).await?;
-        Ok(self.scope.delivered.lock().take().ok_or_else(|| unusable("the command gave no result"))?)
     }
 
-    fn request<'a>(&self, called: Called<'a>, effect: Effect, accesses: &'a [Access]) -> Request<'a> {
-        let mode = self.brief.mode.unwrap_or(self.conversation.preferences().1).max(self.brief.least_mode);
-        Request { tool: called.tool, arguments: called.arguments, effect, accesses, mode }
+    async fn wait_for(&self, approval: Approval) -> Result<Answer, Halt> {
+        let (id, mut question) = (approval.id.clone(), self.around.agent.approvals.ask(approval.clone()));
+        self.notify(&format!("Waiting for you: {}", approval.title));
+        self.commit(|batch| batch.event(Event::ApprovalRequested { approval })).await?;
+        let answer = self.cancellable(&mut question.answer).await?.map_err(|_| Halt::Cancelled)?;
+        self.commit(|batch| {
+            batch.event(Event::ApprovalAnswered { run: self.run.clone(), id, decision: answer.decision })
+        })
+        .await?;
+        Ok(answer)
+    }
+
+    fn request<'a>(
+        &self,
+        tool: &'a str,
+        arguments: &'a Map<String, Value>,
+        effect: Effect,
+        accesses: &'a [Access],
+    ) -> Request<'a> {
+        let mode = self.mode.unwrap_or(self.conversation.preferences().1).max(self.least_mode);
+        Request { tool, arguments, effect, accesses, mode }
     }
 }

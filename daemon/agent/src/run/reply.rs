@@ -46,18 +46,20 @@ impl Run {
                     Err(problem) = self.save(&mut clock, entry, saved) => Err(problem),
                 }
             };
-            match self.cancellable(step).await?? {
+            match self.scope.cancellable(step).await?? {
                 Some(Update::Retrying { attempt: number, wait, error }) => {
                     tracing::warn!(run = %self.id, attempt = number, code = ?error.code, "retrying");
                     self.save_now(&attempt.entry, &mut attempt.saved).await?;
                     attempt = Attempt::new();
                     let wait_ms = wait.as_millis().try_into().unwrap_or(u64::MAX);
                     let event = Event::RunRetrying { run: self.id.clone(), attempt: number, wait_ms, error };
-                    self.commit(|batch| batch.event(event)).await?;
+                    self.scope.commit(|batch| batch.event(event)).await?;
                 }
-                Some(Update::Notice(text)) => self.commit(|batch| batch.notice(Level::Warning, text)).await?,
+                Some(Update::Notice(text)) => self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?,
                 Some(Update::Done(message)) => {
-                    self.commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone()))).await?;
+                    self.scope
+                        .commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone())))
+                        .await?;
                     return Ok(message);
                 }
                 Some(Update::Failed(problem)) => return Err(problem.into()),

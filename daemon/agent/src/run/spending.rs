@@ -30,7 +30,7 @@ impl Run {
                 "The cost of {} is unknown, so it counts towards no spending cap. Set its `pricing`.",
                 message.model
             );
-            self.commit(|batch| batch.notice(Level::Warning, text)).await?;
+            self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?;
         }
         Ok(())
     }

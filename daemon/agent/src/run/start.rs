@@ -6,8 +6,6 @@ use vantage_store::AcceptedRun;
 use super::{Halt, Run};
 use crate::conversation::{Batch, Cursor};
 
-const TITLE_CHARS: usize = 80;
-
 impl Run {
     /// Stores the prompt. Also says whether the run has started, as it does at once in an idle session.
     pub async fn enqueue(&self, request_id: Option<&str>) -> Result<(RunAccepted, bool), Problem> {
@@ -20,15 +18,18 @@ impl Run {
             batch.event(Event::RunQueued { run: id.clone(), prompt: prompt.clone() });
         }
         let queued = (!started).then_some(&self.brief.message);
-        let accepted = AcceptedRun { id: &self.id, request_id, title: &self.title(), queued };
+        let accepted = AcceptedRun { id: &self.id, request_id, title: &self.scope.title, queued };
         batch.admit(accepted, OpenRun { id: id.clone(), prompt, started }, self.scope.cancel.clone()).await?;
+        if self.brief.steers && !started {
+            self.conversation.steer(&self.id);
+        }
         tracing::info!(run = %id, session = %self.conversation.id, model = self.model().name(), "accepted");
         Ok((RunAccepted { id, session: self.conversation.id.clone(), cursor }, started))
     }
 
     /// Starts a queued run when its turn comes.
     pub(super) async fn await_turn(&self) -> Result<(), Halt> {
-        if let Err(Halt::Cancelled) = self.cancellable(self.conversation.turn_of(&self.id)).await {
+        if let Err(Halt::Cancelled) = self.scope.cancellable(self.conversation.turn_of(&self.id)).await {
             return Err(Halt::Withdrawn);
         }
         // When the daemon stops, it still takes its turn, so that its prompt is in the conversation.
@@ -57,16 +58,5 @@ impl Run {
             Vec::new()
         };
         Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", notes.join("\n"))))
-    }
-
-    /// The start of the prompt, and what it is about.
-    pub(super) fn title(&self) -> String {
-        let label = self.brief.message.content.iter().find_map(|block| match block {
-            Block::Context { label: Some(label), .. } => Some(format!("({label})")),
-            _ => None,
-        });
-        let words = self.brief.prompt.split_whitespace().chain(label.as_deref());
-        let spaced = words.flat_map(|word| word.chars().chain([' '])).filter(|c| !c.is_control());
-        spaced.take(TITLE_CHARS).collect::<String>().trim_end().into()
     }
 }

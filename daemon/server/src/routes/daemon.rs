@@ -24,7 +24,7 @@ async fn health(agent: Daemon) -> Json<Health> {
 #[utoipa::path(post, path = "/v1/check", tag = "daemon", request_body = Check,
     responses((status = 200, description = "What a run would use, or why none could start", body = Checked)))]
 async fn check(agent: Daemon, Body(check): Body<Check>) -> Json<Checked> {
-    Json(agent.check(check).await)
+    Json(agent.check(check, vantage_tools::sandbox_obstacle).await)
 }
 
 /// Stop the daemon

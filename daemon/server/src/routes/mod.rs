@@ -2,8 +2,11 @@
 
 pub mod annotations;
 pub mod approvals;
+pub mod audit;
+pub mod branches;
 pub mod buddy;
 pub mod changes;
+pub mod composing;
 pub mod daemon;
 pub mod models;
 pub mod monitor;

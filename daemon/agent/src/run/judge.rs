@@ -1,0 +1,28 @@
+//! The optional model that approves commands. Anything but its plain yes leaves the question to the user.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use vantage_protocol::Level;
+
+use super::Halt;
+use crate::Scope;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+impl Scope {
+    pub(super) async fn judge_approves(&self, call: &Map<String, Value>) -> Result<bool, Halt> {
+        if !self.around.settings.shell.judge {
+            return Ok(false);
+        }
+        let case = json!({ "request": self.title, "call": call }).to_string();
+        let verdict =
+            tokio::time::timeout(PATIENCE, self.ask_fast_model("judge", include_str!("../../prompts/judge.md"), case));
+        let approves =
+            matches!(self.cancellable(verdict).await?, Ok(Ok(word)) if word.trim().trim_end_matches('.') == "ALLOW");
+        if approves {
+            self.commit(|batch| batch.notice(Level::Info, "The judge approved the next command.")).await?;
+        }
+        Ok(approves)
+    }
+}

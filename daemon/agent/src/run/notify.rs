@@ -1,0 +1,24 @@
+//! Telling a user who has no editor open.
+
+use std::process::Stdio;
+
+use crate::Scope;
+
+impl Scope {
+    pub(super) fn notify(&self, message: &str) {
+        let [program, arguments @ ..] = &self.around.settings.notify_command[..] else { return };
+        if !self.around.agent.editors.is_empty() {
+            return;
+        }
+        // Neither starts with a model's or a user's text, so neither can pass for an option.
+        let mut command = tokio::process::Command::new(program);
+        command
+            .args(arguments)
+            .args([&format!("Vantage: {}", self.title), message])
+            .env_clear()
+            .envs(self.around.child_env());
+        if let Err(error) = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+            tracing::warn!(%error, "cannot run notify_command");
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Code review.
+
+pub fn commands() -> Vec<vantage_agent::Command> {
+    Vec::new()
+}

@@ -1,0 +1,161 @@
+//! A command line as the simple commands that it would run.
+//!
+//! Only plain syntax counts as understood. Anything else, such as a loop, arithmetic or an unusual expansion, can run
+//! code or set variables in ways that the list of commands does not show, so no rule can allow it.
+
+use tree_sitter::{Node, Parser};
+
+/// Parsing takes time, and no rule is meant for a longer line.
+const LENGTH_LIMIT: usize = 64 * 1024;
+
+const PLAIN: &[&str] = &[
+    "command",
+    "command_name",
+    "command_substitution",
+    "compound_statement",
+    "concatenation",
+    "declaration_command",
+    "file_descriptor",
+    "list",
+    "negated_command",
+    "number",
+    "pipeline",
+    "process_substitution",
+    "program",
+    "raw_string",
+    "redirected_statement",
+    "simple_expansion",
+    "special_variable_name",
+    "string",
+    "subshell",
+    "unset_command",
+    "variable_assignment",
+    "variable_assignments",
+    "variable_name",
+];
+
+#[derive(Debug, Default)]
+pub struct Line {
+    pub commands: Vec<Simple>,
+    /// Why the commands do not tell the whole story, if they do not.
+    pub doubt: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub struct Simple {
+    /// As it is written, with its leading assignments.
+    pub text: String,
+    /// Where in `text` the program's name ends.
+    pub name_end: usize,
+    /// The program and its arguments, without quotes.
+    pub words: Vec<String>,
+}
+
+pub fn parse(source: &str) -> Line {
+    let mut parser = Parser::new();
+    let is_ready = source.len() <= LENGTH_LIMIT && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
+    let Some(tree) = is_ready.then(|| parser.parse(source, None)).flatten() else {
+        return Line { commands: Vec::new(), doubt: Some("it is too long to check") };
+    };
+    let mut line = Line::default();
+    // The grammar and bash disagree on these: odd white space, joined lines, and escapes within backticks.
+    let is_murky = source.contains(|c: char| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c))
+        || source.contains("\\\n")
+        || source.contains("\n\\")
+        || (source.contains('`') && source.contains(['\\', '\'', '"', '#']));
+    if is_murky || tree.root_node().has_error() {
+        line.doubt = Some("it could not be parsed");
+    }
+    let mut nodes = vec![tree.root_node()];
+    while let Some(node) = nodes.pop() {
+        line.commands.extend(simple(node, source));
+        line.doubt = line.doubt.or(doubt(node, source));
+        nodes.extend(node.named_children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
+    }
+    line
+}
+
+fn simple(node: Node<'_>, source: &str) -> Option<Simple> {
+    let is_assignment = matches!(node.kind(), "variable_assignment")
+        && node
+            .parent()
+            .is_some_and(|parent| !parent.kind().ends_with("command") || parent.kind() == "negated_command");
+    if !is_assignment && !matches!(node.kind(), "command" | "declaration_command" | "unset_command") {
+        return None;
+    }
+    let (name, mut cursor) = (node.child_by_field_name("name").filter(|_| !is_assignment), node.walk());
+    let unquoted = |word: Node<'_>| source[word.byte_range()].replace(['"', '\'', '\\'], "");
+    let words = name.into_iter().chain(node.children_by_field_name("argument", &mut cursor)).map(unquoted).collect();
+    let name_end = name.or(node.child(0)).map_or(0, |name| name.end_byte() - node.start_byte());
+    Some(Simple { text: source[node.byte_range()].into(), name_end, words })
+}
+
+fn doubt(node: Node<'_>, source: &str) -> Option<&'static str> {
+    let text = &source[node.byte_range()];
+    let is_plain = match node.kind() {
+        "file_redirect" => return (!is_harmless_redirect(text)).then_some("it redirects to or from a file"),
+        "command_name" => !text.contains(['$', '`', '*', '?', '[', '{']),
+        // What the grammar takes for text must not be something else to bash.
+        "word" | "string_content" => {
+            !["`", "$(", "$[", "${"].iter().any(|sign| text.contains(sign))
+                && (node.kind() != "word" || !text.contains('\n'))
+        }
+        "expansion" => {
+            text.trim_start_matches("${").trim_end_matches('}').chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        }
+        "compound_statement" => text.starts_with('{'),
+        "comment" => source[..node.start_byte()]
+            .strip_suffix([' ', '\t', '\n'])
+            .map_or(node.start_byte() == 0, |before| !before.ends_with('\\')),
+        kind => PLAIN.contains(&kind),
+    };
+    (!is_plain).then_some("it uses shell syntax that rules cannot judge")
+}
+
+/// To `/dev/null`, or from one descriptor to another.
+fn is_harmless_redirect(text: &str) -> bool {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let target = rest.trim_start_matches(['<', '>', '&']);
+    target.trim_start() == "/dev/null" || (rest.starts_with(">&") && matches!(target, "1" | "2"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn it_finds_each_simple_command() {
+        let line = parse("A=1 git log -n \"$N\" 2>&1 | (head; echo $(date)) && B=2 # done");
+        assert_eq!(line.doubt, None);
+        let texts: Vec<_> = line.commands.iter().map(|simple| &*simple.text).collect();
+        assert_eq!(texts, ["A=1 git log -n \"$N\"", "head", "echo $(date)", "date", "B=2"]);
+    }
+
+    const PIECES: &[&str] = &[
+        "ok", "ok ", " a", " bad ", "bad", " ", "\n", ";", "&&", "|", "&", "$(", "(", ")", "`", "'", "\"", "\\", "#",
+        " #", "${", "{ ", "}", "$", "<(", "x=", "!", "$'", "2>&1", "\r", "[", "]",
+    ];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 30_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        /// Bash itself is the judge.
+        #[test]
+        fn a_line_that_is_understood_runs_only_the_commands_that_it_lists(pieces in proptest::collection::vec(select(PIECES), 1..7)) {
+            let source = format!("ok {}", pieces.concat());
+            let line = parse(&source);
+            let only_ok = line.commands.iter().all(|simple| simple.name_end == 2 && simple.text.starts_with("ok"));
+            if line.doubt.is_none() && only_ok && source.contains("bad") && source.contains(['\n', ';', '&', '|', '(', '`']) {
+                let script = "exec 3>&1; ok() { :; }; bad() { echo ran >&3; }; eval \"$0\"; wait";
+                let output = Command::new("bash").env_clear().env("PATH", "/usr/bin:/bin").args(["--norc", "-c", script, &source]).output().unwrap();
+                prop_assert!(output.stdout.is_empty(), "{source:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! `ask_user`: a question that waits like an approval.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_policy::Effect;
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    question: String,
+    /// They can also type their own
+    choices: Option<Vec<String>>,
+}
+
+pub fn tool() -> Tool {
+    Tool::new("ask_user", "Ask the user about a choice that is theirs and that you cannot look up.", plan)
+}
+
+fn plan(Arguments { question, choices }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+    Ok(Plan::new(format!("ask {question}"), Effect::Question, async move {
+        let answer = scope.consult("ask_user", question, choices.unwrap_or_default()).await?;
+        Ok(answer.map_or_else(|| "The user gave no answer.".into(), |answer| format!("The user answered: {answer}")))
+    }))
+}

@@ -1,0 +1,29 @@
+//! The tools that the run's editor answers. With no editor, each says so.
+
+mod diagnostics;
+mod lsp;
+mod rename;
+mod show_locations;
+mod workspace;
+
+use vantage_agent::{Scope, Tool};
+use vantage_protocol::Location;
+
+use crate::listing::Listing;
+
+pub fn tools() -> [Tool; 4] {
+    [workspace::tool(), diagnostics::tool(), show_locations::tool(), lsp::tool()]
+}
+
+/// A line for each location, less those in files that may not be read. Outside the workspace, only the place is given.
+fn list(locations: Vec<Location>, when_empty: &str, scope: &Scope) -> String {
+    let all = locations.len();
+    let line = |Location { path, line, text, kind }| {
+        let place = Some(scope.workspace().place(path)).filter(|place| !scope.around.gate.hides(&place.real))?;
+        let text = if place.real.starts_with(scope.workspace().root()) { text.trim() } else { "" };
+        Some(format!("{place}:{line}: {}{text}", kind.map(|kind| kind + ": ").unwrap_or_default()))
+    };
+    let lines: Vec<_> = locations.into_iter().filter_map(line).collect();
+    Listing { more: false, withheld: all - lines.len(), when_empty, when_cut: "Ask about less." }
+        .render(lines.into_iter(), scope.output_limit)
+}

@@ -1,0 +1,70 @@
+//! The user's own tools: programs named in their settings, and functions in their editor.
+
+use serde_json::{Map, Value, json};
+use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_config::{CommandTool, Settings};
+use vantage_policy::Effect;
+use vantage_protocol::{ClientTool, ToolQuery};
+use vantage_workspace::process::{Launch, Process};
+
+use crate::shell::supervise::{excerpt, supervise};
+
+type Arguments = Map<String, Value>;
+
+pub fn tools(settings: &Settings, mut declared: Vec<ClientTool>) -> Vec<Tool> {
+    declared.sort_by(|a, b| a.name.cmp(&b.name));
+    let programs = settings.tools.clone().into_iter().map(|(name, tool)| {
+        let CommandTool { description, parameters, read_only, .. } = tool.clone();
+        define(ClientTool { name, description, parameters, read_only }, move |arguments, scope| {
+            run(tool.clone(), arguments, scope)
+        })
+    });
+    let functions = declared.into_iter().map(|tool| {
+        let name = tool.name.clone();
+        define(tool, move |arguments, scope| call(name.clone(), arguments, scope))
+    });
+    programs.chain(functions).collect()
+}
+
+fn define<F>(tool: ClientTool, work: impl Fn(Arguments, Scope) -> F + Send + Sync + 'static) -> Tool
+where
+    F: Future<Output = Result<String, ToolError>> + Send + 'static,
+{
+    let ClientTool { name, description, parameters, read_only } = tool;
+    let (schema, effect) = (
+        parameters.map_or_else(|| json!({ "type": "object", "properties": {} }), Value::Object),
+        if read_only { Effect::Read } else { Effect::Unknown },
+    );
+    Tool::with_schema(&name.clone(), &description, schema, move |arguments, scope| {
+        Ok(Plan::new(format!("{name} {}", json!(arguments)), effect, work(arguments.clone(), scope)))
+    })
+}
+
+async fn run(tool: CommandTool, arguments: Arguments, scope: Scope) -> Result<String, ToolError> {
+    let process = Process::start(Launch {
+        arguments: tool.command.iter().map(Into::into).collect(),
+        folder: scope.workspace().root(),
+        env: &scope.around.child_env(),
+        input: &json!(arguments).to_string(),
+        side_channel: None,
+    })?;
+    let ending = supervise(&process, tool.timeout, &scope).await;
+    let output = excerpt(&process, 0, scope.output_limit, None);
+    match ending {
+        Ok(0) => Ok(output),
+        Ok(code) => Err(ToolError(format!("it exited with {code}\n{output}"))),
+        Err(cause) => Err(ToolError(format!("{cause}\n{output}"))),
+    }
+}
+
+async fn call(name: String, arguments: Arguments, scope: Scope) -> Result<String, ToolError> {
+    let answer = scope
+        .cancel
+        .run_until_cancelled(scope.workspace().query::<String>(ToolQuery::RunTool { name, arguments }))
+        .await;
+    let text = answer
+        .unwrap_or_else(|| Err("the run was cancelled, and the tool may still be at work".into()))
+        .map_err(ToolError)?;
+    let kept = text.floor_char_boundary(scope.output_limit);
+    Ok(if kept < text.len() { format!("{}\n[Cut after {kept} of {} bytes.]", &text[..kept], text.len()) } else { text })
+}

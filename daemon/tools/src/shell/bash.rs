@@ -1,0 +1,127 @@
+//! `bash`: runs a command line.
+
+use std::ffi::OsString;
+use std::io::{Read, Seek};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_policy::Effect;
+use vantage_workspace::process::{Launch, Process};
+
+use super::state::{Shell, Shells};
+use super::supervise::{excerpt, is_cut, supervise};
+use super::{confine, unsaved};
+
+const BACKGROUND_JOBS: usize = 8;
+/// Long enough to see a background job fail at once.
+const FIRST_MOMENTS: Duration = Duration::from_millis(300);
+const REPORT_LIMIT: u64 = 1 << 20;
+
+/// Runs `$1`, and as it ends reports its folder and variables on descriptor 4.
+const SCRIPT: &str =
+    r#"trap '{ set +x; } 2>/dev/null; printf "%s\0" "$PWD" >&4; /usr/bin/env -0 >&4' EXIT; eval "shift; $1""#;
+
+/// Nothing may wait for a person.
+const UNATTENDED: [(&str, &str); 8] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("GIT_SEQUENCE_EDITOR", "false"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("TERM", "dumb"),
+];
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    command: String,
+    /// Seconds, 120 by default
+    timeout: Option<f64>,
+    /// Keep it running as a job, e.g. a server
+    background: Option<bool>,
+    /// Leave the sandbox, if it was in the way. Needs approval
+    unconfined: Option<bool>,
+}
+
+struct Call {
+    arguments: Arguments,
+    folder: PathBuf,
+    confined: bool,
+    shell: Arc<Mutex<Shell>>,
+    scope: Scope,
+}
+
+pub fn tool(shells: Arc<Shells>) -> Tool {
+    let description = "Run a command in bash, with no terminal or input. The folder and exported variables carry over to later calls.";
+    Tool::new("bash", description, move |arguments, scope| plan(arguments, &shells, scope))
+}
+
+fn plan(arguments: Arguments, shells: &Shells, scope: Scope) -> Result<Plan, ToolError> {
+    let (around, shell) = (&scope.around, shells.of(&scope.author.session));
+    let wanted = around.settings.shell.sandbox;
+    let confined = wanted && arguments.unconfined != Some(true) && confine::sandbox_obstacle(&around.env).is_none();
+    let root = around.workspace.root();
+    let folder = around.workspace.place(
+        Some(shell.lock().folder(root)).filter(|folder| !confined || folder.starts_with(root)).unwrap_or(root.into()),
+    );
+    let place = if folder.real == root { String::new() } else { format!(" (in {folder})") };
+    let title =
+        format!("$ {}{place}{}", arguments.command, if wanted && !confined { " (outside the sandbox)" } else { "" });
+    let call = Call { arguments, folder: folder.real.clone(), confined, shell, scope };
+    Ok(Plan::new(title, Effect::Shell { confined }, call.run()).touching("", &folder))
+}
+
+impl Call {
+    async fn run(self) -> Result<String, ToolError> {
+        let Self { arguments: Arguments { command, timeout, background, .. }, folder, confined, shell, scope } = self;
+        if background == Some(true) && shell.lock().running() >= BACKGROUND_JOBS {
+            return Err(ToolError(format!("{BACKGROUND_JOBS} jobs are running already. Stop one first")));
+        }
+        let caveat = unsaved::offer_to_save(&scope).await?;
+        let mut base = scope.around.child_env();
+        base.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
+        if confined {
+            confine::strip(&mut base, &scope.around.settings.shell);
+        }
+        let env = shell.lock().env(base.clone(), confined);
+        let (mut arguments, mut outer_env) = (Vec::new(), &env);
+        if confined {
+            let scratch = shell.lock().scratch()?;
+            // What a confined command exported, such as `LD_PRELOAD`, must not reach the programs that confine the next.
+            (arguments, outer_env) = (confine::wrap(&scope, folder.clone(), scratch, base.clone(), &env).await?, &base);
+        }
+        arguments.extend(["bash", "--norc", "-c", SCRIPT, "bash", &command].map(OsString::from));
+        let mut report = tempfile::tempfile()?;
+        let process = Arc::new(Process::start(Launch {
+            arguments,
+            folder: &folder,
+            env: outer_env,
+            input: "",
+            side_channel: Some(report.try_clone()?),
+        })?);
+
+        if background == Some(true) && tokio::time::timeout(FIRST_MOMENTS, process.wait()).await.is_err() {
+            let id = shell.lock().add_job(process);
+            return Ok(format!("Started as job {id}.{caveat}"));
+        }
+        let ending = supervise(&process, timeout, &scope).await;
+        let mut state = Vec::new();
+        report.rewind().and_then(|()| report.take(REPORT_LIMIT).read_to_end(&mut state))?;
+        shell.lock().carry_on(&String::from_utf8_lossy(&state), &env, confined);
+        let job = is_cut(&process, scope.output_limit).then(|| shell.lock().add_job(process.clone()));
+        let output = excerpt(&process, 0, scope.output_limit, job);
+        let hint = if confined { " It ran in the sandbox, which has only the workspace and /tmp." } else { "" };
+        match ending {
+            Ok(0) if output.is_empty() => Ok(format!("No output.{caveat}")),
+            Ok(0) => Ok(output + &caveat),
+            Ok(code) => Err(ToolError(format!("exit code {code}.{hint}\n{output}{caveat}"))),
+            Err(cause) => Err(ToolError(format!("{cause}.\n{output}{caveat}"))),
+        }
+    }
+}

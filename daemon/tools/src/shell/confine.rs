@@ -1,0 +1,114 @@
+//! What a confined command is given, from the user's settings and the policy on files.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use parking_lot::Mutex;
+use vantage_agent::{Scope, ToolError};
+use vantage_config::ShellSettings;
+use vantage_protocol::Env;
+use vantage_workspace::git;
+use vantage_workspace::process::{Sandbox, find_program};
+
+type Variables = BTreeMap<String, String>;
+
+const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "AUTH_SOCK"];
+
+/// Why commands cannot be confined with these variables, if they cannot.
+pub fn sandbox_obstacle(env: &Env) -> Option<String> {
+    static WORKING: Mutex<Option<PathBuf>> = Mutex::new(None);
+    let Some(program) = find_program("bwrap", &env.0) else {
+        return Some("bubblewrap (`bwrap`) is not on PATH. It exists for Linux only".into());
+    };
+    if WORKING.lock().as_ref() == Some(&program) {
+        return None;
+    }
+    let trial = ["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"];
+    match Command::new(&program).args(trial).stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => {
+            *WORKING.lock() = Some(program);
+            None
+        }
+        Ok(output) => {
+            Some(format!("bubblewrap does not work here: {}", String::from_utf8_lossy(&output.stderr).trim()))
+        }
+        Err(error) => Some(format!("bubblewrap cannot be run: {error}")),
+    }
+}
+
+/// Takes out the variables whose names say that they hold credentials.
+pub fn strip(env: &mut Variables, settings: &ShellSettings) {
+    env.retain(|name, _| {
+        settings.pass_env.contains(name) || !SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word))
+    });
+    env.insert("TMPDIR".into(), "/tmp".into());
+}
+
+/// The start of a command line that confines the rest. It is run with `outer`, and the rest with `inner`.
+pub async fn wrap(
+    scope: &Scope,
+    folder: PathBuf,
+    scratch: PathBuf,
+    outer: Variables,
+    inner: &Variables,
+) -> Result<Vec<OsString>, ToolError> {
+    let around = scope.around.clone();
+    let program = find_program("bwrap", &outer).filter(|program| !program.starts_with(around.workspace.root()));
+    let mut arguments =
+        vec![program.ok_or_else(|| ToolError("the only bubblewrap on PATH is the workspace's own".into()))?.into()];
+    for (name, value) in inner.iter().filter(|(name, value)| outer.get(*name) != Some(value)) {
+        arguments.extend(["--setenv", name, value].map(OsString::from));
+    }
+    arguments.extend(
+        outer
+            .keys()
+            .filter(|name| !inner.contains_key(*name))
+            .flat_map(|name| ["--unsetenv", name].map(OsString::from)),
+    );
+
+    let root = around.workspace.root();
+    let (repository, hooks) = tokio::join!(
+        git(root, ["rev-parse", "--git-common-dir"]),
+        git(root, ["config", "--path", "--get-all", "core.hooksPath"])
+    );
+    let (repository, hooks) = (repository.unwrap_or_default(), hooks.unwrap_or_default());
+    let confining = tokio::task::spawn_blocking(move || {
+        let (settings, workspace) = (&around.settings.shell, &around.workspace);
+        let resolve = |path: &PathBuf| match path.strip_prefix("~").ok().zip(outer.get("HOME")) {
+            Some((rest, home)) => workspace.place(Path::new(home).join(rest)).real,
+            None => workspace.place(path).real,
+        };
+        let places = |listing: &[u8]| {
+            String::from_utf8_lossy(listing).lines().map(|line| workspace.place(line).real).collect::<Vec<_>>()
+        };
+        // Husky's hooks are in `.husky/_`, and call those in `.husky`.
+        let hooks = places(&hooks)
+            .into_iter()
+            .map(|path| path.parent().filter(|_| path.ends_with("_")).unwrap_or(&path).to_owned());
+        let frozen = hooks.filter(|path| path.starts_with(workspace.root())).collect();
+        let sandbox = Sandbox {
+            root: workspace.root(),
+            scratch: &scratch,
+            env: &outer,
+            readable: settings
+                .readable
+                .iter()
+                .map(resolve)
+                .chain(places(&repository).into_iter().filter(|path| path.join("HEAD").is_file()))
+                .collect(),
+            frozen,
+            writable: settings.writable.iter().map(resolve).collect(),
+            hidden: around.paths().folders().map(|folder| workspace.place(folder).real).into(),
+            network: settings.network,
+            is_secret: &|path| {
+                vantage_policy::is_secret(path.strip_prefix(workspace.root()).unwrap_or(path))
+                    || around.gate.hides_by_rule(path)
+            },
+        };
+        sandbox.arguments(&folder)
+    });
+    arguments.extend(confining.await??);
+    Ok(arguments)
+}

@@ -1,0 +1,49 @@
+//! `fetch` and `web_search`.
+
+mod fetch;
+mod page;
+mod search;
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use reqwest::{ClientBuilder, NoProxy, Proxy, Response, redirect};
+use vantage_agent::{Tool, ToolError};
+use vantage_protocol::Env;
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const SIZE_LIMIT: usize = 5 << 20;
+
+pub fn tools() -> [Tool; 2] {
+    [fetch::tool(), search::tool()]
+}
+
+/// It follows no redirect, and uses the proxy of the run's client.
+fn client(env: &Env) -> Result<ClientBuilder, ToolError> {
+    let variable = |name: &str| env.get(name).or(env.get(&name.to_lowercase()));
+    let builder = ClientBuilder::new().no_proxy().redirect(redirect::Policy::none()).timeout(TIME_LIMIT);
+    let builder = builder.user_agent(concat!("Vantage/", env!("CARGO_PKG_VERSION")));
+    Ok(match variable("HTTPS_PROXY").or(variable("ALL_PROXY")) {
+        Some(proxy) => builder
+            .proxy(Proxy::all(proxy).map_err(failed)?.no_proxy(variable("NO_PROXY").and_then(NoProxy::from_string))),
+        None => builder,
+    })
+}
+
+async fn body(response: Response) -> Result<Vec<u8>, ToolError> {
+    let (mut chunks, mut bytes) = (response.error_for_status().map_err(failed)?.bytes_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        bytes.extend(chunk.map_err(failed)?);
+        if bytes.len() > SIZE_LIMIT {
+            return Err(ToolError("the response is over the limit of 5 MiB".into()));
+        }
+    }
+    Ok(bytes)
+}
+
+/// With its deepest cause, and without its URL, which may hold a key.
+fn failed(error: reqwest::Error) -> ToolError {
+    let error = error.without_url();
+    let cause = std::iter::successors(std::error::Error::source(&error), |cause| cause.source()).last();
+    ToolError(cause.map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")))
+}

@@ -1,0 +1,109 @@
+//! Child processes that have no terminal, and that end with all that they started, even if the daemon is killed.
+
+mod output;
+mod sandbox;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use process_wrap::tokio::{CommandWrap, ProcessSession};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+use tokio::sync::{oneshot, watch};
+
+pub use output::Output;
+pub use sandbox::{Sandbox, find_program};
+
+/// The daemon holds the other end of this script's standard input. When that closes, however the daemon ended, a
+/// watcher in the process group kills the group. The first line of that input is the program's own, and the program's
+/// standard error joins its output.
+const LIFELINE: &str = r#"exec 3<&0 </dev/null 4>&2 2>&1
+IFS= read -r input <&3
+(while read -r _; do :; done <&3; kill -KILL 0) >/dev/null 2>&1 4>&- &
+exec 3<&-
+if [ -z "$input" ]; then exec "$@"; fi
+printf '%s\n' "$input" | "$@""#;
+
+/// How long output may still arrive from a process that left the group.
+const STRAGGLERS: Duration = Duration::from_millis(200);
+
+pub struct Launch<'a> {
+    pub arguments: Vec<OsString>,
+    pub folder: &'a Path,
+    /// All that it gets.
+    pub env: &'a BTreeMap<String, String>,
+    /// One line for its standard input, which is otherwise empty.
+    pub input: &'a str,
+    /// Its descriptor 4.
+    pub side_channel: Option<File>,
+}
+
+/// It is killed when this is dropped.
+pub struct Process {
+    pub output: Arc<Output>,
+    /// Set once it has ended and all its output is in. A signal counts as 128 and its number, as in a shell.
+    exit: watch::Receiver<Option<i32>>,
+    alive: parking_lot::Mutex<Option<oneshot::Sender<()>>>,
+}
+
+impl Process {
+    pub fn start(Launch { arguments, folder, env, input, side_channel }: Launch<'_>) -> io::Result<Self> {
+        let (writer, mut reader) = pipe::pipe()?;
+        let writer = writer.into_blocking_fd()?;
+        let mut child = CommandWrap::with_new("/bin/sh", |command| {
+            command.args(["-c", LIFELINE, "sh"]).args(arguments).current_dir(folder).env_clear().envs(env);
+            command.stdin(Stdio::piped()).stdout(writer).stderr(side_channel.map_or_else(Stdio::null, Stdio::from));
+        })
+        .wrap(ProcessSession)
+        .spawn()?;
+        let (mut lifeline, group) = (child.stdin().take(), child.id().and_then(|id| Pid::from_raw(id as i32)));
+        let (output, input) = (Arc::new(Output::new()?), format!("{input}\n"));
+        let ((ended, exit), (alive, dropped)) = (watch::channel(None), oneshot::channel::<()>());
+
+        let sink = output.clone();
+        let mut copying = tokio::spawn(async move {
+            let mut chunk = vec![0; 64 * 1024];
+            while let Ok(count @ 1..) = reader.read(&mut chunk).await {
+                sink.push(&chunk[..count]);
+            }
+        });
+        tokio::spawn(async move {
+            if let Some(lifeline) = &mut lifeline {
+                let _ = lifeline.write_all(input.as_bytes()).await;
+            }
+            // Only for the shell itself, where the wrapper would wait for its whole group.
+            let status = tokio::select! {
+                status = child.inner_mut().wait() => status.ok(),
+                _ = dropped => None,
+            };
+            let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+            let _ = child.inner_mut().wait().await;
+            let _ = tokio::time::timeout(STRAGGLERS, &mut copying).await;
+            copying.abort();
+            let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+            ended.send_replace(Some(code.unwrap_or(128 + Signal::KILL.as_raw())));
+        });
+        Ok(Self { output, exit, alive: parking_lot::Mutex::new(Some(alive)) })
+    }
+
+    pub fn exit_code(&self) -> Option<i32> {
+        *self.exit.borrow()
+    }
+
+    pub async fn wait(&self) -> i32 {
+        self.exit.clone().wait_for(Option::is_some).await.ok().and_then(|code| *code).unwrap_or(-1)
+    }
+
+    pub async fn kill(&self) {
+        self.alive.lock().take();
+        self.wait().await;
+    }
+}

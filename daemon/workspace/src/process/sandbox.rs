@@ -1,0 +1,188 @@
+//! Confining a command with bubblewrap.
+//!
+//! It starts from an empty file system and is given what it needs, since a read-only view of everything would still
+//! show other projects' secrets and let it connect to any socket.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::io;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ignore::WalkBuilder;
+
+const SYSTEM: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/opt",
+    "/nix",
+    "/sys",
+    "/run/current-system",
+    "/run/systemd/resolve/stub-resolv.conf",
+];
+const SYSTEM_SECRETS: &[&str] = &["/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"];
+/// In the home folder: what compilers and package managers need, beyond the folders on PATH.
+const TOOLCHAINS: &[&str] = &[
+    ".rustup",
+    ".local/lib",
+    ".local/share/mise",
+    ".local/share/uv",
+    ".local/share/pnpm",
+    "go",
+    ".gitconfig",
+    ".config/git/config",
+    ".config/git/ignore",
+];
+/// How deep in a toolchain, or in a folder that git ignores, secrets are looked for. `~/.cargo/credentials.toml` is at 1.
+const SHALLOW: usize = 2;
+
+pub struct Sandbox<'a> {
+    pub root: &'a Path,
+    /// Becomes its `/tmp`.
+    pub scratch: &'a Path,
+    pub env: &'a BTreeMap<String, String>,
+    pub readable: Vec<PathBuf>,
+    /// Within the workspace: more that it may not change, such as a folder of hooks.
+    pub frozen: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// Vantage's own.
+    pub hidden: Vec<PathBuf>,
+    pub network: bool,
+    pub is_secret: &'a (dyn Fn(&Path) -> bool + Sync),
+}
+
+/// A mount that shows a path as it is, or one that covers it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mount {
+    Readable,
+    Writable,
+    Frozen,
+    Covered,
+}
+
+pub fn find_program(name: &str, env: &BTreeMap<String, String>) -> Option<PathBuf> {
+    let is_program = |path: &PathBuf| {
+        path.is_absolute()
+            && path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    };
+    std::env::split_paths(env.get("PATH")?).map(|folder| folder.join(name)).find(is_program)
+}
+
+impl Sandbox<'_> {
+    /// Bubblewrap's arguments, up to the program. It looks through the workspace, so it blocks.
+    pub fn arguments(&self, folder: &Path) -> io::Result<Vec<OsString>> {
+        // Otherwise the command could make it, with settings of its choice.
+        fs::create_dir_all(self.root.join(".vantage"))?;
+        let mut mounts = BTreeMap::new();
+        let mut add = |mount: Mount, path: PathBuf| {
+            let kept = mounts.entry(path).or_insert(mount);
+            *kept = mount.max(*kept);
+        };
+        SYSTEM.iter().for_each(|path| add(Mount::Readable, path.into()));
+        for (mount, folder) in self
+            .toolchains()
+            .chain(self.readable.clone())
+            .map(|path| (Mount::Readable, path))
+            .chain(self.writable.iter().map(|path| (Mount::Writable, path.clone())))
+        {
+            self.inspect(WalkBuilder::new(&folder).standard_filters(false).max_depth(Some(SHALLOW)), &mut add);
+            add(mount, folder);
+        }
+        add(Mount::Writable, self.root.into());
+        self.inspect_workspace(&mut add);
+        self.frozen.iter().cloned().chain([self.root.join(".vantage")]).for_each(|path| add(Mount::Frozen, path));
+        let hidden = self.hidden.iter().filter(|folder| !self.root.starts_with(folder)).cloned();
+        SYSTEM_SECRETS.iter().map(PathBuf::from).chain(hidden).for_each(|path| add(Mount::Covered, path));
+
+        let mut arguments: Vec<&OsStr> =
+            ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--dev", "/dev", "--proc", "/proc"]
+                .map(OsStr::new)
+                .into();
+        arguments.extend(self.network.then_some(OsStr::new("--share-net")));
+        arguments.extend([
+            "--bind".as_ref(),
+            self.scratch.as_os_str(),
+            "/tmp".as_ref(),
+            "--chdir".as_ref(),
+            folder.as_os_str(),
+        ]);
+        // In path order a folder comes before what is in it.
+        for (path, mount) in mounts.iter().filter(|(path, _)| path.exists()) {
+            let around = path.ancestors().skip(1).find_map(|folder| mounts.get(folder));
+            let path = path.as_os_str();
+            match mount {
+                Mount::Frozen | Mount::Covered if around.is_none_or(|around| *around == Mount::Covered) => {}
+                Mount::Readable if around.is_some_and(|around| *around != Mount::Covered) => {}
+                Mount::Readable | Mount::Frozen => arguments.extend(["--ro-bind".as_ref(), path, path]),
+                Mount::Writable => arguments.extend(["--bind".as_ref(), path, path]),
+                Mount::Covered if Path::new(path).is_dir() => arguments.extend(["--tmpfs".as_ref(), path]),
+                Mount::Covered => arguments.extend(["--ro-bind".as_ref(), "/dev/null".as_ref(), path]),
+            }
+        }
+        Ok(arguments.into_iter().chain(["--remount-ro", "/", "--"].map(OsStr::new)).map(Into::into).collect())
+    }
+
+    /// The installations that the folders on PATH belong to.
+    fn toolchains(&self) -> impl Iterator<Item = PathBuf> {
+        let home = self.env.get("HOME").map(PathBuf::from).unwrap_or_default();
+        let folders = std::env::split_paths(self.env.get("PATH").map_or("", String::as_str));
+        let folders = folders.filter(|folder| {
+            folder.is_absolute()
+                && !folder.starts_with(self.root)
+                && !SYSTEM.iter().any(|system| folder.starts_with(system))
+        });
+        let installation = |folder: PathBuf| {
+            let top = folder.strip_prefix(&home).ok().and_then(|rest| rest.iter().next()).and_then(OsStr::to_str);
+            let own = top.filter(|top| top.starts_with('.') && ![".local", ".config", ".cache"].contains(top));
+            own.map_or_else(|| folder.clone(), |top| home.join(top))
+        };
+        let found = folders.map(installation).chain(TOOLCHAINS.iter().map(|path| home.join(path)));
+        found.filter(|folder| !home.starts_with(folder)).collect::<Vec<_>>().into_iter()
+    }
+
+    /// Every folder that git does not ignore, and the top of those that it does, where `.env` files live.
+    fn inspect_workspace(&self, add: &mut impl FnMut(Mount, PathBuf)) {
+        let tracked = WalkBuilder::new(self.root)
+            .hidden(false)
+            .require_git(false)
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .build();
+        let folders: Vec<PathBuf> = tracked
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()))
+            .map(ignore::DirEntry::into_path)
+            .collect();
+        let known: Arc<HashSet<PathBuf>> = Arc::new(folders.iter().cloned().collect());
+        for folder in folders {
+            let known = known.clone();
+            let mut walk = WalkBuilder::new(folder);
+            walk.standard_filters(false).max_depth(Some(SHALLOW + 1));
+            self.inspect(
+                walk.filter_entry(move |entry| {
+                    !known.contains(entry.path())
+                        && !entry.path().parent().is_some_and(|parent| parent.ends_with(".git"))
+                }),
+                add,
+            );
+        }
+    }
+
+    fn inspect(&self, walk: &WalkBuilder, add: &mut impl FnMut(Mount, PathBuf)) {
+        for entry in walk.build().flatten() {
+            match entry.file_type() {
+                _ if entry.file_name() == ".git" => add(Mount::Frozen, entry.into_path()),
+                Some(kind) if kind.is_socket() || (kind.is_file() && (self.is_secret)(entry.path())) => {
+                    add(Mount::Covered, entry.into_path())
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+-- The commands for code review.
+
+---@type vantage.CommandGroup
+return { commands = {} }

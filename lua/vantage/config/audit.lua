@@ -1,0 +1,3 @@
+-- The options for code review.
+
+return {}
