@@ -38,7 +38,7 @@ local function announce(name, workspace)
 end
 
 local function stop()
-  local ended = assert(active)
+  local ended = assert(active, "monitor mode is off")
   active = nil
   api.nvim_del_augroup_by_id(ended.group)
   if ended.stop then

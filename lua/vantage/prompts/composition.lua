@@ -38,7 +38,8 @@ local function shelve(buf)
 end
 
 local function hide()
-  for _, win in ipairs(existing() and vim.fn.win_findbuf(staged) or {}) do
+  local buf = existing()
+  for _, win in ipairs(buf and vim.fn.win_findbuf(buf) or {}) do
     -- The last window cannot close.
     if not pcall(api.nvim_win_close, win, true) then
       api.nvim_win_call(win, vim.cmd.enew)
