@@ -59,9 +59,12 @@ fn file_name(line: &str) -> Option<String> {
     let line = line.strip_prefix("```").map_or(line, |info| info.rsplit([' ', ':']).next().unwrap_or_default());
     let bare = |text| str::trim_matches(text, [' ', '*', '#', ':']);
     let line = bare(line);
-    let line = ["File:", "file:", "Path:", "//", "-- "].iter().find_map(|label| line.strip_prefix(label)).map_or(line, bare);
+    let line =
+        ["File:", "file:", "Path:", "//", "-- "].iter().find_map(|label| line.strip_prefix(label)).map_or(line, bare);
     let (name, is_quoted) = (line.trim_matches('`'), line.starts_with('`') && line.ends_with('`'));
-    let has_extension = name.rsplit_once('.').is_some_and(|(_, extension)| !extension.is_empty() && extension.chars().all(char::is_alphanumeric));
+    let has_extension = name
+        .rsplit_once('.')
+        .is_some_and(|(_, extension)| !extension.is_empty() && extension.chars().all(char::is_alphanumeric));
     let is_path = (has_extension || name.contains('/')) && !name.contains('`') && (is_quoted || !name.contains(' '));
     is_path.then(|| name.into())
 }

@@ -28,15 +28,16 @@ struct Inline {
     answer: String,
 }
 
-pub fn rewrite(invocation: Invocation) -> Result<Definition, Problem> {
-    let code = target(&invocation)?;
+pub fn rewrite(invocation: &Invocation) -> Result<Definition, Problem> {
+    let code = target(invocation)?;
     let [before, selected, after] = code.in_surroundings().map(|lines| fenced(&code.language, &lines.join("\n")));
-    let listing = format!("In {}, before the selection:\n{before}\nThe selection:\n{selected}\nAfter it:\n{after}", code.name());
+    let listing =
+        format!("In {}, before the selection:\n{before}\nThe selection:\n{selected}\nAfter it:\n{after}", code.name());
     Ok(define(Shape::Rewrite, code, listing).instructed(include_str!("../prompts/rewrite.md")))
 }
 
-pub fn insert(invocation: Invocation) -> Result<Definition, Problem> {
-    let code = target(&invocation)?;
+pub fn insert(invocation: &Invocation) -> Result<Definition, Problem> {
+    let code = target(invocation)?;
     let [before, range, after] = code.in_surroundings();
     let (left, right) = range[0].split_at(column(code, range[0]));
     let marked = format!("{left}<CURSOR>{right}");
@@ -45,16 +46,18 @@ pub fn insert(invocation: Invocation) -> Result<Definition, Problem> {
     Ok(define(Shape::Insert, code, listing).instructed(include_str!("../prompts/insert.md")))
 }
 
-pub fn anywhere(invocation: Invocation) -> Result<Definition, Problem> {
-    let code = target(&invocation)?;
-    let limit = invocation.around.settings.commands.get("edit").and_then(|edit| edit.max_file_lines).unwrap_or(MAX_FILE_LINES);
+pub fn anywhere(invocation: &Invocation) -> Result<Definition, Problem> {
+    let code = target(invocation)?;
+    let limit =
+        invocation.around.settings.commands.get("edit").and_then(|edit| edit.max_file_lines).unwrap_or(MAX_FILE_LINES);
     let (name, lines) = (code.name(), code.text.lines().count());
     if lines > limit {
         return Err(ErrorCode::TooLarge.because(format!(
             "{name} has {lines} lines, over `commands.edit.max_file_lines` ({limit}). Select a range, or use runtime=agent."
         )));
     }
-    let listing = format!("This is {name}. The cursor is on line {}.\n{}", code.range.start, fenced(&code.language, &code.text));
+    let listing =
+        format!("This is {name}. The cursor is on line {}.\n{}", code.range.start, fenced(&code.language, &code.text));
     Ok(define(Shape::Blocks, code, listing).instructed(include_str!("../prompts/blocks.md")))
 }
 
@@ -68,11 +71,18 @@ fn define(shape: Shape, code: &Code, listing: String) -> Definition {
     let plan = move |answer: String, scope| {
         // An empty fence deletes the selection, but silence is no such wish.
         let place = code.place.clone().filter(|_| shape == Shape::Blocks || !answer.trim().is_empty());
-        let place = place.ok_or_else(|| ErrorCode::UnusableAnswer.because("Nothing was changed: the model's answer was empty."))?;
+        let place = place
+            .ok_or_else(|| ErrorCode::UnusableAnswer.because("Nothing was changed: the model's answer was empty."))?;
         Ok(revise("edit", place.clone(), Inline { shape, code: code.clone(), place, answer }, scope))
     };
     let definition = Definition::new(include_str!("../prompts/inline.md"), SessionKind::Single);
-    Definition { shows_code: false, context, approval: ApprovalMode::Edits, ending: Ending::Edit(Box::new(plan)), ..definition }
+    Definition {
+        shows_code: false,
+        context,
+        approval: ApprovalMode::Edits,
+        ending: Ending::Edit(Box::new(plan)),
+        ..definition
+    }
 }
 
 /// With no cursor, the end of the line.
@@ -99,9 +109,11 @@ impl Revision for Inline {
 
 impl Inline {
     fn splice(&self, document: &Document<'_>) -> Result<Vec<u8>, ToolError> {
-        let then = Some(self.code.range.start - 1..self.code.range.end).filter(|_| !self.code.text.trim_end_matches('\n').is_empty());
+        let then = Some(self.code.range.start - 1..self.code.range.end)
+            .filter(|_| !self.code.text.trim_end_matches('\n').is_empty());
         let lines = then.map_or(Some(0..0), |then| self.locate(document, then));
-        let span = document.span(lines.ok_or_else(|| ToolError(format!("{} was changed meanwhile", self.code.label())))?);
+        let span =
+            document.span(lines.ok_or_else(|| ToolError(format!("{} was changed meanwhile", self.code.label())))?);
         let (old, text) = (&document.text()[span.clone()], unfence(&self.answer, &self.code));
         let (range, text): (Range<usize>, String) = match self.shape {
             Shape::Insert => {
@@ -127,9 +139,13 @@ impl Inline {
         for (block, number) in blocks::parse(&self.answer).into_iter().zip(1..) {
             let edited = match block {
                 None => Err("it has no end".into()),
-                Some(block) if !block.is_for(&self.place.real) && !block.is_for(&self.place.named) => Err("it is for another file".into()),
+                Some(block) if !block.is_for(&self.place.real) && !block.is_for(&self.place.named) => {
+                    Err("it is for another file".into())
+                }
                 Some(block) => replace(&bytes, &block.search, &block.replace)
-                    .or_else(|mismatch| block.without_fences().and_then(|(old, new)| replace(&bytes, old, new).ok()).ok_or(mismatch))
+                    .or_else(|mismatch| {
+                        block.without_fences().and_then(|(old, new)| replace(&bytes, old, new).ok()).ok_or(mismatch)
+                    })
                     .map_err(|mismatch| mismatch.brief().to_owned()),
             };
             match edited {
@@ -144,7 +160,10 @@ impl Inline {
 /// Models often drop the indentation that all lines of a selection share.
 fn indent_like(text: &str, old: &str) -> String {
     fn least(text: &str) -> &str {
-        let indents = text.lines().filter(|line| !line.trim().is_empty()).map(|line| &line[..line.len() - line.trim_start().len()]);
+        let indents = text
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(|line| &line[..line.len() - line.trim_start().len()]);
         indents.min_by_key(|indent| indent.len()).unwrap_or_default()
     }
     let missing = if least(text).is_empty() { least(old) } else { "" };

@@ -7,22 +7,29 @@ mod unfence;
 use futures::FutureExt;
 use vantage_agent::{Command, Definition, Invocation};
 use vantage_protocol::{ApprovalMode, Problem, Runtime};
+use vantage_review::{buddy, guided};
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command { name: "edit", define: |invocation| edit(invocation).boxed() },
-        Command { name: "rewrite", define: |invocation| async { inline::rewrite(invocation) }.boxed() },
-        Command { name: "insert", define: |invocation| async { inline::insert(invocation) }.boxed() },
+        Command { name: "rewrite", define: |invocation| async move { inline::rewrite(&invocation) }.boxed() },
+        Command { name: "insert", define: |invocation| async move { inline::insert(&invocation) }.boxed() },
     ]
 }
 
 async fn edit(invocation: Invocation) -> Result<Definition, Problem> {
     match (invocation.runtime, &invocation.code) {
         (Runtime::Agent, _) => {
-            let buddy = vantage_review::buddy(&invocation).await?.instructed(include_str!("../prompts/agent.md"));
-            Ok(Definition { tools: &["read", "grep", "find", "ls", "edit", "write"], approval: ApprovalMode::Edits, ..buddy })
+            let buddy = buddy(&invocation).await?.instructed(include_str!("../prompts/agent.md"));
+            Ok(Definition {
+                tools: &["read", "grep", "find", "ls", "edit", "write"],
+                approval: ApprovalMode::Edits,
+                ..buddy
+            })
         }
-        (Runtime::Completion, Some(code)) if code.cursor.is_none() => inline::rewrite(invocation),
-        (Runtime::Completion, _) => inline::anywhere(invocation),
+        (Runtime::Completion, Some(code)) if code.cursor.is_none() => {
+            guided(inline::rewrite(&invocation)?, &invocation).await
+        }
+        (Runtime::Completion, _) => guided(inline::anywhere(&invocation)?, &invocation).await,
     }
 }

@@ -63,6 +63,9 @@ pub struct BufferState {
     /// Likewise at the end.
     #[serde(default)]
     pub tail: usize,
+    /// More lines belong between `text` and the tail. The daemon asks again, with this version as `since`.
+    #[serde(default)]
+    pub partial: bool,
     pub format: BufferFormat,
     /// Since the last state, the user has typed in it.
     #[serde(default)]

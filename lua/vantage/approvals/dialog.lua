@@ -1,4 +1,4 @@
--- Shows one approval in full, and takes the user's answer.
+-- Shows one approval or question in full, and takes the user's answer.
 require("vantage.changes.highlights")
 local chunks = require("vantage.ui.chunks")
 local notifiers = require("vantage.approvals.notifiers")
@@ -8,13 +8,44 @@ local M = {}
 
 ---@alias vantage.Decide fun(decision: "allow"|"always"|"deny", reason: string?)
 
+---@class vantage.Reply
+---@field key string?
+---@field label string
+---@field decision "allow"|"always"|"deny"
+---@field text? string What the model is told.
+---@field asks? string The prompt for a text that the user types.
+
 local DIFF_GROUPS = { ["+"] = "VantageAdded", ["-"] = "VantageRemoved", ["@"] = "VantageMuted" }
 
+---@param approval vantage.Approval
+---@return vantage.Reply[]
+local function replies_to(approval)
+  local replies = {}
+  if approval.choices then
+    for index, choice in ipairs(approval.choices) do
+      replies[index] =
+        { key = index <= 9 and tostring(index) or nil, label = choice, decision = "allow", text = choice }
+    end
+    table.insert(replies, { key = "r", label = "type an answer", decision = "allow", asks = "Answer: " })
+    table.insert(replies, { key = "n", label = "skip", decision = "deny" })
+  else
+    table.insert(replies, { key = "y", label = "allow", decision = "allow" })
+    replies[2] = approval.rule and { key = "A", label = "always", decision = "always" } or nil
+    table.insert(replies, { key = "n", label = "deny", decision = "deny" })
+    table.insert(replies, { key = "r", label = "deny with a reason", decision = "deny", asks = "Tell the model why: " })
+  end
+  return replies
+end
+
+---@param reply vantage.Reply
 ---@param decide vantage.Decide
-local function deny_with_reason(decide)
-  vim.ui.input({ prompt = "Tell the model why: " }, function(reason)
-    if reason then
-      decide("deny", reason)
+local function give(reply, decide)
+  if not reply.asks then
+    return decide(reply.decision, reply.text)
+  end
+  vim.ui.input({ prompt = reply.asks }, function(text)
+    if text and text:match("%S") then
+      decide(reply.decision, text)
     end
   end)
 end
@@ -23,17 +54,24 @@ end
 ---@param with_diff boolean
 ---@return vantage.SheetLine[]
 local function describe(approval, with_diff)
-  local lines = { { approval.title, notifiers.GROUPS[approval.risk] }, { approval.reason, "VantageMuted" } }
-  table.insert(lines, { "In " .. vim.fn.fnamemodify(approval.workspace, ":~"), "VantageMuted" })
+  local lines = { { approval.title, notifiers.GROUPS[approval.risk] } } ---@type vantage.SheetLine[]
+  if approval.choices then
+    for index, choice in ipairs(approval.choices) do
+      table.insert(lines, { ("%d. %s"):format(index, choice) })
+    end
+    return lines
+  end
+  local workspace = vim.fn.fnamemodify(approval.workspace, ":~")
+  table.insert(lines, { ("In %s: %s"):format(workspace, approval.reason), "VantageMuted" })
   if approval.rule then
-    table.insert(lines, { "Always saves the rule: " .. approval.rule })
+    table.insert(lines, { "Always saves: " .. approval.rule, "VantageMuted" })
   end
   if with_diff and approval.diff then
     table.insert(lines, { "" })
-    local in_header = true
-    for line in vim.gsplit(approval.diff:gsub("\n$", ""), "\r?\n") do
-      in_header = in_header and not vim.startswith(line, "@@")
-      table.insert(lines, { line, in_header and "VantageMuted" or DIFF_GROUPS[line:sub(1, 1)], not in_header })
+    -- The title names the file already.
+    local body = approval.diff:gsub("^%-%-%- [^\n]*\n%+%+%+ [^\n]*\n", "")
+    for line in vim.gsplit(body, "\r?\n", { trimempty = true }) do
+      table.insert(lines, { line, DIFF_GROUPS[line:sub(1, 1)], true })
     end
   end
   return lines
@@ -44,42 +82,17 @@ end
 ---@param opts { diff: boolean, unasked: boolean? }
 ---@return fun() close
 function M.open(approval, decide, opts)
-  local choices = { ---@type vantage.Binding[]
-    {
-      keys = "y",
-      label = "allow",
-      action = function()
-        decide("allow")
-      end,
-    },
-    {
-      keys = approval.rule and "A" or false,
-      label = "always",
-      action = function()
-        decide("always")
-      end,
-    },
-    {
-      keys = "n",
-      label = "deny",
-      action = function()
-        decide("deny")
-      end,
-    },
-    {
-      keys = "r",
-      label = "deny with a reason",
-      action = function()
-        deny_with_reason(decide)
-      end,
-    },
-  }
   return sheet.open({
-    title = "Approve · " .. approval.conversation,
+    title = (approval.choices and "Question · " or "Approve · ") .. approval.conversation,
     filetype = "vantage_approval",
     lines = describe(approval, opts.diff),
-    choices = choices,
     unasked = opts.unasked,
+    choices = vim.tbl_map(function(reply)
+      local function action()
+        give(reply, decide)
+      end
+      return { keys = reply.key or false, label = reply.label, action = action, unlisted = reply.text ~= nil }
+    end, replies_to(approval)),
   })
 end
 
@@ -87,21 +100,15 @@ end
 ---@param approval vantage.Approval
 ---@param decide vantage.Decide
 function M.select(approval, decide)
-  local choices = { { "Allow", "allow" }, { "Deny", "deny" }, { "Deny with a reason" } }
-  if approval.rule then
-    table.insert(choices, 2, { "Always allow: " .. chunks.line(approval.rule), "always" })
-  end
-  vim.ui.select(choices, {
+  vim.ui.select(replies_to(approval), {
     prompt = chunks.line(approval.title),
     kind = "vantage_approval",
-    format_item = function(choice)
-      return choice[1]
+    format_item = function(reply)
+      return chunks.line(reply.decision == "always" and "always, by the rule " .. approval.rule or reply.label)
     end,
-  }, function(choice)
-    if choice and choice[2] then
-      decide(choice[2])
-    elseif choice then
-      deny_with_reason(decide)
+  }, function(reply)
+    if reply then
+      give(reply, decide)
     end
   end)
 end

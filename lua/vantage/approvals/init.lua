@@ -157,6 +157,9 @@ end
 ---@param opts? vantage.AnswerOpts
 function M.accept(opts)
   choose(opts, function(approval)
+    if approval.choices then
+      return ask(approval)
+    end
     decider(approval)("allow")
   end)
 end

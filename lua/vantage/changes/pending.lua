@@ -104,7 +104,8 @@ function refresh(buf)
     on_response = function(problem, list)
       state.asking = false
       if problem then
-        return vim.notify_once("Vantage: " .. problem.detail, vim.log.levels.WARN)
+        vim.notify_once("Vantage: " .. problem.detail, vim.log.levels.WARN)
+        return
       end
       M.show(list.items[1])
       -- With no version, the daemon cannot read the buffer, and would not the next time.

@@ -44,7 +44,7 @@ function M.fill()
     end
     if #items == 0 then
       notify.info("No change is pending.")
-    elseif api.nvim_get_current_win() == origin and api.nvim_get_mode().mode == "n" then
+    elseif api.nvim_get_current_win() == origin and vim.fn.mode(1) == "n" and vim.fn.getcmdwintype() == "" then
       vim.cmd("botright copen " .. math.min(#items, 10))
     end
   end)

@@ -76,7 +76,7 @@
 ---@field result? vantage.Result
 ---@field error? vantage.Problem
 
----@alias vantage.Span { line: integer, start: integer, end: integer }
+---@alias vantage.WordSpan { line: integer, start: integer, end: integer }
 
 ---@class vantage.Hunk
 ---@field id string
@@ -84,8 +84,8 @@
 ---@field count integer
 ---@field summary string
 ---@field old string[]
----@field removed vantage.Span[]
----@field added vantage.Span[]
+---@field removed vantage.WordSpan[]
+---@field added vantage.WordSpan[]
 
 ---@class vantage.FileChanges
 ---@field path string
@@ -107,3 +107,4 @@
 ---@field risk vantage.Risk
 ---@field diff? string
 ---@field rule? string
+---@field choices? string[] It is a question, which `title` holds.

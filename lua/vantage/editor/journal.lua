@@ -9,6 +9,7 @@ local M = {}
 ---@field head integer How many lines at the start have not changed since.
 ---@field tail integer Likewise at the end.
 ---@field count integer
+---@field slice? integer While the daemon gets the text in parts, how many lines each has.
 ---@field cause? "typed"|"formatted"|"other" `other` also stands for a mix.
 
 ---@class vantage.BufferState
@@ -17,9 +18,14 @@ local M = {}
 ---@field text string
 ---@field head integer
 ---@field tail integer
+---@field partial boolean
 ---@field format { fileformat: string, fileencoding: string, bomb: boolean, endofline: boolean }
 ---@field typed boolean
 ---@field formatted boolean
+
+local MAX_BYTES = 32 * 1024 * 1024
+---A long text goes in parts, since reading it at once would hold the main loop for several frames.
+local SLICE_LINES, MAX_SLICES = 4000, 32
 
 ---Keys that hand over to a plugin: <Cmd>, and the code of a Lua mapping.
 local DELEGATING = { [vim.keycode("<Cmd>")] = true, ["\128\253g"] = true }
@@ -69,6 +75,8 @@ local function attach(buf)
   vim.on_key(note_key, api.nvim_create_namespace("vantage.journal"))
   api.nvim_buf_attach(buf, false, {
     on_lines = function(_, _, _, first, old_end, new_end)
+      -- Parts that were sent are out of date. Larger ones outrun the typing.
+      journal.slice = journal.slice and first < journal.head and 2 * journal.slice or journal.slice
       journal.head = math.min(journal.head, first)
       journal.tail = math.max(0, math.min(journal.tail, journal.count - old_end))
       journal.count = journal.count + new_end - old_end
@@ -92,20 +100,30 @@ function M.state(params)
     return nil
   end
   local journal, count, options = journals[buf] or attach(buf), api.nvim_buf_line_count(buf), vim.bo[buf]
+  if api.nvim_buf_get_offset(buf, count) > MAX_BYTES then
+    error("its buffer is over 32 MiB", 0)
+  end
   local head, tail = 0, 0
   if params.since and params.since == journal.version and count == journal.count then
     head, tail = journal.head, math.min(journal.tail, count - journal.head)
   end
-  local lines, cause = api.nvim_buf_get_lines(buf, head, count - tail, true), journal.cause
+  journal.slice = journal.slice or math.max(SLICE_LINES, math.ceil(count / MAX_SLICES))
+  local stop, cause = math.min(count - tail, head + journal.slice), journal.cause
+  local lines, partial = api.nvim_buf_get_lines(buf, head, stop, true), stop < count - tail
   lines[#lines + 1] = ""
-  journal.version, journal.cause = api.nvim_buf_get_changedtick(buf), nil
-  journal.head, journal.tail, journal.count = count, count, count
+  journal.version, journal.count = api.nvim_buf_get_changedtick(buf), count
+  if partial then
+    journal.head, journal.tail = stop, tail
+  else
+    journal.head, journal.tail, journal.cause, journal.slice = count, count, nil, nil
+  end
   return {
     version = journal.version,
     modified = buffers.is_unsaved(buf),
     text = table.concat(lines, "\n"),
     head = head,
     tail = tail,
+    partial = partial,
     typed = cause == "typed",
     formatted = cause == "formatted",
     format = {

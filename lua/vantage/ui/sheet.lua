@@ -12,11 +12,14 @@ local GRACE_MS = 500
 
 ---@alias vantage.SheetLine { [1]: string, [2]: string?, [3]: boolean? } Text, its group, and whether that fills the row.
 
----@class vantage.Sheet
+---@class vantage.SheetChoice: vantage.Binding
+---@field unlisted? boolean The text shows its key, so the border does not.
+
+---@class vantage.SheetOpts
 ---@field title string
 ---@field filetype string
 ---@field lines vantage.SheetLine[]
----@field choices vantage.Binding[]
+---@field choices vantage.SheetChoice[]
 ---@field unasked? boolean The user did not open it.
 
 ---@param buf integer
@@ -41,7 +44,7 @@ local function fill(buf, lines)
   end
 end
 
----@param sheet vantage.Sheet
+---@param sheet vantage.SheetOpts
 ---@return fun() close
 function M.open(sheet)
   local buf, origin = window.scratch("wipe"), api.nvim_get_current_win()
@@ -62,13 +65,16 @@ function M.open(sheet)
       close()
       choice.action()
     end
-    return { keys = choice.keys, label = choice.label, action = action }
+    return { keys = choice.keys, label = choice.label, action = action, unlisted = choice.unlisted }
   end, sheet.choices)
   table.insert(bindings, { keys = { "q", "<Esc>" }, label = "close", action = close })
+  local listed = vim.tbl_filter(function(binding)
+    return not binding.unlisted
+  end, bindings)
 
   local win ---@type integer
   local function draw()
-    float.label(win, sheet.title, bindings)
+    float.label(win, sheet.title, listed)
     window.fit(win, 1, float.max_height())
   end
   local function bind()
@@ -77,6 +83,7 @@ function M.open(sheet)
       vim.bo[buf].filetype = sheet.filetype
     end
   end
+  vim.cmd.stopinsert()
   win = float.open(buf, MAX_WIDTH, draw)
   window.dress(win, { conceallevel = 0, linebreak = false, breakindent = false })
   draw()

@@ -10,13 +10,17 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
-use vantage_protocol::{Call, ToolQuery, BufferEdit, BufferState, BufferText, Diagnostic, EditorCall, FileEvent, ServerFrame, parse};
+use vantage_protocol::{
+    BufferEdit, BufferState, BufferText, Call, Diagnostic, EditorCall, FileEvent, ServerFrame, ToolQuery, parse,
+};
 use vantage_workspace::{Buffer, Editor, Format};
 
 use super::connection::Outbox;
-use super::mirror::Mirrors;
+use super::mirror::{Mirror, Mirrors};
 
 const DEADLINE: Duration = Duration::from_secs(5);
+/// For all the parts of a long text.
+const PARTS_DEADLINE: Duration = Duration::from_secs(15);
 
 type Answer = Result<Value, String>;
 
@@ -59,6 +63,20 @@ impl SocketEditor {
 
     async fn call<T: DeserializeOwned>(&self, call: EditorCall) -> Result<Option<T>, String> {
         self.exchange(Call::Buffer(call), DEADLINE).await
+    }
+
+    /// Asks for a buffer, part by part, until `mirror` has all of it.
+    async fn catch_up(&self, path: &Path, mut mirror: Option<Mirror>) -> Result<Option<(Mirror, BufferState)>, String> {
+        loop {
+            let call =
+                EditorCall::BufferState { path: path.into(), since: mirror.as_ref().map(|mirror| mirror.version) };
+            let Some(state) = self.call::<BufferState>(call).await? else { return Ok(None) };
+            let next = mirror.unwrap_or_default().after(&state)?;
+            if !state.partial {
+                return Ok(Some((next, state)));
+            }
+            mirror = Some(next);
+        }
     }
 
     /// `None` if the editor has left, or leaves before it answers.
@@ -107,9 +125,11 @@ impl Editor for SocketEditor {
 
     async fn buffer(&self, path: &Path) -> Result<Option<Buffer>, String> {
         let mirror = self.mirrors.lock().take(path);
-        let call = EditorCall::BufferState { path: path.into(), since: mirror.as_ref().map(|mirror| mirror.version) };
-        let Some(state) = self.call::<BufferState>(call).await? else { return Ok(None) };
-        let mirror = mirror.unwrap_or_default().after(&state)?;
+        let Some((mirror, state)) =
+            timeout(PARTS_DEADLINE, self.catch_up(path, mirror)).await.map_err(|_| "its text had no end")??
+        else {
+            return Ok(None);
+        };
         let BufferState { version, modified, format, typed, formatted, .. } = state;
         let format = Format::try_from(format)?;
         let bytes = format.encode(&mirror.text);
