@@ -97,6 +97,7 @@ function M.check()
   check_editor()
   if check_daemon() then
     check_model()
+    require("vantage.models.health").report()
     check_agent_context()
   end
 end

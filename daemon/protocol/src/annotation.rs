@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Annotation {
-    /// Absent for code that is in no file. Such an annotation is not stored.
+    /// Absent if it is not stored, as for code that is in no file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<i64>,
     /// From 1. For a stale one, where its code once was.

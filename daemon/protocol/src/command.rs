@@ -18,6 +18,8 @@ pub struct CommandArgs {
     pub scope: Option<AnnotationScope>,
     /// For `annotate`: the most annotations to give.
     pub max: Option<usize>,
+    /// For `annotate`: the code is only a copy of its file, such as an old version, so nothing is stored.
+    pub transient: bool,
     /// For `diff_tour`: a git ref. With neither this nor `target`, the model takes them from the prompt, and by default
     /// compares `HEAD` with the working tree.
     pub base: Option<String>,

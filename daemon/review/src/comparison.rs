@@ -107,11 +107,11 @@ impl Diff {
 
     /// The file's hunks. Each line has its numbers in front, since a model cannot count them from a hunk's header.
     pub async fn numbered_patch(&self, file: &ChangedFile) -> Result<String, Problem> {
-        let options = ["--patch", "--no-ext-diff", "--no-textconv", "--no-color"];
+        // A file on one side may be a folder on the other. The filter keeps that folder's files out.
+        let filter = format!("--diff-filter={}", file.status);
+        let options = ["--patch", "--no-ext-diff", "--no-textconv", "--no-color", &filter];
         let patch = diff(self.workspace.root(), &self.comparison, &options, &[&file.path, &file.old_path]).await?;
-        // A file on one side may be a folder on the other, whose files git would add. It puts the file first.
-        let patch = String::from_utf8_lossy(&patch);
-        Ok(numbered(patch.split("\ndiff --git ").next().unwrap_or_default()))
+        Ok(numbered(&String::from_utf8_lossy(&patch)))
     }
 
     /// One side of a file, which need not differ. Empty if that side has no such file.

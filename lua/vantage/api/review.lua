@@ -16,7 +16,7 @@ function M.set_lens(mode, text)
   if type(mode) == "table" then
     require("vantage.review.lens").command(mode.args or "")
   else
-    require("vantage.review.lens").set(mode, text)
+    require("vantage.review.lens").set(mode --[[@as string?]], text)
   end
 end
 
@@ -40,7 +40,7 @@ function M.annotate(opts)
 end
 
 function M.show_annotations()
-  require("vantage.review.notes").follow()
+  require("vantage.review.notes").show()
 end
 
 ---@param opts? vantage.CommandOpts

@@ -59,9 +59,8 @@ function M.annotate(opts)
   if not request then
     return
   end
-  request.args = { max = max, scope = scope == "buffer" and scope or nil }
   local is_file = notes.real_path(request.buf) ~= nil
-  request.code.path = is_file and request.code.path or nil
+  request.args = { max = max, scope = scope == "buffer" and scope or nil, transient = not is_file }
 
   notify.info(("Annotating %s…"):format(request.label))
   requests.start(request, {

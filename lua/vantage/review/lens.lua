@@ -10,7 +10,7 @@ local active ---@type vantage.Lens?
 
 ---@return vantage.Lens?
 function M.get()
-  return vim.deepcopy(active)
+  return active and vim.deepcopy(active)
 end
 
 ---@param mode string?

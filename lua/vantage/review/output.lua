@@ -20,6 +20,7 @@ local view ---@type { win: integer, place: vantage.Place, raw: boolean, bindings
 local function details(entry)
   local texts = { entry.kind == "tool" and entry.text or nil }
   for _, block in ipairs(entry.content or {}) do
+    ---@cast block { type: string, name: string?, text: string?, arguments: table? }
     local call = block.type == "tool_call" and block.name .. " " .. vim.json.encode(block.arguments)
     texts[#texts + 1] = call or block.type == "context" and block.text or nil
   end
@@ -35,7 +36,8 @@ end
 
 ---@return vantage.Transcript transcript An empty one, in place of what the float showed.
 local function blank()
-  local shown, buf, keymaps = assert(view), window.scratch("wipe"), config.ui.session_output.keymaps
+  local shown, buf, keymaps =
+    assert(view, "the float is closed"), window.scratch("wipe"), config.ui.session_output.keymaps
   local function toggle()
     shown.raw = not shown.raw
     M.reload()

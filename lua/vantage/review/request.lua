@@ -7,13 +7,17 @@ local scope = require("vantage.editor.scope")
 
 local M = {}
 
+---@class (partial) vantage.CommandOpts
+---@field fargs? (string|integer)[]
+---@field on_finish? fun(ok: boolean) Runs once, however the request ends.
+
 ---@class vantage.ReviewRequest
 ---@field command string The daemon's name for it.
 ---@field buf integer The buffer that was current.
 ---@field place vantage.Place
 ---@field source vantage.SelectionSource
 ---@field code vantage.Context? Without it, the run is about no code.
----@field attached? vantage.Context More for the model to look at.
+---@field attached? vantage.Context|{ type: "text", label: string, text: string } More for the model to look at.
 ---@field label string Such as `main.lua:3-7`.
 ---@field prompt string
 ---@field runtime vantage.Runtime?
@@ -74,6 +78,8 @@ function M.capture(command, opts)
   end
   local source = scope.lines(opts)
   local code, label = scope.take_code(opts)
+  -- The policy on a file binds its copy in a tour too, but an edit of the copy must not land in the file.
+  code.path = command ~= "edit" and vim.b.vantage_copy_of or code.path
   return {
     command = command,
     buf = vim.api.nvim_get_current_buf(),

@@ -35,6 +35,7 @@ struct Note {
 struct Task {
     code: Code,
     budget: usize,
+    transient: bool,
 }
 
 pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
@@ -53,7 +54,7 @@ pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem
     let default_prompt = Some("Annotate this code.".into());
     let definition = guided(Definition { tools: &[], default_prompt, ..base }, &invocation).await?;
     let definition = definition.instructed(&format!("Give at most {budget} annotation(s)."));
-    let task = Arc::new(Task { code, budget });
+    let task = Arc::new(Task { code, budget, transient: invocation.args.transient });
     Ok(match invocation.runtime {
         Runtime::Agent => by_tool(definition, task),
         Runtime::Completion => by_answer(definition, task),
@@ -114,7 +115,8 @@ impl Task {
     }
 
     async fn conclude(self: Arc<Self>, checked: Checked<Note>, scope: Scope) -> Result<RunResult, Problem> {
-        let annotations = stored::add(scope.around.store(), &self.code, checked.found).await?;
+        let file = self.code.place.as_ref().filter(|_| !self.transient);
+        let annotations = stored::add(scope.around.store(), file, &self.code.text, checked.found).await?;
         Ok(RunResult::Annotated { annotations, skipped: checked.skipped })
     }
 }

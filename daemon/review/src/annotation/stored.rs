@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::Stream;
-use vantage_agent::{Agent, Code};
+use vantage_agent::Agent;
 use vantage_protocol::{Annotation, AnnotationEvent, Dismiss, ErrorCode, Locate, Located, Problem};
 use vantage_store::Store;
 use vantage_workspace::{Error, Place, Workspace};
@@ -29,7 +29,7 @@ pub async fn locate(store: &Store, Locate { text, path, anchors }: Locate) -> Re
         Some(path) => in_text(store, &place(&path)?.real, &text).await?,
         None => Vec::new(),
     };
-    let lines = anchors.iter().map(|it| text.find(it.line, &it.anchor).unwrap_or(0)).collect();
+    let lines = anchors.iter().map(|it| text.follow(it.line, &it.anchor).unwrap_or(0)).collect();
     Ok(Located { annotations, lines })
 }
 
@@ -51,11 +51,16 @@ pub fn changes(agent: Arc<Agent>) -> impl Stream<Item = AnnotationEvent> {
     }
 }
 
-/// Each takes the place of an earlier annotation on its line.
-pub(super) async fn add(store: &Store, code: &Code, notes: Vec<Note>) -> Result<Vec<Annotation>, Problem> {
+/// Each takes the place of an earlier annotation on its line. Without a file, nothing is stored.
+pub(super) async fn add(
+    store: &Store,
+    file: Option<&Place>,
+    text: &str,
+    notes: Vec<Note>,
+) -> Result<Vec<Annotation>, Problem> {
     let mut ids = Vec::new().into_iter();
-    if let Some(place) = &code.place {
-        let lines = Lines::new(&code.text);
+    if let Some(place) = file {
+        let lines = Lines::new(text);
         let is_replaced = |old: &Annotation| !old.stale && notes.iter().any(|note| note.line == old.line);
         let earlier = in_text(store, &place.real, &lines).await?;
         let replaced: Vec<_> = earlier.into_iter().filter(is_replaced).filter_map(|old| old.id).collect();

@@ -6,6 +6,8 @@ use vantage_protocol::LineRange;
 
 /// A shorter piece of a line says too little to overrule a number.
 const TELLING_PIECE: usize = 8;
+/// A shorter line, such as `end`, is more likely a twin of one that was deleted than that line in a new place.
+const TELLING_LINE: usize = 5;
 const LISTED_TWINS: usize = 10;
 
 /// The lines of a text, or some of them, under their numbers. Two lines are the same if their words are.
@@ -61,9 +63,21 @@ impl Lines {
         if wanted.is_empty() {
             return self.get(line).map(|_| line).ok_or(Miss::NoAnchor);
         }
-        let starts_at =
-            |at| (at..).zip(&wanted).all(|(at, wanted)| self.get(at).is_some_and(|text| same(text, wanted)));
+        let starts_at = |at: usize| {
+            wanted
+                .iter()
+                .enumerate()
+                .all(|(offset, wanted)| self.get(at.saturating_add(offset)).is_some_and(|text| same(text, wanted)))
+        };
+        if starts_at(line) {
+            return Ok(line);
+        }
         choose(line, self.numbered().map(|(at, _)| at).filter(|at| starts_at(*at)).collect())
+    }
+
+    /// Like `find`, in a text that may have changed since the anchor was written down.
+    pub fn follow(&self, line: usize, anchor: &str) -> Option<usize> {
+        self.find(line, anchor).ok().filter(|found| *found == line || anchor.trim().len() >= TELLING_LINE)
     }
 
     /// Like `find`, for what a model submits: it has to give an anchor, and may have copied only a piece of the line.

@@ -48,7 +48,7 @@ impl Pointer {
 
     /// Where a pointer that was written down earlier leads now.
     pub fn follow(self, file: String, lines: &Lines) -> Waypoint {
-        let found = lines.find(self.line, &self.anchor).ok();
+        let found = lines.follow(self.line, &self.anchor);
         let anchor = found.map_or(self.anchor.trim(), |line| lines.anchor(line)).into();
         Waypoint {
             file,

@@ -26,6 +26,16 @@ fn the_anchor_outranks_the_number() {
     }
 }
 
+#[test]
+fn only_a_line_that_says_something_is_followed_elsewhere() {
+    let lines = Lines::new("new()\nreturn sum\nend\n");
+    let followed = [(1, "return sum"), (3, "end"), (2, "end"), (2, "return"), (2, ""), (4, "")];
+    assert_eq!(
+        followed.map(|(line, anchor)| lines.follow(line, anchor)),
+        [Some(2), Some(3), None, None, Some(2), None]
+    );
+}
+
 fn functions(names: &[usize]) -> Lines {
     let function = |n| format!("function f{n}()\n  if bad({n}) then\n    return nil\n  end\nend\n\n");
     Lines::new(&names.iter().map(function).collect::<String>())

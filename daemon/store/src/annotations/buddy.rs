@@ -13,11 +13,11 @@ impl Store {
         self.signals.runs.subscribe()
     }
 
-    /// The latest runs outside chats since the last reset, and since `after`. Oldest first.
+    /// The latest runs of review commands since the last reset, and since `after`. Oldest first.
     pub async fn review_runs(&self, root: &Path, after: Option<&RunId>, limit: u32) -> Result<Vec<RunAccepted>> {
         let rows: Vec<(String, String, u32)> = sqlx::query_as(
             "SELECT runs.id, session, after_seq FROM sessions JOIN runs ON session = sessions.id
-             WHERE workspace = ?1 AND kind != 'chat' AND runs.id > ?2
+             WHERE workspace = ?1 AND kind IN ('buddy', 'single') AND runs.id > ?2
                  AND runs.id > coalesce((SELECT value FROM remembered WHERE key = 'reset ' || ?1), '')
              ORDER BY runs.id DESC LIMIT ?3",
         )

@@ -37,13 +37,14 @@ function M.follow()
   end
   following = true
   client.open({
-    patient = true,
+    passive = true,
     request = function()
       return { method = "GET", path = "/v1/annotations/events" }
     end,
     on_response = function(problem)
       following = not problem
     end,
+    ---@param event { paths: string[] }
     on_event = function(event)
       annotated = {}
       for _, path in ipairs(event.paths) do
@@ -52,6 +53,12 @@ function M.follow()
       vim.iter(api.nvim_list_bufs()):filter(api.nvim_buf_is_loaded):each(refresh)
     end,
   })
+end
+
+---Like `follow`, and starts the daemon if need be.
+function M.show()
+  M.follow()
+  client.request({ method = "GET", path = "/v1/health" }, require("vantage.ui.notify").if_problem)
 end
 
 ---Replaces the notes that `owner` has in a buffer.

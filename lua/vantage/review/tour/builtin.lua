@@ -81,6 +81,8 @@ function TwoPanes:fill(side, lines, label)
   vim.bo[buf].modifiable = false
   -- Commands that are given here are about this text, and not about some file in another window.
   vim.b[buf].vantage_buffer = nil
+  vim.b[buf].vantage_copy_of = vim.fs.joinpath(self.tour.root, self.file)
+  api.nvim_buf_set_name(buf, ("vantage://%d/%s"):format(buf, self.file))
   self.buffers[side] = buf
   api.nvim_win_set_buf(win, buf)
   vim.bo[buf].filetype = vim.filetype.match({ filename = self.file, buf = buf }) or ""

@@ -19,7 +19,9 @@ local PADDING = api.nvim_create_namespace("vantage.tour")
 ---@field show fun(self: vantage.TourViewer, file: string, on_shown: fun(panes: vantage.Panes)) Reopens what was closed.
 ---@field close fun(self: vantage.TourViewer)
 
-local active ---@type { tour: vantage.DiffTour, viewer: vantage.TourViewer, index: integer }?
+---@alias vantage.ActiveTour { tour: vantage.DiffTour, viewer: vantage.TourViewer, index: integer }
+
+local active ---@type vantage.ActiveTour?
 local padded ---@type integer? The buffer that has blank rows across from the note.
 
 local function remove_marks()
@@ -66,9 +68,9 @@ local function pad(note, buf, other)
   api.nvim_buf_set_extmark(other, PADDING, math.min(line, count) - 1, 0, opts)
 end
 
+---@param state vantage.ActiveTour
 ---@param index integer
-local function visit(index)
-  local state = assert(active)
+local function visit(state, index)
   local stop = state.tour.stops[index]
   state.index = index
   state.viewer:show(stop.file, function(panes)
@@ -111,7 +113,7 @@ function M.open(tour, index)
     active.viewer:close()
   end
   active = { tour = tour, index = 0, viewer = require("vantage.review.tour." .. name).new(tour) }
-  visit(index or 1)
+  visit(active, index or 1)
 end
 
 ---@param by integer
@@ -123,7 +125,7 @@ function M.step(by)
   if index == active.index then
     notify.info(("This is the %s stop."):format(by > 0 and "last" or "first"))
   end
-  visit(index)
+  visit(active, index)
 end
 
 ---Ends the tour, and leaves its windows as they are.
