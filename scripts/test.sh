@@ -4,6 +4,20 @@
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need nvim curl
+need nvim curl lua-language-server
 
-NVIM_BIN=$(command -v nvim) cargo test --workspace --locked
+# Bubblewrap has no release to download, and some systems forbid the namespaces that it needs.
+has_sandbox() {
+  has bwrap || install_from_conda bubblewrap "$TOOLS/bubblewrap" || return 1
+  bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true
+}
+
+filter=
+PATH=$PATH:$TOOLS/bubblewrap/bin
+if [[ $(uname) == Linux ]] && ! has_sandbox; then
+  [[ -z ${CI:-} ]] || die "bubblewrap is missing or does not work, so the sandbox cannot be tested"
+  say "Skipping the sandbox's tests: install bubblewrap, and allow user namespaces, to run them"
+  filter=--skip=agent::sandbox
+fi
+
+NVIM_BIN=$(command -v nvim) cargo test --workspace --locked -- ${filter:+"$filter"}

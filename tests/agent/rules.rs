@@ -62,12 +62,13 @@ async fn a_line_runs_unasked_only_if_every_simple_command_is_allowed() {
 async fn a_deny_rule_finds_its_command_however_it_is_dressed() {
     let sandbox = Sandbox::new().await;
     sandbox.configure_more(
-        "[permission.deny.bash.arguments]\ncommand = ['^rm -rf']\n[permission.allow.bash.arguments]\ncommand = ['.*']",
+        "[permission.deny.read.arguments]\npath = ['^private/']\n[permission.deny.bash.arguments]\ncommand = ['^rm -rf']\n[permission.allow.bash.arguments]\ncommand = ['.*']",
     );
     let chat = Chat::new(&sandbox, "auto").await;
     for command in ["ls && rm -rf x", "echo $(rm -rf x)", "A=1 /bin/rm  '-rf' x", "if true; then r\\m -rf x; fi"] {
         assert_has(chat.call("bash", bash(command)).await, "permission.deny.bash");
     }
+    assert_has(chat.call("bash", bash("cat private/plan.txt")).await, "permission.deny.read");
 }
 
 #[tokio::test]

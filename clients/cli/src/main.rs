@@ -4,11 +4,13 @@ mod approvals;
 mod ask;
 mod client;
 mod control;
-mod extras;
+mod history;
 mod keyboard;
 mod launch;
 mod models;
+mod monitor;
 mod review;
+mod skills;
 mod terminal;
 mod trust;
 
@@ -39,8 +41,14 @@ enum Command {
     Trust(trust::Trust),
     #[command(flatten)]
     Models(models::Command),
-    #[command(flatten)]
-    Extras(extras::Command),
+    /// List, import or erase the prompts that editors offer again
+    #[command(subcommand)]
+    History(history::History),
+    /// Print this project's files as they change
+    Monitor(monitor::Monitor),
+    /// List skills, or install those with which other agents hand work to Vantage
+    #[command(subcommand)]
+    Skills(skills::Skills),
     /// Print the model that a run would use. Exits with 3 if there is none
     Check,
     /// Say whether the daemon is running. Exits with 3 if it is not
@@ -82,7 +90,9 @@ async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
         Command::Approvals(approvals) => approvals.run(&paths).await,
         Command::Trust(trust) => trust.run(&paths).await,
         Command::Models(command) => command.run(&paths).await,
-        Command::Extras(command) => command.run(&paths).await,
+        Command::History(history) => history.run(&paths).await,
+        Command::Monitor(monitor) => monitor.run(&paths).await,
+        Command::Skills(skills) => skills.run(&paths).await,
         Command::Review(review) => review.run(&paths).await,
         Command::Check => control::check(&paths).await,
         Command::Status => control::status(&paths).await,

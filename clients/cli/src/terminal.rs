@@ -16,6 +16,11 @@ pub fn harmless(text: &str) -> String {
     text.chars().filter_map(show).collect()
 }
 
+/// So that a name or a prompt cannot pass for several entries of a list.
+pub fn one_line(text: &str) -> String {
+    harmless(text).replace('\n', "␊")
+}
+
 /// A line on stdout. Nobody reading it is no reason to fail.
 pub fn say(line: &str) {
     let _ = writeln!(io::stdout(), "{}", harmless(line));

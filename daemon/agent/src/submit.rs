@@ -54,7 +54,7 @@ impl Agent {
         if self.stopping.is_cancelled() {
             return Err(ErrorCode::DaemonUnavailable.because("The daemon is stopping. Send the prompt again."));
         }
-        let _placing = self.placing.lock().await;
+        let _alone = named.as_ref().map_or(&self.placing, |named| &named.accepting).lock().await;
         let scope = named.as_ref().map_or(RequestScope::Workspace(&root), |named| RequestScope::Session(&named.id));
         if let Some(request_id) = &request_id
             && let Some((id, session, after)) = self.store.run_by_request(request_id, scope).await?
@@ -62,8 +62,8 @@ impl Agent {
             return Ok(RunAccepted { id, session, cursor: Cursor::at(after).to_string() });
         }
         let Prepared { mut brief, discovered, untrusted } = prepared?;
-        let conversation = match named {
-            Some(conversation) => conversation,
+        let conversation = match &named {
+            Some(conversation) => conversation.clone(),
             None => self.conversation(&self.place(brief.session, root).await?.id).await?,
         };
         self.check_history(&conversation, &brief.around).await?;

@@ -81,10 +81,15 @@ impl Gate {
             .as_ref()
             .filter(|_| request.effect == Effect::Shell { confined: false })
             .map(|line| mentions(line, request));
-        let accesses = || request.accesses.iter().chain(mentioned.iter().flatten());
-        if let Some(cause) =
-            accesses().flat_map(|access| [&access.real, &access.named]).find_map(|path| self.privacy.bars(path))
-        {
+        let barred = request
+            .accesses
+            .iter()
+            .flat_map(|access| [&access.real, &access.named])
+            .find_map(|path| self.privacy.bars(path));
+        let denial = |access: &Access| {
+            if let Verdict::Deny(cause) = self.judge_read(&access.real, &access.named) { Some(cause) } else { None }
+        };
+        if let Some(cause) = barred.or_else(|| mentioned.iter().flatten().find_map(denial)) {
             return Verdict::Deny(cause);
         }
         let catching = |rules: &[Rule]| {
@@ -99,7 +104,9 @@ impl Gate {
         {
             return Verdict::Deny(format!("{outside}, and `file_ops.restrict_to_project_root` is on"));
         }
-        if let Some(concern) = accesses().find_map(|access| self.sensitive(access)) {
+        if let Some(concern) =
+            request.accesses.iter().chain(mentioned.iter().flatten()).find_map(|access| self.sensitive(access))
+        {
             return Verdict::Ask(concern);
         }
         let warning =
@@ -111,7 +118,9 @@ impl Gate {
             return Verdict::Allow;
         }
         let is_free = match request.effect {
-            Effect::Read | Effect::Question | Effect::Shell { confined: true } | Effect::Fetch(Host::Approved) => true,
+            Effect::Read | Effect::Interactive | Effect::Shell { confined: true } | Effect::Fetch(Host::Approved) => {
+                true
+            }
             Effect::Edit | Effect::Rename => request.mode >= ApprovalMode::Edits,
             Effect::Fetch(Host::Public) | Effect::Unknown => request.mode >= ApprovalMode::Auto,
             Effect::Remove | Effect::Shell { confined: false } | Effect::Fetch(Host::Private) => false,

@@ -28,8 +28,8 @@ pub enum Effect {
     },
     /// Gets its `url` argument.
     Fetch(Host),
-    /// Only asks the user something.
-    Question,
+    /// Nothing by itself, but it may ask the user or the gate as it goes.
+    Interactive,
     /// Whatever a tool of the user's does.
     Unknown,
 }

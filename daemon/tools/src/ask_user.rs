@@ -17,7 +17,7 @@ pub fn tool() -> Tool {
 }
 
 fn plan(Arguments { question, choices }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    Ok(Plan::new(format!("ask {question}"), Effect::Question, async move {
+    Ok(Plan::new(format!("ask {question}"), Effect::Interactive, async move {
         let answer = scope.consult("ask_user", question, choices.unwrap_or_default()).await?;
         Ok(answer.map_or_else(|| "The user gave no answer.".into(), |answer| format!("The user answered: {answer}")))
     }))

@@ -7,7 +7,7 @@ use console::{Term, style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use vantage_protocol::{ToolResult, ToolStatus};
 
-use crate::terminal::harmless;
+use crate::terminal::one_line;
 
 pub struct Progress {
     shown: bool,
@@ -53,8 +53,4 @@ fn spinner() -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
-}
-
-fn one_line(text: &str) -> String {
-    harmless(text).replace('\n', " ")
 }

@@ -35,6 +35,11 @@ impl Batch<'_> {
         self.position.head.as_ref()
     }
 
+    /// As it was before this batch.
+    pub async fn history(&self) -> Result<Vec<Arc<Entry>>, Problem> {
+        self.conversation.history_while_writing().await
+    }
+
     pub fn event(&mut self, event: Event) {
         self.events.push(event);
     }

@@ -24,6 +24,8 @@ pub struct Conversation {
     pub id: SessionId,
     root: PathBuf,
     pub store: Arc<Store>,
+    /// Held while a run is accepted, so that a repeated request finds the first.
+    pub accepting: Mutex<()>,
     state: watch::Sender<State>,
     /// Held from reading the position to publishing what follows it.
     writing: Mutex<()>,
@@ -37,6 +39,7 @@ impl Conversation {
             root,
             store,
             state: watch::Sender::new(State { position, model, approval, ..State::default() }),
+            accepting: Mutex::default(),
             writing: Mutex::default(),
         }
     }
@@ -63,6 +66,10 @@ impl Conversation {
     /// The entries that the next request includes.
     pub async fn history(&self) -> Result<Vec<Arc<Entry>>, Problem> {
         let _writing = self.writing.lock().await;
+        self.history_while_writing().await
+    }
+
+    async fn history_while_writing(&self) -> Result<Vec<Arc<Entry>>, Problem> {
         let head = match &*self.state.borrow() {
             State { history: Some(history), .. } => return Ok(history.clone()),
             State { position, .. } => position.head.clone(),

@@ -71,11 +71,10 @@ impl Run {
         if self.brief.session != SessionKind::Side && matches!(status, RunStatus::Completed | RunStatus::Failed) {
             self.scope.notify(&error.as_ref().map_or_else(|| "Finished.".into(), |error| format!("Failed: {error}")));
         }
-        // A run that never started adds no entry, since those of the run before it may still be coming.
-        let untidy = halt.filter(|halt| !matches!(halt, Halt::Withdrawn));
-        let history = if untidy.is_some() { self.conversation.history().await.unwrap_or_default() } else { Vec::new() };
         let mut batch = self.conversation.batch(&self.id).await;
-        if let Some(halt) = untidy {
+        // A run that never started adds no entry, since those of the run before it may still be coming.
+        if let Some(halt) = halt.filter(|halt| !matches!(halt, Halt::Withdrawn)) {
+            let history = batch.history().await.unwrap_or_default();
             tidy(&mut batch, &history, self.conversation.with_draft(|draft| draft.cloned()), halt);
         }
         batch.event(Event::RunFinished { run: self.id.clone(), status, result: outcome.as_ref().ok().cloned(), error });
@@ -110,11 +109,7 @@ pub async fn recover(conversation: &Conversation, draft: Option<Draft>, run: Unf
 
 /// Leaves the conversation fit for the next prompt, and says why it stopped.
 fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, halt: &Halt) {
-    for call in unanswered(history) {
-        let text =
-            "The run was stopped before this call gave a result. Check before you assume that it had no effect.".into();
-        batch.entry(EntryBody::Tool(calls::result(call, &call.name, ToolStatus::Cancelled, text)));
-    }
+    answer_open_calls(batch, history);
     if let Some(Draft { entry, model, reasoning, text, .. }) = draft {
         let reasoning = (!reasoning.is_empty()).then_some(Block::Reasoning { text: reasoning, native: None });
         let content = reasoning.into_iter().chain((!text.is_empty()).then(|| Block::text(text))).collect();
@@ -124,6 +119,14 @@ fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, hal
         );
     }
     batch.entry(EntryBody::Notice(halt.notice()));
+}
+
+pub fn answer_open_calls(batch: &mut Batch<'_>, history: &[Arc<Entry>]) {
+    for call in unanswered(history) {
+        let text =
+            "The run was stopped before this call gave a result. Check before you assume that it had no effect.".into();
+        batch.entry(EntryBody::Tool(calls::result(call, &call.name, ToolStatus::Cancelled, text)));
+    }
 }
 
 /// The calls of the model's last message that have no result.

@@ -3,6 +3,7 @@
 use vantage_protocol::{Block, EntryBody, Event, Level, OpenRun, Problem, RunAccepted};
 use vantage_store::AcceptedRun;
 
+use super::ending::answer_open_calls;
 use super::{Halt, Run};
 use crate::conversation::{Batch, Cursor};
 
@@ -43,6 +44,9 @@ impl Run {
         let (command, model, context_window) =
             (self.brief.command.into(), self.model().name().into(), self.model().context_window());
         batch.event(Event::RunStarted { run: self.id.clone(), command, model, context_window });
+        // A full disk may have kept the last run from doing so.
+        let history = batch.history().await?;
+        answer_open_calls(batch, &history);
         let mut message = self.brief.message.clone();
         message.content.splice(..0, self.notes().await?.map(|text| Block::Context { label: None, text }));
         batch.entry(EntryBody::User(message));

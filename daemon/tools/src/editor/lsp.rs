@@ -27,7 +27,7 @@ fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
     let place = scope.workspace().place(&arguments.path);
     let title = format!("{:?} {} in {place}", arguments.action, arguments.symbol.as_deref().unwrap_or("all"));
     // A rename asks about each file as it comes to it.
-    let effect = if arguments.action == LspAction::Rename { Effect::Question } else { Effect::Read };
+    let effect = if arguments.action == LspAction::Rename { Effect::Interactive } else { Effect::Read };
     Ok(Plan::new(format!("lsp {title}"), effect, ask(arguments, place.clone(), scope)).touching("path", &place))
 }
 

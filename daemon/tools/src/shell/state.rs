@@ -75,6 +75,10 @@ impl Shell {
         let Some(folder) = fields.next() else { return };
         self.folder = Some(folder.into());
         let now: BTreeMap<&str, &str> = fields.filter_map(|field| field.split_once('=')).collect();
+        // An `env` that lacks `-0` reports nothing, which is not the same as no variables.
+        if now.is_empty() {
+            return;
+        }
         let set = now.iter().filter(|(name, value)| given.get(**name).map(String::as_str) != Some(**value));
         let unset = given.keys().filter(|name| !now.contains_key(name.as_str())).map(|name| (name.clone(), None));
         let changes = set.map(|(name, value)| ((*name).to_owned(), Some((*value).to_owned()))).chain(unset);

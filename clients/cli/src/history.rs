@@ -1,0 +1,76 @@
+//! `vantage history`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use serde_json::json;
+use vantage_config::Paths;
+use vantage_protocol::{HistoryCleared, HistoryImported, ImportHistory, Problem, PromptHistory};
+
+use crate::client::{fetch, here};
+use crate::launch;
+use crate::terminal::one_line;
+use crate::terminal::{complain, say};
+
+#[derive(Subcommand)]
+pub enum History {
+    /// Print this project's prompts, newest first. `~` marks a draft
+    List {
+        /// Those of every project
+        #[arg(long)]
+        all: bool,
+        /// One JSON object on each line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Read the NDJSON history of vantage.nvim. The file stays as it is
+    Import {
+        /// By default `history.path`, or else vantage/prompt-history.ndjson in Neovim's state folder
+        file: Option<PathBuf>,
+    },
+    /// Erase this project's prompts from the history. Conversations keep theirs
+    Clear {
+        /// Those of every project
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+impl History {
+    pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let (client, here) = (launch::connect(paths).await?, here()?);
+        let scope = |all: bool| [("workspace", (!all).then_some(&here))];
+        match self {
+            Self::List { all, json } => {
+                let history: PromptHistory = fetch(client.get("/v1/history").query(&scope(all))).await?;
+                if !history.enabled {
+                    complain("History is off. `history.enabled` turns it on.");
+                }
+                for prompt in history.items {
+                    let mark = if prompt.submitted { ' ' } else { '~' };
+                    let line = format!("{mark} {}: {}", prompt.kind, prompt.text);
+                    say(&if json { json!(prompt).to_string() } else { one_line(&line) });
+                }
+            }
+            Self::Import { file } => {
+                // The daemon has a /dev/stdin and a current folder of its own.
+                let path = file.map(|file| file.canonicalize().unwrap_or_else(|_| Path::new(&here).join(file)));
+                let import = ImportHistory { path, editor_state: neovim_state(), ..ImportHistory::default() };
+                say(&fetch::<HistoryImported>(client.post("/v1/history/import", &import)).await?.summary);
+            }
+            Self::Clear { all } => {
+                let route = if all { "/v1/history/clear-all" } else { "/v1/history/clear" };
+                let HistoryCleared { removed } = fetch(client.post(route, &json!({})).query(&scope(all))).await?;
+                say(&format!("Erased {removed} prompt(s)."));
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn neovim_state() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let state = variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
+    Some(state.join(variable("NVIM_APPNAME").unwrap_or_else(|| "nvim".into())))
+}

@@ -1,0 +1,93 @@
+//! `vantage skills`.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use vantage_config::Paths;
+use vantage_protocol::{ErrorCode, Problem, SkillList};
+
+use crate::terminal::one_line;
+use crate::client::{fetch, here};
+use crate::launch;
+use crate::terminal::{complain, say};
+
+macro_rules! bundle {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../skills/", $name, "/SKILL.md")))),*] };
+}
+
+const BUNDLED: [(&str, &str); 4] = bundle![
+    "vantage-author-diff-tour",
+    "vantage-author-walkthrough",
+    "vantage-distill-session",
+    "vantage-last-turn-to-doc"
+];
+/// A copy of what was installed, which tells an older version from an edited one.
+const PRISTINE: &str = ".installed";
+
+#[derive(Subcommand)]
+pub enum Skills {
+    /// Print the skills that a prompt in this project can name
+    List,
+    /// Install or update Vantage's skills. One that you have edited is left alone
+    Install {
+        /// The folder of skills, such as ~/.claude/skills. By default ~/.agents/skills
+        #[arg(long, value_name = "FOLDER")]
+        to: Option<PathBuf>,
+        /// Replace edited skills too, keeping each as a numbered backup
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+impl Skills {
+    pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let Self::Install { to, force } = self else { return list(paths).await };
+        let skills = to.or_else(|| Some(std::env::home_dir()?.join(".agents/skills")));
+        let skills = skills.ok_or_else(|| ErrorCode::InvalidRequest.because("There is no home folder. Use --to."))?;
+        let mut code = ExitCode::SUCCESS;
+        for (name, text) in BUNDLED {
+            let folder = skills.join(name);
+            match install(&folder, text, force) {
+                Ok(outcome) => say(&format!("{}: {outcome}", folder.display())),
+                Err(error) => {
+                    complain(&format!("{}: {error}", folder.display()));
+                    code = ExitCode::FAILURE;
+                }
+            }
+        }
+        Ok(code)
+    }
+}
+
+async fn list(paths: &Paths) -> Result<ExitCode, Problem> {
+    let client = launch::connect(paths).await?;
+    for skill in fetch::<SkillList>(client.get("/v1/skills").query(&[("workspace", here()?)])).await?.items {
+        say(&one_line(&format!("/{}  {}", skill.name, skill.description)));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Says what it did.
+fn install(folder: &Path, text: &str, force: bool) -> io::Result<String> {
+    let (file, pristine) = (folder.join("SKILL.md"), folder.join(PRISTINE));
+    let outcome = match fs::read(&file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => "installed".into(),
+        Err(error) => return Err(error),
+        Ok(present) if present == text.as_bytes() => return Ok("up to date".into()),
+        Ok(present) if fs::read(&pristine).is_ok_and(|installed| installed == present) => "updated".into(),
+        Ok(_) if force => {
+            let backup = (1..).map(|number| format!("SKILL.md.{number}")).find(|name| !folder.join(name).exists());
+            let backup = backup.unwrap_or_default();
+            fs::rename(&file, folder.join(&backup))?;
+            format!("replaced; yours is now {backup}")
+        }
+        Ok(_) => return Err(io::Error::other("left alone, because it was edited. --force replaces it")),
+    };
+    fs::create_dir_all(folder)?;
+    fs::write(file, text)?;
+    fs::write(pristine, text)?;
+    Ok(outcome)
+}
