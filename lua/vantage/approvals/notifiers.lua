@@ -68,14 +68,14 @@ end
 ---One line in the top right corner.
 ---@return vantage.Notifier
 function M.floating()
-  local buf ---@type integer
+  local win ---@type integer
   return persistent({ "TabEnter", "VimResized", "WinClosed" }, function(...)
     local text = notice(vim.o.columns, ...)
     local width = math.min(api.nvim_strwidth(chunks.text(text)), vim.o.columns)
-    buf = window.scratch("wipe")
+    local buf = window.scratch("wipe")
     local namespace = api.nvim_create_namespace("vantage.approvals")
     api.nvim_buf_set_extmark(buf, namespace, 0, 0, { virt_text = text, virt_text_pos = "overlay", hl_mode = "combine" })
-    api.nvim_open_win(buf, false, {
+    win = api.nvim_open_win(buf, false, {
       relative = "editor",
       row = 0,
       col = vim.o.columns - width,
@@ -88,8 +88,8 @@ function M.floating()
       zindex = 45,
     })
   end, function()
-    if api.nvim_buf_is_valid(buf) then
-      api.nvim_buf_delete(buf, { force = true })
+    if api.nvim_win_is_valid(win) then
+      api.nvim_win_close(win, true)
     end
   end)
 end

@@ -61,6 +61,8 @@ function Ghost:apply(event, with_text)
   elseif event.type == "entry.reset" and with_text then
     self.text = event.text
   elseif event.type == "tool.started" or event.type == "approval.requested" then
+    -- Only the model's last message is the code.
+    self.text = ""
     self.status = (event.type == "tool.started" and "" or "Waiting for approval: ") .. chunks.line(event.title, 60)
   elseif event.type == "run.retrying" then
     self.status = "Retrying"

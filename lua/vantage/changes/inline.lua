@@ -16,13 +16,7 @@ local M = {}
 ---@param path string
 local function discard(path)
   local request = { method = "POST", path = "/v1/changes", body = { path = path, action = "discard" } }
-  client.open({
-    passive = true,
-    on_response = notify.if_problem,
-    request = function()
-      return request
-    end,
-  })
+  client.request_passively(request, notify.if_problem)
 end
 
 ---@param command string

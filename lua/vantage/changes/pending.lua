@@ -59,7 +59,7 @@ function M.show(file)
   if file.serial < (state.serial or 0) then
     return
   elseif file.offered > state.offered then
-    local notice = "%s had %d unsaved hunk%s when it was closed. :VantageRestore applies, :VantageRestore! discards."
+    local notice = "%s had %d unsaved hunk%s. See :VantageRestore"
     notify.info(notice:format(vim.fs.basename(file.path), file.offered, file.offered > 1 and "s" or ""))
   end
   state.serial, state.version, state.offered = file.serial, file.version, file.offered
@@ -96,24 +96,18 @@ function refresh(buf)
     return
   end
   state.asking = true
-  client.open({
-    passive = true,
-    request = function()
-      return query(path)
-    end,
-    on_response = function(problem, list)
-      state.asking = false
-      if problem then
-        vim.notify_once("Vantage: " .. problem.detail, vim.log.levels.WARN)
-        return
-      end
-      M.show(list.items[1])
-      -- With no version, the daemon cannot read the buffer, and would not the next time.
-      if list.items[1].version then
-        refresh_soon(buf)
-      end
-    end,
-  })
+  client.request_passively(query(path), function(problem, list)
+    state.asking = false
+    if problem then
+      vim.notify_once("Vantage: " .. problem.detail, vim.log.levels.WARN)
+      return
+    end
+    M.show(list.items[1])
+    -- With no version, the daemon cannot read the buffer, and would not the next time.
+    if list.items[1].version then
+      refresh_soon(buf)
+    end
+  end)
 end
 
 ---@param files { path: string, serial: integer }[]

@@ -92,6 +92,8 @@ local function answer(call)
       payload = vim.json.encode({ type = "reply", id = call.id, error = "The buffer's text is over 32 MiB." })
     end
     if socket and socket == link.socket then
+      -- The call may have changed a buffer other than the current one.
+      report_unsaved()
       socket:send(payload)
     end
   end)
@@ -139,6 +141,9 @@ link = Link.new({
     if not watching then
       watching = true
       require("vantage.daemon.activity").watch()
+      vim.schedule(function()
+        require("vantage.review.notes").follow()
+      end)
     end
   end,
   on_close = function()
@@ -210,6 +215,20 @@ end
 ---@return fun() stop
 function M.request(request, on_response)
   return M.open({
+    on_response = on_response,
+    request = function()
+      return request
+    end,
+  })
+end
+
+---Like `request`, for one that the user did not ask for: it starts no daemon, and waits for the next.
+---@param request vantage.Request
+---@param on_response fun(problem: vantage.Problem?, body: any)
+---@return fun() stop
+function M.request_passively(request, on_response)
+  return M.open({
+    passive = true,
     on_response = on_response,
     request = function()
       return request

@@ -6,6 +6,23 @@ local notify = require("vantage.ui.notify")
 local api = vim.api
 local M = {}
 
+---@param scope table Such as `vim.go`.
+---@param values table<string, any>
+---@param work fun()
+local function with_options(scope, values, work)
+  local before = {}
+  for name, value in pairs(values) do
+    before[name], scope[name] = scope[name], value
+  end
+  local ok, failure = pcall(work)
+  for name, value in pairs(before) do
+    scope[name] = value
+  end
+  if not ok then
+    error(failure, 0)
+  end
+end
+
 ---Runs an Ex command in a buffer while `handler` answers one of its events.
 ---@param buf integer
 ---@param command string
@@ -26,8 +43,11 @@ end
 ---@param buf integer
 ---@param modified boolean
 function M.adopt(buf, modified)
-  run_handling(buf, "silent keepalt lockmarks write!", "BufWriteCmd", function()
-    vim.bo[buf].modified = modified
+  -- Should 'eventignore' silence the handler, such a buffer refuses the write instead of making it.
+  with_options(vim.bo[buf], { buftype = "acwrite" }, function()
+    run_handling(buf, "silent keepalt lockmarks write!", "BufWriteCmd", function()
+      vim.bo[buf].modified = modified
+    end)
   end)
 end
 
@@ -35,17 +55,13 @@ end
 local function reload(buf)
   -- Of a file that did not exist, `:checktime` would ask whether to load it.
   local is_empty = api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= 1
-  local autoread, undoreload = vim.go.autoread, vim.go.undoreload
-  -- 'autoread' would keep the old encoding and line endings, and a long file would lose its undo history.
-  vim.go.autoread, vim.go.undoreload = false, -1
   local command = is_empty and "silent keepalt edit" or "silent checktime " .. buf
-  local ok, failure = pcall(run_handling, buf, command, "FileChangedShell", function()
-    vim.v.fcs_choice = "edit"
+  -- 'autoread' would keep the old encoding and line endings, and a long file would lose its undo history.
+  with_options(vim.go, { autoread = false, undoreload = -1 }, function()
+    run_handling(buf, command, "FileChangedShell", function()
+      vim.v.fcs_choice = "edit"
+    end)
   end)
-  vim.go.autoread, vim.go.undoreload = autoread, undoreload
-  if not ok then
-    error(failure, 0)
-  end
 end
 
 ---Wipes a buffer out, and leaves its windows open.
@@ -106,10 +122,18 @@ function M.follow(event)
   local buf = buffers.find(event.path or event.from)
   if not buf or not buffers.file(buf) then
     return
+  elseif vim.fn.getcmdwintype() ~= "" and not vim.uv.fs_stat(event.path or event.from) then
+    -- No buffer can be wiped out while the command-line window is open.
+    api.nvim_create_autocmd("CmdwinLeave", {
+      once = true,
+      callback = vim.schedule_wrap(function()
+        M.follow(event)
+      end),
+    })
   elseif event.type == "renamed" then
     rename(buf, event.to)
   elseif vim.bo[buf].modified then
-    notify.info(("%s changed on disk. Your unsaved text stays."):format(vim.fn.fnamemodify(event.path, ":~:.")))
+    notify.info(("%s changed on disk. Your unsaved text stays."):format(vim.fs.basename(event.path)))
   elseif vim.uv.fs_stat(event.path) then
     journal.as_daemon(function()
       reload(buf)

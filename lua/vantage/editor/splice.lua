@@ -2,6 +2,7 @@
 local buffers = require("vantage.editor.buffers")
 local disk = require("vantage.editor.disk")
 local journal = require("vantage.editor.journal")
+local unsaved = require("vantage.editor.unsaved")
 
 local api = vim.api
 local M = {}
@@ -42,6 +43,19 @@ local function replace_lines(buf, splices)
   end
 end
 
+---Some language servers check a file only when it is saved.
+---@param buf integer
+local function tell_servers_saved(buf)
+  local method = "textDocument/didSave"
+  for _, server in ipairs(package.loaded["vim.lsp"] and vim.lsp.get_clients({ bufnr = buf }) or {}) do
+    local save = vim.tbl_get(server.server_capabilities, "textDocumentSync", "save")
+    if save then
+      local text = type(save) == "table" and save.includeText and unsaved.contents(buf) or nil
+      server:notify(method, { textDocument = { uri = vim.uri_from_bufnr(buf) }, text = text })
+    end
+  end
+end
+
 ---@param params { path: string, version: integer, splices: vantage.Splice[], saved: integer? }
 ---@return boolean applied
 function M.apply(params)
@@ -58,7 +72,9 @@ function M.apply(params)
     replace_lines(buf, params.splices)
     end_undo_step(buf)
     if params.saved then
+      vim.bo[buf].modified = false
       disk.adopt(buf, false)
+      tell_servers_saved(buf)
     end
   end)
   return true

@@ -6,6 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::json;
 
 use super::{Desk, POEM, edit, open, settle, until_hunks};
+use crate::provider::Turn;
 use crate::support::{assert_has, assert_lacks};
 
 #[tokio::test]
@@ -167,6 +168,45 @@ async fn a_renamed_buffer_keeps_its_windows_and_its_unsaved_text() {
 }
 
 #[tokio::test]
+async fn a_rename_saves_nothing_even_with_events_ignored() {
+    let mut desk = Desk::poem(true).await;
+    desk.editor.command("set eventignore=BufWriteCmd").await;
+    desk.name = "verse.txt".into();
+    desk.calls(&[("rename_file", json!({ "path": "poem.txt", "new_path": desk.name }))]).await;
+    assert_eq!((desk.disk(), desk.is_modified().await), (POEM.into(), true));
+    assert_eq!(desk.editor.eval("{ vim.fn.expand('%:t'), vim.bo.buftype }").await, json!(["verse.txt", ""]));
+}
+
+#[tokio::test]
+async fn an_edit_waits_for_an_autocommand_that_is_waiting() {
+    let desk = Desk::poem(false).await;
+    let wait = "vim.wait(30000, function() return vim.fn.readfile('poem.txt')[2] == 'TWO' end); vim.wait(50)";
+    desk.editor.command(&format!("autocmd User Slow lua {wait}; Seen = T.text(0)")).await;
+    desk.sandbox.provider.script([Turn::call("edit", edit("poem.txt", "two", "TWO")), Turn::text("Done.")]);
+    desk.start("ask").await;
+    desk.editor.until_screen(":VantageAnswer").await;
+    desk.editor.command("lua V.approve(); vim.cmd('doautocmd User Slow')").await;
+    desk.finish().await;
+    assert_eq!(desk.editor.eval("Seen").await, POEM.trim_end());
+    assert_eq!((desk.text().await, desk.is_modified().await), (POEM.replace("two", "TWO"), false));
+}
+
+#[tokio::test]
+async fn a_removed_files_buffer_goes_and_its_window_stays() {
+    let desk = Desk::poem(false).await;
+    desk.editor.command("split").await;
+    desk.sandbox.provider.script([Turn::call("remove_file", json!({ "path": "poem.txt" })), Turn::text("Done.")]);
+    desk.start("auto").await;
+    desk.editor.until_screen(":VantageAnswer").await;
+    desk.editor.keys("q:").await;
+    desk.editor.lua("V.approve()").await;
+    desk.finish().await;
+    desk.editor.keys(":quit<CR>").await;
+    desk.editor.until("vim.fn.bufexists('poem.txt') == 0 and #vim.api.nvim_list_wins() == 2").await;
+    desk.editor.assert_quiet().await;
+}
+
+#[tokio::test]
 async fn a_created_file_fills_its_buffer_and_goes_when_rejected_unless_the_user_added_to_it() {
     let mut desk = Desk::poem(false).await;
     for (name, addition) in [("kept.txt", "Gomine<Esc>:silent write<CR>"), ("gone.txt", "")] {
@@ -213,5 +253,6 @@ async fn the_model_hears_of_the_diagnostics_that_its_edit_caused() {
         let told = desk.edit("three", "bad and new").await;
         assert_has(&told, "3: error: bad and new");
         assert_lacks(&told, "from before");
+        assert_eq!(desk.editor.eval("vim.g.saves").await, u8::from(!modified));
     }
 }

@@ -15,10 +15,16 @@ end
 local function serve(dispatchers)
   return {
     request = function(method, _, respond)
-      respond(nil, method == "initialize" and { capabilities = { textDocumentSync = 1 } } or nil)
+      respond(
+        nil,
+        method == "initialize"
+            and { capabilities = { textDocumentSync = { openClose = true, change = 1, save = true } } }
+          or nil
+      )
       return true, 1
     end,
     notify = function(method, params)
+      vim.g.saves = (vim.g.saves or 0) + (method == "textDocument/didSave" and 1 or 0)
       if method == "textDocument/didOpen" or method == "textDocument/didChange" then
         publish(dispatchers, params.textDocument.uri, params.textDocument.text or params.contentChanges[1].text)
       end
