@@ -223,3 +223,17 @@ async fn a_buffer_with_no_name_no_folder_or_no_valid_encoding_is_explained() {
         editor.keys("q").await;
     }
 }
+
+#[tokio::test]
+async fn on_finish_is_told_once_however_a_question_ends() {
+    let (sandbox, editor) = editing_main().await;
+    sandbox.provider.script([Turn::text("Fine."), Turn::error(400, "No.")]);
+    editor.lua("Ends = {}").await;
+    for (args, count) in [("Good", 1), ("Failing", 2), ("runtime=wrong Refused", 3)] {
+        editor
+            .lua(&format!("V.question({{ args = '{args}', on_finish = function(ok) Ends[#Ends + 1] = ok end }})"))
+            .await;
+        editor.until(&format!("#Ends >= {count}")).await;
+    }
+    assert_eq!(editor.eval("Ends").await, json!([true, false, false]));
+}

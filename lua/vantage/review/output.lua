@@ -19,8 +19,8 @@ local view ---@type { win: integer, place: vantage.Place, raw: boolean, bindings
 ---@return string[]
 local function details(entry)
   local texts = { entry.kind == "tool" and entry.text or nil }
-  for _, block in ipairs(entry.content or {}) do
-    ---@cast block { type: string, name: string?, text: string?, arguments: table? }
+  local blocks = entry.content or {} ---@type table[]
+  for _, block in ipairs(blocks) do
     local call = block.type == "tool_call" and block.name .. " " .. vim.json.encode(block.arguments)
     texts[#texts + 1] = call or block.type == "context" and block.text or nil
   end
