@@ -75,6 +75,9 @@ local function check_model()
     health.info("Workspace: " .. (checked.workspace or "none"))
     health.info("Settings: " .. checked.config_file)
     health.info("Logs: " .. checked.log_folder)
+    if checked.sandbox_obstacle then
+      health.warn("Commands ask, since the sandbox cannot work: " .. checked.sandbox_obstacle)
+    end
   end
 end
 

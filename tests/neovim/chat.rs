@@ -17,8 +17,8 @@ async fn a_chat_shows_its_tools_and_goes_on_from_the_input_or_the_command_line()
 
     editor.command("Vantage what | is \"this\" %?").await;
     editor.until_answered("One.").await;
-    let expected = "You\nwhat | is \"this\" %?\n\nVantage\n✓ read main.lua\n✗ read gone.lua  failed";
-    assert_has(editor.text(CHAT).await, expected);
+    assert_has(editor.text(CHAT).await, "You\nwhat | is \"this\" %?\n\nVantage\n✓ read main.lua\n");
+    assert_has(editor.screen().await, "▸✗ read gone.lua  failed");
     let first = sandbox.provider.requests()[0].body["messages"].to_string();
     assert_has(&first, "main.lua");
     assert_lacks(&first, "'body'");

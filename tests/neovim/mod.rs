@@ -1,7 +1,8 @@
 //! The plugin, in real Neovims with real screens. `NVIM_BIN` chooses the Neovim.
 
-mod changes;
+mod agent;
 mod ask;
+mod changes;
 mod chat;
 mod connection;
 mod drawing;

@@ -7,7 +7,7 @@ local function argument(opts)
 end
 
 ---Opens the chat, and sends `opts.args` if there are any. With `bang`, the answer goes into the buffer instead.
----@param opts? vantage.CommandOpts|{ bang?: boolean }
+---@param opts? vantage.ChatOpts
 function M.chat(opts)
   if opts and opts.bang then
     return require("vantage.changes.inline").run(opts)
@@ -15,10 +15,32 @@ function M.chat(opts)
   require("vantage.chat").open(opts or {})
 end
 
----Like `chat`, in a new conversation.
----@param opts? vantage.CommandOpts
+---Like `chat`, in a new conversation. With `bang`, the present one stays in its own windows.
+---@param opts? vantage.ChatOpts
 function M.new_chat(opts)
   require("vantage.chat").start(opts or {})
+end
+
+---Shows or hides the chat.
+---@param opts? vantage.ChatOpts
+function M.toggle(opts)
+  require("vantage.chat").toggle(opts or {})
+end
+
+---Copies the conversation into another chat.
+function M.fork()
+  require("vantage.chat.branches").fork(require("vantage.chat").current())
+end
+
+---Shows the request that the chat would make next.
+function M.debug()
+  require("vantage.chat.debug").show(require("vantage.chat").current())
+end
+
+---Has an Ex command written into the command line, and does not run it.
+---@param opts? string|{ args?: string } What it is to do.
+function M.cmd(opts)
+  require("vantage.chat.cmd").write(argument(opts))
 end
 
 ---Picks a stored conversation of this workspace or, with `bang`, of any.

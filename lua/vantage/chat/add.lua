@@ -13,15 +13,13 @@ end
 
 ---@param name string Empty for the current one.
 local function add_buffer(name)
-  local buf = vim.fn.bufnr(tonumber(name) or name)
+  local win = name == "" and vim.b.vantage_buffer and scope.file_window()
+  local buf = win and vim.api.nvim_win_get_buf(win) or vim.fn.bufnr(tonumber(name) or name)
   if buf == -1 then
     return notify.error(("No one buffer matches %s."):format(name))
   end
   vim.fn.bufload(buf)
-  local context, label
-  vim.api.nvim_buf_call(buf, function()
-    context, label = scope.take_code({ line1 = 1, line2 = vim.api.nvim_buf_line_count(buf) })
-  end)
+  local context, label = scope.code(buf, 1, vim.api.nvim_buf_line_count(buf))
   chat.add({ context = context, label = label })
 end
 
@@ -55,12 +53,38 @@ function M.paste()
   end)
 end
 
+---Lists what goes with the next prompt, and drops what the user picks. A mention becomes plain text, in backticks.
+---@param from vantage.Chat
+function M.drop(from)
+  local attached = from.attachments:all()
+  if #attached == 0 then
+    return notify.info("Nothing is attached.")
+  end
+  vim.ui.select(attached, {
+    prompt = "Drop an attachment",
+    kind = "vantage.attachment",
+    format_item = function(attachment)
+      local size = require("vantage.chat.attachments").size({ attachment })
+      return require("vantage.ui.chunks").line(attachment.label .. (size and " · " .. size or ""))
+    end,
+  }, function(attachment)
+    if attachment and attachment.word then
+      local panel = from:panel()
+      local draft = panel:draft():gsub("(" .. vim.pesc(attachment.word) .. ")%f[^%w_/]", "`%1`")
+      require("vantage.ui.input").write(panel.input, draft)
+      from.attachments:follow_draft(draft)
+    elseif attachment then
+      from.attachments:drop(attachment)
+    end
+  end)
+end
+
 ---@param opts vantage.CommandOpts|{ bang?: boolean }
 function M.run(opts)
   local args = vim.trim(opts.args or "")
   local word, rest = args:match("^(%S*)%s*(.*)$")
   if opts.bang then
-    chat.drop_attachments()
+    chat.current().attachments:drop(nil)
     if args == "" and scope.lines(opts) == "cursor" then
       return
     end

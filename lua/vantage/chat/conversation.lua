@@ -8,8 +8,16 @@ local PAGE_ENTRIES = 40
 ---Older entries load when the view comes this near to the top.
 local NEAR_TOP_LINES = 10
 local CHANGES_STATS = { ["run.started"] = true, ["run.finished"] = true, ["session.updated"] = true }
+local ONLY_DRAWN = { ["text.delta"] = true, ["reasoning.delta"] = true, ["tool.output"] = true }
+
+---Those that have no transcript, and are followed only until their runs end.
+local unseen = {} ---@type table<string, vantage.Conversation?>
+
+---@alias vantage.ApprovalMode "ask"|"edits"|"auto"
 
 ---@class vantage.Conversation
+---@field approval vantage.ApprovalMode
+---@field root string? The workspace, once there is a session.
 ---@field title string
 ---@field model string? The one last chosen or run.
 ---@field stats vantage.StatsWatch
@@ -19,6 +27,7 @@ local CHANGES_STATS = { ["run.started"] = true, ["run.finished"] = true, ["sessi
 ---@field private backlog fun()[]? What waits for the answer to a request, so that the order holds.
 ---@field private transcript vantage.Transcript?
 ---@field private older string? The cursor of the page above the transcript.
+---@field private after_load fun()?
 ---@field private stop_stream fun()?
 ---@field private stop_loading fun()?
 local Conversation = {}
@@ -31,6 +40,8 @@ function Conversation.new(on_change, session)
   return setmetatable({
     session = session and session.id,
     title = session and session.title or "",
+    root = session and session.workspace,
+    approval = session and session.approval or "ask",
     stats = Stats.new(on_change),
     on_change = on_change,
     open_runs = {},
@@ -40,6 +51,11 @@ end
 ---@return boolean
 function Conversation:is_busy()
   return self.backlog ~= nil or next(self.open_runs) ~= nil
+end
+
+---@return boolean
+function Conversation:is_visible()
+  return self.transcript ~= nil and vim.fn.bufwinid(self.transcript.document.buf) ~= -1
 end
 
 ---The daemon serves requests side by side, so each one that changes the session waits for the one before.
@@ -62,34 +78,35 @@ function Conversation:in_turn(work)
   end)
 end
 
----A new chat gets its session with its first prompt, unless it has a model that the session must keep.
+---A new chat gets its session with its first prompt, unless it has a model or a mode that the session must keep.
 ---@private
 ---@param place vantage.Place
 ---@param done fun(problem: vantage.Problem?)
 function Conversation:prepare(place, done)
-  if self.session or not self.model then
+  if self.session or not self.model and self.approval == "ask" then
     return done(nil)
   end
-  local body = vim.tbl_extend("error", place, { model = self.model })
+  local body = vim.tbl_extend("error", place, { model = self.model, approval = self.approval })
   client.request({ method = "POST", path = "/v1/sessions", body = body }, function(problem, session)
-    self.session = session and session.id
+    self.session, self.root = session and session.id, session and session.workspace
     done(problem)
   end)
 end
 
 ---@param run vantage.NewRun
 ---@param place vantage.Place Decides the workspace of a new chat.
----@param on_refused fun(problem: vantage.Problem)
-function Conversation:submit(run, place, on_refused)
+---@param done fun(problem: vantage.Problem?, accepted: vantage.RunAccepted)
+function Conversation:submit(run, place, done)
   self:in_turn(function(release)
+    local is_first = not self.session
     ---@param problem vantage.Problem?
     ---@param accepted vantage.RunAccepted?
     local function settle(problem, accepted)
-      if problem then
-        on_refused(problem)
-      else
-        self:begin(accepted --[[@as vantage.RunAccepted]], run.prompt)
+      ---@cast accepted vantage.RunAccepted
+      if not problem then
+        self:begin(accepted, run.prompt, is_first)
       end
+      done(problem, accepted)
       release()
     end
     self:prepare(place, function(problem)
@@ -105,26 +122,65 @@ end
 ---@private
 ---@param accepted vantage.RunAccepted
 ---@param prompt string
-function Conversation:begin(accepted, prompt)
+---@param is_first boolean
+function Conversation:begin(accepted, prompt, is_first)
   self.title = self.title ~= "" and self.title or prompt:sub(1, 400)
-  if not self.session then
-    self.session = accepted.session
+  self.session, self.root = accepted.session, self.root or require("vantage.editor.scope").root()
+  if self.stop_stream or self.stop_loading then
+    return
+  elseif is_first or not self.transcript then
+    self.open_runs[accepted.id] = true
     self:follow(accepted.cursor)
-  elseif not self.stop_stream and not self.stop_loading and self.transcript then
+  else
     self:attach(self.transcript.document.buf)
   end
 end
 
 ---@param name string
 function Conversation:use_model(name)
+  self.model = name
+  self:update({ model = name })
+end
+
+---@param mode vantage.ApprovalMode
+function Conversation:use_approval(mode)
+  local before = self.approval
+  self.approval = mode
+  self:update({ approval = mode }, function()
+    self.approval = before
+  end)
+end
+
+---@private
+---@param body table
+---@param on_refused? fun()
+function Conversation:update(body, on_refused)
   self:in_turn(function(release)
-    self.model = name
     if not self.session then
       return release()
     end
-    local request = { method = "PATCH", path = "/v1/sessions/" .. self.session, body = { model = name } }
+    local request = { method = "PATCH", path = "/v1/sessions/" .. self.session, body = body }
     client.request(request, function(problem)
       notify.if_problem(problem)
+      if problem and on_refused then
+        on_refused()
+      end
+      release()
+    end)
+  end)
+end
+
+---@param place { before: string }|{ to: string }
+---@param done? fun() Runs once that branch is drawn.
+function Conversation:move_head(place, done)
+  self:in_turn(function(release)
+    local request = { method = "POST", path = "/v1/sessions/" .. self.session .. "/head", body = place }
+    client.request_once(request, function(problem)
+      notify.if_problem(problem)
+      if not problem and self.transcript then
+        self:attach(self.transcript.document.buf)
+        self.after_load = done
+      end
       release()
     end)
   end)
@@ -159,7 +215,11 @@ end
 ---@param buf integer
 function Conversation:attach(buf)
   self:detach()
+  if unseen[self.session] then
+    unseen[self.session]:stop()
+  end
   self.transcript = require("vantage.ui.stream.transcript").new(buf, {
+    details = true,
     on_scroll = function(top)
       if top <= NEAR_TOP_LINES and self.older and not self.stop_loading then
         self:load(self.older)
@@ -171,15 +231,28 @@ function Conversation:attach(buf)
   end
 end
 
----Stops drawing. Runs go on.
+---Stops drawing. Runs go on, and are followed until they end, so that the user hears of it.
 function Conversation:detach()
-  for _, stop in pairs({ stream = self.stop_stream, loading = self.stop_loading }) do
-    stop()
-  end
   if self.transcript then
     self.transcript.document:close()
   end
-  self.transcript, self.older, self.stop_stream, self.stop_loading, self.open_runs = nil, nil, nil, nil, {}
+  self.transcript, self.older, self.after_load = nil, nil, nil
+  if self.stop_stream and not self.stop_loading and self:is_busy() then
+    unseen[self.session] = self
+  else
+    self:stop()
+  end
+end
+
+---@package
+function Conversation:stop()
+  for _, stop in pairs({ stream = self.stop_stream, loading = self.stop_loading }) do
+    stop()
+  end
+  self.stop_stream, self.stop_loading, self.open_runs = nil, nil, {}
+  if unseen[self.session] == self then
+    unseen[self.session] = nil
+  end
 end
 
 ---@private
@@ -231,28 +304,46 @@ end
 ---@private
 ---@param cursor string
 function Conversation:follow(cursor)
-  local transcript = self.transcript
-  if not transcript then
-    return
-  end
+  local after_load = self.after_load
+  self.after_load = nil
+  unseen[self.session] = not self.transcript and self or nil
   self.stop_stream = runs.follow(self.session, cursor, function(event)
-    if event.type == "head.moved" then
-      return self:attach(transcript.document.buf)
+    if self.transcript then
+      self.transcript:apply(event)
     end
-    transcript:apply(event)
-    if CHANGES_STATS[event.type] or event.type == "entry.added" and event.entry.kind == "assistant" then
-      self.stats:refresh(self.session, event.type == "run.finished" or event.type == "session.updated")
-    end
-    if event.run and vim.startswith(event.type, "run.") then
-      self.open_runs[event.run] = event.type ~= "run.finished" or nil
-      self.model = event.model or self.model
-      self.on_change()
+    if not ONLY_DRAWN[event.type] then
+      self:note(event)
     end
   end, function(problem)
-    self.stop_stream, self.open_runs = nil, {}
+    self:stop()
     self:show_problem(problem)
     self.on_change()
   end)
+  if after_load then
+    after_load()
+  end
+end
+
+---@private
+---@param event vantage.Event
+function Conversation:note(event)
+  require("vantage.chat.announce").event(self, event)
+  if CHANGES_STATS[event.type] or event.type == "entry.added" and event.entry.kind == "assistant" then
+    self.stats:refresh(self.session, event.type == "run.finished" or event.type == "session.updated")
+  end
+  if event.type == "head.moved" and self.transcript then
+    self:attach(self.transcript.document.buf)
+  elseif event.type == "session.updated" and not self.backlog then
+    self.approval = event.approval
+    self.on_change()
+  elseif event.run and vim.startswith(event.type, "run.") then
+    self.open_runs[event.run] = event.type ~= "run.finished" or nil
+    self.model = event.model or self.model
+    if not self.transcript and not self:is_busy() then
+      self:stop()
+    end
+    self.on_change()
+  end
 end
 
 return Conversation

@@ -1,193 +1,138 @@
--- The chat: one panel, and the conversation that it shows.
-local Conversation = require("vantage.chat.conversation")
-local notify = require("vantage.ui.notify")
+-- The chats of this editor, and which of them a command means.
+local Chat = require("vantage.chat.chat")
 local scope = require("vantage.editor.scope")
 
 local M = {}
 
----Code, or a file for the daemon to read.
----@alias vantage.Attachment { context: vantage.Context?, file: { path: string, name: string? }?, label: string }
+---@class vantage.ChatOpts: vantage.CommandOpts
+---@field bang? boolean
+---@field position? vantage.Position In place of `ui.chat.position`.
+---@field smods? { tab: integer }
 
----Refusals that what is attached may have caused, and would cause again.
-local ABOUT_CODE = { forbidden = true, too_large = true }
-local ABOUT_FILES = { forbidden = true, too_large = true, unsupported_input = true, invalid_request = true }
-
-local panel ---@type vantage.Panel?
+local chats = { Chat.new() } ---@type vantage.Chat[] The one last used comes first.
 local chosen_model ---@type string? By `:VantageModel`.
-local attached = {} ---@type vantage.Attachment[] What goes with the next prompt.
 
-local function relabel()
-  if panel then
-    panel:label()
-  end
-  vim.cmd.redrawstatus({ bang = true })
-  vim.api.nvim_exec_autocmds("User", { pattern = "VantageStatus", modeline = false })
-end
-
-local conversation = Conversation.new(relabel)
-
----@param attachment vantage.Attachment
-local function attach(attachment)
-  local path = (attachment.file or attachment.context).path
-  attached = vim.tbl_filter(function(other)
-    return other.label ~= attachment.label or (other.file or other.context).path ~= path
-  end, attached)
-  table.insert(attached, attachment)
-end
-
----@param prompt string
-local function submit(prompt)
-  local sent, target = attached, conversation
-  attached = {}
-  local context, files = {}, {}
-  for _, attachment in ipairs(sent) do
-    table.insert(attachment.file and files or context, attachment.file or attachment.context)
-  end
-  local run = { prompt = prompt, context = #context > 0 and context or { scope.focus() }, attachments = files }
-  target:submit(run, scope.place(), function(problem)
-    local kept = vim.tbl_filter(function(attachment)
-      return not (attachment.file and ABOUT_FILES or ABOUT_CODE)[problem.code]
-    end, sent)
-    attached = vim.list_extend(kept, attached)
-    assert(panel, "the panel is shown with the first prompt"):restore(prompt)
-    target:show_problem(problem)
-    local document = target:document()
-    if not document or vim.fn.bufwinid(document.buf) == -1 then
-      notify.error(problem.detail)
+---@param test fun(chat: vantage.Chat): boolean
+---@return vantage.Chat? chat It is now the one last used.
+local function bring_forward(test)
+  for index, chat in ipairs(chats) do
+    if test(chat) then
+      table.insert(chats, 1, table.remove(chats, index))
+      return chat
     end
-    if problem.code == "no_model" then
-      require("vantage.models.choice").offer(function()
-        if target == conversation then
-          assert(panel, "the prompt is back in its input"):submit()
-        end
-      end)
-    end
-  end)
-end
-
----@return vantage.Panel
-local function make_panel()
-  return require("vantage.chat.panel").new({
-    submit = function(text)
-      M.open({ args = text })
-    end,
-    cancel = function()
-      M.cancel(notify.if_problem)
-    end,
-    new = function()
-      M.start({})
-    end,
-    sessions = function()
-      require("vantage.chat.sessions").pick(false)
-    end,
-    on_transcript_lost = function()
-      conversation:detach()
-    end,
-    paste = function()
-      require("vantage.chat.add").paste()
-    end,
-    status = M.status,
-  })
-end
-
----@return vantage.Panel
-local function show()
-  panel = panel or make_panel()
-  local opened, document = panel:show(), conversation:document()
-  if not document then
-    conversation:attach(panel.transcript)
-  elseif opened then
-    document:adopt(opened)
   end
-  return panel
 end
 
----@param session? vantage.Session
-local function switch(session)
-  conversation:detach()
-  conversation, attached = Conversation.new(relabel, session), {}
-  if chosen_model and not session then
-    conversation:use_model(chosen_model)
+---The chat that has the cursor, else the last used of those in this tab page, else of all.
+---@return vantage.Chat
+function M.current()
+  return #chats > 1 and (bring_forward(Chat.has_cursor) or bring_forward(Chat.is_visible)) or chats[1]
+end
+
+---Makes a chat with windows of its own. Hidden ones that hold nothing but a stored conversation go.
+---@return vantage.Chat
+local function another()
+  chats = vim.tbl_filter(function(chat)
+    return not chat:discard_if_spent()
+  end, chats)
+  table.insert(chats, 1, Chat.new())
+  return chats[1]
+end
+
+---@param chat vantage.Chat
+---@param opts vantage.ChatOpts
+local function open(chat, opts)
+  chat.position = opts.position or opts.smods and opts.smods.tab >= 0 and "tab" or chat.position
+  if scope.lines(opts) ~= "cursor" then
+    local context, label = scope.take_code(opts)
+    chat.attachments:add({ context = context, label = label })
+  end
+  local prompt = vim.trim(opts.args or "")
+  if prompt == "" then
+    chat:show():focus()
+  else
+    chat:enter(prompt)
   end
 end
 
 ---Shows the chat. With a prompt it sends that, and without one it moves the cursor to the input.
----@param opts vantage.CommandOpts
+---@param opts vantage.ChatOpts
 function M.open(opts)
-  if scope.lines(opts) ~= "cursor" then
-    local context, label = scope.take_code(opts)
-    attach({ context = context, label = label })
-  end
-  local prompt = vim.trim(opts.args or "")
-  if prompt == "" then
-    return show():focus()
-  end
-  -- The model can begin while the windows are drawn.
-  submit(prompt)
-  show():follow()
+  open(M.current(), opts)
 end
 
----@param opts vantage.CommandOpts
+---@param opts vantage.ChatOpts With `bang`, the present chat stays as it is.
 function M.start(opts)
-  switch(nil)
-  M.open(opts)
+  local chat = opts.bang and another() or M.current()
+  chat:switch(nil)
+  if chosen_model then
+    chat.conversation:use_model(chosen_model)
+  end
+  open(chat, opts)
+end
+
+---@param opts vantage.ChatOpts
+function M.toggle(opts)
+  local chat = M.current()
+  if chat:is_visible() then
+    chat:panel():hide()
+  else
+    open(chat, { position = opts.position, smods = opts.smods, range = 0 })
+  end
 end
 
 ---@param session vantage.Session
-function M.resume(session)
-  switch(session)
-  show()
+---@param beside? boolean The present chat stays as it is.
+---@return vantage.Panel
+function M.resume(session, beside)
+  local chat = bring_forward(function(candidate)
+    return candidate.conversation.session == session.id
+  end)
+  if not chat then
+    chat = beside and another() or M.current()
+    chat:switch(session)
+  end
+  return chat:show()
 end
 
----Queues something for the next prompt, and shows that it waits.
+---Queues something for the next prompt, and shows that it waits, unless the chat would cover the code.
 ---@param attachment vantage.Attachment
 function M.add(attachment)
-  attach(attachment)
-  show()
-end
-
-function M.drop_attachments()
-  attached = {}
-  relabel()
+  local chat = M.current()
+  chat.attachments:add(attachment)
+  if chat:is_visible() or not chat:covers_code() then
+    chat:show()
+  else
+    require("vantage.ui.notify").info(attachment.label .. " goes with the next prompt.")
+  end
 end
 
 ---For this conversation and for new ones.
 ---@param name string
 function M.use_model(name)
   chosen_model = name
-  conversation:use_model(name)
+  M.current().conversation:use_model(name)
 end
 
----@return vantage.PanelStatus
+---@return vantage.ChatStatus
 function M.status()
-  local stats = conversation.stats:read(conversation.model)
-  local labels = vim.tbl_map(function(attachment)
-    return attachment.label
-  end, attached)
-  return {
-    title = conversation.title,
-    model = stats.left,
-    stats = stats,
-    busy = conversation:is_busy(),
-    attached = labels,
-  }
+  return M.current():status()
 end
 
 ---@return string? id Of the conversation that the chat shows. A new one has none until its first prompt.
 function M.session()
-  return conversation.session
+  return M.current().conversation.session
 end
 
 ---Puts a prompt back in the input, and opens no window.
 ---@param text string
 function M.restore_prompt(text)
-  panel = panel or make_panel()
-  panel:restore(text)
+  M.current():panel():restore(text)
 end
 
 ---@param done vantage.OnCancelled
 function M.cancel(done)
-  conversation:cancel(done)
+  M.current().conversation:cancel(done)
 end
 
 return M

@@ -42,22 +42,28 @@ function Watch:refresh(session, with_quota)
   if self.stop then
     self.stop()
   end
-  self.stop = client.request({ method = "GET", path = "/v1/sessions/" .. session .. "/stats" }, function(problem, stats)
-    if problem then
-      return
+  self.stop = client.request_passively(
+    { method = "GET", path = "/v1/sessions/" .. session .. "/stats" },
+    function(problem, stats)
+      if problem then
+        return
+      end
+      self.session = stats
+      self.quota = stats.quota_provider and self.quota
+      self.on_change()
+      if with_quota and stats.quota_provider then
+        client.request_passively(
+          ask.request(ask.provider_path(stats.quota_provider, "quota")),
+          function(refusal, answer)
+            if not refusal then
+              self.quota = answer.quota
+              self.on_change()
+            end
+          end
+        )
+      end
     end
-    self.session = stats
-    self.quota = stats.quota_provider and self.quota
-    self.on_change()
-    if with_quota and stats.quota_provider then
-      client.request(ask.request(ask.provider_path(stats.quota_provider, "quota")), function(refusal, answer)
-        if not refusal then
-          self.quota = answer.quota
-          self.on_change()
-        end
-      end)
-    end
-  end)
+  )
 end
 
 ---@param model string? Stands in until the daemon names one.

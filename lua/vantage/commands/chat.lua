@@ -18,7 +18,14 @@ return {
       "Vantage",
       { desc = "Open the chat, and send a prompt; with !, write in place", nargs = "*", range = true, bang = true },
     },
-    new_chat = { "VantageNew", { desc = "Start a new chat", nargs = "*", range = true } },
+    new_chat = {
+      "VantageNew",
+      { desc = "Start a new chat; with !, beside this one", nargs = "*", range = true, bang = true },
+    },
+    toggle = { "VantageToggle", { desc = "Show or hide the chat", bar = true } },
+    fork = { "VantageFork", { desc = "Copy the conversation into another chat", bar = true } },
+    debug = { "VantageDebug", { desc = "Show the chat's next request", bar = true } },
+    cmd = { "VantageCmd", { desc = "Write an Ex command into the command line", nargs = "*" } },
     sessions = { "VantageSessions", { desc = "Pick a stored conversation; with !, of any workspace", bang = true } },
     add = {
       "VantageAdd",
@@ -37,5 +44,13 @@ return {
     login = { "VantageLogin", { desc = "Log in to a provider", nargs = "?", complete = providers } },
     logout = { "VantageLogout", { desc = "Forget a stored login", nargs = "?", complete = providers } },
     usage = { "VantageUsage", { desc = "Show tokens and cost by day, model and workspace", nargs = "?" } },
+  },
+  plugs = { toggle = { "vantage-toggle", "Show or hide the chat" } },
+  operators = {
+    add = { "vantage-add", "Add lines to the next prompt" },
+    chat = { "vantage-chat", "Write a prompt about lines" },
+    explain = { "vantage-explain", "Explain lines" },
+    question = { "vantage-question", "Ask about lines" },
+    edit = { "vantage-edit", "Change lines" },
   },
 }

@@ -6,12 +6,15 @@ local M = {}
 ---@field line1? integer
 ---@field line2? integer
 ---@field args? string
+---@field fargs? (string|integer)[]
+---@field on_finish? fun(ok: boolean)
 ---@field runtime? vantage.Runtime
 ---@field callback? fun(err: string?, result: vantage.Result?) Takes the place of the answer float.
 
 ---@class vantage.CommandGroup
 ---@field commands table<string, [string, vim.api.keyset.user_command]> By Lua function.
 ---@field plugs? table<string, [string, string]> By Lua function: the name in `<Plug>(...)`, and a description.
+---@field operators? table<string, [string, string]> Likewise, for maps that take a motion or a selection.
 
 ---@type vantage.CommandGroup[]
 local groups = {
@@ -44,6 +47,11 @@ function M.register()
       vim.keymap.set("n", ("<Plug>(%s)"):format(plug[1]), function()
         require("vantage")[action]()
       end, { desc = plug[2] })
+    end
+    for action, plug in pairs(group.operators or {}) do
+      vim.keymap.set({ "n", "x" }, ("<Plug>(%s)"):format(plug[1]), function()
+        return require("vantage.chat.operator").begin(action)
+      end, { desc = plug[2], expr = true })
     end
   end
 end

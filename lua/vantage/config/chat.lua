@@ -1,32 +1,81 @@
 -- The options of the chat.
 local option = require("vantage.config.option")
 
+---@class (partial) VantageConfig
+---@field lua_tools? table<string, vantage.LuaTool>
+
+---@class vantage.LuaTool
+---@field description string
+---@field run fun(arguments: table, done: fun(result: any, fault: string?)?): any, string?
+---@field parameters? table A JSON Schema.
+---@field read_only? boolean It changes nothing, so it needs no approval.
+---@field async? boolean It answers by calling `done`.
+
 ---@class (partial) vantage.UiConfig
 ---@field chat? vantage.ChatConfig
 
+---@alias vantage.Position "auto"|"left"|"right"|"above"|"below"|"float"|"tab"
+
 ---@class vantage.ChatConfig
----@field position? "auto"|"left"|"right"|"above"|"below"
+---@field position? vantage.Position
 ---@field width? number
 ---@field height? number
----@field keymaps? table<"submit"|"cancel"|"close"|"new"|"sessions"|"paste", vantage.Keys>
+---@field keymaps? table<string, vantage.Keys> See `:help vantage-chat-keys`.
+---@field complete? boolean
+---@field notify? boolean
 ---@field show_stats? boolean
 ---@field render_stats? fun(win: integer, stats: vantage.Stats)
 
+---@param tools any
+---@return boolean
+local function are_tools(tools)
+  return type(tools) == "table"
+    and vim.iter(pairs(tools)):all(function(name, tool)
+      return type(name) == "string"
+        and type(tool) == "table"
+        and type(tool.description) == "string"
+        and vim.is_callable(tool.run)
+    end)
+end
+
 return {
+  lua_tools = { accepts = are_tools, expected = "a table of tools by name, each with a `description` and a `run`" },
   ui = {
     chat = {
-      position = option.choice("auto", "left", "right", "above", "below"),
+      position = option.choice("auto", "left", "right", "above", "below", "float", "tab"),
       width = option.size(0.4),
       height = option.size(0.5),
+      complete = option.flag(true),
+      notify = option.flag(true),
       show_stats = option.flag(true),
       render_stats = option.callback(),
       keymaps = {
         submit = option.keys("<CR>"),
+        steer = option.keys("<C-s>"),
+        history_prev = option.keys("<Up>"),
+        history_next = option.keys("<Down>"),
         cancel = option.keys("<C-c>"),
         close = option.keys("q"),
+        help = option.keys("g?"),
         new = option.keys("gN"),
         sessions = option.keys("gS"),
         paste = option.keys("gP"),
+        drop = option.keys("gX"),
+        approval = option.keys("gA"),
+        plan = option.keys("gL"),
+        retry = option.keys("gR"),
+        edit = option.keys("gE"),
+        fork = option.keys("gF"),
+        branches = option.keys("gB"),
+        debug = option.keys("gD"),
+        write = option.keys({ "i", "a", "o", "I", "A" }),
+        next_message = option.keys("]]"),
+        previous_message = option.keys("[["),
+        next_branch = option.keys("]b"),
+        previous_branch = option.keys("[b"),
+        yank = option.keys("gy"),
+        apply = option.keys("ga"),
+        open_file = option.keys("gf"),
       },
     },
   },

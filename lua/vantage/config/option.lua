@@ -46,7 +46,7 @@ local function is_words(value)
   return is_word(value) or vim.islist(value) and #value > 0 and vim.iter(value):all(is_word)
 end
 
----@param default string
+---@param default string|string[]
 ---@return vantage.Option
 function M.keys(default)
   local function accepts(value)

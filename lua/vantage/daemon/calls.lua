@@ -3,10 +3,10 @@ local M = {}
 
 ---@alias vantage.Call { id: integer, method: string, params: any }
 
-local CHANGING = { splice = true, follow = true }
+local CHANGING = { splice = true, follow = true, save = true }
 local RETRY_MS = 10
 
----@type table<string, fun(params: any, reply: fun(result: any))>
+---@type table<string, fun(params: any, reply: fun(result: any), fail: fun(message: string))>
 local handlers = {
   buffer_text = function(params, reply)
     reply(require("vantage.editor.unsaved").text(params))
@@ -36,14 +36,19 @@ function M.answer(call, send)
     end, RETRY_MS)
     return
   end
-  local ok, failure = false, "This editor does not know " .. call.method ---@type boolean, any
-  if handlers[call.method] then
-    ok, failure = pcall(handlers[call.method], call.params, function(result)
-      send({ type = "reply", id = call.id, result = result })
-    end)
+  local function reply(result)
+    send({ type = "reply", id = call.id, result = result })
   end
+  local function fail(message)
+    send({ type = "reply", id = call.id, error = tostring(message) })
+  end
+  local handler = handlers[call.method] or require("vantage.tools")[call.method]
+  if not handler then
+    return fail("This editor does not know " .. call.method)
+  end
+  local ok, failure = pcall(handler, call.params, reply, fail)
   if not ok then
-    send({ type = "reply", id = call.id, error = tostring(failure) })
+    fail(failure)
   end
 end
 

@@ -11,7 +11,9 @@
 ---@field markdown string
 
 ---@class vantage.Context
----@field type "code"|"focus"
+---@field type "code"|"focus"|"text"|"diff"|"locations"
+---@field label? string
+---@field items? vantage.Location[]
 ---@field path? string
 ---@field language? string
 ---@field text? string
@@ -25,6 +27,8 @@
 ---@field args? { runtime: vantage.Runtime }
 ---@field context? vantage.Context[]
 ---@field settings? table
+---@field steer? boolean
+---@field tools? table[]
 ---@field attachments? { path: string, name: string? }[]
 
 ---@class vantage.RunAccepted
@@ -37,6 +41,7 @@
 ---@field kind "chat"|"buddy"|"single"
 ---@field workspace string
 ---@field title string
+---@field approval vantage.ApprovalMode
 ---@field updated_at string
 
 ---@class vantage.Entry
@@ -45,10 +50,13 @@
 ---@field kind "user"|"assistant"|"tool"|"notice"|"compaction"
 ---@field content { type: string, text: string?, label: string?, name: string? }[] Of a user or the assistant.
 ---@field model? string
+---@field usage? table
+---@field cost? number
 ---@field text string Of the other kinds.
 ---@field level? "info"|"warning"|"error"
 ---@field call string Of a tool, like the rest.
 ---@field title string
+---@field duration_ms integer
 ---@field status "ok"|"failed"|"denied"|"cancelled"
 
 ---@class vantage.EntryPage
@@ -70,6 +78,7 @@
 ---@field model string
 ---@field call string
 ---@field title string
+---@field approval vantage.ApprovalMode
 ---@field attempt integer
 ---@field wait_ms integer
 ---@field status "completed"|"cancelled"|"failed"|"interrupted"

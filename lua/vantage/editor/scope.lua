@@ -21,9 +21,15 @@ local M = {}
 
 ---The window of the file that the user works on, also while the cursor is in a chat or a float.
 ---@return integer?
-local function file_window()
+function M.file_window()
   local candidates = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
-  for _, win in ipairs(vim.list_extend(candidates, api.nvim_tabpage_list_wins(0))) do
+  vim.list_extend(candidates, api.nvim_tabpage_list_wins(0))
+  local origin = vim.t.vantage_chat and api.nvim_list_tabpages()[vim.fn.tabpagenr("#")]
+  if origin then
+    table.insert(candidates, api.nvim_tabpage_get_win(origin))
+    vim.list_extend(candidates, api.nvim_tabpage_list_wins(origin))
+  end
+  for _, win in ipairs(candidates) do
     if buffers.file(api.nvim_win_get_buf(win)) then
       return win
     end
@@ -34,7 +40,7 @@ end
 ---@return vantage.Place
 function M.place(buf)
   local cwd = vim.fn.getcwd()
-  local path = buffers.file(buf or api.nvim_win_get_buf(file_window() or 0))
+  local path = buffers.file(buf or api.nvim_win_get_buf(M.file_window() or 0))
   if path then
     for folder in vim.fs.parents(path) do
       if vim.fn.isdirectory(folder) == 1 then
@@ -92,11 +98,20 @@ function M.take_code(opts)
   end
   local buf = 0
   -- A follow-up that is typed in an answer or the chat is still about the code.
-  local win = source == "cursor" and vim.b.vantage_buffer and file_window()
+  local win = source == "cursor" and vim.b.vantage_buffer and M.file_window()
   if win then
     buf, first = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)[1]
     last = first
   end
+  return M.code(buf, first, last)
+end
+
+---@param buf integer
+---@param first integer
+---@param last integer
+---@return vantage.Context context
+---@return string label
+function M.code(buf, first, last)
   local name, filetype = api.nvim_buf_get_name(buf), vim.bo[buf].filetype
   local context = {
     type = "code",
@@ -111,7 +126,7 @@ end
 
 ---@return vantage.Context?
 function M.focus()
-  local win = file_window()
+  local win = M.file_window()
   return win
     and { type = "focus", path = buffers.file(api.nvim_win_get_buf(win)), line = api.nvim_win_get_cursor(win)[1] }
 end

@@ -1,5 +1,5 @@
--- The blink.cmp source of skills.
-local skills = require("vantage.integrations.skills")
+-- The blink.cmp source of skills, files, `#` words and commands.
+local candidates = require("vantage.chat.candidates")
 
 local M = {}
 
@@ -13,16 +13,17 @@ end
 ---@return table source
 function M.new()
   return {
-    enabled = skills.is_available,
+    enabled = candidates.is_available,
     get_trigger_characters = function()
-      return { "/" }
+      return candidates.TRIGGERS
     end,
     ---@param context { cursor: [integer, integer], line: string }
     ---@param callback fun(response: table)
     ---@return fun() cancel
     get_completions = function(_, context, callback)
-      return skills.complete(context.cursor[1] - 1, context.line:sub(1, context.cursor[2]), function(items)
-        callback({ items = items, is_incomplete_backward = false, is_incomplete_forward = false })
+      return candidates.complete(context.cursor[1] - 1, context.line:sub(1, context.cursor[2]), function(items)
+        -- The daemon gives only the best files for what is typed so far.
+        callback({ items = items, is_incomplete_backward = true, is_incomplete_forward = true })
       end)
     end,
   }

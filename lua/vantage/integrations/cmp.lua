@@ -1,17 +1,17 @@
 -- The nvim-cmp source `vantage_skills`.
-local skills = require("vantage.integrations.skills")
+local candidates = require("vantage.chat.candidates")
 
 local M = {}
 
 local registered ---@type integer?
 
 local source = {
-  is_available = skills.is_available,
+  is_available = candidates.is_available,
   get_trigger_characters = function()
-    return { "/" }
+    return candidates.TRIGGERS
   end,
   get_keyword_pattern = function()
-    return [[/[[:alnum:]_.:-]*]]
+    return [[\%(@\S*\|[#/][[:alnum:]_.:-]*\)]]
   end,
   get_position_encoding_kind = function()
     return "utf-8"
@@ -19,9 +19,12 @@ local source = {
 }
 
 ---@param params { context: { cursor: { line: integer }, cursor_before_line: string } }
----@param callback fun(items: lsp.CompletionItem[])
+---@param callback fun(list: lsp.CompletionList)
 function source.complete(_, params, callback)
-  skills.complete(params.context.cursor.line, params.context.cursor_before_line, callback)
+  candidates.complete(params.context.cursor.line, params.context.cursor_before_line, function(items)
+    -- The daemon gives only the best files for what is typed so far.
+    callback({ items = items, isIncomplete = true })
+  end)
 end
 
 ---Registers the source. It still has to be listed in nvim-cmp's `sources`.

@@ -86,6 +86,9 @@ function M.attach(buf, keymaps)
   ---@return fun()
   local function stepper(by)
     return function()
+      if vim.fn.pumvisible() == 1 then
+        return api.nvim_feedkeys(vim.keycode(by == 1 and "<C-p>" or "<C-n>"), "in", false)
+      end
       if cycle.revision ~= history.revision then
         refresh()
       end

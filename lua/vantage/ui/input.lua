@@ -21,7 +21,7 @@ function M.announce(buf)
   api.nvim_buf_call(buf, function()
     vim.cmd([[
       syntax match VantageTitle /^#\+ .*/
-      syntax match VantageKey /\%(^\|\s\)\@1<=[@/]\S\+/
+      syntax match VantageKey /\%(^\|\s\)\@1<=[@#/]\S\+/
       syntax match VantageAssistant /`[^`]\+`/
       syntax region VantageAssistant start=/^```/ end=/^```/
     ]])

@@ -15,12 +15,14 @@ local RULE = { { ("─"):rep(400), "VantageRule" } }
 
 ---@class vantage.Part
 ---@field head? vantage.Chunk[]
+---@field aside? vantage.Chunk At the right edge of the head, since a closed fold cuts a long one off.
 ---@field rule? boolean Whether a line runs from the head to the window's edge.
 ---@field lines string[]
 ---@field group? string The highlight of `lines`. Without it they are Markdown.
 ---@field fold? boolean
 ---@field compact? boolean Two such parts have no gap between them.
 ---@field leads? boolean No gap follows it.
+---@field prompt? vantage.Entry The user's entry that it shows.
 ---@field row? integer Where it begins, from 0. The document keeps this and the rest.
 ---@field gap? boolean
 ---@field markdown? vantage.Markdown
@@ -67,6 +69,9 @@ function M.decorate(part, buf)
   for _, chunk in ipairs(part.head or {}) do
     api.nvim_buf_set_extmark(buf, namespace, row, column, { end_col = column + #chunk[1], hl_group = chunk[2] })
     column = column + #chunk[1]
+  end
+  if part.aside then
+    api.nvim_buf_set_extmark(buf, namespace, row, 0, { virt_text = { part.aside }, virt_text_pos = "right_align" })
   end
   if part.rule then
     api.nvim_buf_set_extmark(buf, namespace, row, 0, { virt_text = RULE })

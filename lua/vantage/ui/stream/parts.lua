@@ -3,6 +3,10 @@ local chunks = require("vantage.ui.chunks")
 
 local M = {}
 
+local TITLE_CELLS, LINE_BYTES = 200, 500
+---How much of a tool's output shows while it runs, and from each end of its result.
+local LIVE_LINES, RESULT_LINES = 6, 50
+
 local TOOL = {
   running = { "○ ", "VantageBusy" },
   ok = { "✓ ", "VantageOk" },
@@ -47,18 +51,55 @@ function M.reasoning(text)
   return { head = { { "Thinking", "VantageMuted" } }, lines = split(text), group = "VantageMuted", fold = true }
 end
 
+---@param text string A program's output.
+---@param head integer How many of its first lines to keep.
+---@param tail integer And of its last.
+---@return string[]
+local function excerpt(text, head, tail)
+  local all = split((text:gsub("\27%[[%d;?]*%a", ""):gsub("\r+\n", "\n"):gsub("\n$", "")))
+  local lines = {}
+  for number, line in ipairs(text ~= "" and all or {}) do
+    if number <= head or number > #all - tail then
+      lines[#lines + 1] = "  "
+        .. (#line > LINE_BYTES and line:sub(1, LINE_BYTES + vim.str_utf_end(line, LINE_BYTES)) .. "…" or line)
+    elseif number == head + 1 and head > 0 then
+      lines[#lines + 1] = ("  … %d more lines"):format(#all - head - tail)
+    end
+  end
+  return lines
+end
+
 ---@param title string
 ---@param status string
----@param result? string
+---@return vantage.Chunk[]
+local function tool_head(title, status)
+  return { TOOL[status] or TOOL.running, { chunks.line(title:sub(1, 1000), TITLE_CELLS), "VantageMuted" } }
+end
+
+---@param title string
+---@param output? string The end of what it has printed.
 ---@return vantage.Part
-function M.tool(title, status, result)
-  local icon = TOOL[status] or TOOL.running
-  local head = { icon, { chunks.line(title, 200), "VantageMuted" } }
-  if result and status ~= "ok" then
-    local reason = chunks.line(result:sub(1, 1000):match("[^\n]*"):gsub("^Error: ", ""), 120)
-    head[3] = { "  " .. status .. (reason ~= "" and ": " .. reason or ""), icon[2] }
+function M.running_tool(title, output)
+  local lines = excerpt(output or "", 0, LIVE_LINES)
+  return { head = tool_head(title, "running"), lines = lines, group = "VantageMuted", compact = true }
+end
+
+---@param entry vantage.Entry
+---@param details boolean? Adds its time, and a fold with its result.
+---@return vantage.Part
+local function tool(entry, details)
+  local head, lines, aside = tool_head(entry.title, entry.status), {}, nil
+  if details then
+    local ms = entry.duration_ms
+    aside = { ms < 1000 and (" %d ms "):format(ms) or (" %.1f s "):format(ms / 1000), "VantageMuted" }
+    lines = head[2][1] ~= entry.title and excerpt(entry.title .. "\n\n", RESULT_LINES, 1) or {}
+    vim.list_extend(lines, excerpt(entry.text, RESULT_LINES, RESULT_LINES))
   end
-  return { head = head, lines = {}, compact = true }
+  if entry.status ~= "ok" then
+    local reason = chunks.line(entry.text:sub(1, 1000):match("[^\n]*"):gsub("^Error: ", ""), 120)
+    head[3] = { "  " .. entry.status .. (reason ~= "" and ": " .. reason or ""), head[1][2] }
+  end
+  return { head = head, aside = aside, lines = lines, group = "VantageMuted", fold = #lines > 0, compact = true }
 end
 
 ---@param level string
@@ -93,7 +134,7 @@ function M.unsent(why, prompt)
   return { head = { { why, "VantageMuted" } }, rule = true, lines = split(prompt), group = "VantageMuted" }
 end
 
----@type table<string, fun(entry: vantage.Entry): vantage.Part[]>
+---@type table<string, fun(entry: vantage.Entry, details: boolean?): vantage.Part[]>
 local by_kind = {
   user = function(entry)
     local head, text = { { "You", "VantageUser" } }, joined(entry, "text", "\n\n")
@@ -105,7 +146,7 @@ local by_kind = {
       return {}
     end
     return {
-      { head = head, rule = true, lines = text ~= "" and split(text) or {} },
+      { head = head, rule = true, lines = text ~= "" and split(text) or {}, prompt = entry },
       { head = { { "Vantage", "VantageAssistant" } }, rule = true, lines = {}, leads = true },
     }
   end,
@@ -115,8 +156,8 @@ local by_kind = {
     parts[#parts + 1] = text ~= "" and M.answer(text) or nil
     return parts
   end,
-  tool = function(entry)
-    return { M.tool(entry.title, entry.status, entry.text) }
+  tool = function(entry, details)
+    return { tool(entry, details) }
   end,
   notice = function(entry)
     return { M.notice(entry.level, entry.text) }
@@ -127,9 +168,10 @@ local by_kind = {
 }
 
 ---@param entry vantage.Entry
+---@param details? boolean Whether tool calls have their time and result.
 ---@return vantage.Part[]
-function M.entry(entry)
-  return by_kind[entry.kind] and by_kind[entry.kind](entry) or {}
+function M.entry(entry, details)
+  return by_kind[entry.kind] and by_kind[entry.kind](entry, details) or {}
 end
 
 return M

@@ -4,14 +4,16 @@ local parts = require("vantage.ui.stream.parts")
 
 ---@class vantage.TranscriptOpts: vantage.DocumentHooks
 ---@field answers_only? boolean Leaves the prompts out.
+---@field details? boolean Shows the output, time and result of tool calls.
 
 ---@alias vantage.Draft { answer: vantage.Part?, reasoning: vantage.Part? }
 
 ---@class vantage.Transcript
 ---@field document vantage.Document
 ---@field package answers_only boolean
+---@field package details boolean
 ---@field package drafts table<string, vantage.Draft?> The messages in flight, by entry.
----@field package tools table<string, vantage.Part?> The calls under way.
+---@field package tools table<string, { title: string, part: vantage.Part }?> The calls under way.
 ---@field package approvals table<string, { run: string, part: vantage.Part }?> The ones that wait, by id.
 ---@field package trailing table<string, vantage.Part?> Passing parts, which stay below all others.
 local Transcript = {}
@@ -24,6 +26,7 @@ function Transcript.new(buf, opts)
   return setmetatable({
     document = Document.new(buf, opts),
     answers_only = opts.answers_only == true,
+    details = opts.details == true,
     drafts = {},
     tools = {},
     approvals = {},
@@ -36,7 +39,7 @@ end
 function Transcript:prepend(entries)
   local all = {}
   for _, entry in ipairs(entries) do
-    vim.list_extend(all, parts.entry(entry))
+    vim.list_extend(all, parts.entry(entry, self.details))
   end
   self.document:splice(1, 0, all)
 end
@@ -132,16 +135,25 @@ on["entry.added"] = function(self, event)
     end
   elseif running then
     self.tools[entry.call] = nil
-    self:replace(running, parts.entry(entry)[1])
+    self:replace(running.part, parts.entry(entry, self.details)[1])
   elseif not (self.answers_only and entry.kind == "user") then
-    self:add(parts.entry(entry))
+    self:add(parts.entry(entry, self.details))
   end
 end
 
 on["tool.started"] = function(self, event)
   if not self.tools[event.call] then
-    self.tools[event.call] = parts.tool(event.title, "running")
-    self:add({ self.tools[event.call] })
+    self.tools[event.call] = { title = event.title, part = parts.running_tool(event.title) }
+    self:add({ self.tools[event.call].part })
+  end
+end
+
+on["tool.output"] = function(self, event)
+  local running = self.details and self.tools[event.call]
+  if running then
+    local part = parts.running_tool(running.title, event.text)
+    self:replace(running.part, part)
+    running.part = part
   end
 end
 

@@ -1,0 +1,143 @@
+-- What goes with the next prompt, and its size in tokens.
+local client = require("vantage.daemon.client")
+local config = require("vantage.config")
+
+---Long enough for typing to pause, and for what is sent at once never to be measured.
+local MEASURE_AFTER_MS = 200
+
+---Refusals that what is attached may have caused, and would cause again.
+local ABOUT_CODE = { forbidden = true, too_large = true }
+local ABOUT_FILES = { forbidden = true, too_large = true, unsupported_input = true, invalid_request = true }
+
+---Context, or a file for the daemon to read.
+---@class vantage.Attachment
+---@field label string
+---@field context? vantage.Context
+---@field file? { path: string, name: string? }
+---@field word? string The mention in the input that stands for it.
+---@field tokens? integer|false False while it is being measured, or if it cannot be.
+
+---@class vantage.Attachments
+---@field private added vantage.Attachment[]
+---@field private mentioned vantage.Attachment[] In `draft`, as of the last pause.
+---@field private draft string
+---@field private changes integer
+---@field private on_change fun()
+---@field private root fun(): string
+local Attachments = {}
+Attachments.__index = Attachments
+
+---@param on_change fun()
+---@param root fun(): string
+---@return vantage.Attachments
+function Attachments.new(on_change, root)
+  return setmetatable(
+    { added = {}, mentioned = {}, draft = "", changes = 0, on_change = on_change, root = root },
+    Attachments
+  )
+end
+
+---@return vantage.Attachment[]
+function Attachments:all()
+  return vim.list_extend(vim.list_slice(self.added), self.mentioned)
+end
+
+---@param attachment vantage.Attachment
+function Attachments:add(attachment)
+  local path = (attachment.file or attachment.context).path
+  self.added = vim.tbl_filter(function(other)
+    return other.label ~= attachment.label or (other.file or other.context).path ~= path
+  end, self.added)
+  table.insert(self.added, attachment)
+  self:measure_soon()
+end
+
+---@param attachment vantage.Attachment? Without it, all that were added.
+function Attachments:drop(attachment)
+  self.added = vim.tbl_filter(function(other)
+    return attachment ~= nil and other ~= attachment
+  end, self.added)
+  self.on_change()
+end
+
+---@return vantage.Attachment[] added
+function Attachments:take()
+  local added = self.added
+  self.added, self.mentioned, self.draft = {}, {}, ""
+  return added
+end
+
+---@param added vantage.Attachment[]
+---@param problem vantage.Problem Why they were not sent.
+function Attachments:give_back(added, problem)
+  local kept = vim.tbl_filter(function(attachment)
+    return not (attachment.file and ABOUT_FILES or ABOUT_CODE)[problem.code]
+  end, added)
+  self.added = vim.list_extend(kept, self.added)
+end
+
+---@param text string
+---@return vantage.Attachment[]
+---@return string? fault
+function Attachments:mentioned_in(text)
+  if not text:find("[@#]") then
+    return {}
+  end
+  return require("vantage.chat.mentions").expand(text, self.root())
+end
+
+---@param text string What the input now holds.
+function Attachments:follow_draft(text)
+  self.draft = text
+  if #self.mentioned > 0 or text:find("[@#]") then
+    self:measure_soon()
+  end
+end
+
+---@private
+function Attachments:measure_soon()
+  self.changes = self.changes + 1
+  local changes = self.changes
+  vim.defer_fn(function()
+    if changes == self.changes then
+      self:measure()
+    end
+  end, MEASURE_AFTER_MS)
+end
+
+---@package
+function Attachments:measure()
+  local known = {}
+  for _, attachment in ipairs(self.mentioned) do
+    known[attachment.label] = attachment
+  end
+  self.mentioned = vim.tbl_map(function(attachment)
+    return known[attachment.label] or attachment
+  end, (self:mentioned_in(self.draft)))
+  for _, attachment in ipairs(self:all()) do
+    if attachment.tokens == nil then
+      attachment.tokens = false
+      local body = { context = { attachment.context }, attachments = { attachment.file } }
+      body.setup, body.env = config.setup, vim.fn.environ()
+      local request = { method = "POST", path = "/v1/preview", query = { workspace = self.root() }, body = body }
+      -- What cannot be measured cannot be sent either, and the submit will say why.
+      client.request(request, function(_, preview)
+        attachment.tokens = vim.tbl_get(preview or {}, "attached", 1, "tokens") or false
+        self.on_change()
+      end)
+    end
+  end
+  self.on_change()
+end
+
+---@param attachments vantage.Attachment[]
+---@return string? size Of those that have been measured.
+function Attachments.size(attachments)
+  local total ---@type integer?
+  for _, attachment in ipairs(attachments) do
+    total = attachment.tokens and (total or 0) + attachment.tokens or total
+  end
+  return total and (total < 1000 and total or ("%.1fk"):format(total / 1000)) .. " tokens"
+end
+
+return Attachments

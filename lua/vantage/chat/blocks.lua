@@ -1,0 +1,103 @@
+-- Yanks a code block of the transcript, or puts it in the user's file.
+local Outline = require("vantage.ui.stream.outline")
+local Part = require("vantage.ui.stream.part")
+local navigate = require("vantage.chat.navigate")
+local notify = require("vantage.ui.notify")
+local scope = require("vantage.editor.scope")
+
+local api = vim.api
+local M = {}
+
+---@param part vantage.Part
+---@param cursor integer
+---@return string[]? code Of its last fence that begins at or above the cursor.
+local function code_in(part, cursor)
+  local outline = Outline.new()
+  -- The outline leaves a last line alone, since it may grow.
+  outline:extend(vim.list_extend(vim.list_slice(part.lines), { "" }))
+  local fence = vim.iter(outline.fences):rfind(function(candidate)
+    return Part.text_row(part) + candidate.first <= cursor
+  end)
+  return fence
+    and vim.tbl_map(function(line)
+      return line:sub(math.min(#line:match("^ *"), fence.indent) + 1)
+    end, vim.list_slice(part.lines, fence.first + 1, fence.last and fence.last - 1))
+end
+
+---@param chat vantage.Chat
+---@return string[]? code Of the block at the cursor, or else the nearest above it.
+local function nearest(chat)
+  for part in navigate.parts_above(chat) do
+    local code = part.markdown and code_in(part, vim.fn.line("."))
+    if code then
+      return code
+    end
+  end
+  notify.info("There is no code block at or above the cursor.")
+end
+
+---@param chat vantage.Chat
+function M.yank(chat)
+  local code = nearest(chat)
+  if code then
+    local lines = vim.tbl_map(function(line)
+      return (line:gsub("%z", "\n"))
+    end, code)
+    vim.fn.setreg(vim.v.register, lines, "lu")
+    notify.info(("Yanked %d line%s."):format(#code, #code == 1 and "" or "s"))
+  end
+end
+
+---@param win integer
+---@return { label: string, from: integer, to: integer }[] places As rows from 0, the end left out.
+local function places(win)
+  local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)[1]
+  local first, last = api.nvim_buf_get_mark(buf, "<")[1], api.nvim_buf_get_mark(buf, ">")[1]
+  local all = {
+    { label = "Below line " .. cursor, from = cursor, to = cursor },
+    { label = "In place of the whole buffer", from = 0, to = -1 },
+  }
+  if first > 0 then
+    table.insert(
+      all,
+      1,
+      { label = ("In place of lines %d-%d, last selected"):format(first, last), from = first - 1, to = last }
+    )
+  end
+  return all
+end
+
+---@param chat vantage.Chat
+function M.apply(chat)
+  local code, win = nearest(chat), scope.file_window()
+  if not code then
+    return
+  elseif not win then
+    return notify.info("Open the file that the code is for.")
+  end
+  local buf = api.nvim_win_get_buf(win)
+  local name, version = vim.fs.basename(api.nvim_buf_get_name(buf)), api.nvim_buf_get_changedtick(buf)
+  vim.ui.select(places(win), {
+    prompt = "Put the code in " .. name,
+    kind = "vantage.apply",
+    format_item = function(place)
+      return place.label
+    end,
+  }, function(place)
+    if not place then
+      return
+    elseif not api.nvim_buf_is_loaded(buf) or api.nvim_buf_get_changedtick(buf) ~= version then
+      return notify.error(name .. " has changed meanwhile. Choose again.")
+    elseif not vim.bo[buf].modifiable then
+      return notify.error(name .. " is not modifiable.")
+    end
+    api.nvim_buf_call(buf, function()
+      -- Setting this option ends an undo step.
+      vim.go.undolevels = vim.go.undolevels
+      api.nvim_buf_set_lines(buf, place.from, place.to, false, code)
+      vim.go.undolevels = vim.go.undolevels
+    end)
+  end)
+end
+
+return M

@@ -1,0 +1,73 @@
+-- What `@`, `#` and `/` complete to, as LSP items: for the chat's own menu, nvim-cmp and blink.cmp alike.
+local client = require("vantage.daemon.client")
+local input = require("vantage.ui.input")
+
+local M = {}
+
+M.TRIGGERS = { "@", "#", "/" }
+
+---Of `lsp.CompletionItemKind`, which would load all of `vim.lsp`.
+local VARIABLE, KEYWORD, FILE, REFERENCE = 6, 14, 17, 18
+
+---@alias vantage.Offer fun(label: string, kind: integer, about: string?)
+
+---@return boolean
+function M.is_available()
+  return vim.b.vantage_prompt_buffer == true or vim.b.vantage_composition == true
+end
+
+---@param before string A line up to the cursor.
+---@return string? word What is being typed there, if it can be completed.
+function M.word(before)
+  local word = before:match("%S*$")
+  return word:match("^@[^{]*$")
+    or word:match("^/[%w_.:-]*$")
+    or vim.b.vantage_chat_input and word:match("^#%a*$")
+    or nil
+end
+
+---@param row integer From 0.
+---@param before string The line up to the cursor. Columns count its bytes.
+---@param done fun(items: lsp.CompletionItem[])
+---@return fun() cancel
+function M.complete(row, before, done)
+  local word, items = M.word(before) or "", {}
+  ---@type vantage.Offer
+  local function offer(label, kind, about)
+    local range = { start = { line = row, character = #before - #word }, ["end"] = { line = row, character = #before } }
+    local item = { label = label, kind = kind, documentation = about, textEdit = { newText = label, range = range } }
+    item.sortText = ("%04d"):format(#items)
+    table.insert(items, item)
+  end
+
+  if word:find("^@") then
+    local query = vim.tbl_extend("error", input.place(0), { q = word:sub(2) })
+    return client.request({ method = "GET", path = "/v1/files", query = query }, function(problem, files)
+      for _, path in ipairs(problem and {} or files.items) do
+        offer("@" .. path, FILE)
+      end
+      done(items)
+    end)
+  elseif word:find("^/") then
+    local prefix = word:match("^/skill:") or "/"
+    if vim.b.vantage_chat_input and row == 0 and before == word and prefix == "/" then
+      for name, command in vim.spairs(require("vantage.chat.slash").commands) do
+        offer("/" .. name, KEYWORD, command.about)
+      end
+    end
+    return client.request({ method = "GET", path = "/v1/skills", query = input.place(0) }, function(problem, skills)
+      for _, skill in ipairs(problem and {} or skills.items) do
+        offer(prefix .. skill.name, REFERENCE, skill.description)
+      end
+      done(items)
+    end)
+  elseif word:find("^#") then
+    for name, variable in vim.spairs(require("vantage.chat.mentions").variables) do
+      offer("#" .. name, VARIABLE, variable.about)
+    end
+  end
+  done(items)
+  return function() end
+end
+
+return M

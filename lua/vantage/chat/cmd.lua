@@ -1,0 +1,40 @@
+-- `:VantageCmd`: has the model write an Ex command, and leaves it in the command line for the user to run.
+local notify = require("vantage.ui.notify")
+local runs = require("vantage.daemon.runs")
+local scope = require("vantage.editor.scope")
+
+local M = {}
+
+---@param command string
+local function offer(command)
+  vim.api.nvim_create_autocmd("CmdlineEnter", {
+    pattern = ":",
+    once = true,
+    -- As text and not as keys, of which one could run it.
+    callback = function()
+      vim.fn.setcmdline(command)
+    end,
+  })
+  vim.api.nvim_feedkeys(":", "nt", false)
+end
+
+---@param prompt string
+function M.write(prompt)
+  if prompt == "" then
+    return notify.error(":VantageCmd needs to be told what the command is to do.")
+  end
+  runs.stream(scope.place(), { command = "cmd", prompt = prompt, context = { scope.focus() } }, {
+    on_problem = notify.if_problem,
+    on_event = function(event)
+      if event.type == "run.finished" and event.result then
+        require("vantage.review.quickfix").when_idle(function()
+          offer(event.result.markdown)
+        end)
+      elseif event.type == "run.finished" then
+        notify.if_problem(event.error)
+      end
+    end,
+  })
+end
+
+return M

@@ -1,0 +1,30 @@
+-- The list of the chat's keys, as the user has them.
+local actions = require("vantage.chat.actions")
+local config = require("vantage.config")
+
+local M = {}
+
+local SECTIONS = { { "In the input", "input" }, { "In the transcript", "transcript" }, { "In both" } }
+
+function M.show()
+  local lines = {} ---@type vantage.SheetLine[]
+  local all = vim.tbl_extend("error", actions, {
+    history_prev = { about = "older prompt", only = "input" },
+    history_next = { about = "newer prompt", only = "input" },
+  })
+  for _, section in ipairs(SECTIONS) do
+    table.insert(lines, { section[1], "VantageTitle" })
+    for name, action in vim.spairs(all) do
+      local keys = config.ui.chat.keymaps[name]
+      if keys and action.only == section[2] then
+        table.insert(
+          lines,
+          { ("  %-10s %s"):format(type(keys) == "table" and table.concat(keys, " ") or keys, action.about) }
+        )
+      end
+    end
+  end
+  require("vantage.ui.sheet").open({ title = "Chat keys", filetype = "vantage_keys", lines = lines, choices = {} })
+end
+
+return M

@@ -1,0 +1,100 @@
+-- Where the chat's two windows go: in a split, in floats, or in a tab page of their own.
+local config = require("vantage.config")
+local window = require("vantage.ui.window")
+
+local api = vim.api
+local M = {}
+
+local INPUT_MIN_HEIGHT, INPUT_MAX_HEIGHT = 3, 12
+---In a narrower editor, the position `auto` is below and not beside.
+local SIDE_BY_SIDE_COLUMNS = 110
+---Below Neovim's default, so that answers, approvals and pickers open on top.
+local FLOAT_ZINDEX = 40
+local BORDER, BAR = 2, 1
+
+---@param input_height integer With its bar.
+---@return vim.api.keyset.win_config above
+---@return vim.api.keyset.win_config below
+local function floats(input_height)
+  local output, rows = config.ui.output, vim.o.lines - vim.o.cmdheight - 1
+  local border = output.border == "none" and 0 or BORDER
+  local width = window.cells(output.width, vim.o.columns - border)
+  local total = math.max(window.cells(0.9, rows), input_height + 2 * border + BAR + 1)
+  local top, height = math.max(0, math.floor((rows - total) / 2)), total - input_height - 2 * border
+  local both = { relative = "editor", width = width, col = math.floor((vim.o.columns - width - border) / 2) }
+  both.border, both.zindex = output.border, FLOAT_ZINDEX
+  return vim.tbl_extend("error", both, { row = top, height = height }),
+    vim.tbl_extend("error", both, { row = top + height + border, height = input_height })
+end
+
+---@param buf integer
+---@param position vantage.Position
+---@param below integer? The input's window, if it is still there.
+---@return integer win
+function M.open_transcript(buf, position, below)
+  local chat = config.ui.chat
+  if below and not window.is_float(below) then
+    return api.nvim_open_win(buf, false, { win = below, split = "above" })
+  elseif below or position == "float" then
+    return api.nvim_open_win(buf, false, (floats(INPUT_MIN_HEIGHT + BAR)))
+  elseif position == "tab" then
+    vim.cmd.sbuffer({ count = buf, mods = { tab = vim.fn.tabpagenr() } })
+    vim.t.vantage_chat = true
+    return api.nvim_get_current_win()
+  end
+  local side = position ~= "auto" and position or vim.o.columns >= SIDE_BY_SIDE_COLUMNS and "right" or "below"
+  local where = { win = -1, split = side }
+  if side == "left" or side == "right" then
+    where.width = window.cells(chat.width, vim.o.columns)
+  else
+    where.height = window.cells(chat.height, vim.o.lines) + INPUT_MIN_HEIGHT
+  end
+  return api.nvim_open_win(buf, false, where)
+end
+
+---@param buf integer
+---@param above integer The transcript's window.
+---@return integer win
+function M.open_input(buf, above)
+  local height = INPUT_MIN_HEIGHT + BAR
+  local where = window.is_float(above) and select(2, floats(height))
+    or { win = above, split = "below", height = height }
+  return api.nvim_open_win(buf, false, where)
+end
+
+---Gives the input the height of its text.
+---@param above integer
+---@param below integer
+function M.arrange(above, below)
+  window.fit(below, INPUT_MIN_HEIGHT, INPUT_MAX_HEIGHT)
+  if window.is_float(above) and window.is_float(below) then
+    local upper, lower = floats(api.nvim_win_get_height(below))
+    api.nvim_win_set_config(above, upper)
+    api.nvim_win_set_config(below, lower)
+  end
+end
+
+---Closes a window, unless that would take Neovim along, or a tab page that was not made for the chat.
+---@param win integer?
+---@return boolean closed
+function M.close(win)
+  if not (win and api.nvim_win_is_valid(win)) then
+    return true
+  end
+  local tab = api.nvim_win_get_tabpage(win)
+  local may = vim.t[tab].vantage_chat and #api.nvim_list_tabpages() > 1
+  for _, other in ipairs(api.nvim_tabpage_list_wins(tab)) do
+    may = may or other ~= win and not window.is_float(other)
+  end
+  if not may then
+    return false
+  end
+  local origin = tab == api.nvim_get_current_tabpage() and api.nvim_list_tabpages()[vim.fn.tabpagenr("#")]
+  api.nvim_win_close(win, true)
+  if origin and not api.nvim_tabpage_is_valid(tab) then
+    api.nvim_set_current_tabpage(origin)
+  end
+  return true
+end
+
+return M

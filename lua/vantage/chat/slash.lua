@@ -1,0 +1,56 @@
+-- The chat's `/` commands. Any other `/word` is part of a prompt, where it may name a skill.
+local actions = require("vantage.chat.actions")
+
+local M = {}
+
+---@alias vantage.SlashCommand { about: string, run: fun(chat: vantage.Chat, args: string) }
+
+---@param about string
+---@param name string A function of the public API.
+---@return vantage.SlashCommand
+local function public(about, name)
+  local function run(_, args)
+    require("vantage")[name]({ args = args, range = 0 })
+  end
+  return { about = about, run = run }
+end
+
+---@type table<string, vantage.SlashCommand?>
+M.commands = {
+  new = public("start a new conversation", "new_chat"),
+  model = public("choose the model", "model"),
+  add = public("add a file to the next prompt", "add"),
+  undo = public("take back the last run and its edits", "undo"),
+  redo = public("take back the last undo", "redo"),
+  usage = public("show tokens and cost", "usage"),
+  plan = {
+    about = "turn plan mode on or off; with a prompt, plan that",
+    run = function(chat, args)
+      if args == "" then
+        return actions.plan.run(chat)
+      end
+      chat.plan = true
+      chat:enter(args)
+    end,
+  },
+}
+
+for _, name in ipairs({ "approval", "branches", "debug", "drop", "fork", "help", "retry", "sessions" }) do
+  M.commands[name] = actions[name]
+end
+
+---@param chat vantage.Chat
+---@param text string
+---@return boolean was_command
+function M.run(chat, text)
+  local name, args = text:match("^/(%S+)%s*(.*)$")
+  local command = M.commands[name]
+  -- "/help me with this" is a prompt.
+  if not command or args ~= "" and command == actions[name] then
+    return false
+  end
+  command.run(chat, args)
+  return true
+end
+
+return M
