@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Annotation, AnnotationScope, DiffTour, Lens, Tour};
+use crate::{Annotation, AnnotationScope, DiffTour, Lens, Review, Tour};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -21,10 +21,12 @@ pub struct CommandArgs {
     /// For `annotate`: the code is only a copy of its file, such as an old version, so nothing is stored.
     pub transient: bool,
     /// For `diff_tour`: a git ref. With neither this nor `target`, the model takes them from the prompt, and by default
-    /// compares `HEAD` with the working tree.
+    /// compares `HEAD` with the working tree. For `review`: a ref, `A..B`, or `A...B` to start from the merge base.
     pub base: Option<String>,
-    /// For `diff_tour`: a git ref, or `WORKTREE`.
+    /// For `diff_tour` and `review`: a git ref, or `WORKTREE`. For `review` also `STAGED`.
     pub target: Option<String>,
+    /// For `review`: a number, URL or branch, as `gh` takes them. Empty for the current branch's.
+    pub pull_request: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, schemars::JsonSchema)]
@@ -60,4 +62,6 @@ pub enum RunResult {
     Walked { walkthrough: Tour, skipped: Vec<String> },
     /// Of `diff_tour`. Unless it has no stops, it is in `.vantage/diff-tour.json` too.
     Toured { diff_tour: DiffTour, skipped: Vec<String> },
+    /// Of `review`. It is the workspace's latest now.
+    Reviewed { review: Box<Review> },
 }

@@ -66,12 +66,18 @@ impl Diff {
 
     /// Excludes the files that may not go to the model, under either of their names.
     pub fn guarded(mut self, gate: &Gate) -> Self {
+        // The two sides may be kept in another repository than the one that the rules are about.
+        let judged = Workspace::new(gate.root.clone(), None);
         for file in &mut self.files {
-            if [&file.path, &file.old_path].iter().any(|path| gate.hides(&self.workspace.entry(path).real)) {
+            if [&file.path, &file.old_path].iter().any(|path| gate.hides(&judged.entry(path).real)) {
                 file.excluded = Some("it may not be read");
             }
         }
         self
+    }
+
+    pub fn root(&self) -> &Path {
+        self.workspace.root()
     }
 
     /// Such as `main → the working tree`.
@@ -157,13 +163,13 @@ impl Diff {
     }
 }
 
-fn repository(workspace: &Workspace) -> Result<&Path, Problem> {
+pub fn repository(workspace: &Workspace) -> Result<&Path, Problem> {
     let root = workspace.root();
     let detail = || format!("{} is not a git repository, so it has no changes to compare.", root.display());
     if root.join(".git").exists() { Ok(root) } else { Err(ErrorCode::InvalidRequest.because(detail())) }
 }
 
-async fn commit(root: &Path, label: &str) -> Result<String, Problem> {
+pub async fn commit(root: &Path, label: &str) -> Result<String, Problem> {
     let arguments = ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{label}^{{commit}}")];
     match git(root, arguments).await.map(word) {
         Ok(hash) if !hash.starts_with('^') => Ok(hash),
@@ -175,7 +181,7 @@ async fn commit(root: &Path, label: &str) -> Result<String, Problem> {
 }
 
 /// Before the first commit, the empty tree.
-async fn head(root: &Path) -> Result<String, Problem> {
+pub async fn head(root: &Path) -> Result<String, Problem> {
     match commit(root, "HEAD").await {
         Err(problem) if problem.code == ErrorCode::NotFound => {
             git(root, ["hash-object", "-t", "tree", "--stdin"]).await.map(word).map_err(failed)

@@ -1,1 +1,128 @@
-//! Code review.
+//! Reviews, dismissed findings and baselines.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::types::Json;
+use sqlx::{Connection, SqliteConnection};
+use vantage_protocol::SessionId;
+
+use crate::{Result, Store, column};
+
+/// A file at one moment.
+#[derive(PartialEq)]
+pub enum Snapshot {
+    Absent,
+    Text(Vec<u8>),
+    /// Its content is not kept. The stamp differs whenever that may.
+    Opaque {
+        stamp: String,
+    },
+}
+
+impl Store {
+    pub async fn review<T: DeserializeOwned>(&self, root: &Path) -> Result<Option<T>> {
+        Ok(self.bodies("SELECT body FROM reviews WHERE root = ?", root).await?.pop())
+    }
+
+    /// It goes when its session does.
+    pub async fn set_review(&self, root: &Path, session: &SessionId, review: &(impl Serialize + Sync)) -> Result<()> {
+        let query = sqlx::query("REPLACE INTO reviews (root, session, body) VALUES (?, ?, ?)");
+        let query = query.bind(column::bytes(root)).bind(session.as_str()).bind(Json(review));
+        query.execute(&mut *self.writer.lock().await).await?;
+        Ok(())
+    }
+
+    pub async fn dismissals<T: DeserializeOwned>(&self, project: &Path) -> Result<Vec<T>> {
+        self.bodies("SELECT body FROM dismissals WHERE project = ?", project).await
+    }
+
+    pub async fn add_dismissal(&self, project: &Path, id: &str, dismissal: &(impl Serialize + Sync)) -> Result<()> {
+        let query = sqlx::query("REPLACE INTO dismissals (project, id, body) VALUES (?, ?, ?)");
+        let query = query.bind(column::bytes(project)).bind(id).bind(Json(dismissal));
+        query.execute(&mut *self.writer.lock().await).await?;
+        Ok(())
+    }
+
+    /// Gives how many there were.
+    pub async fn remove_dismissals(&self, project: &Path) -> Result<u64> {
+        let query = sqlx::query("DELETE FROM dismissals WHERE project = ?").bind(column::bytes(project));
+        Ok(query.execute(&mut *self.writer.lock().await).await?.rows_affected())
+    }
+
+    /// The origin of the workspace's baseline.
+    pub async fn baseline<T: DeserializeOwned>(&self, root: &Path) -> Result<Option<T>> {
+        Ok(self.bodies("SELECT origin FROM baselines WHERE root = ?", root).await?.pop())
+    }
+
+    /// Replaces the workspace's baseline.
+    pub async fn set_baseline(
+        &self,
+        root: &Path,
+        origin: &(impl Serialize + Sync),
+        files: &[(PathBuf, Snapshot)],
+    ) -> Result<()> {
+        let mut writer = self.writer.lock().await;
+        let mut transaction = writer.begin().await?;
+        remove_baseline(&mut transaction, root).await?;
+        let insert = sqlx::query("INSERT INTO baselines (root, origin) VALUES (?, ?)");
+        insert.bind(column::bytes(root)).bind(Json(origin)).execute(&mut *transaction).await?;
+        for (path, snapshot) in files {
+            put_file(&mut transaction, root, path, snapshot).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn remove_baseline(&self, root: &Path) -> Result<()> {
+        remove_baseline(&mut *self.writer.lock().await, root).await
+    }
+
+    pub async fn baseline_paths(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        let query = sqlx::query_scalar("SELECT path FROM baseline_files WHERE root = ?").bind(column::bytes(root));
+        Ok(query.fetch_all(&self.readers).await?.into_iter().map(column::path).collect())
+    }
+
+    /// The file in each baseline that has a snapshot of it, by that baseline's root.
+    pub async fn snapshots(&self, path: &Path) -> Result<Vec<(PathBuf, Snapshot)>> {
+        let query = sqlx::query_as("SELECT root, stamp, bytes FROM baseline_files WHERE path = ?");
+        let rows: Vec<(Vec<u8>, Option<String>, _)> = query.bind(column::bytes(path)).fetch_all(&self.readers).await?;
+        let snapshot = |(root, stamp, bytes)| match (stamp, bytes) {
+            (Some(stamp), _) => (column::path(root), Snapshot::Opaque { stamp }),
+            (None, bytes) => (column::path(root), Option::map_or(bytes, Snapshot::Absent, Snapshot::Text)),
+        };
+        Ok(rows.into_iter().map(snapshot).collect())
+    }
+
+    pub async fn set_snapshot(&self, root: &Path, path: &Path, snapshot: &Snapshot) -> Result<()> {
+        put_file(&mut *self.writer.lock().await, root, path, snapshot).await
+    }
+
+    async fn bodies<T: DeserializeOwned>(&self, query: &'static str, key: &Path) -> Result<Vec<T>> {
+        let rows: Vec<String> = sqlx::query_scalar(query).bind(column::bytes(key)).fetch_all(&self.readers).await?;
+        rows.iter().map(|body| Ok(serde_json::from_str(body)?)).collect()
+    }
+}
+
+async fn remove_baseline(connection: &mut SqliteConnection, root: &Path) -> Result<()> {
+    sqlx::query("DELETE FROM baselines WHERE root = ?").bind(column::bytes(root)).execute(connection).await?;
+    Ok(())
+}
+
+async fn put_file(connection: &mut SqliteConnection, root: &Path, path: &Path, snapshot: &Snapshot) -> Result<()> {
+    let (stamp, bytes) = match snapshot {
+        Snapshot::Absent => (None, None),
+        Snapshot::Text(bytes) => (None, Some(bytes)),
+        Snapshot::Opaque { stamp } => (Some(stamp), None),
+    };
+    sqlx::query(
+        "REPLACE INTO baseline_files (root, path, stamp, bytes) SELECT root, ?, ?, ? FROM baselines WHERE root = ?",
+    )
+    .bind(column::bytes(path))
+    .bind(stamp)
+    .bind(bytes)
+    .bind(column::bytes(root))
+    .execute(connection)
+    .await?;
+    Ok(())
+}

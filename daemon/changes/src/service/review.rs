@@ -70,6 +70,7 @@ impl OpenFile<'_> {
         let next = before.rejecting(|hunk| chosen.contains(&hunk.id));
         let exists = !(self.versions.created && next.bytes.is_empty());
         self.put(next, exists).await?;
+        self.reject_in_baselines(&before, &chosen).await?;
         let lines = before.lines();
         for hunk in before.hunks.iter().filter(|hunk| chosen.contains(&hunk.id)) {
             let mut note = format!("The user rejected this change of yours to {}, and it is gone:\n", self.place);

@@ -60,7 +60,7 @@ impl<'a> Sides<'a> {
         Ok(DiffWaypoint { waypoint, side: *side })
     }
 
-    async fn lines(&mut self, path: &str, side: Side) -> Result<&Lines, &String> {
+    pub async fn lines(&mut self, path: &str, side: Side) -> Result<&Lines, &String> {
         let key = (path.to_owned(), side);
         if !self.read.contains_key(&key) {
             self.read.insert(key.clone(), self.diff.lines(path, side).await);

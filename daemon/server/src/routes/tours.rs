@@ -40,6 +40,6 @@ async fn compared_file(
     Ok(Json(Diff::of(&seen_by(editor, &place)?, comparison).await?.both_sides(&file).await?))
 }
 
-fn seen_by(editor: Sender, place: &InWorkspace) -> std::result::Result<Workspace, Problem> {
+pub(super) fn seen_by(editor: Sender, place: &InWorkspace) -> std::result::Result<Workspace, Problem> {
     Ok(Workspace::new(place.root()?, editor.map(|editor| editor.0)))
 }

@@ -1,0 +1,119 @@
+//! A review for people: on a terminal, and as Markdown.
+
+use std::fmt::Write;
+
+use console::{Style, style};
+use vantage_protocol::{Finding, Fix, LeftOut, Review, Severity, Side};
+
+use crate::terminal::{harmless, one_line};
+
+pub fn text(review: &Review) -> String {
+    let mut text = String::new();
+    for finding in &review.findings {
+        let colour = match finding.severity {
+            Severity::Error => Style::new().red(),
+            Severity::Warning => Style::new().yellow(),
+            Severity::Note => Style::new().cyan(),
+        };
+        let (place, severity) = (style(place(finding)).bold(), colour.bold().apply_to(finding.severity.name()));
+        let id = style(format!("[{}]", finding.id)).dim();
+        let _ = writeln!(text, "{place}: {severity}: {}{} {id}", one_line(&finding.title), side(finding));
+        let _ = writeln!(text, "    {}", style(format!("│ {}", one_line(&finding.anchor))).dim());
+        for line in harmless(&finding.description).lines() {
+            let _ = writeln!(text, "    {line}");
+        }
+        for line in finding.fix.iter().flat_map(patch) {
+            let colour = if line.starts_with('-') { Style::new().red() } else { Style::new().green() };
+            let _ = writeln!(text, "    {}", colour.apply_to(one_line(&line)));
+        }
+        text.push('\n');
+    }
+    for line in omissions(review) {
+        let _ = writeln!(text, "{}", one_line(&line));
+    }
+    text + &one_line(&summary(review))
+}
+
+pub fn markdown(review: &Review) -> String {
+    let mut text = format!("# Review\n\n{}\n\n", escaped(&summary(review)));
+    for finding in &review.findings {
+        let (severity, title) = (finding.severity.name(), escaped(&finding.title));
+        let _ = writeln!(text, "## {severity}: {title}\n\n{}{}\n", escaped(&place(finding)), side(finding));
+        let _ = writeln!(text, "{}\n\n{}\n", fenced("", &finding.anchor), escaped(&finding.description));
+        if let Some(fix) = &finding.fix {
+            let _ = writeln!(text, "{}\n", fenced("diff", &patch(fix).collect::<Vec<_>>().join("\n")));
+        }
+    }
+    for (index, line) in omissions(review).enumerate() {
+        let _ = writeln!(text, "{}- {}", if index == 0 { "## Omissions\n\n" } else { "" }, escaped(&one_line(&line)));
+    }
+    text
+}
+
+/// JSON escapes only the first 32 control characters, and a terminal obeys the others too.
+pub fn json(value: &serde_json::Value) -> String {
+    format!("{value:#}").chars().fold(String::new(), |mut text, c| {
+        match c {
+            '\x7f'..='\u{9f}' => drop(write!(text, "\\u{:04x}", u32::from(c))),
+            _ => text.push(c),
+        }
+        text
+    })
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Each file that was left out, and each location that could not be found.
+pub fn omissions(review: &Review) -> impl Iterator<Item = String> {
+    let files = review.left_out.iter().map(|LeftOut { file, reason }| format!("Left out {file}: {reason}."));
+    files.chain(review.skipped.iter().map(|fault| format!("Skipped {fault}.")))
+}
+
+fn summary(Review { title, reviewed, findings, dismissed, .. }: &Review) -> String {
+    if reviewed.is_empty() {
+        return format!("Nothing to review in {title}.");
+    }
+    let count = |severity: Severity| match findings.iter().filter(|it| it.severity == severity).count() {
+        0 => None,
+        count => Some(counted(count, severity.name())),
+    };
+    let counts: Vec<_> = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count).collect();
+    let counts = if counts.is_empty() { "No findings".into() } else { counts.join(", ") };
+    let dismissed = if *dismissed > 0 { format!(" ({dismissed} dismissed)") } else { String::new() };
+    format!("{counts}{dismissed} in {} of {title}.", counted(reviewed.len(), "file"))
+}
+
+fn place(finding: &Finding) -> String {
+    format!("{}:{}", one_line(&finding.file), finding.line)
+}
+
+fn side(finding: &Finding) -> &'static str {
+    if finding.side == Side::Left { " (in the old version)" } else { "" }
+}
+
+fn patch(Fix { removed, added, .. }: &Fix) -> impl Iterator<Item = String> {
+    removed.iter().map(|line| format!("-{line}")).chain(added.iter().map(|line| format!("+{line}")))
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
+    format!("{fence}{language}\n{text}\n{fence}")
+}
+
+/// A report gets posted, and a change under review can steer the model's words: they bring no image, no HTML and no
+/// disguised link. Plain spans of code stay.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| "\\`*_[]<>#|~&".contains(c).then_some('\\').into_iter().chain([c]);
+    let pieces: Vec<_> = text.split('`').collect();
+    let is_plain = |code: &&str| !code.contains(['\n', '<', '[']);
+    if pieces.len() % 2 == 0 || text.contains("``") || !pieces.iter().skip(1).step_by(2).all(is_plain) {
+        return text.chars().flat_map(escape).collect();
+    }
+    let piece = |(index, piece): (usize, &str)| match index % 2 {
+        0 => piece.chars().flat_map(escape).collect(),
+        _ => format!("`{piece}`"),
+    };
+    pieces.into_iter().enumerate().map(piece).collect()
+}

@@ -1,0 +1,65 @@
+//! A review as a SARIF 2.1.0 log.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use vantage_protocol::{Finding, Fix, Review, Side};
+
+use super::report::omissions;
+
+const RULE: &str = "review";
+const ROOT: &str = "SRCROOT";
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+pub fn log(review: &Review) -> Value {
+    let notice = |text: String| json!({ "level": "warning", "message": message(&text) });
+    json!({
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": {
+                "name": "Vantage",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": [{ "id": RULE, "shortDescription": { "text": "A model's finding on a change" } }],
+            } },
+            "originalUriBaseIds": { ROOT: { "uri": format!("file://{}/", uri(&review.root.to_string_lossy())) } },
+            "invocations": [{
+                "executionSuccessful": review.complete,
+                "toolExecutionNotifications": omissions(review).map(notice).collect::<Vec<_>>(),
+            }],
+            "results": review.findings.iter().map(result).collect::<Vec<_>>(),
+        }],
+    })
+}
+
+fn result(Finding { id, severity, title, description, file, side, line, anchor, fix, .. }: &Finding) -> Value {
+    let artifact = json!({ "uri": uri(file), "uriBaseId": ROOT });
+    let (mut location, mut text) = (json!({ "artifactLocation": artifact }), format!("{title}\n\n{description}"));
+    match side {
+        Side::Right => location["region"] = json!({ "startLine": line }),
+        // A region would be read as one of the new file.
+        Side::Left => text += &format!("\n\nThis is about line {line} of the old version: {anchor}"),
+    }
+    let mut result = json!({
+        "ruleId": RULE,
+        "level": severity.name(),
+        "message": message(&text),
+        "locations": [{ "physicalLocation": location }],
+        "properties": { "id": id },
+    });
+    if let Some(Fix { line, removed, added }) = fix {
+        let region = json!({ "startLine": line, "startColumn": 1, "endLine": line + removed.len(), "endColumn": 1 });
+        let inserted: String = added.iter().flat_map(|line| [line, "\n"]).collect();
+        let replacement = json!({ "deletedRegion": region, "insertedContent": { "text": inserted } });
+        result["fixes"] =
+            json!([{ "artifactChanges": [{ "artifactLocation": artifact, "replacements": [replacement] }] }]);
+    }
+    result
+}
+
+/// In a message, square brackets make a link.
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace('[', "\\[").replace(']', "\\]") })
+}
+
+fn uri(path: &str) -> String {
+    utf8_percent_encode(path, ENCODED).to_string()
+}
