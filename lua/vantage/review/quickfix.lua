@@ -31,7 +31,17 @@ function M.when_idle(action)
   })
 end
 
----Adds a list, and opens the quickfix window. The cursor stays where it is.
+---Opens the quickfix window. The cursor stays where it is.
+---@param count integer How many entries it has.
+function M.open(count)
+  M.when_idle(function()
+    local win = api.nvim_get_current_win()
+    vim.cmd.copen({ count = math.min(math.max(count, 3), 10), mods = { split = "botright" } })
+    api.nvim_set_current_win(win)
+  end)
+end
+
+---Adds a list, and opens it.
 ---@param title string
 ---@param tour vantage.Tour
 function M.show(title, tour)
@@ -40,11 +50,7 @@ function M.show(title, tour)
     return { filename = vim.fs.joinpath(tour.root, stop.file), lnum = stop.line, text = text }
   end, tour.stops)
   vim.fn.setqflist({}, " ", { title = chunks.line(title), items = items, nr = "$" })
-  M.when_idle(function()
-    local win = api.nvim_get_current_win()
-    vim.cmd.copen({ count = math.min(math.max(#items, 3), 10), mods = { split = "botright" } })
-    api.nvim_set_current_win(win)
-  end)
+  M.open(#items)
 end
 
 return M

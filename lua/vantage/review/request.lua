@@ -76,10 +76,14 @@ function M.capture(command, opts)
     refused[command] = rest or prompt
     return M.reject(opts, ("Unknown runtime `%s`. Use runtime=agent or runtime=completion."):format(runtime))
   end
+  if vim.b.vantage_copy_of and vim.list_contains({ "edit", "insert", "rewrite" }, command) then
+    refused[command] = rest or prompt
+    return M.reject(opts, "This is a read-only copy. Open the file itself to change it.")
+  end
   local source = scope.lines(opts)
   local code, label = scope.take_code(opts)
-  -- The policy on a file binds its copy in a tour too, but an edit of the copy must not land in the file.
-  code.path = command ~= "edit" and vim.b.vantage_copy_of or code.path
+  -- The policy on a file binds its copy in a tour too.
+  code.path = vim.b.vantage_copy_of or code.path
   return {
     command = command,
     buf = vim.api.nvim_get_current_buf(),

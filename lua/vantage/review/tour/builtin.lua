@@ -32,7 +32,8 @@ function TwoPanes:show(file, on_shown)
   if self:is_open() and self.file == file then
     return on_shown(self.panes)
   end
-  local query, body = { workspace = self.tour.root }, { comparison = self.tour.comparison, file = file }
+  local query = { workspace = self.tour.repository or self.tour.root }
+  local body = { comparison = self.tour.comparison, file = file }
   local request = { method = "POST", path = "/v1/comparison/file", query = query, body = body }
   self.abandon = client.request(request, function(problem, sides)
     if problem then

@@ -10,6 +10,7 @@ local OWNER, MAX_CELLS = "tour", 80
 local PADDING = api.nvim_create_namespace("vantage.tour")
 
 ---@class vantage.DiffTour: vantage.Tour
+---@field repository? string Holds the two sides, if `root` does not.
 ---@field comparison { base: vantage.Pinned, target: vantage.Pinned|{ kind: "commit"|"worktree" } }
 
 ---@alias vantage.Pinned { label: string, commit: string }
@@ -102,7 +103,8 @@ end
 ---@param tour vantage.DiffTour It has a stop.
 ---@param index? integer The stop to begin at.
 function M.open(tour, index)
-  local name = config.ui.diff_tour.viewer
+  -- Diffview knows only the commits of the user's own repository.
+  local name = (tour.repository or tour.root) == tour.root and config.ui.diff_tour.viewer or "builtin"
   if name == "diffview" and not pcall(require, "diffview") then
     return notify.error(
       '`ui.diff_tour.viewer` is "diffview", but that plugin is missing. Install it, or use "builtin".'
