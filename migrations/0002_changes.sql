@@ -35,11 +35,12 @@ CREATE TABLE pending (
     PRIMARY KEY (path, editor)
 ) STRICT;
 
--- Which revision of a file a session's model last saw.
+-- Which revision of a file a session's model last saw, and whether it has all of that in its history.
 CREATE TABLE copies (
     path     BLOB NOT NULL,
     session  TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     revision TEXT NOT NULL,
+    whole    INTEGER NOT NULL,
     PRIMARY KEY (path, session)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX copies_by_session ON copies (session);

@@ -13,8 +13,9 @@ async fn a_line_runs_unasked_only_if_every_simple_command_is_allowed() {
         command = ['^git (status|diff|log)\b', '^echo\b', 'sed', '^cat ']",
     );
     let chat = Chat::new(&sandbox, "auto").await;
+    std::os::unix::fs::symlink(sandbox.write(".env", ""), sandbox.project.join("link")).unwrap();
     assert_eq!(
-        chat.call("bash", bash("git status -s 2>&1 && echo \"a $(echo b)\" | sed s/a/c/ 2>/dev/null")).await,
+        chat.call("bash", bash("git status -s -uno 2>&1 && echo \"a $(echo b)\" | sed s/a/c/ 2>/dev/null")).await,
         "c b\n"
     );
     for command in [
@@ -51,6 +52,7 @@ async fn a_line_runs_unasked_only_if_every_simple_command_is_allowed() {
         "$x log",
         "",
         "cat .env",
+        "cat link",
         "git diff HEAD:certs/tls.key",
     ] {
         chat.asked("bash", bash(command), deny()).await;

@@ -69,7 +69,8 @@ async fn it_sees_no_secret_no_socket_and_no_network() {
     sandbox.write("../home/.cargo/bin/visible", "toolchain");
     let _editor = UnixListener::bind(sandbox.project.join("nvim.sock")).unwrap();
     let path = format!("{}/.cargo/bin:{}", sandbox.home.display(), std::env::var("PATH").unwrap());
-    let env = json!({ "PATH": path, "HOME": sandbox.home, "GITHUB_TOKEN": "hunter2" });
+    let env =
+        json!({ "PATH": path, "HOME": sandbox.home, "GITHUB_TOKEN": "hunter2", "DATABASE_URL": "pg://me:hunter2@db" });
     let port = sandbox.provider.url().rsplit(':').next().unwrap().to_owned();
     let look = format!(
         "cat ~/.cargo/bin/visible; env; grep -rs hunter ..; find .. -type s; (: </dev/tcp/127.0.0.1/{port}) 2>/dev/null && echo CONNECTED"
@@ -109,4 +110,16 @@ async fn without_bubblewrap_commands_ask_and_the_check_says_why() {
         chat.api.post("/v1/check", json!({ "env": env })).await.json["sandbox_obstacle"].as_str().unwrap(),
         "not on PATH",
     );
+}
+
+#[tokio::test]
+async fn git_works_in_a_linked_worktree() {
+    let sandbox = confined("").await;
+    sandbox.write(".env.example", "KEY=");
+    sandbox.git(&["add", "."]).await;
+    sandbox.git(&["commit", "-qm", "First"]).await;
+    sandbox.git(&["worktree", "add", "-q", "../home/linked"]).await;
+    let mut chat = Chat::new(&sandbox, "ask").await;
+    chat.id = chat.api.session_with(json!({ "workspace": sandbox.home.join("linked") })).await;
+    assert_eq!(chat.call("bash", bash("touch new; git status --short; git diff")).await, "?? new\n");
 }

@@ -21,6 +21,11 @@ async fn the_folder_and_exports_carry_over_within_a_conversation_only() {
     let show = r#"echo "${PWD##*/},$KEPT,$LOST,$LANG,$#""#;
     assert_eq!(run(&chat, bash(show)).await, "a b,x\ny,,,0\n");
     assert_eq!(run(&other, bash(show)).await, "project,,,C.UTF-8,0\n");
+    run(&other, bash("exec 4>lock; export PATH=/nowhere")).await;
+    assert_eq!(
+        (run(&other, bash("echo $PATH")).await, content(&sandbox, "lock")),
+        ("/nowhere\n".into(), Some(String::new()))
+    );
 }
 
 #[tokio::test]
@@ -32,7 +37,7 @@ async fn each_run_has_its_own_clients_variables_and_no_providers_key() {
         let program = sandbox.write(format!("../home/{name}/mine"), format!("#!/bin/sh\necho {name} program"));
         std::fs::set_permissions(&program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
         let path = format!("{}:/usr/bin:/bin", program.parent().unwrap().display());
-        let env = json!({ "PATH": path, "WHO": name, "LOCAL_KEY": "sk-hunter2", "OPENAI_API_KEY": "sk-hunter2", "GROQ_API_KEY": "named", "NVIM": "/hunter2" });
+        let env = json!({ "PATH": path, "WHO": name, "LOCAL_KEY": "sk-hunter2", "OPENAI_API_KEY": "sk-hunter2", "GROQ_API_KEY": "named", "NVIM": "/hunter2", "ALIAS": "Bearer sk-hunter2" });
         sandbox.provider.script([Turn::call("bash", bash("mine; env")), Turn::text("Done.")]);
         let outcome = chat.api.run(&chat.id, json!({ "prompt": "Go", "env": env })).await.finish().await;
         for part in [format!("{name} program"), format!("WHO={name}"), "GROQ_API_KEY=named".into()] {
@@ -89,7 +94,7 @@ async fn a_background_job_is_read_and_stopped() {
     let sandbox = Sandbox::new().await;
     let chat = Chat::new(&sandbox, "ask").await;
     run(&chat, json!({ "command": format!("echo listening; {}", sleeper("pid")), "background": true })).await;
-    assert_eq!(chat.call("job", json!({ "id": 1 })).await, "Job 1 is running.\nlistening\n");
+    assert_has(chat.call("job", json!({ "id": 1 })).await, " s.\nlistening\n");
     let pid = pid_in(&sandbox, "pid").await;
     assert_has(Chat::new(&sandbox, "ask").await.call("job", json!({ "id": 1, "stop": true })).await, "no job 1");
     assert_eq!(chat.call("job", json!({ "id": 1, "stop": true })).await, "Job 1 has ended with exit code 137.\n");

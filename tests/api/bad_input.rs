@@ -26,7 +26,7 @@ async fn bad_requests_get_problems_that_name_the_cause() {
         ("/v1/runs", r#"{"prompt": "Hi"}"#, "invalid_request", "missing field `workspace`"),
         ("/v1/health", "", "method_not_allowed", "POST"),
         ("/v2", "", "not_found", "no route /v2"),
-        (&runs, r#"{"promt": "Hi"}"#, "invalid_request", "unknown field `promt`"),
+        (&runs, r#"{"prompt": 1, "args": null}"#, "invalid_request", "`prompt`: invalid type"),
         (&runs, r#"{"prompt": " "}"#, "invalid_request", "prompt is empty"),
         (&runs, r#"{"prompt": "Hi", "command": "dance"}"#, "unknown_command", "no command `dance`"),
         (&runs, r#"{"prompt": "Hi", "settings": {"modle": "x"}}"#, "invalid_settings", "the request: `modle`"),

@@ -126,6 +126,37 @@ async fn a_stale_copy_cannot_overwrite_and_its_conversation_is_told() {
 }
 
 #[tokio::test]
+async fn no_write_replaces_lines_that_the_model_has_not_seen() {
+    let sandbox = Sandbox::new().await;
+    let (read, write) =
+        (|path| ("read", json!({ "path": path })), |path| json!({ "path": path, "content": "theirs\n" }));
+    let chat = Chat::new(&sandbox, "edits").await;
+    for path in ["attached", "renamed", "glimpsed", "undone"] {
+        sandbox.write(path, "one\n");
+    }
+    sandbox.provider.script([Turn::text("Seen.")]);
+    chat.api
+        .run(&chat.id, json!({ "prompt": "Look", "context": [{ "type": "code", "path": "attached" }] }))
+        .await
+        .finish()
+        .await;
+    chat.calls(&[read("renamed"), read("undone"), ("rename_file", json!({ "path": "renamed", "new_path": "moved" }))])
+        .await;
+    let paths = ["attached", "moved", "glimpsed", "undone"];
+    for path in paths {
+        sandbox.write(path, "one\nmine\n");
+    }
+    chat.calls(&[("read", json!({ "path": "glimpsed", "limit": 1 }))]).await;
+    assert_has(last_request(&sandbox), "attached has changed on disk since you saw it");
+    chat.calls(&[read("undone")]).await;
+    chat.post("undo", json!({})).await;
+    for path in paths {
+        assert_has(chat.call("write", write(path)).await, "Read all of it first");
+        assert_file(&sandbox, path, "one\nmine\n");
+    }
+}
+
+#[tokio::test]
 async fn a_write_that_the_output_limit_cut_writes_nothing() {
     let sandbox = Sandbox::new().await;
     let chat = Chat::new(&sandbox, "auto").await;

@@ -89,8 +89,10 @@ async fn an_excluded_file_goes_out_by_no_road() {
 
     sandbox.git(&["add", "."]).await;
     let diff = Output::of(sandbox.command("git").args(["diff", "--cached", "--color"])).await.stdout;
-    sandbox.provider.script([Turn::text("Seen.")]);
-    Output::piping(diff.as_bytes(), sandbox.command(BINARY).args(["ask", "What changed?"])).await;
-    assert_has(last_request(&sandbox), "needle for all");
-    assert_lacks(last_request(&sandbox), "hunter2");
+    for arguments in [&["ask", "What changed?"][..], &["ask"]] {
+        sandbox.provider.script([Turn::text("Seen.")]);
+        Output::piping(diff.as_bytes(), sandbox.command(BINARY).args(arguments)).await;
+        assert_has(last_request(&sandbox), "needle for all");
+        assert_lacks(last_request(&sandbox), "hunter2");
+    }
 }

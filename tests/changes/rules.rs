@@ -60,6 +60,9 @@ async fn a_rule_that_cannot_work_is_named_and_stops_the_run() {
         ("insert", json!({}), "no such tool"),
         ("write", json!({ "path": [r"^(\.md$)@!.*"] }), "Vim or Lua syntax"),
         ("write", json!({ "path": [".*%.lua$"] }), "Vim or Lua syntax"),
+        ("bash", json!({ "command": [r"\(touch\|sudo\) "] }), "Vim or Lua syntax"),
+        ("bash", json!({ "command": ["mkdir%s+"] }), "Vim or Lua syntax"),
+        ("bash", json!({ "command": ["<rm>"] }), "Vim or Lua syntax"),
         ("write", json!({ "path": [r"\vsecret"] }), "Vim or Lua syntax"),
     ] {
         sandbox.write(

@@ -79,6 +79,9 @@ async fn a_broken_project_file_is_named() {
         sandbox.write(".vantage/config.json", text);
         assert_has(chat.post("runs", json!({ "prompt": "Hi" })).await.problem("invalid_settings"), cause);
     }
+    sandbox.write(".vantage/config.json", r#"{ "action": { "chat": "prose" }, "context": { "keep": 10 } }"#);
+    sandbox.provider.script([Turn::text("Hello.")]);
+    assert_has(sandbox.vantage(&["ask", "Hi"]).await.stderr, "has no effect");
     sandbox.write(".vantage/config.json", "\n");
     assert_has(chat.call("ls", json!({})).await, ".vantage/");
 }

@@ -130,6 +130,17 @@ async fn everything_after_a_message_goes_whatever_was_rejected_meanwhile() {
 }
 
 #[tokio::test]
+async fn a_fork_can_take_back_what_it_inherited() {
+    let sandbox = Sandbox::new().await;
+    let mut chat = Chat::new(&sandbox, "edits").await;
+    sandbox.write("a.txt", "one\n");
+    chat.edit("a.txt", "one", "two").await;
+    chat.id = chat.post("fork", json!({})).await.json["id"].as_str().unwrap().into();
+    chat.post("undo", json!({})).await;
+    assert_file(&sandbox, "a.txt", "one\n");
+}
+
+#[tokio::test]
 async fn it_waits_for_no_run() {
     let sandbox = Sandbox::new().await;
     let chat = Chat::new(&sandbox, "edits").await;

@@ -67,12 +67,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
-    let mut runtime = match command {
-        Command::Serve { .. } => Builder::new_multi_thread(),
-        _ => Builder::new_current_thread(),
-    };
-    // The daemon mostly waits, and file system work has threads of its own.
-    let runtime = runtime.worker_threads(2).enable_all().build();
+    // One thread serves the daemon too: it mostly waits, handing a delta to another thread costs more than relaying it,
+    // and the database and file system work have threads of their own.
+    let runtime = Builder::new_current_thread().enable_all().build();
     let outcome = runtime.and_then(|runtime| {
         let outcome = runtime.block_on(run(command, Paths::from_env()?));
         runtime.shutdown_background();

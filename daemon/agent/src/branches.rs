@@ -48,7 +48,7 @@ impl Agent {
         .await
     }
 
-    /// Runs that are still under way are left out. The copy cannot undo the original's changes to files.
+    /// Runs that are still under way are left out.
     pub async fn fork(&self, id: &SessionId, Fork { at }: Fork) -> Result<Session, Problem> {
         let (original, (position, open)) = (self.session(id).await?, self.conversation(id).await?.snapshot());
         let mut entries = match position.head {

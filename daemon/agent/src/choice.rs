@@ -60,18 +60,14 @@ impl Agent {
         Ok(self.layered(root, Given { setup, ..Given::default() }).await?.0)
     }
 
-    /// Read afresh each time, so that a change needs no restart. Also names a project file that is waiting for trust.
-    pub(crate) async fn layered(
-        &self,
-        root: Option<&Path>,
-        given: Given,
-    ) -> Result<(Settings, Option<String>), Problem> {
-        let (mut layers, mut untrusted) =
-            (Layers::from_file(&self.paths.config_file())?.with("setup()", given.setup)?, None);
+    /// Read afresh each time, so that a change needs no restart. Also gives remarks on the project's file.
+    pub(crate) async fn layered(&self, root: Option<&Path>, given: Given) -> Result<(Settings, Vec<String>), Problem> {
+        let (mut layers, mut remarks) =
+            (Layers::from_file(&self.paths.config_file())?.with("setup()", given.setup)?, Vec::new());
         if let Some(root) = root {
             let project = self.project_layer(root).await?;
             layers = layers.with(&project.source, project.settings)?;
-            untrusted = project.withheld.then_some(project.source);
+            remarks = project.remarks;
         }
         let session = given.session_model.map(|model| ("model".to_owned(), model.into())).into_iter().collect();
         let settings = layers.with("the session", session)?.with("the request", given.request)?.settings()?;
@@ -80,7 +76,7 @@ impl Agent {
                 ErrorCode::InvalidSettings.because(format!("Bad setting `commands.{name}`. {unknown}"))
             })?;
         }
-        Ok((settings, untrusted))
+        Ok((settings, remarks))
     }
 
     /// The model that is set, else the one chosen before, else the first that can be found, which is yet to be kept to.

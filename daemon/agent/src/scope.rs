@@ -11,7 +11,7 @@ use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_model::Model;
 use vantage_policy::{Gate, Privacy, Rules};
 use vantage_protocol::{ApprovalMode, Env, ErrorCode, Event, Problem, RunId, RunResult};
-use vantage_store::Store;
+use vantage_store::{Seen, Store};
 use vantage_workspace::{Place, Workspace, root_of};
 
 use crate::conversation::Conversation;
@@ -88,13 +88,20 @@ impl Surroundings {
 
     /// The client's variables for a child process: no provider's key unless a setting names it, and no way into Neovim.
     pub fn child_env(&self) -> BTreeMap<String, String> {
-        let keys = vantage_model::key_variables(&self.settings).collect::<Vec<_>>();
         let search = self.settings.web_search.as_ref().and_then(|search| search.key_variable());
-        let is_withheld = |name: &str| {
-            keys.contains(&name) || search == Some(name) || ["NVIM", "NVIM_LISTEN_ADDRESS"].contains(&name)
+        let names: Vec<_> = vantage_model::key_variables(&self.settings).chain(search).collect();
+        // Under any other name too. A shorter value is a placeholder, as local servers take.
+        let keys: Vec<_> = names.iter().filter_map(|name| self.env.get(name)).filter(|key| key.len() >= 8).collect();
+        let is_withheld = |name: &str, value: &str| {
+            names.contains(&name)
+                || ["NVIM", "NVIM_LISTEN_ADDRESS"].contains(&name)
+                || keys.iter().any(|key| value.contains(key))
         };
-        let passed =
-            self.env.0.iter().filter(|(name, _)| !is_withheld(name) || self.settings.shell.pass_env.contains(name));
+        let passed = self
+            .env
+            .0
+            .iter()
+            .filter(|(name, value)| !is_withheld(name, value) || self.settings.shell.pass_env.contains(name));
         passed.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
@@ -145,8 +152,8 @@ impl Scope {
     }
 
     /// Records which revision of a file the model has, so that it cannot overwrite a later one unawares.
-    pub async fn saw(&self, place: &Place, revision: &str) -> Result<(), Problem> {
-        Ok(self.around.store().set_copy(&self.author.session, &place.real, revision).await?)
+    pub async fn saw(&self, place: &Place, revision: String, whole: bool) -> Result<(), Problem> {
+        Ok(self.around.store().set_copy(&self.author.session, &place.real, &Seen { revision, whole }).await?)
     }
 }
 

@@ -12,7 +12,7 @@ use vantage_workspace::{Editor, Workspace, root_of};
 
 use crate::choice::Given;
 use crate::conversation::{Conversation, Cursor};
-use crate::message::Material;
+use crate::message::{Material, without_hidden_files};
 use crate::run::{Brief, Run};
 use crate::{Agent, Command, Invocation, Surroundings, references};
 
@@ -32,8 +32,8 @@ pub enum Destination {
 struct Prepared {
     brief: Brief,
     discovered: Option<Discovered>,
-    /// A project's settings file that is waiting for trust.
-    untrusted: Option<String>,
+    /// On the project's settings. They are made once in each conversation.
+    remarks: Vec<String>,
 }
 
 impl Agent {
@@ -61,7 +61,7 @@ impl Agent {
         {
             return Ok(RunAccepted { id, session, cursor: Cursor::at(after).to_string() });
         }
-        let Prepared { mut brief, discovered, untrusted } = prepared?;
+        let Prepared { mut brief, discovered, remarks } = prepared?;
         let conversation = match &named {
             Some(conversation) => conversation.clone(),
             None => self.conversation(&self.place(brief.session, root).await?.id).await?,
@@ -70,10 +70,8 @@ impl Agent {
         if let Some(discovered) = discovered {
             brief.notices.push(self.keep_to(discovered).await?);
         }
-        if let Some(file) = untrusted.filter(|_| conversation.snapshot().0.head.is_none()) {
-            brief
-                .notices
-                .push(format!("Some settings in {file} wait for your trust: see :VantageTrust or `vantage trust`."));
+        if conversation.snapshot().0.head.is_none() {
+            brief.notices.extend(remarks);
         }
         let run = Run::new(conversation, brief, &self.stopping);
         let (accepted, started) = run.enqueue(request_id.as_deref()).await?;
@@ -119,7 +117,7 @@ impl Agent {
         root_of(workspace.root(), None)?;
         let command = self.command(command.as_deref().unwrap_or("chat"))?;
         let given = Given { setup, session_model: named.and_then(|named| named.preferences().0), request: settings };
-        let (mut settings, untrusted) = self.layered(Some(workspace.root()), given).await?;
+        let (mut settings, remarks) = self.layered(Some(workspace.root()), given).await?;
         if command.name == "plan" {
             settings.model = settings.plan_model.clone().or(settings.model);
         }
@@ -130,6 +128,7 @@ impl Agent {
         let around = Arc::new(Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)?);
 
         let material = Material::gather(context, attachments, &around).await?;
+        let ((prompt, withheld), shown) = (without_hidden_files(&prompt, &around), material.files());
         let history = OptionFuture::from(named.map(Conversation::history)).await.transpose()?.unwrap_or_default();
         let invocation = Invocation {
             prompt: prompt.clone(),
@@ -142,9 +141,16 @@ impl Agent {
         let mut definition = (command.define)(invocation).await?;
         definition.context.splice(..0, material.into_blocks(definition.shows_code));
         definition.context.extend(references::describe(&prompt, &around).await);
-        let brief =
-            Brief { mode: approval, steers: steer, ..Brief::new(command.name, prompt, definition, runtime, around)? };
-        Ok(Prepared { brief, discovered, untrusted })
+        let notices =
+            withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt.")).collect();
+        let brief = Brief {
+            mode: approval,
+            steers: steer,
+            shown,
+            notices,
+            ..Brief::new(command.name, prompt, definition, runtime, around)?
+        };
+        Ok(Prepared { brief, discovered, remarks })
     }
 
     pub(crate) fn command(&self, name: &str) -> Result<&Command, Problem> {
@@ -164,7 +170,7 @@ impl Agent {
         if privacy.is_empty() {
             return Ok(());
         }
-        let read = self.store.copied_paths(&conversation.id).await?.iter().find_map(|path| privacy.bars(path));
+        let read = self.store.copies(&conversation.id).await?.iter().find_map(|(path, _)| privacy.bars(path));
         let favoured = conversation.history().await?.iter().find_map(|entry| {
             let EntryBody::Assistant(message) = &entry.body else { return None };
             let (provider, _) = message.model.split_once('/')?;

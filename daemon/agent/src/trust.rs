@@ -15,8 +15,8 @@ use crate::Agent;
 pub(crate) struct ProjectLayer {
     pub source: String,
     pub settings: Map<String, Value>,
-    /// Some of its settings are left out for lack of trust.
-    pub withheld: bool,
+    /// What the user should know about the settings that are left out.
+    pub remarks: Vec<String>,
 }
 
 impl Agent {
@@ -48,13 +48,19 @@ impl Agent {
         let (project, logins) = (ProjectConfig::load(root)?, logins(root));
         let grants: Vec<String> = project.grants.iter().chain(&logins).cloned().collect();
         let (_, trusted) = self.judge_grants(root, &grants).await?;
-        let (source, withheld) = (project.path.display().to_string(), !trusted && !project.grants.is_empty());
+        let source = project.path.display().to_string();
+        let mut remarks: Vec<_> =
+            project.ignored.iter().map(|key| format!("`{key}` in {source} has no effect.")).collect();
+        if !trusted && !project.grants.is_empty() {
+            remarks
+                .push(format!("Some settings in {source} wait for your trust: see :VantageTrust or `vantage trust`."));
+        }
         let mut settings = Map::new();
         if trusted && logins.is_some() {
             settings.insert("agent".into(), json!({ "auth": { "path": root.join("auth.json") } }));
         }
         overlay(&mut settings, project.layer(trusted));
-        Ok(ProjectLayer { source, settings, withheld })
+        Ok(ProjectLayer { source, settings, remarks })
     }
 
     pub(crate) async fn saved_rules(&self, root: &Path) -> Result<Vec<SavedRule>, Problem> {

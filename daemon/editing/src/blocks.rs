@@ -20,11 +20,14 @@ pub fn parse(answer: &str) -> Vec<Option<Block>> {
             continue;
         };
         let is_inside = |line: &&str| marker(line, '>', "REPLACE").or(marker(line, '<', "SEARCH")).is_none();
-        let body: Vec<&str> = std::iter::from_fn(|| lines.next_if(is_inside)).collect();
+        let mut body: Vec<&str> = std::iter::from_fn(|| lines.next_if(is_inside)).collect();
         let is_finished = lines.next_if(|line| marker(line, '>', "REPLACE").is_some()).is_some();
         // A heading's underline is a row of `=` too, so a divider as wide as the opening marker comes first.
         let divider = body.iter().position(|line| marker(line, '=', "") == Some(width));
         let divider = divider.or_else(|| body.iter().position(|line| marker(line, '=', "").is_some()));
+        if divider.is_some_and(|at| at + 1 < body.len() && body.last() == Some(&body[at])) {
+            body.pop();
+        }
         let text = |lines: &[&str]| lines.iter().flat_map(|line| [line, "\n"]).collect();
         let block = |at: usize| Block { file: file.clone(), search: text(&body[..at]), replace: text(&body[at + 1..]) };
         blocks.push(divider.filter(|_| is_finished).map(block));
@@ -33,8 +36,18 @@ pub fn parse(answer: &str) -> Vec<Option<Block>> {
 }
 
 impl Block {
+    /// A word such as `os.path` names a file only if it is of this one's kind, or is there beside it.
     pub fn is_for(&self, path: &Path) -> bool {
-        self.file.as_deref().is_none_or(|file| path.ends_with(file.trim_start_matches("./")))
+        self.file.as_deref().is_none_or(|file| {
+            let is_file = file.contains('/')
+                || Path::new(file).extension() == path.extension()
+                || path.with_file_name(file).exists();
+            !is_file
+                || ["", "./", "a/", "b/"]
+                    .iter()
+                    .filter_map(|prefix| file.strip_prefix(prefix))
+                    .any(|file| path.ends_with(file))
+        })
     }
 
     /// Both sides without fences of their own, if the first has one.
@@ -85,6 +98,15 @@ mod tests {
     fn an_underline_is_no_divider_and_a_cut_block_is_reported() {
         let answer = "<<<<<<< SEARCH\nTitle\n=====\n=======\nNew\n>>>>>>> REPLACE\n<<<<<<< SEARCH\nlost\n=======\n";
         assert_eq!(parse(answer), [block(None, "Title\n=====\n", "New\n"), None]);
+    }
+
+    #[test]
+    fn a_divider_before_the_end_is_dropped_and_a_dotted_word_is_no_file() {
+        let blocks = parse("`os.path`\n<<<<<<< SEARCH\nold\n=======\nnew\n=======\n>>>>>>> REPLACE");
+        assert_eq!(blocks, [block(Some("os.path"), "old\n", "new\n")]);
+        for (file, expected) in [("os.path", true), ("a/src/m.py", true), ("other.py", false), ("lib/m.py", false)] {
+            assert_eq!(block(Some(file), "", "").unwrap().is_for(Path::new("/nowhere/src/m.py")), expected, "{file}");
+        }
     }
 
     proptest! {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use vantage_agent::{Code, Definition, Ending, Invocation, ToolError, fenced};
-use vantage_changes::text::{Document, map_lines, replace};
+use vantage_changes::text::{Document, map_lines, replace_lines};
 use vantage_changes::{Landing, Review};
 use vantage_protocol::{ApprovalMode, Block, ErrorCode, Problem, RunResult, SessionKind};
 use vantage_tools::{Revision, revise};
@@ -142,9 +142,12 @@ impl Inline {
                 Some(block) if !block.is_for(&self.place.real) && !block.is_for(&self.place.named) => {
                     Err("it is for another file".into())
                 }
-                Some(block) => replace(&bytes, &block.search, &block.replace)
+                Some(block) => replace_lines(&bytes, &block.search, &block.replace)
                     .or_else(|mismatch| {
-                        block.without_fences().and_then(|(old, new)| replace(&bytes, old, new).ok()).ok_or(mismatch)
+                        block
+                            .without_fences()
+                            .and_then(|(old, new)| replace_lines(&bytes, old, new).ok())
+                            .ok_or(mismatch)
                     })
                     .map_err(|mismatch| mismatch.brief().to_owned()),
             };

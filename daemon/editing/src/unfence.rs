@@ -4,6 +4,12 @@ use vantage_agent::Code;
 
 /// With no line break at its end.
 pub fn unfence(answer: &str, target: &Code) -> String {
+    // A local server may leave a model's thinking in its answer.
+    let answer = answer
+        .trim_start()
+        .strip_prefix("<think>")
+        .and_then(|rest| rest.split_once("</think>"))
+        .map_or(answer, |(_, said)| said);
     let lines: Vec<&str> = answer.lines().collect();
     let is_blank = |line: &&str| line.trim().is_empty();
     let start = lines.iter().position(|line| !is_blank(line)).unwrap_or(0);

@@ -208,7 +208,9 @@ fn mentions(line: &Line, request: &Request<'_>) -> Vec<Access> {
     let words =
         line.commands.iter().flat_map(|simple| simple.words.iter().skip(1)).flat_map(|word| word.split(['=', ':']));
     let paths = words.filter_map(|word| Some(request.accesses.first()?.real.join(word)));
-    paths.map(|path| Access { argument: "", real: path.clone(), named: path }).collect()
+    paths
+        .map(|path| Access { argument: "", real: path.canonicalize().unwrap_or_else(|_| path.clone()), named: path })
+        .collect()
 }
 
 /// A command line needs a rule for each of its simple commands.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use fancy_regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,12 @@ use crate::shell::{Line, Simple};
 use crate::{Access, Effect, Request};
 
 /// What only Vim or Lua understand. Most would be valid here too, and match something else.
-const FOREIGN_SYNTAX: &[&str] = &[r"\v", r"\V", r"\m", r"\c", r"\zs", r"\ze", ")@!", ")@=", ")@<", "%(", "{-", "%."];
+static FOREIGN_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
+    let vim = r"\\[vVmc]|\\z[se]|\)@[!=<]|\{-|\\[sSwd]\\\+|\\\(.*\\\|.*\\\)|(?<![?kP])<\w+>";
+    Regex::new(&format!(r"(?<!\\)({vim}|%\(|%\.(?![*+])|%[swda][*+])")).expect("the pattern is valid")
+});
+/// Without one of these, a pattern needs no closer look.
+const FOREIGN_SIGNS: &[&str] = &[r"\v", r"\V", r"\m", r"\c", r"\z", r"\+", r"\|", "@", "{-", "<", "%"];
 
 #[derive(Default)]
 pub struct Rules {
@@ -73,9 +79,9 @@ impl Rule {
     pub fn new(name: String, tool: &str, written: &BTreeMap<String, Vec<String>>) -> Result<Self, Problem> {
         let regex = |pattern: &String| {
             let plain = pattern.replace(r"\\", "");
-            let foreign = FOREIGN_SYNTAX
-                .iter()
-                .find(|syntax| plain.match_indices(**syntax).any(|(at, _)| !plain[..at].ends_with('\\')));
+            let is_suspect = FOREIGN_SIGNS.iter().any(|sign| plain.contains(sign));
+            let foreign =
+                is_suspect.then(|| FOREIGN_SYNTAX.find(&plain).ok().flatten()).flatten().map(|found| found.as_str());
             let compiled = match foreign {
                 Some(syntax) => Err(format!("`{syntax}` is Vim or Lua syntax, and patterns here are Perl-style")),
                 None => Regex::new(pattern).map_err(|error| error.to_string()),

@@ -53,7 +53,6 @@ pub struct Approvals {
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Answer {
     pub decision: Decision,
     /// The model sees it, and goes on. A denial with no reason ends the run, unless `auto_continue` is set.

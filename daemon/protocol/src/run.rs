@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use crate::{ApprovalMode, ClientTool, CommandArgs, Problem, RunId, SessionId};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct NewRun {
     /// Only `explain` works without one.
     pub prompt: String,

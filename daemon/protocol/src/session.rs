@@ -9,7 +9,6 @@ use utoipa::ToSchema;
 use crate::{Entry, EntryId, SessionId};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct NewSession {
     /// An absolute folder. The workspace is its git top level, or else `cwd`, or else the folder itself.
     #[schema(value_type = String)]

@@ -4,12 +4,14 @@ use axum::body::to_bytes;
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 use vantage_protocol::{ErrorCode, Problem, parse};
 
 use crate::BODY_LIMIT;
 use crate::error::{Refusal, Result};
 
-/// A JSON body, whatever the `Content-Type` says, since `curl -d` says otherwise. No body at all counts as `{}`.
+/// A JSON body, whatever the `Content-Type` says, since `curl -d` says otherwise. No body at all counts as `{}`, and a
+/// field that is null as absent.
 pub struct Body<T>(pub T);
 
 pub struct Query<T>(pub T);
@@ -23,9 +25,10 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
         let bytes = to_bytes(request.into_body(), BODY_LIMIT).await.map_err(|_| too_large())?;
         let text = String::from_utf8_lossy(&bytes);
         let text = Some(text.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
-        let mut reader = serde_json::Deserializer::from_str(text);
-        let read = parse(&mut reader).and_then(|value| reader.end().map(|()| value).map_err(|error| error.to_string()));
-        Ok(Self(read.map_err(|cause| invalid("JSON body", &cause))?))
+        let mut fields: Map<String, Value> =
+            serde_json::from_str(text).map_err(|error| invalid("JSON body", &error.to_string()))?;
+        fields.retain(|_, value| !value.is_null());
+        Ok(Self(parse(Value::Object(fields)).map_err(|cause| invalid("JSON body", &cause))?))
     }
 }
 

@@ -39,7 +39,7 @@ impl Store {
         Ok(ids.into_iter().map(EntryId::from).collect())
     }
 
-    /// Starts the new session `to` with copies of another's entries, and with what its model has seen of files. Copies
+    /// Starts the new session `to` with copies of another's entries, and with what it has seen of and done to files. Copies
     /// are no events, and cost nothing.
     pub async fn copy_entries(&self, from: &SessionId, to: &SessionId, entries: &[Entry]) -> Result<()> {
         let mut writer = self.writer.lock().await;
@@ -48,7 +48,9 @@ impl Store {
             append(&mut transaction, to, entry).await?;
         }
         sqlx::query(
-            "INSERT INTO copies SELECT path, ?2, revision FROM copies WHERE session = ?1;
+            "INSERT INTO copies SELECT path, ?2, revision, false FROM copies WHERE session = ?1;
+             INSERT INTO steps (session, owner, path, moved_to, before, after)
+                 SELECT ?2, owner, path, moved_to, before, after FROM steps WHERE session = ?1 ORDER BY id;
              UPDATE sessions SET updated_at = created_at WHERE id = ?2",
         )
         .bind(from.as_str())
@@ -99,12 +101,15 @@ pub(crate) async fn append(connection: &mut SqliteConnection, session: &SessionI
     Ok(())
 }
 
+/// The reads that made the session's copies whole may be on the branch that it leaves.
 pub(crate) async fn move_head(
     connection: &mut SqliteConnection,
     session: &SessionId,
     head: Option<&EntryId>,
 ) -> Result<()> {
-    let query = sqlx::query("UPDATE sessions SET head = ? WHERE id = ?").bind(head.map(EntryId::as_str));
+    let query =
+        sqlx::query("UPDATE sessions SET head = ?1 WHERE id = ?2; UPDATE copies SET whole = false WHERE session = ?2")
+            .bind(head.map(EntryId::as_str));
     query.bind(session.as_str()).execute(connection).await?;
     Ok(())
 }

@@ -29,6 +29,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 use sqlx::{ConnectOptions, SqliteConnection, SqlitePool};
 use tokio::sync::Mutex;
 
+pub use copies::Seen;
 pub use drafts::Draft;
 pub use error::{Error, Result};
 pub use grants::Grant;

@@ -37,10 +37,10 @@ fn plan(Arguments { path, offset, limit, skip }: Arguments, scope: Scope) -> Res
     };
     let file = place.clone();
     let work = async move {
-        let (revision, lines) =
+        let (revision, (lines, whole)) =
             scope.workspace().read(&file, move |text| Ok((text.revision.clone(), window.of(text)?))).await?;
         if let Some(revision) = revision {
-            scope.saw(&file, &revision).await?;
+            scope.saw(&file, revision, whole).await?;
         }
         Ok(lines)
     };
@@ -55,27 +55,26 @@ struct Window {
 }
 
 impl Window {
-    fn of(&self, Text { mut reader, unsaved, .. }: Text) -> io::Result<String> {
+    /// Also says whether that is all of the file.
+    fn of(&self, Text { mut reader, unsaved, .. }: Text) -> io::Result<(String, bool)> {
         let mut passed = 0;
         while passed + 1 < self.first && reader.skip_until(b'\n')? > 0 {
             passed += 1;
         }
-        io::copy(&mut reader.by_ref().take(self.skip), &mut io::sink())?;
+        let from_start = io::copy(&mut reader.by_ref().take(self.skip), &mut io::sink())? == 0 && passed == 0;
         if reader.fill_buf()?.is_empty() {
-            return Ok(if passed == 0 {
-                "[The file is empty.]".into()
-            } else {
-                format!("[The file ends at line {passed}.]")
-            });
+            return Ok((
+                if passed == 0 { "[The file is empty.]".into() } else { format!("[The file ends at line {passed}.]") },
+                from_start,
+            ));
         }
         let mut shown = String::new();
-        if let Some(rest) = self.number(&mut reader, &mut shown)? {
-            let _ = writeln!(shown, "[{rest}]");
-        }
+        let rest = self.number(&mut reader, &mut shown)?;
+        shown.extend(rest.iter().map(|rest| format!("[{rest}]\n")));
         if unsaved {
             shown.push_str("[This is the editor's unsaved text.]\n");
         }
-        Ok(shown)
+        Ok((shown, from_start && rest.is_none()))
     }
 
     /// Writes the lines that fit. If any are left, says how to get them.

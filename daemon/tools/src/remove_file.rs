@@ -1,5 +1,7 @@
 //! `remove_file`: removes a file so that it can be had back.
 
+use std::os::unix::fs::MetadataExt;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
@@ -36,8 +38,9 @@ async fn preview(place: Place, scope: Scope) -> Result<String, ToolError> {
 
 async fn remove(place: Place, scope: Scope) -> Result<String, ToolError> {
     let changes = scope.around.changes();
-    // Undo keeps an image of text alone, so anything else goes to the trash whatever the setting.
-    if !scope.around.settings.file_ops.trash && text(&place, &scope).await.is_some() {
+    // Undo keeps an image of text alone, without its mode, so anything else goes to the trash whatever the setting.
+    let is_plain = place.real.metadata().is_ok_and(|found| found.mode() & 0o155 == 0o044);
+    if !scope.around.settings.file_ops.trash && is_plain && text(&place, &scope).await.is_some() {
         changes.delete(scope.workspace(), &place, &scope.author).await?;
         return Ok(format!("Removed {place}."));
     }

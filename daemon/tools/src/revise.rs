@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use vantage_agent::{Plan, Scope, ToolError};
 use vantage_changes::text::unified;
-use vantage_changes::{Landing, OpenFile, Review};
+use vantage_changes::{Familiarity, Landing, OpenFile, Review};
 use vantage_policy::Effect;
 use vantage_protocol::{Diagnostic, RunResult};
 use vantage_workspace::Place;
@@ -43,7 +43,7 @@ struct Job<R> {
 
 impl<R: Revision> Job<R> {
     async fn preview(&self) -> Result<String, ToolError> {
-        let (file, _) = self.open().await?;
+        let (_, file) = self.open().await?;
         self.previewed.get_or_init(|| file.bytes().map(Into::into));
         let (bytes, _) = self.revision.revise(file.bytes())?;
         Ok(unified(&self.place.to_string(), file.bytes(), Some(&bytes)))
@@ -51,13 +51,13 @@ impl<R: Revision> Job<R> {
 
     async fn perform(&self) -> Result<String, ToolError> {
         let (workspace, place) = (self.scope.workspace(), &self.place);
-        let (mut file, is_stale) = self.open().await?;
+        let (is_stale, mut file) = self.open().await?;
         let (bytes, result) = self.revision.revise(file.bytes())?;
         let is_reported = result.is_none();
         result.into_iter().for_each(|result| self.scope.deliver(result));
         let mut report = match (file.bytes(), file.is_unsaved()) {
             (Some(current), _) if current == bytes => {
-                return Ok(format!("{place} is unchanged: it has that text already."));
+                return Ok(format!("{place} is unchanged: it has that text already, and keeps its own line endings."));
             }
             (None, _) => format!("Created {place}."),
             (_, false) => format!("Changed {place}."),
@@ -79,25 +79,27 @@ impl<R: Revision> Job<R> {
     }
 
     /// Also says whether the model's copy of the file is stale.
-    async fn open(&self) -> Result<(OpenFile<'_>, bool), ToolError> {
+    async fn open(&self) -> Result<(bool, OpenFile<'_>), ToolError> {
         let (scope, place) = (&self.scope, &self.place);
         // A link may have been put in its way while the user was deciding.
         if scope.workspace().place(&place.named) != *place {
             return Err(ToolError(format!("{place} now leads somewhere else")));
         }
         let file = scope.around.changes().open(scope.workspace(), place, R::LANDING).await?;
-        let staleness = file.is_stale(&scope.author).await?;
-        let unseen = match staleness {
+        let familiarity = file.familiarity(&scope.author).await?;
+        let risk = match familiarity {
             _ if self.previewed.get().is_some_and(|shown| shown.as_deref() != file.bytes()) => {
-                "has changed since the user saw the diff"
+                Some("has changed since the user saw the diff")
             }
-            Some(true) if file.bytes().is_some() => "has changed since you read it, so your copy is stale",
-            None if file.is_unsaved() => "has unsaved changes that you have not seen",
-            _ => return Ok((file, false)),
+            _ if file.bytes().is_none_or(<[u8]>::is_empty) => None,
+            Familiarity::Stale => Some("has changed since you read it, so your copy is stale"),
+            Familiarity::Partial => Some("has lines that you have not seen"),
+            Familiarity::Unseen if file.is_unsaved() => Some("has unsaved changes that you have not seen"),
+            Familiarity::Unseen | Familiarity::Whole => None,
         };
-        match R::OVERWRITES {
-            true => Err(ToolError(format!("{place} {unseen}. Read it again first"))),
-            false => Ok((file, staleness == Some(true))),
+        match risk.filter(|_| R::OVERWRITES) {
+            Some(risk) => Err(ToolError(format!("{place} {risk}. Read all of it first, or use edit"))),
+            None => Ok((file.bytes().is_some() && familiarity == Familiarity::Stale, file)),
         }
     }
 }

@@ -21,6 +21,9 @@ pub fn tool() -> Tool {
 }
 
 fn plan(Arguments { path, content }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+    if path.ends_with('/') || (path.starts_with("~/") && !scope.workspace().root().join("~").exists()) {
+        return Err(ToolError("`path` must name a file, from the workspace or from /. `~` is not expanded.".into()));
+    }
     Ok(revise("write", scope.workspace().place(path), Write(content), scope))
 }
 

@@ -2,7 +2,7 @@
 
 mod answer;
 mod follow;
-mod progress;
+pub mod progress;
 mod question;
 
 use std::io::{self, IsTerminal, Read};

@@ -4,12 +4,16 @@ mod code;
 mod media;
 mod patch;
 
+use std::path::PathBuf;
+
 use vantage_policy::{Concern, Verdict};
 use vantage_protocol::{Attachment, Block, Context, ErrorCode, Problem};
-use vantage_workspace::Place;
+use vantage_store::Seen;
+use vantage_workspace::{Place, revision};
 
 use crate::Surroundings;
 pub use code::Code;
+pub use patch::without_hidden_files;
 
 /// A request's context and attachments, read and checked.
 pub struct Material {
@@ -51,6 +55,16 @@ impl Material {
     /// The code that the user pointed at last.
     pub fn code(&self) -> Option<Code> {
         self.parts.iter().rev().find_map(|part| if let Part::Code(code) = part { Some(code.clone()) } else { None })
+    }
+
+    /// The files that the model gets to see something of.
+    pub fn files(&self) -> Vec<(PathBuf, Seen)> {
+        let file = |part: &Part| {
+            let Part::Code(code) = part else { return None };
+            let whole = code.in_surroundings().iter().map(Vec::len).sum::<usize>() >= code.text.lines().count();
+            Some((code.place.as_ref()?.real.clone(), Seen { revision: revision(code.text.as_bytes()), whole }))
+        };
+        self.parts.iter().filter_map(file).collect()
     }
 
     /// Without `shows_code`, that code is left out.

@@ -1,8 +1,10 @@
 //! What a run is to do, fixed when it is accepted.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use vantage_protocol::{ApprovalMode, Block, ErrorCode, Problem, Runtime, SessionKind, UserMessage};
+use vantage_store::Seen;
 
 use crate::{Definition, Ending, Surroundings, Tool};
 
@@ -12,6 +14,8 @@ pub struct Brief {
     pub command: &'static str,
     pub prompt: String,
     pub message: UserMessage,
+    /// The files that the message shows.
+    pub shown: Vec<(PathBuf, Seen)>,
     pub system: String,
     pub tools: Vec<Arc<Tool>>,
     pub session: SessionKind,
@@ -62,6 +66,7 @@ impl Brief {
             mode: None,
             least_mode: approval,
             steers: false,
+            shown: Vec::new(),
             ending,
             around,
             notices: Vec::new(),

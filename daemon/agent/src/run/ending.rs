@@ -123,9 +123,11 @@ fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, hal
 
 pub fn answer_open_calls(batch: &mut Batch<'_>, history: &[Arc<Entry>]) {
     for call in unanswered(history) {
+        let title =
+            format!("{} {}", call.name, call.arguments.values().find_map(|value| value.as_str()).unwrap_or_default());
         let text =
             "The run was stopped before this call gave a result. Check before you assume that it had no effect.".into();
-        batch.entry(EntryBody::Tool(calls::result(call, &call.name, ToolStatus::Cancelled, text)));
+        batch.entry(EntryBody::Tool(calls::result(call, &title, ToolStatus::Cancelled, text)));
     }
 }
 

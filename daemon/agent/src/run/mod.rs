@@ -7,6 +7,7 @@ mod calls;
 mod delegate;
 mod ending;
 mod judge;
+mod notes;
 mod notify;
 mod permission;
 mod preview;
@@ -22,7 +23,7 @@ use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use vantage_changes::Author;
 use vantage_model::{Model, ToolSpec};
-use vantage_protocol::{Block, Entry, EntryBody, ErrorCode, Level, Problem, RunId, RunResult, Stop, UserMessage};
+use vantage_protocol::{Block, Entry, EntryBody, ErrorCode, Problem, RunId, RunResult, Stop, UserMessage};
 
 use crate::conversation::{Batch, Conversation};
 use crate::{Ending, Scope};
@@ -116,12 +117,7 @@ impl Run {
                     "The model answered in prose instead of submitting a result. Try again, or try another model.";
                 Err(ErrorCode::UnusableAnswer.because(detail).into())
             }
-            Ending::Answer | Ending::Work(_) => {
-                if text.trim().is_empty() {
-                    self.scope.commit(|batch| batch.notice(Level::Warning, "The model's answer was empty.")).await?;
-                }
-                Ok(RunResult::Answer { markdown: text })
-            }
+            Ending::Answer | Ending::Work(_) => Ok(RunResult::Answer { markdown: text }),
         }
     }
 

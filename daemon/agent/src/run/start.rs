@@ -47,20 +47,11 @@ impl Run {
         // A full disk may have kept the last run from doing so.
         let history = batch.history().await?;
         answer_open_calls(batch, &history);
+        self.catch_up_on_files(history.last().map(|last| last.created_at)).await?;
         let mut message = self.brief.message.clone();
         message.content.splice(..0, self.notes().await?.map(|text| Block::Context { label: None, text }));
         batch.entry(EntryBody::User(message));
         self.brief.notices.iter().for_each(|notice| batch.notice(Level::Info, notice));
         Ok(())
-    }
-
-    /// What has happened to the model's files and changes since it last heard. History is never rewritten for that.
-    pub(super) async fn notes(&self) -> Result<Option<String>, Problem> {
-        let notes = if self.brief.with_history {
-            self.conversation.store.take_notes(&self.conversation.id).await?
-        } else {
-            Vec::new()
-        };
-        Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", notes.join("\n"))))
     }
 }

@@ -2,7 +2,7 @@
 
 use tokio::sync::OwnedMutexGuard;
 use vantage_protocol::{BufferEdit, FileEvent, Splice};
-use vantage_store::Step;
+use vantage_store::{Seen, Step};
 use vantage_workspace::{Buffer, Place, Workspace, revision};
 
 use super::versions::{Sight, Versions};
@@ -25,6 +25,15 @@ pub enum Review {
     Pending,
     /// It is the user's own doing.
     Settled,
+}
+
+/// What a session's model has of a file's present text.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Familiarity {
+    Unseen,
+    Stale,
+    Partial,
+    Whole,
 }
 
 pub struct OpenFile<'a> {
@@ -89,10 +98,13 @@ impl OpenFile<'_> {
         self.holder.is_some()
     }
 
-    /// Whether the file has changed since the author's session last read or wrote it. `None` if it never has.
-    pub async fn is_stale(&self, author: &Author) -> Result<Option<bool>> {
-        let seen = self.changes.store.copy(&author.session, &self.place.real).await?;
-        Ok(seen.map(|seen| seen != revision(self.bytes().unwrap_or_default())))
+    pub async fn familiarity(&self, author: &Author) -> Result<Familiarity> {
+        Ok(match self.changes.store.copy(&author.session, &self.place.real).await? {
+            None => Familiarity::Unseen,
+            Some(seen) if seen.revision != revision(self.bytes().unwrap_or_default()) => Familiarity::Stale,
+            Some(seen) if seen.whole => Familiarity::Whole,
+            Some(_) => Familiarity::Partial,
+        })
     }
 
     /// Makes `bytes` the file's content, or removes it. It fails if the file has changed since it was opened.
@@ -105,7 +117,11 @@ impl OpenFile<'_> {
             next.hunks.clear();
         }
         self.check_no_other_editor()?;
-        let (store, was_current) = (&self.changes.store, self.is_stale(author).await? != Some(true));
+        if bytes.is_some_and(|bytes| bytes.contains(&0)) {
+            return Err(Error::Conflict("the new text has a NUL in it, which would make the file binary".into()));
+        }
+        let (store, familiarity) = (&self.changes.store, self.familiarity(author).await?);
+        let is_new = self.bytes().is_none();
         let (before, after) = (self.bytes().map(Into::into), bytes.map(Into::into));
         let step = Step::Write { path: self.place.real.clone(), before, after };
         let step = store.add_step(&author.session, &author.owner, &step).await?;
@@ -118,8 +134,12 @@ impl OpenFile<'_> {
             self.place
         );
         store.tell_other_readers(&author.session, &self.place.real, &note).await?;
-        if was_current && review == Review::Pending {
-            store.set_copy(&author.session, &self.place.real, &revision(bytes.unwrap_or_default())).await?;
+        if review == Review::Pending && (is_new || familiarity != Familiarity::Stale) {
+            let seen = Seen {
+                revision: revision(bytes.unwrap_or_default()),
+                whole: is_new || familiarity != Familiarity::Partial,
+            };
+            store.set_copy(&author.session, &self.place.real, &seen).await?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Changing real files and buffers, one change to a file at a time.
 
+mod adopt;
 mod file;
 mod moves;
 mod review;
@@ -17,7 +18,7 @@ use vantage_store::Store;
 use vantage_workspace::Editors;
 
 use crate::Result;
-pub use file::{Landing, OpenFile, Review};
+pub use file::{Familiarity, Landing, OpenFile, Review};
 
 pub struct Changes {
     store: Arc<Store>,

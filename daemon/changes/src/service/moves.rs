@@ -33,6 +33,9 @@ impl Changes {
             self.store.remove_step(step).await?;
             return Err(error.into());
         }
+        if let Some(seen) = self.store.copy(&author.session, &from.real).await? {
+            self.store.set_copy(&author.session, &to.real, &seen).await?;
+        }
         if self.serial(&from.real).is_some() {
             let versions = Versions::load(&self.store, &from.real).await?;
             versions.save(&self.store, &to.real).await?;

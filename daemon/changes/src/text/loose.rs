@@ -13,17 +13,22 @@ pub fn find(text: &str, old: &str) -> Vec<Range<usize>> {
     if needle.trim().is_empty() {
         return Vec::new();
     }
-    // Space around the old text says that it does not start or end inside a word, nor a line break inside a line.
-    let fits = |wanted: Option<char>, found: Option<char>| match wanted {
-        Some('\n') => found.is_none_or(|found| found == '\n'),
-        Some(' ') => found.is_none_or(char::is_whitespace),
-        _ => true,
+    // A match never starts or ends inside a word, nor inside a line if the old text has a line break there.
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let fits = |edge: Option<char>, beyond: Option<char>| match edge.zip(beyond) {
+        Some(('\n', beyond)) => beyond == '\n',
+        Some((' ', beyond)) => beyond.is_whitespace(),
+        Some((edge, beyond)) => !(is_word(edge) && is_word(beyond)),
+        None => true,
     };
     let bounded = |found: &Range<usize>| {
         fits(needle.chars().next(), haystack[..found.start].chars().next_back())
             && fits(needle.chars().next_back(), haystack[found.end..].chars().next())
     };
-    occurrences(&haystack, needle.trim()).filter(bounded).map(|found| offsets[found.start]..offsets[found.end]).collect()
+    occurrences(&haystack, needle.trim())
+        .filter(bounded)
+        .map(|found| offsets[found.start]..offsets[found.end])
+        .collect()
 }
 
 /// Each run of white space as one space or line break, and plain quotes and dashes; and where each byte came from.
@@ -63,10 +68,17 @@ pub fn adapt(text: &str, found: Range<usize>, old: &str, new: &str) -> (Range<us
     let (quoted, real): (Vec<&str>, Vec<&str>) = (old.split('\n').collect(), text[range.clone()].split('\n').collect());
 
     // The lines with text on them correspond one to one. Blank ones need not.
-    let with_text = |lines: &[&str]| (0..lines.len()).filter(|line| !lines[*line].trim().is_empty()).collect::<Vec<_>>();
+    let with_text =
+        |lines: &[&str]| (0..lines.len()).filter(|line| !lines[*line].trim().is_empty()).collect::<Vec<_>>();
     let counterpart: HashMap<usize, usize> = with_text(&quoted).into_iter().zip(with_text(&real)).collect();
-    let pairs = (usize::from(!starts_line)..quoted.len()).filter_map(|line| Some((quoted[line], real[*counterpart.get(&line)?])));
-    let indents = Indents(pairs.map(|(quoted, real)| (indent(quoted), indent(real))).collect());
+    let pairs = (usize::from(!starts_line)..quoted.len())
+        .filter_map(|line| Some((quoted[line], real[*counterpart.get(&line)?])));
+    let mut indents: Vec<_> = pairs.map(|(quoted, real)| (indent(quoted), indent(real))).collect();
+    // Models often start a quote at its first word, and then give the other lines their true depth.
+    let is_bare = starts_line
+        && matches!(&indents[..], [("", _), rest @ ..] if !rest.is_empty() && rest.iter().all(|(quoted, real)| quoted == real));
+    let first_indent = is_bare.then(|| indents.remove(0).1);
+    let indents = Indents(indents);
 
     let written: Vec<&str> = new.split('\n').collect();
     let origins = origins(&quoted, &written);
@@ -86,6 +98,9 @@ pub fn adapt(text: &str, found: Range<usize>, old: &str, new: &str) -> (Range<us
             Some(None) if stays_between(&origins, &written, index) => {}
             _ if line.trim().is_empty() => lines.push(String::new()),
             _ if index == 0 && !starts_line => lines.push((*line).to_owned()),
+            _ if index == 0 && indent(line).is_empty() && is_bare => {
+                lines.push(format!("{}{line}", first_indent.unwrap_or_default()))
+            }
             _ => lines.push(indents.translate(indent(line)) + line.trim_start_matches([' ', '\t'])),
         }
     }
@@ -116,7 +131,7 @@ fn trim_alike<'a>(old: &'a str, new: &'a str, starts_line: bool) -> (&'a str, &'
     (&old[lead.len()..old.len() - trail.len()], rest, starts_line && new.is_empty() && trail.contains('\n'))
 }
 
-fn indent(line: &str) -> &str {
+pub fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
@@ -128,10 +143,18 @@ impl Indents<'_> {
     fn translate(&self, written: &str) -> String {
         let nearest = self.0.iter().min_by_key(|(quoted, _)| quoted.len().abs_diff(written.len()));
         let Some((quoted, real)) = nearest else { return written.into() };
+        let fill =
+            self.0.iter().find_map(|(_, real)| real.chars().next_back()).or(written.chars().next()).unwrap_or(' ');
+        // The quote had the wrong kind of indentation, and this has the right one.
+        if written.starts_with(fill) && self.0.iter().any(|(quoted, _)| quoted.starts_with(|c| c != fill)) {
+            return written.into();
+        }
         let (theirs, ours) = self.scale(written);
-        let width = real.len() as isize + ((written.len() as isize - quoted.len() as isize) * ours).div_euclid(theirs);
-        let fill = self.0.iter().find_map(|(_, real)| real.chars().next_back()).or(written.chars().next()).unwrap_or(' ');
-        real.chars().chain(std::iter::repeat(fill)).take(width.max(0) as usize).collect()
+        let step = (written.len() as isize - quoted.len() as isize) * ours;
+        let width = (real.len() as isize + step.div_euclid(theirs)).max(0) as usize;
+        // What is less than a tab is alignment.
+        let alignment = if fill == '\t' { step.rem_euclid(theirs) / ours } else { 0 };
+        real.chars().chain(std::iter::repeat(fill)).take(width).collect::<String>() + &" ".repeat(alignment as usize)
     }
 
     /// How many characters of the model's indentation make how many of the file's.

@@ -10,9 +10,9 @@ mod view;
 #[cfg(test)]
 mod tests;
 
-pub use diff::{map_lines, unified};
-pub use document::Document;
-pub use replace::{Mismatch, replace};
-pub use tracked::{Cause, Tracked};
 pub(crate) use diff::{Chunk, chunks};
+pub use diff::{common_ends, map_lines, unified};
+pub use document::Document;
+pub use replace::{Mismatch, replace, replace_lines};
+pub use tracked::{Cause, Tracked};
 pub(crate) use view::describe;

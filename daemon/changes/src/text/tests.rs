@@ -26,11 +26,49 @@ fn an_exact_match_comes_first() {
 
 #[test]
 fn a_loose_match_takes_the_files_indentation() {
-    check("    if a:\n        b\n", "if a:\n    b\n", "if a:\n    b\n    if c:\n        d\n", "    if a:\n        b\n        if c:\n            d\n");
-    check("\tif a {\n\t\tb\n\t}\n", "  if a {\n    b\n  }", "  if a {\n    for c {\n      b\n    }\n  }", "\tif a {\n\t\tfor c {\n\t\t\tb\n\t\t}\n\t}\n");
+    check(
+        "    if a:\n        b\n",
+        "if a:\n    b\n",
+        "if a:\n    b\n    if c:\n        d\n",
+        "    if a:\n        b\n        if c:\n            d\n",
+    );
+    check(
+        "\tif a {\n\t\tb\n\t}\n",
+        "  if a {\n    b\n  }",
+        "  if a {\n    for c {\n      b\n    }\n  }",
+        "\tif a {\n\t\tfor c {\n\t\t\tb\n\t\t}\n\t}\n",
+    );
     check("\tb()\n", "    b()", "    if a {\n        b()\n    }", "\tif a {\n\t\tb()\n\t}\n");
     check("    x = 1\n", "  x = 1", "  x = 2\n  y = 3", "    x = 2\n    y = 3\n");
     check("a\n  b\n  c\n", "        b\n        c\n", "        b\n      d\n", "a\n  b\nd\n");
+}
+
+#[test]
+fn a_quote_may_start_at_its_first_word() {
+    let file = "def f():\n    x = 1\n    return x\n";
+    check(file, "x = 1\n", "", "def f():\n    return x\n");
+    for new in ["x = 1\ny = 2\n", "x = 1\n    y = 2\n"] {
+        check(file, "x = 1\n", new, "def f():\n    x = 1\n    y = 2\n    return x\n");
+    }
+    let (old, more) = ("def f():\n        x\n        y", "\n\n    def g():\n        z");
+    check(
+        "    def f():\n        x\n\n        y\n",
+        old,
+        &format!("{old}{more}"),
+        &format!("    def f():\n        x\n\n        y{more}\n"),
+    );
+}
+
+#[test]
+fn tabs_and_alignment_survive() {
+    check("all:\n\tcc a\n\tcc b\n", "    cc a\n    cc b", "\tcc c\n\tcc b", "all:\n\tcc c\n\tcc b\n");
+    check("\tb()\n", "    b()", "    /*\n     */\n    b()", "\t/*\n\t */\n\tb()\n");
+}
+
+#[test]
+fn a_block_matches_whole_lines() {
+    assert_eq!(replace_lines(b"max = 1\nx = 1\n", "x = 1\n", "x = 9\n").unwrap(), b"max = 1\nx = 9\n");
+    assert!(replace_lines(b"a.x = 1\n", "x = 1\n", "x = 9\n").is_err());
 }
 
 #[test]
@@ -48,9 +86,14 @@ fn it_never_guesses() {
     refused("x = 1\ny\nx = 1\n", "x = 1", "1\tx = 1\n3\tx = 1\n");
     refused("aaa", "aa", "more than one place");
     refused("\tx  = 1\nx =  1\n", "x = 1", "more than one place");
+    refused("max = 10\n", "x  = 1", "not in the file");
     refused("text\n", "", "old text is empty");
     refused("max = 10\n", " x = 1\n", "not in the file");
-    refused("use std;\n\nfn total(items: &[u8]) {\n    sum(items)\n}\n", "fn total(list: &[u8]) {\n    sum(list)", "3\tfn total(items: &[u8]) {\n4\t    sum(items)\n");
+    refused(
+        "use std;\n\nfn total(items: &[u8]) {\n    sum(items)\n}\n",
+        "fn total(list: &[u8]) {\n    sum(list)",
+        "3\tfn total(items: &[u8]) {\n4\t    sum(items)\n",
+    );
 }
 
 fn session() -> SessionId {
@@ -79,21 +122,33 @@ fn typing_accepts_only_the_hunk_that_it_is_in() {
 
 #[test]
 fn formatting_is_no_consent() {
+    check_rejected(pending("a\nb\nc\n", "A\nc\n"), "A\r\nc\r\n", Cause::Unknown, "a\r\nb\r\nc\r\n");
+    check_rejected(pending("0\n", "a * b + c\n"), "a * (b + c)\n", Cause::Unknown, "a * (b + c)\n");
     let tracked = || pending("a\nb\nc\n", "a\nf( 'x' )\nc\n");
     check_rejected(tracked(), "  a\n  f(\"x\");\n  c\n", Cause::Unknown, "  a\nb\n  c\n");
     check_rejected(tracked(), "a\nconst f(x)\nc\n", Cause::Tidying, "a\nb\nc\n");
-    check_rejected(pending("use z\nk\nl\nm\nuse a\n", "use y\nk\nl\nm\nuse a\n"), "use a\nuse Y\nk\nl\nm\n", Cause::Tidying, "use a\nuse Y\nk\nl\nm\n");
+    check_rejected(
+        pending("use z\nk\nl\nm\nuse a\n", "use y\nk\nl\nm\nuse a\n"),
+        "use a\nuse Y\nk\nl\nm\n",
+        Cause::Tidying,
+        "use a\nuse Y\nk\nl\nm\n",
+    );
 }
 
 #[test]
 fn words_that_differ_are_marked() {
-    let hunks = describe(&pending("let é = old(1);\n", "let é = new(1);\n"), |line| String::from_utf8_lossy(line).into());
-    assert_eq!([&hunks[0].removed, &hunks[0].added].map(|spans| (spans.len(), spans[0].start, spans[0].end)), [(1, 9, 12); 2]);
+    let hunks =
+        describe(&pending("let é = old(1);\n", "let é = new(1);\n"), |line| String::from_utf8_lossy(line).into());
+    assert_eq!(
+        [&hunks[0].removed, &hunks[0].added].map(|spans| (spans.len(), spans[0].start, spans[0].end)),
+        [(1, 9, 12); 2]
+    );
 }
 
 /// Few distinct lines, so that diffs are ambiguous; odd endings and bytes, so that nothing can be assumed.
 fn odd_text() -> impl Strategy<Value = Vec<u8>> {
-    let pieces: Vec<&[u8]> = vec![b"a\n", b"a\r\n", b"b\n", b"\n", b"\r\n", b"  }\n", b"caf\xe9\n", b"x", "漢\u{10ffe9}".as_bytes()];
+    let pieces: Vec<&[u8]> =
+        vec![b"a\n", b"a\r\n", b"b\n", b"\n", b"\r\n", b"  }\n", b"caf\xe9\n", b"x", "漢\u{10ffe9}".as_bytes()];
     vec(select(pieces), 0..10).prop_map(|pieces| pieces.concat())
 }
 

@@ -72,9 +72,17 @@ impl Tracked {
             return false;
         }
         let (old, new) = (lines(body(&before)), lines(body(bytes)));
+        // What comes back has to end as the file's lines do now.
+        if let Some((from, to)) = sole_ending(&old).zip(sole_ending(&new)).filter(|(from, to)| from != to && !is_model)
+        {
+            let convert = |line: &[u8]| line.strip_suffix(from).map_or(line.into(), |content| [content, to].concat());
+            self.hunks.iter_mut().for_each(|hunk| hunk.old = lines(&hunk.old).into_iter().flat_map(convert).collect());
+        }
         let changes = chunks(&old, &new);
-        let changes = if is_model { changes } else { changes.into_iter().flat_map(|chunk| align(chunk, &old, &new)).collect() };
-        let gone: HashSet<&[u8]> = changes.iter().flat_map(|chunk| &old[chunk.old.clone()]).map(|line| line.trim_ascii()).collect();
+        let changes =
+            if is_model { changes } else { changes.into_iter().flat_map(|chunk| align(chunk, &old, &new)).collect() };
+        let gone: HashSet<&[u8]> =
+            changes.iter().flat_map(|chunk| &old[chunk.old.clone()]).map(|line| line.trim_ascii()).collect();
 
         let (mut overwritten, mut removed, mut added) = (false, 0, 0);
         for cluster in clusters(std::mem::take(&mut self.hunks), &changes) {
@@ -92,7 +100,9 @@ impl Tracked {
                 (Cause::Model(session), _) => (HunkId::generate(), session.clone()),
                 (_, None) => continue,
                 (Cause::Tidying, Some(hunk)) if !moves_in(was, is, &gone) => (hunk.id, hunk.session),
-                (Cause::Unknown, Some(hunk)) if substance(&was.concat()).eq(substance(&is.concat())) => (hunk.id, hunk.session),
+                (Cause::Unknown, Some(hunk)) if substance(&was.concat()).eq(substance(&is.concat())) => {
+                    (hunk.id, hunk.session)
+                }
                 _ => {
                     overwritten = true;
                     continue;
@@ -130,6 +140,11 @@ fn body(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BOM).unwrap_or(bytes)
 }
 
+fn sole_ending<'a>(lines: &[&'a [u8]]) -> Option<&'a [u8]> {
+    let mut endings = lines.iter().map(|line| split_ending(line).1).filter(|ending| !ending.is_empty());
+    endings.next().filter(|first| endings.all(|ending| ending == *first))
+}
+
 /// A line that was the last, and had no ending, gets one when it no longer is.
 fn join(lines: &[&[u8]]) -> Vec<u8> {
     let usual = lines.iter().map(|line| split_ending(line).1).find(|ending| !ending.is_empty()).unwrap_or(b"\n");
@@ -157,7 +172,7 @@ fn revert(text: &[&[u8]], range: Range<usize>, hunks: &[Hunk]) -> Vec<u8> {
 
 /// What formatters leave alone.
 fn substance(text: &[u8]) -> impl Iterator<Item = u8> {
-    text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && !b"'\",;()".contains(byte))
+    text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && !b"'\",;".contains(byte))
 }
 
 /// Whether a line came here from elsewhere, as when imports are sorted. Rejecting would then delete it.
@@ -171,7 +186,8 @@ fn moves_in(was: &[&[u8]], is: &[&[u8]], gone: &HashSet<&[u8]>) -> bool {
 fn align(chunk: Chunk, old: &[&[u8]], new: &[&[u8]]) -> Vec<Chunk> {
     let keys = |lines: &[&[u8]]| lines.iter().map(|line| substance(line).collect()).collect::<Vec<Vec<u8>>>();
     let origins = origins(&keys(&old[chunk.old.clone()]), &keys(&new[chunk.new.clone()]));
-    let pairs = origins.into_iter().zip(chunk.new.clone()).filter_map(|(origin, line)| Some((chunk.old.start + origin?, line)));
+    let pairs =
+        origins.into_iter().zip(chunk.new.clone()).filter_map(|(origin, line)| Some((chunk.old.start + origin?, line)));
     let (mut parts, mut at) = (Vec::new(), (chunk.old.start, chunk.new.start));
     for (from, to) in pairs {
         parts.extend([Chunk { old: at.0..from, new: at.1..to }, Chunk { old: from..from + 1, new: to..to + 1 }]);
@@ -184,7 +200,8 @@ fn align(chunk: Chunk, old: &[&[u8]], new: &[&[u8]]) -> Vec<Chunk> {
 
 /// To touch is not to overlap, except for a deletion and an insertion at the very same place.
 fn clusters(hunks: Vec<Hunk>, changes: &[Chunk]) -> Vec<Cluster> {
-    let of_hunk = |hunk: Hunk| Cluster { old: hunk.lines.clone(), hunks: vec![hunk], changed: false, removed: 0, added: 0 };
+    let of_hunk =
+        |hunk: Hunk| Cluster { old: hunk.lines.clone(), hunks: vec![hunk], changed: false, removed: 0, added: 0 };
     let of_change = |Chunk { old, new }: &Chunk| Cluster {
         old: old.clone(),
         hunks: Vec::new(),

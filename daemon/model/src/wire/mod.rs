@@ -4,6 +4,7 @@ mod body;
 mod chunks;
 mod history;
 mod reply;
+mod shortcut;
 mod transport;
 
 use futures::{Stream, StreamExt};
@@ -56,12 +57,35 @@ impl Attempt<'_> {
             let link = Link::new(&self)?;
             let fault = |error| link.fault().unwrap_or_else(|| Fault::from(error));
             let mut events = self.codec(link.clone()).stream(body::request(&self)?).map_err(fault)?;
-            let mut shown = reply::Shown::default();
-            while let Some(item) = events.next().await {
+            let (mut shown, mut early) = (reply::Shown::default(), link.shortcut());
+            // How much of what was shown rig has yet to report.
+            let mut ahead = 0;
+            loop {
+                let (item, mut text) = tokio::select! {
+                    biased;
+                    Some(text) = early.next() => (None, text),
+                    item = events.next() => (Some(item), String::new()),
+                };
+                while let Ok(more) = early.try_recv() {
+                    text.push_str(&more);
+                }
+                if !text.is_empty() {
+                    ahead += text.len();
+                    shown.text.push_str(&text);
+                    yield Update::Text(text);
+                }
+                let item = match item {
+                    Some(Some(item)) => item,
+                    Some(None) => break,
+                    None => continue,
+                };
                 match item.map_err(fault)? {
-                    Item::Event(StreamEvent::Text { text, .. }) if !text.is_empty() => {
-                        shown.text.push_str(&text);
-                        yield Update::Text(text);
+                    Item::Event(StreamEvent::Text { mut text, .. }) => {
+                        ahead -= text.drain(..text.floor_char_boundary(ahead)).as_str().len();
+                        if !text.is_empty() {
+                            shown.text.push_str(&text);
+                            yield Update::Text(text);
+                        }
                     }
                     Item::Event(StreamEvent::Reasoning { text, .. }) if !text.is_empty() => {
                         shown.reasoning.push_str(&text);

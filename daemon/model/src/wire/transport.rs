@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::channel::oneshot;
+use futures::channel::{mpsc, oneshot};
 use http::{HeaderMap, HeaderValue, Method};
 use parking_lot::Mutex;
 use reqwest::{Client, Response};
@@ -17,6 +17,7 @@ use vantage_protocol::{Block, EntryBody};
 
 use super::Attempt;
 use super::chunks::Chunks;
+use super::shortcut::Shortcut;
 use crate::failure::Fault;
 use crate::providers::Kind;
 
@@ -38,6 +39,7 @@ struct Shared {
     fault: Mutex<Option<Fault>>,
     /// Where the body goes instead of to the provider.
     diversion: Mutex<Option<oneshot::Sender<Vec<u8>>>>,
+    shortcut: Mutex<Option<Shortcut>>,
 }
 
 impl Link {
@@ -63,6 +65,7 @@ impl Link {
             response: Default::default(),
             fault: Default::default(),
             diversion: Default::default(),
+            shortcut: Default::default(),
         })))
     }
 
@@ -70,6 +73,13 @@ impl Link {
     pub fn divert(&self) -> oneshot::Receiver<Vec<u8>> {
         let (sender, receiver) = oneshot::channel();
         *self.0.diversion.lock() = Some(sender);
+        receiver
+    }
+
+    /// Gives text as it arrives, before rig reports it.
+    pub fn shortcut(&self) -> mpsc::UnboundedReceiver<String> {
+        let (sender, receiver) = mpsc::unbounded();
+        *self.0.shortcut.lock() = (self.0.api == Api::OpenaiChat).then(|| Shortcut::new(sender));
         receiver
     }
 
@@ -98,7 +108,7 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                     return yield Err(ProviderError::Truncated);
                 }
             };
-            let mut chunks = Chunks::default();
+            let (mut chunks, mut shortcut) = (Chunks::default(), link.shortcut.lock().take());
             loop {
                 let (frames, last) = match timeout(link.idle_timeout, response.chunk()).await {
                     Ok(Ok(Some(bytes))) if framer.pending() < MAX_FRAME_BYTES => (framer.push(&bytes), false),
@@ -108,6 +118,12 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                     Err(_) => return stop(Fault::Silent(link.idle_timeout)),
                 };
                 for frame in frames.into_iter().filter(|frame| !frame.trim().is_empty()) {
+                    if shortcut.as_mut().is_some_and(|shortcut| shortcut.takes(&frame)) {
+                        continue;
+                    }
+                    if let Some(held) = shortcut.as_mut().and_then(Shortcut::release) {
+                        yield Ok(WireFrame::Text(held));
+                    }
                     match if link.api == Api::OpenaiChat { chunks.mend(frame) } else { Ok(frame) } {
                         Ok(frame) => yield Ok(WireFrame::Text(frame)),
                         Err(fault) => {

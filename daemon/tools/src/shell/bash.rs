@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_policy::Effect;
-use vantage_workspace::process::{Launch, Process};
+use vantage_workspace::process::{Launch, Process, find_program};
 
 use super::state::{Shell, Shells};
 use super::supervise::{excerpt, is_cut, supervise};
@@ -22,9 +22,8 @@ const BACKGROUND_JOBS: usize = 8;
 const FIRST_MOMENTS: Duration = Duration::from_millis(300);
 const REPORT_LIMIT: u64 = 1 << 20;
 
-/// Runs `$1`, and as it ends reports its folder and variables on descriptor 4.
-const SCRIPT: &str =
-    r#"trap '{ set +x; } 2>/dev/null; printf "%s\0" "$PWD" >&4; /usr/bin/env -0 >&4' EXIT; eval "shift; $1""#;
+/// Runs `$1`, and as it ends reports its folder and variables on what was descriptor 4, which scripts use themselves.
+const SCRIPT: &str = r#"exec 217>&4 4>&-; trap '{ set +x; } 2>/dev/null; printf "%s\0" "$PWD" >&217; /usr/bin/env -0 >&217' EXIT; eval "shift; $1""#;
 
 /// Nothing may wait for a person.
 const UNATTENDED: [(&str, &str); 8] = [
@@ -96,7 +95,9 @@ impl Call {
             // What a confined command exported, such as `LD_PRELOAD`, must not reach the programs that confine the next.
             (arguments, outer_env) = (confine::wrap(&scope, folder.clone(), scratch, base.clone(), &env).await?, &base);
         }
-        arguments.extend(["bash", "--norc", "-c", SCRIPT, "bash", &command].map(OsString::from));
+        // By the client's PATH, since a command may have broken its own.
+        arguments.push(find_program("bash", &base).ok_or_else(|| ToolError("there is no bash on PATH".into()))?.into());
+        arguments.extend(["--norc", "-c", SCRIPT, "bash", &command].map(OsString::from));
         let mut report = tempfile::tempfile()?;
         let process = Arc::new(Process::start(Launch {
             arguments,

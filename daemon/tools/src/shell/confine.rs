@@ -14,7 +14,8 @@ use vantage_workspace::process::{Sandbox, find_program};
 
 type Variables = BTreeMap<String, String>;
 
-const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "AUTH_SOCK"];
+/// How the words of such a variable's name end.
+const SECRET_ENDINGS: [&str; 8] = ["KEY", "TOKEN", "SECRET", "PASS", "PASSWORD", "CREDENTIALS", "AUTH", "DSN"];
 
 /// Why commands cannot be confined with these variables, if they cannot.
 pub fn sandbox_obstacle(env: &Env) -> Option<String> {
@@ -38,11 +39,17 @@ pub fn sandbox_obstacle(env: &Env) -> Option<String> {
     }
 }
 
-/// Takes out the variables whose names say that they hold credentials.
+/// Takes out the variables that look as if they hold credentials.
 pub fn strip(env: &mut Variables, settings: &ShellSettings) {
-    env.retain(|name, _| {
-        settings.pass_env.contains(name) || !SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word))
-    });
+    let is_secret = |name: &str, value: &str| {
+        let has_login = value
+            .split_once("://")
+            .and_then(|(_, rest)| rest.split_once('@'))
+            .is_some_and(|(login, _)| login.contains(':'));
+        let is_named_so = name.split('_').any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)));
+        has_login || is_named_so || name.ends_with("_PAT") || name.ends_with("_PWD")
+    };
+    env.retain(|name, value| settings.pass_env.contains(name) || !is_secret(&name.to_uppercase(), value));
     env.insert("TMPDIR".into(), "/tmp".into());
 }
 
@@ -103,7 +110,7 @@ pub async fn wrap(
             hidden: around.paths().folders().map(|folder| workspace.place(folder).real).into(),
             network: settings.network,
             is_secret: &|path| {
-                vantage_policy::is_secret(path.strip_prefix(workspace.root()).unwrap_or(path))
+                (!is_template(path) && vantage_policy::is_secret(path.strip_prefix(workspace.root()).unwrap_or(path)))
                     || around.gate.hides_by_rule(path)
             },
         };
@@ -111,4 +118,10 @@ pub async fn wrap(
     });
     arguments.extend(confining.await??);
     Ok(arguments)
+}
+
+/// Such as `.env.example`, which is in git and would look changed if it were covered.
+fn is_template(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["example", "sample", "template", "dist"].iter().any(|own| extension == *own))
 }

@@ -31,8 +31,8 @@ pub fn tool(shells: Arc<Shells>) -> Tool {
 fn plan(Arguments { id, offset, stop }: Arguments, shells: &Shells, scope: Scope) -> Result<Plan, ToolError> {
     let (shell, stop) = (shells.of(&scope.author.session), stop == Some(true));
     Ok(Plan::new(format!("{} job {id}", if stop { "stop" } else { "read" }), Effect::Read, async move {
-        let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read));
-        let (process, read) = job.ok_or_else(|| {
+        let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read, job.started));
+        let (process, read, started) = job.ok_or_else(|| {
             ToolError(format!("there is no job {id}. Jobs end with the daemon, and only the latest are kept"))
         })?;
         if stop {
@@ -44,7 +44,10 @@ fn plan(Arguments { id, offset, stop }: Arguments, shells: &Shells, scope: Scope
             }
         }
         let (state, length) = (
-            process.exit_code().map_or_else(|| "is running".into(), |code| format!("has ended with exit code {code}")),
+            process.exit_code().map_or_else(
+                || format!("has been running for {} s", started.elapsed().as_secs()),
+                |code| format!("has ended with exit code {code}"),
+            ),
             process.output.length(),
         );
         let Some(start) = offset else {

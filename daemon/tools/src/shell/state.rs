@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
@@ -36,6 +37,7 @@ pub struct Job {
     pub process: Arc<Process>,
     /// How much of its output the model has been given.
     pub read: u64,
+    pub started: Instant,
 }
 
 impl Shells {
@@ -85,7 +87,7 @@ impl Shell {
         self.exports[usize::from(confined)].extend(changes.filter(|(name, _)| !TRANSIENT.contains(&&**name)));
     }
 
-    /// The `/tmp` of its confined commands.
+    /// For the `/tmp` of its confined commands.
     pub fn scratch(&mut self) -> io::Result<PathBuf> {
         let scratch = self.scratch.take().map_or_else(|| TempDir::with_prefix("vantage-shell-"), Ok)?;
         Ok(self.scratch.insert(scratch).path().into())
@@ -101,7 +103,7 @@ impl Shell {
             self.jobs.remove(&oldest);
         }
         self.last_job += 1;
-        self.jobs.insert(self.last_job, Job { process, read: 0 });
+        self.jobs.insert(self.last_job, Job { process, read: 0, started: Instant::now() });
         self.last_job
     }
 }

@@ -34,6 +34,7 @@ const TOOLCHAINS: &[&str] = &[
     ".local/lib",
     ".local/share/mise",
     ".local/share/uv",
+    ".local/share/pipx",
     ".local/share/pnpm",
     "go",
     ".gitconfig",
@@ -45,7 +46,7 @@ const SHALLOW: usize = 2;
 
 pub struct Sandbox<'a> {
     pub root: &'a Path,
-    /// Becomes its `/tmp`.
+    /// A private folder, a part of which becomes its `/tmp`.
     pub scratch: &'a Path,
     pub env: &'a BTreeMap<String, String>,
     pub readable: Vec<PathBuf>,
@@ -80,6 +81,8 @@ impl Sandbox<'_> {
     pub fn arguments(&self, folder: &Path) -> io::Result<Vec<OsString>> {
         // Otherwise the command could make it, with settings of its choice.
         fs::create_dir_all(self.root.join(".vantage"))?;
+        let (tmp, empty) = (self.scratch.join("tmp"), self.scratch.join("empty"));
+        fs::create_dir_all(&tmp).and_then(|()| fs::write(&empty, ""))?;
         let mut mounts = BTreeMap::new();
         let mut add = |mount: Mount, path: PathBuf| {
             let kept = mounts.entry(path).or_insert(mount);
@@ -106,13 +109,7 @@ impl Sandbox<'_> {
                 .map(OsStr::new)
                 .into();
         arguments.extend(self.network.then_some(OsStr::new("--share-net")));
-        arguments.extend([
-            "--bind".as_ref(),
-            self.scratch.as_os_str(),
-            "/tmp".as_ref(),
-            "--chdir".as_ref(),
-            folder.as_os_str(),
-        ]);
+        arguments.extend(["--bind".as_ref(), tmp.as_os_str(), "/tmp".as_ref(), "--chdir".as_ref(), folder.as_os_str()]);
         // In path order a folder comes before what is in it.
         for (path, mount) in mounts.iter().filter(|(path, _)| path.exists()) {
             let around = path.ancestors().skip(1).find_map(|folder| mounts.get(folder));
@@ -123,7 +120,7 @@ impl Sandbox<'_> {
                 Mount::Readable | Mount::Frozen => arguments.extend(["--ro-bind".as_ref(), path, path]),
                 Mount::Writable => arguments.extend(["--bind".as_ref(), path, path]),
                 Mount::Covered if Path::new(path).is_dir() => arguments.extend(["--tmpfs".as_ref(), path]),
-                Mount::Covered => arguments.extend(["--ro-bind".as_ref(), "/dev/null".as_ref(), path]),
+                Mount::Covered => arguments.extend(["--ro-bind".as_ref(), empty.as_os_str(), path]),
             }
         }
         Ok(arguments.into_iter().chain(["--remount-ro", "/", "--"].map(OsStr::new)).map(Into::into).collect())
@@ -177,7 +174,7 @@ impl Sandbox<'_> {
     fn inspect(&self, walk: &WalkBuilder, add: &mut impl FnMut(Mount, PathBuf)) {
         for entry in walk.build().flatten() {
             match entry.file_type() {
-                _ if entry.file_name() == ".git" => add(Mount::Frozen, entry.into_path()),
+                _ if entry.file_name() == ".git" && entry.depth() > 0 => add(Mount::Frozen, entry.into_path()),
                 Some(kind) if kind.is_socket() || (kind.is_file() && (self.is_secret)(entry.path())) => {
                     add(Mount::Covered, entry.into_path())
                 }

@@ -1,0 +1,42 @@
+//! Keeping a model up to date about its files.
+
+use jiff::Timestamp;
+use vantage_protocol::Problem;
+use vantage_workspace::revision;
+
+use super::Run;
+
+impl Run {
+    /// What has happened to the model's files and changes since it last heard. History is never rewritten for that.
+    pub(super) async fn notes(&self) -> Result<Option<String>, Problem> {
+        let notes = if self.brief.with_history {
+            self.conversation.store.take_notes(&self.conversation.id).await?
+        } else {
+            Vec::new()
+        };
+        Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", notes.join("\n"))))
+    }
+
+    /// Records what the prompt shows, and notes the files that were written since the conversation's `last` entry.
+    pub(super) async fn catch_up_on_files(&self, last: Option<Timestamp>) -> Result<(), Problem> {
+        let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.scope.workspace());
+        for (path, seen) in &self.brief.shown {
+            store.set_copy(session, path, seen).await?;
+        }
+        let Some(last) = last.filter(|_| self.brief.with_history) else { return Ok(()) };
+        for (path, seen) in store.copies(session).await? {
+            // File times are coarser than the clock.
+            let written =
+                path.metadata().and_then(|found| found.modified()).ok().and_then(|time| Timestamp::try_from(time).ok());
+            if written.is_some_and(|written| last.duration_since(written).as_millis() < 20) {
+                let place = workspace.place(path);
+                if !workspace.is_modified(&place)
+                    && workspace.bytes(&place).await.ok().flatten().is_some_and(|bytes| revision(&bytes) != seen)
+                {
+                    store.tell(session, &format!("{place} has changed on disk since you saw it.")).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
