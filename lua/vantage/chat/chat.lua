@@ -94,7 +94,7 @@ end
 ---@return vantage.Panel
 function Chat:show()
   local panel = self:panel()
-  local opened, document = panel:show(self.position or config.ui.chat.position), self.conversation:document()
+  local opened, document = panel:show(self:where()), self.conversation:document()
   if not document then
     self.conversation:attach(panel.transcript)
   elseif opened then
@@ -103,9 +103,14 @@ function Chat:show()
   return panel
 end
 
+---@return vantage.Position
+function Chat:where()
+  return self.position or config.ui.chat.position
+end
+
 ---@return boolean
 function Chat:covers_code()
-  return vim.list_contains({ "float", "tab" }, self.position or config.ui.chat.position)
+  return vim.list_contains({ "float", "tab" }, self:where())
 end
 
 ---@return boolean

@@ -29,9 +29,13 @@ function M.current()
   return #chats > 1 and (bring_forward(Chat.has_cursor) or bring_forward(Chat.is_visible)) or chats[1]
 end
 
----Makes a chat with windows of its own. Hidden ones that hold nothing but a stored conversation go.
+---Makes a chat with windows of its own. A float makes way, and hidden chats go if all that they hold is stored.
 ---@return vantage.Chat
 local function another()
+  local present = M.current()
+  if present:is_visible() and present:where() == "float" then
+    present:panel():hide()
+  end
   chats = vim.tbl_filter(function(chat)
     return not chat:discard_if_spent()
   end, chats)
@@ -89,7 +93,9 @@ function M.resume(session, beside)
     return candidate.conversation.session == session.id
   end)
   if not chat then
-    chat = beside and another() or M.current()
+    local present = M.current()
+    chat = beside and another() or present
+    chat.position = present.position
     chat:switch(session)
   end
   return chat:show()

@@ -66,7 +66,7 @@ end
 ---@param above integer
 ---@param below integer
 function M.arrange(above, below)
-  window.fit(below, INPUT_MIN_HEIGHT, INPUT_MAX_HEIGHT)
+  window.fit(below, INPUT_MIN_HEIGHT, math.min(INPUT_MAX_HEIGHT, math.floor(vim.o.lines / 3)))
   if window.is_float(above) and window.is_float(below) then
     local upper, lower = floats(api.nvim_win_get_height(below))
     api.nvim_win_set_config(above, upper)

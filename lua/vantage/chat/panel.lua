@@ -113,7 +113,7 @@ function Panel:make_input()
   })
 end
 
----@private
+---@package
 function Panel:arrange()
   local above, below = window_of(self.transcript), window_of(self.input)
   if above and below then

@@ -39,6 +39,8 @@ for _, name in ipairs({ "approval", "branches", "debug", "drop", "fork", "help",
   M.commands[name] = actions[name]
 end
 
+local TAKES_TEXT = { new = true, model = true, add = true, usage = true, plan = true }
+
 ---@param chat vantage.Chat
 ---@param text string
 ---@return boolean was_command
@@ -46,8 +48,16 @@ function M.run(chat, text)
   local name, args = text:match("^/(%S+)%s*(.*)$")
   local command = M.commands[name]
   -- "/help me with this" is a prompt.
-  if not command or args ~= "" and command == actions[name] then
+  if not command or args ~= "" and not TAKES_TEXT[name] then
     return false
+  end
+  if args ~= "" then
+    -- If it was meant as a prompt, it can be had again.
+    require("vantage.prompts.history").record({
+      kind = "chat",
+      text = text,
+      place = require("vantage.editor.scope").place(),
+    })
   end
   command.run(chat, args)
   return true

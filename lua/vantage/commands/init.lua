@@ -1,13 +1,11 @@
 -- The Ex commands and <Plug> maps. Each calls the Lua function of the same name, which loads its feature on first use.
 local M = {}
 
----@class vantage.CommandOpts
+---@class (partial) vantage.CommandOpts
 ---@field range? integer How many line numbers were given. Without it, `line1` alone makes a range.
 ---@field line1? integer
 ---@field line2? integer
 ---@field args? string
----@field fargs? (string|integer)[]
----@field on_finish? fun(ok: boolean)
 ---@field runtime? vantage.Runtime
 ---@field callback? fun(err: string?, result: vantage.Result?) Takes the place of the answer float.
 

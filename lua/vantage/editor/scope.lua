@@ -112,7 +112,8 @@ end
 ---@return vantage.Context context
 ---@return string label
 function M.code(buf, first, last)
-  local name, filetype = api.nvim_buf_get_name(buf), vim.bo[buf].filetype
+  -- A copy of a file, such as a tour's pane, is as secret as the file.
+  local name, filetype = vim.b[buf].vantage_copy_of or api.nvim_buf_get_name(buf), vim.bo[buf].filetype
   local context = {
     type = "code",
     path = name ~= "" and name or nil,

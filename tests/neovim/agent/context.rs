@@ -71,6 +71,9 @@ async fn no_mention_lets_a_secret_out() {
         editor.command(&format!("Vantage {prompt} now")).await;
         editor.until_text(PROMPT, &format!("{prompt} now")).await;
     }
+    editor.command("enew | call setline(1, 'KEY=hunter2') | let b:vantage_copy_of = '.env'").await;
+    editor.command("1Vantage a copy").await;
+    editor.until_text(PROMPT, "a copy").await;
     assert_eq!(sandbox.provider.requests().len(), 1);
     assert_lacks(last_messages(&sandbox), "hunter2");
 }
@@ -121,6 +124,15 @@ async fn files_variables_and_commands_complete_with_no_plugin() {
     editor.keys("<Up>").await;
     editor.until_text(PROMPT, "about #di").await;
     editor.assert_quiet().await;
+}
+
+#[tokio::test]
+async fn a_command_that_takes_no_text_is_a_prompt_when_it_has_some() {
+    let (sandbox, editor) = editing("").await;
+    exchange(&sandbox, &editor, "/undo is a route of my server", "Noted.").await;
+    assert_has(last_message(&sandbox), "/undo is a route");
+    exchange(&sandbox, &editor, "/new afresh", "Anew.").await;
+    assert_lacks(last_messages(&sandbox), "Noted.");
 }
 
 #[tokio::test]

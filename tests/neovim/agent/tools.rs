@@ -117,3 +117,11 @@ async fn an_ex_command_is_written_and_not_run() {
     editor.keys("<CR>").await;
     editor.until("vim.g.ran").await;
 }
+
+#[tokio::test]
+async fn health_says_why_the_sandbox_cannot_work() {
+    let (sandbox, editor) = editing("").await;
+    sandbox.configure_more("[shell]\nsandbox = true\n");
+    editor.command("let $PATH = $HOME | checkhealth vantage").await;
+    editor.until_text("checkhealth", "Commands ask, since the sandbox cannot work").await;
+}

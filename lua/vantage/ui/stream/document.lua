@@ -157,6 +157,20 @@ function Document:append(part, text)
   end
 end
 
+---Scrolls the windows that follow the text back over the room that removed rows have left.
+function Document:fill_windows()
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    if api.nvim_win_get_cursor(win)[1] == api.nvim_buf_line_count(self.buf) then
+      api.nvim_win_call(win, function()
+        -- Neovim then scrolls down just far enough to show the cursor.
+        vim.fn.winrestview({ topline = 1, skipcol = 0 })
+        vim.fn.winline()
+      end)
+    end
+  end
+  self:paint_in(0)
+end
+
 ---Says that nothing more will be appended to a part.
 ---@param part vantage.Part
 function Document:finish(part)

@@ -3,7 +3,7 @@ local chunks = require("vantage.ui.chunks")
 
 local M = {}
 
-local TITLE_CELLS, LINE_BYTES = 200, 500
+local TITLE_CELLS, SHORT_TITLE_BYTES, LINE_BYTES = 200, 28, 500
 ---How much of a tool's output shows while it runs, and from each end of its result.
 local LIVE_LINES, RESULT_LINES = 6, 50
 
@@ -92,7 +92,10 @@ local function tool(entry, details)
   if details then
     local ms = entry.duration_ms
     aside = { ms < 1000 and (" %d ms "):format(ms) or (" %.1f s "):format(ms / 1000), "VantageMuted" }
-    lines = head[2][1] ~= entry.title and excerpt(entry.title .. "\n\n", RESULT_LINES, 1) or {}
+    -- The head has one line, and the time may cover the end of it.
+    lines = (#entry.title > SHORT_TITLE_BYTES or entry.title:find("\n"))
+        and excerpt(entry.title .. "\n\n", RESULT_LINES, 1)
+      or {}
     vim.list_extend(lines, excerpt(entry.text, RESULT_LINES, RESULT_LINES))
   end
   if entry.status ~= "ok" then
