@@ -51,9 +51,9 @@ async fn variables_stand_for_the_editors_state() {
 }
 
 #[tokio::test]
-async fn no_mention_lets_a_secret_out() {
+async fn lists_leave_out_what_is_in_a_secret_file() {
     let (sandbox, editor) = editing("one\n").await;
-    let secret = sandbox.write(".env", "KEY=hunter2\n");
+    sandbox.write(".env", "KEY=hunter2\n");
     let code = r#"
         vim.fn.setqflist({ { filename = ".env", lnum = 1, text = "KEY=hunter2" }, { filename = "main.lua", lnum = 1, text = "a hit" } })
         local space = vim.api.nvim_create_namespace("lint")
@@ -64,8 +64,13 @@ async fn no_mention_lets_a_secret_out() {
     exchange(&sandbox, &editor, "#quickfix #diagnostics", "Seen.").await;
     assert_has(last_message(&sandbox), "main.lua:1: a hit");
     assert_has(last_message(&sandbox), "main.lua:1: error: a fault");
+    assert_lacks(last_messages(&sandbox), "hunter2");
+}
 
-    editor.edit(&secret).await;
+#[tokio::test]
+async fn a_prompt_that_would_attach_a_secret_is_refused() {
+    let (sandbox, editor) = editing("").await;
+    editor.edit(&sandbox.write(".env", "KEY=hunter2\n")).await;
     editor.keys("V<Esc>").await;
     for prompt in ["#buffer", "#selection", "@.env", "@.env line 1"] {
         editor.command(&format!("Vantage {prompt} now")).await;
@@ -74,8 +79,8 @@ async fn no_mention_lets_a_secret_out() {
     editor.command("enew | call setline(1, 'KEY=hunter2') | let b:vantage_copy_of = '.env'").await;
     editor.command("1Vantage a copy").await;
     editor.until_text(PROMPT, "a copy").await;
-    assert_eq!(sandbox.provider.requests().len(), 1);
-    assert_lacks(last_messages(&sandbox), "hunter2");
+    assert_has(editor.text(CHAT).await, "Nothing was sent");
+    assert_eq!(sandbox.provider.requests().len(), 0);
 }
 
 #[tokio::test]
