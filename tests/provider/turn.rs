@@ -66,6 +66,11 @@ impl Turn {
         Self { raw: Some(body.into()), ..Self::default() }
     }
 
+    /// An HTTP error with exactly this body.
+    pub fn raw_error(status: u16, body: &str) -> Self {
+        Self { refusal: Some((status, String::new())), ..Self::raw(body) }
+    }
+
     /// A turn that the test writes as it goes.
     pub fn live() -> (Self, Feed) {
         let (feed, steps) = mpsc::unbounded_channel();
@@ -124,7 +129,11 @@ impl Turn {
 
     pub(super) fn respond(mut self, mut wire: Box<dyn Wire>, serial: usize) -> Response {
         if let Some((status, message)) = &self.refusal {
-            return (StatusCode::from_u16(*status).unwrap(), self.headers, Json(wire.refusal(message))).into_response();
+            let status = StatusCode::from_u16(*status).unwrap();
+            return match self.raw {
+                Some(body) => (status, self.headers, body).into_response(),
+                None => (status, self.headers, Json(wire.refusal(message))).into_response(),
+            };
         }
         let content_type = [(header::CONTENT_TYPE, wire.content_type())];
         let size = if self.bytewise { 1 } else { usize::MAX };

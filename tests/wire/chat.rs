@@ -22,6 +22,9 @@ async fn an_untidy_stream_gives_the_same_text_and_usage() {
     let tidy = format!("{text}{}{usage}", finish("stop"));
     for (case, turn) in [
         ("comments", Turn::raw(&format!(": ping\n\ndata:\n\n{tidy}: bye\n\ndata: [DONE]\n\n"))),
+        ("a bare word", Turn::raw(&format!("data: ping\n\n{tidy}"))),
+        ("half a character", Turn::raw(&(text.replace('🙂', "\\ud83d") + &tidy.replace("é漢🙂", "\\ude42")))),
+        ("Groq's usage", Turn::raw(&tidy.replace("\"usage\"", "\"x_groq\":{\"usage\"").replace(":3}", ":3}}"))),
         ("no space", Turn::raw(&tidy.replace("data: ", "data:"))),
         ("CRLF and a BOM", Turn::raw(&format!("\u{feff}{}", tidy.replace('\n', "\r\n"))).bytewise()),
         ("empty choices", Turn::raw(&format!("data: {{\"choices\":[],\"error\":null}}\n\n{tidy}"))),
@@ -80,6 +83,28 @@ async fn calls_are_assembled_however_their_fragments_are_labelled() {
 }
 
 #[tokio::test]
+async fn calls_are_assembled_when_their_labels_mislead() {
+    let chat = Conversation::speaking(Format::Chat, "retries = 0").await;
+    let (a, b) = (r#"{"path":"a.txt"}"#, r#"{"path":"b.txt"}"#);
+    let named = |id, arguments| json!({"index": 0, "id": id, "function": {"name": "read", "arguments": arguments}});
+    let bare = |arguments| json!({"index": 0, "function": {"arguments": arguments}});
+    let head = |index, id| json!({"index": index, "id": id});
+    let rest = |index, arguments| json!({"index": index, "function": {"name": "read", "arguments": arguments}});
+    for fragments in [
+        vec![named("x", a), named("x", b)],
+        vec![named("x", a), named("x", a), named("y", b)],
+        vec![named("x", "{}"), bare(a), named("y", "{}"), bare(&b[..4]), bare(&b[4..])],
+        vec![named("w", &a[..4]), named("x", &a[4..]), named("y", &b[..4]), named("z", &b[4..])],
+        vec![head(1, "x"), rest(1, a), head(2, "y"), rest(2, b)],
+    ] {
+        let body: String = fragments.iter().map(|it| delta(json!({"tool_calls": [it]}))).collect();
+        let outcome = chat.ask([Turn::raw(&(body + &finish("stop"))), Turn::text("Seen.")]).await;
+        let titles: Vec<_> = outcome.entries("tool").iter().map(|result| &result["title"]).collect();
+        assert_eq!(titles, ["read a.txt", "read b.txt"], "{fragments:?}");
+    }
+}
+
+#[tokio::test]
 async fn empty_arguments_are_an_empty_object_and_a_shared_id_is_made_unique() {
     let chat = Conversation::speaking(Format::Chat, "").await;
     let call = |index| json!({"index": index, "id": "same", "function": {"name": "ls", "arguments": ""}});
@@ -108,6 +133,7 @@ async fn reasoning_content_is_sent_back_as_each_server_wants() {
     for (complaint, expected) in [
         ("Missing `reasoning_content` field in the assistant message", true),
         ("property 'reasoning_content' is unsupported", false),
+        ("Extra inputs are not permitted, field: 'messages[2].reasoning'", false),
     ] {
         let chat = Conversation::speaking(Format::Chat, "").await;
         let turns = [read("a.txt").reasoning("Hm"), read("b.txt"), Turn::error(400, complaint), Turn::text("One.")];
@@ -143,4 +169,5 @@ async fn a_signature_on_a_call_goes_back() {
     let body = delta(json!({"tool_calls": [call]})) + &finish("tool_calls");
     assert_answers(&chat.ask([Turn::raw(&body), Turn::text("Seen.")]).await, "Seen.");
     assert_eq!(chat.last().body["messages"][2]["tool_calls"][0]["extra_content"], extra);
+    assert_eq!(chat.last().body["messages"][2]["tool_calls"][0]["function"]["arguments"], "{}");
 }

@@ -12,11 +12,43 @@ async fn what_cannot_succeed_is_named_and_not_retried() {
         (402, "Payment required", "no_credit"),
         (400, "Refused by the content management policy", "content_filtered"),
         (404, "The model `test` does not exist", "unknown_model"),
+        (403, "Country, region, or territory not supported", "provider_error"),
+        (403, "Project does not have access to model test", "unknown_model"),
+        (403, "Your team doesn't have any credits yet", "no_credit"),
+        (429, "Rate limit exceeded: free-models-per-day", "no_credit"),
+        (400, "System detected potentially unsafe or sensitive content", "content_filtered"),
         (400, "Unrecognized argument: foo", "provider_error"),
     ] {
         let before = chat.requests().len();
         assert_has(assert_fails(&chat.ask([Turn::error(status, message)]).await, code), message);
         assert_eq!(chat.requests().len(), before + 1, "{message}");
+    }
+}
+
+#[tokio::test]
+async fn what_an_error_echoes_does_not_decide_its_class() {
+    let chat = Conversation::speaking(Format::Responses, "retries = 0").await;
+    let echo = json!({"error": {"message": "Failed to call a function", "failed_generation": "let flagged = 1"}});
+    assert_fails(&chat.ask([Turn::raw_error(400, &echo.to_string())]).await, "provider_error");
+    let response = json!({"status": "failed", "error": {"message": "Boom"}, "instructions": "Mind the context window"});
+    let failed = format!("data: {}\n\n", json!({"type": "response.failed", "response": response}));
+    assert_has(assert_fails(&chat.ask([Turn::raw(&failed)]).await, "provider_error"), "Boom");
+}
+
+#[tokio::test]
+async fn a_secret_is_hidden_in_a_query_and_behind_escapes() {
+    let table = "model = 'q/x'\n[providers.q]\napi = 'openai-chat'\napi_key_env = 'SCRIPTED_KEY'";
+    let chat = Conversation::configured(|url| format!("{table}\nbase_url = '{url}/v1?key=ab%2Fhunter2'")).await;
+    for body in [
+        "no /v1?key=ab%2Fhunter2",
+        r#"cut short: {"key":"ab\/hunter2"#,
+        r#"{"errors":[{"msg":"bad sk\u002dscripted-0123456789"}]}"#,
+    ] {
+        let outcome = chat.ask([Turn::raw_error(401, body)]).await;
+        let detail = assert_fails(&outcome, "key_refused");
+        assert_has(detail, "[redacted]");
+        assert_lacks(detail, "hunter2");
+        assert_lacks(detail, "0123456789");
     }
 }
 

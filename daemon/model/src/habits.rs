@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use vantage_protocol::SessionId;
+use vantage_protocol::{Block, Entry, EntryBody, EntryId, SessionId};
 
 use crate::failure::Fault;
 
@@ -21,13 +21,30 @@ impl Memory {
 #[derive(Default)]
 pub(crate) struct Learned {
     pub habits: Habits,
-    /// The sessions that know that the model takes no tools.
-    pub told: HashSet<SessionId>,
+    /// The sessions that go without tools. A new one tries again, since the server may have been set right.
+    pub without_tools: HashSet<SessionId>,
+    /// The prompts whose attachments are left out.
+    pub withheld: HashSet<EntryId>,
+}
+
+impl Learned {
+    /// Leaves out the attachments of earlier runs, and says whether any were still in. The latest run's stay, since its
+    /// prompt is about them.
+    pub fn withhold_earlier_media(&mut self, entries: &[Arc<Entry>]) -> bool {
+        let (latest, before) = (entries.last().map(|entry| &entry.run), self.withheld.len());
+        let earlier = entries.iter().filter(|entry| Some(&entry.run) != latest && has_media(&entry.body));
+        self.withheld.extend(earlier.map(|entry| entry.id.clone()));
+        self.withheld.len() > before
+    }
+}
+
+pub(crate) fn has_media(body: &EntryBody) -> bool {
+    let EntryBody::User(message) = body else { return false };
+    message.content.iter().any(|block| matches!(block, Block::Media(_)))
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Habits {
-    pub refuses_tools: bool,
     pub refuses_stream_options: bool,
     /// An option that the model lacks has been reported, and is left out from now on.
     pub skips_options: bool,
@@ -47,29 +64,14 @@ pub(crate) enum Echo {
 impl Habits {
     /// These habits, with whatever `fault` teaches.
     pub fn after(self, fault: &Fault) -> Self {
-        const NO_TOOLS: &[&str] = &[
-            "not support tool",
-            "not support function",
-            "support tool use",
-            "tools are not supported",
-            "tools is not supported",
-            "tool use is not supported",
-            "tool calling is not supported",
-            "function calling is not",
-            "requires --jinja",
-            "--enable-auto-tool-choice",
-        ];
-        let body = match fault {
-            Fault::UnsupportedOption(_) => return Self { skips_options: true, ..self },
-            Fault::Refusal { status: Some(400 | 404 | 422 | 500), body, .. } => body.to_lowercase(),
-            _ => return self,
-        };
+        if let Fault::UnsupportedOption(_) = fault {
+            return Self { skips_options: true, ..self };
+        }
+        let body = complaint(fault);
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
-        if says(NO_TOOLS) {
-            Self { refuses_tools: true, ..self }
-        } else if says(&["stream_options"]) {
+        if says(&["stream_options"]) {
             Self { refuses_stream_options: true, ..self }
-        } else if says(&["reasoning_content", "'reasoning' is unsupported"]) {
+        } else if says(&["reasoning_content", "reasoning is unsupported", "].reasoning"]) {
             let reasoning = match self.reasoning {
                 Echo::AsReceived if says(&["missing", "passed back", "required"]) => Echo::Always,
                 Echo::Never => Echo::Always,
@@ -79,5 +81,37 @@ impl Habits {
         } else {
             self
         }
+    }
+}
+
+pub(crate) fn refuses_tools(fault: &Fault) -> bool {
+    const NO_TOOLS: &[&str] = &[
+        "not support tool",
+        "not support function",
+        "support tool use",
+        "tools are not supported",
+        "tools is not supported",
+        "tool use is not supported",
+        "tool calling is not supported",
+        "function calling is not",
+        "requires --jinja",
+        "--enable-auto-tool-choice",
+    ];
+    let body = complaint(fault);
+    NO_TOOLS.iter().any(|phrase| body.contains(phrase))
+}
+
+pub(crate) fn refuses_media(fault: &Fault) -> bool {
+    const MEDIA: &[&str] = &["image", "images", "vision", "multimodal", "media", "pdf", "file", "document"];
+    complaint(fault).split(|c: char| !c.is_alphanumeric()).any(|word| MEDIA.contains(&word))
+}
+
+/// What a server says against the shape of a request, in lower case and without quotation marks.
+fn complaint(fault: &Fault) -> String {
+    match fault {
+        Fault::Refusal { status: Some(400 | 404 | 415 | 422 | 500), body, .. } => {
+            body.to_lowercase().replace(['`', '\'', '"', '\\'], "")
+        }
+        _ => String::new(),
     }
 }

@@ -15,7 +15,7 @@ use crate::catalog::Facts;
 use crate::credentials::{Credential, Grant};
 use crate::endpoint::Endpoint;
 use crate::failure::{Failure, Fault};
-use crate::habits::{Habits, Learned};
+use crate::habits::{Learned, refuses_media, refuses_tools};
 use crate::options::Tuning;
 use crate::wire::Attempt;
 
@@ -107,17 +107,16 @@ impl Model {
             let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).without_max_times();
             let mut waits = (1..=self.retries).zip(backoff.build());
             let (mut lessons, mut renewed) = (0, false);
+            if self.facts.tools == Some(false) && self.drop_tools(request) {
+                yield Update::Notice(format!("{} takes no tools, so it answers without them", self.name));
+            }
             loop {
                 let habits = self.learned.lock().habits;
-                let takes_tools = self.takes_tools(habits);
-                if !takes_tools && !request.tools.is_empty() && self.first_without_tools(request.session) {
-                    yield Update::Notice(format!("{} takes no tools, so it answers without them", self.name));
-                }
                 let grant = match self.credential.grant(&self.endpoint).await {
                     Ok(grant) => grant,
                     Err(problem) => break yield Update::Failed(problem),
                 };
-                let request = Request { tools: if takes_tools { request.tools } else { &[] }, ..request };
+                let request = self.offered(request);
                 let mut updates = pin!(Attempt { model: self, request, habits, grant: &grant }.run());
                 let mut spoke = false;
                 let fault = loop {
@@ -131,6 +130,10 @@ impl Model {
                     }
                 };
 
+                if let Some(change) = self.concede(&fault, request) {
+                    yield Update::Notice(format!("{} {change}: {}", self.name, fault.said(&self.endpoint, &grant)));
+                    continue;
+                }
                 let learned = habits.after(&fault);
                 if learned != habits && lessons < MAX_LESSONS {
                     lessons += 1;
@@ -165,17 +168,29 @@ impl Model {
     /// The JSON that `stream` would send. Nothing is sent, and no credential is touched.
     pub async fn body(&self, request: Request<'_>) -> Result<Value, Problem> {
         let (habits, grant) = (self.learned.lock().habits, Grant::default());
-        let request = Request { tools: if self.takes_tools(habits) { request.tools } else { &[] }, ..request };
+        let request = self.offered(request);
         let body = Attempt { model: self, request, habits, grant: &grant }.body().await;
         body.map_err(|fault| Failure::of(fault, &self.endpoint, &grant).problem)
     }
 
-    fn takes_tools(&self, habits: Habits) -> bool {
-        self.facts.tools != Some(false) && !habits.refuses_tools
+    fn offered<'a>(&self, request: Request<'a>) -> Request<'a> {
+        let without = self.facts.tools == Some(false) || self.learned.lock().without_tools.contains(request.session);
+        Request { tools: if without { &[] } else { request.tools }, ..request }
     }
 
-    /// Each session hears once that its model has no tools.
-    fn first_without_tools(&self, session: &SessionId) -> bool {
-        self.learned.lock().told.insert(session.clone())
+    /// Leaves out from now on what `fault` objects to, if the request has it, and says what that is.
+    fn concede(&self, fault: &Fault, request: Request) -> Option<&'static str> {
+        if refuses_tools(fault) && self.drop_tools(request) {
+            Some("takes no tools, so it answers without them")
+        } else if refuses_media(fault) && self.learned.lock().withhold_earlier_media(request.entries) {
+            Some("refused an attachment, so the earlier ones are left out")
+        } else {
+            None
+        }
+    }
+
+    /// Says whether that is news to the session.
+    fn drop_tools(&self, request: Request) -> bool {
+        !request.tools.is_empty() && self.learned.lock().without_tools.insert(request.session.clone())
     }
 }

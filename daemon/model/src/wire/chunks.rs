@@ -1,9 +1,10 @@
-//! Mends the Chat Completions chunks of servers that bend the format, before rig reads them.
+//! Sorts the fragments of Chat Completions tool calls, however a server labels them, before rig reads them.
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::failure::Fault;
+/// Some servers send this first, and the real arguments after it.
+const NO_ARGUMENTS: &str = "{}";
 
 #[derive(Default)]
 pub(super) struct Chunks {
@@ -19,21 +20,10 @@ struct Call {
 }
 
 impl Chunks {
-    pub fn mend(&mut self, frame: String) -> Result<String, Fault> {
-        if !frame.contains("\"error\"") && !frame.contains("\"tool_calls\"") {
-            return Ok(frame);
+    pub fn mend(&mut self, chunk: &mut Value) {
+        if let Some(Value::Array(fragments)) = chunk.pointer_mut("/choices/0/delta/tool_calls") {
+            fragments.iter_mut().filter(|fragment| fragment.is_object()).for_each(|it| self.number(it));
         }
-        let Ok(mut chunk) = serde_json::from_str::<Value>(&frame) else { return Ok(frame) };
-        // rig overlooks an error that comes beside choices, and logs any other with whatever secret it echoes.
-        let error = [&chunk["error"], &chunk["choices"][0]["error"]].into_iter().find(|error| {
-            error.as_object().is_some_and(|it| !it.is_empty()) || error.as_str().is_some_and(|it| !it.is_empty())
-        });
-        if let Some(error) = error {
-            return Err(Fault::in_stream(error.to_string()));
-        }
-        let Some(Value::Array(fragments)) = chunk.pointer_mut("/choices/0/delta/tool_calls") else { return Ok(frame) };
-        fragments.iter_mut().filter(|fragment| fragment["function"].is_object()).for_each(|it| self.number(it));
-        Ok(chunk.to_string())
     }
 
     /// Gives a fragment the index of its call. A server may give every call the same one, or none, and no id either.
@@ -53,7 +43,7 @@ impl Chunks {
         let held = by_id.or_else(|| self.calls.iter().rposition(beside));
         let continued = held.filter(|&held| !self.calls[held].is_followed_by(&id, &name, &arguments));
         let number = continued.unwrap_or_else(|| {
-            if let (true, Some(held)) = (name.is_empty(), held) {
+            if let (true, Some(held)) = (name.is_empty() && fragment["function"].is_object(), held) {
                 name.clone_from(&self.calls[held].name);
                 fragment["function"]["name"] = name.as_str().into();
             }
@@ -62,7 +52,19 @@ impl Chunks {
         });
 
         let call = &mut self.calls[number];
-        call.arguments.push_str(&arguments);
+        if call.arguments == NO_ARGUMENTS && !arguments.trim().is_empty() {
+            call.arguments.clear();
+        }
+        // rig cannot take back a placeholder, nor a repetition, and reads no arguments as an empty object.
+        if (call.arguments.is_empty() && arguments == NO_ARGUMENTS) || call.is_repeated_by(&id, &arguments) {
+            fragment["function"]["arguments"] = "".into();
+        }
+        if !call.is_repeated_by(&id, &arguments) {
+            call.arguments.push_str(&arguments);
+        }
+        if differs(&call.id, &id) {
+            fragment["id"] = call.id.as_str().into();
+        }
         for (known, given) in [(&mut call.id, id), (&mut call.name, name)] {
             if known.is_empty() {
                 *known = given;
@@ -75,13 +77,29 @@ impl Chunks {
 impl Call {
     /// Whether such a fragment starts the next call instead of going on with this one.
     fn is_followed_by(&self, id: &str, name: &str, arguments: &str) -> bool {
-        let differs = |known: &str, given: &str| !known.is_empty() && !given.is_empty() && known != given;
-        let starts_over =
-            || arguments.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok();
-        differs(&self.name, name)
-            || (!name.is_empty() && differs(&self.id, id))
-            || (self.id.is_empty() && starts_over())
+        if differs(&self.name, name) {
+            true
+        } else if !name.is_empty() && differs(&self.id, id) {
+            let is_midway = !self.arguments.is_empty() && !is_whole(&self.arguments);
+            !is_midway || arguments.is_empty() || is_whole(arguments)
+        } else {
+            let fills_placeholder = name.is_empty() && self.arguments == NO_ARGUMENTS;
+            let starts_over = arguments.trim_start().starts_with('{') && is_whole(&self.arguments);
+            starts_over && !fills_placeholder && !self.is_repeated_by(id, arguments)
+        }
     }
+
+    fn is_repeated_by(&self, id: &str, arguments: &str) -> bool {
+        !id.is_empty() && self.id == id && self.arguments == arguments && is_whole(arguments)
+    }
+}
+
+fn differs(known: &str, given: &str) -> bool {
+    !known.is_empty() && !given.is_empty() && known != given
+}
+
+fn is_whole(arguments: &str) -> bool {
+    arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
 }
 
 #[cfg(test)]

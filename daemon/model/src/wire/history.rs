@@ -8,7 +8,7 @@ use rig_core::providers::openai::wire::BodyRewrite;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use vantage_config::Api;
-use vantage_protocol::{AssistantMessage, Block, EntryBody, Media, ToolResult, ToolStatus};
+use vantage_protocol::{AssistantMessage, Block, EntryBody, EntryId, Media, ToolResult, ToolStatus};
 
 use super::Attempt;
 use crate::Model;
@@ -26,7 +26,7 @@ pub(super) fn messages(attempt: &Attempt) -> Vec<Message> {
     let mut after_result = false;
     for entry in attempt.request.entries {
         let message = match &entry.body {
-            EntryBody::User(message) => user(&message.content, attempt.model),
+            EntryBody::User(message) => user(&message.content, &entry.id, attempt.model),
             EntryBody::Assistant(message) => assistant(message, attempt),
             EntryBody::Tool(result) => tool(result),
             EntryBody::Notice(_) | EntryBody::Compaction(_) => None,
@@ -42,16 +42,16 @@ pub(super) fn messages(attempt: &Attempt) -> Vec<Message> {
     messages
 }
 
-fn user(blocks: &[Block], model: &Model) -> Option<Message> {
+fn user(blocks: &[Block], entry: &EntryId, model: &Model) -> Option<Message> {
     let mut content = Vec::new();
     for block in blocks {
         let text = match block {
             Block::Text { text, .. } | Block::Context { text, .. } if !text.trim().is_empty() => text,
-            Block::Media(media) if model.accepts(media).is_ok() => {
+            Block::Media(media) if model.accepts(media).is_ok() && !model.learned.lock().withheld.contains(entry) => {
                 content.push(attachment(media));
                 continue;
             }
-            // It was attached for another model.
+            // It was attached for another model, or refused.
             Block::Media(media) => &format!("[{} is attached, but you cannot read it]", media.name),
             _ => continue,
         };

@@ -2,6 +2,8 @@
 
 mod body;
 mod chunks;
+mod framer;
+mod frames;
 mod history;
 mod reply;
 mod shortcut;

@@ -62,21 +62,34 @@ fn stop(response: &CompletionResponse) -> Result<Stop, Fault> {
     match (response.finish_reason(), response.stop()) {
         (Some(FinishReason::ContentFilter), StopReason::Error(reason)) => Err(Fault::Filtered(reason)),
         (_, StopReason::Error(reason) | StopReason::Aborted(reason)) => Err(Fault::in_stream(reason)),
-        // An unknown reason is a normal end, unless it is one of the ways in which servers say that they gave up.
-        (Some(FinishReason::Other(reason)), _)
-            if ["error", "abort", "insufficient"].iter().any(|it| reason.contains(it)) =>
-        {
-            Err(Fault::in_stream(format!("the answer ended with `{reason}`")))
-        }
+        (Some(FinishReason::Other(reason)), _) => unusual_stop(&reason),
         (_, StopReason::Length) => Ok(Stop::Length),
         _ => Ok(Stop::Finished),
     }
 }
 
+/// An unknown reason is a normal end, unless it is one of the ways in which servers say that they gave up.
+fn unusual_stop(reason: &str) -> Result<Stop, Fault> {
+    let says = |words: &[&str]| words.iter().any(|word| reason.contains(word));
+    let body = format!("the answer ended with `{reason}`");
+    if says(&["RECITATION", "sensitive"]) {
+        Err(Fault::Filtered(reason.into()))
+    } else if says(&["error", "abort", "insufficient", "MALFORMED", "_TOOL_CALL", "OTHER"]) {
+        Err(Fault::in_stream(body))
+    } else if says(&["MISSING_THOUGHT_SIGNATURE", "LANGUAGE"]) {
+        Err(Fault::Refusal { status: None, body, wait: None, hopeless: true })
+    } else if says(&["model_length", "max_tokens"]) {
+        Ok(Stop::Length)
+    } else {
+        Ok(Stop::Finished)
+    }
+}
+
 fn usage(CompletionResponse { usage, .. }: &CompletionResponse) -> Option<Usage> {
-    Some(Usage {
-        input: usage.input_tokens.filter(|&tokens| tokens > 0)?,
-        output: usage.output_tokens.unwrap_or(0),
+    let (input, output) = (usage.input_tokens.unwrap_or(0), usage.output_tokens.unwrap_or(0));
+    (input > 0 || output > 0).then(|| Usage {
+        input,
+        output,
         cache_read: usage.cached_input_tokens.unwrap_or(0),
         cache_write: usage.cache_creation_input_tokens.unwrap_or(0),
         reasoning: usage.reasoning_tokens.unwrap_or(0),

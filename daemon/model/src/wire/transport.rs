@@ -9,16 +9,18 @@ use parking_lot::Mutex;
 use reqwest::{Client, Response};
 use rig_core::ProviderError;
 use rig_core::driver::{Exchange, Opened, Opening, Transport};
-use rig_core::http_client::framing::{NdjsonFramer, SseFramer};
+use rig_core::http_client::framing::NdjsonFramer;
 use rig_core::wire::{Body, Encoded, Wire, WireFrame};
 use tokio::time::timeout;
 use vantage_config::Api;
-use vantage_protocol::{Block, EntryBody};
+use vantage_protocol::EntryBody;
 
 use super::Attempt;
-use super::chunks::Chunks;
+use super::framer::{Events, Framer};
+use super::frames::Mender;
 use super::shortcut::Shortcut;
 use crate::failure::Fault;
+use crate::habits::has_media;
 use crate::providers::Kind;
 
 /// The end of the body follows the last event at once, unless the server means to hold the stream open.
@@ -108,14 +110,14 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                     return yield Err(ProviderError::Truncated);
                 }
             };
-            let (mut chunks, mut shortcut) = (Chunks::default(), link.shortcut.lock().take());
+            let (mut mender, mut shortcut) = (Mender::default(), link.shortcut.lock().take());
             loop {
                 let (frames, last) = match timeout(link.idle_timeout, response.chunk()).await {
                     Ok(Ok(Some(bytes))) if framer.pending() < MAX_FRAME_BYTES => (framer.push(&bytes), false),
                     Ok(Ok(Some(_))) => return stop(Fault::NotAnApi),
                     Ok(Ok(None)) => (framer.finish(), true),
-                    Ok(Err(_)) => return stop(Fault::Cut),
-                    Err(_) => return stop(Fault::Silent(link.idle_timeout)),
+                    Ok(Err(_)) => break stop(Fault::Cut),
+                    Err(_) => break stop(Fault::Silent(link.idle_timeout)),
                 };
                 for frame in frames.into_iter().filter(|frame| !frame.trim().is_empty()) {
                     if shortcut.as_mut().is_some_and(|shortcut| shortcut.takes(&frame)) {
@@ -124,8 +126,12 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                     if let Some(held) = shortcut.as_mut().and_then(Shortcut::release) {
                         yield Ok(WireFrame::Text(held));
                     }
-                    match if link.api == Api::OpenaiChat { chunks.mend(frame) } else { Ok(frame) } {
-                        Ok(frame) => yield Ok(WireFrame::Text(frame)),
+                    match mender.mend(frame) {
+                        Ok(ready) => {
+                            for frame in ready.into_iter().flatten() {
+                                yield Ok(WireFrame::Text(frame));
+                            }
+                        }
                         Err(fault) => {
                             stop(fault);
                             return yield Err(ProviderError::Truncated);
@@ -133,8 +139,11 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                     }
                 }
                 if last {
-                    return;
+                    break;
                 }
+            }
+            if let Some(frame) = mender.release() {
+                yield Ok(WireFrame::Text(frame));
             }
         }))
     }
@@ -164,7 +173,7 @@ impl Shared {
             _ if content_type.starts_with(b"text/html") => return Err(Fault::NotAnApi),
             Api::Ollama => Framer::Lines(NdjsonFramer::new()),
             _ if content_type.starts_with(b"application/json") => Framer::Whole(Vec::new()),
-            _ => Framer::Events(SseFramer::new()),
+            _ => Framer::Events(Events::default()),
         };
         Ok((response, framer))
     }
@@ -197,48 +206,4 @@ fn headers(Attempt { model, request, .. }: &Attempt) -> HeaderMap {
         _ => {}
     }
     headers
-}
-
-fn has_media(body: &EntryBody) -> bool {
-    let EntryBody::User(message) = body else { return false };
-    message.content.iter().any(|block| matches!(block, Block::Media(_)))
-}
-
-enum Framer {
-    Events(SseFramer),
-    Lines(NdjsonFramer),
-    /// A server that does not stream, or that sends an error with status 200.
-    Whole(Vec<u8>),
-}
-
-impl Framer {
-    fn push(&mut self, bytes: &[u8]) -> Vec<String> {
-        let mut frames = Vec::new();
-        // rig's framers shift their whole buffer for each line, which is quadratic on a burst.
-        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            match self {
-                Self::Events(framer) => frames.extend(framer.push(line).map(|event| event.data)),
-                Self::Lines(framer) => {
-                    frames.extend(framer.push(line).map(|line| String::from_utf8_lossy(&line).into()))
-                }
-                Self::Whole(body) => body.extend_from_slice(line),
-            }
-        }
-        frames
-    }
-
-    fn finish(&mut self) -> Vec<String> {
-        match self {
-            Self::Whole(body) => vec![String::from_utf8_lossy(body).into()],
-            _ => self.push(b"\n\n"),
-        }
-    }
-
-    fn pending(&self) -> usize {
-        match self {
-            Self::Events(framer) => framer.pending(),
-            Self::Lines(framer) => framer.pending(),
-            Self::Whole(body) => body.len(),
-        }
-    }
 }

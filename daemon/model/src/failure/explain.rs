@@ -1,0 +1,108 @@
+//! Puts a fault in words that name its cause and a remedy.
+
+use std::time::Duration;
+
+use vantage_config::Api;
+use vantage_protocol::ErrorCode::{self, *};
+use vantage_protocol::Problem;
+
+use super::classify::classify;
+use super::envelope::message;
+use super::redact::quote;
+use super::{Fault, root_cause};
+use crate::clients::is_local;
+use crate::credentials::Grant;
+use crate::endpoint::Endpoint;
+
+pub(crate) struct Failure {
+    pub problem: Problem,
+    /// The same request may succeed later.
+    pub transient: bool,
+    /// How long the provider asks us to wait.
+    pub wait: Option<Duration>,
+}
+
+impl Fault {
+    /// The provider's own words, fit to show.
+    pub fn said(&self, endpoint: &Endpoint, grant: &Grant) -> String {
+        let Self::Refusal { body, .. } = self else { return String::new() };
+        quote(&message(body), endpoint, grant).trim_end_matches('.').into()
+    }
+}
+
+impl Failure {
+    pub fn of(fault: Fault, endpoint: &Endpoint, grant: &Grant) -> Self {
+        let name = &endpoint.name;
+        let quote = |text: &str| quote(text, endpoint, grant);
+        let check_url = format!("Check `providers.{name}.base_url`");
+        let (code, transient, detail) = match fault {
+            Fault::Known(problem) => return Self { problem, transient: false, wait: None },
+            Fault::Refusal { status, ref body, wait, hopeless } => {
+                let (code, transient) = classify(status, body);
+                let (cause, remedy) = advice(code, status, endpoint, grant);
+                let status = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
+                let said = fault.said(endpoint, grant);
+                let said = if said.is_empty() { said } else { format!(": {said}") };
+                let problem = code.because(format!("{name} {cause}{status}{said}. {remedy}"));
+                return Self { problem, transient: transient && !hopeless, wait };
+            }
+            Fault::Unreachable(error) => {
+                let url = error.url().unwrap_or(&endpoint.base_url);
+                let (origin, cause) = (url.origin().ascii_serialization(), quote(&root_cause(&error)));
+                let (transient, remedy) = if cause.contains("certificate") {
+                    (false, format!("To trust a private CA, set `providers.{name}.ca_file`"))
+                } else if error.is_connect() && is_local(url) {
+                    (false, format!("Start the server, or correct `providers.{name}.base_url`"))
+                } else {
+                    (true, format!("{check_url} and the network"))
+                };
+                (ProviderUnreachable, transient, format!("cannot reach {name} at {origin}: {cause}. {remedy}"))
+            }
+            Fault::NotAnApi => (ProviderError, false, format!("{name} did not answer as an API does. {check_url}")),
+            Fault::Cut => (StreamCut, true, format!("{name} closed the connection before it had finished. Try again")),
+            Fault::Silent(limit) => {
+                let remedy = format!("If it is only slow, raise `providers.{name}.idle_timeout`");
+                (StreamCut, true, format!("{name} sent nothing for {} seconds. {remedy}", limit.as_secs_f64()))
+            }
+            Fault::Filtered(reason) => {
+                let detail = format!(
+                    "the content filter of {name} stopped the answer ({}). Rephrase the prompt",
+                    quote(&reason)
+                );
+                (ContentFiltered, false, detail)
+            }
+            Fault::UnsupportedOption(reason) => (InvalidSettings, false, quote(&reason)),
+        };
+        Self { problem: code.because(detail), transient, wait: None }
+    }
+}
+
+fn advice(code: ErrorCode, status: Option<u16>, endpoint: &Endpoint, grant: &Grant) -> (&'static str, String) {
+    let name = &endpoint.name;
+    match (code, status) {
+        (KeyRefused, _) if grant.key.is_none() => {
+            ("wants a key", format!("Set `providers.{name}.api_key_env`, or run `vantage login {name}`"))
+        }
+        (KeyRefused, _) => (
+            "refused the key",
+            format!("It came from {}; replace it there, or run `vantage login {name}`", grant.source),
+        ),
+        (NoCredit, _) => ("says that the credit or quota is used up", "Add some, or choose another model".into()),
+        (RateLimited, _) => ("is limiting the rate of requests", "Try again later".into()),
+        (Overloaded, _) => ("is overloaded", "Try again later".into()),
+        (ContextOverflow, _) => {
+            ("finds the request too long for the model", "Send less, or start a new session".into())
+        }
+        (ContentFiltered, _) => ("refused the content", "Rephrase the prompt".into()),
+        (UnknownModel, _) if endpoint.api == Api::Ollama => {
+            ("does not have this model", "Fetch it with `ollama pull`, or correct `model`".into())
+        }
+        (UnknownModel, _) => ("does not have this model", "Correct `model` in the settings".into()),
+        (_, Some(300..400 | 404 | 405)) => {
+            ("has no such route", format!("Check `providers.{name}.base_url` and `api`"))
+        }
+        (_, Some(403)) => ("denies access", "Check what the account may use, and from where".into()),
+        (_, Some(400..500)) => ("refused the request", "Check the model and its options".into()),
+        _ => ("failed", "Try again, or choose another model".into()),
+    }
+}

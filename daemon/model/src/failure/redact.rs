@@ -1,0 +1,32 @@
+//! Makes a provider's text safe to show, store and log.
+
+use secrecy::ExposeSecret;
+
+use crate::credentials::Grant;
+use crate::endpoint::Endpoint;
+
+const MAX_QUOTE_CHARS: usize = 600;
+
+/// The text as one short line with no secret in it.
+pub(super) fn quote(text: &str, endpoint: &Endpoint, grant: &Grant) -> String {
+    let spellings = secrets(endpoint, grant).into_iter().flat_map(spellings);
+    let text = spellings.fold(text.to_owned(), |text, secret| text.replace(&secret, "[redacted]"));
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ").chars().take(MAX_QUOTE_CHARS).collect()
+}
+
+fn secrets(endpoint: &Endpoint, grant: &Grant) -> Vec<String> {
+    let url = &endpoint.base_url;
+    let key = grant.key.iter().map(ExposeSecret::expose_secret);
+    let headers = endpoint.settings.headers.values().flat_map(|value| value.expose_secret().split(' ').next_back());
+    let query = url.query().unwrap_or_default().split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
+    let decoded = url.query_pairs().map(|(_, value)| value.into_owned());
+    let all = key.chain(headers).chain(url.password()).chain(query).map(String::from).chain(decoded);
+    // A shorter one is a placeholder, and would blank out pieces of ordinary words.
+    all.filter(|secret| secret.len() > 3).collect()
+}
+
+/// As a URL has it, as some JSON has it, and as it is.
+fn spellings(secret: String) -> [String; 3] {
+    [form_urlencoded::byte_serialize(secret.as_bytes()).collect(), secret.replace('/', "\\/"), secret]
+}
