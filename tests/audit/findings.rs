@@ -111,3 +111,47 @@ async fn each_format_has_the_findings_and_keeps_a_models_words_text() {
     assert_eq!(location(2)["artifactLocation"]["uri"], "-a%20%5Bid%5D%20%25%23%7C%E7%AC%94%E8%AE%B0.txt");
     assert_eq!(results[0]["fixes"][0]["artifactChanges"][0]["replacements"][0]["deletedRegion"]["endLine"], 5);
 }
+
+#[tokio::test]
+async fn a_fix_does_not_go_to_the_same_text_amid_other_code() {
+    let sandbox = with_fault().await;
+    let id = review_json(&sandbox, &[], [submitting(&[wrong_sign()])]).await["findings"][0]["id"].clone();
+    let other = format!("local function refund(item)\n    {FAULTY}\n  log(sum)\n");
+    sandbox.write("cart.lua", &other);
+    let output = review(&sandbox, &["--fix", id.as_str().unwrap()], []).await;
+    assert_eq!((output.code, read(&sandbox, "cart.lua")), (Some(2), other));
+    assert_has(output.stderr, "only amid other code");
+}
+
+#[tokio::test]
+async fn every_submission_of_a_turn_counts() {
+    let sandbox = with_fault().await;
+    let note = finding("cart.lua", 6, "return sum", "note", "Unrounded");
+    let turn = submitting(&[wrong_sign()]).and_call("submit_review", json!({ "findings": [note] }));
+    let output = review(&sandbox, &[], [turn]).await;
+    assert_eq!(output.code, Some(1));
+    assert_has(output.stdout, "1 error, 1 note in");
+}
+
+#[tokio::test]
+async fn a_skipped_error_fails_the_review_with_or_without_other_findings() {
+    let sandbox = with_fault().await;
+    let findings = [
+        finding("cart.lua", 1, "imagined()", "error", "Imagined"),
+        finding("cart.lua", 6, "return sum", "note", "Unrounded"),
+    ];
+    for count in [1, 2] {
+        let output = review(&sandbox, &[], (0..3).map(|_| submitting(&findings[..count]))).await;
+        assert_eq!(output.code, Some(1), "{output:?}");
+        assert_has(&output.stdout, "Skipped cart.lua:1: no line there has the anchor's text");
+        assert_has(&output.stdout, "for the error \"Imagined\"");
+    }
+}
+
+#[tokio::test]
+async fn a_marked_anchor_a_missing_side_and_a_common_word_for_a_severity_are_understood() {
+    let sandbox = with_fault().await;
+    let mut loose = finding("cart.lua", 4, &format!("+    {FAULTY}"), "high", "Sign");
+    loose.as_object_mut().unwrap().remove("side");
+    assert_has(review(&sandbox, &[], [submitting(&[loose])]).await.stdout, "cart.lua:4: error: Sign [");
+}

@@ -203,3 +203,54 @@ async fn a_large_diff_is_reviewed_in_parallel_parts_and_a_failed_part_is_named()
     assert_has(review["left_out"][1]["reason"].as_str().unwrap(), "its review failed");
     assert_eq!(review["reviewed"].as_array().unwrap().len(), 1);
 }
+
+#[tokio::test]
+async fn private_keys_and_ignored_files_stay_out_whatever_their_names() {
+    let sandbox = Sandbox::new().await;
+    let key = format!("-----BEGIN {} PRIVATE KEY-----\nhunter2\n", "OPENSSH");
+    sandbox.write("kept", &key);
+    sandbox.write("emptied", &key);
+    sandbox.write(".gitignore", "local.yml\n");
+    commit(&sandbox).await;
+    sandbox.write("emptied", "gone\n");
+    sandbox.write("deploy", key.replace('2', "22"));
+    sandbox.write("local.yml", "password: hunter2\n");
+    sandbox.write("cart.lua", CART);
+    symlink("local.yml", sandbox.project.join("alias")).unwrap();
+    for arguments in [&[][..], &["--staged"]] {
+        let reading = |turn: Turn, path| turn.and_call("read_version", json!({ "path": path }));
+        let search = Turn::call("search_version", json!({ "text": "hunter" }));
+        let looking = ["kept", "deploy", "local.yml", "alias", ".gitignore"].into_iter().fold(search, reading);
+        let review = review_json(&sandbox, arguments, [looking, submitting(&[])]).await;
+        assert_eq!(review["reviewed"], json!(["cart.lua"]));
+        assert_eq!(review["left_out"].to_string().matches("it holds a private key").count(), 2);
+        assert_lacks(sent(&sandbox), "hunter2");
+        assert_has(sent(&sandbox), r"1\tlocal.yml");
+        sandbox.git(&["add", "--all"]).await;
+    }
+}
+
+#[tokio::test]
+async fn an_attribute_does_not_exempt_a_text_file() {
+    let sandbox = with_fault().await;
+    sandbox.write(".gitattributes", "* -diff\n");
+    sandbox.write("logo.png", b"\x89PNG\0");
+    sandbox.git(&["add", "--all"]).await;
+    for arguments in [&[][..], &["--staged"]] {
+        let review = review_json(&sandbox, arguments, [submitting(&[wrong_sign()])]).await;
+        assert_eq!(review["left_out"], json!([{ "file": "logo.png", "reason": "it is binary" }]));
+        assert_has(sent(&sandbox), FAULTY);
+    }
+}
+
+#[tokio::test]
+async fn staged_changes_in_conflict_are_refused_with_the_remedy() {
+    let sandbox = with_fault().await;
+    sandbox.git(&["stash", "-q"]).await;
+    sandbox.write("cart.lua", CART.replace("sum + ", "sum * "));
+    commit(&sandbox).await;
+    Output::of(sandbox.command("git").args(["stash", "pop"])).await;
+    let output = review(&sandbox, &["--staged"], []).await;
+    assert_eq!(output.code, Some(2));
+    assert_has(output.stderr, "files are in conflict. Resolve them");
+}

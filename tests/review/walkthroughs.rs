@@ -131,3 +131,13 @@ async fn a_bad_walkthrough_is_refused_by_name() {
     let generate = post(&sandbox, "/v1/runs", json!({ "command": "walkthrough", "prompt": "Go" })).await;
     assert_has(generate.problem("forbidden"), "is a link to cart.lua");
 }
+
+#[tokio::test]
+async fn when_every_location_stays_wrong_each_is_named_and_the_earlier_walkthrough_stays() {
+    let sandbox = Sandbox::new().await;
+    let earlier = sandbox.write(ARTIFACT, "earlier");
+    let submit = |line| Turn::call("submit_walkthrough", json!({ "pointers": [pointer("no.lua", line, "a", "b")] }));
+    let outcome = run(&sandbox, json!({ "command": "walkthrough", "prompt": "Go" }), [1, 2, 3].map(submit)).await;
+    assert_has(result(&outcome)["skipped"].to_string(), "no.lua:3: no.lua does not exist");
+    assert_eq!(fs::read_to_string(earlier).unwrap(), "earlier");
+}

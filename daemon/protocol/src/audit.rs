@@ -31,6 +31,9 @@ pub struct Review {
     pub dismissed: usize,
     /// What was wrong with each location or fix that could not be found.
     pub skipped: Vec<String>,
+    /// Of the findings whose location could not be found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gravest_skipped: Option<Severity>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -66,8 +69,11 @@ pub struct Finding {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
+    #[serde(alias = "low", alias = "info")]
     Note,
+    #[serde(alias = "medium")]
     Warning,
+    #[serde(alias = "high", alias = "critical")]
     Error,
 }
 

@@ -13,6 +13,10 @@ use crate::location::{self, FILE_LIMIT, Lines};
 
 /// Stands for the working tree where a ref could.
 pub const WORKTREE: &str = "WORKTREE";
+const BINARY: &str = "it is binary";
+const PRIVATE_KEY: &str = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----";
+/// So many fit a command line.
+const PATHS_AT_ONCE: usize = 200;
 
 pub struct Diff {
     workspace: Workspace,
@@ -64,8 +68,8 @@ impl Diff {
         Self::list(workspace, comparison).await
     }
 
-    /// Excludes the files that may not go to the model, under either of their names.
-    pub fn guarded(mut self, gate: &Gate) -> Self {
+    /// Excludes the files that may not go to the model, under either of their names or for what either side holds.
+    pub async fn guarded(mut self, gate: &Gate) -> Result<Self, Problem> {
         // The two sides may be kept in another repository than the one that the rules are about.
         let judged = Workspace::new(gate.root.clone(), None);
         for file in &mut self.files {
@@ -73,7 +77,33 @@ impl Diff {
                 file.excluded = Some("it may not be read");
             }
         }
-        self
+        let shown = self.files.iter().filter(|file| file.excluded.is_none());
+        let (old, new): (Vec<_>, Vec<_>) = shown.map(|file| (&*file.old_path, &*file.path)).unzip();
+        let (old, new) = tokio::try_join!(self.holding_keys(Side::Left, &old), self.holding_keys(Side::Right, &new))?;
+        for file in self.files.iter_mut().filter(|file| old.contains(&file.old_path) || new.contains(&file.path)) {
+            file.excluded = Some("it holds a private key");
+        }
+        Ok(self)
+    }
+
+    /// Those of `paths` whose text on that side has a private key in it.
+    pub async fn holding_keys(&self, side: Side, paths: &[&str]) -> Result<HashSet<String>, Problem> {
+        let (version, prefix) = match trees(&self.comparison).get(usize::from(side == Side::Right)) {
+            Some(tree) => (vec![*tree], format!("{tree}:")),
+            None => (vec!["--untracked", "--no-exclude-standard"], String::new()),
+        };
+        let grep = ["grep", "-lzE", "--no-color", "--no-recurse-submodules", "-e", PRIVATE_KEY];
+        let mut holding = HashSet::new();
+        for paths in paths.chunks(PATHS_AT_ONCE) {
+            let found = match git(self.root(), [&grep[..], &version, &["--"], paths].concat()).await {
+                Err(Error::Git(cause)) if cause.is_empty() => continue,
+                found => found.map_err(failed)?,
+            };
+            let found = String::from_utf8_lossy(&found);
+            holding
+                .extend(found.split_terminator('\0').filter_map(|name| name.strip_prefix(&prefix)).map(String::from));
+        }
+        Ok(holding)
     }
 
     pub fn root(&self) -> &Path {
@@ -115,7 +145,7 @@ impl Diff {
     pub async fn numbered_patch(&self, file: &ChangedFile) -> Result<String, Problem> {
         // A file on one side may be a folder on the other. The filter keeps that folder's files out.
         let filter = format!("--diff-filter={}", file.status);
-        let options = ["--patch", "--no-ext-diff", "--no-textconv", "--no-color", &filter];
+        let options = ["--patch", "--text", "--no-ext-diff", "--no-textconv", "--no-color", &filter];
         let patch = diff(self.workspace.root(), &self.comparison, &options, &[&file.path, &file.old_path]).await?;
         Ok(numbered(&String::from_utf8_lossy(&patch)))
     }
@@ -159,7 +189,34 @@ impl Diff {
 
     async fn list(workspace: &Workspace, comparison: Comparison) -> Result<Self, Problem> {
         let listing = diff(workspace.root(), &comparison, &["--raw", "--numstat", "-z"], &[]).await?;
-        Ok(Self { workspace: workspace.clone(), comparison, files: changed_files(&String::from_utf8_lossy(&listing)) })
+        let files = changed_files(&String::from_utf8_lossy(&listing));
+        let mut diff = Self { workspace: workspace.clone(), comparison, files };
+        // By an attribute, a change could exempt its own files. Only their text decides.
+        let declared = diff.declared_binary().await?;
+        for index in 0..diff.files.len() {
+            if declared.contains(&diff.files[index].path) {
+                diff.files[index].excluded = None;
+                let is_text = |BothSides { left, right }| !left.iter().chain(&right).any(|line| line.contains('\0'));
+                let is_text = diff.both_sides(&diff.files[index].path).await.is_ok_and(is_text);
+                diff.files[index].excluded = (!is_text).then_some(BINARY);
+            }
+        }
+        Ok(diff)
+    }
+
+    /// The files that git calls binary, and whose `diff` attribute may be why.
+    async fn declared_binary(&self) -> Result<HashSet<String>, Problem> {
+        let binary = self.files.iter().filter(|file| file.excluded == Some(BINARY));
+        let (paths, mut declared): (Vec<_>, _) = (binary.map(|file| &*file.path).collect(), HashSet::new());
+        for paths in paths.chunks(PATHS_AT_ONCE) {
+            let listing =
+                git(self.root(), [&["check-attr", "-z", "diff", "--"], paths].concat()).await.map_err(failed)?;
+            let values = listing.split(|byte| *byte == 0).skip(2).step_by(3);
+            declared.extend(
+                paths.iter().zip(values).filter(|(_, value)| *value == b"unset").map(|(path, _)| (*path).to_owned()),
+            );
+        }
+        Ok(declared)
     }
 }
 
@@ -234,7 +291,7 @@ fn changed_files(listing: &str) -> Vec<ChangedFile> {
         let Some(file) = rest.find(|file| file.path == path) else { break };
         match (added.parse(), removed.parse()) {
             (Ok(added), Ok(removed)) => (file.added, file.removed) = (added, removed),
-            _ => file.excluded = Some("it is binary"),
+            _ => file.excluded = file.excluded.or(Some(BINARY)),
         }
         if (*added, *removed) != ("0", "0") {
             touched.remove(path);

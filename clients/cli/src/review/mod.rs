@@ -156,7 +156,8 @@ impl Review {
             Threshold::Note => Severity::Note,
             Threshold::Never => return Ok(ExitCode::SUCCESS),
         };
-        Ok(if review.findings.iter().any(|it| it.severity >= least) { FINDINGS.into() } else { ExitCode::SUCCESS })
+        let mut severities = review.findings.iter().map(|it| it.severity).chain(review.gravest_skipped);
+        Ok(if severities.any(|severity| severity >= least) { FINDINGS.into() } else { ExitCode::SUCCESS })
     }
 }
 

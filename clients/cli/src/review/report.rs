@@ -71,7 +71,7 @@ pub fn omissions(review: &Review) -> impl Iterator<Item = String> {
     files.chain(review.skipped.iter().map(|fault| format!("Skipped {fault}.")))
 }
 
-fn summary(Review { title, reviewed, findings, dismissed, .. }: &Review) -> String {
+fn summary(Review { title, reviewed, findings, dismissed, gravest_skipped, .. }: &Review) -> String {
     if reviewed.is_empty() {
         return format!("Nothing to review in {title}.");
     }
@@ -79,7 +79,9 @@ fn summary(Review { title, reviewed, findings, dismissed, .. }: &Review) -> Stri
         0 => None,
         count => Some(counted(count, severity.name())),
     };
-    let counts: Vec<_> = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count).collect();
+    let mut counts: Vec<_> =
+        [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count).collect();
+    counts.extend(gravest_skipped.map(|severity| format!("at least 1 skipped {}", severity.name())));
     let counts = if counts.is_empty() { "No findings".into() } else { counts.join(", ") };
     let dismissed = if *dismissed > 0 { format!(" ({dismissed} dismissed)") } else { String::new() };
     format!("{counts}{dismissed} in {} of {title}.", counted(reviewed.len(), "file"))

@@ -36,16 +36,28 @@ pub struct Edit {
     pub new_text: String,
 }
 
+impl Edit {
+    /// The line at which its old text starts.
+    pub fn start(&self, lines: &Lines) -> Result<usize, String> {
+        Ok(fix(lines, &Self { old_text: self.old_text.clone(), new_text: "\0".into() })?.line)
+    }
+}
+
 /// A finding, with what it takes to know its line and make its fix in a later text.
 #[derive(Serialize, Deserialize)]
 pub struct Pinpointed {
     pub finding: Finding,
     pub fingerprint: Fingerprint,
     pub edit: Option<Edit>,
+    /// Of the line at which the edit starts.
+    pub site: Option<Fingerprint>,
 }
 
-/// Puts what it takes into `submitted`.
-pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<Pinpointed>>>) -> Tool {
+/// A finding, or the severity of one whose location is wrong.
+pub type Claimed = Result<Pinpointed, Severity>;
+
+/// Adds what it takes to `submitted`: one turn may hold several calls.
+pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<Claimed>>>) -> Tool {
     submit_tool(
         "submit_review",
         "Gives the user your findings, and ends your work.",
@@ -53,34 +65,40 @@ pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<Pinpointed>>>) -> To
             let diff = diff.clone();
             async move { Ok(check_all(&diff, findings).await) }
         },
-        move |checked: Checked<Pinpointed>, _| {
+        move |checked: Checked<Claimed>, _| {
             let markdown = format!("{} finding(s).", checked.found.len());
-            *submitted.lock() = checked;
+            let mut submitted = submitted.lock();
+            submitted.found.extend(checked.found);
+            submitted.skipped.extend(checked.skipped);
             async move { Ok(RunResult::Answer { markdown }) }
         },
     )
 }
 
 /// A finding whose fix is wrong stands without it.
-async fn check_all(diff: &Diff, claims: Vec<Claim>) -> Checked<Pinpointed> {
+async fn check_all(diff: &Diff, claims: Vec<Claim>) -> Checked<Claimed> {
     let (mut sides, mut outcomes) = (Sides::of(diff), Vec::new());
     for mut claim in claims {
         let edit = claim.fix.take();
         let mut pinpointed = match locate(&mut sides, &claim).await {
             Ok(pinpointed) => pinpointed,
             Err(fault) => {
-                outcomes.push(Err(format!("{fault}, for \"{}\"", claim.title)));
+                let fault = format!("{fault}, for the {} \"{}\"", claim.severity.name(), claim.title);
+                outcomes.extend([Err(fault), Ok(Err(claim.severity))]);
                 continue;
             }
         };
         if let Some(edit) = edit {
             let lines = sides.lines(&pinpointed.finding.file, Side::Right).await;
-            match lines.map_err(String::clone).and_then(|lines| fix(lines, &edit)) {
-                Ok(fix) => (pinpointed.finding.fix, pinpointed.edit) = (Some(fix), Some(edit)),
+            let placed = |lines| Ok((fix(lines, &edit)?, Fingerprint::of(lines, edit.start(lines)?)));
+            match lines.map_err(String::clone).and_then(placed) {
+                Ok((fix, site)) => {
+                    (pinpointed.finding.fix, pinpointed.edit, pinpointed.site) = (Some(fix), Some(edit), Some(site))
+                }
                 Err(cause) => outcomes.push(Err(claim.place.pointer.fault(format!("the fix does not apply: {cause}")))),
             }
         }
-        outcomes.push(Ok(pinpointed));
+        outcomes.push(Ok(Ok(pinpointed)));
     }
     outcomes.into_iter().collect()
 }
@@ -92,7 +110,7 @@ async fn locate(sides: &mut Sides<'_>, claim: &Claim) -> Result<Pinpointed, Stri
     let (title, severity) = (claim.title.split_whitespace().collect::<Vec<_>>().join(" "), claim.severity);
     let id = digest(format!("{file}\0{side:?}\0{line}\0{anchor}\0{title}").as_bytes())[..8].into();
     let finding = Finding { id, severity, title, description, file, side, line, anchor, current_line: None, fix: None };
-    Ok(Pinpointed { finding, fingerprint, edit: None })
+    Ok(Pinpointed { finding, fingerprint, edit: None, site: None })
 }
 
 fn fix(lines: &Lines, Edit { old_text, new_text }: &Edit) -> Result<Fix, String> {

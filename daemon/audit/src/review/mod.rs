@@ -18,7 +18,7 @@ use vantage_review::comparison::Diff;
 use vantage_review::guided;
 use vantage_review::location::Checked;
 
-use findings::Pinpointed;
+use findings::Claimed;
 use parts::{Part, Split};
 pub use stored::{dismiss, fix, forget_dismissals, latest};
 use subject::Subject;
@@ -99,7 +99,9 @@ impl Job {
             findings: Vec::new(),
             dismissed: 0,
             skipped,
+            gravest_skipped: found.iter().filter_map(|claimed| claimed.as_ref().err().copied()).max(),
         };
+        let found = found.into_iter().flatten().collect();
         Ok(RunResult::Reviewed { review: Box::new(stored::keep(&scope, &diff, review, found).await?) })
     }
 
@@ -116,7 +118,7 @@ impl Job {
         count: usize,
         diff: Arc<Diff>,
         scope: Scope,
-    ) -> (Vec<String>, Result<Checked<Pinpointed>, Problem>) {
+    ) -> (Vec<String>, Result<Checked<Claimed>, Problem>) {
         let submitted = Arc::new(Mutex::new(Checked { found: Vec::new(), skipped: Vec::new() }));
         let share = if count > 1 { ", in part. Others review the rest" } else { "" };
         let definition = Definition {

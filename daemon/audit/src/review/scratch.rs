@@ -45,6 +45,10 @@ pub async fn staged(around: &Surroundings) -> Result<(PathBuf, ComparisonTarget)
     } else {
         ask_git(&repository, &["read-tree", "--empty"]).await?;
     }
+    if !ask_git(&repository, &["ls-files", "--unmerged"]).await?.is_empty() {
+        let detail = "Cannot review the staged changes while files are in conflict. Resolve them, and `git add` them.";
+        return Err(ErrorCode::Conflict.because(detail));
+    }
     let tree = ask_git(&repository, &["write-tree", "--missing-ok"]).await?;
     Ok((repository, ComparisonTarget::Commit { label: "the staged changes".into(), commit: tree }))
 }

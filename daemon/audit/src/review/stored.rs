@@ -75,9 +75,10 @@ pub async fn forget_dismissals(store: &Store, workspace: &Workspace) -> Result<u
 /// Applies a finding's fix to the workspace, as a pending hunk.
 pub async fn fix(agent: &Agent, workspace: &Workspace, id: &str) -> Result<FileChanges, Problem> {
     let stored = load(agent.store(), workspace).await?;
-    let Pinpointed { finding, edit, .. } = stored.finding(id)?;
+    let Pinpointed { finding, edit, site, .. } = stored.finding(id)?;
     let refusal = |cause: &str| ErrorCode::Conflict.because(format!("Cannot fix \"{}\": {cause}.", finding.title));
-    let Edit { old_text, new_text } = edit.as_ref().ok_or_else(|| refusal("the review gave no fix for it"))?;
+    let (edit @ Edit { old_text, new_text }, site) =
+        edit.as_ref().zip(site.as_ref()).ok_or_else(|| refusal("the review gave no fix for it"))?;
     let place = location::inside(workspace, &finding.file).map_err(|cause| refusal(&cause))?;
     let mut file = agent.changes().open(workspace, &place, Landing::Usual).await?;
     let bytes = file.bytes().ok_or_else(|| refusal(&format!("the working tree has no {place}")))?;
@@ -87,6 +88,13 @@ pub async fn fix(agent: &Agent, workspace: &Workspace, id: &str) -> Result<FileC
     }
     let fixed = replace(bytes, old_text, new_text)
         .map_err(|mismatch| refusal(&format!("{place} differs from what was reviewed, and {}", mismatch.brief())))?;
+    let lines = Lines::new(&String::from_utf8_lossy(bytes));
+    if !edit.start(&lines).is_ok_and(|line| site.is_surely_at(&lines, line)) {
+        return Err(refusal(&format!(
+            "{place} differs from what was reviewed, and has that text only amid other code. Check out the reviewed \
+             version, or review again"
+        )));
+    }
     let author = Author { session: stored.session.clone(), owner: stored.run.clone() };
     file.write(Some(&fixed), &author, vantage_changes::Review::Pending).await?;
     drop(file);

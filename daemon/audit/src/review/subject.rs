@@ -87,7 +87,7 @@ impl Subject {
         for file in &mut diff.files {
             file.excluded = file.excluded.or(listing::unspellable(&file.path));
         }
-        Ok((repository, diff.guarded(&around.gate)))
+        Ok((repository, diff.guarded(&around.gate).await?))
     }
 }
 

@@ -33,7 +33,10 @@ pub fn read(diff: Arc<Diff>) -> Tool {
         let diff = diff.clone();
         Ok(Plan::new(format!("read {path}"), Effect::Read, async move {
             let path = diff.relative(&path).map_err(ToolError)?;
-            if is_hidden(&scope, &diff, &path) {
+            if !is_in_version(&diff, &path).await? {
+                return Err(ToolError(format!("{path} is not a file of the version under review.")));
+            }
+            if is_hidden(&scope, &diff, &path) || !diff.holding_keys(Side::Right, &[&path]).await?.is_empty() {
                 return Err(ToolError(format!("{path} may not be read.")));
             }
             let lines = diff.lines(&path, Side::Right).await.map_err(ToolError)?;
@@ -59,13 +62,27 @@ pub fn search(diff: Arc<Diff>) -> Tool {
                 output => output?,
             };
             let output = String::from_utf8_lossy(&output);
+            let mut paths: Vec<_> = hits(&output).filter_map(|(path, ..)| path.strip_prefix(&prefix)).collect();
+            paths.dedup();
+            let keys = diff.holding_keys(Side::Right, &paths).await?;
             let rows = hits(&output).filter_map(|(path, number, line)| {
                 let path = path.strip_prefix(&prefix)?;
-                (!is_hidden(&scope, &diff, path)).then(|| format!("{path}:{number}\t{line}"))
+                (!keys.contains(path) && !is_hidden(&scope, &diff, path)).then(|| format!("{path}:{number}\t{line}"))
             });
             Ok(page(rows, scope.output_limit, "No line has that text.", "Search for a longer text."))
         }))
     })
+}
+
+/// A working tree also has what git ignores, and links that may lead there.
+async fn is_in_version(diff: &Diff, path: &str) -> Result<bool, Error> {
+    if matches!(diff.comparison.target, ComparisonTarget::Commit { .. }) {
+        return Ok(true);
+    }
+    let listed = git(diff.root(), ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", path]).await?;
+    let file = diff.root().join(path);
+    Ok(listed.split(|byte| *byte == 0).any(|name| name == path.as_bytes())
+        && file.canonicalize().is_ok_and(|real| real == file))
 }
 
 /// Under any name that it has or had.

@@ -50,6 +50,12 @@ impl Fingerprint {
         best.map(|(at, _)| at)
     }
 
+    /// Enough to edit by: however distinctive the line, one of its neighbours has to be there too.
+    pub fn is_surely_at(&self, lines: &Lines, line: usize) -> bool {
+        let was_alone = self.before.is_empty() && self.after.is_empty();
+        self.find(lines) == Some(line) && (was_alone || self.fit(lines, line) > 0)
+    }
+
     fn candidates(&self, lines: &Lines) -> impl Iterator<Item = (usize, usize)> {
         lines.numbered().filter(|(_, text)| same(text, &self.anchor)).map(|(at, _)| (at, self.fit(lines, at)))
     }

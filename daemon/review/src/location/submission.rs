@@ -49,18 +49,15 @@ where
         let (checking, shared) = (check(arguments, scope.clone()), shared.clone());
         Ok(Plan::new(name.replace('_', " "), Effect::Read, async move {
             let (checked, (conclude, refusals)) = (checking.await?, &*shared);
-            if !checked.skipped.is_empty()
-                && (refusals.fetch_add(1, Ordering::Relaxed) < REFUSALS || checked.found.is_empty())
-            {
+            if !checked.skipped.is_empty() && refusals.fetch_add(1, Ordering::Relaxed) < REFUSALS {
                 let faults = checked.skipped.join("\n");
                 return Err(ToolError(format!(
                     "Some locations are wrong, so nothing was taken. Correct or drop them, and submit the whole list \
                      again.\n{faults}"
                 )));
             }
-            let count = checked.found.len();
             scope.deliver(conclude(checked, scope.clone()).await?);
-            Ok(format!("The user has your {count} location(s)."))
+            Ok("The user has your locations.".into())
         }))
     })
 }

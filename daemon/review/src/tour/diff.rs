@@ -21,7 +21,13 @@ pub struct DiffPointer {
     #[serde(flatten)]
     pub pointer: Pointer,
     /// `left` for a line of the old file, `right` for one of the new. `line` counts in that file.
+    #[serde(default = "right")]
+    #[schemars(!default)]
     pub side: Side,
+}
+
+fn right() -> Side {
+    Side::Right
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,8 +61,13 @@ impl<'a> Sides<'a> {
     pub async fn check(&mut self, DiffPointer { pointer, side }: &DiffPointer) -> Result<DiffWaypoint, String> {
         let file = self.diff.file(&pointer.file).map_err(|cause| pointer.fault(cause))?;
         let lines = self.lines(&file.path, *side).await.map_err(|cause| pointer.fault(cause))?;
-        let name = if *side == Side::Left { "left" } else { "right" };
-        let waypoint = pointer.check(file.path.clone(), lines).map_err(|fault| format!("{fault} ({name} side)"))?;
+        let (name, mark) = if *side == Side::Left { ("left", '-') } else { ("right", '+') };
+        let waypoint = pointer.check(file.path.clone(), lines).or_else(|fault| {
+            // The anchor may have been copied from the patch, with its mark.
+            let anchor = pointer.anchor.trim_start().strip_prefix(mark).unwrap_or_default().into();
+            let unmarked = Pointer { anchor, ..pointer.clone() };
+            unmarked.check(file.path.clone(), lines).map_err(|_| format!("{fault} ({name} side)"))
+        })?;
         Ok(DiffWaypoint { waypoint, side: *side })
     }
 

@@ -72,7 +72,7 @@ pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
 }
 
 async fn compare(around: &Surroundings, base: Option<&str>, target: Option<&str>) -> Result<Diff, Problem> {
-    Ok(Diff::between(&around.workspace, base, target).await?.guarded(&around.gate))
+    Diff::between(&around.workspace, base, target).await?.guarded(&around.gate).await
 }
 
 fn select(selected: Selected, is_fixed: bool) -> Tool {
