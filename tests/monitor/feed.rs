@@ -86,7 +86,7 @@ async fn what_git_ignores_is_not_watched_until_it_no_longer_is() {
     }
     assert_eq!(change(&mut events).await, " M build/forced:3");
     save(&sandbox, ".gitignore", "build/\n*.log\n");
-    assert_eq!(change(&mut events).await, "?? .gitignore:1");
+    assert_eq!(change(&mut events).await, "?? .gitignore:2");
     save(&sandbox, "cache/2/b", TEXT);
     assert_eq!(change(&mut events).await, "?? cache/2/b:1");
     assert_eq!(events.seen.len(), 4, "{:?}", events.seen);
@@ -162,4 +162,61 @@ async fn the_command_prints_names_as_text_and_ends_with_the_daemon() {
     assert_eq!(within("a change", printed.next_line()).await.unwrap().unwrap(), "?? ␛[2J␊x:1");
     assert_eq!(sandbox.vantage(&["stop"]).await.code, Some(0));
     assert_eq!(Output::wait(child).await.code, Some(1));
+}
+
+#[tokio::test]
+async fn a_large_checkout_is_reported_beside_an_edit_and_while_polling() {
+    for limit in ["100", "0"] {
+        let sandbox = committed(&["a"]).await;
+        (0..200).for_each(|number| drop(sandbox.write(format!("f{number}"), TEXT)));
+        commit(&sandbox).await;
+        sandbox.git(&["branch", "many"]).await;
+        sandbox.git(&["checkout", "-q", "HEAD~"]).await;
+        Output::of(sandbox.command(BINARY).arg("start").env("VANTAGE_WATCH_LIMIT", limit)).await;
+        let mut events = listen(&sandbox, &sandbox.project).await;
+        sandbox.git(&["checkout", "-q", "many"]).await;
+        save(&sandbox, "a", THIRD_CHANGED);
+        events.until("monitor.flood").await;
+    }
+}
+
+/// Waits for that change, past any others.
+async fn until_change(events: &mut Events, expected: &str) {
+    while change(events).await != expected {}
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn what_is_added_by_force_or_no_longer_excluded_is_watched() {
+    let sandbox = committed(&["a"]).await;
+    sandbox.write(".git/info/exclude", "built\nlocal\n");
+    sandbox.write("built/a", TEXT);
+    sandbox.write("local/a", TEXT);
+    let mut events = listen(&sandbox, &sandbox.project).await;
+    sandbox.git(&["add", "-f", "built/a"]).await;
+    until_change(&mut events, "A  built/a:1").await;
+    save(&sandbox, "built/a", THIRD_CHANGED);
+    until_change(&mut events, "AM built/a:1").await;
+    save(&sandbox, ".git/info/exclude", "built\n");
+    until_change(&mut events, "?? local/a:1").await;
+    save(&sandbox, "local/a", THIRD_CHANGED);
+    until_change(&mut events, "?? local/a:3").await;
+}
+
+#[tokio::test]
+async fn a_folder_is_followed_as_it_is_replaced_and_becomes_a_repository() {
+    let sandbox = Sandbox::new().await;
+    fs::remove_dir_all(sandbox.project.join(".git")).unwrap();
+    sandbox.write("a", TEXT);
+    let mut events = listen(&sandbox, &sandbox.project).await;
+    save(&sandbox, "a", THIRD_CHANGED);
+    assert_eq!(change(&mut events).await, "?? a:3");
+    fs::remove_dir_all(&sandbox.project).unwrap();
+    until_change(&mut events, " D a:1").await;
+    save(&sandbox, "b", TEXT);
+    until_change(&mut events, "?? b:1").await;
+    sandbox.git(&["init", "-q"]).await;
+    commit(&sandbox).await;
+    save(&sandbox, "b", THIRD_CHANGED);
+    until_change(&mut events, " M b:3").await;
 }

@@ -10,7 +10,7 @@ use tokio::sync::broadcast::{Receiver, Sender};
 use tokio::time::{Instant, sleep, timeout_at};
 use vantage_protocol::MonitorEvent;
 
-use super::folders::{Folders, Notices};
+use super::folders::{Folders, INDEX, Notices};
 use super::ledger::{Ledger, News};
 use super::status::Repository;
 use crate::{Result, blocking};
@@ -69,6 +69,8 @@ pub struct Feed {
     /// `None` while polling.
     watched: Option<(Folders, Notices)>,
     ledger: Ledger,
+    /// The commit at the start or the last poll.
+    head: Option<String>,
     /// Where the last look failed.
     unseen: Vec<PathBuf>,
     reported: HashMap<PathBuf, Instant>,
@@ -77,30 +79,53 @@ pub struct Feed {
 impl Feed {
     pub async fn start(root: &Path, audience: Arc<Audience>) -> Result<Self> {
         let (repository, mut ledger) = (Repository::at(root).await?, Ledger::default());
-        let (top, forced) = (root.to_owned(), repository.tracked_but_ignored().await?);
-        let watched = blocking(|| Folders::watch(top, forced)).await;
-        let watched = watched.inspect_err(|cause| audience.announce_polling(cause)).ok();
-        ledger.update(root, &everything(), repository.statuses(&everything()).await?);
-        Ok(Self { repository, audience, watched, ledger, unseen: Vec::new(), reported: HashMap::new() })
+        let (watched, head) = (watch(&repository, &audience).await?, repository.head().await);
+        let present = ledger.update(root, &everything(), repository.statuses(&everything()).await?);
+        ledger.remember(&repository, present).await;
+        Ok(Self { repository, audience, watched, ledger, head, unseen: Vec::new(), reported: HashMap::new() })
     }
 
     pub async fn run(mut self) {
         loop {
-            let mut scope = std::mem::take(&mut self.unseen);
-            scope.extend(self.next_scope().await);
-            let touched = scope.len();
-            // Past this, one look at everything is cheaper, and fits a command line.
-            let scope = if touched > FLOOD { everything() } else { scope };
-            match self.repository.statuses(&scope).await {
-                Ok(statuses) => {
-                    let news = self.ledger.update(&self.repository.root, &scope, statuses);
-                    self.report(news, touched).await;
-                }
-                Err(error) => {
-                    self.unseen = scope;
-                    self.audience.tell(MonitorEvent::Warning { detail: error.to_string() });
-                }
+            let paths = self.next_scope().await;
+            if paths.is_empty() {
+                continue;
             }
+            self.unseen.extend(paths);
+            if let Err(error) = self.look().await {
+                self.audience.tell(MonitorEvent::Warning { detail: error.to_string() });
+            }
+        }
+    }
+
+    async fn look(&mut self) -> Result<()> {
+        let touched = self.unseen.len() + self.checked_out().await;
+        let is_lost = self.watched.is_some() && self.unseen.contains(&PathBuf::new()) || self.repository.is_outdated();
+        // Past a flood, one look at everything is cheaper, and fits a command line.
+        if is_lost || touched > FLOOD || self.watched.is_none() {
+            self.unseen = everything();
+        }
+        if is_lost {
+            self.repository = Repository::at(&self.repository.root).await?;
+            if self.watched.is_some() {
+                self.watched = watch(&self.repository, &self.audience).await?;
+            }
+        }
+        let statuses = self.repository.statuses(&self.unseen).await?;
+        let news = self.ledger.update(&self.repository.root, &std::mem::take(&mut self.unseen), statuses);
+        self.report(news, touched).await;
+        Ok(())
+    }
+
+    /// While polling, how many files differ between the commit of the last poll and that of this.
+    async fn checked_out(&mut self) -> usize {
+        if self.watched.is_some() {
+            return 0;
+        }
+        let before = std::mem::replace(&mut self.head, self.repository.head().await);
+        match (&before, &self.head) {
+            (Some(before), Some(now)) if before != now => self.repository.distance(before, now).await,
+            _ => 0,
         }
     }
 
@@ -114,7 +139,13 @@ impl Feed {
         let first = first_notice(&mut folders, &mut notices).await;
         // So that a flood that comes slowly is still one event.
         let pace = if self.recently_reported() > FLOOD { UPHEAVAL } else { SAVE };
-        let paths = gather(first, pace, &mut folders, &mut notices, &self.repository).await;
+        let mut paths = gather(first, pace, &mut folders, &mut notices, &self.repository).await;
+        if paths.iter().any(|path| path == Path::new(INDEX) || path.ends_with(".gitignore")) {
+            paths.retain(|path| path != Path::new(INDEX));
+            if let Ok(forced) = self.repository.tracked_but_ignored().await {
+                paths.extend(folders.force(forced));
+            }
+        }
         let (followed, paths) = blocking(move || (folders.follow(&paths).map(|()| folders), paths)).await;
         let followed = followed.inspect_err(|cause| self.audience.announce_polling(cause));
         self.watched = followed.ok().map(|folders| (folders, notices));
@@ -133,15 +164,25 @@ impl Feed {
             news.retain(|news| !(news.may_be_unfinished() && news.is_outdated(&self.repository.root)));
         }
         self.reported.extend(news.iter().map(|news| (news.path.clone(), Instant::now())));
+        if self.recently_reported() > FLOOD && !news.is_empty() {
+            return self.audience.tell(MonitorEvent::Flood { count: news.len() });
+        }
         // A checkout leaves its files clean, so they are not news. Yet buffers have to follow.
-        if self.recently_reported() > FLOOD && !news.is_empty() || news.is_empty() && touched > FLOOD {
-            let count = if news.is_empty() { touched } else { news.len() };
-            return self.audience.tell(MonitorEvent::Flood { count });
+        if touched > FLOOD + news.len() {
+            self.audience.tell(MonitorEvent::Flood { count: touched - news.len() });
         }
         for news in news {
             self.audience.tell(MonitorEvent::Changed(self.ledger.describe(&self.repository, news).await));
         }
     }
+}
+
+/// `None` if the workspace has to be polled.
+async fn watch(repository: &Repository, audience: &Audience) -> Result<Option<(Folders, Notices)>> {
+    let (root, git, forced) =
+        (repository.root.clone(), repository.files.clone(), repository.tracked_but_ignored().await?);
+    let watched = blocking(|| Folders::watch(root, git, forced)).await;
+    Ok(watched.inspect_err(|cause| audience.announce_polling(cause)).ok())
 }
 
 async fn first_notice(folders: &mut Folders, notices: &mut Notices) -> PathBuf {

@@ -7,11 +7,17 @@ use ignore::{IncrementalIgnore, WalkBuilder};
 use notify::{Config, ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher, WatcherKind};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
+use super::status::GitFiles;
+
 /// A user's watches are shared with every other program, so one workspace does not get them all.
 const FOLDER_LIMIT: usize = 65_536;
 const LIMIT_VARIABLE: &str = "VANTAGE_WATCH_LIMIT";
 
-/// Each is a path where something happened. The empty path, the root, means that notices were lost.
+/// The notice that git's index has changed.
+pub const INDEX: &str = ".git";
+
+/// Each is a path where something happened. The empty path, the root, means that the watches are not to be trusted:
+/// notices were lost, the root was replaced, or the repository's own ignore rules have changed.
 pub type Notices = UnboundedReceiver<PathBuf>;
 
 pub struct Folders {
@@ -24,12 +30,19 @@ pub struct Folders {
 
 impl Folders {
     /// The error, here and below, is why the workspace has to be polled.
-    pub fn watch(root: PathBuf, forced: HashSet<PathBuf>) -> Result<(Self, Notices), String> {
+    pub fn watch(root: PathBuf, git: Option<GitFiles>, forced: HashSet<PathBuf>) -> Result<(Self, Notices), String> {
+        let beyond = git.iter().flat_map(|git| [&git.index, &git.exclude]).chain([&root]);
+        let beyond: Vec<_> = beyond.filter_map(|path| path.parent().map(Path::to_owned)).collect();
         let ((sender, notices), top) = (unbounded_channel(), root.clone());
         let forward = move |event: notify::Result<notify::Event>| {
             let paths =
                 event.ok().filter(|event| !event.need_rescan()).map_or_else(|| vec![top.clone()], |it| it.paths);
-            for path in paths.iter().filter_map(|path| path.strip_prefix(&top).ok()) {
+            let notices = paths.iter().filter_map(|path| match &git {
+                Some(git) if *path == git.index => Some(Path::new(INDEX)),
+                Some(git) if *path == git.exclude => Some(Path::new("")),
+                _ => path.strip_prefix(&top).ok(),
+            });
+            for path in notices {
                 let _ = sender.send(path.to_owned());
             }
         };
@@ -39,6 +52,9 @@ impl Folders {
             watcher.watch(&root, RecursiveMode::Recursive).map_err(refused)?;
         }
         let mut folders = Self { ignore: Vec::new(), root, watcher, forced };
+        if watches_each_folder() {
+            beyond.iter().try_for_each(|folder| folders.add(folder))?;
+        }
         folders.follow(&[PathBuf::new()])?;
         Ok((folders, notices))
     }
@@ -47,7 +63,13 @@ impl Folders {
     pub fn matters(&mut self, path: &Path) -> bool {
         let is_folder = is_folder(&self.root.join(path));
         let ignored = self.ignore.iter_mut().any(|rules| rules.matched(path, is_folder).is_ignore());
-        !path.iter().any(|name| name == ".git") && (!ignored || self.forced.contains(path))
+        path == Path::new(INDEX) || !path.iter().any(|name| name == ".git") && (!ignored || self.forced.contains(path))
+    }
+
+    /// Takes the files that git now tracks although a rule ignores them, and gives those that are new.
+    pub fn force(&mut self, forced: HashSet<PathBuf>) -> Vec<PathBuf> {
+        let before = std::mem::replace(&mut self.forced, forced);
+        self.forced.difference(&before).cloned().collect()
     }
 
     /// Watches the folders that are new, or no longer ignored, after changes at `paths`.
@@ -59,7 +81,10 @@ impl Folders {
             forced.iter().try_for_each(|folder| self.add(folder))?;
             return self.add_tree(&self.root.clone());
         }
-        paths.iter().try_for_each(|path| self.add_tree(&self.root.join(path)))
+        paths.iter().try_for_each(|path| match path.parent().filter(|_| self.forced.contains(path)) {
+            Some(folder) if watches_each_folder() && folder != Path::new("") => self.add(&self.root.join(folder)),
+            _ => self.add_tree(&self.root.join(path)),
+        })
     }
 
     fn add_tree(&mut self, top: &Path) -> Result<(), String> {

@@ -12,6 +12,9 @@ use crate::Workspace;
 
 const CLEAN: &str = "  ";
 const DELETED: &str = " D";
+/// Of the untracked files that are there at the start, so many of the newest are read, if they are this small.
+const REMEMBERED_FILES: usize = 200;
+const REMEMBERED_BYTES: u64 = 256 << 10;
 
 #[derive(Default)]
 pub struct Ledger(HashMap<PathBuf, Known>);
@@ -63,6 +66,17 @@ impl Ledger {
         }
         news.sort_by_cached_key(|news| (position(&news.path), news.stamp.map(|it| it.mtime), news.path.clone()));
         news
+    }
+
+    /// Reads untracked files of the first `update`, so that their first edit has its line.
+    pub async fn remember(&mut self, repository: &Repository, news: Vec<News>) {
+        let is_small = |stamp: Stamp| stamp.size <= REMEMBERED_BYTES;
+        let untracked =
+            news.into_iter().filter(|news| news.status.code == UNTRACKED && news.stamp.is_some_and(is_small));
+        let newest: Vec<_> = untracked.rev().take(REMEMBERED_FILES).collect();
+        for news in newest {
+            self.describe(repository, news).await;
+        }
     }
 
     pub async fn describe(&mut self, repository: &Repository, News { path, status, stamp }: News) -> DiskChange {

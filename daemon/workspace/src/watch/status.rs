@@ -25,27 +25,51 @@ pub struct Status {
 pub struct Repository {
     pub root: PathBuf,
     /// `None` outside git.
-    index_lock: Option<PathBuf>,
+    pub files: Option<GitFiles>,
+}
+
+/// Git's own files that decide what it ignores. Those of a linked worktree are outside the root.
+#[derive(Clone)]
+pub struct GitFiles {
+    pub index: PathBuf,
+    pub exclude: PathBuf,
 }
 
 impl Repository {
     pub async fn at(root: &Path) -> Result<Self> {
-        let mut index_lock = None;
-        if root.join(".git").is_file() || root.join(".git/HEAD").exists() {
-            let named = git(root, ["rev-parse", "--git-path", "index.lock"]).await?;
-            index_lock = Some(root.join(path(named.trim_ascii_end())));
+        let mut files = None;
+        if is_repository(root) {
+            let (index, exclude) = (git_path(root, "index").await?, git_path(root, "info/exclude").await?);
+            files = Some(GitFiles { index, exclude });
         }
-        Ok(Self { root: root.into(), index_lock })
+        Ok(Self { root: root.into(), files })
+    }
+
+    /// Whether the folder has become a repository since, or is one no longer.
+    pub fn is_outdated(&self) -> bool {
+        self.files.is_some() != is_repository(&self.root)
+    }
+
+    pub async fn head(&self) -> Option<String> {
+        self.files.as_ref()?;
+        let hash = git(&self.root, ["rev-parse", "--verify", "--quiet", "HEAD"]).await.ok()?;
+        String::from_utf8(hash.trim_ascii_end().into()).ok()
+    }
+
+    /// How many files differ between two commits.
+    pub async fn distance(&self, one: &str, other: &str) -> usize {
+        let listed = git(&self.root, ["diff-tree", "-r", "-z", "--name-only", one, other, "--"]).await;
+        listed.map_or(0, |listed| fields(&listed).count())
     }
 
     /// Whether git is in the middle of something, such as a checkout.
     pub fn is_busy(&self) -> bool {
-        let age = || self.index_lock.as_ref()?.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let age = || self.files.as_ref()?.index.with_extension("lock").metadata().ok()?.modified().ok()?.elapsed().ok();
         age().is_some_and(|age| age < LOCK_AGE)
     }
 
     pub async fn tracked_but_ignored(&self) -> Result<HashSet<PathBuf>> {
-        if self.index_lock.is_none() {
+        if self.files.is_none() {
             return Ok(HashSet::new());
         }
         let listed = git(&self.root, ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]).await?;
@@ -54,13 +78,13 @@ impl Repository {
 
     /// A file as the last commit has it.
     pub async fn committed(&self, file: &Path) -> Option<Vec<u8>> {
-        self.index_lock.as_ref()?;
+        self.files.as_ref()?;
         git(&self.root, ["cat-file", "blob", &format!("HEAD:./{}", file.to_str()?)]).await.ok()
     }
 
     /// Of all that is at or under `scope`, in which the empty path is the root. There may be more.
     pub async fn statuses(&self, scope: &[PathBuf]) -> Result<Statuses> {
-        if self.index_lock.is_none() {
+        if self.files.is_none() {
             let (root, scope) = (self.root.clone(), scope.to_vec());
             return Ok(blocking(move || untracked(&root, &scope)).await);
         }
@@ -87,6 +111,14 @@ impl Repository {
         }
         Ok(statuses)
     }
+}
+
+fn is_repository(root: &Path) -> bool {
+    root.join(".git").is_file() || root.join(".git/HEAD").exists()
+}
+
+async fn git_path(root: &Path, name: &str) -> Result<PathBuf> {
+    Ok(root.join(path(git(root, ["rev-parse", "--git-path", name]).await?.trim_ascii_end())))
 }
 
 fn untracked(root: &Path, scope: &[PathBuf]) -> Statuses {
