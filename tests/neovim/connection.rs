@@ -64,6 +64,8 @@ async fn a_stopped_daemon_is_not_restarted_but_is_found_again() {
     editor.lua("T.count_processes(); vim.cmd('Vantage hello')").await;
     feed.send("Half");
     editor.until_screen("Half").await;
+    // A prompt that is still on its way into the history would rightly start a daemon.
+    editor.until("#V.history() == 1").await;
     sandbox.vantage(&["stop"]).await;
     editor.until_answered("nterrupted").await;
 

@@ -119,3 +119,26 @@ async fn references_are_relative_to_the_workspace() {
         assert_eq!(editor.eval(&format!("V.format_reference({{ {spec} }})")).await, expected);
     }
 }
+
+#[tokio::test]
+async fn a_long_message_takes_no_key() {
+    let sandbox = Sandbox::new().await;
+    let editor = Editor::sized(&sandbox, 40, 12).await;
+    editor.lua("vim.notify = T.stock_notify").await;
+    editor.setup("{ ui = { an_option_with_a_very_long_name = true } }").await;
+    editor.until("#vim.api.nvim_list_wins() == 2").await;
+    editor.until_screen("vantage-setup").await;
+    assert_eq!(editor.eval("vim.api.nvim_get_mode()").await, json!({ "mode": "n", "blocking": false }));
+    editor.until("vim.fn.execute('messages'):find('an_option_with_a_very_long_name')").await;
+}
+
+#[tokio::test]
+async fn a_session_file_brings_back_no_dead_chat() {
+    let sandbox = Sandbox::new().await;
+    let editor = Editor::start(&sandbox).await;
+    editor.command("edit notes.txt | execute 'Vantage' | mksession").await;
+    editor.quit().await;
+    let editor = Editor::start(&sandbox).await;
+    editor.command("silent source Session.vim").await;
+    editor.until("#vim.api.nvim_list_wins() == 1 and vim.fn.expand('%:t') == 'notes.txt'").await;
+}

@@ -2,6 +2,7 @@
 local api = vim.api
 local T = { notices = {} }
 
+T.stock_notify = vim.notify
 ---@diagnostic disable-next-line: duplicate-set-field
 vim.notify = function(message)
   table.insert(T.notices, message)

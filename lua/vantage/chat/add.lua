@@ -1,4 +1,5 @@
 -- `:VantageAdd`: what is to go with the next prompt.
+local buffers = require("vantage.editor.buffers")
 local chat = require("vantage.chat")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
@@ -18,7 +19,7 @@ local function add_buffer(name)
   if buf == -1 then
     return notify.error(("No one buffer matches %s."):format(name))
   end
-  vim.fn.bufload(buf)
+  buffers.load(buf)
   local context, label = scope.code(buf, 1, vim.api.nvim_buf_line_count(buf))
   chat.add({ context = context, label = label })
 end

@@ -53,6 +53,16 @@ function M.find(path)
   end)
 end
 
+---Another editor's swap file is no reason to stop the user with a question.
+---@param buf integer
+function M.load(buf)
+  local shortmess = vim.o.shortmess
+  vim.opt.shortmess:append("A")
+  local loaded, fault = pcall(vim.fn.bufload, buf)
+  vim.o.shortmess = shortmess
+  assert(loaded, fault)
+end
+
 ---Gives a buffer that is no file's a path in `folder`, until it is unloaded or named.
 ---@param buf integer
 ---@param folder string

@@ -19,6 +19,13 @@ local M = {}
 ---@field selectionSource vantage.SelectionSource
 ---@field range { startLine: integer, endLine: integer }
 
+---Neovim says 0 while it runs the commands of its own command line.
+---@param win integer
+---@return integer
+local function cursor_line(win)
+  return math.max(1, api.nvim_win_get_cursor(win)[1])
+end
+
 ---The window of the file that the user works on, also while the cursor is in a chat or a float.
 ---@return integer?
 function M.file_window()
@@ -84,7 +91,7 @@ function M.lines(opts)
   if first and last then
     return "visual", first, last
   end
-  return "cursor", vim.fn.line("."), vim.fn.line(".")
+  return "cursor", cursor_line(0), cursor_line(0)
 end
 
 ---Takes the lines that a command is about, and ends a live selection as an operator would.
@@ -100,7 +107,7 @@ function M.take_code(opts)
   -- A follow-up that is typed in an answer or the chat is still about the code.
   local win = source == "cursor" and vim.b.vantage_buffer and M.file_window()
   if win then
-    buf, first = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)[1]
+    buf, first = api.nvim_win_get_buf(win), cursor_line(win)
     last = first
   end
   return M.code(buf, first, last)
@@ -128,8 +135,7 @@ end
 ---@return vantage.Context?
 function M.focus()
   local win = M.file_window()
-  return win
-    and { type = "focus", path = buffers.file(api.nvim_win_get_buf(win)), line = api.nvim_win_get_cursor(win)[1] }
+  return win and { type = "focus", path = buffers.file(api.nvim_win_get_buf(win)), line = cursor_line(win) }
 end
 
 ---@param opts vantage.CommandOpts

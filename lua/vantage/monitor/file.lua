@@ -1,4 +1,5 @@
 -- Shows a file that another program wrote. Its name is never part of a command, and its text sets no option.
+local buffers = require("vantage.editor.buffers")
 local window = require("vantage.ui.window")
 
 local api = vim.api
@@ -23,7 +24,7 @@ end
 ---@param path string
 ---@return integer? buf
 function M.loaded(path)
-  return vim.fn.bufloaded(path) == 1 and vim.fn.bufadd(path) or nil
+  return vim.fn.bufloaded(path) == 1 and vim.fn.bufadd(vim.fn.fnamemodify(path, ":.")) or nil
 end
 
 ---Makes a buffer follow its file, unless it has unsaved work.
@@ -53,7 +54,7 @@ function M.show(path, win, line)
       M.reload(buf)
     else
       vim.bo[buf].modeline = false
-      vim.fn.bufload(buf)
+      buffers.load(buf)
     end
     vim.bo[buf].buflisted = true
     vim.cmd(("silent keepjumps hide buffer %d"):format(buf))

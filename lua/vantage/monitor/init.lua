@@ -92,7 +92,7 @@ local function start()
   function sink.warn(kind, message)
     if vim.uv.now() - (warned[kind] or -math.huge) >= config.monitor.warn_cooldown_ms then
       warned[kind] = vim.uv.now()
-      vim.notify("Vantage: " .. message, vim.log.levels.WARN)
+      notify.warn(message)
     end
   end
 

@@ -6,6 +6,7 @@ local M = {}
 
 ---@param opts vantage.PromptOpts
 function M.open(opts)
+  vim.validate("opts", opts, "table")
   vim.validate("on_submit", opts.on_submit, "function")
   local root = opts.params and opts.params.workspaceRoot
 

@@ -62,6 +62,7 @@ function Answer.show(title, markdown)
   local self = Answer.open(title, function() end)
   self.transcript:trail("text", parts.answer(markdown))
   self:finish()
+  vim.fn.winrestview({ lnum = 1, topline = 1, skipcol = 0 })
 end
 
 ---@return boolean

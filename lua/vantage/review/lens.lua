@@ -47,6 +47,8 @@ function M.prompt(mode)
   ---@param text string?
   local function on_confirm(text)
     if text then
+      -- The prompt is still on the command line.
+      vim.cmd.redraw()
       M.set(mode, text)
     end
   end

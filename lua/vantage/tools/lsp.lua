@@ -20,12 +20,7 @@ local ATTACH_MS, POLL_MS = 5000, 50
 ---@return integer buf
 local function load(path)
   local buf = buffers.find(path) or vim.fn.bufadd(path)
-  local shortmess = vim.o.shortmess
-  -- Another editor's swap file is no reason to stop the user with a question.
-  vim.opt.shortmess:append("A")
-  local loaded, fault = pcall(vim.fn.bufload, buf)
-  vim.o.shortmess = shortmess
-  assert(loaded, fault)
+  buffers.load(buf)
   return buf
 end
 
