@@ -11,6 +11,9 @@ local scope = require("vantage.editor.scope")
 local api = vim.api
 local M = {}
 
+local MAX_SUMMARY = 200
+local CHANGING = { edit = true, write = true, rename_file = true, remove_file = true }
+
 ---@alias vantage.EditResult { markdown: string?, path: string?, applied: integer?, skipped: string[]? }
 
 ---@param path string
@@ -41,14 +44,13 @@ local function capture(command, opts)
 end
 
 ---@param result vantage.EditResult
+---@param made string[] The titles of the agent's calls that changed a file. A model's own word is no proof of one.
 ---@return string
-local function summary(result)
+local function summary(result, made)
   local skipped = result.skipped
   if not skipped then
-    return chunks.line(
-      result.markdown ~= "" and result.markdown:sub(1, 1000) or "Done.",
-      math.max(vim.v.echospace - 10, 20)
-    )
+    local deeds = #made == 0 and "No edit was made" or chunks.line(table.concat(made, ", "), MAX_SUMMARY)
+    return vim.trim(deeds .. ". " .. chunks.line((result.markdown or ""):sub(1, 1000), MAX_SUMMARY))
   elseif result.applied == 0 and #skipped == 0 then
     return "The model saw nothing to change."
   end
@@ -58,11 +60,12 @@ end
 
 ---@param request vantage.ReviewRequest
 ---@param title string
----@param on_result fun(result: vantage.EditResult)
+---@param on_result fun(result: vantage.EditResult, made: string[])
 local function start(request, title, on_result)
   local ghost ---@type vantage.Ghost?
   local code = request.code --[[@as vantage.Context]]
   local is_edit = request.command == "edit"
+  local made = {} ---@type string[]
   local function close()
     if ghost then
       ghost:close()
@@ -82,13 +85,19 @@ local function start(request, title, on_result)
       end
     end,
     on_event = function(event)
+      local entry = event.entry
+      if entry and entry.status == "ok" and CHANGING[entry.name] and not vim.list_contains(made, entry.title) then
+        table.insert(made, entry.title)
+      end
       if event.type == "run.finished" then
         close()
       elseif ghost then
         ghost:apply(event, not is_edit)
       end
     end,
-    on_result = on_result,
+    on_result = function(result)
+      on_result(result, made)
+    end,
     on_failure = function(problem)
       close()
       notify.error(problem.detail)
@@ -100,9 +109,9 @@ end
 function M.edit(opts)
   local request = capture("edit", opts)
   if request then
-    start(request, "Edit", function(result)
+    start(request, "Edit", function(result, made)
       if not opts.callback then
-        notify.info(summary(result))
+        notify.info(summary(result, made))
       end
     end)
   end

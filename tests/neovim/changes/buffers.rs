@@ -115,7 +115,7 @@ async fn a_buffer_that_was_opened_through_a_link_follows_its_target() {
 async fn unsaved_text_that_the_model_has_not_seen_is_not_overwritten() {
     let desk = Desk::poem(true).await;
     let told = desk.calls(&[("write", json!({ "path": "poem.txt", "content": "gone\n" }))]).await;
-    assert_has(&told[0], "Read it again");
+    assert_has(&told[0], "Read all of it first");
     assert_eq!((desk.text().await, desk.disk()), (POEM.replace("seven", "seven!"), POEM.into()));
 }
 

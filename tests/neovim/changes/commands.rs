@@ -17,7 +17,7 @@ async fn the_agent_edits_without_asking_and_its_run_can_be_undone_and_redone() {
         let before = desk.text().await;
         desk.sandbox.provider.script([Turn::call("edit", edit("poem.txt", "two", "TWO")), Turn::text("Shouted it.")]);
         desk.editor.command("2VantageEdit shout").await;
-        desk.editor.until_notified("Shouted it.").await;
+        desk.editor.until_notified("edit poem.txt. Shouted it.").await;
         until_hunks(&desk.editor, &[2]).await;
 
         desk.editor.command("VantageUndo").await;
@@ -153,4 +153,40 @@ async fn a_failure_changes_nothing_and_keeps_the_prompt() {
     assert_eq!(desk.text().await, POEM);
     desk.editor.keys(":2Vantage!<CR><Up>").await;
     desk.editor.until_text(PROMPT, "my careful words").await;
+}
+
+#[tokio::test]
+async fn an_agent_that_changed_nothing_is_not_taken_at_its_word() {
+    let desk = Desk::poem(false).await;
+    desk.sandbox.provider.script([Turn::call("edit", edit("poem.txt", "absent", "TWO")), Turn::text("Done.")]);
+    desk.editor.command("2VantageEdit shout").await;
+    desk.editor.until_notified("No edit was made. Done.").await;
+}
+
+#[tokio::test]
+async fn a_rewrite_whose_buffer_was_closed_leaves_the_file_alone() {
+    let desk = Desk::poem(false).await;
+    let (turn, feed) = Turn::live();
+    desk.sandbox.provider.script([turn]);
+    desk.editor.command("3Vantage! shout").await;
+    feed.send("```\nTHREE\n");
+    desk.editor.until_screen("THREE").await;
+    desk.editor.command("bdelete!").await;
+    feed.send("```");
+    feed.finish();
+    desk.editor.until_notified("was closed meanwhile").await;
+    assert_eq!(fs::read_to_string(desk.sandbox.project.join("poem.txt")).unwrap(), POEM);
+}
+
+#[tokio::test]
+async fn undo_leaves_a_created_file_that_has_only_the_users_lines() {
+    let desk = Desk::poem(false).await;
+    let write = Turn::call("write", json!({ "path": "new.txt", "content": "made\n" }));
+    desk.sandbox.provider.script([write.and_call("edit", edit("poem.txt", "two", "TWO")), Turn::text("Done.")]);
+    desk.editor.command("2VantageEdit shout").await;
+    desk.editor.until_notified("Done.").await;
+    desk.sandbox.write("new.txt", "mine\n");
+    desk.editor.command("VantageUndo").await;
+    desk.editor.until_notified("Undid the changes to poem.txt").await;
+    assert_eq!(fs::read_to_string(desk.sandbox.project.join("new.txt")).unwrap(), "mine\n");
 }

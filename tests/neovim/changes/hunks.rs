@@ -178,3 +178,11 @@ async fn hunks_that_an_editor_left_unsaved_are_offered_again() {
         }
     }
 }
+
+#[tokio::test]
+async fn indenting_keeps_the_hunks_and_moves_what_they_replaced() {
+    let desk = with_three_hunks(false).await;
+    desk.editor.keys("gg>G").await;
+    desk.editor.command("VantageReject!").await;
+    desk.until_text(&POEM.split_inclusive('\n').map(|line| format!("\t{line}")).collect::<String>()).await;
+}

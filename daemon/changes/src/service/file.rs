@@ -60,6 +60,9 @@ impl Changes {
         let _lock = self.lock(&place.real).await;
         // The buffer first: if it is saved in between, the disk is then no older than it.
         let buffer = workspace.buffer(place).await?;
+        if landing == Landing::Buffer && buffer.is_none() && workspace.editor().is_some() {
+            return Err(Error::Conflict(format!("the buffer of {place} was closed meanwhile")));
+        }
         let disk = workspace.bytes(place).await?;
         let stored = match self.serial(&place.real) {
             Some(_) => Versions::load(&self.store, &place.real).await?,

@@ -47,7 +47,13 @@ pub struct Author {
 impl Changes {
     pub async fn load(store: Arc<Store>, editors: Arc<Editors>, trash: PathBuf) -> Result<Self> {
         let files = store.pending_paths().await?.into_iter().map(|path| (path, 0)).collect();
-        Ok(Self { store, editors, trash, locks: Mutex::default(), index: watch::Sender::new(Index { files, serial: 0 }) })
+        Ok(Self {
+            store,
+            editors,
+            trash,
+            locks: Mutex::default(),
+            index: watch::Sender::new(Index { files, serial: 0 }),
+        })
     }
 
     pub fn watch(&self) -> watch::Receiver<Index> {
@@ -65,7 +71,11 @@ impl Changes {
     fn announce(&self, path: &Path, has_hunks: bool) {
         self.index.send_modify(|Index { files, serial }| {
             *serial += 1;
-            if has_hunks { files.insert(path.into(), *serial) } else { files.remove(path) };
+            if has_hunks {
+                files.insert(path.into(), *serial)
+            } else {
+                files.remove(path)
+            };
         });
     }
 

@@ -89,12 +89,17 @@ impl OpenFile<'_> {
         let mut next = self.tracked().clone();
         for (_, left) in self.left_behind() {
             let own: HashSet<_> = ids(left).difference(&ids(&next)).cloned().collect();
-            let Some(session) = left.hunks.iter().find(|hunk| own.contains(&hunk.id)).map(|hunk| &hunk.session) else { continue };
+            let Some(session) = left.hunks.iter().find(|hunk| own.contains(&hunk.id)).map(|hunk| &hunk.session) else {
+                continue;
+            };
             // Their absence is tracked like a change, followed to the present text, and rejected.
             let mut absence = Tracked::new(left.bytes.clone());
             absence.update(&left.rejecting(|hunk| own.contains(&hunk.id)).bytes, Cause::Model(session));
             if absence.update(&next.bytes, Cause::Unknown) {
-                return Err(Error::Conflict(format!("the lines that those changes replace in {} are different now", self.place)));
+                return Err(Error::Conflict(format!(
+                    "the lines that those changes replace in {} are different now",
+                    self.place
+                )));
             }
             next.update(&absence.rejecting(|_| true).bytes, Cause::Model(session));
         }
@@ -117,9 +122,10 @@ impl OpenFile<'_> {
     fn choose(&self, chosen: Option<Vec<HunkId>>) -> Result<HashSet<HunkId>> {
         let pending = ids(self.tracked());
         match chosen.map(HashSet::from_iter) {
-            Some(chosen) if !pending.is_superset(&chosen) => {
-                Err(Error::Conflict(format!("that hunk of {} has changed or is no longer pending. Look again", self.place)))
-            }
+            Some(chosen) if !pending.is_superset(&chosen) => Err(Error::Conflict(format!(
+                "that hunk of {} has changed or is no longer pending. Look again",
+                self.place
+            ))),
             chosen => Ok(chosen.unwrap_or(pending)),
         }
     }

@@ -3,7 +3,7 @@
 //! Each file's steps are replayed into a `Tracked`, which then follows the file to the present; rejecting all its hunks
 //! gives the text to go back to. An undo's own steps are recorded like a run's, so redo is the undo of an undo.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use vantage_protocol::SessionId;
@@ -32,7 +32,13 @@ enum Action {
 
 impl Changes {
     /// Takes back all changes of `owners`, or none if one overlaps a later change. Gives the paths that it touched.
-    pub async fn revert(&self, workspace: &Workspace, owners: &[String], author: &Author, review: Review) -> Result<Vec<PathBuf>> {
+    pub async fn revert(
+        &self,
+        workspace: &Workspace,
+        owners: &[String],
+        author: &Author,
+        review: Review,
+    ) -> Result<Vec<PathBuf>> {
         let (fates, moves) = replay(self.store.steps(&author.session, owners).await?, &author.session);
         let mut touched = Vec::new();
         for action in self.plan(workspace, fates, moves).await? {
@@ -59,7 +65,12 @@ impl Changes {
     }
 
     /// Texts first, where the files are now; then the moves, backwards; then the files that were deleted.
-    async fn plan(&self, workspace: &Workspace, fates: Vec<Fate>, moves: Vec<(usize, PathBuf, PathBuf)>) -> Result<Vec<Action>> {
+    async fn plan(
+        &self,
+        workspace: &Workspace,
+        fates: Vec<Fate>,
+        moves: Vec<(usize, PathBuf, PathBuf)>,
+    ) -> Result<Vec<Action>> {
         let conflict = |path: &Path, what: &str| Error::Conflict(format!("{} {what}", workspace.show(path)));
         let (mut actions, mut revived, mut movable) = (Vec::new(), Vec::new(), Vec::new());
         // Which paths will exist by then, where that differs from now.
@@ -74,8 +85,13 @@ impl Changes {
             let place = workspace.place(&path);
             let file = self.open(workspace, &place, Landing::Usual).await?;
             file.check_no_other_editor()?;
-            if text.update(file.bytes().unwrap_or_default(), Cause::Unknown) || overlapped {
-                return Err(conflict(&path, "has later changes on the same lines. Reject its hunks or change it back first"));
+            let now = file.bytes().unwrap_or_default();
+            let is_taken_back = created && shares_no_line(&text.bytes, now);
+            if (text.update(now, Cause::Unknown) || overlapped) && !is_taken_back {
+                return Err(conflict(
+                    &path,
+                    "has later changes on the same lines. Reject its hunks or change it back first",
+                ));
             }
             let bytes = Some(text.rejecting(|_| true).bytes).filter(|bytes| !(created && bytes.is_empty()));
             if bytes.is_none() {
@@ -86,7 +102,8 @@ impl Changes {
                 actions.push(Action::Write { path, expected: file.bytes().map(Into::into), bytes });
             }
         }
-        let mut set = |path: &Path, now: bool| exists.insert(path.into(), now).unwrap_or_else(|| path.symlink_metadata().is_ok());
+        let mut set =
+            |path: &Path, now: bool| exists.insert(path.into(), now).unwrap_or_else(|| path.symlink_metadata().is_ok());
         for (_, to, from) in moves.into_iter().rev().filter(|(fate, ..)| movable[*fate]) {
             match (set(&from, false), set(&to, true)) {
                 (true, false) => actions.push(Action::Move { from, to }),
@@ -104,6 +121,13 @@ impl Changes {
         }
         Ok(actions)
     }
+}
+
+fn shares_no_line(one: &[u8], other: &[u8]) -> bool {
+    fn lines(text: &[u8]) -> HashSet<&[u8]> {
+        text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).collect()
+    }
+    lines(one).is_disjoint(&lines(other))
 }
 
 /// The fate of each file, and each move with the index of its file's fate.

@@ -27,7 +27,9 @@ pub fn chunks<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<Chunk> {
         at = (chunk.old.end, chunk.new.end);
         match chunks.last_mut() {
             _ if tag == DiffTag::Equal => {}
-            Some(last) if last.old.end == chunk.old.start && last.new.end == chunk.new.start => (last.old.end, last.new.end) = at,
+            Some(last) if last.old.end == chunk.old.start && last.new.end == chunk.new.start => {
+                (last.old.end, last.new.end) = at
+            }
             _ => chunks.push(chunk),
         }
     }
@@ -68,6 +70,10 @@ pub fn map_lines(then: &str, now: &str, range: Range<usize>) -> Option<Range<usi
 /// A patch for a person to read. A side that is `None` does not exist.
 pub fn unified(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> String {
     let text = |side: Option<&[u8]>| String::from_utf8_lossy(side.unwrap_or_default()).replace("\r\n", "\n");
-    let header = |prefix: &str, side: Option<&[u8]>| side.map_or_else(|| "/dev/null".into(), |_| format!("{prefix}/{name}"));
-    TextDiff::from_lines(text(before), text(after)).unified_diff().header(&header("a", before), &header("b", after)).to_string()
+    let header =
+        |prefix: &str, side: Option<&[u8]>| side.map_or_else(|| "/dev/null".into(), |_| format!("{prefix}/{name}"));
+    TextDiff::from_lines(text(before), text(after))
+        .unified_diff()
+        .header(&header("a", before), &header("b", after))
+        .to_string()
 }

@@ -58,9 +58,11 @@ impl<'a> Document<'a> {
         let span = self.span(touched.clone());
         let (before, after) = (&self.text[span.start..range.start], &self.text[range.end..span.end]);
         // The line where the range ends keeps its own ending, which is not part of the range.
-        let own_ending = self.lines[touched.clone()].last().filter(|_| !after.is_empty()).map(|line| split_ending(line).1);
+        let own_ending =
+            self.lines[touched.clone()].last().filter(|_| !after.is_empty()).map(|line| split_ending(line).1);
         let new = format!("{before}{}{after}", replacement.replace("\r\n", "\n"));
-        let (old, new): (Vec<_>, Vec<_>) = (self.text[span].split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+        let (old, new): (Vec<_>, Vec<_>) =
+            (self.text[span].split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
 
         let mut bytes = self.bom.to_vec();
         self.lines[..touched.start].iter().for_each(|line| bytes.extend(*line));

@@ -2,6 +2,7 @@
 
 mod diff;
 mod document;
+mod indent;
 mod loose;
 mod replace;
 mod tracked;

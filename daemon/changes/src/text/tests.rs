@@ -125,7 +125,7 @@ fn formatting_is_no_consent() {
     check_rejected(pending("a\nb\nc\n", "A\nc\n"), "A\r\nc\r\n", Cause::Unknown, "a\r\nb\r\nc\r\n");
     check_rejected(pending("0\n", "a * b + c\n"), "a * (b + c)\n", Cause::Unknown, "a * (b + c)\n");
     let tracked = || pending("a\nb\nc\n", "a\nf( 'x' )\nc\n");
-    check_rejected(tracked(), "  a\n  f(\"x\");\n  c\n", Cause::Unknown, "  a\nb\n  c\n");
+    check_rejected(tracked(), "  a\n  f(\"x\");\n  c\n", Cause::Unknown, "  a\n  b\n  c\n");
     check_rejected(tracked(), "a\nconst f(x)\nc\n", Cause::Tidying, "a\nb\nc\n");
     check_rejected(
         pending("use z\nk\nl\nm\nuse a\n", "use y\nk\nl\nm\nuse a\n"),
@@ -133,6 +133,15 @@ fn formatting_is_no_consent() {
         Cause::Tidying,
         "use a\nuse Y\nk\nl\nm\n",
     );
+}
+
+#[test]
+fn what_comes_back_is_indented_with_its_neighbours() {
+    let tracked = || pending("if a:\n  b\n\n  gone\nc\nd\ne\n", "if a:\n  B\nc\ne\n");
+    let shifted = "\tif a:\n\t  b\n\n\t  gone\n\tc\n\td\n\te\n";
+    check_rejected(tracked(), "\tif a:\n\t  B\n\tc\n\te\n", Cause::Typing, shifted);
+    check_rejected(pending("  a\n    b\n", "  a\n    B\n"), "a\n  B\n", Cause::Unknown, "a\n  b\n");
+    check_rejected(pending("a\n  b\n", "a\nB\n"), "a\n  B\n", Cause::Tidying, "a\n  b\n");
 }
 
 #[test]

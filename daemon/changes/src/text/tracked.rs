@@ -12,6 +12,7 @@ use vantage_protocol::{HunkId, SessionId};
 
 use super::diff::{Chunk, chunks, common_ends, lines, origins};
 use super::document::{BOM, split_ending};
+use super::indent::{Shift, differ_only_in_indent};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Tracked {
@@ -36,7 +37,7 @@ pub struct Hunk {
 pub enum Cause<'a> {
     /// It grows, and every other change is a new hunk.
     Model(&'a SessionId),
-    /// It is accepted.
+    /// It is accepted, unless it was only indented along with its neighbours.
     Typing,
     /// It stays, since a formatter or an undo is no consent.
     Tidying,
@@ -85,10 +86,18 @@ impl Tracked {
             changes.iter().flat_map(|chunk| &old[chunk.old.clone()]).map(|line| line.trim_ascii()).collect();
 
         let (mut overwritten, mut removed, mut added) = (false, 0, 0);
-        for cluster in clusters(std::mem::take(&mut self.hunks), &changes) {
+        for mut cluster in clusters(std::mem::take(&mut self.hunks), &changes) {
             let start = cluster.old.start + added - removed;
             (removed, added) = (removed + cluster.removed, added + cluster.added);
             let range = start..cluster.old.end + added - removed;
+            let shift = (!is_model && !cluster.hunks.is_empty())
+                .then(|| Shift::shared(&old, cluster.old.clone(), &new, range.clone()))
+                .flatten();
+            if let Some(shift) = shift {
+                for hunk in &mut cluster.hunks {
+                    hunk.old = lines(&hunk.old).into_iter().flat_map(|line| shift.apply(line)).collect();
+                }
+            }
             if !cluster.changed {
                 self.hunks.extend(cluster.hunks.into_iter().map(|hunk| Hunk { lines: range.clone(), ..hunk }));
                 continue;
@@ -99,6 +108,9 @@ impl Tracked {
                 _ if baseline == is.concat() => continue,
                 (Cause::Model(session), _) => (HunkId::generate(), session.clone()),
                 (_, None) => continue,
+                (Cause::Typing, Some(hunk)) if shift.is_some() && differ_only_in_indent(was, is) => {
+                    (hunk.id, hunk.session)
+                }
                 (Cause::Tidying, Some(hunk)) if !moves_in(was, is, &gone) => (hunk.id, hunk.session),
                 (Cause::Unknown, Some(hunk)) if substance(&was.concat()).eq(substance(&is.concat())) => {
                     (hunk.id, hunk.session)
