@@ -17,7 +17,7 @@ need() {
       lua-language-server) provide "$tool" 3.17.1  exact   'lua-language-server=3.17.1' ;;
       shellcheck)          provide "$tool" 0.11.0  exact   'shellcheck=0.11.0' ;;
       nvim)                provide "$tool" 0.12.2  0.11.0  'nvim=0.12.2' ;;
-      curl)                provide "$tool" 8       7.76.0  'curl=8' ;;
+      curl)                provide "$tool" 8       7.87.0  'curl=8' ;;
       ollama)              provide "$tool" 0.24.0  0.17.5  'ollama=0.24.0=cpu*' ;;
       llama-server)        provide "$tool" 9222    any     'llama.cpp=9222=cpu*' ;;
       rustfmt)             provide_component rustfmt fmt ;;

@@ -12,17 +12,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::provider::Turn;
+use crate::review::CART;
 use crate::support::{Output, Sandbox};
 
-const CART: &str = "\
-local function total(items)
-  local sum = 0
-  for _, item in ipairs(items) do
-    sum = sum + item.price
-  end
-  return sum
-end
-";
 const FAULTY: &str = "sum = sum - item.price";
 const ODD: &str = "-a [id] %#|笔记.txt";
 

@@ -15,7 +15,7 @@ use crate::neovim::editor::Editor;
 use crate::provider::Turn;
 use crate::support::{Events, Outcome, Reply, Sandbox};
 
-const CART: &str = "\
+pub const CART: &str = "\
 local function total(items)
   local sum = 0
   for _, item in ipairs(items) do

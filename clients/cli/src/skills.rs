@@ -9,9 +9,9 @@ use clap::Subcommand;
 use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Problem, SkillList};
 
-use crate::terminal::one_line;
 use crate::client::{fetch, here};
 use crate::launch;
+use crate::terminal::one_line;
 use crate::terminal::{complain, say};
 
 macro_rules! bundle {

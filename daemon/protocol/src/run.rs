@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::{ApprovalMode, ClientTool, CommandArgs, Problem, RunId, SessionId};
+use crate::{ApprovalMode, ClientTool, CommandArgs, Location, Problem, RunId, SessionId};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -60,6 +60,8 @@ pub enum Context {
     },
     /// The workspace's changes since its last commit.
     Diff {},
+    /// Places with a remark each, such as diagnostics. Those in files that may not be read are left out.
+    Locations { label: String, items: Vec<Location> },
     /// Names the file that the user has open, and sends none of it.
     Focus {
         #[schema(value_type = String)]

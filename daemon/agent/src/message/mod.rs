@@ -7,7 +7,7 @@ mod patch;
 use std::path::PathBuf;
 
 use vantage_policy::{Concern, Verdict};
-use vantage_protocol::{Attachment, Block, Context, ErrorCode, Problem};
+use vantage_protocol::{Attachment, Block, Context, ErrorCode, Location, Problem};
 use vantage_store::Seen;
 use vantage_workspace::{Place, revision};
 
@@ -40,6 +40,9 @@ impl Material {
                 Context::Text { label, text } => Some(Part::Block(attached(label, &text, around))),
                 Context::Diff {} => {
                     Some(Part::Block(attached(Some("diff".into()), &patch::uncommitted(around).await?, around)))
+                }
+                Context::Locations { label, items } => {
+                    Some(Part::Block(attached(Some(label), &listed(items, around), around)))
                 }
                 Context::Focus { path, line } => focus(&around.workspace.place(path), line, around).map(Part::Block),
                 Context::Code { path, language, text, range, cursor } => {
@@ -86,6 +89,21 @@ fn attached(label: Option<String>, text: &str, around: &Surroundings) -> Block {
     let label =
         if withheld.is_empty() { label } else { format!("{label}, less the changes to {}", withheld.join(", ")) };
     Block::Context { text: format!("Attached, {label}:\n{}", fenced("", &text)), label: Some(label) }
+}
+
+fn listed(items: Vec<Location>, around: &Surroundings) -> String {
+    let all = items.len();
+    let line = |Location { path, line, text, kind }| {
+        let place = Some(around.workspace.place(path)).filter(|place| permit(place, true, around).is_ok())?;
+        Some(format!("{place}:{line}: {}{}", kind.map(|kind| kind + ": ").unwrap_or_default(), text.trim()))
+    };
+    let mut lines: Vec<_> = items.into_iter().filter_map(line).collect();
+    match all - lines.len() {
+        0 if all == 0 => lines.push("(none)".into()),
+        0 => {}
+        withheld => lines.push(format!("({withheld} in files that may not be read are left out)")),
+    }
+    lines.join("\n")
 }
 
 fn focus(place: &Place, line: Option<usize>, around: &Surroundings) -> Option<Block> {
