@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::provider::Turn;
 use crate::support::{assert_has, assert_lacks};
 
 #[tokio::test]
@@ -134,6 +135,17 @@ async fn every_submission_of_a_turn_counts() {
 }
 
 #[tokio::test]
+async fn a_refused_submission_is_corrected_though_another_of_its_turn_was_taken() {
+    let sandbox = with_fault().await;
+    let note = finding("cart.lua", 6, "return sum", "note", "Unrounded");
+    let misplaced = finding("cart.lua", 1, "imagined()", "error", "Wrong sign");
+    let first = submitting(&[misplaced]).and_call("submit_review", json!({ "findings": [note] }));
+    let output = review(&sandbox, &[], [first, submitting(&[wrong_sign(), note])]).await;
+    assert_eq!(output.code, Some(1));
+    assert_has(output.stdout, "1 error, 1 note in");
+}
+
+#[tokio::test]
 async fn a_skipped_error_fails_the_review_with_or_without_other_findings() {
     let sandbox = with_fault().await;
     let findings = [
@@ -154,4 +166,14 @@ async fn a_marked_anchor_a_missing_side_and_a_common_word_for_a_severity_are_und
     let mut loose = finding("cart.lua", 4, &format!("+    {FAULTY}"), "high", "Sign");
     loose.as_object_mut().unwrap().remove("side");
     assert_has(review(&sandbox, &[], [submitting(&[loose])]).await.stdout, "cart.lua:4: error: Sign [");
+}
+
+#[tokio::test]
+async fn a_review_says_that_it_waits_for_a_busy_provider() {
+    let sandbox = with_fault().await;
+    let api = sandbox.daemon().await;
+    sandbox.provider.script([Turn::error(429, "Slow down").retry_after(30)]);
+    let mut events = api.run(&api.session().await, json!({ "command": "review" })).await;
+    while !events.until("tool.output").await["text"].as_str().unwrap().contains("Slow down") {}
+    assert_eq!(sandbox.provider.requests().len(), 1);
 }

@@ -1,5 +1,6 @@
 //! The tool calls of one turn. Those that only read run side by side, any other runs alone, and all are answered in order.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
@@ -36,7 +37,7 @@ impl Run {
     ) -> Result<(), Halt> {
         let calls: Vec<&ToolCall> = message.calls().collect();
         let scope = Scope { output_limit: budget::output_limit(room, calls.len()), ..self.scope.clone() };
-        let mut rest = &calls[..];
+        let (mut rest, mut failed, mut succeeded) = (&calls[..], HashSet::new(), HashSet::new());
         while let [first, others @ ..] = rest {
             // A call is planned only when those that may change its files are done.
             let mut steps = vec![self.authorize(first, self.plan(first, &scope)).await?];
@@ -58,6 +59,7 @@ impl Run {
                 if result.status == ToolStatus::Failed && self.scope.cancel.is_cancelled() {
                     result.status = ToolStatus::Cancelled;
                 }
+                if result.status == ToolStatus::Ok { &mut succeeded } else { &mut failed }.insert(&call.name);
                 progress.review(call, &mut result);
                 if rest.is_empty() && index + 1 == group.len() {
                     result.text.extend(self.notes().await?.map(|notes| format!("\n\n{notes}")));
@@ -67,6 +69,10 @@ impl Run {
             if ends_run {
                 return Err(Halt::Declined);
             }
+        }
+        // A submission that was taken does not end the run while another of the same turn has yet to be corrected.
+        if !failed.is_disjoint(&succeeded) {
+            self.scope.delivered.lock().take();
         }
         self.scope.check_cancel()?;
         Ok(progress.end_turn()?)

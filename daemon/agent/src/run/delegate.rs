@@ -51,7 +51,7 @@ impl Scope {
         definition: Definition,
     ) -> Outcome {
         let (agent, cancel) = (around.agent.clone(), self.cancel.child_token());
-        let guard = cancel.clone().drop_guard();
+        let (guard, caller) = (cancel.clone().drop_guard(), Some(self.clone()));
         let child = async move {
             let (agent, root) = (around.agent.clone(), around.workspace.root().to_owned());
             let brief = Brief::new(
@@ -61,8 +61,8 @@ impl Scope {
                 Runtime::Agent,
                 around,
             )?;
-            let run =
-                Run::new(agent.conversation(&agent.place(SessionKind::Side, root).await?.id).await?, brief, &cancel);
+            let conversation = agent.conversation(&agent.place(SessionKind::Side, root).await?.id).await?;
+            let run = Run { caller, ..Run::new(conversation, brief, &cancel) };
             let (_, started) = run.enqueue(None).await?;
             run.execute(started).await
         };

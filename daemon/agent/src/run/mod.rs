@@ -38,6 +38,8 @@ pub struct Run {
     brief: Brief,
     specs: Vec<ToolSpec>,
     scope: Scope,
+    /// The call that waits for this run, if it is delegated.
+    caller: Option<Scope>,
 }
 
 impl Run {
@@ -57,7 +59,7 @@ impl Run {
             least_mode: brief.least_mode,
             delivered: Arc::default(),
         };
-        Self { id, conversation, brief, specs, scope }
+        Self { id, conversation, brief, specs, scope, caller: None }
     }
 
     /// Takes the run to its one `run.finished`, whatever happens on the way.

@@ -51,6 +51,9 @@ impl Run {
                     tracing::warn!(run = %self.id, attempt = number, code = ?error.code, "retrying");
                     self.save_now(&attempt.entry, &mut attempt.saved).await?;
                     attempt = Attempt::new();
+                    if let Some(caller) = &self.caller {
+                        caller.show(format!("Trying again in {:.0} s. {error}", wait.as_secs_f64().ceil()));
+                    }
                     let wait_ms = wait.as_millis().try_into().unwrap_or(u64::MAX);
                     let event = Event::RunRetrying { run: self.id.clone(), attempt: number, wait_ms, error };
                     self.scope.commit(|batch| batch.event(event)).await?;
