@@ -66,9 +66,10 @@ function M.attach(buf, keymaps)
     if cycle.index > 0 then
       return
     end
-    cycle.texts, cycle.revision = nil, history.revision
+    local revision = history.revision
+    cycle.texts, cycle.revision = nil, revision
     history.load(input.place(buf), function(entries, problem)
-      if cycles[buf] ~= cycle or cycle.index > 0 then
+      if cycles[buf] ~= cycle or cycle.index > 0 or cycle.revision ~= revision then
         return
       elseif not entries and not problem then
         cycles[buf] = nil
