@@ -63,7 +63,11 @@ async fn an_overflow_is_told_apart() {
 async fn a_filtered_answer_fails_in_every_format_that_filters() {
     for format in [Format::Chat, Format::Responses, Format::Anthropic, Format::Gemini] {
         let chat = Conversation::speaking(format, "").await;
-        assert_fails(&chat.ask([Turn::text("Well").filtered()]).await, "content_filtered");
+        let outcome = chat.ask([Turn::text("Well").filtered()]).await;
+        assert_fails(&outcome, "content_filtered");
+        let [said] = outcome.entries("assistant")[..] else { panic!("{format:?}") };
+        assert_eq!(said["content"][0]["text"], "Well");
+        assert!(said["usage"]["input"].as_u64() > Some(0), "{format:?}: {said}");
         assert_eq!(chat.requests().len(), 1);
         assert_answers(&chat.ask([Turn::text("Fine.")]).await, "Fine.");
     }

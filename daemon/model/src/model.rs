@@ -69,6 +69,8 @@ pub enum Update {
     Notice(String),
     /// Its text and its reasoning are the deltas of the last attempt, joined.
     Done(AssistantMessage),
+    /// What was said, and paid for, before a filter ended it. `Failed` follows.
+    Cut(AssistantMessage),
     Failed(Problem),
 }
 

@@ -65,6 +65,11 @@ impl Run {
                         .await?;
                     return Ok(message);
                 }
+                Some(Update::Cut(message)) => {
+                    self.count_cost(&message, false).await?;
+                    let entry = attempt.entry.clone();
+                    self.scope.commit(|batch| batch.entry_as(entry, EntryBody::Assistant(message))).await?;
+                }
                 Some(Update::Failed(problem)) => return Err(problem.into()),
                 _ => return Err(ErrorCode::Internal.because("The model's stream ended with no result.").into()),
             }

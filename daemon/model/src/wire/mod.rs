@@ -98,11 +98,20 @@ impl Attempt<'_> {
             }
             let response = events.finish().await.map_err(fault)?;
             link.drain().await;
-            let mut message = reply::message(response, self.model)?;
+            let (mut message, fault) = match reply::message(&response, self.model) {
+                Err(fault @ Fault::Filtered(_)) => (reply::filtered(&response, self.model), Some(fault)),
+                message => (message?, None),
+            };
             for update in shown.settle(&mut message) {
                 yield update;
             }
-            yield Update::Done(message);
+            match fault {
+                None => yield Update::Done(message),
+                Some(fault) => {
+                    yield Update::Cut(message);
+                    Err(fault)?;
+                }
+            }
         }
     }
 

@@ -14,8 +14,8 @@ use crate::{Model, Update};
 const CUT_BY_LIMIT: &str = "the output limit cut the arguments short";
 const NOT_AN_OBJECT: &str = "the arguments are not a valid JSON object";
 
-pub(super) fn message(response: CompletionResponse, model: &Model) -> Result<AssistantMessage, Fault> {
-    let stop = stop(&response)?;
+pub(super) fn message(response: &CompletionResponse, model: &Model) -> Result<AssistantMessage, Fault> {
+    let stop = stop(response)?;
     let mut ids = HashSet::new();
     let mut content = Vec::new();
     for (position, part) in response.choice.iter().enumerate() {
@@ -45,11 +45,20 @@ pub(super) fn message(response: CompletionResponse, model: &Model) -> Result<Ass
             _ => continue,
         });
     }
-    let usage = usage(&response);
+    Ok(priced(content, stop, response, model))
+}
+
+/// A filtered answer is paid for like any other. Its content is left to `Shown::settle`.
+pub(super) fn filtered(response: &CompletionResponse, model: &Model) -> AssistantMessage {
+    priced(Vec::new(), Stop::Cut, response, model)
+}
+
+fn priced(content: Vec<Block>, stop: Stop, response: &CompletionResponse, model: &Model) -> AssistantMessage {
+    let usage = usage(response);
     // OpenRouter says what it charged.
     let charged = response.raw["usage"]["cost"].as_f64().filter(|_| !model.priced_by_user);
     let cost = charged.or(model.facts.price.zip(usage).map(|(price, usage)| crate::catalog::cost(&price, &usage)));
-    Ok(AssistantMessage { content, model: model.name.clone(), stop, usage, cost })
+    AssistantMessage { content, model: model.name.clone(), stop, usage, cost }
 }
 
 /// Such an item would only double what is stored, and slow every later request.
