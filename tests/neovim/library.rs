@@ -130,6 +130,8 @@ async fn a_long_message_takes_no_key() {
     editor.until_screen("vantage-setup").await;
     assert_eq!(editor.eval("vim.api.nvim_get_mode()").await, json!({ "mode": "n", "blocking": false }));
     editor.until("vim.fn.execute('messages'):find('an_option_with_a_very_long_name')").await;
+    editor.keys("ityped<Esc>").await;
+    editor.until("#vim.api.nvim_list_wins() == 1 and vim.fn.getline(1) == 'typed'").await;
 }
 
 #[tokio::test]

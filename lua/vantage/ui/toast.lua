@@ -39,9 +39,13 @@ function M.show(text, highlight)
   })
   window.set(win, { wrap = true, linebreak = true, winhighlight = "FloatBorder:" .. highlight })
   window.fit(win, 1, window.cells(0.5, vim.o.lines))
-  vim.defer_fn(function()
+  local dismiss = vim.schedule_wrap(function()
     close(buf)
-  end, math.min(MOST_MS, LEAST_MS + MS_PER_BYTE * #text))
+  end)
+  vim.defer_fn(dismiss, math.min(MOST_MS, LEAST_MS + MS_PER_BYTE * #text))
+  -- The user has moved on.
+  local group = api.nvim_create_augroup("vantage.toast", {})
+  api.nvim_create_autocmd({ "InsertEnter", "CmdlineEnter" }, { group = group, once = true, callback = dismiss })
 end
 
 return M
