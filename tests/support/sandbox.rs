@@ -142,6 +142,8 @@ impl Sandbox {
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
+        // A daemon that a client is starting just now would be missed.
+        let _starting = fs::File::open(self.state.join("start.lock")).inspect(|lock| drop(lock.lock()));
         self.kill();
     }
 }

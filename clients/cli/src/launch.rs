@@ -67,7 +67,7 @@ fn compatible(daemon: &Health) -> Result<(), Problem> {
     Err(ErrorCode::DaemonUnavailable.because(detail))
 }
 
-/// Starts a detached daemon and waits for its first line, which says that it is ready or why it is not.
+/// Starts a detached daemon and waits until it says that it is ready, or ends with why it is not.
 fn spawn() -> Result<(), Problem> {
     let inherited = std::env::vars_os().filter(|(name, _)| {
         let name = name.to_string_lossy();
@@ -81,11 +81,14 @@ fn spawn() -> Result<(), Problem> {
     let mut daemon =
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(unable)?;
     let mut said = String::new();
-    if let Some(stderr) = daemon.stderr.take() {
-        BufReader::new(stderr).read_line(&mut said).map_err(unable)?;
-    }
-    if said.starts_with(vantage_server::READY) {
-        return Ok(());
+    // A library may print a warning first.
+    for line in daemon.stderr.take().into_iter().flat_map(|stderr| BufReader::new(stderr).lines()) {
+        said = line.map_err(unable)?;
+        if said.starts_with(vantage_server::READY) {
+            return Ok(());
+        } else if said.starts_with(crate::terminal::PREFIX) {
+            break;
+        }
     }
     let status = daemon.wait().map_err(unable)?;
     match said.trim().strip_prefix(crate::terminal::PREFIX) {
