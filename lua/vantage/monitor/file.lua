@@ -24,7 +24,7 @@ end
 ---@param path string
 ---@return integer? buf
 function M.loaded(path)
-  return vim.fn.bufloaded(path) == 1 and vim.fn.bufadd(vim.fn.fnamemodify(path, ":.")) or nil
+  return vim.fn.bufloaded(path) == 1 and vim.fn.bufadd(path) or nil
 end
 
 ---Makes a buffer follow its file, unless it has unsaved work.
