@@ -99,14 +99,6 @@ function M.capture(command, opts)
   }
 end
 
----For a command that is about the whole workspace: without a selection, it only names the file that is open.
----@param request vantage.ReviewRequest
-function M.drop_unchosen_code(request)
-  if request.source == "cursor" then
-    request.code, request.attached = nil, scope.focus()
-  end
-end
-
 local compose ---@type fun(request: vantage.ReviewRequest, handlers: vantage.RequestHandlers, typing: boolean)
 
 ---@param request vantage.ReviewRequest
@@ -210,6 +202,29 @@ function M.start(request, handlers)
     require("vantage.prompts.history").record(entry)
   end
   send(request, handlers)
+end
+
+---Runs a command that is about the whole workspace: without a selection, it only names the file that is open.
+---@param command string
+---@param opts vantage.CommandOpts
+---@param words { title: string, progress: string }
+---@param on_result fun(result: any, request: vantage.ReviewRequest)
+function M.explore(command, opts, words, on_result)
+  local request = M.capture(command, opts)
+  if not request then
+    return
+  elseif request.source == "cursor" then
+    request.code, request.attached = nil, scope.focus()
+  end
+  M.start(request, {
+    title = words.title,
+    on_send = function()
+      notify.info(words.progress)
+    end,
+    on_result = function(result)
+      on_result(result, request)
+    end,
+  })
 end
 
 return M

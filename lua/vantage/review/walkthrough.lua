@@ -1,4 +1,5 @@
 -- Walkthroughs: a quickfix list whose entries have their notes above their lines.
+local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 local notes = require("vantage.review.notes")
 local notify = require("vantage.ui.notify")
@@ -40,7 +41,7 @@ local function show(tour)
       pin(event.buf)
     end,
   })
-  vim.iter(api.nvim_list_bufs()):filter(api.nvim_buf_is_loaded):each(pin)
+  vim.iter(buffers.loaded()):each(pin)
   quickfix.show("Vantage walkthrough", tour)
 end
 
@@ -56,23 +57,17 @@ end
 
 ---@param opts vantage.CommandOpts
 function M.generate(opts)
-  local request = requests.capture("walkthrough", opts)
-  if not request then
-    return
-  end
-  requests.drop_unchosen_code(request)
-  requests.start(request, {
-    title = "Walkthrough",
-    on_send = function()
-      notify.info("Writing a walkthrough…")
-    end,
-    on_result = function(result)
+  requests.explore(
+    "walkthrough",
+    opts,
+    { title = "Walkthrough", progress = "Writing a walkthrough…" },
+    function(result)
       if #result.walkthrough.stops > 0 then
         show(result.walkthrough)
       end
       requests.report(#result.walkthrough.stops, "stop", result.skipped)
-    end,
-  })
+    end
+  )
 end
 
 return M

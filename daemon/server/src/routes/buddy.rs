@@ -6,8 +6,8 @@ use futures::StreamExt;
 use utoipa_axum::routes;
 use vantage_protocol::{BuddyStatus, Cancelled, ClientSetup, SessionEvent};
 use vantage_review::buddy;
-use vantage_workspace::Workspace;
 
+use super::tours::seen_by;
 use super::{Daemon, InWorkspace, Routes, Sender};
 use crate::error::Result;
 use crate::extract::{Body, Query};
@@ -26,7 +26,7 @@ async fn buddy_status(
     editor: Sender,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<BuddyStatus>> {
-    Ok(Json(buddy::status(&agent, Workspace::new(place.root()?, editor.map(|editor| editor.0)), client).await?))
+    Ok(Json(buddy::status(&agent, seen_by(editor, &place)?, client).await?))
 }
 
 /// Follow the review commands of a workspace

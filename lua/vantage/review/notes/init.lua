@@ -1,5 +1,6 @@
 -- Notes above lines of code: stored annotations, which every editor shows, and notes that a feature pins to a buffer.
 local Sheet = require("vantage.review.notes.sheet")
+local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 
 local api = vim.api
@@ -50,7 +51,7 @@ function M.follow()
       for _, path in ipairs(event.paths) do
         annotated[path] = true
       end
-      vim.iter(api.nvim_list_bufs()):filter(api.nvim_buf_is_loaded):each(refresh)
+      vim.iter(buffers.loaded()):each(refresh)
     end,
   })
 end
