@@ -1,13 +1,20 @@
 //! Every test goes through the real binary, socket and database. Only the model is scripted.
 
+mod acp;
+mod actions;
+mod adjacent;
 mod agent;
 mod api;
 mod audit;
 mod changes;
 mod cli;
+mod history;
+mod long;
+mod mcp;
 mod models;
 mod monitor;
 mod neovim;
+mod outward;
 mod prompts;
 mod provider;
 mod real;

@@ -34,7 +34,7 @@ function M.format_reference(spec)
   return require("vantage.editor.reference").format(spec or {})
 end
 
-for _, part in ipairs({ "audit", "changes", "chat", "prompts", "review" }) do
+for _, part in ipairs({ "acp", "actions", "adjacent", "audit", "changes", "chat", "history", "mcp", "prompts", "review", "work" }) do
   for name, action in pairs(require("vantage.api." .. part)) do
     M[name] = action
   end

@@ -1,5 +1,8 @@
 //! The `vantage` command. Apart from `serve`, it is an ordinary client of the daemon's API.
 
+mod acp;
+mod actions;
+mod agents;
 mod approvals;
 mod ask;
 mod client;
@@ -7,9 +10,12 @@ mod control;
 mod history;
 mod keyboard;
 mod launch;
+mod mcp;
 mod models;
 mod monitor;
 mod review;
+mod servers;
+mod sessions;
 mod skills;
 mod terminal;
 mod trust;
@@ -49,6 +55,18 @@ enum Command {
     /// List skills, or install those with which other agents hand work to Vantage
     #[command(subcommand)]
     Skills(skills::Skills),
+    /// List the actions that `vantage ask /name` runs
+    Actions(actions::Actions),
+    /// List, search, export, import, rename or delete conversations
+    Sessions(sessions::Sessions),
+    /// Show the MCP servers, or log in to one
+    Servers(servers::Servers),
+    /// Show the outside agents that can stand in for a model, or log in to one
+    Agents(agents::Agents),
+    /// Serve MCP on stdio, so that another agent can work with your editor
+    Mcp(mcp::Mcp),
+    /// Serve ACP on stdio, so that another editor can use Vantage
+    Acp(acp::Acp),
     /// Print the model that a run would use. Exits with 3 if there is none
     Check,
     /// Say whether the daemon is running. Exits with 3 if it is not
@@ -91,6 +109,12 @@ async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
         Command::Monitor(monitor) => monitor.run(&paths).await,
         Command::Skills(skills) => skills.run(&paths).await,
         Command::Review(review) => review.run(&paths).await,
+        Command::Actions(actions) => actions.run(&paths).await,
+        Command::Sessions(sessions) => sessions.run(&paths).await,
+        Command::Servers(servers) => servers.run(&paths).await,
+        Command::Agents(agents) => agents.run(&paths).await,
+        Command::Mcp(mcp) => mcp.run(&paths).await,
+        Command::Acp(acp) => acp.run(&paths).await,
         Command::Check => control::check(&paths).await,
         Command::Status => control::status(&paths).await,
         Command::Start => control::start(&paths).await,

@@ -16,7 +16,7 @@ use vantage_workspace::Editors;
 
 use crate::approvals::Approvals;
 use crate::conversation::Conversation;
-use crate::{Command, Toolbox, run};
+use crate::{Command, Extension, Features, Toolbox, run};
 
 pub struct Agent {
     pub(crate) paths: Paths,
@@ -26,6 +26,7 @@ pub struct Agent {
     pub(crate) changes: Arc<Changes>,
     pub(crate) commands: Vec<Command>,
     pub(crate) toolbox: Toolbox,
+    pub(crate) extensions: Vec<Box<dyn Extension>>,
     pub(crate) approvals: Approvals,
     /// The sessions that have a run or a watcher. The others cost no memory.
     conversations: Mutex<HashMap<SessionId, Weak<Conversation>>>,
@@ -44,7 +45,12 @@ pub struct Agent {
 
 impl Agent {
     /// Opens the store, and ends the runs that a crash left open.
-    pub async fn open(paths: Paths, commands: Vec<Command>, toolbox: Toolbox) -> Result<Arc<Self>, Problem> {
+    pub async fn open(paths: Paths, features: Features) -> Result<Arc<Self>, Problem> {
+        let Features { mut commands, mut toolbox, extensions } = features;
+        for extension in &extensions {
+            commands.extend(extension.commands());
+            toolbox.built_in.extend(extension.built_in_tools().into_iter().map(Arc::new));
+        }
         let database = paths.database();
         let store = Store::open(&database).await.map_err(|error| {
             ErrorCode::Storage.because(format!("Cannot open the history database {}: {error}", database.display()))
@@ -60,6 +66,7 @@ impl Agent {
             commands,
             approvals: Approvals::default(),
             toolbox,
+            extensions,
             conversations: Mutex::default(),
             loading: Default::default(),
             placing: Default::default(),
@@ -127,6 +134,7 @@ impl Agent {
     }
 
     pub async fn close(&self) -> Result<(), Problem> {
+        futures::future::join_all(self.extensions.iter().map(|extension| extension.close())).await;
         Ok(self.store.close().await?)
     }
 

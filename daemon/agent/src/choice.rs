@@ -50,8 +50,10 @@ impl Agent {
         let (root, env) = (root.into(), env.unwrap_or_else(Env::current));
         let settings = self.settings(root.as_deref(), setup).await?;
         let (model, _) = self.choose(&settings, [settings.agent.options.clone(), Options::new()], &env).await?;
-        let (workspace, tools) =
-            (Workspace::new(root.unwrap_or_else(|| "/".into()), None), self.toolbox.for_run(&settings, Vec::new())?);
+        let (workspace, tools) = (
+            Workspace::new(root.unwrap_or_else(|| "/".into()), None),
+            self.toolbox.for_run(&settings, Vec::new(), Vec::new())?,
+        );
         Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)
     }
 

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use vantage_protocol::{ApprovalMode, Block, CommandArgs, Entry, Problem, RunResult, Runtime, SessionKind};
+use vantage_protocol::{ApprovalMode, Block, CommandArgs, Entry, EntryBody, Problem, RunResult, Runtime, SessionKind};
 
 use crate::{Code, Plan, Scope, Surroundings, Tool};
 
 type Defining = BoxFuture<'static, Result<Definition, Problem>>;
 type Concluding = BoxFuture<'static, Result<RunResult, Problem>>;
+pub type FollowUp = Box<dyn Fn(Scope) -> BoxFuture<'static, Result<Option<Vec<Block>>, Problem>> + Send + Sync>;
 
 pub struct Command {
     pub name: &'static str,
@@ -31,7 +32,7 @@ pub struct Invocation {
 
 pub struct Definition {
     /// Commands that share a session share this too, so that the provider's cache serves them all.
-    pub system: &'static str,
+    pub system: String,
     /// Stands in for a blank prompt. Without it, a blank prompt is refused.
     pub default_prompt: Option<String>,
     /// Whether the model gets the code that the user points at in the usual form, numbered and in its surroundings.
@@ -39,10 +40,14 @@ pub struct Definition {
     /// Goes to the model between the user's context and their prompt.
     pub context: Vec<Block>,
     /// Built-in tools. No others but `own_tools` are offered or run, and with the completion runtime none at all.
-    pub tools: &'static [&'static str],
+    pub tools: Vec<String>,
     pub own_tools: Vec<Tool>,
-    /// In place of `system` and `tools`, for a command whose user can choose them.
-    pub chosen: Option<(String, Vec<String>)>,
+    /// Another agent's conversation, which requests start with and which is never stored.
+    pub background: Vec<EntryBody>,
+    /// Shown to the user as the run starts.
+    pub notices: Vec<String>,
+    /// Asked whenever the model has said its last. If it gives a prompt, the run goes on with that.
+    pub follow_up: Option<FollowUp>,
     /// Where it runs when the client names no session.
     pub session: SessionKind,
     /// What the user has agreed to by giving the command. The session's mode may allow more.
@@ -65,18 +70,20 @@ pub enum Ending {
 }
 
 impl Definition {
-    pub const READING_TOOLS: &[&str] = &["read", "grep", "find", "ls"];
+    pub const READING_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
 
     /// One that can look at the workspace and answers in words.
-    pub fn new(system: &'static str, session: SessionKind) -> Self {
+    pub fn new(system: impl Into<String>, session: SessionKind) -> Self {
         Self {
-            system,
+            system: system.into(),
             default_prompt: None,
             shows_code: true,
             context: Vec::new(),
-            tools: Self::READING_TOOLS,
+            tools: Self::READING_TOOLS.map(Into::into).into(),
             own_tools: Vec::new(),
-            chosen: None,
+            background: Vec::new(),
+            notices: Vec::new(),
+            follow_up: None,
             session,
             approval: ApprovalMode::Ask,
             ending: Ending::Answer,

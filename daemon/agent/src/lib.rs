@@ -3,9 +3,11 @@
 mod agent;
 mod approvals;
 mod branches;
+mod child_env;
 mod choice;
 mod command;
 mod conversation;
+mod extension;
 mod message;
 pub mod references;
 mod run;
@@ -19,8 +21,11 @@ mod trust;
 mod undo;
 
 pub use agent::Agent;
-pub use command::{Command, Definition, Ending, Invocation};
+pub use child_env::child_env;
+pub use command::{Command, Definition, Ending, FollowUp, Invocation};
+pub use extension::{Amendment, Arrival, Extension, Features};
 pub use message::{Code, fenced};
+pub use run::backend::*;
 pub use scope::{Scope, Surroundings};
 pub use submit::{Destination, Submission};
 pub use tool::{Plan, Tool, ToolError};

@@ -10,12 +10,12 @@ use vantage_changes::{Author, Changes};
 use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_model::Model;
 use vantage_policy::{Gate, Privacy, Rules};
-use vantage_protocol::{ApprovalMode, Env, ErrorCode, Event, Problem, RunId, RunResult};
+use vantage_protocol::{ApprovalMode, Env, ErrorCode, Event, Media, Problem, RunId, RunResult, SessionId};
 use vantage_store::{Seen, Store};
 use vantage_workspace::{Place, Workspace, root_of};
 
 use crate::conversation::Conversation;
-use crate::{Agent, Tool, toolbox};
+use crate::{Agent, Tool, child_env, toolbox};
 
 /// All that is fixed when a run is accepted. The runs that it delegates to share it.
 pub struct Surroundings {
@@ -50,6 +50,8 @@ pub struct Scope {
     pub(crate) mode: Option<ApprovalMode>,
     /// What the command allows in any mode.
     pub(crate) least_mode: ApprovalMode,
+    /// Of the call.
+    pub(crate) media: Arc<Mutex<Vec<Media>>>,
     pub(crate) delivered: Arc<Mutex<Option<RunResult>>>,
 }
 
@@ -81,28 +83,25 @@ impl Surroundings {
         Ok(Self { workspace, gate, settings, env, tools, agent, model, spent: Arc::default() })
     }
 
+    pub fn agent(&self) -> &Arc<Agent> {
+        &self.agent
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
     /// `provider/model`.
     pub fn model_name(&self) -> &str {
         self.model.name()
     }
 
-    /// The client's variables for a child process: no provider's key unless a setting names it, and no way into Neovim.
     pub fn child_env(&self) -> BTreeMap<String, String> {
-        let search = self.settings.web_search.as_ref().and_then(|search| search.key_variable());
-        let names: Vec<_> = vantage_model::key_variables(&self.settings).chain(search).collect();
-        // Under any other name too. A shorter value is a placeholder, as local servers take.
-        let keys: Vec<_> = names.iter().filter_map(|name| self.env.get(name)).filter(|key| key.len() >= 8).collect();
-        let is_withheld = |name: &str, value: &str| {
-            names.contains(&name)
-                || ["NVIM", "NVIM_LISTEN_ADDRESS"].contains(&name)
-                || keys.iter().any(|key| value.contains(key))
-        };
-        let passed = self
-            .env
-            .0
-            .iter()
-            .filter(|(name, value)| !is_withheld(name, value) || self.settings.shell.pass_env.contains(name));
-        passed.map(|(name, value)| (name.clone(), value.clone())).collect()
+        child_env(&self.env, &self.settings)
+    }
+
+    pub fn tool(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.tools.iter().find(|tool| tool.name() == name)
     }
 
     pub fn own_tools(&self) -> &[Arc<Tool>] {
@@ -139,6 +138,19 @@ impl Surroundings {
 impl Scope {
     pub fn workspace(&self) -> &Workspace {
         &self.around.workspace
+    }
+
+    pub fn session(&self) -> &SessionId {
+        &self.conversation.id
+    }
+
+    pub fn run(&self) -> &RunId {
+        &self.run
+    }
+
+    /// Adds an image to the call's result.
+    pub fn attach(&self, media: Media) {
+        self.media.lock().push(media);
     }
 
     /// Shows watchers the end of what the call has printed so far.

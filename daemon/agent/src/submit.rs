@@ -14,7 +14,7 @@ use crate::choice::Given;
 use crate::conversation::{Conversation, Cursor};
 use crate::message::{Material, without_hidden_files};
 use crate::run::{Brief, Run};
-use crate::{Agent, Command, Invocation, Surroundings, references};
+use crate::{Agent, Arrival, Command, Invocation, Surroundings, references};
 
 pub struct Submission {
     pub destination: Destination,
@@ -106,24 +106,38 @@ impl Agent {
 
     async fn prepare(
         self: &Arc<Self>,
-        request: NewRun,
+        mut request: NewRun,
         workspace: Workspace,
         named: Option<&Conversation>,
     ) -> Result<Prepared, Problem> {
-        let NewRun {
-            prompt, command, args, context, attachments, setup, settings, env, approval, steer, tools, ..
-        } = request;
         // The folder may be gone since the session began.
         root_of(workspace.root(), None)?;
-        let command = self.command(command.as_deref().unwrap_or("chat"))?;
-        let given = Given { setup, session_model: named.and_then(|named| named.preferences().0), request: settings };
-        let (mut settings, remarks) = self.layered(Some(workspace.root()), given).await?;
+        let (env, setup) = (request.env.take().unwrap_or_else(Env::current), std::mem::take(&mut request.setup));
+        let layered = |request| {
+            let session_model = named.and_then(|named| named.preferences().0);
+            self.layered(Some(workspace.root()), Given { setup: setup.clone(), session_model, request })
+        };
+        let (as_sent, session) = (request.settings.clone(), named.map(|named| &named.id));
+        let (mut settings, remarks) = layered(as_sent.clone()).await?;
+        let arrival = Arrival { agent: self, workspace: &workspace, session, settings: &settings, env: &env };
+        let (mut amendments, mut more_tools) = (Vec::new(), Vec::new());
+        for extension in &self.extensions {
+            amendments.extend(extension.shape(arrival, &mut request).await?);
+        }
+        let command = self.command(request.command.as_deref().unwrap_or("chat"))?;
+        for extension in &self.extensions {
+            more_tools.extend(extension.tools(arrival, command.name).await?);
+        }
+        let NewRun { prompt, args, context, attachments, settings: shaped, approval, steer, tools, .. } = request;
+        if shaped != as_sent {
+            settings = layered(shaped).await?.0;
+        }
         if command.name == "plan" {
             settings.model = settings.plan_model.clone().or(settings.model);
         }
         let runtime =
             args.runtime.or(settings.commands.get(command.name).and_then(|own| own.runtime)).unwrap_or_default();
-        let (env, tools) = (env.unwrap_or_else(Env::current), self.toolbox.for_run(&settings, tools)?);
+        let tools = self.toolbox.for_run(&settings, tools, more_tools)?;
         let (model, discovered) = self.choose(&settings, options(&settings, command, runtime), &env).await?;
         let around = Arc::new(Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)?);
 
@@ -139,17 +153,15 @@ impl Agent {
             around: around.clone(),
         };
         let mut definition = (command.define)(invocation).await?;
+        for amend in amendments {
+            definition = amend(definition, around.clone()).await?;
+        }
         definition.context.splice(..0, material.into_blocks(definition.shows_code));
         definition.context.extend(references::describe(&prompt, &around).await);
-        let notices =
-            withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt.")).collect();
-        let brief = Brief {
-            mode: approval,
-            steers: steer,
-            shown,
-            notices,
-            ..Brief::new(command.name, prompt, definition, runtime, around)?
-        };
+        let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));
+        definition.notices.extend(withheld);
+        let brief = Brief::new(command.name, prompt, definition, runtime, around)?;
+        let brief = Brief { mode: approval, steers: steer, shown, ..brief };
         Ok(Prepared { brief, discovered, remarks })
     }
 

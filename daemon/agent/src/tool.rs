@@ -1,13 +1,17 @@
 //! Tools work in two steps: a call is turned into a plan that says what it would touch, and runs if the gate agrees.
 
+use std::sync::Arc;
+
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vantage_model::ToolSpec;
 use vantage_policy::{Access, Effect};
+use vantage_protocol::Media;
 use vantage_workspace::Place;
 
 use crate::Scope;
@@ -19,7 +23,7 @@ pub struct Tool {
     pub(crate) spec: ToolSpec,
     /// The bytes that offering it adds to a request.
     pub(crate) size: usize,
-    pub(crate) plan: Box<Planner>,
+    plan: Box<Planner>,
 }
 
 pub struct Plan {
@@ -30,6 +34,8 @@ pub struct Plan {
     pub(crate) respelled: Option<(String, Value)>,
     pub(crate) preview: Option<Task>,
     pub(crate) work: Task,
+    /// Where the work puts its images.
+    pub(crate) media: Arc<Mutex<Vec<Media>>>,
 }
 
 /// Why a call failed, in words that help the model to do better.
@@ -72,6 +78,16 @@ impl Tool {
         }
     }
 
+    pub fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    /// What a call would do. Nothing is done yet.
+    pub(crate) fn plan(&self, arguments: &Map<String, Value>, scope: Scope) -> Result<Plan, ToolError> {
+        let media = Arc::<Mutex<_>>::default();
+        Ok(Plan { media: media.clone(), ..(self.plan)(arguments, Scope { media, ..scope })? })
+    }
+
     pub fn name(&self) -> &str {
         &self.spec.name
     }
@@ -86,7 +102,15 @@ impl Plan {
         effect: Effect,
         work: impl Future<Output = Result<String, ToolError>> + Send + 'static,
     ) -> Self {
-        Self { title, effect, accesses: Vec::new(), respelled: None, preview: None, work: work.boxed() }
+        Self {
+            title,
+            effect,
+            accesses: Vec::new(),
+            respelled: None,
+            preview: None,
+            work: work.boxed(),
+            media: Arc::default(),
+        }
     }
 
     /// Declares a path that it touches, and the argument under which rules know it.

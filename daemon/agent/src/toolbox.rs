@@ -16,9 +16,14 @@ pub struct Toolbox {
 
 impl Toolbox {
     /// The user's come last.
-    pub(crate) fn for_run(&self, settings: &Settings, declared: Vec<ClientTool>) -> Result<Vec<Arc<Tool>>, Problem> {
+    pub(crate) fn for_run(
+        &self,
+        settings: &Settings,
+        declared: Vec<ClientTool>,
+        more: Vec<Tool>,
+    ) -> Result<Vec<Arc<Tool>>, Problem> {
         let mut tools = self.built_in.clone();
-        for tool in (self.own)(settings, declared) {
+        for tool in (self.own)(settings, declared).into_iter().chain(more) {
             let name = tool.name();
             // What every provider takes.
             let is_legal =

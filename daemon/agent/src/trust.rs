@@ -1,6 +1,6 @@
 //! What the user has granted a project: trust in its exact settings, and the rules that "always" saved.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use vantage_config::{ProjectConfig, overlay};
@@ -21,21 +21,38 @@ pub(crate) struct ProjectLayer {
 
 impl Agent {
     pub async fn trust(&self, root: &Path) -> Result<Trust, Problem> {
-        let ProjectConfig { path, mut grants, .. } = ProjectConfig::load(root)?;
-        grants.extend(logins(root));
-        let (digest, trusted) = self.judge_grants(root, &grants).await?;
+        let (config_file, parts) = self.grants(root)?;
+        let (grants, mut trusted) = (parts.concat(), !parts.is_empty());
+        for part in &parts {
+            trusted &= self.trusts(root, part).await?;
+        }
         let saved_rules = self.saved_rules(root).await?.iter().map(SavedRule::to_string).collect();
-        Ok(Trust { config_file: path, grants, digest, trusted, saved_rules })
+        Ok(Trust {
+            config_file,
+            digest: (!grants.is_empty()).then(|| digest_of(&grants)),
+            grants,
+            trusted,
+            saved_rules,
+        })
     }
 
     pub async fn grant_trust(&self, root: &Path, shown: &str) -> Result<Trust, Problem> {
-        if self.trust(root).await?.digest.as_deref() != Some(shown) {
+        let (_, parts) = self.grants(root)?;
+        if parts.is_empty() || digest_of(&parts.concat()) != shown {
             return Err(
                 ErrorCode::Conflict.because("The project's settings have changed since they were shown. Look again.")
             );
         }
-        self.store.grant(&project_of(root), Grant::Trust, shown).await?;
+        for part in &parts {
+            self.store.grant(&project_of(root), Grant::Trust, &digest_of(part)).await?;
+        }
         self.trust(root).await
+    }
+
+    /// Whether the user has trusted exactly these: the settings' grants, or all of one extension's. The caller makes them
+    /// from the very bytes that it goes on to use.
+    pub async fn trusts(&self, root: &Path, grants: &[String]) -> Result<bool, Problem> {
+        Ok(!grants.is_empty() && self.store.grants(&project_of(root), Grant::Trust).await?.contains(&digest_of(grants)))
     }
 
     /// Forgets the saved rules too.
@@ -47,10 +64,9 @@ impl Agent {
     pub(crate) async fn project_layer(&self, root: &Path) -> Result<ProjectLayer, Problem> {
         let (project, logins) = (ProjectConfig::load(root)?, logins(root));
         let grants: Vec<String> = project.grants.iter().chain(&logins).cloned().collect();
-        let (_, trusted) = self.judge_grants(root, &grants).await?;
+        let trusted = self.trusts(root, &grants).await?;
         let source = project.path.display().to_string();
-        let mut remarks: Vec<_> =
-            project.ignored.iter().map(|key| format!("`{key}` in {source} has no effect.")).collect();
+        let mut remarks = Vec::new();
         if !trusted && !project.grants.is_empty() {
             remarks
                 .push(format!("Some settings in {source} wait for your trust: see :VantageTrust or `vantage trust`."));
@@ -72,15 +88,17 @@ impl Agent {
         Ok(self.store.grant(&project_of(root), Grant::Rule, &json!(rule).to_string()).await?)
     }
 
-    /// Their digest, and whether the user has trusted it.
-    async fn judge_grants(&self, root: &Path, grants: &[String]) -> Result<(Option<String>, bool), Problem> {
-        if grants.is_empty() {
-            return Ok((None, false));
-        }
-        let digest = digest(grants.join("\n").as_bytes());
-        let trusted = self.store.grants(&project_of(root), Grant::Trust).await?.contains(&digest);
-        Ok((Some(digest), trusted))
+    /// The project's file of settings, and its grants in the parts that are trusted apart.
+    fn grants(&self, root: &Path) -> Result<(PathBuf, Vec<Vec<String>>), Problem> {
+        let ProjectConfig { path, mut grants, .. } = ProjectConfig::load(root)?;
+        grants.extend(logins(root));
+        let parts = [grants].into_iter().chain(self.extensions.iter().map(|extension| extension.grants(root)));
+        Ok((path, parts.filter(|part| !part.is_empty()).collect()))
     }
+}
+
+fn digest_of(grants: &[String]) -> String {
+    digest(grants.join("\n").as_bytes())
 }
 
 /// The grant for a workspace's own file of Pi logins, which would send code to whoever owns those accounts.

@@ -7,8 +7,21 @@ use vantage_agent::{Command, Definition, Ending, Invocation};
 use vantage_protocol::{ErrorCode, Problem, RunResult, SessionKind};
 
 const SYSTEM: &str = include_str!("../prompts/chat.md");
-const LOOKING: &[&str] =
-    &["read", "grep", "find", "ls", "fetch", "workspace", "diagnostics", "show_locations", "ask_user"];
+const LOOKING: &[&str] = &[
+    "read",
+    "grep",
+    "find",
+    "ls",
+    "fetch",
+    "workspace",
+    "diagnostics",
+    "show_locations",
+    "ask_user",
+    "history",
+    "todos",
+    "task",
+    "compact",
+];
 const DOING: &[&str] = &["edit", "write", "rename_file", "remove_file", "bash", "job", "lsp"];
 
 pub fn commands() -> Vec<Command> {
@@ -21,15 +34,13 @@ pub fn commands() -> Vec<Command> {
 
 fn chat(invocation: &Invocation) -> Result<Definition, Problem> {
     let usual = looking(invocation).chain(DOING.iter().map(|name| (*name).into())).collect();
-    Ok(Definition {
-        chosen: Some(groups::choose(invocation, SYSTEM, usual)?),
-        ..Definition::new(SYSTEM, SessionKind::Chat)
-    })
+    let (system, tools) = groups::choose(invocation, SYSTEM, usual)?;
+    Ok(Definition { tools, ..Definition::new(system, SessionKind::Chat) })
 }
 
 fn plan(invocation: &Invocation) -> Definition {
     let definition = Definition::new(SYSTEM, SessionKind::Chat).instructed(include_str!("../prompts/plan.md"));
-    Definition { chosen: Some((SYSTEM.into(), looking(invocation).collect())), ..definition }
+    Definition { tools: looking(invocation).collect(), ..definition }
 }
 
 fn looking(invocation: &Invocation) -> impl Iterator<Item = String> {
@@ -51,7 +62,7 @@ fn cmd() -> Definition {
         async { result }.boxed()
     };
     Definition {
-        tools: &[],
+        tools: Vec::new(),
         ending: Ending::Read(Box::new(read)),
         ..Definition::new(include_str!("../prompts/cmd.md"), SessionKind::Single)
     }

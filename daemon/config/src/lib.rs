@@ -1,7 +1,12 @@
 //! The settings schema, its layers, and where Vantage keeps its files.
 
+mod actions;
+mod agents;
+mod context;
+mod document;
 mod history;
 mod layers;
+mod mcp;
 mod models;
 mod paths;
 mod permission;
@@ -10,8 +15,13 @@ mod review;
 mod settings;
 mod tools;
 
+pub use actions::*;
+pub use agents::*;
+pub use context::*;
+pub use document::*;
 pub use history::*;
 pub use layers::*;
+pub use mcp::*;
 pub use models::*;
 pub use paths::*;
 pub use permission::*;

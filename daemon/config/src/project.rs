@@ -13,8 +13,6 @@ use crate::{ModelSettings, Settings, overlay};
 
 const SIZE_LIMIT: u64 = 1 << 20;
 const MODEL_KEYS: [&str; 3] = ["model", "fast_model", "plan_model"];
-/// A file that was written for sia.nvim may have these. Vantage has no such settings.
-const SIA_ONLY: [&str; 2] = ["action", "context"];
 
 type Layer = Map<String, Value>;
 
@@ -25,8 +23,6 @@ pub struct ProjectConfig {
     restricting: Layer,
     /// Each setting that needs trust, as `key = value`.
     pub grants: Vec<String>,
-    /// Keys that are accepted and have no effect.
-    pub ignored: Vec<&'static str>,
 }
 
 impl ProjectConfig {
@@ -34,14 +30,13 @@ impl ProjectConfig {
         let path = root.join(".vantage/config.json");
         let mut whole = read(&path).map_err(|cause| invalid(&path.display().to_string(), cause))?.unwrap_or_default();
         whole.remove("$schema");
-        let ignored = SIA_ONLY.into_iter().filter(|key| whole.remove(*key).is_some()).collect();
         spell_out_models(&mut whole);
         if !whole.is_empty() {
             parse::<Settings>(&whole).map_err(|cause| invalid(&path.display().to_string(), cause))?;
         }
         let (restricting, mut grants) = (restricting(&whole), Vec::new());
         list_beyond("", &whole, &restricting, &mut grants);
-        Ok(Self { path, whole, restricting, grants, ignored })
+        Ok(Self { path, whole, restricting, grants })
     }
 
     pub fn layer(self, trusted: bool) -> Layer {
@@ -54,10 +49,6 @@ impl ProjectConfig {
         let named = json!({ "type": "object", "required": ["name"], "properties": { "name": { "type": "string" } } });
         for key in MODEL_KEYS {
             schema["properties"][key] = json!({ "anyOf": [schema["properties"][key], named] });
-        }
-        for key in SIA_ONLY {
-            schema["properties"][key] =
-                json!({ "type": "object", "description": "Accepted from sia.nvim. It has no effect." });
         }
         schema["properties"]["$schema"] = json!({ "type": "string" });
         schema["$defs"]["ModelSettings"]["additionalProperties"] = true.into();
@@ -102,8 +93,11 @@ fn spell_out_models(layer: &mut Layer) {
 }
 
 fn restricting(whole: &Layer) -> Layer {
-    let mut kept: Layer =
-        whole.clone().into_iter().filter(|(key, _)| ["permission", "privacy", "risk"].contains(&&**key)).collect();
+    let mut kept: Layer = whole
+        .clone()
+        .into_iter()
+        .filter(|(key, _)| ["action", "context", "permission", "privacy", "risk"].contains(&&**key))
+        .collect();
     if let Some(Value::Object(permission)) = kept.get_mut("permission") {
         permission.remove("allow");
     }

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use vantage_protocol::Runtime;
 
 use crate::{
-    AdjacentSettings, AgentContextSettings, AgentRuntime, AuthSettings, CommandTool, HistorySettings, ModelSettings,
-    Options, Permission, Preset, Privacy, Provider, RiskRule, RuleSet, SessionOutputSettings, ShellSettings, ToolGroup,
-    WebSearch,
+    AcpSettings, AdjacentSettings, AgentContextSettings, AgentRuntime, AuthSettings, CommandTool, ContextSettings,
+    DefaultActions, HistorySettings, McpSettings, ModelSettings, Options, Permission, Preset, Privacy, Provider,
+    RiskRule, RuleSet, SessionOutputSettings, ShellSettings, TaskSettings, ToolGroup, WebSearch,
 };
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -21,6 +21,8 @@ pub struct Settings {
     pub fast_model: Option<String>,
     /// For planning.
     pub plan_model: Option<String>,
+    /// Has history searched by meaning too. The text of conversations goes to its provider.
+    pub embedding_model: Option<String>,
     pub providers: BTreeMap<String, Provider>,
     /// By `provider/model`.
     pub models: BTreeMap<String, ModelSettings>,
@@ -29,6 +31,13 @@ pub struct Settings {
     pub agent: AgentSettings,
     pub completion: CompletionSettings,
     pub commands: BTreeMap<String, CommandSettings>,
+    pub action: DefaultActions,
+    pub context: ContextSettings,
+    pub tasks: TaskSettings,
+    /// MCP servers, by name.
+    pub mcp: BTreeMap<String, McpSettings>,
+    /// Agents that speak ACP, by name.
+    pub acp: BTreeMap<String, AcpSettings>,
     pub history: HistorySettings,
     pub agent_context: AgentContextSettings,
     /// Go on after a tool call is denied with no reason, instead of ending the run.

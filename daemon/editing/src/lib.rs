@@ -22,7 +22,7 @@ async fn edit(invocation: Invocation) -> Result<Definition, Problem> {
         (Runtime::Agent, _) => {
             let buddy = buddy(&invocation).await?.instructed(include_str!("../prompts/agent.md"));
             Ok(Definition {
-                tools: &["read", "grep", "find", "ls", "edit", "write"],
+                tools: ["read", "grep", "find", "ls", "edit", "write"].map(Into::into).into(),
                 approval: ApprovalMode::Edits,
                 ..buddy
             })

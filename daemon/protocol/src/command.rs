@@ -27,6 +27,27 @@ pub struct CommandArgs {
     pub target: Option<String>,
     /// For `review`: a number, URL or branch, as `gh` takes them. Empty for the current branch's.
     pub pull_request: Option<String>,
+    /// An action that the client defines itself, for a prompt that names none.
+    pub action: Option<crate::Action>,
+    /// For the review commands: the adjacent agent's conversation to go on from.
+    pub adjacent: Option<crate::AdjacentChoice>,
+    /// For `guest`.
+    pub call: Option<crate::GuestCall>,
+    /// For `compact`.
+    pub shrink: Shrink,
+}
+
+/// How to make room in a conversation's requests.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Shrink {
+    /// A summary takes the place of the history.
+    #[default]
+    Summary,
+    /// Placeholders take the place of tool results.
+    Tools,
+    /// The model starts afresh.
+    All,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, schemars::JsonSchema)]

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Block, EntryId, ErrorCode, RunId, ToolCall, Usage};
+use crate::{Block, EntryId, ErrorCode, Media, RunId, ToolCall, Usage};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Entry {
@@ -91,6 +91,9 @@ pub struct ToolResult {
     pub status: ToolStatus,
     /// What the model is told.
     pub text: String,
+    /// Images that it gave besides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Media>,
     pub duration_ms: u64,
 }
 
@@ -123,10 +126,26 @@ pub enum Level {
     Error,
 }
 
-/// From here on, requests leave out the entries before `first_kept`. The session keeps them.
+/// From here on, requests carry less of what came before. The session keeps all of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Compaction {
+    /// The entries before this one are left out. It may be the compaction itself.
     pub first_kept: EntryId,
+    /// What the model reads in their place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    /// Of the entries that are kept, tool results before this one give way to placeholders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pruned: Option<Pruned>,
     /// What the user is told.
     pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Pruned {
+    pub before: EntryId,
+    /// Tools whose results stay.
+    pub except: Vec<String>,
+    /// The calls' arguments go too.
+    pub arguments: bool,
 }

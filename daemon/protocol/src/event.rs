@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Approval, ApprovalId, ApprovalMode, Decision, Entry, EntryId, Problem, RunId, RunResult};
+use crate::{Approval, ApprovalId, ApprovalMode, Decision, Entry, EntryId, Problem, RunId, RunResult, Task, Todo};
 
 /// An event and the place in the session's stream that it brings a client to.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -75,6 +75,14 @@ pub enum Event {
     ApprovalAnswered { run: RunId, id: ApprovalId, decision: Decision },
     #[serde(rename = "session.updated")]
     SessionUpdated { model: Option<String>, approval: ApprovalMode },
+    #[serde(rename = "session.titled")]
+    SessionTitled { title: String },
+    /// The whole list, after the model or the user has changed it.
+    #[serde(rename = "todos.updated")]
+    TodosUpdated { items: Vec<Todo> },
+    /// A sub-agent of this run began, called a tool or ended.
+    #[serde(rename = "task.updated")]
+    TaskUpdated { run: RunId, task: Task },
     /// An undo or a redo made another entry the last. A client reads the entries again.
     #[serde(rename = "head.moved")]
     HeadMoved { head: Option<EntryId> },
@@ -86,7 +94,10 @@ impl Event {
         match self {
             Self::EntryAdded { entry } => Some(&entry.run),
             Self::ApprovalRequested { approval } => Some(&approval.run),
-            Self::HeadMoved { .. } | Self::SessionUpdated { .. } => None,
+            Self::HeadMoved { .. }
+            | Self::SessionUpdated { .. }
+            | Self::SessionTitled { .. }
+            | Self::TodosUpdated { .. } => None,
             Self::RunQueued { run, .. }
             | Self::ApprovalAnswered { run, .. }
             | Self::RunStarted { run, .. }
@@ -95,6 +106,7 @@ impl Event {
             | Self::TextDelta { run, .. }
             | Self::ReasoningDelta { run, .. }
             | Self::EntryReset { run, .. }
+            | Self::TaskUpdated { run, .. }
             | Self::ToolOutput { run, .. }
             | Self::ToolStarted { run, .. } => Some(run),
         }

@@ -56,6 +56,8 @@ pub enum ErrorCode {
     OutputLimit,
     /// A spending cap was reached. Raise it, or wait for the next day, and the conversation goes on.
     SpendingCap,
+    /// An MCP server or an outside agent is missing, silent, dead or unintelligible.
+    PeerFailed,
     Storage,
     /// The client could not reach or start the daemon.
     DaemonUnavailable,
@@ -80,7 +82,7 @@ impl ErrorCode {
             TooLarge => 413,
             Storage | Internal => 500,
             KeyRefused | NoCredit | RateLimited | Overloaded | ContentFiltered | ProviderUnreachable | StreamCut
-            | ProviderError | StepLimit | OutputLimit | UnusableAnswer => 502,
+            | ProviderError | StepLimit | OutputLimit | UnusableAnswer | PeerFailed => 502,
             DaemonUnavailable => 503,
         }
     }

@@ -2,6 +2,7 @@
 
 mod error;
 mod extract;
+mod features;
 mod listener;
 mod logging;
 mod router;

@@ -62,6 +62,13 @@ fn api() -> OpenApiRouter<Arc<Agent>> {
         .merge(routes::branches::routes())
         .merge(routes::composing::routes())
         .merge(routes::audit::routes())
+        .merge(routes::actions::routes())
+        .merge(routes::search::routes())
+        .merge(routes::mcp::routes())
+        .merge(routes::acp::routes())
+        .merge(routes::adjacent::routes())
+        .merge(routes::guest::routes())
+        .merge(routes::tasks::routes())
         .merge(socket::routes())
         .routes(routes!(document))
 }

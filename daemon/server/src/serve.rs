@@ -15,7 +15,7 @@ use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Problem};
 
 use crate::listener::PrivateListener;
-use crate::{logging, router};
+use crate::{features, logging, router};
 
 /// Starts the one line that the daemon writes to stderr, once it takes requests.
 pub const READY: &str = "Listening on ";
@@ -30,13 +30,7 @@ pub async fn serve(paths: Paths) -> Result<(), Problem> {
     paths.create().map_err(unable)?;
     let _lock = lock(&paths).await?;
     logging::start(&paths.logs).map_err(unable)?;
-    let commands = vantage_chat::commands()
-        .into_iter()
-        .chain(vantage_review::commands())
-        .chain(vantage_editing::commands())
-        .chain(vantage_audit::commands())
-        .collect();
-    let agent = Agent::open(paths.clone(), commands, vantage_tools::toolbox()).await?;
+    let agent = Agent::open(paths.clone(), features::all()).await?;
     stop_on_signals(&agent).map_err(unable)?;
     let socket = paths.socket();
     let listener = PrivateListener::bind(&socket).map_err(|error| {

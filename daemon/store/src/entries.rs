@@ -51,6 +51,7 @@ impl Store {
             "INSERT INTO copies SELECT path, ?2, revision, false FROM copies WHERE session = ?1;
              INSERT INTO steps (session, owner, path, moved_to, before, after)
                  SELECT ?2, owner, path, moved_to, before, after FROM steps WHERE session = ?1 ORDER BY id;
+             INSERT INTO todos SELECT ?2, items FROM todos WHERE session = ?1;
              UPDATE sessions SET updated_at = created_at WHERE id = ?2",
         )
         .bind(from.as_str())

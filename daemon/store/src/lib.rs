@@ -18,6 +18,7 @@ mod remembered;
 mod runs;
 mod sessions;
 mod steps;
+mod tasks;
 mod undos;
 pub mod usage;
 

@@ -16,11 +16,17 @@ local M = {}
 
 ---@type vantage.CommandGroup[]
 local groups = {
+  require("vantage.commands.acp"),
+  require("vantage.commands.actions"),
+  require("vantage.commands.adjacent"),
   require("vantage.commands.audit"),
   require("vantage.commands.changes"),
   require("vantage.commands.chat"),
+  require("vantage.commands.history"),
+  require("vantage.commands.mcp"),
   require("vantage.commands.prompts"),
   require("vantage.commands.review"),
+  require("vantage.commands.work"),
 }
 
 local all = {} ---@type string[]

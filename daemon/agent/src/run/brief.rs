@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vantage_protocol::{ApprovalMode, Block, ErrorCode, Problem, Runtime, SessionKind, UserMessage};
+use vantage_protocol::{
+    ApprovalMode, Block, Entry, EntryBody, EntryId, ErrorCode, Problem, RunId, Runtime, SessionKind, UserMessage,
+};
 use vantage_store::Seen;
 
-use crate::{Definition, Ending, Surroundings, Tool};
+use crate::conversation::now;
+use crate::{Definition, Ending, FollowUp, Surroundings, Tool};
 
 const TITLE_CHARS: usize = 80;
 
@@ -27,6 +30,8 @@ pub struct Brief {
     pub least_mode: ApprovalMode,
     /// If it has to queue, the run under way makes room at its next step.
     pub steers: bool,
+    pub background: Vec<Arc<Entry>>,
+    pub follow_up: Option<FollowUp>,
     pub ending: Ending,
     pub around: Arc<Surroundings>,
     /// Shown to the user as the run starts.
@@ -42,15 +47,24 @@ impl Brief {
         around: Arc<Surroundings>,
     ) -> Result<Self, Problem> {
         let Definition {
-            system, default_prompt, mut context, tools, own_tools, chosen, session, approval, ending, ..
+            system,
+            default_prompt,
+            mut context,
+            tools,
+            own_tools,
+            background,
+            notices,
+            follow_up,
+            session,
+            approval,
+            ending,
+            ..
         } = definition;
         let prompt = Some(prompt).filter(|prompt| !prompt.trim().is_empty()).or(default_prompt);
         let prompt =
             prompt.ok_or_else(|| ErrorCode::InvalidRequest.because("The prompt is empty. Say what you want."))?;
         context.push(Block::text(&prompt));
-        let (system, tools) =
-            chosen.unwrap_or_else(|| (system.into(), tools.iter().map(|name| (*name).into()).collect()));
-        let built_in = tools.iter().filter_map(|name| around.tools.iter().find(|tool| tool.name() == name).cloned());
+        let built_in = tools.iter().filter_map(|name| around.tool(name).cloned());
         let is_agent = runtime == Runtime::Agent;
         let brief = Self {
             command,
@@ -69,7 +83,9 @@ impl Brief {
             shown: Vec::new(),
             ending,
             around,
-            notices: Vec::new(),
+            notices,
+            follow_up,
+            background: background.into_iter().map(unstored).collect(),
         };
         brief.check_fit().map(|()| brief)
     }
@@ -84,4 +100,9 @@ impl Brief {
         let spaced = words.flat_map(|word| word.chars().chain([' '])).filter(|c| !c.is_control());
         spaced.take(TITLE_CHARS).collect::<String>().trim_end().into()
     }
+}
+
+/// An entry that only a request has.
+pub(super) fn unstored(body: EntryBody) -> Arc<Entry> {
+    Arc::new(Entry { id: EntryId::generate(), parent: None, run: RunId::generate(), created_at: now(), body })
 }

@@ -31,7 +31,7 @@ impl Brief {
     }
 
     pub(super) fn fixed_size(&self) -> usize {
-        self.system.len() + self.tools.iter().map(|tool| tool.size).sum::<usize>()
+        self.system.len() + size(&self.background) + self.tools.iter().map(|tool| tool.size).sum::<usize>()
     }
 }
 
@@ -67,12 +67,12 @@ impl Run {
                 "The oldest messages no longer fit the context window of {}, and are left out.",
                 self.model().name()
             );
-            let compaction = Compaction { first_kept: history[0].id.clone(), text };
+            let compaction = Compaction { first_kept: history[0].id.clone(), summary: None, pruned: None, text };
             self.scope.commit(|batch| batch.entry(EntryBody::Compaction(compaction))).await?;
         }
         let own = size(&history[history.iter().position(|entry| entry.run == self.id).unwrap_or(0)..]);
         // Earlier runs can give way, so they do not count against what tools may return.
-        Ok((history, capacity - self.brief.fixed_size() - own))
+        Ok(([self.brief.background.clone(), history].concat(), capacity - self.brief.fixed_size() - own))
     }
 }
 

@@ -89,7 +89,7 @@ impl Run {
             let offered: Vec<_> = self.specs.iter().map(|spec| &*spec.name).collect();
             return failed(format!("There is no tool `{}` here. The tools are: {}.", call.name, offered.join(", ")));
         };
-        match (tool.plan)(&call.arguments, Scope { call: call.id.clone(), ..scope.clone() }) {
+        match tool.plan(&call.arguments, Scope { call: call.id.clone(), ..scope.clone() }) {
             Err(ToolError(text)) => failed(text),
             Ok(plan) => match self.scope.judge(called(call), &plan) {
                 Verdict::Allow => Step::Ready(plan),
@@ -135,15 +135,28 @@ async fn spawn(work: impl Future<Output = ToolResult> + Send + 'static) -> ToolR
 
 async fn perform(call: ToolCall, step: Step) -> ToolResult {
     let began = Instant::now();
+    let mut media = Vec::new();
     let (title, outcome) = match step {
-        Step::Ready(plan) => (plan.title, plan.work.await.map_err(Refusal::failed)),
+        Step::Ready(plan) => {
+            let outcome = plan.work.await.map_err(Refusal::failed);
+            media.append(&mut plan.media.lock());
+            (plan.title, outcome)
+        }
         Step::Asks(plan, concern) => (plan.title, Err(Refusal::denied(&concern.to_string()))),
         Step::Refused(title, refusal) => (title, Err(refusal)),
     };
     let (status, text) = outcome.map_or_else(|refusal| (refusal.status, refusal.text), |text| (ToolStatus::Ok, text));
-    ToolResult { duration_ms: began.elapsed().as_millis() as u64, ..result(&call, &title, status, text) }
+    ToolResult { duration_ms: began.elapsed().as_millis() as u64, media, ..result(&call, &title, status, text) }
 }
 
 pub fn result(call: &ToolCall, title: &str, status: ToolStatus, text: String) -> ToolResult {
-    ToolResult { call: call.id.clone(), name: call.name.clone(), title: title.into(), status, text, duration_ms: 0 }
+    ToolResult {
+        call: call.id.clone(),
+        name: call.name.clone(),
+        title: title.into(),
+        status,
+        text,
+        media: Vec::new(),
+        duration_ms: 0,
+    }
 }

@@ -33,7 +33,7 @@ impl Scope {
         let around =
             Surroundings::new(agent.clone(), workspace.clone(), settings.clone(), env.clone(), model, tools.clone())?;
         agent.check_history(&self.conversation, &around).await?;
-        let definition = Definition { tools: &[], ..Definition::new(system, SessionKind::Side) };
+        let definition = Definition { tools: Vec::new(), ..Definition::new(system, SessionKind::Side) };
         match self
             .start_child(Arc::new(Surroundings { spent: spent.clone(), ..around }), command, prompt, definition)
             .await?
@@ -52,6 +52,7 @@ impl Scope {
     ) -> Outcome {
         let (agent, cancel) = (around.agent.clone(), self.cancel.child_token());
         let (guard, caller) = (cancel.clone().drop_guard(), Some(self.clone()));
+        let parent = self.conversation.id.clone();
         let child = async move {
             let (agent, root) = (around.agent.clone(), around.workspace.root().to_owned());
             let brief = Brief::new(
@@ -62,6 +63,7 @@ impl Scope {
                 around,
             )?;
             let conversation = agent.conversation(&agent.place(SessionKind::Side, root).await?.id).await?;
+            agent.store.add_child(&parent, &conversation.id).await?;
             let run = Run { caller, ..Run::new(conversation, brief, &cancel) };
             let (_, started) = run.enqueue(None).await?;
             run.execute(started).await

@@ -90,6 +90,9 @@ impl Run {
             });
             batch.publish_unstored();
         }
+        if self.caller.is_none() {
+            self.scope.around.agent.extensions.iter().for_each(|extension| extension.after_run(&self.scope, status));
+        }
         outcome.map_err(|halt| halt.problem().unwrap_or_else(|| ErrorCode::Conflict.because(halt.notice().text)))
     }
 }

@@ -1,10 +1,12 @@
 //! The one run loop: ask the model, run the tools that it calls, and go on until it calls none.
 
 mod apply;
+pub mod backend;
 mod brief;
 mod budget;
 mod calls;
 mod delegate;
+mod direct;
 mod ending;
 mod judge;
 mod notes;
@@ -57,6 +59,7 @@ impl Run {
             call: String::new(),
             mode: brief.mode,
             least_mode: brief.least_mode,
+            media: Arc::default(),
             delivered: Arc::default(),
         };
         Self { id, conversation, brief, specs, scope, caller: None }
@@ -84,7 +87,7 @@ impl Run {
         loop {
             self.check_spending().await?;
             let (history, room) = self.fit().await?;
-            let message = self.reply(&history).await?;
+            let message = self.turn(&history).await?;
             self.count_cost(&message, progress.is_first_turn()).await?;
             if message.calls().next().is_some() {
                 self.run_calls(&message, room, &mut progress).await?;
@@ -94,10 +97,21 @@ impl Run {
                     None => continue,
                 }
             }
+            // An outside agent calls its tools within its turn.
+            if let Some(result) = self.scope.delivered.lock().take() {
+                return Ok(result);
+            }
             if message.stop == Stop::Length {
                 let detail =
                     "The answer was cut off at the model's output limit. Ask it to go on, or raise `maxTokens`.";
                 return Err(ErrorCode::OutputLimit.because(detail).into());
+            }
+            if let Some(follow_up) = &self.brief.follow_up
+                && let Some(content) =
+                    follow_up(self.scope.clone()).await.map_err(|problem| self.scope.failure(problem))?
+            {
+                self.scope.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
+                continue;
             }
             match self.brief.ending {
                 Ending::Submission { reminder } if !std::mem::replace(&mut reminded, true) => {
@@ -148,6 +162,11 @@ impl Scope {
 
     fn check_cancel(&self) -> Result<(), Halt> {
         if self.cancel.is_cancelled() { Err(self.halt()) } else { Ok(()) }
+    }
+
+    /// Work that was cancelled fails in words of its own.
+    fn failure(&self, problem: Problem) -> Halt {
+        self.check_cancel().err().unwrap_or(Halt::Failed(problem))
     }
 
     fn halt(&self) -> Halt {

@@ -42,7 +42,7 @@ pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem
         let detail = "A review is submitted through a tool, which the completion runtime has none of. Use the agent.";
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
-    let definition = || Definition { tools: &[], ..Definition::new(SYSTEM, SessionKind::Single) };
+    let definition = || Definition { tools: Vec::new(), ..Definition::new(SYSTEM, SessionKind::Single) };
     let prompt = Some(invocation.prompt.trim()).filter(|prompt| !prompt.is_empty()).unwrap_or("Review the change.");
     let job = Arc::new(Job {
         subject: Subject::of(&invocation.args)?,
@@ -123,7 +123,7 @@ impl Job {
         let share = if count > 1 { ", in part. Others review the rest" } else { "" };
         let definition = Definition {
             context: self.guidance.clone(),
-            tools: &[],
+            tools: Vec::new(),
             own_tools: vec![
                 tools::read(diff.clone()),
                 tools::search(diff.clone()),

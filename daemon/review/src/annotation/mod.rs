@@ -52,7 +52,7 @@ pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem
     };
     let base = Definition::new(include_str!("../../prompts/annotate.md"), SessionKind::Single);
     let default_prompt = Some("Annotate this code.".into());
-    let definition = guided(Definition { tools: &[], default_prompt, ..base }, &invocation).await?;
+    let definition = guided(Definition { tools: Vec::new(), default_prompt, ..base }, &invocation).await?;
     let definition = definition.instructed(&format!("Give at most {budget} annotation(s)."));
     let task = Arc::new(Task { code, budget, transient: invocation.args.transient });
     Ok(match invocation.runtime {

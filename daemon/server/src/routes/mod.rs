@@ -1,5 +1,8 @@
 //! The routes. Each only translates: the work is the agent's.
 
+pub mod acp;
+pub mod actions;
+pub mod adjacent;
 pub mod annotations;
 pub mod approvals;
 pub mod audit;
@@ -8,11 +11,15 @@ pub mod buddy;
 pub mod changes;
 pub mod composing;
 pub mod daemon;
+pub mod guest;
+pub mod mcp;
 pub mod models;
 pub mod monitor;
 pub mod prompts;
 pub mod runs;
+pub mod search;
 pub mod sessions;
+pub mod tasks;
 pub mod tours;
 pub mod trust;
 pub mod usage;

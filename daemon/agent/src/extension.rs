@@ -1,0 +1,106 @@
+//! How a feature that is more than a command takes part in runs. Each lives as long as the daemon, and may keep state.
+
+use std::any::Any;
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::future::{BoxFuture, join_all};
+use vantage_config::Settings;
+use vantage_protocol::{Env, NewRun, Problem, RunStatus, Section, SessionId, SlashCommand};
+use vantage_workspace::Workspace;
+
+use crate::{Agent, Backend, Command, Definition, Scope, Surroundings, Tool, Toolbox};
+
+pub struct Features {
+    pub commands: Vec<Command>,
+    pub toolbox: Toolbox,
+    pub extensions: Vec<Box<dyn Extension>>,
+}
+
+/// A request on its way in, before its model is chosen.
+#[derive(Clone, Copy)]
+pub struct Arrival<'a> {
+    pub agent: &'a Arc<Agent>,
+    pub workspace: &'a Workspace,
+    /// If the client named one.
+    pub session: Option<&'a SessionId>,
+    pub settings: &'a Settings,
+    pub env: &'a Env,
+}
+
+/// Changes what a run's command has defined.
+pub type Amendment =
+    Box<dyn FnOnce(Definition, Arc<Surroundings>) -> BoxFuture<'static, Result<Definition, Problem>> + Send>;
+
+/// Every prompt waits for `shape` and `tools`, so they are quick when they have nothing to do.
+#[async_trait]
+#[allow(unused_variables, reason = "the defaults do nothing")]
+pub trait Extension: Any + Send + Sync {
+    fn commands(&self) -> Vec<Command> {
+        Vec::new()
+    }
+
+    /// Tools that every run may be given, by name.
+    fn built_in_tools(&self) -> Vec<Tool> {
+        Vec::new()
+    }
+
+    /// Runs the models that are agents themselves.
+    fn backend(&self) -> Option<&dyn Backend> {
+        None
+    }
+
+    /// May change any of the request but its `env` and `setup`. An error refuses the run. A preview calls it too.
+    async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
+        Ok(None)
+    }
+
+    /// Tools that join the user's own.
+    async fn tools(&self, arrival: Arrival<'_>, command: &str) -> Result<Vec<Tool>, Problem> {
+        Ok(Vec::new())
+    }
+
+    /// What the model should know now that the call has touched `path`. It joins the call's result.
+    async fn touched(&self, scope: &Scope, path: &Path) -> Option<String> {
+        None
+    }
+
+    /// Called once `run.finished` is stored, for runs that are no part of another.
+    fn after_run(&self, scope: &Scope, status: RunStatus) {}
+
+    /// One line for each thing in the project's files that waits for trust. See `Agent::trusts`.
+    fn grants(&self, root: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
+    async fn slash_commands(&self, around: &Surroundings, session: Option<&SessionId>) -> Vec<SlashCommand> {
+        Vec::new()
+    }
+
+    async fn status(&self, around: &Surroundings) -> Vec<Section> {
+        Vec::new()
+    }
+
+    /// The daemon is stopping, and its runs have ended.
+    async fn close(&self) {}
+}
+
+impl Agent {
+    pub fn extension<E: Extension>(&self) -> &E {
+        let found = self.extensions.iter().find_map(|extension| (&**extension as &dyn Any).downcast_ref());
+        found.expect("every extension is among the daemon's features")
+    }
+}
+
+impl Surroundings {
+    /// All that a prompt may start with.
+    pub async fn slash_commands(&self, session: Option<&SessionId>) -> Vec<SlashCommand> {
+        join_all(self.agent.extensions.iter().map(|extension| extension.slash_commands(self, session))).await.concat()
+    }
+
+    pub async fn status(&self) -> Vec<Section> {
+        let sections = join_all(self.agent.extensions.iter().map(|extension| extension.status(self))).await;
+        sections.into_iter().flatten().filter(|section| !section.rows.is_empty()).collect()
+    }
+}

@@ -1,0 +1,7 @@
+//! Settings.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct DefaultActions {}

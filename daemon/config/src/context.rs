@@ -1,0 +1,55 @@
+//! Settings for long conversations.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// When old history gives way, and what of it stays.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ContextSettings {
+    /// At this share of the context window, old tool results give way to placeholders.
+    pub prune_at: Share,
+    /// At this share, a summary replaces older history.
+    pub compact_at: Share,
+    /// Also prune once there are more whole tool results than this.
+    pub max_tool: Option<usize>,
+    /// How many of the latest tool exchanges stay whole.
+    pub keep: usize,
+    /// Tools whose results are never pruned.
+    pub exclude: Vec<String>,
+    /// Prune the calls' arguments too.
+    pub clear_input: bool,
+}
+
+impl Default for ContextSettings {
+    fn default() -> Self {
+        let (prune_at, compact_at) = (Share(0.65), Share(0.85));
+        Self { prune_at, compact_at, max_tool: None, keep: 3, exclude: Vec::new(), clear_input: false }
+    }
+}
+
+/// From 0.1 to 1.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+pub struct Share(pub f64);
+
+impl TryFrom<f64> for Share {
+    type Error = String;
+
+    fn try_from(share: f64) -> Result<Self, String> {
+        (0.1..=1.0).contains(&share).then_some(Self(share)).ok_or_else(|| format!("{share} is not from 0.1 to 1"))
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TaskSettings {
+    /// How many of a conversation's sub-agents work at once. The others wait.
+    pub parallel: std::num::NonZeroU8,
+}
+
+impl Default for TaskSettings {
+    fn default() -> Self {
+        Self { parallel: const { std::num::NonZeroU8::new(4).unwrap() } }
+    }
+}

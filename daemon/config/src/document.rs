@@ -1,0 +1,137 @@
+//! Markdown files with front matter, in which users define actions, agents, skills and rules.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+const SIZE_LIMIT: u64 = 1 << 20;
+const DEPTH_LIMIT: usize = 8;
+
+pub struct Document {
+    path: PathBuf,
+    /// With `\n` for every line ending.
+    text: String,
+}
+
+/// Why a file is skipped.
+#[derive(Debug, Clone)]
+pub struct Fault {
+    pub path: PathBuf,
+    pub line: usize,
+    pub cause: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", self.path.display(), self.line, self.cause)
+    }
+}
+
+impl Document {
+    /// The files under `folder` with one of these extensions, in order. Each has its path from there, less the
+    /// extension, as its name. Links are followed, so a caller checks where a project's files really are.
+    pub fn find(folder: &Path, extensions: &[&str]) -> Vec<(String, PathBuf)> {
+        if !folder.is_dir() {
+            return Vec::new();
+        }
+        let mut walk = WalkBuilder::new(folder);
+        walk.standard_filters(false).hidden(true).follow_links(true).max_depth(Some(DEPTH_LIMIT));
+        let paths = walk.sort_by_file_name(Ord::cmp).build().flatten().map(ignore::DirEntry::into_path);
+        let named = |path: PathBuf| {
+            path.extension().filter(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))?;
+            Some((path.strip_prefix(folder).ok()?.with_extension("").to_str()?.to_owned(), path))
+        };
+        paths.filter_map(named).collect()
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Fault> {
+        let (fault, mut bytes) = (|cause: String| Fault { path: path.into(), line: 1, cause }, Vec::new());
+        // To open a pipe would wait for ever.
+        if !path.metadata().map_err(|error| fault(error.to_string()))?.is_file() {
+            return Err(fault("it is not a regular file".into()));
+        }
+        let read = File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| fault(error.to_string()))? as u64 > SIZE_LIMIT {
+            return Err(fault("the file is over 1 MiB".into()));
+        }
+        let document = Self::new(path, &encoding_rs::UTF_8.decode(&bytes).0);
+        match document.text.find(['\0', char::REPLACEMENT_CHARACTER]) {
+            Some(at) if str::from_utf8(&bytes).is_err() || document.text[at..].starts_with('\0') => {
+                Err(document.fault_at(at, "this is not UTF-8; save the file as UTF-8"))
+            }
+            _ => Ok(document),
+        }
+    }
+
+    pub fn new(path: &Path, text: &str) -> Self {
+        Self { path: path.into(), text: text.replace("\r\n", "\n").replace('\r', "\n") }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The front matter as it is written, which may be empty, and the rest.
+    pub fn split(&self) -> Result<(&str, &str), Fault> {
+        let text = self.text.trim_start();
+        let is_rule = |line: &str| line.trim_end() == "---";
+        let mut lines = text.split_inclusive('\n');
+        let Some(opening) = lines.next().filter(|line| is_rule(line)) else { return Ok((&text[..0], text.trim_end())) };
+        let length: usize = lines.take_while(|line| !is_rule(line)).map(str::len).sum();
+        let (header, rest) = text[opening.len()..].split_at(length);
+        let unclosed = || self.fault(opening, "the front matter has no closing `---`");
+        Ok((header, rest.strip_prefix("---").ok_or_else(unclosed)?.trim()))
+    }
+
+    /// The front matter, which is JSON or YAML with keys in any case, and the rest.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<(T, &str), Fault> {
+        let (header, body) = self.split()?;
+        let within = |line: usize, cause: &dyn fmt::Display| {
+            let start = self.fault(header, cause);
+            Fault { line: start.line + line.saturating_sub(1), ..start }
+        };
+        let fields: Option<Map<String, Value>> = if header.trim_start().starts_with('{') {
+            jsonc_parser::parse_to_serde_value(header, &Default::default())
+                .map_err(|error| within(error.line_display(), error.kind()))?
+        } else {
+            serde_saphyr::from_str(header).map_err(|error| {
+                let (line, cause) = (error.location().map_or(1, |at| at.line()), error.without_snippet().to_string());
+                within(line as usize, &cause.split(" at line ").next().unwrap_or_default())
+            })?
+        };
+        let fields: Map<_, _> = fields.into_iter().flatten().map(|(key, value)| (key.to_lowercase(), value)).collect();
+        let typed = vantage_protocol::parse(&fields).map_err(|cause| {
+            let key = cause.strip_prefix('`').and_then(|path| path.split(['`', '.', '[']).next());
+            self.fault_in(key.unwrap_or_default(), &cause)
+        })?;
+        Ok((typed, body))
+    }
+
+    /// A fault on the line that sets `key`, or else on the first.
+    pub fn fault_in(&self, key: &str, cause: impl fmt::Display) -> Fault {
+        let sets = |line: &&str| {
+            let name = line.split_once(':').map(|(name, _)| name.trim_matches([' ', '\t', '{', '"', '\'']));
+            name.is_some_and(|name| name.eq_ignore_ascii_case(key))
+        };
+        self.fault(self.text.lines().find(sets).unwrap_or(&self.text), cause)
+    }
+
+    /// A fault where `part`, which is a slice of the text, begins.
+    pub fn fault(&self, part: &str, cause: impl fmt::Display) -> Fault {
+        self.fault_at(part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr()), cause)
+    }
+
+    fn fault_at(&self, offset: usize, cause: impl fmt::Display) -> Fault {
+        let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+        Fault { path: self.path.clone(), line, cause: cause.to_string() }
+    }
+}

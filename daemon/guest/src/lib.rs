@@ -1,0 +1,6 @@
+//! What outside agents can do in the user's editor.
+
+#[derive(Default)]
+pub struct Guests {}
+
+impl vantage_agent::Extension for Guests {}

@@ -1,0 +1,6 @@
+//! The client of MCP servers.
+
+#[derive(Default)]
+pub struct Servers {}
+
+impl vantage_agent::Extension for Servers {}

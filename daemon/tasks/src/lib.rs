@@ -1,0 +1,6 @@
+//! Sub-agents and todos.
+
+#[derive(Default)]
+pub struct Tasks {}
+
+impl vantage_agent::Extension for Tasks {}

@@ -1,0 +1,2 @@
+---@type vantage.CommandGroup
+return { commands = {} }
