@@ -18,6 +18,7 @@ need() {
       shellcheck)          provide "$tool" 0.11.0  exact   'shellcheck=0.11.0' ;;
       nvim)                provide "$tool" 0.12.2  0.11.0  'nvim=0.12.2' ;;
       curl)                provide "$tool" 8       7.87.0  'curl=8' ;;
+      node)                provide "$tool" 22.22.3 22.19.0 'nodejs=22.22.3' ;;
       ollama)              provide "$tool" 0.24.0  0.17.5  'ollama=0.24.0=cpu*' ;;
       llama-server)        provide "$tool" 9222    any     'llama.cpp=9222=cpu*' ;;
       rustfmt)             provide_component rustfmt fmt ;;
