@@ -1,6 +1,7 @@
 //! Child processes that have no terminal, and that end with all that they started, even if the daemon is killed.
 
 mod output;
+mod peer;
 mod sandbox;
 
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::{oneshot, watch};
 
 pub use output::Output;
+pub use peer::Peer;
 pub use sandbox::{Sandbox, find_program};
 
 /// The daemon holds the other end of this script's standard input. When that closes, however the daemon ended, a
@@ -88,8 +90,7 @@ impl Process {
             let _ = child.inner_mut().wait().await;
             let _ = tokio::time::timeout(STRAGGLERS, &mut copying).await;
             copying.abort();
-            let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
-            ended.send_replace(Some(code.unwrap_or(128 + Signal::KILL.as_raw())));
+            ended.send_replace(Some(exit_code(status)));
         });
         Ok(Self { output, exit, alive: parking_lot::Mutex::new(Some(alive)) })
     }
@@ -106,4 +107,10 @@ impl Process {
         self.alive.lock().take();
         self.wait().await;
     }
+}
+
+/// One with no status was killed.
+fn exit_code(status: Option<ExitStatus>) -> i32 {
+    let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+    code.unwrap_or(128 + Signal::KILL.as_raw())
 }
