@@ -4,7 +4,7 @@ PROFILE = release
 FILE = clients/cli/src/main.rs
 export FILE
 
-.PHONY: run test test-real lint format build openapi
+.PHONY: run test test-real test-peers lint format build openapi
 
 run: build
 	@scripts/run.sh $(PROFILE) "$$FILE"
@@ -14,6 +14,9 @@ test: lint
 
 test-real:
 	@scripts/test-real.sh
+
+test-peers:
+	@scripts/test-peers.sh
 
 lint:
 	@scripts/lint.sh

@@ -15,6 +15,7 @@ mod models;
 mod monitor;
 mod neovim;
 mod outward;
+mod peers;
 mod prompts;
 mod provider;
 mod real;

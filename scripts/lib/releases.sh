@@ -18,7 +18,9 @@ install_from_release() {
   has $unpacker || die "unpacking $tool needs $unpacker, which is not on PATH: install it and try again"
 
   mkdir -p "$folder/release"
-  download "${GITHUB_MIRROR:-https://github.com}/$asset" "$folder/archive"
+  local site=${GITHUB_MIRROR:-https://github.com}
+  [[ $tool != node ]] || site=https://nodejs.org/dist
+  download "$site/$asset" "$folder/archive"
   case $unpacker in
     tar) tar -xzf "$folder/archive" -C "$folder/release" ;;
     unzip) unzip -q "$folder/archive" -d "$folder/release" ;;
@@ -33,7 +35,7 @@ install_from_release() {
   ln -s "$(dirname "$program")" "$folder/bin"
 }
 
-# Prints the archive's path on GitHub, or fails if there is none for this machine.
+# Prints the archive's path on its site, or fails if there is none for this machine.
 release_asset() {
   local tool=$1 v=$2 platform
 
@@ -53,6 +55,9 @@ release_asset() {
     shellcheck)
       platform=$(for_this_machine linux.x86_64 linux.aarch64 darwin.x86_64 darwin.aarch64) &&
         echo "koalaman/shellcheck/releases/download/v$v/shellcheck-v$v.$platform.tar.gz" ;;
+    node)
+      platform=$(for_this_machine linux-x64 linux-arm64 darwin-x64 darwin-arm64) &&
+        echo "v$v/node-v$v-$platform.tar.gz" ;;
     ollama)
       platform=$(for_this_machine linux-amd64.tar.zst linux-arm64.tar.zst darwin.tgz darwin.tgz) &&
         echo "ollama/ollama/releases/download/v$v/ollama-$platform" ;;

@@ -210,7 +210,13 @@ async fn sessions_offers_explanations_and_other_workspaces() {
     editor.until_text(CHAT, "Near answer.").await;
     assert_eq!(
         editor.eval("T.offered").await,
-        json!(["near (a.txt:1) [explain and question] · just now", "Other workspaces…"])
+        json!([
+            "near (a.txt:1) [explain and question] · just now",
+            "Other workspaces…",
+            "Search…",
+            "Rename…",
+            "Delete…"
+        ])
     );
     editor.lua("T.choose('far · just now · ~/elsewhere'); vim.cmd('VantageSessions!')").await;
     editor.until_text(CHAT, "Far answer.").await;

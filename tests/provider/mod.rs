@@ -42,9 +42,12 @@ pub struct Request {
     pub connection: usize,
 }
 
+type Improviser = dyn FnMut(&Request) -> Option<Turn> + Send;
+
 #[derive(Default)]
 struct Script {
     turns: VecDeque<Turn>,
+    improviser: Option<Box<Improviser>>,
     replies: HashMap<String, VecDeque<(u16, Value)>>,
     log: Vec<Request>,
     peers: Vec<SocketAddr>,
@@ -70,6 +73,11 @@ impl Provider {
     /// Appends answers, one for each request to a model.
     pub fn script(&self, turns: impl IntoIterator<Item = Turn>) {
         self.state.lock().turns.extend(turns);
+    }
+
+    /// Is asked before the script is, for requests whose order cannot be known.
+    pub fn improvise(&self, answer: impl FnMut(&Request) -> Option<Turn> + Send + 'static) {
+        self.state.lock().improviser = Some(Box::new(answer));
     }
 
     /// Appends an answer for any other path, such as a list of models. The last one is repeated.
@@ -130,7 +138,12 @@ async fn serve(
     };
     let wire = format.wire(&request);
     let turn = match wire.check(&request) {
-        Ok(()) => script.turns.pop_front().unwrap_or_else(|| Turn::error(400, "the script has no turn left")),
+        Ok(()) => {
+            let improvised = script.improviser.as_mut().and_then(|improvise| improvise(&request));
+            improvised
+                .or_else(|| script.turns.pop_front())
+                .unwrap_or_else(|| Turn::error(400, "the script has no turn left"))
+        }
         Err(fault) => Turn::error(400, &format!("invalid request: {fault}")),
     };
     turn.respond(wire, script.log.len())

@@ -149,6 +149,12 @@ impl Agent {
             .map_err(|_| ErrorCode::Internal.because("Vantage met a bug. The daemon's log has the details."))?
     }
 
+    /// For a deleted session, which its watchers may still hold.
+    pub(crate) async fn forget(&self, id: &SessionId) {
+        let _loading = self.loading.lock().await;
+        self.conversations.lock().remove(id);
+    }
+
     pub(crate) async fn conversation(&self, id: &SessionId) -> Result<Arc<Conversation>, Problem> {
         let _loading = self.loading.lock().await;
         if let Some(conversation) = self.conversations.lock().get(id).and_then(Weak::upgrade) {

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use vantage_protocol::{ApprovalMode, Block, CommandArgs, Entry, EntryBody, Problem, RunResult, Runtime, SessionKind};
+use vantage_protocol::{
+    ApprovalMode, Block, CommandArgs, Entry, EntryBody, Problem, RunResult, Runtime, SessionKind, Shrink,
+};
 
-use crate::{Code, Plan, Scope, Surroundings, Tool};
+use crate::{Briefing, Code, Plan, Scope, Surroundings, Tool};
 
 type Defining = BoxFuture<'static, Result<Definition, Problem>>;
+type Planning = BoxFuture<'static, Result<Plan, Problem>>;
 type Concluding = BoxFuture<'static, Result<RunResult, Problem>>;
 pub type FollowUp = Box<dyn Fn(Scope) -> BoxFuture<'static, Result<Option<Vec<Block>>, Problem>> + Send + Sync>;
 
@@ -37,6 +40,8 @@ pub struct Definition {
     pub default_prompt: Option<String>,
     /// Whether the model gets the code that the user points at in the usual form, numbered and in its surroundings.
     pub shows_code: bool,
+    /// That code, for amendments. A command need not set it.
+    pub code: Option<Code>,
     /// Goes to the model between the user's context and their prompt.
     pub context: Vec<Block>,
     /// Built-in tools. No others but `own_tools` are offered or run, and with the completion runtime none at all.
@@ -44,6 +49,8 @@ pub struct Definition {
     pub own_tools: Vec<Tool>,
     /// Another agent's conversation, which requests start with and which is never stored.
     pub background: Vec<EntryBody>,
+    /// Given to the model unless it has them already. The runs that this one delegates to get them too.
+    pub briefings: Vec<Briefing>,
     /// Shown to the user as the run starts.
     pub notices: Vec<String>,
     /// Asked whenever the model has said its last. If it gives a prompt, the run goes on with that.
@@ -64,7 +71,9 @@ pub enum Ending {
     /// It is read from the model's last message.
     Read(Box<dyn Fn(String, Scope) -> Concluding + Send + Sync>),
     /// That message becomes an edit, which passes the gate like a call of `edit` and delivers the result.
-    Edit(Box<dyn Fn(String, Scope) -> Result<Plan, Problem> + Send + Sync>),
+    Edit(Box<dyn Fn(String, Scope) -> Planning + Send + Sync>),
+    /// The run makes room in its conversation, and adds no prompt to it.
+    Shrink(Shrink),
     /// This work gives it, and the run itself calls no model. It must be safe to drop.
     Work(Box<dyn Fn(Scope) -> Concluding + Send + Sync>),
 }
@@ -78,10 +87,12 @@ impl Definition {
             system: system.into(),
             default_prompt: None,
             shows_code: true,
+            code: None,
             context: Vec::new(),
             tools: Self::READING_TOOLS.map(Into::into).into(),
             own_tools: Vec::new(),
             background: Vec::new(),
+            briefings: Vec::new(),
             notices: Vec::new(),
             follow_up: None,
             session,

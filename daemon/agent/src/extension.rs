@@ -1,7 +1,7 @@
 //! How a feature that is more than a command takes part in runs. Each lives as long as the daemon, and may keep state.
 
 use std::any::Any;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -10,7 +10,7 @@ use vantage_config::Settings;
 use vantage_protocol::{Env, NewRun, Problem, RunStatus, Section, SessionId, SlashCommand};
 use vantage_workspace::Workspace;
 
-use crate::{Agent, Backend, Command, Definition, Scope, Surroundings, Tool, Toolbox};
+use crate::{Agent, Backend, Briefing, Command, Definition, Scope, Surroundings, Tool, Toolbox};
 
 pub struct Features {
     pub commands: Vec<Command>,
@@ -25,6 +25,8 @@ pub struct Arrival<'a> {
     pub workspace: &'a Workspace,
     /// If the client named one.
     pub session: Option<&'a SessionId>,
+    /// Nothing has been said in its conversation yet, so this is the time for remarks that are made once.
+    pub is_first: bool,
     pub settings: &'a Settings,
     pub env: &'a Env,
 }
@@ -61,9 +63,9 @@ pub trait Extension: Any + Send + Sync {
         Ok(Vec::new())
     }
 
-    /// What the model should know now that the call has touched `path`. It joins the call's result.
-    async fn touched(&self, scope: &Scope, path: &Path) -> Option<String> {
-        None
+    /// What a model should know once it has to do with these files.
+    fn briefings_on(&self, around: &Surroundings, paths: &[&Path]) -> Vec<Briefing> {
+        Vec::new()
     }
 
     /// Called once `run.finished` is stored, for runs that are no part of another.
@@ -97,6 +99,12 @@ impl Surroundings {
     /// All that a prompt may start with.
     pub async fn slash_commands(&self, session: Option<&SessionId>) -> Vec<SlashCommand> {
         join_all(self.agent.extensions.iter().map(|extension| extension.slash_commands(self, session))).await.concat()
+    }
+
+    pub(crate) fn briefings_on<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<Briefing> {
+        let paths: Vec<_> = paths.into_iter().map(PathBuf::as_path).collect();
+        let extensions = self.agent.extensions.iter().filter(|_| !paths.is_empty());
+        extensions.flat_map(|extension| extension.briefings_on(self, &paths)).collect()
     }
 
     pub async fn status(&self) -> Vec<Section> {

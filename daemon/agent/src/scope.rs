@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use vantage_changes::{Author, Changes};
 use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_model::Model;
@@ -15,7 +17,7 @@ use vantage_store::{Seen, Store};
 use vantage_workspace::{Place, Workspace, root_of};
 
 use crate::conversation::Conversation;
-use crate::{Agent, Tool, child_env, toolbox};
+use crate::{Agent, Briefing, Tool, child_env, toolbox};
 
 /// All that is fixed when a run is accepted. The runs that it delegates to share it.
 pub struct Surroundings {
@@ -50,6 +52,17 @@ pub struct Scope {
     pub(crate) mode: Option<ApprovalMode>,
     /// What the command allows in any mode.
     pub(crate) least_mode: ApprovalMode,
+    /// The run's tools.
+    pub(crate) offered: Arc<[Arc<Tool>]>,
+    pub(crate) briefings: Arc<[Briefing]>,
+    /// Of a delegated run: the user's own run, whose approval mode holds and in whose conversation it asks.
+    pub(crate) principal: Option<Arc<Scope>>,
+    /// The runs that this one has delegated to.
+    pub(crate) children: TaskTracker,
+    pub(crate) task_slots: Arc<Semaphore>,
+    /// What a summary that the model has asked for must keep.
+    pub(crate) summary_wanted: Arc<Mutex<Option<String>>>,
+    pub(crate) fault: Arc<Mutex<Option<Problem>>>,
     /// Of the call.
     pub(crate) media: Arc<Mutex<Vec<Media>>>,
     pub(crate) delivered: Arc<Mutex<Option<RunResult>>>,
@@ -121,7 +134,7 @@ impl Surroundings {
     }
 
     /// Why the project that a file outside the workspace belongs to keeps it from this run's provider, if it does.
-    pub(crate) fn foreign_bar(&self, real: &Path) -> Option<String> {
+    pub fn foreign_bar(&self, real: &Path) -> Option<String> {
         let folder =
             real.ancestors().find(|folder| folder.is_dir()).filter(|_| !real.starts_with(self.workspace.root()))?;
         let other = Workspace::new(root_of(folder, None).ok()?, None);
@@ -148,6 +161,20 @@ impl Scope {
         &self.run
     }
 
+    /// Has a summary replace older history before the next request.
+    pub fn ask_for_summary(&self, keep: String) {
+        *self.summary_wanted.lock() = Some(keep);
+    }
+
+    pub(crate) fn principal(&self) -> &Self {
+        self.principal.as_deref().unwrap_or(self)
+    }
+
+    /// Ends the run with this, once the call's result is stored.
+    pub fn fail(&self, problem: Problem) {
+        *self.fault.lock() = Some(problem);
+    }
+
     /// Adds an image to the call's result.
     pub fn attach(&self, media: Media) {
         self.media.lock().push(media);
@@ -165,7 +192,7 @@ impl Scope {
 
     /// Records which revision of a file the model has, so that it cannot overwrite a later one unawares.
     pub async fn saw(&self, place: &Place, revision: String, whole: bool) -> Result<(), Problem> {
-        Ok(self.around.store().set_copy(&self.author.session, &place.real, &Seen { revision, whole }).await?)
+        Ok(self.around.store().set_copy(&self.author.reader, &place.real, &Seen { revision, whole }).await?)
     }
 }
 

@@ -1,59 +1,85 @@
-//! Finding skills: folders with a `SKILL.md`, where adjacent agents look for them too.
+//! Finding skills: folders with a `SKILL.md`, where other agents look for them too.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use vantage_config::{Document, Fault};
 use vantage_protocol::Skill;
 
-const IN_WORKSPACE: [&str; 2] = [".pi/skills", ".agents/skills"];
-const IN_HOME: [&str; 2] = [".pi/agent/skills", ".agents/skills"];
+const IN_WORKSPACE: [&str; 4] = [".vantage/skills", ".pi/skills", ".claude/skills", ".agents/skills"];
+const IN_HOME: [&str; 3] = [".pi/agent/skills", ".claude/skills", ".agents/skills"];
 /// Skills may be grouped in folders, and links may form a loop.
 const DEPTH: usize = 3;
-const HEADER_BYTES: u64 = 16 << 10;
+
+#[derive(Default)]
+pub struct Skills {
+    /// A workspace's skill hides the user's of the same name.
+    pub by_name: BTreeMap<String, Found>,
+    pub faults: Vec<Fault>,
+}
+
+pub struct Found {
+    pub skill: Skill,
+    /// It is the user's, and not the workspace's.
+    pub is_users: bool,
+    /// Only a prompt that names it brings it in.
+    pub is_manual: bool,
+}
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 struct Header {
     name: Option<String>,
     description: String,
+    disable_model_invocation: bool,
 }
 
-/// By name. A workspace's skill hides the user's of the same name.
+/// By name.
 pub async fn discover(root: &Path, home: Option<PathBuf>) -> Vec<Skill> {
-    let own = IN_WORKSPACE.map(|folder| root.join(folder));
-    let users = home.into_iter().flat_map(|home| IN_HOME.map(|folder| home.join(folder)));
-    let search = move || {
-        let mut skills = BTreeMap::new();
-        own.into_iter().chain(users).for_each(|folder| collect(&folder, DEPTH, &mut skills));
-        skills.into_values().collect()
-    };
-    tokio::task::spawn_blocking(search).await.unwrap_or_default()
+    let root = root.to_owned();
+    let skills = tokio::task::spawn_blocking(move || Skills::find(&root, home.as_deref())).await.unwrap_or_default();
+    skills.by_name.into_values().map(|found| found.skill).collect()
 }
 
-fn collect(folder: &Path, depth: usize, skills: &mut BTreeMap<String, Skill>) {
-    if let Some(skill) = read(folder) {
-        skills.entry(skill.name.clone()).or_insert(skill);
-    } else if depth > 0 {
-        let mut children: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+impl Skills {
+    pub fn find(root: &Path, home: Option<&Path>) -> Self {
+        let mut skills = Self::default();
+        for folder in IN_WORKSPACE.iter().filter(|_| home != Some(root)) {
+            skills.collect(&root.join(folder), DEPTH, Some(root));
+        }
+        for folder in home.iter().flat_map(|home| IN_HOME.map(|folder| home.join(folder))) {
+            skills.collect(&folder, DEPTH, None);
+        }
+        skills
+    }
+
+    /// A workspace's links may not lead out of its `root`.
+    fn collect(&mut self, folder: &Path, depth: usize, root: Option<&Path>) {
+        let Ok(children) = fs::read_dir(folder) else { return };
+        let mut children: Vec<_> = children.flatten().map(|child| child.path()).collect();
         children.sort();
-        children.iter().for_each(|child| collect(child, depth - 1, skills));
+        let is_skill = |path: &&PathBuf| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"));
+        match children.iter().find(is_skill).map(|path| read(path, root)) {
+            Some(Ok(found)) => drop(self.by_name.entry(found.skill.name.clone()).or_insert(found)),
+            Some(Err(fault)) => self.faults.push(fault),
+            None if depth > 0 => children.iter().for_each(|child| self.collect(child, depth - 1, root)),
+            None => {}
+        }
     }
 }
 
-fn read(folder: &Path) -> Option<Skill> {
-    let path = Some(folder.join("SKILL.md")).filter(|path| path.is_file())?;
-    let mut start = Vec::new();
-    File::open(&path).ok()?.take(HEADER_BYTES).read_to_end(&mut start).ok()?;
-    let Header { name, description } = header(&String::from_utf8_lossy(&start)).unwrap_or_default();
-    let name = name.or_else(|| Some(folder.file_name()?.to_str()?.into()))?;
-    let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    is_word.then(|| Skill { name, description: description.trim().into(), path })
-}
-
-fn header(text: &str) -> Option<Header> {
-    let (yaml, _) = text.trim_start_matches('\u{feff}').trim_start().strip_prefix("---")?.split_once("\n---")?;
-    serde_saphyr::from_str(yaml.trim_end()).ok()
+fn read(path: &Path, root: Option<&Path>) -> Result<Found, Fault> {
+    if root.is_some_and(|root| path.canonicalize().is_ok_and(|real| !real.starts_with(root))) {
+        return Err(Fault { path: path.into(), line: 1, cause: "it leads outside the workspace".into() });
+    }
+    let document = Document::read(path)?.with_plain_text_in(&["description", "argument-hint"]);
+    let (Header { name, description, disable_model_invocation }, _) = document.parse()?;
+    let name = name.or_else(|| Some(path.parent()?.file_name()?.to_str()?.into())).unwrap_or_default();
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+        return Err(document.fault_in("name", "a skill's name may have only letters, digits, `-`, `_` and `.`"));
+    }
+    let skill = Skill { name, description: description.trim().into(), path: path.into() };
+    Ok(Found { skill, is_users: root.is_none(), is_manual: disable_model_invocation })
 }

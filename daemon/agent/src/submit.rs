@@ -14,7 +14,7 @@ use crate::choice::Given;
 use crate::conversation::{Conversation, Cursor};
 use crate::message::{Material, without_hidden_files};
 use crate::run::{Brief, Run};
-use crate::{Agent, Arrival, Command, Invocation, Surroundings, references};
+use crate::{Agent, Arrival, Command, Definition, Invocation, Surroundings, references};
 
 pub struct Submission {
     pub destination: Destination,
@@ -119,7 +119,8 @@ impl Agent {
         };
         let (as_sent, session) = (request.settings.clone(), named.map(|named| &named.id));
         let (mut settings, remarks) = layered(as_sent.clone()).await?;
-        let arrival = Arrival { agent: self, workspace: &workspace, session, settings: &settings, env: &env };
+        let is_first = named.is_none_or(|named| named.snapshot().0.head.is_none());
+        let arrival = Arrival { agent: self, workspace: &workspace, session, is_first, settings: &settings, env: &env };
         let (mut amendments, mut more_tools) = (Vec::new(), Vec::new());
         for extension in &self.extensions {
             amendments.extend(extension.shape(arrival, &mut request).await?);
@@ -152,7 +153,7 @@ impl Agent {
             history,
             around: around.clone(),
         };
-        let mut definition = (command.define)(invocation).await?;
+        let mut definition = Definition { code: material.code(), ..(command.define)(invocation).await? };
         for amend in amendments {
             definition = amend(definition, around.clone()).await?;
         }

@@ -31,10 +31,8 @@ impl Agent {
 
             let mut owners: Vec<String> = entries.iter().map(|entry| entry.run.to_string()).collect();
             owners.dedup();
-            let (workspace, author) = (
-                Workspace::new(conversation.root().into(), editor),
-                Author { session: id.clone(), owner: name.to_string() },
-            );
+            let (workspace, author) =
+                (Workspace::new(conversation.root().into(), editor), Author::new(id.clone(), name.to_string()));
             let files = agent.changes.revert(&workspace, &owners, &author, Review::Settled).await?;
             agent.store.add_undo(name.as_str(), &id, &head, new_head.as_ref()).await?;
             batch.event(Event::HeadMoved { head: new_head });
@@ -57,7 +55,7 @@ impl Agent {
             let undo = agent.store.undo_to(&id, batch.head()).await?;
             let (undo, head) = undo.ok_or_else(|| ErrorCode::Conflict.because("There is nothing to redo."))?;
             let (workspace, author) =
-                (Workspace::new(conversation.root().into(), editor), Author { session: id, owner: name.to_string() });
+                (Workspace::new(conversation.root().into(), editor), Author::new(id, name.to_string()));
             let files = agent.changes.revert(&workspace, std::slice::from_ref(&undo), &author, Review::Pending).await?;
             agent.store.remove_undo(&undo).await?;
             batch.event(Event::HeadMoved { head: Some(head) });

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use vantage_protocol::Row;
 
 const SIZE_LIMIT: u64 = 1 << 20;
 const DEPTH_LIMIT: usize = 8;
@@ -72,6 +73,20 @@ impl Document {
         Self { path: path.into(), text: text.replace("\r\n", "\n").replace('\r', "\n") }
     }
 
+    /// Other agents take these keys' values as they stand, where YAML would stumble over a `*`, a `{` or a colon.
+    pub fn with_plain_text_in(self, keys: &[&str]) -> Self {
+        let Some((header, _)) = self.split().ok().filter(|(header, _)| !header.is_empty()) else { return self };
+        let quoted = |line: &str| {
+            let (key, value) = line.split_once(':').map(|(key, value)| (key, value.trim()))?;
+            let stumbles = value.starts_with(['*', '{', '`', '@']) || value.contains(": ") || value.contains("] [");
+            (stumbles && !value.starts_with(['"', '\'']) && keys.iter().any(|own| own.eq_ignore_ascii_case(key)))
+                .then(|| format!("{key}: {}\n", Value::from(value)))
+        };
+        let mended: String =
+            header.split_inclusive('\n').map(|line| quoted(line).unwrap_or_else(|| line.into())).collect();
+        Self { text: self.text.replacen(header, &mended, 1), path: self.path.clone() }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -133,5 +148,11 @@ impl Document {
     fn fault_at(&self, offset: usize, cause: impl fmt::Display) -> Fault {
         let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
         Fault { path: self.path.clone(), line, cause: cause.to_string() }
+    }
+}
+
+impl From<&Fault> for Row {
+    fn from(Fault { path, line, cause }: &Fault) -> Self {
+        Self { name: format!("{}:{line}", path.display()), detail: cause.clone(), broken: true }
     }
 }

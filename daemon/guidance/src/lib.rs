@@ -1,6 +1,80 @@
-//! Rule files, skills and memory.
+//! What a model is told besides the prompt: rule files, the list of skills, and memory.
+
+mod imports;
+mod memory;
+mod rules;
+mod skills;
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use vantage_agent::{Amendment, Arrival, Briefing, Definition, Extension, Surroundings, Tool};
+use vantage_config::Fault;
+use vantage_protocol::{NewRun, Problem, Row, Section, SessionId, SlashCommand};
+
+use rules::Rules;
 
 #[derive(Default)]
 pub struct Guidance {}
 
-impl vantage_agent::Extension for Guidance {}
+#[async_trait]
+impl Extension for Guidance {
+    fn built_in_tools(&self) -> Vec<Tool> {
+        vec![skills::tool()]
+    }
+
+    async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
+        // An Ex command has nothing to do with the project.
+        if request.command.as_deref() == Some("cmd") {
+            return Ok(None);
+        }
+        let is_first = arrival.is_first;
+        Ok(Some(Box::new(move |definition, around| async move { Ok(guide(definition, &around, is_first)) }.boxed())))
+    }
+
+    fn briefings_on(&self, around: &Surroundings, paths: &[&Path]) -> Vec<Briefing> {
+        if around.model().agent().is_some() { Vec::new() } else { Rules::on(around, paths).briefings().collect() }
+    }
+
+    async fn slash_commands(&self, around: &Surroundings, _: Option<&SessionId>) -> Vec<SlashCommand> {
+        let skills = skills::find(around).by_name.into_values();
+        skills.map(|found| SlashCommand { name: found.skill.name, description: found.skill.description }).collect()
+    }
+
+    async fn status(&self, around: &Surroundings) -> Vec<Section> {
+        let (rules, skills, (notes, faults)) =
+            (Rules::of_status(around).await, skills::find(around), memory::load(around));
+        let described =
+            skills.by_name.into_values().map(|found| (format!("/{}", found.skill.name), found.skill.description));
+        vec![
+            section("Rules", rules.rows(), &rules.faults),
+            section("Skills", described, &skills.faults),
+            section("Memory", notes.into_iter().map(|(name, text)| (name, format!("{} bytes", text.len()))), &faults),
+        ]
+    }
+}
+
+fn guide(mut definition: Definition, around: &Surroundings, is_first: bool) -> Definition {
+    // An outside agent loads its own.
+    if around.model().agent().is_some() {
+        return definition;
+    }
+    let (rules, skills, (notes, unread)) = (Rules::standing(around), skills::find(around), memory::load(around));
+    let has = |definition: &Definition, tool: &str| definition.tools.iter().any(|name| name == tool);
+    if !skills.by_name.is_empty() && has(&definition, "read") && !has(&definition, "skill") {
+        definition.tools.push("skill".into());
+    }
+    if has(&definition, "write") && has(&definition, "todos") {
+        definition.system.push_str(memory::INVITATION);
+    }
+    definition.briefings.extend(rules.briefings().chain(skills::listing(&skills)).chain(memory::briefings(notes)));
+    let faults = rules.faults.iter().chain(&skills.faults).chain(&unread).filter(|_| is_first);
+    definition.notices.extend(faults.map(|fault| format!("Skipped {fault}")));
+    definition
+}
+
+fn section(title: &str, loaded: impl Iterator<Item = (String, String)>, faults: &[Fault]) -> Section {
+    let loaded = loaded.map(|(name, detail)| Row { name, detail: detail.replace('\n', " "), broken: false });
+    Section { title: title.into(), rows: loaded.chain(faults.iter().map(Row::from)).collect() }
+}

@@ -19,6 +19,9 @@ pub struct Approval {
     /// The start of the prompt that led to it.
     pub conversation: String,
     pub tool: String,
+    /// The id of the call, if the conversation's own model made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
     /// The call in one line, with real paths.
     pub title: String,
     /// Why it needs a yes.

@@ -27,12 +27,12 @@ pub struct CommandArgs {
     pub target: Option<String>,
     /// For `review`: a number, URL or branch, as `gh` takes them. Empty for the current branch's.
     pub pull_request: Option<String>,
-    /// An action that the client defines itself, for a prompt that names none.
+    /// An action that the client defines itself. Once the request is shaped, the action that it runs, if any.
     pub action: Option<crate::Action>,
+    /// A `/name` at the start of the prompt is neither run as an action nor refused.
+    pub verbatim: bool,
     /// For the review commands: the adjacent agent's conversation to go on from.
     pub adjacent: Option<crate::AdjacentChoice>,
-    /// For `guest`.
-    pub call: Option<crate::GuestCall>,
     /// For `compact`.
     pub shrink: Shrink,
 }
@@ -48,6 +48,11 @@ pub enum Shrink {
     Tools,
     /// The model starts afresh.
     All,
+}
+
+impl Shrink {
+    /// Stands in for the blank prompt of a `compact` run.
+    pub const PROMPT: &str = "/compact";
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, schemars::JsonSchema)]
@@ -74,6 +79,9 @@ pub enum RunResult {
         applied: usize,
         /// Why each of the others was not.
         skipped: Vec<String>,
+        /// Of `insert`: where its text starts and ends, each as a line from 1 and the bytes before it in that line.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        inserted: Option<[[usize; 2]; 2]>,
     },
     /// Of `annotate`. Here and below, `skipped` says what was wrong with each location that could not be found.
     Annotated { annotations: Vec<Annotation>, skipped: Vec<String> },

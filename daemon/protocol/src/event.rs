@@ -77,6 +77,9 @@ pub enum Event {
     SessionUpdated { model: Option<String>, approval: ApprovalMode },
     #[serde(rename = "session.titled")]
     SessionTitled { title: String },
+    /// The session is gone. It is the last event of its stream.
+    #[serde(rename = "session.deleted")]
+    SessionDeleted,
     /// The whole list, after the model or the user has changed it.
     #[serde(rename = "todos.updated")]
     TodosUpdated { items: Vec<Todo> },
@@ -97,6 +100,7 @@ impl Event {
             Self::HeadMoved { .. }
             | Self::SessionUpdated { .. }
             | Self::SessionTitled { .. }
+            | Self::SessionDeleted
             | Self::TodosUpdated { .. } => None,
             Self::RunQueued { run, .. }
             | Self::ApprovalAnswered { run, .. }

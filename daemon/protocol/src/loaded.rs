@@ -26,3 +26,8 @@ pub struct SlashCommand {
     pub name: String,
     pub description: String,
 }
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Loaded {
+    pub sections: Vec<Section>,
+}

@@ -16,7 +16,7 @@ pub struct NewRun {
     /// Only `explain` works without one.
     pub prompt: String,
     /// `chat` (the default), `explain`, `question`, `edit`, `insert`, `rewrite`, `annotate`, `search`, `walkthrough`,
-    /// `diff_tour`, `review`, `plan` or `cmd`.
+    /// `diff_tour`, `review`, `plan`, `cmd` or `compact`.
     pub command: Option<String>,
     pub args: CommandArgs,
     pub context: Vec<Context>,

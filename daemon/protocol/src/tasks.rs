@@ -23,6 +23,13 @@ pub enum TodoStatus {
     Skipped,
 }
 
+/// As a model reads it.
+pub fn checklist(todos: &[Todo]) -> String {
+    let line =
+        |Todo { text, status }: &Todo| format!("- {}: {text}", serde_json::json!(status).as_str().unwrap_or_default());
+    todos.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Todos {

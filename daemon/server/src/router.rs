@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 use vantage_agent::Agent;
 use vantage_protocol::{
     BufferState, BufferText, ClientFrame, Diagnostic, ErrorCode, FileEdits, OpenBuffer, Problem, RequestFrame,
-    ServerFrame, SessionKind,
+    Selection, ServerFrame, SessionKind,
 };
 
 use crate::error::{PROBLEM_JSON, Refusal};
@@ -32,6 +32,7 @@ use crate::{routes, socket, stream};
         BufferState,
         Diagnostic,
         OpenBuffer,
+        Selection,
         FileEdits
     ))
 )]

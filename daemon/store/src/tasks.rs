@@ -12,6 +12,21 @@ impl Store {
         Ok(query.fetch_optional(&self.readers).await?.map(|Json(items)| items).unwrap_or_default())
     }
 
+    /// Leaves a note for the session's model, in place of any that it has yet to hear under this heading.
+    pub async fn replace_note(&self, session: &SessionId, heading: &str, text: &str) -> Result<()> {
+        let query = sqlx::query(
+            "DELETE FROM notes WHERE session = ?1 AND instr(text, ?2) = 1;
+             INSERT INTO notes (session, text) VALUES (?1, ?2 || char(10) || ?3)",
+        );
+        query.bind(session.as_str()).bind(heading).bind(text).execute(&mut *self.writer.lock().await).await?;
+        Ok(())
+    }
+
+    pub async fn has_note(&self, session: &SessionId, heading: &str) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT count(*) > 0 FROM notes WHERE session = ? AND instr(text, ?) = 1");
+        Ok(query.bind(session.as_str()).bind(heading).fetch_one(&self.readers).await?)
+    }
+
     pub async fn add_child(&self, parent: &SessionId, child: &SessionId) -> Result<()> {
         let query = sqlx::query("INSERT INTO children (session, parent) VALUES (?, ?)");
         query.bind(child.as_str()).bind(parent.as_str()).execute(&mut *self.writer.lock().await).await?;

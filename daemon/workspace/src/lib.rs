@@ -28,7 +28,7 @@ pub use digest::{digest, revision};
 pub use editor::Editor;
 pub use editors::Editors;
 pub use error::{Error, Result};
-pub use git::git;
+pub use git::{git, git_with_index};
 pub use grep::{Hit, Query};
 pub use list::Child;
 pub use path::Place;

@@ -78,6 +78,18 @@ return {
   fork = { about = "copy the conversation into another chat", run = lazily("branches", "fork") },
   branches = { about = "pick a branch", run = lazily("branches", "pick") },
   debug = { about = "show the next request", run = lazily("debug", "show") },
+  todos = {
+    about = "show the todos",
+    run = function()
+      require("vantage").todos()
+    end,
+  },
+  tasks = {
+    about = "show the sub-agents",
+    run = function()
+      require("vantage").tasks()
+    end,
+  },
   write = {
     about = "write a prompt",
     only = "transcript",

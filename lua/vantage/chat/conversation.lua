@@ -26,6 +26,7 @@ local unseen = {} ---@type table<string, vantage.Conversation?>
 ---@field private open_runs table<string, true?>
 ---@field private backlog fun()[]? What waits for the answer to a request, so that the order holds.
 ---@field private transcript vantage.Transcript?
+---@field private work vantage.Board?
 ---@field private older string? The cursor of the page above the transcript.
 ---@field private after_load fun()?
 ---@field private stop_stream fun()?
@@ -206,6 +207,17 @@ function Conversation:show_problem(problem)
   end
 end
 
+---@return vantage.Board
+function Conversation:board()
+  self.work = self.work
+    or require("vantage.work.board").new(function(key, part)
+      if self.transcript then
+        self.transcript:trail(key, part)
+      end
+    end)
+  return self.work
+end
+
 ---@return vantage.Document?
 function Conversation:document()
   return self.transcript and self.transcript.document
@@ -271,6 +283,7 @@ function Conversation:load(before)
       return
     end
     self.stats:refresh(self.session, true)
+    self:board():load(self.session)
     for _, run in ipairs(page.runs) do
       self.open_runs[run.id] = true
       if not run.started then
@@ -333,6 +346,18 @@ function Conversation:note(event)
   end
   if event.type == "head.moved" and self.transcript then
     self:attach(self.transcript.document.buf)
+  elseif event.type == "todos.updated" or event.type == "task.updated" then
+    self:board():note(event)
+  elseif event.type == "session.titled" then
+    self.title = event.title
+    self.on_change()
+  elseif event.type == "session.deleted" then
+    self:stop()
+    self.session, self.title, self.stats = nil, "", Stats.new(self.on_change)
+    if self.transcript then
+      self:attach(self.transcript.document.buf)
+    end
+    self.on_change()
   elseif event.type == "session.updated" and not self.backlog then
     self.approval = event.approval
     self.on_change()

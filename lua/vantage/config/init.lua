@@ -16,7 +16,7 @@
 ---@field [string] any
 local M = {}
 
-local FEATURES = { "acp", "actions", "adjacent", "audit", "changes", "chat", "history", "mcp", "prompts", "review", "work" }
+local FEATURES = { "acp", "actions", "adjacent", "audit", "changes", "chat", "history", "mcp", "prompts", "review" }
 ---The daemon knows nothing under these keys, so an unknown one there is a mistake.
 local ONLY_LUA = { ui = true, daemon = true, composition = true, monitor = true, last_turn = true }
 

@@ -143,6 +143,7 @@ link = Link.new({
       require("vantage.daemon.activity").watch()
       vim.schedule(function()
         require("vantage.review.notes").follow()
+        require("vantage.guest").host()
       end)
     end
   end,

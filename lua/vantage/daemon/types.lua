@@ -79,6 +79,8 @@
 ---@field call string
 ---@field title string
 ---@field approval vantage.ApprovalMode
+---@field items vantage.Todo[]
+---@field task vantage.Task
 ---@field attempt integer
 ---@field wait_ms integer
 ---@field status "completed"|"cancelled"|"failed"|"interrupted"

@@ -45,9 +45,27 @@ local function request_rows()
   return rows[1] and rows or { "None yet." }
 end
 
+---@alias vantage.Section { title: string, rows: { name: string, detail: string, broken: boolean }[] }
+
+---@param section vantage.Section
+---@return string[]
+local function section_lines(section)
+  local lines = { "", "## " .. section.title }
+  for _, item in ipairs(section.rows) do
+    local detail = vim.split(item.detail, "\n", { plain = true, trimempty = true })
+    local name = ("%s`%s`"):format(item.broken and "✗ " or "", chunks.line(item.name, 200))
+    lines[#lines + 1] = detail[1] and row(name, detail[1]) or "- " .. name
+    for index = 2, #detail do
+      lines[#lines + 1] = "  > `" .. chunks.line(detail[index]:gsub("`", "'"), 200) .. "`"
+    end
+  end
+  return lines
+end
+
 ---@param status vantage.BuddyStatus
+---@param sections vantage.Section[]
 ---@return string
-local function describe(status)
+local function describe(status, sections)
   local activity = #status.runs == 0 and "idle" or ("busy, with %d queued"):format(#status.runs - 1)
   local lines = {
     "## Agent Session",
@@ -61,16 +79,23 @@ local function describe(status)
     "",
     "## Request",
   }
-  return table.concat(vim.list_extend(lines, request_rows()), "\n")
+  vim.list_extend(lines, request_rows())
+  for _, section in ipairs(sections) do
+    vim.list_extend(lines, section_lines(section))
+  end
+  return table.concat(lines, "\n")
 end
 
 function M.show()
-  client.request(M.request(scope.place()), function(problem, status)
+  local request = M.request(scope.place())
+  client.request(request, function(problem, status)
     if problem then
-      notify.error(problem.detail)
-    else
-      require("vantage.review.answer").show("Status", describe(status))
+      return notify.error(problem.detail)
     end
+    -- What keeps this from being answered is in the status already.
+    client.request(vim.tbl_extend("force", request, { path = "/v1/loaded" }), function(refusal, loaded)
+      require("vantage.review.answer").show("Status", describe(status, not refusal and loaded.sections or {}))
+    end)
   end)
 end
 

@@ -63,7 +63,8 @@ impl State {
         }
         let Some(history) = &mut self.history else { return };
         if let EntryBody::Compaction(compaction) = &entry.body {
-            history.drain(..history.iter().position(|kept| kept.id == compaction.first_kept).unwrap_or(0));
+            let first_kept = history.iter().chain([entry]).position(|kept| kept.id == compaction.first_kept);
+            history.drain(..first_kept.unwrap_or(0));
         }
         history.push(entry.clone());
     }

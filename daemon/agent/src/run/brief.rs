@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vantage_protocol::{
-    ApprovalMode, Block, Entry, EntryBody, EntryId, ErrorCode, Problem, RunId, Runtime, SessionKind, UserMessage,
-};
+use vantage_protocol::{ApprovalMode, Block, Entry, ErrorCode, Problem, Runtime, SessionKind, UserMessage};
 use vantage_store::Seen;
 
-use crate::conversation::now;
-use crate::{Definition, Ending, FollowUp, Surroundings, Tool};
+use crate::context::briefing::News;
+use crate::context::{View, unstored};
+use crate::{Briefing, Definition, Ending, FollowUp, Surroundings, Tool};
 
 const TITLE_CHARS: usize = 80;
 
@@ -31,6 +30,7 @@ pub struct Brief {
     /// If it has to queue, the run under way makes room at its next step.
     pub steers: bool,
     pub background: Vec<Arc<Entry>>,
+    pub briefings: Arc<[Briefing]>,
     pub follow_up: Option<FollowUp>,
     pub ending: Ending,
     pub around: Arc<Surroundings>,
@@ -53,6 +53,7 @@ impl Brief {
             tools,
             own_tools,
             background,
+            briefings,
             notices,
             follow_up,
             session,
@@ -85,9 +86,25 @@ impl Brief {
             around,
             notices,
             follow_up,
+            briefings: briefings.into(),
             background: background.into_iter().map(unstored).collect(),
         };
         brief.check_fit().map(|()| brief)
+    }
+
+    pub(super) fn briefings(&self) -> impl Iterator<Item = &Briefing> {
+        let has = |name: &str| self.tools.iter().any(|tool| tool.name() == name);
+        self.briefings.iter().filter(move |briefing| briefing.needs.is_none_or(has))
+    }
+
+    pub(super) fn briefing_room(&self) -> usize {
+        self.room() / 2
+    }
+
+    /// What goes before the prompt, given what the model knows.
+    pub(super) fn news(&self, view: &View) -> News {
+        let touched = self.around.briefings_on(self.shown.iter().map(|(path, _)| path));
+        News::of(self.briefings().chain(&touched), view, self.briefing_room())
     }
 
     /// The start of the prompt, and what it is about.
@@ -100,9 +117,4 @@ impl Brief {
         let spaced = words.flat_map(|word| word.chars().chain([' '])).filter(|c| !c.is_control());
         spaced.take(TITLE_CHARS).collect::<String>().trim_end().into()
     }
-}
-
-/// An entry that only a request has.
-pub(super) fn unstored(body: EntryBody) -> Arc<Entry> {
-    Arc::new(Entry { id: EntryId::generate(), parent: None, run: RunId::generate(), created_at: now(), body })
 }

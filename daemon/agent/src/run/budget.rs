@@ -1,78 +1,119 @@
 //! Keeps requests inside the model's context window, since some servers would cut them without a word.
-//!
-//! Sizes are in bytes, at a cautious rate to the token: no tokenizer fits every model.
 
 use std::sync::Arc;
 
 use vantage_model::Model;
-use vantage_protocol::{Block, Compaction, Entry, EntryBody, ErrorCode, Problem};
+use vantage_protocol::{Compaction, Entry, EntryBody, EntryId, ErrorCode, Level, Problem, Pruned};
 
 use super::{Brief, Halt, Run};
 use crate::Surroundings;
+use crate::context::{View, size};
 
-const BYTES_PER_TOKEN: f64 = 3.5;
-/// The rest of the window is left for the answer.
-const REQUEST_SHARE: f64 = 0.85;
-/// Roles, ids and separators.
-const ENTRY_OVERHEAD: usize = 24;
-/// What an image or a page costs has little to do with the length of its file.
-const MEDIA_BYTES: usize = 5000;
+/// The most that a prompt may take. The rest of the window is left for the answer.
+const PROMPT_SHARE: f64 = 0.85;
+/// A request that could not be made smaller is still sent up to here.
+const LAST_SHARE: f64 = 0.95;
+/// To prune costs the provider's cache, so it waits until it frees this much of the window.
+const WORTHWHILE_SHARE: f64 = 0.1;
 const OUTPUT_LIMIT: std::ops::RangeInclusive<usize> = 1000..=50_000;
 
 impl Brief {
     /// Refuses a prompt that cannot fit even with no history.
     pub(super) fn check_fit(&self) -> Result<(), Problem> {
-        let model = &self.around.model;
-        let needed = self.fixed_size() + blocks_size(&self.message.content);
-        if needed > capacity(model) {
-            return Err(overflow(model, needed, "The prompt with its context", "Send less"));
+        if self.bare_size() > self.around.request_capacity() {
+            return Err(overflow(&self.around.model, self.bare_size(), "The prompt with its context", "Send less"));
         }
         Ok(())
     }
 
     pub(super) fn fixed_size(&self) -> usize {
-        self.system.len() + size(&self.background) + self.tools.iter().map(|tool| tool.size).sum::<usize>()
+        self.system.len() + size::of_entries(&self.background) + self.tools.iter().map(|tool| tool.size).sum::<usize>()
+    }
+
+    /// What the run has to work in, with no history.
+    pub(super) fn room(&self) -> usize {
+        self.around.request_capacity().saturating_sub(self.bare_size())
+    }
+
+    fn bare_size(&self) -> usize {
+        self.fixed_size() + size::of_blocks(&self.message.content)
     }
 }
 
 impl Surroundings {
     /// How many bytes a request may have. Without a known window, there is no limit.
     pub fn request_capacity(&self) -> usize {
-        capacity(&self.model)
+        size::share(self.window(), PROMPT_SHARE)
+    }
+
+    pub(super) fn window(&self) -> usize {
+        self.model.context_window().map_or(usize::MAX, size::bytes)
     }
 }
 
 impl Run {
-    /// The entries for the next request, and the bytes that it leaves free.
-    ///
-    /// When they are too many, the oldest runs are left out until half of the room is free. Cutting in bulk keeps the
-    /// start of later requests the same, and so keeps the provider's cache in use.
-    pub(super) async fn fit(&self) -> Result<(Vec<Arc<Entry>>, usize), Halt> {
-        let mut history = self.history().await?;
-        let (capacity, mut used) = (capacity(self.model()), self.brief.fixed_size() + size(&history));
-        if used > capacity {
-            let mut dropped = 0;
-            for run in history.chunk_by(|a, b| a.run == b.run).take_while(|run| run[0].run != self.id) {
-                if used <= capacity / 2 {
-                    break;
-                }
-                (dropped, used) = (dropped + run.len(), used - size(run));
+    /// The entries for the next request, and the bytes that there is room for in tools' results. `may_summarize` is
+    /// cleared once that has failed, so that a run pays for it only once.
+    pub(super) async fn fit(&self, may_summarize: &mut bool) -> Result<(Vec<Arc<Entry>>, usize), Halt> {
+        let (around, fixed, mut view) = (&self.brief.around, self.brief.fixed_size(), self.view().await?);
+        let (settings, window) = (&around.settings.context, around.window());
+        let felt = size::share(window, 1.0 / view.density(self.model().name(), fixed));
+        let is_over = |view: &View, share: f64| fixed + view.size() > size::share(felt, share);
+
+        let has_too_many = settings.max_tool.is_some_and(|most| view.whole_results(&settings.exclude) > most);
+        let is_full = is_over(&view, settings.compact_at.0);
+        if (has_too_many || is_full || is_over(&view, settings.prune_at.0))
+            && let Some(kept) = view.last_exchanges(settings.keep.max(1))
+        {
+            let pruned = self.pruning(view.entries[kept].id.clone());
+            let smaller = view.pruned(&pruned, kept);
+            let freed = view.size().saturating_sub(smaller.size());
+            if freed > if has_too_many || is_full { 0 } else { size::share(felt, WORTHWHILE_SHARE) } {
+                self.record_pruning(&view, EntryId::generate(), pruned, freed).await?;
+                view = smaller;
             }
-            if used > capacity {
-                let what = "This prompt, with what the tools found for it,";
-                return Err(overflow(self.model(), used, what, "Ask something narrower").into());
-            }
-            history.drain(..dropped);
-            let text = format!(
-                "The oldest messages no longer fit the context window of {}, and are left out.",
-                self.model().name()
-            );
-            let compaction = Compaction { first_kept: history[0].id.clone(), summary: None, pruned: None, text };
-            self.scope.commit(|batch| batch.entry(EntryBody::Compaction(compaction))).await?;
         }
-        let own = size(&history[history.iter().position(|entry| entry.run == self.id).unwrap_or(0)..]);
-        // Earlier runs can give way, so they do not count against what tools may return.
-        Ok(([self.brief.background.clone(), history].concat(), capacity - self.brief.fixed_size() - own))
+
+        let asked = self.scope.summary_wanted.lock().take();
+        if asked.is_some() || *may_summarize && is_over(&view, settings.compact_at.0) {
+            let limit = size::share(felt, settings.compact_at.0).min(fixed + view.size());
+            match self.summarize(&view, limit, &asked.unwrap_or_default()).await? {
+                Ok(()) => view = self.view().await?,
+                Err(cause) => {
+                    *may_summarize = false;
+                    if let Some(cause) = cause {
+                        self.scope.commit(|batch| batch.notice(Level::Warning, cause.detail)).await?;
+                    }
+                }
+            }
+        }
+        if fixed + view.size() > size::share(window, settings.compact_at.0.max(LAST_SHARE)) {
+            let remedy = "Try :VantageCompact or :VantageClear, start a new conversation";
+            return Err(overflow(self.model(), fixed + view.size(), "The conversation", remedy).into());
+        }
+        // All but the latest exchanges can give way, so only those count against what tools may return.
+        let latest = view.entries[view.last_exchanges(2).unwrap_or(0)..].iter();
+        let results = latest.filter(|entry| entry.run == self.id && matches!(entry.body, EntryBody::Tool(_)));
+        let room = self.brief.room().saturating_sub(results.map(|entry| size::of_entry(entry)).sum());
+        Ok((view.into_request(&self.brief.background), room))
+    }
+
+    pub(super) fn pruning(&self, before: EntryId) -> Pruned {
+        let settings = &self.brief.around.settings.context;
+        Pruned { before, except: settings.exclude.clone(), arguments: settings.clear_input }
+    }
+
+    pub(super) async fn record_pruning(
+        &self,
+        view: &View,
+        id: EntryId,
+        pruned: Pruned,
+        freed: usize,
+    ) -> Result<(), Halt> {
+        let text = format!("Old tool results gave way, which frees about {} tokens.", size::tokens(freed));
+        let first_kept = view.entries.first().map_or(&id, |first| &first.id).clone();
+        let compaction = Compaction { first_kept, summary: None, pruned: Some(pruned), text };
+        self.scope.commit(|batch| batch.entry_as(id, EntryBody::Compaction(compaction))).await
     }
 }
 
@@ -81,39 +122,8 @@ pub fn output_limit(room: usize, calls: usize) -> usize {
     (room / 2 / calls).clamp(*OUTPUT_LIMIT.start(), *OUTPUT_LIMIT.end())
 }
 
-pub fn tokens(bytes: usize) -> u64 {
-    (bytes as f64 / BYTES_PER_TOKEN) as u64
-}
-
-fn capacity(model: &Model) -> usize {
-    model.context_window().map_or(usize::MAX, |tokens| (tokens as f64 * REQUEST_SHARE * BYTES_PER_TOKEN) as usize)
-}
-
-pub fn size(entries: &[Arc<Entry>]) -> usize {
-    let one = |entry: &Arc<Entry>| match &entry.body {
-        EntryBody::User(message) => blocks_size(&message.content),
-        EntryBody::Assistant(message) => blocks_size(&message.content),
-        EntryBody::Tool(result) => ENTRY_OVERHEAD + result.text.len(),
-        EntryBody::Notice(_) | EntryBody::Compaction(_) => 0,
-    };
-    entries.iter().map(one).sum()
-}
-
-pub fn blocks_size(blocks: &[Block]) -> usize {
-    let one = |block: &Block| match block {
-        Block::Text { text, .. } | Block::Context { text, .. } | Block::Reasoning { text, .. } => text.len(),
-        Block::Media(_) => MEDIA_BYTES,
-        Block::ToolCall(call) => {
-            let values =
-                call.arguments.values().map(|value| value.as_str().map_or_else(|| value.to_string().len(), str::len));
-            ENTRY_OVERHEAD + values.sum::<usize>()
-        }
-    };
-    ENTRY_OVERHEAD + blocks.iter().map(one).sum::<usize>()
-}
-
 fn overflow(model: &Model, bytes: usize, what: &str, remedy: &str) -> Problem {
-    let (tokens, window) = (tokens(bytes), model.context_window().unwrap_or_default());
+    let (tokens, window) = (size::tokens(bytes), model.context_window().unwrap_or_default());
     ErrorCode::ContextOverflow.because(format!(
         "{what} takes about {tokens} tokens, which leaves no room for an answer in the context window of {} ({window}). \
          {remedy}, or use a model with a larger `context_window`.",

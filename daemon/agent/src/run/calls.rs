@@ -38,6 +38,7 @@ impl Run {
         let calls: Vec<&ToolCall> = message.calls().collect();
         let scope = Scope { output_limit: budget::output_limit(room, calls.len()), ..self.scope.clone() };
         let (mut rest, mut failed, mut succeeded) = (&calls[..], HashSet::new(), HashSet::new());
+        let mut touched = Vec::new();
         while let [first, others @ ..] = rest {
             // A call is planned only when those that may change its files are done.
             let mut steps = vec![self.authorize(first, self.plan(first, &scope)).await?];
@@ -48,6 +49,8 @@ impl Run {
             }
             let group = rest.split_off(..steps.len()).unwrap_or_default();
             self.announce(group, &mut steps).await?;
+            let plans = steps.iter().filter_map(|step| if let Step::Ready(plan) = step { Some(plan) } else { None });
+            touched.extend(plans.flat_map(|plan| &plan.accesses).map(|access| access.real.clone()));
 
             // Each is a task, so that one that holds a lock goes on while an earlier one's result is committed.
             let work: Vec<_> =
@@ -66,6 +69,9 @@ impl Run {
                 }
                 self.scope.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
             }
+            if let Some(problem) = self.scope.fault.lock().take() {
+                return Err(self.scope.failure(problem));
+            }
             if ends_run {
                 return Err(Halt::Declined);
             }
@@ -75,6 +81,7 @@ impl Run {
             self.scope.delivered.lock().take();
         }
         self.scope.check_cancel()?;
+        self.brief_on(&touched).await?;
         Ok(progress.end_turn()?)
     }
 
@@ -101,7 +108,8 @@ impl Run {
 
     async fn authorize(&self, call: &ToolCall, step: Step) -> Result<Step, Halt> {
         let Step::Asks(mut plan, concern) = step else { return Ok(step) };
-        Ok(match self.scope.ask(called(call), &mut plan, concern).await? {
+        let scope = Scope { call: call.id.clone(), ..self.scope.clone() };
+        Ok(match scope.ask(called(call), &mut plan, concern).await? {
             Some(refusal) => Step::Refused(plan.title, refusal),
             None => Step::Ready(plan),
         })
@@ -119,6 +127,7 @@ impl Run {
         });
         let started: Vec<_> = started.collect();
         self.scope.check_cancel()?;
+        self.report_calls(&started).await?;
         self.scope.commit(|batch| started.into_iter().for_each(|event| batch.event(event))).await
     }
 }

@@ -1,9 +1,11 @@
-//! A run's own runs. Each has a stored session, and its parent's rules, cancel and spending.
+//! A run's own runs. Each has a stored session, and its parent's rules, approvals, cancel and spending.
 
 use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use vantage_changes::Author;
+use vantage_config::Options;
 use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind};
 
 use super::{Brief, Run};
@@ -14,7 +16,8 @@ type Outcome = BoxFuture<'static, Result<RunResult, Problem>>;
 impl Scope {
     /// `command` is what its events call it. To drop it is to cancel it.
     pub fn delegate(&self, command: &'static str, prompt: String, definition: Definition) -> Outcome {
-        self.start_child(self.around.clone(), command, prompt, definition)
+        let definition = Definition { briefings: self.briefings.to_vec(), ..definition };
+        self.start_child(Brief::new(command, prompt, definition, Runtime::Agent, self.around.clone()), |_| {})
     }
 
     /// One call with no tools to `fast_model`, or to the run's own model if there is none. It never goes to any other.
@@ -24,50 +27,64 @@ impl Scope {
         system: &'static str,
         prompt: String,
     ) -> Result<String, Problem> {
-        let Surroundings { agent, workspace, settings, env, model, tools, spent, .. } = &*self.around;
+        self.ask_aside(self.with_fast_model().await?, command, system, prompt).await
+    }
+
+    pub(super) async fn with_fast_model(&self) -> Result<Arc<Surroundings>, Problem> {
+        let Surroundings { settings, model, .. } = &*self.around;
         let name = settings.fast_model.as_deref().unwrap_or(model.name());
-        let model = agent
-            .models
-            .resolve(name, [Default::default(), settings.completion.options.clone()], settings, env)
-            .await?;
+        self.with_model(name, [Options::new(), settings.completion.options.clone()]).await
+    }
+
+    /// Refuses a model that may not see this conversation.
+    pub(super) async fn with_model(&self, name: &str, options: [Options; 2]) -> Result<Arc<Surroundings>, Problem> {
+        let Surroundings { agent, workspace, settings, env, tools, spent, .. } = &*self.around;
+        let model = agent.models.resolve(name, options, settings, env).await?;
         let around =
             Surroundings::new(agent.clone(), workspace.clone(), settings.clone(), env.clone(), model, tools.clone())?;
         agent.check_history(&self.conversation, &around).await?;
-        let definition = Definition { tools: Vec::new(), ..Definition::new(system, SessionKind::Side) };
-        match self
-            .start_child(Arc::new(Surroundings { spent: spent.clone(), ..around }), command, prompt, definition)
-            .await?
-        {
-            RunResult::Answer { markdown } => Ok(markdown),
-            _ => Err(ErrorCode::Internal.because("A side task gave no text.")),
-        }
+        Ok(Arc::new(Surroundings { spent: spent.clone(), ..around }))
     }
 
-    fn start_child(
+    pub(super) async fn ask_aside(
         &self,
         around: Arc<Surroundings>,
         command: &'static str,
+        system: &'static str,
         prompt: String,
-        definition: Definition,
+    ) -> Result<String, Problem> {
+        let definition = Definition { tools: Vec::new(), ..Definition::new(system, SessionKind::Side) };
+        answer_of(self.start_child(Brief::new(command, prompt, definition, Runtime::Agent, around), |_| {}).await?)
+    }
+
+    pub(super) fn start_child(
+        &self,
+        brief: Result<Brief, Problem>,
+        adjust: impl FnOnce(&mut Run) + Send + 'static,
     ) -> Outcome {
-        let (agent, cancel) = (around.agent.clone(), self.cancel.child_token());
-        let (guard, caller) = (cancel.clone().drop_guard(), Some(self.clone()));
-        let parent = self.conversation.id.clone();
+        let (agent, cancel, caller) = (self.around.agent.clone(), self.cancel.child_token(), self.clone());
+        let (guard, children) = (cancel.clone().drop_guard(), self.children.clone());
         let child = async move {
-            let (agent, root) = (around.agent.clone(), around.workspace.root().to_owned());
-            let brief = Brief::new(
-                command,
-                prompt,
-                Definition { session: SessionKind::Side, ..definition },
-                Runtime::Agent,
-                around,
-            )?;
-            let conversation = agent.conversation(&agent.place(SessionKind::Side, root).await?.id).await?;
-            agent.store.add_child(&parent, &conversation.id).await?;
-            let run = Run { caller, ..Run::new(conversation, brief, &cancel) };
+            let (agent, brief) = (caller.around.agent.clone(), Brief { session: SessionKind::Side, ..brief? });
+            let session = agent.place(SessionKind::Side, caller.workspace().root().into()).await?.id;
+            agent.store.add_child(caller.session(), &session).await?;
+            let mut run = Run::new(agent.conversation(&session).await?, brief, &cancel);
+            // Its changes are its principal's to undo, but what it has seen of a file is its own.
+            run.scope.author = Author { reader: session, ..caller.author.clone() };
+            run.scope.principal = Some(Arc::new(caller.principal().clone()));
+            run.caller = Some(caller);
+            adjust(&mut run);
             let (_, started) = run.enqueue(None).await?;
+            let _ = run.report(|_| {}).await;
             run.execute(started).await
         };
-        async move { agent.to_the_end(child).await.inspect(|_| drop(guard)) }.boxed()
+        async move { agent.to_the_end(children.track_future(child)).await.inspect(|_| drop(guard)) }.boxed()
+    }
+}
+
+pub(super) fn answer_of(result: RunResult) -> Result<String, Problem> {
+    match result {
+        RunResult::Answer { markdown } => Ok(markdown),
+        _ => Err(ErrorCode::Internal.because("A side task gave no text.")),
     }
 }

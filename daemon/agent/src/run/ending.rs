@@ -90,7 +90,8 @@ impl Run {
             });
             batch.publish_unstored();
         }
-        if self.caller.is_none() {
+        let _ = self.report(|task| task.status = Some(status)).await;
+        if self.brief.session != SessionKind::Side {
             self.scope.around.agent.extensions.iter().for_each(|extension| extension.after_run(&self.scope, status));
         }
         outcome.map_err(|halt| halt.problem().unwrap_or_else(|| ErrorCode::Conflict.because(halt.notice().text)))

@@ -15,24 +15,34 @@ mod permission;
 mod preview;
 mod progress;
 mod reply;
+mod shrink;
 mod spending;
 mod start;
+mod summary;
+mod task;
+mod visit;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use vantage_changes::Author;
 use vantage_model::{Model, ToolSpec};
-use vantage_protocol::{Block, Entry, EntryBody, ErrorCode, Problem, RunId, RunResult, Stop, UserMessage};
+use vantage_protocol::{Block, Entry, EntryBody, ErrorCode, Problem, RunId, RunResult, Stop, Task, UserMessage};
 
+use crate::context::View;
 use crate::conversation::{Batch, Conversation};
 use crate::{Ending, Scope};
 pub use brief::Brief;
 use ending::Halt;
 pub use ending::recover;
 use progress::Progress;
+pub use task::Assignment;
+pub use visit::Visit;
 
 pub struct Run {
     id: RunId,
@@ -42,6 +52,8 @@ pub struct Run {
     scope: Scope,
     /// The call that waits for this run, if it is delegated.
     caller: Option<Scope>,
+    /// What its caller knows of it, if it is a sub-agent.
+    task: Option<Mutex<Task>>,
 }
 
 impl Run {
@@ -50,7 +62,7 @@ impl Run {
         let (id, specs) = (RunId::generate(), brief.tools.iter().map(|tool| tool.spec.clone()).collect());
         let scope = Scope {
             around: brief.around.clone(),
-            author: Author { session: conversation.id.clone(), owner: id.to_string() },
+            author: Author::new(conversation.id.clone(), id.to_string()),
             output_limit: budget::output_limit(usize::MAX, 1),
             cancel: parent.child_token(),
             conversation: conversation.clone(),
@@ -59,10 +71,17 @@ impl Run {
             call: String::new(),
             mode: brief.mode,
             least_mode: brief.least_mode,
+            offered: brief.tools.clone().into(),
+            briefings: brief.briefings.clone(),
+            principal: None,
+            children: TaskTracker::new(),
+            task_slots: Arc::new(Semaphore::new(brief.around.settings.tasks.parallel.get().into())),
+            summary_wanted: Arc::default(),
+            fault: Arc::default(),
             media: Arc::default(),
             delivered: Arc::default(),
         };
-        Self { id, conversation, brief, specs, scope, caller: None }
+        Self { id, conversation, brief, specs, scope, caller: None, task: None }
     }
 
     /// Takes the run to its one `run.finished`, whatever happens on the way.
@@ -76,18 +95,32 @@ impl Run {
         let outcome = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
             Err(ErrorCode::Internal.because("The run met a bug in Vantage. The daemon's log has the details.").into())
         });
+        // The runs that it delegated to have been cancelled by now, if they have not ended. They may still report to it.
+        self.scope.children.close();
+        self.scope.children.wait().await;
         self.finish(outcome).await
     }
 
     async fn converse(&self) -> Result<RunResult, Halt> {
-        if let Ending::Work(work) = &self.brief.ending {
-            return Ok(self.scope.cancellable(work(self.scope.clone())).await??);
+        match &self.brief.ending {
+            Ending::Work(work) => return Ok(self.scope.cancellable(work(self.scope.clone())).await??),
+            Ending::Shrink(how) => return self.shrink(*how).await,
+            _ => {}
         }
         let (mut progress, mut reminded) = (Progress::default(), false);
+        let (mut may_summarize, mut has_overflowed) = (true, false);
         loop {
             self.check_spending().await?;
-            let (history, room) = self.fit().await?;
-            let message = self.turn(&history).await?;
+            let (history, room) = self.fit(&mut may_summarize).await?;
+            let message = match self.turn(&history).await {
+                Err(Halt::Failed(refusal)) if refusal.code == ErrorCode::ContextOverflow && !has_overflowed => {
+                    has_overflowed = true;
+                    self.shrink_after(refusal).await?;
+                    continue;
+                }
+                message => message?,
+            };
+            has_overflowed = false;
             self.count_cost(&message, progress.is_first_turn()).await?;
             if message.calls().next().is_some() {
                 self.run_calls(&message, room, &mut progress).await?;
@@ -127,18 +160,22 @@ impl Run {
     async fn conclude(&self, text: String) -> Result<RunResult, Halt> {
         match &self.brief.ending {
             Ending::Read(read) => Ok(read(text, self.scope.clone()).await?),
-            Ending::Edit(plan) => self.apply(plan(text, self.scope.clone())?).await,
+            Ending::Edit(plan) => self.apply(self.scope.cancellable(plan(text, self.scope.clone())).await??).await,
             Ending::Submission { .. } => {
                 let detail =
                     "The model answered in prose instead of submitting a result. Try again, or try another model.";
                 Err(ErrorCode::UnusableAnswer.because(detail).into())
             }
-            Ending::Answer | Ending::Work(_) => Ok(RunResult::Answer { markdown: text }),
+            Ending::Answer | Ending::Shrink(_) | Ending::Work(_) => Ok(RunResult::Answer { markdown: text }),
         }
     }
 
     fn model(&self) -> &Model {
         &self.brief.around.model
+    }
+
+    async fn view(&self) -> Result<View, Halt> {
+        self.history().await.map(View::of)
     }
 
     async fn history(&self) -> Result<Vec<Arc<Entry>>, Halt> {

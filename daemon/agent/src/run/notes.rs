@@ -1,10 +1,13 @@
 //! Keeping a model up to date about its files.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
-use vantage_protocol::Problem;
+use vantage_protocol::{EntryBody, Level, Problem, UserMessage};
 use vantage_workspace::revision;
 
-use super::Run;
+use super::{Halt, Run};
+use crate::context::briefing::News;
 
 impl Run {
     /// What has happened to the model's files and changes since it last heard. History is never rewritten for that.
@@ -15,6 +18,25 @@ impl Run {
             Vec::new()
         };
         Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", notes.join("\n"))))
+    }
+
+    /// Gives the model what bears on the files that its calls have touched, unless it has that already.
+    pub(super) async fn brief_on(&self, touched: &[PathBuf]) -> Result<(), Halt> {
+        let briefings = self.scope.around.briefings_on(touched);
+        if briefings.is_empty() {
+            return Ok(());
+        }
+        let news = News::of(&briefings, &self.view().await?, self.brief.briefing_room() / 2);
+        if news.texts.is_empty() {
+            return Ok(());
+        }
+        let message = UserMessage { content: news.blocks().collect() };
+        self.scope
+            .commit(|batch| {
+                batch.entry(EntryBody::User(message));
+                news.warnings().for_each(|warning| batch.notice(Level::Warning, warning));
+            })
+            .await
     }
 
     /// Records what the prompt shows, and notes the files that were written since the conversation's `last` entry.

@@ -137,11 +137,12 @@ impl Scope {
     fn approval(&self, tool: &str, title: String, reason: String) -> Approval {
         Approval {
             id: ApprovalId::generate(),
-            run: self.run.clone(),
-            session: self.conversation.id.clone(),
+            run: self.principal().run.clone(),
+            session: self.principal().conversation.id.clone(),
             workspace: self.conversation.root().into(),
             conversation: self.title.clone(),
             tool: tool.into(),
+            call: Some(self.call.clone()).filter(|call| !call.is_empty() && self.principal.is_none()),
             title,
             reason,
             risk: Risk::Info,
@@ -154,12 +155,11 @@ impl Scope {
     async fn wait_for(&self, approval: Approval) -> Result<Answer, Halt> {
         let (id, mut question) = (approval.id.clone(), self.around.agent.approvals.ask(approval.clone()));
         self.notify(&format!("Waiting for you: {}", approval.title));
-        self.commit(|batch| batch.event(Event::ApprovalRequested { approval })).await?;
+        let principal = self.principal();
+        principal.commit(|batch| batch.event(Event::ApprovalRequested { approval })).await?;
         let answer = self.cancellable(&mut question.answer).await?.map_err(|_| Halt::Cancelled)?;
-        self.commit(|batch| {
-            batch.event(Event::ApprovalAnswered { run: self.run.clone(), id, decision: answer.decision })
-        })
-        .await?;
+        let answered = Event::ApprovalAnswered { run: principal.run.clone(), id, decision: answer.decision };
+        principal.commit(|batch| batch.event(answered)).await?;
         Ok(answer)
     }
 
@@ -170,7 +170,10 @@ impl Scope {
         effect: Effect,
         accesses: &'a [Access],
     ) -> Request<'a> {
-        let mode = self.mode.unwrap_or(self.conversation.preferences().1).max(self.least_mode);
+        let Self { mode, least_mode, conversation, .. } = self.principal();
+        let given = mode.unwrap_or(conversation.preferences().1).max(*least_mode);
+        // A delegated run's own mode can only take away.
+        let mode = self.mode.filter(|_| self.principal.is_some()).map_or(given, |own| own.min(given));
         Request { tool, arguments, effect, accesses, mode }
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use vantage_model::Request;
-use vantage_protocol::{Attached, Block, Entry, EntryBody, EntryId, Media, Preview, Problem, RunId, SessionId};
+use vantage_protocol::{Attached, Block, Entry, EntryBody, Media, Preview, Problem, SessionId, UserMessage};
 
-use super::{Brief, budget};
-use crate::conversation::now;
+use super::Brief;
+use crate::context::{View, size, unstored};
 
 impl Brief {
     pub async fn preview(self, session: &SessionId, mut history: Vec<Arc<Entry>>) -> Result<Preview, Problem> {
@@ -14,27 +14,15 @@ impl Brief {
             let (Block::Context { label: Some(label), .. } | Block::Media(Media { name: label, .. })) = block else {
                 return None;
             };
-            Some(Attached {
-                label: label.clone(),
-                tokens: budget::tokens(budget::blocks_size(std::slice::from_ref(block))),
-            })
+            Some(Attached { label: label.clone(), tokens: size::tokens(size::of_blocks(std::slice::from_ref(block))) })
         });
-        let (attached, body) = (attached.collect(), EntryBody::User(self.message.clone()));
         history.retain(|_| self.with_history);
-        history.push(Arc::new(Entry {
-            id: EntryId::generate(),
-            parent: None,
-            run: RunId::generate(),
-            created_at: now(),
-            body,
-        }));
+        let (attached, mut view) = (attached.collect(), View::of(history));
+        let content = self.news(&view).blocks().chain(self.message.content.clone()).collect();
+        view.entries.push(unstored(EntryBody::User(UserMessage { content })));
+        let (tokens, history) = (size::tokens(self.fixed_size() + view.size()), view.into_request(&self.background));
         let (model, tools) = (&self.around.model, self.tools.iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>());
         let request = model.body(Request { session, system: &self.system, tools: &tools, entries: &history }).await?;
-        Ok(Preview {
-            model: model.name().into(),
-            request,
-            tokens: budget::tokens(self.fixed_size() + budget::size(&history)),
-            attached,
-        })
+        Ok(Preview { model: model.name().into(), request, tokens, attached })
     }
 }

@@ -24,6 +24,9 @@ impl Run {
     pub(super) async fn count_cost(&self, message: &AssistantMessage, is_first: bool) -> Result<(), Halt> {
         let around = &self.brief.around;
         *around.spent.lock() += message.cost.unwrap_or(0.0);
+        if let (Some(task), Some(cost)) = (&self.task, message.cost) {
+            *task.lock().cost.get_or_insert(0.0) += cost;
+        }
         let is_capped = around.settings.spending.per_run.or(around.settings.spending.per_day).is_some();
         if is_first && is_capped && message.cost.is_none() {
             let text = format!(

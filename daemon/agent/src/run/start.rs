@@ -1,10 +1,12 @@
 //! How a run gets its turn. A session runs one at a time, in the order in which they were accepted.
 
-use vantage_protocol::{Block, EntryBody, Event, Level, OpenRun, Problem, RunAccepted};
+use vantage_protocol::{Block, EntryBody, Event, Level, OpenRun, Problem, RunAccepted, UserMessage};
 use vantage_store::AcceptedRun;
 
 use super::ending::answer_open_calls;
 use super::{Halt, Run};
+use crate::Ending;
+use crate::context::View;
 use crate::conversation::{Batch, Cursor};
 
 impl Run {
@@ -18,7 +20,7 @@ impl Run {
         } else {
             batch.event(Event::RunQueued { run: id.clone(), prompt: prompt.clone() });
         }
-        let queued = (!started).then_some(&self.brief.message);
+        let queued = (!started && self.has_prompt()).then_some(&self.brief.message);
         let accepted = AcceptedRun { id: &self.id, request_id, title: &self.scope.title, queued };
         batch.admit(accepted, OpenRun { id: id.clone(), prompt, started }, self.scope.cancel.clone()).await?;
         if self.brief.steers && !started {
@@ -47,11 +49,20 @@ impl Run {
         // A full disk may have kept the last run from doing so.
         let history = batch.history().await?;
         answer_open_calls(batch, &history);
+        if !self.has_prompt() {
+            return Ok(());
+        }
         self.catch_up_on_files(history.last().map(|last| last.created_at)).await?;
-        let mut message = self.brief.message.clone();
-        message.content.splice(..0, self.notes().await?.map(|text| Block::Context { label: None, text }));
-        batch.entry(EntryBody::User(message));
+        let news = self.brief.news(&View::of(if self.brief.with_history { history } else { Vec::new() }));
+        let notes = self.notes().await?.map(|text| Block::Context { label: None, text });
+        let content = news.blocks().chain(notes).chain(self.brief.message.content.clone()).collect();
+        batch.entry(EntryBody::User(UserMessage { content }));
         self.brief.notices.iter().for_each(|notice| batch.notice(Level::Info, notice));
+        news.warnings().for_each(|warning| batch.notice(Level::Warning, warning));
         Ok(())
+    }
+
+    fn has_prompt(&self) -> bool {
+        !matches!(self.brief.ending, Ending::Shrink(_))
     }
 }

@@ -52,7 +52,7 @@ pub(super) async fn keep(
         }
     }
     review.dismissed = ids.len() - found.len();
-    let Author { session, owner: run } = scope.author.clone();
+    let Author { session, owner: run, .. } = scope.author.clone();
     let stored = Stored { review, found, session, run };
     store.set_review(workspace.root(), &stored.session, &stored).await?;
     present(store, workspace, stored).await
@@ -95,7 +95,7 @@ pub async fn fix(agent: &Agent, workspace: &Workspace, id: &str) -> Result<FileC
              version, or review again"
         )));
     }
-    let author = Author { session: stored.session.clone(), owner: stored.run.clone() };
+    let author = Author::new(stored.session.clone(), stored.run.clone());
     file.write(Some(&fixed), &author, vantage_changes::Review::Pending).await?;
     drop(file);
     Ok(agent.changes().hunks(workspace, &place).await?)

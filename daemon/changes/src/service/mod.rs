@@ -3,6 +3,7 @@
 mod adopt;
 mod file;
 mod moves;
+mod outside;
 mod review;
 mod undo;
 mod versions;
@@ -19,6 +20,7 @@ use vantage_workspace::Editors;
 
 use crate::Result;
 pub use file::{Familiarity, Landing, OpenFile, Review};
+pub use outside::Earlier;
 
 pub struct Changes {
     store: Arc<Store>,
@@ -42,6 +44,14 @@ pub struct Author {
     pub session: SessionId,
     /// The run or the undo. All changes under one name are taken back together.
     pub owner: String,
+    /// The session whose model has seen the file: a sub-agent's own.
+    pub reader: SessionId,
+}
+
+impl Author {
+    pub fn new(session: SessionId, owner: String) -> Self {
+        Self { reader: session.clone(), session, owner }
+    }
 }
 
 impl Changes {

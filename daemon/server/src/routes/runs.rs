@@ -14,7 +14,7 @@ use crate::stream::{self, Events};
 
 pub fn routes() -> Routes {
     let runs = Routes::new().routes(routes!(run_in_session)).routes(routes!(run_in_workspace));
-    runs.routes(routes!(cancel_session)).routes(routes!(cancel_buddy))
+    runs.routes(routes!(compact)).routes(routes!(cancel_session)).routes(routes!(cancel_buddy))
 }
 
 /// Send a prompt
@@ -53,6 +53,26 @@ async fn run_in_workspace(
     Body(request): Body<NewRun>,
 ) -> Result<Response> {
     submit(agent, Destination::Workspace(workspace.root()?), request, editor, &headers).await
+}
+
+/// Make room in a conversation
+///
+/// It is a run of `compact`, which waits for its turn like any other. `args.shrink` says how, and `prompt` what a summary
+/// must keep. The session keeps every entry.
+#[utoipa::path(post, path = "/v1/sessions/{id}/compact", tag = "runs", params(("id" = String, Path)), request_body = NewRun,
+    responses(
+        (status = 202, description = "Accepted", body = RunAccepted),
+        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+    ))]
+async fn compact(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    editor: Sender,
+    headers: HeaderMap,
+    Body(request): Body<NewRun>,
+) -> Result<Response> {
+    submit(agent, Destination::Session(id), NewRun { command: Some("compact".into()), ..request }, editor, &headers)
+        .await
 }
 
 async fn submit(

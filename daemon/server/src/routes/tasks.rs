@@ -1,7 +1,52 @@
-//! Routes.
+//! Long work: a conversation's todos and sub-agents, and what its runs are given.
 
-use super::Routes;
+use axum::Json;
+use utoipa_axum::routes;
+use vantage_protocol::{ClientSetup, Loaded, Problem, SessionId, Tasks, Todos};
+
+use super::{Daemon, InWorkspace, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Path, Query};
 
 pub fn routes() -> Routes {
-    Routes::new()
+    Routes::new().routes(routes!(todos, change_todos)).routes(routes!(tasks)).routes(routes!(loaded))
+}
+
+/// Read a conversation's todos
+#[utoipa::path(get, path = "/v1/sessions/{id}/todos", tag = "sessions", params(("id" = String, Path)),
+    responses((status = 200, description = "In order", body = Todos)))]
+async fn todos(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Todos>> {
+    agent.session(&id).await?;
+    Ok(Json(Todos { items: agent.store().todos(&id).await.map_err(Problem::from)?, was: None }))
+}
+
+/// Replace a conversation's todos
+///
+/// The model hears of it at its next step.
+#[utoipa::path(post, path = "/v1/sessions/{id}/todos", tag = "sessions", params(("id" = String, Path)), request_body = Todos,
+    responses((status = 200, description = "As they are now", body = Todos)))]
+async fn change_todos(agent: Daemon, Path(id): Path<SessionId>, Body(change): Body<Todos>) -> Result<Json<Todos>> {
+    agent.change_todos(id.clone(), change).await?;
+    todos(agent, Path(id)).await
+}
+
+/// List a conversation's sub-agents
+#[utoipa::path(get, path = "/v1/sessions/{id}/tasks", tag = "sessions", params(("id" = String, Path)),
+    responses((status = 200, description = "Each with its own session", body = Tasks)))]
+async fn tasks(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Tasks>> {
+    agent.session(&id).await?;
+    Ok(Json(Tasks { items: agent.store().tasks(&id).await.map_err(Problem::from)? }))
+}
+
+/// List a workspace's rules, skills, agents, actions and servers
+///
+/// Files that are skipped are named with their line.
+#[utoipa::path(post, path = "/v1/loaded", tag = "daemon", params(InWorkspace), request_body = ClientSetup,
+    responses((status = 200, description = "What a run would be given", body = Loaded)))]
+async fn loaded(
+    agent: Daemon,
+    Query(place): Query<InWorkspace>,
+    Body(client): Body<ClientSetup>,
+) -> Result<Json<Loaded>> {
+    Ok(Json(Loaded { sections: agent.surroundings(place.root()?, client.setup, client.env).await?.status().await }))
 }

@@ -62,7 +62,7 @@ pub fn tool(shells: Arc<Shells>) -> Tool {
 }
 
 fn plan(arguments: Arguments, shells: &Shells, scope: Scope) -> Result<Plan, ToolError> {
-    let (around, shell) = (&scope.around, shells.of(&scope.author.session));
+    let (around, shell) = (&scope.around, shells.of(scope.session()));
     let wanted = around.settings.shell.sandbox;
     let confined = wanted && arguments.unconfined != Some(true) && confine::sandbox_obstacle(&around.env).is_none();
     let root = around.workspace.root();

@@ -29,7 +29,7 @@ pub fn tool(shells: Arc<Shells>) -> Tool {
 }
 
 fn plan(Arguments { id, offset, stop }: Arguments, shells: &Shells, scope: Scope) -> Result<Plan, ToolError> {
-    let (shell, stop) = (shells.of(&scope.author.session), stop == Some(true));
+    let (shell, stop) = (shells.of(scope.session()), stop == Some(true));
     Ok(Plan::new(format!("{} job {id}", if stop { "stop" } else { "read" }), Effect::Read, async move {
         let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read, job.started));
         let (process, read, started) = job.ok_or_else(|| {

@@ -1,0 +1,9 @@
+//! What of a conversation goes into a request. All of it is pure: the run decides when, and stores the outcome.
+
+pub mod briefing;
+pub mod size;
+mod transcript;
+mod view;
+
+pub use transcript::transcript;
+pub use view::{View, unstored};

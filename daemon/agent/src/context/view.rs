@@ -1,0 +1,161 @@
+//! History as the model gets it: after the latest summary, and with old tool results as placeholders.
+//!
+//! It follows from the stored entries alone, so it is the same after a restart, in a fork and on a change of settings.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use vantage_protocol::{
+    AssistantMessage, Block, Compaction, Entry, EntryBody, EntryId, Pruned, RunId, ToolCall, ToolResult, UserMessage,
+};
+
+use super::size;
+use crate::conversation::now;
+
+/// A result or an argument up to this size would hardly shrink.
+const SMALL: usize = 120;
+
+pub struct View {
+    pub summary: Option<String>,
+    /// One for each entry of the history.
+    pub entries: Vec<Arc<Entry>>,
+}
+
+impl View {
+    pub fn of(mut entries: Vec<Arc<Entry>>) -> Self {
+        let compactions = || entries.iter().rev().filter_map(|entry| compaction(entry));
+        let summary = compactions().find_map(|compaction| compaction.summary.clone());
+        if let Some(pruned) = compactions().find_map(|compaction| compaction.pruned.clone()) {
+            let end = entries.iter().position(|entry| entry.id == pruned.before).unwrap_or(0);
+            prune(&mut entries[..end], &pruned);
+        }
+        Self { summary, entries }
+    }
+
+    /// As it would be if the entries before `end` were pruned.
+    pub fn pruned(&self, pruned: &Pruned, end: usize) -> Self {
+        let mut entries = self.entries.clone();
+        prune(&mut entries[..end], pruned);
+        Self { summary: self.summary.clone(), entries }
+    }
+
+    pub fn size(&self) -> usize {
+        self.summary.as_ref().map_or(0, String::len) + size::of_entries(&self.entries)
+    }
+
+    /// Where the last `count` tool exchanges begin. `None` if there are fewer.
+    pub fn last_exchanges(&self, count: usize) -> Option<usize> {
+        let calls = |entry: &Entry| matches!(&entry.body, EntryBody::Assistant(said) if said.calls().next().is_some());
+        let starts = self.entries.iter().enumerate().rev().filter(|(_, entry)| calls(entry)).map(|(index, _)| index);
+        [self.entries.len()].into_iter().chain(starts).nth(count)
+    }
+
+    /// How many results could still give way.
+    pub fn whole_results(&self, except: &[String]) -> usize {
+        self.entries
+            .iter()
+            .filter(|entry| matches!(&entry.body, EntryBody::Tool(result) if can_go(result, except)))
+            .count()
+    }
+
+    /// The places where history can be cut without parting a call from its result, the last first. Each comes with the
+    /// size of what follows it.
+    pub fn cuts(&self) -> impl Iterator<Item = (usize, usize)> {
+        let sized = self.entries.iter().enumerate().rev().scan(0, |tail, (index, entry)| {
+            *tail += size::of_entry(entry);
+            Some((index, *tail))
+        });
+        sized.filter(|(index, _)| matches!(self.entries[*index].body, EntryBody::User(_) | EntryBody::Assistant(_)))
+    }
+
+    /// How many times larger the provider found the last request than `fixed` and the entries let one expect.
+    pub fn density(&self, model: &str, fixed: usize) -> f64 {
+        let since_change = self.entries.iter().enumerate().rev().take_while(|(_, entry)| compaction(entry).is_none());
+        let mut counted = since_change.filter_map(|(index, entry)| match &entry.body {
+            EntryBody::Assistant(said) if said.model == model => Some((index, said.usage?.input)),
+            _ => None,
+        });
+        counted.next().map_or(1.0, |(index, tokens)| {
+            let expected = fixed + self.size() - size::of_entries(&self.entries[index..]);
+            (size::bytes(tokens) as f64 / expected as f64).clamp(1.0, 4.0)
+        })
+    }
+
+    pub fn into_request(self, background: &[Arc<Entry>]) -> Vec<Arc<Entry>> {
+        let summary = self
+            .summary
+            .map(|text| unstored(EntryBody::User(UserMessage { content: vec![Block::Context { label: None, text }] })));
+        background.iter().cloned().chain(summary).chain(self.entries).collect()
+    }
+}
+
+/// An entry that only a request has.
+pub fn unstored(body: EntryBody) -> Arc<Entry> {
+    Arc::new(Entry { id: EntryId::generate(), parent: None, run: RunId::generate(), created_at: now(), body })
+}
+
+fn compaction(entry: &Entry) -> Option<&Compaction> {
+    if let EntryBody::Compaction(compaction) = &entry.body { Some(compaction) } else { None }
+}
+
+fn can_go(result: &ToolResult, except: &[String]) -> bool {
+    (result.text.len() > SMALL || !result.media.is_empty()) && !except.contains(&result.name)
+}
+
+fn prune(entries: &mut [Arc<Entry>], Pruned { except, arguments, .. }: &Pruned) {
+    for entry in entries {
+        let body = match &entry.body {
+            EntryBody::Tool(result) if can_go(result, except) => Some(EntryBody::Tool(placeholder(result))),
+            EntryBody::Assistant(said) if *arguments => without_arguments(said, except).map(EntryBody::Assistant),
+            _ => None,
+        };
+        if let Some(body) = body {
+            let Entry { id, parent, run, created_at, .. } = &**entry;
+            *entry = Arc::new(Entry {
+                id: id.clone(),
+                parent: parent.clone(),
+                run: run.clone(),
+                created_at: *created_at,
+                body,
+            });
+        }
+    }
+}
+
+fn placeholder(ToolResult { call, name, status, duration_ms, .. }: &ToolResult) -> ToolResult {
+    ToolResult {
+        call: call.clone(),
+        name: name.clone(),
+        title: String::new(),
+        status: *status,
+        text: "[This result was pruned to save room.]".into(),
+        media: Vec::new(),
+        duration_ms: *duration_ms,
+    }
+}
+
+/// Signatures no longer match a changed message, so it goes without any, like one of another model.
+fn without_arguments(said: &AssistantMessage, except: &[String]) -> Option<AssistantMessage> {
+    let is_long = |call: &ToolCall, value: &Value| {
+        value.as_str().is_some_and(|text| text.len() > SMALL) && !except.contains(&call.name)
+    };
+    said.calls().find(|call| call.arguments.values().any(|value| is_long(call, value)))?;
+    let plain = |block: &Block| match block {
+        Block::Text { text, .. } => Some(Block::text(text)),
+        Block::ToolCall(call) => {
+            let mut short = ToolCall { native: None, ..call.clone() };
+            short
+                .arguments
+                .values_mut()
+                .filter(|value| is_long(call, value))
+                .for_each(|value| *value = "[pruned]".into());
+            Some(Block::ToolCall(short))
+        }
+        _ => None,
+    };
+    Some(AssistantMessage {
+        content: said.content.iter().filter_map(plain).collect(),
+        model: said.model.clone(),
+        ..*said
+    })
+}

@@ -1,0 +1,31 @@
+//! Which files may be taken in with nobody asked: rules, skills, agents, memory, and whatever they name.
+
+use std::path::{Path, PathBuf};
+
+use vantage_config::{Document, Fault};
+use vantage_policy::{Concern, Verdict};
+
+use crate::Surroundings;
+
+impl Surroundings {
+    pub fn home(&self) -> Option<PathBuf> {
+        self.env.get("HOME").map(|home| self.workspace.place(home).real)
+    }
+
+    /// Reads a file that is no secret, and that lies in the workspace or under `also`, with links followed.
+    pub fn read_unasked(&self, path: &Path, also: Option<&Path>) -> Result<Document, Fault> {
+        self.check_unasked(path, also).and_then(|()| Document::read(path))
+    }
+
+    pub fn check_unasked(&self, path: &Path, also: Option<&Path>) -> Result<(), Fault> {
+        let place = self.workspace.place(path);
+        let is_covered = also.is_some_and(|folder| place.real.starts_with(folder));
+        let cause = match self.gate.judge_read(&place.real, &place.named) {
+            Verdict::Allow => return Ok(()),
+            Verdict::Ask(Concern::Outside(_) | Concern::BroadWorkspace) if is_covered => return Ok(()),
+            Verdict::Ask(concern) => concern.to_string(),
+            Verdict::Deny(cause) => cause,
+        };
+        Err(Fault { path: path.into(), line: 1, cause })
+    }
+}

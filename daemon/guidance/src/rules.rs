@@ -1,0 +1,263 @@
+//! Rule files, in the formats of the other agents too. All that exist apply, the user's first.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use globset::GlobBuilder;
+use serde::Deserialize;
+use vantage_agent::{Briefing, Surroundings};
+use vantage_config::{Document, Fault};
+use vantage_workspace::git;
+
+use crate::imports;
+
+const IN_ANY_FOLDER: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"];
+/// Below the top, a file with one of the first two names is more likely a page about agents.
+const AT_THE_TOP: [&str; 5] =
+    ["agents.md", "claude.md", ".claude/CLAUDE.md", ".cursorrules", ".github/copilot-instructions.md"];
+const IN_HOME: [&str; 2] = [".codex/AGENTS.md", ".pi/agent/AGENTS.md"];
+/// Of files whose front matter says when they apply.
+const FOLDERS: [&str; 2] = [".cursor/rules", ".github/instructions"];
+/// As in Claude Code.
+const IMPORT_DEPTH: usize = 5;
+const RULE_LIMIT: usize = 200;
+
+pub struct Rules<'a> {
+    around: &'a Surroundings,
+    rules: Vec<Rule>,
+    /// Real paths, so that a link or a second import adds nothing.
+    seen: HashSet<PathBuf>,
+    pub faults: Vec<Fault>,
+}
+
+struct Rule {
+    name: String,
+    text: String,
+    when: When,
+}
+
+#[derive(Clone)]
+enum When {
+    Always,
+    /// Once a file under this folder is touched, which must match one of the globs if there are any.
+    Touched(PathBuf, Vec<String>),
+    /// The model gets this description, and reads the rule if it fits.
+    Relevant(String),
+    Attached,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Header {
+    description: Option<String>,
+    #[serde(alias = "applyto")]
+    globs: Option<Globs>,
+    alwaysapply: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a glob or a list of globs")]
+enum Globs {
+    Joined(String),
+    Listed(Vec<String>),
+}
+
+/// Whose folder it is, which decides how far its links and imports may lead.
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    User,
+    Workspace,
+}
+
+impl<'a> Rules<'a> {
+    /// Those that apply to every prompt.
+    pub fn standing(around: &'a Surroundings) -> Self {
+        let mut rules = Self::at_the_top(around, true);
+        rules.rules.retain(|rule| matches!(rule.when, When::Always | When::Relevant(_)));
+        rules
+    }
+
+    /// Those that these files bring in.
+    pub fn on(around: &'a Surroundings, paths: &[&Path]) -> Self {
+        let mut rules = Self::at_the_top(around, false);
+        rules.add_above(paths.iter().copied());
+        rules.rules.retain(|rule| rule.is_brought_in_by(paths));
+        rules
+    }
+
+    pub async fn of_status(around: &'a Surroundings) -> Self {
+        let mut rules = Self::at_the_top(around, true);
+        let root = around.workspace.root();
+        let listed =
+            git(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).await.unwrap_or_default();
+        let is_rule = |path: &&str| IN_ANY_FOLDER.iter().any(|name| path.ends_with(name)) || path.contains(FOLDERS[0]);
+        let paths: Vec<_> =
+            String::from_utf8_lossy(&listed).split('\0').filter(is_rule).map(|path| root.join(path)).collect();
+        rules.add_above(paths.iter().map(PathBuf::as_path));
+        rules
+    }
+
+    pub fn briefings(&self) -> impl Iterator<Item = Briefing> {
+        let (described, whole): (Vec<_>, Vec<_>) =
+            self.rules.iter().partition(|rule| matches!(rule.when, When::Relevant(_)));
+        let line = |rule: &&Rule| {
+            if let When::Relevant(about) = &rule.when { Some(format!("- {}: {about}", rule.name)) } else { None }
+        };
+        let lines: Vec<_> = described.iter().filter_map(line).collect();
+        let heading = "More rules; read those that bear on the task".into();
+        let listing = (!lines.is_empty()).then(|| Briefing { heading, text: lines.join("\n"), needs: Some("read") });
+        let briefing = |Rule { name, text, .. }: &Rule| Briefing {
+            heading: format!("The user's standing instructions, from {name}"),
+            text: text.clone(),
+            needs: None,
+        };
+        whole.into_iter().map(briefing).chain(listing)
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (String, String)> {
+        self.rules.iter().map(|Rule { name, when, .. }| {
+            let when = match when {
+                When::Always => "always".into(),
+                When::Touched(folder, globs) if globs.is_empty() => {
+                    format!("for files in {}", self.around.workspace.show(folder))
+                }
+                When::Touched(_, globs) => format!("for {}", globs.join(", ")),
+                When::Relevant(_) => "when the model finds it relevant".into(),
+                When::Attached => "only when you attach it".into(),
+            };
+            (name.clone(), when)
+        })
+    }
+
+    /// Files with no front matter always apply, so only `standing` has a use for them.
+    fn at_the_top(around: &'a Surroundings, with_plain: bool) -> Self {
+        let mut rules = Self { around, rules: Vec::new(), seen: HashSet::new(), faults: Vec::new() };
+        let (root, home) = (around.workspace.root(), around.home());
+        let users = home.iter().chain([&around.paths().config]).map(|folder| (folder.as_path(), Owner::User));
+        for (folder, owner) in users.chain([(root, Owner::Workspace)]) {
+            let others = IN_HOME.iter().filter(|_| Some(folder) == home.as_deref());
+            for name in IN_ANY_FOLDER.iter().chain(&AT_THE_TOP).chain(others).filter(|_| with_plain) {
+                rules.add_plain(&folder.join(name), owner, When::Always);
+            }
+            rules.add_conditional(folder, root, owner, When::Always);
+        }
+        rules
+    }
+
+    fn add_above<'p>(&mut self, paths: impl Iterator<Item = &'p Path>) {
+        let root = self.around.workspace.root();
+        let folders = paths.flat_map(Path::ancestors).filter(|folder| folder.starts_with(root) && *folder != root);
+        for folder in folders.collect::<BTreeSet<_>>().into_iter().filter(|folder| folder.is_dir()) {
+            let when = When::Touched(folder.into(), Vec::new());
+            IN_ANY_FOLDER.iter().for_each(|name| self.add_plain(&folder.join(name), Owner::Workspace, when.clone()));
+            self.add_conditional(folder, folder, Owner::Workspace, when);
+        }
+    }
+
+    fn add_plain(&mut self, path: &Path, owner: Owner, when: When) {
+        let Some(document) = self.read(path, (owner == Owner::User).then_some(Path::new("/"))) else { return };
+        let has_imports =
+            path.file_name().is_some_and(|name| name.to_ascii_lowercase().as_encoded_bytes().starts_with(b"claude."));
+        // The user's file may import from its own folder, but the whole of their home is too much.
+        let real = self.around.workspace.place(path).real;
+        let own = real
+            .parent()
+            .filter(|own| owner == Owner::User && self.around.home().is_none_or(|home| !home.starts_with(own)));
+        self.push(&document, document.text(), &when);
+        if has_imports {
+            self.import(&document, own, &when, IMPORT_DEPTH);
+        }
+    }
+
+    fn import(&mut self, importer: &Document, own: Option<&Path>, when: &When, depth: usize) {
+        let real = self.around.workspace.place(importer.path()).real;
+        for named in imports::named_in(importer.text()).filter(|_| depth > 0) {
+            let from_home = named.strip_prefix("~/").zip(self.around.home()).map(|(rest, home)| home.join(rest));
+            let path = from_home.unwrap_or_else(|| real.with_file_name(named));
+            // Any other `@word` is a person or a package.
+            if !path.is_file() {
+                continue;
+            }
+            if let Err(fault) = self.around.check_unasked(&path, own) {
+                self.faults.push(importer.fault(named, format!("the import @{named}, since {}", fault.cause)));
+            } else if let Some(document) = self.read(&self.around.workspace.place(path).real, own) {
+                self.push(&document, document.text(), when);
+                self.import(&document, own, when, depth - 1);
+            }
+        }
+    }
+
+    /// `base` is where globs start. `unconditional` is what "always" means in this folder.
+    fn add_conditional(&mut self, folder: &Path, base: &Path, owner: Owner, unconditional: When) {
+        for (_, path) in FOLDERS.iter().flat_map(|name| Document::find(&folder.join(name), &["mdc", "md"])) {
+            let Some(document) = self.read(&path, (owner == Owner::User).then_some(Path::new("/"))) else { continue };
+            let document = document.with_plain_text_in(&["globs", "applyTo", "description"]);
+            match condition(&document, base, &unconditional) {
+                Ok((when, text)) => self.push(&document, text, &when),
+                Err(fault) => self.faults.push(fault),
+            }
+        }
+    }
+
+    fn read(&mut self, path: &Path, also: Option<&Path>) -> Option<Document> {
+        let is_new = path.is_file() && self.seen.len() < RULE_LIMIT && self.seen.insert(path.canonicalize().ok()?);
+        is_new.then(|| self.around.read_unasked(path, also))?.map_err(|fault| self.faults.push(fault)).ok()
+    }
+
+    fn push(&mut self, document: &Document, text: &str, when: &When) {
+        let text = text.trim();
+        let is_copy = matches!(when, When::Always)
+            && self.rules.iter().any(|rule| matches!(rule.when, When::Always) && rule.text == text);
+        if !text.is_empty() && !is_copy {
+            self.rules.push(Rule {
+                name: self.around.workspace.show(document.path()),
+                text: text.into(),
+                when: when.clone(),
+            });
+        }
+    }
+}
+
+impl Rule {
+    fn is_brought_in_by(&self, paths: &[&Path]) -> bool {
+        let When::Touched(folder, globs) = &self.when else { return false };
+        let matchers: Vec<_> = globs.iter().filter_map(|pattern| Some(glob(pattern).ok()?.compile_matcher())).collect();
+        let mut below = paths.iter().filter_map(|path| path.strip_prefix(folder).ok());
+        below.any(|path| globs.is_empty() || matchers.iter().any(|matcher| matcher.is_match(path)))
+    }
+}
+
+fn condition<'d>(document: &'d Document, base: &Path, unconditional: &When) -> Result<(When, &'d str), Fault> {
+    let (Header { description, globs, alwaysapply }, text) = document.parse()?;
+    let globs = match globs {
+        Some(Globs::Joined(joined)) => split(&joined),
+        Some(Globs::Listed(listed)) => listed,
+        None => Vec::new(),
+    };
+    globs.iter().try_for_each(|pattern| glob(pattern).map(drop)).map_err(|error| document.fault_in("globs", error))?;
+    let when = match description.filter(|about| !about.trim().is_empty()) {
+        _ if alwaysapply == Some(true) || document.split()?.0.is_empty() => unconditional.clone(),
+        _ if !globs.is_empty() => When::Touched(base.into(), globs),
+        Some(about) => When::Relevant(about.trim().replace('\n', " ")),
+        None => When::Attached,
+    };
+    Ok((when, text))
+}
+
+/// At the commas that are outside braces.
+fn split(joined: &str) -> Vec<String> {
+    let mut depth = 0;
+    let parts = joined.split(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth == 0
+    });
+    parts.map(|part| part.trim().trim_matches(['"', '\''])).filter(|part| !part.is_empty()).map(Into::into).collect()
+}
+
+/// With no `/` it matches a name at any depth, and with one at its end all that is in a folder.
+fn glob(pattern: &str) -> Result<globset::Glob, globset::Error> {
+    let anywhere = if pattern.contains('/') { "" } else { "**/" };
+    let inside = if pattern.ends_with('/') { "**" } else { "" };
+    let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+    GlobBuilder::new(&format!("{anywhere}{pattern}{inside}")).literal_separator(true).build()
+}

@@ -1,0 +1,34 @@
+//! Making room on request: the user's command, and the model's tool.
+
+use futures::FutureExt;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use vantage_agent::{Command, Definition, Ending, Invocation, Plan, Scope, Tool};
+use vantage_policy::Effect;
+use vantage_protocol::{SessionKind, Shrink};
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    keep: Option<String>,
+}
+
+pub fn command() -> Command {
+    let define = |Invocation { args, .. }| {
+        let definition = Definition {
+            default_prompt: Some(Shrink::PROMPT.into()),
+            ending: Ending::Shrink(args.shrink),
+            ..Definition::new("", SessionKind::Buddy)
+        };
+        async { Ok(definition) }.boxed()
+    };
+    Command { name: "compact", define }
+}
+
+pub fn tool() -> Tool {
+    Tool::new("compact", "Summarise older history, when the topic changes.", |Arguments { keep }, scope: Scope| {
+        Ok(Plan::new("compact".into(), Effect::Read, async move {
+            scope.ask_for_summary(keep.unwrap_or_default());
+            Ok("Noted.".into())
+        }))
+    })
+}
