@@ -101,7 +101,7 @@ async fn the_keys_of_sia_prune_by_count() {
 
 #[tokio::test]
 async fn a_summary_that_is_no_smaller_is_tried_twice_and_the_history_stays() {
-    let sandbox = small_window("", "word ".repeat(6000).leak()).await;
+    let sandbox = small_window("[context]\ncompact_at = 0.7", "word ".repeat(6000).leak()).await;
     let api = sandbox.daemon().await;
     let session = api.session().await;
     sandbox.provider.script([

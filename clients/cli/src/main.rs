@@ -5,8 +5,10 @@ mod actions;
 mod agents;
 mod approvals;
 mod ask;
+mod backup;
 mod client;
 mod control;
+mod doctor;
 mod history;
 mod keyboard;
 mod launch;
@@ -67,6 +69,10 @@ enum Command {
     Mcp(mcp::Mcp),
     /// Serve ACP on stdio, so that another editor can use Vantage
     Acp(acp::Acp),
+    /// Check the settings, keys, socket, database and watch limits, and say how to mend each
+    Doctor(doctor::Doctor),
+    /// Copy the database, also while the daemon runs
+    Backup(backup::Backup),
     /// Print the model that a run would use. Exits with 3 if there is none
     Check,
     /// Say whether the daemon is running. Exits with 3 if it is not
@@ -115,6 +121,8 @@ async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
         Command::Agents(agents) => agents.run(&paths).await,
         Command::Mcp(mcp) => mcp.run(&paths).await,
         Command::Acp(acp) => acp.run(&paths).await,
+        Command::Doctor(doctor) => doctor.run(&paths).await,
+        Command::Backup(backup) => backup.run(&paths).await,
         Command::Check => control::check(&paths).await,
         Command::Status => control::status(&paths).await,
         Command::Start => control::start(&paths).await,
