@@ -1,6 +1,38 @@
 //! The client of MCP servers.
+//!
+//! `declared` says which servers a workspace has, and the `pool` shares them among clients. A `server` outlives its
+//! crashes and remembers its `catalog`; each of its lives is a `connection`, which `dial` opens. `runs` hands their
+//! `tools` to the model and resolves the user's `mentions`.
+
+mod catalog;
+mod connection;
+mod content;
+mod declared;
+mod dial;
+mod fault;
+mod manage;
+mod mentions;
+mod names;
+mod oauth;
+mod pool;
+mod report;
+mod requests;
+mod runs;
+mod secrets;
+mod server;
+mod tools;
+
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
+use vantage_protocol::SessionId;
+
+pub use declared::{Declaration, Transport, declarations};
+pub use pool::Client;
 
 #[derive(Default)]
-pub struct Servers {}
-
-impl vantage_agent::Extension for Servers {}
+pub struct Servers {
+    pool: pool::Pool,
+    /// The notices that each conversation has had.
+    told: Mutex<HashSet<(SessionId, String)>>,
+}

@@ -64,7 +64,7 @@ impl fmt::Display for Concern {
             Self::Mode(Effect::Shell { .. }) => f.write_str("it runs a command"),
             Self::Mode(Effect::Fetch(Host::Private)) => f.write_str("it reaches this machine or its network"),
             Self::Mode(Effect::Fetch(_)) => f.write_str("it reaches a new host"),
-            Self::Mode(Effect::Unknown) => f.write_str("it is a tool of your own"),
+            Self::Mode(Effect::Unknown) => f.write_str("it is a tool of your own or of an MCP server"),
             Self::Syntax(doubt) => f.write_str(doubt),
             Self::Mode(_) => f.write_str("it changes a file"),
         }

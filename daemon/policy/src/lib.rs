@@ -11,5 +11,5 @@ mod shell;
 pub use gate::{Concern, Gate, Verdict};
 pub use privacy::Privacy;
 pub use request::{Access, Effect, Host, Request};
-pub use rules::{Rules, SavedRule};
+pub use rules::{MCP_PREFIX, Rules, SavedRule, mcp_server_of};
 pub use secret::is_secret;

@@ -30,7 +30,7 @@ pub enum Effect {
     Fetch(Host),
     /// Nothing by itself, but it may ask the user or the gate as it goes.
     Interactive,
-    /// Whatever a tool of the user's does.
+    /// Whatever a tool of the user's or of an MCP server does.
     Unknown,
 }
 

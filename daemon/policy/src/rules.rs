@@ -21,6 +21,9 @@ static FOREIGN_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
 /// Without one of these, a pattern needs no closer look.
 const FOREIGN_SIGNS: &[&str] = &[r"\v", r"\V", r"\m", r"\c", r"\z", r"\+", r"\|", "@", "{-", "<", "%"];
 
+/// An MCP server's tools are named `mcp__SERVER__TOOL`.
+pub const MCP_PREFIX: &str = "mcp__";
+
 #[derive(Default)]
 pub struct Rules {
     pub(crate) deny: Vec<Rule>,
@@ -97,6 +100,10 @@ impl Rule {
 
     fn checked(self, tools: &BTreeMap<String, Vec<String>>) -> Result<Self, Problem> {
         let Some(known) = tools.get(&self.tool) else {
+            // Its server may be down, or the command may have no use for it.
+            if self.tool.starts_with(MCP_PREFIX) {
+                return Ok(self);
+            }
             let names: Vec<_> = tools.keys().map(String::as_str).collect();
             return Err(bad(&self.name, format!("there is no such tool. There are: {}", names.join(", "))));
         };
@@ -108,6 +115,10 @@ impl Rule {
         }
     }
 
+    fn names(&self, tool: &str) -> bool {
+        self.tool == tool || mcp_server_of(tool) == Some(&self.tool)
+    }
+
     /// For a rule that restricts: whether it may apply. `command` is tried whole, and on each of `line`'s simple
     /// commands, both as written and bare.
     pub fn catches(&self, request: &Request<'_>, line: Option<&Line>, root: &Path) -> bool {
@@ -117,7 +128,7 @@ impl Rule {
             request.may_match(key, pattern, root)
                 || (key == "command" && spellings.iter().any(|text| pattern.is_match(text).unwrap_or(true)))
         };
-        self.tool == request.tool
+        self.names(request.tool)
             && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| holds(key, pattern)))
     }
 
@@ -133,10 +144,16 @@ impl Rule {
             None => request.surely_matches(key, pattern, root),
         };
         let mut outside = request.accesses.iter().filter(|access| !access.real.starts_with(root));
-        self.tool == request.tool
+        self.names(request.tool)
             && outside.all(|access| self.arguments.iter().any(|(key, _)| key == access.argument))
             && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| holds(key, pattern)))
     }
+}
+
+/// `mcp__SERVER`, which in a rule stands for all of that server's tools.
+pub fn mcp_server_of(tool: &str) -> Option<&str> {
+    let (server, _) = tool.strip_prefix(MCP_PREFIX)?.split_once("__")?;
+    Some(&tool[..MCP_PREFIX.len() + server.len()])
 }
 
 /// Without assignments, quotes and the program's folder.

@@ -1,15 +1,88 @@
-//! Show the MCP servers, or log in to one.
+//! `vantage servers`.
 
 use std::process::ExitCode;
 
+use clap::{Args, Subcommand};
+use futures::StreamExt;
+use reqwest::RequestBuilder;
 use vantage_config::Paths;
-use vantage_protocol::Problem;
+use vantage_protocol::{
+    Check, Env, ErrorCode, LoggedOut, McpItem, McpLoginStep, McpOffer, McpServer, McpServers, Problem,
+};
 
-#[derive(clap::Args)]
-pub struct Servers {}
+use crate::client::{events, fetch, here, segment};
+use crate::launch;
+use crate::terminal::{one_line, say};
+
+#[derive(Args)]
+pub struct Servers {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Start a server, and list its tools, prompts and resources
+    Show { server: String },
+    /// Start a server afresh
+    Restart { server: String },
+    /// Sign in to a server, in a browser
+    Login { server: String },
+    /// Forget the login to a server
+    Logout { server: String },
+}
 
 impl Servers {
-    pub async fn run(self, _: &Paths) -> Result<ExitCode, Problem> {
-        Ok(ExitCode::FAILURE)
+    pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let client = launch::connect(paths).await?;
+        let check = Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() };
+        let about =
+            |server: String, action: &str| client.post(&format!("/v1/mcp/{}{action}", segment(&server)), &check);
+        match self.action {
+            None => match fetch::<McpServers>(client.post("/v1/mcp", &check)).await?.items.as_slice() {
+                [] => {
+                    say(&format!("No MCP server is declared. Add an [mcp.NAME] to {}.", paths.config_file().display()))
+                }
+                servers => list(servers),
+            },
+            Some(Action::Show { server }) => show(fetch(about(server, "")).await?),
+            Some(Action::Restart { server }) => list(&[fetch(about(server, "/restart")).await?]),
+            Some(Action::Login { server }) => log_in(about(server, "/login")).await?,
+            Some(Action::Logout { server }) => say(&fetch::<LoggedOut>(about(server, "/logout")).await?.message),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn list(servers: &[McpServer]) {
+    let width = servers.iter().map(|server| server.name.chars().count()).max().unwrap_or(0);
+    for McpServer { name, detail, stderr, .. } in servers {
+        say(&one_line(&format!("{name:width$}  {detail}")));
+        stderr.iter().for_each(|line| say(&format!("{:width$}  | {line}", "")));
+    }
+}
+
+fn show(McpOffer { tools, prompts, resources }: McpOffer) {
+    for (heading, items) in [("Tools", tools), ("Prompts", prompts), ("Resources", resources)] {
+        let Some(width) = items.iter().map(|item| item.name.chars().count()).max() else { continue };
+        say(heading);
+        for McpItem { name, description } in items {
+            say(one_line(&format!("  {name:width$}  {description}")).trim_end());
+        }
+    }
+}
+
+async fn log_in(request: RequestBuilder) -> Result<(), Problem> {
+    let mut steps = events(request).await?;
+    loop {
+        match steps.next().await {
+            Some(McpLoginStep::Open { url }) => say(&format!("In a browser on this machine, open\n{url}")),
+            Some(McpLoginStep::Done { message }) => {
+                say(&message);
+                return Ok(());
+            }
+            Some(McpLoginStep::Failed { error }) => return Err(error),
+            None => return Err(ErrorCode::DaemonUnavailable.because("The daemon stopped during the login. Try again.")),
+        }
     }
 }

@@ -28,7 +28,7 @@ pub(super) fn messages(attempt: &Attempt) -> Vec<Message> {
         let message = match &entry.body {
             EntryBody::User(message) => user(&message.content, &entry.id, attempt.model),
             EntryBody::Assistant(message) => assistant(message, attempt),
-            EntryBody::Tool(result) => tool(result),
+            EntryBody::Tool(result) => tool(result, &entry.id, attempt.model),
             EntryBody::Notice(_) | EntryBody::Compaction(_) => None,
         };
         let Some(message) = message else { continue };
@@ -47,12 +47,11 @@ fn user(blocks: &[Block], entry: &EntryId, model: &Model) -> Option<Message> {
     for block in blocks {
         let text = match block {
             Block::Text { text, .. } | Block::Context { text, .. } if !text.trim().is_empty() => text,
-            Block::Media(media) if model.accepts(media).is_ok() && !model.learned.lock().withheld.contains(entry) => {
+            Block::Media(media) if is_sent(media, entry, model) => {
                 content.push(attachment(media));
                 continue;
             }
-            // It was attached for another model, or refused.
-            Block::Media(media) => &format!("[{} is attached, but you cannot read it]", media.name),
+            Block::Media(media) => &stand_in(media),
             _ => continue,
         };
         // One string is the only form of content that every server takes.
@@ -64,12 +63,25 @@ fn user(blocks: &[Block], entry: &EntryId, model: &Model) -> Option<Message> {
     (!content.is_empty()).then_some(Message::User { content })
 }
 
+/// Otherwise it was attached for another model, or refused.
+fn is_sent(media: &Media, entry: &EntryId, model: &Model) -> bool {
+    model.accepts(media).is_ok() && !model.learned.lock().withheld.contains(entry)
+}
+
+fn stand_in(media: &Media) -> String {
+    format!("[{} is attached, but you cannot read it]", media.name)
+}
+
+fn image(media: &Media) -> Option<rig::Image> {
+    let media_type = Some(ImageMediaType::from_mime_type(&media.media_type)?);
+    Some(rig::Image { data: DocumentSourceKind::base64(&media.data), media_type, ..Default::default() })
+}
+
 fn attachment(media: &Media) -> UserContent {
-    let data = DocumentSourceKind::base64(&media.data);
-    match ImageMediaType::from_mime_type(&media.media_type) {
-        Some(kind) => UserContent::Image(rig::Image { data, media_type: Some(kind), ..Default::default() }),
+    match image(media) {
+        Some(image) => UserContent::Image(image),
         None => UserContent::Document(rig::Document {
-            data,
+            data: DocumentSourceKind::base64(&media.data),
             media_type: Some(DocumentMediaType::PDF),
             ..Default::default()
         }),
@@ -113,12 +125,20 @@ fn assistant(message: &AssistantMessage, Attempt { model, habits, .. }: &Attempt
     speaks.then(|| Message::Assistant(rig::AssistantMessage::new(content).with_origin(origin)))
 }
 
-fn tool(result: &ToolResult) -> Option<Message> {
-    let text = if result.text.trim().is_empty() { "(no output)" } else { &result.text };
+/// Where a format has no images in results, rig moves them to a message that follows.
+fn tool(result: &ToolResult, entry: &EntryId, model: &Model) -> Option<Message> {
+    let mut text = String::from(if result.text.trim().is_empty() { "(no output)" } else { &result.text });
+    let mut images = Vec::new();
+    for media in &result.media {
+        match image(media).filter(|_| is_sent(media, entry, model)) {
+            Some(image) => images.push(ToolResultContent::Image(image)),
+            None => text.extend(["\n", &stand_in(media)]),
+        }
+    }
     let result = rig::ToolResult {
         call: CallId::from_wire(&result.call),
         name: ToolName::new(&result.name).ok()?,
-        content: vec![ToolResultContent::text(text)],
+        content: [ToolResultContent::text(text)].into_iter().chain(images).collect(),
         is_error: result.status != ToolStatus::Ok,
     };
     Some(Message::User { content: vec![UserContent::ToolResult(result)] })

@@ -1,0 +1,106 @@
+//! One server's settings, checked and filled in.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::json;
+use url::Url;
+use vantage_config::{McpOauth, McpSettings, McpTransport};
+use vantage_protocol::Env;
+use vantage_workspace::digest;
+
+use super::variables::Variables;
+
+const CALL_SECONDS: f64 = 120.0;
+const START_SECONDS: f64 = 30.0;
+const MOST_SECONDS: f64 = 86_400.0;
+
+/// It holds keys.
+pub struct Declaration {
+    pub name: String,
+    pub transport: Transport,
+    /// Its address may turn out to speak the older transport.
+    pub(crate) is_guessed: bool,
+    pub(crate) is_projects: bool,
+    pub(crate) oauth: McpOauth,
+    pub(crate) tools: Option<Vec<String>>,
+    pub(crate) timeout: Duration,
+    pub(crate) start_timeout: Duration,
+    /// Of the settings as they are written, so that it outlasts a new token.
+    pub(crate) digest: String,
+    /// The variables that were filled in.
+    pub(crate) variables: Vec<(String, String)>,
+}
+
+pub enum Transport {
+    /// `env` is only what the settings add.
+    Stdio {
+        command: String,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    Http {
+        url: Url,
+        headers: BTreeMap<String, String>,
+    },
+    Sse {
+        url: Url,
+        headers: BTreeMap<String, String>,
+    },
+}
+
+impl Declaration {
+    pub(super) fn new(name: &str, written: McpSettings, is_projects: bool, env: &Env) -> Result<Self, String> {
+        let (digest, mut variables) = (digest(json!(written).to_string().as_bytes()), Variables::of(env));
+        let transport = transport(&written, &mut variables)?;
+        let mut oauth = written.oauth;
+        for text in oauth.client_id.iter_mut().chain(&mut oauth.client_secret) {
+            *text = variables.expand(text)?;
+        }
+        Ok(Self {
+            name: name.into(),
+            transport,
+            is_guessed: written.transport.is_none(),
+            is_projects,
+            oauth,
+            tools: written.tools,
+            timeout: duration("timeout", written.timeout.unwrap_or(CALL_SECONDS))?,
+            start_timeout: duration("start_timeout", written.start_timeout.unwrap_or(START_SECONDS))?,
+            digest,
+            variables: variables.used,
+        })
+    }
+
+    pub(crate) fn address(&self) -> Option<(&Url, &BTreeMap<String, String>)> {
+        match &self.transport {
+            Transport::Stdio { .. } => None,
+            Transport::Http { url, headers } | Transport::Sse { url, headers } => Some((url, headers)),
+        }
+    }
+}
+
+fn transport(written: &McpSettings, variables: &mut Variables<'_>) -> Result<Transport, String> {
+    let mut expand_all = |values: &BTreeMap<String, String>| {
+        values.iter().map(|(name, value)| Ok((name.clone(), variables.expand(value)?))).collect::<Result<_, String>>()
+    };
+    match (&written.command, &written.url, written.transport) {
+        (Some(command), None, None | Some(McpTransport::Stdio)) => Ok(Transport::Stdio {
+            env: expand_all(&written.env)?,
+            command: variables.expand(command)?,
+            args: written.args.iter().map(|argument| variables.expand(argument)).collect::<Result<_, _>>()?,
+        }),
+        (None, Some(url), None | Some(McpTransport::Http | McpTransport::Sse)) => {
+            let headers = expand_all(&written.headers)?;
+            let url = Url::parse(&variables.expand(url)?).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+            let url = url.ok_or("its `url` must start with https:// or http://")?;
+            let is_older = written.transport == Some(McpTransport::Sse);
+            Ok(if is_older { Transport::Sse { url, headers } } else { Transport::Http { url, headers } })
+        }
+        _ => Err("it needs either a `command` (type `stdio`) or a `url` (type `http` or `sse`)".into()),
+    }
+}
+
+fn duration(key: &str, seconds: f64) -> Result<Duration, String> {
+    let duration = (seconds > 0.0).then(|| Duration::from_secs_f64(seconds.min(MOST_SECONDS)));
+    duration.ok_or_else(|| format!("its `{key}` must be a number of seconds above 0"))
+}

@@ -1,0 +1,80 @@
+//! Which servers a workspace has: those of the settings, and those of its `.mcp.json` once that is trusted.
+
+mod declaration;
+mod project;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use vantage_agent::Agent;
+use vantage_config::{McpSettings, Settings};
+use vantage_protocol::Env;
+
+pub use declaration::{Declaration, Transport};
+pub use project::{FILE, ProjectFile};
+
+pub enum Declared<T> {
+    Usable(T),
+    Disabled,
+    Untrusted,
+    /// With the cause.
+    Invalid(String),
+}
+
+/// The servers that are enabled, trusted and well formed, with the client's variables filled in.
+pub async fn declarations(agent: &Agent, root: &Path, settings: &Settings, env: &Env) -> Vec<Declaration> {
+    all(agent, root, settings, env).await.into_values().filter_map(Declared::usable).collect()
+}
+
+/// A `.mcp.json` that cannot be read is among them under its own name.
+pub async fn all(
+    agent: &Agent,
+    root: &Path,
+    settings: &Settings,
+    env: &Env,
+) -> BTreeMap<String, Declared<Declaration>> {
+    let declare = |name: &str, written: McpSettings, is_projects| match written.enabled {
+        Some(false) => Declared::Disabled,
+        _ => Declaration::new(name, written, is_projects, env).map_or_else(Declared::Invalid, Declared::Usable),
+    };
+    let mut all: BTreeMap<_, _> =
+        settings.mcp.iter().map(|(name, own)| (name.clone(), declare(name, own.clone(), false))).collect();
+    let project = ProjectFile::read(root).unwrap_or_else(|cause| {
+        all.insert(FILE.into(), Declared::Invalid(cause));
+        ProjectFile::default()
+    });
+    let is_trusted = agent.trusts(root, &project.grants()).await.unwrap_or(false);
+    for (name, written) in project.servers() {
+        // Settings that name no program or address of their own adjust the project's server.
+        let own = settings.mcp.get(&name).cloned().unwrap_or_default();
+        if own.command.is_some() || own.url.is_some() || own.enabled == Some(false) {
+            continue;
+        }
+        let declared = match written {
+            _ if !is_trusted => Declared::Untrusted,
+            Err(cause) => Declared::Invalid(format!("in {FILE}, {cause}")),
+            Ok(written) => {
+                let McpSettings { tools, timeout, start_timeout, .. } = own;
+                declare(&name, McpSettings { tools, timeout, start_timeout, ..written }, true)
+            }
+        };
+        all.insert(name, declared);
+    }
+    all
+}
+
+impl<T> Declared<T> {
+    pub fn usable(self) -> Option<T> {
+        if let Self::Usable(usable) = self { Some(usable) } else { None }
+    }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Declared<U> {
+        match self {
+            Self::Usable(usable) => Declared::Usable(change(usable)),
+            Self::Disabled => Declared::Disabled,
+            Self::Untrusted => Declared::Untrusted,
+            Self::Invalid(cause) => Declared::Invalid(cause),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Keeps what a server was given out of what it says, which is shown, stored and sent to a provider.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use url::Url;
+
+use crate::{Declaration, Transport};
+
+/// How a word in the name of a variable, a header or a parameter ends, or what it is, if the value is a secret.
+const ENDINGS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"];
+const WORDS: &[&str] = &["AUTH", "AUTHORIZATION", "COOKIE", "DSN", "PASS", "PAT"];
+/// A shorter value is a placeholder, and would blank out pieces of ordinary words.
+const SHORTEST: usize = 5;
+/// A result must not be falsified because a password is `postgres`.
+const SHORTEST_IN_RESULTS: usize = 10;
+/// Some services put the key in the path of the address.
+const SHORTEST_IN_PATHS: usize = 20;
+const LINE_CHARS: usize = 600;
+
+/// Its clones learn of later tokens too.
+#[derive(Clone, Default)]
+pub struct Secrets(Arc<Mutex<Vec<Secret>>>);
+
+#[derive(PartialEq)]
+struct Secret {
+    text: String,
+    /// Otherwise it is just a value from the settings.
+    is_certain: bool,
+}
+
+impl Secrets {
+    pub fn of(declaration: &Declaration, inherited: &BTreeMap<String, String>) -> Self {
+        let secrets = Self::default();
+        inherited.iter().for_each(|(name, value)| secrets.inspect(name, value, false));
+        declaration.variables.iter().for_each(|(name, value)| secrets.inspect(name, value, true));
+        declaration.oauth.client_secret.iter().for_each(|secret| secrets.add(secret, true));
+        match &declaration.transport {
+            Transport::Stdio { env, args, .. } => {
+                env.iter().for_each(|(name, value)| secrets.inspect(name, value, true));
+                for (index, argument) in args.iter().enumerate() {
+                    let flag = args[..index].last().filter(|flag| flag.starts_with('-')).map_or("", String::as_str);
+                    let assigned = argument.split_once('=').filter(|(name, _)| !name.contains(':'));
+                    let (name, value) = assigned.unwrap_or((flag, argument));
+                    secrets.inspect(name, value, false);
+                }
+            }
+            Transport::Http { url, headers } | Transport::Sse { url, headers } => {
+                for (name, value) in headers {
+                    secrets.inspect(name, value.rsplit(' ').next().unwrap_or(value), true);
+                }
+                secrets.inspect("", url.as_str(), false);
+                url.query_pairs().for_each(|(name, value)| secrets.inspect(&name, &value, true));
+                let parts = url.path().split('/').filter(|part| part.len() >= SHORTEST_IN_PATHS);
+                parts.for_each(|part| secrets.add(part, false));
+            }
+        }
+        secrets
+    }
+
+    pub fn add(&self, text: &str, is_certain: bool) {
+        let mut secrets = self.0.lock();
+        // Output is shown line by line.
+        for line in text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
+            let secret = Secret { text: line.into(), is_certain };
+            if !secrets.contains(&secret) {
+                // The longest first, since one can be part of another.
+                let place = secrets.partition_point(|other| other.text.len() >= line.len());
+                secrets.insert(place, secret);
+            }
+        }
+    }
+
+    /// For a result, which stays as it is but for sure secrets.
+    pub fn withhold(&self, text: &str) -> String {
+        self.hide(text, |secret| secret.is_certain && secret.text.len() >= SHORTEST_IN_RESULTS)
+    }
+
+    /// For an error or a line of stderr: one short line, with nothing that might be a secret.
+    pub fn quote(&self, text: &str) -> String {
+        let text = self.hide(&console::strip_ansi_codes(text), |_| true);
+        text.trim_end().chars().map(|c| if c.is_control() { ' ' } else { c }).take(LINE_CHARS).collect()
+    }
+
+    fn hide(&self, text: &str, matters: impl Fn(&&Secret) -> bool) -> String {
+        self.0.lock().iter().filter(matters).fold(text.into(), |text, secret| text.replace(&secret.text, "[redacted]"))
+    }
+
+    fn inspect(&self, name: &str, value: &str, is_from_settings: bool) {
+        if let Some(password) = Url::parse(value).ok().as_ref().and_then(Url::password) {
+            self.add(password, true);
+        }
+        let is_telling = |word: &str| WORDS.contains(&word) || ENDINGS.iter().any(|ending| word.ends_with(ending));
+        let is_certain = name.to_uppercase().split(|c: char| !c.is_alphanumeric()).any(is_telling);
+        let is_file = || value.starts_with('/') && Path::new(value).exists();
+        if (is_certain || is_from_settings) && !is_file() {
+            self.add(value, is_certain);
+        }
+    }
+}

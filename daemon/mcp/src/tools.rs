@@ -1,0 +1,142 @@
+//! A server's tools for the model, and two more for its resources and prompts.
+//!
+//! Every call has an unknown effect: that a server calls a tool read-only is its word, and not the user's.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rmcp::model::JsonObject;
+use serde_json::{Value, json};
+use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_policy::Effect;
+use vantage_protocol::{ErrorCode, Problem};
+
+use crate::catalog::Catalog;
+use crate::content::Content;
+use crate::names;
+use crate::requests::first_line;
+use crate::server::Server;
+
+/// One tool as the model is offered it.
+pub struct Offered {
+    pub name: String,
+    pub description: String,
+    /// The server's own name for it.
+    own_name: String,
+    schema: Value,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Tool,
+    Resource,
+    Prompt,
+}
+
+pub fn offered(server: &Server, catalog: &Catalog) -> Vec<Offered> {
+    let offer = |kind, own_name: &str, description, schema| Offered {
+        name: names::of_tool(server.name(), own_name),
+        own_name: own_name.into(),
+        description,
+        schema,
+        kind,
+    };
+    let mut all: Vec<_> = catalog
+        .tools
+        .iter()
+        .map(|tool| offer(Kind::Tool, &tool.name, tool.description.clone(), tool.schema.clone()))
+        .collect();
+    if catalog.has_resources {
+        let about = format!("Read a resource of the {} server. Without `uri`, list them.", server.name());
+        let properties =
+            json!({ "uri": { "type": "string" }, "offset": { "type": "integer", "description": "In bytes" } });
+        all.push(offer(Kind::Resource, "mcp_resource", about, json!({ "type": "object", "properties": properties })));
+    }
+    if !catalog.prompts.is_empty() {
+        let list =
+            catalog.prompts.iter().map(|prompt| format!("\n- {}: {}", prompt.usage(), first_line(&prompt.description)));
+        let about = format!("Get one of the {} server's prompts.{}", server.name(), list.collect::<String>());
+        let arguments = json!({ "type": "object", "additionalProperties": { "type": "string" } });
+        let properties = json!({ "name": { "type": "string" }, "arguments": arguments });
+        let schema = json!({ "type": "object", "properties": properties, "required": ["name"] });
+        all.push(offer(Kind::Prompt, "mcp_prompt", about, schema));
+    }
+    let (wanted, mut taken) = (server.dialer.declaration.tools.as_ref(), HashSet::new());
+    all.retain(|tool| wanted.is_none_or(|wanted| wanted.contains(&tool.own_name)) && taken.insert(tool.name.clone()));
+    all
+}
+
+impl Offered {
+    pub fn into_tool(self, server: Arc<Server>) -> Tool {
+        let Self { name, description, own_name, schema, kind } = self;
+        Tool::with_schema(&name, &description, schema, move |arguments, scope| {
+            let title = format!("{}: {own_name} {}", server.name(), json!(arguments));
+            let (server, own_name, arguments) = (server.clone(), own_name.clone(), arguments.clone());
+            Ok(Plan::new(title, Effect::Unknown, async move { kind.run(&server, &own_name, arguments, &scope).await }))
+        })
+    }
+}
+
+impl Kind {
+    async fn run(
+        self,
+        server: &Arc<Server>,
+        tool: &str,
+        arguments: JsonObject,
+        scope: &Scope,
+    ) -> Result<String, ToolError> {
+        let offset = arguments.get("offset").and_then(Value::as_u64).unwrap_or(0) as usize;
+        let answer = scope.cancel.run_until_cancelled(self.ask(server, tool, arguments, scope)).await;
+        let present = |Content { text, media }| {
+            media.into_iter().for_each(|media| scope.attach(media));
+            self.excerpt(&text, offset, scope.output_limit)
+        };
+        match answer
+            .ok_or_else(|| ToolError("the run was cancelled. The server was told, but may have acted".into()))?
+        {
+            Ok(outcome) => outcome.map(present).map_err(|error| ToolError(present(error))),
+            Err(problem) => {
+                let error = ToolError(present(Content { text: problem.detail.clone(), media: Vec::new() }));
+                if problem.code == ErrorCode::PeerFailed {
+                    scope.fail(problem);
+                }
+                Err(error)
+            }
+        }
+    }
+
+    async fn ask(
+        self,
+        server: &Arc<Server>,
+        tool: &str,
+        arguments: JsonObject,
+        scope: &Scope,
+    ) -> Result<Result<Content, Content>, Problem> {
+        let text = |key| arguments.get(key).and_then(Value::as_str).filter(|text| !text.is_empty());
+        match (self, text("uri")) {
+            (Self::Tool, _) => server.call(tool, arguments, |progress| scope.show(progress)).await,
+            (Self::Resource, Some(uri)) => server.resource(uri).await.map(Ok),
+            (Self::Resource, None) => {
+                let lines =
+                    server.resources().await?.into_iter().map(|item| format!("{}  {}\n", item.name, item.description));
+                Ok(Ok(Content { text: lines.collect(), media: Vec::new() }))
+            }
+            (Self::Prompt, _) => {
+                let given = arguments.get("arguments").and_then(Value::as_object).cloned().unwrap_or_default();
+                server.prompt(text("name").unwrap_or_default(), given).await.map(Ok)
+            }
+        }
+    }
+
+    fn excerpt(self, text: &str, offset: usize, limit: usize) -> String {
+        let start = if let Self::Resource = self { text.floor_char_boundary(offset) } else { 0 };
+        let end = text.floor_char_boundary(start + limit);
+        let remedy = match self {
+            _ if end == text.len() => return text[start..].into(),
+            Self::Resource => format!("For more, give offset={end}"),
+            Self::Tool | Self::Prompt => "Ask for less at a time".into(),
+        };
+        format!("{}\n[Cut after {end} of {} bytes. {remedy}.]", &text[start..end], text.len())
+    }
+}
