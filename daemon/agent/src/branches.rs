@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use vantage_protocol::{
-    Branch, EntryBody, EntryId, ErrorCode, Event, Fork, MoveHead, Problem, Rewound, RunId, Session, SessionId,
-    SessionKind, Undo,
+    Branch, Compaction, Entry, EntryBody, EntryId, ErrorCode, Event, Fork, MoveHead, Problem, Rewound, RunId, Session,
+    SessionId, SessionKind, Undo,
 };
 
 use crate::Agent;
@@ -48,35 +48,47 @@ impl Agent {
         .await
     }
 
-    /// Runs that are still under way are left out.
-    pub async fn fork(&self, id: &SessionId, Fork { at }: Fork) -> Result<Session, Problem> {
-        let (original, (position, open)) = (self.session(id).await?, self.conversation(id).await?.snapshot());
-        let mut entries = match position.head {
-            Some(head) => self.store.branch(id, &head, u32::MAX).await?,
-            None => Vec::new(),
-        };
-        if let Some(at) = at {
-            let run = entries.iter().find(|entry| entry.id == at).ok_or_else(missing)?.run.clone();
-            entries.truncate(entries.iter().rposition(|entry| entry.run == run).map_or(0, |last| last + 1));
-        }
+    /// The current branch, less the runs that are still under way.
+    pub async fn settled_entries(&self, id: &SessionId) -> Result<Vec<Entry>, Problem> {
+        let (position, open) = self.conversation(id).await?.snapshot();
+        let Some(head) = position.head else { return Ok(Vec::new()) };
+        let mut entries = self.store.branch(id, &head, u32::MAX).await?;
         entries.retain(|entry| open.iter().all(|run| run.id != entry.run));
-        let ids: HashMap<_, _> = entries.iter().map(|entry| (entry.id.clone(), EntryId::generate())).collect();
-        let renew = |id: &mut EntryId| *id = ids.get(id).unwrap_or(id).clone();
-        for entry in &mut entries {
-            entry.parent.iter_mut().chain([&mut entry.id]).for_each(renew);
-            if let EntryBody::Compaction(compaction) = &mut entry.body {
-                renew(&mut compaction.first_kept);
+        Ok(entries)
+    }
+
+    pub async fn fork(&self, id: &SessionId, Fork { at }: Fork) -> Result<Session, Problem> {
+        let (original, mut entries) = (self.session(id).await?, self.settled_entries(id).await?);
+        if let Some(at) = at {
+            let run = self.store.branch(id, &at, 1).await?.pop().ok_or_else(missing)?.run;
+            let is_open = self.conversation(id).await?.open_runs().iter().any(|open| open.id == run);
+            if !is_open {
+                entries.truncate(entries.iter().rposition(|entry| entry.run == run).ok_or_else(missing)? + 1);
             }
         }
-        let copy = Session {
-            id: SessionId::generate(),
-            kind: SessionKind::Chat,
-            created_at: now(),
-            updated_at: now(),
-            ..original
-        };
-        self.store.add_session(&copy).await?;
-        self.store.copy_entries(id, &copy.id, &entries).await?;
+        self.add_copy(original, Some(id), entries).await
+    }
+
+    /// Makes a chat `like` another out of one branch, under new ids. `from` is the session here that it is taken from.
+    pub async fn add_copy(
+        &self,
+        like: Session,
+        from: Option<&SessionId>,
+        mut entries: Vec<Entry>,
+    ) -> Result<Session, Problem> {
+        let ids: HashMap<_, _> = entries.iter().map(|entry| (entry.id.clone(), EntryId::generate())).collect();
+        let (renew, mut parent) = (|id: &mut EntryId| *id = ids.get(id).unwrap_or(id).clone(), None);
+        for entry in &mut entries {
+            renew(&mut entry.id);
+            entry.parent = parent.replace(entry.id.clone());
+            if let EntryBody::Compaction(Compaction { first_kept, pruned, .. }) = &mut entry.body {
+                pruned.iter_mut().map(|pruned| &mut pruned.before).chain([first_kept]).for_each(renew);
+            }
+        }
+        let time = now();
+        let copy =
+            Session { id: SessionId::generate(), kind: SessionKind::Chat, created_at: time, updated_at: time, ..like };
+        self.store.add_copy(&copy, from, &entries).await?;
         Ok(copy)
     }
 }

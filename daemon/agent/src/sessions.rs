@@ -1,4 +1,4 @@
-//! Making, listing, reading, watching and cancelling sessions.
+//! Making, listing, reading, watching, cancelling and deleting sessions.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,8 +15,10 @@ use vantage_workspace::root_of;
 
 use crate::Agent;
 use crate::conversation::Cursor;
+use crate::undo::idle_batch;
 
 const BUDDY_IDLE_LIMIT: SignedDuration = SignedDuration::from_hours(2);
+const TITLE_CHARS: usize = 200;
 
 impl Agent {
     pub async fn create_session(&self, new: NewSession) -> Result<Session, Problem> {
@@ -31,17 +33,68 @@ impl Agent {
     }
 
     pub async fn update_session(self: &Arc<Self>, id: SessionId, update: SessionUpdate) -> Result<Session, Problem> {
-        let agent = self.clone();
+        let (agent, title) = (self.clone(), update.title.as_deref().map(checked_title).transpose()?);
         self.to_the_end(async move {
             let (conversation, nobody) = (agent.conversation(&id).await?, RunId::generate());
             let mut batch = conversation.batch(&nobody).await;
-            let (model, approval) = conversation.preferences();
-            let model = update.model.or(model).filter(|model| !model.is_empty());
-            batch.event(Event::SessionUpdated { model, approval: update.approval.unwrap_or(approval) });
+            if update.model.is_some() || update.approval.is_some() {
+                let (model, approval) = conversation.preferences();
+                let model = update.model.or(model).filter(|model| !model.is_empty());
+                batch.event(Event::SessionUpdated { model, approval: update.approval.unwrap_or(approval) });
+            }
+            if let Some(title) = title {
+                batch.event(Event::SessionTitled { title });
+            }
             batch.commit().await?;
             agent.session(&id).await
         })
         .await
+    }
+
+    /// Gives it a model's title, unless it has been given one.
+    pub async fn suggest_title(self: &Arc<Self>, id: SessionId, title: &str) -> Result<(), Problem> {
+        let (agent, title) = (self.clone(), checked_title(title)?);
+        self.to_the_end(async move {
+            let (conversation, nobody) = (agent.conversation(&id).await?, RunId::generate());
+            let mut batch = conversation.batch(&nobody).await;
+            if !agent.store.is_titled(&id).await? {
+                batch.event(Event::SessionTitled { title });
+            }
+            batch.commit().await
+        })
+        .await
+    }
+
+    /// Erases it, with the sessions that worked for it. Its forks and its edits stay.
+    pub async fn delete_session(self: &Arc<Self>, id: SessionId) -> Result<(), Problem> {
+        let agent = self.clone();
+        self.to_the_end(async move {
+            let deleted = agent.delete_family(&id).await;
+            // Even if it is gone already, so that a delete that failed here can be repeated.
+            agent.store.scrub().await?;
+            deleted
+        })
+        .await
+    }
+
+    async fn delete_family(&self, id: &SessionId) -> Result<(), Problem> {
+        let (conversation, nobody) = (self.conversation(id).await?, RunId::generate());
+        let own = idle_batch(&conversation, &nobody).await?;
+        let family = self.store.family(id).await?;
+        let helpers = future::try_join_all(family[1..].iter().map(|helper| self.conversation(helper))).await?;
+        let mut farewells = vec![own];
+        for helper in &helpers {
+            // One that makes the title outlives its run.
+            helper.cancel(None);
+            farewells.push(helper.batch(&nobody).await);
+        }
+        self.store.delete_session(id).await?;
+        for (member, mut farewell) in family.iter().zip(farewells) {
+            self.forget(member).await;
+            farewell.event(Event::SessionDeleted);
+            farewell.publish_unstored();
+        }
+        Ok(())
     }
 
     pub async fn sessions(
@@ -76,30 +129,22 @@ impl Agent {
         Ok(EntryPage { items, next, cursor: Cursor::at(position.seq).to_string(), runs })
     }
 
-    /// The session's events from `after`, or from its start, until the daemon stops.
+    /// The session's events from `after`, or from its start, until it is deleted or the daemon stops.
     pub async fn events(
         &self,
         id: &SessionId,
         after: Option<&str>,
     ) -> Result<BoxStream<'static, SessionEvent>, Problem> {
         let cursor = after.map_or(Ok(Cursor::at(0)), str::parse)?;
-        Ok(self.conversation(id).await?.subscribe(cursor, self.stopped.clone())?.boxed())
+        let all = self.conversation(id).await?.subscribe(cursor, self.stopped.clone())?.boxed();
+        Ok(up_to(all, |event| *event == Event::SessionDeleted))
     }
 
     /// One run's events, to its `run.finished`.
     pub async fn run_events(&self, accepted: &RunAccepted) -> Result<BoxStream<'static, SessionEvent>, Problem> {
         let (all, run) = (self.events(&accepted.session, Some(&accepted.cursor)).await?, accepted.id.clone());
-        let mut own = all.filter(move |next| future::ready(next.event.run() == Some(&run)));
-        let events = async_stream::stream! {
-            while let Some(next) = own.next().await {
-                let last = matches!(next.event, Event::RunFinished { .. });
-                yield next;
-                if last {
-                    break;
-                }
-            }
-        };
-        Ok(events.boxed())
+        let own = all.filter(move |next| future::ready(next.event.run() == Some(&run)));
+        Ok(up_to(own.boxed(), |event| matches!(event, Event::RunFinished { .. })))
     }
 
     /// Cancels one run of the session, or all.
@@ -141,6 +186,35 @@ impl Agent {
             Session { id, kind, workspace, title: String::new(), model, approval, created_at: now, updated_at: now };
         self.store.add_session(&session).await?;
         Ok(session)
+    }
+}
+
+/// Ends right after the last event, without waiting for another.
+fn up_to(
+    mut events: BoxStream<'static, SessionEvent>,
+    is_last: fn(&Event) -> bool,
+) -> BoxStream<'static, SessionEvent> {
+    Box::pin(async_stream::stream! {
+        while let Some(next) = events.next().await {
+            let last = is_last(&next.event);
+            yield next;
+            if last {
+                break;
+            }
+        }
+    })
+}
+
+/// On one line.
+fn checked_title(title: &str) -> Result<String, Problem> {
+    let words = title.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let title = words.collect::<Vec<_>>().join(" ");
+    match title.chars().count() {
+        1..=TITLE_CHARS => Ok(title),
+        count => {
+            Err(ErrorCode::InvalidRequest
+                .because(format!("The title has {count} characters. Give 1 to {TITLE_CHARS}.")))
+        }
     }
 }
 

@@ -30,6 +30,8 @@ pub struct SessionUpdate {
     pub model: Option<String>,
     /// For later calls, also of a run that is under way.
     pub approval: Option<ApprovalMode>,
+    /// Up to 200 characters. No model replaces it.
+    pub title: Option<String>,
 }
 
 /// What tools may do without asking.
@@ -52,7 +54,7 @@ pub struct Session {
     /// The canonical root.
     #[schema(value_type = String)]
     pub workspace: PathBuf,
-    /// The start of the first prompt; empty until there is one.
+    /// The start of the first prompt, until the user or `fast_model` gives a better one. Empty before that prompt.
     pub title: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,

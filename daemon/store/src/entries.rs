@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use sqlx::types::Json;
 use sqlx::{Connection, SqliteConnection};
-use vantage_protocol::{Entry, EntryBody, EntryId, SessionId};
+use vantage_protocol::{Entry, EntryBody, EntryId, Session, SessionId};
 
-use crate::{Result, Store};
+use crate::{Result, Store, search, sessions};
 
 impl Store {
     /// `newest` and its ancestors, at most `limit` in all, oldest first. Empty if the session has no such entry.
@@ -27,6 +27,34 @@ impl Store {
         Ok(rows.into_iter().rev().map(|Json(entry)| entry).collect())
     }
 
+    pub async fn entry(&self, id: &EntryId) -> Result<Option<Entry>> {
+        let query = sqlx::query_scalar("SELECT body FROM entries WHERE id = ?").bind(id.as_str());
+        Ok(query.fetch_optional(&self.readers).await?.map(|Json(entry)| entry))
+    }
+
+    /// The first entry of the session's current branch.
+    pub async fn opening(&self, session: &SessionId) -> Result<Option<Entry>> {
+        let row: Option<Json<Entry>> = sqlx::query_scalar(
+            "WITH RECURSIVE branch AS (
+                 SELECT entries.id, parent FROM entries JOIN sessions ON entries.id = head WHERE sessions.id = ?
+                 UNION ALL
+                 SELECT entries.id, entries.parent FROM entries JOIN branch ON entries.id = branch.parent
+             ) SELECT body FROM entries WHERE id = (SELECT id FROM branch WHERE parent IS NULL)",
+        )
+        .bind(session.as_str())
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(row.map(|Json(entry)| entry))
+    }
+
+    /// Each `provider/model` that has spoken in it, on any branch.
+    pub async fn speakers(&self, session: &SessionId) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT DISTINCT body ->> 'model' FROM entries WHERE session = ? AND body ->> 'kind' = 'assistant'",
+        );
+        Ok(query.bind(session.as_str()).fetch_all(&self.readers).await?)
+    }
+
     /// The entries that nothing follows, oldest first.
     pub async fn leaves(&self, session: &SessionId) -> Result<Vec<EntryId>> {
         let ids: Vec<String> = sqlx::query_scalar(
@@ -39,13 +67,17 @@ impl Store {
         Ok(ids.into_iter().map(EntryId::from).collect())
     }
 
-    /// Starts the new session `to` with copies of another's entries, and with what it has seen of and done to files. Copies
-    /// are no events, and cost nothing.
-    pub async fn copy_entries(&self, from: &SessionId, to: &SessionId, entries: &[Entry]) -> Result<()> {
+    /// Adds a session that starts with copies of entries. Copies are no events, and cost nothing. If they are `from` a
+    /// session here, it also gets what that one has seen of and done to files.
+    pub async fn add_copy(&self, session: &Session, from: Option<&SessionId>, entries: &[Entry]) -> Result<()> {
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
+        sessions::insert(&mut transaction, session).await?;
+        if !session.title.is_empty() {
+            search::set_title(&mut transaction, &session.id, &session.title).await?;
+        }
         for entry in entries {
-            append(&mut transaction, to, entry).await?;
+            append(&mut transaction, &session.id, entry).await?;
         }
         sqlx::query(
             "INSERT INTO copies SELECT path, ?2, revision, false FROM copies WHERE session = ?1;
@@ -54,8 +86,8 @@ impl Store {
              INSERT INTO todos SELECT ?2, items FROM todos WHERE session = ?1;
              UPDATE sessions SET updated_at = created_at WHERE id = ?2",
         )
-        .bind(from.as_str())
-        .bind(to.as_str())
+        .bind(from.map(SessionId::as_str))
+        .bind(session.id.as_str())
         .execute(&mut *transaction)
         .await?;
         Ok(transaction.commit().await?)

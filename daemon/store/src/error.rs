@@ -9,6 +9,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("it was written by a newer version of Vantage; upgrade Vantage to open it")]
     Newer,
+    #[error("{0}, so deleted text is still on disk. Mend that and delete or clear again")]
+    Unscrubbed(String),
     #[error("{0}")]
     Migration(MigrateError),
     #[error("{0}")]

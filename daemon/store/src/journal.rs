@@ -6,7 +6,7 @@ use sqlx::types::Json;
 use sqlx::{Connection, SqliteConnection};
 use vantage_protocol::{EntryId, Event, SessionId};
 
-use crate::{AcceptedRun, Result, Store, entries, runs, sessions, tasks, usage};
+use crate::{AcceptedRun, Result, Store, entries, runs, search, sessions, tasks, usage};
 
 /// How far a session has come.
 #[derive(Debug, Clone, Default)]
@@ -79,6 +79,7 @@ async fn insert(connection: &mut SqliteConnection, session: &SessionId, seq: u32
         }
         Event::HeadMoved { head } => entries::move_head(connection, session, head.as_ref()).await?,
         Event::SessionUpdated { model, approval } => sessions::update(connection, session, model, *approval).await?,
+        Event::SessionTitled { title } => search::set_title(connection, session, title).await?,
         Event::TodosUpdated { items } => tasks::set_todos(connection, session, items).await?,
         Event::TaskUpdated { task, .. } => tasks::update(connection, task).await?,
         Event::RunStarted { run, .. } => runs::start(connection, run).await?,

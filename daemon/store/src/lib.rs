@@ -9,6 +9,7 @@ mod column;
 mod copies;
 mod drafts;
 mod entries;
+mod erase;
 mod error;
 mod grants;
 mod journal;
@@ -16,6 +17,7 @@ mod pending;
 pub mod prompts;
 mod remembered;
 mod runs;
+pub mod search;
 mod sessions;
 mod steps;
 mod tasks;
@@ -25,6 +27,7 @@ pub mod usage;
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, SqliteConnection, SqlitePool};
@@ -44,6 +47,9 @@ pub struct Store {
     writer: Mutex<SqliteConnection>,
     readers: SqlitePool,
     signals: annotations::Signals,
+    turns: search::Turns,
+    /// Something was deleted that the file may still hold.
+    needs_scrub: AtomicBool,
 }
 
 impl Store {
@@ -58,7 +64,13 @@ impl Store {
         // With no time limits the pool has no timer, so an idle daemon never wakes.
         let pool = SqlitePoolOptions::new().max_connections(2).idle_timeout(None).max_lifetime(None);
         let readers = pool.test_before_acquire(false).connect_lazy_with(options.read_only(true));
-        Ok(Self { writer: Mutex::new(writer), readers, signals: Default::default() })
+        Ok(Self {
+            writer: Mutex::new(writer),
+            readers,
+            signals: Default::default(),
+            turns: Default::default(),
+            needs_scrub: false.into(),
+        })
     }
 
     /// Moves the WAL into the main file, so that the file alone is a whole copy.

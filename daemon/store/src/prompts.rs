@@ -4,6 +4,7 @@ mod import;
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use sqlx::{Connection, FromRow};
 use vantage_protocol::PastPrompt;
@@ -57,16 +58,11 @@ impl Store {
 
     /// Erases those of one workspace or of all, and gives their number.
     pub async fn clear_prompts(&self, workspace: Option<&Path>) -> Result<u64> {
-        let mut writer = self.writer.lock().await;
         let delete = sqlx::query("DELETE FROM prompts WHERE ?1 IS NULL OR workspace = ?1");
-        let removed = delete.bind(workspace.map(Path::to_string_lossy)).execute(&mut *writer).await?.rows_affected();
-        // `secure_delete` has blanked their pages, but the WAL still holds the earlier versions.
-        let busy: bool = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *writer).await?;
-        if busy {
-            let cause =
-                "another program is reading it, so the cleared text is still on disk. Close that and clear again";
-            return Err(sqlx::Error::Io(std::io::Error::other(cause)).into());
-        }
+        let delete = delete.bind(workspace.map(Path::to_string_lossy));
+        let removed = delete.execute(&mut *self.writer.lock().await).await?.rows_affected();
+        self.needs_scrub.store(true, Ordering::Relaxed);
+        self.scrub().await?;
         Ok(removed)
     }
 }

@@ -18,20 +18,7 @@ pub struct SessionFilter<'a> {
 
 impl Store {
     pub async fn add_session(&self, session: &Session) -> Result<()> {
-        sqlx::query(
-            "INSERT INTO sessions (id, kind, workspace, model, approval, created_at, updated_at, title)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)",
-        )
-        .bind(session.id.as_str())
-        .bind(column::name(session.kind)?)
-        .bind(session.workspace.to_string_lossy())
-        .bind(&session.model)
-        .bind(column::name(session.approval)?)
-        .bind(session.created_at.as_millisecond())
-        .bind(&session.title)
-        .execute(&mut *self.writer.lock().await)
-        .await?;
-        Ok(())
+        insert(&mut *self.writer.lock().await, session).await
     }
 
     pub async fn session(&self, id: &SessionId) -> Result<Option<Session>> {
@@ -54,6 +41,23 @@ impl Store {
         query.push(" ORDER BY updated_at DESC, id DESC LIMIT ").push_bind(limit);
         query.build_query_as::<Row>().fetch_all(&self.readers).await?.into_iter().map(Session::try_from).collect()
     }
+}
+
+pub(crate) async fn insert(connection: &mut SqliteConnection, session: &Session) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO sessions (id, kind, workspace, model, approval, created_at, updated_at, title)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)",
+    )
+    .bind(session.id.as_str())
+    .bind(column::name(session.kind)?)
+    .bind(session.workspace.to_string_lossy())
+    .bind(&session.model)
+    .bind(column::name(session.approval)?)
+    .bind(session.created_at.as_millisecond())
+    .bind(&session.title)
+    .execute(connection)
+    .await?;
+    Ok(())
 }
 
 pub(crate) async fn update(

@@ -57,9 +57,14 @@ impl Store {
         Ok(UsageTotals { days, total, by_day, by_model, by_workspace })
     }
 
-    /// The figures alone, with no labels.
+    /// The figures alone, with no labels. The total includes the sessions that worked for it.
     pub async fn stats(&self, session: &SessionId) -> Result<SessionStats> {
-        let total = sqlx::query_scalar(concat!("SELECT ", tally!(), " FROM usage WHERE session = ?"));
+        let total = sqlx::query_scalar(concat!(
+            "WITH RECURSIVE family (id) AS (SELECT ? UNION SELECT session FROM children JOIN family ON parent = family.id)
+             SELECT ",
+            tally!(),
+            " FROM usage WHERE session IN family"
+        ));
         let Json(total) = total.bind(session.as_str()).fetch_one(&self.readers).await?;
         let (model, context_window) = self.latest_model(session).await?;
         let context_tokens = self.latest_usage(session).await?.map(|usage| usage.input.saturating_add(usage.output));

@@ -1,14 +1,28 @@
--- `:VantageSessions`: picks a stored conversation with `vim.ui.select`.
+-- `:VantageSessions`: lists or searches stored conversations with `vim.ui.select`.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
+local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
 
 local M = {}
 
 local PAGE_SESSIONS = 100
+local PAGE_HITS = 30
 local KINDS = { buddy = " [explain and question]", single = " [single answer]" }
 local UNITS = { { 86400, "d" }, { 3600, "h" }, { 60, "min" } }
+
+---@class vantage.SearchHit: vantage.Session
+---@field excerpt? string
+
+---@class vantage.SessionListing
+---@field place? vantage.Place Without it, every workspace.
+---@field query? string
+---@field before? string
+---@field verb? "rename"|"delete" What is done with the choice, if it is not to be opened.
+
+---A choice that leads on to another list.
+---@alias vantage.SessionDetour { label: string, go: fun() }
 
 ---@param timestamp string In RFC 3339, UTC.
 ---@return string
@@ -25,55 +39,111 @@ local function age(timestamp)
   return "just now"
 end
 
----@param session vantage.Session
+---@param session vantage.SearchHit
 ---@param everywhere boolean
 ---@return string
 local function describe(session, everywhere)
-  local title = session.title ~= "" and chunks.line(session.title, 70) or "(empty)"
+  local title = session.title ~= "" and chunks.line(session.title, session.excerpt and 40 or 70) or "(empty)"
   local folder = everywhere and " · " .. chunks.line(vim.fn.fnamemodify(session.workspace, ":~")) or ""
-  return ("%s%s · %s%s"):format(title, KINDS[session.kind] or "", age(session.updated_at), folder)
+  local excerpt = session.excerpt and session.excerpt ~= session.title and " · " .. chunks.line(session.excerpt, 80)
+  return ("%s%s · %s%s%s"):format(title, KINDS[session.kind] or "", age(session.updated_at), folder, excerpt or "")
 end
 
----@param place vantage.Place? Without it, every workspace.
----@param before string?
-local function offer(place, before)
-  local query = vim.tbl_extend("error", place or {}, { limit = PAGE_SESSIONS, before = before })
-  client.request({ method = "GET", path = "/v1/sessions", query = query }, function(problem, page)
+---@param listing vantage.SessionListing
+---@return vantage.Request
+local function request(listing)
+  local page = vim.tbl_extend("error", listing.place or {}, { limit = PAGE_SESSIONS, before = listing.before })
+  if not listing.query then
+    return { method = "GET", path = "/v1/sessions", query = page }
+  end
+  local search = { q = listing.query, limit = PAGE_HITS, setup = config.setup, env = vim.fn.environ() }
+  return { method = "POST", path = "/v1/search", body = vim.tbl_extend("force", page, search) }
+end
+
+local offer ---@type fun(listing: vantage.SessionListing)
+
+---@param listing vantage.SessionListing
+---@param next_page string?
+---@return vantage.SessionDetour[]
+local function detours(listing, next_page)
+  local all = {} ---@type vantage.SessionDetour[]
+  ---@param label string
+  ---@param other vantage.SessionListing
+  local function add(label, other)
+    all[#all + 1] = {
+      label = label,
+      go = function()
+        offer(other)
+      end,
+    }
+  end
+  local function search()
+    vim.ui.input({ prompt = "Search conversations: ", default = listing.query }, function(query)
+      if query and vim.trim(query) ~= "" then
+        offer({ place = listing.place, query = query, verb = listing.verb })
+      end
+    end)
+  end
+  if next_page then
+    add("Older…", vim.tbl_extend("force", listing, { before = next_page }))
+  end
+  if listing.place then
+    add("Other workspaces…", { query = listing.query, verb = listing.verb })
+  end
+  all[#all + 1] = { label = "Search…", go = search }
+  if not listing.verb then
+    add("Rename…", vim.tbl_extend("force", listing, { verb = "rename" }))
+    add("Delete…", vim.tbl_extend("force", listing, { verb = "delete" }))
+  end
+  return all
+end
+
+---@param listing vantage.SessionListing
+---@param choices (vantage.SearchHit|vantage.SessionDetour)[]
+local function choose(listing, choices)
+  local heading = listing.verb and "Vantage: " .. listing.verb .. " which session?" or "Vantage sessions"
+  vim.ui.select(choices, {
+    prompt = heading .. (listing.query and " · " .. chunks.line(listing.query, 40) or ""),
+    kind = "vantage.session",
+    format_item = function(choice)
+      return choice.label or describe(choice, listing.place == nil)
+    end,
+  }, function(choice)
+    if not choice then
+      return
+    elseif choice.go then
+      choice.go()
+    elseif listing.verb then
+      require("vantage.history.manage")[listing.verb](choice)
+    else
+      require("vantage.chat").resume(choice --[[@as vantage.Session]])
+    end
+  end)
+end
+
+function offer(listing)
+  client.request(request(listing), function(problem, page)
     if problem then
       return notify.error(problem.detail)
-    elseif #page.items == 0 and place then
-      return offer(nil)
-    elseif #page.items == 0 then
-      return notify.info("No conversations yet.")
+    elseif #page.items == 0 and listing.place then
+      return offer({ query = listing.query, verb = listing.verb })
+    elseif page.warning then
+      notify.warn(page.warning)
     end
-    local choices = page.items ---@type (vantage.Session|string)[]
-    local older, elsewhere = "Older…", "Other workspaces…"
-    choices[#choices + 1] = page.next and older
-    choices[#choices + 1] = place and elsewhere
+    if #page.items == 0 then
+      return notify.info(listing.query and "No conversation has that." or "No conversations yet.")
+    end
     -- The default picker blocks, and must not hold up the socket's other messages.
     vim.schedule(function()
-      vim.ui.select(choices, {
-        prompt = "Vantage sessions",
-        kind = "vantage.session",
-        format_item = function(choice)
-          return type(choice) == "string" and choice or describe(choice, place == nil)
-        end,
-      }, function(choice)
-        if choice == older then
-          offer(place, page.next)
-        elseif choice == elsewhere then
-          offer(nil)
-        elseif choice then
-          require("vantage.chat").resume(choice --[[@as vantage.Session]])
-        end
-      end)
+      choose(listing, vim.list_extend(page.items, detours(listing, page.next)))
     end)
   end)
 end
 
 ---@param everywhere boolean
-function M.pick(everywhere)
-  offer(not everywhere and scope.place() or nil)
+---@param query? string
+function M.pick(everywhere, query)
+  offer({ place = not everywhere and scope.place() or nil, query = query ~= "" and query or nil })
 end
 
 return M

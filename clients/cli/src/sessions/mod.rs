@@ -1,15 +1,136 @@
-//! List, search, export, import, rename or delete conversations.
+//! `vantage sessions`.
 
+mod list;
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use clap::{Subcommand, ValueEnum};
+use futures::future::join_all;
+use reqwest::Method;
+use serde_json::json;
 use vantage_config::Paths;
-use vantage_protocol::Problem;
+use vantage_protocol::{ErrorCode, Problem, Saved, Session};
+
+use self::list::Listing;
+use crate::client::{Client, fetch, here, segment, send};
+use crate::launch;
+use crate::terminal::{complain, harmless, one_line, say};
 
 #[derive(clap::Args)]
-pub struct Sessions {}
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Sessions {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print this project's conversations, the latest first. It is the default
+    List(Listing),
+    /// Print those in which a message has all the words. Exits with 1 if there is none
+    Search {
+        /// Put `--` before one that starts with a dash
+        #[arg(required = true)]
+        words: Vec<String>,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Print a conversation with a table of contents, or write it to a file
+    #[command(visible_alias = "show")]
+    Export {
+        id: String,
+        /// By default JSON for a file that ends in .json, and otherwise Markdown
+        #[arg(long)]
+        format: Option<Format>,
+        /// A file or a folder
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+        /// Replace a file that exists
+        #[arg(long, requires = "output")]
+        overwrite: bool,
+    },
+    /// Read a JSON export into this project, and print its new id
+    Import { file: PathBuf },
+    /// Give a conversation a title
+    Rename {
+        id: String,
+        #[arg(required = true)]
+        title: Vec<String>,
+    },
+    /// Erase conversations for good
+    Delete {
+        #[arg(required = true)]
+        ids: Vec<String>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Format {
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+}
 
 impl Sessions {
-    pub async fn run(self, _: &Paths) -> Result<ExitCode, Problem> {
-        Ok(ExitCode::FAILURE)
+    pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let client = launch::connect(paths).await?;
+        match self.command.unwrap_or(Command::List(self.listing)) {
+            Command::List(listing) => listing.list(&client).await?,
+            Command::Search { words, listing } => return listing.search(&client, words.join(" ")).await,
+            Command::Export { id, format, output: None, .. } => {
+                print(&client, &id, format.unwrap_or(Format::Markdown)).await?;
+            }
+            Command::Export { id, format, output: Some(path), overwrite } => {
+                let save = json!({ "path": absolute(&path)?, "format": format, "overwrite": overwrite });
+                let Saved { path } = fetch(client.post(&route(&id, "/save"), &save)).await?;
+                say(&one_line(&path.to_string_lossy()));
+            }
+            Command::Import { file } => {
+                // The daemon has a /dev/stdin of its own.
+                let query = [("workspace", here()?), ("file", absolute(&file.canonicalize().unwrap_or(file))?)];
+                let request = client.request(Method::POST, "/v1/sessions/import").query(&query);
+                say(fetch::<Session>(request).await?.id.as_str());
+            }
+            Command::Rename { id, title } => {
+                send(client.request(Method::PATCH, &route(&id, "")).json(&json!({ "title": title.join(" ") }))).await?;
+            }
+            Command::Delete { ids } => {
+                // Side by side, they share the rewriting of the database.
+                let outcomes =
+                    join_all(ids.iter().map(|id| send(client.request(Method::DELETE, &route(id, ""))))).await;
+                let refusals =
+                    outcomes.into_iter().filter_map(Result::err).inspect(|problem| complain(&problem.detail));
+                return Ok(if refusals.count() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+            }
+        }
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+/// A pipe or a file gets it byte for byte.
+async fn print(client: &Client, id: &str, format: Format) -> Result<(), Problem> {
+    let failed =
+        |cause: &dyn std::fmt::Display| ErrorCode::Internal.because(format!("The export is incomplete: {cause}."));
+    let response = send(client.get(&route(id, "/export")).query(&[("format", format)])).await?;
+    let (text, mut stdout) = (response.text().await.map_err(|error| failed(&error))?, std::io::stdout());
+    let text = if stdout.is_terminal() { harmless(&text) } else { text };
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(failed(&error)),
+        _ => Ok(()),
+    }
+}
+
+fn route(id: &str, rest: &str) -> String {
+    format!("/v1/sessions/{}{rest}", segment(id))
+}
+
+fn absolute(path: &Path) -> Result<String, Problem> {
+    Path::new(&here()?).join(path).into_os_string().into_string().map_err(|_| {
+        ErrorCode::InvalidRequest.because(format!("The name {} is not UTF-8. Choose another.", path.display()))
+    })
 }

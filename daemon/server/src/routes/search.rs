@@ -1,7 +1,112 @@
-//! Routes.
+//! Searching, exporting and importing conversations.
 
-use super::Routes;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+use vantage_protocol::{Export, ExportFormat, NewSearch, Save, Saved, SearchPage, Session, SessionId, parse};
+
+use super::{Daemon, InWorkspace, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Path, Query, invalid};
 
 pub fn routes() -> Routes {
-    Routes::new()
+    let search = Routes::new().routes(routes!(search_sessions, search_sessions_as_client));
+    search.routes(routes!(export_session)).routes(routes!(save_session)).routes(routes!(import_session))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Sought {
+    /// Words that one message or title has all of, in any case. No character has a special meaning.
+    q: String,
+    /// Only in the workspace that this absolute folder is in.
+    #[param(value_type = Option<String>)]
+    workspace: Option<PathBuf>,
+    /// The workspace if that folder is outside git.
+    #[param(value_type = Option<String>)]
+    cwd: Option<PathBuf>,
+    /// The `next` of the page before.
+    before: Option<String>,
+    /// 20 by default. A page never has more than 1000.
+    #[param(value_type = Option<u32>, minimum = 1)]
+    limit: Option<NonZeroU32>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Format {
+    /// JSON by default.
+    #[param(inline)]
+    format: Option<ExportFormat>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Source {
+    /// The absolute path of an export of up to 256 MiB, in place of a body.
+    #[param(value_type = Option<String>)]
+    file: Option<PathBuf>,
+}
+
+/// Search conversations
+#[utoipa::path(get, path = "/v1/search", tag = "sessions", params(Sought),
+    responses((status = 200, description = "The sessions that match", body = SearchPage)))]
+async fn search_sessions(agent: Daemon, Query(sought): Query<Sought>) -> Result<Json<SearchPage>> {
+    let Sought { q, workspace, cwd, before, limit } = sought;
+    Ok(Json(
+        vantage_history::search(&agent, NewSearch { q, workspace, cwd, before, limit, ..Default::default() }).await?,
+    ))
+}
+
+/// Search conversations, with the client's settings and environment
+#[utoipa::path(post, path = "/v1/search", tag = "sessions", request_body = NewSearch,
+    responses((status = 200, description = "The sessions that match", body = SearchPage)))]
+async fn search_sessions_as_client(agent: Daemon, Body(search): Body<NewSearch>) -> Result<Json<SearchPage>> {
+    Ok(Json(vantage_history::search(&agent, search).await?))
+}
+
+/// Export a conversation
+#[utoipa::path(get, path = "/v1/sessions/{id}/export", tag = "sessions", params(("id" = String, Path), Format),
+    responses((status = 200, description = "Its current branch, with a table of contents",
+        content((Export = "application/json"), (String = "text/markdown")))))]
+async fn export_session(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    Query(wanted): Query<Format>,
+) -> Result<impl IntoResponse> {
+    let format = wanted.format.unwrap_or_default();
+    let kind = if format == ExportFormat::Json { "application/json" } else { "text/markdown; charset=utf-8" };
+    Ok(([(CONTENT_TYPE, kind)], vantage_history::export(&agent, &id, format).await?))
+}
+
+/// Export a conversation to a file
+#[utoipa::path(post, path = "/v1/sessions/{id}/save", tag = "sessions", params(("id" = String, Path)), request_body = Save,
+    responses((status = 200, description = "The file", body = Saved)))]
+async fn save_session(agent: Daemon, Path(id): Path<SessionId>, Body(save): Body<Save>) -> Result<Json<Saved>> {
+    Ok(Json(vantage_history::save(&agent, &id, save).await?))
+}
+
+/// Import a conversation
+#[utoipa::path(post, path = "/v1/sessions/import", tag = "sessions", params(InWorkspace, Source), request_body = Option<Export>,
+    responses((status = 201, description = "A new session", body = Session)))]
+async fn import_session(
+    agent: Daemon,
+    Query(place): Query<InWorkspace>,
+    Query(Source { file }): Query<Source>,
+    Body(body): Body<Map<String, Value>>,
+) -> Result<(StatusCode, Json<Session>)> {
+    let export = match file {
+        Some(file) if body.is_empty() => vantage_history::read_export(file).await?,
+        Some(_) => return Err(invalid("request", "give either `file` or a body").into()),
+        None => parse(Value::Object(body)).map_err(|cause| invalid("JSON body", &cause))?,
+    };
+    Ok((StatusCode::CREATED, Json(vantage_history::import(&agent, place.root()?, export).await?)))
 }

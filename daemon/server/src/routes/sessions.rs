@@ -23,8 +23,11 @@ const DEFAULT_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
 
 pub fn routes() -> Routes {
-    let sessions =
-        Routes::new().routes(routes!(create_session, list_sessions)).routes(routes!(get_session, update_session));
+    let sessions = Routes::new().routes(routes!(create_session, list_sessions)).routes(routes!(
+        get_session,
+        update_session,
+        delete_session
+    ));
     sessions.routes(routes!(list_entries)).routes(routes!(watch_session))
 }
 
@@ -90,7 +93,7 @@ async fn get_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Se
     Ok(Json(agent.session(&id).await?))
 }
 
-/// Change a session's model or approval mode
+/// Change a session's model, approval mode or title
 #[utoipa::path(patch, path = "/v1/sessions/{id}", tag = "sessions", params(("id" = String, Path)), request_body = SessionUpdate,
     responses((status = 200, description = "The session", body = Session)))]
 async fn update_session(
@@ -99,6 +102,16 @@ async fn update_session(
     Body(update): Body<SessionUpdate>,
 ) -> Result<Json<Session>> {
     Ok(Json(agent.update_session(id, update).await?))
+}
+
+/// Erase a session
+///
+/// With those that worked for it. It is refused as `busy` while it has a run.
+#[utoipa::path(delete, path = "/v1/sessions/{id}", tag = "sessions", params(("id" = String, Path)),
+    responses((status = 204, description = "It is gone from the disk")))]
+async fn delete_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<StatusCode> {
+    agent.delete_session(id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Read a session's entries
@@ -111,7 +124,7 @@ async fn list_entries(agent: Daemon, Path(id): Path<SessionId>, Query(page): Que
 
 /// Watch a session
 ///
-/// The stream stays open until the daemon stops.
+/// The stream stays open until the session is deleted or the daemon stops.
 #[utoipa::path(get, path = "/v1/sessions/{id}/events", tag = "sessions", params(("id" = String, Path), Resume),
     responses((status = 200, description = "One event in each `data` field", body = SessionEvent, content_type = "text/event-stream")))]
 async fn watch_session(

@@ -1,0 +1,77 @@
+//! Lists of conversations, and of what a search finds.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use jiff::tz::TimeZone;
+use serde_json::json;
+use vantage_protocol::{Env, FoundBy, NewSearch, Problem, SearchPage, Session, SessionPage};
+
+use crate::client::{Client, fetch, here};
+use crate::terminal::{complain, one_line, say};
+
+#[derive(clap::Args)]
+pub struct Listing {
+    /// Those of every project
+    #[arg(long)]
+    all: bool,
+    /// How many at most
+    #[arg(short = 'n', long, default_value = "50")]
+    limit: NonZeroU32,
+    /// One JSON object on each line
+    #[arg(long)]
+    json: bool,
+}
+
+impl Listing {
+    pub async fn list(&self, client: &Client) -> Result<(), Problem> {
+        let (mut left, mut before) = (Some(self.limit), None);
+        while let Some(limit) = left {
+            let query = [("workspace", self.workspace()?), ("before", before), ("limit", Some(limit.to_string()))];
+            let SessionPage { items, next } = fetch(client.get("/v1/sessions").query(&query)).await?;
+            for session in &items {
+                say(&if self.json { json!(session).to_string() } else { self.line(session) });
+            }
+            (left, before) = (remainder(limit, items.len(), next.is_some()), next);
+        }
+        Ok(())
+    }
+
+    pub async fn search(&self, client: &Client, q: String) -> Result<ExitCode, Problem> {
+        let (workspace, env) = (self.workspace()?.map(PathBuf::from), Some(Env::current()));
+        let mut search = NewSearch { q, workspace, env, limit: Some(self.limit), ..NewSearch::default() };
+        let mut code = ExitCode::FAILURE;
+        while let Some(limit) = search.limit {
+            let SearchPage { items, next, warning } = fetch(client.post("/v1/search", &search)).await?;
+            warning.iter().filter(|_| search.before.is_none()).for_each(|warning| complain(warning));
+            for hit in &items {
+                let mark = if hit.found_by == FoundBy::Meaning { '~' } else { ' ' };
+                let lines = format!("{}\n  {mark} {}", self.line(&hit.session), one_line(&hit.excerpt));
+                say(&if self.json { json!(hit).to_string() } else { lines });
+                code = ExitCode::SUCCESS;
+            }
+            (search.limit, search.before) = (remainder(limit, items.len(), next.is_some()), next);
+        }
+        Ok(code)
+    }
+
+    fn workspace(&self) -> Result<Option<String>, Problem> {
+        (!self.all).then(here).transpose()
+    }
+
+    fn line(&self, Session { id, title, workspace, updated_at, .. }: &Session) -> String {
+        let time = updated_at.to_zoned(TimeZone::system()).strftime("%F %R").to_string();
+        let place = if self.all { format!("{}  ", workspace.display()) } else { String::new() };
+        one_line(&format!("{id}  {time}  {place}{}", if title.is_empty() { "(empty)" } else { title }))
+    }
+}
+
+/// How many to ask for next, if any.
+fn remainder(asked: NonZeroU32, given: usize, has_more: bool) -> Option<NonZeroU32> {
+    let left = NonZeroU32::new(asked.get().saturating_sub(given as u32));
+    if has_more && left.is_none() {
+        complain("There are more. `--limit` shows them.");
+    }
+    left.filter(|_| has_more)
+}

@@ -1,0 +1,97 @@
+//! A conversation as a document, and as a file.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+use vantage_agent::Agent;
+use vantage_protocol::{Entry, ErrorCode, Export, ExportFormat, Problem, Save, Saved, Session, SessionId, Topic};
+
+use crate::markdown;
+use crate::text::{line, prompt};
+
+pub const VERSION: u32 = 1;
+const FOLDER: &str = ".vantage/history";
+const TOPIC_CHARS: usize = 70;
+const NAME_CHARS: usize = 48;
+
+pub async fn export(agent: &Agent, id: &SessionId, format: ExportFormat) -> Result<String, Problem> {
+    let (Session { title, workspace, created_at, .. }, entries) =
+        (agent.session(id).await?, agent.settled_entries(id).await?);
+    let topic = |entry: &Entry| Some(Topic { entry: entry.id.clone(), title: line(&prompt(entry)?, TOPIC_CHARS) });
+    let contents = entries.iter().filter_map(topic).collect();
+    let export = Export { version: VERSION, title, workspace, created_at, contents, entries };
+    blocking(move || match format {
+        ExportFormat::Markdown => Ok(markdown::render(&export)),
+        ExportFormat::Json => match serde_json::to_string_pretty(&export) {
+            Ok(json) => Ok(json + "\n"),
+            Err(error) => Err(ErrorCode::Internal.because(error.to_string())),
+        },
+    })
+    .await
+}
+
+pub async fn save(agent: &Agent, id: &SessionId, Save { path, format, overwrite }: Save) -> Result<Saved, Problem> {
+    let session = agent.session(id).await?;
+    let is_json = path.as_deref().and_then(Path::extension).is_some_and(|end| end.eq_ignore_ascii_case("json"));
+    let format = format.unwrap_or(if is_json { ExportFormat::Json } else { ExportFormat::Markdown });
+    let path = match path {
+        Some(path) if path.is_relative() => {
+            return Err(
+                ErrorCode::InvalidRequest.because(format!("{} is relative. Give an absolute path.", path.display()))
+            );
+        }
+        Some(folder) if folder.is_dir() || folder.as_os_str().as_encoded_bytes().ends_with(b"/") => {
+            folder.join(name(&session, format))
+        }
+        Some(file) => file.canonicalize().unwrap_or(file),
+        None => usual_folder(&session.workspace)?.join(name(&session, format)),
+    };
+    let text = export(agent, id, format).await?;
+    blocking(move || match write(&path, &text, overwrite) {
+        Ok(()) => Ok(Saved { path }),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists && path.is_file() => {
+            Err(ErrorCode::Conflict.because(format!("{} exists. Name another file, or overwrite it.", path.display())))
+        }
+        Err(error) => Err(ErrorCode::InvalidRequest.because(format!("Cannot write {}: {error}.", path.display()))),
+    })
+    .await
+}
+
+/// A repository may have put a link there.
+fn usual_folder(root: &Path) -> Result<PathBuf, Problem> {
+    let folder = vantage_workspace::Workspace::new(root.into(), None).place(FOLDER).real;
+    match root.is_dir() && folder.starts_with(root) {
+        true => Ok(folder),
+        false => {
+            Err(ErrorCode::Forbidden
+                .because(format!("{FOLDER} is not inside a folder {}. Name a file.", root.display())))
+        }
+    }
+}
+
+fn name(Session { id, title, created_at, .. }: &Session, format: ExportFormat) -> String {
+    let start = title.chars().take(NAME_CHARS).collect::<String>().to_lowercase();
+    let words = start.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    // An id starts with its time, and ends at random.
+    let (day, mark) = (created_at.strftime("%F").to_string(), &id.as_str()[id.as_str().len().saturating_sub(6)..]);
+    let stem = [&*day].into_iter().chain(words).chain([mark]).collect::<Vec<_>>().join("-");
+    format!("{stem}.{}", if format == ExportFormat::Json { "json" } else { "md" })
+}
+
+/// Whole or not at all, and readable by the user alone.
+fn write(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {
+    if path.exists() && !path.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    if overwrite { file.persist(path) } else { file.persist_noclobber(path) }.map(drop).map_err(|failed| failed.error)
+}
+
+/// A conversation can have hundreds of megabytes.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

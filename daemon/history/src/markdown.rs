@@ -1,0 +1,79 @@
+//! A conversation for people to read.
+
+use vantage_agent::fenced;
+use vantage_protocol::{Block, Entry, EntryBody, Export, ToolStatus};
+
+use crate::text::{line, speech};
+
+const LINE_CHARS: usize = 400;
+
+pub fn render(Export { title, workspace, created_at, contents, entries, .. }: &Export) -> String {
+    let mut parts = vec![
+        format!("# {}", plain(if title.is_empty() { "Conversation" } else { title })),
+        format!("{} in {}", created_at.strftime("%F %R UTC"), plain(&workspace.to_string_lossy())),
+        "## Contents".into(),
+    ];
+    let topics = || contents.iter().zip(1..);
+    let links = topics().map(|(topic, number)| format!("{number}. [{}](#prompt-{number})", plain(&topic.title)));
+    parts.push(links.collect::<Vec<_>>().join("\n"));
+    let mut topics = topics().peekable();
+    for entry in entries {
+        if let Some((topic, number)) = topics.next_if(|(topic, _)| topic.entry == entry.id) {
+            parts.push(format!("<a id=\"prompt-{number}\"></a>\n\n## {number}. {}", plain(&topic.title)));
+        }
+        parts.extend(paragraphs(entry));
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n") + "\n"
+}
+
+fn paragraphs(entry: &Entry) -> Vec<String> {
+    let said = closed(speech(entry).trim_end());
+    match &entry.body {
+        EntryBody::User(_) | EntryBody::Assistant(_) if said.trim().is_empty() => Vec::new(),
+        EntryBody::User(message) => {
+            let attached = message.content.iter().filter_map(|block| match block {
+                Block::Context { label, .. } => label.as_deref(),
+                Block::Media(media) => Some(&*media.name),
+                _ => None,
+            });
+            let notes = attached.map(|name| format!("> Attached: {}", plain(name)));
+            ["**You**".into(), said].into_iter().chain(notes).collect()
+        }
+        EntryBody::Assistant(message) => vec![format!("**{}**", plain(&message.model)), said],
+        EntryBody::Tool(result) => {
+            let status = match result.status {
+                ToolStatus::Ok => "",
+                ToolStatus::Failed => " (failed)",
+                ToolStatus::Denied => " (denied)",
+                ToolStatus::Cancelled => " (cancelled)",
+            };
+            let title = line(&result.title, LINE_CHARS).replace('&', "&amp;").replace('<', "&lt;");
+            vec![format!("<details><summary>{title}{status}</summary>"), fenced("", &result.text), "</details>".into()]
+        }
+        EntryBody::Notice(notice) => vec![format!("> {}", plain(&notice.text))],
+        EntryBody::Compaction(compaction) => vec![format!("> {}", plain(&compaction.text))],
+    }
+}
+
+/// One line that holds no markup.
+fn plain(text: &str) -> String {
+    let escaped = |c: char| "\\`*_[]<>&#~".contains(c).then_some('\\').into_iter().chain([c]);
+    line(text, LINE_CHARS).chars().flat_map(escaped).collect()
+}
+
+/// A message that stops inside a fence would swallow all that follows.
+fn closed(text: &str) -> String {
+    let mut open: Option<(&str, &str)> = None;
+    for whole in text.lines() {
+        let line = whole.trim_start();
+        let Some(mark) = line.chars().next().filter(|c| "`~".contains(*c)) else { continue };
+        let (fence, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
+        open = match open {
+            None if fence.len() >= 3 && !rest.contains('`') => Some((&whole[..whole.len() - line.len()], fence)),
+            Some((_, opening)) if fence.starts_with(opening) && rest.trim().is_empty() => None,
+            unchanged => unchanged,
+        };
+    }
+    open.map_or_else(|| text.into(), |(indent, fence)| format!("{text}\n{indent}{fence}"))
+}

@@ -1,0 +1,44 @@
+//! Titles by `fast_model`.
+
+use vantage_agent::Scope;
+use vantage_protocol::{Problem, SessionKind};
+
+use crate::History;
+use crate::text::{clipped, line, speech};
+
+const MESSAGES: usize = 3;
+const MESSAGE_CHARS: usize = 600;
+const TITLE_CHARS: usize = 80;
+
+/// If it fails, the start of the first prompt stays, and the next run tries again.
+pub async fn give(scope: Scope) {
+    let titling = &scope.around.agent().extension::<History>().titling;
+    if !titling.lock().insert(scope.session().clone()) {
+        return;
+    }
+    if let Err(problem) = ask(&scope).await {
+        tracing::warn!(session = %scope.session(), code = ?problem.code, "no title was made");
+    }
+    titling.lock().remove(scope.session());
+}
+
+async fn ask(scope: &Scope) -> Result<(), Problem> {
+    let (agent, id) = (scope.around.agent(), scope.session());
+    if agent.session(id).await?.kind != SessionKind::Chat || agent.store().is_titled(id).await? {
+        return Ok(());
+    }
+    let entries = agent.settled_entries(id).await?;
+    let said = entries.iter().map(speech).filter(|text| !text.trim().is_empty()).take(MESSAGES);
+    let opening = said.map(|text| clipped(&text, MESSAGE_CHARS)).collect::<Vec<_>>().join("\n\n");
+    let answer = scope.ask_fast_model("title", include_str!("../prompts/title.md"), opening).await?;
+    agent.suggest_title(id.clone(), &bare(&answer)).await
+}
+
+/// Without the wrapping that models add.
+fn bare(answer: &str) -> String {
+    let said = answer.rsplit("</think>").next().unwrap_or_default();
+    let is_wrapping = |c: char| c.is_whitespace() || "\"“”*#`".contains(c);
+    let titles = said.lines().map(|line| line.trim_start_matches(is_wrapping).trim_start_matches("Title:"));
+    let first = titles.map(|title| title.trim_matches(is_wrapping)).find(|title| !title.is_empty());
+    line(first.unwrap_or_default().trim_end_matches('.'), TITLE_CHARS)
+}

@@ -1,0 +1,109 @@
+//! Turning entries into passages. It happens after they are stored, so that no prompt waits for it.
+
+use futures::TryStreamExt;
+use sqlx::{Connection, FromRow, SqliteConnection};
+use vantage_protocol::SessionId;
+
+use super::text::{fold, place, searched};
+use crate::{Result, Store};
+
+/// The writer is held for one batch, and a run may be waiting for it.
+const BATCH_BYTES: usize = 128 << 10;
+
+#[derive(FromRow)]
+struct Unindexed {
+    id: String,
+    session: String,
+    conversation: String,
+    workspace: String,
+    /// Empty for a title, a summary or the like, whose session only repeats its parent.
+    body: String,
+}
+
+impl Store {
+    /// Indexes every entry that is not yet. If it is dropped, the next call goes on from there.
+    pub async fn index(&self) -> Result<()> {
+        loop {
+            let _indexing = self.turns.indexing.lock().await;
+            let batch = self.unindexed().await?;
+            let Some(last) = batch.last().map(|last| last.id.clone()) else { return Ok(()) };
+            let passages = tokio::task::spawn_blocking(|| passages(batch)).await;
+            let passages = passages.map_err(|error| sqlx::Error::Io(error.into()))?;
+            let mut writer = self.writer.lock().await;
+            let mut transaction = writer.begin().await?;
+            // In one statement, since the index starts a new segment for each.
+            sqlx::query(
+                "INSERT INTO passages (session, conversation, entry, place, text)
+                     SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4 FROM json_each(?1);
+                 REPLACE INTO remembered (key, value) VALUES ('indexed', ?2)",
+            )
+            .bind(passages)
+            .bind(last)
+            .execute(&mut *transaction)
+            .await?;
+            transaction.commit().await?;
+        }
+    }
+
+    /// Whether the user or a model has given it a title.
+    pub async fn is_titled(&self, session: &SessionId) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM passages WHERE session = ? AND entry IS NULL)");
+        Ok(query.bind(session.as_str()).fetch_one(&self.readers).await?)
+    }
+
+    async fn unindexed(&self) -> Result<Vec<Unindexed>> {
+        let query = sqlx::query_as::<_, Unindexed>(
+            "SELECT entries.id, entries.session, workspace,
+             iif(EXISTS (SELECT 1 FROM children WHERE session = entries.session AND task IS NULL), '', body) AS body, (
+                 WITH RECURSIVE line (id, depth) AS (
+                     SELECT entries.session, 0
+                     UNION ALL SELECT children.parent, depth + 1 FROM children JOIN line ON children.session = line.id
+                 ) SELECT id FROM line ORDER BY depth DESC LIMIT 1
+             ) AS conversation
+             FROM entries CROSS JOIN sessions ON sessions.id = entries.session
+             WHERE entries.rowid > coalesce(
+                 (SELECT rowid FROM entries WHERE id = (SELECT value FROM remembered WHERE key = 'indexed')), 0
+             ) ORDER BY entries.rowid",
+        );
+        let (mut rows, mut batch, mut bytes) = (query.fetch(&self.readers), Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some(row) = rows.try_next().await?
+        {
+            bytes += row.id.len() + row.body.len();
+            batch.push(row);
+        }
+        Ok(batch)
+    }
+}
+
+/// As JSON. An entry that cannot be read must not keep all later ones from being found.
+fn passages(batch: Vec<Unindexed>) -> String {
+    let passage = |Unindexed { id, session, conversation, workspace, body }| {
+        let text = fold(&searched(&serde_json::from_str(&body).ok()?));
+        (!text.is_empty()).then(|| [session, conversation, id, place(&workspace), text])
+    };
+    serde_json::Value::from_iter(batch.into_iter().filter_map(passage)).to_string()
+}
+
+pub(crate) async fn set_title(connection: &mut SqliteConnection, session: &SessionId, title: &str) -> Result<()> {
+    let update = sqlx::query_scalar("UPDATE sessions SET title = ? WHERE id = ? RETURNING workspace").bind(title);
+    let workspace: String = update.bind(session.as_str()).fetch_one(&mut *connection).await?;
+    let replace = sqlx::query(
+        "DELETE FROM passages WHERE session = ?1 AND entry IS NULL;
+         INSERT INTO passages (session, conversation, place, text) VALUES (?1, ?1, ?2, ?3)",
+    );
+    replace.bind(session.as_str()).bind(place(&workspace)).bind(fold(title)).execute(connection).await?;
+    Ok(())
+}
+
+/// Moves the mark of the last indexed entry back to one that is in none of the `doomed` sessions, a JSON list.
+pub(crate) async fn keep_place(connection: &mut SqliteConnection, doomed: &str) -> Result<()> {
+    let query = sqlx::query(
+        "UPDATE remembered SET value = coalesce((
+             SELECT id FROM entries WHERE rowid <= (SELECT rowid FROM entries WHERE id = remembered.value)
+             AND session NOT IN (SELECT listed.value FROM json_each(?) AS listed) ORDER BY rowid DESC LIMIT 1
+         ), '') WHERE key = 'indexed'",
+    );
+    query.bind(doomed).execute(connection).await?;
+    Ok(())
+}

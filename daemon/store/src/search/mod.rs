@@ -1,0 +1,109 @@
+//! Finding conversations by their text.
+
+mod index;
+mod text;
+mod vectors;
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use futures::TryStreamExt;
+use sqlx::{QueryBuilder, Sqlite};
+use tokio::sync::Mutex;
+use vantage_protocol::{EntryId, SessionId};
+
+pub(crate) use self::index::{keep_place, set_title};
+pub use self::text::Words;
+pub use self::vectors::{Piece, Vector};
+use crate::{Result, Store};
+
+#[derive(Default)]
+pub(crate) struct Turns {
+    /// Held from reading entries to storing their passages, so that none is deleted in between.
+    pub indexing: Mutex<()>,
+    /// Held for a read that may be long, so that a run always finds a reader free.
+    pub scanning: Mutex<()>,
+}
+
+/// Where a conversation has the words.
+pub struct Match {
+    /// Later text has a higher number.
+    pub number: i64,
+    pub conversation: SessionId,
+    /// `None` for its title.
+    pub entry: Option<EntryId>,
+}
+
+type Row = (i64, String, Option<String>);
+
+impl From<Row> for Match {
+    fn from((number, conversation, entry): Row) -> Self {
+        Self { number, conversation: conversation.into(), entry: entry.map(Into::into) }
+    }
+}
+
+impl Store {
+    /// The last match of each conversation whose last is below the number `before`, the latest first. It stops reading
+    /// at `limit`, so a common word costs no more in a long history.
+    pub async fn matches(
+        &self,
+        words: &Words,
+        workspace: Option<&Path>,
+        before: i64,
+        limit: usize,
+    ) -> Result<Vec<Match>> {
+        let _scanning = self.turns.scanning.lock().await;
+        let mut query = candidates(words, workspace, before);
+        let mut rows = query.build_query_as::<Row>().persistent(false).fetch(&self.readers);
+        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+        while found.len() < limit
+            && let Some(next) = rows.try_next().await?.map(Match::from)
+        {
+            if seen.insert(next.conversation.clone())
+                && (before == i64::MAX || self.last_match(words, &next.conversation, before).await?.is_none())
+            {
+                found.push(next);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Of those from the number `from` on.
+    pub async fn last_match(&self, words: &Words, conversation: &SessionId, from: i64) -> Result<Option<Match>> {
+        let mut query = QueryBuilder::new("SELECT id, conversation, entry FROM passages WHERE conversation = ");
+        query.push_bind(conversation.as_str()).push(" AND id >= ").push_bind(from);
+        require(&mut query, words);
+        let row = query.push(" ORDER BY id DESC LIMIT 1").build_query_as::<Row>().persistent(false);
+        Ok(row.fetch_optional(&self.readers).await?.map(Match::from))
+    }
+}
+
+fn candidates(words: &Words, workspace: Option<&Path>, before: i64) -> QueryBuilder<Sqlite> {
+    let mut trigrams = words.trigrams();
+    trigrams.extend(workspace.map(|root| text::place(&root.to_string_lossy())));
+    let quoted: Vec<_> = trigrams.iter().map(|trigram| format!("\"{}\"", trigram.replace('"', "\"\""))).collect();
+
+    let mut query = QueryBuilder::new("SELECT id, conversation, entry FROM ");
+    let number = if quoted.is_empty() {
+        query.push("passages WHERE true");
+        "id"
+    } else {
+        query.push("trigrams CROSS JOIN passages ON id = trigrams.rowid WHERE trigrams MATCH ");
+        query.push_bind(quoted.join(" AND "));
+        "trigrams.rowid"
+    };
+    query.push(format_args!(" AND {number} < ")).push_bind(before);
+    require(&mut query, words);
+    if let Some(root) = workspace {
+        query.push(" AND (SELECT workspace FROM sessions WHERE sessions.id = conversation) = ");
+        query.push_bind(root.to_string_lossy());
+    }
+    query.push(format_args!(" ORDER BY {number} DESC"));
+    query
+}
+
+fn require(query: &mut QueryBuilder<Sqlite>, words: &Words) {
+    for word in words.folded() {
+        query.push(" AND instr(passages.text, ").push_bind(word).push(")");
+    }
+}

@@ -1,0 +1,44 @@
+-- Conversations to and from files. The daemon writes and reads them.
+local client = require("vantage.daemon.client")
+local notify = require("vantage.ui.notify")
+local scope = require("vantage.editor.scope")
+
+local M = {}
+
+---@param name string
+---@return string
+local function absolute(name)
+  return vim.fn.fnamemodify(name, ":p")
+end
+
+---@param session vantage.Titled
+---@param name string A file; or a format or nothing, for a file of the daemon's choice.
+---@param overwrite boolean
+function M.save(session, name, overwrite)
+  local body = { overwrite = overwrite } ---@type { overwrite: boolean, format?: string, path?: string }
+  if name == "json" or name == "markdown" then
+    body.format = name
+  elseif name ~= "" then
+    body.path = absolute(name)
+  end
+  local request = { method = "POST", path = "/v1/sessions/" .. session.id .. "/save", body = body }
+  client.request_once(request, function(problem, saved)
+    if problem then
+      return notify.error(problem.detail .. (problem.code == "conflict" and " :VantageSave! does." or ""))
+    end
+    notify.info("Saved " .. vim.fn.fnamemodify(saved.path, ":~:."))
+  end)
+end
+
+---@param name string
+function M.import(name)
+  local query = vim.tbl_extend("error", scope.place(), { file = absolute(name) })
+  client.request_once({ method = "POST", path = "/v1/sessions/import", query = query }, function(problem, session)
+    if problem then
+      return notify.error(problem.detail)
+    end
+    require("vantage.chat").resume(session)
+  end)
+end
+
+return M

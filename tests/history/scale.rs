@@ -1,0 +1,132 @@
+//! A long history, and what listing, searching and opening cost in it.
+
+use std::time::{Duration, Instant};
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{ids, user};
+use crate::support::Sandbox;
+
+const ENTRIES_EACH: usize = 100;
+const WORKSPACES: usize = 20;
+const WORDS_EACH: usize = 20;
+/// In the oldest conversation alone.
+const RARE: &str = "quetzalcoatl";
+const COMMON: &str = "function";
+/// In one message of a thousand.
+const OCCASIONAL: &str = "semaphore";
+
+/// Writes conversations of a hundred entries straight into the database, and leaves the daemon stopped. The words are
+/// made up of common syllables, and as uneven in frequency as a language's. Only the oldest is in the project.
+pub async fn fill(sandbox: &Sandbox, conversations: usize) {
+    sandbox.daemon().await;
+    sandbox.vantage(&["stop"]).await;
+    let (mut database, mut seed) = (sandbox.database().await, 1);
+    sqlx::query("PRAGMA synchronous = OFF").execute(&mut database).await.unwrap();
+    for number in 0..conversations {
+        let id = |entry: usize| format!("{number:016x}{entry:016x}");
+        let entry = |place: usize| {
+            let marks = [
+                (place.is_multiple_of(3), COMMON),
+                (place == 50 && number % 10 == 0, OCCASIONAL),
+                (number + place == 0, RARE),
+            ];
+            let mut words: Vec<_> = (0..WORDS_EACH).map(|_| word(&mut seed)).collect();
+            words.extend(marks.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word.into()));
+            let mut entry = user(&words.join(" "));
+            let facts = json!({
+                "id": id(place), "parent": place.checked_sub(1).map(id), "run": id(place / 2), "created_at": "2026-01-01T00:00:00Z",
+                "kind": if place.is_multiple_of(2) { "user" } else { "assistant" }, "model": "local/test", "stop": "finished",
+            });
+            entry.as_object_mut().unwrap().extend(facts.as_object().unwrap().clone());
+            entry
+        };
+        let workspace =
+            if number == 0 { sandbox.project.clone() } else { sandbox.home.join((number % WORKSPACES).to_string()) };
+        std::fs::create_dir_all(&workspace).unwrap();
+        sqlx::query(
+            "BEGIN;
+             INSERT INTO sessions (id, kind, workspace, title, approval, head, created_at, updated_at)
+                 VALUES (?1, 'chat', ?2, 'Conversation ' || ?3, 'ask', ?4, ?3, ?3);
+             INSERT INTO entries (id, session, parent, body) SELECT value ->> 'id', ?1, value ->> 'parent', value FROM json_each(?5);
+             INSERT INTO events (session, seq, entry) SELECT ?1, row_number() OVER (ORDER BY rowid), id FROM entries WHERE session = ?1;
+             COMMIT",
+        )
+        .bind(id(0))
+        .bind(workspace.to_str())
+        .bind(number as i64)
+        .bind(id(ENTRIES_EACH - 1))
+        .bind(Value::from_iter((0..ENTRIES_EACH).map(entry)).to_string())
+        .execute(&mut database)
+        .await
+        .unwrap();
+    }
+    sqlx::Connection::close(database).await.unwrap();
+}
+
+/// One of 50,000, by Zipf's law.
+fn word(seed: &mut u64) -> String {
+    const SYLLABLES: [&str; 24] = [
+        "the", "in", "er", "re", "on", "at", "en", "con", "ti", "es", "or", "al", "de", "com", "pro", "ing", "ly",
+        "ma", "se", "ca", "lo", "un", "tra", "pha",
+    ];
+    *seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+    let rank = 50_000f64.powf((*seed >> 40) as f64 / f64::from(1 << 24)) as usize;
+    let digits = std::iter::successors(Some(rank), |rest| Some(rest / SYLLABLES.len()).filter(|rest| *rest > 0));
+    digits.map(|digit| SYLLABLES[digit % SYLLABLES.len()]).collect()
+}
+
+/// Prints the median time of each request, and the daemon's memory.
+async fn measure(conversations: usize) {
+    let sandbox = Sandbox::new().await;
+    fill(&sandbox, conversations).await;
+    let (api, start) = (sandbox.daemon().await, Instant::now());
+    let path = format!("/v1/search?q={RARE}");
+    let first: Value = api.request(Method::GET, &path).send().await.unwrap().json().await.unwrap();
+    let (oldest, indexing) = (ids(&first).remove(0), start.elapsed());
+    let memory = async || {
+        let pid = api.get("/v1/health").await.json["pid"].clone();
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        status.lines().find_map(|line| Some(line.strip_prefix("RssAnon:")?.trim().to_owned())).unwrap_or_default()
+    };
+    let after_indexing = memory().await;
+    sandbox.vantage(&["stop"]).await;
+    let size = sandbox.state.join("vantage.db").metadata().unwrap().len() >> 20;
+    println!("{conversations} conversations, {size} MiB: indexed in {indexing:.1?}, then {after_indexing} of heap");
+    sandbox.daemon().await;
+    println!("  heap at start: {}", memory().await);
+    let project = sandbox.project.display();
+    for (what, path, items) in [
+        ("list", "/v1/sessions".into(), 100),
+        ("open", format!("/v1/sessions/{oldest}/entries"), ENTRIES_EACH),
+        ("common word", format!("/v1/search?q={COMMON}"), 20),
+        ("three letters", "/v1/search?q=the".into(), 20),
+        ("common word, one workspace", format!("/v1/search?q={COMMON}&workspace={project}"), 1),
+        ("occasional word", format!("/v1/search?q={OCCASIONAL}&limit=10"), 10),
+        ("rare word", path, 1),
+        ("absent word of common syllables", "/v1/search?q=contracompromaseca".into(), 0),
+        ("two rare letters", "/v1/search?q=tz".into(), 1),
+    ] {
+        let mut times: Vec<Duration> = Vec::new();
+        for _ in 0..if what == "two rare letters" { 1 } else { 15 } {
+            let start = Instant::now();
+            let page = api.get(&path).await.json;
+            times.push(start.elapsed());
+            assert_eq!(ids(&page).len(), items, "{what}");
+        }
+        times.sort();
+        println!("  {what}: {:.2?}", times[times.len() / 2]);
+    }
+    println!("  heap afterwards: {}", memory().await);
+    let start = Instant::now();
+    assert_eq!(api.request(Method::DELETE, &format!("/v1/sessions/{oldest}")).send().await.unwrap().status(), 204);
+    println!("  delete: {:.2?}", start.elapsed());
+}
+
+#[tokio::test]
+#[ignore = "a measurement, which takes minutes"]
+async fn a_million_entries_against_a_hundredth_of_that() {
+    measure(100).await;
+    measure(10_000).await;
+}
