@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::{BoxFuture, join_all};
+use serde_json::{Map, Value};
 use vantage_config::Settings;
 use vantage_protocol::{Env, NewRun, Problem, RunStatus, Section, SessionId, SlashCommand};
 use vantage_workspace::Workspace;
@@ -27,6 +28,8 @@ pub struct Arrival<'a> {
     pub session: Option<&'a SessionId>,
     /// Nothing has been said in its conversation yet, so this is the time for remarks that are made once.
     pub is_first: bool,
+    /// The client's standing settings, which are among `settings`.
+    pub setup: &'a Map<String, Value>,
     pub settings: &'a Settings,
     pub env: &'a Env,
 }

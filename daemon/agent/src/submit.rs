@@ -120,7 +120,15 @@ impl Agent {
         let (as_sent, session) = (request.settings.clone(), named.map(|named| &named.id));
         let (mut settings, remarks) = layered(as_sent.clone()).await?;
         let is_first = named.is_none_or(|named| named.snapshot().0.head.is_none());
-        let arrival = Arrival { agent: self, workspace: &workspace, session, is_first, settings: &settings, env: &env };
+        let arrival = Arrival {
+            agent: self,
+            workspace: &workspace,
+            session,
+            is_first,
+            setup: &setup,
+            settings: &settings,
+            env: &env,
+        };
         let (mut amendments, mut more_tools) = (Vec::new(), Vec::new());
         for extension in &self.extensions {
             amendments.extend(extension.shape(arrival, &mut request).await?);
