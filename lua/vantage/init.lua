@@ -34,7 +34,20 @@ function M.format_reference(spec)
   return require("vantage.editor.reference").format(spec or {})
 end
 
-for _, part in ipairs({ "acp", "actions", "adjacent", "audit", "changes", "chat", "history", "mcp", "prompts", "review", "work" }) do
+for _, part in ipairs({
+  "acp",
+  "actions",
+  "adjacent",
+  "audit",
+  "changes",
+  "chat",
+  "history",
+  "install",
+  "mcp",
+  "prompts",
+  "review",
+  "work",
+}) do
   for name, action in pairs(require("vantage.api." .. part)) do
     M[name] = action
   end

@@ -84,7 +84,13 @@ impl Surroundings {
         let gate = Gate {
             root: root.into(),
             broad: root.parent().is_none() || homes.iter().any(|home| home == root),
-            own_files: [agent.paths.config_file(), agent.paths.database()].map(real).into(),
+            own_files: [
+                agent.paths.config_file(),
+                agent.paths.database(),
+                agent.paths.socket().with_file_name("token"),
+            ]
+            .map(real)
+            .into(),
             moves_stay_inside: settings.file_ops.restrict_to_project_root,
             rules: Rules::compile(&settings.rules, &toolbox::arguments(&tools))?,
             privacy: privacy(&settings.rules, &workspace, &model, homes.first())?,

@@ -16,6 +16,8 @@ use crate::message::{Material, without_hidden_files};
 use crate::run::{Brief, Run};
 use crate::{Agent, Arrival, Command, Definition, Invocation, Surroundings, references};
 
+const RUN_LIMIT: usize = 1000;
+
 pub struct Submission {
     pub destination: Destination,
     pub request: NewRun,
@@ -60,6 +62,12 @@ impl Agent {
             && let Some((id, session, after)) = self.store.run_by_request(request_id, scope).await?
         {
             return Ok(RunAccepted { id, session, cursor: Cursor::at(after).to_string() });
+        }
+        // The first count is never the lower one, and costs nothing.
+        if self.runs.len() > RUN_LIMIT && self.active_runs() >= RUN_LIMIT {
+            let detail =
+                format!("The limit of {RUN_LIMIT} open runs is reached. Wait for some to end, or cancel them.");
+            return Err(ErrorCode::Busy.because(detail));
         }
         let Prepared { mut brief, discovered, remarks } = prepared?;
         let conversation = match &named {

@@ -24,6 +24,8 @@ pub enum ErrorCode {
     NotFound,
     MethodNotAllowed,
     TooLarge,
+    /// A request over TCP lacks the bearer token.
+    Unauthorized,
     Forbidden,
     Busy,
     /// A change would cost someone's work, so none was made.
@@ -75,6 +77,7 @@ impl ErrorCode {
         match self {
             InvalidRequest | InvalidSettings | WorkspaceNotFound | UnknownCommand | NoModel | UnknownModel
             | MissingKey | UnsupportedInput | ContextOverflow => 400,
+            Unauthorized => 401,
             Forbidden | SpendingCap => 403,
             NotFound => 404,
             MethodNotAllowed => 405,

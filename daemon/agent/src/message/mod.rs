@@ -15,6 +15,10 @@ use crate::Surroundings;
 pub use code::Code;
 pub use patch::without_hidden_files;
 
+const ITEM_LIMIT: usize = 1000;
+/// For all of them together. A file counts whole, however little of it is sent.
+const BYTE_LIMIT: usize = 64 << 20;
+
 /// A request's context and attachments, read and checked.
 pub struct Material {
     parts: Vec<Part>,
@@ -25,18 +29,41 @@ enum Part {
     Code(Code),
 }
 
+impl Part {
+    fn size(&self) -> usize {
+        match self {
+            Self::Code(code) => code.text.len(),
+            Self::Block(Block::Media(media)) => media.data.len(),
+            Self::Block(Block::Context { text, .. }) => text.len(),
+            Self::Block(_) => 0,
+        }
+    }
+}
+
 impl Material {
     pub async fn gather(
         context: Vec<Context>,
         attachments: Vec<Attachment>,
         around: &Surroundings,
     ) -> Result<Self, Problem> {
-        let mut parts = Vec::new();
+        let too_much = |limit: String| {
+            ErrorCode::TooLarge
+                .because(format!("A prompt's attachments and context are over the limit of {limit}. Send fewer."))
+        };
+        if context.len() + attachments.len() > ITEM_LIMIT {
+            return Err(too_much(format!("{ITEM_LIMIT} items")));
+        }
+        let (mut parts, mut bytes) = (Vec::new(), 0);
+        let mut keep = |part: Part| {
+            bytes += part.size();
+            parts.push(part);
+            if bytes > BYTE_LIMIT { Err(too_much(format!("{} MiB in all", BYTE_LIMIT >> 20))) } else { Ok(()) }
+        };
         for attachment in attachments {
-            parts.push(media::attach(attachment, around).await?);
+            keep(media::attach(attachment, around).await?)?;
         }
         for item in context {
-            parts.extend(match item {
+            let part = match item {
                 Context::Text { label, text } => Some(Part::Block(attached(label, &text, around))),
                 Context::Diff {} => {
                     Some(Part::Block(attached(Some("diff".into()), &patch::uncommitted(around).await?, around)))
@@ -50,7 +77,8 @@ impl Material {
                     let text = code::text_of(place.as_ref(), text, around).await?;
                     Some(Part::Code(Code::new(place, language.unwrap_or_default(), text, range, cursor)?))
                 }
-            });
+            };
+            part.map_or(Ok(()), &mut keep)?;
         }
         Ok(Self { parts })
     }
