@@ -16,7 +16,7 @@ impl Store {
     /// Takes out the rows of its family, its prompts from those that editors offer again, and the images of files that
     /// nothing else needs. What it cost stays. `scrub` must follow.
     pub async fn delete_session(&self, session: &SessionId) -> Result<()> {
-        let _indexing = self.turns.indexing.lock().await;
+        let _indexing = self.indexing.lock().await;
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
         let doomed = serde_json::to_string(&family(&mut *transaction, session).await?)?;
@@ -51,8 +51,8 @@ impl Store {
     /// stay in a page's free space when rows move between pages; and the WAL has the earlier versions of all.
     pub async fn scrub(&self) -> Result<()> {
         // A search that is under way would keep the WAL from being emptied. Deletes that wait go first.
-        let _scanning = self.turns.scanning.lock().await;
-        let _indexing = self.turns.indexing.lock().await;
+        let _scanner = self.scanner.acquire().await?;
+        let _indexing = self.indexing.lock().await;
         let mut writer = self.writer.lock().await;
         if !self.needs_scrub.load(Ordering::Relaxed) {
             return Ok(());

@@ -28,6 +28,7 @@ use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, SqliteConnection, SqlitePool};
@@ -43,11 +44,17 @@ pub use runs::{AcceptedRun, RequestScope, UnfinishedRun};
 pub use sessions::SessionFilter;
 pub use steps::Step;
 
+/// A search waits for the one before it, and for the rewrite that follows a delete.
+const SCANNER_WAIT: Duration = Duration::from_secs(3600);
+
 pub struct Store {
     writer: Mutex<SqliteConnection>,
     readers: SqlitePool,
     signals: annotations::Signals,
-    turns: search::Turns,
+    /// For reads that may be long, so that a run never waits for one.
+    scanner: SqlitePool,
+    /// Held from reading entries to storing their passages, so that none is deleted in between.
+    indexing: Mutex<()>,
     /// Something was deleted that the file may still hold.
     needs_scrub: AtomicBool,
 }
@@ -62,20 +69,22 @@ impl Store {
         let mut writer = writing.journal_mode(SqliteJournalMode::Wal).connect().await?;
         sqlx::migrate!("../../migrations").run(&mut writer).await?;
         // With no time limits the pool has no timer, so an idle daemon never wakes.
-        let pool = SqlitePoolOptions::new().max_connections(2).idle_timeout(None).max_lifetime(None);
-        let readers = pool.test_before_acquire(false).connect_lazy_with(options.read_only(true));
+        let pool = SqlitePoolOptions::new().idle_timeout(None).max_lifetime(None).test_before_acquire(false);
+        let readers = pool.clone().max_connections(2).connect_lazy_with(options.clone().read_only(true));
+        let scanner = pool.max_connections(1).acquire_timeout(SCANNER_WAIT).connect_lazy_with(options.read_only(true));
         Ok(Self {
             writer: Mutex::new(writer),
             readers,
             signals: Default::default(),
-            turns: Default::default(),
+            scanner,
+            indexing: Mutex::default(),
             needs_scrub: false.into(),
         })
     }
 
     /// Moves the WAL into the main file, so that the file alone is a whole copy.
     pub async fn close(&self) -> Result<()> {
-        self.readers.close().await;
+        tokio::join!(self.readers.close(), self.scanner.close());
         sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&mut *self.writer.lock().await).await?;
         Ok(())
     }

@@ -24,7 +24,7 @@ impl Store {
     /// Indexes every entry that is not yet. If it is dropped, the next call goes on from there.
     pub async fn index(&self) -> Result<()> {
         loop {
-            let _indexing = self.turns.indexing.lock().await;
+            let _indexing = self.indexing.lock().await;
             let batch = self.unindexed().await?;
             let Some(last) = batch.last().map(|last| last.id.clone()) else { return Ok(()) };
             let passages = tokio::task::spawn_blocking(|| passages(batch)).await;

@@ -9,21 +9,12 @@ use std::path::Path;
 
 use futures::TryStreamExt;
 use sqlx::{QueryBuilder, Sqlite};
-use tokio::sync::Mutex;
 use vantage_protocol::{EntryId, SessionId};
 
 pub(crate) use self::index::{keep_place, set_title};
 pub use self::text::Words;
 pub use self::vectors::{Piece, Vector};
 use crate::{Result, Store};
-
-#[derive(Default)]
-pub(crate) struct Turns {
-    /// Held from reading entries to storing their passages, so that none is deleted in between.
-    pub indexing: Mutex<()>,
-    /// Held for a read that may be long, so that a run always finds a reader free.
-    pub scanning: Mutex<()>,
-}
 
 /// Where a conversation has the words.
 pub struct Match {
@@ -52,9 +43,8 @@ impl Store {
         before: i64,
         limit: usize,
     ) -> Result<Vec<Match>> {
-        let _scanning = self.turns.scanning.lock().await;
         let mut query = candidates(words, workspace, before);
-        let mut rows = query.build_query_as::<Row>().persistent(false).fetch(&self.readers);
+        let mut rows = query.build_query_as::<Row>().persistent(false).fetch(&self.scanner);
         let (mut seen, mut found) = (HashSet::new(), Vec::new());
         while found.len() < limit
             && let Some(next) = rows.try_next().await?.map(Match::from)

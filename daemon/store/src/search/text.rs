@@ -30,7 +30,9 @@ impl Words {
             left = left.checked_sub(folded(c).map(char::len_utf8).sum())?;
             Some(())
         });
-        let skipped = before.count().saturating_sub(CHARS_BEFORE_WORD);
+        let earliest = before.count().saturating_sub(CHARS_BEFORE_WORD);
+        let gap = text.chars().skip(earliest).take(CHARS_BEFORE_WORD / 2).position(char::is_whitespace);
+        let skipped = earliest + gap.filter(|_| earliest > 0).unwrap_or(0);
         let mut rest = text.chars().skip(skipped).map(|c| if c.is_control() { ' ' } else { c });
         let part: String = rest.by_ref().take(EXCERPT_CHARS).collect();
         let mark = |is_cut| if is_cut { "…" } else { "" };

@@ -87,7 +87,6 @@ impl Store {
     }
 
     pub async fn vectors(&self, model: &str, workspace: Option<&Path>, after: i64, limit: u32) -> Result<Vec<Vector>> {
-        let _scanning = self.turns.scanning.lock().await;
         let rows: Vec<(i64, String, String, u32, Vec<u8>)> = sqlx::query_as(
             "SELECT id, session, entry, piece, vector FROM vectors WHERE id > ?1 AND model = ?2
              AND (?3 IS NULL OR +session IN (SELECT id FROM sessions WHERE workspace = ?3)) ORDER BY id LIMIT ?4",
@@ -96,7 +95,7 @@ impl Store {
         .bind(model)
         .bind(workspace.map(Path::to_string_lossy))
         .bind(limit)
-        .fetch_all(&self.readers)
+        .fetch_all(&self.scanner)
         .await?;
         let vector = |(id, session, entry, number, bytes): (_, String, String, _, _)| Vector {
             id,
