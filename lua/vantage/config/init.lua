@@ -18,7 +18,7 @@ local M = {}
 
 local FEATURES = { "acp", "actions", "adjacent", "audit", "changes", "chat", "history", "mcp", "prompts", "review" }
 ---The daemon knows nothing under these keys, so an unknown one there is a mistake.
-local ONLY_LUA = { ui = true, daemon = true, composition = true, monitor = true, last_turn = true }
+local ONLY_LUA = { ui = true, cli = true, daemon = true, composition = true, monitor = true, last_turn = true }
 
 local given = {} ---@type VantageConfig
 local settled ---@type table<string, any>?

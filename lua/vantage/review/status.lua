@@ -67,11 +67,12 @@ end
 ---@return string
 local function describe(status, sections)
   local activity = #status.runs == 0 and "idle" or ("busy, with %d queued"):format(#status.runs - 1)
+  local picked = require("vantage.adjacent").describe()
   local lines = {
     "## Agent Session",
     row("Workspace", "`" .. status.workspace .. "`"),
     row("Model", status.model or status.problem.detail),
-    row("Session", status.session and activity .. " · " .. status.session.title or "none yet"),
+    row("Session", picked or status.session and activity .. " · " .. status.session.title or "none yet"),
     row("Lens", require("vantage.review.lens").describe()),
     "",
     "## Agent Context",

@@ -4,7 +4,8 @@ use axum::Json;
 use utoipa_axum::routes;
 use vantage_protocol::{ClientSetup, Loaded, Problem, SessionId, Tasks, Todos};
 
-use super::{Daemon, InWorkspace, Routes};
+use super::tours::seen_by;
+use super::{Daemon, InWorkspace, Routes, Sender};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
 
@@ -46,7 +47,10 @@ async fn tasks(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Tasks>> 
 async fn loaded(
     agent: Daemon,
     Query(place): Query<InWorkspace>,
+    editor: Sender,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<Loaded>> {
-    Ok(Json(Loaded { sections: agent.surroundings(place.root()?, client.setup, client.env).await?.status().await }))
+    let mut around = agent.surroundings(place.root()?, client.setup, client.env).await?;
+    around.workspace = seen_by(editor, &place)?;
+    Ok(Json(Loaded { sections: around.status().await }))
 }
