@@ -17,7 +17,7 @@ PATH=$PATH:$TOOLS/bubblewrap/bin
 if [[ $(uname) == Linux ]] && ! has_sandbox; then
   [[ -z ${CI:-} ]] || die "bubblewrap is missing or does not work, so the sandbox cannot be tested"
   say "Skipping the sandbox's tests: install bubblewrap, and allow user namespaces, to run them"
-  filter=--skip=agent::sandbox
+  filter=--skip=::sandbox::
 fi
 
 NVIM_BIN=$(command -v nvim) cargo test --workspace --locked -- ${filter:+"$filter"}

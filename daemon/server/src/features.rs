@@ -24,6 +24,8 @@ pub fn all() -> Features {
             Box::<vantage_history::History>::default(),
             Box::<vantage_acp::Agents>::default(),
             Box::<vantage_guest::Guests>::default(),
+            #[cfg(debug_assertions)]
+            Box::new(crate::panics::Panics),
         ],
     }
 }

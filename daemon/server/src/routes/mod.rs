@@ -6,6 +6,7 @@ pub mod adjacent;
 pub mod annotations;
 pub mod approvals;
 pub mod audit;
+pub mod backup;
 pub mod branches;
 pub mod buddy;
 pub mod changes;
