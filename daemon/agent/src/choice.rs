@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use vantage_config::{Layers, Options, Settings};
+use vantage_config::{ACP, Layers, Options, Settings};
 use vantage_model::{Discovered, Model};
 use vantage_protocol::{Check, Checked, Env, ErrorCode, Problem};
+use vantage_workspace::process::find_program;
 use vantage_workspace::{Workspace, root_of};
 
 use crate::{Agent, Surroundings};
@@ -98,7 +99,7 @@ impl Agent {
             })?;
             return Ok((model, None));
         }
-        let discovered = self.models.discover(settings, env).await?;
+        let discovered = self.models.discover(settings, env).await.map_err(|none| offer_agents(none, settings, env))?;
         Ok((self.models.resolve(&discovered.name, options, settings, env).await?, Some(discovered)))
     }
 
@@ -117,4 +118,14 @@ impl Agent {
     fn how_to_change(&self) -> String {
         format!("For another, set `model` in {}.", self.paths.config_file().display())
     }
+}
+
+/// An installed agent is offered and not taken, like another program's login.
+fn offer_agents(mut problem: Problem, settings: &Settings, env: &Env) -> Problem {
+    let agents = settings.acp_names().into_iter().filter_map(|name| settings.acp_agent(name).ok());
+    let installed = agents.filter(|agent| find_program(&agent.command, &env.0).is_some());
+    for name in installed.map(|agent| agent.name).filter(|_| problem.code == ErrorCode::NoModel) {
+        problem.detail += &format!(" To use the agent {name}, run `vantage models --use {ACP}/{name}`.");
+    }
+    problem
 }

@@ -1,7 +1,141 @@
-//! Settings.
+//! Agents that speak ACP: the user's own, and those that need no settings.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use vantage_protocol::{ErrorCode, Problem};
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub struct AcpSettings {}
+use crate::Settings;
+
+/// Stands for the provider in the name of a model that is an agent.
+pub const ACP: &str = "acp";
+const MOST_SECONDS: f64 = 86_400.0;
+
+/// `[acp.<name>]`. For a built-in agent, each field that is set replaces its own, and `env` adds to it.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AcpSettings {
+    pub command: Option<String>,
+    pub args: Option<Vec<String>>,
+    pub env: BTreeMap<String, String>,
+    /// The variables with a provider's key that it gets.
+    pub pass_env: Option<Vec<String>>,
+    /// Its mode, its model and whatever else it offers, by id.
+    pub options: BTreeMap<String, String>,
+    /// How many seconds it may take to start, or to answer anything but a prompt. 60 by default.
+    pub start_timeout: Option<f64>,
+    /// How many seconds it may stay silent in a turn. 900 by default.
+    pub idle_timeout: Option<f64>,
+}
+
+/// An agent with the settings laid over what is built in.
+#[derive(Clone)]
+pub struct AcpAgent {
+    pub name: String,
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub pass_env: Vec<String>,
+    pub options: BTreeMap<String, String>,
+    pub start_timeout: Duration,
+    pub idle_timeout: Duration,
+    /// The npm package that has its command.
+    pub package: Option<&'static str>,
+}
+
+struct BuiltIn {
+    name: &'static str,
+    package: &'static str,
+    command: &'static str,
+    args: &'static [&'static str],
+    /// Has it ask before it acts, where it otherwise would not.
+    env: &'static [(&'static str, &'static str)],
+    pass_env: &'static [&'static str],
+}
+
+/// Its sub-agents are off, since their questions never reach the client, and they would wait for ever.
+const OPENCODE_ASKS: &str = r#"{"read":"ask","edit":"ask","bash":"ask","webfetch":"ask","*_*":"ask","task":"deny"}"#;
+
+const BUILT_IN: [BuiltIn; 5] = [
+    // With ANTHROPIC_API_KEY it would bill that key instead of the subscription.
+    BuiltIn {
+        name: "claude",
+        package: "@agentclientprotocol/claude-agent-acp",
+        command: "claude-agent-acp",
+        args: &[],
+        env: &[],
+        pass_env: &[],
+    },
+    BuiltIn {
+        name: "codex",
+        package: "@agentclientprotocol/codex-acp",
+        command: "codex-acp",
+        args: &[],
+        env: &[("INITIAL_AGENT_MODE", "read-only")],
+        pass_env: &["OPENAI_API_KEY"],
+    },
+    BuiltIn {
+        name: "copilot",
+        package: "@github/copilot",
+        command: "copilot",
+        args: &["--acp", "--stdio"],
+        env: &[],
+        pass_env: &["COPILOT_GITHUB_TOKEN"],
+    },
+    BuiltIn {
+        name: "gemini",
+        package: "@google/gemini-cli",
+        command: "gemini",
+        args: &["--acp"],
+        env: &[],
+        pass_env: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    },
+    BuiltIn {
+        name: "opencode",
+        package: "opencode-ai",
+        command: "opencode",
+        args: &["acp"],
+        env: &[("OPENCODE_PERMISSION", OPENCODE_ASKS)],
+        pass_env: &[],
+    },
+];
+
+impl Settings {
+    pub fn acp_names(&self) -> BTreeSet<&str> {
+        BUILT_IN.iter().map(|agent| agent.name).chain(self.acp.keys().map(String::as_str)).collect()
+    }
+
+    pub fn acp_agent(&self, name: &str) -> Result<AcpAgent, Problem> {
+        let (built_in, own) = (BUILT_IN.iter().find(|agent| agent.name == name), self.acp.get(name));
+        if built_in.is_none() && own.is_none() {
+            let known = Vec::from_iter(self.acp_names()).join(", ");
+            return Err(ErrorCode::UnknownModel
+                .because(format!("There is no agent `{name}`. Use one of {known}, or set `acp.{name}.command`.")));
+        }
+        let own = own.cloned().unwrap_or_default();
+        let invalid = |fault: &str| ErrorCode::InvalidSettings.because(format!("Bad setting `acp.{name}{fault}."));
+        if name.contains('/') {
+            return Err(invalid("`: the name of an agent has no slash"));
+        }
+        let seconds = |key: &str, seconds: f64| match seconds > 0.0 {
+            true => Ok(Duration::from_secs_f64(seconds.min(MOST_SECONDS))),
+            false => Err(invalid(&format!(".{key}`: it must be a number of seconds above 0"))),
+        };
+        let owned = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect();
+        let env = built_in.into_iter().flat_map(|agent| agent.env).map(|&(name, value)| (name.into(), value.into()));
+        Ok(AcpAgent {
+            name: name.into(),
+            package: built_in.filter(|_| own.command.is_none()).map(|agent| agent.package),
+            command: (own.command.or(built_in.map(|agent| agent.command.into())))
+                .ok_or_else(|| invalid("`: it needs a `command`"))?,
+            args: own.args.or(built_in.map(|agent| owned(agent.args))).unwrap_or_default(),
+            env: env.chain(own.env).collect(),
+            pass_env: own.pass_env.or(built_in.map(|agent| owned(agent.pass_env))).unwrap_or_default(),
+            options: own.options,
+            start_timeout: seconds("start_timeout", own.start_timeout.unwrap_or(60.0))?,
+            idle_timeout: seconds("idle_timeout", own.idle_timeout.unwrap_or(900.0))?,
+        })
+    }
+}

@@ -27,7 +27,7 @@ pub(crate) struct Endpoint {
     pub base_url: Url,
     pub settings: Provider,
     pub env: Arc<Env>,
-    clients: Arc<Clients>,
+    pub clients: Arc<Clients>,
 }
 
 impl Models {

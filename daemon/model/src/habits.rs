@@ -28,19 +28,23 @@ pub(crate) struct Learned {
 }
 
 impl Learned {
-    /// Leaves out the attachments of earlier runs, and says whether any were still in. The latest run's stay, since its
-    /// prompt is about them.
+    /// Leaves out the attachments of earlier runs and the images of tools, and says whether any were still in. The
+    /// latest run's attachments stay, since its prompt is about them.
     pub fn withhold_earlier_media(&mut self, entries: &[Arc<Entry>]) -> bool {
         let (latest, before) = (entries.last().map(|entry| &entry.run), self.withheld.len());
-        let earlier = entries.iter().filter(|entry| Some(&entry.run) != latest && has_media(&entry.body));
+        let is_spare = |entry: &&Arc<Entry>| Some(&entry.run) != latest || matches!(entry.body, EntryBody::Tool(_));
+        let earlier = entries.iter().filter(is_spare).filter(|entry| has_media(&entry.body));
         self.withheld.extend(earlier.map(|entry| entry.id.clone()));
         self.withheld.len() > before
     }
 }
 
 pub(crate) fn has_media(body: &EntryBody) -> bool {
-    let EntryBody::User(message) = body else { return false };
-    message.content.iter().any(|block| matches!(block, Block::Media(_)))
+    match body {
+        EntryBody::User(message) => message.content.iter().any(|block| matches!(block, Block::Media(_))),
+        EntryBody::Tool(result) => !result.media.is_empty(),
+        _ => false,
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -8,7 +8,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use vantage_protocol::{AssistantMessage, Entry, ErrorCode, Media, Problem, SessionId};
 
 use crate::catalog::Facts;
@@ -47,7 +47,7 @@ pub struct Request<'a> {
     pub entries: &'a [Arc<Entry>],
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
@@ -169,6 +169,10 @@ impl Model {
 
     /// The JSON that `stream` would send. Nothing is sent, and no credential is touched.
     pub async fn body(&self, request: Request<'_>) -> Result<Value, Problem> {
+        if self.agent().is_some() {
+            let entries: Vec<_> = request.entries.iter().map(|entry| &entry.body).collect();
+            return Ok(json!({ "agent": self.name, "instructions": request.system, "conversation": entries }));
+        }
         let (habits, grant) = (self.learned.lock().habits, Grant::default());
         let request = self.offered(request);
         let body = Attempt { model: self, request, habits, grant: &grant }.body().await;

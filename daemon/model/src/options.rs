@@ -20,6 +20,7 @@ const LEVELS: [(Effort, u32); 6] = [
     (Effort::Max, 30_000),
 ];
 
+#[derive(Default)]
 pub(crate) struct Tuning {
     pub temperature: Option<f64>,
     pub max_tokens: Option<u64>,

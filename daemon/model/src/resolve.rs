@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use vantage_config::{Api, Options, Settings};
+use vantage_config::{ACP, Api, Options, Settings};
 use vantage_protocol::{Env, ErrorCode, Problem};
 
 use crate::options::{Tuning, layered};
@@ -25,6 +25,10 @@ impl Models {
         let preset = settings.agent.models.iter().find(|preset| preset.name == name);
         let parts = preset.map(|preset| (&*preset.provider, &*preset.model)).or(name.split_once('/'));
         let Some((provider, id)) = parts.filter(|(_, id)| !id.is_empty()) else { return Err(unknown(name, settings)) };
+        if provider == ACP && !settings.providers.contains_key(ACP) {
+            settings.acp_agent(id.split('/').next().unwrap_or(id))?;
+            return Ok(Model::outside(ACP, id));
+        }
         let mut endpoint = self.endpoint(provider, settings, env)?;
         let name = format!("{}/{id}", endpoint.name);
         let own = settings.models.get(&name).or_else(|| settings.models.get(&format!("{provider}/{id}")));

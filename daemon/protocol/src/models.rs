@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::{Block, Entry, EntryBody, Env, Media, Problem, UserMessage};
+use crate::{Block, Entry, EntryBody, Env, Media, Problem, ToolCall, UserMessage};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Providers {
@@ -131,6 +131,25 @@ pub struct Refreshed {
 pub struct ChosenModel {
     /// `provider/model`.
     pub model: String,
+}
+
+impl ToolCall {
+    /// Without arguments that nest too deeply for the entry to be read back. It is then invalid.
+    pub fn storable(self) -> Self {
+        const LEVELS: usize = 64;
+        fn fits(value: &Value, levels: usize) -> bool {
+            match value {
+                Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
+                Value::Object(fields) => levels > 0 && fields.values().all(|field| fits(field, levels - 1)),
+                _ => true,
+            }
+        }
+        if self.arguments.values().all(|value| fits(value, LEVELS - 1)) {
+            return self;
+        }
+        let invalid = Some(format!("the arguments are nested deeper than the limit of {LEVELS} levels"));
+        Self { arguments: Map::new(), invalid, native: None, ..self }
+    }
 }
 
 impl Entry {

@@ -1,15 +1,109 @@
-//! Show the outside agents that can stand in for a model, or log in to one.
+//! `vantage agents`: the outside agents that can stand in for a model.
 
 use std::process::ExitCode;
 
-use vantage_config::Paths;
-use vantage_protocol::Problem;
+use clap::Subcommand;
+use reqwest::RequestBuilder;
+use vantage_config::{ACP, Paths};
+use vantage_protocol::{
+    AgentLogin, AgentOptions, AgentSessions, ErrorCode, OutsideAgent, OutsideAgents, Problem, Session,
+};
+
+use crate::client::{Client, fetch, segment};
+use crate::launch;
+use crate::models::{surroundings, table};
+use crate::terminal::{complain, one_line, say};
 
 #[derive(clap::Args)]
-pub struct Agents {}
+pub struct Agents {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Log in to an agent
+    Login {
+        agent: String,
+        /// Needed if it has several
+        method: Option<String>,
+    },
+    /// Show an agent's modes, models and other options, or change one for a conversation
+    Options {
+        agent: String,
+        #[arg(requires_all = ["value", "session"])]
+        option: Option<String>,
+        value: Option<String>,
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+    },
+    /// List the sessions that an agent keeps of this workspace
+    Sessions { agent: String },
+    /// Take over one of them, and print the id to give to `vantage ask --session`
+    Load { agent: String, id: String },
+}
 
 impl Agents {
-    pub async fn run(self, _: &Paths) -> Result<ExitCode, Problem> {
-        Ok(ExitCode::FAILURE)
+    pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let client = launch::connect(paths).await?;
+        match self.command {
+            None => table(&list(&client).await?.iter().map(|it| (&*it.model, &*it.summary)).collect::<Vec<_>>()),
+            Some(Command::Login { agent, method }) => return log_in(&client, &agent, method).await,
+            Some(Command::Options { agent, option, value, session }) => {
+                let query = [("session", session), ("option", option), ("value", value)];
+                let AgentOptions { items } = fetch(about(&client, &agent, "options")?.query(&query)).await?;
+                for option in items {
+                    say(&one_line(&format!("{} ({})", option.id, option.name)));
+                    for choice in option.choices {
+                        let mark = if choice.id == option.current { '*' } else { ' ' };
+                        say(&one_line(&format!("{mark} {}  {}", choice.id, choice.description.unwrap_or(choice.name))));
+                    }
+                }
+            }
+            Some(Command::Sessions { agent }) => {
+                let AgentSessions { items } = fetch(about(&client, &agent, "sessions")?).await?;
+                for session in items {
+                    let fields = [Some(session.id), session.updated_at, session.title];
+                    say(&one_line(&fields.into_iter().flatten().collect::<Vec<_>>().join("  ")));
+                }
+            }
+            Some(Command::Load { agent, id }) => {
+                let session: Session =
+                    fetch(about(&client, &agent, &format!("sessions/{}/load", segment(&id)))?).await?;
+                say(session.id.as_str());
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub async fn list(client: &Client) -> Result<Vec<OutsideAgent>, Problem> {
+    fetch(client.post("/v1/agents", &surroundings()?)).await.map(|OutsideAgents { items }| items)
+}
+
+/// `agent` may be written as its model is.
+fn about(client: &Client, agent: &str, route: &str) -> Result<RequestBuilder, Problem> {
+    let name = agent.strip_prefix(&format!("{ACP}/")).unwrap_or(agent);
+    Ok(client.post(&format!("/v1/agents/{}/{route}", segment(name)), &surroundings()?))
+}
+
+async fn log_in(client: &Client, agent: &str, method: Option<String>) -> Result<ExitCode, Problem> {
+    match fetch(about(client, agent, "login")?.query(&[("method", method)])).await? {
+        AgentLogin::Done { note } => {
+            complain(format!("{agent} has accepted the login. {}", note.unwrap_or_default()).trim_end());
+            Ok(ExitCode::SUCCESS)
+        }
+        AgentLogin::Choose { methods } => {
+            table(
+                &methods.iter().map(|it| (&*it.id, it.description.as_deref().unwrap_or(&it.name))).collect::<Vec<_>>(),
+            );
+            Err(ErrorCode::InvalidRequest.because(format!("Name one of these: `vantage agents login {agent} METHOD`.")))
+        }
+        AgentLogin::Terminal { command, env } => {
+            let status = tokio::process::Command::new(&command[0]).args(&command[1..]).envs(env).status().await;
+            let status = status
+                .map_err(|error| ErrorCode::PeerFailed.because(format!("Cannot run `{}`: {error}.", command[0])))?;
+            Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        }
     }
 }

@@ -46,12 +46,12 @@ impl Command {
 }
 
 /// What decides this process's settings and keys.
-fn surroundings() -> Result<Check, Problem> {
+pub fn surroundings() -> Result<Check, Problem> {
     Ok(Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() })
 }
 
 /// Rows of a name and what there is to say about it, in two columns.
-fn table(rows: &[(&str, &str)]) {
+pub fn table(rows: &[(&str, &str)]) {
     let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
     rows.iter().for_each(|(name, about)| say(format!("{name:width$}  {about}").trim_end()));
 }

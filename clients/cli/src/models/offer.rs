@@ -5,10 +5,11 @@ use std::io::{self, IsTerminal};
 use vantage_protocol::Problem;
 
 use super::{list, login, read_line};
+use crate::agents;
 use crate::client::Client;
 use crate::terminal::complain;
 
-/// Offers each login that another program has made, and then a new one. Says whether there is a model now.
+/// Offers each login that another program has made, each installed agent, and then a new login. Says whether there is a model now.
 pub async fn offer(client: &Client) -> Result<bool, Problem> {
     if !(io::stderr().is_terminal() && io::stdin().is_terminal()) {
         return Ok(false);
@@ -17,8 +18,13 @@ pub async fn offer(client: &Client) -> Result<bool, Problem> {
     let providers = login::providers(client, None).await?;
     for provider in providers.iter().filter(|provider| provider.borrowed && provider.problem.is_none()) {
         let (Some(model), Some(file)) = (&provider.default_model, &provider.credential) else { continue };
-        if ["y", "yes"].contains(&&*ask(&format!("Use {model}, with the login in {file}? [y/N]")).to_lowercase()) {
+        if agrees(&format!("Use {model}, with the login in {file}? [y/N]")) {
             return list::keep_to(client, model).await.map(|()| true);
+        }
+    }
+    for agent in agents::list(client).await?.iter().filter(|agent| agent.installed) {
+        if agrees(&format!("Use the agent {}, with its own login? [y/N]", agent.name)) {
+            return list::keep_to(client, &agent.model).await.map(|()| true);
         }
     }
     let usable = providers.iter().filter(|provider| provider.default_model.is_some());
@@ -27,6 +33,10 @@ pub async fn offer(client: &Client) -> Result<bool, Problem> {
         "" => Ok(false),
         name => login::log_in(client, name).await.map(|()| true),
     }
+}
+
+fn agrees(question: &str) -> bool {
+    ["y", "yes"].contains(&&*ask(question).to_lowercase())
 }
 
 fn ask(question: &str) -> String {

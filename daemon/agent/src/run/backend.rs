@@ -1,15 +1,137 @@
 //! A turn is taken by a model, or by an outside agent that stands in for one.
+//!
+//! An agent runs its tools itself, several at once if it likes. Each call is stored when it ends, with its result and
+//! the text before it, so the conversation is always one that any model can go on with.
+
+mod import;
+mod turn;
 
 use std::sync::Arc;
 
-use vantage_protocol::{AssistantMessage, Entry};
+use async_trait::async_trait;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio_util::sync::CancellationToken;
+use vantage_protocol::{
+    AssistantMessage, Block, Entry, EntryBody, Event, Level, Problem, Stop, Todo, ToolCall, ToolResult,
+};
 
+use super::reply::{Attempt, save_clock};
 use super::{Halt, Run};
+pub use turn::{Refused, Turn};
 
-pub trait Backend: Send + Sync {}
+#[async_trait]
+pub trait Backend: Send + Sync {
+    /// It is never dropped, and ends soon after the scope's `cancel`.
+    async fn take(&self, turn: Turn) -> Result<Stop, Problem>;
+}
+
+/// What an agent has said or done.
+pub enum Report {
+    Text(String),
+    Reasoning(String),
+    Started {
+        call: String,
+        name: String,
+        title: String,
+    },
+    Called(Box<(ToolCall, ToolResult)>),
+    Plan(Vec<Todo>),
+    Notice(Level, String),
+    /// In US dollars.
+    Cost(f64),
+    /// The user denied a call, and gave no reason to go on with.
+    Declined,
+}
+
+/// What is left of a turn when all its reports are in.
+struct Remainder {
+    attempt: Attempt,
+    cost: Option<f64>,
+    /// Why the run stopped the turn.
+    halt: Option<Halt>,
+}
 
 impl Run {
     pub(super) async fn turn(&self, entries: &[Arc<Entry>]) -> Result<AssistantMessage, Halt> {
-        self.reply(entries).await
+        if self.model().agent().is_none() {
+            return self.reply(entries).await;
+        }
+        let (cancel, (reporter, reports)) = (self.scope.cancel.child_token(), unbounded_channel());
+        let _stops_it = cancel.clone().drop_guard();
+        let (turn, agent) = (Turn::new(self, entries, cancel.clone(), reporter), self.scope.around.agent.clone());
+        let taking = tokio::spawn(async move {
+            let backend = agent.extensions.iter().find_map(|extension| extension.backend());
+            backend.expect("the daemon's features have a backend").take(turn).await
+        });
+        let Remainder { attempt, cost, halt } = self.record(reports, &cancel).await?;
+        let ending = taking.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        let halt = self.scope.check_cancel().err().or(halt);
+        let outcome = halt.map_or_else(|| ending.map_err(Halt::from), Err);
+
+        let message = AssistantMessage { cost, ..self.drafted(*outcome.as_ref().unwrap_or(&Stop::Cut)) };
+        if outcome.is_ok() || cost.is_some() {
+            self.scope.commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone()))).await?;
+        }
+        outcome.map(|_| message)
+    }
+
+    async fn record(
+        &self,
+        mut reports: UnboundedReceiver<Report>,
+        stop: &CancellationToken,
+    ) -> Result<Remainder, Halt> {
+        let (mut attempt, mut cost, mut halt, mut clock) = (Attempt::new(), None, None, save_clock());
+        loop {
+            let report = tokio::select! {
+                report = reports.recv() => report,
+                Err(problem) = self.save(&mut clock, &attempt.entry, &mut attempt.saved) => return Err(problem.into()),
+            };
+            match report {
+                None => return Ok(Remainder { attempt, cost, halt }),
+                Some(Report::Text(delta)) => {
+                    halt = halt.or(self.extend(&attempt.entry, "", &delta).err().map(Halt::Failed))
+                }
+                Some(Report::Reasoning(delta)) => {
+                    halt = halt.or(self.extend(&attempt.entry, &delta, "").err().map(Halt::Failed))
+                }
+                Some(Report::Started { call, name, title }) => {
+                    let started = Event::ToolStarted { run: self.id.clone(), call, name, title };
+                    self.report_calls(std::slice::from_ref(&started)).await?;
+                    self.scope.commit(|batch| batch.event(started)).await?;
+                }
+                Some(Report::Called(called)) => {
+                    self.record_call(std::mem::replace(&mut attempt, Attempt::new()), *called).await?;
+                    let fault = self.scope.fault.lock().take().map(Halt::Failed);
+                    halt = halt.or(fault).or(self.conversation.is_steered(&self.id).then_some(Halt::Steered));
+                }
+                Some(Report::Plan(items)) => self.scope.set_todos(items).await?,
+                Some(Report::Notice(level, text)) => self.scope.commit(|batch| batch.notice(level, text)).await?,
+                Some(Report::Cost(more)) => *cost.get_or_insert(0.0) += more,
+                Some(Report::Declined) => halt = Some(Halt::Declined),
+            }
+            if halt.is_some() {
+                stop.cancel();
+            }
+        }
+    }
+
+    async fn record_call(&self, attempt: Attempt, (call, result): (ToolCall, ToolResult)) -> Result<(), Halt> {
+        let mut message = self.drafted(Stop::Finished);
+        message.content.push(Block::ToolCall(call));
+        self.scope
+            .commit(|batch| {
+                batch.entry_as(attempt.entry, EntryBody::Assistant(message));
+                batch.entry(EntryBody::Tool(result));
+            })
+            .await
+    }
+
+    fn drafted(&self, stop: Stop) -> AssistantMessage {
+        let (reasoning, text) = self
+            .conversation
+            .with_draft(|draft| draft.map(|draft| (draft.reasoning.clone(), draft.text.clone())).unwrap_or_default());
+        let reasoning = (!reasoning.is_empty()).then_some(Block::Reasoning { text: reasoning, native: None });
+        let content = reasoning.into_iter().chain((!text.is_empty()).then(|| Block::text(text))).collect();
+        AssistantMessage { content, model: self.model().name().into(), stop, usage: None, cost: None }
     }
 }

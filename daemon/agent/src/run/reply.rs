@@ -15,19 +15,27 @@ use super::{Halt, Run};
 
 /// Leaves room for the write itself within the 250 ms that a crash may cost.
 const SAVE_EVERY: Duration = Duration::from_millis(200);
+/// Far above any model's output limit. It stops a server that never ends its answer.
+const ANSWER_LIMIT: usize = 32 << 20;
 
 /// One try at a message. Its draft replaces the last one's only with its first delta, so that if every retry fails, the
 /// latest partial text is still there to keep.
-struct Attempt {
-    entry: EntryId,
+pub(super) struct Attempt {
+    pub entry: EntryId,
     /// Bytes of reasoning and of text that are stored.
-    saved: (usize, usize),
+    pub saved: (usize, usize),
 }
 
 impl Attempt {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { entry: EntryId::generate(), saved: (0, 0) }
     }
+}
+
+pub(super) fn save_clock() -> Interval {
+    let mut clock = interval_at(Instant::now() + SAVE_EVERY, SAVE_EVERY);
+    clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    clock
 }
 
 impl Run {
@@ -35,9 +43,7 @@ impl Run {
         let session = &self.conversation.id;
         let mut updates =
             self.model().stream(Request { session, system: &self.brief.system, tools: &self.specs, entries });
-        let mut attempt = Attempt::new();
-        let mut clock = interval_at(Instant::now() + SAVE_EVERY, SAVE_EVERY);
-        clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (mut attempt, mut clock) = (Attempt::new(), save_clock());
         loop {
             let (entry, saved) = (&attempt.entry, &mut attempt.saved);
             let step = async {
@@ -79,17 +85,26 @@ impl Run {
     /// Passes deltas on, and gives the first update that is not one.
     async fn relay(&self, updates: &mut BoxStream<'_, Update>, entry: &EntryId) -> Option<Update> {
         loop {
-            match updates.next().await {
+            let extended = match updates.next().await {
                 Some(Update::Text(delta)) => self.extend(entry, "", &delta),
                 Some(Update::Reasoning(delta)) => self.extend(entry, &delta, ""),
                 other => return other,
+            };
+            if let Err(problem) = extended {
+                return Some(Update::Failed(problem));
             }
         }
     }
 
-    fn extend(&self, entry: &EntryId, reasoning: &str, text: &str) {
+    pub(super) fn extend(&self, entry: &EntryId, reasoning: &str, text: &str) -> Result<(), Problem> {
         if reasoning.is_empty() && text.is_empty() {
-            return;
+            return Ok(());
+        }
+        let so_far = self.conversation.with_draft(|draft| {
+            draft.filter(|draft| draft.entry == *entry).map_or(0, |draft| draft.reasoning.len() + draft.text.len())
+        });
+        if so_far + reasoning.len() + text.len() > ANSWER_LIMIT {
+            return Err(ErrorCode::OutputLimit.because("The answer is over the limit of 32 MiB, so it was stopped."));
         }
         self.conversation.change_draft(|draft| {
             draft.take_if(|earlier| earlier.entry != *entry);
@@ -97,9 +112,10 @@ impl Run {
             draft.reasoning.push_str(reasoning);
             draft.text.push_str(text);
         });
+        Ok(())
     }
 
-    async fn save(
+    pub(super) async fn save(
         &self,
         clock: &mut Interval,
         entry: &EntryId,

@@ -38,6 +38,7 @@ pub(crate) struct Keyring {
 type Slot = Arc<tokio::sync::Mutex<Option<Grant>>>;
 
 /// The means to a key.
+#[derive(Default)]
 pub(crate) struct Credential {
     pub origin: Origin,
     source: Source,
@@ -60,6 +61,12 @@ enum Source {
     Command { line: String, env: Env },
     Copilot(copilot::Account),
     ChatGpt(Arc<Vault>),
+}
+
+impl Default for Source {
+    fn default() -> Self {
+        Self::Fixed(Grant::default())
+    }
 }
 
 /// What a request is signed with.

@@ -34,13 +34,16 @@ pub(super) fn message(response: &CompletionResponse, model: &Model) -> Result<As
                     None => None,
                 };
                 let id = Some(call.id.wire().into_owned()).filter(|id| ids.insert(id.clone()));
-                Block::ToolCall(ToolCall {
-                    id: id.unwrap_or_else(|| CallId::from_wire("").wire().into_owned()),
-                    name: call.function.name.as_str().into(),
-                    arguments: call.function.arguments.clone(),
-                    invalid: invalid.map(Into::into),
-                    native: item.map(Some).map(keep),
-                })
+                Block::ToolCall(
+                    ToolCall {
+                        id: id.unwrap_or_else(|| CallId::from_wire("").wire().into_owned()),
+                        name: call.function.name.as_str().into(),
+                        arguments: call.function.arguments.clone(),
+                        invalid: invalid.map(Into::into),
+                        native: item.map(Some).map(keep),
+                    }
+                    .storable(),
+                )
             }
             _ => continue,
         });

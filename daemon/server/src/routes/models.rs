@@ -1,12 +1,15 @@
 //! Providers, logins and models. The routes are POSTs, since each needs the client's settings and environment.
 
+use std::path::PathBuf;
+
 use axum::Json;
 use axum::response::Response;
 use futures::StreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
-use vantage_config::Settings;
+use vantage_acp::Agents;
+use vantage_config::{ACP, Settings};
 use vantage_protocol::{
     Check, ChosenModel, Env, ErrorCode, Listing, LoggedOut, LoginStep, NewLogin, Providers, QuotaReport, Refreshed,
 };
@@ -41,9 +44,13 @@ struct Choice {
     remember: bool,
 }
 
-async fn surroundings(agent: &Daemon, Check { workspace, cwd, setup, env }: Check) -> Result<(Settings, Env)> {
-    let root = workspace.map(|folder| root_of(&folder, cwd.as_deref())).transpose()?;
-    Ok((agent.settings(root.as_deref(), setup).await?, env.unwrap_or_else(Env::current)))
+pub(super) fn root(client: &Check) -> Result<Option<PathBuf>> {
+    Ok(client.workspace.as_ref().map(|folder| root_of(folder, client.cwd.as_deref())).transpose()?)
+}
+
+pub(super) async fn surroundings(agent: &Daemon, client: Check) -> Result<(Settings, Env)> {
+    let settings = agent.settings(root(&client)?.as_deref(), client.setup).await?;
+    Ok((settings, client.env.unwrap_or_else(Env::current)))
 }
 
 /// List providers, and where their keys come from
@@ -100,7 +107,7 @@ async fn show_quota(agent: Daemon, Path(name): Path<String>, Body(client): Body<
 
 /// List presets and models
 ///
-/// It asks each provider that is configured or has a key, and Ollama if it runs.
+/// It asks each provider that is configured or has a key, and Ollama if it runs. The installed agents come last.
 #[utoipa::path(post, path = "/v1/models", tag = "models", params(OfProvider), request_body = Check,
     responses((status = 200, description = "With their windows, abilities and prices", body = Listing)))]
 async fn list_models(
@@ -108,8 +115,16 @@ async fn list_models(
     Query(OfProvider { provider }): Query<OfProvider>,
     Body(client): Body<Check>,
 ) -> Result<Json<Listing>> {
-    let (settings, env) = surroundings(&agent, client).await?;
-    Ok(Json(agent.models().list(provider.as_deref(), &settings, &env).await))
+    let (root, (settings, env)) = (root(&client)?.unwrap_or_default(), surroundings(&agent, client).await?);
+    let only_agents = provider.as_deref() == Some(ACP) && !settings.providers.contains_key(ACP);
+    let mut listing = match only_agents {
+        true => Listing::default(),
+        false => agent.models().list(provider.as_deref(), &settings, &env).await,
+    };
+    if only_agents || provider.is_none() {
+        listing.models.extend(Agents::models(agent.store(), &root, &settings, &env).await?);
+    }
+    Ok(Json(listing))
 }
 
 /// Check that a model has a provider and a key

@@ -1,0 +1,80 @@
+//! Files that an agent reads and writes through the client: with unsaved text, the path policy and the edit path.
+
+use std::io::Read;
+use std::sync::atomic::Ordering;
+
+use agent_client_protocol::Error;
+use agent_client_protocol::v1::schema::{
+    self, ReadTextFileRequest, ReadTextFileResponse, WriteTextFileRequest, WriteTextFileResponse,
+};
+use serde_json::{Value, json};
+use vantage_agent::{Refused, ToolError, Turn};
+use vantage_policy::Effect;
+use vantage_workspace::{Place, Text};
+
+use super::Work;
+use super::permission::{Grant, arguments, plan};
+use super::requests::error_of;
+
+const READ_LIMIT: u64 = 16 << 20;
+/// It follows a yes with a write that it does not wait for, and writes the file itself too. The two would race.
+const ECHOES_ITS_WRITES: &str = "OpenCode";
+
+impl Work {
+    pub(super) async fn read(&self, turn: &Turn, request: ReadTextFileRequest) -> Result<Value, Error> {
+        let (scope, place) = (&turn.scope, turn.scope.workspace().place(&request.path));
+        self.seat.uses_client_files.store(true, Ordering::Relaxed);
+        let is_agreed = self.state.lock().grants.iter().any(|grant| match grant {
+            Grant::Read(path) => *path == place.real,
+            Grant::Write(..) | Grant::Run(_) => false,
+        });
+        let plan = plan(format!("read {place}"), Effect::Read).touching("path", &place);
+        drop(turn.permit("read", &arguments(None), plan, is_agreed).await.map_err(error_of)?);
+
+        let (revision, text) = match scope.workspace().read(&place, whole).await {
+            Err(vantage_workspace::Error::Missing(_)) => {
+                return Err(schema::Error::resource_not_found(Some(request.path.display().to_string())).into());
+            }
+            read => read.map_err(|error| error_of(ToolError::from(error).into()))?,
+        };
+        let (skipped, most) = (request.line.unwrap_or(1).saturating_sub(1), request.limit.unwrap_or(u32::MAX));
+        let lines: String = text.split_inclusive('\n').skip(skipped as usize).take(most as usize).collect();
+        if let Some(revision) = revision {
+            scope.saw(&place, revision, lines.len() == text.len()).await.map_err(Error::into_internal_error)?;
+        }
+        Ok(json!(ReadTextFileResponse::new(lines)))
+    }
+
+    pub(super) async fn write(&self, turn: &Turn, request: WriteTextFileRequest) -> Result<Value, Error> {
+        let place = turn.scope.workspace().place(&request.path);
+        self.write_to(turn, &place, request.content).await.map_err(error_of)?;
+        Ok(json!(WriteTextFileResponse::new()))
+    }
+
+    async fn write_to(&self, turn: &Turn, place: &Place, content: String) -> Result<(), Refused> {
+        self.require(self.may_edit(), "change files")?;
+        let is_echo = self.seat.link.hello.agent_info.as_ref().is_some_and(|info| info.name == ECHOES_ITS_WRITES);
+        let is_agreed = self.redeem(|grant| match grant {
+            Grant::Write(path, shown) => {
+                *path == place.real && (is_echo || shown.as_ref().is_none_or(|shown| shown.lines().eq(content.lines())))
+            }
+            Grant::Read(_) | Grant::Run(_) => false,
+        });
+        if is_agreed && is_echo {
+            return Ok(());
+        }
+        let tool = turn.scope.around.tool("write").expect("`write` is built in");
+        let mut arguments = arguments(Some(("path", &place.named.to_string_lossy())));
+        arguments.insert("content".into(), content.into());
+        let permitted = turn.permit("write", &arguments, turn.plan(tool, &arguments)?, is_agreed).await;
+        self.edits.bypass(&turn.scope, place, async { Ok(permitted?.await.map(drop)?) }).await
+    }
+}
+
+fn whole(Text { reader, revision, .. }: Text) -> std::io::Result<(Option<String>, String)> {
+    let mut bytes = Vec::new();
+    if reader.take(READ_LIMIT + 1).read_to_end(&mut bytes)? as u64 > READ_LIMIT {
+        return Err(std::io::Error::other("it is over the limit of 16 MiB"));
+    }
+    Ok((revision, String::from_utf8_lossy(&bytes).into()))
+}

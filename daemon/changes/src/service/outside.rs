@@ -1,0 +1,70 @@
+//! Changes that an outside agent makes on disk itself. Told what the file held before, they become hunks and steps to
+//! undo, as if they had come through the edit path.
+
+use vantage_protocol::FileEvent;
+use vantage_store::{Seen, Step};
+use vantage_workspace::{Place, Workspace, revision};
+
+use super::{Author, Changes, Landing};
+use crate::Result;
+use crate::text::{Cause, Tracked};
+
+/// A file on disk at some moment, with the hunks that it had then.
+pub struct Earlier {
+    text: Tracked,
+    exists: bool,
+    created: bool,
+}
+
+impl Earlier {
+    pub fn bytes(&self) -> Option<&[u8]> {
+        self.exists.then_some(&self.text.bytes)
+    }
+
+    /// As it was before a change that it has already: it held `bytes`, or did not exist.
+    pub fn rewound(mut self, bytes: Option<&[u8]>) -> Self {
+        self.text.update(bytes.unwrap_or_default(), Cause::Unknown);
+        Self { exists: bytes.is_some(), ..self }
+    }
+}
+
+impl Changes {
+    pub async fn look_at(&self, workspace: &Workspace, place: &Place) -> Result<Earlier> {
+        let disk = Workspace::new(workspace.root().into(), None);
+        let file = self.open(&disk, place, Landing::Usual).await?;
+        let created = file.versions.created && file.versions.has_hunks();
+        Ok(Earlier { text: file.versions.disk.clone(), exists: file.bytes().is_some(), created })
+    }
+
+    /// Makes `author`'s whatever has happened on disk since `earlier`, and says whether anything has.
+    pub async fn credit(
+        &self,
+        workspace: &Workspace,
+        place: &Place,
+        earlier: Earlier,
+        author: &Author,
+    ) -> Result<bool> {
+        let disk = Workspace::new(workspace.root().into(), None);
+        let mut file = self.open(&disk, place, Landing::Usual).await?;
+        let (before, after) = (earlier.bytes().map(<[u8]>::to_vec), file.bytes().map(<[u8]>::to_vec));
+        if before == after {
+            return Ok(false);
+        }
+        let Earlier { mut text, exists, created } = earlier;
+        match &after {
+            Some(bytes) => drop(text.update(bytes, Cause::Model(&author.session))),
+            None => text = Tracked::default(),
+        }
+        let seen = Seen { revision: revision(&text.bytes), whole: true };
+        let step = Step::Write { path: place.real.clone(), before, after };
+        self.store.add_step(&author.session, &author.owner, &step).await?;
+        (file.versions.disk, file.versions.created) = (text, created || !exists);
+        file.save().await?;
+        self.editors.follow(workspace, FileEvent::Changed { path: place.real.clone() }).await;
+        let note =
+            format!("Another conversation has changed {place} since you saw it. Read it again before you change it.");
+        self.store.tell_other_readers(&author.reader, &place.real, &note).await?;
+        self.store.set_copy(&author.reader, &place.real, &seen).await?;
+        Ok(true)
+    }
+}
