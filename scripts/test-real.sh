@@ -10,9 +10,11 @@ trap stop_servers EXIT
 
 start_ollama
 provide_small_model
+provide_embedding_model
+export VANTAGE_TEST_EMBEDDING_MODEL=$EMBEDDING_MODEL
 export VANTAGE_TEST_OLLAMA_URL=$OLLAMA_HOST VANTAGE_TEST_OLLAMA_MODEL=$SMALL_MODEL
 
 start_llama_server "$(gguf_of $SMALL_MODEL)"
 export VANTAGE_TEST_LLAMACPP_URL=$server_url
 
-cargo test --workspace --locked --test suite real:: -- --ignored
+cargo test --workspace --locked --test suite -- real:: history::meaning --ignored

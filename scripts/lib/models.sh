@@ -50,3 +50,23 @@ gguf_of() {
 has_model() {
   ollama show "$1" >/dev/null 2>&1
 }
+
+EMBEDDING_MODEL=all-minilm:l6
+
+provide_embedding_model() {
+  local source=${HF_ENDPOINT:-https://huggingface.co}/sentence-transformers/all-MiniLM-L6-v2/resolve/main
+  local folder=$TOOLS/embedding-model file
+  has_model $EMBEDDING_MODEL && return
+
+  say "Downloading the model $EMBEDDING_MODEL (90 MB) into .tools/"
+  mkdir -p "$folder"
+  for file in config.json modules.json special_tokens_map.json tokenizer.json tokenizer_config.json model.safetensors; do
+    download "$source/$file" "$folder/$file"
+  done
+  # Ollama imports no sub-folder, so the pooling setting moves to the top.
+  sed -i.old 's/"1_Pooling"/"."/' "$folder/modules.json"
+  sed -i.old '1s/{/{"pooling_mode_mean_tokens": true,/' "$folder/config.json"
+  printf '%s\n' 'FROM .' 'PARAMETER num_thread 1' >"$folder/Modelfile"
+  ollama create $EMBEDDING_MODEL --file "$folder/Modelfile" >&2
+  rm -r "$folder"
+}
