@@ -9,23 +9,15 @@ CREATE TABLE passages (
     conversation TEXT NOT NULL,
     -- Null for a title that the user or a model gave.
     entry        TEXT,
-    -- A trigram that stands for the workspace, so that the index narrows a search to it.
-    place        TEXT NOT NULL,
     text         TEXT NOT NULL
 ) STRICT;
 CREATE INDEX passages_by_session ON passages (session);
 CREATE INDEX passages_by_conversation ON passages (conversation);
 
--- It keeps no positions, which makes it a fraction of the size. So it gives candidates, and `passages` decides.
-CREATE VIRTUAL TABLE trigrams USING fts5 (
-    place, text,
-    content = passages, content_rowid = id, tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0
-);
-CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
-    INSERT INTO trigrams (rowid, place, text) VALUES (new.id, new.place, new.text);
-END;
+-- Hashed pieces of each passage's words, with no positions. It gives candidates, and `passages` decides.
+CREATE VIRTUAL TABLE grams USING fts5 (terms, content = '', contentless_delete = 1, tokenize = ascii, detail = none);
 CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN
-    INSERT INTO trigrams (trigrams, rowid, place, text) VALUES ('delete', old.id, old.place, old.text);
+    DELETE FROM grams WHERE rowid = old.id;
 END;
 
 -- What a piece of a prompt or an answer means to an embedding model, in signed bytes.

@@ -104,7 +104,7 @@ async fn what_a_database_held_before_it_had_an_index_is_found() {
     let long = (0..300).map(|number| user(&format!("{} needle{number}x", "filler ".repeat(150))));
     let session = import(&sandbox, &api, long.collect()).await;
     sandbox.vantage(&["stop"]).await;
-    let undo = "DROP TABLE trigrams; DROP TABLE passages; DROP TABLE vectors; DROP TABLE embedded;
+    let undo = "DROP TABLE grams; DROP TABLE passages; DROP TABLE vectors; DROP TABLE embedded;
                 DELETE FROM remembered WHERE key = 'indexed'; DELETE FROM _sqlx_migrations WHERE version = 8";
     sqlx::raw_sql(undo).execute(&mut sandbox.database().await).await.unwrap();
     let api = sandbox.daemon().await;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use sqlx::{Connection, Sqlite};
 use vantage_protocol::SessionId;
 
-use crate::{Error, Result, Store, search};
+use crate::{Error, Result, Store, backup, search};
 
 impl Store {
     /// The session, and then all that worked for it.
@@ -57,7 +57,10 @@ impl Store {
         if !self.needs_scrub.load(Ordering::Relaxed) {
             return Ok(());
         }
-        let rewrite = sqlx::query("INSERT INTO trigrams (trigrams) VALUES ('optimize'); VACUUM");
+        backup::forget_before_upgrade(&self.path).map_err(|error| {
+            Error::Unscrubbed(format!("its copy from before an upgrade cannot be removed ({error})"))
+        })?;
+        let rewrite = sqlx::query("INSERT INTO grams (grams) VALUES ('optimize'); VACUUM");
         rewrite.execute(&mut *writer).await.map_err(|error| Error::Unscrubbed(error.to_string()))?;
         if sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *writer).await? {
             return Err(Error::Unscrubbed("another program is reading it".into()));

@@ -1,4 +1,5 @@
 -- `:VantageSessions`: lists or searches stored conversations with `vim.ui.select`.
+local age = require("vantage.ui.age")
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -10,7 +11,6 @@ local M = {}
 local PAGE_SESSIONS = 100
 local PAGE_HITS = 30
 local KINDS = { buddy = " [explain and question]", single = " [single answer]" }
-local UNITS = { { 86400, "d" }, { 3600, "h" }, { 60, "min" } }
 
 ---@class vantage.SearchHit: vantage.Session
 ---@field excerpt? string
@@ -23,21 +23,6 @@ local UNITS = { { 86400, "d" }, { 3600, "h" }, { 60, "min" } }
 
 ---A choice that leads on to another list.
 ---@alias vantage.SessionDetour { label: string, go: fun() }
-
----@param timestamp string In RFC 3339, UTC.
----@return string
-local function age(timestamp)
-  -- Both are read as local times, so the zone cancels out.
-  local format = "%Y-%m-%dT%H:%M:%S"
-  local now = vim.fn.strptime(format, os.date("!" .. format) --[[@as string]])
-  local seconds = now - vim.fn.strptime(format, timestamp:sub(1, 19))
-  for _, unit in ipairs(UNITS) do
-    if seconds >= unit[1] then
-      return ("%d %s ago"):format(math.floor(seconds / unit[1]), unit[2])
-    end
-  end
-  return "just now"
-end
 
 ---@param session vantage.SearchHit
 ---@param everywhere boolean

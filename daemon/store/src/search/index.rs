@@ -1,10 +1,12 @@
 //! Turning entries into passages. It happens after they are stored, so that no prompt waits for it.
 
 use futures::TryStreamExt;
+use serde_json::{Value, json};
 use sqlx::{Connection, FromRow, SqliteConnection};
 use vantage_protocol::SessionId;
 
-use super::text::{fold, place, searched};
+use super::grams;
+use super::text::{fold, searched};
 use crate::{Result, Store};
 
 /// The writer is held for one batch, and a run may be waiting for it.
@@ -31,16 +33,9 @@ impl Store {
             let passages = passages.map_err(|error| sqlx::Error::Io(error.into()))?;
             let mut writer = self.writer.lock().await;
             let mut transaction = writer.begin().await?;
-            // In one statement, since the index starts a new segment for each.
-            sqlx::query(
-                "INSERT INTO passages (session, conversation, entry, place, text)
-                     SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4 FROM json_each(?1);
-                 REPLACE INTO remembered (key, value) VALUES ('indexed', ?2)",
-            )
-            .bind(passages)
-            .bind(last)
-            .execute(&mut *transaction)
-            .await?;
+            insert(&mut transaction, &passages).await?;
+            let mark = sqlx::query("REPLACE INTO remembered (key, value) VALUES ('indexed', ?)");
+            mark.bind(last).execute(&mut *transaction).await?;
             transaction.commit().await?;
         }
     }
@@ -78,22 +73,36 @@ impl Store {
 
 /// As JSON. An entry that cannot be read must not keep all later ones from being found.
 fn passages(batch: Vec<Unindexed>) -> String {
-    let passage = |Unindexed { id, session, conversation, workspace, body }| {
-        let text = fold(&searched(&serde_json::from_str(&body).ok()?));
-        (!text.is_empty()).then(|| [session, conversation, id, place(&workspace), text])
+    let of_entry = |Unindexed { id, session, conversation, workspace, body }| {
+        let text = searched(&serde_json::from_str(&body).ok()?);
+        (!text.is_empty()).then(|| passage(&session, &conversation, Some(&id), &workspace, &text))
     };
-    serde_json::Value::from_iter(batch.into_iter().filter_map(passage)).to_string()
+    Value::from_iter(batch.into_iter().filter_map(of_entry)).to_string()
+}
+
+fn passage(session: &str, conversation: &str, entry: Option<&str>, workspace: &str, text: &str) -> Value {
+    let text = fold(text);
+    json!([session, conversation, entry, text, grams::indexed(&text, workspace)])
+}
+
+/// All in one statement, since the index starts a new segment for each. Their ids follow each other.
+async fn insert(connection: &mut SqliteConnection, passages: &str) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO passages (session, conversation, entry, text)
+             SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?1);
+         INSERT INTO grams (rowid, terms)
+             SELECT (SELECT (SELECT max(id) FROM passages) + 1 - json_array_length(?1)) + key, value ->> 4 FROM json_each(?1)",
+    );
+    query.bind(passages).execute(connection).await?;
+    Ok(())
 }
 
 pub(crate) async fn set_title(connection: &mut SqliteConnection, session: &SessionId, title: &str) -> Result<()> {
     let update = sqlx::query_scalar("UPDATE sessions SET title = ? WHERE id = ? RETURNING workspace").bind(title);
     let workspace: String = update.bind(session.as_str()).fetch_one(&mut *connection).await?;
-    let replace = sqlx::query(
-        "DELETE FROM passages WHERE session = ?1 AND entry IS NULL;
-         INSERT INTO passages (session, conversation, place, text) VALUES (?1, ?1, ?2, ?3)",
-    );
-    replace.bind(session.as_str()).bind(place(&workspace)).bind(fold(title)).execute(connection).await?;
-    Ok(())
+    let delete = sqlx::query("DELETE FROM passages WHERE session = ? AND entry IS NULL");
+    delete.bind(session.as_str()).execute(&mut *connection).await?;
+    insert(connection, &json!([passage(session.as_str(), session.as_str(), None, &workspace, title)]).to_string()).await
 }
 
 /// Moves the mark of the last indexed entry back to one that is in none of the `doomed` sessions, a JSON list.

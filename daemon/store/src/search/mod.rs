@@ -1,5 +1,6 @@
 //! Finding conversations by their text.
 
+mod grams;
 mod index;
 mod text;
 mod vectors;
@@ -69,18 +70,14 @@ impl Store {
 }
 
 fn candidates(words: &Words, workspace: Option<&Path>, before: i64) -> QueryBuilder<Sqlite> {
-    let mut trigrams = words.trigrams();
-    trigrams.extend(workspace.map(|root| text::place(&root.to_string_lossy())));
-    let quoted: Vec<_> = trigrams.iter().map(|trigram| format!("\"{}\"", trigram.replace('"', "\"\""))).collect();
-
+    let terms = grams::sought(words.folded(), workspace.and_then(Path::to_str));
     let mut query = QueryBuilder::new("SELECT id, conversation, entry FROM ");
-    let number = if quoted.is_empty() {
+    let number = if terms.is_empty() {
         query.push("passages WHERE true");
         "id"
     } else {
-        query.push("trigrams CROSS JOIN passages ON id = trigrams.rowid WHERE trigrams MATCH ");
-        query.push_bind(quoted.join(" AND "));
-        "trigrams.rowid"
+        query.push("grams CROSS JOIN passages ON id = grams.rowid WHERE grams MATCH ").push_bind(terms);
+        "grams.rowid"
     };
     query.push(format_args!(" AND {number} < ")).push_bind(before);
     require(&mut query, words);

@@ -1,11 +1,8 @@
 //! What of an entry is searched, and how text is compared.
 
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use vantage_protocol::{Block, Entry, EntryBody};
 
-/// More narrow a search little, and each costs a look-up.
-const MAX_TRIGRAMS: usize = 24;
 const EXCERPT_CHARS: usize = 160;
 const CHARS_BEFORE_WORD: usize = 30;
 /// What it finds is a copy, and would come up beside its original ever after.
@@ -42,14 +39,6 @@ impl Words {
 
     pub(super) fn folded(&self) -> &[String] {
         &self.0
-    }
-
-    /// Some that any match has. A word of fewer than three characters gives none.
-    pub(super) fn trigrams(&self) -> Vec<String> {
-        let of_word = |word: &String| word.chars().collect::<Vec<_>>().windows(3).map(String::from_iter).collect();
-        let all = self.0.iter().map(of_word).collect::<Vec<Vec<_>>>().concat();
-        let step = all.len().div_ceil(MAX_TRIGRAMS).max(1);
-        all.into_iter().step_by(step).collect()
     }
 }
 
@@ -104,9 +93,4 @@ fn folded(c: char) -> impl Iterator<Item = char> {
         _ => c,
     };
     plain.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
-}
-
-/// Three characters for private use, which no text is likely to have.
-pub(super) fn place(workspace: &str) -> String {
-    Sha256::digest(workspace)[..3].iter().filter_map(|&byte| char::from_u32(0xF0000 + u32::from(byte))).collect()
 }
