@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Formats all Rust and Lua in place.
+# Formats all Rust, Lua and TypeScript in place.
 
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
@@ -8,3 +8,4 @@ need rustfmt stylua
 
 cargo fmt --all
 stylua .
+in_bridge format

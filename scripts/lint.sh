@@ -14,7 +14,7 @@ stylua --check .
 
 say selene
 # Left to itself, selene would also read what git ignores.
-find . \( -name '.?*' -o -path ./target \) -prune -o -name '*.lua' -exec selene {} +
+find . \( -name '.?*' -o -path ./target -o -name node_modules \) -prune -o -name '*.lua' -exec selene {} +
 
 say shellcheck
 shellcheck --external-sources --check-sourced .ci/run scripts/*.sh
@@ -23,6 +23,9 @@ say lua-language-server
 VIMRUNTIME=$(nvim --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)
 export VIMRUNTIME
 lua-language-server --check . --checklevel=Warning --logpath="$TOOLS/luals/log" --metapath="$TOOLS/luals/meta"
+
+say biome and tsc
+in_bridge lint
 
 say clippy
 cargo clippy --workspace --all-targets --locked -- -D warnings

@@ -19,6 +19,7 @@ need() {
       nvim)                provide "$tool" 0.12.2  0.11.0  'nvim=0.12.2' ;;
       curl)                provide "$tool" 8       7.87.0  'curl=8' ;;
       node)                provide "$tool" 22.22.3 22.19.0 'nodejs=22.22.3' ;;
+      tmux)                provide "$tool" 3.6a    any     'tmux=3.6a' ;;
       ollama)              provide "$tool" 0.24.0  0.17.5  'ollama=0.24.0=cpu*' ;;
       llama-server)        provide "$tool" 9222    any     'llama.cpp=9222=cpu*' ;;
       rustfmt)             provide_component rustfmt fmt ;;
@@ -48,6 +49,18 @@ provide() {
   touch "$folder/.installed"
 }
 
+# in_bridge SCRIPT: runs an npm script of clients/pi, whose packages are installed anew whenever its manifest changes.
+in_bridge() (
+  need node
+  cd clients/pi || exit
+  if ! cmp -s package.json node_modules/.installed; then
+    say "Installing the packages of clients/pi"
+    npm install --no-package-lock --ignore-scripts --no-audit --no-fund >&2
+    cp package.json node_modules/.installed
+  fi
+  npm run --silent "$1"
+)
+
 # provide_component COMPONENT CARGO_COMMAND
 provide_component() {
   cargo "$2" --version >/dev/null 2>&1 && return
@@ -56,9 +69,10 @@ provide_component() {
 }
 
 suits() {
-  local tool=$1 pin=$2 oldest=$3 report
+  local tool=$1 pin=$2 oldest=$3 flag=--version report
+  [[ $tool != tmux ]] || flag=-V
   # Ollama reports the version of a running server in place of its own; nothing listens on port 0.
-  report=$(OLLAMA_HOST=127.0.0.1:0 "$tool" --version 2>&1) || return 1
+  report=$(OLLAMA_HOST=127.0.0.1:0 "$tool" "$flag" 2>&1) || return 1
   [[ $oldest == any ]] && return
   [[ $report =~ [0-9]+\.[0-9]+\.[0-9]+ ]] || return 1
   if [[ $oldest == exact ]]; then
