@@ -7,6 +7,7 @@ use futures::{Stream, StreamExt};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
 use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Health, Problem};
 
@@ -50,6 +51,24 @@ impl Client {
 
     pub fn post(&self, path: &str, body: &impl Serialize) -> RequestBuilder {
         self.request(Method::POST, path).json(body)
+    }
+}
+
+/// For a command that outlasts daemons: finds or starts one for each piece of work.
+pub struct Dialer {
+    pub paths: Paths,
+    /// The start lock would block this process's one thread against itself.
+    turn: Mutex<()>,
+}
+
+impl Dialer {
+    pub fn new(paths: &Paths) -> Self {
+        Self { paths: paths.clone(), turn: Mutex::default() }
+    }
+
+    pub async fn connect(&self) -> Result<Client, Problem> {
+        let _turn = self.turn.lock().await;
+        crate::launch::connect(&self.paths).await
     }
 }
 

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum EditorCall {
     /// Asks for a path that the editor reported as modified. The result is a `BufferText`, or null if the buffer is
-    /// gone or has been saved.
+    /// gone or has been saved. An editor that has an id and has never sent `modified` is asked for each file that is read.
     BufferText {
         #[schema(value_type = String)]
         path: PathBuf,
@@ -51,7 +51,7 @@ pub struct BufferText {
     pub version: u64,
 }
 
-#[derive(Debug, Deserialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct BufferState {
     pub version: u64,
     pub modified: bool,
@@ -76,7 +76,7 @@ pub struct BufferState {
 }
 
 /// How the editor would write the buffer, in Vim's terms.
-#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct BufferFormat {
     /// `unix`, `dos` or `mac`.
     pub fileformat: String,
@@ -86,7 +86,7 @@ pub struct BufferFormat {
     pub endofline: bool,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct BufferEdit {
     pub version: u64,
     /// From the bottom up.
@@ -98,7 +98,7 @@ pub struct BufferEdit {
 }
 
 /// Lines `start..end`, from 0, become `lines`.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Splice {
     pub start: usize,
     pub end: usize,
@@ -114,7 +114,7 @@ pub struct Diagnostic {
     pub message: String,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum FileEvent {
     /// It was written, made or removed.

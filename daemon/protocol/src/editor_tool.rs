@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use crate::{DiffTour, LineRange, Tour};
+
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum ToolQuery {
@@ -18,6 +20,12 @@ pub enum ToolQuery {
     },
     /// Fills the quickfix list without moving the cursor. The result is true.
     ShowLocations { title: String, items: Vec<Location> },
+    /// The result is a `Selection`, or null if no file is on screen.
+    Selection {},
+    /// Shows it without moving the cursor, and says that it is from `guest`. The result is true.
+    ShowWalkthrough { guest: String, tour: Tour },
+    /// Likewise.
+    ShowDiffTour { guest: String, tour: DiffTour },
     /// The editor has 30 seconds, and loads the file if need be. For `rename` the result is a list of `FileEdits`, which
     /// it does not apply; for the others, of `Location`.
     Lsp {
@@ -34,6 +42,8 @@ pub enum ToolQuery {
         #[schema(value_type = Vec<String>)]
         paths: Vec<PathBuf>,
     },
+    /// Has the function that an action's `insert.post_process` stands for revise these lines. The result is the new lines.
+    PostProcess { id: u64, lines: Vec<String> },
     /// Runs a tool that the run's request declared, with no time limit. The result is the text for the model.
     RunTool {
         name: String,
@@ -59,6 +69,26 @@ pub struct OpenBuffer {
     pub modified: bool,
     /// If a window shows it: the first line, the cursor's and the last.
     pub view: Option<[usize; 3]>,
+}
+
+/// What the user points at.
+#[derive(Debug, Deserialize, ToSchema)]
+pub struct Selection {
+    /// Absent for a buffer with no name.
+    #[schema(value_type = Option<String>)]
+    pub path: Option<PathBuf>,
+    pub cursor: Excerpt,
+    /// The buffer's latest selection, if it has had one.
+    pub selected: Option<Excerpt>,
+    /// That selection has not ended.
+    pub active: bool,
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+pub struct Excerpt {
+    pub range: LineRange,
+    /// Its first and last line may be partial.
+    pub text: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

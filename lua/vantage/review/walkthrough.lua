@@ -19,7 +19,7 @@ function M.clear()
 end
 
 ---@param tour vantage.Tour
-local function show(tour)
+function M.show(tour)
   local by_path = {} ---@type table<string, vantage.Note[]>
   for _, stop in ipairs(tour.stops) do
     local path = vim.fs.joinpath(tour.root, stop.file)
@@ -50,7 +50,7 @@ function M.load()
     if problem then
       notify.error(problem.detail)
     else
-      show(tour)
+      M.show(tour)
     end
   end)
 end
@@ -63,7 +63,7 @@ function M.generate(opts)
     { title = "Walkthrough", progress = "Writing a walkthrough…" },
     function(result)
       if #result.walkthrough.stops > 0 then
-        show(result.walkthrough)
+        M.show(result.walkthrough)
       end
       requests.report(#result.walkthrough.stops, "stop", result.skipped)
     end

@@ -37,6 +37,22 @@ function M.show_locations(params, reply)
   reply(true)
 end
 
+function M.selection(_, reply)
+  reply(require("vantage.guest.selection").current())
+end
+
+function M.show_walkthrough(params, reply)
+  require("vantage.review.walkthrough").show(params.tour)
+  require("vantage.ui.notify").info(params.guest .. " has a walkthrough for you: :cfirst")
+  reply(true)
+end
+
+function M.show_diff_tour(params, reply)
+  require("vantage.review.tour").offer(params.tour)
+  require("vantage.ui.notify").info(params.guest .. " has a diff tour for you: :VantageDiffTourNext")
+  reply(true)
+end
+
 function M.save(params, reply)
   for _, path in ipairs(params.paths) do
     local buf = buffers.find(path)
@@ -51,6 +67,10 @@ end
 
 function M.lsp(params, reply, fail)
   require("vantage.tools.lsp").ask(params, reply, fail)
+end
+
+function M.post_process(params, reply)
+  reply(require("vantage.actions.insert").post_process(params))
 end
 
 function M.run_tool(params, reply, fail)

@@ -4,16 +4,17 @@ mod answer;
 mod budget;
 mod stored;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Code, Definition, Ending, Invocation, Scope};
-use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind};
+use vantage_agent::{Code, Definition, Ending, Invocation, Scope, Surroundings};
+use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind, Waypoint};
 
 use crate::guided;
-use crate::location::{Checked, Lines, submit_tool};
+use crate::location::{self, Checked, Lines, submit_tool};
 pub use stored::{changes, dismiss, list, locate};
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,6 +37,25 @@ struct Task {
     code: Code,
     budget: usize,
     transient: bool,
+}
+
+/// Stores an annotation at each of these lines, which have been checked. Those on the same line become one.
+pub async fn place_at(around: &Surroundings, stops: Vec<Waypoint>) -> Result<(), Problem> {
+    let mut files = BTreeMap::<String, BTreeMap<usize, Note>>::new();
+    for Waypoint { file, line, anchor, description: text, .. } in stops {
+        let note = files.entry(file).or_default().entry(line);
+        note.and_modify(|earlier| earlier.text.extend(["\n", &text])).or_insert(Note { line, anchor, text });
+    }
+    for (file, notes) in files {
+        let place = around.workspace.place(&file);
+        let unreadable = |cause: String| ErrorCode::Conflict.because(format!("Cannot annotate {place}: {cause}."));
+        let lines = location::read(&around.workspace, &place).await.map_err(|error| unreadable(error.to_string()))?;
+        if notes.values().any(|note| lines.check(note.line, &note.anchor).ok() != Some(note.line)) {
+            return Err(unreadable("it changed just now".into()));
+        }
+        stored::add(around.store(), Some(&place), &lines, notes.into_values().collect()).await?;
+    }
+    Ok(())
 }
 
 pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
@@ -116,7 +136,7 @@ impl Task {
 
     async fn conclude(self: Arc<Self>, checked: Checked<Note>, scope: Scope) -> Result<RunResult, Problem> {
         let file = self.code.place.as_ref().filter(|_| !self.transient);
-        let annotations = stored::add(scope.around.store(), file, &self.code.text, checked.found).await?;
+        let annotations = stored::add(scope.around.store(), file, &Lines::new(&self.code.text), checked.found).await?;
         Ok(RunResult::Annotated { annotations, skipped: checked.skipped })
     }
 }

@@ -55,16 +55,15 @@ pub fn changes(agent: Arc<Agent>) -> impl Stream<Item = AnnotationEvent> {
 pub(super) async fn add(
     store: &Store,
     file: Option<&Place>,
-    text: &str,
+    lines: &Lines,
     notes: Vec<Note>,
 ) -> Result<Vec<Annotation>, Problem> {
     let mut ids = Vec::new().into_iter();
     if let Some(place) = file {
-        let lines = Lines::new(text);
         let is_replaced = |old: &Annotation| !old.stale && notes.iter().any(|note| note.line == old.line);
-        let earlier = in_text(store, &place.real, &lines).await?;
+        let earlier = in_text(store, &place.real, lines).await?;
         let replaced: Vec<_> = earlier.into_iter().filter(is_replaced).filter_map(|old| old.id).collect();
-        let added: Vec<_> = notes.iter().map(|note| (&*note.text, Fingerprint::of(&lines, note.line))).collect();
+        let added: Vec<_> = notes.iter().map(|note| (&*note.text, Fingerprint::of(lines, note.line))).collect();
         ids = store.add_annotations(&place.real, &added, &replaced).await?.into_iter();
     }
     let annotation = |Note { line, anchor, text }| Annotation { id: ids.next(), line, anchor, text, stale: false };

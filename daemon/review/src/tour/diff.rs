@@ -99,7 +99,7 @@ pub async fn load(workspace: &Workspace) -> Result<DiffTour, Problem> {
     Ok(DiffTour { root: workspace.root().into(), comparison: diff.comparison, stops })
 }
 
-pub(super) async fn check_all(diff: &Diff, points: &[DiffPointer]) -> Checked<DiffWaypoint> {
+pub async fn check_all(diff: &Diff, points: &[DiffPointer]) -> Checked<DiffWaypoint> {
     let (mut sides, mut outcomes) = (Sides::of(diff), Vec::new());
     for point in points {
         outcomes.push(sides.check(point).await);

@@ -34,20 +34,21 @@ pub struct SocketEditor {
 
 struct Link {
     outbox: Outbox,
-    modified: Vec<PathBuf>,
+    /// Absent until it has said.
+    modified: Option<Vec<PathBuf>>,
     calls: u64,
     waiting: HashMap<u64, oneshot::Sender<Answer>>,
 }
 
 impl SocketEditor {
     pub fn new(id: Option<String>, outbox: Outbox) -> Self {
-        let link = Link { outbox, modified: Vec::new(), calls: 0, waiting: HashMap::new() };
+        let link = Link { outbox, modified: None, calls: 0, waiting: HashMap::new() };
         Self { id: id.filter(|id| !id.is_empty()), link: Mutex::new(Some(link)), mirrors: Mutex::default() }
     }
 
     pub fn set_modified(&self, paths: Vec<PathBuf>) {
         if let Some(link) = &mut *self.link.lock() {
-            link.modified = paths;
+            link.modified = Some(paths);
         }
     }
 
@@ -116,7 +117,11 @@ impl Editor for SocketEditor {
     }
 
     fn modified(&self) -> Vec<PathBuf> {
-        self.link.lock().as_ref().map(|link| link.modified.clone()).unwrap_or_default()
+        self.link.lock().as_ref().and_then(|link| link.modified.clone()).unwrap_or_default()
+    }
+
+    fn is_reticent(&self) -> bool {
+        self.id.is_some() && self.link.lock().as_ref().is_some_and(|link| link.modified.is_none())
     }
 
     async fn buffer_text(&self, path: &Path) -> Result<Option<BufferText>, String> {

@@ -13,14 +13,16 @@ local api = vim.api
 ---@field private panes vantage.Panes?
 ---@field private buffers table<string, integer> By side.
 ---@field private file string?
+---@field private behind boolean?
 ---@field private abandon fun()? Drops the request under way.
 local TwoPanes = {}
 TwoPanes.__index = TwoPanes
 
 ---@param tour vantage.DiffTour
+---@param behind? boolean The first `show` leaves the cursor where it is.
 ---@return vantage.TwoPanes
-function TwoPanes.new(tour)
-  return setmetatable({ tour = tour, buffers = {} }, TwoPanes)
+function TwoPanes.new(tour, behind)
+  return setmetatable({ tour = tour, buffers = {}, behind = behind }, TwoPanes)
 end
 
 ---@param file string
@@ -32,10 +34,13 @@ function TwoPanes:show(file, on_shown)
   if self:is_open() and self.file == file then
     return on_shown(self.panes)
   end
+  local behind = self.behind
+  self.behind = nil
   local query = { workspace = self.tour.repository or self.tour.root }
   local body = { comparison = self.tour.comparison, file = file }
   local request = { method = "POST", path = "/v1/comparison/file", query = query, body = body }
   self.abandon = client.request(request, function(problem, sides)
+    local origin = api.nvim_get_current_win()
     if problem then
       return notify.error(problem.detail)
     elseif not self:is_open() then
@@ -48,6 +53,9 @@ function TwoPanes:show(file, on_shown)
     vim.cmd.diffoff({ bang = true })
     self:fill("left", sides.left, self.tour.comparison.base.label)
     self:fill("right", sides.right, self.tour.comparison.target.label or "working tree")
+    if behind then
+      api.nvim_set_current_win(origin)
+    end
     on_shown(self.panes)
   end)
 end

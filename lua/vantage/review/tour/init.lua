@@ -20,7 +20,11 @@ local PADDING = api.nvim_create_namespace("vantage.tour")
 ---@field show fun(self: vantage.TourViewer, file: string, on_shown: fun(panes: vantage.Panes)) Reopens what was closed.
 ---@field close fun(self: vantage.TourViewer)
 
----@alias vantage.ActiveTour { tour: vantage.DiffTour, viewer: vantage.TourViewer, index: integer }
+---@class vantage.ActiveTour
+---@field tour vantage.DiffTour
+---@field viewer vantage.TourViewer
+---@field index integer
+---@field behind? boolean It is in a tab page that the user has not been taken to.
 
 local active ---@type vantage.ActiveTour?
 local padded ---@type integer? The buffer that has blank rows across from the note.
@@ -90,13 +94,27 @@ local function visit(state, index)
     end
     notes.pin(buf, OWNER, { note }, function()
       if note.mark and api.nvim_win_is_valid(win) and api.nvim_win_is_valid(other) then
-        api.nvim_set_current_win(win)
+        if not state.behind then
+          api.nvim_set_current_win(win)
+        end
         api.nvim_win_set_cursor(win, { note.line, 0 })
-        vim.cmd.normal({ "^zvzz", bang = true })
+        api.nvim_win_call(win, function()
+          vim.cmd.normal({ "^zvzz", bang = true })
+        end)
         vim.tbl_map(require("vantage.review.notes.sheet").reveal_top, { win, other })
       end
     end)
   end)
+end
+
+---@param state vantage.ActiveTour
+local function begin(state)
+  remove_marks()
+  if active then
+    active.viewer:close()
+  end
+  active = state
+  visit(state, state.index)
 end
 
 ---Takes the place of the tour before it.
@@ -110,12 +128,16 @@ function M.open(tour, index)
       '`ui.diff_tour.viewer` is "diffview", but that plugin is missing. Install it, or use "builtin".'
     )
   end
-  remove_marks()
-  if active then
-    active.viewer:close()
-  end
-  active = { tour = tour, index = 0, viewer = require("vantage.review.tour." .. name).new(tour) }
-  visit(active, index or 1)
+  begin({ tour = tour, index = index or 1, viewer = require("vantage.review.tour." .. name).new(tour) })
+end
+
+---Like `open`, but the cursor stays where it is, unless that is in the tour before. Diffview cannot do that.
+---@param tour vantage.DiffTour It has a stop.
+function M.offer(tour)
+  require("vantage.review.quickfix").when_idle(function()
+    local behind = not vim.b.vantage_copy_of
+    begin({ tour = tour, index = 1, viewer = require("vantage.review.tour.builtin").new(tour, behind), behind = behind })
+  end)
 end
 
 ---@param by integer
@@ -124,9 +146,12 @@ function M.step(by)
     return notify.error("There is no diff tour. Use :VantageLoadDiffTour or :VantageGenerateDiffTour.")
   end
   local index = math.max(1, math.min(active.index + by, #active.tour.stops))
-  if index == active.index then
+  if active.behind and not vim.b.vantage_copy_of then
+    index = active.index
+  elseif index == active.index then
     notify.info(("This is the %s stop."):format(by > 0 and "last" or "first"))
   end
+  active.behind = nil
   visit(active, index)
 end
 

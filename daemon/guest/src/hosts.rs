@@ -1,0 +1,63 @@
+//! Which editor the user last used in each workspace.
+//!
+//! An editor says so once, and is told when another has. So a lone one costs nothing, and a suspended one holds up no call
+//! that is not for it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use serde_json::{Map, Value};
+use tokio::sync::oneshot;
+use vantage_workspace::Editor;
+
+type Setup = Map<String, Value>;
+
+/// The latest last.
+#[derive(Default)]
+pub struct Hosts(Mutex<Vec<Host>>);
+
+struct Host {
+    root: PathBuf,
+    editor: Weak<dyn Editor>,
+    setup: Setup,
+    displaced: Option<oneshot::Sender<()>>,
+}
+
+impl Hosts {
+    /// The user is at work in `root`. In `home`, the workspace of its current folder, the editor serves for want of
+    /// another. The future ends once a later claim is made on `root`.
+    pub fn claim(
+        &self,
+        editor: &Arc<dyn Editor>,
+        root: PathBuf,
+        home: Option<PathBuf>,
+        setup: Setup,
+    ) -> impl Future<Output = ()> + use<> {
+        let (mut hosts, editor) = (self.0.lock(), Arc::downgrade(editor));
+        let is = |host: &Host, root: &Path| host.editor.ptr_eq(&editor) && host.root == root;
+        hosts.retain(|host| host.connected().is_some() && !is(host, &root));
+        hosts.iter_mut().filter(|host| host.root == root).for_each(|host| host.displaced = None);
+        let (displaced, displacement) = oneshot::channel();
+        hosts.push(Host { root, editor: editor.clone(), setup: setup.clone(), displaced: Some(displaced) });
+        if let Some(root) = home.filter(|home| !hosts.iter().any(|host| is(host, home))) {
+            hosts.insert(0, Host { root, editor, setup, displaced: None });
+        }
+        async { drop(displacement.await) }
+    }
+
+    pub(crate) fn latest(&self, root: &Path) -> Option<(Arc<dyn Editor>, Setup)> {
+        let hosts = self.0.lock();
+        hosts
+            .iter()
+            .rev()
+            .filter(|host| host.root == root)
+            .find_map(|host| Some((host.connected()?, host.setup.clone())))
+    }
+}
+
+impl Host {
+    fn connected(&self) -> Option<Arc<dyn Editor>> {
+        self.editor.upgrade().filter(|editor| editor.is_connected())
+    }
+}
