@@ -14,7 +14,7 @@ async fn a_workspace_s_skill_hides_the_user_s() {
         .write(".pi/skills/x/SKILL.md", "\u{feff}---\r\nname: tidy\r\ndescription: >\r\n  Two\r\n  lines\r\n---\r\n");
     sandbox.write("../home/.agents/skills/tidy/SKILL.md", "---\ndescription: Hidden\n---\n");
     sandbox.write("../home/.pi/agent/skills/group/broken/SKILL.md", "---\n: [\n---\n");
-    assert_eq!(sandbox.vantage(&["skills", "list"]).await.stdout, "/broken  \n/tidy  Two lines\n");
+    assert_eq!(sandbox.vantage(&["skills", "list"]).await.stdout, "/tidy  Two lines\n");
 }
 
 #[tokio::test]

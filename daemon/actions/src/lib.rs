@@ -1,6 +1,46 @@
-//! Actions and workflows: commands that users define.
+//! Actions and workflows: commands that users define. An action is data, which picks one of the usual commands for a
+//! request and amends its definition.
+
+mod call;
+mod choice;
+mod file;
+mod instructions;
+mod library;
+mod listing;
+mod material;
+mod powers;
+mod shaping;
+mod standing;
+mod usual;
+mod workflow;
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use vantage_agent::{Amendment, Arrival, Extension, Surroundings};
+use vantage_protocol::{NewRun, Problem, Section, SessionId, SlashCommand};
+
+use library::Library;
+pub use listing::{list, words};
 
 #[derive(Default)]
 pub struct Actions {}
 
-impl vantage_agent::Extension for Actions {}
+#[async_trait]
+impl Extension for Actions {
+    async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
+        shaping::shape(arrival, request).await
+    }
+
+    fn grants(&self, root: &Path) -> Vec<String> {
+        Library::of_project(root).grants
+    }
+
+    async fn slash_commands(&self, around: &Surroundings, _: Option<&SessionId>) -> Vec<SlashCommand> {
+        listing::slash_commands(around.agent(), around.workspace.root()).await
+    }
+
+    async fn status(&self, around: &Surroundings) -> Vec<Section> {
+        vec![listing::status(around).await]
+    }
+}

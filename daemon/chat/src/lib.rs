@@ -6,7 +6,7 @@ use futures::FutureExt;
 use vantage_agent::{Command, Definition, Ending, Invocation};
 use vantage_protocol::{ErrorCode, Problem, RunResult, SessionKind};
 
-const SYSTEM: &str = include_str!("../prompts/chat.md");
+pub const SYSTEM: &str = include_str!("../prompts/chat.md");
 const LOOKING: &[&str] = &[
     "read",
     "grep",

@@ -1,7 +1,3 @@
-//! Settings.
+//! The actions that prompts run when they name none.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub struct DefaultActions {}
+pub use vantage_protocol::ModeActions as DefaultActions;

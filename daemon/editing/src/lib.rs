@@ -2,12 +2,15 @@
 
 mod blocks;
 mod inline;
+mod insertion;
 mod unfence;
 
 use futures::FutureExt;
 use vantage_agent::{Command, Definition, Invocation};
 use vantage_protocol::{ApprovalMode, Problem, Runtime};
 use vantage_review::{buddy, guided};
+
+pub const SYSTEM: &str = include_str!("../prompts/inline.md");
 
 pub fn commands() -> Vec<Command> {
     vec![

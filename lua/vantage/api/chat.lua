@@ -43,12 +43,6 @@ function M.cmd(opts)
   require("vantage.chat.cmd").write(argument(opts))
 end
 
----Picks a stored conversation of this workspace or, with `bang`, of any.
----@param opts? { bang?: boolean }
-function M.sessions(opts)
-  require("vantage.chat.sessions").pick(opts ~= nil and opts.bang == true)
-end
-
 ---Queues a file, the clipboard's image or code for the chat's next prompt.
 ---@param opts? vantage.CommandOpts|{ bang?: boolean }
 function M.add(opts)

@@ -15,7 +15,9 @@ api.nvim_set_hl(0, "VantageGhost", { link = "Comment", default = true })
 ---@field private buf integer
 ---@field private mark integer? Until it is closed.
 ---@field private inline boolean Whether the text starts at the mark, or on the line below it.
----@field private status string
+---@field private above boolean
+---@field private message string[] Takes the place of the usual words, and may have a highlight group.
+---@field private status string?
 ---@field private text string
 ---@field private due boolean
 local Ghost = {}
@@ -23,11 +25,13 @@ Ghost.__index = Ghost
 
 ---@param buf integer
 ---@param line integer From 1.
----@param column integer? Where the text goes in that line. Without it, the text is shown below.
+---@param column integer? Where the text goes in that line. Without it, the text is shown on lines of its own.
+---@param look vantage.InlineLook
 ---@return vantage.Ghost
-function Ghost.open(buf, line, column)
+function Ghost.open(buf, line, column, look)
   local mark = api.nvim_buf_set_extmark(buf, NAMESPACE, line - 1, column or 0, { strict = false })
-  local fields = { buf = buf, mark = mark, inline = column ~= nil, status = "Working", text = "", due = false }
+  local fields = { buf = buf, mark = mark, inline = column ~= nil, text = "", due = false }
+  fields.above, fields.message = look.side == "above", look.message or {}
   local self = setmetatable(fields, Ghost)
   self:draw()
   return self
@@ -48,8 +52,11 @@ function Ghost:draw()
   end
   local first = self.inline and table.remove(lines, 1) or nil
   lines = vim.list_slice(lines, math.max(1, #lines - MAX_LINES + 1))
-  table.insert(lines, { { "● " .. self.status .. "…", "VantageBusy" }, { "  :VantageCancel", "VantageMuted" } })
+  local status = self.status or chunks.line(self.message[1] or self.text == "" and "Working" or "Writing")
+  local words = "● " .. status:gsub("%.%.%.$", ""):gsub("…$", "") .. "…"
+  table.insert(lines, { { words, self.message[2] or "VantageBusy" }, { "  :VantageCancel", "VantageMuted" } })
   local look = { id = self.mark, virt_text = first, virt_text_pos = "inline", virt_lines = lines, strict = false }
+  look.virt_lines_above = self.above and place[1] > 0
   api.nvim_buf_set_extmark(self.buf, NAMESPACE, place[1], place[2], look)
 end
 
@@ -57,7 +64,7 @@ end
 ---@param with_text boolean Whether the model's text is the code to come.
 function Ghost:apply(event, with_text)
   if event.type == "text.delta" and with_text then
-    self.status, self.text = "Writing", self.text .. event.text
+    self.status, self.text = nil, self.text .. event.text
   elseif event.type == "entry.reset" and with_text then
     self.text = event.text
   elseif event.type == "tool.started" or event.type == "approval.requested" then

@@ -14,7 +14,16 @@ local M = {}
 local MAX_SUMMARY = 200
 local CHANGING = { edit = true, write = true, rename_file = true, remove_file = true }
 
----@alias vantage.EditResult { markdown: string?, path: string?, applied: integer?, skipped: string[]? }
+---@alias vantage.EditResult { markdown: string?, path: string?, applied: integer?, skipped: string[]?, inserted: [integer, integer][]? }
+
+---How an action shows its run.
+---@class vantage.InlineLook
+---@field line? integer Where the text is to go.
+---@field side? "above"|"below" Of that line.
+---@field message? string[]
+---@field diff? vantage.SplitView
+---@field on_result? fun(result: vantage.EditResult)
+---@field on_close? fun()
 
 ---@param path string
 local function discard(path)
@@ -25,7 +34,7 @@ end
 ---@param command string
 ---@param opts vantage.CommandOpts
 ---@return vantage.ReviewRequest?
-local function capture(command, opts)
+function M.capture(command, opts)
   local request = requests.capture(command, opts)
   local code = request and request.code
   if not request or not code then
@@ -61,14 +70,19 @@ end
 ---@param request vantage.ReviewRequest
 ---@param title string
 ---@param on_result fun(result: vantage.EditResult, made: string[])
-local function start(request, title, on_result)
+---@param look vantage.InlineLook
+local function start(request, title, on_result, look)
   local ghost ---@type vantage.Ghost?
   local code = request.code --[[@as vantage.Context]]
   local is_edit = request.command == "edit"
   local made = {} ---@type string[]
+  local has_answered = false
   local function close()
     if ghost then
       ghost:close()
+    end
+    if look.on_close then
+      look.on_close()
     end
   end
   local callback = request.callback
@@ -81,13 +95,18 @@ local function start(request, title, on_result)
     runtime_toggle = is_edit,
     on_send = function()
       if api.nvim_buf_is_loaded(request.buf) then
-        ghost = Ghost.open(request.buf, code.range["end"], request.command == "insert" and code.cursor or nil)
+        local column = request.command == "insert" and not look.side and code.cursor or nil
+        ghost = Ghost.open(request.buf, look.line or code.range["end"], column, look)
       end
     end,
     on_event = function(event)
       local entry = event.entry
+      has_answered = has_answered or entry ~= nil and entry.kind == "assistant"
       if entry and entry.status == "ok" and CHANGING[entry.name] and not vim.list_contains(made, entry.title) then
         table.insert(made, entry.title)
+      elseif entry and entry.level == "info" and not has_answered and not is_edit then
+        -- What comes before the answer is about the run, such as an action that is not trusted.
+        notify.info(entry.text)
       end
       if event.type == "run.finished" then
         close()
@@ -107,40 +126,53 @@ end
 
 ---@param opts vantage.CommandOpts
 function M.edit(opts)
-  local request = capture("edit", opts)
+  local request = M.capture("edit", opts)
   if request then
     start(request, "Edit", function(result, made)
       if not opts.callback then
         notify.info(summary(result, made))
       end
-    end)
+    end, {})
   end
 end
 
 ---Where Normal mode's `a` would put text on a line's last character, and where `i` would elsewhere.
 ---@param buf integer
----@param code vantage.Context
+---@param row integer From 1.
+---@param column integer The cursor's.
 ---@return integer
-local function insertion_column(buf, code)
-  local line = api.nvim_buf_get_lines(buf, code.range.start - 1, code.range.start, true)[1]
-  local on_last = vim.fn.strcharlen(line:sub(code.cursor + 1)) <= 1
-  return on_last and not api.nvim_get_mode().mode:match("^[iR]") and #line or code.cursor --[[@as integer]]
+function M.insertion_column(buf, row, column)
+  local line = api.nvim_buf_get_lines(buf, row - 1, row, true)[1]
+  local on_last = vim.fn.strcharlen(line:sub(column + 1)) <= 1
+  return on_last and not api.nvim_get_mode().mode:match("^[iR]") and #line or column
+end
+
+---@param request vantage.ReviewRequest? Of `insert` or `rewrite`, unless it was rejected.
+---@param look vantage.InlineLook
+function M.write(request, look)
+  if request and request.command == "insert" then
+    start(request, "Insert", look.on_result or function() end, look)
+  elseif request then
+    start(request, "Rewrite", function()
+      if (look.diff or config.ui.diff.rewrite == "side_by_side") and api.nvim_buf_is_loaded(request.buf) then
+        require("vantage.changes.split").show(request.buf, look.diff)
+      end
+    end, look)
+  end
 end
 
 ---Inserts at the cursor, or rewrites the range or the selection.
 ---@param opts vantage.CommandOpts
 function M.run(opts)
-  local request = capture(scope.lines(opts) == "cursor" and "insert" or "rewrite", opts)
-  if request and request.command == "insert" then
-    request.code.cursor = insertion_column(request.buf, request.code)
-    start(request, "Insert", function() end)
-  elseif request then
-    start(request, "Rewrite", function()
-      if config.ui.diff.rewrite == "side_by_side" and api.nvim_buf_is_loaded(request.buf) then
-        require("vantage.changes.split").show(request.buf)
-      end
-    end)
+  if (opts.args or ""):find("^%s*/") or config.actions then
+    return require("vantage.actions.inline").route(opts)
   end
+  local request = M.capture(scope.lines(opts) == "cursor" and "insert" or "rewrite", opts)
+  local code = request and request.code
+  if request and code and code.cursor then
+    code.cursor = M.insertion_column(request.buf, code.range.start, code.cursor)
+  end
+  M.write(request, {})
 end
 
 return M

@@ -7,6 +7,8 @@ local window = require("vantage.ui.window")
 local api = vim.api
 local M = {}
 
+---@alias vantage.SplitView { cmd?: string, wo?: string[] }
+
 local baselines = {} ---@type table<integer, integer> By the buffer that each is compared with.
 
 ---@param baseline integer
@@ -38,18 +40,51 @@ local function run_in(win, command)
   end)
 end
 
+---@param win integer The one that shows `buf`.
+---@param buf integer
+---@param baseline integer
+---@param view vantage.SplitView
+---@return integer[] made The windows besides the baseline's that were made for this.
+local function lay_out(win, buf, baseline, view)
+  local beside, made = nil, {}
+  if view.cmd then
+    api.nvim_set_current_win(win)
+    beside, made = require("vantage.actions.window").open(view.cmd, baseline)
+  end
+  beside = beside or api.nvim_open_win(baseline, false, { split = "left", win = win })
+  local own = window.showing(buf)
+  if not own then
+    own = api.nvim_open_win(buf, false, { split = "right", win = beside })
+    table.insert(made, own)
+  elseif api.nvim_win_get_tabpage(win) == api.nvim_win_get_tabpage(beside) then
+    own = win
+  end
+  if api.nvim_get_current_win() == beside then
+    api.nvim_set_current_win(own)
+  end
+  run_in(beside, "diffthis")
+  run_in(own, "diffthis")
+  for _, option in ipairs(view.wo or {}) do
+    run_in(beside, "silent setlocal " .. vim.fn.escape(option, ' \\|"'))
+  end
+  return made
+end
+
 ---@param win integer
 ---@param buf integer
 ---@param hunks vantage.Hunk[]
-local function open(win, buf, hunks)
+---@param view vantage.SplitView
+local function open(win, buf, hunks, view)
   local baseline = window.scratch("wipe")
   baselines[buf] = baseline
   vim.bo[baseline].undolevels = -1
   api.nvim_buf_set_name(baseline, ("vantage://before/%d/%s"):format(buf, vim.fs.basename(api.nvim_buf_get_name(buf))))
   fill(baseline, buf, hunks)
   marks.set_plain(buf, true)
-  run_in(api.nvim_open_win(baseline, false, { split = "left", win = win }), "diffthis")
-  run_in(win, "diffthis")
+  local made = lay_out(win, buf, baseline, view)
+  if vim.list_contains(made, api.nvim_get_current_win()) then
+    vim.fn.cursor(hunks[1].line, 1)
+  end
   vim.keymap.set("n", "q", "<Cmd>bwipeout<CR>", { buffer = baseline, nowait = true, desc = "Vantage: close" })
   vim.bo[baseline].filetype = vim.bo[buf].filetype
 
@@ -74,19 +109,30 @@ local function open(win, buf, hunks)
         for _, showing in ipairs(vim.fn.win_findbuf(buf)) do
           run_in(showing, "if &diff | diffoff | endif")
         end
+        for _, other in ipairs(made) do
+          if api.nvim_win_is_valid(other) and api.nvim_win_get_buf(other) == buf and #vim.fn.win_findbuf(buf) > 1 then
+            api.nvim_win_close(other, false)
+          end
+        end
       end)
     end,
   })
 end
 
 ---@param buf integer
-function M.show(buf)
+---@param view? vantage.SplitView An action's.
+function M.show(buf, view)
+  if view and view.cmd and api.nvim_get_mode().mode ~= "n" then
+    return require("vantage.review.quickfix").when_idle(function()
+      M.show(buf, view)
+    end)
+  end
   pending.with_hunks(buf, function(hunks)
     local win = api.nvim_get_current_buf() == buf and api.nvim_get_current_win() or window.showing(buf)
     if #hunks == 0 then
       notify.info("No change is pending in this buffer.")
     elseif win and not baselines[buf] then
-      open(win, buf, hunks)
+      open(win, buf, hunks, view or {})
     end
   end)
 end

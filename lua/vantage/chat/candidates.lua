@@ -1,13 +1,14 @@
--- What `@`, `#` and `/` complete to, as LSP items: for the chat's own menu, nvim-cmp and blink.cmp alike.
+-- What `@`, `@{`, `#` and `/` complete to, as LSP items: for the chat's own menu, nvim-cmp and blink.cmp alike.
+local catalog = require("vantage.actions.catalog")
 local client = require("vantage.daemon.client")
 local input = require("vantage.ui.input")
 
 local M = {}
 
-M.TRIGGERS = { "@", "#", "/" }
+M.TRIGGERS = { "@", "#", "/", "{" }
 
 ---Of `lsp.CompletionItemKind`, which would load all of `vim.lsp`.
-local VARIABLE, KEYWORD, FILE, REFERENCE = 6, 14, 17, 18
+local VARIABLE, MODULE, KEYWORD, FILE, REFERENCE = 6, 9, 14, 17, 18
 
 ---@alias vantage.Offer fun(label: string, kind: integer, about: string?)
 
@@ -22,7 +23,7 @@ function M.word(before)
   local word = before:match("%S*$")
   return word:match("^@[^{]*$")
     or word:match("^/[%w_.:-]*$")
-    or vim.b.vantage_chat_input and word:match("^#%a*$")
+    or vim.b.vantage_chat_input and (word:match("^#%a*$") or word:match("^@{[^{}]*$") or before:match("^/%w[%w_.:/-]*$"))
     or nil
 end
 
@@ -40,7 +41,14 @@ function M.complete(row, before, done)
     table.insert(items, item)
   end
 
-  if word:find("^@") then
+  if word:find("^@{") then
+    return catalog.words(require("vantage.chat").current(), function(words)
+      for _, group in ipairs(words.tool_groups) do
+        offer("@{" .. group.name .. "}", MODULE, group.description)
+      end
+      done(items)
+    end)
+  elseif word:find("^@") then
     local query = vim.tbl_extend("error", input.place(0), { q = word:sub(2) })
     return client.request({ method = "GET", path = "/v1/files", query = query }, function(problem, files)
       for _, path in ipairs(problem and {} or files.items) do
@@ -51,9 +59,18 @@ function M.complete(row, before, done)
   elseif word:find("^/") then
     local prefix = word:match("^/skill:") or "/"
     if vim.b.vantage_chat_input and row == 0 and before == word and prefix == "/" then
-      for name, command in vim.spairs(require("vantage.chat.slash").commands) do
+      local own = require("vantage.chat.slash").commands
+      for name, command in vim.spairs(own) do
         offer("/" .. name, KEYWORD, command.about)
       end
+      return catalog.words(require("vantage.chat").current(), function(words)
+        for _, command in ipairs(words.commands) do
+          if not own[command.name] then
+            offer("/" .. command.name, REFERENCE, command.description)
+          end
+        end
+        done(items)
+      end)
     end
     return client.request({ method = "GET", path = "/v1/skills", query = input.place(0) }, function(problem, skills)
       for _, skill in ipairs(problem and {} or skills.items) do

@@ -17,11 +17,15 @@ local RECORD_AFTER_MS = 100
 ---@field approval vantage.ApprovalMode
 ---@field attached vantage.Attachment[] What goes with the next prompt.
 
----@class vantage.Message
+---@class vantage.Draft
 ---@field prompt string
+---@field steer? boolean
+---@field code? vantage.Context What an action is aimed at.
+---@field args? table For the request.
+
+---@class vantage.Message: vantage.Draft
 ---@field added vantage.Attachment[]
 ---@field mentioned vantage.Attachment[] What the prompt's own words stand for.
----@field steer? boolean
 
 ---@class vantage.Chat
 ---@field conversation vantage.Conversation
@@ -54,6 +58,8 @@ function Chat:switch(session)
       return self:root()
     end)
   end
+  -- An action's window is for its own conversation.
+  self.position = type(self.position) == "string" and self.position or nil
   self.conversation, self.plan, self.sent = Conversation.new(relabel, session), false, {}
 end
 
@@ -131,19 +137,38 @@ function Chat:discard_if_spent()
     and (not self.windows or self.windows:discard_if_unused())
 end
 
----Takes what the user has written: a `/` command, or else a prompt.
+---Takes what the user has written: a `/` command, an action, or else a prompt.
 ---@param text string
 ---@param steer? boolean
-function Chat:enter(text, steer)
-  if text:find("^/") and require("vantage.chat.slash").run(self, text) then
+---@param selection? vantage.Attachment The range of the command that gave the text.
+function Chat:enter(text, steer, selection)
+  local is_slashed = text:find("^/") ~= nil
+  if is_slashed and require("vantage.chat.slash").run(self, text) then
     return
+  elseif is_slashed or config.actions then
+    return require("vantage.actions.dispatch").from_chat(self, text, steer, selection)
   end
-  local mentioned, fault = self.attachments:mentioned_in(text)
+  self:submit({ prompt = text, steer = steer })
+end
+
+---Takes the attachments.
+---@param draft vantage.Draft
+---@return vantage.Message? message Nothing if a word of it stands for nothing, which is reported.
+function Chat:complete(draft)
+  local mentioned, fault = self.attachments:mentioned_in(draft.prompt)
   if fault then
-    self:show():restore(text)
+    self:show():restore(draft.prompt)
     return notify.error(fault)
   end
-  self:send({ prompt = text, added = self.attachments:take(), mentioned = mentioned, steer = steer })
+  return vim.tbl_extend("error", draft, { added = self.attachments:take(), mentioned = mentioned })
+end
+
+---@param draft vantage.Draft
+function Chat:submit(draft)
+  local message = self:complete(draft)
+  if message then
+    self:send(message)
+  end
 end
 
 ---@param message vantage.Message
@@ -153,12 +178,17 @@ function Chat:run_of(message)
   for _, attachment in ipairs(vim.list_extend(vim.list_slice(message.added), message.mentioned)) do
     table.insert(attachment.file and files or context, attachment.file or attachment.context)
   end
-  if #message.added == #files then
-    context[#context + 1] = scope.focus()
+  if message.code or #message.added == #files then
+    context[#context + 1] = message.code or scope.focus()
+  end
+  local args = message.args
+  if message.prompt:find("^/") and require("vantage.chat.slash").starts_like_one(message.prompt) then
+    args = vim.tbl_extend("error", args or {}, { verbatim = true })
   end
   return {
     prompt = message.prompt,
     command = self.plan and "plan" or nil,
+    args = args,
     context = context,
     attachments = files,
     steer = message.steer,

@@ -47,15 +47,17 @@ end
 ---@param opts vantage.ChatOpts
 local function open(chat, opts)
   chat.position = opts.position or opts.smods and opts.smods.tab >= 0 and "tab" or chat.position
+  local selection ---@type vantage.Attachment?
   if scope.lines(opts) ~= "cursor" then
     local context, label = scope.take_code(opts)
-    chat.attachments:add({ context = context, label = label })
+    selection = { context = context, label = label }
+    chat.attachments:add(selection)
   end
   local prompt = vim.trim(opts.args or "")
   if prompt == "" then
     chat:show():focus()
   else
-    chat:enter(prompt)
+    chat:enter(prompt, nil, selection)
   end
 end
 
@@ -65,14 +67,36 @@ function M.open(opts)
   open(M.current(), opts)
 end
 
----@param opts vantage.ChatOpts With `bang`, the present chat stays as it is.
-function M.start(opts)
-  local chat = opts.bang and another() or M.current()
+---Gives a chat a new conversation.
+---@param chat vantage.Chat
+function M.renew(chat)
   chat:switch(nil)
   if chosen_model then
     chat.conversation:use_model(chosen_model)
   end
+end
+
+---@param opts vantage.ChatOpts With `bang`, the present chat stays as it is.
+function M.start(opts)
+  local chat = opts.bang and another() or M.current()
+  M.renew(chat)
   open(chat, opts)
+end
+
+---@return vantage.Chat[] chats Those that have a conversation or a window, the last used first.
+function M.in_use()
+  return vim.tbl_filter(function(chat)
+    return chat.conversation.session ~= nil or chat:is_visible()
+  end, chats)
+end
+
+---Moves the cursor to a chat's input.
+---@param chat vantage.Chat
+function M.show(chat)
+  bring_forward(function(candidate)
+    return candidate == chat
+  end)
+  chat:show():focus()
 end
 
 ---@param opts vantage.ChatOpts

@@ -27,13 +27,25 @@ local function floats(input_height)
     vim.tbl_extend("error", both, { row = top + height + border, height = input_height })
 end
 
+---@param command string
+---@param buf integer
+---@return integer? win
+local function open_by(command, buf)
+  local tabs = #api.nvim_list_tabpages()
+  local win = require("vantage.actions.window").open(command, buf)
+  vim.t.vantage_chat = #api.nvim_list_tabpages() > tabs or vim.t.vantage_chat
+  return win
+end
+
 ---@param buf integer
 ---@param position vantage.Position
 ---@param below integer? The input's window, if it is still there.
 ---@return integer win
 function M.open_transcript(buf, position, below)
   local chat = config.ui.chat
-  if below and not window.is_float(below) then
+  if type(position) == "table" then
+    return not below and open_by(position.cmd, buf) or M.open_transcript(buf, "auto", below)
+  elseif below and not window.is_float(below) then
     return api.nvim_open_win(buf, false, { win = below, split = "above" })
   elseif below or position == "float" then
     return api.nvim_open_win(buf, false, (floats(INPUT_MIN_HEIGHT + BAR)))

@@ -24,7 +24,7 @@ local function show(word, items)
   local matches = {}
   for _, item in ipairs(items) do
     -- The daemon has chosen the files, and `equal` keeps Neovim from choosing again.
-    if item.label ~= word and (word:find("^@") or vim.startswith(item.label, word)) then
+    if item.label ~= word and (word:find("^@") and not word:find("^@{") or vim.startswith(item.label, word)) then
       local about = chunks.line(item.documentation --[[@as string?]] or "", ABOUT_CELLS)
       table.insert(matches, { word = item.label, menu = about, equal = 1 })
     end

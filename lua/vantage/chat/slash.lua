@@ -1,4 +1,4 @@
--- The chat's `/` commands. Any other `/word` is part of a prompt, where it may name a skill.
+-- The chat's `/` commands. Any other `/word` is an action's, or for the daemon to know or refuse.
 local actions = require("vantage.chat.actions")
 
 local M = {}
@@ -23,6 +23,12 @@ M.commands = {
   undo = public("take back the last run and its edits", "undo"),
   redo = public("take back the last undo", "redo"),
   usage = public("show tokens and cost", "usage"),
+  compact = public("replace the history with a summary", "compact"),
+  clear = public("take tool results out of the history", "clear"),
+  todos = public("show or hide the todos", "todos"),
+  tasks = public("show or hide the sub-agents", "tasks"),
+  save = public("export the conversation", "save"),
+  rename = public("give the conversation a title", "rename"),
   plan = {
     about = "turn plan mode on or off; with a prompt, plan that",
     run = function(chat, args)
@@ -39,7 +45,15 @@ for _, name in ipairs({ "approval", "branches", "debug", "drop", "fork", "help",
   M.commands[name] = actions[name]
 end
 
-local TAKES_TEXT = { new = true, model = true, add = true, usage = true, plan = true }
+local TAKES_TEXT =
+  { new = true, model = true, add = true, usage = true, plan = true, compact = true, save = true, rename = true }
+
+---Whether the text starts with a command's name, as "/help me with this" does, which is a prompt.
+---@param text string
+---@return boolean
+function M.starts_like_one(text)
+  return M.commands[text:match("^/(%S+)")] ~= nil
+end
 
 ---@param chat vantage.Chat
 ---@param text string
@@ -47,7 +61,6 @@ local TAKES_TEXT = { new = true, model = true, add = true, usage = true, plan = 
 function M.run(chat, text)
   local name, args = text:match("^/(%S+)%s*(.*)$")
   local command = M.commands[name]
-  -- "/help me with this" is a prompt.
   if not command or args ~= "" and not TAKES_TEXT[name] then
     return false
   end

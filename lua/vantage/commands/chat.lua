@@ -10,23 +10,35 @@ local function lazily(module, name)
 end
 
 local providers = lazily("vantage.models.complete", "provider")
+local slash_names = lazily("vantage.actions.complete", "name")
 
 ---@type vantage.CommandGroup
 return {
   commands = {
     chat = {
       "Vantage",
-      { desc = "Open the chat, and send a prompt; with !, write in place", nargs = "*", range = true, bang = true },
+      {
+        desc = "Open the chat, and send a prompt; with !, write in place",
+        nargs = "*",
+        range = true,
+        bang = true,
+        complete = slash_names,
+      },
     },
     new_chat = {
       "VantageNew",
-      { desc = "Start a new chat; with !, beside this one", nargs = "*", range = true, bang = true },
+      {
+        desc = "Start a new chat; with !, beside this one",
+        nargs = "*",
+        range = true,
+        bang = true,
+        complete = slash_names,
+      },
     },
     toggle = { "VantageToggle", { desc = "Show or hide the chat", bar = true } },
     fork = { "VantageFork", { desc = "Copy the conversation into another chat", bar = true } },
     debug = { "VantageDebug", { desc = "Show the chat's next request", bar = true } },
     cmd = { "VantageCmd", { desc = "Write an Ex command into the command line", nargs = "*" } },
-    sessions = { "VantageSessions", { desc = "Pick a stored conversation; with !, of any workspace", bang = true } },
     add = {
       "VantageAdd",
       {

@@ -23,6 +23,7 @@ local groups = {
   require("vantage.commands.changes"),
   require("vantage.commands.chat"),
   require("vantage.commands.history"),
+  require("vantage.commands.install"),
   require("vantage.commands.mcp"),
   require("vantage.commands.prompts"),
   require("vantage.commands.review"),
@@ -58,6 +59,9 @@ function M.register()
       end, { desc = plug[2], expr = true })
     end
   end
+  vim.keymap.set({ "n", "x" }, "<Plug>(vantage-execute-", function()
+    return require("vantage.chat.operator").begin_action()
+  end, { desc = "Run the action that the rest of the name says on lines", expr = true })
 end
 
 return M

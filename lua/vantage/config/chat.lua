@@ -14,7 +14,7 @@ local option = require("vantage.config.option")
 ---@class (partial) vantage.UiConfig
 ---@field chat? vantage.ChatConfig
 
----@alias vantage.Position "auto"|"left"|"right"|"above"|"below"|"float"|"tab"
+---@alias vantage.Position "auto"|"left"|"right"|"above"|"below"|"float"|"tab"|{ cmd: string }
 
 ---@class vantage.ChatConfig
 ---@field position? vantage.Position
@@ -68,6 +68,8 @@ return {
         fork = option.keys("gF"),
         branches = option.keys("gB"),
         debug = option.keys("gD"),
+        todos = option.keys("gO"),
+        tasks = option.keys("gK"),
         write = option.keys({ "i", "a", "o", "I", "A" }),
         next_message = option.keys("]]"),
         previous_message = option.keys("[["),

@@ -1,15 +1,43 @@
-//! List the actions that `vantage ask /name` runs.
+//! `vantage actions`.
 
 use std::process::ExitCode;
 
 use vantage_config::Paths;
-use vantage_protocol::Problem;
+use vantage_protocol::{ActionList, Check, Env, ListedAction, Problem, PromptWords};
+
+use crate::client::{fetch, here};
+use crate::launch;
+use crate::terminal::{complain, one_line, say};
 
 #[derive(clap::Args)]
-pub struct Actions {}
+pub struct Actions {
+    /// Print each action with all its options, as JSON
+    #[arg(long)]
+    json: bool,
+}
 
 impl Actions {
-    pub async fn run(self, _: &Paths) -> Result<ExitCode, Problem> {
-        Ok(ExitCode::FAILURE)
+    /// It fails if a file is broken, after it has listed the others.
+    pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let client = launch::connect(paths).await?;
+        let check = Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() };
+        let ActionList { items, broken, .. } = fetch(client.post("/v1/actions", &check)).await?;
+        if self.json {
+            say(&format!("{:#}", serde_json::json!(items)));
+        } else {
+            let PromptWords { mut commands, .. } = fetch(client.post("/v1/prompt-words", &check)).await?;
+            let waits = |name: &str| {
+                items.iter().any(|ListedAction { action, waits_for_trust, .. }| *waits_for_trust && action.name == name)
+            };
+            commands.sort_by(|one, other| one.name.cmp(&other.name));
+            commands.dedup_by(|later, earlier| later.name == earlier.name);
+            let width = commands.iter().map(|command| command.name.chars().count()).max().unwrap_or(0);
+            for command in commands {
+                let remark = if waits(&command.name) { " (some of it waits for `vantage trust`)" } else { "" };
+                say(one_line(&format!("/{:width$}  {}{remark}", command.name, command.description)).trim_end());
+            }
+        }
+        broken.iter().for_each(|row| complain(&format!("Skipped {}: {}", row.name, row.detail)));
+        Ok(if broken.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

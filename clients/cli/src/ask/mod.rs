@@ -13,7 +13,7 @@ use clap::Args;
 use reqwest::RequestBuilder;
 use tokio::signal::unix::{SignalKind, signal};
 use vantage_config::Paths;
-use vantage_protocol::{ApprovalMode, Attachment, Context, Env, ErrorCode, NewRun, Problem, SessionPage};
+use vantage_protocol::{ApprovalMode, Attachment, CommandArgs, Context, Env, ErrorCode, NewRun, Problem, SessionPage};
 use vantage_server::BODY_LIMIT;
 
 use crate::client::{Client, fetch, here, segment};
@@ -36,7 +36,10 @@ pub struct Ask {
     /// What tools may do without asking: ask (read), edits or auto
     #[arg(long, value_name = "MODE", value_parser = approval_mode)]
     approval: Option<ApprovalMode>,
-    /// Without one, piped text is the prompt
+    /// Send a /name at the start of the prompt as text
+    #[arg(long)]
+    verbatim: bool,
+    /// It may start with an action's /name. Without one, piped text is the prompt
     prompt: Vec<String>,
 }
 
@@ -68,6 +71,7 @@ impl Ask {
         let (attachments, context) = (self.attach.iter().map(attach).collect(), context.into_iter().collect());
         Ok(NewRun {
             prompt,
+            args: CommandArgs { verbatim: self.verbatim, ..CommandArgs::default() },
             context,
             attachments,
             settings,

@@ -1,7 +1,61 @@
-//! Routes.
+//! What a prompt can name. The routes are POSTs, since each needs the client's settings.
 
-use super::Routes;
+use std::path::PathBuf;
+
+use axum::Json;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+use vantage_protocol::{ActionList, Check, PromptWords, SessionId};
+use vantage_workspace::root_of;
+
+use super::{Daemon, Routes};
+use crate::error::Result;
+use crate::extract::{Body, Query, invalid};
 
 pub fn routes() -> Routes {
-    Routes::new()
+    Routes::new().routes(routes!(list_actions)).routes(routes!(list_prompt_words))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ForSession {
+    /// The conversation that the prompt is for. Its workspace outranks the body's.
+    #[param(value_type = Option<String>)]
+    session: Option<SessionId>,
+}
+
+/// List the actions
+#[utoipa::path(post, path = "/v1/actions", tag = "actions", params(ForSession), request_body = Check,
+    responses((status = 200, description = "Built in, the project's and the user's", body = ActionList)))]
+async fn list_actions(
+    agent: Daemon,
+    Query(ForSession { session }): Query<ForSession>,
+    Body(mut client): Body<Check>,
+) -> Result<Json<ActionList>> {
+    let root = settle(&agent, session.as_ref(), &mut client).await?;
+    Ok(Json(vantage_actions::list(&agent, &root, session.as_ref(), client.setup).await?))
+}
+
+/// List every `/name` and `@{group}`
+#[utoipa::path(post, path = "/v1/prompt-words", tag = "actions", params(ForSession), request_body = Check,
+    responses((status = 200, description = "For completion", body = PromptWords)))]
+async fn list_prompt_words(
+    agent: Daemon,
+    Query(ForSession { session }): Query<ForSession>,
+    Body(mut client): Body<Check>,
+) -> Result<Json<PromptWords>> {
+    let root = settle(&agent, session.as_ref(), &mut client).await?;
+    Ok(Json(vantage_actions::words(&agent, root, session.as_ref(), client.setup, client.env).await?))
+}
+
+/// Gives the workspace, and lays the session's model over the client's.
+async fn settle(agent: &Daemon, session: Option<&SessionId>, client: &mut Check) -> Result<PathBuf> {
+    if let Some(id) = session {
+        let session = agent.session(id).await?;
+        client.setup.extend(session.model.map(|model| ("model".into(), model.into())));
+        return Ok(session.workspace);
+    }
+    let folder = client.workspace.as_ref().ok_or_else(|| invalid("JSON body", "`workspace` is needed"))?;
+    Ok(root_of(folder, client.cwd.as_deref())?)
 }

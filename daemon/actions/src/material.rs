@@ -1,0 +1,72 @@
+//! The context of an action's request. What is added here passes the policy on files, like all that a user attaches.
+
+use std::path::PathBuf;
+
+use vantage_agent::Arrival;
+use vantage_protocol::InstructionName::{CurrentBuffer, CurrentContext, Diagnostics, NearbyCode, StagedDiff, Verbatim};
+use vantage_protocol::{Action, ActionMode, Context, ErrorCode, LineRange, Location, NewRun, Problem, ToolQuery};
+use vantage_workspace::git_with_index;
+
+/// Whether the user has handed over something to work on. Where their cursor happens to be does not count.
+pub fn is_given(request: &NewRun) -> bool {
+    let is_ambient = |item: &Context| matches!(item, Context::Focus { .. } | Context::Code { cursor: Some(_), .. });
+    !request.attachments.is_empty() || !request.context.iter().all(is_ambient) || request.prompt.contains(" @")
+}
+
+/// Whether there is a file for the answer to go into.
+pub fn has_target(request: &NewRun) -> bool {
+    code(request).is_some()
+}
+
+pub async fn gather(action: &Action, arrival: Arrival<'_>, request: &mut NewRun) -> Result<(), Problem> {
+    let mut found = Vec::new();
+    if action.uses(&[Diagnostics]) {
+        found.extend(diagnostics(arrival, request).await);
+    }
+    if action.uses(&[StagedDiff]) {
+        found.extend(staged(action, arrival, request).await?);
+    }
+    let edits = matches!(action.mode, ActionMode::Insert | ActionMode::Diff) && has_target(request);
+    if !edits && !action.uses(&[NearbyCode, CurrentBuffer, Verbatim]) {
+        let reduce = |item| match item {
+            Context::Code { cursor: Some(_), path, range, .. } => {
+                let path = path.filter(|_| action.uses(&[CurrentContext]))?;
+                Some(Context::Focus { path, line: range.map(|range| range.start) })
+            }
+            other => Some(other),
+        };
+        request.context = std::mem::take(&mut request.context).into_iter().filter_map(reduce).collect();
+    }
+    request.context.extend(found);
+    Ok(())
+}
+
+/// The file that the user points at, and the lines in question.
+fn code(request: &NewRun) -> Option<(&PathBuf, Option<LineRange>)> {
+    let last = request.context.iter().rfind(|item| matches!(item, Context::Code { .. }));
+    if let Some(Context::Code { path: Some(path), range, .. }) = last { Some((path, *range)) } else { None }
+}
+
+/// Only an editor has any.
+async fn diagnostics(arrival: Arrival<'_>, request: &NewRun) -> Option<Context> {
+    let (path, range) = code(request)?;
+    let query = ToolQuery::AllDiagnostics { path: Some(arrival.workspace.place(path).named) };
+    let mut items: Vec<Location> = arrival.workspace.query(query).await.ok()?;
+    items.retain(|item| range.is_none_or(|range| (range.start..=range.end).contains(&item.line)));
+    Some(Context::Locations { label: "diagnostics".into(), items })
+}
+
+async fn staged(action: &Action, arrival: Arrival<'_>, request: &NewRun) -> Result<Option<Context>, Problem> {
+    let arguments = ["diff", "--cached", "--no-ext-diff", "--no-textconv", "--no-color", "--"];
+    let patch = git_with_index(arrival.workspace.root(), arrival.env.get("GIT_INDEX_FILE"), arguments).await;
+    let cause = match patch {
+        Ok(patch) if !patch.is_empty() => {
+            let text = String::from_utf8_lossy(&patch).into();
+            return Ok(Some(Context::Text { label: Some("staged changes".into()), text }));
+        }
+        _ if is_given(request) => return Ok(None),
+        Ok(_) => "nothing is staged. Use `git add` first",
+        Err(_) => "the workspace is not in git",
+    };
+    Err(ErrorCode::InvalidRequest.because(format!("/{} needs staged changes, and {cause}.", action.name)))
+}

@@ -1,0 +1,44 @@
+-- The mode `hidden`: a run with no window, whose answer goes to a callback.
+local notify = require("vantage.ui.notify")
+local requests = require("vantage.review.request")
+local target = require("vantage.actions.target")
+
+local M = {}
+
+---@param run vantage.ActionRun
+function M.start(run)
+  local ctx, hidden = run.ctx, run.action.hidden or {}
+  local messages, shown, last_entry = hidden.messages or {}, 0, nil
+  local request = assert(target.within(ctx, function()
+    return requests.capture("chat", target.opts(ctx, run.prompt))
+  end))
+  request.code, request.args.action = target.code(ctx), run.action.is_own and run.data or nil
+  request.tools = require("vantage.config").lua_tools and require("vantage.tools.own").declare()
+  requests.start(request, {
+    on_send = function()
+      notify.info(messages.on_start or ("Running /%s…"):format(run.action.name))
+    end,
+    on_event = function(event)
+      local is_step = event.type == "tool.started" or event.type == "text.delta" and event.entry ~= last_entry
+      if is_step and #(messages.on_progress or {}) > 0 then
+        shown, last_entry = shown % #messages.on_progress + 1, event.entry
+        notify.info(messages.on_progress[shown])
+      elseif event.type == "entry.added" and event.entry.level == "info" then
+        notify.info(event.entry.text)
+      end
+    end,
+    on_result = function(result)
+      if not hidden.callback then
+        return notify.info(result.markdown)
+      end
+      vim.schedule(function()
+        local ran, fault = pcall(hidden.callback, ctx, vim.split(result.markdown, "\r?\n"))
+        if not ran then
+          notify.error(("/%s failed: %s"):format(run.action.name, fault))
+        end
+      end)
+    end,
+  })
+end
+
+return M
