@@ -34,23 +34,17 @@ function M.format_reference(spec)
   return require("vantage.editor.reference").format(spec or {})
 end
 
-for _, part in ipairs({
-  "acp",
-  "actions",
-  "adjacent",
-  "audit",
-  "changes",
-  "chat",
-  "history",
-  "install",
-  "mcp",
-  "prompts",
-  "review",
-  "work",
-}) do
-  for name, action in pairs(require("vantage.api." .. part)) do
-    M[name] = action
-  end
-end
+---The rest is loaded on first use, the most used first.
+local unloaded =
+  { "chat", "review", "changes", "actions", "prompts", "audit", "history", "work", "adjacent", "acp", "mcp", "install" }
 
-return M
+return setmetatable(M, {
+  __index = function(_, key)
+    while unloaded[1] and rawget(M, key) == nil do
+      for name, action in pairs(require("vantage.api." .. table.remove(unloaded, 1))) do
+        M[name] = rawget(M, name) or action
+      end
+    end
+    return rawget(M, key)
+  end,
+})

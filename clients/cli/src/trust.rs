@@ -33,7 +33,7 @@ impl Trust {
             return Ok(ExitCode::SUCCESS);
         };
         let state = if trust.trusted { "Trusted" } else { "With no effect until you trust them" };
-        list(&format!("{state}, from {}:", trust.config_file.display()), &trust.grants);
+        list(&format!("{state}, from {} and the project's other files:", trust.config_file.display()), &trust.grants);
         if trust.trusted || self.revoke {
             return Ok(ExitCode::SUCCESS);
         }

@@ -1,6 +1,6 @@
 //! The daemon's core: what every run shares, and its start and end.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -18,6 +18,8 @@ use crate::approvals::Approvals;
 use crate::conversation::Conversation;
 use crate::{Command, Extension, Features, Toolbox, run};
 
+const RECENT_CONVERSATIONS: usize = 4;
+
 pub struct Agent {
     pub(crate) paths: Paths,
     pub(crate) store: Arc<Store>,
@@ -28,8 +30,10 @@ pub struct Agent {
     pub(crate) toolbox: Toolbox,
     pub(crate) extensions: Vec<Box<dyn Extension>>,
     pub(crate) approvals: Approvals,
-    /// The sessions that have a run or a watcher. The others cost no memory.
+    /// The sessions that have a run or a watcher, or are recent. The others cost no memory.
     conversations: Mutex<HashMap<SessionId, Weak<Conversation>>>,
+    /// Keeps the last used of them, so that a next prompt need not read its history again.
+    recent: Mutex<VecDeque<Arc<Conversation>>>,
     /// Held while a conversation is loaded, so that there is never a second copy of one.
     loading: tokio::sync::Mutex<()>,
     /// Held while a session is chosen for a run, so that two at once get the same buddy.
@@ -68,6 +72,7 @@ impl Agent {
             toolbox,
             extensions,
             conversations: Mutex::default(),
+            recent: Mutex::default(),
             loading: Default::default(),
             placing: Default::default(),
             admission: RwLock::default(),
@@ -149,10 +154,18 @@ impl Agent {
             .map_err(|_| ErrorCode::Internal.because("Vantage met a bug. The daemon's log has the details."))?
     }
 
+    pub(crate) fn keep_at_hand(&self, conversation: &Arc<Conversation>) {
+        let mut recent = self.recent.lock();
+        recent.retain(|other| other.id != conversation.id);
+        recent.truncate(RECENT_CONVERSATIONS - 1);
+        recent.push_front(conversation.clone());
+    }
+
     /// For a deleted session, which its watchers may still hold.
     pub(crate) async fn forget(&self, id: &SessionId) {
         let _loading = self.loading.lock().await;
         self.conversations.lock().remove(id);
+        self.recent.lock().retain(|recent| recent.id != *id);
     }
 
     pub(crate) async fn conversation(&self, id: &SessionId) -> Result<Arc<Conversation>, Problem> {

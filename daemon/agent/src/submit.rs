@@ -81,6 +81,7 @@ impl Agent {
         if conversation.snapshot().0.head.is_none() {
             brief.notices.extend(remarks);
         }
+        self.keep_at_hand(&conversation);
         let run = Run::new(conversation, brief, &self.stopping);
         let (accepted, started) = run.enqueue(request_id.as_deref()).await?;
         self.runs.spawn(run.execute(started));

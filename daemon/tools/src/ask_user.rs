@@ -8,7 +8,6 @@ use vantage_policy::Effect;
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     question: String,
-    /// They can also type their own
     choices: Option<Vec<String>>,
 }
 

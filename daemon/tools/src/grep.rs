@@ -12,7 +12,7 @@ const HITS: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    /// Regular expression, matched against each line. Start with (?i) to ignore case
+    /// Regex for one line. Start with (?i) to ignore case
     pattern: String,
     /// File or folder to search
     path: Option<String>,

@@ -16,9 +16,9 @@ struct Arguments {
     path: String,
     /// First line, from 1
     offset: Option<usize>,
-    /// Number of lines
+    /// In lines
     limit: Option<usize>,
-    /// Bytes of the first line to skip; only for very long lines
+    /// Bytes of a very long first line to skip
     skip: Option<u64>,
 }
 

@@ -19,7 +19,8 @@ pub fn tools() -> [Tool; 4] {
 fn list(locations: Vec<Location>, when_empty: &str, scope: &Scope) -> String {
     let all = locations.len();
     let line = |Location { path, line, text, kind }| {
-        let place = Some(scope.workspace().place(path)).filter(|place| !scope.around.gate.hides(&place.real))?;
+        let place = Some(scope.workspace().place(path))
+            .filter(|place| ![&place.real, &place.named].iter().any(|path| scope.around.gate.hides(path)))?;
         let text = if place.real.starts_with(scope.workspace().root()) { text.trim() } else { "" };
         Some(format!("{place}:{line}: {}{text}", kind.map(|kind| kind + ": ").unwrap_or_default()))
     };

@@ -44,7 +44,7 @@ struct Arguments {
     timeout: Option<f64>,
     /// Keep it running as a job, e.g. a server
     background: Option<bool>,
-    /// Leave the sandbox, if it was in the way. Needs approval
+    /// Ask to leave the sandbox, if it was in the way
     unconfined: Option<bool>,
 }
 
@@ -57,7 +57,7 @@ struct Call {
 }
 
 pub fn tool(shells: Arc<Shells>) -> Tool {
-    let description = "Run a command in bash, with no terminal or input. The folder and exported variables carry over to later calls.";
+    let description = "Run a command in bash, with no terminal or input. The folder and exports carry over.";
     Tool::new("bash", description, move |arguments, scope| plan(arguments, &shells, scope))
 }
 
