@@ -1,1 +1,10 @@
-//! Tests.
+//! Outside agents, driven over ACP.
+
+mod commands;
+mod editor;
+mod failures;
+mod gate;
+mod managing;
+mod peers;
+mod puppet;
+mod turns;

@@ -29,7 +29,9 @@ pub struct Call {
     pub refused: Option<Refused>,
     pub is_announced: bool,
     /// What its terminals have printed.
-    pub printed: String,
+    printed: String,
+    /// The files of its earlier diffs. An update replaces the content, often with a mere word of success.
+    diffed: Vec<PathBuf>,
     began: Instant,
 }
 
@@ -37,7 +39,7 @@ impl Call {
     pub fn new(said: acp::ToolCall) -> Self {
         let (id, label) = (EntryId::generate().to_string(), said.name.clone().unwrap_or_else(|| said.title.clone()));
         let (printed, began) = (String::new(), Instant::now());
-        Self { id, said, label, served: None, refused: None, is_announced: false, printed, began }
+        Self { id, said, label, served: None, refused: None, is_announced: false, printed, diffed: Vec::new(), began }
     }
 
     pub fn update(&mut self, mut fields: ToolCallUpdateFields) {
@@ -49,7 +51,17 @@ impl Call {
         {
             fields.raw_input = Some(known.clone().into_iter().chain(new.clone()).collect::<Map<_, _>>().into());
         }
+        if fields.content.is_some() {
+            let new: Vec<_> =
+                self.diffs().map(|diff| diff.path.clone()).filter(|path| !self.diffed.contains(path)).collect();
+            self.diffed.extend(new);
+        }
         self.said.update(fields);
+    }
+
+    pub fn print(&mut self, more: &str) {
+        self.printed.push_str(more);
+        self.printed.drain(..self.printed.ceil_char_boundary(self.printed.len().saturating_sub(RESULT_BYTES)));
     }
 
     /// What may be the name of a server's tool. A command or a path can be spelled like anything.
@@ -65,7 +77,7 @@ impl Call {
 
     pub fn changes_files(&self) -> bool {
         let by_kind = matches!(self.said.kind, ToolKind::Edit | ToolKind::Delete | ToolKind::Move);
-        self.served.is_none() && (by_kind || self.diffs().next().is_some())
+        self.served.is_none() && (by_kind || !self.diffed.is_empty() || self.diffs().next().is_some())
     }
 
     pub fn diffs(&self) -> impl Iterator<Item = &Diff> {
@@ -87,7 +99,7 @@ impl Call {
             self.diffs().map(|diff| &diff.path).chain(self.said.locations.iter().map(|location| &location.path));
         let argument = ["path", "file_path", "filePath"].iter().find_map(|key| self.argument(key)).map(PathBuf::from);
         let mut places: Vec<Place> = Vec::new();
-        for place in named.chain(&argument).map(|path| workspace.place(path)) {
+        for place in named.chain(&self.diffed).chain(&argument).map(|path| workspace.place(path)) {
             if places.iter().all(|known| known.real != place.real) {
                 places.push(place);
             }

@@ -11,6 +11,7 @@ mod manage;
 mod memory;
 mod options;
 mod prompt;
+mod quirks;
 mod replay;
 mod seat;
 mod seats;

@@ -14,7 +14,7 @@ use vantage_protocol::{AgentChoice, AgentOption, ErrorCode, Problem, SlashComman
 use crate::link::Link;
 
 pub const MODEL: &str = "model";
-const MODE: &str = "mode";
+pub const MODE: &str = "mode";
 
 #[derive(Default)]
 pub struct Offer {

@@ -62,6 +62,10 @@ pub fn compose(
     Ok((blocks.collect::<Result<_, _>>()?, Standing { heard: Some(id.clone()), instructed, ..standing.clone() }))
 }
 
+pub fn is_read_only(turn: &Turn) -> bool {
+    ["edit", "write", "bash"].iter().all(|name| turn.common_tool(name).is_none())
+}
+
 pub fn text(text: impl Into<String>) -> ContentBlock {
     ContentBlock::Text(TextContent::new(text))
 }
@@ -76,7 +80,7 @@ fn what_it_missed(missed: &[Arc<Entry>]) -> Option<String> {
 /// What holds for this request alone.
 fn terms(turn: &Turn, served: &[Arc<Tool>]) -> Option<String> {
     let (around, mut lines) = (&turn.scope.around, Vec::new());
-    if ["edit", "write", "bash"].iter().all(|name| turn.common_tool(name).is_none()) {
+    if is_read_only(turn) {
         lines.push("This request is read-only. Change no file and run no command: it would be refused.".to_owned());
     }
     let own: Vec<_> = served.iter().map(|tool| tool.name()).filter(|name| turn.common_tool(name).is_none()).collect();

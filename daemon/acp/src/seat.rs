@@ -14,6 +14,7 @@ use vantage_store::Store;
 use crate::link::Link;
 use crate::memory;
 use crate::options::{MODEL, goes_by};
+use crate::quirks::Quirks;
 use crate::servers::{Desk, Servers};
 use crate::turn::Terminals;
 
@@ -22,6 +23,9 @@ pub struct Seat {
     pub session: SessionId,
     pub servers: Servers,
     pub desk: Arc<Desk>,
+    pub quirks: Quirks,
+    /// Its session is new, and has had no prompt. Its id alone does not tell, since an agent may give one twice.
+    pub is_blank: AtomicBool,
     pub terminals: Terminals,
     /// It has read a file through the client, and so is taken to write that way too.
     pub uses_client_files: AtomicBool,
@@ -52,6 +56,7 @@ impl Seat {
                 Err(problem) => return Err(problem),
             }
         }
+        let is_blank = AtomicBool::new(session.is_none());
         let session = match session {
             Some(session) => session,
             None => {
@@ -66,6 +71,8 @@ impl Seat {
             .set(store, &models.map(|option| option.choices).unwrap_or_default())
             .await?;
         Ok(Self {
+            quirks: Quirks::of(&link.hello),
+            is_blank,
             link,
             session,
             servers,

@@ -18,6 +18,7 @@ use vantage_workspace::process::find_program;
 
 use crate::Agents;
 use crate::link::{Inbound, Mailbox};
+use crate::quirks::is_spelling;
 use crate::site::Site;
 
 pub const OWN_SERVER: &str = "vantage";
@@ -111,13 +112,6 @@ pub fn passed_on<'t>(turn: &'t Turn, label: &str) -> Option<&'t str> {
         parts.is_some_and(|(server, tool)| is_spelling(label, server, tool))
     };
     turn.tools().iter().map(|tool| tool.name()).find(is_meant)
-}
-
-/// Each agent joins the names of a server and its tool in a way of its own.
-fn is_spelling(label: &str, server: &str, tool: &str) -> bool {
-    let joints = [("mcp__", "__"), ("mcp.", "."), ("mcp_", "_"), ("", "_"), ("", "-"), ("", "/")];
-    joints.iter().any(|(prefix, joint)| label == format!("{prefix}{server}{joint}{tool}"))
-        || label == format!("{tool} ({server} MCP Server)")
 }
 
 impl Desk {

@@ -43,6 +43,8 @@ pub struct AcpAgent {
     pub idle_timeout: Duration,
     /// The npm package that has its command.
     pub package: Option<&'static str>,
+    /// The mode in which it asks before it changes anything.
+    pub asking_mode: Option<&'static str>,
 }
 
 struct BuiltIn {
@@ -50,6 +52,7 @@ struct BuiltIn {
     package: &'static str,
     command: &'static str,
     args: &'static [&'static str],
+    asking_mode: Option<&'static str>,
     /// Has it ask before it acts, where it otherwise would not.
     env: &'static [(&'static str, &'static str)],
     pass_env: &'static [&'static str],
@@ -65,6 +68,7 @@ const BUILT_IN: [BuiltIn; 5] = [
         package: "@agentclientprotocol/claude-agent-acp",
         command: "claude-agent-acp",
         args: &[],
+        asking_mode: Some("default"),
         env: &[],
         pass_env: &[],
     },
@@ -73,7 +77,8 @@ const BUILT_IN: [BuiltIn; 5] = [
         package: "@agentclientprotocol/codex-acp",
         command: "codex-acp",
         args: &[],
-        env: &[("INITIAL_AGENT_MODE", "read-only")],
+        asking_mode: Some("read-only"),
+        env: &[],
         pass_env: &["OPENAI_API_KEY"],
     },
     BuiltIn {
@@ -81,6 +86,7 @@ const BUILT_IN: [BuiltIn; 5] = [
         package: "@github/copilot",
         command: "copilot",
         args: &["--acp", "--stdio"],
+        asking_mode: None,
         env: &[],
         pass_env: &["COPILOT_GITHUB_TOKEN"],
     },
@@ -89,6 +95,7 @@ const BUILT_IN: [BuiltIn; 5] = [
         package: "@google/gemini-cli",
         command: "gemini",
         args: &["--acp"],
+        asking_mode: Some("default"),
         env: &[],
         pass_env: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     },
@@ -97,6 +104,7 @@ const BUILT_IN: [BuiltIn; 5] = [
         package: "opencode-ai",
         command: "opencode",
         args: &["acp"],
+        asking_mode: None,
         env: &[("OPENCODE_PERMISSION", OPENCODE_ASKS)],
         pass_env: &[],
     },
@@ -125,7 +133,9 @@ impl Settings {
         };
         let owned = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect();
         let env = built_in.into_iter().flat_map(|agent| agent.env).map(|&(name, value)| (name.into(), value.into()));
+        let asking_mode = built_in.and_then(|agent| agent.asking_mode);
         Ok(AcpAgent {
+            asking_mode,
             name: name.into(),
             package: built_in.filter(|_| own.command.is_none()).map(|agent| agent.package),
             command: (own.command.or(built_in.map(|agent| agent.command.into())))
@@ -133,7 +143,7 @@ impl Settings {
             args: own.args.or(built_in.map(|agent| owned(agent.args))).unwrap_or_default(),
             env: env.chain(own.env).collect(),
             pass_env: own.pass_env.or(built_in.map(|agent| owned(agent.pass_env))).unwrap_or_default(),
-            options: own.options,
+            options: asking_mode.map(|mode| ("mode".into(), mode.into())).into_iter().chain(own.options).collect(),
             start_timeout: seconds("start_timeout", own.start_timeout.unwrap_or(60.0))?,
             idle_timeout: seconds("idle_timeout", own.idle_timeout.unwrap_or(900.0))?,
         })

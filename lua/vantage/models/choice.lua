@@ -17,33 +17,51 @@ function M.use(name)
   end)
 end
 
----Lets the user take another program's login, or make one.
+---@param choices { model: string?, label: string }[]
+---@param on_ready? fun()
+local function present(choices, on_ready)
+  vim.ui.select(choices, {
+    prompt = "Vantage has no model yet",
+    kind = "vantage.offer",
+    format_item = function(choice)
+      return choice.label
+    end,
+  }, function(choice)
+    if choice and choice.model then
+      ask.send("/v1/models/choose", { model = choice.model, remember = "true" }, function(chosen)
+        notify.info(("Using %s from now on."):format(chosen.model))
+        if on_ready then
+          on_ready()
+        end
+      end)
+    elseif choice then
+      require("vantage.models.login").login("", on_ready)
+    end
+  end)
+end
+
+---Lets the user take another program's login or an installed agent, or make a login.
 ---@param on_ready? fun() There is now a model to ask.
 function M.offer(on_ready)
   ask.send("/v1/providers", nil, function(providers)
-    ---@param provider vantage.Provider
-    local choices = vim.tbl_filter(function(provider)
-      return provider.borrowed and provider.default_model ~= nil and not provider.problem
-    end, providers.items)
-    table.insert(choices, {})
-    vim.ui.select(choices, {
-      prompt = "Vantage has no model yet",
-      kind = "vantage.offer",
-      format_item = function(provider)
-        return provider.name and ("Use %s, with the login in %s"):format(provider.default_model, provider.credential)
-          or "Log in to a provider…"
-      end,
-    }, function(provider)
-      if provider and provider.name then
-        ask.send("/v1/models/choose", { model = provider.default_model, remember = "true" }, function(chosen)
-          notify.info(("Using %s from now on."):format(chosen.model))
-          if on_ready then
-            on_ready()
-          end
-        end)
-      elseif provider then
-        require("vantage.models.login").login("", on_ready)
+    ask.send("/v1/agents", nil, function(agents)
+      local choices = {}
+      for _, provider in ipairs(providers.items) do
+        if provider.borrowed and provider.default_model and not provider.problem then
+          local label = ("Use %s, with the login in %s"):format(provider.default_model, provider.credential)
+          table.insert(choices, { model = provider.default_model, label = label })
+        end
       end
+      for _, agent in ipairs(agents.items) do
+        if agent.installed then
+          table.insert(
+            choices,
+            { model = agent.model, label = ("Use the agent %s, with its own login"):format(agent.name) }
+          )
+        end
+      end
+      table.insert(choices, { label = "Log in to a provider…" })
+      present(choices, on_ready)
     end)
   end)
 end

@@ -127,6 +127,9 @@ end
 ---@param name string Empty to pick one.
 ---@param on_done? fun()
 function M.login(name, on_done)
+  if vim.startswith(name, "acp/") then
+    return require("vantage.acp").run("login", name)
+  end
   ask.send("/v1/providers", name ~= "" and { provider = name } or nil, function(providers)
     if name ~= "" then
       return sign_in(providers.items[1], on_done)

@@ -17,8 +17,6 @@ use super::permission::{Grant, arguments, plan};
 use super::requests::error_of;
 
 const READ_LIMIT: u64 = 16 << 20;
-/// It follows a yes with a write that it does not wait for, and writes the file itself too. The two would race.
-const ECHOES_ITS_WRITES: &str = "OpenCode";
 
 impl Work {
     pub(super) async fn read(&self, turn: &Turn, request: ReadTextFileRequest) -> Result<Value, Error> {
@@ -32,6 +30,9 @@ impl Work {
         drop(turn.permit("read", &arguments(None), plan, is_agreed).await.map_err(error_of)?);
 
         let (revision, text) = match scope.workspace().read(&place, whole).await {
+            Err(vantage_workspace::Error::Missing(_)) if self.seat.quirks.needs_missing_files_empty => {
+                (None, String::new())
+            }
             Err(vantage_workspace::Error::Missing(_)) => {
                 return Err(schema::Error::resource_not_found(Some(request.path.display().to_string())).into());
             }
@@ -53,7 +54,7 @@ impl Work {
 
     async fn write_to(&self, turn: &Turn, place: &Place, content: String) -> Result<(), Refused> {
         self.require(self.may_edit(), "change files")?;
-        let is_echo = self.seat.link.hello.agent_info.as_ref().is_some_and(|info| info.name == ECHOES_ITS_WRITES);
+        let is_echo = self.seat.quirks.echoes_its_writes;
         let is_agreed = self.redeem(|grant| match grant {
             Grant::Write(path, shown) => {
                 *path == place.real && (is_echo || shown.as_ref().is_none_or(|shown| shown.lines().eq(content.lines())))

@@ -9,6 +9,7 @@ mod terminal;
 mod updates;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{ContentBlock, MessageId, StopReason};
@@ -19,7 +20,7 @@ use vantage_protocol::{ErrorCode, Level, Problem, Stop};
 use crate::call::Call;
 use crate::link::Link;
 use crate::memory::{self, Standing};
-use crate::options::MODEL;
+use crate::options::{MODE, MODEL};
 use crate::seat::Seat;
 use crate::servers::{self, Desk, Servers};
 use crate::site::Site;
@@ -79,7 +80,7 @@ impl Agents {
         let (seat, served) = seated?;
 
         let session = Some(seat.session.to_string());
-        let before = known.filter(|known| known.session == session).unwrap_or_else(|| {
+        let before = known.filter(|_| !seat.is_blank.load(Ordering::Relaxed)).unwrap_or_else(|| {
             if !around.gate.privacy.is_empty() {
                 let text =
                     format!("{} can read files itself, where `privacy.exclude` cannot stop it.", around.model_name());
@@ -92,6 +93,7 @@ impl Agents {
         if turn.with_history {
             memory.set(store, &after).await?;
         }
+        seat.is_blank.store(false, Ordering::Relaxed);
         let state = State { stale_message: seat.message.lock().take(), ..State::default() };
         let work = Arc::new(Work { turn: turn.clone(), seat, served, edits: Edits::new(), state: state.into() });
         let outcome = work.clone().converse(blocks).await;
@@ -129,6 +131,9 @@ impl Agents {
         let (servers, served) = (Servers::new(&declared, &site), servers::served(turn, !declared.is_empty()));
         let mut options = site.agent.options.clone();
         options.extend(memory::choices(turn.scope.session(), name).get(around.store()).await?);
+        // A mode that acts unasked would leave nothing to refuse.
+        let asking_mode = site.agent.asking_mode.filter(|_| prompt::is_read_only(turn));
+        options.retain(|key, _| asking_mode.is_none() || key != MODE);
         options.extend(model.map(|model| (MODEL.into(), model.into())));
 
         let suits = |seat: &Seat| {
@@ -150,6 +155,9 @@ impl Agents {
         self.desks.add(run, &seat.desk);
         self.seats.occupy(key, seat.clone());
         seat.apply(options).await?;
+        if let Some(mode) = asking_mode {
+            seat.choose(MODE.into(), mode.into()).await?;
+        }
         Ok((seat, served))
     }
 }
@@ -161,7 +169,8 @@ impl Work {
             let reason = self.round(blocks).await?;
             let untold = std::mem::take(&mut self.state.lock().untold);
             nudges = if untold.iter().any(|(_, refused)| refused.by_user) { 0 } else { nudges + 1 };
-            if untold.is_empty() || nudges > MOST_NUDGES || self.turn.scope.cancel.is_cancelled() {
+            let is_declined = untold.iter().any(|(_, refused)| refused.ends_run);
+            if untold.is_empty() || is_declined || nudges > MOST_NUDGES || self.turn.scope.cancel.is_cancelled() {
                 return Ok(reason);
             }
             let causes: String = untold.iter().map(|(title, refused)| format!("{title}: {}\n", refused.text)).collect();

@@ -17,6 +17,7 @@ use vantage_workspace::Place;
 use super::Work;
 use super::edits::applied;
 use crate::call::Call;
+use crate::quirks;
 use crate::servers::{self, OWN_SERVER};
 
 /// What the gate has agreed to, and the agent may now have the client do with no second question.
@@ -85,7 +86,9 @@ impl Work {
         let kind =
             if call.changes_files() && call.said.kind == ToolKind::Other { ToolKind::Edit } else { call.said.kind };
         if let Some(tool) = call.tool_labels().find_map(|label| servers::passed_on(turn, label)) {
-            let arguments = call.said.raw_input.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
+            let input =
+                call.said.raw_input.as_ref().map(|input| quirks::server_arguments(call.said.meta.as_ref(), input));
+            let arguments = input.and_then(Value::as_object).cloned().unwrap_or_default();
             let title = format!("{title} {}", Value::from(arguments.clone()));
             return turn.permit(tool, &arguments, plan(title, Effect::Unknown), false).await.map(drop);
         }
@@ -202,6 +205,7 @@ impl Work {
                 status: ToolStatus::Denied,
                 text: format!("The user answered: {answer}"),
                 by_user: true,
+                ends_run: false,
             }),
             None => Ok(by_kind(PermissionOptionKind::RejectOnce)),
         }

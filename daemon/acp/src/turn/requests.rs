@@ -38,7 +38,7 @@ impl Work {
             AgentRequest::RequestPermissionRequest(request) => {
                 let mut said = ToolCall::new(request.tool_call.tool_call_id.clone(), "a tool").kind(ToolKind::Other);
                 said.update(request.tool_call.fields.clone());
-                self.begin(said);
+                self.begin(said.meta(request.tool_call.meta.clone()));
                 self.amend(request.tool_call.clone())
             }
             _ => None,

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{
-    ContentChunk, PlanEntry, PlanEntryStatus, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate,
+    ContentChunk, PlanEntry, PlanEntryStatus, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
+use serde_json::json;
 use vantage_agent::Report;
 use vantage_protocol::{Level, Todo, TodoStatus};
 
 use super::Work;
 use super::round::Round;
 use crate::call::{Call, words};
+use crate::quirks;
 
 const SHOWN_BYTES: usize = 2000;
 
@@ -56,12 +58,19 @@ impl Work {
     /// Opens a call unless it is open, and gives all that was said of it as an update.
     pub(super) fn begin(&self, said: ToolCall) -> ToolCallUpdate {
         let calls = &mut self.state.lock().calls;
-        if calls.iter().all(|call| call.said.tool_call_id != said.tool_call_id) {
-            let mut call = Call::new(said.clone());
-            let served = call.tool_labels().find_map(|label| self.seat.desk.recognize(label));
-            call.served = served.map(Into::into);
-            calls.push(call);
+        let index = calls.iter().position(|call| call.said.tool_call_id == said.tool_call_id).unwrap_or_else(|| {
+            calls.push(Call::new(said.clone()));
+            calls.len() - 1
+        });
+        let call = &mut calls[index];
+        if let Some(label) = quirks::server_tool(said.meta.as_ref()) {
+            call.label = label;
         }
+        if self.seat.quirks.titles_are_commands && said.kind == ToolKind::Execute {
+            call.said.raw_input.get_or_insert_with(|| json!({ "command": said.title }));
+        }
+        let served = call.tool_labels().find_map(|label| self.seat.desk.recognize(label));
+        call.served = served.map(Into::into);
         said.into()
     }
 
@@ -70,6 +79,7 @@ impl Work {
         let calls = &mut self.state.lock().calls;
         let call = calls.iter_mut().find(|call| call.said.tool_call_id == update.tool_call_id)?;
         call.update(update.fields);
+        call.print(quirks::printed(update.meta.as_ref()).unwrap_or_default());
         Some(call.clone())
     }
 
@@ -129,10 +139,12 @@ impl Work {
                     warnings.push(format!("changed {place} on disk, while your buffer has unsaved changes"));
                 }
                 Ok(true) => {}
+                Err(_) if call.refused.is_some() || call.said.status == ToolCallStatus::Failed => {}
                 Err(error) => warnings.push(format!("may have changed {place}, and that cannot be undone: {error}")),
             }
         }
-        call.printed = call.terminals().map(|terminal| self.seat.terminals.printed(terminal)).collect();
+        let printed: String = call.terminals().map(|terminal| self.seat.terminals.printed(terminal)).collect();
+        call.print(&printed);
         self.state.lock().is_speaking = false;
         self.turn.report(Report::Called(Box::new(call.stored(scope.workspace(), |text| self.seat.link.redact(text)))));
         for warning in warnings {

@@ -19,7 +19,7 @@ pub struct Turn {
     pub system: Arc<str>,
     /// What a model would be sent. The last is the prompt, unless notices follow it.
     pub entries: Arc<[Arc<Entry>]>,
-    /// The entries include the session's earlier runs.
+    /// The entries are the session's own: all of its earlier runs, and no other agent's conversation.
     pub with_history: bool,
     /// More runs are likely to follow in its session.
     pub lasting: bool,
@@ -33,6 +33,7 @@ pub struct Refused {
     /// For the agent.
     pub text: String,
     pub by_user: bool,
+    pub ends_run: bool,
 }
 
 impl Refused {
@@ -40,8 +41,8 @@ impl Refused {
         Self::of(Refusal::denied(cause), false)
     }
 
-    fn of(Refusal { status, text, .. }: Refusal, was_asked: bool) -> Self {
-        Self { status, text, by_user: was_asked && status == ToolStatus::Denied }
+    fn of(Refusal { status, text, ends_run }: Refusal, was_asked: bool) -> Self {
+        Self { status, text, ends_run, by_user: was_asked && status == ToolStatus::Denied }
     }
 }
 
@@ -62,7 +63,7 @@ impl Turn {
             scope: Scope { cancel, ..run.scope.clone() },
             system: run.brief.system.as_str().into(),
             entries: entries.into(),
-            with_history: run.brief.with_history,
+            with_history: run.brief.with_history && run.brief.background.is_empty(),
             lasting: matches!(run.brief.session, SessionKind::Chat | SessionKind::Buddy),
             reports,
         }
@@ -110,7 +111,12 @@ impl Turn {
         is_agreed: bool,
     ) -> Result<impl Future<Output = Result<String, ToolError>> + use<>, Refused> {
         let called = Called { tool, arguments };
-        let stopped = |halt| Refused { status: ToolStatus::Cancelled, text: ToolError::from(halt).0, by_user: false };
+        let stopped = |halt| Refused {
+            status: ToolStatus::Cancelled,
+            text: ToolError::from(halt).0,
+            by_user: false,
+            ends_run: true,
+        };
         self.scope.check_cancel().map_err(stopped)?;
         match self.scope.judge(called, &plan) {
             Verdict::Deny(cause) => return Err(Refused::because(&cause)),
