@@ -70,7 +70,7 @@ impl Connection {
         };
         let alive = CancellationToken::new().drop_guard();
         let opened =
-            serve_client_with_lifecycle_and_ct(news.clone(), transport, lifecycle, alive.token().clone()).await;
+            serve_client_with_lifecycle_and_ct(news.clone(), transport, lifecycle, alive.token().child_token()).await;
         let service = match opened.map_err(refusal) {
             Ok(service) => service,
             Err(Fault::Closed) => return Err(ending(child.as_deref()).await),

@@ -23,9 +23,9 @@ mod server;
 mod tools;
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use parking_lot::Mutex;
-use vantage_protocol::SessionId;
 
 pub use declared::{Declaration, Transport, declarations};
 pub use pool::Client;
@@ -33,6 +33,6 @@ pub use pool::Client;
 #[derive(Default)]
 pub struct Servers {
     pool: pool::Pool,
-    /// The notices that each conversation has had.
-    told: Mutex<HashSet<(SessionId, String)>>,
+    /// The notices that each workspace has had. They are repeated only at the start of a conversation.
+    told: Mutex<HashSet<(PathBuf, String)>>,
 }

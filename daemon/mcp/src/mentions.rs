@@ -16,7 +16,7 @@ const MOST_RESOURCES: usize = 20;
 const RESOURCE_BYTES: usize = 1 << 20;
 
 pub fn may_have_any(prompt: &str) -> bool {
-    prompt.contains(':') && (prompt.contains('@') || prompt.trim_start().starts_with('/'))
+    prompt.contains(':') && (prompt.contains('@') || start(prompt).starts_with('/'))
 }
 
 pub async fn resolve(prompt: &str, roster: &Roster) -> Result<Vec<Block>, Problem> {
@@ -38,7 +38,7 @@ pub async fn resolve(prompt: &str, roster: &Roster) -> Result<Vec<Block>, Proble
             let frame = |text: &str| format!("Attached, @{name}:{uri}:\n{}", fenced("", text));
             blocks.extend(content.into_blocks(format!("{name}:{uri}"), frame));
         }
-        if let Some(rest) = prompt.trim_start().strip_prefix(&format!("/{name}:")) {
+        if let Some(rest) = start(prompt).strip_prefix(&format!("/{name}:")) {
             let server = report::usable(name, declared)?;
             let catalog = server.live_catalog().await?;
             let (entry, arguments) =
@@ -49,6 +49,10 @@ pub async fn resolve(prompt: &str, roster: &Roster) -> Result<Vec<Block>, Proble
         }
     }
     Ok(blocks)
+}
+
+fn start(prompt: &str) -> &str {
+    prompt.trim_start_matches('\u{feff}').trim_start()
 }
 
 /// Those outside code, less the punctuation of their sentence.

@@ -66,9 +66,9 @@ const INCIDENTAL_FAMILIES: &[&str] = &[
     "WEZTERM_",
     "ZELLIJ",
 ];
-/// A server that has been left alone for this long is stopped when any other is next used. No timer wakes the daemon.
+/// A server that has been left alone for this long is stopped at the next prompt. No timer wakes the daemon.
 const UNUSED_FOR: Duration = Duration::from_secs(3600);
-/// Of one name in one workspace, each for another environment or other settings.
+/// Of one name in one workspace, each for another environment.
 const MOST_VARIANTS: usize = 4;
 
 /// Who asks, and where.
@@ -91,47 +91,59 @@ impl Client<'_> {
     pub(crate) fn may_have_servers(self) -> bool {
         !self.settings.mcp.is_empty() || self.root.join(declared::FILE).exists()
     }
+
+    fn inherited_env(self) -> BTreeMap<String, String> {
+        let mut env = child_env(self.env, self.settings);
+        env.retain(|name, _| {
+            !INCIDENTAL.contains(&&**name) && !INCIDENTAL_FAMILIES.iter().any(|family| name.starts_with(family))
+        });
+        env
+    }
 }
 
 impl Pool {
-    /// It starts none.
-    pub async fn roster(&self, Client { agent, root, settings, env }: Client<'_>) -> Roster {
-        let declared = declared::all(agent, root, settings, env).await;
-        let mut inherited = child_env(env, settings);
-        inherited.retain(|name, _| {
-            !INCIDENTAL.contains(&&**name) && !INCIDENTAL_FAMILIES.iter().any(|family| name.starts_with(family))
-        });
-        let mut pool = self.0.lock();
-        pool.retain(|(server, used)| {
-            let Dialer { root: its_root, declaration, .. } = &*server.dialer;
-            let is_declared =
-                matches!(declared.get(server.name()), Some(Declared::Usable(now)) if now.digest == declaration.digest);
-            let is_withdrawn = declaration.is_projects && its_root == root && !is_declared;
-            !is_withdrawn
-                && (used.elapsed() < UNUSED_FOR || is_declared && its_root == root || Arc::strong_count(server) > 1)
-        });
-        let mut share = |declaration: Declaration| {
-            let is_variant = |server: &Server| server.dialer.root == root && server.name() == declaration.name;
-            let is_same = |Dialer { declaration: other, env, .. }: &Dialer| {
-                (&other.digest, &other.variables, env) == (&declaration.digest, &declaration.variables, &inherited)
-            };
-            let variants: Vec<_> = (0..pool.len()).filter(|index| is_variant(&pool[*index].0)).collect();
-            let server = match variants.iter().find(|index| is_same(&pool[**index].0.dialer)) {
-                Some(index) => pool.remove(*index).0,
-                None => {
-                    if variants.len() >= MOST_VARIANTS {
-                        pool.remove(variants[0]);
-                    }
-                    Server::new(
-                        Dialer::new(declaration, root.into(), inherited.clone(), agent.paths().data.clone()),
-                        agent,
-                    )
-                }
-            };
-            pool.push((server.clone(), Instant::now()));
-            server
+    /// It starts none, and lets go of those that are no longer wanted.
+    pub async fn roster(&self, client: Client<'_>) -> Roster {
+        let Client { agent, root, settings, env } = client;
+        let declared = match client.may_have_servers() {
+            true => declared::all(agent, root, settings, env).await,
+            false => BTreeMap::new(),
         };
-        declared.into_iter().map(|(name, declared)| (name, declared.map(&mut share))).collect()
+        self.0.lock().retain(|(server, used)| {
+            let Dialer { root: its_root, declaration, .. } = &*server.dialer;
+            match declared.get(server.name()) {
+                Some(Declared::Usable(now)) if its_root == root && now.digest == declaration.digest => true,
+                // One from the settings may be another editor's, from its `setup()`.
+                _ if its_root == root && declaration.is_projects => false,
+                _ => used.elapsed() < UNUSED_FOR || Arc::strong_count(server) > 1,
+            }
+        });
+        let share = |declaration| self.share(declaration, client);
+        declared.into_iter().map(|(name, declared)| (name, declared.map(share))).collect()
+    }
+
+    fn share(&self, declaration: Declaration, client: Client<'_>) -> Arc<Server> {
+        let (mut pool, env) = (self.0.lock(), client.inherited_env());
+        let is_variant = |server: &Server| server.dialer.root == client.root && server.name() == declaration.name;
+        let variants: Vec<_> = (0..pool.len()).filter(|index| is_variant(&pool[*index].0)).collect();
+        let is_for_client = |Dialer { env: its_env, declaration, .. }: &Dialer| {
+            *its_env == env && declaration.variables.iter().all(|(name, value)| client.env.0.get(name) == Some(value))
+        };
+        let earlier =
+            variants.iter().find(|index| is_for_client(&pool[**index].0.dialer)).map(|index| pool.remove(*index));
+        let server = match earlier {
+            Some((server, _)) if server.dialer.declaration.is_same(&declaration) => server,
+            // If its settings have changed it gives way, since it may hold a port or a lock.
+            earlier => {
+                if earlier.is_none() && variants.len() >= MOST_VARIANTS {
+                    pool.remove(variants[0]);
+                }
+                let data = client.agent.paths().data.clone();
+                Server::new(Dialer::new(declaration, client.root.into(), env, data), client.agent)
+            }
+        };
+        pool.push((server.clone(), Instant::now()));
+        server
     }
 
     pub async fn named(&self, client: Client<'_>, name: &str) -> Result<Arc<Server>, Problem> {

@@ -28,7 +28,7 @@ impl Extension for Servers {
             return Ok(None);
         }
         let mut blocks = Vec::new();
-        if mentions::may_have_any(&request.prompt) {
+        if !request.args.verbatim && mentions::may_have_any(&request.prompt) {
             let roster = self.pool.roster(client).await;
             blocks = tokio::select! {
                 blocks = mentions::resolve(&request.prompt, &roster) => blocks?,
@@ -37,12 +37,12 @@ impl Extension for Servers {
                 }
             };
         }
-        let (session, is_chat) = (arrival.session.cloned(), request.command.as_deref().is_none_or(|name| name == CHAT));
+        let (is_first, is_chat) = (arrival.is_first, request.command.as_deref().is_none_or(|name| name == CHAT));
         Ok(Some(Box::new(move |mut definition, around| {
             async move {
                 definition.context.extend(blocks);
                 if is_chat && definition.session == SessionKind::Chat {
-                    around.agent().extension::<Self>().brief(&mut definition, &around, session).await;
+                    around.agent().extension::<Self>().brief(&mut definition, &around, is_first).await;
                 }
                 Ok(definition)
             }
@@ -51,11 +51,11 @@ impl Extension for Servers {
     }
 
     async fn tools(&self, arrival: Arrival<'_>, command: &str) -> Result<Vec<Tool>, Problem> {
-        let client = Client::from(arrival);
-        if command != CHAT || !client.may_have_servers() {
+        if command != CHAT {
             return Ok(Vec::new());
         }
-        let servers: Vec<_> = self.pool.roster(client).await.into_values().filter_map(Declared::usable).collect();
+        let servers: Vec<_> =
+            self.pool.roster(arrival.into()).await.into_values().filter_map(Declared::usable).collect();
         let catalogs = join_all(servers.iter().map(|server| server.catalog_for_prompt())).await;
         let known = servers.iter().zip(catalogs).filter_map(|(server, catalog)| Some((server, catalog?)));
         let of_server = |(server, catalog): (&Arc<_>, Arc<_>)| {
@@ -104,7 +104,7 @@ impl Extension for Servers {
 
 impl Servers {
     /// Gives the model the instructions of the servers whose tools it has, and the user the news of the others.
-    async fn brief(&self, definition: &mut Definition, around: &Surroundings, session: Option<SessionId>) {
+    async fn brief(&self, definition: &mut Definition, around: &Surroundings, is_first: bool) {
         let roster = self.pool.roster(around.into()).await;
         for (name, declared) in &roster {
             let owner = names::of_server(name);
@@ -121,8 +121,7 @@ impl Servers {
         if told.len() > MOST_TOLD {
             told.clear();
         }
-        let is_news =
-            |notice: &String| session.clone().is_none_or(|session| told.insert((session, first_line(notice))));
+        let is_news = |notice: &String| told.insert((around.workspace.root().into(), first_line(notice))) || is_first;
         definition.notices.extend(notices.into_iter().filter(is_news));
     }
 }

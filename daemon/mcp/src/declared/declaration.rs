@@ -71,6 +71,10 @@ impl Declaration {
         })
     }
 
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.digest == other.digest && self.variables == other.variables
+    }
+
     pub(crate) fn address(&self) -> Option<(&Url, &BTreeMap<String, String>)> {
         match &self.transport {
             Transport::Stdio { .. } => None,

@@ -25,7 +25,7 @@ const EXIT_DELAY: Duration = Duration::from_secs(1);
 
 pub struct Child {
     process: Peer,
-    /// The last thing on its stdout that was no message.
+    /// The latest line of its stdout, if that was no message.
     stray: Mutex<Option<String>>,
     is_unintelligible: AtomicBool,
 }
@@ -62,6 +62,7 @@ impl Child {
                     Ok(line) => match serde_json::from_str(line.trim_start_matches('\u{feff}')) {
                         Ok(message) => {
                             tolerated = 0;
+                            self.stray.lock().take();
                             yield message;
                             continue;
                         }
