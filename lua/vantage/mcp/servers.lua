@@ -1,0 +1,102 @@
+-- `:VantageServers`.
+local ask = require("vantage.mcp.ask")
+local chunks = require("vantage.ui.chunks")
+local client = require("vantage.daemon.client")
+local notify = require("vantage.ui.notify")
+local requests = require("vantage.models.ask")
+local sheet = require("vantage.ui.sheet")
+
+local M = {}
+
+local FILETYPE = "vantage_servers"
+local LOOKS = { failed = "DiagnosticError", needs_login = "DiagnosticWarn", untrusted = "DiagnosticWarn" }
+
+---@type table<string, fun(name: string)?>
+local actions = {}
+
+function actions.show(name)
+  ask.offer(name, function(offer)
+    local lines = {} ---@type vantage.SheetLine[]
+    for _, heading in ipairs({ "Tools", "Prompts", "Resources" }) do
+      table.insert(lines, { heading, "Title" })
+      for _, item in ipairs(offer[heading:lower()]) do
+        table.insert(lines, { "  " .. chunks.line(item.name .. " · " .. item.description) })
+      end
+    end
+    sheet.open({ title = chunks.line(name), filetype = FILETYPE, lines = lines, choices = {} })
+  end)
+end
+
+function actions.restart(name)
+  requests.send(ask.path(name, "restart"), nil, function(server)
+    notify.info(chunks.line(("%s is %s."):format(server.name, server.detail)))
+  end)
+end
+
+function actions.login(name)
+  local request = requests.request(ask.path(name, "login"))
+  local stop ---@type fun()
+  stop = client.open({
+    request = function()
+      return request
+    end,
+    on_response = notify.if_problem,
+    on_event = function(event)
+      local step = event --[[@as { type: string, url: string, message: string, error: vantage.Problem }]]
+      if step.type == "login.open" then
+        notify.info("Log in at " .. step.url)
+        vim.ui.open(step.url)
+        return
+      end
+      stop()
+      if step.type == "login.failed" then
+        return notify.error(step.error.detail)
+      end
+      notify.info(step.message)
+    end,
+  })
+end
+
+function actions.logout(name)
+  requests.send(ask.path(name, "logout"), nil, function(answer)
+    notify.info(answer.message)
+  end)
+end
+
+---@param key string
+---@param action string
+---@return vantage.SheetChoice
+local function choice(key, action)
+  local function act()
+    M.run(action)
+  end
+  return { keys = key, label = action, action = act }
+end
+
+---@param servers vantage.McpServer[]
+local function overview(servers)
+  local lines = {} ---@type vantage.SheetLine[]
+  for _, server in ipairs(servers) do
+    table.insert(lines, { chunks.line(server.name .. " · " .. server.detail), LOOKS[server.state] })
+    for _, line in ipairs(server.stderr) do
+      table.insert(lines, { "  " .. line, "Comment" })
+    end
+  end
+  local choices = { choice("s", "show"), choice("r", "restart"), choice("L", "login") }
+  sheet.open({ title = "MCP servers", filetype = FILETYPE, lines = lines, choices = choices })
+end
+
+---@param args string
+function M.run(args)
+  local word, name = args:match("^(%S*)%s*(.*)$")
+  local action = actions[word]
+  if word == "" then
+    ask.list(overview)
+  elseif action then
+    ask.choose(name, action)
+  else
+    notify.error(":VantageServers takes show, restart, login or logout, and then a server.")
+  end
+end
+
+return M
