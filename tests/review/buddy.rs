@@ -1,4 +1,4 @@
-//! The agent context file, the lens, and `agent.runtime`.
+//! The agent context file and the lens.
 
 use std::os::unix::fs::symlink;
 use std::time::{Duration, SystemTime};
@@ -65,14 +65,4 @@ async fn an_agent_context_that_links_to_a_private_file_is_not_sent() {
         assert_eq!(state, "skipped");
         assert_lacks(sent, "PRIVATE");
     }
-}
-
-#[tokio::test]
-async fn every_runtime_but_adjacent_is_the_built_in_one() {
-    let sandbox = Sandbox::new().await;
-    let ask = |runtime| json!({ "command": "question", "prompt": "Hi", "setup": { "agent": { "runtime": runtime } } });
-    for runtime in ["builtin", "pi", "auto", "adjacent-or-pi"] {
-        result(&run(&sandbox, ask(runtime), [Turn::text("Hi.")]).await);
-    }
-    assert_has(post(&sandbox, "/v1/runs", ask("adjacent")).await.problem("invalid_settings"), "`builtin` or `auto`");
 }

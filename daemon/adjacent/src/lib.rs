@@ -1,6 +1,63 @@
 //! Forks of the conversations of agents that run beside the editor.
+//!
+//! A running `pi` or a `transcript` on disk gives a `conversation`. `screen` takes out of it what the policy keeps from
+//! the model, and `background` fits the rest in front of a review command's prompt. The parent is only ever read.
+
+mod background;
+mod conversation;
+mod fork;
+mod listing;
+mod pi;
+mod records;
+mod screen;
+mod seat;
+mod transcript;
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use vantage_agent::{Amendment, Arrival, Extension, Surroundings};
+use vantage_protocol::{AdjacentChoice, NewRun, Problem, Runtime, Section};
+
+use fork::Parent;
+pub use listing::conversations;
+use seat::Seats;
+use transcript::Format;
+
+/// Those that `agent.runtime` is about.
+const FORKING: [&str; 7] = ["explain", "question", "edit", "annotate", "search", "walkthrough", "diff_tour"];
 
 #[derive(Default)]
-pub struct Adjacent {}
+pub struct Adjacent {
+    seats: Seats,
+}
 
-impl vantage_agent::Extension for Adjacent {}
+#[async_trait]
+impl Extension for Adjacent {
+    async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
+        let Some(command) = request.command.as_deref().filter(|command| FORKING.contains(command)) else {
+            return Ok(None);
+        };
+        let runtime = request.args.runtime.or_else(|| arrival.settings.commands.get(command)?.runtime);
+        if runtime == Some(Runtime::Completion) {
+            return Ok(None);
+        }
+        let parent = match request.args.adjacent.take() {
+            Some(AdjacentChoice::ClaudeCode { id, provider }) => {
+                Some(Parent::Transcript { format: Format::ClaudeCode, id, provider })
+            }
+            Some(AdjacentChoice::Codex { id, provider }) => {
+                Some(Parent::Transcript { format: Format::Codex, id, provider })
+            }
+            Some(AdjacentChoice::Pi { socket }) => self.fork_pi(Some(socket), arrival, request).await?,
+            None => self.fork_pi(None, arrival, request).await?,
+        };
+        let asked = fork::size_of(request);
+        Ok(parent.map(|parent| -> Amendment {
+            Box::new(move |definition, around| parent.amend(definition, around, asked).boxed())
+        }))
+    }
+
+    async fn status(&self, around: &Surroundings) -> Vec<Section> {
+        vec![Section { title: "Adjacent Agent".into(), rows: self.row(around).await.into_iter().collect() }]
+    }
+}

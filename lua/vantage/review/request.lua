@@ -1,4 +1,5 @@
 -- The one way to start a review command: `capture` what the user points at, adjust it if need be, and `start` it.
+local adjacent = require("vantage.adjacent")
 local config = require("vantage.config")
 local lens = require("vantage.review.lens")
 local notify = require("vantage.ui.notify")
@@ -22,6 +23,8 @@ local M = {}
 ---@field prompt string
 ---@field runtime vantage.Runtime?
 ---@field args table<string, any> The command's own arguments. The runtime and the lens join them.
+---@field tools? table[] The Lua tools that the run may be given.
+---@field fork table? The adjacent agent's conversation that the user has picked.
 ---@field callback fun(err: string?, result: any)? The caller's, from `opts`.
 ---@field on_finish fun(ok: boolean)? Likewise. A caller that gives one keeps the prompt itself.
 ---@field status? "running"|"completed"|"cancelled"|"failed"|"interrupted" Once it is sent.
@@ -94,6 +97,7 @@ function M.capture(command, opts)
     prompt = rest or prompt,
     runtime = runtime,
     args = {},
+    fork = adjacent.choice(),
     callback = opts.callback,
     on_finish = opts.on_finish,
   }
@@ -133,38 +137,60 @@ local function send(request, handlers)
   end
 
   local on_finish = request.on_finish or function(_) end
-  local args = vim.tbl_extend("force", request.args, { runtime = request.runtime, lens = lens.get() })
+  local shared = { runtime = request.runtime, lens = lens.get(), adjacent = request.fork }
+  local args = vim.tbl_extend("force", request.args, shared)
   local run = { command = request.command, prompt = request.prompt, args = next(args) and args or nil }
-  run.context = { request.code }
+  run.context, run.tools = { request.code }, request.tools
   table.insert(run.context, request.attached)
   request.status, request.failure, M.under_way[request], M.latest = "running", nil, true, request
-  request.cancel = runs.stream(request.place, run, {
-    on_event = function(event)
-      local finished = event.type == "run.finished"
-      if finished then
-        request.status, request.failure, M.under_way[request] = event.status, event.error and event.error.detail, nil
-      elseif event.type == "run.started" then
-        request.model = event.model
-        require("vantage.review.notes").follow()
-      end
-      if handlers.on_event then
-        handlers.on_event(event)
-      end
-      if finished then
-        finish(event)
-        on_finish(event.status == "completed")
-      end
-    end,
-    on_problem = function(problem, stored)
-      request.status, request.failure, M.under_way[request] = "failed", problem.detail, nil
-      local unsent = not stored and handlers.title ~= nil and not request.on_finish
-      if unsent then
-        refused[request.command] = request.prompt
-      end
-      fail(problem, unsent)
-      on_finish(false)
-    end,
-  })
+  local accepted, withdrawn = false, false
+
+  ---@param event vantage.Event
+  local function on_event(event)
+    local finished = event.type == "run.finished"
+    accepted = true
+    if finished then
+      request.status, request.failure, M.under_way[request] = event.status, event.error and event.error.detail, nil
+    elseif event.type == "run.started" then
+      request.model = event.model
+      require("vantage.review.notes").follow()
+    end
+    if handlers.on_event then
+      handlers.on_event(event)
+    end
+    if finished then
+      finish(event)
+      on_finish(event.status == "completed")
+    end
+  end
+
+  ---@param problem vantage.Problem
+  ---@param stored boolean
+  local function on_problem(problem, stored)
+    local unsent = not stored and handlers.title ~= nil and not request.on_finish
+    if unsent then
+      refused[request.command] = request.prompt
+    end
+    if withdrawn and not stored then
+      return on_event({ type = "run.finished", status = "cancelled" } --[[@as vantage.Event]])
+    end
+    request.status, request.failure, M.under_way[request] = "failed", problem.detail, nil
+    fail(problem, unsent)
+    on_finish(false)
+  end
+
+  local cancel = runs.stream(request.place, run, { on_event = on_event, on_problem = on_problem })
+  function request.cancel(done)
+    if accepted or not M.under_way[request] then
+      return cancel(done)
+    end
+    -- The daemon may be waiting for an adjacent Pi. There is no run yet, but to the user it counts as one.
+    withdrawn = true
+    adjacent.stop_waiting(request.place)
+    cancel(function(problem, cancelled)
+      done(problem, request.status == "cancelled" and { runs = { tostring(request) } } or cancelled)
+    end)
+  end
   if handlers.on_send then
     handlers.on_send()
   end

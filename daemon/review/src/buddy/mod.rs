@@ -4,7 +4,6 @@ mod context;
 mod session;
 
 use vantage_agent::{Definition, Ending, Invocation, Tool};
-use vantage_config::{AgentRuntime, Settings};
 use vantage_protocol::{ErrorCode, Lens, Problem, Runtime, SessionKind};
 
 use context::AgentContext;
@@ -18,9 +17,6 @@ pub async fn buddy(invocation: &Invocation) -> Result<Definition, Problem> {
 /// Adds the agent context file and the lens. They go in the user's message, so earlier requests stay a prefix.
 pub async fn guided(mut definition: Definition, invocation: &Invocation) -> Result<Definition, Problem> {
     let around = &invocation.around;
-    if invocation.runtime == Runtime::Agent {
-        check_runtime(&around.settings)?;
-    }
     let context = AgentContext::read(&around.workspace, &around.settings.agent_context, Some(&around.gate)).await;
     definition.context.extend(context.block());
     Ok(match &invocation.args.lens {
@@ -42,16 +38,6 @@ pub(crate) async fn submitting(
     }
     let definition = buddy(invocation).await?.instructed(instructions);
     Ok(Definition { own_tools: tools, ending: Ending::Submission { reminder }, ..definition })
-}
-
-fn check_runtime(settings: &Settings) -> Result<(), Problem> {
-    match settings.agent.runtime {
-        AgentRuntime::Adjacent => Err(ErrorCode::InvalidSettings.because(
-            "`agent.runtime` is `adjacent`, but this version of Vantage cannot join an adjacent agent. \
-             Set it to `builtin` or `auto`.",
-        )),
-        AgentRuntime::Builtin | AgentRuntime::Pi | AgentRuntime::Auto | AgentRuntime::AdjacentOrPi => Ok(()),
-    }
 }
 
 fn describe(Lens { mode, text }: &Lens) -> String {

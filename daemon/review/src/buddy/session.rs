@@ -4,20 +4,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
+use vantage_adjacent::Adjacent;
 use vantage_agent::Agent;
-use vantage_protocol::{BuddyStatus, ClientSetup, Problem, RunId, SessionEvent};
+use vantage_protocol::{BuddyStatus, ClientSetup, Env, Problem, RunId, SessionEvent};
 use vantage_workspace::Workspace;
 
-use super::{AgentContext, check_runtime};
+use super::AgentContext;
 
 /// What a review command would go on from. No model is called.
 pub async fn status(agent: &Arc<Agent>, workspace: Workspace, client: ClientSetup) -> Result<BuddyStatus, Problem> {
     let root = workspace.root().to_owned();
     let settings = agent.settings(Some(&root), client.setup.clone()).await?;
-    let around = agent.surroundings(root.clone(), client.setup, client.env).await;
+    let env = client.env.unwrap_or_else(Env::current);
+    let of_pi = agent.extension::<Adjacent>().model(agent, &workspace, &settings, &env).await.transpose();
+    let around = agent.surroundings(root.clone(), client.setup, Some(env)).await;
     let gate = around.as_ref().ok().map(|around| &around.gate);
     let agent_context = AgentContext::read(&workspace, &settings.agent_context, gate).await.status;
-    let model = check_runtime(&settings).and(around.map(|around| around.model_name().to_owned()));
+    let model = of_pi.unwrap_or_else(|| around.map(|around| around.model_name().to_owned()));
     let session = agent.latest_buddy(&root).await?;
     let runs = match &session {
         Some(session) => agent.entries(&session.id, None, 1).await?.runs,

@@ -1,0 +1,71 @@
+//! Keys and passwords that are known by value, so that they can be blotted out wherever an agent has repeated them.
+
+use std::collections::BTreeSet;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use vantage_agent::Surroundings;
+use vantage_protocol::{ErrorCode, Problem};
+
+/// A shorter value is a placeholder, and would blot out ordinary words.
+const LENGTHS: std::ops::RangeInclusive<usize> = 8..=4096;
+const NAME_ENDINGS: [&str; 7] = ["key", "token", "secret", "password", "passwd", "pass", "credentials"];
+
+pub struct Secrets(BTreeSet<String>);
+
+impl Secrets {
+    /// Those in the client's environment.
+    pub fn of(around: &Surroundings) -> Self {
+        let mut secrets = Self(BTreeSet::new());
+        around.env.0.iter().for_each(|(name, value)| secrets.consider(name, value));
+        let keys = vantage_model::key_variables(&around.settings).filter_map(|name| around.env.get(name));
+        keys.for_each(|key| secrets.consider("key", key));
+        secrets
+    }
+
+    /// From a secret file, any assignment. From other output only what `env` would print, since code assigns too.
+    pub fn learn(&mut self, output: &str, is_secret: bool) {
+        for line in output.lines() {
+            if is_secret {
+                for (at, _) in line.match_indices(['=', ':']).take(4) {
+                    self.consider(line[..at].trim_end_matches([' ', '"', '\'']), &line[at + 1..]);
+                }
+            } else if let Some((name, value)) = line.split_once('=')
+                && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+                && !value.contains(['$', '(', ' '])
+            {
+                self.consider(name, value);
+            }
+        }
+    }
+
+    /// A function that blots them out of a text, and says how many there were.
+    pub fn blotter(self) -> Result<impl Fn(&mut String) -> usize, Problem> {
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(self.0);
+        let finder =
+            finder.map_err(|_| ErrorCode::TooLarge.because("The conversation holds too many secrets to remove."))?;
+        Ok(move |text: &mut String| {
+            let (mut blotted, mut count) = (String::new(), 0);
+            finder.replace_all_with(text, &mut blotted, |_, _, blotted| {
+                blotted.push_str("[redacted]");
+                count += 1;
+                true
+            });
+            *text = blotted;
+            count
+        })
+    }
+
+    fn consider(&mut self, name: &str, value: &str) {
+        let value = value.trim_start();
+        let value = match value.strip_prefix(['"', '\'']) {
+            Some(quoted) => quoted.split(['"', '\'']).next(),
+            None => value.split_whitespace().next(),
+        };
+        let (name, value) = (name.to_lowercase(), value.unwrap_or_default());
+        // A path only says where a key is.
+        let is_named = NAME_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !value.starts_with(['/', '~', '.']);
+        let password = || Some(value.split_once("://")?.1.split_once('@')?.0.split_once(':')?.1);
+        let secret = if is_named { Some(value) } else { password() };
+        self.0.extend(secret.filter(|secret| LENGTHS.contains(&secret.len())).map(String::from));
+    }
+}
