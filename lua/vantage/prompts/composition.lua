@@ -149,34 +149,55 @@ local function settle(buf, text)
   end
 end
 
----@param buf integer
+---@return integer? buf Nothing if there is nothing to send now, which the user is told.
+---@return string text
+local function sendable()
+  local buf = existing()
+  local text = buf and input.read(buf) or ""
+  if text == "" or sending then
+    notify.info(text == "" and "Nothing is staged." or "The composition is being answered. :VantageCancel stops that.")
+    return nil, text
+  end
+  return buf, text
+end
+
+---Gives the text to something that takes time. It stays staged unless that succeeds.
+---@param carry fun(text: string, done: fun(ok: boolean))
+---@return boolean sent
+function M.hand_over(carry)
+  local buf, text = sendable()
+  if buf then
+    carry(text, function(ok)
+      if ok then
+        settle(buf, text)
+      end
+    end)
+  end
+  return buf ~= nil
+end
+
 ---@param text string
-local function ask(buf, text)
+---@param done fun(ok: boolean)
+local function ask(text, done)
   sending = true
   require("vantage").question({
     args = text,
     on_finish = function(ok)
       sending = false
-      if ok then
-        settle(buf, text)
-      end
+      done(ok)
     end,
   })
 end
 
 ---@return boolean sent
 function M.send()
-  local buf, on_send = existing(), config.composition.on_send
-  local text = buf and input.read(buf) or ""
-  if not buf or text == "" then
-    notify.info("Nothing is staged.")
+  local on_send = config.composition.on_send
+  if on_send == nil then
+    return M.hand_over(ask)
+  end
+  local buf, text = sendable()
+  if not buf then
     return false
-  elseif sending then
-    notify.info("The composition is being answered. :VantageCancel stops that.")
-    return false
-  elseif on_send == nil then
-    ask(buf, text)
-    return true
   elseif not vim.is_callable(on_send) then
     notify.error("`composition.on_send` must be a function. Nothing was sent.")
     return false
