@@ -4,7 +4,7 @@
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need node nvim
+need node nvim tmux
 
 peers=$TOOLS/peers
 if ! cmp -s tests/peers/package.json "$peers/.installed"; then

@@ -79,7 +79,7 @@ pub async fn call(agent: &Arc<Agent>, root: PathBuf, call: GuestCall) -> Result<
         return Err(ErrorCode::NotFound.because(format!("There is no tool `{tool}`. There are: {}.", names.join(", "))));
     };
     let guests = agent.extension::<Guests>();
-    let (editor, setup) = guests.hosts.latest(&root).unzip();
+    let (editor, setup) = guests.hosts.latest(&root).await.unzip();
     let absence = editor.is_none().then(|| format!("No Neovim is connected for {}. {HOW_TO_CONNECT}", root.display()));
     if let (Some(text), Editor) = (&absence, need) {
         return Ok(ToolAnswer { text: text.clone(), is_error: true });

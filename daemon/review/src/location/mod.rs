@@ -110,7 +110,7 @@ pub async fn read(workspace: &Workspace, place: &Place) -> vantage_workspace::Re
 async fn readable(around: &Surroundings, file: &str) -> Result<(Place, Lines), String> {
     let place = inside(&around.workspace, file)?;
     // Whether an anchor is right would tell what the file holds.
-    if around.gate.hides(&place.real) {
+    if around.gate.hides(&place.real) || around.gate.hides(&place.named) {
         return Err("that file may not be read".into());
     }
     let lines = read(&around.workspace, &place).await.map_err(|error| error.to_string())?;

@@ -86,13 +86,14 @@ impl SocketEditor {
             return Err("it connected without an `editor` id, so it takes no changes".into());
         }
         let (caller, answer) = oneshot::channel();
+        let who = if matches!(call, Call::Tool(_)) { "the editor" } else { "it" };
         let Some((id, outbox)) = self.link.lock().as_mut().map(|link| link.expect(caller)) else { return Ok(None) };
         let exchange = async move {
             outbox.send(ServerFrame::Call { id, call }).await.ok()?;
             drop(outbox);
             answer.await.ok()
         };
-        let late = |_| format!("it did not answer within {} seconds", deadline.as_secs());
+        let late = |_| format!("{who} did not answer within {} seconds, as when it is suspended", deadline.as_secs());
         timeout(deadline, exchange).await.map_err(late)?.map_or(Ok(None), |answer| parse(answer?))
     }
 }

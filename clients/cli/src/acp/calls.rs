@@ -1,0 +1,96 @@
+//! How a tool call looks to the editor.
+
+use std::path::Path;
+
+use agent_client_protocol::v1::schema::{self as acp, Diff, ToolCallContent, ToolCallId, ToolCallLocation, ToolKind};
+use serde_json::Value;
+use vantage_protocol::ToolCall;
+
+pub fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "read" | "ls" => ToolKind::Read,
+        "grep" | "find" | "history" | "web_search" => ToolKind::Search,
+        "edit" | "write" => ToolKind::Edit,
+        "rename_file" => ToolKind::Move,
+        "remove_file" => ToolKind::Delete,
+        "bash" | "job" => ToolKind::Execute,
+        "fetch" => ToolKind::Fetch,
+        "todos" | "task" => ToolKind::Think,
+        _ => ToolKind::Other,
+    }
+}
+
+pub fn shows_diff(tool: &str) -> bool {
+    kind(tool) == ToolKind::Edit
+}
+
+/// A call as the model has made it.
+pub fn announce(id: ToolCallId, ToolCall { name, arguments, .. }: &ToolCall, root: &Path) -> acp::ToolCall {
+    let text = |name| arguments.get(name).and_then(Value::as_str);
+    let title = text("path").or(text("command")).map_or_else(|| name.clone(), |subject| format!("{name} {subject}"));
+    let path = text("path").filter(|_| kind(name) != ToolKind::Other).map(|path| root.join(path));
+    let change = path.clone().zip(text("new_text").or(text("content"))).filter(|_| shows_diff(name));
+    let diff = change.map(|(path, new)| Diff::new(path, new).old_text(text("old_text").map(String::from)).into());
+    let call = acp::ToolCall::new(id, title).kind(kind(name)).raw_input(Value::Object(arguments.clone()));
+    call.locations(path.map(ToolCallLocation::new).into_iter().collect()).content(diff.into_iter().collect())
+}
+
+/// Editors draw content as Markdown, so it goes in a fence that it cannot end.
+pub fn verbatim(text: &str) -> ToolCallContent {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n')).into()
+}
+
+/// The old and new text of each hunk of a unified diff.
+pub fn hunks(patch: &str, root: &Path) -> Vec<Diff> {
+    let (mut hunks, mut file) = (Vec::<Diff>::new(), None);
+    let mut lines = &patch.split_inclusive('\n').collect::<Vec<_>>()[..];
+    while let [line, rest @ ..] = lines {
+        // Only a hunk's header tells a file's from a removed and an added line.
+        if let [new, header, ..] = rest
+            && header.starts_with("@@ ")
+            && let Some((old, new)) = line.strip_prefix("--- ").zip(new.strip_prefix("+++ "))
+        {
+            let old = old.strip_prefix("a/");
+            file = new.strip_prefix("b/").or(old).map(|name| (root.join(name.trim_end_matches('\n')), old.is_some()));
+            lines = &rest[1..];
+            continue;
+        }
+        match (line.split_at_checked(1), hunks.last_mut(), &file) {
+            (Some(("@", _)), _, Some((path, existed))) => {
+                hunks.push(Diff::new(path, "").old_text(existed.then(String::new)));
+            }
+            (Some((mark, text)), Some(Diff { old_text, new_text, .. }), _) => {
+                old_text.iter_mut().filter(|_| " -".contains(mark)).for_each(|old| old.push_str(text));
+                new_text.extend(" +".contains(mark).then_some(text));
+            }
+            _ => {}
+        }
+        lines = rest;
+    }
+    hunks
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use similar::TextDiff;
+
+    use super::*;
+
+    const TEXT: &str = "((-- a/x|\\+\\+ b/x|@@ -1 @@|é| |)\n){0,8}";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_patch_gives_back_both_sides_of_each_file(old in TEXT, new in TEXT) {
+            prop_assume!(old != new);
+            let diff = TextDiff::from_lines(&old, &new);
+            let patch = |name| diff.unified_diff().context_radius(8).header(&format!("a/{name}"), &format!("b/{name}")).to_string();
+            let sides = |path| Diff::new(path, &new).old_text(old.clone());
+            prop_assert_eq!(hunks(&(patch("a b") + &patch("/c")), Path::new("/root")), [sides("/root/a b"), sides("/c")]);
+        }
+    }
+}
