@@ -6,6 +6,7 @@ mod adjacent;
 mod agent;
 mod api;
 mod audit;
+mod bench;
 mod changes;
 mod cli;
 mod faults;

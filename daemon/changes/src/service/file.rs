@@ -140,7 +140,9 @@ impl OpenFile<'_> {
         if review == Review::Pending && (is_new || familiarity != Familiarity::Stale) {
             let seen = Seen {
                 revision: revision(bytes.unwrap_or_default()),
-                whole: is_new || familiarity != Familiarity::Partial,
+                whole: is_new
+                    || familiarity == Familiarity::Whole
+                    || familiarity == Familiarity::Unseen && !self.is_unsaved(),
             };
             store.set_copy(&author.reader, &self.place.real, &seen).await?;
         }
