@@ -5,6 +5,7 @@
 
 pub mod annotations;
 pub mod audit;
+mod backup;
 mod column;
 mod copies;
 mod drafts;
@@ -13,6 +14,8 @@ mod erase;
 mod error;
 mod grants;
 mod journal;
+mod network;
+mod open;
 mod pending;
 pub mod prompts;
 mod remembered;
@@ -24,14 +27,12 @@ mod tasks;
 mod undos;
 pub mod usage;
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, SqliteConnection, SqlitePool};
+use sqlx::sqlite::SqlitePoolOptions;
+use sqlx::{SqliteConnection, SqlitePool};
 use tokio::sync::Mutex;
 
 pub use copies::Seen;
@@ -39,6 +40,7 @@ pub use drafts::Draft;
 pub use error::{Error, Result};
 pub use grants::Grant;
 pub use journal::Position;
+pub use network::network_file_system;
 pub use pending::PendingText;
 pub use runs::{AcceptedRun, RequestScope, UnfinishedRun};
 pub use sessions::SessionFilter;
@@ -48,6 +50,7 @@ pub use steps::Step;
 const SCANNER_WAIT: Duration = Duration::from_secs(3600);
 
 pub struct Store {
+    path: PathBuf,
     writer: Mutex<SqliteConnection>,
     readers: SqlitePool,
     signals: annotations::Signals,
@@ -62,17 +65,13 @@ pub struct Store {
 impl Store {
     /// Opens the database, making and migrating it as needed. The caller holds the daemon's lock.
     pub async fn open(path: &Path) -> Result<Self> {
-        // SQLite would make it readable by all, and gives its WAL the same mode.
-        File::options().append(true).create(true).mode(0o600).open(path).map_err(sqlx::Error::Io)?;
-        let options = SqliteConnectOptions::new().filename(path).disable_statement_logging();
-        let writing = options.clone().synchronous(SqliteSynchronous::Normal).pragma("secure_delete", "ON");
-        let mut writer = writing.journal_mode(SqliteJournalMode::Wal).connect().await?;
-        sqlx::migrate!("../../migrations").run(&mut writer).await?;
+        let (writer, reading) = open::connect(path).await?;
         // With no time limits the pool has no timer, so an idle daemon never wakes.
         let pool = SqlitePoolOptions::new().idle_timeout(None).max_lifetime(None).test_before_acquire(false);
-        let readers = pool.clone().max_connections(2).connect_lazy_with(options.clone().read_only(true));
-        let scanner = pool.max_connections(1).acquire_timeout(SCANNER_WAIT).connect_lazy_with(options.read_only(true));
+        let readers = pool.clone().max_connections(2).connect_lazy_with(reading.clone());
+        let scanner = pool.max_connections(1).acquire_timeout(SCANNER_WAIT).connect_lazy_with(reading);
         Ok(Self {
+            path: path.into(),
             writer: Mutex::new(writer),
             readers,
             signals: Default::default(),
@@ -80,6 +79,12 @@ impl Store {
             indexing: Mutex::default(),
             needs_scrub: false.into(),
         })
+    }
+
+    /// Reads all of it, in search of damage.
+    pub async fn check(&self) -> Result<()> {
+        let verdict: String = sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&self.scanner).await?;
+        if verdict == "ok" { Ok(()) } else { Err(Error::Damaged(verdict.lines().last().unwrap_or_default().into())) }
     }
 
     /// Moves the WAL into the main file, so that the file alone is a whole copy.
