@@ -1,14 +1,13 @@
 //! Extractors whose refusals are problems that name the cause.
 
-use axum::body::to_bytes;
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vantage_protocol::{ErrorCode, Problem, parse};
 
-use crate::BODY_LIMIT;
 use crate::error::{Refusal, Result};
+use crate::limits::{body, json};
 
 /// A JSON body, whatever the `Content-Type` says, since `curl -d` says otherwise. No body at all counts as `{}`, and a
 /// field that is null as absent.
@@ -22,9 +21,10 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let bytes = to_bytes(request.into_body(), BODY_LIMIT).await.map_err(|_| too_large())?;
+        let bytes = body::receive(request.into_body()).await?;
         let text = String::from_utf8_lossy(&bytes);
         let text = Some(text.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
+        json::check(text)?;
         let mut fields: Map<String, Value> =
             serde_json::from_str(text).map_err(|error| invalid("JSON body", &error.to_string()))?;
         fields.retain(|_, value| !value.is_null());
@@ -48,10 +48,6 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
         let path = extract::Path::from_request_parts(parts, state).await;
         Ok(Self(path.map_err(|error| invalid("path", &error.body_text()))?.0))
     }
-}
-
-pub fn too_large() -> Problem {
-    ErrorCode::TooLarge.because(format!("The request is over the limit of {} MiB. Send less.", BODY_LIMIT >> 20))
 }
 
 pub fn invalid(part: &str, cause: &str) -> Problem {

@@ -1,17 +1,21 @@
 //! The daemon: its routes, its socket, its start and its stop. It wires the other crates together.
 
 mod error;
+mod explorer;
 mod extract;
 mod features;
+mod limits;
 mod listener;
 mod logging;
+#[cfg(debug_assertions)]
+mod panics;
+mod remote;
 mod router;
 mod routes;
 mod serve;
 mod socket;
 mod stream;
 
+pub use limits::BODY_LIMIT;
+pub use remote::Listen;
 pub use serve::{READY, serve};
-
-/// The largest request body or WebSocket message.
-pub const BODY_LIMIT: usize = 32 << 20;

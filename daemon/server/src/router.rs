@@ -1,11 +1,17 @@
 //! The one router, and the OpenAPI document that is generated from it.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use axum::extract::Request;
 use axum::http::{Method, Uri};
+use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json, Router, middleware};
+use futures::FutureExt;
 use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
 use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -16,12 +22,17 @@ use vantage_protocol::{
 };
 
 use crate::error::{PROBLEM_JSON, Refusal};
+use crate::remote::OPEN_ROUTES;
 use crate::socket::Dispatch;
-use crate::{routes, socket, stream};
+use crate::{explorer, routes, socket, stream};
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "Vantage", description = "The API of the Vantage daemon, served on its Unix socket."),
+    info(
+        title = "Vantage",
+        description = "The API of the Vantage daemon, served on its Unix socket. With `vantage serve --listen` it is on \
+                       TCP too, and there needs the token in the file `token` beside the socket."
+    ),
     components(schemas(
         Problem,
         SessionKind,
@@ -45,9 +56,19 @@ pub fn http(agent: Arc<Agent>, sockets: TaskTracker) -> Router {
     router.layer(middleware::map_response(stream::encode_as_sse)).layer(Extension(dispatch))
 }
 
+/// A route that panics still answers, so that no client is left waiting.
+pub async fn answer(router: Router, request: Request) -> Response {
+    let bug = || ErrorCode::Internal.because("Vantage met a bug. The daemon's log has the details.");
+    match AssertUnwindSafe(router.oneshot(request)).catch_unwind().await {
+        Ok(Ok(response)) => response,
+        Err(_) => Refusal(bug()).into_response(),
+    }
+}
+
 fn api() -> OpenApiRouter<Arc<Agent>> {
     OpenApiRouter::new()
         .merge(routes::daemon::routes())
+        .merge(routes::backup::routes())
         .merge(routes::sessions::routes())
         .merge(routes::runs::routes())
         .merge(routes::approvals::routes())
@@ -71,6 +92,7 @@ fn api() -> OpenApiRouter<Arc<Agent>> {
         .merge(routes::guest::routes())
         .merge(routes::tasks::routes())
         .merge(socket::routes())
+        .merge(explorer::routes())
         .routes(routes!(document))
 }
 
@@ -81,11 +103,15 @@ async fn document() -> Json<openapi::OpenApi> {
     document.info.license = None;
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
     let refusal = ResponseBuilder::new().description("An error").content(PROBLEM_JSON, problem).build();
-    for path in document.paths.paths.values_mut() {
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
+    for (name, path) in &mut document.paths.paths {
         for operation in
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
         {
             operation.responses.responses.insert("default".into(), refusal.clone().into());
+            operation.security = OPEN_ROUTES.contains(&name.as_str()).then(Vec::new);
         }
     }
     Json(document)

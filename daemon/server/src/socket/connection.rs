@@ -3,21 +3,32 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::ws::{Message, WebSocket};
 use futures::stream::SplitSink;
 use futures::{SinkExt, StreamExt};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::mpsc;
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::task::{self, AbortHandle, JoinError, JoinSet};
+use tokio::time::timeout;
+use tokio_tungstenite::tungstenite;
 use vantage_agent::Agent;
-use vantage_protocol::{ClientFrame, RequestFrame, ServerFrame};
+use vantage_protocol::{ClientFrame, ErrorCode, Problem, RequestFrame, ServerFrame};
 
 use super::editor::SocketEditor;
-use super::request;
+use super::{MESSAGE_LIMIT, request};
 use crate::extract::invalid;
+use crate::limits::json;
+
+/// Streams included.
+const REQUEST_LIMIT: usize = 1024;
+/// At that limit, how long a request waits for another to end. A burst of quick ones is only slowed down.
+const ROOM_WAIT: Duration = Duration::from_millis(500);
 
 pub type Outbox = mpsc::Sender<ServerFrame>;
 
@@ -26,7 +37,8 @@ struct Connection {
     outbox: Outbox,
     editor: Arc<SocketEditor>,
     requests: JoinSet<()>,
-    by_id: HashMap<Value, AbortHandle>,
+    /// Each with the id that its client gave it.
+    open: HashMap<task::Id, (Value, AbortHandle)>,
 }
 
 pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>, editor_id: Option<String>) {
@@ -34,7 +46,7 @@ pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>, editor_
     let (outbox, frames) = mpsc::channel(4);
     let editor = Arc::new(SocketEditor::new(editor_id, outbox.clone()));
     agent.editors().join(editor.clone());
-    let mut connection = Connection { router, outbox, editor, requests: JoinSet::new(), by_id: HashMap::new() };
+    let mut connection = Connection { router, outbox, editor, requests: JoinSet::new(), open: HashMap::new() };
     let stopping = agent.clone();
     let read = async move {
         loop {
@@ -43,9 +55,10 @@ pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>, editor_
                     Some(Ok(Message::Text(text))) => connection.receive(&text).await,
                     Some(Ok(Message::Binary(bytes))) => connection.receive(&String::from_utf8_lossy(&bytes)).await,
                     Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
-                    Some(Ok(Message::Close(_)) | Err(_)) | None => return,
+                    Some(Ok(Message::Close(_))) | None => return,
+                    Some(Err(error)) => return connection.refuse(Value::Null, &broken(error)).await,
                 },
-                Some(_) = connection.requests.join_next() => connection.by_id.retain(|_, task| !task.is_finished()),
+                Some(ended) = connection.requests.join_next_with_id() => connection.forget(ended),
                 () = stopping.until_stopped() => break,
             }
         }
@@ -71,32 +84,57 @@ impl Connection {
     async fn receive(&mut self, text: &str) {
         #[derive(Default, Deserialize)]
         #[serde(default)]
-        struct Head {
-            id: Value,
+        struct Head<'a> {
+            #[serde(borrow)]
+            id: Option<&'a RawValue>,
             r#type: Option<String>,
         }
         let Head { id, r#type } = serde_json::from_str(text).unwrap_or_default();
-        let handled = match r#type {
-            None => serde_json::from_str(text).map(|request| self.start(request)),
-            Some(_) => serde_json::from_str(text).map(|frame| self.apply(frame)),
+        let (id, handled) = match r#type {
+            Some(_) => (Value::Null, parse(text).map(|frame| self.apply(frame))),
+            None => match parse(id.map_or("null", RawValue::get)) {
+                Ok(id) => (id, self.start(text).await),
+                Err(problem) => (Value::Null, Err(problem)),
+            },
         };
-        if let Err(error) = handled {
-            let id = if r#type.is_none() { id } else { Value::Null };
-            let _ = self.outbox.send(request::refusal(id, &invalid("frame", &error.to_string()))).await;
+        if let Err(problem) = handled {
+            self.refuse(id, &problem).await;
         }
     }
 
-    fn start(&mut self, frame: RequestFrame) {
+    async fn start(&mut self, text: &str) -> Result<(), Problem> {
+        // Its body stays text, until its route checks it.
+        let frame: RequestFrame = serde_json::from_str(text).map_err(unreadable)?;
+        if self.requests.len() >= REQUEST_LIMIT {
+            let ended = timeout(ROOM_WAIT, self.requests.join_next_with_id()).await.map_err(|_| {
+                let detail =
+                    format!("The limit of {REQUEST_LIMIT} open requests on one WebSocket is reached. Cancel some.");
+                ErrorCode::Busy.because(detail)
+            })?;
+            ended.into_iter().for_each(|ended| self.forget(ended));
+        }
         let id = frame.id.clone();
         let served = request::serve(frame, self.router.clone(), self.editor.clone(), self.outbox.clone());
-        self.by_id.insert(id, self.requests.spawn(served));
+        let task = self.requests.spawn(served);
+        self.open.insert(task.id(), (id, task));
+        Ok(())
+    }
+
+    fn forget(&mut self, ended: Result<(task::Id, ()), JoinError>) {
+        self.open.remove(&ended.map_or_else(|error| error.id(), |(task, ())| task));
+    }
+
+    async fn refuse(&self, id: Value, problem: &Problem) {
+        let _ = self.outbox.send(request::refusal(id, problem)).await;
     }
 
     fn apply(&mut self, frame: ClientFrame) {
         match frame {
             ClientFrame::Modified { paths } => self.editor.set_modified(paths),
             ClientFrame::Reply { id, result, error } => self.editor.answer(id, error.map_or(Ok(result), Err)),
-            ClientFrame::Cancel { id } => self.by_id.remove(&id).iter().for_each(AbortHandle::abort),
+            ClientFrame::Cancel { id } => {
+                self.open.values().filter(|(own, _)| *own == id).for_each(|(_, task)| task.abort())
+            }
         }
     }
 }
@@ -104,5 +142,23 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.editor.leave();
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
+    json::check(text)?;
+    serde_json::from_str(text).map_err(unreadable)
+}
+
+fn unreadable(error: serde_json::Error) -> Problem {
+    invalid("frame", &error.to_string())
+}
+
+/// The last word to a client whose messages can no longer be told apart.
+fn broken(error: axum::Error) -> Problem {
+    match error.into_inner() {
+        error if matches!(error.downcast_ref(), Some(tungstenite::Error::Capacity(_))) => ErrorCode::TooLarge
+            .because(format!("A message is over the limit of {} MiB. Reconnect, and send less.", MESSAGE_LIMIT >> 20)),
+        error => invalid("frame", &error.to_string()),
     }
 }

@@ -5,6 +5,8 @@ mod editor;
 mod mirror;
 mod request;
 
+use std::sync::Arc;
+
 use axum::extract::WebSocketUpgrade;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::response::Response;
@@ -14,10 +16,13 @@ use tokio_util::task::TaskTracker;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use crate::BODY_LIMIT;
 use crate::error::Result;
 use crate::extract::{Query, invalid};
+use crate::limits::{BODY_LIMIT, Visitor};
 use crate::routes::{Daemon, Routes};
+
+/// Above that of a body, so that a request somewhat over that gets an answer instead of a closed socket.
+const MESSAGE_LIMIT: usize = 2 * BODY_LIMIT;
 
 /// What a WebSocket needs in order to serve requests.
 #[derive(Clone)]
@@ -47,12 +52,15 @@ async fn connect(
     agent: Daemon,
     Query(Identity { editor }): Query<Identity>,
     dispatch: Option<Extension<Dispatch>>,
+    visitor: Option<Extension<Arc<Visitor>>>,
     upgrade: std::result::Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response> {
     let upgrade = upgrade.map_err(|error| invalid("WebSocket handshake", &error.body_text()))?;
     let Extension(Dispatch { router, sockets }) =
         dispatch.ok_or_else(|| invalid("request", "this is a WebSocket already"))?;
-    // Room above the limit, so that a request somewhat over it gets an answer instead of a closed socket.
-    let upgrade = upgrade.max_message_size(4 * BODY_LIMIT).max_frame_size(4 * BODY_LIMIT).read_buffer_size(16 * 1024);
-    Ok(upgrade.on_upgrade(move |socket| sockets.track_future(connection::serve(socket, router, agent.0, editor))))
+    let upgrade = upgrade.max_message_size(MESSAGE_LIMIT).max_frame_size(MESSAGE_LIMIT).read_buffer_size(16 * 1024);
+    Ok(upgrade.on_upgrade(move |socket| async move {
+        let _seat = visitor;
+        sockets.track_future(connection::serve(socket, router, agent.0, editor)).await;
+    }))
 }

@@ -9,12 +9,12 @@ use axum::http::header::ACCEPT;
 use futures::StreamExt;
 use serde_json::Value;
 use serde_json::value::to_raw_value;
-use tower::ServiceExt;
 use vantage_protocol::{Problem, RequestFrame, ServerFrame};
 use vantage_workspace::Editor;
 
 use super::connection::Outbox;
 use crate::extract::invalid;
+use crate::router;
 use crate::stream::Events;
 
 pub async fn serve(frame: RequestFrame, router: Router, editor: Arc<dyn Editor>, outbox: Outbox) {
@@ -31,7 +31,7 @@ async fn respond(frame: RequestFrame, router: Router, editor: Arc<dyn Editor>, o
         Ok(request) => request,
         Err(error) => return outbox.send(refusal(id, &invalid("request", &error.to_string()))).await.ok(),
     };
-    let Ok(mut response) = router.oneshot(request).await;
+    let mut response = router::answer(router, request).await;
     let (events, status) = (Events::take(&mut response), response.status().as_u16());
     let body = serde_json::from_slice(&to_bytes(response.into_body(), usize::MAX).await.ok()?).unwrap_or_default();
     outbox.send(ServerFrame::Response { id: id.clone(), status, body, stream: events.is_some() }).await.ok()?;
