@@ -214,3 +214,32 @@ async fn names_and_groups_complete_and_a_typed_action_takes_the_attached_lines()
     assert_eq!(editor.text(PROMPT).await, "");
     assert_eq!(editor.eval("require('vantage.chat').status().attached").await, json!([]));
 }
+
+#[tokio::test]
+async fn a_capture_takes_the_innermost_definition_by_a_query_or_by_its_type() {
+    let (sandbox, editor) = editing("").await;
+    let captured = async |objects: &str, line: usize, column: usize| {
+        let ctx = format!("{{ buf = vim.fn.bufnr(), cursor = {{ {line}, {column} }} }}");
+        editor.eval(&format!("require('vantage.capture').treesitter({objects})({ctx}) or false")).await
+    };
+    editor.lua("vim.treesitter.query.set('lua', 'textobjects', '(do_statement) @block.outer')").await;
+    assert_eq!(captured("'@block.outer'", 4, 0).await, json!([2, 6]));
+    assert_eq!(captured("'@function.outer'", 1, 0).await, false);
+    editor.edit(&sandbox.write("a.c", "struct p {\n  int x;\n};\nint f(struct p *q) {\n  return 0;\n}\n")).await;
+    for (line, column, expected) in [(2, 0, [1, 3]), (4, 13, [4, 6])] {
+        assert_eq!(captured("{ '@function.outer', '@class.outer' }", line, column).await, json!(expected));
+    }
+    editor.edit(&sandbox.write("a.txt", "text\n")).await;
+    assert_eq!(captured("'@function.outer'", 1, 0).await, false);
+}
+
+#[tokio::test]
+async fn the_status_names_the_files_that_loaded_and_those_that_did_not() {
+    let (sandbox, editor) = editing("").await;
+    define(&sandbox, "far", "model: local/far", "Go.");
+    define(&sandbox, "bad", "range: 3", "Go.");
+    editor.command("VantageStatus").await;
+    for part in [".vantage/actions/far.md; some of it waits for :VantageTrust", "bad.md:2"] {
+        editor.until_screen(part).await;
+    }
+}

@@ -28,6 +28,9 @@ pub fn read(name: &str, document: Document) -> Result<Action, Fault> {
             document.fault_in("name", format!("the file names the action /{name}; remove `name`, or rename it"))
         );
     }
+    if action.insert.post_process.is_some() {
+        return Err(document.fault_in("post_process", "`post_process` is a function, which only setup() can give"));
+    }
     action.name = name.into();
     if !body.is_empty() {
         let usual = || vec![Instruction::Named(NamedInstruction::USUAL)];

@@ -31,7 +31,7 @@ local function item_of(word, list, ctx)
     else
       -- The others mostly take words.
       chats.restore_prompt(("/%s "):format(word.name))
-      chats.open(ctx.mode == "v" and target.opts(ctx, "") or {})
+      chats.open(ctx.mode == "v" and target.opts(ctx, "") --[[@as vantage.ChatOpts]] or {})
     end
   end
   return { label = vim.trim(("/%-12s %s"):format(word.name, chunks.line(word.description, ABOUT_CELLS))), run = run }

@@ -34,7 +34,10 @@ function M.capture(action, ctx)
   if ctx.mode == "v" or not capture or type(capture) == "table" and #capture == 0 then
     return
   end
-  local found = (type(capture) == "function" and capture or require("vantage.capture").treesitter(capture))(ctx)
+  if type(capture) ~= "function" then
+    capture = require("vantage.capture").treesitter(capture)
+  end
+  local found = capture(ctx)
   if found then
     local count = vim.api.nvim_buf_line_count(ctx.buf)
     assert(1 <= found[1] and found[1] <= found[2] and found[2] <= count, "`capture` gave lines that the buffer lacks")

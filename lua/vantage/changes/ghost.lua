@@ -54,7 +54,10 @@ function Ghost:draw()
   lines = vim.list_slice(lines, math.max(1, #lines - MAX_LINES + 1))
   local status = self.status or chunks.line(self.message[1] or self.text == "" and "Working" or "Writing")
   local words = "● " .. status:gsub("%.%.%.$", ""):gsub("…$", "") .. "…"
-  table.insert(lines, { { words, self.message[2] or "VantageBusy" }, { "  :VantageCancel", "VantageMuted" } })
+  table.insert(
+    lines,
+    { { words, (self.message[2] or ""):match("^[%w_.@]+$") or "VantageBusy" }, { "  :VantageCancel", "VantageMuted" } }
+  )
   local look = { id = self.mark, virt_text = first, virt_text_pos = "inline", virt_lines = lines, strict = false }
   look.virt_lines_above = self.above and place[1] > 0
   api.nvim_buf_set_extmark(self.buf, NAMESPACE, place[1], place[2], look)

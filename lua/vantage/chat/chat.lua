@@ -17,13 +17,13 @@ local RECORD_AFTER_MS = 100
 ---@field approval vantage.ApprovalMode
 ---@field attached vantage.Attachment[] What goes with the next prompt.
 
----@class vantage.Draft
+---@class vantage.Written
 ---@field prompt string
 ---@field steer? boolean
 ---@field code? vantage.Context What an action is aimed at.
 ---@field args? table For the request.
 
----@class vantage.Message: vantage.Draft
+---@class vantage.Message: vantage.Written
 ---@field added vantage.Attachment[]
 ---@field mentioned vantage.Attachment[] What the prompt's own words stand for.
 
@@ -152,7 +152,7 @@ function Chat:enter(text, steer, selection)
 end
 
 ---Takes the attachments.
----@param draft vantage.Draft
+---@param draft vantage.Written
 ---@return vantage.Message? message Nothing if a word of it stands for nothing, which is reported.
 function Chat:complete(draft)
   local mentioned, fault = self.attachments:mentioned_in(draft.prompt)
@@ -163,7 +163,7 @@ function Chat:complete(draft)
   return vim.tbl_extend("error", draft, { added = self.attachments:take(), mentioned = mentioned })
 end
 
----@param draft vantage.Draft
+---@param draft vantage.Written
 function Chat:submit(draft)
   local message = self:complete(draft)
   if message then

@@ -96,11 +96,13 @@ fn approval_mode(name: &str) -> Result<ApprovalMode, String> {
 }
 
 async fn latest_chat(client: &Client) -> Result<String, Problem> {
-    let query = [("workspace", &*here()?), ("kind", "chat"), ("limit", "1")];
+    let query = [("workspace", &*here()?), ("kind", "chat")];
     let SessionPage { items, .. } = fetch(client.get("/v1/sessions").query(&query)).await?;
     let none =
         || ErrorCode::NotFound.because("This project has no chat to continue. Ask without --continue to start one.");
-    items.first().map(|session| session.id.to_string()).ok_or_else(none)
+    // Some editors make a session before they have a prompt for it.
+    let used = items.iter().find(|session| !session.title.is_empty());
+    used.map(|session| session.id.to_string()).ok_or_else(none)
 }
 
 fn piped() -> Result<Option<String>, Problem> {
