@@ -33,7 +33,7 @@ async fn commit(sandbox: &Sandbox) {
     sandbox.git(&["commit", "-qm", "Change"]).await;
 }
 
-fn finding(file: &str, line: usize, anchor: &str, severity: &str, title: &str) -> Value {
+pub fn finding(file: &str, line: usize, anchor: &str, severity: &str, title: &str) -> Value {
     json!({ "file": file, "side": "right", "line": line, "anchor": anchor, "severity": severity, "title": title,
             "description": "It goes wrong." })
 }
@@ -44,7 +44,7 @@ fn wrong_sign() -> Value {
     finding
 }
 
-fn submitting(findings: &[Value]) -> Turn {
+pub fn submitting(findings: &[Value]) -> Turn {
     Turn::call("submit_review", json!({ "findings": findings }))
 }
 

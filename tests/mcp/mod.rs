@@ -26,7 +26,7 @@ fn scripted() -> Value {
 }
 
 /// Declares it as `notes`. `more` starts inside its table.
-fn declare(sandbox: &Sandbox, more: &str) {
+pub fn declare(sandbox: &Sandbox, more: &str) {
     let server = scripted();
     sandbox.configure_more(&format!("[mcp.notes]\ncommand = {}\nargs = {}\n{more}", server["command"], server["args"]));
 }

@@ -70,20 +70,20 @@ fn offered(sandbox: &Sandbox) -> Vec<String> {
     tools.map(|tool| tool["function"]["name"].as_str().unwrap().into()).collect()
 }
 
-fn annotating(notes: &[(usize, &str, &str)]) -> Turn {
+pub fn annotating(notes: &[(usize, &str, &str)]) -> Turn {
     let note = |(line, anchor, text): &(usize, &str, &str)| json!({ "line": line, "anchor": anchor, "text": text });
     Turn::call("submit_annotations", json!({ "annotations": notes.iter().map(note).collect::<Vec<_>>() }))
 }
 
-fn pointer(file: &str, line: usize, anchor: &str, description: &str) -> Value {
+pub fn pointer(file: &str, line: usize, anchor: &str, description: &str) -> Value {
     json!({ "file": file, "line": line, "anchor": anchor, "description": description })
 }
 
-fn point(file: &str, side: &str, line: usize, anchor: &str, description: &str) -> Value {
+pub fn point(file: &str, side: &str, line: usize, anchor: &str, description: &str) -> Value {
     json!({ "file": file, "side": side, "line": line, "anchor": anchor, "description": description })
 }
 
-fn touring(points: &[Value]) -> Turn {
+pub fn touring(points: &[Value]) -> Turn {
     Turn::call("submit_diff_tour", json!({ "points": points }))
 }
 

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Runs schemathesis against the OpenAPI document. Its arguments go to `schemathesis run`. Linux only.
+
+. scripts/lib/prelude.sh
+
+version=4.32.5
+venv=$TOOLS/schemathesis-$version
+
+has bwrap || die "bubblewrap is missing: install it"
+if [[ ! -e $venv/.installed ]]; then
+  say "Installing schemathesis $version into .tools/"
+  python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet "schemathesis==$version"
+  touch "$venv/.installed"
+fi
+
+cargo build --workspace --locked --target-dir target
+
+# Routes take paths, URLs and commands, so all of it runs with no network but its own loopback, an empty home, and
+# nothing to write to but its own /tmp.
+visible=()
+for folder in /usr /bin /lib /lib64 /etc/ssl/certs "$venv" "$("$venv/bin/python" -c 'import sys; print(sys.base_prefix)')"; do
+  visible+=(--ro-bind-try "$folder" "$folder")
+done
+bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --dev /dev --proc /proc --tmpfs /tmp "${visible[@]}" \
+  --ro-bind target/debug/vantage /test/vantage --ro-bind tests/conformance /test/conformance --remount-ro / \
+  --clearenv --setenv PATH "/test:$venv/bin:/usr/bin:/bin" --setenv HOME /tmp/home --setenv LANG C.UTF-8 \
+  --chdir /tmp "$venv/bin/python" /test/conformance/run.py "$@"

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Runs the tests that are slow or need more of the machine: 200 kills, a browser, and a FUSE mount. Linux only.
+
+. scripts/lib/prelude.sh
+
+has "${CHROMIUM:=chromium}" || die "Chromium is missing: install it, or set CHROMIUM to the program"
+has bindfs || die "bindfs is missing: install it"
+export CHROMIUM
+
+VANTAGE_TEST_KILLS=${VANTAGE_TEST_KILLS:-200} cargo test --workspace --locked --test suite -- \
+  --include-ignored --show-output faults::kills faults::network remote::explorer
