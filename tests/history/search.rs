@@ -130,6 +130,7 @@ async fn the_command_lists_searches_renames_and_deletes() {
     let api = sandbox.daemon().await;
     let (near, far) =
         (talk(&sandbox, &api, "ibis", "--force \x1b[2J").await, talk_in(&sandbox, &api, "far", "ibis").await);
+    api.session().await;
     let run = async |arguments: &[&str]| sandbox.vantage(&[&["sessions"], arguments].concat()).await;
     assert_eq!(run(&["rename", &near, "Wading", "birds"]).await.code, Some(0));
     let listed = run(&[]).await.stdout;

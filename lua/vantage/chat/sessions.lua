@@ -110,6 +110,13 @@ function offer(listing)
   client.request(request(listing), function(problem, page)
     if problem then
       return notify.error(problem.detail)
+    end
+    -- Another editor may start a session whenever its panel opens.
+    page.items = vim.tbl_filter(function(session)
+      return session.title ~= "" or session.excerpt ~= nil
+    end, page.items)
+    if #page.items == 0 and page.next then
+      return offer(vim.tbl_extend("force", listing, { before = page.next }))
     elseif #page.items == 0 and listing.place then
       return offer({ query = listing.query, verb = listing.verb })
     elseif page.warning then

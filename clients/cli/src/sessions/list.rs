@@ -29,7 +29,9 @@ impl Listing {
         let (mut left, mut before) = (Some(self.limit), None);
         while let Some(limit) = left {
             let query = [("workspace", self.workspace()?), ("before", before), ("limit", Some(limit.to_string()))];
-            let SessionPage { items, next } = fetch(client.get("/v1/sessions").query(&query)).await?;
+            let SessionPage { mut items, next } = fetch(client.get("/v1/sessions").query(&query)).await?;
+            // An editor may start one whenever its panel opens.
+            items.retain(|session| !session.title.is_empty());
             for session in &items {
                 say(&if self.json { json!(session).to_string() } else { self.line(session) });
             }
