@@ -3,7 +3,7 @@
 mod delete;
 mod editor;
 mod meaning;
-mod scale;
+pub mod scale;
 mod search;
 mod titles;
 mod tool;

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use super::{ids, user};
 use crate::support::Sandbox;
 
-const ENTRIES_EACH: usize = 100;
+pub const ENTRIES_EACH: usize = 100;
 const WORKSPACES: usize = 20;
 const WORDS_EACH: usize = 20;
 /// In the oldest conversation alone.
-const RARE: &str = "quetzalcoatl";
-const COMMON: &str = "function";
+pub const RARE: &str = "quetzalcoatl";
+pub const COMMON: &str = "function";
 /// In one message of a thousand.
-const OCCASIONAL: &str = "semaphore";
+pub const OCCASIONAL: &str = "semaphore";
 
 /// Writes conversations of a hundred entries straight into the database, and leaves the daemon stopped. The words are
 /// made up of common syllables, and as uneven in frequency as a language's. Only the oldest is in the project.
