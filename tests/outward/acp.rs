@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{POEM, Zed, edit, host, on_disk, sent, with_poem};
 use crate::neovim::editor::CHAT;
 use crate::provider::Turn;
-use crate::support::{Sandbox, assert_has, assert_lacks};
+use crate::support::{BINARY, Sandbox, assert_has, assert_lacks};
 
 #[tokio::test]
 async fn a_conversation_goes_on_in_neovim_and_back() {
@@ -214,10 +214,29 @@ async fn slash_commands_are_listed_and_the_editors_servers_are_used() {
     let sandbox = with_poem().await;
     sandbox.write(".agents/skills/rhyme/SKILL.md", "---\nname: rhyme\ndescription: Makes it rhyme\n---\nRhyme.\n");
     let mut zed = Zed::connect(&sandbox, json!({})).await;
-    let server = json!({ "name": "self", "command": crate::support::BINARY, "args": ["mcp"], "env": [] });
+    let server = json!({ "name": "self", "command": BINARY, "args": ["mcp"], "env": [] });
     zed.open(&sandbox, json!([server])).await;
     zed.until_update("available_commands_update", "Makes it rhyme").await;
     sandbox.provider.script([Turn::text("Done.")]);
     zed.ask("What can you do?").await;
     assert_has(sent(&sandbox), "show_walkthrough");
+
+    sandbox.provider.script([Turn::text("Long. ".repeat(500).trim()), Turn::text("In short."), Turn::text("Yes.")]);
+    for prompt in ["/rhyme the poem", "/compact", "Still there?"] {
+        zed.ask(prompt).await;
+    }
+    assert_has(sent(&sandbox), "In short.");
+}
+
+#[tokio::test]
+async fn a_call_of_an_outside_agent_is_shown_once() {
+    let sandbox = with_poem().await;
+    sandbox.configure_more(&format!("[acp.inner]\ncommand = '{BINARY}'\nargs = ['acp']"));
+    let mut zed = Zed::start(&sandbox, json!({})).await;
+    let choice = json!({ "sessionId": zed.session, "configId": "model", "value": "acp/inner" });
+    zed.rpc.result("session/set_config_option", choice).await;
+    sandbox.provider.script([Turn::call("read", json!({ "path": "poem.txt" })), Turn::text("Four lines.")]);
+    zed.ask("How long?").await;
+    assert_eq!((zed.updates("tool_call").len(), &*zed.text("agent_message_chunk")), (1, "Four lines."));
+    assert_eq!(zed.updates("tool_call_update").last().unwrap()["status"], "completed");
 }

@@ -1,6 +1,6 @@
 //! Which editor the user last used in each workspace.
 //!
-//! An editor says so once, and is told when another has. So a lone one costs nothing, and a suspended one holds up no call
+//! An editor says so once, and is told when another has. So a lone one costs nothing, and a busy one holds up no call
 //! that is not for it.
 
 use std::path::{Path, PathBuf};

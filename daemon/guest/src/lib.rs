@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 use vantage_agent::{Agent, Extension, Tool, ToolError, Visit};
 use vantage_protocol::{
@@ -66,7 +67,7 @@ pub fn tools(agent: &Agent) -> ServedTools {
     let serve = |(tool, need): (&Arc<Tool>, Need)| ServedTool {
         name: tool.name().into(),
         description: tool.spec().description.clone() + if need == Review { REVIEWED } else { "" },
-        parameters: tool.spec().parameters.as_object().cloned().unwrap_or_default(),
+        parameters: parameters(tool),
         read_only: need != Review,
     };
     ServedTools { items: offers(agent).map(serve).collect() }
@@ -123,6 +124,13 @@ impl Guests {
 fn offers(agent: &Agent) -> impl Iterator<Item = (&Arc<Tool>, Need)> {
     let find = |name| OWN_TOOLS.iter().find(|tool| tool.name() == name).or_else(|| agent.built_in_tool(name));
     OFFERS.iter().filter_map(move |(name, need)| Some((find(*name)?, *need)))
+}
+
+/// Some of the providers that guests use refuse a schema with no `properties`.
+fn parameters(tool: &Tool) -> Map<String, Value> {
+    let mut schema = tool.spec().parameters.as_object().cloned().unwrap_or_default();
+    schema.entry("properties").or_insert(Map::new().into());
+    schema
 }
 
 /// Fit for one line of a message.

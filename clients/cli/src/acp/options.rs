@@ -24,6 +24,8 @@ use crate::client::{Client, fetch, send};
 const LISTING_PATIENCE: Duration = Duration::from_millis(500);
 /// Stands for the settings' model while there is none.
 const NO_MODEL: &str = "none";
+/// The daemon takes `/compact` in a prompt, and leaves it to each client to offer.
+const COMPACT: &str = "Go on from a summary of the conversation";
 
 struct Mode {
     id: &'static str,
@@ -101,7 +103,8 @@ impl Options {
                 Some(commands) = OptionFuture::from(self.commands.as_mut()) => {
                     self.commands = None;
                     let Ok(Ok(PromptWords { commands, .. })) = commands else { continue };
-                    let commands = commands.into_iter().map(available).collect();
+                    let compact = SlashCommand { name: "compact".into(), description: COMPACT.into() };
+                    let commands = commands.into_iter().chain([compact]).map(available).collect();
                     return Some(Update::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands)));
                 }
                 else => return None,

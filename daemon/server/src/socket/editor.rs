@@ -93,7 +93,12 @@ impl SocketEditor {
             drop(outbox);
             answer.await.ok()
         };
-        let late = |_| format!("{who} did not answer within {} seconds, as when it is suspended", deadline.as_secs());
+        let late = |_| {
+            format!(
+                "{who} did not answer within {} seconds, as when it is busy or waits at a prompt",
+                deadline.as_secs()
+            )
+        };
         timeout(deadline, exchange).await.map_err(late)?.map_or(Ok(None), |answer| parse(answer?))
     }
 }
