@@ -1,5 +1,6 @@
 -- The conversation of another agent that the user has picked for the review commands to go on from.
 local client = require("vantage.daemon.client")
+local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
 
@@ -30,7 +31,9 @@ end
 ---@return string?
 function M.describe()
   local conversation = current()
-  return conversation and ("a fork for each request, of %s · %s"):format(conversation.agent, conversation.title)
+  local source = conversation and conversation.agent .. " · " .. conversation.title
+    or vim.tbl_get(config.setup, "agent", "runtime") == "adjacent" and "Pi"
+  return source and "a fork for each request, of " .. source or nil
 end
 
 ---@param place vantage.Place

@@ -34,6 +34,8 @@ function M.pick()
     vim.ui.select(listing.items, opts, function(conversation)
       if conversation then
         adjacent.picked[root] = conversation
+        -- A message under the default picker's list would wait for a key.
+        vim.cmd.redraw()
         local summary = "Review commands now send this %s conversation to %s. :VantageAdjacent! ends that."
         notify.info(summary:format(conversation.agent, chunks.line(conversation.model)))
       end

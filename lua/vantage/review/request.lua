@@ -172,7 +172,8 @@ local function send(request, handlers)
       refused[request.command] = request.prompt
     end
     if withdrawn and not stored then
-      return on_event({ type = "run.finished", status = "cancelled" } --[[@as vantage.Event]])
+      local ending = { type = "run.finished", status = "cancelled" } ---@type table
+      return on_event(ending)
     end
     request.status, request.failure, M.under_way[request] = "failed", problem.detail, nil
     fail(problem, unsent)

@@ -13,7 +13,10 @@ M.TMUX = "tmux"
 ---@return string[]? command
 function M.command(name)
   local command = config.cli.agents[name] or vim.list_contains(KNOWN, name) and name or nil
-  return type(command) == "string" and { command } or command
+  if type(command) == "string" then
+    return { command }
+  end
+  return command
 end
 
 ---@return string[] names Those that are configured or installed, and `tmux` inside tmux.

@@ -146,7 +146,9 @@ fn judge(path: &Path, around: &Surroundings) -> Option<Hidden> {
 
 /// The files that a line of grep's may be from: `path:12:match`, `path:match` or `path-12-context`.
 fn origins(line: &str) -> impl Iterator<Item = &str> {
-    let start = &line[..line.floor_char_boundary(LONGEST_PATH)];
+    // Most lines are code, which is indented or numbered with a tab. That spares them a look at the disk.
+    let start = line[..line.floor_char_boundary(LONGEST_PATH)].split('\t').next();
+    let start = start.filter(|start| !start.starts_with(' ')).unwrap_or_default();
     let is_numbered = |rest: &str| rest.split_once('-').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
     let context = start.match_indices('-').filter(move |(at, _)| is_numbered(&start[at + 1..])).take(4);
     start.find(':').into_iter().chain(context.map(|(at, _)| at)).map(|end| &start[..end])
