@@ -5,7 +5,7 @@ mod acp_files;
 mod mcp;
 mod mcp_editor;
 mod peers;
-mod rpc;
+pub mod rpc;
 
 use serde_json::{Value, json};
 

@@ -5,15 +5,15 @@ local scope = require("vantage.editor.scope")
 local api = vim.api
 local M = {}
 
----@alias vantage.Excerpt { range: { start: integer, end: integer }, text: string }
----@alias vantage.Selection { path: string?, cursor: vantage.Excerpt, selected: vantage.Excerpt?, active: boolean }
+---@alias vantage.Passage { range: { start: integer, end: integer }, text: string }
+---@alias vantage.Selection { path: string?, cursor: vantage.Passage, selected: vantage.Passage?, active: boolean }
 
 local VISUAL_OF_SELECT = { s = "v", S = "V", ["\19"] = "\22" }
 
 ---@param from string A position in the current window, as `getpos()` takes it.
 ---@param to string
 ---@param kind string A Visual mode.
----@return vantage.Excerpt?
+---@return vantage.Passage?
 local function excerpt(from, to, kind)
   local one, other = vim.fn.getpos(from), vim.fn.getpos(to)
   -- A mark may be unset, or past the end of a buffer that has shrunk.
@@ -23,7 +23,7 @@ local function excerpt(from, to, kind)
 end
 
 ---The current buffer's.
----@return vantage.Excerpt?
+---@return vantage.Passage?
 local function last_selection()
   local kind = vim.fn.visualmode()
   return kind ~= "" and excerpt("'<", "'>", kind) or nil
