@@ -29,16 +29,17 @@ async fn status_and_stop_never_start_the_daemon() {
 }
 
 #[tokio::test]
-async fn clients_that_start_at_once_over_a_dead_socket_get_one_daemon() {
+async fn fifty_clients_that_start_at_once_get_one_daemon_also_over_a_dead_socket() {
     let sandbox = Sandbox::new().await;
-    sandbox.daemon().await;
-    sandbox.kill_daemon().await;
-    assert!(sandbox.socket().exists());
-    sandbox.provider.script((0..12).map(|_| Turn::text("Hello.")));
-    for output in join_all((0..12).map(|_| sandbox.vantage(&["ask", "Hi"]))).await {
-        assert_eq!((&*output.stdout, &*output.stderr), ("Hello.\n", ""));
+    for daemons in 1..=2 {
+        sandbox.provider.script((0..50).map(|_| Turn::text("Hello.")));
+        for output in join_all((0..50).map(|_| sandbox.vantage(&["ask", "Hi"]))).await {
+            assert_eq!((&*output.stdout, &*output.stderr), ("Hello.\n", ""));
+        }
+        assert_eq!(sandbox.written().matches("started version=").count(), daemons);
+        sandbox.kill_daemon().await;
+        assert!(sandbox.socket().exists());
     }
-    assert_eq!(sandbox.written().matches("started version=").count(), 2);
 }
 
 #[tokio::test]

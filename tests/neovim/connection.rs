@@ -6,6 +6,16 @@ use crate::provider::Turn;
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
 #[tokio::test]
+async fn two_editors_that_start_at_once_share_one_daemon() {
+    let sandbox = Sandbox::new().await;
+    let (one, other) = tokio::join!(Editor::start(&sandbox), Editor::start(&sandbox));
+    sandbox.provider.improvise(|_| Some(Turn::text("Hello.")));
+    tokio::join!(one.command("VantageExplain"), other.command("VantageExplain"));
+    tokio::join!(one.until_text(ANSWER, "Hello."), other.until_text(ANSWER, "Hello."));
+    assert_eq!(sandbox.written().matches("started version=").count(), 1);
+}
+
+#[tokio::test]
 async fn after_a_kill_the_chat_keeps_its_text_and_goes_on() {
     let sandbox = Sandbox::new().await;
     let editor = Editor::start(&sandbox).await;

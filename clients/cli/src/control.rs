@@ -3,14 +3,28 @@
 use std::process::ExitCode;
 
 use vantage_config::Paths;
-use vantage_protocol::{Check, Checked, Env, ErrorCode, Health, Problem};
+use vantage_protocol::{Check, Checked, DaemonProgram, Env, ErrorCode, Health, Problem};
+use vantage_server::Listen;
 
 use crate::client::{Client, fetch};
-use crate::launch;
+use crate::launch::{self, Program};
 use crate::terminal::{complain, say};
 
 /// As `systemctl status` has it for a service that is not running.
 const ABSENT: u8 = 3;
+
+pub async fn serve(paths: Paths, detached: bool, listen: Option<Listen>) -> Result<ExitCode, Problem> {
+    let program = DaemonProgram { installed_at: Program::this()?.installed_at, detached };
+    if detached {
+        let _ = rustix::process::setsid();
+    }
+    vantage_server::serve(paths, program, listen).await.map(|()| ExitCode::SUCCESS)
+}
+
+pub async fn start_when_idle(paths: &Paths) -> Result<ExitCode, Problem> {
+    let _ = rustix::process::setsid();
+    launch::succeed(paths).await.map(|()| ExitCode::SUCCESS)
+}
 
 pub async fn start(paths: &Paths) -> Result<ExitCode, Problem> {
     launch::connect(paths).await?;
@@ -19,7 +33,7 @@ pub async fn start(paths: &Paths) -> Result<ExitCode, Problem> {
 }
 
 pub async fn status(paths: &Paths) -> Result<ExitCode, Problem> {
-    let Some(Health { version, protocol, pid, active_runs }) = Client::new(paths)?.health().await? else {
+    let Some((_, Health { version, protocol, pid, active_runs, .. })) = launch::find(paths).await? else {
         say("The daemon is not running.");
         return Ok(ABSENT.into());
     };
@@ -33,18 +47,20 @@ pub async fn status(paths: &Paths) -> Result<ExitCode, Problem> {
 }
 
 pub async fn stop(paths: &Paths) -> Result<ExitCode, Problem> {
-    let client = Client::new(paths)?;
-    match client.health().await? {
-        Some(_) => launch::stop(&client, paths, false).await?,
+    match launch::find(paths).await? {
+        Some((client, _)) => launch::stop(&client, paths, false).await?,
         None => say("The daemon is not running."),
     }
     Ok(ExitCode::SUCCESS)
 }
 
+pub fn asked_from_here() -> Check {
+    Check { workspace: std::env::current_dir().ok(), env: Some(Env::current()), ..Check::default() }
+}
+
 /// What a run from this folder, with this environment, would use.
 pub async fn check_here(client: &Client) -> Result<Checked, Problem> {
-    let check = Check { workspace: std::env::current_dir().ok(), env: Some(Env::current()), ..Check::default() };
-    fetch(client.post("/v1/check", &check)).await
+    fetch(client.post("/v1/check", &asked_from_here())).await
 }
 
 pub async fn check(paths: &Paths) -> Result<ExitCode, Problem> {

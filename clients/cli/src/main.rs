@@ -12,6 +12,7 @@ mod doctor;
 mod history;
 mod keyboard;
 mod launch;
+mod manual;
 mod mcp;
 mod models;
 mod monitor;
@@ -22,12 +23,14 @@ mod skills;
 mod terminal;
 mod trust;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
 use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Problem};
+use vantage_server::Listen;
 
 /// An AI review, learning and coding assistant
 #[derive(Parser)]
@@ -78,15 +81,30 @@ enum Command {
     /// Say whether the daemon is running. Exits with 3 if it is not
     Status,
     /// Start the daemon if it is not running, and print the path of its socket
-    Start,
+    Start {
+        /// Wait until an outdated daemon has no runs, and replace it
+        #[arg(long, hide = true)]
+        when_idle: bool,
+    },
     /// Stop the daemon. Active runs are interrupted, and keep their text
     Stop,
     /// Run the daemon in the foreground
     Serve {
+        /// Also listen on TCP, such as 127.0.0.1:7433. Requests need the token in the file `token` beside the socket
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<String>,
+        /// One more name by which TCP clients may reach it, such as a proxy's. May be repeated
+        #[arg(long, value_name = "NAME", requires = "listen")]
+        allow_host: Vec<String>,
         /// Leave the terminal's session, as a daemon that a client starts does
         #[arg(long, hide = true)]
         detach: bool,
     },
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -125,13 +143,13 @@ async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
         Command::Backup(backup) => backup.run(&paths).await,
         Command::Check => control::check(&paths).await,
         Command::Status => control::status(&paths).await,
-        Command::Start => control::start(&paths).await,
+        Command::Start { when_idle: false } => control::start(&paths).await,
+        Command::Start { when_idle: true } => control::start_when_idle(&paths).await,
         Command::Stop => control::stop(&paths).await,
-        Command::Serve { detach } => {
-            if detach {
-                let _ = rustix::process::setsid();
-            }
-            vantage_server::serve(paths).await.map(|()| ExitCode::SUCCESS)
+        Command::Serve { listen, allow_host, detach } => {
+            control::serve(paths, detach, listen.map(|address| Listen { address, hosts: allow_host })).await
         }
+        Command::Completions { shell } => Ok(manual::completions(shell, Cli::command())),
+        Command::Manual { folder } => manual::man_pages(&folder, Cli::command()),
     }
 }

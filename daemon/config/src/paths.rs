@@ -1,12 +1,18 @@
 //! Where Vantage keeps its files: all in `VANTAGE_HOME` if that is set, else in the XDG folders.
 
-use std::fs::{self, DirBuilder, Permissions};
+mod host;
+
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf, absolute};
 
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
+pub use host::Host;
+
+const DAEMON_LOCK: &str = "daemon.lock";
+const SOCKET: &str = "daemon.sock";
 
 #[derive(Debug, Clone)]
 pub struct Paths {
@@ -14,7 +20,7 @@ pub struct Paths {
     /// The database and the locks.
     pub data: PathBuf,
     pub logs: PathBuf,
-    /// The socket.
+    /// Where the socket goes by choice. The system removes it at logout.
     pub runtime: PathBuf,
 }
 
@@ -26,16 +32,23 @@ impl Paths {
         }
         let xdg = Xdg::new().map_err(|_| io::Error::other("no home folder: set HOME or VANTAGE_HOME"))?;
         let state = xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join("vantage");
-        Ok(Self {
-            config: xdg.config_dir().join("vantage"),
-            data: xdg.data_dir().join("vantage"),
-            runtime: xdg.runtime_dir().map_or_else(|| state.clone(), |folder| folder.join("vantage")),
-            logs: state,
-        })
+        let runtime = xdg.runtime_dir().map_or_else(|| state.clone(), |folder| folder.join("vantage"));
+        let mut folders = [xdg.data_dir().join("vantage"), state, runtime];
+        if let Some(own) = Host::this().subfolder(&folders[0]) {
+            folders.iter_mut().for_each(|folder| folder.push(&own));
+        }
+        let [data, logs, runtime] = folders;
+        Ok(Self { config: xdg.config_dir().join("vantage"), data, logs, runtime })
     }
 
+    /// They hold all of Vantage's files, those of other hosts included.
     pub fn folders(&self) -> [&Path; 4] {
-        [&self.config, &self.data, &self.logs, &self.runtime].map(PathBuf::as_path)
+        [&self.config, &self.data, &self.logs, &self.runtime].map(|folder| host::common(folder))
+    }
+
+    /// If this host keeps apart from another that came first: the file that names that one.
+    pub fn first_host_file(&self) -> Option<PathBuf> {
+        Some(host::common(&self.data)).filter(|common| *common != self.data).map(|common| common.join(host::OWNER))
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -53,7 +66,12 @@ impl Paths {
 
     /// Locked by the daemon for as long as it lives.
     pub fn daemon_lock(&self) -> PathBuf {
-        self.data.join("daemon.lock")
+        self.data.join(DAEMON_LOCK)
+    }
+
+    /// Whether a daemon has this database. One that is reached through a forwarded socket does not.
+    pub fn has_daemon(&self) -> bool {
+        is_locked(&self.daemon_lock())
     }
 
     /// Locked by a client while it starts or replaces the daemon.
@@ -61,16 +79,48 @@ impl Paths {
         self.data.join("start.lock")
     }
 
+    /// Locked by the process that waits to replace a busy daemon.
+    pub fn successor_lock(&self) -> PathBuf {
+        self.data.join("successor.lock")
+    }
+
+    /// Where the daemon listens, whatever runtime folder it was started with.
     pub fn socket(&self) -> PathBuf {
-        self.runtime.join("daemon.sock")
+        let noted = fs::read_link(self.socket_note()).ok().filter(|socket| socket.exists());
+        noted.unwrap_or_else(|| self.runtime.join(SOCKET))
+    }
+
+    /// What clients over TCP must show.
+    pub fn token(&self) -> PathBuf {
+        self.socket().with_file_name("token")
+    }
+
+    /// For the daemon: chooses where to listen, and leaves word of it beside the database.
+    pub fn place_socket(&self) -> io::Result<PathBuf> {
+        // A user cannot make the runtime folder again while logged out.
+        let folder = [&self.runtime, &self.logs].into_iter().find(|folder| make_private(folder).is_ok());
+        let socket = folder.unwrap_or(&self.logs).join(SOCKET);
+        let _ = fs::remove_file(self.socket_note());
+        if self.runtime != self.data {
+            symlink(&socket, self.socket_note())?;
+        }
+        Ok(socket)
     }
 
     /// Makes the folders that the daemon writes to, closed to other users.
     pub fn create(&self) -> io::Result<()> {
-        [&self.data, &self.logs, &self.runtime].into_iter().try_for_each(|folder| {
+        [&self.data, &self.logs].into_iter().try_for_each(|folder| {
             make_private(folder).map_err(|error| io::Error::other(format!("cannot use {}: {error}", folder.display())))
         })
     }
+
+    fn socket_note(&self) -> PathBuf {
+        self.data.join("socket")
+    }
+}
+
+fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 fn make_private(folder: &Path) -> io::Result<()> {

@@ -2,22 +2,25 @@
 
 use std::fmt::Display;
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 use vantage_agent::Agent;
-use vantage_config::Paths;
-use vantage_protocol::{ErrorCode, Problem};
+use vantage_config::{Host, Paths};
+use vantage_protocol::{DaemonProgram, ErrorCode, Problem};
 
+use crate::limits::connections;
 use crate::listener::PrivateListener;
+use crate::remote::{Listen, Remote};
 use crate::{features, logging, router};
 
-/// Starts the one line that the daemon writes to stderr, once it takes requests.
+/// Starts the line that the daemon writes to stderr, once it takes requests.
 pub const READY: &str = "Listening on ";
 
 /// How long clients get to read their last events.
@@ -25,33 +28,48 @@ const FAREWELL: Duration = Duration::from_secs(2);
 /// How long a daemon that is stopping may keep its lock.
 const HAND_OVER: Duration = Duration::from_secs(10);
 
+/// Set before the first request is taken.
+pub static PROGRAM: OnceLock<DaemonProgram> = OnceLock::new();
+
 /// Runs until it is told to stop, by a client or a signal.
-pub async fn serve(paths: Paths) -> Result<(), Problem> {
+pub async fn serve(paths: Paths, program: DaemonProgram, listen: Option<Listen>) -> Result<(), Problem> {
+    PROGRAM.get_or_init(|| program);
     paths.create().map_err(unable)?;
     let _lock = lock(&paths).await?;
+    let is_shared = vantage_store::network_file_system(&paths.data).is_some();
+    Host::this().claim(&paths.data, is_shared).map_err(unable)?;
     logging::start(&paths.logs).map_err(unable)?;
     let agent = Agent::open(paths.clone(), features::all()).await?;
     stop_on_signals(&agent).map_err(unable)?;
-    let socket = paths.socket();
-    let listener = PrivateListener::bind(&socket).map_err(|error| {
-        unable(format!(
-            "cannot listen on {}: {error}. If the path is too long, set VANTAGE_HOME to a shorter one",
-            socket.display()
-        ))
-    })?;
+    let listener = PrivateListener::bind(&paths).map_err(unable)?;
+    let remote = match listen {
+        Some(listen) => Some(Remote::bind(listen, &paths.token()).await.map_err(unable)?),
+        None => None,
+    };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "started");
-    let _ = writeln!(io::stderr(), "{READY}{}", socket.display());
+    announce(listener.path(), remote.as_ref());
 
-    let (sockets, stopping) = (TaskTracker::new(), agent.clone());
-    let server = axum::serve(listener, router::http(agent.clone(), sockets.clone()));
-    let server =
-        tokio::spawn(server.with_graceful_shutdown(async move { stopping.until_stopping().await }).into_future());
+    let sockets = TaskTracker::new();
+    let router = router::http(agent.clone(), sockets.clone());
+    if let Some(remote) = remote {
+        sockets.spawn(remote.serve(router.clone(), agent.clone()));
+    }
+    sockets.spawn(connections::serve(listener, None, router, agent.clone()));
     agent.until_stopping().await;
     agent.drain().await;
     sockets.close();
-    let _ = timeout(FAREWELL, async { tokio::join!(server, sockets.wait()) }).await;
+    let _ = timeout(FAREWELL, sockets.wait()).await;
     tracing::info!("stopped");
     agent.close().await
+}
+
+fn announce(socket: &Path, remote: Option<&Remote>) {
+    let also = remote.map(|remote| format!(" and http://{}", remote.address)).unwrap_or_default();
+    let _ = writeln!(io::stderr(), "{READY}{}{also}", socket.display());
+    if remote.is_some_and(|remote| !remote.address.ip().is_loopback()) {
+        let risk = "That address has no TLS, and the token is as good as a shell here.";
+        let _ = writeln!(io::stderr(), "{risk} Keep it to a network that you trust.");
+    }
 }
 
 /// One daemon for each database. The lock goes with the process, however that ends, and its file names that process.
@@ -81,12 +99,17 @@ async fn lock(paths: &Paths) -> Result<File, Problem> {
 }
 
 fn stop_on_signals(agent: &Arc<Agent>) -> io::Result<()> {
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    // A logout ends a daemon that runs in that terminal, and neither a detached one nor one under `nohup`.
+    let hangup = (SignalKind::hangup(), io::stderr().is_terminal());
+    for (kind, stops) in [(SignalKind::interrupt(), true), (SignalKind::terminate(), true), hangup] {
+        // Once made, this keeps the signal from killing the process, whether or not it is awaited.
         let (mut signal, agent) = (signal(kind)?, agent.clone());
-        tokio::spawn(async move {
-            signal.recv().await;
-            agent.stop(false).await
-        });
+        if stops {
+            tokio::spawn(async move {
+                signal.recv().await;
+                agent.stop(false).await
+            });
+        }
     }
     Ok(())
 }

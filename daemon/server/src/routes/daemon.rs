@@ -1,23 +1,27 @@
 //! The daemon itself.
 
+mod diagnosis;
+
 use axum::Json;
 use axum::http::StatusCode;
 use utoipa_axum::routes;
-use vantage_protocol::{Check, Checked, Health, PROTOCOL, Shutdown};
+use vantage_protocol::{Check, Checked, Diagnosis, Health, PROTOCOL, Shutdown};
+use vantage_workspace::root_of;
 
 use super::{Daemon, Routes};
 use crate::error::Result;
 use crate::extract::Body;
+use crate::serve::PROGRAM;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(health)).routes(routes!(check)).routes(routes!(shutdown))
+    Routes::new().routes(routes!(health)).routes(routes!(check)).routes(routes!(diagnose)).routes(routes!(shutdown))
 }
 
 /// Which daemon this is
 #[utoipa::path(get, path = "/v1/health", tag = "daemon", responses((status = 200, description = "It is up", body = Health)))]
 async fn health(agent: Daemon) -> Json<Health> {
-    let version = env!("CARGO_PKG_VERSION").into();
-    Json(Health { version, protocol: PROTOCOL, pid: std::process::id(), active_runs: agent.active_runs() })
+    let (version, program) = (env!("CARGO_PKG_VERSION").into(), PROGRAM.get().copied());
+    Json(Health { version, protocol: PROTOCOL, pid: std::process::id(), active_runs: agent.active_runs(), program })
 }
 
 /// Check the settings and the model
@@ -25,6 +29,17 @@ async fn health(agent: Daemon) -> Json<Health> {
     responses((status = 200, description = "What a run would use, or why none could start", body = Checked)))]
 async fn check(agent: Daemon, Body(check): Body<Check>) -> Json<Checked> {
     Json(agent.check(check, vantage_tools::sandbox_obstacle).await)
+}
+
+/// Check the database, the disk and the watch limits
+///
+/// It reads the whole database.
+#[utoipa::path(post, path = "/v1/diagnosis", tag = "daemon", request_body = Check,
+    responses((status = 200, description = "What was found, and how to mend it", body = Diagnosis)))]
+async fn diagnose(agent: Daemon, Body(Check { workspace, cwd, .. }): Body<Check>) -> Json<Diagnosis> {
+    // A folder that this side lacks is for `/v1/check` to report.
+    let root = workspace.and_then(|folder| root_of(&folder, cwd.as_deref()).ok());
+    Json(Diagnosis { items: diagnosis::diagnose(&agent, root.as_deref()).await })
 }
 
 /// Stop the daemon
