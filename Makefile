@@ -2,9 +2,9 @@
 
 PROFILE = release
 FILE = clients/cli/src/main.rs
-export FILE
+export FILE ONLY
 
-.PHONY: run test test-real test-peers lint format build openapi
+.PHONY: run test test-real test-peers test-hard test-api bench lint format build dist openapi
 
 run: build
 	@scripts/run.sh $(PROFILE) "$$FILE"
@@ -18,6 +18,15 @@ test-real:
 test-peers:
 	@scripts/test-peers.sh
 
+test-hard:
+	@scripts/test-hard.sh
+
+test-api:
+	@scripts/test-api.sh
+
+bench: build
+	@scripts/bench.sh target/$(PROFILE:dev=debug)/vantage "$$ONLY"
+
 lint:
 	@scripts/lint.sh
 
@@ -27,6 +36,9 @@ format:
 # The plugin looks in target/, wherever cargo is set to build.
 build:
 	@cargo build --workspace --locked --profile $(PROFILE) --target-dir target
+
+dist: build
+	@scripts/dist.sh target/$(PROFILE:dev=debug)/vantage target/dist
 
 openapi:
 	UPDATE_OPENAPI=1 cargo test --workspace --test suite openapi

@@ -57,6 +57,16 @@ local function check_daemon()
     return false
   end
   health.ok(("Version %s is running (pid %d, %d active runs)"):format(daemon.version, daemon.pid, daemon.active_runs))
+  local is_compared = false
+  require("vantage.install.version").compare(daemon.version, function(mismatch)
+    is_compared, problem = true, mismatch and client.unavailable(mismatch)
+  end)
+  vim.wait(PATIENCE_MS, function()
+    return is_compared
+  end, 5)
+  if problem then
+    health.warn(problem.detail)
+  end
   return true
 end
 
@@ -81,6 +91,19 @@ local function check_model()
   end
 end
 
+local function check_machine()
+  health.start("Database and watching")
+  local place = user_place()
+  local body = { workspace = place.workspace, cwd = place.cwd }
+  local problem, diagnosis = fetch({ method = "POST", path = "/v1/diagnosis", body = body })
+  if problem then
+    return health.error(problem.detail)
+  end
+  for _, item in ipairs(diagnosis.items) do
+    (({ ok = health.ok, warning = health.warn })[item.state] or health.error)(item.detail)
+  end
+end
+
 local function check_agent_context()
   health.start("Agent context")
   local problem, status = fetch(require("vantage.review.status").request(user_place()))
@@ -101,6 +124,7 @@ function M.check()
   if check_daemon() then
     check_model()
     require("vantage.models.health").report()
+    check_machine()
     check_agent_context()
   end
 end

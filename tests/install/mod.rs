@@ -1,1 +1,8 @@
-//! Tests.
+//! Getting the program, upgrading it, and keeping its daemon on a real machine.
+
+mod checkout;
+mod doctor;
+mod home;
+mod plugin;
+mod provide;
+mod upgrade;

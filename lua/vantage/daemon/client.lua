@@ -142,6 +142,7 @@ link = Link.new({
       watching = true
       require("vantage.daemon.activity").watch()
       vim.schedule(function()
+        require("vantage.install.version").warn_of_mismatch()
         require("vantage.review.notes").follow()
         require("vantage.guest").host()
       end)

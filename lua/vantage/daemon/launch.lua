@@ -1,10 +1,10 @@
 -- Finds the `vantage` program and has it start the daemon. It alone knows where the socket is.
 local config = require("vantage.config")
+local install = require("vantage.install")
 
 local M = {}
 
 local TIMEOUT_MS = 30000
-local root = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h:h:h")
 
 ---@return string[]
 function M.command()
@@ -14,13 +14,11 @@ function M.command()
   elseif command then
     return { vim.fs.normalize(command, { expand_env = false }) }
   end
-  local built = root .. "/target/release/vantage"
-  return { vim.fn.executable(built) == 1 and built or "vantage" }
+  return { vim.fn.executable(install.program) == 1 and install.program or "vantage" }
 end
 
----@param done fun(failure: string?, socket: string?) Runs later, on the main loop.
-function M.start(done)
-  done = vim.schedule_wrap(done)
+---@param done fun(failure: string?, socket: string?)
+local function run_start(done)
   local command = vim.list_extend(M.command(), { "start" })
   local spawned = pcall(vim.system, command, { text = true, timeout = TIMEOUT_MS }, function(result)
     local socket, message = vim.trim(result.stdout), vim.trim(result.stderr)
@@ -31,9 +29,23 @@ function M.start(done)
     end
   end)
   if not spawned then
-    local remedy = "Run `cargo build --release` in %s, or set `daemon.command` in setup()."
-    done(("Cannot run `%s`. " .. remedy):format(command[1], root))
+    local remedy = config.daemon.command and "Correct `daemon.command` in setup()" or install.remedy()
+    done(("Cannot run `%s`. %s."):format(command[1], remedy))
   end
+end
+
+---@param done fun(failure: string?, socket: string?) Runs later, on the main loop.
+function M.start(done)
+  done = vim.schedule_wrap(done)
+  if config.daemon.command then
+    return run_start(done)
+  end
+  install.ensure(function(failure)
+    if failure then
+      return done(failure)
+    end
+    run_start(done)
+  end)
 end
 
 return M
