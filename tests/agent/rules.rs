@@ -92,6 +92,7 @@ async fn the_judge_can_only_spare_a_question() {
     let sandbox = Sandbox::new().await;
     sandbox.configure_more("[shell]\njudge = true\n[permission.deny.bash.arguments]\ncommand = ['^rm']");
     sandbox.configure(&format!("fast_model = 'local/fast'\n{}", content(&sandbox, "../state/config.toml").unwrap()));
+    sandbox.provider.improvise(|request| request.body.to_string().contains("a title of").then(|| Turn::text("Title")));
     let chat = Chat::new(&sandbox, "ask").await;
     sandbox.provider.script([Turn::call("bash", bash("echo judged")), Turn::text("ALLOW"), Turn::text("Done.")]);
     assert_eq!(chat.api.ask(&chat.id, "Go").await.entries("tool")[0]["text"], "judged\n");

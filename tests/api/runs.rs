@@ -138,3 +138,19 @@ async fn an_answer_cut_by_the_output_limit_is_kept_but_is_no_success() {
     let outcome = api.ask(&api.session().await, "Hi").await;
     assert_eq!((&*outcome.text, &outcome.error["code"]), ("Half an ans", &json!("output_limit")));
 }
+
+#[tokio::test]
+async fn a_crash_after_a_slow_message_does_not_bring_its_draft_back() {
+    let sandbox = Sandbox::new().await;
+    let (slow, feed) = Turn::live();
+    sandbox.provider.script([slow.and_call("bash", json!({ "command": "true" }))]);
+    let api = sandbox.daemon().await;
+    let session = api.session().await;
+    let mut events = api.run(&session, json!({ "prompt": "Go" })).await;
+    feed.send("Let me see.");
+    sandbox.until_stored("Let me see.").await;
+    feed.finish();
+    events.until("approval.requested").await;
+    sandbox.kill_daemon().await;
+    assert_eq!(json!(sandbox.daemon().await.entries(&session).await).to_string().matches("Let me see.").count(), 1);
+}

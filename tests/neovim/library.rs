@@ -34,7 +34,7 @@ async fn setup_loads_and_starts_nothing() {
     let editor = Editor::start(&sandbox).await;
     let folders = "vim.iter(vim.tbl_keys(package.loaded)):map(function(it) return it:match('^vantage%.?%a*') end)";
     let loaded = &format!("vim.fn.uniq(vim.fn.sort({folders}:totable()))");
-    assert_eq!(editor.eval(loaded).await, json!(["vantage", "vantage.api", "vantage.commands", "vantage.config"]));
+    assert_eq!(editor.eval(loaded).await, json!(["vantage", "vantage.commands", "vantage.config"]));
     assert!(!sandbox.socket().exists());
     assert_eq!(editor.eval("V.CommandNames.explain").await, "VantageExplain");
     let defined = "vim.fn.sort(vim.fn.getcompletion('Vantage', 'command'))";

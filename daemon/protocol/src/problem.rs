@@ -85,7 +85,8 @@ impl ErrorCode {
             TooLarge => 413,
             Storage | Internal => 500,
             KeyRefused | NoCredit | RateLimited | Overloaded | ContentFiltered | ProviderUnreachable | StreamCut
-            | ProviderError | StepLimit | OutputLimit | UnusableAnswer | PeerFailed => 502,
+            | ProviderError | StepLimit | OutputLimit | UnusableAnswer => 502,
+            PeerFailed => 424,
             DaemonUnavailable => 503,
         }
     }

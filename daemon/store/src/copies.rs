@@ -1,4 +1,4 @@
-//! What each session's model has seen of files, and what it has yet to be told about them.
+//! What each session's model has seen of files.
 
 use std::path::{Path, PathBuf};
 
@@ -40,33 +40,5 @@ impl Store {
         let query = query.bind(column::bytes(path)).bind(session.as_str()).bind(&copy.revision).bind(copy.whole);
         query.execute(&mut *self.writer.lock().await).await?;
         Ok(())
-    }
-
-    /// Leaves a note for the session's model.
-    pub async fn tell(&self, session: &SessionId, note: &str) -> Result<()> {
-        let query = sqlx::query("INSERT OR IGNORE INTO notes (session, text) SELECT id, ? FROM sessions WHERE id = ?");
-        query.bind(note).bind(session.as_str()).execute(&mut *self.writer.lock().await).await?;
-        Ok(())
-    }
-
-    /// Leaves it for every other session that has a copy of the file.
-    pub async fn tell_other_readers(&self, session: &SessionId, path: &Path, note: &str) -> Result<()> {
-        sqlx::query(
-            "INSERT OR IGNORE INTO notes (session, text) SELECT session, ? FROM copies WHERE path = ? AND session != ?",
-        )
-        .bind(note)
-        .bind(column::bytes(path))
-        .bind(session.as_str())
-        .execute(&mut *self.writer.lock().await)
-        .await?;
-        Ok(())
-    }
-
-    /// Oldest first.
-    pub async fn take_notes(&self, session: &SessionId) -> Result<Vec<String>> {
-        let query = sqlx::query_as("DELETE FROM notes WHERE session = ? RETURNING rowid, text").bind(session.as_str());
-        let mut notes: Vec<(i64, String)> = query.fetch_all(&mut *self.writer.lock().await).await?;
-        notes.sort();
-        Ok(notes.into_iter().map(|(_, text)| text).collect())
     }
 }

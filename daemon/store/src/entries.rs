@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use sqlx::Connection;
 use sqlx::types::Json;
-use sqlx::{Connection, SqliteConnection};
 use vantage_protocol::{Entry, EntryBody, EntryId, Session, SessionId};
 
+use crate::script::Script;
 use crate::{Result, Store, search, sessions};
+
+const ENTRIES_AT_ONCE: usize = 16;
 
 impl Store {
     /// `newest` and its ancestors, at most `limit` in all, oldest first. Empty if the session has no such entry.
@@ -74,10 +77,14 @@ impl Store {
         let mut transaction = writer.begin().await?;
         sessions::insert(&mut transaction, session).await?;
         if !session.title.is_empty() {
-            search::set_title(&mut transaction, &session.id, &session.title).await?;
+            let mut script = Script::default();
+            search::set_title(&mut script, session, &session.title);
+            script.run(&mut transaction).await?;
         }
-        for entry in entries {
-            append(&mut transaction, &session.id, entry).await?;
+        for entries in entries.chunks(ENTRIES_AT_ONCE) {
+            let mut script = Script::default();
+            entries.iter().for_each(|entry| append(&mut script, &session.id, entry));
+            script.run(&mut transaction).await?;
         }
         sqlx::query(
             "INSERT INTO copies SELECT path, ?2, revision, false FROM copies WHERE session = ?1;
@@ -111,38 +118,23 @@ impl Store {
 }
 
 /// Adds `entry` and makes it the head. An assistant entry takes the place of its run's draft.
-pub(crate) async fn append(connection: &mut SqliteConnection, session: &SessionId, entry: &Entry) -> Result<()> {
+pub(crate) fn append(script: &mut Script, session: &SessionId, entry: &Entry) {
     let first_kept = match &entry.body {
         EntryBody::Compaction(compaction) => Some(compaction.first_kept.as_str()),
         _ => None,
     };
-    sqlx::query(
-        "INSERT INTO entries (id, session, parent, first_kept, body) VALUES (?1, ?2, ?3, ?4, ?5);
-         UPDATE sessions SET head = ?1, updated_at = ?6 WHERE id = ?2;
-         DELETE FROM drafts WHERE run = ?7 AND ?8",
-    )
-    .bind(entry.id.as_str())
-    .bind(session.as_str())
-    .bind(entry.parent.as_ref().map(EntryId::as_str))
-    .bind(first_kept)
-    .bind(Json(entry))
-    .bind(entry.created_at.as_millisecond())
-    .bind(entry.run.as_str())
-    .bind(matches!(entry.body, EntryBody::Assistant(_)))
-    .execute(connection)
-    .await?;
-    Ok(())
+    let (id, session, parent) = (entry.id.as_str(), session.as_str(), entry.parent.as_ref().map(EntryId::as_str));
+    script.add("INSERT INTO entries (id, session, parent, first_kept, body) VALUES (?, ?, ?, ?, ?)");
+    script.bind(id).bind(session).bind(parent).bind(first_kept).bind(Json(entry));
+    script.add("UPDATE sessions SET head = ?, updated_at = ? WHERE id = ?");
+    script.bind(id).bind(entry.created_at.as_millisecond()).bind(session);
+    if matches!(entry.body, EntryBody::Assistant(_)) {
+        script.add("DELETE FROM drafts WHERE run = ?").bind(entry.run.as_str());
+    }
 }
 
 /// The reads that made the session's copies whole may be on the branch that it leaves.
-pub(crate) async fn move_head(
-    connection: &mut SqliteConnection,
-    session: &SessionId,
-    head: Option<&EntryId>,
-) -> Result<()> {
-    let query =
-        sqlx::query("UPDATE sessions SET head = ?1 WHERE id = ?2; UPDATE copies SET whole = false WHERE session = ?2")
-            .bind(head.map(EntryId::as_str));
-    query.bind(session.as_str()).execute(connection).await?;
-    Ok(())
+pub(crate) fn move_head(script: &mut Script, session: &SessionId, head: Option<&EntryId>) {
+    script.add("UPDATE sessions SET head = ? WHERE id = ?").bind(head.map(EntryId::as_str)).bind(session.as_str());
+    script.add("UPDATE copies SET whole = false WHERE session = ?").bind(session.as_str());
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use sqlx::types::Json;
-use sqlx::{Connection, SqliteConnection};
 use vantage_protocol::{EntryId, Event, SessionId};
 
+use crate::script::Script;
 use crate::{AcceptedRun, Result, Store, entries, runs, search, sessions, tasks, usage};
 
 /// How far a session has come.
@@ -34,16 +34,17 @@ impl Store {
         accepted: Option<AcceptedRun<'_>>,
         events: &[Event],
     ) -> Result<()> {
-        let mut writer = self.writer.lock().await;
-        let mut transaction = writer.begin().await?;
-        let is_new_run = accepted.is_some();
+        let (mut script, is_new_run) = (Script::default(), accepted.is_some());
         if let Some(run) = accepted {
-            runs::insert(&mut transaction, session, after, run).await?;
+            runs::insert(&mut script, session, after, run);
         }
         for (event, seq) in events.iter().zip(after + 1..) {
-            insert(&mut transaction, session, seq, event).await?;
+            self.apply(&mut script, session, event).await?;
+            let added = if let Event::EntryAdded { entry } = event { Some(entry.id.as_str()) } else { None };
+            script.add("INSERT INTO events (session, seq, entry, body) VALUES (?, ?, ?, ?)");
+            script.bind(session.as_str()).bind(seq).bind(added).bind(added.is_none().then_some(Json(event)));
         }
-        transaction.commit().await?;
+        self.commit(script).await?;
         if is_new_run {
             self.signals.runs.send_replace(());
         }
@@ -67,31 +68,25 @@ impl Store {
         };
         rows.into_iter().map(read).collect()
     }
-}
 
-async fn insert(connection: &mut SqliteConnection, session: &SessionId, seq: u32, event: &Event) -> Result<()> {
-    let mut added = None;
-    match event {
-        Event::EntryAdded { entry } => {
-            entries::append(connection, session, entry).await?;
-            usage::record(connection, session, entry).await?;
-            added = Some(entry.id.as_str());
+    /// What an event implies for the other tables.
+    async fn apply(&self, script: &mut Script, session: &SessionId, event: &Event) -> Result<()> {
+        match event {
+            Event::EntryAdded { entry } => {
+                entries::append(script, session, entry);
+                usage::record(script, session, entry);
+            }
+            Event::HeadMoved { head } => entries::move_head(script, session, head.as_ref()),
+            Event::SessionUpdated { model, approval } => sessions::update(script, session, model, *approval)?,
+            Event::SessionTitled { title } => {
+                search::set_title(script, &self.session(session).await?.ok_or(sqlx::Error::RowNotFound)?, title);
+            }
+            Event::TodosUpdated { items } => tasks::set_todos(script, session, items),
+            Event::TaskUpdated { task, .. } => tasks::update(script, task),
+            Event::RunStarted { run, .. } => runs::start(script, run),
+            Event::RunFinished { run, status, .. } => runs::finish(script, run, *status)?,
+            _ => {}
         }
-        Event::HeadMoved { head } => entries::move_head(connection, session, head.as_ref()).await?,
-        Event::SessionUpdated { model, approval } => sessions::update(connection, session, model, *approval).await?,
-        Event::SessionTitled { title } => search::set_title(connection, session, title).await?,
-        Event::TodosUpdated { items } => tasks::set_todos(connection, session, items).await?,
-        Event::TaskUpdated { task, .. } => tasks::update(connection, task).await?,
-        Event::RunStarted { run, .. } => runs::start(connection, run).await?,
-        Event::RunFinished { run, status, .. } => runs::finish(connection, run, *status).await?,
-        _ => {}
+        Ok(())
     }
-    sqlx::query("INSERT INTO events (session, seq, entry, body) VALUES (?, ?, ?, ?)")
-        .bind(session.as_str())
-        .bind(seq)
-        .bind(added)
-        .bind(added.is_none().then_some(Json(event)))
-        .execute(connection)
-        .await?;
-    Ok(())
 }

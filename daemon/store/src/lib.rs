@@ -15,11 +15,13 @@ mod error;
 mod grants;
 mod journal;
 mod network;
+mod notes;
 mod open;
 mod pending;
 pub mod prompts;
 mod remembered;
 mod runs;
+mod script;
 pub mod search;
 mod sessions;
 mod steps;
@@ -28,6 +30,7 @@ mod undos;
 pub mod usage;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
@@ -51,9 +54,11 @@ const SCANNER_WAIT: Duration = Duration::from_secs(3600);
 
 pub struct Store {
     path: PathBuf,
-    writer: Mutex<SqliteConnection>,
+    writer: Arc<Mutex<SqliteConnection>>,
     readers: SqlitePool,
     signals: annotations::Signals,
+    /// Sessions that are known to have no notes, as nearly all have at nearly every step.
+    up_to_date: notes::UpToDate,
     /// For reads that may be long, so that a run never waits for one.
     scanner: SqlitePool,
     /// Held from reading entries to storing their passages, so that none is deleted in between.
@@ -72,9 +77,10 @@ impl Store {
         let scanner = pool.max_connections(1).acquire_timeout(SCANNER_WAIT).connect_lazy_with(reading);
         Ok(Self {
             path: path.into(),
-            writer: Mutex::new(writer),
+            writer: Arc::new(Mutex::new(writer)),
             readers,
             signals: Default::default(),
+            up_to_date: Default::default(),
             scanner,
             indexing: Mutex::default(),
             needs_scrub: false.into(),

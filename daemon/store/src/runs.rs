@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use sqlx::SqliteConnection;
 use sqlx::types::Json;
 use vantage_protocol::{RunId, RunStatus, SessionId, UserMessage};
 
+use crate::script::Script;
 use crate::{Result, Store, column};
 
 pub struct AcceptedRun<'a> {
@@ -68,34 +68,17 @@ impl Store {
     }
 }
 
-pub(crate) async fn insert(
-    connection: &mut SqliteConnection,
-    session: &SessionId,
-    after: u32,
-    run: AcceptedRun<'_>,
-) -> Result<()> {
-    sqlx::query(
-        "INSERT INTO runs (id, session, request_id, after_seq, message) VALUES (?1, ?2, ?3, ?4, ?5);
-         UPDATE sessions SET title = ?6 WHERE id = ?2 AND title = ''",
-    )
-    .bind(run.id.as_str())
-    .bind(session.as_str())
-    .bind(run.request_id)
-    .bind(after)
-    .bind(run.queued.map(Json))
-    .bind(run.title)
-    .execute(connection)
-    .await?;
-    Ok(())
+pub(crate) fn insert(script: &mut Script, session: &SessionId, after: u32, run: AcceptedRun<'_>) {
+    script.add("INSERT INTO runs (id, session, request_id, after_seq, message) VALUES (?, ?, ?, ?, ?)");
+    script.bind(run.id.as_str()).bind(session.as_str()).bind(run.request_id).bind(after).bind(run.queued.map(Json));
+    script.add("UPDATE sessions SET title = ? WHERE id = ? AND title = ''").bind(run.title).bind(session.as_str());
 }
 
-pub(crate) async fn start(connection: &mut SqliteConnection, run: &RunId) -> Result<()> {
-    sqlx::query("UPDATE runs SET message = NULL WHERE id = ?").bind(run.as_str()).execute(connection).await?;
-    Ok(())
+pub(crate) fn start(script: &mut Script, run: &RunId) {
+    script.add("UPDATE runs SET message = NULL WHERE id = ? AND message IS NOT NULL").bind(run.as_str());
 }
 
-pub(crate) async fn finish(connection: &mut SqliteConnection, run: &RunId, status: RunStatus) -> Result<()> {
-    let query = sqlx::query("UPDATE runs SET status = ? WHERE id = ?").bind(column::name(status)?);
-    query.bind(run.as_str()).execute(connection).await?;
+pub(crate) fn finish(script: &mut Script, run: &RunId, status: RunStatus) -> Result<()> {
+    script.add("UPDATE runs SET status = ? WHERE id = ?").bind(column::name(status)?).bind(run.as_str());
     Ok(())
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use sqlx::{FromRow, QueryBuilder, SqliteConnection};
 use vantage_protocol::{ApprovalMode, Session, SessionId, SessionKind};
 
+use crate::script::Script;
 use crate::{Error, Result, Store, column};
 
 #[derive(Default)]
@@ -60,14 +61,14 @@ pub(crate) async fn insert(connection: &mut SqliteConnection, session: &Session)
     Ok(())
 }
 
-pub(crate) async fn update(
-    connection: &mut SqliteConnection,
+pub(crate) fn update(
+    script: &mut Script,
     id: &SessionId,
     model: &Option<String>,
     approval: ApprovalMode,
 ) -> Result<()> {
-    let query = sqlx::query("UPDATE sessions SET model = ?, approval = ? WHERE id = ?").bind(model);
-    query.bind(column::name(approval)?).bind(id.as_str()).execute(connection).await?;
+    script.add("UPDATE sessions SET model = ?, approval = ? WHERE id = ?");
+    script.bind(model).bind(column::name(approval)?).bind(id.as_str());
     Ok(())
 }
 

@@ -1,30 +1,15 @@
 //! A session's todos, and the sessions that work for it.
 
-use sqlx::SqliteConnection;
 use sqlx::types::Json;
 use vantage_protocol::{SessionId, Task, Todo};
 
+use crate::script::Script;
 use crate::{Result, Store};
 
 impl Store {
     pub async fn todos(&self, session: &SessionId) -> Result<Vec<Todo>> {
         let query = sqlx::query_scalar("SELECT items FROM todos WHERE session = ?").bind(session.as_str());
         Ok(query.fetch_optional(&self.readers).await?.map(|Json(items)| items).unwrap_or_default())
-    }
-
-    /// Leaves a note for the session's model, in place of any that it has yet to hear under this heading.
-    pub async fn replace_note(&self, session: &SessionId, heading: &str, text: &str) -> Result<()> {
-        let query = sqlx::query(
-            "DELETE FROM notes WHERE session = ?1 AND instr(text, ?2) = 1;
-             INSERT INTO notes (session, text) VALUES (?1, ?2 || char(10) || ?3)",
-        );
-        query.bind(session.as_str()).bind(heading).bind(text).execute(&mut *self.writer.lock().await).await?;
-        Ok(())
-    }
-
-    pub async fn has_note(&self, session: &SessionId, heading: &str) -> Result<bool> {
-        let query = sqlx::query_scalar("SELECT count(*) > 0 FROM notes WHERE session = ? AND instr(text, ?) = 1");
-        Ok(query.bind(session.as_str()).bind(heading).fetch_one(&self.readers).await?)
     }
 
     pub async fn add_child(&self, parent: &SessionId, child: &SessionId) -> Result<()> {
@@ -44,14 +29,10 @@ impl Store {
     }
 }
 
-pub(crate) async fn set_todos(connection: &mut SqliteConnection, session: &SessionId, items: &[Todo]) -> Result<()> {
-    let query = sqlx::query("INSERT OR REPLACE INTO todos (session, items) VALUES (?, ?)");
-    query.bind(session.as_str()).bind(Json(items)).execute(connection).await?;
-    Ok(())
+pub(crate) fn set_todos(script: &mut Script, session: &SessionId, items: &[Todo]) {
+    script.add("REPLACE INTO todos (session, items) VALUES (?, ?)").bind(session.as_str()).bind(Json(items));
 }
 
-pub(crate) async fn update(connection: &mut SqliteConnection, task: &Task) -> Result<()> {
-    let query = sqlx::query("UPDATE children SET task = ? WHERE session = ?");
-    query.bind(Json(task)).bind(task.session.as_str()).execute(connection).await?;
-    Ok(())
+pub(crate) fn update(script: &mut Script, task: &Task) {
+    script.add("UPDATE children SET task = ? WHERE session = ?").bind(Json(task)).bind(task.session.as_str());
 }

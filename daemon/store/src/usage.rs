@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use jiff::{Span, Timestamp, Zoned};
-use sqlx::SqliteConnection;
 use sqlx::types::Json;
 use vantage_protocol::{Entry, EntryBody, Event, SessionId, SessionStats, Share, Tally, Usage, UsageTotals};
 
+use crate::script::Script;
 use crate::{Result, Store};
 
 /// Every time zone's midnight falls on a quarter of an hour.
@@ -112,15 +112,13 @@ impl Store {
     }
 }
 
-pub(crate) async fn record(connection: &mut SqliteConnection, session: &SessionId, entry: &Entry) -> Result<()> {
-    let EntryBody::Assistant(message) = &entry.body else { return Ok(()) };
+pub(crate) fn record(script: &mut Script, session: &SessionId, entry: &Entry) {
+    let EntryBody::Assistant(message) = &entry.body else { return };
     let Usage { input, output, cache_read, cache_write, reasoning } = message.usage.unwrap_or_default();
-    let query = sqlx::query(
-        "INSERT INTO usage SELECT ?2, id, workspace, ?3, ?4, ?5, ?6, ?7, ?8, ?9 FROM sessions WHERE id = ?1",
-    );
-    let query = query.bind(session.as_str()).bind(entry.created_at.as_millisecond()).bind(&message.model);
-    let counts =
-        [input, output, cache_read, cache_write, reasoning].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
-    counts.into_iter().fold(query, |query, count| query.bind(count)).bind(message.cost).execute(connection).await?;
-    Ok(())
+    script.add("INSERT INTO usage SELECT ?, id, workspace, ?, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ?");
+    script.bind(entry.created_at.as_millisecond()).bind(&message.model);
+    for count in [input, output, cache_read, cache_write, reasoning] {
+        script.bind(i64::try_from(count).unwrap_or(i64::MAX));
+    }
+    script.bind(message.cost).bind(session.as_str());
 }

@@ -2,11 +2,12 @@
 
 use futures::TryStreamExt;
 use serde_json::{Value, json};
-use sqlx::{Connection, FromRow, SqliteConnection};
-use vantage_protocol::SessionId;
+use sqlx::{FromRow, SqliteConnection};
+use vantage_protocol::{Session, SessionId};
 
 use super::grams;
 use super::text::{fold, searched};
+use crate::script::Script;
 use crate::{Result, Store};
 
 /// The writer is held for one batch, and a run may be waiting for it.
@@ -31,12 +32,10 @@ impl Store {
             let Some(last) = batch.last().map(|last| last.id.clone()) else { return Ok(()) };
             let passages = tokio::task::spawn_blocking(|| passages(batch)).await;
             let passages = passages.map_err(|error| sqlx::Error::Io(error.into()))?;
-            let mut writer = self.writer.lock().await;
-            let mut transaction = writer.begin().await?;
-            insert(&mut transaction, &passages).await?;
-            let mark = sqlx::query("REPLACE INTO remembered (key, value) VALUES ('indexed', ?)");
-            mark.bind(last).execute(&mut *transaction).await?;
-            transaction.commit().await?;
+            let mut script = Script::default();
+            insert(&mut script, &passages);
+            script.add("REPLACE INTO remembered (key, value) VALUES ('indexed', ?)").bind(last);
+            self.commit(script).await?;
         }
     }
 
@@ -86,23 +85,21 @@ fn passage(session: &str, conversation: &str, entry: Option<&str>, workspace: &s
 }
 
 /// All in one statement, since the index starts a new segment for each. Their ids follow each other.
-async fn insert(connection: &mut SqliteConnection, passages: &str) -> Result<()> {
-    let query = sqlx::query(
+fn insert(script: &mut Script, passages: &str) {
+    script.add(
         "INSERT INTO passages (session, conversation, entry, text)
-             SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?1);
+             SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?);
          INSERT INTO grams (rowid, terms)
-             SELECT (SELECT (SELECT max(id) FROM passages) + 1 - json_array_length(?1)) + key, value ->> 4 FROM json_each(?1)",
+             SELECT (SELECT (SELECT max(id) FROM passages) + 1 - json_array_length(?)) + key, value ->> 4 FROM json_each(?)",
     );
-    query.bind(passages).execute(connection).await?;
-    Ok(())
+    script.bind(passages).bind(passages).bind(passages);
 }
 
-pub(crate) async fn set_title(connection: &mut SqliteConnection, session: &SessionId, title: &str) -> Result<()> {
-    let update = sqlx::query_scalar("UPDATE sessions SET title = ? WHERE id = ? RETURNING workspace").bind(title);
-    let workspace: String = update.bind(session.as_str()).fetch_one(&mut *connection).await?;
-    let delete = sqlx::query("DELETE FROM passages WHERE session = ? AND entry IS NULL");
-    delete.bind(session.as_str()).execute(&mut *connection).await?;
-    insert(connection, &json!([passage(session.as_str(), session.as_str(), None, &workspace, title)]).to_string()).await
+pub(crate) fn set_title(script: &mut Script, session: &Session, title: &str) {
+    let (id, workspace) = (session.id.as_str(), session.workspace.to_string_lossy());
+    script.add("UPDATE sessions SET title = ? WHERE id = ?").bind(title).bind(id);
+    script.add("DELETE FROM passages WHERE session = ? AND entry IS NULL").bind(id);
+    insert(script, &json!([passage(id, id, None, &workspace, title)]).to_string());
 }
 
 /// Moves the mark of the last indexed entry back to one that is in none of the `doomed` sessions, a JSON list.
