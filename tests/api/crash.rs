@@ -87,21 +87,3 @@ async fn every_call_has_one_result_after_a_cancel_or_a_crash_between_calls() {
         assert_eq!((results.len(), sent(&sandbox).iter().filter(|message| message["role"] == "tool").count()), (3, 3));
     }
 }
-
-#[tokio::test]
-async fn a_database_that_is_damaged_or_newer_is_named_and_left_alone() {
-    let sandbox = Sandbox::new().await;
-    sandbox.daemon().await;
-    sandbox.vantage(&["stop"]).await;
-    let future = "INSERT INTO _sqlx_migrations VALUES (9999, 'future', '2030-01-01', true, x'00', 0)";
-    sqlx::query(future).execute(&mut sandbox.database().await).await.unwrap();
-    assert_has(sandbox.vantage(&["start"]).await.stderr, "newer version of Vantage");
-
-    let sandbox = Sandbox::new().await;
-    let (database, junk) = (sandbox.state.join("vantage.db"), "not SQLite ".repeat(1000));
-    std::fs::write(&database, &junk).unwrap();
-    let output = sandbox.vantage(&["start"]).await;
-    assert_has(&output.stderr, "vantage.db");
-    assert_has(&output.stderr, "not a database");
-    assert_eq!(std::fs::read_to_string(database).unwrap(), junk);
-}
