@@ -181,7 +181,10 @@ function drawResponses(route) {
   return Object.entries(route.responses).flatMap(([status, { description, content }]) => {
     const kinds = Object.entries(content ?? {});
     if (!kinds.length) return element("div", {}, element("code", {}, status), note(description));
-    return kinds.map(([kind, { schema }]) => drawSchema(`${status} ${kind}`, { ...schema, description }));
+    return kinds.map(([kind, { schema }]) => {
+      const shown = kind === EVENTS ? schema.properties.data.contentSchema : schema;
+      return drawSchema(`${status} ${kind}`, { ...shown, description });
+    });
   });
 }
 

@@ -7,6 +7,7 @@ mod features;
 mod limits;
 mod listener;
 mod logging;
+mod openapi;
 #[cfg(debug_assertions)]
 mod panics;
 mod remote;

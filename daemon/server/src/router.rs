@@ -1,4 +1,4 @@
-//! The one router, and the OpenAPI document that is generated from it.
+//! The one router.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -10,44 +10,15 @@ use axum::{Extension, Json, Router, middleware};
 use futures::FutureExt;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
-use utoipa::OpenApi;
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
+use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use vantage_agent::Agent;
-use vantage_protocol::{
-    BufferState, BufferText, ClientFrame, Diagnostic, ErrorCode, FileEdits, OpenBuffer, Problem, RequestFrame,
-    Selection, ServerFrame, SessionKind,
-};
+use vantage_protocol::ErrorCode;
 
-use crate::error::{PROBLEM_JSON, Refusal};
-use crate::remote::OPEN_ROUTES;
+use crate::error::Refusal;
 use crate::socket::Dispatch;
-use crate::{explorer, routes, socket, stream};
-
-#[derive(OpenApi)]
-#[openapi(
-    info(
-        title = "Vantage",
-        description = "The API of the Vantage daemon, served on its Unix socket. With `vantage serve --listen` it is on \
-                       TCP too, and there needs the token in the file `token` beside the socket."
-    ),
-    components(schemas(
-        Problem,
-        SessionKind,
-        RequestFrame,
-        ClientFrame,
-        ServerFrame,
-        BufferText,
-        BufferState,
-        Diagnostic,
-        OpenBuffer,
-        Selection,
-        FileEdits
-    ))
-)]
-struct Document;
+use crate::{explorer, openapi, routes, socket, stream};
 
 /// The router as HTTP clients meet it. `sockets` tracks the WebSockets, which outlive their requests.
 pub fn http(agent: Arc<Agent>, sockets: TaskTracker) -> Router {
@@ -98,23 +69,8 @@ fn api() -> OpenApiRouter<Arc<Agent>> {
 
 /// This document
 #[utoipa::path(get, path = "/openapi.json", tag = "daemon", responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
-async fn document() -> Json<openapi::OpenApi> {
-    let mut document = Document::openapi().merge_from(api().into_openapi());
-    document.info.license = None;
-    let problem = Content::new(Some(Ref::from_schema_name("Problem")));
-    let refusal = ResponseBuilder::new().description("An error").content(PROBLEM_JSON, problem).build();
-    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", bearer);
-    document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
-    for (name, path) in &mut document.paths.paths {
-        for operation in
-            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
-        {
-            operation.responses.responses.insert("default".into(), refusal.clone().into());
-            operation.security = OPEN_ROUTES.contains(&name.as_str()).then(Vec::new);
-        }
-    }
-    Json(document)
+async fn document() -> Json<OpenApi> {
+    Json(openapi::complete(api().into_openapi()))
 }
 
 async fn no_route(uri: Uri) -> Refusal {
