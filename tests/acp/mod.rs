@@ -6,5 +6,5 @@ mod failures;
 mod gate;
 mod managing;
 mod peers;
-mod puppet;
+pub mod puppet;
 mod turns;

@@ -36,7 +36,7 @@ async fn text_calls_and_plans_are_stored_so_that_an_ordinary_model_can_go_on() {
         json!(results),
         json!([["Ask the oracle!", "failed"], ["read a.txt", "ok"], ["$ sleep 1", "cancelled"]])
     );
-    assert_eq!(outcome.entries("assistant").last().unwrap()["cost"], 0.25);
+    assert_eq!(outcome.entries("assistant").iter().map(|it| &it["cost"]).collect::<Vec<_>>(), [0.0, 0.0, 0.0, 0.25]);
     let todos = stage.api.get(&format!("/v1/sessions/{}/todos", stage.session)).await.json;
     assert_eq!(todos["items"], json!([{ "text": "Read", "status": "active" }]));
     assert!(stage.sandbox.provider.requests().is_empty(), "no side task goes to a provider");
@@ -124,7 +124,8 @@ async fn its_slash_commands_are_known_before_the_first_prompt_and_go_to_it_bare(
     let stage = Stage::new().await;
     let listing = async {
         let mut agent = stage.agent().await;
-        let commands = json!({ "availableCommands": [{ "name": "ponder", "description": "Think it over" }] });
+        let commands = ["ponder", "tidy"].map(|name| json!({ "name": name, "description": "Think it over" }));
+        let commands = json!({ "availableCommands": commands });
         agent.update("available_commands_update", commands).await;
         agent.until_ended().await;
     };
@@ -135,7 +136,9 @@ async fn its_slash_commands_are_known_before_the_first_prompt_and_go_to_it_bare(
 
     let words = stage.api.post("/v1/prompt-words", json!({ "workspace": stage.sandbox.project })).await.json;
     assert_has(words.to_string(), "Think it over");
-    let run = stage.run("Go on").await;
-    assert_has(agent.prompted().await, "<instructions>");
+    stage.sandbox.write(".vantage/actions/tidy.md", "Sort the imports.");
+    let run = stage.run("/tidy").await;
+    let told = agent.prompted().await;
+    assert!(told.starts_with("<instructions>") && told.contains("Sort the imports."), "{told}");
     agent.finish("Done.", run).await;
 }

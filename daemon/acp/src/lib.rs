@@ -43,7 +43,10 @@ impl Extension for Agents {
             let is_agent = around.model().agent().is_some();
             future::ok(if is_agent { definition.instructed(commands::NOT_THE_AGENTS) } else { definition }).boxed()
         });
-        Ok((request.args.action.is_some() && request.prompt.trim_start().starts_with('/')).then_some(mark))
+        // A default action serves any prompt, the agent's own commands too.
+        let called = request.prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+        let action = request.args.action.as_ref().zip(called);
+        Ok(action.is_some_and(|(action, called)| action.name.to_lowercase() == called.to_lowercase()).then_some(mark))
     }
 
     async fn slash_commands(&self, around: &Surroundings, session: Option<&SessionId>) -> Vec<SlashCommand> {

@@ -116,7 +116,8 @@ impl Run {
     }
 
     async fn record_call(&self, attempt: Attempt, (call, result): (ToolCall, ToolResult)) -> Result<(), Halt> {
-        let mut message = self.drafted(Stop::Finished);
+        // The turn's last message has all of its cost.
+        let mut message = AssistantMessage { cost: Some(0.0), ..self.drafted(Stop::Finished) };
         message.content.push(Block::ToolCall(call));
         self.scope
             .commit(|batch| {
