@@ -4,7 +4,7 @@ PROFILE = release
 FILE = clients/cli/src/main.rs
 export FILE ONLY
 
-.PHONY: run test test-real test-peers test-hard test-api bench lint format build dist openapi
+.PHONY: screens run test test-real test-peers test-hard test-api bench lint format build dist openapi
 
 run: build
 	@scripts/run.sh $(PROFILE) "$$FILE"
@@ -26,6 +26,9 @@ test-api:
 
 bench: build
 	@scripts/bench.sh target/$(PROFILE:dev=debug)/vantage "$$ONLY"
+
+screens:
+	@scripts/screens.sh
 
 lint:
 	@scripts/lint.sh

@@ -7,7 +7,11 @@ CREATE TABLE children (
 ) STRICT;
 CREATE INDEX children_by_parent ON children (parent);
 
+-- Each list belongs to the entry that was the head when it was made, so that undo and branches take it along.
 CREATE TABLE todos (
-    session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
-    items   TEXT NOT NULL
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    -- Empty before the first entry.
+    head    TEXT NOT NULL,
+    items   TEXT NOT NULL,
+    PRIMARY KEY (session, head)
 ) STRICT;

@@ -4,7 +4,7 @@
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need nvim curl lua-language-server
+need nvim node curl lua-language-server
 
 # Bubblewrap has no release to download, and some systems forbid the namespaces that it needs.
 has_sandbox() {

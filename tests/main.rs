@@ -9,6 +9,7 @@ mod audit;
 mod bench;
 mod changes;
 mod cli;
+mod docs;
 mod faults;
 mod history;
 mod install;

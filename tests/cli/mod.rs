@@ -3,5 +3,4 @@
 mod ask;
 mod discovery;
 mod lifecycle;
-mod readme;
 mod terminal;

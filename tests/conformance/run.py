@@ -11,6 +11,8 @@ from pathlib import Path
 HERE = Path(__file__).parent
 STATE, PROJECT = Path("/tmp/state"), Path("/tmp/project")
 
+# Not `positive_data_acceptance`: no schema can say which folders exist, or which settings make sense.
+# Not `negative_data_rejection`: the daemon also reads an array as a nested object, which is how Lua sends an empty one.
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",
@@ -18,6 +20,7 @@ CHECKS = [
     "response_headers_conformance",
     "response_schema_conformance",
     "unsupported_method",
+    "allow_header_conformance",
     "use_after_free",
     "ignored_auth",
 ]
@@ -27,7 +30,7 @@ SKIPPED = ["activity", "annotation_events", "buddy_output", "monitor", "watch_se
 
 class Provider(BaseHTTPRequestHandler):
     def do_GET(self):
-        catalogue = {"openai": {"models": {"test": {"limit": {"context": 32768, "output": 4096}}}}}
+        catalogue = {"openai": {"models": {"test": {"tool_call": True, "limit": {"context": 32768, "output": 4096}}}}}
         self.answer("application/json", json.dumps(catalogue if self.path == "/catalogue" else {"data": [{"id": "test"}]}))
 
     def do_POST(self):

@@ -190,3 +190,42 @@ async fn a_summary_for_a_small_fast_model_is_made_in_parts() {
     assert!(parts.len() > 2 && parts.iter().all(|part| part.len() < 2000 * 3));
     assert_has(&parts[1], "Notes.");
 }
+
+#[tokio::test]
+async fn a_useless_summary_does_not_stop_later_ones_and_a_long_prompt_keeps_its_end() {
+    let sandbox = small_window("[context]\nkeep = 100", "word ".repeat(100).leak()).await;
+    sandbox
+        .provider
+        .script([Turn::call("compact", json!({}))].into_iter().chain((0..30).map(read)).chain([Turn::text("Done.")]));
+    let api = sandbox.daemon().await;
+    let outcome = api.ask(&api.session().await, &format!("{} Never delete.", "Please. ".repeat(700))).await;
+    assert_eq!(outcome.status, "completed");
+    assert_has(said(&last(&sandbox)), "[Summary of");
+    assert_has(said(&last(&sandbox)), "Never delete.");
+}
+
+#[tokio::test]
+async fn a_summary_neither_goes_to_nor_frees_text_for_a_provider_that_may_not_see_it() {
+    let sandbox = Sandbox::new().await;
+    let provider =
+        |name: &str| format!("[providers.{name}]\napi = 'openai-chat'\nbase_url = '{}/v1'\n", sandbox.provider.url());
+    let privacy = "[[privacy]]\nfolder = 'private'\nproviders = ['local']";
+    sandbox.configure(&format!(
+        "model = 'local/test'\nfast_model = 'cloud/fast'\n{}{}{privacy}",
+        provider("local"),
+        provider("cloud")
+    ));
+    sandbox.write("private/plan.txt", "the plan\n".repeat(50));
+    sandbox.provider.script([
+        Turn::call("grep", json!({ "pattern": "plan" })),
+        Turn::text("Seen."),
+        Turn::text("A plan."),
+    ]);
+    let api = sandbox.daemon().await;
+    let session = api.session().await;
+    api.ask(&session, "Look").await;
+    assert_eq!(compact(&api, &session, json!({})).await.entries("compaction").len(), 1);
+    assert!(sandbox.provider.requests().iter().all(|request| request.body["model"] == "test"));
+    let switch = json!({ "prompt": "Hi", "settings": { "model": "cloud/big" } });
+    api.post(&format!("/v1/sessions/{session}/runs"), switch).await.problem("forbidden");
+}

@@ -110,3 +110,56 @@ async fn the_user_s_change_to_the_todos_is_not_overwritten() {
     assert_has(said(&last(&sandbox)), "- skipped: Paint");
     assert_lacks(said(&last(&sandbox)), "- active");
 }
+
+#[tokio::test]
+async fn todos_follow_undo_and_forks() {
+    let sandbox = Sandbox::new().await;
+    let api = sandbox.daemon().await;
+    let session = api.session().await;
+    let post = async |route: &str, body| api.post(&format!("/v1/sessions/{session}/{route}"), body).await.json;
+    let status = async |id: &str| api.get(&format!("/v1/sessions/{id}/todos")).await.json["items"][0]["status"].clone();
+    for status in ["active", "done"] {
+        sandbox.provider.script([
+            Turn::call("todos", json!({ "items": [{ "text": "Paint", "status": status }] })),
+            Turn::text("So."),
+        ]);
+        api.ask(&session, "Go").await;
+    }
+    api.run(&session, json!({ "command": "compact", "args": { "shrink": "all" } })).await.finish().await;
+    for expected in [Value::Null, json!("done"), json!("active"), Value::Null] {
+        assert_eq!(status(&session).await, expected);
+        assert_eq!(status(post("fork", json!({})).await["id"].as_str().unwrap()).await, expected);
+        post("undo", json!({})).await;
+    }
+}
+
+#[tokio::test]
+async fn a_cancel_keeps_the_reports_that_are_in_and_a_denial_stops_the_parent() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write(".vantage/agents/writer.md", WRITER);
+    let (slow, _feed) = Turn::live();
+    sandbox.provider.improvise(|request| said(request).ends_with("Quick").then(|| Turn::text("Found.")));
+    sandbox
+        .provider
+        .script([Turn::call("task", task("explore", "Slow")).and_call("task", task("explore", "Quick")), slow]);
+    let api = sandbox.daemon().await;
+    let session = api.session().await;
+    let mut events = api.run(&session, json!({ "prompt": "Go" })).await;
+    while events.until("task.updated").await["task"]["status"] != "completed" {}
+    until("both to have asked", async || sandbox.provider.requests().len() == 3).await;
+    api.post(&format!("/v1/sessions/{session}/cancel"), json!({})).await;
+    let outcome = events.finish().await;
+    assert_eq!(
+        (&outcome.entries("tool")[0]["status"], &outcome.entries("tool")[1]["text"]),
+        (&json!("cancelled"), &json!("Found."))
+    );
+
+    sandbox.provider.script([
+        Turn::call("task", task("writer", "Write")),
+        Turn::call("write", json!({ "path": "a", "content": "x" })),
+    ]);
+    let mut events = api.run(&session, json!({ "prompt": "Go" })).await;
+    let approval = events.until("approval.requested").await;
+    api.post(&format!("/v1/approvals/{}", approval["id"].as_str().unwrap()), json!({ "decision": "deny" })).await;
+    assert_eq!((&*events.finish().await.status, sandbox.provider.requests().len()), ("cancelled", 5));
+}

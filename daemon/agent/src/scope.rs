@@ -17,6 +17,7 @@ use vantage_store::{Seen, Store};
 use vantage_workspace::{Place, Workspace, root_of};
 
 use crate::conversation::Conversation;
+use crate::run::Halt;
 use crate::{Agent, Briefing, Tool, child_env, toolbox};
 
 /// All that is fixed when a run is accepted. The runs that it delegates to share it.
@@ -62,7 +63,7 @@ pub struct Scope {
     pub(crate) task_slots: Arc<Semaphore>,
     /// What a summary that the model has asked for must keep.
     pub(crate) summary_wanted: Arc<Mutex<Option<String>>>,
-    pub(crate) fault: Arc<Mutex<Option<Problem>>>,
+    pub(crate) fault: Arc<Mutex<Option<Halt>>>,
     /// Of the call.
     pub(crate) media: Arc<Mutex<Vec<Media>>>,
     pub(crate) delivered: Arc<Mutex<Option<RunResult>>>,
@@ -178,7 +179,7 @@ impl Scope {
 
     /// Ends the run with this, once the call's result is stored.
     pub fn fail(&self, problem: Problem) {
-        *self.fault.lock() = Some(problem);
+        *self.fault.lock() = Some(Halt::Failed(problem));
     }
 
     /// Adds an image to the call's result.

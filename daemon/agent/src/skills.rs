@@ -75,11 +75,14 @@ fn read(path: &Path, root: Option<&Path>) -> Result<Found, Fault> {
         return Err(Fault { path: path.into(), line: 1, cause: "it leads outside the workspace".into() });
     }
     let document = Document::read(path)?.with_plain_text_in(&["description", "argument-hint"]);
-    let (Header { name, description, disable_model_invocation }, _) = document.parse()?;
+    let (Header { name, description, disable_model_invocation }, body) = document.parse()?;
     let name = name.or_else(|| Some(path.parent()?.file_name()?.to_str()?.into())).unwrap_or_default();
     if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
         return Err(document.fault_in("name", "a skill's name may have only letters, digits, `-`, `_` and `.`"));
     }
-    let skill = Skill { name, description: description.trim().into(), path: path.into() };
+    let first_line = body.lines().next().unwrap_or_default().trim_start_matches('#');
+    let description = [&description, first_line].into_iter().map(str::trim).find(|text| !text.is_empty());
+    let description = description.ok_or_else(|| document.fault_in("description", "a skill needs a `description`"))?;
+    let skill = Skill { name, description: description.into(), path: path.into() };
     Ok(Found { skill, is_users: root.is_none(), is_manual: disable_model_invocation })
 }

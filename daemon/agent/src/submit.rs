@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::OptionFuture;
 use vantage_config::{Options, Settings};
 use vantage_model::Discovered;
-use vantage_protocol::{EntryBody, Env, ErrorCode, NewRun, Preview, Problem, RunAccepted, Runtime, SessionId};
+use vantage_protocol::{Env, ErrorCode, NewRun, Preview, Problem, RunAccepted, Runtime, SessionId};
 use vantage_store::RequestScope;
 use vantage_workspace::{Editor, Workspace, root_of};
 
@@ -201,9 +201,9 @@ impl Agent {
             return Ok(());
         }
         let read = self.store.copies(&conversation.id).await?.iter().find_map(|(path, _)| privacy.bars(path));
-        let favoured = conversation.history().await?.iter().find_map(|entry| {
-            let EntryBody::Assistant(message) = &entry.body else { return None };
-            let (provider, _) = message.model.split_once('/')?;
+        // Not only those that requests still include, since a summary passes on what they saw.
+        let favoured = self.store.speakers(&conversation.id).await?.iter().find_map(|model| {
+            let (provider, _) = model.split_once('/')?;
             privacy
                 .is_stricter_than(provider, conversation.root())
                 .then(|| format!("`privacy` lets {provider} see more of this workspace"))

@@ -17,16 +17,19 @@ const MOST_SECONDS: f64 = 86_400.0;
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AcpSettings {
+    /// Its program. One with a slash is relative to the workspace.
     pub command: Option<String>,
+    /// The program's arguments.
     pub args: Option<Vec<String>>,
+    /// Variables besides the client's.
     pub env: BTreeMap<String, String>,
-    /// The variables with a provider's key that it gets.
+    /// The variables with a provider's key that it gets. It gets no others.
     pub pass_env: Option<Vec<String>>,
-    /// Its mode, its model and whatever else it offers, by id.
+    /// Its mode, its model and whatever else it offers, by id: `{ mode = "plan" }`.
     pub options: BTreeMap<String, String>,
     /// How many seconds it may take to start, or to answer anything but a prompt. 60 by default.
     pub start_timeout: Option<f64>,
-    /// How many seconds it may stay silent in a turn. 900 by default.
+    /// How many seconds it may stay silent in a turn. Waiting for you or for a terminal does not count. 900 by default.
     pub idle_timeout: Option<f64>,
 }
 

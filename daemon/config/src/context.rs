@@ -1,21 +1,24 @@
 //! Settings for long conversations.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+
+use crate::tool_name;
 
 /// When old history gives way, and what of it stays.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ContextSettings {
-    /// At this share of the context window, old tool results give way to placeholders.
+    /// At this share of the context window, from 0.1 to 1, old tool results give way to placeholders. 0.65 by default.
     pub prune_at: Share,
-    /// At this share, a summary replaces older history.
+    /// At this share, a summary replaces older history. 0.85 by default.
     pub compact_at: Share,
     /// Also prune once there are more whole tool results than this.
     pub max_tool: Option<usize>,
     /// How many of the latest tool exchanges stay whole.
     pub keep: usize,
     /// Tools whose results are never pruned.
+    #[serde(deserialize_with = "tool_names")]
     pub exclude: Vec<String>,
     /// Prune the calls' arguments too.
     pub clear_input: bool,
@@ -26,6 +29,10 @@ impl Default for ContextSettings {
         let (prune_at, compact_at) = (Share(0.65), Share(0.85));
         Self { prune_at, compact_at, max_tool: None, keep: 3, exclude: Vec::new(), clear_input: false }
     }
+}
+
+fn tool_names<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+    Ok(Vec::<String>::deserialize(source)?.iter().map(|name| tool_name(name).into()).collect())
 }
 
 /// From 0.1 to 1.

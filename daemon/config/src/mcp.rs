@@ -12,22 +12,25 @@ use serde::{Deserialize, Serialize};
 pub struct McpSettings {
     /// A program that speaks on stdio. It starts in the workspace, and no shell reads it.
     pub command: Option<String>,
+    /// The program's arguments. Other users can see them, so put keys in `env`.
     pub args: Vec<String>,
     /// Added to the client's variables, among which it gets no provider's key.
     pub env: BTreeMap<String, String>,
+    /// A remote server. Redirects are followed only within its origin.
     pub url: Option<String>,
-    /// Without it, a `url` is tried as `http` and then as `sse`.
+    /// `http` is streamable HTTP, and `sse` the older transport. Without it, a `url` is tried as both, in that order.
     #[serde(rename = "type")]
     pub transport: Option<McpTransport>,
+    /// Headers for every request to `url`.
     pub headers: BTreeMap<String, String>,
     pub oauth: McpOauth,
     /// True by default.
     pub enabled: Option<bool>,
-    /// The only tools that the model is offered, by the server's own names.
+    /// The only tools that the model is offered, by the server's own names. Each costs tokens in every request.
     pub tools: Option<Vec<String>>,
     /// How long a call may go with neither an answer nor progress, in seconds. 120 by default.
     pub timeout: Option<f64>,
-    /// How long it may take to start, in seconds. 30 by default.
+    /// How long it may take to start and list its tools, in seconds. 30 by default.
     pub start_timeout: Option<f64>,
 }
 
@@ -46,7 +49,9 @@ pub enum McpTransport {
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpOauth {
+    /// For a login that does not let Vantage register itself.
     pub client_id: Option<String>,
+    /// That client's secret, if it has one.
     pub client_secret: Option<String>,
     /// By default, those that the server asks for.
     pub scopes: Vec<String>,

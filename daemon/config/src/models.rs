@@ -15,25 +15,33 @@ pub type Options = Map<String, Value>;
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
+    /// Its wire format.
     pub api: Option<Api>,
+    /// Ends in `/v1` for the OpenAI formats and Anthropic, `/v1beta` for Gemini, and is the bare host for Ollama. A
+    /// query is kept. Redirects are not followed.
     pub base_url: Option<String>,
+    /// The variable that holds the key.
     pub api_key_env: Option<String>,
-    /// A shell command that prints the key.
+    /// A shell command whose first line of output is the key.
     pub api_key_command: Option<String>,
-    /// Where a login happens, such as a GitHub Enterprise host.
+    /// The sign-in host, such as `https://acme.ghe.com` for Copilot on GitHub Enterprise.
     pub auth_url: Option<String>,
     /// In tokens, for its models that the catalogue lacks.
     pub context_window: Option<u64>,
+    /// Headers for every request.
     #[schemars(with = "BTreeMap<String, String>")]
     pub headers: BTreeMap<String, SecretString>,
     /// Fields for the body of every request.
     pub body: Options,
+    /// An HTTP or HTTPS proxy, or `""` for none. By default the client's `https_proxy`, `http_proxy`, `all_proxy` and
+    /// `no_proxy`, except to this machine. SOCKS is not supported.
     #[schemars(with = "Option<String>")]
     pub proxy: Option<SecretString>,
-    /// A PEM file of certificates to trust beside the system's.
+    /// A PEM file of certificates to trust beside the system's. By default the client's `SSL_CERT_FILE`.
     pub ca_file: Option<PathBuf>,
-    /// How many seconds the provider may stay silent.
+    /// How many seconds of silence fail an attempt. 300 by default.
     pub idle_timeout: Option<f64>,
+    /// How often a failed attempt is repeated. 5 by default.
     pub retries: Option<u32>,
 }
 
@@ -52,13 +60,19 @@ pub enum Api {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSettings {
+    /// Its wire format, if not the provider's.
     pub api: Option<Api>,
+    /// In tokens.
     pub context_window: Option<u64>,
+    /// It calls tools.
     pub tools: Option<bool>,
+    /// It reads images.
     pub images: Option<bool>,
+    /// It reads PDFs.
     pub pdf: Option<bool>,
     pub pricing: Option<Pricing>,
     pub cache_multiplier: CacheMultiplier,
+    /// Options for its requests.
     pub options: Options,
 }
 
@@ -66,7 +80,9 @@ pub struct ModelSettings {
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pricing {
+    /// US dollars for a million tokens that are sent.
     pub input: f64,
+    /// US dollars for a million tokens that come back.
     pub output: f64,
 }
 
@@ -74,7 +90,9 @@ pub struct Pricing {
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CacheMultiplier {
+    /// The price of a token that is read from the cache, as a multiple of the input price.
     pub read: Option<f64>,
+    /// The same for one that is written to it.
     pub write: Option<f64>,
 }
 
@@ -82,12 +100,17 @@ pub struct CacheMultiplier {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Preset {
+    /// Serves wherever a model is named.
     pub name: String,
+    /// The provider's name.
     pub provider: String,
+    /// The model's name at that provider.
     pub model: String,
+    /// Outranks every other source of a key.
     #[serde(rename = "apiKey")]
     #[schemars(with = "Option<String>")]
     pub api_key: Option<SecretString>,
+    /// Options for its requests.
     #[serde(default)]
     pub options: Options,
 }

@@ -20,6 +20,7 @@ pub struct Permission {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
+    /// By argument: Perl-style patterns. The rule applies when every argument that it names matches one.
     pub arguments: BTreeMap<String, Vec<String>>,
 }
 
@@ -33,7 +34,9 @@ pub struct RiskRule {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RiskPattern {
+    /// A Perl-style pattern for that argument.
     pub pattern: String,
+    /// Of the patterns that match, the highest level counts. `warn` always asks.
     pub level: Risk,
 }
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentContextSettings {
+    /// Send it with the review commands.
     pub enabled: bool,
     /// Absolute, or relative to the workspace.
     pub path: PathBuf,

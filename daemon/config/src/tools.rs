@@ -26,6 +26,7 @@ pub struct ShellSettings {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WebSearch {
+    /// Who answers the searches.
     pub service: SearchService,
     /// The search endpoint. SearXNG has no default.
     pub url: Option<String>,
@@ -45,6 +46,7 @@ pub enum SearchService {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommandTool {
+    /// Tells the model what it is for.
     pub description: String,
     /// The program and its arguments. No shell reads them.
     pub command: Vec<String>,
@@ -61,6 +63,7 @@ pub struct CommandTool {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ToolGroup {
+    /// The names of built-in tools or of your own.
     pub tools: Vec<String>,
     /// Makes the group an agent: this replaces the chat's system prompt, and its tools replace the chat's.
     pub system_prompt: Option<String>,
@@ -74,4 +77,11 @@ impl WebSearch {
             SearchService::Searxng => None,
         })
     }
+}
+
+/// The name that a tool of sia.nvim or Claude Code has here.
+pub fn tool_name(name: &str) -> &str {
+    const RENAMED: [(&str, &str); 4] =
+        [("glob", "find"), ("webfetch", "fetch"), ("websearch", "web_search"), ("get_diagnostics", "diagnostics")];
+    RENAMED.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map_or(name, |(_, own)| own)
 }

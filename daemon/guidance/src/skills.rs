@@ -46,7 +46,14 @@ fn plan(Arguments { name, file }: Arguments, scope: Scope) -> Result<Plan, ToolE
     let title = format!("skill {name} {}", file.as_deref().unwrap_or_default()).trim_end().into();
     Ok(Plan::new(title, Effect::Read, async move {
         let (around, skills) = (&scope.around, find(&scope.around).by_name);
-        let known = || skills.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        let known = || {
+            skills
+                .values()
+                .filter(|found| !found.is_manual)
+                .map(|found| &*found.skill.name)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let Found { skill, is_users, .. } = skills
             .get(name.trim_start_matches('/'))
             .ok_or_else(|| ToolError(format!("There is no skill `{name}`. There are: {}.", known())))?;

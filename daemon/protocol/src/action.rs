@@ -198,8 +198,11 @@ pub struct ListedAction {
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModeActions {
+    /// For the chat and `vantage ask`.
     pub chat: Option<String>,
+    /// For `:Vantage!`.
     pub insert: Option<String>,
+    /// For `:Vantage!` with a range.
     pub diff: Option<String>,
 }
 

@@ -4,9 +4,8 @@ use axum::http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYP
 use axum::response::{Html, IntoResponse};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
-use utoipa_axum::routes;
 
-use crate::routes::Routes;
+use crate::routes::{Routes, routes};
 
 const PAGE: &str = include_str!("../assets/explorer.html");
 const STYLE: &str = include_str!("../assets/explorer.css");

@@ -10,6 +10,7 @@ mod logging;
 mod openapi;
 #[cfg(debug_assertions)]
 mod panics;
+mod quiet;
 mod remote;
 mod router;
 mod routes;

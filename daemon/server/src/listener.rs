@@ -6,10 +6,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use axum::serve::Listener;
+use tokio::net::UnixListener;
 use tokio::net::unix::SocketAddr;
-use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use vantage_config::Paths;
+
+use crate::quiet::QuietStream;
 
 /// Removes its file when dropped.
 pub struct PrivateListener {
@@ -59,14 +61,17 @@ fn listen(paths: &Paths) -> io::Result<(UnixListener, PathBuf)> {
 }
 
 impl Listener for PrivateListener {
-    type Io = UnixStream;
+    type Io = QuietStream;
     type Addr = SocketAddr;
 
-    async fn accept(&mut self) -> (UnixStream, SocketAddr) {
+    async fn accept(&mut self) -> (QuietStream, SocketAddr) {
         loop {
             tokio::select! {
                 (stream, address) = Listener::accept(&mut self.listener) => match stream.peer_cred() {
-                    Ok(peer) if peer.uid() == rustix::process::geteuid().as_raw() => return (stream, address),
+                    Ok(peer) if peer.uid() == rustix::process::geteuid().as_raw() => match QuietStream::new(stream) {
+                        Ok(stream) => return (stream, address),
+                        Err(error) => tracing::warn!(%error, "cannot take a connection"),
+                    },
                     peer => tracing::warn!(?peer, "refused a connection from another user"),
                 },
                 _ = self.knocks.recv() => self.restore(),

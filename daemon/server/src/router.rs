@@ -11,18 +11,17 @@ use futures::FutureExt;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 use utoipa::openapi::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use vantage_agent::Agent;
 use vantage_protocol::ErrorCode;
 
 use crate::error::Refusal;
+use crate::routes::{Routes, routes};
 use crate::socket::Dispatch;
 use crate::{explorer, openapi, routes, socket, stream};
 
 /// The router as HTTP clients meet it. `sockets` tracks the WebSockets, which outlive their requests.
 pub fn http(agent: Arc<Agent>, sockets: TaskTracker) -> Router {
-    let router = api().split_for_parts().0.fallback(no_route).method_not_allowed_fallback(no_method).with_state(agent);
+    let router = api().router.fallback(no_route).method_not_allowed_fallback(no_method).with_state(agent);
     let dispatch = Dispatch { router: router.clone(), sockets };
     router.layer(middleware::map_response(stream::encode_as_sse)).layer(Extension(dispatch))
 }
@@ -36,8 +35,8 @@ pub async fn answer(router: Router, request: Request) -> Response {
     }
 }
 
-fn api() -> OpenApiRouter<Arc<Agent>> {
-    OpenApiRouter::new()
+fn api() -> Routes {
+    Routes::new()
         .merge(routes::daemon::routes())
         .merge(routes::backup::routes())
         .merge(routes::sessions::routes())

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use sqlx::Connection;
 use sqlx::types::Json;
 use vantage_protocol::{Entry, EntryBody, EntryId, Session, SessionId};
 
 use crate::script::Script;
-use crate::{Result, Store, search, sessions};
+use crate::{Result, Store, search, sessions, tasks};
 
 const ENTRIES_AT_ONCE: usize = 16;
 
@@ -73,6 +74,7 @@ impl Store {
     /// Adds a session that starts with copies of entries. Copies are no events, and cost nothing. If they are `from` a
     /// session here, it also gets what that one has seen of and done to files.
     pub async fn add_copy(&self, session: &Session, from: Option<&SessionId>, entries: &[Entry]) -> Result<()> {
+        let todos = OptionFuture::from(from.map(|from| self.todos(from))).await.transpose()?.unwrap_or_default();
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
         sessions::insert(&mut transaction, session).await?;
@@ -86,11 +88,17 @@ impl Store {
             entries.iter().for_each(|entry| append(&mut script, &session.id, entry));
             script.run(&mut transaction).await?;
         }
+        if !todos.is_empty() {
+            let mut script = Script::default();
+            tasks::set_todos(&mut script, &session.id, &todos);
+            script.run(&mut transaction).await?;
+        }
         sqlx::query(
             "INSERT INTO copies SELECT path, ?2, revision, false FROM copies WHERE session = ?1;
+             INSERT OR IGNORE INTO copies SELECT path, ?2, revision, false FROM copies
+                 WHERE session IN (SELECT session FROM children WHERE parent = ?1);
              INSERT INTO steps (session, owner, path, moved_to, before, after)
                  SELECT ?2, owner, path, moved_to, before, after FROM steps WHERE session = ?1 ORDER BY id;
-             INSERT INTO todos SELECT ?2, items FROM todos WHERE session = ?1;
              UPDATE sessions SET updated_at = created_at WHERE id = ?2",
         )
         .bind(from.map(SessionId::as_str))

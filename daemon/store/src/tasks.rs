@@ -7,8 +7,18 @@ use crate::script::Script;
 use crate::{Result, Store};
 
 impl Store {
+    /// The latest list on the current branch.
     pub async fn todos(&self, session: &SessionId) -> Result<Vec<Todo>> {
-        let query = sqlx::query_scalar("SELECT items FROM todos WHERE session = ?").bind(session.as_str());
+        let query = sqlx::query_scalar(
+            "WITH RECURSIVE branch (id, items) AS (
+                 SELECT coalesce(head, ''), NULL FROM sessions WHERE id = ?1 AND EXISTS (SELECT 1 FROM todos WHERE session = ?1)
+                 UNION ALL
+                 SELECT (SELECT coalesce(parent, '') FROM entries WHERE entries.id = branch.id),
+                        (SELECT items FROM todos WHERE session = ?1 AND head = branch.id)
+                 FROM branch WHERE branch.id IS NOT NULL AND branch.items IS NULL
+             ) SELECT items FROM branch WHERE items IS NOT NULL",
+        );
+        let query = query.bind(session.as_str());
         Ok(query.fetch_optional(&self.readers).await?.map(|Json(items)| items).unwrap_or_default())
     }
 
@@ -30,7 +40,8 @@ impl Store {
 }
 
 pub(crate) fn set_todos(script: &mut Script, session: &SessionId, items: &[Todo]) {
-    script.add("REPLACE INTO todos (session, items) VALUES (?, ?)").bind(session.as_str()).bind(Json(items));
+    script.add("REPLACE INTO todos (session, head, items) SELECT id, coalesce(head, ''), ? FROM sessions WHERE id = ?");
+    script.bind(Json(items)).bind(session.as_str());
 }
 
 pub(crate) fn update(script: &mut Script, task: &Task) {

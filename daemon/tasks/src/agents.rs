@@ -4,15 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use vantage_agent::{Briefing, Surroundings};
-use vantage_config::{Document, Fault};
+use vantage_agent::{Briefing, Definition, Surroundings};
+use vantage_config::{Document, Fault, tool_name};
 use vantage_protocol::Problem;
 
 pub const EXPLORER: &str = "explore";
 const IN_PROJECT: &str = ".vantage/agents";
-/// What sia.nvim and Claude Code call some tools.
-const OTHER_NAMES: [(&str, &str); 4] =
-    [("glob", "find"), ("webfetch", "fetch"), ("websearch", "web_search"), ("get_diagnostics", "diagnostics")];
 
 #[derive(Default)]
 pub struct Agents {
@@ -53,10 +50,7 @@ enum Tools {
 impl Agents {
     pub async fn load(around: &Surroundings) -> Result<Self, Problem> {
         let (root, mut agents) = (around.workspace.root(), Self::default());
-        agents.add(
-            EXPLORER.into(),
-            Agent::of(&Document::new(Path::new(EXPLORER), include_str!("../prompts/explore.md"))),
-        );
+        agents.add(EXPLORER.into(), Ok(Agent::explorer()));
         for (name, path) in Document::find(&around.paths().config.join("agents"), &["md"]) {
             agents.add(
                 name,
@@ -108,6 +102,17 @@ impl Agent {
         [&*self.description, &self.tools.join(", ")].into_iter().chain(model).collect::<Vec<_>>().join(" · ")
     }
 
+    fn explorer() -> Self {
+        Self {
+            description: "searches and reads code, and reports what it found".into(),
+            system: include_str!("../prompts/explore.md").into(),
+            tools: Definition::READING_TOOLS.map(Into::into).into(),
+            model: None,
+            asks: false,
+            waits_for_trust: false,
+        }
+    }
+
     fn of(file: &Document) -> Result<Self, Fault> {
         let file = Document::new(file.path(), file.text()).with_plain_text_in(&["description"]);
         let (Header { description, tools, model, require_confirmation, .. }, system) = file.parse()?;
@@ -126,8 +131,7 @@ impl Agent {
     fn checked(file: &Document, around: &Surroundings) -> Result<Self, Fault> {
         let mut agent = Self::of(file)?;
         for name in &mut agent.tools {
-            let other = OTHER_NAMES.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, own)| *own);
-            match around.tools.iter().find(|tool| tool.name().eq_ignore_ascii_case(other.unwrap_or(name))) {
+            match around.tools.iter().find(|tool| tool.name().eq_ignore_ascii_case(tool_name(name))) {
                 Some(tool) if tool.name() == "task" => {
                     return Err(file.fault_in("tools", "a sub-agent cannot start others"));
                 }

@@ -15,7 +15,7 @@ struct Arguments {
 pub fn command() -> Command {
     let define = |Invocation { args, .. }| {
         let definition = Definition {
-            default_prompt: Some(Shrink::PROMPT.into()),
+            default_prompt: Some(if args.shrink == Shrink::Summary { Shrink::PROMPT } else { "/clear" }.into()),
             ending: Ending::Shrink(args.shrink),
             ..Definition::new("", SessionKind::Buddy)
         };

@@ -34,7 +34,10 @@ impl Extension for Tasks {
                 if definition.tools.iter().any(|name| name == "task") {
                     let agents = Agents::load(&around).await?;
                     definition.briefings.extend(agents.listing());
-                    definition.notices.extend(agents.remarks().filter(|_| is_first));
+                    let unknown = around.settings.context.exclude.iter().filter(|name| around.tool(name).is_none());
+                    let unknown =
+                        unknown.map(|name| format!("`context.exclude` names `{name}`, which is no tool here."));
+                    definition.notices.extend(agents.remarks().chain(unknown).filter(|_| is_first));
                 }
                 Ok(definition)
             }

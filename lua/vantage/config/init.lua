@@ -88,6 +88,8 @@ local function split(node, value, path, problems)
   for key, child in pairs(value or {}) do
     if not node[key] and ONLY_LUA[path:match("^[^.]*")] then
       table.insert(problems, ("`%s` is not an option"):format(prefix .. key))
+    elseif path == "" and key == "defaults" then
+      table.insert(problems, "`defaults` is sia.nvim's: here its keys stand at the top")
     elseif not node[key] then
       rest[key] = portable(child, prefix .. key, problems)
     end

@@ -5,5 +5,5 @@ pub mod size;
 mod transcript;
 mod view;
 
-pub use transcript::transcript;
+pub use transcript::{excerpt, transcript};
 pub use view::{View, unstored};

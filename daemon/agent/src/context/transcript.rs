@@ -16,7 +16,9 @@ pub fn transcript(entries: &[Arc<Entry>]) -> String {
             EntryBody::Assistant(said) => {
                 parts.extend(said.content.iter().filter_map(|block| part("Assistant", block)))
             }
-            EntryBody::Tool(result) => parts.push(format!("[Result of {}]\n{}", result.name, excerpt(&result.text))),
+            EntryBody::Tool(result) => {
+                parts.push(format!("[Result of {}]\n{}", result.name, excerpt(&result.text, EXCERPT_BYTES)))
+            }
             EntryBody::Notice(_) | EntryBody::Compaction(_) => {}
         }
     }
@@ -26,19 +28,20 @@ pub fn transcript(entries: &[Arc<Entry>]) -> String {
 fn part(speaker: &str, block: &Block) -> Option<String> {
     Some(match block {
         Block::Text { text, .. } => format!("[{speaker}]\n{text}"),
-        Block::Context { text, .. } => format!("[Context]\n{}", excerpt(text)),
+        Block::Context { text, .. } => format!("[Context]\n{}", excerpt(text, EXCERPT_BYTES)),
         Block::Media(media) => format!("[Attached: {}]", media.name),
-        Block::ToolCall(call) => format!("[Call of {}] {}", call.name, excerpt(&json!(call.arguments).to_string())),
+        Block::ToolCall(call) => {
+            format!("[Call of {}] {}", call.name, excerpt(&json!(call.arguments).to_string(), EXCERPT_BYTES))
+        }
         Block::Reasoning { .. } => return None,
     })
 }
 
 /// Both ends, since a command's verdict comes last.
-fn excerpt(text: &str) -> String {
-    if text.len() <= EXCERPT_BYTES {
+pub fn excerpt(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
         return text.into();
     }
-    let (head, tail) =
-        (text.floor_char_boundary(EXCERPT_BYTES / 2), text.ceil_char_boundary(text.len() - EXCERPT_BYTES / 2));
+    let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
     format!("{}\n[…]\n{}", &text[..head], &text[tail..])
 }

@@ -68,14 +68,15 @@ impl View {
         sized.filter(|(index, _)| matches!(self.entries[*index].body, EntryBody::User(_) | EntryBody::Assistant(_)))
     }
 
-    /// How many times larger the provider found the last request than `fixed` and the entries let one expect.
-    pub fn density(&self, model: &str, fixed: usize) -> f64 {
+    /// How many times larger the provider found the last request than `fixed` and the entries let one expect. Unknown
+    /// if it has counted none since the last compaction.
+    pub fn density(&self, model: &str, fixed: usize) -> Option<f64> {
         let since_change = self.entries.iter().enumerate().rev().take_while(|(_, entry)| compaction(entry).is_none());
         let mut counted = since_change.filter_map(|(index, entry)| match &entry.body {
             EntryBody::Assistant(said) if said.model == model => Some((index, said.usage?.input)),
             _ => None,
         });
-        counted.next().map_or(1.0, |(index, tokens)| {
+        counted.next().map(|(index, tokens)| {
             let expected = fixed + self.size() - size::of_entries(&self.entries[index..]);
             (size::bytes(tokens) as f64 / expected as f64).clamp(1.0, 4.0)
         })

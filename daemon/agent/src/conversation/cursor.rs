@@ -9,6 +9,9 @@ use std::str::FromStr;
 use vantage_protocol::{EntryBody, EntryId, ErrorCode, Event, Problem, RunId, SessionEvent};
 use vantage_store::Draft;
 
+/// An editor draws this much within a frame.
+const DELTA_BYTES: usize = 16 << 10;
+
 /// Written `seq`, or `seq.entry.reasoning.text` in the middle of a message.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cursor {
@@ -56,8 +59,8 @@ impl Cursor {
             self.take_back(run, out);
         }
         let had = self.seen.as_ref().map_or((0, 0), |seen| (seen.reasoning, seen.text));
-        let mut step = |text_end: usize, event: Event| {
-            self.seen = Some(Seen { entry: entry.clone(), reasoning: reasoning.len(), text: text_end });
+        let mut step = |reasoning: usize, text: usize, event: Event| {
+            self.seen = Some(Seen { entry: entry.clone(), reasoning, text });
             self.emit(event, out);
         };
         let (run, entry) = (|| run.clone(), || entry.clone());
@@ -65,13 +68,21 @@ impl Cursor {
         let (Some(more_reasoning), Some(more_text)) = (reasoning.get(had.0..), text.get(had.1..)) else {
             let reset =
                 Event::EntryReset { run: run(), entry: entry(), text: text.into(), reasoning: reasoning.into() };
-            return step(text.len(), reset);
+            return step(reasoning.len(), text.len(), reset);
         };
-        if !more_reasoning.is_empty() {
-            step(had.1, Event::ReasoningDelta { run: run(), entry: entry(), text: more_reasoning.into() });
+        for (piece, left) in pieces(more_reasoning) {
+            step(
+                reasoning.len() - left,
+                had.1,
+                Event::ReasoningDelta { run: run(), entry: entry(), text: piece.into() },
+            );
         }
-        if !more_text.is_empty() {
-            step(text.len(), Event::TextDelta { run: run(), entry: entry(), text: more_text.into() });
+        for (piece, left) in pieces(more_text) {
+            step(
+                reasoning.len(),
+                text.len() - left,
+                Event::TextDelta { run: run(), entry: entry(), text: piece.into() },
+            );
         }
     }
 
@@ -123,4 +134,13 @@ pub fn unknown(cursor: impl fmt::Display) -> Problem {
     let detail =
         format!("`{cursor}` is no place in this session. Pass the `cursor` of an event or a page, or 0 for all.");
     ErrorCode::InvalidRequest.because(detail)
+}
+
+/// Each with the number of bytes that follow it.
+fn pieces(mut text: &str) -> impl Iterator<Item = (&str, usize)> {
+    std::iter::from_fn(move || {
+        let piece;
+        (piece, text) = text.split_at(text.floor_char_boundary(DELTA_BYTES));
+        (!piece.is_empty()).then_some((piece, text.len()))
+    })
 }

@@ -101,7 +101,7 @@ impl Run {
                 }
                 Some(Report::Called(called)) => {
                     self.record_call(std::mem::replace(&mut attempt, Attempt::new()), *called).await?;
-                    let fault = self.scope.fault.lock().take().map(Halt::Failed);
+                    let fault = self.scope.fault.lock().take();
                     halt = halt.or(fault).or(self.conversation.is_steered(&self.id).then_some(Halt::Steered));
                 }
                 Some(Report::Plan(items)) => self.scope.set_todos(items).await?,

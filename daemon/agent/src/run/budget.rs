@@ -17,6 +17,14 @@ const LAST_SHARE: f64 = 0.95;
 const WORTHWHILE_SHARE: f64 = 0.1;
 const OUTPUT_LIMIT: std::ops::RangeInclusive<usize> = 1000..=50_000;
 
+/// What a run has learned about the size of its requests.
+#[derive(Default)]
+pub struct Gauge {
+    density: Option<f64>,
+    /// After a summary has failed, another is paid for only once the history has grown past this.
+    given_up_below: usize,
+}
+
 impl Brief {
     /// Refuses a prompt that cannot fit even with no history.
     pub(super) fn check_fit(&self) -> Result<(), Problem> {
@@ -52,12 +60,12 @@ impl Surroundings {
 }
 
 impl Run {
-    /// The entries for the next request, and the bytes that there is room for in tools' results. `may_summarize` is
-    /// cleared once that has failed, so that a run pays for it only once.
-    pub(super) async fn fit(&self, may_summarize: &mut bool) -> Result<(Vec<Arc<Entry>>, usize), Halt> {
+    /// The entries for the next request, and the bytes that there is room for in tools' results.
+    pub(super) async fn fit(&self, gauge: &mut Gauge) -> Result<(Vec<Arc<Entry>>, usize), Halt> {
         let (around, fixed, mut view) = (&self.brief.around, self.brief.fixed_size(), self.view().await?);
         let (settings, window) = (&around.settings.context, around.window());
-        let felt = size::share(window, 1.0 / view.density(self.model().name(), fixed));
+        gauge.density = view.density(self.model().name(), fixed).or(gauge.density);
+        let felt = size::share(window, 1.0 / gauge.density.unwrap_or(1.0));
         let is_over = |view: &View, share: f64| fixed + view.size() > size::share(felt, share);
 
         let has_too_many = settings.max_tool.is_some_and(|most| view.whole_results(&settings.exclude) > most);
@@ -75,26 +83,28 @@ impl Run {
         }
 
         let asked = self.scope.summary_wanted.lock().take();
-        if asked.is_some() || *may_summarize && is_over(&view, settings.compact_at.0) {
+        if asked.is_some() || view.size() > gauge.given_up_below && is_over(&view, settings.compact_at.0) {
             let limit = size::share(felt, settings.compact_at.0).min(fixed + view.size());
             match self.summarize(&view, limit, &asked.unwrap_or_default()).await? {
-                Ok(()) => view = self.view().await?,
+                Ok(()) => (view, gauge.given_up_below) = (self.view().await?, 0),
                 Err(cause) => {
-                    *may_summarize = false;
+                    gauge.given_up_below = view.size() + size::share(felt, WORTHWHILE_SHARE).min(view.size());
                     if let Some(cause) = cause {
                         self.scope.commit(|batch| batch.notice(Level::Warning, cause.detail)).await?;
                     }
                 }
             }
         }
-        if fixed + view.size() > size::share(window, settings.compact_at.0.max(LAST_SHARE)) {
+        let counted = size::share(fixed + view.size(), view.density(self.model().name(), fixed).unwrap_or(1.0));
+        if counted > window || fixed + view.size() > size::share(window, settings.compact_at.0.max(LAST_SHARE)) {
             let remedy = "Try :VantageCompact or :VantageClear, start a new conversation";
-            return Err(overflow(self.model(), fixed + view.size(), "The conversation", remedy).into());
+            return Err(overflow(self.model(), counted, "The conversation", remedy).into());
         }
         // All but the latest exchanges can give way, so only those count against what tools may return.
         let latest = view.entries[view.last_exchanges(2).unwrap_or(0)..].iter();
         let results = latest.filter(|entry| entry.run == self.id && matches!(entry.body, EntryBody::Tool(_)));
-        let room = self.brief.room().saturating_sub(results.map(|entry| size::of_entry(entry)).sum());
+        let taken = self.brief.bare_size() + results.map(|entry| size::of_entry(entry)).sum::<usize>();
+        let room = size::share(felt, PROMPT_SHARE).saturating_sub(taken);
         Ok((view.into_request(&self.brief.background), room))
     }
 

@@ -1,9 +1,11 @@
 //! The tool calls of one turn. Those that only read run side by side, any other runs alone, and all are answered in order.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Instant;
 
-use futures::{StreamExt, stream};
+use tokio::sync::Semaphore;
+use tokio::task::JoinError;
 use tokio_util::task::AbortOnDropHandle;
 use vantage_policy::{Concern, Effect, Verdict};
 use vantage_protocol::{AssistantMessage, EntryBody, Event, ToolCall, ToolResult, ToolStatus};
@@ -38,7 +40,8 @@ impl Run {
         let calls: Vec<&ToolCall> = message.calls().collect();
         let scope = Scope { output_limit: budget::output_limit(room, calls.len()), ..self.scope.clone() };
         let (mut rest, mut failed, mut succeeded) = (&calls[..], HashSet::new(), HashSet::new());
-        let mut touched = Vec::new();
+        let at_once = AT_ONCE.max(self.brief.around.settings.tasks.parallel.get().into());
+        let (turns, mut touched) = (Arc::new(Semaphore::new(at_once)), Vec::new());
         while let [first, others @ ..] = rest {
             // A call is planned only when those that may change its files are done.
             let mut steps = vec![self.authorize(first, self.plan(first, &scope)).await?];
@@ -53,12 +56,16 @@ impl Run {
             touched.extend(plans.flat_map(|plan| &plan.accesses).map(|access| access.real.clone()));
 
             // Each is a task, so that one that holds a lock goes on while an earlier one's result is committed.
-            let work: Vec<_> =
-                group.iter().zip(steps).map(|(call, step)| spawn(perform(ToolCall::clone(call), step))).collect();
-            let mut results = stream::iter(work).buffered(AT_ONCE);
-            for (index, call) in group.iter().enumerate() {
-                let next = if alone { results.next().await } else { self.scope.cancellable(results.next()).await? };
-                let Some(mut result) = next else { break };
+            let work = group.iter().zip(steps).map(|(call, step)| perform(ToolCall::clone(call), step, turns.clone()));
+            let work: Vec<_> = work.map(|work| AbortOnDropHandle::new(tokio::spawn(work))).collect();
+            for (index, (call, mut work)) in group.iter().zip(work).enumerate() {
+                // A cancel does not cost a result that is there already.
+                let outcome = match alone || work.is_finished() {
+                    true => Some(work.await),
+                    false => self.scope.cancel.run_until_cancelled(&mut work).await,
+                };
+                let resumed = |error: JoinError| std::panic::resume_unwind(error.into_panic());
+                let mut result = outcome.map_or_else(|| stopped(call), |outcome| outcome.unwrap_or_else(resumed));
                 if result.status == ToolStatus::Failed && self.scope.cancel.is_cancelled() {
                     result.status = ToolStatus::Cancelled;
                 }
@@ -69,9 +76,8 @@ impl Run {
                 }
                 self.scope.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
             }
-            if let Some(problem) = self.scope.fault.lock().take() {
-                return Err(self.scope.failure(problem));
-            }
+            self.scope.check_cancel()?;
+            self.scope.fault.lock().take().map_or(Ok(()), Err)?;
             if ends_run {
                 return Err(Halt::Declined);
             }
@@ -80,8 +86,8 @@ impl Run {
         if !failed.is_disjoint(&succeeded) {
             self.scope.delivered.lock().take();
         }
-        self.scope.check_cancel()?;
         self.brief_on(&touched).await?;
+        self.touched.lock().extend(touched);
         Ok(progress.end_turn()?)
     }
 
@@ -136,13 +142,8 @@ fn called(call: &ToolCall) -> Called<'_> {
     Called { tool: &call.name, arguments: &call.arguments }
 }
 
-async fn spawn(work: impl Future<Output = ToolResult> + Send + 'static) -> ToolResult {
-    AbortOnDropHandle::new(tokio::spawn(work))
-        .await
-        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
-
-async fn perform(call: ToolCall, step: Step) -> ToolResult {
+async fn perform(call: ToolCall, step: Step, turns: Arc<Semaphore>) -> ToolResult {
+    let _turn = turns.acquire().await;
     let began = Instant::now();
     let mut media = Vec::new();
     let (title, outcome) = match step {
@@ -168,4 +169,11 @@ pub fn result(call: &ToolCall, title: &str, status: ToolStatus, text: String) ->
         media: Vec::new(),
         duration_ms: 0,
     }
+}
+
+pub fn stopped(call: &ToolCall) -> ToolResult {
+    let title =
+        format!("{} {}", call.name, call.arguments.values().find_map(|value| value.as_str()).unwrap_or_default());
+    let text = "The run was stopped before this call gave a result. Check before you assume that it had no effect.";
+    result(call, &title, ToolStatus::Cancelled, text.into())
 }

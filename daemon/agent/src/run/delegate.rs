@@ -46,6 +46,14 @@ impl Scope {
         Ok(Arc::new(Surroundings { spent: spent.clone(), ..around }))
     }
 
+    /// The run's own model stands in for one that `privacy` keeps this conversation from.
+    pub(super) fn or_own_model(&self, other: Result<Arc<Surroundings>, Problem>) -> Result<Arc<Surroundings>, Problem> {
+        match other {
+            Err(Problem { code: ErrorCode::Forbidden, .. }) => Ok(self.around.clone()),
+            other => other,
+        }
+    }
+
     pub(super) async fn ask_aside(
         &self,
         around: Arc<Surroundings>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vantage_protocol::{
     AssistantMessage, Block, Entry, EntryBody, ErrorCode, Event, Level, Notice, Problem, RunResult, RunStatus,
-    SessionKind, Stop, ToolCall, ToolStatus,
+    SessionKind, Stop, ToolCall,
 };
 use vantage_store::{Draft, UnfinishedRun};
 
@@ -90,6 +90,9 @@ impl Run {
             });
             batch.publish_unstored();
         }
+        if let (Some(Halt::Declined), Some(caller)) = (halt, self.caller.as_ref().filter(|_| self.task.is_some())) {
+            *caller.fault.lock() = Some(Halt::Declined);
+        }
         let _ = self.report(|task| task.status = Some(status)).await;
         if self.brief.session != SessionKind::Side {
             self.scope.around.agent.extensions.iter().for_each(|extension| extension.after_run(&self.scope, status));
@@ -127,11 +130,7 @@ fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, hal
 
 pub fn answer_open_calls(batch: &mut Batch<'_>, history: &[Arc<Entry>]) {
     for call in unanswered(history) {
-        let title =
-            format!("{} {}", call.name, call.arguments.values().find_map(|value| value.as_str()).unwrap_or_default());
-        let text =
-            "The run was stopped before this call gave a result. Check before you assume that it had no effect.".into();
-        batch.entry(EntryBody::Tool(calls::result(call, &title, ToolStatus::Cancelled, text)));
+        batch.entry(EntryBody::Tool(calls::stopped(call)));
     }
 }
 

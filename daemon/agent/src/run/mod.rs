@@ -22,7 +22,9 @@ mod summary;
 mod task;
 mod visit;
 
+use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -38,7 +40,8 @@ use crate::context::View;
 use crate::conversation::{Batch, Conversation};
 use crate::{Ending, Scope};
 pub use brief::Brief;
-use ending::Halt;
+use budget::Gauge;
+pub use ending::Halt;
 pub use ending::recover;
 use progress::Progress;
 pub use task::Assignment;
@@ -54,6 +57,9 @@ pub struct Run {
     caller: Option<Scope>,
     /// What its caller knows of it, if it is a sub-agent.
     task: Option<Mutex<Task>>,
+    /// The latest prompt that followed its first, and the paths that its calls have touched. A summary keeps both in mind.
+    step: Mutex<Vec<Block>>,
+    touched: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Run {
@@ -81,7 +87,17 @@ impl Run {
             media: Arc::default(),
             delivered: Arc::default(),
         };
-        Self { id, conversation, brief, specs, scope, caller: None, task: None }
+        Self {
+            id,
+            conversation,
+            brief,
+            specs,
+            scope,
+            caller: None,
+            task: None,
+            step: Mutex::default(),
+            touched: Mutex::default(),
+        }
     }
 
     /// Takes the run to its one `run.finished`, whatever happens on the way.
@@ -108,10 +124,10 @@ impl Run {
             _ => {}
         }
         let (mut progress, mut reminded) = (Progress::default(), false);
-        let (mut may_summarize, mut has_overflowed) = (true, false);
+        let (mut gauge, mut has_overflowed) = (Gauge::default(), false);
         loop {
             self.check_spending().await?;
-            let (history, room) = self.fit(&mut may_summarize).await?;
+            let (history, room) = self.fit(&mut gauge).await?;
             let message = match self.turn(&history).await {
                 Err(Halt::Failed(refusal)) if refusal.code == ErrorCode::ContextOverflow && !has_overflowed => {
                     has_overflowed = true;
@@ -143,6 +159,7 @@ impl Run {
                 && let Some(content) =
                     follow_up(self.scope.clone()).await.map_err(|problem| self.scope.failure(problem))?
             {
+                self.step.lock().clone_from(&content);
                 self.scope.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
                 continue;
             }

@@ -55,12 +55,14 @@ impl Run {
     }
 
     async fn clear(&self) -> Result<(), Halt> {
+        // They are about what the model is to forget.
+        self.notes().await?;
         let (id, text) = (EntryId::generate(), "Cleared: the model starts afresh from here.".into());
         let compaction = Compaction { first_kept: id.clone(), summary: None, pruned: None, text };
         self.scope
             .commit(|batch| {
-                batch.event(Event::TodosUpdated { items: Vec::new() });
                 batch.entry_as(id, EntryBody::Compaction(compaction));
+                batch.event(Event::TodosUpdated { items: Vec::new() });
             })
             .await
     }

@@ -7,10 +7,11 @@ use vantage_protocol::{Block, Compaction, Entry, EntryBody, EntryId, ErrorCode, 
 use super::{Halt, Run};
 use crate::Ending;
 use crate::context::briefing::News;
-use crate::context::{View, size, transcript};
+use crate::context::{View, excerpt, size, transcript};
 use crate::undo::prompt_of;
 
 const SYSTEM: &str = include_str!("../../prompts/summary.md");
+const NO_GAIN: &str = "The summary was no smaller than the history.";
 const TRIES: usize = 2;
 const BYTES_PER_WORD: usize = 8;
 const MOST_WORDS: usize = 1500;
@@ -38,7 +39,7 @@ impl Run {
             match notes.map(|notes| notes.trim().to_owned()) {
                 Ok(notes) if notes.is_empty() => cause = "The summary was empty.".into(),
                 Ok(notes) if notes.len() >= replaced || carried.len() + notes.len() >= left.max(replaced) => {
-                    cause = "The summary was no smaller than the history.".into();
+                    cause = NO_GAIN.into();
                 }
                 Ok(notes) => {
                     let summary = format!("{carried}[Summary of the conversation so far]\n{notes}");
@@ -73,22 +74,15 @@ impl Run {
         let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.scope.workspace());
         let (old, tail) = view.entries.split_at(cut);
         let mut files: Vec<_> = store.copies(session).await?.into_iter().map(|(path, _)| path).collect();
-        let touched = self.scope.around.briefings_on(&files);
+        let touched = self.scope.around.briefings_on(files.iter().chain(&*self.touched.lock()));
         let remaining = View { summary: None, entries: tail.into() };
         let mut parts = News::of(self.brief.briefings().chain(&touched), &remaining, self.brief.briefing_room()).texts;
 
-        let part_limit = (left / 5).max(LEAST_CARRIED);
-        let is_own_prompt = |entry: &Arc<Entry>| entry.run == self.id && prompt_of(entry).is_some();
-        if !matches!(self.brief.ending, Ending::Shrink(_)) && !tail.iter().any(is_own_prompt) {
-            let asked = self.brief.message.content.iter().rev().filter_map(|block| match block {
-                Block::Text { text, .. } | Block::Context { label: None, text } => Some(&**text),
-                _ => None,
-            });
-            let asked = asked.collect::<Vec<_>>().join("\n\n");
-            parts.push(format!(
-                "[The request that you are working on]\n{}",
-                &asked[..asked.floor_char_boundary(part_limit)]
-            ));
+        let is_opening =
+            |entry: &Arc<Entry>| entry.run == self.id && prompt_of(entry).as_ref() == Some(&self.brief.prompt);
+        if !matches!(self.brief.ending, Ending::Shrink(_)) && !tail.iter().any(is_opening) {
+            let asked = excerpt(&self.request_under_way(), (left / 2).max(LEAST_CARRIED));
+            parts.push(format!("[The request that you are working on]\n{asked}"));
         }
         let todos = store.todos(session).await?;
         parts.extend((!todos.is_empty()).then(|| format!("[Todos]\n{}", checklist(&todos))));
@@ -103,7 +97,7 @@ impl Run {
             Block::Media(media) => Some(media.name.clone()),
             _ => None,
         });
-        let mut spare = part_limit / 2;
+        let mut spare = left.max(5 * LEAST_CARRIED) / 10;
         let names = attached.rev().chain(files.iter().map(|path| workspace.show(path)));
         let names: Vec<_> =
             names.take_while(|name| spare.checked_sub(name.len() + 1).map(|left| spare = left).is_some()).collect();
@@ -113,9 +107,20 @@ impl Run {
         Ok(parts.iter().flat_map(|part| [part, "\n\n"]).collect())
     }
 
+    /// Of what is attached, only what is short: a workflow's first step is.
+    fn request_under_way(&self) -> String {
+        let step = self.step.lock();
+        let texts = self.brief.message.content.iter().chain(&*step).filter_map(|block| match block {
+            Block::Text { text, .. } | Block::Context { label: None, text } => Some(&**text),
+            Block::Context { text, .. } if text.len() <= LEAST_CARRIED => Some(text),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n\n")
+    }
+
     /// Material that is too long for the fast model goes in parts, each with the notes on those before it.
     async fn condense(&self, mut material: &str, words: usize, focus: &str, attempt: usize) -> Result<String, Problem> {
-        let around = self.scope.with_fast_model().await?;
+        let around = self.scope.or_own_model(self.scope.with_fast_model().await)?;
         let focus = if focus.is_empty() { String::new() } else { format!(" Above all, keep this: {focus}") };
         let mut notes = String::new();
         while !material.is_empty() {
@@ -125,7 +130,11 @@ impl Run {
             let prompt = format!(
                 "<transcript>\n{notes}\n{part}\n</transcript>\n\nSummarise it in at most {words} words.{focus}"
             );
+            let given = notes.len() + part.len();
             (notes, material) = (self.scope.ask_aside(around.clone(), "summary", SYSTEM, prompt).await?, rest);
+            if notes.len() >= given && !material.is_empty() {
+                return Err(ErrorCode::UnusableAnswer.because(NO_GAIN));
+            }
         }
         Ok(notes)
     }

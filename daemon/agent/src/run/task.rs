@@ -31,10 +31,7 @@ impl Scope {
         let _slot = self.task_slots.acquire().await;
         let around = match (&model, &self.around.settings.fast_model) {
             (Some(named), _) => self.with_peer(named).await?,
-            (None, Some(fast)) => match self.with_peer(fast).await {
-                Err(Problem { code: ErrorCode::Forbidden, .. }) => self.around.clone(),
-                around => around?,
-            },
+            (None, Some(fast)) => self.or_own_model(self.with_peer(fast).await)?,
             (None, None) => self.around.clone(),
         };
         tools.retain(|name| self.offered.iter().any(|tool| tool.name() == name));

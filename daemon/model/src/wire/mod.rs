@@ -5,9 +5,13 @@ mod chunks;
 mod framer;
 mod frames;
 mod history;
+mod long_results;
 mod reply;
 mod shortcut;
 mod transport;
+
+use std::future::poll_fn;
+use std::task::Poll;
 
 use futures::{Stream, StreamExt};
 use rig_core::operation::Completion;
@@ -22,6 +26,7 @@ use rig_core::{DynModel, ProviderError};
 use vantage_config::Api;
 use vantage_protocol::{ErrorCode, Media};
 
+pub(crate) use self::long_results::LongResults;
 use self::transport::Link;
 use crate::credentials::Grant;
 use crate::failure::Fault;
@@ -59,27 +64,24 @@ impl Attempt<'_> {
             let link = Link::new(&self)?;
             let fault = |error| link.fault().unwrap_or_else(|| Fault::from(error));
             let mut events = self.codec(link.clone()).stream(body::request(&self)?).map_err(fault)?;
-            let (mut shown, mut early) = (reply::Shown::default(), link.shortcut());
+            let mut shown = reply::Shown::default();
             // How much of what was shown rig has yet to report.
             let mut ahead = 0;
             loop {
-                let (item, mut text) = tokio::select! {
-                    biased;
-                    Some(text) = early.next() => (None, text),
-                    item = events.next() => (Some(item), String::new()),
-                };
-                while let Ok(more) = early.try_recv() {
-                    text.push_str(&more);
-                }
+                let (item, text) = poll_fn(|context| match (events.poll_next_unpin(context), link.take_early_text()) {
+                    (Poll::Pending, text) if text.is_empty() => Poll::Pending,
+                    news => Poll::Ready(news),
+                })
+                .await;
                 if !text.is_empty() {
                     ahead += text.len();
                     shown.text.push_str(&text);
                     yield Update::Text(text);
                 }
                 let item = match item {
-                    Some(Some(item)) => item,
-                    Some(None) => break,
-                    None => continue,
+                    Poll::Ready(Some(item)) => item,
+                    Poll::Ready(None) => break,
+                    Poll::Pending => continue,
                 };
                 match item.map_err(fault)? {
                     Item::Event(StreamEvent::Text { mut text, .. }) => {

@@ -4,13 +4,17 @@
 //! still makes the message, gets a whole run of them as one frame.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use futures::channel::mpsc::UnboundedSender;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
+/// No channel, since the one task that reads it has just filled it, and need not be woken.
+pub(super) type Early = Arc<Mutex<String>>;
+
 pub(super) struct Shortcut {
-    early: UnboundedSender<String>,
+    early: Early,
     /// The first text goes the usual way, since its frame also names the answer.
     has_begun: bool,
     held: String,
@@ -51,7 +55,7 @@ struct Delta<'a> {
 }
 
 impl Shortcut {
-    pub fn new(early: UnboundedSender<String>) -> Self {
+    pub fn new(early: Early) -> Self {
         Self { early, has_begun: false, held: String::new() }
     }
 
@@ -66,7 +70,8 @@ impl Shortcut {
             return false;
         }
         self.held.push_str(&content);
-        self.early.unbounded_send(content.into()).is_ok()
+        self.early.lock().push_str(&content);
+        true
     }
 
     /// The frame that rig has to get before any other.

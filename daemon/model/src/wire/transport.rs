@@ -1,9 +1,10 @@
 //! Carries a request that rig has encoded, and hands rig the frames of the answer.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::channel::{mpsc, oneshot};
+use futures::channel::oneshot;
 use http::{HeaderMap, HeaderValue, Method};
 use parking_lot::Mutex;
 use reqwest::{Client, Response};
@@ -11,14 +12,14 @@ use rig_core::ProviderError;
 use rig_core::driver::{Exchange, Opened, Opening, Transport};
 use rig_core::http_client::framing::NdjsonFramer;
 use rig_core::wire::{Body, Encoded, Wire, WireFrame};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 use vantage_config::Api;
 use vantage_protocol::EntryBody;
 
-use super::Attempt;
 use super::framer::{Events, Framer};
 use super::frames::Mender;
-use super::shortcut::Shortcut;
+use super::shortcut::{Early, Shortcut};
+use super::{Attempt, LongResults};
 use crate::failure::Fault;
 use crate::habits::has_media;
 use crate::providers::Kind;
@@ -35,13 +36,14 @@ struct Shared {
     /// Everything but the body.
     head: Mutex<Option<reqwest::Request>>,
     api: Api,
+    long_results: LongResults,
     idle_timeout: Duration,
     response: tokio::sync::Mutex<Option<Response>>,
     /// Why the frames stopped. It matters only if rig finds the answer unfinished.
     fault: Mutex<Option<Fault>>,
     /// Where the body goes instead of to the provider.
     diversion: Mutex<Option<oneshot::Sender<Vec<u8>>>>,
-    shortcut: Mutex<Option<Shortcut>>,
+    early: Early,
 }
 
 impl Link {
@@ -63,11 +65,12 @@ impl Link {
             client,
             head: Mutex::new(Some(head?)),
             api: endpoint.api,
+            long_results: LongResults::of(attempt),
             idle_timeout: model.idle_timeout,
             response: Default::default(),
             fault: Default::default(),
             diversion: Default::default(),
-            shortcut: Default::default(),
+            early: Default::default(),
         })))
     }
 
@@ -78,11 +81,9 @@ impl Link {
         receiver
     }
 
-    /// Gives text as it arrives, before rig reports it.
-    pub fn shortcut(&self) -> mpsc::UnboundedReceiver<String> {
-        let (sender, receiver) = mpsc::unbounded();
-        *self.0.shortcut.lock() = (self.0.api == Api::OpenaiChat).then(|| Shortcut::new(sender));
-        receiver
+    /// Text that has arrived, and that rig has yet to report.
+    pub fn take_early_text(&self) -> String {
+        std::mem::take(&mut self.0.early.lock())
     }
 
     pub fn fault(&self) -> Option<Fault> {
@@ -110,15 +111,24 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                     return yield Err(ProviderError::Truncated);
                 }
             };
-            let (mut mender, mut shortcut) = (Mender::default(), link.shortcut.lock().take());
+            let (mut mender, mut shortcut) = (Mender::default(), (link.api == Api::OpenaiChat).then(|| Shortcut::new(link.early.clone())));
+            // One timer that is put off costs less than one for each chunk.
+            let mut silence = pin!(sleep(link.idle_timeout));
             loop {
-                let (frames, last) = match timeout(link.idle_timeout, response.chunk()).await {
-                    Ok(Ok(Some(bytes))) if framer.pending() < MAX_FRAME_BYTES => (framer.push(&bytes), false),
-                    Ok(Ok(Some(_))) => return stop(Fault::NotAnApi),
-                    Ok(Ok(None)) => (framer.finish(), true),
-                    Ok(Err(_)) => break stop(Fault::Cut),
-                    Err(_) => break stop(Fault::Silent(link.idle_timeout)),
+                let chunk = tokio::select! {
+                    biased;
+                    chunk = response.chunk() => chunk,
+                    () = &mut silence => break stop(Fault::Silent(link.idle_timeout)),
                 };
+                let (frames, last) = match chunk {
+                    Ok(Some(bytes)) if framer.pending() < MAX_FRAME_BYTES => (framer.push(&bytes), false),
+                    Ok(Some(_)) => return stop(Fault::NotAnApi),
+                    Ok(None) => (framer.finish(), true),
+                    Err(_) => break stop(Fault::Cut),
+                };
+                if let Some(deadline) = Instant::now().checked_add(link.idle_timeout) {
+                    silence.as_mut().reset(deadline);
+                }
                 for frame in frames.into_iter().filter(|frame| !frame.trim().is_empty()) {
                     if shortcut.as_mut().is_some_and(|shortcut| shortcut.takes(&frame)) {
                         continue;
@@ -155,8 +165,9 @@ impl Shared {
         let (Some(mut request), Body::Bytes(body)) = (self.head.lock().take(), body) else {
             unreachable!("a link carries one JSON request")
         };
+        let body = self.long_results.fill_in(body);
         if let Some(diversion) = self.diversion.lock().take() {
-            diversion.send(body.to_vec()).ok();
+            diversion.send(body).ok();
             return Err(Fault::Cut);
         }
         if let Some(betas) = encoded.headers.get("anthropic-beta") {

@@ -5,7 +5,6 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_acp::{Agents, Site, known_agents};
 use vantage_protocol::{
     AgentLogin, AgentOptions, AgentSessions, Check, Env, ErrorCode, OutsideAgents, Problem, ServedTools, Session,
@@ -14,7 +13,7 @@ use vantage_protocol::{
 use vantage_workspace::root_of;
 
 use super::models::{root, surroundings};
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 

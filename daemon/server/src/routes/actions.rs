@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_protocol::{ActionList, Check, PromptWords, SessionId};
 use vantage_workspace::root_of;
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query, invalid};
 

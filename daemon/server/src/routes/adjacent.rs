@@ -2,12 +2,11 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use utoipa_axum::routes;
 use vantage_adjacent::Adjacent;
 use vantage_protocol::{AdjacentConversations, ClientSetup};
 
 use super::tours::seen_by;
-use super::{Daemon, InWorkspace, Routes, Sender};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
 

@@ -7,11 +7,10 @@ use axum::response::Response;
 use futures::StreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_protocol::{AnnotationEvent, AnnotationList, Dismiss, Dismissed, Locate, Located};
 use vantage_review::annotation;
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
 use crate::stream::Events;

@@ -3,10 +3,9 @@
 use axum::Json;
 use axum::response::Response;
 use futures::StreamExt;
-use utoipa_axum::routes;
 use vantage_protocol::{Activity, Answer, ApprovalId, Approvals};
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path};
 use crate::stream::Events;

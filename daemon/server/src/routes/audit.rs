@@ -2,12 +2,11 @@
 //! editor's text.
 
 use axum::Json;
-use utoipa_axum::routes;
 use vantage_audit::{baseline, review};
 use vantage_protocol::{Baseline, FileChanges, Forgotten, Review, Round};
 
 use super::tours::seen_by;
-use super::{Daemon, InWorkspace, Routes, Sender};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Path, Query};
 

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use axum::Json;
 use axum::http::StatusCode;
-use utoipa_axum::routes;
 use vantage_protocol::{Backup, ErrorCode, NewBackup, Problem};
 use vantage_store::Error;
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::Body;
 

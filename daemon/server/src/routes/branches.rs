@@ -2,10 +2,9 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use utoipa_axum::routes;
 use vantage_protocol::{Branches, Fork, MoveHead, Rewound, Session, SessionId};
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path};
 

@@ -3,12 +3,11 @@
 use axum::Json;
 use axum::response::Response;
 use futures::StreamExt;
-use utoipa_axum::routes;
 use vantage_protocol::{BuddyStatus, Cancelled, ClientSetup, SessionEvent};
 use vantage_review::buddy;
 
 use super::tours::seen_by;
-use super::{Daemon, InWorkspace, Routes, Sender};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
 use crate::stream::Events;

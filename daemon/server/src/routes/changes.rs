@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_changes::Landing;
 use vantage_protocol::{ChangeList, FileChanges, Problem, Resolution, Resolve, Rewound, SessionId, Undo};
 use vantage_workspace::{Place, Workspace, root_of};
 
-use super::{Daemon, Routes, Sender};
+use super::{Daemon, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 

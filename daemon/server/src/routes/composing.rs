@@ -3,12 +3,11 @@
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_agent::{Destination, Submission};
 use vantage_protocol::{ErrorCode, FileMatches, NewRun, Preview, SessionId};
 use vantage_workspace::{Search, Workspace};
 
-use super::{Daemon, InWorkspace, Routes, Sender};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
 

@@ -4,11 +4,10 @@ mod diagnosis;
 
 use axum::Json;
 use axum::http::StatusCode;
-use utoipa_axum::routes;
 use vantage_protocol::{Check, Checked, Diagnosis, Health, PROTOCOL, Shutdown};
 use vantage_workspace::root_of;
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::Body;
 use crate::serve::PROGRAM;

@@ -6,12 +6,11 @@ use futures::{FutureExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 use vantage_guest::Guests;
 use vantage_protocol::{GuestCall, HostEvent, ServedTools, ToolAnswer};
 use vantage_workspace::root_of;
 
-use super::{Daemon, InWorkspace, Routes, Sender};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query, invalid};
 use crate::stream::Events;

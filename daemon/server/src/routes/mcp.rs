@@ -6,14 +6,13 @@ use std::sync::Arc;
 use axum::Json;
 use axum::response::Response;
 use futures::StreamExt;
-use utoipa_axum::routes;
 use vantage_agent::Agent;
 use vantage_config::Settings;
 use vantage_mcp::{Client, Servers};
 use vantage_protocol::{Check, Env, ErrorCode, LoggedOut, McpLoginStep, McpOffer, McpServer, McpServers, Problem};
 use vantage_workspace::root_of;
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path};
 use crate::stream::Events;

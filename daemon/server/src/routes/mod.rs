@@ -20,6 +20,7 @@ pub mod prompts;
 pub mod runs;
 pub mod search;
 pub mod sessions;
+mod table;
 pub mod tasks;
 pub mod tours;
 pub mod trust;
@@ -32,12 +33,13 @@ use axum::Extension;
 use axum::extract::State;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
 use vantage_agent::Agent;
 use vantage_protocol::Problem;
 use vantage_workspace::Editor;
 
-pub type Routes = OpenApiRouter<Arc<Agent>>;
+pub(crate) use self::table::routes;
+pub use self::table::{Route, Routes};
+
 pub type Daemon = State<Arc<Agent>>;
 /// There for a request that came over a WebSocket.
 pub type Sender = Option<Extension<Arc<dyn Editor>>>;

@@ -7,7 +7,6 @@ use axum::response::Response;
 use futures::StreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_acp::Agents;
 use vantage_config::{ACP, Settings};
 use vantage_protocol::{
@@ -15,7 +14,7 @@ use vantage_protocol::{
 };
 use vantage_workspace::root_of;
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
 use crate::stream::Events;

@@ -10,17 +10,16 @@ use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_protocol::MonitorEvent;
 use vantage_workspace::watch::Watchers;
 
-use super::{Daemon, InWorkspace, Routes};
+use super::{Daemon, InWorkspace, Routes, routes};
 use crate::error::Result;
 use crate::extract::Query;
 use crate::stream::Events;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(monitor)).layer(Extension(Arc::<Watchers>::default()))
+    Routes::new().routes(routes!(monitor)).sharing(Arc::<Watchers>::default())
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Map;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_agent::{references, skills};
 use vantage_protocol::{
     ErrorCode, HistoryCleared, HistoryImported, ImportHistory, NewPrompt, PastPrompt, Problem, PromptHistory,
@@ -15,7 +14,7 @@ use vantage_protocol::{
 };
 use vantage_workspace::root_of;
 
-use super::{Daemon, InWorkspace, Routes};
+use super::{Daemon, InWorkspace, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query, invalid};
 

@@ -3,11 +3,10 @@
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use utoipa_axum::routes;
 use vantage_agent::{Destination, Submission};
 use vantage_protocol::{Cancel, Cancelled, NewRun, RunAccepted, SessionEvent, SessionId};
 
-use super::{Daemon, InWorkspace, Routes, Sender};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
 use crate::stream::{self, Events};

@@ -10,10 +10,9 @@ use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_protocol::{Export, ExportFormat, NewSearch, Save, Saved, SearchPage, Session, SessionId, parse};
 
-use super::{Daemon, InWorkspace, Routes};
+use super::{Daemon, InWorkspace, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 

@@ -8,13 +8,12 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_protocol::{
     EntryPage, NewSession, Session, SessionEvent, SessionId, SessionKind, SessionPage, SessionUpdate,
 };
 use vantage_workspace::root_of;
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
 use crate::stream::Events;

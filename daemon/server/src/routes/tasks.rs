@@ -1,11 +1,10 @@
 //! Long work: a conversation's todos and sub-agents, and what its runs are given.
 
 use axum::Json;
-use utoipa_axum::routes;
 use vantage_protocol::{ClientSetup, Loaded, Problem, SessionId, Tasks, Todos};
 
 use super::tours::seen_by;
-use super::{Daemon, InWorkspace, Routes, Sender};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
 

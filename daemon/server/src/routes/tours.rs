@@ -1,13 +1,12 @@
 //! Loading walkthroughs and diff tours. Over a WebSocket, they are checked against the asking editor's text.
 
 use axum::Json;
-use utoipa_axum::routes;
 use vantage_protocol::{BothSides, ComparedFile, DiffTour, Problem, Tour};
 use vantage_review::comparison::Diff;
 use vantage_review::tour;
 use vantage_workspace::Workspace;
 
-use super::{InWorkspace, Routes, Sender};
+use super::{InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
 

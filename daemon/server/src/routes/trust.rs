@@ -2,11 +2,10 @@
 
 use axum::Json;
 use serde_json::Value;
-use utoipa_axum::routes;
 use vantage_config::ProjectConfig;
 use vantage_protocol::{GrantTrust, Trust};
 
-use super::{Daemon, InWorkspace, Routes};
+use super::{Daemon, InWorkspace, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
 

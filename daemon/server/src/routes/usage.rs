@@ -5,10 +5,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use vantage_protocol::{ErrorCode, Problem, SessionId, SessionStats, UsageReport};
 
-use super::{Daemon, Routes};
+use super::{Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Path, Query};
 

@@ -14,12 +14,11 @@ use axum::{Extension, Router};
 use serde::Deserialize;
 use tokio_util::task::TaskTracker;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use crate::error::Result;
 use crate::extract::{Query, invalid};
 use crate::limits::{BODY_LIMIT, Visitor};
-use crate::routes::{Daemon, Routes};
+use crate::routes::{Daemon, Routes, routes};
 
 /// Above that of a body, so that a request somewhat over that gets an answer instead of a closed socket.
 const MESSAGE_LIMIT: usize = 2 * BODY_LIMIT;

@@ -50,7 +50,8 @@ pub(super) fn searched(entry: &Entry) -> String {
         EntryBody::Tool(result) if result.name == SEARCH_TOOL => Vec::new(),
         EntryBody::Tool(result) => vec![&result.title, &result.text],
         EntryBody::Notice(notice) => vec![&notice.text],
-        EntryBody::Compaction(compaction) => compaction.summary.as_deref().into_iter().collect(),
+        // It only repeats what is indexed already, and rule files besides.
+        EntryBody::Compaction(_) => Vec::new(),
     };
     parts.join("\n")
 }

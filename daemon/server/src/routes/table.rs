@@ -1,0 +1,60 @@
+//! Routes together with their OpenAPI descriptions, which are made only when the document is asked for. To make them
+//! at the start would cost every daemon milliseconds and megabytes.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::MethodRouter;
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+use vantage_agent::Agent;
+
+type Describe = fn() -> UtoipaMethodRouter<Arc<Agent>>;
+
+/// A path, its handlers, and what describes them.
+pub struct Route(pub String, pub MethodRouter<Arc<Agent>>, pub Describe);
+
+#[derive(Default)]
+pub struct Routes {
+    pub router: Router<Arc<Agent>>,
+    descriptions: Vec<Describe>,
+}
+
+/// The `Route` of handlers that have one path, each with its `#[utoipa::path]`.
+macro_rules! routes {
+    ($first:ident $(, $others:ident)*) => {
+        utoipa_axum::paste! {{
+            use utoipa::Path as _;
+            use utoipa_axum::PathItemExt as _;
+            let handlers = axum::routing::on([<__path_ $first>]::methods()[0].to_method_filter(), $first)
+                $(.on([<__path_ $others>]::methods()[0].to_method_filter(), $others))*;
+            $crate::routes::Route([<__path_ $first>]::path(), handlers, || utoipa_axum::routes!($first $(, $others)*))
+        }}
+    };
+}
+pub(crate) use routes;
+
+impl Routes {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn routes(mut self, Route(path, handlers, describe): Route) -> Self {
+        self.descriptions.push(describe);
+        Self { router: self.router.route(&path, handlers), ..self }
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
+        self.descriptions.extend(other.descriptions);
+        Self { router: self.router.merge(other.router), ..self }
+    }
+
+    /// Gives the routes so far a value that they share.
+    pub fn sharing(self, value: impl Clone + Send + Sync + 'static) -> Self {
+        Self { router: self.router.layer(axum::Extension(value)), ..self }
+    }
+
+    pub fn into_openapi(self) -> OpenApi {
+        self.descriptions.into_iter().fold(OpenApiRouter::new(), |all, describe| all.routes(describe())).into_openapi()
+    }
+}
