@@ -1,1 +1,17 @@
-//! Benchmarks.
+//! `make bench`: each feature through each interface, at a usual size and at ten times that. Nothing here asserts a time.
+//!
+//! A scenario is one call of `compare`, and a row one call of `time`, `cycle` or `once` inside it.
+
+mod clients;
+mod conversation;
+mod edits;
+mod extensions;
+mod harness;
+mod history;
+mod load;
+mod parrot;
+mod review;
+mod samples;
+mod streams;
+mod tree;
+mod usage;

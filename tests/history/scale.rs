@@ -1,14 +1,11 @@
-//! A long history, and what listing, searching and opening cost in it.
+//! A long history.
 
-use std::time::{Duration, Instant};
-
-use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{ids, user};
+use super::user;
 use crate::support::Sandbox;
 
-pub const ENTRIES_EACH: usize = 100;
+const ENTRIES_EACH: usize = 100;
 const WORKSPACES: usize = 20;
 const WORDS_EACH: usize = 20;
 /// In the oldest conversation alone.
@@ -75,58 +72,4 @@ fn word(seed: &mut u64) -> String {
     let rank = 50_000f64.powf((*seed >> 40) as f64 / f64::from(1 << 24)) as usize;
     let digits = std::iter::successors(Some(rank), |rest| Some(rest / SYLLABLES.len()).filter(|rest| *rest > 0));
     digits.map(|digit| SYLLABLES[digit % SYLLABLES.len()]).collect()
-}
-
-/// Prints the median time of each request, and the daemon's memory.
-async fn measure(conversations: usize) {
-    let sandbox = Sandbox::new().await;
-    fill(&sandbox, conversations).await;
-    let (api, start) = (sandbox.daemon().await, Instant::now());
-    let path = format!("/v1/search?q={RARE}");
-    let first: Value = api.request(Method::GET, &path).send().await.unwrap().json().await.unwrap();
-    let (oldest, indexing) = (ids(&first).remove(0), start.elapsed());
-    let memory = async || {
-        let pid = api.get("/v1/health").await.json["pid"].clone();
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        status.lines().find_map(|line| Some(line.strip_prefix("RssAnon:")?.trim().to_owned())).unwrap_or_default()
-    };
-    let after_indexing = memory().await;
-    sandbox.vantage(&["stop"]).await;
-    let size = sandbox.state.join("vantage.db").metadata().unwrap().len() >> 20;
-    println!("{conversations} conversations, {size} MiB: indexed in {indexing:.1?}, then {after_indexing} of heap");
-    sandbox.daemon().await;
-    println!("  heap at start: {}", memory().await);
-    let project = sandbox.project.display();
-    for (what, path, items) in [
-        ("list", "/v1/sessions".into(), 100),
-        ("open", format!("/v1/sessions/{oldest}/entries"), ENTRIES_EACH),
-        ("common word", format!("/v1/search?q={COMMON}"), 20),
-        ("three letters", "/v1/search?q=the".into(), 20),
-        ("common word, one workspace", format!("/v1/search?q={COMMON}&workspace={project}"), 1),
-        ("occasional word", format!("/v1/search?q={OCCASIONAL}&limit=10"), 10),
-        ("rare word", path, 1),
-        ("absent word of common syllables", "/v1/search?q=contracompromaseca".into(), 0),
-        ("two rare letters", "/v1/search?q=tz".into(), 1),
-    ] {
-        let mut times: Vec<Duration> = Vec::new();
-        for _ in 0..if what == "two rare letters" { 1 } else { 15 } {
-            let start = Instant::now();
-            let page = api.get(&path).await.json;
-            times.push(start.elapsed());
-            assert_eq!(ids(&page).len(), items, "{what}");
-        }
-        times.sort();
-        println!("  {what}: {:.2?}", times[times.len() / 2]);
-    }
-    println!("  heap afterwards: {}", memory().await);
-    let start = Instant::now();
-    assert_eq!(api.request(Method::DELETE, &format!("/v1/sessions/{oldest}")).send().await.unwrap().status(), 204);
-    println!("  delete: {:.2?}", start.elapsed());
-}
-
-#[tokio::test]
-#[ignore = "a measurement, which takes minutes"]
-async fn a_million_entries_against_a_hundredth_of_that() {
-    measure(100).await;
-    measure(10_000).await;
 }

@@ -2,7 +2,6 @@
 
 mod editor;
 mod feed;
-mod speed;
 
 use crate::neovim::editor::Editor;
 use crate::support::Sandbox;

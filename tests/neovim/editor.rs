@@ -9,10 +9,11 @@ use nvim_rs::{Neovim, UiAttachOptions};
 use serde_json::{Value, json};
 use tokio::process::{Child, ChildStdin};
 
-use crate::support::{BINARY, Sandbox, within};
+use crate::support::{Sandbox, within};
 
 /// Only turns a hang into a failure that shows the screen.
 const PATIENCE: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(10);
 
 pub const CHAT: &str = "vantage";
 pub const PROMPT: &str = "vantage_prompt";
@@ -33,7 +34,7 @@ impl Editor {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
         let mut command = sandbox.command(std::env::var_os("NVIM_BIN").unwrap_or("nvim".into()));
         command.args(["--clean", "--embed", "-n", "--cmd", "lua vim.opt.runtimepath:prepend(vim.env.PLUGIN)"]);
-        command.env("PLUGIN", root).env("BINARY", BINARY);
+        command.env("PLUGIN", root).env("BINARY", &sandbox.binary);
         let (nvim, _, child) = nvim_rs::create::tokio::new_child_cmd(&mut command, Dummy::new()).await.unwrap();
         nvim.ui_attach(columns, rows, UiAttachOptions::new().set_rgb(true).set_linegrid_external(true)).await.unwrap();
         let editor = Self { nvim, child };
@@ -87,7 +88,11 @@ impl Editor {
     }
 
     pub async fn until(&self, condition: &str) {
-        self.poll(condition, async || self.eval(&format!("not not ({condition})")).await == true).await;
+        self.until_every(POLL, condition).await;
+    }
+
+    pub async fn until_every(&self, pause: Duration, condition: &str) {
+        self.poll_every(pause, condition, async || self.eval(&format!("not not ({condition})")).await == true).await;
     }
 
     pub async fn until_screen(&self, part: &str) {
@@ -124,13 +129,17 @@ impl Editor {
     }
 
     async fn poll(&self, what: &str, condition: impl AsyncFn() -> bool) {
+        self.poll_every(POLL, what, condition).await;
+    }
+
+    async fn poll_every(&self, pause: Duration, what: &str, condition: impl AsyncFn() -> bool) {
         let start = Instant::now();
         while !condition().await {
             if start.elapsed() > PATIENCE {
                 let messages = self.eval("{ T.notices, vim.fn.execute('messages') }").await;
                 panic!("gave up waiting for {what:?}\n{}\n{messages}", self.screen().await);
             }
-            tokio::time::sleep(Duration::from_millis(10)).await;
+            tokio::time::sleep(pause).await;
         }
     }
 }

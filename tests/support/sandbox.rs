@@ -16,6 +16,8 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_vantage");
 
 pub struct Sandbox {
     pub provider: Provider,
+    /// `BINARY`, unless a benchmark has named a release build in `VANTAGE_BENCH_BINARY`.
+    pub binary: PathBuf,
     pub home: PathBuf,
     /// `VANTAGE_HOME`.
     pub state: PathBuf,
@@ -40,7 +42,8 @@ impl Sandbox {
         for folder in [&home, &state, &project] {
             fs::create_dir(folder).unwrap();
         }
-        let sandbox = Self { provider: Provider::start().await, home, state, project, _folder: folder };
+        let binary = std::env::var_os("VANTAGE_BENCH_BINARY").unwrap_or(BINARY.into()).into();
+        let sandbox = Self { provider: Provider::start().await, binary, home, state, project, _folder: folder };
         sandbox.git(&["init", "-q"]).await;
         sandbox.configure_more("");
         sandbox
@@ -73,18 +76,19 @@ impl Sandbox {
 
     /// A program that starts in the project, with the binary under test first on its PATH.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!("{}:{}", self.binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
         command.current_dir(&self.project).env_clear().env("PATH", path).env("HOME", &self.home);
         command.env("VANTAGE_HOME", &self.state).env("LANG", "C.UTF-8").env("GIT_CONFIG_NOSYSTEM", "1");
         // The scripted provider, so that no test finds an Ollama that this machine may run.
-        command.env("OLLAMA_HOST", self.provider.url()).env("VANTAGE_LOG", "debug");
+        command.env("OLLAMA_HOST", self.provider.url());
+        command.envs((self.binary == Path::new(BINARY)).then_some(("VANTAGE_LOG", "debug")));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command
     }
 
     pub async fn vantage(&self, arguments: &[&str]) -> Output {
-        Output::of(self.command(BINARY).args(arguments)).await
+        Output::of(self.command(&self.binary).args(arguments)).await
     }
 
     pub async fn git(&self, arguments: &[&str]) {

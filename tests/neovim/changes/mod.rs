@@ -4,7 +4,6 @@ mod approvals;
 mod buffers;
 mod commands;
 mod hunks;
-mod speed;
 
 use std::fs;
 

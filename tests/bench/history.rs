@@ -1,0 +1,54 @@
+//! Many stored conversations.
+
+use reqwest::Method;
+use serde_json::Value;
+
+use super::clients::send;
+use super::harness::{Via, compare_sizes};
+use crate::history::scale::{COMMON, OCCASIONAL, RARE, fill};
+
+#[tokio::test]
+#[ignore = "a benchmark"]
+async fn list_search_export() {
+    compare_sizes([100, 10_000], "conversations of 100 entries", async |bench| {
+        fill(&bench.sandbox, bench.size).await;
+        bench.sandbox.daemon().await;
+        let (rare, mut found) = (format!("/v1/search?q={RARE}"), String::new());
+        let index = async { found = send(&bench.api, Method::GET, &rare, String::new()).await };
+        bench.once("first search, which indexes them all", Via::Http, index).await;
+        let found: Value = serde_json::from_str(&found).unwrap();
+        let oldest = found["items"][0]["id"].as_str().unwrap();
+        let session = format!("/v1/sessions/{oldest}");
+        bench.cli(&["stop"]).await;
+        bench.sandbox.daemon().await;
+
+        for (what, path) in [
+            ("list", "/v1/sessions".into()),
+            ("open", format!("{session}/entries")),
+            ("export", format!("{session}/export")),
+            ("search, a common word", format!("/v1/search?q={COMMON}")),
+            ("search, in one project", bench.here(&format!("/v1/search?q={COMMON}"))),
+            ("search, three letters", "/v1/search?q=the".into()),
+            ("search, an occasional word", format!("/v1/search?q={OCCASIONAL}&limit=10")),
+            ("search, a rare word", rare),
+            ("search, an absent word", "/v1/search?q=contracompromaseca".into()),
+        ] {
+            bench.time(what, Via::Http, async || bench.get(&path).await).await;
+        }
+        for (what, arguments) in [
+            ("list", &["sessions", "--all"][..]),
+            ("export", &["sessions", "export", oldest]),
+            ("search, a common word", &["sessions", "search", "--all", COMMON]),
+        ] {
+            bench.time(what, Via::Cli, async || bench.cli(arguments).await).await;
+        }
+        bench.editor().await.lua("T.choose('none of them')").await;
+        for (what, words) in [("list", ""), ("search, a common word", COMMON)] {
+            let command = format!("lua T.offered = nil; vim.cmd('VantageSessions! {words}')");
+            bench.time(what, Via::Neovim, async || bench.ex(&command, "T.offered").await).await;
+        }
+        let delete = async { drop(send(&bench.api, Method::DELETE, &session, String::new()).await) };
+        bench.once("delete", Via::Http, delete).await;
+    })
+    .await;
+}
