@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Takes the README's pictures, into docs/screens/.
+
+. scripts/lib/prelude.sh
+. scripts/lib/tools.sh
+
+need nvim tmux
+
+cargo test --workspace --locked --test suite docs::screens:: -- --ignored
