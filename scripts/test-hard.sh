@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the tests that are slow or need more of the machine: 200 kills, a browser, and a FUSE mount. Linux only.
+# Runs the tests that are slow or need more of the machine: 200 kills, 1000 steps, a browser, and a FUSE mount. Linux only.
 
 . scripts/lib/prelude.sh
 
@@ -8,4 +8,4 @@ has bindfs || die "bindfs is missing: install it"
 export CHROMIUM
 
 VANTAGE_TEST_KILLS=${VANTAGE_TEST_KILLS:-200} cargo test --workspace --locked --test suite -- \
-  --include-ignored --show-output faults::kills faults::network remote::explorer
+  --include-ignored --show-output faults::kills faults::limits faults::network remote::explorer

@@ -251,3 +251,15 @@ async fn arguments_too_deep_to_be_stored_do_not_break_their_conversation() {
     sandbox.kill_daemon().await;
     assert_eq!(sandbox.daemon().await.ask(&session, "Go on").await.text, "Fine.");
 }
+
+#[tokio::test]
+#[ignore = "slow"]
+async fn a_run_that_keeps_finding_something_new_ends_at_the_limit_on_steps() {
+    let sandbox = Sandbox::new().await;
+    sandbox.configure_more("context_window = 1000000");
+    sandbox.provider.script((0..1001).map(|step| Turn::call("ls", json!({ "path": step.to_string() }))));
+    let api = sandbox.daemon().await;
+    let outcome = api.ask(&api.session().await, "Look").await;
+    assert_eq!((&outcome.error["code"], outcome.entries("tool").len()), (&json!("step_limit"), 1000));
+    assert_has(outcome.error.to_string(), "limit of 1000 steps");
+}

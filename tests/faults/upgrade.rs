@@ -1,7 +1,7 @@
 //! What the first release wrote still opens, whole.
 //!
 //! `fixtures/v1` never changes. That release made it in `/tmp/project`, with a scripted model, and was killed in the
-//! middle of a last answer. `answers.json` has what its routes said of it all.
+//! middle of a last answer. `answers.json` has what its routes said of it all, less a counter that no restart keeps.
 
 use std::fs;
 use std::path::Path;

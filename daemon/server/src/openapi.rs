@@ -1,9 +1,12 @@
 //! What the OpenAPI document says beyond its routes' own descriptions.
 
+use std::collections::BTreeMap;
+
 use utoipa::OpenApi;
 use utoipa::openapi::path::Operation;
+use utoipa::openapi::schema::{AdditionalProperties, AnyOf, SchemaType};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{self, Content, Object, Ref, RefOr, ResponseBuilder, Type};
+use utoipa::openapi::{self, Array, Content, Object, Ref, RefOr, Required, ResponseBuilder, Schema, Type};
 use vantage_protocol::{
     BufferState, BufferText, ClientFrame, Diagnostic, FileEdits, OpenBuffer, Problem, RequestFrame, Selection,
     ServerFrame, SessionKind,
@@ -39,7 +42,8 @@ pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
     let mut document = Document::openapi().merge_from(routes);
     document.info.license = None;
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("token", bearer);
     document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
     let refusal = ResponseBuilder::new().description("An error").content(PROBLEM_JSON, problem).build();
@@ -47,12 +51,46 @@ pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
         for operation in
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
         {
+            describe_body(operation, &mut components.schemas);
             describe_events(operation);
             operation.responses.responses.insert("default".into(), refusal.clone().into());
             operation.security = OPEN_ROUTES.contains(&name.as_str()).then(Vec::new);
         }
     }
     document
+}
+
+/// As `Body` reads one: none at all counts as `{}`, and a field that is null as absent.
+fn describe_body(operation: &mut Operation, schemas: &mut BTreeMap<String, RefOr<Schema>>) {
+    if let Some(RefOr::T(body)) = &mut operation.request_body
+        && let Some(RefOr::T(Content { schema: Some(RefOr::Ref(named)), .. })) = body.content.get("application/json")
+        && let Some(name) = named.ref_location.rsplit('/').next()
+        && let Some(RefOr::T(Schema::Object(object))) = schemas.get_mut(name)
+    {
+        let Object { properties, required, additional_properties: unknown, .. } = object;
+        if required.is_empty() {
+            body.required = Some(Required::False);
+        }
+        properties.iter_mut().filter(|(name, _)| !required.contains(name)).for_each(|(_, field)| allow_null(field));
+        if let Some(unknown @ AdditionalProperties::FreeForm(false)) = unknown.as_deref_mut() {
+            *unknown = RefOr::T(Schema::Object(Object::with_type(Type::Null))).into();
+        }
+    }
+}
+
+fn allow_null(field: &mut RefOr<Schema>) {
+    match field {
+        RefOr::T(Schema::Object(Object { schema_type, .. }) | Schema::Array(Array { schema_type, .. })) => {
+            if let SchemaType::Type(own) = schema_type {
+                *schema_type = SchemaType::from_iter([own.clone(), Type::Null]);
+            }
+        }
+        RefOr::Ref(_) => {
+            let null = Object::with_type(Type::Null);
+            *field = Schema::AnyOf(AnyOf::builder().item(field.clone()).item(null).build()).into();
+        }
+        RefOr::T(_) => {}
+    }
 }
 
 /// A route names the type of its events. To OpenAPI, that is the content of each message's `data` field.
