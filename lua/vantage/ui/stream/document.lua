@@ -2,12 +2,16 @@
 --
 -- One blank line always ends the buffer. A window whose cursor rests there follows the text; any other stays put.
 local Part = require("vantage.ui.stream.part")
+local long_lines = require("vantage.ui.stream.long_lines")
 local window = require("vantage.ui.window")
 
 local api = vim.api
 local uv = vim.uv
 
-local WRITE_MS = 8
+---In a quick stream, text waits so that several deltas share a redraw: until one comes after `GATHER_MS`, and no longer
+---than `WAIT_MS`.
+local GATHER_MS, WAIT_MS = 7, 11
+local GATHER_BYTES = 8000
 local PAINT_SLICE_NS = 2e6
 ---After work this heavy, painting rests for a multiple of its time. In a burst, what it paints scrolls away unseen.
 local HEAVY_NS, REST_FACTOR = 1e6, 4
@@ -21,6 +25,8 @@ local HEAVY_NS, REST_FACTOR = 1e6, 4
 ---@field parts vantage.Part[]
 ---@field private hooks vantage.DocumentHooks
 ---@field private pending table<vantage.Part, string[]> Text that is not written yet.
+---@field private pending_bytes integer
+---@field private pending_since number
 ---@field private written_at number
 ---@field private rests_until number
 ---@field private write_timer uv.uv_timer_t
@@ -40,6 +46,8 @@ function Document.new(buf, hooks)
     parts = {},
     hooks = hooks,
     pending = {},
+    pending_bytes = 0,
+    pending_since = 0,
     written_at = 0,
     rests_until = 0,
     write_timer = assert(uv.new_timer()),
@@ -54,7 +62,8 @@ function Document.new(buf, hooks)
   api.nvim_create_autocmd({ "WinScrolled", "WinResized", "TabEnter" }, {
     group = self.group,
     callback = function()
-      self:paint()
+      -- A write scrolls too, and has seen to its own painting.
+      self:paint(uv.hrtime() - self.written_at < PAINT_SLICE_NS)
     end,
   })
   api.nvim_create_autocmd("BufUnload", {
@@ -137,18 +146,17 @@ end
 ---@param part vantage.Part
 ---@param text string
 function Document:append(part, text)
-  local idle = next(self.pending) == nil
+  local now, idle = uv.hrtime(), next(self.pending) == nil
   self.pending[part] = self.pending[part] or {}
   table.insert(self.pending[part], text)
-  if not idle or self.closed then
-    return
-  end
-  local wait_ms = WRITE_MS - (uv.hrtime() - self.written_at) / 1e6
-  if wait_ms < 1 then
+  self.pending_bytes = self.pending_bytes + #text
+  local waited_ms = (now - (idle and self.written_at or self.pending_since)) / 1e6
+  if waited_ms >= GATHER_MS or self.pending_bytes >= GATHER_BYTES then
     self:flush()
-  else
+  elseif idle and not self.closed then
+    self.pending_since = now
     self.write_timer:start(
-      math.floor(wait_ms),
+      WAIT_MS,
       0,
       vim.schedule_wrap(function()
         self:flush()
@@ -175,7 +183,13 @@ end
 ---@param part vantage.Part
 function Document:finish(part)
   self:flush()
-  if part.markdown then
+  if part.cuts then
+    self:edit(function()
+      long_lines.join(part, self.buf)
+      self:place(self:index_of(part) + 1)
+    end)
+    self:fill_windows()
+  elseif part.markdown then
     part.markdown:finish()
     self:paint_in(0)
   end
@@ -184,15 +198,16 @@ end
 ---@private
 function Document:flush()
   local pending = self.pending
-  if next(pending) == nil then
+  if next(pending) == nil or self.closed then
     return
   end
-  self.pending = {}
+  self.pending, self.pending_bytes = {}, 0
+  self.write_timer:stop()
   self:edit(function()
     for part, pieces in pairs(pending) do
-      local lines, added = part.lines, vim.split(table.concat(pieces), "\n", { plain = true })
-      local last, row = #lines, Part.text_row(part)
-      local column = #lines[last]
+      local lines, row = part.lines, Part.text_row(part)
+      local last, column = #lines, #lines[#lines]
+      local added = long_lines.split(part, table.concat(pieces))
       lines[last] = lines[last] .. added[1]
       vim.list_extend(lines, added, 2)
       self:place(self:index_of(part) + 1)
@@ -201,7 +216,7 @@ function Document:flush()
         part.markdown:grew(row, last)
       end
     end
-  end)
+  end, true)
   self.written_at = uv.hrtime()
 end
 
@@ -255,7 +270,8 @@ end
 
 ---@private
 ---@param change fun(windows: integer[])
-function Document:edit(change)
+---@param text_first? boolean
+function Document:edit(change, text_first)
   if self.closed then
     return
   end
@@ -273,7 +289,7 @@ function Document:edit(change)
     api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(self.buf), 0 })
   end
   self:rest_if_heavy(started)
-  self:paint()
+  self:paint(text_first)
 end
 
 ---@private
@@ -301,14 +317,15 @@ function Document:paint_in(wait_ms)
 end
 
 ---@package
-function Document:paint()
+---@param text_first? boolean Leaves any parsing until after the redraw.
+function Document:paint(text_first)
   local started = uv.hrtime()
   if self.closed then
     return
   elseif started < self.rests_until then
     return self:paint_in((self.rests_until - started) / 1e6)
   end
-  local deadline = started + PAINT_SLICE_NS
+  local deadline = text_first and 0 or started + PAINT_SLICE_NS
   for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
     -- `w$` is the last line that shows whole, so as a row it is the one that shows in part.
     local top, bottom = vim.fn.line("w0", win) - 1, vim.fn.line("w$", win)

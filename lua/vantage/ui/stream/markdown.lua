@@ -7,9 +7,10 @@ local api = vim.api
 local syntax = api.nvim_create_namespace("vantage.syntax")
 local shading = api.nvim_create_namespace("vantage.shading")
 
-local REPARSE_MS = 50
+---The growing block is parsed this often, just after a write, when no text is waiting. If none comes, a little later.
+local REPARSE_MS, LATEST_REPARSE_MS = 50, 70
 ---New text can change the look of earlier lines. This many are painted again at once, and all when their block ends.
-local REVISED_LINES = 5
+local REVISED_LINES = 2
 
 ---@alias vantage.Reach { lines: integer, bytes: integer }
 
@@ -86,6 +87,15 @@ function Markdown:grew(row, changed)
   end
   if #self.outline.starts > block then
     self.fresh[block] = nil
+  end
+end
+
+---Removes all of its marks.
+---@param row integer
+function Markdown:erase(row)
+  api.nvim_buf_clear_namespace(self.buf, syntax, row, row + #self.lines)
+  for _, shade in ipairs(self.shades) do
+    api.nvim_buf_del_extmark(self.buf, shading, shade)
   end
 end
 
@@ -184,10 +194,10 @@ function Markdown:paint(row, top, bottom, deadline)
     if not (self.fresh[block] and self.fresh[block][line]) then
       local now, open = vim.uv.hrtime(), self.growing and block == #starts
       local age_ms = (now - self.parsed_at) / 1e6
-      if now > deadline then
+      if open and age_ms < REPARSE_MS then
+        wait_ms = LATEST_REPARSE_MS - age_ms
+      elseif now > deadline then
         return 1
-      elseif open and age_ms < REPARSE_MS then
-        wait_ms = REPARSE_MS - age_ms
       else
         self.parsed_at = open and now or self.parsed_at
         self:paint_slice(row, block, line)

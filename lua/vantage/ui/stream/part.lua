@@ -26,6 +26,7 @@ local RULE = { { ("─"):rep(400), "VantageRule" } }
 ---@field row? integer Where it begins, from 0. The document keeps this and the rest.
 ---@field gap? boolean
 ---@field markdown? vantage.Markdown
+---@field cuts? table<integer, true> While it grows, the lines that go on in the next.
 
 ---@param before vantage.Part?
 ---@param part vantage.Part

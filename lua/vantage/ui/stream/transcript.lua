@@ -136,9 +136,7 @@ on["entry.added"] = function(self, event)
   elseif running then
     self.tools[entry.call] = nil
     self:replace(running.part, parts.entry(entry, self.details)[1])
-    if #running.part.lines > 0 then
-      self.document:fill_windows()
-    end
+    self.document:fill_windows()
   elseif not (self.answers_only and entry.kind == "user") then
     self:add(parts.entry(entry, self.details))
   end

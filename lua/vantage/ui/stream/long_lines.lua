@@ -1,0 +1,49 @@
+-- Neovim lays out all of a line whenever it changes. So a very long one is cut into rows while it grows, and made whole
+-- at the end.
+local Markdown = require("vantage.ui.stream.markdown")
+local Part = require("vantage.ui.stream.part")
+
+local M = {}
+
+local ROW_BYTES = 4000
+
+---@param part vantage.Part
+---@param text string What is about to be appended to it.
+---@return string[] rows The first goes on the part's last line.
+function M.split(part, text)
+  local rows, room = {}, ROW_BYTES - #part.lines[#part.lines]
+  for line in vim.gsplit(text, "\n", { plain = true }) do
+    local from = 1
+    while #line - from >= room do
+      local to = from + room + vim.str_utf_start(line, from + room)
+      rows[#rows + 1] = line:sub(from, to - 1)
+      part.cuts = part.cuts or {}
+      part.cuts[#part.lines + #rows - 1] = true
+      from, room = to, ROW_BYTES
+    end
+    rows[#rows + 1], room = line:sub(from), ROW_BYTES
+  end
+  return rows
+end
+
+---@param part vantage.Part
+---@param buf integer
+function M.join(part, buf)
+  local row, whole, first = Part.text_row(part), {}, 1
+  if part.markdown then
+    part.markdown:erase(row)
+  end
+  for number, line in ipairs(part.lines) do
+    if not part.cuts[number] then
+      if number > first then
+        local at, rest = row + #whole, table.concat(part.lines, "", first + 1, number)
+        vim.api.nvim_buf_set_text(buf, at, #part.lines[first], at + number - first, #line, { rest })
+      end
+      whole[#whole + 1], first = table.concat(part.lines, "", first, number), number + 1
+    end
+  end
+  part.lines, part.cuts = whole, nil
+  part.markdown = part.markdown and Markdown.new(buf, whole, row)
+end
+
+return M
