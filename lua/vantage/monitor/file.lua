@@ -41,13 +41,21 @@ function M.reload(buf)
   end
 end
 
+---A buffer shows the name that it was given.
+---@param path string
+---@return string name Relative, unless Neovim would take that for another file, as it does `~/a`.
+local function short_name(path)
+  local name = vim.fs.relpath(vim.fn.getcwd(), path)
+  return name and vim.fn.fnamemodify(name, ":p") == path and name or path
+end
+
 ---It is a jump, so CTRL-O goes back.
 ---@param path string
 ---@param win integer
 ---@param line? integer
 ---@return integer buf
 function M.show(path, win, line)
-  local buf = vim.fn.bufadd(path)
+  local buf = vim.fn.bufadd(short_name(path))
   api.nvim_win_call(win, function()
     vim.cmd("normal! m'")
     if api.nvim_buf_is_loaded(buf) then
