@@ -1,17 +1,21 @@
 //! Searching the text of files, with ripgrep's libraries.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, sinks};
 
 use crate::{Error, Found, Result, Search, Workspace};
 
 /// Of a longer line, only this many bytes around the match are kept.
 const LINE_BYTES: usize = 300;
+/// As much of a slice as the searcher checks for binary data.
+const SMALL_FILE: usize = 64 << 10;
 
 /// A compiled regular expression.
 pub struct Query(RegexMatcher);
@@ -42,6 +46,7 @@ impl Workspace {
         self.walk(search, move || {
             let (matcher, unsaved) = (matcher.clone(), unsaved.clone());
             let mut searcher = SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build();
+            let mut start = Vec::with_capacity(SMALL_FILE);
             move |path: &Path| {
                 let mut hits = Vec::new();
                 let sink = sinks::Bytes(|line, bytes: &[u8]| {
@@ -51,12 +56,28 @@ impl Workspace {
                 // A file that vanished or cannot be read has no matches.
                 let _ = match unsaved.get(path) {
                     Some(text) => searcher.search_slice(&matcher, text.as_bytes(), sink),
-                    None => searcher.search_path(&matcher, path, sink),
+                    None => search_file(&mut searcher, &matcher, path, &mut start, sink),
                 };
                 hits
             }
         })
         .await
+    }
+}
+
+/// A small file is searched as one slice, which spares a system call and the counting of lines that do not match.
+fn search_file(
+    searcher: &mut Searcher,
+    matcher: &RegexMatcher,
+    path: &Path,
+    start: &mut Vec<u8>,
+    sink: impl Sink<Error = io::Error>,
+) -> io::Result<()> {
+    let file = File::open(path)?;
+    start.clear();
+    match (&file).take(SMALL_FILE as u64).read_to_end(start)? {
+        SMALL_FILE => searcher.search_reader(matcher, start.chain(file), sink),
+        _ => searcher.search_slice(matcher, start, sink),
     }
 }
 
