@@ -74,7 +74,7 @@ async fn baseline(bench: &Bench) {
     let route = bench.here("/v1/baseline");
     bench.once("baseline of that", Via::Http, bench.post(&route, json!({}))).await;
     bench.once("baseline of that", Via::Neovim, bench.ex("VantageBaseline", "T.notices[1]")).await;
-    for number in (0..bench.size).step_by(CHANGED_EVERY) {
+    for number in (CHANGED_EVERY - 1..bench.size).step_by(CHANGED_EVERY) {
         bench.sandbox.write(name(number), content(number) + "again()\n");
     }
     bench

@@ -2,7 +2,7 @@
 //!
 //! Only git's plumbing is used. It ignores the user's settings for diffs, and unlike `git diff` never locks the index.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path};
 
 use vantage_policy::Gate;
@@ -16,7 +16,10 @@ pub const WORKTREE: &str = "WORKTREE";
 const BINARY: &str = "it is binary";
 const PRIVATE_KEY: &str = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----";
 /// So many fit a command line.
-const PATHS_AT_ONCE: usize = 200;
+pub const PATHS_AT_ONCE: usize = 200;
+const PATCH: [&str; 5] = ["--patch", "--text", "--no-ext-diff", "--no-textconv", "--no-color"];
+/// In changed lines.
+const SHORT_PATCH: usize = 1000;
 
 pub struct Diff {
     workspace: Workspace,
@@ -145,9 +148,28 @@ impl Diff {
     pub async fn numbered_patch(&self, file: &ChangedFile) -> Result<String, Problem> {
         // A file on one side may be a folder on the other. The filter keeps that folder's files out.
         let filter = format!("--diff-filter={}", file.status);
-        let options = ["--patch", "--text", "--no-ext-diff", "--no-textconv", "--no-color", &filter];
+        let options = [&PATCH[..], &[&filter]].concat();
         let patch = diff(self.workspace.root(), &self.comparison, &options, &[&file.path, &file.old_path]).await?;
         Ok(numbered(&String::from_utf8_lossy(&patch)))
+    }
+
+    /// By path, those of the files' patches that one run of git can give, since each run reads the whole index. Left out
+    /// are renames, long patches and names that git quotes.
+    pub async fn numbered_patches<'a>(&self, files: &'a [ChangedFile]) -> Result<HashMap<&'a str, String>, Problem> {
+        let is_plain = |file: &&ChangedFile| {
+            file.excluded.is_none() && "AMD".contains(file.status) && file.added + file.removed <= SHORT_PATCH
+        };
+        let paths: Vec<_> = files.iter().filter(is_plain).map(|file| &*file.path).collect();
+        if paths.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let options = [&PATCH[..], &["--no-renames"]].concat();
+        let all = diff(self.workspace.root(), &self.comparison, &options, &paths).await?;
+        // No line of a file can pass for a heading, since each has a mark in front.
+        let all = format!("\n{}", String::from_utf8_lossy(&all));
+        let patches: HashMap<_, _> = all.split("\ndiff --git ").filter_map(|patch| patch.split_once('\n')).collect();
+        let patch = |path: &'a str| Some((path, numbered(patches.get(&*format!("a/{path} b/{path}"))?)));
+        Ok(paths.into_iter().filter_map(patch).collect())
     }
 
     /// One side of a file, which need not differ. Empty if that side has no such file.

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use vantage_protocol::{LeftOut, Problem, Side};
-use vantage_review::comparison::{ChangedFile, Diff};
+use vantage_review::comparison::{ChangedFile, Diff, PATHS_AT_ONCE};
 
 use super::subject::UNTRACKED;
 
@@ -27,20 +27,24 @@ pub struct Split {
 
 pub async fn split(diff: &Diff, size: usize) -> Result<Split, Problem> {
     let mut split = Split { parts: Vec::new(), left_out: Vec::new(), complete: true };
-    for file in &diff.files {
-        let added = if split.parts.len() >= PART_LIMIT {
-            split.complete = false;
-            Err(format!("the review has reached its limit of {PART_LIMIT} parts"))
-        } else {
-            patch(diff, file).await?.and_then(|patch| add(&mut split.parts, &file.path, &heading(file), &patch, size))
-        };
-        split.left_out.extend(added.err().map(|reason| LeftOut { file: file.path.clone(), reason }));
+    for files in diff.files.chunks(PATHS_AT_ONCE) {
+        let mut ready = diff.numbered_patches(if split.complete { files } else { &[] }).await?;
+        for file in files {
+            let added = if split.parts.len() >= PART_LIMIT {
+                split.complete = false;
+                Err(format!("the review has reached its limit of {PART_LIMIT} parts"))
+            } else {
+                let patch = patch(diff, file, ready.remove(&*file.path)).await?;
+                patch.and_then(|patch| add(&mut split.parts, &file.path, &heading(file), &patch, size))
+            };
+            split.left_out.extend(added.err().map(|reason| LeftOut { file: file.path.clone(), reason }));
+        }
     }
     Ok(split)
 }
 
 /// The file's numbered patch, or why it has none.
-async fn patch(diff: &Diff, file: &ChangedFile) -> Result<Result<String, String>, Problem> {
+async fn patch(diff: &Diff, file: &ChangedFile, ready: Option<String>) -> Result<Result<String, String>, Problem> {
     let patch = match file.excluded {
         Some(reason) => Err(reason.into()),
         None if LOCK_FILES.iter().any(|name| file.path.ends_with(name)) => Err("it is a lock file".into()),
@@ -50,7 +54,10 @@ async fn patch(diff: &Diff, file: &ChangedFile) -> Result<Result<String, String>
                 patch
             })
         }),
-        None => Ok(diff.numbered_patch(file).await?),
+        None => Ok(match ready {
+            Some(patch) => patch,
+            None => diff.numbered_patch(file).await?,
+        }),
     };
     Ok(patch.and_then(|patch| if patch.len() > PATCH_LIMIT { Err("its diff is over 1 MiB".into()) } else { Ok(patch) }))
 }
