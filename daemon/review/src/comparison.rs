@@ -16,10 +16,10 @@ pub const WORKTREE: &str = "WORKTREE";
 const BINARY: &str = "it is binary";
 const PRIVATE_KEY: &str = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----";
 /// So many fit a command line.
-pub const PATHS_AT_ONCE: usize = 200;
-const PATCH: [&str; 5] = ["--patch", "--text", "--no-ext-diff", "--no-textconv", "--no-color"];
-/// In changed lines.
-const SHORT_PATCH: usize = 1000;
+const PATHS_AT_ONCE: usize = 200;
+const PATCH: [&str; 4] = ["--patch", "--no-ext-diff", "--no-textconv", "--no-color"];
+/// A larger diff is not held in memory whole.
+const LINES_AT_ONCE: usize = 500_000;
 
 pub struct Diff {
     workspace: Workspace,
@@ -148,28 +148,30 @@ impl Diff {
     pub async fn numbered_patch(&self, file: &ChangedFile) -> Result<String, Problem> {
         // A file on one side may be a folder on the other. The filter keeps that folder's files out.
         let filter = format!("--diff-filter={}", file.status);
-        let options = [&PATCH[..], &[&filter]].concat();
+        let options = [&PATCH[..], &["--text", &filter]].concat();
         let patch = diff(self.workspace.root(), &self.comparison, &options, &[&file.path, &file.old_path]).await?;
         Ok(numbered(&String::from_utf8_lossy(&patch)))
     }
 
-    /// By path, those of the files' patches that one run of git can give, since each run reads the whole index. Left out
-    /// are renames, long patches and names that git quotes.
-    pub async fn numbered_patches<'a>(&self, files: &'a [ChangedFile]) -> Result<HashMap<&'a str, String>, Problem> {
-        let is_plain = |file: &&ChangedFile| {
-            file.excluded.is_none() && "AMD".contains(file.status) && file.added + file.removed <= SHORT_PATCH
-        };
-        let paths: Vec<_> = files.iter().filter(is_plain).map(|file| &*file.path).collect();
-        if paths.is_empty() {
+    /// By path, the patches that one run of git can give, since each run reads the whole index. Left out are renames,
+    /// large files and names that git quotes.
+    pub async fn numbered_patches(&self) -> Result<HashMap<&str, String>, Problem> {
+        if self.files.iter().map(|file| file.added + file.removed).sum::<usize>() > LINES_AT_ONCE {
             return Ok(HashMap::new());
         }
-        let options = [&PATCH[..], &["--no-renames"]].concat();
-        let all = diff(self.workspace.root(), &self.comparison, &options, &paths).await?;
+        // Naming the files would have git compare each name with every one in the index.
+        let options = [&PATCH[..], &["--diff-filter=AMD"]].concat();
+        let command = diff_command(&self.comparison, &options, &[]);
+        let all = git(self.root(), [&["-c", "core.bigFileThreshold=1m"], &command[..]].concat()).await;
         // No line of a file can pass for a heading, since each has a mark in front.
-        let all = format!("\n{}", String::from_utf8_lossy(&all));
+        let all = format!("\n{}", String::from_utf8_lossy(&all.map_err(failed)?));
         let patches: HashMap<_, _> = all.split("\ndiff --git ").filter_map(|patch| patch.split_once('\n')).collect();
-        let patch = |path: &'a str| Some((path, numbered(patches.get(&*format!("a/{path} b/{path}"))?)));
-        Ok(paths.into_iter().filter_map(patch).collect())
+        let shown = self.files.iter().filter(|file| file.excluded.is_none());
+        let found = shown.filter_map(|ChangedFile { path, .. }| {
+            let patch = numbered(patches.get(&*format!("a/{path} b/{path}"))?);
+            (!patch.is_empty()).then_some((&**path, patch))
+        });
+        Ok(found.collect())
     }
 
     /// One side of a file, which need not differ. Empty if that side has no such file.
@@ -277,9 +279,13 @@ fn trees(comparison: &Comparison) -> Vec<&str> {
 }
 
 async fn diff(root: &Path, comparison: &Comparison, options: &[&str], paths: &[&str]) -> Result<Vec<u8>, Problem> {
+    git(root, diff_command(comparison, options, paths)).await.map_err(failed)
+}
+
+fn diff_command<'a>(comparison: &'a Comparison, options: &[&'a str], paths: &[&'a str]) -> Vec<&'a str> {
     let trees = trees(comparison);
     let command: &[&str] = if trees.len() == 2 { &["diff-tree", "-r"] } else { &["diff-index"] };
-    git(root, [command, &["--find-renames"], options, &trees, &["--"], paths].concat()).await.map_err(failed)
+    [command, &["--find-renames"], options, &trees, &["--"], paths].concat()
 }
 
 /// Reads `--raw --numstat -z`: a record for each file that may differ, and then the counts of those that do.

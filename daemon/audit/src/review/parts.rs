@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use vantage_protocol::{LeftOut, Problem, Side};
-use vantage_review::comparison::{ChangedFile, Diff, PATHS_AT_ONCE};
+use vantage_review::comparison::{ChangedFile, Diff};
 
 use super::subject::UNTRACKED;
 
@@ -27,18 +27,16 @@ pub struct Split {
 
 pub async fn split(diff: &Diff, size: usize) -> Result<Split, Problem> {
     let mut split = Split { parts: Vec::new(), left_out: Vec::new(), complete: true };
-    for files in diff.files.chunks(PATHS_AT_ONCE) {
-        let mut ready = diff.numbered_patches(if split.complete { files } else { &[] }).await?;
-        for file in files {
-            let added = if split.parts.len() >= PART_LIMIT {
-                split.complete = false;
-                Err(format!("the review has reached its limit of {PART_LIMIT} parts"))
-            } else {
-                let patch = patch(diff, file, ready.remove(&*file.path)).await?;
-                patch.and_then(|patch| add(&mut split.parts, &file.path, &heading(file), &patch, size))
-            };
-            split.left_out.extend(added.err().map(|reason| LeftOut { file: file.path.clone(), reason }));
-        }
+    let mut ready = diff.numbered_patches().await?;
+    for file in &diff.files {
+        let added = if split.parts.len() >= PART_LIMIT {
+            split.complete = false;
+            Err(format!("the review has reached its limit of {PART_LIMIT} parts"))
+        } else {
+            let patch = patch(diff, file, ready.remove(&*file.path)).await?;
+            patch.and_then(|patch| add(&mut split.parts, &file.path, &heading(file), &patch, size))
+        };
+        split.left_out.extend(added.err().map(|reason| LeftOut { file: file.path.clone(), reason }));
     }
     Ok(split)
 }
