@@ -61,7 +61,8 @@ impl Bench {
 
     /// Runs an Ex command that starts a run, and waits for its end.
     pub async fn ex_run(&self, command: &str) {
-        self.ex(command, "B.finished and assert(B.finished.status == 'completed', vim.inspect(B.finished))").await;
+        self.ex(command, "B.finished and assert(B.finished.status == 'completed', vim.inspect(B.finished.error))")
+            .await;
     }
 
     pub async fn until(&self, condition: &str) {

@@ -36,6 +36,8 @@ async fn open_scroll_go_on_compact_import_export() {
         let session: Value = serde_json::from_str(&import().await).unwrap();
         let id = session["id"].as_str().unwrap();
         let route = |rest: &str| format!("/v1/sessions/{id}/{rest}");
+        // A search waits for the index, which would else be built during the first rows.
+        bench.get("/v1/search?q=queue").await;
 
         bench.time("first screen", Via::Http, async || bench.get(&route("entries?limit=40")).await).await;
         editor.lua("T.choose('Long')").await;
@@ -59,10 +61,10 @@ async fn open_scroll_go_on_compact_import_export() {
             bench.time(what, Via::Neovim, async || bench.ex_run("Vantage Go on").await).await;
         };
         go_on("next prompt, which sends all of it").await;
-        bench.once("fork", Via::Http, bench.post(&route("fork"), json!({}))).await;
         bench.once("compact", Via::Http, stream(&bench.api, &route("compact"), json!({}))).await;
         go_on("next prompt, after that").await;
 
+        bench.once("fork", Via::Http, bench.post(&route("fork"), json!({}))).await;
         bench.once("import", Via::Http, async { drop(import().await) }).await;
         bench.once("import", Via::Cli, bench.cli(&["sessions", "import", "long.json"])).await;
         close().await;

@@ -39,6 +39,7 @@ async fn shape(unit: &str, opening: &str, line: impl Fn(usize) -> String) {
         bench.once("150 more deltas, at 200 a second", Via::Neovim, paced).await;
 
         parrot(&bench.sandbox, &deltas(&answer)).await;
+        bench.once("clear the chat", Via::Neovim, bench.ex("VantageNew", "B.chat_bytes() < 100")).await;
         for via in EVERY_INTERFACE {
             bench.once("all of it at once", via, bench.ask(via, "Write")).await;
         }
