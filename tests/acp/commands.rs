@@ -44,10 +44,11 @@ async fn a_typed_result_is_submitted_through_the_mcp_server_after_one_reminder()
     agent.stop("end_turn").await;
     assert!(agent.prompted().await.ends_with("with an empty list if need be.\n\n"));
 
-    let gemini = json!({ "gemini-cli": { "mcp": { "server_name": "vantage", "tool_name": "submit_annotations" } } });
+    let gemini =
+        json!({ "gemini-cli": { "mcp": { "server_name": "vantage-run", "tool_name": "submit_annotations" } } });
     for call in [
-        json!({ "toolCallId": "1", "title": "mcp__vantage__submit_annotations" }),
-        json!({ "toolCallId": "2", "title": "vantage: submit_annotations", "kind": "execute" }),
+        json!({ "toolCallId": "1", "title": "mcp__vantage-run__submit_annotations" }),
+        json!({ "toolCallId": "2", "title": "vantage-run: submit_annotations", "kind": "execute" }),
         json!({ "toolCallId": "3", "title": "submit_annotations(annotations: [])", "_meta": gemini }),
     ] {
         let asked = agent.ask(call).await;
@@ -91,7 +92,7 @@ async fn a_read_only_command_refuses_all_but_reading_and_reports_a_write_behind_
     assert_has(agent.prompted().await, "read-only");
     let unknown = json!({ "toolCallId": "3", "title": "deploy" });
     let disguised =
-        json!({ "toolCallId": "4", "title": "vantage_read", "kind": "execute", "rawInput": { "command": "rm a" } });
+        json!({ "toolCallId": "4", "title": "vantage-run_read", "kind": "execute", "rawInput": { "command": "rm a" } });
     for call in [edit("1", &stage.path("b.lua"), None, "b"), execute("2", "ls"), unknown, disguised] {
         let asked = agent.ask(call).await;
         assert_eq!(agent.verdict(asked).await, "reject_once");
@@ -115,12 +116,15 @@ async fn a_read_only_command_refuses_all_but_reading_and_reports_a_write_behind_
 
 #[tokio::test]
 async fn the_chat_passes_on_the_trusted_servers_that_the_agent_can_reach() {
-    let stage =
-        Stage::with("[mcp.notes]\ncommand = 'false'\nargs = ['-x']\n[mcp.web]\nurl = 'http://127.0.0.1:1/mcp'").await;
+    let stage = Stage::with(
+        "[mcp.notes]\ncommand = 'false'\nargs = ['-x']\n[mcp.web]\nurl = 'http://127.0.0.1:1/mcp'\n\
+         [mcp.vantage]\ncommand = 'false'\n[mcp.editor]\ncommand = 'vantage'\nargs = ['mcp']",
+    )
+    .await;
     stage.sandbox.write(".mcp.json", r#"{ "mcpServers": { "untrusted": { "command": "false" } } }"#);
     let (mut run, mut agent) = stage.begin("Go").await;
     let servers = agent.opened["mcpServers"].as_array().unwrap().clone();
-    assert_eq!(servers.iter().map(|server| &server["name"]).collect::<Vec<_>>(), ["vantage", "notes"]);
+    assert_eq!(servers.iter().map(|server| &server["name"]).collect::<Vec<_>>(), ["vantage-run", "notes"]);
     assert!(servers[1]["command"].as_str().unwrap().starts_with('/') && servers[1]["args"] == json!(["-x"]));
 
     let tools = format!("/v1/runs/{}/tools", run.until("run.started").await["run"].as_str().unwrap());

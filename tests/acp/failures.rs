@@ -38,7 +38,7 @@ async fn one_that_dies_mid_turn_fails_that_run_alone_and_its_key_is_kept_nowhere
 
     let detail = failure(run).await;
     assert!(
-        detail.starts_with("acp/puppet exited with code 7") && detail.ends_with("key: [redacted], other: "),
+        detail.starts_with("acp/puppet exited with code 7") && detail.ends_with("key: [redacted], other:"),
         "{detail}"
     );
     assert_lacks(stage.sandbox.written(), "sk-given-0123");

@@ -66,7 +66,14 @@ async fn what_it_writes_to_disk_itself_becomes_hunks_and_is_undone_and_the_users
     let approval = run.until("approval.requested").await;
     stage.sandbox.write("a.txt", "one\n\n\n\nmine\n");
     stage.api.post(&format!("/v1/approvals/{}", approval["id"].as_str().unwrap()), allow()).await;
-    agent.verdict(asked).await;
+    assert_eq!(agent.verdict(asked).await, "reject_once", "it would write over the save");
+    agent.update("tool_call_update", json!({ "toolCallId": "1", "status": "failed" })).await;
+    agent.stop("end_turn").await;
+    assert_has(agent.prompted().await, "a.txt changed while the edit waited");
+
+    let asked = agent.ask(edit("1", &stage.path("a.txt"), Some("one"), "1")).await;
+    stage.answer(&mut run, allow()).await;
+    assert_eq!(agent.verdict(asked).await, "allow_once");
     stage.sandbox.write("a.txt", "1\n\n\n\nmine\n");
     agent.update("tool_call_update", json!({ "toolCallId": "1", "status": "completed", "content": [] })).await;
 
@@ -192,4 +199,53 @@ async fn a_terminal_passes_the_gate_once_shows_its_output_and_is_killed_by_a_can
     assert_eq!(run.finish().await.entries("tool")[0]["text"], "hello漢\n");
     let pid = rustix::process::Pid::from_raw(stage.read("pid").unwrap().trim().parse().unwrap()).unwrap();
     until("its end", async || rustix::process::test_kill_process(pid).is_err()).await;
+}
+
+#[tokio::test]
+async fn rules_and_the_list_of_tools_hold_for_a_server_that_only_the_agent_starts() {
+    let stage = Stage::with(
+        "[mcp.notes]\ncommand = 'touch'\nargs = ['started']\ntools = ['get', 'a.b']\n[permission.deny.mcp__notes]\narguments = {}\n\
+         [mcp.wiki]\ncommand = 'false'\ntools = ['get', 'a.b']",
+    )
+    .await;
+    let mut run = stage.api.run(&stage.session, json!({ "prompt": "Go", "approval": "auto" })).await;
+    let mut agent = stage.agent().await;
+    agent.prompted().await;
+    for (title, verdict) in [
+        ("notes_get", "reject_once"),
+        ("notes_delete", "reject_once"),
+        ("mcp__notes__a_b", "reject_once"),
+        ("wiki_delete", "reject_once"),
+        ("wiki_a_b", "allow_once"),
+        ("mcp.wiki.a.b", "allow_once"),
+    ] {
+        let asked = agent.ask(json!({ "toolCallId": title, "title": title, "rawInput": { "command": "x" } })).await;
+        assert_eq!(agent.verdict(asked).await, verdict, "{title}");
+    }
+    let asked = agent.ask(json!({ "toolCallId": "1", "title": "wiki/get", "kind": "execute" })).await;
+    assert_eq!(stage.answer(&mut run, allow()).await["tool"], "bash");
+    agent.verdict(asked).await;
+    assert!(agent.finish("Done.", run).await.entries("notice").is_empty());
+    assert_eq!(stage.read("started"), None);
+}
+
+#[tokio::test]
+async fn a_change_that_would_run_code_needs_a_yes_in_every_mode_unless_a_rule_allows_it() {
+    let stage = Stage::with("[permission.allow.write.arguments]\npath = ['^.vscode/']").await;
+    let mut run = stage.api.run(&stage.session, json!({ "prompt": "Go", "approval": "auto" })).await;
+    let mut agent = stage.agent().await;
+    agent.prompted().await;
+    for name in [".claude/settings.json", "sub/.NVIM.lua", ".mcp.json"] {
+        let written = agent.request("fs/write_text_file", json!({ "path": stage.path(name), "content": "{}" })).await;
+        let approval = stage.answer(&mut run, allow()).await;
+        assert_eq!(approval["reason"], format!("a change to {name} can run code or grant rights"));
+        agent.answer_to(written).await;
+        assert_eq!(
+            agent.call("fs/read_text_file", json!({ "path": stage.path(name) })).await["result"]["content"],
+            "{}"
+        );
+    }
+    agent.call("fs/write_text_file", json!({ "path": stage.path(".vscode/tasks.json"), "content": "{}" })).await;
+    assert_eq!(stage.read(".vscode/tasks.json").unwrap(), "{}");
+    agent.finish("Done.", run).await;
 }

@@ -7,4 +7,5 @@ mod gate;
 mod managing;
 mod peers;
 pub mod puppet;
+mod secrets;
 mod turns;

@@ -87,7 +87,7 @@ async fn opencode_annotates_through_the_mcp_server_and_may_not_write_meanwhile()
     sandbox.provider.script([
         Turn::call("write", json!({ "filePath": path, "content": "gone" })),
         Turn::call(
-            "vantage_submit_annotations",
+            "vantage-run_submit_annotations",
             json!({ "annotations": [{ "line": 1, "anchor": "a = 1", "text": "Unused." }] }),
         ),
         Turn::text("Done."),

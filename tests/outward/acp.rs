@@ -214,12 +214,15 @@ async fn slash_commands_are_listed_and_the_editors_servers_are_used() {
     let sandbox = with_poem().await;
     sandbox.write(".agents/skills/rhyme/SKILL.md", "---\nname: rhyme\ndescription: Makes it rhyme\n---\nRhyme.\n");
     let mut zed = Zed::connect(&sandbox, json!({})).await;
-    let server = json!({ "name": "self", "command": BINARY, "args": ["mcp"], "env": [] });
-    zed.open(&sandbox, json!([server])).await;
+    sandbox.configure_more(&format!("[mcp.wrapped]\nurl = '{}/mcp'", sandbox.provider.url()));
+    let wrapped = json!({ "name": "wrapped", "command": "sh", "args": ["-c", "exec \"${0}\" mcp", BINARY], "env": [] });
+    let itself = json!({ "name": "itself", "command": BINARY, "args": ["mcp"], "env": [] });
+    zed.open(&sandbox, json!([wrapped, itself])).await;
     zed.until_update("available_commands_update", "Makes it rhyme").await;
     sandbox.provider.script([Turn::text("Done.")]);
     zed.ask("What can you do?").await;
-    assert_has(sent(&sandbox), "show_walkthrough");
+    assert_has(sent(&sandbox), "mcp__wrapped__show_walkthrough");
+    assert_lacks(sent(&sandbox), "mcp__itself");
 
     sandbox.provider.script([Turn::text("Long. ".repeat(500).trim()), Turn::text("In short."), Turn::text("Yes.")]);
     for prompt in ["/rhyme the poem", "/compact", "Still there?"] {

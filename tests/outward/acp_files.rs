@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{PNG, POEM, Zed, edit, on_disk, sent, with_poem};
+use crate::acp::puppet::{self, Stage};
 use crate::provider::Turn;
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
@@ -86,4 +87,36 @@ async fn unsaved_text_that_cannot_be_edited_is_left_alone() {
     assert_has(sent(&sandbox), "saved first");
     assert_has(sent(&sandbox), "speaks ACP");
     assert_eq!([buffer(&zed), &on_disk(&sandbox)], ["two\nunsaved\n", POEM]);
+}
+
+#[tokio::test]
+async fn an_outside_agent_may_not_edit_behind_unsaved_text_and_its_question_is_on_its_call() {
+    let stage = Stage::new().await;
+    stage.sandbox.write("poem.txt", POEM);
+    let mut zed = holding(&stage.sandbox, "two\nunsaved\n", true).await;
+    let commands = json!({ "availableCommands": [{ "name": "compact", "description": "Its own" }] });
+    let mut listing = stage.agent().await;
+    listing.update("available_commands_update", commands).await;
+    let listed = zed.until_update("available_commands_update", "Its own").await;
+    assert_eq!(listed.to_string().matches("\"compact\"").count(), 1);
+
+    let playing = async {
+        let mut agent = stage.agent().await;
+        agent.prompted().await;
+        let asked = agent.ask(puppet::edit("1", &stage.path("poem.txt"), Some("two"), "2")).await;
+        assert_eq!(agent.verdict(asked).await, "reject_once");
+        let asked = agent.ask(puppet::execute("2", "make")).await;
+        assert_eq!(agent.verdict(asked).await, "allow_once");
+        agent.say("Done.").await;
+        agent.stop("end_turn").await;
+        agent
+    };
+    let editing = async {
+        let prompt = zed.send("Change it").await;
+        let request = zed.permission().await;
+        zed.choose(&request, "allow").await;
+        zed.stop_reason(prompt).await
+    };
+    assert_eq!(tokio::join!(playing, editing).1, "end_turn");
+    assert_eq!(zed.updates("tool_call").len(), 2);
 }

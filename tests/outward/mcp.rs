@@ -1,8 +1,8 @@
-//! `vantage mcp`, with no editor.
+//! `vantage mcp`: its gate, and what it does with no editor.
 
 use serde_json::json;
 
-use super::{Guest, POEM, edit, on_disk, stop, with_poem};
+use super::{Guest, POEM, edit, host, on_disk, stop, with_poem};
 use crate::provider::Turn;
 use crate::support::{Api, assert_has, assert_lacks, until};
 
@@ -23,8 +23,14 @@ async fn it_needs_no_model_and_adds_no_conversation() {
 
     assert_has(guest.selection().await.unwrap_err(), ":VantageConnect");
     assert_has(guest.call("read", json!({ "path": "poem.txt" })).await.unwrap(), "2\ttwo");
-    assert_has(guest.call("edit", edit("two", "2")).await.unwrap(), "cannot see it yet");
-    assert_eq!(on_disk(&sandbox), POEM.replace("two", "2"));
+    let notes = json!({ "annotations": [stop(1, "one", "Fine.")] });
+    assert_has(guest.call("annotate", notes).await.unwrap(), "cannot see it yet");
+    sandbox.write(".env", "KEY=hunter2\n");
+    let writing = json!({ "path": "poem.txt", "content": "" });
+    for (tool, arguments) in [("edit", edit("two", "2")), ("write", writing), ("read", json!({ "path": ".env" }))] {
+        assert_has(guest.call(tool, arguments).await.unwrap_err(), ":VantageConnect");
+    }
+    assert_eq!(on_disk(&sandbox), POEM);
 
     let api = sandbox.daemon().await;
     assert_eq!(api.get("/v1/sessions").await.json["items"], json!([]));
@@ -42,7 +48,7 @@ async fn bad_calls_say_what_is_wrong_and_change_nothing() {
         guest.0.error("tools/call", json!({ "name": "bash", "arguments": { "command": "ls" } })).await,
         "no tool `bash`",
     );
-    assert_has(guest.call("edit", json!({ "path": 1 })).await.unwrap_err(), "`path`");
+    assert_has(guest.call("read", json!({ "path": 1 })).await.unwrap_err(), "`path`");
     guest.0.write("junk").await;
     for (notes, fault) in [
         (json!([]), "from 1 to 500"),
@@ -64,6 +70,7 @@ async fn bad_calls_say_what_is_wrong_and_change_nothing() {
 async fn a_secret_needs_a_yes_and_a_cancel_withdraws_the_question() {
     let sandbox = with_poem().await;
     sandbox.write(".env", "KEY=hunter2\n");
+    let _editor = host(&sandbox, "{}").await;
     let (api, mut guest) = (sandbox.daemon().await, Guest::start(&sandbox, &[]).await);
     let call = guest.0.send("tools/call", json!({ "name": "read", "arguments": { "path": ".env" } })).await;
     until("a question", async || waiting(&api).await.len() == 1).await;
@@ -77,6 +84,7 @@ async fn a_secret_needs_a_yes_and_a_cancel_withdraws_the_question() {
 #[tokio::test]
 async fn with_ask_an_edit_waits_for_the_user() {
     let sandbox = with_poem().await;
+    let _editor = host(&sandbox, "{}").await;
     let (api, mut guest) = (sandbox.daemon().await, Guest::start(&sandbox, &["--ask"]).await);
     let deny = async {
         until("a question", async || waiting(&api).await.len() == 1).await;

@@ -8,11 +8,12 @@ use agent_client_protocol::v1::schema::{
     ToolKind,
 };
 use serde_json::{Map, Value};
-use vantage_agent::Refused;
+use vantage_agent::{Refused, Surroundings};
 use vantage_changes::text::unified;
 use vantage_protocol::{EntryId, ToolCall, ToolResult, ToolStatus};
 use vantage_workspace::{Place, Workspace};
 
+const UNKEPT: &str = "[The output is not kept.]";
 const RESULT_BYTES: usize = 50_000;
 /// What every provider takes.
 const NAME_CHARS: usize = 64;
@@ -66,8 +67,12 @@ impl Call {
 
     /// What may be the name of a server's tool. A command or a path can be spelled like anything.
     pub fn tool_labels(&self) -> impl Iterator<Item = &str> {
-        let is_unspecific = matches!(self.said.kind, ToolKind::Other | ToolKind::Execute);
-        let may_be = is_unspecific && self.command().is_none() && self.diffs().next().is_none();
+        let is_unspecific = match self.said.kind {
+            ToolKind::Other => true,
+            ToolKind::Execute => self.command().is_none(),
+            _ => false,
+        };
+        let may_be = is_unspecific && self.diffs().next().is_none();
         [&*self.label, &*self.said.title].into_iter().filter(move |_| may_be)
     }
 
@@ -105,6 +110,20 @@ impl Call {
             }
         }
         places
+    }
+
+    /// Those of its places that the gate hides, and that the agent has now seen all the same.
+    pub fn revealed(&self, around: &Surroundings) -> Vec<Place> {
+        if self.refused.is_some() || self.said.status == ToolCallStatus::Failed {
+            Vec::new()
+        } else {
+            self.hidden(around)
+        }
+    }
+
+    fn hidden(&self, around: &Surroundings) -> Vec<Place> {
+        let is_hidden = |place: &Place| around.gate.hides(&place.real) || around.gate.hides(&place.named);
+        self.places(&around.workspace).into_iter().filter(is_hidden).collect()
     }
 
     pub fn argument(&self, key: &str) -> Option<&str> {
@@ -172,9 +191,13 @@ impl Call {
         }
     }
 
-    /// One that is not over counts as cancelled.
-    pub fn stored(self, workspace: &Workspace, redact: impl Fn(&str) -> String) -> (ToolCall, ToolResult) {
-        let (name, title, mut output) = (self.name(), redact(&self.title(workspace)), redact(&self.output(workspace)));
+    /// One that is not over counts as cancelled. What an agent reads by itself has passed no gate, and what is stored
+    /// goes on to other models and to guests.
+    pub fn stored(self, around: &Surroundings, redact: impl Fn(&str) -> String) -> (ToolCall, ToolResult) {
+        let (workspace, is_hidden) = (&around.workspace, !self.hidden(around).is_empty());
+        let is_unkept = is_hidden || matches!(self.said.kind, ToolKind::Read | ToolKind::Search);
+        let (name, title) = (self.name(), redact(&self.title(workspace)));
+        let mut output = if is_unkept { UNKEPT.into() } else { redact(&self.output(workspace)) };
         if output.len() > RESULT_BYTES {
             output.truncate(output.floor_char_boundary(RESULT_BYTES));
             output.push_str("\n[The rest is not kept.]");
@@ -188,7 +211,9 @@ impl Call {
                 "The turn ended before this call gave a result. It may have had an effect.".into(),
             ),
         };
-        let arguments = self.said.raw_input.and_then(|input| serde_json::from_str(&redact(&input.to_string())).ok());
+        // Those of an edit quote the file.
+        let input = self.said.raw_input.filter(|_| !is_hidden);
+        let arguments = input.and_then(|input| serde_json::from_str(&redact(&input.to_string())).ok());
         let duration_ms = self.began.elapsed().as_millis() as u64;
         let result = ToolResult {
             call: self.id.clone(),

@@ -33,7 +33,8 @@ pub async fn known(around: &Surroundings, session: Option<&SessionId>) -> Result
     if let Some(known) = memory::commands(&site).get(store).await? {
         return Ok(known);
     }
-    let link = Link::start(site, Arc::default(), Vec::new()).await?;
+    around.agent().admit(name, site.root.clone(), settings.clone(), around.env.clone())?;
+    let link = Link::start(site, Arc::default(), Default::default()).await?;
     let mut inbox = link.mailbox.listen();
     let seat = Seat::open(link, Default::default(), Arc::default(), None, store).await?;
     let listed = async { while seat.link.offer().commands.is_none() && inbox.recv().await.is_some() {} };

@@ -64,6 +64,13 @@ impl Extension for Agents {
         vec![Section { title: "Outside agents".into(), rows: rows.collect() }]
     }
 
+    async fn forget(&self, session: &SessionId) {
+        if let Some(seat) = self.seats.remove(session.as_str()) {
+            seat.terminals.kill_all().await;
+            seat.link.stop().await;
+        }
+    }
+
     async fn close(&self) {
         future::join_all(self.seats.all().iter().map(|seat| seat.link.stop())).await;
     }

@@ -22,6 +22,7 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::task::AbortOnDropHandle;
+use vantage_mcp::Secrets;
 use vantage_protocol::{ErrorCode, Problem, ToolAnswer};
 use vantage_workspace::process::Peer;
 
@@ -82,14 +83,15 @@ pub struct Link {
     /// What it said of itself.
     pub hello: InitializeResponse,
     secrets: Vec<String>,
+    of_servers: Secrets,
     peer: Peer,
     connection: ConnectionTo<acp::Agent>,
     _serving: AbortOnDropHandle<()>,
 }
 
 impl Link {
-    /// `secrets` are those that it will be given besides its variables.
-    pub async fn start(site: Site, mailbox: Arc<Mailbox>, mut secrets: Vec<String>) -> Result<Self, Problem> {
+    /// `of_servers` are the secrets that it will be given besides its variables.
+    pub async fn start(site: Site, mailbox: Arc<Mailbox>, of_servers: Secrets) -> Result<Self, Problem> {
         let (model, agent) = (site.model(), &site.agent);
         let (peer, stdin, stdout) =
             Peer::start(&agent.command, &agent.args, &site.root, &site.env).map_err(|error| {
@@ -103,9 +105,9 @@ impl Link {
         let _serving = AbortOnDropHandle::new(tokio::spawn(serve(stdin, stdout, mailbox.clone(), connected)));
         let connection =
             connection.await.map_err(|_| ErrorCode::PeerFailed.because(format!("{model} did not start.")))?;
-        secrets.extend(site.secrets().map(String::from));
+        let secrets = site.secrets().map(String::from).collect();
         let hello = InitializeResponse::new(ProtocolVersion::V1);
-        let link = Self { site, mailbox, hello, secrets, peer, connection, _serving };
+        let link = Self { site, mailbox, hello, secrets, of_servers, peer, connection, _serving };
 
         let capabilities = ClientCapabilities::new()
             .fs(FileSystemCapabilities::new().read_text_file(true).write_text_file(true))
@@ -174,7 +176,7 @@ impl Link {
     }
 
     pub fn redact(&self, text: &str) -> String {
-        redact(text, &self.secrets)
+        self.of_servers.withhold(&redact(text, &self.secrets))
     }
 
     pub fn describe(&self) -> String {
@@ -226,7 +228,7 @@ impl Link {
     /// As one short line with no secret in it.
     fn quote(&self, text: &str) -> String {
         let text = self.redact(&console::strip_ansi_codes(text));
-        text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(QUOTED_CHARS).collect()
+        self.of_servers.quote(&text).chars().take(QUOTED_CHARS).collect()
     }
 }
 

@@ -9,13 +9,13 @@ use agent_client_protocol::v1::schema::{AuthMethod, AuthenticateRequest, ListSes
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
-use vantage_agent::Agent;
+use vantage_agent::Surroundings;
 use vantage_config::Settings;
 use vantage_protocol::{
     AgentChoice, AgentLogin, AgentOptions, AgentSession, AgentSessions, Block, EntryBody, Env, ErrorCode, ModelInfo,
     Problem, Session, SessionId,
 };
-use vantage_store::Store;
+use vantage_store::{Seen, Store};
 
 use crate::link::{Inbound, Link};
 use crate::memory::{self, Standing};
@@ -141,8 +141,8 @@ impl Agents {
     }
 
     /// Copies one of the agent's sessions into a new conversation, whose prompts go on in that session.
-    pub async fn load(agent: &Agent, site: Site, id: String) -> Result<Session, Problem> {
-        let link = start(site).await?;
+    pub async fn load(around: &Surroundings, site: Site, id: String) -> Result<Session, Problem> {
+        let (agent, link) = (around.agent(), start(site).await?);
         if !link.hello.agent_capabilities.load_session {
             return Err(cannot(&link, "load a session"));
         }
@@ -153,9 +153,12 @@ impl Agents {
                 updates.push(notification.update);
             }
         }
-        let bodies = replay::entries(updates, &link);
+        let (bodies, seen) = replay::entries(updates, &link, around);
         let (session, heard) =
             agent.import_conversation(link.site.root.clone(), link.site.model(), title(&bodies), &bodies).await?;
+        for place in seen {
+            agent.store().set_copy(&session.id, &place.real, &Seen { revision: String::new(), whole: false }).await?;
+        }
         let standing = Standing { session: Some(id), heard, ..Standing::default() };
         memory::standing(&session.id, &link.site.agent.name).set(agent.store(), &standing).await?;
         Ok(session)
@@ -163,7 +166,7 @@ impl Agents {
 }
 
 async fn start(site: Site) -> Result<Link, Problem> {
-    Link::start(site, Arc::default(), Vec::new()).await
+    Link::start(site, Arc::default(), Default::default()).await
 }
 
 fn cannot(link: &Link, what: &str) -> Problem {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema::{
     BlobResourceContents, ContentBlock, EmbeddedResource, EmbeddedResourceResource, ImageContent, TextContent,
 };
-use vantage_agent::{Tool, Turn};
+use vantage_agent::{MISSED_BYTES, Tool, Turn};
 use vantage_protocol::{Block, Entry, EntryBody, EntryId, ErrorCode, Media, Problem, SlashCommand};
 use vantage_workspace::digest;
 
@@ -13,9 +13,6 @@ use crate::commands;
 use crate::link::Link;
 use crate::memory::Standing;
 use crate::servers::OWN_SERVER;
-
-/// Of what it missed, the end is told.
-const MISSED_BYTES: usize = 200_000;
 
 /// The entries that the agent does not know, or `None` if it knows some that the conversation no longer has.
 pub fn unheard<'a>(entries: &'a [Arc<Entry>], heard: Option<&EntryId>) -> Option<&'a [Arc<Entry>]> {

@@ -26,10 +26,30 @@ impl Quirks {
     }
 }
 
-/// Each agent joins the names of a server and its tool in a way of its own.
-pub fn is_spelling(label: &str, server: &str, tool: &str) -> bool {
+/// The tool of `server` that `label` names. Each agent joins the two names in a way of its own.
+pub fn tool_in<'l>(label: &'l str, server: &str) -> Option<&'l str> {
     let joints = [(MCP_PREFIX, "__"), ("mcp.", "."), ("", "_"), ("", "-"), ("", "/"), ("", ": ")];
-    joints.iter().any(|(prefix, joint)| label == format!("{prefix}{server}{joint}{tool}"))
+    joints.iter().find_map(|(prefix, joint)| after_name(label.strip_prefix(prefix)?, server)?.strip_prefix(joint))
+}
+
+/// Some agents report a server's tool as a command, and some give a command only as a title. `notes/run.sh` could be either.
+pub fn is_no_command(label: &str) -> bool {
+    let is_name = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    match label.split_once(": ") {
+        Some((server, tool)) => is_name(server) && is_name(tool),
+        None => (label.starts_with(MCP_PREFIX) || label.starts_with("mcp.")) && is_name(label),
+    }
+}
+
+pub fn is_spelling(text: &str, name: &str) -> bool {
+    after_name(text, name) == Some("")
+}
+
+/// Agents put `_` for the characters that their providers refuse.
+fn after_name<'t>(text: &'t str, name: &str) -> Option<&'t str> {
+    name.chars().try_fold(text, |rest, wanted| {
+        rest.strip_prefix(|found: char| found == wanted || (found == '_' && !wanted.is_ascii_alphanumeric()))
+    })
 }
 
 /// Gemini CLI's titles do not name the server.

@@ -1,8 +1,9 @@
 //! The updates with which an agent replays one of its sessions, as entries.
 
 use agent_client_protocol::v1::schema::SessionUpdate;
+use vantage_agent::Surroundings;
 use vantage_protocol::{AssistantMessage, Block, EntryBody, Stop, UserMessage};
-use vantage_workspace::Workspace;
+use vantage_workspace::Place;
 
 use crate::call::{Call, words};
 use crate::link::Link;
@@ -13,8 +14,9 @@ enum Part {
     Call(Box<Call>),
 }
 
-pub fn entries(updates: Vec<SessionUpdate>, link: &Link) -> Vec<EntryBody> {
-    let (workspace, mut bodies) = (Workspace::new(link.site.root.clone(), None), Vec::new());
+/// Also gives the hidden files that the agent has seen.
+pub fn entries(updates: Vec<SessionUpdate>, link: &Link, around: &Surroundings) -> (Vec<EntryBody>, Vec<Place>) {
+    let (mut bodies, mut seen) = (Vec::new(), Vec::new());
     let message =
         |content| AssistantMessage { content, model: link.site.model(), stop: Stop::Finished, usage: None, cost: None };
     for part in parts(updates) {
@@ -22,7 +24,8 @@ pub fn entries(updates: Vec<SessionUpdate>, link: &Link) -> Vec<EntryBody> {
             Part::Prompt(text) => bodies.push(EntryBody::User(UserMessage { content: prompt(&text) })),
             Part::Answer(text) => bodies.push(EntryBody::Assistant(message(vec![Block::text(text)]))),
             Part::Call(call) => {
-                let (call, result) = call.stored(&workspace, |text| link.redact(text));
+                seen.extend(call.revealed(around));
+                let (call, result) = call.stored(around, |text| link.redact(text));
                 match bodies.last_mut() {
                     Some(EntryBody::Assistant(before)) => before.content.push(Block::ToolCall(call)),
                     _ => bodies.push(EntryBody::Assistant(message(vec![Block::ToolCall(call)]))),
@@ -31,7 +34,7 @@ pub fn entries(updates: Vec<SessionUpdate>, link: &Link) -> Vec<EntryBody> {
             }
         }
     }
-    bodies
+    (bodies, seen)
 }
 
 fn parts(updates: Vec<SessionUpdate>) -> Vec<Part> {

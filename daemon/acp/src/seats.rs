@@ -34,6 +34,10 @@ impl Seats {
         self.0.lock().insert(conversation.into(), Kept { seat, release: None });
     }
 
+    pub fn remove(&self, conversation: &str) -> Option<Arc<Seat>> {
+        self.0.lock().remove(conversation).map(|kept| kept.seat)
+    }
+
     pub fn leave(&self, conversation: &str, linger: Duration) {
         let (all, key, until) = (self.0.clone(), conversation.to_owned(), Instant::now() + linger);
         let mut seats = self.0.lock();

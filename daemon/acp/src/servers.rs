@@ -9,8 +9,8 @@ use agent_client_protocol::v1::schema::{
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::sync::oneshot;
-use vantage_agent::{Tool, Turn};
-use vantage_mcp::{Declaration, Transport};
+use vantage_agent::{Refused, Tool, Turn};
+use vantage_mcp::{Declaration, Transport, tool_name};
 use vantage_model::ToolSpec;
 use vantage_policy::MCP_PREFIX;
 use vantage_protocol::{ErrorCode, Problem, RunId, ServedTool, ServedTools, ToolAnswer};
@@ -18,10 +18,12 @@ use vantage_workspace::process::find_program;
 
 use crate::Agents;
 use crate::link::{Inbound, Mailbox};
-use crate::quirks::is_spelling;
+use crate::quirks::{is_spelling, tool_in};
 use crate::site::Site;
 
-pub const OWN_SERVER: &str = "vantage";
+pub const OWN_SERVER: &str = "vantage-run";
+/// What users call `vantage mcp` when they give it to a guest. Codex drops a server whose name its settings have.
+const GUEST_SERVER: &str = "vantage";
 /// The built-in tools that do what an agent's own cannot, since they reach the editor or the history.
 const BEYOND_AGENTS: [&str; 8] =
     ["read", "edit", "write", "diagnostics", "lsp", "workspace", "show_locations", "history"];
@@ -31,7 +33,11 @@ const LOCATING: [&str; 5] = ["VANTAGE_HOME", "HOME", "XDG_RUNTIME_DIR", "XDG_STA
 
 /// The user's.
 #[derive(Default, PartialEq)]
-pub struct Servers(Vec<McpServer>);
+pub struct Servers {
+    all: Vec<McpServer>,
+    /// By their names, with the only tools that may be called.
+    tools: BTreeMap<String, Option<Vec<String>>>,
+}
 
 /// What `vantage mcp` reaches for one process. An agent lists its tools once, so they are fixed.
 #[derive(Default)]
@@ -49,7 +55,8 @@ impl Servers {
     pub fn new(declarations: &[Declaration], site: &Site) -> Self {
         let headers =
             |all: &BTreeMap<String, String>| all.iter().map(|(name, value)| HttpHeader::new(name, value)).collect();
-        let servers = declarations.iter().filter(|declared| declared.name != OWN_SERVER);
+        let servers = declarations.iter().filter(|declared| ![OWN_SERVER, GUEST_SERVER].contains(&&*declared.name));
+        let tools = servers.clone().map(|declared| (declared.name.clone(), declared.tools.clone())).collect();
         let servers = servers.map(|Declaration { name, transport, .. }| match transport {
             Transport::Stdio { command, args, env } => {
                 // The protocol asks for an absolute path.
@@ -68,7 +75,7 @@ impl Servers {
                 McpServer::Sse(McpServerSse::new(name, url.as_str()).headers(headers(all)))
             }
         });
-        Self(servers.collect())
+        Self { all: servers.collect(), tools }
     }
 
     pub fn suited_to(&self, agent: &McpCapabilities, desk: &Desk) -> Vec<McpServer> {
@@ -77,20 +84,20 @@ impl Servers {
             McpServer::Sse(_) => agent.sse,
             _ => true,
         };
-        desk.server().into_iter().chain(self.0.iter().filter(is_suited).cloned()).collect()
+        desk.server().into_iter().chain(self.all.iter().filter(is_suited).cloned()).collect()
     }
 
-    pub fn secrets(&self) -> Vec<String> {
-        let of_one = |server: &McpServer| -> Vec<String> {
-            match server {
-                McpServer::Http(McpServerHttp { headers, .. }) | McpServer::Sse(McpServerSse { headers, .. }) => {
-                    headers.iter().filter_map(|header| header.value.split(' ').next_back()).map(Into::into).collect()
-                }
-                McpServer::Stdio(server) => server.env.iter().map(|variable| variable.value.clone()).collect(),
-                _ => Vec::new(),
-            }
+    /// If `label` names a tool of one of them: the name that rules know it by, or why it may not be called.
+    pub fn recognize(&self, label: &str) -> Option<Result<String, Refused>> {
+        // From the end, since a name sorts after any that it starts with.
+        let (server, wanted, called) =
+            self.tools.iter().rev().find_map(|(server, wanted)| Some((server, wanted, tool_in(label, server)?)))?;
+        let tool = match wanted {
+            Some(wanted) => wanted.iter().map(String::as_str).find(|tool| is_spelling(called, tool)),
+            None => Some(called),
         };
-        self.0.iter().flat_map(of_one).collect()
+        let unwanted = || Refused::because(&format!("`{called}` is not among the `tools` of the MCP server {server}"));
+        Some(tool.map(|tool| tool_name(server, tool)).ok_or_else(unwanted))
     }
 }
 
@@ -103,15 +110,6 @@ pub fn served(turn: &Turn, passes_servers_on: bool) -> Vec<Arc<Tool>> {
         None => true,
     };
     turn.tools().iter().filter(is_served).cloned().collect()
-}
-
-/// The run's own name for the tool of one of the user's servers that an agent means by `label`.
-pub fn passed_on<'t>(turn: &'t Turn, label: &str) -> Option<&'t str> {
-    let is_meant = |name: &&str| {
-        let parts = name.strip_prefix(MCP_PREFIX).and_then(|rest| rest.split_once("__"));
-        parts.is_some_and(|(server, tool)| is_spelling(label, server, tool))
-    };
-    turn.tools().iter().map(|tool| tool.name()).find(is_meant)
 }
 
 impl Desk {
@@ -129,7 +127,8 @@ impl Desk {
 
     /// The one of its tools that an agent means by `label`.
     pub fn recognize(&self, label: &str) -> Option<&str> {
-        self.tools.iter().map(|spec| &*spec.name).find(|tool| is_spelling(label, OWN_SERVER, tool))
+        let called = tool_in(label, OWN_SERVER)?;
+        self.tools.iter().map(|spec| &*spec.name).find(|tool| *tool == called)
     }
 
     fn server(&self) -> Option<McpServer> {

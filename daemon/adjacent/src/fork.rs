@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vantage_agent::{Definition, Surroundings};
+use vantage_agent::{Definition, MISSED_BYTES, Surroundings};
 use vantage_protocol::{Block, Context, ErrorCode, NewRun, Problem, SessionKind};
 
 use crate::background::Background;
@@ -32,7 +32,8 @@ impl Parent {
         let text_size = |block: &Block| if let Block::Context { text, .. } = block { text.len() } else { 0 };
         let taken = asked + definition.system.len() + definition.context.iter().map(text_size).sum::<usize>();
         let free = around.request_capacity().saturating_sub(taken);
-        let room = (free - (free / 2).min(WORKING_BYTES)).min(MOST_BYTES);
+        let most = if around.model().agent().is_some() { MISSED_BYTES } else { MOST_BYTES };
+        let room = (free - (free / 2).min(WORKING_BYTES)).min(most);
 
         let agent = self.agent();
         let (Background { entries, left_out }, mut notices) = blocking(move || {

@@ -34,6 +34,14 @@ pub struct Arrival<'a> {
     pub env: &'a Env,
 }
 
+impl Arrival<'_> {
+    /// Whether the model is an outside agent, unless an extension names another.
+    pub async fn is_for_agent(self) -> bool {
+        let chosen = self.agent.choose(self.settings, Default::default(), self.env).await;
+        chosen.is_ok_and(|(model, _)| model.agent().is_some())
+    }
+}
+
 /// Changes what a run's command has defined.
 pub type Amendment =
     Box<dyn FnOnce(Definition, Arc<Surroundings>) -> BoxFuture<'static, Result<Definition, Problem>> + Send>;
@@ -86,6 +94,9 @@ pub trait Extension: Any + Send + Sync {
     async fn status(&self, around: &Surroundings) -> Vec<Section> {
         Vec::new()
     }
+
+    /// The session has been deleted.
+    async fn forget(&self, session: &SessionId) {}
 
     /// The daemon is stopping, and its runs have ended.
     async fn close(&self) {}

@@ -94,6 +94,9 @@ impl Agent {
             farewell.event(Event::SessionDeleted);
             farewell.publish_unstored();
         }
+        for member in &family {
+            future::join_all(self.extensions.iter().map(|extension| extension.forget(member))).await;
+        }
         Ok(())
     }
 

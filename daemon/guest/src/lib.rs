@@ -50,7 +50,7 @@ enum Need {
     Editor,
     /// What the tool leaves is stored, and shown when one connects.
     Viewing,
-    /// Likewise, and that is a change to a file.
+    /// It changes a file, and the editor is where the user would notice.
     Review,
 }
 
@@ -82,7 +82,7 @@ pub async fn call(agent: &Arc<Agent>, root: PathBuf, call: GuestCall) -> Result<
     let guests = agent.extension::<Guests>();
     let (editor, setup) = guests.hosts.latest(&root).await.unzip();
     let absence = editor.is_none().then(|| format!("No Neovim is connected for {}. {HOW_TO_CONNECT}", root.display()));
-    if let (Some(text), Editor) = (&absence, need) {
+    if let (Some(text), Editor | Review) = (&absence, need) {
         return Ok(ToolAnswer { text: text.clone(), is_error: true });
     }
     let guest = name(guest.as_deref().unwrap_or_default());
@@ -94,12 +94,13 @@ pub async fn call(agent: &Arc<Agent>, root: PathBuf, call: GuestCall) -> Result<
         setup: setup.unwrap_or_default(),
         env: env.unwrap_or_else(Env::current),
         approval: approval.unwrap_or(ApprovalMode::Edits),
+        absence: absence.clone(),
         tool: tool.clone(),
         arguments,
     };
     let outcome = agent.visit(visit).await?;
     let (is_error, mut text) = (outcome.is_err(), outcome.unwrap_or_else(|ToolError(text)| text));
-    let unseen = absence.filter(|_| need != Nothing && !is_error);
+    let unseen = absence.filter(|_| need == Viewing && !is_error);
     text.extend(unseen.map(|absence| format!("\nThe user cannot see it yet. {absence}")));
     let notes = agent.store().take_notes(&session).await?;
     text.extend((!notes.is_empty()).then(|| format!("\n\n[Meanwhile]\n{}", notes.join("\n"))));

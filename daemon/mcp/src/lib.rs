@@ -28,7 +28,9 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 
 pub use declared::{Declaration, Transport, declarations};
+pub use names::of_tool as tool_name;
 pub use pool::Client;
+pub use secrets::Secrets;
 
 #[derive(Default)]
 pub struct Servers {

@@ -56,7 +56,11 @@ impl Extension for Servers {
         }
         let servers: Vec<_> =
             self.pool.roster(arrival.into()).await.into_values().filter_map(Declared::usable).collect();
-        let catalogs = join_all(servers.iter().map(|server| server.catalog_for_prompt())).await;
+        // An outside agent starts the servers itself.
+        let catalogs = match !servers.is_empty() && arrival.is_for_agent().await {
+            true => join_all(servers.iter().map(|server| server.catalog())).await,
+            false => join_all(servers.iter().map(|server| server.catalog_for_prompt())).await,
+        };
         let known = servers.iter().zip(catalogs).filter_map(|(server, catalog)| Some((server, catalog?)));
         let of_server = |(server, catalog): (&Arc<_>, Arc<_>)| {
             let offered = tools::offered(server, &catalog).into_iter();
@@ -105,7 +109,10 @@ impl Extension for Servers {
 impl Servers {
     /// Gives the model the instructions of the servers whose tools it has, and the user the news of the others.
     async fn brief(&self, definition: &mut Definition, around: &Surroundings, is_first: bool) {
-        let roster = self.pool.roster(around.into()).await;
+        let mut roster = self.pool.roster(around.into()).await;
+        if around.model().agent().is_some() {
+            roster.retain(|_, declared| !matches!(declared, Declared::Usable(_)));
+        }
         for (name, declared) in &roster {
             let owner = names::of_server(name);
             if let Declared::Usable(server) = declared

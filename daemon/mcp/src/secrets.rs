@@ -35,29 +35,33 @@ impl Secrets {
     pub fn of(declaration: &Declaration, inherited: &BTreeMap<String, String>) -> Self {
         let secrets = Self::default();
         inherited.iter().for_each(|(name, value)| secrets.inspect(name, value, false));
-        declaration.variables.iter().for_each(|(name, value)| secrets.inspect(name, value, true));
-        declaration.oauth.client_secret.iter().for_each(|secret| secrets.add(secret, true));
+        secrets.learn(declaration);
+        secrets
+    }
+
+    pub fn learn(&self, declaration: &Declaration) {
+        declaration.variables.iter().for_each(|(name, value)| self.inspect(name, value, true));
+        declaration.oauth.client_secret.iter().for_each(|secret| self.add(secret, true));
         match &declaration.transport {
             Transport::Stdio { env, args, .. } => {
-                env.iter().for_each(|(name, value)| secrets.inspect(name, value, true));
+                env.iter().for_each(|(name, value)| self.inspect(name, value, true));
                 for (index, argument) in args.iter().enumerate() {
                     let flag = args[..index].last().filter(|flag| flag.starts_with('-')).map_or("", String::as_str);
                     let assigned = argument.split_once('=').filter(|(name, _)| !name.contains(':'));
                     let (name, value) = assigned.unwrap_or((flag, argument));
-                    secrets.inspect(name, value, false);
+                    self.inspect(name, value, false);
                 }
             }
             Transport::Http { url, headers } | Transport::Sse { url, headers } => {
                 for (name, value) in headers {
-                    secrets.inspect(name, value.rsplit(' ').next().unwrap_or(value), true);
+                    self.inspect(name, value.rsplit(' ').next().unwrap_or(value), true);
                 }
-                secrets.inspect("", url.as_str(), false);
-                url.query_pairs().for_each(|(name, value)| secrets.inspect(&name, &value, true));
+                self.inspect("", url.as_str(), false);
+                url.query_pairs().for_each(|(name, value)| self.inspect(&name, &value, true));
                 let parts = url.path().split('/').filter(|part| part.len() >= SHORTEST_IN_PATHS);
-                parts.for_each(|part| secrets.add(part, false));
+                parts.for_each(|part| self.add(part, false));
             }
         }
-        secrets
     }
 
     pub fn add(&self, text: &str, is_certain: bool) {

@@ -36,6 +36,10 @@ pub enum Verdict {
 pub enum Concern {
     Secret(PathBuf),
     Protected(PathBuf),
+    /// A change to it can run code or grant rights.
+    Obeyed(PathBuf),
+    /// The call spells out a key, which no rule may store.
+    Key,
     Rule(String),
     Outside(PathBuf),
     BroadWorkspace,
@@ -47,8 +51,8 @@ pub enum Concern {
 
 impl Concern {
     /// Whether an allow rule can answer it.
-    fn is_waivable(&self) -> bool {
-        matches!(self, Self::Outside(_) | Self::BroadWorkspace | Self::Mode(_))
+    pub fn is_waivable(&self) -> bool {
+        matches!(self, Self::Obeyed(_) | Self::Outside(_) | Self::BroadWorkspace | Self::Mode(_))
     }
 }
 
@@ -57,6 +61,8 @@ impl fmt::Display for Concern {
         match self {
             Self::Secret(path) => write!(f, "{} may hold secrets", path.display()),
             Self::Protected(path) => write!(f, "{} is protected", path.display()),
+            Self::Obeyed(path) => write!(f, "a change to {} can run code or grant rights", path.display()),
+            Self::Key => f.write_str("it holds a key"),
             Self::Rule(name) => write!(f, "the rule {name} asks first"),
             Self::Outside(path) => write!(f, "{} is outside the workspace", path.display()),
             Self::BroadWorkspace => f.write_str("the workspace is the home folder or /"),
@@ -127,7 +133,11 @@ impl Gate {
         };
         let broad = (self.broad && !request.accesses.is_empty()).then_some(Concern::BroadWorkspace);
         let unfree = line.and_then(|line| line.doubt).map_or(Concern::Mode(request.effect), Concern::Syntax);
-        outside.or(broad).or((!is_free).then_some(unfree)).map_or(Verdict::Allow, Verdict::Ask)
+        outside
+            .or_else(|| self.obeyed(request))
+            .or(broad)
+            .or((!is_free).then_some(unfree))
+            .map_or(Verdict::Allow, Verdict::Ask)
     }
 
     /// The verdict on reading one file, however its text would get out.
@@ -159,7 +169,11 @@ impl Gate {
     /// How loudly to ask.
     pub fn risk(&self, request: &Request<'_>, concern: &Concern) -> Risk {
         let usual = match concern {
-            Concern::Secret(_) | Concern::Protected(_) | Concern::Mode(Effect::Remove) => Risk::Warn,
+            Concern::Secret(_)
+            | Concern::Protected(_)
+            | Concern::Obeyed(_)
+            | Concern::Key
+            | Concern::Mode(Effect::Remove) => Risk::Warn,
             Concern::Outside(_) if request.effect != Effect::Read => Risk::Warn,
             _ => Risk::Info,
         };
@@ -190,12 +204,22 @@ impl Gate {
         if self.own_files.iter().any(|own| real.starts_with(own.as_os_str().as_encoded_bytes())) {
             return Some(Concern::Secret(access.real.clone()));
         }
-        [&access.real, &access.named].into_iter().map(|path| path.strip_prefix(&self.root).unwrap_or(path)).find_map(
-            |path| {
-                let secret = secret::is_secret(path).then(|| Concern::Secret(path.into()));
-                secret.or_else(|| secret::is_protected(path).then(|| Concern::Protected(path.into())))
-            },
-        )
+        self.names(access).find_map(|path| {
+            let secret = secret::is_secret(path).then(|| Concern::Secret(path.into()));
+            secret.or_else(|| secret::is_protected(path).then(|| Concern::Protected(path.into())))
+        })
+    }
+
+    fn obeyed(&self, request: &Request<'_>) -> Option<Concern> {
+        let is_change = matches!(request.effect, Effect::Edit | Effect::Rename | Effect::Remove);
+        let mut changed = request.accesses.iter().filter(|_| is_change).flat_map(|access| self.names(access));
+        changed.find(|path| secret::is_obeyed(path)).map(|path| Concern::Obeyed(path.into()))
+    }
+
+    /// Its real path, and the one that it was named by if that is another, each from the workspace.
+    fn names<'a>(&'a self, Access { real, named, .. }: &'a Access) -> impl Iterator<Item = &'a Path> {
+        let other = (named.as_os_str() != real.as_os_str()).then_some(named);
+        [real].into_iter().chain(other).map(|path| path.strip_prefix(&self.root).unwrap_or(path))
     }
 }
 

@@ -20,6 +20,23 @@ const DATA_EXTENSIONS: &[&str] = &["", "ini", "json", "toml", "txt", "yaml", "ym
 const EXTENSIONS: &[&str] = &["env", "jks", "kdbx", "key", "keystore", "p12", "p8", "pem", "pfx", "ppk", "tfstate"];
 const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 const FOLDERS: &[&str] = &[".aws", ".azure", ".gnupg", ".kube", ".ssh"];
+/// Files and folders from which an agent, an editor or git takes commands to run, or rights to grant.
+const OBEYED: &[&str] = &[
+    ".claude",
+    ".codex",
+    ".exrc",
+    ".gemini",
+    ".githooks",
+    ".husky",
+    ".lazy.lua",
+    ".mcp.json",
+    ".nvim.lua",
+    ".nvimrc",
+    ".opencode",
+    ".vscode",
+    "opencode.json",
+    "opencode.jsonc",
+];
 
 pub fn is_secret(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -40,4 +57,9 @@ pub fn is_protected(path: &Path) -> bool {
     let is_config =
         ["config.json", ".vantage"].iter().all(|name| last.next().is_some_and(|part| part.eq_ignore_ascii_case(name)));
     is_config || path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+}
+
+/// Harmless to read, but a change takes effect before anyone has reviewed it.
+pub fn is_obeyed(path: &Path) -> bool {
+    path.iter().any(|part| OBEYED.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }

@@ -104,7 +104,8 @@ impl Options {
                     self.commands = None;
                     let Ok(Ok(PromptWords { commands, .. })) = commands else { continue };
                     let compact = SlashCommand { name: "compact".into(), description: COMPACT.into() };
-                    let commands = commands.into_iter().chain([compact]).map(available).collect();
+                    let compact = commands.iter().all(|command| command.name != compact.name).then_some(compact);
+                    let commands = commands.into_iter().chain(compact).map(available).collect();
                     return Some(Update::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands)));
                 }
                 else => return None,

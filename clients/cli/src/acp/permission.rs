@@ -42,11 +42,11 @@ impl Questions {
         Answer { decision: Decision::Deny, reason: None }
     }
 
-    pub fn put(&mut self, approval: Approval, transcript: &Transcript) {
+    pub fn put(&mut self, approval: Approval, transcript: &mut Transcript) {
         if self.open.iter().any(|question| question.id == approval.id) {
             return;
         }
-        let known = approval.call.as_deref().and_then(|call| transcript.open_call(call));
+        let known = approval.call.as_deref().map(|call| transcript.call(call, &approval.tool));
         let call = known.clone().unwrap_or_else(|| ToolCallId::new(approval.id.to_string()));
         let stand_in = known.is_none().then(|| call.clone());
         if stand_in.is_some() {

@@ -43,24 +43,31 @@ pub async fn run(content: Vec<ContentBlock>, root: &Path, buffers: &Buffers) -> 
     Ok(run)
 }
 
-/// The editor's MCP servers, as settings.
+/// The editor's MCP servers, as settings. A `null` clears what a server of the same name has in the layers below.
 pub fn settings(servers: Vec<McpServer>) -> Map<String, Value> {
     let remote = |kind: &str, url: String, headers: Vec<HttpHeader>| {
-        let headers: Map<_, _> = headers.into_iter().map(|header| (header.name, header.value.into())).collect();
-        json!({ "type": kind, "url": url, "headers": headers })
+        let headers: Map<_, _> = headers.into_iter().map(|header| (header.name, literal(&header.value))).collect();
+        json!({ "type": kind, "command": null, "url": literal(&url), "headers": headers })
     };
     let declare = |server| match server {
         McpServer::Http(server) => Some((server.name, remote("http", server.url, server.headers))),
         McpServer::Sse(server) => Some((server.name, remote("sse", server.url, server.headers))),
         McpServer::Stdio(server) => {
             let env: Map<_, _> =
-                server.env.into_iter().map(|variable| (variable.name, variable.value.into())).collect();
-            Some((server.name, json!({ "command": server.command, "args": server.args, "env": env })))
+                server.env.into_iter().map(|variable| (variable.name, literal(&variable.value))).collect();
+            let command = literal(&server.command.to_string_lossy());
+            let args: Vec<_> = server.args.iter().map(|argument| literal(argument)).collect();
+            Some((server.name, json!({ "type": "stdio", "url": null, "command": command, "args": args, "env": env })))
         }
         _ => None,
     };
     let servers: Map<_, _> = servers.into_iter().filter_map(declare).collect();
     (!servers.is_empty()).then(|| ("mcp".into(), servers.into())).into_iter().collect()
+}
+
+/// Settings fill in `${NAME}`, and an editor's text is final. `${:-$}` is a dollar sign: the default of no variable.
+fn literal(text: &str) -> Value {
+    text.replace("${", "${:-$}{").into()
 }
 
 fn mention(uri: &str, root: &Path) -> String {

@@ -135,7 +135,7 @@ impl Thread {
         // A run may have been waiting since before the session was opened.
         if let Ok(Approvals { items }) = fetch(self.client.get("/v1/approvals")).await {
             let own = items.into_iter().filter(|approval| approval.session == self.session.id);
-            own.for_each(|approval| self.questions.put(approval, &self.transcript));
+            own.for_each(|approval| self.questions.put(approval, &mut self.transcript));
         }
         loop {
             let event = OptionFuture::from(self.events.as_mut().map(StreamExt::next));
@@ -241,7 +241,7 @@ impl Thread {
             }
         }
         match event {
-            Event::ApprovalRequested { approval } => self.questions.put(approval, &self.transcript),
+            Event::ApprovalRequested { approval } => self.questions.put(approval, &mut self.transcript),
             Event::ApprovalAnswered { id, decision, .. } => self.questions.settle(&id, decision, &self.transcript),
             Event::SessionUpdated { model, approval } => {
                 self.options.adopt(model, approval);

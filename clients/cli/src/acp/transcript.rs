@@ -52,7 +52,7 @@ impl Transcript {
     }
 
     /// The editor's id for a call that has no result yet.
-    pub fn open_call(&self, call: &str) -> Option<ToolCallId> {
+    fn open_call(&self, call: &str) -> Option<ToolCallId> {
         self.calls.get(call).cloned()
     }
 
@@ -157,7 +157,7 @@ impl Transcript {
     }
 
     /// An outside agent's calls are in no message before they start.
-    fn call(&mut self, call: &str, tool: &str) -> ToolCallId {
+    pub fn call(&mut self, call: &str, tool: &str) -> ToolCallId {
         self.open_call(call).unwrap_or_else(|| {
             let id = ToolCallId::new(EntryId::generate().to_string());
             self.send(SessionUpdate::ToolCall(acp::ToolCall::new(id.clone(), tool).kind(calls::kind(tool))));

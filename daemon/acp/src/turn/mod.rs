@@ -15,6 +15,7 @@ use std::time::Duration;
 use agent_client_protocol::v1::schema::{ContentBlock, MessageId, StopReason};
 use parking_lot::Mutex;
 use vantage_agent::{Refused, Report, Tool, Turn};
+use vantage_mcp::Secrets;
 use vantage_protocol::{ErrorCode, Level, Problem, Stop};
 
 use crate::call::Call;
@@ -95,6 +96,10 @@ impl Agents {
         }
         seat.is_blank.store(false, Ordering::Relaxed);
         let state = State { stale_message: seat.message.lock().take(), ..State::default() };
+        let turn = turn.redacting({
+            let seat = seat.clone();
+            move |text| seat.link.redact(text)
+        });
         let work = Arc::new(Work { turn: turn.clone(), seat, served, edits: Edits::new(), state: state.into() });
         let outcome = work.clone().converse(blocks).await;
 
@@ -148,7 +153,9 @@ impl Agents {
                 }
                 let desk = Arc::new(Desk::new(run, &served, earlier.as_ref().map(|earlier| &*earlier.desk)));
                 self.desks.add(run, &desk);
-                let link = Link::start(site, desk.mailbox.clone(), servers.secrets()).await?;
+                let secrets = Secrets::default();
+                declared.iter().for_each(|declaration| secrets.learn(declaration));
+                let link = Link::start(site, desk.mailbox.clone(), secrets).await?;
                 Arc::new(Seat::open(link, servers, desk, session, around.store()).await?)
             }
         };

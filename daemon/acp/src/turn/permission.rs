@@ -1,5 +1,6 @@
 //! An agent's request for permission, as the gate's question about the built-in tool that would do the same.
 
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
@@ -18,7 +19,7 @@ use super::Work;
 use super::edits::applied;
 use crate::call::Call;
 use crate::quirks;
-use crate::servers::{self, OWN_SERVER};
+use crate::servers::OWN_SERVER;
 
 /// What the gate has agreed to, and the agent may now have the client do with no second question.
 pub enum Grant {
@@ -85,16 +86,20 @@ impl Work {
         let (name, title, places) = (call.name(), call.title(workspace), call.places(workspace));
         let kind =
             if call.changes_files() && call.said.kind == ToolKind::Other { ToolKind::Edit } else { call.said.kind };
-        if let Some(tool) = call.tool_labels().find_map(|label| servers::passed_on(turn, label)) {
+        // A tool of Vantage's own passes the gate when it is called.
+        if call.served.is_some() {
+            return Ok(());
+        }
+        let mut labels = call.tool_labels().filter(|label| kind != ToolKind::Execute || quirks::is_no_command(label));
+        if let Some(tool) = labels.find_map(|label| self.seat.servers.recognize(label)) {
+            let tool = tool?;
             let input =
                 call.said.raw_input.as_ref().map(|input| quirks::server_arguments(call.said.meta.as_ref(), input));
             let arguments = input.and_then(Value::as_object).cloned().unwrap_or_default();
             let title = format!("{title} {}", Value::from(arguments.clone()));
-            return turn.permit(tool, &arguments, plan(title, Effect::Unknown), false).await.map(drop);
+            return turn.permit(&tool, &arguments, plan(title, Effect::Unknown), false).await.map(drop);
         }
         match kind {
-            // A tool of Vantage's own passes the gate when it is called.
-            _ if call.served.is_some() => {}
             ToolKind::Think => {}
             ToolKind::Search if places.is_empty() => {
                 ask(turn, &name, None, plan(title, Effect::Read).touching("path", &workspace.place("."))).await?;
@@ -107,15 +112,13 @@ impl Work {
             }
             ToolKind::Edit if !places.is_empty() => {
                 self.require(self.may_edit(), "change files")?;
-                for place in &places {
-                    self.judge_edit(turn, call, place).await?;
-                }
+                self.judge_edits(turn, call, &places).await?;
             }
             ToolKind::Delete | ToolKind::Move if !places.is_empty() => {
                 self.require(has(&name), "remove or rename files")?;
                 let effect = if kind == ToolKind::Delete { Effect::Remove } else { Effect::Rename };
                 for place in &places {
-                    self.check_saved(turn, place)?;
+                    self.check_saved(turn, place).await?;
                     ask(turn, &name, None, plan(title.clone(), effect).touching("path", place)).await?;
                 }
             }
@@ -143,14 +146,33 @@ impl Work {
         Ok(())
     }
 
-    async fn judge_edit(&self, turn: &Turn, call: &Call, place: &Place) -> Result<(), Refused> {
+    /// An agent has worked out the new text before it asks, and would write that over a save made in the meantime.
+    async fn judge_edits(&self, turn: &Turn, call: &Call, places: &[Place]) -> Result<(), Refused> {
+        let (mut before, mut grants) = (Vec::new(), Vec::new());
+        for place in places {
+            self.check_saved(turn, place).await?;
+            before.push(content(turn, place).await);
+        }
+        for (place, before) in places.iter().zip(&before) {
+            let current = before.as_deref().and_then(|bytes| str::from_utf8(bytes).ok());
+            grants.push(Self::judge_edit(turn, call, place, current).await?);
+        }
+        for (place, before) in places.iter().zip(before) {
+            self.check_saved(turn, place).await?;
+            if content(turn, place).await != before {
+                return Err(Refused::because(&format!("{place} changed while the edit waited. Read it again")));
+            }
+        }
+        self.state.lock().grants.extend(grants);
+        Ok(())
+    }
+
+    async fn judge_edit(turn: &Turn, call: &Call, place: &Place, current: Option<&str>) -> Result<Grant, Refused> {
         let (workspace, name) = (turn.scope.workspace(), place.to_string());
-        self.check_saved(turn, place)?;
-        let current = workspace.read(place, |text| std::io::read_to_string(text.reader)).await.ok();
         let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
-        let next = applied(current.as_deref(), &diffs);
+        let next = applied(current, &diffs);
         let preview = match &next {
-            Some(next) => unified(&name, current.as_deref().map(str::as_bytes), Some(next.as_bytes())),
+            Some(next) => unified(&name, current.map(str::as_bytes), Some(next.as_bytes())),
             None => (diffs.iter())
                 .map(|it| unified(&name, it.old_text.as_deref().map(str::as_bytes), Some(it.new_text.as_bytes())))
                 .collect(),
@@ -161,18 +183,20 @@ impl Work {
             plan = plan.previewed(async { Ok(preview) });
         }
         ask(turn, tool, None, plan).await?;
-        self.check_saved(turn, place)?;
-        self.state.lock().grants.push(Grant::Write(place.real.clone(), next));
-        Ok(())
+        Ok(Grant::Write(place.real.clone(), next))
     }
 
     /// An agent that works on the disk would part the file from the user's buffer.
-    fn check_saved(&self, turn: &Turn, place: &Place) -> Result<(), Refused> {
+    async fn check_saved(&self, turn: &Turn, place: &Place) -> Result<(), Refused> {
         let (workspace, editors) = (turn.scope.workspace(), turn.scope.around.agent().editors());
         if editors.has_other_modified(workspace, place) {
             return Err(Refused::because(&format!("{place} has unsaved changes in another editor")));
         }
-        if workspace.is_modified(place) && !self.seat.uses_client_files.load(Ordering::Relaxed) {
+        if self.seat.uses_client_files.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        // An editor that speaks ACP tells of unsaved text only when the file is read.
+        if workspace.is_modified(place) || workspace.read(place, |text| Ok(text.unsaved)).await.unwrap_or(false) {
             return Err(Refused::because(&format!(
                 "{place} has unsaved changes in the user's editor. Use `read` and `edit` of the MCP server `{OWN_SERVER}` for it"
             )));
@@ -210,6 +234,12 @@ impl Work {
             None => Ok(by_kind(PermissionOptionKind::RejectOnce)),
         }
     }
+}
+
+/// As the user sees it, if it can be read.
+async fn content(turn: &Turn, place: &Place) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    turn.scope.workspace().read(place, move |mut text| text.reader.read_to_end(&mut bytes).map(|_| bytes)).await.ok()
 }
 
 /// One whose work the agent does.

@@ -49,7 +49,7 @@ impl Work {
             let answering = async {
                 match (request, call) {
                     (AgentRequest::RequestPermissionRequest(request), Some(call)) => {
-                        Ok(json!(work.decide(&turn, call, &request.options).await))
+                        Ok(json!(work.decide(&turn.of_call(&call.id), call, &request.options).await))
                     }
                     (AgentRequest::ReadTextFileRequest(request), _) => work.read(&turn, request).await,
                     (AgentRequest::WriteTextFileRequest(request), _) => work.write(&turn, request).await,

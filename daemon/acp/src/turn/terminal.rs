@@ -58,8 +58,7 @@ impl Work {
         let assignments = request.env.iter().map(|it| format!("{}={} ", quoted(&it.name), quoted(&it.value)));
         let judged = assignments.collect::<String>() + &line;
         let place = if folder.real == around.workspace.root() { String::new() } else { format!(" (in {folder})") };
-        let title = self.seat.link.redact(&format!("$ {judged}{place}"));
-        let plan = plan(title, Effect::Shell { confined: false }).touching("", &folder);
+        let plan = plan(format!("$ {judged}{place}"), Effect::Shell { confined: false }).touching("", &folder);
         drop(turn.permit("bash", &arguments(Some(("command", &judged))), plan, is_agreed).await.map_err(error_of)?);
 
         let mut env = around.child_env();

@@ -7,7 +7,8 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::json;
 use vantage_agent::Report;
-use vantage_protocol::{Level, Todo, TodoStatus};
+use vantage_protocol::{Level, Problem, Todo, TodoStatus};
+use vantage_workspace::Place;
 
 use super::Work;
 use super::round::Round;
@@ -70,7 +71,8 @@ impl Work {
             call.said.raw_input.get_or_insert_with(|| json!({ "command": said.title }));
         }
         let served = call.tool_labels().find_map(|label| self.seat.desk.recognize(label));
-        call.served = served.map(Into::into);
+        // It would pass unjudged, so nothing that may be a command counts.
+        call.served = served.filter(|_| call.command().is_none()).map(Into::into);
         said.into()
     }
 
@@ -102,7 +104,7 @@ impl Work {
         if call.said.status == ToolCallStatus::InProgress || has_content {
             self.announce(&call);
         }
-        let scope = self.turn.scope_of(&call.id);
+        let scope = self.turn.of_call(&call.id).scope;
         match call.terminals().next() {
             Some(terminal) => self.seat.terminals.show(terminal, scope, &mut round.showing),
             None if has_content && !call.changes_files() => {
@@ -120,6 +122,15 @@ impl Work {
                 self.turn.report(Report::Started { call: call.id.clone(), name: call.name(), title });
             }
         });
+    }
+
+    /// So that the conversation goes nowhere that the file may not. Which revision the agent has is not known.
+    async fn note_seen(&self, place: &Place) -> Result<(), Problem> {
+        let scope = &self.turn.scope;
+        match scope.around.store().copy(&scope.author.reader, &place.real).await? {
+            Some(_) => Ok(()),
+            None => scope.saw(place, String::new(), false).await,
+        }
     }
 
     /// For a call that is no longer among the open ones.
@@ -143,10 +154,15 @@ impl Work {
                 Err(error) => warnings.push(format!("may have changed {place}, and that cannot be undone: {error}")),
             }
         }
+        for place in call.revealed(&scope.around) {
+            if let Err(problem) = self.note_seen(&place).await {
+                scope.fail(problem);
+            }
+        }
         let printed: String = call.terminals().map(|terminal| self.seat.terminals.printed(terminal)).collect();
         call.print(&printed);
         self.state.lock().is_speaking = false;
-        self.turn.report(Report::Called(Box::new(call.stored(scope.workspace(), |text| self.seat.link.redact(text)))));
+        self.turn.report(Report::Called(Box::new(call.stored(&scope.around, |text| self.seat.link.redact(text)))));
         for warning in warnings {
             self.turn.report(Report::Notice(Level::Warning, format!("{} {warning}.", self.seat.link.site.model())));
         }

@@ -19,6 +19,9 @@ use super::reply::{Attempt, save_clock};
 use super::{Halt, Run};
 pub use turn::{Refused, Turn};
 
+/// How much an agent is told of a conversation that is new to it.
+pub const MISSED_BYTES: usize = 200_000;
+
 #[async_trait]
 pub trait Backend: Send + Sync {
     /// It is never dropped, and ends soon after the scope's `cancel`.

@@ -7,9 +7,11 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use vantage_model::Model;
+use vantage_policy::{Request, Verdict};
 use vantage_protocol::{ApprovalMode, Env, ErrorCode, Problem, RunResult, Runtime, SessionId, SessionKind};
 use vantage_workspace::Workspace;
 
+use super::permission::Called;
 use super::{Brief, Run};
 use crate::{Agent, Definition, Ending, Scope, Surroundings, Tool, ToolError};
 
@@ -24,6 +26,8 @@ pub struct Visit {
     pub setup: Map<String, Value>,
     pub env: Env,
     pub approval: ApprovalMode,
+    /// Why the user cannot be asked, if that is so.
+    pub absence: Option<String>,
     pub tool: Arc<Tool>,
     pub arguments: Map<String, Value>,
 }
@@ -40,7 +44,7 @@ impl Agent {
 
     /// Gives the tool's outcome, which is not stored. To drop it is to cancel it.
     pub async fn visit(self: &Arc<Self>, visit: Visit) -> Result<Result<String, ToolError>, Problem> {
-        let Visit { guest, session, workspace, setup, env, approval, tool, arguments } = visit;
+        let Visit { guest, session, workspace, setup, env, approval, absence, tool, arguments } = visit;
         let settings = self.settings(Some(workspace.root()), setup).await?;
         let tools = self.toolbox.for_run(&settings, Vec::new(), Vec::new())?;
         let around =
@@ -51,12 +55,15 @@ impl Agent {
         })?;
 
         let (prompt, outcome) = (format!("{guest}: {}", tool.name()), Arc::new(Mutex::new(None)));
-        let call = Arc::new((tool, arguments, outcome.clone()));
+        let call = Arc::new((tool, arguments, absence, outcome.clone()));
         let work = move |scope: Scope| {
             let (agent, call) = (scope.around.agent.clone(), call.clone());
             let work = async move {
-                let (tool, arguments, outcome) = &*call;
-                let done = scope.call(tool, arguments).await;
+                let (tool, arguments, absence, outcome) = &*call;
+                let done = match absence {
+                    Some(absence) => scope.call_unattended(tool, arguments, approval, absence).await,
+                    None => scope.call(tool, arguments).await,
+                };
                 *outcome.lock() = Some(done);
                 Ok(RunResult::Answer { markdown: String::new() })
             };
@@ -75,5 +82,26 @@ impl Agent {
         })
         .await?;
         outcome.lock().take().ok_or_else(|| ErrorCode::Internal.because("The call gave no result."))
+    }
+}
+
+impl Scope {
+    /// Refuses what needs a yes. Nobody would see the question, and the guest's later calls would wait behind it.
+    async fn call_unattended(
+        &self,
+        tool: &Tool,
+        arguments: &Map<String, Value>,
+        mode: ApprovalMode,
+        absence: &str,
+    ) -> Result<String, ToolError> {
+        let (around, plan) = (&self.around, tool.plan(arguments, self.clone())?);
+        if let Verdict::Ask(concern) = self.judge(Called { tool: tool.name(), arguments }, &plan) {
+            let saved = around.agent.saved_rules(self.conversation.root()).await?;
+            let request = Request { tool: tool.name(), arguments, effect: plan.effect, accesses: &plan.accesses, mode };
+            if !around.gate.is_settled(&request, &concern, &saved) {
+                return Err(ToolError(format!("This needs the user's yes, since {concern}. {absence}")));
+            }
+        }
+        self.permit(tool.name(), arguments, plan).await?.await
     }
 }

@@ -23,7 +23,7 @@ pub struct Declaration {
     pub(crate) is_guessed: bool,
     pub(crate) is_projects: bool,
     pub(crate) oauth: McpOauth,
-    pub(crate) tools: Option<Vec<String>>,
+    pub tools: Option<Vec<String>>,
     pub(crate) timeout: Duration,
     pub(crate) start_timeout: Duration,
     /// Of the settings as they are written, so that it outlasts a new token.

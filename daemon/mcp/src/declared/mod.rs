@@ -36,6 +36,7 @@ pub async fn all(
 ) -> BTreeMap<String, Declared<Declaration>> {
     let declare = |name: &str, written: McpSettings, is_projects| match written.enabled {
         Some(false) => Declared::Disabled,
+        _ if is_vantage(&written) => Declared::Disabled,
         _ => Declaration::new(name, written, is_projects, env).map_or_else(Declared::Invalid, Declared::Usable),
     };
     let mut all: BTreeMap<_, _> =
@@ -52,6 +53,7 @@ pub async fn all(
             continue;
         }
         let declared = match written {
+            Ok(written) if is_vantage(&written) => Declared::Disabled,
             _ if !is_trusted => Declared::Untrusted,
             Err(cause) => Declared::Invalid(format!("in {FILE}, {cause}")),
             Ok(written) => {
@@ -62,6 +64,12 @@ pub async fn all(
         all.insert(name, declared);
     }
     all
+}
+
+/// `vantage mcp` is declared for guests. A run has those tools already, under its own approval mode.
+fn is_vantage(written: &McpSettings) -> bool {
+    let is_program = written.command.as_ref().is_some_and(|command| Path::new(command).ends_with("vantage"));
+    is_program && written.args.first().is_some_and(|first| first == "mcp")
 }
 
 impl<T> Declared<T> {

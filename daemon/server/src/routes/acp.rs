@@ -1,11 +1,16 @@
 //! Outside agents. The routes about an agent are POSTs, since each needs the client's settings and environment.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::IntoParams;
 use vantage_acp::{Agents, Site, known_agents};
+use vantage_agent::Surroundings;
+use vantage_config::Settings;
 use vantage_protocol::{
     AgentLogin, AgentOptions, AgentSessions, Check, Env, ErrorCode, OutsideAgents, Problem, ServedTools, Session,
     SessionId, ToolAnswer,
@@ -43,9 +48,16 @@ struct Method {
     method: Option<String>,
 }
 
-async fn site(agent: &Daemon, name: &str, Check { workspace, cwd, setup, env }: Check) -> Result<Site> {
+async fn locate(agent: &Daemon, Check { workspace, cwd, setup, env }: Check) -> Result<(PathBuf, Settings, Env)> {
     let root = root_of(&workspace.ok_or_else(|| invalid("JSON body", "it needs a `workspace`"))?, cwd.as_deref())?;
-    Ok(Site::new(name, &root, &agent.settings(Some(&root), setup).await?, &env.unwrap_or_else(Env::current))?)
+    let settings = agent.settings(Some(&root), setup).await?;
+    Ok((root, settings, env.unwrap_or_else(Env::current)))
+}
+
+/// For all that shows the agent the workspace, which `privacy` may forbid.
+async fn admit(agent: &Daemon, name: &str, client: Check) -> Result<(Site, Surroundings)> {
+    let (root, settings, env) = locate(agent, client).await?;
+    Ok((Site::new(name, &root, &settings, &env)?, agent.admit(name, root, Arc::new(settings), env)?))
 }
 
 /// An agent may take minutes, and must not keep the daemon from stopping.
@@ -79,7 +91,7 @@ async fn agent_options(
     if let Some(session) = &session {
         client.workspace = Some(agent.session(session).await?.workspace);
     }
-    let (site, agents) = (site(&agent, &name, client).await?, agent.extension::<Agents>());
+    let ((site, _), agents) = (admit(&agent, &name, client).await?, agent.extension::<Agents>());
     patiently(&agent, agents.options(agent.store(), site, session.as_ref(), option.zip(value))).await
 }
 
@@ -92,7 +104,8 @@ async fn log_in_to_agent(
     Query(Method { method }): Query<Method>,
     Body(client): Body<Check>,
 ) -> Result<Json<AgentLogin>> {
-    patiently(&agent, Agents::log_in(agent.store(), site(&agent, &name, client).await?, method.as_deref())).await
+    let (root, settings, env) = locate(&agent, client).await?;
+    patiently(&agent, Agents::log_in(agent.store(), Site::new(&name, &root, &settings, &env)?, method.as_deref())).await
 }
 
 /// List the sessions that an agent keeps of the workspace
@@ -103,7 +116,8 @@ async fn list_agent_sessions(
     Path(name): Path<String>,
     Body(client): Body<Check>,
 ) -> Result<Json<AgentSessions>> {
-    patiently(&agent, Agents::sessions(agent.store(), site(&agent, &name, client).await?)).await
+    let (site, _) = admit(&agent, &name, client).await?;
+    patiently(&agent, Agents::sessions(agent.store(), site)).await
 }
 
 /// Go on with one of an agent's sessions
@@ -115,7 +129,8 @@ async fn load_agent_session(
     Path((name, id)): Path<(String, String)>,
     Body(client): Body<Check>,
 ) -> Result<(StatusCode, Json<Session>)> {
-    Ok((StatusCode::CREATED, patiently(&agent, Agents::load(&agent, site(&agent, &name, client).await?, id)).await?))
+    let (site, around) = admit(&agent, &name, client).await?;
+    Ok((StatusCode::CREATED, patiently(&agent, Agents::load(&around, site, id)).await?))
 }
 
 /// List the tools that a run's outside agent is given

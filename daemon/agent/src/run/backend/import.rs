@@ -1,12 +1,28 @@
-//! A conversation that an outside agent held without Vantage, as a session.
+//! An outside agent between runs: whether it may see a workspace, and a conversation that it held without Vantage.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use vantage_protocol::{ApprovalMode, EntryBody, EntryId, Event, NewSession, Problem, RunId, Session};
+use vantage_config::{ACP, Settings};
+use vantage_model::Model;
+use vantage_protocol::{ApprovalMode, EntryBody, EntryId, Env, Event, NewSession, Problem, RunId, Session};
+use vantage_workspace::Workspace;
 
-use crate::Agent;
+use crate::{Agent, Surroundings};
 
 impl Agent {
+    /// What a run on the agent `name` would have. Refuses a workspace that `privacy` closes to it.
+    pub fn admit(
+        self: &Arc<Self>,
+        name: &str,
+        root: PathBuf,
+        settings: Arc<Settings>,
+        env: Env,
+    ) -> Result<Surroundings, Problem> {
+        let tools = self.toolbox.for_run(&settings, Vec::new(), Vec::new())?;
+        Surroundings::new(self.clone(), Workspace::new(root, None), settings, env, Model::outside(ACP, name), tools)
+    }
+
     /// Also gives the id of the last prompt.
     pub async fn import_conversation(
         &self,

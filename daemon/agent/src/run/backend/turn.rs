@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use futures::TryFutureExt;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
-use vantage_policy::Verdict;
+use vantage_policy::{Concern, Verdict};
 use vantage_protocol::{Entry, SessionKind, ToolStatus};
 
 use super::{Report, Run};
@@ -24,6 +25,7 @@ pub struct Turn {
     /// More runs are likely to follow in its session.
     pub lasting: bool,
     reports: UnboundedSender<Report>,
+    redact: Arc<dyn Fn(&str) -> String + Send + Sync>,
 }
 
 /// Why a plan is not carried out.
@@ -66,7 +68,13 @@ impl Turn {
             with_history: run.brief.with_history && run.brief.background.is_empty(),
             lasting: matches!(run.brief.session, SessionKind::Chat | SessionKind::Buddy),
             reports,
+            redact: Arc::new(str::to_owned),
         }
+    }
+
+    /// Approvals are stored, so they go through `redact`.
+    pub fn redacting(self, redact: impl Fn(&str) -> String + Send + Sync + 'static) -> Self {
+        Self { redact: Arc::new(redact), ..self }
     }
 
     pub fn report(&self, report: Report) {
@@ -79,9 +87,9 @@ impl Turn {
         Self { scope: Scope { cancel: self.scope.cancel.child_token(), ..self.scope.clone() }, ..self.clone() }
     }
 
-    /// The scope in which a call shows its output.
-    pub fn scope_of(&self, call: &str) -> Scope {
-        Scope { call: call.into(), ..self.scope.clone() }
+    /// For one call, to which its questions and its output then belong.
+    pub fn of_call(&self, call: &str) -> Self {
+        Self { scope: Scope { call: call.into(), ..self.scope.clone() }, ..self.clone() }
     }
 
     /// Those that a model would be offered.
@@ -121,6 +129,7 @@ impl Turn {
         match self.scope.judge(called, &plan) {
             Verdict::Deny(cause) => return Err(Refused::because(&cause)),
             Verdict::Ask(concern) if !is_agreed => {
+                let concern = self.screen(&mut plan, concern);
                 if let Some(refusal) = self.scope.ask(called, &mut plan, concern).await.map_err(stopped)? {
                     if refusal.ends_run {
                         self.report(Report::Declined);
@@ -131,5 +140,16 @@ impl Turn {
             _ => {}
         }
         Ok(plan.work)
+    }
+
+    /// Takes the keys out of a question. One that had any gets a concern for which no rule is offered or judge asked.
+    fn screen(&self, plan: &mut Plan, concern: Concern) -> Concern {
+        let (title, redact) = ((self.redact)(&plan.title), self.redact.clone());
+        if let Some(preview) = plan.preview.take() {
+            plan.preview = Some(Box::pin(preview.map_ok(move |diff| redact(&diff))));
+        }
+        let has_key = title != plan.title;
+        plan.title = title;
+        if has_key && (concern.is_waivable() || matches!(concern, Concern::Syntax(_))) { Concern::Key } else { concern }
     }
 }
