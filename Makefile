@@ -1,10 +1,12 @@
 # docs/development.md describes each target.
 
 PROFILE = release
+CASES = 20000
+SEED := $(shell date +%s)
 FILE = clients/cli/src/main.rs
 export FILE ONLY
 
-.PHONY: screens run test test-real test-peers test-hard test-api bench lint format build dist openapi
+.PHONY: fuzz screens run test test-real test-peers test-hard test-api bench lint format build dist openapi
 
 run: build
 	@scripts/run.sh $(PROFILE) "$$FILE"
@@ -29,6 +31,9 @@ bench: build
 
 screens:
 	@scripts/screens.sh
+
+fuzz:
+	PROPTEST_CASES=$(CASES) PROPTEST_RNG_SEED=$(SEED) cargo test --workspace --lib --bins
 
 lint:
 	@scripts/lint.sh

@@ -129,3 +129,19 @@ async fn a_huge_folder_gives_its_first_results_and_says_so() {
         assert_has(result["text"].as_str().unwrap(), ending);
     }
 }
+
+#[tokio::test]
+async fn long_results_and_schemas_reach_the_provider_exactly() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("long.txt", "\"quoted\" \\ é漢🙂\t\u{1}\n".repeat(300));
+    let results = call_all(
+        &sandbox,
+        &[("read", json!({ "path": "long.txt" })), ("read", json!({ "path": "long.txt", "offset": 9 }))],
+    )
+    .await;
+    let request = sandbox.provider.requests().pop().unwrap().body;
+    for (message, result) in request["messages"].as_array().unwrap()[3..].iter().zip(&results) {
+        assert_eq!(message["content"], result["text"]);
+    }
+    assert_eq!(request["tools"][0]["function"]["parameters"]["required"], json!(["path"]));
+}

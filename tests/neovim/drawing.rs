@@ -192,3 +192,17 @@ async fn reasoning_is_a_closed_fold_also_while_the_user_types_and_after_reopenin
     editor.keys("<Esc><C-w>kzR").await;
     editor.until_screen("Second thought.").await;
 }
+
+#[tokio::test]
+async fn a_very_long_line_is_cut_while_it_grows_and_whole_at_the_end() {
+    let (_sandbox, editor, feed) = streaming(160).await;
+    let text = format!("{}\n**short** one\n{}\n```lua\nlocal last\n```", "é漢🙂 ".repeat(1500), "x".repeat(8001));
+    text.chars().collect::<Vec<_>>().chunks(777).for_each(|piece| feed.send(&String::from_iter(piece)));
+    editor.until_text(CHAT, "local last").await;
+    assert!(editor.text(CHAT).await.lines().all(|line| line.len() < 4100));
+    feed.finish();
+    editor.until_answered("local last").await;
+    assert_eq!(editor.text(CHAT).await, format!("You\ngo\n\nVantage\n{text}\n"));
+    editor.until("T.differ('local', 'last')").await;
+    editor.assert_quiet().await;
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use vantage_config::{ACP, Layers, Options, Settings};
 use vantage_model::{Discovered, Model};
-use vantage_protocol::{Check, Checked, Env, ErrorCode, Problem};
+use vantage_protocol::{Check, Checked, ClientSetup, Env, ErrorCode, Loaded, Problem};
 use vantage_workspace::process::find_program;
 use vantage_workspace::{Workspace, root_of};
 
@@ -56,6 +56,20 @@ impl Agent {
             self.toolbox.for_run(&settings, Vec::new(), Vec::new())?,
         );
         Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)
+    }
+
+    /// What the workspace's runs are given, even if none could start for want of a model or a key.
+    pub async fn loaded(
+        self: &Arc<Self>,
+        workspace: Workspace,
+        ClientSetup { setup, env }: ClientSetup,
+    ) -> Result<Loaded, Problem> {
+        let (settings, env) = (self.settings(Some(workspace.root()), setup).await?, env.unwrap_or_else(Env::current));
+        let chosen = self.choose(&settings, [settings.agent.options.clone(), Options::new()], &env).await;
+        let model = chosen.map_or_else(|_| Model::outside("no", "model"), |(model, _)| model);
+        let tools = self.toolbox.for_run(&settings, Vec::new(), Vec::new())?;
+        let around = Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)?;
+        Ok(Loaded { sections: around.status().await })
     }
 
     /// The settings for something other than a run.

@@ -91,3 +91,23 @@ fn skill_name(mention: &str) -> Option<&str> {
     let word = mention.split_whitespace().next()?.trim_end_matches(|c| CLOSERS.contains(c));
     Some(word.strip_prefix("skill:").unwrap_or(word)).filter(|name| !name.contains('/'))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn each_spelling_of_a_mention_follows_a_sign_in_the_prompt(prompt in "[@/a.() 漢\n]{0,40}") {
+            for path in mentions(&prompt, '@').flat_map(spellings) {
+                let mention = format!("@{path}");
+                prop_assert!(prompt.contains(&mention) && !path.contains('\n'));
+            }
+        }
+    }
+}

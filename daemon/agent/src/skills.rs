@@ -80,9 +80,9 @@ fn read(path: &Path, root: Option<&Path>) -> Result<Found, Fault> {
     if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
         return Err(document.fault_in("name", "a skill's name may have only letters, digits, `-`, `_` and `.`"));
     }
-    let first_line = body.lines().next().unwrap_or_default().trim_start_matches('#');
-    let description = [&description, first_line].into_iter().map(str::trim).find(|text| !text.is_empty());
-    let description = description.ok_or_else(|| document.fault_in("description", "a skill needs a `description`"))?;
-    let skill = Skill { name, description: description.into(), path: path.into() };
+    if description.trim().is_empty() && body.is_empty() {
+        return Err(document.fault_in("description", "the skill is empty"));
+    }
+    let skill = Skill { name, description: description.trim().into(), path: path.into() };
     Ok(Found { skill, is_users: root.is_none(), is_manual: disable_model_invocation })
 }

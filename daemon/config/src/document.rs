@@ -156,3 +156,25 @@ impl From<&Fault> for Row {
         Self { name: format!("{}:{line}", path.display()), detail: cause.clone(), broken: true }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn line_endings_change_nothing_and_a_fault_names_a_line_of_the_file(text in "(---\n|\n|key: |globs: |[-{}*:\"'\\[\\], a漢]){0,24}") {
+            let read = |text: &str| {
+                let document = Document::new(Path::new("a.md"), text).with_plain_text_in(&["globs"]);
+                document.parse::<Value>().map(|(header, body)| (header, body.to_owned())).map_err(|fault| fault.line)
+            };
+            prop_assert_eq!(read(&text), read(&text.replace('\n', "\r\n")));
+            prop_assert!(read(&text).err().is_none_or(|line| (1..=text.lines().count() + 1).contains(&line)));
+        }
+    }
+}

@@ -4,6 +4,7 @@ mod imports;
 mod memory;
 mod rules;
 mod skills;
+mod when;
 
 use std::path::Path;
 

@@ -3,13 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
-use serde::Deserialize;
 use vantage_agent::{Briefing, Surroundings};
 use vantage_config::{Document, Fault};
 use vantage_workspace::git;
 
 use crate::imports;
+use crate::when::{self, When};
 
 const IN_ANY_FOLDER: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"];
 /// Below the top, a file with one of the first two names is more likely a page about agents.
@@ -36,32 +35,6 @@ struct Rule {
     when: When,
 }
 
-#[derive(Clone)]
-enum When {
-    Always,
-    /// Once a file under this folder is touched, which must match one of the globs if there are any.
-    Touched(PathBuf, Vec<String>),
-    /// The model gets this description, and reads the rule if it fits.
-    Relevant(String),
-    Attached,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Header {
-    description: Option<String>,
-    #[serde(alias = "applyto")]
-    globs: Option<Globs>,
-    alwaysapply: Option<bool>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a glob or a list of globs")]
-enum Globs {
-    Joined(String),
-    Listed(Vec<String>),
-}
-
 /// Whose folder it is, which decides how far its links and imports may lead.
 #[derive(Clone, Copy, PartialEq)]
 enum Owner {
@@ -81,7 +54,7 @@ impl<'a> Rules<'a> {
     pub fn on(around: &'a Surroundings, paths: &[&Path]) -> Self {
         let mut rules = Self::at_the_top(around, false);
         rules.add_above(paths.iter().copied());
-        rules.rules.retain(|rule| rule.is_brought_in_by(paths));
+        rules.rules.retain(|rule| rule.when.is_met_by(paths));
         rules
     }
 
@@ -187,12 +160,11 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// `base` is where globs start. `unconditional` is what "always" means in this folder.
     fn add_conditional(&mut self, folder: &Path, base: &Path, owner: Owner, unconditional: When) {
         for (_, path) in FOLDERS.iter().flat_map(|name| Document::find(&folder.join(name), &["mdc", "md"])) {
             let Some(document) = self.read(&path, (owner == Owner::User).then_some(Path::new("/"))) else { continue };
             let document = document.with_plain_text_in(&["globs", "applyTo", "description"]);
-            match condition(&document, base, &unconditional) {
+            match when::of(&document, base, &unconditional) {
                 Ok((when, text)) => self.push(&document, text, &when),
                 Err(fault) => self.faults.push(fault),
             }
@@ -216,48 +188,4 @@ impl<'a> Rules<'a> {
             });
         }
     }
-}
-
-impl Rule {
-    fn is_brought_in_by(&self, paths: &[&Path]) -> bool {
-        let When::Touched(folder, globs) = &self.when else { return false };
-        let matchers: Vec<_> = globs.iter().filter_map(|pattern| Some(glob(pattern).ok()?.compile_matcher())).collect();
-        let mut below = paths.iter().filter_map(|path| path.strip_prefix(folder).ok());
-        below.any(|path| globs.is_empty() || matchers.iter().any(|matcher| matcher.is_match(path)))
-    }
-}
-
-fn condition<'d>(document: &'d Document, base: &Path, unconditional: &When) -> Result<(When, &'d str), Fault> {
-    let (Header { description, globs, alwaysapply }, text) = document.parse()?;
-    let globs = match globs {
-        Some(Globs::Joined(joined)) => split(&joined),
-        Some(Globs::Listed(listed)) => listed,
-        None => Vec::new(),
-    };
-    globs.iter().try_for_each(|pattern| glob(pattern).map(drop)).map_err(|error| document.fault_in("globs", error))?;
-    let when = match description.filter(|about| !about.trim().is_empty()) {
-        _ if alwaysapply == Some(true) || document.split()?.0.is_empty() => unconditional.clone(),
-        _ if !globs.is_empty() => When::Touched(base.into(), globs),
-        Some(about) => When::Relevant(about.trim().replace('\n', " ")),
-        None => When::Attached,
-    };
-    Ok((when, text))
-}
-
-/// At the commas that are outside braces.
-fn split(joined: &str) -> Vec<String> {
-    let mut depth = 0;
-    let parts = joined.split(|c| {
-        depth += i32::from(c == '{') - i32::from(c == '}');
-        c == ',' && depth == 0
-    });
-    parts.map(|part| part.trim().trim_matches(['"', '\''])).filter(|part| !part.is_empty()).map(Into::into).collect()
-}
-
-/// With no `/` it matches a name at any depth, and with one at its end all that is in a folder.
-fn glob(pattern: &str) -> Result<globset::Glob, globset::Error> {
-    let anywhere = if pattern.contains('/') { "" } else { "**/" };
-    let inside = if pattern.ends_with('/') { "**" } else { "" };
-    let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
-    GlobBuilder::new(&format!("{anywhere}{pattern}{inside}")).literal_separator(true).build()
 }

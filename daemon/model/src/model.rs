@@ -17,7 +17,7 @@ use crate::endpoint::Endpoint;
 use crate::failure::{Failure, Fault};
 use crate::habits::{Learned, refuses_media, refuses_tools};
 use crate::options::Tuning;
-use crate::wire::{Attempt, LongResults};
+use crate::wire::{Attempt, Fillings};
 
 /// A provider that asks for more patience than this has a quota to wait out, which is the user's call.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
@@ -33,7 +33,7 @@ pub struct Model {
     pub(crate) facts: Facts,
     pub(crate) tuning: Tuning,
     pub(crate) learned: Arc<Mutex<Learned>>,
-    pub(crate) long_results: Mutex<LongResults>,
+    pub(crate) fillings: Mutex<Fillings>,
     pub(crate) idle_timeout: Duration,
     pub(crate) retries: u32,
     pub(crate) priced_by_user: bool,

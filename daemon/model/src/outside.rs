@@ -28,7 +28,7 @@ impl Model {
             facts: Default::default(),
             tuning: Default::default(),
             learned: Arc::default(),
-            long_results: Default::default(),
+            fillings: Default::default(),
             idle_timeout: Duration::ZERO,
             retries: 0,
             priced_by_user: false,

@@ -59,7 +59,7 @@ impl Models {
             }
         };
         Ok(Model {
-            long_results: Default::default(),
+            fillings: Default::default(),
             learned: self.habits.of(format!("{} {name}", endpoint.base_url)),
             idle_timeout: tuning.idle_timeout.unwrap_or(idle_timeout),
             retries: tuning.retries.or(endpoint.settings.retries).unwrap_or(RETRIES),

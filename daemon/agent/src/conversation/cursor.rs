@@ -144,3 +144,24 @@ fn pieces(mut text: &str) -> impl Iterator<Item = (&str, usize)> {
         (!piece.is_empty()).then_some((piece, text.len()))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_cursor_that_parses_leads_to_the_end_of_the_text(written in "[0-9](\\.[ab漢]?\\.[0-9]\\.[0-9])?", text in "[a漢]{1,6}") {
+            let Ok(mut cursor) = written.parse::<Cursor>() else { return Ok(()) };
+            prop_assert_eq!(cursor.to_string(), written);
+            let draft = Draft { run: RunId::generate(), entry: "a".to_owned().into(), model: String::new(), reasoning: String::new(), text };
+            cursor.follow(&draft, &mut Vec::new());
+            prop_assert_eq!(cursor.seen.map(|seen| seen.text), Some(draft.text.len()));
+        }
+    }
+}

@@ -29,6 +29,10 @@ impl Scope {
         Assignment { agent, system, prompt, mut tools, model, asks }: Assignment,
     ) -> Result<String, Problem> {
         let _slot = self.task_slots.acquire().await;
+        // A cancel frees slots too.
+        if self.cancel.is_cancelled() {
+            return Err(ErrorCode::Conflict.because("Cancelled."));
+        }
         let around = match (&model, &self.around.settings.fast_model) {
             (Some(named), _) => self.with_peer(named).await?,
             (None, Some(fast)) => self.or_own_model(self.with_peer(fast).await)?,

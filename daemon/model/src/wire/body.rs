@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use vantage_config::{Api, Options};
 use vantage_protocol::{ErrorCode, Problem};
 
-use super::{Attempt, history};
+use super::{Attempt, fillings, history};
 use crate::options::{fit, merge};
 use crate::providers::{COMPATIBLE, Kind};
 
@@ -20,7 +20,7 @@ pub(super) fn request(attempt: &Attempt) -> Result<CompletionRequest, Problem> {
     request.chat_history = history::messages(attempt);
     for tool in attempt.request.tools {
         let name = ToolName::new(&tool.name).map_err(|_| ErrorCode::Internal.because("a tool has no name"))?;
-        request.tools.push(ToolDefinition::new(name, &tool.description, tool.parameters.clone()));
+        request.tools.push(ToolDefinition::new(name, &tool.description, fillings::for_tool(tool, model.endpoint.api)));
     }
     request.temperature = model.tuning.temperature;
     request.max_tokens = model.tuning.max_tokens;

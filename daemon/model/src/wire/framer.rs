@@ -70,3 +70,26 @@ impl Events {
         frames
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn frames_do_not_depend_on_where_the_bytes_are_cut(body in "(data: ?|event: error|error:|: |\n|\r\n|[{}a漢]){0,30}", size in 1..8usize) {
+            let frames = |size: usize| {
+                let mut framer = Framer::Events(Events::default());
+                let mut frames: Vec<_> = body.as_bytes().chunks(size).flat_map(|bytes| framer.push(bytes)).collect();
+                frames.extend(framer.finish());
+                frames
+            };
+            prop_assert_eq!(frames(size), frames(usize::MAX));
+        }
+    }
+}

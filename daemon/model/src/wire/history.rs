@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use vantage_config::Api;
 use vantage_protocol::{AssistantMessage, Block, EntryBody, EntryId, Media, ToolResult, ToolStatus};
 
-use super::{Attempt, long_results};
+use super::{Attempt, fillings};
 use crate::Model;
 use crate::habits::Echo;
 
@@ -128,7 +128,7 @@ fn assistant(message: &AssistantMessage, Attempt { model, habits, .. }: &Attempt
 /// Where a format has no images in results, rig moves them to a message that follows.
 fn tool(result: &ToolResult, entry: &EntryId, model: &Model) -> Option<Message> {
     let whole = || String::from(if result.text.trim().is_empty() { "(no output)" } else { &result.text });
-    let mut text = long_results::marker(result, entry, model.endpoint.api).unwrap_or_else(whole);
+    let mut text = fillings::for_result(result, entry, model.endpoint.api).unwrap_or_else(whole);
     let mut images = Vec::new();
     for media in &result.media {
         match image(media).filter(|_| is_sent(media, entry, model)) {

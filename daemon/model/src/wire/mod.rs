@@ -2,10 +2,10 @@
 
 mod body;
 mod chunks;
+mod fillings;
 mod framer;
 mod frames;
 mod history;
-mod long_results;
 mod reply;
 mod shortcut;
 mod transport;
@@ -26,7 +26,7 @@ use rig_core::{DynModel, ProviderError};
 use vantage_config::Api;
 use vantage_protocol::{ErrorCode, Media};
 
-pub(crate) use self::long_results::LongResults;
+pub(crate) use self::fillings::Fillings;
 use self::transport::Link;
 use crate::credentials::Grant;
 use crate::failure::Fault;

@@ -14,12 +14,12 @@ use rig_core::http_client::framing::NdjsonFramer;
 use rig_core::wire::{Body, Encoded, Wire, WireFrame};
 use tokio::time::{Instant, sleep, timeout};
 use vantage_config::Api;
-use vantage_protocol::EntryBody;
+use vantage_protocol::{EntryBody, ErrorCode};
 
 use super::framer::{Events, Framer};
 use super::frames::Mender;
 use super::shortcut::{Early, Shortcut};
-use super::{Attempt, LongResults};
+use super::{Attempt, Fillings};
 use crate::failure::Fault;
 use crate::habits::has_media;
 use crate::providers::Kind;
@@ -27,6 +27,8 @@ use crate::providers::Kind;
 /// The end of the body follows the last event at once, unless the server means to hold the stream open.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 const MAX_FRAME_BYTES: usize = 64 << 20;
+/// For the frames of one answer that are more than text, such as those of a call's arguments.
+const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Clone)]
 pub(super) struct Link(Arc<Shared>);
@@ -36,7 +38,7 @@ struct Shared {
     /// Everything but the body.
     head: Mutex<Option<reqwest::Request>>,
     api: Api,
-    long_results: LongResults,
+    fillings: Fillings,
     idle_timeout: Duration,
     response: tokio::sync::Mutex<Option<Response>>,
     /// Why the frames stopped. It matters only if rig finds the answer unfinished.
@@ -65,7 +67,7 @@ impl Link {
             client,
             head: Mutex::new(Some(head?)),
             api: endpoint.api,
-            long_results: LongResults::of(attempt),
+            fillings: Fillings::of(attempt),
             idle_timeout: model.idle_timeout,
             response: Default::default(),
             fault: Default::default(),
@@ -113,7 +115,7 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
             };
             let (mut mender, mut shortcut) = (Mender::default(), (link.api == Api::OpenaiChat).then(|| Shortcut::new(link.early.clone())));
             // One timer that is put off costs less than one for each chunk.
-            let mut silence = pin!(sleep(link.idle_timeout));
+            let (mut silence, mut received) = (pin!(sleep(link.idle_timeout)), 0);
             loop {
                 let chunk = tokio::select! {
                     biased;
@@ -132,6 +134,12 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Link {
                 for frame in frames.into_iter().filter(|frame| !frame.trim().is_empty()) {
                     if shortcut.as_mut().is_some_and(|shortcut| shortcut.takes(&frame)) {
                         continue;
+                    }
+                    received += frame.len();
+                    if received > MAX_BYTES {
+                        let detail = format!("The answer's stream is over the limit of {} MiB, so it was stopped.", MAX_BYTES >> 20);
+                        stop(ErrorCode::OutputLimit.because(detail).into());
+                        return yield Err(ProviderError::Truncated);
                     }
                     if let Some(held) = shortcut.as_mut().and_then(Shortcut::release) {
                         yield Ok(WireFrame::Text(held));
@@ -165,7 +173,7 @@ impl Shared {
         let (Some(mut request), Body::Bytes(body)) = (self.head.lock().take(), body) else {
             unreachable!("a link carries one JSON request")
         };
-        let body = self.long_results.fill_in(body);
+        let body = self.fillings.fill_in(body);
         if let Some(diversion) = self.diversion.lock().take() {
             diversion.send(body).ok();
             return Err(Fault::Cut);

@@ -49,7 +49,5 @@ async fn loaded(
     editor: Sender,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<Loaded>> {
-    let mut around = agent.surroundings(place.root()?, client.setup, client.env).await?;
-    around.workspace = seen_by(editor, &place)?;
-    Ok(Json(Loaded { sections: around.status().await }))
+    Ok(Json(agent.loaded(seen_by(editor, &place)?, client).await?))
 }
