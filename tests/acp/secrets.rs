@@ -80,7 +80,8 @@ async fn a_servers_key_is_in_no_approval_and_its_other_variables_are_left_alone(
 async fn it_is_not_started_in_a_workspace_that_is_closed_to_agents() {
     let stage = Stage::with("[[privacy]]\nproviders = ['local']").await;
     for route in ["options", "sessions", "sessions/s/load"] {
-        let body = json!({ "workspace": stage.sandbox.project });
+        let setup = json!({ "permission": { "allow": { "an_editors_tool": { "arguments": {} } } } });
+        let body = json!({ "workspace": stage.sandbox.project, "setup": setup });
         assert_has(stage.api.post(&format!("/v1/agents/puppet/{route}"), body).await.problem("forbidden"), "confines");
     }
 }

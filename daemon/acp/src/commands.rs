@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 use vantage_agent::Surroundings;
 use vantage_config::ACP;
+use vantage_policy::Privacy;
 use vantage_protocol::{Block, Problem, SessionId, SlashCommand};
 use vantage_store::Store;
 
@@ -33,7 +34,13 @@ pub async fn known(around: &Surroundings, session: Option<&SessionId>) -> Result
     if let Some(known) = memory::commands(&site).get(store).await? {
         return Ok(known);
     }
-    around.agent().admit(name, site.root.clone(), settings.clone(), around.env.clone())?;
+    let privacy = Privacy::compile(&settings.rules, ACP, |folder| {
+        let from_home = folder.strip_prefix("~").ok().zip(around.home()).map(|(rest, home)| home.join(rest));
+        around.workspace.place(from_home.as_deref().unwrap_or(folder)).real
+    })?;
+    if privacy.bars(&site.root).is_some() {
+        return Ok(Vec::new());
+    }
     let link = Link::start(site, Arc::default(), Default::default()).await?;
     let mut inbox = link.mailbox.listen();
     let seat = Seat::open(link, Default::default(), Arc::default(), None, store).await?;

@@ -1,7 +1,6 @@
 //! Outside agents. The routes about an agent are POSTs, since each needs the client's settings and environment.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -57,7 +56,7 @@ async fn locate(agent: &Daemon, Check { workspace, cwd, setup, env }: Check) -> 
 /// For all that shows the agent the workspace, which `privacy` may forbid.
 async fn admit(agent: &Daemon, name: &str, client: Check) -> Result<(Site, Surroundings)> {
     let (root, settings, env) = locate(agent, client).await?;
-    Ok((Site::new(name, &root, &settings, &env)?, agent.admit(name, root, Arc::new(settings), env)?))
+    Ok((Site::new(name, &root, &settings, &env)?, agent.admit(name, root, settings, env)?))
 }
 
 /// An agent may take minutes, and must not keep the daemon from stopping.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vantage_config::{ACP, Settings};
+use vantage_config::{ACP, RuleSet, Settings};
 use vantage_model::Model;
 use vantage_protocol::{ApprovalMode, EntryBody, EntryId, Env, Event, NewSession, Problem, RunId, Session};
 use vantage_workspace::Workspace;
@@ -16,11 +16,26 @@ impl Agent {
         self: &Arc<Self>,
         name: &str,
         root: PathBuf,
-        settings: Arc<Settings>,
+        mut settings: Settings,
         env: Env,
     ) -> Result<Surroundings, Problem> {
         let tools = self.toolbox.for_run(&settings, Vec::new(), Vec::new())?;
-        Surroundings::new(self.clone(), Workspace::new(root, None), settings, env, Model::outside(ACP, name), tools)
+        // A rule may be for a tool that an editor declares only with its prompts.
+        for RuleSet { permission, risk, .. } in &mut settings.rules {
+            let is_known = |name: &String| tools.iter().any(|tool| tool.name() == name);
+            for rules in [&mut permission.deny, &mut permission.ask, &mut permission.allow] {
+                rules.retain(|name, _| is_known(name));
+            }
+            risk.retain(|name, _| is_known(name));
+        }
+        Surroundings::new(
+            self.clone(),
+            Workspace::new(root, None),
+            settings.into(),
+            env,
+            Model::outside(ACP, name),
+            tools,
+        )
     }
 
     /// Also gives the id of the last prompt.
