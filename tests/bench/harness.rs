@@ -27,11 +27,12 @@ pub const EVERY_INTERFACE: [Via; 3] = [Via::Http, Via::Cli, Via::Neovim];
 
 pub struct Bench {
     pub size: usize,
+    /// Dropped before the sandbox, or it would start a new daemon there.
+    editor: OnceCell<(Editor, Process)>,
     pub sandbox: Sandbox,
     pub api: Api,
     /// The `VANTAGE_HOME` of the daemon that is measured.
     pub state: RefCell<PathBuf>,
-    editor: OnceCell<(Editor, Process)>,
     rows: RefCell<Vec<Row>>,
 }
 
