@@ -27,7 +27,7 @@ local HEAVY_NS, REST_FACTOR = 1e6, 4
 ---@field private pending table<vantage.Part, string[]> Text that is not written yet.
 ---@field private pending_bytes integer
 ---@field private pending_since number
----@field private written_at number
+---@field package written_at number
 ---@field private rests_until number
 ---@field private write_timer uv.uv_timer_t
 ---@field private paint_timer uv.uv_timer_t
