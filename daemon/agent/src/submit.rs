@@ -127,7 +127,7 @@ impl Agent {
             self.layered(Some(workspace.root()), Given { setup: setup.clone(), session_model, request })
         };
         let (as_sent, session) = (request.settings.clone(), named.map(|named| &named.id));
-        let (mut settings, remarks) = layered(as_sent.clone()).await?;
+        let (settings, remarks) = layered(as_sent.clone()).await?;
         let is_first = named.is_none_or(|named| named.snapshot().0.head.is_none());
         let arrival = Arrival {
             agent: self,
@@ -143,13 +143,14 @@ impl Agent {
             amendments.extend(extension.shape(arrival, &mut request).await?);
         }
         let command = self.command(request.command.as_deref().unwrap_or("chat"))?;
+        let NewRun { prompt, args, context, attachments, settings: shaped, approval, steer, tools, .. } = request;
+        let reshaped =
+            OptionFuture::from((shaped != as_sent).then(|| layered(shaped))).await.transpose()?.map(|(own, _)| own);
+        let arrival = Arrival { settings: reshaped.as_ref().unwrap_or(&settings), ..arrival };
         for extension in &self.extensions {
             more_tools.extend(extension.tools(arrival, command.name).await?);
         }
-        let NewRun { prompt, args, context, attachments, settings: shaped, approval, steer, tools, .. } = request;
-        if shaped != as_sent {
-            settings = layered(shaped).await?.0;
-        }
+        let mut settings = reshaped.unwrap_or(settings);
         if command.name == "plan" {
             settings.model = settings.plan_model.clone().or(settings.model);
         }

@@ -21,7 +21,7 @@ const EXTENSIONS: &[&str] = &["env", "jks", "kdbx", "key", "keystore", "p12", "p
 const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 const FOLDERS: &[&str] = &[".aws", ".azure", ".gnupg", ".kube", ".ssh"];
 /// Files and folders from which an agent, an editor or git takes commands to run, or rights to grant.
-const OBEYED: &[&str] = &[
+pub const OBEYED: &[&str] = &[
     ".claude",
     ".codex",
     ".exrc",

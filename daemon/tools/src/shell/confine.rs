@@ -94,7 +94,8 @@ pub async fn wrap(
         let hooks = places(&hooks)
             .into_iter()
             .map(|path| path.parent().filter(|_| path.ends_with("_")).unwrap_or(&path).to_owned());
-        let frozen = hooks.filter(|path| path.starts_with(workspace.root())).collect();
+        let obeyed = vantage_policy::OBEYED.iter().map(|name| workspace.place(name).real).filter(|path| path.exists());
+        let frozen = hooks.chain(obeyed).filter(|path| path.starts_with(workspace.root())).collect();
         let sandbox = Sandbox {
             root: workspace.root(),
             scratch: &scratch,
