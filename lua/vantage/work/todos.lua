@@ -33,8 +33,9 @@ end
 ---@param session string
 ---@return vantage.Pane
 local function make(board, session)
-  if panes[session] and api.nvim_buf_is_loaded(panes[session].buf) then
-    return panes[session]
+  local kept = panes[session]
+  if kept and api.nvim_buf_is_loaded(kept.buf) then
+    return kept
   end
   local buf, shown = window.scratch("hide"), board.todos
   api.nvim_buf_set_name(buf, ("vantage://%d/todos"):format(buf))
@@ -98,9 +99,10 @@ local function make(board, session)
   for event, callback in pairs(handlers) do
     api.nvim_create_autocmd(event, { buffer = buf, callback = callback })
   end
-  panes[session] =
-    { buf = buf, fill = fill, bindings = { { keys = "<CR>", label = "done, skip, open", action = advance } } }
-  return panes[session]
+  local bindings = { { keys = "<CR>", label = "done, skip, open", action = advance } }
+  local pane = { buf = buf, fill = fill, bindings = bindings } ---@type vantage.Pane
+  panes[session] = pane
+  return pane
 end
 
 ---@param how vantage.Showing

@@ -1,9 +1,9 @@
-//! The terms of the index: every run of three and of five characters in a word.
+//! The terms of the index: every run of three, five and eight characters in a word.
 //!
-//! Three let any part of a word be found. They are too few to tell a rare word from common ones, which five do. A term is a
-//! hash, so it needs no quoting. Stored indexes depend on these hashes: to change them is to index everything anew.
+//! Three let any part of a word be found. They are too few to tell a rare word from common ones, which the longer do. A term
+//! is a hash, so it needs no quoting. Stored indexes depend on these hashes: to change them is to index everything anew.
 
-const SIZES: [usize; 2] = [3, 5];
+const SIZES: [usize; 3] = [3, 5, 8];
 /// More narrow a search little, and each costs a look-up.
 const MAX_SOUGHT: usize = 12;
 const DIGITS: &[u8; 32] = b"0123456789abcdefghijklmnopqrstuv";
