@@ -9,7 +9,7 @@ local M = {}
 
 local MAX_WIDTH = 100
 
----@class vantage.Pane
+---@class vantage.BoardPane
 ---@field buf integer
 ---@field bindings vantage.Binding[]
 ---@field fill fun()
@@ -18,7 +18,7 @@ local windows = {} ---@type table<string, integer?>
 
 ---@param title string
 ---@param board vantage.Board
----@param pane vantage.Pane
+---@param pane vantage.BoardPane
 local function open(title, board, pane)
   local function close()
     api.nvim_win_close(0, true)
@@ -43,7 +43,7 @@ end
 
 ---@param title string
 ---@param how vantage.Showing
----@param make fun(board: vantage.Board, session: string): vantage.Pane
+---@param make fun(board: vantage.Board, session: string): vantage.BoardPane
 function M.show(title, how, make)
   local win = windows[title]
   if win and api.nvim_win_is_valid(win) then

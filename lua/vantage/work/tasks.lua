@@ -21,7 +21,7 @@ local function progress(task)
 end
 
 ---@param board vantage.Board
----@return vantage.Pane
+---@return vantage.BoardPane
 local function make(board)
   local buf, namespace = window.scratch("wipe"), api.nvim_create_namespace("vantage.tasks")
   local function fill()

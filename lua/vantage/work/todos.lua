@@ -12,7 +12,7 @@ local STATUSES = { [">"] = "active", x = "done", ["-"] = "skipped" }
 local NEXT = { pending = "done", active = "done", done = "skipped", skipped = "pending" }
 
 ---One is kept for as long as it has edits that are not saved.
-local panes = {} ---@type table<string, vantage.Pane?>
+local panes = {} ---@type table<string, vantage.BoardPane?>
 
 ---@param todo vantage.Todo
 ---@return string
@@ -31,7 +31,7 @@ end
 
 ---@param board vantage.Board
 ---@param session string
----@return vantage.Pane
+---@return vantage.BoardPane
 local function make(board, session)
   local kept = panes[session]
   if kept and api.nvim_buf_is_loaded(kept.buf) then
@@ -100,7 +100,7 @@ local function make(board, session)
     api.nvim_create_autocmd(event, { buffer = buf, callback = callback })
   end
   local bindings = { { keys = "<CR>", label = "done, skip, open", action = advance } }
-  local pane = { buf = buf, fill = fill, bindings = bindings } ---@type vantage.Pane
+  local pane = { buf = buf, fill = fill, bindings = bindings } ---@type vantage.BoardPane
   panes[session] = pane
   return pane
 end
