@@ -55,14 +55,15 @@ impl Agent {
             commands.extend(extension.commands());
             toolbox.built_in.extend(extension.built_in_tools().into_iter().map(Arc::new));
         }
-        let database = paths.database();
+        // First, so that the catalogue is parsed while the database opens.
+        let (models, database) = (Models::new(&paths), paths.database());
         let store = Store::open(&database).await.map_err(|error| {
             ErrorCode::Storage.because(format!("Cannot open the history database {}: {error}", database.display()))
         })?;
         let (store, editors) = (Arc::new(store), Arc::<Editors>::default());
         let changes = Arc::new(Changes::load(store.clone(), editors.clone(), paths.trash()).await?);
         let agent = Arc::new(Self {
-            models: Models::new(&paths),
+            models,
             paths,
             store,
             editors,
