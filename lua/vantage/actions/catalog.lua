@@ -1,4 +1,5 @@
 -- The actions that there are: those of `setup()`, and under them the daemon's.
+local Queue = require("vantage.daemon.queue")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
 local scope = require("vantage.editor.scope")
@@ -18,21 +19,8 @@ local M = {}
 
 ---@alias vantage.Word { name: string, description: string }
 
----The daemon serves requests side by side, and prompts that wait for a list must keep their order.
-local queue = {} ---@type { request: vantage.Request, done: fun(problem: vantage.Problem?, list: any) }[]
-
-local function send_first()
-  client.request(queue[1].request, function(problem, list)
-    local done = table.remove(queue, 1).done
-    if queue[1] then
-      send_first()
-    end
-    -- An action's callbacks may block, and must not hold up the socket's other messages.
-    vim.schedule(function()
-      done(problem, list)
-    end)
-  end)
-end
+---Prompts that wait for a list must keep their order.
+local queue = Queue.new()
 
 ---@param path string
 ---@param place vantage.Place
@@ -48,10 +36,8 @@ end
 ---@param chat vantage.Chat? The one that the prompt is for.
 ---@param done fun(problem: vantage.Problem?, list: vantage.ActionList)
 function M.fetch(chat, done)
-  table.insert(queue, { request = request("/v1/actions", scope.place(), chat), done = done })
-  if #queue == 1 then
-    send_first()
-  end
+  -- An action's callbacks may block, and must not hold up the socket's other messages.
+  queue:request(request("/v1/actions", scope.place(), chat), vim.schedule_wrap(done))
 end
 
 ---Every `/name` and `@{group}`, but for the chat's own commands.

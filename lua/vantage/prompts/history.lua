@@ -1,5 +1,5 @@
 -- Prompt history, which the daemon keeps. It is a convenience, so recording never fails aloud.
-local client = require("vantage.daemon.client")
+local Queue = require("vantage.daemon.queue")
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
@@ -26,27 +26,14 @@ local PATIENCE_MS, EXIT_PATIENCE_MS = 3000, 1000
 ---Counts this editor's changes to the history, so that a copy can tell when it is old.
 M.revision = 0
 
----The daemon serves requests concurrently, but a read has to see what was recorded before it.
-local queue = {} ---@type { request: vantage.Request, done: fun(problem: vantage.Problem?, body: any) }[]
-
-local function send_first()
-  client.request(queue[1].request, function(problem, body)
-    local done = table.remove(queue, 1).done
-    if queue[1] then
-      send_first()
-    end
-    done(problem, body)
-  end)
-end
+---A read has to see what was recorded before it.
+local queue = Queue.new()
 
 ---@param request vantage.Request
 ---@param done fun(problem: vantage.Problem?, body: any)
 local function in_turn(request, done)
   M.revision = M.revision + (request.method == "GET" and 0 or 1)
-  table.insert(queue, { request = request, done = done })
-  if #queue == 1 then
-    send_first()
-  end
+  queue:request(request, done)
 end
 
 -- Exiting unloads the buffers first, which records their drafts.
@@ -54,7 +41,7 @@ vim.api.nvim_create_autocmd("VimLeave", {
   group = vim.api.nvim_create_augroup("vantage.history", {}),
   callback = function()
     vim.wait(EXIT_PATIENCE_MS, function()
-      return not vim.iter(queue):any(function(waiting)
+      return not vim.iter(queue.waiting):any(function(waiting)
         return waiting.request.method == "POST"
       end)
     end, 1)
