@@ -15,6 +15,7 @@ use vantage_protocol::{
     AssistantMessage, Block, Entry, EntryBody, Event, Level, Problem, Stop, Todo, ToolCall, ToolResult,
 };
 
+use super::ending::message_of;
 use super::reply::{Attempt, save_clock};
 use super::{Halt, Run};
 pub use turn::{Refused, Turn};
@@ -134,8 +135,6 @@ impl Run {
         let (reasoning, text) = self
             .conversation
             .with_draft(|draft| draft.map(|draft| (draft.reasoning.clone(), draft.text.clone())).unwrap_or_default());
-        let reasoning = (!reasoning.is_empty()).then_some(Block::Reasoning { text: reasoning, native: None });
-        let content = reasoning.into_iter().chain((!text.is_empty()).then(|| Block::text(text))).collect();
-        AssistantMessage { content, model: self.model().name().into(), stop, usage: None, cost: None }
+        message_of(reasoning, text, self.model().name().into(), stop)
     }
 }

@@ -74,7 +74,7 @@ impl Scope {
         let (guard, children) = (cancel.clone().drop_guard(), self.children.clone());
         let child = async move {
             let (agent, brief) = (caller.around.agent.clone(), Brief { session: SessionKind::Side, ..brief? });
-            let session = agent.place(SessionKind::Side, caller.workspace().root().into()).await?.id;
+            let session = agent.side_session(caller.workspace().root().into()).await?;
             agent.store.add_child(caller.session(), &session).await?;
             let mut run = Run::new(agent.conversation(&session).await?, brief, &cancel);
             // Its changes are its principal's to undo, but what it has seen of a file is its own.

@@ -118,14 +118,16 @@ pub async fn recover(conversation: &Conversation, draft: Option<Draft>, run: Unf
 fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, halt: &Halt) {
     answer_open_calls(batch, history);
     if let Some(Draft { entry, model, reasoning, text, .. }) = draft {
-        let reasoning = (!reasoning.is_empty()).then_some(Block::Reasoning { text: reasoning, native: None });
-        let content = reasoning.into_iter().chain((!text.is_empty()).then(|| Block::text(text))).collect();
-        batch.entry_as(
-            entry,
-            EntryBody::Assistant(AssistantMessage { content, model, stop: Stop::Cut, usage: None, cost: None }),
-        );
+        batch.entry_as(entry, EntryBody::Assistant(message_of(reasoning, text, model, Stop::Cut)));
     }
     batch.entry(EntryBody::Notice(halt.notice()));
+}
+
+/// What a draft has, as a message with no usage and no cost.
+pub(super) fn message_of(reasoning: String, text: String, model: String, stop: Stop) -> AssistantMessage {
+    let reasoning = (!reasoning.is_empty()).then_some(Block::Reasoning { text: reasoning, native: None });
+    let content = reasoning.into_iter().chain((!text.is_empty()).then(|| Block::text(text))).collect();
+    AssistantMessage { content, model, stop, usage: None, cost: None }
 }
 
 pub fn answer_open_calls(batch: &mut Batch<'_>, history: &[Arc<Entry>]) {
