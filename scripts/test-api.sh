@@ -24,6 +24,6 @@ for folder in /usr /bin /lib /lib64 /etc/ssl/certs "$venv" "$("$venv/bin/python"
   visible+=(--ro-bind-try "$folder" "$folder")
 done
 bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --dev /dev --proc /proc --tmpfs /tmp "${visible[@]}" \
-  --ro-bind target/debug/vantage /test/vantage --ro-bind tests/conformance /test/conformance --remount-ro / \
+  --ro-bind target/debug/vantage /test/vantage --ro-bind tests/daemon/schemathesis /test/conformance --remount-ro / \
   --clearenv --setenv PATH "/test:$venv/bin:/usr/bin:/bin" --setenv HOME /tmp/home --setenv LANG C.UTF-8 \
   --chdir /tmp "$venv/bin/python" /test/conformance/run.py "$@"

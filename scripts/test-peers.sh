@@ -7,16 +7,16 @@
 need node nvim tmux
 
 peers=$TOOLS/peers
-if ! cmp -s tests/peers/package.json "$peers/.installed"; then
-  say "Installing the packages of tests/peers/package.json into .tools/"
+if ! cmp -s tests/support/peers/package.json "$peers/.installed"; then
+  say "Installing the packages of tests/support/peers/package.json into .tools/"
   rm -rf "$peers"
   mkdir -p "$peers/home"
-  cp tests/peers/package.json "$peers"
+  cp tests/support/peers/package.json "$peers"
   # Install scripts start the agents, which must not see the user's own settings and logins.
   npm_config_userconfig=$(npm config get userconfig) HOME=$peers/home \
     env -u XDG_CONFIG_HOME -u XDG_DATA_HOME -u XDG_STATE_HOME -u XDG_CACHE_HOME \
     npm install --prefix "$peers" --no-package-lock --no-audit --no-fund >&2
-  cp tests/peers/package.json "$peers/.installed"
+  cp tests/support/peers/package.json "$peers/.installed"
 fi
 
 NVIM_BIN=$(command -v nvim) VANTAGE_TEST_NODE_MODULES=$peers/node_modules \

@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::harness::{Bench, EVERY_INTERFACE, Via};
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Api, assert_has, assert_lacks};
 
 pub async fn send(api: &Api, method: Method, path: &str, body: String) -> String {

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::harness::{Via, compare};
 use super::parrot::ENDLESS_WINDOW;
 use super::samples::{code, text};
-use crate::changes::chat::edit;
-use crate::provider::Turn;
+use crate::daemon::changes::chat::edit;
+use crate::support::provider::Turn;
 
 const LINES_PER_HUNK: usize = 100;
 

@@ -7,9 +7,9 @@ use super::clients::stream;
 use super::harness::{Via, compare};
 use super::parrot::parrot;
 use super::samples::{code, deltas, markdown, text};
-use crate::acp::puppet::Stage;
-use crate::outward::rpc::Rpc;
-use crate::provider::Turn;
+use crate::cli::front_ends::rpc::Rpc;
+use crate::daemon::acp::puppet::Stage;
+use crate::support::provider::Turn;
 
 fn calls(count: usize, name: &str, arguments: serde_json::Value) -> Turn {
     (0..count).fold(Turn::text(""), |turn, _| turn.and_call(name, arguments.clone()))
@@ -52,7 +52,7 @@ async fn sub_agents() {
 #[ignore = "a benchmark"]
 async fn mcp_client() {
     compare(5, "calls of an MCP server", async |bench| {
-        crate::mcp::declare(&bench.sandbox, "[permission.allow.mcp__notes]\narguments = {}");
+        crate::daemon::mcp::declare(&bench.sandbox, "[permission.allow.mcp__notes]\narguments = {}");
         let turns = || vec![calls(bench.size, "mcp__notes__echo", json!({ "text": "Hello" }))];
         bench.time_everywhere("a run that makes them", "Echo", turns).await;
     })

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::clients::send;
 use super::harness::{Via, compare_sizes};
-use crate::history::scale::{COMMON, OCCASIONAL, RARE, fill};
+use crate::daemon::history::scale::{COMMON, OCCASIONAL, RARE, fill};
 
 #[tokio::test]
 #[ignore = "a benchmark"]

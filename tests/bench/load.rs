@@ -11,8 +11,8 @@ use super::parrot::parrot;
 use super::samples::{deltas, markdown, text};
 use super::usage::Process;
 use crate::neovim::editor::Editor;
-use crate::provider::Turn;
 use crate::support::Socket;
+use crate::support::provider::Turn;
 
 /// Longer than the pause after which Neovim itself fires `CursorHold`.
 const SETTLE: Duration = Duration::from_secs(5);

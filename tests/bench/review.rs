@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::harness::{Via, compare};
 use super::parrot::ENDLESS_WINDOW;
 use super::samples::{code, markdown, text};
-use crate::provider::Turn;
-use crate::review::{annotating, pointer};
+use crate::daemon::explain::{annotating, pointer};
+use crate::support::provider::Turn;
 
 const LINES_PER_NOTE: usize = 100;
 

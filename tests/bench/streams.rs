@@ -7,7 +7,7 @@ use serde_json::json;
 use super::harness::{EVERY_INTERFACE, Via, compare};
 use super::parrot::{ENDLESS_WINDOW, parrot};
 use super::samples::{code, deltas, markdown, text, words};
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 
 const PACED_DELTAS: usize = 150;
 const PACE: Duration = Duration::from_millis(5);

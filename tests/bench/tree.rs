@@ -9,10 +9,10 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::harness::{Bench, Via, compare};
 use super::samples::{code, text};
-use crate::audit::{finding, submitting};
-use crate::provider::Turn;
-use crate::review::{point, touring};
+use crate::daemon::explain::{point, touring};
+use crate::daemon::review::{finding, submitting};
 use crate::support::Events;
+use crate::support::provider::Turn;
 
 /// One file in this many is changed.
 const CHANGED_EVERY: usize = 100;

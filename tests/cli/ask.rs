@@ -1,7 +1,7 @@
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{BINARY, Output, Sandbox, assert_has, assert_lacks};
 
 fn sent(sandbox: &Sandbox) -> String {

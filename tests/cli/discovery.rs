@@ -1,4 +1,4 @@
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{BINARY, Output, Sandbox, assert_has};
 
 async fn ask(sandbox: &Sandbox, variables: &[&str]) -> Output {

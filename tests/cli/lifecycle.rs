@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::net::UnixListener;
 use tokio::sync::Notify;
 
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{BINARY, Output, Sandbox, assert_has, assert_lacks};
 
 #[tokio::test]

@@ -2,5 +2,8 @@
 
 mod ask;
 mod discovery;
+pub mod front_ends;
+pub mod install;
 mod lifecycle;
+pub mod models;
 mod terminal;

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Output, Sandbox, Terminal, assert_has, assert_lacks};
 
 #[tokio::test]

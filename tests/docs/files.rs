@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::page::{Example, examples};
-use crate::review::CART;
+use crate::daemon::explain::CART;
 use crate::support::{Api, Output, Sandbox, assert_has, assert_lacks};
 
 /// Checks that a run could start. The scripted model stands in for whichever the settings name.

@@ -6,10 +6,10 @@ use std::os::unix::fs::symlink;
 use serde_json::{Value, json};
 
 use super::page::{Example, Page, examples};
-use crate::audit::submitting;
-use crate::provider::Turn;
-use crate::remote::serve;
-use crate::review::CART;
+use crate::daemon::explain::CART;
+use crate::daemon::remote::serve;
+use crate::daemon::review::submitting;
+use crate::support::provider::Turn;
 use crate::support::{Output, Sandbox, Socket, assert_has, assert_lacks};
 
 /// An example with one of these builds the project, or needs a program or a host that the tests lack.

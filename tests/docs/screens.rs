@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::page::checkout;
 use super::svg;
-use crate::audit::submitting;
-use crate::provider::Turn;
-use crate::review::annotating;
+use crate::daemon::explain::annotating;
+use crate::daemon::review::submitting;
+use crate::support::provider::Turn;
 use crate::support::{Output, Sandbox, until};
 
 const CART: &str = "\

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::assert_intact;
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has};
 
 #[tokio::test]

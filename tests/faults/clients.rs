@@ -9,8 +9,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
 
 use super::process::{Process, allow_many_sockets};
-use crate::provider::Turn;
-use crate::remote::Remote;
+use crate::daemon::remote::Remote;
+use crate::support::provider::Turn;
 use crate::support::{Reply, Sandbox, assert_lacks, until, within};
 
 const UPGRADE: &str = "GET /v1/ws HTTP/1.1\r\nHost: v\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\

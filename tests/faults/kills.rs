@@ -12,8 +12,8 @@ use tokio::time::sleep;
 
 use super::assert_intact;
 use super::process::working_in;
-use crate::provider::{Request, Turn};
-use crate::remote::serve;
+use crate::daemon::remote::serve;
+use crate::support::provider::{Request, Turn};
 use crate::support::{Api, BINARY, Sandbox, assert_has, until};
 
 const CONVERSATIONS: usize = 4;

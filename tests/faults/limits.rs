@@ -7,7 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 
 use super::process::{Process, allow_many_sockets};
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Api, Output, Reply, Sandbox, Socket, assert_has, assert_lacks, until, within};
 
 const MIB: usize = 1 << 20;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use reqwest::Method;
 
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Output, Reply, Sandbox, assert_has, assert_lacks};
 
 struct Mount(PathBuf);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Sandbox, Socket, assert_has};
 
 #[tokio::test]

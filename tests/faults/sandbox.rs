@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::json;
 
 use super::process::Process;
-use crate::provider::Turn;
-use crate::remote::serve;
+use crate::daemon::remote::serve;
+use crate::support::provider::Turn;
 use crate::support::{BINARY, Sandbox, assert_has, assert_lacks};
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! A key that a provider echoes goes no further.
 
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{BINARY, Output, Sandbox, assert_has, assert_lacks};
 
 const KEY: &str = "sk-one-that-comes-back-0123456789";

@@ -12,7 +12,7 @@ use sqlx::Connection;
 use tempfile::TempDir;
 
 use super::assert_intact;
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Events, Output, Reply, Sandbox, assert_has, assert_lacks};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/v1");

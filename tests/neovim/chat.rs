@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::editor::{ANSWER, CHAT, Editor, PROMPT};
 use super::{last_message, last_messages};
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has, assert_lacks, within};
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use super::editor::{ANSWER, CHAT, Editor, PROMPT};
 use super::last_messages;
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
 #[tokio::test]

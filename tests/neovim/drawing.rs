@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::editor::{ANSWER, CHAT, Editor};
 use super::last_message;
-use crate::provider::{Feed, Turn};
+use crate::support::provider::{Feed, Turn};
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
 async fn streaming(columns: i64) -> (Sandbox, Editor, Feed) {

@@ -1,13 +1,29 @@
 //! The plugin, in real Neovims with real screens. `NVIM_BIN` chooses the Neovim.
 
+mod acp;
+mod actions;
 mod agent;
+pub mod agent_terminal;
+mod annotations;
+mod answer_floats;
 mod ask;
 mod changes;
 mod chat;
+mod composition;
 mod connection;
 mod drawing;
 pub mod editor;
+mod forks;
+mod history;
 mod library;
+mod long_work;
+mod mcp;
+mod models;
+mod monitor;
+mod prompt_float;
+mod review;
+mod skills;
+mod tours;
 
 use crate::support::Sandbox;
 

@@ -2,6 +2,8 @@
 
 mod api;
 mod events;
+pub mod peers;
+pub mod provider;
 mod sandbox;
 mod socket;
 mod terminal;

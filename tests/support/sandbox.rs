@@ -10,7 +10,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::{Api, until, within};
-use crate::provider::Provider;
+use crate::support::provider::Provider;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_vantage");
 

@@ -14,7 +14,7 @@ use vantage_policy::{Access, Effect};
 use vantage_protocol::Media;
 use vantage_workspace::Place;
 
-use crate::Scope;
+use crate::{Scope, Surroundings};
 
 type Planner = dyn Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync;
 type Task = BoxFuture<'static, Result<String, ToolError>>;
@@ -23,6 +23,8 @@ pub struct Tool {
     pub(crate) spec: ToolSpec,
     /// The bytes that offering it adds to a request.
     pub(crate) size: usize,
+    /// Whether the tool can work in a run. A tool that cannot work is not offered to the model.
+    pub(crate) is_available: fn(&Surroundings) -> bool,
     plan: Box<Planner>,
 }
 
@@ -74,8 +76,14 @@ impl Tool {
         Self {
             spec: ToolSpec { name: name.into(), description: description.into(), parameters },
             size,
+            is_available: |_| true,
             plan: Box::new(plan),
         }
+    }
+
+    /// Offers the tool only to the runs for which `is_available` holds.
+    pub fn available_if(self, is_available: fn(&Surroundings) -> bool) -> Self {
+        Self { is_available, ..self }
     }
 
     pub fn spec(&self) -> &ToolSpec {

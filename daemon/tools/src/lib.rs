@@ -6,6 +6,7 @@ mod editor;
 mod find;
 mod grep;
 mod listing;
+pub mod long_work;
 mod ls;
 mod own;
 mod read;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{editing, enter_transcript, exchange};
 use crate::neovim::editor::{CHAT, Editor, PROMPT};
 use crate::neovim::{last_message, last_messages};
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{assert_has, assert_lacks};
 
 #[tokio::test]

@@ -10,8 +10,8 @@ mod windows;
 use serde_json::Value;
 
 use super::editor::Editor;
-use crate::provider::Turn;
 use crate::support::Sandbox;
+use crate::support::provider::Turn;
 
 /// An editor with `main.lua` open.
 async fn editing(content: &str) -> (Sandbox, Editor) {

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{approve, call, editing};
 use crate::neovim::editor::{CHAT, Editor};
 use crate::neovim::last_message;
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has};
 
 const SUM: &str = "local M = {}\nfunction M.sum(a, b)\n  return a - b\nend\nreturn M\n";

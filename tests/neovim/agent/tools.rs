@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{approve, call, editing, exchange, offered_tools};
 use crate::neovim::editor::{CHAT, Editor};
 use crate::neovim::last_message;
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{approve, editing, enter_transcript, exchange};
 use crate::neovim::editor::CHAT;
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{assert_has, assert_lacks};
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{editing, exchange};
 use crate::neovim::editor::Editor;
 use crate::neovim::last_message;
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has};
 
 /// Compares the screen after a short task with a file beside this one, in which each time is `0 ms`.

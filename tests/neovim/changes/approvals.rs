@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Desk, POEM, edit, until_hunks};
 use crate::neovim::last_messages;
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{assert_has, assert_lacks};
 
 const NOTICE: &str = ":VantageAnswer";

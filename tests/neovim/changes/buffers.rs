@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::json;
 
 use super::{Desk, POEM, edit, open, settle, until_hunks};
-use crate::provider::Turn;
+use crate::support::provider::Turn;
 use crate::support::{assert_has, assert_lacks};
 
 #[tokio::test]

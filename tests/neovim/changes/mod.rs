@@ -10,8 +10,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::editor::Editor;
-use crate::provider::Turn;
 use crate::support::Sandbox;
+use crate::support::provider::Turn;
 
 const POEM: &str = "one\ntwo\nthree\nfour\nfive\nsix\nseven\n";
 

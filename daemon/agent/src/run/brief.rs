@@ -65,7 +65,8 @@ impl Brief {
         let prompt =
             prompt.ok_or_else(|| ErrorCode::InvalidRequest.because("The prompt is empty. Say what you want."))?;
         context.push(Block::text(&prompt));
-        let built_in = tools.iter().filter_map(|name| around.tool(name).cloned());
+        let built_in =
+            tools.iter().filter_map(|name| around.tool(name).filter(|tool| (tool.is_available)(&around)).cloned());
         let is_agent = runtime == Runtime::Agent;
         let brief = Self {
             command,

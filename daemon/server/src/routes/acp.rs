@@ -7,9 +7,9 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::IntoParams;
-use vantage_acp::{Agents, Site, known_agents};
 use vantage_agent::Surroundings;
 use vantage_config::Settings;
+use vantage_external::acp::{Agents, Site, known_agents};
 use vantage_protocol::{
     AgentLogin, AgentOptions, AgentSessions, Check, Env, ErrorCode, OutsideAgents, Problem, ServedTools, Session,
     SessionId, ToolAnswer,

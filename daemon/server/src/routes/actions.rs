@@ -33,7 +33,7 @@ async fn list_actions(
     Body(mut client): Body<Check>,
 ) -> Result<Json<ActionList>> {
     let root = settle(&agent, session.as_ref(), &mut client).await?;
-    Ok(Json(vantage_actions::list(&agent, &root, session.as_ref(), client.setup).await?))
+    Ok(Json(vantage_commands::actions::list(&agent, &root, session.as_ref(), client.setup).await?))
 }
 
 /// List every `/name` and `@{group}`
@@ -45,7 +45,7 @@ async fn list_prompt_words(
     Body(mut client): Body<Check>,
 ) -> Result<Json<PromptWords>> {
     let root = settle(&agent, session.as_ref(), &mut client).await?;
-    Ok(Json(vantage_actions::words(&agent, root, session.as_ref(), client.setup, client.env).await?))
+    Ok(Json(vantage_commands::actions::words(&agent, root, session.as_ref(), client.setup, client.env).await?))
 }
 
 /// Gives the workspace, and lays the session's model over the client's.

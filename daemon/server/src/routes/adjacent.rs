@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use vantage_adjacent::Adjacent;
+use vantage_external::forks::Adjacent;
 use vantage_protocol::{AdjacentConversations, ClientSetup};
 
 use super::tours::seen_by;
@@ -24,7 +24,7 @@ async fn adjacent_conversations(
     Query(place): Query<InWorkspace>,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<AdjacentConversations>> {
-    Ok(Json(vantage_adjacent::conversations(&agent, place.root()?, client).await))
+    Ok(Json(vantage_external::forks::conversations(&agent, place.root()?, client).await))
 }
 
 /// Stop waiting for Pi

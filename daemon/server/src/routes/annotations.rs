@@ -7,8 +7,8 @@ use axum::response::Response;
 use futures::StreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
+use vantage_commands::annotate;
 use vantage_protocol::{AnnotationEvent, AnnotationList, Dismiss, Dismissed, Locate, Located};
-use vantage_review::annotation;
 
 use super::{Daemon, Routes, routes};
 use crate::error::Result;
@@ -32,26 +32,26 @@ struct OfFile {
 #[utoipa::path(get, path = "/v1/annotations", tag = "review", params(OfFile),
     responses((status = 200, description = "At their lines in the file on disk", body = AnnotationList)))]
 async fn list_annotations(agent: Daemon, Query(OfFile { path }): Query<OfFile>) -> Result<Json<AnnotationList>> {
-    Ok(Json(AnnotationList { items: annotation::list(agent.store(), &path).await? }))
+    Ok(Json(AnnotationList { items: annotate::list(agent.store(), &path).await? }))
 }
 
 /// Find annotations and other notes in an editor's text
 #[utoipa::path(post, path = "/v1/annotations/locate", tag = "review", request_body = Locate,
     responses((status = 200, description = "Their lines in that text", body = Located)))]
 async fn locate_annotations(agent: Daemon, Body(locate): Body<Locate>) -> Result<Json<Located>> {
-    Ok(Json(annotation::locate(agent.store(), locate).await?))
+    Ok(Json(annotate::locate(agent.store(), locate).await?))
 }
 
 /// Remove one of a file's annotations, or all
 #[utoipa::path(post, path = "/v1/annotations/dismiss", tag = "review", request_body = Dismiss,
     responses((status = 200, description = "How many were removed", body = Dismissed)))]
 async fn dismiss_annotations(agent: Daemon, Body(dismiss): Body<Dismiss>) -> Result<Json<Dismissed>> {
-    Ok(Json(Dismissed { count: annotation::dismiss(agent.store(), dismiss).await? }))
+    Ok(Json(Dismissed { count: annotate::dismiss(agent.store(), dismiss).await? }))
 }
 
 /// Follow changes to annotations
 #[utoipa::path(get, path = "/v1/annotations/events", tag = "review",
     responses((status = 200, description = "Until the daemon stops", body = AnnotationEvent, content_type = "text/event-stream")))]
 async fn annotation_events(agent: Daemon) -> Response {
-    Events::respond((), annotation::changes(agent.0).boxed(), |_| None)
+    Events::respond((), annotate::changes(agent.0).boxed(), |_| None)
 }

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::response::Response;
 use futures::StreamExt;
+use vantage_commands::buddy;
 use vantage_protocol::{BuddyStatus, Cancelled, ClientSetup, SessionEvent};
-use vantage_review::buddy;
 
 use super::tours::seen_by;
 use super::{Daemon, InWorkspace, Routes, Sender, routes};

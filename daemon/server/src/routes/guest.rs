@@ -6,7 +6,7 @@ use futures::{FutureExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
-use vantage_guest::Guests;
+use vantage_mcp_server::Guests;
 use vantage_protocol::{GuestCall, HostEvent, ServedTools, ToolAnswer};
 use vantage_workspace::root_of;
 
@@ -32,7 +32,7 @@ struct Hosting {
 #[utoipa::path(get, path = "/v1/guest/tools", tag = "guests",
     responses((status = 200, description = "The same in every workspace", body = ServedTools)))]
 async fn list_guest_tools(agent: Daemon) -> Json<ServedTools> {
-    Json(vantage_guest::tools(&agent))
+    Json(vantage_mcp_server::tools(&agent))
 }
 
 /// Call one of them
@@ -45,7 +45,7 @@ async fn call_guest_tool(
     Query(workspace): Query<InWorkspace>,
     Body(call): Body<GuestCall>,
 ) -> Result<Json<ToolAnswer>> {
-    Ok(Json(vantage_guest::call(&agent, workspace.root()?, call).await?))
+    Ok(Json(vantage_mcp_server::call(&agent, workspace.root()?, call).await?))
 }
 
 /// Say that the user is at work in this editor

@@ -8,7 +8,7 @@ use axum::response::Response;
 use futures::StreamExt;
 use vantage_agent::Agent;
 use vantage_config::Settings;
-use vantage_mcp::{Client, Servers};
+use vantage_mcp_client::{Client, Servers};
 use vantage_protocol::{Check, Env, ErrorCode, LoggedOut, McpLoginStep, McpOffer, McpServer, McpServers, Problem};
 use vantage_workspace::root_of;
 

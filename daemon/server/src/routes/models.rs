@@ -7,8 +7,8 @@ use axum::response::Response;
 use futures::StreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use vantage_acp::Agents;
 use vantage_config::{ACP, Settings};
+use vantage_external::acp::Agents;
 use vantage_protocol::{
     Check, ChosenModel, Env, ErrorCode, Listing, LoggedOut, LoginStep, NewLogin, Providers, QuotaReport, Refreshed,
 };

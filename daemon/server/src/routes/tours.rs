@@ -1,9 +1,9 @@
 //! Loading walkthroughs and diff tours. Over a WebSocket, they are checked against the asking editor's text.
 
 use axum::Json;
+use vantage_commands::comparison::Diff;
+use vantage_commands::tour;
 use vantage_protocol::{BothSides, ComparedFile, DiffTour, Problem, Tour};
-use vantage_review::comparison::Diff;
-use vantage_review::tour;
 use vantage_workspace::Workspace;
 
 use super::{InWorkspace, Routes, Sender, routes};

@@ -1,4 +1,4 @@
-//! The tools that the run's editor answers. With no editor, each says so.
+//! The tools that the run's editor answers. A run with no editor is not offered them.
 
 mod diagnostics;
 mod lsp;
@@ -13,6 +13,7 @@ use crate::listing::Listing;
 
 pub fn tools() -> [Tool; 4] {
     [workspace::tool(), diagnostics::tool(), show_locations::tool(), lsp::tool()]
+        .map(|tool| tool.available_if(|around| around.workspace.editor().is_some()))
 }
 
 /// A line for each location, less those in files that may not be read. Outside the workspace, only the place is given.

@@ -1,0 +1,150 @@
+//! The actions that there are: the built-in ones, the project's and the user's. Files are read afresh for each use.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde_json::json;
+use vantage_agent::Agent;
+use vantage_config::{DefaultActions, Document, Fault, ProjectConfig};
+use vantage_protocol::{Action, ActionMode, Problem, parse};
+use vantage_workspace::digest;
+
+use crate::actions::{file, powers};
+
+macro_rules! built_in {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("builtin/", $name, ".md")))),*] };
+}
+
+pub static BUILT_IN: LazyLock<[Action; 6]> = LazyLock::new(|| {
+    built_in!["commit", "doc", "explain", "fix", "refactor", "tests"].map(|(name, text)| {
+        file::read(name, Document::new(Path::new(name), text)).expect("the built-in actions are well-formed")
+    })
+});
+
+const IN_PROJECT: &str = ".vantage/actions";
+const IN_CONFIG: &str = "actions";
+const FILE_LIMIT: usize = 500;
+
+#[derive(Default)]
+pub struct Library {
+    /// By their names in lower case.
+    actions: BTreeMap<String, Entry>,
+    /// Each with the name that its action would have.
+    pub faults: Vec<(String, Fault)>,
+    /// Those that the project's own settings choose.
+    pub project_defaults: DefaultActions,
+    /// What of all this waits for trust.
+    pub grants: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub action: Action,
+    pub source: Source,
+}
+
+#[derive(Clone)]
+pub enum Source {
+    BuiltIn,
+    Project(PathBuf),
+    User(PathBuf),
+    Client,
+}
+
+impl Library {
+    pub fn has_files(agent: &Agent, root: &Path) -> bool {
+        root.join(IN_PROJECT).is_dir() || agent.paths().config.join(IN_CONFIG).is_dir()
+    }
+
+    /// The user's come last, so that no project can change what they have defined.
+    pub async fn load(agent: &Agent, root: &Path) -> Self {
+        let (root, folder) = (root.to_owned(), agent.paths().config.join(IN_CONFIG));
+        let load = move || {
+            let mut library = Self::of_project(&root);
+            for (name, path) in Document::find(&folder, &["md"]) {
+                let read = Document::read(&path).and_then(|document| file::read(&name, document));
+                library.add(name, read, Source::User(path));
+            }
+            for action in BUILT_IN.iter() {
+                let entry = || Entry { action: action.clone(), source: Source::BuiltIn };
+                library.actions.entry(action.name.clone()).or_insert_with(entry);
+            }
+            library
+        };
+        tokio::task::spawn_blocking(load).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    }
+
+    pub fn of_project(root: &Path) -> Self {
+        let mut library = Self { project_defaults: project_defaults(root), ..Self::default() };
+        for (key, mode) in [("chat", ActionMode::Chat), ("insert", ActionMode::Insert), ("diff", ActionMode::Diff)] {
+            let grant = |name| format!("action.{key} = {}, with that action's model, tools and commands", json!(name));
+            library.grants.extend(library.project_defaults.of(mode).map(grant));
+        }
+        let folder = root.join(IN_PROJECT);
+        if let Err(fault) = keep_inside(root, &folder) {
+            library.faults.push((String::new(), fault));
+            return library;
+        }
+        for (index, (name, path)) in Document::find(&folder, &["md"]).into_iter().enumerate() {
+            if index == FILE_LIMIT {
+                let cause = format!("a project may have {FILE_LIMIT} actions, so this file and later ones are skipped");
+                library.faults.push((name, Fault { path, line: 1, cause }));
+                break;
+            }
+            let read = keep_inside(root, &path).and_then(|()| file::read(&name, Document::read(&path)?));
+            library.grants.extend(read.as_ref().ok().and_then(grant));
+            library.add(name, read, Source::Project(path));
+        }
+        library
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Entry> {
+        self.actions.get(&name.to_lowercase())
+    }
+
+    pub fn enabled(&self) -> impl Iterator<Item = &Entry> {
+        self.actions.values().filter(|entry| entry.action.enabled != Some(false))
+    }
+
+    pub async fn is_trusted(&self, agent: &Agent, root: &Path) -> Result<bool, Problem> {
+        agent.trusts(root, &self.grants).await
+    }
+
+    fn add(&mut self, name: String, read: Result<Action, Fault>, source: Source) {
+        match read {
+            Ok(action) => drop(self.actions.insert(name.to_lowercase(), Entry { action, source })),
+            Err(fault) => self.faults.push((name, fault)),
+        }
+    }
+}
+
+impl Entry {
+    pub fn needs_trust(&self) -> bool {
+        matches!(self.source, Source::Project(_)) && !powers::of(&self.action).is_empty()
+    }
+}
+
+/// The digest is of all of it, since its prompt decides what its powers are used for.
+fn grant(action: &Action) -> Option<String> {
+    let powers = Some(powers::of(action)).filter(|powers| !powers.is_empty())?;
+    let digest = digest(json!(action).to_string().as_bytes());
+    Some(format!("The action /{} {} (SHA-256 {digest})", action.name, powers.join(", ")))
+}
+
+/// A broken file of settings is reported where the settings are read.
+fn project_defaults(root: &Path) -> DefaultActions {
+    let written = ProjectConfig::load(root).ok().and_then(|project| project.layer(false).remove("action"));
+    written.and_then(|written| parse(written).ok()).unwrap_or_default()
+}
+
+/// Even a fault's cause can quote a file, so one that a link leads to is judged before it is read.
+fn keep_inside(root: &Path, path: &Path) -> Result<(), Fault> {
+    let Ok(real) = path.canonicalize() else { return Ok(()) };
+    let cause = match real.strip_prefix(root) {
+        Err(_) => "it leads out of the workspace",
+        Ok(inner) if vantage_policy::is_secret(inner) => "it leads to a file that may hold secrets",
+        Ok(_) => return Ok(()),
+    };
+    Err(Fault { path: path.into(), line: 1, cause: cause.into() })
+}

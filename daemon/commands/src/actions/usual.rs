@@ -1,0 +1,52 @@
+//! The action of a prompt that names none: the one that its conversation began with, or else its mode's default.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+use vantage_agent::Agent;
+use vantage_config::Settings;
+use vantage_protocol::{ActionMode, Block, EntryBody, Problem, SessionId};
+
+use crate::actions::call::Call;
+use crate::actions::library::Library;
+
+/// It deals in names, since some are of actions that only a client knows.
+pub struct Usual<'a> {
+    pub agent: &'a Agent,
+    pub root: &'a Path,
+    pub session: Option<&'a SessionId>,
+    pub settings: &'a Settings,
+    pub setup: &'a Map<String, Value>,
+    pub library: &'a Library,
+}
+
+pub struct DefaultAction {
+    pub name: String,
+    /// Only a project that is not trusted has chosen it.
+    pub is_untrusted: bool,
+}
+
+impl Usual<'_> {
+    pub async fn opening(&self) -> Result<Option<String>, Problem> {
+        let Some(session) = self.session else { return Ok(None) };
+        let Some(EntryBody::User(message)) = self.agent.store().opening(session).await?.map(|entry| entry.body) else {
+            return Ok(None);
+        };
+        Ok(message.content.iter().find_map(|block| match block {
+            Block::Text { text, .. } => Call::read(text).map(|call| call.name),
+            _ => None,
+        }))
+    }
+
+    /// Until it is trusted, a project's choice yields to the user's, which may be what keeps their code on a local model.
+    pub async fn default(&self, mode: ActionMode) -> Result<Option<DefaultAction>, Problem> {
+        let Self { agent, root, settings, setup, library, .. } = self;
+        let Some(name) = settings.action.of(mode) else { return Ok(None) };
+        if library.project_defaults.of(mode) != Some(name) || library.is_trusted(agent, root).await? {
+            return Ok(Some(DefaultAction { name: name.into(), is_untrusted: false }));
+        }
+        let users = agent.settings(None, (*setup).clone()).await?;
+        let own = users.action.of(mode);
+        Ok(Some(DefaultAction { name: own.unwrap_or(name).into(), is_untrusted: own.is_none() }))
+    }
+}

@@ -1,0 +1,142 @@
+//! `annotate`: notes on the lines in front of the user, from a session of its own.
+
+mod answer;
+mod budget;
+mod stored;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use vantage_agent::{Code, Definition, Ending, Invocation, Scope, Surroundings};
+use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind, Waypoint};
+
+use crate::buddy::guided;
+use crate::location::{self, Checked, Lines, submit_tool};
+pub use stored::{changes, dismiss, list, locate};
+
+#[derive(Deserialize, JsonSchema)]
+struct Notes {
+    /// The most valuable first.
+    annotations: Vec<Note>,
+}
+
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+struct Note {
+    /// The number of a marked line.
+    line: usize,
+    /// The whole text of that line, copied exactly, without its mark and number.
+    anchor: String,
+    /// The annotation, in plain text.
+    text: String,
+}
+
+struct Task {
+    code: Code,
+    budget: usize,
+    transient: bool,
+}
+
+/// Stores an annotation at each of these lines, which have been checked. Those on the same line become one.
+pub async fn place_at(around: &Surroundings, stops: Vec<Waypoint>) -> Result<(), Problem> {
+    let mut files = BTreeMap::<String, BTreeMap<usize, Note>>::new();
+    for Waypoint { file, line, anchor, description: text, .. } in stops {
+        let note = files.entry(file).or_default().entry(line);
+        note.and_modify(|earlier| earlier.text.extend(["\n", &text])).or_insert(Note { line, anchor, text });
+    }
+    for (file, notes) in files {
+        let place = around.workspace.place(&file);
+        let unreadable = |cause: String| ErrorCode::Conflict.because(format!("Cannot annotate {place}: {cause}."));
+        let lines = location::read(&around.workspace, &place).await.map_err(|error| unreadable(error.to_string()))?;
+        if notes.values().any(|note| lines.check(note.line, &note.anchor).ok() != Some(note.line)) {
+            return Err(unreadable("it changed just now".into()));
+        }
+        stored::add(around.store(), Some(&place), &lines, notes.into_values().collect()).await?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
+    let refuse = |detail: &str| ErrorCode::InvalidRequest.because(detail);
+    let code = invocation.code.clone().ok_or_else(|| refuse("`annotate` needs a `code` context."))?;
+    let marked = &code.in_surroundings()[1];
+    if marked.iter().all(|line| line.trim().is_empty()) {
+        return Err(refuse(&format!("There is nothing to annotate: {} is blank.", code.label())));
+    }
+    let budget = match invocation.args.max {
+        Some(0) => return Err(refuse("`max` must be at least 1.")),
+        Some(max) => max,
+        None => budget::of(marked, &code.language, invocation.args.scope.unwrap_or_default()),
+    };
+    let base = Definition::new(include_str!("prompts/annotate.md"), SessionKind::Single);
+    let default_prompt = Some("Annotate this code.".into());
+    let definition = guided(Definition { tools: Vec::new(), default_prompt, ..base }, &invocation).await?;
+    let definition = definition.instructed(&format!("Give at most {budget} annotation(s)."));
+    let task = Arc::new(Task { code, budget, transient: invocation.args.transient });
+    Ok(match invocation.runtime {
+        Runtime::Agent => by_tool(definition, task),
+        Runtime::Completion => by_answer(definition, task),
+    })
+}
+
+fn by_tool(definition: Definition, task: Arc<Task>) -> Definition {
+    let checker = task.clone();
+    let submit = submit_tool(
+        "submit_annotations",
+        "Shows your annotations to the user, and ends your work.",
+        move |Notes { annotations }, _| std::future::ready(Ok(checker.check(annotations))),
+        move |checked, scope| task.clone().conclude(checked, scope).map(|result| Ok(result?)),
+    );
+    let reminder = "The user sees only what you submit. Call submit_annotations now, with an empty list if need be.";
+    Definition { own_tools: vec![submit], ending: Ending::Submission { reminder }, ..definition }
+}
+
+fn by_answer(definition: Definition, task: Arc<Task>) -> Definition {
+    let read = move |text: String, scope| {
+        let task = task.clone();
+        async move {
+            let unusable =
+                |cause: &str| ErrorCode::UnusableAnswer.because(format!("{cause}. Try again, or try runtime=agent."));
+            let notes = answer::parse(&text).map_err(|cause| unusable(&cause))?;
+            let checked = task.check(notes);
+            if let ([], [first, ..]) = (&checked.found[..], &checked.skipped[..]) {
+                return Err(unusable(&format!("None of the model's annotations fits the code ({first})")));
+            }
+            task.conclude(checked, scope).await
+        }
+        .boxed()
+    };
+    let definition = definition.instructed(include_str!("prompts/annotate-json.md"));
+    Definition { ending: Ending::Read(Box::new(read)), ..definition }
+}
+
+impl Task {
+    /// Notes on the same line become one, and those past the budget are dropped.
+    fn check(&self, notes: Vec<Note>) -> Checked<Note> {
+        let marked = Lines::new(&self.code.text).within(self.code.range);
+        let mut checked = Checked::<Note> { found: Vec::new(), skipped: Vec::new() };
+        for Note { line, anchor, text } in notes.into_iter().filter(|note| !note.text.trim().is_empty()) {
+            let (text, has_room) = (text.trim(), checked.found.len() < self.budget);
+            match marked.check(line, &anchor) {
+                Ok(line) => match checked.found.iter_mut().find(|note| note.line == line) {
+                    Some(earlier) => earlier.text.extend(["\n", text]),
+                    None if has_room => {
+                        checked.found.push(Note { line, anchor: marked.anchor(line).into(), text: text.into() });
+                    }
+                    None => {}
+                },
+                Err(miss) if has_room => checked.skipped.push(format!("line {line} of {}: {miss}", self.code.label())),
+                Err(_) => {}
+            }
+        }
+        checked
+    }
+
+    async fn conclude(self: Arc<Self>, checked: Checked<Note>, scope: Scope) -> Result<RunResult, Problem> {
+        let file = self.code.place.as_ref().filter(|_| !self.transient);
+        let annotations = stored::add(scope.around.store(), file, &Lines::new(&self.code.text), checked.found).await?;
+        Ok(RunResult::Annotated { annotations, skipped: checked.skipped })
+    }
+}

@@ -1,0 +1,147 @@
+//! The user's review of work that anyone did. A baseline is the workspace as they last saw it. A round turns all that
+//! differs from it into ordinary pending hunks, and moves it on.
+
+mod origin;
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+
+use tokio::sync::Mutex;
+use vantage_agent::Agent;
+use vantage_changes::{Error, Landing};
+use vantage_protocol::{Baseline, ErrorCode, LeftOut, Problem, Round};
+use vantage_store::Store;
+use vantage_store::audit::Snapshot;
+use vantage_workspace::{Place, Workspace};
+
+use crate::git_listing::unspellable;
+use origin::{Differences, Origin};
+
+const FILE_LIMIT: usize = 20_000;
+const BYTE_LIMIT: usize = 128 << 20;
+
+/// A round must not meet a baseline that is newer than its list of files.
+static MOVING: Mutex<()> = Mutex::const_new(());
+
+/// Replaces the workspace's baseline with what is on disk now.
+pub async fn set(store: &Store, workspace: &Workspace) -> Result<Baseline, Problem> {
+    let _alone = MOVING.lock().await;
+    let origin = Origin::of(workspace).await?;
+    let (mut files, mut size) = (Vec::new(), 0);
+    for path in origin.differences(workspace).await?.paths {
+        let place = workspace.place(&path);
+        let (snapshot, _) = snapshot(workspace, &place).await;
+        size += if let Snapshot::Text(bytes) = &snapshot { bytes.len() } else { 0 };
+        if size > BYTE_LIMIT {
+            return Err(too_large(workspace));
+        }
+        files.push((path, snapshot));
+    }
+    store.set_baseline(workspace.root(), &origin, &files).await?;
+    Ok(Baseline { root: workspace.root().into() })
+}
+
+pub async fn clear(store: &Store, workspace: &Workspace) -> Result<Baseline, Problem> {
+    store.remove_baseline(workspace.root()).await?;
+    Ok(Baseline { root: workspace.root().into() })
+}
+
+pub async fn next_round(agent: &Agent, workspace: &Workspace) -> Result<Round, Problem> {
+    let (store, root, _alone) = (agent.store(), workspace.root(), MOVING.lock().await);
+    let origin: Origin = store.baseline(root).await?.ok_or_else(|| {
+        let remedy = "Set one before the work starts, with :VantageBaseline or by starting monitor mode.";
+        ErrorCode::NotFound.because(format!("{} has no baseline. {remedy}", root.display()))
+    })?;
+    let differences = origin.differences(workspace).await?;
+    let paths: BTreeSet<_> = store.baseline_paths(root).await?.into_iter().chain(differences.paths.clone()).collect();
+    let mut round = Round::default();
+    for path in paths {
+        let file = workspace.show(&path);
+        match advance(agent, workspace, &workspace.place(path), &differences).await? {
+            Outcome::Same => {}
+            Outcome::Adopted => round.files.push(file),
+            Outcome::LeftOut(reason) => round.left_out.push(LeftOut { file, reason }),
+        }
+    }
+    Ok(round)
+}
+
+enum Outcome {
+    Same,
+    Adopted,
+    LeftOut(String),
+}
+
+async fn advance(
+    agent: &Agent,
+    workspace: &Workspace,
+    place: &Place,
+    differences: &Differences<'_>,
+) -> Result<Outcome, Problem> {
+    let (store, root) = (agent.store(), workspace.root());
+    let (now, obstacle) = snapshot(workspace, place).await;
+    let then = match store.snapshots(&place.named).await?.into_iter().find(|(own, _)| own == root) {
+        Some((_, snapshot)) => snapshot,
+        None => differences.original(workspace, &place.named, &now).await?,
+    };
+    if then == now {
+        return Ok(Outcome::Same);
+    }
+    let old = match (&then, obstacle) {
+        (_, Some(obstacle)) => Err(obstacle),
+        (Snapshot::Opaque { .. }, _) => Err("the baseline has no text of it".into()),
+        (Snapshot::Absent, _) if now == Snapshot::Text(Vec::new()) => Err("it is new, and empty".into()),
+        (Snapshot::Text(bytes), _) if bytes.is_empty() && now == Snapshot::Absent => {
+            Err("it was empty, and is gone".into())
+        }
+        (Snapshot::Absent, _) => Ok(None),
+        (Snapshot::Text(bytes), _) => Ok(Some(&bytes[..])),
+    };
+    let old = match old {
+        Ok(old) => old,
+        Err(reason) => {
+            store.set_snapshot(root, &place.named, &now).await?;
+            return Ok(Outcome::LeftOut(reason));
+        }
+    };
+    let adopted = async {
+        let mut file = agent.changes().open(workspace, place, Landing::Usual).await?;
+        file.adopt(old).await?;
+        // It may have changed again since `now`.
+        let seen = file.bytes().map_or(Snapshot::Absent, |bytes| Snapshot::Text(bytes.into()));
+        Ok::<_, Error>(store.set_snapshot(root, &place.named, &seen).await?)
+    };
+    match adopted.await {
+        Ok(()) => Ok(Outcome::Adopted),
+        Err(Error::Store(error)) => Err(error.into()),
+        // Its baseline stays, so a later round has it.
+        Err(error) => Ok(Outcome::LeftOut(error.to_string())),
+    }
+}
+
+/// The file on disk, and why its text is not kept, if it is not.
+async fn snapshot(workspace: &Workspace, place: &Place) -> (Snapshot, Option<String>) {
+    let obstacle = if place.real != place.named {
+        "it is a link".into()
+    } else if let Some(reason) = unspellable(&place.to_string()) {
+        reason.into()
+    } else if vantage_policy::is_secret(&place.real) {
+        "it may hold a secret, so no copy of it is kept".into()
+    } else {
+        match workspace.bytes(place).await {
+            Ok(bytes) => return (bytes.map_or(Snapshot::Absent, Snapshot::Text), None),
+            Err(error) => error.to_string(),
+        }
+    };
+    let stamp = |found: std::fs::Metadata| format!("{} {}.{}", found.len(), found.mtime(), found.mtime_nsec());
+    (Snapshot::Opaque { stamp: place.named.symlink_metadata().map_or_else(|_| "gone".into(), stamp) }, Some(obstacle))
+}
+
+fn too_large(workspace: &Workspace) -> Problem {
+    ErrorCode::TooLarge.because(format!(
+        "{} has too much for a baseline: over {FILE_LIMIT} files or {} MiB that are in no commit. Commit some, or name \
+         them in .gitignore.",
+        workspace.root().display(),
+        BYTE_LIMIT >> 20
+    ))
+}

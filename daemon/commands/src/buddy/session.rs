@@ -1,0 +1,68 @@
+//! Looking at the buddy session, and starting it afresh.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures::{Stream, StreamExt};
+use vantage_agent::Agent;
+use vantage_external::forks::Adjacent;
+use vantage_protocol::{BuddyStatus, ClientSetup, Env, Problem, RunId, SessionEvent};
+use vantage_workspace::Workspace;
+
+use super::AgentContext;
+
+/// What a review command would go on from. No model is called.
+pub async fn status(agent: &Arc<Agent>, workspace: Workspace, client: ClientSetup) -> Result<BuddyStatus, Problem> {
+    let root = workspace.root().to_owned();
+    let settings = agent.settings(Some(&root), client.setup.clone()).await?;
+    let env = client.env.unwrap_or_else(Env::current);
+    let of_pi = agent.extension::<Adjacent>().model(agent, &workspace, &settings, &env).await.transpose();
+    let around = agent.surroundings(root.clone(), client.setup, Some(env)).await;
+    let gate = around.as_ref().ok().map(|around| &around.gate);
+    let agent_context = AgentContext::read(&workspace, &settings.agent_context, gate).await.status;
+    let model = of_pi.unwrap_or_else(|| around.map(|around| around.model_name().to_owned()));
+    let session = agent.latest_buddy(&root).await?;
+    let runs = match &session {
+        Some(session) => agent.entries(&session.id, None, 1).await?.runs,
+        None => Vec::new(),
+    };
+    Ok(BuddyStatus { workspace: root, session, runs, model: model.clone().ok(), problem: model.err(), agent_context })
+}
+
+/// Gives the runs that it had to cancel.
+pub async fn reset(agent: &Agent, root: &Path) -> Result<Vec<RunId>, Problem> {
+    let cancelled = agent.cancel_buddy(root).await?;
+    agent.store().retire_buddy(root).await?;
+    Ok(cancelled)
+}
+
+/// The events of the latest review commands and of all that follow, one whole run after another.
+pub async fn output(
+    agent: Arc<Agent>,
+    root: PathBuf,
+    client: ClientSetup,
+) -> Result<impl Stream<Item = SessionEvent>, Problem> {
+    let limit = agent.settings(Some(&root), client.setup).await?.agent.session_output.history_limit;
+    let mut accepted = agent.store().watch_runs();
+    let mut runs = agent.store().review_runs(&root, None, limit.max(1)).await?;
+    let mut last = runs.last().map(|run| run.id.clone());
+    runs.truncate(limit as usize);
+    Ok(async_stream::stream! {
+        loop {
+            for run in &runs {
+                // Its session may have been deleted meanwhile.
+                let Ok(mut events) = agent.run_events(run).await else { continue };
+                while let Some(event) = events.next().await {
+                    yield event;
+                }
+            }
+            tokio::select! {
+                _ = accepted.changed() => {}
+                () = agent.until_stopped() => break,
+            }
+            let Ok(newer) = agent.store().review_runs(&root, last.as_ref(), u32::MAX).await else { break };
+            last = newer.last().map(|run| run.id.clone()).or(last);
+            runs = newer;
+        }
+    })
+}

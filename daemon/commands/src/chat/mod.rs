@@ -1,0 +1,69 @@
+//! The chat, its read-only plan mode, and the writing of Ex commands.
+
+mod groups;
+
+use futures::FutureExt;
+use vantage_agent::{Command, Definition, Ending, Invocation};
+use vantage_protocol::{ErrorCode, Problem, RunResult, SessionKind};
+
+pub const SYSTEM: &str = include_str!("prompts/chat.md");
+const LOOKING: &[&str] = &[
+    "read",
+    "grep",
+    "find",
+    "ls",
+    "fetch",
+    "workspace",
+    "diagnostics",
+    "show_locations",
+    "ask_user",
+    "history",
+    "todos",
+    "task",
+    "compact",
+];
+const DOING: &[&str] = &["edit", "write", "rename_file", "remove_file", "bash", "job", "lsp"];
+
+pub fn commands() -> Vec<Command> {
+    vec![
+        Command { name: "chat", define: |invocation| async move { chat(&invocation) }.boxed() },
+        Command { name: "plan", define: |invocation| async move { Ok(plan(&invocation)) }.boxed() },
+        Command { name: "cmd", define: |_| async { Ok(cmd()) }.boxed() },
+    ]
+}
+
+fn chat(invocation: &Invocation) -> Result<Definition, Problem> {
+    let usual = looking(invocation).chain(DOING.iter().map(|name| (*name).into())).collect();
+    let (system, tools) = groups::choose(invocation, SYSTEM, usual)?;
+    Ok(Definition { tools, ..Definition::new(system, SessionKind::Chat) })
+}
+
+fn plan(invocation: &Invocation) -> Definition {
+    let definition = Definition::new(SYSTEM, SessionKind::Chat).instructed(include_str!("prompts/plan.md"));
+    Definition { tools: looking(invocation).collect(), ..definition }
+}
+
+fn looking(invocation: &Invocation) -> impl Iterator<Item = String> {
+    let search = invocation.around.settings.web_search.as_ref().map(|_| &"web_search");
+    LOOKING.iter().chain(search).map(|name| (*name).into())
+}
+
+fn cmd() -> Definition {
+    let read = |answer: String, _| {
+        let lines = answer.lines().map(str::trim).filter(|line| !line.is_empty());
+        let fenced = lines.clone().skip_while(|line| !line.starts_with("```")).nth(1);
+        let line = fenced.or(lines.into_iter().next()).unwrap_or_default().trim_matches('`').trim_start_matches(':');
+        // A control character could run the command as it is put in the command line.
+        let markdown: String = line.chars().filter(|c| !c.is_control()).collect();
+        let result = match markdown.is_empty() {
+            true => Err(ErrorCode::UnusableAnswer.because("The model gave no command.")),
+            false => Ok(RunResult::Answer { markdown }),
+        };
+        async { result }.boxed()
+    };
+    Definition {
+        tools: Vec::new(),
+        ending: Ending::Read(Box::new(read)),
+        ..Definition::new(include_str!("prompts/cmd.md"), SessionKind::Single)
+    }
+}

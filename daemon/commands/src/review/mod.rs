@@ -1,0 +1,139 @@
+//! `review`: a diff is cut into parts that fit the model, each part is a run of its own, and their findings are joined.
+
+mod findings;
+mod parts;
+mod scratch;
+mod stored;
+mod subject;
+mod tools;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::buddy::guided;
+use crate::comparison::Diff;
+use crate::location::Checked;
+use futures::{FutureExt, StreamExt};
+use parking_lot::Mutex;
+use vantage_agent::{Definition, Ending, Invocation, Scope, fenced};
+use vantage_protocol::{Block, ErrorCode, LeftOut, Problem, Review, RunResult, Runtime, SessionKind};
+
+use findings::Claimed;
+use parts::{Part, Split};
+pub use stored::{dismiss, fix, forget_dismissals, latest};
+use subject::Subject;
+
+const SYSTEM: &str = include_str!("prompts/review.md");
+const PARALLEL_PARTS: usize = 4;
+/// About what the system prompt and the tools take of a request.
+const FIXED_BYTES: usize = 4500;
+/// Of a part, in bytes. Past the upper end a model reads less closely, however large its window.
+const PART_SIZE: std::ops::RangeInclusive<usize> = 1000..=120_000;
+
+struct Job {
+    subject: Subject,
+    prompt: String,
+    /// The lens and the agent context.
+    guidance: Vec<Block>,
+}
+
+pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
+    if invocation.runtime == Runtime::Completion {
+        let detail = "A review is submitted through a tool, which the completion runtime has none of. Use the agent.";
+        return Err(ErrorCode::InvalidRequest.because(detail));
+    }
+    let definition = || Definition { tools: Vec::new(), ..Definition::new(SYSTEM, SessionKind::Single) };
+    let prompt = Some(invocation.prompt.trim()).filter(|prompt| !prompt.is_empty()).unwrap_or("Review the change.");
+    let job = Arc::new(Job {
+        subject: Subject::of(&invocation.args)?,
+        prompt: prompt.into(),
+        guidance: guided(definition(), &invocation).await?.context,
+    });
+    let ending = Ending::Work(Box::new(move |scope| job.clone().run(scope).boxed()));
+    Ok(Definition { default_prompt: Some(prompt.into()), ending, ..definition() })
+}
+
+impl Job {
+    async fn run(self: Arc<Self>, scope: Scope) -> Result<RunResult, Problem> {
+        let (repository, diff) = self.subject.compare(&scope.around).await?;
+        let diff = Arc::new(diff);
+        let Split { parts, mut left_out, mut complete } = parts::split(&diff, self.part_size(&scope)).await?;
+
+        let (mut reviewed, mut found, mut skipped, mut failures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let count = parts.len();
+        let review = |part| self.clone().review(part, count, diff.clone(), scope.clone());
+        let mut outcomes = futures::stream::iter(parts).map(review).buffered(PARALLEL_PARTS).enumerate();
+        scope.show(format!("Reviewing {}", diff.title()));
+        while let Some((index, (files, outcome))) = outcomes.next().await {
+            scope.show(format!("Reviewed {} of {count} parts of {}", index + 1, diff.title()));
+            match outcome {
+                Ok(checked) => {
+                    reviewed.extend(files);
+                    found.extend(checked.found);
+                    skipped.extend(checked.skipped);
+                }
+                Err(problem) => {
+                    let reason = format!("its review failed: {}", problem.detail.trim_end_matches('.'));
+                    left_out.extend(files.into_iter().map(|file| LeftOut { file, reason: reason.clone() }));
+                    failures.push(problem);
+                    complete = false;
+                }
+            }
+        }
+        if let Some(problem) = failures.into_iter().next().filter(|_| reviewed.is_empty()) {
+            return Err(problem);
+        }
+
+        // A large file is in several parts.
+        let mut named = HashSet::new();
+        left_out.retain(|it| named.insert(it.file.clone()));
+        reviewed.retain(|file| named.insert(file.clone()));
+        let review = Review {
+            root: scope.workspace().root().into(),
+            repository,
+            title: diff.title(),
+            comparison: diff.comparison.clone(),
+            reviewed,
+            left_out,
+            complete,
+            findings: Vec::new(),
+            dismissed: 0,
+            skipped,
+            gravest_skipped: found.iter().filter_map(|claimed| claimed.as_ref().err().copied()).max(),
+        };
+        let found = found.into_iter().flatten().collect();
+        Ok(RunResult::Reviewed { review: Box::new(stored::keep(&scope, &diff, review, found).await?) })
+    }
+
+    /// Half of a request's room stays free, for what the model looks up and submits.
+    fn part_size(&self, scope: &Scope) -> usize {
+        let size = |block: &Block| if let Block::Context { text, .. } = block { text.len() } else { 0 };
+        let fixed = FIXED_BYTES + self.prompt.len() + self.guidance.iter().map(size).sum::<usize>();
+        (scope.around.request_capacity().saturating_sub(fixed) / 2).clamp(*PART_SIZE.start(), *PART_SIZE.end())
+    }
+
+    async fn review(
+        self: Arc<Self>,
+        Part { files, text }: Part,
+        count: usize,
+        diff: Arc<Diff>,
+        scope: Scope,
+    ) -> (Vec<String>, Result<Checked<Claimed>, Problem>) {
+        let submitted = Arc::new(Mutex::new(Checked { found: Vec::new(), skipped: Vec::new() }));
+        let share = if count > 1 { ", in part. Others review the rest" } else { "" };
+        let definition = Definition {
+            context: self.guidance.clone(),
+            tools: Vec::new(),
+            own_tools: vec![
+                tools::read(diff.clone()),
+                tools::search(diff.clone()),
+                findings::submit(diff.clone(), submitted.clone()),
+            ],
+            ending: Ending::Submission { reminder: "The user sees only what you submit. Call submit_review now." },
+            ..Definition::new(SYSTEM, SessionKind::Side)
+        };
+        let definition = definition.instructed(&format!("{}{share}:\n{}", diff.title(), fenced("", &text)));
+        let outcome = scope.delegate("review", self.prompt.clone(), definition).await;
+        (files, outcome.map(|_| std::mem::replace(&mut *submitted.lock(), Checked::from_iter([]))))
+    }
+}

@@ -1,0 +1,145 @@
+//! `diff_tour`: the model studies a comparison, and submits a tour of it.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use vantage_agent::{Definition, Invocation, Plan, Scope, Surroundings, Tool, ToolError};
+use vantage_policy::Effect;
+use vantage_protocol::{DiffTour, ErrorCode, Problem, RunResult};
+
+use super::diff::{ARTIFACT, DiffPointer, check_all, save};
+use crate::buddy::submitting;
+use crate::comparison::Diff;
+use crate::location::{Checked, submit_tool};
+
+/// How many bytes of the list of files go with the prompt.
+const LISTING_LIMIT: usize = 20_000;
+
+/// The comparison that the tools work on.
+#[derive(Clone)]
+struct Selected(Arc<Mutex<Arc<Diff>>>);
+
+impl Selected {
+    fn get(&self) -> Arc<Diff> {
+        self.0.lock().clone()
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Select {
+    /// A branch, tag or commit: the left side.
+    base: String,
+    /// Another: the right side. By default, the working tree.
+    target: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ReadPatch {
+    /// A changed file.
+    path: String,
+    /// The line of the patch to start at, from 1.
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Submitted {
+    /// In the order in which to read them.
+    points: Vec<DiffPointer>,
+}
+
+pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
+    let (around, args) = (&invocation.around, &invocation.args);
+    let diff = compare(around, args.base.as_deref(), args.target.as_deref()).await?;
+    ARTIFACT.place(&around.workspace)?;
+    let is_fixed = args.base.is_some() || args.target.is_some();
+    if is_fixed && diff.files.iter().all(|file| file.excluded.is_some()) {
+        let detail = format!("There is nothing to tour: no tracked text file differs in {}.", diff.title());
+        return Err(ErrorCode::InvalidRequest.because(detail));
+    }
+    let choice = match is_fixed {
+        true => "The user chose this comparison.",
+        false => "If the request names other branches or commits, call select_diff_comparison. Until then:",
+    };
+    let limit = LISTING_LIMIT.min(around.request_capacity() / 4);
+    let instructions = format!("{}\n{choice} {}", include_str!("prompts/diff-tour.md"), listing(&diff, limit));
+    let selected = Selected(Arc::new(Mutex::new(Arc::new(diff))));
+    let tools = vec![select(selected.clone(), is_fixed), read_patch(selected.clone()), submit(selected)];
+    let reminder = "The user sees only what you submit. Call submit_diff_tour now.";
+    submitting(&invocation, &instructions, tools, reminder).await
+}
+
+async fn compare(around: &Surroundings, base: Option<&str>, target: Option<&str>) -> Result<Diff, Problem> {
+    Diff::between(&around.workspace, base, target).await?.guarded(&around.gate).await
+}
+
+fn select(selected: Selected, is_fixed: bool) -> Tool {
+    let description = "Chooses the two exact trees to compare, and lists the files that differ.";
+    Tool::new("select_diff_comparison", description, move |Select { base, target }, scope| {
+        let selected = selected.clone();
+        Ok(Plan::new(format!("compare with {base}"), Effect::Read, async move {
+            if is_fixed {
+                return Err(ToolError(format!("The user chose {}, and that stays.", selected.get().title())));
+            }
+            let diff = Arc::new(compare(&scope.around, Some(&base), target.as_deref()).await?);
+            *selected.0.lock() = diff.clone();
+            Ok(listing(&diff, scope.output_limit))
+        }))
+    })
+}
+
+fn read_patch(selected: Selected) -> Tool {
+    let description = "Shows how one file changed. Each line starts with its numbers on the left and right side.";
+    Tool::new("read_diff_patch", description, move |ReadPatch { path, offset }, scope| {
+        let selected = selected.clone();
+        Ok(Plan::new(format!("read the changes to {path}"), Effect::Read, async move {
+            let diff = selected.get();
+            let patch = diff.numbered_patch(diff.file(&path).map_err(ToolError)?).await?;
+            let mut page = String::new();
+            for (line, number) in patch.lines().zip(1..).skip(offset.unwrap_or(1).saturating_sub(1)) {
+                if !page.is_empty() && page.len() + line.len() > scope.output_limit {
+                    return Ok(format!("{page}[The patch goes on at offset {number}.]"));
+                }
+                let _ = writeln!(page, "{}", &line[..line.floor_char_boundary(scope.output_limit)]);
+            }
+            Ok(if page.is_empty() { "No more lines differ.".into() } else { page })
+        }))
+    })
+}
+
+fn submit(selected: Selected) -> Tool {
+    let checker = selected.clone();
+    submit_tool(
+        "submit_diff_tour",
+        "Gives the user your tour, and ends your work.",
+        move |Submitted { points }, _| {
+            let diff = checker.get();
+            async move { Ok(check_all(&diff, &points).await) }
+        },
+        move |Checked { found: stops, skipped }, scope: Scope| {
+            let (root, comparison) = (scope.workspace().root().into(), selected.get().comparison.clone());
+            let diff_tour = DiffTour { root, comparison, stops };
+            async move {
+                if !diff_tour.stops.is_empty() {
+                    save(scope.workspace(), &diff_tour).await?;
+                }
+                Ok(RunResult::Toured { diff_tour, skipped })
+            }
+        },
+    )
+}
+
+fn listing(diff: &Diff, limit: usize) -> String {
+    let files: Vec<_> = diff.files.iter().filter(|file| file.excluded.is_none()).collect();
+    let mut text = format!("{} has {} changed text file(s).\n", diff.title(), files.len());
+    for (index, file) in files.iter().enumerate() {
+        if text.len() > limit {
+            return format!("{text}[And {} more.]", files.len() - index);
+        }
+        let renamed = if file.old_path == file.path { String::new() } else { format!(", was {}", file.old_path) };
+        let _ = writeln!(text, "{} {} (+{} -{}{renamed})", file.status, file.path, file.added, file.removed);
+    }
+    text
+}

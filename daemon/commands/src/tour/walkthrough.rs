@@ -1,0 +1,63 @@
+//! `.vantage/walkthrough.json`, and `walkthrough`, the command that writes it.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use vantage_agent::{Definition, Invocation, Scope};
+use vantage_protocol::{Problem, RunResult, Tour};
+use vantage_workspace::Workspace;
+
+use super::artifact::{Artifact, VERSION};
+use crate::buddy::submitting;
+use crate::location::{self, Checked, Pointer, check_all, submit_tool};
+
+const ARTIFACT: Artifact = Artifact {
+    path: ".vantage/walkthrough.json",
+    remedy: "Write one with :VantageGenerateWalkthrough, or with an agent's vantage-author-walkthrough skill.",
+};
+
+#[derive(Serialize, Deserialize)]
+struct Written {
+    version: u32,
+    pointers: Vec<Pointer>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Submitted {
+    /// In the order in which to read them.
+    pointers: Vec<Pointer>,
+}
+
+pub async fn load(workspace: &Workspace) -> Result<Tour, Problem> {
+    let Written { pointers, .. } = ARTIFACT.read(workspace).await?;
+    ARTIFACT.check(pointers.iter())?;
+    let (mut files, mut stops) = (HashMap::new(), Vec::new());
+    for pointer in pointers {
+        let place = location::inside(workspace, &pointer.file).map_err(|cause| ARTIFACT.unusable(cause))?;
+        if !files.contains_key(&place.real) {
+            // A file that is gone makes its stops stale.
+            files.insert(place.real.clone(), location::read(workspace, &place).await.unwrap_or_default());
+        }
+        stops.push(pointer.follow(place.to_string(), &files[&place.real]));
+    }
+    Ok(Tour { root: workspace.root().into(), stops })
+}
+
+pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
+    ARTIFACT.place(&invocation.around.workspace)?;
+    let submit = submit_tool(
+        "submit_walkthrough",
+        "Gives the user your walkthrough, and ends your work.",
+        |Submitted { pointers }, scope: Scope| async move { Ok(check_all(&scope.around, &pointers).await) },
+        |Checked { found: stops, skipped }, scope| async move {
+            if !stops.is_empty() {
+                let pointers = stops.iter().cloned().map(Pointer::from).collect();
+                ARTIFACT.write(scope.workspace(), &Written { version: VERSION, pointers }).await?;
+            }
+            Ok(RunResult::Walked { walkthrough: Tour { root: scope.workspace().root().into(), stops }, skipped })
+        },
+    );
+    let reminder = "The user sees only what you submit. Call submit_walkthrough now.";
+    submitting(&invocation, include_str!("prompts/walkthrough.md"), vec![submit], reminder).await
+}

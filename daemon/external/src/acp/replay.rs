@@ -1,0 +1,73 @@
+//! The updates with which an agent replays one of its sessions, as entries.
+
+use agent_client_protocol::v1::schema::SessionUpdate;
+use vantage_agent::Surroundings;
+use vantage_protocol::{AssistantMessage, Block, EntryBody, Stop, UserMessage};
+use vantage_workspace::Place;
+
+use crate::acp::call::{Call, words};
+use crate::acp::link::Link;
+
+enum Part {
+    Prompt(String),
+    Answer(String),
+    Call(Box<Call>),
+}
+
+/// Also gives the hidden files that the agent has seen.
+pub fn entries(updates: Vec<SessionUpdate>, link: &Link, around: &Surroundings) -> (Vec<EntryBody>, Vec<Place>) {
+    let (mut bodies, mut seen) = (Vec::new(), Vec::new());
+    let message =
+        |content| AssistantMessage { content, model: link.site.model(), stop: Stop::Finished, usage: None, cost: None };
+    for part in parts(updates) {
+        match part {
+            Part::Prompt(text) => bodies.push(EntryBody::User(UserMessage { content: prompt(&text) })),
+            Part::Answer(text) => bodies.push(EntryBody::Assistant(message(vec![Block::text(text)]))),
+            Part::Call(call) => {
+                seen.extend(call.revealed(around));
+                let (call, result) = call.stored(around, |text| link.redact(text));
+                match bodies.last_mut() {
+                    Some(EntryBody::Assistant(before)) => before.content.push(Block::ToolCall(call)),
+                    _ => bodies.push(EntryBody::Assistant(message(vec![Block::ToolCall(call)]))),
+                }
+                bodies.push(EntryBody::Tool(result));
+            }
+        }
+    }
+    (bodies, seen)
+}
+
+fn parts(updates: Vec<SessionUpdate>) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for update in updates {
+        match (update, parts.last_mut()) {
+            (SessionUpdate::UserMessageChunk(chunk), Some(Part::Prompt(text)))
+            | (SessionUpdate::AgentMessageChunk(chunk), Some(Part::Answer(text))) => {
+                text.push_str(&words(&chunk.content))
+            }
+            (SessionUpdate::UserMessageChunk(chunk), _) => parts.push(Part::Prompt(words(&chunk.content))),
+            (SessionUpdate::AgentMessageChunk(chunk), _) => parts.push(Part::Answer(words(&chunk.content))),
+            (SessionUpdate::ToolCall(call), _) => parts.push(Part::Call(Box::new(Call::new(call)))),
+            (SessionUpdate::ToolCallUpdate(update), _) => {
+                let call = parts.iter_mut().rev().find_map(|part| match part {
+                    Part::Call(call) if call.said.tool_call_id == update.tool_call_id => Some(call),
+                    _ => None,
+                });
+                if let Some(call) = call {
+                    call.update(update.fields);
+                }
+            }
+            _ => {}
+        }
+    }
+    parts
+}
+
+/// In a session that began in Vantage, the preface is not the user's words.
+fn prompt(text: &str) -> Vec<Block> {
+    let ends = ["</instructions>\n\n", "</earlier>\n\n", "</this_request>\n\n"];
+    match ends.iter().filter_map(|end| Some(text.rfind(end)? + end.len())).max() {
+        Some(start) => vec![Block::Context { label: None, text: text[..start].into() }, Block::text(&text[start..])],
+        None => vec![Block::text(text)],
+    }
+}

@@ -1,0 +1,256 @@
+//! An agent's request for permission, as the gate's question about the built-in tool that would do the same.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+use agent_client_protocol::v1::schema::{
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse,
+    SelectedPermissionOutcome, ToolKind,
+};
+use serde_json::{Map, Value};
+use vantage_agent::{Plan, Refused, Report, Turn};
+use vantage_changes::text::unified;
+use vantage_policy::{Effect, Host};
+use vantage_protocol::ToolStatus;
+use vantage_workspace::Place;
+
+use super::Work;
+use super::edits::applied;
+use crate::acp::call::Call;
+use crate::acp::quirks;
+use crate::acp::servers::OWN_SERVER;
+
+/// What the gate has agreed to, and the agent may now have the client do with no second question.
+pub enum Grant {
+    Read(PathBuf),
+    /// With the text that the diff led to, if it led to one.
+    Write(PathBuf, Option<String>),
+    Run(String),
+}
+
+impl Work {
+    pub(super) async fn decide(
+        &self,
+        turn: &Turn,
+        call: Call,
+        options: &[PermissionOption],
+    ) -> RequestPermissionResponse {
+        use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
+        let of_kind =
+            |kinds: [PermissionOptionKind; 2]| kinds.iter().find_map(|kind| options.iter().find(|it| it.kind == *kind));
+        let verdict = match call.said.kind {
+            ToolKind::SwitchMode => self.choose_mode(turn, &call, options).await,
+            // Never "always" if it can be helped: the agent would stop asking, and the rules are Vantage's.
+            _ => self.judge(turn, &call).await.map(|()| of_kind([AllowOnce, AllowAlways])),
+        };
+        if call.changes_files() {
+            for place in call.places(turn.scope.workspace()) {
+                self.edits.watch_afresh(&turn.scope, &place, verdict.is_ok()).await;
+            }
+        }
+        let option = match verdict {
+            Ok(option) => {
+                self.announce(&call);
+                option
+            }
+            Err(refused) => {
+                let is_cancelled = refused.status == ToolStatus::Cancelled;
+                if !is_cancelled {
+                    self.state.lock().untold.push((call.title(turn.scope.workspace()), refused.clone()));
+                }
+                self.change_call(&call.id, |call| call.refused = Some(refused));
+                of_kind([RejectOnce, RejectAlways]).filter(|_| !is_cancelled)
+            }
+        };
+        RequestPermissionResponse::new(option.map_or(RequestPermissionOutcome::Cancelled, |option| {
+            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
+        }))
+    }
+
+    pub(super) fn may_edit(&self) -> bool {
+        self.turn.common_tool("edit").or(self.turn.common_tool("write")).is_some()
+    }
+
+    pub(super) fn require(&self, is_offered: bool, what: &str) -> Result<(), Refused> {
+        is_offered.then_some(()).ok_or_else(|| Refused::because(&format!("this command may not {what}")))
+    }
+
+    /// Uses up the first grant that fits, and says whether there was one.
+    pub(super) fn redeem(&self, fits: impl Fn(&Grant) -> bool) -> bool {
+        self.state.lock().grants.extract_if(.., |grant| fits(grant)).next().is_some()
+    }
+
+    async fn judge(&self, turn: &Turn, call: &Call) -> Result<(), Refused> {
+        let (workspace, has) = (turn.scope.workspace(), |name| turn.common_tool(name).is_some());
+        let (name, title, places) = (call.name(), call.title(workspace), call.places(workspace));
+        let kind =
+            if call.changes_files() && call.said.kind == ToolKind::Other { ToolKind::Edit } else { call.said.kind };
+        // A tool of Vantage's own passes the gate when it is called.
+        if call.served.is_some() {
+            return Ok(());
+        }
+        let mut labels = call.tool_labels().filter(|label| kind != ToolKind::Execute || quirks::is_no_command(label));
+        if let Some(tool) = labels.find_map(|label| self.seat.servers.recognize(label)) {
+            let tool = tool?;
+            let input =
+                call.said.raw_input.as_ref().map(|input| quirks::server_arguments(call.said.meta.as_ref(), input));
+            let arguments = input.and_then(Value::as_object).cloned().unwrap_or_default();
+            let title = format!("{title} {}", Value::from(arguments.clone()));
+            return turn.permit(&tool, &arguments, plan(title, Effect::Unknown), false).await.map(drop);
+        }
+        match kind {
+            ToolKind::Think => {}
+            ToolKind::Search if places.is_empty() => {
+                ask(turn, &name, None, plan(title, Effect::Read).touching("path", &workspace.place("."))).await?;
+            }
+            ToolKind::Read | ToolKind::Search if !places.is_empty() => {
+                for place in places {
+                    ask(turn, &name, None, plan(title.clone(), Effect::Read).touching("path", &place)).await?;
+                    self.state.lock().grants.push(Grant::Read(place.real));
+                }
+            }
+            ToolKind::Edit if !places.is_empty() => {
+                self.require(self.may_edit(), "change files")?;
+                self.judge_edits(turn, call, &places).await?;
+            }
+            ToolKind::Delete | ToolKind::Move if !places.is_empty() => {
+                self.require(has(&name), "remove or rename files")?;
+                let effect = if kind == ToolKind::Delete { Effect::Remove } else { Effect::Rename };
+                for place in &places {
+                    self.check_saved(turn, place).await?;
+                    ask(turn, &name, None, plan(title.clone(), effect).touching("path", place)).await?;
+                }
+            }
+            ToolKind::Execute => {
+                self.require(has("bash"), "run commands")?;
+                // A title may be a summary, so with no command there is nothing that a rule could allow.
+                let line = call.command().unwrap_or_default();
+                let folder = workspace.place(call.argument("cwd").or(call.argument("workdir")).unwrap_or("."));
+                let plan = plan(title, Effect::Shell { confined: false }).touching("", &folder);
+                ask(turn, "bash", Some(("command", &line)), plan).await?;
+                self.state.lock().grants.push(Grant::Run(call.command().unwrap_or_else(|| call.said.title.clone())));
+            }
+            ToolKind::Fetch => {
+                self.require(has("fetch"), "reach the network")?;
+                let url = call.argument("url").unwrap_or_default();
+                ask(turn, "fetch", Some(("url", url)), plan(title, Effect::Fetch(Host::Public))).await?;
+            }
+            _ => {
+                self.require(has("bash"), "use that tool")?;
+                let plan = places.iter().fold(plan(title, Effect::Unknown), |plan, place| plan.touching("path", place));
+                // Under a name of its own: a rule for a built-in tool counts on knowing the path.
+                ask(turn, &format!("agent_{}", name.trim_start_matches("agent_")), None, plan).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An agent has worked out the new text before it asks, and would write that over a save made in the meantime.
+    async fn judge_edits(&self, turn: &Turn, call: &Call, places: &[Place]) -> Result<(), Refused> {
+        let (mut before, mut grants) = (Vec::new(), Vec::new());
+        for place in places {
+            self.check_saved(turn, place).await?;
+            before.push(content(turn, place).await);
+        }
+        for (place, before) in places.iter().zip(&before) {
+            let current = before.as_deref().and_then(|bytes| str::from_utf8(bytes).ok());
+            grants.push(Self::judge_edit(turn, call, place, current).await?);
+        }
+        for (place, before) in places.iter().zip(before) {
+            self.check_saved(turn, place).await?;
+            if content(turn, place).await != before {
+                return Err(Refused::because(&format!("{place} changed while the edit waited. Read it again")));
+            }
+        }
+        self.state.lock().grants.extend(grants);
+        Ok(())
+    }
+
+    async fn judge_edit(turn: &Turn, call: &Call, place: &Place, current: Option<&str>) -> Result<Grant, Refused> {
+        let (workspace, name) = (turn.scope.workspace(), place.to_string());
+        let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
+        let next = applied(current, &diffs);
+        let preview = match &next {
+            Some(next) => unified(&name, current.map(str::as_bytes), Some(next.as_bytes())),
+            None => (diffs.iter())
+                .map(|it| unified(&name, it.old_text.as_deref().map(str::as_bytes), Some(it.new_text.as_bytes())))
+                .collect(),
+        };
+        let tool = if place.real.exists() { "edit" } else { "write" };
+        let mut plan = plan(format!("{tool} {place}"), Effect::Edit).touching("path", place);
+        if !preview.is_empty() {
+            plan = plan.previewed(async { Ok(preview) });
+        }
+        ask(turn, tool, None, plan).await?;
+        Ok(Grant::Write(place.real.clone(), next))
+    }
+
+    /// An agent that works on the disk would part the file from the user's buffer.
+    async fn check_saved(&self, turn: &Turn, place: &Place) -> Result<(), Refused> {
+        let (workspace, editors) = (turn.scope.workspace(), turn.scope.around.agent().editors());
+        if editors.has_other_modified(workspace, place) {
+            return Err(Refused::because(&format!("{place} has unsaved changes in another editor")));
+        }
+        if self.seat.uses_client_files.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        // An editor that speaks ACP tells of unsaved text only when the file is read.
+        if workspace.is_modified(place) || workspace.read(place, |text| Ok(text.unsaved)).await.unwrap_or(false) {
+            return Err(Refused::because(&format!(
+                "{place} has unsaved changes in the user's editor. Use `read` and `edit` of the MCP server `{OWN_SERVER}` for it"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Its options are the modes to go on in, so the user picks one of them.
+    async fn choose_mode<'o>(
+        &self,
+        turn: &Turn,
+        call: &Call,
+        options: &'o [PermissionOption],
+    ) -> Result<Option<&'o PermissionOption>, Refused> {
+        self.require(turn.common_tool("bash").is_some(), "change the agent's mode")?;
+        let plan = call.output(turn.scope.workspace());
+        if !plan.is_empty() {
+            turn.report(Report::Text(format!("\n\n{plan}")));
+        }
+        let names = options.iter().map(|option| option.name.clone()).collect();
+        let Ok(answer) = turn.scope.consult(&call.name(), call.said.title.clone(), names).await else {
+            return Ok(None);
+        };
+        let by_kind = |kind| options.iter().find(|option| option.kind == kind);
+        match answer {
+            Some(answer) if answer == "Yes" && options.iter().all(|option| option.name != answer) => {
+                Ok(by_kind(PermissionOptionKind::AllowOnce))
+            }
+            Some(answer) => options.iter().find(|option| option.name == answer).map(Some).ok_or(Refused {
+                status: ToolStatus::Denied,
+                text: format!("The user answered: {answer}"),
+                by_user: true,
+                ends_run: false,
+            }),
+            None => Ok(by_kind(PermissionOptionKind::RejectOnce)),
+        }
+    }
+}
+
+/// As the user sees it, if it can be read.
+async fn content(turn: &Turn, place: &Place) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    turn.scope.workspace().read(place, move |mut text| text.reader.read_to_end(&mut bytes).map(|_| bytes)).await.ok()
+}
+
+/// One whose work the agent does.
+pub fn plan(title: String, effect: Effect) -> Plan {
+    Plan::new(title, effect, async { Ok(String::new()) })
+}
+
+pub fn arguments(pair: Option<(&str, &str)>) -> Map<String, Value> {
+    pair.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
+}
+
+async fn ask(turn: &Turn, tool: &str, argument: Option<(&str, &str)>, plan: Plan) -> Result<(), Refused> {
+    turn.permit(tool, &arguments(argument), plan, false).await.map(drop)
+}

@@ -1,0 +1,109 @@
+//! Makes a command's definition into a fork of another agent's conversation.
+
+use std::sync::Arc;
+
+use vantage_agent::{Definition, MISSED_BYTES, Surroundings};
+use vantage_protocol::{Block, Context, ErrorCode, NewRun, Problem, SessionKind};
+
+use crate::forks::background::Background;
+use crate::forks::conversation::Conversation;
+use crate::forks::pi::{self, Report};
+use crate::forks::screen::screen;
+use crate::forks::transcript::Format;
+
+/// For a model whose window is unknown. Few take more.
+const MOST_BYTES: usize = 4 << 20;
+/// Left free for the fork's own tools, rules and answer, unless that is over half of the room.
+const WORKING_BYTES: usize = 100_000;
+
+pub enum Parent {
+    Pi { report: Report, keeps_model: bool },
+    Transcript { format: Format, id: String, provider: String },
+}
+
+impl Parent {
+    /// `asked` is the size of what the request will add to the definition.
+    pub async fn amend(
+        self,
+        definition: Definition,
+        around: Arc<Surroundings>,
+        asked: usize,
+    ) -> Result<Definition, Problem> {
+        let text_size = |block: &Block| if let Block::Context { text, .. } = block { text.len() } else { 0 };
+        let taken = asked + definition.system.len() + definition.context.iter().map(text_size).sum::<usize>();
+        let free = around.request_capacity().saturating_sub(taken);
+        let most = if around.model().agent().is_some() { MISSED_BYTES } else { MOST_BYTES };
+        let room = (free - (free / 2).min(WORKING_BYTES)).min(most);
+
+        let agent = self.agent();
+        let (Background { entries, left_out }, mut notices) = blocking(move || {
+            let is_known_to_provider = matches!(self, Self::Pi { keeps_model: true, .. });
+            let (mut conversation, source) = self.read(&around)?;
+            let withheld = screen(&mut conversation, &around, is_known_to_provider)?;
+            let background = Background::of(conversation, agent, around.model_name(), room)?;
+            Ok::<_, Problem>((background, [source].into_iter().chain(withheld).collect::<Vec<_>>()))
+        })
+        .await?;
+        notices.extend(left_out);
+
+        let mut definition = Definition { session: SessionKind::Single, background: entries, ..definition };
+        definition.notices.extend(notices);
+        if !definition.background.is_empty() {
+            let text = include_str!("prompts/fork.md").trim().replace("{agent}", agent);
+            definition.context.insert(0, Block::Context { label: None, text });
+        }
+        Ok(definition)
+    }
+
+    fn agent(&self) -> &'static str {
+        match self {
+            Self::Pi { .. } => "Pi",
+            Self::Transcript { format, .. } => format.name(),
+        }
+    }
+
+    /// Also says where it is from.
+    fn read(self, around: &Surroundings) -> Result<(Conversation, String), Problem> {
+        let (agent, model) = (self.agent(), around.model_name());
+        match self {
+            Self::Pi { report: Report { session, leaf, busy, messages, .. }, .. } => {
+                let leaf = leaf.as_deref().unwrap_or("its start");
+                let remark = if busy { " Pi is busy, so this is its latest completed turn." } else { "" };
+                Ok((pi::conversation(messages), format!("Forked Pi session {session} at {leaf}, for {model}.{remark}")))
+            }
+            Self::Transcript { provider, .. } if provider != around.model().provider() => Err(ErrorCode::Forbidden
+                .because(format!(
+                    "The {agent} conversation was picked for {provider}, and the model is now {model}. Nothing was \
+                     sent. Pick it again with :VantageAdjacent."
+                ))),
+            Self::Transcript { format, id, .. } => {
+                let mut conversation = format.read(&id, around.workspace.root(), &around.env)?;
+                let remark = if conversation.drop_unfinished() { " Its unfinished turn is left out." } else { "" };
+                if conversation.messages.is_empty() {
+                    return Err(ErrorCode::PeerFailed.because(format!(
+                        "The {agent} conversation {id} has no complete turn that Vantage can read. Wait for its first \
+                         answer; if it has one, the transcript's format has changed."
+                    )));
+                }
+                Ok((conversation, format!("Forked {agent} conversation {id}, for {model}.{remark}")))
+            }
+        }
+    }
+}
+
+/// The bytes of the prompt, and of the text and the lines that it brings.
+pub fn size_of(request: &NewRun) -> usize {
+    let one = |context: &Context| match context {
+        Context::Text { text, .. } | Context::Code { text: Some(text), range: None, .. } => text.len(),
+        Context::Code { text: Some(text), range: Some(range), .. } => {
+            text.split_inclusive('\n').take(range.end).skip(range.start.saturating_sub(1)).map(str::len).sum()
+        }
+        _ => 0,
+    };
+    request.prompt.len() + request.context.iter().map(one).sum::<usize>()
+}
+
+/// Keeps work on large files away from the thread that relays answers.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

@@ -1,0 +1,41 @@
+//! Pi's messages, in which the bridge has already made summaries and extensions' notes into the user's.
+
+use serde_json::Value;
+
+use crate::forks::conversation::{Call, Content, Conversation, Message};
+
+pub fn conversation(messages: Vec<Value>) -> Conversation {
+    let mut conversation = Conversation::default();
+    for message in messages {
+        let text = |key: &str| message[key].as_str().unwrap_or_default();
+        match text("role") {
+            "user" => conversation.messages.push(Message::Prompt(Content::of(&message["content"]))),
+            "bashExecution" => {
+                conversation.messages.push(Message::Shown(Call::shell(text("command"), text("output"), None)));
+            }
+            // Pi keeps a response that broke off from its own model too.
+            "assistant" if !["error", "aborted"].contains(&text("stopReason")) => {
+                let index = conversation.begin_reply();
+                for part in message["content"].as_array().into_iter().flatten() {
+                    conversation.say(index, part["text"].as_str().unwrap_or_default());
+                    if part["type"] == "toolCall" {
+                        conversation.call(
+                            index,
+                            &part["id"],
+                            Call::new(&part["name"], part["arguments"].clone(), None),
+                        );
+                    }
+                }
+            }
+            "toolResult" => {
+                conversation.answer(
+                    &message["toolCallId"],
+                    Content::of(&message["content"]),
+                    message["isError"] == true,
+                );
+            }
+            _ => {}
+        }
+    }
+    conversation
+}

@@ -1,0 +1,113 @@
+//! Tools that put notes on lines of code. A list with a wrong location goes back whole, with what is wrong.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_commands::annotate;
+use vantage_commands::comparison::Diff;
+use vantage_commands::location::{self, Checked, Pointer};
+use vantage_commands::tour::diff::{self, DiffPointer};
+use vantage_policy::Effect;
+use vantage_protocol::{DiffTour, ToolQuery, Tour};
+
+const MOST_LOCATIONS: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+struct Annotate {
+    /// Each `description` is the annotation, in plain text. It replaces an earlier one on its line.
+    annotations: Vec<Pointer>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Walk {
+    /// In the order in which to read them.
+    stops: Vec<Pointer>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct TourDiff {
+    /// A branch, tag or commit: the left side. By default, HEAD.
+    base: Option<String>,
+    /// Another: the right side. By default, the tracked files of the working tree.
+    target: Option<String>,
+    /// In the order in which to read them.
+    stops: Vec<DiffPointer>,
+}
+
+pub fn tools() -> [Tool; 3] {
+    [
+        tool(
+            "annotate",
+            "Put notes above lines of code in the user's editor. They stay, and follow their lines.",
+            annotate,
+        ),
+        tool("show_walkthrough", "Lead the user through code: a list of stops, each with a note above its line.", walk),
+        tool(
+            "show_diff_tour",
+            "Lead the user through a git change, side by side, with a note at each stop.",
+            tour_diff,
+        ),
+    ]
+}
+
+fn tool<A, Work>(name: &'static str, description: &str, work: fn(A, Scope) -> Work) -> Tool
+where
+    A: DeserializeOwned + JsonSchema + 'static,
+    Work: Future<Output = Result<String, ToolError>> + Send + 'static,
+{
+    Tool::new(name, description, move |arguments, scope| {
+        Ok(Plan::new(name.into(), Effect::Read, work(arguments, scope)))
+    })
+}
+
+async fn annotate(Annotate { annotations }: Annotate, scope: Scope) -> Result<String, ToolError> {
+    let stops = all_found(location::check_all(&scope.around, counted(&annotations)?).await)?;
+    if let Some(blank) = stops.iter().find(|stop| stop.description.is_empty()) {
+        return Err(ToolError(format!("{}:{}: its `description` is blank.", blank.file, blank.line)));
+    }
+    annotate::place_at(&scope.around, stops).await?;
+    Ok(format!("Placed {} annotation(s).", annotations.len()))
+}
+
+async fn walk(Walk { stops }: Walk, scope: Scope) -> Result<String, ToolError> {
+    let stops = all_found(location::check_all(&scope.around, counted(&stops)?).await)?;
+    let (count, tour) = (stops.len(), Tour { root: scope.workspace().root().into(), stops });
+    scope
+        .workspace()
+        .query::<bool>(ToolQuery::ShowWalkthrough { guest: guest(&scope), tour })
+        .await
+        .map_err(ToolError)?;
+    Ok(format!("{count} stop(s) are in the user's quickfix list."))
+}
+
+async fn tour_diff(TourDiff { base, target, stops }: TourDiff, scope: Scope) -> Result<String, ToolError> {
+    let (workspace, stops) = (scope.workspace(), counted(&stops)?);
+    let diff = Diff::between(workspace, base.as_deref(), target.as_deref()).await?.guarded(&scope.around.gate).await?;
+    let stops = all_found(diff::check_all(&diff, stops).await)?;
+    let told =
+        format!("A tour of {}, with {} stop(s), is in a tab page of the user's editor.", diff.title(), stops.len());
+    let tour = DiffTour { root: workspace.root().into(), comparison: diff.comparison, stops };
+    workspace.query::<bool>(ToolQuery::ShowDiffTour { guest: guest(&scope), tour }).await.map_err(ToolError)?;
+    Ok(told)
+}
+
+fn counted<T>(locations: &[T]) -> Result<&[T], ToolError> {
+    match locations.len() {
+        1..=MOST_LOCATIONS => Ok(locations),
+        count => Err(ToolError(format!("Give from 1 to {MOST_LOCATIONS} locations, not {count}."))),
+    }
+}
+
+fn all_found<T>(Checked { found, skipped }: Checked<T>) -> Result<Vec<T>, ToolError> {
+    if skipped.is_empty() {
+        return Ok(found);
+    }
+    let faults = skipped.join("\n");
+    Err(ToolError(format!("Nothing was shown. Correct or drop these, and send the whole list again.\n{faults}")))
+}
+
+fn guest(scope: &Scope) -> String {
+    let name = scope.around.model_name();
+    name.split_once('/').map_or(name, |(_, guest)| guest).into()
+}

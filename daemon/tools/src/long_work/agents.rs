@@ -1,0 +1,156 @@
+//! The sub-agents that there are: the explorer, the user's, and the project's. Each hides an earlier one of its name.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use vantage_agent::{Briefing, Definition, Surroundings};
+use vantage_config::{Document, Fault, tool_name};
+use vantage_protocol::Problem;
+
+pub const EXPLORER: &str = "explore";
+const IN_PROJECT: &str = ".vantage/agents";
+
+#[derive(Default)]
+pub struct Agents {
+    pub by_name: BTreeMap<String, Agent>,
+    pub faults: Vec<Fault>,
+}
+
+pub struct Agent {
+    pub description: String,
+    pub system: String,
+    pub tools: Vec<String>,
+    pub model: Option<String>,
+    pub asks: bool,
+    /// It names a model, and the project is not trusted.
+    waits_for_trust: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Header {
+    description: String,
+    tools: Tools,
+    model: Option<String>,
+    #[serde(default)]
+    require_confirmation: bool,
+    /// The file's path is the name.
+    #[serde(default, rename = "name")]
+    _name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a list of tools")]
+enum Tools {
+    Listed(Vec<String>),
+    Joined(String),
+}
+
+impl Agents {
+    pub async fn load(around: &Surroundings) -> Result<Self, Problem> {
+        let (root, mut agents) = (around.workspace.root(), Self::default());
+        agents.add(EXPLORER.into(), Ok(Agent::explorer()));
+        for (name, path) in Document::find(&around.paths().config.join("agents"), &["md"]) {
+            agents.add(
+                name,
+                around.read_unasked(&path, Some(Path::new("/"))).and_then(|file| Agent::checked(&file, around)),
+            );
+        }
+        let own = Document::find(&root.join(IN_PROJECT), &["md"]).into_iter();
+        let own: Vec<_> = own
+            .map(|(name, path)| (name, around.read_unasked(&path, None).and_then(|file| Agent::checked(&file, around))))
+            .collect();
+        let granted = if own.is_empty() { Vec::new() } else { grants(root) };
+        let is_trusted = around.agent().trusts(root, &granted).await?;
+        for (name, mut agent) in own {
+            if let Ok(agent) = &mut agent {
+                let is_withheld = |model: &mut String| !is_trusted || !granted.contains(&grant(&name, model));
+                agent.waits_for_trust = agent.model.take_if(is_withheld).is_some();
+            }
+            agents.add(name, agent);
+        }
+        Ok(agents)
+    }
+
+    /// The tool's own description covers the explorer.
+    pub fn listing(&self) -> Option<Briefing> {
+        let lines = self.by_name.iter().map(|(name, agent)| format!("- {name}: {}", agent.description));
+        let (heading, text) = ("Agents for the task tool".into(), lines.collect::<Vec<_>>().join("\n"));
+        (self.by_name.len() > 1).then_some(Briefing { heading, text, needs: Some("task") })
+    }
+
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let waiting = self.by_name.iter().filter(|(_, agent)| agent.waits_for_trust);
+        let waiting = waiting.map(|(name, _)| {
+            format!("The model of the agent {name} waits for your trust: see :VantageTrust or `vantage trust`.")
+        });
+        self.faults.iter().map(|fault| format!("Skipped {fault}")).chain(waiting)
+    }
+
+    fn add(&mut self, name: String, agent: Result<Agent, Fault>) {
+        match agent {
+            Ok(agent) => drop(self.by_name.insert(name, agent)),
+            Err(fault) => self.faults.push(fault),
+        }
+    }
+}
+
+impl Agent {
+    pub fn describe(&self) -> String {
+        let model = self.model.as_deref().or(self.waits_for_trust.then_some("its model waits for trust"));
+        [&*self.description, &self.tools.join(", ")].into_iter().chain(model).collect::<Vec<_>>().join(" · ")
+    }
+
+    fn explorer() -> Self {
+        Self {
+            description: "searches and reads code, and reports what it found".into(),
+            system: include_str!("prompts/explore.md").into(),
+            tools: Definition::READING_TOOLS.map(Into::into).into(),
+            model: None,
+            asks: false,
+            waits_for_trust: false,
+        }
+    }
+
+    fn of(file: &Document) -> Result<Self, Fault> {
+        let file = Document::new(file.path(), file.text()).with_plain_text_in(&["description"]);
+        let (Header { description, tools, model, require_confirmation, .. }, system) = file.parse()?;
+        if system.is_empty() {
+            return Err(file.fault(system, "the agent's system prompt is missing; it follows the front matter"));
+        }
+        let tools = match tools {
+            Tools::Listed(listed) => listed,
+            Tools::Joined(joined) => joined.split(',').map(|name| name.trim().into()).collect(),
+        };
+        let (description, system) = (description.trim().replace('\n', " "), system.into());
+        Ok(Self { description, system, tools, model, asks: require_confirmation, waits_for_trust: false })
+    }
+
+    /// With its tools under the names that they have here.
+    fn checked(file: &Document, around: &Surroundings) -> Result<Self, Fault> {
+        let mut agent = Self::of(file)?;
+        for name in &mut agent.tools {
+            match around.tools.iter().find(|tool| tool.name().eq_ignore_ascii_case(tool_name(name))) {
+                Some(tool) if tool.name() == "task" => {
+                    return Err(file.fault_in("tools", "a sub-agent cannot start others"));
+                }
+                Some(tool) => *name = tool.name().into(),
+                // An MCP server's, which may be down just now.
+                None if name.contains("__") => {}
+                None => return Err(file.fault_in("tools", format!("there is no tool `{name}`"))),
+            }
+        }
+        Ok(agent)
+    }
+}
+
+/// An agent has no more rights than its parent, so only its choice of a model needs trust.
+pub fn grants(root: &Path) -> Vec<String> {
+    let files = Document::find(&root.join(IN_PROJECT), &["md"]).into_iter();
+    files.filter_map(|(name, path)| Some(grant(&name, &Agent::of(&Document::read(&path).ok()?).ok()?.model?))).collect()
+}
+
+fn grant(name: &str, model: &str) -> String {
+    format!("the agent {name:?} uses the model {model:?}")
+}

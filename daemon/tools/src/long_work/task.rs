@@ -1,0 +1,41 @@
+//! `task`: hands a piece of work to a sub-agent.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use vantage_agent::{Assignment, Plan, Scope, Tool, ToolError};
+use vantage_policy::Effect;
+
+use crate::long_work::agents::{Agent, Agents, EXPLORER};
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    prompt: String,
+    agent: Option<String>,
+}
+
+pub fn tool() -> Tool {
+    let description = "Give a sub-agent, by default a read-only explorer, a self-contained job. Calls run in parallel.";
+    Tool::new("task", description, plan)
+}
+
+/// To start one changes nothing. Each of its own calls passes the gate.
+fn plan(Arguments { prompt, agent }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+    let name = agent.filter(|name| !name.is_empty()).unwrap_or_else(|| EXPLORER.into());
+    Ok(Plan::new(
+        format!("task {name}: {}", prompt.trim().lines().next().unwrap_or_default()),
+        Effect::Read,
+        async move {
+            let mut agents = Agents::load(&scope.around).await?.by_name;
+            let Some(Agent { system, tools, model, asks, .. }) = agents.remove(&name) else {
+                let known: Vec<_> = agents.into_keys().collect();
+                return Err(ToolError(format!("There is no agent `{name}`. There are: {}.", known.join(", "))));
+            };
+            let mut report = scope.assign(Assignment { agent: name, system, prompt, tools, model, asks }).await?;
+            if report.len() > scope.output_limit {
+                report.truncate(report.floor_char_boundary(scope.output_limit));
+                report.push_str("\n[Cut. For more, give a narrower task.]");
+            }
+            Ok(report)
+        },
+    ))
+}

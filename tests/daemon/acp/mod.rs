@@ -1,0 +1,10 @@
+//! Outside agents, driven over ACP.
+
+mod commands;
+mod failures;
+mod gate;
+pub mod managing;
+mod peers;
+pub mod puppet;
+mod secrets;
+mod turns;

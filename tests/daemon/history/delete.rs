@@ -1,0 +1,122 @@
+use serde_json::json;
+
+use super::{configure, delete, found, ids, import, say, talk, title, user};
+use crate::support::provider::Turn;
+use crate::support::{Sandbox, assert_has, until};
+
+#[track_caller]
+fn assert_gone(sandbox: &Sandbox, words: &[&str]) {
+    let written = sandbox.written().to_lowercase();
+    assert_eq!(words.iter().find(|word| written.contains(**word)), None);
+}
+
+#[tokio::test]
+async fn no_byte_of_a_deleted_conversation_stays_on_disk() {
+    let sandbox = Sandbox::new().await;
+    configure(&sandbox, "fast_model = 'local/fast'", "");
+    let api = sandbox.daemon().await;
+    sandbox.write("a.txt", "beforeimage\n");
+    let session = api.session_with(json!({ "workspace": sandbox.project, "approval": "auto" })).await;
+    let prompt = "promptword 龘靐齉";
+    sandbox.provider.script([
+        Turn::call("read", json!({ "path": "a.txt" })),
+        Turn::call("write", json!({ "path": "a.txt", "content": "afterimage\n" })),
+        Turn::text("answerword").reasoning("thoughtword"),
+        Turn::text("titleword"),
+    ]);
+    api.ask(&session, prompt).await;
+    until("the title", async || title(&api, &session).await == "titleword").await;
+    let place = format!("?workspace={}", sandbox.project.display());
+    let recorded = json!({ "kind": "chat", "text": format!("{prompt}\n") });
+    assert_eq!(api.post(&format!("/v1/history{place}"), recorded).await.status, 200);
+    assert_eq!(
+        api.post("/v1/changes", json!({ "action": "accept", "path": sandbox.project.join("a.txt") })).await.status,
+        200
+    );
+    let (turn, feed) = Turn::live();
+    sandbox.provider.script([turn]);
+    let mut running = api.run(&session, json!({ "prompt": "more" })).await;
+    feed.send("draftword");
+    sandbox.until_stored("draftword").await;
+    assert_has(delete(&api, &session).await.problem("busy"), "Cancel it");
+    api.post(&format!("/v1/sessions/{session}/cancel"), json!({})).await;
+    running.until("run.finished").await;
+
+    let words =
+        ["promptword", "龘靐齉", "answerword", "thoughtword", "titleword", "draftword", "beforeimage", "afterimage"];
+    assert_eq!(found(&api, "龘靐齉").await, [&*session]);
+    words.iter().for_each(|word| assert_has(sandbox.written(), word));
+    let spent = api.get("/v1/usage").await.json["total"].clone();
+    assert_eq!(delete(&api, &session).await.status, 204);
+    assert_gone(&sandbox, &words);
+    // The index holds hashes, in rows after its own two.
+    let terms = sqlx::query_scalar::<_, i64>("SELECT total(length(block)) < 10 FROM grams_data WHERE id > 10");
+    assert_eq!(terms.fetch_one(&mut sandbox.database().await).await.unwrap(), 1);
+    assert!(ids(&api.get("/v1/sessions?kind=side").await.json).is_empty());
+    assert_eq!(api.get("/v1/usage").await.json["total"], spent);
+    assert_eq!(std::fs::read_to_string(sandbox.project.join("a.txt")).unwrap(), "afterimage\n");
+}
+
+/// Rows that move between pages leave copies behind, which SQLite's own secure delete misses.
+#[tokio::test]
+async fn earlier_deletes_leave_no_copies_for_later_ones_to_miss() {
+    let sandbox = Sandbox::new().await;
+    let (api, mut sessions) = (sandbox.daemon().await, Vec::new());
+    for number in 0..24 {
+        let entries = (0..12).map(|n| user(&format!("secret{number}x ").repeat(1 + (n * 37 + number * 11) % 50)));
+        sessions.push(import(&sandbox, &api, entries.collect()).await);
+    }
+    assert_eq!(found(&api, "secret7x").await, [&*sessions[7]]);
+    for number in (0..24).map(|n| n * 7 % 24) {
+        assert_eq!(delete(&api, &sessions[number]).await.status, 204);
+        assert_gone(&sandbox, &[&format!("secret{number}x")]);
+    }
+}
+
+#[tokio::test]
+async fn a_fork_keeps_its_text_and_its_undo() {
+    let sandbox = Sandbox::new().await;
+    let api = sandbox.daemon().await;
+    let file = sandbox.write("a.txt", "original\n");
+    let session = api.session_with(json!({ "workspace": sandbox.project, "approval": "auto" })).await;
+    let edit = json!({ "path": "a.txt", "old_text": "original", "new_text": "changed" });
+    sandbox.provider.script([Turn::call("read", json!({ "path": "a.txt" })), Turn::call("edit", edit)]);
+    say(&sandbox, &api, &session, "puffin", "Done.").await;
+    let fork =
+        api.post(&format!("/v1/sessions/{session}/fork"), json!({})).await.json["id"].as_str().unwrap().to_owned();
+    delete(&api, &session).await;
+    assert_eq!(found(&api, "puffin").await, [&*fork]);
+    assert_eq!(api.post(&format!("/v1/sessions/{fork}/undo"), json!({})).await.status, 200);
+    assert_eq!(std::fs::read_to_string(file).unwrap(), "original\n");
+}
+
+#[tokio::test]
+async fn watchers_are_told_and_nothing_answers_for_it_afterwards() {
+    let sandbox = Sandbox::new().await;
+    let api = sandbox.daemon().await;
+    let session = talk(&sandbox, &api, "Hi", "Hello").await;
+    let mut events = api.watch(&session, "0").await;
+    delete(&api, &session).await;
+    events.until("session.deleted").await;
+    assert_eq!(events.next().await, None);
+    for route in ["", "/entries", "/events", "/export"] {
+        api.get(&format!("/v1/sessions/{session}{route}")).await.problem("not_found");
+    }
+    api.post(&format!("/v1/sessions/{session}/runs"), json!({ "prompt": "Hi" })).await.problem("not_found");
+    delete(&api, &session).await.problem("not_found");
+}
+
+#[tokio::test]
+async fn a_title_that_is_still_being_made_goes_too() {
+    let sandbox = Sandbox::new().await;
+    configure(&sandbox, "fast_model = 'local/fast'", "");
+    let (api, (turn, feed)) = (sandbox.daemon().await, Turn::live());
+    sandbox.provider.script([Turn::text("Ok"), turn]);
+    let session = api.session().await;
+    api.ask(&session, "promptword").await;
+    feed.send("titleword");
+    sandbox.until_stored("titleword").await;
+    assert_eq!(delete(&api, &session).await.status, 204);
+    until("the call to end", async || api.get("/v1/health").await.json["active_runs"] == 0).await;
+    assert_gone(&sandbox, &["promptword", "titleword"]);
+}
