@@ -48,7 +48,7 @@ async fn an_edit_is_asked_about_with_its_diff() {
     let sandbox = with_poem().await;
     sandbox.write("poem.txt", format!("-- a/x\n{POEM}"));
     let mut zed = Zed::start(&sandbox, json!({})).await;
-    let creating = json!({ "path": "new.txt", "content": " x\n" });
+    let creating = json!({ "path": "new.txt", "content": "@@ x\n" });
     sandbox.provider.script([Turn::call("edit", edit("-- a/x", "++ b/x")).and_call("write", creating)]);
     let prompt = zed.send("Change it").await;
 
@@ -61,7 +61,7 @@ async fn an_edit_is_asked_about_with_its_diff() {
 
     let request = zed.permission().await;
     let diff = &request["params"]["toolCall"]["content"][0];
-    assert_eq!([&diff["oldText"], &diff["newText"]], [&json!(null), &json!(" x\n")]);
+    assert_eq!([&diff["oldText"], &diff["newText"]], [&json!(null), &json!("@@ x\n")]);
     zed.choose(&request, "deny").await;
     assert_eq!(zed.stop_reason(prompt).await, "cancelled");
     assert_eq!(on_disk(&sandbox), format!("++ b/x\n{POEM}"));

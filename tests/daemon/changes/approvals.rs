@@ -16,7 +16,7 @@ async fn a_request_shows_the_diff_waits_for_any_client_and_takes_the_first_answe
     assert_eq!(activity.until("approvals.changed").await["items"], json!([]));
     let mut events = chat.begin(&[("edit", edit("a.txt", "two", "2"))]).await;
     let approval = events.until("approval.requested").await;
-    assert_eq!(approval["diff"], "--- a/a.txt\n+++ b/a.txt\n -1,2 +1,2 \n one\n-two\n+2\n");
+    assert_eq!(approval["diff"], "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n");
     assert_eq!(activity.until("approvals.changed").await["items"][0]["id"], approval["id"]);
     assert_has(sandbox.vantage(&["approvals"]).await.stdout, "+2\nedit a.txt (it changes a file)");
     assert_file(&sandbox, "a.txt", "one\ntwo\n");
