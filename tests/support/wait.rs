@@ -26,3 +26,10 @@ pub fn assert_has(text: impl AsRef<str>, part: &str) {
 pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
     assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
 }
+
+#[track_caller]
+pub fn assert_has_all(text: impl AsRef<str>, parts: &[&str]) {
+    for part in parts {
+        assert_has(&text, part);
+    }
+}

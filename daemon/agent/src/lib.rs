@@ -8,6 +8,7 @@ mod choice;
 mod command;
 mod context;
 mod conversation;
+mod deferred_tools;
 mod extension;
 mod message;
 mod reach;
@@ -22,6 +23,7 @@ mod tool;
 mod toolbox;
 mod trust;
 mod undo;
+mod written_calls;
 
 pub use agent::Agent;
 pub use child_env::child_env;

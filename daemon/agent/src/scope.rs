@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, Zoned};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -116,6 +118,12 @@ impl Surroundings {
         self.model.name()
     }
 
+    /// The present time, in the client's time zone.
+    pub fn local_time(&self) -> Zoned {
+        let zone = self.env.get("TZ").and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
+        Timestamp::now().to_zoned(zone)
+    }
+
     pub fn child_env(&self) -> BTreeMap<String, String> {
         child_env(&self.env, &self.settings)
     }
@@ -180,6 +188,14 @@ impl Scope {
     /// Ends the run with this, once the call's result is stored.
     pub fn fail(&self, problem: Problem) {
         *self.fault.lock() = Some(Halt::Failed(problem));
+    }
+
+    /// The approval mode that holds for this run now.
+    pub(crate) fn approval_mode(&self) -> ApprovalMode {
+        let Self { mode, least_mode, conversation, .. } = self.principal();
+        let given = mode.unwrap_or(conversation.preferences().1).max(*least_mode);
+        // A delegated run's own mode can only take rights away.
+        self.mode.filter(|_| self.principal.is_some()).map_or(given, |own| own.min(given))
     }
 
     /// Adds an image to the call's result.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use futures::future::OptionFuture;
 use vantage_config::{Options, Settings};
 use vantage_model::Discovered;
-use vantage_protocol::{Env, ErrorCode, NewRun, Preview, Problem, RunAccepted, Runtime, SessionId};
+use vantage_protocol::{ApprovalMode, Env, ErrorCode, NewRun, Preview, Problem, RunAccepted, Runtime, SessionId};
 use vantage_store::RequestScope;
-use vantage_workspace::{Editor, Workspace, root_of};
+use vantage_workspace::{Editor, GitOverview, Workspace, root_of};
 
 use crate::choice::Given;
 use crate::conversation::{Conversation, Cursor};
@@ -99,8 +99,8 @@ impl Agent {
         let (root, named) = self.locate(destination).await?;
         let Prepared { brief, .. } = self.prepare(request, Workspace::new(root, editor), named.as_deref()).await?;
         match named {
-            Some(named) => brief.preview(&named.id, named.history().await?).await,
-            None => brief.preview(&SessionId::generate(), Vec::new()).await,
+            Some(named) => brief.preview(&named.id, named.preferences().1, named.history().await?).await,
+            None => brief.preview(&SessionId::generate(), ApprovalMode::default(), Vec::new()).await,
         }
     }
 
@@ -180,7 +180,11 @@ impl Agent {
         let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));
         definition.notices.extend(withheld);
         let brief = Brief::new(command.name, prompt, definition, runtime, around)?;
-        let brief = Brief { mode: approval, steers: steer, shown, ..brief };
+        let mut brief = Brief { mode: approval, steers: steer, shown, ..brief };
+        if brief.needs_environment() {
+            let earlier = named.and_then(|named| named.git.lock().clone());
+            brief.git = GitOverview::update(earlier, brief.around.workspace.root()).await;
+        }
         Ok(Prepared { brief, discovered, remarks })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use vantage_config::Settings;
-use vantage_protocol::{ClientTool, ErrorCode, Problem};
+use vantage_protocol::{ClientTool, Env, ErrorCode, Problem};
 
 use crate::Tool;
 
@@ -12,6 +12,8 @@ pub struct Toolbox {
     pub built_in: Vec<Arc<Tool>>,
     /// Makes the user's own, from their settings and from what their client declares.
     pub own: fn(&Settings, Vec<ClientTool>) -> Vec<Tool>,
+    /// Returns why commands cannot be confined in this environment, if they cannot.
+    pub sandbox_obstacle: fn(&Env) -> Option<String>,
 }
 
 impl Toolbox {

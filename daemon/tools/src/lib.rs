@@ -36,5 +36,5 @@ pub fn toolbox() -> Toolbox {
     ];
     let tools =
         files.into_iter().chain(shell::tools()).chain(web::tools()).chain(editor::tools()).chain([ask_user::tool()]);
-    Toolbox { built_in: tools.map(Arc::new).collect(), own: own::tools }
+    Toolbox { built_in: tools.map(Arc::new).collect(), own: own::tools, sandbox_obstacle }
 }

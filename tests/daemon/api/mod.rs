@@ -4,6 +4,7 @@ mod bad_input;
 mod budget;
 mod commands;
 mod crash;
+mod environment;
 mod events;
 mod openapi;
 mod policy;
@@ -12,6 +13,7 @@ mod sessions;
 mod spending;
 mod tools;
 mod websocket;
+mod written_calls;
 
 use serde_json::{Value, json};
 

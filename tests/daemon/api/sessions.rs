@@ -73,7 +73,12 @@ async fn entries_come_in_pages_from_the_latest_back() {
         api.ask(&session, &format!("prompt {n}")).await;
     }
     let texts = |page: &Value| {
-        page["items"].as_array().unwrap().iter().map(|e| e["content"][0]["text"].clone()).collect::<Vec<_>>()
+        page["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|e| e["content"].as_array().unwrap().last().unwrap()["text"].clone())
+            .collect::<Vec<_>>()
     };
     let path = format!("/v1/sessions/{session}/entries?limit=4");
     let latest = api.get(&path).await.json;

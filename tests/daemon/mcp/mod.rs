@@ -1,5 +1,6 @@
 //! The client of MCP servers. The servers here are scripted, but for those in `peers`.
 
+mod deferred;
 mod failures;
 mod lifetime;
 mod mentions;

@@ -109,6 +109,13 @@ for _, name in ipairs({ "a.b", "a_b", ("n"):rep(80), ("n"):rep(79) .. "m" }) do
   end
 end
 
+-- In the mode "many", it has more tools than a request can hold.
+for number = 1, mode == "many" and 300 or 0 do
+  tools["ticket_" .. number] = function(arguments)
+    return text(("ticket %d: %s"):format(number, arguments.text))
+  end
+end
+
 local OFFER = { tools = { listChanged = true }, prompts = vim.empty_dict(), resources = vim.empty_dict() }
 local methods = {}
 

@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use tokio::sync::{Mutex, watch};
 use vantage_protocol::{ApprovalMode, Entry, Event, OpenRun, Problem, RunId, Session, SessionId};
 use vantage_store::{Draft, Position, Store};
+use vantage_workspace::GitOverview;
 
 pub use batch::Batch;
 pub use cursor::Cursor;
@@ -26,6 +27,8 @@ pub struct Conversation {
     pub store: Arc<Store>,
     /// Held while a run is accepted, so that a repeated request finds the first.
     pub accepting: Mutex<()>,
+    /// What git said when a run last asked.
+    pub git: parking_lot::Mutex<Option<GitOverview>>,
     state: watch::Sender<State>,
     /// Held from reading the position to publishing what follows it.
     writing: Mutex<()>,
@@ -40,6 +43,7 @@ impl Conversation {
             store,
             state: watch::Sender::new(State { position, model, approval, ..State::default() }),
             accepting: Mutex::default(),
+            git: Default::default(),
             writing: Mutex::default(),
         }
     }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use vantage_protocol::{ApprovalMode, Block, Entry, ErrorCode, Problem, Runtime, SessionKind, UserMessage};
 use vantage_store::Seen;
+use vantage_workspace::GitOverview;
 
 use crate::context::briefing::News;
 use crate::context::{View, unstored};
+use crate::deferred_tools::DeferredTools;
 use crate::{Briefing, Definition, Ending, FollowUp, Surroundings, Tool};
 
 const TITLE_CHARS: usize = 80;
@@ -19,7 +21,12 @@ pub struct Brief {
     /// The files that the message shows.
     pub shown: Vec<(PathBuf, Seen)>,
     pub system: String,
+    /// All that the model can call. The deferred tools come last.
     pub tools: Vec<Arc<Tool>>,
+    pub deferred: DeferredTools,
+    pub confines_commands: bool,
+    /// What git said when the run was accepted.
+    pub git: Option<GitOverview>,
     pub session: SessionKind,
     /// Whether requests include the session's earlier runs.
     pub with_history: bool,
@@ -53,7 +60,7 @@ impl Brief {
             tools,
             own_tools,
             background,
-            briefings,
+            mut briefings,
             notices,
             follow_up,
             session,
@@ -68,6 +75,10 @@ impl Brief {
         let built_in =
             tools.iter().filter_map(|name| around.tool(name).filter(|tool| (tool.is_available)(&around)).cloned());
         let is_agent = runtime == Runtime::Agent;
+        let mut tools: Vec<_> = built_in.chain(own_tools.into_iter().map(Arc::new)).filter(|_| is_agent).collect();
+        let deferred = DeferredTools::take_from(&mut tools, &around);
+        tools.extend(deferred.tools().iter().cloned());
+        briefings.splice(..0, deferred.listing(&around));
         let brief = Self {
             command,
             prompt,
@@ -76,7 +87,11 @@ impl Brief {
                 "{system}\nThe workspace is {}. Relative paths start there.",
                 around.workspace.root().display()
             ),
-            tools: built_in.chain(own_tools.into_iter().map(Arc::new)).filter(|_| is_agent).collect(),
+            tools,
+            deferred,
+            confines_commands: around.settings.shell.sandbox
+                && (around.agent.toolbox.sandbox_obstacle)(&around.env).is_none(),
+            git: None,
             session: if is_agent { session } else { SessionKind::Single },
             with_history: is_agent,
             mode: None,
@@ -94,8 +109,16 @@ impl Brief {
     }
 
     pub(super) fn briefings(&self) -> impl Iterator<Item = &Briefing> {
-        let has = |name: &str| self.tools.iter().any(|tool| tool.name() == name);
-        self.briefings.iter().filter(move |briefing| briefing.needs.is_none_or(has))
+        self.briefings.iter().filter(|briefing| briefing.needs.is_none_or(|name| self.has_tool(name)))
+    }
+
+    /// The tools that each request lists.
+    pub(super) fn listed_tools(&self) -> &[Arc<Tool>] {
+        &self.tools[..self.tools.len() - self.deferred.tools().len()]
+    }
+
+    pub(super) fn has_tool(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool.name() == name)
     }
 
     pub(super) fn briefing_room(&self) -> usize {
@@ -103,9 +126,9 @@ impl Brief {
     }
 
     /// What goes before the prompt, given what the model knows.
-    pub(super) fn news(&self, view: &View) -> News {
+    pub(super) fn news(&self, view: &View, environment: &[Briefing]) -> News {
         let touched = self.around.briefings_on(self.shown.iter().map(|(path, _)| path));
-        News::of(self.briefings().chain(&touched), view, self.briefing_room())
+        News::of(environment.iter().chain(self.briefings()).chain(&touched), view, self.briefing_room())
     }
 
     /// The start of the prompt, and what it is about.

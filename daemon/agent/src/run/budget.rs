@@ -35,7 +35,9 @@ impl Brief {
     }
 
     pub(super) fn fixed_size(&self) -> usize {
-        self.system.len() + size::of_entries(&self.background) + self.tools.iter().map(|tool| tool.size).sum::<usize>()
+        self.system.len()
+            + size::of_entries(&self.background)
+            + self.listed_tools().iter().map(|tool| tool.size).sum::<usize>()
     }
 
     /// What the run has to work in, with no history.

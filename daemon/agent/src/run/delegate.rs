@@ -73,7 +73,9 @@ impl Scope {
         let (agent, cancel, caller) = (self.around.agent.clone(), self.cancel.child_token(), self.clone());
         let (guard, children) = (cancel.clone().drop_guard(), self.children.clone());
         let child = async move {
-            let (agent, brief) = (caller.around.agent.clone(), Brief { session: SessionKind::Side, ..brief? });
+            let agent = caller.around.agent.clone();
+            let git = caller.conversation.git.lock().clone();
+            let brief = Brief { session: SessionKind::Side, git, ..brief? };
             let session = agent.side_session(caller.workspace().root().into()).await?;
             agent.store.add_child(caller.session(), &session).await?;
             let mut run = Run::new(agent.conversation(&session).await?, brief, &cancel);

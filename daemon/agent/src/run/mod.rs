@@ -8,6 +8,7 @@ mod calls;
 mod delegate;
 mod direct;
 mod ending;
+mod environment;
 mod judge;
 mod notes;
 mod notify;
@@ -21,6 +22,7 @@ mod start;
 mod summary;
 mod task;
 mod visit;
+mod written_calls;
 
 use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
@@ -65,7 +67,7 @@ pub struct Run {
 impl Run {
     /// It is cancelled along with `parent`.
     pub fn new(conversation: Arc<Conversation>, brief: Brief, parent: &CancellationToken) -> Self {
-        let (id, specs) = (RunId::generate(), brief.tools.iter().map(|tool| tool.spec.clone()).collect());
+        let (id, specs) = (RunId::generate(), brief.listed_tools().iter().map(|tool| tool.spec.clone()).collect());
         let scope = Scope {
             around: brief.around.clone(),
             author: Author::new(conversation.id.clone(), id.to_string()),
@@ -125,6 +127,7 @@ impl Run {
         }
         let (mut progress, mut reminded) = (Progress::default(), false);
         let (mut gauge, mut has_overflowed) = (Gauge::default(), false);
+        let mut asked_for_call = false;
         loop {
             self.check_spending().await?;
             let (history, room) = self.fit(&mut gauge).await?;
@@ -139,7 +142,8 @@ impl Run {
             has_overflowed = false;
             self.count_cost(&message, progress.is_first_turn()).await?;
             if message.calls().next().is_some() {
-                self.run_calls(&message, room, &mut progress).await?;
+                asked_for_call = false;
+                self.run_calls(&self.brief.deferred.unwrap_calls(message), room, &mut progress).await?;
                 match self.scope.delivered.lock().take() {
                     Some(result) => return Ok(result),
                     None if self.conversation.is_steered(&self.id) => return Err(Halt::Steered),
@@ -154,6 +158,10 @@ impl Run {
                 let detail =
                     "The answer was cut off at the model's output limit. Ask it to go on, or raise `maxTokens`.";
                 return Err(ErrorCode::OutputLimit.because(detail).into());
+            }
+            if self.ask_again_for_call(&message, asked_for_call).await? {
+                asked_for_call = true;
+                continue;
             }
             if let Some(follow_up) = &self.brief.follow_up
                 && let Some(content) =

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use vantage_protocol::{EntryBody, Level, Problem, UserMessage};
-use vantage_workspace::revision;
+use vantage_workspace::{GitOverview, revision};
 
 use super::{Halt, Run};
+use crate::Briefing;
 use crate::context::briefing::News;
 
 impl Run {
@@ -20,9 +21,18 @@ impl Run {
         Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", notes.join("\n"))))
     }
 
-    /// Gives the model what bears on the files that its calls have touched, unless it has that already.
+    pub(super) fn environment(&self) -> Vec<Briefing> {
+        self.brief.environment(self.conversation.git.lock().as_ref(), self.scope.approval_mode())
+    }
+
+    /// Tells the model what has changed in its environment, and the rules for the files that its calls have touched.
     pub(super) async fn brief_on(&self, touched: &[PathBuf]) -> Result<(), Halt> {
-        let briefings = self.scope.around.briefings_on(touched);
+        if self.brief.needs_environment() {
+            let earlier = self.conversation.git.lock().clone();
+            let git = GitOverview::update(earlier, self.scope.workspace().root()).await;
+            *self.conversation.git.lock() = git;
+        }
+        let briefings = [self.environment(), self.scope.around.briefings_on(touched)].concat();
         if briefings.is_empty() {
             return Ok(());
         }

@@ -170,10 +170,6 @@ impl Scope {
         effect: Effect,
         accesses: &'a [Access],
     ) -> Request<'a> {
-        let Self { mode, least_mode, conversation, .. } = self.principal();
-        let given = mode.unwrap_or(conversation.preferences().1).max(*least_mode);
-        // A delegated run's own mode can only take away.
-        let mode = self.mode.filter(|_| self.principal.is_some()).map_or(given, |own| own.min(given));
-        Request { tool, arguments, effect, accesses, mode }
+        Request { tool, arguments, effect, accesses, mode: self.approval_mode() }
     }
 }

@@ -3,13 +3,20 @@
 use std::sync::Arc;
 
 use vantage_model::Request;
-use vantage_protocol::{Attached, Block, Entry, EntryBody, Media, Preview, Problem, SessionId, UserMessage};
+use vantage_protocol::{
+    ApprovalMode, Attached, Block, Entry, EntryBody, Media, Preview, Problem, SessionId, UserMessage,
+};
 
 use super::Brief;
 use crate::context::{View, size, unstored};
 
 impl Brief {
-    pub async fn preview(self, session: &SessionId, mut history: Vec<Arc<Entry>>) -> Result<Preview, Problem> {
+    pub async fn preview(
+        self,
+        session: &SessionId,
+        mode: ApprovalMode,
+        mut history: Vec<Arc<Entry>>,
+    ) -> Result<Preview, Problem> {
         let attached = self.message.content.iter().filter_map(|block| {
             let (Block::Context { label: Some(label), .. } | Block::Media(Media { name: label, .. })) = block else {
                 return None;
@@ -18,10 +25,12 @@ impl Brief {
         });
         history.retain(|_| self.with_history);
         let (attached, mut view) = (attached.collect(), View::of(history));
-        let content = self.news(&view).blocks().chain(self.message.content.clone()).collect();
+        let environment = self.environment(self.git.as_ref(), self.mode.unwrap_or(mode).max(self.least_mode));
+        let content = self.news(&view, &environment).blocks().chain(self.message.content.clone()).collect();
         view.entries.push(unstored(EntryBody::User(UserMessage { content })));
         let (tokens, history) = (size::tokens(self.fixed_size() + view.size()), view.into_request(&self.background));
-        let (model, tools) = (&self.around.model, self.tools.iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>());
+        let (model, tools) =
+            (&self.around.model, self.listed_tools().iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>());
         let request = model.body(Request { session, system: &self.system, tools: &tools, entries: &history }).await?;
         Ok(Preview { model: model.name().into(), request, tokens, attached })
     }

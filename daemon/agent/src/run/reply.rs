@@ -65,7 +65,8 @@ impl Run {
                     self.scope.commit(|batch| batch.event(event)).await?;
                 }
                 Some(Update::Notice(text)) => self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?,
-                Some(Update::Done(message)) => {
+                Some(Update::Done(mut message)) => {
+                    self.adopt_written_calls(&mut message);
                     self.scope
                         .commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone())))
                         .await?;

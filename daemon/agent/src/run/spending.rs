@@ -1,7 +1,6 @@
 //! Spending caps, which stop a run between calls and so leave its conversation whole.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use vantage_protocol::{AssistantMessage, ErrorCode, Level, Problem};
 
 use super::{Halt, Run};
@@ -13,9 +12,7 @@ impl Run {
         let spent = *around.spent.lock();
         check("This run has", spent, "per_run", caps.per_run)?;
         if caps.per_day.is_some() {
-            let zone = around.env.get("TZ").and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
-            let midnight =
-                Timestamp::now().to_zoned(zone).start_of_day().map_or(Timestamp::MIN, |start| start.timestamp());
+            let midnight = around.local_time().start_of_day().map_or(Timestamp::MIN, |start| start.timestamp());
             check("Today's runs have", around.store().spent_since(midnight).await?, "per_day", caps.per_day)?;
         }
         Ok(())

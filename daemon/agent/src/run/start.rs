@@ -53,7 +53,11 @@ impl Run {
             return Ok(());
         }
         self.catch_up_on_files(history.last().map(|last| last.created_at)).await?;
-        let news = self.brief.news(&View::of(if self.brief.with_history { history } else { Vec::new() }));
+        if self.brief.git.is_some() {
+            self.conversation.git.lock().clone_from(&self.brief.git);
+        }
+        let view = View::of(if self.brief.with_history { history } else { Vec::new() });
+        let news = self.brief.news(&view, &self.environment());
         let notes = self.notes().await?.map(|text| Block::Context { label: None, text });
         let content = news.blocks().chain(notes).chain(self.brief.message.content.clone()).collect();
         batch.entry(EntryBody::User(UserMessage { content }));

@@ -76,7 +76,9 @@ impl Run {
         let mut files: Vec<_> = store.copies(session).await?.into_iter().map(|(path, _)| path).collect();
         let touched = self.scope.around.briefings_on(files.iter().chain(&*self.touched.lock()));
         let remaining = View { summary: None, entries: tail.into() };
-        let mut parts = News::of(self.brief.briefings().chain(&touched), &remaining, self.brief.briefing_room()).texts;
+        let environment = self.environment();
+        let briefings = environment.iter().chain(self.brief.briefings()).chain(&touched);
+        let mut parts = News::of(briefings, &remaining, self.brief.briefing_room()).texts;
 
         let is_opening =
             |entry: &Arc<Entry>| entry.run == self.id && prompt_of(entry).as_ref() == Some(&self.brief.prompt);

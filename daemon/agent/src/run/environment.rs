@@ -1,0 +1,83 @@
+//! What the model is told about its environment: the date, the system, git, and what needs the user's approval.
+//!
+//! These facts are not in the system prompt. A change is appended to the conversation, so the prompt cache stays valid.
+
+use vantage_protocol::ApprovalMode;
+use vantage_workspace::{GitOverview, Uncommitted};
+
+use super::Brief;
+use crate::{Briefing, Surroundings};
+
+const LISTED_CHANGES: usize = 20;
+const PATH_BYTES: usize = 200;
+
+impl Brief {
+    /// Only a model that can look at the workspace needs these facts. An outside agent finds them itself.
+    pub fn needs_environment(&self) -> bool {
+        self.has_tool("read") && self.around.model.agent().is_none()
+    }
+
+    pub(super) fn environment(&self, git: Option<&GitOverview>, mode: ApprovalMode) -> Vec<Briefing> {
+        if !self.needs_environment() {
+            return Vec::new();
+        }
+        let sections = [
+            ("Environment", Some(date_and_system(&self.around))),
+            ("Git", git.map(|git| describe_git(git, &self.around))),
+            ("Approvals", self.describe_approvals(mode)),
+        ];
+        let briefing =
+            |(heading, text): (&str, _)| Some(Briefing { heading: heading.into(), text: text?, needs: None });
+        sections.into_iter().filter_map(briefing).collect()
+    }
+
+    fn describe_approvals(&self, mode: ApprovalMode) -> Option<String> {
+        let edits = ["edit", "write", "apply_patch"].iter().any(|name| self.has_tool(name)).then_some(match mode {
+            ApprovalMode::Ask => "The approval mode is `ask`: the user approves each edit before it is made.",
+            ApprovalMode::Edits => "The approval mode is `edits`: edits in the workspace are made without asking.",
+            ApprovalMode::Auto => "The approval mode is `auto`: edits, fetches and other tools run without asking.",
+        });
+        let commands = self.has_tool("bash").then(|| self.describe_commands());
+        let sentences: Vec<&str> = edits.into_iter().chain(commands.as_deref()).collect();
+        (!sentences.is_empty()).then(|| sentences.join("\n"))
+    }
+
+    fn describe_commands(&self) -> String {
+        if !self.confines_commands {
+            return "Commands are not confined by a sandbox. The user approves each one that no rule allows, so join \
+                    related steps into one command."
+                .into();
+        }
+        let network = if self.around.settings.shell.network { "the network" } else { "no network" };
+        format!(
+            "Commands are confined by a sandbox, and run without asking. They can write only in the workspace and /tmp, \
+             cannot change .git, and have {network}. Set `unconfined` to ask for more."
+        )
+    }
+}
+
+fn date_and_system(around: &Surroundings) -> String {
+    let today = around.local_time().strftime("%A, %Y-%m-%d");
+    format!("Today is {today}. The system is {} on {}.", std::env::consts::OS, std::env::consts::ARCH)
+}
+
+fn describe_git(git: &GitOverview, around: &Surroundings) -> String {
+    let head = git.branch.as_ref().map_or_else(|| "HEAD is detached.".into(), |name| format!("The branch is {name}."));
+    let Some(changes) = &git.changes else { return head };
+    let is_visible = |change: &&Uncommitted| !around.gate.hides(&around.workspace.root().join(&change.path));
+    let mut changes = changes.iter();
+    let mut lines: Vec<_> = changes.by_ref().filter(is_visible).take(LISTED_CHANGES).map(status_line).collect();
+    if changes.len() > 0 {
+        lines.push(format!("and {} more", changes.len()));
+    }
+    if lines.is_empty() {
+        return format!("{head} Nothing was uncommitted when this was written.");
+    }
+    format!("{head} Uncommitted when this was written:\n{}", lines.join("\n"))
+}
+
+/// A file's name can hold a line break, which must not look like the start of another message.
+fn status_line(Uncommitted { code, path }: &Uncommitted) -> String {
+    let path = &path[..path.floor_char_boundary(PATH_BYTES)];
+    if path.contains(char::is_control) { format!("{code} {path:?}") } else { format!("{code} {path}") }
+}
