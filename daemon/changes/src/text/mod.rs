@@ -3,7 +3,9 @@
 mod diff;
 mod document;
 mod indent;
+mod line_numbers;
 mod loose;
+mod placeholder;
 mod replace;
 mod tracked;
 mod view;
@@ -14,6 +16,8 @@ mod tests;
 pub(crate) use diff::{Chunk, chunks};
 pub use diff::{common_ends, map_lines, unified};
 pub use document::Document;
+pub use line_numbers::{CopiedLineNumbers, strip_line_numbers};
+pub use placeholder::{Placeholder, check_placeholders};
 pub use replace::{Mismatch, replace, replace_lines};
 pub use tracked::{Cause, Tracked};
 pub(crate) use view::describe;
