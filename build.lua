@@ -5,7 +5,7 @@ local levels = vim.log.levels
 local LEVELS = { progress = levels.TRACE, news = levels.INFO, warning = levels.WARN }
 
 local messages, has_ended, failure = {}, false, nil ---@type { msg: string, level: integer }[], boolean, string?
-local cancel = dofile(root .. "/lua/vantage/install/job.lua").start(root, {
+local cancel = dofile(root .. "/lua/vantage/daemon/installer.lua").start(root, {
   on_line = function(line, kind)
     table.insert(messages, { msg = line, level = LEVELS[kind] })
   end,

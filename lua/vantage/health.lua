@@ -106,7 +106,7 @@ end
 
 local function check_agent_context()
   health.start("Agent context")
-  local problem, status = fetch(require("vantage.review.status").request(user_place()))
+  local problem, status = fetch(require("vantage.explain.status").request(user_place()))
   if problem then
     return health.error(problem.detail)
   end
@@ -117,6 +117,11 @@ local function check_agent_context()
   if status.problem and status.problem.code == "invalid_settings" then
     health.error(status.problem.detail)
   end
+end
+
+---`:VantageHealth`.
+function M.open()
+  vim.cmd.checkhealth("vantage")
 end
 
 function M.check()

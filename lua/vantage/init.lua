@@ -1,50 +1,43 @@
--- The public API. See `:help vantage-lua`.
-local M = {}
+-- The public API. See `:help vantage-lua`. Most of its functions are listed in `commands/list.lua`.
 
-M.CommandNames = require("vantage.commands").names
+local commands = require("vantage.commands")
 
----Optional. Each call replaces the settings of the one before.
----@param config? VantageConfig
-function M.setup(config)
-  require("vantage.config").set(config or {})
-  -- The plugin file has done this, unless Neovim was told to skip such files.
-  if vim.fn.exists(":Vantage") ~= 2 then
-    require("vantage.commands").register()
+local M = { CommandNames = commands.names }
+
+for name, run in pairs(commands.functions) do
+  M[name] = run
+end
+
+local latest_config ---@type VantageConfig?
+
+---@param config VantageConfig
+local function report_problems(config)
+  local problems = config == latest_config and require("vantage.config").problems or {}
+  if #problems > 0 then
+    require("vantage.ui.notify").error("setup(): " .. table.concat(problems, "; ") .. ". See :help vantage-setup")
   end
 end
 
----Describes the range in `opts`, else the live selection, else the cursor line.
----@param opts? vantage.CommandOpts
----@return vantage.Params
-function M.context(opts)
-  return require("vantage.editor.scope").params(opts or {})
+---Optional. Each call replaces the options of the call before.
+---@param config? VantageConfig
+function M.setup(config)
+  config = config or {}
+  require("vantage.config").set(config)
+  latest_config = config
+  if next(config) then
+    -- The options are checked after Neovim has started, so that the check does not slow the start.
+    vim.schedule_wrap(report_problems)(config)
+  end
+  -- The plugin file has registered the commands, unless Neovim was told to skip plugin files.
+  if vim.fn.exists(":Vantage") ~= 2 then
+    commands.register()
+  end
 end
 
----The lines of the live selection. Nothing outside Visual mode.
----@return integer? start_line
----@return integer? end_line
-function M.visual_range()
-  return require("vantage.editor.scope").visual_range()
+---@param bufnr? integer The current buffer by default.
+---@return boolean
+function M.is_composition_buffer(bufnr)
+  return vim.api.nvim_buf_is_valid(bufnr or 0) and vim.b[bufnr or 0].vantage_composition == true
 end
 
----Gives `@path`, `@path line N` or `@path lines N-M`.
----@param spec? vantage.Reference
----@return string?
-function M.format_reference(spec)
-  return require("vantage.editor.reference").format(spec or {})
-end
-
----The rest is loaded on first use, the most used first.
-local unloaded =
-  { "chat", "review", "changes", "actions", "prompts", "audit", "history", "work", "adjacent", "acp", "mcp", "install" }
-
-return setmetatable(M, {
-  __index = function(_, key)
-    while unloaded[1] and rawget(M, key) == nil do
-      for name, action in pairs(require("vantage.api." .. table.remove(unloaded, 1))) do
-        M[name] = rawget(M, name) or action
-      end
-    end
-    return rawget(M, key)
-  end,
-})
+return M

@@ -64,9 +64,7 @@ async fn all_that_is_public_has_a_help_tag_and_every_link_finds_one() {
 
     let list = async |expression| from_value::<Vec<String>>(editor.eval(expression).await).unwrap();
     let commands = list("vim.fn.getcompletion('Vantage', 'command')").await;
-    // A name that the module lacks has it load all that it has.
-    let functions =
-        list("V.nothing or vim.tbl_filter(function(it) return it ~= 'CommandNames' end, vim.tbl_keys(V))").await;
+    let functions = list("vim.tbl_filter(function(it) return it ~= 'CommandNames' end, vim.tbl_keys(V))").await;
     let maps = list("vim.tbl_map(function(map) return map.lhs end, vim.api.nvim_get_keymap('n'))").await;
     assert!(commands.contains(&"VantageTodos".into()) && functions.contains(&"install".into()));
 

@@ -78,7 +78,7 @@ async fn by_default_it_is_a_question_and_clears_once_answered() {
     editor.keys("j:VantageCompose<CR>iWhat is this?<Esc>").await;
     sandbox.configure("model = 'nowhere/none'");
     editor.command("VantageComposeSend").await;
-    editor.until("require('vantage.review.request').latest.status == 'failed'").await;
+    editor.until("require('vantage.prompts.request').latest.status == 'failed'").await;
     assert_eq!(editor.eval(STAGED).await, "What is this?");
 
     sandbox.configure_more("");

@@ -15,6 +15,7 @@ mod drawing;
 pub mod editor;
 mod forks;
 mod history;
+mod layout;
 mod library;
 mod long_work;
 mod mcp;

@@ -14,6 +14,7 @@ local M = {}
 ---@field selection? vantage.Attachment Of that chat, which `ctx` stands for.
 ---@field steer? boolean
 ---@field plain fun() Sends it with no action of this editor's.
+---@field start_in_chat fun(run: vantage.ActionRun) Starts an action whose mode is `chat`.
 ---@field give_back? fun() It was not sent.
 
 ---@class vantage.ActionRun: vantage.ActionCall
@@ -62,7 +63,9 @@ local function start(run)
     return refuse(run, ("/%s failed: %s"):format(name, why_not))
   elseif why_not then
     return refuse(run, ("/%s %s."):format(name, why_not))
-  elseif module ~= "chat" and run.selection then
+  elseif module == "chat" then
+    return run.start_in_chat(run)
+  elseif run.selection then
     run.chat.attachments:drop(run.selection)
   end
   require("vantage.actions." .. module).start(run)
@@ -71,7 +74,7 @@ end
 ---@param run vantage.ActionRun
 local function ask_for_input(run)
   local release = target.pin(run.ctx)
-  require("vantage.ui.prompt").open({
+  require("vantage.prompts.float").open({
     kind = "action",
     title = "/" .. run.action.name,
     on_submit = function(text)
@@ -114,39 +117,6 @@ function M.route(call)
       start(run)
     end
   end)
-end
-
----@param chat vantage.Chat
----@param prompt string
----@param steer boolean?
----@param selection vantage.Attachment? The range of the command that gave the prompt. Without it, it may be typed.
-function M.from_chat(chat, prompt, steer, selection)
-  local is_typed = not selection and chat:has_cursor()
-  local attached = selection
-    or is_typed and vim.iter(chat.attachments:all()):rfind(function(attachment)
-      return attachment.context ~= nil and attachment.context.text ~= nil
-    end)
-    or nil
-  local ctx = attached and target.of_code(attached.context)
-  M.route({
-    prompt = prompt,
-    ctx = ctx or target.here({}),
-    mode = "chat",
-    chat = chat,
-    selection = ctx and attached,
-    steer = steer,
-    plain = function()
-      chat:submit({ prompt = prompt, steer = steer })
-    end,
-    give_back = function()
-      if selection then
-        chat.attachments:drop(selection)
-      end
-      if is_typed or not prompt:find("^/%S*$") then
-        chat:panel():restore(prompt)
-      end
-    end,
-  })
 end
 
 return M

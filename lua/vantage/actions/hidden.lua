@@ -1,6 +1,6 @@
 -- The mode `hidden`: a run with no window, whose answer goes to a callback.
 local notify = require("vantage.ui.notify")
-local requests = require("vantage.review.request")
+local requests = require("vantage.prompts.request")
 local target = require("vantage.actions.target")
 
 local M = {}
@@ -13,7 +13,7 @@ function M.start(run)
     return requests.capture("chat", target.opts(ctx, run.prompt))
   end))
   request.code, request.args.action = target.code(ctx), run.action.is_own and run.data or nil
-  request.tools = require("vantage.config").lua_tools and require("vantage.tools.own").declare()
+  request.tools = require("vantage.config").lua_tools and require("vantage.daemon.lua_tools").declare()
   requests.start(request, {
     on_send = function()
       notify.info(messages.on_start or ("Running /%s…"):format(run.action.name))

@@ -1,5 +1,7 @@
 -- The modes `insert` and `diff`, and `:Vantage!` where it may mean an action.
+local config = require("vantage.config")
 local inline = require("vantage.changes.inline")
+local scope = require("vantage.editor.scope")
 local target = require("vantage.actions.target")
 
 local M = {}
@@ -19,17 +21,34 @@ local function capture(ctx, command, opts)
 end
 
 ---@param opts vantage.CommandOpts
-function M.route(opts)
+---@param start_in_chat fun(run: vantage.ActionRun)
+local function route(opts, start_in_chat)
   local ctx, prompt = target.here(opts), vim.trim(opts.args or "")
   local command = ctx.mode == "n" and "insert" or "rewrite"
   require("vantage.actions.dispatch").route({
     prompt = prompt,
     ctx = ctx,
     mode = ctx.mode == "n" and "insert" or "diff",
+    start_in_chat = start_in_chat,
     plain = function()
       inline.write(capture(ctx, command, vim.tbl_extend("force", opts, target.opts(ctx, prompt))), {})
     end,
   })
+end
+
+---`:Vantage!`. Inserts at the cursor, or rewrites the range or the selection.
+---@param opts vantage.CommandOpts
+---@param start_in_chat fun(run: vantage.ActionRun) Starts an action whose mode is `chat`.
+function M.run(opts, start_in_chat)
+  if (opts.args or ""):find("^%s*/") or config.actions then
+    return route(opts, start_in_chat)
+  end
+  local request = inline.capture(scope.lines(opts) == "cursor" and "insert" or "rewrite", opts)
+  local code = request and request.code
+  if request and code and code.cursor then
+    code.cursor = inline.insertion_column(request.buf, code.range.start, code.cursor)
+  end
+  inline.write(request, {})
 end
 
 ---Git runs its editor in the work tree, but keeps the message of a linked one in the main repository.
@@ -49,7 +68,7 @@ function M.start(run)
   end
   place_in_work_tree(request)
   request.args.action = action.is_own and run.data or nil
-  request.tools = require("vantage.config").lua_tools and require("vantage.tools.own").declare()
+  request.tools = config.lua_tools and require("vantage.daemon.lua_tools").declare()
   local look = action.mode == "insert" and require("vantage.actions.insert").look(run) or { diff = action.diff }
   inline.write(request, look)
 end

@@ -2,14 +2,15 @@
 local api = vim.api
 local M = {}
 
+local calls = require("vantage.daemon.calls")
+
 local revisers = {} ---@type table<integer, (fun(lines: string[]): string[])?>
 local last_id = 0
 
----The daemon's call, between the model's answer and the edit.
+---The daemon calls this after the model has answered and before it makes the edit.
 ---@param params { id: integer, lines: string[] }
----@return string[]
-function M.post_process(params)
-  return assert(revisers[params.id], "its action has ended")(params.lines)
+function calls.handlers.post_process(params, reply)
+  reply(assert(revisers[params.id], "its action has ended")(params.lines))
 end
 
 ---Whether the user still waits where they asked: on the same line, which the new text may have split or pushed down.

@@ -2,7 +2,7 @@
 require("vantage.changes.highlights")
 local chunks = require("vantage.ui.chunks")
 local notifiers = require("vantage.approvals.notifiers")
-local sheet = require("vantage.ui.sheet")
+local sheet = require("vantage.ui.dialog")
 
 local M = {}
 

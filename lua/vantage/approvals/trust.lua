@@ -2,7 +2,7 @@
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
-local sheet = require("vantage.ui.sheet")
+local sheet = require("vantage.ui.dialog")
 
 local M = {}
 
@@ -67,10 +67,10 @@ local function show(place, trust)
   })
 end
 
----@param withdraw boolean
-function M.run(withdraw)
+---@param opts vantage.Args With `bang`, withdraws all trust.
+function M.run(opts)
   local place = scope.place()
-  if withdraw then
+  if opts.bang then
     return revoke(place)
   end
   client.request({ method = "GET", path = "/v1/trust", query = place }, function(problem, trust)

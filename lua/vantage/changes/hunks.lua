@@ -56,7 +56,7 @@ end
 
 ---@param action "accept"|"reject"
 ---@param opts vantage.HunkOpts
-function M.resolve(action, opts)
+local function resolve(action, opts)
   local buf, count = api.nvim_get_current_buf(), api.nvim_buf_line_count(0)
   local path, version = buffers.real(buf), api.nvim_buf_get_changedtick(buf)
   local _, from, to = scope.lines(opts)
@@ -83,8 +83,9 @@ function M.resolve(action, opts)
   end)
 end
 
----@param discard boolean
-function M.restore(discard)
+---Applies the hunks that were left unsaved in this file. With `bang`, discards them.
+---@param opts vantage.Args
+function M.restore(opts)
   local path = buffers.real(0)
   if not path then
     return notify.info("This buffer has no file.")
@@ -95,14 +96,14 @@ function M.restore(discard)
     elseif list.items[1].offered == 0 then
       notify.info("No unsaved hunks were left in this file.")
     else
-      send(path, discard and "discard" or "restore")
+      send(path, opts.bang and "discard" or "restore")
     end
   end)
 end
 
 ---Moves the cursor by `[count]` hunks, around the ends of the buffer.
 ---@param direction 1|-1
-function M.jump(direction)
+local function jump(direction)
   local win, buf, steps = api.nvim_get_current_win(), api.nvim_get_current_buf(), vim.v.count1
   pending.with_hunks(buf, function(hunks)
     if api.nvim_get_current_win() ~= win or api.nvim_get_current_buf() ~= buf then
@@ -119,6 +120,34 @@ function M.jump(direction)
     vim.cmd.normal({ lines_of(hunks[index], count) .. "G^zv", bang = true })
     require("vantage.changes.marks").reveal(buf, hunks[index])
   end)
+end
+
+---Keeps the hunks in the range, in the selection or at the cursor.
+---@param opts vantage.HunkOpts
+function M.accept(opts)
+  resolve("accept", opts)
+end
+
+---Reverts the hunks in the range, in the selection or at the cursor.
+---@param opts vantage.HunkOpts
+function M.reject(opts)
+  resolve("reject", opts)
+end
+
+function M.accept_all()
+  resolve("accept", { bang = true })
+end
+
+function M.reject_all()
+  resolve("reject", { bang = true })
+end
+
+function M.next()
+  jump(1)
+end
+
+function M.previous()
+  jump(-1)
 end
 
 return M

@@ -5,7 +5,7 @@ local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
-local requests = require("vantage.review.request")
+local requests = require("vantage.prompts.request")
 local scope = require("vantage.editor.scope")
 
 local api = vim.api
@@ -159,20 +159,6 @@ function M.write(request, look)
       end
     end, look)
   end
-end
-
----Inserts at the cursor, or rewrites the range or the selection.
----@param opts vantage.CommandOpts
-function M.run(opts)
-  if (opts.args or ""):find("^%s*/") or config.actions then
-    return require("vantage.actions.inline").route(opts)
-  end
-  local request = M.capture(scope.lines(opts) == "cursor" and "insert" or "rewrite", opts)
-  local code = request and request.code
-  if request and code and code.cursor then
-    code.cursor = M.insertion_column(request.buf, code.range.start, code.cursor)
-  end
-  M.write(request, {})
 end
 
 return M

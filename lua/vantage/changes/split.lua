@@ -49,7 +49,7 @@ local function lay_out(win, buf, baseline, view)
   local beside, made = nil, {}
   if view.cmd then
     api.nvim_set_current_win(win)
-    beside, made = require("vantage.actions.window").open(view.cmd, baseline)
+    beside, made = require("vantage.ui.command_window").open(view.cmd, baseline)
   end
   beside = beside or api.nvim_open_win(baseline, false, { split = "left", win = win })
   local own = window.showing(buf)
@@ -123,7 +123,7 @@ end
 ---@param view? vantage.SplitView An action's.
 function M.show(buf, view)
   if view and view.cmd and api.nvim_get_mode().mode ~= "n" then
-    return require("vantage.review.quickfix").when_idle(function()
+    return require("vantage.ui.idle").run(function()
       M.show(buf, view)
     end)
   end

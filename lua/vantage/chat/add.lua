@@ -72,7 +72,7 @@ function M.drop(from)
     if attachment and attachment.word then
       local panel = from:panel()
       local draft = panel:draft():gsub("(" .. vim.pesc(attachment.word) .. ")%f[^%w_/]", "`%1`")
-      require("vantage.ui.input").write(panel.input, draft)
+      require("vantage.prompts.input").write(panel.input, draft)
       from.attachments:follow_draft(draft)
     elseif attachment then
       from.attachments:drop(attachment)

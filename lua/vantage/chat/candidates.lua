@@ -1,11 +1,14 @@
 -- What `@`, `@{`, `#` and `/` complete to, as LSP items: for the chat's own menu, nvim-cmp and blink.cmp alike.
 local catalog = require("vantage.actions.catalog")
 local client = require("vantage.daemon.client")
-local input = require("vantage.ui.input")
+local input = require("vantage.prompts.input")
 
 local M = {}
 
 M.TRIGGERS = { "@", "#", "/", "{" }
+
+---Whether the source for nvim-cmp or blink.cmp is loaded. The chat then shows no menu of its own.
+M.has_plugin = false
 
 ---Of `lsp.CompletionItemKind`, which would load all of `vim.lsp`.
 local VARIABLE, MODULE, KEYWORD, FILE, REFERENCE = 6, 9, 14, 17, 18

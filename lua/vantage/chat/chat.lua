@@ -146,7 +146,7 @@ function Chat:enter(text, steer, selection)
   if is_slashed and require("vantage.chat.slash").run(self, text) then
     return
   elseif is_slashed or config.actions then
-    return require("vantage.actions.dispatch").from_chat(self, text, steer, selection)
+    return require("vantage.chat.run_action").dispatch(self, text, steer, selection)
   end
   self:submit({ prompt = text, steer = steer })
 end
@@ -192,7 +192,7 @@ function Chat:run_of(message)
     context = context,
     attachments = files,
     steer = message.steer,
-    tools = config.lua_tools and require("vantage.tools.own").declare(),
+    tools = config.lua_tools and require("vantage.daemon.lua_tools").declare(),
   }
 end
 
@@ -224,7 +224,7 @@ function Chat:refused(message, conversation, problem)
     notify.error(problem.detail)
   end
   if problem.code == "no_model" then
-    require("vantage.models.choice").offer(function()
+    require("vantage.models.first_run").offer(function()
       if conversation == self.conversation then
         self:panel():submit()
       end

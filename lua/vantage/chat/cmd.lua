@@ -18,8 +18,9 @@ local function offer(command)
   vim.api.nvim_feedkeys(":", "nt", false)
 end
 
----@param prompt string
-function M.write(prompt)
+---@param opts vantage.Args `args` says what the command must do.
+function M.write(opts)
+  local prompt = opts.args
   if prompt == "" then
     return notify.error(":VantageCmd needs to be told what the command is to do.")
   end
@@ -27,7 +28,7 @@ function M.write(prompt)
     on_problem = notify.if_problem,
     on_event = function(event)
       if event.type == "run.finished" and event.result then
-        require("vantage.review.quickfix").when_idle(function()
+        require("vantage.ui.idle").run(function()
           offer(event.result.markdown)
         end)
       elseif event.type == "run.finished" then

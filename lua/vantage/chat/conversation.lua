@@ -1,17 +1,12 @@
--- One session as the chat knows it: sends its prompts, and feeds a transcript while it has one.
+-- A chat's session: its title, model and open runs, and the requests that change it. `feed.lua` draws it.
+
+local Feed = require("vantage.chat.feed")
 local Stats = require("vantage.chat.stats")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
 local runs = require("vantage.daemon.runs")
 
-local PAGE_ENTRIES = 40
----Older entries load when the view comes this near to the top.
-local NEAR_TOP_LINES = 10
 local CHANGES_STATS = { ["run.started"] = true, ["run.finished"] = true, ["session.updated"] = true }
-local ONLY_DRAWN = { ["text.delta"] = true, ["reasoning.delta"] = true, ["tool.output"] = true }
-
----Those that have no transcript, and are followed only until their runs end.
-local unseen = {} ---@type table<string, vantage.Conversation?>
 
 ---@alias vantage.ApprovalMode "ask"|"edits"|"auto"
 
@@ -25,12 +20,8 @@ local unseen = {} ---@type table<string, vantage.Conversation?>
 ---@field private on_change fun() Title, stats or `is_busy` may have changed.
 ---@field private open_runs table<string, true?>
 ---@field private backlog fun()[]? What waits for the answer to a request, so that the order holds.
----@field private transcript vantage.Transcript?
+---@field private feed vantage.Feed
 ---@field private work vantage.Board?
----@field private older string? The cursor of the page above the transcript.
----@field private after_load fun()?
----@field private stop_stream fun()?
----@field private stop_loading fun()?
 local Conversation = {}
 Conversation.__index = Conversation
 
@@ -38,7 +29,7 @@ Conversation.__index = Conversation
 ---@param session? vantage.Session
 ---@return vantage.Conversation
 function Conversation.new(on_change, session)
-  return setmetatable({
+  local self = setmetatable({
     session = session and session.id,
     title = session and session.title or "",
     root = session and session.workspace,
@@ -47,6 +38,19 @@ function Conversation.new(on_change, session)
     on_change = on_change,
     open_runs = {},
   }, Conversation)
+  self.feed = Feed.new({
+    on_change = on_change,
+    on_loaded = function(page)
+      self:on_loaded(page)
+    end,
+    on_event = function(event)
+      self:on_event(event)
+    end,
+    on_stop = function()
+      self.open_runs = {}
+    end,
+  })
+  return self
 end
 
 ---@return boolean
@@ -56,7 +60,8 @@ end
 
 ---@return boolean
 function Conversation:is_visible()
-  return self.transcript ~= nil and vim.fn.bufwinid(self.transcript.document.buf) ~= -1
+  local document = self:document()
+  return document ~= nil and vim.fn.bufwinid(document.buf) ~= -1
 end
 
 ---The daemon serves requests side by side, so each one that changes the session waits for the one before.
@@ -127,13 +132,13 @@ end
 function Conversation:begin(accepted, prompt, is_first)
   self.title = self.title ~= "" and self.title or prompt:sub(1, 400)
   self.session, self.root = accepted.session, self.root or require("vantage.editor.scope").root()
-  if self.stop_stream or self.stop_loading then
+  if self.feed:is_active() then
     return
-  elseif is_first or not self.transcript then
+  elseif is_first or not self.feed.transcript then
     self.open_runs[accepted.id] = true
-    self:follow(accepted.cursor)
+    self.feed:follow(self.session, accepted.cursor)
   else
-    self:attach(self.transcript.document.buf)
+    self:redraw()
   end
 end
 
@@ -178,9 +183,8 @@ function Conversation:move_head(place, done)
     local request = { method = "POST", path = "/v1/sessions/" .. self.session .. "/head", body = place }
     client.request_once(request, function(problem)
       notify.if_problem(problem)
-      if not problem and self.transcript then
-        self:attach(self.transcript.document.buf)
-        self.after_load = done
+      if not problem then
+        self:redraw(done)
       end
       release()
     end)
@@ -202,17 +206,15 @@ end
 
 ---@param problem vantage.Problem? Nil takes the last one away.
 function Conversation:show_problem(problem)
-  if self.transcript then
-    self.transcript:trail("problem", problem and require("vantage.ui.stream.parts").notice("error", problem.detail))
-  end
+  self.feed:show_problem(problem)
 end
 
 ---@return vantage.Board
 function Conversation:board()
   self.work = self.work
-    or require("vantage.work.board").new(function(key, part)
-      if self.transcript then
-        self.transcript:trail(key, part)
+    or require("vantage.chat.work.progress").new(function(key, part)
+      if self.feed.transcript then
+        self.feed.transcript:trail(key, part)
       end
     end)
   return self.work
@@ -220,143 +222,60 @@ end
 
 ---@return vantage.Document?
 function Conversation:document()
-  return self.transcript and self.transcript.document
+  return self.feed.transcript and self.feed.transcript.document
 end
 
 ---Draws the conversation in a buffer, from its latest entries on.
 ---@param buf integer
-function Conversation:attach(buf)
+---@param after_load? fun()
+function Conversation:attach(buf, after_load)
   self:detach()
-  if unseen[self.session] then
-    unseen[self.session]:stop()
-  end
-  self.transcript = require("vantage.ui.stream.transcript").new(buf, {
-    details = true,
-    on_scroll = function(top)
-      if top <= NEAR_TOP_LINES and self.older and not self.stop_loading then
-        self:load(self.older)
-      end
-    end,
-  })
-  if self.session then
-    self:load(nil)
-  end
+  self.feed:attach(buf, self.session, after_load)
 end
 
----Stops drawing. Runs go on, and are followed until they end, so that the user hears of it.
+---Stops drawing. Runs continue, and are followed until they end so that the user can be told.
 function Conversation:detach()
-  if self.transcript then
-    self.transcript.document:close()
-  end
-  self.transcript, self.older, self.after_load = nil, nil, nil
-  if self.stop_stream and not self.stop_loading and self:is_busy() then
-    unseen[self.session] = self
-  else
-    self:stop()
+  self.feed:detach(self:is_busy())
+end
+
+---Draws the conversation again, if it has a transcript.
+---@private
+---@param after_load? fun()
+function Conversation:redraw(after_load)
+  local document = self:document()
+  if document then
+    self:attach(document.buf, after_load)
   end
 end
 
 ---@package
-function Conversation:stop()
-  for _, stop in pairs({ stream = self.stop_stream, loading = self.stop_loading }) do
-    stop()
-  end
-  self.stop_stream, self.stop_loading, self.open_runs = nil, nil, {}
-  if unseen[self.session] == self then
-    unseen[self.session] = nil
-  end
-end
-
----@private
----@param before string? Without it, the latest page, and then all that follows.
-function Conversation:load(before)
-  local path = "/v1/sessions/" .. self.session .. "/entries"
-  local request = { method = "GET", path = path, query = { limit = PAGE_ENTRIES, before = before } }
-  ---@param page vantage.EntryPage
-  self.stop_loading = client.request(request, function(problem, page)
-    self.stop_loading, self.older = nil, page and page.next
-    if problem then
-      return self:show_problem(problem)
-    end
-    self.transcript:prepend(page.items)
-    if before then
-      return
-    end
-    self.stats:refresh(self.session, true)
-    self:board():load(self.session)
-    for _, run in ipairs(page.runs) do
-      self.open_runs[run.id] = true
-      if not run.started then
-        self.transcript:trail(run.id, require("vantage.ui.stream.parts").unsent("Queued", run.prompt))
-      end
-    end
-    if #page.runs == 0 then
-      self:follow(page.cursor)
-    else
-      self:follow_with_approvals(page.cursor)
-    end
-    self.on_change()
-  end)
-end
-
----An approval that was asked for before `cursor` is in no entry and in no event that follows.
----@private
----@param cursor string
-function Conversation:follow_with_approvals(cursor)
-  self.stop_loading = client.request({ method = "GET", path = "/v1/approvals" }, function(problem, approvals)
-    self.stop_loading = nil
-    for _, approval in ipairs(not problem and approvals.items or {}) do
-      if approval.session == self.session then
-        self.transcript:apply(vim.tbl_extend("error", approval, { type = "approval.requested" }))
-      end
-    end
-    self:follow(cursor)
-  end)
-end
-
----@private
----@param cursor string
-function Conversation:follow(cursor)
-  local after_load = self.after_load
-  self.after_load = nil
-  unseen[self.session] = not self.transcript and self or nil
-  self.stop_stream = runs.follow(self.session, cursor, function(event)
-    if self.transcript then
-      self.transcript:apply(event)
-    end
-    if not ONLY_DRAWN[event.type] then
-      self:note(event)
-    end
-  end, function(problem)
-    self:stop()
-    self:show_problem(problem)
-    self.on_change()
-  end)
-  if after_load then
-    after_load()
+---@param page vantage.EntryPage
+function Conversation:on_loaded(page)
+  self.stats:refresh(self.session, true)
+  self:board():load(self.session)
+  for _, run in ipairs(page.runs) do
+    self.open_runs[run.id] = true
   end
 end
 
----@private
+---@package
 ---@param event vantage.Event
-function Conversation:note(event)
-  require("vantage.chat.announce").event(self, event)
+function Conversation:on_event(event)
+  require("vantage.chat.events").event(self, event)
   if CHANGES_STATS[event.type] or event.type == "entry.added" and event.entry.kind == "assistant" then
     self.stats:refresh(self.session, event.type == "run.finished" or event.type == "session.updated")
   end
-  if event.type == "head.moved" and self.transcript then
-    self:attach(self.transcript.document.buf)
+  if event.type == "head.moved" then
+    self:redraw()
   elseif event.type == "todos.updated" or event.type == "task.updated" then
     self:board():note(event)
   elseif event.type == "session.titled" then
     self.title = event.title
     self.on_change()
   elseif event.type == "session.deleted" then
-    self:stop()
+    self.feed:stop()
     self.session, self.title, self.stats = nil, "", Stats.new(self.on_change)
-    if self.transcript then
-      self:attach(self.transcript.document.buf)
-    end
+    self:redraw()
     self.on_change()
   elseif event.type == "session.updated" and not self.backlog then
     self.approval = event.approval
@@ -364,8 +283,8 @@ function Conversation:note(event)
   elseif event.run and vim.startswith(event.type, "run.") then
     self.open_runs[event.run] = event.type ~= "run.finished" or nil
     self.model = event.model or self.model
-    if not self.transcript and not self:is_busy() then
-      self:stop()
+    if not self.feed.transcript and not self:is_busy() then
+      self.feed:stop()
     end
     self.on_change()
   end

@@ -1,5 +1,5 @@
 -- The list of the chat's keys, as the user has them.
-local actions = require("vantage.chat.actions")
+local actions = require("vantage.chat.keymaps")
 local config = require("vantage.config")
 
 local M = {}
@@ -24,7 +24,7 @@ function M.show()
       end
     end
   end
-  require("vantage.ui.sheet").open({ title = "Chat keys", filetype = "vantage_keys", lines = lines, choices = {} })
+  require("vantage.ui.dialog").open({ title = "Chat keys", filetype = "vantage_keys", lines = lines, choices = {} })
 end
 
 return M

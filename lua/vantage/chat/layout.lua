@@ -32,7 +32,7 @@ end
 ---@return integer? win
 local function open_by(command, buf)
   local tabs = #api.nvim_list_tabpages()
-  local win = require("vantage.actions.window").open(command, buf)
+  local win = require("vantage.ui.command_window").open(command, buf)
   vim.t.vantage_chat = #api.nvim_list_tabpages() > tabs or vim.t.vantage_chat
   return win
 end

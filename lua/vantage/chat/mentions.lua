@@ -1,7 +1,7 @@
 -- The words of a prompt that stand for context: `@path`, `@path lines N-M`, `#buffer` and its kin.
 --
 -- A file's text, and remarks on its lines, always travel with its path, so that the daemon can keep a secret back.
-local locations = require("vantage.tools.locations")
+local locations = require("vantage.editor.locations")
 local scope = require("vantage.editor.scope")
 
 local api = vim.api

@@ -42,8 +42,8 @@ function M.attach(buf)
     buffer = buf,
     callback = function()
       local before = before_cursor()
-      local has_plugin = package.loaded["vantage.integrations.cmp"] or package.loaded["vantage.integrations.blink"]
-      if before == asked or has_plugin or not config.ui.chat.complete then
+
+      if before == asked or candidates.has_plugin or not config.ui.chat.complete then
         return
       elseif cancel then
         cancel()

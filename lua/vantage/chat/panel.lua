@@ -1,8 +1,8 @@
 -- The chat's two windows: the transcript, and the input below it. Either buffer is made anew if the user wipes it.
-local actions = require("vantage.chat.actions")
+local actions = require("vantage.chat.keymaps")
 local bars = require("vantage.chat.bars")
 local config = require("vantage.config")
-local input = require("vantage.ui.input")
+local input = require("vantage.prompts.input")
 local keys = require("vantage.ui.keys")
 local layout = require("vantage.chat.layout")
 local window = require("vantage.ui.window")

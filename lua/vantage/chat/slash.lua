@@ -1,34 +1,45 @@
 -- The chat's `/` commands. Any other `/word` is an action's, or for the daemon to know or refuse.
-local actions = require("vantage.chat.actions")
+local actions = require("vantage.chat.keymaps")
 
 local M = {}
 
 ---@alias vantage.SlashCommand { about: string, run: fun(chat: vantage.Chat, args: string) }
 
 ---@param about string
----@param name string A function of the public API.
+---@param module string A module in this folder.
+---@param name string The function in that module which implements the Ex command.
 ---@return vantage.SlashCommand
-local function public(about, name)
+local function ex_command(about, module, name)
   local function run(_, args)
-    require("vantage")[name]({ args = args, range = 0 })
+    require("vantage.chat." .. module)[name]({ args = vim.trim(args), range = 0 })
   end
   return { about = about, run = run }
 end
 
 ---@type table<string, vantage.SlashCommand?>
 M.commands = {
-  new = public("start a new conversation", "new_chat"),
-  model = public("choose the model", "model"),
-  add = public("add a file to the next prompt", "add"),
-  undo = public("take back the last run and its edits", "undo"),
-  redo = public("take back the last undo", "redo"),
-  usage = public("show tokens and cost", "usage"),
-  compact = public("replace the history with a summary", "compact"),
-  clear = public("take tool results out of the history", "clear"),
-  todos = public("show or hide the todos", "todos"),
-  tasks = public("show or hide the sub-agents", "tasks"),
-  save = public("export the conversation", "save"),
-  rename = public("give the conversation a title", "rename"),
+  new = {
+    about = "start a new conversation",
+    run = function(_, args)
+      require("vantage.chat").start({ args = args, range = 0 })
+    end,
+  },
+  usage = {
+    about = "show tokens and cost",
+    run = function(_, args)
+      require("vantage.models.usage").show({ args = vim.trim(args) })
+    end,
+  },
+  model = ex_command("choose the model", "model", "choose"),
+  add = ex_command("add a file to the next prompt", "add", "run"),
+  undo = ex_command("take back the last run and its edits", "undo", "undo"),
+  redo = ex_command("take back the last undo", "undo", "redo"),
+  compact = ex_command("replace the history with a summary", "compact", "compact"),
+  clear = ex_command("take tool results out of the history", "compact", "clear"),
+  todos = ex_command("show or hide the todos", "work.todos", "show"),
+  tasks = ex_command("show or hide the sub-agents", "work.tasks", "show"),
+  save = ex_command("export the conversation", "sessions.files", "save"),
+  rename = ex_command("give the conversation a title", "sessions.manage", "rename_current"),
   plan = {
     about = "turn plan mode on or off; with a prompt, plan that",
     run = function(chat, args)

@@ -1,6 +1,6 @@
 -- A conversation's model, context fill and cost, kept up to date from the daemon.
-local ask = require("vantage.models.ask")
 local client = require("vantage.daemon.client")
+local daemon_query = require("vantage.daemon.query")
 
 ---@class vantage.SessionStats
 ---@field model string?
@@ -53,7 +53,7 @@ function Watch:refresh(session, with_quota)
       self.on_change()
       if with_quota and stats.quota_provider then
         client.request_passively(
-          ask.request(ask.provider_path(stats.quota_provider, "quota")),
+          daemon_query.request(require("vantage.models.providers").path(stats.quota_provider, "quota")),
           function(refusal, answer)
             if not refusal then
               self.quota = answer.quota

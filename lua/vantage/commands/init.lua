@@ -1,67 +1,109 @@
--- The Ex commands and <Plug> maps. Each calls the Lua function of the same name, which loads its feature on first use.
+-- Turns the table in `list.lua` into Lua functions, Ex commands and <Plug> maps. A feature loads on its first use.
+
+local list = require("vantage.commands.list")
+
+local api = vim.api
+
 local M = {}
 
+---The options of a command or of its Lua function.
 ---@class (partial) vantage.CommandOpts
----@field range? integer How many line numbers were given. Without it, `line1` alone makes a range.
+---@field range? integer How many line numbers were given. If it is nil, `line1` alone makes a range.
 ---@field line1? integer
 ---@field line2? integer
 ---@field args? string
+---@field bang? boolean
 ---@field runtime? vantage.Runtime
----@field callback? fun(err: string?, result: vantage.Result?) Takes the place of the answer float.
+---@field callback? fun(err: string?, result: vantage.Result?) Gets the result, in place of the answer float.
 
----@class vantage.CommandGroup
----@field commands table<string, [string, vim.api.keyset.user_command]> By Lua function.
----@field plugs? table<string, [string, string]> By Lua function: the name in `<Plug>(...)`, and a description.
----@field operators? table<string, [string, string]> Likewise, for maps that take a motion or a selection.
+---The options as a module gets them: `args` is always set, and trimmed.
+---@class vantage.Args: vantage.CommandOpts
+---@field args string
 
----@type vantage.CommandGroup[]
-local groups = {
-  require("vantage.commands.acp"),
-  require("vantage.commands.actions"),
-  require("vantage.commands.adjacent"),
-  require("vantage.commands.audit"),
-  require("vantage.commands.changes"),
-  require("vantage.commands.chat"),
-  require("vantage.commands.history"),
-  require("vantage.commands.install"),
-  require("vantage.commands.mcp"),
-  require("vantage.commands.prompts"),
-  require("vantage.commands.review"),
-  require("vantage.commands.work"),
-}
-
-local all = {} ---@type string[]
----@type { all: string[], [string]: string }
-M.names = { all = all }
-for _, group in ipairs(groups) do
-  for action, command in pairs(group.commands) do
-    M.names[action] = command[1]
-    table.insert(all, command[1])
+---@param opts? string|vantage.CommandOpts A string is short for `{ args = string }`.
+---@return vantage.Args
+local function normalize(opts)
+  if type(opts) ~= "table" then
+    return { args = type(opts) == "string" and vim.trim(opts) or "" }
   end
+  return vim.tbl_extend("force", opts, { args = vim.trim(opts.args or "") })
 end
-table.sort(all)
+
+---The public Lua functions, by name.
+---@type table<string, function>
+M.functions = {}
+
+---The Ex command of each function that has one, and the sorted list `all`.
+---@type { all: string[], [string]: string }
+M.names = { all = {} }
+
+for name, entry in pairs(list) do
+  M.functions[name] = function(...)
+    local run = require("vantage." .. entry[1])[entry[2]]
+    if entry.raw then
+      return run(...)
+    end
+    return run(normalize(...))
+  end
+  M.names[name] = entry.command
+  M.names.all[#M.names.all + 1] = entry.command
+end
+table.sort(M.names.all)
+
+---@param entry vantage.CommandEntry
+---@param run function
+local function create_command(entry, run)
+  local complete = entry.complete ---@type string|vantage.Completer|nil
+  if complete and complete ~= "file" then
+    complete = function(...)
+      return require("vantage.commands.complete")[entry.complete](...)
+    end
+  end
+  api.nvim_create_user_command(entry.command, run, {
+    desc = entry.desc,
+    nargs = entry.nargs,
+    range = entry.range,
+    bang = entry.bang,
+    bar = entry.bar,
+    complete = complete,
+  })
+end
 
 function M.register()
-  for _, group in ipairs(groups) do
-    for action, command in pairs(group.commands) do
-      vim.api.nvim_create_user_command(command[1], function(opts)
-        require("vantage")[action](opts)
-      end, command[2])
+  for name, entry in pairs(list) do
+    local run = M.functions[name]
+    if entry.command then
+      create_command(entry, run)
     end
-    for action, plug in pairs(group.plugs or {}) do
-      vim.keymap.set("n", ("<Plug>(%s)"):format(plug[1]), function()
-        require("vantage")[action]()
-      end, { desc = plug[2] })
+    if entry.plug then
+      vim.keymap.set("n", ("<Plug>(%s)"):format(entry.plug), run, { desc = entry.desc })
     end
-    for action, plug in pairs(group.operators or {}) do
-      vim.keymap.set({ "n", "x" }, ("<Plug>(%s)"):format(plug[1]), function()
-        return require("vantage.chat.operator").begin(action)
-      end, { desc = plug[2], expr = true })
+    if entry.operator then
+      vim.keymap.set({ "n", "x" }, ("<Plug>(%s)"):format(entry.operator), function()
+        return require("vantage.commands.operator").begin(run)
+      end, { desc = entry.desc, expr = true })
     end
   end
   vim.keymap.set({ "n", "x" }, "<Plug>(vantage-execute-", function()
-    return require("vantage.chat.operator").begin_action()
-  end, { desc = "Run the action that the rest of the name says on lines", expr = true })
+    return require("vantage.commands.operator").begin_action(M.functions.action)
+  end, { desc = "Run the action that the rest of the map's name gives", expr = true })
 end
+
+-- These events let a module start a feature that it must not require.
+local group = api.nvim_create_augroup("vantage.commands", {})
+api.nvim_create_autocmd("User", {
+  group = group,
+  pattern = "VantageConnected",
+  callback = function()
+    require("vantage.on_connect").run()
+  end,
+})
+api.nvim_create_autocmd("User", {
+  group = group,
+  pattern = "VantageMonitorStarted",
+  callback = function(event)
+    require("vantage.review.baseline").on_monitor(event.data.workspace)
+  end,
+})
 
 return M

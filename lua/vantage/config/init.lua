@@ -16,7 +16,7 @@
 ---@field [string] any
 local M = {}
 
-local FEATURES = { "acp", "actions", "adjacent", "audit", "changes", "chat", "history", "mcp", "prompts", "review" }
+local FEATURES = { "actions", "agents", "changes", "chat", "explain", "prompts", "review" }
 ---The daemon knows nothing under these keys, so an unknown one there is a mistake.
 local ONLY_LUA = { ui = true, cli = true, daemon = true, composition = true, monitor = true, last_turn = true }
 
@@ -109,19 +109,11 @@ local function settle()
   return settled
 end
 
----Checking waits until Neovim has started, so that it adds nothing to the start.
+---Replaces the options. They are checked when one is first read.
 ---@param config VantageConfig
 function M.set(config)
   vim.validate("config", config, "table")
   given, settled = config, nil
-  if next(config) then
-    vim.schedule(function()
-      if given == config and #M.problems > 0 then
-        local problems = table.concat(M.problems, "; ")
-        require("vantage.ui.notify").error("setup(): " .. problems .. ". See :help vantage-setup")
-      end
-    end)
-  end
 end
 
 return setmetatable(M, {

@@ -6,8 +6,9 @@ local M = {}
 local CHANGING = { splice = true, follow = true, save = true }
 local RETRY_MS = 10
 
+---By method. A feature adds a handler for each call that it can cause.
 ---@type table<string, fun(params: any, reply: fun(result: any), fail: fun(message: string))>
-local handlers = {
+M.handlers = {
   buffer_text = function(params, reply)
     reply(require("vantage.editor.unsaved").text(params))
   end,
@@ -23,6 +24,29 @@ local handlers = {
   follow = function(params, reply)
     require("vantage.editor.disk").follow(params)
     reply(nil)
+  end,
+  save = function(params, reply)
+    require("vantage.editor.buffers").save(params.paths)
+    reply(true)
+  end,
+  workspace = function(_, reply)
+    reply(require("vantage.editor.buffers").open_files())
+  end,
+  selection = function(_, reply)
+    reply(require("vantage.editor.selection").current())
+  end,
+  all_diagnostics = function(params, reply)
+    reply(require("vantage.editor.locations").diagnostics(params.path))
+  end,
+  show_locations = function(params, reply)
+    require("vantage.editor.locations").show(params.title, params.items)
+    reply(true)
+  end,
+  lsp = function(params, reply, fail)
+    require("vantage.editor.lsp").ask(params, reply, fail)
+  end,
+  run_tool = function(params, reply, fail)
+    require("vantage.daemon.lua_tools").run(params, reply, fail)
   end,
 }
 
@@ -42,7 +66,7 @@ function M.answer(call, send)
   local function fail(message)
     send({ type = "reply", id = call.id, error = tostring(message) })
   end
-  local handler = handlers[call.method] or require("vantage.tools")[call.method]
+  local handler = M.handlers[call.method]
   if not handler then
     return fail("This editor does not know " .. call.method)
   end

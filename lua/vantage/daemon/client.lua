@@ -1,5 +1,5 @@
 -- Requests and streams over the link. Whatever is unfinished when it breaks is sent again on the next one.
-local Link = require("vantage.daemon.link")
+local Link = require("vantage.daemon.connection")
 local calls = require("vantage.daemon.calls")
 local unsaved = require("vantage.editor.unsaved")
 
@@ -28,7 +28,6 @@ local exchanges = {} ---@type table<integer, vantage.Exchange>
 local last_id = 0
 local reported ---@type string[]? The modified paths that this connection knows of.
 local link ---@type vantage.Link
-local watching = false
 
 ---@param detail string
 ---@return vantage.Problem
@@ -130,6 +129,15 @@ local function ids_in_order()
   return ids
 end
 
+---Tells the features that listen to the daemon to start. See `on_connect.lua`.
+local function announce_connection()
+  -- A plugin that is waiting for a job may have muted all events.
+  local ignored = vim.o.eventignore
+  vim.o.eventignore = ""
+  vim.api.nvim_exec_autocmds("User", { pattern = "VantageConnected", modeline = false })
+  vim.o.eventignore = ignored
+end
+
 link = Link.new({
   on_message = receive,
   on_open = function()
@@ -138,15 +146,7 @@ link = Link.new({
     for _, id in ipairs(ids_in_order()) do
       transmit(id)
     end
-    if not watching then
-      watching = true
-      require("vantage.daemon.activity").watch()
-      vim.schedule(function()
-        require("vantage.install.version").warn_of_mismatch()
-        require("vantage.review.notes").follow()
-        require("vantage.guest").host()
-      end)
-    end
+    announce_connection()
   end,
   on_close = function()
     for _, id in ipairs(ids_in_order()) do

@@ -1,6 +1,6 @@
 -- Finds the `vantage` program and has it start the daemon. It alone knows where the socket is.
 local config = require("vantage.config")
-local install = require("vantage.install")
+local program = require("vantage.daemon.program")
 
 local M = {}
 
@@ -14,7 +14,7 @@ function M.command()
   elseif command then
     return { vim.fs.normalize(command, { expand_env = false }) }
   end
-  return { vim.fn.executable(install.program) == 1 and install.program or "vantage" }
+  return { vim.fn.executable(program.path) == 1 and program.path or "vantage" }
 end
 
 ---@param done fun(failure: string?, socket: string?)
@@ -29,7 +29,7 @@ local function run_start(done)
     end
   end)
   if not spawned then
-    local remedy = config.daemon.command and "Correct `daemon.command` in setup()" or install.remedy()
+    local remedy = config.daemon.command and "Correct `daemon.command` in setup()" or program.remedy()
     done(("Cannot run `%s`. %s."):format(command[1], remedy))
   end
 end
@@ -40,7 +40,7 @@ function M.start(done)
   if config.daemon.command then
     return run_start(done)
   end
-  install.ensure(function(failure)
+  program.ensure(function(failure)
     if failure then
       return done(failure)
     end

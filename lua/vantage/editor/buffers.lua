@@ -86,4 +86,30 @@ function M.stand_in(buf, folder, on_release)
   return stand_ins[buf]
 end
 
+---@return { path: string, modified: boolean, view: integer[]? }[] files `view` has the top, cursor and bottom lines.
+function M.open_files()
+  local files = {}
+  for _, buf in ipairs(M.loaded()) do
+    local path, win = M.file(buf), vim.fn.win_findbuf(buf)[1]
+    if path and (win or vim.bo[buf].buflisted) then
+      local view = win and { vim.fn.line("w0", win), vim.fn.line(".", win), vim.fn.line("w$", win) }
+      table.insert(files, { path = path, modified = vim.bo[buf].modified, view = view })
+    end
+  end
+  return files
+end
+
+---Writes the buffers of these files, if they have unsaved changes.
+---@param paths string[]
+function M.save(paths)
+  for _, path in ipairs(paths) do
+    local buf = M.find(path)
+    if buf then
+      api.nvim_buf_call(buf, function()
+        vim.cmd.update({ mods = { silent = true } })
+      end)
+    end
+  end
+end
+
 return M

@@ -16,7 +16,7 @@ local function explain(program, daemon, command)
     return ("The plugin is version %s, but the running daemon is %s. " .. remedy):format(M.PLUGIN, daemon, name)
   end
   local remedy = require("vantage.config").daemon.command and "Upgrade that program, or unset `daemon.command`"
-    or require("vantage.install").remedy()
+    or require("vantage.daemon.program").remedy()
   if vim.version.gt(program, M.PLUGIN) then
     remedy = "Update the plugin: `:Lazy update`, `:lua vim.pack.update()` or `git pull`"
   end

@@ -3,6 +3,8 @@ local candidates = require("vantage.chat.candidates")
 
 local M = {}
 
+candidates.has_plugin = true
+
 ---It loads nothing of blink.cmp, so it can be called while that is being configured.
 ---@return boolean ok
 ---@return table provider An entry for `sources.providers`.

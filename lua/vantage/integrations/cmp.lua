@@ -3,6 +3,8 @@ local candidates = require("vantage.chat.candidates")
 
 local M = {}
 
+candidates.has_plugin = true
+
 local registered ---@type integer?
 
 local source = {

@@ -1,7 +1,7 @@
 -- `:VantageResource`.
-local ask = require("vantage.mcp.ask")
 local chunks = require("vantage.ui.chunks")
 local notify = require("vantage.ui.notify")
+local requests = require("vantage.mcp.requests")
 
 local M = {}
 
@@ -10,16 +10,16 @@ local function mention(resource)
   if resource then
     local panel = require("vantage.chat").current():show()
     local draft = panel:draft()
-    require("vantage.ui.input").write(panel.input, (draft == "" and "" or draft .. " ") .. resource.name .. " ")
+    require("vantage.prompts.input").write(panel.input, (draft == "" and "" or draft .. " ") .. resource.name .. " ")
     panel:focus()
     vim.cmd.redraw()
   end
 end
 
----@param server string Empty to pick one.
-function M.pick(server)
-  ask.choose(server, function(name)
-    ask.offer(name, function(offer)
+---@param opts vantage.Args `args` names the server. If it is empty, the user picks one.
+function M.pick(opts)
+  requests.choose(opts.args, function(name)
+    requests.offer(name, function(offer)
       if #offer.resources == 0 then
         return notify.info(("The MCP server %s has no resources."):format(chunks.line(name)))
       end

@@ -1,10 +1,10 @@
 -- `:VantageServers`.
-local ask = require("vantage.mcp.ask")
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
+local daemon_query = require("vantage.daemon.query")
 local notify = require("vantage.ui.notify")
-local requests = require("vantage.models.ask")
-local sheet = require("vantage.ui.sheet")
+local requests = require("vantage.mcp.requests")
+local sheet = require("vantage.ui.dialog")
 
 local M = {}
 
@@ -15,7 +15,7 @@ local LOOKS = { failed = "DiagnosticError", needs_login = "DiagnosticWarn", untr
 local actions = {}
 
 function actions.show(name)
-  ask.offer(name, function(offer)
+  requests.offer(name, function(offer)
     local lines = {} ---@type vantage.SheetLine[]
     for _, heading in ipairs({ "Tools", "Prompts", "Resources" }) do
       table.insert(lines, { heading, "Title" })
@@ -28,13 +28,13 @@ function actions.show(name)
 end
 
 function actions.restart(name)
-  requests.send(ask.path(name, "restart"), nil, function(server)
+  daemon_query.send(requests.path(name, "restart"), nil, function(server)
     notify.info(chunks.line(("%s is %s."):format(server.name, server.detail)))
   end)
 end
 
 function actions.login(name)
-  local request = requests.request(ask.path(name, "login"))
+  local request = daemon_query.request(requests.path(name, "login"))
   local stop ---@type fun()
   stop = client.open({
     request = function()
@@ -58,7 +58,7 @@ function actions.login(name)
 end
 
 function actions.logout(name)
-  requests.send(ask.path(name, "logout"), nil, function(answer)
+  daemon_query.send(requests.path(name, "logout"), nil, function(answer)
     notify.info(answer.message)
   end)
 end
@@ -68,7 +68,7 @@ end
 ---@return vantage.SheetChoice
 local function choice(key, action)
   local function act()
-    M.run(action)
+    M.run({ args = action })
   end
   return { keys = key, label = action, action = act }
 end
@@ -86,14 +86,14 @@ local function overview(servers)
   sheet.open({ title = "MCP servers", filetype = FILETYPE, lines = lines, choices = choices })
 end
 
----@param args string
-function M.run(args)
-  local word, name = args:match("^(%S*)%s*(.*)$")
+---@param opts vantage.Args `args` is `[action [server]]`.
+function M.run(opts)
+  local word, name = opts.args:match("^(%S*)%s*(.*)$")
   local action = actions[word]
   if word == "" then
-    ask.list(overview)
+    requests.list(overview)
   elseif action then
-    ask.choose(name, action)
+    requests.choose(name, action)
   else
     notify.error(":VantageServers takes show, restart, login or logout, and then a server.")
   end

@@ -1,6 +1,6 @@
 -- Completes names that only the daemon knows, from its last answer, and never waits for the next.
-local ask = require("vantage.models.ask")
 local client = require("vantage.daemon.client")
+local daemon_query = require("vantage.daemon.query")
 
 local M = {}
 
@@ -26,7 +26,7 @@ local function from(path, names_in)
     known[path] = list
     if vim.uv.now() - list.asked_at >= FRESH_MS then
       list.asked_at = vim.uv.now()
-      client.request(ask.request(path), function(problem, body)
+      client.request(daemon_query.request(path), function(problem, body)
         local was_empty = #list.names == 0
         list.names = problem and list.names or names_in(body)
         if was_empty and #list.names > 0 then

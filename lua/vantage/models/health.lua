@@ -1,6 +1,6 @@
 -- The health check's part about keys and logins.
-local ask = require("vantage.models.ask")
 local client = require("vantage.daemon.client")
+local daemon_query = require("vantage.daemon.query")
 
 local health = vim.health
 local M = {}
@@ -11,7 +11,7 @@ local PATIENCE_MS = 10000
 function M.report()
   health.start("Keys and logins")
   local problem, providers ---@type vantage.Problem?, { items: vantage.Provider[] }?
-  client.request(ask.request("/v1/providers"), function(...)
+  client.request(daemon_query.request("/v1/providers"), function(...)
     problem, providers = ...
   end)
   vim.wait(PATIENCE_MS, function()

@@ -1,8 +1,8 @@
 -- `:VantageLogin` and `:VantageLogout`.
-local ask = require("vantage.models.ask")
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local complete = require("vantage.models.complete")
+local daemon_query = require("vantage.daemon.query")
 local float = require("vantage.ui.float")
 local keys = require("vantage.ui.keys")
 local notify = require("vantage.ui.notify")
@@ -63,7 +63,7 @@ end
 ---@param provider vantage.Provider
 ---@param on_done? fun()
 local function sign_in(provider, on_done)
-  local request = ask.request(ask.provider_path(provider.name, "login"))
+  local request = daemon_query.request(require("vantage.models.providers").path(provider.name, "login"))
   if not provider.device_login then
     local entered, key = pcall(vim.fn.inputsecret, ("Key for %s: "):format(provider.name))
     if not entered or key == "" then
@@ -128,9 +128,9 @@ end
 ---@param on_done? fun()
 function M.login(name, on_done)
   if vim.startswith(name, "acp/") then
-    return require("vantage.acp").run("login", name)
+    return require("vantage.models.agent_login").login(require("vantage.models.agents").of(name) or name)
   end
-  ask.send("/v1/providers", name ~= "" and { provider = name } or nil, function(providers)
+  daemon_query.send("/v1/providers", name ~= "" and { provider = name } or nil, function(providers)
     if name ~= "" then
       return sign_in(providers.items[1], on_done)
     end
@@ -141,14 +141,14 @@ function M.login(name, on_done)
 end
 
 ---@param name string Empty to pick one.
-function M.logout(name)
+local function logout(name)
   if name ~= "" then
-    return ask.send(ask.provider_path(name, "logout"), nil, function(answer)
+    return daemon_query.send(require("vantage.models.providers").path(name, "logout"), nil, function(answer)
       complete.forget()
       notify.info(answer.message)
     end)
   end
-  ask.send("/v1/providers", nil, function(providers)
+  daemon_query.send("/v1/providers", nil, function(providers)
     local stored = vim.tbl_filter(function(provider)
       return provider.stored
     end, providers.items)
@@ -156,9 +156,19 @@ function M.logout(name)
       return notify.info("No login is stored.")
     end
     pick("Log out of", stored, function(provider)
-      M.logout(provider.name)
+      logout(provider.name)
     end)
   end)
+end
+
+---@param opts vantage.Args
+function M.login_command(opts)
+  M.login(opts.args)
+end
+
+---@param opts vantage.Args
+function M.logout_command(opts)
+  logout(opts.args)
 end
 
 return M

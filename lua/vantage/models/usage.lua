@@ -33,8 +33,9 @@ local function write(buf, chart)
   vim.bo[buf].modifiable = false
 end
 
----@param days string Empty for the daemon's default.
-function M.show(days)
+---@param opts vantage.Args `args` is a number of days, or empty for the daemon's default.
+function M.show(opts)
+  local days = opts.args
   local buf = window.scratch("wipe")
   local function close()
     api.nvim_buf_delete(buf, { force = true })

@@ -124,8 +124,8 @@ local function start()
     notify.error("Monitor mode is off. " .. message)
   end
 
-  local ok, result =
-    pcall(require(config.monitor.source and "vantage.monitor.custom" or "vantage.monitor.daemon").start, sink)
+  local source = config.monitor.source and require("vantage.monitor.custom") or require("vantage.monitor.daemon")
+  local ok, result = pcall(source.start, sink)
   if ok then
     own.stop = result
   else

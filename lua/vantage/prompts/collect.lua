@@ -1,6 +1,6 @@
 -- The prompt float for integrations, whose text may never pass through a run.
 local client = require("vantage.daemon.client")
-local prompt = require("vantage.ui.prompt")
+local prompt = require("vantage.prompts.float")
 
 local M = {}
 

@@ -80,9 +80,11 @@ function M.load(place, done)
   end)
 end
 
----@param workspace? string
+---Returns past prompts, newest first. It waits up to three seconds for the daemon.
+---@param opts { workspace?: string } Every workspace by default.
 ---@return vantage.HistoryEntry[]
-function M.entries(workspace)
+function M.entries(opts)
+  local workspace = opts.workspace
   local found ---@type vantage.HistoryEntry[]?
   M.load({ workspace = workspace and vim.fs.abspath(workspace) }, function(entries)
     found = entries or {}
@@ -105,15 +107,24 @@ local function change(request, outcome)
 end
 
 ---@param all boolean Whether those of every workspace go, or only this one's.
-function M.clear(all)
+local function clear(all)
   local path, query = all and "/v1/history/clear-all" or "/v1/history/clear", not all and scope.place() or nil
   change({ method = "POST", path = path, query = query }, function(cleared)
     return ("Erased %d prompt(s) from %s history."):format(cleared.removed, all and "the" or "this workspace's")
   end)
 end
 
----@param file? string
-function M.import(file)
+function M.clear_workspace()
+  clear(false)
+end
+
+function M.clear_all()
+  clear(true)
+end
+
+---@param opts vantage.Args `args` is an NDJSON file. If it is empty, `history.path` is read.
+function M.import(opts)
+  local file = opts.args ~= "" and opts.args or nil
   local body = { path = file and vim.fs.abspath(file), editor_state = vim.fn.stdpath("state"), setup = config.setup }
   change({ method = "POST", path = "/v1/history/import", body = body }, function(imported)
     return imported.summary

@@ -1,7 +1,7 @@
 -- Brings past prompts back into a buffer, with the arrow keys or from a list.
 local chunks = require("vantage.ui.chunks")
 local history = require("vantage.prompts.history")
-local input = require("vantage.ui.input")
+local input = require("vantage.prompts.input")
 local keys = require("vantage.ui.keys")
 local notify = require("vantage.ui.notify")
 

@@ -1,6 +1,7 @@
 -- A read-only buffer made of parts, to which text streams. The cost of a write does not depend on what came before.
 --
 -- One blank line always ends the buffer. A window whose cursor rests there follows the text; any other stays put.
+local Painter = require("vantage.ui.stream.painter")
 local Part = require("vantage.ui.stream.part")
 local long_lines = require("vantage.ui.stream.long_lines")
 local window = require("vantage.ui.window")
@@ -12,9 +13,8 @@ local uv = vim.uv
 ---than `WAIT_MS`.
 local GATHER_MS, WAIT_MS = 7, 11
 local GATHER_BYTES = 8000
-local PAINT_SLICE_NS = 2e6
----After work this heavy, painting rests for a multiple of its time. In a burst, what it paints scrolls away unseen.
-local HEAVY_NS, REST_FACTOR = 1e6, 4
+---A scroll this soon after a write was caused by the write.
+local JUST_WRITTEN_NS = 2e6
 
 ---@class vantage.DocumentHooks
 ---@field on_write? fun() Runs before windows scroll to the end.
@@ -28,9 +28,8 @@ local HEAVY_NS, REST_FACTOR = 1e6, 4
 ---@field private pending_bytes integer
 ---@field private pending_since number
 ---@field package written_at number
----@field private rests_until number
 ---@field private write_timer uv.uv_timer_t
----@field private paint_timer uv.uv_timer_t
+---@field package painter vantage.Painter
 ---@field private group integer
 ---@field private closed boolean
 local Document = {}
@@ -41,17 +40,17 @@ Document.__index = Document
 ---@param hooks vantage.DocumentHooks
 ---@return vantage.Document
 function Document.new(buf, hooks)
+  local parts = {}
   local self = setmetatable({
     buf = buf,
-    parts = {},
+    parts = parts,
     hooks = hooks,
     pending = {},
     pending_bytes = 0,
     pending_since = 0,
     written_at = 0,
-    rests_until = 0,
     write_timer = assert(uv.new_timer()),
-    paint_timer = assert(uv.new_timer()),
+    painter = Painter.new(buf, parts, hooks.on_scroll),
     group = api.nvim_create_augroup("vantage.document." .. buf, {}),
     closed = false,
   }, Document)
@@ -63,7 +62,7 @@ function Document.new(buf, hooks)
     group = self.group,
     callback = function()
       -- A write scrolls too, and has seen to its own painting.
-      self:paint(uv.hrtime() - self.written_at < PAINT_SLICE_NS)
+      self.painter:paint(uv.hrtime() - self.written_at < JUST_WRITTEN_NS)
     end,
   })
   api.nvim_create_autocmd("BufUnload", {
@@ -80,7 +79,7 @@ function Document:close()
   if not self.closed then
     self.closed = true
     self.write_timer:close()
-    self.paint_timer:close()
+    self.painter:close()
     api.nvim_del_augroup_by_id(self.group)
   end
 end
@@ -91,7 +90,7 @@ function Document:adopt(win)
   for _, part in ipairs(self.parts) do
     Part.fold(part, win)
   end
-  self:paint_in(0)
+  self.painter:paint_in(0)
 end
 
 ---@param part vantage.Part
@@ -176,7 +175,7 @@ function Document:fill_windows()
       end)
     end
   end
-  self:paint_in(0)
+  self.painter:paint_in(0)
 end
 
 ---Says that nothing more will be appended to a part.
@@ -191,7 +190,7 @@ function Document:finish(part)
     self:fill_windows()
   elseif part.markdown then
     part.markdown:finish()
-    self:paint_in(0)
+    self.painter:paint_in(0)
   end
 end
 
@@ -288,64 +287,8 @@ function Document:edit(change, text_first)
   for _, win in ipairs(following) do
     api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(self.buf), 0 })
   end
-  self:rest_if_heavy(started)
-  self:paint(text_first)
-end
-
----@private
----@param started number
-function Document:rest_if_heavy(started)
-  local now = uv.hrtime()
-  if now - started > HEAVY_NS and now > self.rests_until then
-    self.rests_until = now + math.min(now - started, PAINT_SLICE_NS * 2) * REST_FACTOR
-  end
-end
-
----@private
----@param wait_ms number
-function Document:paint_in(wait_ms)
-  if self.closed or self.paint_timer:is_active() and self.paint_timer:get_due_in() <= wait_ms + 1 then
-    return
-  end
-  self.paint_timer:start(
-    math.ceil(wait_ms),
-    0,
-    vim.schedule_wrap(function()
-      self:paint()
-    end)
-  )
-end
-
----@package
----@param text_first? boolean Leaves any parsing until after the redraw.
-function Document:paint(text_first)
-  local started = uv.hrtime()
-  if self.closed then
-    return
-  elseif started < self.rests_until then
-    return self:paint_in((self.rests_until - started) / 1e6)
-  end
-  local deadline = text_first and 0 or started + PAINT_SLICE_NS
-  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
-    -- `w$` is the last line that shows whole, so as a row it is the one that shows in part.
-    local top, bottom = vim.fn.line("w0", win) - 1, vim.fn.line("w$", win)
-    for index = #self.parts, 1, -1 do
-      local part = self.parts[index]
-      local wait_ms = part.markdown
-        and part.row <= bottom
-        and part.markdown:paint(Part.text_row(part), top, bottom, deadline)
-      if wait_ms then
-        self:paint_in(wait_ms)
-      end
-      if part.row <= top then
-        break
-      end
-    end
-    if self.hooks.on_scroll then
-      self.hooks.on_scroll(top + 1)
-    end
-  end
-  self:rest_if_heavy(started)
+  self.painter:pause_if_heavy(started)
+  self.painter:paint(text_first)
 end
 
 return Document

@@ -1,0 +1,107 @@
+-- What the chat's keys do, by their names in `ui.chat.keymaps`. Each loads its feature on first use.
+local notify = require("vantage.ui.notify")
+
+---@class vantage.Action
+---@field about string
+---@field run fun(chat: vantage.Chat)
+---@field only? "input"|"transcript" Otherwise it serves in both.
+---@field typing? boolean It serves in Insert mode too.
+
+local NEXT_MODE = { ask = "edits", edits = "auto", auto = "ask" }
+
+---@param module string In this folder.
+---@param name string
+---@param argument? any
+---@return fun(chat: vantage.Chat)
+local function lazily(module, name, argument)
+  return function(chat)
+    require("vantage.chat." .. module)[name](chat, argument)
+  end
+end
+
+---@param steer boolean
+---@return fun(chat: vantage.Chat)
+local function submit(steer)
+  return function(chat)
+    if vim.fn.pumvisible() == 0 or not require("vantage.chat.menu").settle() then
+      chat:panel():submit(steer)
+    end
+  end
+end
+
+---@type table<string, vantage.Action>
+return {
+  submit = { about = "send; during a run, queue", only = "input", typing = true, run = submit(false) },
+  steer = { about = "send, and take over at the run's next step", only = "input", typing = true, run = submit(true) },
+  cancel = {
+    about = "cancel the run and all that are queued",
+    run = function(chat)
+      chat.conversation:cancel(notify.if_problem)
+    end,
+  },
+  close = {
+    about = "hide the chat",
+    run = function(chat)
+      chat:panel():hide()
+    end,
+  },
+  help = { about = "list the keys", run = lazily("help", "show") },
+  new = {
+    about = "start a new conversation",
+    run = function()
+      require("vantage.chat").start({})
+    end,
+  },
+  sessions = {
+    about = "pick a stored conversation",
+    run = function()
+      require("vantage.chat.sessions.picker").pick({ args = "" })
+    end,
+  },
+  paste = { about = "add the clipboard's image", run = lazily("add", "paste") },
+  drop = { about = "list what is attached, and drop some", run = lazily("add", "drop") },
+  approval = {
+    about = "switch the approval mode: ask, edits, auto",
+    run = function(chat)
+      chat.conversation:use_approval(NEXT_MODE[chat.conversation.approval])
+    end,
+  },
+  plan = {
+    about = "turn plan mode on or off",
+    run = function(chat)
+      chat.plan = not chat.plan
+      chat:relabel()
+    end,
+  },
+  retry = { about = "have the prompt answered again", run = lazily("branches", "retry") },
+  edit = { about = "edit the prompt, on a new branch", run = lazily("branches", "edit") },
+  fork = { about = "copy the conversation into another chat", run = lazily("branches", "fork") },
+  branches = { about = "pick a branch", run = lazily("branches", "pick") },
+  debug = { about = "show the next request", run = lazily("debug", "show") },
+  todos = {
+    about = "show the todos",
+    run = function()
+      require("vantage.chat.work.todos").show({ args = "" })
+    end,
+  },
+  tasks = {
+    about = "show the sub-agents",
+    run = function()
+      require("vantage.chat.work.tasks").show({ args = "" })
+    end,
+  },
+  write = {
+    about = "write a prompt",
+    only = "transcript",
+    run = function(chat)
+      chat:show():focus()
+    end,
+  },
+  next_message = { about = "next message", only = "transcript", run = lazily("navigate", "jump", 1) },
+  previous_message = { about = "previous message", only = "transcript", run = lazily("navigate", "jump", -1) },
+  next_branch = { about = "next branch", only = "transcript", run = lazily("branches", "step", 1) },
+  previous_branch = { about = "previous branch", only = "transcript", run = lazily("branches", "step", -1) },
+  yank = { about = "yank the code block", only = "transcript", run = lazily("blocks", "yank") },
+  apply = { about = "put the code block in your file", only = "transcript", run = lazily("blocks", "apply") },
+  open_file = { about = "open the path:line", only = "transcript", run = lazily("navigate", "open_file") },
+}

@@ -1,0 +1,68 @@
+-- A float on the chat's board, which follows it while it is open.
+local float = require("vantage.ui.float")
+local keys = require("vantage.ui.keys")
+local notify = require("vantage.ui.notify")
+local window = require("vantage.ui.window")
+
+local api = vim.api
+local M = {}
+
+local MAX_WIDTH = 100
+
+---@class vantage.BoardPane
+---@field buf integer
+---@field bindings vantage.Binding[]
+---@field fill fun()
+
+local windows = {} ---@type table<string, integer?>
+
+---@param title string
+---@param board vantage.Board
+---@param pane vantage.BoardPane
+local function open(title, board, pane)
+  local function close()
+    api.nvim_win_close(0, true)
+  end
+  local bindings = vim.list_extend(vim.list_slice(pane.bindings), { { keys = "q", label = "close", action = close } })
+  local win ---@type integer
+  local function draw()
+    if api.nvim_win_is_valid(win) then
+      pane.fill()
+      float.label(win, title, bindings)
+      window.fit(win, 3, float.max_height())
+    end
+  end
+  vim.cmd.stopinsert()
+  win = float.open(pane.buf, MAX_WIDTH, draw)
+  windows[title], board.watchers[title] = win, draw
+  window.dress(win, { conceallevel = 0, foldcolumn = "0", cursorline = true })
+  keys.bind(pane.buf, bindings)
+  draw()
+  vim.bo[pane.buf].filetype = "vantage-" .. title:lower()
+end
+
+---@param title string
+---@param how string "open" or "close". Anything else toggles the float.
+---@param make fun(board: vantage.Board, session: string): vantage.BoardPane
+function M.show(title, how, make)
+  local win = windows[title]
+  if win and api.nvim_win_is_valid(win) then
+    if how == "open" then
+      return api.nvim_set_current_win(win)
+    end
+    return api.nvim_win_close(win, true)
+  end
+  local conversation = require("vantage.chat").current().conversation
+  local session = conversation.session
+  if how == "close" then
+    return
+  elseif not session then
+    return notify.info("This conversation has not begun.")
+  end
+  local board = conversation:board()
+  board:load(session, function()
+    open(title, board, make(board, session))
+  end)
+end
+
+return M

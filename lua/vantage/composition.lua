@@ -1,0 +1,217 @@
+-- The composition: a buffer that gathers entries over time, to be sent as one prompt.
+local chunks = require("vantage.ui.chunks")
+local config = require("vantage.config")
+local history = require("vantage.prompts.history")
+local input = require("vantage.prompts.input")
+local keys = require("vantage.ui.keys")
+local notify = require("vantage.ui.notify")
+local recall = require("vantage.prompts.recall")
+local scope = require("vantage.editor.scope")
+local window = require("vantage.ui.window")
+
+local api = vim.api
+local M = {}
+
+local NAME = "vantage://composition"
+
+local staged ---@type integer?
+local entries = 0
+local sending = false
+
+---@return integer? buf
+local function existing()
+  return staged and api.nvim_buf_is_loaded(staged) and staged or nil
+end
+
+---@param text string?
+---@param draft boolean
+local function record(text, draft)
+  local path = (scope.focus() or {}).path
+  history.record({ kind = "composition", text = text or "", place = scope.place(), path = path, draft = draft })
+end
+
+---Keeps text that is about to go as a draft.
+---@param buf integer
+local function shelve(buf)
+  record(recall.reset(buf), true)
+  record(input.read(buf), true)
+end
+
+local function hide()
+  local buf = existing()
+  for _, win in ipairs(buf and vim.fn.win_findbuf(buf) or {}) do
+    -- The last window cannot close.
+    if not pcall(api.nvim_win_close, win, true) then
+      api.nvim_win_call(win, vim.cmd.enew)
+    end
+  end
+end
+
+---@return vantage.Binding[]
+local function bindings()
+  local keymaps = config.ui.composition.keymaps
+  local function send()
+    input.in_normal_mode(M.send)
+  end
+  return {
+    { keys = keymaps.send, label = "send", modes = { "n", "i" }, action = send },
+    { keys = keymaps.close, label = "close", action = hide },
+  }
+end
+
+---@return integer buf
+local function buffer()
+  if existing() then
+    return staged --[[@as integer]]
+  elseif staged and api.nvim_buf_is_valid(staged) then
+    api.nvim_buf_delete(staged, { force = true })
+  end
+  local buf = window.scratch("hide")
+  staged, vim.b[buf].vantage_composition = buf, true
+  api.nvim_buf_set_name(buf, NAME)
+  keys.bind(buf, bindings())
+  recall.attach(buf, config.ui.composition.keymaps)
+  api.nvim_create_autocmd("BufUnload", {
+    buffer = buf,
+    callback = function()
+      shelve(buf)
+    end,
+  })
+  vim.bo[buf].filetype = "markdown"
+  return buf
+end
+
+---@return integer buf
+---@return integer? win Nil if that hid it.
+function M.toggle()
+  local buf, size = buffer(), config.ui.composition
+  if window.showing(buf) then
+    hide()
+    return buf, nil
+  end
+  local height = math.max(size.min_height, math.min(window.cells(size.height, vim.o.lines), size.max_height))
+  local win = api.nvim_open_win(buf, true, { split = "below", win = -1, height = math.floor(height) })
+  local statusline = " Composition%=" .. chunks.bar(keys.hints(bindings(), vim.o.columns))
+  window.dress(win, { conceallevel = 0, winfixheight = true, statusline = statusline })
+  api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), 0 })
+  return buf, win
+end
+
+---@param text string?
+---@param opts? { separation?: "rule"|"blank" }
+---@return boolean appended
+function M.append(text, opts)
+  local separation = opts and opts.separation
+  vim.validate("text", text, "string", true)
+  vim.validate("separation", separation, function(style)
+    return style == "rule" or style == "blank"
+  end, true, '"rule" or "blank"')
+  if not text or not text:find("%S") then
+    return false
+  end
+  local buf = buffer()
+  local lines = vim.split(text:gsub("\r\n?", "\n"), "\n", { trimempty = true })
+  local last = api.nvim_buf_call(buf, function()
+    return vim.fn.prevnonblank(vim.fn.line("$"))
+  end)
+  local gap = last == 0 and {} or separation == "blank" and { "" } or { "", config.composition.separator, "" }
+  api.nvim_buf_set_lines(buf, last, -1, false, vim.list_extend(gap, lines))
+  entries = last == 0 and 1 or math.max(entries, 1) + 1
+  notify.info(
+    ("Staged %d %s. :VantageCompose shows the composition."):format(entries, entries == 1 and "entry" or "entries")
+  )
+  return true
+end
+
+function M.clear()
+  local buf = existing()
+  if buf then
+    shelve(buf)
+    input.write(buf, "")
+  end
+  entries = 0
+end
+
+---@param buf integer
+---@param text string What was sent.
+local function settle(buf, text)
+  record(recall.reset(buf), true)
+  record(text, false)
+  -- What was added or changed while the answer came has not been sent.
+  if not api.nvim_buf_is_loaded(buf) or input.read(buf) ~= text then
+    return
+  end
+  if config.composition.clear_on_send then
+    input.write(buf, "")
+    entries = 0
+  end
+  if config.composition.close_on_send then
+    hide()
+  end
+end
+
+---@return integer? buf Nothing if there is nothing to send now, which the user is told.
+---@return string text
+local function sendable()
+  local buf = existing()
+  local text = buf and input.read(buf) or ""
+  if text == "" or sending then
+    notify.info(text == "" and "Nothing is staged." or "The composition is being answered. :VantageCancel stops that.")
+    return nil, text
+  end
+  return buf, text
+end
+
+---Gives the text to something that takes time. It stays staged unless that succeeds.
+---@param carry fun(text: string, done: fun(ok: boolean))
+---@return boolean sent
+function M.hand_over(carry)
+  local buf, text = sendable()
+  if buf then
+    carry(text, function(ok)
+      if ok then
+        settle(buf, text)
+      end
+    end)
+  end
+  return buf ~= nil
+end
+
+---@param text string
+---@param done fun(ok: boolean)
+local function ask(text, done)
+  sending = true
+  require("vantage.explain.question").question({
+    args = text,
+    on_finish = function(ok)
+      sending = false
+      done(ok)
+    end,
+  })
+end
+
+---@return boolean sent
+function M.send()
+  local on_send = config.composition.on_send
+  if on_send == nil then
+    return M.hand_over(ask)
+  end
+  local buf, text = sendable()
+  if not buf then
+    return false
+  elseif not vim.is_callable(on_send) then
+    notify.error("`composition.on_send` must be a function. Nothing was sent.")
+    return false
+  end
+  local ran, result = pcall(on_send, text)
+  if not ran or result == false then
+    notify.error(
+      ("composition.on_send %s. The text is still staged."):format(ran and "declined" or "failed: " .. tostring(result))
+    )
+    return false
+  end
+  settle(buf, text)
+  return true
+end
+
+return M
