@@ -1,6 +1,6 @@
 require("vantage.commands").register()
 
--- A session file brings back the names of Vantage's buffers, with nothing behind them.
+-- A session file restores Vantage's buffers by name only. They are empty, so they are deleted.
 vim.api.nvim_create_autocmd("SessionLoadPost", {
   group = vim.api.nvim_create_augroup("vantage.sessions", {}),
   pattern = "vantage://*",

@@ -1,17 +1,17 @@
--- Functions for an action's `capture`, which finds the lines that it is about when none are selected.
+-- Functions for an action's `capture` option, which finds the lines to work on when none are selected.
 local M = {}
 
----For languages with no `textobjects` query: how grammars name these nodes.
+---The words that grammars use for these nodes. They serve languages that have no `textobjects` query.
 local NODE_WORDS = {
   ["@function.outer"] = { "function", "method", "constructor", "arrow_function", "function_expression" },
   ["@class.outer"] = { "class", "struct", "enum", "interface", "trait", "impl", "type" },
 }
-local DEFINING = { "_definition", "_declaration", "_item" }
----With no body, such a node only mentions something.
-local NAMING = { "", "_specifier" }
+local DEFINITION_SUFFIXES = { "_definition", "_declaration", "_item" }
+---A node with one of these suffixes is a definition only if it has a body.
+local BODY_SUFFIXES = { "", "_specifier" }
 
 ---@param node TSNode
----@param last? TSNode Where it ends, if not with `node`.
+---@param last? TSNode The last node of the range, if that is not `node`.
 ---@return [integer, integer]
 local function lines_of(node, last)
   local row, column = (last or node):end_()
@@ -22,9 +22,10 @@ end
 ---@param root TSNode
 ---@param ctx vantage.ActionContext
 ---@param objects string[]
----@return [integer, integer]? lines Of the smallest that holds the cursor.
+---@return [integer, integer]? lines The lines of the smallest match that holds the cursor.
 local function by_query(query, root, ctx, objects)
-  local line, best = ctx.cursor[1], nil
+  local line = ctx.cursor[1]
+  local best
   for _, match in query:iter_matches(root, ctx.buf, line - 1, line) do
     for id, nodes in pairs(match) do
       local found = vim.list_contains(objects, "@" .. query.captures[id]) and lines_of(nodes[1], nodes[#nodes])
@@ -40,11 +41,12 @@ end
 ---@param objects string[]
 ---@return boolean
 local function is_one_of(node, objects)
-  local kind, has_body = node:type(), #node:field("body") > 0
+  local kind = node:type()
+  local has_body = #node:field("body") > 0
   for _, object in ipairs(objects) do
     for _, word in ipairs(NODE_WORDS[object] or {}) do
       local ending = kind:match("^" .. word .. "(.*)$")
-      if vim.list_contains(DEFINING, ending) or has_body and vim.list_contains(NAMING, ending) then
+      if vim.list_contains(DEFINITION_SUFFIXES, ending) or has_body and vim.list_contains(BODY_SUFFIXES, ending) then
         return true
       end
     end
@@ -67,8 +69,8 @@ local function by_type(root, ctx, objects)
   return node and lines_of(node)
 end
 
----Finds the innermost of these around the cursor, if the buffer has a parser.
----@param objects string|string[] Captures of a `textobjects` query such as `@function.outer`, or types of node.
+---Returns a `capture` that finds the innermost of `objects` around the cursor. The buffer needs a parser.
+---@param objects string|string[] Node types, or captures of a `textobjects` query such as `@function.outer`.
 ---@return fun(ctx: vantage.ActionContext): [integer, integer]?
 function M.treesitter(objects)
   local wanted = type(objects) == "string" and { objects } or objects --[[@as string[] ]]
@@ -77,7 +79,8 @@ function M.treesitter(objects)
     if not parser then
       return nil
     end
-    local root, query = parser:parse()[1]:root(), vim.treesitter.query.get(parser:lang(), "textobjects")
+    local root = parser:parse()[1]:root()
+    local query = vim.treesitter.query.get(parser:lang(), "textobjects")
     return query and by_query(query, root, ctx, wanted) or by_type(root, ctx, wanted)
   end
 end

@@ -1,4 +1,4 @@
--- The composition: a buffer that gathers entries over time, to be sent as one prompt.
+-- The composition: a buffer in which the user collects text over time, and then sends it as one prompt.
 local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
 local history = require("vantage.prompts.history")
@@ -30,9 +30,9 @@ local function record(text, draft)
   history.record({ kind = "composition", text = text or "", place = scope.place(), path = path, draft = draft })
 end
 
----Keeps text that is about to go as a draft.
+---Records the buffer's text in the history as a draft, before that text is removed.
 ---@param buf integer
-local function shelve(buf)
+local function save_as_draft(buf)
   record(recall.reset(buf), true)
   record(input.read(buf), true)
 end
@@ -74,7 +74,7 @@ local function buffer()
   api.nvim_create_autocmd("BufUnload", {
     buffer = buf,
     callback = function()
-      shelve(buf)
+      save_as_draft(buf)
     end,
   })
   vim.bo[buf].filetype = "markdown"
@@ -82,9 +82,10 @@ local function buffer()
 end
 
 ---@return integer buf
----@return integer? win Nil if that hid it.
+---@return integer? win Nil if the call hid the composition.
 function M.toggle()
-  local buf, size = buffer(), config.ui.composition
+  local buf = buffer()
+  local size = config.ui.composition
   if window.showing(buf) then
     hide()
     return buf, nil
@@ -92,7 +93,7 @@ function M.toggle()
   local height = math.max(size.min_height, math.min(window.cells(size.height, vim.o.lines), size.max_height))
   local win = api.nvim_open_win(buf, true, { split = "below", win = -1, height = math.floor(height) })
   local statusline = " Composition%=" .. chunks.bar(keys.hints(bindings(), vim.o.columns))
-  window.dress(win, { conceallevel = 0, winfixheight = true, statusline = statusline })
+  window.set_prose_options(win, { conceallevel = 0, winfixheight = true, statusline = statusline })
   api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), 0 })
   return buf, win
 end
@@ -114,7 +115,10 @@ function M.append(text, opts)
   local last = api.nvim_buf_call(buf, function()
     return vim.fn.prevnonblank(vim.fn.line("$"))
   end)
-  local gap = last == 0 and {} or separation == "blank" and { "" } or { "", config.composition.separator, "" }
+  local gap = {}
+  if last > 0 then
+    gap = separation == "blank" and { "" } or { "", config.composition.separator, "" }
+  end
   api.nvim_buf_set_lines(buf, last, -1, false, vim.list_extend(gap, lines))
   entries = last == 0 and 1 or math.max(entries, 1) + 1
   notify.info(
@@ -126,18 +130,18 @@ end
 function M.clear()
   local buf = existing()
   if buf then
-    shelve(buf)
+    save_as_draft(buf)
     input.write(buf, "")
   end
   entries = 0
 end
 
 ---@param buf integer
----@param text string What was sent.
-local function settle(buf, text)
+---@param text string The text that was sent.
+local function on_sent(buf, text)
   record(recall.reset(buf), true)
   record(text, false)
-  -- What was added or changed while the answer came has not been sent.
+  -- If the user changed the buffer while the answer came, its text has not been sent and must stay.
   if not api.nvim_buf_is_loaded(buf) or input.read(buf) ~= text then
     return
   end
@@ -150,27 +154,29 @@ local function settle(buf, text)
   end
 end
 
----@return integer? buf Nothing if there is nothing to send now, which the user is told.
+---@return integer? buf Nil if nothing can be sent now. The user is told why.
 ---@return string text
-local function sendable()
+local function text_to_send()
   local buf = existing()
   local text = buf and input.read(buf) or ""
   if text == "" or sending then
-    notify.info(text == "" and "Nothing is staged." or "The composition is being answered. :VantageCancel stops that.")
+    notify.info(
+      text == "" and "Nothing is staged." or "The composition was sent and is being answered. :VantageCancel stops it."
+    )
     return nil, text
   end
   return buf, text
 end
 
----Gives the text to something that takes time. It stays staged unless that succeeds.
----@param carry fun(text: string, done: fun(ok: boolean))
+---Passes the text to an asynchronous sender. The text stays in the buffer unless the sender succeeds.
+---@param sender fun(text: string, done: fun(ok: boolean))
 ---@return boolean sent
-function M.hand_over(carry)
-  local buf, text = sendable()
+function M.send_with(sender)
+  local buf, text = text_to_send()
   if buf then
-    carry(text, function(ok)
+    sender(text, function(ok)
       if ok then
-        settle(buf, text)
+        on_sent(buf, text)
       end
     end)
   end
@@ -194,9 +200,9 @@ end
 function M.send()
   local on_send = config.composition.on_send
   if on_send == nil then
-    return M.hand_over(ask)
+    return M.send_with(ask)
   end
-  local buf, text = sendable()
+  local buf, text = text_to_send()
   if not buf then
     return false
   elseif not vim.is_callable(on_send) then
@@ -210,7 +216,7 @@ function M.send()
     )
     return false
   end
-  settle(buf, text)
+  on_sent(buf, text)
   return true
 end
 

@@ -7,9 +7,9 @@ local scope = require("vantage.editor.scope")
 local health = vim.health
 local M = {}
 
-local PATIENCE_MS = 10000
+local TIMEOUT_MS = 10000
 
----Neovim's health checks cannot be asynchronous, so this one place waits. CTRL-C ends the wait.
+---Sends a request and waits for it, because Neovim's health checks cannot be asynchronous. CTRL-C ends the wait.
 ---@param request vantage.Request
 ---@return vantage.Problem? problem
 ---@return any body
@@ -18,14 +18,14 @@ local function fetch(request)
   client.request(request, function(problem, body)
     reply = { problem = problem, body = body }
   end)
-  vim.wait(PATIENCE_MS, function()
+  vim.wait(TIMEOUT_MS, function()
     return reply ~= nil
   end, 5)
   reply = reply or { problem = client.unavailable("The daemon does not answer. Run `vantage stop`, and try again.") }
   return reply.problem, reply.body
 end
 
----@return vantage.Place place Of the buffer that the report has replaced.
+---@return vantage.Place place The place of the buffer that was current before the report opened.
 local function user_place()
   return scope.place(vim.fn.bufnr("#") > 0 and vim.fn.bufnr("#") or 0)
 end
@@ -61,7 +61,7 @@ local function check_daemon()
   require("vantage.install.version").compare(daemon.version, function(mismatch)
     is_compared, problem = true, mismatch and client.unavailable(mismatch)
   end)
-  vim.wait(PATIENCE_MS, function()
+  vim.wait(TIMEOUT_MS, function()
     return is_compared
   end, 5)
   if problem then

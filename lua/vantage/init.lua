@@ -2,11 +2,7 @@
 
 local commands = require("vantage.commands")
 
-local M = { CommandNames = commands.names }
-
-for name, run in pairs(commands.functions) do
-  M[name] = run
-end
+local M = vim.tbl_extend("error", commands.functions, { CommandNames = commands.names })
 
 local latest_config ---@type VantageConfig?
 

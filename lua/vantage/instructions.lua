@@ -1,4 +1,4 @@
--- The named instructions that take options, for an action's `instructions`. The daemon writes their text.
+-- Constructors for the built-in instructions of an action. The daemon writes their text.
 local M = {}
 
 ---@param opts? { show_line_numbers?: boolean }

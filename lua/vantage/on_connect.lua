@@ -15,7 +15,7 @@ local function watch_activity()
     on_response = require("vantage.ui.notify").if_problem,
     ---@param event any
     on_event = function(event)
-      -- Neither feature is loaded before it has something to show.
+      -- A feature is loaded only once it has something to show.
       if event.type == "approvals.changed" and (#event.items > 0 or package.loaded["vantage.approvals"]) then
         require("vantage.approvals").update(event.items)
       elseif event.type == "changes.changed" and (#event.files > 0 or package.loaded["vantage.changes.pending"]) then
@@ -27,7 +27,7 @@ local function watch_activity()
         require("vantage.approvals").update({})
       end
       if package.loaded["vantage.changes.pending"] then
-        require("vantage.changes.pending").doubt()
+        require("vantage.changes.pending").forget_revisions()
       end
     end,
   })

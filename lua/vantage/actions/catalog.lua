@@ -1,4 +1,4 @@
--- The actions that there are: those of `setup()`, and under them the daemon's.
+-- Lists the available actions. An action from `setup()` hides the daemon's action of the same name.
 local Queue = require("vantage.daemon.queue")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -7,19 +7,19 @@ local scope = require("vantage.editor.scope")
 local M = {}
 
 ---@class vantage.ActionList
----@field items { action: vantage.Known, path: string?, waits_for_trust: boolean }[]
----@field built_in vantage.Known[]
+---@field items { action: vantage.ResolvedAction, path: string?, waits_for_trust: boolean }[]
+---@field built_in vantage.ResolvedAction[]
 ---@field broken { name: string, detail: string }[]
 ---@field opening string?
 ---@field defaults table<"chat"|"insert"|"diff", string?>
 
----@class vantage.Known: vantage.ActionSpec
+---@class vantage.ResolvedAction: vantage.ActionSpec
 ---@field name string
----@field is_own? boolean The daemon does not have it.
+---@field is_from_setup? boolean Whether `setup()` defines the action, so that the daemon does not know it.
 
----@alias vantage.Word { name: string, description: string }
+---@alias vantage.Completion { name: string, description: string }
 
----Prompts that wait for a list must keep their order.
+---Each prompt waits for the list of actions. The queue keeps those prompts in order.
 local queue = Queue.new()
 
 ---@param path string
@@ -33,16 +33,16 @@ local function request(path, place, chat)
   return { method = "POST", path = path, query = { session = conversation and conversation.session }, body = body }
 end
 
----@param chat vantage.Chat? The one that the prompt is for.
+---@param chat vantage.Chat? The chat that the prompt is for.
 ---@param done fun(problem: vantage.Problem?, list: vantage.ActionList)
 function M.fetch(chat, done)
-  -- An action's callbacks may block, and must not hold up the socket's other messages.
+  -- An action's callbacks may block, so they run outside the socket's message handler.
   queue:request(request("/v1/actions", scope.place(), chat), vim.schedule_wrap(done))
 end
 
----Every `/name` and `@{group}`, but for the chat's own commands.
+---Fetches every `/name` and `@{group}`, except the chat's own slash commands.
 ---@param chat vantage.Chat
----@param done fun(words: { commands: vantage.Word[], tool_groups: vantage.Word[] })
+---@param done fun(words: { commands: vantage.Completion[], tool_groups: vantage.Completion[] })
 ---@return fun() cancel
 function M.words(chat, done)
   return client.request(request("/v1/prompt-words", scope.place(), chat), function(problem, words)
@@ -64,7 +64,7 @@ end
 
 ---@param list vantage.ActionList
 ---@param name string?
----@return vantage.Known?
+---@return vantage.ResolvedAction?
 function M.find(list, name)
   name = (name or ""):lower()
   for own_name, own in pairs(config.actions or {}) do
@@ -73,7 +73,8 @@ function M.find(list, name)
         and vim.iter(list.built_in):find(function(built_in)
           return built_in.name == own.extends
         end)
-      local action = vim.tbl_extend("force", base or {}, own or { enabled = false }, { name = own_name, is_own = true })
+      local action =
+        vim.tbl_extend("force", base or {}, own or { enabled = false }, { name = own_name, is_from_setup = true })
       action.insert = base and vim.tbl_extend("force", base.insert, own and own.insert or {}) or action.insert
       action.extends = not base and action.extends or nil
       return action

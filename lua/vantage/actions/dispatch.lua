@@ -1,4 +1,4 @@
--- Finds the action that a prompt means, runs its callbacks, and hands it to its mode.
+-- Finds the action that a prompt asks for, runs the action's callbacks, and starts it in its mode.
 local catalog = require("vantage.actions.catalog")
 local notify = require("vantage.ui.notify")
 local spec = require("vantage.actions.spec")
@@ -9,19 +9,19 @@ local M = {}
 ---@class vantage.ActionCall
 ---@field prompt string
 ---@field ctx vantage.ActionContext
----@field mode "chat"|"insert"|"diff" That of a prompt that names no action.
----@field chat? vantage.Chat That it was written for.
----@field selection? vantage.Attachment Of that chat, which `ctx` stands for.
+---@field mode "chat"|"insert"|"diff" The mode to use if the prompt names no action.
+---@field chat? vantage.Chat The chat that the prompt was written for.
+---@field selection? vantage.Attachment The chat's attachment that `ctx` was made from.
 ---@field steer? boolean
----@field plain fun() Sends it with no action of this editor's.
+---@field send_plain fun() Sends the prompt unchanged, with no action from `setup()`.
 ---@field start_in_chat fun(run: vantage.ActionRun) Starts an action whose mode is `chat`.
----@field give_back? fun() It was not sent.
+---@field return_unsent? fun() Returns the prompt to the user, because it was not sent.
 
 ---@class vantage.ActionRun: vantage.ActionCall
----@field action vantage.Known
----@field data table The action as the daemon has it.
----@field is_called boolean The prompt starts with its name.
----@field usual? vantage.Known What the chat's other prompts run, if this editor defines it.
+---@field action vantage.ResolvedAction
+---@field data table The action in the daemon's format.
+---@field is_called boolean Whether the prompt starts with the action's name.
+---@field default_action? vantage.ResolvedAction The action of the chat's other prompts, if `setup()` defines it.
 
 local MODULES = { chat = "chat", insert = "inline", diff = "inline", hidden = "hidden" }
 
@@ -29,21 +29,23 @@ local MODULES = { chat = "chat", insert = "inline", diff = "inline", hidden = "h
 ---@param message string
 local function refuse(call, message)
   notify.error(message)
-  if call.give_back then
-    call.give_back()
+  if call.return_unsent then
+    call.return_unsent()
   end
 end
 
 ---@param run vantage.ActionRun
 ---@return string? why_not
 local function prepare(run)
-  local action, ctx, chat = run.action, run.ctx, run.chat
+  local action = run.action
+  local ctx = run.ctx
+  local chat = run.chat
   local is_chat = (action.mode or "chat") == "chat"
   local is_follow_up = not run.is_called and chat ~= nil and chat.conversation.session ~= nil
   local is_attached = is_chat and chat and (#chat.attachments:all() > 0 or run.prompt:find("%s[@#]%S"))
-  local obstacle = not is_follow_up and spec.obstacle(action, ctx)
-  if obstacle then
-    return obstacle
+  local why_unavailable = not is_follow_up and spec.why_unavailable(action, ctx)
+  if why_unavailable then
+    return why_unavailable
   elseif not is_follow_up and not is_attached then
     spec.capture(action, ctx)
     if action.range and ctx.mode ~= "v" then
@@ -55,7 +57,8 @@ end
 
 ---@param run vantage.ActionRun
 local function start(run)
-  local name, module = run.action.name, MODULES[run.action.mode or "chat"]
+  local name = run.action.name
+  local module = MODULES[run.action.mode or "chat"]
   local ran, why_not = pcall(target.within, run.ctx, function()
     return not module and "has a `mode` other than chat, insert, diff or hidden" or prepare(run)
   end)
@@ -88,12 +91,17 @@ end
 
 ---@param call vantage.ActionCall
 ---@param list vantage.ActionList
----@return vantage.Known?
-local function usual_of(call, list)
+---@return vantage.ResolvedAction?
+local function default_action_of(call, list)
   local opening = call.mode == "chat" and catalog.find(list, list.opening)
-  local is_standing = opening and (opening.mode or "chat") == "chat" and spec.is_standing(opening)
-  local usual = is_standing and opening or catalog.find(list, list.defaults[call.mode])
-  return usual and usual.is_own and usual.enabled ~= false and (usual.mode or "chat") == call.mode and usual or nil
+  local needs_own_conversation = opening and (opening.mode or "chat") == "chat" and spec.needs_own_conversation(opening)
+  local default_action = needs_own_conversation and opening or catalog.find(list, list.defaults[call.mode])
+  return default_action
+      and default_action.is_from_setup
+      and default_action.enabled ~= false
+      and (default_action.mode or "chat") == call.mode
+      and default_action
+    or nil
 end
 
 ---@param call vantage.ActionCall
@@ -101,16 +109,21 @@ function M.route(call)
   local release = target.pin(call.ctx)
   catalog.fetch(call.chat, function(problem, list)
     if not release() then
-      return refuse(call, "Nothing was sent, since the buffer was closed.")
+      return refuse(call, "The buffer was closed, so the prompt was not sent.")
     elseif problem then
       return refuse(call, problem.detail)
     end
     local word, input = call.prompt:match("^/(%S+)%s*(.*)$")
-    local called, usual = word and catalog.find(list, (word:gsub("[.,:;!?]+$", ""))), usual_of(call, list)
-    if not called and not usual then
-      return call.plain()
+    local called = word and catalog.find(list, (word:gsub("[.,:;!?]+$", "")))
+    local default_action = default_action_of(call, list)
+    if not called and not default_action then
+      return call.send_plain()
     end
-    local run = vim.tbl_extend("error", call, { action = called or usual, is_called = called ~= nil, usual = usual })
+    local run = vim.tbl_extend(
+      "error",
+      call,
+      { action = called or default_action, is_called = called ~= nil, default_action = default_action }
+    )
     if called and input == "" and vim.list_contains({ "required", "require" }, called.input) then
       ask_for_input(run)
     else

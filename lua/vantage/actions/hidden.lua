@@ -1,4 +1,4 @@
--- The mode `hidden`: a run with no window, whose answer goes to a callback.
+-- Runs an action in the mode `hidden`: no window opens, and the answer goes to a callback.
 local notify = require("vantage.ui.notify")
 local requests = require("vantage.prompts.request")
 local target = require("vantage.actions.target")
@@ -7,12 +7,16 @@ local M = {}
 
 ---@param run vantage.ActionRun
 function M.start(run)
-  local ctx, hidden = run.ctx, run.action.hidden or {}
-  local messages, shown, last_entry = hidden.messages or {}, 0, nil
+  local ctx = run.ctx
+  local hidden = run.action.hidden or {}
+  local messages = hidden.messages or {}
+  local shown = 0
+  local last_entry
   local request = assert(target.within(ctx, function()
     return requests.capture("chat", target.opts(ctx, run.prompt))
   end))
-  request.code, request.args.action = target.code(ctx), run.action.is_own and run.data or nil
+  request.code = target.code(ctx)
+  request.args.action = run.action.is_from_setup and run.data or nil
   request.tools = require("vantage.config").lua_tools and require("vantage.daemon.lua_tools").declare()
   requests.start(request, {
     on_send = function()
@@ -21,7 +25,8 @@ function M.start(run)
     on_event = function(event)
       local is_step = event.type == "tool.started" or event.type == "text.delta" and event.entry ~= last_entry
       if is_step and #(messages.on_progress or {}) > 0 then
-        shown, last_entry = shown % #messages.on_progress + 1, event.entry
+        shown = shown % #messages.on_progress + 1
+        last_entry = event.entry
         notify.info(messages.on_progress[shown])
       elseif event.type == "entry.added" and event.entry.level == "info" then
         notify.info(event.entry.text)

@@ -1,5 +1,4 @@
--- The built-in actions, for `setup()`'s `actions`: to change one, or to have it under another name. The daemon has
--- their prompts.
+-- Lets `setup()` change a built-in action, or copy it under another name. The prompts are in the daemon.
 local M = {}
 
 ---@alias vantage.ActionChanges vantage.ActionSpec|{ chat: boolean? }

@@ -1,4 +1,4 @@
--- The modes `insert` and `diff`, and `:Vantage!` where it may mean an action.
+-- Runs actions in the modes `insert` and `diff`, and implements `:Vantage!`.
 local config = require("vantage.config")
 local inline = require("vantage.changes.inline")
 local scope = require("vantage.editor.scope")
@@ -9,7 +9,7 @@ local M = {}
 ---@param ctx vantage.ActionContext
 ---@param command "insert"|"rewrite"
 ---@param opts vantage.CommandOpts
----@return vantage.ReviewRequest?
+---@return vantage.CommandRequest?
 local function capture(ctx, command, opts)
   return target.within(ctx, function()
     local request = inline.capture(command, opts)
@@ -23,14 +23,15 @@ end
 ---@param opts vantage.CommandOpts
 ---@param start_in_chat fun(run: vantage.ActionRun)
 local function route(opts, start_in_chat)
-  local ctx, prompt = target.here(opts), vim.trim(opts.args or "")
+  local ctx = target.here(opts)
+  local prompt = vim.trim(opts.args or "")
   local command = ctx.mode == "n" and "insert" or "rewrite"
   require("vantage.actions.dispatch").route({
     prompt = prompt,
     ctx = ctx,
     mode = ctx.mode == "n" and "insert" or "diff",
     start_in_chat = start_in_chat,
-    plain = function()
+    send_plain = function()
       inline.write(capture(ctx, command, vim.tbl_extend("force", opts, target.opts(ctx, prompt))), {})
     end,
   })
@@ -51,8 +52,9 @@ function M.run(opts, start_in_chat)
   inline.write(request, {})
 end
 
----Git runs its editor in the work tree, but keeps the message of a linked one in the main repository.
----@param request vantage.ReviewRequest
+---Uses the current folder as the workspace of a commit message. Git starts its editor in the work tree, but stores the
+---message of a linked work tree in the main repository.
+---@param request vantage.CommandRequest
 local function place_in_work_tree(request)
   if vim.bo[request.buf].filetype == "gitcommit" and vim.env.GIT_INDEX_FILE then
     request.place.workspace = request.place.cwd
@@ -61,16 +63,17 @@ end
 
 ---@param run vantage.ActionRun
 function M.start(run)
-  local ctx, action = run.ctx, run.action
+  local ctx = run.ctx
+  local action = run.action
   local request = capture(ctx, action.mode == "insert" and "insert" or "rewrite", target.opts(ctx, run.prompt))
   if not request then
-    return run.give_back and run.give_back()
+    return run.return_unsent and run.return_unsent()
   end
   place_in_work_tree(request)
-  request.args.action = action.is_own and run.data or nil
+  request.args.action = action.is_from_setup and run.data or nil
   request.tools = config.lua_tools and require("vantage.daemon.lua_tools").declare()
-  local look = action.mode == "insert" and require("vantage.actions.insert").look(run) or { diff = action.diff }
-  inline.write(request, look)
+  local display = action.mode == "insert" and require("vantage.actions.insert").display(run) or { diff = action.diff }
+  inline.write(request, display)
 end
 
 return M

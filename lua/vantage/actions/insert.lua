@@ -1,19 +1,21 @@
--- The options of the mode `insert` that act in the editor.
+-- Applies the options of the mode `insert` that only the editor can apply.
 local api = vim.api
 local M = {}
 
 local calls = require("vantage.daemon.calls")
 
-local revisers = {} ---@type table<integer, (fun(lines: string[]): string[])?>
+local SIDES = { above = "above", doc = "above", below = "below" }
+
+local post_processors = {} ---@type table<integer, (fun(lines: string[]): string[])?>
 local last_id = 0
 
 ---The daemon calls this after the model has answered and before it makes the edit.
 ---@param params { id: integer, lines: string[] }
 function calls.handlers.post_process(params, reply)
-  reply(assert(revisers[params.id], "its action has ended")(params.lines))
+  reply(assert(post_processors[params.id], "its action has ended")(params.lines))
 end
 
----Whether the user still waits where they asked: on the same line, which the new text may have split or pushed down.
+---Whether the cursor is still on the line where the user asked. The new text may have split or moved that line.
 ---@param ctx vantage.ActionContext
 ---@param inserted [integer, integer][]
 ---@return boolean
@@ -25,25 +27,25 @@ local function is_waiting(ctx, inserted)
   return api.nvim_get_mode().mode == "n" and moved >= 0 and moved <= inserted[2][1] - inserted[1][1] + 1
 end
 
----@param run vantage.ActionRun Its `data` is told how to reach `post_process`.
----@return vantage.InlineLook
-function M.look(run)
-  local ctx, insert, revise = run.ctx, run.data.insert or {}, (run.action.insert or {}).post_process
+---@param run vantage.ActionRun If the action has a `post_process`, its id is written into `run.data`.
+---@return vantage.InlineDisplay
+function M.display(run)
+  local ctx, insert, post_process = run.ctx, run.data.insert or {}, (run.action.insert or {}).post_process
   last_id = last_id + 1
   local id = last_id
-  if revise then
+  if post_process then
     insert.post_process = id
-    revisers[id] = function(lines)
-      return revise({ lines = lines, buf = ctx.buf })
+    post_processors[id] = function(lines)
+      return post_process({ lines = lines, buf = ctx.buf })
     end
   end
-  local above = insert.placement == "above" or insert.placement == "doc"
+  local side = SIDES[insert.placement]
   return {
-    line = insert.line or ctx.pos[above and 1 or 2],
-    side = above and "above" or insert.placement == "below" and "below" or nil,
+    line = insert.line or ctx.pos[side == "above" and 1 or 2],
+    side = side,
     message = insert.message,
     on_close = function()
-      revisers[id] = nil
+      post_processors[id] = nil
     end,
     on_result = function(result)
       local inserted = result.inserted

@@ -1,4 +1,4 @@
--- What an action is aimed at, which its callbacks get as `ctx`.
+-- The target of an action: the buffer and lines that it works on. The action's callbacks get it as `ctx`.
 local buffers = require("vantage.editor.buffers")
 local scope = require("vantage.editor.scope")
 local unsaved = require("vantage.editor.unsaved")
@@ -11,8 +11,8 @@ local NAMESPACE = api.nvim_create_namespace("vantage.actions")
 ---@class vantage.ActionContext
 ---@field buf integer
 ---@field win integer
----@field mode "v"|"n" Whether lines are selected, or were captured.
----@field pos [integer, integer] The first and last of them, or else the cursor's line twice.
+---@field mode "v"|"n" "v" if lines are selected or captured.
+---@field pos [integer, integer] The first and last selected line. With no selection, both are the cursor's line.
 ---@field cursor [integer, integer] As `nvim_win_get_cursor()` gives it.
 
 ---@param win integer
@@ -25,7 +25,8 @@ local function new(win, buf, lines)
   return { buf = buf, win = win, mode = lines and "v" or "n", pos = lines or { cursor[1], cursor[1] }, cursor = cursor }
 end
 
----The range or the selection, which it ends. Else the cursor, which from a chat or an answer is that in the code.
+---Returns the range or the selection as a target, and leaves Visual mode. With neither, the target is the cursor. In a
+---chat or an answer, it is the cursor of the user's file.
 ---@param opts vantage.CommandOpts
 ---@return vantage.ActionContext
 function M.here(opts)
@@ -38,7 +39,7 @@ function M.here(opts)
 end
 
 ---@param code vantage.Context?
----@return vantage.ActionContext? ctx If it is some lines of a buffer that has not changed since.
+---@return vantage.ActionContext? ctx Nil unless `code` is a range of a buffer that has not changed since.
 function M.of_code(code)
   local buf = code and code.range and (code.path and buffers.find(code.path) or api.nvim_get_current_buf())
   if code and buf and code.text == unsaved.contents(buf) then
@@ -47,9 +48,9 @@ function M.of_code(code)
   end
 end
 
----Has `ctx` follow its lines while something is awaited.
+---Keeps `ctx` on the same lines while the buffer is edited.
 ---@param ctx vantage.ActionContext
----@return fun(): boolean release Brings it up to date. False if its buffer is gone.
+---@return fun(): boolean release Updates `ctx` and stops tracking. It returns false if the buffer is gone.
 function M.pin(ctx)
   local marks = vim.tbl_map(function(line)
     return api.nvim_buf_set_extmark(ctx.buf, NAMESPACE, line - 1, 0, { strict = false })
@@ -63,12 +64,13 @@ function M.pin(ctx)
       api.nvim_buf_del_extmark(ctx.buf, NAMESPACE, mark)
       return math.min(row + 1, api.nvim_buf_line_count(ctx.buf))
     end, marks)
-    ctx.pos, ctx.cursor = { lines[1], lines[2] }, { lines[3], ctx.cursor[2] }
+    ctx.pos = { lines[1], lines[2] }
+    ctx.cursor = { lines[3], ctx.cursor[2] }
     return true
   end
 end
 
----Runs `work` with the target as the current buffer, and if it can be, the current window.
+---Runs `work` with the target's buffer as the current buffer, and its window as the current window if possible.
 ---@generic T
 ---@param ctx vantage.ActionContext
 ---@param work fun(): T

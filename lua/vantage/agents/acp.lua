@@ -1,4 +1,4 @@
--- `:VantageAgent`.
+-- `:VantageAgent`: picks an outside agent, or one of its options or sessions.
 local agents = require("vantage.models.agents")
 local daemon_query = require("vantage.daemon.query")
 local notify = require("vantage.ui.notify")
@@ -10,7 +10,10 @@ local function pick_agent(on_choice)
   daemon_query.send("/v1/agents", nil, function(known)
     local items = known.items ---@type vantage.OutsideAgent[]
     table.sort(items, function(a, b)
-      return a.installed ~= b.installed and a.installed or a.installed == b.installed and a.name < b.name
+      if a.installed ~= b.installed then
+        return a.installed
+      end
+      return a.name < b.name
     end)
     agents.pick("Agent", items, function(agent)
       return agent.name, agent.summary

@@ -1,4 +1,4 @@
--- Choosing an agent's mode, its model, or whatever else it offers.
+-- Lets the user choose an outside agent's mode, its model, or another of its options.
 local agents = require("vantage.models.agents")
 local chat = require("vantage.chat")
 local config = require("vantage.config")
@@ -13,7 +13,7 @@ local M = {}
 ---@field current string
 ---@field choices vantage.AgentChoice[]
 
----A chat that has not begun has nowhere to keep it, so it then holds for this editor.
+---Stores the choice in the session. If the chat has no session yet, the choice applies to this whole Neovim.
 ---@param agent string
 ---@param session string?
 ---@param option vantage.AgentOption
@@ -34,7 +34,7 @@ local function set(agent, session, option, choice)
 end
 
 ---@param agent string
----@param key? string An option's id or category. Without it, the user picks the option too.
+---@param key? string An option's id or category. If it is nil, the user picks the option too.
 function M.pick(agent, key)
   local session = chat.session()
   ---@param option vantage.AgentOption

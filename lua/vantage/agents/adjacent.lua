@@ -1,4 +1,4 @@
--- `:VantageAdjacent`: picks a conversation with `vim.ui.select`, where each names the model that would receive it.
+-- `:VantageAdjacent`: picks another agent's conversation. Each row names the model that would receive it.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -13,12 +13,13 @@ local M = {}
 local function describe(conversation)
   local when = conversation.updated_at and require("vantage.ui.age")(conversation.updated_at) or "running"
   local title = conversation.title ~= "" and chunks.line(conversation.title, 60) or "(no prompt yet)"
-  -- The model comes early, where a narrow picker still shows it.
+  -- The model comes near the start, so that a narrow picker still shows it.
   return chunks.line(("%s → %s · %s · %s"):format(conversation.agent, conversation.model, when, title))
 end
 
 local function pick()
-  local root, body = scope.root(), { setup = config.setup, env = vim.fn.environ() }
+  local root = scope.root()
+  local body = { setup = config.setup, env = vim.fn.environ() }
   ---@param listing { items: vantage.AdjacentConversation[], problems: string[] }
   local function offer(listing)
     if #listing.problems > 0 then
@@ -34,7 +35,7 @@ local function pick()
     vim.ui.select(listing.items, opts, function(conversation)
       if conversation then
         fork_source.picked[root] = conversation
-        -- A message under the default picker's list would wait for a key.
+        -- Without a redraw, a message below the default picker's list would cause a hit-enter prompt.
         vim.cmd.redraw()
         local summary = "Review commands now send this %s conversation to %s. :VantageAdjacent! ends that."
         notify.info(summary:format(conversation.agent, chunks.line(conversation.model)))
@@ -47,7 +48,7 @@ local function pick()
       if problem then
         return notify.error(problem.detail)
       end
-      -- The default picker blocks, and must not hold up the socket's other messages.
+      -- The default picker blocks, so it opens outside the socket's message handler.
       vim.schedule_wrap(offer)(listing)
     end
   )

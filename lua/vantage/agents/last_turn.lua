@@ -1,4 +1,4 @@
--- Opens the document into which an adjacent agent has copied its last reply.
+-- `:VantageLastTurn`: opens the file into which another agent has copied its last reply.
 local config = require("vantage.config")
 local file = require("vantage.monitor.file")
 local notify = require("vantage.ui.notify")

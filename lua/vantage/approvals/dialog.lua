@@ -1,8 +1,8 @@
 -- Shows one approval or question in full, and takes the user's answer.
 require("vantage.changes.highlights")
 local chunks = require("vantage.ui.chunks")
+local dialog = require("vantage.ui.dialog")
 local notifiers = require("vantage.approvals.notifiers")
-local sheet = require("vantage.ui.dialog")
 
 local M = {}
 
@@ -12,8 +12,8 @@ local M = {}
 ---@field key string?
 ---@field label string
 ---@field decision "allow"|"always"|"deny"
----@field text? string What the model is told.
----@field asks? string The prompt for a text that the user types.
+---@field text? string The text that the model gets.
+---@field input_prompt? string If set, the user types the text, and this is the input's prompt.
 
 local DIFF_GROUPS = { ["+"] = "VantageAdded", ["-"] = "VantageRemoved", ["@"] = "VantageMuted" }
 
@@ -26,24 +26,27 @@ local function replies_to(approval)
       replies[index] =
         { key = index <= 9 and tostring(index) or nil, label = choice, decision = "allow", text = choice }
     end
-    table.insert(replies, { key = "r", label = "type an answer", decision = "allow", asks = "Answer: " })
+    table.insert(replies, { key = "r", label = "type an answer", decision = "allow", input_prompt = "Answer: " })
     table.insert(replies, { key = "n", label = "skip", decision = "deny" })
   else
     table.insert(replies, { key = "y", label = "allow", decision = "allow" })
     replies[2] = approval.rule and { key = "A", label = "always", decision = "always" } or nil
     table.insert(replies, { key = "n", label = "deny", decision = "deny" })
-    table.insert(replies, { key = "r", label = "deny with a reason", decision = "deny", asks = "Tell the model why: " })
+    table.insert(
+      replies,
+      { key = "r", label = "deny with a reason", decision = "deny", input_prompt = "Tell the model why: " }
+    )
   end
   return replies
 end
 
 ---@param reply vantage.Reply
 ---@param decide vantage.Decide
-local function give(reply, decide)
-  if not reply.asks then
+local function send_reply(reply, decide)
+  if not reply.input_prompt then
     return decide(reply.decision, reply.text)
   end
-  vim.ui.input({ prompt = reply.asks }, function(text)
+  vim.ui.input({ prompt = reply.input_prompt }, function(text)
     if text and text:match("%S") then
       decide(reply.decision, text)
     end
@@ -52,9 +55,9 @@ end
 
 ---@param approval vantage.Approval
 ---@param with_diff boolean
----@return vantage.SheetLine[]
+---@return vantage.DialogLine[]
 local function describe(approval, with_diff)
-  local lines = { { approval.title, notifiers.GROUPS[approval.risk] } } ---@type vantage.SheetLine[]
+  local lines = { { approval.title, notifiers.GROUPS[approval.risk] } } ---@type vantage.DialogLine[]
   if approval.choices then
     for index, choice in ipairs(approval.choices) do
       table.insert(lines, { ("%d. %s"):format(index, choice) })
@@ -79,17 +82,17 @@ end
 
 ---@param approval vantage.Approval
 ---@param decide vantage.Decide
----@param opts { diff: boolean, unasked: boolean? }
+---@param opts { diff: boolean, unprompted: boolean? }
 ---@return fun() close
 function M.open(approval, decide, opts)
-  return sheet.open({
+  return dialog.open({
     title = (approval.choices and "Question · " or "Approve · ") .. approval.conversation,
     filetype = "vantage_approval",
     lines = describe(approval, opts.diff),
-    unasked = opts.unasked,
+    unprompted = opts.unprompted,
     choices = vim.tbl_map(function(reply)
       local function action()
-        give(reply, decide)
+        send_reply(reply, decide)
       end
       return { keys = reply.key or false, label = reply.label, action = action, unlisted = reply.text ~= nil }
     end, replies_to(approval)),
@@ -108,7 +111,7 @@ function M.select(approval, decide)
     end,
   }, function(reply)
     if reply then
-      give(reply, decide)
+      send_reply(reply, decide)
     end
   end)
 end

@@ -1,4 +1,5 @@
--- The tool calls that wait for the user, in any session. They wait in the daemon, so any client may answer first.
+-- Tracks the tool calls that wait for approval, in all sessions. They wait in the daemon, so any client may answer
+-- first.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -12,11 +13,11 @@ local M = { floating_notifier = notifiers.floating, winbar_notifier = notifiers.
 
 ---@class vantage.AnswerOpts
 ---@field first? boolean Takes the oldest of several, instead of offering a choice.
----@field reason? string For `decline`: what the model is told.
+---@field reason? string For `decline`: the reason that the model gets.
 
 local waiting = {} ---@type vantage.Approval[]
-local prompted = {} ---@type table<string, true> Those that the user has been asked about.
-local notifier ---@type vantage.Notifier? While it shows something.
+local prompted = {} ---@type table<string, true> The ids of the approvals that were shown to the user.
+local notifier ---@type vantage.Notifier? Set while a notice is on screen.
 local open ---@type { id: string, close: fun() }?
 
 ---@return { enable: boolean?, notifier: string|vantage.Notifier|nil }
@@ -42,7 +43,7 @@ local function close_dialog()
 end
 
 ---@param approval vantage.Approval
----@param opts { diff: boolean, unasked: boolean? }
+---@param opts { diff: boolean, unprompted: boolean? }
 local function show(approval, opts)
   close_dialog()
   prompted[approval.id] = true
@@ -50,17 +51,17 @@ local function show(approval, opts)
 end
 
 ---@param approval vantage.Approval
----@param unasked? boolean
-local function ask(approval, unasked)
+---@param unprompted? boolean
+local function ask(approval, unprompted)
   if config.ui.approval.use_vim_ui then
     prompted[approval.id] = true
     dialog.select(approval, decider(approval))
   else
-    show(approval, { diff = config.ui.approval.show_preview, unasked = unasked })
+    show(approval, { diff = config.ui.approval.show_preview, unprompted = unprompted })
   end
 end
 
----Asks about the oldest approval of this editor's own runs, but never in the middle of a command or of typing.
+---Shows the oldest approval of this Neovim's own runs. If the user is typing, it waits for Normal mode.
 local function ask_at_once()
   local approval = waiting[1]
     and vim.iter(waiting):find(function(candidate)
@@ -79,7 +80,7 @@ local function ask_at_once()
   })
 end
 
----@param approvals vantage.Approval[] All that wait, oldest first.
+---@param approvals vantage.Approval[] All waiting approvals, oldest first.
 function M.update(approvals)
   local ids = {}
   for _, approval in ipairs(approvals) do
@@ -96,7 +97,8 @@ function M.update(approvals)
     notifier.show(first.conversation, first.title, #approvals, first.risk)
   elseif notifier then
     notifier.clear()
-    notifier, prompted = nil, {}
+    notifier = nil
+    prompted = {}
   end
   api.nvim_exec_autocmds("User", { pattern = "VantageApprovals", modeline = false, data = { count = #approvals } })
   if async().enable == false then
@@ -109,7 +111,7 @@ end
 ---@param act fun(approval: vantage.Approval)
 local function pick(approvals, opts, act)
   if #approvals == 0 then
-    return notify.info("Nothing waits for approval.")
+    return notify.info("No tool call is waiting for approval.")
   elseif #approvals == 1 or opts and opts.first then
     return act(approvals[1])
   end
@@ -132,7 +134,7 @@ local function choose(opts, act)
   if #waiting > 0 then
     return pick(waiting, opts, act)
   end
-  -- This editor may not be connected yet. What the user has not seen is shown, never answered.
+  -- This Neovim may not be connected yet. An approval that the user has not seen is shown, and never answered directly.
   client.request({ method = "GET", path = "/v1/approvals" }, function(problem, approvals)
     if problem then
       return notify.error(problem.detail)
@@ -146,7 +148,7 @@ function M.prompt(opts)
   choose(opts, ask)
 end
 
----Shows the diff, whatever the options say.
+---Shows an approval with its diff, even if `show_preview` is off.
 ---@param opts? vantage.AnswerOpts
 function M.preview(opts)
   choose(opts, function(approval)

@@ -1,4 +1,4 @@
--- Ways to say that an approval waits. None takes the focus or a key.
+-- The notices that say that an approval waits. No notice takes the focus or a key.
 local chunks = require("vantage.ui.chunks")
 local window = require("vantage.ui.window")
 
@@ -6,7 +6,8 @@ local api = vim.api
 local M = {}
 
 ---@class vantage.Notifier
----@field show fun(conversation: string, message: string, total: integer, risk: vantage.Risk) Also for each update.
+---@field show fun(conversation: string, message: string, total: integer, risk: vantage.Risk) Runs again for each
+---update.
 ---@field clear fun()
 
 M.GROUPS = { safe = "VantageApproveSafe", info = "VantageApprove", warn = "VantageApproveWarn" }
@@ -33,7 +34,7 @@ local function notice(cells, conversation, message, total, risk)
   return { { call, M.GROUPS[risk] }, { origin, "VantageMuted" }, { hint, "VantageKey" } }
 end
 
----A notifier that is drawn again whenever one of `events` may have hidden it.
+---Makes a notifier that is redrawn after each of `events`, which may have hidden it.
 ---@param events vim.api.keyset.events[]
 ---@param draw fun(conversation: string, message: string, total: integer, risk: vantage.Risk)
 ---@param erase fun()
@@ -65,7 +66,7 @@ local function persistent(events, draw, erase)
   return { show = show, clear = clear }
 end
 
----One line in the top right corner.
+---Shows the notice as one line in the top right corner.
 ---@return vantage.Notifier
 function M.floating()
   local win ---@type integer
@@ -94,7 +95,7 @@ function M.floating()
   end)
 end
 
----The 'winbar' of whichever window is current.
+---Shows the notice in the 'winbar' of the current window.
 ---@return vantage.Notifier
 function M.winbar()
   local win, before, own ---@type integer, string, string
@@ -106,7 +107,7 @@ function M.winbar()
     own = chunks.bar(notice(api.nvim_win_get_width(win), ...))
     window.set(win, { winbar = own })
   end, function()
-    -- A split inherits the bar.
+    -- A new split copies the 'winbar', so every window is checked.
     for _, other in ipairs(api.nvim_list_wins()) do
       if vim.wo[other].winbar == own then
         window.set(other, { winbar = before })

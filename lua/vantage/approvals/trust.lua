@@ -1,8 +1,8 @@
--- Shows what a project's own settings would be allowed to do, and trusts exactly that.
+-- `:VantageTrust`: shows what a project's settings ask to do, and trusts exactly what was shown.
 local client = require("vantage.daemon.client")
+local dialog = require("vantage.ui.dialog")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
-local sheet = require("vantage.ui.dialog")
 
 local M = {}
 
@@ -31,9 +31,9 @@ local function revoke(place)
 end
 
 ---@param trust vantage.Trust
----@return vantage.SheetLine[]
+---@return vantage.DialogLine[]
 local function describe(trust)
-  local lines = { { vim.fn.fnamemodify(trust.config_file, ":~"), "VantageMuted" } } ---@type vantage.SheetLine[]
+  local lines = { { vim.fn.fnamemodify(trust.config_file, ":~"), "VantageMuted" } } ---@type vantage.DialogLine[]
   for _, section in ipairs({
     { trust.trusted and "Trusted, and in effect:" or "These have no effect until you trust them:", trust.grants },
     { 'Saved by "always":', trust.saved_rules },
@@ -51,12 +51,12 @@ end
 local function show(place, trust)
   local function grant()
     local request = { method = "POST", path = "/v1/trust", query = place, body = { digest = trust.digest } }
-    change(request, "Trusted, for as long as those settings stay as they are.")
+    change(request, "Trusted until those settings change.")
   end
   local function withdraw()
     revoke(place)
   end
-  sheet.open({
+  dialog.open({
     title = "Trust",
     filetype = "vantage_trust",
     lines = describe(trust),

@@ -1,4 +1,4 @@
--- Shows, at its place in the buffer, that an edit is under way and what has come of it. The text itself is untouched.
+-- Shows the progress of an edit as virtual text, at its place in the buffer. The buffer's text does not change.
 require("vantage.ui.highlights")
 local chunks = require("vantage.ui.chunks")
 
@@ -6,32 +6,34 @@ local api = vim.api
 
 local NAMESPACE = api.nvim_create_namespace("vantage.ghost")
 local REDRAW_MS = 30
----Of a longer answer, the end is shown.
-local MAX_LINES, MAX_BYTES = 20, 4000
+---Only the end of a longer answer is shown.
+local MAX_LINES = 20
+local MAX_BYTES = 4000
 
 api.nvim_set_hl(0, "VantageGhost", { link = "Comment", default = true })
 
 ---@class vantage.Ghost
 ---@field private buf integer
----@field private mark integer? Until it is closed.
----@field private inline boolean Whether the text starts at the mark, or on the line below it.
+---@field private mark integer? Nil after `close`.
+---@field private inline boolean True if the text starts at the mark, and false if it starts on the next line.
 ---@field private above boolean
----@field private message string[] Takes the place of the usual words, and may have a highlight group.
+---@field private message string[] A custom status text, and optionally its highlight group.
 ---@field private status string?
 ---@field private text string
----@field private due boolean
+---@field private is_draw_scheduled boolean
 local Ghost = {}
 Ghost.__index = Ghost
 
 ---@param buf integer
 ---@param line integer From 1.
----@param column integer? Where the text goes in that line. Without it, the text is shown on lines of its own.
----@param look vantage.InlineLook
+---@param column integer? Where the text starts in that line. If it is nil, the text gets lines of its own.
+---@param display vantage.InlineDisplay
 ---@return vantage.Ghost
-function Ghost.open(buf, line, column, look)
+function Ghost.open(buf, line, column, display)
   local mark = api.nvim_buf_set_extmark(buf, NAMESPACE, line - 1, column or 0, { strict = false })
-  local fields = { buf = buf, mark = mark, inline = column ~= nil, text = "", due = false }
-  fields.above, fields.message = look.side == "above", look.message or {}
+  local fields = { buf = buf, mark = mark, inline = column ~= nil, text = "", is_draw_scheduled = false }
+  fields.above = display.side == "above"
+  fields.message = display.message or {}
   local self = setmetatable(fields, Ghost)
   self:draw()
   return self
@@ -39,7 +41,7 @@ end
 
 ---@private
 function Ghost:draw()
-  self.due = false
+  self.is_draw_scheduled = false
   local place = self.mark
     and api.nvim_buf_is_loaded(self.buf)
     and api.nvim_buf_get_extmark_by_id(self.buf, NAMESPACE, self.mark, {})
@@ -52,22 +54,24 @@ function Ghost:draw()
   end
   local first = self.inline and table.remove(lines, 1) or nil
   lines = vim.list_slice(lines, math.max(1, #lines - MAX_LINES + 1))
-  local status = self.status or chunks.line(self.message[1] or self.text == "" and "Working" or "Writing")
+  local default_status = self.text == "" and "Working" or "Writing"
+  local status = self.status or chunks.line(self.message[1] or default_status)
   local words = "● " .. status:gsub("%.%.%.$", ""):gsub("…$", "") .. "…"
   table.insert(
     lines,
     { { words, (self.message[2] or ""):match("^[%w_.@]+$") or "VantageBusy" }, { "  :VantageCancel", "VantageMuted" } }
   )
-  local look = { id = self.mark, virt_text = first, virt_text_pos = "inline", virt_lines = lines, strict = false }
-  look.virt_lines_above = self.above and place[1] > 0
-  api.nvim_buf_set_extmark(self.buf, NAMESPACE, place[1], place[2], look)
+  local opts = { id = self.mark, virt_text = first, virt_text_pos = "inline", virt_lines = lines, strict = false }
+  opts.virt_lines_above = self.above and place[1] > 0
+  api.nvim_buf_set_extmark(self.buf, NAMESPACE, place[1], place[2], opts)
 end
 
 ---@param event vantage.Event
----@param with_text boolean Whether the model's text is the code to come.
+---@param with_text boolean Whether the model's text is the new code, and so should be shown.
 function Ghost:apply(event, with_text)
   if event.type == "text.delta" and with_text then
-    self.status, self.text = nil, self.text .. event.text
+    self.status = nil
+    self.text = self.text .. event.text
   elseif event.type == "entry.reset" and with_text then
     self.text = event.text
   elseif event.type == "tool.started" or event.type == "approval.requested" then
@@ -80,10 +84,11 @@ function Ghost:apply(event, with_text)
     return
   end
   if #self.text > 2 * MAX_BYTES then
-    self.text, self.inline = self.text:sub(-MAX_BYTES):gsub("^[^\n]*\n", ""), false
+    self.text = self.text:sub(-MAX_BYTES):gsub("^[^\n]*\n", "")
+    self.inline = false
   end
-  if not self.due then
-    self.due = true
+  if not self.is_draw_scheduled then
+    self.is_draw_scheduled = true
     vim.defer_fn(function()
       self:draw()
     end, REDRAW_MS)

@@ -1,10 +1,11 @@
--- The colours of hunks. Many schemes make DiffDelete unreadable, since Vim shows no text in it, so the backgrounds are
--- tints of the scheme's own. A group that the user or the scheme defines is left alone.
+-- Defines the colours of hunks. Many colour schemes make text in DiffDelete unreadable, so the backgrounds are tints of
+-- the normal background. A group that the user or the scheme defines is not changed.
 local api = vim.api
 
-local GREEN, RED = 0x2ea043, 0xf85149
+local GREEN = 0x2ea043
+local RED = 0xf85149
 
----Each group's colour, its share of the mix, and its 256-colour stand-ins.
+---For each group: its colour, how much of that is mixed in, and the colours for 256-colour terminals.
 local TINTS = {
   VantageAdded = { colour = GREEN, share = 0.18, dark = 22, light = 194 },
   VantageAddedWord = { colour = GREEN, share = 0.42, dark = 28, light = 157 },
@@ -13,7 +14,7 @@ local TINTS = {
 }
 local LINKS = { VantageSignAdded = "Added", VantageSignChanged = "Changed", VantageSignRemoved = "Removed" }
 
-local own = {} ---@type table<string, integer> The background that each group last got here.
+local own = {} ---@type table<string, integer> The background that this module last gave each group.
 
 ---@param base integer
 ---@param colour integer
@@ -22,7 +23,8 @@ local own = {} ---@type table<string, integer> The background that each group la
 local function mix(base, colour, share)
   local mixed = 0
   for _, unit in ipairs({ 0x10000, 0x100, 1 }) do
-    local from, to = math.floor(base / unit) % 256, math.floor(colour / unit) % 256
+    local from = math.floor(base / unit) % 256
+    local to = math.floor(colour / unit) % 256
     mixed = mixed + math.floor(from + (to - from) * share) * unit
   end
   return mixed
@@ -30,7 +32,8 @@ end
 
 local function tint()
   local background = vim.o.background
-  local base = api.nvim_get_hl(0, { name = "Normal", link = false }).bg or background == "dark" and 0x1c1c1c or 0xffffff
+  local default_base = background == "dark" and 0x1c1c1c or 0xffffff
+  local base = api.nvim_get_hl(0, { name = "Normal", link = false }).bg or default_base
   for group, spec in pairs(TINTS) do
     local present = api.nvim_get_hl(0, { name = group })
     if vim.tbl_isempty(present) or own[group] and present.bg == own[group] then

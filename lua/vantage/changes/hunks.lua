@@ -1,4 +1,4 @@
--- Moving between hunks, and accepting, rejecting and restoring them.
+-- The commands that move between hunks, and accept, reject and restore them.
 local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
@@ -9,11 +9,11 @@ local api = vim.api
 local M = {}
 
 ---@class vantage.HunkOpts: vantage.CommandOpts
----@field bang? boolean All of the buffer's.
+---@field bang? boolean Acts on all hunks of the buffer.
 
 ---@alias vantage.Resolution "accept"|"reject"|"restore"|"discard"
 
----The choices of this turn of the main loop, by action and path. Those of a `:cdo` become one change to each file.
+---The hunk ids chosen in this turn of the main loop, by action and path. A `:cdo` thus sends one request for each file.
 local batches = { accept = {}, reject = {} } ---@type table<string, table<string, string[]>>
 
 ---@param path string
@@ -46,8 +46,8 @@ local function send_batched(path, action, ids)
 end
 
 ---@param hunk vantage.Hunk
----@param count integer The buffer's lines.
----@return integer first The lines that have its sign.
+---@param count integer The number of lines in the buffer.
+---@return integer first The first line that has the hunk's sign.
 ---@return integer last
 local function lines_of(hunk, count)
   local first = math.min(hunk.line, count)
@@ -57,8 +57,10 @@ end
 ---@param action "accept"|"reject"
 ---@param opts vantage.HunkOpts
 local function resolve(action, opts)
-  local buf, count = api.nvim_get_current_buf(), api.nvim_buf_line_count(0)
-  local path, version = buffers.real(buf), api.nvim_buf_get_changedtick(buf)
+  local buf = api.nvim_get_current_buf()
+  local count = api.nvim_buf_line_count(0)
+  local path = buffers.real(buf)
+  local version = api.nvim_buf_get_changedtick(buf)
   local _, from, to = scope.lines(opts)
   if scope.visual_range() then
     vim.cmd.normal({ vim.keycode("<Esc>"), bang = true })
@@ -77,7 +79,7 @@ local function resolve(action, opts)
       ids[#ids + 1] = first <= to and last >= from and hunk.id or nil
     end
     if #ids == 0 then
-      return notify.info(("No hunk here. Add ! to %s all of the buffer's."):format(action))
+      return notify.info(("No hunk here. Add ! to %s all hunks in the buffer."):format(action))
     end
     send_batched(path, action, ids)
   end)
@@ -101,20 +103,25 @@ function M.restore(opts)
   end)
 end
 
----Moves the cursor by `[count]` hunks, around the ends of the buffer.
+---Moves the cursor by `[count]` hunks, and wraps around at the ends of the buffer.
 ---@param direction 1|-1
 local function jump(direction)
-  local win, buf, steps = api.nvim_get_current_win(), api.nvim_get_current_buf(), vim.v.count1
+  local win = api.nvim_get_current_win()
+  local buf = api.nvim_get_current_buf()
+  local steps = vim.v.count1
   pending.with_hunks(buf, function(hunks)
     if api.nvim_get_current_win() ~= win or api.nvim_get_current_buf() ~= buf then
       return
     elseif #hunks == 0 then
       return notify.info("No change is pending in this buffer.")
     end
-    local cursor, count, passed = vim.fn.line("."), api.nvim_buf_line_count(buf), 0
+    local cursor = vim.fn.line(".")
+    local count = api.nvim_buf_line_count(buf)
+    local passed = 0
     for _, hunk in ipairs(hunks) do
       local first, last = lines_of(hunk, count)
-      passed = passed + ((direction == 1 and first <= cursor or last < cursor) and 1 or 0)
+      local is_passed = last < cursor or direction == 1 and first <= cursor
+      passed = passed + (is_passed and 1 or 0)
     end
     local index = (direction == 1 and passed + steps - 1 or passed - steps) % #hunks + 1
     vim.cmd.normal({ lines_of(hunks[index], count) .. "G^zv", bang = true })

@@ -1,4 +1,4 @@
--- `:VantageEdit` and `:Vantage!`: runs that are aimed at the buffer. The daemon makes the edit.
+-- Starts the runs of `:VantageEdit` and `:Vantage!`, and shows their progress. The daemon makes the edit.
 local Ghost = require("vantage.changes.ghost")
 local buffers = require("vantage.editor.buffers")
 local chunks = require("vantage.ui.chunks")
@@ -12,14 +12,14 @@ local api = vim.api
 local M = {}
 
 local MAX_SUMMARY = 200
-local CHANGING = { edit = true, write = true, rename_file = true, remove_file = true }
+local EDITING_TOOLS = { edit = true, write = true, rename_file = true, remove_file = true }
 
 ---@alias vantage.EditResult { markdown: string?, path: string?, applied: integer?, skipped: string[]?, inserted: [integer, integer][]? }
 
----How an action shows its run.
----@class vantage.InlineLook
----@field line? integer Where the text is to go.
----@field side? "above"|"below" Of that line.
+---How an action wants its run to be shown.
+---@class vantage.InlineDisplay
+---@field line? integer The line where the text will go.
+---@field side? "above"|"below" Which side of `line` the text goes on.
 ---@field message? string[]
 ---@field diff? vantage.SplitView
 ---@field on_result? fun(result: vantage.EditResult)
@@ -33,7 +33,7 @@ end
 
 ---@param command string
 ---@param opts vantage.CommandOpts
----@return vantage.ReviewRequest?
+---@return vantage.CommandRequest?
 function M.capture(command, opts)
   local request = requests.capture(command, opts)
   local code = request and request.code
@@ -44,7 +44,7 @@ function M.capture(command, opts)
   if not vim.bo[request.buf].modifiable then
     return requests.reject(opts, "This buffer is not 'modifiable'.")
   end
-  code.path = buffers.file(request.buf) or buffers.stand_in(request.buf, scope.root(), discard)
+  code.path = buffers.file(request.buf) or buffers.placeholder_path(request.buf, scope.root(), discard)
   if request.source == "cursor" then
     local win = api.nvim_get_current_buf() == request.buf and 0 or vim.fn.bufwinid(request.buf)
     code.cursor = api.nvim_win_get_cursor(win)[2]
@@ -53,13 +53,14 @@ function M.capture(command, opts)
 end
 
 ---@param result vantage.EditResult
----@param made string[] The titles of the agent's calls that changed a file. A model's own word is no proof of one.
+---@param edits string[] The titles of the tool calls that changed a file. The model's own claim of an edit is not
+---trusted.
 ---@return string
-local function summary(result, made)
+local function summary(result, edits)
   local skipped = result.skipped
   if not skipped then
-    local deeds = #made == 0 and "No edit was made" or chunks.line(table.concat(made, ", "), MAX_SUMMARY)
-    return vim.trim(deeds .. ". " .. chunks.line((result.markdown or ""):sub(1, 1000), MAX_SUMMARY))
+    local edit_titles = #edits == 0 and "No edit was made" or chunks.line(table.concat(edits, ", "), MAX_SUMMARY)
+    return vim.trim(edit_titles .. ". " .. chunks.line((result.markdown or ""):sub(1, 1000), MAX_SUMMARY))
   elseif result.applied == 0 and #skipped == 0 then
     return "The model saw nothing to change."
   end
@@ -67,22 +68,22 @@ local function summary(result, made)
   return #skipped == 0 and counts .. "." or ("%s, skipped %d. %s"):format(counts, #skipped, table.concat(skipped, " "))
 end
 
----@param request vantage.ReviewRequest
+---@param request vantage.CommandRequest
 ---@param title string
 ---@param on_result fun(result: vantage.EditResult, made: string[])
----@param look vantage.InlineLook
-local function start(request, title, on_result, look)
+---@param display vantage.InlineDisplay
+local function start(request, title, on_result, display)
   local ghost ---@type vantage.Ghost?
   local code = request.code --[[@as vantage.Context]]
   local is_edit = request.command == "edit"
-  local made = {} ---@type string[]
+  local edits = {} ---@type string[]
   local has_answered = false
   local function close()
     if ghost then
       ghost:close()
     end
-    if look.on_close then
-      look.on_close()
+    if display.on_close then
+      display.on_close()
     end
   end
   local callback = request.callback
@@ -95,17 +96,17 @@ local function start(request, title, on_result, look)
     runtime_toggle = is_edit,
     on_send = function()
       if api.nvim_buf_is_loaded(request.buf) then
-        local column = request.command == "insert" and not look.side and code.cursor or nil
-        ghost = Ghost.open(request.buf, look.line or code.range["end"], column, look)
+        local column = request.command == "insert" and not display.side and code.cursor or nil
+        ghost = Ghost.open(request.buf, display.line or code.range["end"], column, display)
       end
     end,
     on_event = function(event)
       local entry = event.entry
       has_answered = has_answered or entry ~= nil and entry.kind == "assistant"
-      if entry and entry.status == "ok" and CHANGING[entry.name] and not vim.list_contains(made, entry.title) then
-        table.insert(made, entry.title)
+      if entry and entry.status == "ok" and EDITING_TOOLS[entry.name] and not vim.list_contains(edits, entry.title) then
+        table.insert(edits, entry.title)
       elseif entry and entry.level == "info" and not has_answered and not is_edit then
-        -- What comes before the answer is about the run, such as an action that is not trusted.
+        -- A notice before the answer is about the run itself, for example that an action is not trusted.
         notify.info(entry.text)
       end
       if event.type == "run.finished" then
@@ -115,7 +116,7 @@ local function start(request, title, on_result, look)
       end
     end,
     on_result = function(result)
-      on_result(result, made)
+      on_result(result, edits)
     end,
     on_failure = function(problem)
       close()
@@ -128,18 +129,19 @@ end
 function M.edit(opts)
   local request = M.capture("edit", opts)
   if request then
-    start(request, "Edit", function(result, made)
+    start(request, "Edit", function(result, edits)
       if not opts.callback then
-        notify.info(summary(result, made))
+        notify.info(summary(result, edits))
       end
     end, {})
   end
 end
 
----Where Normal mode's `a` would put text on a line's last character, and where `i` would elsewhere.
+---Returns the column to insert at: after the cursor on a line's last character (as `a`), and before it elsewhere (as
+---`i`).
 ---@param buf integer
 ---@param row integer From 1.
----@param column integer The cursor's.
+---@param column integer The cursor's column.
 ---@return integer
 function M.insertion_column(buf, row, column)
   local line = api.nvim_buf_get_lines(buf, row - 1, row, true)[1]
@@ -147,17 +149,17 @@ function M.insertion_column(buf, row, column)
   return on_last and not api.nvim_get_mode().mode:match("^[iR]") and #line or column
 end
 
----@param request vantage.ReviewRequest? Of `insert` or `rewrite`, unless it was rejected.
----@param look vantage.InlineLook
-function M.write(request, look)
+---@param request vantage.CommandRequest? An `insert` or `rewrite` request. Nil if the request was rejected.
+---@param display vantage.InlineDisplay
+function M.write(request, display)
   if request and request.command == "insert" then
-    start(request, "Insert", look.on_result or function() end, look)
+    start(request, "Insert", display.on_result or function() end, display)
   elseif request then
     start(request, "Rewrite", function()
-      if (look.diff or config.ui.diff.rewrite == "side_by_side") and api.nvim_buf_is_loaded(request.buf) then
-        require("vantage.changes.split").show(request.buf, look.diff)
+      if (display.diff or config.ui.diff.rewrite == "side_by_side") and api.nvim_buf_is_loaded(request.buf) then
+        require("vantage.changes.split").show(request.buf, display.diff)
       end
-    end, look)
+    end, display)
   end
 end
 

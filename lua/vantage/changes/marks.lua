@@ -1,4 +1,4 @@
--- Draws hunks in a buffer, and knows where they are while the user types.
+-- Draws hunks in a buffer, and tracks their positions while the user types.
 require("vantage.changes.highlights")
 require("vantage.ui.highlights")
 local config = require("vantage.config")
@@ -7,31 +7,36 @@ local api = vim.api
 local M = {}
 
 local NAMESPACE = api.nvim_create_namespace("vantage.hunks")
----The cursor cannot enter virtual lines, so more of them would only be scrolled past.
+---The cursor cannot enter virtual lines, so the user could not read more of them than this.
 local MAX_OLD_LINES = 100
----Below tree-sitter's and the diagnostics', so that only the background shows through.
+---Lower than the priority of tree-sitter and diagnostics, so that a hunk changes only the background.
 local PRIORITY = 90
 
----@class vantage.Drawn
+---@class vantage.DrawnHunk
 ---@field hunk vantage.Hunk
----@field marks integer[] The first spans the hunk's lines.
----@field below boolean It is a deletion at the end of the buffer, and hangs below the last line.
+---@field marks integer[] Extmark ids. The first extmark spans the hunk's lines.
+---@field below boolean Whether the hunk is a deletion at the end of the buffer, drawn below the last line.
 
-local drawn = {} ---@type table<integer, table<string, vantage.Drawn>> By buffer and hunk.
-local plain = {} ---@type table<integer, true?> The buffers in which hunks have only their signs.
+local drawn = {} ---@type table<integer, table<string, vantage.DrawnHunk>> By buffer and hunk id.
+local plain = {} ---@type table<integer, true?> The buffers that show only the signs of their hunks.
 
 ---@param hunk vantage.Hunk
 ---@return [string, string][][]
 local function old_lines(hunk)
-  local lines, spans, next_span = {}, config.ui.diff.char_diff and hunk.removed or {}, 1
+  local lines = {}
+  local spans = config.ui.diff.char_diff and hunk.removed or {}
+  local next_span = 1
   local filler = { (" "):rep(vim.o.columns), "VantageRemoved" }
   for index = 1, math.min(#hunk.old, MAX_OLD_LINES) do
-    local text, chunks, column = hunk.old[index], {}, 0
+    local text = hunk.old[index]
+    local chunks = {}
+    local column = 0
     while spans[next_span] and spans[next_span].line == index - 1 do
       local span = spans[next_span]
       table.insert(chunks, { text:sub(column + 1, span.start), "VantageRemoved" })
       table.insert(chunks, { text:sub(span.start + 1, span["end"]), "VantageRemovedWord" })
-      column, next_span = span["end"], next_span + 1
+      column = span["end"]
+      next_span = next_span + 1
     end
     lines[index] = vim.list_extend(chunks, { { text:sub(column + 1), "VantageRemoved" }, filler })
   end
@@ -42,12 +47,25 @@ local function old_lines(hunk)
   return lines
 end
 
+---@param hunk vantage.Hunk
+---@param below boolean
+---@return string text
+---@return string group
+local function sign_of(hunk, below)
+  if hunk.count == 0 then
+    return below and "▁" or "▔", "VantageSignRemoved"
+  end
+  return "▎", #hunk.old == 0 and "VantageSignAdded" or "VantageSignChanged"
+end
+
 ---@param buf integer
 ---@param hunk vantage.Hunk
----@return vantage.Drawn
+---@return vantage.DrawnHunk
 local function draw(buf, hunk)
   local count = api.nvim_buf_line_count(buf)
-  local row, below, marks = math.min(hunk.line, count) - 1, hunk.line > count, {}
+  local row = math.min(hunk.line, count) - 1
+  local below = hunk.line > count
+  local marks = {}
   ---@param line integer
   ---@param column integer
   ---@param opts vim.api.keyset.set_extmark
@@ -56,13 +74,12 @@ local function draw(buf, hunk)
     table.insert(marks, api.nvim_buf_set_extmark(buf, NAMESPACE, line, column, opts))
   end
 
-  local kind = hunk.count == 0 and "Removed" or #hunk.old == 0 and "Added" or "Changed"
-  local sign = hunk.count > 0 and "▎" or below and "▁" or "▔"
+  local sign, sign_group = sign_of(hunk, below)
   local rich = not plain[buf]
   mark(row, 0, {
     end_row = row + math.max(hunk.count - 1, 0),
     sign_text = config.ui.diff.show_signs and sign or nil,
-    sign_hl_group = config.ui.diff.show_signs and "VantageSign" .. kind or nil,
+    sign_hl_group = config.ui.diff.show_signs and sign_group or nil,
     virt_lines = rich and #hunk.old > 0 and old_lines(hunk) or nil,
     virt_lines_above = not below,
     virt_lines_overflow = "scroll",
@@ -77,7 +94,7 @@ local function draw(buf, hunk)
 end
 
 ---@param buf integer
----@param item vantage.Drawn
+---@param item vantage.DrawnHunk
 ---@return integer first From 1.
 ---@return integer last
 local function extent(buf, item)
@@ -86,7 +103,7 @@ local function extent(buf, item)
 end
 
 ---@param buf integer
----@param item vantage.Drawn
+---@param item vantage.DrawnHunk
 ---@param hunk vantage.Hunk
 ---@return boolean
 local function shows(buf, item, hunk)
@@ -99,7 +116,7 @@ local function shows(buf, item, hunk)
     and vim.deep_equal(old.added, hunk.added)
 end
 
----Virtual lines above the first line show only in a window that is scrolled up to them.
+---Scrolls a hunk's old lines into view if they are above line 1, where Neovim would hide them.
 ---@param buf integer
 ---@param hunk vantage.Hunk
 function M.reveal(buf, hunk)
@@ -114,11 +131,12 @@ function M.reveal(buf, hunk)
   end
 end
 
----Makes these the buffer's hunks, and touches none that is drawn right already.
+---Replaces the buffer's hunks. A hunk that is already drawn correctly is not redrawn.
 ---@param buf integer
 ---@param hunks vantage.Hunk[]
 function M.set(buf, hunks)
-  local before, after = drawn[buf] or {}, {}
+  local before = drawn[buf] or {}
+  local after = {}
   for _, hunk in ipairs(hunks) do
     local item = before[hunk.id]
     if item and shows(buf, item, hunk) then
@@ -143,7 +161,7 @@ function M.clear(buf)
 end
 
 ---@param buf integer
----@return vantage.Hunk[] hunks In order, each with the lines that it has now.
+---@return vantage.Hunk[] hunks The hunks from top to bottom, with their current lines.
 function M.get(buf)
   local hunks = {}
   for _, item in pairs(drawn[buf] or {}) do
@@ -157,7 +175,7 @@ function M.get(buf)
   return hunks
 end
 
----Leaves all but the signs to Neovim's diff mode, or takes it back.
+---Shows only the signs of hunks, while Neovim's diff mode shows the rest.
 ---@param buf integer
 ---@param is_plain boolean
 function M.set_plain(buf, is_plain)

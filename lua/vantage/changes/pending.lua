@@ -1,4 +1,4 @@
--- Keeps the hunks of the buffers on screen up to date. The daemon says which files have any, and works them out.
+-- Keeps the hunks of visible buffers up to date. The daemon says which files have hunks, and computes them.
 local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -11,16 +11,16 @@ local M = {}
 
 local DEBOUNCE_MS = 120
 
----@class vantage.Watched
----@field serial? integer Of the hunks that are drawn.
----@field version? integer Of the text that they were drawn for.
----@field hunks? vantage.Hunk[] As the daemon last gave them.
+---@class vantage.TrackedBuffer
+---@field serial? integer The daemon's revision number of the hunks that are drawn.
+---@field version? integer The buffer's changedtick when the hunks were drawn.
+---@field hunks? vantage.Hunk[] The hunks as the daemon last sent them.
 ---@field offered integer
 ---@field asking? boolean
 ---@field timer uv.uv_timer_t
 
-local serials = {} ---@type table<string, integer> Of the files that have hunks.
-local watched = {} ---@type table<integer, vantage.Watched>
+local serials = {} ---@type table<string, integer> The latest revision number of each file that has hunks.
+local watched = {} ---@type table<integer, vantage.TrackedBuffer>
 
 ---@param buf integer
 ---@param hunks vantage.Hunk[]
@@ -40,13 +40,13 @@ local function forget(buf)
 end
 
 ---@param buf integer
----@return vantage.Watched
+---@return vantage.TrackedBuffer
 local function watch(buf)
   watched[buf] = watched[buf] or { offered = 0, timer = assert(vim.uv.new_timer()) }
   return watched[buf]
 end
 
----Draws what the daemon has said of a file, unless its buffer has changed since.
+---Draws the hunks that the daemon sent for a file, unless its buffer has changed since.
 ---@param file vantage.FileChanges
 function M.show(file)
   local buf = buffers.find(file.path)
@@ -62,7 +62,9 @@ function M.show(file)
     local notice = "%s had %d unsaved hunk%s. See :VantageRestore"
     notify.info(notice:format(vim.fs.basename(file.path), file.offered, file.offered > 1 and "s" or ""))
   end
-  state.serial, state.version, state.offered = file.serial, file.version, file.offered
+  state.serial = file.serial
+  state.version = file.version
+  state.offered = file.offered
   state.hunks = file.hunks
   marks.set(buf, config.ui.diff.enable and file.hunks or {})
   announce(buf, file.hunks)
@@ -103,7 +105,7 @@ function refresh(buf)
       return
     end
     M.show(list.items[1])
-    -- With no version, the daemon cannot read the buffer, and would not the next time.
+    -- No version means that the daemon cannot read the buffer, so asking again would not help.
     if list.items[1].version then
       refresh_soon(buf)
     end
@@ -123,26 +125,27 @@ function M.update(files)
   end
 end
 
----Serials mean nothing to the next daemon.
-function M.doubt()
+---Forgets the revision numbers, because a new daemon counts from the start.
+function M.forget_revisions()
   for _, state in pairs(watched) do
     state.serial = nil
   end
 end
 
 ---@param buf integer
----@return vantage.Hunk[] hunks As they were at the last `User VantageHunks`.
+---@return vantage.Hunk[] hunks The hunks at the time of the last `User VantageHunks`.
 function M.latest(buf)
   return watched[buf] and watched[buf].hunks or {}
 end
 
 local waiting = {} ---@type table<string, fun(hunks: vantage.Hunk[])[]>
 
----Gives the hunks that the user sees, at once. If there are none, it asks the daemon, and starts it if need be.
+---Calls `use` at once with the drawn hunks. If none are drawn, asks the daemon first, and starts it if necessary.
 ---@param buf integer
 ---@param use fun(hunks: vantage.Hunk[])
 function M.with_hunks(buf, use)
-  local hunks, path = marks.get(buf), buffers.real(buf)
+  local hunks = marks.get(buf)
+  local path = buffers.real(buf)
   if #hunks > 0 or not path then
     return use(hunks)
   elseif waiting[path] then

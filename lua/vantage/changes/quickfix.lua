@@ -1,4 +1,4 @@
--- The workspace's hunks as a quickfix list.
+-- `:VantageChanges`: lists the workspace's hunks in quickfix.
 local buffers = require("vantage.editor.buffers")
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
@@ -23,7 +23,7 @@ local function add_entries(file, items)
   end
   if file.offered > 0 then
     local text = ("%d left unsaved: :VantageRestore"):format(file.offered)
-    -- With no line it is no valid entry, so `:cdo` passes over it.
+    -- An entry with no line is not valid, so `:cdo` skips it.
     table.insert(items, vim.tbl_extend("error", place, { text = text }))
   end
 end
@@ -34,13 +34,14 @@ function M.fill()
     if problem then
       return notify.error(problem.detail)
     end
-    local items, is_own = {}, vim.fn.getqflist({ title = true }).title == TITLE
+    local items = {}
+    local is_our_list = vim.fn.getqflist({ title = true }).title == TITLE
     for _, file in ipairs(list.items) do
       pending.show(file)
       add_entries(file, items)
     end
-    if #items > 0 or is_own then
-      vim.fn.setqflist({}, is_own and "r" or " ", { title = TITLE, items = items })
+    if #items > 0 or is_our_list then
+      vim.fn.setqflist({}, is_our_list and "r" or " ", { title = TITLE, items = items })
     end
     if #items == 0 then
       notify.info("No change is pending.")

@@ -1,4 +1,4 @@
--- A buffer side by side with its text from before the pending hunks, in Neovim's diff mode.
+-- `:VantageDiff`: shows a buffer beside its text from before the pending hunks, in Neovim's diff mode.
 local marks = require("vantage.changes.marks")
 local notify = require("vantage.ui.notify")
 local pending = require("vantage.changes.pending")
@@ -9,13 +9,16 @@ local M = {}
 
 ---@alias vantage.SplitView { cmd?: string, wo?: string[] }
 
-local baselines = {} ---@type table<integer, integer> By the buffer that each is compared with.
+---The buffer with the old text, by the buffer that it is compared with.
+local baselines = {} ---@type table<integer, integer>
 
 ---@param baseline integer
 ---@param buf integer
 ---@param hunks vantage.Hunk[]
 local function fill(baseline, buf, hunks)
-  local lines, kept, next_line = api.nvim_buf_get_lines(buf, 0, -1, false), {}, 1
+  local lines = api.nvim_buf_get_lines(buf, 0, -1, false)
+  local kept = {}
+  local next_line = 1
   for _, hunk in ipairs(hunks) do
     vim.list_extend(vim.list_extend(kept, lines, next_line, hunk.line - 1), hunk.old)
     next_line = hunk.line + hunk.count
@@ -40,13 +43,14 @@ local function run_in(win, command)
   end)
 end
 
----@param win integer The one that shows `buf`.
+---@param win integer The window that shows `buf`.
 ---@param buf integer
 ---@param baseline integer
 ---@param view vantage.SplitView
----@return integer[] made The windows besides the baseline's that were made for this.
+---@return integer[] made The windows that were opened, except the window of `baseline`.
 local function lay_out(win, buf, baseline, view)
-  local beside, made = nil, {}
+  local beside
+  local made = {}
   if view.cmd then
     api.nvim_set_current_win(win)
     beside, made = require("vantage.ui.command_window").open(view.cmd, baseline)
@@ -120,7 +124,7 @@ local function open(win, buf, hunks, view)
 end
 
 ---@param buf integer
----@param view? vantage.SplitView An action's.
+---@param view? vantage.SplitView The window options of an action.
 function M.show(buf, view)
   if view and view.cmd and api.nvim_get_mode().mode ~= "n" then
     return require("vantage.ui.idle").run(function()

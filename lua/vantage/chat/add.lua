@@ -1,4 +1,4 @@
--- `:VantageAdd`: what is to go with the next prompt.
+-- `:VantageAdd`: attaches a file, an image or code to the next prompt.
 local buffers = require("vantage.editor.buffers")
 local chat = require("vantage.chat")
 local notify = require("vantage.ui.notify")
@@ -12,26 +12,26 @@ local function add_code(opts)
   chat.add({ context = context, label = label })
 end
 
----@param name string Empty for the current one.
+---@param name string A buffer's name or number. Empty means the current buffer.
 local function add_buffer(name)
   local win = name == "" and vim.b.vantage_buffer and scope.file_window()
   local buf = win and vim.api.nvim_win_get_buf(win) or vim.fn.bufnr(tonumber(name) or name)
   if buf == -1 then
-    return notify.error(("No one buffer matches %s."):format(name))
+    return notify.error(("%s matches no buffer, or more than one."):format(name))
   end
   buffers.load(buf)
   local context, label = scope.code(buf, 1, vim.api.nvim_buf_line_count(buf))
   chat.add({ context = context, label = label })
 end
 
----@param written string A path or a glob, as it is or with the escapes that completion puts in.
+---@param written string A path or a glob. It may hold the backslashes that completion adds.
 local function add_files(written)
   local paths = {}
   for _, path in ipairs({ written, (written:gsub("\\(.)", "%1")) }) do
     path = vim.fs.normalize(path, { expand_env = false })
     paths[1] = paths[1] or vim.fn.filereadable(path) == 1 and path or nil
   end
-  -- `glob()` would run what stands between backticks.
+  -- `glob()` would run the text between backticks as a shell command.
   if #paths == 0 and written:find("*", 1, true) and not written:find("[`'{$]") then
     paths = vim.tbl_filter(function(path)
       return vim.fn.filereadable(path) == 1
@@ -54,7 +54,8 @@ function M.paste()
   end)
 end
 
----Lists what goes with the next prompt, and drops what the user picks. A mention becomes plain text, in backticks.
+---Lists the attachments, and removes the one that the user picks. A mention is put in backticks, which makes it plain
+---text.
 ---@param from vantage.Chat
 function M.drop(from)
   local attached = from.attachments:all()

@@ -1,25 +1,25 @@
--- What goes with the next prompt, and its size in tokens.
+-- Holds the attachments of the next prompt, and measures their size in tokens.
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
 
----Long enough for typing to pause, and for what is sent at once never to be measured.
+---Measuring waits for a pause in typing. An attachment that is sent at once is never measured.
 local MEASURE_AFTER_MS = 200
 
----Refusals that what is attached may have caused, and would cause again.
-local ABOUT_CODE = { forbidden = true, too_large = true }
-local ABOUT_FILES = { forbidden = true, too_large = true, unsupported_input = true, invalid_request = true }
+---The error codes that an attachment can cause. Such an attachment is dropped, since it would fail again.
+local CONTEXT_ERRORS = { forbidden = true, too_large = true }
+local FILE_ERRORS = { forbidden = true, too_large = true, unsupported_input = true, invalid_request = true }
 
----Context, or a file for the daemon to read.
+---An attachment is either context or a file that the daemon reads.
 ---@class vantage.Attachment
 ---@field label string
 ---@field context? vantage.Context
 ---@field file? { path: string, name: string? }
----@field word? string The mention in the input that stands for it.
----@field tokens? integer|false False while it is being measured, or if it cannot be.
+---@field word? string The mention in the input that made this attachment.
+---@field tokens? integer|false False while the size is being measured, or if measuring failed.
 
 ---@class vantage.Attachments
 ---@field private added vantage.Attachment[]
----@field private mentioned vantage.Attachment[] In `draft`, as of the last pause.
+---@field private mentioned vantage.Attachment[] The attachments that `draft` mentioned at the last pause in typing.
 ---@field private draft string
 ---@field private changes integer
 ---@field private on_change fun()
@@ -52,7 +52,7 @@ function Attachments:add(attachment)
   self:measure_soon()
 end
 
----@param attachment vantage.Attachment? Without it, all that were added.
+---@param attachment vantage.Attachment? Nil drops everything that was added.
 function Attachments:drop(attachment)
   self.added = vim.tbl_filter(function(other)
     return attachment ~= nil and other ~= attachment
@@ -63,15 +63,17 @@ end
 ---@return vantage.Attachment[] added
 function Attachments:take()
   local added = self.added
-  self.added, self.mentioned, self.draft = {}, {}, ""
+  self.added = {}
+  self.mentioned = {}
+  self.draft = ""
   return added
 end
 
 ---@param added vantage.Attachment[]
----@param problem vantage.Problem Why they were not sent.
-function Attachments:give_back(added, problem)
+---@param problem vantage.Problem Why the attachments were not sent.
+function Attachments:return_unsent(added, problem)
   local kept = vim.tbl_filter(function(attachment)
-    return not (attachment.file and ABOUT_FILES or ABOUT_CODE)[problem.code]
+    return not (attachment.file and FILE_ERRORS or CONTEXT_ERRORS)[problem.code]
   end, added)
   self.added = vim.list_extend(kept, self.added)
 end
@@ -86,7 +88,7 @@ function Attachments:mentioned_in(text)
   return require("vantage.chat.mentions").expand(text, self.root())
 end
 
----@param text string What the input now holds.
+---@param text string The current text of the input.
 function Attachments:follow_draft(text)
   self.draft = text
   if #self.mentioned > 0 or text:find("[@#]") then
@@ -120,7 +122,7 @@ function Attachments:measure()
       local body = { context = { attachment.context }, attachments = { attachment.file } }
       body.setup, body.env = config.setup, vim.fn.environ()
       local request = { method = "POST", path = "/v1/preview", query = { workspace = self.root() }, body = body }
-      -- What cannot be measured cannot be sent either, and the submit will say why.
+      -- A failure is ignored here. Sending the prompt will fail in the same way, and report why.
       client.request(request, function(_, preview)
         attachment.tokens = vim.tbl_get(preview or {}, "attached", 1, "tokens") or false
         self.on_change()
@@ -131,7 +133,7 @@ function Attachments:measure()
 end
 
 ---@param attachments vantage.Attachment[]
----@return string? size Of those that have been measured.
+---@return string? size The total size of the attachments that have been measured.
 function Attachments.size(attachments)
   local total ---@type integer?
   for _, attachment in ipairs(attachments) do

@@ -1,4 +1,4 @@
--- The bars above the transcript and the input.
+-- Draws the window bars above the transcript and the input.
 local Attachments = require("vantage.chat.attachments")
 local Stats = require("vantage.chat.stats")
 local chunks = require("vantage.ui.chunks")
@@ -15,7 +15,8 @@ local NEARLY_FULL = 0.9
 ---@param win integer
 ---@param status vantage.ChatStatus
 function M.transcript(win, status)
-  local chat, width = config.ui.chat, api.nvim_win_get_width(win)
+  local chat = config.ui.chat
+  local width = api.nvim_win_get_width(win)
   local figures = chat.show_stats and not chat.render_stats and Stats.figures(status.stats) or {}
   local tail = table.concat(figures, " · ")
   local room = math.max(width - api.nvim_strwidth(tail) - TITLE_MIN_CELLS, 1)
@@ -24,8 +25,8 @@ function M.transcript(win, status)
   local facts = model .. (model ~= "" and tail ~= "" and " · " or "") .. tail
   local title = chunks.line(status.title ~= "" and status.title or "New chat", width - api.nvim_strwidth(facts) - 4)
   local is_full = status.stats.bar and status.stats.bar.percent >= NEARLY_FULL
-  local left, right =
-    { { " " .. title, "VantageTitle" } }, { { facts .. " ", is_full and "VantageWarning" or "VantageMuted" } }
+  local left = { { " " .. title, "VantageTitle" } }
+  local right = { { facts .. " ", is_full and "VantageWarning" or "VantageMuted" } }
   window.set(win, { winbar = chunks.bar(left) .. "%=" .. chunks.bar(right) })
   if chat.show_stats and chat.render_stats then
     local drawn, fault = pcall(chat.render_stats, win, status.stats)
@@ -40,11 +41,24 @@ end
 ---@return string
 local function summary(attached, cells)
   local size = Attachments.size(attached)
-  local names, tail = "", size and " · " .. size or ""
+  local names = ""
+  local tail = size and " · " .. size or ""
   for _, attachment in ipairs(attached) do
     names = names .. " · " .. chunks.line(attachment.label, 40)
   end
   return (api.nvim_strwidth(names .. tail) <= cells and names or (" · %d attached"):format(#attached)) .. tail
+end
+
+---@param status vantage.ChatStatus
+---@param bindings table<string, vantage.Binding>
+---@return vantage.Binding[]
+local function hinted_keys(status, bindings)
+  if status.busy then
+    return { bindings.cancel, bindings.steer, vim.tbl_extend("force", bindings.submit, { label = "queue" }) }
+  elseif #status.attached > 0 then
+    return { bindings.drop, bindings.submit, bindings.help }
+  end
+  return { bindings.submit, bindings.help, bindings.new, bindings.close }
 end
 
 ---@param win integer
@@ -58,10 +72,7 @@ function M.input(win, status, bindings)
   if #status.attached > 0 then
     left[#left + 1] = { summary(status.attached, width - api.nvim_strwidth(chunks.text(left))), "VantageMuted" }
   end
-  local hinted = status.busy
-      and { bindings.cancel, bindings.steer, vim.tbl_extend("force", bindings.submit, { label = "queue" }) }
-    or #status.attached > 0 and { bindings.drop, bindings.submit, bindings.help }
-    or { bindings.submit, bindings.help, bindings.new, bindings.close }
+  local hinted = hinted_keys(status, bindings)
   local hints = keys.hints(hinted, width - api.nvim_strwidth(chunks.text(left)) - 1)
   window.set(win, { winbar = chunks.bar(left) .. "%=" .. chunks.bar(hints) })
 end

@@ -10,10 +10,10 @@ local M = {}
 
 ---@param part vantage.Part
 ---@param cursor integer
----@return string[]? code Of its last fence that begins at or above the cursor.
+---@return string[]? code The lines of the part's last code block that starts at or above the cursor.
 local function code_in(part, cursor)
   local outline = Outline.new()
-  -- The outline leaves a last line alone, since it may grow.
+  -- The outline does not scan the last line, so an empty one is added.
   outline:extend(vim.list_extend(vim.list_slice(part.lines), { "" }))
   local fence = vim.iter(outline.fences):rfind(function(candidate)
     return Part.text_row(part) + candidate.first <= cursor
@@ -25,7 +25,7 @@ local function code_in(part, cursor)
 end
 
 ---@param chat vantage.Chat
----@return string[]? code Of the block at the cursor, or else the nearest above it.
+---@return string[]? code The lines of the code block at the cursor, or of the nearest one above it.
 local function nearest(chat)
   for part in navigate.parts_above(chat) do
     local code = part.markdown and code_in(part, vim.fn.line("."))
@@ -49,10 +49,12 @@ function M.yank(chat)
 end
 
 ---@param win integer
----@return { label: string, from: integer, to: integer }[] places As rows from 0, the end left out.
+---@return { label: string, from: integer, to: integer }[] places Row ranges, counted from 0, that exclude `to`.
 local function places(win)
-  local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)[1]
-  local first, last = api.nvim_buf_get_mark(buf, "<")[1], api.nvim_buf_get_mark(buf, ">")[1]
+  local buf = api.nvim_win_get_buf(win)
+  local cursor = api.nvim_win_get_cursor(win)[1]
+  local first = api.nvim_buf_get_mark(buf, "<")[1]
+  local last = api.nvim_buf_get_mark(buf, ">")[1]
   local all = {
     { label = "Below line " .. cursor, from = cursor, to = cursor },
     { label = "In place of the whole buffer", from = 0, to = -1 },
@@ -69,14 +71,16 @@ end
 
 ---@param chat vantage.Chat
 function M.apply(chat)
-  local code, win = nearest(chat), scope.file_window()
+  local code = nearest(chat)
+  local win = scope.file_window()
   if not code then
     return
   elseif not win then
-    return notify.info("Open the file that the code is for.")
+    return notify.info("Open the file that the code should go into.")
   end
   local buf = api.nvim_win_get_buf(win)
-  local name, version = vim.fs.basename(api.nvim_buf_get_name(buf)), api.nvim_buf_get_changedtick(buf)
+  local name = vim.fs.basename(api.nvim_buf_get_name(buf))
+  local version = api.nvim_buf_get_changedtick(buf)
   vim.ui.select(places(win), {
     prompt = "Put the code in " .. name,
     kind = "vantage.apply",
@@ -87,7 +91,7 @@ function M.apply(chat)
     if not place then
       return
     elseif not api.nvim_buf_is_loaded(buf) or api.nvim_buf_get_changedtick(buf) ~= version then
-      return notify.error(name .. " has changed meanwhile. Choose again.")
+      return notify.error(name .. " changed while you were choosing. Choose again.")
     elseif not vim.bo[buf].modifiable then
       return notify.error(name .. " is not modifiable.")
     end

@@ -1,4 +1,4 @@
--- Retrying, editing and forking. None of them loses a message or touches a file.
+-- Retries, edits and forks of a conversation. They never lose a message or change a file.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local navigate = require("vantage.chat.navigate")
@@ -10,7 +10,7 @@ local M = {}
 
 local NO_PROMPT = "This conversation has no prompt yet."
 
----The prompt at or above the cursor or, from the input, the last.
+---Returns the prompt at or above the cursor. In the input, returns the last prompt.
 ---@param chat vantage.Chat
 ---@return vantage.Entry?
 local function prompt_entry(chat)
@@ -20,7 +20,7 @@ local function prompt_entry(chat)
   return part and part.prompt
 end
 
----A message that another editor sent is rebuilt from its entry, which lacks the bytes of images.
+---Rebuilds a message that another editor sent. Its entry does not hold images, so they are left out.
 ---@param entry vantage.Entry
 ---@return vantage.Message
 local function rebuilt(entry)
@@ -41,7 +41,7 @@ local function rebuilt(entry)
 end
 
 ---@param chat vantage.Chat
----@param resume fun(message: vantage.Message) Runs once the conversation ends before that message.
+---@param resume fun(message: vantage.Message) Runs once the conversation has been moved back to before that message.
 local function rewind(chat, resume)
   local entry = prompt_entry(chat)
   if not entry then
@@ -72,10 +72,11 @@ function M.edit(chat)
   end)
 end
 
----From the transcript, the copy ends with the answer at the cursor.
+---Copies the conversation into a new chat. In the transcript, the copy ends with the answer at the cursor.
 ---@param chat vantage.Chat
 function M.fork(chat)
-  local session, entry = chat.conversation.session, prompt_entry(chat)
+  local session = chat.conversation.session
+  local entry = prompt_entry(chat)
   if not session then
     return notify.info(NO_PROMPT)
   end
@@ -96,7 +97,7 @@ function M.fork(chat)
 end
 
 ---@param chat vantage.Chat
----@param use fun(branches: vantage.Branch[], current: integer?) Only if there is another to go to.
+---@param use fun(branches: vantage.Branch[], current: integer?) Runs only if there is another branch to go to.
 local function with_branches(chat, use)
   local session = chat.conversation.session
   if not session then
@@ -113,7 +114,7 @@ local function with_branches(chat, use)
     if #branches.items == (current and 1 or 0) then
       return notify.info("This conversation has no other branch.")
     end
-    -- The default picker blocks, and must not hold up the socket's other messages.
+    -- The default picker blocks, so it opens outside the socket's message handler.
     vim.schedule(function()
       if chat.conversation.session == session then
         use(branches.items, current)
@@ -136,7 +137,8 @@ end
 ---@param chat vantage.Chat
 function M.pick(chat)
   with_branches(chat, function(branches)
-    local conversation, labels = chat.conversation, {}
+    local conversation = chat.conversation
+    local labels = {}
     for index, branch in ipairs(branches) do
       labels[branch] = ("%d. %s%s"):format(
         index,

@@ -1,4 +1,4 @@
--- `:VantageCancel`: stops this editor's review commands, its chat, and the workspace's shared session.
+-- `:VantageCancel`: stops this Neovim's requests, its chat, and the workspace's shared session.
 local chat = require("vantage.chat")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
@@ -16,10 +16,12 @@ end
 function M.all(opts)
   local callback = opts.callback
   local cancels = { cancel_shared, chat.cancel }
-  for request in pairs(requests.under_way) do
+  for request in pairs(requests.running) do
     table.insert(cancels, request.cancel)
   end
-  local waiting, stopped, failure = #cancels, {}, nil ---@type integer, table<string, true>, string?
+  local waiting = #cancels ---@type integer
+  local stopped = {} ---@type table<string, true>
+  local failure ---@type string?
 
   local function report()
     local count = vim.tbl_count(stopped)

@@ -1,4 +1,4 @@
--- What `@`, `@{`, `#` and `/` complete to, as LSP items: for the chat's own menu, nvim-cmp and blink.cmp alike.
+-- Finds completions for `@`, `@{`, `#` and `/` as LSP items. The chat's own menu, nvim-cmp and blink.cmp all use them.
 local catalog = require("vantage.actions.catalog")
 local client = require("vantage.daemon.client")
 local input = require("vantage.prompts.input")
@@ -10,7 +10,7 @@ M.TRIGGERS = { "@", "#", "/", "{" }
 ---Whether the source for nvim-cmp or blink.cmp is loaded. The chat then shows no menu of its own.
 M.has_plugin = false
 
----Of `lsp.CompletionItemKind`, which would load all of `vim.lsp`.
+---These values are copied from `lsp.CompletionItemKind`, because reading that would load all of `vim.lsp`.
 local VARIABLE, MODULE, KEYWORD, FILE, REFERENCE = 6, 9, 14, 17, 18
 
 ---@alias vantage.Offer fun(label: string, kind: integer, about: string?)
@@ -20,8 +20,8 @@ function M.is_available()
   return vim.b.vantage_prompt_buffer == true or vim.b.vantage_composition == true
 end
 
----@param before string A line up to the cursor.
----@return string? word What is being typed there, if it can be completed.
+---@param before string The line up to the cursor.
+---@return string? word The word that is being typed, if it can be completed.
 function M.word(before)
   local word = before:match("%S*$")
   return word:match("^@[^{]*$")
@@ -31,11 +31,12 @@ function M.word(before)
 end
 
 ---@param row integer From 0.
----@param before string The line up to the cursor. Columns count its bytes.
+---@param before string The line up to the cursor. Columns are counted in bytes.
 ---@param done fun(items: lsp.CompletionItem[])
 ---@return fun() cancel
 function M.complete(row, before, done)
-  local word, items = M.word(before) or "", {}
+  local word = M.word(before) or ""
+  local items = {}
   ---@type vantage.Offer
   local function offer(label, kind, about)
     local range = { start = { line = row, character = #before - #word }, ["end"] = { line = row, character = #before } }

@@ -1,11 +1,11 @@
--- One chat: a panel, the conversation that it shows, and what is to go with the next prompt.
+-- One chat: a panel, the conversation that it shows, and the attachments of the next prompt.
 local Attachments = require("vantage.chat.attachments")
 local Conversation = require("vantage.chat.conversation")
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
 
----The history is a convenience, so it waits until the model has been asked.
+---A prompt is recorded in the history after this delay, so that recording never delays the model.
 local RECORD_AFTER_MS = 100
 
 ---@class vantage.ChatStatus
@@ -15,24 +15,24 @@ local RECORD_AFTER_MS = 100
 ---@field busy boolean
 ---@field plan boolean
 ---@field approval vantage.ApprovalMode
----@field attached vantage.Attachment[] What goes with the next prompt.
+---@field attached vantage.Attachment[] The attachments of the next prompt.
 
----@class vantage.Written
+---@class vantage.PromptDraft
 ---@field prompt string
 ---@field steer? boolean
----@field code? vantage.Context What an action is aimed at.
----@field args? table For the request.
+---@field code? vantage.Context The target of an action.
+---@field args? table The `args` of the run.
 
----@class vantage.Message: vantage.Written
+---@class vantage.Message: vantage.PromptDraft
 ---@field added vantage.Attachment[]
----@field mentioned vantage.Attachment[] What the prompt's own words stand for.
+---@field mentioned vantage.Attachment[] The attachments that words of the prompt refer to.
 
 ---@class vantage.Chat
 ---@field conversation vantage.Conversation
 ---@field attachments vantage.Attachments
 ---@field plan boolean Whether prompts run in the read-only plan mode.
----@field position vantage.Position? In place of `ui.chat.position`.
----@field sent table<string, vantage.Message?> By run, so that one can be sent again.
+---@field position vantage.Position? Overrides `ui.chat.position`.
+---@field sent table<string, vantage.Message?> The sent messages by run id, so that one can be sent again.
 ---@field private windows vantage.Panel?
 local Chat = {}
 Chat.__index = Chat
@@ -44,23 +44,25 @@ function Chat.new()
   return self
 end
 
----@param session vantage.Session? Without it, a new conversation.
+---@param session vantage.Session? Nil starts a new conversation.
 function Chat:switch(session)
-  local function relabel()
-    self:relabel()
+  local function on_status_change()
+    self:on_status_change()
   end
   if self.conversation then
     self.conversation:detach()
   end
-  -- What was added while there was no conversation is for the next one.
+  -- Attachments that were added before the first prompt are kept for the next conversation.
   if not self.conversation or self.conversation.session then
-    self.attachments = Attachments.new(relabel, function()
+    self.attachments = Attachments.new(on_status_change, function()
       return self:root()
     end)
   end
-  -- An action's window is for its own conversation.
+  -- A position that an action chose applies only to that action's conversation.
   self.position = type(self.position) == "string" and self.position or nil
-  self.conversation, self.plan, self.sent = Conversation.new(relabel, session), false, {}
+  self.conversation = Conversation.new(on_status_change, session)
+  self.plan = false
+  self.sent = {}
 end
 
 ---@return string workspace
@@ -68,7 +70,7 @@ function Chat:root()
   return self.conversation.root or scope.root()
 end
 
-function Chat:relabel()
+function Chat:on_status_change()
   if self.windows then
     self.windows:label()
   end
@@ -100,11 +102,12 @@ end
 ---@return vantage.Panel
 function Chat:show()
   local panel = self:panel()
-  local opened, document = panel:show(self:where()), self.conversation:document()
+  local opened = panel:show(self:where())
+  local document = self.conversation:document()
   if not document then
     self.conversation:attach(panel.transcript)
   elseif opened then
-    document:adopt(opened)
+    document:add_window(opened)
   end
   return panel
 end
@@ -131,16 +134,16 @@ function Chat:has_cursor()
 end
 
 ---@return boolean discarded
-function Chat:discard_if_spent()
+function Chat:discard_if_unused()
   return not self.conversation:is_busy()
     and #self.attachments:all() == 0
     and (not self.windows or self.windows:discard_if_unused())
 end
 
----Takes what the user has written: a `/` command, an action, or else a prompt.
+---Handles what the user has written: a slash command, an action or a plain prompt.
 ---@param text string
 ---@param steer? boolean
----@param selection? vantage.Attachment The range of the command that gave the text.
+---@param selection? vantage.Attachment The range of the Ex command that gave the text.
 function Chat:enter(text, steer, selection)
   local is_slashed = text:find("^/") ~= nil
   if is_slashed and require("vantage.chat.slash").run(self, text) then
@@ -151,9 +154,9 @@ function Chat:enter(text, steer, selection)
   self:submit({ prompt = text, steer = steer })
 end
 
----Takes the attachments.
----@param draft vantage.Written
----@return vantage.Message? message Nothing if a word of it stands for nothing, which is reported.
+---Makes a message from a draft, and moves the waiting attachments into it.
+---@param draft vantage.PromptDraft
+---@return vantage.Message? message Nil if a mention has nothing to attach. The user is told.
 function Chat:complete(draft)
   local mentioned, fault = self.attachments:mentioned_in(draft.prompt)
   if fault then
@@ -163,7 +166,7 @@ function Chat:complete(draft)
   return vim.tbl_extend("error", draft, { added = self.attachments:take(), mentioned = mentioned })
 end
 
----@param draft vantage.Written
+---@param draft vantage.PromptDraft
 function Chat:submit(draft)
   local message = self:complete(draft)
   if message then
@@ -173,8 +176,9 @@ end
 
 ---@param message vantage.Message
 ---@return vantage.NewRun
-function Chat:run_of(message)
-  local context, files = {}, {}
+function Chat:to_run(message)
+  local context = {}
+  local files = {}
   for _, attachment in ipairs(vim.list_extend(vim.list_slice(message.added), message.mentioned)) do
     table.insert(attachment.file and files or context, attachment.file or attachment.context)
   end
@@ -182,7 +186,7 @@ function Chat:run_of(message)
     context[#context + 1] = message.code or scope.focus()
   end
   local args = message.args
-  if message.prompt:find("^/") and require("vantage.chat.slash").starts_like_one(message.prompt) then
+  if message.prompt:find("^/") and require("vantage.chat.slash").starts_with_command(message.prompt) then
     args = vim.tbl_extend("error", args or {}, { verbatim = true })
   end
   return {
@@ -198,8 +202,10 @@ end
 
 ---@param message vantage.Message
 function Chat:send(message)
-  local conversation, sent, place = self.conversation, self.sent, scope.place()
-  conversation:submit(self:run_of(message), place, function(problem, accepted)
+  local conversation = self.conversation
+  local sent = self.sent
+  local place = scope.place()
+  conversation:submit(self:to_run(message), place, function(problem, accepted)
     if problem then
       return self:refused(message, conversation, problem)
     end
@@ -208,7 +214,7 @@ function Chat:send(message)
       require("vantage.prompts.history").record({ kind = "chat", text = message.prompt, place = place })
     end, RECORD_AFTER_MS)
   end)
-  -- The model can begin while the windows are drawn.
+  -- The windows open after the request is sent, so that the model can start sooner.
   self:show():follow()
 end
 
@@ -217,7 +223,7 @@ end
 ---@param conversation vantage.Conversation
 ---@param problem vantage.Problem
 function Chat:refused(message, conversation, problem)
-  self.attachments:give_back(message.added, problem)
+  self.attachments:return_unsent(message.added, problem)
   self:panel():restore(message.prompt)
   conversation:show_problem(problem)
   if not conversation:is_visible() then

@@ -11,7 +11,7 @@ local APPLESCRIPT = [[on run argv
 end run]]
 
 ---@param path string
----@return string[] command Writes a PNG to `path`.
+---@return string[] command The command that writes the image to `path` as a PNG.
 ---@return string program
 local function writer(path)
   if vim.fn.has("mac") == 1 then
@@ -34,7 +34,7 @@ local function is_png(path)
   return start == PNG_SIGNATURE
 end
 
----@param done fun(fault: string?, path: string) The file lasts as long as this Neovim.
+---@param done fun(fault: string?, path: string) The file is deleted when Neovim exits.
 function M.save_image(done)
   local path = vim.fn.tempname() .. ".png"
   local command, program = writer(path)
@@ -45,7 +45,7 @@ function M.save_image(done)
     command,
     { timeout = TIMEOUT_MS },
     vim.schedule_wrap(function(result)
-      -- Some programs answer with their text, whatever type is asked for.
+      -- Some programs return text, whichever type was asked for.
       done(not (result.code == 0 and is_png(path)) and "The clipboard holds no image." or nil, path)
     end)
   )

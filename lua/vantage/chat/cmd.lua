@@ -1,4 +1,4 @@
--- `:VantageCmd`: has the model write an Ex command, and leaves it in the command line for the user to run.
+-- `:VantageCmd`: asks the model for an Ex command, and leaves it in the command line for the user to run.
 local notify = require("vantage.ui.notify")
 local runs = require("vantage.daemon.runs")
 local scope = require("vantage.editor.scope")
@@ -10,7 +10,7 @@ local function offer(command)
   vim.api.nvim_create_autocmd("CmdlineEnter", {
     pattern = ":",
     once = true,
-    -- As text and not as keys, of which one could run it.
+    -- The command is set as text. If it were typed as keys, a <CR> in it would run it.
     callback = function()
       vim.fn.setcmdline(command)
     end,
@@ -22,7 +22,7 @@ end
 function M.write(opts)
   local prompt = opts.args
   if prompt == "" then
-    return notify.error(":VantageCmd needs to be told what the command is to do.")
+    return notify.error("Say what the command should do, as in :VantageCmd sort the lines.")
   end
   runs.stream(scope.place(), { command = "cmd", prompt = prompt, context = { scope.focus() } }, {
     on_problem = notify.if_problem,

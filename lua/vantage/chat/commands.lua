@@ -27,7 +27,9 @@ end
 function M.execute(opts)
   local default = type(vim.b.vantage) == "string" and vim.trim(vim.b.vantage) or ""
   if default == "" then
-    return require("vantage.ui.notify").error('This buffer has no default action. Set b:vantage, as to "/explain".')
+    return require("vantage.ui.notify").error(
+      'This buffer has no default action. Set b:vantage, for example to "/explain".'
+    )
   end
   local args = default:find("^[^/%s]%S*$") and "/" .. default or default
   require("vantage.chat").open(vim.tbl_extend("force", opts, { args = args }))

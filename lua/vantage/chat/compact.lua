@@ -1,4 +1,4 @@
--- `:VantageCompact` and `:VantageClear`.
+-- `:VantageCompact` and `:VantageClear`: shorten the history that the model gets.
 local notify = require("vantage.ui.notify")
 
 local M = {}

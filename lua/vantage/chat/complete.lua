@@ -1,10 +1,10 @@
--- Completes the `/name` of `:Vantage` from the daemon's last answer, and never waits for the next.
+-- Completes the `/name` of `:Vantage`. It uses the daemon's last answer, and never waits for a new one.
 local catalog = require("vantage.actions.catalog")
 local scope = require("vantage.editor.scope")
 
 local M = {}
 
-local known = {} ---@type table<string, vantage.Word[]?> By workspace.
+local known = {} ---@type table<string, vantage.Completion[]?> By workspace.
 
 ---@param lead string
 ---@param line string

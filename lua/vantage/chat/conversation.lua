@@ -14,14 +14,15 @@ local CHANGES_STATS = { ["run.started"] = true, ["run.finished"] = true, ["sessi
 ---@field approval vantage.ApprovalMode
 ---@field root string? The workspace, once there is a session.
 ---@field title string
----@field model string? The one last chosen or run.
----@field stats vantage.StatsWatch
----@field session string? A new chat has none until its first prompt is accepted.
----@field private on_change fun() Title, stats or `is_busy` may have changed.
----@field private open_runs table<string, true?>
----@field private backlog fun()[]? What waits for the answer to a request, so that the order holds.
+---@field model string? The model that was last chosen or used.
+---@field stats vantage.StatsTracker
+---@field session string? Nil until the daemon accepts the first prompt.
+---@field private on_change fun() Runs when the title, the stats or `is_busy` may have changed.
+---@field package open_runs table<string, true?>
+---@field private backlog fun()[]? Work that waits for the current request to be answered. Nil if there is no such
+---request.
 ---@field private feed vantage.Feed
----@field private work vantage.Board?
+---@field private work vantage.Progress?
 local Conversation = {}
 Conversation.__index = Conversation
 
@@ -64,13 +65,14 @@ function Conversation:is_visible()
   return document ~= nil and vim.fn.bufwinid(document.buf) ~= -1
 end
 
----The daemon serves requests side by side, so each one that changes the session waits for the one before.
+---Runs `work` after all earlier work has called `release`. The daemon handles requests concurrently, so requests that
+---change the session are ordered here.
 ---@private
 ---@param work fun(release: fun())
-function Conversation:in_turn(work)
+function Conversation:enqueue(work)
   if self.backlog then
     return table.insert(self.backlog, function()
-      self:in_turn(work)
+      self:enqueue(work)
     end)
   end
   local backlog = {}
@@ -84,7 +86,8 @@ function Conversation:in_turn(work)
   end)
 end
 
----A new chat gets its session with its first prompt, unless it has a model or a mode that the session must keep.
+---Creates the session before the first prompt, if it must store a chosen model or approval mode. Otherwise the first
+---prompt creates it.
 ---@private
 ---@param place vantage.Place
 ---@param done fun(problem: vantage.Problem?)
@@ -94,7 +97,8 @@ function Conversation:prepare(place, done)
   end
   local body = vim.tbl_extend("error", place, { model = self.model, approval = self.approval })
   client.request({ method = "POST", path = "/v1/sessions", body = body }, function(problem, session)
-    self.session, self.root = session and session.id, session and session.workspace
+    self.session = session and session.id
+    self.root = session and session.workspace
     done(problem)
   end)
 end
@@ -103,7 +107,7 @@ end
 ---@param place vantage.Place Decides the workspace of a new chat.
 ---@param done fun(problem: vantage.Problem?, accepted: vantage.RunAccepted)
 function Conversation:submit(run, place, done)
-  self:in_turn(function(release)
+  self:enqueue(function(release)
     local is_first = not self.session
     ---@param problem vantage.Problem?
     ---@param accepted vantage.RunAccepted?
@@ -161,7 +165,7 @@ end
 ---@param body table
 ---@param on_refused? fun()
 function Conversation:update(body, on_refused)
-  self:in_turn(function(release)
+  self:enqueue(function(release)
     if not self.session then
       return release()
     end
@@ -177,9 +181,9 @@ function Conversation:update(body, on_refused)
 end
 
 ---@param place { before: string }|{ to: string }
----@param done? fun() Runs once that branch is drawn.
+---@param done? fun() Runs once the new branch is drawn.
 function Conversation:move_head(place, done)
-  self:in_turn(function(release)
+  self:enqueue(function(release)
     local request = { method = "POST", path = "/v1/sessions/" .. self.session .. "/head", body = place }
     client.request_once(request, function(problem)
       notify.if_problem(problem)
@@ -204,17 +208,17 @@ function Conversation:cancel(done)
   end
 end
 
----@param problem vantage.Problem? Nil takes the last one away.
+---@param problem vantage.Problem? Nil removes the problem that is shown.
 function Conversation:show_problem(problem)
   self.feed:show_problem(problem)
 end
 
----@return vantage.Board
-function Conversation:board()
+---@return vantage.Progress
+function Conversation:progress()
   self.work = self.work
     or require("vantage.chat.work.progress").new(function(key, part)
       if self.feed.transcript then
-        self.feed.transcript:trail(key, part)
+        self.feed.transcript:set_temporary(key, part)
       end
     end)
   return self.work
@@ -252,7 +256,7 @@ end
 ---@param page vantage.EntryPage
 function Conversation:on_loaded(page)
   self.stats:refresh(self.session, true)
-  self:board():load(self.session)
+  self:progress():load(self.session)
   for _, run in ipairs(page.runs) do
     self.open_runs[run.id] = true
   end
@@ -268,7 +272,7 @@ function Conversation:on_event(event)
   if event.type == "head.moved" then
     self:redraw()
   elseif event.type == "todos.updated" or event.type == "task.updated" then
-    self:board():note(event)
+    self:progress():on_event(event)
   elseif event.type == "session.titled" then
     self.title = event.title
     self.on_change()

@@ -1,4 +1,4 @@
--- `:VantageDebug`: the request that the input and its attachments would make now.
+-- `:VantageDebug`: shows the request that the input and its attachments would make now.
 local Attachments = require("vantage.chat.attachments")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -9,7 +9,7 @@ local window = require("vantage.ui.window")
 local api = vim.api
 local M = {}
 
----`vim.json.encode` indents only from Neovim 0.12 on.
+---Formats JSON with indentation. `vim.json.encode` can do that only in Neovim 0.12 and later.
 ---@param value any
 ---@param indent string
 ---@return string
@@ -17,7 +17,9 @@ local function pretty(value, indent)
   if type(value) ~= "table" or next(value) == nil then
     return vim.json.encode(value)
   end
-  local is_list, inner, items = vim.islist(value), indent .. "  ", {}
+  local is_list = vim.islist(value)
+  local inner = indent .. "  "
+  local items = {}
   for key, child in vim.spairs(value) do
     table.insert(items, inner .. (is_list and "" or vim.json.encode(key) .. ": ") .. pretty(child, inner))
   end
@@ -33,7 +35,10 @@ local function open(preview)
   vim.cmd.sbuffer({ count = buf, mods = { tab = vim.fn.tabpagenr() } })
   vim.t.vantage_chat = true
   local title = (" The next request to %s · %s"):format(preview.model, Attachments.size({ preview }))
-  window.dress(0, { conceallevel = 0, winbar = require("vantage.ui.chunks").bar({ { title, "VantageTitle" } }) })
+  window.set_prose_options(
+    0,
+    { conceallevel = 0, winbar = require("vantage.ui.chunks").bar({ { title, "VantageTitle" } }) }
+  )
   local function close()
     require("vantage.chat.layout").close(api.nvim_get_current_win())
   end
@@ -43,11 +48,12 @@ end
 
 ---@param chat vantage.Chat
 function M.show(chat)
-  local conversation, prompt = chat.conversation, chat:panel():draft()
+  local conversation = chat.conversation
+  local prompt = chat:panel():draft()
   local added = vim.tbl_filter(function(attachment)
     return not attachment.word
   end, chat.attachments:all())
-  local run = chat:run_of({ prompt = prompt, added = added, mentioned = (chat.attachments:mentioned_in(prompt)) })
+  local run = chat:to_run({ prompt = prompt, added = added, mentioned = (chat.attachments:mentioned_in(prompt)) })
   local body = vim.tbl_extend("error", run, { setup = config.setup, env = vim.fn.environ() })
   body.settings = not conversation.session and conversation.model and { model = conversation.model } or nil
   local query = vim.tbl_extend("error", scope.place(), { session = conversation.session })

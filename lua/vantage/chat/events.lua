@@ -1,4 +1,4 @@
--- Tells autocommands what happens in a chat, and tells the user when they cannot see it.
+-- Fires the `User` events of a chat, and notifies the user of a run that ends or waits while its chat is hidden.
 local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
@@ -14,7 +14,7 @@ local PATTERNS = {
 }
 local ENDINGS = { completed = "Done", failed = "Failed", interrupted = "Interrupted" }
 
----Later, so that a listener that fails or waits does not hold up the stream.
+---Fires an event on a later turn of the main loop, so that a listener that fails or waits does not block the stream.
 ---@param pattern string
 ---@param session string
 ---@param data table
@@ -25,11 +25,21 @@ local function fire(pattern, session, data)
   end)
 end
 
+---@param event vantage.Event
+---@return string? news What to tell a user who cannot see the chat.
+local function news_of(event)
+  if event.type == "run.finished" then
+    return ENDINGS[event.status]
+  elseif event.type == "approval.requested" then
+    return "Waiting for you"
+  end
+end
+
 ---@param conversation vantage.Conversation
 ---@param event vantage.Event
 function M.event(conversation, event)
-  local session, entry =
-    assert(conversation.session, "only a session has events"), event.type == "entry.added" and event.entry or {}
+  local session = assert(conversation.session, "only a session has events")
+  local entry = event.type == "entry.added" and event.entry or {}
   local has_ended = event.type == "run.finished"
   if has_ended and event.error then
     fire("VantageRunError", session, event)
@@ -41,7 +51,7 @@ function M.event(conversation, event)
   elseif entry.usage then
     fire("VantageUsage", session, { run = entry.run, model = entry.model, usage = entry.usage, cost = entry.cost })
   end
-  local news = has_ended and ENDINGS[event.status] or event.type == "approval.requested" and "Waiting for you"
+  local news = news_of(event)
   if news and config.ui.chat.notify and not conversation:is_visible() then
     -- A longer message would stop the user at a hit-enter prompt.
     notify.info(chunks.line(news .. ": " .. conversation.title, math.max(vim.v.echospace - 10, 10)))

@@ -98,7 +98,10 @@ end
 ---@param problem vantage.Problem? Nil removes the problem that is shown.
 function Feed:show_problem(problem)
   if self.transcript then
-    self.transcript:trail("problem", problem and require("vantage.ui.stream.parts").notice("error", problem.detail))
+    self.transcript:set_temporary(
+      "problem",
+      problem and require("vantage.ui.stream.parts").notice("error", problem.detail)
+    )
   end
 end
 
@@ -146,7 +149,7 @@ function Feed:load(before)
     self.handlers.on_loaded(page)
     for _, run in ipairs(page.runs) do
       if not run.started then
-        self.transcript:trail(run.id, require("vantage.ui.stream.parts").unsent("Queued", run.prompt))
+        self.transcript:set_temporary(run.id, require("vantage.ui.stream.parts").unsent("Queued", run.prompt))
       end
     end
     if #page.runs == 0 then

@@ -1,14 +1,14 @@
--- The list of the chat's keys, as the user has them.
-local actions = require("vantage.chat.keymaps")
+-- Shows the chat's keys, as the user has configured them.
 local config = require("vantage.config")
+local keymaps = require("vantage.chat.keymaps")
 
 local M = {}
 
 local SECTIONS = { { "In the input", "input" }, { "In the transcript", "transcript" }, { "In both" } }
 
 function M.show()
-  local lines = {} ---@type vantage.SheetLine[]
-  local all = vim.tbl_extend("error", actions, {
+  local lines = {} ---@type vantage.DialogLine[]
+  local all = vim.tbl_extend("error", keymaps, {
     history_prev = { about = "older prompt", only = "input" },
     history_next = { about = "newer prompt", only = "input" },
   })

@@ -1,4 +1,4 @@
--- The chats of this editor, and which of them a command means.
+-- Keeps the list of this Neovim's chats, and decides which chat a command acts on.
 local Chat = require("vantage.chat.chat")
 local scope = require("vantage.editor.scope")
 
@@ -6,15 +6,15 @@ local M = {}
 
 ---@class vantage.ChatOpts: vantage.CommandOpts
 ---@field bang? boolean
----@field position? vantage.Position In place of `ui.chat.position`.
+---@field position? vantage.Position Overrides `ui.chat.position`.
 ---@field smods? { tab: integer }
 
-local chats = { Chat.new() } ---@type vantage.Chat[] The one last used comes first.
-local chosen_model ---@type string? By `:VantageModel`.
+local chats = { Chat.new() } ---@type vantage.Chat[] The most recently used chat comes first.
+local chosen_model ---@type string? The model that `:VantageModel` chose.
 
 ---@param test fun(chat: vantage.Chat): boolean
----@return vantage.Chat? chat It is now the one last used.
-local function bring_forward(test)
+---@return vantage.Chat? chat The first chat that passes the test. It becomes the most recently used.
+local function find_and_use(test)
   for index, chat in ipairs(chats) do
     if test(chat) then
       table.insert(chats, 1, table.remove(chats, index))
@@ -23,21 +23,21 @@ local function bring_forward(test)
   end
 end
 
----The chat that has the cursor, else the last used of those in this tab page, else of all.
+---Returns the chat that has the cursor. Otherwise returns the most recently used chat, preferring the visible ones.
 ---@return vantage.Chat
 function M.current()
-  return #chats > 1 and (bring_forward(Chat.has_cursor) or bring_forward(Chat.is_visible)) or chats[1]
+  return #chats > 1 and (find_and_use(Chat.has_cursor) or find_and_use(Chat.is_visible)) or chats[1]
 end
 
----Makes a chat with windows of its own. A float makes way, and hidden chats go if all that they hold is stored.
+---Creates a chat with its own windows. Hides a floating chat, and discards hidden chats that hold nothing unsent.
 ---@return vantage.Chat
-local function another()
-  local present = M.current()
-  if present:is_visible() and present:where() == "float" then
-    present:panel():hide()
+local function add_chat()
+  local current = M.current()
+  if current:is_visible() and current:where() == "float" then
+    current:panel():hide()
   end
   chats = vim.tbl_filter(function(chat)
-    return not chat:discard_if_spent()
+    return not chat:discard_if_unused()
   end, chats)
   table.insert(chats, 1, Chat.new())
   return chats[1]
@@ -46,7 +46,11 @@ end
 ---@param chat vantage.Chat
 ---@param opts vantage.ChatOpts
 local function open(chat, opts)
-  chat.position = opts.position or opts.smods and opts.smods.tab >= 0 and "tab" or chat.position
+  if opts.position then
+    chat.position = opts.position
+  elseif opts.smods and opts.smods.tab >= 0 then
+    chat.position = "tab"
+  end
   local selection ---@type vantage.Attachment?
   if scope.lines(opts) ~= "cursor" then
     local context, label = scope.take_code(opts)
@@ -61,7 +65,7 @@ local function open(chat, opts)
   end
 end
 
----Shows the chat. With a prompt it sends that, and without one it moves the cursor to the input.
+---Shows the chat. Sends the prompt if there is one, and otherwise moves the cursor to the input.
 ---@param opts vantage.ChatOpts
 function M.open(opts)
   open(M.current(), opts)
@@ -76,14 +80,14 @@ function M.renew(chat)
   end
 end
 
----@param opts vantage.ChatOpts With `bang`, the present chat stays as it is.
+---@param opts vantage.ChatOpts With `bang`, a second chat opens and the current chat stays.
 function M.start(opts)
-  local chat = opts.bang and another() or M.current()
+  local chat = opts.bang and add_chat() or M.current()
   M.renew(chat)
   open(chat, opts)
 end
 
----@return vantage.Chat[] chats Those that have a conversation or a window, the last used first.
+---@return vantage.Chat[] chats The chats that have a conversation or a window, most recently used first.
 function M.in_use()
   return vim.tbl_filter(function(chat)
     return chat.conversation.session ~= nil or chat:is_visible()
@@ -93,7 +97,7 @@ end
 ---Moves the cursor to a chat's input.
 ---@param chat vantage.Chat
 function M.show(chat)
-  bring_forward(function(candidate)
+  find_and_use(function(candidate)
     return candidate == chat
   end)
   chat:show():focus()
@@ -110,22 +114,22 @@ function M.toggle(opts)
 end
 
 ---@param session vantage.Session
----@param beside? boolean The present chat stays as it is.
+---@param beside? boolean Opens a second chat, and keeps the current one.
 ---@return vantage.Panel
 function M.resume(session, beside)
-  local chat = bring_forward(function(candidate)
+  local chat = find_and_use(function(candidate)
     return candidate.conversation.session == session.id
   end)
   if not chat then
-    local present = M.current()
-    chat = beside and another() or present
-    chat.position = present.position
+    local current = M.current()
+    chat = beside and add_chat() or current
+    chat.position = current.position
     chat:switch(session)
   end
   return chat:show()
 end
 
----Queues something for the next prompt, and shows that it waits, unless the chat would cover the code.
+---Attaches something to the next prompt. The chat opens to show it, unless the chat would cover the code.
 ---@param attachment vantage.Attachment
 function M.add(attachment)
   local chat = M.current()
@@ -133,11 +137,11 @@ function M.add(attachment)
   if chat:is_visible() or not chat:covers_code() then
     chat:show()
   else
-    require("vantage.ui.notify").info(attachment.label .. " goes with the next prompt.")
+    require("vantage.ui.notify").info(attachment.label .. " will be sent with the next prompt.")
   end
 end
 
----For this conversation and for new ones.
+---Sets the model of the current conversation and of new ones.
 ---@param name string
 function M.use_model(name)
   chosen_model = name
@@ -149,7 +153,7 @@ function M.status()
   return M.current():status()
 end
 
----@return string? id Of the conversation that the chat shows. A new one has none until its first prompt.
+---@return string? id The session of the current chat. Nil until its first prompt.
 function M.session()
   return M.current().conversation.session
 end

@@ -1,15 +1,15 @@
--- What the chat's keys do, by their names in `ui.chat.keymaps`. Each loads its feature on first use.
+-- What each key of the chat does, by its name in `ui.chat.keymaps`. A key loads its feature on first use.
 local notify = require("vantage.ui.notify")
 
----@class vantage.Action
+---@class vantage.ChatKey
 ---@field about string
 ---@field run fun(chat: vantage.Chat)
----@field only? "input"|"transcript" Otherwise it serves in both.
----@field typing? boolean It serves in Insert mode too.
+---@field only? "input"|"transcript" The one window that has the key. By default both have it.
+---@field typing? boolean Whether the key also works in Insert mode.
 
 local NEXT_MODE = { ask = "edits", edits = "auto", auto = "ask" }
 
----@param module string In this folder.
+---@param module string A module in this folder.
 ---@param name string
 ---@param argument? any
 ---@return fun(chat: vantage.Chat)
@@ -23,16 +23,16 @@ end
 ---@return fun(chat: vantage.Chat)
 local function submit(steer)
   return function(chat)
-    if vim.fn.pumvisible() == 0 or not require("vantage.chat.menu").settle() then
+    if vim.fn.pumvisible() == 0 or not require("vantage.chat.menu").close() then
       chat:panel():submit(steer)
     end
   end
 end
 
----@type table<string, vantage.Action>
+---@type table<string, vantage.ChatKey>
 return {
   submit = { about = "send; during a run, queue", only = "input", typing = true, run = submit(false) },
-  steer = { about = "send, and take over at the run's next step", only = "input", typing = true, run = submit(true) },
+  steer = { about = "send, and steer the run at its next step", only = "input", typing = true, run = submit(true) },
   cancel = {
     about = "cancel the run and all that are queued",
     run = function(chat)
@@ -70,7 +70,7 @@ return {
     about = "turn plan mode on or off",
     run = function(chat)
       chat.plan = not chat.plan
-      chat:relabel()
+      chat:on_status_change()
     end,
   },
   retry = { about = "have the prompt answered again", run = lazily("branches", "retry") },

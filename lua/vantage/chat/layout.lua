@@ -1,28 +1,33 @@
--- Where the chat's two windows go: in a split, in floats, or in a tab page of their own.
+-- Places the chat's two windows: in a split, in floats, or in a tab page of their own.
 local config = require("vantage.config")
 local window = require("vantage.ui.window")
 
 local api = vim.api
 local M = {}
 
-local INPUT_MIN_HEIGHT, INPUT_MAX_HEIGHT = 3, 12
----In a narrower editor, the position `auto` is below and not beside.
+local INPUT_MIN_HEIGHT = 3
+local INPUT_MAX_HEIGHT = 12
+---With fewer columns than this, the position `auto` means below instead of right.
 local SIDE_BY_SIDE_COLUMNS = 110
----Below Neovim's default, so that answers, approvals and pickers open on top.
+---Lower than Neovim's default, so that answers, approvals and pickers open on top of the chat.
 local FLOAT_ZINDEX = 40
-local BORDER, BAR = 2, 1
+local BORDER = 2
+local BAR = 1
 
----@param input_height integer With its bar.
+---@param input_height integer The input's height, including its bar.
 ---@return vim.api.keyset.win_config above
 ---@return vim.api.keyset.win_config below
 local function floats(input_height)
-  local output, rows = config.ui.output, vim.o.lines - vim.o.cmdheight - 1
+  local output = config.ui.output
+  local rows = vim.o.lines - vim.o.cmdheight - 1
   local border = output.border == "none" and 0 or BORDER
   local width = window.cells(output.width, vim.o.columns - border)
   local total = math.max(window.cells(0.9, rows), input_height + 2 * border + BAR + 1)
-  local top, height = math.max(0, math.floor((rows - total) / 2)), total - input_height - 2 * border
+  local top = math.max(0, math.floor((rows - total) / 2))
+  local height = total - input_height - 2 * border
   local both = { relative = "editor", width = width, col = math.floor((vim.o.columns - width - border) / 2) }
-  both.border, both.zindex = output.border, FLOAT_ZINDEX
+  both.border = output.border
+  both.zindex = FLOAT_ZINDEX
   return vim.tbl_extend("error", both, { row = top, height = height }),
     vim.tbl_extend("error", both, { row = top + height + border, height = input_height })
 end
@@ -54,7 +59,10 @@ function M.open_transcript(buf, position, below)
     vim.t.vantage_chat = true
     return api.nvim_get_current_win()
   end
-  local side = position ~= "auto" and position or vim.o.columns >= SIDE_BY_SIDE_COLUMNS and "right" or "below"
+  local side = position
+  if side == "auto" then
+    side = vim.o.columns >= SIDE_BY_SIDE_COLUMNS and "right" or "below"
+  end
   local where = { win = -1, split = side }
   if side == "left" or side == "right" then
     where.width = window.cells(chat.width, vim.o.columns)
@@ -74,7 +82,7 @@ function M.open_input(buf, above)
   return api.nvim_open_win(buf, false, where)
 end
 
----Gives the input the height of its text.
+---Resizes the input to fit its text.
 ---@param above integer
 ---@param below integer
 function M.arrange(above, below)
@@ -86,7 +94,7 @@ function M.arrange(above, below)
   end
 end
 
----Closes a window, unless that would take Neovim along, or a tab page that was not made for the chat.
+---Closes a window, unless that would exit Neovim or close a tab page that was not opened for the chat.
 ---@param win integer?
 ---@return boolean closed
 function M.close(win)

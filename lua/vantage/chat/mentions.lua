@@ -9,7 +9,8 @@ local M = {}
 
 ---A larger file is only named, and the model reads what it needs.
 local WHOLE_FILE_BYTES = 100 * 1024
-local PATH_WORDS, TERMINAL_LINES = 5, 200
+local PATH_WORDS = 5
+local TERMINAL_LINES = 200
 local NO_FILE = "there is no file in a window"
 
 ---@param range fun(buf: integer): integer, integer
@@ -112,7 +113,8 @@ local function file(rest, root)
       if stat and stat.type == "file" then
         local after = rest:sub(#name + 1)
         local lines = after:match("^ lines? %d+%-%d+") or after:match("^ lines? %d+") or ""
-        local first, last = tonumber(lines:match("%d+")), tonumber(lines:match("%d+$"))
+        local first = tonumber(lines:match("%d+"))
+        local last = tonumber(lines:match("%d+$"))
         local context = { type = "code", path = path, range = first and { start = first, ["end"] = last } }
         local label = name .. lines:gsub("^ lines? ", ":")
         local fits = (first or stat.size <= WHOLE_FILE_BYTES) and is_text(path)
@@ -133,9 +135,12 @@ end
 ---@return string? fault Why one of them stands for nothing.
 function M.expand(prompt, root)
   local prose = " " .. prompt:gsub("```.-```", " "):gsub("`[^`\n]*`", " ")
-  local found, seen, fault = {}, {}, nil
+  local found = {}
+  local seen = {}
+  local fault
   for sign, at in prose:gmatch("[%s(]([@#])()") do
-    local rest, attachment = prose:sub(at, at + 1024):match("^%S[^\n]*") or "", nil
+    local rest = prose:sub(at, at + 1024):match("^%S[^\n]*") or ""
+    local attachment
     local name = rest:match("^[%w_-]+")
     if sign == "@" then
       attachment = file(rest, root)
@@ -143,7 +148,7 @@ function M.expand(prompt, root)
       local context, label = M.variables[name].take()
       attachment = context and { context = context, label = label, word = "#" .. name }
       fault = fault
-        or not context and ("Nothing was sent, since #%s stands for nothing: %s."):format(name, label)
+        or not context and ("#%s has nothing to attach: %s. The prompt was not sent."):format(name, label)
         or nil
     end
     if attachment and not seen[attachment.word] then

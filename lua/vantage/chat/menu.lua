@@ -1,4 +1,4 @@
--- Completion in the chat's input with Neovim's own menu, for those who have set up no completion plugin for it.
+-- Shows Neovim's own completion menu in the chat's input, if no completion plugin is set up for it.
 local candidates = require("vantage.chat.candidates")
 local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
@@ -6,7 +6,7 @@ local config = require("vantage.config")
 local api = vim.api
 local M = {}
 
-local ABOUT_CELLS = 40
+local DESCRIPTION_CELLS = 40
 
 ---@return string
 local function before_cursor()
@@ -23,9 +23,9 @@ end
 local function show(word, items)
   local matches = {}
   for _, item in ipairs(items) do
-    -- The daemon has chosen the files, and `equal` keeps Neovim from choosing again.
+    -- The daemon has already filtered the files, and `equal` stops Neovim from filtering them again.
     if item.label ~= word and (word:find("^@") and not word:find("^@{") or vim.startswith(item.label, word)) then
-      local about = chunks.line(item.documentation --[[@as string?]] or "", ABOUT_CELLS)
+      local about = chunks.line(item.documentation --[[@as string?]] or "", DESCRIPTION_CELLS)
       table.insert(matches, { word = item.label, menu = about, equal = 1 })
     end
   end
@@ -49,9 +49,10 @@ function M.attach(buf)
         cancel()
       end
       local word = candidates.word(before)
-      asked, cancel = before, nil
+      asked = before
+      cancel = nil
       if word and not has_selection() then
-        -- Text may not change inside this autocommand.
+        -- The menu opens later, because text may not change inside this autocommand.
         local function on_items(items)
           local is_typing = api.nvim_get_current_buf() == buf and api.nvim_get_mode().mode:find("^i")
           if is_typing and before_cursor() == before and not has_selection() then
@@ -65,15 +66,15 @@ function M.attach(buf)
         and not has_selection()
         and vim.fn.complete_info().mode == "eval"
       then
-        vim.schedule(M.settle)
+        vim.schedule(M.close)
       end
     end,
   })
 end
 
----Closes the menu.
----@return boolean accepted Whether an item was selected, which then stays.
-function M.settle()
+---Closes the menu, and accepts the selected item if there is one.
+---@return boolean accepted Whether an item was selected.
+function M.close()
   if has_selection() then
     api.nvim_feedkeys(vim.keycode("<C-y>"), "in", false)
     return true

@@ -7,7 +7,7 @@ local notify = require("vantage.ui.notify")
 
 local M = {}
 
----@alias vantage.Pickable { name: string, summary: string }
+---@alias vantage.ModelChoice { name: string, summary: string }
 
 ---@param name string `provider/model`, or a preset's name.
 function M.use(name)
@@ -21,7 +21,7 @@ end
 local function pick()
   daemon_query.send("/v1/models", nil, function(listing)
     vim.iter(listing.problems):each(notify.if_problem)
-    local choices = vim.list_extend(listing.presets, listing.models) ---@type vantage.Pickable[]
+    local choices = vim.list_extend(listing.presets, listing.models) ---@type vantage.ModelChoice[]
     if #choices == 0 then
       return require("vantage.models.first_run").offer()
     end

@@ -1,4 +1,4 @@
--- Moving in the transcript, and from it to a file.
+-- Moves the cursor between messages, and opens a file that the transcript names.
 local Part = require("vantage.ui.stream.part")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
@@ -7,7 +7,8 @@ local api = vim.api
 local M = {}
 
 ---@param chat vantage.Chat
----@return Iter parts From the one at the cursor upwards; from the last, if the cursor is not in the transcript.
+---@return Iter parts The parts from the cursor upwards. If the cursor is not in the transcript, they start at the last
+---part.
 function M.parts_above(chat)
   local document = chat.conversation:document()
   local row = document and api.nvim_get_current_buf() == document.buf and vim.fn.line(".") - 1 or math.huge
@@ -19,14 +20,16 @@ end
 ---@param chat vantage.Chat
 ---@param direction 1|-1
 function M.jump(chat, direction)
-  local document, cursor, lines = chat.conversation:document(), vim.fn.line("."), {}
+  local document = chat.conversation:document()
+  local cursor = vim.fn.line(".")
+  local lines = {}
   for _, part in ipairs(document and document.parts or {}) do
     local line = Part.head_row(part) + 1
     if part.rule and (line - cursor) * direction > 0 then
       table.insert(lines, direction == 1 and #lines + 1 or 1, line)
     end
   end
-  -- Past the last message is the end, where the view follows new text.
+  -- After the last message, the cursor goes to the last line, where the view follows new text.
   local target = lines[vim.v.count1] or direction == 1 and vim.fn.line("$") or 1
   vim.cmd.normal({ "m'", bang = true })
   api.nvim_win_set_cursor(0, { target, 0 })
@@ -34,9 +37,10 @@ end
 
 ---@param root string
 ---@return string? path The first file that is named at or after the cursor on its line.
----@return string? rest What follows its name.
+---@return string? rest The rest of the line after the file's name.
 local function named_file(root)
-  local line, column = api.nvim_get_current_line(), vim.fn.col(".")
+  local line = api.nvim_get_current_line()
+  local column = vim.fn.col(".")
   for name, stop in line:gmatch("([^%s`'\"()<>,;:@#*]+)()") do
     local rest = line:sub(stop)
     if stop + #rest:match("^[:%d-]*") > column then
@@ -58,14 +62,15 @@ function M.open_file(chat)
     return notify.info("No file is named here.")
   end
   local line = tonumber(rest:match("^:(%d+)") or rest:match("^#L(%d+)") or rest:match("^`? lines? (%d+)"))
-  local buf, win = vim.fn.bufadd(path), scope.file_window()
+  local buf = vim.fn.bufadd(path)
+  local win = scope.file_window()
   if require("vantage.ui.window").is_float(0) then
     chat:panel():hide()
   end
   if win then
     api.nvim_set_current_win(win)
   else
-    -- A split of the chat's window would have its looks.
+    -- A split of the chat's window would inherit its options, so an ordinary window is preferred.
     local plain = vim.iter(api.nvim_tabpage_list_wins(0)):find(function(candidate)
       local shown = api.nvim_win_get_buf(candidate)
       return vim.bo[shown].buftype == "" and not require("vantage.ui.window").is_float(candidate)

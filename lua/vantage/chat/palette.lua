@@ -8,40 +8,43 @@ local target = require("vantage.actions.target")
 
 local M = {}
 
-local ABOUT_CELLS = 70
+local DESCRIPTION_CELLS = 70
 
 ---@alias vantage.PaletteItem { label: string, run: fun() }
 
----@param word vantage.Word
+---@param word vantage.Completion
 ---@param list vantage.ActionList
 ---@param ctx vantage.ActionContext
 ---@return vantage.PaletteItem?
 local function item_of(word, list, ctx)
   local action = catalog.find(list, word.name)
-  -- One whose `enabled` fails stays, so that running it shows why.
-  local ran, obstacle = pcall(target.within, ctx, function()
-    return action and spec.obstacle(action, ctx)
+  -- If the action's `enabled` throws, the action stays listed, so that running it shows the error.
+  local ran, why_unavailable = pcall(target.within, ctx, function()
+    return action and spec.why_unavailable(action, ctx)
   end)
-  if ran and obstacle then
+  if ran and why_unavailable then
     return nil
   end
   local function run()
     if action then
       require("vantage.chat.commands").action(word.name, ctx.mode == "v" and target.opts(ctx, "") or nil)
     else
-      -- The others mostly take words.
+      -- Other slash commands usually take arguments, so the name is put in the input.
       chats.restore_prompt(("/%s "):format(word.name))
       chats.open(ctx.mode == "v" and target.opts(ctx, "") --[[@as vantage.ChatOpts]] or {})
     end
   end
-  return { label = vim.trim(("/%-12s %s"):format(word.name, chunks.line(word.description, ABOUT_CELLS))), run = run }
+  return {
+    label = vim.trim(("/%-12s %s"):format(word.name, chunks.line(word.description, DESCRIPTION_CELLS))),
+    run = run,
+  }
 end
 
 ---@param chat vantage.Chat
 ---@return vantage.PaletteItem
 local function chat_item(chat)
   local status = chat:status()
-  local title = status.title ~= "" and chunks.line(status.title, ABOUT_CELLS) or "(new)"
+  local title = status.title ~= "" and chunks.line(status.title, DESCRIPTION_CELLS) or "(new)"
   local function run()
     chats.show(chat)
   end
@@ -55,7 +58,7 @@ local function pick(items, ctx)
     return item.label
   end
   vim.ui.select(items, { prompt = "Vantage actions", kind = "vantage.action", format_item = label }, function(item)
-    -- Some pickers call this before they have closed their window.
+    -- Some pickers run this callback before they have closed their window.
     vim.schedule(function()
       if item and vim.fn.win_gotoid(ctx.win) == 1 and vim.api.nvim_get_current_buf() == ctx.buf then
         item.run()
@@ -66,7 +69,8 @@ end
 
 ---@param opts vantage.CommandOpts
 function M.open(opts)
-  local ctx, chat = target.here(opts), chats.current()
+  local ctx = target.here(opts)
+  local chat = chats.current()
   catalog.words(chat, function(words)
     catalog.fetch(chat, function(problem, list)
       if problem then

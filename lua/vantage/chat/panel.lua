@@ -1,8 +1,8 @@
--- The chat's two windows: the transcript, and the input below it. Either buffer is made anew if the user wipes it.
-local actions = require("vantage.chat.keymaps")
+-- The chat's two windows: the transcript, and the input below it. A buffer that the user wipes is created again.
 local bars = require("vantage.chat.bars")
 local config = require("vantage.config")
 local input = require("vantage.prompts.input")
+local keymaps = require("vantage.chat.keymaps")
 local keys = require("vantage.ui.keys")
 local layout = require("vantage.chat.layout")
 local window = require("vantage.ui.window")
@@ -10,11 +10,11 @@ local window = require("vantage.ui.window")
 local api = vim.api
 
 ---@class vantage.Panel
----@field transcript integer A buffer, or -1. So is `input`.
+---@field transcript integer A buffer, or -1 if there is none yet. The same holds for `input`.
 ---@field input integer
 ---@field private chat vantage.Chat
 ---@field private bindings table<string, vantage.Binding>
----@field private on_resize integer An autocommand.
+---@field private on_resize integer The id of an autocommand.
 local Panel = {}
 Panel.__index = Panel
 
@@ -22,7 +22,7 @@ Panel.__index = Panel
 ---@return vantage.Panel
 function Panel.new(chat)
   local self = setmetatable({ transcript = -1, input = -1, chat = chat, bindings = {} }, Panel)
-  for name, action in pairs(actions) do
+  for name, action in pairs(keymaps) do
     self.bindings[name] = {
       keys = config.ui.chat.keymaps[name],
       label = name,
@@ -58,16 +58,16 @@ end
 ---@private
 ---@param buf integer
 ---@param role "transcript"|"input"
-function Panel:equip(buf, role)
+function Panel:set_up_buffer(buf, role)
   api.nvim_buf_set_name(buf, ("vantage://%d/%s"):format(buf, role == "input" and "prompt" or "chat"))
   for name, binding in pairs(self.bindings) do
-    if (actions[name].only or role) == role then
+    if (keymaps[name].only or role) == role then
       keys.bind(buf, { binding })
     end
   end
   api.nvim_create_autocmd("BufUnload", {
     buffer = buf,
-    -- `:bdelete` and `:edit` leave an empty shell that is of no use.
+    -- `:bdelete` and `:edit` leave an empty, useless buffer behind.
     callback = vim.schedule_wrap(function()
       if api.nvim_buf_is_valid(buf) then
         api.nvim_buf_delete(buf, { force = true })
@@ -79,7 +79,7 @@ end
 ---@private
 function Panel:make_transcript()
   self.transcript = window.scratch("hide")
-  self:equip(self.transcript, "transcript")
+  self:set_up_buffer(self.transcript, "transcript")
   api.nvim_create_autocmd("BufUnload", {
     buffer = self.transcript,
     callback = function()
@@ -93,7 +93,7 @@ function Panel:make_input()
   local buf = input.create("hide")
   self.input = buf
   vim.b[buf].vantage_chat_input = true
-  self:equip(buf, "input")
+  self:set_up_buffer(buf, "input")
   input.on_change(buf, function()
     self:arrange()
     self.chat.attachments:follow_draft(input.read(buf))
@@ -103,7 +103,7 @@ function Panel:make_input()
     callback = function()
       local root = self.chat.conversation.root
       vim.b[buf].vantage_place = root and { workspace = root, cwd = root }
-      -- A prompt from the command line does not wait for what only typing needs.
+      -- History and completion load on the first visit, so that a prompt from the command line does not wait for them.
       if not vim.b[buf].vantage_entered then
         vim.b[buf].vantage_entered = true
         require("vantage.prompts.recall").attach(buf, config.ui.chat.keymaps)
@@ -115,20 +115,21 @@ end
 
 ---@package
 function Panel:arrange()
-  local above, below = window_of(self.transcript), window_of(self.input)
+  local above = window_of(self.transcript)
+  local below = window_of(self.input)
   if above and below then
     layout.arrange(above, below)
   end
 end
 
----Dresses a new window, and has it take its fellow along when it closes.
+---Sets the options of a new window, and makes the panel's other window close when it closes.
 ---@private
 ---@param win integer
 ---@param options table<string, any>
-function Panel:adopt(win, options)
+function Panel:set_up_window(win, options)
   local buf = api.nvim_win_get_buf(win)
-  window.dress(win, options)
-  -- The window bars say it all. A global status line stays the user's.
+  window.set_prose_options(win, options)
+  -- The window bars make a status line unnecessary. A global status line is not changed.
   if vim.o.laststatus ~= 3 and not window.is_float(win) then
     window.set(win, { statusline = buf == self.transcript and "%=%P " or " " })
   end
@@ -136,19 +137,20 @@ function Panel:adopt(win, options)
     pattern = tostring(win),
     once = true,
     callback = function()
-      local fellow = api.nvim_win_get_buf(win) == buf and window_of(buf == self.input and self.transcript or self.input)
+      local other_win = api.nvim_win_get_buf(win) == buf
+        and window_of(buf == self.input and self.transcript or self.input)
       vim.schedule(function()
-        if fellow and not (window_of(self.transcript) and window_of(self.input)) then
-          layout.close(fellow)
+        if other_win and not (window_of(self.transcript) and window_of(self.input)) then
+          layout.close(other_win)
         end
       end)
     end,
   })
 end
 
----Shows both windows. The cursor stays where it is, unless they cover that place.
+---Shows both windows. The cursor stays where it is, unless the chat covers that window.
 ---@param position vantage.Position
----@return integer? win The transcript's, if it is new.
+---@return integer? win The transcript's window, if it was just opened.
 function Panel:show(position)
   local opened ---@type integer?
   if not is_alive(self.transcript) then
@@ -160,16 +162,17 @@ function Panel:show(position)
   if position == "tab" and not self:is_visible() then
     vim.fn.win_gotoid(vim.fn.win_findbuf(self.input)[1] or 0)
   end
-  local above, below = window_of(self.transcript), window_of(self.input)
+  local above = window_of(self.transcript)
+  local below = window_of(self.input)
   if not above then
     above = layout.open_transcript(self.transcript, position, below)
-    self:adopt(above, { winfixwidth = true })
+    self:set_up_window(above, { winfixwidth = true })
     self:follow()
     opened = above
   end
   if not below then
     below = layout.open_input(self.input, above)
-    self:adopt(below, { winfixwidth = true, winfixheight = true, conceallevel = 0 })
+    self:set_up_window(below, { winfixwidth = true, winfixheight = true, conceallevel = 0 })
   end
   self:label()
   self:arrange()
@@ -177,7 +180,7 @@ function Panel:show(position)
     vim.bo[self.transcript].filetype = "vantage"
   end
   if vim.bo[self.input].filetype == "" then
-    input.announce(self.input)
+    input.set_filetype(self.input)
   end
   if opened and self.chat:covers_code() then
     api.nvim_set_current_win(below)
@@ -202,7 +205,8 @@ function Panel:hide()
   if self.chat:has_cursor() then
     vim.cmd.stopinsert()
   end
-  local above, below = window_of(self.transcript), window_of(self.input)
+  local above = window_of(self.transcript)
+  local below = window_of(self.input)
   local closed = layout.close(below)
   if not (layout.close(above) and closed) then
     vim.cmd.enew()
@@ -228,12 +232,12 @@ function Panel:focus()
   vim.cmd.startinsert({ bang = true })
 end
 
----@return string text What is in the input.
+---@return string text The text of the input.
 function Panel:draft()
   return is_alive(self.input) and input.read(self.input) or ""
 end
 
----Sends what is in the input.
+---Sends the text of the input.
 ---@param steer? boolean
 function Panel:submit(steer)
   local text = self:draft()

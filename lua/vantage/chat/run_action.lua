@@ -1,4 +1,4 @@
--- The mode `chat`.
+-- Runs actions in the chat: finds the action for a chat prompt, and starts an action whose mode is `chat`.
 local chats = require("vantage.chat")
 local spec = require("vantage.actions.spec")
 local target = require("vantage.actions.target")
@@ -8,7 +8,7 @@ local M = {}
 
 ---@param run vantage.ActionRun
 ---@param chat vantage.Chat
----@return vantage.Context? code Unless the prompt has its own.
+---@return vantage.Context? code The code to send with the prompt. Nil if the prompt needs none or has a selection.
 local function code_of(run, chat)
   local is_follow_up = not run.is_called and chat.conversation.session
   if not is_follow_up and not run.selection and (run.ctx.mode == "v" or not vim.b[run.ctx.buf].vantage_buffer) then
@@ -18,16 +18,22 @@ end
 
 ---@param run vantage.ActionRun
 function M.start(run)
-  local chat, action = run.chat or chats.current(), run.action
+  local chat = run.chat or chats.current()
+  local action = run.action
   local message = chat:complete({ prompt = run.prompt, steer = run.steer, code = code_of(run, chat) })
   if not message then
     return
   end
-  -- A request has room for one action of this editor's, so a second would leave the conversation without its model.
-  local is_apart = run.is_called and (spec.is_standing(run.data) or action.is_own and run.usual ~= nil)
-  local own = action.is_own and run.data or not is_apart and run.usual and spec.encode(run.usual, run.ctx, true) or nil
-  message.args = own and { action = own }
-  if is_apart and (chat.conversation.session or chat.conversation:is_busy()) then
+  -- A request can carry only one action from `setup()`. Calling a second one starts a new conversation, because the
+  -- current conversation would lose the model of its default action.
+  local starts_conversation = run.is_called
+    and (spec.needs_own_conversation(run.data) or action.is_from_setup and run.default_action ~= nil)
+  if action.is_from_setup then
+    message.args = { action = run.data }
+  elseif run.default_action and not starts_conversation then
+    message.args = { action = spec.encode(run.default_action, run.ctx, true) }
+  end
+  if starts_conversation and (chat.conversation.session or chat.conversation:is_busy()) then
     chats.renew(chat)
   end
   local view = (run.is_called or not chat.conversation.session) and action.chat or {}
@@ -44,7 +50,7 @@ end
 ---@param chat vantage.Chat
 ---@param prompt string
 ---@param steer boolean?
----@param selection vantage.Attachment? The range of the command that gave the prompt. Without it, it may be typed.
+---@param selection vantage.Attachment? The range of the Ex command that gave the prompt. Nil if there was no range.
 function M.dispatch(chat, prompt, steer, selection)
   local is_typed = not selection and chat:has_cursor()
   local attached = selection
@@ -61,10 +67,10 @@ function M.dispatch(chat, prompt, steer, selection)
     selection = ctx and attached,
     steer = steer,
     start_in_chat = M.start,
-    plain = function()
+    send_plain = function()
       chat:submit({ prompt = prompt, steer = steer })
     end,
-    give_back = function()
+    return_unsent = function()
       if selection then
         chat.attachments:drop(selection)
       end

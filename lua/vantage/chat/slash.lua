@@ -1,5 +1,5 @@
--- The chat's `/` commands. Any other `/word` is an action's, or for the daemon to know or refuse.
-local actions = require("vantage.chat.keymaps")
+-- The chat's own slash commands. Any other `/word` is an action, or goes to the daemon, which may refuse it.
+local keymaps = require("vantage.chat.keymaps")
 
 local M = {}
 
@@ -44,7 +44,7 @@ M.commands = {
     about = "turn plan mode on or off; with a prompt, plan that",
     run = function(chat, args)
       if args == "" then
-        return actions.plan.run(chat)
+        return keymaps.plan.run(chat)
       end
       chat.plan = true
       chat:enter(args)
@@ -53,16 +53,16 @@ M.commands = {
 }
 
 for _, name in ipairs({ "approval", "branches", "debug", "drop", "fork", "help", "retry", "sessions" }) do
-  M.commands[name] = actions[name]
+  M.commands[name] = keymaps[name]
 end
 
 local TAKES_TEXT =
   { new = true, model = true, add = true, usage = true, plan = true, compact = true, save = true, rename = true }
 
----Whether the text starts with a command's name, as "/help me with this" does, which is a prompt.
+---Whether the text starts with the name of a slash command. "/help me with this" does, although it is a prompt.
 ---@param text string
 ---@return boolean
-function M.starts_like_one(text)
+function M.starts_with_command(text)
   return M.commands[text:match("^/(%S+)")] ~= nil
 end
 
@@ -76,7 +76,7 @@ function M.run(chat, text)
     return false
   end
   if args ~= "" then
-    -- If it was meant as a prompt, it can be had again.
+    -- The text is recorded, so that the user can recall it if it was meant as a prompt.
     require("vantage.prompts.history").record({
       kind = "chat",
       text = text,

@@ -1,4 +1,4 @@
--- A conversation's model, context fill and cost, kept up to date from the daemon.
+-- Fetches a conversation's model, context usage and cost from the daemon.
 local client = require("vantage.daemon.client")
 local daemon_query = require("vantage.daemon.query")
 
@@ -11,34 +11,34 @@ local daemon_query = require("vantage.daemon.query")
 
 ---@alias vantage.Quota { remaining: number, total: number, resets: string? }
 
----What `render_stats` gets.
+---The argument of `ui.chat.render_stats`.
 ---@class vantage.Stats
 ---@field left string? The model.
----@field bar { percent: number, icon: string, text: string }? The context's fill; `percent` is from 0 to 1.
+---@field bar { percent: number, icon: string, text: string }? How full the context is. `percent` is from 0 to 1.
 ---@field right string? The cost, or what is left of a quota.
 ---@field session vantage.SessionStats?
 ---@field quota vantage.Quota?
 
----@class vantage.StatsWatch
+---@class vantage.StatsTracker
 ---@field private session vantage.SessionStats?
 ---@field private quota vantage.Quota?
 ---@field private stop fun()?
 ---@field private on_change fun()
-local Watch = {}
-Watch.__index = Watch
+local Tracker = {}
+Tracker.__index = Tracker
 
 local ICONS = { "○", "◔", "◑", "◕", "●" }
 
 ---@param on_change fun()
----@return vantage.StatsWatch
-function Watch.new(on_change)
-  return setmetatable({ on_change = on_change }, Watch)
+---@return vantage.StatsTracker
+function Tracker.new(on_change)
+  return setmetatable({ on_change = on_change }, Tracker)
 end
 
----Figures that cannot be had keep their last value: they are never worth an error message.
+---Fetches the figures again. If that fails, they keep their last values and no error is shown.
 ---@param session string
----@param with_quota boolean It is asked of the provider, so not after every call.
-function Watch:refresh(session, with_quota)
+---@param with_quota boolean Also fetches the quota. That calls the provider, so it is not done after every answer.
+function Tracker:refresh(session, with_quota)
   if self.stop then
     self.stop()
   end
@@ -66,27 +66,31 @@ function Watch:refresh(session, with_quota)
   )
 end
 
----@param model string? Stands in until the daemon names one.
+---@param model string? The model to show until the daemon names one.
 ---@return vantage.Stats
-function Watch:read(model)
-  local session, quota = self.session, self.quota
+function Tracker:read(model)
+  local session = self.session
+  local quota = self.quota
   local stats = { left = session and session.model or model, session = session, quota = quota } ---@type vantage.Stats
   if session and session.labels.context then
     local fill = math.min(1, session.context_tokens / (session.context_window or math.huge))
     local icon = session.context_window and ICONS[math.floor(fill * (#ICONS - 1) + 0.5) + 1] or ""
     stats.bar = { percent = fill, icon = icon, text = session.labels.context }
   end
-  stats.right = quota and ("%d/%d left"):format(math.floor(quota.remaining), quota.total)
-    or session and session.labels.cost
+  if quota then
+    stats.right = ("%d/%d left"):format(math.floor(quota.remaining), quota.total)
+  elseif session then
+    stats.right = session.labels.cost
+  end
   return stats
 end
 
 ---@param stats vantage.Stats
----@return string[] figures The context's fill and the cost, as far as they are known.
-function Watch.figures(stats)
+---@return string[] figures The context usage and the cost, if they are known.
+function Tracker.figures(stats)
   local figures = { stats.bar and vim.trim(stats.bar.icon .. " " .. stats.bar.text) }
   figures[#figures + 1] = stats.right
   return figures
 end
 
-return Watch
+return Tracker

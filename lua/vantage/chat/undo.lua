@@ -1,4 +1,4 @@
--- Takes runs back, in both files and conversation, and brings them back again.
+-- `:VantageUndo` and `:VantageRedo`: take a run back, in both the files and the conversation, or restore it.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
@@ -6,10 +6,10 @@ local runs = require("vantage.daemon.runs")
 
 local M = {}
 
----How far back `:VantageUndo!` offers to go.
+---How many entries `:VantageUndo!` searches for prompts to offer.
 local ENTRIES = 500
 
----@class vantage.Rewound
+---@class vantage.UndoResult
 ---@field files string[]
 ---@field prompt? string
 ---@field not_reverted string[]
@@ -33,20 +33,21 @@ end
 ---@param body? table
 local function rewind(session, verb, body)
   local request = { method = "POST", path = ("/v1/sessions/%s/%s"):format(session, verb), body = body }
-  ---@param rewound vantage.Rewound
-  client.request_once(request, function(problem, rewound)
+  ---@param result vantage.UndoResult
+  client.request_once(request, function(problem, result)
     if problem then
       return notify.error(problem.detail)
     end
-    local count, done = #rewound.files, verb == "undo" and "Undid" or "Redid"
-    local files = count == 1 and vim.fs.basename(rewound.files[1]) or count .. " files"
+    local count = #result.files
+    local done = verb == "undo" and "Undid" or "Redid"
+    local files = count == 1 and vim.fs.basename(result.files[1]) or count .. " files"
     local message = count > 0 and ("%s the changes to %s."):format(done, files) or done .. " it. No file was changed."
-    for _, command in ipairs(rewound.not_reverted) do
+    for _, command in ipairs(result.not_reverted) do
       message = message .. "\nNot reverted: " .. chunks.line(command)
     end
     notify.info(message)
-    if rewound.prompt and session == chat_session() then
-      require("vantage.chat").restore_prompt(rewound.prompt)
+    if result.prompt and session == chat_session() then
+      require("vantage.chat").restore_prompt(result.prompt)
     end
   end)
 end

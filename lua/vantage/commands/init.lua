@@ -33,9 +33,11 @@ end
 ---@type table<string, function>
 M.functions = {}
 
+local all_commands = {} ---@type string[]
+
 ---The Ex command of each function that has one, and the sorted list `all`.
 ---@type { all: string[], [string]: string }
-M.names = { all = {} }
+M.names = { all = all_commands }
 
 for name, entry in pairs(list) do
   M.functions[name] = function(...)
@@ -46,9 +48,9 @@ for name, entry in pairs(list) do
     return run(normalize(...))
   end
   M.names[name] = entry.command
-  M.names.all[#M.names.all + 1] = entry.command
+  all_commands[#all_commands + 1] = entry.command
 end
-table.sort(M.names.all)
+table.sort(all_commands)
 
 ---@param entry vantage.CommandEntry
 ---@param run function

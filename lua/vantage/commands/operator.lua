@@ -15,7 +15,8 @@ end
 ---@param run_action fun(name: string, opts: vantage.CommandOpts)
 ---@return string keys
 function M.begin_action(run_action)
-  local name, key = "", vim.fn.getcharstr(0)
+  local name = ""
+  local key = vim.fn.getcharstr(0)
   while key ~= ")" and key ~= "" do
     name, key = name .. key, vim.fn.getcharstr(0)
   end

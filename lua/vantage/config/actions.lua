@@ -1,10 +1,10 @@
--- The actions that `setup()` defines. The daemon checks what it is sent of one when that runs.
+-- The `actions` option. The daemon checks an action's fields when that action runs.
 
 ---@class (partial) VantageConfig
 ---@field actions? table<string, vantage.ActionSpec|false>
 
 ---@class vantage.Instruction
----@field name? string Of a built-in one. It has none of the fields below.
+---@field name? string The name of a built-in instruction. Such an instruction has none of the fields below.
 ---@field role? "system"|"user"
 ---@field content? string|string[]|fun(ctx: vantage.ActionContext): string|string[]?
 ---@field description? string|fun(ctx: vantage.ActionContext): string
@@ -23,7 +23,7 @@
 ---@field messages? { on_start?: string, on_progress?: string[] }
 
 ---@class vantage.ActionSpec
----@field extends? string A built-in action.
+---@field extends? string The name of a built-in action.
 ---@field description? string
 ---@field mode? "chat"|"insert"|"diff"|"hidden"
 ---@field system? (string|vantage.Instruction)[]

@@ -1,11 +1,11 @@
--- The options of terminal agents. Those of `agent.adjacent` are the daemon's.
+-- The options of terminal agents. The daemon checks `agent.adjacent`.
 local option = require("vantage.config.option")
 
 ---@class (partial) VantageConfig
 ---@field cli? vantage.CliConfig
 
 ---@class vantage.CliConfig
----@field agent? string The one to start without asking.
+---@field agent? string The agent to start without asking.
 ---@field agents? table<string, string|string[]> By name: a program, or a list of it and its arguments.
 ---@field position? "right"|"left"|"below"|"above"
 ---@field size? number A fraction of the editor, or cells if above 1.

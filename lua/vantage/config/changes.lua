@@ -31,7 +31,10 @@ local function is_async(value)
     return type(value) == "boolean"
   end
   return vim.iter(pairs(value)):all(function(key, field)
-    return key == "enable" and type(field) == "boolean" or key == "notifier" and is_notifier(field)
+    if key == "enable" then
+      return type(field) == "boolean"
+    end
+    return key == "notifier" and is_notifier(field)
   end)
 end
 

@@ -8,8 +8,8 @@ local option = require("vantage.config.option")
 ---@field description string
 ---@field run fun(arguments: table, done: fun(result: any, fault: string?)?): any, string?
 ---@field parameters? table A JSON Schema.
----@field read_only? boolean It changes nothing, so it needs no approval.
----@field async? boolean It answers by calling `done`.
+---@field read_only? boolean Whether the tool changes nothing, and so needs no approval.
+---@field async? boolean Whether the tool answers by calling `done`.
 
 ---@class (partial) vantage.UiConfig
 ---@field chat? vantage.ChatConfig

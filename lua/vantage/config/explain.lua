@@ -1,4 +1,4 @@
--- The options of the review and learning commands.
+-- The options of explanations, annotations and tours.
 local option = require("vantage.config.option")
 
 ---@class (partial) vantage.UiConfig
@@ -16,7 +16,7 @@ local option = require("vantage.config.option")
 ---@field actions? table<"promote"|"promote_vsplit"|"close"|"cancel", vantage.Keys>
 
 ---@param prompt string
----@return vantage.Option option Those of `vim.ui.input()`.
+---@return vantage.Option option An option that holds the options for `vim.ui.input()`.
 local function input(prompt)
   local function accepts(value)
     return type(value) == "table"
@@ -30,7 +30,7 @@ return {
     input = {
       provider = option.choice("vim.ui.input", "ui2"),
       lens = input("Vantage lens: "),
-      -- These two and `refresh_ms` have no effect. They are taken so that a setup for vantage.nvim loads.
+      -- `question`, `edit` and `refresh_ms` have no effect. They are accepted so that a setup for vantage.nvim loads.
       question = input("Vantage question: "),
       edit = input("Vantage edit: "),
     },

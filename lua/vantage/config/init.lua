@@ -1,4 +1,4 @@
--- `setup()`'s options. Those about drawing are checked here; all others go to the daemon, which checks them.
+-- The options of `setup()`. The plugin's own options are checked here. All others go to the daemon, which checks them.
 
 ---@class (partial) VantageConfig
 ---@field daemon? { command?: string|string[] }
@@ -8,20 +8,20 @@
 ---@class (partial) vantage.UiConfig
 ---@field keybind_hints? boolean
 
----Lua's options under their own names, each with its default unless a valid value was given.
+---The plugin's own options are fields of this module. Each has its default unless a valid value was given.
 ---@class vantage.Settings
 ---@field set fun(config: VantageConfig)
----@field setup table<string, any> The daemon's share.
+---@field setup table<string, any> The settings that go to the daemon.
 ---@field problems string[]
 ---@field [string] any
 local M = {}
 
 local FEATURES = { "actions", "agents", "changes", "chat", "explain", "prompts", "review" }
----The daemon knows nothing under these keys, so an unknown one there is a mistake.
+---The daemon has no settings under these keys, so an unknown key below one of them is a mistake.
 local ONLY_LUA = { ui = true, cli = true, daemon = true, composition = true, monitor = true, last_turn = true }
 
 local given = {} ---@type VantageConfig
-local settled ---@type table<string, any>?
+local resolved ---@type table<string, any>?
 
 ---@param schema table
 ---@param part table
@@ -35,7 +35,7 @@ local function extend(schema, part)
   end
 end
 
----@return table schema Options, in tables to any depth.
+---@return table schema Nested tables whose leaves are options.
 local function build_schema()
   local option = require("vantage.config.option")
   local schema = { daemon = { command = option.command() }, ui = { keybind_hints = option.flag(true) } }
@@ -50,7 +50,7 @@ end
 ---@param path string
 ---@param problems string[]
 ---@return any
-local function portable(value, path, problems)
+local function to_json_value(value, path, problems)
   if type(value) == "function" then
     table.insert(problems, ("`%s` cannot be a function"):format(path))
     return nil
@@ -59,19 +59,29 @@ local function portable(value, path, problems)
   end
   local copy = {}
   for key, child in pairs(value) do
-    copy[key] = portable(child, path .. "." .. key, problems)
+    copy[key] = to_json_value(child, path .. "." .. key, problems)
   end
   return next(copy) and copy or nil
 end
 
----@param node table An option, or a table of nodes.
+---@param node table
+---@param value any
+---@return boolean
+local function is_valid(node, value)
+  if node.accepts then
+    return node.accepts(value)
+  end
+  return type(value) == "table"
+end
+
+---@param node table An option, or a table of further nodes.
 ---@param value any
 ---@param path string
 ---@param problems string[]
----@return any own What was given where it is valid, and the default elsewhere.
----@return table? rest What is the daemon's.
+---@return any own The plugin's options: the given value where it is valid, and the default elsewhere.
+---@return table? rest The settings that go to the daemon.
 local function split(node, value, path, problems)
-  if value ~= nil and not (node.accepts and node.accepts(value) or not node.accepts and type(value) == "table") then
+  if value ~= nil and not is_valid(node, value) then
     table.insert(problems, ("`%s` must be %s"):format(path, node.expected or "a table"))
     value = nil
   end
@@ -81,7 +91,9 @@ local function split(node, value, path, problems)
     end
     return value
   end
-  local own, rest, prefix = {}, {}, path == "" and "" or path .. "."
+  local own = {}
+  local rest = {}
+  local prefix = path == "" and "" or path .. "."
   for key, child in pairs(node) do
     own[key], rest[key] = split(child, (value or {})[key], prefix .. key, problems)
   end
@@ -89,35 +101,37 @@ local function split(node, value, path, problems)
     if not node[key] and ONLY_LUA[path:match("^[^.]*")] then
       table.insert(problems, ("`%s` is not an option"):format(prefix .. key))
     elseif path == "" and key == "defaults" then
-      table.insert(problems, "`defaults` is sia.nvim's: here its keys stand at the top")
+      table.insert(problems, "`defaults` is an option of sia.nvim. Move its keys to the top level")
     elseif not node[key] then
-      rest[key] = portable(child, prefix .. key, problems)
+      rest[key] = to_json_value(child, prefix .. key, problems)
     end
   end
   return own, next(rest) and rest or nil
 end
 
 ---@return table<string, any>
-local function settle()
-  if not settled then
+local function resolve()
+  if not resolved then
     local problems = {}
     local own, rest = split(build_schema(), given, "", problems)
     table.sort(problems)
-    own.setup, own.problems = rest or vim.empty_dict(), problems
-    settled = own
+    own.setup = rest or vim.empty_dict()
+    own.problems = problems
+    resolved = own
   end
-  return settled
+  return resolved
 end
 
 ---Replaces the options. They are checked when one is first read.
 ---@param config VantageConfig
 function M.set(config)
   vim.validate("config", config, "table")
-  given, settled = config, nil
+  given = config
+  resolved = nil
 end
 
 return setmetatable(M, {
   __index = function(_, key)
-    return settle()[key]
+    return resolve()[key]
   end,
 })

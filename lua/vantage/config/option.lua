@@ -1,9 +1,9 @@
--- The kinds of option that the files beside this one are written in.
+-- Constructors for the kinds of option that the other files in this folder use.
 local M = {}
 
 ---@alias vantage.Keys string|string[]|false
 
----An option: its default, a test for a value, and what passes the test in words.
+---An option has a default, a test for a value, and a description of the values that pass the test.
 ---@alias vantage.Option { default: any, accepts: (fun(value: any): boolean), expected: string }
 
 ---@param default boolean
@@ -24,7 +24,7 @@ function M.size(default)
   return { default = default, accepts = accepts, expected = "a number above 0" }
 end
 
----@param ... string The first is the default.
+---@param ... string The allowed values. The first is the default.
 ---@return vantage.Option
 function M.choice(...)
   local choices = { ... }

@@ -1,4 +1,4 @@
--- The options for composing prompts and for monitor mode. Those of `history` are the daemon's.
+-- The options for writing prompts and for monitor mode. The daemon checks `history`.
 local option = require("vantage.config.option")
 
 ---@class (partial) VantageConfig
@@ -8,7 +8,7 @@ local option = require("vantage.config.option")
 ---@field last_turn? { path?: string }
 
 ---@class vantage.CompositionConfig
----@field on_send? fun(text: string): boolean? False leaves the text staged.
+---@field on_send? fun(text: string): boolean? Returning false keeps the text in the composition.
 ---@field clear_on_send? boolean
 ---@field close_on_send? boolean
 ---@field separator? string
@@ -42,7 +42,8 @@ local function milliseconds(default)
   return { default = default, accepts = accepts, expected = "a number, 0 or more" }
 end
 
----Checked when it is used. Put back to its default, a wrong one would send the text to a model instead.
+---`on_send` is checked when it is used. If a wrong value fell back to the default, the text would go to a model
+---instead.
 ---@type vantage.Option
 local destination = {
   accepts = function()

@@ -1,9 +1,9 @@
--- What the daemon may ask of this editor.
+-- Answers the calls that the daemon makes to this Neovim.
 local M = {}
 
 ---@alias vantage.Call { id: integer, method: string, params: any }
 
-local CHANGING = { splice = true, follow = true, save = true }
+local CHANGES_BUFFERS = { splice = true, follow = true, save = true }
 local RETRY_MS = 10
 
 ---By method. A feature adds a handler for each call that it can cause.
@@ -51,10 +51,11 @@ M.handlers = {
 }
 
 ---@param call vantage.Call
----@param send fun(frame: table) Runs once, at once or later.
+---@param send fun(frame: table) Runs exactly once, now or later.
 function M.answer(call, send)
-  -- An autocommand that waits, like a formatter's, lets calls in. It expects its buffer to stay, and mutes events.
-  if CHANGING[call.method] and vim.fn.state("x") ~= "" then
+  -- A call can arrive while an autocommand waits, for example for a formatter. Changes are postponed, because that
+  -- autocommand expects its buffer not to change, and may have muted events.
+  if CHANGES_BUFFERS[call.method] and vim.fn.state("x") ~= "" then
     vim.defer_fn(function()
       M.answer(call, send)
     end, RETRY_MS)
@@ -68,7 +69,7 @@ function M.answer(call, send)
   end
   local handler = M.handlers[call.method]
   if not handler then
-    return fail("This editor does not know " .. call.method)
+    return fail("This editor cannot answer the call " .. call.method)
   end
   local ok, failure = pcall(handler, call.params, reply, fail)
   if not ok then

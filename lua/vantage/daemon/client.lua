@@ -1,11 +1,11 @@
--- Requests and streams over the link. Whatever is unfinished when it breaks is sent again on the next one.
-local Link = require("vantage.daemon.connection")
+-- Sends requests and streams to the daemon. If the connection breaks, unfinished ones are sent again on the next.
+local Connection = require("vantage.daemon.connection")
 local calls = require("vantage.daemon.calls")
 local unsaved = require("vantage.editor.unsaved")
 
 local M = {}
 
----The daemon would hang up on more, before it could say why.
+---The daemon closes the connection on a larger message, and cannot say why.
 local MAX_BYTES = 32 * 1024 * 1024
 
 ---@class vantage.Request
@@ -16,18 +16,18 @@ local MAX_BYTES = 32 * 1024 * 1024
 ---@field accept? string
 
 ---@class vantage.Exchange
----@field request fun(): vantage.Request Asked anew for each connection, so that a stream can resume.
+---@field request fun(): vantage.Request Runs again for each connection, so that a stream can resume.
 ---@field on_response fun(problem: vantage.Problem?, body: any) A problem ends the exchange.
 ---@field on_event? fun(event: vantage.Event)
----@field patient? boolean Once answered, it waits for a daemon that cannot be started instead of failing.
----@field passive? boolean It never starts a daemon, and waits for one that something else starts.
----@field on_lost? fun() The connection that it was sent on is gone.
+---@field waits_for_restart? boolean Once answered, the exchange does not fail if the daemon cannot be started.
+---@field passive? boolean The exchange never starts a daemon. It waits until something else does.
+---@field on_lost? fun() Runs when the connection that carried the exchange closes.
 ---@field answered? boolean
 
 local exchanges = {} ---@type table<integer, vantage.Exchange>
 local last_id = 0
-local reported ---@type string[]? The modified paths that this connection knows of.
-local link ---@type vantage.Link
+local reported ---@type string[]? The unsaved paths that were last reported on this connection.
+local connection ---@type vantage.Connection
 
 ---@param detail string
 ---@return vantage.Problem
@@ -37,14 +37,14 @@ end
 
 ---@param frame table
 local function send(frame)
-  if link.socket then
-    link.socket:send(vim.json.encode(frame))
+  if connection.socket then
+    connection.socket:send(vim.json.encode(frame))
   end
 end
 
 local function report_unsaved()
   local paths = unsaved.paths()
-  if link.socket and not vim.deep_equal(paths, reported) then
+  if connection.socket and not vim.deep_equal(paths, reported) then
     reported = paths
     send({ type = "modified", paths = paths })
   end
@@ -72,10 +72,11 @@ local function transmit(id)
     { id = id, method = request.method, path = target(request), body = request.body, accept = request.accept }
   local encoded, payload = pcall(vim.json.encode, frame)
   if encoded and #payload <= MAX_BYTES then
-    return link.socket:send(payload)
+    return connection.socket:send(payload)
   end
   exchanges[id] = nil
-  local problem = encoded and { code = "too_large", detail = "The request is over 32 MiB. Ask from a smaller buffer." }
+  local problem = encoded
+      and { code = "too_large", detail = "The request is over 32 MiB. Run the command in a smaller buffer." }
     or { code = "invalid_settings", detail = "A value given to setup() cannot be sent: " .. payload }
   vim.schedule(function()
     exchange.on_response(problem)
@@ -84,13 +85,13 @@ end
 
 ---@param call vantage.Call
 local function answer(call)
-  local socket = link.socket
+  local socket = connection.socket
   calls.answer(call, function(reply)
     local payload = vim.json.encode(reply)
     if #payload > MAX_BYTES then
       payload = vim.json.encode({ type = "reply", id = call.id, error = "The buffer's text is over 32 MiB." })
     end
-    if socket and socket == link.socket then
+    if socket and socket == connection.socket then
       -- The call may have changed a buffer other than the current one.
       report_unsaved()
       socket:send(payload)
@@ -118,8 +119,8 @@ local function receive(payload)
       exchange.on_response(nil, frame.body)
     end
   end
-  -- An `end` changes nothing. A stream's owner stops it at its last event; one that ends sooner does so because the
-  -- daemon is going away, and resumes with the next.
+  -- An `end` frame is ignored. The owner of a stream stops it at its last event. A stream ends earlier only if the
+  -- daemon is stopping, and then it resumes with the next daemon.
 end
 
 ---@return integer[]
@@ -138,7 +139,7 @@ local function announce_connection()
   vim.o.eventignore = ignored
 end
 
-link = Link.new({
+connection = Connection.new({
   on_message = receive,
   on_open = function()
     reported = nil
@@ -157,15 +158,15 @@ link = Link.new({
     end
   end,
   on_failure = function(message)
-    local told = false
+    local is_reported = false
     for _, id in ipairs(ids_in_order()) do
       local exchange = exchanges[id]
-      if exchange and not exchange.passive and not (exchange.patient and exchange.answered) then
-        exchanges[id], told = nil, true
+      if exchange and not exchange.passive and not (exchange.waits_for_restart and exchange.answered) then
+        exchanges[id], is_reported = nil, true
         exchange.on_response(M.unavailable(message))
       end
     end
-    if not told then
+    if not is_reported then
       require("vantage.ui.notify").error(message)
     end
   end,
@@ -186,10 +187,10 @@ unsaved.on_change(report_unsaved)
 
 ---@return boolean
 function M.is_connected()
-  return link.socket ~= nil
+  return connection.socket ~= nil
 end
 
----Begins an exchange, starting the daemon if need be. No callback runs before this returns.
+---Begins an exchange, and starts the daemon if necessary. No callback runs before this function returns.
 ---@param exchange vantage.Exchange
 ---@return fun() stop
 function M.open(exchange)
@@ -197,10 +198,10 @@ function M.open(exchange)
   local id = last_id
   exchanges[id] = exchange
   if not exchange.passive then
-    link:open()
+    connection:open()
   end
-  if link.socket then
-    -- Neovim announces no change of 'modified' in a buffer other than the current one.
+  if connection.socket then
+    -- Neovim fires no event when 'modified' changes in a buffer other than the current one.
     report_unsaved()
     transmit(id)
   end
@@ -212,7 +213,7 @@ function M.open(exchange)
   end
 end
 
----@param request vantage.Request It must be safe to repeat.
+---@param request vantage.Request The request must be safe to repeat.
 ---@param on_response fun(problem: vantage.Problem?, body: any)
 ---@return fun() stop
 function M.request(request, on_response)
@@ -224,7 +225,7 @@ function M.request(request, on_response)
   })
 end
 
----Like `request`, for one that the user did not ask for: it starts no daemon, and waits for the next.
+---Like `request`, but for background work: it starts no daemon, and waits until one is running.
 ---@param request vantage.Request
 ---@param on_response fun(problem: vantage.Problem?, body: any)
 ---@return fun() stop
@@ -238,7 +239,7 @@ function M.request_passively(request, on_response)
   })
 end
 
----Like `request`, for one that must not happen twice: it fails if the connection breaks before its answer.
+---Like `request`, but never sent twice: it fails if the connection breaks before the answer.
 ---@param request vantage.Request
 ---@param on_response fun(problem: vantage.Problem?, body: any)
 function M.request_once(request, on_response)

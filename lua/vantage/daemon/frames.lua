@@ -1,10 +1,17 @@
--- WebSocket framing (RFC 6455), as a client needs it. No I/O.
+-- Encodes and decodes WebSocket frames (RFC 6455) for a client. This module does no I/O.
 local M = {}
 
-M.CONTINUATION, M.BINARY, M.CLOSE, M.PING, M.PONG = 0, 2, 8, 9, 10
+M.CONTINUATION = 0
+M.BINARY = 2
+M.CLOSE = 8
+M.PING = 9
+M.PONG = 10
 
-local FINAL, MASKED = 0x80, 0x80
+local FINAL = 0x80
+local MASKED = 0x80
 local LONGEST_HEADER = 10
+---The size of a header whose length byte says that a longer length follows.
+local HEADER_BYTES = { [126] = 4, [127] = LONGEST_HEADER }
 
 ---@param number integer
 ---@param width integer
@@ -18,26 +25,34 @@ local function big_endian(number, width)
   return string.char(unpack(bytes))
 end
 
----The header to send before a payload of `length` bytes.
----Masks protect proxies and a Unix socket has none, so the key is zero, which leaves the payload as it is.
+---@param length integer
+---@return string
+local function encode_length(length)
+  if length < 126 then
+    return string.char(MASKED + length)
+  elseif length < 65536 then
+    return string.char(MASKED + 126) .. big_endian(length, 2)
+  end
+  return string.char(MASKED + 127) .. big_endian(length, 8)
+end
+
+---Returns the header to send before a payload of `length` bytes. The mask is zero, which leaves the payload unchanged.
+---Masks protect proxies, and a Unix socket has none.
 ---@param opcode integer
 ---@param length integer
 ---@return string
 function M.header(opcode, length)
-  local size = length < 126 and string.char(MASKED + length)
-    or length < 65536 and string.char(MASKED + 126) .. big_endian(length, 2)
-    or string.char(MASKED + 127) .. big_endian(length, 8)
-  return string.char(FINAL + opcode) .. size .. "\0\0\0\0"
+  return string.char(FINAL + opcode) .. encode_length(length) .. "\0\0\0\0"
 end
 
----Turns a server's bytes, cut anywhere, into messages, in time linear in their size.
+---Turns a server's bytes into messages, wherever the bytes were cut. The time is linear in their size.
 ---@class vantage.Decoder
 ---@field private data string
 ---@field private offset integer How much of `data` is consumed.
----@field private chunks string[] What came after `data`.
+---@field private chunks string[] The bytes that arrived after `data`.
 ---@field private available integer Unconsumed bytes, `chunks` included.
 ---@field private fragments string[]
----@field private opcode integer Of the message that `fragments` begin.
+---@field private opcode integer The opcode of the message that `fragments` belong to.
 local Decoder = {}
 Decoder.__index = Decoder
 
@@ -52,18 +67,19 @@ function Decoder:feed(chunk)
   self.available = self.available + #chunk
 end
 
----Makes the next `count` bytes, which have arrived, part of `data`.
+---Makes sure that `data` holds the next `count` bytes. They must have arrived.
 ---@private
 ---@param count integer
 function Decoder:gather(count)
   if #self.data - self.offset < count then
     self.data = self.data:sub(self.offset + 1) .. table.concat(self.chunks)
-    self.offset, self.chunks = 0, {}
+    self.offset = 0
+    self.chunks = {}
   end
 end
 
 ---@private
----@return integer? head The first byte of the next frame, if all of the frame is here.
+---@return integer? head The first byte of the next frame. Nil until the whole frame has arrived.
 ---@return string payload
 function Decoder:frame()
   if self.available < 2 then
@@ -71,7 +87,7 @@ function Decoder:frame()
   end
   self:gather(math.min(self.available, LONGEST_HEADER))
   local head, length = self.data:byte(self.offset + 1, self.offset + 2)
-  local header = length == 127 and 10 or length == 126 and 4 or 2
+  local header = HEADER_BYTES[length] or 2
   if self.available < header then
     return nil, ""
   elseif header > 2 then
@@ -85,11 +101,12 @@ function Decoder:frame()
   end
   self:gather(header + length)
   local start = self.offset + header
-  self.offset, self.available = start + length, self.available - header - length
+  self.offset = start + length
+  self.available = self.available - header - length
   return head, self.data:sub(start + 1, start + length)
 end
 
----@return integer? opcode Of the next whole message, if there is one.
+---@return integer? opcode The opcode of the next message. Nil until a whole message has arrived.
 ---@return string payload
 function Decoder:next()
   while true do
@@ -97,7 +114,8 @@ function Decoder:next()
     if not head then
       return nil, ""
     end
-    local opcode, final = head % 16, head >= FINAL
+    local opcode = head % 16
+    local final = head >= FINAL
     if final and opcode ~= M.CONTINUATION then
       return opcode, payload
     elseif opcode ~= M.CONTINUATION then
@@ -105,7 +123,8 @@ function Decoder:next()
     end
     self.fragments[#self.fragments + 1] = payload
     if final then
-      payload, self.fragments = table.concat(self.fragments), {}
+      payload = table.concat(self.fragments)
+      self.fragments = {}
       return self.opcode, payload
     end
   end

@@ -1,24 +1,29 @@
--- Runs `scripts/provide.sh`. It requires nothing, since `build.lua` loads it before the plugin is on the runtimepath.
+-- Runs `scripts/provide.sh`, which downloads or compiles the program. This module requires no other, because
+-- `build.lua` loads it before the plugin is on the runtimepath.
 local M = {}
 
 local LINES_KEPT = 12
 
----@class vantage.InstallHandlers Each runs on the main loop.
+---@class vantage.InstallHandlers Each handler runs on the main loop.
 ---@field on_line fun(line: string, kind: "progress"|"warning"|"news")
----@field on_exit fun(failure: string?) With the last lines, if it failed.
+---@field on_exit fun(failure: string?) After a failure, gets the last lines of output.
 
 ---@param line string
 ---@return "progress"|"warning"|"news"
 local function kind_of(line)
-  -- Cargo indents its steps.
-  return line:find("^%s+%u%l+ ") and "progress" or vim.startswith(line, "warning: ") and "warning" or "news"
+  -- Cargo indents its progress lines.
+  if line:find("^%s+%u%l+ ") then
+    return "progress"
+  end
+  return vim.startswith(line, "warning: ") and "warning" or "news"
 end
 
 ---@param root string The plugin's folder.
 ---@param handlers vantage.InstallHandlers
 ---@return fun() cancel
 function M.start(root, handlers)
-  local rest, last = "", {} ---@type string, string[]
+  local rest = "" ---@type string
+  local last = {} ---@type string[]
   local function read(_, chunk)
     local lines = vim.split(rest .. (chunk or "\n"), "[\r\n]")
     rest = table.remove(lines)
@@ -35,7 +40,7 @@ function M.start(root, handlers)
   end
 
   local on_leave ---@type integer
-  -- Detached, it leads a group that holds the compilers too.
+  -- A detached process leads its own process group, so a cancel stops the compilers too.
   local options = { stdout = vim.schedule_wrap(read), detach = true }
   local process = vim.system({ "sh", root .. "/scripts/provide.sh" }, options, function(result)
     vim.schedule(function()

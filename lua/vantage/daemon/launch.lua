@@ -1,4 +1,4 @@
--- Finds the `vantage` program and has it start the daemon. It alone knows where the socket is.
+-- Runs `vantage start`, which starts the daemon and prints the path of its socket.
 local config = require("vantage.config")
 local program = require("vantage.daemon.program")
 
@@ -21,7 +21,8 @@ end
 local function run_start(done)
   local command = vim.list_extend(M.command(), { "start" })
   local spawned = pcall(vim.system, command, { text = true, timeout = TIMEOUT_MS }, function(result)
-    local socket, message = vim.trim(result.stdout), vim.trim(result.stderr)
+    local socket = vim.trim(result.stdout)
+    local message = vim.trim(result.stderr)
     if result.code == 0 and socket ~= "" then
       done(nil, socket)
     else

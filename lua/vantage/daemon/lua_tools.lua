@@ -1,14 +1,14 @@
--- The user's Lua tools. The daemon is told what they take, and calls back here to run them.
+-- Declares the user's Lua tools to the daemon, and runs them when the daemon calls back.
 local config = require("vantage.config")
 
 local M = {}
 
 local LISTS = { required = true, enum = true, default = true }
 
----As they were last declared, so that a `setup()` during a run takes none away from it.
+---The tools as they were last declared. A `setup()` during a run thus removes no tool from that run.
 local declared = {} ---@type table<string, vantage.LuaTool?>
 
----Lua has one empty table, where JSON Schema tells `{}` from `[]`.
+---Copies a JSON Schema, and marks its empty objects. Lua cannot tell `{}` from `[]`, but JSON Schema must.
 ---@param value any
 ---@param key? string
 ---@return any
@@ -23,7 +23,7 @@ local function schema(value, key)
   return copy
 end
 
----@return table[] tools For the request of a run.
+---@return table[] tools The `tools` of a new run.
 function M.declare()
   local tools = {}
   for name, tool in pairs(config.lua_tools) do
@@ -41,7 +41,8 @@ end
 ---@param reply fun(text: string)
 ---@param fail fun(message: string)
 function M.run(params, reply, fail)
-  local tool, answered = declared[params.name], false
+  local tool = declared[params.name]
+  local answered = false
   if not tool then
     return fail(("This editor has no tool `%s`."):format(params.name))
   end
@@ -53,8 +54,10 @@ function M.run(params, reply, fail)
     answered = true
     if fault then
       fail(tostring(fault))
+    elseif result == nil then
+      reply("Done.")
     else
-      reply(type(result) == "string" and result or result == nil and "Done." or vim.inspect(result))
+      reply(type(result) == "string" and result or vim.inspect(result))
     end
   end)
   local ran, result, fault = pcall(tool.run, params.arguments, tool.async and done or nil)

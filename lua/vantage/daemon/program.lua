@@ -1,4 +1,4 @@
--- Provides the program from within Neovim, for plugin managers that do not run `build.lua`.
+-- Finds the `vantage` program, and installs it if it is missing. Some plugin managers do not run `build.lua`.
 local notify = require("vantage.ui.notify")
 
 local M = {}
@@ -8,11 +8,11 @@ M.path = M.root .. "/target/release/vantage"
 
 ---@alias vantage.OnInstalled fun(failure: string?)
 
-local waiting ---@type vantage.OnInstalled[]? Set while it runs.
+local waiting ---@type vantage.OnInstalled[]? The callbacks that wait for the installer. Nil unless it is running.
 local has_run = false
 
 ---@param line string
-local function show_in_passing(line)
+local function show_progress(line)
   if vim.fn.getcmdtype() == "" and vim.o.cmdheight > 0 then
     vim.api.nvim_echo({ { vim.fn.strcharpart("Vantage: " .. line, 0, vim.v.echospace) } }, false, {})
   end
@@ -23,22 +23,23 @@ function M.install(done)
   if waiting then
     return table.insert(waiting, done)
   end
-  waiting, has_run = { done }, true
+  waiting = { done }
+  has_run = true
   require("vantage.daemon.installer").start(M.root, {
     on_line = function(line, kind)
-      (kind == "warning" and notify.warn or show_in_passing)(line)
+      (kind == "warning" and notify.warn or show_progress)(line)
     end,
     on_exit = function(failure)
-      local told = waiting
+      local callbacks = waiting
       waiting = nil
-      for _, tell in ipairs(told) do
-        tell(failure and ("Could not install the program. `:VantageInstall` tries again.\n" .. failure))
+      for _, callback in ipairs(callbacks) do
+        callback(failure and ("Could not install the program. `:VantageInstall` tries again.\n" .. failure))
       end
     end,
   })
 end
 
----@param done fun(is_stale: boolean) Whether the program was installed for another commit of the plugin.
+---@param done fun(is_stale: boolean) Gets whether the program was installed for another commit of the plugin.
 local function check_commit(done)
   local stamp = M.path .. ".commit"
   if vim.fn.filereadable(stamp) == 0 or vim.fn.executable("git") == 0 then
@@ -51,7 +52,7 @@ local function check_commit(done)
   vim.system({ "git", "--git-dir", M.root .. "/.git", "rev-parse", "HEAD" }, {}, on_exit)
 end
 
----A plugin from a release archive came with its program, and has no means to get another.
+---Whether the plugin can install its program. A plugin from a release archive comes with the program, and cannot.
 ---@return boolean
 function M.is_checkout()
   return vim.fn.filereadable(M.root .. "/scripts/provide.sh") == 1
@@ -62,7 +63,7 @@ function M.remedy()
   return M.is_checkout() and "Run `:VantageInstall`" or "Unpack the plugin and the program from one release archive"
 end
 
----Installs the program if there is none at all, or if an update has left the plugin's own behind.
+---Installs the program if there is none, or if the plugin was updated after it installed the program.
 ---@param done vantage.OnInstalled
 function M.ensure(done)
   if not M.is_checkout() then

@@ -1,4 +1,4 @@
--- Requests whose answer depends on this editor's workspace, settings and environment.
+-- Makes requests whose answer depends on this Neovim's workspace, settings and environment.
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
@@ -14,7 +14,8 @@ function M.request(path, query)
   return { method = "POST", path = path, query = query, body = body }
 end
 
----Reports a problem itself. `on_answer` may open a picker, which must not hold up the socket's other messages.
+---Sends the request, and shows any problem to the user. `on_answer` runs outside the socket's message handler, so it
+---may open a picker.
 ---@param path string
 ---@param query table<string, string>?
 ---@param on_answer fun(body: any)

@@ -1,8 +1,9 @@
--- Requests that must keep their order. The daemon serves requests side by side, so each waits for the one before.
+-- Sends requests one at a time. The daemon handles requests concurrently, so their order must be kept here.
 local client = require("vantage.daemon.client")
 
 ---@class vantage.Queue
----@field waiting { request: vantage.Request, done: fun(problem: vantage.Problem?, body: any) }[] The first is under way.
+---@field waiting { request: vantage.Request, done: fun(problem: vantage.Problem?, body: any) }[] The first request has
+---been sent.
 local Queue = {}
 Queue.__index = Queue
 

@@ -9,7 +9,7 @@ local M = {}
 ---The sessions in which this editor has started a run.
 ---@type table<string, true>
 M.sessions = {}
----That of the last run it started which may have changed files.
+---The session of this Neovim's last run that may have changed files.
 ---@type string?
 M.last_editing = nil
 
@@ -22,14 +22,14 @@ local function remember(run, accepted)
   M.last_editing = EDITING[run.command or "chat"] and accepted.session or M.last_editing
 end
 
----@param destination string|vantage.Place A session, or where the daemon is to choose one.
+---@param destination string|vantage.Place A session id, or the place in which the daemon chooses a session.
 ---@param run vantage.NewRun
 ---@return vantage.Request
 local function submission(destination, run)
   local body = vim.tbl_extend("error", run, {
     env = vim.fn.environ(),
     setup = config.setup,
-    -- With it, repeating a submit whose response was lost gives the same run.
+    -- If a response is lost and the request is repeated, this id makes the daemon return the same run.
     request_id = vim.text.hexencode(assert(vim.uv.random(16))),
   })
   if type(destination) == "string" then
@@ -57,7 +57,7 @@ function M.submit(destination, run, on_response)
   end)
 end
 
----Gives every event of a session after `cursor` exactly once, whatever happens to the daemon.
+---Delivers every event of a session after `cursor` exactly once, even if the daemon restarts.
 ---@param session string
 ---@param cursor string
 ---@param on_event fun(event: vantage.Event)
@@ -65,7 +65,7 @@ end
 ---@return fun() stop
 function M.follow(session, cursor, on_event, on_problem)
   return client.open({
-    patient = true,
+    waits_for_restart = true,
     request = function()
       return events_after(session, cursor)
     end,
@@ -82,7 +82,7 @@ function M.follow(session, cursor, on_event, on_problem)
 end
 
 ---@param session string
----@param run string? Without it, all of the session's.
+---@param run string? Nil cancels all runs of the session.
 ---@param done vantage.OnCancelled
 function M.cancel(session, run, done)
   local body = run and { run = run } or vim.empty_dict()
@@ -90,14 +90,14 @@ function M.cancel(session, run, done)
 end
 
 ---@class vantage.RunHandlers
----@field on_event fun(event: vantage.Event) The last is `run.finished`.
----@field on_problem fun(problem: vantage.Problem, stored: boolean) No event follows.
+---@field on_event fun(event: vantage.Event) The last event is `run.finished`.
+---@field on_problem fun(problem: vantage.Problem, stored: boolean) No event follows a problem.
 
----Starts a run and follows it alone, to its end.
+---Starts a run, and follows only that run's events until it ends.
 ---@param place vantage.Place
 ---@param run vantage.NewRun
 ---@param handlers vantage.RunHandlers
----@return fun(done: vantage.OnCancelled) cancel Works before the run is accepted too.
+---@return fun(done: vantage.OnCancelled) cancel Also works before the daemon has accepted the run.
 function M.stream(place, run, handlers)
   local request = submission(place, run)
   request.accept = "text/event-stream"
@@ -123,7 +123,8 @@ function M.stream(place, run, handlers)
       if problem then
         handlers.on_problem(problem, accepted ~= nil)
       elseif not accepted then
-        accepted, cursor = body, body.cursor
+        accepted = body
+        cursor = body.cursor
         remember(run, body)
       end
       while #early_cancels > 0 do
@@ -137,8 +138,9 @@ function M.stream(place, run, handlers)
     end,
     on_event = function(event)
       cursor = event.cursor
-      -- A resumed stream is the whole session's.
-      if accepted and (event.run or event.entry and event.entry.run) == accepted.id then
+      -- A resumed stream has the events of the whole session, so they are filtered.
+      local event_run = event.run or event.entry and event.entry.run
+      if accepted and event_run == accepted.id then
         if event.type == "run.finished" then
           stop()
         end

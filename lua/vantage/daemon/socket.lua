@@ -3,13 +3,13 @@ local frames = require("vantage.daemon.frames")
 
 local uv = vim.uv
 
----How long a backlog may hold the main loop before keys and redraws get a turn.
+---How long waiting messages may occupy the main loop before keys and redraws get a turn.
 local SLICE_NS = 2e6
 
----It outlasts a connection, so the daemon knows whose unsaved hunks it holds.
+---This id stays the same across connections, so the daemon knows which editor holds which unsaved hunks.
 local EDITOR_ID = vim.text.hexencode(assert(uv.random(12)))
 
--- The key is a nonce against caches, of which a Unix socket has none.
+-- The key can be constant. It only protects against HTTP caches, and a Unix socket has none.
 local UPGRADE = table.concat({
   "GET /v1/ws?editor=" .. EDITOR_ID .. " HTTP/1.1",
   "Host: localhost",
@@ -23,15 +23,16 @@ local UPGRADE = table.concat({
 ---@class vantage.SocketHandlers
 ---@field on_open fun()
 ---@field on_message fun(payload: string)
----@field on_close fun(fault: string?) Called once, also if it never opened. No fault means that the daemon said goodbye.
+---@field on_close fun(fault: string?) Runs once, even if the socket never opened. `fault` is nil after an orderly
+---close.
 
 ---@class vantage.Socket
 ---@field private pipe uv.uv_pipe_t
 ---@field private handlers vantage.SocketHandlers
 ---@field private decoder vantage.Decoder
----@field private greeting string? The HTTP response so far, until it is whole.
+---@field private handshake string? The handshake response so far. Nil once it is complete.
 ---@field private fault string? Why no more bytes will come.
----@field private due boolean Whether `drain` is scheduled.
+---@field private is_drain_scheduled boolean Whether `drain` is scheduled.
 local Socket = {}
 Socket.__index = Socket
 
@@ -40,8 +41,10 @@ Socket.__index = Socket
 ---@return vantage.Socket
 function Socket.connect(path, handlers)
   local pipe = assert(uv.new_pipe())
-  local self =
-    setmetatable({ pipe = pipe, handlers = handlers, decoder = frames.decoder(), greeting = "", due = false }, Socket)
+  local self = setmetatable(
+    { pipe = pipe, handlers = handlers, decoder = frames.decoder(), handshake = "", is_drain_scheduled = false },
+    Socket
+  )
   pipe:connect(path, function(refused)
     if refused then
       return self:receive(refused)
@@ -66,13 +69,13 @@ end
 function Socket:receive(fault, chunk)
   if not chunk then
     self.fault = fault or "the connection closed"
-  elseif self.greeting then
-    self:greet(self.greeting .. chunk)
+  elseif self.handshake then
+    self:read_handshake(self.handshake .. chunk)
   else
     self.decoder:feed(chunk)
   end
-  if not self.due then
-    self.due = true
+  if not self.is_drain_scheduled then
+    self.is_drain_scheduled = true
     vim.schedule(function()
       self:drain()
     end)
@@ -80,16 +83,16 @@ function Socket:receive(fault, chunk)
 end
 
 ---@private
----@param greeting string
-function Socket:greet(greeting)
-  self.greeting = greeting
-  local _, last = greeting:find("\r\n\r\n", 1, true)
-  if last and greeting:match("^HTTP/1%.1 101") then
-    self.greeting = nil
-    self.decoder:feed(greeting:sub(last + 1))
+---@param handshake string
+function Socket:read_handshake(handshake)
+  self.handshake = handshake
+  local _, last = handshake:find("\r\n\r\n", 1, true)
+  if last and handshake:match("^HTTP/1%.1 101") then
+    self.handshake = nil
+    self.decoder:feed(handshake:sub(last + 1))
     vim.schedule(self.handlers.on_open)
   elseif last then
-    self.fault = "it answered " .. greeting:match("^[^\r]*")
+    self.fault = "it answered " .. handshake:match("^[^\r]*")
   end
 end
 
@@ -99,7 +102,7 @@ function Socket:drain()
   while not self.pipe:is_closing() do
     local opcode, payload = self.decoder:next()
     if not opcode then
-      self.due = false
+      self.is_drain_scheduled = false
       return self.fault and self:close(self.fault)
     elseif opcode == frames.CLOSE then
       return self:close()

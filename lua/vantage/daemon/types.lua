@@ -48,13 +48,13 @@
 ---@field id string
 ---@field run string
 ---@field kind "user"|"assistant"|"tool"|"notice"|"compaction"
----@field content { type: string, text: string?, label: string?, name: string? }[] Of a user or the assistant.
+---@field content { type: string, text: string?, label: string?, name: string? }[] Set in user and assistant entries.
 ---@field model? string
 ---@field usage? table
 ---@field cost? number
----@field text string Of the other kinds.
+---@field text string Set in the other kinds of entry.
 ---@field level? "info"|"warning"|"error"
----@field call string Of a tool, like the rest.
+---@field call string Set in tool entries, like the fields below.
 ---@field title string
 ---@field duration_ms integer
 ---@field status "ok"|"failed"|"denied"|"cancelled"
@@ -65,13 +65,13 @@
 ---@field cursor string
 ---@field runs { id: string, prompt: string, started: boolean }[]
 
----Which fields are there depends on `type`.
+---An event's `type` decides which of the other fields it has.
 ---@class vantage.Event
 ---@field type string
 ---@field cursor string
 ---@field run? string
 ---@field id string
----@field entry any An id, or the `vantage.Entry` of `entry.added`.
+---@field entry any An entry's id. In `entry.added`, it is the whole `vantage.Entry`.
 ---@field text string
 ---@field reasoning string
 ---@field prompt string
@@ -91,7 +91,7 @@
 
 ---@class vantage.Hunk
 ---@field id string
----@field line integer From 1. For a deletion, the line that now follows.
+---@field line integer Counted from 1. For a deletion, it is the line after the deleted text.
 ---@field count integer
 ---@field summary string
 ---@field old string[]
@@ -118,4 +118,4 @@
 ---@field risk vantage.Risk
 ---@field diff? string
 ---@field rule? string
----@field choices? string[] It is a question, which `title` holds.
+---@field choices? string[] Set if this is a question from the model. `title` is then the question.

@@ -1,40 +1,40 @@
--- The daemon knows only paths. This maps them to buffers and back.
+-- Maps paths to buffers and back. The daemon knows only paths.
 local api = vim.api
 
 local M = {}
 
----Made-up paths, under which buffers that are no file's take edits.
+---Placeholder paths, by buffer. They let the daemon edit a buffer that has no file.
 ---@type table<integer, string>
-local stand_ins = {}
+local placeholder_paths = {}
 
 ---@param buf integer
----@return string? path If the buffer is a file's.
+---@return string? path Nil if the buffer has no file.
 function M.file(buf)
   local name = api.nvim_buf_get_name(buf)
   return vim.bo[buf].buftype == "" and vim.startswith(name, "/") and name or nil
 end
 
 ---@param buf integer
----@return string? path The file's, or else the one made up for the buffer.
+---@return string? path The path of the buffer's file, or its placeholder path.
 function M.name(buf)
-  return M.file(buf) or stand_ins[buf]
+  return M.file(buf) or placeholder_paths[buf]
 end
 
 ---@param buf integer
----@return string? path With links followed, as the daemon reports it.
+---@return string? path The path with symlinks resolved, as the daemon reports it.
 function M.real(buf)
   local name = M.name(buf)
   return name and vim.fn.resolve(name)
 end
 
----Whether the disk lacks the buffer's text.
+---Whether the buffer has text that is not on disk.
 ---@param buf integer
 ---@return boolean
 function M.is_unsaved(buf)
   if M.file(buf) then
     return vim.bo[buf].modified
   end
-  return stand_ins[buf] ~= nil
+  return placeholder_paths[buf] ~= nil
 end
 
 ---@return integer[]
@@ -53,7 +53,7 @@ function M.find(path)
   end)
 end
 
----Another editor's swap file is no reason to stop the user with a question.
+---Loads a buffer, without the question that another editor's swap file would cause.
 ---@param buf integer
 function M.load(buf)
   local shortmess = vim.o.shortmess
@@ -63,34 +63,35 @@ function M.load(buf)
   assert(loaded, fault)
 end
 
----Gives a buffer that is no file's a path in `folder`, until it is unloaded or named.
+---Gives a buffer that has no file a placeholder path in `folder`. The path lasts until the buffer is unloaded or named.
 ---@param buf integer
 ---@param folder string
 ---@param on_release fun(path: string)
 ---@return string path
-function M.stand_in(buf, folder, on_release)
-  if not stand_ins[buf] then
+function M.placeholder_path(buf, folder, on_release)
+  if not placeholder_paths[buf] then
     local path = vim.fs.joinpath(folder, ("unsaved-buffer-%d-%d"):format(vim.uv.os_getpid(), buf))
-    stand_ins[buf] = path
+    placeholder_paths[buf] = path
     api.nvim_create_autocmd({ "BufUnload", "BufFilePost", "BufWritePost" }, {
       buffer = buf,
       callback = function(event)
-        if stand_ins[buf] == path and (event.event == "BufUnload" or M.file(buf)) then
-          stand_ins[buf] = nil
+        if placeholder_paths[buf] == path and (event.event == "BufUnload" or M.file(buf)) then
+          placeholder_paths[buf] = nil
           vim.schedule_wrap(on_release)(path)
         end
-        return stand_ins[buf] == nil
+        return placeholder_paths[buf] == nil
       end,
     })
   end
-  return stand_ins[buf]
+  return placeholder_paths[buf]
 end
 
 ---@return { path: string, modified: boolean, view: integer[]? }[] files `view` has the top, cursor and bottom lines.
 function M.open_files()
   local files = {}
   for _, buf in ipairs(M.loaded()) do
-    local path, win = M.file(buf), vim.fn.win_findbuf(buf)[1]
+    local path = M.file(buf)
+    local win = vim.fn.win_findbuf(buf)[1]
     if path and (win or vim.bo[buf].buflisted) then
       local view = win and { vim.fn.line("w0", win), vim.fn.line(".", win), vim.fn.line("w$", win) }
       table.insert(files, { path = path, modified = vim.bo[buf].modified, view = view })

@@ -1,11 +1,11 @@
--- A file's errors and warnings, for the model that has just changed it.
+-- Reports a file's errors and warnings to the model that has just changed the file.
 local buffers = require("vantage.editor.buffers")
 
 local api = vim.api
 local M = {}
 
-local PATIENCE_MS = 1000
----Servers often clear their list, or send the quick part of it, just before the whole.
+local TIMEOUT_MS = 1000
+---The wait after each update. Language servers often send an empty or partial list just before the full one.
 local SETTLE_MS = 60
 
 ---@alias vantage.Diagnostic { line: integer, severity: "error"|"warning", message: string }
@@ -23,16 +23,17 @@ end
 ---@param buf integer
 ---@param done fun()
 local function await_server(buf, done)
-  local timer, deadline = assert(vim.uv.new_timer()), vim.uv.now() + PATIENCE_MS
+  local timer = assert(vim.uv.new_timer())
+  local deadline = vim.uv.now() + TIMEOUT_MS
   local autocmd ---@type integer
   local finish = vim.schedule_wrap(function()
     if not timer:is_closing() then
       timer:close()
-      pcall(api.nvim_del_autocmd, autocmd) -- It goes with its buffer.
+      pcall(api.nvim_del_autocmd, autocmd) -- The autocommand is gone if its buffer was wiped.
       done()
     end
   end)
-  timer:start(PATIENCE_MS, 0, finish)
+  timer:start(TIMEOUT_MS, 0, finish)
   autocmd = api.nvim_create_autocmd("DiagnosticChanged", {
     buffer = buf,
     callback = function()

@@ -1,4 +1,4 @@
--- Has buffers follow what the daemon did to their files, with no prompt then or later.
+-- Updates buffers after the daemon has changed, renamed or removed their files. Neovim shows no prompt, then or later.
 local buffers = require("vantage.editor.buffers")
 local journal = require("vantage.editor.journal")
 local notify = require("vantage.ui.notify")
@@ -23,12 +23,12 @@ local function with_options(scope, values, work)
   end
 end
 
----Runs an Ex command in a buffer while `handler` answers one of its events.
+---Runs an Ex command in a buffer, with `handler` as a temporary autocommand for `event`.
 ---@param buf integer
 ---@param command string
 ---@param event vim.api.keyset.events
 ---@param handler fun()
-local function run_handling(buf, command, event, handler)
+local function run_with_autocmd(buf, command, event, handler)
   local autocmd = api.nvim_create_autocmd(event, { buffer = buf, callback = handler })
   local ok, failure = pcall(api.nvim_buf_call, buf, function()
     vim.cmd(command)
@@ -39,13 +39,14 @@ local function run_handling(buf, command, event, handler)
   end
 end
 
----Has Neovim take the file as it is now for the one that it read. Only a write does that, so this fakes one.
+---Tells Neovim that the file on disk is the version that the buffer was read from. Only a write does that, so this
+---function fakes a write.
 ---@param buf integer
 ---@param modified boolean
-function M.adopt(buf, modified)
-  -- Should 'eventignore' silence the handler, such a buffer refuses the write instead of making it.
+function M.mark_in_sync(buf, modified)
+  -- If 'eventignore' silences the handler, an "acwrite" buffer refuses the write, and so the file is safe.
   with_options(vim.bo[buf], { buftype = "acwrite" }, function()
-    run_handling(buf, "silent keepalt lockmarks write!", "BufWriteCmd", function()
+    run_with_autocmd(buf, "silent keepalt lockmarks write!", "BufWriteCmd", function()
       vim.bo[buf].modified = modified
     end)
   end)
@@ -53,12 +54,12 @@ end
 
 ---@param buf integer
 local function reload(buf)
-  -- Of a file that did not exist, `:checktime` would ask whether to load it.
+  -- For a file that did not exist before, `:checktime` would ask whether to load it.
   local is_empty = api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= 1
   local command = is_empty and "silent keepalt edit" or "silent checktime " .. buf
   -- 'autoread' would keep the old encoding and line endings, and a long file would lose its undo history.
   with_options(vim.go, { autoread = false, undoreload = -1 }, function()
-    run_handling(buf, command, "FileChangedShell", function()
+    run_with_autocmd(buf, command, "FileChangedShell", function()
       vim.v.fcs_choice = "edit"
     end)
   end)
@@ -66,12 +67,13 @@ end
 
 ---Wipes a buffer out, and leaves its windows open.
 ---@param buf integer
----@param successor? integer By default an empty buffer, since keys that are on their way must reach no other file.
-local function retire(buf, successor)
+---@param replacement? integer The buffer to show instead. By default it is a new one, so that typed keys reach no other
+---file.
+local function wipe_out(buf, replacement)
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
-    successor = successor or api.nvim_create_buf(true, false)
+    replacement = replacement or api.nvim_create_buf(true, false)
     vim.wo[win].winfixbuf = false
-    api.nvim_win_set_buf(win, successor)
+    api.nvim_win_set_buf(win, replacement)
   end
   if api.nvim_buf_is_valid(buf) then
     api.nvim_buf_delete(buf, {})
@@ -80,8 +82,8 @@ end
 
 ---@param name string
 ---@param except integer
----@return integer? buf Loaded or not.
-local function namesake(name, except)
+---@return integer? buf Another buffer with that name, loaded or not.
+local function find_by_name(name, except)
   return vim.iter(api.nvim_list_bufs()):find(function(buf)
     return buf ~= except and api.nvim_buf_get_name(buf) == name
   end)
@@ -90,9 +92,10 @@ end
 ---@param buf integer
 ---@param path string
 local function rename(buf, path)
-  local old_name, occupant = api.nvim_buf_get_name(buf), namesake(path, buf)
-  if occupant then
-    retire(occupant, buf)
+  local old_name = api.nvim_buf_get_name(buf)
+  local existing = find_by_name(path, buf)
+  if existing then
+    wipe_out(existing, buf)
   end
   local servers = package.loaded["vim.lsp"] and vim.lsp.get_clients({ bufnr = buf }) or {}
   for _, server in ipairs(servers) do
@@ -101,11 +104,11 @@ local function rename(buf, path)
   api.nvim_buf_call(buf, function()
     vim.cmd("silent keepalt file " .. vim.fn.fnameescape(path))
   end)
-  M.adopt(buf, vim.bo[buf].modified)
+  M.mark_in_sync(buf, vim.bo[buf].modified)
   -- `:file` leaves a buffer behind under the old name.
-  local leftover = namesake(old_name, buf)
+  local leftover = find_by_name(old_name, buf)
   if leftover then
-    retire(leftover)
+    wipe_out(leftover)
   end
   local filetype = vim.filetype.match({ buf = buf })
   if filetype and filetype ~= vim.bo[buf].filetype then
@@ -139,7 +142,7 @@ function M.follow(event)
       reload(buf)
     end)
   else
-    retire(buf)
+    wipe_out(buf)
   end
 end
 

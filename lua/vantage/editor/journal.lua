@@ -1,16 +1,16 @@
--- What has changed in a buffer since the daemon last asked for it, and who changed it.
+-- Records what has changed in a buffer since the daemon last read it, and who changed it.
 local buffers = require("vantage.editor.buffers")
 
 local api = vim.api
 local M = {}
 
 ---@class vantage.Journal
----@field version integer? Of the last state that the daemon got.
+---@field version integer? The changedtick of the last state that the daemon got.
 ---@field head integer How many lines at the start have not changed since.
----@field tail integer Likewise at the end.
+---@field tail integer How many lines at the end have not changed since.
 ---@field count integer
----@field slice? integer While the daemon gets the text in parts, how many lines each has.
----@field cause? "typed"|"formatted"|"other" `other` also stands for a mix.
+---@field slice? integer The number of lines in each part, while the text is being sent in parts.
+---@field cause? "typed"|"formatted"|"other" `other` also covers a mix of causes.
 
 ---@class vantage.BufferState
 ---@field version integer
@@ -24,19 +24,21 @@ local M = {}
 ---@field formatted boolean
 
 local MAX_BYTES = 32 * 1024 * 1024
----A long text goes in parts, since reading it at once would hold the main loop for several frames.
-local SLICE_LINES, MAX_SLICES = 4000, 32
+---A long text is sent in parts, because reading it all would block the main loop for several frames.
+local SLICE_LINES = 4000
+local MAX_SLICES = 32
 
----Keys that hand over to a plugin: <Cmd>, and the code of a Lua mapping.
-local DELEGATING = { [vim.keycode("<Cmd>")] = true, ["\128\253g"] = true }
+---The keys that run a plugin's code: <Cmd>, and the internal key code of a Lua mapping.
+local PLUGIN_KEYS = { [vim.keycode("<Cmd>")] = true, ["\128\253g"] = true }
 
 local journals = {} ---@type table<integer, vantage.Journal>
 local listeners = {} ---@type fun(buf: integer)[]
-local by_daemon, by_key = false, false
+local by_daemon = false
+local by_key = false
 
 ---@param key string
 local function note_key(key)
-  by_key = not DELEGATING[key] and api.nvim_get_mode().mode:match("^[nvV\22sS\19]") ~= nil
+  by_key = not PLUGIN_KEYS[key] and api.nvim_get_mode().mode:match("^[nvV\22sS\19]") ~= nil
   if by_key then
     vim.schedule(function()
       by_key = false
@@ -46,8 +48,8 @@ end
 
 ---@param buf integer
 ---@return "typed"|"formatted"|"other"
-local function present_cause(buf)
-  -- An autocommand of our own could run after the formatter's. The stack names the event whoever comes first.
+local function current_cause(buf)
+  -- The call stack shows whether a write is in progress. Our own autocommand could run too late, after the formatter's.
   if vim.fn.expand("<stack>"):find("BufWrite", 1, true) then
     return "formatted"
   end
@@ -59,7 +61,7 @@ end
 ---@param journal vantage.Journal
 local function note_change(buf, journal)
   if not by_daemon then
-    local cause = present_cause(buf)
+    local cause = current_cause(buf)
     journal.cause = (journal.cause or cause) == cause and cause or "other"
     for _, listener in ipairs(listeners) do
       listener(buf)
@@ -75,7 +77,7 @@ local function attach(buf)
   vim.on_key(note_key, api.nvim_create_namespace("vantage.journal"))
   api.nvim_buf_attach(buf, false, {
     on_lines = function(_, _, _, first, old_end, new_end)
-      -- Parts that were sent are out of date. Larger ones outrun the typing.
+      -- The edit makes parts that were already sent stale. Larger parts let the transfer finish while the user types.
       journal.slice = journal.slice and first < journal.head and 2 * journal.slice or journal.slice
       journal.head = math.min(journal.head, first)
       journal.tail = math.max(0, math.min(journal.tail, journal.count - old_end))
@@ -83,7 +85,8 @@ local function attach(buf)
       note_change(buf, journal)
     end,
     on_reload = function()
-      journal.version, journal.cause = nil, nil
+      journal.version = nil
+      journal.cause = nil
     end,
     on_detach = function()
       journals[buf] = nil
@@ -99,23 +102,33 @@ function M.state(params)
   if not buf then
     return nil
   end
-  local journal, count, options = journals[buf] or attach(buf), api.nvim_buf_line_count(buf), vim.bo[buf]
+  local journal = journals[buf] or attach(buf)
+  local count = api.nvim_buf_line_count(buf)
+  local options = vim.bo[buf]
   if api.nvim_buf_get_offset(buf, count) > MAX_BYTES then
     error("its buffer is over 32 MiB", 0)
   end
-  local head, tail = 0, 0
+  local head = 0
+  local tail = 0
   if params.since and params.since == journal.version and count == journal.count then
     head, tail = journal.head, math.min(journal.tail, count - journal.head)
   end
   journal.slice = journal.slice or math.max(SLICE_LINES, math.ceil(count / MAX_SLICES))
-  local stop, cause = math.min(count - tail, head + journal.slice), journal.cause
-  local lines, partial = api.nvim_buf_get_lines(buf, head, stop, true), stop < count - tail
+  local stop = math.min(count - tail, head + journal.slice)
+  local cause = journal.cause
+  local lines = api.nvim_buf_get_lines(buf, head, stop, true)
+  local partial = stop < count - tail
   lines[#lines + 1] = ""
-  journal.version, journal.count = api.nvim_buf_get_changedtick(buf), count
+  journal.version = api.nvim_buf_get_changedtick(buf)
+  journal.count = count
   if partial then
-    journal.head, journal.tail = stop, tail
+    journal.head = stop
+    journal.tail = tail
   else
-    journal.head, journal.tail, journal.cause, journal.slice = count, count, nil, nil
+    journal.head = count
+    journal.tail = count
+    journal.cause = nil
+    journal.slice = nil
   end
   return {
     version = journal.version,
@@ -135,7 +148,7 @@ function M.state(params)
   }
 end
 
----Runs `change`, which is the daemon's doing and nobody's consent.
+---Runs `change` as an edit by the daemon. Such an edit does not count as the user accepting a hunk.
 ---@param change fun()
 function M.as_daemon(change)
   by_daemon = true
@@ -146,7 +159,8 @@ function M.as_daemon(change)
   end
 end
 
----@param listener fun(buf: integer) Runs, with the text locked, when anyone else changes a buffer that the daemon has seen.
+---@param listener fun(buf: integer) Runs under textlock when anyone but the daemon changes a buffer that the daemon has
+---read.
 function M.on_change(listener)
   table.insert(listeners, listener)
 end

@@ -1,4 +1,4 @@
--- Neovim's lists of places, in the daemon's terms. The daemon leaves out those in secret files.
+-- Converts between Neovim's quickfix items and the daemon's locations. The daemon removes those in secret files.
 local buffers = require("vantage.editor.buffers")
 
 local M = {}
@@ -11,7 +11,7 @@ local M = {}
 
 local KINDS = { E = "error", W = "warning", I = "info", N = "note" }
 
----@param items table[] As in a quickfix list. Those that are in no file are left out.
+---@param items table[] Quickfix items. An item that has no file is left out.
 ---@return vantage.Location[]
 function M.of(items)
   local locations = {}

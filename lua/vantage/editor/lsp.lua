@@ -1,11 +1,12 @@
--- Puts the agent's questions to a language server.
+-- Forwards the model's `lsp` tool calls to a language server.
 local buffers = require("vantage.editor.buffers")
 local locations = require("vantage.editor.locations")
 
 local api = vim.api
 local M = {}
 
-local ATTACH_MS, POLL_MS = 5000, 50
+local ATTACH_MS = 5000
+local POLL_MS = 50
 
 ---@class vantage.LspQuery
 ---@field action "definition"|"references"|"hover"|"symbols"|"rename"
@@ -24,7 +25,7 @@ local function load(path)
   return buf
 end
 
----A server may still be starting for a file that was just loaded.
+---Waits for a server that supports `method`. It may still be starting if the file was just loaded.
 ---@param buf integer
 ---@param method string
 ---@param wait_ms integer
@@ -42,7 +43,7 @@ end
 ---@param path string
 ---@param edits lsp.TextEdit[]
 ---@param encoding vantage.Encoding
----@return table file_edits In bytes, each with the text that it replaces.
+---@return table file_edits The edits with byte columns, each with the text that it replaces.
 local function file_edits(path, edits, encoding)
   local buf = buffers.find(path)
   local lines = buf and api.nvim_buf_get_lines(buf, 0, -1, false) or vim.fn.readfile(path)
@@ -53,7 +54,8 @@ local function file_edits(path, edits, encoding)
     return { line, vim.str_byteindex(lines[line] or "", encoding, position.character, false) }
   end
   local converted = vim.tbl_map(function(edit)
-    local from, to = in_bytes(edit.range.start), in_bytes(edit.range["end"])
+    local from = in_bytes(edit.range.start)
+    local to = in_bytes(edit.range["end"])
     local old = vim.list_slice(lines, from[1], to[1] - 1)
     table.insert(old, (lines[to[1]] or ""):sub(1, to[2]))
     old[1] = old[1]:sub(from[2] + 1)
@@ -129,10 +131,11 @@ end
 ---@param reply fun(result: table[])
 ---@param fail fun(message: string)
 function M.ask(query, reply, fail)
-  local buf, method = load(query.path), method_of(query)
+  local buf = load(query.path)
+  local method = method_of(query)
   await_client(buf, method, package.loaded["vim.lsp"] and ATTACH_MS or 0, function(client)
     if not client then
-      return fail("No language server in the editor answers that for this file.")
+      return fail("No language server in the editor supports that request for this file.")
     end
     local encoding = client.offset_encoding
     local sent = client:request(method, params_of(query, buf, encoding), function(refusal, result)

@@ -1,4 +1,4 @@
--- The `@path` notation of prompts.
+-- Writes references in the `@path` notation of prompts.
 local scope = require("vantage.editor.scope")
 
 local M = {}
@@ -23,17 +23,26 @@ end
 ---@param spec vantage.Reference
 ---@return string?
 function M.format(spec)
-  local path, first, last = spec.path, spec.start_line, spec.end_line
+  local path = spec.path
+  local first = spec.start_line
+  local last = spec.end_line
   if not path or path == "" then
     return nil
   end
   local reference = "@" .. (vim.startswith(path, "/") and within_workspace(path) or path)
+  return reference .. M.line_suffix(first, last)
+end
+
+---@param first integer?
+---@param last integer?
+---@return string suffix Such as " lines 3-7". Empty if there are no lines.
+function M.line_suffix(first, last)
   if not first then
-    return reference
+    return ""
   elseif not last or last == first then
-    return ("%s line %d"):format(reference, first)
+    return (" line %d"):format(first)
   end
-  return ("%s lines %d-%d"):format(reference, first, last)
+  return (" lines %d-%d"):format(first, last)
 end
 
 return M

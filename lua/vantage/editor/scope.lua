@@ -1,11 +1,11 @@
--- Captures what the user is pointing at: a place, a file, some lines.
+-- Finds what a command is about: the workspace, the file and the lines that the user is on.
 local buffers = require("vantage.editor.buffers")
 local unsaved = require("vantage.editor.unsaved")
 
 local api = vim.api
 local M = {}
 
----What the daemon derives a workspace from.
+---The folders from which the daemon derives a workspace.
 ---@alias vantage.Place { workspace: string, cwd: string }
 
 ---@alias vantage.SelectionSource "range"|"visual"|"cursor"
@@ -19,14 +19,14 @@ local M = {}
 ---@field selectionSource vantage.SelectionSource
 ---@field range { startLine: integer, endLine: integer }
 
----Neovim says 0 while it runs the commands of its own command line.
+---Returns the cursor's line, at least 1. Neovim reports 0 while it runs the commands of its own command line.
 ---@param win integer
 ---@return integer
 local function cursor_line(win)
   return math.max(1, api.nvim_win_get_cursor(win)[1])
 end
 
----The window of the file that the user works on, also while the cursor is in a chat or a float.
+---Returns the window of the file that the user works on, even while the cursor is in a chat or a float.
 ---@return integer?
 function M.file_window()
   local candidates = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
@@ -58,7 +58,7 @@ function M.place(buf)
   return { workspace = cwd, cwd = cwd }
 end
 
----The workspace as the daemon will see it, for the functions that cannot wait for its word.
+---Returns the workspace root that the daemon will choose, for callers that cannot wait for the daemon.
 ---@return string
 function M.root()
   local place = M.place()
@@ -71,7 +71,8 @@ end
 ---@return integer? last
 function M.visual_range()
   if api.nvim_get_mode().mode:match("^[vV\22sS\19]") then
-    local anchor, cursor = vim.fn.line("v"), vim.fn.line(".")
+    local anchor = vim.fn.line("v")
+    local cursor = vim.fn.line(".")
     return math.min(anchor, cursor), math.max(anchor, cursor)
   end
 end
@@ -83,7 +84,8 @@ end
 function M.lines(opts)
   if opts.line1 and opts.range ~= 0 then
     local count = api.nvim_buf_line_count(0)
-    local one, other = opts.line1 or 1, opts.line2 or opts.line1 or 1
+    local one = opts.line1 or 1
+    local other = opts.line2 or opts.line1 or 1
     one, other = math.max(1, math.min(one, count)), math.max(1, math.min(other, count))
     return "range", math.min(one, other), math.max(one, other)
   end
@@ -94,7 +96,7 @@ function M.lines(opts)
   return "cursor", cursor_line(0), cursor_line(0)
 end
 
----Takes the lines that a command is about, and ends a live selection as an operator would.
+---Returns the lines that a command is about, and leaves Visual mode as an operator would.
 ---@param opts vantage.CommandOpts
 ---@return vantage.Context context
 ---@return string label Such as `main.lua:3-7`.
@@ -104,7 +106,7 @@ function M.take_code(opts)
     vim.cmd.normal({ vim.keycode("<Esc>"), bang = true })
   end
   local buf = 0
-  -- A follow-up that is typed in an answer or the chat is still about the code.
+  -- A follow-up that is typed in an answer or in the chat is still about the user's file.
   local win = source == "cursor" and vim.b.vantage_buffer and M.file_window()
   if win then
     buf, first = api.nvim_win_get_buf(win), cursor_line(win)
@@ -119,8 +121,9 @@ end
 ---@return vantage.Context context
 ---@return string label
 function M.code(buf, first, last)
-  -- A copy of a file, such as a tour's pane, is as secret as the file.
-  local name, filetype = vim.b[buf].vantage_copy_of or api.nvim_buf_get_name(buf), vim.bo[buf].filetype
+  -- A copy of a file, such as a tour's pane, is sent under the file's path, so that the same privacy rules apply.
+  local name = vim.b[buf].vantage_copy_of or api.nvim_buf_get_name(buf)
+  local filetype = vim.bo[buf].filetype
   local context = {
     type = "code",
     path = name ~= "" and name or nil,

@@ -29,7 +29,7 @@ local function named_marks(buf)
 end
 
 ---@param buf integer
----@param splices vantage.Splice[] From the bottom up.
+---@param splices vantage.Splice[] Ordered from the bottom of the buffer to the top.
 local function replace_lines(buf, splices)
   local marks = named_marks(buf)
   for _, splice in ipairs(splices) do
@@ -43,7 +43,7 @@ local function replace_lines(buf, splices)
   end
 end
 
----Some language servers check a file only when it is saved.
+---Sends `didSave`, because some language servers check a file only when it is saved.
 ---@param buf integer
 local function tell_servers_saved(buf)
   local method = "textDocument/didSave"
@@ -73,7 +73,7 @@ function M.apply(params)
     end_undo_step(buf)
     if params.saved then
       vim.bo[buf].modified = false
-      disk.adopt(buf, false)
+      disk.mark_in_sync(buf, false)
       tell_servers_saved(buf)
     end
   end)

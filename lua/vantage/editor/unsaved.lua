@@ -1,4 +1,4 @@
--- The files whose text in this editor differs from the disk.
+-- Lists the files whose text in this Neovim differs from the disk.
 local buffers = require("vantage.editor.buffers")
 
 local api = vim.api

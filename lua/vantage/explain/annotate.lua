@@ -1,4 +1,4 @@
--- `:VantageAnnotate`.
+-- `:VantageAnnotate`: asks the model for notes on lines of code.
 local config = require("vantage.config")
 local notes = require("vantage.explain.notes")
 local notify = require("vantage.ui.notify")
@@ -20,7 +20,7 @@ local SCOPES = {
   end,
 }
 
----Code that is in no file has nothing to be stored under, so its annotations stay in this editor.
+---Keeps the annotations of a buffer that has no file. The daemon has no path to store them under.
 ---@param buf integer
 ---@param added vantage.Note[]
 local function keep_here(buf, added)
@@ -36,7 +36,9 @@ end
 
 ---@param opts vantage.CommandOpts
 function M.annotate(opts)
-  local given, scope, max = vim.tbl_extend("force", opts, { args = "" }), nil, nil
+  local given = vim.tbl_extend("force", opts, { args = "" })
+  local scope
+  local max
   for _, argument in ipairs(opts.fargs or vim.split(opts.args or "", "%s+", { trimempty = true })) do
     local word = tostring(argument)
     if SCOPES[word] and not scope then

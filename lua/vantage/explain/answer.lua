@@ -1,4 +1,4 @@
--- The float, or split, into which one answer streams. Closing it leaves the run alone.
+-- The float or split into which one answer streams. Closing the window does not cancel the run.
 local Transcript = require("vantage.ui.stream.transcript")
 local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
@@ -14,22 +14,23 @@ local MIN_HEIGHT = 3
 ---@class vantage.Answer
 ---@field private buf integer
 ---@field private title string
----@field private status string? What the run is doing, until it ends.
+---@field private status string? What the run is doing. Nil once it has ended.
 ---@field package transcript vantage.Transcript
 ---@field private close_key vantage.Binding
 ---@field private cancel_key vantage.Binding
----@field private promotions vantage.Binding[] Bound only in the float.
+---@field private split_keys vantage.Binding[] The keys that move the answer to a split. Only the float has them.
 local Answer = {}
 Answer.__index = Answer
 
-local floating ---@type vantage.Answer? There is room for one.
+local floating ---@type vantage.Answer? The answer in the float. Only one floats at a time.
 
 ---@param title string
 ---@param cancel fun()
 ---@return vantage.Answer
 function Answer.open(title, cancel)
-  local output, buf = config.ui.output, window.scratch("wipe")
-  local self = setmetatable({ buf = buf, title = title, status = "waiting", promotions = {} }, Answer)
+  local output = config.ui.output
+  local buf = window.scratch("wipe")
+  local self = setmetatable({ buf = buf, title = title, status = "waiting", split_keys = {} }, Answer)
   self.transcript = Transcript.new(buf, {
     answers_only = true,
     on_write = function()
@@ -50,17 +51,17 @@ function Answer.open(title, cancel)
   else
     self:split(output.target == "buffer_vsplit")
   end
-  -- Not `markdown` yet: its ftplugin would parse the whole text again for each word.
+  -- The filetype becomes `markdown` at the end. Until then its ftplugin would parse the whole text for each new word.
   vim.bo[buf].filetype = "vantage_answer"
   return self
 end
 
----Shows a text that is whole already.
+---Shows a text that is already complete.
 ---@param title string
 ---@param markdown string
 function Answer.show(title, markdown)
   local self = Answer.open(title, function() end)
-  self.transcript:trail("text", parts.answer(markdown))
+  self.transcript:set_temporary("text", parts.answer(markdown))
   self:finish()
   vim.fn.winrestview({ lnum = 1, topline = 1, skipcol = 0 })
 end
@@ -97,7 +98,7 @@ end
 
 ---@param problem vantage.Problem
 function Answer:fail(problem)
-  self.transcript:trail("problem", parts.notice("error", problem.detail))
+  self.transcript:set_temporary("problem", parts.notice("error", problem.detail))
   self:finish()
 end
 
@@ -121,17 +122,17 @@ function Answer:float()
   local function promote(vertical)
     return function()
       floating = nil
-      keys.unbind(self.buf, self.promotions)
-      self.promotions = {}
+      keys.unbind(self.buf, self.split_keys)
+      self.split_keys = {}
       self:split(vertical)
     end
   end
-  self.promotions = {
+  self.split_keys = {
     { keys = config.ui.output.actions.promote, label = "promote", action = promote(false) },
     { keys = config.ui.output.actions.promote_vsplit, label = "vsplit", action = promote(true) },
   }
-  keys.bind(self.buf, self.promotions)
-  self:settle(float.open(self.buf, math.huge, function()
+  keys.bind(self.buf, self.split_keys)
+  self:set_up_window(float.open(self.buf, math.huge, function()
     self:label()
     self:fit()
   end))
@@ -148,14 +149,14 @@ function Answer:split(vertical)
     api.nvim_win_close(old, true)
     api.nvim_win_set_cursor(win, cursor)
   end
-  self:settle(win)
+  self:set_up_window(win)
 end
 
 ---@private
 ---@param win integer
-function Answer:settle(win)
-  window.dress(win, { wrap = config.ui.output.wrap })
-  self.transcript.document:adopt(win)
+function Answer:set_up_window(win)
+  window.set_prose_options(win, { wrap = config.ui.output.wrap })
+  self.transcript.document:add_window(win)
   self:label()
   self:fit()
 end
@@ -171,7 +172,7 @@ end
 
 ---@private
 function Answer:label()
-  local bindings = vim.list_extend({ self.close_key }, self.promotions)
+  local bindings = vim.list_extend({ self.close_key }, self.split_keys)
   bindings[#bindings + 1] = self.status and self.cancel_key
   local status = self.status and { "● " .. chunks.line(self.status, 30) .. " ", "VantageBusy" }
   for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do

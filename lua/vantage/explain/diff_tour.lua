@@ -1,4 +1,4 @@
--- Loading and generating diff tours.
+-- The commands that load and generate a diff tour.
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
 local requests = require("vantage.prompts.request")
@@ -22,7 +22,7 @@ function M.load()
   end)
 end
 
----@param opts vantage.DiffTourOpts Its `args` are `[base [target]] -- [prompt]`.
+---@param opts vantage.DiffTourOpts `args` is `[base [target]] -- [prompt]`.
 function M.generate(opts)
   local args = " " .. (opts.args or "") .. " "
   local before, prompt = args:match("^(.-)%s%-%-%s(.*)$")
@@ -34,7 +34,8 @@ function M.generate(opts)
   if not request then
     return
   end
-  request.code, request.args = nil, { base = opts.base or refs[1], target = opts.target or refs[2] }
+  request.code = nil
+  request.args = { base = opts.base or refs[1], target = opts.target or refs[2] }
   requests.start(request, {
     title = "Diff tour",
     on_send = function()

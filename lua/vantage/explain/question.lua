@@ -1,12 +1,12 @@
--- Explain and question: one run about some lines, whose answer goes to a float or a callback.
+-- `:VantageExplain` and `:VantageQuestion`: one run about some lines. The answer goes to a float or a callback.
 local notify = require("vantage.ui.notify")
 local requests = require("vantage.prompts.request")
 
 local M = {}
 
----Starts a request whose answer streams into a float, unless its caller takes it.
----@param request vantage.ReviewRequest
----@param title? string Of the prompt float, if the command needs a prompt.
+---Starts a request, and streams its answer into a float unless the request has a callback.
+---@param request vantage.CommandRequest
+---@param title? string The title of the prompt float, if the command needs a prompt.
 function M.answer(request, title)
   local answer ---@type vantage.Answer?
   local shown = false
@@ -45,7 +45,10 @@ end
 function M.explain(opts)
   local request = requests.capture("explain", opts)
   if request and request.prompt ~= "" then
-    requests.reject(opts, ("Explain takes only runtime=. To ask, use :VantageQuestion %s"):format(request.prompt))
+    requests.reject(
+      opts,
+      (":VantageExplain takes only runtime=. To ask a question, use :VantageQuestion %s"):format(request.prompt)
+    )
   elseif request then
     M.answer(request)
   end

@@ -1,4 +1,4 @@
--- `:VantageSearch`.
+-- `:VantageSearch`: asks the model to search the workspace, and lists the results in quickfix.
 local quickfix = require("vantage.ui.quickfix")
 local requests = require("vantage.prompts.request")
 

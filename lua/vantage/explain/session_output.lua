@@ -1,4 +1,4 @@
--- `:VantageSessionOutput`: a live transcript of the workspace's review commands.
+-- `:VantageSessionOutput`: shows a live transcript of the workspace's shared session.
 local Transcript = require("vantage.ui.stream.transcript")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -14,7 +14,7 @@ local M = {}
 
 local view ---@type { win: integer, place: vantage.Place, raw: boolean, bindings: vantage.Binding[], stop: fun()? }?
 
----What the model was sent, and the transcript does not show.
+---Returns what the model was sent but the transcript does not show.
 ---@param entry vantage.Entry
 ---@return string[]
 local function details(entry)
@@ -34,10 +34,11 @@ local function label()
   end
 end
 
----@return vantage.Transcript transcript An empty one, in place of what the float showed.
+---@return vantage.Transcript transcript A new, empty transcript that replaces the float's contents.
 local function blank()
-  local shown, buf, keymaps =
-    assert(view, "the float is closed"), window.scratch("wipe"), config.ui.session_output.keymaps
+  local shown = assert(view, "the float is closed")
+  local buf = window.scratch("wipe")
+  local keymaps = config.ui.session_output.keymaps
   local function toggle()
     shown.raw = not shown.raw
     M.reload()
@@ -49,27 +50,28 @@ local function blank()
   keys.bind(buf, shown.bindings)
   local transcript = Transcript.new(buf, {})
   api.nvim_win_set_buf(shown.win, buf)
-  window.dress(shown.win, { wrap = config.ui.output.wrap })
-  transcript.document:adopt(shown.win)
-  transcript:trail("empty", parts.notice("info", "No review command has run yet."))
+  window.set_prose_options(shown.win, { wrap = config.ui.output.wrap })
+  transcript.document:add_window(shown.win)
+  transcript:set_temporary("empty", parts.notice("info", "No review command has run yet."))
   label()
   vim.bo[buf].filetype = "vantage_output"
   return transcript
 end
 
 function M.reload()
-  local shown, transcript = view, nil ---@type table?, vantage.Transcript
+  local shown = view ---@type table?
+  local transcript ---@type vantage.Transcript
   if not shown then
     return
   elseif shown.stop then
     shown.stop()
   end
   shown.stop = client.open({
-    patient = true,
+    waits_for_restart = true,
     request = function()
       return { method = "POST", path = "/v1/buddy/output", query = shown.place, body = { setup = config.setup } }
     end,
-    -- Each connection gives the output from its start.
+    -- Each connection sends the whole output again, so the transcript starts empty.
     on_response = function(problem)
       if problem then
         M.close()
@@ -79,7 +81,7 @@ function M.reload()
       end
     end,
     on_event = function(event)
-      transcript:trail("empty")
+      transcript:set_temporary("empty")
       transcript:apply(event)
       local lines = shown.raw and event.type == "entry.added" and details(event.entry) or {}
       if lines[1] then

@@ -1,4 +1,4 @@
--- `:VantageStatus` and `:VantageAgentReset`.
+-- `:VantageStatus` and `:VantageAgentReset`: show and reset the workspace's shared session.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -8,7 +8,7 @@ local scope = require("vantage.editor.scope")
 
 local M = {}
 
----@class vantage.BuddyStatus
+---@class vantage.SharedSessionStatus
 ---@field workspace string
 ---@field session? vantage.Session
 ---@field runs table[]
@@ -32,7 +32,7 @@ end
 
 ---@return string[]
 local function request_rows()
-  local tracked = vim.tbl_extend("force", requests.under_way, requests.latest and { [requests.latest] = true } or {})
+  local tracked = vim.tbl_extend("force", requests.running, requests.latest and { [requests.latest] = true } or {})
   local rows = {}
   for request in pairs(tracked) do
     local facts = { request.status }
@@ -62,7 +62,7 @@ local function section_lines(section)
   return lines
 end
 
----@param status vantage.BuddyStatus
+---@param status vantage.SharedSessionStatus
 ---@param sections vantage.Section[]
 ---@return string
 local function describe(status, sections)
@@ -93,7 +93,7 @@ function M.show()
     if problem then
       return notify.error(problem.detail)
     end
-    -- What keeps this from being answered is in the status already.
+    -- A failure of this request is ignored, because the status already reports its cause.
     client.request(vim.tbl_extend("force", request, { path = "/v1/loaded" }), function(refusal, loaded)
       require("vantage.explain.answer").show("Status", describe(status, not refusal and loaded.sections or {}))
     end)

@@ -1,4 +1,4 @@
--- Walkthroughs: a quickfix list whose entries have their notes above their lines.
+-- Shows a walkthrough: a quickfix list whose entries have notes above their lines.
 local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 local notes = require("vantage.explain.notes")

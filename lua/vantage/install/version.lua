@@ -1,7 +1,7 @@
--- Whether the plugin, the program and the daemon are of one version, and what mends it if not.
+-- Checks that the plugin, the program and the daemon have the same version, and says what to do if they do not.
 local M = {}
 
----That of Cargo.toml, which a release archive lacks.
+---The version in Cargo.toml. It is repeated here because a release archive has no Cargo.toml.
 M.PLUGIN = "0.1.0"
 
 ---@param program string The program's version.
@@ -11,7 +11,7 @@ M.PLUGIN = "0.1.0"
 local function explain(program, daemon, command)
   local name = command[1]
   if program == M.PLUGIN then
-    local remedy = vim.version.lt(daemon, program) and "If it does not give way when its runs end, run `%s stop`."
+    local remedy = vim.version.lt(daemon, program) and "If the daemon is not replaced when its runs end, run `%s stop`."
       or "Update the plugin, or run `%s stop` to go back."
     return ("The plugin is version %s, but the running daemon is %s. " .. remedy):format(M.PLUGIN, daemon, name)
   end
@@ -24,7 +24,7 @@ local function explain(program, daemon, command)
 end
 
 ---@param daemon string The daemon's version.
----@param done fun(mismatch: string?) On the main loop.
+---@param done fun(mismatch: string?) Runs on the main loop.
 function M.compare(daemon, done)
   if daemon == M.PLUGIN then
     return done()
@@ -38,7 +38,7 @@ function M.compare(daemon, done)
   end
 end
 
----Warns once if the daemon that was just reached is of another version.
+---Warns if the connected daemon has another version than the plugin.
 function M.warn_of_mismatch()
   require("vantage.daemon.client").request_passively({ method = "GET", path = "/v1/health" }, function(problem, daemon)
     M.compare(problem and M.PLUGIN or daemon.version, function(mismatch)

@@ -1,11 +1,11 @@
--- The blink.cmp source of skills, files, `#` words and commands.
+-- The blink.cmp source for skills, files, `#` mentions and slash commands.
 local candidates = require("vantage.chat.candidates")
 
 local M = {}
 
 candidates.has_plugin = true
 
----It loads nothing of blink.cmp, so it can be called while that is being configured.
+---This function loads nothing from blink.cmp, so it can be called while blink.cmp is being configured.
 ---@return boolean ok
 ---@return table provider An entry for `sources.providers`.
 function M.setup()
@@ -24,7 +24,7 @@ function M.new()
     ---@return fun() cancel
     get_completions = function(_, context, callback)
       return candidates.complete(context.cursor[1] - 1, context.line:sub(1, context.cursor[2]), function(items)
-        -- The daemon gives only the best files for what is typed so far.
+        -- The list is incomplete, because the daemon returns only the best files for the text so far.
         callback({ items = items, is_incomplete_backward = true, is_incomplete_forward = true })
       end)
     end,

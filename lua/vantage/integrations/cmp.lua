@@ -24,7 +24,7 @@ local source = {
 ---@param callback fun(list: lsp.CompletionList)
 function source.complete(_, params, callback)
   candidates.complete(params.context.cursor.line, params.context.cursor_before_line, function(items)
-    -- The daemon gives only the best files for what is typed so far.
+    -- The list is incomplete, because the daemon returns only the best files for the text so far.
     callback({ items = items, isIncomplete = true })
   end)
 end

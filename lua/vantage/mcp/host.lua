@@ -1,4 +1,4 @@
--- Tells the daemon that this is the editor in use, which is the one that outside agents reach.
+-- Tells the daemon that the user is working in this Neovim. Agents that run `vantage mcp` reach that editor.
 local calls = require("vantage.daemon.calls")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -10,7 +10,7 @@ local M = {}
 
 local TYPING = api.nvim_create_namespace("vantage.guest")
 
----@type { request: vantage.Request, stop: fun() }? It stands until the user turns to another folder or another editor.
+---@type { request: vantage.Request, stop: fun() }? Lasts until the user moves to another folder or editor.
 local claim
 
 function calls.handlers.show_walkthrough(params, reply)
@@ -44,11 +44,11 @@ local function renew()
     request = function()
       return request
     end,
-    -- A folder that is gone has no guests.
+    -- The request fails if the folder is gone. No agent can be working there, so that is ignored.
     on_response = function() end,
     on_event = function()
       release()
-      -- Not every terminal reports focus.
+      -- Another editor has taken over. Any typed key takes the role back, since not every terminal reports focus.
       vim.on_key(function(_, typed)
         if typed ~= "" then
           vim.schedule(renew)
@@ -59,14 +59,14 @@ local function renew()
   claim = { request = request, stop = stop }
 end
 
----Keeps the daemon told from now on. It starts none.
+---Starts telling the daemon where the user works. This does not start the daemon.
 function M.start()
   local group = api.nvim_create_augroup("vantage.guest", {})
   api.nvim_create_autocmd("FocusGained", { group = group, callback = renew })
   api.nvim_create_autocmd({ "BufEnter", "DirChanged" }, {
     group = group,
     callback = vim.schedule_wrap(function()
-      -- Plugins cause these too, in an editor that nobody is looking at.
+      -- Plugins also fire these events in an editor that is not in use, so they only update an existing claim.
       if claim then
         renew()
       end
@@ -75,7 +75,7 @@ function M.start()
   renew()
 end
 
----Like `host`, and starts the daemon if need be.
+---Like `start`, but also starts the daemon if necessary.
 function M.connect()
   M.start()
   client.request({ method = "GET", path = "/v1/health" }, notify.if_problem)

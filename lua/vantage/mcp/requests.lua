@@ -1,4 +1,4 @@
--- Requests about this editor's MCP servers.
+-- Requests about the MCP servers of this Neovim's workspace.
 local chunks = require("vantage.ui.chunks")
 local daemon_query = require("vantage.daemon.query")
 local notify = require("vantage.ui.notify")
@@ -12,7 +12,7 @@ local M = {}
 ---@field stderr string[]
 
 ---@alias vantage.McpItem { name: string, description: string }
----@alias vantage.McpOffer table<"tools"|"prompts"|"resources", vantage.McpItem[]>
+---@alias vantage.McpCatalog table<"tools"|"prompts"|"resources", vantage.McpItem[]>
 
 ---@param name string
 ---@param action? "restart"|"login"|"logout"
@@ -21,7 +21,7 @@ function M.path(name, action)
   return "/v1/mcp/" .. vim.uri_encode(name, "rfc2396") .. (action and "/" .. action or "")
 end
 
----@param on_servers fun(servers: vantage.McpServer[]) Not called if there are none.
+---@param on_servers fun(servers: vantage.McpServer[]) Does not run if there are no servers.
 function M.list(on_servers)
   daemon_query.send("/v1/mcp", nil, function(answer)
     if #answer.items == 0 then
@@ -31,7 +31,7 @@ function M.list(on_servers)
   end)
 end
 
----@param name string Empty for the only one, or else the one that the user picks.
+---@param name string If it is empty, the only server is taken, or the user picks one.
 ---@param on_choice fun(name: string)
 function M.choose(name, on_choice)
   if name ~= "" then
@@ -55,16 +55,18 @@ function M.choose(name, on_choice)
   end)
 end
 
----A server can take long to start, and what opens then must not take keys that were meant for something else.
+---Fetches a server's tools, prompts and resources. A server can take long to start. If the user has moved on by then,
+---`on_catalog` does not run, because its window would take keys that were meant for something else.
 ---@param name string
----@param on_offer fun(offer: vantage.McpOffer)
-function M.offer(name, on_offer)
-  local buf, mode = vim.api.nvim_get_current_buf(), vim.fn.mode()
-  daemon_query.send(M.path(name), nil, function(offer)
+---@param on_catalog fun(offer: vantage.McpCatalog)
+function M.catalog(name, on_catalog)
+  local buf = vim.api.nvim_get_current_buf()
+  local mode = vim.fn.mode()
+  daemon_query.send(M.path(name), nil, function(catalog)
     if vim.api.nvim_get_current_buf() ~= buf or not vim.list_contains({ mode, "n" }, vim.fn.mode()) then
-      return notify.info(("The MCP server %s has started. Give the command again."):format(chunks.line(name)))
+      return notify.info(("The MCP server %s has started. Run the command again."):format(chunks.line(name)))
     end
-    on_offer(offer)
+    on_catalog(catalog)
   end)
 end
 

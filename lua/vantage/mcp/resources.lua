@@ -1,4 +1,4 @@
--- `:VantageResource`.
+-- `:VantageResource`: picks a resource of an MCP server, and mentions it in the chat's input.
 local chunks = require("vantage.ui.chunks")
 local notify = require("vantage.ui.notify")
 local requests = require("vantage.mcp.requests")
@@ -19,11 +19,11 @@ end
 ---@param opts vantage.Args `args` names the server. If it is empty, the user picks one.
 function M.pick(opts)
   requests.choose(opts.args, function(name)
-    requests.offer(name, function(offer)
-      if #offer.resources == 0 then
+    requests.catalog(name, function(catalog)
+      if #catalog.resources == 0 then
         return notify.info(("The MCP server %s has no resources."):format(chunks.line(name)))
       end
-      vim.ui.select(offer.resources, {
+      vim.ui.select(catalog.resources, {
         prompt = "Attach a resource",
         kind = "vantage.resource",
         format_item = function(resource)

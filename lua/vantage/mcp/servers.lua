@@ -1,29 +1,29 @@
--- `:VantageServers`.
+-- `:VantageServers`: shows the MCP servers, and restarts or logs in to one.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local daemon_query = require("vantage.daemon.query")
+local dialog = require("vantage.ui.dialog")
 local notify = require("vantage.ui.notify")
 local requests = require("vantage.mcp.requests")
-local sheet = require("vantage.ui.dialog")
 
 local M = {}
 
 local FILETYPE = "vantage_servers"
-local LOOKS = { failed = "DiagnosticError", needs_login = "DiagnosticWarn", untrusted = "DiagnosticWarn" }
+local STATE_GROUPS = { failed = "DiagnosticError", needs_login = "DiagnosticWarn", untrusted = "DiagnosticWarn" }
 
 ---@type table<string, fun(name: string)?>
 local actions = {}
 
 function actions.show(name)
-  requests.offer(name, function(offer)
-    local lines = {} ---@type vantage.SheetLine[]
+  requests.catalog(name, function(catalog)
+    local lines = {} ---@type vantage.DialogLine[]
     for _, heading in ipairs({ "Tools", "Prompts", "Resources" }) do
       table.insert(lines, { heading, "Title" })
-      for _, item in ipairs(offer[heading:lower()]) do
+      for _, item in ipairs(catalog[heading:lower()]) do
         table.insert(lines, { "  " .. chunks.line(item.name .. " · " .. item.description) })
       end
     end
-    sheet.open({ title = chunks.line(name), filetype = FILETYPE, lines = lines, choices = {} })
+    dialog.open({ title = chunks.line(name), filetype = FILETYPE, lines = lines, choices = {} })
   end)
 end
 
@@ -65,7 +65,7 @@ end
 
 ---@param key string
 ---@param action string
----@return vantage.SheetChoice
+---@return vantage.DialogChoice
 local function choice(key, action)
   local function act()
     M.run({ args = action })
@@ -75,15 +75,15 @@ end
 
 ---@param servers vantage.McpServer[]
 local function overview(servers)
-  local lines = {} ---@type vantage.SheetLine[]
+  local lines = {} ---@type vantage.DialogLine[]
   for _, server in ipairs(servers) do
-    table.insert(lines, { chunks.line(server.name .. " · " .. server.detail), LOOKS[server.state] })
+    table.insert(lines, { chunks.line(server.name .. " · " .. server.detail), STATE_GROUPS[server.state] })
     for _, line in ipairs(server.stderr) do
       table.insert(lines, { "  " .. line, "Comment" })
     end
   end
   local choices = { choice("s", "show"), choice("r", "restart"), choice("L", "login") }
-  sheet.open({ title = "MCP servers", filetype = FILETYPE, lines = lines, choices = choices })
+  dialog.open({ title = "MCP servers", filetype = FILETYPE, lines = lines, choices = choices })
 end
 
 ---@param opts vantage.Args `args` is `[action [server]]`.

@@ -1,4 +1,4 @@
--- Logging in to an outside agent.
+-- Logs in to an outside agent.
 local agents = require("vantage.models.agents")
 local notify = require("vantage.ui.notify")
 

@@ -1,4 +1,4 @@
--- What the parts of `:VantageAgent` share: the agents, their routes, and a picker.
+-- The types, requests and picker for outside agents. An outside agent is chosen as the model `acp/NAME`.
 local chunks = require("vantage.ui.chunks")
 local daemon_query = require("vantage.daemon.query")
 
@@ -13,7 +13,7 @@ local M = {}
 ---@alias vantage.AgentChoice { id: string, name: string, description: string? }
 
 ---@param model string?
----@return string? agent If the model is one.
+---@return string? agent The agent's name. Nil if the model is not an outside agent.
 function M.of(model)
   return model and model:match("^acp/([^/]+)")
 end

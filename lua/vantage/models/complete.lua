@@ -1,4 +1,4 @@
--- Completes names that only the daemon knows, from its last answer, and never waits for the next.
+-- Completes the names of models and providers. It uses the daemon's last answer, and never waits for a new one.
 local client = require("vantage.daemon.client")
 local daemon_query = require("vantage.daemon.query")
 
@@ -9,7 +9,7 @@ local FRESH_MS = 60000
 ---@type table<string, { names: string[], asked_at: integer }?>
 local known = {}
 
----Presses the completion key again, if the user still waits at the line for which there was nothing.
+---Presses the completion key again, if the command line has not changed since the first press found nothing.
 ---@param line string
 local function retry(line)
   if vim.fn.getcmdtype() == ":" and vim.fn.getcmdline() == line then
@@ -56,7 +56,7 @@ M.provider = from("/v1/providers", function(providers)
   return names(providers.items)
 end)
 
----After a login or a logout, other models are within reach.
+---Forgets the names, because a login or a logout changes which models are available.
 function M.forget()
   known = {}
 end

@@ -6,7 +6,7 @@ local M = {}
 
 ---@param choices { model: string?, label: string }[]
 ---@param on_ready? fun()
-local function present(choices, on_ready)
+local function pick(choices, on_ready)
   vim.ui.select(choices, {
     prompt = "Vantage has no model yet",
     kind = "vantage.offer",
@@ -27,8 +27,8 @@ local function present(choices, on_ready)
   end)
 end
 
----Lets the user take another program's login or an installed agent, or make a login.
----@param on_ready? fun() There is now a model to ask.
+---Lets the user choose another program's login, an installed agent, or a new login.
+---@param on_ready? fun() Runs once a model is available.
 function M.offer(on_ready)
   daemon_query.send("/v1/providers", nil, function(providers)
     daemon_query.send("/v1/agents", nil, function(agents)
@@ -48,7 +48,7 @@ function M.offer(on_ready)
         end
       end
       table.insert(choices, { label = "Log in to a provider…" })
-      present(choices, on_ready)
+      pick(choices, on_ready)
     end)
   end)
 end

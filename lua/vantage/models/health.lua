@@ -1,20 +1,20 @@
--- The health check's part about keys and logins.
+-- The part of the health check that reports keys and logins.
 local client = require("vantage.daemon.client")
 local daemon_query = require("vantage.daemon.query")
 
 local health = vim.health
 local M = {}
 
-local PATIENCE_MS = 10000
+local TIMEOUT_MS = 10000
 
----Says where each key comes from, and never what it is. Like all health checks, it waits.
+---Reports where each key comes from, but never the key itself. Like all health checks, it blocks.
 function M.report()
   health.start("Keys and logins")
   local problem, providers ---@type vantage.Problem?, { items: vantage.Provider[] }?
   client.request(daemon_query.request("/v1/providers"), function(...)
     problem, providers = ...
   end)
-  vim.wait(PATIENCE_MS, function()
+  vim.wait(TIMEOUT_MS, function()
     return problem ~= nil or providers ~= nil
   end, 5)
   if not providers then

@@ -18,7 +18,7 @@ local M = {}
 ---@field message string
 ---@field error vantage.Problem
 
----Shows a device code until the login ends. Closing the float gives up.
+---Shows a device code until the login ends. Closing the float cancels the login.
 ---@param provider string
 ---@param step vantage.LoginStep
 ---@param give_up fun()
@@ -124,7 +124,7 @@ local function pick(prompt, providers, on_choice)
   end)
 end
 
----@param name string Empty to pick one.
+---@param name string A provider. If it is empty, the user picks one.
 ---@param on_done? fun()
 function M.login(name, on_done)
   if vim.startswith(name, "acp/") then
@@ -140,7 +140,7 @@ function M.login(name, on_done)
   end)
 end
 
----@param name string Empty to pick one.
+---@param name string A provider. If it is empty, the user picks one.
 local function logout(name)
   if name ~= "" then
     return daemon_query.send(require("vantage.models.providers").path(name, "logout"), nil, function(answer)

@@ -4,7 +4,7 @@ local M = {}
 
 ---@class vantage.Provider
 ---@field name string
----@field credential string? Where its key comes from.
+---@field credential string? Where the provider's key comes from.
 ---@field borrowed boolean
 ---@field stored boolean
 ---@field device_login boolean

@@ -7,20 +7,24 @@ local M = {}
 local FLOOD = 50
 
 ---@class vantage.MonitorSource
----Answers with every file that is in a changed state now, or with nil and why not. It may return a `vim.system()` job.
+---Calls `cb` with every file that is changed now, or with nil and a reason. It may return a `vim.system()` job.
 ---@field poll fun(cb: fun(files: { path: string, status?: string, mtime?: number }[]?, err: string?)): any
 ---@field first_hunk? fun(path: string, cb: fun(line: integer?))
 
 ---@param root string
 ---@param files { path: string, status?: string, mtime?: number }[]
----@param before table<string, string>? The versions of the last answer. The first answer is no news.
+---@param before table<string, string>? The file versions of the previous poll. Nil for the first poll, which reports no
+---changes.
 ---@return vantage.DiskChange[] changes Oldest first.
 ---@return table<string, string> versions
 local function compare(root, files, before)
-  local changes, versions, order = {}, {}, {}
+  local changes = {}
+  local versions = {}
+  local order = {}
   for index, found in ipairs(files) do
     local path = vim.startswith(found.path, "/") and found.path or vim.fs.joinpath(root, found.path)
-    local stat, status = vim.uv.fs_stat(path), found.status or " M"
+    local stat = vim.uv.fs_stat(path)
+    local status = found.status or " M"
     local mtime = found.mtime or stat and stat.mtime.sec + stat.mtime.nsec / 1e9
     versions[path] = ("%s %.9f"):format(status, mtime or 0)
     if before and before[path] ~= versions[path] then
@@ -39,30 +43,31 @@ end
 ---@param sink vantage.MonitorSink
 ---@return fun() stop
 function M.start(sink)
-  local options, root = config.monitor, scope.root()
+  local options = config.monitor
+  local root = scope.root()
   local source = options.source(root) ---@type vantage.MonitorSource
   vim.validate("the source's poll", type(source) == "table" and source.poll, "callable")
   local versions ---@type table<string, string>?
-  ---The poll under way, until its changes have been shown.
-  local round ---@type { since: integer, job: any }?
+  ---The current poll. It lasts until its changes have been shown.
+  local poll ---@type { since: integer, job: any }?
 
-  local function abandon()
-    if round and type(round.job) == "table" and round.job.kill then
-      pcall(round.job.kill, round.job, "sigterm")
+  local function abandon_poll()
+    if poll and type(poll.job) == "table" and poll.job.kill then
+      pcall(poll.job.kill, poll.job, "sigterm")
     end
-    round = nil
+    poll = nil
   end
 
-  ---A step of the present round, which the source may call from any context, or too late.
+  ---Wraps a step of the current poll. The step runs on the main loop, and is skipped if that poll has been abandoned.
   ---@param step function
   ---@return function
-  local function in_round(step)
-    local own = round
+  local function in_current_poll(step)
+    local own = poll
     return vim.schedule_wrap(function(...)
-      if round == own then
+      if poll == own then
         local ok, err = pcall(step, ...)
         if not ok then
-          round = nil
+          poll = nil
           sink.warn("source", "monitor.source failed: " .. tostring(err))
         end
       end
@@ -73,10 +78,10 @@ function M.start(sink)
   local function deliver(changes)
     local change = table.remove(changes, 1)
     if not change then
-      round = nil
+      poll = nil
       return
     end
-    local located = in_round(function(line)
+    local located = in_current_poll(function(line)
       change.line = line
       sink.change(change)
       deliver(changes)
@@ -101,15 +106,15 @@ function M.start(sink)
   end
 
   local function tick()
-    if round and vim.uv.now() - round.since > options.poll_timeout_ms then
-      abandon()
+    if poll and vim.uv.now() - poll.since > options.poll_timeout_ms then
+      abandon_poll()
       sink.warn("timeout", ("monitor.source gave no answer within %d ms."):format(options.poll_timeout_ms))
     end
-    if not round then
+    if not poll then
       local own = { since = vim.uv.now() }
-      round = own
-      in_round(function()
-        own.job = source.poll(in_round(answered))
+      poll = own
+      in_current_poll(function()
+        own.job = source.poll(in_current_poll(answered))
       end)()
     end
   end
@@ -119,7 +124,7 @@ function M.start(sink)
   sink.ready(root)
   return function()
     vim.fn.timer_stop(timer)
-    abandon()
+    abandon_poll()
   end
 end
 

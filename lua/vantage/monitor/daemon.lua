@@ -1,4 +1,4 @@
--- The changes that the daemon's watcher pushes.
+-- The default source of monitor mode: the changes that the daemon's file watcher reports.
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
 local scope = require("vantage.editor.scope")
@@ -10,7 +10,7 @@ local M = {}
 function M.start(sink)
   local query = vim.tbl_extend("error", scope.place(), { interval_ms = math.ceil(config.monitor.interval_ms) })
   return client.open({
-    patient = true,
+    waits_for_restart = true,
     request = function()
       return { method = "GET", path = "/v1/monitor", query = query }
     end,

@@ -1,4 +1,4 @@
--- Shows a file that another program wrote. Its name is never part of a command, and its text sets no option.
+-- Shows a file that another program wrote. The file's name never enters an Ex command, and its modelines are not run.
 local buffers = require("vantage.editor.buffers")
 local window = require("vantage.ui.window")
 
@@ -14,7 +14,7 @@ local function takes_files(win)
   return not (is_special or is_sidebar or window.is_float(win) or vim.wo[win].winfixbuf or vim.wo[win].diff)
 end
 
----The current window, unless it is a chat, a terminal or the like.
+---Returns a window to open the file in. It prefers the current window, but never uses a chat, a terminal or the like.
 ---@return integer? win
 function M.window()
   local likely = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
@@ -27,12 +27,12 @@ function M.loaded(path)
   return vim.fn.bufloaded(path) == 1 and vim.fn.bufadd(path) or nil
 end
 
----Makes a buffer follow its file, unless it has unsaved work.
+---Reloads a buffer from disk, unless it has unsaved changes.
 ---@param buf integer
 function M.reload(buf)
   if not vim.bo[buf].modified then
     vim.bo[buf].modeline = false
-    -- `:checktime` would stop to ask about a file that is new, or without 'autoread'.
+    -- `:checktime` would ask a question if the file is new or 'autoread' is off.
     api.nvim_buf_call(buf, function()
       local view = vim.fn.winsaveview()
       vim.cmd("silent keepjumps edit")
@@ -41,15 +41,15 @@ function M.reload(buf)
   end
 end
 
----A buffer shows the name that it was given.
+---Returns the name to open a file by. A buffer displays the name that it was given.
 ---@param path string
----@return string name Relative, unless Neovim would take that for another file, as it does `~/a`.
+---@return string name A relative path, unless Neovim would read it as another file, as with `~/a`.
 local function short_name(path)
   local name = vim.fs.relpath(vim.fn.getcwd(), path)
   return name and vim.fn.fnamemodify(name, ":p") == path and name or path
 end
 
----It is a jump, so CTRL-O goes back.
+---Opens the file in a window. This adds a jump, so CTRL-O goes back.
 ---@param path string
 ---@param win integer
 ---@param line? integer

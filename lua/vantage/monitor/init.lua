@@ -1,4 +1,4 @@
--- Monitor mode: a feed of the edits that other programs make to the workspace.
+-- Monitor mode: opens each file that another program changes in the workspace.
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
 local render = require("vantage.monitor.render")
@@ -18,15 +18,15 @@ local M = {}
 ---@field path string Absolute.
 ---@field status string
 ---@field mtime? number In seconds. Nil if the file is gone.
----@field at integer When it was noticed, as `os.time()`.
+---@field at integer When the change was noticed, from `os.time()`.
 
----What a source of changes reports to.
+---The callbacks that a source of changes calls.
 ---@class vantage.MonitorSink
----@field ready fun(workspace: string) Comes first, and again after a lost connection.
+---@field ready fun(workspace: string) Runs first, and again after a lost connection.
 ---@field change fun(change: vantage.DiskChange)
 ---@field flood fun(count: integer)
 ---@field warn fun(kind: string, message: string)
----@field fail fun(message: string) Ends the mode.
+---@field fail fun(message: string) Turns monitor mode off.
 
 local active ---@type { group: integer, workspace: string?, stop: fun()? }?
 local recent = {} ---@type vantage.MonitorEntry[]
@@ -61,7 +61,7 @@ local function remember(entry)
   recent = vim.list_extend({ entry }, recent, 1, config.monitor.limit - 1)
 end
 
----Otherwise the next keys would land in another file.
+---Files open only while the user is not typing. Otherwise the next keys would go into another file.
 ---@return boolean
 local function user_is_idle()
   return api.nvim_get_mode().mode == "n" and vim.fn.getcmdwintype() == ""
@@ -69,7 +69,8 @@ end
 
 local function start()
   local own = { group = api.nvim_create_augroup("vantage.monitor", {}) }
-  local written, warned = {}, {} ---@type table<string, integer>, table<string, integer>
+  local written = {} ---@type table<string, integer>
+  local warned = {} ---@type table<string, integer>
   local sink = {} ---@type vantage.MonitorSink|{}
   active = own
 
@@ -104,7 +105,8 @@ local function start()
     remember({ path = path, status = change.status, mtime = change.mtime, at = os.time() })
     if user_is_idle() then
       local context = { path = path, status = change.status, workspace = own.workspace, deleted = change.deleted }
-      context.line, context.text = not change.deleted and change.line or nil, change.text
+      context.line = not change.deleted and change.line or nil
+      context.text = change.text
       local ok, err = pcall(config.monitor.render or render.change, context)
       if not ok then
         sink.warn("render", "Cannot show a changed file: " .. tostring(err))

@@ -15,7 +15,8 @@ local M = {}
 
 ---@param context vantage.MonitorContext
 function M.change(context)
-  local buf, win = file.loaded(context.path), file.window()
+  local buf = file.loaded(context.path)
+  local win = file.window()
   local name = chunks.line(vim.fs.relpath(context.workspace, context.path) or context.path, 200)
   if context.deleted then
     notify.info(name .. " was deleted.")
@@ -28,7 +29,7 @@ function M.change(context)
   end
 end
 
----Lets the files on screen follow. Neovim checks the others when they are next shown.
+---Reloads the visible files after many changes at once. Neovim checks the other files when they are next shown.
 ---@param workspace string
 function M.flood(workspace)
   for _, win in ipairs(vim.api.nvim_tabpage_list_wins(0)) do

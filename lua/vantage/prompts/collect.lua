@@ -1,4 +1,4 @@
--- The prompt float for integrations, whose text may never pass through a run.
+-- `vantage.prompt()`: the prompt float for other plugins. They get the text, and no run starts.
 local client = require("vantage.daemon.client")
 local prompt = require("vantage.prompts.float")
 

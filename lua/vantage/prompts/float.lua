@@ -11,26 +11,29 @@ local window = require("vantage.ui.window")
 local api = vim.api
 local M = {}
 
-local MAX_WIDTH, MIN_HEIGHT = 90, 3
+local MAX_WIDTH = 90
+local MIN_HEIGHT = 3
 
 ---@class vantage.PromptOpts
 ---@field on_submit fun(text: string, runtime: vantage.Runtime?) The runtime is nil unless it was given or shown.
 ---@field title? string
----@field text? string What the float starts with.
+---@field text? string The initial text.
 ---@field runtime? vantage.Runtime
 ---@field show_runtime_toggle? boolean
----@field kind? string What the history calls it.
----@field params? vantage.Params Says which workspace and file it is about. By default, those that the user works on.
+---@field kind? string The kind under which the history records the prompt.
+---@field params? vantage.Params The workspace and file that the prompt is about. By default, the user's current ones.
 
 ---@param opts vantage.PromptOpts
----@param typing? boolean Whether to start in Insert mode, as it does by default.
+---@param typing? boolean Whether to start in Insert mode. True by default.
 function M.open(opts, typing)
   vim.validate("on_submit", opts.on_submit, "function")
   local keymaps = config.ui.prompt.keymaps
   local runtime = opts.runtime or opts.show_runtime_toggle and "agent" or nil
-  local origin, buf = api.nvim_get_current_win(), input.create("wipe")
+  local origin = api.nvim_get_current_win()
+  local buf = input.create("wipe")
   local hinted = {} ---@type vantage.Binding[]
-  local root, submitted = opts.params and opts.params.workspaceRoot, false
+  local root = opts.params and opts.params.workspaceRoot
+  local submitted = false
   local place = root and { workspace = root, cwd = root } or scope.place()
   local path = (opts.params or {}).filePath or (scope.focus() or {}).path
   vim.b[buf].vantage_params, vim.b[buf].vantage_place = opts.params, place
@@ -42,7 +45,7 @@ function M.open(opts, typing)
     history.record({ kind = opts.kind or "prompt", text = text or "", place = place, path = path, draft = draft })
   end
 
-  -- However the float goes, what was typed in it is kept.
+  -- The text is recorded in the history however the float closes.
   api.nvim_create_autocmd("BufUnload", {
     buffer = buf,
     callback = function()
@@ -101,11 +104,11 @@ function M.open(opts, typing)
   recall.attach(buf, keymaps)
 
   local win = float.open(buf, MAX_WIDTH, draw)
-  window.dress(win, { conceallevel = 0 })
+  window.set_prose_options(win, { conceallevel = 0 })
   api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), 0 })
   input.on_change(buf, draw)
   draw()
-  input.announce(buf)
+  input.set_filetype(buf)
   if typing ~= false then
     vim.cmd.startinsert({ bang = true })
   end

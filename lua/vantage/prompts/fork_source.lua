@@ -1,4 +1,4 @@
--- The conversation of another agent that the user has picked for the review commands to go on from.
+-- Holds the other agent's conversation that the user picked with `:VantageAdjacent`. Requests start from a copy of it.
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
@@ -7,13 +7,13 @@ local scope = require("vantage.editor.scope")
 local M = {}
 
 ---@class vantage.AdjacentConversation
----@field choice table Opaque, for a run's `args.adjacent`.
+---@field choice table An opaque value that is sent as a run's `args.adjacent`.
 ---@field agent string
 ---@field title string
 ---@field updated_at? string
 ---@field model string
 
----By workspace.
+---The picked conversation of each workspace.
 ---@type table<string, vantage.AdjacentConversation?>
 M.picked = {}
 
@@ -31,9 +31,11 @@ end
 ---@return string?
 function M.describe()
   local conversation = current()
-  local source = conversation and conversation.agent .. " · " .. conversation.title
-    or vim.tbl_get(config.setup, "agent", "runtime") == "adjacent" and "Pi"
-  return source and "a fork for each request, of " .. source or nil
+  if conversation then
+    return ("a fork for each request, of %s · %s"):format(conversation.agent, conversation.title)
+  elseif vim.tbl_get(config.setup, "agent", "runtime") == "adjacent" then
+    return "a fork for each request, of Pi"
+  end
 end
 
 ---@param place vantage.Place

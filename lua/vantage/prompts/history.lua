@@ -1,4 +1,4 @@
--- Prompt history, which the daemon keeps. It is a convenience, so recording never fails aloud.
+-- Records and loads the prompt history, which the daemon stores. A failure to record is never shown to the user.
 local Queue = require("vantage.daemon.queue")
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
@@ -6,7 +6,8 @@ local scope = require("vantage.editor.scope")
 
 local M = {}
 
-local PATIENCE_MS, EXIT_PATIENCE_MS = 3000, 1000
+local TIMEOUT_MS = 3000
+local EXIT_TIMEOUT_MS = 1000
 
 ---@class vantage.HistoryEntry
 ---@field kind string
@@ -16,31 +17,31 @@ local PATIENCE_MS, EXIT_PATIENCE_MS = 3000, 1000
 ---@field filePath? string
 ---@field submitted boolean False for a draft.
 
----@class vantage.Recording
+---@class vantage.NewHistoryEntry
 ---@field kind string
 ---@field text string
 ---@field place vantage.Place
 ---@field path? string
 ---@field draft? boolean
 
----Counts this editor's changes to the history, so that a copy can tell when it is old.
+---Counts this Neovim's changes to the history, so that a cached copy can tell when it is stale.
 M.revision = 0
 
----A read has to see what was recorded before it.
+---The queue makes a read see everything that was recorded before it.
 local queue = Queue.new()
 
 ---@param request vantage.Request
 ---@param done fun(problem: vantage.Problem?, body: any)
-local function in_turn(request, done)
+local function enqueue(request, done)
   M.revision = M.revision + (request.method == "GET" and 0 or 1)
   queue:request(request, done)
 end
 
--- Exiting unloads the buffers first, which records their drafts.
+-- On exit, Neovim first unloads the buffers, which records their drafts. This waits until those are stored.
 vim.api.nvim_create_autocmd("VimLeave", {
   group = vim.api.nvim_create_augroup("vantage.history", {}),
   callback = function()
-    vim.wait(EXIT_PATIENCE_MS, function()
+    vim.wait(EXIT_TIMEOUT_MS, function()
       return not vim.iter(queue.waiting):any(function(waiting)
         return waiting.request.method == "POST"
       end)
@@ -48,33 +49,37 @@ vim.api.nvim_create_autocmd("VimLeave", {
   end,
 })
 
----@return boolean? enabled Nil if it is left to the daemon's settings.
+---@return boolean? enabled Nil if the daemon's settings decide.
 function M.enabled()
   return vim.tbl_get(config.setup, "history", "enabled")
 end
 
----@param recording vantage.Recording
+---@param recording vantage.NewHistoryEntry
 function M.record(recording)
   if M.enabled() ~= false and recording.text:find("%S") then
     local body = { kind = recording.kind, text = recording.text, path = recording.path, draft = recording.draft }
     body.setup = config.setup
-    in_turn({ method = "POST", path = "/v1/history", query = recording.place, body = body }, function() end)
+    enqueue({ method = "POST", path = "/v1/history", query = recording.place, body = body }, function() end)
   end
 end
 
----@param place { workspace?: string, cwd?: string } Empty for every workspace.
----@param done fun(entries: vantage.HistoryEntry[]?, problem: vantage.Problem?) With neither, history is off.
+---@param place { workspace?: string, cwd?: string } An empty table means every workspace.
+---@param done fun(entries: vantage.HistoryEntry[]?, problem: vantage.Problem?) Both arguments are nil if history is
+---off.
 function M.load(place, done)
   if M.enabled() == false then
     return done()
   end
   local query = vim.tbl_extend("error", place, { enabled = M.enabled() })
-  in_turn({ method = "GET", path = "/v1/history", query = query }, function(problem, history)
+  enqueue({ method = "GET", path = "/v1/history", query = query }, function(problem, history)
     if problem or not history.enabled then
       return done(nil, problem)
     end
     for _, entry in ipairs(history.items) do
-      entry.workspaceRoot, entry.filePath, entry.workspace, entry.path = entry.workspace, entry.path, nil, nil
+      entry.workspaceRoot = entry.workspace
+      entry.filePath = entry.path
+      entry.workspace = nil
+      entry.path = nil
     end
     done(history.items)
   end)
@@ -89,7 +94,7 @@ function M.entries(opts)
   M.load({ workspace = workspace and vim.fs.abspath(workspace) }, function(entries)
     found = entries or {}
   end)
-  vim.wait(PATIENCE_MS, function()
+  vim.wait(TIMEOUT_MS, function()
     return found ~= nil
   end, 1)
   return found or {}
@@ -98,7 +103,7 @@ end
 ---@param request vantage.Request
 ---@param outcome fun(body: any): string
 local function change(request, outcome)
-  in_turn(request, function(problem, body)
+  enqueue(request, function(problem, body)
     if problem then
       return notify.error(problem.detail)
     end
@@ -106,9 +111,10 @@ local function change(request, outcome)
   end)
 end
 
----@param all boolean Whether those of every workspace go, or only this one's.
+---@param all boolean True clears every workspace's history, and false only this workspace's.
 local function clear(all)
-  local path, query = all and "/v1/history/clear-all" or "/v1/history/clear", not all and scope.place() or nil
+  local path = all and "/v1/history/clear-all" or "/v1/history/clear"
+  local query = not all and scope.place() or nil
   change({ method = "POST", path = path, query = query }, function(cleared)
     return ("Erased %d prompt(s) from %s history."):format(cleared.removed, all and "the" or "this workspace's")
   end)

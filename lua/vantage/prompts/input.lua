@@ -14,9 +14,9 @@ function M.create(hidden)
   return buf
 end
 
----Sets the filetype. Call it once the buffer has its window and keys, so that a user's ftplugin has the last word.
+---Sets the filetype. Call this after the buffer has its window and keys, so that a user's ftplugin can override them.
 ---@param buf integer
-function M.announce(buf)
+function M.set_filetype(buf)
   vim.bo[buf].filetype = "vantage_prompt"
   api.nvim_buf_call(buf, function()
     vim.cmd([[
@@ -29,7 +29,7 @@ function M.announce(buf)
 end
 
 ---@param buf integer
----@return string text Empty if it is all blank.
+---@return string text The trimmed text.
 function M.read(buf)
   local text = table.concat(api.nvim_buf_get_lines(buf, 0, -1, false), "\n"):gsub("\r\n?", "\n")
   return vim.trim(text)
@@ -41,7 +41,7 @@ function M.write(buf, text)
   api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, "\n", { plain = true }))
 end
 
----The workspace that a buffer's prompt is about.
+---Returns the workspace that a buffer's prompt is about.
 ---@param buf integer
 ---@return vantage.Place
 function M.place(buf)
@@ -54,7 +54,7 @@ function M.on_change(buf, callback)
   api.nvim_create_autocmd({ "TextChanged", "TextChangedI" }, { buffer = buf, callback = callback })
 end
 
----Leaves Insert mode first. That moves the cursor, which must happen in this window and not in the next.
+---Leaves Insert mode, and then runs `action`. Leaving moves the cursor, which must happen before the window changes.
 ---@param action fun(): any
 function M.in_normal_mode(action)
   if not api.nvim_get_mode().mode:match("^[iR]") then

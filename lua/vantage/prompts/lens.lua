@@ -1,4 +1,4 @@
--- The lens: what this editor's review commands pay attention to.
+-- The lens: the user's note of what explanations, annotations and reviews should pay attention to.
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
 
@@ -16,7 +16,10 @@ end
 ---@param mode string?
 ---@return string
 local function mode_or_current(mode)
-  return mode and mode ~= "" and mode or active and active.mode or "general"
+  if mode and mode ~= "" then
+    return mode
+  end
+  return active and active.mode or "general"
 end
 
 ---@param mode string?
@@ -38,7 +41,7 @@ function M.describe()
   return active and active.mode .. (active.text ~= "" and " · " .. active.text or "") or "none"
 end
 
----Asks for the text. An empty one leaves the mode to speak for itself.
+---Asks the user for the lens's text. An empty text sets only the mode.
 ---@param mode string?
 function M.prompt(mode)
   mode = mode_or_current(mode)
@@ -47,13 +50,13 @@ function M.prompt(mode)
   ---@param text string?
   local function on_confirm(text)
     if text then
-      -- The prompt is still on the command line.
+      -- The redraw clears the input's prompt from the command line.
       vim.cmd.redraw()
       M.set(mode, text)
     end
   end
   if config.ui.input.provider == "ui2" then
-    -- The command line, whatever has replaced `vim.ui.input`. CTRL-C is an error here.
+    -- `input()` always uses the command line, even if a plugin has replaced `vim.ui.input`. It throws on CTRL-C.
     local given, text = pcall(vim.fn.input, vim.tbl_extend("force", options, { cancelreturn = vim.NIL }))
     on_confirm(given and text ~= vim.NIL and text or nil)
   else
@@ -65,7 +68,7 @@ end
 ---@param text? string
 function M.command(mode, text)
   if type(mode) ~= "table" then
-    return M.set(mode, text)
+    return M.set(mode --[[@as string?]], text)
   end
   mode, text = vim.trim(mode.args or ""):match("^(%S*)%s*(.*)$")
   if text == "" then

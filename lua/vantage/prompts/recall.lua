@@ -12,10 +12,10 @@ local LABEL_CELLS = 120
 
 ---@class vantage.Cycle
 ---@field texts? string[] The workspace's prompts, newest first.
----@field revision? integer The history's, when they were asked for.
----@field index integer Which of them shows. 0 is what the user was typing.
----@field typed table<integer, string> By index, the text as the user left it.
----@field owed integer Steps that were asked for before the prompts came.
+---@field revision? integer The history's revision when `texts` was requested.
+---@field index integer The index of the prompt that is shown. 0 means the text that the user was typing.
+---@field typed table<integer, string> The text as the user left it, by index.
+---@field pending_steps integer The steps that the user took before `texts` arrived.
 
 local cycles = {} ---@type table<integer, vantage.Cycle>
 
@@ -40,15 +40,16 @@ local function go_to(buf, index)
   end
 end
 
----Takes the buffer's present text as what the user is typing, and gives what they had typed before they began to cycle.
+---Ends the cycling, and keeps the buffer's current text. Returns the text that the user had typed before cycling.
 ---@param buf integer
 ---@return string?
 function M.reset(buf)
   local cycle = cycles[buf]
   if cycle then
-    local displaced = cycle.index > 0 and cycle.typed[0] or nil
-    cycle.index, cycle.typed = 0, {}
-    return displaced
+    local typed_before = cycle.index > 0 and cycle.typed[0] or nil
+    cycle.index = 0
+    cycle.typed = {}
+    return typed_before
   end
 end
 
@@ -58,7 +59,7 @@ function M.attach(buf, keymaps)
   if history.enabled() == false then
     return
   end
-  local cycle = { index = 0, typed = {}, owed = 0 } ---@type vantage.Cycle
+  local cycle = { index = 0, typed = {}, pending_steps = 0 } ---@type vantage.Cycle
   local bindings ---@type vantage.Binding[]
   cycles[buf] = cycle
 
@@ -67,7 +68,8 @@ function M.attach(buf, keymaps)
       return
     end
     local revision = history.revision
-    cycle.texts, cycle.revision = nil, revision
+    cycle.texts = nil
+    cycle.revision = revision
     history.load(input.place(buf), function(entries, problem)
       if cycles[buf] ~= cycle or cycle.index > 0 or cycle.revision ~= revision then
         return
@@ -78,8 +80,8 @@ function M.attach(buf, keymaps)
       cycle.typed, cycle.texts = {}, vim.tbl_map(function(entry)
         return entry.text
       end, entries or {})
-      go_to(buf, cycle.owed)
-      cycle.owed = 0
+      go_to(buf, cycle.pending_steps)
+      cycle.pending_steps = 0
     end)
   end
 
@@ -96,7 +98,7 @@ function M.attach(buf, keymaps)
       if cycle.texts then
         go_to(buf, cycle.index + by)
       else
-        cycle.owed = math.max(0, cycle.owed + by)
+        cycle.pending_steps = math.max(0, cycle.pending_steps + by)
       end
     end
   end
@@ -146,7 +148,7 @@ function M.pick()
       { prompt = "Vantage history", kind = "vantage.history", format_item = label },
       function(entry)
         if entry and takes_prompts and api.nvim_buf_is_loaded(buf) then
-          -- What it replaces can be had again.
+          -- The replaced text is recorded, so that the user can recall it.
           history.record({ kind = "prompt", text = input.read(buf), place = input.place(buf), draft = true })
           show(buf, entry.text)
         elseif entry then

@@ -1,4 +1,5 @@
--- The one way to start a review command: `capture` what the user points at, adjust it if need be, and `start` it.
+-- Sends the request of a command outside the chat, such as explain or edit. A caller uses `capture` to make a request
+-- about the user's lines, adjusts it if necessary, and then calls `start`.
 local config = require("vantage.config")
 local fork_source = require("vantage.prompts.fork_source")
 local lens = require("vantage.prompts.lens")
@@ -12,44 +13,44 @@ local M = {}
 ---@field fargs? (string|integer)[]
 ---@field on_finish? fun(ok: boolean) Runs once, however the request ends.
 
----@class vantage.ReviewRequest
----@field command string The daemon's name for it.
+---@class vantage.CommandRequest
+---@field command string The daemon's name for the command.
 ---@field buf integer The buffer that was current.
 ---@field place vantage.Place
 ---@field source vantage.SelectionSource
----@field code vantage.Context? Without it, the run is about no code.
----@field attached? vantage.Context|{ type: "text", label: string, text: string } More for the model to look at.
+---@field code vantage.Context? Nil if the run is not about particular code.
+---@field attached? vantage.Context|{ type: "text", label: string, text: string } More context for the model.
 ---@field label string Such as `main.lua:3-7`.
 ---@field prompt string
 ---@field runtime vantage.Runtime?
----@field args table<string, any> The command's own arguments. The runtime and the lens join them.
+---@field args table<string, any> The command's own arguments. The runtime and the lens are added to them.
 ---@field tools? table[] The Lua tools that the run may be given.
----@field fork table? The adjacent agent's conversation that the user has picked.
----@field callback fun(err: string?, result: any)? The caller's, from `opts`.
----@field on_finish fun(ok: boolean)? Likewise. A caller that gives one keeps the prompt itself.
----@field status? "running"|"completed"|"cancelled"|"failed"|"interrupted" Once it is sent.
+---@field fork table? The other agent's conversation that the user has picked.
+---@field callback fun(err: string?, result: any)? The caller's `opts.callback`.
+---@field on_finish fun(ok: boolean)? The caller's `opts.on_finish`. Such a caller keeps a refused prompt itself.
+---@field status? "running"|"completed"|"cancelled"|"failed"|"interrupted" Nil until the request is sent.
 ---@field model? string
 ---@field failure? string
----@field cancel? fun(done: vantage.OnCancelled) Once it is sent.
+---@field cancel? fun(done: vantage.OnCancelled) Nil until the request is sent.
 
 ---@class vantage.RequestHandlers
----@field title? string Says that the command needs a prompt. The float that asks for a missing one has this title.
+---@field title? string Set if the command needs a prompt. It is the title of the float that asks for one.
 ---@field runtime_toggle? boolean Whether that float offers the choice of runtime.
----@field on_send? fun() It is on its way. Runs again if a refused prompt is sent anew.
----@field on_event? fun(event: vantage.Event) The last is `run.finished`.
----@field on_result? fun(result: any) The run completed.
----Takes the place of the error message. With `unsent`, the prompt is kept, and `edit` opens it in the float.
+---@field on_send? fun() Runs when the request is sent, and again if a refused prompt is sent again.
+---@field on_event? fun(event: vantage.Event) The last event is `run.finished`.
+---@field on_result? fun(result: any) Runs if the run completed.
+---Replaces the error message. If `unsent` is true, the prompt was kept, and `edit` opens it in the prompt float.
 ---@field on_failure? fun(problem: vantage.Problem, unsent: boolean, edit: fun())
 
----@type table<vantage.ReviewRequest, true>
-M.under_way = {}
----@type vantage.ReviewRequest?
+---@type table<vantage.CommandRequest, true>
+M.running = {}
+---@type vantage.CommandRequest?
 M.latest = nil
 
----By command, a prompt that the daemon did not store. The command's next float starts with it.
+---The last refused prompt of each command. The command's next prompt float starts with it.
 local refused = {} ---@type table<string, string>
 
----Tells the caller, or else the user, why nothing was started.
+---Reports why nothing was started: to the callback if there is one, and otherwise to the user.
 ---@param opts { callback?: fun(err: string), on_finish?: fun(ok: boolean) }
 ---@param message string
 function M.reject(opts, message)
@@ -59,7 +60,7 @@ function M.reject(opts, message)
   end
 end
 
----Tells the user how many locations a run gave, and what was wrong with those that it could not find.
+---Tells the user how many results a run gave, and why others were left out.
 ---@param count integer
 ---@param noun string
 ---@param skipped string[]
@@ -69,8 +70,8 @@ function M.report(count, noun, skipped)
 end
 
 ---@param command string
----@param opts vantage.CommandOpts A leading `runtime=` of its `args` is taken off the prompt.
----@return vantage.ReviewRequest? request Nothing if it was rejected.
+---@param opts vantage.CommandOpts A leading `runtime=` in `args` is removed from the prompt.
+---@return vantage.CommandRequest? request Nil if the request was rejected.
 function M.capture(command, opts)
   local prompt = vim.trim(opts.args or "")
   local token, rest = prompt:match("^runtime=(%S*)%s*(.*)$")
@@ -85,7 +86,7 @@ function M.capture(command, opts)
   end
   local source = scope.lines(opts)
   local code, label = scope.take_code(opts)
-  -- The policy on a file binds its copy in a tour too.
+  -- A file's privacy rules also apply to its copy in a tour.
   code.path = vim.b.vantage_copy_of or code.path
   return {
     command = command,
@@ -103,9 +104,9 @@ function M.capture(command, opts)
   }
 end
 
-local compose ---@type fun(request: vantage.ReviewRequest, handlers: vantage.RequestHandlers, typing: boolean)
+local ask_for_prompt ---@type fun(request: vantage.CommandRequest, handlers: vantage.RequestHandlers, typing: boolean)
 
----@param request vantage.ReviewRequest
+---@param request vantage.CommandRequest
 ---@param handlers vantage.RequestHandlers
 local function send(request, handlers)
   ---@param problem vantage.Problem
@@ -115,7 +116,7 @@ local function send(request, handlers)
       request.callback(problem.detail)
     elseif handlers.on_failure then
       handlers.on_failure(problem, unsent, function()
-        compose(request, handlers, false)
+        ask_for_prompt(request, handlers, false)
       end)
     else
       notify.error(problem.detail)
@@ -140,17 +141,19 @@ local function send(request, handlers)
   local shared = { runtime = request.runtime, lens = lens.get(), adjacent = request.fork }
   local args = vim.tbl_extend("force", request.args, shared)
   local run = { command = request.command, prompt = request.prompt, args = next(args) and args or nil }
-  run.context, run.tools = { request.code }, request.tools
+  run.context = { request.code }
+  run.tools = request.tools
   table.insert(run.context, request.attached)
-  request.status, request.failure, M.under_way[request], M.latest = "running", nil, true, request
-  local accepted, withdrawn = false, false
+  request.status, request.failure, M.running[request], M.latest = "running", nil, true, request
+  local accepted = false
+  local is_cancelled_early = false
 
   ---@param event vantage.Event
   local function on_event(event)
     local finished = event.type == "run.finished"
     accepted = true
     if finished then
-      request.status, request.failure, M.under_way[request] = event.status, event.error and event.error.detail, nil
+      request.status, request.failure, M.running[request] = event.status, event.error and event.error.detail, nil
     elseif event.type == "run.started" then
       request.model = event.model
     end
@@ -170,22 +173,22 @@ local function send(request, handlers)
     if unsent then
       refused[request.command] = request.prompt
     end
-    if withdrawn and not stored then
+    if is_cancelled_early and not stored then
       local ending = { type = "run.finished", status = "cancelled" } ---@type table
       return on_event(ending)
     end
-    request.status, request.failure, M.under_way[request] = "failed", problem.detail, nil
+    request.status, request.failure, M.running[request] = "failed", problem.detail, nil
     fail(problem, unsent)
     on_finish(false)
   end
 
   local cancel = runs.stream(request.place, run, { on_event = on_event, on_problem = on_problem })
   function request.cancel(done)
-    if accepted or not M.under_way[request] then
+    if accepted or not M.running[request] then
       return cancel(done)
     end
-    -- The daemon may be waiting for an adjacent Pi. There is no run yet, but to the user it counts as one.
-    withdrawn = true
+    -- The daemon may still be waiting for a running Pi. No run exists yet, but the user is told that one was cancelled.
+    is_cancelled_early = true
     fork_source.stop_waiting(request.place)
     cancel(function(problem, cancelled)
       done(problem, request.status == "cancelled" and { runs = { tostring(request) } } or cancelled)
@@ -196,11 +199,18 @@ local function send(request, handlers)
   end
 end
 
-function compose(request, handlers, typing)
+---@param request vantage.CommandRequest
+---@return vantage.Runtime
+local function initial_runtime(request)
+  if request.runtime then
+    return request.runtime
+  end
   local configured = vim.tbl_get(config.setup, "commands", request.command, "runtime")
-  local initial = handlers.runtime_toggle
-      and (request.runtime or configured == "completion" and "completion" or "agent")
-    or nil
+  return configured == "completion" and "completion" or "agent"
+end
+
+function ask_for_prompt(request, handlers, typing)
+  local initial = handlers.runtime_toggle and initial_runtime(request) or nil
   require("vantage.prompts.float").open({
     kind = request.command,
     title = handlers.title .. (request.code and " · " .. request.label or ""),
@@ -209,19 +219,19 @@ function compose(request, handlers, typing)
     show_runtime_toggle = handlers.runtime_toggle,
     on_submit = function(text, runtime)
       refused[request.command], request.prompt = nil, text
-      -- Unless the user chose, the daemon's settings do.
+      -- The runtime is sent only if the user changed it. Otherwise the daemon's settings decide.
       request.runtime = runtime ~= initial and runtime or request.runtime
       send(request, handlers)
     end,
   }, typing)
 end
 
----Sends the request, once it has the prompt that it needs.
----@param request vantage.ReviewRequest
+---Sends the request. If it needs a prompt and has none, asks the user first.
+---@param request vantage.CommandRequest
 ---@param handlers vantage.RequestHandlers
 function M.start(request, handlers)
   if handlers.title and request.prompt == "" then
-    return compose(request, handlers, true)
+    return ask_for_prompt(request, handlers, true)
   elseif handlers.title then
     local path = request.code and request.code.path
     local entry = { kind = request.command, text = request.prompt, place = request.place, path = path }
@@ -230,11 +240,11 @@ function M.start(request, handlers)
   send(request, handlers)
 end
 
----Runs a command that is about the whole workspace: without a selection, it only names the file that is open.
+---Runs a command that is about the whole workspace. With no selection, the model is told only which file is open.
 ---@param command string
 ---@param opts vantage.CommandOpts
 ---@param words { title: string, progress: string }
----@param on_result fun(result: any, request: vantage.ReviewRequest)
+---@param on_result fun(result: any, request: vantage.CommandRequest)
 function M.explore(command, opts, words, on_result)
   local request = M.capture(command, opts)
   if not request then

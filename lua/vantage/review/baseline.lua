@@ -1,4 +1,4 @@
--- The user's own review: the baseline, the hunks since it, and explanations of them and comments on them.
+-- Lets the user review the changes since a baseline: shows them as hunks, explains a hunk, and collects comments.
 local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
@@ -23,7 +23,7 @@ end
 
 ---@param workspace string
 function M.on_monitor(workspace)
-  -- A custom source may watch anything, and needs no daemon.
+  -- A custom source may watch anything and needs no daemon, so it sets no baseline.
   if config.baseline.on_monitor and not config.monitor.source then
     client.request_once(
       { method = "POST", path = "/v1/baseline", query = { workspace = workspace } },
@@ -38,7 +38,7 @@ function M.review_changes()
     if problem then
       return notify.error(problem.detail)
     end
-    -- Hunks are drawn on the buffer's text, which has to be the disk's.
+    -- Hunks are drawn on the buffer's text, so buffers must match the disk first.
     vim.cmd.checktime()
     require("vantage.changes.quickfix").fill()
     local omissions = vim.tbl_map(function(it)
@@ -48,10 +48,11 @@ function M.review_changes()
   end)
 end
 
----Gives the hunk at the cursor, if there is one, and its lines or else the cursor's.
+---Calls `use` with the hunk at the cursor and its lines. With no hunk there, `use` gets nil and the cursor's line.
 ---@param use fun(hunk: vantage.Hunk?, first: integer, last: integer)
 local function with_hunk(use)
-  local buf, line = api.nvim_get_current_buf(), vim.fn.line(".")
+  local buf = api.nvim_get_current_buf()
+  local line = vim.fn.line(".")
   require("vantage.changes.pending").with_hunks(buf, function(hunks)
     if api.nvim_get_current_buf() ~= buf then
       return
@@ -67,6 +68,15 @@ local function with_hunk(use)
   end)
 end
 
+---@param hunk vantage.Hunk
+---@return string
+local function kind_of(hunk)
+  if #hunk.old == 0 then
+    return "addition"
+  end
+  return hunk.count == 0 and "removal" or "change"
+end
+
 ---@param opts vantage.CommandOpts
 function M.explain(opts)
   local requests = require("vantage.prompts.request")
@@ -78,9 +88,7 @@ function M.explain(opts)
     if request then
       local label = hunk.count == 0 and "the lines that were removed there" or "what those lines replaced"
       request.attached = #hunk.old > 0 and { type = "text", label = label, text = table.concat(hunk.old, "\n") } or nil
-      request.prompt = ("Explain this %s: what it does, and what could go wrong."):format(
-        #hunk.old == 0 and "addition" or hunk.count == 0 and "removal" or "change"
-      )
+      request.prompt = ("Explain this %s: what it does, and what could go wrong."):format(kind_of(hunk))
       require("vantage.explain.question").answer(request)
     end
   end)
@@ -88,7 +96,8 @@ end
 
 ---@param opts vantage.CommandOpts
 function M.comment(opts)
-  local path, given = buffers.real(0), vim.trim(opts.args or "")
+  local path = buffers.real(0)
+  local given = vim.trim(opts.args or "")
   local source, from, to = scope.lines(opts)
   if not path then
     return notify.error("This buffer has no file to comment on." .. (given ~= "" and " Not staged: " .. given or ""))

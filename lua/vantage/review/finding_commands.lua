@@ -1,4 +1,4 @@
--- What the user can do with the finding at the cursor: in its file, in the quickfix window or in the tour.
+-- The commands that act on the finding at the cursor: in its file, in the quickfix window or in the tour.
 local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 local findings = require("vantage.review.findings")
@@ -7,11 +7,13 @@ local review = require("vantage.review")
 
 local M = {}
 
----Notes where the cursor is, since it may move before the daemon answers.
+---Returns a test for "this finding is at the cursor". The position is saved now, since the cursor may move.
 ---@return fun(finding: vantage.Finding, root: string): boolean
 local function at_cursor()
-  local line, text = vim.fn.line("."), vim.trim(vim.fn.getline("."))
-  local path, copy_of = buffers.real(0), vim.b.vantage_copy_of
+  local line = vim.fn.line(".")
+  local text = vim.trim(vim.fn.getline("."))
+  local path = buffers.real(0)
+  local copy_of = vim.b.vantage_copy_of
   local data = vim.fn.win_gettype() == "quickfix" and vim.tbl_get(vim.fn.getqflist(), line, "user_data")
   return function(finding, root)
     local file = vim.fs.joinpath(root, finding.file)

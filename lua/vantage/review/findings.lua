@@ -1,4 +1,4 @@
--- The review on show: its findings as diagnostics and as a quickfix list. The daemon says where their lines are.
+-- Shows a review's findings as diagnostics and as a quickfix list. The daemon computes their current lines.
 local buffers = require("vantage.editor.buffers")
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
@@ -6,7 +6,8 @@ local client = require("vantage.daemon.client")
 local api = vim.api
 local M = {}
 
-local NAMESPACE, GROUP = api.nvim_create_namespace("vantage.findings"), "vantage.findings"
+local NAMESPACE = api.nvim_create_namespace("vantage.findings")
+local GROUP = "vantage.findings"
 local DEBOUNCE_MS = 150
 local SEVERITIES = {
   error = { vim.diagnostic.severity.ERROR, "E" },
@@ -21,7 +22,7 @@ local SEVERITIES = {
 ---@field description string
 ---@field file string
 ---@field side "left"|"right"
----@field line integer In the version that was reviewed.
+---@field line integer The line in the version that was reviewed.
 ---@field anchor string
 ---@field current_line? integer
 ---@field fix? { line: integer, removed: string[], added: string[] }
@@ -43,7 +44,7 @@ local SEVERITIES = {
 ---@type vantage.Review?
 M.shown = nil
 
-local list ---@type integer? The id of its quickfix list.
+local list ---@type integer? The id of the review's quickfix list.
 local timer = assert(vim.uv.new_timer())
 
 ---@param finding vantage.Finding
@@ -86,7 +87,7 @@ end
 ---@return vim.quickfix.entry[]
 local function entries(review)
   local items = vim.tbl_map(function(finding)
-    -- With no line, the window does not show an entry's type.
+    -- The quickfix window hides the type of an entry that has no line, so the text names the severity.
     local absence = ("[%s, %s] "):format(
       finding.severity,
       finding.side == "left" and "removed line" or "no such line now"
@@ -148,7 +149,8 @@ end
 ---@param review vantage.Review
 function M.show(review)
   M.update(review)
-  local items, is_current = entries(review), list == vim.fn.getqflist({ id = 0 }).id
+  local items = entries(review)
+  local is_current = list == vim.fn.getqflist({ id = 0 }).id
   local title = "Vantage review: " .. chunks.line(review.title)
   if is_current then
     vim.fn.setqflist({}, "r", { title = title, items = items })

@@ -1,4 +1,4 @@
--- Asking for a review, and opening the latest one as a list or as a tour.
+-- Starts a code review, and opens the latest review as a list or as a tour.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local findings = require("vantage.review.findings")
@@ -13,15 +13,17 @@ local USAGE = "Use :VantageReview [base [target] | [base] --staged | --pr [numbe
 ---@class vantage.ReviewOpts: vantage.CommandOpts
 ---@field base? string A git ref, `A..B` or `A...B`.
 ---@field target? string A git ref, `WORKTREE` or `STAGED`.
----@field pull_request? string|integer Empty for the current branch's.
+---@field pull_request? string|integer Empty means the pull request of the current branch.
 ---@field prompt? string
 
 ---@param text string
----@return table<string, string>? args Nothing if it makes no sense.
+---@return table<string, string>? args Nil if the arguments are not valid.
 ---@return string? prompt
 local function parse(text)
   local before, prompt = (" " .. text .. " "):match("^(.-)%s%-%-%s(.*)$")
-  local words, refs, staged = vim.split(before or text, "%s+", { trimempty = true }), {}, false
+  local words = vim.split(before or text, "%s+", { trimempty = true })
+  local refs = {}
+  local staged = false
   if words[1] == "--pr" then
     return #words <= 2 and { pull_request = words[2] or "" } or nil, prompt
   end
@@ -34,7 +36,10 @@ local function parse(text)
       table.insert(refs, word)
     end
   end
-  return #refs <= (staged and 1 or 2) and { base = refs[1], target = staged and "STAGED" or refs[2] } or nil, prompt
+  if #refs > (staged and 1 or 2) then
+    return nil
+  end
+  return { base = refs[1], target = staged and "STAGED" or refs[2] }, prompt
 end
 
 ---@param count integer
@@ -80,7 +85,7 @@ function M.start(opts)
   })
 end
 
----In a tour or a list, the workspace is that of the review on show.
+---Returns the workspace to ask about. In a tour or a list, it is the workspace of the review that is shown.
 ---@return vantage.Place
 function M.place()
   local root = vim.bo.buftype ~= "" and findings.shown and findings.shown.root
@@ -107,7 +112,7 @@ function M.list(opts)
 end
 
 ---@param finding vantage.Finding
----@return vantage.Waypoint
+---@return vantage.Stop
 local function stop(finding)
   local text = ("%s: %s\n%s"):format(finding.severity, findings.headline(finding), finding.description)
   return vim.tbl_extend("force", finding, { description = text, stale = false })

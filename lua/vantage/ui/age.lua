@@ -1,10 +1,10 @@
--- How long ago something was, such as "5 min ago".
+-- Says how long ago a time was, such as "5 min ago".
 local UNITS = { { 86400, "d" }, { 3600, "h" }, { 60, "min" } }
 
 ---@param timestamp string In RFC 3339, UTC.
 ---@return string
 return function(timestamp)
-  -- Both are read as local times, so the zone cancels out.
+  -- Both times are parsed as local times, so the time zone cancels out.
   local format = "%Y-%m-%dT%H:%M:%S"
   local now = vim.fn.strptime(format, os.date("!" .. format) --[[@as string]])
   local seconds = now - vim.fn.strptime(format, timestamp:sub(1, 19))

@@ -1,4 +1,4 @@
--- Highlighted text for borders, bars and one-line rows.
+-- Helpers for chunks: pieces of highlighted text in borders, bars and one-line rows.
 local M = {}
 
 ---@alias vantage.Chunk [string, string] Text and its highlight group.
@@ -27,7 +27,7 @@ function M.text(chunks)
 end
 
 ---@param chunks vantage.Chunk[]
----@return string format For 'statusline' or 'winbar', in which nothing of the text is evaluated.
+---@return string format A value for 'statusline' or 'winbar', with the text escaped.
 function M.bar(chunks)
   return table.concat(vim.tbl_map(function(chunk)
     return ("%%#%s#%s%%*"):format(chunk[2], (chunk[1]:gsub("%%", "%%%%")))

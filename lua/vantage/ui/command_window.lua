@@ -1,23 +1,25 @@
--- Opens a window by an action's own Ex command.
+-- Opens a window with an Ex command that the user has configured.
 local notify = require("vantage.ui.notify")
 
 local api = vim.api
 local M = {}
 
----The cursor stays where it is, unless the command leaves the tab page.
+---Runs the command, and shows `buf` in the window that it opens. The cursor stays, unless the command changes tab page.
 ---@param command string Such as `split` or `tabnew % | vsplit`.
----@param buf integer For the window that it ends in.
----@return integer? win Nothing if it failed, which is reported.
----@return integer[] others The other windows that it made.
+---@param buf integer The buffer to show.
+---@return integer? win Nil if the command failed. The user is told.
+---@return integer[] others The other windows that the command opened.
 function M.open(command, buf)
-  local origin, tab, before = api.nvim_get_current_win(), api.nvim_get_current_tabpage(), api.nvim_list_wins()
+  local origin = api.nvim_get_current_win()
+  local tab = api.nvim_get_current_tabpage()
+  local before = api.nvim_list_wins()
   local ran, fault = pcall(api.nvim_command, command)
   local win = api.nvim_get_current_win()
   if not ran or vim.list_contains(before, win) then
     notify.error(("The action's `cmd` opened no window: %s"):format(ran and command or fault))
     return nil, {}
   end
-  -- As `:new` leaves it.
+  -- `:new` leaves an empty buffer, which should not stay in the buffer list.
   if
     api.nvim_buf_get_name(0) == ""
     and not vim.bo.modified

@@ -1,4 +1,4 @@
--- The centred floats of prompts and answers.
+-- Opens and labels the centred floats of prompts and answers.
 local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
 local keys = require("vantage.ui.keys")
@@ -9,7 +9,7 @@ local M = {}
 
 local BORDER = 2
 
----@return integer rows The most that a float may have.
+---@return integer rows The greatest height that a float may have.
 function M.max_height()
   return window.cells(config.ui.output.height, vim.o.lines - vim.o.cmdheight - BORDER - 1)
 end
@@ -47,7 +47,7 @@ function M.open(buf, max_width, on_resize)
   return win
 end
 
----Writes on the border.
+---Writes a title and key hints on the float's border.
 ---@param win integer
 ---@param title string
 ---@param bindings vantage.Binding[]

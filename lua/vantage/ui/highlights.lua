@@ -1,4 +1,5 @@
--- The highlight groups. As default links, they outlive a change of colour scheme and yield to the user's own.
+-- Defines the highlight groups. They are default links, so they survive a new colour scheme and the user can override
+-- them.
 local links = {
   VantageUser = "Function",
   VantageAssistant = "String",

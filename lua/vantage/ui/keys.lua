@@ -1,4 +1,4 @@
--- Buffer-local keys, and the hints that show them.
+-- Binds buffer-local keys, and builds the hints that show them.
 local config = require("vantage.config")
 
 local M = {}
@@ -38,7 +38,7 @@ function M.unbind(buf, bindings)
 end
 
 ---@param bindings vantage.Binding[]
----@param cells integer Hints that do not fit are left out.
+---@param cells integer The available width. Hints that do not fit are left out.
 ---@return vantage.Chunk[]
 function M.hints(bindings, cells)
   local chunks = {}
@@ -46,7 +46,8 @@ function M.hints(bindings, cells)
     local key = config.ui.keybind_hints and listed(binding.keys)[1]
     local box = binding.checked ~= nil and (binding.checked and "[x] " or "[ ] ")
     if key or box then
-      local label, suffix = " " .. (box or "") .. binding.label .. " ", key and key .. " " or ""
+      local label = " " .. (box or "") .. binding.label .. " "
+      local suffix = key and key .. " " or ""
       cells = cells - vim.api.nvim_strwidth(label .. suffix)
       if cells < 0 then
         break

@@ -1,4 +1,4 @@
--- Messages to the user.
+-- Shows messages to the user, without ever causing a hit-enter prompt.
 local M = {}
 
 local levels = vim.log.levels
@@ -10,20 +10,20 @@ local BORDERS =
 ---@return boolean
 local function would_prompt(text)
   local ui = vim.api.nvim_list_uis()[1]
-  local is_stock = vim.startswith(debug.getinfo(vim.notify, "S").source, "@vim/")
+  local is_builtin_notify = vim.startswith(debug.getinfo(vim.notify, "S").source, "@vim/")
   local is_long = text:find("\n") ~= nil or vim.api.nvim_strwidth(text) > vim.v.echospace
-  return is_long and is_stock and ui ~= nil and not ui.ext_messages
+  return is_long and is_builtin_notify and ui ~= nil and not ui.ext_messages
 end
 
 ---@param message string
 ---@param level integer
-local function say(message, level)
+local function show(message, level)
   local text = "Vantage: " .. message
   if not would_prompt(text) then
     return vim.notify(text, level)
   end
   vim.schedule(function()
-    -- This puts it in `:messages`. A redraw in the same command line calls off the prompt.
+    -- `echomsg` adds the text to `:messages`. The redraw in the same command prevents the hit-enter prompt.
     vim.g.vantage_message = text
     vim.cmd("echomsg g:vantage_message | redraw | unlet g:vantage_message")
     require("vantage.ui.toast").show(text, BORDERS[level])
@@ -32,18 +32,18 @@ end
 
 ---@param message string
 function M.info(message)
-  say(message, levels.INFO)
+  show(message, levels.INFO)
 end
 
 ---@param message string
 function M.warn(message)
-  say(message, levels.WARN)
+  show(message, levels.WARN)
 end
 
----Deferred, because an error message given inside a command aborts whatever called that command.
+---Shows an error later, because an error message inside a command would abort the command's caller.
 ---@param message string
 function M.error(message)
-  vim.schedule_wrap(say)(message, levels.ERROR)
+  vim.schedule_wrap(show)(message, levels.ERROR)
 end
 
 ---@param problem vantage.Problem?

@@ -1,24 +1,24 @@
--- Checked locations as a quickfix list.
+-- Shows locations from the daemon as a quickfix list.
 local chunks = require("vantage.ui.chunks")
 local idle = require("vantage.ui.idle")
 
 local api = vim.api
 local M = {}
 
----@class vantage.Waypoint
+---@class vantage.Stop
 ---@field file string
 ---@field line integer
 ---@field anchor string
 ---@field description string
 ---@field stale boolean
----@field side? "left"|"right" In a diff tour.
+---@field side? "left"|"right" Set in a diff tour.
 
 ---@class vantage.Tour
 ---@field root string
----@field stops vantage.Waypoint[]
+---@field stops vantage.Stop[]
 
 ---Opens the quickfix window. The cursor stays where it is.
----@param count integer How many entries it has.
+---@param count integer The number of entries in the list.
 function M.open(count)
   idle.run(function()
     local win = api.nvim_get_current_win()

@@ -1,4 +1,5 @@
--- A message that is too long for the command line. It takes no key and no focus, and closes by itself.
+-- Shows a message that is too long for the command line in a float. The float takes no key or focus, and closes by
+-- itself.
 local config = require("vantage.config")
 local window = require("vantage.ui.window")
 
@@ -7,18 +8,18 @@ local M = {}
 
 local MAX_WIDTH, LEAST_MS, MS_PER_BYTE, MOST_MS = 76, 3000, 40, 15000
 
-local shown ---@type integer? There is room for one.
+local shown ---@type integer? The buffer of the toast on screen. Only one shows at a time.
 
 ---@param buf integer?
 local function close(buf)
   if buf and api.nvim_buf_is_valid(buf) then
-    -- The command-line window forbids it. The next toast tries again.
+    -- This fails while the command-line window is open. The next toast tries again.
     pcall(api.nvim_buf_delete, buf, { force = true })
   end
 end
 
 ---@param text string
----@param highlight string Of the border.
+---@param highlight string The highlight group of the border.
 function M.show(text, highlight)
   close(shown)
   local buf = window.scratch("wipe")
@@ -43,7 +44,7 @@ function M.show(text, highlight)
     close(buf)
   end)
   vim.defer_fn(dismiss, math.min(MOST_MS, LEAST_MS + MS_PER_BYTE * #text))
-  -- The user has moved on.
+  -- The toast closes when the user starts typing.
   local group = api.nvim_create_augroup("vantage.toast", {})
   api.nvim_create_autocmd({ "InsertEnter", "CmdlineEnter" }, { group = group, once = true, callback = dismiss })
 end

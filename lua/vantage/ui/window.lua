@@ -1,4 +1,4 @@
--- What Vantage's buffers and windows have in common.
+-- Creates, configures and sizes Vantage's buffers and windows.
 require("vantage.ui.highlights")
 
 local api = vim.api
@@ -35,13 +35,13 @@ local PLAIN = {
 }
 
 ---@param hidden "hide"|"wipe"
----@return integer buf An unlisted buffer whose text never sets an option.
+---@return integer buf An unlisted buffer with modelines off.
 function M.scratch(hidden)
   local buf = api.nvim_create_buf(false, true)
   vim.bo[buf].bufhidden = hidden
   vim.bo[buf].modeline = false
   vim.b[buf].vantage_buffer = true
-  -- A list item's wrapped lines hang under its text.
+  -- The wrapped lines of a list item are indented to align with its text.
   vim.bo[buf].formatlistpat = [[^\s*\%([-*+>]\|\d\+[.)]\)\s\+]]
   return buf
 end
@@ -55,10 +55,10 @@ function M.set(win, options)
   end
 end
 
----Makes a window one for prose.
+---Sets the options that suit prose, and then `options`.
 ---@param win integer
 ---@param options? table<string, any>
-function M.dress(win, options)
+function M.set_prose_options(win, options)
   M.set(win, vim.tbl_extend("force", PLAIN, options or {}))
 end
 
@@ -70,7 +70,7 @@ function M.cells(size, total)
 end
 
 ---@param buf integer
----@return integer? win One that shows the buffer in this tab page.
+---@return integer? win A window that shows the buffer in this tab page.
 function M.showing(buf)
   local win = vim.fn.bufwinid(buf)
   return win ~= -1 and win or nil
@@ -82,13 +82,13 @@ function M.is_float(win)
   return api.nvim_win_get_config(win).relative ~= ""
 end
 
----Gives a window the height of its text, within limits.
+---Resizes a window to fit its text, within limits.
 ---@param win integer
 ---@param least integer
 ---@param most integer
 function M.fit(win, least, most)
   local count = api.nvim_buf_line_count(api.nvim_win_get_buf(win))
-  -- Measuring costs as much as the text is long, and folds hide only so much.
+  -- A very long text is not measured, since that is slow and the text would not fit even with its folds closed.
   local rows = count > 20 * most and most or api.nvim_win_text_height(win, {}).all
   local height = math.max(least, math.min(rows, most))
   if height ~= vim.fn.winheight(win) then

@@ -1,11 +1,12 @@
--- An agent's own interface in a terminal buffer. Hiding its window leaves it running.
+-- Runs an agent's own interface in a terminal buffer. The agent keeps running while its window is hidden.
 local config = require("vantage.config")
 local notify = require("vantage.ui.notify")
 local window = require("vantage.ui.window")
 
 local api = vim.api
 
----Agents ask for bracketed paste some time before they read input. One that has stopped drawing is ready.
+---Agents turn on bracketed paste before they read input. An agent counts as ready once it has drawn nothing for this
+---long.
 local QUIET_MS = 400
 local START_MS = 15000
 local LAST_LINES = 5
@@ -14,11 +15,11 @@ local LAST_LINES = 5
 ---@field buf integer
 ---@field private job integer
 ---@field private exited? boolean
----@field private takes_pastes? boolean Whether bracketed paste is on. Without it, each line would be submitted.
----@field private tail string The end of its output, where an escape sequence may be cut.
----@field private drew_at integer
+---@field private accepts_paste? boolean Whether bracketed paste is on. If it is off, the agent would submit each line.
+---@field private tail string The end of the last output, which may hold the start of an escape sequence.
+---@field private last_output_at integer
 ---@field private started_at integer
----@field private settled? boolean
+---@field private is_ready? boolean
 ---@field private waiting { text: string, done: fun(problem: string?) }[]
 local Embedded = {}
 Embedded.__index = Embedded
@@ -33,9 +34,11 @@ function Embedded.start(name, command, folder)
     return nil,
       ("Cannot start %s: `%s` is not on PATH. Install it, or set `cli.agents.%s`."):format(name, command[1], name)
   end
-  local now, buf = vim.uv.now(), api.nvim_create_buf(false, true)
+  local now = vim.uv.now()
+  local buf = api.nvim_create_buf(false, true)
   local self = setmetatable({ name = name, folder = folder, buf = buf, tail = "", waiting = {} }, Embedded)
-  self.started_at, self.drew_at = now, now
+  self.started_at = now
+  self.last_output_at = now
   vim.bo[buf].bufhidden, vim.bo[buf].modeline = "hide", false
   self:open()
   local started, job = pcall(vim.fn.jobstart, command, {
@@ -93,7 +96,8 @@ function Embedded:open()
   if win then
     return api.nvim_set_current_win(win)
   end
-  local side, size = config.cli.position, config.cli.size
+  local side = config.cli.position
+  local size = config.cli.size
   local is_beside = side == "left" or side == "right"
   win = api.nvim_open_win(self.buf, true, {
     split = side,
@@ -110,18 +114,20 @@ function Embedded:watch(output)
   output = self.tail .. output
   for modes, state in output:gmatch("\27%[%?([%d;]+)([hl])") do
     if (";" .. modes .. ";"):find(";2004;", 1, true) then
-      self.takes_pastes = state == "h"
+      self.accepts_paste = state == "h"
     end
   end
-  self.tail, self.drew_at = output:sub(-32), vim.uv.now()
+  self.tail, self.last_output_at = output:sub(-32), vim.uv.now()
 end
 
----Pastes what is waiting, as soon as the agent has started.
+---Pastes the waiting texts as soon as the agent is ready.
 ---@private
 function Embedded:flush()
   local now = vim.uv.now()
-  self.settled = self.settled or now - self.started_at > START_MS or self.takes_pastes and now - self.drew_at > QUIET_MS
-  if self:is_alive() and not self.settled then
+  self.is_ready = self.is_ready
+    or now - self.started_at > START_MS
+    or self.accepts_paste and now - self.last_output_at > QUIET_MS
+  if self:is_alive() and not self.is_ready then
     vim.defer_fn(function()
       self:flush()
     end, 50)
@@ -132,7 +138,7 @@ function Embedded:flush()
   for _, paste in ipairs(waiting) do
     if not self:is_alive() then
       paste.done(self.name .. " has exited.")
-    elseif not self.takes_pastes then
+    elseif not self.accepts_paste then
       paste.done(self.name .. " does not take pastes now, so it would run each line.")
     else
       api.nvim_chan_send(self.job, "\27[200~" .. paste.text .. "\27[201~")
@@ -153,10 +159,10 @@ function Embedded:on_exit(code)
   -- The buffer gets the last output a moment after the exit.
   vim.defer_fn(function()
     local lines = api.nvim_buf_is_loaded(self.buf) and api.nvim_buf_get_lines(self.buf, 0, -1, false) or {}
-    local said = vim.tbl_filter(function(line)
+    local output = vim.tbl_filter(function(line)
       return line:find("%S") ~= nil and not vim.startswith(line, "[Process exited")
     end, lines)
-    local last = vim.list_slice(said, math.max(1, #said - LAST_LINES + 1))
+    local last = vim.list_slice(output, math.max(1, #output - LAST_LINES + 1))
     notify.error(table.concat({ ("%s exited with code %d."):format(self.name, code), unpack(last) }, "\n"))
   end, 50)
 end

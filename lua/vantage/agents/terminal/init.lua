@@ -1,4 +1,4 @@
--- `:VantageCLI` and what can be sent to it. Text is pasted, and the user submits it.
+-- `:VantageCLI` and the commands that paste text into a terminal agent. The user submits the text there.
 local agents = require("vantage.agents.terminal.programs")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
@@ -13,11 +13,11 @@ local M = {}
 ---@field toggle fun(self: vantage.CliTarget)
 ---@field paste fun(self: vantage.CliTarget, text: string, done: fun(problem: string?))
 
----By workspace: its terminals by name, and the agent that was used last.
+---By workspace: the terminals by name, and the agent that was used last.
 ---@type table<string, { terminals: table<string, vantage.EmbeddedAgent>, current: vantage.CliTarget? }>
 local workspaces = {}
 
----Gives the agent of this name, or else the workspace's latest, or else one that the user picks.
+---Finds the named agent. With no name, takes the agent that the workspace used last, or lets the user pick one.
 ---@param name string?
 ---@param on_target fun(target: vantage.CliTarget?, is_new: boolean?)
 local function resolve(name, on_target)
@@ -38,7 +38,8 @@ local function resolve(name, on_target)
   ---@param chosen string?
   ---@param problem string?
   local function open(chosen, problem)
-    local running, command = state.terminals[chosen], chosen and agents.command(chosen)
+    local running = state.terminals[chosen]
+    local command = chosen and agents.command(chosen)
     if not chosen then
       adopt(nil, problem)
     elseif running and running:is_alive() then
@@ -76,7 +77,7 @@ local function paste(name, compose, done)
     if not target then
       return done(false)
     end
-    target:paste(text.inert(compose(target.folder)), function(problem)
+    target:paste(text.escape_controls(compose(target.folder)), function(problem)
       if problem then
         notify.error(problem .. " Nothing was pasted.")
       end
@@ -85,9 +86,10 @@ local function paste(name, compose, done)
   end)
 end
 
----@param opts vantage.CommandOpts Its `args` name the agent. With a range, those lines are sent to it.
+---@param opts vantage.CommandOpts `args` names the agent. With a range, those lines are pasted into it.
 function M.toggle(opts)
-  local name, excerpt = (opts.args or ""):match("%S+"), text.excerpt(opts)
+  local name = (opts.args or ""):match("%S+")
+  local excerpt = text.excerpt(opts)
   if excerpt.first then
     return paste(name, function(folder)
       return text.selection(excerpt, folder)
@@ -97,14 +99,15 @@ function M.toggle(opts)
     if target and not is_new then
       target:toggle()
     elseif target and not vim.b.vantage_cli then
-      notify.info(("What you send goes to %s now."):format(target.name))
+      notify.info(("Text that you send now goes to %s."):format(target.name))
     end
   end)
 end
 
 ---@param opts vantage.CommandOpts
 function M.send(opts)
-  local words, excerpt = vim.trim(opts.args or ""), text.excerpt(opts)
+  local words = vim.trim(opts.args or "")
+  local excerpt = text.excerpt(opts)
   if words == "" and not excerpt.first then
     return notify.error("There is nothing to send. Select some lines, or give a text.")
   end
@@ -120,7 +123,7 @@ function M.reference(opts)
     return notify.error("This buffer has no file to refer to. :VantageCLISend sends its lines.")
   end
   paste(nil, function(folder)
-    -- The space closes the list that an agent opens for an `@`.
+    -- The space closes the file menu that an agent opens for an `@`.
     return text.reference(excerpt, folder) .. " "
   end, function(ok)
     if ok and excerpt.unsaved then
@@ -130,7 +133,7 @@ function M.reference(opts)
 end
 
 function M.compose()
-  require("vantage.composition").hand_over(function(staged, done)
+  require("vantage.composition").send_with(function(staged, done)
     paste(nil, function()
       return staged
     end, done)

@@ -1,12 +1,12 @@
--- The agents that have an interface of their own, and which one the user means.
+-- Lists the agents that have a terminal interface, and lets the user choose one.
 local config = require("vantage.config")
 
 local M = {}
 
----Each is the name of its program.
+---Each agent's name is also the name of its program.
 local KNOWN = { "claude", "codex", "copilot", "gemini", "opencode", "pi" }
 
----Stands for a pane that the user picks.
+---This name means "a tmux pane that the user picks".
 M.TMUX = "tmux"
 
 ---@param name string
@@ -19,7 +19,7 @@ function M.command(name)
   return command
 end
 
----@return string[] names Those that are configured or installed, and `tmux` inside tmux.
+---@return string[] names The configured and the installed agents, and `tmux` if Neovim runs in tmux.
 function M.available()
   local names = vim.tbl_keys(config.cli.agents)
   for _, name in ipairs(KNOWN) do
@@ -30,7 +30,7 @@ function M.available()
   return names
 end
 
----@param on_choice fun(name: string?, problem: string?) Gets neither if the user declines.
+---@param on_choice fun(name: string?, problem: string?) Both arguments are nil if the user cancels.
 function M.choose(on_choice)
   local names = M.available()
   if config.cli.agent or #names == 1 then

@@ -1,15 +1,15 @@
--- What is pasted into an agent.
+-- Builds the text that is pasted into a terminal agent.
 local buffers = require("vantage.editor.buffers")
 local scope = require("vantage.editor.scope")
 
 local M = {}
 
----Lines that the user points at, taken before any picker or window can move them.
+---The lines that the user selected. They are copied before a picker or another window can change the selection.
 ---@class vantage.Excerpt
----@field path string? Absolute.
+---@field path string? An absolute path.
 ---@field first integer?
 ---@field last integer?
----@field lines string[] None without a range or a selection.
+---@field lines string[] Empty if there is no range or selection.
 ---@field language string
 ---@field unsaved boolean
 
@@ -33,15 +33,14 @@ function M.excerpt(opts)
 end
 
 ---@param excerpt vantage.Excerpt
----@param folder string Where the agent runs. A file outside it keeps its absolute path.
+---@param folder string The agent's working folder. A file outside that folder keeps its absolute path.
 ---@return string?
 function M.reference(excerpt, folder)
   local path = excerpt.path and (vim.uv.fs_realpath(excerpt.path) or excerpt.path)
   if not path then
     return nil
   end
-  local first, last = excerpt.first, excerpt.last
-  local lines = not first and "" or first == last and " line " .. first or (" lines %d-%d"):format(first, last)
+  local lines = require("vantage.editor.reference").line_suffix(excerpt.first, excerpt.last)
   return "@" .. (vim.fs.relpath(folder, path) or path) .. lines
 end
 
@@ -49,7 +48,8 @@ end
 ---@param folder string
 ---@return string
 function M.selection(excerpt, folder)
-  local code, fence = table.concat(excerpt.lines, "\n"), "```"
+  local code = table.concat(excerpt.lines, "\n")
+  local fence = "```"
   for run in code:gmatch("```+") do
     fence = #run >= #fence and run .. "`" or fence
   end
@@ -57,10 +57,11 @@ function M.selection(excerpt, folder)
   return ("%s%s%s\n%s\n%s\n"):format(reference and reference .. "\n" or "", fence, excerpt.language, code, fence)
 end
 
----Control characters become their pictures, so that none can end a paste or act as a key. Tabs and line feeds stay.
+---Replaces control characters with visible symbols, so that none can end a paste or act as a key. Tabs and line feeds
+---stay.
 ---@param text string
 ---@return string
-function M.inert(text)
+function M.escape_controls(text)
   local pictured = text:gsub("\r\n", "\n"):gsub("[%z\1-\8\11-\31\127]", function(control)
     return vim.fn.nr2char(control == "\127" and 0x2421 or 0x2400 + control:byte())
   end)

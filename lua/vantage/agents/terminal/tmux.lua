@@ -1,9 +1,10 @@
--- An agent that runs in a tmux pane of its own. Text reaches tmux on stdin, never in a command.
+-- Pastes into an agent that runs in its own tmux pane. tmux gets the text on stdin, never as an argument.
 local chunks = require("vantage.ui.chunks")
 local notify = require("vantage.ui.notify")
 
 local TIMEOUT_MS = 5000
----tmux does not say whether a pane takes bracketed pastes, and a shell that does not would run each line.
+---Panes that run a shell are not offered. tmux does not say whether a pane accepts bracketed paste, and a shell that
+---does not would run each line.
 local SHELLS =
   { "ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "pwsh", "sh", "tcsh", "xonsh", "zsh" }
 ---tmux replaces control characters in its output, so this cannot be a tab.
@@ -14,7 +15,7 @@ local FIELDS =
 ---@class vantage.Pane: vantage.CliTarget
 ---@field id string
 ---@field address string
----@field program string What ran in it when it was picked.
+---@field program string The program that ran in the pane when the user picked it.
 ---@field package gone? boolean
 ---@field private waiting { text: string, done: fun(problem: string?) }[]
 local Pane = {}
@@ -35,7 +36,8 @@ local function tmux(arguments, stdin, done)
   vim.system({ "tmux", "-u", unpack(arguments) }, { stdin = stdin, timeout = TIMEOUT_MS }, vim.schedule_wrap(on_exit))
 end
 
----@param done fun(problem: string?, panes: vantage.Pane[]) Those that run a program, other than Neovim's own.
+---@param done fun(problem: string?, panes: vantage.Pane[]) Gets the panes that run a program other than a shell or this
+---Neovim.
 local function list(done)
   tmux({ "list-panes", "-a", "-F", table.concat(FIELDS, SEPARATOR) }, nil, function(problem, output)
     local panes = {}
@@ -51,14 +53,15 @@ local function list(done)
   end)
 end
 
----@param root string Panes that are in it come first.
----@param on_choice fun(pane: vantage.Pane?, problem: string?) Gets neither if the user declines.
+---@param root string Panes inside this folder are listed first.
+---@param on_choice fun(pane: vantage.Pane?, problem: string?) Both arguments are nil if the user cancels.
 function Pane.pick(root, on_choice)
   list(function(problem, panes)
     if problem or #panes == 0 then
-      return on_choice(nil, problem or "No other tmux pane runs anything but a shell. Start the agent first.")
+      return on_choice(nil, problem or "Every other tmux pane runs only a shell. Start the agent first.")
     end
-    local here, elsewhere = {}, {}
+    local here = {}
+    local elsewhere = {}
     for _, pane in ipairs(panes) do
       table.insert(vim.fs.relpath(root, pane.folder) and here or elsewhere, pane)
     end

@@ -1,4 +1,4 @@
--- Conversations to and from files. The daemon writes and reads them.
+-- `:VantageSave` and `:VantageImport`. The daemon writes and reads the files.
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
@@ -27,7 +27,7 @@ function M.save(opts)
   local request = { method = "POST", path = "/v1/sessions/" .. session.id .. "/save", body = body }
   client.request_once(request, function(problem, saved)
     if problem then
-      return notify.error(problem.detail .. (problem.code == "conflict" and " :VantageSave! does." or ""))
+      return notify.error(problem.detail .. (problem.code == "conflict" and " Use :VantageSave! to replace it." or ""))
     end
     notify.info("Saved " .. vim.fn.fnamemodify(saved.path, ":~:."))
   end)

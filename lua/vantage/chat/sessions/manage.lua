@@ -7,9 +7,9 @@ local M = {}
 
 local TITLE_CELLS = 40
 
----@alias vantage.Titled { id: string, title: string }
+---@alias vantage.TitledSession { id: string, title: string }
 
----@return vantage.Titled? session The chat's conversation. If there is none, the user is told.
+---@return vantage.TitledSession? session The chat's conversation. If there is none, the user is told.
 function M.current()
   local conversation = require("vantage.chat").current().conversation
   if not conversation.session then
@@ -18,8 +18,8 @@ function M.current()
   return { id = conversation.session, title = conversation.title }
 end
 
----@param session vantage.Titled
----@param title? string Without one, it asks.
+---@param session vantage.TitledSession
+---@param title? string If it is nil or empty, the user is asked for it.
 function M.rename(session, title)
   if not title or title == "" then
     return vim.ui.input({ prompt = "Title: ", default = chunks.line(session.title, 200) }, function(typed)
@@ -37,11 +37,11 @@ function M.rename(session, title)
   end)
 end
 
----@param session vantage.Titled
----@param sure? boolean Without it, it asks.
-function M.delete(session, sure)
+---@param session vantage.TitledSession
+---@param is_confirmed? boolean Skips the confirmation.
+function M.delete(session, is_confirmed)
   local title = chunks.line(session.title, TITLE_CELLS)
-  if not sure then
+  if not is_confirmed then
     local options =
       { prompt = ('Erase "%s" for good?'):format(title), kind = "vantage.confirm", format_item = tostring }
     return vim.ui.select({ "Keep it", "Erase it" }, options, function(choice)

@@ -16,13 +16,13 @@ local KINDS = { buddy = " [explain and question]", single = " [single answer]" }
 ---@field excerpt? string
 
 ---@class vantage.SessionListing
----@field place? vantage.Place Without it, every workspace.
+---@field place? vantage.Place Nil means every workspace.
 ---@field query? string
 ---@field before? string
----@field verb? "rename"|"delete" What is done with the choice, if it is not to be opened.
+---@field verb? "rename"|"delete" What to do with the chosen session. By default it is opened.
 
----A choice that leads on to another list.
----@alias vantage.SessionDetour { label: string, go: fun() }
+---A row of the picker that opens another list, such as "Older…".
+---@alias vantage.SessionMenuItem { label: string, go: fun() }
 
 ---@param session vantage.SearchHit
 ---@param everywhere boolean
@@ -49,9 +49,9 @@ local offer ---@type fun(listing: vantage.SessionListing)
 
 ---@param listing vantage.SessionListing
 ---@param next_page string?
----@return vantage.SessionDetour[]
-local function detours(listing, next_page)
-  local all = {} ---@type vantage.SessionDetour[]
+---@return vantage.SessionMenuItem[]
+local function menu_items(listing, next_page)
+  local all = {} ---@type vantage.SessionMenuItem[]
   ---@param label string
   ---@param other vantage.SessionListing
   local function add(label, other)
@@ -84,7 +84,7 @@ local function detours(listing, next_page)
 end
 
 ---@param listing vantage.SessionListing
----@param choices (vantage.SearchHit|vantage.SessionDetour)[]
+---@param choices (vantage.SearchHit|vantage.SessionMenuItem)[]
 local function choose(listing, choices)
   local heading = listing.verb and "Vantage: " .. listing.verb .. " which session?" or "Vantage sessions"
   vim.ui.select(choices, {
@@ -111,7 +111,7 @@ function offer(listing)
     if problem then
       return notify.error(problem.detail)
     end
-    -- Another editor may start a session whenever its panel opens.
+    -- Empty sessions are hidden. Another editor may create one each time that its panel opens.
     page.items = vim.tbl_filter(function(session)
       return session.title ~= "" or session.excerpt ~= nil
     end, page.items)
@@ -125,9 +125,9 @@ function offer(listing)
     if #page.items == 0 then
       return notify.info(listing.query and "No conversation has that." or "No conversations yet.")
     end
-    -- The default picker blocks, and must not hold up the socket's other messages.
+    -- The default picker blocks, so it opens outside the socket's message handler.
     vim.schedule(function()
-      choose(listing, vim.list_extend(page.items, detours(listing, page.next)))
+      choose(listing, vim.list_extend(page.items, menu_items(listing, page.next)))
     end)
   end)
 end

@@ -1,4 +1,4 @@
--- A float on the chat's board, which follows it while it is open.
+-- The float that shows the chat's todos or sub-agents, and updates while it is open.
 local float = require("vantage.ui.float")
 local keys = require("vantage.ui.keys")
 local notify = require("vantage.ui.notify")
@@ -9,7 +9,7 @@ local M = {}
 
 local MAX_WIDTH = 100
 
----@class vantage.BoardPane
+---@class vantage.ProgressView
 ---@field buf integer
 ---@field bindings vantage.Binding[]
 ---@field fill fun()
@@ -17,9 +17,9 @@ local MAX_WIDTH = 100
 local windows = {} ---@type table<string, integer?>
 
 ---@param title string
----@param board vantage.Board
----@param pane vantage.BoardPane
-local function open(title, board, pane)
+---@param progress vantage.Progress
+---@param pane vantage.ProgressView
+local function open(title, progress, pane)
   local function close()
     api.nvim_win_close(0, true)
   end
@@ -34,8 +34,8 @@ local function open(title, board, pane)
   end
   vim.cmd.stopinsert()
   win = float.open(pane.buf, MAX_WIDTH, draw)
-  windows[title], board.watchers[title] = win, draw
-  window.dress(win, { conceallevel = 0, foldcolumn = "0", cursorline = true })
+  windows[title], progress.watchers[title] = win, draw
+  window.set_prose_options(win, { conceallevel = 0, foldcolumn = "0", cursorline = true })
   keys.bind(pane.buf, bindings)
   draw()
   vim.bo[pane.buf].filetype = "vantage-" .. title:lower()
@@ -43,7 +43,7 @@ end
 
 ---@param title string
 ---@param how string "open" or "close". Anything else toggles the float.
----@param make fun(board: vantage.Board, session: string): vantage.BoardPane
+---@param make fun(board: vantage.Progress, session: string): vantage.ProgressView
 function M.show(title, how, make)
   local win = windows[title]
   if win and api.nvim_win_is_valid(win) then
@@ -57,11 +57,11 @@ function M.show(title, how, make)
   if how == "close" then
     return
   elseif not session then
-    return notify.info("This conversation has not begun.")
+    return notify.info("This conversation has no prompt yet.")
   end
-  local board = conversation:board()
-  board:load(session, function()
-    open(title, board, make(board, session))
+  local progress = conversation:progress()
+  progress:load(session, function()
+    open(title, progress, make(progress, session))
   end)
 end
 

@@ -1,4 +1,4 @@
--- A conversation's todos and sub-agents. While any is open, they show below its transcript.
+-- Tracks a conversation's todos and sub-agents. Unfinished ones are shown below the transcript.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 
@@ -9,31 +9,32 @@ local client = require("vantage.daemon.client")
 ---@field session string
 ---@field agent string
 ---@field title string
----@field status? string Absent while it works.
+---@field status? string Nil while the sub-agent is working.
 ---@field calls integer
 ---@field doing string
 ---@field cost? number
 
----@class vantage.Board
+---@class vantage.Progress
 ---@field todos vantage.Todo[]
 ---@field tasks vantage.Task[]
----@field watchers table<string, fun()?> Its open windows.
----@field private trail fun(key: string, part: vantage.Part?)
-local Board = {}
-Board.__index = Board
+---@field watchers table<string, fun()?> The redraw function of each open float, by title.
+---@field private set_temporary fun(key: string, part: vantage.Part?)
+local Progress = {}
+Progress.__index = Progress
 
-local TRAILING_LINES, LINE_CELLS = 6, 200
+local TRAILING_LINES = 6
+local LINE_CELLS = 200
 local TODO_SIGNS = { pending = "○ ", active = "● " }
 
----@param trail fun(key: string, part: vantage.Part?)
----@return vantage.Board
-function Board.new(trail)
-  return setmetatable({ todos = {}, tasks = {}, watchers = {}, trail = trail }, Board)
+---@param set_temporary fun(key: string, part: vantage.Part?)
+---@return vantage.Progress
+function Progress.new(set_temporary)
+  return setmetatable({ todos = {}, tasks = {}, watchers = {}, set_temporary = set_temporary }, Progress)
 end
 
 ---@param session string
 ---@param done? fun()
-function Board:load(session, done)
+function Progress:load(session, done)
   local waiting = 2
   for _, kind in ipairs({ "todos", "tasks" }) do
     client.request({ method = "GET", path = ("/v1/sessions/%s/%s"):format(session, kind) }, function(problem, list)
@@ -49,7 +50,7 @@ function Board:load(session, done)
 end
 
 ---@param event vantage.Event
-function Board:note(event)
+function Progress:on_event(event)
   if event.type == "todos.updated" then
     self.todos = event.items
   else
@@ -62,7 +63,7 @@ function Board:note(event)
 end
 
 ---@param title string
----@param lines string[] Of those that are open.
+---@param lines string[] One line for each unfinished item.
 ---@param all integer
 ---@return vantage.Part?
 local function part(title, lines, all)
@@ -73,8 +74,9 @@ local function part(title, lines, all)
 end
 
 ---@private
-function Board:draw()
-  local todos, tasks = {}, {}
+function Progress:draw()
+  local todos = {}
+  local tasks = {}
   for _, todo in ipairs(self.todos) do
     todos[#todos + 1] = TODO_SIGNS[todo.status] and TODO_SIGNS[todo.status] .. chunks.line(todo.text, LINE_CELLS)
   end
@@ -82,11 +84,11 @@ function Board:draw()
     local doing = task.doing ~= "" and task.doing or task.title
     tasks[#tasks + 1] = not task.status and chunks.line(("○ %s: %s"):format(task.agent, doing), LINE_CELLS) or nil
   end
-  self.trail("tasks", part("Tasks", tasks, #self.tasks))
-  self.trail("todos", part("Todos", todos, #self.todos))
+  self.set_temporary("tasks", part("Tasks", tasks, #self.tasks))
+  self.set_temporary("todos", part("Todos", todos, #self.todos))
   for _, redraw in pairs(self.watchers) do
     redraw()
   end
 end
 
-return Board
+return Progress

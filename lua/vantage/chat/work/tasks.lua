@@ -1,4 +1,4 @@
--- The chat's sub-agents, and the way into their conversations.
+-- `:VantageTasks`: lists the chat's sub-agents, and opens their conversations.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
@@ -13,24 +13,26 @@ local SIGNS =
 
 ---@param task vantage.Task
 ---@return string
-local function progress(task)
+local function describe_progress(task)
   local facts = { task.status or "working", task.calls .. (task.calls == 1 and " call" or " calls") }
   facts[#facts + 1] = task.cost and ("$%.3f"):format(task.cost)
   facts[#facts + 1] = not task.status and task.doing ~= "" and chunks.line(task.doing, 60) or nil
   return table.concat(facts, " · ")
 end
 
----@param board vantage.Board
----@return vantage.BoardPane
-local function make(board)
-  local buf, namespace = window.scratch("wipe"), api.nvim_create_namespace("vantage.tasks")
+---@param progress vantage.Progress
+---@return vantage.ProgressView
+local function make(progress)
+  local buf = window.scratch("wipe")
+  local namespace = api.nvim_create_namespace("vantage.tasks")
   local function fill()
-    local lines, groups = {}, {}
-    for _, task in ipairs(board.tasks) do
+    local lines = {}
+    local groups = {}
+    for _, task in ipairs(progress.tasks) do
       local sign = SIGNS[task.status or "working"] or { "✗", "VantageMuted" }
       vim.list_extend(
         lines,
-        { chunks.line(("%s %s: %s"):format(sign[1], task.agent, task.title)), "  " .. progress(task) }
+        { chunks.line(("%s %s: %s"):format(sign[1], task.agent, task.title)), "  " .. describe_progress(task) }
       )
       vim.list_extend(groups, { sign[2], "VantageMuted" })
     end
@@ -49,7 +51,7 @@ local function make(board)
     end
   end
   local function open()
-    local task = board.tasks[math.ceil(vim.fn.line(".") / LINES_PER_TASK)]
+    local task = progress.tasks[math.ceil(vim.fn.line(".") / LINES_PER_TASK)]
     if not task then
       return
     end

@@ -1,4 +1,4 @@
--- The todos as a checklist that the user edits like any text.
+-- `:VantageTodos`: shows the todos as a checklist that the user edits like any text.
 local chunks = require("vantage.ui.chunks")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
@@ -11,8 +11,8 @@ local MARKS = { pending = " ", active = ">", done = "x", skipped = "-" }
 local STATUSES = { [">"] = "active", x = "done", ["-"] = "skipped" }
 local NEXT = { pending = "done", active = "done", done = "skipped", skipped = "pending" }
 
----One is kept for as long as it has edits that are not saved.
-local panes = {} ---@type table<string, vantage.BoardPane?>
+---By session. A checklist is kept for as long as it has unsaved edits.
+local panes = {} ---@type table<string, vantage.ProgressView?>
 
 ---@param todo vantage.Todo
 ---@return string
@@ -29,15 +29,16 @@ local function todo_of(line)
   return text ~= "" and { text = text, status = STATUSES[(mark or ""):lower()] or "pending" } or nil
 end
 
----@param board vantage.Board
+---@param progress vantage.Progress
 ---@param session string
----@return vantage.BoardPane
-local function make(board, session)
+---@return vantage.ProgressView
+local function make(progress, session)
   local kept = panes[session]
   if kept and api.nvim_buf_is_loaded(kept.buf) then
     return kept
   end
-  local buf, shown = window.scratch("hide"), board.todos
+  local buf = window.scratch("hide")
+  local shown = progress.todos
   api.nvim_buf_set_name(buf, ("vantage://%d/todos"):format(buf))
   vim.bo[buf].buftype = "acwrite"
 
@@ -50,7 +51,8 @@ local function make(board, session)
   ---@param force boolean
   local function save(force)
     local items = vim.iter(api.nvim_buf_get_lines(buf, 0, -1, false)):map(todo_of):totable()
-    local body, was = { items = items, was = not force and shown or nil }, shown
+    local body = { items = items, was = not force and shown or nil }
+    local was = shown
     shown, vim.bo[buf].modified = items, false
     client.request_once(
       { method = "POST", path = "/v1/sessions/" .. session .. "/todos", body = body },
@@ -65,12 +67,12 @@ local function make(board, session)
     )
   end
   local function fill()
-    local lines = vim.tbl_map(line_of, board.todos)
+    local lines = vim.tbl_map(line_of, progress.todos)
     if not vim.bo[buf].modified then
       if table.concat(lines, "\n") ~= table.concat(api.nvim_buf_get_lines(buf, 0, -1, false), "\n") then
         api.nvim_buf_set_lines(buf, 0, -1, false, lines)
       end
-      shown, vim.bo[buf].modified = board.todos, false
+      shown, vim.bo[buf].modified = progress.todos, false
     end
   end
   local function advance()
@@ -100,7 +102,7 @@ local function make(board, session)
     api.nvim_create_autocmd(event, { buffer = buf, callback = callback })
   end
   local bindings = { { keys = "<CR>", label = "done, skip, open", action = advance } }
-  local pane = { buf = buf, fill = fill, bindings = bindings } ---@type vantage.BoardPane
+  local pane = { buf = buf, fill = fill, bindings = bindings } ---@type vantage.ProgressView
   panes[session] = pane
   return pane
 end

@@ -1,6 +1,7 @@
--- The notes of one buffer. Extmarks carry them through typing, and after each pause the daemon says where they belong.
-local block = require("vantage.explain.notes.render")
+-- The notes of one buffer. Extmarks move them while the user types. After each pause, the daemon corrects their lines.
+local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
+local render = require("vantage.explain.notes.render")
 local unsaved = require("vantage.editor.unsaved")
 
 local api = vim.api
@@ -10,55 +11,49 @@ local PAUSE_MS = 150
 
 ---@class vantage.Note
 ---@field line integer
----@field anchor string The text of its line.
+---@field anchor string The text of the note's line.
 ---@field text string
----@field stale? boolean Absent until the daemon has looked, and so long the note is not drawn.
----@field id? integer Of a stored annotation.
+---@field stale? boolean Whether the note's line is gone. Nil until the daemon has checked, and the note is not drawn
+---until then.
+---@field id? integer Set if the note is a stored annotation.
 ---@field max_cells? integer
----@field on_draw? fun() Runs whenever it may have moved or changed its height.
----@field mark? integer Once it is drawn, as is the next.
+---@field on_draw? fun() Runs whenever the note may have moved or changed its height.
+---@field mark? integer The note's extmark. It and `rows` are set once the note is drawn.
 ---@field rows? integer
 
----@class vantage.Sheet
+---@class vantage.BufferNotes
 ---@field stored vantage.Note[] The file's annotations.
----@field pinned table<string, vantage.Note[]> The notes that only this editor knows, by what they belong to.
+---@field pinned table<string, vantage.Note[]> The notes that only this Neovim knows, by the feature that owns them.
 ---@field private buf integer
 ---@field private attached boolean
 ---@field private cells integer
 ---@field private edits integer
----@field private abandon fun()? Drops the request under way.
+---@field private cancel_request fun()? Cancels the request that is in progress.
 ---@field private waiting fun()[]
-local Sheet = {}
-Sheet.__index = Sheet
+local BufferNotes = {}
+BufferNotes.__index = BufferNotes
 
 ---@param buf integer
----@return vantage.Sheet
-function Sheet.new(buf)
+---@return vantage.BufferNotes
+function BufferNotes.new(buf)
   local fields = { buf = buf, stored = {}, pinned = {}, attached = false, cells = 0, edits = 0, waiting = {} }
-  return setmetatable(fields, Sheet)
+  return setmetatable(fields, BufferNotes)
 end
 
----@param buf integer
----@return string? path If the buffer is a file's.
-function Sheet.file_of(buf)
-  local name = api.nvim_buf_get_name(buf)
-  return vim.bo[buf].buftype == "" and vim.startswith(name, "/") and name or nil
-end
-
----Shows the rows above the first line, which Neovim leaves scrolled out of sight.
+---Scrolls to show virtual lines above line 1, which Neovim would hide.
 ---@param win integer
-function Sheet.reveal_top(win)
+function BufferNotes.reveal_top(win)
   api.nvim_win_call(win, function()
     local fill = vim.fn.line("w0") == 1 and api.nvim_win_text_height(0, { start_row = 0, end_row = 0 }).fill or 0
-    local room = vim.fn.winheight(0) - vim.fn.winline() + vim.fn.winsaveview().topfill
+    local text_width = vim.fn.winheight(0) - vim.fn.winline() + vim.fn.winsaveview().topfill
     if fill > 0 then
-      vim.fn.winrestview({ topfill = math.min(fill, room) })
+      vim.fn.winrestview({ topfill = math.min(fill, text_width) })
     end
   end)
 end
 
----@return vantage.Note[] notes Each with the line that its mark is on now.
-function Sheet:notes()
+---@return vantage.Note[] notes The notes, each with the current line of its extmark.
+function BufferNotes:notes()
   local notes = vim.list_slice(self.stored)
   for _, group in vim.spairs(self.pinned) do
     vim.list_extend(notes, group)
@@ -70,46 +65,51 @@ function Sheet:notes()
   return notes
 end
 
----Asks where the notes belong, and draws them there.
+---Asks the daemon where the notes belong, and draws them there.
 ---@param on_drawn? fun()
-function Sheet:sync(on_drawn)
+function BufferNotes:sync(on_drawn)
   table.insert(self.waiting, on_drawn)
   if not api.nvim_buf_is_loaded(self.buf) then
     return
-  elseif self.abandon then
-    self.abandon()
+  elseif self.cancel_request then
+    self.cancel_request()
   end
   self:attach()
-  local pinned, tick = vim.list_slice(self:notes(), #self.stored + 1), api.nvim_buf_get_changedtick(self.buf)
-  local body = { path = Sheet.file_of(self.buf), text = unsaved.contents(self.buf) }
+  local pinned = vim.list_slice(self:notes(), #self.stored + 1)
+  local tick = api.nvim_buf_get_changedtick(self.buf)
+  local body = { path = buffers.file(self.buf), text = unsaved.contents(self.buf) }
   body.anchors = vim.tbl_map(function(note)
     return { line = note.line, anchor = note.anchor }
   end, pinned)
-  self.abandon = client.request({ method = "POST", path = "/v1/annotations/locate", body = body }, function(_, found)
-    if not found or not api.nvim_buf_is_loaded(self.buf) then
-      return
-    elseif tick ~= api.nvim_buf_get_changedtick(self.buf) then
-      return self:sync_after_pause()
+  self.cancel_request = client.request(
+    { method = "POST", path = "/v1/annotations/locate", body = body },
+    function(_, found)
+      if not found or not api.nvim_buf_is_loaded(self.buf) then
+        return
+      elseif tick ~= api.nvim_buf_get_changedtick(self.buf) then
+        return self:sync_after_pause()
+      end
+      self:place(pinned, found.lines, found.annotations)
+      for _, callback in ipairs(self.waiting) do
+        callback()
+      end
+      self.waiting = {}
     end
-    self:place(pinned, found.lines, found.annotations)
-    for _, callback in ipairs(self.waiting) do
-      callback()
-    end
-    self.waiting = {}
-  end)
+  )
 end
 
 ---@private
 ---@param pinned vantage.Note[]
 ---@param lines integer[]
 ---@param annotations vantage.Note[]
-function Sheet:place(pinned, lines, annotations)
+function BufferNotes:place(pinned, lines, annotations)
   local last_seen = {} ---@type table<integer, integer>
   for _, note in ipairs(self:notes()) do
     last_seen[note.id or 0] = note.line
   end
   for index, note in ipairs(pinned) do
-    note.stale, note.mark = lines[index] == 0, nil
+    note.stale = lines[index] == 0
+    note.mark = nil
     note.line = note.stale and note.line or lines[index]
   end
   for _, note in ipairs(annotations) do
@@ -119,39 +119,41 @@ function Sheet:place(pinned, lines, annotations)
   self:draw()
 end
 
-function Sheet:draw()
+function BufferNotes:draw()
   if not api.nvim_buf_is_loaded(self.buf) then
     return
   end
-  local notes, count = self:notes(), api.nvim_buf_line_count(self.buf)
-  self.cells = self:room()
+  local notes = self:notes()
+  local count = api.nvim_buf_line_count(self.buf)
+  self.cells = self:text_width()
   api.nvim_buf_clear_namespace(self.buf, NAMESPACE, 0, -1)
   api.nvim_buf_call(self.buf, function()
     for _, note in ipairs(notes) do
       if note.stale ~= nil then
         note.line = math.min(note.line, count)
-        local rows = block.rows(note, vim.fn.indent(note.line), self.cells)
+        local rows = render.rows(note, vim.fn.indent(note.line), self.cells)
         local opts = { virt_lines = rows, virt_lines_above = true }
-        note.mark, note.rows = api.nvim_buf_set_extmark(self.buf, NAMESPACE, note.line - 1, 0, opts), #rows
+        note.mark = api.nvim_buf_set_extmark(self.buf, NAMESPACE, note.line - 1, 0, opts)
+        note.rows = #rows
         if note.on_draw then
           note.on_draw()
         end
       end
     end
   end)
-  vim.tbl_map(Sheet.reveal_top, vim.fn.win_findbuf(self.buf))
+  vim.tbl_map(BufferNotes.reveal_top, vim.fn.win_findbuf(self.buf))
 end
 
-function Sheet:rewrap()
-  if self:room() ~= self.cells then
+function BufferNotes:rewrap()
+  if self:text_width() ~= self.cells then
     self:draw()
   end
 end
 
----Extmarks belong to the buffer, so the narrowest of its windows decides.
+---Returns the width for notes. Extmarks belong to the buffer, so its narrowest window decides.
 ---@private
 ---@return integer
-function Sheet:room()
+function BufferNotes:text_width()
   local cells = vim.o.columns
   for _, win in ipairs(api.nvim_tabpage_list_wins(0)) do
     if api.nvim_win_get_buf(win) == self.buf then
@@ -163,11 +165,11 @@ function Sheet:room()
 end
 
 ---@private
-function Sheet:sync_after_pause()
+function BufferNotes:sync_after_pause()
   self.edits = self.edits + 1
   local edits = self.edits
   vim.defer_fn(function()
-    -- Typing is no reason to start a daemon that was stopped.
+    -- Typing must not start a daemon that was stopped.
     if edits == self.edits and client.is_connected() then
       self:sync()
     end
@@ -175,7 +177,7 @@ function Sheet:sync_after_pause()
 end
 
 ---@private
-function Sheet:attach()
+function BufferNotes:attach()
   local function on_change()
     if #self.stored > 0 or next(self.pinned) then
       self:sync_after_pause()
@@ -191,4 +193,4 @@ function Sheet:attach()
     })
 end
 
-return Sheet
+return BufferNotes

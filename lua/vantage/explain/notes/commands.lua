@@ -1,4 +1,4 @@
--- What the user can do with the note nearest the cursor.
+-- The commands that act on the note nearest the cursor.
 local client = require("vantage.daemon.client")
 local notes = require("vantage.explain.notes")
 local notify = require("vantage.ui.notify")
@@ -9,11 +9,14 @@ local M = {}
 
 ---@param action fun(note: vantage.Note)
 local function with_note(action)
-  local cursor, nearest, least = vim.fn.line("."), {}, math.huge
+  local cursor = vim.fn.line(".")
+  local nearest = {}
+  local least = math.huge
   for _, note in ipairs(notes.of(api.nvim_get_current_buf())) do
     local distance = math.abs(note.line - cursor)
     if note.line >= vim.fn.line("w0") and note.line <= vim.fn.line("w$") and distance <= least then
-      nearest, least = vim.list_extend(distance == least and nearest or {}, { note }), distance
+      nearest = vim.list_extend(distance == least and nearest or {}, { note })
+      least = distance
     end
   end
   if #nearest == 0 then
@@ -37,7 +40,7 @@ end
 ---@param command string
 ---@param opts vantage.CommandOpts
 ---@param note vantage.Note
----@return vantage.ReviewRequest?
+---@return vantage.CommandRequest?
 local function about(command, opts, note)
   local lines = { range = 1, line1 = note.line, line2 = note.line }
   local request = requests.capture(command, vim.tbl_extend("force", opts, lines))
@@ -76,7 +79,7 @@ function M.fix(opts)
 end
 
 ---@param buf integer
----@param id integer? Without it, all of the file's.
+---@param id integer? Nil removes all annotations of the file.
 local function remove_stored(buf, id)
   local body = { path = notes.real_path(buf), id = id }
   if body.path then
@@ -96,7 +99,7 @@ function M.dismiss()
   end)
 end
 
----Clears the current buffer, and ends the walkthrough in all.
+---Removes the current buffer's notes, and ends the walkthrough in all buffers.
 function M.clear()
   local buf = api.nvim_get_current_buf()
   require("vantage.explain.walkthrough").clear()

@@ -1,33 +1,34 @@
--- Notes above lines of code: stored annotations, which every editor shows, and notes that a feature pins to a buffer.
-local Sheet = require("vantage.explain.notes.buffer_notes")
+-- Shows notes above lines of code. A note is either a stored annotation, which every editor shows, or is pinned to a
+-- buffer by a feature such as a tour.
+local BufferNotes = require("vantage.explain.notes.buffer_notes")
 local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 
 local api = vim.api
 local M = {}
 
-local sheets = {} ---@type table<integer, vantage.Sheet>
-local annotated = {} ---@type table<string, true> By real path.
+local by_buffer = {} ---@type table<integer, vantage.BufferNotes>
+local annotated = {} ---@type table<string, true> The real paths of the files that have annotations.
 local following = false
 
 ---@param buf integer
----@return vantage.Sheet
-local function sheet_of(buf)
-  sheets[buf] = sheets[buf] or Sheet.new(buf)
-  return sheets[buf]
+---@return vantage.BufferNotes
+local function notes_of(buf)
+  by_buffer[buf] = by_buffer[buf] or BufferNotes.new(buf)
+  return by_buffer[buf]
 end
 
 ---@param buf integer
----@return string? path With no link in it, as the daemon knows files.
+---@return string? path The path with symlinks resolved, as the daemon knows files.
 function M.real_path(buf)
-  local path = Sheet.file_of(buf)
+  local path = buffers.file(buf)
   return path and vim.fn.resolve(path)
 end
 
 ---@param buf integer
 local function refresh(buf)
-  if annotated[M.real_path(buf) or ""] or sheets[buf] and #sheets[buf]:notes() > 0 then
-    sheet_of(buf):sync()
+  if annotated[M.real_path(buf) or ""] or by_buffer[buf] and #by_buffer[buf]:notes() > 0 then
+    notes_of(buf):sync()
   end
 end
 
@@ -56,7 +57,7 @@ function M.follow()
   })
 end
 
----Like `follow`, and starts the daemon if need be.
+---Like `follow`, but also starts the daemon if necessary.
 function M.show()
   M.follow()
   client.request({ method = "GET", path = "/v1/health" }, require("vantage.ui.notify").if_problem)
@@ -66,26 +67,26 @@ end
 ---@param buf integer
 ---@param owner string
 ---@param notes vantage.Note[]
----@param on_drawn? fun() By then each note has its `line` and `rows`.
+---@param on_drawn? fun() When this runs, each note has its `line` and `rows`.
 function M.pin(buf, owner, notes, on_drawn)
-  sheet_of(buf).pinned[owner] = notes
-  sheet_of(buf):sync(on_drawn)
+  notes_of(buf).pinned[owner] = notes
+  notes_of(buf):sync(on_drawn)
 end
 
 ---@param buf integer
 ---@param owner string
 ---@return vantage.Note[]
 function M.pinned(buf, owner)
-  return sheets[buf] and sheets[buf].pinned[owner] or {}
+  return by_buffer[buf] and by_buffer[buf].pinned[owner] or {}
 end
 
 ---Removes the notes of `owner` from every buffer.
 ---@param owner string
 function M.unpin(owner)
-  for _, sheet in pairs(sheets) do
-    if sheet.pinned[owner] then
-      sheet.pinned[owner] = nil
-      sheet:draw()
+  for _, buffer_notes in pairs(by_buffer) do
+    if buffer_notes.pinned[owner] then
+      buffer_notes.pinned[owner] = nil
+      buffer_notes:draw()
     end
   end
 end
@@ -94,20 +95,20 @@ end
 ---@param buf integer
 ---@param test fun(note: vantage.Note): boolean
 function M.drop(buf, test)
-  local sheet = sheet_of(buf)
-  for owner, notes in pairs(sheet.pinned) do
+  local buffer_notes = notes_of(buf)
+  for owner, notes in pairs(buffer_notes.pinned) do
     local kept = vim.tbl_filter(function(note)
       return not test(note)
     end, notes)
-    sheet.pinned[owner] = kept[1] and kept
+    buffer_notes.pinned[owner] = kept[1] and kept
   end
-  sheet:draw()
+  buffer_notes:draw()
 end
 
 ---@param buf integer
 ---@return vantage.Note[]
 function M.of(buf)
-  return sheets[buf] and sheets[buf]:notes() or {}
+  return by_buffer[buf] and by_buffer[buf]:notes() or {}
 end
 
 local group = api.nvim_create_augroup("vantage.notes", {})
@@ -124,7 +125,7 @@ api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufFilePost" }, {
 api.nvim_create_autocmd("BufWipeout", {
   group = group,
   callback = function(event)
-    sheets[event.buf] = nil
+    by_buffer[event.buf] = nil
   end,
 })
 
@@ -132,13 +133,14 @@ api.nvim_create_autocmd({ "WinResized", "BufWinEnter", "TabEnter", "WinScrolled"
   group = group,
   callback = function(event)
     local scrolled = event.event == "WinScrolled" and vim.v.event or {}
-    for _, win in ipairs(next(sheets) and api.nvim_tabpage_list_wins(0) or {}) do
-      local sheet, moved = sheets[api.nvim_win_get_buf(win)], scrolled[tostring(win)]
-      if sheet then
-        sheet:rewrap()
+    for _, win in ipairs(next(by_buffer) and api.nvim_tabpage_list_wins(0) or {}) do
+      local buffer_notes = by_buffer[api.nvim_win_get_buf(win)]
+      local moved = scrolled[tostring(win)]
+      if buffer_notes then
+        buffer_notes:rewrap()
       end
-      if sheet and moved and moved.topline < 0 then
-        Sheet.reveal_top(win)
+      if buffer_notes and moved and moved.topline < 0 then
+        BufferNotes.reveal_top(win)
       end
     end
   end,

@@ -1,11 +1,11 @@
--- How a note looks: wrapped text behind a bar, above its line and at that line's indentation.
+-- Renders a note as wrapped text behind a bar, with the indentation of its line.
 local chunks = require("vantage.ui.chunks")
 
 local api = vim.api
 local M = {}
 
 local BAR = "▎ "
----The indentation gives way before the text gets narrower than this.
+---The indentation shrinks so that the text keeps at least this width.
 local LEAST_CELLS = 30
 
 for group, target in pairs({ VantageNote = "DiagnosticVirtualTextInfo", VantageNoteStale = "Comment" }) do
@@ -25,7 +25,7 @@ function M.wrap(text, cells)
       else
         row = row .. " "
       end
-      -- A word that is wider than a row, as all of a Chinese sentence is, breaks anywhere.
+      -- A word that is wider than a row is broken anywhere. A Chinese sentence counts as one word.
       for _, piece in ipairs(api.nvim_strwidth(word) > cells and vim.fn.split(word, [[\zs]]) or { word }) do
         if row ~= "" and api.nvim_strwidth(row .. piece) > cells then
           rows[#rows + 1], row = row, ""
@@ -40,7 +40,7 @@ end
 
 ---@param note vantage.Note
 ---@param indent integer
----@param cells integer The room for text in the window.
+---@param cells integer The width of the window's text area.
 ---@return vantage.Chunk[][]
 function M.rows(note, indent, cells)
   indent = math.max(0, math.min(indent, cells - LEAST_CELLS))

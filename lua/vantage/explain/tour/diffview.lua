@@ -5,7 +5,7 @@ local api = vim.api
 
 ---@class vantage.Diffview: vantage.TourViewer
 ---@field private tour vantage.DiffTour
----@field private view any Diffview's own.
+---@field private view any Diffview's view object.
 ---@field private wanted { file: string, on_shown: fun(panes: vantage.Panes) }?
 ---@field private loading boolean
 local Diffview = {}
@@ -43,37 +43,40 @@ end
 
 ---@private
 function Diffview:open()
-  local base, target = self.tour.comparison.base, self.tour.comparison.target
+  local base = self.tour.comparison.base
+  local target = self.tour.comparison.target
   local range = target.kind == "commit" and base.commit .. ".." .. target.commit or base.commit
-  -- Diffview expands the path.
+  -- Diffview expands the path, so it is escaped.
   local arguments = { range, "-C=" .. vim.fn.fnameescape(self.tour.root), "--untracked-files=no" }
-  -- If there is no view, Diffview has said why.
-  self.view, self.loading = require("diffview.lib").diffview_open(arguments), true
+  -- If Diffview returns no view, it has already shown the reason.
+  self.view = require("diffview.lib").diffview_open(arguments)
+  self.loading = true
   if not self.view then
     return
   end
   self.view.emitter:on("file_open_pre", function()
     self.loading = true
   end)
-  local function settle()
+  local function on_loaded()
     self.loading = false
     vim.schedule(function()
       self:advance()
     end)
   end
-  self.view.emitter:on("file_open_post", settle)
+  self.view.emitter:on("file_open_post", on_loaded)
   self.view.emitter:on("files_updated", function()
     if self.view.files:len() == 0 then
-      settle()
+      on_loaded()
     end
   end)
   self.view:open()
 end
 
----Takes the next step towards the file that is wanted. Diffview loads one file at a time.
+---Moves the view one step closer to showing `wanted`. Diffview loads one file at a time.
 ---@private
 function Diffview:advance()
-  local view, wanted = self.view, self.wanted
+  local view = self.view
+  local wanted = self.wanted
   if not wanted or self.loading or not self:is_open() then
     return
   elseif view.cur_entry and view.cur_entry.path == wanted.file then

@@ -1,4 +1,4 @@
--- Stepping through notes on the two sides of a comparison. A viewer supplies the two windows.
+-- Steps through a diff tour: notes on the old and new side of a change. A viewer supplies the two windows.
 local config = require("vantage.config")
 local notes = require("vantage.explain.notes")
 local notify = require("vantage.ui.notify")
@@ -6,28 +6,30 @@ local notify = require("vantage.ui.notify")
 local api = vim.api
 local M = {}
 
-local OWNER, MAX_CELLS = "tour", 80
+local OWNER = "tour"
+local MAX_CELLS = 80
 local PADDING = api.nvim_create_namespace("vantage.tour")
 
 ---@class vantage.DiffTour: vantage.Tour
----@field repository? string Holds the two sides, if `root` does not.
----@field comparison { base: vantage.Pinned, target: vantage.Pinned|{ kind: "commit"|"worktree" } }
+---@field repository? string The repository that holds the two sides, if that is not `root`.
+---@field comparison { base: vantage.Revision, target: vantage.Revision|{ kind: "commit"|"worktree" } }
 
----@alias vantage.Pinned { label: string, commit: string }
----@alias vantage.Panes { left: integer, right: integer } Windows.
+---@alias vantage.Revision { label: string, commit: string }
+---@alias vantage.Panes { left: integer, right: integer } The two windows.
 
 ---@class vantage.TourViewer
----@field show fun(self: vantage.TourViewer, file: string, on_shown: fun(panes: vantage.Panes)) Reopens what was closed.
+---@field show fun(self: vantage.TourViewer, file: string, on_shown: fun(panes: vantage.Panes)) Reopens the windows if
+---they were closed.
 ---@field close fun(self: vantage.TourViewer)
 
 ---@class vantage.ActiveTour
 ---@field tour vantage.DiffTour
 ---@field viewer vantage.TourViewer
 ---@field index integer
----@field behind? boolean It is in a tab page that the user has not been taken to.
+---@field in_background? boolean Whether the tour is in a tab page that the user has not entered yet.
 
 local active ---@type vantage.ActiveTour?
-local padded ---@type integer? The buffer that has blank rows across from the note.
+local padded ---@type integer? The buffer that has blank rows opposite the note.
 
 local function remove_marks()
   notes.unpin(OWNER)
@@ -36,11 +38,11 @@ local function remove_marks()
   end
 end
 
----@param from integer A buffer.
----@param to integer Another.
+---@param from integer The buffer that has `line`.
+---@param to integer The buffer on the other side.
 ---@param line integer
----@return integer line The first in `to` that is not drawn above that one.
-local function across(from, to, line)
+---@return integer line The line of `to` that diff mode draws level with `line`, or the next one below.
+local function opposite_line(from, to, line)
   local contents = require("vantage.editor.unsaved").contents
   ---@diagnostic disable-next-line: deprecated
   local hunks = (vim.text.diff or vim.diff)(contents(from), contents(to), { result_type = "indices" })
@@ -48,7 +50,9 @@ local function across(from, to, line)
   for _, hunk in
     ipairs(hunks --[[@as integer[][] ]])
   do
-    local start, count, other_count = hunk[1] + (hunk[2] == 0 and 1 or 0), hunk[2], hunk[4]
+    local start = hunk[1] + (hunk[2] == 0 and 1 or 0)
+    local count = hunk[2]
+    local other_count = hunk[4]
     if line < start then
       break
     elseif line < start + count then
@@ -59,12 +63,14 @@ local function across(from, to, line)
   return line + shift
 end
 
----Keeps the two sides level below the note.
+---Adds blank rows opposite the note, so that the two sides stay aligned below it.
 ---@param note vantage.Note
 ---@param buf integer
 ---@param other integer
 local function pad(note, buf, other)
-  local line, count, rows = across(buf, other, note.line), api.nvim_buf_line_count(other), {}
+  local line = opposite_line(buf, other, note.line)
+  local count = api.nvim_buf_line_count(other)
+  local rows = {}
   for index = 1, note.rows do
     rows[index] = { { "" } }
   end
@@ -83,8 +89,10 @@ local function visit(state, index)
       return
     end
     remove_marks()
-    local win, other = panes[stop.side], panes[stop.side == "left" and "right" or "left"]
-    local buf, other_buf = api.nvim_win_get_buf(win), api.nvim_win_get_buf(other)
+    local win = panes[stop.side]
+    local other = panes[stop.side == "left" and "right" or "left"]
+    local buf = api.nvim_win_get_buf(win)
+    local other_buf = api.nvim_win_get_buf(other)
     local text = ("(%d/%d) %s"):format(index, #state.tour.stops, stop.description)
     local note = { line = stop.line, anchor = stop.anchor, text = text, max_cells = MAX_CELLS } ---@type vantage.Note
     function note.on_draw()
@@ -94,7 +102,7 @@ local function visit(state, index)
     end
     notes.pin(buf, OWNER, { note }, function()
       if note.mark and api.nvim_win_is_valid(win) and api.nvim_win_is_valid(other) then
-        if not state.behind then
+        if not state.in_background then
           api.nvim_set_current_win(win)
         end
         api.nvim_win_set_cursor(win, { note.line, 0 })
@@ -117,8 +125,8 @@ local function begin(state)
   visit(state, state.index)
 end
 
----Takes the place of the tour before it.
----@param tour vantage.DiffTour It has a stop.
+---Opens a tour, and closes the previous one.
+---@param tour vantage.DiffTour The tour must have at least one stop.
 ---@param index? integer The stop to begin at.
 function M.open(tour, index)
   -- Diffview knows only the commits of the user's own repository.
@@ -131,16 +139,17 @@ function M.open(tour, index)
   begin({ tour = tour, index = index or 1, viewer = require("vantage.explain.tour." .. name).new(tour) })
 end
 
----Like `open`, but the cursor stays where it is, unless that is in the tour before. Diffview cannot do that.
----@param tour vantage.DiffTour It has a stop.
+---Like `open`, but the cursor stays where it is, unless it is in the previous tour. Only the built-in viewer can do
+---that.
+---@param tour vantage.DiffTour The tour must have at least one stop.
 function M.offer(tour)
   require("vantage.ui.idle").run(function()
-    local behind = not vim.b.vantage_copy_of
+    local in_background = not vim.b.vantage_copy_of
     begin({
       tour = tour,
       index = 1,
-      viewer = require("vantage.explain.tour.builtin").new(tour, behind),
-      behind = behind,
+      viewer = require("vantage.explain.tour.builtin").new(tour, in_background),
+      in_background = in_background,
     })
   end)
 end
@@ -151,12 +160,12 @@ local function step(by)
     return notify.error("There is no diff tour. Use :VantageLoadDiffTour or :VantageGenerateDiffTour.")
   end
   local index = math.max(1, math.min(active.index + by, #active.tour.stops))
-  if active.behind and not vim.b.vantage_copy_of then
+  if active.in_background and not vim.b.vantage_copy_of then
     index = active.index
   elseif index == active.index then
     notify.info(("This is the %s stop."):format(by > 0 and "last" or "first"))
   end
-  active.behind = nil
+  active.in_background = nil
   visit(active, index)
 end
 

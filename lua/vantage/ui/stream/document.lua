@@ -1,6 +1,7 @@
--- A read-only buffer made of parts, to which text streams. The cost of a write does not depend on what came before.
+-- A read-only buffer made of parts, into which text streams. The cost of a write does not depend on the buffer's
+-- length.
 --
--- One blank line always ends the buffer. A window whose cursor rests there follows the text; any other stays put.
+-- The buffer always ends with one blank line. A window whose cursor is on that line scrolls with new text.
 local Painter = require("vantage.ui.stream.painter")
 local Part = require("vantage.ui.stream.part")
 local long_lines = require("vantage.ui.stream.long_lines")
@@ -9,9 +10,10 @@ local window = require("vantage.ui.window")
 local api = vim.api
 local uv = vim.uv
 
----In a quick stream, text waits so that several deltas share a redraw: until one comes after `GATHER_MS`, and no longer
----than `WAIT_MS`.
-local GATHER_MS, WAIT_MS = 7, 11
+---In a fast stream, several deltas share one redraw. Text waits until a delta arrives after `GATHER_MS`, and at most
+---`WAIT_MS`.
+local GATHER_MS = 7
+local WAIT_MS = 11
 local GATHER_BYTES = 8000
 ---A scroll this soon after a write was caused by the write.
 local JUST_WRITTEN_NS = 2e6
@@ -24,7 +26,7 @@ local JUST_WRITTEN_NS = 2e6
 ---@field buf integer
 ---@field parts vantage.Part[]
 ---@field private hooks vantage.DocumentHooks
----@field private pending table<vantage.Part, string[]> Text that is not written yet.
+---@field private pending table<vantage.Part, string[]> The text that has not been written to the buffer yet.
 ---@field private pending_bytes integer
 ---@field private pending_since number
 ---@field package written_at number
@@ -35,7 +37,7 @@ local JUST_WRITTEN_NS = 2e6
 local Document = {}
 Document.__index = Document
 
----Empties the buffer and takes it over, until `close` or its unloading.
+---Empties the buffer and manages it, until `close` is called or the buffer is unloaded.
 ---@param buf integer
 ---@param hooks vantage.DocumentHooks
 ---@return vantage.Document
@@ -61,7 +63,7 @@ function Document.new(buf, hooks)
   api.nvim_create_autocmd({ "WinScrolled", "WinResized", "TabEnter" }, {
     group = self.group,
     callback = function()
-      -- A write scrolls too, and has seen to its own painting.
+      -- A write also scrolls. Parsing is postponed then, because the write has already scheduled it.
       self.painter:paint(uv.hrtime() - self.written_at < JUST_WRITTEN_NS)
     end,
   })
@@ -84,9 +86,9 @@ function Document:close()
   end
 end
 
----Readies a window that has just begun to show the buffer.
+---Creates the folds and highlights in a window that has just begun to show the buffer.
 ---@param win integer
-function Document:adopt(win)
+function Document:add_window(win)
   for _, part in ipairs(self.parts) do
     Part.fold(part, win)
   end
@@ -96,7 +98,7 @@ end
 ---@param part vantage.Part
 ---@return integer
 function Document:index_of(part)
-  -- What changes is near the end.
+  -- The search starts at the end, where parts usually change.
   for index = #self.parts, 1, -1 do
     if self.parts[index] == part then
       return index
@@ -111,12 +113,14 @@ end
 ---@param parts vantage.Part[]
 function Document:splice(index, count, parts)
   self:flush()
-  local before, after = self.parts[index - 1], self.parts[index + count]
+  local before = self.parts[index - 1]
+  local after = self.parts[index + count]
   local from = before and Part.end_row(before) or 0
   local to = count > 0 and Part.end_row(self.parts[index + count - 1]) or from
   local rows = {}
   for _, part in ipairs(parts) do
-    part.gap, before = Part.needs_gap(before, part), part
+    part.gap = Part.needs_gap(before, part)
+    before = part
     Part.render(part, rows)
   end
   if after and after.gap ~= Part.needs_gap(before, after) then
@@ -141,11 +145,12 @@ function Document:splice(index, count, parts)
   end)
 end
 
----Writes at once if the last write is long enough ago, and else a little later, along with whatever follows.
+---Appends text to a part. Soon after another write, the text waits and is written together with the text that follows.
 ---@param part vantage.Part
 ---@param text string
 function Document:append(part, text)
-  local now, idle = uv.hrtime(), next(self.pending) == nil
+  local now = uv.hrtime()
+  local idle = next(self.pending) == nil
   self.pending[part] = self.pending[part] or {}
   table.insert(self.pending[part], text)
   self.pending_bytes = self.pending_bytes + #text
@@ -164,7 +169,7 @@ function Document:append(part, text)
   end
 end
 
----Scrolls the windows that follow the text back over the room that removed rows have left.
+---Scrolls the windows that follow the text, so that removed rows leave no empty space at the bottom.
 function Document:fill_windows()
   for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
     if api.nvim_win_get_cursor(win)[1] == api.nvim_buf_line_count(self.buf) then
@@ -200,26 +205,29 @@ function Document:flush()
   if next(pending) == nil or self.closed then
     return
   end
-  self.pending, self.pending_bytes = {}, 0
+  self.pending = {}
+  self.pending_bytes = 0
   self.write_timer:stop()
   self:edit(function()
     for part, pieces in pairs(pending) do
-      local lines, row = part.lines, Part.text_row(part)
-      local last, column = #lines, #lines[#lines]
+      local lines = part.lines
+      local row = Part.text_row(part)
+      local last = #lines
+      local column = #lines[#lines]
       local added = long_lines.split(part, table.concat(pieces))
       lines[last] = lines[last] .. added[1]
       vim.list_extend(lines, added, 2)
       self:place(self:index_of(part) + 1)
       api.nvim_buf_set_text(self.buf, row + last - 1, column, row + last - 1, column, added)
       if part.markdown then
-        part.markdown:grew(row, last)
+        part.markdown:on_append(row, last)
       end
     end
   end, true)
   self.written_at = uv.hrtime()
 end
 
----Works out the rows of the parts from `index` on.
+---Computes the first row of each part from `index` on.
 ---@private
 ---@param index integer
 function Document:place(index)
@@ -243,14 +251,16 @@ function Document:replace_rows(from, to, rows)
     end
     api.nvim_buf_set_lines(self.buf, from, to, false, {})
   end
-  -- Neovim keeps a window's first line number when rows are put above it, and so would move the text.
+  -- Neovim keeps a window's top line number when rows are inserted above it, so the view is moved to keep the text
+  -- still.
   local views = {}
   for _, win in ipairs(from == 0 and #self.parts > 0 and vim.fn.win_findbuf(self.buf) or {}) do
     views[win] = api.nvim_buf_line_count(self.buf) > 1 and api.nvim_win_call(win, vim.fn.winsaveview) or nil
   end
   api.nvim_buf_set_lines(self.buf, from, from, false, rows)
   for win, view in pairs(to == from and views or {}) do
-    view.topline, view.lnum = view.topline + #rows, view.lnum + #rows
+    view.topline = view.topline + #rows
+    view.lnum = view.lnum + #rows
     api.nvim_win_call(win, function()
       vim.fn.winrestview(view)
     end)
@@ -262,7 +272,7 @@ end
 ---@return boolean
 function Document:is_following(win)
   local last = api.nvim_buf_line_count(self.buf)
-  -- The mouse wheel brings a window back to the end, but not its cursor.
+  -- The mouse wheel can scroll a window to the end without moving its cursor there.
   return api.nvim_win_get_cursor(win)[1] == last
     or win ~= api.nvim_get_current_win() and not window.is_float(win) and vim.fn.line("w$", win) == last
 end
@@ -274,7 +284,9 @@ function Document:edit(change, text_first)
   if self.closed then
     return
   end
-  local started, windows, following = uv.hrtime(), vim.fn.win_findbuf(self.buf), {}
+  local started = uv.hrtime()
+  local windows = vim.fn.win_findbuf(self.buf)
+  local following = {}
   for _, win in ipairs(windows) do
     following[#following + 1] = self:is_following(win) and win or nil
   end

@@ -1,5 +1,5 @@
--- Neovim lays out all of a line whenever it changes. So a very long one is cut into rows while it grows, and made whole
--- at the end.
+-- Cuts a very long line into rows while it grows, and joins them at the end. Neovim lays out the whole line again on
+-- each change, which would be slow.
 local Markdown = require("vantage.ui.stream.markdown")
 local Part = require("vantage.ui.stream.part")
 
@@ -8,10 +8,11 @@ local M = {}
 local ROW_BYTES = 4000
 
 ---@param part vantage.Part
----@param text string What is about to be appended to it.
----@return string[] rows The first goes on the part's last line.
+---@param text string The text that is about to be appended to the part.
+---@return string[] rows The first row continues the part's last line.
 function M.split(part, text)
-  local rows, room = {}, ROW_BYTES - #part.lines[#part.lines]
+  local rows = {}
+  local room = ROW_BYTES - #part.lines[#part.lines]
   for line in vim.gsplit(text, "\n", { plain = true }) do
     local from = 1
     while #line - from >= room do
@@ -19,7 +20,8 @@ function M.split(part, text)
       rows[#rows + 1] = line:sub(from, to - 1)
       part.cuts = part.cuts or {}
       part.cuts[#part.lines + #rows - 1] = true
-      from, room = to, ROW_BYTES
+      from = to
+      room = ROW_BYTES
     end
     rows[#rows + 1], room = line:sub(from), ROW_BYTES
   end
@@ -29,20 +31,24 @@ end
 ---@param part vantage.Part
 ---@param buf integer
 function M.join(part, buf)
-  local row, whole, first = Part.text_row(part), {}, 1
+  local row = Part.text_row(part)
+  local whole = {}
+  local first = 1
   if part.markdown then
     part.markdown:erase(row)
   end
   for number, line in ipairs(part.lines) do
     if not part.cuts[number] then
       if number > first then
-        local at, rest = row + #whole, table.concat(part.lines, "", first + 1, number)
+        local at = row + #whole
+        local rest = table.concat(part.lines, "", first + 1, number)
         vim.api.nvim_buf_set_text(buf, at, #part.lines[first], at + number - first, #line, { rest })
       end
       whole[#whole + 1], first = table.concat(part.lines, "", first, number), number + 1
     end
   end
-  part.lines, part.cuts = whole, nil
+  part.lines = whole
+  part.cuts = nil
   part.markdown = part.markdown and Markdown.new(buf, whole, row)
 end
 

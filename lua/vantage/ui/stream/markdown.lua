@@ -1,22 +1,24 @@
--- Paints one Markdown text in a buffer: only lines that are on screen, and only when their block has changed.
+-- Highlights one Markdown text in a buffer. It paints only visible lines, and only when their block has changed.
 local Outline = require("vantage.ui.stream.outline")
 local spans = require("vantage.ui.stream.spans")
 
 local api = vim.api
 
 local syntax = api.nvim_create_namespace("vantage.syntax")
-local shading = api.nvim_create_namespace("vantage.shading")
+local background_namespace = api.nvim_create_namespace("vantage.shading")
 
----The growing block is parsed this often, just after a write, when no text is waiting. If none comes, a little later.
-local REPARSE_MS, LATEST_REPARSE_MS = 50, 70
----New text can change the look of earlier lines. This many are painted again at once, and all when their block ends.
+---The growing block is parsed every `REPARSE_MS`, just after a write. If no write comes, `LATEST_REPARSE_MS` applies.
+local REPARSE_MS = 50
+local LATEST_REPARSE_MS = 70
+---New text can change how earlier lines look. This many are repainted at once, and the rest when their block ends.
 local REVISED_LINES = 2
 
 ---@alias vantage.Reach { lines: integer, bytes: integer }
 
----What one parse paints, so that none holds up the editor. It may go beyond the screen, ready for scrolling.
+---The most that one parse paints, so that no parse blocks the editor. It may reach beyond the screen.
 local SLICE = { lines = 50, bytes = 1500 }
----What a parse reads on each side of that. Code is cheaper to parse than prose, and depends more on what is far away.
+---How much a parse reads on each side of its slice. Code is cheaper to parse than prose, and depends more on distant
+---text.
 local AROUND = {
   prose = { lines = 30, bytes = 600 },
   code = { lines = 120, bytes = 5000 },
@@ -28,16 +30,16 @@ local AROUND = {
 ---@field private lines string[]
 ---@field package outline vantage.Outline
 ---@field private growing boolean
----@field private fresh table<integer, table<integer, true>?> By block, the lines whose marks are right.
----@field private drawn table<integer, string?> By line, a digest of its marks.
----@field private shades integer[] By fence, its extmark.
----@field private parsed_at number When the growing block last was.
+---@field private fresh table<integer, table<integer, true>?> The lines whose extmarks are up to date, by block.
+---@field private drawn table<integer, string?> A digest of each line's extmarks.
+---@field private backgrounds integer[] The background extmark of each code fence.
+---@field private parsed_at number When the growing block was last parsed.
 local Markdown = {}
 Markdown.__index = Markdown
 
 ---@param buf integer
----@param lines string[] Shared with the caller, who calls `grew` after extending them.
----@param row integer The buffer's row of the first line, from 0. Likewise in the other methods.
+---@param lines string[] The caller shares this list, and calls `on_append` after extending it.
+---@param row integer The buffer row of the first line, from 0. `row` means the same in the other methods.
 ---@return vantage.Markdown
 function Markdown.new(buf, lines, row)
   local self = setmetatable({
@@ -47,23 +49,23 @@ function Markdown.new(buf, lines, row)
     growing = false,
     fresh = {},
     drawn = {},
-    shades = {},
+    backgrounds = {},
     parsed_at = 0,
   }, Markdown)
   self.outline:extend(lines)
-  self:shade(row)
+  self:draw_backgrounds(row)
   return self
 end
 
----Gives code its background at once, which needs no parse.
+---Gives code blocks their background at once, since that needs no parse.
 ---@package
 ---@param row integer
-function Markdown:shade(row)
+function Markdown:draw_backgrounds(row)
   local fences = self.outline.fences
-  for index = math.max(#self.shades, 1), #fences do
+  for index = math.max(#self.backgrounds, 1), #fences do
     local fence = fences[index]
-    self.shades[index] = api.nvim_buf_set_extmark(self.buf, shading, row + fence.first - 1, 0, {
-      id = self.shades[index],
+    self.backgrounds[index] = api.nvim_buf_set_extmark(self.buf, background_namespace, row + fence.first - 1, 0, {
+      id = self.backgrounds[index],
       end_row = row + (fence.last or #self.lines),
       hl_group = "VantageCode",
       hl_eol = true,
@@ -74,7 +76,7 @@ end
 
 ---@param row integer
 ---@param changed integer The first line that differs.
-function Markdown:grew(row, changed)
+function Markdown:on_append(row, changed)
   local block = #self.outline.starts
   local fresh = self.fresh[block] or {}
   for number = changed - REVISED_LINES, changed do
@@ -83,19 +85,19 @@ function Markdown:grew(row, changed)
   self.growing, self.drawn[changed] = true, nil
   self.outline:extend(self.lines)
   if #self.lines > changed then
-    self:shade(row)
+    self:draw_backgrounds(row)
   end
   if #self.outline.starts > block then
     self.fresh[block] = nil
   end
 end
 
----Removes all of its marks.
+---Removes all extmarks of this text.
 ---@param row integer
 function Markdown:erase(row)
   api.nvim_buf_clear_namespace(self.buf, syntax, row, row + #self.lines)
-  for _, shade in ipairs(self.shades) do
-    api.nvim_buf_del_extmark(self.buf, shading, shade)
+  for _, mark in ipairs(self.backgrounds) do
+    api.nvim_buf_del_extmark(self.buf, background_namespace, mark)
   end
 end
 
@@ -131,14 +133,15 @@ function Markdown:mark(row, number, line_spans)
   end
 end
 
----The furthest line from `start`, towards `limit`, that is within reach.
+---Returns the line furthest from `start`, towards `limit`, that is within `reach`.
 ---@private
 ---@param start integer
 ---@param limit integer
 ---@param reach vantage.Reach
 ---@return integer
 function Markdown:furthest(start, limit, reach)
-  local step, bytes = limit < start and -1 or 1, 0
+  local step = limit < start and -1 or 1
+  local bytes = 0
   for number = start + step, limit, step do
     bytes = bytes + #self.lines[number]
     if bytes > reach.bytes or math.abs(number - start) > reach.lines then
@@ -148,15 +151,18 @@ function Markdown:furthest(start, limit, reach)
   return limit
 end
 
----Paints a line of a block, and as many of the stale lines around it as make a slice.
+---Paints a line of a block, and the stale lines around it up to the size of a slice.
 ---@private
 ---@param row integer
 ---@param block integer
 ---@param line integer
 function Markdown:paint_slice(row, block, line)
-  local starts, fresh = self.outline.starts, self.fresh[block] or {}
-  local top, bottom = starts[block], (starts[block + 1] or #self.lines + 1) - 1
-  local from, to = self:furthest(line, top, SLICE), line
+  local starts = self.outline.starts
+  local fresh = self.fresh[block] or {}
+  local top = starts[block]
+  local bottom = (starts[block + 1] or #self.lines + 1) - 1
+  local from = self:furthest(line, top, SLICE)
+  local to = line
   while fresh[from] do
     from = from + 1
   end
@@ -167,7 +173,7 @@ function Markdown:paint_slice(row, block, line)
   local fence = self.outline:fence_around(from)
   local first = self:furthest(from, top, fence and code or AROUND.prose)
   local last = self:furthest(to, bottom, self.outline:fence_around(to) and code or AROUND.prose)
-  -- One line goes in front: the opening of a fence that was cut off, or else a blank.
+  -- One line is put in front: the opening of a code fence that was cut off, or else a blank line.
   fence = self.outline:fence_around(first)
   local source = vim.list_extend({ fence and self.lines[fence.first] or "" }, self.lines, first, last)
   local shift = 2 - first
@@ -182,17 +188,19 @@ end
 ---@param row integer
 ---@param top integer The first row on screen.
 ---@param bottom integer
----@param deadline number On the clock of `vim.uv.hrtime`.
----@return number? wait_ms If some is left for later, how long until then.
+---@param deadline number A time from `vim.uv.hrtime`.
+---@return number? wait_ms If some lines were postponed, how long to wait before painting again.
 function Markdown:paint(row, top, bottom, deadline)
-  local starts, wait_ms = self.outline.starts, nil
+  local starts = self.outline.starts
+  local wait_ms
   local block = #starts
   for line = math.min(#self.lines, bottom - row + 1), math.max(1, top - row + 1), -1 do
     while starts[block] > line do
       block = block - 1
     end
     if not (self.fresh[block] and self.fresh[block][line]) then
-      local now, open = vim.uv.hrtime(), self.growing and block == #starts
+      local now = vim.uv.hrtime()
+      local open = self.growing and block == #starts
       local age_ms = (now - self.parsed_at) / 1e6
       if open and age_ms < REPARSE_MS then
         wait_ms = LATEST_REPARSE_MS - age_ms

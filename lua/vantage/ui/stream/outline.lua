@@ -4,14 +4,14 @@
 
 ---@class vantage.Fence
 ---@field first integer
----@field last integer? Absent while it is open.
+---@field last integer? Nil while the fence is open.
 ---@field marker string
 ---@field indent integer
 
 ---@class vantage.Outline
 ---@field starts integer[] The first line of each block.
 ---@field fences vantage.Fence[]
----@field private scanned integer How many lines are done with.
+---@field private scanned integer How many lines have been scanned.
 local Outline = {}
 Outline.__index = Outline
 
@@ -37,11 +37,12 @@ local function closes(fence, line)
   return marker ~= nil and #indent < fence.indent + 4
 end
 
----Catches up with `lines`, of which only the last may have changed or may change again.
+---Scans the new lines. Of the lines seen before, only the last may have changed.
 ---@param lines string[]
 function Outline:extend(lines)
   for number = self.scanned + 1, #lines do
-    local line, fence = lines[number], self.fences[#self.fences]
+    local line = lines[number]
+    local fence = self.fences[#self.fences]
     local fenced = fence ~= nil and not fence.last
     if not fenced and number > self.starts[#self.starts] and line:find("^%S") and not lines[number - 1]:find("%S") then
       self.starts[#self.starts + 1] = number
@@ -58,7 +59,7 @@ function Outline:extend(lines)
 end
 
 ---@param line integer
----@return vantage.Fence? fence The one that the line continues or closes.
+---@return vantage.Fence? fence The fence that the line is inside of or closes.
 function Outline:fence_around(line)
   for index = #self.fences, 1, -1 do
     local fence = self.fences[index]

@@ -1,9 +1,9 @@
 -- A part is one thing in a transcript, such as a message or a tool call. These are its rows, each optional:
 --
---     gap    a blank line that parts it from the one before
+--     gap    a blank line that separates the part from the previous one
 --     head   one highlighted line
 --     lines  its text
---     foot   a blank line that ends its fold, so that text which is appended falls inside
+--     foot   a blank line that ends the fold, so that appended text is inside the fold
 local Markdown = require("vantage.ui.stream.markdown")
 local chunks = require("vantage.ui.chunks")
 
@@ -15,18 +15,19 @@ local RULE = { { ("─"):rep(400), "VantageRule" } }
 
 ---@class vantage.Part
 ---@field head? vantage.Chunk[]
----@field aside? vantage.Chunk At the right edge of the head, since a closed fold cuts a long one off.
+---@field aside? vantage.Chunk Text at the right edge of the head. It stays visible when a closed fold cuts off a long
+---head.
 ---@field rule? boolean Whether a line runs from the head to the window's edge.
 ---@field lines string[]
----@field group? string The highlight of `lines`. Without it they are Markdown.
+---@field group? string The highlight group of `lines`. If it is nil, they are highlighted as Markdown.
 ---@field fold? boolean
----@field compact? boolean Two such parts have no gap between them.
----@field leads? boolean No gap follows it.
----@field prompt? vantage.Entry The user's entry that it shows.
----@field row? integer Where it begins, from 0. The document keeps this and the rest.
+---@field compact? boolean Two compact parts in a row have no gap between them.
+---@field leads? boolean Whether the next part follows with no gap.
+---@field prompt? vantage.Entry The user's entry that the part shows.
+---@field row? integer The part's first row, from 0. The document sets this field and those below.
 ---@field gap? boolean
 ---@field markdown? vantage.Markdown
----@field cuts? table<integer, true> While it grows, the lines that go on in the next.
+---@field cuts? table<integer, true> While the part grows: the lines that were cut, and continue on the next line.
 
 ---@param before vantage.Part?
 ---@param part vantage.Part
@@ -48,13 +49,13 @@ function M.text_row(part)
 end
 
 ---@param part vantage.Part
----@return integer row The one after its last.
+---@return integer row The row after the part's last row.
 function M.end_row(part)
   return M.text_row(part) + #part.lines + (part.fold and 1 or 0)
 end
 
 ---@param part vantage.Part
----@param rows string[] Its rows are added to these.
+---@param rows string[] The part's rows are appended to this list.
 function M.render(part, rows)
   rows[#rows + 1] = part.gap and "" or nil
   rows[#rows + 1] = part.head and chunks.text(part.head)
@@ -66,7 +67,8 @@ end
 ---@param part vantage.Part
 ---@param buf integer
 function M.decorate(part, buf)
-  local row, column = M.head_row(part), 0
+  local row = M.head_row(part)
+  local column = 0
   for _, chunk in ipairs(part.head or {}) do
     api.nvim_buf_set_extmark(buf, namespace, row, column, { end_col = column + #chunk[1], hl_group = chunk[2] })
     column = column + #chunk[1]
@@ -88,7 +90,7 @@ function M.decorate(part, buf)
   end
 end
 
----Gives a part its closed fold in a window, unless it has one there.
+---Creates the part's closed fold in a window, unless the window has it already.
 ---@param part vantage.Part
 ---@param win integer
 function M.fold(part, win)

@@ -1,11 +1,14 @@
--- How each thing in a conversation looks.
+-- Builds the part that shows each kind of entry and event in a transcript.
 local chunks = require("vantage.ui.chunks")
 
 local M = {}
 
-local TITLE_CELLS, SHORT_TITLE_BYTES, LINE_BYTES = 200, 28, 500
----How much of a tool's output shows while it runs, and from each end of its result.
-local LIVE_LINES, RESULT_LINES = 6, 50
+local TITLE_CELLS = 200
+local SHORT_TITLE_BYTES = 28
+local LINE_BYTES = 500
+---How many lines of a tool's output are shown while it runs, and how many from each end of its result.
+local LIVE_LINES = 6
+local RESULT_LINES = 50
 
 local TOOL = {
   running = { "○ ", "VantageBusy" },
@@ -53,7 +56,7 @@ end
 
 ---@param text string A program's output.
 ---@param head integer How many of its first lines to keep.
----@param tail integer And of its last.
+---@param tail integer How many of its last lines to keep.
 ---@return string[]
 local function excerpt(text, head, tail)
   local all = split((text:gsub("\27%[[%d;?]*%a", ""):gsub("\r+\n", "\n"):gsub("\n$", "")))
@@ -77,7 +80,7 @@ local function tool_head(title, status)
 end
 
 ---@param title string
----@param output? string The end of what it has printed.
+---@param output? string The end of the tool's output so far.
 ---@return vantage.Part
 function M.running_tool(title, output)
   local lines = excerpt(output or "", 0, LIVE_LINES)
@@ -85,14 +88,16 @@ function M.running_tool(title, output)
 end
 
 ---@param entry vantage.Entry
----@param details boolean? Adds its time, and a fold with its result.
+---@param details boolean? Adds the call's duration, and a fold with its result.
 ---@return vantage.Part
 local function tool(entry, details)
-  local head, lines, aside = tool_head(entry.title, entry.status), {}, nil
+  local head = tool_head(entry.title, entry.status)
+  local lines = {}
+  local aside
   if details then
     local ms = entry.duration_ms
     aside = { ms < 1000 and (" %d ms "):format(ms) or (" %.1f s "):format(ms / 1000), "VantageMuted" }
-    -- The head has one line, and the time may cover the end of it.
+    -- A long title is repeated in the fold, because the head has one line and the duration may cover its end.
     lines = (#entry.title > SHORT_TITLE_BYTES or entry.title:find("\n"))
         and excerpt(entry.title .. "\n\n", RESULT_LINES, 1)
       or {}
@@ -129,7 +134,7 @@ function M.approval(event)
   return { head = head, lines = {}, compact = true }
 end
 
----A prompt that the model has not seen.
+---Shows a prompt that the model has not seen.
 ---@param why string
 ---@param prompt string
 ---@return vantage.Part
@@ -140,7 +145,8 @@ end
 ---@type table<string, fun(entry: vantage.Entry, details: boolean?): vantage.Part[]>
 local by_kind = {
   user = function(entry)
-    local head, text = { { "You", "VantageUser" } }, joined(entry, "text", "\n\n")
+    local head = { { "You", "VantageUser" } }
+    local text = joined(entry, "text", "\n\n")
     for _, block in ipairs(entry.content) do
       local label = block.label or block.name
       head[#head + 1] = label and { " · " .. chunks.line(label, 80), "VantageMuted" }
@@ -154,7 +160,9 @@ local by_kind = {
     }
   end,
   assistant = function(entry)
-    local parts, reasoning, text = {}, joined(entry, "reasoning"), joined(entry, "text")
+    local parts = {}
+    local reasoning = joined(entry, "reasoning")
+    local text = joined(entry, "text")
     parts[#parts + 1] = reasoning ~= "" and M.reasoning(reasoning) or nil
     parts[#parts + 1] = text ~= "" and M.answer(text) or nil
     return parts
@@ -171,7 +179,7 @@ local by_kind = {
 }
 
 ---@param entry vantage.Entry
----@param details? boolean Whether tool calls have their time and result.
+---@param details? boolean Whether tool calls show their duration and result.
 ---@return vantage.Part[]
 function M.entry(entry, details)
   return by_kind[entry.kind] and by_kind[entry.kind](entry, details) or {}

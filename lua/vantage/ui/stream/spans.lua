@@ -1,7 +1,7 @@
--- Highlights a piece of Markdown with tree-sitter, apart from any buffer.
+-- Finds the highlights of a piece of Markdown with tree-sitter, without using a buffer.
 local M = {}
 
----Like 'synmaxcol': a longer line stays plain.
+---A longer line is not highlighted, as with 'synmaxcol'.
 local MAX_LINE_BYTES = 2000
 
 ---@class vantage.Span
@@ -11,7 +11,8 @@ local MAX_LINE_BYTES = 2000
 ---@field priority integer
 ---@field conceal string?
 
----Markup that is hidden. Brackets stay, since `list[i]` is seldom a link and a real link's target should be seen.
+---The markup that is concealed. Brackets stay visible: `list[i]` is seldom a link, and a real link's target should be
+---seen.
 local HIDDEN = { code_span_delimiter = true, emphasis_delimiter = true, fenced_code_block_delimiter = true }
 
 ---@param lines string[]
@@ -30,7 +31,8 @@ local function capture(lines, first, last)
       return
     end
     for id, node, metadata in query:iter_captures(tree:root(), source, first - 1, last) do
-      local name, kind = query.captures[id], node:type()
+      local name = query.captures[id]
+      local kind = node:type()
       if not (name:find("^_") or name == "spell" or name == "nospell" or kind == "fenced_code_block") then
         local own = metadata[id] or {}
         local top, from, bottom, to = node:range()
@@ -53,15 +55,15 @@ local function capture(lines, first, last)
   return spans
 end
 
----@param lines string[] The first must not be `---`, which would begin front matter.
+---@param lines string[] The first line must not be `---`, which would begin front matter.
 ---@param first integer
 ---@param last integer
----@return table<integer, vantage.Span[]> spans Of the lines from `first` to `last`, by line.
+---@return table<integer, vantage.Span[]> spans The spans of each line from `first` to `last`.
 function M.of(lines, first, last)
   local bounded = vim.tbl_map(function(line)
     return #line <= MAX_LINE_BYTES and line or ""
   end, lines)
-  -- A parser that is missing, or does not match its queries, costs only the colours.
+  -- If a parser is missing or does not match its queries, the text is shown without colours.
   local ok, spans = pcall(capture, bounded, first, last)
   return ok and spans or {}
 end

@@ -1,4 +1,4 @@
--- Draws a session's entries and events. The chat and the answer float are each one of these.
+-- Draws a session's entries and events. The chat and the answer float each have one transcript.
 local Document = require("vantage.ui.stream.document")
 local parts = require("vantage.ui.stream.parts")
 
@@ -12,10 +12,10 @@ local parts = require("vantage.ui.stream.parts")
 ---@field document vantage.Document
 ---@field package answers_only boolean
 ---@field package details boolean
----@field package drafts table<string, vantage.Draft?> The messages in flight, by entry.
----@field package tools table<string, { title: string, part: vantage.Part }?> The calls under way.
----@field package approvals table<string, { run: string, part: vantage.Part }?> The ones that wait, by id.
----@field package trailing table<string, vantage.Part?> Passing parts, which stay below all others.
+---@field package drafts table<string, vantage.Draft?> The messages that are still streaming, by entry id.
+---@field package tools table<string, { title: string, part: vantage.Part }?> The running tool calls, by call id.
+---@field package approvals table<string, { run: string, part: vantage.Part }?> The waiting approvals, by id.
+---@field package temporary table<string, vantage.Part?> Temporary parts, which stay below all other parts.
 local Transcript = {}
 Transcript.__index = Transcript
 
@@ -30,11 +30,11 @@ function Transcript.new(buf, opts)
     drafts = {},
     tools = {},
     approvals = {},
-    trailing = {},
+    temporary = {},
   }, Transcript)
 end
 
----Draws stored entries above all that is there.
+---Draws stored entries above the existing parts.
 ---@param entries vantage.Entry[]
 function Transcript:prepend(entries)
   local all = {}
@@ -44,16 +44,17 @@ function Transcript:prepend(entries)
   self.document:splice(1, 0, all)
 end
 
----Shows, replaces or removes a passing part. A retry belongs to the run above, so it comes before queued prompts.
+---Shows, replaces or removes a temporary part. A retry notice belongs to the current run, so it goes above queued
+---prompts.
 ---@param key string
 ---@param part vantage.Part?
-function Transcript:trail(key, part)
-  local old = self.trailing[key]
-  self.trailing[key] = part
+function Transcript:set_temporary(key, part)
+  local old = self.temporary[key]
+  self.temporary[key] = part
   if old then
     self:replace(old, part)
   elseif part and key == "retry" then
-    self.document:splice(#self.document.parts - vim.tbl_count(self.trailing) + 2, 0, { part })
+    self.document:splice(#self.document.parts - vim.tbl_count(self.temporary) + 2, 0, { part })
   elseif part then
     self.document:splice(#self.document.parts + 1, 0, { part })
   end
@@ -62,7 +63,7 @@ end
 ---@package
 ---@param added vantage.Part[]
 function Transcript:add(added)
-  self.document:splice(#self.document.parts - vim.tbl_count(self.trailing) + 1, 0, added)
+  self.document:splice(#self.document.parts - vim.tbl_count(self.temporary) + 1, 0, added)
 end
 
 ---@package
@@ -83,7 +84,7 @@ function Transcript:stream(entry, kind, text)
   local draft = self.drafts[entry] or {}
   self.drafts[entry] = draft
   if not draft[kind] then
-    self:trail("retry")
+    self:set_temporary("retry")
     local part = parts[kind]("")
     if draft.answer then
       self.document:splice(self.document:index_of(draft.answer), 0, { part })
@@ -97,7 +98,7 @@ end
 
 ---@package
 ---@param approval string
-function Transcript:settle(approval)
+function Transcript:remove_approval(approval)
   if self.approvals[approval] then
     self:replace(self.approvals[approval].part, nil)
     self.approvals[approval] = nil
@@ -126,8 +127,9 @@ end
 
 on["entry.added"] = function(self, event)
   local entry = event.entry ---@type vantage.Entry
-  local draft, running = self.drafts[entry.id], entry.kind == "tool" and self.tools[entry.call]
-  self:trail(entry.kind == "user" and entry.run or "retry")
+  local draft = self.drafts[entry.id]
+  local running = entry.kind == "tool" and self.tools[entry.call]
+  self:set_temporary(entry.kind == "user" and entry.run or "retry")
   if draft then
     self.drafts[entry.id] = nil
     for _, part in pairs(draft) do
@@ -166,32 +168,32 @@ on["approval.requested"] = function(self, event)
 end
 
 on["approval.answered"] = function(self, event)
-  self:settle(event.id)
+  self:remove_approval(event.id)
 end
 
 on["run.queued"] = function(self, event)
   if not self.answers_only then
-    self:trail(event.run, parts.unsent("Queued", event.prompt))
+    self:set_temporary(event.run, parts.unsent("Queued", event.prompt))
   end
 end
 
 on["run.retrying"] = function(self, event)
-  self:trail("retry", parts.retry(event))
+  self:set_temporary("retry", parts.retry(event))
 end
 
 on["run.finished"] = function(self, event)
   for id, approval in pairs(self.approvals) do
     if approval.run == event.run then
-      self:settle(id)
+      self:remove_approval(id)
     end
   end
-  local queued = self.trailing[event.run]
+  local queued = self.temporary[event.run]
   if queued then
-    -- It never became an entry, and this may be the only copy that the user can reach.
-    self:trail(event.run)
+    -- The queued prompt never became an entry. It stays on screen, since the user may have no other copy.
+    self:set_temporary(event.run)
     self:add({ parts.unsent("Not sent", table.concat(queued.lines, "\n")) })
   else
-    self:trail("retry")
+    self:set_temporary("retry")
   end
 end
 
