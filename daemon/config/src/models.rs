@@ -11,14 +11,14 @@ use serde_json::{Map, Value};
 /// Request options such as `temperature` and `reasoning`. Those that Vantage does not know are passed through.
 pub type Options = Map<String, Value>;
 
-/// `[providers.<name>]`. For a built-in provider, each field that is set replaces its own.
+/// `[providers.<name>]`. For a built-in provider, each field that is set replaces the built-in value.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
-    /// Its wire format.
+    /// The wire format that the provider speaks.
     pub api: Option<Api>,
-    /// Ends in `/v1` for the OpenAI formats and Anthropic, `/v1beta` for Gemini, and is the bare host for Ollama. A
-    /// query is kept. Redirects are not followed.
+    /// The API's address. It ends in `/v1` for the OpenAI formats and Anthropic, and in `/v1beta` for Gemini. For
+    /// Ollama it is the bare host. A query is kept. Redirects are not followed.
     pub base_url: Option<String>,
     /// The variable that holds the key.
     pub api_key_env: Option<String>,
@@ -26,7 +26,7 @@ pub struct Provider {
     pub api_key_command: Option<String>,
     /// The sign-in host, such as `https://acme.ghe.com` for Copilot on GitHub Enterprise.
     pub auth_url: Option<String>,
-    /// In tokens, for its models that the catalogue lacks.
+    /// The context window in tokens, for the provider's models that the catalogue lacks.
     pub context_window: Option<u64>,
     /// Headers for every request.
     #[schemars(with = "BTreeMap<String, String>")]
@@ -56,24 +56,35 @@ pub enum Api {
     Ollama,
 }
 
-/// `[models."<provider>/<model>"]`. Each field that is set outranks the catalogue.
+/// `[models."<provider>/<model>"]`. Each field that is set replaces the catalogue's value.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSettings {
-    /// Its wire format, if not the provider's.
+    /// The model's wire format, if it differs from the provider's.
     pub api: Option<Api>,
-    /// In tokens.
+    /// The context window, in tokens.
     pub context_window: Option<u64>,
-    /// It calls tools.
+    /// Whether the model calls tools.
     pub tools: Option<bool>,
-    /// It reads images.
+    /// Whether the model reads images.
     pub images: Option<bool>,
-    /// It reads PDFs.
+    /// Whether the model reads PDFs.
     pub pdf: Option<bool>,
+    /// The tool that the model gets for changing files. By default `apply_patch` for OpenAI's GPT, Codex and o-series
+    /// models, and `edit` for all others.
+    pub edit_tool: Option<EditTool>,
     pub pricing: Option<Pricing>,
     pub cache_multiplier: CacheMultiplier,
-    /// Options for its requests.
+    /// Options for the model's requests.
     pub options: Options,
+}
+
+/// A tool for changing files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EditTool {
+    Edit,
+    ApplyPatch,
 }
 
 /// US dollars for a million tokens.
@@ -92,7 +103,7 @@ pub struct Pricing {
 pub struct CacheMultiplier {
     /// The price of a token that is read from the cache, as a multiple of the input price.
     pub read: Option<f64>,
-    /// The same for one that is written to it.
+    /// The price of a token that is written to the cache, as a multiple of the input price.
     pub write: Option<f64>,
 }
 
@@ -100,17 +111,17 @@ pub struct CacheMultiplier {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Preset {
-    /// Serves wherever a model is named.
+    /// The name, which can be used wherever a model is named.
     pub name: String,
     /// The provider's name.
     pub provider: String,
     /// The model's name at that provider.
     pub model: String,
-    /// Outranks every other source of a key.
+    /// A key that is used instead of any other.
     #[serde(rename = "apiKey")]
     #[schemars(with = "Option<String>")]
     pub api_key: Option<SecretString>,
-    /// Options for its requests.
+    /// Options for the model's requests.
     #[serde(default)]
     pub options: Options,
 }

@@ -6,7 +6,11 @@ use vantage_protocol::{Env, ErrorCode, Problem};
 use crate::Models;
 use crate::credentials::Origin;
 use crate::endpoint::Endpoint;
-use crate::providers::ROWS;
+use crate::facts::Facts;
+use crate::providers::{Kind, ROWS, Row};
+
+/// Version 0.1 chose this model for Copilot users, and remembered the choice. The model is retired.
+const FORMER_COPILOT_DEFAULT: &str = "gpt-5-mini";
 
 pub struct Discovered {
     /// `provider/model`.
@@ -16,7 +20,8 @@ pub struct Discovered {
 }
 
 impl Models {
-    /// The first provider with a key or a login, else a running Ollama. Another program's login is offered, not taken.
+    /// Chooses the first provider that has a key or a login, or else a running Ollama. Another program's login is never
+    /// chosen. The error tells the user how to choose it.
     pub async fn discover(&self, settings: &Settings, env: &Env) -> Result<Discovered, Problem> {
         let mut offers = Vec::new();
         for (row, model) in ROWS.iter().filter_map(|row| Some((row, row.default_model?))) {
@@ -30,11 +35,12 @@ impl Models {
                 Origin::Variable(variable) => format!("{variable} is set"),
                 Origin::Borrowed(file) => {
                     let offer = format!(" To use the login in {}, run `vantage models --use {name}`.", file.display());
-                    offers.extend(credential.lapse(&endpoint).is_none().then_some(offer));
+                    offers.extend(credential.expiry_problem(&endpoint).is_none().then_some(offer));
                     continue;
                 }
                 origin => format!("{origin} gives a key"),
             };
+            let name = self.replacement_for_default(&name, settings, env).await.unwrap_or(name);
             return Ok(Discovered { name, reason });
         }
 
@@ -55,20 +61,47 @@ impl Models {
         )))
     }
 
-    /// The newest model on this machine that takes tools, else the newest.
+    /// Each Copilot plan has its own models. If `name` is Copilot's default model and the account lacks it, this
+    /// returns a model that the account has. It returns `None` for every other name.
+    pub async fn replacement_for_default(&self, name: &str, settings: &Settings, env: &Env) -> Option<String> {
+        let (provider, id) = name.split_once('/')?;
+        let row = Row::named(provider).filter(|row| row.kind == Kind::Copilot)?;
+        let default = row.default_model.filter(|&default| id == default || id == FORMER_COPILOT_DEFAULT)?;
+        let endpoint = self.endpoint(provider, settings, env).ok()?;
+        let grant = self.keyring.credential(&endpoint, None, settings).ok()?.grant(&endpoint).await.ok()?;
+        let list = self.catalog.lists.cached_or_first(&endpoint, &grant).await;
+        if list.get(id).is_some_and(|model| !model.is_hidden && !model.needs_consent) {
+            return None;
+        }
+        // A model at about the default's price is likely to be about as able, and is no surprise on the bill.
+        let catalogs = self.catalog.catalogs().await;
+        let price = |id: &str, listed: Facts| catalogs.facts(&endpoint, id, listed).price.map(|price| price.output);
+        let default_price = price(default, Facts::default());
+        let usable = list.iter().filter(|(_, model)| !model.is_hidden && model.facts.tools != Some(false));
+        let (best, _) = usable.min_by_key(|&(id, model)| {
+            let prices = price(id, model.facts.clone()).zip(default_price);
+            let cents_apart = prices.map_or(u64::MAX, |(price, wanted)| ((price - wanted).abs() * 100.0) as u64);
+            (model.needs_consent, id != default, !model.is_default, cents_apart)
+        })?;
+        Some(format!("{}/{best}", endpoint.name))
+    }
+
+    /// Returns the newest model on this machine that takes tools. If none takes tools, it returns the newest.
     async fn ollama_model(&self, ollama: &Endpoint, settings: &Settings) -> Result<Option<String>, Problem> {
         let grant = self.keyring.credential(ollama, None, settings)?.grant(ollama).await?;
         let tags = ollama.fetch(ollama.url("/api/tags", &grant), None, &grant).await?;
         let local = tags["models"].as_array().into_iter().flatten().filter(|model| model["remote_host"].is_null());
-        let embeds = |model: &serde_json::Value| {
+        let is_embedding_model = |model: &serde_json::Value| {
             [&model["name"], &model["details"]["family"]]
                 .iter()
-                .filter_map(|it| it.as_str())
-                .any(|it| it.contains("embed") || it.contains("bert"))
+                .filter_map(|name| name.as_str())
+                .any(|name| name.contains("embed") || name.contains("bert"))
         };
-        let names: Vec<_> = local.filter(|model| !embeds(model)).filter_map(|model| model["name"].as_str()).collect();
+        let names: Vec<_> =
+            local.filter(|model| !is_embedding_model(model)).filter_map(|model| model["name"].as_str()).collect();
         for &name in &names {
-            if self.probes.facts(ollama, name, &grant).await.tools != Some(false) {
+            if self.catalog.local_servers.facts(ollama, name, &grant).await.and_then(|facts| facts.tools) != Some(false)
+            {
                 return Ok(Some(name.into()));
             }
         }

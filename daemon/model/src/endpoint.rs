@@ -16,8 +16,9 @@ use crate::credentials::{Grant, copilot};
 use crate::failure::{Failure, Fault};
 use crate::providers::{CUSTOM, Kind, ROWS, Row};
 
-/// For requests that ask no model: lists, tokens, quotas.
+/// The limits of a request that does not go to a model, such as one for a list, a token or a quota.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_LOOKUP_BYTES: usize = 128 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Endpoint {
@@ -76,8 +77,10 @@ pub(crate) fn join(base: &Url, path: &str) -> Url {
 
 impl Endpoint {
     pub fn url(&self, path: &str, grant: &Grant) -> Url {
-        let own = grant.base_url.as_ref().filter(|_| self.settings.base_url.is_none());
-        join(own.unwrap_or(&self.base_url), path)
+        let account_url = grant.base_url.as_ref().filter(|_| self.settings.base_url.is_none());
+        // This is the only route of Copilot's that has a version in its path.
+        let path = if self.row.kind == Kind::Copilot && path == "/messages" { "/v1/messages" } else { path };
+        join(account_url.unwrap_or(&self.base_url), path)
     }
 
     /// A request through the provider's proxy, with none of its headers.
@@ -106,7 +109,7 @@ impl Endpoint {
         };
         if let Some(key) = grant.key.as_ref().map(ExposeSecret::expose_secret) {
             match self.api {
-                Api::Anthropic => set("x-api-key", key)?,
+                Api::Anthropic if self.row.kind != Kind::Copilot => set("x-api-key", key)?,
                 Api::Gemini => set("x-goog-api-key", key)?,
                 _ => set("authorization", &format!("Bearer {key}"))?,
             }
@@ -135,12 +138,28 @@ impl Endpoint {
     }
 }
 
+/// Sends a request that does not go to a model, and parses the answer.
 pub(crate) async fn json(request: RequestBuilder) -> Result<Value, Fault> {
-    let response = request.header("accept", "application/json").timeout(LOOKUP_TIMEOUT).send().await?;
+    let body = download(request).await?;
+    // OpenRouter's model list has about a megabyte.
+    let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&body).ok()).await;
+    parsed.ok().flatten().ok_or(Fault::NotAnApi)
+}
+
+/// Sends a request that does not go to a model, and returns the answer's body.
+pub(crate) async fn download(request: RequestBuilder) -> Result<Vec<u8>, Fault> {
+    let mut response = request.header("accept", "application/json").timeout(LOOKUP_TIMEOUT).send().await?;
     if !response.status().is_success() {
         return Err(Fault::refusal(response).await);
     }
-    serde_json::from_slice(&response.bytes().await?).map_err(|_| Fault::NotAnApi)
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MAX_LOOKUP_BYTES {
+            return Err(Fault::NotAnApi);
+        }
+    }
+    Ok(body)
 }
 
 fn url_from_env(row: &Row, env: &Env) -> Option<String> {

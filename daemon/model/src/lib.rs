@@ -1,25 +1,24 @@
 //! Providers, credentials, the catalogue and prices. The only crate that names rig.
 //!
 //! A name becomes a [`Model`] in `resolve`: a row of `providers` and the settings give an `endpoint`, `credentials`
-//! find its key, and the `catalog` or the server itself (`probe`) says what the model can do. `model` retries, `wire`
+//! find its key, and the `catalog` collects the model's `facts`. `model` retries, `wire`
 //! makes one attempt, and `failure` explains what went wrong.
 
 mod catalog;
-mod chart;
 mod clients;
 mod credentials;
 mod discover;
 mod embed;
 mod endpoint;
+mod facts;
 mod failure;
-mod figures;
 mod habits;
 mod listing;
 mod model;
 mod options;
 mod outside;
+mod price;
 mod private_file;
-mod probe;
 mod providers;
 mod resolve;
 mod wire;
@@ -27,10 +26,8 @@ mod wire;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use chart::chart;
 pub use discover::Discovered;
 pub use embed::Embedder;
-pub use figures::label;
 pub use model::{Model, Request, ToolSpec, Update};
 pub use providers::key_variables;
 use vantage_config::Paths;
@@ -41,7 +38,6 @@ pub struct Models {
     catalog: Arc<catalog::Catalog>,
     clients: Arc<clients::Clients>,
     keyring: credentials::Keyring,
-    probes: probe::Probes,
     habits: habits::Memory,
 }
 
@@ -52,7 +48,6 @@ impl Models {
             catalog: catalog::Catalog::open(paths.data.join("models.json")),
             clients: Arc::default(),
             keyring: credentials::Keyring::new(paths.data.join("credentials.json")),
-            probes: probe::Probes::default(),
             habits: habits::Memory::default(),
         }
     }

@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use vantage_protocol::{AssistantMessage, Entry, ErrorCode, Media, Problem, SessionId};
 
-use crate::catalog::Facts;
 use crate::credentials::{Credential, Grant};
 use crate::endpoint::Endpoint;
+use crate::facts::Facts;
 use crate::failure::{Failure, Fault};
 use crate::habits::{Learned, refuses_media, refuses_tools};
 use crate::options::Tuning;
@@ -36,7 +36,6 @@ pub struct Model {
     pub(crate) fillings: Mutex<Fillings>,
     pub(crate) idle_timeout: Duration,
     pub(crate) retries: u32,
-    pub(crate) priced_by_user: bool,
 }
 
 #[derive(Clone, Copy)]

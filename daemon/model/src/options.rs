@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use rig_core::catalog::ReasoningSupport;
 use rig_core::completion::{Effort, Reasoning};
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
 use vantage_config::Options;
 use vantage_protocol::{ErrorCode, Problem};
+
+use crate::facts::Thinking;
 
 /// Each level, and the tokens that stand for it where a model takes a budget.
 const LEVELS: [(Effort, u32); 6] = [
@@ -93,19 +94,19 @@ fn read_reasoning(value: &Value) -> Result<Reasoning, String> {
 }
 
 /// The nearest thing to `wanted` that the model takes, so that one setting serves every model.
-pub(crate) fn fit(wanted: Reasoning, support: Option<&ReasoningSupport>) -> Option<Reasoning> {
+pub(crate) fn fit(wanted: Reasoning, support: Option<&Thinking>) -> Option<Reasoning> {
     let Some(support) = support else { return Some(wanted) };
-    if !support.supported {
+    if !support.is_supported() {
         return None;
     }
     let tokens = match wanted {
-        _ if support.refusal(&wanted).is_none() => return Some(wanted),
+        Reasoning::Off if support.off.is_some() => return Some(wanted),
         Reasoning::Effort(effort) => LEVELS.iter().find(|(level, _)| *level == effort)?.1,
         Reasoning::Budget { tokens } => tokens,
         _ => 0,
     };
     let budget = support.budget.as_ref().map(|range| tokens.max(*range.start()).min(*range.end()));
-    let levels = LEVELS.iter().filter(|(level, _)| support.levels.contains(level));
+    let levels = LEVELS.iter().filter(|(level, _)| support.levels.iter().any(|it| it.as_str() == level.as_str()));
     let level = levels.min_by_key(|(_, worth)| worth.abs_diff(tokens)).map(|&(level, _)| Reasoning::Effort(level));
     level.or(budget.map(|tokens| Reasoning::Budget { tokens })).or(Some(wanted))
 }

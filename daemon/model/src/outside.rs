@@ -31,7 +31,6 @@ impl Model {
             fillings: Default::default(),
             idle_timeout: Duration::ZERO,
             retries: 0,
-            priced_by_user: false,
         }
     }
 

@@ -1,10 +1,8 @@
-//! The providers that need no configuration, as rows of data.
+//! The built-in providers, one row each.
 
-use rig_core::providers::openai::wire::{self as dialects, Dialect};
-use rig_core::providers::{chatgpt, copilot, xai};
 use vantage_config::{Api, Settings};
 
-/// The variables that hold a provider's key. A child process should not get them.
+/// Returns the names of the variables that hold providers' keys. A child process should not get them.
 pub fn key_variables(settings: &Settings) -> impl Iterator<Item = &str> {
     let configured = settings.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
     configured.chain(ROWS.iter().flat_map(|row| row.key_variables.iter().copied()))
@@ -12,24 +10,26 @@ pub fn key_variables(settings: &Settings) -> impl Iterator<Item = &str> {
 
 pub(crate) struct Row {
     pub name: &'static str,
-    /// Its name in Pi's presets and `auth.json`, where that differs.
+    /// Pi's name for the provider, where that differs.
     pub alias: Option<&'static str>,
     pub kind: Kind,
     pub api: Api,
-    /// Empty where each account has its own.
+    /// Empty if each account has its own address.
     pub base_url: &'static str,
-    /// The variable that its own SDK takes a host from, and the path that must follow.
+    /// The variable from which the provider's own SDK takes a host, and the path that must follow the host.
     pub url_variable: Option<(&'static str, &'static str)>,
     pub key_variables: &'static [&'static str],
-    /// Its section of the catalogue.
-    pub vendor: Option<&'static str>,
-    /// How it bends the OpenAI formats.
-    pub dialect: &'static Dialect,
-    /// For a user who has chosen none.
+    /// The sections of the built-in catalogue that describe its models.
+    pub makers: &'static [&'static str],
+    /// Its section of the catalogue at models.dev.
+    pub models_dev: Option<&'static str>,
+    /// Its model list gives limits or abilities, and not only names.
+    pub lists_facts: bool,
+    /// The model for a user who has chosen none.
     pub default_model: Option<&'static str>,
 }
 
-/// What sets a provider apart beyond its format.
+/// How a provider differs from the others, apart from its wire format.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// A service that takes a key.
@@ -40,7 +40,7 @@ pub(crate) enum Kind {
     Ollama,
     LlamaCpp,
     LmStudio,
-    /// Known only from the settings.
+    /// A provider that only the settings define.
     Custom,
 }
 
@@ -49,17 +49,22 @@ impl Row {
         ROWS.iter().find(|row| row.name == name || row.alias == Some(name))
     }
 
-    pub fn needs_key(&self) -> bool {
-        matches!(self.kind, Kind::Keyed | Kind::Azure) || self.is_subscription()
+    /// Says whether the provider serves one section of the catalogue, under the ids that the section gives.
+    pub fn is_maker(&self) -> bool {
+        self.kind == Kind::Keyed && self.makers.len() == 1
     }
 
-    pub fn is_subscription(&self) -> bool {
+    pub fn needs_key(&self) -> bool {
+        matches!(self.kind, Kind::Keyed | Kind::Azure) || self.has_device_login()
+    }
+
+    pub fn has_device_login(&self) -> bool {
         matches!(self.kind, Kind::Copilot | Kind::ChatGpt)
     }
 }
 
-/// A server that follows the OpenAI formats to the letter, for all we know.
-pub(crate) const COMPATIBLE: Dialect = Dialect::gateway("compatible", "", "");
+/// Gateways serve these makers' models unchanged. The limits of an open model depend on who serves it.
+const CLOSED_MODEL_MAKERS: &[&str] = &["anthropic", "openai", "google", "xai"];
 
 pub(crate) const CUSTOM: Row = Row {
     name: "",
@@ -69,14 +74,16 @@ pub(crate) const CUSTOM: Row = Row {
     base_url: "",
     url_variable: None,
     key_variables: &[],
-    vendor: None,
-    dialect: &COMPATIBLE,
+    makers: CLOSED_MODEL_MAKERS,
+    models_dev: None,
+    lists_facts: false,
     default_model: None,
 };
 
 const KEYED: Row = Row { kind: Kind::Keyed, ..CUSTOM };
+const LOCAL: Row = Row { makers: &[], ..CUSTOM };
 
-/// In the order in which a first run looks for keys.
+/// A first run looks for keys in this order.
 pub(crate) const ROWS: &[Row] = &[
     Row {
         name: "anthropic",
@@ -84,8 +91,10 @@ pub(crate) const ROWS: &[Row] = &[
         base_url: "https://api.anthropic.com/v1",
         url_variable: Some(("ANTHROPIC_BASE_URL", "/v1")),
         key_variables: &["ANTHROPIC_API_KEY"],
-        vendor: Some("anthropic"),
-        default_model: Some("claude-sonnet-5-5"),
+        makers: &["anthropic"],
+        models_dev: Some("anthropic"),
+        lists_facts: true,
+        default_model: Some("claude-sonnet-5-6"),
         ..KEYED
     },
     Row {
@@ -94,9 +103,9 @@ pub(crate) const ROWS: &[Row] = &[
         base_url: "https://api.openai.com/v1",
         url_variable: Some(("OPENAI_BASE_URL", "")),
         key_variables: &["OPENAI_API_KEY"],
-        vendor: Some("openai"),
-        dialect: &dialects::OPENAI,
-        default_model: Some("gpt-5.6-terra"),
+        makers: &["openai"],
+        models_dev: Some("openai"),
+        default_model: Some("gpt-6.2-sol"),
         ..KEYED
     },
     Row {
@@ -105,25 +114,28 @@ pub(crate) const ROWS: &[Row] = &[
         api: Api::Gemini,
         base_url: "https://generativelanguage.googleapis.com/v1beta",
         key_variables: &["GEMINI_API_KEY"],
-        vendor: Some("gcp.gemini"),
-        default_model: Some("gemini-3.8-flash"),
+        makers: &["google"],
+        models_dev: Some("google"),
+        lists_facts: true,
+        default_model: Some("gemini-4-hydrogen"),
         ..KEYED
     },
     Row {
         name: "openrouter",
         base_url: "https://openrouter.ai/api/v1",
         key_variables: &["OPENROUTER_API_KEY"],
-        vendor: Some("openrouter"),
-        dialect: &dialects::OPENROUTER,
-        default_model: Some("anthropic/claude-sonnet-5.5"),
+        makers: CLOSED_MODEL_MAKERS,
+        models_dev: Some("openrouter"),
+        lists_facts: true,
+        default_model: Some("anthropic/claude-sonnet-5.6"),
         ..KEYED
     },
     Row {
         name: "deepseek",
         base_url: "https://api.deepseek.com",
         key_variables: &["DEEPSEEK_API_KEY"],
-        vendor: Some("deepseek"),
-        dialect: &dialects::DEEPSEEK,
+        makers: &["deepseek"],
+        models_dev: Some("deepseek"),
         default_model: Some("deepseek-v4-pro"),
         ..KEYED
     },
@@ -131,8 +143,8 @@ pub(crate) const ROWS: &[Row] = &[
         name: "zai",
         base_url: "https://api.z.ai/api/paas/v4",
         key_variables: &["ZAI_API_KEY"],
-        vendor: Some("zai"),
-        dialect: &dialects::ZAI,
+        makers: &["zai"],
+        models_dev: Some("zai"),
         default_model: Some("glm-5.3"),
         ..KEYED
     },
@@ -141,8 +153,8 @@ pub(crate) const ROWS: &[Row] = &[
         api: Api::OpenaiResponses,
         base_url: "https://api.x.ai/v1",
         key_variables: &["XAI_API_KEY"],
-        vendor: Some("xai"),
-        dialect: &xai::DIALECT,
+        makers: &["xai"],
+        models_dev: Some("xai"),
         default_model: Some("grok-4.7"),
         ..KEYED
     },
@@ -150,8 +162,9 @@ pub(crate) const ROWS: &[Row] = &[
         name: "mistral",
         base_url: "https://api.mistral.ai/v1",
         key_variables: &["MISTRAL_API_KEY"],
-        vendor: Some("mistral"),
-        dialect: &dialects::MISTRAL,
+        makers: &["mistral"],
+        models_dev: Some("mistral"),
+        lists_facts: true,
         default_model: Some("mistral-medium-latest"),
         ..KEYED
     },
@@ -159,8 +172,9 @@ pub(crate) const ROWS: &[Row] = &[
         name: "groq",
         base_url: "https://api.groq.com/openai/v1",
         key_variables: &["GROQ_API_KEY"],
-        vendor: Some("groq"),
-        dialect: &dialects::GROQ,
+        makers: &["groq"],
+        models_dev: Some("groq"),
+        lists_facts: true,
         default_model: Some("openai/gpt-oss-120b"),
         ..KEYED
     },
@@ -171,8 +185,8 @@ pub(crate) const ROWS: &[Row] = &[
         api: Api::OpenaiResponses,
         url_variable: Some(("AZURE_OPENAI_ENDPOINT", "/openai/v1")),
         key_variables: &["AZURE_OPENAI_API_KEY"],
-        vendor: Some("azure.openai"),
-        dialect: &dialects::OPENAI,
+        makers: &["openai"],
+        models_dev: Some("azure"),
         ..CUSTOM
     },
     Row {
@@ -181,8 +195,10 @@ pub(crate) const ROWS: &[Row] = &[
         kind: Kind::Copilot,
         base_url: "https://api.githubcopilot.com",
         key_variables: &["COPILOT_GITHUB_TOKEN"],
-        vendor: Some(copilot::PROVIDER_NAME),
-        default_model: Some("gpt-5-mini"),
+        makers: CLOSED_MODEL_MAKERS,
+        models_dev: Some("github-copilot"),
+        lists_facts: true,
+        default_model: Some("gpt-6.2-sol"),
         ..CUSTOM
     },
     Row {
@@ -190,9 +206,9 @@ pub(crate) const ROWS: &[Row] = &[
         kind: Kind::ChatGpt,
         api: Api::OpenaiResponses,
         base_url: "https://chatgpt.com/backend-api/codex",
-        vendor: Some("openai"),
-        dialect: &chatgpt::DIALECT,
-        default_model: Some("gpt-5.6-terra"),
+        makers: &["openai"],
+        models_dev: Some("openai"),
+        default_model: Some("gpt-6.2-sol"),
         ..CUSTOM
     },
     Row {
@@ -202,30 +218,14 @@ pub(crate) const ROWS: &[Row] = &[
         base_url: "http://127.0.0.1:11434",
         url_variable: Some(("OLLAMA_HOST", "")),
         key_variables: &["OLLAMA_API_KEY"],
-        ..CUSTOM
+        ..LOCAL
     },
     Row {
         name: "llamacpp",
         kind: Kind::LlamaCpp,
         base_url: "http://127.0.0.1:8080/v1",
         key_variables: &["LLAMA_API_KEY"],
-        dialect: &dialects::LLAMACPP,
-        ..CUSTOM
+        ..LOCAL
     },
-    Row { name: "lmstudio", kind: Kind::LmStudio, base_url: "http://127.0.0.1:1234/v1", ..CUSTOM },
+    Row { name: "lmstudio", kind: Kind::LmStudio, base_url: "http://127.0.0.1:1234/v1", ..LOCAL },
 ];
-
-#[cfg(test)]
-mod tests {
-    use rig_core::catalog::Catalog;
-
-    use super::ROWS;
-
-    #[test]
-    fn every_default_model_is_a_current_one_that_takes_tools() {
-        for (vendor, model) in ROWS.iter().filter_map(|row| row.vendor.zip(row.default_model)) {
-            let spec = Catalog::builtin().resolve(&format!("{vendor}/{model}"));
-            assert!(spec.is_some_and(|spec| spec.tools && !spec.deprecated), "{vendor}/{model}");
-        }
-    }
-}

@@ -39,10 +39,9 @@ impl Models {
 
         let given = preset.and_then(|preset| preset.api_key.clone()).or(tuning.api_key.take());
         let credential = self.keyring.credential(&endpoint, given, settings)?;
-        let served = self.probes.facts(&endpoint, id, &credential.grant(&endpoint).await?).await;
-        let mut facts = served.or(self.catalog.facts(&endpoint, id));
+        let mut facts = self.catalog.facts(&endpoint, id, &credential.grant(&endpoint).await?).await;
         facts.api = endpoint.settings.api.or(facts.api);
-        facts = facts.overridden(own);
+        facts = facts.with_settings(own);
         endpoint.api = facts.api.unwrap_or(endpoint.api);
         if endpoint.api == Api::Ollama {
             let sent = tuning.rest.get("num_ctx").or(endpoint.settings.body.get("num_ctx"));
@@ -63,7 +62,6 @@ impl Models {
             learned: self.habits.of(format!("{} {name}", endpoint.base_url)),
             idle_timeout: tuning.idle_timeout.unwrap_or(idle_timeout),
             retries: tuning.retries.or(endpoint.settings.retries).unwrap_or(RETRIES),
-            priced_by_user: own.is_some_and(|own| own.pricing.is_some()),
             id: id.into(),
             name,
             endpoint,

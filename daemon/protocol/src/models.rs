@@ -16,21 +16,22 @@ pub struct Providers {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ProviderInfo {
     pub name: String,
-    /// Where its key comes from, if it has one.
+    /// Where the provider's key comes from, if there is a key.
     pub credential: Option<String>,
-    /// That is another program's login.
+    /// The key comes from another program's login.
     pub borrowed: bool,
     /// Vantage holds a login of its own, which a logout would remove.
     pub stored: bool,
-    /// It is signed in to with a device code, and needs no pasted key.
+    /// The user logs in with a device code instead of a pasted key.
     pub device_login: bool,
-    /// `provider/model`, for a user who has chosen none.
+    /// The model for a user who has chosen none, as `provider/model`.
     pub default_model: Option<String>,
-    /// What keeps it from being used, such as an expired login. A missing key is not one.
+    /// Why the provider cannot be used, such as an expired login. A missing key is not reported here.
     pub problem: Option<Problem>,
 }
 
-/// It has no `Debug`, so that the key cannot reach a log.
+/// A request to log in to a provider.
+// No `Debug`, so that the key cannot reach a log.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewLogin {
@@ -52,7 +53,7 @@ pub enum LoginStep {
     /// The user opens `url`, on any device, and enters `code`.
     #[serde(rename = "login.code")]
     Code { url: String, code: String },
-    /// The login is stored. `message` is for the user, and names any key that outranks it.
+    /// The login is stored. `message` is for the user, and names any key that is used instead of this login.
     #[serde(rename = "login.done")]
     Done { message: String },
     #[serde(rename = "login.failed")]
@@ -63,7 +64,7 @@ pub enum LoginStep {
 pub struct LoggedOut {
     /// Whether there was a login to remove.
     pub removed: bool,
-    /// For the user. It names any key that remains.
+    /// A message for the user. It names any key that remains.
     pub message: String,
 }
 
@@ -78,7 +79,7 @@ pub struct QuotaReport {
 pub struct Quota {
     pub remaining: f64,
     pub total: f64,
-    /// A date.
+    /// The date on which the quota starts again.
     pub resets: Option<String>,
 }
 
@@ -86,18 +87,18 @@ pub struct Quota {
 pub struct Listing {
     pub presets: Vec<PresetInfo>,
     pub models: Vec<ModelInfo>,
-    /// Why a provider's own list is missing. The catalogue stands in for it.
+    /// Why a provider's own list is missing. The catalogue's models are listed instead.
     pub problems: Vec<Problem>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PresetInfo {
     pub name: String,
-    /// The `provider/model` that it stands for.
+    /// The `provider/model` that the preset uses.
     pub summary: String,
 }
 
-/// Each optional field is absent where nothing says.
+/// A model. An optional field is absent when its value is unknown.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ModelInfo {
     /// `provider/model`.
@@ -108,6 +109,8 @@ pub struct ModelInfo {
     pub pdf: Option<bool>,
     pub reasoning: Option<bool>,
     pub price: Option<Price>,
+    /// If the model's own price is unknown, the related model whose price is given instead.
+    pub price_estimated_from: Option<String>,
     /// The fields above, in one line for a person.
     pub summary: String,
 }
@@ -134,7 +137,7 @@ pub struct ChosenModel {
 }
 
 impl ToolCall {
-    /// Without arguments that nest too deeply for the entry to be read back. It is then invalid.
+    /// Drops arguments that nest too deeply for the stored entry to be read back, and marks the call as invalid.
     pub fn storable(self) -> Self {
         const LEVELS: usize = 64;
         fn fits(value: &Value, levels: usize) -> bool {
@@ -153,7 +156,8 @@ impl ToolCall {
 }
 
 impl Entry {
-    /// This entry with the bytes of its attachments left out, if it has any. A transcript needs only their names.
+    /// Returns this entry without the bytes of its attachments, or `None` if it has no attachment.
+    /// A transcript needs only their names.
     pub fn without_media_data(&self) -> Option<Self> {
         let EntryBody::User(UserMessage { content }) = &self.body else { return None };
         let slim = |block: &Block| match block {

@@ -40,6 +40,7 @@ impl Agents {
             pdf: None,
             reasoning: None,
             price: None,
+            price_estimated_from: None,
         };
         let mut all = Vec::new();
         for agent in known_agents(root, settings, env).into_iter().filter(|agent| agent.installed) {

@@ -53,7 +53,7 @@ impl Models {
                 }
                 (_, key) => pasted(&endpoint, key)?,
             };
-            self.keyring.store(&endpoint.name, Some(login))?;
+            self.store_login(&endpoint.name, Some(login))?;
             let outranked = match self.keyring.credential(&endpoint, None, settings)?.origin {
                 Origin::Login => String::new(),
                 origin => format!(" The key from {origin} outranks this login for as long as it is there."),
@@ -66,7 +66,7 @@ impl Models {
     pub fn logout(&self, provider: &str, settings: &Settings, env: &Env) -> Result<LoggedOut, Problem> {
         let own = self.keyring.vault.get(provider)?.is_some();
         let name = Row::named(provider).filter(|_| !own).map_or(provider, |row| row.name);
-        let removed = self.keyring.store(name, None)?;
+        let removed = self.store_login(name, None)?;
         let (outcome, remaining) = match (removed, self.provider(name, settings, env)) {
             (true, left) => ("Logged out of", left.ok().and_then(|left| left.credential)),
             (false, left) => ("No login was stored for", left?.credential),
@@ -74,20 +74,20 @@ impl Models {
         let remaining = remaining.map(|source| format!(" It still has a key from {source}.")).unwrap_or_default();
         Ok(LoggedOut { removed, message: format!("{outcome} {name}.{remaining}") })
     }
+
+    /// Stores or removes a login, and returns whether there was one before.
+    fn store_login(&self, provider: &str, login: Option<Login>) -> Result<bool, Problem> {
+        let existed = self.keyring.vault.set(provider, login);
+        // The earlier login's tokens and model list must not be used any more.
+        self.keyring.slots.lock().clear();
+        self.catalog.lists.clear();
+        existed
+    }
 }
 
 impl Device {
     fn step(&self) -> LoginStep {
         LoginStep::Code { url: self.url.clone(), code: self.user_code.clone() }
-    }
-}
-
-impl super::Keyring {
-    fn store(&self, provider: &str, login: Option<Login>) -> Result<bool, Problem> {
-        let stored = self.vault.set(provider, login);
-        // Tokens that came of the earlier login must not outlive it.
-        self.slots.lock().clear();
-        stored
     }
 }
 

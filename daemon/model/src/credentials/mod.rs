@@ -116,7 +116,7 @@ impl Keyring {
         Ok(Credential { origin, source, slot })
     }
 
-    pub fn holds(&self, provider: &str) -> bool {
+    pub fn has_login(&self, provider: &str) -> bool {
         self.vault.get(provider).is_ok_and(|login| login.is_some())
     }
 
@@ -152,7 +152,7 @@ impl Keyring {
             name.len() < 64 && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
         };
         Err(ErrorCode::MissingKey.because(match variables.first() {
-            _ if row.is_subscription() => format!("{name} needs a login. Run `vantage login {name}`"),
+            _ if row.has_device_login() => format!("{name} needs a login. Run `vantage login {name}`"),
             variable => {
                 // What is not shaped like a variable's name may be the key itself, put there by mistake.
                 let variable = variable.filter(is_name).unwrap_or(&"the variable that `api_key_env` names");
@@ -176,7 +176,7 @@ impl Credential {
     }
 
     /// Set if the key has expired and is not Vantage's to renew.
-    pub fn lapse(&self, endpoint: &Endpoint) -> Option<Problem> {
+    pub fn expiry_problem(&self, endpoint: &Endpoint) -> Option<Problem> {
         matches!(&self.source, Source::Fixed(grant) if !grant.is_fresh()).then(|| expired(endpoint, &self.origin))
     }
 

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use vantage_config::{Api, Options};
 use vantage_protocol::{ErrorCode, Problem};
 
-use super::{Attempt, fillings, history};
+use super::{Attempt, COMPATIBLE, dialect, fillings, history};
 use crate::options::{fit, merge};
-use crate::providers::{COMPATIBLE, Kind};
+use crate::providers::Kind;
 
 /// The sampling options that Gemini keeps in `generationConfig`, by their common name and by its own.
 const GEMINI_SAMPLING: [(&str, &str); 4] =
@@ -28,7 +28,7 @@ pub(super) fn request(attempt: &Attempt) -> Result<CompletionRequest, Problem> {
 
     let mut fields = Options::new();
     let mut add = |more: Value| merge(&mut fields, if let Value::Object(more) = more { more } else { Options::new() });
-    let reasoning = model.tuning.reasoning.and_then(|wanted| fit(wanted, model.facts.reasoning.as_ref()));
+    let reasoning = model.tuning.reasoning.and_then(|wanted| fit(wanted, model.facts.thinking.as_ref()));
     match reasoning.and_then(|reasoning| plain_effort(reasoning, attempt)) {
         Some(effort) => add(effort),
         None => request.options.reasoning = reasoning,
@@ -54,7 +54,7 @@ pub(super) fn request(attempt: &Attempt) -> Result<CompletionRequest, Problem> {
 /// rig maps reasoning only for the providers that it knows. Any other gets it as OpenAI spells it.
 fn plain_effort(reasoning: Reasoning, Attempt { model, .. }: &Attempt) -> Option<Value> {
     let effort = match reasoning {
-        _ if model.endpoint.row.dialect.name != COMPATIBLE.name => return None,
+        _ if dialect(model).name != COMPATIBLE.name => return None,
         Reasoning::Off => "none",
         Reasoning::Effort(effort) => effort.as_str(),
         _ => return None,
@@ -69,7 +69,7 @@ fn plain_effort(reasoning: Reasoning, Attempt { model, .. }: &Attempt) -> Option
 /// What a format needs in order to keep nothing, show its thinking, and lose no part of the prompt.
 fn format_fields(Attempt { model, .. }: &Attempt, reasoning: Option<Reasoning>) -> Value {
     let asked = reasoning.map(|reasoning| reasoning != Reasoning::Off);
-    let thinks = asked.or(model.facts.reasoning.as_ref().map(|support| support.supported)) == Some(true);
+    let thinks = asked.or(model.facts.thinking.as_ref().map(|thinking| thinking.is_supported())) == Some(true);
     match model.endpoint.api {
         // An organisation that OpenAI has not verified is refused summaries, so only a user who asks gets them.
         Api::OpenaiResponses if asked == Some(true) => json!({"store": false, "reasoning": {"summary": "auto"}}),

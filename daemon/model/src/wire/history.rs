@@ -22,7 +22,7 @@ pub(super) fn native(api: Api, origin: &Origin, item: Option<&Value>) -> Value {
 
 pub(super) fn messages(attempt: &Attempt) -> Vec<Message> {
     let mut messages = vec![Message::system(attempt.request.system)];
-    let is_mistral = attempt.model.endpoint.row.dialect.quirks.rewrite == BodyRewrite::Mistral;
+    let is_mistral = super::dialect(attempt.model).quirks.rewrite == BodyRewrite::Mistral;
     let mut after_result = false;
     for entry in attempt.request.entries {
         let message = match &entry.body {

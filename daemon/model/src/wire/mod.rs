@@ -20,7 +20,7 @@ use rig_core::providers::gemini::GeminiConfig;
 use rig_core::providers::gemini::completion::GenerateContent;
 use rig_core::providers::ollama::{self, OllamaConfig};
 use rig_core::providers::openai::responses_api::wire::Responses;
-use rig_core::providers::openai::wire::{BodyRewrite, OpenAIConfig};
+use rig_core::providers::openai::wire::{self as dialects, Dialect, OpenAIConfig};
 use rig_core::streaming::{Item, StreamEvent};
 use rig_core::{DynModel, ProviderError};
 use vantage_config::Api;
@@ -52,8 +52,26 @@ pub(crate) struct Attempt<'a> {
 pub(crate) fn carries(model: &Model, media: &Media) -> bool {
     match model.endpoint.api {
         Api::Ollama => media.media_type != "application/pdf",
-        Api::OpenaiChat => model.endpoint.row.dialect.quirks.rewrite != BodyRewrite::DeepSeek,
+        Api::OpenaiChat => model.endpoint.row.name != "deepseek" || media.media_type != "application/pdf",
         _ => true,
+    }
+}
+
+const COMPATIBLE: Dialect = Dialect::gateway("compatible", "", "");
+
+/// How the provider departs from the OpenAI formats.
+fn dialect(model: &Model) -> &'static Dialect {
+    match model.endpoint.row.name {
+        "openai" | "azure" => &dialects::OPENAI,
+        "openrouter" => &dialects::OPENROUTER,
+        "deepseek" => &dialects::DEEPSEEK,
+        "zai" => &dialects::ZAI,
+        "xai" => &rig_core::providers::xai::DIALECT,
+        "mistral" => &dialects::MISTRAL,
+        "groq" => &dialects::GROQ,
+        "openai-codex" => &rig_core::providers::chatgpt::DIALECT,
+        "llamacpp" => &dialects::LLAMACPP,
+        _ => &COMPATIBLE,
     }
 }
 
@@ -153,7 +171,7 @@ impl Attempt<'_> {
     }
 
     fn openai(&self) -> OpenAIConfig {
-        let mut dialect = *self.model.endpoint.row.dialect;
+        let mut dialect = *dialect(self.model);
         dialect.quirks.default_instructions = None;
         dialect.quirks.stream_include_usage &= !self.habits.refuses_stream_options;
         match self.habits.reasoning {

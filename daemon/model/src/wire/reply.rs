@@ -58,9 +58,8 @@ pub(super) fn filtered(response: &CompletionResponse, model: &Model) -> Assistan
 
 fn priced(content: Vec<Block>, stop: Stop, response: &CompletionResponse, model: &Model) -> AssistantMessage {
     let usage = usage(response);
-    // OpenRouter says what it charged.
-    let charged = response.raw["usage"]["cost"].as_f64().filter(|_| !model.priced_by_user);
-    let cost = charged.or(model.facts.price.zip(usage).map(|(price, usage)| crate::catalog::cost(&price, &usage)));
+    let charge = crate::price::reported_charge(&response.raw["usage"], &response.raw["copilot_usage"]);
+    let cost = model.facts.cost(usage, charge);
     AssistantMessage { content, model: model.name.clone(), stop, usage, cost }
 }
 

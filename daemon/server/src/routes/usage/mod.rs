@@ -1,11 +1,16 @@
-//! Tokens and money.
+//! The routes that report tokens and cost.
+
+mod chart;
 
 use axum::Json;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use vantage_protocol::{ErrorCode, Problem, SessionId, SessionStats, UsageReport};
+use vantage_model::Models;
+use vantage_protocol::{
+    ErrorCode, Problem, SessionId, SessionStats, StatsLabels, Tally, UsageReport, format_percent, format_tokens,
+};
 
 use super::{Daemon, Routes, routes};
 use crate::error::Result;
@@ -21,12 +26,12 @@ pub fn routes() -> Routes {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Period {
-    /// Today included. 30 by default.
+    /// The number of days, including today. 30 by default.
     #[param(minimum = 1)]
     days: Option<u16>,
     /// The time zone whose days count, such as `Europe/Oslo`. By default, or if it is unknown, the daemon's.
     zone: Option<String>,
-    /// Of the chart, in cells. 80 by default.
+    /// The width of the chart, in cells. 80 by default.
     width: Option<u16>,
 }
 
@@ -40,7 +45,7 @@ async fn report_usage(agent: Daemon, Query(Period { days, zone, width }): Query<
     let zone = zone.and_then(|name| TimeZone::get(&name).ok()).unwrap_or_else(TimeZone::system);
     let now = Timestamp::now().to_zoned(zone);
     let totals = agent.store().usage(&now, days.unwrap_or(DEFAULT_DAYS)).await.map_err(Problem::from)?;
-    let chart = vantage_model::chart(&totals, width.unwrap_or(DEFAULT_WIDTH).into());
+    let chart = chart::chart(&totals, width.unwrap_or(DEFAULT_WIDTH).into());
     Ok(Json(UsageReport { totals, chart }))
 }
 
@@ -50,5 +55,22 @@ async fn report_usage(agent: Daemon, Query(Period { days, zone, width }): Query<
 async fn session_stats(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<SessionStats>> {
     let session = agent.session(&id).await?;
     let stats = agent.store().stats(&id).await.map_err(Problem::from)?;
-    Ok(Json(vantage_model::label(SessionStats { model: stats.model.or(session.model), ..stats })))
+    let labels = labels(&stats);
+    let model = stats.model.or(session.model);
+    let provider = model.as_deref().and_then(|model| Some(model.split_once('/')?.0));
+    let quota_provider = provider.filter(|provider| Models::has_quota(provider)).map(String::from);
+    Ok(Json(SessionStats { model, quota_provider, labels, ..stats }))
+}
+
+fn labels(stats: &SessionStats) -> StatsLabels {
+    let context = stats.context_tokens.map(|used| match stats.context_window.filter(|&window| window > 0) {
+        Some(window) => format!("{} of {}", format_percent(used, window), format_tokens(window)),
+        None => format!("{} tokens", format_tokens(used)),
+    });
+    let cost = match stats.total {
+        Tally { calls: 0, .. } => None,
+        Tally { cost: None, .. } => Some("cost unknown".into()),
+        total => Some(total.format_cost()),
+    };
+    StatsLabels { context, cost }
 }

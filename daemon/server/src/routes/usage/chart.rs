@@ -1,10 +1,8 @@
-//! Usage as bars, laid out once for the terminal and for editors.
+//! Lays out usage as a bar chart. The terminal and Neovim show the same chart, and only add the colours.
 
 use console::{Alignment, measure_text_width, pad_str};
 use vantage_protocol::ChartStyle::{self, Bar, Heading, Muted, Plain};
-use vantage_protocol::{ChartSpan, Share, Tally, UsageTotals};
-
-use crate::figures::{cost, percent, tokens};
+use vantage_protocol::{ChartSpan, Share, Tally, UsageTotals, format_percent, format_tokens};
 
 const COLUMNS: [&str; 5] = ["cost", "in", "out", "cached", "calls"];
 const GAP: usize = 2;
@@ -14,7 +12,7 @@ const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"]
 
 type Line = Vec<ChartSpan>;
 
-/// Lines of at most `width` cells, unless that leaves no room for the figures.
+/// Returns lines of at most `width` cells. They are wider if the numbers need more room.
 pub fn chart(totals: &UsageTotals, width: usize) -> Vec<Line> {
     let period = if totals.days == 1 { "Today".into() } else { format!("Last {} days", totals.days) };
     if totals.total.calls == 0 {
@@ -39,12 +37,12 @@ pub fn chart(totals: &UsageTotals, width: usize) -> Vec<Line> {
     lines
 }
 
-/// Widths in cells.
+/// The widths of the columns, in cells.
 struct Layout {
     name: usize,
     bar: usize,
     columns: [usize; COLUMNS.len()],
-    /// Else the bars are tokens, so that an unknown price is not drawn as nothing.
+    /// If some price is unknown, the bars show tokens instead. A bar of cost would make those calls look free.
     bars_are_cost: bool,
 }
 
@@ -82,7 +80,7 @@ impl Layout {
         let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
         let [cost, rest @ ..] = self.aligned(figures(tally));
         vec![
-            span(pad_str(&tail(&printable(name), self.name), self.name + GAP, Alignment::Left, None), style),
+            span(pad_str(&keep_end(&printable(name), self.name), self.name + GAP, Alignment::Left, None), style),
             span(pad_str(&bar, self.bar, Alignment::Left, None), Bar),
             span(cost, Plain),
             span(rest.concat(), Muted),
@@ -97,10 +95,10 @@ impl Layout {
 fn figures(tally: &Tally) -> [String; COLUMNS.len()] {
     let used = tally.tokens;
     [
-        cost(tally),
-        tokens(used.input),
-        tokens(used.output),
-        percent(used.cache_read, used.input),
+        tally.format_cost(),
+        format_tokens(used.input),
+        format_tokens(used.output),
+        format_percent(used.cache_read, used.input),
         tally.calls.to_string(),
     ]
 }
@@ -109,8 +107,8 @@ fn printable(name: &str) -> String {
     name.replace(char::is_control, "?")
 }
 
-/// The end of a path or of a model's name says the most.
-fn tail(name: &str, cells: usize) -> String {
+/// Shortens `name` from the start, because the end of a path or of a model's name tells it apart.
+fn keep_end(name: &str, cells: usize) -> String {
     if measure_text_width(name) <= cells {
         return name.into();
     }
