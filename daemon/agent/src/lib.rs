@@ -10,6 +10,7 @@ mod context;
 mod conversation;
 mod deferred_tools;
 mod extension;
+mod images;
 mod message;
 mod reach;
 pub mod references;

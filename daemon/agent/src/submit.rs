@@ -14,7 +14,7 @@ use crate::choice::Given;
 use crate::conversation::{Conversation, Cursor};
 use crate::message::{Material, without_hidden_files};
 use crate::run::{Brief, Run};
-use crate::{Agent, Arrival, Command, Definition, Invocation, Surroundings, references};
+use crate::{Agent, Arrival, Command, Definition, Invocation, Surroundings, images, references};
 
 const RUN_LIMIT: usize = 1000;
 
@@ -175,6 +175,7 @@ impl Agent {
         for amend in amendments {
             definition = amend(definition, around.clone()).await?;
         }
+        images::fit_blocks(&mut definition.context).await?;
         definition.context.splice(..0, material.into_blocks(definition.shows_code));
         definition.context.extend(references::describe(&prompt, &around).await);
         let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));

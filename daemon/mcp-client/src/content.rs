@@ -5,8 +5,10 @@ use rmcp::model::{CallToolResult, ContentBlock, PromptMessage, ResourceContents,
 use vantage_protocol::{Block, Media};
 
 const MEDIA_TYPES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
-/// In base64. A larger one would have the strictest provider refuse every later request of the conversation.
-const MEDIA_BYTES: usize = 5 << 20;
+/// In base64. A larger PDF would have the strictest provider refuse every later request of the conversation.
+const PDF_BYTES: usize = 5 << 20;
+/// The run loop scales an image down, so this limit only bounds the work.
+const IMAGE_BYTES: usize = 20 << 20;
 const MOST_MEDIA: usize = 8;
 
 #[derive(Default)]
@@ -81,7 +83,10 @@ impl Content {
         };
         let media_type = infer::get(&bytes).map(|kind| kind.mime_type()).filter(|kind| MEDIA_TYPES.contains(kind));
         match (media_type, str::from_utf8(&bytes)) {
-            (Some(_), _) if data.len() > MEDIA_BYTES => self.say(&format!("[{name} is left out: it is over 5 MiB.]")),
+            (Some("application/pdf"), _) if data.len() > PDF_BYTES => {
+                self.say(&format!("[{name} is left out: it is over 5 MiB.]"))
+            }
+            (Some(_), _) if bytes.len() > IMAGE_BYTES => self.say(&format!("[{name} is left out: it is over 20 MiB.]")),
             (Some(_), _) if self.media.len() == MOST_MEDIA => {
                 self.say(&format!("[{name} is left out: a result takes {MOST_MEDIA} at most.]"))
             }

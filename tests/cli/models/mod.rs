@@ -1,6 +1,7 @@
 //! Logins, model lists, attachments and cost, as a user meets them.
 
 mod attachments;
+mod images;
 mod lists;
 mod logins;
 mod usage;
@@ -12,7 +13,10 @@ use serde_json::json;
 use crate::support::{Output, Sandbox};
 
 pub const KEY: &str = "sk-pasted-0123456789";
-pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR picture";
+/// An image of one pixel.
+pub const PNG: &[u8] =
+    b"\x89PNG\x0d\x0a\x1a\x0a\0\0\0\x0dIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\0\0\0\x0d\
+    IDATx\xdacd\xf8\xcfP\x0f\0\x03\x86\x01\x80Z\x34\x7dk\0\0\0\0IEND\xaeB\x60\x82";
 
 /// `local/test` costs $0.12 a call and has a window of 20,000 tokens. `other/free` has no known price or window.
 pub fn two_providers(sandbox: &Sandbox) {

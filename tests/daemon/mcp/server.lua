@@ -45,10 +45,12 @@ function tools.pid()
   return text(tostring(vim.uv.os_getpid()))
 end
 
+-- Gives the file `picture.png`, if there is one.
 function tools.picture()
+  local data = vim.uv.fs_stat("picture.png") and vim.base64.encode(vim.fn.readblob("picture.png")) or PNG
   return {
     content = {
-      { type = "image", mimeType = "image/jpeg", data = PNG },
+      { type = "image", mimeType = "image/jpeg", data = data },
       { type = "audio", mimeType = "audio/wav", data = "" },
     },
   }

@@ -22,7 +22,8 @@ async fn each_session_offers_tools_anew_and_hears_why_they_were_refused() {
 
 #[tokio::test]
 async fn a_refused_attachment_fails_only_its_own_run() {
-    const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ";
+    const IMAGE: &str =
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
     let chat = Conversation::speaking(Format::Chat, "").await;
     let refusal = || Turn::error(400, "image_url is only supported by certain models");
     let mut prompt = chat.prompt(json!({}));

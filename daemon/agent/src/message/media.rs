@@ -7,7 +7,7 @@ use vantage_protocol::{Attachment, Block, ErrorCode, Media, Problem};
 use vantage_workspace::Place;
 
 use super::{Code, Part, code, permit};
-use crate::Surroundings;
+use crate::{Surroundings, images};
 
 const SIZE_LIMIT: u64 = 20 << 20;
 
@@ -40,7 +40,7 @@ pub(super) async fn attach(
         }
         (kind, _) => {
             let media_type = kind.map_or("application/octet-stream", |kind| kind.mime_type()).into();
-            let media = Media { name, media_type, data: BASE64_STANDARD.encode(bytes) };
+            let media = images::fit(Media { name, media_type, data: BASE64_STANDARD.encode(bytes) }).await?.media;
             around.model.accepts(&media).map(|()| Part::Block(Block::Media(media)))
         }
     }

@@ -12,7 +12,7 @@ use vantage_protocol::{AssistantMessage, EntryBody, Event, ToolCall, ToolResult,
 
 use super::permission::{Called, Refusal};
 use super::{Halt, Progress, Run, budget};
-use crate::{Plan, Scope, ToolError};
+use crate::{Plan, Scope, ToolError, images};
 
 const AT_ONCE: usize = 8;
 
@@ -156,7 +156,8 @@ async fn perform(call: ToolCall, step: Step, turns: Arc<Semaphore>) -> ToolResul
         Step::Refused(title, refusal) => (title, Err(refusal)),
     };
     let (status, text) = outcome.map_or_else(|refusal| (refusal.status, refusal.text), |text| (ToolStatus::Ok, text));
-    ToolResult { duration_ms: began.elapsed().as_millis() as u64, media, ..result(&call, &title, status, text) }
+    let duration_ms = began.elapsed().as_millis() as u64;
+    images::fit_result(ToolResult { duration_ms, media, ..result(&call, &title, status, text) }).await
 }
 
 pub fn result(call: &ToolCall, title: &str, status: ToolStatus, text: String) -> ToolResult {
