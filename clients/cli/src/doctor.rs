@@ -4,14 +4,16 @@ use std::os::unix::fs::MetadataExt;
 use std::process::ExitCode;
 
 use vantage_config::{Layers, Paths};
-use vantage_protocol::{Checked, Checkup, CheckupState as State, Diagnosis, ErrorCode, Health, Problem, Providers};
+use vantage_protocol::{
+    Check, Checked, Checkup, CheckupState as State, Diagnosis, ErrorCode, Health, LiveCheck, Problem, Providers,
+};
 
 use crate::client::{Client, fetch};
 use crate::control::asked_from_here;
 use crate::launch::{self, Program};
 use crate::terminal::say;
 
-/// In the order in which one depends on another.
+/// A topic comes after the topics that it depends on.
 const TOPICS: [&str; 7] = ["daemon", "socket", "settings", "model", "keys", "database", "watching"];
 
 #[derive(clap::Args)]
@@ -19,35 +21,67 @@ pub struct Doctor {
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
+    /// Also test the model against its provider, with a tool call and a follow-up. This costs two small requests
+    #[arg(long)]
+    live: bool,
+    /// Check this model in place of the chat's: provider/model, or a preset's name
+    #[arg(short, long)]
+    model: Option<String>,
 }
 
 impl Doctor {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
-        let mut items = match launch::connect(paths).await {
-            Ok(client) => examine(&client, paths).await?,
+        let mut here = asked_from_here();
+        here.setup.extend(self.model.clone().map(|model| ("model".into(), model.into())));
+        let client = launch::connect(paths).await;
+        let mut items = match &client {
+            Ok(client) => examine(client, &here, paths).await?,
             Err(problem) => without_daemon(problem, paths),
         };
         items.extend(open_settings(paths));
         items.sort_by_key(|item| TOPICS.iter().position(|topic| *topic == item.topic).unwrap_or(TOPICS.len()));
+        // The live check takes seconds, so the other findings are printed before it.
+        self.print_lines(&items);
+        if self.live
+            && let Ok(client) = &client
+        {
+            let steps = check_live(client, self.model.clone()).await;
+            self.print_lines(&steps);
+            items.extend(steps);
+        }
         let has_failed = items.iter().any(|item| item.state == State::Error);
         if self.json {
             say(&serde_json::json!(Diagnosis { items }).to_string());
-        } else {
-            items.iter().for_each(print);
         }
         Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
+
+    fn print_lines(&self, items: &[Checkup]) {
+        if !self.json {
+            items.iter().for_each(print);
+        }
+    }
 }
 
-async fn examine(client: &Client, paths: &Paths) -> Result<Vec<Checkup>, Problem> {
-    let here = asked_from_here();
+async fn check_live(client: &Client, model: Option<String>) -> Vec<Checkup> {
+    let Check { workspace, cwd, setup, env } = asked_from_here();
+    match fetch(client.post("/v1/diagnosis/live", &LiveCheck { model, workspace, cwd, setup, env })).await {
+        Ok(Diagnosis { items }) => items,
+        Err(problem) if problem.code == ErrorCode::NotFound => {
+            vec![State::Error.of("live", "The running daemon is too old for this check. Run `vantage stop` first.")]
+        }
+        Err(problem) => vec![State::Error.of("live", problem.detail)],
+    }
+}
+
+async fn examine(client: &Client, here: &Check, paths: &Paths) -> Result<Vec<Checkup>, Problem> {
     let mut items = vec![daemon(&fetch(client.get("/v1/health")).await?, paths)?, socket(paths)];
-    items.extend(settings(fetch(client.post("/v1/check", &here)).await?));
+    items.extend(settings(fetch(client.post("/v1/check", here)).await?));
     // This fails on bad settings, which have just been reported.
-    if let Ok(providers) = fetch(client.post("/v1/providers", &here)).await {
+    if let Ok(providers) = fetch(client.post("/v1/providers", here)).await {
         items.extend(keys(providers));
     }
-    match fetch(client.post("/v1/diagnosis", &here)).await {
+    match fetch(client.post("/v1/diagnosis", here)).await {
         Ok(Diagnosis { items: more }) => items.extend(more),
         Err(problem) if problem.code == ErrorCode::NotFound => {
             items.push(
@@ -59,7 +93,7 @@ async fn examine(client: &Client, paths: &Paths) -> Result<Vec<Checkup>, Problem
     Ok(items)
 }
 
-fn without_daemon(problem: Problem, paths: &Paths) -> Vec<Checkup> {
+fn without_daemon(problem: &Problem, paths: &Paths) -> Vec<Checkup> {
     let file = paths.config_file();
     let settings = match Layers::from_file(&file) {
         Ok(_) => State::Ok.of("settings", format!("{} has no faults.", file.display())),
@@ -124,7 +158,7 @@ fn open_settings(paths: &Paths) -> Option<Checkup> {
     Some(State::Warning.of(topic, format!("{risk}. Run `chmod 600 {}`.", file.display())))
 }
 
-/// Where each comes from, and never what it is.
+/// Says where each key comes from, and never shows a key.
 fn keys(Providers { items }: Providers) -> Vec<Checkup> {
     let found = items.into_iter().filter_map(|provider| match (provider.problem, provider.credential) {
         (Some(problem), _) => Some(State::Warning.of("keys", problem.detail)),
@@ -137,11 +171,22 @@ fn keys(Providers { items }: Providers) -> Vec<Checkup> {
     found
 }
 
-fn print(Checkup { topic, state, detail }: &Checkup) {
-    let state = match state {
+fn print(item: &Checkup) {
+    let state = match item.state {
         State::Ok => "ok",
         State::Warning => "WARNING",
         State::Error => "ERROR",
     };
-    say(&format!("{state:7} {topic:8}  {detail}"));
+    say(&format!("{state:7} {:8}  {}{}", item.topic, item.detail, figures(item)));
+}
+
+/// The time, tokens and cost of a step of the live check. Other findings have none.
+fn figures(item: &Checkup) -> String {
+    let Some(duration_ms) = item.duration_ms else { return String::new() };
+    let time = format!("{:.1} s", duration_ms as f64 / 1000.0);
+    let Some(usage) = item.usage else { return format!(" ({time})") };
+    let cached =
+        if usage.cache_read > 0 { format!(", {} of the input cached", usage.cache_read) } else { String::new() };
+    let cost = item.cost.map_or("cost unknown".into(), |cost| format!("${cost:.4}"));
+    format!(" ({time}, {} tokens in, {} out, {cost}{cached})", usage.input, usage.output)
 }

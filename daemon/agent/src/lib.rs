@@ -11,6 +11,7 @@ mod conversation;
 mod deferred_tools;
 mod extension;
 mod images;
+mod live_check;
 mod message;
 mod reach;
 pub mod references;

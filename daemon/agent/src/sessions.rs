@@ -77,7 +77,7 @@ impl Agent {
         .await
     }
 
-    async fn delete_family(&self, id: &SessionId) -> Result<(), Problem> {
+    pub(crate) async fn delete_family(&self, id: &SessionId) -> Result<(), Problem> {
         let (conversation, nobody) = (self.conversation(id).await?, RunId::generate());
         let own = idle_batch(&conversation, &nobody).await?;
         let family = self.store.family(id).await?;

@@ -31,8 +31,8 @@ pub enum Destination {
     Workspace(PathBuf),
 }
 
-struct Prepared {
-    brief: Brief,
+pub(crate) struct Prepared {
+    pub brief: Brief,
     discovered: Option<Discovered>,
     /// On the project's settings. They are made once in each conversation.
     remarks: Vec<String>,
@@ -113,7 +113,7 @@ impl Agent {
         }
     }
 
-    async fn prepare(
+    pub(crate) async fn prepare(
         self: &Arc<Self>,
         mut request: NewRun,
         workspace: Workspace,

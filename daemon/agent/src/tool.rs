@@ -86,6 +86,14 @@ impl Tool {
         Self { is_available, ..self }
     }
 
+    /// Returns a tool that looks the same to the model, and whose calls go to `plan`.
+    pub(crate) fn with_planner(
+        &self,
+        plan: impl Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
+    ) -> Self {
+        Self { spec: self.spec.clone(), plan: Box::new(plan), ..*self }
+    }
+
     pub fn spec(&self) -> &ToolSpec {
         &self.spec
     }

@@ -124,7 +124,7 @@ impl Default for FileOps {
 }
 
 /// Caps in US dollars. One that is reached stops a run before its next call to the model.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spending {
     /// For one prompt, with its sub-agents.

@@ -31,6 +31,9 @@ pub struct CommandArgs {
     pub action: Option<crate::Action>,
     /// A `/name` at the start of the prompt is neither run as an action nor refused.
     pub verbatim: bool,
+    /// No action applies, not even a default one. Only the daemon sets this.
+    #[serde(skip)]
+    pub no_action: bool,
     /// For the review commands: the adjacent agent's conversation to go on from.
     pub adjacent: Option<crate::AdjacentChoice>,
     /// For `compact`.

@@ -1,7 +1,12 @@
 //! The daemon's own state, and how it is stopped.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
+
+use crate::{Env, ErrorCode, Usage};
 
 /// Raised whenever a client and a daemon of different builds could misunderstand each other.
 pub const PROTOCOL: u32 = 1;
@@ -38,6 +43,34 @@ pub struct Checkup {
     pub state: CheckupState,
     /// For the user. Unless all is well, it says how to mend it.
     pub detail: String,
+    /// How long a step of the live check took.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    /// The tokens that a step of the live check used, if the provider reported them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// The cost of a step of the live check in US dollars, if the price is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    /// The error that ended the live check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<ErrorCode>,
+}
+
+/// A request to test a model against its provider.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct LiveCheck {
+    /// `provider/model`, or a preset's name. The default is the chat's model.
+    pub model: Option<String>,
+    /// The project whose settings and tools apply.
+    #[schema(value_type = Option<String>)]
+    pub workspace: Option<PathBuf>,
+    #[schema(value_type = Option<String>)]
+    pub cwd: Option<PathBuf>,
+    #[schema(value_type = Object)]
+    pub setup: Map<String, Value>,
+    pub env: Option<Env>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -50,7 +83,15 @@ pub enum CheckupState {
 
 impl CheckupState {
     pub fn of(self, topic: &str, detail: impl Into<String>) -> Checkup {
-        Checkup { topic: topic.into(), state: self, detail: detail.into() }
+        Checkup {
+            topic: topic.into(),
+            state: self,
+            detail: detail.into(),
+            duration_ms: None,
+            usage: None,
+            cost: None,
+            code: None,
+        }
     }
 }
 

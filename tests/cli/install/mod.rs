@@ -2,6 +2,7 @@
 
 mod checkout;
 mod doctor;
+mod doctor_live;
 mod home;
 mod plugin;
 mod provide;

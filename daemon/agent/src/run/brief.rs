@@ -113,7 +113,7 @@ impl Brief {
     }
 
     /// The tools that each request lists.
-    pub(super) fn listed_tools(&self) -> &[Arc<Tool>] {
+    pub fn listed_tools(&self) -> &[Arc<Tool>] {
         &self.tools[..self.tools.len() - self.deferred.tools().len()]
     }
 

@@ -15,6 +15,9 @@ use crate::actions::choice::{Chosen, choose};
 use crate::actions::{instructions, material, workflow};
 
 pub async fn shape(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
+    if request.args.no_action {
+        return Ok(None);
+    }
     let mode = match request.command.as_deref().unwrap_or("chat") {
         "chat" | "plan" => Some(ActionMode::Chat),
         "insert" => Some(ActionMode::Insert),

@@ -4,7 +4,7 @@ mod diagnosis;
 
 use axum::Json;
 use axum::http::StatusCode;
-use vantage_protocol::{Check, Checked, Diagnosis, Health, PROTOCOL, Shutdown};
+use vantage_protocol::{Check, Checked, Diagnosis, Health, LiveCheck, PROTOCOL, Shutdown};
 use vantage_workspace::root_of;
 
 use super::{Daemon, Routes, routes};
@@ -13,7 +13,8 @@ use crate::extract::Body;
 use crate::serve::PROGRAM;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(health)).routes(routes!(check)).routes(routes!(diagnose)).routes(routes!(shutdown))
+    let checks = Routes::new().routes(routes!(health)).routes(routes!(check)).routes(routes!(diagnose));
+    checks.routes(routes!(diagnose_live)).routes(routes!(shutdown))
 }
 
 /// Which daemon this is
@@ -39,6 +40,16 @@ async fn diagnose(agent: Daemon, Body(Check { workspace, cwd, .. }): Body<Check>
     // A folder that this side lacks is for `/v1/check` to report.
     let root = workspace.and_then(|folder| root_of(&folder, cwd.as_deref()).ok());
     Json(Diagnosis { items: diagnosis::diagnose(&agent, root.as_deref()).await })
+}
+
+/// Test a model against its provider
+///
+/// The model gets the chat's system prompt and tools, and is asked for one tool call and one answer. No tool is run, and no
+/// file is sent. The cost counts as usage. A failure is an item whose `state` is `error`.
+#[utoipa::path(post, path = "/v1/diagnosis/live", tag = "daemon", request_body = LiveCheck,
+    responses((status = 200, description = "Each step, with its time, tokens and cost", body = Diagnosis)))]
+async fn diagnose_live(agent: Daemon, Body(check): Body<LiveCheck>) -> Json<Diagnosis> {
+    Json(Diagnosis { items: agent.check_live(check).await })
 }
 
 /// Stop the daemon
