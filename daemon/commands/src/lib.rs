@@ -2,6 +2,7 @@
 
 pub mod actions;
 pub mod annotate;
+mod answer;
 pub mod baseline;
 pub mod buddy;
 mod chat;

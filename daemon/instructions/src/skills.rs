@@ -7,8 +7,10 @@ use serde::Deserialize;
 use vantage_agent::skills::{Found, Skills};
 use vantage_agent::{Briefing, Plan, Scope, Surroundings, Tool, ToolError};
 use vantage_policy::Effect;
+use vantage_protocol::{Block, EntryBody, Problem};
 
 const DESCRIPTION_BYTES: usize = 1024;
+const ENTRIES_PER_PAGE: u32 = 100;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -54,9 +56,15 @@ fn plan(Arguments { name, file }: Arguments, scope: Scope) -> Result<Plan, ToolE
                 .collect::<Vec<_>>()
                 .join(", ")
         };
-        let Found { skill, is_users, .. } = skills
+        let Found { skill, is_users, is_manual } = skills
             .get(name.trim_start_matches('/'))
             .ok_or_else(|| ToolError(format!("There is no skill `{name}`. There are: {}.", known())))?;
+        if *is_manual && !user_has_named(&scope, &skill.name).await? {
+            let name = &skill.name;
+            return Err(ToolError(format!(
+                "Only the user can start the skill `{name}`, by writing /{name} in a prompt."
+            )));
+        }
         let main = around.workspace.place(&skill.path).real;
         let folder = main.parent().unwrap_or(&main);
         let path = file.map_or_else(|| main.clone(), |file| folder.join(file));
@@ -68,4 +76,28 @@ fn plan(Arguments { name, file }: Arguments, scope: Scope) -> Result<Plan, ToolE
         let rest = format!("\n[Cut. For more, read it with offset={}.]", kept.lines().count());
         Ok(format!("[{shown}]\n{kept}{}", if kept.len() < text.len() { &rest } else { "" }))
     }))
+}
+
+/// Whether one of the user's prompts in this conversation has `/name` in it.
+async fn user_has_named(scope: &Scope, name: &str) -> Result<bool, Problem> {
+    let is_mention = |word: &str| {
+        let word =
+            word.trim_start_matches(['(', '[', '{', '"', '\'', '`']).trim_end_matches(|c| ".,;:!?)]}\"'`".contains(c));
+        word.strip_prefix("/skill:").or(word.strip_prefix('/')) == Some(name)
+    };
+    let has_mention =
+        |block: &Block| matches!(block, Block::Text { text, .. } if text.split_whitespace().any(is_mention));
+    let mut before = None;
+    loop {
+        // The author's session is the user's conversation. A sub-agent's own prompt was written by a model.
+        let page = scope.around.agent().entries(&scope.author.session, before, ENTRIES_PER_PAGE).await?;
+        let mut bodies = page.items.iter().map(|entry| &entry.body);
+        if bodies.any(|body| matches!(body, EntryBody::User(message) if message.content.iter().any(has_mention))) {
+            return Ok(true);
+        }
+        before = page.next;
+        if before.is_none() {
+            return Ok(false);
+        }
+    }
 }

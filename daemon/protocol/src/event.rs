@@ -31,6 +31,10 @@ pub enum Event {
         /// In tokens, if it is known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         context_window: Option<u64>,
+        /// The run extracts its result from the model's last message. A script should use the `result` of
+        /// `run.finished`, and not the text of the messages.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        extracts_result: bool,
     },
     /// A call to the provider failed, and is tried again after `wait_ms`.
     #[serde(rename = "run.retrying")]

@@ -1,6 +1,7 @@
 //! Actions and workflows.
 
 mod files;
+mod pipes;
 mod trust;
 mod workflows;
 

@@ -86,7 +86,7 @@ async fn blocks_apply_where_they_match_and_the_rest_are_named() {
     let finished = answer(&sandbox, request("edit", "completion", [1, 1], Some(0)), &text.concat()).await;
     assert_file(&sandbox, "a.lua", "local a = 10\nx()\nx()\nlocal b = 20");
     let skipped = [
-        "Block 2: its text stands in more than one place.",
+        "Block 2: its text occurs in more than one place.",
         "Block 3: its text is not in the file.",
         "Block 5: it is for another file.",
     ];
@@ -115,5 +115,50 @@ async fn an_answer_follows_its_lines_and_stops_at_an_overlap() {
         feed.finish();
         assert_eq!(events.finish().await.status, status);
         assert_file(&sandbox, "a.lua", expected);
+    }
+}
+
+#[tokio::test]
+async fn a_doubtful_answer_changes_nothing_and_the_user_reads_why() {
+    let sandbox = Sandbox::new().await;
+    let before = "a()\nb()\nc()\nd()\n";
+    sandbox.write("a.lua", before);
+    let rewrite = || request("rewrite", "completion", [1, 4], None);
+    let insert = || request("insert", "completion", [1, 1], Some(0));
+    let patch = || request("edit", "completion", [1, 1], Some(0));
+    for (request, text, reason) in [
+        (rewrite(), "I'm sorry, but I can't help with that.", "declined: \"I'm sorry"),
+        (rewrite(), "```lua\nx()\n```\nOr else:\n```lua\ny()\n```", "2 code blocks"),
+        (rewrite(), "x()\n\nThis calls x instead.", "prose"),
+        (rewrite(), "```lua\nA()\n-- ... rest unchanged ...\n```", "instead of 4 existing line(s)"),
+        (rewrite(), "1\ta()\n2\tb()\nnew()", "line numbers"),
+        (rewrite(), "```diff\n-x()\n+y()\n```", "does not fit"),
+        (insert(), "CANNOT: there is no such API", "declined: \"there is no such API\""),
+        (insert(), "Which function do you mean?", "prose"),
+        (patch(), "I can't do that.", "declined"),
+        (patch(), "```lua\nx()\n```", "no edit"),
+    ] {
+        let error = answer(&sandbox, request, text).await["error"].take();
+        assert_eq!(error["code"], "unusable_answer", "{text}");
+        assert_has(error["detail"].as_str().unwrap(), reason);
+        assert_file(&sandbox, "a.lua", before);
+    }
+    assert_has(last_request(&sandbox), "CANNOT:");
+}
+
+#[tokio::test]
+async fn an_answer_in_another_clear_form_lands() {
+    let sandbox = Sandbox::new().await;
+    let rewrite = || request("rewrite", "completion", [2, 3], None);
+    for (request, text, expected) in [
+        (rewrite(), "2\t\ta()\n3\t\tB()", "\ta()\n\tB()"),
+        (rewrite(), "```lua\nif x then\n  a()\nend\n```\nUsage:\n```lua\nf()\n```", "\tif x then\n\t\ta()\n\tend"),
+        (rewrite(), "<<<<<<< SEARCH\nb()\n=======\nB()\n>>>>>>> REPLACE", "\ta()\n\tB()"),
+        (request("edit", "completion", [1, 1], Some(0)), "```diff\n@@ -3 +3 @@\n-\tb()\n+\tB()\n```", "\ta()\n\tB()"),
+        (request("insert", "completion", [3, 3], Some(1)), "x()\ny();", "\ta()\n\tx()\n\ty();b()"),
+    ] {
+        sandbox.write("a.lua", "do\n\ta()\n\tb()\nend\n");
+        assert_eq!(answer(&sandbox, request, text).await["status"], "completed", "{text}");
+        assert_file(&sandbox, "a.lua", &format!("do\n{expected}\nend\n"));
     }
 }

@@ -3,6 +3,7 @@
 mod annotate;
 mod buddy;
 mod comparisons;
+mod submissions;
 mod walkthroughs;
 
 use reqwest::Method;

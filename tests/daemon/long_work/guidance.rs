@@ -143,3 +143,22 @@ async fn rules_that_are_too_long_for_the_window_are_named_instead() {
     assert!(sent.contains("AGENTS.md") && !sent.contains("RULE"));
     assert_has(outcome.entries("notice")[0]["text"].as_str().unwrap(), "Too long");
 }
+
+#[tokio::test]
+async fn a_skill_for_the_user_loads_only_after_the_user_names_it() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write(".claude/skills/lint/SKILL.md", "---\ndescription: Lint\n---\nRun the linter.");
+    sandbox.write(".claude/skills/ship/SKILL.md", "---\ndisable-model-invocation: true\n---\nTag it.");
+    sandbox.write(".claude/skills/ship/steps.md", "Then push.");
+    let api = sandbox.daemon().await;
+    let session = api.session().await;
+    let calls = [json!({ "name": "ship" }), json!({ "name": "/ship", "file": "steps.md" })].map(|call| ("skill", call));
+    let (_, sent) = ask(&sandbox, &session, &calls).await;
+    assert_has(&sent, "Only the user can start the skill `ship`");
+    assert!(!sent.contains("Tag it.") && !sent.contains("Then push."));
+
+    sandbox.provider.script([Turn::text("Shall I?")]);
+    api.ask(&session, "Now use /ship.").await;
+    let (_, sent) = ask(&sandbox, &session, &calls).await;
+    assert!(sent.contains("Tag it.") && sent.contains("Then push."));
+}

@@ -13,7 +13,7 @@ async fn what_cannot_be_found_goes_back_to_the_model_and_is_named_in_the_end() {
     bad_fix["fix"] = json!({ "old_text": "sum", "new_text": "total" });
     let findings = [bad_fix, wrong_sign(), finding("cart.lua", 1, "imagined()", "error", "Imagined")];
     let review = review_json(&sandbox, &[], (0..3).map(|_| submitting(&findings))).await;
-    assert_has(sent(&sandbox), "the fix does not apply: its text stands in more than one place");
+    assert_has(sent(&sandbox), "the fix does not apply: its text occurs in more than one place");
     assert_eq!(column(&review["findings"], "line"), json!([4, 6]));
     let fix = json!({ "line": 4, "removed": [format!("    {FAULTY}")], "added": ["    sum = sum + item.price"] });
     assert_eq!(column(&review["findings"], "fix"), json!([fix, null]));

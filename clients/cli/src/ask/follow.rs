@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use futures::StreamExt;
 use tokio::signal::unix::Signal;
-use vantage_protocol::{Cancel, EntryBody, ErrorCode, Event, Level, Problem, RunAccepted, RunStatus, SessionEvent};
+use vantage_protocol::{
+    Cancel, EntryBody, ErrorCode, Event, Level, Problem, RunAccepted, RunResult, RunStatus, SessionEvent,
+};
 
 use super::answer::Answer;
 use super::progress::Progress;
@@ -21,7 +23,12 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
     let session = format!("/v1/sessions/{}", run.session);
     let cancel = || client::send(client.post(&format!("{session}/cancel"), &Cancel { run: Some(run.id.clone()) }));
     let mut events = client::events(client.get(&format!("{session}/events")).query(&[("after", &run.cursor)])).await?;
-    let mut view = View { answer: Answer::new(), progress: Progress::new(), questions: Questions::new() };
+    let mut view = View {
+        answer: Answer::new(),
+        progress: Progress::new(),
+        questions: Questions::new(),
+        prints_only_result: false,
+    };
     let mut cancelled = false;
     view.progress.waiting("Thinking");
     loop {
@@ -44,7 +51,10 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
                 continue;
             }
         };
-        if let Event::RunFinished { status, error, .. } = event {
+        if let Event::RunFinished { status, result, error, .. } = event {
+            if let Some(RunResult::Answer { markdown }) = result.filter(|_| view.prints_only_result) {
+                view.answer.complete(&markdown).map_err(write_error)?;
+            }
             return match status {
                 RunStatus::Completed => Ok(ExitCode::SUCCESS),
                 RunStatus::Cancelled if cancelled => Ok(INTERRUPTED.into()),
@@ -54,7 +64,7 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
         // Nobody reads the answer any more, as after `| head`.
         if let Err(error) = view.show(event) {
             cancel().await?;
-            return Err(ErrorCode::Internal.because(format!("Cannot write the answer: {error}.")));
+            return Err(write_error(error));
         }
     }
     let _ = view.answer.end();
@@ -64,21 +74,30 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
     Err(ErrorCode::DaemonUnavailable.because(detail))
 }
 
+fn write_error(error: io::Error) -> Problem {
+    ErrorCode::Internal.because(format!("Cannot write the answer: {error}."))
+}
+
 struct View {
     answer: Answer,
     progress: Progress,
     questions: Questions,
+    /// Stdout is a pipe, and gets the result of the run instead of the model's messages.
+    prints_only_result: bool,
 }
 
 impl View {
     fn show(&mut self, event: Event) -> io::Result<()> {
-        let Self { answer, progress, questions } = self;
+        let Self { answer, progress, questions, prints_only_result } = self;
         if matches!(event, Event::ApprovalAnswered { .. } | Event::EntryAdded { .. }) {
             questions.withdraw();
         }
         match event {
             Event::RunQueued { .. } => progress.waiting("Waiting for the conversation's earlier run"),
-            Event::RunStarted { model, .. } => progress.waiting(&format!("Asking {model}")),
+            Event::RunStarted { model, extracts_result, .. } => {
+                *prints_only_result = extracts_result && !answer.streams();
+                progress.waiting(&format!("Asking {model}"));
+            }
             Event::RunRetrying { wait_ms, error, .. } => {
                 answer.stand_at("")?;
                 progress.note(&format!("{error} Trying again in {:.1} s.", wait_ms as f64 / 1000.0));
@@ -97,6 +116,7 @@ impl View {
             Event::EntryAdded { entry } => {
                 progress.hide();
                 match &entry.body {
+                    EntryBody::Assistant(_) if *prints_only_result => {}
                     EntryBody::Assistant(message) => return answer.complete(&message.text()),
                     EntryBody::Tool(result) => progress.tool(result),
                     // An error comes again with the end of the run.

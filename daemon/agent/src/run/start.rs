@@ -45,7 +45,8 @@ impl Run {
     async fn open(&self, batch: &mut Batch<'_>) -> Result<(), Problem> {
         let (command, model, context_window) =
             (self.brief.command.into(), self.model().name().into(), self.model().context_window());
-        batch.event(Event::RunStarted { run: self.id.clone(), command, model, context_window });
+        let extracts_result = matches!(self.brief.ending, Ending::Read(_));
+        batch.event(Event::RunStarted { run: self.id.clone(), command, model, context_window, extracts_result });
         // A full disk may have kept the last run from doing so.
         let history = batch.history().await?;
         answer_open_calls(batch, &history);

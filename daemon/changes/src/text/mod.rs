@@ -3,6 +3,7 @@
 mod diff;
 mod document;
 mod indent;
+mod indentation;
 mod line_numbers;
 mod loose;
 mod placeholder;
@@ -16,6 +17,7 @@ mod tests;
 pub(crate) use diff::{Chunk, chunks};
 pub use diff::{common_ends, map_lines, unified};
 pub use document::Document;
+pub use indentation::indent_like;
 pub use line_numbers::{CopiedLineNumbers, strip_line_numbers};
 pub use placeholder::{Placeholder, check_placeholders};
 pub use replace::{Mismatch, replace, replace_lines};

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::diff::chunks;
-use super::loose::indent;
+use super::indentation::indentation;
 
 /// A comment in the new text that stands for lines of the old text.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -203,7 +203,7 @@ fn is_editorial_note(line: &str) -> bool {
     let inner = line.trim_matches(['[', ']', '(', ')', '<', '>', '*', '_', '"', ',', '-', ' ']);
     // JavaScript's `...rest` has no space after the dots, and no dots at its end.
     let has_ellipsis = inner.starts_with("... ") || inner.starts_with('…') || inner.ends_with("...");
-    let is_prose = inner.contains(' ') && !inner.contains(['=', ',', '{', ';']);
+    let is_prose = inner.contains(' ') && !inner.contains(['=', ',', '{', ';', '"']) && !inner.contains("('");
     // Two words in brackets are more often code, such as Lisp's `(rest items)`.
     let is_note = inner.split_whitespace().count() > 2 || OMISSIONS.iter().any(|phrase| inner.ends_with(phrase));
     is_prose && (has_ellipsis || (is_bracketed && is_note))
@@ -215,7 +215,7 @@ fn is_python_ellipsis(lines: &[&str], index: usize) -> bool {
         return lines.len() == 1;
     };
     let next = lines[index + 1..].iter().find(|line| !line.trim().is_empty());
-    let ends_block = next.is_none_or(|next| indent(next).len() < indent(lines[index]).len());
+    let ends_block = next.is_none_or(|next| indentation(next).len() < indentation(lines[index]).len());
     let opens_block = [":", "\"\"\"", "'''"].iter().any(|end| previous.ends_with(end)) || previous.contains('#');
     (opens_block && ends_block) || previous.starts_with(">>>") || previous.starts_with("... ")
 }

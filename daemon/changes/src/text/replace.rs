@@ -1,32 +1,34 @@
-//! Replacing the one place where a model's old text stands: exactly if it can be, else loosely, and never by a guess.
+//! Replaces the one place where a model's old text occurs. An exact match comes first, then a loose one, and never a guess.
 
 use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 
 use super::document::is_escape;
+use super::indentation::{indentation, starts_at_margin};
 use super::{Document, loose};
 
 const CANDIDATES_SHOWN: usize = 8;
 const LINES_SHOWN: usize = 30;
 const LINE_CHARS_SHOWN: usize = 300;
 
+/// Why the old text could not be replaced. The message is for the model, and may quote the file.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Mismatch {
     #[error("the old text is empty, and the file is not. Quote the lines next to where the new text goes")]
     Empty,
-    #[error("the old text stands in more than one place. Quote more of the lines around the one that you mean:\n{0}")]
+    #[error("the old text occurs in more than one place. Quote more of the lines around the one that you mean:\n{0}")]
     Ambiguous(String),
     #[error("the old text is not in the file{0}")]
     Absent(String),
 }
 
 impl Mismatch {
-    /// For a person, who needs no advice on quoting.
+    /// A short reason for the user, without the advice on quoting.
     pub fn brief(&self) -> &'static str {
         match self {
             Self::Empty => "it searches for nothing",
-            Self::Ambiguous(_) => "its text stands in more than one place",
+            Self::Ambiguous(_) => "its text occurs in more than one place",
             Self::Absent(_) => "its text is not in the file",
         }
     }
@@ -39,91 +41,104 @@ pub fn replace(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Mismatch> {
 
 /// Replaces only text that starts a line.
 pub fn replace_lines(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Mismatch> {
-    replace_where(file, old, new, |before| indentation_at(before).is_some())
+    replace_where(file, old, new, |before| trailing_indentation(before).is_some())
 }
 
-/// `may_follow` is given all that precedes a candidate.
+/// `may_follow` gets all the text before a match, and says whether the match counts.
 fn replace_where(file: &[u8], old: &str, new: &str, may_follow: fn(&str) -> bool) -> Result<Vec<u8>, Mismatch> {
     let document = Document::new(file);
+    let text = document.text();
     let clean = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let (text, old, new) = (document.text(), clean(old), clean(new));
+    let old = clean(old);
+    let new = clean(new);
     if old.is_empty() {
         return if text.is_empty() { Ok(document.splice(0..0, &new)) } else { Err(Mismatch::Empty) };
     }
     let is_candidate = |found: &Range<usize>| may_follow(&text[..found.start]);
-    let skipped =
-        |found: &Range<usize>| indentation_at(&text[..found.start]).filter(|_| !old.trim().is_empty()).unwrap_or(0);
-    // A match that starts part of the way into an indentation has the wrong one, and is no exact match.
+    let unquoted_indent = |found: &Range<usize>| {
+        trailing_indentation(&text[..found.start]).filter(|_| !old.trim().is_empty()).unwrap_or_default()
+    };
+    // A match that starts in the middle of an indentation has the wrong indentation, so it is not exact.
     let exact = occurrences(text, &old)
         .filter(is_candidate)
-        .filter(|found| skipped(found) == 0 || !old.starts_with([' ', '\t']));
-    let found = match only(&document, exact)? {
-        Some(found) if skipped(&found) == 0 || !old.ends_with('\n') => return Ok(document.splice(found, &new)),
-        // The old text is whole lines but for the first indentation, which is to go along with them...
-        Some(found) if new.is_empty() => return Ok(document.splice(found.start - skipped(&found)..found.end, "")),
-        // ...and which the new lines lack as well, if the second is at the margin.
-        Some(found)
-            if old.lines().count() == 1
-                && new.lines().nth(1).is_some_and(|line| {
-                    loose::indent(line).len() < skipped(&found) && line.trim_start().starts_with(char::is_alphanumeric)
-                }) =>
-        {
+        .filter(|found| unquoted_indent(found).is_empty() || !old.starts_with([' ', '\t']));
+    let found = match single_match(&document, exact)? {
+        Some(found) => {
+            let indent = unquoted_indent(&found);
+            if old.ends_with('\n') && new.is_empty() {
+                // Whole lines are deleted, so their first indentation goes too.
+                return Ok(document.splice(found.start - indent.len()..found.end, ""));
+            }
+            if !needs_reindenting(&old, &new, indent) {
+                return Ok(document.splice(found, &new));
+            }
             found.start..found.start + old.trim_end().len()
         }
-        Some(found) => return Ok(document.splice(found, &new)),
-        None => only(&document, loose::find(text, &old).into_iter().filter(is_candidate))?
-            .ok_or_else(|| Mismatch::Absent(nearest(text, &old)))?,
+        None => single_match(&document, loose::find(text, &old).into_iter().filter(is_candidate))?
+            .ok_or_else(|| Mismatch::Absent(describe_nearest(text, &old)))?,
     };
     let (range, replacement) = loose::adapt(text, found, &old, &new);
     Ok(document.splice(range, &replacement))
 }
 
-/// How long the indentation is that `before` ends with, if its last line has nothing else.
-fn indentation_at(before: &str) -> Option<usize> {
-    let rest = before.trim_end_matches([' ', '\t']);
-    (rest.is_empty() || rest.ends_with('\n')).then(|| before.len() - rest.len())
+/// Whether one line, quoted without its indentation `indent`, is replaced by lines that would not fit as they are.
+fn needs_reindenting(old: &str, new: &str, indent: &str) -> bool {
+    let is_one_line_to_several = !old.trim_end().contains('\n') && new.trim().contains('\n');
+    let is_indented_already = indentation(new) == indent;
+    let lacks_indentation = indentation(new).is_empty() && starts_at_margin(new, indent);
+    !indent.is_empty() && is_one_line_to_several && (is_indented_already || lacks_indentation)
 }
 
-/// Those that overlap too: `aa` stands twice in `aaa`.
+/// The last line of `before`, if that line is nothing but indentation.
+fn trailing_indentation(before: &str) -> Option<&str> {
+    let rest = before.trim_end_matches([' ', '\t']);
+    (rest.is_empty() || rest.ends_with('\n')).then(|| &before[rest.len()..])
+}
+
+/// Every occurrence of `part`, including those that overlap: `aa` occurs twice in `aaa`.
 pub(super) fn occurrences<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
     let from = move |start: usize| Some(start + text.get(start..)?.find(part)?);
     std::iter::successors(from(0), move |last| from(text.ceil_char_boundary(last + 1)))
         .map(|start| start..start + part.len())
 }
 
-fn only(document: &Document<'_>, found: impl Iterator<Item = Range<usize>>) -> Result<Option<Range<usize>>, Mismatch> {
+/// Fails with a list of the matches if there are several.
+fn single_match(
+    document: &Document<'_>,
+    found: impl Iterator<Item = Range<usize>>,
+) -> Result<Option<Range<usize>>, Mismatch> {
     let mut found: Vec<_> = found.take(CANDIDATES_SHOWN + 1).collect();
     if found.len() < 2 {
         return Ok(found.pop());
     }
     let mut listing = String::new();
     for line in found.iter().take(CANDIDATES_SHOWN).map(|found| document.line_at(found.start)) {
-        show(&mut listing, line, &document.text()[document.span(line..line + 1)]);
+        list_line(&mut listing, line, &document.text()[document.span(line..line + 1)]);
     }
     Err(Mismatch::Ambiguous(listing + if found.len() > CANDIDATES_SHOWN { "and more" } else { "" }))
 }
 
-/// The stretch of as many lines as `old` has whose words are most like its words.
-fn nearest(text: &str, old: &str) -> String {
+/// Lists the passage of `text` that shares the most words with `old`.
+fn describe_nearest(text: &str, old: &str) -> String {
     fn words(text: &str) -> impl Iterator<Item = &str> {
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
     }
     let wanted: HashSet<&str> = words(old).collect();
-    let worth = |word: &str| if wanted.contains(word) { 3 * word.len() as isize } else { -1 };
+    let score = |word: &str| if wanted.contains(word) { 3 * word.len() as isize } else { -1 };
     let lines: Vec<&str> = text.lines().collect();
     let scores: Vec<isize> =
-        lines.iter().map(|line| words(line).collect::<HashSet<_>>().into_iter().map(worth).sum()).collect();
+        lines.iter().map(|line| words(line).collect::<HashSet<_>>().into_iter().map(score).sum()).collect();
     let height = old.trim().lines().count().clamp(1, LINES_SHOWN).min(lines.len().max(1));
     let totals = scores.windows(height).map(|window| window.iter().sum::<isize>()).enumerate().rev();
     let Some((first, _)) = totals.max_by_key(|(_, total)| *total).filter(|(_, total)| *total > 0) else {
         return ", nor is anything like it. Read the file again".into();
     };
     let mut listing = ". The nearest text is:\n".to_owned();
-    (first..first + height).for_each(|line| show(&mut listing, line, lines[line]));
+    (first..first + height).for_each(|line| list_line(&mut listing, line, lines[line]));
     listing
 }
 
-fn show(listing: &mut String, index: usize, line: &str) {
+fn list_line(listing: &mut String, index: usize, line: &str) {
     let visible = line.trim_end().chars().map(|c| if is_escape(c) { char::REPLACEMENT_CHARACTER } else { c });
     let _ = writeln!(listing, "{}\t{}", index + 1, visible.take(LINE_CHARS_SHOWN).collect::<String>());
 }

@@ -60,6 +60,71 @@ fn a_quote_may_start_at_its_first_word() {
 }
 
 #[test]
+fn lines_that_replace_one_unindented_quote_are_all_indented() {
+    let file = "def f():\n    x  = 1\n    return x\n";
+    for (new, expected) in [
+        ("a = 1\nb = 2\nx = 3", "    a = 1\n    b = 2\n    x = 3"),
+        ("a = 1\n\n# why\nx = 3", "    a = 1\n\n    # why\n    x = 3"),
+        ("if a:  # why\n    x = 1\ny = 2", "    if a:  # why\n        x = 1\n    y = 2"),
+        ("x = [\n    1,\n]", "    x = [\n        1,\n    ]"),
+        ("try:\n    x = 1\nexcept E:\n    pass", "    try:\n        x = 1\n    except E:\n        pass"),
+        // These have their true depth already.
+        ("a = 1\n    x = 3", "    a = 1\n    x = 3"),
+        ("    a = 1\n    x = 3", "    a = 1\n    x = 3"),
+        ("if a:\n        x = 1\n    y = 2", "    if a:\n        x = 1\n    y = 2"),
+        ("x = 2\n\n\ndef g():\n    x = 1", "    x = 2\n\n\ndef g():\n    x = 1"),
+        ("x = '''\ntext\n'''", "    x = '''\ntext\n'''"),
+    ] {
+        for (old, ending) in [("x  = 1", ""), ("x  = 1", "\n"), ("x = 1", ""), ("x = 1", "\n")] {
+            let expected = format!("def f():\n{expected}\n    return x\n");
+            check(file, &format!("{old}{ending}"), &format!("{new}{ending}"), &expected);
+        }
+    }
+    check("fn f() {\n    a();\n}\n", "a();", "a();\n}\n\nfn g() {", "fn f() {\n    a();\n}\n\nfn g() {\n}\n");
+}
+
+#[test]
+fn a_loose_match_removes_the_blank_lines_that_the_new_text_drops() {
+    for (old, new, expected) in [
+        ("b\n\n", "b\n", "  a\n\n  b\n  c\n"),
+        ("\nb\n", "b\n", "  a\n  b\n\n  c\n"),
+        ("\nb\n\n", "B\n", "  a\n  B\n  c\n"),
+        ("\nb\n\n", "\nB\n\n", "  a\n\n  B\n\n  c\n"),
+        ("a\n\nb\n", "a\nb\n", "  a\n  b\n\n  c\n"),
+        ("b\n\n", "", "  a\n\n  c\n"),
+        // The file has no blank line there.
+        ("\na\n", "A\n", "  A\n\n  b\n\n  c\n"),
+        ("c\n\n", "C\n", "  a\n\n  b\n\n  C\n"),
+    ] {
+        let misindent = |text: &str| {
+            text.chars().map(|c| if c == '\n' { c.into() } else { format!("    {c}") }).collect::<String>()
+        };
+        check("  a\n\n  b\n\n  c\n", &misindent(old), &misindent(new), expected);
+    }
+}
+
+#[test]
+fn a_file_with_tabs_gets_only_tabs() {
+    let expected = "\t\tif a {\n\t\t\tif b {\n\t\t\t\tc()\n\t\t\t}\n\t\t}\n";
+    for step in [2, 3, 4, 8] {
+        for start in [0, 1, 2, 4, 5, 6, 8, 12] {
+            let indent = |level: usize| " ".repeat(start + level * step);
+            let new = format!("{0}if a {{\n{1}if b {{\n{2}c()\n{1}}}\n{0}}}", indent(0), indent(1), indent(2));
+            check("\t\tc()\n", &format!("{}c()", indent(0)), &new, expected);
+        }
+    }
+    check(
+        "\t/*\n\t * a\n\t */\n",
+        "     * a\n     */",
+        "     * a\n     */\n    if a {\n        b\n    }",
+        "\t/*\n\t * a\n\t */\n\tif a {\n\t\tb\n\t}\n",
+    );
+    assert_eq!(indent_like("if a {\n  b()\n}", "\tb()\n"), "\tif a {\n\t\tb()\n\t}");
+    assert_eq!(indent_like("if a:\n        b()", "    b()\n"), "    if a:\n        b()");
+    assert_eq!(indent_like("if a:\n    b()", "    b()\n"), "    if a:\n        b()");
+}
+
+#[test]
 fn tabs_and_alignment_survive() {
     check("all:\n\tcc a\n\tcc b\n", "    cc a\n    cc b", "\tcc c\n\tcc b", "all:\n\tcc c\n\tcc b\n");
     check("\tb()\n", "    b()", "    /*\n     */\n    b()", "\t/*\n\t */\n\tb()\n");

@@ -11,6 +11,7 @@ mod material;
 mod powers;
 mod shaping;
 mod standing;
+mod text_result;
 mod usual;
 mod workflow;
 

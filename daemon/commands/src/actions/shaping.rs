@@ -12,7 +12,7 @@ use vantage_protocol::{
 
 use crate::actions::call::Call;
 use crate::actions::choice::{Chosen, choose};
-use crate::actions::{instructions, material, workflow};
+use crate::actions::{instructions, material, text_result, workflow};
 
 pub async fn shape(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
     if request.args.no_action {
@@ -36,7 +36,9 @@ pub async fn shape(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<
     };
     let (call, unknown) =
         if chosen.as_ref().is_some_and(|chosen| chosen.is_called) { (call, None) } else { (None, call) };
+    let mut input = text_result::Input::default();
     if let Some(Chosen { action, .. }) = &chosen {
+        input = text_result::Input::of(request);
         admit(action, call.as_ref(), request)?;
         material::gather(action, arrival, request).await?;
         direct(action, arrival, request);
@@ -51,7 +53,7 @@ pub async fn shape(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<
             }
             definition.notices.extend(notices);
             match chosen {
-                Some(chosen) => amend(definition, chosen, &command, around).await,
+                Some(chosen) => amend(definition, chosen, &command, input, around).await,
                 None => Ok(definition),
             }
         }
@@ -124,6 +126,7 @@ async fn amend(
     mut definition: Definition,
     Chosen { action, files, is_called, is_restrained }: Chosen,
     command: &str,
+    input: text_result::Input,
     around: Arc<Surroundings>,
 ) -> Result<Definition, Problem> {
     for path in &files {
@@ -146,12 +149,12 @@ async fn amend(
         definition.approval = ApprovalMode::Auto;
     }
     let told = definition.context.len();
-    let mut definition = workflow::start(instructions::apply(definition, &action, &around).await, action.steps);
+    let mut definition = workflow::start(instructions::apply(definition, &action, &around).await, action.steps.clone());
     if is_called && definition.context.len() > told {
         definition = definition.instructed(include_str!("prompts/called.md"));
     }
     if command == "chat" && matches!(action.mode, ActionMode::Insert | ActionMode::Diff) {
-        definition = definition.instructed(include_str!("prompts/bare.md"));
+        definition = text_result::define(definition, &action, input);
     }
     Ok(definition)
 }

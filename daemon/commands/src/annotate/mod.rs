@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use vantage_agent::{Code, Definition, Ending, Invocation, Scope, Surroundings};
 use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind, Waypoint};
 
@@ -23,7 +23,7 @@ struct Notes {
     annotations: Vec<Note>,
 }
 
-#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 struct Note {
     /// The number of a marked line.
     line: usize,
@@ -136,7 +136,9 @@ impl Task {
 
     async fn conclude(self: Arc<Self>, checked: Checked<Note>, scope: Scope) -> Result<RunResult, Problem> {
         let file = self.code.place.as_ref().filter(|_| !self.transient);
-        let annotations = stored::add(scope.around.store(), file, &Lines::new(&self.code.text), checked.found).await?;
+        // The notes may come from several calls, which were each checked alone.
+        let notes = self.check(checked.found).found;
+        let annotations = stored::add(scope.around.store(), file, &Lines::new(&self.code.text), notes).await?;
         Ok(RunResult::Annotated { annotations, skipped: checked.skipped })
     }
 }

@@ -1,80 +1,112 @@
-//! SEARCH/REPLACE blocks as models really write them.
+//! Parses SEARCH/REPLACE blocks as models really write them.
+//!
+//! The text of a block may have its own rows of `=`, from a merge conflict or a heading. So a block is read once for
+//! each row that could be its divider, and the file decides which reading is right.
 
-use std::path::Path;
+use super::patch::{Block, NO_END, Reading};
 
-#[derive(Debug, PartialEq)]
-pub struct Block {
-    /// The last file name that stood on a line of its own before the block.
-    pub file: Option<String>,
-    pub search: String,
-    pub replace: String,
-}
+/// Each reading costs a search of the file.
+const MAX_READINGS: usize = 32;
 
-/// `None` stands for a block that was begun and not finished.
-pub fn parse(answer: &str) -> Vec<Option<Block>> {
-    let (mut blocks, mut file) = (Vec::new(), None);
+pub fn parse(answer: &str) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let mut file = None;
     let mut lines = answer.lines().peekable();
     while let Some(line) = lines.next() {
-        let Some(width) = marker(line, '<', "SEARCH") else {
+        let Some(width) = opening_marker(line) else {
             file = file_name(line).or(file);
             continue;
         };
-        let is_inside = |line: &&str| marker(line, '>', "REPLACE").or(marker(line, '<', "SEARCH")).is_none();
+        let is_inside = |line: &&str| !is_closing_marker(line) && opening_marker(line).is_none();
         let mut body: Vec<&str> = std::iter::from_fn(|| lines.next_if(is_inside)).collect();
-        let is_finished = lines.next_if(|line| marker(line, '>', "REPLACE").is_some()).is_some();
-        // A heading's underline is a row of `=` too, so a divider as wide as the opening marker comes first.
-        let divider = body.iter().position(|line| marker(line, '=', "") == Some(width));
-        let divider = divider.or_else(|| body.iter().position(|line| marker(line, '=', "").is_some()));
-        if divider.is_some_and(|at| at + 1 < body.len() && body.last() == Some(&body[at])) {
-            body.pop();
+        let mut is_closed = lines.next_if(|line| is_closing_marker(line)).is_some();
+        let bare_marker = body.iter().rposition(|line| marker(line, '>', "") == Some(width)).filter(|_| !is_closed);
+        let mut after = Vec::new();
+        if let Some(end) = bare_marker {
+            after = body.split_off(end);
+            is_closed = true;
+        } else if !is_closed {
+            after.extend(body.iter().rev().take_while(|line| marker(line, '=', "").is_none()).take(3));
+            after.reverse();
         }
-        let text = |lines: &[&str]| lines.iter().flat_map(|line| [line, "\n"]).collect();
-        let block = |at: usize| Block { file: file.clone(), search: text(&body[..at]), replace: text(&body[at + 1..]) };
-        blocks.push(divider.filter(|_| is_finished).map(block));
+        blocks.push(Block { file: file.clone(), line: None, readings: readings(&body, width, is_closed) });
+        file = after.into_iter().rev().find_map(file_name).or(file);
     }
     blocks
 }
 
-impl Block {
-    /// A word such as `os.path` names a file only if it is of this one's kind, or is there beside it.
-    pub fn is_for(&self, path: &Path) -> bool {
-        self.file.as_deref().is_none_or(|file| {
-            let is_file = file.contains('/')
-                || Path::new(file).extension() == path.extension()
-                || path.with_file_name(file).exists();
-            !is_file
-                || ["", "./", "a/", "b/"]
-                    .iter()
-                    .filter_map(|prefix| file.strip_prefix(prefix))
-                    .any(|file| path.ends_with(file))
-        })
+/// The readings with the longest old text come first.
+fn readings(body: &[&str], marker_width: usize, is_closed: bool) -> Vec<Reading> {
+    let mut dividers: Vec<usize> = (0..body.len()).filter(|index| marker(body[*index], '=', "").is_some()).collect();
+    let is_as_wide_as_marker = |index: &usize| body[*index].trim().len() == marker_width;
+    if dividers.iter().any(is_as_wide_as_marker) {
+        dividers.retain(is_as_wide_as_marker);
     }
-
-    /// Both sides without fences of their own, if the first has one.
-    pub fn without_fences(&self) -> Option<(&str, &str)> {
-        fn inner(text: &str) -> Option<&str> {
-            text.trim().strip_prefix("```")?.split_once('\n')?.1.strip_suffix("```")
+    let Some(&last) = dividers.last().filter(|_| is_closed || dividers.len() > 1) else { return Vec::new() };
+    let reading = |&divider: &usize| {
+        let old = &body[..divider];
+        let divider_text = body[divider].trim_end();
+        let is_divider = |line: &&str| line.trim_end() == divider_text;
+        let new = match &body[divider + 1..] {
+            _ if !is_closed && divider == last => return Reading { old: join(old), new: Err(NO_END) },
+            // A second divider may end the block, with or without the closing marker.
+            _ if !is_closed => &body[divider + 1..last],
+            [new @ .., end] if is_divider(end) && !old.last().is_some_and(is_divider) => new,
+            new => new,
+        };
+        let is_doubtful =
+            stray_markers(new, divider_text) > old.iter().filter(|line| is_marker(line, divider_text)).count();
+        Reading {
+            old: join(old),
+            new: if is_doubtful { Err("it is not clear which line is its divider") } else { Ok(join(new)) },
         }
-        Some((inner(&self.search)?, inner(&self.replace).unwrap_or(&self.replace)))
-    }
+    };
+    dividers.iter().take(MAX_READINGS).rev().map(reading).collect()
 }
 
-/// How wide the marker is, if the line is three or more of `sign` and then `word`.
+/// Counts the lines of new text that look like a divider or the end of a merge conflict, and have no reason to be there.
+fn stray_markers(new: &[&str], divider: &str) -> usize {
+    if new.iter().any(|line| line.starts_with("<<<<<<<")) {
+        return 0;
+    }
+    let is_underline =
+        |index: usize| index > 0 && new[index] == divider && new[index - 1].chars().count() == divider.len();
+    (0..new.len()).filter(|index| is_marker(new[*index], divider) && !is_underline(*index)).count()
+}
+
+fn is_marker(line: &str, divider: &str) -> bool {
+    line.trim_end() == divider || line.starts_with(">>>>>>> ")
+}
+
+fn join(lines: &[&str]) -> String {
+    lines.iter().flat_map(|line| [line, "\n"]).collect()
+}
+
+fn opening_marker(line: &str) -> Option<usize> {
+    marker(line, '<', "SEARCH").or_else(|| marker(line, '-', "SEARCH").filter(|width| *width == 7))
+}
+
+fn is_closing_marker(line: &str) -> bool {
+    marker(line, '>', "REPLACE").or_else(|| marker(line, '+', "REPLACE")).is_some()
+}
+
+/// The width of the marker, if the line is three or more of `sign` and then `word`.
 fn marker(line: &str, sign: char, word: &str) -> Option<usize> {
     let rest = line.trim().trim_start_matches(sign);
     let width = line.trim().len() - rest.len();
     (width >= 3 && rest.trim().trim_end_matches([':', '>']).eq_ignore_ascii_case(word)).then_some(width)
 }
 
-/// A line that is a path and decoration, such as `### **src/a.rs**:` or "File: `a b.lua`".
+/// The path in a line that has nothing else but decoration, such as `### **src/a.rs**:` or "File: `a b.lua`".
 fn file_name(line: &str) -> Option<String> {
     let line = line.trim();
     let line = line.strip_prefix("```").map_or(line, |info| info.rsplit([' ', ':']).next().unwrap_or_default());
-    let bare = |text| str::trim_matches(text, [' ', '*', '#', ':']);
-    let line = bare(line);
-    let line =
-        ["File:", "file:", "Path:", "//", "-- "].iter().find_map(|label| line.strip_prefix(label)).map_or(line, bare);
-    let (name, is_quoted) = (line.trim_matches('`'), line.starts_with('`') && line.ends_with('`'));
+    let undecorated = |text| str::trim_matches(text, [' ', '*', '#', ':']);
+    let line = undecorated(line);
+    let labels = ["File:", "file:", "Path:", "//", "-- "];
+    let line = labels.iter().find_map(|label| line.strip_prefix(label)).map_or(line, undecorated);
+    let name = line.trim_matches('`');
+    let is_quoted = line.starts_with('`') && line.ends_with('`');
     let has_extension = name
         .rsplit_once('.')
         .is_some_and(|(_, extension)| !extension.is_empty() && extension.chars().all(char::is_alphanumeric));
@@ -86,31 +118,12 @@ fn file_name(line: &str) -> Option<String> {
 mod tests {
     use proptest::prelude::*;
     use proptest::sample::select;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
-
-    fn block(file: Option<&str>, search: &str, replace: &str) -> Option<Block> {
-        Some(Block { file: file.map(Into::into), search: search.into(), replace: replace.into() })
-    }
-
-    #[test]
-    fn an_underline_is_no_divider_and_a_cut_block_is_reported() {
-        let answer = "<<<<<<< SEARCH\nTitle\n=====\n=======\nNew\n>>>>>>> REPLACE\n<<<<<<< SEARCH\nlost\n=======\n";
-        assert_eq!(parse(answer), [block(None, "Title\n=====\n", "New\n"), None]);
-    }
-
-    #[test]
-    fn a_divider_before_the_end_is_dropped_and_a_dotted_word_is_no_file() {
-        let blocks = parse("`os.path`\n<<<<<<< SEARCH\nold\n=======\nnew\n=======\n>>>>>>> REPLACE");
-        assert_eq!(blocks, [block(Some("os.path"), "old\n", "new\n")]);
-        for (file, expected) in [("os.path", true), ("a/src/m.py", true), ("other.py", false), ("lib/m.py", false)] {
-            assert_eq!(block(Some(file), "", "").unwrap().is_for(Path::new("/nowhere/src/m.py")), expected, "{file}");
-        }
-    }
+    use crate::location::tests::seeded;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(seeded())]
 
         #[test]
         fn blocks_survive_whatever_is_written_around_them(
@@ -121,10 +134,10 @@ mod tests {
             sides in proptest::collection::vec(("([a-z ()<=]{0,2}\n){0,3}", "([a-z ()>=]{0,2}\n){0,3}"), 1..4),
         ) {
             let [open, divider, close] = [("<", 0), ("=", 1), (">", 2)].map(|(sign, at)| sign.repeat(widths[at]));
-            let write = |(search, replace): &(String, String)| format!("{noise}{open} SEARCH{ending}{search}{divider}{ending}{replace}{close} REPLACE{ending}");
+            let write = |(old, new): &(String, String)| format!("{noise}{open} SEARCH{ending}{old}{divider}{ending}{new}{close} REPLACE{ending}");
             let answer = format!("Sure.\n{header}\n{}{noise}", sides.iter().map(write).collect::<String>());
-            let expected: Vec<_> = sides.iter().map(|(search, replace)| block(Some("src/a.rs"), search, replace)).collect();
-            prop_assert_eq!(parse(&answer), expected);
+            let block = |(old, new)| Block { file: Some("src/a.rs".into()), line: None, readings: vec![Reading { old, new: Ok(new) }] };
+            prop_assert_eq!(parse(&answer), sides.into_iter().map(block).collect::<Vec<_>>());
         }
     }
 }

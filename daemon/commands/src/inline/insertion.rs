@@ -1,19 +1,20 @@
-//! Where inserted text goes: at the cursor, or on lines of its own beside one that is there.
+//! Where inserted text goes: at the cursor, or on lines of its own next to an existing line.
 
 use vantage_agent::Code;
 use vantage_protocol::{ErrorCode, Insertion, Placement, Problem};
 
+/// The position of text that gets lines of its own.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Beside {
-    /// From 0.
+pub struct NewLines {
+    /// The line that they go above or below, counted from 0.
     pub line: usize,
     pub below: bool,
     /// The line whose indentation the new ones take.
     pub indented_as: usize,
 }
 
-/// `None` is the cursor.
-pub fn beside(insertion: &Insertion, code: &Code) -> Result<Option<Beside>, Problem> {
+/// Returns `None` if the text goes at the cursor.
+pub fn position(insertion: &Insertion, code: &Code) -> Result<Option<NewLines>, Problem> {
     let lines: Vec<&str> = code.text.lines().collect();
     if let Some(line) = insertion.line.filter(|line| !(1..=lines.len().max(1)).contains(line)) {
         return Err(
@@ -21,17 +22,23 @@ pub fn beside(insertion: &Insertion, code: &Code) -> Result<Option<Beside>, Prob
         );
     }
     let [first, last] = [code.range.start, code.range.end].map(|own| insertion.line.unwrap_or(own) - 1);
-    let above = Beside { line: first, below: false, indented_as: first };
+    let above = NewLines { line: first, below: false, indented_as: first };
     Ok(Some(match insertion.placement {
         Placement::Cursor if code.cursor.is_some() => return Ok(None),
-        Placement::Cursor | Placement::Below => Beside { line: last, below: true, indented_as: first },
+        Placement::Cursor | Placement::Below => NewLines { line: last, below: true, indented_as: first },
         Placement::Doc if code.language == "python" => docstring(&lines, first).unwrap_or(above),
         Placement::Doc | Placement::Above => above,
     }))
 }
 
-/// Under the head of the definition that starts at `first`, which may have decorators and take several lines.
-fn docstring(lines: &[&str], first: usize) -> Option<Beside> {
+/// The cursor's byte offset in `line`. Without a cursor, this is the end of the line.
+pub fn cursor_column(code: &Code, line: &str) -> usize {
+    line.floor_char_boundary(code.cursor.unwrap_or(usize::MAX))
+}
+
+/// The position under the signature of the Python definition at line `first`. The signature may have decorators and
+/// span several lines.
+fn docstring(lines: &[&str], first: usize) -> Option<NewLines> {
     let is_head = |line: &str| ["def ", "async def ", "class "].iter().any(|word| line.trim_start().starts_with(word));
     let is_decorated = lines.get(first)?.trim_start().starts_with('@');
     let head = (first..lines.len()).find(|at| is_head(lines[*at])).filter(|at| *at == first || is_decorated)?;
@@ -43,7 +50,7 @@ fn docstring(lines: &[&str], first: usize) -> Option<Beside> {
     })?;
     let body = (end + 1..lines.len()).find(|at| !lines[*at].trim().is_empty())?;
     let has_block = lines[end].split(" #").next()?.trim_end().ends_with(':');
-    has_block.then_some(Beside { line: end, below: true, indented_as: body })
+    has_block.then_some(NewLines { line: end, below: true, indented_as: body })
 }
 
 #[cfg(test)]
@@ -51,7 +58,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_docstring_goes_under_the_whole_head() {
+    fn a_docstring_goes_under_the_whole_signature() {
         for (text, expected) in [
             ("def f():\n\n    pass", Some((0, 2))),
             ("@cached\nasync def f(\n    a: dict[str, int],\n) -> int:  # why: so\n    pass", Some((3, 4))),
@@ -59,7 +66,7 @@ mod tests {
             ("x = 1\ndef f():\n    pass", None),
         ] {
             let found = docstring(&text.lines().collect::<Vec<_>>(), 0);
-            assert_eq!(found.map(|beside| (beside.line, beside.indented_as)), expected, "{text}");
+            assert_eq!(found.map(|position| (position.line, position.indented_as)), expected, "{text}");
         }
     }
 }

@@ -1,38 +1,41 @@
 //! The commands that change the code in front of the user: `edit`, `rewrite` and `insert`.
 
-mod answer;
 mod blocks;
+mod definition;
+mod edit;
 mod insertion;
-mod unfence;
+mod patch;
+mod unified_diff;
 
-use crate::buddy::{buddy, guided};
 use futures::FutureExt;
 use vantage_agent::{Command, Definition, Invocation};
 use vantage_protocol::{ApprovalMode, Problem, Runtime};
+
+use crate::buddy::{buddy, guided};
 
 pub const SYSTEM: &str = include_str!("prompts/inline.md");
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command { name: "edit", define: |invocation| edit(invocation).boxed() },
-        Command { name: "rewrite", define: |invocation| async move { answer::rewrite(&invocation) }.boxed() },
-        Command { name: "insert", define: |invocation| async move { answer::insert(&invocation) }.boxed() },
+        Command { name: "edit", define: |invocation| define_edit(invocation).boxed() },
+        Command { name: "rewrite", define: |invocation| async move { definition::rewrite(&invocation) }.boxed() },
+        Command { name: "insert", define: |invocation| async move { definition::insert(&invocation) }.boxed() },
     ]
 }
 
-async fn edit(invocation: Invocation) -> Result<Definition, Problem> {
+async fn define_edit(invocation: Invocation) -> Result<Definition, Problem> {
     match (invocation.runtime, &invocation.code) {
         (Runtime::Agent, _) => {
-            let buddy = buddy(&invocation).await?.instructed(include_str!("prompts/agent.md"));
+            let base = buddy(&invocation).await?.instructed(include_str!("prompts/agent.md"));
             Ok(Definition {
                 tools: ["read", "grep", "find", "ls", "edit", "write"].map(Into::into).into(),
                 approval: ApprovalMode::Edits,
-                ..buddy
+                ..base
             })
         }
         (Runtime::Completion, Some(code)) if code.cursor.is_none() => {
-            guided(answer::rewrite(&invocation)?, &invocation).await
+            guided(definition::rewrite(&invocation)?, &invocation).await
         }
-        (Runtime::Completion, _) => guided(answer::anywhere(&invocation)?, &invocation).await,
+        (Runtime::Completion, _) => guided(definition::patch(&invocation)?, &invocation).await,
     }
 }

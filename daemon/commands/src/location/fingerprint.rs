@@ -14,7 +14,7 @@ const NEIGHBOURS: usize = 4;
 /// A line this long is itself even among strangers.
 const DISTINCTIVE: usize = 20;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fingerprint {
     /// Where it was.
     pub line: usize,

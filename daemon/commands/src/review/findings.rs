@@ -28,7 +28,7 @@ struct Claim {
     fix: Option<Edit>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Edit {
     /// Text that stands once in the new version of that file.
     pub old_text: String,
@@ -44,7 +44,7 @@ impl Edit {
 }
 
 /// A finding, with what it takes to know its line and make its fix in a later text.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Pinpointed {
     pub finding: Finding,
     pub fingerprint: Fingerprint,
@@ -56,7 +56,7 @@ pub struct Pinpointed {
 /// A finding, or the severity of one whose location is wrong.
 pub type Claimed = Result<Pinpointed, Severity>;
 
-/// Adds what it takes to `submitted`: one turn may hold several calls.
+/// The tool keeps the findings that it has accepted in `submitted`.
 pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<Claimed>>>) -> Tool {
     submit_tool(
         "submit_review",
@@ -67,9 +67,7 @@ pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<Claimed>>>) -> Tool 
         },
         move |checked: Checked<Claimed>, _| {
             let markdown = format!("{} finding(s).", checked.found.len());
-            let mut submitted = submitted.lock();
-            submitted.found.extend(checked.found);
-            submitted.skipped.extend(checked.skipped);
+            *submitted.lock() = checked;
             async move { Ok(RunResult::Answer { markdown }) }
         },
     )

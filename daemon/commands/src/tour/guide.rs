@@ -116,11 +116,17 @@ fn submit(selected: Selected) -> Tool {
         "Gives the user your tour, and ends your work.",
         move |Submitted { points }, _| {
             let diff = checker.get();
-            async move { Ok(check_all(&diff, &points).await) }
+            async move {
+                let Checked { found, skipped } = check_all(&diff, &points).await;
+                Ok(Checked { found: found.into_iter().map(|stop| (diff.comparison.clone(), stop)).collect(), skipped })
+            }
         },
-        move |Checked { found: stops, skipped }, scope: Scope| {
-            let (root, comparison) = (scope.workspace().root().into(), selected.get().comparison.clone());
-            let diff_tour = DiffTour { root, comparison, stops };
+        move |Checked { found, skipped }, scope: Scope| {
+            let comparison = selected.get().comparison.clone();
+            // The model may have selected another comparison since an earlier call.
+            let stops =
+                found.into_iter().filter(|(checked_in, _)| *checked_in == comparison).map(|(_, stop)| stop).collect();
+            let diff_tour = DiffTour { root: scope.workspace().root().into(), comparison, stops };
             async move {
                 if !diff_tour.stops.is_empty() {
                     save(scope.workspace(), &diff_tour).await?;
