@@ -107,6 +107,11 @@ impl Agent {
             return Ok((self.models.resolve(name, options, settings, env).await?, None));
         }
         if let Some(name) = self.store.remembered(REMEMBERED_MODEL).await? {
+            if let Some(replacement) = self.models.replacement_for_default(&name, settings, env).await {
+                let model = self.models.resolve(&replacement, options, settings, env).await?;
+                let reason = format!("your plan does not offer {name}");
+                return Ok((model, Some(Discovered { name: replacement, reason })));
+            }
             let model = self.models.resolve(&name, options, settings, env).await.map_err(|problem| Problem {
                 detail: format!("{problem} Vantage chose {name} earlier and keeps to it. {}", self.how_to_change()),
                 ..problem

@@ -118,12 +118,6 @@ impl Surroundings {
         self.model.name()
     }
 
-    /// The present time, in the client's time zone.
-    pub fn local_time(&self) -> Zoned {
-        let zone = self.env.get("TZ").and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
-        Timestamp::now().to_zoned(zone)
-    }
-
     pub fn child_env(&self) -> BTreeMap<String, String> {
         child_env(&self.env, &self.settings)
     }
@@ -229,4 +223,10 @@ fn privacy(
         let from_home = folder.strip_prefix("~").ok().zip(home).map(|(rest, home)| home.join(rest));
         workspace.place(from_home.as_deref().unwrap_or(folder)).real
     })
+}
+
+/// Returns the present time in the time zone of a client's environment.
+pub(crate) fn local_time(env: &Env) -> Zoned {
+    let zone = env.get("TZ").and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system);
+    Timestamp::now().to_zoned(zone)
 }

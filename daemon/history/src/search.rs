@@ -7,13 +7,12 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio::task::JoinHandle;
 use vantage_agent::Agent;
-use vantage_model::Embedder;
 use vantage_protocol::{EntryId, Env, ErrorCode, FoundBy, NewSearch, Problem, SearchHit, SearchPage, SessionId};
 use vantage_store::search::Words;
 use vantage_workspace::root_of;
 
 use crate::clearance::Clearance;
-use crate::meaning::{self, Backlog};
+use crate::meaning::{self, Backlog, Embedder};
 use crate::text::line;
 
 const QUERY_CHARS: usize = 500;
@@ -46,7 +45,7 @@ async fn embedder(
     env: &Env,
 ) -> Result<Option<Embedder>, Problem> {
     let settings = agent.settings(root, setup.clone()).await?;
-    let embedder = agent.models().embedder(&settings, env)?;
+    let embedder = Embedder::new(agent, &settings, env, root)?;
     if let Some((embedder, root)) = embedder.as_ref().zip(root)
         && let Some(cause) = Clearance::new(&settings.rules, embedder.provider(), root, env)?.bar()
     {
@@ -141,7 +140,7 @@ impl<'a> Search<'a> {
 
     async fn neighbours(&self, embedder: &Embedder) -> Result<Vec<Lead>, Problem> {
         let (store, mut near) = (self.agent.store(), Vec::new());
-        for (session, piece) in meaning::nearest(store, embedder, self.query, self.workspace).await? {
+        for (session, piece) in meaning::nearest(self.agent, embedder, self.query, self.workspace).await? {
             near.push(match store.last_match(&self.words, &session, 0).await? {
                 Some(found) => Lead { session, entry: found.entry, piece: None, found_by: FoundBy::Both },
                 None => {

@@ -11,7 +11,7 @@ use vantage_policy::Effect;
 use vantage_protocol::{Entry, EntryBody, Problem, Session, SessionId};
 
 use crate::clearance::Clearance;
-use crate::meaning::Backlog;
+use crate::meaning::{Backlog, Embedder};
 use crate::search::{Search, Start};
 use crate::text::{clipped, line, speech};
 
@@ -82,12 +82,14 @@ impl Reader {
     /// The query comes from this conversation, and goes only where that may.
     async fn add_meaning(&self, search: &mut Search<'_>) -> Result<(), Problem> {
         let (around, agent) = (&self.scope.around, self.scope.around.agent().clone());
-        let embedder = agent.models().embedder(&around.settings, &around.env).ok().flatten();
+        let embedder =
+            Embedder::new(&agent, &around.settings, &around.env, Some(around.workspace.root())).ok().flatten();
         let Some((embedder, backlog)) = embedder.zip(Backlog::of(around)) else { return Ok(()) };
         let clearance =
             Clearance::new(&around.settings.rules, embedder.provider(), around.workspace.root(), &around.env)?;
         if clearance.admits(around.store(), self.scope.session()).await? {
             search.add_meaning(&embedder, tokio::spawn(async move { backlog.work_off(&agent).await })).await;
+            around.add_cost(embedder.spent());
         }
         Ok(())
     }

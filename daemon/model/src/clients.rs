@@ -1,4 +1,4 @@
-//! HTTP clients, one for each way onto the network, so that their connections stay open between runs.
+//! Keeps one HTTP client for each combination of proxy and certificates, so that connections stay open between runs.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -12,11 +12,11 @@ use vantage_config::Provider;
 use vantage_protocol::{Env, ErrorCode, Problem};
 
 #[derive(Default)]
-pub(crate) struct Clients(Mutex<HashMap<Route, Client>>);
+pub(crate) struct Clients(Mutex<HashMap<Network, Client>>);
 
 #[derive(PartialEq, Eq, Hash)]
-struct Route {
-    /// Loading the system's certificates takes milliseconds, which plain HTTP need not pay.
+struct Network {
+    /// A client for plain HTTP skips loading the system's certificates, which takes milliseconds.
     tls: bool,
     proxy: Option<String>,
     no_proxy: Option<String>,
@@ -25,12 +25,12 @@ struct Route {
 
 impl Clients {
     pub fn for_url(&self, url: &Url, provider: &Provider, env: &Env) -> Result<Client, Problem> {
-        let route = Route::to(url, provider, env);
-        if let Some(client) = self.0.lock().get(&route) {
+        let network = Network::for_url(url, provider, env);
+        if let Some(client) = self.0.lock().get(&network) {
             return Ok(client.clone());
         }
-        let client = route.client().map_err(|detail| ErrorCode::InvalidSettings.because(detail))?;
-        Ok(self.0.lock().entry(route).or_insert(client).clone())
+        let client = network.client().map_err(|detail| ErrorCode::InvalidSettings.because(detail))?;
+        Ok(self.0.lock().entry(network).or_insert(client).clone())
     }
 }
 
@@ -40,8 +40,8 @@ pub(crate) fn is_local(url: &Url) -> bool {
     host == "localhost" || address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
 }
 
-impl Route {
-    fn to(url: &Url, provider: &Provider, env: &Env) -> Self {
+impl Network {
+    fn for_url(url: &Url, provider: &Provider, env: &Env) -> Self {
         let variable = |name: &str| env.get(name).or_else(|| env.get(&name.to_uppercase())).map(str::to_owned);
         let (proxy, no_proxy) = match &provider.proxy {
             Some(proxy) => (Some(proxy.expose_secret().to_owned()).filter(|proxy| !proxy.is_empty()), None),

@@ -15,7 +15,7 @@ const FORMER_COPILOT_DEFAULT: &str = "gpt-5-mini";
 pub struct Discovered {
     /// `provider/model`.
     pub name: String,
-    /// Such as "OPENAI_API_KEY is set".
+    /// Why the model was chosen, such as "OPENAI_API_KEY is set".
     pub reason: String,
 }
 

@@ -1,35 +1,62 @@
-//! Texts as vectors, for search by meaning.
+//! Turns texts into vectors, for search by meaning.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, Method};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use vantage_config::{Api, Settings};
-use vantage_protocol::{Env, ErrorCode, Problem};
+use vantage_config::{Api, ModelSettings, Pricing, Settings};
+use vantage_protocol::{Env, ErrorCode, Problem, Usage};
 
 use crate::Models;
+use crate::catalog::Catalog;
 use crate::credentials::{Credential, Grant};
 use crate::endpoint::Endpoint;
+use crate::facts::Facts;
 use crate::failure::{Failure, Fault};
+use crate::price::reported_charge;
 
 /// A local server may have to load the model first.
 const TIMEOUT: Duration = Duration::from_secs(120);
+/// Estimates the tokens when a provider does not report them.
+const BYTES_PER_TOKEN: usize = 4;
 
 pub struct Embedder {
     name: String,
-    /// The provider's own name for it.
+    /// The provider's own name for the model.
     id: String,
     endpoint: Endpoint,
     credential: Credential,
+    catalog: Arc<Catalog>,
+    configured_price: Option<Pricing>,
+}
+
+pub struct Embeddings {
+    /// One vector for each text, in the order of the texts.
+    pub vectors: Vec<Vec<f32>>,
+    pub usage: Usage,
+    /// The cost in US dollars, if it is known.
+    pub cost: Option<f64>,
+}
+
+/// The fields of all three formats.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Answer {
+    data: Vec<Numbered>,
+    embeddings: Vec<Vector>,
+    usage: Value,
+    prompt_eval_count: Option<u64>,
+    #[serde(rename = "usageMetadata")]
+    usage_metadata: Value,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Answer {
-    Openai { data: Vec<Numbered> },
-    Ollama { embeddings: Vec<Vec<f32>> },
-    Gemini { embeddings: Vec<Values> },
+enum Vector {
+    Ollama(Vec<f32>),
+    Gemini { values: Vec<f32> },
 }
 
 #[derive(Deserialize)]
@@ -39,13 +66,8 @@ struct Numbered {
     embedding: Vec<f32>,
 }
 
-#[derive(Deserialize)]
-struct Values {
-    values: Vec<f32>,
-}
-
 impl Models {
-    /// The settings' `embedding_model`, if there is one. Nothing is sent yet.
+    /// Prepares the model that the setting `embedding_model` names, if it is set. Nothing is sent yet.
     pub fn embedder(&self, settings: &Settings, env: &Env) -> Result<Option<Embedder>, Problem> {
         let Some(name) = settings.embedding_model.as_deref().filter(|name| !name.is_empty()) else { return Ok(None) };
         let invalid =
@@ -60,7 +82,11 @@ impl Models {
         }
         let key = preset.and_then(|preset| preset.api_key.clone());
         let credential = self.keyring.credential(&endpoint, key, settings)?;
-        Ok(Some(Embedder { name: format!("{}/{id}", endpoint.name), id: id.into(), endpoint, credential }))
+        let name = format!("{}/{id}", endpoint.name);
+        let own = settings.models.get(&name).or_else(|| settings.models.get(&format!("{provider}/{id}")));
+        let configured_price = own.and_then(|own| own.pricing);
+        let catalog = self.catalog.clone();
+        Ok(Some(Embedder { name, id: id.into(), endpoint, credential, catalog, configured_price }))
     }
 }
 
@@ -74,29 +100,35 @@ impl Embedder {
         &self.endpoint.name
     }
 
-    /// One vector for each text, in their order.
-    pub async fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Problem> {
+    pub async fn embed(&self, texts: &[&str]) -> Result<Embeddings, Problem> {
         let grant = self.credential.grant(&self.endpoint).await?;
-        self.ask(texts, &grant).await.map_err(|fault| Failure::of(fault, &self.endpoint, &grant).problem)
+        let explain = |fault| Failure::of(fault, &self.endpoint, &grant).problem;
+        let answer = self.send(texts, &grant).await.map_err(explain)?;
+        let estimate = || texts.iter().map(|text| text.len().div_ceil(BYTES_PER_TOKEN) as u64).sum();
+        let usage = Usage { input: answer.tokens().unwrap_or_else(estimate), ..Usage::default() };
+        let cost = self.facts().await.cost(Some(usage), reported_charge(&answer.usage, &Value::Null));
+        let vectors = answer.into_vectors();
+        if vectors.len() != texts.len() || vectors.iter().any(Vec::is_empty) {
+            return Err(explain(Fault::NotAnApi));
+        }
+        Ok(Embeddings { vectors, usage, cost })
     }
 
-    async fn ask(&self, texts: &[&str], grant: &Grant) -> Result<Vec<Vec<f32>>, Fault> {
+    async fn facts(&self) -> Facts {
+        let facts = self.catalog.catalogs().await.facts(&self.endpoint, &self.id, Facts::default());
+        facts.with_configured_price(&ModelSettings { pricing: self.configured_price, ..ModelSettings::default() })
+    }
+
+    async fn send(&self, texts: &[&str], grant: &Grant) -> Result<Answer, Fault> {
         let (path, body) = self.request(texts);
         let request = self.endpoint.request(Method::POST, self.endpoint.url(&path, grant), grant, HeaderMap::new())?;
         let response = request.json(&body).timeout(TIMEOUT).send().await?;
         if !response.status().is_success() {
             return Err(Fault::refusal(response).await);
         }
-        let vectors = match serde_json::from_slice(&response.bytes().await?).map_err(|_| Fault::NotAnApi)? {
-            Answer::Openai { mut data } => {
-                data.sort_by_key(|item| item.index);
-                data.into_iter().map(|item| item.embedding).collect()
-            }
-            Answer::Ollama { embeddings } => embeddings,
-            Answer::Gemini { embeddings } => embeddings.into_iter().map(|item| item.values).collect(),
-        };
-        let is_whole = vectors.len() == texts.len() && vectors.iter().all(|vector| !vector.is_empty());
-        is_whole.then_some(vectors).ok_or(Fault::NotAnApi)
+        let body = response.bytes().await?;
+        let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&body).ok()).await;
+        parsed.ok().flatten().ok_or(Fault::NotAnApi)
     }
 
     fn request(&self, texts: &[&str]) -> (String, Value) {
@@ -110,5 +142,18 @@ impl Embedder {
             Api::Ollama => ("/api/embed".into(), json!({ "model": id, "input": texts })),
             _ => ("/embeddings".into(), json!({ "model": id, "input": texts })),
         }
+    }
+}
+
+impl Answer {
+    fn tokens(&self) -> Option<u64> {
+        let openai = self.usage["prompt_tokens"].as_u64().or(self.usage["total_tokens"].as_u64());
+        openai.or(self.prompt_eval_count).or(self.usage_metadata["promptTokenCount"].as_u64())
+    }
+
+    fn into_vectors(mut self) -> Vec<Vec<f32>> {
+        self.data.sort_by_key(|item| item.index);
+        let others = self.embeddings.into_iter().map(|(Vector::Ollama(values) | Vector::Gemini { values })| values);
+        self.data.into_iter().map(|item| item.embedding).chain(others).collect()
     }
 }

@@ -1,4 +1,5 @@
-//! A provider as one run sees it: its row, with the settings and the client's environment laid over.
+//! A provider's address and headers for one run. They come from its built-in row, the settings and the client's
+//! environment.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,12 +54,14 @@ impl Models {
         let base_url = web_url(&url).ok_or_else(|| {
             invalid(&format!("base_url` needs a URL that starts with http:// or https://, in {file}"))
         })?;
-        let (api, env, clients) = (own.api.unwrap_or(row.api), Arc::new(env.clone()), self.clients.clone());
+        let api = own.api.unwrap_or(row.api);
+        let env = Arc::new(env.clone());
+        let clients = self.clients.clone();
         Ok(Endpoint { name: name.into(), row, api, base_url, settings: own, env, clients })
     }
 }
 
-/// The built-in providers, then the user's own.
+/// Returns the names of the built-in providers, and then those of the user's own.
 pub(crate) fn provider_names(settings: &Settings) -> Vec<&str> {
     let own = settings.providers.keys().map(String::as_str).filter(|name| ROWS.iter().all(|row| row.name != *name));
     ROWS.iter().map(|row| row.name).chain(own).collect()
@@ -68,7 +71,7 @@ pub(crate) fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-/// `base` with more path. Its query stays.
+/// Appends `path` to the path of `base`, and keeps the query.
 pub(crate) fn join(base: &Url, path: &str) -> Url {
     let mut url = base.clone();
     url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
@@ -83,12 +86,12 @@ impl Endpoint {
         join(account_url.unwrap_or(&self.base_url), path)
     }
 
-    /// A request through the provider's proxy, with none of its headers.
+    /// Starts a request that uses the provider's proxy, but not its key or headers.
     pub fn bare_request(&self, method: Method, url: Url) -> Result<RequestBuilder, Problem> {
         Ok(self.clients.for_url(&url, &self.settings, &self.env)?.request(method, url))
     }
 
-    /// A request to the provider's API. The user's headers outrank `extra`.
+    /// Starts a request to the provider's API. A header from the settings replaces the same header in `extra`.
     pub fn request(
         &self,
         method: Method,
@@ -128,7 +131,7 @@ impl Endpoint {
         Ok(self.bare_request(method, url)?.headers(headers))
     }
 
-    /// Asks the provider's API for a document: a POST if there is a body.
+    /// Fetches JSON from the provider's API. The request is a POST if there is a body, and otherwise a GET.
     pub async fn fetch(&self, url: Url, body: Option<Value>, grant: &Grant) -> Result<Value, Problem> {
         let request = match body {
             Some(body) => self.request(Method::POST, url, grant, HeaderMap::new())?.json(&body),

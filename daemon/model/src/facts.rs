@@ -37,6 +37,9 @@ pub(crate) struct Facts {
     pub edit_tool: Option<EditTool>,
     pub price: Option<Price>,
     pub long_context: Option<LongContext>,
+    /// The user has set the context window, and so accepts the long-context price.
+    #[serde(skip)]
+    pub has_configured_window: bool,
     #[serde(skip)]
     pub price_source: PriceSource,
 }
@@ -126,6 +129,7 @@ impl Facts {
             price_source: if self.price.is_some() { self.price_source } else { other.price_source },
             price: self.price.or(other.price),
             long_context: self.long_context.or(other.long_context),
+            has_configured_window: self.has_configured_window || other.has_configured_window,
         }
     }
 
@@ -133,7 +137,9 @@ impl Facts {
     pub fn with_settings(self, settings: Option<&ModelSettings>) -> Self {
         let Some(settings) = settings else { return self };
         let &ModelSettings { api, context_window, tools, images, pdf, edit_tool, .. } = settings;
-        let configured = Self { api, context_window, tools, images, pdf, edit_tool, ..Self::default() };
+        let has_configured_window = context_window.is_some();
+        let configured =
+            Self { api, context_window, tools, images, pdf, edit_tool, has_configured_window, ..Self::default() };
         configured.or(self.with_configured_price(settings))
     }
 }

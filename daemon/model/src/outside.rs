@@ -1,4 +1,4 @@
-//! Models that are other programs. They have a name, and nothing is ever requested from here.
+//! A `Model` that names an external agent. The agent makes its own requests, so this crate sends nothing for it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,7 +34,7 @@ impl Model {
         }
     }
 
-    /// If it is an agent that speaks ACP: its name, and the one of its models that was named.
+    /// If this model is an ACP agent, returns the agent's name, and the agent's model if the user named one.
     pub fn agent(&self) -> Option<(&str, Option<&str>)> {
         let parts = self.id.split_once('/').map_or((&*self.id, None), |(agent, model)| (agent, Some(model)));
         (self.endpoint.name == ACP && self.endpoint.base_url.cannot_be_a_base()).then_some(parts)

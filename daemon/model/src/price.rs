@@ -34,9 +34,10 @@ pub(crate) enum PriceSource {
 }
 
 impl Model {
-    /// The number of input tokens above which a request costs more for each token.
+    /// Returns the number of input tokens that a request should stay below, because a longer request costs more for
+    /// each token. Returns `None` if the user has set the model's `context_window`.
     pub fn long_context_threshold(&self) -> Option<u64> {
-        self.facts.long_context.map(|tier| tier.above)
+        self.facts.long_context.filter(|_| !self.facts.has_configured_window).map(|tier| tier.above)
     }
 
     /// If this model's own price is unknown, names the related model whose price is used instead.

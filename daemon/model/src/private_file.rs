@@ -1,4 +1,4 @@
-//! The files that this crate keeps.
+//! Writes the stored logins and the downloaded catalogue.
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! From a name in the settings to a model that is ready to be asked.
+//! Turns a model's name into a `Model` that can take requests.
 
 use std::time::Duration;
 
@@ -8,17 +8,17 @@ use vantage_protocol::{Env, ErrorCode, Problem};
 use crate::options::{Tuning, layered};
 use crate::{Model, Models};
 
-/// A model may think, or a local server may read a long prompt, for minutes without a word.
+/// A model may think, or a local server may read a long prompt, for minutes before it sends anything.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 const RETRIES: u32 = 5;
 
 impl Models {
-    /// `name` is `provider/model` or a preset's name. A model's own options outrank the `general` ones, and yield to
-    /// the `particular`.
+    /// `name` is `provider/model` or a preset's name. The options apply in this order, and later ones win: `defaults`,
+    /// the model's, the preset's, `overrides`.
     pub async fn resolve(
         &self,
         name: &str,
-        [general, particular]: [Options; 2],
+        [defaults, overrides]: [Options; 2],
         settings: &Settings,
         env: &Env,
     ) -> Result<Model, Problem> {
@@ -33,9 +33,9 @@ impl Models {
         let name = format!("{}/{id}", endpoint.name);
         let own = settings.models.get(&name).or_else(|| settings.models.get(&format!("{provider}/{id}")));
 
-        let of_model = own.map(|own| own.options.clone()).unwrap_or_default();
-        let of_preset = preset.map(|preset| preset.options.clone()).unwrap_or_default();
-        let mut tuning = Tuning::read(layered([general, of_model, of_preset, particular]))?;
+        let model_options = own.map(|own| own.options.clone()).unwrap_or_default();
+        let preset_options = preset.map(|preset| preset.options.clone()).unwrap_or_default();
+        let mut tuning = Tuning::read(layered([defaults, model_options, preset_options, overrides]))?;
 
         let given = preset.and_then(|preset| preset.api_key.clone()).or(tuning.api_key.take());
         let credential = self.keyring.credential(&endpoint, given, settings)?;

@@ -1,6 +1,7 @@
 //! Tokens and money, call by call.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use jiff::{Span, Timestamp, Zoned};
 use sqlx::types::Json;
@@ -25,6 +26,28 @@ macro_rules! tally {
 }
 
 impl Store {
+    /// Records a call to an embedding model. The call belongs to no session. A search of all workspaces has no
+    /// `workspace`.
+    pub async fn record_embedding(
+        &self,
+        workspace: Option<&Path>,
+        model: &str,
+        tokens: u64,
+        cost: Option<f64>,
+    ) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO usage (at, session, workspace, model, input, output, cache_read, cache_write, reasoning, cost)
+             VALUES (?, '', ?, ?, ?, 0, 0, 0, 0, ?)",
+        )
+        .bind(Timestamp::now().as_millisecond())
+        .bind(workspace.map_or_else(|| "(all workspaces)".to_owned(), |root| root.to_string_lossy().into_owned()))
+        .bind(model)
+        .bind(i64::try_from(tokens).unwrap_or(i64::MAX))
+        .bind(cost);
+        query.execute(&mut *self.writer.lock().await).await?;
+        Ok(())
+    }
+
     /// In US dollars, of the calls whose price is known.
     pub async fn spent_since(&self, start: Timestamp) -> Result<f64> {
         let query = sqlx::query_scalar("SELECT total(cost) FROM usage WHERE at >= ?").bind(start.as_millisecond());

@@ -152,3 +152,20 @@ async fn a_real_embedding_model_finds_conversations_by_their_subject() {
         assert!(found(&api, "banana bread recipe").await.is_empty());
     }
 }
+
+#[tokio::test]
+async fn embeddings_are_recorded_in_usage_and_stop_at_the_daily_cap() {
+    let sandbox = Sandbox::new().await;
+    let answer = json!({"data": [{"embedding": [1.0]}], "usage": {"prompt_tokens": 3}});
+    sandbox.provider.reply("/embeddings", 200, answer);
+    let priced = "[models.'openai-chatx/e']\npricing = { input = 1000000, output = 0 }\n[spending]\nper_day = 2";
+    use_embedder(&sandbox, "openai-chat", &sandbox.provider.url(), priced);
+    let api = sandbox.daemon().await;
+    assert_eq!(api.post("/v1/search", json!({ "q": "cat" })).await.json["warning"], Value::Null);
+    let used = &api.get("/v1/usage").await.json["by_model"][0];
+    assert_eq!(json!([used["name"], used["tokens"]["input"], used["cost"]]), json!(["openai-chatx/e", 3, 3.0]));
+
+    assert_has(api.post("/v1/search", json!({ "q": "cat" })).await.json["warning"].to_string(), "spending.per_day");
+    assert_eq!(sandbox.provider.requests_to("/embeddings").len(), 1);
+    assert_has(sandbox.vantage(&["ask", "Hi"]).await.stderr, "spending.per_day");
+}

@@ -101,3 +101,19 @@ async fn pis_keys_are_read_in_each_form_and_only_offered_on_a_first_run() {
     library.settings.agent.auth.path = Some("~/own.json".into());
     assert_eq!(key_sent(&library).await, "named");
 }
+
+#[tokio::test]
+async fn pis_folder_variable_key_templates_and_both_azure_names_are_read() {
+    let mut library = Library::new(|url| json!({"providers": {"azure": {"base_url": format!("{url}/v1")}}})).await;
+    library.env.0.extend([("PI_CODING_AGENT_DIR".into(), "~/moved".into()), ("PART".into(), "one".into())]);
+    library.write(".pi/agent/auth.json", &json!({"azure": {"type": "api_key", "key": "unused"}}));
+    for (name, written, key) in [
+        ("azure", "new-name", "new-name"),
+        ("azure-openai-responses", "old-name", "old-name"),
+        ("azure", "${PART}_$OWN-$$x", "one_two-$x"),
+    ] {
+        library.write("moved/auth.json", &json!({name: {"type": "api_key", "key": written, "env": {"OWN": "two"}}}));
+        library.ask("azure/x").await.unwrap();
+        assert_eq!(library.header("authorization"), format!("Bearer {key}"));
+    }
+}

@@ -125,3 +125,38 @@ async fn a_provider_that_says_not_to_retry_is_not_asked_again() {
     assert_fails(&chat.ask([Turn::error(500, "Broken").header("x-should-retry", "false")]).await, "provider_error");
     assert_eq!(chat.requests().len(), 1);
 }
+
+#[tokio::test]
+async fn providers_own_codes_for_lasting_errors_are_not_retried() {
+    let chat = Conversation::speaking(Format::Responses, "").await;
+    let refused = |status, error| Turn::raw_error(status, &json!({ "error": error }).to_string());
+    let spend_limit = json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}});
+    let deepseek = "The supported API model names are deepseek-flash, deepseek-v4-pro, but you passed x.";
+    let chatgpt = json!({"detail": "The 'x' model is not supported when using Codex with a ChatGPT account."});
+    for (turn, code) in [
+        (refused(429, spend_limit), "no_credit"),
+        (refused(429, json!({"code": "1308", "message": "Usage limit reached for 5 hour"})), "no_credit"),
+        (refused(400, json!({"message": "Prompt too long"})), "context_overflow"),
+        (refused(400, json!({"message": deepseek})), "unknown_model"),
+        (Turn::raw_error(400, &chatgpt.to_string()), "unknown_model"),
+        (failed_in_stream("bio_policy", "No."), "content_filtered"),
+        (failed_in_stream("invalid_prompt", "No."), "provider_error"),
+    ] {
+        let before = chat.requests().len();
+        chat.sandbox.provider.script([turn]);
+        assert_fails(&chat.api.run(&chat.api.session().await, chat.prompt(json!({}))).await.finish().await, code);
+        assert_eq!(chat.requests().len(), before + 1, "{code}");
+    }
+}
+
+#[tokio::test]
+async fn a_wait_that_is_named_inside_a_stream_is_honoured() {
+    let chat = Conversation::speaking(Format::Responses, "").await;
+    let outcome = chat.ask([failed_in_stream("rate_limit_exceeded", "Please try again in 20m30s.")]).await;
+    assert_has(assert_fails(&outcome, "rate_limited"), "20 minutes");
+}
+
+fn failed_in_stream(code: &str, message: &str) -> Turn {
+    let response = json!({"status": "failed", "error": {"code": code, "message": message}});
+    Turn::raw(&format!("data: {}\n\n", json!({"type": "response.failed", "response": response})))
+}

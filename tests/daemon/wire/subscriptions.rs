@@ -142,3 +142,76 @@ async fn pis_chatgpt_login_is_used_but_never_refreshed() {
     assert_has(detail, "auth.json has expired. Run `vantage login openai-codex`");
     assert!(library.provider.requests_to("/oauth").is_empty());
 }
+
+#[tokio::test]
+async fn chatgpt_lists_only_its_own_models_with_its_own_window() {
+    let library = chatgpt().await;
+    let listing = library.models.list(Some("openai-codex"), &library.settings, &library.env).await;
+    let window = |id: &str| {
+        let model = listing.models.iter().find(|model| model.name == format!("openai-codex/{id}"))?;
+        assert_eq!(model.price, None);
+        model.context_window
+    };
+    assert_eq!(["gpt-6.3-astra", "gpt-6.2-sol", "gpt-4o"].map(window), [Some(272_000), Some(272_000), None]);
+}
+
+/// A daemon with a Copilot plugin's login, for an account that has `models`. `settings` go before the provider's table.
+async fn copilot_account(settings: &str, models: serde_json::Value) -> Conversation {
+    let chat = Conversation::configured(|url| format!("{settings}\n[providers.copilot]\nauth_url = '{url}'")).await;
+    let provider = &chat.sandbox.provider;
+    let endpoints = json!({"api": format!("{}/account", provider.url())});
+    provider.reply(COPILOT_TOKEN, 200, json!({"token": "session", "expires_at": FAR_FUTURE, "endpoints": endpoints}));
+    provider.reply("/account/models", 200, json!({"data": models}));
+    let folder = chat.sandbox.home.join(".config/github-copilot");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("apps.json"), json!({"127.0.0.1:Iv1": {"oauth_token": "plugin"}}).to_string()).unwrap();
+    chat
+}
+
+fn copilot_model(id: &str, route: &str, policy: &str) -> serde_json::Value {
+    json!({
+        "id": id, "model_picker_enabled": false, "policy": {"state": policy}, "supported_endpoints": [route],
+        "capabilities": {"type": "chat", "supports": {"tool_calls": true}},
+    })
+}
+
+fn copilot_free_plan() -> serde_json::Value {
+    json!([
+        copilot_model("claude-fable-5.2", "/v1/messages", "enabled"),
+        copilot_model("claude-sonnet-5.5", "/v1/messages", "enabled"),
+        copilot_model("gpt-6.1-sol", "/responses", "unconfigured"),
+        copilot_model("gpt-6.2-sol", "/responses", "disabled"),
+    ])
+}
+
+#[tokio::test]
+async fn copilots_first_model_comes_from_the_accounts_list_though_none_is_marked() {
+    let chat = copilot_account("", copilot_free_plan()).await;
+    chat.sandbox.provider.script([Turn::text("One.")]);
+    let prompt = json!({"prompt": "Hi", "env": {"HOME": chat.sandbox.home, "COPILOT_GITHUB_TOKEN": "lasting"}});
+    assert_answers(&chat.api.run(&chat.session, prompt).await.finish().await, "One.");
+    let request = chat.last();
+    assert_eq!((&*request.path, &request.body["model"]), ("/account/v1/messages", &json!("claude-sonnet-5.5")));
+    assert_eq!(request.headers["authorization"], "Bearer session");
+}
+
+#[tokio::test]
+async fn a_remembered_copilot_default_that_is_retired_is_replaced() {
+    let chat = copilot_account("", copilot_free_plan()).await;
+    let remember = sqlx::query("INSERT INTO remembered (key, value) VALUES ('model', 'copilot/gpt-5-mini')");
+    remember.execute(&mut chat.sandbox.database().await).await.unwrap();
+    let outcome = chat.ask([Turn::text("One.")]).await;
+    assert_has(outcome.entries("notice")[0].to_string(), "does not offer copilot/gpt-5-mini");
+    assert_eq!(chat.last().body["model"], "claude-sonnet-5.5");
+}
+
+#[tokio::test]
+async fn copilots_prices_count_towards_the_cap() {
+    let mut model = copilot_model("own", "/chat/completions", "enabled");
+    model["billing"] = json!({"token_prices": {"batch_size": 1, "default": {"input_price": 1, "output_price": 5}}});
+    let chat = copilot_account("model = 'copilot/own'\n[spending]\nper_run = 1", json!([model])).await;
+    // The turn has 100 tokens in and 10 out, and a credit is a cent.
+    let outcome = chat.ask([read("a.txt")]).await;
+    assert_eq!(outcome.entries("assistant")[0]["cost"], 1.5);
+    assert_eq!(outcome.error["code"], "spending_cap");
+}

@@ -45,6 +45,14 @@ impl Brief {
         self.around.request_capacity().saturating_sub(self.bare_size())
     }
 
+    /// Returns the size in bytes that pruning and summaries keep requests within. That is the context window, or the
+    /// smaller size above which the model's price rises. A prompt that fills half of the smaller size gets the window.
+    fn preferred_window(&self) -> usize {
+        let threshold = self.around.model.long_context_threshold().map(size::bytes);
+        let threshold = threshold.filter(|&bytes| self.bare_size() < bytes / 2);
+        threshold.unwrap_or(usize::MAX).min(self.around.window())
+    }
+
     fn bare_size(&self) -> usize {
         self.fixed_size() + size::of_blocks(&self.message.content)
     }
@@ -67,7 +75,7 @@ impl Run {
         let (around, fixed, mut view) = (&self.brief.around, self.brief.fixed_size(), self.view().await?);
         let (settings, window) = (&around.settings.context, around.window());
         gauge.density = view.density(self.model().name(), fixed).or(gauge.density);
-        let felt = size::share(window, 1.0 / gauge.density.unwrap_or(1.0));
+        let felt = size::share(self.brief.preferred_window(), 1.0 / gauge.density.unwrap_or(1.0));
         let is_over = |view: &View, share: f64| fixed + view.size() > size::share(felt, share);
 
         let has_too_many = settings.max_tool.is_some_and(|most| view.whole_results(&settings.exclude) > most);

@@ -57,7 +57,7 @@ impl Brief {
 }
 
 fn date_and_system(around: &Surroundings) -> String {
-    let today = around.local_time().strftime("%A, %Y-%m-%d");
+    let today = crate::scope::local_time(&around.env).strftime("%A, %Y-%m-%d");
     format!("Today is {today}. The system is {} on {}.", std::env::consts::OS, std::env::consts::ARCH)
 }
 

@@ -1,9 +1,29 @@
 //! Spending caps, which stop a run between calls and so leave its conversation whole.
 
 use jiff::Timestamp;
-use vantage_protocol::{AssistantMessage, ErrorCode, Level, Problem};
+use vantage_protocol::{AssistantMessage, Env, ErrorCode, Level, Problem};
 
 use super::{Halt, Run};
+use crate::scope::local_time;
+use crate::{Agent, Surroundings};
+
+impl Agent {
+    /// Fails if today's calls have cost `cap` or more. The day starts at midnight in the time zone of `env`.
+    pub async fn check_daily_cap(&self, cap: Option<f64>, env: &Env) -> Result<(), Problem> {
+        if cap.is_none() {
+            return Ok(());
+        }
+        let midnight = local_time(env).start_of_day().map_or(Timestamp::MIN, |start| start.timestamp());
+        check("Today's runs have", self.store().spent_since(midnight).await?, "per_day", cap)
+    }
+}
+
+impl Surroundings {
+    /// Counts what a tool has spent, in US dollars, towards the run's cap.
+    pub fn add_cost(&self, cost: f64) {
+        *self.spent.lock() += cost;
+    }
+}
 
 impl Run {
     pub(super) async fn check_spending(&self) -> Result<(), Problem> {
@@ -11,11 +31,7 @@ impl Run {
         let caps = &around.settings.spending;
         let spent = *around.spent.lock();
         check("This run has", spent, "per_run", caps.per_run)?;
-        if caps.per_day.is_some() {
-            let midnight = around.local_time().start_of_day().map_or(Timestamp::MIN, |start| start.timestamp());
-            check("Today's runs have", around.store().spent_since(midnight).await?, "per_day", caps.per_day)?;
-        }
-        Ok(())
+        around.agent().check_daily_cap(caps.per_day, &around.env).await
     }
 
     pub(super) async fn count_cost(&self, message: &AssistantMessage, is_first: bool) -> Result<(), Halt> {
@@ -28,6 +44,13 @@ impl Run {
         if is_first && is_capped && message.cost.is_none() {
             let text = format!(
                 "The cost of {} is unknown, so it counts towards no spending cap. Set its `pricing`.",
+                message.model
+            );
+            self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?;
+        } else if let Some(relative) = self.model().price_estimated_from().filter(|_| is_first && is_capped) {
+            let text = format!(
+                "The catalogue has no price for {}. Where the provider reports no charge, the spending caps use the \
+                 price of {relative}. Run `vantage models --refresh`, or set the model's `pricing`.",
                 message.model
             );
             self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?;

@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use vantage_agent::{Agent, Surroundings};
 use vantage_config::Settings;
-use vantage_model::Embedder;
 use vantage_protocol::{Env, Problem, SessionId};
-use vantage_store::Store;
 use vantage_store::search::Piece;
 
-use super::{pieces, quantised};
+use super::{Embedder, pieces, quantised};
 use crate::History;
 use crate::clearance::Clearance;
 
@@ -49,14 +47,14 @@ impl Backlog {
     }
 
     async fn embed_all(&self, agent: &Agent) -> Result<(), Problem> {
-        let Some(embedder) = agent.models().embedder(&self.settings, &self.env)? else { return Ok(()) };
+        let Some(embedder) = Embedder::new(agent, &self.settings, &self.env, Some(&self.root))? else { return Ok(()) };
         let clearance = Clearance::new(&self.settings.rules, embedder.provider(), &self.root, &self.env)?;
         if clearance.bar().is_some() {
             return Ok(());
         }
         let (store, mut failures) = (agent.store(), Vec::new());
         for session in store.unembedded_sessions(&self.root, embedder.name()).await? {
-            failures.extend(embed(store, &embedder, &clearance, &session).await.err());
+            failures.extend(embed(agent, &embedder, &clearance, &session).await.err());
             if failures.len() == MAX_FAILURES {
                 break;
             }
@@ -65,7 +63,8 @@ impl Backlog {
     }
 }
 
-async fn embed(store: &Store, embedder: &Embedder, clearance: &Clearance, session: &SessionId) -> Result<(), Problem> {
+async fn embed(agent: &Agent, embedder: &Embedder, clearance: &Clearance, session: &SessionId) -> Result<(), Problem> {
+    let store = agent.store();
     loop {
         let entries = store.unembedded(session, embedder.name(), ENTRIES_AT_ONCE).await?;
         let Some(&(reached, _)) = entries.last() else { return Ok(()) };
@@ -81,7 +80,7 @@ async fn embed(store: &Store, embedder: &Embedder, clearance: &Clearance, sessio
             }
         }
         for some in texts.chunks(PIECES_AT_ONCE) {
-            let made = embedder.embed(&some.iter().map(String::as_str).collect::<Vec<_>>()).await?;
+            let made = embedder.embed(agent, &some.iter().map(String::as_str).collect::<Vec<_>>()).await?;
             vectors.extend(made.iter().map(|vector| quantised(vector)));
         }
         store

@@ -1,17 +1,18 @@
 //! Search by meaning. Prompts and answers are cut into pieces, each piece becomes a vector, and a search scans them all.
 
 mod backlog;
+mod embedder;
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use vantage_model::Embedder;
+use vantage_agent::Agent;
 use vantage_protocol::{Entry, ErrorCode, Problem, SessionId};
-use vantage_store::Store;
 use vantage_store::search::Piece;
 
 pub use self::backlog::Backlog;
+pub use self::embedder::Embedder;
 use crate::text::speech;
 
 /// It fits the 256 to 512 tokens that the smallest models take.
@@ -29,16 +30,16 @@ const QUERY_PATIENCE: Duration = Duration::from_secs(15);
 
 /// The conversations that are nearest to `query`, the nearest first, each with its nearest piece.
 pub async fn nearest(
-    store: &Store,
+    agent: &Agent,
     embedder: &Embedder,
     query: &str,
     workspace: Option<&Path>,
 ) -> Result<Vec<(SessionId, Piece)>, Problem> {
     let silent = |_| ErrorCode::ProviderUnreachable.because(format!("{} did not answer in time", embedder.name()));
-    let wanted = tokio::time::timeout(QUERY_PATIENCE, embedder.embed(&[query])).await.map_err(silent)??;
+    let wanted = tokio::time::timeout(QUERY_PATIENCE, embedder.embed(agent, &[query])).await.map_err(silent)??;
     let (wanted, mut best, mut after) = (quantised(&wanted[0]), HashMap::<_, (f32, Piece)>::new(), 0);
     loop {
-        let page = store.vectors(embedder.name(), workspace, after, PAGE).await?;
+        let page = agent.store().vectors(embedder.name(), workspace, after, PAGE).await?;
         let Some(last) = page.last() else { break };
         after = last.id;
         for vector in page.into_iter().filter(|vector| vector.bytes.len() == wanted.len()) {

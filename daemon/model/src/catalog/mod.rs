@@ -31,7 +31,7 @@ use self::model_id::{ModelId, without_date};
 use self::provider_list::ProviderLists;
 use crate::credentials::Grant;
 use crate::endpoint::{Endpoint, download, web_url};
-use crate::facts::{Facts, ThinkingStyle};
+use crate::facts::{Facts, Thinking, ThinkingStyle};
 use crate::failure::{Fault, root_cause};
 use crate::providers::Kind;
 use crate::{Models, private_file};
@@ -128,7 +128,10 @@ impl Catalog {
             }
             None => Facts::default(),
         };
-        catalogs.facts(endpoint, model, listed)
+        let facts = catalogs.facts(endpoint, model, listed);
+        // Z.AI's Coding Plan is a subscription.
+        let is_coding_plan = endpoint.row.name == "zai" && endpoint.url("", grant).path().contains("/coding/");
+        if is_coding_plan { Facts { price: None, ..facts } } else { facts }
     }
 }
 
@@ -211,6 +214,8 @@ fn with_provider_rules(mut facts: Facts, endpoint: &Endpoint, id: &ModelId) -> F
             // A subscription is not billed by the token.
             facts.price = None;
             facts.long_context = None;
+            // Codex offers the effort `none` for no model.
+            facts.thinking = facts.thinking.map(|thinking| Thinking { off: None, ..thinking });
             let configured = endpoint.settings.context_window;
             facts.context_window = facts.context_window.map(|window| window.min(configured.unwrap_or(CHATGPT_WINDOW)));
         }

@@ -1,4 +1,4 @@
-//! A ChatGPT subscription: OAuth tokens, got with a device code and renewed with a refresh token that works once.
+//! Logs in to a ChatGPT subscription with a device code, and renews its OAuth tokens. A refresh token works only once.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::Method;
@@ -20,7 +20,7 @@ const ISSUER: &str = "https://auth.openai.com";
 pub(super) struct Tokens {
     pub access: String,
     pub refresh: String,
-    /// In Unix seconds.
+    /// When the access token expires, in Unix seconds.
     pub expires: Option<i64>,
     pub account: Option<String>,
 }
@@ -47,12 +47,12 @@ impl Tokens {
     }
 }
 
-/// The stored access token, or a new one if that has expired or is `spent`.
-pub(super) async fn grant(vault: &Vault, endpoint: &Endpoint, spent: bool) -> Result<Grant, Problem> {
+/// Returns the stored access token. If that has expired, or `must_renew` is set, it fetches a new one first.
+pub(super) async fn grant(vault: &Vault, endpoint: &Endpoint, must_renew: bool) -> Result<Grant, Problem> {
     let Some(Login::ChatGpt(tokens)) = vault.get(&endpoint.name)? else {
         return Err(expired(endpoint, &Origin::Login));
     };
-    if !spent && tokens.grant().is_fresh() {
+    if !must_renew && tokens.grant().is_fresh() {
         return Ok(tokens.grant());
     }
     let body = json!({"client_id": CLIENT_ID, "grant_type": "refresh_token", "refresh_token": tokens.refresh});
@@ -62,7 +62,7 @@ pub(super) async fn grant(vault: &Vault, endpoint: &Endpoint, spent: bool) -> Re
         fault => explain(fault, endpoint, &tokens.refresh),
     })?;
     let tokens = Tokens::read(&answer, Some(tokens), endpoint)?;
-    // A logout meanwhile stands.
+    // If the user has logged out during the request, the new tokens are not stored.
     if vault.get(&endpoint.name)?.is_some() {
         vault.set(&endpoint.name, Some(Login::ChatGpt(tokens.clone())))?;
     }
@@ -112,7 +112,8 @@ pub(super) async fn wait(endpoint: &Endpoint, device: Device) -> Result<Login, P
     Ok(Login::ChatGpt(Tokens::read(&answer.map_err(|fault| explain(fault, endpoint, &code))?, None, endpoint)?))
 }
 
-/// A JWT's payload, unverified: it came from the issuer, and only says when to renew and whose account it is.
+/// Reads a JWT's payload without verifying it. That is safe here: the token came straight from the issuer, and the
+/// payload only gives the expiry time and the account's id.
 fn claims(token: &str) -> Option<Value> {
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
 }

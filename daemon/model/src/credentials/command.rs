@@ -9,7 +9,8 @@ use vantage_protocol::{Env, ErrorCode, Problem};
 /// Time for the user to unlock a password manager.
 const TIMEOUT: Duration = Duration::from_secs(120);
 
-/// The first line that the command prints. No message quotes the command or its output: either may hold the key.
+/// Returns the first line that the command prints. Errors never quote the command or its output, since either may
+/// hold the key.
 pub(super) async fn run(line: &str, env: &Env, provider: &str) -> Result<String, Problem> {
     let failed = |fault: &str| {
         ErrorCode::MissingKey

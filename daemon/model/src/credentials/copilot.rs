@@ -1,4 +1,4 @@
-//! GitHub Copilot: a lasting GitHub token buys short-lived ones for the API.
+//! Logs in to GitHub Copilot. The login is a long-lived GitHub token, which is exchanged for short-lived API tokens.
 
 use std::time::Duration;
 
@@ -34,7 +34,7 @@ pub(super) struct Account {
 }
 
 impl Models {
-    /// `None` for a provider that is not Copilot, and for a plan with no limit.
+    /// Fetches the remaining quota. Returns `None` for a provider other than Copilot, and for a plan with no limit.
     pub async fn quota(&self, provider: &str, settings: &Settings, env: &Env) -> Result<Option<Quota>, Problem> {
         let endpoint = self.endpoint(provider, settings, env)?;
         let credential = self.keyring.credential(&endpoint, None, settings)?;
@@ -83,7 +83,7 @@ impl Account {
     }
 }
 
-/// GitHub's cloud has a host for its API; a server of one's own has a path.
+/// GitHub's cloud serves its API on a separate host. GitHub Enterprise Server serves it under a path.
 fn api_root(host: Url) -> Url {
     let cloud = host.host_str().filter(|name| *name == "github.com" || name.ends_with(".ghe.com"));
     cloud.and_then(|name| web_url(&format!("https://api.{name}"))).unwrap_or_else(|| join(&host, "/api/v3"))
@@ -101,7 +101,7 @@ pub(super) async fn start(endpoint: &Endpoint) -> Result<Device, Problem> {
     })
 }
 
-/// Polls as RFC 8628 says.
+/// Polls until the user has entered the device code, as RFC 8628 describes.
 pub(super) async fn wait(endpoint: &Endpoint, mut device: Device) -> Result<Login, Problem> {
     let url = join(&auth_url(endpoint, GITHUB)?, "/login/oauth/access_token");
     let grant_type = "urn:ietf:params:oauth:grant-type:device_code";

@@ -17,10 +17,10 @@ use crate::endpoint::{Endpoint, web_url};
 use crate::failure::{Failure, Fault};
 use crate::providers::{Kind, Row};
 
-/// As long as either provider keeps a code.
+/// How long Copilot's and ChatGPT's device codes stay valid.
 const CODE_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
-/// A device code that waits for the user.
+/// A device code that the user has yet to enter.
 pub(super) struct Device {
     pub url: String,
     pub user_code: String,
@@ -29,8 +29,7 @@ pub(super) struct Device {
 }
 
 impl Models {
-    /// Signs in with `key`, or with a device code where the provider has those and no key is given.
-    /// Dropping the stream gives up.
+    /// Logs in with `key`. Without a key, Copilot and ChatGPT use a device code. Dropping the stream cancels the login.
     pub fn login<'a>(
         &'a self,
         provider: &'a str,
@@ -44,14 +43,14 @@ impl Models {
                 (Kind::Copilot, None) => {
                     let device = copilot::start(&endpoint).await?;
                     yield device.step();
-                    in_time(&endpoint, copilot::wait(&endpoint, device)).await?
+                    before_code_expires(&endpoint, copilot::wait(&endpoint, device)).await?
                 }
                 (Kind::ChatGpt, None) => {
                     let device = chatgpt::start(&endpoint).await?;
                     yield device.step();
-                    in_time(&endpoint, chatgpt::wait(&endpoint, device)).await?
+                    before_code_expires(&endpoint, chatgpt::wait(&endpoint, device)).await?
                 }
-                (_, key) => pasted(&endpoint, key)?,
+                (_, key) => pasted_key(&endpoint, key)?,
             };
             self.store_login(&endpoint.name, Some(login))?;
             let outranked = match self.keyring.credential(&endpoint, None, settings)?.origin {
@@ -68,8 +67,8 @@ impl Models {
         let name = Row::named(provider).filter(|_| !own).map_or(provider, |row| row.name);
         let removed = self.store_login(name, None)?;
         let (outcome, remaining) = match (removed, self.provider(name, settings, env)) {
-            (true, left) => ("Logged out of", left.ok().and_then(|left| left.credential)),
-            (false, left) => ("No login was stored for", left?.credential),
+            (true, info) => ("Logged out of", info.ok().and_then(|info| info.credential)),
+            (false, info) => ("No login was stored for", info?.credential),
         };
         let remaining = remaining.map(|source| format!(" It still has a key from {source}.")).unwrap_or_default();
         Ok(LoggedOut { removed, message: format!("{outcome} {name}.{remaining}") })
@@ -91,16 +90,16 @@ impl Device {
     }
 }
 
-async fn in_time(
+async fn before_code_expires(
     endpoint: &Endpoint,
     approval: impl Future<Output = Result<Login, Problem>>,
 ) -> Result<Login, Problem> {
     tokio::time::timeout(CODE_LIFETIME, approval).await.map_err(|_| failed(endpoint, "the code expired"))?
 }
 
-fn pasted(endpoint: &Endpoint, key: Option<SecretString>) -> Result<Login, Problem> {
-    let (name, key) =
-        (&endpoint.name, key.as_ref().map_or("", |key| key.expose_secret().trim_start_matches('\u{feff}').trim()));
+fn pasted_key(endpoint: &Endpoint, key: Option<SecretString>) -> Result<Login, Problem> {
+    let name = &endpoint.name;
+    let key = key.as_ref().map_or("", |key| key.expose_secret().trim_start_matches('\u{feff}').trim());
     let fault = match key {
         _ if endpoint.row.kind == Kind::ChatGpt => format!("{name} takes no key. Log in without one"),
         "" => format!("{name} needs a key to log in with"),
@@ -133,7 +132,7 @@ pub(super) fn field(answer: &Value, name: &str, endpoint: &Endpoint) -> Result<S
     answer[name].as_str().map(Into::into).ok_or_else(|| failed(endpoint, &format!("its answer has no `{name}`")))
 }
 
-/// Providers give it as a number or as a string.
+/// Reads the polling interval, which a provider gives as a number or as a string.
 pub(super) fn interval(answer: &Value) -> Duration {
     let given = answer["interval"].as_u64().or_else(|| answer["interval"].as_str()?.trim().parse().ok());
     Duration::from_secs(given.unwrap_or(5)).max(Duration::from_millis(100))

@@ -1,4 +1,4 @@
-//! Finds a provider's key, and keeps fresh the ones that expire.
+//! Finds a provider's key, and renews keys that expire.
 
 mod borrowed;
 mod chatgpt;
@@ -24,9 +24,9 @@ use self::vault::{Login, Vault};
 use crate::endpoint::Endpoint;
 use crate::providers::{Kind, key_variables};
 
-/// A token this close to its end might not outlive the request.
+/// A token that expires this soon is renewed, because it might expire during the request.
 const EXPIRY_MARGIN_SECONDS: i64 = 60;
-/// Past this many, the renewable keys that no run holds are forgotten.
+/// When more renewable keys than this are cached, those that no run is using are dropped.
 const MAX_SLOTS: usize = 64;
 
 pub(crate) struct Keyring {
@@ -34,10 +34,10 @@ pub(crate) struct Keyring {
     slots: Mutex<HashMap<u64, Slot>>,
 }
 
-/// A renewable key's current value. Every run that needs it waits on the one that is fetching it.
+/// A renewable key's current value. While one run fetches the key, the other runs wait for the lock.
 type Slot = Arc<tokio::sync::Mutex<Option<Grant>>>;
 
-/// The means to a key.
+/// A way to get a key. `grant` gets it.
 #[derive(Default)]
 pub(crate) struct Credential {
     pub origin: Origin,
@@ -45,6 +45,7 @@ pub(crate) struct Credential {
     slot: Slot,
 }
 
+/// Where a key comes from, for messages to the user.
 #[derive(Clone, Default)]
 pub(crate) enum Origin {
     #[default]
@@ -69,7 +70,7 @@ impl Default for Source {
     }
 }
 
-/// What a request is signed with.
+/// The key and the account details that go with a request.
 #[derive(Clone, Default)]
 pub(crate) struct Grant {
     pub key: Option<SecretString>,
@@ -77,7 +78,7 @@ pub(crate) struct Grant {
     /// The host that serves this account.
     pub base_url: Option<Url>,
     pub account: Option<String>,
-    /// In Unix seconds.
+    /// When the key expires, in Unix seconds.
     expires: Option<i64>,
 }
 
@@ -86,7 +87,7 @@ impl Keyring {
         Self { vault: Arc::new(Vault::new(file)), slots: Mutex::default() }
     }
 
-    /// Says where the key will come from. It runs no command and uses no network.
+    /// Finds out where the key will come from. It runs no command and uses no network.
     pub fn credential(
         &self,
         endpoint: &Endpoint,
@@ -148,14 +149,14 @@ impl Keyring {
         if let Some((file, login)) = named.is_none().then(|| borrowed::find(endpoint, settings)).flatten() {
             return Ok((Origin::Borrowed(file), Some(login)));
         }
-        let is_name = |name: &&&str| {
+        let looks_like_a_name = |name: &&&str| {
             name.len() < 64 && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
         };
         Err(ErrorCode::MissingKey.because(match variables.first() {
             _ if row.has_device_login() => format!("{name} needs a login. Run `vantage login {name}`"),
             variable => {
-                // What is not shaped like a variable's name may be the key itself, put there by mistake.
-                let variable = variable.filter(is_name).unwrap_or(&"the variable that `api_key_env` names");
+                // A value that does not look like a variable's name may be the key itself, so it is not repeated.
+                let variable = variable.filter(looks_like_a_name).unwrap_or(&"the variable that `api_key_env` names");
                 format!("{name} needs a key. Set {variable}, or run `vantage login {name}`")
             }
         }))
@@ -175,7 +176,7 @@ impl Credential {
         !matches!(self.origin, Origin::Nowhere)
     }
 
-    /// Set if the key has expired and is not Vantage's to renew.
+    /// Returns an error if the key has expired and Vantage cannot renew it.
     pub fn expiry_problem(&self, endpoint: &Endpoint) -> Option<Problem> {
         matches!(&self.source, Source::Fixed(grant) if !grant.is_fresh()).then(|| expired(endpoint, &self.origin))
     }
@@ -191,7 +192,7 @@ impl Credential {
             }
             (None, Source::Copilot(account)) => slot.insert(account.grant(endpoint, &self.origin).await?).clone(),
             (None, Source::ChatGpt(vault)) => {
-                // A refresh token works once, so a cancelled run must not abandon its successor on the way.
+                // A refresh token works once. The renewal is a task, so that a cancelled run cannot lose the new token.
                 let (vault, endpoint) = (vault.clone(), endpoint.clone());
                 let renewal = tokio::spawn(async move {
                     let grant = chatgpt::grant(&vault, &endpoint, slot.is_some()).await?;
@@ -200,10 +201,11 @@ impl Credential {
                 renewal.await.map_err(|error| ErrorCode::Internal.because(error.to_string()))??
             }
         };
-        Ok(Grant { source: self.origin.clone(), ..grant })
+        let borrowed_url = matches!(self.origin, Origin::Borrowed(_)).then(|| borrowed::base_url(endpoint)).flatten();
+        Ok(Grant { source: self.origin.clone(), base_url: grant.base_url.or(borrowed_url), ..grant })
     }
 
-    /// Stops using a key that was refused. Says whether there can be another.
+    /// Marks a refused key as expired. Returns whether a new key can be fetched.
     pub async fn expire(&self, refused: &Grant) -> bool {
         let exposed = |grant: &Grant| grant.key.as_ref().map(|key| key.expose_secret().to_owned());
         if let Some(current) = self.slot.lock().await.as_mut().filter(|current| exposed(current) == exposed(refused)) {

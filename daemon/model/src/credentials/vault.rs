@@ -11,7 +11,7 @@ use vantage_protocol::{ErrorCode, Problem};
 use super::{chatgpt, copilot};
 use crate::private_file;
 
-/// It has no `Debug`, so that it cannot reach a log.
+/// A stored or borrowed login. It has no `Debug`, so that a key cannot reach a log.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(super) enum Login {
@@ -43,7 +43,7 @@ impl Vault {
         Ok(self.logins()?.get(provider).cloned())
     }
 
-    /// Stores or removes a login, and says whether there was one.
+    /// Stores or removes a login, and returns whether there was one before.
     pub fn set(&self, provider: &str, login: Option<Login>) -> Result<bool, Problem> {
         let mut logins = self.logins()?;
         let earlier = match login {

@@ -1,4 +1,4 @@
-//! Puts a fault in words that name its cause and a remedy.
+//! Turns a `Fault` into a message that names the cause and a remedy.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use vantage_protocol::Problem;
 use super::classify::classify;
 use super::envelope::message;
 use super::redact::quote;
-use super::{Fault, root_cause};
+use super::{Fault, root_cause, wait};
 use crate::clients::is_local;
 use crate::credentials::Grant;
 use crate::endpoint::Endpoint;
@@ -23,7 +23,7 @@ pub(crate) struct Failure {
 }
 
 impl Fault {
-    /// The provider's own words, fit to show.
+    /// Returns the provider's own message, without secrets.
     pub fn said(&self, endpoint: &Endpoint, grant: &Grant) -> String {
         let Self::Refusal { body, .. } = self else { return String::new() };
         quote(&message(body), endpoint, grant).trim_end_matches('.').into()
@@ -39,6 +39,7 @@ impl Failure {
             Fault::Known(problem) => return Self { problem, transient: false, wait: None },
             Fault::Refusal { status, ref body, wait, hopeless } => {
                 let (code, transient) = classify(status, body);
+                let wait = wait.or_else(|| wait::from_body(body).filter(|_| transient));
                 let (cause, remedy) = advice(code, status, endpoint, grant);
                 let status = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
                 let said = fault.said(endpoint, grant);
@@ -58,7 +59,11 @@ impl Failure {
                 };
                 (ProviderUnreachable, transient, format!("cannot reach {name} at {origin}: {cause}. {remedy}"))
             }
-            Fault::NotAnApi => (ProviderError, false, format!("{name} did not answer as an API does. {check_url}")),
+            Fault::NotAnApi => (
+                ProviderError,
+                false,
+                format!("{name} sent an answer that is not in the expected API format. {check_url}"),
+            ),
             Fault::Cut => (StreamCut, true, format!("{name} closed the connection before it had finished. Try again")),
             Fault::Silent(limit) => {
                 let remedy = format!("If it is only slow, raise `providers.{name}.idle_timeout`");
@@ -87,7 +92,10 @@ fn advice(code: ErrorCode, status: Option<u16>, endpoint: &Endpoint, grant: &Gra
             "refused the key",
             format!("It came from {}; replace it there, or run `vantage login {name}`", grant.source),
         ),
-        (NoCredit, _) => ("says that the credit or quota is used up", "Add some, or choose another model".into()),
+        (NoCredit, _) => (
+            "says that the credit or quota is used up",
+            "Add credit, wait for the quota to reset, or choose another model".into(),
+        ),
         (RateLimited, _) => ("is limiting the rate of requests", "Try again later".into()),
         (Overloaded, _) => ("is overloaded", "Try again later".into()),
         (ContextOverflow, _) => {
@@ -97,7 +105,10 @@ fn advice(code: ErrorCode, status: Option<u16>, endpoint: &Endpoint, grant: &Gra
         (UnknownModel, _) if endpoint.api == Api::Ollama => {
             ("does not have this model", "Fetch it with `ollama pull`, or correct `model`".into())
         }
-        (UnknownModel, _) => ("does not have this model", "Correct `model` in the settings".into()),
+        (UnknownModel, _) => (
+            "does not have this model",
+            format!("Correct `model` in the settings. `vantage models {name}` lists the choices"),
+        ),
         (_, Some(300..400 | 404 | 405)) => {
             ("has no such route", format!("Check `providers.{name}.base_url` and `api`"))
         }

@@ -1,25 +1,24 @@
-//! What went wrong with a request. `classify` tells errors apart, `explain` names a remedy, and `redact` hides secrets.
+//! Failed requests. `classify` decides the kind of error, `wait` reads when to retry, `explain` writes the message for
+//! the user, and `redact` removes secrets from that message.
 
 mod classify;
 mod envelope;
 mod explain;
 mod redact;
+mod wait;
 
 use std::error::Error;
 use std::time::Duration;
 
-use http::HeaderMap;
-use jiff::Timestamp;
-use serde_json::Value;
 use vantage_protocol::Problem;
 
 pub(crate) use self::explain::Failure;
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
-/// What went wrong, as it came. It may hold secrets.
+/// An error as it was received. It may hold secrets, so only a `Failure` made from it is shown.
 pub(crate) enum Fault {
-    /// An error from the provider. One inside a stream has no status.
+    /// An error from the provider. An error inside a stream has no status.
     Refusal {
         status: Option<u16>,
         body: String,
@@ -28,9 +27,11 @@ pub(crate) enum Fault {
         hopeless: bool,
     },
     Unreachable(reqwest::Error),
-    /// Whatever answered does not speak the format.
+    /// The answer is not in the expected wire format.
     NotAnApi,
+    /// The connection closed before the answer had ended.
     Cut,
+    /// The provider sent nothing for this long.
     Silent(Duration),
     Filtered(String),
     /// The model lacks an option that the user set.
@@ -47,7 +48,7 @@ impl Fault {
             body.extend_from_slice(&chunk);
         }
         let body = String::from_utf8_lossy(&body).into_owned();
-        let wait = retry_after(response.headers()).or_else(|| retry_delay(&body));
+        let wait = wait::from_headers(response.headers());
         let hopeless = response.headers().get("x-should-retry").is_some_and(|advice| advice == "false");
         Self::Refusal { status: Some(response.status().as_u16()), body, wait, hopeless }
     }
@@ -71,44 +72,4 @@ impl From<Problem> for Fault {
 
 pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| headers.get(name)?.to_str().ok();
-    if let Some(wait) = header("retry-after-ms").and_then(seconds) {
-        return Some(wait / 1000);
-    }
-    let value = header("retry-after")?;
-    seconds(value).or_else(|| {
-        let date = jiff::fmt::rfc2822::parse(value).ok()?.timestamp();
-        Some(Timestamp::now().duration_until(date).try_into().unwrap_or_default())
-    })
-}
-
-/// Gemini says it in the body.
-fn retry_delay(body: &str) -> Option<Duration> {
-    let document = serde_json::from_str::<Value>(body).ok()?;
-    let mut details = document["error"]["details"].as_array()?.iter();
-    seconds(details.find_map(|detail| detail["retryDelay"].as_str())?.strip_suffix('s')?)
-}
-
-fn seconds(text: &str) -> Option<Duration> {
-    Duration::try_from_secs_f64(text.parse().ok()?).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_wait_is_read_in_every_form() {
-        let wait = |name, value: &str| {
-            retry_after(&HeaderMap::from_iter([(http::HeaderName::from_static(name), value.parse().unwrap())]))
-        };
-        assert_eq!(wait("retry-after", "1.5"), Some(Duration::from_millis(1500)));
-        assert_eq!(wait("retry-after-ms", "20"), Some(Duration::from_millis(20)));
-        assert_eq!(wait("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT"), Some(Duration::ZERO));
-        assert_eq!(wait("retry-after", "-1"), None);
-        assert_eq!(retry_delay(r#"{"error":{"details":[{},{"retryDelay":"7s"}]}}"#), Some(Duration::from_secs(7)));
-    }
 }

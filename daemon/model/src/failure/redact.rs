@@ -7,7 +7,7 @@ use crate::endpoint::Endpoint;
 
 const MAX_QUOTE_CHARS: usize = 600;
 
-/// The text as one short line with no secret in it.
+/// Returns the text as one short line with no secret in it.
 pub(super) fn quote(text: &str, endpoint: &Endpoint, grant: &Grant) -> String {
     let spellings = secrets(endpoint, grant).into_iter().flat_map(spellings);
     let text = spellings.fold(text.to_owned(), |text, secret| text.replace(&secret, "[redacted]"));
@@ -22,11 +22,11 @@ fn secrets(endpoint: &Endpoint, grant: &Grant) -> Vec<String> {
     let query = url.query().unwrap_or_default().split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
     let decoded = url.query_pairs().map(|(_, value)| value.into_owned());
     let all = key.chain(headers).chain(url.password()).chain(query).map(String::from).chain(decoded);
-    // A shorter one is a placeholder, and would blank out pieces of ordinary words.
+    // A shorter value is only a placeholder. Redacting it would remove parts of ordinary words.
     all.filter(|secret| secret.len() > 3).collect()
 }
 
-/// As a URL has it, as some JSON has it, and as it is.
+/// Returns the secret URL-encoded, with JSON's optional escapes, and unchanged.
 fn spellings(secret: String) -> [String; 3] {
     [form_urlencoded::byte_serialize(secret.as_bytes()).collect(), secret.replace('/', "\\/"), secret]
 }
