@@ -1,4 +1,4 @@
-// Lets Vantage read the conversation of this Pi. Nothing here changes it, and no credential is passed on.
+// Lets Vantage read this Pi's conversation. The bridge never changes the conversation, and passes on no credentials.
 
 import { realpathSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
@@ -7,8 +7,8 @@ import { type Listener, listen, type Question } from "./socket.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
   let listener: Listener | undefined;
-  // The session is an append-only tree, so the entry that ends the latest complete turn is a whole snapshot. It is null
-  // in an empty conversation, and undefined until one is seen.
+  // The id of the entry that ends the latest complete turn. The session is an append-only tree, so this id identifies a
+  // complete snapshot. It is null in an empty conversation, and undefined until a turn boundary has been seen.
   let boundary: string | null | undefined;
 
   function mark(ctx: ExtensionContext): void {

@@ -1,4 +1,4 @@
-// What Vantage is told of a session.
+// Extracts the messages and the title that the bridge sends to Vantage.
 
 import { buildSessionContext, convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 
@@ -6,7 +6,7 @@ type Session = ExtensionContext["sessionManager"];
 
 const TITLE_LENGTH = 200;
 
-/** The branch that ends at `leaf` as Pi's model would get it, with its summaries, and without the system prompt. */
+/** Returns the branch that ends at `leaf` as Pi's model would get it, with summaries but no system prompt. */
 export function messagesUpTo(leaf: string | null, session: Session): object[] {
   return buildSessionContext(session.getEntries(), leaf).messages.flatMap((message): object[] => {
     switch (message.role) {
@@ -14,7 +14,7 @@ export function messagesUpTo(leaf: string | null, session: Session): object[] {
         return [];
       case "toolResult":
         return [{ ...message, details: undefined }];
-      // The command stays apart from its output, so that Vantage can tell which files it was about.
+      // Keep the command separate from its output, so that Vantage can tell which files it read.
       case "bashExecution":
         return message.excludeFromContext ? [] : [message];
       default:
@@ -23,7 +23,7 @@ export function messagesUpTo(leaf: string | null, session: Session): object[] {
   });
 }
 
-/** Its name, or else the start of its first prompt. */
+/** Returns the session's name, or else the start of its first prompt. */
 export function titleOf(session: Session): string {
   return (session.getSessionName() ?? firstPrompt(session)).slice(0, TITLE_LENGTH);
 }

@@ -1,4 +1,4 @@
-// An owner-only Unix socket. A connection brings one word, and takes one JSON object away.
+// A Unix socket that only its owner can use. Each connection sends one word and gets one JSON object back.
 
 import { createHash } from "node:crypto";
 import { once } from "node:events";
@@ -10,7 +10,7 @@ const VERSION = 1;
 const DEADLINE_MS = 5000;
 const SIZE_LIMIT = 32 * 1024 * 1024;
 const LONGEST_QUESTION = 64;
-/** On macOS. Node may cut a longer one without a word. */
+/** The longest socket path on macOS. Node may silently truncate a longer path. */
 const LONGEST_PATH = 103;
 
 export type Question = "describe" | "snapshot";
@@ -50,7 +50,7 @@ export async function listen(workspace: string, answer: Answer): Promise<Listene
 
 async function privateFolder(): Promise<string> {
   const user = process.geteuid?.();
-  if (user === undefined) throw new Error("It needs macOS or Linux.");
+  if (user === undefined) throw new Error("The bridge needs macOS or Linux.");
   const folder = process.env.VANTAGE_PI_SOCKETS?.trim() || `/tmp/vantage-pi-${user}`;
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const found = await lstat(folder);

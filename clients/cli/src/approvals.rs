@@ -1,4 +1,4 @@
-//! `vantage approvals`, and how a question looks on a terminal.
+//! `vantage approvals`: lists and answers pending approvals, and formats them for a terminal.
 
 use std::process::ExitCode;
 
@@ -13,12 +13,12 @@ use crate::terminal::harmless;
 
 #[derive(Args)]
 pub struct Approvals {
-    /// Without it, they are listed
+    /// The answer to give. Without an answer, the pending approvals are listed
     answer: Option<Choice>,
-    /// Its id, or the end of it. Not needed when only one waits
+    /// The approval's id, or the end of the id. Not needed when only one approval is pending
     #[arg(requires = "answer")]
     id: Option<String>,
-    /// Why it is denied, or with `allow` the answer to a question. The model sees this, and goes on
+    /// The reason for a denial, or with `allow` the answer to a question. The model sees this and continues
     #[arg(long, short, requires = "answer")]
     reason: Option<String>,
 }
@@ -56,7 +56,8 @@ impl Approvals {
         match &items[..] {
             [only] => answer(&client, only, Answer { decision, reason: self.reason }).await.map(|()| ExitCode::SUCCESS),
             [] => Err(ErrorCode::NotFound.because("No such approval is waiting. `vantage approvals` lists them.")),
-            _ => Err(ErrorCode::InvalidRequest.because("Several are waiting. Give an id from `vantage approvals`.")),
+            _ => Err(ErrorCode::InvalidRequest
+                .because("Several approvals are waiting. Give an id from `vantage approvals`.")),
         }
     }
 }
@@ -65,7 +66,7 @@ pub async fn answer(client: &Client, approval: &Approval, answer: Answer) -> Res
     send(client.post(&format!("/v1/approvals/{}", segment(approval.id.as_str())), &answer)).await.map(drop)
 }
 
-/// `plain` knows which stream it is for, and so whether that takes colours.
+/// Formats an approval. The style `plain` belongs to an output stream, which decides whether colours are used.
 pub fn describe(approval: &Approval, plain: Style) -> String {
     let heading = if approval.risk == Risk::Warn { plain.clone().yellow().bold() } else { plain.clone().bold() };
     let diff = approval.diff.iter().flat_map(|diff| diff.lines()).map(|line| match line.chars().next() {

@@ -1,4 +1,4 @@
-//! Copy the database, also while the daemon runs.
+//! `vantage backup`: copies the database, even while the daemon runs.
 
 use std::path::{PathBuf, absolute};
 use std::process::ExitCode;
@@ -12,7 +12,7 @@ use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Backup {
-    /// A new file, or a folder to make one in. By default, the database's folder
+    /// A new file, or a folder to create one in. By default, the database's folder
     path: Option<PathBuf>,
 }
 
@@ -20,8 +20,9 @@ impl Backup {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let unusable = |error| ErrorCode::InvalidRequest.because(format!("Cannot use that path: {error}."));
         let request = NewBackup { path: self.path.map(absolute).transpose().map_err(unusable)? };
-        let made: vantage_protocol::Backup = fetch(launch::connect(paths).await?.post("/v1/backup", &request)).await?;
-        say(&made.path.to_string_lossy());
+        let backup: vantage_protocol::Backup =
+            fetch(launch::connect(paths).await?.post("/v1/backup", &request)).await?;
+        say(&backup.path.to_string_lossy());
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,4 +1,4 @@
-//! HTTP over the daemon's socket.
+//! An HTTP client for the daemon's Unix socket.
 
 use std::time::Duration;
 
@@ -7,33 +7,32 @@ use futures::{Stream, StreamExt};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::Mutex;
 use vantage_config::Paths;
-use vantage_protocol::{ErrorCode, Health, Problem};
+use vantage_protocol::{Check, Env, ErrorCode, Health, Problem};
 
-/// A daemon that is up answers its health in microseconds.
-const PROBE_LIMIT: Duration = Duration::from_secs(10);
+/// The timeout of a health check. A working daemon answers in microseconds.
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Client(reqwest::Client);
 
 impl Client {
     pub fn new(paths: &Paths) -> Result<Self, Problem> {
-        // A socket needs no TLS roots, and loading them takes longer than all the rest.
+        // A Unix socket needs no TLS roots, and loading them would be the slowest part of start-up.
         Ok(Self(
             reqwest::Client::builder()
                 .unix_socket(paths.socket())
                 .no_proxy()
                 .tls_certs_only([])
                 .build()
-                .map_err(lost)?,
+                .map_err(connection_lost)?,
         ))
     }
 
-    /// `None` if no daemon is running.
+    /// Returns `None` if no daemon is running.
     pub async fn health(&self) -> Result<Option<Health>, Problem> {
-        match self.request(Method::GET, "/v1/health").timeout(PROBE_LIMIT).send().await {
-            Ok(response) => response.json().await.map_err(lost),
+        match self.request(Method::GET, "/v1/health").timeout(HEALTH_TIMEOUT).send().await {
+            Ok(response) => response.json().await.map_err(connection_lost),
             Err(error) if error.is_timeout() => {
                 Err(ErrorCode::DaemonUnavailable.because("The daemon is running but does not answer. End its process."))
             }
@@ -54,30 +53,22 @@ impl Client {
     }
 }
 
-/// For a command that outlasts daemons: finds or starts one for each piece of work.
-pub struct Dialer {
-    pub paths: Paths,
-    /// The start lock would block this process's one thread against itself.
-    turn: Mutex<()>,
+/// Returns a session's route, followed by `rest`.
+pub fn session_route(session: &(impl ToString + ?Sized), rest: &str) -> String {
+    format!("/v1/sessions/{}{rest}", segment(&session.to_string()))
 }
 
-impl Dialer {
-    pub fn new(paths: &Paths) -> Self {
-        Self { paths: paths.clone(), turn: Mutex::default() }
-    }
-
-    pub async fn connect(&self) -> Result<Client, Problem> {
-        let _turn = self.turn.lock().await;
-        crate::launch::connect(&self.paths).await
-    }
+/// Returns this process's folder and environment, which decide the settings and the keys that the daemon uses.
+pub fn local_setup() -> Result<Check, Problem> {
+    Ok(Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() })
 }
 
-/// Text as one segment of a route, whatever is in it.
+/// Percent-encodes `text` as one segment of a route.
 pub fn segment(text: &str) -> impl std::fmt::Display {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
 }
 
-/// The current folder, for a `workspace` parameter.
+/// Returns the current folder, for use as a `workspace` parameter.
 pub fn here() -> Result<String, Problem> {
     let unusable = |error| format!("The current folder is unusable: {error}. Change to one that exists.");
     Ok(std::env::current_dir()
@@ -86,24 +77,24 @@ pub fn here() -> Result<String, Problem> {
         .into())
 }
 
-/// Sends a request, and gives the daemon's problem if it refuses.
+/// Sends a request. An error response becomes the daemon's `Problem`.
 pub async fn send(request: RequestBuilder) -> Result<Response, Problem> {
-    let response = request.send().await.map_err(lost)?;
-    if response.status().is_success() { Ok(response) } else { Err(response.json().await.map_err(lost)?) }
+    let response = request.send().await.map_err(connection_lost)?;
+    if response.status().is_success() { Ok(response) } else { Err(response.json().await.map_err(connection_lost)?) }
 }
 
 pub async fn fetch<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Problem> {
-    send(request).await?.json().await.map_err(lost)
+    send(request).await?.json().await.map_err(connection_lost)
 }
 
-/// The events of a stream, less those of types that this build does not know. It ends if the connection does.
+/// Opens an event stream, and skips events of types that this build does not know. The stream ends with the connection.
 pub async fn events<T: DeserializeOwned>(request: RequestBuilder) -> Result<impl Stream<Item = T> + Unpin, Problem> {
     let messages = send(request).await?.bytes_stream().eventsource();
-    let whole = messages.scan((), |(), message| std::future::ready(message.ok()));
-    Ok(whole.filter_map(|message| std::future::ready(serde_json::from_str(&message.data).ok())))
+    let received = messages.scan((), |(), message| std::future::ready(message.ok()));
+    Ok(received.filter_map(|message| std::future::ready(serde_json::from_str(&message.data).ok())))
 }
 
-fn lost(error: reqwest::Error) -> Problem {
+fn connection_lost(error: reqwest::Error) -> Problem {
     let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
     let cause = cause.map(ToString::to_string).unwrap_or_default();
     ErrorCode::DaemonUnavailable.because(format!("Lost the connection to the daemon: {cause}. Try again."))

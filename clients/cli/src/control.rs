@@ -1,4 +1,4 @@
-//! The commands that are about the daemon itself.
+//! The commands that start, stop and inspect the daemon.
 
 use std::process::ExitCode;
 
@@ -10,8 +10,8 @@ use crate::client::{Client, fetch};
 use crate::launch::{self, Program};
 use crate::terminal::{complain, say};
 
-/// As `systemctl status` has it for a service that is not running.
-const ABSENT: u8 = 3;
+/// The exit code when there is no daemon or no model. `systemctl status` uses it for a stopped service.
+const EXIT_NOT_AVAILABLE: u8 = 3;
 
 pub async fn serve(paths: Paths, detached: bool, listen: Option<Listen>) -> Result<ExitCode, Problem> {
     let program = DaemonProgram { installed_at: Program::this()?.installed_at, detached };
@@ -23,7 +23,7 @@ pub async fn serve(paths: Paths, detached: bool, listen: Option<Listen>) -> Resu
 
 pub async fn start_when_idle(paths: &Paths) -> Result<ExitCode, Problem> {
     let _ = rustix::process::setsid();
-    launch::succeed(paths).await.map(|()| ExitCode::SUCCESS)
+    launch::replace_when_idle(paths).await.map(|()| ExitCode::SUCCESS)
 }
 
 pub async fn start(paths: &Paths) -> Result<ExitCode, Problem> {
@@ -35,7 +35,7 @@ pub async fn start(paths: &Paths) -> Result<ExitCode, Problem> {
 pub async fn status(paths: &Paths) -> Result<ExitCode, Problem> {
     let Some((_, Health { version, protocol, pid, active_runs, .. })) = launch::find(paths).await? else {
         say("The daemon is not running.");
-        return Ok(ABSENT.into());
+        return Ok(EXIT_NOT_AVAILABLE.into());
     };
     say(&format!("The daemon is running: version {version}, protocol {protocol}, pid {pid}."));
     say(&format!("active runs: {active_runs}"));
@@ -58,7 +58,7 @@ pub fn asked_from_here() -> Check {
     Check { workspace: std::env::current_dir().ok(), env: Some(Env::current()), ..Check::default() }
 }
 
-/// What a run from this folder, with this environment, would use.
+/// Asks the daemon what a run would use in this folder and this environment.
 pub async fn check_here(client: &Client) -> Result<Checked, Problem> {
     fetch(client.post("/v1/check", &asked_from_here())).await
 }
@@ -67,7 +67,7 @@ pub async fn check(paths: &Paths) -> Result<ExitCode, Problem> {
     match check_here(&launch::connect(paths).await?).await? {
         Checked { problem: Some(problem), .. } if problem.code == ErrorCode::NoModel => {
             complain(&problem.detail);
-            Ok(ABSENT.into())
+            Ok(EXIT_NOT_AVAILABLE.into())
         }
         Checked { problem: Some(problem), .. } => Err(problem),
         Checked { model, .. } => {

@@ -1,4 +1,4 @@
-//! `vantage history`.
+//! `vantage history`: lists, imports and clears the prompt history.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -17,21 +17,22 @@ use crate::terminal::{complain, say};
 pub enum History {
     /// Print this project's prompts, newest first. `~` marks a draft
     List {
-        /// Those of every project
+        /// List the prompts of every project
         #[arg(long)]
         all: bool,
-        /// One JSON object on each line
+        /// Print one JSON object on each line
         #[arg(long)]
         json: bool,
     },
-    /// Read the NDJSON history of vantage.nvim. The file stays as it is
+    /// Import the NDJSON history of vantage.nvim. The file is not changed
     Import {
-        /// By default `history.path`, or else vantage/prompt-history.ndjson in Neovim's state folder
+        /// The file to import. By default `history.path`, or else vantage/prompt-history.ndjson in Neovim's state
+        /// folder
         file: Option<PathBuf>,
     },
-    /// Erase this project's prompts from the history. Conversations keep theirs
+    /// Erase this project's prompts from the history. Conversations are not changed
     Clear {
-        /// Those of every project
+        /// Erase the prompts of every project
         #[arg(long)]
         all: bool,
     },
@@ -39,7 +40,8 @@ pub enum History {
 
 impl History {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
-        let (client, here) = (launch::connect(paths).await?, here()?);
+        let client = launch::connect(paths).await?;
+        let here = here()?;
         let scope = |all: bool| [("workspace", (!all).then_some(&here))];
         match self {
             Self::List { all, json } => {
@@ -54,7 +56,7 @@ impl History {
                 }
             }
             Self::Import { file } => {
-                // The daemon has a /dev/stdin and a current folder of its own.
+                // Resolve the path here, because the daemon has a different /dev/stdin and current folder.
                 let path = file.map(|file| file.canonicalize().unwrap_or_else(|_| Path::new(&here).join(file)));
                 let import = ImportHistory { path, editor_state: neovim_state(), ..ImportHistory::default() };
                 say(&fetch::<HistoryImported>(client.post("/v1/history/import", &import)).await?.summary);

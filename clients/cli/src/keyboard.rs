@@ -1,4 +1,4 @@
-//! Lines that the user types at the terminal, even when standard input is a pipe.
+//! Reads lines that the user types at the terminal, even when standard input is a pipe.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
@@ -8,18 +8,18 @@ use tokio::sync::mpsc;
 
 pub struct Keyboard {
     terminal: File,
-    /// Its reader starts with the first question.
+    /// The typed lines. The thread that reads them starts with the first question.
     lines: Option<mpsc::Receiver<String>>,
 }
 
 impl Keyboard {
-    /// `None` when nobody would see a question.
+    /// Returns `None` if there is no terminal to show a question on.
     pub fn open() -> Option<Self> {
         let terminal = File::open("/dev/tty").ok().filter(|_| io::stderr().is_terminal())?;
         Some(Self { terminal, lines: None })
     }
 
-    /// Shows a question. Whatever was typed before it is no answer to it.
+    /// Shows a question, and discards anything that was typed before it.
     pub fn ask(&mut self, question: &str) {
         let _ = tcflush(&self.terminal, QueueSelector::IFlush);
         let lines = self.lines.get_or_insert_with(|| {
@@ -38,7 +38,7 @@ impl Keyboard {
         let _ = write!(io::stderr(), "{question} ");
     }
 
-    /// `None` at the end of input.
+    /// Returns `None` at the end of input.
     pub async fn line(&mut self) -> Option<String> {
         self.lines.as_mut()?.recv().await
     }

@@ -46,18 +46,18 @@ enum Command {
     Ask(ask::Ask),
     /// Review a diff, by default the working tree's
     Review(review::Review),
-    /// List the tool calls that wait for an answer, or answer one
+    /// List the tool calls that wait for approval, or answer one
     Approvals(approvals::Approvals),
     /// Show what this project's settings would be allowed to do, and trust them
     Trust(trust::Trust),
     #[command(flatten)]
     Models(models::Command),
-    /// List, import or erase the prompts that editors offer again
+    /// List, import or erase the prompt history
     #[command(subcommand)]
     History(history::History),
     /// Print this project's files as they change
     Monitor(monitor::Monitor),
-    /// List skills, or install those with which other agents hand work to Vantage
+    /// List skills, or install the skills that let other agents hand work to Vantage
     #[command(subcommand)]
     Skills(skills::Skills),
     /// List the actions that `vantage ask /name` runs
@@ -66,15 +66,15 @@ enum Command {
     Sessions(sessions::Sessions),
     /// Show the MCP servers, or log in to one
     Servers(servers::Servers),
-    /// Show the outside agents that can stand in for a model, or log in to one
+    /// Show the external agents that can be used in place of a model, or log in to one
     Agents(agents::Agents),
     /// Serve MCP on stdio, so that another agent can work with your editor
     Mcp(mcp::Mcp),
     /// Serve ACP on stdio, so that another editor can use Vantage
     Acp(acp::Acp),
-    /// Check the settings, keys, socket, database and watch limits, and say how to mend each
+    /// Check the settings, keys, socket, database and watch limits, and say how to fix each problem
     Doctor(doctor::Doctor),
-    /// Copy the database, also while the daemon runs
+    /// Back up the database, even while the daemon runs
     Backup(backup::Backup),
     /// Print the model that a run would use. Exits with 3 if there is none
     Check,
@@ -93,14 +93,14 @@ enum Command {
         /// Also listen on TCP, such as 127.0.0.1:7433. Requests need the token in the file `token` beside the socket
         #[arg(long, value_name = "ADDR")]
         listen: Option<String>,
-        /// One more name by which TCP clients may reach it, such as a proxy's. May be repeated
+        /// Another host name that TCP clients may use, such as a proxy's. May be repeated
         #[arg(long, value_name = "NAME", requires = "listen")]
         allow_host: Vec<String>,
-        /// Leave the terminal's session, as a daemon that a client starts does
+        /// Detach from the terminal's session. Clients pass this when they start the daemon
         #[arg(long, hide = true)]
         detach: bool,
     },
-    /// Print a script that completes this command in a shell
+    /// Print a shell completion script
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder
     #[command(hide = true)]
@@ -109,8 +109,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
-    // One thread serves the daemon too: it mostly waits, handing a delta to another thread costs more than relaying it,
-    // and the database and file system work have threads of their own.
+    // The daemon also runs on one thread. It mostly waits, and passing a delta to another thread costs more than
+    // relaying it. Database and file system work run on their own threads.
     let runtime = Builder::new_current_thread().enable_all().build();
     let outcome = runtime.and_then(|runtime| {
         let outcome = runtime.block_on(run(command, Paths::from_env()?));

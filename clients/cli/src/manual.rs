@@ -1,4 +1,4 @@
-//! Shell completions and man pages, made from the definition of the command line.
+//! Generates shell completions and man pages from the definition of the command line.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,7 +8,7 @@ use clap_complete::Shell;
 use vantage_protocol::{ErrorCode, Problem};
 
 pub fn completions(shell: Shell, mut command: clap::Command) -> ExitCode {
-    // The library panics if nobody reads what it writes.
+    // Write to a buffer first, because the library panics if stdout is closed.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "vantage", &mut script);
     io::stdout().write_all(&script).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

@@ -1,4 +1,4 @@
-//! `vantage monitor`.
+//! `vantage monitor`: prints the workspace's files as they change.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -27,7 +27,7 @@ impl Monitor {
         let mut events = events(client.get("/v1/monitor").query(&[("workspace", here()?)])).await?;
         while let Some(event) = events.next().await {
             let line = if self.json { Some(json!(event).to_string()) } else { describe(event) };
-            // Nobody reads any more, as after `| head`.
+            // Stop when stdout is closed, as it is after `| head`.
             if line.is_some_and(|line| writeln!(io::stdout(), "{}", harmless(&line)).is_err()) {
                 return Ok(ExitCode::SUCCESS);
             }
@@ -36,7 +36,7 @@ impl Monitor {
     }
 }
 
-/// Gives the line for a change. All else is said on stderr.
+/// Returns the line to print for a changed file. Other events are printed on stderr.
 fn describe(event: MonitorEvent) -> Option<String> {
     complain(&match event {
         MonitorEvent::Changed(DiskChange { status, path, line, .. }) => {

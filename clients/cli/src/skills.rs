@@ -1,4 +1,4 @@
-//! `vantage skills`.
+//! `vantage skills`: lists skills, and installs the bundled skills for other agents.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -24,14 +24,14 @@ const BUNDLED: [(&str, &str); 4] = bundle![
     "vantage-distill-session",
     "vantage-last-turn-to-doc"
 ];
-/// A copy of what was installed, which tells an older version from an edited one.
-const PRISTINE: &str = ".installed";
+/// The name of a copy of the installed skill. The copy shows whether a skill is only outdated or was edited.
+const INSTALLED_COPY: &str = ".installed";
 
 #[derive(Subcommand)]
 pub enum Skills {
     /// Print the skills that a prompt in this project can name
     List,
-    /// Install or update Vantage's skills. One that you have edited is left alone
+    /// Install or update Vantage's skills. Skills that you have edited are not changed
     Install {
         /// The folder of skills, such as ~/.claude/skills. By default ~/.agents/skills
         #[arg(long, value_name = "FOLDER")]
@@ -70,14 +70,15 @@ async fn list(paths: &Paths) -> Result<ExitCode, Problem> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Says what it did.
+/// Installs one skill, and returns a description of the outcome.
 fn install(folder: &Path, text: &str, force: bool) -> io::Result<String> {
-    let (file, pristine) = (folder.join("SKILL.md"), folder.join(PRISTINE));
+    let file = folder.join("SKILL.md");
+    let installed_copy = folder.join(INSTALLED_COPY);
     let outcome = match fs::read(&file) {
         Err(error) if error.kind() == ErrorKind::NotFound => "installed".into(),
         Err(error) => return Err(error),
-        Ok(present) if present == text.as_bytes() => return Ok("up to date".into()),
-        Ok(present) if fs::read(&pristine).is_ok_and(|installed| installed == present) => "updated".into(),
+        Ok(current) if current == text.as_bytes() => return Ok("up to date".into()),
+        Ok(current) if fs::read(&installed_copy).is_ok_and(|installed| installed == current) => "updated".into(),
         Ok(_) if force => {
             let backup = (1..).map(|number| format!("SKILL.md.{number}")).find(|name| !folder.join(name).exists());
             let backup = backup.unwrap_or_default();
@@ -88,6 +89,6 @@ fn install(folder: &Path, text: &str, force: bool) -> io::Result<String> {
     };
     fs::create_dir_all(folder)?;
     fs::write(file, text)?;
-    fs::write(pristine, text)?;
+    fs::write(installed_copy, text)?;
     Ok(outcome)
 }

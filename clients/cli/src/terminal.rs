@@ -1,10 +1,12 @@
-//! Writing text that may come from a model, a file or a provider. It stays text: it cannot steer the terminal.
+//! Prints text that may come from a model, a file or a provider. Control characters are replaced, so the text cannot
+//! send commands to the terminal.
 
 use std::io::{self, Write};
 
 pub const PREFIX: &str = "vantage: ";
 
-/// Shows control characters as their pictures, such as `␛`. Line breaks and tabs stay, and carriage returns go.
+/// Replaces control characters with their symbols, such as `␛`. Line breaks and tabs are kept, and carriage returns are
+/// removed.
 pub fn harmless(text: &str) -> String {
     let show = |c: char| match c {
         '\r' => None,
@@ -16,16 +18,29 @@ pub fn harmless(text: &str) -> String {
     text.chars().filter_map(show).collect()
 }
 
-/// So that a name or a prompt cannot pass for several entries of a list.
+/// Also replaces line breaks, so that one name or prompt cannot look like several entries of a list.
 pub fn one_line(text: &str) -> String {
     harmless(text).replace('\n', "␊")
 }
 
-/// A line on stdout. Nobody reading it is no reason to fail.
+/// Prints a line on stdout. A closed stdout is ignored.
 pub fn say(line: &str) {
     let _ = writeln!(io::stdout(), "{}", harmless(line));
 }
 
+/// Prints names and their descriptions in two columns.
+pub fn table(rows: &[(&str, &str)]) {
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    rows.iter().for_each(|(name, description)| say(format!("{name:width$}  {description}").trim_end()));
+}
+
+/// Shows a question and reads one line. Unlike `Keyboard`, this reads nothing ahead, so a hidden key can follow.
+pub fn read_line(question: &str) -> io::Result<String> {
+    write!(io::stderr(), "{} ", harmless(question))?;
+    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default().trim().into())
+}
+
+/// Prints a line on stderr, after the program's name.
 pub fn complain(line: &str) {
     let _ = writeln!(io::stderr(), "{PREFIX}{}", harmless(line));
 }

@@ -1,4 +1,4 @@
-//! `vantage trust`.
+//! `vantage trust`: shows the project's settings that need trust, and grants or revokes it.
 
 use std::process::ExitCode;
 
@@ -14,7 +14,7 @@ use crate::terminal::{complain, say};
 
 #[derive(Args)]
 pub struct Trust {
-    /// Trust them without being asked
+    /// Trust the settings without asking
     #[arg(long, short)]
     yes: bool,
     /// Withdraw all trust in this project, and forget the rules that "always" saved for it
@@ -24,7 +24,8 @@ pub struct Trust {
 
 impl Trust {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
-        let (client, query) = (launch::connect(paths).await?, [("workspace", here()?)]);
+        let client = launch::connect(paths).await?;
+        let query = [("workspace", here()?)];
         let method = if self.revoke { Method::DELETE } else { Method::GET };
         let trust: vantage_protocol::Trust = fetch(client.request(method, "/v1/trust").query(&query)).await?;
         list("Saved by \"always\":", &trust.saved_rules);

@@ -1,4 +1,4 @@
-//! How a tool call looks to the editor.
+//! Converts tool calls to the form in which an ACP editor shows them.
 
 use std::path::Path;
 
@@ -24,7 +24,7 @@ pub fn shows_diff(tool: &str) -> bool {
     kind(tool) == ToolKind::Edit
 }
 
-/// A call as the model has made it.
+/// Describes a call that the model has made but that has not run yet.
 pub fn announce(id: ToolCallId, ToolCall { name, arguments, .. }: &ToolCall, root: &Path) -> acp::ToolCall {
     let text = |name| arguments.get(name).and_then(Value::as_str);
     let title = text("path").or(text("command")).map_or_else(|| name.clone(), |subject| format!("{name} {subject}"));
@@ -35,18 +35,19 @@ pub fn announce(id: ToolCallId, ToolCall { name, arguments, .. }: &ToolCall, roo
     call.locations(path.map(ToolCallLocation::new).into_iter().collect()).content(diff.into_iter().collect())
 }
 
-/// Editors draw content as Markdown, so it goes in a fence that it cannot end.
-pub fn verbatim(text: &str) -> ToolCallContent {
+/// Editors render content as Markdown, so this puts the text in a code fence that the text cannot close.
+pub fn code_block(text: &str) -> ToolCallContent {
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n')).into()
 }
 
-/// The old and new text of each hunk of a unified diff.
+/// Returns the old and the new text of each hunk of a unified diff.
 pub fn hunks(patch: &str, root: &Path) -> Vec<Diff> {
-    let (mut hunks, mut file) = (Vec::<Diff>::new(), None);
+    let mut hunks = Vec::<Diff>::new();
+    let mut file = None;
     let mut lines = &patch.split_inclusive('\n').collect::<Vec<_>>()[..];
     while let [line, rest @ ..] = lines {
-        // Only a hunk's header tells a file's from a removed and an added line.
+        // A file header looks like a removed line and an added line. Only the hunk header after it tells them apart.
         if let [new, header, ..] = rest
             && header.starts_with("@@ ")
             && let Some((old, new)) = line.strip_prefix("--- ").zip(new.strip_prefix("+++ "))

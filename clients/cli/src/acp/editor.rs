@@ -1,4 +1,5 @@
-//! The WebSocket over which a run sees the editor's unsaved text. It lasts as long as that run.
+//! Submits a run over a WebSocket, through which the run can read the editor's unsaved text. The socket stays open for
+//! as long as the run.
 
 use std::fmt::Display;
 
@@ -13,10 +14,10 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_util::task::AbortOnDropHandle;
 use vantage_protocol::{EditorCall, ErrorCode, NewRun, Problem, RunAccepted};
 
-use super::Bridge;
+use super::bridge::Bridge;
 use super::buffers::Buffers;
 
-/// It answers the daemon's calls until it is dropped.
+/// A task that answers the daemon's calls until it is dropped.
 pub type Editor = AbortOnDropHandle<Option<()>>;
 
 #[derive(Deserialize)]
@@ -32,16 +33,16 @@ pub async fn submit(
     route: &str,
     run: &NewRun,
 ) -> Result<(RunAccepted, Editor), Problem> {
-    let stream = UnixStream::connect(bridge.dialer.paths.socket()).await.map_err(lost)?;
+    let stream = UnixStream::connect(bridge.connector.paths.socket()).await.map_err(connection_lost)?;
     let url = format!("ws://vantage/v1/ws?editor={}", bridge.id);
-    let (mut socket, _) = tokio_tungstenite::client_async(url, stream).await.map_err(lost)?;
+    let (mut socket, _) = tokio_tungstenite::client_async(url, stream).await.map_err(connection_lost)?;
     let request = json!({ "id": 0, "method": "POST", "path": route, "body": run });
-    socket.send(Message::text(request.to_string())).await.map_err(lost)?;
+    socket.send(Message::text(request.to_string())).await.map_err(connection_lost)?;
     let (responded, response) = oneshot::channel();
     let editor = AbortOnDropHandle::new(tokio::spawn(serve(socket, buffers, responded)));
-    match response.await.map_err(|_| lost("it hung up"))? {
-        (..400, body) => Ok((serde_json::from_value(body).map_err(lost)?, editor)),
-        (_, body) => Err(serde_json::from_value(body).unwrap_or_else(lost)),
+    match response.await.map_err(|_| connection_lost("it closed the socket"))? {
+        (..400, body) => Ok((serde_json::from_value(body).map_err(connection_lost)?, editor)),
+        (_, body) => Err(serde_json::from_value(body).unwrap_or_else(connection_lost)),
     }
 }
 
@@ -50,7 +51,8 @@ async fn serve(
     buffers: Buffers,
     responded: oneshot::Sender<(u16, Value)>,
 ) -> Option<()> {
-    let (mut responded, mut replies) = (Some(responded), FuturesUnordered::new());
+    let mut responded = Some(responded);
+    let mut replies = FuturesUnordered::new();
     loop {
         tokio::select! {
             message = socket.next() => match serde_json::from_slice(&message?.ok()?.into_data()) {
@@ -78,6 +80,6 @@ async fn reply(id: u64, method: String, params: Value, buffers: &Buffers) -> Val
     }
 }
 
-fn lost(cause: impl Display) -> Problem {
+fn connection_lost(cause: impl Display) -> Problem {
     ErrorCode::DaemonUnavailable.because(format!("Lost the connection to the daemon: {cause}. Try again."))
 }

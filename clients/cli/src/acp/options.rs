@@ -1,4 +1,4 @@
-//! What the editor lets the user pick: a mode, a model and slash commands.
+//! The choices that the editor offers the user: a mode, a model and slash commands.
 
 use std::time::Duration;
 
@@ -17,21 +17,20 @@ use vantage_protocol::{
     SlashCommand,
 };
 
-use super::route;
-use crate::client::{Client, fetch, send};
+use crate::client::{Client, fetch, send, session_route};
 
-/// Providers that take longer to list their models do not hold up a session's start.
-const LISTING_PATIENCE: Duration = Duration::from_millis(500);
-/// Stands for the settings' model while there is none.
+/// How long a session's start waits for the providers to list their models.
+const MODEL_LIST_TIMEOUT: Duration = Duration::from_millis(500);
+/// The model name that is shown while no model is set.
 const NO_MODEL: &str = "none";
-/// The daemon takes `/compact` in a prompt, and leaves it to each client to offer.
-const COMPACT: &str = "Go on from a summary of the conversation";
+/// The description of `/compact`. The daemon accepts that command in a prompt, but each client has to list it.
+const COMPACT_DESCRIPTION: &str = "Continue from a summary of the conversation";
 
 struct Mode {
     id: &'static str,
     name: &'static str,
     description: &'static str,
-    /// Without one, the mode is a command, and the session's approval mode stays.
+    /// `None` for a mode that selects a command. Such a mode leaves the session's approval mode unchanged.
     approval: Option<ApprovalMode>,
 }
 
@@ -54,12 +53,12 @@ pub struct Options {
     check: Check,
     approval: ApprovalMode,
     is_planning: bool,
-    /// The session's own.
+    /// The model that was chosen for this session.
     model: Option<String>,
-    /// The settings'.
-    usual_model: Option<String>,
+    /// The model from the settings.
+    default_model: Option<String>,
     models: Vec<Choice>,
-    /// The mode and the model, as the editor has them.
+    /// The mode and the model that the editor was last told about.
     announced: (&'static str, String),
     listing: Request<Listing>,
     commands: Request<PromptWords>,
@@ -67,7 +66,8 @@ pub struct Options {
 
 impl Options {
     pub async fn new(client: &Client, session: &Session, settings: &Map<String, Value>) -> Result<Self, Problem> {
-        let (workspace, env) = (Some(session.workspace.clone()), Some(Env::current()));
+        let workspace = Some(session.workspace.clone());
+        let env = Some(Env::current());
         let check = Check { workspace, cwd: None, setup: settings.clone(), env };
         let commands = client.post("/v1/prompt-words", &check).query(&[("session", &session.id)]);
         let mut options = Self {
@@ -76,20 +76,21 @@ impl Options {
             is_planning: false,
             model: session.model.clone(),
             listing: Some(AbortOnDropHandle::new(tokio::spawn(fetch(client.post("/v1/models", &check))))),
-            usual_model: fetch::<Checked>(client.post("/v1/check", &check)).await?.model,
+            default_model: fetch::<Checked>(client.post("/v1/check", &check)).await?.model,
             commands: None,
             models: Vec::new(),
             announced: Default::default(),
             check,
         };
-        let _ = tokio::time::timeout(LISTING_PATIENCE, options.news()).await;
+        let _ = tokio::time::timeout(MODEL_LIST_TIMEOUT, options.next_update()).await;
         options.commands = Some(AbortOnDropHandle::new(tokio::spawn(fetch(commands))));
         options.announced = (options.mode(), options.model().into());
         Ok(options)
     }
 
-    /// The next list to arrive. `None` once all have. One that cannot be had is left out.
-    pub async fn news(&mut self) -> Option<Update> {
+    /// Waits for the list of models or the list of commands, whichever comes next. Returns `None` once both have
+    /// arrived. A list that fails to load is skipped.
+    pub async fn next_update(&mut self) -> Option<Update> {
         loop {
             tokio::select! {
                 Some(listing) = OptionFuture::from(self.listing.as_mut()) => {
@@ -103,9 +104,9 @@ impl Options {
                 Some(commands) = OptionFuture::from(self.commands.as_mut()) => {
                     self.commands = None;
                     let Ok(Ok(PromptWords { commands, .. })) = commands else { continue };
-                    let compact = SlashCommand { name: "compact".into(), description: COMPACT.into() };
+                    let compact = SlashCommand { name: "compact".into(), description: COMPACT_DESCRIPTION.into() };
                     let compact = commands.iter().all(|command| command.name != compact.name).then_some(compact);
-                    let commands = commands.into_iter().chain(compact).map(available).collect();
+                    let commands = commands.into_iter().chain(compact).map(available_command).collect();
                     return Some(Update::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands)));
                 }
                 else => return None,
@@ -113,12 +114,12 @@ impl Options {
         }
     }
 
-    /// The command that a prompt is for.
+    /// Returns the command that prompts run in the current mode.
     pub fn command(&self) -> Option<String> {
         self.is_planning.then(|| "plan".into())
     }
 
-    /// For editors that know no config options.
+    /// Returns the modes, for editors that do not support config options.
     pub fn modes(&self) -> SessionModeState {
         let modes = MODES.iter().map(|mode| SessionMode::new(mode.id, mode.name).description(mode.description));
         SessionModeState::new(self.mode(), modes.collect())
@@ -127,7 +128,7 @@ impl Options {
     pub fn all(&self) -> Vec<SessionConfigOption> {
         let modes = MODES.iter().map(|mode| Choice::new(mode.id, mode.name).description(mode.description));
         let mut models = self.models.clone();
-        for name in self.usual_model.as_deref().into_iter().chain([self.model()]) {
+        for name in self.default_model.as_deref().into_iter().chain([self.model()]) {
             if !models.iter().any(|model| *model.value.0 == *name) {
                 models.insert(0, Choice::new(name.to_owned(), name));
             }
@@ -158,7 +159,7 @@ impl Options {
     pub async fn set_mode(&mut self, client: &Client, id: &str) -> Result<(), Problem> {
         let Some(Mode { approval, .. }) = MODES.iter().find(|mode| mode.id == id) else {
             let known: Vec<_> = MODES.iter().map(|mode| mode.id).collect();
-            let detail = format!("There is no mode `{id}`. There are: {}.", known.join(", "));
+            let detail = format!("There is no mode `{id}`. The modes are: {}.", known.join(", "));
             return Err(ErrorCode::InvalidRequest.because(detail));
         };
         if approval.is_some() {
@@ -168,13 +169,14 @@ impl Options {
         Ok(())
     }
 
-    /// The session has these now.
-    pub fn adopt(&mut self, model: Option<String>, approval: ApprovalMode) {
-        (self.model, self.approval) = (model, approval);
+    /// Records the session's current model and approval mode.
+    pub fn set_current(&mut self, model: Option<String>, approval: ApprovalMode) {
+        self.model = model;
+        self.approval = approval;
     }
 
-    /// What the editor has yet to hear of the mode and the model.
-    pub fn announcements(&mut self) -> Vec<Update> {
+    /// Returns the updates for any change of mode or model that the editor has not been told about.
+    pub fn pending_updates(&mut self) -> Vec<Update> {
         let now = (self.mode(), self.model().to_owned());
         let before = std::mem::replace(&mut self.announced, now.clone());
         let mode = (before.0 != now.0).then(|| Update::CurrentModeUpdate(CurrentModeUpdate::new(now.0)));
@@ -184,8 +186,8 @@ impl Options {
 
     async fn store(&mut self, client: &Client, update: SessionUpdate) -> Result<(), Problem> {
         let Session { model, approval, .. } =
-            fetch(client.request(Method::PATCH, &route(&self.session, "")).json(&update)).await?;
-        self.adopt(model, approval);
+            fetch(client.request(Method::PATCH, &session_route(&self.session, "")).json(&update)).await?;
+        self.set_current(model, approval);
         Ok(())
     }
 
@@ -195,11 +197,11 @@ impl Options {
     }
 
     fn model(&self) -> &str {
-        self.model.as_deref().or(self.usual_model.as_deref()).unwrap_or(NO_MODEL)
+        self.model.as_deref().or(self.default_model.as_deref()).unwrap_or(NO_MODEL)
     }
 }
 
-fn available(SlashCommand { name, description, .. }: SlashCommand) -> AvailableCommand {
+fn available_command(SlashCommand { name, description, .. }: SlashCommand) -> AvailableCommand {
     let input = AvailableCommandInput::Unstructured(UnstructuredCommandInput::new("anything to add"));
     AvailableCommand::new(name, description).input(input)
 }

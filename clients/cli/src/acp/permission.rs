@@ -1,4 +1,5 @@
-//! Approvals, as requests for permission. Any client may answer one, so a request is withdrawn when another has.
+//! Turns approvals into ACP permission requests. Any client may answer an approval, so the request is withdrawn when
+//! another client does.
 
 use agent_client_protocol::v1::schema::{
     PermissionOption, PermissionOptionKind as Kind, RequestPermissionOutcome, RequestPermissionRequest, SessionId,
@@ -10,46 +11,47 @@ use futures::future::{AbortHandle, Abortable, BoxFuture};
 use futures::stream::FuturesUnordered;
 use vantage_protocol::{Answer, Approval, ApprovalId, Decision, RunId};
 
+use super::calls;
+use super::rpc::Peer;
 use super::transcript::Transcript;
-use super::{Peer, calls};
 
-const IN_WORDS: &str = "The user will answer in their next message. End your turn now.";
+const ANSWER_LATER: &str = "The user will answer in their next message. End your turn now.";
 
-/// With no answer if the editor dismissed the request.
+/// An approval and the editor's answer. There is no answer if the editor dismissed the request.
 type Answered = (Approval, Option<Answer>);
 
-pub struct Questions {
+pub struct PermissionRequests {
     peer: Peer,
     session: SessionId,
-    open: Vec<Question>,
+    open: Vec<OpenRequest>,
     requests: FuturesUnordered<Abortable<BoxFuture<'static, Answered>>>,
 }
 
-struct Question {
+struct OpenRequest {
     id: ApprovalId,
     run: RunId,
-    /// Made for an approval that belongs to no call of this conversation, such as a sub-agent's.
-    stand_in: Option<ToolCallId>,
+    /// A placeholder tool call, for an approval that belongs to no call in this conversation, such as a sub-agent's.
+    placeholder: Option<ToolCallId>,
     request: AbortHandle,
 }
 
-impl Questions {
+impl PermissionRequests {
     pub fn new(peer: Peer, session: SessionId) -> Self {
         Self { peer, session, open: Vec::new(), requests: FuturesUnordered::new() }
     }
 
-    pub fn refusal() -> Answer {
+    pub fn denial() -> Answer {
         Answer { decision: Decision::Deny, reason: None }
     }
 
-    pub fn put(&mut self, approval: Approval, transcript: &mut Transcript) {
-        if self.open.iter().any(|question| question.id == approval.id) {
+    pub fn ask(&mut self, approval: Approval, transcript: &mut Transcript) {
+        if self.open.iter().any(|open_request| open_request.id == approval.id) {
             return;
         }
         let known = approval.call.as_deref().map(|call| transcript.call(call, &approval.tool));
         let call = known.clone().unwrap_or_else(|| ToolCallId::new(approval.id.to_string()));
-        let stand_in = known.is_none().then(|| call.clone());
-        if stand_in.is_some() {
+        let placeholder = known.is_none().then(|| call.clone());
+        if placeholder.is_some() {
             transcript.send(SessionUpdate::ToolCall(ToolCall::new(call.clone(), &approval.title)));
         }
         let fields = Fields::new().title(approval.title.clone()).kind(calls::kind(&approval.tool));
@@ -57,7 +59,9 @@ impl Questions {
         let (options, answers): (Vec<_>, Vec<_>) = choices(&approval).into_iter().unzip();
         let sent = self.peer.send_request(RequestPermissionRequest::new(self.session.clone(), call, options.clone()));
 
-        let (id, run, (request, registration)) = (approval.id.clone(), approval.run.clone(), AbortHandle::new_pair());
+        let id = approval.id.clone();
+        let run = approval.run.clone();
+        let (request, registration) = AbortHandle::new_pair();
         let answered = async move {
             let Ok(RequestPermissionOutcome::Selected(selected)) = sent.block_task().await.map(|reply| reply.outcome)
             else {
@@ -67,10 +71,10 @@ impl Questions {
             (approval, chosen.map(|(_, answer)| answer))
         };
         self.requests.push(Abortable::new(Box::pin(answered), registration));
-        self.open.push(Question { id, run, stand_in, request });
+        self.open.push(OpenRequest { id, run, placeholder, request });
     }
 
-    /// The editor's next answer. `None` if it is being asked nothing.
+    /// Waits for the editor's next answer. Returns `None` if no request is open.
     pub async fn answered(&mut self) -> Option<Answered> {
         loop {
             if let Ok(answered) = self.requests.next().await? {
@@ -79,23 +83,25 @@ impl Questions {
         }
     }
 
-    pub fn settle(&mut self, id: &ApprovalId, decision: Decision, transcript: &Transcript) {
+    pub fn resolve(&mut self, id: &ApprovalId, decision: Decision, transcript: &Transcript) {
         let status = if decision == Decision::Deny { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
-        self.open.extract_if(.., |question| question.id == *id).for_each(|question| question.end(status, transcript));
+        self.open
+            .extract_if(.., |open_request| open_request.id == *id)
+            .for_each(|open_request| open_request.end(status, transcript));
     }
 
-    /// Those of one run, or all.
+    /// Withdraws the requests of one run, or of all runs.
     pub fn withdraw(&mut self, run: Option<&RunId>, transcript: &Transcript) {
-        let ended = self.open.extract_if(.., |question| run.is_none_or(|run| question.run == *run));
-        ended.for_each(|question| question.end(ToolCallStatus::Failed, transcript));
+        let ended = self.open.extract_if(.., |open_request| run.is_none_or(|run| open_request.run == *run));
+        ended.for_each(|open_request| open_request.end(ToolCallStatus::Failed, transcript));
     }
 }
 
-impl Question {
-    /// The SDK cancels a request that is dropped.
+impl OpenRequest {
+    /// Aborting drops the request, which makes the SDK cancel it.
     fn end(self, status: ToolCallStatus, transcript: &Transcript) {
         self.request.abort();
-        if let Some(call) = self.stand_in {
+        if let Some(call) = self.placeholder {
             transcript.update(call, Fields::new().status(status));
         }
     }
@@ -104,12 +110,12 @@ impl Question {
 fn content(approval: &Approval, transcript: &Transcript) -> Vec<ToolCallContent> {
     let hunks = approval.diff.as_deref().map(|patch| (patch, calls::hunks(patch, &transcript.root)));
     let mut content: Vec<_> = match hunks {
-        Some((patch, hunks)) if hunks.is_empty() => vec![calls::verbatim(patch)],
+        Some((patch, hunks)) if hunks.is_empty() => vec![calls::code_block(patch)],
         hunks => hunks.into_iter().flat_map(|(_, hunks)| hunks).map(Into::into).collect(),
     };
     let rule = approval.rule.as_ref().map(|rule| format!("\n\"Always allow\" saves: {rule}")).unwrap_or_default();
     content.extend(
-        approval.choices.is_none().then(|| calls::verbatim(&format!("Asked because {}.{rule}", approval.reason))),
+        approval.choices.is_none().then(|| calls::code_block(&format!("Asked because {}.{rule}", approval.reason))),
     );
     content
 }
@@ -133,7 +139,7 @@ fn choices(approval: &Approval) -> Vec<(PermissionOption, Answer)> {
     let offered =
         offered.map(|(text, number)| choice(&format!("{number}"), text, Kind::AllowOnce, Decision::Allow, Some(text)));
     let others = [
-        choice("words", "Answer in my next message", Kind::AllowOnce, Decision::Allow, Some(IN_WORDS)),
+        choice("words", "Answer in my next message", Kind::AllowOnce, Decision::Allow, Some(ANSWER_LATER)),
         choice("deny", "No answer", Kind::RejectOnce, Decision::Deny, None),
     ];
     offered.chain(others).collect()

@@ -1,4 +1,4 @@
-//! What the editor sends, as a run.
+//! Converts an editor's prompt and MCP servers into a run request.
 
 use std::path::{Path, PathBuf};
 
@@ -11,11 +11,12 @@ use vantage_protocol::{Attachment, Context, ErrorCode, LineRange, NewRun, Proble
 
 use super::buffers::Buffers;
 
-/// A file stays a file, and does not become plain text, so that the daemon can refuse a secret one.
+/// Builds the run request. Files are passed as files and not as plain text, so that the daemon can refuse a secret one.
 pub async fn run(content: Vec<ContentBlock>, root: &Path, buffers: &Buffers) -> Result<NewRun, Problem> {
-    let (mut run, mut parts) = (NewRun::default(), Vec::new());
+    let mut run = NewRun::default();
+    let mut parts = Vec::new();
     let attached = |name, data| Attachment { name: Some(name), data: Some(data), path: None };
-    let unsupported = || ErrorCode::UnsupportedInput.because("Vantage takes text, images, PDFs and files only.");
+    let unsupported = || ErrorCode::UnsupportedInput.because("Vantage accepts only text, images, PDFs and files.");
     for block in content {
         match block {
             ContentBlock::Text(block) => parts.push(block.text),
@@ -33,8 +34,8 @@ pub async fn run(content: Vec<ContentBlock>, root: &Path, buffers: &Buffers) -> 
         }
     }
     for part in parts {
-        let is_apart = run.prompt.is_empty() || run.prompt.ends_with(char::is_whitespace);
-        run.prompt.extend((!is_apart && !part.starts_with(char::is_whitespace)).then_some(" "));
+        let ends_with_space = run.prompt.is_empty() || run.prompt.ends_with(char::is_whitespace);
+        run.prompt.extend((!ends_with_space && !part.starts_with(char::is_whitespace)).then_some(" "));
         run.prompt.push_str(&part);
     }
     if run.prompt.trim().is_empty() && !run.attachments.is_empty() {
@@ -43,7 +44,8 @@ pub async fn run(content: Vec<ContentBlock>, root: &Path, buffers: &Buffers) -> 
     Ok(run)
 }
 
-/// The editor's MCP servers, as settings. A `null` clears what a server of the same name has in the layers below.
+/// Converts the editor's MCP servers to settings. Each `null` clears the value that a server of the same name has in an
+/// earlier layer.
 pub fn settings(servers: Vec<McpServer>) -> Map<String, Value> {
     let remote = |kind: &str, url: String, headers: Vec<HttpHeader>| {
         let headers: Map<_, _> = headers.into_iter().map(|header| (header.name, literal(&header.value))).collect();
@@ -65,7 +67,8 @@ pub fn settings(servers: Vec<McpServer>) -> Map<String, Value> {
     (!servers.is_empty()).then(|| ("mcp".into(), servers.into())).into_iter().collect()
 }
 
-/// Settings fill in `${NAME}`, and an editor's text is final. `${:-$}` is a dollar sign: the default of no variable.
+/// Escapes `${`, because settings expand `${NAME}` but the editor's values are already final. `${:-$}` expands to a
+/// dollar sign, as the default of a variable with no name.
 fn literal(text: &str) -> Value {
     text.replace("${", "${:-$}{").into()
 }
@@ -76,17 +79,17 @@ fn mention(uri: &str, root: &Path) -> String {
 
 async fn context(TextResourceContents { uri, text, .. }: TextResourceContents, buffers: &Buffers) -> Context {
     let Some((path, range)) = file(&uri) else { return Context::Text { label: Some(uri), text } };
-    // A selection comes alone. In its file it has its surroundings, and its lines have their numbers.
+    // The editor sends only the selected text. Passing the whole file gives the model line numbers and nearby lines.
     let whole = if range.is_some() { buffers.text(&path).await } else { None };
-    let holds_it = |(whole, LineRange { start, end }): &(String, LineRange)| {
+    let contains_selection = |(whole, LineRange { start, end }): &(String, LineRange)| {
         let lines: Vec<_> = whole.lines().collect();
         lines.get(start - 1..*end).is_some_and(|lines| lines.join("\n").contains(text.replace("\r\n", "\n").trim()))
     };
-    let (whole, range) = whole.zip(range).filter(holds_it).unzip();
+    let (whole, range) = whole.zip(range).filter(contains_selection).unzip();
     Context::Code { path: Some(path), language: None, text: Some(whole.unwrap_or(text)), range, cursor: None }
 }
 
-/// The path of a `file:` URI, and the lines that it may end with: `#L3`, `#L3:7` or `#L3-L7`.
+/// Returns the path of a `file:` URI, and the line range in its fragment: `#L3`, `#L3:7` or `#L3-L7`.
 fn file(uri: &str) -> Option<(PathBuf, Option<LineRange>)> {
     let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
     let range = || {

@@ -1,5 +1,6 @@
-//! What the editor asks for. That which concerns an open session goes to its thread, in order.
+//! Dispatches the editor's requests. Requests for an open session are forwarded to that session's task, in order.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use agent_client_protocol::Error;
@@ -11,60 +12,80 @@ use agent_client_protocol::v1::schema::{
     SessionCloseCapabilities, SessionDeleteCapabilities, SessionId, SessionInfo, SessionListCapabilities,
     SessionResumeCapabilities,
 };
+use parking_lot::Mutex;
 use reqwest::Method;
 use tokio::sync::mpsc;
 use vantage_protocol::{ApprovalMode, ErrorCode, NewSession, Problem, Session, SessionPage};
 
-use super::thread::{Opening, Order, Thread};
-use super::{Bridge, Peer, respond, route};
-use crate::client::{fetch, send};
+use super::bridge::Bridge;
+use super::rpc::{Peer, respond};
+use super::session::{OpenSession, Opening, SessionRequest};
+use crate::client::{fetch, send, session_route};
 
-impl Bridge {
+pub struct Dispatcher {
+    bridge: Arc<Bridge>,
+    /// The request queue of each open session, by session id.
+    sessions: Mutex<HashMap<String, mpsc::UnboundedSender<SessionRequest>>>,
+}
+
+impl Dispatcher {
+    pub fn new(bridge: Bridge) -> Self {
+        Self { bridge: Arc::new(bridge), sessions: Mutex::default() }
+    }
+
     pub fn receive(self: &Arc<Self>, request: ClientRequest, responder: Responder, peer: Peer) {
-        let bridge = self.clone();
+        let dispatcher = self.clone();
         match request {
             ClientRequest::InitializeRequest(request) => {
-                self.capabilities.get_or_init(|| request.client_capabilities);
-                respond(responder, Ok(introduction()));
+                self.bridge.capabilities.get_or_init(|| request.client_capabilities);
+                respond(responder, Ok(initialize_response()));
             }
             ClientRequest::NewSessionRequest(request) => {
-                tokio::spawn(bridge.open(Opening::New(request.cwd), request.mcp_servers, responder, peer));
+                tokio::spawn(dispatcher.open(Opening::New(request.cwd), request.mcp_servers, responder, peer));
             }
             ClientRequest::LoadSessionRequest(request) => {
-                tokio::spawn(bridge.open(Opening::Load(request.session_id), request.mcp_servers, responder, peer));
+                tokio::spawn(dispatcher.open(Opening::Load(request.session_id), request.mcp_servers, responder, peer));
             }
             ClientRequest::ResumeSessionRequest(request) => {
-                tokio::spawn(bridge.open(Opening::Resume(request.session_id), request.mcp_servers, responder, peer));
+                tokio::spawn(dispatcher.open(
+                    Opening::Resume(request.session_id),
+                    request.mcp_servers,
+                    responder,
+                    peer,
+                ));
             }
             ClientRequest::ListSessionsRequest(request) => {
-                tokio::spawn(async move { respond(responder, bridge.list(request).await) });
+                tokio::spawn(async move { respond(responder, dispatcher.list(request).await) });
             }
             ClientRequest::DeleteSessionRequest(request) => {
-                tokio::spawn(async move { respond(responder, bridge.delete(&request.session_id).await) });
+                tokio::spawn(async move { respond(responder, dispatcher.delete(&request.session_id).await) });
             }
             ClientRequest::PromptRequest(request) => {
-                self.order(&request.session_id, Order::Prompt(request.prompt, responder));
+                self.forward(&request.session_id, SessionRequest::Prompt(request.prompt, responder));
             }
             ClientRequest::SetSessionModeRequest(request) => {
-                self.order(&request.session_id, Order::Mode(request.mode_id, responder));
+                self.forward(&request.session_id, SessionRequest::Mode(request.mode_id, responder));
             }
             ClientRequest::SetSessionConfigOptionRequest(request) => {
-                self.order(&request.session_id, Order::Configure(request.config_id, request.value, responder));
+                self.forward(
+                    &request.session_id,
+                    SessionRequest::Configure(request.config_id, request.value, responder),
+                );
             }
             ClientRequest::CloseSessionRequest(request) => {
-                self.order(&request.session_id, Order::Close(responder));
-                self.threads.lock().remove(&*request.session_id.0);
+                self.forward(&request.session_id, SessionRequest::Close(responder));
+                self.sessions.lock().remove(&*request.session_id.0);
             }
             _ => drop(responder.respond_with_error(Error::method_not_found())),
         }
     }
 
-    pub fn order(&self, session: &SessionId, order: Order) {
-        let refused = match self.threads.lock().get(&*session.0) {
-            Some(thread) => thread.send(order).err().map(|unsent| unsent.0),
-            None => Some(order),
+    pub fn forward(&self, session: &SessionId, request: SessionRequest) {
+        let undelivered = match self.sessions.lock().get(&*session.0) {
+            Some(open_session) => open_session.send(request).err().map(|unsent| unsent.0),
+            None => Some(request),
         };
-        if let Some(responder) = refused.and_then(Order::responder) {
+        if let Some(responder) = undelivered.and_then(SessionRequest::responder) {
             let detail = format!("The session `{session}` is not open. Load it, or start a new one.");
             respond(responder, Err::<(), _>(ErrorCode::NotFound.because(detail)));
         }
@@ -72,36 +93,39 @@ impl Bridge {
 
     async fn open(self: Arc<Self>, opening: Opening, servers: Vec<McpServer>, responder: Responder, peer: Peer) {
         let opened = async {
-            let client = self.dialer.connect().await?;
+            let client = self.bridge.connector.connect().await?;
             let request = match &opening {
                 Opening::New(cwd) => {
                     let new =
                         NewSession { workspace: cwd.clone(), cwd: None, model: None, approval: ApprovalMode::Ask };
                     client.post("/v1/sessions", &new)
                 }
-                Opening::Load(id) | Opening::Resume(id) => client.get(&route(id, "")),
+                Opening::Load(id) | Opening::Resume(id) => client.get(&session_route(id, "")),
             };
             let session: Session = fetch(request).await?;
-            // A thread that was open before sees its orders end, and falls silent.
-            let (sender, orders) = mpsc::unbounded_channel();
-            self.threads.lock().insert(session.id.to_string(), sender);
-            Ok::<_, Problem>((Thread::open(self.clone(), client, peer, session, servers, &opening).await?, orders))
+            // If the session was already open, replacing its sender ends the earlier task.
+            let (sender, requests) = mpsc::unbounded_channel();
+            self.sessions.lock().insert(session.id.to_string(), sender);
+            Ok::<_, Problem>((
+                OpenSession::open(self.bridge.clone(), client, peer, session, servers, &opening).await?,
+                requests,
+            ))
         };
         match opened.await {
-            Ok((thread, orders)) => {
-                respond(responder, Ok(thread.description(&opening)));
-                thread.run(orders).await;
+            Ok((open_session, requests)) => {
+                respond(responder, Ok(open_session.open_response(&opening)));
+                open_session.run(requests).await;
             }
             Err(problem) => respond(responder, Err::<(), _>(problem)),
         }
     }
 
     async fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse, Problem> {
-        let list = self.dialer.connect().await?.get("/v1/sessions").query(&[("kind", "chat")]);
+        let list = self.bridge.connector.connect().await?.get("/v1/sessions").query(&[("kind", "chat")]);
         let list = list.query(&[("workspace", &request.cwd)]).query(&[("before", request.cursor)]);
         let SessionPage { items, next } = fetch(list).await?;
         let describe = |session: Session| {
-            // Clients match it against their own folder, which may be below the workspace or lead there by a link.
+            // Clients compare this path with their own folder, which may be inside the workspace or a link to it.
             let info = SessionInfo::new(session.id.to_string(), request.cwd.clone().unwrap_or(session.workspace));
             info.title(session.title).updated_at(session.updated_at.to_string())
         };
@@ -110,14 +134,14 @@ impl Bridge {
     }
 
     async fn delete(&self, session: &SessionId) -> Result<DeleteSessionResponse, Problem> {
-        match send(self.dialer.connect().await?.request(Method::DELETE, &route(session, ""))).await {
+        match send(self.bridge.connector.connect().await?.request(Method::DELETE, &session_route(session, ""))).await {
             Err(problem) if problem.code != ErrorCode::NotFound => Err(problem),
             _ => Ok(DeleteSessionResponse::new()),
         }
     }
 }
 
-fn introduction() -> InitializeResponse {
+fn initialize_response() -> InitializeResponse {
     let sessions = SessionCapabilities::new()
         .list(SessionListCapabilities::new())
         .resume(SessionResumeCapabilities::new())

@@ -1,4 +1,4 @@
-//! A session's entries and events, as updates to the editor's transcript.
+//! Converts a session's entries and events into updates for the editor's transcript.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -12,38 +12,49 @@ use vantage_protocol::{
     Block, Entry, EntryBody, EntryId, Event, Level, Todo, TodoStatus, ToolResult, ToolStatus, Usage,
 };
 
-use super::{Peer, calls};
+use super::calls;
+use super::rpc::Peer;
 
 pub struct Transcript {
     peer: Peer,
     session: SessionId,
     pub root: PathBuf,
-    takes_notices: bool,
+    supports_notices: bool,
     context_window: Option<u64>,
-    /// The message in flight, under the id of its first attempt.
+    /// The id of the message that is streaming. After a retry, it is still the id of the first attempt.
     message: Option<EntryId>,
-    text: Flow,
-    reasoning: Flow,
-    /// The calls that have no result yet, by the daemon's ids, which a later message may use again.
+    text: StreamedText,
+    reasoning: StreamedText,
+    /// The editor's ids of the calls that have no result yet, by the daemon's id. A later message may reuse a daemon's
+    /// id.
     calls: HashMap<String, ToolCallId>,
 }
 
-/// Streamed text. ACP cannot take any back, so a second attempt shows only what it adds or where it differs.
+/// Text that has been streamed to the editor. ACP cannot retract text, so a retry shows only what is new or different.
 #[derive(Default)]
-struct Flow {
+struct StreamedText {
     shown: String,
-    /// How much of that the present attempt has said.
-    said: usize,
+    /// How many bytes of `shown` the current attempt has produced.
+    produced: usize,
 }
 
 impl Transcript {
-    pub fn new(peer: Peer, session: SessionId, root: PathBuf, takes_notices: bool) -> Self {
-        let (text, reasoning, calls) = Default::default();
-        Self { peer, session, root, takes_notices, context_window: None, message: None, text, reasoning, calls }
+    pub fn new(peer: Peer, session: SessionId, root: PathBuf, supports_notices: bool) -> Self {
+        Self {
+            peer,
+            session,
+            root,
+            supports_notices,
+            context_window: None,
+            message: None,
+            text: StreamedText::default(),
+            reasoning: StreamedText::default(),
+            calls: HashMap::new(),
+        }
     }
 
     pub fn send(&self, update: SessionUpdate) {
-        // It fails only if the editor has left.
+        // This fails only if the editor has disconnected.
         let _ = self.peer.send_notification(SessionNotification::new(self.session.clone(), update));
     }
 
@@ -51,7 +62,7 @@ impl Transcript {
         self.send(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(call, fields)));
     }
 
-    /// The editor's id for a call that has no result yet.
+    /// Returns the editor's id for a call that has no result yet.
     fn open_call(&self, call: &str) -> Option<ToolCallId> {
         self.calls.get(call).cloned()
     }
@@ -59,12 +70,12 @@ impl Transcript {
     pub fn replay(&mut self, entry: &Entry) {
         match &entry.body {
             EntryBody::Assistant(message) => {
-                self.say(SessionUpdate::AgentThoughtChunk, &entry.id, message.reasoning());
-                self.say(SessionUpdate::AgentMessageChunk, &entry.id, message.text());
+                self.send_chunk(SessionUpdate::AgentThoughtChunk, &entry.id, message.reasoning());
+                self.send_chunk(SessionUpdate::AgentMessageChunk, &entry.id, message.text());
             }
-            // To ACP a notice is news, and no part of history.
-            EntryBody::Notice(notice) => return self.aside(&notice.text),
-            EntryBody::Compaction(compaction) => return self.aside(&compaction.text),
+            // ACP notices are only for live events, so replay this one as quoted text.
+            EntryBody::Notice(notice) => return self.send_quoted(&notice.text),
+            EntryBody::Compaction(compaction) => return self.send_quoted(&compaction.text),
             _ => {}
         }
         self.add(entry);
@@ -73,20 +84,22 @@ impl Transcript {
     pub fn show(&mut self, event: Event) {
         match event {
             Event::RunStarted { context_window, .. } => self.context_window = context_window,
-            Event::RunRetrying { wait_ms, error, .. } if self.takes_notices || self.text.shown.is_empty() => {
+            Event::RunRetrying { wait_ms, error, .. } if self.supports_notices || self.text.shown.is_empty() => {
                 self.notice(Level::Warning, &format!("{error} Trying again in {:.1} s.", wait_ms as f64 / 1000.0));
             }
             Event::TextDelta { entry, text, .. } => {
-                let (id, text) = (self.message.get_or_insert(entry).clone(), self.text.extend(&text));
-                self.say(SessionUpdate::AgentMessageChunk, &id, text);
+                let id = self.message.get_or_insert(entry).clone();
+                let text = self.text.extend(&text);
+                self.send_chunk(SessionUpdate::AgentMessageChunk, &id, text);
             }
             Event::ReasoningDelta { entry, text, .. } => {
-                let (id, text) = (self.message.get_or_insert(entry).clone(), self.reasoning.extend(&text));
-                self.say(SessionUpdate::AgentThoughtChunk, &id, text);
+                let id = self.message.get_or_insert(entry).clone();
+                let text = self.reasoning.extend(&text);
+                self.send_chunk(SessionUpdate::AgentThoughtChunk, &id, text);
             }
             Event::EntryReset { text, reasoning, .. } => {
-                self.text.stand_at(&text);
-                self.reasoning.stand_at(&reasoning);
+                self.text.rewind_to(&text);
+                self.reasoning.rewind_to(&reasoning);
             }
             Event::EntryAdded { entry } => self.add(&entry),
             Event::ToolStarted { call, name, title, .. } => {
@@ -95,7 +108,7 @@ impl Transcript {
             }
             Event::ToolOutput { call, text, .. } => {
                 if let Some(id) = self.open_call(&call) {
-                    self.update(id, Fields::new().content(vec![calls::verbatim(&text)]));
+                    self.update(id, Fields::new().content(vec![calls::code_block(&text)]));
                 }
             }
             Event::TodosUpdated { items } => self.send(SessionUpdate::Plan(plan(items))),
@@ -110,7 +123,7 @@ impl Transcript {
         }
     }
 
-    /// All of an entry but its deltas.
+    /// Shows an entry, except for the text that was already sent as deltas.
     fn add(&mut self, entry: &Entry) {
         match &entry.body {
             EntryBody::User(message) => {
@@ -120,14 +133,15 @@ impl Transcript {
                     Block::Media(media) => Some(format!("[{}]", media.name)),
                     _ => None,
                 });
-                self.say(SessionUpdate::UserMessageChunk, &entry.id, shown.collect::<Vec<_>>().join("\n"));
+                self.send_chunk(SessionUpdate::UserMessageChunk, &entry.id, shown.collect::<Vec<_>>().join("\n"));
             }
             EntryBody::Assistant(message) => {
                 if let Some(id) = self.message.take() {
-                    let correction = self.text.restate();
-                    self.say(SessionUpdate::AgentMessageChunk, &id, correction);
+                    let correction = self.text.correction_text();
+                    self.send_chunk(SessionUpdate::AgentMessageChunk, &id, correction);
                 }
-                (self.text, self.reasoning) = Default::default();
+                self.text = StreamedText::default();
+                self.reasoning = StreamedText::default();
                 for call in message.calls() {
                     let started = self.open_call(&call.id);
                     let id = started.clone().unwrap_or_else(|| ToolCallId::new(format!("{}-{}", entry.id, call.id)));
@@ -142,21 +156,23 @@ impl Transcript {
                     self.send(SessionUpdate::UsageUpdate(UsageUpdate::new(input + output, window)));
                 }
             }
-            EntryBody::Tool(result) => self.conclude(result),
+            EntryBody::Tool(result) => self.finish_call(result),
             EntryBody::Notice(notice) => self.notice(notice.level, &notice.text),
             EntryBody::Compaction(compaction) => self.notice(Level::Info, &compaction.text),
         }
     }
 
-    fn conclude(&mut self, ToolResult { call, name, title, status, text, .. }: &ToolResult) {
-        let (id, is_ok) = (self.call(call, name), *status == ToolStatus::Ok);
+    fn finish_call(&mut self, ToolResult { call, name, title, status, text, .. }: &ToolResult) {
+        let id = self.call(call, name);
+        let is_ok = *status == ToolStatus::Ok;
         let status = if is_ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
-        let content = (!is_ok || !calls::shows_diff(name)).then(|| vec![calls::verbatim(text)]);
+        let content = (!is_ok || !calls::shows_diff(name)).then(|| vec![calls::code_block(text)]);
         self.update(id, Fields::new().title(title.clone()).status(status).content(content));
         self.calls.remove(call);
     }
 
-    /// An outside agent's calls are in no message before they start.
+    /// Returns the editor's id for a call, and announces the call if it is new. An external agent's calls start before
+    /// any message lists them.
     pub fn call(&mut self, call: &str, tool: &str) -> ToolCallId {
         self.open_call(call).unwrap_or_else(|| {
             let id = ToolCallId::new(EntryId::generate().to_string());
@@ -168,7 +184,7 @@ impl Transcript {
 
     fn notice(&self, level: Level, text: &str) {
         let severity = match level {
-            _ if !self.takes_notices => return self.aside(text),
+            _ if !self.supports_notices => return self.send_quoted(text),
             Level::Info => NoticeSeverity::Info,
             Level::Warning => NoticeSeverity::Warning,
             Level::Error => NoticeSeverity::Error,
@@ -176,42 +192,43 @@ impl Transcript {
         self.send(SessionUpdate::Notice(acp::Notice::new(severity, text)));
     }
 
-    fn aside(&self, text: &str) {
+    fn send_quoted(&self, text: &str) {
         let quoted = format!("\n\n> {}\n\n", text.replace('\n', "\n> "));
-        self.say(SessionUpdate::AgentMessageChunk, &EntryId::generate(), quoted);
+        self.send_chunk(SessionUpdate::AgentMessageChunk, &EntryId::generate(), quoted);
     }
 
-    fn say(&self, kind: fn(ContentChunk) -> SessionUpdate, message: &EntryId, text: String) {
+    fn send_chunk(&self, kind: fn(ContentChunk) -> SessionUpdate, message: &EntryId, text: String) {
         if !text.is_empty() {
             self.send(kind(ContentChunk::new(text.into()).message_id(acp::MessageId::new(message.to_string()))));
         }
     }
 }
 
-impl Flow {
-    /// What there is to show for more text.
+impl StreamedText {
+    /// Adds the current attempt's next text, and returns the text to show for it.
     fn extend(&mut self, more: &str) -> String {
-        let unsaid = &self.shown[self.said..];
-        if unsaid.starts_with(more) {
-            self.said += more.len();
+        let unmatched = &self.shown[self.produced..];
+        if unmatched.starts_with(more) {
+            self.produced += more.len();
             return String::new();
         }
-        let news = more.strip_prefix(unsaid).map(str::to_owned).unwrap_or_else(|| self.restate() + more);
-        self.shown.truncate(self.said);
+        let to_show = more.strip_prefix(unmatched).map(str::to_owned).unwrap_or_else(|| self.correction_text() + more);
+        self.shown.truncate(self.produced);
         self.shown.push_str(more);
-        self.said = self.shown.len();
-        news
+        self.produced = self.shown.len();
+        to_show
     }
 
-    /// `text` is the start of what was said.
-    fn stand_at(&mut self, text: &str) {
-        self.said = self.shown.floor_char_boundary(text.len());
+    /// Goes back to the end of `text`, which is the part of the answer that a retry keeps.
+    fn rewind_to(&mut self, text: &str) {
+        self.produced = self.shown.floor_char_boundary(text.len());
     }
 
-    /// Disowns what was shown and has not been said again, if anything.
-    fn restate(&self) -> String {
-        match self.said < self.shown.len() {
-            true => format!("\n\n> The answer was cut off, and starts again.\n\n{}", &self.shown[..self.said]),
+    /// If the editor shows text that the current attempt has not produced, returns a note and the current attempt's
+    /// text.
+    fn correction_text(&self) -> String {
+        match self.produced < self.shown.len() {
+            true => format!("\n\n> The answer was cut off, and starts again.\n\n{}", &self.shown[..self.produced]),
             false => String::new(),
         }
     }

@@ -1,4 +1,4 @@
-//! `vantage agents`: the outside agents that can stand in for a model.
+//! `vantage agents`: lists and manages the external agents that can be used in place of a model.
 
 use std::process::ExitCode;
 
@@ -9,10 +9,9 @@ use vantage_protocol::{
     AgentLogin, AgentOptions, AgentSessions, ErrorCode, OutsideAgent, OutsideAgents, Problem, Session,
 };
 
-use crate::client::{Client, fetch, segment};
+use crate::client::{Client, fetch, local_setup, segment};
 use crate::launch;
-use crate::models::{surroundings, table};
-use crate::terminal::{complain, one_line, say};
+use crate::terminal::{complain, one_line, say, table};
 
 #[derive(clap::Args)]
 pub struct Agents {
@@ -25,7 +24,7 @@ enum Command {
     /// Log in to an agent
     Login {
         agent: String,
-        /// Needed if it has several
+        /// The login method. Required if the agent has several
         method: Option<String>,
     },
     /// Show an agent's modes, models and other options, or change one for a conversation
@@ -37,9 +36,9 @@ enum Command {
         #[arg(long, value_name = "ID")]
         session: Option<String>,
     },
-    /// List the sessions that an agent keeps of this workspace
+    /// List the sessions that an agent has stored for this workspace
     Sessions { agent: String },
-    /// Take over one of them, and print the id to give to `vantage ask --session`
+    /// Load one of an agent's sessions, and print the id to give to `vantage ask --session`
     Load { agent: String, id: String },
 }
 
@@ -47,11 +46,11 @@ impl Agents {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
         match self.command {
-            None => table(&list(&client).await?.iter().map(|it| (&*it.model, &*it.summary)).collect::<Vec<_>>()),
+            None => table(&list(&client).await?.iter().map(|item| (&*item.model, &*item.summary)).collect::<Vec<_>>()),
             Some(Command::Login { agent, method }) => return log_in(&client, &agent, method).await,
             Some(Command::Options { agent, option, value, session }) => {
                 let query = [("session", session), ("option", option), ("value", value)];
-                let AgentOptions { items } = fetch(about(&client, &agent, "options")?.query(&query)).await?;
+                let AgentOptions { items } = fetch(agent_request(&client, &agent, "options")?.query(&query)).await?;
                 for option in items {
                     say(&one_line(&format!("{} ({})", option.id, option.name)));
                     for choice in option.choices {
@@ -61,7 +60,7 @@ impl Agents {
                 }
             }
             Some(Command::Sessions { agent }) => {
-                let AgentSessions { items } = fetch(about(&client, &agent, "sessions")?).await?;
+                let AgentSessions { items } = fetch(agent_request(&client, &agent, "sessions")?).await?;
                 for session in items {
                     let fields = [Some(session.id), session.updated_at, session.title];
                     say(&one_line(&fields.into_iter().flatten().collect::<Vec<_>>().join("  ")));
@@ -69,7 +68,7 @@ impl Agents {
             }
             Some(Command::Load { agent, id }) => {
                 let session: Session =
-                    fetch(about(&client, &agent, &format!("sessions/{}/load", segment(&id)))?).await?;
+                    fetch(agent_request(&client, &agent, &format!("sessions/{}/load", segment(&id)))?).await?;
                 say(session.id.as_str());
             }
         }
@@ -78,24 +77,27 @@ impl Agents {
 }
 
 pub async fn list(client: &Client) -> Result<Vec<OutsideAgent>, Problem> {
-    fetch(client.post("/v1/agents", &surroundings()?)).await.map(|OutsideAgents { items }| items)
+    fetch(client.post("/v1/agents", &local_setup()?)).await.map(|OutsideAgents { items }| items)
 }
 
-/// `agent` may be written as its model is.
-fn about(client: &Client, agent: &str, route: &str) -> Result<RequestBuilder, Problem> {
+/// Builds a request to one of an agent's routes. `agent` may also be written as a model, such as `acp/opencode`.
+fn agent_request(client: &Client, agent: &str, route: &str) -> Result<RequestBuilder, Problem> {
     let name = agent.strip_prefix(&format!("{ACP}/")).unwrap_or(agent);
-    Ok(client.post(&format!("/v1/agents/{}/{route}", segment(name)), &surroundings()?))
+    Ok(client.post(&format!("/v1/agents/{}/{route}", segment(name)), &local_setup()?))
 }
 
 async fn log_in(client: &Client, agent: &str, method: Option<String>) -> Result<ExitCode, Problem> {
-    match fetch(about(client, agent, "login")?.query(&[("method", method)])).await? {
+    match fetch(agent_request(client, agent, "login")?.query(&[("method", method)])).await? {
         AgentLogin::Done { note } => {
             complain(format!("{agent} has accepted the login. {}", note.unwrap_or_default()).trim_end());
             Ok(ExitCode::SUCCESS)
         }
         AgentLogin::Choose { methods } => {
             table(
-                &methods.iter().map(|it| (&*it.id, it.description.as_deref().unwrap_or(&it.name))).collect::<Vec<_>>(),
+                &methods
+                    .iter()
+                    .map(|item| (&*item.id, item.description.as_deref().unwrap_or(&item.name)))
+                    .collect::<Vec<_>>(),
             );
             Err(ErrorCode::InvalidRequest.because(format!("Name one of these: `vantage agents login {agent} METHOD`.")))
         }

@@ -1,4 +1,4 @@
-//! `vantage mcp`: the daemon's tools for outside agents, as an MCP server on stdio.
+//! `vantage mcp`: an MCP server on stdio that offers the daemon's tools to other agents.
 
 mod source;
 
@@ -14,7 +14,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use vantage_config::Paths;
 use vantage_protocol::{ApprovalMode, ErrorCode, Problem, ServedTool, ToolAnswer};
 
-use crate::client::{Client, Dialer, here};
+use crate::client::{Client, here};
+use crate::launch::Connector;
 use source::Source;
 
 const INSTRUCTIONS: &str = "These tools reach the user's Neovim. When the user says \"this\" or \"here\", call \
@@ -23,13 +24,13 @@ const INSTRUCTIONS: &str = "These tools reach the user's Neovim. When the user s
 
 #[derive(clap::Args)]
 pub struct Mcp {
-    /// The project, if it is not the current folder's
+    /// The project's folder. By default, the current folder
     #[arg(long, value_name = "FOLDER")]
     workspace: Option<PathBuf>,
     /// Ask before each edit, instead of making it a pending hunk at once
     #[arg(long)]
     ask: bool,
-    /// Serve a run's own tools to the agent that takes its turn
+    /// Serve a run's tools to the external agent that answers that run
     #[arg(long, value_name = "ID", hide = true, conflicts_with_all = ["workspace", "ask"])]
     run: Option<String>,
 }
@@ -39,7 +40,7 @@ impl Mcp {
         let source = match self.run {
             Some(id) => Source::Run { client: Client::new(paths)?, id },
             None => Source::Workspace {
-                dialer: Dialer::new(paths),
+                connector: Connector::new(paths),
                 folder: PathBuf::from(here()?).join(self.workspace.unwrap_or_default()),
                 approval: self.ask.then_some(ApprovalMode::Ask),
             },
@@ -72,7 +73,7 @@ impl ServerHandler for Source {
         Ok(ListToolsResult::with_all_items(tools.items.into_iter().map(tool).collect()))
     }
 
-    /// A cancel hangs up on the daemon, which then withdraws what it has asked the user.
+    /// Cancelling closes the request to the daemon, which then withdraws any approval that it has asked for.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
@@ -85,7 +86,7 @@ impl ServerHandler for Source {
             Some(Err(problem)) if problem.code == ErrorCode::NotFound => {
                 return Err(ErrorData::invalid_params(problem.detail, None));
             }
-            // As a result, so that the model can pass the remedy on.
+            // Return the error as a tool result, so that the model can tell the user the remedy.
             Some(Err(problem)) => ToolAnswer { text: problem.detail, is_error: true },
             None => ToolAnswer { text: "Cancelled.".into(), is_error: true },
         };

@@ -1,23 +1,25 @@
-//! The routes that the served tools come from.
+//! Lists and calls the MCP server's tools through the daemon's routes.
 
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 use vantage_protocol::{ApprovalMode, Env, GuestCall, Problem, ServedTools, ToolAnswer};
 
-use crate::client::{Client, Dialer, fetch, segment};
+use crate::client::{Client, fetch, segment};
+use crate::launch::Connector;
 
 pub enum Source {
-    /// For an agent that the user started.
-    Workspace { dialer: Dialer, folder: PathBuf, approval: Option<ApprovalMode> },
-    /// For an agent that a run started. No run outlives its daemon, so none is started.
+    /// The workspace's tools, for an agent that the user started.
+    Workspace { connector: Connector, folder: PathBuf, approval: Option<ApprovalMode> },
+    /// A run's tools, for an agent that the run started. This never starts a daemon, because a run ends with its
+    /// daemon.
     Run { client: Client, id: String },
 }
 
 impl Source {
     pub async fn list(&self) -> Result<ServedTools, Problem> {
         let request = match self {
-            Self::Workspace { dialer, .. } => dialer.connect().await?.get("/v1/guest/tools"),
+            Self::Workspace { connector, .. } => connector.connect().await?.get("/v1/guest/tools"),
             Self::Run { client, id } => client.get(&format!("/v1/runs/{}/tools", segment(id))),
         };
         fetch(request).await
@@ -30,9 +32,9 @@ impl Source {
         guest: Option<String>,
     ) -> Result<ToolAnswer, Problem> {
         let request = match self {
-            Self::Workspace { dialer, folder, approval } => {
+            Self::Workspace { connector, folder, approval } => {
                 let call = GuestCall { tool, arguments, guest, approval: *approval, env: Some(Env::current()) };
-                dialer.connect().await?.post("/v1/guest/calls", &call).query(&[("workspace", folder)])
+                connector.connect().await?.post("/v1/guest/calls", &call).query(&[("workspace", folder)])
             }
             Self::Run { client, id } => {
                 client.post(&format!("/v1/runs/{}/tools/{}", segment(id), segment(&tool)), &arguments)

@@ -3,9 +3,8 @@
 use clap::Args;
 use vantage_protocol::{ChosenModel, ErrorCode, Listing, Problem, Refreshed};
 
-use super::{surroundings, table};
-use crate::client::{Client, fetch};
-use crate::terminal::{complain, say};
+use crate::client::{Client, fetch, local_setup};
+use crate::terminal::{complain, say, table};
 
 #[derive(Args)]
 pub struct List {
@@ -28,10 +27,10 @@ impl List {
             return keep_to(client, model).await;
         }
         if self.refresh {
-            let Refreshed { models } = fetch(client.post("/v1/models/refresh", &surroundings()?)).await?;
+            let Refreshed { models } = fetch(client.post("/v1/models/refresh", &local_setup()?)).await?;
             complain(&format!("The catalogue now has {models} models."));
         }
-        let request = client.post("/v1/models", &surroundings()?).query(&[("provider", &self.provider)]);
+        let request = client.post("/v1/models", &local_setup()?).query(&[("provider", &self.provider)]);
         let mut listing: Listing = fetch(request).await?;
         let is_empty = listing.presets.is_empty() && listing.models.is_empty();
         if self.json {
@@ -52,7 +51,7 @@ impl List {
 }
 
 pub async fn keep_to(client: &Client, model: &str) -> Result<(), Problem> {
-    let request = client.post("/v1/models/choose", &surroundings()?).query(&[("model", model), ("remember", "true")]);
+    let request = client.post("/v1/models/choose", &local_setup()?).query(&[("model", model), ("remember", "true")]);
     let ChosenModel { model } = fetch(request).await?;
     complain(&format!("Using {model} from now on."));
     Ok(())

@@ -6,20 +6,19 @@ use futures::StreamExt;
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use vantage_protocol::{Check, Checked, ErrorCode, LoggedOut, LoginStep, NewLogin, Problem, ProviderInfo, Providers};
 
-use super::{offer, read_line, surroundings, table};
-use crate::client::{Client, events, fetch, segment};
-use crate::terminal::say;
+use crate::client::{Client, events, fetch, local_setup, segment};
+use crate::terminal::{read_line, say, table};
 
 /// Far more than any key, and little enough for a file that was piped in by mistake.
 const KEY_LIMIT: u64 = 64 * 1024;
 
 pub async fn providers(client: &Client, only: Option<&str>) -> Result<Vec<ProviderInfo>, Problem> {
-    let Providers { items } =
-        fetch(client.post("/v1/providers", &surroundings()?).query(&[("provider", only)])).await?;
+    let Providers { items } = fetch(client.post("/v1/providers", &local_setup()?).query(&[("provider", only)])).await?;
     Ok(items)
 }
 
-pub async fn list(client: &Client) -> Result<(), Problem> {
+/// Prints the providers. Returns true if no model is set.
+pub async fn list(client: &Client) -> Result<bool, Problem> {
     let providers = providers(client, None).await?;
     let state = |provider: &ProviderInfo| match (&provider.problem, &provider.credential) {
         (Some(problem), _) => problem.detail.clone(),
@@ -28,17 +27,14 @@ pub async fn list(client: &Client) -> Result<(), Problem> {
     };
     let states: Vec<_> = providers.iter().map(state).collect();
     table(&providers.iter().zip(&states).map(|(provider, state)| (&*provider.name, &**state)).collect::<Vec<_>>());
-    let checked: Checked = fetch(client.post("/v1/check", &surroundings()?)).await?;
-    if checked.problem.is_some_and(|problem| problem.code == ErrorCode::NoModel) {
-        offer(client).await?;
-    }
-    Ok(())
+    let checked: Checked = fetch(client.post("/v1/check", &local_setup()?)).await?;
+    Ok(checked.problem.is_some_and(|problem| problem.code == ErrorCode::NoModel))
 }
 
 pub async fn log_in(client: &Client, name: &str) -> Result<(), Problem> {
     let has_device_login = providers(client, Some(name)).await?.iter().any(|provider| provider.device_login);
     let key = if has_device_login { None } else { Some(read_key(name)?) };
-    let Check { workspace, cwd, setup, env } = surroundings()?;
+    let Check { workspace, cwd, setup, env } = local_setup()?;
     let login = NewLogin { key, workspace, cwd, setup, env };
     let mut steps = events(client.post(&format!("/v1/providers/{}/login", segment(name)), &login)).await?;
     loop {
@@ -57,7 +53,7 @@ pub async fn log_in(client: &Client, name: &str) -> Result<(), Problem> {
 }
 
 pub async fn log_out(client: &Client, name: &str) -> Result<(), Problem> {
-    let request = client.post(&format!("/v1/providers/{}/logout", segment(name)), &surroundings()?);
+    let request = client.post(&format!("/v1/providers/{}/logout", segment(name)), &local_setup()?);
     say(&fetch::<LoggedOut>(request).await?.message);
     Ok(())
 }

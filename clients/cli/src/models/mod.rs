@@ -5,17 +5,14 @@ mod login;
 mod offer;
 mod usage;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Subcommand;
 pub use offer::offer;
 use vantage_config::Paths;
-use vantage_protocol::{Check, Env, Problem};
+use vantage_protocol::Problem;
 
-use crate::client::here;
 use crate::launch;
-use crate::terminal::{harmless, say};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -36,28 +33,15 @@ impl Command {
         let client = launch::connect(paths).await?;
         match self {
             Self::Login { provider: Some(provider) } => login::log_in(&client, &provider).await?,
-            Self::Login { provider: None } => login::list(&client).await?,
+            Self::Login { provider: None } => {
+                if login::list(&client).await? {
+                    offer(&client).await?;
+                }
+            }
             Self::Logout { provider } => login::log_out(&client, &provider).await?,
             Self::Models(list) => list.run(&client).await?,
             Self::Usage(usage) => usage.run(&client).await?,
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// What decides this process's settings and keys.
-pub fn surroundings() -> Result<Check, Problem> {
-    Ok(Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() })
-}
-
-/// Rows of a name and what there is to say about it, in two columns.
-pub fn table(rows: &[(&str, &str)]) {
-    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    rows.iter().for_each(|(name, about)| say(format!("{name:width$}  {about}").trim_end()));
-}
-
-/// Unlike `Keyboard`, it reads nothing ahead, since a hidden key may follow.
-fn read_line(question: &str) -> io::Result<String> {
-    write!(io::stderr(), "{} ", harmless(question))?;
-    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default().trim().into())
 }

@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal};
 
 use vantage_protocol::Problem;
 
-use super::{list, login, read_line};
+use super::{list, login};
 use crate::agents;
 use crate::client::Client;
-use crate::terminal::complain;
+use crate::terminal::{complain, read_line};
 
 /// Offers each login that another program has made, each installed agent, and then a new login. Says whether there is a model now.
 pub async fn offer(client: &Client) -> Result<bool, Problem> {

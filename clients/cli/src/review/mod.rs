@@ -1,4 +1,4 @@
-//! `vantage review`: a report on stdout, and a verdict in the exit code.
+//! `vantage review`: prints a review on stdout, and reports in the exit code whether the change passed.
 
 mod report;
 mod sarif;
@@ -21,8 +21,8 @@ use crate::client::{self, Client, fetch, here, segment};
 use crate::launch;
 use crate::terminal::{complain, harmless, say};
 
-const FINDINGS: u8 = 1;
-const TROUBLE: u8 = 2;
+const EXIT_FINDINGS: u8 = 1;
+const EXIT_ERROR: u8 = 2;
 
 #[derive(Args)]
 #[command(
@@ -30,9 +30,9 @@ const TROUBLE: u8 = 2;
                         reviewed in full."
 )]
 pub struct Review {
-    /// A ref, A..B, or A...B to start from their merge base. By default, HEAD
+    /// The base: a ref, A..B, or A...B to start from their merge base. By default, HEAD
     base: Option<String>,
-    /// A ref. By default the working tree, with its untracked files
+    /// The ref to compare with the base. By default the working tree, including untracked files
     target: Option<String>,
     /// Review what is staged
     #[arg(long, visible_alias = "cached", conflicts_with = "target")]
@@ -42,7 +42,7 @@ pub struct Review {
     pr: Option<String>,
     #[arg(long, short, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// The least severity that fails the review
+    /// The lowest severity that fails the review
     #[arg(long, value_enum, value_name = "SEVERITY", default_value_t = Threshold::Error)]
     fail_on: Threshold,
     /// What to pay attention to
@@ -52,19 +52,19 @@ pub struct Review {
     #[arg(long, short)]
     model: Option<String>,
     #[command(flatten)]
-    instead: Instead,
+    action: LatestReviewAction,
 }
 
 #[derive(Args)]
 #[group(multiple = false, conflicts_with_all = ["base", "staged", "pr", "lens", "model"])]
-struct Instead {
+struct LatestReviewAction {
     /// Print the latest review again
     #[arg(long)]
     last: bool,
-    /// Apply the fix of one of its findings, as a pending hunk
+    /// Apply the fix of a finding in the latest review, as a pending hunk
     #[arg(long, value_name = "ID")]
     fix: Option<String>,
-    /// Dismiss one of its findings, for later reviews too
+    /// Dismiss a finding in the latest review. Later reviews do not report it either
     #[arg(long, value_name = "ID")]
     dismiss: Option<String>,
     /// Let all dismissed findings be reported again
@@ -90,31 +90,34 @@ enum Threshold {
 
 impl Review {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
-        // The usual code for a failure would pass for findings.
-        Ok(self.act(paths).await.unwrap_or_else(|problem| {
+        // The usual failure code is 1, which here means that there are findings.
+        Ok(self.execute(paths).await.unwrap_or_else(|problem| {
             complain(&problem.detail);
-            TROUBLE.into()
+            EXIT_ERROR.into()
         }))
     }
 
-    async fn act(&self, paths: &Paths) -> Result<ExitCode, Problem> {
-        let (client, workspace) = (launch::connect(paths).await?, [("workspace", here()?)]);
+    async fn execute(&self, paths: &Paths) -> Result<ExitCode, Problem> {
+        let client = launch::connect(paths).await?;
+        let workspace = [("workspace", here()?)];
         let request = |method, path: &str| client.request(method, path).query(&workspace);
         let on_finding = |id, action| request(Method::POST, &format!("/v1/review/findings/{}/{action}", segment(id)));
-        match &self.instead {
-            Instead { fix: Some(id), .. } => {
+        match &self.action {
+            LatestReviewAction { fix: Some(id), .. } => {
                 let FileChanges { path, .. } = fetch(on_finding(id, "fix")).await?;
                 say(&format!("Fixed {}.", path.display()));
             }
-            Instead { dismiss: Some(id), .. } => {
+            LatestReviewAction { dismiss: Some(id), .. } => {
                 client::send(on_finding(id, "dismiss")).await?;
                 say("Dismissed.");
             }
-            Instead { forget_dismissed: true, .. } => {
+            LatestReviewAction { forget_dismissed: true, .. } => {
                 let Forgotten { count } = fetch(request(Method::DELETE, "/v1/review/dismissals")).await?;
                 say(&format!("Forgot {}.", report::counted(count as usize, "dismissal")));
             }
-            Instead { last: true, .. } => return self.print(&fetch(request(Method::GET, "/v1/review")).await?),
+            LatestReviewAction { last: true, .. } => {
+                return self.print(&fetch(request(Method::GET, "/v1/review")).await?);
+            }
             _ => return self.print(&follow(&client, request(Method::POST, "/v1/runs").json(&self.request())).await?),
         }
         Ok(ExitCode::SUCCESS)
@@ -150,18 +153,18 @@ impl Review {
                 ErrorCode::Conflict.because("A part of the change was not reviewed. The report names its files.")
             );
         }
-        let least = match self.fail_on {
+        let threshold = match self.fail_on {
             Threshold::Error => Severity::Error,
             Threshold::Warning => Severity::Warning,
             Threshold::Note => Severity::Note,
             Threshold::Never => return Ok(ExitCode::SUCCESS),
         };
-        let mut severities = review.findings.iter().map(|it| it.severity).chain(review.gravest_skipped);
-        Ok(if severities.any(|severity| severity >= least) { FINDINGS.into() } else { ExitCode::SUCCESS })
+        let mut severities = review.findings.iter().map(|finding| finding.severity).chain(review.gravest_skipped);
+        Ok(if severities.any(|severity| severity >= threshold) { EXIT_FINDINGS.into() } else { ExitCode::SUCCESS })
     }
 }
 
-/// Submits the run and waits for its end. Ctrl-C cancels it.
+/// Submits the run and waits for it to end. Ctrl-C cancels the run.
 async fn follow(client: &Client, submit: RequestBuilder) -> Result<protocol::Review, Problem> {
     let mut interrupts =
         signal(SignalKind::interrupt()).map_err(|error| ErrorCode::Internal.because(error.to_string()))?;
@@ -183,7 +186,7 @@ async fn follow(client: &Client, submit: RequestBuilder) -> Result<protocol::Rev
             Some(Event::RunFinished { result: Some(RunResult::Reviewed { review }), .. }) => return Ok(*review),
             Some(Event::RunFinished { error: Some(problem), .. }) => return Err(problem),
             Some(Event::RunFinished { .. }) | None => {
-                return Err(ErrorCode::Conflict.because("The review was stopped before its end. Start it again."));
+                return Err(ErrorCode::Conflict.because("The review was stopped before it finished. Start it again."));
             }
             Some(_) => {}
         }

@@ -1,4 +1,4 @@
-//! A review for people: on a terminal, and as Markdown.
+//! Formats a review for people to read, as terminal text or as Markdown.
 
 use std::fmt::Write;
 
@@ -15,9 +15,10 @@ pub fn text(review: &Review) -> String {
             Severity::Warning => Style::new().yellow(),
             Severity::Note => Style::new().cyan(),
         };
-        let (place, severity) = (style(place(finding)).bold(), colour.bold().apply_to(finding.severity.name()));
+        let location = style(location(finding)).bold();
+        let severity = colour.bold().apply_to(finding.severity.name());
         let id = style(format!("[{}]", finding.id)).dim();
-        let _ = writeln!(text, "{place}: {severity}: {}{} {id}", one_line(&finding.title), side(finding));
+        let _ = writeln!(text, "{location}: {severity}: {}{} {id}", one_line(&finding.title), side(finding));
         let _ = writeln!(text, "    {}", style(format!("│ {}", one_line(&finding.anchor))).dim());
         for line in harmless(&finding.description).lines() {
             let _ = writeln!(text, "    {line}");
@@ -37,8 +38,9 @@ pub fn text(review: &Review) -> String {
 pub fn markdown(review: &Review) -> String {
     let mut text = format!("# Review\n\n{}\n\n", escaped(&summary(review)));
     for finding in &review.findings {
-        let (severity, title) = (finding.severity.name(), escaped(&finding.title));
-        let _ = writeln!(text, "## {severity}: {title}\n\n{}{}\n", escaped(&place(finding)), side(finding));
+        let severity = finding.severity.name();
+        let title = escaped(&finding.title);
+        let _ = writeln!(text, "## {severity}: {title}\n\n{}{}\n", escaped(&location(finding)), side(finding));
         let _ = writeln!(text, "{}\n\n{}\n", fenced("", &finding.anchor), escaped(&finding.description));
         if let Some(fix) = &finding.fix {
             let _ = writeln!(text, "{}\n", fenced("diff", &patch(fix).collect::<Vec<_>>().join("\n")));
@@ -50,7 +52,8 @@ pub fn markdown(review: &Review) -> String {
     text
 }
 
-/// JSON escapes only the first 32 control characters, and a terminal obeys the others too.
+/// Formats JSON with all control characters escaped. JSON itself escapes only the first 32, but terminals act on the
+/// rest too.
 pub fn json(value: &serde_json::Value) -> String {
     format!("{value:#}").chars().fold(String::new(), |mut text, c| {
         match c {
@@ -65,17 +68,17 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Each file that was left out, and each location that could not be found.
+/// Returns a line for each file that was left out, and for each location that could not be found.
 pub fn omissions(review: &Review) -> impl Iterator<Item = String> {
     let files = review.left_out.iter().map(|LeftOut { file, reason }| format!("Left out {file}: {reason}."));
-    files.chain(review.skipped.iter().map(|fault| format!("Skipped {fault}.")))
+    files.chain(review.skipped.iter().map(|cause| format!("Skipped {cause}.")))
 }
 
 fn summary(Review { title, reviewed, findings, dismissed, gravest_skipped, .. }: &Review) -> String {
     if reviewed.is_empty() {
         return format!("Nothing to review in {title}.");
     }
-    let count = |severity: Severity| match findings.iter().filter(|it| it.severity == severity).count() {
+    let count = |severity: Severity| match findings.iter().filter(|finding| finding.severity == severity).count() {
         0 => None,
         count => Some(counted(count, severity.name())),
     };
@@ -87,7 +90,7 @@ fn summary(Review { title, reviewed, findings, dismissed, gravest_skipped, .. }:
     format!("{counts}{dismissed} in {} of {title}.", counted(reviewed.len(), "file"))
 }
 
-fn place(finding: &Finding) -> String {
+fn location(finding: &Finding) -> String {
     format!("{}:{}", one_line(&finding.file), finding.line)
 }
 
@@ -104,8 +107,8 @@ fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{text}\n{fence}")
 }
 
-/// A report gets posted, and a change under review can steer the model's words: they bring no image, no HTML and no
-/// disguised link. Plain spans of code stay.
+/// Escapes Markdown, except for plain code spans. Reports get posted, and the change under review can influence the
+/// model's text. That text must not be able to add an image, HTML or a disguised link.
 fn escaped(text: &str) -> String {
     let escape = |c: char| "\\`*_[]<>#|~&".contains(c).then_some('\\').into_iter().chain([c]);
     let pieces: Vec<_> = text.split('`').collect();

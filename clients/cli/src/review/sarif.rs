@@ -1,4 +1,4 @@
-//! A review as a SARIF 2.1.0 log.
+//! Formats a review as a SARIF 2.1.0 log.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -32,10 +32,11 @@ pub fn log(review: &Review) -> Value {
 
 fn result(Finding { id, severity, title, description, file, side, line, anchor, fix, .. }: &Finding) -> Value {
     let artifact = json!({ "uri": uri(file), "uriBaseId": ROOT });
-    let (mut location, mut text) = (json!({ "artifactLocation": artifact }), format!("{title}\n\n{description}"));
+    let mut location = json!({ "artifactLocation": artifact });
+    let mut text = format!("{title}\n\n{description}");
     match side {
         Side::Right => location["region"] = json!({ "startLine": line }),
-        // A region would be read as one of the new file.
+        // Give no region, because readers would apply it to the new version of the file.
         Side::Left => text += &format!("\n\nThis is about line {line} of the old version: {anchor}"),
     }
     let mut result = json!({
@@ -55,7 +56,7 @@ fn result(Finding { id, severity, title, description, file, side, line, anchor, 
     result
 }
 
-/// In a message, square brackets make a link.
+/// Escapes square brackets, which make a link in a SARIF message.
 fn message(text: &str) -> Value {
     json!({ "text": text.replace('[', "\\[").replace(']', "\\]") })
 }

@@ -1,4 +1,4 @@
-//! `vantage servers`.
+//! `vantage servers`: shows and manages MCP servers.
 
 use std::process::ExitCode;
 
@@ -24,7 +24,7 @@ pub struct Servers {
 enum Action {
     /// Start a server, and list its tools, prompts and resources
     Show { server: String },
-    /// Start a server afresh
+    /// Restart a server
     Restart { server: String },
     /// Sign in to a server, in a browser
     Login { server: String },
@@ -36,7 +36,7 @@ impl Servers {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
         let check = Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() };
-        let about =
+        let server_request =
             |server: String, action: &str| client.post(&format!("/v1/mcp/{}{action}", segment(&server)), &check);
         match self.action {
             None => match fetch::<McpServers>(client.post("/v1/mcp", &check)).await?.items.as_slice() {
@@ -45,10 +45,12 @@ impl Servers {
                 }
                 servers => list(servers),
             },
-            Some(Action::Show { server }) => show(fetch(about(server, "")).await?),
-            Some(Action::Restart { server }) => list(&[fetch(about(server, "/restart")).await?]),
-            Some(Action::Login { server }) => log_in(about(server, "/login")).await?,
-            Some(Action::Logout { server }) => say(&fetch::<LoggedOut>(about(server, "/logout")).await?.message),
+            Some(Action::Show { server }) => show(fetch(server_request(server, "")).await?),
+            Some(Action::Restart { server }) => list(&[fetch(server_request(server, "/restart")).await?]),
+            Some(Action::Login { server }) => log_in(server_request(server, "/login")).await?,
+            Some(Action::Logout { server }) => {
+                say(&fetch::<LoggedOut>(server_request(server, "/logout")).await?.message)
+            }
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,4 +1,4 @@
-//! Lists of conversations, and of what a search finds.
+//! Prints lists of conversations and search results.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -13,35 +13,38 @@ use crate::terminal::{complain, one_line, say};
 
 #[derive(clap::Args)]
 pub struct Listing {
-    /// Those of every project
+    /// Include the conversations of every project
     #[arg(long)]
     all: bool,
-    /// How many at most
+    /// The maximum number to print
     #[arg(short = 'n', long, default_value = "50")]
     limit: NonZeroU32,
-    /// One JSON object on each line
+    /// Print one JSON object on each line
     #[arg(long)]
     json: bool,
 }
 
 impl Listing {
     pub async fn list(&self, client: &Client) -> Result<(), Problem> {
-        let (mut left, mut before) = (Some(self.limit), None);
-        while let Some(limit) = left {
+        let mut remaining = Some(self.limit);
+        let mut before = None;
+        while let Some(limit) = remaining {
             let query = [("workspace", self.workspace()?), ("before", before), ("limit", Some(limit.to_string()))];
             let SessionPage { mut items, next } = fetch(client.get("/v1/sessions").query(&query)).await?;
-            // An editor may start one whenever its panel opens.
+            // Skip empty sessions. An editor may create one each time its panel opens.
             items.retain(|session| !session.title.is_empty());
             for session in &items {
                 say(&if self.json { json!(session).to_string() } else { self.line(session) });
             }
-            (left, before) = (remainder(limit, items.len(), next.is_some()), next);
+            remaining = next_limit(limit, items.len(), next.is_some());
+            before = next;
         }
         Ok(())
     }
 
     pub async fn search(&self, client: &Client, q: String) -> Result<ExitCode, Problem> {
-        let (workspace, env) = (self.workspace()?.map(PathBuf::from), Some(Env::current()));
+        let workspace = self.workspace()?.map(PathBuf::from);
+        let env = Some(Env::current());
         let mut search = NewSearch { q, workspace, env, limit: Some(self.limit), ..NewSearch::default() };
         let mut code = ExitCode::FAILURE;
         while let Some(limit) = search.limit {
@@ -53,7 +56,8 @@ impl Listing {
                 say(&if self.json { json!(hit).to_string() } else { lines });
                 code = ExitCode::SUCCESS;
             }
-            (search.limit, search.before) = (remainder(limit, items.len(), next.is_some()), next);
+            search.limit = next_limit(limit, items.len(), next.is_some());
+            search.before = next;
         }
         Ok(code)
     }
@@ -69,11 +73,11 @@ impl Listing {
     }
 }
 
-/// How many to ask for next, if any.
-fn remainder(asked: NonZeroU32, given: usize, has_more: bool) -> Option<NonZeroU32> {
-    let left = NonZeroU32::new(asked.get().saturating_sub(given as u32));
-    if has_more && left.is_none() {
+/// Returns how many items to request next, or `None` if the listing is done.
+fn next_limit(asked: NonZeroU32, given: usize, has_more: bool) -> Option<NonZeroU32> {
+    let remaining = NonZeroU32::new(asked.get().saturating_sub(given as u32));
+    if has_more && remaining.is_none() {
         complain("There are more. `--limit` shows them.");
     }
-    left.filter(|_| has_more)
+    remaining.filter(|_| has_more)
 }

@@ -1,4 +1,4 @@
-//! `vantage sessions`.
+//! `vantage sessions`: lists, searches, exports, imports, renames and deletes conversations.
 
 mod list;
 
@@ -14,7 +14,7 @@ use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Problem, Saved, Session};
 
 use self::list::Listing;
-use crate::client::{Client, fetch, here, segment, send};
+use crate::client::{Client, fetch, here, send, session_route};
 use crate::launch;
 use crate::terminal::{complain, harmless, one_line, say};
 
@@ -29,11 +29,11 @@ pub struct Sessions {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print this project's conversations, the latest first. It is the default
+    /// Print this project's conversations, newest first. This is the default
     List(Listing),
-    /// Print those in which a message has all the words. Exits with 1 if there is none
+    /// Print the conversations in which a message contains all the words. Exits with 1 if there are none
     Search {
-        /// Put `--` before one that starts with a dash
+        /// The words to find. Put `--` before a word that starts with a dash
         #[arg(required = true)]
         words: Vec<String>,
         #[command(flatten)]
@@ -43,13 +43,13 @@ enum Command {
     #[command(visible_alias = "show")]
     Export {
         id: String,
-        /// By default JSON for a file that ends in .json, and otherwise Markdown
+        /// The format. By default JSON for a file that ends in .json, and otherwise Markdown
         #[arg(long)]
         format: Option<Format>,
-        /// A file or a folder
+        /// The file or folder to write to
         #[arg(short, long)]
         output: Option<PathBuf>,
-        /// Replace a file that exists
+        /// Replace an existing file
         #[arg(long, requires = "output")]
         overwrite: bool,
     },
@@ -61,7 +61,7 @@ enum Command {
         #[arg(required = true)]
         title: Vec<String>,
     },
-    /// Erase conversations for good
+    /// Erase conversations permanently
     Delete {
         #[arg(required = true)]
         ids: Vec<String>,
@@ -87,46 +87,44 @@ impl Sessions {
             }
             Command::Export { id, format, output: Some(path), overwrite } => {
                 let save = json!({ "path": absolute(&path)?, "format": format, "overwrite": overwrite });
-                let Saved { path } = fetch(client.post(&route(&id, "/save"), &save)).await?;
+                let Saved { path } = fetch(client.post(&session_route(&id, "/save"), &save)).await?;
                 say(&one_line(&path.to_string_lossy()));
             }
             Command::Import { file } => {
-                // The daemon has a /dev/stdin of its own.
+                // Resolve the path here, because the daemon has a different /dev/stdin.
                 let query = [("workspace", here()?), ("file", absolute(&file.canonicalize().unwrap_or(file))?)];
                 let request = client.request(Method::POST, "/v1/sessions/import").query(&query);
                 say(fetch::<Session>(request).await?.id.as_str());
             }
             Command::Rename { id, title } => {
-                send(client.request(Method::PATCH, &route(&id, "")).json(&json!({ "title": title.join(" ") }))).await?;
+                send(client.request(Method::PATCH, &session_route(&id, "")).json(&json!({ "title": title.join(" ") })))
+                    .await?;
             }
             Command::Delete { ids } => {
-                // Side by side, they share the rewriting of the database.
+                // Send the deletes together, so that they share one rewrite of the database.
                 let outcomes =
-                    join_all(ids.iter().map(|id| send(client.request(Method::DELETE, &route(id, ""))))).await;
-                let refusals =
+                    join_all(ids.iter().map(|id| send(client.request(Method::DELETE, &session_route(id, ""))))).await;
+                let failures =
                     outcomes.into_iter().filter_map(Result::err).inspect(|problem| complain(&problem.detail));
-                return Ok(if refusals.count() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+                return Ok(if failures.count() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE });
             }
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-/// A pipe or a file gets it byte for byte.
+/// Prints an export. Control characters are replaced only on a terminal, so a pipe or a file gets the exact bytes.
 async fn print(client: &Client, id: &str, format: Format) -> Result<(), Problem> {
     let failed =
         |cause: &dyn std::fmt::Display| ErrorCode::Internal.because(format!("The export is incomplete: {cause}."));
-    let response = send(client.get(&route(id, "/export")).query(&[("format", format)])).await?;
-    let (text, mut stdout) = (response.text().await.map_err(|error| failed(&error))?, std::io::stdout());
+    let response = send(client.get(&session_route(id, "/export")).query(&[("format", format)])).await?;
+    let text = response.text().await.map_err(|error| failed(&error))?;
+    let mut stdout = std::io::stdout();
     let text = if stdout.is_terminal() { harmless(&text) } else { text };
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(failed(&error)),
         _ => Ok(()),
     }
-}
-
-fn route(id: &str, rest: &str) -> String {
-    format!("/v1/sessions/{}{rest}", segment(id))
 }
 
 fn absolute(path: &Path) -> Result<String, Problem> {

@@ -1,4 +1,5 @@
-//! A session that the editor has open. It follows all of the session's runs, also those that other clients start.
+//! A session that the editor has open. The editor is shown all of the session's runs, including runs that other clients
+//! start.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,22 +20,24 @@ use vantage_protocol::{
     Session, SessionEvent, Todos,
 };
 
+use super::bridge::Bridge;
 use super::buffers::Buffers;
 use super::editor::{self, Editor};
 use super::options::Options;
-use super::permission::Questions;
+use super::permission::PermissionRequests;
+use super::prompt;
+use super::rpc::{Peer, respond};
 use super::transcript::Transcript;
-use super::{Bridge, Peer, prompt, respond, route};
-use crate::client::{self, Client, fetch, send};
+use crate::client::{self, Client, fetch, send, session_route};
 
 pub enum Opening {
     New(PathBuf),
     Load(SessionId),
-    /// With no replay.
+    /// Opens an existing session without replaying its history.
     Resume(SessionId),
 }
 
-pub enum Order {
+pub enum SessionRequest {
     Prompt(Vec<ContentBlock>, Responder),
     Mode(SessionModeId, Responder),
     Configure(SessionConfigId, SessionConfigOptionValue, Responder),
@@ -42,33 +45,33 @@ pub enum Order {
     Close(Responder),
 }
 
-pub struct Thread {
+pub struct OpenSession {
     bridge: Arc<Bridge>,
     client: Client,
     session: Session,
-    /// What the editor adds to each run's settings.
+    /// The settings that the editor adds to each run.
     settings: Map<String, Value>,
     buffers: Buffers,
     options: Options,
     transcript: Transcript,
-    questions: Questions,
+    permissions: PermissionRequests,
     cursor: String,
-    /// Absent since the daemon went away. The next prompt starts another, and catches up.
+    /// `None` after the connection to the daemon is lost. The next prompt starts a new daemon and resumes the stream.
     events: Option<BoxStream<'static, SessionEvent>>,
     turns: Vec<Turn>,
 }
 
-/// A prompt of the editor's that has yet to be answered.
+/// A prompt from the editor that has not been answered yet.
 struct Turn {
     run: RunId,
     responder: Responder,
-    /// The editor has shown the prompt itself.
-    awaits_echo: bool,
+    /// The editor has already shown the prompt, so the prompt's entry must not be shown again.
+    skip_prompt_entry: bool,
     cancelled: bool,
     _editor: Option<Editor>,
 }
 
-impl Order {
+impl SessionRequest {
     pub fn responder(self) -> Option<Responder> {
         match self {
             Self::Prompt(_, responder) | Self::Mode(_, responder) | Self::Configure(.., responder) => Some(responder),
@@ -78,7 +81,7 @@ impl Order {
     }
 }
 
-impl Thread {
+impl OpenSession {
     pub async fn open(
         bridge: Arc<Bridge>,
         client: Client,
@@ -87,13 +90,15 @@ impl Thread {
         servers: Vec<McpServer>,
         opening: &Opening,
     ) -> Result<Self, Problem> {
-        let (id, settings) = (SessionId::new(session.id.to_string()), prompt::settings(servers));
+        let id = SessionId::new(session.id.to_string());
+        let settings = prompt::settings(servers);
         let capabilities = bridge.capabilities.get().cloned().unwrap_or_default();
-        let takes_notices = capabilities.session.is_some_and(|session| session.notices.is_some());
-        let mut transcript = Transcript::new(peer.clone(), id.clone(), session.workspace.clone(), takes_notices);
+        let supports_notices = capabilities.session.is_some_and(|session| session.notices.is_some());
+        let mut transcript = Transcript::new(peer.clone(), id.clone(), session.workspace.clone(), supports_notices);
         let options = Options::new(&client, &session, &settings).await?;
 
-        let page = |before| fetch::<EntryPage>(client.get(&route(&id, "/entries")).query(&[("before", before)]));
+        let page =
+            |before| fetch::<EntryPage>(client.get(&session_route(&id, "/entries")).query(&[("before", before)]));
         let EntryPage { items, mut next, cursor, .. } = page(None).await?;
         if matches!(opening, Opening::Load(_)) {
             let mut pages = vec![items];
@@ -103,21 +108,35 @@ impl Thread {
                 next = older.next;
             }
             pages.iter().rev().flatten().for_each(|entry| transcript.replay(entry));
-            let Todos { items, .. } = fetch(client.get(&route(&id, "/todos"))).await?;
+            let Todos { items, .. } = fetch(client.get(&session_route(&id, "/todos"))).await?;
             if !items.is_empty() {
                 transcript.show(Event::TodosUpdated { items });
             }
         }
-        let (buffers, questions) = (Buffers::new(bridge.clone(), peer.clone(), id.clone()), Questions::new(peer, id));
-        let (events, turns) = (None, Vec::new());
-        let mut thread =
-            Self { bridge, client, session, settings, buffers, options, transcript, questions, cursor, events, turns };
-        thread.follow().await?;
-        Ok(thread)
+        let buffers = Buffers::new(bridge.clone(), peer.clone(), id.clone());
+        let permissions = PermissionRequests::new(peer, id);
+        let events = None;
+        let turns = Vec::new();
+        let mut open_session = Self {
+            bridge,
+            client,
+            session,
+            settings,
+            buffers,
+            options,
+            transcript,
+            permissions,
+            cursor,
+            events,
+            turns,
+        };
+        open_session.follow().await?;
+        Ok(open_session)
     }
 
-    pub fn description(&self, opening: &Opening) -> AgentResponse {
-        let (modes, options) = (self.options.modes(), self.options.all());
+    pub fn open_response(&self, opening: &Opening) -> AgentResponse {
+        let modes = self.options.modes();
+        let options = self.options.all();
         match opening {
             Opening::New(_) => AgentResponse::NewSessionResponse(
                 NewSessionResponse::new(self.session.id.to_string()).modes(modes).config_options(options),
@@ -131,65 +150,67 @@ impl Thread {
         }
     }
 
-    pub async fn run(mut self, mut orders: mpsc::UnboundedReceiver<Order>) {
-        // A run may have been waiting since before the session was opened.
+    pub async fn run(mut self, mut requests: mpsc::UnboundedReceiver<SessionRequest>) {
+        // A run may have asked for approval before the session was opened.
         if let Ok(Approvals { items }) = fetch(self.client.get("/v1/approvals")).await {
-            let own = items.into_iter().filter(|approval| approval.session == self.session.id);
-            own.for_each(|approval| self.questions.put(approval, &mut self.transcript));
+            let approvals = items.into_iter().filter(|approval| approval.session == self.session.id);
+            approvals.for_each(|approval| self.permissions.ask(approval, &mut self.transcript));
         }
         loop {
             let event = OptionFuture::from(self.events.as_mut().map(StreamExt::next));
             tokio::select! {
                 biased;
-                order = orders.recv() => match order {
-                    Some(order) => self.obey(order).await,
+                request = requests.recv() => match request {
+                    Some(request) => self.handle_request(request).await,
                     None => break,
                 },
-                Some((approval, answer)) = self.questions.answered() => {
-                    // A client may dismiss what it did not ask for, which is then left to the one that did.
+                Some((approval, answer)) = self.permissions.answered() => {
+                    // A dismissal counts as a denial only for this editor's own runs. Other runs' clients can still
+                    // answer.
                     let is_own = self.turns.iter().any(|turn| turn.run == approval.run && !turn.cancelled);
-                    if let Some(answer) = answer.or_else(|| is_own.then(Questions::refusal)) {
-                        // If that fails, another client has answered.
+                    if let Some(answer) = answer.or_else(|| is_own.then(PermissionRequests::denial)) {
+                        // This fails if another client has already answered.
                         let _ = crate::approvals::answer(&self.client, &approval, answer).await;
                     }
                 }
-                Some(update) = self.options.news() => self.transcript.send(update),
+                Some(update) = self.options.next_update() => self.transcript.send(update),
                 Some(next) = event => match next {
                     Some(SessionEvent { event, cursor }) => {
                         self.cursor = cursor;
-                        self.witness(event);
+                        self.handle_event(event);
                     }
-                    None => self.lose_daemon(),
+                    None => self.handle_disconnect(),
                 },
             }
         }
-        // The session was opened again, and the new thread shows the rest.
+        // The session was opened again, and the new task shows the remaining events.
         self.turns.drain(..).for_each(|turn| turn.end(Ok(StopReason::EndTurn)));
     }
 
-    async fn obey(&mut self, order: Order) {
-        match order {
-            Order::Prompt(content, responder) => match self.submit(content).await {
+    async fn handle_request(&mut self, request: SessionRequest) {
+        match request {
+            SessionRequest::Prompt(content, responder) => match self.submit(content).await {
                 Ok((RunAccepted { id: run, .. }, _editor)) => {
-                    self.turns.push(Turn { run, responder, awaits_echo: true, cancelled: false, _editor });
+                    self.turns.push(Turn { run, responder, skip_prompt_entry: true, cancelled: false, _editor });
                 }
                 Err(problem) => respond(responder, Err::<(), _>(problem)),
             },
-            Order::Mode(mode, responder) => {
-                let set = async { self.options.set_mode(&self.bridge.dialer.connect().await?, &mode.0).await }.await;
-                self.options.announcements().into_iter().for_each(|update| self.transcript.send(update));
+            SessionRequest::Mode(mode, responder) => {
+                let set = async { self.options.set_mode(&self.bridge.connector.connect().await?, &mode.0).await }.await;
+                self.options.pending_updates().into_iter().for_each(|update| self.transcript.send(update));
                 respond(responder, set.map(|()| SetSessionModeResponse::new()));
             }
-            Order::Configure(option, value, responder) => {
-                let set = async { self.options.set(&self.bridge.dialer.connect().await?, &option, value).await }.await;
-                self.options.announcements().into_iter().for_each(|update| self.transcript.send(update));
+            SessionRequest::Configure(option, value, responder) => {
+                let set =
+                    async { self.options.set(&self.bridge.connector.connect().await?, &option, value).await }.await;
+                self.options.pending_updates().into_iter().for_each(|update| self.transcript.send(update));
                 respond(responder, set.map(|()| SetSessionConfigOptionResponse::new(self.options.all())));
             }
-            Order::Cancel => {
+            SessionRequest::Cancel => {
                 self.turns.iter_mut().for_each(|turn| turn.cancelled = true);
                 self.cancel(None).await;
             }
-            Order::Close(responder) => {
+            SessionRequest::Close(responder) => {
                 for turn in std::mem::take(&mut self.turns).into_iter().rev() {
                     self.cancel(Some(turn.run.clone())).await;
                     turn.end(Ok(StopReason::Cancelled));
@@ -206,11 +227,11 @@ impl Thread {
             env: Some(Env::current()),
             ..prompt::run(content, &self.session.workspace, &self.buffers).await?
         };
-        self.client = self.bridge.dialer.connect().await?;
+        self.client = self.bridge.connector.connect().await?;
         if self.events.is_none() {
             self.follow().await?;
         }
-        let route = route(&self.session.id, "/runs");
+        let route = session_route(&self.session.id, "/runs");
         if !self.buffers.can_be_read() {
             return Ok((fetch(self.client.post(&route, &run)).await?, None));
         }
@@ -218,38 +239,38 @@ impl Thread {
         Ok((accepted, Some(editor)))
     }
 
-    /// One run, or all of the session's.
+    /// Cancels one run, or all of the session's runs.
     async fn cancel(&mut self, run: Option<RunId>) {
-        // If the daemon is gone, so are its runs.
-        let _ = send(self.client.post(&route(&self.session.id, "/cancel"), &Cancel { run })).await;
+        // Ignore errors. If the daemon is gone, its runs have ended too.
+        let _ = send(self.client.post(&session_route(&self.session.id, "/cancel"), &Cancel { run })).await;
     }
 
     async fn follow(&mut self) -> Result<(), Problem> {
-        let request = self.client.get(&route(&self.session.id, "/events")).query(&[("after", &self.cursor)]);
+        let request = self.client.get(&session_route(&self.session.id, "/events")).query(&[("after", &self.cursor)]);
         self.events = Some(client::events(request).await?.boxed());
         Ok(())
     }
 
-    fn witness(&mut self, event: Event) {
-        let own = self.turns.iter().position(|turn| Some(&turn.run) == event.run());
-        if let (Event::EntryAdded { entry }, Some(turn)) = (&event, own.map(|index| &mut self.turns[index])) {
+    fn handle_event(&mut self, event: Event) {
+        let turn_index = self.turns.iter().position(|turn| Some(&turn.run) == event.run());
+        if let (Event::EntryAdded { entry }, Some(turn)) = (&event, turn_index.map(|index| &mut self.turns[index])) {
             match &entry.body {
-                EntryBody::User(_) if std::mem::take(&mut turn.awaits_echo) => return,
-                // The end of the turn says that.
+                EntryBody::User(_) if std::mem::take(&mut turn.skip_prompt_entry) => return,
+                // The response to the prompt already reports the cancellation or the error.
                 EntryBody::Notice(notice) if turn.cancelled || notice.code.is_some() => return,
                 _ => {}
             }
         }
         match event {
-            Event::ApprovalRequested { approval } => self.questions.put(approval, &mut self.transcript),
-            Event::ApprovalAnswered { id, decision, .. } => self.questions.settle(&id, decision, &self.transcript),
+            Event::ApprovalRequested { approval } => self.permissions.ask(approval, &mut self.transcript),
+            Event::ApprovalAnswered { id, decision, .. } => self.permissions.resolve(&id, decision, &self.transcript),
             Event::SessionUpdated { model, approval } => {
-                self.options.adopt(model, approval);
-                self.options.announcements().into_iter().for_each(|update| self.transcript.send(update));
+                self.options.set_current(model, approval);
+                self.options.pending_updates().into_iter().for_each(|update| self.transcript.send(update));
             }
             Event::RunFinished { run, status, error, .. } => {
-                self.questions.withdraw(Some(&run), &self.transcript);
-                if let Some(index) = own {
+                self.permissions.withdraw(Some(&run), &self.transcript);
+                if let Some(index) = turn_index {
                     self.turns.remove(index).end(stop_reason(status, error));
                 }
             }
@@ -257,9 +278,9 @@ impl Thread {
         }
     }
 
-    fn lose_daemon(&mut self) {
+    fn handle_disconnect(&mut self) {
         self.events = None;
-        self.questions.withdraw(None, &self.transcript);
+        self.permissions.withdraw(None, &self.transcript);
         self.turns.drain(..).for_each(|turn| turn.end(Err(interruption())));
     }
 }
@@ -282,5 +303,5 @@ fn stop_reason(status: RunStatus, error: Option<Problem>) -> Result<StopReason, 
 }
 
 fn interruption() -> Problem {
-    ErrorCode::DaemonUnavailable.because("The daemon stopped. The conversation is stored: send a prompt to go on.")
+    ErrorCode::DaemonUnavailable.because("The daemon stopped. The conversation is stored: send a prompt to continue.")
 }
