@@ -1,3 +1,3 @@
-//! The actions that prompts run when they name none.
+//! Settings for the actions that run when a prompt names none.
 
 pub use vantage_protocol::ModeActions as DefaultActions;

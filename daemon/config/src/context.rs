@@ -5,17 +5,19 @@ use serde::{Deserialize, Deserializer};
 
 use crate::tool_name;
 
-/// When old history gives way, and what of it stays.
+/// When old history is pruned or summarised, and which parts are kept.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ContextSettings {
-    /// At this share of the context window, from 0.1 to 1, old tool results give way to placeholders. 0.65 by default.
+    /// Old tool results are replaced with placeholders once the history fills this share of the context window. From
+    /// 0.1 to 1, and 0.65 by default.
     pub prune_at: Share,
-    /// At this share, a summary replaces older history. 0.85 by default.
+    /// Older history is replaced with a summary once the history fills this share of the context window. 0.85 by
+    /// default.
     pub compact_at: Share,
-    /// Also prune once there are more whole tool results than this.
+    /// Also prune when the history has more unpruned tool results than this.
     pub max_tool: Option<usize>,
-    /// How many of the latest tool exchanges stay whole.
+    /// How many of the latest tool exchanges are never pruned.
     pub keep: usize,
     /// Tools whose results are never pruned.
     #[serde(deserialize_with = "tool_names")]
@@ -26,7 +28,8 @@ pub struct ContextSettings {
 
 impl Default for ContextSettings {
     fn default() -> Self {
-        let (prune_at, compact_at) = (Share(0.65), Share(0.85));
+        let prune_at = Share(0.65);
+        let compact_at = Share(0.85);
         Self { prune_at, compact_at, max_tool: None, keep: 3, exclude: Vec::new(), clear_input: false }
     }
 }
@@ -35,7 +38,7 @@ fn tool_names<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Er
     Ok(Vec::<String>::deserialize(source)?.iter().map(|name| tool_name(name).into()).collect())
 }
 
-/// From 0.1 to 1.
+/// A fraction from 0.1 to 1.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Share(pub f64);
@@ -51,7 +54,7 @@ impl TryFrom<f64> for Share {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskSettings {
-    /// How many of a conversation's sub-agents work at once. The others wait.
+    /// How many of a conversation's sub-agents can work at the same time. The others wait.
     pub parallel: std::num::NonZeroU8,
 }
 

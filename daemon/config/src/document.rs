@@ -15,11 +15,11 @@ const DEPTH_LIMIT: usize = 8;
 
 pub struct Document {
     path: PathBuf,
-    /// With `\n` for every line ending.
+    /// The file's text, with every line ending converted to `\n`.
     text: String,
 }
 
-/// Why a file is skipped.
+/// An error that makes a file unusable, with its location.
 #[derive(Debug, Clone)]
 pub struct Fault {
     pub path: PathBuf,
@@ -34,8 +34,9 @@ impl fmt::Display for Fault {
 }
 
 impl Document {
-    /// The files under `folder` with one of these extensions, in order. Each has its path from there, less the
-    /// extension, as its name. Links are followed, so a caller checks where a project's files really are.
+    /// Lists the files under `folder` that have one of the extensions, sorted by name. Each comes with its name, which
+    /// is its path from `folder` without the extension. Links are followed, so the caller must check where a project's
+    /// files really are.
     pub fn find(folder: &Path, extensions: &[&str]) -> Vec<(String, PathBuf)> {
         if !folder.is_dir() {
             return Vec::new();
@@ -43,16 +44,17 @@ impl Document {
         let mut walk = WalkBuilder::new(folder);
         walk.standard_filters(false).hidden(true).follow_links(true).max_depth(Some(DEPTH_LIMIT));
         let paths = walk.sort_by_file_name(Ord::cmp).build().flatten().map(ignore::DirEntry::into_path);
-        let named = |path: PathBuf| {
-            path.extension().filter(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))?;
+        let with_name = |path: PathBuf| {
+            path.extension().filter(|name| extensions.iter().any(|wanted| name.eq_ignore_ascii_case(wanted)))?;
             Some((path.strip_prefix(folder).ok()?.with_extension("").to_str()?.to_owned(), path))
         };
-        paths.filter_map(named).collect()
+        paths.filter_map(with_name).collect()
     }
 
     pub fn read(path: &Path) -> Result<Self, Fault> {
-        let (fault, mut bytes) = (|cause: String| Fault { path: path.into(), line: 1, cause }, Vec::new());
-        // To open a pipe would wait for ever.
+        let fault = |cause: String| Fault { path: path.into(), line: 1, cause };
+        let mut bytes = Vec::new();
+        // Opening a named pipe would block forever.
         if !path.metadata().map_err(|error| fault(error.to_string()))?.is_file() {
             return Err(fault("it is not a regular file".into()));
         }
@@ -73,18 +75,19 @@ impl Document {
         Self { path: path.into(), text: text.replace("\r\n", "\n").replace('\r', "\n") }
     }
 
-    /// Other agents take these keys' values as they stand, where YAML would stumble over a `*`, a `{` or a colon.
+    /// Quotes the values of `keys` that are not valid YAML because of a `*`, a `{` or a colon. Other agents read such
+    /// values as plain text.
     pub fn with_plain_text_in(self, keys: &[&str]) -> Self {
         let Some((header, _)) = self.split().ok().filter(|(header, _)| !header.is_empty()) else { return self };
         let quoted = |line: &str| {
             let (key, value) = line.split_once(':').map(|(key, value)| (key, value.trim()))?;
-            let stumbles = value.starts_with(['*', '{', '`', '@']) || value.contains(": ") || value.contains("] [");
-            (stumbles && !value.starts_with(['"', '\'']) && keys.iter().any(|own| own.eq_ignore_ascii_case(key)))
+            let needs_quotes = value.starts_with(['*', '{', '`', '@']) || value.contains(": ") || value.contains("] [");
+            (needs_quotes && !value.starts_with(['"', '\'']) && keys.iter().any(|name| name.eq_ignore_ascii_case(key)))
                 .then(|| format!("{key}: {}\n", Value::from(value)))
         };
-        let mended: String =
+        let fixed: String =
             header.split_inclusive('\n').map(|line| quoted(line).unwrap_or_else(|| line.into())).collect();
-        Self { text: self.text.replacen(header, &mended, 1), path: self.path.clone() }
+        Self { text: self.text.replacen(header, &fixed, 1), path: self.path.clone() }
     }
 
     pub fn path(&self) -> &Path {
@@ -95,32 +98,35 @@ impl Document {
         &self.text
     }
 
-    /// The front matter as it is written, which may be empty, and the rest.
+    /// Returns the unparsed front matter, which may be empty, and the body.
     pub fn split(&self) -> Result<(&str, &str), Fault> {
         let text = self.text.trim_start();
-        let is_rule = |line: &str| line.trim_end() == "---";
+        let is_delimiter = |line: &str| line.trim_end() == "---";
         let mut lines = text.split_inclusive('\n');
-        let Some(opening) = lines.next().filter(|line| is_rule(line)) else { return Ok((&text[..0], text.trim_end())) };
-        let length: usize = lines.take_while(|line| !is_rule(line)).map(str::len).sum();
+        let Some(opening) = lines.next().filter(|line| is_delimiter(line)) else {
+            return Ok((&text[..0], text.trim_end()));
+        };
+        let length: usize = lines.take_while(|line| !is_delimiter(line)).map(str::len).sum();
         let (header, rest) = text[opening.len()..].split_at(length);
         let unclosed = || self.fault(opening, "the front matter has no closing `---`");
         Ok((header, rest.strip_prefix("---").ok_or_else(unclosed)?.trim()))
     }
 
-    /// The front matter, which is JSON or YAML with keys in any case, and the rest.
+    /// Returns the parsed front matter and the body. The front matter is JSON or YAML, with keys in any letter case.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<(T, &str), Fault> {
         let (header, body) = self.split()?;
-        let within = |line: usize, cause: &dyn fmt::Display| {
+        let header_error = |line: usize, cause: &dyn fmt::Display| {
             let start = self.fault(header, cause);
             Fault { line: start.line + line.saturating_sub(1), ..start }
         };
         let fields: Option<Map<String, Value>> = if header.trim_start().starts_with('{') {
             jsonc_parser::parse_to_serde_value(header, &Default::default())
-                .map_err(|error| within(error.line_display(), error.kind()))?
+                .map_err(|error| header_error(error.line_display(), error.kind()))?
         } else {
             serde_saphyr::from_str(header).map_err(|error| {
-                let (line, cause) = (error.location().map_or(1, |at| at.line()), error.without_snippet().to_string());
-                within(line as usize, &cause.split(" at line ").next().unwrap_or_default())
+                let line = error.location().map_or(1, |at| at.line());
+                let cause = error.without_snippet().to_string();
+                header_error(line as usize, &cause.split(" at line ").next().unwrap_or_default())
             })?
         };
         let fields: Map<_, _> = fields.into_iter().flatten().map(|(key, value)| (key.to_lowercase(), value)).collect();
@@ -131,16 +137,16 @@ impl Document {
         Ok((typed, body))
     }
 
-    /// A fault on the line that sets `key`, or else on the first.
+    /// Makes an error on the line that sets `key`, or on the first line if none does.
     pub fn fault_in(&self, key: &str, cause: impl fmt::Display) -> Fault {
-        let sets = |line: &&str| {
+        let sets_key = |line: &&str| {
             let name = line.split_once(':').map(|(name, _)| name.trim_matches([' ', '\t', '{', '"', '\'']));
             name.is_some_and(|name| name.eq_ignore_ascii_case(key))
         };
-        self.fault(self.text.lines().find(sets).unwrap_or(&self.text), cause)
+        self.fault(self.text.lines().find(sets_key).unwrap_or(&self.text), cause)
     }
 
-    /// A fault where `part`, which is a slice of the text, begins.
+    /// Makes an error on the line where `part` begins. `part` must be a slice of this document's text.
     pub fn fault(&self, part: &str, cause: impl fmt::Display) -> Fault {
         self.fault_at(part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr()), cause)
     }

@@ -8,11 +8,11 @@ use serde::Deserialize;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HistorySettings {
-    /// Record prompts, and offer them again.
+    /// Record prompts, so that you can recall them.
     pub enabled: bool,
     /// How many prompts each workspace keeps.
     pub limit: u32,
-    /// A longer prompt is not recorded.
+    /// A prompt with more bytes than this is not recorded.
     pub max_entry_bytes: usize,
     /// The NDJSON file that an import reads.
     pub path: Option<PathBuf>,
@@ -29,7 +29,7 @@ impl HistorySettings {
         self.enabled && text.len() <= self.max_entry_bytes && !text.trim().is_empty()
     }
 
-    /// What an import reads unless it is given a file. `editor_state` is Neovim's state folder.
+    /// Returns the file that an import reads by default. `editor_state` is Neovim's state folder.
     pub fn file_to_import(&self, editor_state: Option<&Path>) -> Option<PathBuf> {
         let Some(path) = &self.path else { return Some(editor_state?.join("vantage/prompt-history.ndjson")) };
         let from_home = path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));

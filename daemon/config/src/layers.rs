@@ -1,4 +1,4 @@
-//! Settings come in layers. Each is checked alone, so that an error names its source, and then laid over the last.
+//! Merges the layers of settings. Each layer is validated on its own first, so that an error can name its source.
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -16,14 +16,14 @@ pub struct Layers {
 }
 
 impl Layers {
-    /// The user's `config.toml`, which need not exist.
+    /// Loads the user's `config.toml`. A missing file gives the default settings.
     pub fn from_file(path: &Path) -> Result<Self, Problem> {
         let source = path.display().to_string();
         let text = match fs::read_to_string(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             read => read.map_err(|error| invalid(&source, error))?,
         };
-        // The error's own display quotes the line, which may hold a key.
+        // Do not display the error itself. It quotes the line, which may hold an API key.
         let layer = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             invalid(&format!("{source}, line {}", before.matches('\n').count() + 1), error.message())
@@ -31,7 +31,7 @@ impl Layers {
         Self::default().with(&source, layer)
     }
 
-    /// Lays `layer` on top. Tables merge, and any other value replaces the one below.
+    /// Adds `layer` on top. Tables are merged, and any other value replaces the earlier value.
     pub fn with(mut self, source: &str, mut layer: Map<String, Value>) -> Result<Self, Problem> {
         if layer.is_empty() {
             return Ok(self);

@@ -1,7 +1,7 @@
 //! The settings schema, its layers, and where Vantage keeps its files.
 
+mod acp;
 mod actions;
-mod agents;
 mod context;
 mod document;
 mod history;
@@ -15,8 +15,8 @@ mod review;
 mod settings;
 mod tools;
 
+pub use acp::*;
 pub use actions::*;
-pub use agents::*;
 pub use context::*;
 pub use document::*;
 pub use history::*;

@@ -6,31 +6,32 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Give `command` or `url`. `${NAME}` and `${NAME:-default}` stand for the client's variables.
+/// Give `command` or `url`. `${NAME}` and `${NAME:-default}` expand to the client's environment variables.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpSettings {
-    /// A program that speaks on stdio. It starts in the workspace, and no shell reads it.
+    /// A program that speaks MCP on stdio. It starts in the workspace, and is not run through a shell.
     pub command: Option<String>,
     /// The program's arguments. Other users can see them, so put keys in `env`.
     pub args: Vec<String>,
-    /// Added to the client's variables, among which it gets no provider's key.
+    /// Environment variables to add to the client's. Provider keys are removed from the client's variables.
     pub env: BTreeMap<String, String>,
-    /// A remote server. Redirects are followed only within its origin.
+    /// The URL of a remote server. Redirects are followed only within its origin.
     pub url: Option<String>,
-    /// `http` is streamable HTTP, and `sse` the older transport. Without it, a `url` is tried as both, in that order.
+    /// `http` is streamable HTTP, and `sse` is the older transport. By default, a `url` is tried with `http` and then
+    /// `sse`.
     #[serde(rename = "type")]
     pub transport: Option<McpTransport>,
     /// Headers for every request to `url`.
     pub headers: BTreeMap<String, String>,
     pub oauth: McpOauth,
-    /// True by default.
+    /// Whether the server is used. True by default.
     pub enabled: Option<bool>,
-    /// The only tools that the model is offered, by the server's own names. Each costs tokens in every request.
+    /// Offers the model only these tools, by the server's own names. Each tool costs tokens in every request.
     pub tools: Option<Vec<String>>,
-    /// How long a call may go with neither an answer nor progress, in seconds. 120 by default.
+    /// How many seconds a call may go without a result or a progress report. 120 by default.
     pub timeout: Option<f64>,
-    /// How long it may take to start and list its tools, in seconds. 30 by default.
+    /// How many seconds the server may take to start and list its tools. 30 by default.
     pub start_timeout: Option<f64>,
 }
 
@@ -45,21 +46,21 @@ pub enum McpTransport {
     Sse,
 }
 
-/// For a server whose login does not let Vantage register itself.
+/// OAuth settings, for a server that does not let Vantage register itself as a client.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpOauth {
-    /// For a login that does not let Vantage register itself.
+    /// The OAuth client id, for a server that does not let Vantage register itself.
     pub client_id: Option<String>,
-    /// That client's secret, if it has one.
+    /// The OAuth client's secret, if it has one.
     pub client_secret: Option<String>,
-    /// By default, those that the server asks for.
+    /// The OAuth scopes. By default, the scopes that the server asks for.
     pub scopes: Vec<String>,
-    /// Makes the redirect URI `http://localhost:PORT/callback`.
+    /// Sets the redirect URI to `http://localhost:PORT/callback`.
     pub callback_port: Option<u16>,
 }
 
-/// Any of its values may be a key.
+/// Prints no values, because any of them may be a secret.
 impl fmt::Debug for McpSettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("McpSettings(..)")

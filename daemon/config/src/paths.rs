@@ -1,4 +1,4 @@
-//! Where Vantage keeps its files: all in `VANTAGE_HOME` if that is set, else in the XDG folders.
+//! Where Vantage keeps its files: in `VANTAGE_HOME` if that is set, and otherwise in the XDG folders.
 
 mod host;
 
@@ -17,10 +17,10 @@ const SOCKET: &str = "daemon.sock";
 #[derive(Debug, Clone)]
 pub struct Paths {
     pub config: PathBuf,
-    /// The database and the locks.
+    /// The folder of the database and the locks.
     pub data: PathBuf,
     pub logs: PathBuf,
-    /// Where the socket goes by choice. The system removes it at logout.
+    /// The preferred folder for the socket. The system removes it at logout.
     pub runtime: PathBuf,
 }
 
@@ -34,21 +34,23 @@ impl Paths {
         let state = xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join("vantage");
         let runtime = xdg.runtime_dir().map_or_else(|| state.clone(), |folder| folder.join("vantage"));
         let mut folders = [xdg.data_dir().join("vantage"), state, runtime];
-        if let Some(own) = Host::this().subfolder(&folders[0]) {
-            folders.iter_mut().for_each(|folder| folder.push(&own));
+        if let Some(subfolder) = Host::this().subfolder(&folders[0]) {
+            folders.iter_mut().for_each(|folder| folder.push(&subfolder));
         }
         let [data, logs, runtime] = folders;
         Ok(Self { config: xdg.config_dir().join("vantage"), data, logs, runtime })
     }
 
-    /// They hold all of Vantage's files, those of other hosts included.
+    /// Returns the folders that hold all of Vantage's files, including the files of other hosts.
     pub fn folders(&self) -> [&Path; 4] {
-        [&self.config, &self.data, &self.logs, &self.runtime].map(|folder| host::common(folder))
+        [&self.config, &self.data, &self.logs, &self.runtime].map(|folder| host::base_folder(folder))
     }
 
-    /// If this host keeps apart from another that came first: the file that names that one.
+    /// Returns the file that names the first host, if this host is not the first and so uses its own subfolders.
     pub fn first_host_file(&self) -> Option<PathBuf> {
-        Some(host::common(&self.data)).filter(|common| *common != self.data).map(|common| common.join(host::OWNER))
+        Some(host::base_folder(&self.data))
+            .filter(|base_folder| *base_folder != self.data)
+            .map(|base_folder| base_folder.join(host::OWNER_FILE))
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -59,62 +61,62 @@ impl Paths {
         self.data.join("vantage.db")
     }
 
-    /// Where removed files go. It is canonical, as the paths that are compared with it are.
+    /// The folder that removed files are moved to. The path is canonical, because it is compared with canonical paths.
     pub fn trash(&self) -> PathBuf {
         self.data.canonicalize().as_ref().unwrap_or(&self.data).join("trash")
     }
 
-    /// Locked by the daemon for as long as it lives.
+    /// The daemon holds this lock for as long as it runs.
     pub fn daemon_lock(&self) -> PathBuf {
         self.data.join(DAEMON_LOCK)
     }
 
-    /// Whether a daemon has this database. One that is reached through a forwarded socket does not.
+    /// Whether a local daemon is using this database. This is false for a daemon behind a forwarded socket.
     pub fn has_daemon(&self) -> bool {
         is_locked(&self.daemon_lock())
     }
 
-    /// Locked by a client while it starts or replaces the daemon.
+    /// A client holds this lock while it starts or replaces the daemon.
     pub fn start_lock(&self) -> PathBuf {
         self.data.join("start.lock")
     }
 
-    /// Locked by the process that waits to replace a busy daemon.
+    /// The process that waits to replace a busy daemon holds this lock.
     pub fn successor_lock(&self) -> PathBuf {
         self.data.join("successor.lock")
     }
 
-    /// Where the daemon listens, whatever runtime folder it was started with.
+    /// Returns the daemon's socket, even if the daemon was started with a different runtime folder.
     pub fn socket(&self) -> PathBuf {
-        let noted = fs::read_link(self.socket_note()).ok().filter(|socket| socket.exists());
-        noted.unwrap_or_else(|| self.runtime.join(SOCKET))
+        let linked = fs::read_link(self.socket_link()).ok().filter(|socket| socket.exists());
+        linked.unwrap_or_else(|| self.runtime.join(SOCKET))
     }
 
-    /// What clients over TCP must show.
+    /// The file with the token that TCP clients must send.
     pub fn token(&self) -> PathBuf {
         self.socket().with_file_name("token")
     }
 
-    /// For the daemon: chooses where to listen, and leaves word of it beside the database.
+    /// Chooses the path of the daemon's socket, and links to it from beside the database so that clients can find it.
     pub fn place_socket(&self) -> io::Result<PathBuf> {
-        // A user cannot make the runtime folder again while logged out.
+        // The runtime folder cannot be recreated while the user is logged out, so fall back to the log folder.
         let folder = [&self.runtime, &self.logs].into_iter().find(|folder| make_private(folder).is_ok());
         let socket = folder.unwrap_or(&self.logs).join(SOCKET);
-        let _ = fs::remove_file(self.socket_note());
+        let _ = fs::remove_file(self.socket_link());
         if self.runtime != self.data {
-            symlink(&socket, self.socket_note())?;
+            symlink(&socket, self.socket_link())?;
         }
         Ok(socket)
     }
 
-    /// Makes the folders that the daemon writes to, closed to other users.
+    /// Creates the folders that the daemon writes to, readable only by this user.
     pub fn create(&self) -> io::Result<()> {
         [&self.data, &self.logs].into_iter().try_for_each(|folder| {
             make_private(folder).map_err(|error| io::Error::other(format!("cannot use {}: {error}", folder.display())))
         })
     }
 
-    fn socket_note(&self) -> PathBuf {
+    fn socket_link(&self) -> PathBuf {
         self.data.join("socket")
     }
 }
@@ -126,11 +128,11 @@ fn is_locked(path: &Path) -> bool {
 fn make_private(folder: &Path) -> io::Result<()> {
     const STICKY: u32 = 0o1000;
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let found = folder.metadata()?;
-    if found.uid() != rustix::process::geteuid().as_raw() || found.mode() & STICKY != 0 {
+    let metadata = folder.metadata()?;
+    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & STICKY != 0 {
         return Err(io::Error::other("it is shared with other users; set VANTAGE_HOME to a folder of your own"));
     }
-    if found.mode() & 0o077 != 0 {
+    if metadata.mode() & 0o077 != 0 {
         fs::set_permissions(folder, Permissions::from_mode(0o700))?;
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Rules about tool calls and about where code may go, as they are written.
+//! Permission, risk and privacy rules as the user writes them. The policy crate compiles them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,15 +16,16 @@ pub struct Permission {
     pub allow: BTreeMap<String, Rule>,
 }
 
-/// Applies when every argument that it names matches one of its Perl-style patterns.
+/// A rule applies when every argument that it names matches one of that argument's patterns.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
-    /// By argument: Perl-style patterns. The rule applies when every argument that it names matches one.
+    /// Perl-style patterns, by argument. The rule applies when every argument that it names matches one of its
+    /// patterns.
     pub arguments: BTreeMap<String, Vec<String>>,
 }
 
-/// Of the patterns that match, the highest level counts.
+/// Sets the risk level of a tool's calls. If several patterns match, the highest level counts.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RiskRule {
@@ -34,27 +35,28 @@ pub struct RiskRule {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RiskPattern {
-    /// A Perl-style pattern for that argument.
+    /// A Perl-style pattern for the argument.
     pub pattern: String,
-    /// Of the patterns that match, the highest level counts. `warn` always asks.
+    /// The risk level of a matching call. If several patterns match, the highest level counts. `warn` always asks.
     pub level: Risk,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Privacy {
-    /// Absolute, from `~`, or relative to the workspace, which is also the default.
+    /// The folder that the rule covers: absolute, starting with `~`, or relative to the workspace. The workspace by
+    /// default.
     pub folder: Option<PathBuf>,
     /// The only providers that may get text from the folder.
     pub providers: Option<Vec<String>>,
-    /// Files in it that no provider may get, written as in `.gitignore`.
+    /// Files in the folder that no provider may get, in `.gitignore` syntax.
     pub exclude: Vec<String>,
 }
 
 /// The rules of one layer.
 #[derive(Debug, Default)]
 pub struct RuleSet {
-    /// Where they are written, for messages.
+    /// Where the rules are written, for use in messages.
     pub source: String,
     pub permission: Permission,
     pub risk: BTreeMap<String, RiskRule>,

@@ -1,5 +1,7 @@
-//! A project's `.vantage/config.json`. A repository is untrusted, so its settings are split in two: those that only
-//! restrict, which hold at once, and all others, which wait for the user's trust.
+//! Loads a project's `.vantage/config.json`.
+//!
+//! A repository is untrusted, so its settings are split in two. Settings that only restrict apply at once. All other
+//! settings apply only after the user trusts them.
 
 use std::fs::File;
 use std::io::Read;
@@ -19,8 +21,8 @@ type Layer = Map<String, Value>;
 #[derive(Default)]
 pub struct ProjectConfig {
     pub path: PathBuf,
-    whole: Layer,
-    restricting: Layer,
+    all: Layer,
+    restrictions: Layer,
     /// Each setting that needs trust, as `key = value`.
     pub grants: Vec<String>,
 }
@@ -28,22 +30,23 @@ pub struct ProjectConfig {
 impl ProjectConfig {
     pub fn load(root: &Path) -> Result<Self, Problem> {
         let path = root.join(".vantage/config.json");
-        let mut whole = read(&path).map_err(|cause| invalid(&path.display().to_string(), cause))?.unwrap_or_default();
-        whole.remove("$schema");
-        spell_out_models(&mut whole);
-        if !whole.is_empty() {
-            parse::<Settings>(&whole).map_err(|cause| invalid(&path.display().to_string(), cause))?;
+        let mut all = read(&path).map_err(|cause| invalid(&path.display().to_string(), cause))?.unwrap_or_default();
+        all.remove("$schema");
+        expand_model_shorthand(&mut all);
+        if !all.is_empty() {
+            parse::<Settings>(&all).map_err(|cause| invalid(&path.display().to_string(), cause))?;
         }
-        let (restricting, mut grants) = (restricting(&whole), Vec::new());
-        list_beyond("", &whole, &restricting, &mut grants);
-        Ok(Self { path, whole, restricting, grants })
+        let restrictions = restrictions(&all);
+        let mut grants = Vec::new();
+        list_difference("", &all, &restrictions, &mut grants);
+        Ok(Self { path, all, restrictions, grants })
     }
 
     pub fn layer(self, trusted: bool) -> Layer {
-        if trusted { self.whole } else { self.restricting }
+        if trusted { self.all } else { self.restrictions }
     }
 
-    /// The JSON Schema of the file.
+    /// Returns the file's JSON Schema.
     pub fn schema() -> Value {
         let mut schema = schemars::schema_for!(Settings).to_value();
         let named = json!({ "type": "object", "required": ["name"], "properties": { "name": { "type": "string" } } });
@@ -56,7 +59,7 @@ impl ProjectConfig {
     }
 }
 
-/// JSON, in which comments and trailing commas are fine.
+/// Reads JSON that may have comments and trailing commas.
 fn read(path: &Path) -> Result<Option<Layer>, String> {
     if !path.is_file() {
         return Ok(None);
@@ -72,8 +75,9 @@ fn read(path: &Path) -> Result<Option<Layer>, String> {
         .map_err(|error| error.to_string())
 }
 
-/// Here a model may be written `{ "name": ..., "temperature": ... }`, and its options may stand directly in `models`.
-fn spell_out_models(layer: &mut Layer) {
+/// Expands two short forms that this file allows. A model can be written as `{ "name": ..., "temperature": ... }`, and
+/// a model's options can be written directly in its entry of `models`.
+fn expand_model_shorthand(layer: &mut Layer) {
     for key in MODEL_KEYS {
         let Some(Value::Object(mut rest)) = layer.get(key).cloned() else { continue };
         if let Some(Value::String(name)) = rest.remove("name") {
@@ -82,9 +86,9 @@ fn spell_out_models(layer: &mut Layer) {
     }
     let models = layer.get_mut("models").and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut);
     for model in models.filter_map(Value::as_object_mut) {
-        let own = schemars::schema_for!(ModelSettings).to_value();
+        let schema = schemars::schema_for!(ModelSettings).to_value();
         let (known, options): (Layer, Layer) =
-            std::mem::take(model).into_iter().partition(|(key, _)| own["properties"].get(key).is_some());
+            std::mem::take(model).into_iter().partition(|(key, _)| schema["properties"].get(key).is_some());
         *model = known;
         if !options.is_empty() {
             overlay(model, object(json!({ "options": options })));
@@ -92,8 +96,8 @@ fn spell_out_models(layer: &mut Layer) {
     }
 }
 
-fn restricting(whole: &Layer) -> Layer {
-    let mut kept: Layer = whole
+fn restrictions(all: &Layer) -> Layer {
+    let mut kept: Layer = all
         .clone()
         .into_iter()
         .filter(|(key, _)| ["action", "context", "permission", "privacy", "risk"].contains(&&**key))
@@ -111,21 +115,21 @@ fn restricting(whole: &Layer) -> Layer {
     kept
 }
 
-/// Lists what `whole` has and `part` lacks.
-fn list_beyond(prefix: &str, whole: &Layer, part: &Layer, lines: &mut Vec<String>) {
-    for (key, value) in whole.iter().filter(|(key, value)| part.get(*key) != Some(value)) {
+/// Lists the settings that are in `all` but not in `part`.
+fn list_difference(prefix: &str, all: &Layer, part: &Layer, lines: &mut Vec<String>) {
+    for (key, value) in all.iter().filter(|(key, value)| part.get(*key) != Some(value)) {
         match value {
             Value::Object(inner) if !inner.is_empty() => {
                 let part = part.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
-                list_beyond(&format!("{prefix}{}.", spell(key)), inner, &part, lines);
+                list_difference(&format!("{prefix}{}.", quote_key(key)), inner, &part, lines);
             }
-            _ => lines.push(format!("{prefix}{} = {value}", spell(key))),
+            _ => lines.push(format!("{prefix}{} = {value}", quote_key(key))),
         }
     }
 }
 
-/// In quotes unless it is plain, so that no key can pass for other settings than it is.
-fn spell(key: &str) -> String {
+/// Quotes a key that has special characters, so that the key cannot be made to look like other settings.
+fn quote_key(key: &str) -> String {
     if key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) { key.into() } else { json!(key).to_string() }
 }
 

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// The file in which another agent describes the task at hand.
+/// The file in which another agent describes the current task.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentContextSettings {
-    /// Send it with the review commands.
+    /// Send the file with the review commands.
     pub enabled: bool,
-    /// Absolute, or relative to the workspace.
+    /// The file's path, absolute or relative to the workspace.
     pub path: PathBuf,
-    /// Of a longer file, only the end is used.
+    /// If the file is longer than this, only its end is used.
     pub max_bytes: u64,
-    /// An older file is skipped.
+    /// The file is skipped if it is older than this.
     pub max_age_ms: Option<u64>,
 }
 
@@ -41,20 +41,20 @@ impl Default for SessionOutputSettings {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AdjacentSettings {
-    /// The bridge of one adjacent agent, when a workspace has several.
+    /// The bridge socket of the adjacent agent to use, when a workspace has several.
     pub socket_path: Option<PathBuf>,
 }
 
-/// Whose conversation the review commands go on from.
+/// The conversation that the review commands continue from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentRuntime {
     /// The workspace's buddy session.
     #[default]
     Builtin,
-    /// That of an agent which runs beside the editor.
+    /// The conversation of an agent that runs beside the editor.
     Adjacent,
-    /// An adjacent agent's if there is one, and else the buddy session.
+    /// An adjacent agent's conversation if there is one, and otherwise the buddy session.
     Auto,
     /// Another name for `builtin`.
     Pi,

@@ -1,4 +1,4 @@
-//! The top of the settings schema, which serves every layer.
+//! The top level of the settings schema. Every layer of settings uses this schema.
 
 use std::collections::BTreeMap;
 
@@ -15,25 +15,25 @@ use crate::{
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// `provider/model`, or a preset's name.
+    /// The model to use: `provider/model`, or a preset's name.
     pub model: Option<String>,
-    /// For side tasks such as titles and summaries.
+    /// The model for side tasks, such as titles and summaries.
     pub fast_model: Option<String>,
-    /// For plan mode.
+    /// The model for plan mode.
     pub plan_model: Option<String>,
-    /// Has history searched by meaning too. The text of conversations goes to its provider.
+    /// The model that lets history be searched by meaning. The text of your conversations is sent to its provider.
     pub embedding_model: Option<String>,
     /// Providers by name: your own, or changes to the built-in ones.
     pub providers: BTreeMap<String, Provider>,
-    /// By `provider/model`.
+    /// Settings for individual models, by `provider/model`.
     pub models: BTreeMap<String, ModelSettings>,
-    /// Where a refresh gets the catalogue.
+    /// The URL that a refresh downloads the model catalogue from.
     pub catalog_url: Option<String>,
     /// Presets, and the agent runtime.
     pub agent: AgentSettings,
     /// The completion runtime: one call, with no tools.
     pub completion: CompletionSettings,
-    /// By command, such as `explain`, `edit` or `annotate`.
+    /// Settings for individual commands, such as `explain`, `edit` or `annotate`.
     pub commands: BTreeMap<String, CommandSettings>,
     /// The action that a prompt runs if it names none.
     pub action: DefaultActions,
@@ -44,10 +44,10 @@ pub struct Settings {
     pub mcp: BTreeMap<String, McpSettings>,
     /// Agents that speak ACP, by name.
     pub acp: BTreeMap<String, AcpSettings>,
-    /// The prompts that editors offer again.
+    /// Prompt history, which lets you recall earlier prompts in an editor.
     pub history: HistorySettings,
     pub agent_context: AgentContextSettings,
-    /// Go on after a tool call is denied with no reason, instead of ending the run.
+    /// Continue the run after a tool call is denied without a reason. By default the run ends.
     pub auto_continue: bool,
     /// Renaming and removing files.
     pub file_ops: FileOps,
@@ -58,17 +58,17 @@ pub struct Settings {
     /// Your own tools, by name.
     pub tools: BTreeMap<String, CommandTool>,
     pub tool_groups: BTreeMap<String, ToolGroup>,
-    /// A program and its arguments, run when a run ends or waits while no editor is connected. A title and a message
-    /// are added to the arguments.
+    /// A program and its arguments. It runs when a run ends or waits for you while no editor is connected. A title and
+    /// a message are appended to the arguments.
     pub notify_command: Vec<String>,
     pub spending: Spending,
-    /// Rules that deny, ask about or allow tool calls. Those of all layers hold.
+    /// Rules that deny, ask about or allow tool calls. The rules of all layers apply.
     pub(crate) permission: Permission,
     /// How risky tool calls are, by tool.
     pub(crate) risk: BTreeMap<String, RiskRule>,
-    /// Where code may go. The rules of all layers hold.
+    /// Limits which providers may get which files. The rules of all layers apply.
     pub(crate) privacy: Vec<Privacy>,
-    /// The three fields above, layer by layer.
+    /// The `permission`, `risk` and `privacy` rules of each layer.
     #[serde(skip)]
     pub rules: Vec<RuleSet>,
 }
@@ -76,9 +76,9 @@ pub struct Settings {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
-    /// Presets.
+    /// Presets: named models with their options.
     pub models: Vec<Preset>,
-    /// Another way to write `model`, within its layer.
+    /// Another name for the top-level `model` of the same layer.
     pub default_model: Option<String>,
     pub auth: AuthSettings,
     pub runtime: AgentRuntime,
@@ -91,27 +91,27 @@ pub struct AgentSettings {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CompletionSettings {
-    /// Options for its requests.
+    /// Options for the completion runtime's requests.
     pub options: Options,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommandSettings {
-    /// For `explain`, `question`, `edit` and `annotate`. `agent` by default.
+    /// The runtime of `explain`, `question`, `edit` or `annotate`. `agent` by default.
     pub runtime: Option<Runtime>,
-    /// Laid over `agent.options`, in the agent runtime.
+    /// Overrides `agent.options` when the command uses the agent runtime.
     pub options: Options,
-    /// For `edit`: the longest file that the completion runtime takes whole. 2000 by default.
+    /// For `edit`: the most lines that a file can have for the completion runtime to send all of it. 2000 by default.
     pub max_file_lines: Option<usize>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FileOps {
-    /// Move removed files to Vantage's trash folder. Without it, only undo brings them back.
+    /// Move removed files to Vantage's trash folder. If this is off, only undo can bring them back.
     pub trash: bool,
-    /// Make the folders that a renamed file needs.
+    /// Create any missing folders when a file is renamed.
     pub create_dirs_on_rename: bool,
     /// Deny renaming and removing outside the workspace, instead of asking.
     pub restrict_to_project_root: bool,
@@ -123,12 +123,12 @@ impl Default for FileOps {
     }
 }
 
-/// Caps in US dollars. One that is reached stops a run before its next call to the model.
+/// Spending caps in US dollars. Reaching a cap stops a run before its next request to the model.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spending {
-    /// For one prompt, with its sub-agents.
+    /// The cap for one prompt, including its sub-agents.
     pub per_run: Option<f64>,
-    /// From midnight, local time.
+    /// The cap for one day, counted from midnight in local time.
     pub per_day: Option<f64>,
 }

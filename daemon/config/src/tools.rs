@@ -9,28 +9,28 @@ use serde_json::{Map, Value};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShellSettings {
-    /// Run commands under bubblewrap, where they need no approval.
+    /// Run commands in a bubblewrap sandbox, where they need no approval.
     pub sandbox: bool,
-    /// More folders that a confined command may write to, such as build caches. Absolute, or from `~`.
+    /// More folders that a sandboxed command may write to, such as build caches. Each is absolute or starts with `~`.
     pub writable: Vec<PathBuf>,
-    /// More folders that it may read.
+    /// More folders that a sandboxed command may read.
     pub readable: Vec<PathBuf>,
-    /// Give it the network.
+    /// Let sandboxed commands use the network.
     pub network: bool,
-    /// Have the fast model approve commands that would otherwise ask. If it fails or is unsure, the user is asked.
+    /// Let the fast model approve commands that would otherwise ask. If the model fails or is unsure, you are asked.
     pub judge: bool,
-    /// Variables that commands get although they hold keys.
+    /// Environment variables that commands get even though they hold keys.
     pub pass_env: Vec<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WebSearch {
-    /// Who answers the searches.
+    /// The search service to use.
     pub service: SearchService,
     /// The search endpoint. SearXNG has no default.
     pub url: Option<String>,
-    /// `BRAVE_API_KEY` or `TAVILY_API_KEY` by default.
+    /// The variable that holds the service's key. `BRAVE_API_KEY` or `TAVILY_API_KEY` by default.
     pub api_key_env: Option<String>,
 }
 
@@ -42,30 +42,32 @@ pub enum SearchService {
     Searxng,
 }
 
-/// A program as a tool. It gets the arguments as JSON on standard input, and the model gets its output.
+/// A tool that runs a program. The program gets the arguments as JSON on standard input, and the model gets its output.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommandTool {
-    /// Tells the model what it is for.
+    /// Tells the model what the tool is for.
     pub description: String,
-    /// The program and its arguments. No shell reads them.
+    /// The program and its arguments. They are not run through a shell.
     pub command: Vec<String>,
-    /// A JSON Schema. Without it, the tool takes no arguments.
+    /// The JSON Schema of the arguments. If absent, the tool takes no arguments.
     pub parameters: Option<Map<String, Value>>,
-    /// It changes nothing, so it needs no approval.
+    /// The tool changes nothing, so it needs no approval.
     #[serde(default)]
     pub read_only: bool,
-    /// In seconds. 120 by default.
+    /// The time limit in seconds. 120 by default.
     pub timeout: Option<f64>,
 }
 
-/// Joins a chat once a prompt names it as `@{name}`. The user's own tools that are in a group are offered only then.
+/// A group of tools that is added to a chat once a prompt names it as `@{name}`. If one of your own tools is in a
+/// group, it is offered only then.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ToolGroup {
-    /// The names of built-in tools or of your own.
+    /// The names of built-in tools or of your own tools.
     pub tools: Vec<String>,
-    /// Makes the group an agent: this replaces the chat's system prompt, and its tools replace the chat's.
+    /// Makes the group an agent. This prompt replaces the chat's system prompt, and the group's tools replace the
+    /// chat's tools.
     pub system_prompt: Option<String>,
 }
 
@@ -79,9 +81,9 @@ impl WebSearch {
     }
 }
 
-/// The name that a tool of sia.nvim or Claude Code has here.
+/// Translates a tool name of sia.nvim or Claude Code to Vantage's name for that tool.
 pub fn tool_name(name: &str) -> &str {
     const RENAMED: [(&str, &str); 4] =
         [("glob", "find"), ("webfetch", "fetch"), ("websearch", "web_search"), ("get_diagnostics", "diagnostics")];
-    RENAMED.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map_or(name, |(_, own)| own)
+    RENAMED.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map_or(name, |(_, ours)| ours)
 }

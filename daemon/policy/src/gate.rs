@@ -1,4 +1,6 @@
-//! The verdict on a request: what is denied, then what always needs a yes, then allow rules, then the approval mode.
+//! Decides whether a tool call is allowed, denied or needs approval.
+//!
+//! The checks run in this order: denials, calls that always need approval, allow rules, and then the approval mode.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -7,17 +9,18 @@ use serde_json::Map;
 use vantage_protocol::{ApprovalMode, Risk};
 
 use crate::rules::Rule;
-use crate::shell::{self, Line};
+use crate::shell::{self, CommandLine};
 use crate::{Access, Effect, Host, Privacy, Request, Rules, SavedRule, secret};
 
 pub struct Gate {
-    /// The canonical workspace.
+    /// The workspace's canonical root.
     pub root: PathBuf,
-    /// The workspace is the home folder or `/`, so being inside it means nothing.
+    /// The workspace is the home folder or `/`, so being inside it does not make a path safe.
     pub broad: bool,
-    /// Vantage's own files, which hold keys and every conversation. Each is a prefix, to take in SQLite's WAL.
+    /// Vantage's own files, which hold keys and all conversations. Each is matched as a prefix, to include SQLite's
+    /// WAL.
     pub own_files: Vec<PathBuf>,
-    /// Nothing outside the workspace is renamed or removed, even with a yes.
+    /// Denies renaming or removing files outside the workspace, instead of asking.
     pub moves_stay_inside: bool,
     pub rules: Rules,
     pub privacy: Privacy,
@@ -27,30 +30,30 @@ pub struct Gate {
 pub enum Verdict {
     Allow,
     Ask(Concern),
-    /// With the cause.
+    /// The call is denied for this reason.
     Deny(String),
 }
 
-/// Why a call needs the user's yes.
+/// Why a call needs the user's approval.
 #[derive(Debug, PartialEq)]
 pub enum Concern {
     Secret(PathBuf),
     Protected(PathBuf),
-    /// A change to it can run code or grant rights.
+    /// The call changes a file that can run code or grant rights.
     Obeyed(PathBuf),
-    /// The call spells out a key, which no rule may store.
+    /// The call contains an API key, which must not be stored in a saved rule.
     Key,
     Rule(String),
     Outside(PathBuf),
     BroadWorkspace,
-    /// The approval mode does not let it through.
+    /// The approval mode does not allow this effect.
     Mode(Effect),
-    /// A command line does more than its simple commands show.
+    /// The command line has syntax that can do more than its simple commands show.
     Syntax(&'static str),
 }
 
 impl Concern {
-    /// Whether an allow rule can answer it.
+    /// Whether an allow rule can override this concern.
     pub fn is_waivable(&self) -> bool {
         matches!(self, Self::Obeyed(_) | Self::Outside(_) | Self::BroadWorkspace | Self::Mode(_))
     }
@@ -71,7 +74,7 @@ impl fmt::Display for Concern {
             Self::Mode(Effect::Fetch(Host::Private)) => f.write_str("it reaches this machine or its network"),
             Self::Mode(Effect::Fetch(_)) => f.write_str("it reaches a new host"),
             Self::Mode(Effect::Unknown) => f.write_str("it is a tool of your own or of an MCP server"),
-            Self::Syntax(doubt) => f.write_str(doubt),
+            Self::Syntax(unchecked_reason) => f.write_str(unchecked_reason),
             Self::Mode(_) => f.write_str("it changes a file"),
         }
     }
@@ -82,26 +85,27 @@ impl Gate {
         let outside = request.accesses.iter().find(|access| !access.real.starts_with(&self.root));
         let outside = outside.map(|access| Concern::Outside(access.real.clone()));
         let line = command_line(request);
-        // A confined command cannot see what it should not. Of any other, the words are all that there is to go by.
-        let mentioned = line
+        // The sandbox hides protected files from a confined command. For any other command, check each of its words as
+        // a possible path.
+        let command_paths = line
             .as_ref()
             .filter(|_| request.effect == Effect::Shell { confined: false })
-            .map(|line| mentions(line, request));
-        let barred = request
+            .map(|line| possible_paths(line, request));
+        let privacy_denial = request
             .accesses
             .iter()
             .flat_map(|access| [&access.real, &access.named])
             .find_map(|path| self.privacy.bars(path));
-        let denial = |access: &Access| {
+        let read_denial = |access: &Access| {
             if let Verdict::Deny(cause) = self.judge_read(&access.real, &access.named) { Some(cause) } else { None }
         };
-        if let Some(cause) = barred.or_else(|| mentioned.iter().flatten().find_map(denial)) {
+        if let Some(cause) = privacy_denial.or_else(|| command_paths.iter().flatten().find_map(read_denial)) {
             return Verdict::Deny(cause);
         }
-        let catching = |rules: &[Rule]| {
-            rules.iter().find(|rule| rule.catches(request, line.as_ref(), &self.root)).map(|rule| rule.name.clone())
+        let first_matching = |rules: &[Rule]| {
+            rules.iter().find(|rule| rule.may_apply(request, line.as_ref(), &self.root)).map(|rule| rule.name.clone())
         };
-        if let Some(rule) = catching(&self.rules.deny) {
+        if let Some(rule) = first_matching(&self.rules.deny) {
             return Verdict::Deny(format!("the rule {rule} denies it"));
         }
         if let Some(outside) = outside
@@ -111,19 +115,19 @@ impl Gate {
             return Verdict::Deny(format!("{outside}, and `file_ops.restrict_to_project_root` is on"));
         }
         if let Some(concern) =
-            request.accesses.iter().chain(mentioned.iter().flatten()).find_map(|access| self.sensitive(access))
+            request.accesses.iter().chain(command_paths.iter().flatten()).find_map(|access| self.sensitive_file(access))
         {
             return Verdict::Ask(concern);
         }
         let warning =
             self.risks(request).into_iter().find(|(level, _)| *level == Risk::Warn).map(|(_, rule)| rule.name.clone());
-        if let Some(rule) = catching(&self.rules.ask).or(warning) {
+        if let Some(rule) = first_matching(&self.rules.ask).or(warning) {
             return Verdict::Ask(Concern::Rule(rule));
         }
         if allows(self.rules.allow.iter(), request, line.as_ref(), &self.root) {
             return Verdict::Allow;
         }
-        let is_free = match request.effect {
+        let mode_allows = match request.effect {
             Effect::Read | Effect::Interactive | Effect::Shell { confined: true } | Effect::Fetch(Host::Approved) => {
                 true
             }
@@ -132,15 +136,16 @@ impl Gate {
             Effect::Remove | Effect::Shell { confined: false } | Effect::Fetch(Host::Private) => false,
         };
         let broad = (self.broad && !request.accesses.is_empty()).then_some(Concern::BroadWorkspace);
-        let unfree = line.and_then(|line| line.doubt).map_or(Concern::Mode(request.effect), Concern::Syntax);
+        let mode_concern =
+            line.and_then(|line| line.unchecked_reason).map_or(Concern::Mode(request.effect), Concern::Syntax);
         outside
-            .or_else(|| self.obeyed(request))
+            .or_else(|| self.executable_config_change(request))
             .or(broad)
-            .or((!is_free).then_some(unfree))
+            .or((!mode_allows).then_some(mode_concern))
             .map_or(Verdict::Allow, Verdict::Ask)
     }
 
-    /// The verdict on reading one file, however its text would get out.
+    /// Decides whether one file may be read, by any tool or feature.
     pub fn judge_read(&self, real: &Path, named: &Path) -> Verdict {
         let accesses = &[Access { argument: "path", real: real.into(), named: named.into() }];
         self.judge(&Request {
@@ -152,7 +157,7 @@ impl Gate {
         })
     }
 
-    /// Whether a search or a listing that was itself let through must leave out the file at `real`.
+    /// Whether an allowed search or listing must leave out the file at `real`.
     pub fn hides(&self, real: &Path) -> bool {
         match self.judge_read(real, real) {
             Verdict::Allow => false,
@@ -161,14 +166,14 @@ impl Gate {
         }
     }
 
-    /// Whether a rule of the user's, rather than a file's being secret or outside, stands in the way of reading it.
+    /// Whether one of the user's rules blocks reading the file. Being secret or outside the workspace does not count.
     pub fn hides_by_rule(&self, real: &Path) -> bool {
         matches!(self.judge_read(real, real), Verdict::Deny(_) | Verdict::Ask(Concern::Rule(_)))
     }
 
-    /// How loudly to ask.
+    /// Returns the risk level to show with the approval.
     pub fn risk(&self, request: &Request<'_>, concern: &Concern) -> Risk {
-        let usual = match concern {
+        let default_risk = match concern {
             Concern::Secret(_)
             | Concern::Protected(_)
             | Concern::Obeyed(_)
@@ -177,16 +182,16 @@ impl Gate {
             Concern::Outside(_) if request.effect != Effect::Read => Risk::Warn,
             _ => Risk::Info,
         };
-        self.risks(request).into_iter().map(|(level, _)| *level).max().unwrap_or(usual)
+        self.risks(request).into_iter().map(|(level, _)| *level).max().unwrap_or(default_risk)
     }
 
-    /// The narrowest rule that would spare the user this question from now on.
+    /// Returns the narrowest rule that would allow this call without asking in future.
     pub fn rule_for(&self, request: &Request<'_>, concern: &Concern) -> Option<SavedRule> {
         let rule = SavedRule::narrowest(request, command_line(request).as_ref(), &self.root)?;
         self.is_settled(request, concern, std::slice::from_ref(&rule)).then_some(rule)
     }
 
-    /// Whether the user has answered this question for good.
+    /// Whether the saved rules already allow this call.
     pub fn is_settled(&self, request: &Request<'_>, concern: &Concern, saved: &[SavedRule]) -> bool {
         let saved: Vec<_> =
             saved.iter().filter_map(|saved| Rule::new(saved.to_string(), &saved.tool, &saved.arguments).ok()).collect();
@@ -196,39 +201,39 @@ impl Gate {
 
     fn risks(&self, request: &Request<'_>) -> Vec<&(Risk, Rule)> {
         let line = (!self.rules.risks.is_empty()).then(|| command_line(request)).flatten();
-        self.rules.risks.iter().filter(|(_, rule)| rule.catches(request, line.as_ref(), &self.root)).collect()
+        self.rules.risks.iter().filter(|(_, rule)| rule.may_apply(request, line.as_ref(), &self.root)).collect()
     }
 
-    fn sensitive(&self, access: &Access) -> Option<Concern> {
+    fn sensitive_file(&self, access: &Access) -> Option<Concern> {
         let real = access.real.as_os_str().as_encoded_bytes();
-        if self.own_files.iter().any(|own| real.starts_with(own.as_os_str().as_encoded_bytes())) {
+        if self.own_files.iter().any(|own_file| real.starts_with(own_file.as_os_str().as_encoded_bytes())) {
             return Some(Concern::Secret(access.real.clone()));
         }
-        self.names(access).find_map(|path| {
+        self.relative_paths(access).find_map(|path| {
             let secret = secret::is_secret(path).then(|| Concern::Secret(path.into()));
             secret.or_else(|| secret::is_protected(path).then(|| Concern::Protected(path.into())))
         })
     }
 
-    fn obeyed(&self, request: &Request<'_>) -> Option<Concern> {
+    fn executable_config_change(&self, request: &Request<'_>) -> Option<Concern> {
         let is_change = matches!(request.effect, Effect::Edit | Effect::Rename | Effect::Remove);
-        let mut changed = request.accesses.iter().filter(|_| is_change).flat_map(|access| self.names(access));
-        changed.find(|path| secret::is_obeyed(path)).map(|path| Concern::Obeyed(path.into()))
+        let mut changed = request.accesses.iter().filter(|_| is_change).flat_map(|access| self.relative_paths(access));
+        changed.find(|path| secret::is_executable_config(path)).map(|path| Concern::Obeyed(path.into()))
     }
 
-    /// Its real path, and the one that it was named by if that is another, each from the workspace.
-    fn names<'a>(&'a self, Access { real, named, .. }: &'a Access) -> impl Iterator<Item = &'a Path> {
+    /// Returns the real path, and also the requested path if that differs. Both are relative to the workspace.
+    fn relative_paths<'a>(&'a self, Access { real, named, .. }: &'a Access) -> impl Iterator<Item = &'a Path> {
         let other = (named.as_os_str() != real.as_os_str()).then_some(named);
         [real].into_iter().chain(other).map(|path| path.strip_prefix(&self.root).unwrap_or(path))
     }
 }
 
-fn command_line(request: &Request<'_>) -> Option<Line> {
+fn command_line(request: &Request<'_>) -> Option<CommandLine> {
     matches!(request.effect, Effect::Shell { .. }).then(|| shell::parse(&request.argument("command")))
 }
 
-/// Each word of a command as the path that it may be, from the folder that the command runs in.
-fn mentions(line: &Line, request: &Request<'_>) -> Vec<Access> {
+/// Treats each word of a command as a path, relative to the folder that the command runs in.
+fn possible_paths(line: &CommandLine, request: &Request<'_>) -> Vec<Access> {
     let words =
         line.commands.iter().flat_map(|simple| simple.words.iter().skip(1)).flat_map(|word| word.split(['=', ':']));
     let paths = words.filter_map(|word| Some(request.accesses.first()?.real.join(word)));
@@ -237,17 +242,17 @@ fn mentions(line: &Line, request: &Request<'_>) -> Vec<Access> {
         .collect()
 }
 
-/// A command line needs a rule for each of its simple commands.
+/// Whether the rules allow the request. Every simple command of a command line must be covered by a rule.
 fn allows<'r>(
     rules: impl Iterator<Item = &'r Rule> + Clone,
     request: &Request<'_>,
-    line: Option<&Line>,
+    line: Option<&CommandLine>,
     root: &Path,
 ) -> bool {
-    let covered = |simple| rules.clone().any(|rule| rule.covers(request, simple, root));
+    let covered = |simple| rules.clone().any(|rule| rule.surely_applies(request, simple, root));
     match line {
-        Some(Line { commands, doubt }) => {
-            doubt.is_none() && !commands.is_empty() && commands.iter().map(Some).all(covered)
+        Some(CommandLine { commands, unchecked_reason }) => {
+            unchecked_reason.is_none() && !commands.is_empty() && commands.iter().map(Some).all(covered)
         }
         None => covered(None),
     }

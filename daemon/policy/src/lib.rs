@@ -1,5 +1,4 @@
-//! The gate that every tool call passes: a request goes in and a verdict comes out. It judges paths that are already
-//! resolved.
+//! The permission policy that every tool call passes. It takes a request with resolved paths and returns a verdict.
 
 mod gate;
 mod privacy;

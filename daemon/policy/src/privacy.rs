@@ -1,4 +1,4 @@
-//! Where code may go: folders that are confined to some providers, and files that go to none.
+//! Privacy rules, which limit a folder to certain providers or keep files from all providers.
 
 use std::path::{Path, PathBuf};
 
@@ -6,65 +6,67 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use vantage_config::RuleSet;
 use vantage_protocol::{ErrorCode, Problem};
 
-/// What one provider may not get.
+/// The folders and files that one provider may not see.
 #[derive(Default)]
-pub struct Privacy(Vec<Barrier>);
+pub struct Privacy(Vec<Restriction>);
 
-struct Barrier {
+struct Restriction {
     folder: PathBuf,
     source: String,
-    closed: Closed,
+    kind: RestrictionKind,
 }
 
-enum Closed {
-    /// To all but these providers.
-    Wholly(Vec<String>),
-    /// Because a later layer has pointed the provider's name elsewhere.
-    Redefined(String),
-    Files(Gitignore),
+enum RestrictionKind {
+    /// The whole folder is limited to these providers.
+    OnlyProviders(Vec<String>),
+    /// The provider is permitted by name, but the named later layer has changed what that name points to.
+    ProviderRedefined(String),
+    ExcludedFiles(Gitignore),
 }
 
 impl Privacy {
-    /// `resolve` gives the real path of a folder as it is written.
+    /// Compiles the rules for `provider`. `resolve` turns a folder from the settings into its real path.
     pub fn compile(sets: &[RuleSet], provider: &str, resolve: impl Fn(&Path) -> PathBuf) -> Result<Self, Problem> {
-        let mut barriers = Vec::new();
+        let mut restrictions = Vec::new();
         for (layer, RuleSet { source, privacy, .. }) in sets.iter().enumerate() {
             let redefining = sets[layer + 1..].iter().find(|later| later.providers.iter().any(|name| name == provider));
             for rule in privacy {
                 let folder = resolve(rule.folder.as_deref().unwrap_or(Path::new(".")));
-                let confined = rule.providers.as_ref().and_then(|permitted| {
+                let provider_limit = rule.providers.as_ref().and_then(|permitted| {
                     match permitted.iter().any(|name| name.eq_ignore_ascii_case(provider)) {
-                        true => redefining.map(|later| Closed::Redefined(later.source.clone())),
-                        false => Some(Closed::Wholly(permitted.clone())),
+                        true => redefining.map(|later| RestrictionKind::ProviderRedefined(later.source.clone())),
+                        false => Some(RestrictionKind::OnlyProviders(permitted.clone())),
                     }
                 });
                 let files = excluded(&folder, &rule.exclude).map_err(|error| {
                     ErrorCode::InvalidSettings.because(format!("Bad setting `privacy.exclude` in {source}: {error}."))
                 })?;
-                let closed = confined.into_iter().chain((!files.is_empty()).then_some(Closed::Files(files)));
-                barriers.extend(closed.map(|closed| Barrier {
+                let kinds = provider_limit
+                    .into_iter()
+                    .chain((!files.is_empty()).then_some(RestrictionKind::ExcludedFiles(files)));
+                restrictions.extend(kinds.map(|kind| Restriction {
                     folder: folder.clone(),
                     source: source.clone(),
-                    closed,
+                    kind,
                 }));
             }
         }
-        Ok(Self(barriers))
+        Ok(Self(restrictions))
     }
 
-    /// Why nothing at `path` may be sent, if that is so.
+    /// Returns the reason why `path` may not be sent to the provider, or `None` if it may be sent.
     pub fn bars(&self, path: &Path) -> Option<String> {
-        self.0.iter().filter(|barrier| path.starts_with(&barrier.folder)).find_map(
-            |Barrier { folder, source, closed }| {
+        self.0.iter().filter(|restriction| path.starts_with(&restriction.folder)).find_map(
+            |Restriction { folder, source, kind }| {
                 let folder = folder.display();
-                match closed {
-                    Closed::Wholly(permitted) => {
+                match kind {
+                    RestrictionKind::OnlyProviders(permitted) => {
                         Some(format!("`privacy` in {source} confines {folder} to: {}", permitted.join(", ")))
                     }
-                    Closed::Redefined(later) => Some(format!(
+                    RestrictionKind::ProviderRedefined(later) => Some(format!(
                         "`privacy` in {source} confines {folder} to a provider that {later} may not change"
                     )),
-                    Closed::Files(files) => {
+                    RestrictionKind::ExcludedFiles(files) => {
                         let is_excluded =
                             path != files.path() && files.matched_path_or_any_parents(path, path.is_dir()).is_ignore();
                         is_excluded.then(|| format!("`privacy` in {source} excludes {}", path.display()))
@@ -74,10 +76,15 @@ impl Privacy {
         )
     }
 
-    /// Whether `earlier`, another provider, may have been sent something from under `root` that this one may not.
+    /// Whether the provider `earlier` may see a folder under `root` that this provider may not see.
     pub fn is_stricter_than(&self, earlier: &str, root: &Path) -> bool {
-        let favours = |barrier: &Barrier| matches!(&barrier.closed, Closed::Wholly(permitted) if permitted.iter().any(|name| name.eq_ignore_ascii_case(earlier)));
-        self.0.iter().any(|barrier| barrier.folder.starts_with(root) && favours(barrier))
+        let permits_earlier = |restriction: &Restriction| match &restriction.kind {
+            RestrictionKind::OnlyProviders(permitted) => {
+                permitted.iter().any(|name| name.eq_ignore_ascii_case(earlier))
+            }
+            _ => false,
+        };
+        self.0.iter().any(|restriction| restriction.folder.starts_with(root) && permits_earlier(restriction))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,4 +1,4 @@
-//! What the gate is asked about.
+//! The description of a tool call that the gate decides on.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -22,55 +22,55 @@ pub enum Effect {
     Edit,
     Rename,
     Remove,
-    /// Runs its `command` argument in a shell.
+    /// The call runs its `command` argument in a shell.
     Shell {
         confined: bool,
     },
-    /// Gets its `url` argument.
+    /// The call fetches its `url` argument.
     Fetch(Host),
-    /// Nothing by itself, but it may ask the user or the gate as it goes.
+    /// The call has no effect of its own, but may ask the user or the gate while it runs.
     Interactive,
-    /// Whatever a tool of the user's or of an MCP server does.
+    /// The call goes to a user's tool or an MCP tool, whose effect is not known.
     Unknown,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Host {
-    /// The user has let this conversation reach it.
+    /// The user has allowed this conversation to reach the host.
     Approved,
     Public,
-    /// On this machine or its network.
+    /// The host is this machine, or is on its local network.
     Private,
 }
 
 /// A path that a call would touch.
 pub struct Access {
-    /// The argument that names it.
+    /// The name of the argument that holds the path.
     pub argument: &'static str,
-    /// With links followed.
+    /// The path with symbolic links resolved.
     pub real: PathBuf,
-    /// Absolute, as it was named.
+    /// The absolute path as it was requested, with links unresolved.
     pub named: PathBuf,
 }
 
 impl Request<'_> {
-    /// Whether `pattern` matches the argument in any spelling. One that is too costly to decide counts as a match.
+    /// Whether `pattern` matches any form of the argument. A pattern that is too costly to evaluate counts as a match.
     pub(crate) fn may_match(&self, key: &str, pattern: &Regex, root: &Path) -> bool {
         let matches = |text: &str| pattern.is_match(text).unwrap_or(true);
         match self.access(key) {
             Some(Access { real, named, .. }) => {
-                [real, named].iter().any(|path| matches(&spelling(pattern, path, root)))
+                [real, named].iter().any(|path| matches(&path_for_pattern(pattern, path, root)))
             }
             None => matches(&self.argument(key)),
         }
     }
 
-    /// Whether it matches what the argument really is. Only an absolute pattern reaches outside the workspace.
+    /// Whether `pattern` matches the resolved argument. Only an absolute pattern can match outside the workspace.
     pub(crate) fn surely_matches(&self, key: &str, pattern: &Regex, root: &Path) -> bool {
         let matches = |text: &str| pattern.is_match(text).unwrap_or(false);
         match self.access(key) {
             Some(Access { real, .. }) => {
-                (is_absolute(pattern) || real.starts_with(root)) && matches(&spelling(pattern, real, root))
+                (is_absolute(pattern) || real.starts_with(root)) && matches(&path_for_pattern(pattern, real, root))
             }
             None => matches(&self.argument(key)),
         }
@@ -80,7 +80,8 @@ impl Request<'_> {
         self.accesses.iter().find(|access| access.argument == key)
     }
 
-    /// Nothing is the empty string, and a value that is no string is its JSON.
+    /// Returns the argument as text. A missing argument is the empty string, and a value that is not a string is its
+    /// JSON.
     pub(crate) fn argument(&self, key: &str) -> Cow<'_, str> {
         match self.arguments.get(key) {
             None | Some(Value::Null) => "".into(),
@@ -90,8 +91,9 @@ impl Request<'_> {
     }
 }
 
-/// A pattern that starts with `^/` sees the absolute path; any other, the path from the workspace.
-fn spelling<'p>(pattern: &Regex, path: &'p Path, root: &Path) -> Cow<'p, str> {
+/// A pattern that starts with `^/` is matched against the absolute path. Other patterns are matched against the path
+/// relative to the workspace.
+fn path_for_pattern<'p>(pattern: &Regex, path: &'p Path, root: &Path) -> Cow<'p, str> {
     if is_absolute(pattern) { path } else { path.strip_prefix(root).unwrap_or(path) }.to_string_lossy()
 }
 

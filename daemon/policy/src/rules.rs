@@ -1,4 +1,4 @@
-//! The user's rules, compiled. A rule that could never do what its author meant is an error, not a silent miss.
+//! Compiles and matches the user's permission and risk rules. A rule that could never work is reported as an error.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,16 +10,16 @@ use serde::{Deserialize, Serialize};
 use vantage_config::{RiskPattern, RuleSet};
 use vantage_protocol::{ErrorCode, Problem, Risk};
 
-use crate::shell::{Line, Simple};
+use crate::shell::{CommandLine, SimpleCommand};
 use crate::{Access, Effect, Request};
 
-/// What only Vim or Lua understand. Most would be valid here too, and match something else.
-static FOREIGN_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the pattern syntax of Vim and Lua. Most of it is also valid Perl-style syntax, with a different meaning.
+static VIM_OR_LUA_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
     let vim = r"\\[vVmc]|\\z[se]|\)@[!=<]|\{-|\\[sSwd]\\\+|\\\(.*\\\|.*\\\)|(?<![?kP])<\w+>";
     Regex::new(&format!(r"(?<!\\)({vim}|%\(|%\.(?![*+])|%[swda][*+])")).expect("the pattern is valid")
 });
-/// Without one of these, a pattern needs no closer look.
-const FOREIGN_SIGNS: &[&str] = &[r"\v", r"\V", r"\m", r"\c", r"\z", r"\+", r"\|", "@", "{-", "<", "%"];
+/// A quick first check: a pattern with none of these substrings cannot match `VIM_OR_LUA_SYNTAX`.
+const VIM_OR_LUA_HINTS: &[&str] = &[r"\v", r"\V", r"\m", r"\c", r"\z", r"\+", r"\|", "@", "{-", "<", "%"];
 
 /// An MCP server's tools are named `mcp__SERVER__TOOL`.
 pub const MCP_PREFIX: &str = "mcp__";
@@ -33,13 +33,13 @@ pub struct Rules {
 }
 
 pub(crate) struct Rule {
-    /// Such as `permission.deny.read in config.toml`.
+    /// The rule's name in messages, such as `permission.deny.read in config.toml`.
     pub name: String,
     tool: String,
     arguments: Vec<(String, Vec<Regex>)>,
 }
 
-/// An allow rule that "always" saves.
+/// An allow rule that is saved when the user answers "always".
 #[derive(Serialize, Deserialize)]
 pub struct SavedRule {
     pub tool: String,
@@ -47,7 +47,7 @@ pub struct SavedRule {
 }
 
 impl Rules {
-    /// `tools` has the names of each tool's arguments.
+    /// `tools` maps each tool's name to the names of its arguments.
     pub fn compile(sets: &[RuleSet], tools: &BTreeMap<String, Vec<String>>) -> Result<Self, Problem> {
         let mut rules = Self::default();
         for RuleSet { source, permission, risk, .. } in sets {
@@ -59,7 +59,7 @@ impl Rules {
             for (effect, written, compiled) in effects {
                 for (tool, rule) in written {
                     let rule = Rule::new(format!("permission.{effect}.{tool} in {source}"), tool, &rule.arguments)?;
-                    compiled.push(rule.checked(tools)?);
+                    compiled.push(rule.validated(tools)?);
                 }
             }
             for (tool, rule) in risk {
@@ -68,7 +68,7 @@ impl Rules {
                         let arguments = [(key.clone(), vec![pattern.clone()])].into();
                         rules.risks.push((
                             *level,
-                            Rule::new(format!("risk.{tool} in {source}"), tool, &arguments)?.checked(tools)?,
+                            Rule::new(format!("risk.{tool} in {source}"), tool, &arguments)?.validated(tools)?,
                         ));
                     }
                 }
@@ -82,14 +82,14 @@ impl Rule {
     pub fn new(name: String, tool: &str, written: &BTreeMap<String, Vec<String>>) -> Result<Self, Problem> {
         let regex = |pattern: &String| {
             let plain = pattern.replace(r"\\", "");
-            let is_suspect = FOREIGN_SIGNS.iter().any(|sign| plain.contains(sign));
+            let is_suspect = VIM_OR_LUA_HINTS.iter().any(|sign| plain.contains(sign));
             let foreign =
-                is_suspect.then(|| FOREIGN_SYNTAX.find(&plain).ok().flatten()).flatten().map(|found| found.as_str());
+                is_suspect.then(|| VIM_OR_LUA_SYNTAX.find(&plain).ok().flatten()).flatten().map(|found| found.as_str());
             let compiled = match foreign {
                 Some(syntax) => Err(format!("`{syntax}` is Vim or Lua syntax, and patterns here are Perl-style")),
                 None => Regex::new(pattern).map_err(|error| error.to_string()),
             };
-            compiled.map_err(|cause| bad(&name, format!("in `{pattern}`, {cause}")))
+            compiled.map_err(|cause| invalid_rule(&name, format!("in `{pattern}`, {cause}")))
         };
         let argument = |(key, patterns): (&String, &Vec<String>)| {
             Ok((key.clone(), patterns.iter().map(regex).collect::<Result<_, _>>()?))
@@ -98,44 +98,48 @@ impl Rule {
         Ok(Self { name, tool: tool.into(), arguments })
     }
 
-    fn checked(self, tools: &BTreeMap<String, Vec<String>>) -> Result<Self, Problem> {
+    fn validated(self, tools: &BTreeMap<String, Vec<String>>) -> Result<Self, Problem> {
         let Some(known) = tools.get(&self.tool) else {
-            // Its server may be down, or the command may have no use for it.
+            // An MCP tool may be missing only because its server is down or this command does not use it.
             if self.tool.starts_with(MCP_PREFIX) {
                 return Ok(self);
             }
             let names: Vec<_> = tools.keys().map(String::as_str).collect();
-            return Err(bad(&self.name, format!("there is no such tool. There are: {}", names.join(", "))));
+            return Err(invalid_rule(
+                &self.name,
+                format!("there is no such tool. The tools are: {}", names.join(", ")),
+            ));
         };
         match self.arguments.iter().find(|(key, _)| !known.contains(key)) {
-            Some((key, _)) => {
-                Err(bad(&self.name, format!("the tool has no argument `{key}`. It has: {}", known.join(", "))))
-            }
+            Some((key, _)) => Err(invalid_rule(
+                &self.name,
+                format!("the tool has no argument `{key}`. It has: {}", known.join(", ")),
+            )),
             None => Ok(self),
         }
     }
 
-    fn names(&self, tool: &str) -> bool {
+    fn is_for_tool(&self, tool: &str) -> bool {
         self.tool == tool || mcp_server_of(tool) == Some(&self.tool)
     }
 
-    /// For a rule that restricts: whether it may apply. `command` is tried whole, and on each of `line`'s simple
-    /// commands, both as written and bare.
-    pub fn catches(&self, request: &Request<'_>, line: Option<&Line>, root: &Path) -> bool {
-        let simples = line.iter().flat_map(|line| &line.commands);
-        let spellings: Vec<String> = simples.flat_map(|simple| [simple.text.clone(), bare(simple)]).collect();
-        let holds = |key: &str, pattern: &Regex| {
+    /// Whether a deny, ask or risk rule may apply. A `command` pattern is tried on the whole line and on each simple
+    /// command, both as written and normalized.
+    pub fn may_apply(&self, request: &Request<'_>, line: Option<&CommandLine>, root: &Path) -> bool {
+        let commands = line.iter().flat_map(|line| &line.commands);
+        let forms: Vec<String> = commands.flat_map(|simple| [simple.text.clone(), normalized(simple)]).collect();
+        let matches = |key: &str, pattern: &Regex| {
             request.may_match(key, pattern, root)
-                || (key == "command" && spellings.iter().any(|text| pattern.is_match(text).unwrap_or(true)))
+                || (key == "command" && forms.iter().any(|text| pattern.is_match(text).unwrap_or(true)))
         };
-        self.names(request.tool)
-            && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| holds(key, pattern)))
+        self.is_for_tool(request.tool)
+            && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| matches(key, pattern)))
     }
 
-    /// For a rule that allows: whether it surely applies, and speaks of every path that is outside the workspace. On a
-    /// simple command, a pattern has to match from its start through the program's whole name.
-    pub fn covers(&self, request: &Request<'_>, simple: Option<&Simple>, root: &Path) -> bool {
-        let holds = |key: &str, pattern: &Regex| match simple.filter(|_| key == "command") {
+    /// Whether an allow rule certainly applies. The rule must have a pattern for every path outside the workspace. A
+    /// `command` pattern must match from the start of the simple command through the program's whole name.
+    pub fn surely_applies(&self, request: &Request<'_>, simple: Option<&SimpleCommand>, root: &Path) -> bool {
+        let matches = |key: &str, pattern: &Regex| match simple.filter(|_| key == "command") {
             Some(simple) => pattern
                 .find(&simple.text)
                 .ok()
@@ -144,27 +148,27 @@ impl Rule {
             None => request.surely_matches(key, pattern, root),
         };
         let mut outside = request.accesses.iter().filter(|access| !access.real.starts_with(root));
-        self.names(request.tool)
+        self.is_for_tool(request.tool)
             && outside.all(|access| self.arguments.iter().any(|(key, _)| key == access.argument))
-            && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| holds(key, pattern)))
+            && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| matches(key, pattern)))
     }
 }
 
-/// `mcp__SERVER`, which in a rule stands for all of that server's tools.
+/// Returns the `mcp__SERVER` part of an MCP tool's name. In a rule, that name means all of the server's tools.
 pub fn mcp_server_of(tool: &str) -> Option<&str> {
     let (server, _) = tool.strip_prefix(MCP_PREFIX)?.split_once("__")?;
     Some(&tool[..MCP_PREFIX.len() + server.len()])
 }
 
-/// Without assignments, quotes and the program's folder.
-fn bare(simple: &Simple) -> String {
+/// Returns the command without assignments, quotes and the program's folder.
+fn normalized(simple: &SimpleCommand) -> String {
     let name = simple.words.first().and_then(|name| name.rsplit('/').next());
     name.into_iter().chain(simple.words.iter().skip(1).map(String::as_str)).collect::<Vec<_>>().join(" ")
 }
 
 impl SavedRule {
-    /// For exactly the paths, the simple commands or the host of this request.
-    pub(crate) fn narrowest(request: &Request<'_>, line: Option<&Line>, root: &Path) -> Option<Self> {
+    /// Makes a rule for exactly the paths, the simple commands or the host of this request.
+    pub(crate) fn narrowest(request: &Request<'_>, line: Option<&CommandLine>, root: &Path) -> Option<Self> {
         let exactly = |text: &str| format!("^{}$", fancy_regex::escape(text));
         let path = |access: &Access| {
             Some((
@@ -186,13 +190,13 @@ impl SavedRule {
     }
 }
 
-/// As it would be written in `.vantage/config.json`.
+/// Formats the rule as it would be written in `.vantage/config.json`.
 impl fmt::Display for SavedRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "permission.allow.{}.arguments = {}", self.tool, serde_json::json!(self.arguments))
     }
 }
 
-fn bad(rule: &str, cause: String) -> Problem {
+fn invalid_rule(rule: &str, cause: String) -> Problem {
     ErrorCode::InvalidSettings.because(format!("Bad rule {rule}: {cause}."))
 }

@@ -1,4 +1,4 @@
-//! Which files are secret or protected, by their names alone and in any letter case.
+//! Recognizes secret and protected files by their names alone, in any letter case.
 
 use std::path::Path;
 
@@ -14,13 +14,13 @@ const NAMES: &[&str] = &[
     "_netrc",
     "auth.json",
 ];
-/// Secret with no extension or with that of a data file, but not as source code.
+/// These names are secret with no extension or with a data file's extension, but not as source files.
 const STEMS: &[&str] = &["credentials", ".credentials", "secrets", ".secrets", "service-account"];
 const DATA_EXTENSIONS: &[&str] = &["", "ini", "json", "toml", "txt", "yaml", "yml"];
 const EXTENSIONS: &[&str] = &["env", "jks", "kdbx", "key", "keystore", "p12", "p8", "pem", "pfx", "ppk", "tfstate"];
 const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 const FOLDERS: &[&str] = &[".aws", ".azure", ".gnupg", ".kube", ".ssh"];
-/// Files and folders from which an agent, an editor or git takes commands to run, or rights to grant.
+/// Files and folders from which an agent, an editor or git reads commands to run or permissions to grant.
 pub const OBEYED: &[&str] = &[
     ".claude",
     ".codex",
@@ -40,7 +40,7 @@ pub const OBEYED: &[&str] = &[
 
 pub fn is_secret(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    // An editor's backup of a secret is one too.
+    // An editor's backup of a secret file is secret too.
     let name = [".bak", ".orig", "~"].iter().fold(&*name, |name, suffix| name.trim_end_matches(suffix));
     let (stem, extension) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((name, ""));
     name.starts_with(".env")
@@ -51,7 +51,8 @@ pub fn is_secret(path: &Path) -> bool {
         || path.iter().any(|part| FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)))
 }
 
-/// Git's own files and the project's settings: changing them can run a command, and they may hold tokens.
+/// Whether `path` is one of git's own files or the project's settings. Changing them can run a command, and they may
+/// hold tokens.
 pub fn is_protected(path: &Path) -> bool {
     let mut last = path.iter().rev();
     let is_config =
@@ -59,7 +60,8 @@ pub fn is_protected(path: &Path) -> bool {
     is_config || path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
 }
 
-/// Harmless to read, but a change takes effect before anyone has reviewed it.
-pub fn is_obeyed(path: &Path) -> bool {
+/// Whether `path` configures a program to run code. Reading it is harmless, but a change takes effect before anyone has
+/// reviewed it.
+pub fn is_executable_config(path: &Path) -> bool {
     path.iter().any(|part| OBEYED.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }

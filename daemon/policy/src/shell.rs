@@ -1,14 +1,14 @@
-//! A command line as the simple commands that it would run.
+//! Parses a shell command line into the simple commands that it would run.
 //!
-//! Only plain syntax counts as understood. Anything else, such as a loop, arithmetic or an unusual expansion, can run
-//! code or set variables in ways that the list of commands does not show, so no rule can allow it.
+//! Only plain syntax can be checked. Other syntax, such as a loop, arithmetic or an unusual expansion, can run code or
+//! set variables without showing in the list of commands. No rule can allow such a line.
 
 use tree_sitter::{Node, Parser};
 
 /// Parsing takes time, and no rule is meant for a longer line.
 const LENGTH_LIMIT: usize = 64 * 1024;
 
-const PLAIN: &[&str] = &[
+const PLAIN_NODE_KINDS: &[&str] = &[
     "command",
     "command_name",
     "command_substitution",
@@ -35,47 +35,47 @@ const PLAIN: &[&str] = &[
 ];
 
 #[derive(Debug, Default)]
-pub struct Line {
-    pub commands: Vec<Simple>,
-    /// Why the commands do not tell the whole story, if they do not.
-    pub doubt: Option<&'static str>,
+pub struct CommandLine {
+    pub commands: Vec<SimpleCommand>,
+    /// Why `commands` may not show everything that the line does. `None` if the line has only plain syntax.
+    pub unchecked_reason: Option<&'static str>,
 }
 
 #[derive(Debug)]
-pub struct Simple {
-    /// As it is written, with its leading assignments.
+pub struct SimpleCommand {
+    /// The command as written, including its leading assignments.
     pub text: String,
-    /// Where in `text` the program's name ends.
+    /// The offset in `text` where the program's name ends.
     pub name_end: usize,
     /// The program and its arguments, without quotes.
     pub words: Vec<String>,
 }
 
-pub fn parse(source: &str) -> Line {
+pub fn parse(source: &str) -> CommandLine {
     let mut parser = Parser::new();
     let is_ready = source.len() <= LENGTH_LIMIT && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
     let Some(tree) = is_ready.then(|| parser.parse(source, None)).flatten() else {
-        return Line { commands: Vec::new(), doubt: Some("it is too long to check") };
+        return CommandLine { commands: Vec::new(), unchecked_reason: Some("it is too long to check") };
     };
-    let mut line = Line::default();
-    // The grammar and bash disagree on these: odd white space, joined lines, and escapes within backticks.
-    let is_murky = source.contains(|c: char| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c))
+    let mut line = CommandLine::default();
+    // The grammar and bash disagree about unusual white space, line continuations, and escapes within backticks.
+    let is_ambiguous = source.contains(|c: char| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c))
         || source.contains("\\\n")
         || source.contains("\n\\")
         || (source.contains('`') && source.contains(['\\', '\'', '"', '#']));
-    if is_murky || tree.root_node().has_error() {
-        line.doubt = Some("it could not be parsed");
+    if is_ambiguous || tree.root_node().has_error() {
+        line.unchecked_reason = Some("it could not be parsed");
     }
     let mut nodes = vec![tree.root_node()];
     while let Some(node) = nodes.pop() {
-        line.commands.extend(simple(node, source));
-        line.doubt = line.doubt.or(doubt(node, source));
+        line.commands.extend(simple_command(node, source));
+        line.unchecked_reason = line.unchecked_reason.or(unchecked_reason(node, source));
         nodes.extend(node.named_children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
     }
     line
 }
 
-fn simple(node: Node<'_>, source: &str) -> Option<Simple> {
+fn simple_command(node: Node<'_>, source: &str) -> Option<SimpleCommand> {
     let is_assignment = matches!(node.kind(), "variable_assignment")
         && node
             .parent()
@@ -83,19 +83,20 @@ fn simple(node: Node<'_>, source: &str) -> Option<Simple> {
     if !is_assignment && !matches!(node.kind(), "command" | "declaration_command" | "unset_command") {
         return None;
     }
-    let (name, mut cursor) = (node.child_by_field_name("name").filter(|_| !is_assignment), node.walk());
+    let name = node.child_by_field_name("name").filter(|_| !is_assignment);
+    let mut cursor = node.walk();
     let unquoted = |word: Node<'_>| source[word.byte_range()].replace(['"', '\'', '\\'], "");
     let words = name.into_iter().chain(node.children_by_field_name("argument", &mut cursor)).map(unquoted).collect();
     let name_end = name.or(node.child(0)).map_or(0, |name| name.end_byte() - node.start_byte());
-    Some(Simple { text: source[node.byte_range()].into(), name_end, words })
+    Some(SimpleCommand { text: source[node.byte_range()].into(), name_end, words })
 }
 
-fn doubt(node: Node<'_>, source: &str) -> Option<&'static str> {
+fn unchecked_reason(node: Node<'_>, source: &str) -> Option<&'static str> {
     let text = &source[node.byte_range()];
     let is_plain = match node.kind() {
         "file_redirect" => return (!is_harmless_redirect(text)).then_some("it redirects to or from a file"),
         "command_name" => !text.contains(['$', '`', '*', '?', '[', '{']),
-        // What the grammar takes for text must not be something else to bash.
+        // Bash must not find an expansion in what the grammar treats as plain text.
         "word" | "string_content" => {
             !["`", "$(", "$[", "${"].iter().any(|sign| text.contains(sign))
                 && (node.kind() != "word" || !text.contains('\n'))
@@ -107,12 +108,12 @@ fn doubt(node: Node<'_>, source: &str) -> Option<&'static str> {
         "comment" => source[..node.start_byte()]
             .strip_suffix([' ', '\t', '\n'])
             .map_or(node.start_byte() == 0, |before| !before.ends_with('\\')),
-        kind => PLAIN.contains(&kind),
+        kind => PLAIN_NODE_KINDS.contains(&kind),
     };
     (!is_plain).then_some("it uses shell syntax that rules cannot judge")
 }
 
-/// To `/dev/null`, or from one descriptor to another.
+/// Whether a redirect goes to `/dev/null`, or from one descriptor to another.
 fn is_harmless_redirect(text: &str) -> bool {
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
     let target = rest.trim_start_matches(['<', '>', '&']);
@@ -132,7 +133,7 @@ mod tests {
     #[test]
     fn it_finds_each_simple_command() {
         let line = parse("A=1 git log -n \"$N\" 2>&1 | (head; echo $(date)) && B=2 # done");
-        assert_eq!(line.doubt, None);
+        assert_eq!(line.unchecked_reason, None);
         let texts: Vec<_> = line.commands.iter().map(|simple| &*simple.text).collect();
         assert_eq!(texts, ["A=1 git log -n \"$N\"", "head", "echo $(date)", "date", "B=2"]);
     }
@@ -145,13 +146,13 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { cases: 30_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
-        /// Bash itself is the judge.
+        /// Runs each line in a real bash to check the parser.
         #[test]
         fn a_line_that_is_understood_runs_only_the_commands_that_it_lists(pieces in proptest::collection::vec(select(PIECES), 1..7)) {
             let source = format!("ok {}", pieces.concat());
             let line = parse(&source);
             let only_ok = line.commands.iter().all(|simple| simple.name_end == 2 && simple.text.starts_with("ok"));
-            if line.doubt.is_none() && only_ok && source.contains("bad") && source.contains(['\n', ';', '&', '|', '(', '`']) {
+            if line.unchecked_reason.is_none() && only_ok && source.contains("bad") && source.contains(['\n', ';', '&', '|', '(', '`']) {
                 let script = "exec 3>&1; ok() { :; }; bad() { echo ran >&3; }; eval \"$0\"; wait";
                 let output = Command::new("bash").env_clear().env("PATH", "/usr/bin:/bin").args(["--norc", "-c", script, &source]).output().unwrap();
                 prop_assert!(output.stdout.is_empty(), "{source:?}");

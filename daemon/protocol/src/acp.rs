@@ -1,4 +1,4 @@
-//! Outside agents that are driven over ACP.
+//! External agents that Vantage runs over the Agent Client Protocol (ACP).
 
 use std::collections::BTreeMap;
 
@@ -13,11 +13,11 @@ pub struct OutsideAgents {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct OutsideAgent {
     pub name: String,
-    /// The name to choose it by, such as `acp/opencode`.
+    /// The model name that selects this agent, such as `acp/opencode`.
     pub model: String,
-    /// Its program is on the client's PATH.
+    /// Whether the agent's program is on the client's PATH.
     pub installed: bool,
-    /// Its command line, or how to install it.
+    /// The agent's command line, or instructions for installing it.
     pub summary: String,
 }
 
@@ -26,19 +26,19 @@ pub struct AgentOptions {
     pub items: Vec<AgentOption>,
 }
 
-/// Something that an agent lets its user choose, such as its mode or its model.
+/// A setting that an agent lets the user choose, such as its mode or its model.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct AgentOption {
     pub id: String,
     pub name: String,
-    /// Such as `mode`, `model` or `thought_level`.
+    /// The kind of option, such as `mode`, `model` or `thought_level`.
     pub category: Option<String>,
-    /// The `id` of one of the choices.
+    /// The `id` of the selected choice.
     pub current: String,
     pub choices: Vec<AgentChoice>,
 }
 
-/// A value of an option, or a way to log in.
+/// One value of an option, or one login method.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct AgentChoice {
     pub id: String,
@@ -49,11 +49,11 @@ pub struct AgentChoice {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum AgentLogin {
-    /// `note` is the agent's own word on this way to log in.
+    /// The login is complete. `note` is the agent's description of the login method.
     Done { note: Option<String> },
-    /// Ask again, with one of these as the `method`.
+    /// The agent has several login methods. Repeat the request with one of them as `method`.
     Choose { methods: Vec<AgentChoice> },
-    /// The client runs this in a terminal, with these variables besides its own.
+    /// The client must run `command` in a terminal, with `env` added to its own environment.
     Terminal { command: Vec<String>, env: BTreeMap<String, String> },
 }
 
@@ -62,11 +62,11 @@ pub struct AgentSessions {
     pub items: Vec<AgentSession>,
 }
 
-/// A conversation that an agent keeps itself.
+/// A conversation that an agent stores itself.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct AgentSession {
     pub id: String,
     pub title: Option<String>,
-    /// As the agent writes it, which should be ISO 8601.
+    /// The time as the agent reports it, which should be ISO 8601.
     pub updated_at: Option<String>,
 }

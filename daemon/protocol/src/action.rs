@@ -1,4 +1,4 @@
-//! Actions: prompts under a name, which users define in files or in their editor.
+//! Actions: named prompts that users define in files or in their editor.
 
 use std::path::PathBuf;
 
@@ -12,49 +12,49 @@ use crate::{Row, SlashCommand, parse};
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Action {
-    /// Without the slash.
+    /// The action's name, without the leading slash.
     pub name: String,
     pub description: String,
     pub mode: ActionMode,
-    /// Takes the place of the mode's system prompt.
+    /// Replaces the mode's system prompt.
     pub system: Vec<Instruction>,
-    /// Go with the prompt. By default, `current_context`.
+    /// The instructions that are sent with the prompt. The default is `current_context`.
     pub instructions: Option<Vec<Instruction>>,
-    /// Makes it a workflow. The first goes with the instructions.
+    /// Steps make the action a workflow. The first step is sent together with the instructions.
     pub steps: Vec<Step>,
     pub model: Option<String>,
     pub temperature: Option<f64>,
-    /// Take the place of the mode's tools.
+    /// Replaces the mode's list of tools.
     pub tools: Option<Vec<String>>,
-    /// It runs in the approval mode `auto`.
+    /// Runs the action in the approval mode `auto`.
     pub ignore_tool_confirm: bool,
     pub input: ActionInput,
-    /// It needs selected lines, an attachment or piped text.
+    /// The action requires selected lines, an attachment or piped text.
     pub range: bool,
-    /// True by default.
+    /// Whether the action can be run. The default is true.
     pub enabled: Option<bool>,
-    /// For editors: the text objects, such as `@function.outer`, that stand in for a selection.
+    /// For editors: the text objects, such as `@function.outer`, to use when nothing is selected.
     pub capture: Vec<String>,
-    /// For editors: the only filetypes that it is for.
+    /// For editors: limits the action to these filetypes.
     pub filetypes: Vec<String>,
     pub insert: Insertion,
 }
 
-/// Where the answer goes. Without a `code` context, `insert` and `diff` only give their text.
+/// Where the answer goes. Without a `code` context, `insert` and `diff` only return their text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ActionMode {
     #[default]
     Chat,
-    /// Into the code.
+    /// The answer is inserted into the code.
     Insert,
-    /// In place of the selected lines.
+    /// The answer replaces the selected lines.
     Diff,
-    /// Nowhere but into the run's result.
+    /// The answer appears only in the run's result.
     Hidden,
 }
 
-/// What becomes of the words after the action's name.
+/// How an action treats the text that follows its name.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ActionInput {
@@ -65,7 +65,8 @@ pub enum ActionInput {
     Ignore,
 }
 
-/// It may be a string too: one word is a `name`, and several are a `content`.
+/// One instruction of an action. It can also be a string: a single word is read as a `name`, and longer text as a
+/// `content`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, try_from = "Value")]
 pub enum Instruction {
@@ -77,9 +78,9 @@ pub enum Instruction {
 #[serde(deny_unknown_fields)]
 pub struct NamedInstruction {
     pub name: InstructionName,
-    /// For `current_context` and `current_buffer`. True by default.
+    /// Whether `current_context` and `current_buffer` include line numbers. The default is true.
     pub show_line_numbers: Option<bool>,
-    /// For `current_buffer`.
+    /// Whether `current_buffer` marks the cursor's position.
     #[serde(default)]
     pub include_cursor: bool,
 }
@@ -107,13 +108,13 @@ pub enum InstructionName {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenInstruction {
-    /// By default `system` in an action's `system`, and `user` in its `instructions`.
+    /// The default is `system` in an action's `system` list, and `user` in its `instructions` list.
     pub role: Option<InstructionRole>,
     pub content: String,
-    /// The transcript does not mention it.
+    /// Leaves the instruction out of the transcript.
     #[serde(default)]
     pub hide: bool,
-    /// What the transcript calls it. By default, its first words.
+    /// The instruction's label in the transcript. The default is its first words.
     pub description: Option<String>,
 }
 
@@ -129,11 +130,11 @@ pub enum InstructionRole {
 #[serde(deny_unknown_fields)]
 pub struct Step {
     pub prompt: String,
-    /// A shell command. While it fails, the step is repeated with its output.
+    /// A shell command. As long as the command fails, the step is repeated with the command's output.
     pub until: Option<String>,
-    /// How often the step may run before the workflow fails. 3 by default.
+    /// How many times the step may run before the workflow fails. The default is 3.
     pub limit: Option<u32>,
-    /// The command's, in seconds. 120 by default.
+    /// The timeout of the `until` command, in seconds. The default is 120.
     pub timeout: Option<f64>,
 }
 
@@ -141,25 +142,25 @@ pub struct Step {
 #[serde(default, deny_unknown_fields)]
 pub struct Insertion {
     pub placement: Placement,
-    /// For `above` and `below`: the line that they refer to, in place of the selection.
+    /// For `above` and `below`: the line to insert next to, instead of the selection.
     pub line: Option<usize>,
-    /// For editors: where in the new text the cursor goes.
+    /// For editors: where to put the cursor in the new text.
     pub cursor: Option<TextEnd>,
-    /// For editors: what to show meanwhile, and then a highlight group.
+    /// For editors: the text to show while the action runs, followed by its highlight group.
     pub message: Vec<String>,
-    /// The editor is called with this id to revise the lines before they are inserted.
+    /// The id of an editor function that revises the lines before they are inserted.
     pub post_process: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Placement {
-    /// With a selection, below it.
+    /// At the cursor, or below the selection if there is one.
     #[default]
     Cursor,
     Above,
     Below,
-    /// Where the language keeps documentation: above, but in Python under the definition's head.
+    /// Where the language puts documentation: above the definition, or below its signature in Python.
     Doc,
 }
 
@@ -172,46 +173,46 @@ pub enum TextEnd {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ActionList {
-    /// By name. The user's hide the project's, and those hide the built-in ones.
+    /// The actions, sorted by name. A user's action overrides a project's, and both override a built-in action.
     pub items: Vec<ListedAction>,
-    /// Hidden or not.
+    /// All built-in actions, including overridden ones.
     pub built_in: Vec<Action>,
-    /// The files that were skipped.
+    /// The action files that could not be loaded.
     pub broken: Vec<Row>,
-    /// The `/name` that the conversation began with. If that is a chat action's, it outranks the default.
+    /// The `/name` that the conversation began with. If it names a chat action, that action replaces the default.
     pub opening: Option<String>,
-    /// What a prompt that names no action runs.
+    /// The actions that run when a prompt names none.
     pub defaults: ModeActions,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ListedAction {
     pub action: Action,
-    /// Absent for one that is built in.
+    /// The file that defines the action. Absent for a built-in action.
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
-    /// Some of it has no effect until the project is trusted.
+    /// Part of the action has no effect until the project is trusted.
     pub waits_for_trust: bool,
 }
 
-/// An action's name for each mode.
+/// The name of an action for each mode.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModeActions {
-    /// For the chat and `vantage ask`.
+    /// The action for the chat and for `vantage ask`.
     pub chat: Option<String>,
-    /// For `:Vantage!`.
+    /// The action for `:Vantage!`.
     pub insert: Option<String>,
-    /// For `:Vantage!` with a range.
+    /// The action for `:Vantage!` with a range.
     pub diff: Option<String>,
 }
 
-/// The words with a meaning of their own in a prompt.
+/// The names that have a special meaning in a prompt.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PromptWords {
-    /// What it may start with: actions, skills, MCP prompts and an outside agent's commands.
+    /// The commands that a prompt can start with: actions, skills, MCP prompts and an external agent's commands.
     pub commands: Vec<SlashCommand>,
-    /// What it may name as `@{group}`. The description of each is its tools.
+    /// The tool groups that a prompt can name as `@{group}`. Each description lists the group's tools.
     pub tool_groups: Vec<SlashCommand>,
 }
 
@@ -228,17 +229,17 @@ impl Action {
 }
 
 impl NamedInstruction {
-    /// What an action has that lists no instructions.
+    /// The instruction of an action that lists none.
     pub const USUAL: Self =
         Self { name: InstructionName::CurrentContext, show_line_numbers: None, include_cursor: false };
 }
 
 impl InstructionName {
-    /// Those that are about the code at hand.
+    /// The instructions that send the current code.
     pub const OF_CODE: [Self; 4] = [Self::CurrentContext, Self::NearbyCode, Self::CurrentBuffer, Self::Verbatim];
 }
 
-/// Unlike serde's own way with an untagged enum, this says what is wrong.
+/// Parses by hand, because serde's error for an untagged enum does not say what is wrong.
 impl TryFrom<Value> for Instruction {
     type Error = String;
 

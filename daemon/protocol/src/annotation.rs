@@ -7,38 +7,38 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Annotation {
-    /// Absent if it is not stored, as for code that is in no file.
+    /// Absent if the annotation is not stored, for example because its code is not in a file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<i64>,
-    /// From 1. For a stale one, where its code once was.
+    /// The line number, from 1. For a stale annotation, the line where its code used to be.
     pub line: usize,
-    /// The text of its line, trimmed.
+    /// The trimmed text of the annotated line.
     pub anchor: String,
     pub text: String,
-    /// Its code is not in the file. It may come back, as with a switch of branch.
+    /// The annotated code is no longer in the file. It may come back, for example after a switch of branch.
     pub stale: bool,
 }
 
-/// Decides how many annotations a request may give, unless `max` does.
+/// Sets how many annotations a request may return, unless `max` is given.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AnnotationScope {
     /// A quarter of the lines of code, from 1 to 12.
     #[default]
     Range,
-    /// 15% of them, from 3 to 24.
+    /// 15% of the lines of code, from 3 to 24.
     Buffer,
 }
 
-/// Asks where notes belong in a text as it is now.
+/// A request to find the current lines of annotations and anchors in a text.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Locate {
     pub text: String,
-    /// The absolute path of the file that the text stands for, whose annotations are wanted.
+    /// The absolute path of the file that the text belongs to. The response includes that file's annotations.
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
-    /// Lines that the client keeps track of itself, such as those of a walkthrough.
+    /// Lines that the client tracks itself, such as the stops of a walkthrough.
     #[serde(default)]
     pub anchors: Vec<Anchor>,
 }
@@ -46,7 +46,7 @@ pub struct Locate {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Anchor {
-    /// Where it was last seen.
+    /// The line number where the anchor was last seen.
     pub line: usize,
     pub anchor: String,
 }
@@ -54,7 +54,7 @@ pub struct Anchor {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Located {
     pub annotations: Vec<Annotation>,
-    /// For each of `anchors`: its line, or 0 if it is gone.
+    /// The current line of each of the `anchors`, or 0 if that line is gone.
     pub lines: Vec<usize>,
 }
 
@@ -66,10 +66,10 @@ pub struct AnnotationList {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Dismiss {
-    /// Absolute.
+    /// The absolute path of the file.
     #[schema(value_type = String)]
     pub path: PathBuf,
-    /// Without it, all of the file's.
+    /// The annotation to dismiss. If absent, all of the file's annotations are dismissed.
     pub id: Option<i64>,
 }
 
@@ -81,7 +81,7 @@ pub struct Dismissed {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type")]
 pub enum AnnotationEvent {
-    /// Comes first, and after each change.
+    /// Sent when the stream opens, and after each change.
     #[serde(rename = "annotations.changed")]
     Changed {
         /// The real paths of all files that have annotations.

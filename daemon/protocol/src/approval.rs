@@ -1,4 +1,4 @@
-//! What the user is asked before a tool runs, and what a project may do without asking.
+//! Approvals, which ask the user before a tool runs, and trust, which lets a project's settings take effect.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::{ApprovalId, RunId, SessionId};
 
-/// A tool call that waits for an answer. Any client may give it, and the first wins.
+/// A tool call that waits for an answer. Any client may answer, and the first answer counts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Approval {
     pub id: ApprovalId,
@@ -16,26 +16,26 @@ pub struct Approval {
     pub session: SessionId,
     #[schema(value_type = String)]
     pub workspace: PathBuf,
-    /// The start of the prompt that led to it.
+    /// The start of the prompt that led to the call.
     pub conversation: String,
     pub tool: String,
-    /// The id of the call, if the conversation's own model made it.
+    /// The id of the tool call, if the conversation's own model made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
-    /// The call in one line, with real paths.
+    /// A one-line description of the call, with symbolic links resolved.
     pub title: String,
-    /// Why it needs a yes.
+    /// Why the call needs approval.
     pub reason: String,
     pub risk: Risk,
-    /// What it would change, as a unified diff.
+    /// What the call would change, as a unified diff.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
-    /// The rule that `always` saves for this project. Absent when no rule could cover the call; `always` then allows
-    /// it once.
+    /// The rule that the decision `always` saves for this project. If no rule can cover the call, this is absent and
+    /// `always` allows the call once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
-    /// Present when this is a question and no request for permission: `title` is the question. Answer `allow` with a
-    /// choice or any text as `reason`, or `deny` to give no answer.
+    /// Present when the model asks a question instead of permission. `title` is then the question. To answer, send
+    /// `allow` with a choice or any text as `reason`. To give no answer, send `deny`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub choices: Option<Vec<String>>,
 }
@@ -45,20 +45,21 @@ pub struct Approval {
 pub enum Risk {
     Safe,
     Info,
-    /// Set by a rule, it asks whatever else would allow the call.
+    /// When a rule sets this risk, the call always needs approval, even if something else allows it.
     Warn,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Approvals {
-    /// Oldest first.
+    /// The pending approvals, oldest first.
     pub items: Vec<Approval>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Answer {
     pub decision: Decision,
-    /// The model sees it, and goes on. A denial with no reason ends the run, unless `auto_continue` is set.
+    /// A message for the model, which then continues. A denial without a reason ends the run, unless `auto_continue` is
+    /// set.
     pub reason: Option<String>,
 }
 
@@ -70,24 +71,24 @@ pub enum Decision {
     Deny,
 }
 
-/// What a project's own files ask for, and what the user has granted it.
+/// What a project's files ask for, and what the user has granted the project.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Trust {
     #[schema(value_type = String)]
     pub config_file: PathBuf,
     /// One line for each setting that has no effect without trust.
     pub grants: Vec<String>,
-    /// Names exactly those settings. Absent if there are none.
+    /// A digest that identifies exactly the settings in `grants`. Absent if there are none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
     pub trusted: bool,
-    /// What `always` has saved here.
+    /// The rules that the decision `always` has saved for this project.
     pub saved_rules: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GrantTrust {
-    /// Of the settings that the user was shown. If they have changed since, nothing is trusted.
+    /// The digest of the settings that the user was shown. If the settings have changed since, nothing is trusted.
     pub digest: String,
 }

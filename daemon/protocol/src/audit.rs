@@ -1,4 +1,4 @@
-//! Code review: a model's findings on a diff, and the user's own review of what has changed since a baseline.
+//! Code review: a model's findings on a diff, and the user's own review of the changes since a baseline.
 
 use std::path::PathBuf;
 
@@ -9,36 +9,37 @@ use crate::{Comparison, Side};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Review {
-    /// The workspace.
+    /// The workspace's root.
     #[schema(value_type = String)]
     pub root: PathBuf,
-    /// The `workspace` under which `/v1/comparison/file` serves `comparison`. For staged changes and pull requests it
-    /// is a repository of Vantage's own.
+    /// The `workspace` to pass to `/v1/comparison/file` together with `comparison`. For staged changes and pull
+    /// requests, this is a repository that Vantage made.
     #[schema(value_type = String)]
     pub repository: PathBuf,
-    /// Such as `main → the working tree`.
+    /// A description of the comparison, such as `main → the working tree`.
     pub title: String,
     pub comparison: Comparison,
     /// The files whose changes the model saw.
     pub reviewed: Vec<String>,
-    /// Every other changed file.
+    /// The changed files that were not reviewed.
     pub left_out: Vec<LeftOut>,
-    /// False if a part of the diff failed, or it had too many parts. Those files are in `left_out`.
+    /// False if the review of a part of the diff failed, or if the diff had too many parts. The affected files are in
+    /// `left_out`.
     pub complete: bool,
-    /// The gravest first.
+    /// The findings, most severe first.
     pub findings: Vec<Finding>,
-    /// How many more the user has dismissed.
+    /// The number of other findings that the user has dismissed.
     pub dismissed: usize,
-    /// What was wrong with each location or fix that could not be found.
+    /// One explanation for each location or fix that could not be found.
     pub skipped: Vec<String>,
-    /// Of the findings whose location could not be found.
+    /// The highest severity among the findings whose location could not be found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gravest_skipped: Option<Severity>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LeftOut {
-    /// Relative to the workspace.
+    /// The path, relative to the workspace.
     pub file: String,
     pub reason: String,
 }
@@ -49,15 +50,15 @@ pub struct Finding {
     pub severity: Severity,
     pub title: String,
     pub description: String,
-    /// Relative to the workspace. A renamed file goes by its new path.
+    /// The path, relative to the workspace. A renamed file has its new path.
     pub file: String,
-    /// `left` for a line that the change removed.
+    /// The side of the diff. It is `left` for a line that the change removed.
     pub side: Side,
-    /// From 1, in that side's file.
+    /// The line number in that side's file, from 1.
     pub line: usize,
-    /// The text of the line, trimmed.
+    /// The trimmed text of the line.
     pub anchor: String,
-    /// Where that line is in the workspace now, in the asking editor's text. Absent if it is not there.
+    /// The line's current number in the workspace, using the requesting editor's buffer. Absent if the line is gone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub current_line: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -87,10 +88,10 @@ impl Severity {
     }
 }
 
-/// Whole lines of the right side, and those that take their place.
+/// A suggested fix, which replaces whole lines on the right side of the diff.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Fix {
-    /// The first of `removed`, from 1. If there are none, the line that `added` goes before.
+    /// The number of the first removed line, from 1. If nothing is removed, `added` is inserted before this line.
     pub line: usize,
     pub removed: Vec<String>,
     pub added: Vec<String>,
@@ -98,22 +99,22 @@ pub struct Fix {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Forgotten {
-    /// How many dismissals there were.
+    /// The number of dismissals that were forgotten.
     pub count: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Baseline {
-    /// The workspace.
+    /// The workspace's root.
     #[schema(value_type = String)]
     pub root: PathBuf,
 }
 
-/// What had changed since the baseline, which has now moved past it.
+/// The changes since the previous baseline. The baseline has now moved past them.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Round {
     /// The files whose changes became pending hunks, relative to the workspace.
     pub files: Vec<String>,
-    /// Every other changed file.
+    /// The changed files that did not become hunks.
     pub left_out: Vec<LeftOut>,
 }

@@ -1,4 +1,4 @@
-//! Copying the database.
+//! Backups of the database.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewBackup {
-    /// Absolute: a file that does not exist yet, or a folder to make one in. By default, the database's folder.
+    /// The absolute path of a new file, or of a folder to create the file in. The default is the database's folder.
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
 }

@@ -1,4 +1,5 @@
-//! The buddy session, and what guides the review commands: the lens and the agent context file.
+//! The buddy session, which a workspace's explanations and questions share. Also the lens and the agent context file,
+//! which guide the review commands.
 
 use std::path::PathBuf;
 
@@ -8,17 +9,17 @@ use utoipa::ToSchema;
 
 use crate::{Env, OpenRun, Session};
 
-/// What to pay attention to. It outranks the agent context file.
+/// What the model should pay attention to. A lens takes priority over the agent context file.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Lens {
-    /// Any word. `learning` and `review` mean something without a text too.
+    /// Any word. `learning` and `review` have a built-in meaning, so they need no `text`.
     pub mode: String,
     #[serde(default)]
     pub text: String,
 }
 
-/// What a client's runs would be given, as in `NewRun`.
+/// The settings and environment that a client sends with its runs, as in `NewRun`.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClientSetup {
@@ -31,15 +32,15 @@ pub struct ClientSetup {
 pub struct BuddyStatus {
     #[schema(value_type = String)]
     pub workspace: PathBuf,
-    /// The latest buddy session, unless there has been none since a reset.
+    /// The latest buddy session. Absent if none has started since the last reset.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<Session>,
-    /// Those of its runs that are not finished.
+    /// The session's unfinished runs.
     pub runs: Vec<OpenRun>,
-    /// `provider/model`, if a run could start.
+    /// The `provider/model` that a run would use. Absent if no run can start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// Why none could.
+    /// Why no run can start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<crate::Problem>,
     pub agent_context: AgentContextStatus,
@@ -49,7 +50,7 @@ pub struct BuddyStatus {
 pub struct AgentContextStatus {
     pub path: String,
     pub state: AgentContextState,
-    /// The state in words, with its cause.
+    /// A description of the state and its cause.
     pub detail: String,
 }
 
@@ -57,7 +58,7 @@ pub struct AgentContextStatus {
 #[serde(rename_all = "snake_case")]
 pub enum AgentContextState {
     Included,
-    /// Only its end is included.
+    /// Only the end of the file is included.
     Truncated,
     Skipped,
     Missing,

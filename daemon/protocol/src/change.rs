@@ -12,21 +12,22 @@ use crate::{Approval, EntryId, HunkId, RunId, SessionId};
 pub struct Hunk {
     pub id: HunkId,
     pub session: SessionId,
-    /// Its first line, from 1. For a deletion, the line that now follows, which may be one past the last.
+    /// The hunk's first line, from 1. For a deletion, this is the following line, which may be one past the last.
     pub line: usize,
-    /// How many lines it has now.
+    /// The number of lines that the hunk has now.
     pub count: usize,
-    /// The start of its first line that is not blank, or else of the first such line that it replaced.
+    /// The start of the hunk's first non-blank line. If it has none, the start of the first non-blank line that it
+    /// replaced.
     pub summary: String,
-    /// The lines that it replaced.
+    /// The lines that the hunk replaced.
     pub old: Vec<String>,
-    /// The words of `old` that are gone.
+    /// The words that were removed from `old`.
     pub removed: Vec<Span>,
-    /// The words of its lines that are new.
+    /// The words that are new in the hunk's lines.
     pub added: Vec<Span>,
 }
 
-/// Bytes `start..end` of a hunk's line. All three count from 0.
+/// Bytes `start..end` of one line of a hunk. All three fields count from 0.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Span {
     pub line: usize,
@@ -34,20 +35,21 @@ pub struct Span {
     pub end: usize,
 }
 
-/// A file's hunks: in the asking editor's buffer if it has one, and otherwise on disk.
+/// A file's hunks. They refer to the requesting editor's buffer if it has one, and otherwise to the file on disk.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct FileChanges {
-    /// With links followed.
+    /// The path, with symbolic links resolved.
     #[schema(value_type = String)]
     pub path: PathBuf,
-    /// As in `changes.changed`. Absent once no text of the file has a hunk.
+    /// The same number as in the `changes.changed` event. Absent when neither the file nor any buffer of it has a hunk.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub serial: Option<u64>,
-    /// The version of the buffer that the lines refer to.
+    /// The version of the buffer that the line numbers refer to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<u64>,
     pub hunks: Vec<Hunk>,
-    /// How many more were only in the unsaved text of an editor that has left. They can be restored or discarded.
+    /// The number of other hunks that existed only in the unsaved buffer of an editor that has disconnected. They can
+    /// be restored or discarded.
     pub offered: usize,
 }
 
@@ -59,11 +61,11 @@ pub struct ChangeList {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resolve {
-    /// Absolute.
+    /// The absolute path of the file.
     #[schema(value_type = String)]
     pub path: PathBuf,
     pub action: Resolution,
-    /// For `accept` and `reject`. Without it, all of the file's.
+    /// The hunks to `accept` or `reject`. If absent, the action applies to all of the file's hunks.
     pub hunks: Option<Vec<HunkId>>,
 }
 
@@ -72,19 +74,19 @@ pub struct Resolve {
 pub enum Resolution {
     Accept,
     Reject,
-    /// Applies the offered hunks again.
+    /// Applies the hunks counted in `offered` again.
     Restore,
-    /// Forgets the offered hunks.
+    /// Forgets the hunks counted in `offered`.
     Discard,
 }
 
-/// With neither field, the last run is taken back.
+/// What to undo. If neither field is set, the last run is undone.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Undo {
-    /// Takes back this run and all later ones.
+    /// Undoes this run and all later runs.
     pub run: Option<RunId>,
-    /// Takes back all that follows this message. An answer keeps the rest of its run.
+    /// Undoes everything after this message. If the message is an answer, the rest of its run is kept.
     pub after: Option<EntryId>,
 }
 
@@ -93,15 +95,15 @@ pub struct Undo {
 pub struct Rewound {
     #[schema(value_type = Vec<String>)]
     pub files: Vec<PathBuf>,
-    /// The oldest prompt that was taken back, for the user to edit and send again.
+    /// The oldest prompt that was undone, so that the user can edit it and send it again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
-    /// Commands that ran, whose effects stay.
+    /// The commands whose effects were not undone.
     pub not_reverted: Vec<String>,
 }
 
-/// What needs the user's attention, in any session. Each event is the whole truth about its subject, and each comes
-/// once at the start.
+/// Events about what needs the user's attention, across all sessions. Each event holds the complete current state, and
+/// each type is sent once when the stream opens.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type")]
 pub enum Activity {
@@ -111,11 +113,11 @@ pub enum Activity {
     Changes { files: Vec<ChangedFile> },
 }
 
-/// A file that has hunks, in at least one of its texts.
+/// A file that has hunks, on disk or in an editor's buffer.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ChangedFile {
     #[schema(value_type = String)]
     pub path: PathBuf,
-    /// Differs whenever its hunks may. It means nothing across connections.
+    /// A number that changes whenever the file's hunks may have changed. Do not compare it across connections.
     pub serial: u64,
 }

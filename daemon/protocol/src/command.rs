@@ -1,4 +1,4 @@
-//! What commands take and what they give.
+//! The arguments and results of commands.
 
 use std::path::PathBuf;
 
@@ -10,90 +10,96 @@ use crate::{Annotation, AnnotationScope, DiffTour, Lens, Review, Tour};
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommandArgs {
-    /// Outranks `commands.<name>.runtime`.
+    /// Overrides `commands.<name>.runtime`.
     pub runtime: Option<Runtime>,
-    /// For the review commands.
+    /// For the review commands: what the model should pay attention to.
     pub lens: Option<Lens>,
-    /// For `annotate`.
+    /// For `annotate`: whether a range or the whole buffer is annotated.
     pub scope: Option<AnnotationScope>,
-    /// For `annotate`: the most annotations to give.
+    /// For `annotate`: the maximum number of annotations.
     pub max: Option<usize>,
-    /// For `annotate`: the code is only a copy of its file, such as an old version, so nothing is stored.
+    /// For `annotate`: the code is a copy of its file, such as an old version, so the annotations are not stored.
     pub transient: bool,
-    /// For `diff_tour`: a git ref. With neither this nor `target`, the model takes them from the prompt, and by default
-    /// compares `HEAD` with the working tree. For `review`: a ref, `A..B`, or `A...B` to start from the merge base.
+    /// For `diff_tour`: a git ref. If both `base` and `target` are absent, the model takes them from the prompt, and by
+    /// default compares `HEAD` with the working tree. For `review`: a ref, `A..B`, or `A...B` to start from the merge
+    /// base.
     pub base: Option<String>,
-    /// For `diff_tour` and `review`: a git ref, or `WORKTREE`. For `review` also `STAGED`.
+    /// For `diff_tour` and `review`: a git ref or `WORKTREE`. `review` also accepts `STAGED`.
     pub target: Option<String>,
-    /// For `review`: a number, URL or branch, as `gh` takes them. Empty for the current branch's.
+    /// For `review`: a pull request's number, URL or branch, as `gh` accepts them. An empty string means the current
+    /// branch's pull request.
     pub pull_request: Option<String>,
-    /// An action that the client defines itself. Once the request is shaped, the action that it runs, if any.
+    /// An action that the client defines itself. After the daemon has preprocessed the request, this holds the action
+    /// to run, if any.
     pub action: Option<crate::Action>,
-    /// A `/name` at the start of the prompt is neither run as an action nor refused.
+    /// Treats a `/name` at the start of the prompt as plain text.
     pub verbatim: bool,
     /// No action applies, not even a default one. Only the daemon sets this.
     #[serde(skip)]
     pub no_action: bool,
-    /// For the review commands: the adjacent agent's conversation to go on from.
+    /// For the review commands: another agent's conversation to continue from.
     pub adjacent: Option<crate::AdjacentChoice>,
-    /// For `compact`.
+    /// For `compact`: how to shorten the history.
     pub shrink: Shrink,
 }
 
-/// How to make room in a conversation's requests.
+/// How to shorten the history that is sent to the model.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Shrink {
-    /// A summary takes the place of the history.
+    /// A summary replaces the history.
     #[default]
     Summary,
-    /// Placeholders take the place of tool results.
+    /// Placeholders replace the tool results.
     Tools,
-    /// The model starts afresh.
+    /// The model gets none of the history.
     All,
 }
 
 impl Shrink {
-    /// Stands in for the blank prompt of a `compact` run.
+    /// The prompt that is stored for a `compact` run whose own prompt is blank.
     pub const PROMPT: &str = "/compact";
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Runtime {
-    /// With tools and the session's history.
+    /// The model has tools and the session's history.
     #[default]
     Agent,
-    /// One call, with neither.
+    /// The model gets one request, with no tools and no history.
     Completion,
 }
 
-/// What a completed run gives. The command decides which.
+/// The result of a completed run. Its type depends on the command.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
 pub enum RunResult {
-    /// Of `chat`, `explain`, `question`, and `edit` with the agent runtime: the model's last message.
+    /// The model's last message. This is the result of `chat`, `explain`, `question`, and `edit` with the agent
+    /// runtime.
     Answer { markdown: String },
-    /// Of `insert`, `rewrite`, and `edit` with the completion runtime.
+    /// The result of `insert`, `rewrite`, and `edit` with the completion runtime.
     Edited {
         #[schema(value_type = String)]
         path: PathBuf,
-        /// How many replacements were made. None means that the model saw nothing to change.
+        /// The number of replacements that were made. Zero means that the model found nothing to change.
         applied: usize,
-        /// Why each of the others was not.
+        /// Why each of the other replacements was not made.
         skipped: Vec<String>,
-        /// Of `insert`: where its text starts and ends, each as a line from 1 and the bytes before it in that line.
+        /// For `insert`: the start and the end of the new text. Each is a line number from 1 and a byte offset in that
+        /// line.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         inserted: Option<[[usize; 2]; 2]>,
     },
-    /// Of `annotate`. Here and below, `skipped` says what was wrong with each location that could not be found.
+    /// The result of `annotate`. In this and the following results, `skipped` explains each location that could not be
+    /// found.
     Annotated { annotations: Vec<Annotation>, skipped: Vec<String> },
-    /// Of `search`.
+    /// The result of `search`.
     Found { matches: Tour, skipped: Vec<String> },
-    /// Of `walkthrough`. Unless it has no stops, it is in `.vantage/walkthrough.json` too.
+    /// The result of `walkthrough`. If it has stops, it is also saved in `.vantage/walkthrough.json`.
     Walked { walkthrough: Tour, skipped: Vec<String> },
-    /// Of `diff_tour`. Unless it has no stops, it is in `.vantage/diff-tour.json` too.
+    /// The result of `diff_tour`. If it has stops, it is also saved in `.vantage/diff-tour.json`.
     Toured { diff_tour: DiffTour, skipped: Vec<String> },
-    /// Of `review`. It is the workspace's latest now.
+    /// The result of `review`. It becomes the workspace's latest review.
     Reviewed { review: Box<Review> },
 }

@@ -1,4 +1,4 @@
-//! The pieces that messages are made of, in a form that no provider owns.
+//! The parts of a message, in a form that is the same for every provider.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -6,17 +6,17 @@ use utoipa::ToSchema;
 
 /// One piece of a message.
 ///
-/// `native` is a provider's opaque data, such as a signature. It goes back only to the model that made it.
+/// `native` is a provider's opaque data, such as a signature. It is sent back only to the model that made it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Block {
-    /// What the user typed or the model wrote.
+    /// Text that the user typed or the model wrote.
     Text {
         text: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         native: Option<Value>,
     },
-    /// Text that the model reads and a transcript does not show. Only its label is drawn, if it has one.
+    /// Text that is sent to the model but hidden in the transcript. The transcript shows only its label, if it has one.
     Context {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         label: Option<String>,
@@ -42,7 +42,7 @@ impl Block {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Media {
     pub name: String,
-    /// Such as `image/png` or `application/pdf`.
+    /// The MIME type, such as `image/png` or `application/pdf`.
     pub media_type: String,
     /// The bytes, in base64.
     pub data: String,
@@ -51,25 +51,25 @@ pub struct Media {
 /// A model's request to run a tool. Exactly one `tool` entry answers it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ToolCall {
-    /// Unique within its message.
+    /// An id that is unique within the message.
     pub id: String,
     pub name: String,
     #[schema(value_type = Object)]
     pub arguments: Map<String, Value>,
-    /// Why the arguments are unusable, as when the output limit cut them. Such a call never runs.
+    /// Why the arguments cannot be used, for example because the output limit cut them off. An invalid call never runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invalid: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub native: Option<Value>,
 }
 
-/// Tokens that one call to a model used.
+/// The tokens that one request to a model used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Usage {
-    /// The whole request, cached tokens included.
+    /// All tokens of the request, including cached tokens.
     pub input: u64,
-    /// The whole reply, reasoning included.
+    /// All tokens of the reply, including reasoning.
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,

@@ -1,4 +1,4 @@
-//! The daemon's own state, and how it is stopped.
+//! The daemon's status, its diagnosis and its shutdown request.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::{Env, ErrorCode, Usage};
 
-/// Raised whenever a client and a daemon of different builds could misunderstand each other.
+/// The protocol version. Raise it whenever a client and a daemon of different builds could misunderstand each other.
 pub const PROTOCOL: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -16,18 +16,18 @@ pub struct Health {
     pub version: String,
     pub protocol: u32,
     pub pid: u32,
-    /// Runs that are queued or under way.
+    /// The number of queued and active runs.
     pub active_runs: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub program: Option<DaemonProgram>,
 }
 
-/// What a client needs in order to tell whether it is newer than a daemon of its own version.
+/// Lets a client tell whether its own program is newer than a daemon with the same version number.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 pub struct DaemonProgram {
-    /// When the program's file was put in its place, in milliseconds since 1970.
+    /// When the program's file was installed, in milliseconds since the Unix epoch.
     pub installed_at: i64,
-    /// A client started it. One that runs in the foreground is left to whoever runs it.
+    /// A client started the daemon. Clients never replace a daemon that runs in the foreground.
     pub detached: bool,
 }
 
@@ -36,12 +36,12 @@ pub struct Diagnosis {
     pub items: Vec<Checkup>,
 }
 
-/// One thing that was looked at.
+/// The result of one check.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Checkup {
     pub topic: String,
     pub state: CheckupState,
-    /// For the user. Unless all is well, it says how to mend it.
+    /// A message for the user. If there is a problem, it says how to fix it.
     pub detail: String,
     /// How long a step of the live check took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -98,6 +98,6 @@ impl CheckupState {
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shutdown {
-    /// Refuse with `busy` instead of interrupting runs.
+    /// Fail with `busy` instead of interrupting runs.
     pub if_idle: bool,
 }

@@ -1,4 +1,5 @@
-//! What the daemon asks of an editor. A path is the editor's own name for a buffer, or else the file's real path.
+//! The calls that the daemon makes to an editor about its buffers. A path is the editor's own name for the buffer, or
+//! else the file's real path.
 
 use std::path::PathBuf;
 
@@ -8,38 +9,40 @@ use utoipa::ToSchema;
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum EditorCall {
-    /// Asks for a path that the editor reported as modified. The result is a `BufferText`, or null if the buffer is
-    /// gone or has been saved. An editor that has an id and has never sent `modified` is asked for each file that is read.
+    /// Asks for the text of a buffer that the editor reported as modified. The result is a `BufferText`, or null if the
+    /// buffer was closed or saved. If an editor has an id but has never sent `modified`, it is asked about every file
+    /// that is read.
     BufferText {
         #[schema(value_type = String)]
         path: PathBuf,
     },
-    /// Asks for a buffer, modified or not, in order to change it or to place its hunks. The result is a `BufferState`,
-    /// or null if the file is not loaded.
+    /// Asks for the state of a buffer, modified or not, in order to change it or to position its hunks. The result is a
+    /// `BufferState`, or null if the file is not loaded.
     BufferState {
         #[schema(value_type = String)]
         path: PathBuf,
-        /// The version of the last state that the daemon has. If it is also the last that the editor gave, the result
-        /// may leave out the lines at either end that have not changed since.
+        /// The version of the last state that the daemon has. If that is also the last state that the editor sent, the
+        /// result may omit the unchanged lines at the start and the end.
         #[serde(skip_serializing_if = "Option::is_none")]
         since: Option<u64>,
     },
-    /// Makes the splices, in their order and as one undo step, without saving. The result is true, or false if the
-    /// buffer is no longer at `version`, and then nothing is changed.
+    /// Applies the splices in order, as one undo step, without saving. The result is true on success. If the buffer is
+    /// no longer at `version`, nothing changes and the result is false.
     Splice {
         #[schema(value_type = String)]
         path: PathBuf,
         #[serde(flatten)]
         edit: BufferEdit,
     },
-    /// The result is a list of `Diagnostic`, or null if no language server looks at the file. With `fresh`, the editor
-    /// first waits a moment, a second at most, for the server to react to the last change.
+    /// Asks for a file's diagnostics. The result is a list of `Diagnostic`, or null if no language server is attached
+    /// to the file. With `fresh`, the editor first waits up to a second for the server to process the last change.
     Diagnostics {
         #[schema(value_type = String)]
         path: PathBuf,
         fresh: bool,
     },
-    /// The daemon has changed the disk, and buffers should follow. Unsaved text stays. The result is null.
+    /// Tells the editor that the daemon changed a file on disk, so that it can update its buffers. Unsaved text is
+    /// kept. The result is null.
     Follow(FileEvent),
 }
 
@@ -47,7 +50,7 @@ pub enum EditorCall {
 pub struct BufferText {
     /// The buffer's lines, each followed by `\n`.
     pub text: String,
-    /// Changes whenever the text does: Neovim's `changedtick`.
+    /// A number that changes whenever the text changes. In Neovim, this is `changedtick`.
     pub version: u64,
 }
 
@@ -57,30 +60,30 @@ pub struct BufferState {
     pub modified: bool,
     /// The lines between `head` and `tail`, each followed by `\n`.
     pub text: String,
-    /// How many lines at the start are those of the state at `since`.
+    /// The number of lines at the start that are unchanged from the state at `since`.
     #[serde(default)]
     pub head: usize,
-    /// Likewise at the end.
+    /// The number of lines at the end that are unchanged from the state at `since`.
     #[serde(default)]
     pub tail: usize,
-    /// More lines belong between `text` and the tail. The daemon asks again, with this version as `since`.
+    /// More lines follow `text`, before the unchanged tail. The daemon asks again, with this version as `since`.
     #[serde(default)]
     pub partial: bool,
     pub format: BufferFormat,
-    /// Since the last state, the user has typed in it.
+    /// The user has typed in the buffer since the last state.
     #[serde(default)]
     pub typed: bool,
-    /// Since the last state, something changed it in the course of saving it.
+    /// Something changed the buffer while saving it, since the last state.
     #[serde(default)]
     pub formatted: bool,
 }
 
-/// How the editor would write the buffer, in Vim's terms.
+/// How the editor would write the buffer to disk. The fields are Vim's options.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct BufferFormat {
-    /// `unix`, `dos` or `mac`.
+    /// The line endings: `unix`, `dos` or `mac`.
     pub fileformat: String,
-    /// Empty for UTF-8.
+    /// The encoding. It is empty for UTF-8.
     pub fileencoding: String,
     pub bomb: bool,
     pub endofline: bool,
@@ -89,15 +92,15 @@ pub struct BufferFormat {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct BufferEdit {
     pub version: u64,
-    /// From the bottom up.
+    /// The splices, ordered from the bottom of the buffer to the top.
     pub splices: Vec<Splice>,
-    /// The daemon has just written this very text to the file, which has this many bytes now. The buffer ends up
-    /// unmodified, as after a reload, but its marks have moved with their lines.
+    /// The file's size in bytes, if the daemon has just written the resulting text to the file. The buffer then ends up
+    /// unmodified, as after a reload, but its marks move with their lines.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved: Option<usize>,
 }
 
-/// Lines `start..end`, from 0, become `lines`.
+/// Replaces lines `start..end`, counted from 0, with `lines`.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Splice {
     pub start: usize,
@@ -107,9 +110,9 @@ pub struct Splice {
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 pub struct Diagnostic {
-    /// From 1.
+    /// The line number, from 1.
     pub line: usize,
-    /// `error` or `warning`.
+    /// Either `error` or `warning`.
     pub severity: String,
     pub message: String,
 }
@@ -117,7 +120,7 @@ pub struct Diagnostic {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum FileEvent {
-    /// It was written, made or removed.
+    /// The file was written, created or removed.
     Changed {
         #[schema(value_type = String)]
         path: PathBuf,

@@ -1,4 +1,4 @@
-//! What tools ask of an editor. Paths are absolute, lines count from 1, and columns are bytes from 0.
+//! The calls that tools make to an editor. Paths are absolute, lines count from 1, and columns count bytes from 0.
 
 use std::path::PathBuf;
 
@@ -11,38 +11,39 @@ use crate::{DiffTour, LineRange, Tour};
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum ToolQuery {
-    /// The result is a list of `OpenBuffer`.
+    /// Lists the open buffers. The result is a list of `OpenBuffer`.
     Workspace {},
-    /// The result is a list of `Location`, each with a `kind`, of one file or of all.
+    /// Lists the diagnostics of one file, or of all files. The result is a list of `Location`, each with a `kind`.
     AllDiagnostics {
         #[schema(value_type = Option<String>)]
         path: Option<PathBuf>,
     },
     /// Fills the quickfix list without moving the cursor. The result is true.
     ShowLocations { title: String, items: Vec<Location> },
-    /// The result is a `Selection`, or null if no file is on screen.
+    /// Asks for the cursor and the selection. The result is a `Selection`, or null if no file is on screen.
     Selection {},
-    /// Shows it without moving the cursor, and says that it is from `guest`. The result is true.
+    /// Shows a walkthrough without moving the cursor, and names the agent `guest` as its author. The result is true.
     ShowWalkthrough { guest: String, tour: Tour },
-    /// Likewise.
+    /// Shows a diff tour without moving the cursor, and names the agent `guest` as its author. The result is true.
     ShowDiffTour { guest: String, tour: DiffTour },
-    /// The editor has 30 seconds, and loads the file if need be. For `rename` the result is a list of `FileEdits`, which
-    /// it does not apply; for the others, of `Location`.
+    /// Queries the language server. The editor has 30 seconds, and loads the file if needed. For `rename`, the result
+    /// is a list of `FileEdits`, which the editor does not apply. For other actions, it is a list of `Location`.
     Lsp {
         action: LspAction,
         #[schema(value_type = String)]
         path: PathBuf,
         line: usize,
         column: usize,
-        /// For `rename`, the new name. For `symbols`, a query for the whole workspace instead of the file.
+        /// For `rename`: the new name. For `symbols`: a query that searches the whole workspace instead of the file.
         text: Option<String>,
     },
-    /// Writes these buffers. The result is true.
+    /// Saves these buffers. The result is true.
     Save {
         #[schema(value_type = Vec<String>)]
         paths: Vec<PathBuf>,
     },
-    /// Has the function that an action's `insert.post_process` stands for revise these lines. The result is the new lines.
+    /// Passes the lines to the function that an action's `insert.post_process` identifies. The result is the revised
+    /// lines.
     PostProcess { id: u64, lines: Vec<String> },
     /// Runs a tool that the run's request declared, with no time limit. The result is the text for the model.
     RunTool {
@@ -67,27 +68,27 @@ pub struct OpenBuffer {
     #[schema(value_type = String)]
     pub path: PathBuf,
     pub modified: bool,
-    /// If a window shows it: the first line, the cursor's and the last.
+    /// The first visible line, the cursor's line and the last visible line. Absent if no window shows the buffer.
     pub view: Option<[usize; 3]>,
 }
 
-/// What the user points at.
+/// The user's cursor and selection.
 #[derive(Debug, Deserialize, ToSchema)]
 pub struct Selection {
     /// Absent for a buffer with no name.
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
     pub cursor: Excerpt,
-    /// The buffer's latest selection, if it has had one.
+    /// The buffer's latest selection, if there has been one.
     pub selected: Option<Excerpt>,
-    /// That selection has not ended.
+    /// The selection is still active.
     pub active: bool,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
 pub struct Excerpt {
     pub range: LineRange,
-    /// Its first and last line may be partial.
+    /// The text. Its first and last lines may be partial.
     pub text: String,
 }
 
@@ -97,7 +98,7 @@ pub struct Location {
     pub path: PathBuf,
     pub line: usize,
     pub text: String,
-    /// `error`, `warning`, `info` or `note`.
+    /// One of `error`, `warning`, `info` and `note`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
 }
@@ -111,10 +112,10 @@ pub struct FileEdits {
 
 #[derive(Debug, Deserialize, ToSchema)]
 pub struct TextEdit {
-    /// Line and column.
+    /// The line and column where the edit starts.
     pub start: [usize; 2],
     pub end: [usize; 2],
-    /// What stands there in the text that the language server saw.
+    /// The text in this range, as the language server saw it.
     pub old: String,
     pub new: String,
 }
@@ -125,10 +126,10 @@ pub struct TextEdit {
 pub struct ClientTool {
     pub name: String,
     pub description: String,
-    /// A JSON Schema. Without it, the tool takes no arguments.
+    /// The JSON Schema of the arguments. If absent, the tool takes no arguments.
     #[schema(value_type = Option<Object>)]
     pub parameters: Option<Map<String, Value>>,
-    /// It changes nothing, so it needs no approval.
+    /// The tool changes nothing, so it needs no approval.
     #[serde(default)]
     pub read_only: bool,
 }

@@ -9,7 +9,7 @@ use crate::{Block, EntryId, ErrorCode, Media, RunId, ToolCall, Usage};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Entry {
     pub id: EntryId,
-    /// Absent for the first entry of a session.
+    /// The previous entry. Absent for the first entry of a session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<EntryId>,
     pub run: RunId,
@@ -36,15 +36,16 @@ pub struct UserMessage {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AssistantMessage {
-    /// Its text blocks, joined, are exactly the `text.delta` events of this entry, joined. Likewise its reasoning.
+    /// The message's blocks. Joined together, the text blocks equal this entry's `text.delta` events, and the reasoning
+    /// blocks equal its `reasoning.delta` events.
     pub content: Vec<Block>,
-    /// `provider/model`.
+    /// The model, as `provider/model`.
     pub model: String,
     pub stop: Stop,
-    /// Absent when the provider reported none.
+    /// The tokens used. Absent if the provider did not report them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
-    /// In US dollars. Absent when the price is unknown.
+    /// The cost in US dollars. Absent if the price is unknown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
 }
@@ -69,29 +70,29 @@ impl AssistantMessage {
     }
 }
 
-/// Why a model's message ends where it does.
+/// Why a model's message ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     /// The model ended its turn, with or without tool calls.
     Finished,
-    /// It reached the output limit.
+    /// The message reached the output limit.
     Length,
-    /// A cancel, a failure or a crash ended it. It holds no tool call.
+    /// A cancellation, a failure or a crash ended the message. The message has no tool calls.
     Cut,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ToolResult {
-    /// The id of the call that this answers.
+    /// The id of the tool call that this result belongs to.
     pub call: String,
     pub name: String,
-    /// The call in one line, such as `read src/main.rs`.
+    /// A one-line description of the call, such as `read src/main.rs`.
     pub title: String,
     pub status: ToolStatus,
-    /// What the model is told.
+    /// The text that is sent to the model.
     pub text: String,
-    /// Images that it gave besides.
+    /// Images that the tool returned along with the text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub media: Vec<Media>,
     pub duration_ms: u64,
@@ -102,13 +103,13 @@ pub struct ToolResult {
 pub enum ToolStatus {
     Ok,
     Failed,
-    /// The policy or the user said no, and nothing ran.
+    /// The policy or the user denied the call, and nothing ran.
     Denied,
-    /// The run ended before the call did.
+    /// The run ended before the call finished.
     Cancelled,
 }
 
-/// Something that the user should know and that the model is not told.
+/// A message for the user. It is not sent to the model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Notice {
     pub level: Level,
@@ -126,26 +127,26 @@ pub enum Level {
     Error,
 }
 
-/// From here on, requests carry less of what came before. The session keeps all of it.
+/// Shortens the history that later requests send to the model. The session still stores the whole history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Compaction {
-    /// The entries before this one are left out. It may be the compaction itself.
+    /// Entries before this one are left out of requests. This can be the id of the compaction itself.
     pub first_kept: EntryId,
-    /// What the model reads in their place.
+    /// The summary that the model gets instead of the entries that are left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
-    /// Of the entries that are kept, tool results before this one give way to placeholders.
+    /// Which tool results of the kept entries are replaced with placeholders.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pruned: Option<Pruned>,
-    /// What the user is told.
+    /// The text that is shown to the user.
     pub text: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Pruned {
     pub before: EntryId,
-    /// Tools whose results stay.
+    /// The tools whose results are kept.
     pub except: Vec<String>,
-    /// The calls' arguments go too.
+    /// Whether the calls' arguments are removed too.
     pub arguments: bool,
 }

@@ -1,4 +1,4 @@
-//! Events: how a client follows a session.
+//! The events that let a client follow a session.
 
 use std::sync::Arc;
 
@@ -7,16 +7,16 @@ use utoipa::ToSchema;
 
 use crate::{Approval, ApprovalId, ApprovalMode, Decision, Entry, EntryId, Problem, RunId, RunResult, Task, Todo};
 
-/// An event and the place in the session's stream that it brings a client to.
+/// An event, with its position in the session's stream.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct SessionEvent {
     #[serde(flatten)]
     pub event: Event,
-    /// Pass it as `after` to go on from here. It is also the SSE `id`.
+    /// Pass this as `after` to resume the stream from here. It is also the SSE `id`.
     pub cursor: String,
 }
 
-/// A client should skip types that it does not know.
+/// An event in a session. A client should ignore types that it does not know.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type")]
 pub enum Event {
@@ -28,7 +28,7 @@ pub enum Event {
         run: RunId,
         command: String,
         model: String,
-        /// In tokens, if it is known.
+        /// The model's context window in tokens, if known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         context_window: Option<u64>,
         /// The run extracts its result from the model's last message. A script should use the `result` of
@@ -36,7 +36,7 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         extracts_result: bool,
     },
-    /// A call to the provider failed, and is tried again after `wait_ms`.
+    /// A request to the provider failed, and is retried after `wait_ms`.
     #[serde(rename = "run.retrying")]
     RunRetrying { run: RunId, attempt: u32, wait_ms: u64, error: Problem },
     /// The last event of every run.
@@ -49,13 +49,14 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<Problem>,
     },
-    /// More of an answer. All of an assistant entry's text comes this way before the entry does, on a replay too.
+    /// The next part of an answer. All of an assistant entry's text is sent as deltas before the entry itself, even in
+    /// a replay.
     #[serde(rename = "text.delta")]
     TextDelta { run: RunId, entry: EntryId, text: String },
-    /// More of the model's thinking.
+    /// The next part of the model's reasoning.
     #[serde(rename = "reasoning.delta")]
     ReasoningDelta { run: RunId, entry: EntryId, text: String },
-    /// A retry or a crash took deltas back. Of that entry, only `text` and `reasoning` stand.
+    /// A retry or a crash discarded some deltas. The entry's content so far is now exactly `text` and `reasoning`.
     #[serde(rename = "entry.reset")]
     EntryReset { run: RunId, entry: EntryId, text: String, reasoning: String },
     #[serde(rename = "entry.added")]
@@ -63,13 +64,13 @@ pub enum Event {
         #[schema(value_type = Entry)]
         entry: Arc<Entry>,
     },
-    /// A call began. A `tool` entry with the same `call` follows; one that never ran has only the entry.
+    /// A tool call started. A `tool` entry with the same `call` follows. A call that never ran has only that entry.
     #[serde(rename = "tool.started")]
     ToolStarted { run: RunId, call: String, name: String, title: String },
-    /// The end of what a running call has printed, in place of any earlier such event. It is not replayed.
+    /// The latest output of a running call. It replaces the call's previous output event, and is not replayed.
     #[serde(rename = "tool.output")]
     ToolOutput { run: RunId, call: String, text: String },
-    /// The run waits until it is answered or cancelled.
+    /// The run waits until the approval is answered or the run is cancelled.
     #[serde(rename = "approval.requested")]
     ApprovalRequested {
         #[serde(flatten)]
@@ -81,22 +82,22 @@ pub enum Event {
     SessionUpdated { model: Option<String>, approval: ApprovalMode },
     #[serde(rename = "session.titled")]
     SessionTitled { title: String },
-    /// The session is gone. It is the last event of its stream.
+    /// The session was deleted. This is the last event of the stream.
     #[serde(rename = "session.deleted")]
     SessionDeleted,
-    /// The whole list, after the model or the user has changed it.
+    /// The complete todo list, after the model or the user changed it.
     #[serde(rename = "todos.updated")]
     TodosUpdated { items: Vec<Todo> },
-    /// A sub-agent of this run began, called a tool or ended.
+    /// A sub-agent of this run started, called a tool or ended.
     #[serde(rename = "task.updated")]
     TaskUpdated { run: RunId, task: Task },
-    /// An undo or a redo made another entry the last. A client reads the entries again.
+    /// An undo or a redo changed which entry is the last. A client should fetch the entries again.
     #[serde(rename = "head.moved")]
     HeadMoved { head: Option<EntryId> },
 }
 
 impl Event {
-    /// The run that this belongs to.
+    /// Returns the run that this event belongs to.
     pub fn run(&self) -> Option<&RunId> {
         match self {
             Self::EntryAdded { entry } => Some(&entry.run),
@@ -127,6 +128,6 @@ pub enum RunStatus {
     Completed,
     Cancelled,
     Failed,
-    /// The daemon stopped or crashed first.
+    /// The daemon stopped or crashed before the run ended.
     Interrupted,
 }

@@ -1,4 +1,4 @@
-//! The frames of `/v1/ws`: one JSON object in each text message.
+//! The frames of `/v1/ws`. Each text message holds one JSON object.
 
 use std::path::PathBuf;
 
@@ -9,32 +9,33 @@ use utoipa::ToSchema;
 
 use crate::{EditorCall, ToolQuery};
 
-/// An HTTP request, served by the same routes and concurrently with the others. It is the frame with no `type`.
+/// A request to any HTTP route. Requests are served concurrently. This is the only frame without a `type`.
 #[derive(Debug, Deserialize, ToSchema)]
 pub struct RequestFrame {
-    /// The client's choice of number or string. Each reply repeats it.
+    /// A number or string that the client chooses. Each reply repeats it.
     pub id: Value,
     pub method: String,
-    /// With the query, if any.
+    /// The path, including any query string.
     pub path: String,
     #[schema(value_type = Option<Value>)]
     pub body: Option<Box<RawValue>>,
-    /// The `Accept` header: `text/event-stream` asks a runs route for its events.
+    /// The `Accept` header. On a route that starts a run, `text/event-stream` requests the run's events.
     pub accept: Option<String>,
 }
 
-/// Every other frame that a client sends. They take effect in order, before any later request.
+/// A client's frame that is not a request. These frames take effect in order, before any later request.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ClientFrame {
-    /// Stops the stream that request `id` opened. A run goes on.
+    /// Stops the stream that request `id` opened. This does not cancel a run.
     Cancel { id: Value },
-    /// Every file that has unsaved changes in this editor. Runs that it starts ask it for their text.
+    /// Reports all files that have unsaved changes in this editor. Runs that the editor starts read those files from
+    /// its buffers.
     Modified {
         #[schema(value_type = Vec<String>)]
         paths: Vec<PathBuf>,
     },
-    /// The answer to a `call`: a `result`, or an `error` in words.
+    /// The reply to a `call`: either a `result` or an `error` message.
     Reply {
         id: u64,
         #[serde(default)]
@@ -46,8 +47,8 @@ pub enum ClientFrame {
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ServerFrame {
-    /// Every request gets one. With `stream`, `event` frames and an `end` follow. A frame that cannot be read is
-    /// answered with status 400 and a null `id`.
+    /// The response to a request. If `stream` is true, `event` frames and one `end` frame follow. An invalid frame gets
+    /// a response with status 400 and a null `id`.
     Response {
         id: Value,
         status: u16,
@@ -66,7 +67,7 @@ pub enum ServerFrame {
     End {
         id: Value,
     },
-    /// A question to the editor, to be answered by a `reply` within five seconds.
+    /// A call to the editor, which must send a `reply` within five seconds.
     Call {
         id: u64,
         #[serde(flatten)]

@@ -1,4 +1,4 @@
-//! Tools that are served to outside agents.
+//! The tools that Vantage's MCP server offers to other agents.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -15,22 +15,22 @@ pub struct ServedTools {
 pub struct ServedTool {
     pub name: String,
     pub description: String,
-    /// A JSON Schema.
+    /// The JSON Schema of the arguments.
     #[schema(value_type = Object)]
     pub parameters: Map<String, Value>,
-    /// It is known to change no file.
+    /// The tool is known to change no files.
     #[serde(default)]
     pub read_only: bool,
 }
 
-/// What the agent that called a tool is told.
+/// The result that the calling agent gets.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ToolAnswer {
     pub text: String,
     pub is_error: bool,
 }
 
-/// A call by an agent that Vantage did not start.
+/// A tool call from an agent that Vantage did not start.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GuestCall {
@@ -38,18 +38,19 @@ pub struct GuestCall {
     #[serde(default)]
     #[schema(value_type = Object)]
     pub arguments: Map<String, Value>,
-    /// What the user knows the agent as. Calls under one name share what they have read, and hear of rejected hunks.
+    /// The agent's name, as shown to the user. Calls with the same name share a record of the files they have read, and
+    /// are told about rejected hunks.
     pub guest: Option<String>,
-    /// By default `edits`, since every edit is a pending hunk.
+    /// The approval mode. The default is `edits`, because every edit becomes a pending hunk.
     pub approval: Option<ApprovalMode>,
-    /// Without it, the daemon's own environment serves.
+    /// The client's environment. If absent, the daemon's own environment is used.
     pub env: Option<Env>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type")]
 pub enum HostEvent {
-    /// The user has since used another editor in the workspace. It is the last event.
+    /// The user has switched to another editor in this workspace. This is the last event of the stream.
     #[serde(rename = "host.displaced")]
     Displaced,
 }

@@ -13,7 +13,7 @@ macro_rules! id {
         pub struct $name(String);
 
         impl $name {
-            /// A new id, which sorts after those made earlier.
+            /// Generates an id that sorts after all earlier ids.
             pub fn generate() -> Self {
                 Self(uuid::Uuid::now_v7().simple().to_string())
             }
@@ -38,22 +38,22 @@ macro_rules! id {
 }
 
 id!(
-    /// Names a conversation.
+    /// Identifies a conversation.
     SessionId
 );
 id!(
-    /// Names one prompt and all that is done to answer it.
+    /// Identifies a run: one prompt and all the work done to answer it.
     RunId
 );
 id!(
-    /// Names an entry, from its first delta on.
+    /// Identifies an entry. The entry's deltas already use this id.
     EntryId
 );
 id!(
-    /// Names a question to the user about a tool call.
+    /// Identifies a request for the user's approval of a tool call.
     ApprovalId
 );
 id!(
-    /// Names a pending hunk, until a model changes it again.
+    /// Identifies a pending hunk, until a model changes that hunk again.
     HunkId
 );

@@ -1,4 +1,4 @@
-//! What the daemon and its clients say to each other. Types only: nothing here does I/O.
+//! The types that the daemon and its clients exchange. Nothing in this crate does I/O.
 
 mod acp;
 mod action;

@@ -1,9 +1,9 @@
-//! What a workspace's runs are given besides their prompts.
+//! A report of what is loaded for a workspace's runs, such as rule files and MCP servers.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// One kind of thing, such as rule files or MCP servers.
+/// The loaded items of one kind, such as rule files or MCP servers.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Section {
     pub title: String,
@@ -13,16 +13,16 @@ pub struct Section {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Row {
     pub name: String,
-    /// Its state in words. Lines after the first are a program's output.
+    /// A description of the item's state. Any lines after the first are a program's output.
     pub detail: String,
-    /// It does not work.
+    /// The item does not work.
     pub broken: bool,
 }
 
-/// A `/name` that a prompt may start with.
+/// A `/name` that a prompt can start with.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SlashCommand {
-    /// Without the slash.
+    /// The name, without the leading slash.
     pub name: String,
     pub description: String,
 }

@@ -14,9 +14,9 @@ pub struct McpServers {
 pub struct McpServer {
     pub name: String,
     pub state: McpState,
-    /// Its state in words, with the remedy if it needs one.
+    /// A description of the server's state, with the remedy if there is a problem.
     pub detail: String,
-    /// Its last lines there, less any secret.
+    /// The last lines that the server wrote to stderr, with secrets masked.
     pub stderr: Vec<String>,
 }
 
@@ -24,9 +24,9 @@ pub struct McpServer {
 #[serde(rename_all = "snake_case")]
 pub enum McpState {
     Disabled,
-    /// The project's `.mcp.json` declares it, and waits for trust.
+    /// The project's `.mcp.json` declares the server, and the project is not trusted yet.
     Untrusted,
-    /// It starts on first use.
+    /// The server starts on first use.
     Idle,
     Starting,
     Running,
@@ -34,28 +34,28 @@ pub enum McpState {
     Failed,
 }
 
-/// What one server has.
+/// The tools, prompts and resources that one server offers.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct McpOffer {
-    /// By the names that the model and permission rules know them under.
+    /// The tools, under the names that the model and permission rules use.
     pub tools: Vec<McpItem>,
-    /// As `/server:prompt ARGUMENTS`, with which a prompt may start.
+    /// The prompts, as `/server:prompt ARGUMENTS`. A prompt can start with one of them.
     pub prompts: Vec<McpItem>,
-    /// As `@server:uri`, which attaches one to the prompt that holds it. Braces mark the blanks of a template.
+    /// The resources, as `@server:uri`. Writing one in a prompt attaches it. Braces mark the variables of a template.
     pub resources: Vec<McpItem>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct McpItem {
     pub name: String,
-    /// One line.
+    /// A one-line description.
     pub description: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type")]
 pub enum McpLoginStep {
-    /// The user opens `url` in a browser on the daemon's machine.
+    /// The user must open `url` in a browser on the daemon's machine.
     #[serde(rename = "login.open")]
     Open { url: String },
     #[serde(rename = "login.done")]

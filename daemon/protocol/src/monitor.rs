@@ -1,4 +1,4 @@
-//! Changes that other programs make.
+//! Events about changes that other programs make to a workspace's files.
 
 use std::path::PathBuf;
 
@@ -16,29 +16,31 @@ pub enum MonitorEvent {
     },
     #[serde(rename = "file.changed")]
     Changed(DiskChange),
-    /// Stands for more changes at once than anyone would look at one by one.
+    /// Replaces the individual events when too many files change at once.
     #[serde(rename = "monitor.flood")]
     Flood { count: usize },
-    /// The system cannot watch this workspace, so changes come later.
+    /// The system cannot watch this workspace, so the daemon polls it and reports changes with a delay.
     #[serde(rename = "monitor.polling")]
     Polling { detail: String },
-    /// Changes could not be looked at. They are tried again with the next.
+    /// The daemon could not inspect some changes. It tries again at the next change.
     #[serde(rename = "monitor.warning")]
     Warning { detail: String },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct DiskChange {
-    /// Relative to the workspace.
+    /// The path, relative to the workspace.
     pub path: String,
-    /// The two characters of `git status --porcelain`. Two spaces if the file is back to its committed text.
+    /// The two status characters of `git status --porcelain`. Both are spaces if the file matches the last commit
+    /// again.
     pub status: String,
-    /// The first that differs from the last commit, from 1. In a file that is not in it, from the last report.
+    /// The first line that differs from the last commit, from 1. A file that is not in that commit is compared with its
+    /// last reported text.
     pub line: usize,
     pub deleted: bool,
-    /// False for what an editor should not open unasked: a binary or very large file, or a link.
+    /// False for a file that an editor should not open automatically: a binary file, a very large file or a link.
     pub text: bool,
-    /// Seconds since the Unix epoch.
+    /// The modification time, in seconds since the Unix epoch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mtime: Option<i64>,
 }

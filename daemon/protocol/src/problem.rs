@@ -1,4 +1,4 @@
-//! The one error type that reaches users, the same through every client.
+//! The error type that every client shows to users.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -11,11 +11,11 @@ pub struct Problem {
     pub code: ErrorCode,
     /// The HTTP status.
     pub status: u16,
-    /// The cause and the remedy, for a person.
+    /// A message for the user, with the cause and the remedy.
     pub detail: String,
 }
 
-/// Stable names of errors, for programs.
+/// Stable error codes for programs to test.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
@@ -28,7 +28,7 @@ pub enum ErrorCode {
     Unauthorized,
     Forbidden,
     Busy,
-    /// A change would cost someone's work, so none was made.
+    /// The change would have overwritten someone's work, so it was not made.
     Conflict,
     /// The model's answer could not be applied.
     UnusableAnswer,
@@ -45,20 +45,20 @@ pub enum ErrorCode {
     Overloaded,
     ContextOverflow,
     ContentFiltered,
-    /// The model does not take this kind of input.
+    /// The model does not accept this kind of input.
     UnsupportedInput,
     ProviderUnreachable,
-    /// The provider's stream ended early or fell silent.
+    /// The provider's stream ended early or stalled.
     StreamCut,
-    /// Any other error of a provider.
+    /// Any other error from a provider.
     ProviderError,
-    /// The model went on calling tools without getting anywhere.
+    /// The model kept calling tools without making progress.
     StepLimit,
     /// The answer reached the model's output limit.
     OutputLimit,
-    /// A spending cap was reached. Raise it, or wait for the next day, and the conversation goes on.
+    /// A spending cap was reached. The conversation can continue once the cap is raised, or on the next day.
     SpendingCap,
-    /// An MCP server or an outside agent is missing, silent, dead or unintelligible.
+    /// An MCP server or an external agent is missing, has exited, does not answer or sent an invalid message.
     PeerFailed,
     Storage,
     /// The client could not reach or start the daemon.
@@ -67,7 +67,7 @@ pub enum ErrorCode {
 }
 
 impl ErrorCode {
-    /// A problem with this code.
+    /// Makes a problem with this code.
     pub fn because(self, detail: impl Into<String>) -> Problem {
         Problem { code: self, status: self.status(), detail: detail.into() }
     }
@@ -92,7 +92,7 @@ impl ErrorCode {
     }
 }
 
-/// Reads a typed value. The error says which key is at fault.
+/// Deserializes a value. The error names the key that is wrong.
 pub fn parse<'de, T: DeserializeOwned>(source: impl serde::Deserializer<'de>) -> Result<T, String> {
     serde_path_to_error::deserialize(source).map_err(|error| match error.path().to_string().as_str() {
         "." | "?" => error.inner().to_string(),

@@ -9,14 +9,14 @@ use utoipa::ToSchema;
 /// A prompt as it was typed.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PastPrompt {
-    /// What it was for, such as `question` or `composition`.
+    /// What the prompt was used for, such as `question` or `composition`.
     pub kind: String,
     pub text: String,
-    /// Seconds since the Unix epoch.
+    /// When the prompt was recorded, in seconds since the Unix epoch.
     pub timestamp: i64,
     #[schema(value_type = String)]
     pub workspace: PathBuf,
-    /// The file that the user was in.
+    /// The file that the user had open.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// False for a draft that was abandoned.
@@ -29,10 +29,10 @@ pub struct NewPrompt {
     pub kind: String,
     pub text: String,
     pub path: Option<String>,
-    /// It was abandoned rather than sent.
+    /// The prompt was abandoned instead of sent.
     #[serde(default)]
     pub draft: bool,
-    /// The client's standing settings.
+    /// The client's own settings, as in `NewRun`.
     #[serde(default)]
     #[schema(value_type = Object)]
     pub setup: Map<String, Value>,
@@ -40,14 +40,14 @@ pub struct NewPrompt {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PromptRecorded {
-    /// False if history is off, or the text is blank or over `history.max_entry_bytes`.
+    /// False if history is off, or if the text is blank or larger than `history.max_entry_bytes`.
     pub recorded: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PromptHistory {
     pub enabled: bool,
-    /// Newest first.
+    /// The prompts, newest first.
     pub items: Vec<PastPrompt>,
 }
 
@@ -59,7 +59,8 @@ pub struct HistoryCleared {
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ImportHistory {
-    /// An absolute path. By default `history.path`, or else `vantage/prompt-history.ndjson` in `editor_state`.
+    /// The absolute path of the file to import. The default is `history.path`, or else `vantage/prompt-history.ndjson`
+    /// in `editor_state`.
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
     /// Neovim's `stdpath("state")`.
@@ -71,13 +72,13 @@ pub struct ImportHistory {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct HistoryImported {
-    /// How many of the file's prompts are in the history now.
+    /// The number of the file's prompts that are now in the history.
     pub imported: u64,
-    /// Repeats, and those past `history.limit` or `history.max_entry_bytes`.
+    /// The number of prompts that were duplicates, or were over `history.limit` or `history.max_entry_bytes`.
     pub left_out: u64,
-    /// Lines that hold no prompt.
+    /// The number of lines that held no valid prompt.
     pub unreadable: u64,
-    /// All of that in words, with what is wrong with the first such lines.
+    /// A summary for the user, which also explains the first unreadable lines.
     pub summary: String,
 }
 
@@ -85,12 +86,12 @@ pub struct HistoryImported {
 pub struct Skill {
     pub name: String,
     pub description: String,
-    /// Its `SKILL.md`.
+    /// The path of the skill's `SKILL.md`.
     #[schema(value_type = String)]
     pub path: PathBuf,
 }
 
-/// By name.
+/// The skills, sorted by name.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct SkillList {
     pub items: Vec<Skill>,

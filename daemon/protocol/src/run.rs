@@ -1,4 +1,4 @@
-//! Asking for a run, and what one gives.
+//! The requests that start, preview and cancel runs, and their responses.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,7 +13,7 @@ use crate::{ApprovalMode, ClientTool, CommandArgs, Location, Problem, RunId, Ses
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct NewRun {
-    /// Only `explain` works without one.
+    /// The user's prompt. Every command except `explain` requires one.
     pub prompt: String,
     /// `chat` (the default), `explain`, `question`, `edit`, `insert`, `rewrite`, `annotate`, `search`, `walkthrough`,
     /// `diff_tour`, `review`, `plan`, `cmd` or `compact`.
@@ -21,48 +21,50 @@ pub struct NewRun {
     pub args: CommandArgs,
     pub context: Vec<Context>,
     pub attachments: Vec<Attachment>,
-    /// The client's standing settings, in the shape of `config.toml`, which they outrank.
+    /// The client's own settings, with the same structure as `config.toml`. They override that file.
     #[schema(value_type = Object)]
     pub setup: Map<String, Value>,
-    /// Settings for this run alone. They outrank all others.
+    /// Settings for this run only. They override all other settings.
     #[schema(value_type = Object)]
     pub settings: Map<String, Value>,
-    /// Without it, the daemon's own environment serves.
+    /// The client's environment. If absent, the daemon's own environment is used.
     pub env: Option<Env>,
-    /// For this run, in place of the session's.
+    /// Overrides the session's approval mode for this run.
     pub approval: Option<ApprovalMode>,
-    /// If the session is busy, the run under way ends as `cancelled` at its next step, and this one takes over.
+    /// If the session is busy, the active run ends as `cancelled` at its next step, and this run takes over.
     pub steer: bool,
-    /// For `chat`. They need a WebSocket.
+    /// Tools that the client's editor runs. They work only with `chat`, and only over a WebSocket.
     pub tools: Vec<ClientTool>,
-    /// Repeating one gives the same run instead of a second.
+    /// An idempotency key. Repeating it returns the same run instead of starting another.
     pub request_id: Option<String>,
 }
 
-/// Something for the model to look at along with the prompt.
+/// Extra material that is sent to the model with the prompt.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Context {
     /// Any text, such as what was piped to `vantage ask`.
     Text { label: Option<String>, text: String },
-    /// Code that the user points at. The model gets those lines and some around them. A secret file is refused.
+    /// The code that the user selected. The model gets those lines and some lines around them. A secret file is
+    /// refused.
     Code {
-        /// Absolute, or relative to the workspace. Absent for a buffer with no name.
+        /// The path, absolute or relative to the workspace. Absent for a buffer with no name.
         #[schema(value_type = Option<String>)]
         path: Option<PathBuf>,
         language: Option<String>,
-        /// The whole file as the user sees it. Without it, the daemon reads `path`, which must be in the workspace.
+        /// The whole file as the user sees it. If absent, the daemon reads `path`, which must be in the workspace.
         text: Option<String>,
-        /// The whole file if absent.
+        /// The selected lines. If absent, the whole file is selected.
         range: Option<LineRange>,
-        /// Says that nothing is selected: `range` is the cursor's line, and this many of its bytes precede the cursor.
+        /// Set when nothing is selected. `range` is then the cursor's line, and this is the cursor's byte offset in
+        /// that line.
         cursor: Option<usize>,
     },
     /// The workspace's changes since its last commit.
     Diff {},
-    /// Places with a remark each, such as diagnostics. Those in files that may not be read are left out.
+    /// Locations with a note each, such as diagnostics. Locations in files that may not be read are left out.
     Locations { label: String, items: Vec<Location> },
-    /// Names the file that the user has open, and sends none of it.
+    /// Names the file that the user has open, without sending its text.
     Focus {
         #[schema(value_type = String)]
         path: PathBuf,
@@ -70,20 +72,20 @@ pub enum Context {
     },
 }
 
-/// An image or a PDF of at most 20 MiB, known by its content. Give `path` or `data`.
+/// An image or a PDF of at most 20 MiB. Its type is detected from its content. Give either `path` or `data`.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Attachment {
-    /// Absolute, or relative to the workspace. A text file is taken as context.
+    /// The path, absolute or relative to the workspace. A text file is added as context.
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
-    /// In base64.
+    /// The content, in base64.
     pub data: Option<String>,
-    /// For `data`: what the transcript calls it.
+    /// The name to show in the transcript when `data` is given.
     pub name: Option<String>,
 }
 
-/// Counted from 1, both ends included.
+/// A range of lines. Lines count from 1, and both ends are included.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LineRange {
@@ -91,12 +93,12 @@ pub struct LineRange {
     pub end: usize,
 }
 
-/// A client's environment variables. They hold keys, so they stay in memory and print as nothing.
+/// A client's environment variables. They can hold API keys, so they are never stored or logged.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Env(pub BTreeMap<String, String>);
 
 impl Env {
-    /// This process's variables, less any that are not Unicode.
+    /// Returns this process's variables, except any that are not Unicode.
     pub fn current() -> Self {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
@@ -104,7 +106,7 @@ impl Env {
         Self(std::env::vars_os().filter_map(text).collect())
     }
 
-    /// A variable that is set and not blank.
+    /// Returns the variable's trimmed value, if it is set and not blank.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
@@ -120,31 +122,32 @@ impl fmt::Debug for Env {
 pub struct RunAccepted {
     pub id: RunId,
     pub session: SessionId,
-    /// Pass it as `after` to the session's events to get this run's from the first. Those of other runs may come too.
+    /// Pass this as `after` to the session's events route to get all of this run's events. The stream may also include
+    /// events of other runs.
     pub cursor: String,
 }
 
-/// What a run would send first. Nothing is stored, and no model is called.
+/// The first request that a run would send. A preview stores nothing and calls no model.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Preview {
     pub model: String,
     /// The body of the request, as the provider would get it.
     #[schema(value_type = Object)]
     pub request: Value,
-    /// An estimate for all of it.
+    /// The estimated number of tokens in the whole request.
     pub tokens: u64,
-    /// What goes with the prompt.
+    /// The items that are sent with the prompt.
     pub attached: Vec<Attached>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Attached {
     pub label: String,
-    /// An estimate.
+    /// The estimated number of tokens.
     pub tokens: u64,
 }
 
-/// A run that is queued or under way.
+/// A run that is queued or active.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct OpenRun {
     pub id: RunId,
@@ -155,7 +158,7 @@ pub struct OpenRun {
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cancel {
-    /// Only this run. Without it, the one under way and all that are queued.
+    /// The run to cancel. If absent, the active run and all queued runs are cancelled.
     pub run: Option<RunId>,
 }
 
@@ -165,7 +168,7 @@ pub struct Cancelled {
     pub runs: Vec<RunId>,
 }
 
-/// Asks what a run with these settings would use, without calling a model.
+/// A request to check which model and files a run with these settings would use. No model is called.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Check {
@@ -180,7 +183,7 @@ pub struct Check {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Checked {
-    /// The canonical root of the workspace that was asked about.
+    /// The canonical root of the requested workspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub workspace: Option<PathBuf>,
@@ -188,13 +191,13 @@ pub struct Checked {
     pub config_file: PathBuf,
     #[schema(value_type = String)]
     pub log_folder: PathBuf,
-    /// `provider/model`, if a run could start.
+    /// The `provider/model` that a run would use. Absent if no run can start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// If `shell.sandbox` is on and cannot work: why commands ask instead.
+    /// Why the sandbox cannot work, if `shell.sandbox` is on. Commands then ask for approval instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox_obstacle: Option<String>,
-    /// Why no run could start.
+    /// Why no run can start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
 }

@@ -13,23 +13,25 @@ use crate::{Entry, EntryId, Env, Session};
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewSearch {
-    /// Words that one message or title has all of, in any case. No character has a special meaning.
+    /// The words to find. One message or title must contain all of them, in any letter case. No character has a special
+    /// meaning.
     pub q: String,
-    /// Only in the workspace that this absolute folder is in.
+    /// Limits the search to the workspace that contains this absolute folder.
     #[schema(value_type = Option<String>)]
     pub workspace: Option<PathBuf>,
-    /// The workspace if that folder is outside git.
+    /// The folder to use as the workspace if `workspace` is not in a git repository.
     #[schema(value_type = Option<String>)]
     pub cwd: Option<PathBuf>,
-    /// The `next` of the page before.
+    /// The `next` value of the previous page.
     pub before: Option<String>,
-    /// 20 by default. A page never has more than 1000.
+    /// The page size. The default is 20, and the maximum is 1000.
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub limit: Option<NonZeroU32>,
-    /// The client's standing settings, as for a run.
+    /// The client's own settings, as in `NewRun`.
     #[schema(value_type = Object)]
     pub setup: Map<String, Value>,
-    /// For the embedding model's key. Without it, the daemon's own environment serves.
+    /// The client's environment, which holds the embedding model's key. If absent, the daemon's own environment is
+    /// used.
     pub env: Option<Env>,
 }
 
@@ -38,10 +40,10 @@ pub struct NewSearch {
 pub struct SearchHit {
     #[serde(flatten)]
     pub session: Session,
-    /// What matched. It may be on another branch, or a sub-agent's. Absent if the title did.
+    /// The entry that matched. It may be on another branch, or belong to a sub-agent. Absent if the title matched.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entry: Option<EntryId>,
-    /// One line from there.
+    /// One line of the matching text.
     pub excerpt: String,
     pub found_by: FoundBy,
 }
@@ -54,14 +56,14 @@ pub enum FoundBy {
     Both,
 }
 
-/// Each session comes once, on all the pages together.
+/// One page of search results. A session appears at most once across all pages.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct SearchPage {
     pub items: Vec<SearchHit>,
-    /// Pass it as `before` for the next page. Absent on the last.
+    /// Pass this as `before` to get the next page. Absent on the last page.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
-    /// Why the search by meaning is missing or partial. That by text is whole.
+    /// Why the search by meaning is missing or incomplete. The search by text is always complete.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
 }
@@ -69,21 +71,21 @@ pub struct SearchPage {
 /// A conversation's current branch, as a document.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Export {
-    /// 1.
+    /// The version of the format, which is 1.
     pub version: u32,
     #[serde(default)]
     pub title: String,
-    /// An import does not read it.
+    /// The conversation's workspace. An import ignores this field.
     #[serde(default)]
     #[schema(value_type = String)]
     pub workspace: PathBuf,
     #[serde(default)]
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
-    /// A line for each prompt. An import does not read it.
+    /// A table of contents, with one line for each prompt. An import ignores this field.
     #[serde(default)]
     pub contents: Vec<Topic>,
-    /// Oldest first.
+    /// The entries, oldest first.
     pub entries: Vec<Entry>,
 }
 
@@ -105,12 +107,12 @@ pub enum ExportFormat {
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Save {
-    /// An absolute file or folder. By default the workspace's `.vantage/history/`.
+    /// The absolute path of a file or folder. The default is the workspace's `.vantage/history/`.
     #[schema(value_type = Option<String>)]
     pub path: Option<PathBuf>,
-    /// By default JSON for a path that ends in `.json`, and otherwise Markdown.
+    /// The default is JSON for a path that ends in `.json`, and Markdown otherwise.
     pub format: Option<ExportFormat>,
-    /// Without it, a file that exists is a `conflict`.
+    /// Replaces an existing file. If false, an existing file causes a `conflict` error.
     pub overwrite: bool,
 }
 

@@ -10,27 +10,28 @@ use crate::{Entry, EntryId, SessionId};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct NewSession {
-    /// An absolute folder. The workspace is its git top level, or else `cwd`, or else the folder itself.
+    /// An absolute folder. The workspace is the root of the folder's git repository. Outside a repository, it is `cwd`,
+    /// or else the folder itself.
     #[schema(value_type = String)]
     pub workspace: PathBuf,
-    /// An editor's current folder, when `workspace` is that of a buffer.
+    /// The editor's current folder, when `workspace` is the folder of a buffer.
     #[schema(value_type = Option<String>)]
     pub cwd: Option<PathBuf>,
-    /// `provider/model` or a preset's name. It outranks the settings files and `setup`.
+    /// A `provider/model` or the name of a preset. It overrides the settings files and `setup`.
     pub model: Option<String>,
     #[serde(default)]
     pub approval: ApprovalMode,
 }
 
-/// Fields that are absent stay as they are.
+/// Changes to a session. Absent fields stay unchanged.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SessionUpdate {
-    /// For later runs. The empty string goes back to the settings' model.
+    /// The model for later runs. An empty string goes back to the model in the settings.
     pub model: Option<String>,
-    /// For later calls, also of a run that is under way.
+    /// The approval mode for later tool calls, including those of an active run.
     pub approval: Option<ApprovalMode>,
-    /// Up to 200 characters. No model replaces it.
+    /// A title of up to 200 characters. A generated title never replaces it.
     pub title: Option<String>,
 }
 
@@ -38,12 +39,12 @@ pub struct SessionUpdate {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ApprovalMode {
-    /// Read inside the workspace.
+    /// Tools may read inside the workspace.
     #[default]
     Ask,
-    /// Also edit inside it.
+    /// Tools may read and edit inside the workspace.
     Edits,
-    /// Everything inside it but commands and removals.
+    /// Tools may do everything inside the workspace, except run commands and remove files.
     Auto,
 }
 
@@ -51,10 +52,10 @@ pub enum ApprovalMode {
 pub struct Session {
     pub id: SessionId,
     pub kind: SessionKind,
-    /// The canonical root.
+    /// The workspace's canonical root.
     #[schema(value_type = String)]
     pub workspace: PathBuf,
-    /// The start of the first prompt, until the user or `fast_model` gives a better one. Empty before that prompt.
+    /// The start of the first prompt, until the user or `fast_model` sets a title. It is empty before the first prompt.
     pub title: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
@@ -69,36 +70,36 @@ pub struct Session {
 #[serde(rename_all = "snake_case")]
 pub enum SessionKind {
     Chat,
-    /// Shared by a workspace's explanations and questions. After two idle hours a fresh one succeeds it.
+    /// The session that a workspace's explanations and questions share. A new one replaces it after two idle hours.
     Buddy,
-    /// Made for one run that needs no history.
+    /// A session for one run that needs no history.
     Single,
-    /// Made for a part of another run's work. It is listed only when this kind is asked for.
+    /// A session for a part of another run's work. It is listed only when this kind is requested.
     Side,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fork {
-    /// The copy ends with this entry's run. By default it has the whole current branch.
+    /// The copy ends with this entry's run. By default, the whole current branch is copied.
     pub at: Option<EntryId>,
 }
 
-/// Makes another branch the current one. Files stay as they are.
+/// Makes another branch the current one. No files change.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum MoveHead {
-    /// The `head` of a branch.
+    /// Switches to the branch with this `head`.
     To(EntryId),
-    /// A run of the current branch. The next prompt takes its place, on a new branch.
+    /// Moves to just before this run of the current branch. The next prompt then starts a new branch.
     Before(crate::RunId),
 }
 
-/// One way that a conversation went.
+/// One branch of a conversation.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Branch {
     pub head: EntryId,
-    /// Its last prompt.
+    /// The branch's last prompt.
     pub prompt: String,
     pub current: bool,
     #[schema(value_type = String, format = DateTime)]
@@ -107,21 +108,21 @@ pub struct Branch {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Branches {
-    /// Oldest first.
+    /// The branches, oldest first.
     pub items: Vec<Branch>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct FileMatches {
-    /// Relative to the workspace, the best first.
+    /// The paths, relative to the workspace, best match first.
     pub items: Vec<String>,
 }
 
-/// Sessions, the most recently used first.
+/// One page of sessions, most recently used first.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct SessionPage {
     pub items: Vec<Session>,
-    /// Pass it as `before` for the next page. Absent on the last.
+    /// Pass this as `before` to get the next page. Absent on the last page.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
 }
@@ -130,11 +131,12 @@ pub struct SessionPage {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct EntryPage {
     pub items: Vec<Entry>,
-    /// Pass it as `before` for older entries. Absent once the first is reached.
+    /// Pass this as `before` to get older entries. Absent if there are none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<EntryId>,
-    /// Pass it as `after` to the events route to get all that follows the newest entry, the text in flight included.
+    /// Pass this as `after` to the events route to get everything after the newest entry, including text that is still
+    /// streaming.
     pub cursor: String,
-    /// The runs that are not finished as of `cursor`, oldest first. Only the first can be under way.
+    /// The runs that are unfinished at `cursor`, oldest first. Only the first can be active.
     pub runs: Vec<crate::OpenRun>,
 }

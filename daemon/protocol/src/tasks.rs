@@ -1,4 +1,4 @@
-//! How a long piece of work is divided: todos, and the tasks of sub-agents.
+//! Todos and sub-agent tasks, which divide a long piece of work.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ pub enum TodoStatus {
     Skipped,
 }
 
-/// As a model reads it.
+/// Formats the todos as a list for a model to read.
 pub fn checklist(todos: &[Todo]) -> String {
     let line =
         |Todo { text, status }: &Todo| format!("- {}: {text}", serde_json::json!(status).as_str().unwrap_or_default());
@@ -34,7 +34,7 @@ pub fn checklist(todos: &[Todo]) -> String {
 #[serde(deny_unknown_fields)]
 pub struct Todos {
     pub items: Vec<Todo>,
-    /// In a change: the list that it was made from. If that is no longer the list, nothing changes.
+    /// In an update: the list that the update is based on. If the current list differs from it, nothing changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub was: Option<Vec<Todo>>,
 }
@@ -42,25 +42,25 @@ pub struct Todos {
 /// The work of one sub-agent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Task {
-    /// Its own conversation.
+    /// The sub-agent's own session.
     pub session: SessionId,
     pub agent: String,
-    /// The start of what it was asked.
+    /// The start of the sub-agent's prompt.
     pub title: String,
-    /// Absent while it works.
+    /// How the sub-agent's run ended. Absent while it is working.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<RunStatus>,
-    /// How many tools it has called.
+    /// The number of tool calls that the sub-agent has made.
     pub calls: u32,
-    /// The latest of those calls.
+    /// The sub-agent's latest tool call.
     pub doing: String,
-    /// In US dollars. Absent when the price is unknown.
+    /// The cost in US dollars. Absent if the price is unknown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Tasks {
-    /// Oldest first.
+    /// The tasks, oldest first.
     pub items: Vec<Task>,
 }

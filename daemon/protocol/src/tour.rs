@@ -1,4 +1,4 @@
-//! Search results, walkthroughs and diff tours: lines of code in an order, each with a note.
+//! Search results, walkthroughs and diff tours. Each is an ordered list of code lines with a note for each line.
 
 use std::path::PathBuf;
 
@@ -8,11 +8,11 @@ use utoipa::ToSchema;
 /// A line that was checked against its file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Waypoint {
-    /// Relative to the workspace.
+    /// The path, relative to the workspace.
     pub file: String,
-    /// From 1. For a stale one, as it was written down.
+    /// The line number, from 1. For a stale stop, the line number that was recorded.
     pub line: usize,
-    /// The text of the line, trimmed.
+    /// The trimmed text of the line.
     pub anchor: String,
     pub description: String,
     /// The file no longer has that line.
@@ -21,7 +21,7 @@ pub struct Waypoint {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Tour {
-    /// The workspace.
+    /// The workspace's root.
     #[schema(value_type = String)]
     pub root: PathBuf,
     pub stops: Vec<Waypoint>,
@@ -29,7 +29,7 @@ pub struct Tour {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct DiffTour {
-    /// The workspace.
+    /// The workspace's root.
     #[schema(value_type = String)]
     pub root: PathBuf,
     pub comparison: Comparison,
@@ -38,7 +38,7 @@ pub struct DiffTour {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct DiffWaypoint {
-    /// A renamed file goes by its new path.
+    /// The stop. A renamed file has its new path.
     #[serde(flatten)]
     pub waypoint: Waypoint,
     pub side: Side,
@@ -51,7 +51,7 @@ pub enum Side {
     Right,
 }
 
-/// Two exact trees. The base is on the left.
+/// The two trees that a diff compares. The base is on the left.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Comparison {
     pub base: Pinned,
@@ -60,9 +60,9 @@ pub struct Comparison {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Pinned {
-    /// The name that it was given by.
+    /// The ref as it was given, such as a branch name.
     pub label: String,
-    /// A full hash. Before the first commit, that of the empty tree.
+    /// The full commit hash. Before the first commit, this is the hash of the empty tree.
     pub commit: String,
 }
 
@@ -73,7 +73,7 @@ pub enum ComparisonTarget {
         label: String,
         commit: String,
     },
-    /// The tracked files, as they are at each moment.
+    /// The current content of the tracked files.
     Worktree {
         #[serde(rename = "headAtAuthoring")]
         head_at_authoring: String,
@@ -84,11 +84,11 @@ pub enum ComparisonTarget {
 #[serde(deny_unknown_fields)]
 pub struct ComparedFile {
     pub comparison: Comparison,
-    /// Relative to the workspace. A renamed file goes by its new path.
+    /// The path, relative to the workspace. A renamed file has its new path.
     pub file: String,
 }
 
-/// Each is empty if that side has no such file.
+/// A file's lines on both sides of a comparison. A side is empty if the file does not exist there.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct BothSides {
     pub left: Vec<String>,

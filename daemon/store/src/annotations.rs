@@ -1,4 +1,4 @@
-//! Annotations, by the real path of their file.
+//! Stores annotations under the real path of their file.
 
 mod buddy;
 
@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use crate::{Result, Store, column};
 
-/// Each wakes its watchers, which then read the store again.
+/// Channels that wake watchers after a change. The watchers then read the store again.
 #[derive(Default)]
 pub(crate) struct Signals {
     pub annotations: watch::Sender<()>,
@@ -29,21 +29,23 @@ impl Store {
         Ok(paths.into_iter().map(column::path).collect())
     }
 
-    /// The id, text and fingerprint of each, oldest first.
+    /// Returns the id, text and fingerprint of each of the file's annotations, oldest first.
     pub async fn annotations<F: DeserializeOwned>(&self, path: &Path) -> Result<Vec<(i64, String, F)>> {
         let query = sqlx::query_as("SELECT id, text, fingerprint FROM annotations WHERE path = ? ORDER BY id");
         let rows: Vec<(i64, String, String)> = query.bind(column::bytes(path)).fetch_all(&self.readers).await?;
         rows.into_iter().map(|(id, text, fingerprint)| Ok((id, text, serde_json::from_str(&fingerprint)?))).collect()
     }
 
-    /// Takes texts with their fingerprints, and gives their ids.
+    /// Removes the annotations in `replaced` and adds the texts in `added` with their fingerprints. Returns the new
+    /// ids.
     pub async fn add_annotations(
         &self,
         path: &Path,
         added: &[(&str, impl Serialize + Sync)],
         replaced: &[i64],
     ) -> Result<Vec<i64>> {
-        let (mut writer, mut ids) = (self.writer.lock().await, Vec::new());
+        let mut writer = self.writer.lock().await;
+        let mut ids = Vec::new();
         let mut transaction = writer.begin().await?;
         for id in replaced {
             sqlx::query("DELETE FROM annotations WHERE id = ?").bind(id).execute(&mut *transaction).await?;
@@ -58,7 +60,7 @@ impl Store {
         Ok(ids)
     }
 
-    /// One of the file's, or all. Gives how many there were.
+    /// Removes one of the file's annotations, or all of them if `id` is `None`. Returns the number removed.
     pub async fn remove_annotations(&self, path: &Path, id: Option<i64>) -> Result<u64> {
         let query = sqlx::query("DELETE FROM annotations WHERE path = ? AND id = coalesce(?, id)");
         let removed = query.bind(column::bytes(path)).bind(id).execute(&mut *self.writer.lock().await).await?;

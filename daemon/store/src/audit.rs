@@ -1,4 +1,4 @@
-//! Reviews, dismissed findings and baselines.
+//! Stores reviews, dismissed findings and baselines.
 
 use std::path::{Path, PathBuf};
 
@@ -10,12 +10,12 @@ use vantage_protocol::SessionId;
 
 use crate::{Result, Store, column};
 
-/// A file at one moment.
+/// The state of a file at one moment.
 #[derive(PartialEq)]
 pub enum Snapshot {
     Absent,
     Text(Vec<u8>),
-    /// Its content is not kept. The stamp differs whenever that may.
+    /// The file's content is not stored. The stamp changes whenever the content may have changed.
     Opaque {
         stamp: String,
     },
@@ -23,10 +23,10 @@ pub enum Snapshot {
 
 impl Store {
     pub async fn review<T: DeserializeOwned>(&self, root: &Path) -> Result<Option<T>> {
-        Ok(self.bodies("SELECT body FROM reviews WHERE root = ?", root).await?.pop())
+        Ok(self.json_rows("SELECT body FROM reviews WHERE root = ?", root).await?.pop())
     }
 
-    /// It goes when its session does.
+    /// Stores the workspace's latest review. Deleting `session` deletes the review too.
     pub async fn set_review(&self, root: &Path, session: &SessionId, review: &(impl Serialize + Sync)) -> Result<()> {
         let query = sqlx::query("REPLACE INTO reviews (root, session, body) VALUES (?, ?, ?)");
         let query = query.bind(column::bytes(root)).bind(session.as_str()).bind(Json(review));
@@ -35,7 +35,7 @@ impl Store {
     }
 
     pub async fn dismissals<T: DeserializeOwned>(&self, project: &Path) -> Result<Vec<T>> {
-        self.bodies("SELECT body FROM dismissals WHERE project = ?", project).await
+        self.json_rows("SELECT body FROM dismissals WHERE project = ?", project).await
     }
 
     pub async fn add_dismissal(&self, project: &Path, id: &str, dismissal: &(impl Serialize + Sync)) -> Result<()> {
@@ -45,15 +45,15 @@ impl Store {
         Ok(())
     }
 
-    /// Gives how many there were.
+    /// Returns the number of dismissals removed.
     pub async fn remove_dismissals(&self, project: &Path) -> Result<u64> {
         let query = sqlx::query("DELETE FROM dismissals WHERE project = ?").bind(column::bytes(project));
         Ok(query.execute(&mut *self.writer.lock().await).await?.rows_affected())
     }
 
-    /// The origin of the workspace's baseline.
+    /// Returns the origin of the workspace's baseline.
     pub async fn baseline<T: DeserializeOwned>(&self, root: &Path) -> Result<Option<T>> {
-        Ok(self.bodies("SELECT origin FROM baselines WHERE root = ?", root).await?.pop())
+        Ok(self.json_rows("SELECT origin FROM baselines WHERE root = ?", root).await?.pop())
     }
 
     /// Replaces the workspace's baseline.
@@ -83,7 +83,7 @@ impl Store {
         Ok(query.fetch_all(&self.readers).await?.into_iter().map(column::path).collect())
     }
 
-    /// The file in each baseline that has a snapshot of it, by that baseline's root.
+    /// Returns the file's snapshot from each baseline that has one, together with that baseline's root.
     pub async fn snapshots(&self, path: &Path) -> Result<Vec<(PathBuf, Snapshot)>> {
         let query = sqlx::query_as("SELECT root, stamp, bytes FROM baseline_files WHERE path = ?");
         let rows: Vec<(Vec<u8>, Option<String>, _)> = query.bind(column::bytes(path)).fetch_all(&self.readers).await?;
@@ -98,7 +98,7 @@ impl Store {
         put_file(&mut *self.writer.lock().await, root, path, snapshot).await
     }
 
-    async fn bodies<T: DeserializeOwned>(&self, query: &'static str, key: &Path) -> Result<Vec<T>> {
+    async fn json_rows<T: DeserializeOwned>(&self, query: &'static str, key: &Path) -> Result<Vec<T>> {
         let rows: Vec<String> = sqlx::query_scalar(query).bind(column::bytes(key)).fetch_all(&self.readers).await?;
         rows.iter().map(|body| Ok(serde_json::from_str(body)?)).collect()
     }

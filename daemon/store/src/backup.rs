@@ -1,4 +1,5 @@
-//! Copies of the database. Each is one whole file, readable only by the user, that appears once it is complete.
+//! Backs up the database. A backup is a single file that only the user can read, and it appears only once it is
+//! complete.
 
 use std::fs::{self, File};
 use std::io;
@@ -9,32 +10,32 @@ use sqlx::SqliteConnection;
 use crate::{Error, Result, Store};
 
 impl Store {
-    /// Copies it as it is at one moment, while writes go on. It never replaces a file.
+    /// Copies a consistent snapshot of the database while writes continue. Never replaces an existing file.
     pub async fn back_up(&self, to: &Path) -> Result<()> {
         copy(&mut *self.scanner.acquire().await?, to).await
     }
 }
 
-/// Keeps the database as it is before a migration, in place of the last such copy.
-pub(crate) async fn keep_before_upgrade(connection: &mut SqliteConnection, database: &Path) -> Result<()> {
-    let to = before_upgrade(database);
-    let kept = async {
+/// Backs up the database before a migration, replacing the backup from the previous migration.
+pub(crate) async fn back_up_before_upgrade(connection: &mut SqliteConnection, database: &Path) -> Result<()> {
+    let to = upgrade_backup_path(database);
+    let backed_up = async {
         remove(&to)?;
         copy(connection, &to).await
     };
-    kept.await.map_err(|error| Error::NotUpgraded(error.into()))
+    backed_up.await.map_err(|error| Error::NotUpgraded(error.into()))
 }
 
-/// For a delete, which leaves no copy that the user did not ask for.
-pub(crate) fn forget_before_upgrade(database: &Path) -> io::Result<()> {
-    remove(&before_upgrade(database))
+/// Removes the pre-migration backup. A delete calls this, so that deleted text stays in no automatic copy.
+pub(crate) fn remove_upgrade_backup(database: &Path) -> io::Result<()> {
+    remove(&upgrade_backup_path(database))
 }
 
-fn before_upgrade(database: &Path) -> PathBuf {
+fn upgrade_backup_path(database: &Path) -> PathBuf {
     database.with_added_extension("before-upgrade")
 }
 
-/// With what a crash may have left of it.
+/// Removes a backup, and any partial file that a crash left behind.
 fn remove(copy: &Path) -> io::Result<()> {
     [copy, &partial(copy)].into_iter().try_for_each(|file| match fs::remove_file(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
@@ -47,7 +48,8 @@ fn partial(copy: &Path) -> PathBuf {
 }
 
 async fn copy(connection: &mut SqliteConnection, to: &Path) -> Result<()> {
-    let (part, to) = (partial(to), to.to_owned());
+    let part = partial(to);
+    let to = to.to_owned();
     let file = crate::open::private().create_new(true).open(&part)?;
     let part = tempfile::TempPath::try_from_path(part)?;
     sqlx::query("VACUUM INTO ?").bind(part.to_string_lossy()).execute(connection).await?;

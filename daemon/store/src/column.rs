@@ -1,4 +1,4 @@
-//! An enum with no fields is stored under the name that it has on the wire, and a file's path as its bytes.
+//! Converts values to and from columns. A unit enum is stored under its JSON name, and a path is stored as its bytes.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};

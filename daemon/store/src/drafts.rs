@@ -1,4 +1,4 @@
-//! The message in flight. It is stored in pieces, so that saving it costs only what is new.
+//! Stores a model's message while it streams. The message is stored in pieces, so each save writes only the new text.
 
 use vantage_protocol::{EntryId, RunId};
 
@@ -8,7 +8,7 @@ use crate::{Result, Store};
 #[derive(Debug, Clone)]
 pub struct Draft {
     pub run: RunId,
-    /// The id that it will have as an entry. Each attempt at the message has its own.
+    /// The id that the message will have as an entry. Each attempt at the message has its own id.
     pub entry: EntryId,
     pub model: String,
     pub reasoning: String,
@@ -16,8 +16,8 @@ pub struct Draft {
 }
 
 impl Store {
-    /// Stores what follows the first `offset` bytes of a draft. It replaces a piece that has the same offset, so a
-    /// caller that was dropped before it knew the outcome can simply try again.
+    /// Stores the piece that follows the first `offset` bytes of a draft. It replaces any piece with the same offset,
+    /// so a caller that was cancelled before it knew the outcome can safely try again.
     pub async fn extend_draft(&self, piece: &Draft, offset: usize) -> Result<()> {
         sqlx::query("REPLACE INTO drafts (offset, run, entry, model, reasoning, text) VALUES (?, ?, ?, ?, ?, ?)")
             .bind(offset as i64)
@@ -31,7 +31,7 @@ impl Store {
         Ok(())
     }
 
-    /// What was stored of the run's last attempt.
+    /// Returns the stored part of the run's last attempt.
     pub async fn draft(&self, run: &RunId) -> Result<Option<Draft>> {
         let row: Option<(String, String, String, String)> = sqlx::query_as(
             "SELECT entry, model, group_concat(reasoning, '' ORDER BY offset), group_concat(text, '' ORDER BY offset)

@@ -1,4 +1,4 @@
-//! The tree of entries, which is read by walking from an entry towards the root.
+//! Stores the tree of entries. A branch is read by walking from an entry towards the root.
 
 use std::sync::Arc;
 
@@ -7,13 +7,14 @@ use sqlx::Connection;
 use sqlx::types::Json;
 use vantage_protocol::{Entry, EntryBody, EntryId, Session, SessionId};
 
-use crate::script::Script;
+use crate::batch::Batch;
 use crate::{Result, Store, search, sessions, tasks};
 
-const ENTRIES_AT_ONCE: usize = 16;
+const ENTRIES_PER_BATCH: usize = 16;
 
 impl Store {
-    /// `newest` and its ancestors, at most `limit` in all, oldest first. Empty if the session has no such entry.
+    /// Returns `newest` and its ancestors, at most `limit` entries, oldest first. The list is empty if the session has
+    /// no such entry.
     pub async fn branch(&self, session: &SessionId, newest: &EntryId, limit: u32) -> Result<Vec<Entry>> {
         let rows: Vec<Json<Entry>> = sqlx::query_scalar(
             "WITH RECURSIVE branch AS (
@@ -36,7 +37,7 @@ impl Store {
         Ok(query.fetch_optional(&self.readers).await?.map(|Json(entry)| entry))
     }
 
-    /// The first entry of the session's current branch.
+    /// Returns the first entry of the session's current branch.
     pub async fn opening(&self, session: &SessionId) -> Result<Option<Entry>> {
         let row: Option<Json<Entry>> = sqlx::query_scalar(
             "WITH RECURSIVE branch AS (
@@ -51,7 +52,7 @@ impl Store {
         Ok(row.map(|Json(entry)| entry))
     }
 
-    /// Each `provider/model` that has spoken in it, on any branch.
+    /// Returns each `provider/model` that has answered in the session, on any branch.
     pub async fn speakers(&self, session: &SessionId) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
             "SELECT DISTINCT body ->> 'model' FROM entries WHERE session = ? AND body ->> 'kind' = 'assistant'",
@@ -59,7 +60,7 @@ impl Store {
         Ok(query.bind(session.as_str()).fetch_all(&self.readers).await?)
     }
 
-    /// The entries that nothing follows, oldest first.
+    /// Returns the entries that have no children, oldest first.
     pub async fn leaves(&self, session: &SessionId) -> Result<Vec<EntryId>> {
         let ids: Vec<String> = sqlx::query_scalar(
             "SELECT id FROM entries WHERE session = ?1
@@ -71,27 +72,27 @@ impl Store {
         Ok(ids.into_iter().map(EntryId::from).collect())
     }
 
-    /// Adds a session that starts with copies of entries. Copies are no events, and cost nothing. If they are `from` a
-    /// session here, it also gets what that one has seen of and done to files.
+    /// Adds a session that starts with copies of `entries`. The copies produce no events and add no usage. If `from` is
+    /// given, the new session also inherits that session's todos, seen files and file changes.
     pub async fn add_copy(&self, session: &Session, from: Option<&SessionId>, entries: &[Entry]) -> Result<()> {
         let todos = OptionFuture::from(from.map(|from| self.todos(from))).await.transpose()?.unwrap_or_default();
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
         sessions::insert(&mut transaction, session).await?;
         if !session.title.is_empty() {
-            let mut script = Script::default();
-            search::set_title(&mut script, session, &session.title);
-            script.run(&mut transaction).await?;
+            let mut batch = Batch::default();
+            search::set_title(&mut batch, session, &session.title);
+            batch.run(&mut transaction).await?;
         }
-        for entries in entries.chunks(ENTRIES_AT_ONCE) {
-            let mut script = Script::default();
-            entries.iter().for_each(|entry| append(&mut script, &session.id, entry));
-            script.run(&mut transaction).await?;
+        for entries in entries.chunks(ENTRIES_PER_BATCH) {
+            let mut batch = Batch::default();
+            entries.iter().for_each(|entry| append(&mut batch, &session.id, entry));
+            batch.run(&mut transaction).await?;
         }
         if !todos.is_empty() {
-            let mut script = Script::default();
-            tasks::set_todos(&mut script, &session.id, &todos);
-            script.run(&mut transaction).await?;
+            let mut batch = Batch::default();
+            tasks::set_todos(&mut batch, &session.id, &todos);
+            batch.run(&mut transaction).await?;
         }
         sqlx::query(
             "INSERT INTO copies SELECT path, ?2, revision, false FROM copies WHERE session = ?1;
@@ -108,7 +109,8 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// The entries that a request from `head` includes, oldest first: back to where the last compaction cut.
+    /// Returns the entries that a request from `head` includes, oldest first. They go back to the first entry that the
+    /// last compaction kept.
     pub async fn history(&self, head: &EntryId) -> Result<Vec<Arc<Entry>>> {
         let rows: Vec<Json<Entry>> = sqlx::query_scalar(
             "WITH RECURSIVE branch AS (
@@ -125,24 +127,26 @@ impl Store {
     }
 }
 
-/// Adds `entry` and makes it the head. An assistant entry takes the place of its run's draft.
-pub(crate) fn append(script: &mut Script, session: &SessionId, entry: &Entry) {
+/// Adds `entry` and makes it the head. An assistant entry replaces its run's draft.
+pub(crate) fn append(batch: &mut Batch, session: &SessionId, entry: &Entry) {
     let first_kept = match &entry.body {
         EntryBody::Compaction(compaction) => Some(compaction.first_kept.as_str()),
         _ => None,
     };
-    let (id, session, parent) = (entry.id.as_str(), session.as_str(), entry.parent.as_ref().map(EntryId::as_str));
-    script.add("INSERT INTO entries (id, session, parent, first_kept, body) VALUES (?, ?, ?, ?, ?)");
-    script.bind(id).bind(session).bind(parent).bind(first_kept).bind(Json(entry));
-    script.add("UPDATE sessions SET head = ?, updated_at = ? WHERE id = ?");
-    script.bind(id).bind(entry.created_at.as_millisecond()).bind(session);
+    let id = entry.id.as_str();
+    let session = session.as_str();
+    let parent = entry.parent.as_ref().map(EntryId::as_str);
+    batch.add("INSERT INTO entries (id, session, parent, first_kept, body) VALUES (?, ?, ?, ?, ?)");
+    batch.bind(id).bind(session).bind(parent).bind(first_kept).bind(Json(entry));
+    batch.add("UPDATE sessions SET head = ?, updated_at = ? WHERE id = ?");
+    batch.bind(id).bind(entry.created_at.as_millisecond()).bind(session);
     if matches!(entry.body, EntryBody::Assistant(_)) {
-        script.add("DELETE FROM drafts WHERE run = ?").bind(entry.run.as_str());
+        batch.add("DELETE FROM drafts WHERE run = ?").bind(entry.run.as_str());
     }
 }
 
-/// The reads that made the session's copies whole may be on the branch that it leaves.
-pub(crate) fn move_head(script: &mut Script, session: &SessionId, head: Option<&EntryId>) {
-    script.add("UPDATE sessions SET head = ? WHERE id = ?").bind(head.map(EntryId::as_str)).bind(session.as_str());
-    script.add("UPDATE copies SET whole = false WHERE session = ?").bind(session.as_str());
+/// Moves the head. No file counts as fully seen afterwards, because the reads may be on the branch that was left.
+pub(crate) fn move_head(batch: &mut Batch, session: &SessionId, head: Option<&EntryId>) {
+    batch.add("UPDATE sessions SET head = ? WHERE id = ?").bind(head.map(EntryId::as_str)).bind(session.as_str());
+    batch.add("UPDATE copies SET whole = false WHERE session = ?").bind(session.as_str());
 }

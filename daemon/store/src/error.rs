@@ -1,4 +1,4 @@
-//! What can go wrong with the database.
+//! Database errors. Each message follows the words "Cannot use the history database:".
 
 use std::io;
 
@@ -16,18 +16,18 @@ const NOT_A_DATABASE: u32 = 26;
 pub enum Error {
     #[error("it was written by a newer version of Vantage; upgrade Vantage to open it")]
     Newer,
-    #[error("it is another program's; move it away, or set VANTAGE_HOME to another folder")]
+    #[error("it is another program's database; move it away, or set VANTAGE_HOME to another folder")]
     Foreign,
     #[error(
         "it is damaged ({0}). With the daemon stopped, move it and any -wal and -shm files beside it away, and put a \
-         backup in its place or start afresh"
+         backup in its place or start with an empty history"
     )]
     Damaged(String),
-    #[error("the disk is full. Make room, and try again")]
+    #[error("the disk is full. Free some space and try again")]
     Full,
-    #[error("it was not upgraded, since no copy of it could be made first: {0}")]
+    #[error("it was not upgraded, because no copy of it could be made first: {0}")]
     NotUpgraded(Box<Self>),
-    #[error("{0}, so deleted text is still on disk. Mend that and delete or clear again")]
+    #[error("{0}, so deleted text is still on disk. Fix that and delete or clear again")]
     Unscrubbed(String),
     #[error("{0}")]
     Migration(MigrateError),

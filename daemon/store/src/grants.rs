@@ -1,4 +1,4 @@
-//! What the user has granted to projects. It is kept here, where no repository can write it.
+//! Stores what the user has granted to projects. Grants are kept in the database, where no repository can write them.
 
 use std::path::Path;
 

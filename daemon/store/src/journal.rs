@@ -1,17 +1,17 @@
-//! A session's numbered events. Recording them is the only way that a conversation changes.
+//! Stores a session's numbered events. A conversation changes only by recording events.
 
 use std::sync::Arc;
 
 use sqlx::types::Json;
 use vantage_protocol::{EntryId, Event, SessionId};
 
-use crate::script::Script;
+use crate::batch::Batch;
 use crate::{AcceptedRun, Result, Store, entries, runs, search, sessions, tasks, usage};
 
-/// How far a session has come.
+/// A session's latest event and its head.
 #[derive(Debug, Clone, Default)]
 pub struct Position {
-    /// The number of its last event, counted from 1.
+    /// The number of the session's last event, counted from 1.
     pub seq: u32,
     pub head: Option<EntryId>,
 }
@@ -26,7 +26,7 @@ impl Store {
         Ok(Position { seq: seq.unwrap_or(0), head: head.map(EntryId::from) })
     }
 
-    /// Stores `events` as those that follow number `after`, with all that they imply, in one transaction.
+    /// Stores `events` after event number `after`, and applies their effects to the other tables, in one transaction.
     pub async fn record(
         &self,
         session: &SessionId,
@@ -34,17 +34,18 @@ impl Store {
         accepted: Option<AcceptedRun<'_>>,
         events: &[Event],
     ) -> Result<()> {
-        let (mut script, is_new_run) = (Script::default(), accepted.is_some());
+        let mut batch = Batch::default();
+        let is_new_run = accepted.is_some();
         if let Some(run) = accepted {
-            runs::insert(&mut script, session, after, run);
+            runs::insert(&mut batch, session, after, run);
         }
         for (event, seq) in events.iter().zip(after + 1..) {
-            self.apply(&mut script, session, event).await?;
+            self.apply(&mut batch, session, event).await?;
             let added = if let Event::EntryAdded { entry } = event { Some(entry.id.as_str()) } else { None };
-            script.add("INSERT INTO events (session, seq, entry, body) VALUES (?, ?, ?, ?)");
-            script.bind(session.as_str()).bind(seq).bind(added).bind(added.is_none().then_some(Json(event)));
+            batch.add("INSERT INTO events (session, seq, entry, body) VALUES (?, ?, ?, ?)");
+            batch.bind(session.as_str()).bind(seq).bind(added).bind(added.is_none().then_some(Json(event)));
         }
-        self.commit(script).await?;
+        self.commit(batch).await?;
         if is_new_run {
             self.signals.runs.send_replace(());
         }
@@ -69,22 +70,22 @@ impl Store {
         rows.into_iter().map(read).collect()
     }
 
-    /// What an event implies for the other tables.
-    async fn apply(&self, script: &mut Script, session: &SessionId, event: &Event) -> Result<()> {
+    /// Adds the statements that apply an event's effects to the other tables.
+    async fn apply(&self, batch: &mut Batch, session: &SessionId, event: &Event) -> Result<()> {
         match event {
             Event::EntryAdded { entry } => {
-                entries::append(script, session, entry);
-                usage::record(script, session, entry);
+                entries::append(batch, session, entry);
+                usage::record(batch, session, entry);
             }
-            Event::HeadMoved { head } => entries::move_head(script, session, head.as_ref()),
-            Event::SessionUpdated { model, approval } => sessions::update(script, session, model, *approval)?,
+            Event::HeadMoved { head } => entries::move_head(batch, session, head.as_ref()),
+            Event::SessionUpdated { model, approval } => sessions::update(batch, session, model, *approval)?,
             Event::SessionTitled { title } => {
-                search::set_title(script, &self.session(session).await?.ok_or(sqlx::Error::RowNotFound)?, title);
+                search::set_title(batch, &self.session(session).await?.ok_or(sqlx::Error::RowNotFound)?, title);
             }
-            Event::TodosUpdated { items } => tasks::set_todos(script, session, items),
-            Event::TaskUpdated { task, .. } => tasks::update(script, task),
-            Event::RunStarted { run, .. } => runs::start(script, run),
-            Event::RunFinished { run, status, .. } => runs::finish(script, run, *status)?,
+            Event::TodosUpdated { items } => tasks::set_todos(batch, session, items),
+            Event::TaskUpdated { task, .. } => tasks::update(batch, task),
+            Event::RunStarted { run, .. } => runs::start(batch, run),
+            Event::RunFinished { run, status, .. } => runs::finish(batch, run, *status)?,
             _ => {}
         }
         Ok(())

@@ -1,16 +1,16 @@
-//! Conversations in SQLite. This is the only crate with SQL.
+//! Stores conversations in SQLite. This is the only crate that contains SQL.
 //!
-//! One connection writes and a few read. With WAL and `synchronous=NORMAL`, a crash of the daemon loses nothing that was
-//! committed, and a power cut may cost the last moments but never the file.
+//! One connection writes and a few read. With WAL and `synchronous=NORMAL`, a crash of the daemon loses nothing that
+//! was committed. A power cut may lose the last few commits, but never corrupts the file.
 
 pub mod annotations;
 pub mod audit;
 mod backup;
+mod batch;
 mod column;
-mod copies;
+mod delete;
 mod drafts;
 mod entries;
-mod erase;
 mod error;
 mod grants;
 mod journal;
@@ -21,8 +21,8 @@ mod pending;
 pub mod prompts;
 mod remembered;
 mod runs;
-mod script;
 pub mod search;
+mod seen_files;
 mod sessions;
 mod steps;
 mod tasks;
@@ -38,7 +38,6 @@ use sqlx::sqlite::SqlitePoolOptions;
 use sqlx::{SqliteConnection, SqlitePool};
 use tokio::sync::Mutex;
 
-pub use copies::Seen;
 pub use drafts::Draft;
 pub use error::{Error, Result};
 pub use grants::Grant;
@@ -46,10 +45,11 @@ pub use journal::Position;
 pub use network::network_file_system;
 pub use pending::PendingText;
 pub use runs::{AcceptedRun, RequestScope, UnfinishedRun};
+pub use seen_files::Seen;
 pub use sessions::SessionFilter;
 pub use steps::Step;
 
-/// A search waits for the one before it, and for the rewrite that follows a delete.
+/// How long a search may wait for an earlier search, or for the rewrite that follows a delete.
 const SCANNER_WAIT: Duration = Duration::from_secs(3600);
 
 pub struct Store {
@@ -57,18 +57,18 @@ pub struct Store {
     writer: Arc<Mutex<SqliteConnection>>,
     readers: SqlitePool,
     signals: annotations::Signals,
-    /// Sessions that are known to have no notes, as nearly all have at nearly every step.
-    up_to_date: notes::UpToDate,
-    /// For reads that may be long, so that a run never waits for one.
+    /// The sessions that are known to have no notes. This saves a query at nearly every step of a run.
+    without_notes: notes::SessionsWithoutNotes,
+    /// A connection for long reads, so that they never make a run wait.
     scanner: SqlitePool,
-    /// Held from reading entries to storing their passages, so that none is deleted in between.
+    /// Held from reading entries until their passages are stored, so that no entry is deleted in between.
     indexing: Mutex<()>,
-    /// Something was deleted that the file may still hold.
+    /// The file may still hold deleted text.
     needs_scrub: AtomicBool,
 }
 
 impl Store {
-    /// Opens the database, making and migrating it as needed. The caller holds the daemon's lock.
+    /// Opens the database, and creates or migrates it as needed. The caller holds the daemon's lock.
     pub async fn open(path: &Path) -> Result<Self> {
         let (writer, reading) = open::connect(path).await?;
         // With no time limits the pool has no timer, so an idle daemon never wakes.
@@ -80,20 +80,20 @@ impl Store {
             writer: Arc::new(Mutex::new(writer)),
             readers,
             signals: Default::default(),
-            up_to_date: Default::default(),
+            without_notes: Default::default(),
             scanner,
             indexing: Mutex::default(),
             needs_scrub: false.into(),
         })
     }
 
-    /// Reads all of it, in search of damage.
+    /// Reads the whole database to check it for corruption.
     pub async fn check(&self) -> Result<()> {
         let verdict: String = sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&self.scanner).await?;
         if verdict == "ok" { Ok(()) } else { Err(Error::Damaged(verdict.lines().last().unwrap_or_default().into())) }
     }
 
-    /// Moves the WAL into the main file, so that the file alone is a whole copy.
+    /// Moves the WAL into the main file, so that the main file alone is a complete copy.
     pub async fn close(&self) -> Result<()> {
         tokio::join!(self.readers.close(), self.scanner.close());
         sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&mut *self.writer.lock().await).await?;

@@ -1,8 +1,12 @@
-//! Telling a file system that other hosts may share. A WAL needs shared memory, which those cannot give.
+//! Detects network file systems, on which SQLite's write-ahead log (WAL) can corrupt the database.
+//!
+//! A WAL needs shared memory, which hosts cannot share, and SQLite does not detect this itself. `docs/storage.md`
+//! promises a rollback journal on each of the file systems below. The check is one `statfs` call.
 
 use std::path::Path;
 
-/// Its name, if `path` is on one. FUSE counts, since it may be SSHFS or a virtual machine's shared folder.
+/// Returns the file system's name if `path` is on a network file system. FUSE counts, because it may be SSHFS or a
+/// virtual machine's shared folder.
 #[cfg(target_os = "linux")]
 pub fn network_file_system(path: &Path) -> Option<&'static str> {
     match rustix::fs::statfs(path).ok()?.f_type as u32 {
@@ -18,7 +22,7 @@ pub fn network_file_system(path: &Path) -> Option<&'static str> {
     }
 }
 
-/// Its name, if `path` is on one.
+/// Returns a description if `path` is on a network file system.
 #[cfg(not(target_os = "linux"))]
 pub fn network_file_system(path: &Path) -> Option<&'static str> {
     const MNT_LOCAL: u64 = 0x1000;

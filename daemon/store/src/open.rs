@@ -1,4 +1,5 @@
-//! Opening the database. Nothing is written to a file until it is known to be Vantage's, and of no later version.
+//! Opens and migrates the database. Nothing is written until the file is known to be a Vantage database that is not
+//! from a later version.
 
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
@@ -13,19 +14,19 @@ use crate::{Error, Result, backup, network_file_system};
 
 static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
 
-/// Without a WAL, readers and the writer wait for each other, and a backup is a long read.
-const PATIENCE_WITHOUT_WAL: Duration = Duration::from_secs(600);
+/// Without a WAL, readers and the writer block each other, and a backup reads for a long time.
+const BUSY_TIMEOUT_WITHOUT_WAL: Duration = Duration::from_secs(600);
 
-/// The connection that writes, and the options for those that read.
+/// Returns the writer's connection, and the options for opening read-only connections.
 pub(crate) async fn connect(path: &Path) -> Result<(SqliteConnection, SqliteConnectOptions)> {
-    // SQLite would make it readable by all, and gives its WAL the same mode.
+    // Create the file first, because SQLite would make it readable by everyone. The WAL gets the same mode.
     private().create(true).open(path)?;
     let mut options = SqliteConnectOptions::new().filename(path).disable_statement_logging();
     let journal = match network_file_system(path) {
         None => "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
         Some(kind) => {
             tracing::warn!("the database is on a network file system ({kind}), so it has no WAL and is slower");
-            options = options.busy_timeout(PATIENCE_WITHOUT_WAL);
+            options = options.busy_timeout(BUSY_TIMEOUT_WITHOUT_WAL);
             "PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL"
         }
     };
@@ -35,10 +36,10 @@ pub(crate) async fn connect(path: &Path) -> Result<(SqliteConnection, SqliteConn
         return Err(Error::Newer);
     }
     if (1..MIGRATIONS.iter().len()).contains(&applied.len()) {
-        backup::keep_before_upgrade(&mut writer, path).await?;
+        backup::back_up_before_upgrade(&mut writer, path).await?;
     }
     sqlx::raw_sql(journal).execute(&mut writer).await?;
-    // All or none, so that an upgrade that fails leaves what the earlier version can open.
+    // Apply all migrations in one transaction. If an upgrade fails, the earlier version can still open the database.
     let mut transaction = writer.begin().await?;
     MIGRATIONS.run(&mut *transaction).await?;
     transaction.commit().await?;

@@ -1,4 +1,4 @@
-//! The texts that have hunks to review.
+//! Stores the texts that have hunks waiting for review.
 
 use std::path::{Path, PathBuf};
 
@@ -8,10 +8,10 @@ use crate::{Result, Store, column};
 
 #[derive(FromRow)]
 pub struct PendingText {
-    /// Empty for the disk's text.
+    /// The id of the editor whose buffer holds the text. It is empty for the text on disk.
     pub editor: String,
     pub bytes: Vec<u8>,
-    /// JSON.
+    /// The hunks, as JSON.
     pub hunks: String,
 }
 

@@ -1,4 +1,4 @@
-//! Prompt history. A workspace keeps its newest prompts, each text once.
+//! Stores prompt history. Each workspace keeps its newest prompts, without duplicates.
 
 mod import;
 
@@ -11,7 +11,7 @@ use vantage_protocol::PastPrompt;
 
 use crate::{Result, Store};
 
-/// A text that was once sent stays marked as sent, even if it is later recalled and abandoned.
+/// Removes duplicates. A text that was once sent stays marked as sent, even if it is later recalled and abandoned.
 const DROP_REPEATS: &str = "DELETE FROM prompts WHERE id IN (SELECT id FROM (
     SELECT id, row_number() OVER (PARTITION BY text ORDER BY submitted DESC, at DESC, id DESC) AS rank
     FROM prompts WHERE workspace = ?) WHERE rank > 1)";
@@ -19,7 +19,7 @@ const DROP_OLDEST: &str = "DELETE FROM prompts WHERE id IN (
     SELECT id FROM prompts WHERE workspace = ? ORDER BY at DESC, id DESC LIMIT -1 OFFSET ?)";
 
 impl Store {
-    /// Gives how many of them stay once each workspace is cut down to `limit`.
+    /// Adds the prompts and trims each workspace's history to `limit`. Returns how many of the new prompts remain.
     pub async fn add_prompts(&self, prompts: &[PastPrompt], limit: u32) -> Result<u64> {
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
@@ -49,14 +49,14 @@ impl Store {
         Ok(kept)
     }
 
-    /// Of one workspace or of all, newest first.
+    /// Returns the prompts of one workspace, or of all workspaces, newest first.
     pub async fn prompts(&self, workspace: Option<&Path>) -> Result<Vec<PastPrompt>> {
         let query = "SELECT * FROM prompts WHERE ?1 IS NULL OR workspace = ?1 ORDER BY at DESC, id DESC";
         let rows = sqlx::query_as::<_, Row>(query).bind(workspace.map(Path::to_string_lossy));
         Ok(rows.fetch_all(&self.readers).await?.into_iter().map(PastPrompt::from).collect())
     }
 
-    /// Erases those of one workspace or of all, and gives their number.
+    /// Deletes the prompts of one workspace, or of all workspaces. Returns the number deleted.
     pub async fn clear_prompts(&self, workspace: Option<&Path>) -> Result<u64> {
         let delete = sqlx::query("DELETE FROM prompts WHERE ?1 IS NULL OR workspace = ?1");
         let delete = delete.bind(workspace.map(Path::to_string_lossy));

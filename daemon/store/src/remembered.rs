@@ -1,4 +1,4 @@
-//! Choices that the daemon made for the user and must keep to.
+//! A key-value table for small state that must survive a restart, such as choices that the daemon made for the user.
 
 use crate::{Result, Store};
 

@@ -1,30 +1,30 @@
-//! Runs: which were accepted, under which request id, and which a crash left open.
+//! Records accepted runs with their request ids, and finds the runs that a crash left unfinished.
 
 use std::path::Path;
 
 use sqlx::types::Json;
 use vantage_protocol::{RunId, RunStatus, SessionId, UserMessage};
 
-use crate::script::Script;
+use crate::batch::Batch;
 use crate::{Result, Store, column};
 
 pub struct AcceptedRun<'a> {
     pub id: &'a RunId,
     pub request_id: Option<&'a str>,
-    /// Becomes the session's title, if it has none.
+    /// The title for the session, if it has none yet.
     pub title: &'a str,
-    /// The message of a run that has to wait, and so cannot make it an entry yet.
+    /// The message of a queued run, which cannot become an entry until the run starts.
     pub queued: Option<&'a UserMessage>,
 }
 
 pub struct UnfinishedRun {
     pub id: RunId,
     pub session: SessionId,
-    /// Its message, if it never started.
+    /// The run's message, if the run never started.
     pub queued: Option<UserMessage>,
 }
 
-/// Where a request id counts as a repeat.
+/// The scope within which a request id must be unique.
 #[derive(Clone, Copy)]
 pub enum RequestScope<'a> {
     Session(&'a SessionId),
@@ -32,7 +32,7 @@ pub enum RequestScope<'a> {
 }
 
 impl Store {
-    /// The run that was accepted under `request_id`, with the number of the event before its first.
+    /// Returns the run that was accepted under `request_id`, its session, and the number of the event before its first.
     pub async fn run_by_request(
         &self,
         request_id: &str,
@@ -53,7 +53,7 @@ impl Store {
         Ok(row.map(|(run, session, after)| (run.into(), session.into(), after)))
     }
 
-    /// Oldest first.
+    /// Returns the runs that have not finished, oldest first.
     pub async fn unfinished_runs(&self) -> Result<Vec<UnfinishedRun>> {
         let rows: Vec<(String, String, Option<Json<UserMessage>>)> =
             sqlx::query_as("SELECT id, session, message FROM runs WHERE status IS NULL ORDER BY id")
@@ -68,17 +68,17 @@ impl Store {
     }
 }
 
-pub(crate) fn insert(script: &mut Script, session: &SessionId, after: u32, run: AcceptedRun<'_>) {
-    script.add("INSERT INTO runs (id, session, request_id, after_seq, message) VALUES (?, ?, ?, ?, ?)");
-    script.bind(run.id.as_str()).bind(session.as_str()).bind(run.request_id).bind(after).bind(run.queued.map(Json));
-    script.add("UPDATE sessions SET title = ? WHERE id = ? AND title = ''").bind(run.title).bind(session.as_str());
+pub(crate) fn insert(batch: &mut Batch, session: &SessionId, after: u32, run: AcceptedRun<'_>) {
+    batch.add("INSERT INTO runs (id, session, request_id, after_seq, message) VALUES (?, ?, ?, ?, ?)");
+    batch.bind(run.id.as_str()).bind(session.as_str()).bind(run.request_id).bind(after).bind(run.queued.map(Json));
+    batch.add("UPDATE sessions SET title = ? WHERE id = ? AND title = ''").bind(run.title).bind(session.as_str());
 }
 
-pub(crate) fn start(script: &mut Script, run: &RunId) {
-    script.add("UPDATE runs SET message = NULL WHERE id = ? AND message IS NOT NULL").bind(run.as_str());
+pub(crate) fn start(batch: &mut Batch, run: &RunId) {
+    batch.add("UPDATE runs SET message = NULL WHERE id = ? AND message IS NOT NULL").bind(run.as_str());
 }
 
-pub(crate) fn finish(script: &mut Script, run: &RunId, status: RunStatus) -> Result<()> {
-    script.add("UPDATE runs SET status = ? WHERE id = ?").bind(column::name(status)?).bind(run.as_str());
+pub(crate) fn finish(batch: &mut Batch, run: &RunId, status: RunStatus) -> Result<()> {
+    batch.add("UPDATE runs SET status = ? WHERE id = ?").bind(column::name(status)?).bind(run.as_str());
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Making, finding and listing sessions.
+//! Creates, finds and lists sessions.
 
 use std::path::Path;
 
@@ -6,14 +6,14 @@ use jiff::Timestamp;
 use sqlx::{FromRow, QueryBuilder, SqliteConnection};
 use vantage_protocol::{ApprovalMode, Session, SessionId, SessionKind};
 
-use crate::script::Script;
+use crate::batch::Batch;
 use crate::{Error, Result, Store, column};
 
 #[derive(Default)]
 pub struct SessionFilter<'a> {
     pub workspace: Option<&'a Path>,
     pub kind: Option<SessionKind>,
-    /// Only those that sort after this `updated_at` and id.
+    /// Lists only the sessions that come after this `updated_at` and id in the list.
     pub before: Option<(Timestamp, SessionId)>,
 }
 
@@ -27,7 +27,7 @@ impl Store {
         query.fetch_optional(&self.readers).await?.map(Session::try_from).transpose()
     }
 
-    /// The most recently used first.
+    /// Lists sessions, most recently used first.
     pub async fn sessions(&self, filter: SessionFilter<'_>, limit: u32) -> Result<Vec<Session>> {
         let mut query = QueryBuilder::new("SELECT * FROM sessions WHERE true");
         if let Some(workspace) = filter.workspace {
@@ -61,14 +61,9 @@ pub(crate) async fn insert(connection: &mut SqliteConnection, session: &Session)
     Ok(())
 }
 
-pub(crate) fn update(
-    script: &mut Script,
-    id: &SessionId,
-    model: &Option<String>,
-    approval: ApprovalMode,
-) -> Result<()> {
-    script.add("UPDATE sessions SET model = ?, approval = ? WHERE id = ?");
-    script.bind(model).bind(column::name(approval)?).bind(id.as_str());
+pub(crate) fn update(batch: &mut Batch, id: &SessionId, model: &Option<String>, approval: ApprovalMode) -> Result<()> {
+    batch.add("UPDATE sessions SET model = ?, approval = ? WHERE id = ?");
+    batch.bind(model).bind(column::name(approval)?).bind(id.as_str());
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! What was done to files, with their images before and after.
+//! Records changes to files, with each file's content (its image) before and after the change.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::{Result, Store, column};
 type Image = Option<Vec<u8>>;
 
 pub enum Step {
-    /// An image is `None` where the file does not exist.
+    /// An image is `None` if the file does not exist.
     Write {
         path: PathBuf,
         before: Image,
@@ -25,7 +25,7 @@ pub enum Step {
 }
 
 impl Store {
-    /// Gives the step's number.
+    /// Returns the new step's number.
     pub async fn add_step(&self, session: &SessionId, owner: &str, step: &Step) -> Result<i64> {
         let (path, moved_to, images) = match step {
             Step::Write { path, before, after } => (path, None, [before.as_deref(), after.as_deref()]),
@@ -52,19 +52,19 @@ impl Store {
         Ok(added.last_insert_rowid())
     }
 
-    /// For a step that turned out not to happen.
+    /// Removes a step that was recorded but did not happen.
     pub async fn remove_step(&self, number: i64) -> Result<()> {
         sqlx::query("DELETE FROM steps WHERE id = ?").bind(number).execute(&mut *self.writer.lock().await).await?;
         Ok(())
     }
 
-    /// The files that the session has ever written.
+    /// Returns all files that the session has written.
     pub async fn changed_paths(&self, session: &SessionId) -> Result<Vec<PathBuf>> {
         let query = sqlx::query_scalar("SELECT DISTINCT path FROM steps WHERE session = ?").bind(session.as_str());
         Ok(query.fetch_all(&self.readers).await?.into_iter().map(column::path).collect())
     }
 
-    /// Oldest first.
+    /// Returns the session's steps that belong to `owners`, oldest first.
     pub async fn steps(&self, session: &SessionId, owners: &[String]) -> Result<Vec<Step>> {
         let rows: Vec<(Vec<u8>, Image, Image, Image)> = sqlx::query_as(
             "SELECT path, moved_to, (SELECT bytes FROM images WHERE digest = before),

@@ -1,13 +1,13 @@
-//! A session's todos, and the sessions that work for it.
+//! Stores a session's todos and its child sessions.
 
 use sqlx::types::Json;
 use vantage_protocol::{SessionId, Task, Todo};
 
-use crate::script::Script;
+use crate::batch::Batch;
 use crate::{Result, Store};
 
 impl Store {
-    /// The latest list on the current branch.
+    /// Returns the latest todo list on the current branch.
     pub async fn todos(&self, session: &SessionId) -> Result<Vec<Todo>> {
         let query = sqlx::query_scalar(
             "WITH RECURSIVE branch (id, items) AS (
@@ -28,7 +28,8 @@ impl Store {
         Ok(())
     }
 
-    /// Oldest first. Their own runs say how they ended, since a crash leaves no last word.
+    /// Returns the sub-agent tasks, oldest first. Each status comes from the task's own run, because a crash records no
+    /// final update.
     pub async fn tasks(&self, parent: &SessionId) -> Result<Vec<Task>> {
         let query = sqlx::query_scalar(
             "SELECT json_set(task, '$.status', (SELECT status FROM runs WHERE session = children.session ORDER BY id))
@@ -39,11 +40,11 @@ impl Store {
     }
 }
 
-pub(crate) fn set_todos(script: &mut Script, session: &SessionId, items: &[Todo]) {
-    script.add("REPLACE INTO todos (session, head, items) SELECT id, coalesce(head, ''), ? FROM sessions WHERE id = ?");
-    script.bind(Json(items)).bind(session.as_str());
+pub(crate) fn set_todos(batch: &mut Batch, session: &SessionId, items: &[Todo]) {
+    batch.add("REPLACE INTO todos (session, head, items) SELECT id, coalesce(head, ''), ? FROM sessions WHERE id = ?");
+    batch.bind(Json(items)).bind(session.as_str());
 }
 
-pub(crate) fn update(script: &mut Script, task: &Task) {
-    script.add("UPDATE children SET task = ? WHERE session = ?").bind(Json(task)).bind(task.session.as_str());
+pub(crate) fn update(batch: &mut Batch, task: &Task) {
+    batch.add("UPDATE children SET task = ? WHERE session = ?").bind(Json(task)).bind(task.session.as_str());
 }

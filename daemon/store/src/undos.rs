@@ -1,4 +1,4 @@
-//! Undos that can still be redone.
+//! Stores the undos that can still be redone.
 
 use vantage_protocol::{EntryId, SessionId};
 
@@ -22,7 +22,7 @@ impl Store {
         Ok(())
     }
 
-    /// The latest undo that led to `head`, and the head before it.
+    /// Returns the id of the latest undo that led to `head`, and the head before that undo.
     pub async fn undo_to(&self, session: &SessionId, head: Option<&EntryId>) -> Result<Option<(String, EntryId)>> {
         let row: Option<(String, String)> = sqlx::query_as(
             "SELECT id, head_before FROM undos WHERE session = ? AND head_after IS ? ORDER BY rowid DESC LIMIT 1",

@@ -1,4 +1,4 @@
-//! Tokens and money, call by call.
+//! Records the tokens and the cost of each request to a model.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,13 +7,13 @@ use jiff::{Span, Timestamp, Zoned};
 use sqlx::types::Json;
 use vantage_protocol::{Entry, EntryBody, Event, SessionId, SessionStats, Share, Tally, Usage, UsageTotals};
 
-use crate::script::Script;
+use crate::batch::Batch;
 use crate::{Result, Store};
 
 /// Every time zone's midnight falls on a quarter of an hour.
 const QUARTER_HOUR_MS: i64 = 15 * 60 * 1000;
 
-/// A group of rows as the JSON of a [`Tally`]. Unlike `sum`, `total` cannot overflow.
+/// SQL that sums a group of rows into the JSON of a [`Tally`]. It uses `total`, which unlike `sum` cannot overflow.
 macro_rules! tally {
     () => {
         "json_object(
@@ -48,13 +48,13 @@ impl Store {
         Ok(())
     }
 
-    /// In US dollars, of the calls whose price is known.
+    /// Returns the cost in US dollars of the requests whose price is known.
     pub async fn spent_since(&self, start: Timestamp) -> Result<f64> {
         let query = sqlx::query_scalar("SELECT total(cost) FROM usage WHERE at >= ?").bind(start.as_millisecond());
         Ok(query.fetch_one(&self.readers).await?)
     }
 
-    /// The calls of the last `days` days, as the zone of `now` counts them. Models and workspaces come by name.
+    /// Returns the usage of the last `days` days in the time zone of `now`. Models and workspaces are sorted by name.
     pub async fn usage(&self, now: &Zoned, days: u16) -> Result<UsageTotals> {
         let first_day = now.saturating_sub(Span::new().days(days.saturating_sub(1)));
         let start = first_day.start_of_day().map_or(Timestamp::MIN, |start| start.timestamp());
@@ -67,7 +67,8 @@ impl Store {
         .bind(QUARTER_HOUR_MS)
         .fetch_all(&self.readers)
         .await?;
-        let (mut total, mut groups) = (Tally::default(), <[BTreeMap<String, Tally>; 3]>::default());
+        let mut total = Tally::default();
+        let mut groups = <[BTreeMap<String, Tally>; 3]>::default();
         for (at, model, workspace, Json(tally)) in rows {
             let day = now.time_zone().to_datetime(Timestamp::from_millisecond(at).unwrap_or_default()).date();
             for (group, name) in groups.iter_mut().zip([day.to_string(), model, workspace]) {
@@ -80,7 +81,7 @@ impl Store {
         Ok(UsageTotals { days, total, by_day, by_model, by_workspace })
     }
 
-    /// The figures alone, with no labels. The total includes the sessions that worked for it.
+    /// Returns the session's figures, without labels. The total includes its descendant sessions.
     pub async fn stats(&self, session: &SessionId) -> Result<SessionStats> {
         let total = sqlx::query_scalar(concat!(
             "WITH RECURSIVE family (id) AS (SELECT ? UNION SELECT session FROM children JOIN family ON parent = family.id)
@@ -94,7 +95,7 @@ impl Store {
         Ok(SessionStats { model, context_tokens, context_window, total, ..SessionStats::default() })
     }
 
-    /// The window is known once a run has used the model.
+    /// Returns the latest model and its context window. The window is known only after a run has used the model.
     async fn latest_model(&self, session: &SessionId) -> Result<(Option<String>, Option<u64>)> {
         // A `session.updated` that keeps the model changed only the approval mode.
         let event: Option<Json<Event>> = sqlx::query_scalar(
@@ -117,7 +118,7 @@ impl Store {
         })
     }
 
-    /// Walks back from the head. What came before a compaction no longer counts.
+    /// Returns the latest usage on the current branch, unless a compaction has happened since.
     async fn latest_usage(&self, session: &SessionId) -> Result<Option<Usage>> {
         let usage: Option<Json<Usage>> = sqlx::query_scalar(
             "WITH RECURSIVE branch (parent, first_kept, usage) AS (
@@ -135,13 +136,13 @@ impl Store {
     }
 }
 
-pub(crate) fn record(script: &mut Script, session: &SessionId, entry: &Entry) {
+pub(crate) fn record(batch: &mut Batch, session: &SessionId, entry: &Entry) {
     let EntryBody::Assistant(message) = &entry.body else { return };
     let Usage { input, output, cache_read, cache_write, reasoning } = message.usage.unwrap_or_default();
-    script.add("INSERT INTO usage SELECT ?, id, workspace, ?, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ?");
-    script.bind(entry.created_at.as_millisecond()).bind(&message.model);
+    batch.add("INSERT INTO usage SELECT ?, id, workspace, ?, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ?");
+    batch.bind(entry.created_at.as_millisecond()).bind(&message.model);
     for count in [input, output, cache_read, cache_write, reasoning] {
-        script.bind(i64::try_from(count).unwrap_or(i64::MAX));
+        batch.bind(i64::try_from(count).unwrap_or(i64::MAX));
     }
-    script.bind(message.cost).bind(session.as_str());
+    batch.bind(message.cost).bind(session.as_str());
 }

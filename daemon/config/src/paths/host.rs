@@ -1,23 +1,25 @@
-//! Keeping hosts that share a home apart. The first to run a daemon has the usual folders, and each other host a
-//! folder of its own within them.
+//! Gives each host its own files when several hosts share a home folder. The first host to run a daemon uses the usual
+//! folders. Every other host uses a subfolder of them.
 //!
-//! A new name alone does not make another host: laptops are renamed, containers are made anew, and homes are copied to
-//! the next machine. It takes a sign that the home is shared.
+//! No library does this, and `docs/install.md` promises both halves under "Hosts that share a home". Two hosts never
+//! open one database. A renamed laptop or a rebuilt container keeps its conversations. A new host name therefore counts
+//! as another host only if there is also evidence that the home is shared.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::{DAEMON_LOCK, is_locked};
 
-/// Holds the other hosts' folders. That it exists says that the home is shared.
-pub(super) const OTHERS: &str = "hosts";
-/// Names the host whose daemon last ran in a data folder.
-pub(super) const OWNER: &str = "host";
+/// The folder that holds the other hosts' subfolders. If it exists, the home is shared.
+pub(super) const HOSTS_FOLDER: &str = "hosts";
+/// The file that names the host whose daemon last ran in a data folder.
+pub(super) const OWNER_FILE: &str = "host";
 
 #[derive(Debug, PartialEq)]
 pub struct Host {
     pub name: String,
-    /// This boot and container, which a change of name leaves as it is. Empty where the system does not tell.
+    /// Identifies this boot and this container, and stays the same when the host is renamed. It is empty on systems
+    /// that do not provide these ids.
     instance: String,
 }
 
@@ -31,36 +33,40 @@ impl Host {
     }
 
     pub fn owner_of(data: &Path) -> Option<Self> {
-        let record = fs::read_to_string(data.join(OWNER)).ok()?;
+        let record = fs::read_to_string(data.join(OWNER_FILE)).ok()?;
         let (name, instance) = record.split_once('\n')?;
         Some(Self { name: name.trim().into(), instance: instance.trim().into() })
     }
 
-    /// For the daemon, once it has the folder's lock.
+    /// Records this host as the owner of `data`. The daemon calls this once it holds that folder's lock.
     pub fn claim(&self, data: &Path, is_shared: bool) -> io::Result<()> {
-        if is_shared && common(data) == data {
-            fs::create_dir_all(data.join(OTHERS))?;
+        if is_shared && base_folder(data) == data {
+            fs::create_dir_all(data.join(HOSTS_FOLDER))?;
         }
         if Self::owner_of(data).as_ref() == Some(self) {
             return Ok(());
         }
-        let draft = data.join(OWNER).with_extension("new");
-        fs::write(&draft, format!("{}\n{}\n", self.name, self.instance))?;
-        fs::rename(draft, data.join(OWNER))
+        let temporary = data.join(OWNER_FILE).with_extension("new");
+        fs::write(&temporary, format!("{}\n{}\n", self.name, self.instance))?;
+        fs::rename(temporary, data.join(OWNER_FILE))
     }
 
-    /// Where this host's files go within the usual folders, unless it has those themselves.
+    /// Returns this host's subfolder within the usual folders, or `None` if this host uses the usual folders directly.
     pub(super) fn subfolder(&self, data: &Path) -> Option<PathBuf> {
         let owner = Self::owner_of(data).filter(|owner| owner.name != self.name)?;
-        let own = Path::new(OTHERS).join(&self.name);
+        let subfolder = Path::new(HOSTS_FOLDER).join(&self.name);
         let was_renamed = !self.instance.is_empty() && owner.instance == self.instance;
         let runs_elsewhere = || owner.instance != self.instance && is_locked(&data.join(DAEMON_LOCK));
-        (data.join(&own).exists() || !was_renamed && (data.join(OTHERS).exists() || runs_elsewhere())).then_some(own)
+        if data.join(&subfolder).exists() {
+            return Some(subfolder);
+        }
+        let is_shared = || data.join(HOSTS_FOLDER).exists() || runs_elsewhere();
+        (!was_renamed && is_shared()).then_some(subfolder)
     }
 }
 
-/// The usual folder, for one that may be a host's own within it.
-pub(super) fn common(folder: &Path) -> &Path {
-    let others = folder.parent().filter(|parent| parent.ends_with(Path::new("vantage").join(OTHERS)));
-    others.and_then(Path::parent).unwrap_or(folder)
+/// If `folder` is a host's subfolder, returns the usual folder that contains it. Otherwise returns `folder`.
+pub(super) fn base_folder(folder: &Path) -> &Path {
+    let hosts = folder.parent().filter(|parent| parent.ends_with(Path::new("vantage").join(HOSTS_FOLDER)));
+    hosts.and_then(Path::parent).unwrap_or(folder)
 }

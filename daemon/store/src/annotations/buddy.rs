@@ -1,4 +1,4 @@
-//! The runs of a workspace's review commands, and the end of its buddy session.
+//! Lists the runs of a workspace's review commands, and resets its buddy session.
 
 use std::path::Path;
 
@@ -8,12 +8,12 @@ use vantage_protocol::{RunAccepted, RunId};
 use crate::{Result, Store};
 
 impl Store {
-    /// Wakes when any run is accepted.
+    /// Returns a channel that changes whenever a run is accepted.
     pub fn watch_runs(&self) -> watch::Receiver<()> {
         self.signals.runs.subscribe()
     }
 
-    /// The latest runs of review commands since the last reset, and since `after`. Oldest first.
+    /// Returns the latest runs of review commands that came after both the last reset and `after`, oldest first.
     pub async fn review_runs(&self, root: &Path, after: Option<&RunId>, limit: u32) -> Result<Vec<RunAccepted>> {
         let rows: Vec<(String, String, u32)> = sqlx::query_as(
             "SELECT runs.id, session, after_seq FROM sessions JOIN runs ON session = sessions.id
@@ -34,7 +34,8 @@ impl Store {
         Ok(rows.into_iter().rev().map(run).collect())
     }
 
-    /// The next review command gets a fresh session. The earlier ones stay, as sessions that nothing continues.
+    /// Makes the next review command start a new buddy session. The earlier sessions are kept, but nothing continues
+    /// them.
     pub async fn retire_buddy(&self, root: &Path) -> Result<()> {
         sqlx::query(
             "UPDATE sessions SET kind = 'single' WHERE workspace = ?1 AND kind = 'buddy';

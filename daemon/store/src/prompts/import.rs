@@ -1,4 +1,4 @@
-//! Reading vantage.nvim's prompt history: one JSON object on each line, oldest first.
+//! Imports vantage.nvim's prompt history, which has one JSON object on each line, oldest first.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -11,8 +11,8 @@ use vantage_protocol::{ErrorCode, HistoryImported, PastPrompt, Problem, parse};
 use crate::Store;
 
 const SIZE_LIMIT: u64 = 128 << 20;
-const FAULTS_NAMED: usize = 5;
-/// As seconds this is the year 5138, and as milliseconds 1973.
+const MAX_ERRORS_LISTED: usize = 5;
+/// Timestamps from this value up are in milliseconds. It means the year 5138 in seconds, and 1973 in milliseconds.
 const MILLISECONDS_FROM: f64 = 1e11;
 
 #[derive(Deserialize)]
@@ -27,7 +27,7 @@ struct Line {
 }
 
 impl Store {
-    /// Adds the prompts of `file` whose text it `admits`. A line that holds none is skipped and named.
+    /// Adds the prompts in `file` whose text passes `admits`. Invalid lines are skipped and listed in the summary.
     pub async fn import_prompts(
         &self,
         file: &Path,
@@ -35,20 +35,22 @@ impl Store {
         admits: impl Fn(&str) -> bool,
     ) -> Result<HistoryImported, Problem> {
         let text = read(file).await?;
-        let (mut prompts, mut faults, mut unreadable) = (Vec::new(), String::new(), 0);
+        let mut prompts = Vec::new();
+        let mut errors = String::new();
+        let mut unreadable = 0;
         for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
             match prompt(line) {
                 Ok(prompt) => prompts.push(prompt),
                 Err(cause) => {
                     unreadable += 1;
-                    if unreadable <= FAULTS_NAMED {
-                        faults += &format!("\n  line {}: {cause}", index + 1);
+                    if unreadable <= MAX_ERRORS_LISTED {
+                        errors += &format!("\n  line {}: {cause}", index + 1);
                     }
                 }
             }
         }
         if prompts.is_empty() && unreadable > 0 {
-            return Err(refusal(file, format!("no line is a JSON object with a prompt.{faults}")));
+            return Err(import_error(file, format!("no line is a JSON object with a prompt.{errors}")));
         }
         let found = prompts.len() as u64;
         prompts.retain(|prompt| admits(&prompt.text));
@@ -59,7 +61,7 @@ impl Store {
             summary += &format!(" Left out {left_out}: repeats, or past history.limit ({limit}) or max_entry_bytes.");
         }
         if unreadable > 0 {
-            summary += &format!(" Skipped {unreadable} unreadable line(s):{faults}");
+            summary += &format!(" Skipped {unreadable} unreadable line(s):{errors}");
         }
         Ok(HistoryImported { imported, left_out, unreadable: unreadable as u64, summary })
     }
@@ -67,16 +69,17 @@ impl Store {
 
 async fn read(file: &Path) -> Result<String, Problem> {
     if file.is_relative() {
-        return Err(refusal(file, "give its absolute path."));
+        return Err(import_error(file, "give its absolute path."));
     }
-    let found = tokio::fs::metadata(file).await.map_err(|error| refusal(file, format!("{error}. Name the file.")))?;
+    let found =
+        tokio::fs::metadata(file).await.map_err(|error| import_error(file, format!("{error}. Name the file.")))?;
     if !found.is_file() {
-        return Err(refusal(file, "it is not a regular file."));
+        return Err(import_error(file, "it is not a regular file."));
     }
     if found.len() > SIZE_LIMIT {
-        return Err(refusal(file, format!("it is over {} MiB. Import its last lines.", SIZE_LIMIT >> 20)));
+        return Err(import_error(file, format!("it is over {} MiB. Import its last lines.", SIZE_LIMIT >> 20)));
     }
-    let bytes = tokio::fs::read(file).await.map_err(|error| refusal(file, error))?;
+    let bytes = tokio::fs::read(file).await.map_err(|error| import_error(file, error))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
@@ -103,6 +106,6 @@ fn seconds(timestamp: &Value) -> Option<i64> {
     }
 }
 
-fn refusal(file: &Path, cause: impl Display) -> Problem {
+fn import_error(file: &Path, cause: impl Display) -> Problem {
     ErrorCode::InvalidRequest.because(format!("Cannot import {}: {cause}", file.display()))
 }

@@ -1,31 +1,32 @@
-//! The terms of the index: every run of three, five and eight characters in a word.
+//! The terms of the search index: every sequence of three, five and eight characters in a word.
 //!
-//! Three let any part of a word be found. They are too few to tell a rare word from common ones, which the longer do. A term
-//! is a hash, so it needs no quoting. Stored indexes depend on these hashes: to change them is to index everything anew.
+//! Sequences of three let any part of a word be found. The longer ones tell a rare word from common words. Each term is
+//! a hash, so it needs no quoting. Stored indexes depend on these hashes, so changing them means rebuilding every
+//! index.
 
 const SIZES: [usize; 3] = [3, 5, 8];
-/// More narrow a search little, and each costs a look-up.
-const MAX_SOUGHT: usize = 12;
+/// The most terms in a query. Each term costs a look-up, and more would barely narrow the search.
+const MAX_QUERY_TERMS: usize = 12;
 const DIGITS: &[u8; 32] = b"0123456789abcdefghijklmnopqrstuv";
 
-/// Of a folded text, and one that stands for its workspace, so that the index can narrow a search to that.
-pub fn indexed(text: &str, workspace: &str) -> String {
+/// Returns the terms of a case-folded text. One extra term stands for the workspace, so a search can be limited to it.
+pub fn index_terms(text: &str, workspace: &str) -> String {
     let mut hashes = vec![hash(workspace)];
     for word in text.split_whitespace() {
         SIZES.into_iter().for_each(|size| hashes.extend(grams(word, size)));
     }
     hashes.sort_unstable();
     hashes.dedup();
-    spelled(hashes)
+    format_terms(hashes)
 }
 
-/// Some that any match has. It is empty if nothing narrows the search.
-pub fn sought(words: &[String], workspace: Option<&str>) -> String {
+/// Returns some terms that every match must have. The result is empty if no term narrows the search.
+pub fn query_terms(words: &[String], workspace: Option<&str>) -> String {
     let longest =
         |word| SIZES.into_iter().rev().map(|size| Vec::from_iter(grams(word, size))).find(|all| !all.is_empty());
     let all: Vec<_> = words.iter().map(String::as_str).filter_map(longest).flatten().collect();
-    let step = all.len().div_ceil(MAX_SOUGHT).max(1);
-    spelled(workspace.map(hash).into_iter().chain(all.into_iter().step_by(step)))
+    let step = all.len().div_ceil(MAX_QUERY_TERMS).max(1);
+    format_terms(workspace.map(hash).into_iter().chain(all.into_iter().step_by(step)))
 }
 
 fn grams(word: &str, size: usize) -> impl Iterator<Item = u32> {
@@ -33,13 +34,13 @@ fn grams(word: &str, size: usize) -> impl Iterator<Item = u32> {
     bounds.clone().zip(bounds.skip(size)).map(|(start, end)| hash(&word[start..end]))
 }
 
-/// FNV-1a.
+/// The FNV-1a hash.
 fn hash(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
-/// With spaces between, which in a query mean "and". Lower case is never an operator.
-fn spelled(hashes: impl IntoIterator<Item = u32>) -> String {
+/// Joins the terms with spaces, which mean "and" in a query. The terms are lower case, so none is read as an operator.
+fn format_terms(hashes: impl IntoIterator<Item = u32>) -> String {
     let mut terms = String::new();
     for hash in hashes {
         terms.extend([0, 5, 10, 15, 20].map(|shift| char::from(DIGITS[(hash >> shift) as usize % DIGITS.len()])));

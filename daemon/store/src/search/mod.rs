@@ -1,4 +1,4 @@
-//! Finding conversations by their text.
+//! Finds conversations by their text.
 
 mod grams;
 mod index;
@@ -12,17 +12,17 @@ use futures::TryStreamExt;
 use sqlx::{QueryBuilder, Sqlite};
 use vantage_protocol::{EntryId, SessionId};
 
-pub(crate) use self::index::{keep_place, set_title};
+pub(crate) use self::index::{rewind_index_position, set_title};
 pub use self::text::Words;
 pub use self::vectors::{Piece, Vector};
 use crate::{Result, Store};
 
-/// Where a conversation has the words.
+/// A place in a conversation that contains the words.
 pub struct Match {
-    /// Later text has a higher number.
+    /// The passage's number. Later text has a higher number.
     pub number: i64,
     pub conversation: SessionId,
-    /// `None` for its title.
+    /// `None` if the title matched.
     pub entry: Option<EntryId>,
 }
 
@@ -35,8 +35,8 @@ impl From<Row> for Match {
 }
 
 impl Store {
-    /// The last match of each conversation whose last is below the number `before`, the latest first. It stops reading
-    /// at `limit`, so a common word costs no more in a long history.
+    /// Returns the last match of each conversation, newest first. A conversation is included only if its last match has
+    /// a number below `before`. Reading stops at `limit`, so a common word costs no more in a long history.
     pub async fn matches(
         &self,
         words: &Words,
@@ -46,7 +46,8 @@ impl Store {
     ) -> Result<Vec<Match>> {
         let mut query = candidates(words, workspace, before);
         let mut rows = query.build_query_as::<Row>().persistent(false).fetch(&self.scanner);
-        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut found = Vec::new();
         while found.len() < limit
             && let Some(next) = rows.try_next().await?.map(Match::from)
         {
@@ -59,18 +60,18 @@ impl Store {
         Ok(found)
     }
 
-    /// Of those from the number `from` on.
+    /// Returns the conversation's last match whose number is at least `from`.
     pub async fn last_match(&self, words: &Words, conversation: &SessionId, from: i64) -> Result<Option<Match>> {
         let mut query = QueryBuilder::new("SELECT id, conversation, entry FROM passages WHERE conversation = ");
         query.push_bind(conversation.as_str()).push(" AND id >= ").push_bind(from);
-        require(&mut query, words);
+        require_words(&mut query, words);
         let row = query.push(" ORDER BY id DESC LIMIT 1").build_query_as::<Row>().persistent(false);
         Ok(row.fetch_optional(&self.readers).await?.map(Match::from))
     }
 }
 
 fn candidates(words: &Words, workspace: Option<&Path>, before: i64) -> QueryBuilder<Sqlite> {
-    let terms = grams::sought(words.folded(), workspace.and_then(Path::to_str));
+    let terms = grams::query_terms(words.folded(), workspace.and_then(Path::to_str));
     let mut query = QueryBuilder::new("SELECT id, conversation, entry FROM ");
     let number = if terms.is_empty() {
         query.push("passages WHERE true");
@@ -80,7 +81,7 @@ fn candidates(words: &Words, workspace: Option<&Path>, before: i64) -> QueryBuil
         "grams.rowid"
     };
     query.push(format_args!(" AND {number} < ")).push_bind(before);
-    require(&mut query, words);
+    require_words(&mut query, words);
     if let Some(root) = workspace {
         query.push(" AND (SELECT workspace FROM sessions WHERE sessions.id = conversation) = ");
         query.push_bind(root.to_string_lossy());
@@ -89,7 +90,7 @@ fn candidates(words: &Words, workspace: Option<&Path>, before: i64) -> QueryBuil
     query
 }
 
-fn require(query: &mut QueryBuilder<Sqlite>, words: &Words) {
+fn require_words(query: &mut QueryBuilder<Sqlite>, words: &Words) {
     for word in words.folded() {
         query.push(" AND instr(passages.text, ").push_bind(word).push(")");
     }

@@ -1,26 +1,26 @@
-//! What of an entry is searched, and how text is compared.
+//! Extracts the searchable text of an entry, and folds letter case for comparison.
 
 use serde_json::Value;
 use vantage_protocol::{Block, Entry, EntryBody};
 
 const EXCERPT_CHARS: usize = 160;
 const CHARS_BEFORE_WORD: usize = 30;
-/// What it finds is a copy, and would come up beside its original ever after.
+/// This tool's results are not indexed. They are copies, and would show up beside the originals in every later search.
 const SEARCH_TOOL: &str = "history";
 
-/// What to look for: every one of them, anywhere in a text, in any case.
+/// The words of a query. A text matches if it contains all of them, in any letter case.
 pub struct Words(Vec<String>);
 
 impl Words {
-    /// `None` if it is blank.
+    /// Returns `None` for a blank query.
     pub fn new(query: &str) -> Option<Self> {
         let words: Vec<_> = fold(query).split_whitespace().map(str::to_owned).collect();
         (!words.is_empty()).then_some(Self(words))
     }
 
-    /// One line of the entry, around the longest word.
+    /// Returns one line of the entry, around the longest word.
     pub fn excerpt(&self, entry: &Entry) -> String {
-        let text = searched(entry);
+        let text = searchable_text(entry);
         let longest = self.0.iter().max_by_key(|word| word.len());
         let mut left = longest.and_then(|word| fold(&text).find(word)).unwrap_or(0);
         let before = text.chars().map_while(|c| {
@@ -42,21 +42,21 @@ impl Words {
     }
 }
 
-/// All that a transcript shows or names. Vantage's own instructions to the model are left out.
-pub(super) fn searched(entry: &Entry) -> String {
+/// Returns all the text that a transcript shows or refers to. Vantage's own instructions to the model are left out.
+pub(super) fn searchable_text(entry: &Entry) -> String {
     let parts: Vec<&str> = match &entry.body {
-        EntryBody::User(message) => message.content.iter().flat_map(of_block).collect(),
-        EntryBody::Assistant(message) => message.content.iter().flat_map(of_block).collect(),
+        EntryBody::User(message) => message.content.iter().flat_map(block_text).collect(),
+        EntryBody::Assistant(message) => message.content.iter().flat_map(block_text).collect(),
         EntryBody::Tool(result) if result.name == SEARCH_TOOL => Vec::new(),
         EntryBody::Tool(result) => vec![&result.title, &result.text],
         EntryBody::Notice(notice) => vec![&notice.text],
-        // It only repeats what is indexed already, and rule files besides.
+        // A compaction only repeats rule files and text that is already indexed.
         EntryBody::Compaction(_) => Vec::new(),
     };
     parts.join("\n")
 }
 
-fn of_block(block: &Block) -> Vec<&str> {
+fn block_text(block: &Block) -> Vec<&str> {
     match block {
         Block::Text { text, .. } | Block::Reasoning { text, .. } => vec![text],
         Block::Context { label: Some(label), text } => vec![label, text],
@@ -86,7 +86,8 @@ pub(super) fn fold(text: &str) -> String {
     all
 }
 
-/// The way through upper case makes `ß` meet `SS`, and `ς` meet `σ`. `İ` loses the dot that lower case would give it.
+/// Going through upper case makes `ß` equal `SS`, and `ς` equal `σ`. `İ` becomes a plain `i`, without the extra dot of
+/// its lower case.
 fn folded(c: char) -> impl Iterator<Item = char> {
     let plain = match c {
         'İ' => 'i',

@@ -1,4 +1,4 @@
-//! What embedding models have made of conversations, and what they have yet to see.
+//! Stores the embedding vectors of conversations, and finds the entries that have none yet.
 
 use std::path::{Path, PathBuf};
 
@@ -12,12 +12,12 @@ use crate::{Result, Store};
 #[derive(Clone)]
 pub struct Piece {
     pub entry: EntryId,
-    /// From 0.
+    /// The piece's position in its entry, from 0.
     pub number: u32,
 }
 
 pub struct Vector {
-    /// Pass the last as `after` for more.
+    /// Pass the last vector's id as `after` to get more.
     pub id: i64,
     pub session: SessionId,
     pub piece: Piece,
@@ -25,14 +25,15 @@ pub struct Vector {
 }
 
 impl Store {
-    /// Those that have a session, the most recently used first.
+    /// Returns the workspaces that have a session, most recently used first.
     pub async fn workspaces(&self) -> Result<Vec<PathBuf>> {
         let query =
             sqlx::query_scalar("SELECT workspace FROM sessions GROUP BY workspace ORDER BY max(updated_at) DESC");
         Ok(query.fetch_all(&self.readers).await?.into_iter().map(|root: String| root.into()).collect())
     }
 
-    /// Those with indexed entries that `model` has not dealt with, the most recently used first. No side session is.
+    /// Returns the sessions with indexed entries that `model` has not embedded, most recently used first. Side sessions
+    /// are left out.
     pub async fn unembedded_sessions(&self, workspace: &Path, model: &str) -> Result<Vec<SessionId>> {
         let ids: Vec<String> = sqlx::query_scalar(
             "SELECT id FROM sessions WHERE workspace = ? AND kind != 'side' AND EXISTS (
@@ -47,7 +48,7 @@ impl Store {
         Ok(ids.into_iter().map(Into::into).collect())
     }
 
-    /// The first of those entries, each with the number that marks its place.
+    /// Returns the session's first entries that `model` has not embedded, each with its passage number.
     pub async fn unembedded(&self, session: &SessionId, model: &str, limit: u32) -> Result<Vec<(i64, Entry)>> {
         let rows: Vec<(i64, Json<Entry>)> = sqlx::query_as(
             "SELECT passages.id, body FROM passages CROSS JOIN entries ON entries.id = entry
@@ -63,7 +64,7 @@ impl Store {
         Ok(rows.into_iter().map(|(number, Json(entry))| (number, entry)).collect())
     }
 
-    /// Stores what `model` made of the entries up to the number `reached`, unless the session was deleted meanwhile.
+    /// Stores the vectors for the entries up to passage number `reached`. Does nothing if the session has been deleted.
     pub async fn add_vectors(
         &self,
         session: &SessionId,

@@ -1,4 +1,4 @@
-//! Statements that go to the database together. Each trip to its thread costs more than a statement does.
+//! Sends several statements to the database together. A round trip to its thread costs more than a statement does.
 
 use sqlx::sqlite::SqliteArguments;
 use sqlx::{Arguments, AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type};
@@ -6,44 +6,44 @@ use sqlx::{Arguments, AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type};
 use crate::{Result, Store};
 
 #[derive(Default)]
-pub(crate) struct Script {
+pub(crate) struct Batch {
     sql: String,
     arguments: SqliteArguments,
-    fault: Option<sqlx::Error>,
+    error: Option<sqlx::Error>,
 }
 
-impl Script {
-    /// Its parameters are plain `?`: sqlx loses count of numbered ones from one statement to the next.
+impl Batch {
+    /// Adds a statement. Use only plain `?` parameters, because sqlx miscounts numbered ones across statements.
     pub fn add(&mut self, statement: &'static str) -> &mut Self {
         self.sql.extend([statement, ";"]);
         self
     }
 
     pub fn bind<'v>(&mut self, value: impl Encode<'v, Sqlite> + Type<Sqlite>) -> &mut Self {
-        if let Err(fault) = self.arguments.add(value) {
-            self.fault = Some(sqlx::Error::Encode(fault));
+        if let Err(error) = self.arguments.add(value) {
+            self.error = Some(sqlx::Error::Encode(error));
         }
         self
     }
 
-    /// Within the caller's transaction.
+    /// Runs the statements within the caller's transaction.
     pub async fn run(self, connection: &mut SqliteConnection) -> Result<()> {
-        self.fault.map_or(Ok(()), Err)?;
+        self.error.map_or(Ok(()), Err)?;
         sqlx::query_with(AssertSqlSafe(self.sql), self.arguments).execute(connection).await?;
         Ok(())
     }
 }
 
 impl Store {
-    /// As one transaction.
-    pub(crate) async fn commit(&self, script: Script) -> Result<()> {
-        let script = Script { sql: format!("BEGIN;{}COMMIT", script.sql), ..script };
+    /// Runs the batch as one transaction.
+    pub(crate) async fn commit(&self, batch: Batch) -> Result<()> {
+        let batch = Batch { sql: format!("BEGIN;{}COMMIT", batch.sql), ..batch };
         let mut writer = self.writer.clone().lock_owned().await;
-        // In a task, since a caller that is dropped half-way would leave the transaction open.
+        // Run in a task, because a caller that is cancelled half-way would leave the transaction open.
         let committing = tokio::spawn(async move {
-            let outcome = script.run(&mut writer).await;
+            let outcome = batch.run(&mut writer).await;
             if outcome.is_err() {
-                // It fails where SQLite has rolled back already.
+                // This fails if SQLite has already rolled back.
                 let _ = sqlx::raw_sql("ROLLBACK").execute(&mut *writer).await;
             }
             outcome

@@ -1,4 +1,4 @@
-//! Deleting a conversation so that no byte of it stays on disk.
+//! Deletes a conversation so that none of its text stays on disk.
 
 use std::sync::atomic::Ordering;
 
@@ -8,19 +8,19 @@ use vantage_protocol::SessionId;
 use crate::{Error, Result, Store, backup, search};
 
 impl Store {
-    /// The session, and then all that worked for it.
+    /// Returns the session, followed by all its descendant sessions.
     pub async fn family(&self, session: &SessionId) -> Result<Vec<SessionId>> {
         Ok(family(&self.readers, session).await?.into_iter().map(Into::into).collect())
     }
 
-    /// Takes out the rows of its family, its prompts from those that editors offer again, and the images of files that
-    /// nothing else needs. What it cost stays. `scrub` must follow.
+    /// Deletes the session and its descendants, its prompts in the prompt history, and the file images that nothing
+    /// else needs. Its usage records are kept. The caller must call `scrub` afterwards.
     pub async fn delete_session(&self, session: &SessionId) -> Result<()> {
         let _indexing = self.indexing.lock().await;
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
-        let doomed = serde_json::to_string(&family(&mut *transaction, session).await?)?;
-        search::keep_place(&mut transaction, &doomed).await?;
+        let deleted_ids = serde_json::to_string(&family(&mut *transaction, session).await?)?;
+        search::rewind_index_position(&mut transaction, &deleted_ids).await?;
         sqlx::query(
             "DELETE FROM prompts WHERE workspace = (SELECT workspace FROM sessions WHERE id = ?1) AND trim(text, ?3) IN (
                  SELECT trim(block.value ->> 'text', ?3) FROM entries, json_each(body, '$.content') AS block
@@ -28,7 +28,7 @@ impl Store {
                  UNION SELECT trim(body ->> 'prompt', ?3) FROM events WHERE session = ?1 AND body ->> 'type' = 'run.queued'
              );
              DELETE FROM remembered WHERE key GLOB 'acp/*' AND EXISTS (
-                 SELECT 1 FROM json_each(?2) AS doomed WHERE instr(remembered.key, 'acp/' || doomed.value || '/') = 1
+                 SELECT 1 FROM json_each(?2) AS deleted WHERE instr(remembered.key, 'acp/' || deleted.value || '/') = 1
              );
              DELETE FROM sessions WHERE id IN (SELECT value FROM json_each(?2));
              DELETE FROM images WHERE digest NOT IN (
@@ -36,7 +36,7 @@ impl Store {
              )",
         )
         .bind(session.as_str())
-        .bind(doomed)
+        .bind(deleted_ids)
         .bind(" \t\r\n")
         .execute(&mut *transaction)
         .await?;
@@ -45,19 +45,21 @@ impl Store {
         Ok(())
     }
 
-    /// Writes the file anew, and holds up every other write meanwhile. Deletes that come together share one pass.
+    /// Rewrites the database file, which blocks all other writes meanwhile. Deletes that happen together share one
+    /// rewrite.
     ///
-    /// Nothing less will do. The index only marks what is removed; `secure_delete` blanks a row, but not the copies that
-    /// stay in a page's free space when rows move between pages; and the WAL has the earlier versions of all.
+    /// Only a rewrite removes all deleted text. The search index only marks rows as removed. `secure_delete` blanks a
+    /// row, but not the copies left in a page's free space when rows move between pages. The WAL holds earlier versions
+    /// of everything.
     pub async fn scrub(&self) -> Result<()> {
-        // A search that is under way would keep the WAL from being emptied. Deletes that wait go first.
+        // Wait for any search in progress, because it would keep the WAL from being emptied. Waiting deletes go first.
         let _scanner = self.scanner.acquire().await?;
         let _indexing = self.indexing.lock().await;
         let mut writer = self.writer.lock().await;
         if !self.needs_scrub.load(Ordering::Relaxed) {
             return Ok(());
         }
-        backup::forget_before_upgrade(&self.path).map_err(|error| {
+        backup::remove_upgrade_backup(&self.path).map_err(|error| {
             Error::Unscrubbed(format!("its copy from before an upgrade cannot be removed ({error})"))
         })?;
         let rewrite = sqlx::query("INSERT INTO grams (grams) VALUES ('optimize'); VACUUM");

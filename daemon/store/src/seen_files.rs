@@ -1,4 +1,4 @@
-//! What each session's model has seen of files.
+//! Records which version of each file a session's model has seen.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use vantage_protocol::SessionId;
 
 use crate::{Result, Store, column};
 
-/// What a model has seen of a file.
+/// The revision of a file that a model has seen, and whether it saw the whole file.
 #[derive(FromRow)]
 pub struct Seen {
     pub revision: String,
@@ -20,7 +20,7 @@ impl Store {
         Ok(query.bind(column::bytes(path)).bind(session.as_str()).fetch_optional(&self.readers).await?)
     }
 
-    /// Each path with its revision.
+    /// Returns each path that the session has seen, with its revision.
     pub async fn copies(&self, session: &SessionId) -> Result<Vec<(PathBuf, String)>> {
         let query = sqlx::query_as("SELECT path, revision FROM copies WHERE session = ?").bind(session.as_str());
         Ok(query
@@ -31,7 +31,7 @@ impl Store {
             .collect())
     }
 
-    /// A second look at a part of the same revision takes nothing away from the first.
+    /// Records a read. Reading part of a revision that was already read in full still counts as having seen all of it.
     pub async fn set_copy(&self, session: &SessionId, path: &Path, copy: &Seen) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO copies (path, session, revision, whole) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE

@@ -1,4 +1,4 @@
-//! Agents that speak ACP: the user's own, and those that need no settings.
+//! Settings for external agents that speak the Agent Client Protocol (ACP), and the built-in agents' defaults.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -9,31 +9,32 @@ use vantage_protocol::{ErrorCode, Problem};
 
 use crate::Settings;
 
-/// Stands for the provider in the name of a model that is an agent.
+/// The provider part of a model name that selects an agent, as in `acp/opencode`.
 pub const ACP: &str = "acp";
-const MOST_SECONDS: f64 = 86_400.0;
+const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
-/// `[acp.<name>]`. For a built-in agent, each field that is set replaces its own, and `env` adds to it.
+/// `[acp.<name>]`. For a built-in agent, each field that is set replaces the default, except that `env` adds to it.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AcpSettings {
-    /// Its program. One with a slash is relative to the workspace.
+    /// The agent's program. A path with a slash is relative to the workspace.
     pub command: Option<String>,
     /// The program's arguments.
     pub args: Option<Vec<String>>,
-    /// Variables besides the client's.
+    /// Environment variables to add to the client's.
     pub env: BTreeMap<String, String>,
-    /// The variables with a provider's key that it gets. It gets no others.
+    /// The variables with provider keys that the agent gets. All other provider keys are removed from its environment.
     pub pass_env: Option<Vec<String>>,
-    /// Its mode, its model and whatever else it offers, by id: `{ mode = "plan" }`.
+    /// The agent's options by id, such as its mode and its model: `{ mode = "plan" }`.
     pub options: BTreeMap<String, String>,
-    /// How many seconds it may take to start, or to answer anything but a prompt. 60 by default.
+    /// How many seconds the agent may take to start, or to answer a request other than a prompt. 60 by default.
     pub start_timeout: Option<f64>,
-    /// How many seconds it may stay silent in a turn. Waiting for you or for a terminal does not count. 900 by default.
+    /// How many seconds the agent may stay silent during a turn. Time spent waiting for you or for a terminal does not
+    /// count. 900 by default.
     pub idle_timeout: Option<f64>,
 }
 
-/// An agent with the settings laid over what is built in.
+/// An agent's effective settings: the built-in defaults merged with the user's settings.
 #[derive(Clone)]
 pub struct AcpAgent {
     pub name: String,
@@ -44,9 +45,9 @@ pub struct AcpAgent {
     pub options: BTreeMap<String, String>,
     pub start_timeout: Duration,
     pub idle_timeout: Duration,
-    /// The npm package that has its command.
+    /// The npm package that provides the agent's command.
     pub package: Option<&'static str>,
-    /// The mode in which it asks before it changes anything.
+    /// The mode in which the agent asks before it changes anything.
     pub asking_mode: Option<&'static str>,
 }
 
@@ -56,16 +57,18 @@ struct BuiltIn {
     command: &'static str,
     args: &'static [&'static str],
     asking_mode: Option<&'static str>,
-    /// Has it ask before it acts, where it otherwise would not.
+    /// Variables that make the agent ask before it acts.
     env: &'static [(&'static str, &'static str)],
     pass_env: &'static [&'static str],
 }
 
-/// Its sub-agents are off, since their questions never reach the client, and they would wait for ever.
-const OPENCODE_ASKS: &str = r#"{"read":"ask","edit":"ask","bash":"ask","webfetch":"ask","*_*":"ask","task":"deny"}"#;
+/// Makes opencode ask before it acts. Its sub-agents are disabled, because their permission requests never reach the
+/// client and would wait forever.
+const OPENCODE_PERMISSIONS: &str =
+    r#"{"read":"ask","edit":"ask","bash":"ask","webfetch":"ask","*_*":"ask","task":"deny"}"#;
 
 const BUILT_IN: [BuiltIn; 5] = [
-    // With ANTHROPIC_API_KEY it would bill that key instead of the subscription.
+    // Claude does not get ANTHROPIC_API_KEY, because it would bill that key instead of the subscription.
     BuiltIn {
         name: "claude",
         package: "@agentclientprotocol/claude-agent-acp",
@@ -108,7 +111,7 @@ const BUILT_IN: [BuiltIn; 5] = [
         command: "opencode",
         args: &["acp"],
         asking_mode: None,
-        env: &[("OPENCODE_PERMISSION", OPENCODE_ASKS)],
+        env: &[("OPENCODE_PERMISSION", OPENCODE_PERMISSIONS)],
         pass_env: &[],
     },
 ];
@@ -119,19 +122,20 @@ impl Settings {
     }
 
     pub fn acp_agent(&self, name: &str) -> Result<AcpAgent, Problem> {
-        let (built_in, own) = (BUILT_IN.iter().find(|agent| agent.name == name), self.acp.get(name));
-        if built_in.is_none() && own.is_none() {
+        let built_in = BUILT_IN.iter().find(|agent| agent.name == name);
+        let configured = self.acp.get(name);
+        if built_in.is_none() && configured.is_none() {
             let known = Vec::from_iter(self.acp_names()).join(", ");
             return Err(ErrorCode::UnknownModel
                 .because(format!("There is no agent `{name}`. Use one of {known}, or set `acp.{name}.command`.")));
         }
-        let own = own.cloned().unwrap_or_default();
-        let invalid = |fault: &str| ErrorCode::InvalidSettings.because(format!("Bad setting `acp.{name}{fault}."));
+        let configured = configured.cloned().unwrap_or_default();
+        let invalid = |detail: &str| ErrorCode::InvalidSettings.because(format!("Bad setting `acp.{name}{detail}."));
         if name.contains('/') {
-            return Err(invalid("`: the name of an agent has no slash"));
+            return Err(invalid("`: an agent's name cannot contain a slash"));
         }
         let seconds = |key: &str, seconds: f64| match seconds > 0.0 {
-            true => Ok(Duration::from_secs_f64(seconds.min(MOST_SECONDS))),
+            true => Ok(Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS))),
             false => Err(invalid(&format!(".{key}`: it must be a number of seconds above 0"))),
         };
         let owned = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect();
@@ -140,15 +144,19 @@ impl Settings {
         Ok(AcpAgent {
             asking_mode,
             name: name.into(),
-            package: built_in.filter(|_| own.command.is_none()).map(|agent| agent.package),
-            command: (own.command.or(built_in.map(|agent| agent.command.into())))
+            package: built_in.filter(|_| configured.command.is_none()).map(|agent| agent.package),
+            command: (configured.command.or(built_in.map(|agent| agent.command.into())))
                 .ok_or_else(|| invalid("`: it needs a `command`"))?,
-            args: own.args.or(built_in.map(|agent| owned(agent.args))).unwrap_or_default(),
-            env: env.chain(own.env).collect(),
-            pass_env: own.pass_env.or(built_in.map(|agent| owned(agent.pass_env))).unwrap_or_default(),
-            options: asking_mode.map(|mode| ("mode".into(), mode.into())).into_iter().chain(own.options).collect(),
-            start_timeout: seconds("start_timeout", own.start_timeout.unwrap_or(60.0))?,
-            idle_timeout: seconds("idle_timeout", own.idle_timeout.unwrap_or(900.0))?,
+            args: configured.args.or(built_in.map(|agent| owned(agent.args))).unwrap_or_default(),
+            env: env.chain(configured.env).collect(),
+            pass_env: configured.pass_env.or(built_in.map(|agent| owned(agent.pass_env))).unwrap_or_default(),
+            options: asking_mode
+                .map(|mode| ("mode".into(), mode.into()))
+                .into_iter()
+                .chain(configured.options)
+                .collect(),
+            start_timeout: seconds("start_timeout", configured.start_timeout.unwrap_or(60.0))?,
+            idle_timeout: seconds("idle_timeout", configured.idle_timeout.unwrap_or(900.0))?,
         })
     }
 }
