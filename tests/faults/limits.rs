@@ -1,4 +1,4 @@
-//! Past a limit, the refusal names it, memory stays capped, and the daemon goes on.
+//! When a request exceeds a limit, the error names the limit, memory stays capped, and the daemon keeps working.
 
 use futures::future::join_all;
 use reqwest::Method;
@@ -24,7 +24,7 @@ async fn answer(stream: &mut UnixStream) -> String {
     String::from_utf8_lossy(&bytes[..count]).into()
 }
 
-/// Checks that `work` raises the daemon's peak by less than so many MiB.
+/// Checks that `work` raises the daemon's peak memory by less than `mib` MiB.
 async fn within_memory(api: &Api, mib: usize, work: impl Future<Output = ()>) {
     let daemon = Process::of(api).await;
     let before = daemon.peak_memory();
@@ -63,7 +63,8 @@ async fn a_body_with_no_end_is_refused_and_not_kept() {
 #[tokio::test]
 async fn large_bodies_share_a_limit_that_small_ones_never_meet() {
     let sandbox = Sandbox::new().await;
-    let (api, most) = (sandbox.daemon().await, vec![b' '; 31 * MIB]);
+    let api = sandbox.daemon().await;
+    let most = vec![b' '; 31 * MIB];
     let mut senders = Vec::new();
     within_memory(&api, 240, async {
         for _ in 0..10 {
@@ -84,7 +85,8 @@ async fn large_bodies_share_a_limit_that_small_ones_never_meet() {
 #[tokio::test]
 async fn json_that_is_too_deep_or_has_too_many_values_is_never_parsed() {
     let sandbox = Sandbox::new().await;
-    let (api, mut socket) = (sandbox.daemon().await, Socket::connect(&sandbox).await);
+    let api = sandbox.daemon().await;
+    let mut socket = Socket::connect(&sandbox).await;
     let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
     let in_strings = json!(["\\", "[,\"".repeat(1000)]).to_string();
     within_memory(&api, 80, async {
@@ -149,10 +151,11 @@ async fn a_websocket_has_a_limit_on_open_requests_that_a_burst_does_not_meet() {
 async fn past_the_limit_on_connections_the_daemon_can_still_be_stopped() {
     allow_many_sockets();
     let sandbox = Sandbox::new().await;
-    // It has to raise this by itself.
+    // The daemon must raise this limit on open files itself.
     let start = ["-c", "ulimit -S -n 256 && exec vantage start"];
     assert_eq!(Output::of(sandbox.command("sh").args(start)).await.code, Some(0));
-    let (mut editor, api) = (Socket::connect(&sandbox).await, sandbox.daemon().await);
+    let mut editor = Socket::connect(&sandbox).await;
+    let api = sandbox.daemon().await;
     let mut clients = Vec::new();
     within_memory(&api, 64, async {
         for _ in 1..1024 {
@@ -166,7 +169,7 @@ async fn past_the_limit_on_connections_the_daemon_can_still_be_stopped() {
     assert_eq!(editor.next().await.unwrap()["status"], 200);
 
     drop(editor);
-    until("a free seat", async || api.get("/v1/sessions").await.status == 200).await;
+    until("a free connection slot", async || api.get("/v1/sessions").await.status == 200).await;
     assert_eq!(sandbox.vantage(&["stop"]).await.code, Some(0));
 }
 

@@ -1,4 +1,4 @@
-//! A bug ends only the run or the request that meets it.
+//! A panic ends only the run or the request in which it happens.
 
 use serde_json::json;
 
@@ -8,7 +8,8 @@ use crate::support::{Sandbox, Socket, assert_has};
 #[tokio::test]
 async fn a_panic_in_one_run_ends_only_that_run() {
     let sandbox = Sandbox::new().await;
-    let ((other, other_feed), (doomed, doomed_feed)) = (Turn::live(), Turn::live());
+let (other, other_feed) = Turn::live();
+let (doomed, doomed_feed) = Turn::live();
     sandbox.provider.script([other, doomed, Turn::text("Still here.")]);
     let api = sandbox.daemon().await;
     let mut bystander = api.run(&api.session().await, json!({ "prompt": "Hi" })).await;
@@ -34,7 +35,8 @@ async fn a_panic_in_one_run_ends_only_that_run() {
 #[tokio::test]
 async fn a_panic_in_a_route_is_answered_over_http_and_the_websocket() {
     let sandbox = Sandbox::new().await;
-    let (api, mut socket) = (sandbox.daemon().await, Socket::connect(&sandbox).await);
+    let api = sandbox.daemon().await;
+    let mut socket = Socket::connect(&sandbox).await;
     let body = json!({ "prompt": "Hi", "env": { "VANTAGE_TEST_PANIC": "on arrival" } });
     for route in ["runs", "preview"] {
         let path = format!("/v1/{route}?workspace={}", sandbox.project.display());

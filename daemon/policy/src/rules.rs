@@ -111,10 +111,9 @@ impl Rule {
             ));
         };
         match self.arguments.iter().find(|(key, _)| !known.contains(key)) {
-            Some((key, _)) => Err(invalid_rule(
-                &self.name,
-                format!("the tool has no argument `{key}`. It has: {}", known.join(", ")),
-            )),
+            Some((key, _)) => {
+                Err(invalid_rule(&self.name, format!("the tool has no argument `{key}`. It has: {}", known.join(", "))))
+            }
             None => Ok(self),
         }
     }

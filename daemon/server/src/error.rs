@@ -1,4 +1,4 @@
-//! Problems as HTTP responses.
+//! Turns a `Problem` into an HTTP response.
 
 use axum::Json;
 use axum::http::StatusCode;

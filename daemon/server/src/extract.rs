@@ -1,4 +1,4 @@
-//! Extractors whose refusals are problems that name the cause.
+//! Extractors for the body, the query and the path. Each rejects bad input with a `Problem` that names the cause.
 
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
@@ -9,8 +9,8 @@ use vantage_protocol::{ErrorCode, Problem, parse};
 use crate::error::{Refusal, Result};
 use crate::limits::{body, json};
 
-/// A JSON body, whatever the `Content-Type` says, since `curl -d` says otherwise. No body at all counts as `{}`, and a
-/// field that is null as absent.
+/// A JSON body. The `Content-Type` is ignored, because `curl -d` sends a different one. An empty body counts as `{}`,
+/// and a null field counts as absent.
 pub struct Body<T>(pub T);
 
 pub struct Query<T>(pub T);

@@ -1,4 +1,4 @@
-//! The daemon: its routes, its socket, its start and its stop. It wires the other crates together.
+//! The daemon's server: its routes, its socket, its start-up and its shutdown. This crate wires the others together.
 
 mod error;
 mod explorer;
@@ -10,13 +10,13 @@ mod logging;
 mod openapi;
 #[cfg(debug_assertions)]
 mod panics;
-mod quiet;
 mod remote;
 mod router;
 mod routes;
 mod serve;
 mod socket;
 mod stream;
+mod unix_stream;
 
 pub use limits::BODY_LIMIT;
 pub use remote::Listen;

@@ -1,4 +1,4 @@
-//! The daemon's socket, which only its own user can use.
+//! The daemon's Unix socket, which accepts connections only from the daemon's own user.
 
 use std::fs::{self, Permissions};
 use std::io;
@@ -11,44 +11,44 @@ use tokio::net::unix::SocketAddr;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use vantage_config::Paths;
 
-use crate::quiet::QuietStream;
+use crate::unix_stream::LowWakeupStream;
 
-/// Removes its file when dropped.
+/// Removes the socket file when dropped.
 pub struct PrivateListener {
     listener: UnixListener,
     path: PathBuf,
     paths: Paths,
-    /// SIGURG, from a client that finds the daemon's lock held and its socket gone, as it is after a logout. Unlike
-    /// most signals, it does no harm to a process that does not expect it.
-    knocks: Signal,
+    /// A client sends SIGURG when the daemon's lock is held but its socket is gone, as happens after a logout. Unlike
+    /// most signals, SIGURG does no harm to a process that does not expect it.
+    rebind_requests: Signal,
 }
 
 impl PrivateListener {
     pub fn bind(paths: &Paths) -> io::Result<Self> {
-        let knocks = signal(SignalKind::from_raw(rustix::process::Signal::URG.as_raw()))?;
+        let rebind_requests = signal(SignalKind::from_raw(rustix::process::Signal::URG.as_raw()))?;
         let (listener, path) = listen(paths)?;
-        Ok(Self { listener, path, paths: paths.clone(), knocks })
+        Ok(Self { listener, path, paths: paths.clone(), rebind_requests })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    fn restore(&mut self) {
+    fn rebind(&mut self) {
         if self.path.exists() && self.paths.socket() == self.path {
             return;
         }
         match listen(&self.paths) {
             Ok(bound) => {
                 (self.listener, self.path) = bound;
-                tracing::info!(socket = %self.path.display(), "made the socket again");
+                tracing::info!(socket = %self.path.display(), "recreated the socket");
             }
             Err(error) => tracing::error!(%error, "the socket is gone"),
         }
     }
 }
 
-/// The caller holds the daemon's lock, so a socket that is there already is dead.
+/// The caller holds the daemon's lock, so an existing socket file is stale and can be removed.
 fn listen(paths: &Paths) -> io::Result<(UnixListener, PathBuf)> {
     let path = paths.place_socket()?;
     let _ = fs::remove_file(&path);
@@ -61,20 +61,20 @@ fn listen(paths: &Paths) -> io::Result<(UnixListener, PathBuf)> {
 }
 
 impl Listener for PrivateListener {
-    type Io = QuietStream;
+    type Io = LowWakeupStream;
     type Addr = SocketAddr;
 
-    async fn accept(&mut self) -> (QuietStream, SocketAddr) {
+    async fn accept(&mut self) -> (LowWakeupStream, SocketAddr) {
         loop {
             tokio::select! {
                 (stream, address) = Listener::accept(&mut self.listener) => match stream.peer_cred() {
-                    Ok(peer) if peer.uid() == rustix::process::geteuid().as_raw() => match QuietStream::new(stream) {
+                    Ok(peer) if peer.uid() == rustix::process::geteuid().as_raw() => match LowWakeupStream::new(stream) {
                         Ok(stream) => return (stream, address),
-                        Err(error) => tracing::warn!(%error, "cannot take a connection"),
+                        Err(error) => tracing::warn!(%error, "cannot accept a connection"),
                     },
                     peer => tracing::warn!(?peer, "refused a connection from another user"),
                 },
-                _ = self.knocks.recv() => self.restore(),
+                _ = self.rebind_requests.recv() => self.rebind(),
             }
         }
     }

@@ -1,4 +1,4 @@
-//! What the OpenAPI document says beyond its routes' own descriptions.
+//! Completes the OpenAPI document with what all routes share: security, errors, nullable fields and event streams.
 
 use std::collections::BTreeMap;
 
@@ -19,8 +19,8 @@ use crate::remote::OPEN_ROUTES;
 #[openapi(
     info(
         title = "Vantage",
-        description = "The API of the Vantage daemon, served on its Unix socket. With `vantage serve --listen` it is on \
-                       TCP too, and there needs the token in the file `token` beside the socket."
+        description = "The API of the Vantage daemon, served on its Unix socket. `vantage serve --listen` also serves it \
+                       on TCP. Requests over TCP need the token from the file `token` beside the socket."
     ),
     components(schemas(
         Problem,
@@ -46,21 +46,21 @@ pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
     components.add_security_scheme("token", bearer);
     document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
-    let refusal = ResponseBuilder::new().description("An error").content(PROBLEM_JSON, problem).build();
+    let error_response = ResponseBuilder::new().description("An error").content(PROBLEM_JSON, problem).build();
     for (name, path) in &mut document.paths.paths {
         for operation in
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
         {
             describe_body(operation, &mut components.schemas);
             describe_events(operation);
-            operation.responses.responses.insert("default".into(), refusal.clone().into());
+            operation.responses.responses.insert("default".into(), error_response.clone().into());
             operation.security = OPEN_ROUTES.contains(&name.as_str()).then(Vec::new);
         }
     }
     document
 }
 
-/// As `Body` reads one: none at all counts as `{}`, and a field that is null as absent.
+/// Describes a request body the way `Body` reads it: an empty body counts as `{}`, and a null field counts as absent.
 fn describe_body(operation: &mut Operation, schemas: &mut BTreeMap<String, RefOr<Schema>>) {
     if let Some(RefOr::T(body)) = &mut operation.request_body
         && let Some(RefOr::T(Content { schema: Some(RefOr::Ref(named)), .. })) = body.content.get("application/json")
@@ -81,8 +81,8 @@ fn describe_body(operation: &mut Operation, schemas: &mut BTreeMap<String, RefOr
 fn allow_null(field: &mut RefOr<Schema>) {
     match field {
         RefOr::T(Schema::Object(Object { schema_type, .. }) | Schema::Array(Array { schema_type, .. })) => {
-            if let SchemaType::Type(own) = schema_type {
-                *schema_type = SchemaType::from_iter([own.clone(), Type::Null]);
+            if let SchemaType::Type(base_type) = schema_type {
+                *schema_type = SchemaType::from_iter([base_type.clone(), Type::Null]);
             }
         }
         RefOr::Ref(_) => {
@@ -93,7 +93,7 @@ fn allow_null(field: &mut RefOr<Schema>) {
     }
 }
 
-/// A route names the type of its events. To OpenAPI, that is the content of each message's `data` field.
+/// A streaming route declares the type of its events. In OpenAPI, that type belongs in each SSE message's `data` field.
 fn describe_events(operation: &mut Operation) {
     if let Some(RefOr::T(response)) = operation.responses.responses.get_mut("200")
         && let Some(RefOr::T(stream)) = response.content.get_mut("text/event-stream")

@@ -1,38 +1,34 @@
-//! The one router.
+//! The router, which serves both HTTP and WebSocket requests.
 
-use std::panic::AssertUnwindSafe;
+use std::any::Any;
 use std::sync::Arc;
 
-use axum::extract::Request;
 use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json, Router, middleware};
-use futures::FutureExt;
 use tokio_util::task::TaskTracker;
-use tower::ServiceExt;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::validate_request::ValidateRequestHeaderLayer;
 use utoipa::openapi::OpenApi;
 use vantage_agent::Agent;
 use vantage_protocol::ErrorCode;
 
 use crate::error::Refusal;
+use crate::limits::connections::ActiveLimit;
 use crate::routes::{Routes, routes};
 use crate::socket::Dispatch;
 use crate::{explorer, openapi, routes, socket, stream};
 
-/// The router as HTTP clients meet it. `sockets` tracks the WebSockets, which outlive their requests.
+/// Builds the router for HTTP clients. `sockets` tracks the WebSockets, which outlive their upgrade requests.
 pub fn http(agent: Arc<Agent>, sockets: TaskTracker) -> Router {
-    let router = api().router.fallback(no_route).method_not_allowed_fallback(no_method).with_state(agent);
+    let router = api().router.fallback(no_route).method_not_allowed_fallback(no_method);
+    let router = router.layer(CatchPanicLayer::custom(panic_response)).with_state(agent);
     let dispatch = Dispatch { router: router.clone(), sockets };
-    router.layer(middleware::map_response(stream::encode_as_sse)).layer(Extension(dispatch))
-}
-
-/// A route that panics still answers, so that no client is left waiting.
-pub async fn answer(router: Router, request: Request) -> Response {
-    let bug = || ErrorCode::Internal.because("Vantage met a bug. The daemon's log has the details.");
-    match AssertUnwindSafe(router.oneshot(request)).catch_unwind().await {
-        Ok(Ok(response)) => response,
-        Err(_) => Refusal(bug()).into_response(),
-    }
+    router.layer((
+        ValidateRequestHeaderLayer::custom(ActiveLimit),
+        Extension(dispatch),
+        middleware::map_response(stream::encode_as_sse),
+    ))
 }
 
 fn api() -> Routes {
@@ -66,10 +62,15 @@ fn api() -> Routes {
         .routes(routes!(document))
 }
 
-/// This document
+/// Get this OpenAPI document
 #[utoipa::path(get, path = "/openapi.json", tag = "daemon", responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
 async fn document() -> Json<OpenApi> {
     Json(openapi::complete(api().into_openapi()))
+}
+
+/// The panic hook has already logged the panic.
+fn panic_response(_: Box<dyn Any + Send>) -> Response {
+    Refusal(ErrorCode::Internal.because("Vantage hit a bug. The daemon's log has the details.")).into_response()
 }
 
 async fn no_route(uri: Uri) -> Refusal {

@@ -1,4 +1,4 @@
-//! The daemon's life, from taking the lock to letting it go.
+//! Starts the daemon, runs it and shuts it down.
 
 use std::fmt::Display;
 use std::fs::{File, TryLockError};
@@ -20,30 +20,30 @@ use crate::listener::PrivateListener;
 use crate::remote::{Listen, Remote};
 use crate::{features, logging, router};
 
-/// Starts the line that the daemon writes to stderr, once it takes requests.
+/// The start of the line that the daemon writes to stderr once it accepts requests.
 pub const READY: &str = "Listening on ";
 
-/// How long clients get to read their last events.
-const FAREWELL: Duration = Duration::from_secs(2);
-/// How long a daemon that is stopping may keep its lock.
-const HAND_OVER: Duration = Duration::from_secs(10);
+/// How long clients get to read their last events at shutdown.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
+/// How long a new daemon waits for a stopping daemon to release the lock.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Set before the first request is taken.
+/// The program that this daemon runs from. It is set before the first request is accepted.
 pub static PROGRAM: OnceLock<DaemonProgram> = OnceLock::new();
 
-/// Runs until it is told to stop, by a client or a signal.
+/// Runs the daemon until a client or a signal stops it.
 pub async fn serve(paths: Paths, program: DaemonProgram, listen: Option<Listen>) -> Result<(), Problem> {
     PROGRAM.get_or_init(|| program);
-    paths.create().map_err(unable)?;
+    paths.create().map_err(cannot_start)?;
     let _lock = lock(&paths).await?;
     let is_shared = vantage_store::network_file_system(&paths.data).is_some();
-    Host::this().claim(&paths.data, is_shared).map_err(unable)?;
-    logging::start(&paths.logs).map_err(unable)?;
+    Host::this().claim(&paths.data, is_shared).map_err(cannot_start)?;
+    logging::start(&paths.logs).map_err(cannot_start)?;
     let agent = Agent::open(paths.clone(), features::all()).await?;
-    stop_on_signals(&agent).map_err(unable)?;
-    let listener = PrivateListener::bind(&paths).map_err(unable)?;
+    stop_on_signals(&agent).map_err(cannot_start)?;
+    let listener = PrivateListener::bind(&paths).map_err(cannot_start)?;
     let remote = match listen {
-        Some(listen) => Some(Remote::bind(listen, &paths.token()).await.map_err(unable)?),
+        Some(listen) => Some(Remote::bind(listen, &paths.token()).await.map_err(cannot_start)?),
         None => None,
     };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "started");
@@ -54,42 +54,45 @@ pub async fn serve(paths: Paths, program: DaemonProgram, listen: Option<Listen>)
     if let Some(remote) = remote {
         sockets.spawn(remote.serve(router.clone(), agent.clone()));
     }
-    sockets.spawn(connections::serve(listener, None, router, agent.clone()));
+    sockets.spawn(connections::serve(listener, router, agent.clone()));
     agent.until_stopping().await;
     agent.drain().await;
     sockets.close();
-    let _ = timeout(FAREWELL, sockets.wait()).await;
+    let _ = timeout(SHUTDOWN_GRACE, sockets.wait()).await;
     tracing::info!("stopped");
     agent.close().await
 }
 
 fn announce(socket: &Path, remote: Option<&Remote>) {
-    let also = remote.map(|remote| format!(" and http://{}", remote.address)).unwrap_or_default();
-    let _ = writeln!(io::stderr(), "{READY}{}{also}", socket.display());
+    let tcp = remote.map(|remote| format!(" and http://{}", remote.address)).unwrap_or_default();
+    let _ = writeln!(io::stderr(), "{READY}{}{tcp}", socket.display());
     if remote.is_some_and(|remote| !remote.address.ip().is_loopback()) {
         let risk = "That address has no TLS, and the token is as good as a shell here.";
-        let _ = writeln!(io::stderr(), "{risk} Keep it to a network that you trust.");
+        let _ = writeln!(io::stderr(), "{risk} Use it only on a network that you trust.");
     }
 }
 
-/// One daemon for each database. The lock goes with the process, however that ends, and its file names that process.
+/// Takes the lock that allows only one daemon for each database, and writes this process's id to the lock file. The
+/// system releases the lock however the process ends.
 async fn lock(paths: &Paths) -> Result<File, Problem> {
-    let mut file = File::options().append(true).create(true).open(paths.daemon_lock()).map_err(unable)?;
-    let deadline = Instant::now() + HAND_OVER;
+    let mut file = File::options().append(true).create(true).open(paths.daemon_lock()).map_err(cannot_start)?;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     loop {
         match file.try_lock() {
             Ok(()) => {
-                file.set_len(0).and_then(|()| writeln!(file, "{}", std::process::id())).map_err(unable)?;
+                file.set_len(0).and_then(|()| writeln!(file, "{}", std::process::id())).map_err(cannot_start)?;
                 return Ok(file);
             }
-            Err(TryLockError::Error(error)) => return Err(unable(error)),
+            Err(TryLockError::Error(error)) => return Err(cannot_start(error)),
             Err(TryLockError::WouldBlock) if UnixStream::connect(paths.socket()).is_ok() => {
                 return Err(ErrorCode::Busy.because("The daemon is running already. `vantage stop` stops it."));
             }
             Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
-                let (lock, socket) = (paths.daemon_lock(), paths.socket());
-                let (lock, socket) = (lock.display(), socket.display());
-                return Err(unable(format!(
+                let lock = paths.daemon_lock();
+                let socket = paths.socket();
+                let lock = lock.display();
+                let socket = socket.display();
+                return Err(cannot_start(format!(
                     "another daemon holds {lock} but is not at {socket}; that file has its pid"
                 )));
             }
@@ -99,11 +102,12 @@ async fn lock(paths: &Paths) -> Result<File, Problem> {
 }
 
 fn stop_on_signals(agent: &Arc<Agent>) -> io::Result<()> {
-    // A logout ends a daemon that runs in that terminal, and neither a detached one nor one under `nohup`.
+    // A logout stops a daemon that runs in that terminal. It does not stop a detached daemon, or one under `nohup`.
     let hangup = (SignalKind::hangup(), io::stderr().is_terminal());
     for (kind, stops) in [(SignalKind::interrupt(), true), (SignalKind::terminate(), true), hangup] {
-        // Once made, this keeps the signal from killing the process, whether or not it is awaited.
-        let (mut signal, agent) = (signal(kind)?, agent.clone());
+        // Registering the handler keeps the signal from killing the process, even if nothing awaits it.
+        let mut signal = signal(kind)?;
+        let agent = agent.clone();
         if stops {
             tokio::spawn(async move {
                 signal.recv().await;
@@ -114,6 +118,6 @@ fn stop_on_signals(agent: &Arc<Agent>) -> io::Result<()> {
     Ok(())
 }
 
-fn unable(cause: impl Display) -> Problem {
+fn cannot_start(cause: impl Display) -> Problem {
     ErrorCode::DaemonUnavailable.because(format!("The daemon cannot start: {cause}."))
 }

@@ -1,4 +1,5 @@
-//! Streaming responses. A route gives one typed stream; over HTTP it becomes SSE, and the WebSocket makes frames of it.
+//! Streaming responses. A route returns one typed stream, which is sent as SSE over HTTP and as frames over a
+//! WebSocket.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -19,12 +20,12 @@ pub struct Item {
     id: Option<String>,
 }
 
-/// Travels in a response's extensions, which must be `Clone`.
+/// A stream that is passed in a response's extensions. The mutex is there because extensions must be `Clone`.
 #[derive(Clone)]
 pub struct Events(Arc<Mutex<Option<BoxStream<'static, Item>>>>);
 
 impl Events {
-    /// `opening` is what a WebSocket client gets before the first event.
+    /// Makes a streaming response. A WebSocket client gets `opening` before the first event.
     pub fn respond<T: Serialize + 'static>(
         opening: impl Serialize,
         events: BoxStream<'static, T>,

@@ -1,4 +1,4 @@
-//! Who is let in.
+//! Which requests over TCP are authorized.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -60,9 +60,11 @@ async fn all_routes_but_three_need_the_token() {
 async fn a_wrong_token_host_or_origin_is_refused_before_any_effect() {
     let sandbox = Sandbox::new().await;
     let remote = Remote::start(&sandbox, &["--allow-host", "Vantage.example"]).await;
-    let (token, own) = (&remote.token, &remote.address);
+    let token = &remote.token;
+    let own = &remote.address;
     let bearer = |token: &str| ("authorization", format!("Bearer {token}"));
-    let (host, origin) = (|host: &str| ("host", host.to_owned()), |origin: &str| ("origin", origin.to_owned()));
+    let host = |host: &str| ("host", host.to_owned());
+    let origin = |origin: &str| ("origin", origin.to_owned());
     let cases = [
         (vec![bearer(token)], None),
         (vec![("authorization", format!("bearer  {token}")), origin(&format!("http://{own}"))], None),
@@ -110,7 +112,8 @@ async fn even_an_open_route_needs_one_known_host() {
     let sandbox = Sandbox::new().await;
     let remote = Remote::start(&sandbox, &[]).await;
     for hosts in ["", "Host: other.example\r\n", "Host: localhost\r\nHost: other.example\r\n"] {
-        let (mut stream, mut answer) = (TcpStream::connect(&remote.address).await.unwrap(), String::new());
+        let mut stream = TcpStream::connect(&remote.address).await.unwrap();
+        let mut answer = String::new();
         stream.write_all(format!("GET /v1/health HTTP/1.0\r\n{hosts}\r\n").as_bytes()).await.unwrap();
         within("an answer", stream.read_to_string(&mut answer)).await.unwrap();
         assert_has(answer, " 403 Forbidden");

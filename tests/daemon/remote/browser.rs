@@ -14,7 +14,7 @@ pub struct Browser {
     socket: WebSocketStream<TcpStream>,
     /// The id of the one tab's session.
     tab: Option<String>,
-    /// All that it has reported.
+    /// All the events that the browser has reported.
     pub events: Vec<Value>,
     _process: Child,
 }
@@ -23,9 +23,9 @@ impl Browser {
     pub async fn open(sandbox: &Sandbox, url: &str) -> Self {
         let profile = sandbox.home.join("profile");
         let mut command = sandbox.command(std::env::var("CHROMIUM").unwrap_or("chromium".into()));
-        // Its own sandbox does not start in a container, or as root.
+        // Chromium's own sandbox does not start in a container, or as root.
         command.args(["--headless", "--no-sandbox", "--no-proxy-server", "--disable-background-networking"]);
-        command.args(["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1000,1200"]);
+        command.args(["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1400,1000"]);
         command.arg("--remote-debugging-port=0").arg(format!("--user-data-dir={}", profile.display()));
         let process = command.stderr(std::process::Stdio::null()).spawn().expect("chromium is not on PATH");
         let announced = || std::fs::read_to_string(profile.join("DevToolsActivePort")).unwrap_or_default();
@@ -52,7 +52,7 @@ impl Browser {
         outcome["result"]["value"].take()
     }
 
-    /// The visible text of what `selector` finds, once that has `text` in it.
+    /// Waits until the element's visible text contains `text`, and returns that visible text.
     pub async fn until_shown(&mut self, selector: &str, text: &str) -> String {
         let (code, mut shown) = (format!("document.querySelector({selector:?})?.innerText ?? ''"), String::new());
         until(&format!("{text:?} in {selector}"), async || {
@@ -64,19 +64,26 @@ impl Browser {
     }
 
     pub async fn click(&mut self, selector: &str) {
+        self.until_present(selector).await;
         self.eval(&format!("document.querySelector({selector:?}).click()")).await;
     }
 
-    /// In place of what the field has.
+    /// Replaces the field's text, and leaves the field.
     pub async fn enter(&mut self, selector: &str, text: &str) {
-        self.eval(&format!("{{ const field = document.querySelector({selector:?}); field.focus(); field.select() }}"))
-            .await;
+        self.until_present(selector).await;
+        self.eval(&format!("document.querySelector({selector:?}).focus(); document.execCommand('selectAll')")).await;
         self.call("Input.insertText", json!({ "text": text })).await;
+        self.eval("document.activeElement.blur()").await;
     }
 
-    /// As a PNG.
+    /// Returns a PNG of the page.
     pub async fn screenshot(&mut self) -> Vec<u8> {
         BASE64_STANDARD.decode(self.call("Page.captureScreenshot", json!({})).await["data"].as_str().unwrap()).unwrap()
+    }
+
+    async fn until_present(&mut self, selector: &str) {
+        let code = format!("document.querySelector({selector:?}) !== null");
+        until(selector, async || self.eval(&code).await == true).await;
     }
 
     async fn call(&mut self, method: &str, params: Value) -> Value {

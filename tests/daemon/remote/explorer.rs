@@ -1,25 +1,37 @@
 //! `/docs`.
 
 use reqwest::Method;
-use serde_json::json;
 
 use super::Remote;
 use super::browser::Browser;
 use crate::support::provider::Turn;
-use crate::support::{Reply, Sandbox, assert_has, assert_lacks};
+use crate::support::{Sandbox, assert_has, assert_lacks};
+
+const DIALOG: &str = "[role=dialog]";
+const RESPONSE: &str = "[role=dialog] section[aria-label=Response]";
+const SEND: &str = "[role=dialog] [data-addressbar-action=send]";
 
 #[tokio::test]
-async fn the_page_names_no_other_host_and_may_load_nothing() {
+async fn the_page_and_its_script_need_no_token_and_may_load_nothing_from_other_hosts() {
     let sandbox = Sandbox::new().await;
-    let response = sandbox.daemon().await.request(Method::GET, "/docs").send().await.unwrap();
+    let remote = Remote::start(&sandbox, &[]).await;
+    let response = remote.stranger(Method::GET, "/docs").send().await.unwrap();
     let policy = response.headers()["content-security-policy"].to_str().unwrap().to_owned();
-    for directive in ["default-src 'none'", "script-src 'sha256-", "connect-src 'self'", "frame-ancestors 'none'"] {
+    for directive in ["default-src 'none'", "script-src 'nonce-", "connect-src 'self'", "frame-ancestors 'none'"] {
         assert_has(&policy, directive);
     }
-    assert_lacks(policy, "unsafe");
+    assert_lacks(policy.replace("style-src 'unsafe-inline';", ""), "unsafe");
+    let nonce = policy.split_once("'nonce-").unwrap().1.split_once('\'').unwrap().0;
     let page = response.text().await.unwrap();
-    assert_has(&page, r#"fetch("openapi.json")"#);
+    assert_has(&page, &format!(r#"<script nonce="{nonce}" src="docs?script">"#));
+    assert_has(&page, r#"url: "openapi.json""#);
     assert_lacks(page, "://");
+
+    let next_page = remote.stranger(Method::GET, "/docs").send().await.unwrap();
+    assert_lacks(next_page.text().await.unwrap(), nonce);
+    let script = remote.stranger(Method::GET, "/docs?script").send().await.unwrap();
+    assert_has(script.headers()["content-type"].to_str().unwrap(), "text/javascript");
+    assert!(script.text().await.unwrap().contains("createApiReference"));
 }
 
 /// Leaves a picture of the page in `target/tmp/explorer.png`.
@@ -33,41 +45,25 @@ async fn in_a_browser_it_sends_a_prompt_and_shows_the_answer_as_it_streams() {
     let site = format!("http://{}/", remote.address);
     let mut browser = Browser::open(&sandbox, &format!("{site}docs")).await;
 
-    // Every route is there, and opens.
-    let document = Reply::to(remote.stranger(Method::GET, "/openapi.json")).await.json;
-    let listed = browser.until_shown("main", "/v1/health").await;
-    document["paths"].as_object().unwrap().keys().for_each(|path| assert_has(&listed, path));
-    for _ in 0..3 {
-        browser.eval("document.querySelectorAll('details').forEach((it) => (it.open = true))").await;
-        browser.until_shown("#ServerFrame", "response").await;
-    }
-    browser.eval("document.querySelectorAll('details').forEach((it) => (it.open = false))").await;
+    let session = sandbox.daemon().await.session().await;
 
-    browser.click("#create_session summary").await;
-    browser.enter("#create_session textarea", &json!({ "workspace": sandbox.project }).to_string()).await;
-    browser.click("#create_session button").await;
-    browser.until_shown("#create_session pre", "unauthorized").await;
-    browser.enter("#token", &remote.token).await;
-    browser.click("#create_session button").await;
-    let session = browser.until_shown("#create_session pre", "created_at").await;
-    let session: serde_json::Value = serde_json::from_str(&session).unwrap();
+    browser.until_shown("#app", "Bearer Token").await;
+    let route = "tag/runs/POST/v1/sessions/{id}/runs";
+    browser.eval(&format!("location.hash = '#{route}'")).await;
+    browser.click(&format!("section[id$='{route}'] .show-api-client-button")).await;
+    browser.enter(&format!("{DIALOG} [contenteditable][aria-label$=Value]"), &session).await;
+    browser.enter(&format!("{DIALOG} .cm-content[contenteditable=true]"), r#"{"prompt":"Hello"}"#).await;
+    browser.click(SEND).await;
+    browser.until_shown(RESPONSE, "401").await;
 
-    for route in ["#watch_session", "#run_in_session"] {
-        browser.click(&format!("{route} summary")).await;
-        browser.enter(&format!("{route} [name='path.id']"), session["id"].as_str().unwrap()).await;
-    }
-    browser.enter("#run_in_session textarea", r#"{ "prompt": "Hello" }"#).await;
-    browser.click("#watch_session button").await;
-    browser.click("#run_in_session button").await;
+    browser.enter(&format!("{DIALOG} input[placeholder=Token]"), &remote.token).await;
+    browser.click(SEND).await;
     feed.send("<img src=x> é漢");
-    browser.until_shown("#watch_session pre", "<img src=x> é漢").await;
-    browser.click("#watch_session button[type=button]").await;
+    assert_lacks(browser.until_shown(RESPONSE, "<img src=x> é漢").await, "run.finished");
     feed.finish();
-    browser.until_shown("#run_in_session pre", "run.finished").await;
-    assert_lacks(browser.until_shown("#watch_session pre", "text.delta").await, "run.finished");
-
-    browser.enter("#filter", "PROMPT runs").await;
-    assert_lacks(browser.until_shown("main", "Send a prompt").await, "/v1/health");
+    browser.until_shown(RESPONSE, "run.finished").await;
+    let stored = browser.eval("JSON.stringify([localStorage, sessionStorage, document.cookie])").await;
+    assert_lacks(stored.to_string(), &remote.token);
     std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/explorer.png"), browser.screenshot().await).unwrap();
 
     for event in &browser.events {

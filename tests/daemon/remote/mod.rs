@@ -39,7 +39,7 @@ impl Remote {
     }
 }
 
-/// A daemon in the foreground, and the line with which it said that it is ready.
+/// Starts a daemon in the foreground, and returns it with the line that says it is ready.
 pub async fn serve(command: &mut Command) -> (Child, String) {
     let mut daemon = command.spawn().unwrap();
     let mut lines = BufReader::new(daemon.stderr.as_mut().unwrap()).lines();

@@ -56,7 +56,9 @@ impl Buffers {
     /// Applies an edit to the buffer. Returns false if the buffer is no longer at the edit's version.
     pub async fn splice(&self, path: &Path, edit: BufferEdit) -> Result<bool, String> {
         if !self.capabilities().write_text_file {
-            return Err("it has unsaved changes to the file, and does not accept edits. The changes must be saved first".into());
+            return Err(
+                "it has unsaved changes to the file, and does not accept edits. The changes must be saved first".into(),
+            );
         }
         let Some(BufferState { text, format, .. }) =
             self.unsaved(path).await.filter(|current| current.version == edit.version)

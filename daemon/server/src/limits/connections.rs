@@ -1,13 +1,15 @@
-//! Serving HTTP/1.1 on a listener.
+//! Serves HTTP/1.1 on a listener, within the limits on connections.
+//!
+//! This accept loop replaces `axum::serve`, which cannot enforce two limits of `docs/limits.md`. It has no setting for
+//! the size of a request's headers, and it cannot close the oldest idle connection.
 
-use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -16,63 +18,71 @@ use hyper_util::rt::TokioIo;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
+use tower_http::validate_request::ValidateRequest;
 use vantage_agent::Agent;
-use vantage_protocol::Problem;
 
-use super::seats::{Room, Visitor};
+use super::slots::{ConnectionLimiter, Slot};
 use crate::error::Refusal;
-use crate::remote::{Guard, OPEN_ROUTES};
-use crate::router;
+use crate::remote::OPEN_ROUTES;
 
-/// For a request's line and headers.
-const HEAD_LIMIT: usize = 64 << 10;
-/// Enough for all the connections and runs that are allowed, and the most that macOS grants.
-const DESCRIPTORS: u64 = 10_240;
+/// The largest size of a request line with its headers.
+const HEADER_LIMIT: usize = 64 << 10;
+/// Enough open files for all allowed connections and runs. It is also the most that macOS grants.
+const OPEN_FILE_LIMIT: u64 = 10_240;
 
-/// So that both kinds of socket share one copy of the HTTP code.
-trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
-
-/// Until the daemon is stopping and the requests under way are answered. Without a guard, every request is let in.
-pub async fn serve(mut listener: impl Listener, guard: Option<Arc<Guard>>, router: Router, agent: Arc<Agent>) {
-    make_room_for_descriptors();
-    let (mut room, connections) = (Room::new(), TaskTracker::new());
+/// Serves until the daemon is stopping and the requests in progress are answered.
+pub async fn serve(mut listener: impl Listener, router: Router, agent: Arc<Agent>) {
+    raise_open_file_limit();
+    let mut limiter = ConnectionLimiter::new();
+    let connections = TaskTracker::new();
     loop {
         let socket = tokio::select! {
             (socket, _) = listener.accept() => Box::new(socket),
             () = agent.until_stopping() => break,
         };
-        connections.spawn(converse(socket, room.enter(), guard.clone(), router.clone(), agent.clone()));
+        connections.spawn(serve_connection(socket, limiter.add(), router.clone(), agent.clone()));
     }
     drop(listener);
     connections.close();
     connections.wait().await;
 }
 
-async fn converse(
-    socket: Box<dyn Socket>,
-    visitor: Arc<Visitor>,
-    guard: Option<Arc<Guard>>,
-    router: Router,
-    agent: Arc<Agent>,
-) {
-    let service = service_fn(|request: Request<Incoming>| {
-        let (mut request, router) = (request.map(Body::new), router.clone());
-        let admitted = admit(&request, guard.as_deref(), &visitor);
-        request.extensions_mut().insert(visitor.clone());
-        async move {
-            Ok::<_, Infallible>(match admitted {
-                Ok(()) => router::answer(router, request).await,
-                Err(problem) => Refusal(problem).into_response(),
-            })
+/// Middleware that counts a request's connection as active, and refuses the request if too many are.
+#[derive(Clone)]
+pub struct ActiveLimit;
+
+impl ValidateRequest<Body> for ActiveLimit {
+    type ResponseBody = Body;
+
+    fn validate(&mut self, request: &mut Request) -> Result<(), Response> {
+        let path = request.uri().path();
+        // A daemon at its limit can still be stopped.
+        let is_exempt = path == "/v1/shutdown" || OPEN_ROUTES.contains(&path);
+        match request.extensions().get::<Arc<Slot>>() {
+            Some(slot) if !is_exempt => slot.activate().map_err(|problem| Refusal(problem).into_response()),
+            _ => Ok(()),
         }
+    }
+}
+
+/// Lets Unix and TCP sockets share one compiled copy of the HTTP code.
+trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
+
+async fn serve_connection(socket: Box<dyn Socket>, slot: Arc<Slot>, router: Router, agent: Arc<Agent>) {
+    let service = service_fn(|request: Request<Incoming>| {
+        let mut request = request.map(Body::new);
+        request.extensions_mut().insert(slot.clone());
+        router.clone().oneshot(request)
     });
-    let connection = http1::Builder::new().max_header_size(HEAD_LIMIT).serve_connection(TokioIo::new(socket), service);
+    let connection =
+        http1::Builder::new().max_header_size(HEADER_LIMIT).serve_connection(TokioIo::new(socket), service);
     let mut connection = pin!(connection.with_upgrades());
     tokio::select! {
         biased;
         _ = &mut connection => {}
-        () = visitor.until_shown_out() => {}
+        () = slot.evicted() => {}
         () = agent.until_stopping() => {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
@@ -80,20 +90,10 @@ async fn converse(
     }
 }
 
-fn admit(request: &Request, guard: Option<&Guard>, visitor: &Visitor) -> Result<(), Problem> {
-    guard.map_or(Ok(()), |guard| guard.check(request))?;
-    match request.uri().path() {
-        // A daemon that is full can still be stopped.
-        "/v1/shutdown" => Ok(()),
-        path if OPEN_ROUTES.contains(&path) => Ok(()),
-        _ => visitor.sit(),
-    }
-}
-
-/// The usual soft limit, 256 or 1024, would run out before the daemon's own limits do.
-fn make_room_for_descriptors() {
+/// The usual soft limit is 256 or 1024 files, which would run out before the daemon reaches its own limits.
+fn raise_open_file_limit() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.map_or(DESCRIPTORS, |maximum| maximum.min(DESCRIPTORS));
+    let wanted = maximum.map_or(OPEN_FILE_LIMIT, |maximum| maximum.min(OPEN_FILE_LIMIT));
     if current.is_some_and(|current| current < wanted)
         && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
     {

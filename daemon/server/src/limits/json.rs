@@ -1,19 +1,25 @@
-//! The shape of JSON is checked before it is parsed, since a parsed value can take forty times the room of its text.
+//! Limits the depth and the number of values of JSON before it is parsed. A parsed value can take forty times the
+//! memory of its text.
 
 use vantage_protocol::{ErrorCode, Problem};
 
-/// Half of what the parser takes, so that what is stored inside something else can still be read.
+/// Half of the parser's own limit, so that a value can still be read after it is stored inside another.
 const DEPTH_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1_000_000;
 
-/// Whether it is JSON at all is for the parser to say.
+/// Checks only the limits. The parser reports invalid JSON later.
 pub fn check(text: &str) -> Result<(), Problem> {
-    let (mut rest, mut depth, mut values) = (text.as_bytes(), 0_usize, 0);
+    let mut rest = text.as_bytes();
+    let mut depth = 0_usize;
+    let mut values = 0;
     while let [first, tail @ ..] = rest {
         rest = tail;
         match first {
             b'"' => rest = after_string(rest),
-            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
+            b'[' | b'{' => {
+                depth += 1;
+                values += 1;
+            }
             b']' | b'}' => depth = depth.saturating_sub(1),
             b',' => values += 1,
             _ => continue,

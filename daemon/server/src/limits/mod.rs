@@ -1,11 +1,11 @@
-//! What clients may cost the daemon. `docs/limits.md` states each figure.
+//! Limits on the memory and the connections that clients can use. `docs/limits.md` states each figure.
 
 pub mod body;
 pub mod connections;
 pub mod json;
-mod seats;
+mod slots;
 
-pub use seats::Visitor;
+pub use slots::Slot;
 
 /// The largest request body.
 pub const BODY_LIMIT: usize = 32 << 20;

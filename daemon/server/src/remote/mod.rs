@@ -13,20 +13,23 @@ use axum::Router;
 use axum::serve::ListenerExt;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpListener, TcpStream};
+use tower_http::validate_request::ValidateRequestHeaderLayer;
 use vantage_agent::Agent;
 
 use crate::limits::connections;
-pub use guard::{Guard, OPEN_ROUTES};
+use guard::Guard;
+pub use guard::OPEN_ROUTES;
 use token::Token;
+pub use token::random_hex;
 
-/// After so much silence, the system starts to check that a client is still there.
+/// After a connection is idle for this long, the system starts to check that the client is still there.
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
 /// Where to listen on TCP.
 pub struct Listen {
-    /// `host:port`.
+    /// The address, as `host:port`.
     pub address: String,
-    /// More names by which clients may reach it.
+    /// Extra host names that clients may use to reach the daemon.
     pub hosts: Vec<String>,
 }
 
@@ -37,7 +40,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// The error is a clause that names the cause and the remedy.
+    /// On failure, returns a clause that names the cause and the remedy.
     pub async fn bind(Listen { address: given, mut hosts }: Listen, token_file: &Path) -> Result<Self, String> {
         let unusable = |error: io::Error| match error.kind() {
             io::ErrorKind::InvalidInput => format!("`--listen {given}` needs a host and a port, as in 127.0.0.1:7433"),
@@ -51,12 +54,13 @@ impl Remote {
     }
 
     pub async fn serve(self, router: Router, agent: Arc<Agent>) {
-        connections::serve(self.listener.tap_io(tune), Some(Arc::new(self.guard)), router, agent).await;
+        let router = router.layer(ValidateRequestHeaderLayer::custom(self.guard));
+        connections::serve(self.listener.tap_io(set_socket_options), router, agent).await;
     }
 }
 
-/// It fails only for a connection that is closed already.
-fn tune(stream: &mut TcpStream) {
+/// Errors are ignored, because these calls fail only for a connection that is already closed.
+fn set_socket_options(stream: &mut TcpStream) {
     let _ = stream.set_nodelay(true);
     let _ = SockRef::from(&*stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE));
 }

@@ -1,5 +1,5 @@
-//! One WebSocket. Each request is a task; all write through a short queue, so a client that stops reading holds up only
-//! its own streams.
+//! Serves one WebSocket. Each request runs as a task, and all tasks write through one short queue. A client that stops
+//! reading therefore blocks only its own streams.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -25,10 +25,10 @@ use super::{MESSAGE_LIMIT, request};
 use crate::extract::invalid;
 use crate::limits::json;
 
-/// Streams included.
+/// The limit on open requests, including streams.
 const REQUEST_LIMIT: usize = 1024;
-/// At that limit, how long a request waits for another to end. A burst of quick ones is only slowed down.
-const ROOM_WAIT: Duration = Duration::from_millis(500);
+/// How long a request over the limit waits for another to end. A burst of quick requests is slowed down, not refused.
+const REQUEST_LIMIT_WAIT: Duration = Duration::from_millis(500);
 
 pub type Outbox = mpsc::Sender<ServerFrame>;
 
@@ -37,7 +37,7 @@ struct Connection {
     outbox: Outbox,
     editor: Arc<SocketEditor>,
     requests: JoinSet<()>,
-    /// Each with the id that its client gave it.
+    /// The open requests, each with the id that the client gave it.
     open: HashMap<task::Id, (Value, AbortHandle)>,
 }
 
@@ -56,20 +56,20 @@ pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>, editor_
                     Some(Ok(Message::Binary(bytes))) => connection.receive(&String::from_utf8_lossy(&bytes)).await,
                     Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
                     Some(Ok(Message::Close(_))) | None => return,
-                    Some(Err(error)) => return connection.refuse(Value::Null, &broken(error)).await,
+                    Some(Err(error)) => return connection.send_error(Value::Null, &protocol_error(error)).await,
                 },
-                Some(ended) = connection.requests.join_next_with_id() => connection.forget(ended),
+                Some(ended) = connection.requests.join_next_with_id() => connection.remove_ended(ended),
                 () = stopping.until_stopped() => break,
             }
         }
-        // Streams end by themselves now, after the last events of the interrupted runs.
+        // The streams now end on their own, after the last events of the interrupted runs.
         while connection.requests.join_next().await.is_some() {}
     };
     tokio::join!(read, write(sink, frames));
     agent.changes().reconsider();
 }
 
-/// Ends when the connection and all its requests have let go of the outbox.
+/// Writes frames until the connection and all its requests have dropped the outbox.
 async fn write(mut sink: SplitSink<WebSocket, Message>, mut frames: mpsc::Receiver<ServerFrame>) -> Option<()> {
     while let Some(frame) = frames.recv().await {
         sink.feed(Message::text(serde_json::to_string(&frame).ok()?)).await.ok()?;
@@ -98,20 +98,20 @@ impl Connection {
             },
         };
         if let Err(problem) = handled {
-            self.refuse(id, &problem).await;
+            self.send_error(id, &problem).await;
         }
     }
 
     async fn start(&mut self, text: &str) -> Result<(), Problem> {
-        // Its body stays text, until its route checks it.
-        let frame: RequestFrame = serde_json::from_str(text).map_err(unreadable)?;
+        // The body stays unparsed until the route has checked its limits.
+        let frame: RequestFrame = serde_json::from_str(text).map_err(invalid_frame)?;
         if self.requests.len() >= REQUEST_LIMIT {
-            let ended = timeout(ROOM_WAIT, self.requests.join_next_with_id()).await.map_err(|_| {
+            let ended = timeout(REQUEST_LIMIT_WAIT, self.requests.join_next_with_id()).await.map_err(|_| {
                 let detail =
                     format!("The limit of {REQUEST_LIMIT} open requests on one WebSocket is reached. Cancel some.");
                 ErrorCode::Busy.because(detail)
             })?;
-            ended.into_iter().for_each(|ended| self.forget(ended));
+            ended.into_iter().for_each(|ended| self.remove_ended(ended));
         }
         let id = frame.id.clone();
         let served = request::serve(frame, self.router.clone(), self.editor.clone(), self.outbox.clone());
@@ -120,20 +120,20 @@ impl Connection {
         Ok(())
     }
 
-    fn forget(&mut self, ended: Result<(task::Id, ()), JoinError>) {
+    fn remove_ended(&mut self, ended: Result<(task::Id, ()), JoinError>) {
         self.open.remove(&ended.map_or_else(|error| error.id(), |(task, ())| task));
     }
 
-    async fn refuse(&self, id: Value, problem: &Problem) {
-        let _ = self.outbox.send(request::refusal(id, problem)).await;
+    async fn send_error(&self, id: Value, problem: &Problem) {
+        let _ = self.outbox.send(request::error_frame(id, problem)).await;
     }
 
     fn apply(&mut self, frame: ClientFrame) {
         match frame {
             ClientFrame::Modified { paths } => self.editor.set_modified(paths),
-            ClientFrame::Reply { id, result, error } => self.editor.answer(id, error.map_or(Ok(result), Err)),
+            ClientFrame::Reply { id, result, error } => self.editor.deliver_reply(id, error.map_or(Ok(result), Err)),
             ClientFrame::Cancel { id } => {
-                self.open.values().filter(|(own, _)| *own == id).for_each(|(_, task)| task.abort())
+                self.open.values().filter(|(request_id, _)| *request_id == id).for_each(|(_, task)| task.abort())
             }
         }
     }
@@ -141,21 +141,21 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.editor.leave();
+        self.editor.disconnect();
     }
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
     json::check(text)?;
-    serde_json::from_str(text).map_err(unreadable)
+    serde_json::from_str(text).map_err(invalid_frame)
 }
 
-fn unreadable(error: serde_json::Error) -> Problem {
+fn invalid_frame(error: serde_json::Error) -> Problem {
     invalid("frame", &error.to_string())
 }
 
-/// The last word to a client whose messages can no longer be told apart.
-fn broken(error: axum::Error) -> Problem {
+/// The last error sent to a client after its message stream has become unreadable.
+fn protocol_error(error: axum::Error) -> Problem {
     match error.into_inner() {
         error if matches!(error.downcast_ref(), Some(tungstenite::Error::Capacity(_))) => ErrorCode::TooLarge
             .because(format!("A message is over the limit of {} MiB. Reconnect, and send less.", MESSAGE_LIMIT >> 20)),

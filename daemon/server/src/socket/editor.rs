@@ -1,4 +1,4 @@
-//! The client at the other end of a WebSocket, as an editor that runs can ask things of.
+//! Implements `Editor` for a WebSocket client, so that runs can read and change the client's buffers.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -19,60 +19,64 @@ use super::connection::Outbox;
 use super::mirror::{Mirror, Mirrors};
 
 const DEADLINE: Duration = Duration::from_secs(5);
-/// For all the parts of a long text.
+/// The deadline for receiving all parts of a long buffer.
 const PARTS_DEADLINE: Duration = Duration::from_secs(15);
 
-type Answer = Result<Value, String>;
+type Reply = Result<Value, String>;
 
 pub struct SocketEditor {
-    /// Absent for a client that is no editor, which is never asked about a file that it has not reported.
+    /// `None` for a client that is not an editor. Such a client is only asked about files that it has reported.
     id: Option<String>,
-    /// Empty once it has left.
-    link: Mutex<Option<Link>>,
+    /// `None` once the client has disconnected.
+    connection: Mutex<Option<CallState>>,
     mirrors: Mutex<Mirrors>,
 }
 
-struct Link {
+struct CallState {
     outbox: Outbox,
-    /// Absent until it has said.
+    /// The files with unsaved changes. `None` until the client has reported them.
     modified: Option<Vec<PathBuf>>,
     calls: u64,
-    waiting: HashMap<u64, oneshot::Sender<Answer>>,
+    waiting: HashMap<u64, oneshot::Sender<Reply>>,
 }
 
 impl SocketEditor {
     pub fn new(id: Option<String>, outbox: Outbox) -> Self {
-        let link = Link { outbox, modified: None, calls: 0, waiting: HashMap::new() };
-        Self { id: id.filter(|id| !id.is_empty()), link: Mutex::new(Some(link)), mirrors: Mutex::default() }
+        let connection = CallState { outbox, modified: None, calls: 0, waiting: HashMap::new() };
+        Self { id: id.filter(|id| !id.is_empty()), connection: Mutex::new(Some(connection)), mirrors: Mutex::default() }
     }
 
     pub fn set_modified(&self, paths: Vec<PathBuf>) {
-        if let Some(link) = &mut *self.link.lock() {
-            link.modified = Some(paths);
+        if let Some(connection) = &mut *self.connection.lock() {
+            connection.modified = Some(paths);
         }
     }
 
-    pub fn answer(&self, id: u64, answer: Answer) {
-        if let Some(caller) = self.link.lock().as_mut().and_then(|link| link.waiting.remove(&id)) {
+    pub fn deliver_reply(&self, id: u64, answer: Reply) {
+        if let Some(caller) = self.connection.lock().as_mut().and_then(|connection| connection.waiting.remove(&id)) {
             let _ = caller.send(answer);
         }
     }
 
-    pub fn leave(&self) {
-        self.link.lock().take();
+    pub fn disconnect(&self) {
+        self.connection.lock().take();
     }
 
     async fn call<T: DeserializeOwned>(&self, call: EditorCall) -> Result<Option<T>, String> {
         self.exchange(Call::Buffer(call), DEADLINE).await
     }
 
-    /// Asks for a buffer, part by part, until `mirror` has all of it.
-    async fn catch_up(&self, path: &Path, mut mirror: Option<Mirror>) -> Result<Option<(Mirror, BufferState)>, String> {
+    /// Requests a buffer part by part, until the mirror holds all of it.
+    async fn sync_mirror(
+        &self,
+        path: &Path,
+        mut mirror: Option<Mirror>,
+    ) -> Result<Option<(Mirror, BufferState)>, String> {
         loop {
             let call =
                 EditorCall::BufferState { path: path.into(), since: mirror.as_ref().map(|mirror| mirror.version) };
             let Some(state) = self.call::<BufferState>(call).await? else { return Ok(None) };
-            let next = mirror.unwrap_or_default().after(&state)?;
+            let next = mirror.unwrap_or_default().apply(&state)?;
             if !state.partial {
                 return Ok(Some((next, state)));
             }
@@ -80,31 +84,34 @@ impl SocketEditor {
         }
     }
 
-    /// `None` if the editor has left, or leaves before it answers.
+    /// Sends a call and waits for the reply. Returns `None` if the editor disconnects first.
     async fn exchange<T: DeserializeOwned>(&self, call: Call, deadline: Duration) -> Result<Option<T>, String> {
         if self.id.is_none() && !matches!(call, Call::Buffer(EditorCall::BufferText { .. })) {
             return Err("it connected without an `editor` id, so it takes no changes".into());
         }
         let (caller, answer) = oneshot::channel();
         let who = if matches!(call, Call::Tool(_)) { "the editor" } else { "it" };
-        let Some((id, outbox)) = self.link.lock().as_mut().map(|link| link.expect(caller)) else { return Ok(None) };
+        let Some((id, outbox)) = self.connection.lock().as_mut().map(|connection| connection.register_call(caller))
+        else {
+            return Ok(None);
+        };
         let exchange = async move {
             outbox.send(ServerFrame::Call { id, call }).await.ok()?;
             drop(outbox);
             answer.await.ok()
         };
-        let late = |_| {
+        let timed_out = |_| {
             format!(
                 "{who} did not answer within {} seconds, as when it is busy or waits at a prompt",
                 deadline.as_secs()
             )
         };
-        timeout(deadline, exchange).await.map_err(late)?.map_or(Ok(None), |answer| parse(answer?))
+        timeout(deadline, exchange).await.map_err(timed_out)?.map_or(Ok(None), |answer| parse(answer?))
     }
 }
 
-impl Link {
-    fn expect(&mut self, caller: oneshot::Sender<Answer>) -> (u64, Outbox) {
+impl CallState {
+    fn register_call(&mut self, caller: oneshot::Sender<Reply>) -> (u64, Outbox) {
         self.calls += 1;
         self.waiting.retain(|_, earlier| !earlier.is_closed());
         self.waiting.insert(self.calls, caller);
@@ -119,15 +126,15 @@ impl Editor for SocketEditor {
     }
 
     fn is_connected(&self) -> bool {
-        self.link.lock().is_some()
+        self.connection.lock().is_some()
     }
 
     fn modified(&self) -> Vec<PathBuf> {
-        self.link.lock().as_ref().and_then(|link| link.modified.clone()).unwrap_or_default()
+        self.connection.lock().as_ref().and_then(|connection| connection.modified.clone()).unwrap_or_default()
     }
 
     fn is_reticent(&self) -> bool {
-        self.id.is_some() && self.link.lock().as_ref().is_some_and(|link| link.modified.is_none())
+        self.id.is_some() && self.connection.lock().as_ref().is_some_and(|connection| connection.modified.is_none())
     }
 
     async fn buffer_text(&self, path: &Path) -> Result<Option<BufferText>, String> {
@@ -136,15 +143,16 @@ impl Editor for SocketEditor {
 
     async fn buffer(&self, path: &Path) -> Result<Option<Buffer>, String> {
         let mirror = self.mirrors.lock().take(path);
-        let Some((mirror, state)) =
-            timeout(PARTS_DEADLINE, self.catch_up(path, mirror)).await.map_err(|_| "its text had no end")??
+        let Some((mirror, state)) = timeout(PARTS_DEADLINE, self.sync_mirror(path, mirror))
+            .await
+            .map_err(|_| "it did not finish sending the buffer's text")??
         else {
             return Ok(None);
         };
         let BufferState { version, modified, format, typed, formatted, .. } = state;
         let format = Format::try_from(format)?;
         let bytes = format.encode(&mirror.text);
-        self.mirrors.lock().keep(path, mirror);
+        self.mirrors.lock().insert(path, mirror);
         Ok(Some(Buffer { bytes, format, version, modified, typed, formatted }))
     }
 
@@ -166,7 +174,7 @@ impl Editor for SocketEditor {
     }
 
     async fn follow(&self, event: FileEvent) {
-        // An editor that misses this notices the change as it would any other program's.
+        // If the editor misses this event, it notices the change as it would notice any other program's.
         let _ = self.call::<Value>(EditorCall::Follow(event)).await;
     }
 }

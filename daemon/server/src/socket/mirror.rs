@@ -1,4 +1,5 @@
-//! The last known text of an editor's buffers, so that a keystroke in a large file sends a line and not the file.
+//! Caches the last known text of an editor's buffers. After a keystroke in a large file, the editor then sends one line
+//! instead of the whole file.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use vantage_protocol::BufferState;
 
 const BUFFERS_KEPT: usize = 8;
 
-/// The most recently used first.
+/// The cached buffers, most recently used first.
 #[derive(Default)]
 pub struct Mirrors(VecDeque<(PathBuf, Mirror)>);
 
@@ -20,18 +21,18 @@ pub struct Mirror {
 
 impl Mirrors {
     pub fn take(&mut self, path: &Path) -> Option<Mirror> {
-        let index = self.0.iter().position(|(own, _)| own == path)?;
+        let index = self.0.iter().position(|(cached, _)| cached == path)?;
         self.0.remove(index).map(|(_, mirror)| mirror)
     }
 
-    pub fn keep(&mut self, path: &Path, mirror: Mirror) {
+    pub fn insert(&mut self, path: &Path, mirror: Mirror) {
         self.0.push_front((path.into(), mirror));
         self.0.truncate(BUFFERS_KEPT);
     }
 }
 
 impl Mirror {
-    pub fn after(self, state: &BufferState) -> Result<Self, String> {
+    pub fn apply(self, state: &BufferState) -> Result<Self, String> {
         let lines: Vec<&str> = self.text.split_inclusive('\n').collect();
         let changed_end = lines.len().checked_sub(state.tail).filter(|end| *end >= state.head);
         let changed_end = changed_end.ok_or("it left out lines that the daemon does not have")?;

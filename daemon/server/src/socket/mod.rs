@@ -1,4 +1,4 @@
-//! `/v1/ws`: requests, streams and calls to the editor over one WebSocket.
+//! `/v1/ws`: carries requests, event streams and calls to the editor over one WebSocket.
 
 mod connection;
 mod editor;
@@ -17,10 +17,10 @@ use utoipa::IntoParams;
 
 use crate::error::Result;
 use crate::extract::{Query, invalid};
-use crate::limits::{BODY_LIMIT, Visitor};
+use crate::limits::{BODY_LIMIT, Slot};
 use crate::routes::{Daemon, Routes, routes};
 
-/// Above that of a body, so that a request somewhat over that gets an answer instead of a closed socket.
+/// Larger than the body limit, so that a request slightly over that limit gets an error instead of a closed socket.
 const MESSAGE_LIMIT: usize = 2 * BODY_LIMIT;
 
 /// What a WebSocket needs in order to serve requests.
@@ -33,7 +33,7 @@ pub struct Dispatch {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Identity {
-    /// A name that is unique to this editor, and that it gives again when it reconnects. A client that gives one must
+    /// A name that is unique to this editor and stays the same when it reconnects. A client that gives a name must
     /// answer every `call`.
     editor: Option<String>,
 }
@@ -44,22 +44,23 @@ pub fn routes() -> Routes {
 
 /// Open a WebSocket
 ///
-/// Each message is one JSON object: from the client a `RequestFrame` or a `ClientFrame`, from the daemon a
-/// `ServerFrame`. Every other route works over it. The daemon sends a close frame when it stops in good order.
+/// Each message is one JSON object. The client sends a `RequestFrame` or a `ClientFrame`, and the daemon sends a
+/// `ServerFrame`. Every other route works over the WebSocket. The daemon sends a close frame when it stops normally.
 #[utoipa::path(get, path = "/v1/ws", tag = "daemon", params(Identity), responses((status = 101, description = "Switching protocols")))]
 async fn connect(
     agent: Daemon,
     Query(Identity { editor }): Query<Identity>,
     dispatch: Option<Extension<Dispatch>>,
-    visitor: Option<Extension<Arc<Visitor>>>,
+    slot: Option<Extension<Arc<Slot>>>,
     upgrade: std::result::Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response> {
     let upgrade = upgrade.map_err(|error| invalid("WebSocket handshake", &error.body_text()))?;
     let Extension(Dispatch { router, sockets }) =
-        dispatch.ok_or_else(|| invalid("request", "this is a WebSocket already"))?;
+        dispatch.ok_or_else(|| invalid("request", "this connection is already a WebSocket"))?;
     let upgrade = upgrade.max_message_size(MESSAGE_LIMIT).max_frame_size(MESSAGE_LIMIT).read_buffer_size(16 * 1024);
     Ok(upgrade.on_upgrade(move |socket| async move {
-        let _seat = visitor;
+        // The WebSocket counts as an active connection until it closes.
+        let _slot = slot;
         sockets.track_future(connection::serve(socket, router, agent.0, editor)).await;
     }))
 }

@@ -1,4 +1,4 @@
-//! One request that came over a WebSocket, served by the same router as HTTP.
+//! Serves one WebSocket request through the same router as HTTP.
 
 use std::sync::Arc;
 
@@ -9,16 +9,16 @@ use axum::http::header::ACCEPT;
 use futures::StreamExt;
 use serde_json::Value;
 use serde_json::value::to_raw_value;
+use tower::ServiceExt;
 use vantage_protocol::{Problem, RequestFrame, ServerFrame};
 use vantage_workspace::Editor;
 
 use super::connection::Outbox;
 use crate::extract::invalid;
-use crate::router;
 use crate::stream::Events;
 
 pub async fn serve(frame: RequestFrame, router: Router, editor: Arc<dyn Editor>, outbox: Outbox) {
-    // It stops early only when the client is gone.
+    // `respond` returns `None` only when the client has disconnected.
     let _ = respond(frame, router, editor, &outbox).await;
 }
 
@@ -29,10 +29,11 @@ async fn respond(frame: RequestFrame, router: Router, editor: Arc<dyn Editor>, o
     let request = match request.body(body.map_or_else(Body::empty, |json| Box::<str>::from(json).into_string().into()))
     {
         Ok(request) => request,
-        Err(error) => return outbox.send(refusal(id, &invalid("request", &error.to_string()))).await.ok(),
+        Err(error) => return outbox.send(error_frame(id, &invalid("request", &error.to_string()))).await.ok(),
     };
-    let mut response = router::answer(router, request).await;
-    let (events, status) = (Events::take(&mut response), response.status().as_u16());
+    let Ok(mut response) = router.oneshot(request).await;
+    let events = Events::take(&mut response);
+    let status = response.status().as_u16();
     let body = serde_json::from_slice(&to_bytes(response.into_body(), usize::MAX).await.ok()?).unwrap_or_default();
     outbox.send(ServerFrame::Response { id: id.clone(), status, body, stream: events.is_some() }).await.ok()?;
     let mut events = events?;
@@ -42,6 +43,6 @@ async fn respond(frame: RequestFrame, router: Router, editor: Arc<dyn Editor>, o
     outbox.send(ServerFrame::End { id }).await.ok()
 }
 
-pub fn refusal(id: Value, problem: &Problem) -> ServerFrame {
+pub fn error_frame(id: Value, problem: &Problem) -> ServerFrame {
     ServerFrame::Response { id, status: problem.status, body: to_raw_value(problem).ok(), stream: false }
 }

@@ -1,7 +1,8 @@
-//! A Unix socket that wakes the daemon only when it has to.
+//! A Unix stream that wakes the daemon less often than tokio's does.
 //!
-//! tokio's is always watched for room to write, and Linux reports that each time the client reads. That is a second
-//! wake-up for every delta. This one asks for room only once it has run out of it.
+//! tokio always watches its stream for writability, and Linux reports that each time the client reads. That costs a
+//! second wake-up for every streamed delta, which shows in the benchmark of streaming. This stream watches for
+//! writability only while the socket's buffer is full.
 
 use std::io::{self, ErrorKind, IoSlice};
 use std::net::Shutdown;
@@ -14,20 +15,20 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe::{Receiver, Sender};
 
-/// The ends of a pipe are tokio's safe way to watch a descriptor in one direction.
-pub struct QuietStream {
+/// Uses tokio's pipe types, because they are its only safe way to watch a descriptor in one direction.
+pub struct LowWakeupStream {
     socket: Receiver,
-    /// The same socket, while it is full.
-    awaiting_room: Option<Sender>,
+    /// A duplicate of the socket, present only while its buffer is full.
+    blocked_writer: Option<Sender>,
 }
 
-impl QuietStream {
+impl LowWakeupStream {
     pub fn new(stream: UnixStream) -> io::Result<Self> {
-        Ok(Self { socket: Receiver::from_owned_fd_unchecked(stream.into_std()?.into())?, awaiting_room: None })
+        Ok(Self { socket: Receiver::from_owned_fd_unchecked(stream.into_std()?.into())?, blocked_writer: None })
     }
 }
 
-impl AsyncRead for QuietStream {
+impl AsyncRead for LowWakeupStream {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -37,7 +38,7 @@ impl AsyncRead for QuietStream {
     }
 }
 
-impl AsyncWrite for QuietStream {
+impl AsyncWrite for LowWakeupStream {
     fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(context, &[IoSlice::new(bytes)])
     }
@@ -48,14 +49,14 @@ impl AsyncWrite for QuietStream {
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         loop {
-            if let Some(full) = &mut self.awaiting_room {
-                let written = ready!(Pin::new(full).poll_write_vectored(context, parts));
-                self.awaiting_room = None;
+            if let Some(writer) = &mut self.blocked_writer {
+                let written = ready!(Pin::new(writer).poll_write_vectored(context, parts));
+                self.blocked_writer = None;
                 return Poll::Ready(written);
             }
             match SockRef::from(&self.socket).send_vectored(parts) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    self.awaiting_room =
+                    self.blocked_writer =
                         Some(Sender::from_owned_fd_unchecked(self.socket.as_fd().try_clone_to_owned()?)?);
                 }
                 written => return Poll::Ready(written),
