@@ -8,8 +8,8 @@ use crate::support::{Sandbox, Socket, assert_has};
 #[tokio::test]
 async fn a_panic_in_one_run_ends_only_that_run() {
     let sandbox = Sandbox::new().await;
-let (other, other_feed) = Turn::live();
-let (doomed, doomed_feed) = Turn::live();
+    let (other, other_feed) = Turn::live();
+    let (doomed, doomed_feed) = Turn::live();
     sandbox.provider.script([other, doomed, Turn::text("Still here.")]);
     let api = sandbox.daemon().await;
     let mut bystander = api.run(&api.session().await, json!({ "prompt": "Hi" })).await;
