@@ -1,4 +1,4 @@
-# docs/development.md describes each target.
+# docs/contributing/development.md describes each target.
 
 PROFILE = release
 CASES = 20000

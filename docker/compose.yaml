@@ -1,4 +1,4 @@
-# Vantage with a local model. docs/install.md has the commands.
+# Vantage with a local model. docs/guide/install.md has the commands.
 name: vantage
 
 services:

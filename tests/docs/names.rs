@@ -88,9 +88,9 @@ async fn shell_commands_and_their_options_exist_and_all_are_listed() {
             }
         }
     }
-    let index = Page::read("docs/commands.md").code();
+    let index = Page::read("docs/reference/commands.md").code();
     for name in helps.keys() {
-        assert!(index.contains(&format!("vantage {name}")), "docs/commands.md lacks `vantage {name}`");
+        assert!(index.contains(&format!("vantage {name}")), "docs/reference/commands.md lacks `vantage {name}`");
     }
 }
 

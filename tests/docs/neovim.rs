@@ -76,9 +76,9 @@ async fn all_that_is_public_has_a_help_tag_and_every_link_finds_one() {
     wanted.retain(|tag| !tags.contains(&**tag));
     assert!(wanted.is_empty(), "these have no help tag: {wanted:?}");
 
-    let index = Page::read("docs/commands.md").code();
+    let index = Page::read("docs/reference/commands.md").code();
     let unlisted: Vec<_> = commands.iter().filter(|name| !index.contains(&format!(":{name}"))).collect();
-    assert!(unlisted.is_empty(), "docs/commands.md lacks {unlisted:?}");
+    assert!(unlisted.is_empty(), "docs/reference/commands.md lacks {unlisted:?}");
 }
 
 /// Its `|links|`, the topics of its `:help` commands, and the commands of Vantage that it mentions.

@@ -29,7 +29,8 @@ pub fn all() -> Vec<Page> {
         let files = fs::read_dir(checkout().join(folder)).unwrap();
         files.map(move |file| format!("{folder}/{}", file.unwrap().file_name().display()))
     };
-    let names = ["README.md", "CHANGELOG.md"].map(String::from).into_iter().chain(inside("docs")).chain(inside("doc"));
+    let folders = ["docs", "docs/guide", "docs/reference", "docs/contributing", "doc"];
+    let names = ["README.md", "CHANGELOG.md"].map(String::from).into_iter().chain(folders.into_iter().flat_map(inside));
     names.filter(|name| name.ends_with(".md") || name.ends_with(".txt")).map(|name| Page::read(&name)).collect()
 }
 

@@ -58,7 +58,7 @@ async fn the_shell_examples_succeed() {
 
 #[tokio::test]
 async fn the_example_over_tcp_succeeds_on_a_free_port() {
-    let (sandbox, examples) = (at_work().await, Page::read("docs/remote.md").examples());
+    let (sandbox, examples) = (at_work().await, Page::read("docs/guide/remote-use.md").examples());
     // The sandbox stops the daemon of its own folder.
     symlink(&sandbox.state, sandbox.home.join(".vantage-server")).unwrap();
     let start = examples[0].text.replace(ADDRESS, "127.0.0.1:0");

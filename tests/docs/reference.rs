@@ -7,13 +7,13 @@ use serde_json::Value;
 use super::page::checkout;
 use crate::support::Sandbox;
 
-const PAGE: &str = "docs/settings-reference.md";
+const PAGE: &str = "docs/reference/all-settings.md";
 const OPENING: &str = "\
 <!-- `make openapi` writes this page from the doc comments in daemon/config. -->
 
 # All settings
 
-[Settings and files](settings.md) says where they go. `NAME` stands for a name, such as a provider's or a tool's, and `[]`
+[Settings and files](../guide/settings.md) says where they go. `NAME` stands for a name, such as a provider's or a tool's, and `[]`
 for an item of a list. The options that only Neovim has are in `:help vantage-setup`.
 ";
 const HEADER: &str = "| Key | Type | Meaning |\n|---|---|---|\n";

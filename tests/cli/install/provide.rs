@@ -82,7 +82,7 @@ async fn an_archive_that_is_unpacked_as_the_manual_says_serves_neovim_and_the_sh
     let checkout = Checkout::new().await;
     let (archive, local) = (checkout.release().await, checkout.sandbox.home.join(".local"));
     let mut blocks =
-        include_str!("../../../docs/install.md").split("```sh\n").map(|rest| rest.split("```").next().unwrap());
+        include_str!("../../../docs/guide/install.md").split("```sh\n").map(|rest| rest.split("```").next().unwrap());
     let mut steps = blocks.find(|block| block.contains("tar -x")).unwrap().to_owned();
     if cfg!(target_os = "macos") {
         steps = steps.replace("sha256sum", "shasum -a 256");

@@ -13,7 +13,7 @@ const CODE: &str = "def f():\n    a()\n    b()\n    c()\n";
 async fn the_manuals_recipe_commits_only_a_whole_bare_message() {
     let sandbox = Sandbox::new().await;
     fs::write(sandbox.home.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n").unwrap();
-    let manual = include_str!("../../../docs/actions.md");
+    let manual = include_str!("../../../docs/guide/actions.md");
     let recipe = manual.lines().find(|line| line.contains("vantage ask /commit")).unwrap();
     for (number, (turn, expected)) in [
         (Turn::text("```text\nAdd a\n\nIt was missing.\n```"), Some("Add a\n\nIt was missing.")),
