@@ -83,7 +83,7 @@ impl Models {
             let cents_apart = prices.map_or(u64::MAX, |(price, wanted)| ((price - wanted).abs() * 100.0) as u64);
             (model.needs_consent, id != default, !model.is_default, cents_apart)
         })?;
-        Some(format!("{}/{best}", endpoint.name))
+        (best != id).then(|| format!("{}/{best}", endpoint.name))
     }
 
     /// Returns the newest model on this machine that takes tools. If none takes tools, it returns the newest.

@@ -19,11 +19,11 @@ pub(crate) struct Row {
     /// The variable from which the provider's own SDK takes a host, and the path that must follow the host.
     pub url_variable: Option<(&'static str, &'static str)>,
     pub key_variables: &'static [&'static str],
-    /// The sections of the built-in catalogue that describe its models.
+    /// The sections of the built-in catalogue that describe the provider's models.
     pub makers: &'static [&'static str],
-    /// Its section of the catalogue at models.dev.
+    /// The provider's section of the catalogue at models.dev.
     pub models_dev: Option<&'static str>,
-    /// Its model list gives limits or abilities, and not only names.
+    /// The provider's model list gives limits or abilities, and not only names.
     pub lists_facts: bool,
     /// The model for a user who has chosen none.
     pub default_model: Option<&'static str>,

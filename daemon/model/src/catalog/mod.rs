@@ -216,8 +216,8 @@ fn with_provider_rules(mut facts: Facts, endpoint: &Endpoint, id: &ModelId) -> F
             facts.long_context = None;
             // Codex offers the effort `none` for no model.
             facts.thinking = facts.thinking.map(|thinking| Thinking { off: None, ..thinking });
-            let configured = endpoint.settings.context_window;
-            facts.context_window = facts.context_window.map(|window| window.min(configured.unwrap_or(CHATGPT_WINDOW)));
+            let limit = endpoint.settings.context_window.unwrap_or(CHATGPT_WINDOW);
+            facts.context_window = Some(facts.context_window.unwrap_or(limit).min(limit));
         }
         // The account's list gives the format. This is for a list that cannot be fetched.
         Kind::Copilot if facts.api.is_none() => {

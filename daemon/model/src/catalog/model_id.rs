@@ -9,7 +9,7 @@ const FILLER_WORDS: &[&str] = &["latest", "preview", "v"];
 /// `anthropic/claude-haiku-4.5` and `us.anthropic.claude-haiku-4-5-20251001-v1:0` are equal.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct ModelId {
-    /// Such as `claude`, `gpt` or `gpt-oss`.
+    /// The first word of the id, such as `claude`, `gpt` or `gpt-oss`.
     pub family: String,
     /// The major and the minor version.
     pub version: Option<(u32, u32)>,
@@ -72,6 +72,13 @@ fn bare_name(id: &str) -> String {
         name = name.rsplit(maker).next().unwrap_or(name);
     }
     name = name.strip_suffix("-v1").unwrap_or(name);
+    // Some gateways put their own name in front, as in `databricks-gpt-5`.
+    if let Some((gateway, rest)) = name.split_once('-')
+        && gateway.chars().all(|c| c.is_ascii_alphabetic())
+        && (rest.starts_with("gpt-") || rest.starts_with("claude-"))
+    {
+        name = rest;
+    }
     // Older Azure deployment names have no dots.
     without_date(name).replace("gpt-35", "gpt-3.5").replace("gpt-41", "gpt-4.1")
 }
@@ -105,6 +112,7 @@ mod tests {
             ("claude-haiku-4-5@20251001", "claude-haiku-4-5"),
             ("claude-sonnet-4-0", "claude-sonnet-4"),
             ("gpt-4o-2024-08-06", "gpt-4o"),
+            ("databricks-gpt-5-4", "gpt-5.4"),
             ("gpt-35-turbo", "gpt-3.5-turbo"),
         ] {
             assert_eq!(ModelId::parse(spelling), ModelId::parse(plain));

@@ -58,7 +58,7 @@ const FILTERED: &[&str] = &[
 ];
 const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "api key not valid", "incorrect api key"];
 const BLOCKED_REGION: &[&str] = &["country", "region", "your location"];
-/// These count only in an error that also has the word "model".
+/// These phrases count only in an error that also has the word "model".
 const NO_MODEL: &[&str] = &[
     "not found",
     "not_found",
