@@ -8,7 +8,7 @@ use crate::terminal::{complain, say, table};
 
 #[derive(Args)]
 pub struct List {
-    /// Only this provider's
+    /// List only this provider's models
     provider: Option<String>,
     /// First download the current catalogue of windows and prices
     #[arg(long)]

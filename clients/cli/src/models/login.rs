@@ -9,7 +9,7 @@ use vantage_protocol::{Check, Checked, ErrorCode, LoggedOut, LoginStep, NewLogin
 use crate::client::{Client, events, fetch, local_setup, segment};
 use crate::terminal::{read_line, say, table};
 
-/// Far more than any key, and little enough for a file that was piped in by mistake.
+/// No key is this long. The limit stops reading a large file that was piped in by mistake.
 const KEY_LIMIT: u64 = 64 * 1024;
 
 pub async fn providers(client: &Client, only: Option<&str>) -> Result<Vec<ProviderInfo>, Problem> {
@@ -66,7 +66,7 @@ fn read_key(provider: &str) -> Result<String, Problem> {
     key.map_err(|error| ErrorCode::InvalidRequest.because(format!("Cannot read the key: {error}.")))
 }
 
-/// Echo is off before the question shows, so that not even a quick paste is seen.
+/// Turns echo off before it shows the question, so that a key that is pasted at once is hidden too.
 fn read_unseen(question: &str) -> io::Result<String> {
     let usual = tcgetattr(io::stdin())?;
     let mut quiet = usual.clone();

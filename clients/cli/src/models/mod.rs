@@ -18,11 +18,11 @@ use crate::launch;
 pub enum Command {
     /// Store a provider's key, or sign in to a subscription. Without a provider, list them
     ///
-    /// A key is typed unseen, or piped in. Copilot and ChatGPT show a code to enter in any browser.
+    /// Type the key, which is not shown, or pipe it in. Copilot and ChatGPT show a code to enter in any browser.
     Login { provider: Option<String> },
     /// Forget the login that is stored for a provider
     Logout { provider: String },
-    /// List the models within reach, with their windows and prices
+    /// List the available models, with their context windows and prices
     Models(list::List),
     /// Show tokens and cost by day, model and workspace
     Usage(usage::Usage),

@@ -1,4 +1,4 @@
-//! What a first run with no model offers.
+//! Helps the user choose a model when none is set.
 
 use std::io::{self, IsTerminal};
 
@@ -9,7 +9,8 @@ use crate::agents;
 use crate::client::Client;
 use crate::terminal::{complain, read_line};
 
-/// Offers each login that another program has made, each installed agent, and then a new login. Says whether there is a model now.
+/// Offers each login that another program has made, each installed agent, and then a new login. Returns whether the
+/// user took an offer.
 pub async fn offer(client: &Client) -> Result<bool, Problem> {
     if !(io::stderr().is_terminal() && io::stdin().is_terminal()) {
         return Ok(false);

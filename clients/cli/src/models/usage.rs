@@ -13,7 +13,7 @@ const MAX_WIDTH: u16 = 110;
 
 #[derive(Args)]
 pub struct Usage {
-    /// How far back to go, today included [default: 30]
+    /// How many days to cover, including today [default: 30]
     #[arg(long, short, value_parser = clap::value_parser!(u16).range(1..))]
     days: Option<u16>,
     /// Print the figures as JSON
