@@ -17,7 +17,7 @@ const LINES_PER_HUNK: usize = 100;
 async fn edit_hunks_undo() {
     compare(5000, "lines, with a hunk in every 100", async |bench| {
         let (sandbox, hunks) = (&bench.sandbox, bench.size / LINES_PER_HUNK);
-        let allowed = "[permission.allow.edit.arguments]\n[permission.allow.write.arguments]";
+        let allowed = "[permission.allow.edit.arguments]";
         sandbox.configure_more(&format!("{ENDLESS_WINDOW}\n{allowed}"));
         let original = text(0..bench.size, code);
         let rewritten = text(0..bench.size, |n| if n % LINES_PER_HUNK == 7 { format!("new({n})\n") } else { code(n) });
@@ -34,7 +34,7 @@ async fn edit_hunks_undo() {
         let rewrite = || {
             sandbox.write("big.txt", &original);
             line.set(bench.size);
-            script(Turn::call("write", json!({ "path": "big.txt", "content": rewritten })));
+            script(Turn::call("edit", edit("big.txt", &original, &rewritten)));
         };
 
         let session = bench.api.session().await;

@@ -1,4 +1,11 @@
-//! Tools work in two steps: a call is turned into a plan that says what it would touch, and runs if the gate agrees.
+//! A tool works in two steps. It turns a call into a plan, which says what the call would touch. The plan's work runs
+//! only if the gate allows it.
+
+mod aliases;
+mod arguments;
+mod coerce;
+mod lookup;
+mod schema;
 
 use std::sync::Arc;
 
@@ -6,7 +13,6 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vantage_model::ToolSpec;
@@ -21,10 +27,12 @@ type Task = BoxFuture<'static, Result<String, ToolError>>;
 
 pub struct Tool {
     pub(crate) spec: ToolSpec,
-    /// The bytes that offering it adds to a request.
+    /// The number of bytes that the tool adds to a request.
     pub(crate) size: usize,
     /// Whether the tool can work in a run. A tool that cannot work is not offered to the model.
     pub(crate) is_available: fn(&Surroundings) -> bool,
+    /// A built-in tool's schema with its unlisted arguments. Other tools have none.
+    full_schema: Option<Arc<Value>>,
     plan: Box<Planner>,
 }
 
@@ -32,15 +40,31 @@ pub struct Plan {
     pub(crate) title: String,
     pub(crate) effect: Effect,
     pub(crate) accesses: Vec<Access>,
-    /// An argument in the one spelling that rules should see.
-    pub(crate) respelled: Option<(String, Value)>,
+    /// The call with its canonical tool name and arguments. A plan that no tool has made has none.
+    pub(crate) call: Option<Call>,
+    /// If there are any parts, the gate judges each of them in place of the whole call.
+    pub(crate) parts: Vec<Part>,
+    /// An argument in the spelling that rules should see.
+    respelled: Option<(String, Value)>,
     pub(crate) preview: Option<Task>,
     pub(crate) work: Task,
-    /// Where the work puts its images.
+    /// The images and PDFs that the work attaches to its result.
     pub(crate) media: Arc<Mutex<Vec<Media>>>,
 }
 
-/// Why a call failed, in words that help the model to do better.
+pub(crate) struct Call {
+    pub tool: String,
+    pub arguments: Map<String, Value>,
+}
+
+/// One of several things that a plan does, as the call that would do only that thing.
+pub(crate) struct Part {
+    pub call: Call,
+    pub effect: Effect,
+    pub accesses: Vec<Access>,
+}
+
+/// Why a call failed, in words that tell the model how to fix it.
 #[derive(Debug)]
 pub struct ToolError(pub String);
 
@@ -51,21 +75,23 @@ impl<E: std::error::Error> From<E> for ToolError {
 }
 
 impl Tool {
-    /// The model is shown the schema of `A`, with its doc comments.
+    /// A built-in tool. The model is shown the schema of `A`, with the doc comments of its fields.
     pub fn new<A: DeserializeOwned + JsonSchema>(
         name: &str,
         description: &str,
         plan: impl Fn(A, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
     ) -> Self {
+        let full_schema = schema::of::<A>();
+        let usage = format!("Arguments of {name}: {}", arguments::usage(&full_schema));
         let plan = move |arguments: &Map<String, Value>, scope| {
-            plan(
-                vantage_protocol::parse(arguments).map_err(|cause| ToolError(format!("Bad arguments: {cause}")))?,
-                scope,
-            )
+            let parsed = vantage_protocol::parse(arguments);
+            plan(parsed.map_err(|cause| ToolError(format!("Bad arguments: {cause}. {usage}")))?, scope)
         };
-        Self::with_schema(name, description, schema::<A>(), plan)
+        let tool = Self::with_schema(name, description, schema::without_unlisted(&full_schema), plan);
+        Self { full_schema: Some(full_schema.into()), ..tool }
     }
 
+    /// A tool of the user's or of an MCP server. Its arguments keep their names, and its schema decides their types.
     pub fn with_schema(
         name: &str,
         description: &str,
@@ -77,6 +103,7 @@ impl Tool {
             spec: ToolSpec { name: name.into(), description: description.into(), parameters },
             size,
             is_available: |_| true,
+            full_schema: None,
             plan: Box::new(plan),
         }
     }
@@ -91,17 +118,34 @@ impl Tool {
         &self,
         plan: impl Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
     ) -> Self {
-        Self { spec: self.spec.clone(), plan: Box::new(plan), ..*self }
+        Self { spec: self.spec.clone(), full_schema: self.full_schema.clone(), plan: Box::new(plan), ..*self }
     }
 
     pub fn spec(&self) -> &ToolSpec {
         &self.spec
     }
 
-    /// What a call would do. Nothing is done yet.
+    /// Works out what a call would do, without doing it.
     pub(crate) fn plan(&self, arguments: &Map<String, Value>, scope: Scope) -> Result<Plan, ToolError> {
+        self.plan_as(self.name(), arguments, scope)
+    }
+
+    /// Like `plan`, for a call that used the name `called` for this tool.
+    pub(crate) fn plan_as(&self, called: &str, given: &Map<String, Value>, scope: Scope) -> Result<Plan, ToolError> {
+        let mut arguments = match &self.full_schema {
+            Some(schema) => arguments::canonical(self.name(), called, given, schema)
+                .map_err(|cause| ToolError(format!("Bad arguments: {cause}")))?,
+            None => coerce::fields(given.clone(), &self.spec.parameters),
+        };
         let media = Arc::<Mutex<_>>::default();
-        Ok(Plan { media: media.clone(), ..(self.plan)(arguments, Scope { media, ..scope })? })
+        let mut plan = (self.plan)(&arguments, Scope { media: media.clone(), ..scope })?;
+        arguments.extend(plan.respelled.take());
+        plan.call.get_or_insert(Call { tool: self.name().into(), arguments });
+        Ok(Plan { media, ..plan })
+    }
+
+    fn is_built_in(&self) -> bool {
+        self.full_schema.is_some()
     }
 
     pub fn name(&self) -> &str {
@@ -110,9 +154,10 @@ impl Tool {
 }
 
 impl Plan {
-    /// `title` is the call's line in a transcript. `work` is not polled until the gate has agreed. Work that only reads
-    /// runs beside other such work and is dropped on a cancel; any other runs alone and to its end, and if it can
-    /// take long, it watches the scope's `cancel` itself.
+    /// `title` is the call's line in a transcript. `work` is not polled until the gate has allowed it.
+    ///
+    /// Work that only reads runs in parallel with other such work, and a cancel drops it. Any other work runs alone and
+    /// is never dropped. If such work can take long, it must watch the scope's `cancel` itself.
     pub fn new(
         title: String,
         effect: Effect,
@@ -122,6 +167,8 @@ impl Plan {
             title,
             effect,
             accesses: Vec::new(),
+            call: None,
+            parts: Vec::new(),
             respelled: None,
             preview: None,
             work: work.boxed(),
@@ -129,13 +176,31 @@ impl Plan {
         }
     }
 
-    /// Declares a path that it touches, and the argument under which rules know it.
+    /// Declares a path that the work touches, and the argument by which rules refer to that path.
     pub fn touching(mut self, argument: &'static str, place: &Place) -> Self {
-        self.accesses.push(Access { argument, real: place.real.clone(), named: place.named.clone() });
+        self.accesses.push(access(argument, place));
         self
     }
 
-    /// Has rules judge the call as if this were the argument's value.
+    /// Declares that a part of the work does what a call of `tool` would do. The gate judges each part as that call.
+    /// `arguments` is a JSON object, and `places` has the paths that the part touches, as `touching` takes them.
+    pub fn including(mut self, tool: &str, arguments: Value, effect: Effect, places: &[(&'static str, Place)]) -> Self {
+        for (argument, place) in places {
+            if self.accesses.last().is_none_or(|last| last.real != place.real) {
+                self.accesses.push(access(argument, place));
+            }
+        }
+        let accesses = places.iter().map(|(argument, place)| access(argument, place)).collect();
+        self.parts.push(Part { call: Call::new(tool, arguments), effect, accesses });
+        self
+    }
+
+    /// Makes the plan count as a call of `tool`, whichever tool the model called. `arguments` is a JSON object.
+    pub fn as_call_of(self, tool: &str, arguments: Value) -> Self {
+        Self { call: Some(Call::new(tool, arguments)), ..self }
+    }
+
+    /// Makes rules judge the call as if the argument had this value.
     pub fn as_if(self, argument: &str, value: &str) -> Self {
         Self { respelled: Some((argument.into(), value.into())), ..self }
     }
@@ -144,23 +209,19 @@ impl Plan {
     pub fn previewed(self, diff: impl Future<Output = Result<String, ToolError>> + Send + 'static) -> Self {
         Self { preview: Some(diff.boxed()), ..self }
     }
+
+    /// The name of the tool that does the work. `called` is the name that the model used.
+    pub(crate) fn tool_name(&self, called: &str) -> String {
+        self.call.as_ref().map_or(called, |call| &call.tool).into()
+    }
 }
 
-/// The plainest schema that says the same, which every provider takes and which costs the fewest tokens.
-fn schema<A: JsonSchema>() -> Value {
-    let plain = |schema: &mut schemars::Schema| {
-        for keyword in ["title", "format", "minimum", "default"] {
-            schema.remove(keyword);
-        }
-        // An optional argument is left out, not null.
-        if let Some(Value::Array(types)) = schema.get("type") {
-            schema.insert("type".into(), types[0].clone());
-        }
-    };
-    let settings = SchemaSettings::draft07().with(|settings| {
-        settings.meta_schema = None;
-        settings.inline_subschemas = true;
-    });
-    let generator = settings.with_transform(schemars::transform::RecursiveTransform(plain)).into_generator();
-    generator.into_root_schema_for::<A>().to_value()
+impl Call {
+    fn new(tool: &str, mut arguments: Value) -> Self {
+        Self { tool: tool.into(), arguments: arguments.as_object_mut().map(std::mem::take).unwrap_or_default() }
+    }
+}
+
+fn access(argument: &'static str, place: &Place) -> Access {
+    Access { argument, real: place.real.clone(), named: place.named.clone() }
 }

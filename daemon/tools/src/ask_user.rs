@@ -1,4 +1,4 @@
-//! `ask_user`: a question that waits like an approval.
+//! `ask_user`: asks the user a question, and waits for the answer as an approval does.
 
 use schemars::JsonSchema;
 use serde::Deserialize;

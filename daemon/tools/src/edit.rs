@@ -1,47 +1,155 @@
-//! `edit`: replaces one passage of a file.
+//! `edit`: replaces one or more passages of a file. Either all replacements are made, or none is.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
-use vantage_changes::text::replace;
+use vantage_changes::text::{Document, Mismatch, check_placeholders, replace, strip_line_numbers};
+use vantage_policy::Effect;
 use vantage_protocol::RunResult;
+use vantage_workspace::Place;
 
-use crate::{Revision, revise};
+use crate::splice::splice_all;
+use crate::{Revision, paths, revise};
+
+const DESCRIPTION: &str = "Replace text in a file. Give old_text and new_text, or several `edits`, which apply in \
+                           order, all or none.";
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: String,
-    /// Copied from the file, without line numbers, and long enough to stand in it only once
+    /// Exact text, without line numbers. Must be unique unless replace_all
+    old_text: Option<String>,
+    new_text: Option<String>,
+    replace_all: Option<bool>,
+    edits: Option<Vec<Replacement>>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+struct Replacement {
     old_text: String,
     new_text: String,
+    replace_all: Option<bool>,
 }
 
 struct Edit {
-    old: String,
-    new: String,
-    /// A mismatch quotes the file, which a rule may forbid.
-    may_quote: bool,
+    place: Place,
+    replacements: Vec<Replacement>,
+    /// How many places the last call of `revise` replaced.
+    replaced: AtomicUsize,
+    scope: Scope,
 }
 
 pub fn tool() -> Tool {
-    Tool::new("edit", "Replace one passage of a file.", plan)
+    Tool::new("edit", DESCRIPTION, plan)
 }
 
-fn plan(Arguments { path, old_text, new_text }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace().place(path);
-    let may_quote = !scope.around.gate.hides(&place.real);
-    Ok(revise("edit", place, Edit { old: old_text, new: new_text, may_quote }, scope))
+fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+    let path = arguments.path.clone();
+    let place = paths::file(&path, &scope)?;
+    let has_list = arguments.edits.as_ref().is_some_and(|edits| !edits.is_empty());
+    let replacements = arguments.into_replacements()?;
+    // A rule on `old_text` or `new_text` must see each item of `edits`.
+    let calls = replacements.iter().filter(|_| has_list).map(|replacement| {
+        let mut call = json!(replacement);
+        call["path"] = path.as_str().into();
+        call["edits"] = json!([replacement]);
+        call
+    });
+    let calls: Vec<_> = calls.collect();
+    let edit = Edit { place: place.clone(), replacements, replaced: AtomicUsize::new(0), scope: scope.clone() };
+    let plan = revise("edit", place.clone(), edit, scope);
+    Ok(calls
+        .into_iter()
+        .fold(plan, |plan, call| plan.including("edit", call, Effect::Edit, &[("path", place.clone())])))
+}
+
+impl Arguments {
+    fn into_replacements(self) -> Result<Vec<Replacement>, ToolError> {
+        let Self { old_text, new_text, replace_all, edits, .. } = self;
+        let bad = |cause: &str| Err(ToolError(format!("Bad arguments: {cause}.")));
+        let mut edits = edits.unwrap_or_default();
+        if edits.is_empty() {
+            return match (old_text, new_text) {
+                (Some(old_text), Some(new_text)) => Ok(vec![Replacement { old_text, new_text, replace_all }]),
+                (Some(_), None) => bad("`new_text` is missing. To delete the old text, give an empty `new_text`"),
+                (None, _) => bad("give `old_text` and `new_text`, or a list of them as `edits`"),
+            };
+        }
+        // Some models fill every argument, and leave the unused ones empty.
+        if [old_text, new_text].iter().flatten().any(|text| !text.is_empty()) {
+            return bad("give either `old_text` and `new_text`, or `edits`, but not both");
+        }
+        edits.iter_mut().for_each(|edit| edit.replace_all = edit.replace_all.or(replace_all));
+        Ok(edits)
+    }
 }
 
 impl Revision for Edit {
     fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
-        let current = current
-            .or(self.old.is_empty().then_some(b""))
-            .ok_or_else(|| ToolError("the file does not exist".into()))?;
-        match replace(current, &self.old, &self.new) {
-            Ok(bytes) => Ok((bytes, None)),
-            Err(mismatch) if self.may_quote => Err(mismatch.into()),
-            Err(_) => Err(ToolError("the old text does not stand in the file exactly once".into())),
+        let mut bytes = match current {
+            Some(bytes) => bytes.to_vec(),
+            None if self.replacements[0].old_text.is_empty() => Vec::new(),
+            None => return Err(paths::missing(&self.place, &self.scope)),
+        };
+        let mut replaced = 0;
+        for (index, replacement) in self.replacements.iter().enumerate() {
+            let (new, count) = self.apply(replacement, &bytes).map_err(|error| self.name_the_edit(index, error))?;
+            bytes = new;
+            replaced += count;
         }
+        self.replaced.store(replaced, Ordering::Relaxed);
+        Ok((bytes, None))
+    }
+
+    fn remarks(&self) -> String {
+        if self.replacements.iter().all(|replacement| replacement.replace_all != Some(true)) {
+            return String::new();
+        }
+        format!(" Replaced {} place(s).", self.replaced.load(Ordering::Relaxed))
+    }
+}
+
+impl Edit {
+    /// Returns the new file and the number of places that were replaced.
+    fn apply(&self, replacement: &Replacement, file: &[u8]) -> Result<(Vec<u8>, usize), ToolError> {
+        let document = Document::new(file);
+        let old = replacement.old_text.replace("\r\n", "\n");
+        let (old, new) = strip_line_numbers(&self.place.real, document.text(), &old, &replacement.new_text)?;
+        check_placeholders(&old, &new)?;
+        let replaces_all = replacement.replace_all == Some(true);
+        if replaces_all && !old.is_empty() && document.text().contains(&*old) {
+            let found = document.text().match_indices(&*old).map(|(start, _)| (start..start + old.len(), &*new));
+            let found: Vec<_> = found.collect();
+            return Ok((splice_all(file, &document, &found), found.len()));
+        }
+        let mismatch = match replace(file, &old, &new) {
+            Ok(bytes) => return Ok((bytes, 1)),
+            Err(mismatch) => mismatch,
+        };
+        // A mismatch quotes the file, which a rule may forbid.
+        if self.scope.around.gate.hides(&self.place.real) {
+            return Err(ToolError("the old text does not occur in the file exactly once".into()));
+        }
+        let advice = match mismatch {
+            Mismatch::Ambiguous(_) if replaces_all => "\nWith `replace_all`, the old text must match exactly.",
+            Mismatch::Ambiguous(_) => "\nTo replace every one, set `replace_all`.",
+            _ => "",
+        };
+        Err(ToolError(format!("{}{advice}", mismatch.to_string().trim_end())))
+    }
+
+    fn name_the_edit(&self, index: usize, ToolError(cause): ToolError) -> ToolError {
+        let count = self.replacements.len();
+        let order = if index > 0 { " Each edit applies to the result of the edits before it." } else { "" };
+        ToolError(match count {
+            1 => cause,
+            _ => format!(
+                "edit {} of {count} failed, so none was made. Fix it and send them all again.{order}\n{cause}",
+                index + 1
+            ),
+        })
     }
 }

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_policy::Effect;
 
-use crate::listing::{Listing, search};
+use crate::listing::{Listing, item_limit, search};
+use crate::paths;
 
 const FILES: usize = 500;
 
@@ -13,15 +14,20 @@ const FILES: usize = 500;
 struct Arguments {
     /// Glob, e.g. *.rs (at any depth) or src/**/*test*
     pattern: String,
+    /// Folder to search
+    path: Option<String>,
+    #[schemars(extend("unlisted" = true))]
+    limit: Option<usize>,
 }
 
 pub fn tool() -> Tool {
-    Tool::new("find", "List the files that match a glob and that git does not ignore.", plan)
+    Tool::new("find", "Find files that git does not ignore, by name.", plan)
 }
 
-fn plan(Arguments { pattern }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let (root, title) = (scope.workspace().place("."), format!("find {pattern}"));
-    let search = search(&scope, root.clone(), Some(pattern), FILES);
+fn plan(Arguments { pattern, path, limit }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+    let folder = paths::place(path.as_deref().unwrap_or("."), &scope)?;
+    let title = path.map_or_else(|| format!("find {pattern}"), |_| format!("find {pattern} in {folder}"));
+    let search = search(&scope, folder.clone(), Some(pattern), item_limit(limit, FILES));
     let work = async move {
         let found = scope.workspace().find(search).await?;
         let listing = Listing {
@@ -32,5 +38,5 @@ fn plan(Arguments { pattern }: Arguments, scope: Scope) -> Result<Plan, ToolErro
         };
         Ok(listing.render(found.items.into_iter().map(|(path, ())| path), scope.output_limit))
     };
-    Ok(Plan::new(title, Effect::Read, work).touching("path", &root))
+    Ok(Plan::new(title, Effect::Read, work).touching("path", &folder))
 }

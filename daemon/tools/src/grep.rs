@@ -4,40 +4,88 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_policy::Effect;
-use vantage_workspace::Query;
+use vantage_workspace::{Hit, Line, Query};
 
-use crate::listing::{Listing, search};
+use crate::listing::{Listing, item_limit, search};
+use crate::paths;
 
-const HITS: usize = 100;
+const MATCHES: usize = 100;
+const FILES: usize = 500;
+const MOST_CONTEXT_LINES: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    /// Regex for one line. Start with (?i) to ignore case
+    /// Regex, within one line
     pattern: String,
-    /// File or folder to search
+    /// File or folder
     path: Option<String>,
-    /// Only files like this, e.g. *.rs
+    /// e.g. *.rs
     glob: Option<String>,
+    ignore_case: Option<bool>,
+    /// Lines around each match
+    context: Option<usize>,
+    files_only: Option<bool>,
+    #[schemars(extend("unlisted" = true))]
+    before: Option<usize>,
+    #[schemars(extend("unlisted" = true))]
+    after: Option<usize>,
+    #[schemars(extend("unlisted" = true))]
+    literal: Option<bool>,
+    #[schemars(extend("unlisted" = true))]
+    limit: Option<usize>,
 }
 
 pub fn tool() -> Tool {
-    Tool::new("grep", "Search the text of files that git does not ignore. Gives path:line:text.", plan)
+    Tool::new("grep", "Search the files that git does not ignore. Gives path:line:text.", plan)
 }
 
-fn plan(Arguments { pattern, path, glob }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace().place(path.as_deref().unwrap_or("."));
+fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+    let Arguments { pattern, path, glob, ignore_case, context, files_only, before, after, literal, limit } = arguments;
+    let place = paths::place(path.as_deref().unwrap_or("."), &scope)?;
     let title = path.map_or_else(|| format!("grep {pattern}"), |_| format!("grep {pattern} in {place}"));
-    let search = search(&scope, place.clone(), glob, HITS);
+    let files_only = files_only == Some(true);
+    let lines = |side: Option<usize>| side.or(context).filter(|_| !files_only).unwrap_or(0).min(MOST_CONTEXT_LINES);
+    let query = Query {
+        pattern,
+        ignore_case: ignore_case == Some(true),
+        literal: literal == Some(true),
+        before: lines(before),
+        after: lines(after),
+        first_only: files_only,
+    };
+    let has_context = query.before + query.after > 0;
+    let search = search(&scope, place.clone(), glob, item_limit(limit, if files_only { FILES } else { MATCHES }));
     let work = async move {
-        let found = scope.workspace().grep(Query::new(&pattern)?, search).await?;
+        let found = scope.workspace().grep(query, search).await?;
         let listing = Listing {
             more: found.more,
             withheld: found.withheld,
             when_empty: "No matches.",
             when_cut: "For the rest, narrow the pattern, path or glob.",
         };
-        let lines = found.items.into_iter().map(|(path, hit)| format!("{path}:{}:{}", hit.line, hit.text));
-        Ok(listing.render(lines, scope.output_limit))
+        let lines = match files_only {
+            true => found.items.into_iter().map(|(path, _)| path).collect(),
+            false => lines_of(&found.items, has_context),
+        };
+        Ok(listing.render(lines.into_iter(), scope.output_limit))
     };
     Ok(Plan::new(title, Effect::Read, work).touching("path", &place))
+}
+
+/// Formats hits as grep does: `path:line:text` for a match, `path-line-text` for context, and `--` at each gap.
+fn lines_of(hits: &[(String, Hit)], has_context: bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut expected = None;
+    for (path, Hit { before, line, after }) in hits {
+        let marked =
+            before.iter().map(|line| ('-', line)).chain([(':', line)]).chain(after.iter().map(|line| ('-', line)));
+        for (mark, Line { number, text }) in marked {
+            if has_context && expected.is_some_and(|expected| expected != (path, *number)) {
+                lines.push("--".into());
+            }
+            lines.push(format!("{path}{mark}{number}{mark}{text}"));
+            expected = Some((path, number + 1));
+        }
+    }
+    lines
 }

@@ -1,4 +1,4 @@
-//! The built-in tools, a file each, and those that users define.
+//! The built-in tools, one in each file, and the tools that users define.
 
 mod ask_user;
 mod edit;
@@ -8,17 +8,23 @@ mod grep;
 mod listing;
 pub mod long_work;
 mod ls;
+mod media;
 mod own;
+mod patch;
+mod paths;
 mod read;
+mod read_progress;
 mod remove_file;
 mod rename_file;
 mod revise;
 mod shell;
+mod splice;
 mod web;
 mod write;
 
 use std::sync::Arc;
 
+pub use patch::{PatchPassage, patch_passages};
 pub use revise::{Revision, revise};
 pub use shell::sandbox_obstacle;
 use vantage_agent::Toolbox;
@@ -30,6 +36,7 @@ pub fn toolbox() -> Toolbox {
         find::tool(),
         ls::tool(),
         edit::tool(),
+        patch::tool(),
         write::tool(),
         rename_file::tool(),
         remove_file::tool(),

@@ -1,29 +1,40 @@
-//! What `grep`, `find` and `ls` share: the files that they may see, and a result of lines that says what it left out.
+//! The parts that `grep`, `find` and `ls` share: which files they may see, and how they format a list of results.
 
 use std::fmt::Write;
 
 use vantage_agent::Scope;
 use vantage_workspace::{Place, Search};
 
+const MOST_ITEMS: usize = 2000;
+
+/// A search that leaves out the files that the run may not read.
 pub fn search(scope: &Scope, under: Place, glob: Option<String>, limit: usize) -> Search {
     let around = scope.around.clone();
     let glob = glob.filter(|glob| !glob.is_empty());
     Search { under, glob, permitted: Box::new(move |path| !around.gate.hides(path)), limit }
 }
 
+/// The number of results that a call asked for, or `default` if it did not ask.
+pub fn item_limit(asked: Option<usize>, default: usize) -> usize {
+    asked.filter(|limit| *limit > 0).unwrap_or(default).min(MOST_ITEMS)
+}
+
+/// A list of results, with notes on what it leaves out.
 pub struct Listing<'a> {
-    /// The lines are not all there are.
+    /// Whether more results exist than the given lines.
     pub more: bool,
     /// How many files the policy hid.
     pub withheld: usize,
     pub when_empty: &'a str,
-    /// How to get what was cut.
+    /// Tells the model how to get the results that were cut.
     pub when_cut: &'a str,
 }
 
 impl Listing<'_> {
     pub fn render(&self, lines: impl Iterator<Item = String>, bytes: usize) -> String {
-        let (mut text, mut count, mut lines) = (String::new(), 0, lines.peekable());
+        let mut text = String::new();
+        let mut count = 0;
+        let mut lines = lines.peekable();
         while let Some(line) = lines.next_if(|line| text.len() + line.len() < bytes) {
             let _ = writeln!(text, "{line}");
             count += 1;

@@ -1,4 +1,4 @@
-//! `ls`: what is in one folder.
+//! `ls`: lists one folder.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -6,21 +6,25 @@ use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_policy::Effect;
 use vantage_workspace::Child;
 
-use crate::listing::Listing;
+use crate::listing::{Listing, item_limit};
+use crate::paths;
 
 const CHILDREN: usize = 500;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: Option<String>,
+    #[schemars(extend("unlisted" = true))]
+    limit: Option<usize>,
 }
 
 pub fn tool() -> Tool {
     Tool::new("ls", "List a folder, by default the workspace. Folders end in /.", plan)
 }
 
-fn plan(Arguments { path }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace().place(path.as_deref().unwrap_or("."));
+fn plan(Arguments { path, limit }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+    let place = paths::place(path.as_deref().unwrap_or("."), &scope)?;
+    let limit = item_limit(limit, CHILDREN);
     let folder = place.clone();
     let work = async move {
         let mut children = scope.workspace().list(&folder).await?;
@@ -28,12 +32,12 @@ fn plan(Arguments { path }: Arguments, scope: Scope) -> Result<Plan, ToolError> 
         let all = children.len();
         children.retain(|child| !scope.around.gate.hides(&child.path));
         let listing = Listing {
-            more: children.len() > CHILDREN,
+            more: children.len() > limit,
             withheld: all - children.len(),
             when_empty: "The folder is empty.",
             when_cut: &format!("There are {} in all; use find with a pattern for the rest.", children.len()),
         };
-        Ok(listing.render(children.iter().take(CHILDREN).map(name), scope.output_limit))
+        Ok(listing.render(children.iter().take(limit).map(name), scope.output_limit))
     };
     Ok(Plan::new(format!("ls {place}"), Effect::Read, work).touching("path", &place))
 }

@@ -31,10 +31,8 @@ where
     F: Future<Output = Result<String, ToolError>> + Send + 'static,
 {
     let ClientTool { name, description, parameters, read_only } = tool;
-    let (schema, effect) = (
-        parameters.map_or_else(|| json!({ "type": "object", "properties": {} }), Value::Object),
-        if read_only { Effect::Read } else { Effect::Unknown },
-    );
+    let schema = parameters.map_or_else(|| json!({ "type": "object", "properties": {} }), Value::Object);
+    let effect = if read_only { Effect::Read } else { Effect::Unknown };
     Tool::with_schema(&name.clone(), &description, schema, move |arguments, scope| {
         Ok(Plan::new(format!("{name} {}", json!(arguments)), effect, work(arguments.clone(), scope)))
     })

@@ -1,13 +1,18 @@
-//! `read`: numbered lines of a file. It reads no more of the file than it has to, and holds no more than it returns.
+//! `read`: the numbered lines of a text file, or an image or a PDF.
 
 use std::fmt::Write;
 use std::io::{self, BufRead, Read};
+use std::ops::Range;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_policy::Effect;
-use vantage_workspace::Text;
+use vantage_workspace::{Error, Place, Text};
+
+use crate::read_progress::{END, FileVersion, ReadProgress};
+use crate::{media, paths};
 
 const DEFAULT_LINES: usize = 2000;
 
@@ -16,37 +21,55 @@ struct Arguments {
     path: String,
     /// First line, from 1
     offset: Option<usize>,
-    /// In lines
+    /// Lines, 2000 by default
     limit: Option<usize>,
     /// Bytes of a very long first line to skip
     skip: Option<u64>,
+    #[schemars(extend("unlisted" = true))]
+    end_line: Option<usize>,
 }
 
 pub fn tool() -> Tool {
-    Tool::new("read", "Read a text file as the user sees it. Each line starts with its number and a tab.", plan)
+    let description = "Read a text file, image or PDF. Each line is shown after its number and a tab.";
+    let progress = Arc::<ReadProgress>::default();
+    Tool::new("read", description, move |arguments, scope| plan(arguments, progress.clone(), scope))
 }
 
-fn plan(Arguments { path, offset, limit, skip }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace().place(path);
+fn plan(arguments: Arguments, progress: Arc<ReadProgress>, scope: Scope) -> Result<Plan, ToolError> {
+    let Arguments { path, offset, limit, skip, end_line } = arguments;
+    let place = paths::place(&path, &scope)?;
     let title = offset.map_or_else(|| format!("read {place}"), |line| format!("read {place}:{line}"));
-    let window = Window {
-        first: offset.unwrap_or(1).max(1),
-        lines: limit.filter(|lines| *lines > 0).unwrap_or(DEFAULT_LINES),
-        skip: skip.unwrap_or(0),
-        bytes: scope.output_limit,
-    };
-    let file = place.clone();
-    let work = async move {
-        let (revision, (lines, whole)) =
-            scope.workspace().read(&file, move |text| Ok((text.revision.clone(), window.of(text)?))).await?;
-        if let Some(revision) = revision {
-            scope.saw(&file, revision, whole).await?;
-        }
-        Ok(lines)
-    };
-    Ok(Plan::new(title, Effect::Read, work).touching("path", &place))
+    let first = offset.unwrap_or(1).max(1);
+    let up_to_end_line = end_line.map(|last| last.saturating_add(1).saturating_sub(first));
+    let lines = limit.into_iter().chain(up_to_end_line).filter(|lines| *lines > 0).min().unwrap_or(DEFAULT_LINES);
+    let window = Window { first, lines, skip: skip.unwrap_or(0), bytes: scope.output_limit };
+    Ok(Plan::new(title, Effect::Read, read(place.clone(), window, progress, scope)).touching("path", &place))
 }
 
+async fn read(place: Place, window: Window, progress: Arc<ReadProgress>, scope: Scope) -> Result<String, ToolError> {
+    // The start of a PDF can look like text.
+    let is_named_pdf = place.real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"));
+    if is_named_pdf
+        && place.real.is_file()
+        && let Some(report) = media::attach(&place, &scope).await?
+    {
+        return Ok(report);
+    }
+    match scope.workspace().read(&place, move |text| Ok((text.revision.clone(), window.of(text)?))).await {
+        Ok((revision, (shown, lines))) => {
+            if let Some(revision) = revision {
+                let file = FileVersion { reader: scope.author.reader.clone(), path: place.real.clone(), revision };
+                scope.saw(&place, file.revision.clone(), progress.record(file, lines)).await?;
+            }
+            Ok(shown)
+        }
+        Err(error @ Error::Binary { .. }) => media::attach(&place, &scope).await?.ok_or_else(|| error.into()),
+        Err(Error::Missing(_)) => Err(paths::missing(&place, &scope)),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// The part of a file that a call shows.
 struct Window {
     first: usize,
     lines: usize,
@@ -55,58 +78,60 @@ struct Window {
 }
 
 impl Window {
-    /// Also says whether that is all of the file.
-    fn of(&self, Text { mut reader, unsaved, .. }: Text) -> io::Result<(String, bool)> {
+    /// Returns the text for the model, and the lines that the text shows in full.
+    fn of(&self, Text { mut reader, unsaved, .. }: Text) -> io::Result<(String, Range<usize>)> {
         let mut passed = 0;
         while passed + 1 < self.first && reader.skip_until(b'\n')? > 0 {
             passed += 1;
         }
-        let from_start = io::copy(&mut reader.by_ref().take(self.skip), &mut io::sink())? == 0 && passed == 0;
+        let skipped = io::copy(&mut reader.by_ref().take(self.skip), &mut io::sink())?;
+        let first_whole = passed + 1 + usize::from(skipped > 0);
         if reader.fill_buf()?.is_empty() {
-            return Ok((
-                if passed == 0 { "[The file is empty.]".into() } else { format!("[The file ends at line {passed}.]") },
-                from_start,
-            ));
+            let note = match passed {
+                0 => "[The file is empty.]".into(),
+                _ => format!("[The file ends at line {passed}.]"),
+            };
+            return Ok((note, first_whole..END));
         }
         let mut shown = String::new();
-        let rest = self.number(&mut reader, &mut shown)?;
-        shown.extend(rest.iter().map(|rest| format!("[{rest}]\n")));
+        let end = self.number(&mut reader, &mut shown)?;
         if unsaved {
             shown.push_str("[This is the editor's unsaved text.]\n");
         }
-        Ok((shown, from_start && rest.is_none()))
+        Ok((shown, first_whole..end))
     }
 
-    /// Writes the lines that fit. If any are left, says how to get them.
-    fn number(&self, reader: &mut impl BufRead, shown: &mut String) -> io::Result<Option<String>> {
+    /// Writes the lines that fit into `shown`, and a note on how to get any others. Returns the number of the first line
+    /// that is not shown in full, or `END`.
+    fn number(&self, reader: &mut impl BufRead, shown: &mut String) -> io::Result<usize> {
         let mut line = Vec::new();
         for number in self.first.. {
             if reader.fill_buf()?.is_empty() {
                 break;
             }
-            let more = || Some(format!("Cut after line {}. For more, read with offset={number}.", number - 1));
-            if number - self.first == self.lines {
-                return Ok(more());
-            }
             line.clear();
-            let room = self.bytes.saturating_sub(shown.len());
+            let room = if number - self.first == self.lines { 0 } else { self.bytes.saturating_sub(shown.len()) };
             reader.by_ref().take(room as u64).read_until(b'\n', &mut line)?;
-            let whole = line.ends_with(b"\n") || (!line.is_empty() && reader.fill_buf()?.is_empty());
-            if !whole && number > self.first {
-                return Ok(more());
+            let is_whole = line.ends_with(b"\n") || (!line.is_empty() && reader.fill_buf()?.is_empty());
+            if !is_whole && number > self.first {
+                let _ = writeln!(shown, "[Cut after line {}. For more, read with offset={number}.]", number - 1);
+                return Ok(number);
             }
-            if !whole {
+            if !is_whole {
                 line.truncate(line.len() - line.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len()));
             }
             let _ = writeln!(shown, "{number}\t{}", String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']));
-            if !whole {
-                let (skip, next) = (self.skip + line.len() as u64, number + 1);
-                return Ok(Some(format!(
-                    "Line {number} is cut after {skip} bytes. For more of it, read with offset={number} and skip={skip}; \
-                     for the next line, with offset={next}."
-                )));
+            if !is_whole {
+                let skip = self.skip + line.len() as u64;
+                let next = number + 1;
+                let _ = writeln!(
+                    shown,
+                    "[Line {number} is cut after {skip} bytes. For more of it, read with offset={number} and skip={skip}; \
+                     for the next line, with offset={next}.]"
+                );
+                return Ok(number);
             }
         }
-        Ok(None)
+        Ok(END)
     }
 }

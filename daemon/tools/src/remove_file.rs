@@ -1,17 +1,28 @@
-//! `remove_file`: removes a file so that it can be had back.
+//! `remove_file`: removes a file in a way that can be undone.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_changes::text::unified;
 use vantage_policy::Effect;
-use vantage_workspace::Place;
+use vantage_workspace::{Error, Place, blocking};
+
+use crate::paths;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: String,
+}
+
+/// What became of a removed file.
+pub enum Removed {
+    /// The file is at this path in the trash.
+    Trashed(PathBuf),
+    /// The file had these bytes.
+    Deleted(Vec<u8>),
 }
 
 pub fn tool() -> Tool {
@@ -19,33 +30,56 @@ pub fn tool() -> Tool {
 }
 
 fn plan(Arguments { path }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace().entry(path);
-    let plan = Plan::new(format!("remove {place}"), Effect::Remove, remove(place.clone(), scope.clone()));
-    Ok(plan.touching("path", &place).previewed(preview(place, scope)))
+    let place = paths::entry(&path, &scope)?;
+    let work = {
+        let place = place.clone();
+        let scope = scope.clone();
+        async move { Ok(remove(&place, &scope).await?.report(&place)) }
+    };
+    let plan = Plan::new(format!("remove {place}"), Effect::Remove, work).touching("path", &place);
+    Ok(plan.previewed(async move { preview(&place, &scope).await }))
 }
 
-async fn preview(place: Place, scope: Scope) -> Result<String, ToolError> {
-    let found = place.real.symlink_metadata().map_err(|error| place.failed(error))?;
-    if found.is_dir() {
-        return Err(vantage_workspace::Error::Folder(place.to_string()).into());
+/// Fails if there is no file to remove. It changes nothing.
+pub fn check(place: &Place, scope: &Scope) -> Result<std::fs::Metadata, ToolError> {
+    match place.real.symlink_metadata().map_err(|error| place.failed(error)) {
+        Ok(found) if found.is_dir() => Err(Error::Folder(place.to_string()).into()),
+        Err(Error::Missing(_)) => Err(paths::missing(place, scope)),
+        found => Ok(found?),
     }
-    Ok(match text(&place, &scope).await {
-        Some(bytes) => unified(&place.to_string(), Some(&bytes), None),
+}
+
+pub async fn preview(place: &Place, scope: &Scope) -> Result<String, ToolError> {
+    let found = check(place, scope)?;
+    let name = place.to_string();
+    Ok(match text(place, scope).await {
+        Some(bytes) => blocking(move || unified(&name, Some(&bytes), None)).await,
         None if found.is_symlink() => format!("{place} is a link. Its target stays.\n"),
         None => format!("{place} has {} bytes, and no text to show.\n", found.len()),
     })
 }
 
-async fn remove(place: Place, scope: Scope) -> Result<String, ToolError> {
+pub async fn remove(place: &Place, scope: &Scope) -> Result<Removed, ToolError> {
     let changes = scope.around.changes();
-    // Undo keeps an image of text alone, without its mode, so anything else goes to the trash whatever the setting.
-    let is_plain = place.real.metadata().is_ok_and(|found| found.mode() & 0o155 == 0o044);
-    if !scope.around.settings.file_ops.trash && is_plain && text(&place, &scope).await.is_some() {
-        changes.delete(scope.workspace(), &place, &scope.author).await?;
-        return Ok(format!("Removed {place}."));
+    // Undo stores only a file's text, without its mode. Any other file goes to the trash, whatever the setting says.
+    let has_usual_mode = place.real.metadata().is_ok_and(|found| found.mode() & 0o155 == 0o044);
+    if !scope.around.settings.file_ops.trash
+        && has_usual_mode
+        && let Some(bytes) = text(place, scope).await
+    {
+        changes.delete(scope.workspace(), place, &scope.author).await?;
+        return Ok(Removed::Deleted(bytes));
     }
-    let trashed = changes.trash(scope.workspace(), &place, &scope.author).await?;
-    Ok(format!("Removed {place}. It is kept as {}.", trashed.display()))
+    Ok(Removed::Trashed(changes.trash(scope.workspace(), place, &scope.author).await?))
+}
+
+impl Removed {
+    pub fn report(&self, place: &Place) -> String {
+        match self {
+            Self::Trashed(path) => format!("Removed {place}. It is kept as {}.", path.display()),
+            Self::Deleted(_) => format!("Removed {place}."),
+        }
+    }
 }
 
 async fn text(place: &Place, scope: &Scope) -> Option<Vec<u8>> {

@@ -1,9 +1,12 @@
-//! `rename_file`: moves a file, and never over another.
+//! `rename_file`: moves a file. It never replaces another file.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_policy::Effect;
+use vantage_workspace::{Error, Place};
+
+use crate::paths;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -11,29 +14,57 @@ struct Arguments {
     new_path: String,
 }
 
+#[derive(Clone)]
+pub struct Rename {
+    pub from: Place,
+    pub to: Place,
+}
+
 pub fn tool() -> Tool {
     Tool::new("rename_file", "Rename or move a file.", plan)
 }
 
 fn plan(Arguments { path, new_path }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let (from, to) = (scope.workspace().entry(path), scope.workspace().entry(new_path));
-    // Under another name, a file that may not be read could be.
-    if scope.around.gate.hides_by_rule(&from.real) {
-        return Err(ToolError(format!("{from} may not be read, and so may not be renamed.")));
-    }
-    let (source, target) = (from.clone(), to.clone());
+    let rename = Rename::new(&path, &new_path, &scope)?;
+    let Rename { from, to } = rename.clone();
     let work = async move {
-        if !scope.around.settings.file_ops.create_dirs_on_rename
-            && !target.real.parent().is_some_and(|folder| folder.is_dir())
-        {
-            return Err(ToolError(format!(
-                "the folder of {target} does not exist, and `file_ops.create_dirs_on_rename` is off"
-            )));
-        }
-        scope.around.changes().rename(scope.workspace(), &source, &target, &scope.author).await?;
-        Ok(format!("Renamed {source} to {target}."))
+        rename.check(&scope)?;
+        rename.perform(&scope).await
     };
-    Ok(Plan::new(format!("rename {from} to {to}"), Effect::Rename, work)
-        .touching("path", &from)
-        .touching("new_path", &to))
+    let plan = Plan::new(format!("rename {from} to {to}"), Effect::Rename, work);
+    Ok(plan.touching("path", &from).touching("new_path", &to))
+}
+
+impl Rename {
+    pub fn new(path: &str, new_path: &str, scope: &Scope) -> Result<Self, ToolError> {
+        let from = paths::entry(path, scope)?;
+        // The rule that hides a file would not match its new name.
+        if scope.around.gate.hides_by_rule(&from.real) {
+            return Err(ToolError(format!("{from} may not be read, and so may not be renamed.")));
+        }
+        Ok(Self { from, to: paths::destination(new_path, scope)? })
+    }
+
+    /// Fails if the rename cannot work. It changes nothing.
+    pub fn check(&self, scope: &Scope) -> Result<(), ToolError> {
+        let Self { from, to } = self;
+        if from.real.symlink_metadata().is_err() {
+            return Err(paths::missing(from, scope));
+        }
+        if to.real != from.real && to.real.symlink_metadata().is_ok() {
+            return Err(Error::Exists(to.to_string()).into());
+        }
+        let has_folder = to.real.parent().is_some_and(|folder| folder.is_dir());
+        if !has_folder && !scope.around.settings.file_ops.create_dirs_on_rename {
+            let cause = format!("the folder of {to} does not exist, and `file_ops.create_dirs_on_rename` is off");
+            return Err(ToolError(cause));
+        }
+        Ok(())
+    }
+
+    /// Returns the report for the model.
+    pub async fn perform(&self, scope: &Scope) -> Result<String, ToolError> {
+        scope.around.changes().rename(scope.workspace(), &self.from, &self.to, &scope.author).await?;
+        Ok(format!("Renamed {} to {}.", self.from, self.to))
+    }
 }

@@ -1,4 +1,4 @@
-//! The plan for any change to one file's text: its preview, its way through the edit path, and its report.
+//! The steps of any change to the text of one file: the preview, the checks, the write and the report.
 
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
@@ -8,104 +8,176 @@ use vantage_changes::text::unified;
 use vantage_changes::{Familiarity, Landing, OpenFile, Review};
 use vantage_policy::Effect;
 use vantage_protocol::{Diagnostic, RunResult};
-use vantage_workspace::Place;
+use vantage_workspace::{Error, Place, blocking, revision};
 
 const DIAGNOSTICS_SHOWN: usize = 10;
+const DIAGNOSTIC_BYTES: usize = 400;
 
-/// A way to make a file's next text from its present one. It is asked again if the user had to approve it first.
+/// Computes a file's new text from its current text. It runs a second time if the user had to approve the change.
 pub trait Revision: Send + Sync + 'static {
     const LANDING: Landing = Landing::Usual;
-    /// The new text does not depend on the old, so it would wipe out whatever its author has not seen.
-    const OVERWRITES: bool = false;
 
-    /// `current` is `None` if there is no such file. Also gives the run's result, if this is all that the run does.
+    /// `current` is `None` if the file does not exist. If the change is all that the run does, the run's result is
+    /// returned with the new text.
     fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError>;
+
+    /// Whether the new text replaces the whole file, and so would destroy any line that the model has not seen.
+    fn overwrites(&self) -> bool {
+        false
+    }
 
     fn review(&self) -> Review {
         Review::Pending
     }
+
+    /// What the model should know about the last call of `revise`. Each sentence starts with a space.
+    fn remarks(&self) -> String {
+        String::new()
+    }
 }
 
+/// The plan for changing one file. `verb` starts the call's title.
 pub fn revise<R: Revision>(verb: &str, place: Place, revision: R, scope: Scope) -> Plan {
-    let job = Arc::new(Job { place: place.clone(), revision, scope, previewed: OnceLock::new() });
-    let shown = job.clone();
-    let plan = Plan::new(format!("{verb} {place}"), Effect::Edit, async move { job.perform().await });
-    plan.touching("path", &place).previewed(async move { shown.preview().await })
+    let change = Arc::new(FileChange::new(place.clone(), revision, scope));
+    let previewed = change.clone();
+    let work = async move { Ok(change.prepare().await?.write().await?.report().await) };
+    let plan = Plan::new(format!("{verb} {place}"), Effect::Edit, work);
+    plan.touching("path", &place).previewed(async move { previewed.preview().await })
 }
 
-struct Job<R> {
-    place: Place,
-    revision: R,
+pub struct FileChange<R> {
+    pub place: Place,
+    revision: Arc<R>,
     scope: Scope,
-    /// The text that the user was shown a diff against.
+    /// The file's text when the user was shown the diff.
     previewed: OnceLock<Option<Vec<u8>>>,
 }
 
-impl<R: Revision> Job<R> {
-    async fn preview(&self) -> Result<String, ToolError> {
-        let (_, file) = self.open().await?;
-        self.previewed.get_or_init(|| file.bytes().map(Into::into));
-        let (bytes, _) = self.revision.revise(file.bytes())?;
-        Ok(unified(&self.place.to_string(), file.bytes(), Some(&bytes)))
+/// A change that has passed every check. The file stays locked until the change is written or dropped.
+pub struct Prepared<'a, R> {
+    change: &'a FileChange<R>,
+    file: OpenFile<'a>,
+    familiarity: Familiarity,
+    old: Option<Vec<u8>>,
+    new: Vec<u8>,
+    result: Option<RunResult>,
+}
+
+/// A change that has been made.
+pub struct Written<'a> {
+    pub place: &'a Place,
+    /// `None` if the change created the file.
+    pub old: Option<Vec<u8>>,
+    pub new: Vec<u8>,
+    scope: &'a Scope,
+    summary: String,
+    diagnostics_before: Option<Vec<Diagnostic>>,
+}
+
+impl<R: Revision> FileChange<R> {
+    pub fn new(place: Place, revision: R, scope: Scope) -> Self {
+        Self { place, revision: Arc::new(revision), scope, previewed: OnceLock::new() }
     }
 
-    async fn perform(&self) -> Result<String, ToolError> {
-        let (workspace, place) = (self.scope.workspace(), &self.place);
-        let (is_stale, mut file) = self.open().await?;
-        let (bytes, result) = self.revision.revise(file.bytes())?;
+    /// The diff for the user to approve.
+    pub async fn preview(&self) -> Result<String, ToolError> {
+        let Prepared { old, new, .. } = self.prepare().await?;
+        self.previewed.get_or_init(|| old.clone());
+        let name = self.place.to_string();
+        Ok(blocking(move || unified(&name, old.as_deref(), Some(&new))).await)
+    }
+
+    pub async fn prepare(&self) -> Result<Prepared<'_, R>, ToolError> {
+        let Self { place, scope, .. } = self;
+        // Someone may have put a link in the path while the user was deciding.
+        if scope.workspace().place(&place.named) != *place {
+            return Err(ToolError(format!("{place} now leads somewhere else")));
+        }
+        let file = scope.around.changes().open(scope.workspace(), place, R::LANDING).await?;
+        let familiarity = file.familiarity(&scope.author).await?;
+        if self.revision.overwrites()
+            && let Some(risk) = self.risk_of_overwriting(&file, familiarity)
+        {
+            return Err(ToolError(format!("{place} {risk}. Read all of it first, or edit only the lines that change")));
+        }
+        if !file.is_unsaved() && place.real.metadata().is_ok_and(|found| found.permissions().readonly()) {
+            return Err(Error::ReadOnly(place.to_string()).into());
+        }
+        let revision = self.revision.clone();
+        let old = file.bytes().map(<[u8]>::to_vec);
+        let (revised, old) = blocking(move || (revision.revise(old.as_deref()), old)).await;
+        let (new, result) = revised?;
+        Ok(Prepared { change: self, file, familiarity, old, new, result })
+    }
+
+    fn risk_of_overwriting(&self, file: &OpenFile<'_>, familiarity: Familiarity) -> Option<&'static str> {
+        if self.previewed.get().is_some_and(|shown| shown.as_deref() != file.bytes()) {
+            return Some("has changed since the user saw the diff");
+        }
+        match familiarity {
+            _ if file.bytes().is_none_or(<[u8]>::is_empty) => None,
+            Familiarity::Whole => None,
+            Familiarity::Stale => Some("has changed since you read it, so your copy is stale"),
+            Familiarity::Partial => Some("has lines that you have not seen"),
+            Familiarity::Unseen if file.is_unsaved() => Some("has unsaved changes that you have not seen"),
+            // An outside agent reads the disk with its own tools, so there is no record of what it has seen.
+            Familiarity::Unseen if self.scope.is_outside_agent() => None,
+            Familiarity::Unseen => Some("exists, and you have not read it"),
+        }
+    }
+}
+
+impl<'a, R: Revision> Prepared<'a, R> {
+    pub async fn write(self) -> Result<Written<'a>, ToolError> {
+        let Self {
+            change: FileChange { place, revision: reviser, scope, .. },
+            mut file,
+            familiarity,
+            old,
+            new,
+            result,
+        } = self;
         let is_reported = result.is_none();
-        result.into_iter().for_each(|result| self.scope.deliver(result));
-        let mut report = match (file.bytes(), file.is_unsaved()) {
-            (Some(current), _) if current == bytes => {
-                return Ok(format!("{place} is unchanged: it has that text already, and keeps its own line endings."));
-            }
+        result.into_iter().for_each(|result| scope.deliver(result));
+        if old.as_ref() == Some(&new) {
+            let summary = format!("{place} is unchanged: it has that text already, and keeps its own line endings.");
+            return Ok(Written { place, old, new, scope, summary, diagnostics_before: None });
+        }
+        let mut summary = match (&old, file.is_unsaved()) {
             (None, _) => format!("Created {place}."),
             (_, false) => format!("Changed {place}."),
             (_, true) => {
                 format!("Changed {place} in the user's editor. It is not saved, so the disk still has the old text.")
             }
         };
-        let before = if is_reported { workspace.diagnostics(place, false).await } else { None };
-        file.write(Some(&bytes), &self.scope.author, self.revision.review()).await?;
-        drop(file);
-        if is_stale {
-            report
+        summary.push_str(&reviser.remarks());
+        if old.is_some() && familiarity == Familiarity::Stale {
+            summary
                 .push_str(" Someone else has changed it too since you read it, so your copy is stale. Read it again.");
         }
-        if let Some(before) = before {
-            list_new(before, workspace.diagnostics(place, true).await.unwrap_or_default(), &mut report);
+        let diagnostics_before = if is_reported { scope.workspace().diagnostics(place, false).await } else { None };
+        file.write(Some(&new), &scope.author, reviser.review()).await?;
+        if familiarity == Familiarity::Unseen && scope.is_outside_agent() && !file.is_unsaved() {
+            scope.saw(place, revision(&new), true).await?;
         }
-        Ok(report)
-    }
-
-    /// Also says whether the model's copy of the file is stale.
-    async fn open(&self) -> Result<(bool, OpenFile<'_>), ToolError> {
-        let (scope, place) = (&self.scope, &self.place);
-        // A link may have been put in its way while the user was deciding.
-        if scope.workspace().place(&place.named) != *place {
-            return Err(ToolError(format!("{place} now leads somewhere else")));
-        }
-        let file = scope.around.changes().open(scope.workspace(), place, R::LANDING).await?;
-        let familiarity = file.familiarity(&scope.author).await?;
-        let risk = match familiarity {
-            _ if self.previewed.get().is_some_and(|shown| shown.as_deref() != file.bytes()) => {
-                Some("has changed since the user saw the diff")
-            }
-            _ if file.bytes().is_none_or(<[u8]>::is_empty) => None,
-            Familiarity::Stale => Some("has changed since you read it, so your copy is stale"),
-            Familiarity::Partial => Some("has lines that you have not seen"),
-            Familiarity::Unseen if file.is_unsaved() => Some("has unsaved changes that you have not seen"),
-            Familiarity::Unseen | Familiarity::Whole => None,
-        };
-        match risk.filter(|_| R::OVERWRITES) {
-            Some(risk) => Err(ToolError(format!("{place} {risk}. Read all of it first, or use edit"))),
-            None => Ok((file.bytes().is_some() && familiarity == Familiarity::Stale, file)),
-        }
+        Ok(Written { place, old, new, scope, summary, diagnostics_before })
     }
 }
 
-/// Lines move, so a diagnostic counts as old if one with the same words was there before.
-fn list_new(mut before: Vec<Diagnostic>, mut after: Vec<Diagnostic>, report: &mut String) {
+impl Written<'_> {
+    /// Tells the model what happened, with the diagnostics that the change caused.
+    pub async fn report(self) -> String {
+        let mut report = self.summary;
+        if let Some(before) = self.diagnostics_before {
+            let after = self.scope.workspace().diagnostics(self.place, true).await.unwrap_or_default();
+            list_new_diagnostics(before, after, &mut report);
+        }
+        report
+    }
+}
+
+/// An edit moves lines, so a diagnostic counts as old if one with the same severity and message was there before.
+fn list_new_diagnostics(mut before: Vec<Diagnostic>, mut after: Vec<Diagnostic>, report: &mut String) {
     after.retain(|now| {
         let same = before.iter().position(|then| (&then.severity, &then.message) == (&now.severity, &now.message));
         same.map(|index| before.swap_remove(index)).is_none()
@@ -114,6 +186,6 @@ fn list_new(mut before: Vec<Diagnostic>, mut after: Vec<Diagnostic>, report: &mu
         let _ = write!(report, "\n{} new diagnostic(s):", after.len());
     }
     for Diagnostic { line, severity, message } in after.iter().take(DIAGNOSTICS_SHOWN) {
-        let _ = write!(report, "\n{line}: {severity}: {}", &message[..message.floor_char_boundary(400)]);
+        let _ = write!(report, "\n{line}: {severity}: {}", &message[..message.floor_char_boundary(DIAGNOSTIC_BYTES)]);
     }
 }

@@ -1,12 +1,14 @@
-//! `write`: makes a file, or replaces all of one.
+//! `write`: creates a file, or replaces the whole of one.
+
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
-use vantage_changes::text::Document;
+use vantage_changes::text::{Document, check_placeholders, strip_line_numbers};
 use vantage_protocol::RunResult;
 
-use crate::{Revision, revise};
+use crate::{Revision, paths, revise};
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -14,27 +16,39 @@ struct Arguments {
     content: String,
 }
 
-struct Write(String);
+struct Write {
+    path: PathBuf,
+    content: String,
+}
 
 pub fn tool() -> Tool {
-    Tool::new("write", "Create a file, with its folders, or replace all of one.", plan)
+    Tool::new("write", "Create a file and its folders, or replace a file that you have read in full.", plan)
+}
+
+/// The bytes of a file whose whole text becomes `content`. An existing file keeps its line endings and byte order mark.
+pub fn whole_file(path: &Path, current: Option<&[u8]>, content: &str) -> Result<Vec<u8>, ToolError> {
+    let current = current.unwrap_or_default();
+    let document = Document::new(current);
+    let old = document.text();
+    let (_, content) = strip_line_numbers(path, old, old, content)?;
+    check_placeholders(old, &content)?;
+    if current.is_empty() {
+        return Ok(content.into_owned().into());
+    }
+    Ok(document.splice(0..old.len(), content.trim_start_matches('\u{feff}')))
 }
 
 fn plan(Arguments { path, content }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    if path.ends_with('/') || (path.starts_with("~/") && !scope.workspace().root().join("~").exists()) {
-        return Err(ToolError("`path` must name a file, from the workspace or from /. `~` is not expanded.".into()));
-    }
-    Ok(revise("write", scope.workspace().place(path), Write(content), scope))
+    let place = paths::file(&path, &scope)?;
+    Ok(revise("write", place.clone(), Write { path: place.real, content }, scope))
 }
 
 impl Revision for Write {
-    const OVERWRITES: bool = true;
-
-    /// A file that exists keeps its line endings and its byte order mark.
     fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
-        let Some(document) = current.filter(|bytes| !bytes.is_empty()).map(Document::new) else {
-            return Ok((self.0.clone().into(), None));
-        };
-        Ok((document.splice(0..document.text().len(), self.0.trim_start_matches('\u{feff}')), None))
+        Ok((whole_file(&self.path, current, &self.content)?, None))
+    }
+
+    fn overwrites(&self) -> bool {
+        true
     }
 }

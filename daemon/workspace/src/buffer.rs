@@ -8,9 +8,9 @@ pub struct Buffer {
     pub format: Format,
     pub version: u64,
     pub modified: bool,
-    /// Since the editor was last asked: the user has typed in it.
+    /// Whether the user has typed in the buffer since the editor was last asked.
     pub typed: bool,
-    /// Since then: something changed it in the course of saving it.
+    /// Whether a save has changed the buffer, as a formatter does, since the editor was last asked.
     pub formatted: bool,
 }
 

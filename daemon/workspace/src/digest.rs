@@ -1,4 +1,4 @@
-//! Short names for contents.
+//! Hashes of file contents.
 
 use sha2::{Digest, Sha256};
 
@@ -6,7 +6,7 @@ pub fn digest(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
 }
 
-/// Names a text, whichever line endings and byte order mark it has, so that saving a buffer does not change it.
+/// A hash that ignores line endings and the byte order mark, so that saving a buffer does not change it.
 pub fn revision(bytes: &[u8]) -> String {
     let mut hash = Sha256::new();
     let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_end();

@@ -1,7 +1,7 @@
 //! Reading a file whole, and replacing or moving it so that it is never half-written.
 
 use std::fs::{self, Metadata, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::Path;
 
@@ -17,7 +17,19 @@ impl Workspace {
         blocking(move || read(&place)).await
     }
 
-    /// Writes `bytes`, or with `None` removes the file, if it still holds what is `expected`.
+    /// The first `limit` bytes of a file on disk, whether it is text or not.
+    pub async fn first_bytes(&self, place: &Place, limit: u64) -> Result<Vec<u8>> {
+        let place = place.clone();
+        blocking(move || {
+            regular(&place)?;
+            let mut bytes = Vec::new();
+            let read = fs::File::open(&place.real).and_then(|file| file.take(limit).read_to_end(&mut bytes));
+            read.map(|_| bytes).map_err(|error| place.failed(error))
+        })
+        .await
+    }
+
+    /// Writes `bytes`, or removes the file if `bytes` is `None`. It fails unless the file still holds `expected`.
     pub async fn replace(&self, place: &Place, expected: Option<Vec<u8>>, bytes: Option<Vec<u8>>) -> Result<()> {
         let place = place.clone();
         blocking(move || {
@@ -37,7 +49,8 @@ impl Workspace {
 
     /// Moves a file or a link, making folders as needed.
     pub async fn rename(&self, from: &Place, to: &Place) -> Result<()> {
-        let (from, to) = (from.clone(), to.clone());
+        let from = from.clone();
+        let to = to.clone();
         blocking(move || {
             let found = from.real.symlink_metadata().map_err(|error| from.failed(error))?;
             if found.is_dir() {
@@ -52,7 +65,7 @@ impl Workspace {
     }
 }
 
-/// Refuses what is not a regular file. Opening a FIFO would wait for a writer.
+/// Refuses anything but a regular file. Opening a FIFO would wait for a writer.
 pub(crate) fn regular(place: &Place) -> Result<Metadata> {
     match place.real.metadata().map_err(|error| place.failed(error))? {
         found if found.is_file() => Ok(found),
@@ -74,7 +87,7 @@ fn read(place: &Place) -> Result<Option<Vec<u8>>> {
 }
 
 fn write(path: &Path, found: Option<Metadata>, bytes: &[u8]) -> io::Result<()> {
-    // A new file in its place would part it from its other names.
+    // Replacing the file would break its hard links.
     if found.as_ref().is_some_and(|found| found.nlink() > 1) {
         return fs::write(path, bytes);
     }
@@ -84,7 +97,7 @@ fn write(path: &Path, found: Option<Metadata>, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
     file.as_file().sync_data()?;
     let Some(found) = found else { return Ok(file.persist_noclobber(path).map(drop)?) };
-    // Only root may give a file away, and for anyone else the owner is right already or cannot be kept.
+    // Only root may change a file's owner. For any other user, the owner is right already or cannot be kept.
     let _ = fchown(file.as_file(), Some(found.uid()), Some(found.gid()));
     file.as_file().set_permissions(found.permissions())?;
     Ok(file.persist(path).map(drop)?)

@@ -10,22 +10,22 @@ use crate::{Buffer, Error, Place, Result, Workspace};
 
 type Reply<T> = std::result::Result<T, String>;
 
-/// `EditorCall` says what each call means. An editor that has left has nothing open.
+/// `EditorCall` says what each call means. An editor that has disconnected has no open files.
 #[async_trait]
 pub trait Editor: Send + Sync {
-    /// The same after it reconnects.
+    /// The id stays the same when the editor reconnects.
     fn id(&self) -> &str;
     fn is_connected(&self) -> bool;
     /// The files that have unsaved changes, under the editor's own names for them.
     fn modified(&self) -> Vec<PathBuf>;
-    /// It cannot list them, so it is asked about each file that is read.
+    /// Whether the editor cannot list its modified files. Such an editor is asked about each file that is read.
     fn is_reticent(&self) -> bool;
     async fn buffer_text(&self, path: &Path) -> Reply<Option<BufferText>>;
     async fn buffer(&self, path: &Path) -> Reply<Option<Buffer>>;
     async fn splice(&self, path: &Path, edit: BufferEdit) -> Reply<bool>;
     async fn diagnostics(&self, path: &Path, fresh: bool) -> Reply<Option<Vec<Diagnostic>>>;
     async fn follow(&self, event: FileEvent);
-    /// `None` if it leaves first.
+    /// Returns `None` if the editor disconnects before it answers.
     async fn query(&self, query: vantage_protocol::ToolQuery) -> Reply<Option<serde_json::Value>>;
 }
 
@@ -45,20 +45,20 @@ impl Workspace {
             Ok(Some(buffer)) if buffer.bytes.contains(&0) => {
                 Err(Error::Binary { path: place.to_string(), bytes: buffer.bytes.len() as u64 })
             }
-            // A suspended editor holds up only the files that it has changes to.
+            // An editor that does not answer blocks only the files that it has unsaved changes to.
             Err(_) if !self.is_modified(place) => Ok(None),
             reply => reply.map_err(|cause| Error::Editor { path: place.to_string(), cause }),
         }
     }
 
-    /// False if the buffer is no longer at the edit's version.
+    /// Returns false if the buffer is no longer at the edit's version.
     pub async fn splice(&self, place: &Place, edit: BufferEdit) -> Result<bool> {
         let Some(editor) = self.editor() else { return Ok(false) };
         let spliced = editor.splice(&self.name_for(place), edit).await;
         spliced.map_err(|cause| Error::Editor { path: place.to_string(), cause })
     }
 
-    /// `None` unless the editor has a language server for the file.
+    /// Returns `None` unless the editor has a language server for the file.
     pub async fn diagnostics(&self, place: &Place, fresh: bool) -> Option<Vec<Diagnostic>> {
         self.editor()?.diagnostics(&self.name_for(place), fresh).await.ok()?
     }

@@ -28,7 +28,7 @@ impl Editors {
         self.others(workspace).flat_map(|editor| editor.modified()).any(|name| workspace.place(name).real == place.real)
     }
 
-    /// Tells all of them, and waits only for the workspace's own.
+    /// Sends the event to every editor, and waits only for the workspace's own editor.
     pub async fn follow(&self, workspace: &Workspace, event: FileEvent) {
         for (editor, event) in self.others(workspace).zip(std::iter::repeat(event.clone())) {
             tokio::spawn(async move { editor.follow(event).await });

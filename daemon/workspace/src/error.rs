@@ -1,4 +1,4 @@
-//! Why a file cannot be had. A model reads these messages as often as a user does.
+//! The errors of file operations. Both models and users read these messages.
 
 use std::io;
 
@@ -35,7 +35,7 @@ pub enum Error {
 }
 
 impl Place {
-    /// Puts this place's name to an I/O error.
+    /// Adds this path to an I/O error.
     pub fn failed(&self, cause: io::Error) -> Error {
         match cause.kind() {
             io::ErrorKind::NotFound => Error::Missing(self.to_string()),
@@ -45,7 +45,7 @@ impl Place {
 }
 
 impl Error {
-    /// Whether it comes from what the file is, so that trying again cannot help.
+    /// Whether the error comes from the kind or size of the file, so that trying again cannot help.
     pub fn is_lasting(&self) -> bool {
         matches!(self, Self::Folder(_) | Self::Special(_) | Self::Binary { .. } | Self::TooLarge(_))
     }

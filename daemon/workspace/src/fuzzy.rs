@@ -8,13 +8,16 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use crate::{Result, Search, Workspace};
 
 impl Workspace {
-    /// The best `search.limit` matches, and among equals the shortest.
+    /// Returns the best `search.limit` matches. Among equally good matches, shorter paths come first.
     pub async fn fuzzy_find(&self, query: &str, search: Search) -> Result<Vec<String>> {
-        let (pattern, root, limit) =
-            (Pattern::parse(query, CaseMatching::Smart, Normalization::Smart), self.root.clone(), search.limit);
+        let pattern = Pattern::parse(query, CaseMatching::Smart, Normalization::Smart);
+        let root = self.root.clone();
+        let limit = search.limit;
         let scorer = move || {
-            let (pattern, root) = (pattern.clone(), root.clone());
-            let (mut matcher, mut letters) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
+            let pattern = pattern.clone();
+            let root = root.clone();
+            let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
+            let mut letters = Vec::new();
             move |path: &Path| {
                 let name = path.strip_prefix(&root).unwrap_or(path).to_string_lossy();
                 pattern.score(Utf32Str::new(&name, &mut letters), &mut matcher).into_iter().collect()

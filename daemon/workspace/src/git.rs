@@ -11,7 +11,7 @@ use crate::{Error, Result};
 const SETTINGS: [&str; 4] =
     ["core.fsmonitor=false", "core.quotePath=false", "color.ui=false", "core.hooksPath=/dev/null"];
 
-/// Gives its output. Paths among the arguments are taken literally. A diff also needs `--no-ext-diff --no-textconv
+/// Returns git's output. Paths among the arguments are taken literally. A diff also needs `--no-ext-diff --no-textconv
 /// --no-color`, and a revision from outside needs `--end-of-options` before it.
 pub async fn git(root: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
     git_with_index(root, None, arguments).await

@@ -6,7 +6,13 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use crate::{Error, Result};
 
-/// With no `/` it matches a file's name at any depth; otherwise, its path from the folder that is searched.
+/// The glob for one of ripgrep's file types, such as `rust` or `py`.
+pub fn file_type_glob(name: &str) -> Option<String> {
+    let types = ignore::types::TypesBuilder::new().add_defaults().definitions();
+    Some(format!("{{{}}}", types.iter().find(|known| known.name() == name)?.globs().join(",")))
+}
+
+/// A glob with no `/` matches a file's name at any depth. Any other glob matches the path from the searched folder.
 pub struct Glob {
     matcher: GlobMatcher,
     base: PathBuf,
@@ -18,7 +24,7 @@ impl Glob {
         let negated = pattern.starts_with('!') && !base.join(pattern).exists();
         let pattern = &pattern[usize::from(negated)..];
         let relative = Path::new(pattern).strip_prefix(base).ok().and_then(Path::to_str).unwrap_or(pattern);
-        // A part that names something that exists means that thing: `app/[id]` is not `app/i`.
+        // A part that names an existing file or folder is literal, so `app/[id]` does not match `app/i`.
         let mut folder = base.to_owned();
         let parts = relative.split('/').filter(|part| !matches!(*part, "" | ".")).map(|part| {
             folder.push(part);

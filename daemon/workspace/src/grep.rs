@@ -8,32 +8,45 @@ use std::sync::Arc;
 
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkContextKind, SinkMatch};
 
 use crate::{Error, Found, Result, Search, Workspace};
 
-/// Of a longer line, only this many bytes around the match are kept.
+/// A longer line is cut to this many bytes around the match.
 const LINE_BYTES: usize = 300;
-/// As much of a slice as the searcher checks for binary data.
+/// The searcher checks this many bytes of a slice for binary data.
 const SMALL_FILE: usize = 64 << 10;
 
-/// A compiled regular expression.
-pub struct Query(RegexMatcher);
+/// What to search for, and how much to report.
+#[derive(Default)]
+pub struct Query {
+    pub pattern: String,
+    pub ignore_case: bool,
+    /// The pattern is plain text, not a regular expression.
+    pub literal: bool,
+    /// The number of lines to report before each match.
+    pub before: usize,
+    /// The number of lines to report after each match.
+    pub after: usize,
+    /// Stop at the first match in each file.
+    pub first_only: bool,
+}
 
+/// A matching line and the lines around it. No line is in two hits.
 pub struct Hit {
-    pub line: u64,
+    pub before: Vec<Line>,
+    pub line: Line,
+    pub after: Vec<Line>,
+}
+
+pub struct Line {
+    pub number: u64,
     pub text: String,
 }
 
-impl Query {
-    pub fn new(pattern: &str) -> Result<Self> {
-        let built = RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(pattern);
-        built.map(Self).map_err(|error| Error::Pattern(error.to_string()))
-    }
-}
-
 impl Workspace {
-    pub async fn grep(&self, Query(matcher): Query, search: Search) -> Result<Found<Hit>> {
+    pub async fn grep(&self, query: Query, search: Search) -> Result<Found<Hit>> {
+        let matcher = query.compile()?;
         let mut unsaved = HashMap::new();
         for (real, _) in self.modified_under(&search.under.real) {
             if (search.permitted)(&real)
@@ -42,30 +55,79 @@ impl Workspace {
                 unsaved.insert(real, buffer.text);
             }
         }
-        let (unsaved, limit) = (Arc::new(unsaved), search.limit);
+        let unsaved = Arc::new(unsaved);
+        let wanted = if query.first_only { 1 } else { search.limit + 1 };
         self.walk(search, move || {
-            let (matcher, unsaved) = (matcher.clone(), unsaved.clone());
-            let mut searcher = SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build();
+            let matcher = matcher.clone();
+            let unsaved = unsaved.clone();
+            let mut searcher = SearcherBuilder::new()
+                .binary_detection(BinaryDetection::quit(0))
+                .before_context(query.before)
+                .after_context(query.after)
+                .build();
             let mut start = Vec::with_capacity(SMALL_FILE);
             move |path: &Path| {
-                let mut hits = Vec::new();
-                let sink = sinks::Bytes(|line, bytes: &[u8]| {
-                    hits.push(Hit { line, text: excerpt(&matcher, bytes) });
-                    Ok(hits.len() <= limit)
-                });
+                let mut sink = Collector { matcher: &matcher, wanted, hits: Vec::new(), before: Vec::new() };
                 // A file that vanished or cannot be read has no matches.
                 let _ = match unsaved.get(path) {
-                    Some(text) => searcher.search_slice(&matcher, text.as_bytes(), sink),
-                    None => search_file(&mut searcher, &matcher, path, &mut start, sink),
+                    Some(text) => searcher.search_slice(&matcher, text.as_bytes(), &mut sink),
+                    None => search_file(&mut searcher, &matcher, path, &mut start, &mut sink),
                 };
-                hits
+                sink.hits
             }
         })
         .await
     }
 }
 
-/// A small file is searched as one slice, which spares a system call and the counting of lines that do not match.
+impl Query {
+    fn compile(&self) -> Result<RegexMatcher> {
+        let mut builder = RegexMatcherBuilder::new();
+        builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
+        builder.case_insensitive(self.ignore_case).fixed_strings(self.literal);
+        builder.build(&self.pattern).map_err(|error| {
+            let advice =
+                "A pattern is a Rust regex and matches within one line. To match ( [ { or \\, put \\ before it";
+            Error::Pattern(format!("{error}\n{advice}"))
+        })
+    }
+}
+
+/// Collects the hits of one file.
+struct Collector<'a> {
+    matcher: &'a RegexMatcher,
+    wanted: usize,
+    hits: Vec<Hit>,
+    /// The lines that come before the next match.
+    before: Vec<Line>,
+}
+
+impl Sink for Collector<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
+        let line = self.line(found.line_number(), found.bytes());
+        self.hits.push(Hit { before: std::mem::take(&mut self.before), line, after: Vec::new() });
+        Ok(self.hits.len() < self.wanted)
+    }
+
+    fn context(&mut self, _: &Searcher, context: &SinkContext<'_>) -> io::Result<bool> {
+        let line = self.line(context.line_number(), context.bytes());
+        match self.hits.last_mut() {
+            Some(last) if *context.kind() == SinkContextKind::After => last.after.push(line),
+            _ => self.before.push(line),
+        }
+        Ok(true)
+    }
+}
+
+impl Collector<'_> {
+    fn line(&self, number: Option<u64>, bytes: &[u8]) -> Line {
+        Line { number: number.unwrap_or_default(), text: excerpt(self.matcher, bytes) }
+    }
+}
+
+/// A small file is searched as one slice, which saves a system call and the counting of lines that do not match.
 fn search_file(
     searcher: &mut Searcher,
     matcher: &RegexMatcher,

@@ -1,5 +1,5 @@
 //! A project's files as the user sees them: an editor's unsaved text where there is any, and otherwise the disk.
-//! Nothing here knows of models or of what is permitted.
+//! This crate knows nothing about models or permissions.
 
 mod buffer;
 mod digest;
@@ -18,6 +18,7 @@ pub mod process;
 mod queries;
 mod root;
 mod text;
+mod tracked;
 mod walk;
 pub mod watch;
 
@@ -30,7 +31,8 @@ pub use editor::Editor;
 pub use editors::Editors;
 pub use error::{Error, Result};
 pub use git::{git, git_with_index};
-pub use grep::{Hit, Query};
+pub use glob::file_type_glob;
+pub use grep::{Hit, Line, Query};
 pub use list::Child;
 pub use overview::{GitOverview, Uncommitted};
 pub use path::Place;

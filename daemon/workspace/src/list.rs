@@ -12,12 +12,13 @@ pub struct Child {
 }
 
 impl Workspace {
-    /// All that is in `folder`, ignored or not, in name order.
+    /// Every entry of `folder` in name order, including the entries that git ignores.
     pub async fn list(&self, folder: &Place) -> Result<Vec<Child>> {
         let real = folder.real.clone();
         let child = |entry: io::Result<std::fs::DirEntry>| {
             let entry = entry?;
-            let (path, kind) = (entry.path(), entry.file_type()?);
+            let path = entry.path();
+            let kind = entry.file_type()?;
             Ok(Child { is_folder: kind.is_dir() || (kind.is_symlink() && path.is_dir()), path })
         };
         let unsaved = self.modified_under(&real).into_iter().map(|(path, _)| path);

@@ -1,19 +1,19 @@
-//! Paths from models and clients are resolved once, so that what is judged is what is opened.
+//! Paths from models and clients are resolved once, so that the gate judges the same file that is opened.
 
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use crate::Workspace;
 
-/// As many links as Linux follows in one path.
+/// The most links that Linux follows in one path.
 const LINK_LIMIT: u32 = 40;
 
 /// A file or folder, which need not exist. It displays as its real path, relative to the workspace if inside it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Place {
-    /// Absolute, with no link and no `..` in it.
+    /// The absolute path, with no link and no `..` in it.
     pub real: PathBuf,
-    /// Absolute, as it was named.
+    /// The absolute path as it was given, with links not followed.
     pub named: PathBuf,
     shown: String,
 }
@@ -49,7 +49,7 @@ impl Workspace {
     }
 }
 
-/// Like `canonicalize`, but for paths that do not exist yet too, the targets of dangling links among them.
+/// Like `canonicalize`, but it also resolves a path that does not exist yet, such as the target of a dangling link.
 fn follow(mut real: PathBuf, path: &Path, links_left: &mut u32) -> PathBuf {
     for component in path.components() {
         match component {
@@ -57,7 +57,7 @@ fn follow(mut real: PathBuf, path: &Path, links_left: &mut u32) -> PathBuf {
             Component::ParentDir => drop(real.pop()),
             Component::Prefix(_) | Component::RootDir => real.push(component),
             Component::Normal(name) => match real.join(name).read_link() {
-                // Past the limit, a place that cannot exist: the link itself could lead anywhere.
+                // The link could lead anywhere, so the result is a path that cannot exist.
                 Ok(_) if *links_left == 0 => return Path::new("/dev/null/too many links").into(),
                 Ok(target) => {
                     *links_left -= 1;

@@ -1,4 +1,4 @@
-//! What tools ask of the run's editor.
+//! The questions that tools put to the run's editor.
 
 use serde::de::DeserializeOwned;
 use vantage_protocol::{ToolQuery, parse};
@@ -6,7 +6,7 @@ use vantage_protocol::{ToolQuery, parse};
 use crate::{Place, Workspace};
 
 impl Workspace {
-    /// The error says truthfully why there is no answer.
+    /// The error says why there is no answer.
     pub async fn query<T: DeserializeOwned>(&self, query: ToolQuery) -> Result<T, String> {
         let editor = self.editor.as_ref().ok_or("no editor is attached to this run")?;
         parse(editor.query(query).await?.ok_or("the editor that started this run has left")?)

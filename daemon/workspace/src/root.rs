@@ -1,19 +1,24 @@
-//! Which folder is the workspace.
+//! Finding the workspace's root folder.
 
 use std::path::{Path, PathBuf};
 
 use vantage_protocol::{ErrorCode, Problem};
 
-/// The canonical git top level around `folder`. Outside git it is that of `cwd`, or `cwd`, or else `folder` itself.
+/// The canonical top folder of the repository that holds `folder`. Outside a repository, the result is the root of
+/// `cwd` if `cwd` is given, and otherwise `folder` itself.
 pub fn root_of(folder: &Path, cwd: Option<&Path>) -> Result<PathBuf, Problem> {
     let real = canonical(folder)?;
-    // In a linked worktree or a submodule, `.git` is a file.
-    let top = real.ancestors().find(|top| top.join(".git/HEAD").exists() || top.join(".git").is_file());
-    match (top, cwd) {
+    match (repository_top(&real), cwd) {
         (Some(top), _) => Ok(top.to_owned()),
         (None, Some(cwd)) => root_of(cwd, None),
         (None, None) => Ok(real),
     }
+}
+
+/// The top folder of the repository that holds `path`.
+pub(crate) fn repository_top(path: &Path) -> Option<&Path> {
+    // In a linked worktree or a submodule, `.git` is a file.
+    path.ancestors().find(|top| top.join(".git/HEAD").exists() || top.join(".git").is_file())
 }
 
 fn canonical(folder: &Path) -> Result<PathBuf, Problem> {
@@ -34,7 +39,7 @@ fn canonical(folder: &Path) -> Result<PathBuf, Problem> {
     }
 }
 
-/// What a repository's worktrees have in common, and so what trust and saved rules belong to: its main root.
+/// The root of the repository's main worktree. Trust and saved rules belong to it, so all worktrees share them.
 pub fn project_of(root: &Path) -> PathBuf {
     let line = |path: PathBuf| Some(std::fs::read_to_string(path).ok()?.trim_end().to_owned());
     let main = || {

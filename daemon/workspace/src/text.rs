@@ -9,26 +9,27 @@ use vantage_protocol::BufferText;
 use crate::disk::{EDIT_LIMIT, regular};
 use crate::{Error, Place, Result, Workspace, blocking, revision};
 
-/// A NUL this early makes a file binary, as it does for git.
+/// A file is binary if it has a NUL within this many bytes. Git uses the same rule.
 const SNIFFED_BYTES: u64 = 8000;
 
-/// A file's text, without its byte order mark. Bytes that are not UTF-8 are the reader's to replace.
+/// A file's text, without its byte order mark. The caller must handle bytes that are not UTF-8.
 pub struct Text {
     pub reader: Box<dyn BufRead + Send>,
-    /// It is an editor's, and differs from the disk's.
+    /// Whether the text comes from an editor's buffer that has unsaved changes.
     pub unsaved: bool,
-    /// Absent for a file that is too large to change.
+    /// The text's revision, or `None` for a file that is too large to change.
     pub revision: Option<String>,
 }
 
 impl Workspace {
-    /// Hands the text at `place` to `consume`, which may block, and need not read all of it.
+    /// Passes the text at `place` to `consume`. That function may block, and need not read the whole text.
     pub async fn read<T: Send + 'static>(
         &self,
         place: &Place,
         consume: impl FnOnce(Text) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (buffer, place) = (self.unsaved(&place.real).await?, place.clone());
+        let buffer = self.unsaved(&place.real).await?;
+        let place = place.clone();
         blocking(move || {
             let text = match buffer {
                 Some(BufferText { text, .. }) => Text {
@@ -45,15 +46,18 @@ impl Workspace {
 }
 
 fn open(place: &Place) -> Result<Text> {
-    let (failed, size) = (|error| place.failed(error), regular(place)?.len());
-    let (mut file, mut whole) = (File::open(&place.real).map_err(failed)?, Vec::new());
+    let failed = |error| place.failed(error);
+    let size = regular(place)?.len();
+    let mut file = File::open(&place.real).map_err(failed)?;
+    let mut whole = Vec::new();
     if size <= EDIT_LIMIT {
         file.read_to_end(&mut whole).map_err(failed)?;
     }
     let revision = (size <= EDIT_LIMIT).then(|| revision(&whole));
     let decoded =
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(Cursor::new(whole).chain(file));
-    let (mut reader, mut start) = (BufReader::with_capacity(64 * 1024, decoded), Vec::new());
+    let mut reader = BufReader::with_capacity(64 * 1024, decoded);
+    let mut start = Vec::new();
     reader.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start).map_err(failed)?;
     if start.contains(&0) {
         return Err(Error::Binary { path: place.to_string(), bytes: size });

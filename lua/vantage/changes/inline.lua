@@ -12,7 +12,7 @@ local api = vim.api
 local M = {}
 
 local MAX_SUMMARY = 200
-local EDITING_TOOLS = { edit = true, write = true, rename_file = true, remove_file = true }
+local EDITING_TOOLS = { edit = true, apply_patch = true, write = true, rename_file = true, remove_file = true }
 
 ---@alias vantage.EditResult { markdown: string?, path: string?, applied: integer?, skipped: string[]?, inserted: [integer, integer][]? }
 

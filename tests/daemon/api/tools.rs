@@ -19,7 +19,7 @@ async fn read_numbers_lines_and_says_how_to_go_on() {
         (json!({ "path": "empty.txt" }), "[The file is empty.]"),
         (json!({ "path": "b.txt" }), "Error: b.txt does not exist"),
         (json!({ "path": "." }), "Error: . is a folder"),
-        (json!({ "file": "a.txt" }), "Bad arguments: missing field `path`"),
+        (json!({}), "Bad arguments: missing field `path`. Arguments of read: path, offset?, limit?, skip?"),
     ] {
         assert_eq!(call(&sandbox, "read", arguments).await, expected);
     }

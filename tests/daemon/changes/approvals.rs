@@ -75,6 +75,7 @@ async fn what_the_user_writes_while_deciding_is_not_lost() {
     ] {
         let path = call.1["path"].as_str().unwrap().to_owned();
         sandbox.write(&path, "one\n");
+        chat.call("read", json!({ "path": path })).await;
         let mut events = chat.begin(&[call]).await;
         let approval = events.until("approval.requested").await;
         sandbox.write(&path, "one\nmine\n");
@@ -128,6 +129,7 @@ async fn always_saves_the_rule_that_it_shows_and_no_wider_one() {
 
     sandbox.vantage(&["stop"]).await;
     let chat = Chat::new(&sandbox, "ask").await;
+    chat.call("read", json!({ "path": "[a].txt" })).await;
     assert_eq!(chat.call("write", write("[a].txt", "2")).await, "Changed [a].txt.");
     for other in ["a.txt", "sub/[a].txt", "[a].txt.sh"] {
         chat.asked("write", write(other, "1"), deny()).await;

@@ -36,6 +36,7 @@ async fn a_write_keeps_the_files_endings_and_makes_folders() {
     let sandbox = Sandbox::new().await;
     let chat = Chat::new(&sandbox, "edits").await;
     sandbox.write("a.txt", "\u{feff}one\r\ntwo\r\n");
+    chat.call("read", json!({ "path": "a.txt" })).await;
     let write = |path| ("write", json!({ "path": path, "content": "zero\none\n" }));
     assert_eq!(
         chat.calls(&[write("a.txt"), write("new/deep/b.txt")]).await,

@@ -1,7 +1,11 @@
-//! The chat as a coding agent: the shell, the web, the user's tools, and branches.
+//! The chat as a coding agent: the file tools, the shell, the web, the user's tools, and branches.
 
+mod arguments;
 mod branches;
+mod editing;
 mod offered;
+mod patches;
+mod reading;
 mod rules;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -121,3 +121,26 @@ async fn undo_names_the_commands_that_it_cannot_take_back() {
     run(&chat, bash("touch made")).await;
     assert_eq!(chat.post("undo", json!({})).await.json["not_reverted"], json!(["$ touch made"]));
 }
+
+#[tokio::test]
+async fn a_wait_for_a_job_ends_with_the_job_its_time_or_a_cancel() {
+    let sandbox = Sandbox::new().await;
+    let chat = Chat::new(&sandbox, "ask").await;
+    let command = "echo begun; until [ -e go ]; do sleep 0.02; done; echo ended";
+    run(&chat, json!({ "command": command, "background": true })).await;
+    assert_has(chat.call("job", json!({ "id": 1, "wait": 0.05 })).await, "Job 1 has been running");
+
+    let wait = [("job", json!({ "id": 1, "wait": 600 }))];
+    let mut events = chat.begin(&wait).await;
+    events.until("tool.output").await;
+    chat.post("cancel", json!({})).await;
+    assert_eq!(events.finish().await.status, "cancelled");
+
+    let mut events = chat.begin(&wait).await;
+    events.until("tool.output").await;
+    sandbox.provider.script([Turn::text("Done.")]);
+    sandbox.write("go", "");
+    let outcome = events.finish().await;
+    let told = outcome.entries("tool")[0]["text"].as_str().unwrap();
+    assert!(told.starts_with("Job 1 has ended with exit code 0.\n") && told.ends_with("ended\n"), "{told}");
+}

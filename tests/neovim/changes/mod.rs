@@ -4,6 +4,7 @@ mod approvals;
 mod buffers;
 mod commands;
 mod hunks;
+mod patches;
 
 use std::fs;
 

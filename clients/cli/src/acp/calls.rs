@@ -5,12 +5,13 @@ use std::path::Path;
 use agent_client_protocol::v1::schema::{self as acp, Diff, ToolCallContent, ToolCallId, ToolCallLocation, ToolKind};
 use serde_json::Value;
 use vantage_protocol::ToolCall;
+use vantage_tools::{PatchPassage, patch_passages};
 
 pub fn kind(tool: &str) -> ToolKind {
     match tool {
         "read" | "ls" => ToolKind::Read,
         "grep" | "find" | "history" | "web_search" => ToolKind::Search,
-        "edit" | "write" => ToolKind::Edit,
+        "edit" | "apply_patch" | "write" => ToolKind::Edit,
         "rename_file" => ToolKind::Move,
         "remove_file" => ToolKind::Delete,
         "bash" | "job" => ToolKind::Execute,
@@ -29,10 +30,32 @@ pub fn announce(id: ToolCallId, ToolCall { name, arguments, .. }: &ToolCall, roo
     let text = |name| arguments.get(name).and_then(Value::as_str);
     let title = text("path").or(text("command")).map_or_else(|| name.clone(), |subject| format!("{name} {subject}"));
     let path = text("path").filter(|_| kind(name) != ToolKind::Other).map(|path| root.join(path));
-    let change = path.clone().zip(text("new_text").or(text("content"))).filter(|_| shows_diff(name));
-    let diff = change.map(|(path, new)| Diff::new(path, new).old_text(text("old_text").map(String::from)).into());
-    let call = acp::ToolCall::new(id, title).kind(kind(name)).raw_input(Value::Object(arguments.clone()));
-    call.locations(path.map(ToolCallLocation::new).into_iter().collect()).content(diff.into_iter().collect())
+    let input = Value::Object(arguments.clone());
+    let diffs = if shows_diff(name) { diffs(&input, root) } else { Vec::new() };
+    let mut paths: Vec<_> = path.into_iter().chain(diffs.iter().map(|diff| diff.path.clone())).collect();
+    paths.dedup();
+    let call = acp::ToolCall::new(id, title).kind(kind(name)).raw_input(input);
+    call.locations(paths.into_iter().map(ToolCallLocation::new).collect())
+        .content(diffs.into_iter().map(Into::into).collect())
+}
+
+/// The changes that a call of `edit`, `write` or `apply_patch` asks for.
+fn diffs(arguments: &Value, root: &Path) -> Vec<Diff> {
+    if let Some(patch) = arguments["input"].as_str() {
+        let diff = |PatchPassage { path, old, new }| Diff::new(root.join(path), new).old_text(old);
+        return patch_passages(patch).into_iter().map(diff).collect();
+    }
+    let diff = |change: &Value| {
+        let new = change["new_text"].as_str().or(change["content"].as_str())?;
+        Some(
+            Diff::new(root.join(arguments["path"].as_str()?), new)
+                .old_text(change["old_text"].as_str().map(String::from)),
+        )
+    };
+    match arguments["edits"].as_array().filter(|edits| !edits.is_empty()) {
+        Some(edits) => edits.iter().filter_map(diff).collect(),
+        None => diff(arguments).into_iter().collect(),
+    }
 }
 
 /// Editors render content as Markdown, so this puts the text in a code fence that the text cannot close.

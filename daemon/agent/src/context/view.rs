@@ -137,19 +137,13 @@ fn placeholder(ToolResult { call, name, status, duration_ms, .. }: &ToolResult) 
 
 /// Signatures no longer match a changed message, so it goes without any, like one of another model.
 fn without_arguments(said: &AssistantMessage, except: &[String]) -> Option<AssistantMessage> {
-    let is_long = |call: &ToolCall, value: &Value| {
-        value.as_str().is_some_and(|text| text.len() > SMALL) && !except.contains(&call.name)
-    };
-    said.calls().find(|call| call.arguments.values().any(|value| is_long(call, value)))?;
+    let is_prunable = |call: &ToolCall| !except.contains(&call.name);
+    said.calls().find(|call| is_prunable(call) && call.arguments.values().any(has_long_text))?;
     let plain = |block: &Block| match block {
         Block::Text { text, .. } => Some(Block::text(text)),
         Block::ToolCall(call) => {
             let mut short = ToolCall { native: None, ..call.clone() };
-            short
-                .arguments
-                .values_mut()
-                .filter(|value| is_long(call, value))
-                .for_each(|value| *value = "[pruned]".into());
+            short.arguments.values_mut().filter(|_| is_prunable(call)).for_each(prune_long_text);
             Some(Block::ToolCall(short))
         }
         _ => None,
@@ -159,4 +153,22 @@ fn without_arguments(said: &AssistantMessage, except: &[String]) -> Option<Assis
         model: said.model.clone(),
         ..*said
     })
+}
+
+fn has_long_text(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.len() > SMALL,
+        Value::Array(items) => items.iter().any(has_long_text),
+        Value::Object(fields) => fields.values().any(has_long_text),
+        _ => false,
+    }
+}
+
+fn prune_long_text(value: &mut Value) {
+    match value {
+        Value::String(text) if text.len() > SMALL => *text = "[pruned]".into(),
+        Value::Array(items) => items.iter_mut().for_each(prune_long_text),
+        Value::Object(fields) => fields.values_mut().for_each(prune_long_text),
+        _ => {}
+    }
 }

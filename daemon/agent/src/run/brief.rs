@@ -72,8 +72,7 @@ impl Brief {
         let prompt =
             prompt.ok_or_else(|| ErrorCode::InvalidRequest.because("The prompt is empty. Say what you want."))?;
         context.push(Block::text(&prompt));
-        let built_in =
-            tools.iter().filter_map(|name| around.tool(name).filter(|tool| (tool.is_available)(&around)).cloned());
+        let built_in = around.tools_named(&tools).into_iter();
         let is_agent = runtime == Runtime::Agent;
         let mut tools: Vec<_> = built_in.chain(own_tools.into_iter().map(Arc::new)).filter(|_| is_agent).collect();
         let deferred = DeferredTools::take_from(&mut tools, &around);

@@ -98,11 +98,11 @@ impl Run {
         if let Some(cause) = &call.invalid {
             return failed(format!("Not run: {cause}"));
         }
-        let Some(tool) = self.brief.tools.iter().find(|tool| tool.spec.name == call.name) else {
+        let Some(tool) = self.scope.find_tool(&call.name) else {
             let offered: Vec<_> = self.specs.iter().map(|spec| &*spec.name).collect();
             return failed(format!("There is no tool `{}` here. The tools are: {}.", call.name, offered.join(", ")));
         };
-        match tool.plan(&call.arguments, Scope { call: call.id.clone(), ..scope.clone() }) {
+        match tool.plan_as(&call.name, &call.arguments, Scope { call: call.id.clone(), ..scope.clone() }) {
             Err(ToolError(text)) => failed(text),
             Ok(plan) => match self.scope.judge(called(call), &plan) {
                 Verdict::Allow => Step::Ready(plan),
@@ -123,12 +123,12 @@ impl Run {
 
     async fn announce(&self, calls: &[&ToolCall], steps: &mut [Step]) -> Result<(), Halt> {
         let started = calls.iter().zip(steps).filter_map(|(call, step)| {
-            let Step::Ready(Plan { title, .. }) = step else { return None };
+            let Step::Ready(plan) = step else { return None };
             Some(Event::ToolStarted {
                 run: self.id.clone(),
                 call: call.id.clone(),
-                name: call.name.clone(),
-                title: title.clone(),
+                name: plan.tool_name(&call.name),
+                title: plan.title.clone(),
             })
         });
         let started: Vec<_> = started.collect();
@@ -142,12 +142,13 @@ fn called(call: &ToolCall) -> Called<'_> {
     Called { tool: &call.name, arguments: &call.arguments }
 }
 
-async fn perform(call: ToolCall, step: Step, turns: Arc<Semaphore>) -> ToolResult {
+async fn perform(mut call: ToolCall, step: Step, turns: Arc<Semaphore>) -> ToolResult {
     let _turn = turns.acquire().await;
     let began = Instant::now();
     let mut media = Vec::new();
     let (title, outcome) = match step {
         Step::Ready(plan) => {
+            call.name = plan.tool_name(&call.name);
             let outcome = plan.work.await.map_err(Refusal::failed);
             media.append(&mut plan.media.lock());
             (plan.title, outcome)

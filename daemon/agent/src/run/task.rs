@@ -38,7 +38,7 @@ impl Scope {
             (None, Some(fast)) => self.or_own_model(self.with_peer(fast).await)?,
             (None, None) => self.around.clone(),
         };
-        tools.retain(|name| self.offered.iter().any(|tool| tool.name() == name));
+        tools.retain(|name| self.offers(name));
         let definition =
             Definition { tools, briefings: self.briefings.to_vec(), ..Definition::new(system, SessionKind::Side) };
         let brief = Brief::new("task", prompt, definition, Runtime::Agent, around);

@@ -7,7 +7,7 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use vantage_model::Model;
-use vantage_policy::{Request, Verdict};
+use vantage_policy::Verdict;
 use vantage_protocol::{ApprovalMode, Env, ErrorCode, Problem, RunResult, Runtime, SessionId, SessionKind};
 use vantage_workspace::Workspace;
 
@@ -61,7 +61,7 @@ impl Agent {
             let work = async move {
                 let (tool, arguments, absence, outcome) = &*call;
                 let done = match absence {
-                    Some(absence) => scope.call_unattended(tool, arguments, approval, absence).await,
+                    Some(absence) => scope.call_unattended(tool, arguments, absence).await,
                     None => scope.call(tool, arguments).await,
                 };
                 *outcome.lock() = Some(done);
@@ -86,20 +86,24 @@ impl Agent {
 }
 
 impl Scope {
+    /// Whether the calls come from an agent that has tools of its own, over ACP or through `vantage mcp`.
+    pub fn is_outside_agent(&self) -> bool {
+        self.around.model.agent().is_some() || self.around.model.provider() == GUEST
+    }
+
     /// Refuses what needs a yes. Nobody would see the question, and the guest's later calls would wait behind it.
     async fn call_unattended(
         &self,
         tool: &Tool,
         arguments: &Map<String, Value>,
-        mode: ApprovalMode,
         absence: &str,
     ) -> Result<String, ToolError> {
-        let (around, plan) = (&self.around, tool.plan(arguments, self.clone())?);
-        if let Verdict::Ask(concern) = self.judge(Called { tool: tool.name(), arguments }, &plan) {
-            let saved = around.agent.saved_rules(self.conversation.root()).await?;
-            let request = Request { tool: tool.name(), arguments, effect: plan.effect, accesses: &plan.accesses, mode };
-            if !around.gate.is_settled(&request, &concern, &saved) {
-                return Err(ToolError(format!("This needs the user's yes, since {concern}. {absence}")));
+        let plan = tool.plan(arguments, self.clone())?;
+        let called = Called { tool: tool.name(), arguments };
+        if let Verdict::Ask(concern) = self.judge(called, &plan) {
+            let saved = self.around.agent.saved_rules(self.conversation.root()).await?;
+            if let Some(question) = self.question(called, &plan, concern, &saved) {
+                return Err(ToolError(format!("This needs the user's yes, since {}. {absence}", question.reason)));
             }
         }
         self.permit(tool.name(), arguments, plan).await?.await

@@ -124,7 +124,7 @@ impl OpenFile<'_> {
             return Err(Error::Conflict("the new text has a NUL in it, which would make the file binary".into()));
         }
         let (store, familiarity) = (&self.changes.store, self.familiarity(author).await?);
-        let is_new = self.bytes().is_none();
+        let is_new = self.bytes().is_none_or(<[u8]>::is_empty);
         let (before, after) = (self.bytes().map(Into::into), bytes.map(Into::into));
         let step = Step::Write { path: self.place.real.clone(), before, after };
         let step = store.add_step(&author.session, &author.owner, &step).await?;
@@ -140,9 +140,7 @@ impl OpenFile<'_> {
         if review == Review::Pending && (is_new || familiarity != Familiarity::Stale) {
             let seen = Seen {
                 revision: revision(bytes.unwrap_or_default()),
-                whole: is_new
-                    || familiarity == Familiarity::Whole
-                    || familiarity == Familiarity::Unseen && !self.is_unsaved(),
+                whole: is_new || familiarity == Familiarity::Whole,
             };
             store.set_copy(&author.reader, &self.place.real, &seen).await?;
         }

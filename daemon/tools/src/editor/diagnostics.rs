@@ -1,4 +1,4 @@
-//! `diagnostics`: what the editor's language servers and linters say.
+//! `diagnostics`: the errors and warnings of the editor's language servers and linters.
 
 use schemars::JsonSchema;
 use serde::Deserialize;

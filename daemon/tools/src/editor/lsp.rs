@@ -1,4 +1,4 @@
-//! `lsp`: the editor's language server. A model names a symbol and its line, since it cannot count columns.
+//! `lsp`: asks the editor's language server. A model names a symbol and its line, since it cannot count columns.
 
 use std::io::BufRead;
 
@@ -26,7 +26,7 @@ pub fn tool() -> Tool {
 fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
     let place = scope.workspace().place(&arguments.path);
     let title = format!("{:?} {} in {place}", arguments.action, arguments.symbol.as_deref().unwrap_or("all"));
-    // A rename asks about each file as it comes to it.
+    // A rename takes each file through the gate later, once the server has named the files.
     let effect = if arguments.action == LspAction::Rename { Effect::Interactive } else { Effect::Read };
     Ok(Plan::new(format!("lsp {title}"), effect, ask(arguments, place.clone(), scope)).touching("path", &place))
 }
@@ -51,18 +51,19 @@ async fn ask(
     Ok(super::list(found, "The language server found nothing.", &scope))
 }
 
-/// Where the symbol first stands on the line as a whole word.
+/// The column at which the symbol first occurs on the line as a whole word.
 async fn column(place: &Place, line: usize, symbol: &str, scope: &Scope) -> Result<usize, ToolError> {
     let bytes = scope
         .workspace()
         .read(place, move |text| text.reader.split(b'\n').nth(line - 1).transpose())
         .await?
         .unwrap_or_default();
-    let (text, is_word) = (String::from_utf8_lossy(&bytes), |c: char| c.is_alphanumeric() || c == '_');
+    let text = String::from_utf8_lossy(&bytes);
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let found = text
         .match_indices(symbol)
         .find(|(at, _)| !text[..*at].ends_with(is_word) && !text[at + symbol.len()..].starts_with(is_word));
-    // Of `module.name`, it is `name` that is meant.
+    // In `module.name`, the symbol is `name`.
     let last_part = symbol.rfind(['.', ':']).map_or(0, |at| at + 1);
     found.map(|(at, _)| at + last_part).ok_or_else(|| ToolError(format!("`{symbol}` is not on line {line} of {place}")))
 }

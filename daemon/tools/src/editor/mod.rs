@@ -16,7 +16,8 @@ pub fn tools() -> [Tool; 4] {
         .map(|tool| tool.available_if(|around| around.workspace.editor().is_some()))
 }
 
-/// A line for each location, less those in files that may not be read. Outside the workspace, only the place is given.
+/// Formats one line for each location. Locations in files that may not be read are left out, and a location outside
+/// the workspace is listed without its text.
 fn list(locations: Vec<Location>, when_empty: &str, scope: &Scope) -> String {
     let all = locations.len();
     let line = |Location { path, line, text, kind }| {

@@ -1,4 +1,4 @@
-//! A language server's rename, made through the one edit path. It begins only once every file is allowed.
+//! Applies a language server's rename through the edit path. No file changes until the gate has allowed every file.
 
 use serde_json::Map;
 use vantage_agent::{Scope, ToolError};

@@ -1,4 +1,4 @@
-//! `workspace`: what the user has open.
+//! `workspace`: the files that the user has open.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,11 +11,11 @@ struct Arguments {}
 
 pub fn tool() -> Tool {
     Tool::new("workspace", "List the files open in the user's editor, and what is on screen.", |Arguments {}, scope| {
-        Ok(Plan::new("workspace".into(), Effect::Read, look(scope)))
+        Ok(Plan::new("workspace".into(), Effect::Read, list_buffers(scope)))
     })
 }
 
-async fn look(scope: Scope) -> Result<String, ToolError> {
+async fn list_buffers(scope: Scope) -> Result<String, ToolError> {
     let buffers: Vec<OpenBuffer> = scope.workspace().query(ToolQuery::Workspace {}).await.map_err(ToolError)?;
     let describe = |OpenBuffer { path, modified, view }| {
         let shown = view.map_or_else(

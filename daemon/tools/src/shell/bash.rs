@@ -16,16 +16,18 @@ use vantage_workspace::process::{Launch, Process, find_program};
 use super::state::{Shell, Shells};
 use super::supervise::{excerpt, is_cut, supervise};
 use super::{confine, unsaved};
+use crate::{patch, paths};
 
 const BACKGROUND_JOBS: usize = 8;
-/// Long enough to see a background job fail at once.
-const FIRST_MOMENTS: Duration = Duration::from_millis(300);
+/// How long the tool waits to see whether a background job fails at once.
+const STARTUP_WAIT: Duration = Duration::from_millis(300);
 const REPORT_LIMIT: u64 = 1 << 20;
 
-/// Runs `$1`, and as it ends reports its folder and variables on what was descriptor 4, which scripts use themselves.
+/// Runs the command in `$1`. On exit, the shell writes its folder and variables to the side channel. The side channel
+/// moves from descriptor 4 to 217, since scripts use descriptor 4 themselves.
 const SCRIPT: &str = r#"exec 217>&4 4>&-; trap '{ set +x; } 2>/dev/null; printf "%s\0" "$PWD" >&217; /usr/bin/env -0 >&217' EXIT; eval "shift; $1""#;
 
-/// Nothing may wait for a person.
+/// These variables keep programs from waiting for a person.
 const UNATTENDED: [(&str, &str); 8] = [
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
@@ -46,6 +48,9 @@ struct Arguments {
     background: Option<bool>,
     /// Ask to leave the sandbox, if it was in the way
     unconfined: Option<bool>,
+    // The folder for this command only.
+    #[schemars(extend("unlisted" = true))]
+    workdir: Option<String>,
 }
 
 struct Call {
@@ -62,13 +67,19 @@ pub fn tool(shells: Arc<Shells>) -> Tool {
 }
 
 fn plan(arguments: Arguments, shells: &Shells, scope: Scope) -> Result<Plan, ToolError> {
-    let (around, shell) = (&scope.around, shells.of(scope.session()));
+    let around = &scope.around;
+    let shell = shells.of(scope.session());
     let wanted = around.settings.shell.sandbox;
     let confined = wanted && arguments.unconfined != Some(true) && confine::sandbox_obstacle(&around.env).is_none();
     let root = around.workspace.root();
-    let folder = around.workspace.place(
-        Some(shell.lock().folder(root)).filter(|folder| !confined || folder.starts_with(root)).unwrap_or(root.into()),
-    );
+    let current = Some(shell.lock().folder(root)).filter(|folder| !confined || folder.starts_with(root));
+    let folder = match &arguments.workdir {
+        Some(workdir) => paths::place(workdir, &scope)?,
+        None => around.workspace.place(current.unwrap_or(root.into())),
+    };
+    if let Some(plan) = patch::plan_command(&arguments.command, &folder.real, &scope) {
+        return plan;
+    }
     let place = if folder.real == root { String::new() } else { format!(" (in {folder})") };
     let title =
         format!("$ {}{place}{}", arguments.command, if wanted && !confined { " (outside the sandbox)" } else { "" });
@@ -78,7 +89,11 @@ fn plan(arguments: Arguments, shells: &Shells, scope: Scope) -> Result<Plan, Too
 
 impl Call {
     async fn run(self) -> Result<String, ToolError> {
-        let Self { arguments: Arguments { command, timeout, background, .. }, folder, confined, shell, scope } = self;
+        let Self { arguments, folder, confined, shell, scope } = self;
+        let Arguments { command, timeout, background, workdir, .. } = arguments;
+        if !folder.is_dir() {
+            return Err(ToolError(format!("{} is not a folder", scope.workspace().show(&folder))));
+        }
         if background == Some(true) && shell.lock().running() >= BACKGROUND_JOBS {
             return Err(ToolError(format!("{BACKGROUND_JOBS} jobs are running already. Stop one first")));
         }
@@ -89,13 +104,14 @@ impl Call {
             confine::strip(&mut base, &scope.around.settings.shell);
         }
         let env = shell.lock().env(base.clone(), confined);
-        let (mut arguments, mut outer_env) = (Vec::new(), &env);
+        let mut arguments = Vec::new();
         if confined {
             let scratch = shell.lock().scratch()?;
-            // What a confined command exported, such as `LD_PRELOAD`, must not reach the programs that confine the next.
-            (arguments, outer_env) = (confine::wrap(&scope, folder.clone(), scratch, base.clone(), &env).await?, &base);
+            arguments = confine::wrap(&scope, folder.clone(), scratch, base.clone(), &env).await?;
         }
-        // By the client's PATH, since a command may have broken its own.
+        // A variable that a confined command exported, such as `LD_PRELOAD`, must not reach bubblewrap itself.
+        let outer_env = if confined { &base } else { &env };
+        // The client's PATH finds bash, since an earlier command may have broken the shell's PATH.
         arguments.push(find_program("bash", &base).ok_or_else(|| ToolError("there is no bash on PATH".into()))?.into());
         arguments.extend(["--norc", "-c", SCRIPT, "bash", &command].map(OsString::from));
         let mut report = tempfile::tempfile()?;
@@ -107,14 +123,14 @@ impl Call {
             side_channel: Some(report.try_clone()?),
         })?);
 
-        if background == Some(true) && tokio::time::timeout(FIRST_MOMENTS, process.wait()).await.is_err() {
+        if background == Some(true) && tokio::time::timeout(STARTUP_WAIT, process.wait()).await.is_err() {
             let id = shell.lock().add_job(process);
             return Ok(format!("Started as job {id}.{caveat}"));
         }
         let ending = supervise(&process, timeout, &scope).await;
         let mut state = Vec::new();
         report.rewind().and_then(|()| report.take(REPORT_LIMIT).read_to_end(&mut state))?;
-        shell.lock().carry_on(&String::from_utf8_lossy(&state), &env, confined);
+        shell.lock().remember(&String::from_utf8_lossy(&state), &env, confined, workdir.is_none());
         let job = is_cut(&process, scope.output_limit).then(|| shell.lock().add_job(process.clone()));
         let output = excerpt(&process, 0, scope.output_limit, job);
         let hint = if confined { " It ran in the sandbox, which has only the workspace and /tmp." } else { "" };

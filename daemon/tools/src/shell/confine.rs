@@ -1,4 +1,4 @@
-//! What a confined command is given, from the user's settings and the policy on files.
+//! Builds the sandbox for a command, from the user's settings and the rules on files.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -14,10 +14,10 @@ use vantage_workspace::process::{Sandbox, find_program};
 
 type Variables = BTreeMap<String, String>;
 
-/// How the words of such a variable's name end.
+/// A variable counts as secret if a word of its name has one of these endings.
 const SECRET_ENDINGS: [&str; 8] = ["KEY", "TOKEN", "SECRET", "PASS", "PASSWORD", "CREDENTIALS", "AUTH", "DSN"];
 
-/// Why commands cannot be confined with these variables, if they cannot.
+/// The reason why commands cannot be confined in this environment, or `None` if they can.
 pub fn sandbox_obstacle(env: &Env) -> Option<String> {
     static WORKING: Mutex<Option<PathBuf>> = Mutex::new(None);
     let Some(program) = find_program("bwrap", &env.0) else {
@@ -39,21 +39,21 @@ pub fn sandbox_obstacle(env: &Env) -> Option<String> {
     }
 }
 
-/// Takes out the variables that look as if they hold credentials.
+/// Removes the variables that look as if they hold credentials.
 pub fn strip(env: &mut Variables, settings: &ShellSettings) {
     let is_secret = |name: &str, value: &str| {
         let has_login = value
             .split_once("://")
             .and_then(|(_, rest)| rest.split_once('@'))
             .is_some_and(|(login, _)| login.contains(':'));
-        let is_named_so = name.split('_').any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)));
-        has_login || is_named_so || name.ends_with("_PAT") || name.ends_with("_PWD")
+        let has_secret_name = name.split('_').any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)));
+        has_login || has_secret_name || name.ends_with("_PAT") || name.ends_with("_PWD")
     };
     env.retain(|name, value| settings.pass_env.contains(name) || !is_secret(&name.to_uppercase(), value));
     env.insert("TMPDIR".into(), "/tmp".into());
 }
 
-/// The start of a command line that confines the rest. It is run with `outer`, and the rest with `inner`.
+/// The bubblewrap arguments to put before a command. Bubblewrap gets the `outer` variables, and the command `inner`.
 pub async fn wrap(
     scope: &Scope,
     folder: PathBuf,
@@ -80,9 +80,11 @@ pub async fn wrap(
         git(root, ["rev-parse", "--git-common-dir"]),
         git(root, ["config", "--path", "--get-all", "core.hooksPath"])
     );
-    let (repository, hooks) = (repository.unwrap_or_default(), hooks.unwrap_or_default());
+    let repository = repository.unwrap_or_default();
+    let hooks = hooks.unwrap_or_default();
     let confining = tokio::task::spawn_blocking(move || {
-        let (settings, workspace) = (&around.settings.shell, &around.workspace);
+        let settings = &around.settings.shell;
+        let workspace = &around.workspace;
         let resolve = |path: &PathBuf| match path.strip_prefix("~").ok().zip(outer.get("HOME")) {
             Some((rest, home)) => workspace.place(Path::new(home).join(rest)).real,
             None => workspace.place(path).real,
@@ -121,7 +123,7 @@ pub async fn wrap(
     Ok(arguments)
 }
 
-/// Such as `.env.example`, which is in git and would look changed if it were covered.
+/// A template such as `.env.example` is not hidden. It is in git, which would report it as changed.
 fn is_template(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| ["example", "sample", "template", "dist"].iter().any(|own| extension == *own))

@@ -1,69 +1,84 @@
-//! `job`: the output of a background command or of a long one, and stopping the former.
+//! `job`: reads the output of a background command or of a long one, waits for a command, or stops it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_policy::Effect;
+use vantage_workspace::process::Process;
 
-use super::state::Shells;
-use super::supervise::{excerpt, plain};
+use super::state::{Shell, Shells};
+use super::supervise::{MOST_SECONDS, excerpt, plain, show_output};
 
-/// How long a read waits for a job that has nothing new.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a call with no `wait` waits for new output.
+const WAIT_FOR_OUTPUT: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     id: usize,
+    /// Seconds to wait for it to end
+    wait: Option<f64>,
     /// Read from this byte instead
     offset: Option<u64>,
     stop: Option<bool>,
 }
 
 pub fn tool(shells: Arc<Shells>) -> Tool {
-    Tool::new("job", "Read the new output of a bash job, or stop it.", move |arguments, scope| {
-        plan(arguments, &shells, scope)
+    Tool::new("job", "Read the new output of a bash job, or stop it.", move |arguments: Arguments, scope| {
+        let verb = match arguments {
+            Arguments { stop: Some(true), .. } => "stop",
+            Arguments { wait: Some(seconds), .. } if seconds > 0.0 => "wait for",
+            _ => "read",
+        };
+        let title = format!("{verb} job {}", arguments.id);
+        Ok(Plan::new(title, Effect::Read, run(arguments, shells.of(scope.session()), scope)))
     })
 }
 
-fn plan(Arguments { id, offset, stop }: Arguments, shells: &Shells, scope: Scope) -> Result<Plan, ToolError> {
-    let (shell, stop) = (shells.of(scope.session()), stop == Some(true));
-    Ok(Plan::new(format!("{} job {id}", if stop { "stop" } else { "read" }), Effect::Read, async move {
-        let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read, job.started));
-        let (process, read, started) = job.ok_or_else(|| {
-            ToolError(format!("there is no job {id}. Jobs end with the daemon, and only the latest are kept"))
-        })?;
-        if stop {
-            process.kill().await;
-        } else if offset.is_none() {
-            tokio::select! {
-                () = process.output.grown_past(read) => {}
-                _ = tokio::time::timeout(PATIENCE, process.wait()) => {}
-            }
+async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, scope: Scope) -> Result<String, ToolError> {
+    let Arguments { id, wait, offset, stop } = arguments;
+    let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read, job.started));
+    let (process, read, started) = job.ok_or_else(|| {
+        ToolError(format!("there is no job {id}. Jobs end with the daemon, and only the latest are kept"))
+    })?;
+    if stop == Some(true) {
+        process.kill().await;
+    } else if let Some(seconds) = wait {
+        tokio::select! {
+            _ = tokio::time::timeout(Duration::from_secs_f64(seconds.clamp(0.0, MOST_SECONDS)), process.wait()) => {}
+            () = scope.cancel.cancelled() => return Err(ToolError(format!("the run was cancelled. Job {id} goes on"))),
+            never = show_output(&process, &scope) => match never {},
         }
-        let (state, length) = (
-            process.exit_code().map_or_else(
-                || format!("has been running for {} s", started.elapsed().as_secs()),
-                |code| format!("has ended with exit code {code}"),
-            ),
-            process.output.length(),
-        );
-        let Some(start) = offset else {
-            shell.lock().jobs.entry(id).and_modify(|job| job.read = length);
-            return Ok(format!("Job {id} {state}.\n{}", excerpt(&process, read, scope.output_limit, Some(id))));
-        };
-        let end = start.saturating_add(scope.output_limit as u64);
-        let text = process
-            .output
-            .text(start..end)
-            .ok_or_else(|| ToolError("only the first and the last 16 MiB of output are kept".into()))?;
-        Ok(plain(&text)
-            + &if end < length {
-                format!("\n[For more, call with offset={end}. There are {length} bytes.]")
-            } else {
-                String::new()
-            })
-    }))
+    } else if offset.is_none() {
+        tokio::select! {
+            () = process.output.grown_past(read) => {}
+            _ = tokio::time::timeout(WAIT_FOR_OUTPUT, process.wait()) => {}
+        }
+    }
+    let state = match process.exit_code() {
+        Some(code) => format!("Job {id} has ended with exit code {code}.\n"),
+        None => format!("Job {id} has been running for {} s.\n", started.elapsed().as_secs()),
+    };
+    if let Some(start) = offset {
+        let state = if wait.is_some() { state } else { String::new() };
+        return Ok(state + &page(&process, start, scope.output_limit)?);
+    }
+    shell.lock().jobs.entry(id).and_modify(|job| job.read = process.output.length());
+    Ok(state + &excerpt(&process, read, scope.output_limit, Some(id)))
+}
+
+/// At most `limit` bytes of the output, from byte `start` on.
+fn page(process: &Process, start: u64, limit: usize) -> Result<String, ToolError> {
+    let end = start.saturating_add(limit as u64);
+    let length = process.output.length();
+    let text = process.output.text(start..end);
+    let mut text =
+        plain(&text.ok_or_else(|| ToolError("only the first and the last 16 MiB of output are kept".into()))?);
+    if end < length {
+        text += &format!("\n[For more, call with offset={end}. There are {length} bytes.]");
+    }
+    Ok(text)
 }

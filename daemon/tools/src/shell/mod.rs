@@ -1,5 +1,5 @@
-//! `bash` and `job`. Each command gets a fresh shell, and what it changed of its folder and variables is carried to the
-//! conversation's next one, so nothing is left to hang between calls.
+//! `bash` and `job`. Each command runs in a new shell, so no shell can hang between calls. The folder and the variables
+//! that a command ends with are passed to the conversation's next command.
 
 mod bash;
 mod confine;

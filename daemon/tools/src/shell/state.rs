@@ -1,4 +1,4 @@
-//! What a conversation's shell remembers. It is kept in memory only, since variables hold keys.
+//! The folder, variables and jobs of each conversation's shell. They are never stored, since variables hold keys.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
@@ -11,10 +11,10 @@ use tempfile::TempDir;
 use vantage_protocol::SessionId;
 use vantage_workspace::process::Process;
 
-/// Beyond these, the oldest that has nothing running is forgotten.
+/// Past these limits, the oldest shell or job that is not running is forgotten.
 const SHELLS_KEPT: usize = 32;
 const JOBS_KEPT: usize = 8;
-/// The shell sets these itself.
+/// Bash sets these variables itself.
 const TRANSIENT: [&str; 4] = ["_", "OLDPWD", "PWD", "SHLVL"];
 
 type Env = BTreeMap<String, String>;
@@ -25,8 +25,8 @@ pub struct Shells(Mutex<VecDeque<(SessionId, Arc<Mutex<Shell>>)>>);
 #[derive(Default)]
 pub struct Shell {
     folder: Option<PathBuf>,
-    /// How commands have changed the client's variables; `None` is unset. Those of confined commands are kept apart,
-    /// or they could steer a later command that is not confined.
+    /// The changes that commands made to the client's variables, where `None` means unset. The changes of confined
+    /// commands are kept apart, since they could otherwise control a later command that is not confined.
     exports: [BTreeMap<String, Option<String>>; 2],
     scratch: Option<TempDir>,
     pub jobs: BTreeMap<usize, Job>,
@@ -35,7 +35,7 @@ pub struct Shell {
 
 pub struct Job {
     pub process: Arc<Process>,
-    /// How much of its output the model has been given.
+    /// How many bytes of the output the model has been given.
     pub read: u64,
     pub started: Instant,
 }
@@ -71,11 +71,14 @@ impl Shell {
         base
     }
 
-    /// `report` is the folder and then each variable, each ended by a NUL, and `given` is what the command began with.
-    pub fn carry_on(&mut self, report: &str, given: &Env, confined: bool) {
+    /// Keeps a command's variables for the next command, and its folder too if `keeps_folder` is set.
+    /// `report` has the folder and then each variable, each ended by a NUL. `given` has the variables at the start.
+    pub fn remember(&mut self, report: &str, given: &Env, confined: bool, keeps_folder: bool) {
         let mut fields = report.split_terminator('\0');
         let Some(folder) = fields.next() else { return };
-        self.folder = Some(folder.into());
+        if keeps_folder {
+            self.folder = Some(folder.into());
+        }
         let now: BTreeMap<&str, &str> = fields.filter_map(|field| field.split_once('=')).collect();
         // An `env` that lacks `-0` reports nothing, which is not the same as no variables.
         if now.is_empty() {
@@ -87,7 +90,7 @@ impl Shell {
         self.exports[usize::from(confined)].extend(changes.filter(|(name, _)| !TRANSIENT.contains(&&**name)));
     }
 
-    /// For the `/tmp` of its confined commands.
+    /// The folder that holds the `/tmp` of confined commands.
     pub fn scratch(&mut self) -> io::Result<PathBuf> {
         let scratch = self.scratch.take().map_or_else(|| TempDir::with_prefix("vantage-shell-"), Ok)?;
         Ok(self.scratch.insert(scratch).path().into())

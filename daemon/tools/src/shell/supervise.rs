@@ -1,5 +1,6 @@
-//! Watching a process for a tool, and cutting its output down to size.
+//! Waiting for a tool's process, and shortening its output for the model.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::time::sleep;
@@ -7,32 +8,34 @@ use vantage_agent::Scope;
 use vantage_workspace::process::Process;
 
 const DEFAULT_SECONDS: f64 = 120.0;
-const MOST_SECONDS: f64 = 3600.0;
+pub const MOST_SECONDS: f64 = 3600.0;
 const SHOWN_BYTES: u64 = 2000;
 const SHOW_EVERY: Duration = Duration::from_millis(50);
-/// Of a command's output, the start and the end say the most.
+/// Longer output is cut to its start and its end, which say the most.
 const EXCERPT_BYTES: usize = 16_000;
 
-/// Shows its output as it comes. Gives its exit code, or why it was killed.
+/// Waits for the process while the user sees its output. Returns the exit code, or the reason why it was killed.
 pub async fn supervise(process: &Process, seconds: Option<f64>, scope: &Scope) -> Result<i32, String> {
     let seconds = seconds.filter(|seconds| *seconds > 0.0).unwrap_or(DEFAULT_SECONDS).min(MOST_SECONDS);
-    let showing = async {
-        let mut shown = 0;
-        loop {
-            process.output.grown_past(shown).await;
-            shown = process.output.length();
-            scope.show(plain(&process.output.text(shown.saturating_sub(SHOWN_BYTES)..shown).unwrap_or_default()));
-            sleep(SHOW_EVERY).await;
-        }
-    };
     let cause = tokio::select! {
         code = process.wait() => return Ok(code),
         () = sleep(Duration::from_secs_f64(seconds)) => format!("it was killed at its time limit of {seconds} s"),
         () = scope.cancel.cancelled() => "it was killed, since the run was cancelled".into(),
-        never = showing => never,
+        never = show_output(process, scope) => match never {},
     };
     process.kill().await;
     Err(cause)
+}
+
+/// Shows the end of the process's output to the user as it grows.
+pub async fn show_output(process: &Process, scope: &Scope) -> Infallible {
+    let mut shown = 0;
+    loop {
+        process.output.grown_past(shown).await;
+        shown = process.output.length();
+        scope.show(plain(&process.output.text(shown.saturating_sub(SHOWN_BYTES)..shown).unwrap_or_default()));
+        sleep(SHOW_EVERY).await;
+    }
 }
 
 pub fn is_cut(process: &Process, limit: usize) -> bool {
@@ -41,17 +44,19 @@ pub fn is_cut(process: &Process, limit: usize) -> bool {
 
 /// The output from byte `start` on, or its head and tail if that is too much. `job` is where the rest can be read.
 pub fn excerpt(process: &Process, start: u64, limit: usize, job: Option<usize>) -> String {
-    let (end, limit) = (process.output.length(), limit.min(EXCERPT_BYTES) as u64);
+    let end = process.output.length();
+    let limit = limit.min(EXCERPT_BYTES) as u64;
     let text = |range| plain(&process.output.text(range).unwrap_or_default());
     if end - start <= limit {
         return text(start..end);
     }
-    let (head_end, tail_start) = (start + limit / 3, end - limit * 2 / 3);
+    let head_end = start + limit / 3;
+    let tail_start = end - limit * 2 / 3;
     let rest = job.map(|id| format!(" For them, call job with id={id} and offset={head_end}.")).unwrap_or_default();
     format!("{}\n[{} bytes left out.{rest}]\n{}", text(start..head_end), tail_start - head_end, text(tail_start..end))
 }
 
-/// Without colours, and with only the last state of a line that was redrawn.
+/// Removes colours, and keeps only the last state of a line that was redrawn.
 pub fn plain(text: &str) -> String {
     let text = console::strip_ansi_codes(text);
     text.split('\n')

@@ -1,4 +1,4 @@
-//! A command sees the disk, and an edit that landed in a buffer is not there yet.
+//! Saving buffers before a command runs. A command sees only the disk, and not the edits in an unsaved buffer.
 
 use vantage_agent::{Scope, ToolError};
 use vantage_protocol::ToolQuery;
@@ -6,9 +6,10 @@ use vantage_workspace::Place;
 
 const SAVE: &str = "Save them";
 
-/// Offers to save the buffers that hold a model's edits. Gives what the model must be told about any that stay unsaved.
+/// Offers to save the buffers that hold a model's edits. Returns a note for the model on the files that stay unsaved.
 pub async fn offer_to_save(scope: &Scope) -> Result<String, ToolError> {
-    let (workspace, mut unsaved) = (scope.workspace(), scope.workspace().unsaved_files());
+    let workspace = scope.workspace();
+    let mut unsaved = scope.workspace().unsaved_files();
     let names = |places: &[Place]| places.iter().map(Place::to_string).collect::<Vec<_>>().join(", ");
     let mut edited = Vec::new();
     if !unsaved.is_empty() {

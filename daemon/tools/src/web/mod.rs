@@ -18,7 +18,7 @@ pub fn tools() -> [Tool; 2] {
     [fetch::tool(), search::tool()]
 }
 
-/// It follows no redirect, and uses the proxy of the run's client.
+/// An HTTP client that follows no redirect, and uses the proxy in the run's environment.
 fn client(env: &Env) -> Result<ClientBuilder, ToolError> {
     let variable = |name: &str| env.get(name).or(env.get(&name.to_lowercase()));
     let builder = ClientBuilder::new().no_proxy().redirect(redirect::Policy::none()).timeout(TIME_LIMIT);
@@ -31,7 +31,8 @@ fn client(env: &Env) -> Result<ClientBuilder, ToolError> {
 }
 
 async fn body(response: Response) -> Result<Vec<u8>, ToolError> {
-    let (mut chunks, mut bytes) = (response.error_for_status().map_err(failed)?.bytes_stream(), Vec::new());
+    let mut chunks = response.error_for_status().map_err(failed)?.bytes_stream();
+    let mut bytes = Vec::new();
     while let Some(chunk) = chunks.next().await {
         bytes.extend(chunk.map_err(failed)?);
         if bytes.len() > SIZE_LIMIT {
@@ -41,7 +42,7 @@ async fn body(response: Response) -> Result<Vec<u8>, ToolError> {
     Ok(bytes)
 }
 
-/// With its deepest cause, and without its URL, which may hold a key.
+/// Describes the error with its deepest cause. The URL is left out, since it may hold a key.
 fn failed(error: reqwest::Error) -> ToolError {
     let error = error.without_url();
     let cause = std::iter::successors(std::error::Error::source(&error), |cause| cause.source()).last();

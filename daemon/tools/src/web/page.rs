@@ -1,10 +1,10 @@
-//! A response as text for a model.
+//! Converts an HTTP response to text for a model.
 
 use dom_smoothie::Readability;
 use htmd::HtmlToMarkdown;
 use vantage_agent::ToolError;
 
-/// A page's main content in Markdown, and any other text as it is.
+/// Returns an HTML page's main content as Markdown. Any other text is returned unchanged.
 pub fn to_text(bytes: &[u8], content_type: &str, url: &str) -> Result<String, ToolError> {
     let charset = content_type
         .split_once("charset=")

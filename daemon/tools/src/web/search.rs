@@ -1,4 +1,4 @@
-//! `web_search`, through the service that the user has configured. To configure one is to allow its use.
+//! `web_search`, through the service that the user has configured. A configured service needs no approval.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -24,13 +24,16 @@ pub fn tool() -> Tool {
 }
 
 async fn search(query: String, scope: Scope) -> Result<String, ToolError> {
-    let (env, settings) = (&scope.around.env, scope.around.settings.web_search.as_ref());
+    let env = &scope.around.env;
+    let settings = scope.around.settings.web_search.as_ref();
     let settings = settings.ok_or_else(|| ToolError("`web_search` is not configured".into()))?;
     let key = settings
         .key_variable()
         .map(|name| env.get(name).ok_or_else(|| ToolError(format!("{name} is not set"))))
         .transpose()?;
-    let (client, key, url) = (client(env)?.build().map_err(failed)?, key.unwrap_or_default(), settings.url.as_deref());
+    let client = client(env)?.build().map_err(failed)?;
+    let key = key.unwrap_or_default();
+    let url = settings.url.as_deref();
     let (request, results, snippet) = match settings.service {
         SearchService::Brave => {
             let request =

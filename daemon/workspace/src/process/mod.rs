@@ -1,4 +1,4 @@
-//! Child processes that have no terminal, and that end with all that they started, even if the daemon is killed.
+//! Child processes with no terminal. Each ends together with its own children, even if the daemon is killed.
 
 mod output;
 mod peer;
@@ -27,7 +27,7 @@ pub use sandbox::{Sandbox, find_program};
 /// The daemon holds the other end of this script's standard input. When that closes, however the daemon ended, a
 /// watcher in the process group kills the group. The first line of that input is the program's own, and the program's
 /// standard error joins its output.
-const LIFELINE: &str = r#"exec 3<&0 </dev/null 4>&2 2>&1
+const WRAPPER_SCRIPT: &str = r#"exec 3<&0 </dev/null 4>&2 2>&1
 IFS= read -r input <&3
 (while read -r _; do :; done <&3; kill -KILL 0) >/dev/null 2>&1 4>&- &
 exec 3<&-
@@ -35,23 +35,23 @@ if [ -z "$input" ]; then exec "$@"; fi
 printf '%s\n' "$input" | "$@""#;
 
 /// How long output may still arrive from a process that left the group.
-const STRAGGLERS: Duration = Duration::from_millis(200);
+const LATE_OUTPUT_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Launch<'a> {
     pub arguments: Vec<OsString>,
     pub folder: &'a Path,
-    /// All that it gets.
+    /// The process's whole environment.
     pub env: &'a BTreeMap<String, String>,
-    /// One line for its standard input, which is otherwise empty.
+    /// One line for the process's standard input, which is otherwise empty.
     pub input: &'a str,
-    /// Its descriptor 4.
+    /// The file that becomes the process's descriptor 4.
     pub side_channel: Option<File>,
 }
 
-/// It is killed when this is dropped.
+/// A running process. Dropping this value kills the process.
 pub struct Process {
     pub output: Arc<Output>,
-    /// Set once it has ended and all its output is in. A signal counts as 128 and its number, as in a shell.
+    /// The exit code, set once all output has been read. A signal counts as 128 plus its number, as in a shell.
     exit: watch::Receiver<Option<i32>>,
     alive: parking_lot::Mutex<Option<oneshot::Sender<()>>>,
 }
@@ -61,14 +61,17 @@ impl Process {
         let (writer, mut reader) = pipe::pipe()?;
         let writer = writer.into_blocking_fd()?;
         let mut child = CommandWrap::with_new("/bin/sh", |command| {
-            command.args(["-c", LIFELINE, "sh"]).args(arguments).current_dir(folder).env_clear().envs(env);
+            command.args(["-c", WRAPPER_SCRIPT, "sh"]).args(arguments).current_dir(folder).env_clear().envs(env);
             command.stdin(Stdio::piped()).stdout(writer).stderr(side_channel.map_or_else(Stdio::null, Stdio::from));
         })
         .wrap(ProcessSession)
         .spawn()?;
-        let (mut lifeline, group) = (child.stdin().take(), child.id().and_then(|id| Pid::from_raw(id as i32)));
-        let (output, input) = (Arc::new(Output::new()?), format!("{input}\n"));
-        let ((ended, exit), (alive, dropped)) = (watch::channel(None), oneshot::channel::<()>());
+        let mut control_pipe = child.stdin().take();
+        let group = child.id().and_then(|id| Pid::from_raw(id as i32));
+        let output = Arc::new(Output::new()?);
+        let input = format!("{input}\n");
+        let (ended, exit) = watch::channel(None);
+        let (alive, dropped) = oneshot::channel::<()>();
 
         let sink = output.clone();
         let mut copying = tokio::spawn(async move {
@@ -78,17 +81,17 @@ impl Process {
             }
         });
         tokio::spawn(async move {
-            if let Some(lifeline) = &mut lifeline {
-                let _ = lifeline.write_all(input.as_bytes()).await;
+            if let Some(control_pipe) = &mut control_pipe {
+                let _ = control_pipe.write_all(input.as_bytes()).await;
             }
-            // Only for the shell itself, where the wrapper would wait for its whole group.
+            // `inner_mut` waits only for the shell. The wrapper would wait for the whole process group.
             let status = tokio::select! {
                 status = child.inner_mut().wait() => status.ok(),
                 _ = dropped => None,
             };
             let _ = group.map(|group| kill_process_group(group, Signal::KILL));
             let _ = child.inner_mut().wait().await;
-            let _ = tokio::time::timeout(STRAGGLERS, &mut copying).await;
+            let _ = tokio::time::timeout(LATE_OUTPUT_WAIT, &mut copying).await;
             copying.abort();
             ended.send_replace(Some(exit_code(status)));
         });
@@ -109,7 +112,7 @@ impl Process {
     }
 }
 
-/// One with no status was killed.
+/// A process with no status counts as killed.
 fn exit_code(status: Option<ExitStatus>) -> i32 {
     let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
     code.unwrap_or(128 + Signal::KILL.as_raw())

@@ -1,4 +1,4 @@
-//! What a process has printed. It is kept in a file with no name, so that a flood costs no memory and leaves no trace.
+//! The output of a process. It is kept in an unnamed temporary file, so large output uses no memory and leaves no file.
 
 use std::fs::File;
 use std::io;
@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-/// The first so many bytes are kept, and as many of the last.
+/// This many bytes are kept from the start of the output, and as many from its end.
 const KEPT: u64 = 16 << 20;
 
 pub struct Output {
@@ -22,27 +22,29 @@ impl Output {
     }
 
     pub(super) fn push(&self, bytes: &[u8]) {
-        let (file, start) = (self.file.lock(), self.length());
+        let file = self.file.lock();
+        let start = self.length();
         for (part, at) in pieces(start..start + bytes.len() as u64) {
-            // With the disk full, that part reads as nothing.
+            // If the disk is full, this part is lost.
             let _ = file.write_all_at(&bytes[part], at);
         }
         self.length.send_replace(start + bytes.len() as u64);
     }
 
-    /// How many bytes there have been.
+    /// The number of bytes that the process has written.
     pub fn length(&self) -> u64 {
         *self.length.borrow()
     }
 
-    /// Waits until there are more than `length`.
+    /// Waits until the output is longer than `length`.
     pub async fn grown_past(&self, length: u64) {
         let _ = self.length.subscribe().wait_for(|now| *now > length).await;
     }
 
-    /// Those bytes as text, less any character that the range cuts. `None` if they are no longer kept.
+    /// The bytes in `range` as text, without a character that the range splits. Returns `None` if they are not kept.
     pub fn text(&self, range: Range<u64>) -> Option<String> {
-        let (file, length) = (self.file.lock(), self.length());
+        let file = self.file.lock();
+        let length = self.length();
         let range = range.start.min(length)..range.end.min(length);
         if range.end > KEPT && range.start.max(KEPT) + KEPT < length {
             return None;
@@ -61,8 +63,8 @@ impl Output {
     }
 }
 
-/// The parts of a range of output, counted from its start, each with its place in the file. The file's second half is
-/// a ring.
+/// Splits a range of output into parts. Each part has its range, counted from the start of `range`, and its offset in
+/// the file. The second half of the file is a ring buffer.
 fn pieces(range: Range<u64>) -> impl Iterator<Item = (Range<usize>, u64)> {
     let starts = std::iter::successors(Some(range.start), |start| Some((start / KEPT + 1) * KEPT));
     starts.take_while(move |start| *start < range.end).map(move |start| {

@@ -12,11 +12,11 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{oneshot, watch};
 
-use super::{STRAGGLERS, exit_code, find_program};
+use super::{LATE_OUTPUT_WAIT, exit_code, find_program};
 
-/// Is told a process group, and ends it when the daemon's end of its standard input closes, however that came about.
-/// The group has a second to tidy up, since only it knows of the containers and browsers that it started.
-const WARDEN: &str = r#"read -r group || exit
+/// Reads the id of a process group, and ends that group when the daemon's end of the script's standard input closes.
+/// The group gets one second to clean up, since only it knows about the containers and browsers that it started.
+const WATCHDOG_SCRIPT: &str = r#"read -r group || exit
 read -r _
 kill -s TERM -- "-$group" || exit
 for _ in 1 2 3 4 5 6 7 8 9 10; do command -p sleep 0.1; kill -s 0 -- "-$group" || exit; done
@@ -25,16 +25,17 @@ kill -s KILL -- "-$group""#;
 const STDERR_BYTES: usize = 8 * 1024;
 const STDERR_LINES: usize = 20;
 
-/// It ends, with its whole process group, when this is dropped or the daemon dies.
+/// A running child. Its whole process group ends when this value is dropped or the daemon dies.
 pub struct Peer {
     stderr: Arc<Mutex<VecDeque<u8>>>,
-    /// Set once it has ended and its last words are in.
+    /// The exit code, set once the child's standard error has been read.
     exit: watch::Receiver<Option<i32>>,
     alive: Mutex<Option<oneshot::Sender<()>>>,
 }
 
 impl Peer {
-    /// `env` is all that it gets. A `program` with a slash is relative to `folder`; any other is on that PATH.
+    /// `env` is the child's whole environment. A `program` with a slash is relative to `folder`. Any other is looked up
+    /// on the PATH in `env`.
     pub fn start(
         program: &str,
         arguments: &[String],
@@ -43,8 +44,8 @@ impl Peer {
     ) -> io::Result<(Self, ChildStdin, ChildStdout)> {
         let path = if program.contains('/') { Some(folder.join(program)) } else { find_program(program, env) };
         let path = path.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on PATH"))?;
-        let mut warden = CommandWrap::with_new("/bin/sh", |command| {
-            command.args(["-c", WARDEN]).current_dir("/").env_clear();
+        let mut watchdog = CommandWrap::with_new("/bin/sh", |command| {
+            command.args(["-c", WATCHDOG_SCRIPT]).current_dir("/").env_clear();
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         })
         .wrap(ProcessSession)
@@ -55,48 +56,50 @@ impl Peer {
         })
         .wrap(ProcessSession)
         .spawn()?;
-        let pipes = (warden.stdin().take(), child.stdin().take(), child.stdout().take(), child.stderr().take());
-        let ((Some(mut lifeline), Some(stdin), Some(stdout), Some(stderr)), Some(group)) = (pipes, child.id()) else {
+        let pipes = (watchdog.stdin().take(), child.stdin().take(), child.stdout().take(), child.stderr().take());
+        let ((Some(mut control_pipe), Some(stdin), Some(stdout), Some(stderr)), Some(group)) = (pipes, child.id())
+        else {
             unreachable!("a child that was just started with pipes has them, and an id")
         };
 
-        let ((ended, exit), (alive, dropped)) = (watch::channel(None), oneshot::channel::<()>());
+        let (ended, exit) = watch::channel(None);
+        let (alive, dropped) = oneshot::channel::<()>();
         let tail = Arc::<Mutex<VecDeque<u8>>>::default();
         let mut draining = tokio::spawn(drain(stderr, tail.clone()));
         tokio::spawn(async move {
-            let _ = lifeline.write_all(format!("{group}\n").as_bytes()).await;
-            // Only for the child itself, where the wrapper would wait for its whole group.
+            let _ = control_pipe.write_all(format!("{group}\n").as_bytes()).await;
+            // `inner_mut` waits only for the child. The wrapper would wait for the whole process group.
             tokio::select! {
                 _ = child.inner_mut().wait() => {}
                 _ = dropped => {}
             }
-            drop(lifeline);
+            drop(control_pipe);
             let status = child.inner_mut().wait().await;
-            let _ = tokio::time::timeout(STRAGGLERS, &mut draining).await;
+            let _ = tokio::time::timeout(LATE_OUTPUT_WAIT, &mut draining).await;
             draining.abort();
             ended.send_replace(Some(exit_code(status.ok())));
-            let _ = warden.inner_mut().wait().await;
+            let _ = watchdog.inner_mut().wait().await;
         });
         Ok((Self { stderr: tail, exit, alive: Mutex::new(Some(alive)) }, stdin, stdout))
     }
 
-    /// The last lines that it wrote there, verbatim: they can hold escape sequences, and the secrets that it was given.
+    /// The last lines of the child's standard error. They are unfiltered, and can hold escape sequences and secrets.
     pub fn stderr(&self) -> Vec<String> {
         let mut tail = self.stderr.lock();
         let is_cut = tail.len() == STDERR_BYTES;
         let text = String::from_utf8_lossy(tail.make_contiguous());
-        // What is left of a word at the cut could be the end of a secret, which nobody would recognise.
+        // A word that was cut could be the end of a secret, which masking would not recognise.
         let text = if is_cut { text.trim_start_matches(|letter: char| !letter.is_whitespace()) } else { &text };
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         lines[lines.len().saturating_sub(STDERR_LINES)..].iter().map(|line| line.to_string()).collect()
     }
 
-    /// A signal counts as 128 and its number, as in a shell.
+    /// A signal counts as 128 plus its number, as in a shell.
     pub fn exit_code(&self) -> Option<i32> {
         *self.exit.borrow()
     }
 
-    /// Until it has ended. The future does not keep it alive.
+    /// Waits until the child has ended. The future does not keep the child alive.
     pub fn wait(&self) -> impl Future<Output = i32> + Send + use<> {
         let mut exit = self.exit.clone();
         async move { exit.wait_for(Option::is_some).await.ok().and_then(|code| *code).unwrap_or(-1) }

@@ -1,7 +1,7 @@
 //! Confining a command with bubblewrap.
 //!
-//! It starts from an empty file system and is given what it needs, since a read-only view of everything would still
-//! show other projects' secrets and let it connect to any socket.
+//! The command starts from an empty file system and gets only the paths that it needs. A read-only view of everything
+//! would still show other projects' secrets, and let the command connect to any socket.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -28,7 +28,7 @@ const SYSTEM: &[&str] = &[
     "/run/systemd/resolve/stub-resolv.conf",
 ];
 const SYSTEM_SECRETS: &[&str] = &["/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"];
-/// In the home folder: what compilers and package managers need, beyond the folders on PATH.
+/// Paths in the home folder that compilers and package managers need, besides the folders on PATH.
 const TOOLCHAINS: &[&str] = &[
     ".rustup",
     ".local/lib",
@@ -41,25 +41,25 @@ const TOOLCHAINS: &[&str] = &[
     ".config/git/config",
     ".config/git/ignore",
 ];
-/// How deep in a toolchain, or in a folder that git ignores, secrets are looked for. `~/.cargo/credentials.toml` is at 1.
+/// The depth to which toolchains and ignored folders are searched for secrets. `~/.cargo/credentials.toml` has depth 1.
 const SHALLOW: usize = 2;
 
 pub struct Sandbox<'a> {
     pub root: &'a Path,
-    /// A private folder, a part of which becomes its `/tmp`.
+    /// A private folder, a part of which becomes the command's `/tmp`.
     pub scratch: &'a Path,
     pub env: &'a BTreeMap<String, String>,
     pub readable: Vec<PathBuf>,
-    /// Within the workspace: more that it may not change, such as a folder of hooks.
+    /// Further paths in the workspace that the command may not change, such as a folder of hooks.
     pub frozen: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
-    /// Vantage's own.
+    /// Vantage's own folders, which the command may not see.
     pub hidden: Vec<PathBuf>,
     pub network: bool,
     pub is_secret: &'a (dyn Fn(&Path) -> bool + Sync),
 }
 
-/// A mount that shows a path as it is, or one that covers it.
+/// How a path appears in the sandbox. A `Frozen` path is read-only, and a `Covered` path looks empty.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Mount {
     Readable,
@@ -77,11 +77,12 @@ pub fn find_program(name: &str, env: &BTreeMap<String, String>) -> Option<PathBu
 }
 
 impl Sandbox<'_> {
-    /// Bubblewrap's arguments, up to the program. It looks through the workspace, so it blocks.
+    /// Bubblewrap's arguments, up to the program. This function walks the workspace, so it blocks.
     pub fn arguments(&self, folder: &Path) -> io::Result<Vec<OsString>> {
-        // Otherwise the command could make it, with settings of its choice.
+        // Otherwise the command could create this folder, with settings of its choice.
         fs::create_dir_all(self.root.join(".vantage"))?;
-        let (tmp, empty) = (self.scratch.join("tmp"), self.scratch.join("empty"));
+        let tmp = self.scratch.join("tmp");
+        let empty = self.scratch.join("empty");
         fs::create_dir_all(&tmp).and_then(|()| fs::write(&empty, ""))?;
         let mut mounts = BTreeMap::new();
         let mut add = |mount: Mount, path: PathBuf| {
@@ -144,7 +145,7 @@ impl Sandbox<'_> {
         found.filter(|folder| !home.starts_with(folder)).collect::<Vec<_>>().into_iter()
     }
 
-    /// Every folder that git does not ignore, and the top of those that it does, where `.env` files live.
+    /// Inspects every folder that git does not ignore, and the top levels of ignored folders, where `.env` files are.
     fn inspect_workspace(&self, add: &mut impl FnMut(Mount, PathBuf)) {
         let tracked = WalkBuilder::new(self.root)
             .hidden(false)

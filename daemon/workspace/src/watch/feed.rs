@@ -1,4 +1,4 @@
-//! A watcher's task: gather notices, find the news in them, and tell the listeners.
+//! A watcher's task. It collects notifications, finds the files that changed, and tells the listeners.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use vantage_protocol::MonitorEvent;
 
 use super::folders::{Folders, INDEX, Notices};
-use super::ledger::{Ledger, News};
+use super::ledger::{FileChange, Ledger};
 use super::status::Repository;
 use crate::{Result, blocking};
 
@@ -19,34 +19,35 @@ use crate::{Result, blocking};
 const FLOOD: usize = 50;
 const FLOOD_WINDOW: Duration = Duration::from_secs(1);
 const SAVE: Pace = Pace { pause: Duration::from_millis(2), most: Duration::from_millis(20) };
-/// For a flood, or git at work.
-const UPHEAVAL: Pace = Pace { pause: Duration::from_millis(200), most: Duration::from_secs(10) };
+/// The pace when many files change, or while git is working.
+const BULK: Pace = Pace { pause: Duration::from_millis(200), most: Duration::from_secs(10) };
 /// How long a save may leave its file missing or empty.
 const SAVE_GAP: Duration = Duration::from_millis(50);
 const BACKLOG: usize = 256;
 
-/// Notices are gathered until they `pause`, and for `most` at most.
+/// Notifications are collected until none comes for `pause`, or until `most` has passed.
 struct Pace {
     pause: Duration,
     most: Duration,
 }
 
-pub struct Audience {
+pub struct Listeners {
     events: Sender<MonitorEvent>,
     interval: Mutex<Duration>,
-    /// What a late listener is told, once the workspace is polled.
+    /// The message for listeners that join after polling has begun.
     polling: Mutex<Option<String>>,
 }
 
-impl Default for Audience {
+impl Default for Listeners {
     fn default() -> Self {
         Self { events: Sender::new(BACKLOG), interval: Mutex::new(Duration::MAX), polling: Mutex::default() }
     }
 }
 
-impl Audience {
+impl Listeners {
     pub fn join(&self, interval: Duration) -> (Receiver<MonitorEvent>, Option<String>) {
-        let (mut shortest, polling) = (self.interval.lock(), self.polling.lock());
+        let mut shortest = self.interval.lock();
+        let polling = self.polling.lock();
         *shortest = interval.min(*shortest);
         (self.events.subscribe(), polling.clone())
     }
@@ -65,24 +66,26 @@ impl Audience {
 
 pub struct Feed {
     repository: Repository,
-    audience: Arc<Audience>,
+    listeners: Arc<Listeners>,
     /// `None` while polling.
     watched: Option<(Folders, Notices)>,
     ledger: Ledger,
     /// The commit at the start or the last poll.
     head: Option<String>,
-    /// Where the last look failed.
+    /// The paths that still have to be checked, including those for which the last check failed.
     unseen: Vec<PathBuf>,
     reported: HashMap<PathBuf, Instant>,
 }
 
 impl Feed {
-    pub async fn start(root: &Path, audience: Arc<Audience>) -> Result<Self> {
-        let (repository, mut ledger) = (Repository::at(root).await?, Ledger::default());
-        let (watched, head) = (watch(&repository, &audience).await?, repository.head().await);
+    pub async fn start(root: &Path, listeners: Arc<Listeners>) -> Result<Self> {
+        let repository = Repository::at(root).await?;
+        let mut ledger = Ledger::default();
+        let watched = watch(&repository, &listeners).await?;
+        let head = repository.head().await;
         let present = ledger.update(root, &everything(), repository.statuses(&everything()).await?);
         ledger.remember(&repository, present).await;
-        Ok(Self { repository, audience, watched, ledger, head, unseen: Vec::new(), reported: HashMap::new() })
+        Ok(Self { repository, listeners, watched, ledger, head, unseen: Vec::new(), reported: HashMap::new() })
     }
 
     pub async fn run(mut self) {
@@ -93,7 +96,7 @@ impl Feed {
             }
             self.unseen.extend(paths);
             if let Err(error) = self.look().await {
-                self.audience.tell(MonitorEvent::Warning { detail: error.to_string() });
+                self.listeners.tell(MonitorEvent::Warning { detail: error.to_string() });
             }
         }
     }
@@ -101,23 +104,23 @@ impl Feed {
     async fn look(&mut self) -> Result<()> {
         let touched = self.unseen.len() + self.checked_out().await;
         let is_lost = self.watched.is_some() && self.unseen.contains(&PathBuf::new()) || self.repository.is_outdated();
-        // Past a flood, one look at everything is cheaper, and fits a command line.
+        // With this many paths, one check of the whole workspace is cheaper, and it fits on a command line.
         if is_lost || touched > FLOOD || self.watched.is_none() {
             self.unseen = everything();
         }
         if is_lost {
             self.repository = Repository::at(&self.repository.root).await?;
             if self.watched.is_some() {
-                self.watched = watch(&self.repository, &self.audience).await?;
+                self.watched = watch(&self.repository, &self.listeners).await?;
             }
         }
         let statuses = self.repository.statuses(&self.unseen).await?;
-        let news = self.ledger.update(&self.repository.root, &std::mem::take(&mut self.unseen), statuses);
-        self.report(news, touched).await;
+        let changes = self.ledger.update(&self.repository.root, &std::mem::take(&mut self.unseen), statuses);
+        self.report(changes, touched).await;
         Ok(())
     }
 
-    /// While polling, how many files differ between the commit of the last poll and that of this.
+    /// While polling, returns how many files differ between the last poll's commit and the current one.
     async fn checked_out(&mut self) -> usize {
         if self.watched.is_some() {
             return 0;
@@ -132,13 +135,13 @@ impl Feed {
     /// Waits until there is something to look at.
     async fn next_scope(&mut self) -> Vec<PathBuf> {
         let Some((mut folders, mut notices)) = self.watched.take() else {
-            let interval = *self.audience.interval.lock();
+            let interval = *self.listeners.interval.lock();
             sleep(interval).await;
             return everything();
         };
         let first = first_notice(&mut folders, &mut notices).await;
-        // So that a flood that comes slowly is still one event.
-        let pace = if self.recently_reported() > FLOOD { UPHEAVAL } else { SAVE };
+        // The slower pace makes one event of many changes that arrive slowly.
+        let pace = if self.recently_reported() > FLOOD { BULK } else { SAVE };
         let mut paths = gather(first, pace, &mut folders, &mut notices, &self.repository).await;
         if paths.iter().any(|path| path == Path::new(INDEX) || path.ends_with(".gitignore")) {
             paths.retain(|path| path != Path::new(INDEX));
@@ -147,7 +150,7 @@ impl Feed {
             }
         }
         let (followed, paths) = blocking(move || (folders.follow(&paths).map(|()| folders), paths)).await;
-        let followed = followed.inspect_err(|cause| self.audience.announce_polling(cause));
+        let followed = followed.inspect_err(|cause| self.listeners.announce_polling(cause));
         self.watched = followed.ok().map(|folders| (folders, notices));
         paths
     }
@@ -157,32 +160,33 @@ impl Feed {
         self.reported.len()
     }
 
-    async fn report(&mut self, mut news: Vec<News>, touched: usize) {
-        if news.iter().any(News::may_be_unfinished) {
+    async fn report(&mut self, mut changes: Vec<FileChange>, touched: usize) {
+        if changes.iter().any(FileChange::may_be_unfinished) {
             sleep(SAVE_GAP).await;
-            // The rest of such a save comes with the next notices.
-            news.retain(|news| !(news.may_be_unfinished() && news.is_outdated(&self.repository.root)));
+            // A save that is still in progress is reported with the next notifications.
+            changes.retain(|change| !(change.may_be_unfinished() && change.is_outdated(&self.repository.root)));
         }
-        self.reported.extend(news.iter().map(|news| (news.path.clone(), Instant::now())));
-        if self.recently_reported() > FLOOD && !news.is_empty() {
-            return self.audience.tell(MonitorEvent::Flood { count: news.len() });
+        self.reported.extend(changes.iter().map(|change| (change.path.clone(), Instant::now())));
+        if self.recently_reported() > FLOOD && !changes.is_empty() {
+            return self.listeners.tell(MonitorEvent::Flood { count: changes.len() });
         }
-        // A checkout leaves its files clean, so they are not news. Yet buffers have to follow.
-        if touched > FLOOD + news.len() {
-            self.audience.tell(MonitorEvent::Flood { count: touched - news.len() });
+        // Files are clean after a checkout, so none is listed. Editors must still reload their buffers.
+        if touched > FLOOD + changes.len() {
+            self.listeners.tell(MonitorEvent::Flood { count: touched - changes.len() });
         }
-        for news in news {
-            self.audience.tell(MonitorEvent::Changed(self.ledger.describe(&self.repository, news).await));
+        for change in changes {
+            self.listeners.tell(MonitorEvent::Changed(self.ledger.describe(&self.repository, change).await));
         }
     }
 }
 
-/// `None` if the workspace has to be polled.
-async fn watch(repository: &Repository, audience: &Audience) -> Result<Option<(Folders, Notices)>> {
-    let (root, git, forced) =
-        (repository.root.clone(), repository.files.clone(), repository.tracked_but_ignored().await?);
+/// Returns `None` if the workspace has to be polled.
+async fn watch(repository: &Repository, listeners: &Listeners) -> Result<Option<(Folders, Notices)>> {
+    let root = repository.root.clone();
+    let git = repository.files.clone();
+    let forced = repository.tracked_but_ignored().await?;
     let watched = blocking(|| Folders::watch(root, git, forced)).await;
-    Ok(watched.inspect_err(|cause| audience.announce_polling(cause)).ok())
+    Ok(watched.inspect_err(|cause| listeners.announce_polling(cause)).ok())
 }
 
 async fn first_notice(folders: &mut Folders, notices: &mut Notices) -> PathBuf {
@@ -202,9 +206,10 @@ async fn gather(
     notices: &mut Notices,
     repository: &Repository,
 ) -> Vec<PathBuf> {
-    let (began, mut latest) = (Instant::now(), Instant::now());
+    let began = Instant::now();
+    let mut latest = Instant::now();
     let mut paths = HashMap::from([(first, began)]);
-    while began.elapsed() < UPHEAVAL.most {
+    while began.elapsed() < BULK.most {
         let deadline = (latest + pace.pause).min(began + pace.most);
         match timeout_at(deadline, notices.recv()).await {
             Ok(Some(path)) if folders.matters(&path) => {
@@ -212,11 +217,11 @@ async fn gather(
                 paths.insert(path, latest);
             }
             _ if Instant::now() < deadline => {}
-            _ if repository.is_busy() => (latest, pace) = (Instant::now(), UPHEAVAL),
+            _ if repository.is_busy() => (latest, pace) = (Instant::now(), BULK),
             _ => break,
         }
         if paths.len() > FLOOD {
-            pace = UPHEAVAL;
+            pace = BULK;
         }
     }
     let mut paths: Vec<_> = paths.into_iter().collect();

@@ -1,4 +1,4 @@
-//! The system's notices for the folders that git does not ignore. All paths here are relative to the root.
+//! File system notifications for the folders that git does not ignore. All paths here are relative to the root.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,15 +9,15 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::status::GitFiles;
 
-/// A user's watches are shared with every other program, so one workspace does not get them all.
+/// All of a user's programs share one limit on watches, so one workspace must not use them all.
 const FOLDER_LIMIT: usize = 65_536;
 const LIMIT_VARIABLE: &str = "VANTAGE_WATCH_LIMIT";
 
-/// The notice that git's index has changed.
+/// The path in the notification that git's index has changed.
 pub const INDEX: &str = ".git";
 
-/// Each is a path where something happened. The empty path, the root, means that the watches are not to be trusted:
-/// notices were lost, the root was replaced, or the repository's own ignore rules have changed.
+/// The paths at which something changed. The empty path means that the watches must be set up again, because
+/// notifications were lost, the root was replaced, or the repository's own ignore rules have changed.
 pub type Notices = UnboundedReceiver<PathBuf>;
 
 pub struct Folders {
@@ -29,11 +29,12 @@ pub struct Folders {
 }
 
 impl Folders {
-    /// The error, here and below, is why the workspace has to be polled.
+    /// An error from any method of this type says why the workspace has to be polled.
     pub fn watch(root: PathBuf, git: Option<GitFiles>, forced: HashSet<PathBuf>) -> Result<(Self, Notices), String> {
         let beyond = git.iter().flat_map(|git| [&git.index, &git.exclude]).chain([&root]);
         let beyond: Vec<_> = beyond.filter_map(|path| path.parent().map(Path::to_owned)).collect();
-        let ((sender, notices), top) = (unbounded_channel(), root.clone());
+        let (sender, notices) = unbounded_channel();
+        let top = root.clone();
         let forward = move |event: notify::Result<notify::Event>| {
             let paths =
                 event.ok().filter(|event| !event.need_rescan()).map_or_else(|| vec![top.clone()], |it| it.paths);
@@ -66,7 +67,7 @@ impl Folders {
         path == Path::new(INDEX) || !path.iter().any(|name| name == ".git") && (!ignored || self.forced.contains(path))
     }
 
-    /// Takes the files that git now tracks although a rule ignores them, and gives those that are new.
+    /// Records the files that git now tracks although a rule ignores them, and returns the new ones.
     pub fn force(&mut self, forced: HashSet<PathBuf>) -> Vec<PathBuf> {
         let before = std::mem::replace(&mut self.forced, forced);
         self.forced.difference(&before).cloned().collect()
@@ -105,7 +106,7 @@ impl Folders {
     fn add(&mut self, folder: &Path) -> Result<(), String> {
         match self.watcher.watch(folder, RecursiveMode::NonRecursive) {
             Err(error) if matches!(error.kind, ErrorKind::MaxFilesWatch) => Err(refused(error)),
-            // A folder that is gone already, or closed to this user, has nothing to show.
+            // A folder that is gone, or that this user may not read, needs no watch.
             _ => Ok(()),
         }
     }
@@ -127,7 +128,7 @@ fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
-/// Other systems watch a whole tree at the cost of one folder.
+/// Inotify needs a watch for each folder. Other systems watch a whole tree with one.
 fn watches_each_folder() -> bool {
     RecommendedWatcher::kind() == WatcherKind::Inotify
 }

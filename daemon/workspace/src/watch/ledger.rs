@@ -1,4 +1,4 @@
-//! What is known of each file that differs from the last commit, so that only news is reported.
+//! The last known state of each file that differs from the last commit, so that no change is reported twice.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -12,7 +12,7 @@ use crate::Workspace;
 
 const CLEAN: &str = "  ";
 const DELETED: &str = " D";
-/// Of the untracked files that are there at the start, so many of the newest are read, if they are this small.
+/// At the start, this many of the newest untracked files are read, unless they are larger than `REMEMBERED_BYTES`.
 const REMEMBERED_FILES: usize = 200;
 const REMEMBERED_BYTES: u64 = 256 << 10;
 
@@ -22,7 +22,7 @@ pub struct Ledger(HashMap<PathBuf, Known>);
 struct Known {
     /// `None` if the file is gone.
     stamp: Option<Stamp>,
-    /// Of an untracked file, its lines' hashes at the last report. Git has nothing to compare it with.
+    /// The hashes of an untracked file's lines at the last report. Git has no version to compare such a file with.
     lines: Vec<u64>,
 }
 
@@ -35,51 +35,58 @@ struct Stamp {
 }
 
 /// A file that has changed.
-pub struct News {
+pub struct FileChange {
     pub path: PathBuf,
     status: Status,
     stamp: Option<Stamp>,
 }
 
 impl Ledger {
-    /// Takes in the statuses of all that is at or under `scope`. Gives what changed, in the order of `scope` and by age.
-    pub fn update(&mut self, root: &Path, scope: &[PathBuf], mut statuses: Statuses) -> Vec<News> {
+    /// Records the statuses of all files at or under `scope`. Returns the changes, in the order of `scope` and by age.
+    pub fn update(&mut self, root: &Path, scope: &[PathBuf], mut statuses: Statuses) -> Vec<FileChange> {
         let positions: HashMap<&Path, usize> = scope.iter().map(PathBuf::as_path).zip(0..).collect();
         let position = |path: &Path| path.ancestors().find_map(|folder| positions.get(folder).copied());
         let old_names: HashSet<_> = statuses.values().filter_map(|status| status.renamed_from.clone()).collect();
-        let mut news = Vec::new();
+        let mut changes = Vec::new();
         for (path, known) in self.0.extract_if(|path, _| position(path).is_some() && !statuses.contains_key(path)) {
             let stamp = stamp(&root.join(&path));
             if stamp != known.stamp && !old_names.contains(&path) && !is_scratch(&path) {
                 let code = if stamp.is_some() { CLEAN } else { DELETED }.into();
-                news.push(News { path, status: Status { code, renamed_from: None }, stamp });
+                changes.push(FileChange { path, status: Status { code, renamed_from: None }, stamp });
             }
         }
         statuses.retain(|path, _| position(path).is_some() && !root.join(path).is_dir());
         for (path, status) in statuses {
-            let (stamp, known) = (stamp(&root.join(&path)), self.0.get(&path).map(|known| known.stamp));
+            let stamp = stamp(&root.join(&path));
+            let known = self.0.get(&path).map(|known| known.stamp);
             let passing = status.code == UNTRACKED && (stamp.is_none() || is_scratch(&path));
             if known != Some(stamp) && !passing {
                 self.0.entry(path.clone()).or_insert(Known { stamp, lines: Vec::new() }).stamp = stamp;
-                news.push(News { path, status, stamp });
+                changes.push(FileChange { path, status, stamp });
             }
         }
-        news.sort_by_cached_key(|news| (position(&news.path), news.stamp.map(|it| it.mtime), news.path.clone()));
-        news
+        changes.sort_by_cached_key(|change| {
+            (position(&change.path), change.stamp.map(|it| it.mtime), change.path.clone())
+        });
+        changes
     }
 
-    /// Reads untracked files of the first `update`, so that their first edit has its line.
-    pub async fn remember(&mut self, repository: &Repository, news: Vec<News>) {
+    /// Reads the untracked files from the first `update`, so that the line of their first edit can be reported.
+    pub async fn remember(&mut self, repository: &Repository, changes: Vec<FileChange>) {
         let is_small = |stamp: Stamp| stamp.size <= REMEMBERED_BYTES;
         let untracked =
-            news.into_iter().filter(|news| news.status.code == UNTRACKED && news.stamp.is_some_and(is_small));
+            changes.into_iter().filter(|change| change.status.code == UNTRACKED && change.stamp.is_some_and(is_small));
         let newest: Vec<_> = untracked.rev().take(REMEMBERED_FILES).collect();
-        for news in newest {
-            self.describe(repository, news).await;
+        for change in newest {
+            self.describe(repository, change).await;
         }
     }
 
-    pub async fn describe(&mut self, repository: &Repository, News { path, status, stamp }: News) -> DiskChange {
+    pub async fn describe(
+        &mut self,
+        repository: &Repository,
+        FileChange { path, status, stamp }: FileChange,
+    ) -> DiskChange {
         let workspace = Workspace::new(repository.root.clone(), None);
         let text = match stamp {
             Some(Stamp { is_regular: true, .. }) => workspace.bytes(&workspace.place(&path)).await.ok().flatten(),
@@ -106,7 +113,7 @@ impl Ledger {
     }
 }
 
-impl News {
+impl FileChange {
     /// Whether the file is missing or empty, as it also is half-way through a save.
     pub fn may_be_unfinished(&self) -> bool {
         self.stamp.is_none_or(|stamp| stamp.size == 0)
@@ -131,7 +138,7 @@ fn line_hashes(text: &[u8]) -> Vec<u64> {
     text.trim_start_matches('\u{feff}').lines().map(|line| hasher.hash_one(line)).collect()
 }
 
-/// What editors and agents write on the way to a save.
+/// Whether the path is a temporary file that an editor or an agent writes while it saves.
 fn is_scratch(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     [".vantage-", ".#"].iter().any(|prefix| name.starts_with(prefix))

@@ -1,5 +1,5 @@
-//! Watching a workspace. The system says where to look (`folders`), git says what that means (`status`), and what is
-//! news (`ledger`) goes to every listener (`feed`). Nothing runs while nothing changes.
+//! Watching a workspace. `folders` gets the changed paths from the operating system, and `status` asks git about them.
+//! `ledger` keeps the changes that are new, and `feed` sends them to every listener. Nothing runs while nothing changes.
 
 mod feed;
 mod folders;
@@ -18,7 +18,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::task::AbortHandle;
 use vantage_protocol::{ErrorCode, MonitorEvent, Problem};
 
-use feed::{Audience, Feed};
+use feed::{Feed, Listeners};
 
 /// One watcher for each workspace that somebody listens to.
 #[derive(Default)]
@@ -26,21 +26,22 @@ pub struct Watchers(Mutex<HashMap<PathBuf, Weak<Watch>>>);
 
 #[derive(Default)]
 struct Watch {
-    audience: Arc<Audience>,
+    listeners: Arc<Listeners>,
     task: OnceCell<AbortHandle>,
 }
 
 impl Watchers {
-    /// `monitor.ready`, and all that happens from then on. `interval` matters only if the workspace has to be polled.
+    /// Streams `monitor.ready` and then every change. `interval` matters only if the workspace has to be polled.
     pub async fn listen(
         &self,
         root: &Path,
         interval: Duration,
     ) -> Result<impl Stream<Item = MonitorEvent> + use<>, Problem> {
-        let (watch, workspace) = (self.of(root), root.to_owned());
-        let (mut events, polling) = watch.audience.join(interval);
+        let watch = self.of(root);
+        let workspace = root.to_owned();
+        let (mut events, polling) = watch.listeners.join(interval);
         let start = async || {
-            let feed = Feed::start(root, watch.audience.clone()).await?;
+            let feed = Feed::start(root, watch.listeners.clone()).await?;
             Ok::<_, crate::Error>(tokio::spawn(feed.run()).abort_handle())
         };
         let refusal = |error| ErrorCode::WorkspaceNotFound.because(format!("Cannot watch {}: {error}", root.display()));

@@ -1,4 +1,4 @@
-//! What git says of a workspace's files. Outside git, every file is untracked.
+//! The git status of a workspace's files. Outside a repository, every file counts as untracked.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
@@ -10,7 +10,7 @@ use super::folders::walk;
 use crate::{Error, Result, blocking, git};
 
 pub const UNTRACKED: &str = "??";
-const PATIENCE: Duration = Duration::from_secs(30);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(30);
 /// A lock that is older belongs to a commit that waits for its message, or to a git that died.
 const LOCK_AGE: Duration = Duration::from_secs(5);
 
@@ -28,7 +28,7 @@ pub struct Repository {
     pub files: Option<GitFiles>,
 }
 
-/// Git's own files that decide what it ignores. Those of a linked worktree are outside the root.
+/// Git's own files that decide what it ignores. In a linked worktree they are outside the root.
 #[derive(Clone)]
 pub struct GitFiles {
     pub index: PathBuf,
@@ -39,7 +39,8 @@ impl Repository {
     pub async fn at(root: &Path) -> Result<Self> {
         let mut files = None;
         if is_repository(root) {
-            let (index, exclude) = (git_path(root, "index").await?, git_path(root, "info/exclude").await?);
+            let index = git_path(root, "index").await?;
+            let exclude = git_path(root, "info/exclude").await?;
             files = Some(GitFiles { index, exclude });
         }
         Ok(Self { root: root.into(), files })
@@ -82,10 +83,11 @@ impl Repository {
         git(&self.root, ["cat-file", "blob", &format!("HEAD:./{}", file.to_str()?)]).await.ok()
     }
 
-    /// Of all that is at or under `scope`, in which the empty path is the root. There may be more.
+    /// The statuses of all files at or under `scope`, and possibly of others. In `scope`, the empty path is the root.
     pub async fn statuses(&self, scope: &[PathBuf]) -> Result<Statuses> {
         if self.files.is_none() {
-            let (root, scope) = (self.root.clone(), scope.to_vec());
+            let root = self.root.clone();
+            let scope = scope.to_vec();
             return Ok(blocking(move || untracked(&root, &scope)).await);
         }
         let whole = scope.iter().any(|path| path.as_os_str().is_empty());
@@ -101,9 +103,10 @@ impl Repository {
         let command =
             ["status", "--porcelain", "-z", "--untracked-files=all", "--ignore-submodules", "--renames", "--"];
         let arguments: Vec<_> = command.iter().map(PathBuf::from).chain(scope.iter().cloned()).collect();
-        let output = tokio::time::timeout(PATIENCE, git(&self.root, arguments)).await;
-        let output = output.map_err(|_| Error::Git(format!("no status within {} s", PATIENCE.as_secs())))??;
-        let (mut fields, mut statuses) = (fields(&output), Statuses::new());
+        let output = tokio::time::timeout(STATUS_TIMEOUT, git(&self.root, arguments)).await;
+        let output = output.map_err(|_| Error::Git(format!("no status within {} s", STATUS_TIMEOUT.as_secs())))??;
+        let mut fields = fields(&output);
+        let mut statuses = Statuses::new();
         while let Some((code, name)) = fields.next().and_then(|field| field.split_at_checked(3)) {
             let code = String::from_utf8_lossy(&code[..2]).into_owned();
             let renamed_from = code.contains(['R', 'C']).then(|| fields.next().map(path)).flatten();

@@ -1,0 +1,44 @@
+//! Finding the tool that a name stands for.
+//!
+//! `edit` and `apply_patch` are two forms of one ability. A command asks for `edit`, a model is shown the form that it
+//! was trained on, and a run that has either form accepts calls of both.
+
+use std::sync::Arc;
+
+use vantage_config::EditTool;
+
+use super::{Tool, aliases};
+use crate::{Scope, Surroundings};
+
+const EDIT: &str = "edit";
+const APPLY_PATCH: &str = "apply_patch";
+
+impl Surroundings {
+    /// The tools with these names that can work in this run, in the form that the run's model should get.
+    pub(crate) fn tools_named(&self, names: &[String]) -> Vec<Arc<Tool>> {
+        let prefers_patches = self.model.edit_tool() == EditTool::ApplyPatch && self.model.agent().is_none();
+        let mut tools = Vec::<Arc<Tool>>::new();
+        for name in names {
+            let name = if name == EDIT && prefers_patches { APPLY_PATCH } else { name };
+            let is_new = tools.iter().all(|tool| tool.name() != name);
+            tools.extend(self.tool(name).filter(|tool| is_new && (tool.is_available)(self)).cloned());
+        }
+        tools
+    }
+}
+
+impl Scope {
+    /// Whether the run may call the tool with this name.
+    pub fn offers(&self, name: &str) -> bool {
+        let has = |name: &str| self.offered.iter().any(|tool| tool.name() == name);
+        has(name) || ([EDIT, APPLY_PATCH].contains(&name) && (has(EDIT) || has(APPLY_PATCH)))
+    }
+
+    /// The run's tool that a model means by `called`, which may be another agent's name for a built-in tool.
+    pub(crate) fn find_tool(&self, called: &str) -> Option<&Arc<Tool>> {
+        self.offered.iter().find(|tool| tool.name() == called).or_else(|| {
+            let mut built_in = self.offered.iter().chain(&self.around.tools).filter(|tool| tool.is_built_in());
+            built_in.find(|tool| aliases::names_tool(called, tool.name()) && self.offers(tool.name()))
+        })
+    }
+}
