@@ -46,7 +46,7 @@ impl DeferredTools {
         }
         let is_mcp = |tool: &Arc<Tool>| mcp_server_of(tool.name()).is_some();
         let mcp_size: usize = tools.iter().filter(|tool| is_mcp(tool)).map(|tool| tool.size).sum();
-        let tool_limit = 128;
+        let tool_limit = around.model.tool_limit().unwrap_or(usize::MAX);
         let size_limit = size::share(window(around), WINDOW_SHARE).max(LEAST_WORTH_DEFERRING);
         if mcp_size <= size_limit && tools.len() <= tool_limit {
             return Self::default();

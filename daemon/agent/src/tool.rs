@@ -100,7 +100,7 @@ impl Tool {
     ) -> Self {
         let size = name.len() + description.len() + parameters.to_string().len();
         Self {
-            spec: ToolSpec { name: name.into(), description: description.into(), parameters },
+            spec: ToolSpec { name: name.into(), description: description.into(), parameters, free_text: false },
             size,
             is_available: |_| true,
             full_schema: None,
@@ -119,6 +119,12 @@ impl Tool {
         plan: impl Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
     ) -> Self {
         Self { spec: self.spec.clone(), full_schema: self.full_schema.clone(), plan: Box::new(plan), ..*self }
+    }
+
+    /// Marks a tool whose only argument is the string `input`. A model that can write it as free text does so.
+    pub fn free_text(mut self) -> Self {
+        self.spec.free_text = true;
+        self
     }
 
     pub fn spec(&self) -> &ToolSpec {

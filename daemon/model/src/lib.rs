@@ -1,4 +1,4 @@
-//! Providers, credentials, the catalogue and prices. The only crate that names rig.
+//! Providers, credentials, the catalogue and prices.
 //!
 //! A name becomes a [`Model`] in `resolve`: a row of `providers` and the settings give an `endpoint`, `credentials`
 //! find its key, and the `catalog` collects the model's `facts`. `model` retries, `wire`
@@ -48,7 +48,7 @@ impl Models {
             catalog: catalog::Catalog::open(paths.data.join("models.json")),
             clients: Arc::default(),
             keyring: credentials::Keyring::new(paths.data.join("credentials.json")),
-            habits: habits::Memory::default(),
+            habits: habits::Memory::open(paths.data.join("refused-parameters.json")),
         }
     }
 }

@@ -9,31 +9,32 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use vantage_protocol::{AssistantMessage, Entry, ErrorCode, Media, Problem, SessionId};
+use vantage_config::Api;
+use vantage_protocol::{AssistantMessage, Entry, ErrorCode, Media, Problem, SessionId, Usage};
 
 use crate::credentials::{Credential, Grant};
 use crate::endpoint::Endpoint;
 use crate::facts::Facts;
-use crate::failure::{Failure, Fault};
-use crate::habits::{Learned, refuses_media, refuses_tools};
+use crate::failure::Failure;
+use crate::habits::{Adjustment, Learned};
 use crate::options::Tuning;
-use crate::wire::{Attempt, Fillings};
+use crate::providers::Kind;
+use crate::wire::{Attempt, Parameters, unreadable_kind};
 
-/// A provider that asks for more patience than this has a quota to wait out, which is the user's call.
+/// A provider that asks for a longer wait has a quota to wait out, and the user should decide about that.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
-/// How often one request is reshaped to suit a server. One for each habit.
-const MAX_LESSONS: usize = 4;
+/// How often one request is changed to suit a server.
+const MAX_ADJUSTMENTS: usize = 16;
 
 pub struct Model {
     pub(crate) name: String,
-    /// The provider's own name for it.
+    /// The provider's own name for the model.
     pub(crate) id: String,
     pub(crate) endpoint: Endpoint,
     pub(crate) credential: Credential,
     pub(crate) facts: Facts,
     pub(crate) tuning: Tuning,
     pub(crate) learned: Arc<Mutex<Learned>>,
-    pub(crate) fillings: Mutex<Fillings>,
     pub(crate) idle_timeout: Duration,
     pub(crate) retries: u32,
 }
@@ -43,7 +44,7 @@ pub struct Request<'a> {
     pub session: &'a SessionId,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
-    /// History as it is stored.
+    /// The history as it is stored.
     pub entries: &'a [Arc<Entry>],
 }
 
@@ -53,23 +54,33 @@ pub struct ToolSpec {
     pub description: String,
     /// A JSON Schema.
     pub parameters: Value,
+    /// The tool's only argument is the string `input`. A model that can write it as free text instead of JSON does so.
+    pub free_text: bool,
 }
 
 #[derive(Debug)]
 pub enum Update {
     Text(String),
     Reasoning(String),
+    /// The text so far turned out to be reasoning. The deltas after this start the message over.
+    Restart,
+    /// A request was paid for, and no message will carry its usage. No further request is sent until the next poll.
+    Spent {
+        usage: Usage,
+        /// In US dollars, if the price is known.
+        cost: Option<f64>,
+    },
     /// The attempt failed. The deltas after this start the message over.
     Retrying {
         attempt: u32,
         wait: Duration,
         error: Problem,
     },
-    /// For the user.
+    /// Something that the user should know.
     Notice(String),
-    /// Its text and its reasoning are the deltas of the last attempt, joined.
+    /// The message's text and reasoning are the deltas since it last started over, joined.
     Done(AssistantMessage),
-    /// What was said, and paid for, before a filter ended it. `Failed` follows.
+    /// What was said, and paid for, before a filter or a refusal ended the answer. `Failed` follows.
     Cut(AssistantMessage),
     Failed(Problem),
 }
@@ -89,18 +100,26 @@ impl Model {
         self.facts.context_window
     }
 
+    /// The most tools that one request may offer, if the provider has a limit.
+    pub fn tool_limit(&self) -> Option<usize> {
+        match (self.endpoint.row.kind, self.endpoint.api) {
+            (Kind::LlamaCpp | Kind::LmStudio, _) => None,
+            (Kind::Copilot, _) | (_, Api::OpenaiChat | Api::OpenaiResponses) => Some(128),
+            (_, Api::Gemini) => Some(512),
+            (_, Api::Anthropic | Api::Ollama) => None,
+        }
+    }
+
     /// Refuses an attachment that the model is known not to read.
     pub fn accepts(&self, media: &Media) -> Result<(), Problem> {
-        let refuse = |fault: String| Err(ErrorCode::UnsupportedInput.because(format!("{}: {fault}", media.name)));
-        let (kind, reads) = match &*media.media_type {
-            "image/png" | "image/jpeg" | "image/gif" | "image/webp" => ("images", self.facts.images),
-            "application/pdf" => ("PDFs", self.facts.pdf),
-            other => return refuse(format!("{other} cannot be attached. Use PNG, JPEG, GIF, WebP or PDF")),
+        let fault = match &*media.media_type {
+            "image/png" | "image/jpeg" | "image/gif" | "image/webp" | "application/pdf" => {
+                let Some(kind) = unreadable_kind(self, media) else { return Ok(()) };
+                format!("{} does not read {kind}. Choose a model that does", self.name)
+            }
+            other => format!("{other} cannot be attached. Use PNG, JPEG, GIF, WebP or PDF"),
         };
-        if reads == Some(false) || !crate::wire::carries(self, media) {
-            return refuse(format!("{} does not read {kind}. Choose a model that does", self.name));
-        }
-        Ok(())
+        Err(ErrorCode::UnsupportedInput.because(format!("{}: {fault}", media.name)))
     }
 
     /// Ends with exactly one `Done` or `Failed`. Dropping the stream cancels the request and its retries.
@@ -108,47 +127,58 @@ impl Model {
         Box::pin(async_stream::stream! {
             let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).without_max_times();
             let mut waits = (1..=self.retries).zip(backoff.build());
-            let (mut lessons, mut renewed) = (0, false);
-            if self.facts.tools == Some(false) && self.drop_tools(request) {
-                yield Update::Notice(format!("{} takes no tools, so it answers without them", self.name));
-            }
+            let mut habits = self.learned.lock().habits.clone();
+            let mut has_new_habits = false;
+            let mut adjustments = 0;
+            let mut has_renewed_key = false;
             loop {
-                let habits = self.learned.lock().habits;
                 let grant = match self.credential.grant(&self.endpoint).await {
                     Ok(grant) => grant,
                     Err(problem) => break yield Update::Failed(problem),
                 };
-                let request = self.offered(request);
-                let mut updates = pin!(Attempt { model: self, request, habits, grant: &grant }.run());
-                let mut spoke = false;
-                let fault = loop {
-                    match updates.next().await {
-                        Some(Ok(update)) => {
-                            spoke = true;
-                            yield update;
+                let tools = self.offered_tools(request);
+                let parameters = Parameters::new(self, request, &habits);
+                let attempt = Attempt { model: self, request, tools: &tools, parameters: &parameters, habits: &habits, grant: &grant };
+                for notice in attempt.new_notices() {
+                    yield Update::Notice(notice);
+                }
+                let mut has_answered = false;
+                let fault = {
+                    let mut updates = pin!(attempt.run());
+                    loop {
+                        match updates.next().await {
+                            Some(Ok(update)) => {
+                                has_answered = true;
+                                // Only an answer proves that the changed request was the remedy.
+                                if std::mem::take(&mut has_new_habits) {
+                                    let stored = self.learned.lock().remember(&habits);
+                                    stored.await;
+                                }
+                                yield update;
+                            }
+                            Some(Err(fault)) => break fault,
+                            None => return,
                         }
-                        Some(Err(fault)) => break fault,
-                        None => return,
                     }
                 };
 
-                if let Some(change) = self.concede(&fault, request) {
-                    yield Update::Notice(format!("{} {change}: {}", self.name, fault.said(&self.endpoint, &grant)));
-                    continue;
-                }
-                let learned = habits.after(&fault);
-                if learned != habits && lessons < MAX_LESSONS {
-                    lessons += 1;
-                    self.learned.lock().habits = learned;
-                    if let Fault::UnsupportedOption(reason) = fault {
-                        yield Update::Notice(format!("{reason}; it is left out"));
+                let can_adjust = !has_answered && adjustments < MAX_ADJUSTMENTS;
+                if can_adjust && let Some(Adjustment { habits: changed, notice }) = attempt.adjust_to(&fault) {
+                    adjustments += 1;
+                    if let Some(changed) = changed {
+                        habits = changed;
+                        has_new_habits = true;
+                    }
+                    if let Some(notice) = notice {
+                        yield Update::Notice(format!("{} {notice}: {}", self.name, fault.said(&self.endpoint, &grant)));
                     }
                     continue;
                 }
                 let Failure { problem, transient, wait } = Failure::of(fault, &self.endpoint, &grant);
                 tracing::warn!(model = self.name, code = ?problem.code, "{problem}");
-                if problem.code == ErrorCode::KeyRefused && !spoke && !renewed && self.credential.expire(&grant).await {
-                    renewed = true;
+                let may_be_expired = problem.code == ErrorCode::KeyRefused && !has_answered && !has_renewed_key;
+                if may_be_expired && self.credential.expire(&grant).await {
+                    has_renewed_key = true;
                     continue;
                 }
                 match (waits.next().filter(|_| transient), wait) {
@@ -167,36 +197,17 @@ impl Model {
         })
     }
 
-    /// The JSON that `stream` would send. Nothing is sent, and no credential is touched.
+    /// Returns the JSON that `stream` would send. Nothing is sent, and no credential is touched.
     pub async fn body(&self, request: Request<'_>) -> Result<Value, Problem> {
         if self.agent().is_some() {
             let entries: Vec<_> = request.entries.iter().map(|entry| &entry.body).collect();
             return Ok(json!({ "agent": self.name, "instructions": request.system, "conversation": entries }));
         }
-        let (habits, grant) = (self.learned.lock().habits, Grant::default());
-        let request = self.offered(request);
-        let body = Attempt { model: self, request, habits, grant: &grant }.body().await;
-        body.map_err(|fault| Failure::of(fault, &self.endpoint, &grant).problem)
-    }
-
-    fn offered<'a>(&self, request: Request<'a>) -> Request<'a> {
-        let without = self.facts.tools == Some(false) || self.learned.lock().without_tools.contains(request.session);
-        Request { tools: if without { &[] } else { request.tools }, ..request }
-    }
-
-    /// Leaves out from now on what `fault` objects to, if the request has it, and says what that is.
-    fn concede(&self, fault: &Fault, request: Request) -> Option<&'static str> {
-        if refuses_tools(fault) && self.drop_tools(request) {
-            Some("takes no tools, so it answers without them")
-        } else if refuses_media(fault) && self.learned.lock().withhold_earlier_media(request.entries) {
-            Some("refused an attachment, so the earlier ones are left out")
-        } else {
-            None
-        }
-    }
-
-    /// Says whether that is news to the session.
-    fn drop_tools(&self, request: Request) -> bool {
-        !request.tools.is_empty() && self.learned.lock().without_tools.insert(request.session.clone())
+        let habits = &self.learned.lock().habits.clone();
+        let tools = &self.offered_tools(request);
+        let parameters = &Parameters::new(self, request, habits);
+        let body = Attempt { model: self, request, tools, parameters, habits, grant: &Grant::default() }.body(None);
+        serde_json::from_slice(&body)
+            .map_err(|error| ErrorCode::Internal.because(format!("cannot show the request: {error}")))
     }
 }

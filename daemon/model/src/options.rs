@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use rig_core::completion::{Effort, Reasoning};
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
 use vantage_config::Options;
 use vantage_protocol::{ErrorCode, Problem};
 
-use crate::facts::Thinking;
+use crate::facts::{Effort, Thinking, ThinkingStyle};
 
 /// Each level, and the tokens that stand for it where a model takes a budget.
 const LEVELS: [(Effort, u32); 6] = [
@@ -21,6 +20,17 @@ const LEVELS: [(Effort, u32); 6] = [
     (Effort::Max, 30_000),
 ];
 
+/// How much a model should think.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reasoning {
+    Off,
+    /// For a model whose thinking is only on or off.
+    On,
+    Effort(Effort),
+    /// A number of tokens.
+    Budget(u32),
+}
+
 #[derive(Default)]
 pub(crate) struct Tuning {
     pub temperature: Option<f64>,
@@ -29,7 +39,7 @@ pub(crate) struct Tuning {
     pub api_key: Option<SecretString>,
     pub idle_timeout: Option<Duration>,
     pub retries: Option<u32>,
-    /// Goes into the request's body as it is.
+    /// The other options, which go into the request's body as they are.
     pub rest: Options,
 }
 
@@ -51,7 +61,7 @@ impl Tuning {
         let invalid = |fault: String| ErrorCode::InvalidSettings.because(format!("the option {fault}"));
         let Written { temperature, max_tokens, api_key, timeout_ms, max_retries, mut rest } =
             vantage_protocol::parse(Value::Object(options)).map_err(invalid)?;
-        // A table is the provider's own way to say it, and passes through.
+        // A table is in the provider's own form, and is sent as it is.
         let own = rest.get("reasoning").is_some_and(Value::is_object);
         let reasoning = if own { None } else { rest.shift_remove("reasoning") };
         let reasoning = reasoning.as_ref().map(read_reasoning).transpose().map_err(invalid)?;
@@ -60,7 +70,7 @@ impl Tuning {
     }
 }
 
-/// Lays options over one another, the lowest first.
+/// Merges layers of options. A later layer overrides an earlier one.
 pub(crate) fn layered(layers: impl IntoIterator<Item = Options>) -> Options {
     let mut options = Options::new();
     for mut layer in layers {
@@ -72,7 +82,7 @@ pub(crate) fn layered(layers: impl IntoIterator<Item = Options>) -> Options {
     options
 }
 
-/// Lays `upper` over `fields`, table by table.
+/// Merges `upper` into `fields`. Tables are merged key by key, and any other value is replaced.
 pub(crate) fn merge(fields: &mut Options, upper: Options) {
     for (key, value) in upper {
         match (fields.get_mut(&key), value) {
@@ -87,26 +97,41 @@ fn read_reasoning(value: &Value) -> Result<Reasoning, String> {
         return Ok(Reasoning::Off);
     }
     let level = LEVELS.iter().find(|(level, _)| value == level.as_str()).map(|&(level, _)| Reasoning::Effort(level));
-    let budget = || Some(Reasoning::Budget { tokens: value.as_u64()?.try_into().ok()? });
+    let budget = || Some(Reasoning::Budget(value.as_u64()?.try_into().ok()?));
     level.or_else(budget).ok_or_else(|| {
         format!("`reasoning` is {value}. Use off, minimal, low, medium, high, xhigh, max or a number of tokens")
     })
 }
 
-/// The nearest thing to `wanted` that the model takes, so that one setting serves every model.
-pub(crate) fn fit(wanted: Reasoning, support: Option<&Thinking>) -> Option<Reasoning> {
-    let Some(support) = support else { return Some(wanted) };
-    if !support.is_supported() {
-        return None;
+impl Reasoning {
+    /// Returns the nearest value that a thinking model takes, so that one setting serves every model. `takes_budget`
+    /// says whether the wire format has a field for a number of tokens.
+    pub fn nearest(self, thinking: &Thinking, takes_budget: bool) -> Option<Self> {
+        let tokens = match self {
+            Self::Off if thinking.off.is_some() => return Some(self),
+            Self::Off => 0,
+            Self::On => return Some(self),
+            Self::Effort(effort) => LEVELS.iter().find(|(level, _)| *level == effort)?.1,
+            Self::Budget(tokens) => tokens,
+        };
+        let has_budget = thinking.style == ThinkingStyle::Budget;
+        if has_budget && takes_budget {
+            let budget = thinking.budget.as_ref().map_or(tokens, |range| tokens.max(*range.start()).min(*range.end()));
+            return Some(Self::Budget(budget));
+        }
+        // A gateway turns these levels into a budget itself.
+        let levels: &[_] = if has_budget { &[Effort::Low, Effort::Medium, Effort::High] } else { &thinking.levels };
+        let nearest =
+            LEVELS.iter().filter(|(level, _)| levels.contains(level)).min_by_key(|(_, worth)| worth.abs_diff(tokens));
+        nearest.map(|&(level, _)| Self::Effort(level)).or((self != Self::Off).then_some(Self::On))
     }
-    let tokens = match wanted {
-        Reasoning::Off if support.off.is_some() => return Some(wanted),
-        Reasoning::Effort(effort) => LEVELS.iter().find(|(level, _)| *level == effort)?.1,
-        Reasoning::Budget { tokens } => tokens,
-        _ => 0,
-    };
-    let budget = support.budget.as_ref().map(|range| tokens.max(*range.start()).min(*range.end()));
-    let levels = LEVELS.iter().filter(|(level, _)| support.levels.iter().any(|it| it.as_str() == level.as_str()));
-    let level = levels.min_by_key(|(_, worth)| worth.abs_diff(tokens)).map(|&(level, _)| Reasoning::Effort(level));
-    level.or(budget.map(|tokens| Reasoning::Budget { tokens })).or(Some(wanted))
+
+    /// Returns the name of this effort in the OpenAI formats.
+    pub fn effort_name(self) -> Option<&'static str> {
+        match self {
+            Self::Off => Some("none"),
+            Self::Effort(effort) => Some(effort.as_str()),
+            Self::On | Self::Budget(_) => None,
+        }
+    }
 }

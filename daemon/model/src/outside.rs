@@ -28,7 +28,6 @@ impl Model {
             facts: Default::default(),
             tuning: Default::default(),
             learned: Arc::default(),
-            fillings: Default::default(),
             idle_timeout: Duration::ZERO,
             retries: 0,
         }

@@ -58,8 +58,7 @@ impl Models {
             }
         };
         Ok(Model {
-            fillings: Default::default(),
-            learned: self.habits.of(format!("{} {name}", endpoint.base_url)),
+            learned: self.habits.of(&endpoint.base_url, &name),
             idle_timeout: tuning.idle_timeout.unwrap_or(idle_timeout),
             retries: tuning.retries.or(endpoint.settings.retries).unwrap_or(RETRIES),
             id: id.into(),

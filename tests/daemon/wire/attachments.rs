@@ -54,6 +54,7 @@ async fn what_a_model_cannot_read_is_refused_and_left_out_of_its_history() {
     for (model, media_type, cause) in [
         ("chat/gpt-3.5-turbo", "image/png", "does not read images"),
         ("ollama/x", "application/pdf", "does not read PDFs"),
+        ("google-like/x", "image/gif", "does not read GIF images"),
         ("chat/x", "image/tiff", "Use PNG"),
     ] {
         let problem = library.resolve(model).await.unwrap().accepts(&media(media_type, IMAGE)).unwrap_err();

@@ -33,6 +33,61 @@ async fn geminis_failures_are_failures_and_run_no_call() {
 }
 
 #[tokio::test]
+async fn gemini_is_asked_to_continue_an_unfinished_answer() {
+    let chat = Conversation::speaking(Format::Gemini, "retries = 0").await;
+    let unfinished = |token: Value| {
+        let content = json!({"parts": [{"text": "One, "}]});
+        let candidate = json!({"content": content, "finishReason": "CONTINUATION", "continuationToken": token});
+        Turn::raw(&events(&[json!({"candidates": [candidate]})]))
+    };
+    assert_answers(&chat.ask([unfinished(json!("dG9r")), Turn::text("two.")]).await, "One, two.");
+    let [first, second] = &chat.requests()[..] else { panic!("it was not continued once") };
+    assert_eq!(
+        (&second.body["contents"], &second.body["continuationToken"]),
+        (&first.body["contents"], &json!("dG9r"))
+    );
+    assert_eq!(chat.ask([unfinished(Value::Null)]).await.entries("assistant")[0]["stop"], "length");
+}
+
+#[tokio::test]
+async fn a_refusal_is_a_failure_and_never_text() {
+    let chunk = |delta: Value, reason: Value| json!({"choices": [{"delta": delta, "finish_reason": reason}]});
+    let message = json!({"type": "message", "content": [{"type": "refusal", "refusal": "I can't help."}]});
+    let completed = json!({"type": "response.completed", "response": {"output": [message]}});
+    let details = json!({"stop_reason": "refusal", "stop_details": {"explanation": "I can't help."}});
+    for (format, frames) in [
+        (
+            Format::Chat,
+            vec![chunk(json!({"refusal": "I can't "}), Value::Null), chunk(json!({"refusal": "help."}), json!("stop"))],
+        ),
+        (Format::Chat, vec![chunk(json!({"content": message["content"]}), json!("stop"))]),
+        (Format::Responses, vec![json!({"type": "response.refusal.delta", "delta": "I can't "}), completed.clone()]),
+        (Format::Responses, vec![completed]),
+        (Format::Anthropic, vec![json!({"type": "message_delta", "delta": details})]),
+    ] {
+        let chat = Conversation::speaking(format, "").await;
+        let outcome = chat.ask([Turn::raw(&events(&frames))]).await;
+        assert_has(assert_fails(&outcome, "content_filtered"), "\"I can't help.\"");
+        assert_eq!(outcome.text, "");
+        assert_answers(&chat.ask([Turn::text("Fine.")]).await, "Fine.");
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_does_not_stream_is_understood() {
+    let text = json!([{"type": "text", "text": "Hi"}]);
+    for (format, body) in [
+        (Format::Chat, json!({"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]})),
+        (Format::Responses, json!({"status": "completed", "output": [{"type": "message", "content": text}]})),
+        (Format::Anthropic, json!({"type": "message", "content": text, "stop_reason": "end_turn"})),
+        (Format::Gemini, json!([{"candidates": [{"content": {"parts": text}, "finishReason": "STOP"}]}])),
+    ] {
+        let chat = Conversation::speaking(format, "retries = 0").await;
+        assert_answers(&chat.ask([Turn::raw(&format!("\n {body:#}"))]).await, "Hi");
+    }
+}
+
+#[tokio::test]
 async fn an_error_keeps_its_message_however_it_is_framed() {
     for (format, body) in [
         (Format::Chat, "data: {\"object\":\"error\",\"message\":\"engine died\"}\n\n"),

@@ -7,12 +7,16 @@ mod conformance;
 mod credentials;
 mod endings;
 mod errors;
+mod exchange;
 mod habits;
 mod library;
 mod local;
 mod network;
 mod options;
+mod parameters;
+mod reasoning;
 mod subscriptions;
+mod tools;
 
 use serde_json::{Value, json};
 

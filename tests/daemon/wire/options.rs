@@ -50,6 +50,10 @@ async fn reasoning_becomes_the_nearest_thing_that_each_model_takes() {
         ("openai/gpt-5", "high", "/reasoning", json!({"effort": "high", "summary": "auto"})),
         ("openai/gpt-5", "max", "/reasoning/effort", json!("high")),
         ("openai/gpt-4o-mini", "low", "/reasoning", Value::Null),
+        ("openai/gpt-6.2-sol", "off", "/reasoning/effort", json!("low")),
+        ("openai/gpt-5.6-terra", "off", "/reasoning", json!({"effort": "none"})),
+        ("anthropic/claude-sonnet-5-6", "off", "/output_config/effort", json!("low")),
+        ("anthropic/claude-sonnet-5-5", "off", "/thinking", json!({"type": "between_tools"})),
         ("azure/gpt-5", "low", "/reasoning/effort", json!("low")),
         ("anthropic/claude-sonnet-4-20250514", "high", "/thinking/budget_tokens", json!(16_384)),
         ("anthropic/claude-sonnet-5-5", "minimal", "/output_config/effort", json!("low")),
@@ -103,6 +107,31 @@ async fn caching_is_asked_for_wherever_it_must_be() {
     assert_eq!(body["include"], json!(["reasoning.encrypted_content"]));
     let body = sent(&chat, "openrouter/anthropic/claude-sonnet-5.5", json!({})).await.body;
     assert_eq!(body["cache_control"]["type"], "ephemeral");
+}
+
+#[tokio::test]
+async fn each_provider_gets_the_session_as_its_cache_key() {
+    let chat = named().await;
+    let mistral = sent(&chat, "mistral/mistral-medium-latest", json!({})).await;
+    assert_eq!(mistral.body["prompt_cache_key"], chat.session);
+    assert_eq!(mistral.headers["x-affinity"], chat.session);
+    assert_eq!(sent(&chat, "openrouter/x", json!({})).await.headers["x-session-id"], chat.session);
+}
+
+#[tokio::test]
+async fn the_system_prompt_goes_where_it_is_cached() {
+    let chat = named().await;
+    let body = sent(&chat, "openai/gpt-6.2-sol", json!({})).await.body;
+    assert_eq!((&body["instructions"], &body["input"][0]["role"]), (&Value::Null, &json!("developer")));
+    let earlier = sent(&chat, "openai/gpt-5.4", json!({})).await.body;
+    assert!(earlier["instructions"].is_string() && earlier["input"][0]["role"] == "user");
+}
+
+#[tokio::test]
+async fn groq_always_gets_a_limit() {
+    let chat = named().await;
+    assert_eq!(sent(&chat, "groq/openai/gpt-oss-120b", json!({})).await.body["max_completion_tokens"], 32_768);
+    assert_eq!(sent(&chat, "groq/openai/gpt-oss-120b", json!({"maxTokens": 9})).await.body["max_completion_tokens"], 9);
 }
 
 #[tokio::test]

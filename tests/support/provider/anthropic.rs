@@ -2,18 +2,24 @@
 
 use serde_json::{Value, json};
 
-use super::Request;
 use super::format::*;
+use super::{Request, tools};
 
 pub struct Anthropic {
     model: String,
+    /// For a current model, the part of a signature that stands for the conversation so far.
+    binding: String,
+    hides_thinking: bool,
     index: usize,
     in_text: bool,
 }
 
 impl Anthropic {
-    pub fn new(model: String) -> Self {
-        Self { model, index: 0, in_text: false }
+    pub fn new(body: &Value) -> Self {
+        let thinking = &body["thinking"];
+        let hides_thinking = is_current(body) && thinking["display"].is_null() && thinking["type"] != "between_tools";
+        let binding = binding(body, list(&body["messages"]).len());
+        Self { model: text(&body["model"]).into(), binding, hides_thinking, index: 0, in_text: false }
     }
 
     fn open(&self, block: Value) -> String {
@@ -40,8 +46,18 @@ impl Wire for Anthropic {
         require(body["max_tokens"].is_u64(), "`max_tokens` is required")?;
         require(body.to_string().matches("\"cache_control\":").count() <= 4, "more than four cache markers")?;
         require(body["messages"][0]["role"] == "user", "the first message is not the user's")?;
+        tools::check_anthropic(&body["tools"])?;
+        let thinking = &body["thinking"];
+        let drops_blocks = thinking["block_binding"]["prefix_mismatch_behavior"] == "drop_block";
+        let has_beta =
+            headers.get_all("anthropic-beta").iter().any(|it| it.to_str().unwrap().contains("thinking-binding"));
+        let is_off = thinking["type"] == "disabled" || thinking["type"] == "between_tools";
+        require(!drops_blocks || (has_beta && !is_off), "this request cannot set a binding")?;
+        require(!is_current(body) || body["temperature"].is_null(), "sampling cannot be set for this model")?;
+        let can_be_off = thinking["type"] == "between_tools" && self.model == "claude-sonnet-5-5";
+        require(!(is_current(body) && is_off) || can_be_off, "this model always thinks")?;
         let mut pairing = Pairing::default();
-        for message in list(&body["messages"]) {
+        for (position, message) in list(&body["messages"]).iter().enumerate() {
             let content = &message["content"];
             require(text(content).len() + list(content).len() > 0, "a message is empty")?;
             for block in list(content) {
@@ -52,17 +68,29 @@ impl Wire for Anthropic {
                     "text" => require(!text(&block["text"]).trim().is_empty(), "a text block is blank")?,
                     "thinking" => {
                         let expected = signature((&self.model, text(&block["thinking"])));
-                        require(block["signature"] == expected, "invalid signature in a thinking block")?;
+                        let bound_to = text(&block["signature"]).strip_prefix(&expected);
+                        require(bound_to.is_some(), "the signature is forged")?;
+                        let is_bound = drops_blocks || bound_to == Some(&binding(body, position));
+                        require(
+                            is_bound,
+                            "Invalid `signature` in `thinking` block: it is bound to another conversation",
+                        )?;
                     }
                     "tool_use" => {
                         let legal = text(&block["id"]).chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
                         require(legal && block["input"].is_object(), "a tool_use block is malformed")?;
+                        tools::check_name(&block["name"])?;
                         pairing.call(&block["id"])?;
                     }
                     "tool_result" => {
                         let parts = list(&block["content"]).iter().filter(|part| part["type"] == "text");
                         let blank = parts.map(|part| text(&part["text"])).any(|text| text.trim().is_empty());
                         require(!blank, "a text block is blank")?;
+                        let is_text = list(&block["content"]).iter().all(|part| part["type"] == "text");
+                        require(
+                            is_text || block["is_error"] != true,
+                            "all content must be text if `is_error` is true",
+                        )?;
                         pairing.result(&block["tool_use_id"])?;
                     }
                     _ => {}
@@ -83,9 +111,11 @@ impl Wire for Anthropic {
     }
 
     fn reasoning(&mut self, text: &str) -> String {
+        let text = if self.hides_thinking { "" } else { text };
+        let signature = signature((&self.model, text)) + &self.binding;
         self.open(json!({"type": "thinking", "thinking": "", "signature": ""}))
             + &self.delta(json!({"type": "thinking_delta", "thinking": text}))
-            + &self.delta(json!({"type": "signature_delta", "signature": signature((&self.model, text))}))
+            + &self.delta(json!({"type": "signature_delta", "signature": signature}))
             + &self.close()
     }
 
@@ -119,4 +149,20 @@ impl Wire for Anthropic {
     fn error(&mut self, message: &str) -> String {
         event(self.refusal(message))
     }
+}
+
+/// These models bind their thinking to the conversation, hide it by default, and take no temperature.
+fn is_current(body: &Value) -> bool {
+    ["claude-sonnet-5-", "claude-opus-5-"].iter().any(|family| text(&body["model"]).starts_with(family))
+}
+
+/// Returns a digest of the system prompt, the tools and the first `messages` messages. Thinking and markers are left out.
+fn binding(body: &Value, messages: usize) -> String {
+    if !is_current(body) {
+        return String::new();
+    }
+    let earlier = list(&body["messages"])[..messages].iter().flat_map(|message| list(&message["content"]));
+    let blocks = list(&body["system"]).iter().chain(list(&body["tools"])).chain(earlier);
+    let fields = blocks.filter(|block| block["type"] != "thinking").filter_map(Value::as_object).flatten();
+    signature(fields.filter(|(key, _)| *key != "cache_control").map(|(_, value)| value.to_string()).collect::<Vec<_>>())
 }

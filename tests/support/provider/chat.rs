@@ -2,14 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::Request;
 use super::format::*;
+use super::{Request, tools};
 
 pub struct Chat;
 
 impl Wire for Chat {
     fn check(&self, Request { body, .. }: &Request) -> Verdict {
         require(body["tools"] != json!([]), "`tools` is an empty array")?;
+        tools::check_openai(&body["tools"])?;
         let mut pairs = list(&body["messages"]).windows(2);
         let abrupt = pairs.any(|pair| pair[0]["role"] == "tool" && pair[1]["role"] == "user");
         require(!(abrupt && text(&body["model"]).starts_with("mistral")), "unexpected role 'user' after role 'tool'")?;
@@ -24,6 +25,7 @@ impl Wire for Chat {
             require(text(content).len() + list(content).len() + calls.len() > 0, "a message is empty")?;
             for call in calls {
                 pairing.call(&call["id"])?;
+                tools::check_name(&call["function"]["name"])?;
                 let arguments = serde_json::from_str::<Value>(text(&call["function"]["arguments"]));
                 require(arguments.is_ok_and(|value| value.is_object()), "a call's arguments are not an object")?;
             }

@@ -30,11 +30,10 @@ impl Format {
     }
 
     pub(super) fn wire(self, request: &Request) -> Box<dyn Wire> {
-        let model = text(&request.body["model"]).to_owned();
         match self {
             Self::Chat => Box::new(chat::Chat),
-            Self::Responses => Box::new(responses::Responses::new(model)),
-            Self::Anthropic => Box::new(anthropic::Anthropic::new(model)),
+            Self::Responses => Box::new(responses::Responses::new(&request.body)),
+            Self::Anthropic => Box::new(anthropic::Anthropic::new(&request.body)),
             Self::Gemini => Box::new(gemini::Gemini::new(&request.path)),
             Self::Ollama => Box::new(ollama::Ollama),
         }

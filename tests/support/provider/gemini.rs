@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Request;
 use super::format::*;
+use super::{Request, tools};
 
 /// What Google tells clients to send with a call that another model made.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -25,12 +25,16 @@ impl Wire for Gemini {
             let unknown = ["$schema", "$ref", "additionalProperties"].iter().any(|keyword| schema.contains(keyword));
             require(!unknown, "`parameters` has a keyword outside the OpenAPI subset")?;
         }
+        tools::check_gemini(&body["tools"][0]["functionDeclarations"])?;
         let mut calls = 0;
         for content in list(&body["contents"]) {
             let parts = list(&content["parts"]);
             let with = |key: &'static str| parts.iter().filter(move |part| part.get(key).is_some());
             require(!parts.is_empty(), "`parts` is empty")?;
             require(with("functionResponse").count() == calls, "function calls and responses differ in number")?;
+            with("functionCall").try_for_each(|part| tools::check_name(&part["functionCall"]["name"]))?;
+            let has_gif = with("inlineData").any(|part| part["inlineData"]["mimeType"] == "image/gif");
+            require(!has_gif, "Unsupported MIME type: image/gif")?;
             calls = with("functionCall").count();
             let mut signatures = with("thoughtSignature").map(|part| &part["thoughtSignature"]);
             require(signatures.all(|it| *it == signature(&self.model) || it == UNSIGNED), "corrupted signature")?;

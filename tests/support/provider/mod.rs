@@ -6,6 +6,7 @@ mod format;
 mod gemini;
 mod ollama;
 mod responses;
+mod tools;
 mod turn;
 
 use std::collections::{HashMap, VecDeque};

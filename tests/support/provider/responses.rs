@@ -2,19 +2,23 @@
 
 use serde_json::{Value, json};
 
-use super::Request;
 use super::format::*;
+use super::{Request, tools};
 
 pub struct Responses {
     model: String,
+    /// The names of the tools that take free text.
+    custom_tools: Vec<Value>,
     output: Vec<Value>,
     /// The text of the message that is being written.
     open: Option<String>,
 }
 
 impl Responses {
-    pub fn new(model: String) -> Self {
-        Self { model, output: Vec::new(), open: None }
+    pub fn new(body: &Value) -> Self {
+        let custom = list(&body["tools"]).iter().filter(|tool| tool["type"] == "custom");
+        let custom_tools = custom.map(|tool| tool["name"].clone()).collect();
+        Self { model: text(&body["model"]).into(), custom_tools, output: Vec::new(), open: None }
     }
 
     fn item_event(&self, kind: &str, key: &str, value: Value) -> String {
@@ -36,15 +40,25 @@ impl Responses {
 
 impl Wire for Responses {
     fn check(&self, Request { body, .. }: &Request) -> Verdict {
-        let (input, mut pairing) = (list(&body["input"]), Pairing::default());
+        tools::check_openai(&body["tools"])?;
+        let is_off = body["reasoning"]["effort"] == "none";
+        let always_reasons = ["gpt-6.2", "gpt-6.3"].iter().any(|family| self.model.starts_with(family));
+        require(!(is_off && always_reasons), "the effort 'none' is not for this model")?;
+        let reasons = !is_off && ["gpt-5.6", "gpt-6"].iter().any(|family| self.model.starts_with(family));
+        require(!reasons || body["temperature"].is_null(), "sampling cannot be set for this model")?;
+        let input = list(&body["input"]);
+        let mut pairing = Pairing::default();
         for (index, item) in input.iter().enumerate() {
             match text(&item["type"]) {
-                "function_call" => pairing.call(&item["call_id"])?,
-                "function_call_output" => pairing.result(&item["call_id"])?,
+                "function_call" | "custom_tool_call" => {
+                    tools::check_name(&item["name"])?;
+                    pairing.call(&item["call_id"])?;
+                }
+                "function_call_output" | "custom_tool_call_output" => pairing.result(&item["call_id"])?,
                 "reasoning" => {
                     require(item["encrypted_content"] == signature(&self.model), "reasoning cannot be decrypted")?;
                     let next = input.get(index + 1).unwrap_or(&Value::Null);
-                    let followed = next["type"] == "function_call" || next["role"] == "assistant";
+                    let followed = text(&next["type"]).ends_with("_call") || next["role"] == "assistant";
                     require(followed, "a reasoning item lacks its required following item")?;
                 }
                 _ if item["role"] == "user" => pairing.settled()?,
@@ -82,14 +96,17 @@ impl Wire for Responses {
     }
 
     fn call(&mut self, Call { id, name, arguments, .. }: Call) -> String {
-        let item = |arguments: &str| {
-            let item_id = format!("fc_{id}");
-            json!({"type": "function_call", "id": item_id, "call_id": id, "name": name, "arguments": arguments})
+        // The script gives the input of a free-text tool as the argument `input`.
+        let parsed = serde_json::from_str::<Value>(arguments).unwrap_or_default();
+        let (kind, prefix, field, arguments) = match self.custom_tools.iter().any(|custom| custom == name) {
+            true => ("custom_tool_call", "ctc", "input", parsed["input"].as_str().unwrap_or(arguments)),
+            false => ("function_call", "fc", "arguments", arguments),
         };
+        let item = |arguments: &str| json!({"type": kind, "id": format!("{prefix}_{id}"), "call_id": id, "name": name, field: arguments});
         self.close_message()
             + &self.item_event("output_item.added", "item", item(""))
             + &halves(arguments)
-                .map(|half| self.item_event("function_call_arguments.delta", "delta", half.into()))
+                .map(|half| self.item_event(&format!("{kind}_{field}.delta"), "delta", half.into()))
                 .concat()
             + &self.done(item(arguments))
     }

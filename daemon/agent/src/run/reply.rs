@@ -64,6 +64,11 @@ impl Run {
                     let event = Event::RunRetrying { run: self.id.clone(), attempt: number, wait_ms, error };
                     self.scope.commit(|batch| batch.event(event)).await?;
                 }
+                Some(Update::Restart) => {
+                    self.save_now(&attempt.entry, &mut attempt.saved).await?;
+                    attempt = Attempt::new();
+                }
+                Some(Update::Spent { .. }) => {}
                 Some(Update::Notice(text)) => self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?,
                 Some(Update::Done(mut message)) => {
                     self.adopt_written_calls(&mut message);

@@ -76,7 +76,6 @@ impl Failure {
                 );
                 (ContentFiltered, false, detail)
             }
-            Fault::UnsupportedOption(reason) => (InvalidSettings, false, quote(&reason)),
         };
         Self { problem: code.because(detail), transient, wait: None }
     }

@@ -34,8 +34,6 @@ pub(crate) enum Fault {
     /// The provider sent nothing for this long.
     Silent(Duration),
     Filtered(String),
-    /// The model lacks an option that the user set.
-    UnsupportedOption(String),
     Known(Problem),
 }
 

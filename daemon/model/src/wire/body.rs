@@ -1,91 +1,81 @@
-//! The request for rig to encode: history, tools, and each option in its format's place.
+//! Writes the top level of a request body.
 
-use rig_core::completion::{CompletionRequest, OnUnsupported, Reasoning, ToolDefinition};
-use rig_core::message::ToolName;
-use serde_json::{Value, json};
-use vantage_config::{Api, Options};
-use vantage_protocol::{ErrorCode, Problem};
+use serde::Serialize;
+use serde_json::Value;
+use vantage_config::Options;
 
-use super::{Attempt, COMPATIBLE, dialect, fillings, history};
-use crate::options::{fit, merge};
-use crate::providers::Kind;
+use super::Attempt;
 
-/// The sampling options that Gemini keeps in `generationConfig`, by their common name and by its own.
-const GEMINI_SAMPLING: [(&str, &str); 4] =
-    [("top_p", "topP"), ("top_k", "topK"), ("seed", "seed"), ("stop", "stopSequences")];
+/// Most requests fit, so the buffer seldom grows.
+const INITIAL_CAPACITY: usize = 128 << 10;
 
-pub(super) fn request(attempt: &Attempt) -> Result<CompletionRequest, Problem> {
-    let Attempt { model, habits, .. } = attempt;
-    let mut request = CompletionRequest::new("");
-    request.chat_history = history::messages(attempt);
-    for tool in attempt.request.tools {
-        let name = ToolName::new(&tool.name).map_err(|_| ErrorCode::Internal.because("a tool has no name"))?;
-        request.tools.push(ToolDefinition::new(name, &tool.description, fillings::for_tool(tool, model.endpoint.api)));
+pub(super) struct Body<'a> {
+    json: Vec<u8>,
+    parameters: &'a Options,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum AnyTool<'a, T> {
+    Offered(T),
+    /// A tool from the user's options, such as a provider's own web search.
+    Configured(&'a Value),
+}
+
+impl<'a> Body<'a> {
+    /// Starts the body with the attempt's parameters.
+    pub fn new(attempt: &Attempt<'a>) -> Self {
+        let mut body = Self { json: Vec::with_capacity(INITIAL_CAPACITY), parameters: &attempt.parameters.fields };
+        for (name, value) in body.parameters.iter().filter(|(name, _)| *name != "tools") {
+            body.write(name, value);
+        }
+        body
     }
-    request.temperature = model.tuning.temperature;
-    request.max_tokens = model.tuning.max_tokens;
-    request.accept_unknown_finish_reasons = true;
 
-    let mut fields = Options::new();
-    let mut add = |more: Value| merge(&mut fields, if let Value::Object(more) = more { more } else { Options::new() });
-    let reasoning = model.tuning.reasoning.and_then(|wanted| fit(wanted, model.facts.thinking.as_ref()));
-    match reasoning.and_then(|reasoning| plain_effort(reasoning, attempt)) {
-        Some(effort) => add(effort),
-        None => request.options.reasoning = reasoning,
+    /// Adds a field, unless the user's options have set it.
+    pub fn field(mut self, name: &str, value: impl Serialize) -> Self {
+        if !self.parameters.contains_key(name) {
+            self.write(name, &value);
+        }
+        self
     }
-    if habits.skips_options {
-        request.options.on_unsupported = Some(OnUnsupported::Ignore);
-    }
-    add(format_fields(attempt, reasoning));
-    add(caching(attempt));
-    add(model.endpoint.settings.body.clone().into());
-    add(model.tuning.rest.clone().into());
-    if model.endpoint.api == Api::Gemini {
-        for (common, own) in GEMINI_SAMPLING {
-            if let Some(value) = fields.shift_remove(common) {
-                merge(&mut fields, Options::from_iter([("generationConfig".into(), json!({own: value}))]));
-            }
+
+    pub fn optional_field(self, name: &str, value: Option<impl Serialize>) -> Self {
+        match value {
+            Some(value) => self.field(name, value),
+            None => self,
         }
     }
-    request.additional_params = Some(fields.into());
-    Ok(request)
-}
 
-/// rig maps reasoning only for the providers that it knows. Any other gets it as OpenAI spells it.
-fn plain_effort(reasoning: Reasoning, Attempt { model, .. }: &Attempt) -> Option<Value> {
-    let effort = match reasoning {
-        _ if dialect(model).name != COMPATIBLE.name => return None,
-        Reasoning::Off => "none",
-        Reasoning::Effort(effort) => effort.as_str(),
-        _ => return None,
-    };
-    match model.endpoint.api {
-        Api::OpenaiChat => Some(json!({"reasoning_effort": effort})),
-        Api::OpenaiResponses => Some(json!({"reasoning": {"effort": effort}})),
-        _ => None,
+    /// Adds the field `tools`, unless there are none. Tools from the user's options follow the offered ones.
+    pub fn tools<T: Serialize>(mut self, offered: impl IntoIterator<Item = T>) -> Self {
+        let configured = self.parameters.get("tools").and_then(Value::as_array).into_iter().flatten();
+        let tools: Vec<_> =
+            offered.into_iter().map(AnyTool::Offered).chain(configured.map(AnyTool::Configured)).collect();
+        if !tools.is_empty() {
+            self.write("tools", &tools);
+        }
+        self
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        self.json.push(b'}');
+        self.json
+    }
+
+    fn write(&mut self, name: &str, value: &impl Serialize) {
+        const CANNOT_FAIL: &str = "a request has only string keys, and is written to memory";
+        self.json.push(if self.json.is_empty() { b'{' } else { b',' });
+        serde_json::to_writer(&mut self.json, name).expect(CANNOT_FAIL);
+        self.json.push(b':');
+        serde_json::to_writer(&mut self.json, value).expect(CANNOT_FAIL);
     }
 }
 
-/// What a format needs in order to keep nothing, show its thinking, and lose no part of the prompt.
-fn format_fields(Attempt { model, .. }: &Attempt, reasoning: Option<Reasoning>) -> Value {
-    let asked = reasoning.map(|reasoning| reasoning != Reasoning::Off);
-    let thinks = asked.or(model.facts.thinking.as_ref().map(|thinking| thinking.is_supported())) == Some(true);
-    match model.endpoint.api {
-        // An organisation that OpenAI has not verified is refused summaries, so only a user who asks gets them.
-        Api::OpenaiResponses if asked == Some(true) => json!({"store": false, "reasoning": {"summary": "auto"}}),
-        Api::OpenaiResponses => json!({"store": false}),
-        Api::Gemini if thinks => json!({"generationConfig": {"thinkingConfig": {"includeThoughts": true}}}),
-        Api::Ollama => json!({"num_ctx": model.facts.context_window, "truncate": false}),
-        _ => Value::Null,
-    }
-}
-
-/// Anthropic's markers are rig's to place. The providers that are not named here cache unasked, or not at all.
-fn caching(Attempt { model, request, .. }: &Attempt) -> Value {
-    match (model.endpoint.row.name, model.endpoint.row.kind) {
-        ("openai", _) | (_, Kind::Azure | Kind::ChatGpt) => json!({"prompt_cache_key": request.session}),
-        ("xai", _) if model.endpoint.api == Api::OpenaiResponses => json!({"prompt_cache_key": request.session}),
-        ("openrouter", _) if model.id.contains("anthropic/") => json!({"cache_control": {"type": "ephemeral"}}),
-        _ => Value::Null,
-    }
+/// Marks the end of a prefix that Claude should cache.
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "type", rename = "ephemeral")]
+pub(super) struct CacheMarker<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ttl: Option<&'a str>,
 }

@@ -1,74 +1,105 @@
-//! Cuts the body of an answer into frames.
+//! Splits a response body into frames: the data of server-sent events, lines of JSON, or one whole JSON document.
 
-use rig_core::http_client::framing::{NdjsonFramer, SseFramer};
+use memchr::memchr2;
 use serde_json::json;
 
-pub(super) enum Framer {
-    Events(Events),
-    Lines(NdjsonFramer),
-    /// A server that does not stream, or that sends an error with status 200.
-    Whole(Vec<u8>),
+use crate::failure::Fault;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Receives each frame. An error stops the framer.
+type OnFrame<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Fault>;
+
+#[derive(Default)]
+pub(super) struct Framer {
+    /// Each line is a frame, as in Ollama's format.
+    by_line: bool,
+    /// The start of a line whose end has not arrived.
+    partial_line: Vec<u8>,
+    /// The last byte was a carriage return, so a line feed that follows ends no further line.
+    after_return: bool,
+    event_data: Vec<u8>,
+    event_is_error: bool,
+    /// JSON outside any event. It is the answer of a server that does not stream, or one of Gemini's late errors.
+    document: Vec<u8>,
 }
 
 impl Framer {
-    pub fn push(&mut self, bytes: &[u8]) -> Vec<String> {
-        let mut frames = Vec::new();
-        // rig's framers shift their whole buffer for each line, which is quadratic on a burst.
-        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            match self {
-                Self::Events(events) => events.push(line, &mut frames),
-                Self::Lines(framer) => {
-                    frames.extend(framer.push(line).map(|line| String::from_utf8_lossy(&line).into()))
-                }
-                Self::Whole(body) => body.extend_from_slice(line),
+    pub fn new(by_line: bool) -> Self {
+        Self { by_line, ..Self::default() }
+    }
+
+    pub fn push(&mut self, mut bytes: &[u8], on_frame: OnFrame) -> Result<(), Fault> {
+        while let Some(&first) = bytes.first() {
+            if std::mem::take(&mut self.after_return) && first == b'\n' {
+                bytes = &bytes[1..];
+                continue;
             }
+            let Some(end) = memchr2(b'\n', b'\r', bytes) else {
+                self.partial_line.extend_from_slice(bytes);
+                break;
+            };
+            self.after_return = bytes[end] == b'\r';
+            if self.partial_line.is_empty() {
+                self.line(&bytes[..end], on_frame)?;
+            } else {
+                let mut line = std::mem::take(&mut self.partial_line);
+                line.extend_from_slice(&bytes[..end]);
+                self.line(&line, on_frame)?;
+            }
+            bytes = &bytes[end + 1..];
         }
-        frames
+        Ok(())
     }
 
-    pub fn finish(&mut self) -> Vec<String> {
-        match self {
-            Self::Whole(body) => vec![String::from_utf8_lossy(body).into()],
-            Self::Events(events) => events.finish(),
-            Self::Lines(_) => self.push(b"\n\n"),
-        }
+    /// Passes on what is left when the body ends.
+    pub fn finish(&mut self, on_frame: OnFrame) -> Result<(), Fault> {
+        self.push(b"\r\n\n", on_frame)?;
+        if self.document.is_empty() { Ok(()) } else { on_frame(&self.document) }
     }
 
+    /// The number of bytes that are not yet part of a complete frame.
     pub fn pending(&self) -> usize {
-        match self {
-            Self::Events(events) => events.framer.pending().max(events.stray.len()),
-            Self::Lines(framer) => framer.pending(),
-            Self::Whole(body) => body.len(),
+        self.partial_line.len() + self.event_data.len() + self.document.len()
+    }
+
+    fn line(&mut self, line: &[u8], on_frame: OnFrame) -> Result<(), Fault> {
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        if self.by_line {
+            return on_frame(line);
         }
+        if line.is_empty() {
+            return self.end_event(on_frame);
+        }
+        if let Some(data) = line.strip_prefix(b"data:") {
+            self.event_data.extend_from_slice(data);
+            self.event_data.push(b'\n');
+        } else if let Some(name) = line.strip_prefix(b"event:") {
+            self.event_is_error = name.trim_ascii() == b"error";
+        } else if let Some(error) = line.strip_prefix(b"error:") {
+            // llama.cpp sends errors in a field of their own.
+            return on_frame(&error_frame(error));
+        } else if !self.document.is_empty() || matches!(line.trim_ascii_start().first(), Some(b'{' | b'[')) {
+            self.document.extend_from_slice(line);
+            self.document.push(b'\n');
+        }
+        Ok(())
+    }
+
+    fn end_event(&mut self, on_frame: OnFrame) -> Result<(), Fault> {
+        let result = match std::mem::take(&mut self.event_is_error) {
+            _ if self.event_data.is_empty() => Ok(()),
+            true => on_frame(&error_frame(&self.event_data)),
+            false => on_frame(&self.event_data),
+        };
+        self.event_data.clear();
+        result
     }
 }
 
-#[derive(Default)]
-pub(super) struct Events {
-    framer: SseFramer,
-    /// The current line, or everything since a line that began bare JSON, as Gemini's late errors do.
-    stray: Vec<u8>,
-}
-
-impl Events {
-    /// Takes at most one line. An error that only the framing marks as one gets the usual envelope.
-    fn push(&mut self, line: &[u8], frames: &mut Vec<String>) {
-        let error = |text: &str| json!({"error": text.trim()}).to_string();
-        frames.extend(self.framer.push(line).map(|it| if it.event == "error" { error(&it.data) } else { it.data }));
-        self.stray.extend_from_slice(line);
-        if line.ends_with(b"\n") && !self.stray.starts_with(b"{") {
-            // llama.cpp has a field of its own.
-            frames.extend(self.stray.strip_prefix(b"error:").map(|text| error(&String::from_utf8_lossy(text))));
-            self.stray.clear();
-        }
-    }
-
-    fn finish(&mut self) -> Vec<String> {
-        let mut frames = Vec::new();
-        self.push(b"\n\n", &mut frames);
-        frames.push(String::from_utf8_lossy(&self.stray).into());
-        frames
-    }
+/// Wraps an error that only the framing marks as one, so that the decoders see it in the usual form.
+fn error_frame(text: &[u8]) -> Vec<u8> {
+    json!({"error": String::from_utf8_lossy(text.trim_ascii())}).to_string().into()
 }
 
 #[cfg(test)]
@@ -78,18 +109,32 @@ mod tests {
 
     use super::*;
 
+    fn frames(body: &str, chunk_size: usize) -> Vec<String> {
+        let mut frames = Vec::new();
+        let mut on_frame = |frame: &[u8]| {
+            frames.push(String::from_utf8_lossy(frame).trim().to_owned());
+            Ok(())
+        };
+        let mut framer = Framer::new(false);
+        assert!(body.as_bytes().chunks(chunk_size).all(|bytes| framer.push(bytes, &mut on_frame).is_ok()));
+        assert!(framer.finish(&mut on_frame).is_ok());
+        frames
+    }
+
+    #[test]
+    fn every_kind_of_line_ending_gives_the_same_frames() {
+        for ending in ["\n", "\r\n", "\r"] {
+            let body = "\u{feff}data: a\n\n: comment\nevent: x\ndata:b\ndata:c\n\n {\n}".replace('\n', ending);
+            assert_eq!(frames(&body, 1), ["a", "b\nc", "{\n}"]);
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn frames_do_not_depend_on_where_the_bytes_are_cut(body in "(data: ?|event: error|error:|: |\n|\r\n|[{}a漢]){0,30}", size in 1..8usize) {
-            let frames = |size: usize| {
-                let mut framer = Framer::Events(Events::default());
-                let mut frames: Vec<_> = body.as_bytes().chunks(size).flat_map(|bytes| framer.push(bytes)).collect();
-                frames.extend(framer.finish());
-                frames
-            };
-            prop_assert_eq!(frames(size), frames(usize::MAX));
+        fn frames_do_not_depend_on_where_the_bytes_are_cut(body in "(data: ?|event: error|error:|: |\n|\r|[{}a漢]){0,30}", size in 1..8usize) {
+            prop_assert_eq!(frames(&body, size), frames(&body, usize::MAX));
         }
     }
 }

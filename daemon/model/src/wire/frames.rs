@@ -1,58 +1,132 @@
-//! Mends the frames of servers that bend their format, and finds the errors among them, before rig reads them.
+//! Passes the frames of a response to the decoder of its format, and handles what is the same in every format.
 
+use std::borrow::Cow;
+
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
+use vantage_config::Api;
+use vantage_protocol::ErrorCode;
 
-use super::chunks::Chunks;
+use super::answer::Answer;
+use super::framer::Framer;
 use crate::failure::Fault;
 
-/// A frame with none of these is not worth parsing twice.
-const MARKS: &[&str] =
-    &["\"error\"", "\"msg\"", "tool_calls", "message_delta", "\"ping\"", "blockReason", "x_groq", "_exceeded", "true"];
-const WINDOW_FULL: &str = "model_context_window_exceeded";
+const MAX_FRAME_BYTES: usize = 64 << 20;
+const MAX_RESPONSE_BYTES: usize = 256 << 20;
 
-#[derive(Default)]
-pub(super) struct Mender {
-    chunks: Chunks,
-    /// The first half of a character whose second may be in the next frame.
-    surrogate: Option<u16>,
-    /// Anthropic's `message_delta`. rig would stop reading there, but an error may follow.
-    held: Option<String>,
+/// Reads the responses of one wire format.
+pub(super) trait Decoder: Send {
+    /// Reads one frame, which is a JSON object.
+    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, Fault>;
+
+    /// Adds to the answer what the decoder still holds when the response ends.
+    fn close(&mut self, answer: &mut Answer);
 }
 
-impl Mender {
-    /// The frames that rig can have now.
-    pub fn mend(&mut self, mut frame: String) -> Result<[Option<String>; 2], Fault> {
-        // A bare word, such as `ping`, only keeps the connection alive.
-        if frame.trim().chars().all(|c| c.is_ascii_alphabetic() || c == '-') {
-            return Ok([None, None]);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flow {
+    More,
+    /// That frame was the last one, even if the server keeps the connection open.
+    Done,
+}
+
+pub(super) struct FrameReader {
+    framer: Framer,
+    received: usize,
+    frames: Frames,
+}
+
+struct Frames {
+    decoder: Box<dyn Decoder>,
+    flow: Flow,
+    /// The first half of a character whose second half may be in the next frame.
+    surrogate: Option<u16>,
+}
+
+/// Parses a frame into the struct of its format.
+pub(super) fn parse<'a, T: Deserialize<'a>>(frame: &'a str) -> Result<T, Fault> {
+    serde_json::from_str(frame).or_else(|error| {
+        check_for_error(frame)?;
+        Err(Fault::in_stream(format!("a part of the answer cannot be read: {error}")))
+    })
+}
+
+/// Fails if the frame is an error in any of the forms that servers use. It parses the frame again, so a decoder calls
+/// it only for a frame that has an `error` field or none of the usual fields.
+pub(super) fn check_for_error(frame: &str) -> Result<(), Fault> {
+    let Ok(frame) = serde_json::from_str::<Value>(frame) else { return Ok(()) };
+    for error in [&frame["error"], &frame["choices"][0]["error"], &frame["response"]["error"]] {
+        match error {
+            Value::String(text) if !text.is_empty() => return Err(Fault::in_stream(text)),
+            Value::Object(fields) if !fields.is_empty() => return Err(Fault::in_stream(error.to_string())),
+            _ => {}
         }
+    }
+    let is_error = frame["object"] == "error" || frame["type"] == "error";
+    if is_error || (frame["msg"].is_string() && frame["choices"].is_null()) {
+        return Err(Fault::in_stream(frame.to_string()));
+    }
+    Ok(())
+}
+
+impl FrameReader {
+    pub fn new(api: Api, decoder: Box<dyn Decoder>) -> Self {
+        let frames = Frames { decoder, flow: Flow::More, surrogate: None };
+        Self { framer: Framer::new(api == Api::Ollama), received: 0, frames }
+    }
+
+    pub fn push(&mut self, bytes: &[u8], answer: &mut Answer) -> Result<(), Fault> {
+        self.received += bytes.len();
+        if self.received > MAX_RESPONSE_BYTES {
+            let limit = MAX_RESPONSE_BYTES >> 20;
+            let detail = format!("The answer's stream is over the limit of {limit} MiB, so it was stopped.");
+            return Err(ErrorCode::OutputLimit.because(detail).into());
+        }
+        if self.framer.pending() > MAX_FRAME_BYTES {
+            return Err(Fault::NotAnApi);
+        }
+        self.framer.push(bytes, &mut |frame| self.frames.read(frame, answer))
+    }
+
+    /// Reads what is left when the body ends.
+    pub fn finish(&mut self, answer: &mut Answer) -> Result<(), Fault> {
+        self.framer.finish(&mut |frame| self.frames.read(frame, answer))
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.frames.flow == Flow::Done
+    }
+
+    pub fn close(mut self, answer: &mut Answer) {
+        self.frames.decoder.close(answer);
+    }
+}
+
+impl Frames {
+    fn read(&mut self, frame: &[u8], answer: &mut Answer) -> Result<(), Fault> {
+        if self.flow == Flow::Done {
+            return Ok(());
+        }
+        let frame = frame.trim_ascii();
+        let mut frame = str::from_utf8(frame).map_or_else(|_| String::from_utf8_lossy(frame), Cow::Borrowed);
         if frame.contains("\\ud") || frame.contains("\\uD") {
-            frame = self.join_surrogates(&frame);
+            frame = self.join_surrogates(&frame).into();
         }
-        let parsed = MARKS.iter().any(|mark| frame.contains(mark)).then(|| serde_json::from_str::<Value>(&frame));
-        let Some(Ok(mut chunk)) = parsed else { return Ok([self.release(), Some(frame)]) };
-        if let Some(fault) = fault(&chunk) {
-            return Err(fault);
+        if frame == "[DONE]" {
+            self.flow = Flow::Done;
+        } else if frame.starts_with('[') {
+            // Without server-sent events, Gemini sends all its frames in one array.
+            for element in parse::<Vec<&RawValue>>(&frame)? {
+                self.flow = self.decoder.read(element.get(), answer)?;
+            }
+        } else if !is_keep_alive(&frame) {
+            self.flow = self.decoder.read(&frame, answer)?;
         }
-        self.chunks.mend(&mut chunk);
-        if chunk["usage"].is_null() && chunk["x_groq"]["usage"].is_object() {
-            chunk["usage"] = chunk["x_groq"]["usage"].clone();
-        }
-        if chunk["done"] == true && chunk["done_reason"].is_null() {
-            chunk["done_reason"] = "stop".into();
-        }
-        Ok(match chunk["type"].as_str() {
-            Some("ping") => [None, None],
-            Some("message_delta") => [self.held.replace(frame), None],
-            _ => [self.release(), Some(chunk.to_string())],
-        })
+        Ok(())
     }
 
-    /// What rig has yet to get when the frames end.
-    pub fn release(&mut self) -> Option<String> {
-        self.held.take()
-    }
-
+    /// Replaces escaped surrogate pairs with their characters, also when a server splits a pair over two frames.
     fn join_surrogates(&mut self, mut rest: &str) -> String {
         let mut joined = String::new();
         while let Some(at) = rest.find('\\') {
@@ -78,22 +152,7 @@ impl Mender {
     }
 }
 
-/// rig overlooks some of these, and logs others with whatever secret they echo.
-fn fault(chunk: &Value) -> Option<Fault> {
-    let choice = &chunk["choices"][0];
-    let error = [&chunk["error"], &choice["error"], &chunk[0]["error"]].into_iter().find(|error| {
-        error.as_object().is_some_and(|it| !it.is_empty()) || error.as_str().is_some_and(|it| !it.is_empty())
-    });
-    if let Some(error) = error {
-        return Some(Fault::in_stream(error.as_str().map_or_else(|| error.to_string(), Into::into)));
-    }
-    if chunk["object"] == "error" || (chunk["msg"].is_string() && chunk["choices"].is_null()) {
-        return Some(Fault::in_stream(chunk.to_string()));
-    }
-    // rig takes this for the output limit, which has another remedy.
-    if chunk["delta"]["stop_reason"] == WINDOW_FULL || choice["finish_reason"] == WINDOW_FULL {
-        return Some(Fault::in_stream("the answer filled the context window"));
-    }
-    let blocked = chunk["promptFeedback"]["blockReason"].as_str()?;
-    (blocked != "OTHER" && !blocked.ends_with("UNSPECIFIED")).then(|| Fault::Filtered(blocked.into()))
+/// An empty frame or a bare word, such as `ping`, only keeps the connection open.
+fn is_keep_alive(frame: &str) -> bool {
+    frame.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
 }

@@ -1,197 +1,156 @@
-//! One attempt at a request. rig encodes it and decodes the answer; the transport and the key are ours.
+//! One attempt at a request, in one of the five wire formats.
+//!
+//! `history`, `tools` and `parameters` prepare what all formats send. Each format has a folder, in which `request`
+//! writes the body and `stream` reads the response. `transport` and `framer` carry the bytes, and `answer` collects what
+//! the model said.
 
+mod answer;
+mod anthropic;
+mod arguments;
 mod body;
-mod chunks;
-mod fillings;
+mod chat;
+mod ending;
 mod framer;
 mod frames;
+mod gemini;
 mod history;
-mod reply;
-mod shortcut;
+mod lenient;
+mod media;
+mod ollama;
+mod parameters;
+mod responses;
+mod schema;
+mod think_tags;
+mod tools;
 mod transport;
+mod usage;
 
-use std::future::poll_fn;
-use std::task::Poll;
+use std::sync::Arc;
 
-use futures::{Stream, StreamExt};
-use rig_core::operation::Completion;
-use rig_core::providers::anthropic::wire::{self as anthropic, AnthropicConfig, Messages, ToolInputStreaming};
-use rig_core::providers::gemini::GeminiConfig;
-use rig_core::providers::gemini::completion::GenerateContent;
-use rig_core::providers::ollama::{self, OllamaConfig};
-use rig_core::providers::openai::responses_api::wire::Responses;
-use rig_core::providers::openai::wire::{self as dialects, Dialect, OpenAIConfig};
-use rig_core::streaming::{Item, StreamEvent};
-use rig_core::{DynModel, ProviderError};
+use futures::Stream;
 use vantage_config::Api;
-use vantage_protocol::{ErrorCode, Media};
+use vantage_protocol::Stop;
 
-pub(crate) use self::fillings::Fillings;
-use self::transport::Link;
+use self::answer::Answer;
+use self::ending::Ending;
+use self::frames::{Decoder, FrameReader};
+pub(crate) use self::media::{of as media_of, unreadable_kind};
+pub(crate) use self::parameters::Parameters;
+pub(crate) use self::tools::Tool;
 use crate::credentials::Grant;
 use crate::failure::Fault;
-use crate::habits::{Echo, Habits};
-use crate::providers::Kind;
+use crate::habits::Habits;
 use crate::{Model, Request, Update};
 
-/// Anthropic demands a limit. This one serves a model whose own is unknown.
-const FALLBACK_MAX_TOKENS: u64 = 8192;
-
-/// rig wants an address for each request. The transport sends it elsewhere.
-const PLACEHOLDER_URL: &str = "http://provider.invalid";
+/// How often Gemini is asked to continue one answer. After that, the answer counts as cut by the output limit.
+const MAX_CONTINUATIONS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Attempt<'a> {
     pub model: &'a Model,
     pub request: Request<'a>,
-    pub habits: Habits,
+    /// The tools of `request` that this model is offered.
+    pub tools: &'a [Arc<Tool>],
+    pub parameters: &'a Parameters,
+    pub habits: &'a Habits,
     pub grant: &'a Grant,
 }
 
-/// Whether the model's format has a place for `media`.
-pub(crate) fn carries(model: &Model, media: &Media) -> bool {
-    match model.endpoint.api {
-        Api::Ollama => media.media_type != "application/pdf",
-        Api::OpenaiChat => model.endpoint.row.name != "deepseek" || media.media_type != "application/pdf",
-        _ => true,
-    }
-}
-
-const COMPATIBLE: Dialect = Dialect::gateway("compatible", "", "");
-
-/// How the provider departs from the OpenAI formats.
-fn dialect(model: &Model) -> &'static Dialect {
-    match model.endpoint.row.name {
-        "openai" | "azure" => &dialects::OPENAI,
-        "openrouter" => &dialects::OPENROUTER,
-        "deepseek" => &dialects::DEEPSEEK,
-        "zai" => &dialects::ZAI,
-        "xai" => &rig_core::providers::xai::DIALECT,
-        "mistral" => &dialects::MISTRAL,
-        "groq" => &dialects::GROQ,
-        "openai-codex" => &rig_core::providers::chatgpt::DIALECT,
-        "llamacpp" => &dialects::LLAMACPP,
-        _ => &COMPATIBLE,
-    }
-}
-
 impl Attempt<'_> {
-    /// Deltas, then either `Done` or a fault.
+    /// Yields deltas, and then either `Done` or a fault. Usage that was reported before a fault is yielded first.
     pub fn run(self) -> impl Stream<Item = Result<Update, Fault>> {
         async_stream::try_stream! {
-            let link = Link::new(&self)?;
-            let fault = |error| link.fault().unwrap_or_else(|| Fault::from(error));
-            let mut events = self.codec(link.clone()).stream(body::request(&self)?).map_err(fault)?;
-            let mut shown = reply::Shown::default();
-            // How much of what was shown rig has yet to report.
-            let mut ahead = 0;
-            loop {
-                let (item, text) = poll_fn(|context| match (events.poll_next_unpin(context), link.take_early_text()) {
-                    (Poll::Pending, text) if text.is_empty() => Poll::Pending,
-                    news => Poll::Ready(news),
-                })
-                .await;
-                if !text.is_empty() {
-                    ahead += text.len();
-                    shown.text.push_str(&text);
-                    yield Update::Text(text);
+            let mut answer = Answer::default();
+            let mut continuation = None;
+            let mut outcome = Ok(());
+            for _ in 0..=MAX_CONTINUATIONS {
+                if continuation.is_some() && let Some(spent) = answer.take_spending(self.model) {
+                    yield spent;
                 }
-                let item = match item {
-                    Poll::Ready(Some(item)) => item,
-                    Poll::Ready(None) => break,
-                    Poll::Pending => continue,
+                let mut response = match transport::send(&self, self.body(continuation.as_deref())).await {
+                    Ok(response) => response,
+                    Err(fault) => {
+                        outcome = Err(fault);
+                        break;
+                    }
                 };
-                match item.map_err(fault)? {
-                    Item::Event(StreamEvent::Text { mut text, .. }) => {
-                        ahead -= text.drain(..text.floor_char_boundary(ahead)).as_str().len();
-                        if !text.is_empty() {
-                            shown.text.push_str(&text);
-                            yield Update::Text(text);
-                        }
+                let mut reader = FrameReader::new(self.model.endpoint.api, self.decoder());
+                outcome = loop {
+                    let progress = match response.chunk().await {
+                        Ok(Some(bytes)) => reader.push(&bytes, &mut answer),
+                        Ok(None) => break reader.finish(&mut answer),
+                        Err(_) if answer.has_ended() => break Ok(()),
+                        Err(fault) => break Err(fault),
+                    };
+                    for update in answer.take_deltas() {
+                        yield update;
                     }
-                    Item::Event(StreamEvent::Reasoning { text, .. }) if !text.is_empty() => {
-                        shown.reasoning.push_str(&text);
-                        yield Update::Reasoning(text);
+                    match progress {
+                        Ok(()) if reader.is_done() => response.drain().await,
+                        Ok(()) => continue,
+                        Err(_) => {}
                     }
-                    _ => {}
+                    break progress;
+                };
+                if outcome.is_ok() {
+                    reader.close(&mut answer);
                 }
+                continuation = answer.take_continuation().filter(|_| outcome.is_ok());
+                if continuation.is_none() {
+                    break;
+                }
+                answer.expect_more();
             }
-            let response = events.finish().await.map_err(fault)?;
-            link.drain().await;
-            let (mut message, fault) = match reply::message(&response, self.model) {
-                Err(fault @ Fault::Filtered(_)) => (reply::filtered(&response, self.model), Some(fault)),
-                message => (message?, None),
-            };
-            for update in shown.settle(&mut message) {
+            if continuation.is_some() {
+                answer.end("length");
+            }
+            let outcome = outcome.or_else(|fault| chat::rejected_call::recover(fault, &mut answer, &self));
+            let ending = outcome.and_then(|()| answer.ending(self.model));
+            answer.flush_text(matches!(ending, Ok(Ending::Complete(Stop::Finished))));
+            for update in answer.take_deltas() {
                 yield update;
             }
-            match fault {
-                None => yield Update::Done(message),
-                Some(fault) => {
-                    yield Update::Cut(message);
+            match ending {
+                Ok(Ending::Complete(stop)) => {
+                    let message = answer.into_message(stop, &self);
+                    if stop == Stop::Finished && message.calls().next().is_none() && message.text().trim().is_empty() {
+                        yield Update::Notice(format!("{} gave an empty answer", message.model));
+                    }
+                    yield Update::Done(message);
+                }
+                Ok(Ending::Blocked(fault)) => {
+                    yield Update::Cut(answer.into_message(Stop::Cut, &self));
+                    Err(fault)?;
+                }
+                Err(fault) => {
+                    if let Some(spent) = answer.take_spending(self.model) {
+                        yield spent;
+                    }
                     Err(fault)?;
                 }
             }
         }
     }
 
-    /// The JSON that `run` would send.
-    pub async fn body(self) -> Result<serde_json::Value, Fault> {
-        let link = Link::new(&self)?;
-        let mut diverted = link.divert();
-        let first = self.codec(link).stream(body::request(&self)?)?.next().await;
-        let body = diverted.try_recv().ok().flatten().and_then(|body| serde_json::from_slice(&body).ok());
-        body.ok_or_else(|| first.and_then(Result::err).map_or(Fault::Cut, Fault::from))
-    }
-
-    fn codec(&self, link: Link) -> DynModel<Completion> {
-        let Model { id, endpoint, facts, .. } = self.model;
-        match endpoint.api {
-            Api::OpenaiChat => rig_core::Model::new(self.openai().chat(id), link).erase(),
-            Api::OpenaiResponses => rig_core::Model::new(Responses::new(self.openai(), id), link).erase(),
-            Api::Gemini => rig_core::Model::new(GenerateContent::new(GeminiConfig::new(""), id), link).erase(),
-            Api::Ollama => rig_core::Model::new(ollama::Chat::new(OllamaConfig::new(), id), link).erase(),
-            Api::Anthropic => {
-                let genuine = endpoint.row.kind == Kind::Keyed;
-                let mut dialect = anthropic::ANTHROPIC;
-                dialect.quirks.unsigned_thinking = !genuine;
-                let wire = Messages {
-                    provider: AnthropicConfig::with_key(&dialect, ""),
-                    model: id.clone(),
-                    default_max_tokens: Some(facts.max_output.unwrap_or(FALLBACK_MAX_TOKENS)),
-                    prompt_caching: true,
-                    static_prefix_cache_ttl: None,
-                    strict_tools: false,
-                    // Without it a long argument is held back until it is whole, and the stream looks dead.
-                    tool_input_streaming: if genuine { ToolInputStreaming::Eager } else { ToolInputStreaming::Off },
-                };
-                rig_core::Model::new(wire, link).erase()
-            }
+    /// Returns the JSON to send. `continuation` is the token with which Gemini continues an answer.
+    pub fn body(&self, continuation: Option<&str>) -> Vec<u8> {
+        let messages = history::messages(self);
+        match self.model.endpoint.api {
+            Api::OpenaiChat => chat::request::body(self, &messages),
+            Api::OpenaiResponses => responses::request::body(self, &messages),
+            Api::Anthropic => anthropic::request::body(self, &messages),
+            Api::Gemini => gemini::request::body(self, &messages, continuation),
+            Api::Ollama => ollama::request::body(self, &messages),
         }
     }
 
-    fn openai(&self) -> OpenAIConfig {
-        let mut dialect = *dialect(self.model);
-        dialect.quirks.default_instructions = None;
-        dialect.quirks.stream_include_usage &= !self.habits.refuses_stream_options;
-        match self.habits.reasoning {
-            Echo::AsReceived => {}
-            Echo::Always => dialect.quirks.reasoning_field = Some("reasoning_content"),
-            Echo::Never => dialect.quirks.reasoning_field = None,
-        }
-        OpenAIConfig::with_key(&dialect, "").with_base_url(PLACEHOLDER_URL)
-    }
-}
-
-impl From<ProviderError> for Fault {
-    fn from(error: ProviderError) -> Self {
-        match error {
-            ProviderError::Truncated => Self::Cut,
-            ProviderError::UnsupportedOption(option) => Self::UnsupportedOption(option.to_string()),
-            ProviderError::Request(_) | ProviderError::Url(_) => {
-                ErrorCode::InvalidSettings.because(format!("{error}. Check the model's options")).into()
-            }
-            _ => Self::in_stream(error.provider_response_body().map_or_else(|| error.to_string(), str::to_owned)),
+    fn decoder(&self) -> Box<dyn Decoder> {
+        match self.model.endpoint.api {
+            Api::OpenaiChat => Box::<chat::stream::Stream>::default(),
+            Api::OpenaiResponses => Box::<responses::stream::Stream>::default(),
+            Api::Anthropic => Box::<anthropic::stream::Stream>::default(),
+            Api::Gemini => Box::<gemini::stream::Stream>::default(),
+            Api::Ollama => Box::<ollama::stream::Stream>::default(),
         }
     }
 }

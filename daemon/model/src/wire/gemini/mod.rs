@@ -1,0 +1,4 @@
+//! Gemini's `streamGenerateContent`.
+
+pub mod request;
+pub mod stream;

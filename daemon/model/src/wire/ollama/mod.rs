@@ -1,0 +1,4 @@
+//! Ollama's own `/api/chat`.
+
+pub mod request;
+pub mod stream;
