@@ -90,6 +90,29 @@ async fn an_attempt_that_fails_after_reporting_usage_is_announced_before_the_ret
 }
 
 #[tokio::test]
+async fn usage_is_read_however_it_is_spread_over_reports() {
+    let anthropic = |usage: Value| {
+        let first = json!({"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": 1});
+        let start = json!({"type": "message_start", "message": {"usage": first}});
+        vec![start, json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage})]
+    };
+    let chat = |usage: Value| vec![json!({"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": usage})];
+    let gemini = |usage: Value| json!({"candidates": [{"finishReason": "STOP"}], "usageMetadata": usage});
+    let audio = json!({"audio_tokens": 7});
+    for (model, frames, expected) in [
+        (MODELS[2], anthropic(json!({"input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 5})), (100, 5)),
+        (MODELS[2], anthropic(json!({"input_tokens": 20, "cache_read_input_tokens": 0, "output_tokens": 5})), (20, 5)),
+        (MODELS[0], chat(json!({"prompt_tokens": 1, "completion_tokens": 2, "total_tokens": 10})), (1, 9)),
+        (MODELS[0], chat(json!({"prompt_tokens": 1, "total_tokens": 10, "prompt_tokens_details": audio})), (8, 2)),
+        (MODELS[3], vec![gemini(json!({"candidatesTokenCount": 3})), gemini(json!({"thoughtsTokenCount": 4}))], (0, 4)),
+    ] {
+        let body: String = frames.iter().map(|frame| format!("data: {frame}\n\n")).collect();
+        let usage = Exchange::new().await.ask(model, [Turn::raw(&body)]).await.usage.unwrap();
+        assert_eq!((usage.input, usage.output), expected, "{body}");
+    }
+}
+
+#[tokio::test]
 async fn the_charge_that_a_provider_reports_is_the_cost() {
     let choices = json!([{"delta": {"content": "Yes."}, "finish_reason": "stop"}]);
     let copilot = json!({"total_nano_aiu": 25_000_000_000_u64});

@@ -100,7 +100,9 @@ async fn the_signatures_of_chat_servers_go_back() {
         let frames = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]}));
         let last = json!({"choices": [{"delta": {"content": "One."}, "finish_reason": "stop"}]});
         let body: String = frames.chain([last]).map(|frame| format!("data: {frame}\n\n")).collect();
-        assert_answers(&chat.ask([Turn::raw(&body)]).await, "One.");
+        let outcome = chat.ask([Turn::raw(&body)]).await;
+        assert_answers(&outcome, "One.");
+        assert_eq!(outcome.entries("assistant")[0]["content"][0]["text"], "Hm");
         assert_answers(&chat.ask([read("a.txt"), yes()]).await, "Yes.");
         assert_eq!(chat.last().body["messages"][2].pointer(field), Some(&expected));
     }

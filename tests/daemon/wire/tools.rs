@@ -116,6 +116,15 @@ async fn a_free_text_tool_is_a_function_where_the_model_has_no_such_tools() {
 }
 
 #[tokio::test]
+async fn a_gpt_model_is_offered_apply_patch_as_free_text() {
+    let chat = Conversation::speaking(Format::Responses, "").await;
+    assert_answers(&chat.ask_with(json!({"model": "via-responses/gpt-5.4"}), [yes()]).await, "Yes.");
+    let sent = chat.last().body;
+    let offered = sent["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == "apply_patch").unwrap();
+    assert_eq!(offered["type"], "custom");
+}
+
+#[tokio::test]
 async fn an_illegal_tool_name_is_an_error_for_the_model_and_breaks_no_later_request() {
     for format in FORMATS {
         let chat = Conversation::speaking(format, "").await;

@@ -36,17 +36,24 @@ impl Reports {
     /// Returns the usage and its cost in US dollars.
     pub fn total(self, model: &Model) -> (Option<Usage>, Option<f64>) {
         let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
-        let mut report = parse(&self.first);
-        // Anthropic reports the input at the start, and need not repeat it at the end.
-        if let Value::Object(latest) = parse(&self.latest)
-            && let Some(fields) = report.as_object_mut()
-        {
-            let is_news = |key: &str, value: &Value| !(value.is_null() || (*value == 0 && fields.contains_key(key)));
-            let news: Vec<_> = latest.into_iter().filter(|(key, value)| is_news(key, value)).collect();
-            fields.extend(news);
+        let mut report = parse(if self.latest.is_empty() { &self.first } else { &self.latest });
+        if model.endpoint.api == Api::Anthropic {
+            restore_input(&mut report, &parse(&self.first));
         }
         let usage = Some(tokens(model.endpoint.api, &report)).filter(|usage| usage.input > 0 || usage.output > 0);
         (usage, model.facts.cost(usage, reported_charge(&report, &parse(&self.copilot))))
+    }
+}
+
+/// Anthropic reports the input at the start, and need not repeat it at the end. Some gateways repeat it as zeros.
+fn restore_input(latest: &mut Value, first: &Value) {
+    let Value::Object(latest) = latest else { return };
+    let has_input = latest.get("input_tokens").and_then(Value::as_u64) > Some(0);
+    for key in ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"] {
+        let is_reported = latest.get(key).and_then(Value::as_u64).is_some_and(|tokens| has_input || tokens > 0);
+        if !is_reported {
+            latest.insert(key.into(), first[key].clone());
+        }
     }
 }
 
@@ -55,13 +62,16 @@ fn tokens(api: Api, report: &Value) -> Usage {
     let count = |path: &str| report.pointer(path).and_then(Value::as_f64).unwrap_or(0.0).min(1e12) as u64;
     match api {
         Api::OpenaiChat => {
-            let input = count("/prompt_tokens");
+            let prompt = count("/prompt_tokens");
+            let completion = count("/completion_tokens");
+            // Some tokens are only in the total: Mistral's audio input, and the reasoning of xAI and Gemini.
+            let uncounted = count("/total_tokens").saturating_sub(prompt + completion);
+            let audio = count("/prompt_tokens_details/audio_tokens").min(uncounted);
             let reasoning = count("/completion_tokens_details/reasoning_tokens");
             let cached = ["/prompt_tokens_details/cached_tokens", "/num_cached_tokens", "/prompt_cache_hit_tokens"];
             Usage {
-                input,
-                // xAI and Gemini leave reasoning out of `completion_tokens`, but count it in the total.
-                output: count("/completion_tokens").max(count("/total_tokens").saturating_sub(input)),
+                input: prompt + audio,
+                output: completion + uncounted - audio,
                 cache_read: cached.into_iter().map(count).max().unwrap_or(0),
                 cache_write: count("/prompt_tokens_details/cache_write_tokens"),
                 reasoning,

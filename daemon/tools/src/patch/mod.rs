@@ -68,7 +68,7 @@ struct FilePatch {
 }
 
 pub fn tool() -> Tool {
-    Tool::new(NAME, DESCRIPTION, |Arguments { input }, scope| plan(&input, Path::new(""), scope))
+    Tool::new(NAME, DESCRIPTION, |Arguments { input }, scope| plan(&input, Path::new(""), scope)).free_text()
 }
 
 /// The passages that a patch replaces. A patch that cannot be parsed has none.

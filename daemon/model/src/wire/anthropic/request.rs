@@ -118,9 +118,7 @@ pub(in crate::wire) fn add_parameters(choices: Choices, parameters: &mut Paramet
         if facts.needs_thinking_display && parameters.get("thinking.display").is_null() {
             parameters.set("thinking.display", "summarized");
         }
-        // Copilot is not known to accept this beta. If it refuses a block, the request is sent again without it.
-        let can_bind = facts.needs_block_binding && model.endpoint.row.kind != Kind::Copilot;
-        if can_bind && parameters.get("thinking.block_binding").is_null() {
+        if facts.needs_block_binding && parameters.get("thinking.block_binding").is_null() {
             parameters.set("thinking.block_binding.prefix_mismatch_behavior", "drop_block");
         }
     }

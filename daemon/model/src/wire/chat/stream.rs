@@ -162,6 +162,10 @@ impl Stream {
             answer.reasoning(text);
         }
         for detail in &delta.reasoning_details.list {
+            // Most servers repeat this text in one of the plain fields. Snowflake does not.
+            if self.reasoning_field.is_none() {
+                answer.reasoning(detail["text"].as_str().or(detail["summary"].as_str()).unwrap_or_default());
+            }
             self.add_detail(detail);
         }
         if !delta.reasoning_opaque.is_empty() {

@@ -64,7 +64,7 @@ enum Data<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 enum Response<'a> {
-    Result(&'a str),
+    Output(&'a str),
     Error(&'a str),
 }
 
@@ -92,7 +92,9 @@ pub(in crate::wire) fn add_parameters(choices: Choices, parameters: &mut Paramet
         Some(Reasoning::Off) => set("thinkingConfig.thinkingBudget", 0.into()),
         Some(Reasoning::Budget(tokens)) => set("thinkingConfig.thinkingBudget", tokens.into()),
         Some(Reasoning::Effort(effort)) => {
-            set("thinkingConfig.thinkingLevel", effort.min(Effort::High).as_str().to_uppercase().into());
+            // The level is already one that the model takes, if the model is known.
+            let level = if model.facts.thinking.is_some() { effort } else { effort.min(Effort::High) };
+            set("thinkingConfig.thinkingLevel", level.as_str().to_uppercase().into());
         }
     }
     let can_think = model.facts.thinking.as_ref().is_some_and(|thinking| thinking.is_supported());
@@ -183,7 +185,7 @@ fn result_part<'a>(result: &'a CallResult, is_current: bool) -> Part<'a> {
     Part::from(Data::FunctionResponse {
         id: is_current.then_some(&result.id),
         name: &result.name,
-        response: if result.is_error { Response::Error(&result.text) } else { Response::Result(&result.text) },
+        response: if result.is_error { Response::Error(&result.text) } else { Response::Output(&result.text) },
         parts: result.media.iter().copied().map(inline_data).collect(),
     })
 }
