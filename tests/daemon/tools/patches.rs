@@ -191,3 +191,17 @@ async fn a_patch_that_is_sent_to_the_shell_is_applied_or_gets_a_hint() {
     assert_eq!(chat.post("undo", json!({})).await.json["not_reverted"], json!([]));
     assert_file(&sandbox, "a.txt", "one\ntwo\n");
 }
+
+#[tokio::test]
+async fn it_is_offered_as_free_text_where_the_format_has_such_tools() {
+    let sandbox = Sandbox::new().await;
+    let url = sandbox.provider.url();
+    sandbox.configure(&format!("model = 'openai/gpt-5'\n[providers.openai]\nbase_url = '{url}/v1'"));
+    let api = sandbox.daemon().await;
+    sandbox.provider.script([Turn::text("Done.")]);
+    let run = json!({ "prompt": "Go", "env": { "OPENAI_API_KEY": "sk-test" } });
+    api.run(&api.session().await, run).await.finish().await;
+    let tools = sandbox.provider.requests()[0].body["tools"].clone();
+    let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == "apply_patch");
+    assert_eq!(tool.unwrap()["type"], "custom");
+}

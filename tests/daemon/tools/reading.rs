@@ -99,7 +99,7 @@ async fn read_shows_images_and_pdfs_in_every_format_that_takes_them() {
         assert!(request.contains(PNG), "{api}: {request}");
         match api {
             "ollama" => assert_has(&told[1], "paper.pdf is a PDF, which this model (own/x) cannot read."),
-            _ => assert_eq!(told[1], "paper.pdf is a PDF of 14 bytes."),
+            _ => assert!(request.contains(&BASE64_STANDARD.encode(PDF)), "{api}: {request}"),
         }
     }
 }
