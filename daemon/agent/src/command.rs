@@ -40,7 +40,9 @@ pub struct Definition {
     pub default_prompt: Option<String>,
     /// Whether the model gets the code that the user points at in the usual form, numbered and in its surroundings.
     pub shows_code: bool,
-    /// That code, for amendments. A command need not set it.
+    /// Whether the text of a file that the prompt mentions as `@path` is attached. Otherwise the file is only named.
+    pub attaches_mentions: bool,
+    /// The code that the user points at, for amendments. A command need not set it.
     pub code: Option<Code>,
     /// Goes to the model between the user's context and their prompt.
     pub context: Vec<Block>,
@@ -87,6 +89,7 @@ impl Definition {
             system: system.into(),
             default_prompt: None,
             shows_code: true,
+            attaches_mentions: false,
             code: None,
             context: Vec::new(),
             tools: Self::READING_TOOLS.map(Into::into).into(),

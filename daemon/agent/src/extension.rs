@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use futures::future::{BoxFuture, join_all};
 use serde_json::{Map, Value};
 use vantage_config::Settings;
-use vantage_protocol::{Env, NewRun, Problem, RunStatus, Section, SessionId, SlashCommand};
+use vantage_protocol::{Block, Context, Env, NewRun, Problem, RunStatus, Section, SessionId, SlashCommand};
 use vantage_workspace::Workspace;
 
 use crate::{Agent, Backend, Briefing, Command, Definition, Scope, Surroundings, Tool, Toolbox};
@@ -42,6 +42,15 @@ impl Arrival<'_> {
     }
 }
 
+/// What the mentions in a prompt add to its message.
+#[derive(Default)]
+pub struct References {
+    /// The files to attach. They pass the same checks as the context that a client sends.
+    pub context: Vec<Context>,
+    /// Names the mentioned files, folders and skills that are not attached.
+    pub list: Option<Block>,
+}
+
 /// Changes what a run's command has defined.
 pub type Amendment =
     Box<dyn FnOnce(Definition, Arc<Surroundings>) -> BoxFuture<'static, Result<Definition, Problem>> + Send>;
@@ -67,6 +76,17 @@ pub trait Extension: Any + Send + Sync {
     /// May change any of the request but its `env` and `setup`. An error refuses the run. A preview calls it too.
     async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
         Ok(None)
+    }
+
+    /// Resolves the mentions in a prompt. The message already holds the whole text of the files in `attached`.
+    async fn references(
+        &self,
+        prompt: &str,
+        definition: &Definition,
+        attached: &[PathBuf],
+        around: &Surroundings,
+    ) -> References {
+        References::default()
     }
 
     /// Tools that join the user's own.

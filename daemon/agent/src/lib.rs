@@ -14,7 +14,7 @@ mod images;
 mod live_check;
 mod message;
 mod reach;
-pub mod references;
+
 mod run;
 mod scope;
 mod sessions;
@@ -31,7 +31,7 @@ pub use agent::Agent;
 pub use child_env::child_env;
 pub use command::{Command, Definition, Ending, FollowUp, Invocation};
 pub use context::briefing::Briefing;
-pub use extension::{Amendment, Arrival, Extension, Features};
+pub use extension::{Amendment, Arrival, Extension, Features, References};
 pub use message::{Code, fenced, without_hidden_files};
 pub use run::backend::*;
 pub use run::{Assignment, Visit};

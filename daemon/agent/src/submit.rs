@@ -14,7 +14,7 @@ use crate::choice::Given;
 use crate::conversation::{Conversation, Cursor};
 use crate::message::{Material, without_hidden_files};
 use crate::run::{Brief, Run};
-use crate::{Agent, Arrival, Command, Definition, Invocation, Surroundings, images, references};
+use crate::{Agent, Arrival, Command, Definition, Invocation, Surroundings, images};
 
 const RUN_LIMIT: usize = 1000;
 
@@ -161,7 +161,8 @@ impl Agent {
         let around = Arc::new(Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)?);
 
         let material = Material::gather(context, attachments, &around).await?;
-        let ((prompt, withheld), shown) = (without_hidden_files(&prompt, &around), material.files());
+        let (prompt, withheld) = without_hidden_files(&prompt, &around);
+        let mut shown = material.files();
         let history = OptionFuture::from(named.map(Conversation::history)).await.transpose()?.unwrap_or_default();
         let invocation = Invocation {
             prompt: prompt.clone(),
@@ -176,8 +177,17 @@ impl Agent {
             definition = amend(definition, around.clone()).await?;
         }
         images::fit_blocks(&mut definition.context).await?;
-        definition.context.splice(..0, material.into_blocks(definition.shows_code));
-        definition.context.extend(references::describe(&prompt, &around).await);
+        let whole_files = shown.iter().filter(|(_, seen)| seen.whole && definition.shows_code);
+        let whole_files: Vec<_> = whole_files.map(|(path, _)| path.clone()).collect();
+        let mut blocks = material.into_blocks(definition.shows_code);
+        for extension in &self.extensions {
+            let references = extension.references(&prompt, &definition, &whole_files, &around).await;
+            let mentioned = Material::gather(references.context, Vec::new(), &around).await?;
+            shown.extend(mentioned.files());
+            blocks.extend(mentioned.into_blocks(true));
+            definition.context.extend(references.list);
+        }
+        definition.context.splice(..0, blocks);
         let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));
         definition.notices.extend(withheld);
         let brief = Brief::new(command.name, prompt, definition, runtime, around)?;

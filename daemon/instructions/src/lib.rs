@@ -1,16 +1,17 @@
-//! What a model is told besides the prompt: rule files, the list of skills, and memory.
+//! What a model is told besides the prompt: rule files, skills, memory, and the files that the prompt mentions.
 
-mod imports;
 mod memory;
+pub mod mentions;
+pub mod references;
 mod rules;
 mod skills;
 mod when;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use futures::FutureExt;
-use vantage_agent::{Amendment, Arrival, Briefing, Definition, Extension, Surroundings, Tool};
+use vantage_agent::{Amendment, Arrival, Briefing, Definition, Extension, References, Surroundings, Tool};
 use vantage_config::Fault;
 use vantage_protocol::{NewRun, Problem, Row, Section, SessionId, SlashCommand};
 
@@ -32,6 +33,16 @@ impl Extension for Guidance {
         }
         let is_first = arrival.is_first;
         Ok(Some(Box::new(move |definition, around| async move { Ok(guide(definition, &around, is_first)) }.boxed())))
+    }
+
+    async fn references(
+        &self,
+        prompt: &str,
+        definition: &Definition,
+        attached: &[PathBuf],
+        around: &Surroundings,
+    ) -> References {
+        references::of_run(prompt, definition, attached, around).await
     }
 
     fn briefings_on(&self, around: &Surroundings, paths: &[&Path]) -> Vec<Briefing> {

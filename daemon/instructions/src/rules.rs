@@ -7,7 +7,7 @@ use vantage_agent::{Briefing, Surroundings};
 use vantage_config::{Document, Fault};
 use vantage_workspace::git;
 
-use crate::imports;
+use crate::mentions;
 use crate::when::{self, When};
 
 const IN_ANY_FOLDER: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"];
@@ -144,13 +144,16 @@ impl<'a> Rules<'a> {
 
     fn import(&mut self, importer: &Document, own: Option<&Path>, when: &When, depth: usize) {
         let real = self.around.workspace.place(importer.path()).real;
-        for named in imports::named_in(importer.text()).filter(|_| depth > 0) {
+        let locate = |named: &str| {
             let from_home = named.strip_prefix("~/").zip(self.around.home()).map(|(rest, home)| home.join(rest));
-            let path = from_home.unwrap_or_else(|| real.with_file_name(named));
-            // Any other `@word` is a person or a package.
-            if !path.is_file() {
-                continue;
-            }
+            from_home.unwrap_or_else(|| real.with_file_name(named))
+        };
+        // A mention that names no file is a person or a package.
+        let imports: Vec<_> = mentions::in_prose(importer.text())
+            .filter(|_| depth > 0)
+            .filter_map(|mention| mention.paths().map(|named| (named, locate(named))).find(|(_, path)| path.is_file()))
+            .collect();
+        for (named, path) in imports {
             if let Err(fault) = self.around.check_unasked(&path, own) {
                 self.faults.push(importer.fault(named, format!("the import @{named}, since {}", fault.cause)));
             } else if let Some(document) = self.read(&self.around.workspace.place(path).real, own) {

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use rmcp::model::JsonObject;
 use vantage_agent::fenced;
+use vantage_instructions::mentions;
 use vantage_protocol::{Block, ErrorCode, Problem};
 
 use crate::catalog::{Argument, PromptEntry};
@@ -55,12 +56,10 @@ fn start(prompt: &str) -> &str {
     prompt.trim_start_matches('\u{feff}').trim_start()
 }
 
-/// Those outside code, less the punctuation of their sentence.
+/// Returns the URIs of the server's resources that the prompt mentions outside code.
 fn uris<'p>(prompt: &'p str, server: &str) -> BTreeSet<&'p str> {
-    let prose = prompt.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2));
-    let words = prose.flat_map(str::split_whitespace).map(|word| word.trim_start_matches(['(', '[', '"', '\'']));
-    let uris = words.filter_map(|word| word.strip_prefix('@')?.strip_prefix(server)?.strip_prefix(':'));
-    uris.map(|uri| uri.trim_end_matches(|c| ".,;:!?)]\"'".contains(c))).filter(|uri| uri.contains(':')).collect()
+    let uris = mentions::in_prose(prompt).filter_map(|mention| mention.word().strip_prefix(server)?.strip_prefix(':'));
+    uris.filter(|uri| uri.contains(':')).collect()
 }
 
 fn invocation<'c>(

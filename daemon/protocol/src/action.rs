@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use crate::{Row, SlashCommand, parse};
+use crate::{Check, Row, SlashCommand, parse};
 
 /// An action file's front matter has the same fields.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -193,6 +193,42 @@ pub struct ListedAction {
     pub path: Option<PathBuf>,
     /// Part of the action has no effect until the project is trusted.
     pub waits_for_trust: bool,
+}
+
+/// Asks which action a prompt would run.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ActionQuery {
+    /// The client's workspace and settings.
+    pub client: Check,
+    pub prompt: String,
+    /// The mode of the prompt if it names no action.
+    pub mode: ActionMode,
+    /// The actions that the client defines. Each has a `name`, any other keys of an action, and optionally `extends`
+    /// with the name of a built-in action. Keys that are not valid are ignored.
+    #[schema(value_type = Vec<Object>)]
+    pub actions: Vec<Map<String, Value>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ActionChoice {
+    /// The action whose `/name` starts the prompt.
+    pub called: Option<ChosenAction>,
+    /// The action of prompts that name none, if the client defines it. The daemon applies any other default itself.
+    pub default: Option<ChosenAction>,
+    /// Whether the called action needs words after its name, and the prompt has none.
+    pub needs_input: bool,
+    /// Whether the called action should start a new conversation, if it runs in a chat.
+    pub starts_conversation: bool,
+    /// Whether the prompt has an `@` mention, which counts as something to work on.
+    pub has_mentions: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ChosenAction {
+    pub name: String,
+    /// The daemon's action. For an action of the client, it is the built-in action that it extends, if any.
+    pub definition: Option<Action>,
 }
 
 /// The name of an action for each mode.

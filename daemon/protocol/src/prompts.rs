@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use crate::Context;
+
 /// A prompt as it was typed.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PastPrompt {
@@ -101,4 +103,21 @@ pub struct SkillList {
 #[serde(deny_unknown_fields)]
 pub struct PromptText {
     pub text: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ExpandedPrompt {
+    /// The prompt with its references listed below it. Unchanged if it has none.
+    pub text: String,
+    /// The files that the chat would attach to this prompt.
+    pub attachments: Vec<MentionedFile>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct MentionedFile {
+    /// The mention as the prompt has it, such as `@a.lua lines 3-7`.
+    pub mention: String,
+    /// A short name for the user, such as `a.lua:3-7`.
+    pub label: String,
+    pub context: Context,
 }

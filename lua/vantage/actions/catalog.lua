@@ -1,8 +1,9 @@
--- Lists the available actions. An action from `setup()` hides the daemon's action of the same name.
+-- Asks the daemon which actions exist and which one a prompt runs, and adds the callbacks from `setup()` to them.
 local Queue = require("vantage.daemon.queue")
 local client = require("vantage.daemon.client")
 local config = require("vantage.config")
 local scope = require("vantage.editor.scope")
+local spec = require("vantage.actions.spec")
 
 local M = {}
 
@@ -10,8 +11,16 @@ local M = {}
 ---@field items { action: vantage.ResolvedAction, path: string?, waits_for_trust: boolean }[]
 ---@field built_in vantage.ResolvedAction[]
 ---@field broken { name: string, detail: string }[]
----@field opening string?
----@field defaults table<"chat"|"insert"|"diff", string?>
+
+---An action by its exact name. `definition` is the daemon's action, or the built-in that an action of `setup()` extends.
+---@alias vantage.ChosenAction { name: string, definition: vantage.ResolvedAction? }
+
+---@class vantage.ActionChoice
+---@field called? vantage.ChosenAction
+---@field default? vantage.ChosenAction
+---@field needs_input boolean
+---@field starts_conversation boolean
+---@field has_mentions boolean
 
 ---@class vantage.ResolvedAction: vantage.ActionSpec
 ---@field name string
@@ -19,7 +28,7 @@ local M = {}
 
 ---@alias vantage.Completion { name: string, description: string }
 
----Each prompt waits for the list of actions. The queue keeps those prompts in order.
+---Each prompt waits for the daemon's choice. The queue keeps those prompts in order.
 local queue = Queue.new()
 
 ---@param path string
@@ -33,11 +42,24 @@ local function request(path, place, chat)
   return { method = "POST", path = path, query = { session = conversation and conversation.session }, body = body }
 end
 
----@param chat vantage.Chat? The chat that the prompt is for.
+---@param chat vantage.Chat?
 ---@param done fun(problem: vantage.Problem?, list: vantage.ActionList)
 function M.fetch(chat, done)
   -- An action's callbacks may block, so they run outside the socket's message handler.
-  queue:request(request("/v1/actions", scope.place(), chat), vim.schedule_wrap(done))
+  client.request(request("/v1/actions", scope.place(), chat), vim.schedule_wrap(done))
+end
+
+---Asks the daemon which action a prompt runs.
+---@param call vantage.ActionCall
+---@param done fun(problem: vantage.Problem?, choice: vantage.ActionChoice)
+function M.choose(call, done)
+  local outlines = {}
+  for name, action in vim.spairs(config.actions or {}) do
+    table.insert(outlines, spec.outline(name, action))
+  end
+  local query = request("/v1/actions/choose", scope.place(), call.chat)
+  query.body = { client = query.body, prompt = call.prompt, mode = call.mode, actions = outlines }
+  queue:request(query, vim.schedule_wrap(done))
 end
 
 ---Fetches every `/name` and `@{group}`, except the chat's own slash commands.
@@ -62,26 +84,41 @@ function M.words(chat, done)
   end)
 end
 
----@param list vantage.ActionList
----@param name string?
+---Returns the whole action. If `setup()` defines it, those keys override the daemon's definition.
+---@param chosen vantage.ChosenAction?
 ---@return vantage.ResolvedAction?
-function M.find(list, name)
-  name = (name or ""):lower()
-  for own_name, own in pairs(config.actions or {}) do
-    if own_name:lower() == name then
-      local base = own
-        and vim.iter(list.built_in):find(function(built_in)
-          return built_in.name == own.extends
-        end)
-      local action =
-        vim.tbl_extend("force", base or {}, own or { enabled = false }, { name = own_name, is_from_setup = true })
-      action.insert = base and vim.tbl_extend("force", base.insert, own and own.insert or {}) or action.insert
-      action.extends = not base and action.extends or nil
-      return action
-    end
+function M.resolve(chosen)
+  if not chosen then
+    return nil
+  end
+  local base = chosen.definition
+  local own = (config.actions or {})[chosen.name]
+  if own == nil then
+    return base
+  end
+  own = own or { enabled = false }
+  local action = vim.tbl_extend("force", base or {}, own, { name = chosen.name, is_from_setup = true })
+  if base then
+    action.insert = vim.tbl_extend("force", base.insert, own.insert or {})
+    action.extends = nil
+  end
+  return action
+end
+
+---Returns the action of a name that `words` gave, or nil if that name is another kind of slash command.
+---@param list vantage.ActionList
+---@param name string
+---@return vantage.ResolvedAction?
+function M.listed(list, name)
+  local own = (config.actions or {})[name]
+  if own then
+    local base = vim.iter(list.built_in):find(function(built_in)
+      return built_in.name == own.extends
+    end)
+    return M.resolve({ name = name, definition = base })
   end
   local listed = vim.iter(list.items):find(function(item)
-    return item.action.name:lower() == name
+    return item.action.name == name
   end)
   return listed and listed.action
 end

@@ -1,4 +1,4 @@
--- Finds the action that a prompt asks for, runs the action's callbacks, and starts it in its mode.
+-- Asks the daemon which action a prompt runs, runs that action's callbacks, and starts it in its mode.
 local catalog = require("vantage.actions.catalog")
 local notify = require("vantage.ui.notify")
 local spec = require("vantage.actions.spec")
@@ -21,6 +21,7 @@ local M = {}
 ---@field action vantage.ResolvedAction
 ---@field data table The action in the daemon's format.
 ---@field is_called boolean Whether the prompt starts with the action's name.
+---@field choice vantage.ActionChoice
 ---@field default_action? vantage.ResolvedAction The action of the chat's other prompts, if `setup()` defines it.
 
 local MODULES = { chat = "chat", insert = "inline", diff = "inline", hidden = "hidden" }
@@ -42,7 +43,8 @@ local function prepare(run)
   local chat = run.chat
   local is_chat = (action.mode or "chat") == "chat"
   local is_follow_up = not run.is_called and chat ~= nil and chat.conversation.session ~= nil
-  local is_attached = is_chat and chat and (#chat.attachments:all() > 0 or run.prompt:find("%s[@#]%S"))
+  local has_mentions = run.choice.has_mentions or run.prompt:find("%s#%S")
+  local is_attached = is_chat and chat and (#chat.attachments:all() > 0 or has_mentions)
   local why_unavailable = not is_follow_up and spec.why_unavailable(action, ctx)
   if why_unavailable then
     return why_unavailable
@@ -74,61 +76,44 @@ local function start(run)
   require("vantage.actions." .. module).start(run)
 end
 
----@param run vantage.ActionRun
-local function ask_for_input(run)
-  local release = target.pin(run.ctx)
+---@param call vantage.ActionCall
+---@param name string
+local function ask_for_input(call, name)
+  local release = target.pin(call.ctx)
   require("vantage.prompts.float").open({
     kind = "action",
-    title = "/" .. run.action.name,
+    title = "/" .. name,
     on_submit = function(text)
-      run.prompt = run.prompt .. " " .. text
+      call.prompt = call.prompt .. " " .. text
       if release() then
-        start(run)
+        M.route(call)
       end
     end,
   })
 end
 
 ---@param call vantage.ActionCall
----@param list vantage.ActionList
----@return vantage.ResolvedAction?
-local function default_action_of(call, list)
-  local opening = call.mode == "chat" and catalog.find(list, list.opening)
-  local needs_own_conversation = opening and (opening.mode or "chat") == "chat" and spec.needs_own_conversation(opening)
-  local default_action = needs_own_conversation and opening or catalog.find(list, list.defaults[call.mode])
-  return default_action
-      and default_action.is_from_setup
-      and default_action.enabled ~= false
-      and (default_action.mode or "chat") == call.mode
-      and default_action
-    or nil
-end
-
----@param call vantage.ActionCall
 function M.route(call)
   local release = target.pin(call.ctx)
-  catalog.fetch(call.chat, function(problem, list)
+  catalog.choose(call, function(problem, choice)
     if not release() then
       return refuse(call, "The buffer was closed, so the prompt was not sent.")
     elseif problem then
       return refuse(call, problem.detail)
+    elseif choice.needs_input then
+      return ask_for_input(call, choice.called.name)
     end
-    local word, input = call.prompt:match("^/(%S+)%s*(.*)$")
-    local called = word and catalog.find(list, (word:gsub("[.,:;!?]+$", "")))
-    local default_action = default_action_of(call, list)
+    local called = catalog.resolve(choice.called)
+    local default_action = catalog.resolve(choice.default)
     if not called and not default_action then
       return call.send_plain()
     end
-    local run = vim.tbl_extend(
-      "error",
-      call,
-      { action = called or default_action, is_called = called ~= nil, default_action = default_action }
-    )
-    if called and input == "" and vim.list_contains({ "required", "require" }, called.input) then
-      ask_for_input(run)
-    else
-      start(run)
-    end
+    start(vim.tbl_extend("error", call, {
+      action = called or default_action,
+      is_called = called ~= nil,
+      default_action = default_action,
+      choice = choice,
+    }))
   end)
 end
 

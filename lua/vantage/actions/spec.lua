@@ -104,15 +104,37 @@ function M.encode(action, ctx, is_follow_up)
   return is_data and sent or error("it has a function where a plain value is needed: " .. cause, 0)
 end
 
----Whether the action sets a system prompt, a model or tools, and so needs a conversation of its own.
----@param action table The action in the daemon's format.
----@return boolean
-function M.needs_own_conversation(action)
-  local has_system = vim.iter(action.instructions or {}):any(function(item)
-    return item.role == "system" or (type(item) == "string" and item or item.name or ""):find("^%a+_system$") ~= nil
-  end)
-  local is_tuned = action.model or action.temperature or action.tools or action.ignore_tool_confirm
-  return has_system or #(action.system or {}) > 0 or is_tuned ~= nil and is_tuned ~= false
+---Keeps the name or the role of each instruction, without running its callbacks.
+---@param given any A list of instructions, or one instruction.
+---@return any[]?
+local function outline_instructions(given)
+  return given
+    and vim.tbl_map(function(item)
+      if type(item) == "string" then
+        return item
+      elseif type(item) ~= "table" then
+        return { content = "(not evaluated)" }
+      end
+      return item.name and { name = item.name } or { role = item.role, content = "(not evaluated)" }
+    end, vim.islist(given) and given or { given })
+end
+
+---Returns what the daemon needs to choose between actions. No callback runs, since the target is not known yet.
+---@param name string
+---@param action vantage.ActionSpec|false
+---@return table
+function M.outline(name, action)
+  if not action then
+    return { name = name, enabled = false }
+  end
+  local outline = { name = name, enabled = action.enabled ~= false }
+  for _, key in ipairs({ "extends", "mode", "input", "model", "temperature", "tools", "ignore_tool_confirm" }) do
+    outline[key] = action[key]
+  end
+  outline.system = outline_instructions(action.system)
+  outline.instructions = outline_instructions(action.instructions)
+  -- A value that is not data must not block other prompts. It is reported when this action runs.
+  return pcall(vim.json.encode, outline) and outline or { name = name }
 end
 
 return M

@@ -78,14 +78,15 @@ function Attachments:return_unsent(added, problem)
   self.added = vim.list_extend(kept, self.added)
 end
 
+---Returns the attachments of a prompt's `#` mentions. The daemon attaches the files of `@path` mentions itself.
 ---@param text string
 ---@return vantage.Attachment[]
 ---@return string? fault
-function Attachments:mentioned_in(text)
-  if not text:find("[@#]") then
+function Attachments.from_editor(text)
+  if not text:find("#", 1, true) then
     return {}
   end
-  return require("vantage.chat.mentions").expand(text, self.root())
+  return require("vantage.chat.mentions").expand(text)
 end
 
 ---@param text string The current text of the input.
@@ -102,20 +103,40 @@ function Attachments:measure_soon()
   local changes = self.changes
   vim.defer_fn(function()
     if changes == self.changes then
-      self:measure()
+      self:find_mentions()
     end
   end, MEASURE_AFTER_MS)
 end
 
+---Asks the daemon which files the draft's `@path` mentions would attach, and then measures all attachments.
 ---@package
-function Attachments:measure()
+function Attachments:find_mentions()
+  local draft = self.draft
+  if not draft:find("@", 1, true) then
+    return self:measure({})
+  end
+  local request =
+    { method = "POST", path = "/v1/references", query = { workspace = self.root() }, body = { text = draft } }
+  client.request(request, function(problem, expanded)
+    if draft ~= self.draft then
+      return
+    end
+    self:measure(vim.tbl_map(function(file)
+      return { context = file.context, label = file.label, word = file.mention }
+    end, problem and {} or expanded.attachments))
+  end)
+end
+
+---@package
+---@param mentioned_files vantage.Attachment[]
+function Attachments:measure(mentioned_files)
   local known = {}
   for _, attachment in ipairs(self.mentioned) do
     known[attachment.label] = attachment
   end
   self.mentioned = vim.tbl_map(function(attachment)
     return known[attachment.label] or attachment
-  end, (self:mentioned_in(self.draft)))
+  end, vim.list_extend(mentioned_files, (Attachments.from_editor(self.draft))))
   for _, attachment in ipairs(self:all()) do
     if attachment.tokens == nil then
       attachment.tokens = false

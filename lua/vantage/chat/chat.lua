@@ -25,7 +25,7 @@ local RECORD_AFTER_MS = 100
 
 ---@class vantage.Message: vantage.PromptDraft
 ---@field added vantage.Attachment[]
----@field mentioned vantage.Attachment[] The attachments that words of the prompt refer to.
+---@field mentioned vantage.Attachment[] The attachments of the prompt's `#` mentions.
 
 ---@class vantage.Chat
 ---@field conversation vantage.Conversation
@@ -158,7 +158,7 @@ end
 ---@param draft vantage.PromptDraft
 ---@return vantage.Message? message Nil if a mention has nothing to attach. The user is told.
 function Chat:complete(draft)
-  local mentioned, fault = self.attachments:mentioned_in(draft.prompt)
+  local mentioned, fault = Attachments.from_editor(draft.prompt)
   if fault then
     self:show():restore(draft.prompt)
     return notify.error(fault)

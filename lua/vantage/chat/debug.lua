@@ -53,7 +53,7 @@ function M.show(chat)
   local added = vim.tbl_filter(function(attachment)
     return not attachment.word
   end, chat.attachments:all())
-  local run = chat:to_run({ prompt = prompt, added = added, mentioned = (chat.attachments:mentioned_in(prompt)) })
+  local run = chat:to_run({ prompt = prompt, added = added, mentioned = (Attachments.from_editor(prompt)) })
   local body = vim.tbl_extend("error", run, { setup = config.setup, env = vim.fn.environ() })
   body.settings = not conversation.session and conversation.model and { model = conversation.model } or nil
   local query = vim.tbl_extend("error", scope.place(), { session = conversation.session })

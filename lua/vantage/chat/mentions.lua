@@ -1,15 +1,12 @@
--- The words of a prompt that stand for context: `@path`, `@path lines N-M`, `#buffer` and its kin.
+-- The `#` mentions of a prompt, such as `#buffer`, which attach the editor's state. The daemon resolves `@path`.
 --
--- A file's text, and remarks on its lines, always travel with its path, so that the daemon can keep a secret back.
+-- A file's text, and the diagnostics of its lines, are always sent with its path, so that the daemon can withhold a secret.
 local locations = require("vantage.editor.locations")
 local scope = require("vantage.editor.scope")
 
 local api = vim.api
 local M = {}
 
----A larger file is only named, and the model reads what it needs.
-local WHOLE_FILE_BYTES = 100 * 1024
-local PATH_WORDS = 5
 local TERMINAL_LINES = 200
 local NO_FILE = "there is no file in a window"
 
@@ -48,7 +45,7 @@ local function terminal()
   return { type = "text", label = "terminal", text = table.concat(lines, "\n") }, "terminal"
 end
 
----Each gives context and its label, or nil and why not.
+---`take` returns the context and its label, or nil and the reason why there is none.
 ---@type table<string, { about: string, take: fun(): vantage.Context?, string }>
 M.variables = {
   buffer = {
@@ -88,75 +85,27 @@ M.variables = {
   terminal = { about = "the end of the last terminal", take = terminal },
 }
 
----@param path string
----@return boolean
-local function is_text(path)
-  local file = io.open(path, "rb")
-  if not file then
-    return false
-  end
-  local start = file:read(1024) or ""
-  file:close()
-  return not start:find("%z")
-end
-
----@param rest string What follows an `@` on its line. A path may have spaces, and punctuation after it.
----@param root string
----@return vantage.Attachment?
-local function file(rest, root)
-  local words = 0
-  for stop in rest:gmatch("%S+()") do
-    local written = rest:sub(1, stop - 1)
-    for _, name in ipairs({ written, (written:gsub("[.,;:!?)'\"]+$", "")) }) do
-      local path = vim.fs.normalize(vim.startswith(name, "/") and name or root .. "/" .. name, { expand_env = false })
-      local stat = vim.fs.relpath(root, path) and vim.uv.fs_stat(path)
-      if stat and stat.type == "file" then
-        local after = rest:sub(#name + 1)
-        local lines = after:match("^ lines? %d+%-%d+") or after:match("^ lines? %d+") or ""
-        local first = tonumber(lines:match("%d+"))
-        local last = tonumber(lines:match("%d+$"))
-        local context = { type = "code", path = path, range = first and { start = first, ["end"] = last } }
-        local label = name .. lines:gsub("^ lines? ", ":")
-        local fits = (first or stat.size <= WHOLE_FILE_BYTES) and is_text(path)
-        return fits and { context = context, label = label, word = "@" .. name .. lines } or nil
+---Returns the attachments of the prompt's `#` mentions. A word between backticks is not a mention.
+---@param prompt string
+---@return vantage.Attachment[]
+---@return string? fault Set if a mention has nothing to attach.
+function M.expand(prompt)
+  local prose = " " .. prompt:gsub("```.-```", " "):gsub("`[^`\n]*`", " ")
+  local attachments = {}
+  local seen = {}
+  local fault ---@type string?
+  for name in prose:gmatch("[%s(]#([%w_-]+)") do
+    if M.variables[name] and not seen[name] then
+      seen[name] = true
+      local context, label = M.variables[name].take()
+      if context then
+        table.insert(attachments, { context = context, label = label, word = "#" .. name })
+      else
+        fault = fault or ("#%s has nothing to attach: %s. The prompt was not sent."):format(name, label)
       end
     end
-    words = words + 1
-    if words == PATH_WORDS then
-      return nil
-    end
   end
-end
-
----Words in code spans and fences are text. So is an `@` that names no file of the workspace.
----@param prompt string
----@param root string
----@return vantage.Attachment[]
----@return string? fault Why one of them stands for nothing.
-function M.expand(prompt, root)
-  local prose = " " .. prompt:gsub("```.-```", " "):gsub("`[^`\n]*`", " ")
-  local found = {}
-  local seen = {}
-  local fault
-  for sign, at in prose:gmatch("[%s(]([@#])()") do
-    local rest = prose:sub(at, at + 1024):match("^%S[^\n]*") or ""
-    local attachment
-    local name = rest:match("^[%w_-]+")
-    if sign == "@" then
-      attachment = file(rest, root)
-    elseif M.variables[name] and not seen["#" .. name] then
-      local context, label = M.variables[name].take()
-      attachment = context and { context = context, label = label, word = "#" .. name }
-      fault = fault
-        or not context and ("#%s has nothing to attach: %s. The prompt was not sent."):format(name, label)
-        or nil
-    end
-    if attachment and not seen[attachment.word] then
-      seen[attachment.word] = true
-      table.insert(found, attachment)
-    end
-  end
-  return found, fault
+  return attachments, fault
 end
 
 return M

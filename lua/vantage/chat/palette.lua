@@ -17,7 +17,7 @@ local DESCRIPTION_CELLS = 70
 ---@param ctx vantage.ActionContext
 ---@return vantage.PaletteItem?
 local function item_of(word, list, ctx)
-  local action = catalog.find(list, word.name)
+  local action = catalog.listed(list, word.name)
   -- If the action's `enabled` throws, the action stays listed, so that running it shows the error.
   local ran, why_unavailable = pcall(target.within, ctx, function()
     return action and spec.why_unavailable(action, ctx)

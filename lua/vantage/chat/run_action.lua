@@ -24,10 +24,7 @@ function M.start(run)
   if not message then
     return
   end
-  -- A request can carry only one action from `setup()`. Calling a second one starts a new conversation, because the
-  -- current conversation would lose the model of its default action.
-  local starts_conversation = run.is_called
-    and (spec.needs_own_conversation(run.data) or action.is_from_setup and run.default_action ~= nil)
+  local starts_conversation = run.choice.starts_conversation
   if action.is_from_setup then
     message.args = { action = run.data }
   elseif run.default_action and not starts_conversation then

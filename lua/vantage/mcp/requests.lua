@@ -58,7 +58,7 @@ end
 ---Fetches a server's tools, prompts and resources. A server can take long to start. If the user has moved on by then,
 ---`on_catalog` does not run, because its window would take keys that were meant for something else.
 ---@param name string
----@param on_catalog fun(offer: vantage.McpCatalog)
+---@param on_catalog fun(catalog: vantage.McpCatalog)
 function M.catalog(name, on_catalog)
   local buf = vim.api.nvim_get_current_buf()
   local mode = vim.fn.mode()

@@ -1,5 +1,6 @@
 //! Actions and workflows.
 
+mod choosing;
 mod files;
 mod pipes;
 mod trust;

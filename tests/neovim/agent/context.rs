@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::{editing, exchange};
-use crate::neovim::editor::{CHAT, PROMPT};
+use crate::neovim::editor::{CHAT, Editor, PROMPT};
 use crate::neovim::{last_message, last_messages};
 use crate::support::provider::Turn;
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{Sandbox, assert_has, assert_lacks};
 
 #[tokio::test]
 async fn mentions_attach_files_and_lines_unless_they_are_quoted_or_far_away() {
@@ -164,4 +164,22 @@ async fn debug_shows_the_request_that_is_then_sent() {
     editor.until_answered("Same.").await;
     assert_eq!(shown, sandbox.provider.requests()[1].body);
     assert_eq!(editor.eval("{ vim.fn.tabpagenr('$') }").await, json!([1]));
+}
+
+#[tokio::test]
+async fn a_prompt_with_mentions_gives_the_same_message_from_neovim_and_over_http() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("my notes/a b.txt", "first\nsecond\nthird\n");
+    sandbox.write("whole.txt", "WHOLE");
+    sandbox.write("quoted.txt", "QUOTED");
+    let prompt = "see @my notes/a b.txt lines 2-3, [@whole.txt] `@quoted.txt` and @my notes/";
+    let api = sandbox.daemon().await;
+    sandbox.provider.script([Turn::text("Over HTTP.")]);
+    api.ask(&api.session().await, prompt).await;
+    let over_http = last_message(&sandbox);
+    exchange(&sandbox, &Editor::start(&sandbox).await, prompt, "From Neovim.").await;
+    assert_eq!(last_message(&sandbox), over_http);
+    assert_eq!(over_http.matches("WHOLE").count(), 1);
+    assert_has(&over_http, "not attached):\n- file: \"quoted.txt\"\n- folder: \"my notes\"");
+    assert_lacks(&over_http, "- file: \"whole.txt\"");
 }

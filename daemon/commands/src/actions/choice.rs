@@ -7,7 +7,7 @@ use vantage_protocol::{Action, ActionMode, ErrorCode, Problem};
 
 use crate::actions::call::{Call, same};
 use crate::actions::library::{Entry, Library, Source};
-use crate::actions::usual::{DefaultAction, Usual};
+use crate::actions::usual::Usual;
 use crate::actions::{file, powers, standing};
 
 pub struct Chosen {
@@ -95,20 +95,8 @@ impl Chooser<'_> {
     async fn usual(&self, mode: ActionMode, notices: &mut Vec<String>) -> Result<Option<(&Entry, bool)>, Problem> {
         let Arrival { agent, workspace, session, settings, setup, is_first, .. } = self.arrival;
         let usual = Usual { agent, root: workspace.root(), session, settings, setup, library: &self.library };
-        let fitting = |name: &str| {
-            self.find(name).filter(|entry| entry.action.mode == mode && entry.action.enabled != Some(false))
-        };
-        if mode == ActionMode::Chat
-            && let Some(entry) = usual.opening().await?.and_then(|name| fitting(&name))
-            && standing::is_any(&entry.action)
-        {
-            return Ok(Some((entry, false)));
-        }
-        let Some(DefaultAction { name, is_untrusted }) = usual.default(mode).await? else { return Ok(None) };
-        if is_first && fitting(&name).is_none() {
-            notices.push(format!("The setting `action` has no effect here: there is no action /{name} of this mode."));
-        }
-        Ok(fitting(&name).map(|entry| (entry, is_untrusted)))
+        let mut ignored = Vec::new();
+        usual.action(mode, |name| self.find(name), if is_first { notices } else { &mut ignored }).await
     }
 
     async fn take(

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use vantage_agent::Arrival;
+use vantage_instructions::mentions;
 use vantage_protocol::InstructionName::{CurrentBuffer, CurrentContext, Diagnostics, NearbyCode, StagedDiff, Verbatim};
 use vantage_protocol::{Action, ActionMode, Context, ErrorCode, LineRange, Location, NewRun, Problem, ToolQuery};
 use vantage_workspace::git_with_index;
@@ -10,7 +11,11 @@ use vantage_workspace::git_with_index;
 /// Whether the user has handed over something to work on. Where their cursor happens to be does not count.
 pub fn is_given(request: &NewRun) -> bool {
     let is_ambient = |item: &Context| matches!(item, Context::Focus { .. } | Context::Code { cursor: Some(_), .. });
-    !request.attachments.is_empty() || !request.context.iter().all(is_ambient) || request.prompt.contains(" @")
+    !request.attachments.is_empty() || !request.context.iter().all(is_ambient) || has_mentions(&request.prompt)
+}
+
+pub fn has_mentions(prompt: &str) -> bool {
+    mentions::in_prose(prompt).next().is_some()
 }
 
 /// Whether there is a file for the answer to go into.

@@ -4,6 +4,7 @@
 mod call;
 mod choice;
 mod file;
+mod for_client;
 mod instructions;
 mod library;
 mod listing;
@@ -21,6 +22,7 @@ use async_trait::async_trait;
 use vantage_agent::{Amendment, Arrival, Extension, Surroundings};
 use vantage_protocol::{NewRun, Problem, Section, SessionId, SlashCommand};
 
+pub use for_client::choose_for_client;
 use library::Library;
 pub use listing::{list, words};
 

@@ -8,7 +8,8 @@ use vantage_config::Settings;
 use vantage_protocol::{ActionMode, Block, EntryBody, Problem, SessionId};
 
 use crate::actions::call::Call;
-use crate::actions::library::Library;
+use crate::actions::library::{Entry, Library};
+use crate::actions::standing;
 
 /// It deals in names, since some are of actions that only a client knows.
 pub struct Usual<'a> {
@@ -27,6 +28,28 @@ pub struct DefaultAction {
 }
 
 impl Usual<'_> {
+    /// Returns the action of a prompt that names none, and whether only an untrusted project has chosen it.
+    pub async fn action<'e>(
+        &self,
+        mode: ActionMode,
+        find: impl Fn(&str) -> Option<&'e Entry>,
+        notices: &mut Vec<String>,
+    ) -> Result<Option<(&'e Entry, bool)>, Problem> {
+        let fitting =
+            |name: &str| find(name).filter(|entry| entry.action.mode == mode && entry.action.enabled != Some(false));
+        if mode == ActionMode::Chat
+            && let Some(entry) = self.opening().await?.and_then(|name| fitting(&name))
+            && standing::is_any(&entry.action)
+        {
+            return Ok(Some((entry, false)));
+        }
+        let Some(DefaultAction { name, is_untrusted }) = self.default(mode).await? else { return Ok(None) };
+        if fitting(&name).is_none() {
+            notices.push(format!("The setting `action` has no effect here: there is no action /{name} of this mode."));
+        }
+        Ok(fitting(&name).map(|entry| (entry, is_untrusted)))
+    }
+
     pub async fn opening(&self) -> Result<Option<String>, Problem> {
         let Some(session) = self.session else { return Ok(None) };
         let Some(EntryBody::User(message)) = self.agent.store().opening(session).await?.map(|entry| entry.body) else {

@@ -35,12 +35,12 @@ pub fn commands() -> Vec<Command> {
 fn chat(invocation: &Invocation) -> Result<Definition, Problem> {
     let usual = looking(invocation).chain(DOING.iter().map(|name| (*name).into())).collect();
     let (system, tools) = groups::choose(invocation, SYSTEM, usual)?;
-    Ok(Definition { tools, ..Definition::new(system, SessionKind::Chat) })
+    Ok(Definition { tools, attaches_mentions: true, ..Definition::new(system, SessionKind::Chat) })
 }
 
 fn plan(invocation: &Invocation) -> Definition {
     let definition = Definition::new(SYSTEM, SessionKind::Chat).instructed(include_str!("prompts/plan.md"));
-    Definition { tools: looking(invocation).collect(), ..definition }
+    Definition { tools: looking(invocation).collect(), attaches_mentions: true, ..definition }
 }
 
 fn looking(invocation: &Invocation) -> impl Iterator<Item = String> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use vantage_protocol::{ActionList, Check, PromptWords, SessionId};
+use vantage_protocol::{ActionChoice, ActionList, ActionQuery, Check, PromptWords, SessionId};
 use vantage_workspace::root_of;
 
 use super::{Daemon, Routes, routes};
@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::extract::{Body, Query, invalid};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_actions)).routes(routes!(list_prompt_words))
+    Routes::new().routes(routes!(list_actions)).routes(routes!(choose_action)).routes(routes!(list_prompt_words))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -34,6 +34,20 @@ async fn list_actions(
 ) -> Result<Json<ActionList>> {
     let root = settle(&agent, session.as_ref(), &mut client).await?;
     Ok(Json(vantage_commands::actions::list(&agent, &root, session.as_ref(), client.setup).await?))
+}
+
+/// Find the action that a prompt would run
+///
+/// Nothing is run. An editor asks this before it sends a prompt, so that it can prepare the action.
+#[utoipa::path(post, path = "/v1/actions/choose", tag = "actions", params(ForSession), request_body = ActionQuery,
+    responses((status = 200, description = "The called action and the default one", body = ActionChoice)))]
+async fn choose_action(
+    agent: Daemon,
+    Query(ForSession { session }): Query<ForSession>,
+    Body(mut query): Body<ActionQuery>,
+) -> Result<Json<ActionChoice>> {
+    let root = settle(&agent, session.as_ref(), &mut query.client).await?;
+    Ok(Json(vantage_commands::actions::choose_for_client(&agent, &root, session.as_ref(), query).await?))
 }
 
 /// List every `/name` and `@{group}`

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Map;
 use utoipa::IntoParams;
-use vantage_agent::{references, skills};
+use vantage_agent::skills;
+use vantage_instructions::references;
 use vantage_protocol::{
-    ErrorCode, HistoryCleared, HistoryImported, ImportHistory, NewPrompt, PastPrompt, Problem, PromptHistory,
-    PromptRecorded, PromptText, SkillList,
+    ErrorCode, ExpandedPrompt, HistoryCleared, HistoryImported, ImportHistory, NewPrompt, PastPrompt, Problem,
+    PromptHistory, PromptRecorded, PromptText, SkillList,
 };
 use vantage_workspace::root_of;
 
@@ -108,14 +109,14 @@ async fn clear(agent: Daemon, root: Option<&Path>) -> Result<Json<HistoryCleared
 
 /// List a prompt's `@path` and `/skill` references below it
 ///
-/// Runs do this themselves. It is for text that goes somewhere else.
+/// A run does this by itself. Use it for text that goes somewhere else, or to show what the chat would attach.
 #[utoipa::path(post, path = "/v1/references", tag = "prompts", params(InWorkspace), request_body = PromptText,
-    responses((status = 200, description = "Unchanged if nothing resolves", body = PromptText)))]
+    responses((status = 200, description = "The expanded prompt", body = ExpandedPrompt)))]
 async fn expand_references(
     Query(workspace): Query<InWorkspace>,
     Body(PromptText { text }): Body<PromptText>,
-) -> Result<Json<PromptText>> {
-    Ok(Json(PromptText { text: references::expand(text, workspace.root()?).await }))
+) -> Result<Json<ExpandedPrompt>> {
+    Ok(Json(references::expand(text, workspace.root()?).await))
 }
 
 /// The skills that a prompt can name
