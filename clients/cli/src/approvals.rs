@@ -9,7 +9,7 @@ use vantage_protocol::{Answer, Approval, Decision, ErrorCode, Problem, Risk};
 
 use crate::client::{Client, fetch, segment, send};
 use crate::launch;
-use crate::terminal::harmless;
+use crate::terminal::sanitize;
 
 #[derive(Args)]
 pub struct Approvals {
@@ -45,7 +45,7 @@ impl Approvals {
                         format!("{}  {}: {}", approval.id, approval.workspace.display(), approval.conversation);
                     let _ = Term::stdout().write_line(&format!(
                         "{}\n{}",
-                        harmless(&origin),
+                        sanitize(&origin),
                         describe(approval, Style::new())
                     ));
                 }
@@ -78,5 +78,5 @@ pub fn describe(approval: &Approval, plain: Style) -> String {
     let choices = approval.choices.iter().flatten().zip(1..).map(|(choice, number)| format!("\n  {number}. {choice}"));
     let question = (heading, format!("{}{reason}{}", approval.title, choices.collect::<String>()));
     let rule = approval.rule.iter().map(|rule| (plain.clone().dim(), format!("always saves: {rule}")));
-    diff.chain([question]).chain(rule).map(|(style, line)| format!("{}\n", style.apply_to(harmless(&line)))).collect()
+    diff.chain([question]).chain(rule).map(|(style, line)| format!("{}\n", style.apply_to(sanitize(&line)))).collect()
 }

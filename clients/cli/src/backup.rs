@@ -8,7 +8,7 @@ use vantage_protocol::{ErrorCode, NewBackup, Problem};
 
 use crate::client::fetch;
 use crate::launch;
-use crate::terminal::say;
+use crate::terminal::print_line;
 
 #[derive(clap::Args)]
 pub struct Backup {
@@ -22,7 +22,7 @@ impl Backup {
         let request = NewBackup { path: self.path.map(absolute).transpose().map_err(unusable)? };
         let backup: vantage_protocol::Backup =
             fetch(launch::connect(paths).await?.post("/v1/backup", &request)).await?;
-        say(&backup.path.to_string_lossy());
+        print_line(&backup.path.to_string_lossy());
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -60,7 +60,7 @@ pub fn session_route(session: &(impl ToString + ?Sized), rest: &str) -> String {
 
 /// Returns this process's folder and environment, which decide the settings and the keys that the daemon uses.
 pub fn local_setup() -> Result<Check, Problem> {
-    Ok(Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() })
+    Ok(Check { workspace: Some(current_folder()?.into()), env: Some(Env::current()), ..Check::default() })
 }
 
 /// Percent-encodes `text` as one segment of a route.
@@ -69,7 +69,7 @@ pub fn segment(text: &str) -> impl std::fmt::Display {
 }
 
 /// Returns the current folder, for use as a `workspace` parameter.
-pub fn here() -> Result<String, Problem> {
+pub fn current_folder() -> Result<String, Problem> {
     let unusable = |error| format!("The current folder is unusable: {error}. Change to one that exists.");
     Ok(std::env::current_dir()
         .map_err(|error| ErrorCode::WorkspaceNotFound.because(unusable(error)))?

@@ -9,9 +9,9 @@ use vantage_protocol::{
 };
 
 use crate::client::{Client, fetch};
-use crate::control::asked_from_here;
+use crate::control::check_request;
 use crate::launch::{self, Program};
-use crate::terminal::say;
+use crate::terminal::print_line;
 
 /// A topic comes after the topics that it depends on.
 const TOPICS: [&str; 7] = ["daemon", "socket", "settings", "model", "keys", "database", "watching"];
@@ -31,7 +31,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
-        let mut here = asked_from_here();
+        let mut here = check_request();
         here.setup.extend(self.model.clone().map(|model| ("model".into(), model.into())));
         let client = launch::connect(paths).await;
         let mut items = match &client {
@@ -51,7 +51,7 @@ impl Doctor {
         }
         let has_failed = items.iter().any(|item| item.state == State::Error);
         if self.json {
-            say(&serde_json::json!(Diagnosis { items }).to_string());
+            print_line(&serde_json::json!(Diagnosis { items }).to_string());
         }
         Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
@@ -64,7 +64,7 @@ impl Doctor {
 }
 
 async fn check_live(client: &Client, model: Option<String>) -> Vec<Checkup> {
-    let Check { workspace, cwd, setup, env } = asked_from_here();
+    let Check { workspace, cwd, setup, env } = check_request();
     match fetch(client.post("/v1/diagnosis/live", &LiveCheck { model, workspace, cwd, setup, env })).await {
         Ok(Diagnosis { items }) => items,
         Err(problem) if problem.code == ErrorCode::NotFound => {
@@ -177,7 +177,7 @@ fn print(item: &Checkup) {
         State::Warning => "WARNING",
         State::Error => "ERROR",
     };
-    say(&format!("{state:7} {:8}  {}{}", item.topic, item.detail, figures(item)));
+    print_line(&format!("{state:7} {:8}  {}{}", item.topic, item.detail, figures(item)));
 }
 
 /// The time, tokens and cost of a step of the live check. Other findings have none.

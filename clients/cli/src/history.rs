@@ -8,10 +8,10 @@ use serde_json::json;
 use vantage_config::Paths;
 use vantage_protocol::{HistoryCleared, HistoryImported, ImportHistory, Problem, PromptHistory};
 
-use crate::client::{fetch, here};
+use crate::client::{current_folder, fetch};
 use crate::launch;
 use crate::terminal::one_line;
-use crate::terminal::{complain, say};
+use crate::terminal::{print_line, print_stderr};
 
 #[derive(Subcommand)]
 pub enum History {
@@ -41,30 +41,30 @@ pub enum History {
 impl History {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
-        let here = here()?;
+        let here = current_folder()?;
         let scope = |all: bool| [("workspace", (!all).then_some(&here))];
         match self {
             Self::List { all, json } => {
                 let history: PromptHistory = fetch(client.get("/v1/history").query(&scope(all))).await?;
                 if !history.enabled {
-                    complain("History is off. `history.enabled` turns it on.");
+                    print_stderr("History is off. `history.enabled` turns it on.");
                 }
                 for prompt in history.items {
                     let mark = if prompt.submitted { ' ' } else { '~' };
                     let line = format!("{mark} {}: {}", prompt.kind, prompt.text);
-                    say(&if json { json!(prompt).to_string() } else { one_line(&line) });
+                    print_line(&if json { json!(prompt).to_string() } else { one_line(&line) });
                 }
             }
             Self::Import { file } => {
                 // Resolve the path here, because the daemon has a different /dev/stdin and current folder.
                 let path = file.map(|file| file.canonicalize().unwrap_or_else(|_| Path::new(&here).join(file)));
                 let import = ImportHistory { path, editor_state: neovim_state(), ..ImportHistory::default() };
-                say(&fetch::<HistoryImported>(client.post("/v1/history/import", &import)).await?.summary);
+                print_line(&fetch::<HistoryImported>(client.post("/v1/history/import", &import)).await?.summary);
             }
             Self::Clear { all } => {
                 let route = if all { "/v1/history/clear-all" } else { "/v1/history/clear" };
                 let HistoryCleared { removed } = fetch(client.post(route, &json!({})).query(&scope(all))).await?;
-                say(&format!("Erased {removed} prompt(s)."));
+                print_line(&format!("Erased {removed} prompt(s)."));
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -118,7 +118,7 @@ fn main() -> ExitCode {
         Ok(outcome)
     });
     outcome.unwrap_or_else(|error| Err(ErrorCode::Internal.because(error.to_string()))).unwrap_or_else(|problem| {
-        terminal::complain(&problem.detail);
+        terminal::print_stderr(&problem.detail);
         ExitCode::FAILURE
     })
 }

@@ -9,10 +9,10 @@ use serde_json::json;
 use vantage_config::Paths;
 use vantage_protocol::{DiskChange, ErrorCode, MonitorEvent, Problem};
 
-use crate::client::{events, here};
+use crate::client::{current_folder, events};
 use crate::launch;
 use crate::terminal::one_line;
-use crate::terminal::{complain, harmless};
+use crate::terminal::{print_stderr, sanitize};
 
 #[derive(Args)]
 pub struct Monitor {
@@ -24,11 +24,11 @@ pub struct Monitor {
 impl Monitor {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
-        let mut events = events(client.get("/v1/monitor").query(&[("workspace", here()?)])).await?;
+        let mut events = events(client.get("/v1/monitor").query(&[("workspace", current_folder()?)])).await?;
         while let Some(event) = events.next().await {
             let line = if self.json { Some(json!(event).to_string()) } else { describe(event) };
             // Stop when stdout is closed, as it is after `| head`.
-            if line.is_some_and(|line| writeln!(io::stdout(), "{}", harmless(&line)).is_err()) {
+            if line.is_some_and(|line| writeln!(io::stdout(), "{}", sanitize(&line)).is_err()) {
                 return Ok(ExitCode::SUCCESS);
             }
         }
@@ -38,7 +38,7 @@ impl Monitor {
 
 /// Returns the line to print for a changed file. Other events are printed on stderr.
 fn describe(event: MonitorEvent) -> Option<String> {
-    complain(&match event {
+    print_stderr(&match event {
         MonitorEvent::Changed(DiskChange { status, path, line, .. }) => {
             return Some(one_line(&format!("{status} {path}:{line}")));
         }

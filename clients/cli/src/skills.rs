@@ -9,10 +9,10 @@ use clap::Subcommand;
 use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Problem, SkillList};
 
-use crate::client::{fetch, here};
+use crate::client::{current_folder, fetch};
 use crate::launch;
 use crate::terminal::one_line;
-use crate::terminal::{complain, say};
+use crate::terminal::{print_line, print_stderr};
 
 macro_rules! bundle {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../skills/", $name, "/SKILL.md")))),*] };
@@ -51,9 +51,9 @@ impl Skills {
         for (name, text) in BUNDLED {
             let folder = skills.join(name);
             match install(&folder, text, force) {
-                Ok(outcome) => say(&format!("{}: {outcome}", folder.display())),
+                Ok(outcome) => print_line(&format!("{}: {outcome}", folder.display())),
                 Err(error) => {
-                    complain(&format!("{}: {error}", folder.display()));
+                    print_stderr(&format!("{}: {error}", folder.display()));
                     code = ExitCode::FAILURE;
                 }
             }
@@ -64,8 +64,8 @@ impl Skills {
 
 async fn list(paths: &Paths) -> Result<ExitCode, Problem> {
     let client = launch::connect(paths).await?;
-    for skill in fetch::<SkillList>(client.get("/v1/skills").query(&[("workspace", here()?)])).await?.items {
-        say(&one_line(&format!("/{}  {}", skill.name, skill.description)));
+    for skill in fetch::<SkillList>(client.get("/v1/skills").query(&[("workspace", current_folder()?)])).await?.items {
+        print_line(&one_line(&format!("/{}  {}", skill.name, skill.description)));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -7,7 +7,7 @@ pub const PREFIX: &str = "vantage: ";
 
 /// Replaces control characters with their symbols, such as `␛`. Line breaks and tabs are kept, and carriage returns are
 /// removed.
-pub fn harmless(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     let show = |c: char| match c {
         '\r' => None,
         '\n' | '\t' => Some(c),
@@ -20,27 +20,27 @@ pub fn harmless(text: &str) -> String {
 
 /// Also replaces line breaks, so that one name or prompt cannot look like several entries of a list.
 pub fn one_line(text: &str) -> String {
-    harmless(text).replace('\n', "␊")
+    sanitize(text).replace('\n', "␊")
 }
 
 /// Prints a line on stdout. A closed stdout is ignored.
-pub fn say(line: &str) {
-    let _ = writeln!(io::stdout(), "{}", harmless(line));
+pub fn print_line(line: &str) {
+    let _ = writeln!(io::stdout(), "{}", sanitize(line));
 }
 
 /// Prints names and their descriptions in two columns.
 pub fn table(rows: &[(&str, &str)]) {
     let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    rows.iter().for_each(|(name, description)| say(format!("{name:width$}  {description}").trim_end()));
+    rows.iter().for_each(|(name, description)| print_line(format!("{name:width$}  {description}").trim_end()));
 }
 
 /// Shows a question and reads one line. Unlike `Keyboard`, this reads nothing ahead, so a hidden key can follow.
 pub fn read_line(question: &str) -> io::Result<String> {
-    write!(io::stderr(), "{} ", harmless(question))?;
+    write!(io::stderr(), "{} ", sanitize(question))?;
     Ok(io::stdin().lines().next().transpose()?.unwrap_or_default().trim().into())
 }
 
 /// Prints a line on stderr, after the program's name.
-pub fn complain(line: &str) {
-    let _ = writeln!(io::stderr(), "{PREFIX}{}", harmless(line));
+pub fn print_stderr(line: &str) {
+    let _ = writeln!(io::stderr(), "{PREFIX}{}", sanitize(line));
 }

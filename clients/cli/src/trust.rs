@@ -7,10 +7,10 @@ use reqwest::Method;
 use vantage_config::Paths;
 use vantage_protocol::{GrantTrust, Problem};
 
-use crate::client::{fetch, here, send};
+use crate::client::{current_folder, fetch, send};
 use crate::keyboard::Keyboard;
 use crate::launch;
-use crate::terminal::{complain, say};
+use crate::terminal::{print_line, print_stderr};
 
 #[derive(Args)]
 pub struct Trust {
@@ -25,12 +25,12 @@ pub struct Trust {
 impl Trust {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
-        let query = [("workspace", here()?)];
+        let query = [("workspace", current_folder()?)];
         let method = if self.revoke { Method::DELETE } else { Method::GET };
         let trust: vantage_protocol::Trust = fetch(client.request(method, "/v1/trust").query(&query)).await?;
         list("Saved by \"always\":", &trust.saved_rules);
         let Some(digest) = trust.digest else {
-            say("This project has no settings that need trust.");
+            print_line("This project has no settings that need trust.");
             return Ok(ExitCode::SUCCESS);
         };
         let state = if trust.trusted { "Trusted" } else { "With no effect until you trust them" };
@@ -39,18 +39,18 @@ impl Trust {
             return Ok(ExitCode::SUCCESS);
         }
         if !self.yes && !confirmed().await {
-            complain("Not trusted. `vantage trust --yes` trusts them.");
+            print_stderr("Not trusted. `vantage trust --yes` trusts them.");
             return Ok(ExitCode::FAILURE);
         }
         send(client.post("/v1/trust", &GrantTrust { digest }).query(&query)).await?;
-        say("Trusted, until they change.");
+        print_line("Trusted, until they change.");
         Ok(ExitCode::SUCCESS)
     }
 }
 
 fn list(heading: &str, lines: &[String]) {
     if !lines.is_empty() {
-        say(&format!("{heading}\n  {}", lines.join("\n  ")));
+        print_line(&format!("{heading}\n  {}", lines.join("\n  ")));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use vantage_config::{Document, Fault};
+use vantage_config::{Document, DocumentError};
 use vantage_policy::{Concern, Verdict};
 
 use crate::Surroundings;
@@ -13,11 +13,11 @@ impl Surroundings {
     }
 
     /// Reads a file that is no secret, and that lies in the workspace or under `also`, with links followed.
-    pub fn read_unasked(&self, path: &Path, also: Option<&Path>) -> Result<Document, Fault> {
+    pub fn read_unasked(&self, path: &Path, also: Option<&Path>) -> Result<Document, DocumentError> {
         self.check_unasked(path, also).and_then(|()| Document::read(path))
     }
 
-    pub fn check_unasked(&self, path: &Path, also: Option<&Path>) -> Result<(), Fault> {
+    pub fn check_unasked(&self, path: &Path, also: Option<&Path>) -> Result<(), DocumentError> {
         let place = self.workspace.place(path);
         let is_covered = also.is_some_and(|folder| place.real.starts_with(folder));
         let cause = match self.gate.judge_read(&place.real, &place.named) {
@@ -26,6 +26,6 @@ impl Surroundings {
             Verdict::Ask(concern) => concern.to_string(),
             Verdict::Deny(cause) => cause,
         };
-        Err(Fault { path: path.into(), line: 1, cause })
+        Err(DocumentError { path: path.into(), line: 1, cause })
     }
 }

@@ -15,7 +15,7 @@ use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_model::Model;
 use vantage_policy::{Gate, Privacy, Rules};
 use vantage_protocol::{ApprovalMode, Env, ErrorCode, Event, Media, Problem, RunId, RunResult, SessionId};
-use vantage_store::{Seen, Store};
+use vantage_store::{SeenFile, Store};
 use vantage_workspace::{Place, Workspace, root_of};
 
 use crate::conversation::Conversation;
@@ -98,7 +98,7 @@ impl Surroundings {
             rules: Rules::compile(&settings.rules, &toolbox::arguments(&tools))?,
             privacy: privacy(&settings.rules, &workspace, &model, homes.first())?,
         };
-        if let Some(cause) = gate.privacy.bars(root) {
+        if let Some(cause) = gate.privacy.denial(root) {
             return Err(ErrorCode::Forbidden
                 .because(format!("Nothing was sent to {}: {cause}. Choose another model.", model.name())));
         }
@@ -151,7 +151,7 @@ impl Surroundings {
             let project = ProjectConfig::load(other.root())?;
             let rules =
                 Layers::default().with(&project.path.display().to_string(), project.layer(false))?.settings()?.rules;
-            Ok::<_, Problem>(privacy(&rules, &other, &self.model, None)?.bars(real))
+            Ok::<_, Problem>(privacy(&rules, &other, &self.model, None)?.denial(real))
         };
         bar().unwrap_or_else(|problem| Some(problem.detail))
     }
@@ -209,7 +209,7 @@ impl Scope {
 
     /// Records which revision of a file the model has, so that it cannot overwrite a later one unawares.
     pub async fn saw(&self, place: &Place, revision: String, whole: bool) -> Result<(), Problem> {
-        Ok(self.around.store().set_copy(&self.author.reader, &place.real, &Seen { revision, whole }).await?)
+        Ok(self.around.store().set_seen_file(&self.author.reader, &place.real, &SeenFile { revision, whole }).await?)
     }
 }
 

@@ -80,7 +80,7 @@ impl Agent {
     pub(crate) async fn delete_family(&self, id: &SessionId) -> Result<(), Problem> {
         let (conversation, nobody) = (self.conversation(id).await?, RunId::generate());
         let own = idle_batch(&conversation, &nobody).await?;
-        let family = self.store.family(id).await?;
+        let family = self.store.with_descendants(id).await?;
         let helpers = future::try_join_all(family[1..].iter().map(|helper| self.conversation(helper))).await?;
         let mut farewells = vec![own];
         for helper in &helpers {

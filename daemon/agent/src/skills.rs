@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use vantage_config::{Document, Fault};
+use vantage_config::{Document, DocumentError};
 use vantage_protocol::Skill;
 
 const IN_WORKSPACE: [&str; 4] = [".vantage/skills", ".pi/skills", ".claude/skills", ".agents/skills"];
@@ -17,7 +17,7 @@ const DEPTH: usize = 3;
 pub struct Skills {
     /// A workspace's skill hides the user's of the same name.
     pub by_name: BTreeMap<String, Found>,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<DocumentError>,
 }
 
 pub struct Found {
@@ -70,18 +70,18 @@ impl Skills {
     }
 }
 
-fn read(path: &Path, root: Option<&Path>) -> Result<Found, Fault> {
+fn read(path: &Path, root: Option<&Path>) -> Result<Found, DocumentError> {
     if root.is_some_and(|root| path.canonicalize().is_ok_and(|real| !real.starts_with(root))) {
-        return Err(Fault { path: path.into(), line: 1, cause: "it leads outside the workspace".into() });
+        return Err(DocumentError { path: path.into(), line: 1, cause: "it leads outside the workspace".into() });
     }
-    let document = Document::read(path)?.with_plain_text_in(&["description", "argument-hint"]);
+    let document = Document::read(path)?.with_quoted_values(&["description", "argument-hint"]);
     let (Header { name, description, disable_model_invocation }, body) = document.parse()?;
     let name = name.or_else(|| Some(path.parent()?.file_name()?.to_str()?.into())).unwrap_or_default();
     if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
-        return Err(document.fault_in("name", "a skill's name may have only letters, digits, `-`, `_` and `.`"));
+        return Err(document.error_at_key("name", "a skill's name may have only letters, digits, `-`, `_` and `.`"));
     }
     if description.trim().is_empty() && body.is_empty() {
-        return Err(document.fault_in("description", "the skill is empty"));
+        return Err(document.error_at_key("description", "the skill is empty"));
     }
     let skill = Skill { name, description: description.trim().into(), path: path.into() };
     Ok(Found { skill, is_users: root.is_none(), is_manual: disable_model_invocation })

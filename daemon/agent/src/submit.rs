@@ -216,9 +216,9 @@ impl Agent {
         if privacy.is_empty() {
             return Ok(());
         }
-        let read = self.store.copies(&conversation.id).await?.iter().find_map(|(path, _)| privacy.bars(path));
+        let read = self.store.seen_files(&conversation.id).await?.iter().find_map(|(path, _)| privacy.denial(path));
         // Not only those that requests still include, since a summary passes on what they saw.
-        let favoured = self.store.speakers(&conversation.id).await?.iter().find_map(|model| {
+        let favoured = self.store.models_used(&conversation.id).await?.iter().find_map(|model| {
             let (provider, _) = model.split_once('/')?;
             privacy
                 .is_stricter_than(provider, conversation.root())

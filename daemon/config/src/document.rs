@@ -21,13 +21,13 @@ pub struct Document {
 
 /// An error that makes a file unusable, with its location.
 #[derive(Debug, Clone)]
-pub struct Fault {
+pub struct DocumentError {
     pub path: PathBuf,
     pub line: usize,
     pub cause: String,
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for DocumentError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}: {}", self.path.display(), self.line, self.cause)
     }
@@ -51,8 +51,8 @@ impl Document {
         paths.filter_map(with_name).collect()
     }
 
-    pub fn read(path: &Path) -> Result<Self, Fault> {
-        let fault = |cause: String| Fault { path: path.into(), line: 1, cause };
+    pub fn read(path: &Path) -> Result<Self, DocumentError> {
+        let fault = |cause: String| DocumentError { path: path.into(), line: 1, cause };
         let mut bytes = Vec::new();
         // Opening a named pipe would block forever.
         if !path.metadata().map_err(|error| fault(error.to_string()))?.is_file() {
@@ -65,7 +65,7 @@ impl Document {
         let document = Self::new(path, &encoding_rs::UTF_8.decode(&bytes).0);
         match document.text.find(['\0', char::REPLACEMENT_CHARACTER]) {
             Some(at) if str::from_utf8(&bytes).is_err() || document.text[at..].starts_with('\0') => {
-                Err(document.fault_at(at, "this is not UTF-8; save the file as UTF-8"))
+                Err(document.error_at_offset(at, "this is not UTF-8; save the file as UTF-8"))
             }
             _ => Ok(document),
         }
@@ -77,7 +77,7 @@ impl Document {
 
     /// Quotes the values of `keys` that are not valid YAML because of a `*`, a `{` or a colon. Other agents read such
     /// values as plain text.
-    pub fn with_plain_text_in(self, keys: &[&str]) -> Self {
+    pub fn with_quoted_values(self, keys: &[&str]) -> Self {
         let Some((header, _)) = self.split().ok().filter(|(header, _)| !header.is_empty()) else { return self };
         let quoted = |line: &str| {
             let (key, value) = line.split_once(':').map(|(key, value)| (key, value.trim()))?;
@@ -99,7 +99,7 @@ impl Document {
     }
 
     /// Returns the unparsed front matter, which may be empty, and the body.
-    pub fn split(&self) -> Result<(&str, &str), Fault> {
+    pub fn split(&self) -> Result<(&str, &str), DocumentError> {
         let text = self.text.trim_start();
         let is_delimiter = |line: &str| line.trim_end() == "---";
         let mut lines = text.split_inclusive('\n');
@@ -108,16 +108,16 @@ impl Document {
         };
         let length: usize = lines.take_while(|line| !is_delimiter(line)).map(str::len).sum();
         let (header, rest) = text[opening.len()..].split_at(length);
-        let unclosed = || self.fault(opening, "the front matter has no closing `---`");
+        let unclosed = || self.error_at(opening, "the front matter has no closing `---`");
         Ok((header, rest.strip_prefix("---").ok_or_else(unclosed)?.trim()))
     }
 
     /// Returns the parsed front matter and the body. The front matter is JSON or YAML, with keys in any letter case.
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<(T, &str), Fault> {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<(T, &str), DocumentError> {
         let (header, body) = self.split()?;
         let header_error = |line: usize, cause: &dyn fmt::Display| {
-            let start = self.fault(header, cause);
-            Fault { line: start.line + line.saturating_sub(1), ..start }
+            let start = self.error_at(header, cause);
+            DocumentError { line: start.line + line.saturating_sub(1), ..start }
         };
         let fields: Option<Map<String, Value>> = if header.trim_start().starts_with('{') {
             jsonc_parser::parse_to_serde_value(header, &Default::default())
@@ -132,33 +132,33 @@ impl Document {
         let fields: Map<_, _> = fields.into_iter().flatten().map(|(key, value)| (key.to_lowercase(), value)).collect();
         let typed = vantage_protocol::parse(&fields).map_err(|cause| {
             let key = cause.strip_prefix('`').and_then(|path| path.split(['`', '.', '[']).next());
-            self.fault_in(key.unwrap_or_default(), &cause)
+            self.error_at_key(key.unwrap_or_default(), &cause)
         })?;
         Ok((typed, body))
     }
 
     /// Makes an error on the line that sets `key`, or on the first line if none does.
-    pub fn fault_in(&self, key: &str, cause: impl fmt::Display) -> Fault {
+    pub fn error_at_key(&self, key: &str, cause: impl fmt::Display) -> DocumentError {
         let sets_key = |line: &&str| {
             let name = line.split_once(':').map(|(name, _)| name.trim_matches([' ', '\t', '{', '"', '\'']));
             name.is_some_and(|name| name.eq_ignore_ascii_case(key))
         };
-        self.fault(self.text.lines().find(sets_key).unwrap_or(&self.text), cause)
+        self.error_at(self.text.lines().find(sets_key).unwrap_or(&self.text), cause)
     }
 
     /// Makes an error on the line where `part` begins. `part` must be a slice of this document's text.
-    pub fn fault(&self, part: &str, cause: impl fmt::Display) -> Fault {
-        self.fault_at(part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr()), cause)
+    pub fn error_at(&self, part: &str, cause: impl fmt::Display) -> DocumentError {
+        self.error_at_offset(part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr()), cause)
     }
 
-    fn fault_at(&self, offset: usize, cause: impl fmt::Display) -> Fault {
+    fn error_at_offset(&self, offset: usize, cause: impl fmt::Display) -> DocumentError {
         let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-        Fault { path: self.path.clone(), line, cause: cause.to_string() }
+        DocumentError { path: self.path.clone(), line, cause: cause.to_string() }
     }
 }
 
-impl From<&Fault> for Row {
-    fn from(Fault { path, line, cause }: &Fault) -> Self {
+impl From<&DocumentError> for Row {
+    fn from(DocumentError { path, line, cause }: &DocumentError) -> Self {
         Self { name: format!("{}:{line}", path.display()), detail: cause.clone(), broken: true }
     }
 }
@@ -176,7 +176,7 @@ mod tests {
         #[test]
         fn line_endings_change_nothing_and_a_fault_names_a_line_of_the_file(text in "(---\n|\n|key: |globs: |[-{}*:\"'\\[\\], a漢]){0,24}") {
             let read = |text: &str| {
-                let document = Document::new(Path::new("a.md"), text).with_plain_text_in(&["globs"]);
+                let document = Document::new(Path::new("a.md"), text).with_quoted_values(&["globs"]);
                 document.parse::<Value>().map(|(header, body)| (header, body.to_owned())).map_err(|fault| fault.line)
             };
             prop_assert_eq!(read(&text), read(&text.replace('\n', "\r\n")));

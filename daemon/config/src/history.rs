@@ -25,7 +25,7 @@ impl Default for HistorySettings {
 }
 
 impl HistorySettings {
-    pub fn admits(&self, text: &str) -> bool {
+    pub fn should_record(&self, text: &str) -> bool {
         self.enabled && text.len() <= self.max_entry_bytes && !text.trim().is_empty()
     }
 

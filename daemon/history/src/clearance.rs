@@ -29,7 +29,7 @@ impl Clearance {
     pub fn bar(&self) -> Option<String> {
         // A folder that is gone has taken its rules along.
         if self.root.is_dir() {
-            self.privacy.bars(&self.root)
+            self.privacy.denial(&self.root)
         } else {
             Some(format!("{} is gone", self.root.display()))
         }
@@ -43,9 +43,9 @@ impl Clearance {
         let sees_more = |model: &String| {
             model.split_once('/').is_some_and(|(provider, _)| self.privacy.is_stricter_than(provider, &self.root))
         };
-        for member in store.family(session).await? {
-            if store.copies(&member).await?.iter().any(|(path, _)| self.privacy.bars(path).is_some())
-                || store.speakers(&member).await?.iter().any(sees_more)
+        for member in store.with_descendants(session).await? {
+            if store.seen_files(&member).await?.iter().any(|(path, _)| self.privacy.denial(path).is_some())
+                || store.models_used(&member).await?.iter().any(sees_more)
             {
                 return Ok(false);
             }

@@ -152,8 +152,8 @@ impl Reader {
                 return Ok(false);
             }
         }
-        for member in store.family(id).await? {
-            if store.copies(&member).await?.iter().any(|(path, _)| around.gate.hides(path)) {
+        for member in store.with_descendants(id).await? {
+            if store.seen_files(&member).await?.iter().any(|(path, _)| around.gate.hides(path)) {
                 return Ok(false);
             }
         }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use futures::FutureExt;
 use vantage_agent::{Amendment, Arrival, Briefing, Definition, Extension, References, Surroundings, Tool};
-use vantage_config::Fault;
+use vantage_config::DocumentError;
 use vantage_protocol::{NewRun, Problem, Row, Section, SessionId, SlashCommand};
 
 use rules::Rules;
@@ -86,7 +86,7 @@ fn guide(mut definition: Definition, around: &Surroundings, is_first: bool) -> D
     definition
 }
 
-fn section(title: &str, loaded: impl Iterator<Item = (String, String)>, faults: &[Fault]) -> Section {
+fn section(title: &str, loaded: impl Iterator<Item = (String, String)>, faults: &[DocumentError]) -> Section {
     let loaded = loaded.map(|(name, detail)| Row { name, detail: detail.replace('\n', " "), broken: false });
     Section { title: title.into(), rows: loaded.chain(faults.iter().map(Row::from)).collect() }
 }

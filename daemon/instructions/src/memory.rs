@@ -1,7 +1,7 @@
 //! Memory is Markdown in the workspace. The model changes it as it does any file, and so under the user's eyes.
 
 use vantage_agent::{Briefing, Surroundings};
-use vantage_config::{Document, Fault};
+use vantage_config::{Document, DocumentError};
 
 const FOLDER: &str = ".vantage/memory";
 pub const INVITATION: &str = "\nKeep what later conversations should know in `.vantage/memory/*.md`.";
@@ -10,7 +10,7 @@ const INCLUDED_BYTES: usize = 8000;
 const FILE_LIMIT: usize = 200;
 
 /// Each file's name and text.
-pub fn load(around: &Surroundings) -> (Vec<(String, String)>, Vec<Fault>) {
+pub fn load(around: &Surroundings) -> (Vec<(String, String)>, Vec<DocumentError>) {
     let (mut notes, mut faults) = (Vec::new(), Vec::new());
     for (_, path) in Document::find(&around.workspace.root().join(FOLDER), &["md"]).into_iter().take(FILE_LIMIT) {
         match around.read_unasked(&path, None) {

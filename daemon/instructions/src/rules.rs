@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use vantage_agent::{Briefing, Surroundings};
-use vantage_config::{Document, Fault};
+use vantage_config::{Document, DocumentError};
 use vantage_workspace::git;
 
 use crate::mentions;
@@ -26,7 +26,7 @@ pub struct Rules<'a> {
     rules: Vec<Rule>,
     /// Real paths, so that a link or a second import adds nothing.
     seen: HashSet<PathBuf>,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<DocumentError>,
 }
 
 struct Rule {
@@ -155,7 +155,7 @@ impl<'a> Rules<'a> {
             .collect();
         for (named, path) in imports {
             if let Err(fault) = self.around.check_unasked(&path, own) {
-                self.faults.push(importer.fault(named, format!("the import @{named}, since {}", fault.cause)));
+                self.faults.push(importer.error_at(named, format!("the import @{named}, since {}", fault.cause)));
             } else if let Some(document) = self.read(&self.around.workspace.place(path).real, own) {
                 self.push(&document, document.text(), when);
                 self.import(&document, own, when, depth - 1);
@@ -166,7 +166,7 @@ impl<'a> Rules<'a> {
     fn add_conditional(&mut self, folder: &Path, base: &Path, owner: Owner, unconditional: When) {
         for (_, path) in FOLDERS.iter().flat_map(|name| Document::find(&folder.join(name), &["mdc", "md"])) {
             let Some(document) = self.read(&path, (owner == Owner::User).then_some(Path::new("/"))) else { continue };
-            let document = document.with_plain_text_in(&["globs", "applyTo", "description"]);
+            let document = document.with_quoted_values(&["globs", "applyTo", "description"]);
             match when::of(&document, base, &unconditional) {
                 Ok((when, text)) => self.push(&document, text, &when),
                 Err(fault) => self.faults.push(fault),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
 use serde::Deserialize;
-use vantage_config::{Document, Fault};
+use vantage_config::{Document, DocumentError};
 
 #[derive(Clone)]
 pub enum When {
@@ -42,14 +42,17 @@ impl When {
 }
 
 /// Also gives the rule's text. `base` is where globs start, and `unconditional` is what "always" means there.
-pub fn of<'d>(document: &'d Document, base: &Path, unconditional: &When) -> Result<(When, &'d str), Fault> {
+pub fn of<'d>(document: &'d Document, base: &Path, unconditional: &When) -> Result<(When, &'d str), DocumentError> {
     let (Header { description, globs, alwaysapply }, text) = document.parse()?;
     let globs = match globs {
         Some(Globs::Joined(joined)) => split(&joined),
         Some(Globs::Listed(listed)) => listed,
         None => Vec::new(),
     };
-    globs.iter().try_for_each(|pattern| glob(pattern).map(drop)).map_err(|error| document.fault_in("globs", error))?;
+    globs
+        .iter()
+        .try_for_each(|pattern| glob(pattern).map(drop))
+        .map_err(|error| document.error_at_key("globs", error))?;
     let when = match description.filter(|about| !about.trim().is_empty()) {
         _ if alwaysapply == Some(true) || document.split()?.0.is_empty() => unconditional.clone(),
         _ if !globs.is_empty() => When::Touched(base.into(), globs),

@@ -40,7 +40,7 @@ pub enum Concern {
     Secret(PathBuf),
     Protected(PathBuf),
     /// The call changes a file that can run code or grant rights.
-    Obeyed(PathBuf),
+    ExecutableConfig(PathBuf),
     /// The call contains an API key, which must not be stored in a saved rule.
     Key,
     Rule(String),
@@ -55,7 +55,7 @@ pub enum Concern {
 impl Concern {
     /// Whether an allow rule can override this concern.
     pub fn is_waivable(&self) -> bool {
-        matches!(self, Self::Obeyed(_) | Self::Outside(_) | Self::BroadWorkspace | Self::Mode(_))
+        matches!(self, Self::ExecutableConfig(_) | Self::Outside(_) | Self::BroadWorkspace | Self::Mode(_))
     }
 }
 
@@ -64,7 +64,7 @@ impl fmt::Display for Concern {
         match self {
             Self::Secret(path) => write!(f, "{} may hold secrets", path.display()),
             Self::Protected(path) => write!(f, "{} is protected", path.display()),
-            Self::Obeyed(path) => write!(f, "a change to {} can run code or grant rights", path.display()),
+            Self::ExecutableConfig(path) => write!(f, "a change to {} can run code or grant rights", path.display()),
             Self::Key => f.write_str("it holds a key"),
             Self::Rule(name) => write!(f, "the rule {name} asks first"),
             Self::Outside(path) => write!(f, "{} is outside the workspace", path.display()),
@@ -95,7 +95,7 @@ impl Gate {
             .accesses
             .iter()
             .flat_map(|access| [&access.real, &access.named])
-            .find_map(|path| self.privacy.bars(path));
+            .find_map(|path| self.privacy.denial(path));
         let read_denial = |access: &Access| {
             if let Verdict::Deny(cause) = self.judge_read(&access.real, &access.named) { Some(cause) } else { None }
         };
@@ -176,7 +176,7 @@ impl Gate {
         let default_risk = match concern {
             Concern::Secret(_)
             | Concern::Protected(_)
-            | Concern::Obeyed(_)
+            | Concern::ExecutableConfig(_)
             | Concern::Key
             | Concern::Mode(Effect::Remove) => Risk::Warn,
             Concern::Outside(_) if request.effect != Effect::Read => Risk::Warn,
@@ -188,11 +188,11 @@ impl Gate {
     /// Returns the narrowest rule that would allow this call without asking in future.
     pub fn rule_for(&self, request: &Request<'_>, concern: &Concern) -> Option<SavedRule> {
         let rule = SavedRule::narrowest(request, command_line(request).as_ref(), &self.root)?;
-        self.is_settled(request, concern, std::slice::from_ref(&rule)).then_some(rule)
+        self.is_allowed_by_saved_rules(request, concern, std::slice::from_ref(&rule)).then_some(rule)
     }
 
     /// Whether the saved rules already allow this call.
-    pub fn is_settled(&self, request: &Request<'_>, concern: &Concern, saved: &[SavedRule]) -> bool {
+    pub fn is_allowed_by_saved_rules(&self, request: &Request<'_>, concern: &Concern, saved: &[SavedRule]) -> bool {
         let saved: Vec<_> =
             saved.iter().filter_map(|saved| Rule::new(saved.to_string(), &saved.tool, &saved.arguments).ok()).collect();
         concern.is_waivable()
@@ -218,7 +218,7 @@ impl Gate {
     fn executable_config_change(&self, request: &Request<'_>) -> Option<Concern> {
         let is_change = matches!(request.effect, Effect::Edit | Effect::Rename | Effect::Remove);
         let mut changed = request.accesses.iter().filter(|_| is_change).flat_map(|access| self.relative_paths(access));
-        changed.find(|path| secret::is_executable_config(path)).map(|path| Concern::Obeyed(path.into()))
+        changed.find(|path| secret::is_executable_config(path)).map(|path| Concern::ExecutableConfig(path.into()))
     }
 
     /// Returns the real path, and also the requested path if that differs. Both are relative to the workspace.

@@ -11,4 +11,4 @@ pub use gate::{Concern, Gate, Verdict};
 pub use privacy::Privacy;
 pub use request::{Access, Effect, Host, Request};
 pub use rules::{MCP_PREFIX, Rules, SavedRule, mcp_server_of};
-pub use secret::{OBEYED, is_secret};
+pub use secret::{EXECUTABLE_CONFIG, is_secret};

@@ -55,7 +55,7 @@ impl Privacy {
     }
 
     /// Returns the reason why `path` may not be sent to the provider, or `None` if it may be sent.
-    pub fn bars(&self, path: &Path) -> Option<String> {
+    pub fn denial(&self, path: &Path) -> Option<String> {
         self.0.iter().filter(|restriction| path.starts_with(&restriction.folder)).find_map(
             |Restriction { folder, source, kind }| {
                 let folder = folder.display();

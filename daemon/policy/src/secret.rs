@@ -21,7 +21,7 @@ const EXTENSIONS: &[&str] = &["env", "jks", "kdbx", "key", "keystore", "p12", "p
 const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 const FOLDERS: &[&str] = &[".aws", ".azure", ".gnupg", ".kube", ".ssh"];
 /// Files and folders from which an agent, an editor or git reads commands to run or permissions to grant.
-pub const OBEYED: &[&str] = &[
+pub const EXECUTABLE_CONFIG: &[&str] = &[
     ".claude",
     ".codex",
     ".exrc",
@@ -63,5 +63,5 @@ pub fn is_protected(path: &Path) -> bool {
 /// Whether `path` configures a program to run code. Reading it is harmless, but a change takes effect before anyone has
 /// reviewed it.
 pub fn is_executable_config(path: &Path) -> bool {
-    path.iter().any(|part| OBEYED.iter().any(|name| part.eq_ignore_ascii_case(name)))
+    path.iter().any(|part| EXECUTABLE_CONFIG.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }

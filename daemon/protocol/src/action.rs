@@ -254,8 +254,8 @@ pub struct PromptWords {
 
 impl Action {
     pub fn named(&self) -> impl Iterator<Item = &NamedInstruction> {
-        const USUAL: &[Instruction] = &[Instruction::Named(NamedInstruction::USUAL)];
-        let all = self.system.iter().chain(self.instructions.as_deref().unwrap_or(USUAL));
+        const DEFAULT_INSTRUCTIONS: &[Instruction] = &[Instruction::Named(NamedInstruction::DEFAULT)];
+        let all = self.system.iter().chain(self.instructions.as_deref().unwrap_or(DEFAULT_INSTRUCTIONS));
         all.filter_map(|instruction| if let Instruction::Named(named) = instruction { Some(named) } else { None })
     }
 
@@ -266,13 +266,13 @@ impl Action {
 
 impl NamedInstruction {
     /// The instruction of an action that lists none.
-    pub const USUAL: Self =
+    pub const DEFAULT: Self =
         Self { name: InstructionName::CurrentContext, show_line_numbers: None, include_cursor: false };
 }
 
 impl InstructionName {
     /// The instructions that send the current code.
-    pub const OF_CODE: [Self; 4] = [Self::CurrentContext, Self::NearbyCode, Self::CurrentBuffer, Self::Verbatim];
+    pub const ABOUT_CODE: [Self; 4] = [Self::CurrentContext, Self::NearbyCode, Self::CurrentBuffer, Self::Verbatim];
 }
 
 /// Parses by hand, because serde's error for an untagged enum does not say what is wrong.

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vantage_protocol::{ErrorCode, Problem, parse};
 
-use crate::error::{Refusal, Result};
+use crate::error::{ApiError, Result};
 use crate::limits::{body, json};
 
 /// A JSON body. The `Content-Type` is ignored, because `curl -d` sends a different one. An empty body counts as `{}`,
@@ -18,7 +18,7 @@ pub struct Query<T>(pub T);
 pub struct Path<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         let bytes = body::receive(request.into_body()).await?;
@@ -33,7 +33,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
 }
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let query = extract::Query::try_from_uri(&parts.uri).map_err(|error| invalid("query", &error.body_text()))?;
@@ -42,7 +42,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 }
 
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let path = extract::Path::from_request_parts(parts, state).await;

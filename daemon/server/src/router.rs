@@ -13,7 +13,7 @@ use utoipa::openapi::OpenApi;
 use vantage_agent::Agent;
 use vantage_protocol::ErrorCode;
 
-use crate::error::Refusal;
+use crate::error::ApiError;
 use crate::limits::connections::ActiveLimit;
 use crate::routes::{Routes, routes};
 use crate::socket::Dispatch;
@@ -70,13 +70,13 @@ async fn document() -> Json<OpenApi> {
 
 /// The panic hook has already logged the panic.
 fn panic_response(_: Box<dyn Any + Send>) -> Response {
-    Refusal(ErrorCode::Internal.because("Vantage hit a bug. The daemon's log has the details.")).into_response()
+    ApiError(ErrorCode::Internal.because("Vantage hit a bug. The daemon's log has the details.")).into_response()
 }
 
-async fn no_route(uri: Uri) -> Refusal {
+async fn no_route(uri: Uri) -> ApiError {
     ErrorCode::NotFound.because(format!("There is no route {}. /openapi.json lists them.", uri.path())).into()
 }
 
-async fn no_method(method: Method, uri: Uri) -> Refusal {
+async fn no_method(method: Method, uri: Uri) -> ApiError {
     ErrorCode::MethodNotAllowed.because(format!("{} does not take {method}. See /openapi.json.", uri.path())).into()
 }

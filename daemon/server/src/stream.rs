@@ -41,7 +41,7 @@ impl Events {
     }
 }
 
-pub fn is_wanted(headers: &HeaderMap) -> bool {
+pub fn accepts_sse(headers: &HeaderMap) -> bool {
     let mut accepted = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
     accepted.any(|types| types.to_ascii_lowercase().contains("text/event-stream"))
 }

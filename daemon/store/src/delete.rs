@@ -9,7 +9,7 @@ use crate::{Error, Result, Store, backup, search};
 
 impl Store {
     /// Returns the session, followed by all its descendant sessions.
-    pub async fn family(&self, session: &SessionId) -> Result<Vec<SessionId>> {
+    pub async fn with_descendants(&self, session: &SessionId) -> Result<Vec<SessionId>> {
         Ok(family(&self.readers, session).await?.into_iter().map(Into::into).collect())
     }
 

@@ -38,7 +38,7 @@ impl Store {
     }
 
     /// Returns the first entry of the session's current branch.
-    pub async fn opening(&self, session: &SessionId) -> Result<Option<Entry>> {
+    pub async fn first_entry(&self, session: &SessionId) -> Result<Option<Entry>> {
         let row: Option<Json<Entry>> = sqlx::query_scalar(
             "WITH RECURSIVE branch AS (
                  SELECT entries.id, parent FROM entries JOIN sessions ON entries.id = head WHERE sessions.id = ?
@@ -53,7 +53,7 @@ impl Store {
     }
 
     /// Returns each `provider/model` that has answered in the session, on any branch.
-    pub async fn speakers(&self, session: &SessionId) -> Result<Vec<String>> {
+    pub async fn models_used(&self, session: &SessionId) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
             "SELECT DISTINCT body ->> 'model' FROM entries WHERE session = ? AND body ->> 'kind' = 'assistant'",
         );

@@ -4,7 +4,6 @@
 //! was committed. A power cut may lose the last few commits, but never corrupts the file.
 
 pub mod annotations;
-pub mod audit;
 mod backup;
 mod batch;
 mod column;
@@ -20,6 +19,7 @@ mod open;
 mod pending;
 pub mod prompts;
 mod remembered;
+pub mod review;
 mod runs;
 pub mod search;
 mod seen_files;
@@ -45,7 +45,7 @@ pub use journal::Position;
 pub use network::network_file_system;
 pub use pending::PendingText;
 pub use runs::{AcceptedRun, RequestScope, UnfinishedRun};
-pub use seen_files::Seen;
+pub use seen_files::SeenFile;
 pub use sessions::SessionFilter;
 pub use steps::Step;
 

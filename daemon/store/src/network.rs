@@ -1,6 +1,6 @@
 //! Detects network file systems, on which SQLite's write-ahead log (WAL) can corrupt the database.
 //!
-//! A WAL needs shared memory, which hosts cannot share, and SQLite does not detect this itself. `docs/storage.md`
+//! A WAL needs shared memory, which hosts cannot share, and SQLite does not detect this itself. `docs/reference/storage.md`
 //! promises a rollback journal on each of the file systems below. The check is one `statfs` call.
 
 use std::path::Path;

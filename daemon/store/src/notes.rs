@@ -18,13 +18,13 @@ pub(crate) type SessionsWithoutNotes = parking_lot::Mutex<HashSet<SessionId>>;
 
 impl Store {
     /// Adds a note for the session's model.
-    pub async fn tell(&self, session: &SessionId, note: &str) -> Result<()> {
+    pub async fn add_note(&self, session: &SessionId, note: &str) -> Result<()> {
         let query = sqlx::query("INSERT OR IGNORE INTO notes (session, text) SELECT id, ? FROM sessions WHERE id = ?");
         self.insert_note(query.bind(note).bind(session.as_str())).await
     }
 
     /// Adds a note for every other session that has seen the file.
-    pub async fn tell_other_readers(&self, session: &SessionId, path: &Path, note: &str) -> Result<()> {
+    pub async fn add_note_for_other_readers(&self, session: &SessionId, path: &Path, note: &str) -> Result<()> {
         let query = sqlx::query(
             "INSERT OR IGNORE INTO notes (session, text) SELECT session, ? FROM copies WHERE path = ? AND session != ?",
         );

@@ -9,19 +9,19 @@ use crate::{Result, Store, column};
 
 /// The revision of a file that a model has seen, and whether it saw the whole file.
 #[derive(FromRow)]
-pub struct Seen {
+pub struct SeenFile {
     pub revision: String,
     pub whole: bool,
 }
 
 impl Store {
-    pub async fn copy(&self, session: &SessionId, path: &Path) -> Result<Option<Seen>> {
+    pub async fn seen_file(&self, session: &SessionId, path: &Path) -> Result<Option<SeenFile>> {
         let query = sqlx::query_as("SELECT revision, whole FROM copies WHERE path = ? AND session = ?");
         Ok(query.bind(column::bytes(path)).bind(session.as_str()).fetch_optional(&self.readers).await?)
     }
 
     /// Returns each path that the session has seen, with its revision.
-    pub async fn copies(&self, session: &SessionId) -> Result<Vec<(PathBuf, String)>> {
+    pub async fn seen_files(&self, session: &SessionId) -> Result<Vec<(PathBuf, String)>> {
         let query = sqlx::query_as("SELECT path, revision FROM copies WHERE session = ?").bind(session.as_str());
         Ok(query
             .fetch_all(&self.readers)
@@ -32,7 +32,7 @@ impl Store {
     }
 
     /// Records a read. Reading part of a revision that was already read in full still counts as having seen all of it.
-    pub async fn set_copy(&self, session: &SessionId, path: &Path, copy: &Seen) -> Result<()> {
+    pub async fn set_seen_file(&self, session: &SessionId, path: &Path, copy: &SeenFile) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO copies (path, session, revision, whole) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
              SET whole = excluded.whole OR (whole AND revision = excluded.revision), revision = excluded.revision",

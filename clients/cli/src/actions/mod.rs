@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use vantage_config::Paths;
 use vantage_protocol::{ActionList, Check, Env, ListedAction, Problem, PromptWords};
 
-use crate::client::{fetch, here};
+use crate::client::{current_folder, fetch};
 use crate::launch;
-use crate::terminal::{complain, one_line, say};
+use crate::terminal::{one_line, print_line, print_stderr};
 
 #[derive(clap::Args)]
 pub struct Actions {
@@ -20,10 +20,10 @@ impl Actions {
     /// It fails if a file is broken, after it has listed the others.
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
-        let check = Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() };
+        let check = Check { workspace: Some(current_folder()?.into()), env: Some(Env::current()), ..Check::default() };
         let ActionList { items, broken, .. } = fetch(client.post("/v1/actions", &check)).await?;
         if self.json {
-            say(&format!("{:#}", serde_json::json!(items)));
+            print_line(&format!("{:#}", serde_json::json!(items)));
         } else {
             let PromptWords { mut commands, .. } = fetch(client.post("/v1/prompt-words", &check)).await?;
             let waits = |name: &str| {
@@ -34,10 +34,10 @@ impl Actions {
             let width = commands.iter().map(|command| command.name.chars().count()).max().unwrap_or(0);
             for command in commands {
                 let remark = if waits(&command.name) { " (some of it waits for `vantage trust`)" } else { "" };
-                say(one_line(&format!("/{:width$}  {}{remark}", command.name, command.description)).trim_end());
+                print_line(one_line(&format!("/{:width$}  {}{remark}", command.name, command.description)).trim_end());
             }
         }
-        broken.iter().for_each(|row| complain(&format!("Skipped {}: {}", row.name, row.detail)));
+        broken.iter().for_each(|row| print_stderr(&format!("Skipped {}: {}", row.name, row.detail)));
         Ok(if broken.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

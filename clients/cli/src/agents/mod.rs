@@ -11,7 +11,7 @@ use vantage_protocol::{
 
 use crate::client::{Client, fetch, local_setup, segment};
 use crate::launch;
-use crate::terminal::{complain, one_line, say, table};
+use crate::terminal::{one_line, print_line, print_stderr, table};
 
 #[derive(clap::Args)]
 pub struct Agents {
@@ -52,10 +52,14 @@ impl Agents {
                 let query = [("session", session), ("option", option), ("value", value)];
                 let AgentOptions { items } = fetch(agent_request(&client, &agent, "options")?.query(&query)).await?;
                 for option in items {
-                    say(&one_line(&format!("{} ({})", option.id, option.name)));
+                    print_line(&one_line(&format!("{} ({})", option.id, option.name)));
                     for choice in option.choices {
                         let mark = if choice.id == option.current { '*' } else { ' ' };
-                        say(&one_line(&format!("{mark} {}  {}", choice.id, choice.description.unwrap_or(choice.name))));
+                        print_line(&one_line(&format!(
+                            "{mark} {}  {}",
+                            choice.id,
+                            choice.description.unwrap_or(choice.name)
+                        )));
                     }
                 }
             }
@@ -63,13 +67,13 @@ impl Agents {
                 let AgentSessions { items } = fetch(agent_request(&client, &agent, "sessions")?).await?;
                 for session in items {
                     let fields = [Some(session.id), session.updated_at, session.title];
-                    say(&one_line(&fields.into_iter().flatten().collect::<Vec<_>>().join("  ")));
+                    print_line(&one_line(&fields.into_iter().flatten().collect::<Vec<_>>().join("  ")));
                 }
             }
             Some(Command::Load { agent, id }) => {
                 let session: Session =
                     fetch(agent_request(&client, &agent, &format!("sessions/{}/load", segment(&id)))?).await?;
-                say(session.id.as_str());
+                print_line(session.id.as_str());
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -89,7 +93,7 @@ fn agent_request(client: &Client, agent: &str, route: &str) -> Result<RequestBui
 async fn log_in(client: &Client, agent: &str, method: Option<String>) -> Result<ExitCode, Problem> {
     match fetch(agent_request(client, agent, "login")?.query(&[("method", method)])).await? {
         AgentLogin::Done { note } => {
-            complain(format!("{agent} has accepted the login. {}", note.unwrap_or_default()).trim_end());
+            print_stderr(format!("{agent} has accepted the login. {}", note.unwrap_or_default()).trim_end());
             Ok(ExitCode::SUCCESS)
         }
         AgentLogin::Choose { methods } => {

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use console::{Term, measure_text_width};
 
-use crate::terminal::harmless;
+use crate::terminal::sanitize;
 
 pub struct Answer {
     streams: bool,
@@ -27,7 +27,7 @@ impl Answer {
         if start == 0 && self.has_earlier_message && !text.is_empty() {
             self.shown.push('\n');
         }
-        self.shown.push_str(&if self.streams { harmless(text) } else { text.into() });
+        self.shown.push_str(&if self.streams { sanitize(text) } else { text.into() });
         let mut stdout = io::stdout().lock();
         stdout.write_all(&self.shown.as_bytes()[start..])?;
         stdout.flush()

@@ -14,7 +14,7 @@ use super::progress::Progress;
 use super::question::Questions;
 use crate::approvals;
 use crate::client::{self, Client};
-use crate::terminal::complain;
+use crate::terminal::print_stderr;
 
 /// As a shell reports a command that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
@@ -121,8 +121,8 @@ impl View {
                     EntryBody::Tool(result) => progress.tool(result),
                     // An error comes again with the end of the run.
                     EntryBody::Notice(notice) if notice.level == Level::Error => return Ok(()),
-                    EntryBody::Notice(notice) => complain(&notice.text),
-                    EntryBody::Compaction(compaction) => complain(&compaction.text),
+                    EntryBody::Notice(notice) => print_stderr(&notice.text),
+                    EntryBody::Compaction(compaction) => print_stderr(&compaction.text),
                     EntryBody::User(_) => {}
                 }
                 progress.waiting("Thinking");

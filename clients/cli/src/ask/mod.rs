@@ -16,7 +16,7 @@ use vantage_config::Paths;
 use vantage_protocol::{ApprovalMode, Attachment, CommandArgs, Context, Env, ErrorCode, NewRun, Problem, SessionPage};
 use vantage_server::BODY_LIMIT;
 
-use crate::client::{Client, fetch, here, segment};
+use crate::client::{Client, current_folder, fetch, segment};
 use crate::{control, launch, models};
 
 #[derive(Args)]
@@ -66,7 +66,7 @@ impl Ask {
             (prompt, piped) => (prompt, piped.map(|text| Context::Text { label: Some("standard input".into()), text })),
         };
         let settings = self.model.iter().map(|model| ("model".into(), model.as_str().into())).collect();
-        let here = PathBuf::from(here()?);
+        let here = PathBuf::from(current_folder()?);
         let attach = |path| Attachment { path: Some(here.join(path)), ..Attachment::default() };
         let (attachments, context) = (self.attach.iter().map(attach).collect(), context.into_iter().collect());
         Ok(NewRun {
@@ -85,7 +85,7 @@ impl Ask {
         let session = match &self.session {
             Some(id) => id.clone(),
             None if self.continue_latest => latest_chat(client).await?,
-            None => return Ok(client.post("/v1/runs", request).query(&[("workspace", here()?)])),
+            None => return Ok(client.post("/v1/runs", request).query(&[("workspace", current_folder()?)])),
         };
         Ok(client.post(&format!("/v1/sessions/{}/runs", segment(&session)), request))
     }
@@ -96,7 +96,7 @@ fn approval_mode(name: &str) -> Result<ApprovalMode, String> {
 }
 
 async fn latest_chat(client: &Client) -> Result<String, Problem> {
-    let query = [("workspace", &*here()?), ("kind", "chat")];
+    let query = [("workspace", &*current_folder()?), ("kind", "chat")];
     let SessionPage { items, .. } = fetch(client.get("/v1/sessions").query(&query)).await?;
     let none =
         || ErrorCode::NotFound.because("This project has no chat to continue. Ask without --continue to start one.");

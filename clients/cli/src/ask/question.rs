@@ -7,7 +7,7 @@ use vantage_protocol::{Answer, Approval, Decision};
 
 use crate::approvals::describe;
 use crate::keyboard::Keyboard;
-use crate::terminal::complain;
+use crate::terminal::print_stderr;
 
 const CHOICES: &str = "Allow? [y]es, [a]lways, [n]o, or type why not:";
 
@@ -41,7 +41,7 @@ impl Questions {
         let approval = self.open.as_ref()?;
         let (decision, reason) = loop {
             let Some(keyboard) = &mut self.keyboard else {
-                complain(&format!(
+                print_stderr(&format!(
                     "Declined `{}`: {}, and there is no terminal to ask at.",
                     approval.title, approval.reason
                 ));

@@ -14,7 +14,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use vantage_config::Paths;
 use vantage_protocol::{ApprovalMode, ErrorCode, Problem, ServedTool, ToolAnswer};
 
-use crate::client::{Client, here};
+use crate::client::{Client, current_folder};
 use crate::launch::Connector;
 use source::Source;
 
@@ -41,7 +41,7 @@ impl Mcp {
             Some(id) => Source::Run { client: Client::new(paths)?, id },
             None => Source::Workspace {
                 connector: Connector::new(paths),
-                folder: PathBuf::from(here()?).join(self.workspace.unwrap_or_default()),
+                folder: PathBuf::from(current_folder()?).join(self.workspace.unwrap_or_default()),
                 approval: self.ask.then_some(ApprovalMode::Ask),
             },
         };

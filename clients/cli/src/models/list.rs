@@ -4,7 +4,7 @@ use clap::Args;
 use vantage_protocol::{ChosenModel, ErrorCode, Listing, Problem, Refreshed};
 
 use crate::client::{Client, fetch, local_setup};
-use crate::terminal::{complain, say, table};
+use crate::terminal::{print_line, print_stderr, table};
 
 #[derive(Args)]
 pub struct List {
@@ -28,13 +28,13 @@ impl List {
         }
         if self.refresh {
             let Refreshed { models } = fetch(client.post("/v1/models/refresh", &local_setup()?)).await?;
-            complain(&format!("The catalogue now has {models} models."));
+            print_stderr(&format!("The catalogue now has {models} models."));
         }
         let request = client.post("/v1/models", &local_setup()?).query(&[("provider", &self.provider)]);
         let mut listing: Listing = fetch(request).await?;
         let is_empty = listing.presets.is_empty() && listing.models.is_empty();
         if self.json {
-            say(&serde_json::json!(listing).to_string());
+            print_line(&serde_json::json!(listing).to_string());
         } else {
             let presets = listing.presets.iter().map(|preset| (&*preset.name, &*preset.summary));
             table(
@@ -45,7 +45,7 @@ impl List {
             let none = "No provider has a model within reach. Export a key, run `vantage login`, or start Ollama.";
             listing.problems.pop().unwrap_or_else(|| ErrorCode::NoModel.because(none))
         });
-        listing.problems.iter().for_each(|problem| complain(&problem.detail));
+        listing.problems.iter().for_each(|problem| print_stderr(&problem.detail));
         failure.map_or(Ok(()), Err)
     }
 }
@@ -53,6 +53,6 @@ impl List {
 pub async fn keep_to(client: &Client, model: &str) -> Result<(), Problem> {
     let request = client.post("/v1/models/choose", &local_setup()?).query(&[("model", model), ("remember", "true")]);
     let ChosenModel { model } = fetch(request).await?;
-    complain(&format!("Using {model} from now on."));
+    print_stderr(&format!("Using {model} from now on."));
     Ok(())
 }

@@ -7,7 +7,7 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use vantage_protocol::{Check, Checked, ErrorCode, LoggedOut, LoginStep, NewLogin, Problem, ProviderInfo, Providers};
 
 use crate::client::{Client, events, fetch, local_setup, segment};
-use crate::terminal::{read_line, say, table};
+use crate::terminal::{print_line, read_line, table};
 
 /// No key is this long. The limit stops reading a large file that was piped in by mistake.
 const KEY_LIMIT: u64 = 64 * 1024;
@@ -40,10 +40,10 @@ pub async fn log_in(client: &Client, name: &str) -> Result<(), Problem> {
     loop {
         match steps.next().await {
             Some(LoginStep::Code { url, code }) => {
-                say(&format!("On any device, open {url}\nand enter the code {code}"))
+                print_line(&format!("On any device, open {url}\nand enter the code {code}"))
             }
             Some(LoginStep::Done { message }) => {
-                say(&message);
+                print_line(&message);
                 return Ok(());
             }
             Some(LoginStep::Failed { error }) => return Err(error),
@@ -54,7 +54,7 @@ pub async fn log_in(client: &Client, name: &str) -> Result<(), Problem> {
 
 pub async fn log_out(client: &Client, name: &str) -> Result<(), Problem> {
     let request = client.post(&format!("/v1/providers/{}/logout", segment(name)), &local_setup()?);
-    say(&fetch::<LoggedOut>(request).await?.message);
+    print_line(&fetch::<LoggedOut>(request).await?.message);
     Ok(())
 }
 

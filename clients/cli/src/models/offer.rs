@@ -7,7 +7,7 @@ use vantage_protocol::Problem;
 use super::{list, login};
 use crate::agents;
 use crate::client::Client;
-use crate::terminal::{complain, read_line};
+use crate::terminal::{print_stderr, read_line};
 
 /// Offers each login that another program has made, each installed agent, and then a new login. Returns whether the
 /// user took an offer.
@@ -15,7 +15,7 @@ pub async fn offer(client: &Client) -> Result<bool, Problem> {
     if !(io::stderr().is_terminal() && io::stdin().is_terminal()) {
         return Ok(false);
     }
-    complain("No model is set.");
+    print_stderr("No model is set.");
     let providers = login::providers(client, None).await?;
     for provider in providers.iter().filter(|provider| provider.borrowed && provider.problem.is_none()) {
         let (Some(model), Some(file)) = (&provider.default_model, &provider.credential) else { continue };

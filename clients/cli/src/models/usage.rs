@@ -7,7 +7,7 @@ use console::{Style, Term};
 use vantage_protocol::{ChartSpan, ChartStyle, Problem, UsageReport};
 
 use crate::client::{Client, fetch};
-use crate::terminal::{harmless, say};
+use crate::terminal::{print_line, sanitize};
 
 const MAX_WIDTH: u16 = 110;
 
@@ -27,7 +27,7 @@ impl Usage {
         let request = client.get("/v1/usage").query(&[("days", self.days), ("width", Some(width))]);
         let report: UsageReport = fetch(request.query(&[("zone", std::env::var("TZ").ok())])).await?;
         if self.json {
-            say(&serde_json::json!(report.totals).to_string());
+            print_line(&serde_json::json!(report.totals).to_string());
         } else {
             let lines = report.chart.iter().map(|spans| spans.iter().map(paint).collect::<String>() + "\n");
             let _ = io::stdout().write_all(lines.collect::<String>().as_bytes());
@@ -43,5 +43,5 @@ fn paint(span: &ChartSpan) -> String {
         ChartStyle::Bar => Style::new().cyan(),
         ChartStyle::Muted => Style::new().dim(),
     };
-    style.apply_to(harmless(&span.text)).to_string()
+    style.apply_to(sanitize(&span.text)).to_string()
 }

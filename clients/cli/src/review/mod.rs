@@ -17,9 +17,9 @@ use vantage_protocol::{
 };
 
 use crate::ask::progress::Progress;
-use crate::client::{self, Client, fetch, here, segment};
+use crate::client::{self, Client, current_folder, fetch, segment};
 use crate::launch;
-use crate::terminal::{complain, harmless, say};
+use crate::terminal::{print_line, print_stderr, sanitize};
 
 const EXIT_FINDINGS: u8 = 1;
 const EXIT_ERROR: u8 = 2;
@@ -92,28 +92,28 @@ impl Review {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         // The usual failure code is 1, which here means that there are findings.
         Ok(self.execute(paths).await.unwrap_or_else(|problem| {
-            complain(&problem.detail);
+            print_stderr(&problem.detail);
             EXIT_ERROR.into()
         }))
     }
 
     async fn execute(&self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
-        let workspace = [("workspace", here()?)];
+        let workspace = [("workspace", current_folder()?)];
         let request = |method, path: &str| client.request(method, path).query(&workspace);
         let on_finding = |id, action| request(Method::POST, &format!("/v1/review/findings/{}/{action}", segment(id)));
         match &self.action {
             LatestReviewAction { fix: Some(id), .. } => {
                 let FileChanges { path, .. } = fetch(on_finding(id, "fix")).await?;
-                say(&format!("Fixed {}.", path.display()));
+                print_line(&format!("Fixed {}.", path.display()));
             }
             LatestReviewAction { dismiss: Some(id), .. } => {
                 client::send(on_finding(id, "dismiss")).await?;
-                say("Dismissed.");
+                print_line("Dismissed.");
             }
             LatestReviewAction { forget_dismissed: true, .. } => {
                 let Forgotten { count } = fetch(request(Method::DELETE, "/v1/review/dismissals")).await?;
-                say(&format!("Forgot {}.", report::counted(count as usize, "dismissal")));
+                print_line(&format!("Forgot {}.", report::counted(count as usize, "dismissal")));
             }
             LatestReviewAction { last: true, .. } => {
                 return self.print(&fetch(request(Method::GET, "/v1/review")).await?);
@@ -138,7 +138,7 @@ impl Review {
     fn print(&self, review: &protocol::Review) -> Result<ExitCode, Problem> {
         let output = match self.format {
             Format::Text => report::text(review),
-            Format::Markdown => harmless(&report::markdown(review)),
+            Format::Markdown => sanitize(&report::markdown(review)),
             Format::Json => report::json(&serde_json::json!(review)),
             Format::Sarif => report::json(&sarif::log(review)),
         };

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use console::{Style, style};
 use vantage_protocol::{Finding, Fix, LeftOut, Review, Severity, Side};
 
-use crate::terminal::{harmless, one_line};
+use crate::terminal::{one_line, sanitize};
 
 pub fn text(review: &Review) -> String {
     let mut text = String::new();
@@ -20,7 +20,7 @@ pub fn text(review: &Review) -> String {
         let id = style(format!("[{}]", finding.id)).dim();
         let _ = writeln!(text, "{location}: {severity}: {}{} {id}", one_line(&finding.title), side(finding));
         let _ = writeln!(text, "    {}", style(format!("│ {}", one_line(&finding.anchor))).dim());
-        for line in harmless(&finding.description).lines() {
+        for line in sanitize(&finding.description).lines() {
             let _ = writeln!(text, "    {line}");
         }
         for line in finding.fix.iter().flat_map(patch) {

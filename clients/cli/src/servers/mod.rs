@@ -10,9 +10,9 @@ use vantage_protocol::{
     Check, Env, ErrorCode, LoggedOut, McpItem, McpLoginStep, McpOffer, McpServer, McpServers, Problem,
 };
 
-use crate::client::{events, fetch, here, segment};
+use crate::client::{current_folder, events, fetch, segment};
 use crate::launch;
-use crate::terminal::{one_line, say};
+use crate::terminal::{one_line, print_line};
 
 #[derive(Args)]
 pub struct Servers {
@@ -35,21 +35,22 @@ enum Action {
 impl Servers {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
-        let check = Check { workspace: Some(here()?.into()), env: Some(Env::current()), ..Check::default() };
+        let check = Check { workspace: Some(current_folder()?.into()), env: Some(Env::current()), ..Check::default() };
         let server_request =
             |server: String, action: &str| client.post(&format!("/v1/mcp/{}{action}", segment(&server)), &check);
         match self.action {
             None => match fetch::<McpServers>(client.post("/v1/mcp", &check)).await?.items.as_slice() {
-                [] => {
-                    say(&format!("No MCP server is declared. Add an [mcp.NAME] to {}.", paths.config_file().display()))
-                }
+                [] => print_line(&format!(
+                    "No MCP server is declared. Add an [mcp.NAME] to {}.",
+                    paths.config_file().display()
+                )),
                 servers => list(servers),
             },
             Some(Action::Show { server }) => show(fetch(server_request(server, "")).await?),
             Some(Action::Restart { server }) => list(&[fetch(server_request(server, "/restart")).await?]),
             Some(Action::Login { server }) => log_in(server_request(server, "/login")).await?,
             Some(Action::Logout { server }) => {
-                say(&fetch::<LoggedOut>(server_request(server, "/logout")).await?.message)
+                print_line(&fetch::<LoggedOut>(server_request(server, "/logout")).await?.message)
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -59,17 +60,17 @@ impl Servers {
 fn list(servers: &[McpServer]) {
     let width = servers.iter().map(|server| server.name.chars().count()).max().unwrap_or(0);
     for McpServer { name, detail, stderr, .. } in servers {
-        say(&one_line(&format!("{name:width$}  {detail}")));
-        stderr.iter().for_each(|line| say(&format!("{:width$}  | {line}", "")));
+        print_line(&one_line(&format!("{name:width$}  {detail}")));
+        stderr.iter().for_each(|line| print_line(&format!("{:width$}  | {line}", "")));
     }
 }
 
 fn show(McpOffer { tools, prompts, resources }: McpOffer) {
     for (heading, items) in [("Tools", tools), ("Prompts", prompts), ("Resources", resources)] {
         let Some(width) = items.iter().map(|item| item.name.chars().count()).max() else { continue };
-        say(heading);
+        print_line(heading);
         for McpItem { name, description } in items {
-            say(one_line(&format!("  {name:width$}  {description}")).trim_end());
+            print_line(one_line(&format!("  {name:width$}  {description}")).trim_end());
         }
     }
 }
@@ -78,9 +79,9 @@ async fn log_in(request: RequestBuilder) -> Result<(), Problem> {
     let mut steps = events(request).await?;
     loop {
         match steps.next().await {
-            Some(McpLoginStep::Open { url }) => say(&format!("In a browser on this machine, open\n{url}")),
+            Some(McpLoginStep::Open { url }) => print_line(&format!("In a browser on this machine, open\n{url}")),
             Some(McpLoginStep::Done { message }) => {
-                say(&message);
+                print_line(&message);
                 return Ok(());
             }
             Some(McpLoginStep::Failed { error }) => return Err(error),

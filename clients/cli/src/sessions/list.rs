@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 use vantage_protocol::{Env, FoundBy, NewSearch, Problem, SearchPage, Session, SessionPage};
 
-use crate::client::{Client, fetch, here};
-use crate::terminal::{complain, one_line, say};
+use crate::client::{Client, current_folder, fetch};
+use crate::terminal::{one_line, print_line, print_stderr};
 
 #[derive(clap::Args)]
 pub struct Listing {
@@ -34,7 +34,7 @@ impl Listing {
             // Skip empty sessions. An editor may create one each time its panel opens.
             items.retain(|session| !session.title.is_empty());
             for session in &items {
-                say(&if self.json { json!(session).to_string() } else { self.line(session) });
+                print_line(&if self.json { json!(session).to_string() } else { self.line(session) });
             }
             remaining = next_limit(limit, items.len(), next.is_some());
             before = next;
@@ -49,11 +49,11 @@ impl Listing {
         let mut code = ExitCode::FAILURE;
         while let Some(limit) = search.limit {
             let SearchPage { items, next, warning } = fetch(client.post("/v1/search", &search)).await?;
-            warning.iter().filter(|_| search.before.is_none()).for_each(|warning| complain(warning));
+            warning.iter().filter(|_| search.before.is_none()).for_each(|warning| print_stderr(warning));
             for hit in &items {
                 let mark = if hit.found_by == FoundBy::Meaning { '~' } else { ' ' };
                 let lines = format!("{}\n  {mark} {}", self.line(&hit.session), one_line(&hit.excerpt));
-                say(&if self.json { json!(hit).to_string() } else { lines });
+                print_line(&if self.json { json!(hit).to_string() } else { lines });
                 code = ExitCode::SUCCESS;
             }
             search.limit = next_limit(limit, items.len(), next.is_some());
@@ -63,7 +63,7 @@ impl Listing {
     }
 
     fn workspace(&self) -> Result<Option<String>, Problem> {
-        (!self.all).then(here).transpose()
+        (!self.all).then(current_folder).transpose()
     }
 
     fn line(&self, Session { id, title, workspace, updated_at, .. }: &Session) -> String {
@@ -77,7 +77,7 @@ impl Listing {
 fn next_limit(asked: NonZeroU32, given: usize, has_more: bool) -> Option<NonZeroU32> {
     let remaining = NonZeroU32::new(asked.get().saturating_sub(given as u32));
     if has_more && remaining.is_none() {
-        complain("There are more. `--limit` shows them.");
+        print_stderr("There are more. `--limit` shows them.");
     }
     remaining.filter(|_| has_more)
 }

@@ -14,9 +14,9 @@ use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Problem, Saved, Session};
 
 use self::list::Listing;
-use crate::client::{Client, fetch, here, send, session_route};
+use crate::client::{Client, current_folder, fetch, send, session_route};
 use crate::launch;
-use crate::terminal::{complain, harmless, one_line, say};
+use crate::terminal::{one_line, print_line, print_stderr, sanitize};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -88,13 +88,14 @@ impl Sessions {
             Command::Export { id, format, output: Some(path), overwrite } => {
                 let save = json!({ "path": absolute(&path)?, "format": format, "overwrite": overwrite });
                 let Saved { path } = fetch(client.post(&session_route(&id, "/save"), &save)).await?;
-                say(&one_line(&path.to_string_lossy()));
+                print_line(&one_line(&path.to_string_lossy()));
             }
             Command::Import { file } => {
                 // Resolve the path here, because the daemon has a different /dev/stdin.
-                let query = [("workspace", here()?), ("file", absolute(&file.canonicalize().unwrap_or(file))?)];
+                let query =
+                    [("workspace", current_folder()?), ("file", absolute(&file.canonicalize().unwrap_or(file))?)];
                 let request = client.request(Method::POST, "/v1/sessions/import").query(&query);
-                say(fetch::<Session>(request).await?.id.as_str());
+                print_line(fetch::<Session>(request).await?.id.as_str());
             }
             Command::Rename { id, title } => {
                 send(client.request(Method::PATCH, &session_route(&id, "")).json(&json!({ "title": title.join(" ") })))
@@ -105,7 +106,7 @@ impl Sessions {
                 let outcomes =
                     join_all(ids.iter().map(|id| send(client.request(Method::DELETE, &session_route(id, ""))))).await;
                 let failures =
-                    outcomes.into_iter().filter_map(Result::err).inspect(|problem| complain(&problem.detail));
+                    outcomes.into_iter().filter_map(Result::err).inspect(|problem| print_stderr(&problem.detail));
                 return Ok(if failures.count() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE });
             }
         }
@@ -120,7 +121,7 @@ async fn print(client: &Client, id: &str, format: Format) -> Result<(), Problem>
     let response = send(client.get(&session_route(id, "/export")).query(&[("format", format)])).await?;
     let text = response.text().await.map_err(|error| failed(&error))?;
     let mut stdout = std::io::stdout();
-    let text = if stdout.is_terminal() { harmless(&text) } else { text };
+    let text = if stdout.is_terminal() { sanitize(&text) } else { text };
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(failed(&error)),
         _ => Ok(()),
@@ -128,7 +129,7 @@ async fn print(client: &Client, id: &str, format: Format) -> Result<(), Problem>
 }
 
 fn absolute(path: &Path) -> Result<String, Problem> {
-    Path::new(&here()?).join(path).into_os_string().into_string().map_err(|_| {
+    Path::new(&current_folder()?).join(path).into_os_string().into_string().map_err(|_| {
         ErrorCode::InvalidRequest.because(format!("The name {} is not UTF-8. Choose another.", path.display()))
     })
 }

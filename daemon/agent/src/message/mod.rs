@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use vantage_policy::{Concern, Verdict};
 use vantage_protocol::{Attachment, Block, Context, ErrorCode, Location, Problem};
-use vantage_store::Seen;
+use vantage_store::SeenFile;
 use vantage_workspace::{Place, revision};
 
 use crate::Surroundings;
@@ -89,11 +89,11 @@ impl Material {
     }
 
     /// The files that the model gets to see something of.
-    pub fn files(&self) -> Vec<(PathBuf, Seen)> {
+    pub fn files(&self) -> Vec<(PathBuf, SeenFile)> {
         let file = |part: &Part| {
             let Part::Code(code) = part else { return None };
             let whole = code.in_surroundings().iter().map(Vec::len).sum::<usize>() >= code.text.lines().count();
-            Some((code.place.as_ref()?.real.clone(), Seen { revision: revision(code.text.as_bytes()), whole }))
+            Some((code.place.as_ref()?.real.clone(), SeenFile { revision: revision(code.text.as_bytes()), whole }))
         };
         self.parts.iter().filter_map(file).collect()
     }

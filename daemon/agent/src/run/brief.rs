@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use vantage_protocol::{ApprovalMode, Block, Entry, ErrorCode, Problem, Runtime, SessionKind, UserMessage};
-use vantage_store::Seen;
+use vantage_store::SeenFile;
 use vantage_workspace::GitOverview;
 
 use crate::context::briefing::News;
@@ -19,7 +19,7 @@ pub struct Brief {
     pub prompt: String,
     pub message: UserMessage,
     /// The files that the message shows.
-    pub shown: Vec<(PathBuf, Seen)>,
+    pub shown: Vec<(PathBuf, SeenFile)>,
     pub system: String,
     /// All that the model can call. The deferred tools come last.
     pub tools: Vec<Arc<Tool>>,

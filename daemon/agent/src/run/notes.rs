@@ -53,10 +53,10 @@ impl Run {
     pub(super) async fn catch_up_on_files(&self, last: Option<Timestamp>) -> Result<(), Problem> {
         let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.scope.workspace());
         for (path, seen) in &self.brief.shown {
-            store.set_copy(session, path, seen).await?;
+            store.set_seen_file(session, path, seen).await?;
         }
         let Some(last) = last.filter(|_| self.brief.with_history) else { return Ok(()) };
-        for (path, seen) in store.copies(session).await? {
+        for (path, seen) in store.seen_files(session).await? {
             // File times are coarser than the clock.
             let written =
                 path.metadata().and_then(|found| found.modified()).ok().and_then(|time| Timestamp::try_from(time).ok());
@@ -65,7 +65,7 @@ impl Run {
                 if !workspace.is_modified(&place)
                     && workspace.bytes(&place).await.ok().flatten().is_some_and(|bytes| revision(&bytes) != seen)
                 {
-                    store.tell(session, &format!("{place} has changed on disk since you saw it.")).await?;
+                    store.add_note(session, &format!("{place} has changed on disk since you saw it.")).await?;
                 }
             }
         }

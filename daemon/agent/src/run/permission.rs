@@ -122,7 +122,11 @@ impl Scope {
                 arguments: whole.arguments,
                 ..request
             });
-            if [Some(request), as_whole].iter().flatten().any(|request| gate.is_settled(request, &concern, saved)) {
+            if [Some(request), as_whole]
+                .iter()
+                .flatten()
+                .any(|request| gate.is_allowed_by_saved_rules(request, &concern, saved))
+            {
                 continue;
             }
             reasons.extend(Some(concern.to_string()).filter(|reason| !reasons.contains(reason)));

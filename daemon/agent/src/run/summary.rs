@@ -73,7 +73,7 @@ impl Run {
     async fn carried(&self, view: &View, cut: usize, left: usize) -> Result<String, Problem> {
         let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.scope.workspace());
         let (old, tail) = view.entries.split_at(cut);
-        let mut files: Vec<_> = store.copies(session).await?.into_iter().map(|(path, _)| path).collect();
+        let mut files: Vec<_> = store.seen_files(session).await?.into_iter().map(|(path, _)| path).collect();
         let touched = self.scope.around.briefings_on(files.iter().chain(&*self.touched.lock()));
         let remaining = View { summary: None, entries: tail.into() };
         let environment = self.environment();

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use vantage_protocol::{HunkId, SessionId};
-use vantage_store::audit::Snapshot;
+use vantage_store::review::Snapshot;
 
 use super::OpenFile;
 use super::file::unsaved_elsewhere;

@@ -2,7 +2,7 @@
 
 use tokio::sync::OwnedMutexGuard;
 use vantage_protocol::{BufferEdit, FileEvent, Splice};
-use vantage_store::{Seen, Step};
+use vantage_store::{SeenFile, Step};
 use vantage_workspace::{Buffer, Place, Workspace, revision};
 
 use super::versions::{Sight, Versions};
@@ -102,7 +102,7 @@ impl OpenFile<'_> {
     }
 
     pub async fn familiarity(&self, author: &Author) -> Result<Familiarity> {
-        Ok(match self.changes.store.copy(&author.reader, &self.place.real).await? {
+        Ok(match self.changes.store.seen_file(&author.reader, &self.place.real).await? {
             None => Familiarity::Unseen,
             Some(seen) if seen.revision != revision(self.bytes().unwrap_or_default()) => Familiarity::Stale,
             Some(seen) if seen.whole => Familiarity::Whole,
@@ -136,13 +136,13 @@ impl OpenFile<'_> {
             "Another conversation has changed {} since you saw it. Read it again before you change it.",
             self.place
         );
-        store.tell_other_readers(&author.reader, &self.place.real, &note).await?;
+        store.add_note_for_other_readers(&author.reader, &self.place.real, &note).await?;
         if review == Review::Pending && (is_new || familiarity != Familiarity::Stale) {
-            let seen = Seen {
+            let seen = SeenFile {
                 revision: revision(bytes.unwrap_or_default()),
                 whole: is_new || familiarity == Familiarity::Whole,
             };
-            store.set_copy(&author.reader, &self.place.real, &seen).await?;
+            store.set_seen_file(&author.reader, &self.place.real, &seen).await?;
         }
         Ok(())
     }

@@ -33,8 +33,8 @@ impl Changes {
             self.store.remove_step(step).await?;
             return Err(error.into());
         }
-        if let Some(seen) = self.store.copy(&author.reader, &from.real).await? {
-            self.store.set_copy(&author.reader, &to.real, &seen).await?;
+        if let Some(seen) = self.store.seen_file(&author.reader, &from.real).await? {
+            self.store.set_seen_file(&author.reader, &to.real, &seen).await?;
         }
         if self.serial(&from.real).is_some() {
             let versions = Versions::load(&self.store, &from.real).await?;
@@ -50,7 +50,7 @@ impl Changes {
         };
         self.editors.follow(workspace, event).await;
         let note = format!("Another conversation has moved or removed {from}.");
-        Ok(self.store.tell_other_readers(&author.reader, &from.real, &note).await?)
+        Ok(self.store.add_note_for_other_readers(&author.reader, &from.real, &note).await?)
     }
 
     /// Gives the place in the trash that the file has now.

@@ -2,7 +2,7 @@
 //! undo, as if they had come through the edit path.
 
 use vantage_protocol::FileEvent;
-use vantage_store::{Seen, Step};
+use vantage_store::{SeenFile, Step};
 use vantage_workspace::{Place, Workspace, revision};
 
 use super::{Author, Changes, Landing};
@@ -55,7 +55,7 @@ impl Changes {
             Some(bytes) => drop(text.update(bytes, Cause::Model(&author.session))),
             None => text = Tracked::default(),
         }
-        let seen = Seen { revision: revision(&text.bytes), whole: true };
+        let seen = SeenFile { revision: revision(&text.bytes), whole: true };
         let step = Step::Write { path: place.real.clone(), before, after };
         self.store.add_step(&author.session, &author.owner, &step).await?;
         (file.versions.disk, file.versions.created) = (text, created || !exists);
@@ -63,8 +63,8 @@ impl Changes {
         self.editors.follow(workspace, FileEvent::Changed { path: place.real.clone() }).await;
         let note =
             format!("Another conversation has changed {place} since you saw it. Read it again before you change it.");
-        self.store.tell_other_readers(&author.reader, &place.real, &note).await?;
-        self.store.set_copy(&author.reader, &place.real, &seen).await?;
+        self.store.add_note_for_other_readers(&author.reader, &place.real, &note).await?;
+        self.store.set_seen_file(&author.reader, &place.real, &seen).await?;
         Ok(true)
     }
 }

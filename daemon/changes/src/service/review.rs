@@ -79,7 +79,7 @@ impl OpenFile<'_> {
                     let _ = writeln!(note, "{sign}{}", &line[..line.floor_char_boundary(200)]);
                 }
             }
-            self.changes.store.tell(&hunk.session, note.trim_end()).await?;
+            self.changes.store.add_note(&hunk.session, note.trim_end()).await?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! An action as a Markdown file: its options in the front matter, and its prompt below.
 
 use serde_json::{Map, Value};
-use vantage_config::{Document, Fault};
+use vantage_config::{Document, DocumentError};
 use vantage_protocol::{Action, ActionMode, Instruction, NamedInstruction, WrittenInstruction, parse};
 
 use crate::actions::call::{is_name, same};
@@ -13,35 +13,35 @@ const LISTS: [&str; 7] = ["system", "instructions", "steps", "tools", "capture",
 const WORD_LISTS: [&str; 3] = ["tools", "capture", "filetypes"];
 const KEYWORDS: [&str; 4] = ["mode", "input", "insert.placement", "insert.cursor"];
 
-pub fn read(name: &str, document: Document) -> Result<Action, Fault> {
-    let document = document.with_plain_text_in(&["description", "capture"]);
+pub fn read(name: &str, document: Document) -> Result<Action, DocumentError> {
+    let document = document.with_quoted_values(&["description", "capture"]);
     let (fields, body) = document.parse::<Map<String, Value>>()?;
     let mut action: Action = parse(tidy("", fields.into())).map_err(|cause| {
         let key = cause.strip_prefix('`').and_then(|path| path.split(['`', '.', '[']).next());
-        document.fault_in(key.unwrap_or_default(), &cause)
+        document.error_at_key(key.unwrap_or_default(), &cause)
     })?;
     if !is_name(name) {
-        return Err(document.fault_in("", "the file's name may hold only letters, digits, `-`, `_` and `.`"));
+        return Err(document.error_at_key("", "the file's name may hold only letters, digits, `-`, `_` and `.`"));
     }
     if !action.name.is_empty() && !same(&action.name, name) {
         return Err(
-            document.fault_in("name", format!("the file names the action /{name}; remove `name`, or rename it"))
+            document.error_at_key("name", format!("the file names the action /{name}; remove `name`, or rename it"))
         );
     }
     if action.insert.post_process.is_some() {
-        return Err(document.fault_in("post_process", "`post_process` is a function, which only setup() can give"));
+        return Err(document.error_at_key("post_process", "`post_process` is a function, which only setup() can give"));
     }
     action.name = name.into();
     if !body.is_empty() {
-        let usual = || vec![Instruction::Named(NamedInstruction::USUAL)];
+        let usual = || vec![Instruction::Named(NamedInstruction::DEFAULT)];
         let prompt = WrittenInstruction { content: body.into(), hide: true, ..Default::default() };
         action.instructions.get_or_insert_with(usual).push(Instruction::Written(prompt));
     }
     if action.instructions.is_none() && action.system.is_empty() && action.steps.is_empty() && action.enabled.is_none()
     {
-        return Err(document.fault_in("", "there is no prompt; write it below the front matter"));
+        return Err(document.error_at_key("", "there is no prompt; write it below the front matter"));
     }
-    check(&action).map_err(|(key, cause)| document.fault_in(key, format!("`{key}`: {cause}")))?;
+    check(&action).map_err(|(key, cause)| document.error_at_key(key, format!("`{key}`: {cause}")))?;
     Ok(action)
 }
 

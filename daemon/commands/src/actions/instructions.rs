@@ -22,7 +22,7 @@ pub async fn apply(mut definition: Definition, action: &Action, around: &Arc<Sur
     let is_usual = |named: &NamedInstruction| {
         named.name == NearbyCode || named.name == CurrentContext && named.show_line_numbers != Some(false)
     };
-    definition.shows_code &= !action.uses(&InstructionName::OF_CODE) || action.named().any(is_usual);
+    definition.shows_code &= !action.uses(&InstructionName::ABOUT_CODE) || action.named().any(is_usual);
     for (role, instruction) in listed(action) {
         let block = match instruction {
             _ if system_text(role, instruction).is_some() => None,

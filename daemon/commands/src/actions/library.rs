@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 use vantage_agent::Agent;
-use vantage_config::{DefaultActions, Document, Fault, ProjectConfig};
+use vantage_config::{DefaultActions, Document, DocumentError, ProjectConfig};
 use vantage_protocol::{Action, ActionMode, Problem, parse};
 use vantage_workspace::digest;
 
@@ -31,7 +31,7 @@ pub struct Library {
     /// By their names in lower case.
     actions: BTreeMap<String, Entry>,
     /// Each with the name that its action would have.
-    pub faults: Vec<(String, Fault)>,
+    pub faults: Vec<(String, DocumentError)>,
     /// Those that the project's own settings choose.
     pub project_defaults: DefaultActions,
     /// What of all this waits for trust.
@@ -89,7 +89,7 @@ impl Library {
         for (index, (name, path)) in Document::find(&folder, &["md"]).into_iter().enumerate() {
             if index == FILE_LIMIT {
                 let cause = format!("a project may have {FILE_LIMIT} actions, so this file and later ones are skipped");
-                library.faults.push((name, Fault { path, line: 1, cause }));
+                library.faults.push((name, DocumentError { path, line: 1, cause }));
                 break;
             }
             let read = keep_inside(root, &path).and_then(|()| file::read(&name, Document::read(&path)?));
@@ -111,7 +111,7 @@ impl Library {
         agent.trusts(root, &self.grants).await
     }
 
-    fn add(&mut self, name: String, read: Result<Action, Fault>, source: Source) {
+    fn add(&mut self, name: String, read: Result<Action, DocumentError>, source: Source) {
         match read {
             Ok(action) => drop(self.actions.insert(name.to_lowercase(), Entry { action, source })),
             Err(fault) => self.faults.push((name, fault)),
@@ -139,12 +139,12 @@ fn project_defaults(root: &Path) -> DefaultActions {
 }
 
 /// Even a fault's cause can quote a file, so one that a link leads to is judged before it is read.
-fn keep_inside(root: &Path, path: &Path) -> Result<(), Fault> {
+fn keep_inside(root: &Path, path: &Path) -> Result<(), DocumentError> {
     let Ok(real) = path.canonicalize() else { return Ok(()) };
     let cause = match real.strip_prefix(root) {
         Err(_) => "it leads out of the workspace",
         Ok(inner) if vantage_policy::is_secret(inner) => "it leads to a file that may hold secrets",
         Ok(_) => return Ok(()),
     };
-    Err(Fault { path: path.into(), line: 1, cause: cause.into() })
+    Err(DocumentError { path: path.into(), line: 1, cause: cause.into() })
 }

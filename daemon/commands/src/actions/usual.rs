@@ -52,7 +52,8 @@ impl Usual<'_> {
 
     pub async fn opening(&self) -> Result<Option<String>, Problem> {
         let Some(session) = self.session else { return Ok(None) };
-        let Some(EntryBody::User(message)) = self.agent.store().opening(session).await?.map(|entry| entry.body) else {
+        let Some(EntryBody::User(message)) = self.agent.store().first_entry(session).await?.map(|entry| entry.body)
+        else {
             return Ok(None);
         };
         Ok(message.content.iter().find_map(|block| match block {

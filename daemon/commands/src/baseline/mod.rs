@@ -11,7 +11,7 @@ use vantage_agent::Agent;
 use vantage_changes::{Error, Landing};
 use vantage_protocol::{Baseline, ErrorCode, LeftOut, Problem, Round};
 use vantage_store::Store;
-use vantage_store::audit::Snapshot;
+use vantage_store::review::Snapshot;
 use vantage_workspace::{Place, Workspace};
 
 use crate::git_listing::unspellable;

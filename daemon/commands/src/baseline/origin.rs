@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::comparison::{self, ChangedFile, Diff};
 use serde::{Deserialize, Serialize};
 use vantage_protocol::{Comparison, ComparisonTarget, Pinned, Problem};
-use vantage_store::audit::Snapshot;
+use vantage_store::review::Snapshot;
 use vantage_workspace::{Search, Workspace, git};
 
 use super::{FILE_LIMIT, too_large};

@@ -32,7 +32,7 @@ pub async fn status(agent: &Arc<Agent>, workspace: Workspace, client: ClientSetu
 /// Gives the runs that it had to cancel.
 pub async fn reset(agent: &Agent, root: &Path) -> Result<Vec<RunId>, Problem> {
     let cancelled = agent.cancel_buddy(root).await?;
-    agent.store().retire_buddy(root).await?;
+    agent.store().reset_buddy(root).await?;
     Ok(cancelled)
 }
 

@@ -19,7 +19,7 @@ pub fn insert(invocation: &Invocation) -> Result<Definition, Problem> {
     let code = target(invocation)?;
     let action = invocation.args.action.as_ref();
     let new_lines = action.map(|action| insertion::position(&action.insert, code)).transpose()?.flatten();
-    let shows_code = code.cursor.is_none() || action.is_none_or(|action| action.uses(&InstructionName::OF_CODE));
+    let shows_code = code.cursor.is_none() || action.is_none_or(|action| action.uses(&InstructionName::ABOUT_CODE));
     let (listing, instruction) = match new_lines {
         _ if !shows_code => (None, include_str!("prompts/insert-unseen.md")),
         None => (Some(show_cursor(code)), include_str!("prompts/insert.md")),

@@ -1,7 +1,7 @@
 //! Gives each host its own files when several hosts share a home folder. The first host to run a daemon uses the usual
 //! folders. Every other host uses a subfolder of them.
 //!
-//! No library does this, and `docs/install.md` promises both halves under "Hosts that share a home". Two hosts never
+//! No library does this, and `docs/guide/install.md` promises both halves under "Hosts that share a home". Two hosts never
 //! open one database. A renamed laptop or a rebuilt container keeps its conversations. A new host name therefore counts
 //! as another host only if there is also evidence that the home is shared.
 

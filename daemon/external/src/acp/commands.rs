@@ -38,7 +38,7 @@ pub async fn known(around: &Surroundings, session: Option<&SessionId>) -> Result
         let from_home = folder.strip_prefix("~").ok().zip(around.home()).map(|(rest, home)| home.join(rest));
         around.workspace.place(from_home.as_deref().unwrap_or(folder)).real
     })?;
-    if privacy.bars(&site.root).is_some() {
+    if privacy.denial(&site.root).is_some() {
         return Ok(Vec::new());
     }
     let link = Link::start(site, Arc::default(), Default::default()).await?;

@@ -15,7 +15,7 @@ use vantage_protocol::{
     AgentChoice, AgentLogin, AgentOptions, AgentSession, AgentSessions, Block, EntryBody, Env, ErrorCode, ModelInfo,
     Problem, Session, SessionId,
 };
-use vantage_store::{Seen, Store};
+use vantage_store::{SeenFile, Store};
 
 use crate::acp::link::{Inbound, Link};
 use crate::acp::memory::{self, Standing};
@@ -158,7 +158,10 @@ impl Agents {
         let (session, heard) =
             agent.import_conversation(link.site.root.clone(), link.site.model(), title(&bodies), &bodies).await?;
         for place in seen {
-            agent.store().set_copy(&session.id, &place.real, &Seen { revision: String::new(), whole: false }).await?;
+            agent
+                .store()
+                .set_seen_file(&session.id, &place.real, &SeenFile { revision: String::new(), whole: false })
+                .await?;
         }
         let standing = Standing { session: Some(id), heard, ..Standing::default() };
         memory::standing(&session.id, &link.site.agent.name).set(agent.store(), &standing).await?;

@@ -1,6 +1,6 @@
 //! Receives request bodies in bounded memory.
 //!
-//! This replaces tower-http's `RequestBodyLimitLayer`, which limits only the size of a single body. `docs/limits.md`
+//! This replaces tower-http's `RequestBodyLimitLayer`, which limits only the size of a single body. `docs/reference/limits.md`
 //! also limits the total size of all arriving bodies, and how long a body may pause.
 
 use std::time::Duration;

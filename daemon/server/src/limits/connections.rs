@@ -1,6 +1,6 @@
 //! Serves HTTP/1.1 on a listener, within the limits on connections.
 //!
-//! This accept loop replaces `axum::serve`, which cannot enforce two limits of `docs/limits.md`. It has no setting for
+//! This accept loop replaces `axum::serve`, which cannot enforce two limits of `docs/reference/limits.md`. It has no setting for
 //! the size of a request's headers, and it cannot close the oldest idle connection.
 
 use std::pin::pin;
@@ -23,7 +23,7 @@ use tower_http::validate_request::ValidateRequest;
 use vantage_agent::Agent;
 
 use super::slots::{ConnectionLimiter, Slot};
-use crate::error::Refusal;
+use crate::error::ApiError;
 use crate::remote::OPEN_ROUTES;
 
 /// The largest size of a request line with its headers.
@@ -60,7 +60,7 @@ impl ValidateRequest<Body> for ActiveLimit {
         // A daemon at its limit can still be stopped.
         let is_exempt = path == "/v1/shutdown" || OPEN_ROUTES.contains(&path);
         match request.extensions().get::<Arc<Slot>>() {
-            Some(slot) if !is_exempt => slot.activate().map_err(|problem| Refusal(problem).into_response()),
+            Some(slot) if !is_exempt => slot.activate().map_err(|problem| ApiError(problem).into_response()),
             _ => Ok(()),
         }
     }

@@ -1,4 +1,4 @@
-//! Limits on the memory and the connections that clients can use. `docs/limits.md` states each figure.
+//! Limits on the memory and the connections that clients can use. `docs/reference/limits.md` states each figure.
 
 pub mod body;
 pub mod connections;

@@ -12,7 +12,7 @@ use tower_http::validate_request::ValidateRequest;
 use vantage_protocol::{ErrorCode, Problem};
 
 use super::Token;
-use crate::error::Refusal;
+use crate::error::ApiError;
 
 /// The routes that need no token.
 pub const OPEN_ROUTES: [&str; 3] = ["/v1/health", "/docs", "/openapi.json"];
@@ -30,7 +30,7 @@ impl ValidateRequest<Body> for Guard {
     type ResponseBody = Body;
 
     fn validate(&mut self, request: &mut Request) -> Result<(), Response> {
-        self.check(request).map_err(|problem| Refusal(problem).into_response())
+        self.check(request).map_err(|problem| ApiError(problem).into_response())
     }
 }
 

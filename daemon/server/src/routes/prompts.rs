@@ -65,7 +65,7 @@ async fn record_prompt(
     // A draft is often an editor's last word before it exits.
     let record = agent.to_the_end(async move {
         let settings = daemon.settings(Some(&workspace), setup).await?.history;
-        let recorded = settings.admits(&text);
+        let recorded = settings.should_record(&text);
         if recorded {
             let timestamp = Timestamp::now().as_second();
             let prompt = PastPrompt { kind, text, timestamp, workspace, path, submitted: !draft };
@@ -86,7 +86,7 @@ async fn import_history(agent: Daemon, Body(import): Body<ImportHistory>) -> Res
     }
     let file = import.path.or_else(|| settings.file_to_import(import.editor_state.as_deref()));
     let file = file.ok_or_else(|| invalid("JSON body", "`path` is needed"))?;
-    Ok(Json(agent.store().import_prompts(&file, settings.limit, |text| settings.admits(text)).await?))
+    Ok(Json(agent.store().import_prompts(&file, settings.limit, |text| settings.should_record(text)).await?))
 }
 
 /// Erase a workspace's prompt history

@@ -82,7 +82,7 @@ async fn submit(
     headers: &HeaderMap,
 ) -> Result<Response> {
     let accepted = agent.submit(Submission { destination, request, editor: editor.map(|editor| editor.0) }).await?;
-    if !stream::is_wanted(headers) {
+    if !stream::accepts_sse(headers) {
         return Ok((StatusCode::ACCEPTED, Json(accepted)).into_response());
     }
     Ok(Events::respond(&accepted, agent.run_events(&accepted).await?, |event| Some(event.cursor)))

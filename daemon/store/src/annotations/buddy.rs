@@ -36,7 +36,7 @@ impl Store {
 
     /// Makes the next review command start a new buddy session. The earlier sessions are kept, but nothing continues
     /// them.
-    pub async fn retire_buddy(&self, root: &Path) -> Result<()> {
+    pub async fn reset_buddy(&self, root: &Path) -> Result<()> {
         sqlx::query(
             "UPDATE sessions SET kind = 'single' WHERE workspace = ?1 AND kind = 'buddy';
              INSERT OR REPLACE INTO remembered (key, value) VALUES ('reset ' || ?1, ?2)",

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use vantage_agent::{Briefing, Definition, Surroundings};
-use vantage_config::{Document, Fault, tool_name};
+use vantage_config::{Document, DocumentError, tool_name};
 use vantage_protocol::Problem;
 
 pub const EXPLORER: &str = "explore";
@@ -14,7 +14,7 @@ const IN_PROJECT: &str = ".vantage/agents";
 #[derive(Default)]
 pub struct Agents {
     pub by_name: BTreeMap<String, Agent>,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<DocumentError>,
 }
 
 pub struct Agent {
@@ -88,7 +88,7 @@ impl Agents {
         self.faults.iter().map(|fault| format!("Skipped {fault}")).chain(waiting)
     }
 
-    fn add(&mut self, name: String, agent: Result<Agent, Fault>) {
+    fn add(&mut self, name: String, agent: Result<Agent, DocumentError>) {
         match agent {
             Ok(agent) => drop(self.by_name.insert(name, agent)),
             Err(fault) => self.faults.push(fault),
@@ -113,11 +113,11 @@ impl Agent {
         }
     }
 
-    fn of(file: &Document) -> Result<Self, Fault> {
-        let file = Document::new(file.path(), file.text()).with_plain_text_in(&["description"]);
+    fn of(file: &Document) -> Result<Self, DocumentError> {
+        let file = Document::new(file.path(), file.text()).with_quoted_values(&["description"]);
         let (Header { description, tools, model, require_confirmation, .. }, system) = file.parse()?;
         if system.is_empty() {
-            return Err(file.fault(system, "the agent's system prompt is missing; it follows the front matter"));
+            return Err(file.error_at(system, "the agent's system prompt is missing; it follows the front matter"));
         }
         let tools = match tools {
             Tools::Listed(listed) => listed,
@@ -128,17 +128,17 @@ impl Agent {
     }
 
     /// With its tools under the names that they have here.
-    fn checked(file: &Document, around: &Surroundings) -> Result<Self, Fault> {
+    fn checked(file: &Document, around: &Surroundings) -> Result<Self, DocumentError> {
         let mut agent = Self::of(file)?;
         for name in &mut agent.tools {
             match around.tools.iter().find(|tool| tool.name().eq_ignore_ascii_case(tool_name(name))) {
                 Some(tool) if tool.name() == "task" => {
-                    return Err(file.fault_in("tools", "a sub-agent cannot start others"));
+                    return Err(file.error_at_key("tools", "a sub-agent cannot start others"));
                 }
                 Some(tool) => *name = tool.name().into(),
                 // An MCP server's, which may be down just now.
                 None if name.contains("__") => {}
-                None => return Err(file.fault_in("tools", format!("there is no tool `{name}`"))),
+                None => return Err(file.error_at_key("tools", format!("there is no tool `{name}`"))),
             }
         }
         Ok(agent)

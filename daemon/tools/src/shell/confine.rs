@@ -96,7 +96,10 @@ pub async fn wrap(
         let hooks = places(&hooks)
             .into_iter()
             .map(|path| path.parent().filter(|_| path.ends_with("_")).unwrap_or(&path).to_owned());
-        let obeyed = vantage_policy::OBEYED.iter().map(|name| workspace.place(name).real).filter(|path| path.exists());
+        let obeyed = vantage_policy::EXECUTABLE_CONFIG
+            .iter()
+            .map(|name| workspace.place(name).real)
+            .filter(|path| path.exists());
         let frozen = hooks.chain(obeyed).filter(|path| path.starts_with(workspace.root())).collect();
         let sandbox = Sandbox {
             root: workspace.root(),

@@ -127,7 +127,7 @@ impl Work {
     /// So that the conversation goes nowhere that the file may not. Which revision the agent has is not known.
     async fn note_seen(&self, place: &Place) -> Result<(), Problem> {
         let scope = &self.turn.scope;
-        match scope.around.store().copy(&scope.author.reader, &place.real).await? {
+        match scope.around.store().seen_file(&scope.author.reader, &place.real).await? {
             Some(_) => Ok(()),
             None => scope.saw(place, String::new(), false).await,
         }

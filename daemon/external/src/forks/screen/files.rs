@@ -133,7 +133,7 @@ impl<'a> Files<'a> {
 
 fn judge(path: &Path, around: &Surroundings) -> Option<Hidden> {
     let (place, gate) = (around.workspace.place(path), &around.gate);
-    let bar = gate.privacy.bars(&place.real).or_else(|| gate.privacy.bars(&place.named));
+    let bar = gate.privacy.denial(&place.real).or_else(|| gate.privacy.denial(&place.named));
     let bar = bar.or_else(|| place.real.is_file().then(|| around.foreign_bar(&place.real)).flatten());
     let is_hidden = match gate.judge_read(&place.real, &place.named) {
         Verdict::Deny(_) | Verdict::Ask(Concern::Secret(_) | Concern::Rule(_)) => true,
