@@ -17,6 +17,7 @@ mod parameters;
 mod reasoning;
 mod subscriptions;
 mod tools;
+mod usage;
 
 use serde_json::{Value, json};
 

@@ -23,6 +23,7 @@ pub(super) struct Choices<'a> {
     pub model: &'a Model,
     pub session: &'a str,
     pub habits: &'a Habits,
+    pub has_tools: bool,
     pub reasoning: Option<Reasoning>,
     /// The model will think, whether or not the user asked for that.
     pub thinks: bool,
@@ -40,7 +41,8 @@ impl Parameters {
         let mut passed_through = model.endpoint.settings.body.clone();
         merge(&mut passed_through, model.tuning.rest.clone());
         let session = request.session.as_str();
-        let choices = Choices { model, session, habits, reasoning, thinks, temperature, passed_through };
+        let has_tools = !request.tools.is_empty();
+        let choices = Choices { model, session, habits, has_tools, reasoning, thinks, temperature, passed_through };
         match model.endpoint.api {
             Api::OpenaiChat => chat::request::add_parameters(choices, &mut parameters),
             Api::OpenaiResponses => responses::request::add_parameters(choices, &mut parameters),

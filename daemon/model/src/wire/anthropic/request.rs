@@ -22,6 +22,7 @@ const MIN_THINKING_BUDGET: u64 = 1024;
 /// The budget for a model that can only turn thinking on or off.
 const DEFAULT_THINKING_BUDGET: u32 = 8192;
 
+const INTERLEAVED_THINKING_BETA: &str = "interleaved-thinking-2025-05-14";
 /// Each field that needs a beta header, the value that needs it if only one does, and the beta.
 const BETAS: [(&str, Option<&str>, &str); 3] = [
     ("thinking.block_binding", None, "thinking-binding-controls-2026-08-01"),
@@ -97,7 +98,7 @@ pub(in crate::wire) fn add_parameters(choices: Choices, parameters: &mut Paramet
     let Choices { model, reasoning, thinks, temperature, passed_through, .. } = choices;
     parameters.set("temperature", temperature);
     parameters.nested.push("cache_control");
-    if model.endpoint.row.kind == Kind::Keyed {
+    if matches!(model.endpoint.row.kind, Kind::Keyed | Kind::Copilot) {
         parameters.nested.push("eager_input_streaming");
     }
     // The user's own `thinking` table replaces the one that `reasoning` gives, since each type has its own fields.
@@ -154,8 +155,12 @@ fn add_thinking(reasoning: Reasoning, model: &Model, parameters: &mut Parameters
 pub(in crate::wire) fn betas(Attempt { model, parameters, .. }: &Attempt) -> Option<String> {
     let is_used =
         |path, value: Option<&str>| value.map_or(!parameters.get(path).is_null(), |it| parameters.get(path) == it);
-    let betas: Vec<_> =
+    let mut betas: Vec<_> =
         BETAS.iter().filter(|(path, value, _)| is_used(path, *value)).map(|&(_, _, beta)| beta).collect();
+    // With a budget, Claude thinks between calls only if this beta is on.
+    if model.endpoint.row.name == "anthropic" && is_used("thinking.type", Some("enabled")) {
+        betas.push(INTERLEAVED_THINKING_BETA);
+    }
     (model.endpoint.api == Api::Anthropic && !betas.is_empty()).then(|| betas.join(","))
 }
 

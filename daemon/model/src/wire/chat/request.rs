@@ -108,7 +108,7 @@ struct Function<'a> {
 }
 
 pub(in crate::wire) fn add_parameters(choices: Choices, parameters: &mut Parameters) {
-    let Choices { model, session, habits, reasoning, temperature, passed_through, .. } = choices;
+    let Choices { model, session, habits, has_tools, reasoning, thinks, temperature, passed_through, .. } = choices;
     let provider = model.endpoint.row.name;
     // These two report usage without being asked.
     if !matches!(provider, "mistral" | "openrouter") {
@@ -144,6 +144,15 @@ pub(in crate::wire) fn add_parameters(choices: Choices, parameters: &mut Paramet
         "openai" | "azure" | "mistral" => parameters.set("prompt_cache_key", session),
         "openrouter" if model.id.contains("anthropic/") => parameters.set("cache_control.type", "ephemeral"),
         "copilot" if model.id.contains("claude") => parameters.nested.push(COPILOT_CACHE_FIELD),
+        "zai" => {
+            // Otherwise a long call is held back until it is whole, and the stream looks dead.
+            parameters.set("tool_stream", has_tools.then_some(true));
+            if thinks {
+                parameters.set("thinking.type", "enabled");
+                // Otherwise Z.AI drops the earlier reasoning, which also spoils its cache.
+                parameters.set("thinking.clear_thinking", false);
+            }
+        }
         _ => {}
     }
     merge(&mut parameters.fields, passed_through);
