@@ -26,7 +26,9 @@ pub async fn attach(place: &Place, scope: &Scope) -> Result<Option<String>, Tool
     if scope.is_outside_agent() {
         return Err(ToolError(format!("{place} is {kind}, and this tool returns only text. Use your own tools.")));
     }
-    if scope.around.model().accepts(&media).is_err() {
+    // The run loop turns a GIF into a PNG, so a model that takes no GIF can still see it.
+    let shown_type = if media_type == "image/gif" { "image/png" } else { media_type };
+    if scope.around.model().accepts(&Media { media_type: shown_type.into(), ..media.clone() }).is_err() {
         let model = scope.around.model_name();
         return Err(ToolError(format!("{place} is {kind}, which this model ({model}) cannot read.{advice}")));
     }

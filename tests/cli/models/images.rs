@@ -127,3 +127,13 @@ async fn an_image_from_an_mcp_tool_is_scaled_down_or_left_out_and_the_model_is_t
     assert_has(result_of(&sandbox, "mcp__notes__picture", json!({})).await, "is damaged");
     assert_eq!(images_sent(&sandbox), []);
 }
+
+#[tokio::test]
+async fn the_read_tool_shows_gemini_a_large_gif_as_a_smaller_png() {
+    let sandbox = Sandbox::new().await;
+    let url = sandbox.provider.url();
+    sandbox.configure(&format!("model = 'own/x'\n[providers.own]\napi = 'gemini'\nbase_url = '{url}/v1beta'"));
+    sandbox.write("wide.gif", file(2500, 10, ImageFormat::Gif));
+    assert_has(result_of(&sandbox, "read", json!({"path": "wide.gif"})).await, "is 2500x10, and is shown at 2000x8");
+    assert_has(sandbox.provider.requests()[1].body.to_string(), r#""mimeType":"image/png""#);
+}
