@@ -4,7 +4,7 @@
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need rustfmt clippy stylua selene lua-language-server shellcheck nvim
+need rustfmt clippy stylua selene lua-language-server shellcheck nvim node
 
 say rustfmt
 cargo fmt --all --check
@@ -26,6 +26,7 @@ lua-language-server --check . --checklevel=Warning --logpath="$TOOLS/luals/log" 
 
 say biome and tsc
 in_bridge lint
+clients/pi/node_modules/.bin/biome ci --error-on-warnings --config-path=clients/pi tests/daemon/peers
 
 say clippy
 cargo clippy --workspace --all-targets --locked -- -D warnings

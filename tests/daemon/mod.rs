@@ -10,6 +10,7 @@ pub mod history;
 pub mod long_work;
 pub mod mcp;
 pub mod monitor;
+pub mod peers;
 pub mod prompts;
 pub mod real;
 pub mod remote;
