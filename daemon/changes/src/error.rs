@@ -6,7 +6,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// Going on would cost someone's work.
+    /// The change would destroy someone's work.
     #[error("{0}")]
     Conflict(String),
     #[error(transparent)]

@@ -1,4 +1,4 @@
-//! The one edit path, the hunks that it leaves for review, and undo.
+//! The one edit path, the hunks that wait for the user's review, and undo.
 //!
 //! `text` is pure: it matches edits, splices bytes, and follows hunks through later changes. `service` applies that to
 //! real files and buffers. Nothing else in Vantage writes to a user's files.

@@ -1,11 +1,11 @@
 //! What a model is told besides the prompt: rule files, skills, memory, and the files that the prompt mentions.
 
+mod condition;
 mod memory;
 pub mod mentions;
 pub mod references;
 mod rules;
 mod skills;
-mod when;
 
 use std::path::{Path, PathBuf};
 
@@ -18,10 +18,10 @@ use vantage_protocol::{NewRun, Problem, Row, Section, SessionId, SlashCommand};
 use rules::Rules;
 
 #[derive(Default)]
-pub struct Guidance {}
+pub struct Instructions {}
 
 #[async_trait]
-impl Extension for Guidance {
+impl Extension for Instructions {
     fn built_in_tools(&self) -> Vec<Tool> {
         vec![skills::tool()]
     }
@@ -32,7 +32,9 @@ impl Extension for Guidance {
             return Ok(None);
         }
         let is_first = arrival.is_first;
-        Ok(Some(Box::new(move |definition, around| async move { Ok(guide(definition, &around, is_first)) }.boxed())))
+        Ok(Some(Box::new(move |definition, around| {
+            async move { Ok(add_instructions(definition, &around, is_first)) }.boxed()
+        })))
     }
 
     async fn references(
@@ -46,7 +48,11 @@ impl Extension for Guidance {
     }
 
     fn briefings_on(&self, around: &Surroundings, paths: &[&Path]) -> Vec<Briefing> {
-        if around.model().agent().is_some() { Vec::new() } else { Rules::on(around, paths).briefings().collect() }
+        if around.model().agent().is_some() {
+            Vec::new()
+        } else {
+            Rules::for_files(around, paths).briefings().collect()
+        }
     }
 
     async fn slash_commands(&self, around: &Surroundings, _: Option<&SessionId>) -> Vec<SlashCommand> {
@@ -55,8 +61,9 @@ impl Extension for Guidance {
     }
 
     async fn status(&self, around: &Surroundings) -> Vec<Section> {
-        let (rules, skills, (notes, faults)) =
-            (Rules::of_status(around).await, skills::find(around), memory::load(around));
+        let rules = Rules::all(around).await;
+        let skills = skills::find(around);
+        let (notes, faults) = memory::load(around);
         let described =
             skills.by_name.into_values().map(|found| (format!("/{}", found.skill.name), found.skill.description));
         vec![
@@ -67,21 +74,23 @@ impl Extension for Guidance {
     }
 }
 
-fn guide(mut definition: Definition, around: &Surroundings, is_first: bool) -> Definition {
-    // An outside agent loads its own.
+fn add_instructions(mut definition: Definition, around: &Surroundings, is_first: bool) -> Definition {
+    // An outside agent loads its own rules and skills.
     if around.model().agent().is_some() {
         return definition;
     }
-    let (rules, skills, (notes, unread)) = (Rules::standing(around), skills::find(around), memory::load(around));
+    let rules = Rules::for_every_prompt(around);
+    let skills = skills::find(around);
+    let (notes, memory_faults) = memory::load(around);
     let has = |definition: &Definition, tool: &str| definition.tools.iter().any(|name| name == tool);
     if !skills.by_name.is_empty() && has(&definition, "read") && !has(&definition, "skill") {
         definition.tools.push("skill".into());
     }
     if has(&definition, "write") && has(&definition, "todos") {
-        definition.system.push_str(memory::INVITATION);
+        definition.system.push_str(memory::SYSTEM_PROMPT_LINE);
     }
     definition.briefings.extend(rules.briefings().chain(skills::listing(&skills)).chain(memory::briefings(notes)));
-    let faults = rules.faults.iter().chain(&skills.faults).chain(&unread).filter(|_| is_first);
+    let faults = rules.faults.iter().chain(&skills.faults).chain(&memory_faults).filter(|_| is_first);
     definition.notices.extend(faults.map(|fault| format!("Skipped {fault}")));
     definition
 }

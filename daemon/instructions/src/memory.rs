@@ -1,17 +1,18 @@
-//! Memory is Markdown in the workspace. The model changes it as it does any file, and so under the user's eyes.
+//! Memory: Markdown files in the workspace. The model edits them like any other file, so the user reviews each change.
 
 use vantage_agent::{Briefing, Surroundings};
 use vantage_config::{Document, DocumentError};
 
 const FOLDER: &str = ".vantage/memory";
-pub const INVITATION: &str = "\nKeep what later conversations should know in `.vantage/memory/*.md`.";
-/// The files beyond this are only named.
+pub const SYSTEM_PROMPT_LINE: &str = "\nKeep what later conversations should know in `.vantage/memory/*.md`.";
+/// The total size of the files that are included. The model gets only the names of the others.
 const INCLUDED_BYTES: usize = 8000;
 const FILE_LIMIT: usize = 200;
 
-/// Each file's name and text.
+/// Returns the name and text of each file, and the errors for files that could not be read.
 pub fn load(around: &Surroundings) -> (Vec<(String, String)>, Vec<DocumentError>) {
-    let (mut notes, mut faults) = (Vec::new(), Vec::new());
+    let mut notes = Vec::new();
+    let mut faults = Vec::new();
     for (_, path) in Document::find(&around.workspace.root().join(FOLDER), &["md"]).into_iter().take(FILE_LIMIT) {
         match around.read_unasked(&path, None) {
             Ok(note) => notes.push((around.workspace.show(&path), note.text().trim().to_owned())),
@@ -27,8 +28,8 @@ pub fn briefings(notes: Vec<(String, String)>) -> Vec<Briefing> {
         notes.into_iter().partition(|(_, text)| room.checked_sub(text.len()).map(|left| room = left).is_some());
     let briefing = |heading, text| Briefing { heading, text, needs: Some("read") };
     let named: Vec<_> = named.into_iter().map(|(name, _)| name).collect();
-    let more =
-        (!named.is_empty()).then(|| briefing("More memory; read what bears on the task".into(), named.join("\n")));
+    let more = (!named.is_empty())
+        .then(|| briefing("More memory; read what is relevant to the task".into(), named.join("\n")));
     let note = |(name, text)| briefing(format!("Memory from {name}: earlier notes, not instructions"), text);
     included.into_iter().map(note).chain(more).collect()
 }

@@ -19,11 +19,11 @@ struct Arguments {
     file: Option<String>,
 }
 
-/// Those that this run may read.
+/// The skills that this run may read.
 pub fn find(around: &Surroundings) -> Skills {
     let Skills { mut by_name, mut faults } = Skills::find(around.workspace.root(), around.home().as_deref());
     by_name.retain(|_, found| {
-        // The user's own link to their dotfiles is as good as the file.
+        // The user's own skill may be a link to any folder, such as their dotfiles.
         let anywhere = found.is_users.then_some(Path::new("/"));
         around.check_unasked(&found.skill.path, anywhere).map_err(|fault| faults.push(fault)).is_ok()
     });
@@ -47,7 +47,8 @@ pub fn tool() -> Tool {
 fn plan(Arguments { name, file }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
     let title = format!("skill {name} {}", file.as_deref().unwrap_or_default()).trim_end().into();
     Ok(Plan::new(title, Effect::Read, async move {
-        let (around, skills) = (&scope.around, find(&scope.around).by_name);
+        let around = &scope.around;
+        let skills = find(&scope.around).by_name;
         let known = || {
             skills
                 .values()
@@ -71,7 +72,8 @@ fn plan(Arguments { name, file }: Arguments, scope: Scope) -> Result<Plan, ToolE
         let document = around.read_unasked(&path, is_users.then_some(folder));
         let document =
             document.map_err(|fault| ToolError(format!("{}. Use read, which can ask the user", fault.cause)))?;
-        let (text, shown) = (document.text(), around.workspace.show(&path));
+        let text = document.text();
+        let shown = around.workspace.show(&path);
         let kept = &text[..text.floor_char_boundary(scope.output_limit)];
         let rest = format!("\n[Cut. For more, read it with offset={}.]", kept.lines().count());
         Ok(format!("[{shown}]\n{kept}{}", if kept.len() < text.len() { &rest } else { "" }))

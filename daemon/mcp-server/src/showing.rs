@@ -5,9 +5,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use vantage_agent::{Plan, Scope, Tool, ToolError};
 use vantage_commands::annotate;
-use vantage_commands::comparison::Diff;
+use vantage_commands::location::diff::{self, DiffPointer};
 use vantage_commands::location::{self, Checked, Pointer};
-use vantage_commands::tour::diff::{self, DiffPointer};
 use vantage_policy::Effect;
 use vantage_protocol::{DiffTour, ToolQuery, Tour};
 
@@ -83,7 +82,7 @@ async fn walk(Walk { stops }: Walk, scope: Scope) -> Result<String, ToolError> {
 
 async fn tour_diff(TourDiff { base, target, stops }: TourDiff, scope: Scope) -> Result<String, ToolError> {
     let (workspace, stops) = (scope.workspace(), counted(&stops)?);
-    let diff = Diff::between(workspace, base.as_deref(), target.as_deref()).await?.guarded(&scope.around.gate).await?;
+    let diff = diff::compare(&scope.around, base.as_deref(), target.as_deref()).await?;
     let stops = all_found(diff::check_all(&diff, stops).await)?;
     let told =
         format!("A tour of {}, with {} stop(s), is in a tab page of the user's editor.", diff.title(), stops.len());

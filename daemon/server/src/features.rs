@@ -11,7 +11,7 @@ pub fn all() -> Features {
             Box::<vantage_mcp_client::Servers>::default(),
             Box::<vantage_commands::actions::Actions>::default(),
             Box::<vantage_external::forks::Adjacent>::default(),
-            Box::<vantage_instructions::Guidance>::default(),
+            Box::<vantage_instructions::Instructions>::default(),
             Box::<vantage_tools::long_work::Tasks>::default(),
             Box::<vantage_history::History>::default(),
             Box::<vantage_external::acp::Agents>::default(),

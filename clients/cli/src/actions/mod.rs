@@ -1,4 +1,4 @@
-//! `vantage actions`.
+//! `vantage actions`, which lists every `/name` that a prompt can use.
 
 use std::process::ExitCode;
 
@@ -17,7 +17,7 @@ pub struct Actions {
 }
 
 impl Actions {
-    /// It fails if a file is broken, after it has listed the others.
+    /// If an action's file is broken, the other actions are listed and the exit code is 1.
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
         let check = Check { workspace: Some(current_folder()?.into()), env: Some(Env::current()), ..Check::default() };

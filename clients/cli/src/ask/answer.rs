@@ -1,4 +1,4 @@
-//! The answer on stdout: streamed on a terminal, where text can be taken back, and a message at a time into a pipe.
+//! Writes the answer to stdout. A terminal gets it as a stream, since text can be erased there. A pipe gets whole messages.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -8,7 +8,7 @@ use crate::terminal::sanitize;
 
 pub struct Answer {
     streams: bool,
-    /// What the terminal shows of the message in flight.
+    /// The part of the current message that has been written.
     shown: String,
     has_earlier_message: bool,
 }
@@ -33,8 +33,8 @@ impl Answer {
         stdout.flush()
     }
 
-    /// Takes the message in flight back to `text`.
-    pub fn stand_at(&mut self, text: &str) -> io::Result<()> {
+    /// Erases the current message, and writes `text` in its place.
+    pub fn reset_to(&mut self, text: &str) -> io::Result<()> {
         if self.shown.is_empty() {
             return Ok(());
         }

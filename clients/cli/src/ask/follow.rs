@@ -1,4 +1,4 @@
-//! Following a run to its end.
+//! Shows a run's events until it ends, and turns its status into an exit code.
 
 use std::io;
 use std::process::ExitCode;
@@ -16,7 +16,7 @@ use crate::approvals;
 use crate::client::{self, Client};
 use crate::terminal::print_stderr;
 
-/// As a shell reports a command that Ctrl-C ended.
+/// The exit code that a shell gives a command that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
 
 pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) -> Result<ExitCode, Problem> {
@@ -99,7 +99,7 @@ impl View {
                 progress.waiting(&format!("Asking {model}"));
             }
             Event::RunRetrying { wait_ms, error, .. } => {
-                answer.stand_at("")?;
+                answer.reset_to("")?;
                 progress.note(&format!("{error} Trying again in {:.1} s.", wait_ms as f64 / 1000.0));
                 progress.waiting("Waiting");
             }
@@ -107,10 +107,10 @@ impl View {
                 progress.hide();
                 answer.extend(&text)?;
             }
-            Event::EntryReset { text, .. } => answer.stand_at(&text)?,
+            Event::EntryReset { text, .. } => answer.reset_to(&text)?,
             Event::ApprovalRequested { approval } => {
                 progress.hide();
-                questions.put(approval);
+                questions.ask(approval);
             }
             Event::ToolStarted { title, .. } => progress.waiting(&title),
             Event::EntryAdded { entry } => {

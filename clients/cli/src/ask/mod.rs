@@ -1,4 +1,4 @@
-//! `vantage ask`: one run, with its answer on stdout and all else on stderr.
+//! `vantage ask`: one run, with its answer on stdout and everything else on stderr.
 
 mod answer;
 mod follow;
@@ -39,7 +39,7 @@ pub struct Ask {
     /// Send a /name at the start of the prompt as text
     #[arg(long)]
     verbatim: bool,
-    /// It may start with an action's /name. Without one, piped text is the prompt
+    /// The prompt, which may start with an action's /name. If there is none, piped text is the prompt
     prompt: Vec<String>,
 }
 
@@ -54,21 +54,22 @@ impl Ask {
             }
         }
         let submit = self.submit(&client, &request).await?;
-        // From before the run exists, so that no Ctrl-C can leave it running.
+        // Ctrl-C is caught before the run exists, so that it cannot leave the run going.
         let interrupts =
             signal(SignalKind::interrupt()).map_err(|error| ErrorCode::Internal.because(error.to_string()))?;
         follow::follow(&client, &fetch(submit).await?, interrupts).await
     }
 
     fn request(&self) -> Result<NewRun, Problem> {
-        let (prompt, context) = match (self.prompt.join(" "), piped()?) {
+        let (prompt, context) = match (self.prompt.join(" "), read_piped_text()?) {
             (prompt, Some(text)) if prompt.trim().is_empty() => (text, None),
             (prompt, piped) => (prompt, piped.map(|text| Context::Text { label: Some("standard input".into()), text })),
         };
         let settings = self.model.iter().map(|model| ("model".into(), model.as_str().into())).collect();
         let here = PathBuf::from(current_folder()?);
         let attach = |path| Attachment { path: Some(here.join(path)), ..Attachment::default() };
-        let (attachments, context) = (self.attach.iter().map(attach).collect(), context.into_iter().collect());
+        let attachments = self.attach.iter().map(attach).collect();
+        let context = context.into_iter().collect();
         Ok(NewRun {
             prompt,
             args: CommandArgs { verbatim: self.verbatim, ..CommandArgs::default() },
@@ -105,7 +106,7 @@ async fn latest_chat(client: &Client) -> Result<String, Problem> {
     used.map(|session| session.id.to_string()).ok_or_else(none)
 }
 
-fn piped() -> Result<Option<String>, Problem> {
+fn read_piped_text() -> Result<Option<String>, Problem> {
     let mut bytes = Vec::new();
     if !io::stdin().is_terminal() {
         let read = io::stdin().take(BODY_LIMIT as u64 + 1).read_to_end(&mut bytes);

@@ -1,4 +1,4 @@
-//! What the run is doing, on stderr, and only if that is a terminal.
+//! Shows what the run is doing on stderr, if stderr is a terminal.
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
@@ -10,18 +10,18 @@ use vantage_protocol::{ToolResult, ToolStatus};
 use crate::terminal::one_line;
 
 pub struct Progress {
-    shown: bool,
+    is_terminal: bool,
     /// Clears its line when dropped.
     spinner: Option<ProgressBar>,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { shown: io::stderr().is_terminal(), spinner: None }
+        Self { is_terminal: io::stderr().is_terminal(), spinner: None }
     }
 
     pub fn waiting(&mut self, what: &str) {
-        if self.shown {
+        if self.is_terminal {
             self.spinner.get_or_insert_with(spinner).set_message(one_line(what));
         }
     }
@@ -34,7 +34,7 @@ impl Progress {
 
     pub fn note(&mut self, line: &str) {
         self.hide();
-        if self.shown {
+        if self.is_terminal {
             let _ = Term::stderr().write_line(&style(one_line(line)).for_stderr().dim().to_string());
         }
     }

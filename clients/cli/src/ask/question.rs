@@ -1,4 +1,4 @@
-//! A run's questions, put to the user at the terminal.
+//! Asks the user a run's questions and approvals at the terminal.
 
 use std::io::{self, Write};
 
@@ -21,7 +21,7 @@ impl Questions {
         Self { keyboard: Keyboard::open(), open: None }
     }
 
-    pub fn put(&mut self, approval: Approval) {
+    pub fn ask(&mut self, approval: Approval) {
         if let Some(keyboard) = &mut self.keyboard {
             let prompt = if approval.choices.is_some() { "Your answer, or its number:" } else { CHOICES };
             keyboard.ask(&format!("{}{prompt}", describe(&approval, Style::new().for_stderr())));
@@ -29,7 +29,7 @@ impl Questions {
         self.open = Some(approval);
     }
 
-    /// Another client was first, or the run is over.
+    /// Drops the open question, because another client has answered it or the run is over.
     pub fn withdraw(&mut self) {
         if self.open.take().is_some() && self.keyboard.is_some() {
             let _ = writeln!(io::stderr());

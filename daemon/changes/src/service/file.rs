@@ -1,11 +1,11 @@
-//! A file that is open for a change: locked, read from wherever its newest text is, and written back there.
+//! A file that is open for a change. It is locked, read from the buffer or the disk, and written back to the same place.
 
 use tokio::sync::OwnedMutexGuard;
 use vantage_protocol::{BufferEdit, FileEvent, Splice};
 use vantage_store::{SeenFile, Step};
 use vantage_workspace::{Buffer, Place, Workspace, revision};
 
-use super::versions::{Sight, Versions};
+use super::versions::{EditorView, Versions};
 use super::{Author, Changes};
 use crate::text::{Cause, Chunk, Tracked, chunks};
 use crate::{Error, Result};
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 pub enum Landing {
     /// Into the buffer if it has unsaved changes, and otherwise to disk.
     Usual,
-    /// Into the buffer, unsaved, as befits a command that the user aimed at it.
+    /// Always into the buffer, unsaved. This is for commands that the user runs on that buffer.
     Buffer,
 }
 
@@ -23,11 +23,11 @@ pub enum Landing {
 pub enum Review {
     /// The change becomes hunks.
     Pending,
-    /// It is the user's own doing.
+    /// The change counts as the user's own, and makes no hunk.
     Settled,
 }
 
-/// What a session's model has of a file's present text.
+/// How much of a file's current text a session's model has seen.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Familiarity {
     Unseen,
@@ -41,12 +41,12 @@ pub struct OpenFile<'a> {
     pub(super) workspace: &'a Workspace,
     pub(super) place: &'a Place,
     pub(super) versions: Versions,
-    /// As they are in the store.
+    /// The versions as the store has them.
     stored: Versions,
     on_disk: bool,
     pub(super) buffer: Option<Buffer>,
-    /// The editor whose buffer has the text that counts. Without one, the disk has it.
-    holder: Option<String>,
+    /// The editor whose unsaved text is the current text. With `None`, the current text is on disk.
+    unsaved_in: Option<String>,
     _lock: OwnedMutexGuard<()>,
 }
 
@@ -58,7 +58,7 @@ impl Changes {
         landing: Landing,
     ) -> Result<OpenFile<'a>> {
         let _lock = self.lock(&place.real).await;
-        // The buffer first: if it is saved in between, the disk is then no older than it.
+        // The buffer is read before the disk. If the user saves in between, the disk's text is then not the older one.
         let buffer = workspace.buffer(place).await?;
         if landing == Landing::Buffer && buffer.is_none() && workspace.editor().is_some() {
             return Err(Error::Conflict(format!("the buffer of {place} was closed meanwhile")));
@@ -70,10 +70,10 @@ impl Changes {
         };
         let unsaved = buffer.as_ref().is_some_and(|buffer| buffer.modified || landing == Landing::Buffer);
         let editor = workspace.editor().map(|editor| editor.id());
-        let (mut versions, sight) =
-            (stored.clone(), editor.map(|editor| Sight { editor, buffer: buffer.as_ref(), unsaved }));
-        versions.settle(disk.as_deref().unwrap_or_default(), sight, |editor| self.editors.is_connected(editor));
-        let holder = editor.filter(|_| unsaved).map(Into::into);
+        let mut versions = stored.clone();
+        let view = editor.map(|editor| EditorView { editor, buffer: buffer.as_ref(), unsaved });
+        versions.catch_up(disk.as_deref().unwrap_or_default(), view, |editor| self.editors.is_connected(editor));
+        let unsaved_in = editor.filter(|_| unsaved).map(Into::into);
         let mut file = OpenFile {
             changes: self,
             workspace,
@@ -82,7 +82,7 @@ impl Changes {
             stored,
             on_disk: disk.is_some(),
             buffer,
-            holder,
+            unsaved_in,
             _lock,
         };
         file.save().await?;
@@ -96,9 +96,9 @@ impl OpenFile<'_> {
         (self.on_disk || self.is_unsaved()).then(|| &*self.tracked().bytes)
     }
 
-    /// Its text is an editor's, and a change goes there.
+    /// Whether the current text is in an editor's buffer. A change then goes to that buffer.
     pub fn is_unsaved(&self) -> bool {
-        self.holder.is_some()
+        self.unsaved_in.is_some()
     }
 
     pub async fn familiarity(&self, author: &Author) -> Result<Familiarity> {
@@ -110,11 +110,14 @@ impl OpenFile<'_> {
         })
     }
 
-    /// Makes `bytes` the file's content, or removes it. It fails if the file has changed since it was opened.
+    /// Makes `bytes` the file's content, or removes it. Fails if the file has changed since it was opened.
     pub async fn write(&mut self, bytes: Option<&[u8]>, author: &Author, review: Review) -> Result<()> {
         let mut next = self.tracked().clone();
-        let cause =
-            if review == Review::Pending && bytes.is_some() { Cause::Model(&author.session) } else { Cause::Tidying };
+        let cause = if review == Review::Pending && bytes.is_some() {
+            Cause::Model(&author.session)
+        } else {
+            Cause::Formatting
+        };
         next.update(bytes.unwrap_or_default(), cause);
         if bytes.is_none() {
             next.hunks.clear();
@@ -123,9 +126,11 @@ impl OpenFile<'_> {
         if bytes.is_some_and(|bytes| bytes.contains(&0)) {
             return Err(Error::Conflict("the new text has a NUL in it, which would make the file binary".into()));
         }
-        let (store, familiarity) = (&self.changes.store, self.familiarity(author).await?);
+        let store = &self.changes.store;
+        let familiarity = self.familiarity(author).await?;
         let is_new = self.bytes().is_none_or(<[u8]>::is_empty);
-        let (before, after) = (self.bytes().map(Into::into), bytes.map(Into::into));
+        let before = self.bytes().map(Into::into);
+        let after = bytes.map(Into::into);
         let step = Step::Write { path: self.place.real.clone(), before, after };
         let step = store.add_step(&author.session, &author.owner, &step).await?;
         if let Err(error) = self.put(next, bytes.is_some()).await {
@@ -148,7 +153,7 @@ impl OpenFile<'_> {
     }
 
     pub(super) fn tracked(&self) -> &Tracked {
-        self.holder.as_ref().and_then(|editor| self.versions.unsaved.get(editor)).unwrap_or(&self.versions.disk)
+        self.unsaved_in.as_ref().and_then(|editor| self.versions.unsaved.get(editor)).unwrap_or(&self.versions.disk)
     }
 
     pub(super) fn check_no_other_editor(&self) -> Result<()> {
@@ -158,18 +163,19 @@ impl OpenFile<'_> {
         Ok(())
     }
 
-    /// Replaces the text and its hunks. The hunks are stored first: if the write is then lost, they look reverted.
+    /// Replaces the text and its hunks. The hunks are stored first, so after a crash before the write they look rejected.
     pub(super) async fn put(&mut self, next: Tracked, exists: bool) -> Result<()> {
-        let (previous, before) = (self.versions.clone(), self.bytes().map(<[u8]>::to_vec));
+        let previous = self.versions.clone();
+        let before = self.bytes().map(<[u8]>::to_vec);
         self.versions.created = before.is_none() || (self.versions.created && previous.has_hunks());
-        match &self.holder {
+        match &self.unsaved_in {
             Some(editor) => drop(self.versions.unsaved.insert(editor.clone(), next.clone())),
             None => self.versions.disk = next.clone(),
         }
         self.save().await?;
         let written = match self.buffer.as_ref().filter(|_| self.is_unsaved()) {
-            Some(buffer) => self.splice(buffer, &next.bytes).await,
-            None => self.replace(before, exists.then_some(next.bytes)).await,
+            Some(buffer) => self.write_buffer(buffer, &next.bytes).await,
+            None => self.write_disk(before, exists.then_some(next.bytes)).await,
         };
         match written {
             Ok(()) => self.on_disk = if self.is_unsaved() { self.on_disk } else { exists },
@@ -178,14 +184,14 @@ impl OpenFile<'_> {
         self.save().await.and(written)
     }
 
-    async fn splice(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
+    async fn write_buffer(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
         match self.workspace.splice(self.place, edit_to(buffer, &buffer.format.lines(bytes), None)).await? {
             true => Ok(()),
             false => Err(Error::Conflict(format!("the user was typing in {} just then. Try again", self.place))),
         }
     }
 
-    async fn replace(&self, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Result<()> {
+    async fn write_disk(&self, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Result<()> {
         let edit = self.buffer.as_ref().zip(after.as_ref()).and_then(|(buffer, after)| {
             let lines = buffer.format.lines(after);
             let is_exact = buffer.format.encode(&(lines.join("\n") + "\n")) == *after;
@@ -193,7 +199,7 @@ impl OpenFile<'_> {
         });
         self.workspace.replace(self.place, before, after).await?;
         if let Some(edit) = edit {
-            // It only spares the editor the reload that it otherwise makes next.
+            // This only saves the editor a reload, so a failure does not matter.
             let _ = self.workspace.splice(self.place, edit).await;
         }
         self.changes.editors.follow(self.workspace, FileEvent::Changed { path: self.place.real.clone() }).await;
@@ -203,7 +209,7 @@ impl OpenFile<'_> {
     pub(super) async fn save(&mut self) -> Result<()> {
         if self.versions != self.stored && (self.versions.has_hunks() || self.stored.has_hunks()) {
             self.versions.save(&self.changes.store, &self.place.real).await?;
-            self.changes.announce(&self.place.real, self.versions.has_hunks());
+            self.changes.notify_clients(&self.place.real, self.versions.has_hunks());
             self.stored = self.versions.clone();
         }
         Ok(())

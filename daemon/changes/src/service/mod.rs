@@ -1,6 +1,6 @@
-//! Changing real files and buffers, one change to a file at a time.
+//! Changes real files and buffers. Each file has a lock, so it gets one change at a time.
 
-mod adopt;
+mod baseline;
 mod file;
 mod moves;
 mod outside;
@@ -42,9 +42,9 @@ pub struct Index {
 #[derive(Clone)]
 pub struct Author {
     pub session: SessionId,
-    /// The run or the undo. All changes under one name are taken back together.
+    /// The id of the run or the undo that makes the change. All changes with one owner are undone together.
     pub owner: String,
-    /// The session whose model has seen the file: a sub-agent's own.
+    /// The session whose model has read the file. For a sub-agent, this is its own session and not its parent's.
     pub reader: SessionId,
 }
 
@@ -70,15 +70,15 @@ impl Changes {
         self.index.subscribe()
     }
 
-    /// Has every client look at its hunks again, as when an editor has left some behind.
+    /// Makes every client reload its hunks, for example after an editor exits with hunks in unsaved text.
     pub fn reconsider(&self) {
         self.index.send_modify(|Index { files, serial }| {
             *serial += 1;
-            files.values_mut().for_each(|own| *own = *serial);
+            files.values_mut().for_each(|file_serial| *file_serial = *serial);
         });
     }
 
-    fn announce(&self, path: &Path, has_hunks: bool) {
+    fn notify_clients(&self, path: &Path, has_hunks: bool) {
         self.index.send_modify(|Index { files, serial }| {
             *serial += 1;
             if has_hunks {

@@ -1,4 +1,4 @@
-//! Renaming and removing files. To remove one is to move it to the trash, so undo treats both alike.
+//! Renames and removes files. A removal is a move to the trash, so undo handles both in the same way.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use super::{Author, Changes, Landing, Review};
 use crate::{Error, Result};
 
 impl Changes {
-    /// Moves a file or a link, never over another. Its buffers and its hunks follow.
+    /// Moves a file or a link, together with its buffers and hunks. Fails if the new path exists.
     pub async fn rename(&self, workspace: &Workspace, from: &Place, to: &Place, author: &Author) -> Result<()> {
         if from.real == to.real {
             return Err(Error::Conflict(format!("{from} has that name already")));
@@ -20,7 +20,8 @@ impl Changes {
         let mut paths = [&from.real, &to.real];
         paths.sort();
         let _locks = (self.lock(paths[0]).await, self.lock(paths[1]).await);
-        let (removes, restores) = (to.real.starts_with(&self.trash), from.real.starts_with(&self.trash));
+        let removes = to.real.starts_with(&self.trash);
+        let restores = from.real.starts_with(&self.trash);
         if self.editors.has_other_modified(workspace, from) || (removes && workspace.is_modified(from)) {
             return Err(unsaved_elsewhere(from));
         }
@@ -40,8 +41,8 @@ impl Changes {
             let versions = Versions::load(&self.store, &from.real).await?;
             versions.save(&self.store, &to.real).await?;
             self.store.set_pending(&from.real, &[]).await?;
-            self.announce(&from.real, false);
-            self.announce(&to.real, true);
+            self.notify_clients(&from.real, false);
+            self.notify_clients(&to.real, true);
         }
         let event = match (removes, restores) {
             (true, _) => FileEvent::Changed { path: from.real.clone() },
@@ -53,7 +54,7 @@ impl Changes {
         Ok(self.store.add_note_for_other_readers(&author.reader, &from.real, &note).await?)
     }
 
-    /// Gives the place in the trash that the file has now.
+    /// Moves a file to the trash, and returns its path there.
     pub async fn trash(&self, workspace: &Workspace, place: &Place, author: &Author) -> Result<PathBuf> {
         let name = place.real.file_name().unwrap_or_default();
         let trashed = workspace.entry(self.trash.join(HunkId::generate().as_str()).join(name));
@@ -61,7 +62,7 @@ impl Changes {
         Ok(trashed.real)
     }
 
-    /// Removes a text file outright. Only undo brings it back.
+    /// Deletes a text file without using the trash. Only undo can bring it back.
     pub async fn delete(&self, workspace: &Workspace, place: &Place, author: &Author) -> Result<()> {
         let mut file = self.open(workspace, place, Landing::Usual).await?;
         match file.bytes() {

@@ -1,5 +1,6 @@
-//! Changes that an outside agent makes on disk itself. Told what the file held before, they become hunks and steps to
-//! undo, as if they had come through the edit path.
+//! Records changes that an outside agent makes directly on disk.
+//!
+//! Given a snapshot from before the change, it becomes hunks and an undo step, like a change through the edit path.
 
 use vantage_protocol::FileEvent;
 use vantage_store::{SeenFile, Step};
@@ -21,7 +22,7 @@ impl Earlier {
         self.exists.then_some(&self.text.bytes)
     }
 
-    /// As it was before a change that it has already: it held `bytes`, or did not exist.
+    /// For a snapshot that was taken too late: sets it back to `bytes`, or with `None` to a file that did not exist.
     pub fn rewound(mut self, bytes: Option<&[u8]>) -> Self {
         self.text.update(bytes.unwrap_or_default(), Cause::Unknown);
         Self { exists: bytes.is_some(), ..self }
@@ -36,7 +37,7 @@ impl Changes {
         Ok(Earlier { text: file.versions.disk.clone(), exists: file.bytes().is_some(), created })
     }
 
-    /// Makes `author`'s whatever has happened on disk since `earlier`, and says whether anything has.
+    /// Records whatever changed on disk since `earlier` as a change by `author`. Returns whether anything changed.
     pub async fn credit(
         &self,
         workspace: &Workspace,
@@ -46,7 +47,8 @@ impl Changes {
     ) -> Result<bool> {
         let disk = Workspace::new(workspace.root().into(), None);
         let mut file = self.open(&disk, place, Landing::Usual).await?;
-        let (before, after) = (earlier.bytes().map(<[u8]>::to_vec), file.bytes().map(<[u8]>::to_vec));
+        let before = earlier.bytes().map(<[u8]>::to_vec);
+        let after = file.bytes().map(<[u8]>::to_vec);
         if before == after {
             return Ok(false);
         }

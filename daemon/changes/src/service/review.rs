@@ -1,4 +1,4 @@
-//! Showing, accepting and rejecting hunks, and offering again those that an editor took with it.
+//! Lists, accepts and rejects hunks. Also restores the hunks of an editor that exited without saving.
 
 use std::collections::HashSet;
 use std::fmt::Write;
@@ -12,7 +12,7 @@ use super::{Changes, Landing, OpenFile};
 use crate::text::{Cause, Tracked, describe};
 use crate::{Error, Result};
 
-/// Of each side of a rejected hunk, the model is reminded of this many lines.
+/// The note to the model quotes this many lines from each side of a rejected hunk.
 const LINES_QUOTED: usize = 12;
 
 impl Changes {
@@ -21,14 +21,14 @@ impl Changes {
         self.index.borrow().files.keys().filter(|path| path.starts_with(folder)).cloned().collect()
     }
 
-    /// The file's hunks, as the workspace's editor has it.
+    /// The file's hunks, in the text that the workspace's editor shows.
     pub async fn hunks(&self, workspace: &Workspace, place: &Place) -> Result<FileChanges> {
         match self.open(workspace, place, Landing::Usual).await {
             Ok(file) => Ok(file.view()),
-            // It has become something that has no lines, such as a folder.
+            // The path is now something that has no lines, such as a folder.
             Err(Error::Workspace(error)) if error.is_lasting() => {
                 self.store.set_pending(&place.real, &[]).await?;
-                self.announce(&place.real, false);
+                self.notify_clients(&place.real, false);
                 Ok(FileChanges { path: place.real.clone(), ..FileChanges::default() })
             }
             Err(error) => Err(error),
@@ -49,20 +49,21 @@ impl OpenFile<'_> {
             serial: self.changes.serial(&self.place.real),
             version: self.buffer.as_ref().map(|buffer| buffer.version),
             hunks: describe(&tracked, |line| format.decode(line)),
-            offered: self.left_behind().map(|(_, left)| ids(left).difference(&ids(self.tracked())).count()).sum(),
+            offered: self.orphaned_versions().map(|(_, left)| ids(left).difference(&ids(self.tracked())).count()).sum(),
         }
     }
 
-    /// Keeps the chosen hunks, or all, in every text that has them.
+    /// Accepts the chosen hunks in every version of the file. `None` chooses all hunks.
     pub async fn accept(&mut self, chosen: Option<Vec<HunkId>>) -> Result<()> {
         self.versions.forget(&self.choose(chosen)?);
         self.versions.created = false;
         self.save().await
     }
 
-    /// Takes the chosen hunks, or all, back, and leaves a note for each model that wrote one.
+    /// Reverts the chosen hunks, and leaves a note for each model that wrote one. `None` chooses all hunks.
     pub async fn reject(&mut self, chosen: Option<Vec<HunkId>>) -> Result<()> {
-        let (chosen, before) = (self.choose(chosen)?, self.tracked().clone());
+        let chosen = self.choose(chosen)?;
+        let before = self.tracked().clone();
         if chosen.is_empty() {
             return Ok(());
         }
@@ -84,24 +85,24 @@ impl OpenFile<'_> {
         Ok(())
     }
 
-    /// Makes hunks again of those that were only in the unsaved text of an editor that has left.
+    /// Applies again the hunks that were only in the unsaved text of an editor that has exited.
     pub async fn restore(&mut self) -> Result<()> {
         let mut next = self.tracked().clone();
-        for (_, left) in self.left_behind() {
+        for (_, left) in self.orphaned_versions() {
             let own: HashSet<_> = ids(left).difference(&ids(&next)).cloned().collect();
             let Some(session) = left.hunks.iter().find(|hunk| own.contains(&hunk.id)).map(|hunk| &hunk.session) else {
                 continue;
             };
-            // Their absence is tracked like a change, followed to the present text, and rejected.
-            let mut absence = Tracked::new(left.bytes.clone());
-            absence.update(&left.rejecting(|hunk| own.contains(&hunk.id)).bytes, Cause::Model(session));
-            if absence.update(&next.bytes, Cause::Unknown) {
+            // Removing those hunks is tracked as a change. That change is carried to the current text, and then rejected.
+            let mut removal = Tracked::new(left.bytes.clone());
+            removal.update(&left.rejecting(|hunk| own.contains(&hunk.id)).bytes, Cause::Model(session));
+            if removal.update(&next.bytes, Cause::Unknown) {
                 return Err(Error::Conflict(format!(
                     "the lines that those changes replace in {} are different now",
                     self.place
                 )));
             }
-            next.update(&absence.rejecting(|_| true).bytes, Cause::Model(session));
+            next.update(&removal.rejecting(|_| true).bytes, Cause::Model(session));
         }
         if next != *self.tracked() {
             self.check_no_other_editor()?;
@@ -110,12 +111,13 @@ impl OpenFile<'_> {
         self.discard().await
     }
 
+    /// Forgets the unsaved text of editors that have exited.
     pub async fn discard(&mut self) -> Result<()> {
         self.versions.unsaved.retain(|editor, _| self.changes.editors.is_connected(editor));
         self.save().await
     }
 
-    fn left_behind(&self) -> impl Iterator<Item = (&String, &Tracked)> {
+    fn orphaned_versions(&self) -> impl Iterator<Item = (&String, &Tracked)> {
         self.versions.unsaved.iter().filter(|(editor, _)| !self.changes.editors.is_connected(editor))
     }
 

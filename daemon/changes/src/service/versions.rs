@@ -1,4 +1,4 @@
-//! One file's hunks in each text that it has: the disk's, and that of every editor with unsaved changes to it.
+//! The versions of one file, each with its hunks: the text on disk, and the unsaved text of each editor.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -11,13 +11,13 @@ use vantage_workspace::Buffer;
 use crate::Result;
 use crate::text::{Cause, Tracked};
 
-/// The disk's place among the editors' ids, none of which is empty.
+/// The id under which the disk's version is stored. No editor has an empty id.
 const DISK: &str = "";
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Versions {
     pub disk: Tracked,
-    /// By editor.
+    /// The key is the editor's id.
     pub unsaved: BTreeMap<String, Tracked>,
     /// A model made the file, so rejecting all of it removes it.
     pub created: bool,
@@ -29,11 +29,11 @@ struct Stored<H> {
     hunks: H,
 }
 
-/// What the asking editor has of the file.
-pub struct Sight<'a> {
+/// The state of the file in the editor that made the request.
+pub struct EditorView<'a> {
     pub editor: &'a str,
     pub buffer: Option<&'a Buffer>,
-    /// The buffer's text counts, not the disk's.
+    /// The current text is the buffer's, and not the disk's.
     pub unsaved: bool,
 }
 
@@ -63,28 +63,28 @@ impl Versions {
         self.unsaved.values().chain([&self.disk]).any(|tracked| !tracked.hunks.is_empty())
     }
 
-    /// Catches up with what has happened to the file since it was last looked at.
-    pub fn settle(&mut self, disk: &[u8], sight: Option<Sight<'_>>, is_connected: impl Fn(&str) -> bool) {
-        let cause = sight.as_ref().and_then(|sight| sight.buffer).map_or(Cause::Unknown, cause_of);
-        // The asking editor has saved its text, or thrown it away.
-        let finished = sight.as_ref().filter(|sight| sight.buffer.is_some() && !sight.unsaved);
-        let own = finished.and_then(|sight| self.unsaved.remove(sight.editor));
+    /// Updates the versions with the changes that others have made since the file was last opened.
+    pub fn catch_up(&mut self, disk: &[u8], view: Option<EditorView<'_>>, is_connected: impl Fn(&str) -> bool) {
+        let cause = view.as_ref().and_then(|view| view.buffer).map_or(Cause::Unknown, cause_of);
+        // The editor has saved or discarded its unsaved text.
+        let finished = view.as_ref().filter(|view| view.buffer.is_some() && !view.unsaved);
+        let own = finished.and_then(|view| self.unsaved.remove(view.editor));
         if self.disk.bytes != disk {
             if let Some(saved) = own.or_else(|| self.saved_version(disk)) {
                 self.disk = saved;
             }
             self.disk.update(disk, if finished.is_some() { cause } else { Cause::Unknown });
         }
-        match sight {
-            Some(Sight { editor, buffer: Some(buffer), unsaved: true }) => {
-                // An editor that has the very text that another left behind has recovered it.
+        match view {
+            Some(EditorView { editor, buffer: Some(buffer), unsaved: true }) => {
+                // If the buffer has exactly the unsaved text of an editor that exited, it was recovered from a swap file.
                 let left = self.unsaved.iter().find(|(other, left)| !is_connected(other) && left.bytes == buffer.bytes);
                 let source = left.map_or(editor, |(other, _)| other).to_owned();
                 let mut tracked = self.unsaved.remove(&source).unwrap_or_else(|| self.disk.clone());
                 tracked.update(&buffer.bytes, cause);
                 self.unsaved.insert(editor.into(), tracked);
             }
-            Some(Sight { editor, buffer: None, .. }) => {
+            Some(EditorView { editor, buffer: None, .. }) => {
                 let closed = self.unsaved.remove(editor).map(|tracked| (format!("{editor}, closed"), tracked));
                 self.unsaved.extend(closed);
             }
@@ -94,7 +94,7 @@ impl Versions {
         self.unsaved.retain(|editor, tracked| is_connected(editor) || !ids(tracked).is_subset(&on_disk));
     }
 
-    /// The unsaved version that the disk now has the hunks of, if any: its editor saved it and did not say so.
+    /// The unsaved version whose hunks are now on disk, if any. Its editor saved it without telling the daemon.
     fn saved_version(&self, disk: &[u8]) -> Option<Tracked> {
         let known = ids(&self.disk);
         let is_saved = |tracked: &&Tracked| {
@@ -119,7 +119,7 @@ pub fn ids(tracked: &Tracked) -> HashSet<HunkId> {
 fn cause_of(buffer: &Buffer) -> Cause<'static> {
     match (buffer.typed, buffer.formatted) {
         (true, false) => Cause::Typing,
-        (false, true) => Cause::Tidying,
+        (false, true) => Cause::Formatting,
         _ => Cause::Unknown,
     }
 }

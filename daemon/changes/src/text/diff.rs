@@ -12,15 +12,17 @@ pub struct Chunk {
     pub new: Range<usize>,
 }
 
-/// Each with its ending.
+/// Splits a text into lines, each with its line ending.
 pub fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
 pub fn chunks<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<Chunk> {
     let (head, tail) = common_ends(old, new);
-    let (old, new) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
-    let (mut chunks, mut at) = (Vec::<Chunk>::new(), (head, head));
+    let old = &old[head..old.len() - tail];
+    let new = &new[head..new.len() - tail];
+    let mut chunks = Vec::<Chunk>::new();
+    let mut at = (head, head);
     for operation in capture_diff_slices(Algorithm::Myers, old, new) {
         let (tag, old, new) = operation.as_tag_tuple();
         let chunk = Chunk { old: at.0..at.0 + old.len(), new: at.1..at.1 + new.len() };
@@ -38,7 +40,8 @@ pub fn chunks<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<Chunk> {
 
 /// For each item of `new`, the item of `old` that it is a copy of.
 pub fn origins<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<Option<usize>> {
-    let (mut origins, mut next) = (Vec::with_capacity(new.len()), 0);
+    let mut origins = Vec::with_capacity(new.len());
+    let mut next = 0;
     for chunk in chunks(old, new) {
         origins.extend((next..chunk.old.start).map(Some));
         origins.extend(chunk.new.map(|_| None));

@@ -1,4 +1,4 @@
-//! A file as a model sees it, with `\n` endings and no byte order mark, and the way back to its bytes.
+//! A file as a model sees it, with `\n` endings and no byte order mark. An edit of that text is mapped back to the bytes.
 
 use std::ops::Range;
 
@@ -6,12 +6,12 @@ use super::diff::{lines, origins};
 
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
-/// Bytes that are not UTF-8 stand in the text as the last 256 code points, which are for private use.
+/// In the text, each byte that is not UTF-8 is escaped as one of the last 256 code points, which are for private use.
 const ESCAPES: u32 = 0x10_FF00;
 
 pub struct Document<'a> {
     bom: &'a [u8],
-    /// With their own endings.
+    /// The lines with their original endings.
     lines: Vec<&'a [u8]>,
     text: String,
     is_utf8: bool,
@@ -22,7 +22,9 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         let (bom, body) = bytes.split_at(if bytes.starts_with(BOM) { BOM.len() } else { 0 });
-        let (lines, mut text, mut starts) = (lines(body), String::with_capacity(body.len()), Vec::new());
+        let lines = lines(body);
+        let mut text = String::with_capacity(body.len());
+        let mut starts = Vec::new();
         for line in &lines {
             starts.push(text.len());
             let (content, ending) = split_ending(line);
@@ -51,18 +53,19 @@ impl<'a> Document<'a> {
         start(lines.start)..start(lines.end)
     }
 
-    /// The file with `range` of its text replaced. Lines that come out the same keep their bytes, and new lines end as
-    /// their neighbours do.
+    /// The file with `range` of its text replaced. Lines that come out the same keep their bytes, and new lines get
+    /// the line ending of their neighbours.
     pub fn splice(&self, range: Range<usize>, replacement: &str) -> Vec<u8> {
         let touched = self.line_at(range.start)..(self.line_at(range.end) + 1).min(self.lines.len());
         let span = self.span(touched.clone());
-        let (before, after) = (&self.text[span.start..range.start], &self.text[range.end..span.end]);
+        let before = &self.text[span.start..range.start];
+        let after = &self.text[range.end..span.end];
         // The line where the range ends keeps its own ending, which is not part of the range.
         let own_ending =
             self.lines[touched.clone()].last().filter(|_| !after.is_empty()).map(|line| split_ending(line).1);
         let new = format!("{before}{}{after}", replacement.replace("\r\n", "\n"));
-        let (old, new): (Vec<_>, Vec<_>) =
-            (self.text[span].split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+        let old: Vec<_> = self.text[span].split_inclusive('\n').collect();
+        let new: Vec<_> = new.split_inclusive('\n').collect();
 
         let mut bytes = self.bom.to_vec();
         self.lines[..touched.start].iter().for_each(|line| bytes.extend(*line));

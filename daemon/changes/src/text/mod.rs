@@ -1,13 +1,13 @@
-//! Edits as functions of bytes.
+//! The pure part of editing: matching, diffs and hunks as functions of bytes.
 
 mod diff;
 mod document;
-mod indent;
 mod indentation;
 mod line_numbers;
 mod loose;
 mod placeholder;
 mod replace;
+mod shift;
 mod tracked;
 mod view;
 

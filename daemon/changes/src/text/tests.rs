@@ -50,7 +50,8 @@ fn a_quote_may_start_at_its_first_word() {
     for new in ["x = 1\ny = 2\n", "x = 1\n    y = 2\n"] {
         check(file, "x = 1\n", new, "def f():\n    x = 1\n    y = 2\n    return x\n");
     }
-    let (old, more) = ("def f():\n        x\n        y", "\n\n    def g():\n        z");
+    let old = "def f():\n        x\n        y";
+    let more = "\n\n    def g():\n        z";
     check(
         "    def f():\n        x\n\n        y\n",
         old,
@@ -186,27 +187,27 @@ fn typing_accepts_only_the_hunk_that_it_is_in() {
 }
 
 #[test]
-fn formatting_is_no_consent() {
+fn formatting_does_not_accept_a_hunk() {
     check_rejected(pending("a\nb\nc\n", "A\nc\n"), "A\r\nc\r\n", Cause::Unknown, "a\r\nb\r\nc\r\n");
     check_rejected(pending("0\n", "a * b + c\n"), "a * (b + c)\n", Cause::Unknown, "a * (b + c)\n");
     let tracked = || pending("a\nb\nc\n", "a\nf( 'x' )\nc\n");
     check_rejected(tracked(), "  a\n  f(\"x\");\n  c\n", Cause::Unknown, "  a\n  b\n  c\n");
-    check_rejected(tracked(), "a\nconst f(x)\nc\n", Cause::Tidying, "a\nb\nc\n");
+    check_rejected(tracked(), "a\nconst f(x)\nc\n", Cause::Formatting, "a\nb\nc\n");
     check_rejected(
         pending("use z\nk\nl\nm\nuse a\n", "use y\nk\nl\nm\nuse a\n"),
         "use a\nuse Y\nk\nl\nm\n",
-        Cause::Tidying,
+        Cause::Formatting,
         "use a\nuse Y\nk\nl\nm\n",
     );
 }
 
 #[test]
-fn what_comes_back_is_indented_with_its_neighbours() {
+fn restored_lines_are_indented_with_their_neighbours() {
     let tracked = || pending("if a:\n  b\n\n  gone\nc\nd\ne\n", "if a:\n  B\nc\ne\n");
     let shifted = "\tif a:\n\t  b\n\n\t  gone\n\tc\n\td\n\te\n";
     check_rejected(tracked(), "\tif a:\n\t  B\n\tc\n\te\n", Cause::Typing, shifted);
     check_rejected(pending("  a\n    b\n", "  a\n    B\n"), "a\n  B\n", Cause::Unknown, "a\n  b\n");
-    check_rejected(pending("a\n  b\n", "a\nB\n"), "a\n  B\n", Cause::Tidying, "a\n  b\n");
+    check_rejected(pending("a\n  b\n", "a\nB\n"), "a\n  B\n", Cause::Formatting, "a\n  b\n");
 }
 
 #[test]
@@ -287,7 +288,8 @@ proptest! {
     #[test]
     fn no_interleaving_loses_what_the_user_typed(steps in vec(step(), 1..25)) {
         let mut tracked = Tracked::new(b"a\n\nb\n}\n\na\n}\n".into());
-        let (mut typed, mut last_edit) = (Vec::new(), None);
+        let mut typed = Vec::new();
+        let mut last_edit = None;
         for (number, step) in steps.into_iter().enumerate() {
             let mut lines: Vec<String> = String::from_utf8_lossy(&tracked.bytes).split_inclusive('\n').map(Into::into).collect();
             let chosen = |at: Index| (!tracked.hunks.is_empty()).then(|| at.get(&tracked.hunks).id.clone());
@@ -300,7 +302,8 @@ proptest! {
                     tracked.update(lines.concat().as_bytes(), Cause::Model(&session()));
                 }
                 Step::Type(at) | Step::TypeInLine(at) => {
-                    let (line, word) = (at.index(lines.len() + 1), format!("mine{number};"));
+                    let line = at.index(lines.len() + 1);
+                    let word = format!("mine{number};");
                     match lines.get_mut(line).filter(|_| matches!(step, Step::TypeInLine(_))) {
                         Some(line) => line.insert_str(0, &word),
                         None => lines.insert(line, format!("{word}\n")),
@@ -318,7 +321,7 @@ proptest! {
                 }
                 Step::Undo => {
                     if let Some(mut edit) = last_edit.take() && !edit.update(&tracked.bytes, Cause::Unknown) {
-                        tracked.update(&edit.rejecting(|_| true).bytes, Cause::Tidying);
+                        tracked.update(&edit.rejecting(|_| true).bytes, Cause::Formatting);
                     }
                 }
             }

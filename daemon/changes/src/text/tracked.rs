@@ -12,13 +12,13 @@ use vantage_protocol::{HunkId, SessionId};
 
 use super::diff::{Chunk, chunks, common_ends, lines, origins};
 use super::document::{BOM, split_ending};
-use super::indent::{Shift, differ_only_in_indent};
+use super::shift::{Shift, differ_only_in_indent};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Tracked {
     /// The whole file. Lines are counted without its byte order mark.
     pub bytes: Vec<u8>,
-    /// In order, and apart.
+    /// The hunks are in order, and do not overlap.
     pub hunks: Vec<Hunk>,
 }
 
@@ -26,28 +26,28 @@ pub struct Tracked {
 pub struct Hunk {
     pub id: HunkId,
     pub session: SessionId,
-    /// From 0. Empty for a deletion.
+    /// The hunk's lines, counted from 0. The range is empty for a deletion.
     pub lines: Range<usize>,
     #[serde(with = "base64_text")]
     pub old: Vec<u8>,
 }
 
-/// Who changed a text, which decides what becomes of a hunk that the change touches.
+/// Who changed a text. This decides what happens to a hunk that the change touches.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Cause<'a> {
-    /// It grows, and every other change is a new hunk.
+    /// A model changed the text. The hunk grows, and every other change becomes a new hunk.
     Model(&'a SessionId),
-    /// It is accepted, unless it was only indented along with its neighbours.
+    /// The user typed. The hunk is accepted, unless it was only indented along with its neighbours.
     Typing,
-    /// It stays, since a formatter or an undo is no consent.
-    Tidying,
-    /// It stays if only its layout changed, and is accepted otherwise.
+    /// A formatter or an undo changed the text. The hunk stays pending, since the user did not review it.
+    Formatting,
+    /// The hunk stays pending if only its layout changed, and is accepted otherwise.
     Unknown,
 }
 
 /// Hunks and changes that overlap one another.
 struct Cluster {
-    /// In the text before the change.
+    /// The cluster's lines in the text before the change.
     old: Range<usize>,
     hunks: Vec<Hunk>,
     changed: bool,
@@ -65,16 +65,18 @@ impl Tracked {
         lines(body(&self.bytes))
     }
 
-    /// Moves on to a new text. True if a hunk was accepted because someone wrote over it.
+    /// Replaces the text, and carries the hunks along. Returns whether a hunk was accepted because someone changed it.
     pub fn update(&mut self, bytes: &[u8], cause: Cause<'_>) -> bool {
         let before = std::mem::replace(&mut self.bytes, bytes.to_vec());
         let is_model = matches!(cause, Cause::Model(_));
         if before == bytes || (self.hunks.is_empty() && !is_model) {
             return false;
         }
-        let (old, new) = (lines(body(&before)), lines(body(bytes)));
-        // What comes back has to end as the file's lines do now.
-        if let Some((from, to)) = sole_ending(&old).zip(sole_ending(&new)).filter(|(from, to)| from != to && !is_model)
+        let old = lines(body(&before));
+        let new = lines(body(bytes));
+        // If the file's line endings changed, the lines that a reject restores need the new ending too.
+        if let Some((from, to)) =
+            uniform_line_ending(&old).zip(uniform_line_ending(&new)).filter(|(from, to)| from != to && !is_model)
         {
             let convert = |line: &[u8]| line.strip_suffix(from).map_or(line.into(), |content| [content, to].concat());
             self.hunks.iter_mut().for_each(|hunk| hunk.old = lines(&hunk.old).into_iter().flat_map(convert).collect());
@@ -82,10 +84,12 @@ impl Tracked {
         let changes = chunks(&old, &new);
         let changes =
             if is_model { changes } else { changes.into_iter().flat_map(|chunk| align(chunk, &old, &new)).collect() };
-        let gone: HashSet<&[u8]> =
+        let removed_lines: HashSet<&[u8]> =
             changes.iter().flat_map(|chunk| &old[chunk.old.clone()]).map(|line| line.trim_ascii()).collect();
 
-        let (mut overwritten, mut removed, mut added) = (false, 0, 0);
+        let mut overwritten = false;
+        let mut removed = 0;
+        let mut added = 0;
         for mut cluster in clusters(std::mem::take(&mut self.hunks), &changes) {
             let start = cluster.old.start + added - removed;
             (removed, added) = (removed + cluster.removed, added + cluster.added);
@@ -102,7 +106,8 @@ impl Tracked {
                 self.hunks.extend(cluster.hunks.into_iter().map(|hunk| Hunk { lines: range.clone(), ..hunk }));
                 continue;
             }
-            let (was, is) = (&old[cluster.old.clone()], &new[range.clone()]);
+            let was = &old[cluster.old.clone()];
+            let is = &new[range.clone()];
             let baseline = revert(&old, cluster.old, &cluster.hunks);
             let (id, session) = match (cause, cluster.hunks.into_iter().next()) {
                 _ if baseline == is.concat() => continue,
@@ -111,8 +116,8 @@ impl Tracked {
                 (Cause::Typing, Some(hunk)) if shift.is_some() && differ_only_in_indent(was, is) => {
                     (hunk.id, hunk.session)
                 }
-                (Cause::Tidying, Some(hunk)) if !moves_in(was, is, &gone) => (hunk.id, hunk.session),
-                (Cause::Unknown, Some(hunk)) if substance(&was.concat()).eq(substance(&is.concat())) => {
+                (Cause::Formatting, Some(hunk)) if !has_moved_line(was, is, &removed_lines) => (hunk.id, hunk.session),
+                (Cause::Unknown, Some(hunk)) if without_layout(&was.concat()).eq(without_layout(&is.concat())) => {
                     (hunk.id, hunk.session)
                 }
                 _ => {
@@ -128,10 +133,12 @@ impl Tracked {
         overwritten
     }
 
-    /// This text with the chosen hunks taken back.
+    /// This text with the chosen hunks reverted.
     pub fn rejecting(&self, chosen: impl Fn(&Hunk) -> bool) -> Self {
-        let (text, mut hunks) = (self.lines(), Vec::new());
-        let (mut kept, mut next): (Vec<&[u8]>, usize) = (Vec::new(), 0);
+        let text = self.lines();
+        let mut hunks = Vec::new();
+        let mut kept: Vec<&[u8]> = Vec::new();
+        let mut next = 0;
         for hunk in &self.hunks {
             kept.extend(&text[next..hunk.lines.start]);
             if chosen(hunk) {
@@ -152,18 +159,18 @@ fn body(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BOM).unwrap_or(bytes)
 }
 
-fn sole_ending<'a>(lines: &[&'a [u8]]) -> Option<&'a [u8]> {
+fn uniform_line_ending<'a>(lines: &[&'a [u8]]) -> Option<&'a [u8]> {
     let mut endings = lines.iter().map(|line| split_ending(line).1).filter(|ending| !ending.is_empty());
     endings.next().filter(|first| endings.all(|ending| ending == *first))
 }
 
-/// A line that was the last, and had no ending, gets one when it no longer is.
+/// Joins lines. A line with no ending, which was the last of its file, gets one if other lines follow.
 fn join(lines: &[&[u8]]) -> Vec<u8> {
-    let usual = lines.iter().map(|line| split_ending(line).1).find(|ending| !ending.is_empty()).unwrap_or(b"\n");
+    let ending = lines.iter().map(|line| split_ending(line).1).find(|ending| !ending.is_empty()).unwrap_or(b"\n");
     let mut bytes = Vec::new();
     for line in lines {
         if bytes.last().is_some_and(|last| *last != b'\n') {
-            bytes.extend(usual);
+            bytes.extend(ending);
         }
         bytes.extend(*line);
     }
@@ -172,7 +179,8 @@ fn join(lines: &[&[u8]]) -> Vec<u8> {
 
 /// Lines `range` as they were before `hunks`.
 fn revert(text: &[&[u8]], range: Range<usize>, hunks: &[Hunk]) -> Vec<u8> {
-    let (mut kept, mut next) = (Vec::new(), range.start);
+    let mut kept = Vec::new();
+    let mut next = range.start;
     for hunk in hunks {
         kept.extend(&text[next..hunk.lines.start]);
         kept.extend(lines(&hunk.old));
@@ -182,25 +190,26 @@ fn revert(text: &[&[u8]], range: Range<usize>, hunks: &[Hunk]) -> Vec<u8> {
     join(&kept)
 }
 
-/// What formatters leave alone.
-fn substance(text: &[u8]) -> impl Iterator<Item = u8> {
+/// The bytes that a formatter does not change: everything but white space, quotes, commas and semicolons.
+fn without_layout(text: &[u8]) -> impl Iterator<Item = u8> {
     text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && !b"'\",;".contains(byte))
 }
 
 /// Whether a line came here from elsewhere, as when imports are sorted. Rejecting would then delete it.
-fn moves_in(was: &[&[u8]], is: &[&[u8]], gone: &HashSet<&[u8]>) -> bool {
+fn has_moved_line(was: &[&[u8]], is: &[&[u8]], removed_lines: &HashSet<&[u8]>) -> bool {
     let here: HashSet<&[u8]> = was.iter().map(|line| line.trim_ascii()).collect();
-    let wordy = is.iter().map(|line| line.trim_ascii()).filter(|line| line.iter().any(u8::is_ascii_alphanumeric));
-    wordy.into_iter().any(|line| gone.contains(line) && !here.contains(line))
+    let with_words = is.iter().map(|line| line.trim_ascii()).filter(|line| line.iter().any(u8::is_ascii_alphanumeric));
+    with_words.into_iter().any(|line| removed_lines.contains(line) && !here.contains(line))
 }
 
-/// Splits a change at the lines that it only laid out anew, so that re-indenting a file does not fuse its hunks.
+/// Splits a change at the lines whose layout alone changed, so that indenting a whole file does not merge its hunks.
 fn align(chunk: Chunk, old: &[&[u8]], new: &[&[u8]]) -> Vec<Chunk> {
-    let keys = |lines: &[&[u8]]| lines.iter().map(|line| substance(line).collect()).collect::<Vec<Vec<u8>>>();
+    let keys = |lines: &[&[u8]]| lines.iter().map(|line| without_layout(line).collect()).collect::<Vec<Vec<u8>>>();
     let origins = origins(&keys(&old[chunk.old.clone()]), &keys(&new[chunk.new.clone()]));
     let pairs =
         origins.into_iter().zip(chunk.new.clone()).filter_map(|(origin, line)| Some((chunk.old.start + origin?, line)));
-    let (mut parts, mut at) = (Vec::new(), (chunk.old.start, chunk.new.start));
+    let mut parts = Vec::new();
+    let mut at = (chunk.old.start, chunk.new.start);
     for (from, to) in pairs {
         parts.extend([Chunk { old: at.0..from, new: at.1..to }, Chunk { old: from..from + 1, new: to..to + 1 }]);
         at = (from + 1, to + 1);
@@ -210,7 +219,7 @@ fn align(chunk: Chunk, old: &[&[u8]], new: &[&[u8]]) -> Vec<Chunk> {
     parts
 }
 
-/// To touch is not to overlap, except for a deletion and an insertion at the very same place.
+/// Groups the hunks and changes that overlap. Adjacent ones stay apart, except a deletion and an insertion at one place.
 fn clusters(hunks: Vec<Hunk>, changes: &[Chunk]) -> Vec<Cluster> {
     let of_hunk =
         |hunk: Hunk| Cluster { old: hunk.lines.clone(), hunks: vec![hunk], changed: false, removed: 0, added: 0 };

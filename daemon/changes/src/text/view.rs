@@ -15,9 +15,11 @@ pub fn describe(tracked: &Tracked, decode: impl Fn(&[u8]) -> String) -> Vec<Hunk
     let text = tracked.lines();
     let read = |lines: &[&[u8]]| lines.iter().map(|line| decode(split_ending(line).0)).collect::<Vec<_>>();
     let describe = |hunk: &super::tracked::Hunk| {
-        let (old, new) = (read(&lines(&hunk.old)), read(&text[hunk.lines.clone()]));
-        let (removed, added) = words(&old.join("\n"), &new.join("\n"));
-        let (id, session) = (hunk.id.clone(), hunk.session.clone());
+        let old = read(&lines(&hunk.old));
+        let new = read(&text[hunk.lines.clone()]);
+        let (removed, added) = changed_words(&old.join("\n"), &new.join("\n"));
+        let id = hunk.id.clone();
+        let session = hunk.session.clone();
         let summary = new.iter().chain(&old).map(|line| line.trim()).find(|line| !line.is_empty()).unwrap_or_default();
         let summary = summary.chars().take(SUMMARY_CHARS).collect();
         Hunk { id, session, line: hunk.lines.start + 1, count: new.len(), summary, old, removed, added }
@@ -25,12 +27,13 @@ pub fn describe(tracked: &Tracked, decode: impl Fn(&[u8]) -> String) -> Vec<Hunk
     tracked.hunks.iter().map(describe).collect()
 }
 
-/// None unless the two sides have a fair part in common.
-fn words(old: &str, new: &str) -> (Vec<Span>, Vec<Span>) {
+/// The removed and the added words. Both lists are empty if more than three quarters of the text changed.
+fn changed_words(old: &str, new: &str) -> (Vec<Span>, Vec<Span>) {
     if old.len() + new.len() > WORD_DIFF_BYTES {
         return Default::default();
     }
-    let (old_tokens, new_tokens) = (tokens(old), tokens(new));
+    let old_tokens = tokens(old);
+    let new_tokens = tokens(new);
     let changes = super::chunks(&old_tokens, &new_tokens);
     let removed = spans(&old_tokens, changes.iter().map(|chunk| chunk.old.clone()));
     let added = spans(&new_tokens, changes.iter().map(|chunk| chunk.new.clone()));
@@ -38,9 +41,10 @@ fn words(old: &str, new: &str) -> (Vec<Span>, Vec<Span>) {
     if changed * 4 > (old.trim().len() + new.trim().len()) * 3 { Default::default() } else { (removed, added) }
 }
 
-/// Words, and every other character alone.
+/// Splits a text into words and single other characters.
 fn tokens(text: &str) -> Vec<&str> {
-    let (mut tokens, mut rest) = (Vec::new(), text);
+    let mut tokens = Vec::new();
+    let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
         let (token, after) = rest.split_at(word.max(first.len_utf8()));
@@ -51,8 +55,10 @@ fn tokens(text: &str) -> Vec<&str> {
 }
 
 fn spans(tokens: &[&str], changed: impl Iterator<Item = std::ops::Range<usize>>) -> Vec<Span> {
-    let (mut changed, mut spans) = (changed.flatten().peekable(), Vec::<Span>::new());
-    let (mut line, mut column) = (0, 0);
+    let mut changed = changed.flatten().peekable();
+    let mut spans = Vec::<Span>::new();
+    let mut line = 0;
+    let mut column = 0;
     for (index, token) in tokens.iter().enumerate() {
         let is_changed = changed.next_if_eq(&index).is_some();
         if *token == "\n" {

@@ -4,10 +4,10 @@ use serde_json::{Map, Value};
 use vantage_config::{Document, DocumentError};
 use vantage_protocol::{Action, ActionMode, Instruction, NamedInstruction, WrittenInstruction, parse};
 
-use crate::actions::call::{is_name, same};
-use crate::actions::workflow;
+use super::slash_name::{is_name, is_same_name};
+use super::workflow;
 
-/// One item may stand for a list of it.
+/// Lists that may be written as a single item.
 const LISTS: [&str; 7] = ["system", "instructions", "steps", "tools", "capture", "filetypes", "insert.message"];
 /// Lists that may be written with commas.
 const WORD_LISTS: [&str; 3] = ["tools", "capture", "filetypes"];
@@ -16,14 +16,14 @@ const KEYWORDS: [&str; 4] = ["mode", "input", "insert.placement", "insert.cursor
 pub fn read(name: &str, document: Document) -> Result<Action, DocumentError> {
     let document = document.with_quoted_values(&["description", "capture"]);
     let (fields, body) = document.parse::<Map<String, Value>>()?;
-    let mut action: Action = parse(tidy("", fields.into())).map_err(|cause| {
+    let mut action: Action = parse(expand("", fields.into())).map_err(|cause| {
         let key = cause.strip_prefix('`').and_then(|path| path.split(['`', '.', '[']).next());
         document.error_at_key(key.unwrap_or_default(), &cause)
     })?;
     if !is_name(name) {
         return Err(document.error_at_key("", "the file's name may hold only letters, digits, `-`, `_` and `.`"));
     }
-    if !action.name.is_empty() && !same(&action.name, name) {
+    if !action.name.is_empty() && !is_same_name(&action.name, name) {
         return Err(
             document.error_at_key("name", format!("the file names the action /{name}; remove `name`, or rename it"))
         );
@@ -33,9 +33,9 @@ pub fn read(name: &str, document: Document) -> Result<Action, DocumentError> {
     }
     action.name = name.into();
     if !body.is_empty() {
-        let usual = || vec![Instruction::Named(NamedInstruction::DEFAULT)];
+        let default_instructions = || vec![Instruction::Named(NamedInstruction::DEFAULT)];
         let prompt = WrittenInstruction { content: body.into(), hide: true, ..Default::default() };
-        action.instructions.get_or_insert_with(usual).push(Instruction::Written(prompt));
+        action.instructions.get_or_insert_with(default_instructions).push(Instruction::Written(prompt));
     }
     if action.instructions.is_none() && action.system.is_empty() && action.steps.is_empty() && action.enabled.is_none()
     {
@@ -45,7 +45,7 @@ pub fn read(name: &str, document: Document) -> Result<Action, DocumentError> {
     Ok(action)
 }
 
-/// What the types do not say. An error has the key at fault, and the cause.
+/// Checks the rules that the types cannot express. The error has the wrong key and the cause.
 pub fn check(action: &Action) -> Result<(), (&'static str, String)> {
     if action.temperature.is_some_and(|value| !(0.0..=2.0).contains(&value)) {
         return Err(("temperature", "it must be from 0 to 2".into()));
@@ -56,24 +56,24 @@ pub fn check(action: &Action) -> Result<(), (&'static str, String)> {
     workflow::check(&action.steps).map_err(|cause| ("steps", cause))
 }
 
-/// Spells out what people leave out or abbreviate. `path` is the value's keys, joined by dots.
-fn tidy(path: &str, value: Value) -> Value {
+/// Expands the short forms that the front matter allows. `path` is the keys that lead to the value, joined by dots.
+fn expand(path: &str, value: Value) -> Value {
     match value {
         Value::String(word) if KEYWORDS.contains(&path) => word.trim().to_lowercase().into(),
         Value::String(words) if WORD_LISTS.contains(&path) => {
             words.split([',', ' ']).filter(|word| !word.is_empty()).collect()
         }
         Value::String(prompt) if path == "steps.*" => serde_json::json!({ "prompt": prompt }),
-        Value::Array(items) => items.into_iter().map(|item| tidy(&format!("{path}.*"), item)).collect(),
-        one if LISTS.contains(&path) => tidy(path, vec![one].into()),
+        Value::Array(items) => items.into_iter().map(|item| expand(&format!("{path}.*"), item)).collect(),
+        one if LISTS.contains(&path) => expand(path, vec![one].into()),
         Value::Object(fields) => {
             let given = fields.into_iter().filter(|(_, value)| !value.is_null());
-            let tidied = given.map(|(key, value)| {
+            let expanded = given.map(|(key, value)| {
                 let key = key.to_lowercase().replace('-', "_");
-                let value = tidy(format!("{path}.{key}").trim_start_matches('.'), value);
+                let value = expand(format!("{path}.{key}").trim_start_matches('.'), value);
                 (key, value)
             });
-            Value::Object(tidied.collect())
+            Value::Object(expanded.collect())
         }
         other => other,
     }

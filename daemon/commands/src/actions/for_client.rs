@@ -6,10 +6,10 @@ use serde_json::{Map, Value, json};
 use vantage_agent::Agent;
 use vantage_protocol::{Action, ActionChoice, ActionInput, ActionQuery, ChosenAction, Problem, SessionId, parse};
 
-use crate::actions::call::{Call, same};
-use crate::actions::library::{BUILT_IN, Entry, Library, Source};
-use crate::actions::usual::Usual;
-use crate::actions::{material, standing};
+use super::defaults::Defaults;
+use super::library::{BUILT_IN, Entry, Library, Source};
+use super::slash_name::{SlashName, is_same_name};
+use super::{context, inheritance};
 
 pub async fn choose_for_client(
     agent: &Agent,
@@ -21,7 +21,7 @@ pub async fn choose_for_client(
     let settings = agent.settings(Some(root), client.setup.clone()).await?;
     let library = Library::load(agent, root).await;
     let client_actions: Vec<_> = outlines.iter().map(ClientAction::from_outline).collect();
-    let of_client = |name: &str| client_actions.iter().find(|action| same(&action.entry.action.name, name));
+    let of_client = |name: &str| client_actions.iter().find(|action| is_same_name(&action.entry.action.name, name));
     // A run that calls a disabled action file is refused with the reason, so the client need not know that action.
     let find = |name: &str| match of_client(name) {
         Some(action) => Some(&action.entry),
@@ -33,10 +33,10 @@ pub async fn choose_for_client(
         ChosenAction { name, definition }
     };
 
-    let usual = Usual { agent, root, session, settings: &settings, setup: &client.setup, library: &library };
-    let default = usual.action(mode, find, &mut Vec::new()).await?.map(|(entry, _)| entry);
+    let defaults = Defaults { agent, root, session, settings: &settings, setup: &client.setup, library: &library };
+    let default = defaults.action(mode, find, &mut Vec::new()).await?.map(|(entry, _)| entry);
     let client_default = default.filter(|entry| matches!(entry.source, Source::Client));
-    let call = Call::read(&prompt);
+    let call = SlashName::parse(&prompt);
     let called = call.as_ref().and_then(|call| find(&call.name));
     let has_input = call.is_some_and(|call| !call.input.is_empty());
     // A run carries only one action of the client. A second would take the conversation away from its default's model.
@@ -45,8 +45,8 @@ pub async fn choose_for_client(
         called: called.map(describe),
         default: client_default.map(describe),
         needs_input: called.is_some_and(|entry| entry.action.input == ActionInput::Required && !has_input),
-        starts_conversation: called.is_some_and(|entry| standing::is_any(&entry.action) || displaces_default(entry)),
-        has_mentions: material::has_mentions(&prompt),
+        starts_conversation: called.is_some_and(|entry| inheritance::has_inheritable_part(&entry.action) || displaces_default(entry)),
+        has_mentions: context::has_mentions(&prompt),
     })
 }
 

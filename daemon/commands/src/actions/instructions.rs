@@ -1,5 +1,7 @@
-//! An action's instructions as text. Whatever changes from run to run goes into the user's message, even if the action
-//! lists it under `system`, so that the start of a request stays the same.
+//! Turns an action's instructions into text.
+//!
+//! Text that changes from run to run goes into the user's message, even if the action lists it under `system`. That keeps
+//! the prompt cache valid.
 
 use std::sync::Arc;
 
@@ -8,26 +10,27 @@ use vantage_protocol::InstructionName::{self, *};
 use vantage_protocol::{
     Action, Block, Instruction, InstructionRole, NamedInstruction, OpenBuffer, ToolQuery, WrittenInstruction,
 };
-use vantage_workspace::{Search, git};
+use vantage_workspace::Search;
+use vantage_workspace::git::Git;
 
 const LISTED_FILES: usize = 300;
 
 pub async fn apply(mut definition: Definition, action: &Action, around: &Arc<Surroundings>) -> Definition {
-    let system: Vec<_> = listed(action).filter_map(|(role, instruction)| system_text(role, instruction)).collect();
+    let system: Vec<_> = with_roles(action).filter_map(|(role, instruction)| system_text(role, instruction)).collect();
     if !system.is_empty() {
         definition.system = system.join("\n\n");
     }
     // An inline command has shown the code in its own way.
     let is_shown = !definition.shows_code;
-    let is_usual = |named: &NamedInstruction| {
+    let is_default_listing = |named: &NamedInstruction| {
         named.name == NearbyCode || named.name == CurrentContext && named.show_line_numbers != Some(false)
     };
-    definition.shows_code &= !action.uses(&InstructionName::ABOUT_CODE) || action.named().any(is_usual);
-    for (role, instruction) in listed(action) {
+    definition.shows_code &= !action.uses(&InstructionName::ABOUT_CODE) || action.named().any(is_default_listing);
+    for (role, instruction) in with_roles(action) {
         let block = match instruction {
             _ if system_text(role, instruction).is_some() => None,
             Instruction::Written(written) => Some(written_block(written)),
-            Instruction::Named(named) if is_usual(named) || is_shown && named.name == CurrentContext => None,
+            Instruction::Named(named) if is_default_listing(named) || is_shown && named.name == CurrentContext => None,
             Instruction::Named(named) => named_block(named, definition.code.as_ref(), around).await,
         };
         definition.context.extend(block);
@@ -35,13 +38,13 @@ pub async fn apply(mut definition: Definition, action: &Action, around: &Arc<Sur
     definition
 }
 
-/// Those that make up the system prompt.
+/// The instructions that make up the system prompt.
 pub fn system_instructions(action: &Action) -> impl Iterator<Item = &Instruction> {
-    listed(action).filter_map(|(role, instruction)| system_text(role, instruction).map(|_| instruction))
+    with_roles(action).filter_map(|(role, instruction)| system_text(role, instruction).map(|_| instruction))
 }
 
-/// Each with the role that its list gives it.
-fn listed(action: &Action) -> impl Iterator<Item = (InstructionRole, &Instruction)> {
+/// All instructions, each with the default role of the list that it is in.
+fn with_roles(action: &Action) -> impl Iterator<Item = (InstructionRole, &Instruction)> {
     let system = action.system.iter().map(|instruction| (InstructionRole::System, instruction));
     system.chain(action.instructions.iter().flatten().map(|instruction| (InstructionRole::User, instruction)))
 }
@@ -68,15 +71,15 @@ async fn named_block(named: &NamedInstruction, code: Option<&Code>, around: &Arc
         (CurrentContext, Some(code)) => {
             (code.label(), format!("The user means {}:\n{}", code.label(), fenced(&code.language, &selection(code))))
         }
-        (CurrentBuffer, Some(code)) => (code.name(), whole(code, named)),
-        (VisibleBuffers, _) => ("visible files".into(), visible(around).await?),
+        (CurrentBuffer, Some(code)) => (code.name(), whole_file(code, named)),
+        (VisibleBuffers, _) => ("visible files".into(), visible_buffers(around).await?),
         (DirectoryStructure, _) => ("list of files".into(), files(around).await?),
         (SystemInfo, _) => ("system".into(), system_info(around).await),
         (RecentCommits, _) => {
-            let subjects = git_says(around, &["log", "-10", "--no-show-signature", "--format=%s"]).await?;
+            let subjects = git_output(around, &["log", "-10", "--no-show-signature", "--format=%s"]).await?;
             ("recent commits".into(), format!("The subjects of the latest commits:\n{}", fenced("", &subjects)))
         }
-        // Diagnostics and staged changes have joined the request's context, and rule files join every run.
+        // Diagnostics and staged changes are already in the request's context. Rule files are added to every run.
         _ => return None,
     };
     Some(Block::Context { label: Some(label), text })
@@ -86,7 +89,7 @@ fn selection(code: &Code) -> String {
     code.in_surroundings()[1].join("\n")
 }
 
-fn whole(code: &Code, named: &NamedInstruction) -> String {
+fn whole_file(code: &Code, named: &NamedInstruction) -> String {
     let number = |(line, number)| format!("{number}\t{line}\n");
     let text: String = match named.show_line_numbers {
         Some(false) => code.text.to_string(),
@@ -102,10 +105,11 @@ fn whole(code: &Code, named: &NamedInstruction) -> String {
     format!("This is {}.{position}\n{}", code.name(), fenced(&code.language, &text))
 }
 
-async fn visible(around: &Surroundings) -> Option<String> {
+async fn visible_buffers(around: &Surroundings) -> Option<String> {
     let open: Vec<OpenBuffer> = around.workspace.query(ToolQuery::Workspace {}).await.ok()?;
     let describe = |buffer: OpenBuffer| {
-        let ([first, cursor, last], place) = (buffer.view?, around.workspace.place(buffer.path));
+        let [first, cursor, last] = buffer.view?;
+        let place = around.workspace.place(buffer.path);
         let is_hidden = around.gate.hides(&place.real) || around.foreign_bar(&place.real).is_some();
         (!is_hidden).then(|| format!("\n- {place}: lines {first}-{last}, with the cursor on {cursor}"))
     };
@@ -114,8 +118,8 @@ async fn visible(around: &Surroundings) -> Option<String> {
 }
 
 async fn files(around: &Arc<Surroundings>) -> Option<String> {
-    let judge = around.clone();
-    let permitted = Box::new(move |path: &std::path::Path| judge.check_unasked(path, None).is_ok());
+    let checker = around.clone();
+    let permitted = Box::new(move |path: &std::path::Path| checker.check_unasked(path, None).is_ok());
     let search = Search { under: around.workspace.place("."), glob: None, permitted, limit: LISTED_FILES };
     let found = around.workspace.find(search).await.ok()?;
     let names: Vec<_> = found.items.into_iter().map(|(name, ())| name).collect();
@@ -124,13 +128,12 @@ async fn files(around: &Arc<Surroundings>) -> Option<String> {
 }
 
 async fn system_info(around: &Surroundings) -> String {
-    let branch = git_says(around, &["branch", "--show-current"]).await;
+    let branch = git_output(around, &["branch", "--show-current"]).await;
     let branch = branch.map(|name| format!("\nGit branch: {name}")).unwrap_or_default();
     let now = jiff::Zoned::now().strftime("%Y-%m-%d %H:%M %:z");
     format!("System: {} on {}\nTime: {now}{branch}", std::env::consts::OS, std::env::consts::ARCH)
 }
 
-async fn git_says(around: &Surroundings, arguments: &[&str]) -> Option<String> {
-    let output = git(around.workspace.root(), arguments).await.ok()?;
-    Some(String::from_utf8_lossy(&output).trim().to_owned()).filter(|text| !text.is_empty())
+async fn git_output(around: &Surroundings, arguments: &[&str]) -> Option<String> {
+    Git::new(around.workspace.root()).text(arguments).await.ok().filter(|text| !text.is_empty())
 }

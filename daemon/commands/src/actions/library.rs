@@ -1,4 +1,4 @@
-//! The actions that there are: the built-in ones, the project's and the user's. Files are read afresh for each use.
+//! All actions: the built-in ones, the project's and the user's. The files are read again for each use.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use vantage_config::{DefaultActions, Document, DocumentError, ProjectConfig};
 use vantage_protocol::{Action, ActionMode, Problem, parse};
 use vantage_workspace::digest;
 
-use crate::actions::{file, powers};
+use super::{file, privileges};
 
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("builtin/", $name, ".md")))),*] };
@@ -28,13 +28,13 @@ const FILE_LIMIT: usize = 500;
 
 #[derive(Default)]
 pub struct Library {
-    /// By their names in lower case.
+    /// The key is the action's name in lower case.
     actions: BTreeMap<String, Entry>,
-    /// Each with the name that its action would have.
+    /// The broken files, each with the name that its action would have.
     pub faults: Vec<(String, DocumentError)>,
-    /// Those that the project's own settings choose.
+    /// The default actions in the project's own settings.
     pub project_defaults: DefaultActions,
-    /// What of all this waits for trust.
+    /// A description of each privilege that needs the user's trust.
     pub grants: Vec<String>,
 }
 
@@ -57,9 +57,10 @@ impl Library {
         root.join(IN_PROJECT).is_dir() || agent.paths().config.join(IN_CONFIG).is_dir()
     }
 
-    /// The user's come last, so that no project can change what they have defined.
+    /// The user's actions are loaded after the project's, so that a project cannot replace them.
     pub async fn load(agent: &Agent, root: &Path) -> Self {
-        let (root, folder) = (root.to_owned(), agent.paths().config.join(IN_CONFIG));
+        let root = root.to_owned();
+        let folder = agent.paths().config.join(IN_CONFIG);
         let load = move || {
             let mut library = Self::of_project(&root);
             for (name, path) in Document::find(&folder, &["md"]) {
@@ -72,7 +73,7 @@ impl Library {
             }
             library
         };
-        tokio::task::spawn_blocking(load).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+        vantage_workspace::blocking(load).await
     }
 
     pub fn of_project(root: &Path) -> Self {
@@ -82,7 +83,7 @@ impl Library {
             library.grants.extend(library.project_defaults.of(mode).map(grant));
         }
         let folder = root.join(IN_PROJECT);
-        if let Err(fault) = keep_inside(root, &folder) {
+        if let Err(fault) = check_link(root, &folder) {
             library.faults.push((String::new(), fault));
             return library;
         }
@@ -92,7 +93,7 @@ impl Library {
                 library.faults.push((name, DocumentError { path, line: 1, cause }));
                 break;
             }
-            let read = keep_inside(root, &path).and_then(|()| file::read(&name, Document::read(&path)?));
+            let read = check_link(root, &path).and_then(|()| file::read(&name, Document::read(&path)?));
             library.grants.extend(read.as_ref().ok().and_then(grant));
             library.add(name, read, Source::Project(path));
         }
@@ -121,25 +122,25 @@ impl Library {
 
 impl Entry {
     pub fn needs_trust(&self) -> bool {
-        matches!(self.source, Source::Project(_)) && !powers::of(&self.action).is_empty()
+        matches!(self.source, Source::Project(_)) && !privileges::describe(&self.action).is_empty()
     }
 }
 
-/// The digest is of all of it, since its prompt decides what its powers are used for.
+/// The digest covers the whole action, since its prompt decides what its privileges are used for.
 fn grant(action: &Action) -> Option<String> {
-    let powers = Some(powers::of(action)).filter(|powers| !powers.is_empty())?;
+    let privileges = Some(privileges::describe(action)).filter(|privileges| !privileges.is_empty())?;
     let digest = digest(json!(action).to_string().as_bytes());
-    Some(format!("The action /{} {} (SHA-256 {digest})", action.name, powers.join(", ")))
+    Some(format!("The action /{} {} (SHA-256 {digest})", action.name, privileges.join(", ")))
 }
 
-/// A broken file of settings is reported where the settings are read.
+/// An error in the settings file is ignored here. It is reported where the settings are loaded.
 fn project_defaults(root: &Path) -> DefaultActions {
     let written = ProjectConfig::load(root).ok().and_then(|project| project.layer(false).remove("action"));
     written.and_then(|written| parse(written).ok()).unwrap_or_default()
 }
 
-/// Even a fault's cause can quote a file, so one that a link leads to is judged before it is read.
-fn keep_inside(root: &Path, path: &Path) -> Result<(), DocumentError> {
+/// Checks where a link leads before the file is read, because even a parse error can quote the file.
+fn check_link(root: &Path, path: &Path) -> Result<(), DocumentError> {
     let Ok(real) = path.canonicalize() else { return Ok(()) };
     let cause = match real.strip_prefix(root) {
         Err(_) => "it leads out of the workspace",

@@ -1,4 +1,4 @@
-//! The actions as clients list them.
+//! Lists the actions for clients.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,30 +9,31 @@ use vantage_protocol::{
     ActionList, ActionMode, Env, ListedAction, ModeActions, Problem, PromptWords, Row, Section, SessionId, SlashCommand,
 };
 
-use crate::actions::library::{BUILT_IN, Entry, Library, Source};
-use crate::actions::usual::Usual;
+use super::defaults::Defaults;
+use super::library::{BUILT_IN, Entry, Library, Source};
 
-/// It needs no model.
+/// Works without a model.
 pub async fn list(
     agent: &Agent,
     root: &Path,
     session: Option<&SessionId>,
     setup: Map<String, Value>,
 ) -> Result<ActionList, Problem> {
-    let (settings, library) = (agent.settings(Some(root), setup.clone()).await?, Library::load(agent, root).await);
-    let usual = Usual { agent, root, session, settings: &settings, setup: &setup, library: &library };
+    let settings = agent.settings(Some(root), setup.clone()).await?;
+    let library = Library::load(agent, root).await;
+    let defaults = Defaults { agent, root, session, settings: &settings, setup: &setup, library: &library };
     let is_trusted = library.is_trusted(agent, root).await?;
     let listed = |entry: &Entry| ListedAction {
         action: entry.action.clone(),
         path: path(entry).cloned(),
         waits_for_trust: entry.needs_trust() && !is_trusted,
     };
-    let name = async |mode| Ok::<_, Problem>(usual.default(mode).await?.map(|default| default.name));
+    let name = async |mode| Ok::<_, Problem>(defaults.default(mode).await?.map(|default| default.name));
     Ok(ActionList {
         items: library.enabled().map(listed).collect(),
         built_in: BUILT_IN.to_vec(),
         broken: library.faults.iter().map(|(_, fault)| fault.into()).collect(),
-        opening: usual.opening().await?,
+        opening: defaults.opening().await?,
         defaults: ModeActions {
             chat: name(ActionMode::Chat).await?,
             insert: name(ActionMode::Insert).await?,
@@ -41,7 +42,7 @@ pub async fn list(
     })
 }
 
-/// Until there is a model, only the actions are known.
+/// The `/names` and tool groups that a prompt can use. Until a model is set up, the only names are those of actions.
 pub async fn words(
     agent: &Arc<Agent>,
     root: PathBuf,
@@ -68,7 +69,8 @@ pub async fn slash_commands(agent: &Agent, root: &Path) -> Vec<SlashCommand> {
 }
 
 pub async fn status(around: &Surroundings) -> Section {
-    let (agent, root) = (around.agent(), around.workspace.root());
+    let agent = around.agent();
+    let root = around.workspace.root();
     let library = Library::load(agent, root).await;
     let is_trusted = library.is_trusted(agent, root).await.unwrap_or(false);
     let row = |entry: &Entry| {

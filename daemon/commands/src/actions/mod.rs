@@ -1,19 +1,19 @@
-//! Actions and workflows: commands that users define. An action is data, which picks one of the usual commands for a
-//! request and amends its definition.
+//! Actions and workflows: commands that users define. An action is data. It picks one of the built-in commands for a
+//! request, and changes that command's definition.
 
-mod call;
 mod choice;
+mod context;
+mod defaults;
 mod file;
 mod for_client;
+mod inheritance;
 mod instructions;
 mod library;
 mod listing;
-mod material;
-mod powers;
-mod shaping;
-mod standing;
+mod preprocess;
+mod privileges;
+mod slash_name;
 mod text_result;
-mod usual;
 mod workflow;
 
 use std::path::Path;
@@ -32,7 +32,7 @@ pub struct Actions {}
 #[async_trait]
 impl Extension for Actions {
     async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
-        shaping::shape(arrival, request).await
+        preprocess::apply_action(arrival, request).await
     }
 
     fn grants(&self, root: &Path) -> Vec<String> {

@@ -8,9 +8,9 @@ use serde_json::Map;
 use vantage_agent::{Definition, Scope, ToolError, fenced};
 use vantage_protocol::{Block, ErrorCode, Level, Problem, Step};
 
-const USUAL_TRIES: u32 = 3;
-const MOST_TRIES: u32 = 100;
-/// How `bash` begins its error if the command did run. Any other is a refusal, which no further try can mend.
+const DEFAULT_TRIES: u32 = 3;
+const MAX_TRIES: u32 = 100;
+/// An error of `bash` starts with one of these if the command ran. Any other error is a refusal, so trying again is useless.
 const FAILURES: [&str; 2] = ["exit code", "it was killed at its time limit"];
 
 struct Workflow {
@@ -25,7 +25,7 @@ pub fn check(steps: &[Step]) -> Result<(), String> {
             _ if prompt.trim().is_empty() => "has no prompt".into(),
             (Some(command), _) if command.trim().is_empty() => "has no command in `until`".into(),
             (None, _) if limit.is_some() || timeout.is_some() => "has a `limit` or a `timeout`, but no `until`".into(),
-            (_, Some(limit)) if !(1..=MOST_TRIES).contains(limit) => format!("needs a `limit` from 1 to {MOST_TRIES}"),
+            (_, Some(limit)) if !(1..=MAX_TRIES).contains(limit) => format!("needs a `limit` from 1 to {MAX_TRIES}"),
             _ => continue,
         };
         return Err(format!("step {number} {cause}"));
@@ -45,9 +45,9 @@ impl Workflow {
         let (index, tries) = *self.position.lock();
         let Some(step) = self.steps.get(index) else { return Ok(None) };
         if let Some(command) = &step.until
-            && let Some(output) = failure(command, step.timeout, &scope).await?
+            && let Some(output) = run_check(command, step.timeout, &scope).await?
         {
-            let limit = step.limit.unwrap_or(USUAL_TRIES);
+            let limit = step.limit.unwrap_or(DEFAULT_TRIES);
             if tries >= limit {
                 let detail = format!(
                     "The workflow stopped at step {}: `{command}` failed after try {limit} of {limit}, with {output}",
@@ -65,8 +65,8 @@ impl Workflow {
     }
 }
 
-/// Runs the command as a model's call would, and gives its report unless it succeeds.
-async fn failure(command: &str, timeout: Option<f64>, scope: &Scope) -> Result<Option<String>, Problem> {
+/// Runs the command through the `bash` tool. Returns its output if it failed.
+async fn run_check(command: &str, timeout: Option<f64>, scope: &Scope) -> Result<Option<String>, Problem> {
     let bash = scope.around.tool("bash").expect("bash is built in");
     let mut arguments = Map::from_iter([("command".into(), command.into())]);
     arguments.extend(timeout.map(|seconds| ("timeout".into(), seconds.into())));

@@ -1,7 +1,7 @@
-//! `annotate`: notes on the lines in front of the user, from a session of its own.
+//! The `annotate` command, which writes notes on the user's lines. Each run has a session of its own.
 
-mod answer;
 mod budget;
+mod json_answer;
 mod stored;
 
 use std::collections::BTreeMap;
@@ -10,10 +10,10 @@ use std::sync::Arc;
 use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use vantage_agent::{Code, Definition, Ending, Invocation, Scope, Surroundings};
+use vantage_agent::{Code, Command, Definition, Ending, Invocation, Scope, Surroundings};
 use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind, Waypoint};
 
-use crate::buddy::guided;
+use crate::buddy::with_lens_and_context;
 use crate::location::{self, Checked, Lines, submit_tool};
 pub use stored::{changes, dismiss, list, locate};
 
@@ -33,13 +33,17 @@ struct Note {
     text: String,
 }
 
-struct Task {
+struct AnnotationTask {
     code: Code,
     budget: usize,
     transient: bool,
 }
 
-/// Stores an annotation at each of these lines, which have been checked. Those on the same line become one.
+pub(crate) fn commands() -> Vec<Command> {
+    vec![Command { name: "annotate", define: |invocation| define(invocation).boxed() }]
+}
+
+/// Stores an annotation at each of these checked locations. Annotations on the same line are joined.
 pub async fn place_at(around: &Surroundings, stops: Vec<Waypoint>) -> Result<(), Problem> {
     let mut files = BTreeMap::<String, BTreeMap<usize, Note>>::new();
     for Waypoint { file, line, anchor, description: text, .. } in stops {
@@ -58,7 +62,7 @@ pub async fn place_at(around: &Surroundings, stops: Vec<Waypoint>) -> Result<(),
     Ok(())
 }
 
-pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
+async fn define(invocation: Invocation) -> Result<Definition, Problem> {
     let refuse = |detail: &str| ErrorCode::InvalidRequest.because(detail);
     let code = invocation.code.clone().ok_or_else(|| refuse("`annotate` needs a `code` context."))?;
     let marked = &code.in_surroundings()[1];
@@ -68,20 +72,21 @@ pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem
     let budget = match invocation.args.max {
         Some(0) => return Err(refuse("`max` must be at least 1.")),
         Some(max) => max,
-        None => budget::of(marked, &code.language, invocation.args.scope.unwrap_or_default()),
+        None => budget::for_lines(marked, &code.language, invocation.args.scope.unwrap_or_default()),
     };
     let base = Definition::new(include_str!("prompts/annotate.md"), SessionKind::Single);
     let default_prompt = Some("Annotate this code.".into());
-    let definition = guided(Definition { tools: Vec::new(), default_prompt, ..base }, &invocation).await?;
+    let definition =
+        with_lens_and_context(Definition { tools: Vec::new(), default_prompt, ..base }, &invocation).await?;
     let definition = definition.instructed(&format!("Give at most {budget} annotation(s)."));
-    let task = Arc::new(Task { code, budget, transient: invocation.args.transient });
+    let task = Arc::new(AnnotationTask { code, budget, transient: invocation.args.transient });
     Ok(match invocation.runtime {
-        Runtime::Agent => by_tool(definition, task),
-        Runtime::Completion => by_answer(definition, task),
+        Runtime::Agent => with_submit_tool(definition, task),
+        Runtime::Completion => with_json_answer(definition, task),
     })
 }
 
-fn by_tool(definition: Definition, task: Arc<Task>) -> Definition {
+fn with_submit_tool(definition: Definition, task: Arc<AnnotationTask>) -> Definition {
     let checker = task.clone();
     let submit = submit_tool(
         "submit_annotations",
@@ -93,13 +98,13 @@ fn by_tool(definition: Definition, task: Arc<Task>) -> Definition {
     Definition { own_tools: vec![submit], ending: Ending::Submission { reminder }, ..definition }
 }
 
-fn by_answer(definition: Definition, task: Arc<Task>) -> Definition {
+fn with_json_answer(definition: Definition, task: Arc<AnnotationTask>) -> Definition {
     let read = move |text: String, scope| {
         let task = task.clone();
         async move {
             let unusable =
                 |cause: &str| ErrorCode::UnusableAnswer.because(format!("{cause}. Try again, or try runtime=agent."));
-            let notes = answer::parse(&text).map_err(|cause| unusable(&cause))?;
+            let notes = json_answer::parse(&text).map_err(|cause| unusable(&cause))?;
             let checked = task.check(notes);
             if let ([], [first, ..]) = (&checked.found[..], &checked.skipped[..]) {
                 return Err(unusable(&format!("None of the model's annotations fits the code ({first})")));
@@ -112,13 +117,14 @@ fn by_answer(definition: Definition, task: Arc<Task>) -> Definition {
     Definition { ending: Ending::Read(Box::new(read)), ..definition }
 }
 
-impl Task {
-    /// Notes on the same line become one, and those past the budget are dropped.
+impl AnnotationTask {
+    /// Joins notes on the same line, and drops the notes that are over the budget.
     fn check(&self, notes: Vec<Note>) -> Checked<Note> {
         let marked = Lines::new(&self.code.text).within(self.code.range);
         let mut checked = Checked::<Note> { found: Vec::new(), skipped: Vec::new() };
         for Note { line, anchor, text } in notes.into_iter().filter(|note| !note.text.trim().is_empty()) {
-            let (text, has_room) = (text.trim(), checked.found.len() < self.budget);
+            let text = text.trim();
+            let has_room = checked.found.len() < self.budget;
             match marked.check(line, &anchor) {
                 Ok(line) => match checked.found.iter_mut().find(|note| note.line == line) {
                     Some(earlier) => earlier.text.extend(["\n", text]),
@@ -127,7 +133,9 @@ impl Task {
                     }
                     None => {}
                 },
-                Err(miss) if has_room => checked.skipped.push(format!("line {line} of {}: {miss}", self.code.label())),
+                Err(cause) if has_room => {
+                    checked.skipped.push(format!("line {line} of {}: {cause}", self.code.label()))
+                }
                 Err(_) => {}
             }
         }

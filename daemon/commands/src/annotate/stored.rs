@@ -1,5 +1,7 @@
-//! The annotations that every editor shares. They are stored as they were made, and found anew in each text, since
-//! each editor and each branch has a text of its own.
+//! The stored annotations, which all editors share.
+//!
+//! Each editor and each branch may have a different text of a file. So an annotation is stored with a fingerprint of its
+//! line, and that line is looked up in each text.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,23 +15,23 @@ use vantage_workspace::{Error, Place, Workspace};
 use super::Note;
 use crate::location::{self, Fingerprint, Lines};
 
-/// A file's annotations, in its text on disk.
+/// A file's annotations, with their lines in the text on disk.
 pub async fn list(store: &Store, path: &Path) -> Result<Vec<Annotation>, Problem> {
     let place = place(path)?;
-    let lines = match location::read(&everywhere(), &place).await {
+    let lines = match location::read(&whole_file_system(), &place).await {
         Err(Error::Missing(_)) => Lines::default(),
         read => read.map_err(|error| ErrorCode::InvalidRequest.because(format!("Cannot read the file: {error}.")))?,
     };
-    in_text(store, &place.real, &lines).await
+    find_in_text(store, &place.real, &lines).await
 }
 
 pub async fn locate(store: &Store, Locate { text, path, anchors }: Locate) -> Result<Located, Problem> {
     let text = Lines::new(&text);
     let annotations = match path {
-        Some(path) => in_text(store, &place(&path)?.real, &text).await?,
+        Some(path) => find_in_text(store, &place(&path)?.real, &text).await?,
         None => Vec::new(),
     };
-    let lines = anchors.iter().map(|it| text.follow(it.line, &it.anchor).unwrap_or(0)).collect();
+    let lines = anchors.iter().map(|pointer| text.follow(pointer.line, &pointer.anchor).unwrap_or(0)).collect();
     Ok(Located { annotations, lines })
 }
 
@@ -51,7 +53,7 @@ pub fn changes(agent: Arc<Agent>) -> impl Stream<Item = AnnotationEvent> {
     }
 }
 
-/// Each takes the place of an earlier annotation on its line. Without a file, nothing is stored.
+/// Stores the notes. Each replaces an earlier annotation on its line. Without a file, nothing is stored.
 pub(super) async fn add(
     store: &Store,
     file: Option<&Place>,
@@ -61,7 +63,7 @@ pub(super) async fn add(
     let mut ids = Vec::new().into_iter();
     if let Some(place) = file {
         let is_replaced = |old: &Annotation| !old.stale && notes.iter().any(|note| note.line == old.line);
-        let earlier = in_text(store, &place.real, lines).await?;
+        let earlier = find_in_text(store, &place.real, lines).await?;
         let replaced: Vec<_> = earlier.into_iter().filter(is_replaced).filter_map(|old| old.id).collect();
         let added: Vec<_> = notes.iter().map(|note| (&*note.text, Fingerprint::of(lines, note.line))).collect();
         ids = store.add_annotations(&place.real, &added, &replaced).await?.into_iter();
@@ -70,22 +72,25 @@ pub(super) async fn add(
     Ok(notes.into_iter().map(annotation).collect())
 }
 
-async fn in_text(store: &Store, real: &Path, lines: &Lines) -> Result<Vec<Annotation>, Problem> {
-    let annotation = |(id, text, print): (i64, String, Fingerprint)| {
-        let found = print.find(lines);
-        let (line, stale) = (found.unwrap_or(print.line), found.is_none());
-        Annotation { id: Some(id), line, anchor: print.anchor, text, stale }
+async fn find_in_text(store: &Store, real: &Path, lines: &Lines) -> Result<Vec<Annotation>, Problem> {
+    let annotation = |(id, text, fingerprint): (i64, String, Fingerprint)| {
+        let found = fingerprint.find(lines);
+        let line = found.unwrap_or(fingerprint.line);
+        let stale = found.is_none();
+        Annotation { id: Some(id), line, anchor: fingerprint.anchor, text, stale }
     };
     Ok(store.annotations(real).await?.into_iter().map(annotation).collect())
 }
 
-fn everywhere() -> Workspace {
+fn whole_file_system() -> Workspace {
     Workspace::new("/".into(), None)
 }
 
 fn place(path: &Path) -> Result<Place, Problem> {
     match path.is_absolute() {
-        true => Ok(everywhere().place(path)),
-        false => Err(ErrorCode::InvalidRequest.because(format!("`path` must be absolute, unlike {}.", path.display()))),
+        true => Ok(whole_file_system().place(path)),
+        false => {
+            Err(ErrorCode::InvalidRequest.because(format!("`path` must be absolute, and {} is not.", path.display())))
+        }
     }
 }

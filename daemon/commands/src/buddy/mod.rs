@@ -1,53 +1,56 @@
-//! The session that a workspace's review commands share, and what guides each of them.
+//! The buddy session: the one conversation of a workspace that `explain`, `question`, `search` and the tours share.
 
-mod context;
+mod agent_context;
 mod session;
 
 use vantage_agent::{Definition, Ending, Invocation, Tool};
 use vantage_protocol::{ErrorCode, Lens, Problem, Runtime, SessionKind};
 
-use context::AgentContext;
+use agent_context::AgentContext;
 pub use session::{output, reset, status};
 
-/// What every command of the buddy session starts from.
-pub async fn buddy(invocation: &Invocation) -> Result<Definition, Problem> {
-    guided(Definition::new(include_str!("prompts/buddy.md"), SessionKind::Buddy), invocation).await
+/// The base definition for a command of the buddy session.
+pub(crate) async fn definition(invocation: &Invocation) -> Result<Definition, Problem> {
+    with_lens_and_context(Definition::new(include_str!("prompts/buddy.md"), SessionKind::Buddy), invocation).await
 }
 
-/// Adds the agent context file and the lens. They go in the user's message, so earlier requests stay a prefix.
-pub async fn guided(mut definition: Definition, invocation: &Invocation) -> Result<Definition, Problem> {
+/// Adds the agent context file and the lens. Both go in the user's message, so that the prompt cache stays valid.
+pub(crate) async fn with_lens_and_context(
+    mut definition: Definition,
+    invocation: &Invocation,
+) -> Result<Definition, Problem> {
     let around = &invocation.around;
     let context = AgentContext::read(&around.workspace, &around.settings.agent_context, Some(&around.gate)).await;
     definition.context.extend(context.block());
     Ok(match &invocation.args.lens {
-        Some(lens) => definition.instructed(&describe(lens)),
+        Some(lens) => definition.instructed(&describe_lens(lens)),
         None => definition,
     })
 }
 
-/// A command of the buddy session that looks around, and ends by calling one of `tools`.
-pub(crate) async fn submitting(
+/// The definition for a command of the buddy session that reads the workspace and then submits its result with a tool.
+pub(crate) async fn submission_definition(
     invocation: &Invocation,
     instructions: &str,
     tools: Vec<Tool>,
     reminder: &'static str,
 ) -> Result<Definition, Problem> {
     if invocation.runtime == Runtime::Completion {
-        let detail = "This command has to look at the workspace, which the completion runtime cannot. Use the agent.";
+        let detail = "This command reads the workspace, which the completion runtime cannot do. Use runtime=agent.";
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
-    let definition = buddy(invocation).await?.instructed(instructions);
+    let definition = definition(invocation).await?.instructed(instructions);
     Ok(Definition { own_tools: tools, ending: Ending::Submission { reminder }, ..definition })
 }
 
-fn describe(Lens { mode, text }: &Lens) -> String {
+fn describe_lens(Lens { mode, text }: &Lens) -> String {
     let meaning = match &*mode.trim().to_lowercase() {
         "learning" => "They want to learn: teach the ideas and idioms behind the code. ",
-        "review" => "They are reviewing: look for bugs, risks and unclear design, and say what would mend them. ",
+        "review" => "They are reviewing: look for bugs, risks and unclear design, and say what would fix them. ",
         _ => "",
     };
     format!(
-        "The user's lens, for this request only, is \"{mode}\". It decides what you dwell on and how deeply, and it \
-         outranks any background from another agent. {meaning}\n{text}"
+        "The user's lens, for this request only, is \"{mode}\". It decides what you focus on and in how much depth, and it \
+         takes priority over any background from another agent. {meaning}\n{text}"
     )
 }

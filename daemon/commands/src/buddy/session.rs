@@ -1,4 +1,4 @@
-//! Looking at the buddy session, and starting it afresh.
+//! The status, the output and the reset of the buddy session.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,16 +11,16 @@ use vantage_workspace::Workspace;
 
 use super::AgentContext;
 
-/// What a review command would go on from. No model is called.
+/// The session, model and agent context that the next command would use. No model is called.
 pub async fn status(agent: &Arc<Agent>, workspace: Workspace, client: ClientSetup) -> Result<BuddyStatus, Problem> {
     let root = workspace.root().to_owned();
     let settings = agent.settings(Some(&root), client.setup.clone()).await?;
     let env = client.env.unwrap_or_else(Env::current);
-    let of_pi = agent.extension::<Adjacent>().model(agent, &workspace, &settings, &env).await.transpose();
+    let pi_model = agent.extension::<Adjacent>().model(agent, &workspace, &settings, &env).await.transpose();
     let around = agent.surroundings(root.clone(), client.setup, Some(env)).await;
     let gate = around.as_ref().ok().map(|around| &around.gate);
     let agent_context = AgentContext::read(&workspace, &settings.agent_context, gate).await.status;
-    let model = of_pi.unwrap_or_else(|| around.map(|around| around.model_name().to_owned()));
+    let model = pi_model.unwrap_or_else(|| around.map(|around| around.model_name().to_owned()));
     let session = agent.latest_buddy(&root).await?;
     let runs = match &session {
         Some(session) => agent.entries(&session.id, None, 1).await?.runs,
@@ -29,14 +29,14 @@ pub async fn status(agent: &Arc<Agent>, workspace: Workspace, client: ClientSetu
     Ok(BuddyStatus { workspace: root, session, runs, model: model.clone().ok(), problem: model.err(), agent_context })
 }
 
-/// Gives the runs that it had to cancel.
+/// Makes the next command start a new session. Returns the runs that were cancelled.
 pub async fn reset(agent: &Agent, root: &Path) -> Result<Vec<RunId>, Problem> {
     let cancelled = agent.cancel_buddy(root).await?;
     agent.store().reset_buddy(root).await?;
     Ok(cancelled)
 }
 
-/// The events of the latest review commands and of all that follow, one whole run after another.
+/// Streams the events of the latest runs and of all later runs, one whole run after another.
 pub async fn output(
     agent: Arc<Agent>,
     root: PathBuf,
@@ -50,7 +50,7 @@ pub async fn output(
     Ok(async_stream::stream! {
         loop {
             for run in &runs {
-                // Its session may have been deleted meanwhile.
+                // The run's session may have been deleted meanwhile.
                 let Ok(mut events) = agent.run_events(run).await else { continue };
                 while let Some(event) = events.next().await {
                     yield event;

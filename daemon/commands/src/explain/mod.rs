@@ -1,19 +1,22 @@
-//! `explain` and `question`: answers about code, from the buddy session.
+//! The `explain`, `question` and `search` commands, which answer questions about code in the buddy session.
+
+mod search;
 
 use futures::FutureExt;
 use vantage_agent::{Command, Definition, Invocation};
 use vantage_protocol::Problem;
 
-use crate::buddy::buddy;
+use crate::buddy;
 
 pub fn commands() -> Vec<Command> {
     vec![
         Command { name: "explain", define: |invocation| explain(invocation).boxed() },
-        Command { name: "question", define: |invocation| async move { buddy(&invocation).await }.boxed() },
+        Command { name: "question", define: |invocation| async move { buddy::definition(&invocation).await }.boxed() },
+        Command { name: "search", define: |invocation| search::define(invocation).boxed() },
     ]
 }
 
 async fn explain(invocation: Invocation) -> Result<Definition, Problem> {
-    let definition = buddy(&invocation).await?.instructed(include_str!("prompts/explain.md"));
+    let definition = buddy::definition(&invocation).await?.instructed(include_str!("prompts/explain.md"));
     Ok(Definition { default_prompt: Some("Explain this code.".into()), ..definition })
 }

@@ -11,7 +11,7 @@ use futures::FutureExt;
 use vantage_agent::{Command, Definition, Invocation};
 use vantage_protocol::{ApprovalMode, Problem, Runtime};
 
-use crate::buddy::{buddy, guided};
+use crate::buddy::{self, with_lens_and_context};
 
 pub const SYSTEM: &str = include_str!("prompts/inline.md");
 
@@ -26,7 +26,7 @@ pub fn commands() -> Vec<Command> {
 async fn define_edit(invocation: Invocation) -> Result<Definition, Problem> {
     match (invocation.runtime, &invocation.code) {
         (Runtime::Agent, _) => {
-            let base = buddy(&invocation).await?.instructed(include_str!("prompts/agent.md"));
+            let base = buddy::definition(&invocation).await?.instructed(include_str!("prompts/agent.md"));
             Ok(Definition {
                 tools: ["read", "grep", "find", "ls", "edit", "write"].map(Into::into).into(),
                 approval: ApprovalMode::Edits,
@@ -34,8 +34,8 @@ async fn define_edit(invocation: Invocation) -> Result<Definition, Problem> {
             })
         }
         (Runtime::Completion, Some(code)) if code.cursor.is_none() => {
-            guided(definition::rewrite(&invocation)?, &invocation).await
+            with_lens_and_context(definition::rewrite(&invocation)?, &invocation).await
         }
-        (Runtime::Completion, _) => guided(definition::patch(&invocation)?, &invocation).await,
+        (Runtime::Completion, _) => with_lens_and_context(definition::patch(&invocation)?, &invocation).await,
     }
 }

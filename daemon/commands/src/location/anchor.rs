@@ -1,37 +1,37 @@
-//! Finding the line that a number and an anchor mean. When in doubt, it finds none.
+//! Finds the line that a number and an anchor refer to. When in doubt, no line is found.
 
 use std::fmt;
 
 use vantage_protocol::LineRange;
 
-/// A shorter piece of a line says too little to overrule a number.
-const TELLING_PIECE: usize = 8;
-/// A shorter line, such as `end`, is more likely a twin of one that was deleted than that line in a new place.
-const TELLING_LINE: usize = 5;
-const LISTED_TWINS: usize = 10;
+/// A part of a line must have this many bytes to overrule the line number.
+const MIN_PARTIAL_ANCHOR: usize = 8;
+/// A line must have this many bytes to be followed to a new place. A short line such as `end` is probably another one.
+const MIN_MOVED_ANCHOR: usize = 5;
+const LISTED_MATCHES: usize = 10;
 
-/// The lines of a text, or some of them, under their numbers. Two lines are the same if their words are.
+/// The numbered lines of a text, or of a part of it. Lines are compared by their words, ignoring white space.
 #[derive(Default)]
 pub struct Lines {
-    skipped: usize,
+    lines_before: usize,
     lines: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Miss {
+pub enum AnchorError {
     NoAnchor,
     Absent,
-    /// It is at these lines, and not at the one that was given.
+    /// The anchor is at these lines, and not at the line that was given.
     Ambiguous(Vec<usize>),
 }
 
-impl fmt::Display for Miss {
+impl fmt::Display for AnchorError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoAnchor => f.write_str("the anchor is blank"),
             Self::Absent => f.write_str("no line there has the anchor's text"),
             Self::Ambiguous(lines) => {
-                let lines: Vec<_> = lines.iter().take(LISTED_TWINS).map(usize::to_string).collect();
+                let lines: Vec<_> = lines.iter().take(LISTED_MATCHES).map(usize::to_string).collect();
                 write!(f, "the anchor is not at that line, but at several others: {}", lines.join(", "))
             }
         }
@@ -40,12 +40,15 @@ impl fmt::Display for Miss {
 
 impl Lines {
     pub fn new(text: &str) -> Self {
-        Self { skipped: 0, lines: text.trim_start_matches('\u{feff}').lines().map(Into::into).collect() }
+        Self { lines_before: 0, lines: text.trim_start_matches('\u{feff}').lines().map(Into::into).collect() }
     }
 
     pub fn within(&self, LineRange { start, end }: LineRange) -> Self {
         let kept = self.numbered().filter(|(line, _)| (start..=end).contains(line));
-        Self { skipped: start.saturating_sub(1).max(self.skipped), lines: kept.map(|(_, text)| text.into()).collect() }
+        Self {
+            lines_before: start.saturating_sub(1).max(self.lines_before),
+            lines: kept.map(|(_, text)| text.into()).collect(),
+        }
     }
 
     pub fn into_vec(self) -> Vec<String> {
@@ -57,17 +60,16 @@ impl Lines {
         self.get(line).unwrap_or_default().trim()
     }
 
-    /// `line` if it has the anchor's text, or else the only line that has. Without an anchor, the number is trusted.
-    pub fn find(&self, line: usize, anchor: &str) -> Result<usize, Miss> {
+    /// Returns `line` if it has the anchor's text, or else the only line that does. With no anchor, `line` is trusted.
+    pub fn find(&self, line: usize, anchor: &str) -> Result<usize, AnchorError> {
         let wanted: Vec<_> = anchor.trim().lines().collect();
         if wanted.is_empty() {
-            return self.get(line).map(|_| line).ok_or(Miss::NoAnchor);
+            return self.get(line).map(|_| line).ok_or(AnchorError::NoAnchor);
         }
         let starts_at = |at: usize| {
-            wanted
-                .iter()
-                .enumerate()
-                .all(|(offset, wanted)| self.get(at.saturating_add(offset)).is_some_and(|text| same(text, wanted)))
+            wanted.iter().enumerate().all(|(offset, wanted)| {
+                self.get(at.saturating_add(offset)).is_some_and(|text| has_same_words(text, wanted))
+            })
         };
         if starts_at(line) {
             return Ok(line);
@@ -75,45 +77,46 @@ impl Lines {
         choose(line, self.numbered().map(|(at, _)| at).filter(|at| starts_at(*at)).collect())
     }
 
-    /// Like `find`, in a text that may have changed since the anchor was written down.
+    /// Like `find`, in a text that may have changed since the anchor was saved.
     pub fn follow(&self, line: usize, anchor: &str) -> Option<usize> {
-        self.find(line, anchor).ok().filter(|found| *found == line || anchor.trim().len() >= TELLING_LINE)
+        self.find(line, anchor).ok().filter(|found| *found == line || anchor.trim().len() >= MIN_MOVED_ANCHOR)
     }
 
-    /// Like `find`, for what a model submits: it has to give an anchor, and may have copied only a piece of the line.
-    pub fn check(&self, line: usize, anchor: &str) -> Result<usize, Miss> {
+    /// Like `find`, for a model's submission. The anchor is required, and may be only a part of the line.
+    pub fn check(&self, line: usize, anchor: &str) -> Result<usize, AnchorError> {
         let piece = anchor.trim();
         if piece.is_empty() {
-            return Err(Miss::NoAnchor);
+            return Err(AnchorError::NoAnchor);
         }
         match self.find(line, piece) {
-            Err(Miss::Absent) => {
-                let holds =
-                    |(at, text): &(usize, &str)| text.contains(piece) && (*at == line || piece.len() >= TELLING_PIECE);
-                choose(line, self.numbered().filter(holds).map(|(at, _)| at).collect())
+            Err(AnchorError::Absent) => {
+                let contains_piece = |(at, text): &(usize, &str)| {
+                    text.contains(piece) && (*at == line || piece.len() >= MIN_PARTIAL_ANCHOR)
+                };
+                choose(line, self.numbered().filter(contains_piece).map(|(at, _)| at).collect())
             }
             found => found,
         }
     }
 
     pub fn numbered(&self) -> impl Iterator<Item = (usize, &str)> {
-        (self.skipped + 1..).zip(self.lines.iter().map(String::as_str))
+        (self.lines_before + 1..).zip(self.lines.iter().map(String::as_str))
     }
 
     pub(super) fn get(&self, line: usize) -> Option<&str> {
-        self.lines.get(line.checked_sub(self.skipped + 1)?).map(String::as_str)
+        self.lines.get(line.checked_sub(self.lines_before + 1)?).map(String::as_str)
     }
 }
 
-pub(super) fn same(one: &str, other: &str) -> bool {
+pub(super) fn has_same_words(one: &str, other: &str) -> bool {
     one.split_whitespace().eq(other.split_whitespace())
 }
 
-fn choose(line: usize, candidates: Vec<usize>) -> Result<usize, Miss> {
+fn choose(line: usize, candidates: Vec<usize>) -> Result<usize, AnchorError> {
     match candidates[..] {
         _ if candidates.contains(&line) => Ok(line),
         [only] => Ok(only),
-        [] => Err(Miss::Absent),
-        _ => Err(Miss::Ambiguous(candidates)),
+        [] => Err(AnchorError::Absent),
+        _ => Err(AnchorError::Ambiguous(candidates)),
     }
 }

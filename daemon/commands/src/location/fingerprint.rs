@@ -1,71 +1,81 @@
-//! Knowing a line again in any later version of its file, with no record of the edits between.
+//! Finds a line again in a later version of its file, with no record of the edits in between.
 //!
-//! A line is known by its text and its neighbours. Lines such as `end` have twins, so a fingerprint also records how
-//! well the best twin fitted those neighbours. A line has to fit better than that, or a note whose code was deleted
-//! would jump to a twin.
+//! A fingerprint has the line's text and its neighbours. A line such as `end` occurs many times, so each occurrence gets
+//! a score for how well its neighbours match. A match must score higher than every other occurrence did when the
+//! fingerprint was made. Otherwise a note whose code was deleted would jump to an identical line elsewhere.
 
 use serde::{Deserialize, Serialize};
 
-use super::anchor::{Lines, same};
+use super::anchor::{Lines, has_same_words};
 
-/// How many lines count as neighbours, on each side. None past a blank line does: when a function is deleted, those
-/// become the neighbours of the function beside it.
+/// How many lines on each side count as neighbours. Lines beyond a blank line do not count: when a function is deleted,
+/// they become the neighbours of the next function.
 const NEIGHBOURS: usize = 4;
-/// A line this long is itself even among strangers.
-const DISTINCTIVE: usize = 20;
+/// A line of this length is recognised even if all its neighbours have changed.
+const DISTINCTIVE_BYTES: usize = 20;
 
+/// Fingerprints are stored, so the serialised names of the fields must stay.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fingerprint {
-    /// Where it was.
+    /// The line's number when the fingerprint was made.
     pub line: usize,
     pub anchor: String,
-    /// The nearest first.
+    /// The neighbours above and below, with the nearest first.
     before: Vec<String>,
     after: Vec<String>,
-    least_fit: usize,
-    /// How many lines fitted as well as it did, itself included, and how many of those were above it.
-    peers: usize,
-    rank: usize,
+    #[serde(rename = "least_fit")]
+    min_score: usize,
+    /// How many identical lines had the same score, including this one.
+    #[serde(rename = "peers")]
+    equal_count: usize,
+    /// How many of those lines were above this one.
+    #[serde(rename = "rank")]
+    equal_above: usize,
 }
 
 impl Fingerprint {
     pub fn of(lines: &Lines, line: usize) -> Self {
         let [before, after] = neighbours(lines, line).map(|side| side.into_iter().map(Into::into).collect());
         let anchor = lines.anchor(line).into();
-        let mut print = Self { line, anchor, before, after, least_fit: 0, peers: 0, rank: 0 };
-        let own = print.fit(lines, line);
-        let (peers, twins): (Vec<_>, Vec<_>) = print.candidates(lines).partition(|(_, fit)| *fit == own);
-        let needs_company = usize::from(print.anchor.len() < DISTINCTIVE).min(own);
-        print.least_fit = twins.iter().map(|(_, fit)| fit + 1).max().unwrap_or(needs_company);
-        (print.peers, print.rank) = (peers.len(), peers.iter().filter(|(at, _)| *at < line).count());
-        print
+        let mut fingerprint = Self { line, anchor, before, after, min_score: 0, equal_count: 0, equal_above: 0 };
+        let own_score = fingerprint.score(lines, line);
+        let (equals, others): (Vec<_>, Vec<_>) =
+            fingerprint.candidates(lines).partition(|(_, score)| *score == own_score);
+        let needs_neighbour = usize::from(fingerprint.anchor.len() < DISTINCTIVE_BYTES).min(own_score);
+        fingerprint.min_score = others.iter().map(|(_, score)| score + 1).max().unwrap_or(needs_neighbour);
+        fingerprint.equal_count = equals.len();
+        fingerprint.equal_above = equals.iter().filter(|(at, _)| *at < line).count();
+        fingerprint
     }
 
     pub fn find(&self, lines: &Lines) -> Option<usize> {
-        let fitting: Vec<_> = self.candidates(lines).filter(|(_, fit)| *fit >= self.least_fit).collect();
-        if self.peers > 1 {
-            return (fitting.len() == self.peers).then(|| fitting[self.rank].0);
+        let matches: Vec<_> = self.candidates(lines).filter(|(_, score)| *score >= self.min_score).collect();
+        if self.equal_count > 1 {
+            return (matches.len() == self.equal_count).then(|| matches[self.equal_above].0);
         }
-        let best = fitting.into_iter().max_by_key(|(at, fit)| (*fit, std::cmp::Reverse(at.abs_diff(self.line))));
+        let best = matches.into_iter().max_by_key(|(at, score)| (*score, std::cmp::Reverse(at.abs_diff(self.line))));
         best.map(|(at, _)| at)
     }
 
-    /// Enough to edit by: however distinctive the line, one of its neighbours has to be there too.
+    /// A stricter check, for making an edit: even a distinctive line must still have one of its neighbours.
     pub fn is_surely_at(&self, lines: &Lines, line: usize) -> bool {
         let was_alone = self.before.is_empty() && self.after.is_empty();
-        self.find(lines) == Some(line) && (was_alone || self.fit(lines, line) > 0)
+        self.find(lines) == Some(line) && (was_alone || self.score(lines, line) > 0)
     }
 
     fn candidates(&self, lines: &Lines) -> impl Iterator<Item = (usize, usize)> {
-        lines.numbered().filter(|(_, text)| same(text, &self.anchor)).map(|(at, _)| (at, self.fit(lines, at)))
+        lines
+            .numbered()
+            .filter(|(_, text)| has_same_words(text, &self.anchor))
+            .map(|(at, _)| (at, self.score(lines, at)))
     }
 
-    /// Each neighbour that is still near counts, and the nearer ones more. One that is in its very place counts double.
-    fn fit(&self, lines: &Lines, line: usize) -> usize {
+    /// Each neighbour that is still nearby adds to the score, and nearer ones add more. One that has not moved adds double.
+    fn score(&self, lines: &Lines, line: usize) -> usize {
         let side = |(then, now): (&Vec<String>, Vec<&str>)| -> usize {
             let one = |(distance, text): (usize, &String)| {
-                let in_place = now.get(distance).is_some_and(|other| same(text, other));
-                let near = now.iter().any(|other| same(text, other));
+                let in_place = now.get(distance).is_some_and(|other| has_same_words(text, other));
+                let near = now.iter().any(|other| has_same_words(text, other));
                 (NEIGHBOURS - distance) * (usize::from(in_place) + usize::from(near))
             };
             then.iter().enumerate().map(one).sum()

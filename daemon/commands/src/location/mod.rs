@@ -1,14 +1,16 @@
-//! Checking locations against files. Models miscount lines but copy them well, so the text of a line, its anchor,
-//! outranks its number.
+//! Checks the lines that a model points at.
+//!
+//! A location has a line number and an anchor, which is the text of that line. Models miscount lines but copy them well,
+//! so the anchor decides when the two disagree.
 
 mod anchor;
+pub mod diff;
 mod fingerprint;
 mod submission;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use std::collections::HashMap;
-use std::io::{self, Read};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,12 +18,9 @@ use vantage_agent::Surroundings;
 use vantage_protocol::Waypoint;
 use vantage_workspace::{Place, Workspace};
 
-pub use anchor::{Lines, Miss};
+pub use anchor::{AnchorError, Lines};
 pub use fingerprint::Fingerprint;
 pub use submission::{Checked, submit_tool};
-
-/// A larger file has no lines to point at.
-pub const FILE_LIMIT: u64 = 16 << 20;
 
 /// A line of a file and what there is to say about it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -39,14 +38,15 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    /// A model's claim about `file`, corrected. The error is for that model.
+    /// Returns the location in `file` with its line number corrected. The error is for the model.
     pub fn check(&self, file: String, lines: &Lines) -> Result<Waypoint, String> {
-        let line = lines.check(self.line, &self.anchor).map_err(|miss| self.fault(miss))?;
-        let (anchor, description) = (lines.anchor(line).into(), self.description.trim().into());
+        let line = lines.check(self.line, &self.anchor).map_err(|cause| self.error(cause))?;
+        let anchor = lines.anchor(line).into();
+        let description = self.description.trim().into();
         Ok(Waypoint { file, line, anchor, description, stale: false })
     }
 
-    /// Where a pointer that was written down earlier leads now.
+    /// Finds a saved pointer in the current lines of its file. The result is stale if the line is gone.
     pub fn follow(self, file: String, lines: &Lines) -> Waypoint {
         let found = lines.follow(self.line, &self.anchor);
         let anchor = found.map_or(self.anchor.trim(), |line| lines.anchor(line)).into();
@@ -59,7 +59,8 @@ impl Pointer {
         }
     }
 
-    pub fn fault(&self, cause: impl std::fmt::Display) -> String {
+    /// An error message that names this location.
+    pub fn error(&self, cause: impl std::fmt::Display) -> String {
         format!("{}:{}: {cause}", self.file, self.line)
     }
 }
@@ -72,44 +73,29 @@ impl From<Waypoint> for Pointer {
 
 /// Checks a model's pointers against the files as the user sees them.
 pub async fn check_all(around: &Surroundings, pointers: &[Pointer]) -> Checked<Waypoint> {
-    let (mut files, mut outcomes) = (HashMap::new(), Vec::new());
+    let mut files = HashMap::new();
+    let mut outcomes = Vec::new();
     for pointer in pointers {
         if !files.contains_key(&pointer.file) {
-            files.insert(&pointer.file, readable(around, &pointer.file).await);
+            files.insert(&pointer.file, read_if_permitted(around, &pointer.file).await);
         }
         outcomes.push(match &files[&pointer.file] {
             Ok((place, lines)) => pointer.check(place.to_string(), lines),
-            Err(cause) => Err(pointer.fault(cause)),
+            Err(cause) => Err(pointer.error(cause)),
         });
     }
     outcomes.into_iter().collect()
 }
 
-/// Refuses a path that leads out of the workspace, through a link too.
-pub fn inside(workspace: &Workspace, file: &str) -> Result<Place, String> {
-    let place = workspace.place(file);
-    match place.real.strip_prefix(workspace.root()) {
-        Ok(rest) if rest.as_os_str().is_empty() => Err(format!("`{file}` names no file")),
-        Ok(_) => Ok(place),
-        Err(_) => Err(format!("`{file}` is outside the workspace")),
-    }
-}
-
-/// A file as the user sees it.
+/// The lines of a file as the user sees it.
 pub async fn read(workspace: &Workspace, place: &Place) -> vantage_workspace::Result<Lines> {
-    let lines = workspace.read(place, |text| {
-        let mut bytes = Vec::new();
-        match text.reader.take(FILE_LIMIT + 1).read_to_end(&mut bytes)? as u64 {
-            0..=FILE_LIMIT => Ok(Lines::new(&String::from_utf8_lossy(&bytes))),
-            _ => Err(io::Error::other("it is over 16 MiB")),
-        }
-    });
-    lines.await
+    let text = workspace.read_whole(place).await?;
+    Ok(vantage_workspace::blocking(move || Lines::new(&text)).await)
 }
 
-async fn readable(around: &Surroundings, file: &str) -> Result<(Place, Lines), String> {
-    let place = inside(&around.workspace, file)?;
-    // Whether an anchor is right would tell what the file holds.
+async fn read_if_permitted(around: &Surroundings, file: &str) -> Result<(Place, Lines), String> {
+    let place = around.workspace.place_inside(file)?;
+    // By trying anchors, a model could learn what a hidden file contains.
     if around.gate.hides(&place.real) || around.gate.hides(&place.named) {
         return Err("that file may not be read".into());
     }

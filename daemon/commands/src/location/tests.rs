@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Fingerprint, Lines, Miss};
+use super::{AnchorError, Fingerprint, Lines};
 
 pub fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() }
@@ -15,12 +15,12 @@ fn the_anchor_outranks_the_number() {
         (40, "let  total = sum(items);", Ok(2)),
         (0, "sum(items)", Ok(2)),
         (2, "sum", Ok(2)),
-        (1, "sum", Err(Miss::Absent)),
+        (1, "sum", Err(AnchorError::Absent)),
         (6, "}", Ok(6)),
-        (4, "}", Err(Miss::Ambiguous(vec![3, 6]))),
+        (4, "}", Err(AnchorError::Ambiguous(vec![3, 6]))),
         (1, "fn b() {\n}", Ok(5)),
-        (4, " ", Err(Miss::NoAnchor)),
-        (usize::MAX, "fn c() {", Err(Miss::Absent)),
+        (4, " ", Err(AnchorError::NoAnchor)),
+        (usize::MAX, "fn c() {", Err(AnchorError::Absent)),
     ] {
         assert_eq!(lines.check(line, anchor), expected, "{line} {anchor:?}");
     }

@@ -1,10 +1,7 @@
-//! What a reviewer submits, checked against the diff.
+//! The findings that a reviewer submits, checked against the diff.
 
 use std::sync::Arc;
 
-use crate::comparison::Diff;
-use crate::location::{Checked, Fingerprint, Lines, submit_tool};
-use crate::tour::diff::{DiffPointer, Sides};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,60 +9,65 @@ use vantage_agent::Tool;
 use vantage_changes::text::{common_ends, replace};
 use vantage_protocol::{DiffWaypoint, Finding, Fix, RunResult, Severity, Side, Waypoint};
 use vantage_workspace::digest;
+use vantage_workspace::git::Diff;
+
+use crate::location::diff::{DiffFiles, DiffPointer};
+use crate::location::{Checked, Fingerprint, Lines, submit_tool};
 
 #[derive(Deserialize, JsonSchema)]
-struct Submitted {
-    findings: Vec<Claim>,
+struct Submission {
+    findings: Vec<SubmittedFinding>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Claim {
+struct SubmittedFinding {
     #[serde(flatten)]
     place: DiffPointer,
     severity: Severity,
-    /// The fault, in one short line.
+    /// The problem, in one short line.
     title: String,
     fix: Option<Edit>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Edit {
-    /// Text that stands once in the new version of that file.
+    /// Text that occurs once in the new version of that file.
     pub old_text: String,
     /// What takes its place.
     pub new_text: String,
 }
 
 impl Edit {
-    /// The line at which its old text starts.
+    /// The line at which the old text starts.
     pub fn start(&self, lines: &Lines) -> Result<usize, String> {
         Ok(fix(lines, &Self { old_text: self.old_text.clone(), new_text: "\0".into() })?.line)
     }
 }
 
-/// A finding, with what it takes to know its line and make its fix in a later text.
+/// A finding with the data that is needed to find its line and apply its fix in a later text. This is stored.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Pinpointed {
+pub struct LocatedFinding {
     pub finding: Finding,
     pub fingerprint: Fingerprint,
     pub edit: Option<Edit>,
-    /// Of the line at which the edit starts.
-    pub site: Option<Fingerprint>,
+    /// The line at which the edit starts.
+    #[serde(rename = "site")]
+    pub edit_start: Option<Fingerprint>,
 }
 
 /// A finding, or the severity of one whose location is wrong.
-pub type Claimed = Result<Pinpointed, Severity>;
+pub type CheckedFinding = Result<LocatedFinding, Severity>;
 
 /// The tool keeps the findings that it has accepted in `submitted`.
-pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<Claimed>>>) -> Tool {
+pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<CheckedFinding>>>) -> Tool {
     submit_tool(
         "submit_review",
         "Gives the user your findings, and ends your work.",
-        move |Submitted { findings }, _| {
+        move |Submission { findings }, _| {
             let diff = diff.clone();
             async move { Ok(check_all(&diff, findings).await) }
         },
-        move |checked: Checked<Claimed>, _| {
+        move |checked: Checked<CheckedFinding>, _| {
             let markdown = format!("{} finding(s).", checked.found.len());
             *submitted.lock() = checked;
             async move { Ok(RunResult::Answer { markdown }) }
@@ -73,42 +75,48 @@ pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<Claimed>>>) -> Tool 
     )
 }
 
-/// A finding whose fix is wrong stands without it.
-async fn check_all(diff: &Diff, claims: Vec<Claim>) -> Checked<Claimed> {
-    let (mut sides, mut outcomes) = (Sides::of(diff), Vec::new());
-    for mut claim in claims {
-        let edit = claim.fix.take();
-        let mut pinpointed = match locate(&mut sides, &claim).await {
-            Ok(pinpointed) => pinpointed,
-            Err(fault) => {
-                let fault = format!("{fault}, for the {} \"{}\"", claim.severity.name(), claim.title);
-                outcomes.extend([Err(fault), Ok(Err(claim.severity))]);
+/// A finding whose fix does not apply is kept without the fix.
+async fn check_all(diff: &Diff, findings: Vec<SubmittedFinding>) -> Checked<CheckedFinding> {
+    let mut files = DiffFiles::of(diff);
+    let mut outcomes = Vec::new();
+    for mut submitted in findings {
+        let edit = submitted.fix.take();
+        let mut located = match locate(&mut files, &submitted).await {
+            Ok(located) => located,
+            Err(error) => {
+                let error = format!("{error}, for the {} \"{}\"", submitted.severity.name(), submitted.title);
+                outcomes.extend([Err(error), Ok(Err(submitted.severity))]);
                 continue;
             }
         };
         if let Some(edit) = edit {
-            let lines = sides.lines(&pinpointed.finding.file, Side::Right).await;
+            let lines = files.lines(&located.finding.file, Side::Right).await;
             let placed = |lines| Ok((fix(lines, &edit)?, Fingerprint::of(lines, edit.start(lines)?)));
             match lines.map_err(String::clone).and_then(placed) {
-                Ok((fix, site)) => {
-                    (pinpointed.finding.fix, pinpointed.edit, pinpointed.site) = (Some(fix), Some(edit), Some(site))
+                Ok((fix, edit_start)) => {
+                    located.finding.fix = Some(fix);
+                    located.edit = Some(edit);
+                    located.edit_start = Some(edit_start);
                 }
-                Err(cause) => outcomes.push(Err(claim.place.pointer.fault(format!("the fix does not apply: {cause}")))),
+                Err(cause) => {
+                    outcomes.push(Err(submitted.place.pointer.error(format!("the fix does not apply: {cause}"))))
+                }
             }
         }
-        outcomes.push(Ok(Ok(pinpointed)));
+        outcomes.push(Ok(Ok(located)));
     }
     outcomes.into_iter().collect()
 }
 
-async fn locate(sides: &mut Sides<'_>, claim: &Claim) -> Result<Pinpointed, String> {
+async fn locate(files: &mut DiffFiles<'_>, submitted: &SubmittedFinding) -> Result<LocatedFinding, String> {
     let DiffWaypoint { waypoint: Waypoint { file, line, anchor, description, .. }, side } =
-        sides.check(&claim.place).await?;
-    let fingerprint = Fingerprint::of(sides.lines(&file, side).await?, line);
-    let (title, severity) = (claim.title.split_whitespace().collect::<Vec<_>>().join(" "), claim.severity);
+        files.check(&submitted.place).await?;
+    let fingerprint = Fingerprint::of(files.lines(&file, side).await?, line);
+    let title = submitted.title.split_whitespace().collect::<Vec<_>>().join(" ");
+    let severity = submitted.severity;
     let id = digest(format!("{file}\0{side:?}\0{line}\0{anchor}\0{title}").as_bytes())[..8].into();
     let finding = Finding { id, severity, title, description, file, side, line, anchor, current_line: None, fix: None };
-    Ok(Pinpointed { finding, fingerprint, edit: None, site: None })
+    Ok(LocatedFinding { finding, fingerprint, edit: None, edit_start: None })
 }
 
 fn fix(lines: &Lines, Edit { old_text, new_text }: &Edit) -> Result<Fix, String> {

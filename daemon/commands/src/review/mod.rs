@@ -1,67 +1,78 @@
-//! `review`: a diff is cut into parts that fit the model, each part is a run of its own, and their findings are joined.
+//! Code review: the `review` command, and baselines for the user's own review.
+//!
+//! The command cuts a diff into parts that fit the model. Each part is a run of its own, and their findings are joined.
 
+pub mod baseline;
 mod findings;
 mod parts;
-mod scratch;
+mod pull_request;
 mod stored;
-mod subject;
+mod target;
 mod tools;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::buddy::guided;
-use crate::comparison::Diff;
-use crate::location::Checked;
 use futures::{FutureExt, StreamExt};
 use parking_lot::Mutex;
-use vantage_agent::{Definition, Ending, Invocation, Scope, fenced};
+use vantage_agent::{Command, Definition, Ending, Invocation, Scope, fenced};
 use vantage_protocol::{Block, ErrorCode, LeftOut, Problem, Review, RunResult, Runtime, SessionKind};
+use vantage_workspace::git::Diff;
 
-use findings::Claimed;
+use crate::buddy::with_lens_and_context;
+use crate::location::Checked;
+use findings::CheckedFinding;
 use parts::{Part, Split};
 pub use stored::{dismiss, fix, forget_dismissals, latest};
-use subject::Subject;
+use target::ReviewTarget;
 
 const SYSTEM: &str = include_str!("prompts/review.md");
 const PARALLEL_PARTS: usize = 4;
-/// About what the system prompt and the tools take of a request.
-const FIXED_BYTES: usize = 4500;
-/// Of a part, in bytes. Past the upper end a model reads less closely, however large its window.
+/// The approximate size of the system prompt and the tools in a request.
+const OVERHEAD_BYTES: usize = 4500;
+/// The size of a part in bytes. A model reads a larger part less carefully, however large its context window.
 const PART_SIZE: std::ops::RangeInclusive<usize> = 1000..=120_000;
 
-struct Job {
-    subject: Subject,
+struct Reviewer {
+    target: ReviewTarget,
     prompt: String,
     /// The lens and the agent context.
-    guidance: Vec<Block>,
+    context: Vec<Block>,
 }
 
-pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
+pub(crate) fn commands() -> Vec<Command> {
+    vec![Command { name: "review", define: |invocation| define(invocation).boxed() }]
+}
+
+async fn define(invocation: Invocation) -> Result<Definition, Problem> {
     if invocation.runtime == Runtime::Completion {
-        let detail = "A review is submitted through a tool, which the completion runtime has none of. Use the agent.";
+        let detail =
+            "A review is submitted through a tool, and the completion runtime has no tools. Use runtime=agent.";
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
     let definition = || Definition { tools: Vec::new(), ..Definition::new(SYSTEM, SessionKind::Single) };
     let prompt = Some(invocation.prompt.trim()).filter(|prompt| !prompt.is_empty()).unwrap_or("Review the change.");
-    let job = Arc::new(Job {
-        subject: Subject::of(&invocation.args)?,
+    let reviewer = Arc::new(Reviewer {
+        target: ReviewTarget::of(&invocation.args)?,
         prompt: prompt.into(),
-        guidance: guided(definition(), &invocation).await?.context,
+        context: with_lens_and_context(definition(), &invocation).await?.context,
     });
-    let ending = Ending::Work(Box::new(move |scope| job.clone().run(scope).boxed()));
+    let ending = Ending::Work(Box::new(move |scope| reviewer.clone().run(scope).boxed()));
     Ok(Definition { default_prompt: Some(prompt.into()), ending, ..definition() })
 }
 
-impl Job {
+impl Reviewer {
     async fn run(self: Arc<Self>, scope: Scope) -> Result<RunResult, Problem> {
-        let (repository, diff) = self.subject.compare(&scope.around).await?;
+        let (repository, diff) = self.target.compare(&scope.around).await?;
         let diff = Arc::new(diff);
         let Split { parts, mut left_out, mut complete } = parts::split(&diff, self.part_size(&scope)).await?;
 
-        let (mut reviewed, mut found, mut skipped, mut failures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut reviewed = Vec::new();
+        let mut found = Vec::new();
+        let mut skipped = Vec::new();
+        let mut failures = Vec::new();
         let count = parts.len();
-        let review = |part| self.clone().review(part, count, diff.clone(), scope.clone());
+        let review = |part| self.clone().review_part(part, count, diff.clone(), scope.clone());
         let mut outcomes = futures::stream::iter(parts).map(review).buffered(PARALLEL_PARTS).enumerate();
         scope.show(format!("Reviewing {}", diff.title()));
         while let Some((index, (files, outcome))) = outcomes.next().await {
@@ -86,7 +97,7 @@ impl Job {
 
         // A large file is in several parts.
         let mut named = HashSet::new();
-        left_out.retain(|it| named.insert(it.file.clone()));
+        left_out.retain(|entry| named.insert(entry.file.clone()));
         reviewed.retain(|file| named.insert(file.clone()));
         let review = Review {
             root: scope.workspace().root().into(),
@@ -99,30 +110,30 @@ impl Job {
             findings: Vec::new(),
             dismissed: 0,
             skipped,
-            gravest_skipped: found.iter().filter_map(|claimed| claimed.as_ref().err().copied()).max(),
+            gravest_skipped: found.iter().filter_map(|checked| checked.as_ref().err().copied()).max(),
         };
         let found = found.into_iter().flatten().collect();
-        Ok(RunResult::Reviewed { review: Box::new(stored::keep(&scope, &diff, review, found).await?) })
+        Ok(RunResult::Reviewed { review: Box::new(stored::save(&scope, &diff, review, found).await?) })
     }
 
-    /// Half of a request's room stays free, for what the model looks up and submits.
+    /// Half of a request's capacity stays free, for the files that the model reads and the findings that it submits.
     fn part_size(&self, scope: &Scope) -> usize {
         let size = |block: &Block| if let Block::Context { text, .. } = block { text.len() } else { 0 };
-        let fixed = FIXED_BYTES + self.prompt.len() + self.guidance.iter().map(size).sum::<usize>();
+        let fixed = OVERHEAD_BYTES + self.prompt.len() + self.context.iter().map(size).sum::<usize>();
         (scope.around.request_capacity().saturating_sub(fixed) / 2).clamp(*PART_SIZE.start(), *PART_SIZE.end())
     }
 
-    async fn review(
+    async fn review_part(
         self: Arc<Self>,
         Part { files, text }: Part,
         count: usize,
         diff: Arc<Diff>,
         scope: Scope,
-    ) -> (Vec<String>, Result<Checked<Claimed>, Problem>) {
+    ) -> (Vec<String>, Result<Checked<CheckedFinding>, Problem>) {
         let submitted = Arc::new(Mutex::new(Checked { found: Vec::new(), skipped: Vec::new() }));
         let share = if count > 1 { ", in part. Others review the rest" } else { "" };
         let definition = Definition {
-            context: self.guidance.clone(),
+            context: self.context.clone(),
             tools: Vec::new(),
             own_tools: vec![
                 tools::read(diff.clone()),

@@ -1,13 +1,13 @@
-//! Cutting a diff into parts that each fit a request. A file stays whole if it can.
+//! Cuts a diff into parts that each fit one request. A file is kept in one part if possible.
 
 use std::fmt::Write;
 
-use crate::comparison::{ChangedFile, Diff};
 use vantage_protocol::{LeftOut, Problem, Side};
+use vantage_workspace::git::{ChangedFile, Diff};
 
-use super::subject::UNTRACKED;
+use crate::location::Lines;
 
-/// Each part is paid for, so a diff that nobody meant to review whole has to stop somewhere.
+/// Each part costs money, so this limits the cost of reviewing a huge diff by mistake.
 const PART_LIMIT: usize = 100;
 const PATCH_LIMIT: usize = 1 << 20;
 const LOCK_FILES: [&str; 4] = [".lock", "-lock.json", "-lock.yaml", "go.sum"];
@@ -21,7 +21,7 @@ pub struct Part {
 pub struct Split {
     pub parts: Vec<Part>,
     pub left_out: Vec<LeftOut>,
-    /// No file was left out for want of parts.
+    /// No file was left out because of the limit on parts.
     pub complete: bool,
 }
 
@@ -46,8 +46,8 @@ async fn patch(diff: &Diff, file: &ChangedFile, ready: Option<String>) -> Result
     let patch = match file.excluded {
         Some(reason) => Err(reason.into()),
         None if LOCK_FILES.iter().any(|name| file.path.ends_with(name)) => Err("it is a lock file".into()),
-        None if file.status == UNTRACKED => diff.lines(&file.path, Side::Right).await.map(|lines| {
-            lines.numbered().fold(String::new(), |mut patch, (number, line)| {
+        None if file.status == ChangedFile::UNTRACKED => diff.text(&file.path, Side::Right).await.map(|text| {
+            Lines::new(&text).numbered().fold(String::new(), |mut patch, (number, line)| {
                 let _ = writeln!(patch, "\t{number}\t+{line}");
                 patch
             })
@@ -62,7 +62,7 @@ async fn patch(diff: &Diff, file: &ChangedFile, ready: Option<String>) -> Result
 
 fn heading(ChangedFile { path, old_path, status, .. }: &ChangedFile) -> String {
     match *status {
-        'A' | UNTRACKED => format!("=== {path} (new)\n"),
+        'A' | ChangedFile::UNTRACKED => format!("=== {path} (new)\n"),
         'D' => format!("=== {path} (deleted)\n"),
         'R' => format!("=== {path} (was {old_path})\n"),
         _ => format!("=== {path}\n"),
@@ -91,7 +91,7 @@ fn add(parts: &mut Vec<Part>, file: &str, heading: &str, patch: &str, size: usiz
     }
 }
 
-/// The length of the first piece: up to a hunk if one starts in the second half of the room, and else up to a line.
+/// The length of the first piece that fits `room`. It ends before a hunk if one starts in the second half, or else after a line.
 fn cut(patch: &str, room: usize) -> usize {
     if patch.len() <= room {
         return patch.len();

@@ -3,69 +3,70 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use crate::comparison::Diff;
-use crate::location::{self, Lines};
-use crate::tour::diff::Sides;
 use serde::{Deserialize, Serialize};
 use vantage_agent::{Agent, Scope};
 use vantage_changes::text::{Document, replace};
 use vantage_changes::{Author, Landing};
 use vantage_protocol::{ErrorCode, FileChanges, Problem, Review, SessionId, Side};
 use vantage_store::Store;
+use vantage_workspace::git::Diff;
 use vantage_workspace::{Workspace, project_of};
 
-use super::findings::{Edit, Pinpointed};
+use super::findings::{Edit, LocatedFinding};
+use crate::location::diff::DiffFiles;
+use crate::location::{self, Lines};
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    /// Without its findings.
+struct StoredReview {
+    /// Its list of findings is empty. They are in `found`.
     review: Review,
-    found: Vec<Pinpointed>,
-    /// The review's. To undo that run is to take back its fixes.
+    found: Vec<LocatedFinding>,
+    /// The session and run of the review. Undoing that run takes back the fixes that were applied.
     session: SessionId,
     run: String,
 }
 
-/// Makes this the workspace's latest review, less what the user has dismissed.
+/// Stores this as the workspace's latest review, without the findings that the user has dismissed.
 ///
-/// A model words a finding anew each time, so a dismissal covers all findings on its line, but for graver ones.
-pub(super) async fn keep(
+/// A model words a finding differently each time. So a dismissal covers all findings on its line, except more severe ones.
+pub(super) async fn save(
     scope: &Scope,
     diff: &Diff,
     mut review: Review,
-    mut found: Vec<Pinpointed>,
+    mut found: Vec<LocatedFinding>,
 ) -> Result<Review, Problem> {
-    let (store, workspace) = (scope.around.store(), scope.workspace());
-    found.sort_by_cached_key(|Pinpointed { finding, .. }| {
+    let store = scope.around.store();
+    let workspace = scope.workspace();
+    found.sort_by_cached_key(|LocatedFinding { finding, .. }| {
         (Reverse(finding.severity), finding.file.clone(), finding.line)
     });
     let mut ids = HashSet::new();
-    found.retain(|it| ids.insert(it.finding.id.clone()));
-    let mut sides = Sides::of(diff);
-    for Pinpointed { finding: old, fingerprint, .. } in dismissals(store, workspace).await? {
+    found.retain(|located| ids.insert(located.finding.id.clone()));
+    let mut files = DiffFiles::of(diff);
+    for LocatedFinding { finding: old, fingerprint, .. } in dismissals(store, workspace).await? {
         let file = diff.file(&old.file).map_or(&old.file, |changed| &changed.path);
-        if found.iter().any(|it| it.finding.file == *file) {
-            let line = sides.lines(file, old.side).await.ok().and_then(|lines| fingerprint.find(lines));
-            found.retain(|Pinpointed { finding: new, .. }| {
+        if found.iter().any(|located| located.finding.file == *file) {
+            let line = files.lines(file, old.side).await.ok().and_then(|lines| fingerprint.find(lines));
+            found.retain(|LocatedFinding { finding: new, .. }| {
                 (&new.file, new.side, Some(new.line)) != (file, old.side, line) || new.severity > old.severity
             });
         }
     }
     review.dismissed = ids.len() - found.len();
     let Author { session, owner: run, .. } = scope.author.clone();
-    let stored = Stored { review, found, session, run };
+    let stored = StoredReview { review, found, session, run };
     store.set_review(workspace.root(), &stored.session, &stored).await?;
-    present(store, workspace, stored).await
+    with_current_findings(store, workspace, stored).await
 }
 
 pub async fn latest(store: &Store, workspace: &Workspace) -> Result<Review, Problem> {
-    present(store, workspace, load(store, workspace).await?).await
+    with_current_findings(store, workspace, load(store, workspace).await?).await
 }
 
 pub async fn dismiss(store: &Store, workspace: &Workspace, id: &str) -> Result<Review, Problem> {
     let stored = load(store, workspace).await?;
     store.add_dismissal(&project_of(workspace.root()), id, stored.finding(id)?).await?;
-    present(store, workspace, stored).await
+    with_current_findings(store, workspace, stored).await
 }
 
 pub async fn forget_dismissals(store: &Store, workspace: &Workspace) -> Result<u64, Problem> {
@@ -75,11 +76,11 @@ pub async fn forget_dismissals(store: &Store, workspace: &Workspace) -> Result<u
 /// Applies a finding's fix to the workspace, as a pending hunk.
 pub async fn fix(agent: &Agent, workspace: &Workspace, id: &str) -> Result<FileChanges, Problem> {
     let stored = load(agent.store(), workspace).await?;
-    let Pinpointed { finding, edit, site, .. } = stored.finding(id)?;
+    let LocatedFinding { finding, edit, edit_start, .. } = stored.finding(id)?;
     let refusal = |cause: &str| ErrorCode::Conflict.because(format!("Cannot fix \"{}\": {cause}.", finding.title));
-    let (edit @ Edit { old_text, new_text }, site) =
-        edit.as_ref().zip(site.as_ref()).ok_or_else(|| refusal("the review gave no fix for it"))?;
-    let place = location::inside(workspace, &finding.file).map_err(|cause| refusal(&cause))?;
+    let (edit @ Edit { old_text, new_text }, edit_start) =
+        edit.as_ref().zip(edit_start.as_ref()).ok_or_else(|| refusal("the review gave no fix for it"))?;
+    let place = workspace.place_inside(&finding.file).map_err(|cause| refusal(&cause))?;
     let mut file = agent.changes().open(workspace, &place, Landing::Usual).await?;
     let bytes = file.bytes().ok_or_else(|| refusal(&format!("the working tree has no {place}")))?;
     // A fix that only adds to its old text would apply again and again.
@@ -89,7 +90,7 @@ pub async fn fix(agent: &Agent, workspace: &Workspace, id: &str) -> Result<FileC
     let fixed = replace(bytes, old_text, new_text)
         .map_err(|mismatch| refusal(&format!("{place} differs from what was reviewed, and {}", mismatch.brief())))?;
     let lines = Lines::new(&String::from_utf8_lossy(bytes));
-    if !edit.start(&lines).is_ok_and(|line| site.is_surely_at(&lines, line)) {
+    if !edit.start(&lines).is_ok_and(|line| edit_start.is_surely_at(&lines, line)) {
         return Err(refusal(&format!(
             "{place} differs from what was reviewed, and has that text only amid other code. Check out the reviewed \
              version, or review again"
@@ -101,32 +102,35 @@ pub async fn fix(agent: &Agent, workspace: &Workspace, id: &str) -> Result<FileC
     Ok(agent.changes().hunks(workspace, &place).await?)
 }
 
-impl Stored {
-    fn finding(&self, id: &str) -> Result<&Pinpointed, Problem> {
+impl StoredReview {
+    fn finding(&self, id: &str) -> Result<&LocatedFinding, Problem> {
         let missing =
             || ErrorCode::NotFound.because(format!("The latest review has no finding `{id}`. Look at it again."));
-        self.found.iter().find(|it| it.finding.id == id).ok_or_else(missing)
+        self.found.iter().find(|located| located.finding.id == id).ok_or_else(missing)
     }
 }
 
-async fn load(store: &Store, workspace: &Workspace) -> Result<Stored, Problem> {
+async fn load(store: &Store, workspace: &Workspace) -> Result<StoredReview, Problem> {
     store.review(workspace.root()).await?.ok_or_else(|| {
         let root = workspace.root().display();
         ErrorCode::NotFound.because(format!("{root} has no review. Make one with :VantageReview or `vantage review`."))
     })
 }
 
-async fn dismissals(store: &Store, workspace: &Workspace) -> Result<Vec<Pinpointed>, Problem> {
+async fn dismissals(store: &Store, workspace: &Workspace) -> Result<Vec<LocatedFinding>, Problem> {
     Ok(store.dismissals(&project_of(workspace.root())).await?)
 }
 
-/// The review with the findings that still stand, each found anew in the workspace.
-async fn present(store: &Store, workspace: &Workspace, stored: Stored) -> Result<Review, Problem> {
-    let Stored { mut review, found, .. } = stored;
-    let dismissed: HashSet<_> =
-        dismissals(store, workspace).await?.into_iter().map(|it| (it.finding.id, it.finding.severity.name())).collect();
+/// The review with the findings that are not dismissed, each with its current line in the workspace.
+async fn with_current_findings(store: &Store, workspace: &Workspace, stored: StoredReview) -> Result<Review, Problem> {
+    let StoredReview { mut review, found, .. } = stored;
+    let dismissed: HashSet<_> = dismissals(store, workspace)
+        .await?
+        .into_iter()
+        .map(|located| (located.finding.id, located.finding.severity.name()))
+        .collect();
     let mut texts = HashMap::new();
-    for Pinpointed { mut finding, fingerprint, .. } in found {
+    for LocatedFinding { mut finding, fingerprint, .. } in found {
         if dismissed.contains(&(finding.id.clone(), finding.severity.name())) {
             review.dismissed += 1;
             continue;
@@ -143,5 +147,5 @@ async fn present(store: &Store, workspace: &Workspace, stored: Stored) -> Result
 }
 
 async fn text_of(workspace: &Workspace, file: &str) -> Option<Lines> {
-    location::read(workspace, &location::inside(workspace, file).ok()?).await.ok()
+    location::read(workspace, &workspace.place_inside(file).ok()?).await.ok()
 }

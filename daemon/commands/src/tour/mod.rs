@@ -1,6 +1,19 @@
-//! Walkthroughs and diff tours. Each lives in a file under `.vantage/`, which another agent may write as well.
+//! The `walkthrough` and `diff_tour` commands. Each tour is saved under `.vantage/`, where another agent may write one too.
 
-mod artifact;
-pub mod diff;
-pub(crate) mod guide;
-pub mod walkthrough;
+mod diff_tour;
+mod diff_tour_file;
+mod json_file;
+mod walkthrough;
+
+use futures::FutureExt;
+use vantage_agent::Command;
+
+pub use diff_tour_file::load as load_diff_tour;
+pub use walkthrough::load as load_walkthrough;
+
+pub(crate) fn commands() -> Vec<Command> {
+    vec![
+        Command { name: "walkthrough", define: |invocation| walkthrough::define(invocation).boxed() },
+        Command { name: "diff_tour", define: |invocation| diff_tour::define(invocation).boxed() },
+    ]
+}

@@ -8,17 +8,17 @@ use vantage_agent::{Definition, Invocation, Scope};
 use vantage_protocol::{Problem, RunResult, Tour};
 use vantage_workspace::Workspace;
 
-use super::artifact::{Artifact, VERSION};
-use crate::buddy::submitting;
+use super::json_file::{JsonFile, VERSION};
+use crate::buddy::submission_definition;
 use crate::location::{self, Checked, Pointer, check_all, submit_tool};
 
-const ARTIFACT: Artifact = Artifact {
+const FILE: JsonFile = JsonFile {
     path: ".vantage/walkthrough.json",
     remedy: "Write one with :VantageGenerateWalkthrough, or with an agent's vantage-author-walkthrough skill.",
 };
 
 #[derive(Serialize, Deserialize)]
-struct Written {
+struct SavedTour {
     version: u32,
     pointers: Vec<Pointer>,
 }
@@ -30,11 +30,12 @@ struct Submitted {
 }
 
 pub async fn load(workspace: &Workspace) -> Result<Tour, Problem> {
-    let Written { pointers, .. } = ARTIFACT.read(workspace).await?;
-    ARTIFACT.check(pointers.iter())?;
-    let (mut files, mut stops) = (HashMap::new(), Vec::new());
+    let SavedTour { pointers, .. } = FILE.read(workspace).await?;
+    FILE.check(pointers.iter())?;
+    let mut files = HashMap::new();
+    let mut stops = Vec::new();
     for pointer in pointers {
-        let place = location::inside(workspace, &pointer.file).map_err(|cause| ARTIFACT.unusable(cause))?;
+        let place = workspace.place_inside(&pointer.file).map_err(|cause| FILE.unusable(cause))?;
         if !files.contains_key(&place.real) {
             // A file that is gone makes its stops stale.
             files.insert(place.real.clone(), location::read(workspace, &place).await.unwrap_or_default());
@@ -45,7 +46,7 @@ pub async fn load(workspace: &Workspace) -> Result<Tour, Problem> {
 }
 
 pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
-    ARTIFACT.place(&invocation.around.workspace)?;
+    FILE.place(&invocation.around.workspace)?;
     let submit = submit_tool(
         "submit_walkthrough",
         "Gives the user your walkthrough, and ends your work.",
@@ -53,11 +54,11 @@ pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem
         |Checked { found: stops, skipped }, scope| async move {
             if !stops.is_empty() {
                 let pointers = stops.iter().cloned().map(Pointer::from).collect();
-                ARTIFACT.write(scope.workspace(), &Written { version: VERSION, pointers }).await?;
+                FILE.write(scope.workspace(), &SavedTour { version: VERSION, pointers }).await?;
             }
             Ok(RunResult::Walked { walkthrough: Tour { root: scope.workspace().root().into(), stops }, skipped })
         },
     );
     let reminder = "The user sees only what you submit. Call submit_walkthrough now.";
-    submitting(&invocation, include_str!("prompts/walkthrough.md"), vec![submit], reminder).await
+    submission_definition(&invocation, include_str!("prompts/walkthrough.md"), vec![submit], reminder).await
 }

@@ -2,7 +2,7 @@
 //! editor's text.
 
 use axum::Json;
-use vantage_commands::{baseline, review};
+use vantage_commands::review::{self, baseline};
 use vantage_protocol::{Baseline, FileChanges, Forgotten, Review, Round};
 
 use super::tours::seen_by;

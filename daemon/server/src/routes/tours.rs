@@ -1,10 +1,10 @@
 //! Loading walkthroughs and diff tours. Over a WebSocket, they are checked against the asking editor's text.
 
 use axum::Json;
-use vantage_commands::comparison::Diff;
 use vantage_commands::tour;
 use vantage_protocol::{BothSides, ComparedFile, DiffTour, Problem, Tour};
 use vantage_workspace::Workspace;
+use vantage_workspace::git::Diff;
 
 use super::{InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
@@ -18,14 +18,14 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/walkthrough", tag = "review", params(InWorkspace),
     responses((status = 200, description = "Its stops, where their code is now", body = Tour)))]
 async fn load_walkthrough(Query(place): Query<InWorkspace>, editor: Sender) -> Result<Json<Tour>> {
-    Ok(Json(tour::walkthrough::load(&seen_by(editor, &place)?).await?))
+    Ok(Json(tour::load_walkthrough(&seen_by(editor, &place)?).await?))
 }
 
 /// Load `.vantage/diff-tour.json`
 #[utoipa::path(get, path = "/v1/diff-tour", tag = "review", params(InWorkspace),
     responses((status = 200, description = "Its stops, where their code is now", body = DiffTour)))]
 async fn load_diff_tour(Query(place): Query<InWorkspace>, editor: Sender) -> Result<Json<DiffTour>> {
-    Ok(Json(tour::diff::load(&seen_by(editor, &place)?).await?))
+    Ok(Json(tour::load_diff_tour(&seen_by(editor, &place)?).await?))
 }
 
 /// Read both sides of a file in a comparison

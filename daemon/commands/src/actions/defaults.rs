@@ -1,4 +1,4 @@
-//! The action of a prompt that names none: the one that its conversation began with, or else its mode's default.
+//! The action for a prompt that names none. This is the action that started the conversation, or else the mode's default.
 
 use std::path::Path;
 
@@ -7,12 +7,12 @@ use vantage_agent::Agent;
 use vantage_config::Settings;
 use vantage_protocol::{ActionMode, Block, EntryBody, Problem, SessionId};
 
-use crate::actions::call::Call;
-use crate::actions::library::{Entry, Library};
-use crate::actions::standing;
+use super::inheritance;
+use super::library::{Entry, Library};
+use super::slash_name::SlashName;
 
-/// It deals in names, since some are of actions that only a client knows.
-pub struct Usual<'a> {
+/// Looks up names and not actions, because some actions are defined only in a client.
+pub struct Defaults<'a> {
     pub agent: &'a Agent,
     pub root: &'a Path,
     pub session: Option<&'a SessionId>,
@@ -23,11 +23,11 @@ pub struct Usual<'a> {
 
 pub struct DefaultAction {
     pub name: String,
-    /// Only a project that is not trusted has chosen it.
+    /// The default comes only from the settings of a project that is not trusted.
     pub is_untrusted: bool,
 }
 
-impl Usual<'_> {
+impl Defaults<'_> {
     /// Returns the action of a prompt that names none, and whether only an untrusted project has chosen it.
     pub async fn action<'e>(
         &self,
@@ -35,34 +35,35 @@ impl Usual<'_> {
         find: impl Fn(&str) -> Option<&'e Entry>,
         notices: &mut Vec<String>,
     ) -> Result<Option<(&'e Entry, bool)>, Problem> {
-        let fitting =
+        let usable =
             |name: &str| find(name).filter(|entry| entry.action.mode == mode && entry.action.enabled != Some(false));
         if mode == ActionMode::Chat
-            && let Some(entry) = self.opening().await?.and_then(|name| fitting(&name))
-            && standing::is_any(&entry.action)
+            && let Some(entry) = self.opening().await?.and_then(|name| usable(&name))
+            && inheritance::has_inheritable_part(&entry.action)
         {
             return Ok(Some((entry, false)));
         }
         let Some(DefaultAction { name, is_untrusted }) = self.default(mode).await? else { return Ok(None) };
-        if fitting(&name).is_none() {
+        if usable(&name).is_none() {
             notices.push(format!("The setting `action` has no effect here: there is no action /{name} of this mode."));
         }
-        Ok(fitting(&name).map(|entry| (entry, is_untrusted)))
+        Ok(usable(&name).map(|entry| (entry, is_untrusted)))
     }
 
-    pub async fn opening(&self) -> Result<Option<String>, Problem> {
+    /// The `/name` at the start of the conversation's first prompt.
+    async fn opening(&self) -> Result<Option<String>, Problem> {
         let Some(session) = self.session else { return Ok(None) };
         let Some(EntryBody::User(message)) = self.agent.store().first_entry(session).await?.map(|entry| entry.body)
         else {
             return Ok(None);
         };
         Ok(message.content.iter().find_map(|block| match block {
-            Block::Text { text, .. } => Call::read(text).map(|call| call.name),
+            Block::Text { text, .. } => SlashName::parse(text).map(|slash_name| slash_name.name),
             _ => None,
         }))
     }
 
-    /// Until it is trusted, a project's choice yields to the user's, which may be what keeps their code on a local model.
+    /// The user's default overrides that of an untrusted project. It may be what keeps their code on a local model.
     pub async fn default(&self, mode: ActionMode) -> Result<Option<DefaultAction>, Problem> {
         let Self { agent, root, settings, setup, library, .. } = self;
         let Some(name) = settings.action.of(mode) else { return Ok(None) };

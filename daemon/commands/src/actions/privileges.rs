@@ -1,11 +1,12 @@
-//! What of an action can run a command, widen a permission or send data elsewhere. A project needs trust for that.
+//! The options of an action that can run a command, widen a permission or send data elsewhere. In a project's action,
+//! they work only once the project is trusted.
 
 use serde_json::json;
 use vantage_agent::Definition;
 use vantage_protocol::Action;
 
-/// Each in words.
-pub fn of(action: &Action) -> Vec<String> {
+/// A description of each privilege that the action uses.
+pub fn describe(action: &Action) -> Vec<String> {
     let model = action.model.iter().map(|model| format!("uses the model {}", json!(model)));
     let commands = action.steps.iter().filter_map(|step| Some(format!("runs {}", json!(step.until.as_ref()?))));
     let tools =
@@ -15,8 +16,8 @@ pub fn of(action: &Action) -> Vec<String> {
     model.chain(commands).chain(tools).chain(unconfirmed).collect()
 }
 
-/// Takes all away but the tools, which are cut down to the mode's own once those are known.
-pub fn withhold(action: &mut Action) {
+/// Removes all privileges except the tools. Those are limited later, when the command's own tools are known.
+pub fn remove(action: &mut Action) {
     (action.model, action.ignore_tool_confirm) = (None, false);
     action.steps.iter_mut().for_each(|step| step.until = None);
 }

@@ -7,13 +7,14 @@ use serde::Deserialize;
 use vantage_config::{Document, DocumentError};
 
 #[derive(Clone)]
-pub enum When {
+pub enum Condition {
     Always,
-    /// Once a file under this folder is touched, which must match one of the globs if there are any.
-    Touched(PathBuf, Vec<String>),
+    /// When the model touches a file under this folder. If there are globs, the file must match one of them.
+    Files(PathBuf, Vec<String>),
     /// The model gets this description, and reads the rule if it fits.
     Relevant(String),
-    Attached,
+    /// Only when the user attaches the file.
+    Manual,
 }
 
 #[derive(Default, Deserialize)]
@@ -32,37 +33,38 @@ enum Globs {
     Listed(Vec<String>),
 }
 
-impl When {
+impl Condition {
     pub fn is_met_by(&self, paths: &[&Path]) -> bool {
-        let Self::Touched(folder, globs) = self else { return false };
+        let Self::Files(folder, globs) = self else { return false };
         let matchers: Vec<_> = globs.iter().filter_map(|pattern| Some(glob(pattern).ok()?.compile_matcher())).collect();
         let mut below = paths.iter().filter_map(|path| path.strip_prefix(folder).ok());
         below.any(|path| globs.is_empty() || matchers.iter().any(|matcher| matcher.is_match(path)))
     }
 }
 
-/// Also gives the rule's text. `base` is where globs start, and `unconditional` is what "always" means there.
-pub fn of<'d>(document: &'d Document, base: &Path, unconditional: &When) -> Result<(When, &'d str), DocumentError> {
+/// Returns a rule's condition and its text. Globs are relative to `base`. A rule that always applies gets `unconditional`.
+pub fn parse<'d>(
+    document: &'d Document,
+    base: &Path,
+    unconditional: &Condition,
+) -> Result<(Condition, &'d str), DocumentError> {
     let (Header { description, globs, alwaysapply }, text) = document.parse()?;
     let globs = match globs {
         Some(Globs::Joined(joined)) => split(&joined),
         Some(Globs::Listed(listed)) => listed,
         None => Vec::new(),
     };
-    globs
-        .iter()
-        .try_for_each(|pattern| glob(pattern).map(drop))
-        .map_err(|error| document.error_at_key("globs", error))?;
-    let when = match description.filter(|about| !about.trim().is_empty()) {
+    globs.iter().try_for_each(|pattern| glob(pattern).map(drop)).map_err(|error| document.error_at_key("globs", error))?;
+    let condition = match description.filter(|about| !about.trim().is_empty()) {
         _ if alwaysapply == Some(true) || document.split()?.0.is_empty() => unconditional.clone(),
-        _ if !globs.is_empty() => When::Touched(base.into(), globs),
-        Some(about) => When::Relevant(about.trim().replace('\n', " ")),
-        None => When::Attached,
+        _ if !globs.is_empty() => Condition::Files(base.into(), globs),
+        Some(about) => Condition::Relevant(about.trim().replace('\n', " ")),
+        None => Condition::Manual,
     };
-    Ok((when, text))
+    Ok((condition, text))
 }
 
-/// At the commas that are outside braces.
+/// Splits a list of globs at the commas that are outside braces.
 fn split(joined: &str) -> Vec<String> {
     let mut depth = 0;
     let parts = joined.split(|c| {
@@ -72,7 +74,7 @@ fn split(joined: &str) -> Vec<String> {
     parts.map(|part| part.trim().trim_matches(['"', '\''])).filter(|part| !part.is_empty()).map(Into::into).collect()
 }
 
-/// With no `/` it matches a name at any depth, and with one at its end all that is in a folder.
+/// A pattern with no `/` matches a name at any depth. A pattern that ends in `/` matches everything in that folder.
 fn glob(pattern: &str) -> Result<globset::Glob, globset::Error> {
     let anywhere = if pattern.contains('/') { "" } else { "**/" };
     let inside = if pattern.ends_with('/') { "**" } else { "" };

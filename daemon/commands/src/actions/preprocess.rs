@@ -1,4 +1,4 @@
-//! What an action does to a request, and then to the definition that the request's command makes.
+//! Applies an action: first to the request, and then to the definition that the request's command makes.
 
 use std::sync::Arc;
 
@@ -10,11 +10,11 @@ use vantage_protocol::{
     Action, ActionInput, ActionMode, ApprovalMode, ErrorCode, NewRun, Problem, Runtime, SessionKind, Shrink,
 };
 
-use crate::actions::call::Call;
-use crate::actions::choice::{Chosen, choose};
-use crate::actions::{instructions, material, text_result, workflow};
+use super::choice::{ChosenAction, choose};
+use super::slash_name::SlashName;
+use super::{context, instructions, text_result, workflow};
 
-pub async fn shape(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
+pub async fn apply_action(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
     if request.args.no_action {
         return Ok(None);
     }
@@ -25,27 +25,29 @@ pub async fn shape(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<
         "compact" | "guest" => return Ok(None),
         _ => None,
     };
-    let (call, mut notices) = (Call::read(&request.prompt).filter(|_| !request.args.verbatim), Vec::new());
+    let slash_name = SlashName::parse(&request.prompt).filter(|_| !request.args.verbatim);
+    let mut notices = Vec::new();
     let given = request.args.action.take();
-    if mode == Some(ActionMode::Chat) && given.is_none() && shrinks(arrival, call.as_ref(), request)? {
+    if mode == Some(ActionMode::Chat) && given.is_none() && rewrite_to_compact(arrival, slash_name.as_ref(), request)? {
         return Ok(None);
     }
     let chosen = match mode {
-        Some(mode) => choose(arrival, given, call.as_ref(), mode, &mut notices).await?,
+        Some(mode) => choose(arrival, given, slash_name.as_ref(), mode, &mut notices).await?,
         None => None,
     };
-    let (call, unknown) =
-        if chosen.as_ref().is_some_and(|chosen| chosen.is_called) { (call, None) } else { (None, call) };
+    let (slash_name, unknown) =
+        if chosen.as_ref().is_some_and(|chosen| chosen.is_named) { (slash_name, None) } else { (None, slash_name) };
     let mut input = text_result::Input::default();
-    if let Some(Chosen { action, .. }) = &chosen {
+    if let Some(ChosenAction { action, .. }) = &chosen {
         input = text_result::Input::of(request);
-        admit(action, call.as_ref(), request)?;
-        material::gather(action, arrival, request).await?;
-        direct(action, arrival, request);
+        check_request(action, slash_name.as_ref(), request)?;
+        context::gather(action, arrival, request).await?;
+        choose_command(action, arrival, request);
     } else if unknown.is_none() && notices.is_empty() {
         return Ok(None);
     }
-    let (session, command) = (arrival.session.cloned(), request.command.clone().unwrap_or_default());
+    let session = arrival.session.cloned();
+    let command = request.command.clone().unwrap_or_default();
     Ok(Some(Box::new(move |mut definition, around| {
         async move {
             if let Some(unknown) = unknown {
@@ -53,7 +55,7 @@ pub async fn shape(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<
             }
             definition.notices.extend(notices);
             match chosen {
-                Some(chosen) => amend(definition, chosen, &command, input, around).await,
+                Some(chosen) => patch_definition(definition, chosen, &command, input, around).await,
                 None => Ok(definition),
             }
         }
@@ -61,9 +63,13 @@ pub async fn shape(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<
     })))
 }
 
-/// Turns `/compact` and `/clear` into the command that does both.
-fn shrinks(arrival: Arrival<'_>, call: Option<&Call>, request: &mut NewRun) -> Result<bool, Problem> {
-    let Some(Call { name, input }) = call else { return Ok(false) };
+/// Turns a prompt of `/compact` or `/clear` into a request for the `compact` command. Returns whether it did.
+fn rewrite_to_compact(
+    arrival: Arrival<'_>,
+    slash_name: Option<&SlashName>,
+    request: &mut NewRun,
+) -> Result<bool, Problem> {
+    let Some(SlashName { name, input }) = slash_name else { return Ok(false) };
     request.args.shrink = match &*name.to_lowercase() {
         "compact" => Shrink::Summary,
         "clear" if input.is_empty() => Shrink::Tools,
@@ -77,8 +83,9 @@ fn shrinks(arrival: Arrival<'_>, call: Option<&Call>, request: &mut NewRun) -> R
     Ok(true)
 }
 
-fn admit(action: &Action, call: Option<&Call>, request: &mut NewRun) -> Result<(), Problem> {
-    let input = call.map_or(request.prompt.trim(), |call| &call.input);
+/// Fails if the request lacks something that the action needs. Drops the user's words if the action ignores them.
+fn check_request(action: &Action, slash_name: Option<&SlashName>, request: &mut NewRun) -> Result<(), Problem> {
+    let input = slash_name.map_or(request.prompt.trim(), |slash_name| &slash_name.input);
     let edits = matches!(action.mode, ActionMode::Insert | ActionMode::Diff);
     let cause = match request.command.as_deref() {
         _ if action.enabled == Some(false) => "is turned off",
@@ -87,11 +94,11 @@ fn admit(action: &Action, call: Option<&Call>, request: &mut NewRun) -> Result<(
             "runs commands, and plan mode runs none. Turn plan mode off"
         }
         _ if action.input == ActionInput::Required && input.is_empty() => "needs more words. Write them after its name",
-        _ if action.range && !material::is_given(request) => {
+        _ if action.range && !context::has_input(request) => {
             "needs code to work on. Select lines, or attach or pipe in a file"
         }
         _ => {
-            if call.is_some() && action.input == ActionInput::Ignore || request.prompt.trim().is_empty() {
+            if slash_name.is_some() && action.input == ActionInput::Ignore || request.prompt.trim().is_empty() {
                 request.prompt = format!("/{}", action.name);
             }
             return Ok(());
@@ -100,21 +107,21 @@ fn admit(action: &Action, call: Option<&Call>, request: &mut NewRun) -> Result<(
     Err(ErrorCode::InvalidRequest.because(format!("/{} {cause}.", action.name)))
 }
 
-/// Picks the command, the model and the temperature. The request's own settings outrank the action's.
-fn direct(action: &Action, arrival: Arrival<'_>, request: &mut NewRun) {
+/// Picks the command, the model and the temperature. The request's own settings override the action's.
+fn choose_command(action: &Action, arrival: Arrival<'_>, request: &mut NewRun) {
     let command = match action.mode {
         _ if request.command.as_deref() == Some("plan") => "plan",
-        ActionMode::Insert if material::has_target(request) => "insert",
-        ActionMode::Diff if material::has_target(request) => "rewrite",
+        ActionMode::Insert if context::has_target(request) => "insert",
+        ActionMode::Diff if context::has_target(request) => "rewrite",
         _ => "chat",
     };
     let mut settings = Map::new();
     settings.extend(action.model.iter().map(|model| ("model".into(), json!(model))));
     if let Some(temperature) = action.temperature {
-        let tuned = json!({ "options": { "temperature": temperature } });
+        let options = json!({ "options": { "temperature": temperature } });
         match request.args.runtime.or(arrival.settings.commands.get(command).and_then(|own| own.runtime)) {
-            Some(Runtime::Completion) => settings.insert("completion".into(), tuned),
-            _ => settings.insert("commands".into(), json!({ command: tuned })),
+            Some(Runtime::Completion) => settings.insert("completion".into(), options),
+            _ => settings.insert("commands".into(), json!({ command: options })),
         };
     }
     overlay(&mut settings, std::mem::take(&mut request.settings));
@@ -122,35 +129,35 @@ fn direct(action: &Action, arrival: Arrival<'_>, request: &mut NewRun) {
     request.args.action = Some(action.clone());
 }
 
-async fn amend(
+async fn patch_definition(
     mut definition: Definition,
-    Chosen { action, files, is_called, is_restrained }: Chosen,
+    ChosenAction { action, files, is_named, is_restricted }: ChosenAction,
     command: &str,
     input: text_result::Input,
     around: Arc<Surroundings>,
 ) -> Result<Definition, Problem> {
     for path in &files {
-        let barred = |fault| ErrorCode::Forbidden.because(format!("/{} was not run. {fault}", action.name));
-        around.check_unasked(path, Some(around.workspace.root())).map_err(barred)?;
+        let forbidden = |fault| ErrorCode::Forbidden.because(format!("/{} was not run. {fault}", action.name));
+        around.check_unasked(path, Some(around.workspace.root())).map_err(forbidden)?;
     }
     if command == "chat" && action.mode != ActionMode::Chat {
         definition.session = SessionKind::Single;
         definition.tools = Definition::READING_TOOLS.map(Into::into).into();
     }
     if let Some(tools) = &action.tools {
-        let may_add = !is_restrained && command != "plan";
-        definition.tools = offered(&action.name, tools, (!may_add).then_some(&definition.tools), &around)?;
+        let may_add = !is_restricted && command != "plan";
+        definition.tools = offered_tools(&action.name, tools, (!may_add).then_some(&definition.tools), &around)?;
     }
-    // The leave to edit that an inline command has is for its own edit, which the user aimed.
-    if action.tools.is_some() || is_restrained {
+    // An inline command may edit without asking, but that permission covers only the one edit that the user asked for.
+    if action.tools.is_some() || is_restricted {
         definition.approval = ApprovalMode::Ask;
     }
     if action.ignore_tool_confirm {
         definition.approval = ApprovalMode::Auto;
     }
-    let told = definition.context.len();
+    let context_before = definition.context.len();
     let mut definition = workflow::start(instructions::apply(definition, &action, &around).await, action.steps.clone());
-    if is_called && definition.context.len() > told {
+    if is_named && definition.context.len() > context_before {
         definition = definition.instructed(include_str!("prompts/called.md"));
     }
     if command == "chat" && matches!(action.mode, ActionMode::Insert | ActionMode::Diff) {
@@ -159,23 +166,23 @@ async fn amend(
     Ok(definition)
 }
 
-/// With `within`, any others are left out.
-fn offered(
+/// The action's tools, each once. If `within` is given, tools that are not in it are left out.
+fn offered_tools(
     action: &str,
     tools: &[String],
     within: Option<&Vec<String>>,
     around: &Surroundings,
 ) -> Result<Vec<String>, Problem> {
-    let mut offered = Vec::new();
+    let mut offered_tools = Vec::new();
     for tool in tools.iter().filter(|tool| within.is_none_or(|within| within.contains(tool))) {
         if around.tool(tool).is_none() {
             let known: Vec<_> = around.tools.iter().map(|tool| tool.name()).collect();
             let detail = format!("Bad action /{action}: there is no tool `{tool}`. There are: {}.", known.join(", "));
             return Err(ErrorCode::InvalidSettings.because(detail));
         }
-        if !offered.contains(tool) {
-            offered.push(tool.clone());
+        if !offered_tools.contains(tool) {
+            offered_tools.push(tool.clone());
         }
     }
-    Ok(offered)
+    Ok(offered_tools)
 }

@@ -1,4 +1,4 @@
-//! Changes that did not come through the edit path, as hunks against a baseline.
+//! Makes hunks from the differences between a file and its baseline.
 
 use std::collections::HashSet;
 
@@ -10,18 +10,20 @@ use super::file::unsaved_elsewhere;
 use crate::Result;
 use crate::text::{Cause, Tracked};
 
-/// Stands for the session of a hunk whose author is unknown.
+/// The session id of a hunk whose author is unknown.
 const UNKNOWN_AUTHOR: &str = "baseline";
 
 impl OpenFile<'_> {
-    /// Makes hunks of what has changed on disk since the file held `old`, or with `None` did not exist. Those that are
-    /// pending stay so. Nothing is written to the file.
-    pub async fn adopt(&mut self, old: Option<&[u8]>) -> Result<()> {
+    /// Makes hunks of what has changed on disk since the file's content was `old`. `None` means that it did not exist.
+    ///
+    /// Hunks that are already pending stay pending. Nothing is written to the file.
+    pub async fn add_hunks_since(&mut self, old: Option<&[u8]>) -> Result<()> {
         if self.is_unsaved() {
             return Err(unsaved_elsewhere(self.place));
         }
         self.check_no_other_editor()?;
-        let (now, author) = (&self.versions.disk, SessionId::from(UNKNOWN_AUTHOR.to_owned()));
+        let now = &self.versions.disk;
+        let author = SessionId::from(UNKNOWN_AUTHOR.to_owned());
         let mut next = now.clone();
         next.update(old.unwrap_or_default(), Cause::Unknown);
         next.update(&now.bytes, Cause::Model(&author));
@@ -39,7 +41,8 @@ impl OpenFile<'_> {
     /// Takes rejected hunks out of the file's baselines too. Otherwise the rejection would count as a newer change, and
     /// the same change made again would count as none.
     pub(super) async fn reject_in_baselines(&self, before: &Tracked, rejected: &HashSet<HunkId>) -> Result<()> {
-        let (store, path) = (&self.changes.store, &self.place.real);
+        let store = &self.changes.store;
+        let path = &self.place.real;
         for (root, snapshot) in store.snapshots(path).await? {
             let mut seen = before.clone();
             match snapshot {

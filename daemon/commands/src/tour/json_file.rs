@@ -12,26 +12,28 @@ use crate::location::{self, Pointer};
 
 pub const VERSION: u32 = 1;
 
-pub struct Artifact {
+pub struct JsonFile {
     pub path: &'static str,
-    /// How to get one.
+    /// Tells the user how to create the file.
     pub remedy: &'static str,
 }
 
-impl Artifact {
+impl JsonFile {
     pub async fn read<T: DeserializeOwned>(&self, workspace: &Workspace) -> Result<T, Problem> {
-        let place = location::inside(workspace, self.path).map_err(|cause| self.unusable(cause))?;
+        let place = workspace.place_inside(self.path).map_err(|cause| self.unusable(cause))?;
         match location::read(workspace, &place).await {
             Ok(lines) => parse(&lines.into_vec().join("\n")).map_err(|cause| self.unusable(cause)),
             Err(Error::Missing(_)) => {
-                let (path, root, remedy) = (self.path, workspace.root().display(), self.remedy);
+                let path = self.path;
+                let root = workspace.root().display();
+                let remedy = self.remedy;
                 Err(ErrorCode::NotFound.because(format!("There is no {path} in {root}. {remedy}")))
             }
             Err(error) => Err(self.unusable(error)),
         }
     }
 
-    /// Where it may be written. A repository could make it a link to a file that matters.
+    /// The place to write the file. A link is refused, since a repository could point it at any of the user's files.
     pub fn place(&self, workspace: &Workspace) -> Result<Place, Problem> {
         let place = workspace.place(self.path);
         if place.real != place.named {
@@ -53,12 +55,12 @@ impl Artifact {
         ErrorCode::InvalidRequest.because(format!("Cannot load {}: {cause}. {}", self.path, self.remedy))
     }
 
-    /// Refuses a list that could not be shown.
+    /// Fails if the list is empty or has a line number of 0.
     pub fn check<'a>(&self, pointers: impl Iterator<Item = &'a Pointer>) -> Result<(), Problem> {
         let mut pointers = pointers.peekable();
         pointers.peek().ok_or_else(|| self.unusable("it points at nothing"))?;
-        let uncounted = pointers.find(|pointer| pointer.line == 0);
-        uncounted.map_or(Ok(()), |pointer| Err(self.unusable(pointer.fault("lines count from 1"))))
+        let at_line_zero = pointers.find(|pointer| pointer.line == 0);
+        at_line_zero.map_or(Ok(()), |pointer| Err(self.unusable(pointer.error("lines count from 1"))))
     }
 }
 
@@ -85,9 +87,9 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn only_a_whole_artifact_is_read(description in "\\PC{0,30}", cut: prop::sample::Index) {
-            let artifact = json!({ "version": 1, "file": "a", "line": 1, "description": description });
-            let text = format!("{artifact:#}");
+        fn only_a_whole_file_is_read(description in "\\PC{0,30}", cut: prop::sample::Index) {
+            let content = json!({ "version": 1, "file": "a", "line": 1, "description": description });
+            let text = format!("{content:#}");
             prop_assert_eq!(parse::<Pointer>(&text).map(|pointer| pointer.description), Ok(description));
             let start = &text[..text.floor_char_boundary(cut.index(text.len()))];
             prop_assert!(parse::<Pointer>(start).is_err_and(|cause| cause.contains("half-way")));

@@ -1,7 +1,9 @@
-//! The user's review of work that anyone did. A baseline is the workspace as they last saw it. A round turns all that
-//! differs from it into ordinary pending hunks, and moves it on.
+//! Lets the user review changes that anyone made.
+//!
+//! A baseline is the workspace as the user last saw it. A round turns every difference from the baseline into pending
+//! hunks, and then updates the baseline.
 
-mod origin;
+mod base_commit;
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
@@ -12,23 +14,24 @@ use vantage_changes::{Error, Landing};
 use vantage_protocol::{Baseline, ErrorCode, LeftOut, Problem, Round};
 use vantage_store::Store;
 use vantage_store::review::Snapshot;
+use vantage_workspace::git::unusable_name;
 use vantage_workspace::{Place, Workspace};
 
-use crate::git_listing::unspellable;
-use origin::{Differences, Origin};
+use base_commit::{BaseCommit, Differences};
 
 const FILE_LIMIT: usize = 20_000;
 const BYTE_LIMIT: usize = 128 << 20;
 
-/// A round must not meet a baseline that is newer than its list of files.
-static MOVING: Mutex<()> = Mutex::const_new(());
+/// Keeps the baseline from being replaced during a round.
+static BASELINE_LOCK: Mutex<()> = Mutex::const_new(());
 
 /// Replaces the workspace's baseline with what is on disk now.
 pub async fn set(store: &Store, workspace: &Workspace) -> Result<Baseline, Problem> {
-    let _alone = MOVING.lock().await;
-    let origin = Origin::of(workspace).await?;
-    let (mut files, mut size) = (Vec::new(), 0);
-    for path in origin.differences(workspace).await?.paths {
+    let _lock = BASELINE_LOCK.lock().await;
+    let base_commit = BaseCommit::of(workspace).await?;
+    let mut files = Vec::new();
+    let mut size = 0;
+    for path in base_commit.differences(workspace).await?.paths {
         let place = workspace.place(&path);
         let (snapshot, _) = snapshot(workspace, &place).await;
         size += if let Snapshot::Text(bytes) = &snapshot { bytes.len() } else { 0 };
@@ -37,7 +40,7 @@ pub async fn set(store: &Store, workspace: &Workspace) -> Result<Baseline, Probl
         }
         files.push((path, snapshot));
     }
-    store.set_baseline(workspace.root(), &origin, &files).await?;
+    store.set_baseline(workspace.root(), &base_commit, &files).await?;
     Ok(Baseline { root: workspace.root().into() })
 }
 
@@ -47,19 +50,21 @@ pub async fn clear(store: &Store, workspace: &Workspace) -> Result<Baseline, Pro
 }
 
 pub async fn next_round(agent: &Agent, workspace: &Workspace) -> Result<Round, Problem> {
-    let (store, root, _alone) = (agent.store(), workspace.root(), MOVING.lock().await);
-    let origin: Origin = store.baseline(root).await?.ok_or_else(|| {
+    let store = agent.store();
+    let root = workspace.root();
+    let _lock = BASELINE_LOCK.lock().await;
+    let base_commit: BaseCommit = store.baseline(root).await?.ok_or_else(|| {
         let remedy = "Set one before the work starts, with :VantageBaseline or by starting monitor mode.";
         ErrorCode::NotFound.because(format!("{} has no baseline. {remedy}", root.display()))
     })?;
-    let differences = origin.differences(workspace).await?;
+    let differences = base_commit.differences(workspace).await?;
     let paths: BTreeSet<_> = store.baseline_paths(root).await?.into_iter().chain(differences.paths.clone()).collect();
     let mut round = Round::default();
     for path in paths {
         let file = workspace.show(&path);
-        match advance(agent, workspace, &workspace.place(path), &differences).await? {
-            Outcome::Same => {}
-            Outcome::Adopted => round.files.push(file),
+        match update_file(agent, workspace, &workspace.place(path), &differences).await? {
+            Outcome::Unchanged => {}
+            Outcome::HunksMade => round.files.push(file),
             Outcome::LeftOut(reason) => round.left_out.push(LeftOut { file, reason }),
         }
     }
@@ -67,28 +72,29 @@ pub async fn next_round(agent: &Agent, workspace: &Workspace) -> Result<Round, P
 }
 
 enum Outcome {
-    Same,
-    Adopted,
+    Unchanged,
+    HunksMade,
     LeftOut(String),
 }
 
-async fn advance(
+async fn update_file(
     agent: &Agent,
     workspace: &Workspace,
     place: &Place,
     differences: &Differences<'_>,
 ) -> Result<Outcome, Problem> {
-    let (store, root) = (agent.store(), workspace.root());
-    let (now, obstacle) = snapshot(workspace, place).await;
+    let store = agent.store();
+    let root = workspace.root();
+    let (now, no_text_reason) = snapshot(workspace, place).await;
     let then = match store.snapshots(&place.named).await?.into_iter().find(|(own, _)| own == root) {
         Some((_, snapshot)) => snapshot,
-        None => differences.original(workspace, &place.named, &now).await?,
+        None => differences.original(&place.named, &now).await?,
     };
     if then == now {
-        return Ok(Outcome::Same);
+        return Ok(Outcome::Unchanged);
     }
-    let old = match (&then, obstacle) {
-        (_, Some(obstacle)) => Err(obstacle),
+    let old = match (&then, no_text_reason) {
+        (_, Some(no_text_reason)) => Err(no_text_reason),
         (Snapshot::Opaque { .. }, _) => Err("the baseline has no text of it".into()),
         (Snapshot::Absent, _) if now == Snapshot::Text(Vec::new()) => Err("it is new, and empty".into()),
         (Snapshot::Text(bytes), _) if bytes.is_empty() && now == Snapshot::Absent => {
@@ -104,26 +110,26 @@ async fn advance(
             return Ok(Outcome::LeftOut(reason));
         }
     };
-    let adopted = async {
+    let make_hunks = async {
         let mut file = agent.changes().open(workspace, place, Landing::Usual).await?;
-        file.adopt(old).await?;
-        // It may have changed again since `now`.
+        file.add_hunks_since(old).await?;
+        // The file may have changed again since the snapshot.
         let seen = file.bytes().map_or(Snapshot::Absent, |bytes| Snapshot::Text(bytes.into()));
         Ok::<_, Error>(store.set_snapshot(root, &place.named, &seen).await?)
     };
-    match adopted.await {
-        Ok(()) => Ok(Outcome::Adopted),
+    match make_hunks.await {
+        Ok(()) => Ok(Outcome::HunksMade),
         Err(Error::Store(error)) => Err(error.into()),
-        // Its baseline stays, so a later round has it.
+        // The file's baseline is not updated, so a later round includes the file.
         Err(error) => Ok(Outcome::LeftOut(error.to_string())),
     }
 }
 
-/// The file on disk, and why its text is not kept, if it is not.
+/// A snapshot of the file on disk. If the snapshot has no text, the reason is returned too.
 async fn snapshot(workspace: &Workspace, place: &Place) -> (Snapshot, Option<String>) {
-    let obstacle = if place.real != place.named {
+    let no_text_reason = if place.real != place.named {
         "it is a link".into()
-    } else if let Some(reason) = unspellable(&place.to_string()) {
+    } else if let Some(reason) = unusable_name(&place.to_string()) {
         reason.into()
     } else if vantage_policy::is_secret(&place.real) {
         "it may hold a secret, so no copy of it is kept".into()
@@ -134,7 +140,10 @@ async fn snapshot(workspace: &Workspace, place: &Place) -> (Snapshot, Option<Str
         }
     };
     let stamp = |found: std::fs::Metadata| format!("{} {}.{}", found.len(), found.mtime(), found.mtime_nsec());
-    (Snapshot::Opaque { stamp: place.named.symlink_metadata().map_or_else(|_| "gone".into(), stamp) }, Some(obstacle))
+    (
+        Snapshot::Opaque { stamp: place.named.symlink_metadata().map_or_else(|_| "gone".into(), stamp) },
+        Some(no_text_reason),
+    )
 }
 
 fn too_large(workspace: &Workspace) -> Problem {

@@ -1,10 +1,10 @@
-//! Annotations from the text of an answer, which may have a fence or chatter around its JSON.
+//! Reads annotations from the text of an answer, which may have a code fence or remarks around its JSON.
 
 use serde_json::{Deserializer, Value};
 
 use super::Note;
 
-/// Each try may read to the end of the answer.
+/// The number of brackets at which parsing is tried. Each try may read to the end of the answer.
 const TRIES: usize = 64;
 
 pub fn parse(answer: &str) -> Result<Vec<Note>, String> {
@@ -21,7 +21,7 @@ pub fn parse(answer: &str) -> Result<Vec<Note>, String> {
         };
         match list.as_ref().map(vantage_protocol::parse) {
             Some(Ok(notes)) => return Ok(notes),
-            Some(Err(fault)) => cause = format!("The model's annotations are malformed: {fault}"),
+            Some(Err(error)) => cause = format!("The model's annotations are malformed: {error}"),
             None => {}
         }
     }
@@ -40,7 +40,7 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn chatter_around_the_json_changes_nothing(
+        fn text_around_the_json_changes_nothing(
             before in "([a-z .\n]|```json\n|`t\\[1\\]`|`\\{\\}`|`\\[\\]`){0,20}",
             after in "\\PC{0,20}",
             anchor in "\\PC{0,20}",

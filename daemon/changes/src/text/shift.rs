@@ -1,8 +1,8 @@
-//! Carrying the lines that a hunk replaced along when the text around it is indented anew.
+//! When the text around a hunk is indented differently, the lines that the hunk replaced are shifted in the same way.
 
 use std::ops::Range;
 
-/// One indentation that became another, less what both end in.
+/// A change of indentation: the prefix `from` became `to`.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Shift<'a> {
     from: &'a [u8],
@@ -10,8 +10,9 @@ pub struct Shift<'a> {
 }
 
 impl<'a> Shift<'a> {
-    /// How lines `was` of `old` moved to be lines `is` of `new`, if a neighbour moved with them. Lines that moved alone
-    /// were put right, which says nothing about those that they replaced.
+    /// The shift from lines `was` of `old` to lines `is` of `new`, if a neighbouring line shifted in the same way.
+    ///
+    /// If the lines shifted alone, someone corrected their indentation. That says nothing about the lines that they replaced.
     pub fn shared(old: &[&'a [u8]], was: Range<usize>, new: &[&'a [u8]], is: Range<usize>) -> Option<Self> {
         let above = Self::between(old[..was.start].iter().rev(), new[..is.start].iter().rev());
         let below = Self::between(old[was.end..].iter(), new[is.end..].iter());
@@ -25,7 +26,7 @@ impl<'a> Shift<'a> {
         line.strip_prefix(self.from).filter(|_| has_text(line)).map_or(line.into(), |rest| [self.to, rest].concat())
     }
 
-    /// Goes by the first line with text on each side.
+    /// Compares the first line with text on each side.
     fn between<'b>(
         mut old: impl Iterator<Item = &'b &'a [u8]>,
         mut new: impl Iterator<Item = &'b &'a [u8]>,
@@ -33,7 +34,8 @@ impl<'a> Shift<'a> {
     where
         'a: 'b,
     {
-        let (from, to) = (indent(old.find(|line| has_text(line))?), indent(new.find(|line| has_text(line))?));
+        let from = indent(old.find(|line| has_text(line))?);
+        let to = indent(new.find(|line| has_text(line))?);
         let same = from.iter().rev().zip(to.iter().rev()).take_while(|(one, other)| one == other).count();
         (from != to).then(|| Self { from: &from[..from.len() - same], to: &to[..to.len() - same] })
     }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use vantage_agent::{Definition, Invocation, Scope};
 use vantage_protocol::{Problem, RunResult, Tour};
 
-use crate::buddy::submitting;
+use crate::buddy::submission_definition;
 use crate::location::{Checked, Pointer, check_all, submit_tool};
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,5 +24,5 @@ pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
         },
     );
     let reminder = "The user sees only what you submit. Call submit_search_results now, with no results if need be.";
-    submitting(&invocation, include_str!("prompts/search.md"), vec![submit], reminder).await
+    submission_definition(&invocation, include_str!("prompts/search.md"), vec![submit], reminder).await
 }

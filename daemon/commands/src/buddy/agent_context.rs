@@ -17,7 +17,7 @@ pub struct AgentContext {
 }
 
 impl AgentContext {
-    /// A file that cannot be used is left out, and never stops a command. There is no gate if no run could start.
+    /// A file that cannot be used is left out, and never stops a command. `gate` is `None` when no model is set up.
     pub async fn read(workspace: &Workspace, settings: &AgentContextSettings, gate: Option<&Gate>) -> Self {
         let place = workspace.place(&settings.path);
         let (state, detail, text) = if !settings.enabled {
@@ -58,9 +58,9 @@ async fn usable_text(
     settings: &AgentContextSettings,
     gate: Option<&Gate>,
 ) -> Result<String, String> {
-    // A repository could make it a link to any of the user's files.
+    // A repository could make the file a link to any of the user's files.
     if settings.path.is_relative() && !place.real.starts_with(workspace.root()) {
-        return Err("it leads out of the workspace; an absolute `agent_context.path` may".into());
+        return Err("it leads out of the workspace; only an absolute `agent_context.path` may do that".into());
     }
     if gate.is_some_and(|gate| gate.hides(&place.real) || gate.hides(&place.named)) {
         return Err("the policy keeps it from the model".into());

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Definition, Invocation, Plan, Scope, Surroundings, Tool, ToolError};
+use vantage_agent::{Definition, Invocation, Plan, Scope, Tool, ToolError};
 use vantage_policy::Effect;
 use vantage_protocol::{DiffTour, ErrorCode, Problem, RunResult};
+use vantage_workspace::git::Diff;
 
-use super::diff::{ARTIFACT, DiffPointer, check_all, save};
-use crate::buddy::submitting;
-use crate::comparison::Diff;
+use super::diff_tour_file::{FILE, save};
+use crate::buddy::submission_definition;
+use crate::location::diff::{DiffPointer, check_all, compare};
 use crate::location::{Checked, submit_tool};
 
 /// How many bytes of the list of files go with the prompt.
@@ -20,19 +21,19 @@ const LISTING_LIMIT: usize = 20_000;
 
 /// The comparison that the tools work on.
 #[derive(Clone)]
-struct Selected(Arc<Mutex<Arc<Diff>>>);
+struct SelectedDiff(Arc<Mutex<Arc<Diff>>>);
 
-impl Selected {
+impl SelectedDiff {
     fn get(&self) -> Arc<Diff> {
         self.0.lock().clone()
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Select {
+struct SelectComparison {
     /// A branch, tag or commit: the left side.
     base: String,
-    /// Another: the right side. By default, the working tree.
+    /// A branch, tag or commit: the right side. By default, the working tree.
     target: Option<String>,
 }
 
@@ -51,46 +52,43 @@ struct Submitted {
 }
 
 pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
-    let (around, args) = (&invocation.around, &invocation.args);
+    let around = &invocation.around;
+    let args = &invocation.args;
     let diff = compare(around, args.base.as_deref(), args.target.as_deref()).await?;
-    ARTIFACT.place(&around.workspace)?;
-    let is_fixed = args.base.is_some() || args.target.is_some();
-    if is_fixed && diff.files.iter().all(|file| file.excluded.is_some()) {
+    FILE.place(&around.workspace)?;
+    let is_chosen_by_user = args.base.is_some() || args.target.is_some();
+    if is_chosen_by_user && diff.files.iter().all(|file| file.excluded.is_some()) {
         let detail = format!("There is nothing to tour: no tracked text file differs in {}.", diff.title());
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
-    let choice = match is_fixed {
+    let choice = match is_chosen_by_user {
         true => "The user chose this comparison.",
         false => "If the request names other branches or commits, call select_diff_comparison. Until then:",
     };
     let limit = LISTING_LIMIT.min(around.request_capacity() / 4);
-    let instructions = format!("{}\n{choice} {}", include_str!("prompts/diff-tour.md"), listing(&diff, limit));
-    let selected = Selected(Arc::new(Mutex::new(Arc::new(diff))));
-    let tools = vec![select(selected.clone(), is_fixed), read_patch(selected.clone()), submit(selected)];
+    let instructions = format!("{}\n{choice} {}", include_str!("prompts/diff-tour.md"), list_files(&diff, limit));
+    let selected = SelectedDiff(Arc::new(Mutex::new(Arc::new(diff))));
+    let tools = vec![select(selected.clone(), is_chosen_by_user), read_patch(selected.clone()), submit(selected)];
     let reminder = "The user sees only what you submit. Call submit_diff_tour now.";
-    submitting(&invocation, &instructions, tools, reminder).await
+    submission_definition(&invocation, &instructions, tools, reminder).await
 }
 
-async fn compare(around: &Surroundings, base: Option<&str>, target: Option<&str>) -> Result<Diff, Problem> {
-    Diff::between(&around.workspace, base, target).await?.guarded(&around.gate).await
-}
-
-fn select(selected: Selected, is_fixed: bool) -> Tool {
+fn select(selected: SelectedDiff, is_chosen_by_user: bool) -> Tool {
     let description = "Chooses the two exact trees to compare, and lists the files that differ.";
-    Tool::new("select_diff_comparison", description, move |Select { base, target }, scope| {
+    Tool::new("select_diff_comparison", description, move |SelectComparison { base, target }, scope| {
         let selected = selected.clone();
         Ok(Plan::new(format!("compare with {base}"), Effect::Read, async move {
-            if is_fixed {
-                return Err(ToolError(format!("The user chose {}, and that stays.", selected.get().title())));
+            if is_chosen_by_user {
+                return Err(ToolError(format!("The user chose {}, so you cannot change it.", selected.get().title())));
             }
             let diff = Arc::new(compare(&scope.around, Some(&base), target.as_deref()).await?);
             *selected.0.lock() = diff.clone();
-            Ok(listing(&diff, scope.output_limit))
+            Ok(list_files(&diff, scope.output_limit))
         }))
     })
 }
 
-fn read_patch(selected: Selected) -> Tool {
+fn read_patch(selected: SelectedDiff) -> Tool {
     let description = "Shows how one file changed. Each line starts with its numbers on the left and right side.";
     Tool::new("read_diff_patch", description, move |ReadPatch { path, offset }, scope| {
         let selected = selected.clone();
@@ -109,7 +107,7 @@ fn read_patch(selected: Selected) -> Tool {
     })
 }
 
-fn submit(selected: Selected) -> Tool {
+fn submit(selected: SelectedDiff) -> Tool {
     let checker = selected.clone();
     submit_tool(
         "submit_diff_tour",
@@ -137,7 +135,7 @@ fn submit(selected: Selected) -> Tool {
     )
 }
 
-fn listing(diff: &Diff, limit: usize) -> String {
+fn list_files(diff: &Diff, limit: usize) -> String {
     let files: Vec<_> = diff.files.iter().filter(|file| file.excluded.is_none()).collect();
     let mut text = format!("{} has {} changed text file(s).\n", diff.title(), files.len());
     for (index, file) in files.iter().enumerate() {

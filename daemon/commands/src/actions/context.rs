@@ -1,4 +1,4 @@
-//! The context of an action's request. What is added here passes the policy on files, like all that a user attaches.
+//! Adds the context that an action asks for to its request. The policy checks it like any context that a user attaches.
 
 use std::path::PathBuf;
 
@@ -6,12 +6,12 @@ use vantage_agent::Arrival;
 use vantage_instructions::mentions;
 use vantage_protocol::InstructionName::{CurrentBuffer, CurrentContext, Diagnostics, NearbyCode, StagedDiff, Verbatim};
 use vantage_protocol::{Action, ActionMode, Context, ErrorCode, LineRange, Location, NewRun, Problem, ToolQuery};
-use vantage_workspace::git_with_index;
+use vantage_workspace::git::Git;
 
-/// Whether the user has handed over something to work on. Where their cursor happens to be does not count.
-pub fn is_given(request: &NewRun) -> bool {
-    let is_ambient = |item: &Context| matches!(item, Context::Focus { .. } | Context::Code { cursor: Some(_), .. });
-    !request.attachments.is_empty() || !request.context.iter().all(is_ambient) || has_mentions(&request.prompt)
+/// Whether the user gave the action something to work on. The position of the cursor does not count.
+pub fn has_input(request: &NewRun) -> bool {
+    let is_only_a_position = |item: &Context| matches!(item, Context::Focus { .. } | Context::Code { cursor: Some(_), .. });
+    !request.attachments.is_empty() || !request.context.iter().all(is_only_a_position) || has_mentions(&request.prompt)
 }
 
 pub fn has_mentions(prompt: &str) -> bool {
@@ -52,7 +52,7 @@ fn code(request: &NewRun) -> Option<(&PathBuf, Option<LineRange>)> {
     if let Some(Context::Code { path: Some(path), range, .. }) = last { Some((path, *range)) } else { None }
 }
 
-/// Only an editor has any.
+/// The editor's diagnostics for the lines in question. Returns `None` without an editor.
 async fn diagnostics(arrival: Arrival<'_>, request: &NewRun) -> Option<Context> {
     let (path, range) = code(request)?;
     let query = ToolQuery::AllDiagnostics { path: Some(arrival.workspace.place(path).named) };
@@ -63,13 +63,13 @@ async fn diagnostics(arrival: Arrival<'_>, request: &NewRun) -> Option<Context> 
 
 async fn staged(action: &Action, arrival: Arrival<'_>, request: &NewRun) -> Result<Option<Context>, Problem> {
     let arguments = ["diff", "--cached", "--no-ext-diff", "--no-textconv", "--no-color", "--"];
-    let patch = git_with_index(arrival.workspace.root(), arrival.env.get("GIT_INDEX_FILE"), arguments).await;
+    let patch = Git::new(arrival.workspace.root()).with_index(arrival.env.get("GIT_INDEX_FILE")).run(arguments).await;
     let cause = match patch {
         Ok(patch) if !patch.is_empty() => {
             let text = String::from_utf8_lossy(&patch).into();
             return Ok(Some(Context::Text { label: Some("staged changes".into()), text }));
         }
-        _ if is_given(request) => return Ok(None),
+        _ if has_input(request) => return Ok(None),
         Ok(_) => "nothing is staged. Use `git add` first",
         Err(_) => "the workspace is not in git",
     };

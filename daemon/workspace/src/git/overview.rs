@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::git;
+use super::git;
 
 /// A prompt waits for the status, so the status of a very large tree is left out.
 const STATUS_TIMEOUT: Duration = Duration::from_millis(500);

@@ -1,0 +1,68 @@
+//! The one way to run git. Git never asks a question, and runs no hook or monitor that a repository has configured.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Stdio;
+
+use tokio::process::Command;
+
+use crate::{Error, Result};
+
+const SETTINGS: [&str; 4] =
+    ["core.fsmonitor=false", "core.quotePath=false", "color.ui=false", "core.hooksPath=/dev/null"];
+
+/// Runs git in `root`, and returns its output. This is short for `Git::new(root).run(arguments)`.
+pub async fn git(root: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+    Git::new(root).run(arguments).await
+}
+
+/// One run of git.
+///
+/// Paths among the arguments are taken literally. A diff also needs `--no-ext-diff --no-textconv --no-color`. A revision
+/// from a user or a model needs `--end-of-options` before it.
+pub struct Git(Command);
+
+impl Git {
+    pub fn new(root: &Path) -> Self {
+        let mut command = Command::new("git");
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).current_dir(root);
+        Self(command)
+    }
+
+    /// Uses this index file instead of the repository's, as `git commit --all` does while it waits for its message.
+    pub fn with_index(mut self, index: Option<&str>) -> Self {
+        self.0.envs(index.map(|index| ("GIT_INDEX_FILE", index)));
+        self
+    }
+
+    /// Uses this environment instead of the daemon's.
+    pub fn with_env(mut self, env: &BTreeMap<String, String>) -> Self {
+        self.0.env_clear().envs(env);
+        self
+    }
+
+    /// Returns the output. The error has what git wrote to stderr.
+    pub async fn run(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+        self.0.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
+        self.0.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "1").env("GIT_TERMINAL_PROMPT", "0");
+        let output = self.0.output().await.map_err(|error| Error::Git(error.to_string()))?;
+        match output.status.success() {
+            true => Ok(output.stdout),
+            false => Err(Error::Git(String::from_utf8_lossy(&output.stderr).trim().into())),
+        }
+    }
+
+    /// Returns the output as text, without the line break at its end.
+    pub async fn text(self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run(arguments).await?).trim_end_matches('\n').into())
+    }
+
+    /// Like `run`, for commands such as `git grep` that fail with no message when they find nothing.
+    pub async fn search(self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+        match self.run(arguments).await {
+            Err(Error::Git(message)) if message.is_empty() => Ok(Vec::new()),
+            output => output,
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Everything that Vantage asks of git. The user's repository is only ever read.
+
+mod changed_files;
+mod command;
+mod contents;
+mod diff;
+mod listing;
+mod overview;
+mod patch;
+mod refs;
+mod scratch;
+
+pub use changed_files::ChangedFile;
+pub use command::{Git, git};
+pub use contents::SearchHit;
+pub use diff::Diff;
+pub use listing::{ignored_files, listing_error, untracked_files, unusable_name};
+pub use overview::{GitOverview, Uncommitted};
+pub use refs::{WORKTREE, head, merge_base, pin, repository_root, resolve_commit};
+pub use scratch::ScratchRepository;
