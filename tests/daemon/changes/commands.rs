@@ -162,3 +162,15 @@ async fn an_answer_in_another_clear_form_lands() {
         assert_file(&sandbox, "a.lua", &format!("do\n{expected}\nend\n"));
     }
 }
+
+#[tokio::test]
+async fn a_fence_is_content_in_markdown_but_not_inside_a_code_block() {
+    let sandbox = Sandbox::new().await;
+    for (line, expected) in [(1, "```sh\nmake\n```\n```sh\nls\n```\n"), (3, "Build.\n```sh\nmake\n```\n")] {
+        sandbox.write("a.md", "Build.\n```sh\nls\n```\n");
+        let mut request = request("rewrite", "completion", [line, line], None);
+        request["context"][0]["path"] = "a.md".into();
+        answer(&sandbox, request, "```sh\nmake\n```").await;
+        assert_file(&sandbox, "a.md", expected);
+    }
+}

@@ -67,8 +67,10 @@ impl TextKind {
             "tsv",
             "srt",
         ];
+        const CODE_WITHOUT_EXTENSION: [&str; 5] = ["Makefile", "Dockerfile", "Gemfile", "Rakefile", "justfile"];
         let name = if language.is_empty() { extension(path) } else { language.to_lowercase() };
         match &*name {
+            "" if path.is_some_and(|path| CODE_WITHOUT_EXTENSION.iter().any(|name| path.ends_with(name))) => Self::Code,
             name if MARKDOWN.contains(&name) => Self::Markdown,
             name if PROSE.contains(&name) => Self::Prose,
             _ => Self::Code,
@@ -117,7 +119,15 @@ pub fn extract(answer: &str, destination: &Destination<'_>) -> Result<String, St
     if prose::is_explicit_refusal(first_line) && !extractor.is_known(first_line) {
         return Err(declined(&result));
     }
+    if extractor.replaces_code_with_prose(&result) {
+        return Err(prose_instead_of_code(&result));
+    }
     Ok(result.join("\n"))
+}
+
+/// Whether the line after `lines_before` is inside a code block of a Markdown text.
+pub fn is_in_code_block(lines_before: &[&str]) -> bool {
+    fences::parse(lines_before).last().is_some_and(|block| !block.is_closed)
 }
 
 /// Returns `new` without copied line numbers. Fails if `new` has a placeholder comment for lines of `old`.
@@ -167,6 +177,15 @@ impl Extractor<'_> {
         let has_fence = lines.iter().any(|line| fences::is_fence(line));
         let is_refusal = if has_fence { prose::is_explicit_refusal(lines[0]) } else { prose::is_refusal(lines[0]) };
         if is_refusal && !is_content { Err(declined(lines)) } else { Ok(()) }
+    }
+
+    /// A model may put its remark in the code fence that it was asked for.
+    fn replaces_code_with_prose(&self, result: &[&str]) -> bool {
+        let Destination { kind, replaced, .. } = self.destination;
+        let replaces_code =
+            *kind == TextKind::Code && !replaced.trim().is_empty() && !replaced.lines().any(prose::is_sentence);
+        let is_prose = |line: &&str| line.trim().is_empty() || prose::is_sentence(line);
+        replaces_code && !trim_blank_lines(result).is_empty() && result.iter().all(is_prose)
     }
 
     fn choose<'l>(&self, lines: &[&'l str]) -> Result<Vec<&'l str>, String> {
@@ -227,7 +246,11 @@ impl Extractor<'_> {
                 let replaces_block = replaced.trim_start().lines().next().is_some_and(fences::is_fence);
                 let wraps_block = first.body.first().is_some_and(|line| fences::is_fence(line))
                     || lines.get(1).is_some_and(|line| fences::is_fence(line));
-                !is_wrapper || (replaces_block && !is_named_wrapper && !wraps_block)
+                let is_text_of_file = |line: &&str| {
+                    line.contains(char::is_alphanumeric) && !fences::is_fence(line) && self.is_known(line)
+                };
+                let goes_on_after_block = blocks.len() == 1 && lines[first.end..].iter().any(is_text_of_file);
+                !is_wrapper || goes_on_after_block || (replaces_block && !is_named_wrapper && !wraps_block)
             }
             (_, None) => false,
         }
@@ -258,7 +281,7 @@ impl Extractor<'_> {
         let mut result = if has_introduction { trim_blank_lines(&lines[1..]) } else { lines };
         if is_code {
             return match prose::sentences_in_code(result).find(|line| !self.is_known(line)) {
-                Some(line) => Err(format!("the model answered with prose instead of only code: {}", quote(&[line]))),
+                Some(line) => Err(prose_instead_of_code(&[line])),
                 None => Ok(result.to_vec()),
             };
         }
@@ -281,6 +304,10 @@ fn trim_blank_lines<'l, 's>(lines: &'s [&'l str]) -> &'s [&'l str] {
     let has_text = |line: &&str| !line.trim().is_empty();
     let start = lines.iter().position(has_text).unwrap_or(lines.len());
     &lines[start..lines.iter().rposition(has_text).map_or(start, |last| last + 1)]
+}
+
+fn prose_instead_of_code(lines: &[&str]) -> String {
+    format!("the model answered with prose instead of only code: {}", quote(lines))
 }
 
 fn declined(lines: &[&str]) -> String {

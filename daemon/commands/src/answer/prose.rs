@@ -156,7 +156,8 @@ pub fn introduces_result(line: &str) -> bool {
 /// Whether these lines announce an example of how to use the code before them.
 pub fn introduces_example(lines: &[&str]) -> bool {
     let text = normalise(&lines.join(" "));
-    contains_any(&text, &["usage", "example", "use it", "call it", "run it", "test it", "output", "prints"])
+    lines.iter().any(|line| is_sentence(line) || is_label(line))
+        && contains_any(&text, &["usage", "example", "use it", "call it", "run it", "test it", "output", "prints"])
         && !contains_any(&text, &["instead", "better", "fixed", "corrected", "updated", "actually", "should be"])
 }
 

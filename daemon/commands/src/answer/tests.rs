@@ -95,6 +95,8 @@ fn a_doubtful_answer_is_refused_with_the_reason() {
     for (answer, reason) in [
         (" \n", "empty"),
         ("Done.", "prose"),
+        ("```python\nThis code has no bug.\n```", "prose"),
+        ("```python\nHELP = '''\n```\nexample()\n```\n'''\n```", "2 code blocks"),
         ("This function already handles `None`, so it is fine.", "prose"),
         ("That depends on what the caller expects here", "prose"),
         ("Das kann ich leider nicht tun.", "prose"),
@@ -109,6 +111,7 @@ fn a_doubtful_answer_is_refused_with_the_reason() {
     ] {
         check_refused("a.py", answer, reason);
     }
+    check_refused("Makefile", "That target exists already.", "prose");
     check_refused("a.md", "```markdown\nOne\n```\nOr shorter:\n```\nTwo\n```", "2 code blocks");
 }
 
@@ -130,6 +133,7 @@ fn markdown_keeps_its_own_fences() {
     }
     check("a.md", "```\nold\n```\n", "```\nnew\n```", "```\nnew\n```");
     check("a.md", "```\nold\n```\n", "````\n```\nnew\n```\n````", "```\nnew\n```");
+    check("a.md", "Run make.\n\nThen wait.\n", "```\nmake\n```\n\nThen wait.", "```\nmake\n```\n\nThen wait.");
     check("a.md", "Old text.\n", "```\nNew text.\n```", "New text.");
 }
 

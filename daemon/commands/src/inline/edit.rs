@@ -74,7 +74,13 @@ fn read_answer(kind: EditKind, code: &Code, place: &Place, answer: &str) -> Resu
             _ => return Err("the model answered with a patch that does not fit the selected lines".into()),
         }
     }
-    let text_kind = if file_kind == TextKind::Code && is_in_comment(kind, code) { TextKind::Prose } else { file_kind };
+    let lines_before = || code.text.lines().take(code.range.start - 1).collect::<Vec<_>>();
+    let text_kind = match file_kind {
+        TextKind::Code if is_in_comment(kind, code) => TextKind::Prose,
+        // Inside a code block, a fence cannot be content.
+        TextKind::Markdown if answer::is_in_code_block(&lines_before()) => TextKind::Prose,
+        _ => file_kind,
+    };
     let destination = Destination { kind: text_kind, languages, file: &code.text, replaced: &selection };
     let text = answer::extract(answer, &destination)?;
     answer::check_replacement(path, &code.text, &selection, &text)
