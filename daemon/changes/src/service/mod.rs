@@ -20,7 +20,7 @@ use vantage_workspace::Editors;
 
 use crate::Result;
 pub use file::{Familiarity, Landing, OpenFile, Review};
-pub use outside::Earlier;
+pub use outside::DiskSnapshot;
 
 pub struct Changes {
     store: Arc<Store>,
@@ -71,7 +71,7 @@ impl Changes {
     }
 
     /// Makes every client reload its hunks, for example after an editor exits with hunks in unsaved text.
-    pub fn reconsider(&self) {
+    pub fn refresh_clients(&self) {
         self.index.send_modify(|Index { files, serial }| {
             *serial += 1;
             files.values_mut().for_each(|file_serial| *file_serial = *serial);

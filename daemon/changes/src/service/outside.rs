@@ -11,38 +11,38 @@ use crate::Result;
 use crate::text::{Cause, Tracked};
 
 /// A file on disk at some moment, with the hunks that it had then.
-pub struct Earlier {
+pub struct DiskSnapshot {
     text: Tracked,
     exists: bool,
     created: bool,
 }
 
-impl Earlier {
+impl DiskSnapshot {
     pub fn bytes(&self) -> Option<&[u8]> {
         self.exists.then_some(&self.text.bytes)
     }
 
     /// For a snapshot that was taken too late: sets it back to `bytes`, or with `None` to a file that did not exist.
-    pub fn rewound(mut self, bytes: Option<&[u8]>) -> Self {
+    pub fn with_earlier_content(mut self, bytes: Option<&[u8]>) -> Self {
         self.text.update(bytes.unwrap_or_default(), Cause::Unknown);
         Self { exists: bytes.is_some(), ..self }
     }
 }
 
 impl Changes {
-    pub async fn look_at(&self, workspace: &Workspace, place: &Place) -> Result<Earlier> {
+    pub async fn snapshot_disk(&self, workspace: &Workspace, place: &Place) -> Result<DiskSnapshot> {
         let disk = Workspace::new(workspace.root().into(), None);
         let file = self.open(&disk, place, Landing::Usual).await?;
         let created = file.versions.created && file.versions.has_hunks();
-        Ok(Earlier { text: file.versions.disk.clone(), exists: file.bytes().is_some(), created })
+        Ok(DiskSnapshot { text: file.versions.disk.clone(), exists: file.bytes().is_some(), created })
     }
 
     /// Records whatever changed on disk since `earlier` as a change by `author`. Returns whether anything changed.
-    pub async fn credit(
+    pub async fn record_outside_change(
         &self,
         workspace: &Workspace,
         place: &Place,
-        earlier: Earlier,
+        earlier: DiskSnapshot,
         author: &Author,
     ) -> Result<bool> {
         let disk = Workspace::new(workspace.root().into(), None);
@@ -52,7 +52,7 @@ impl Changes {
         if before == after {
             return Ok(false);
         }
-        let Earlier { mut text, exists, created } = earlier;
+        let DiskSnapshot { mut text, exists, created } = earlier;
         match &after {
             Some(bytes) => drop(text.update(bytes, Cause::Model(&author.session))),
             None => text = Tracked::default(),

@@ -66,7 +66,7 @@ pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>, editor_
         while connection.requests.join_next().await.is_some() {}
     };
     tokio::join!(read, write(sink, frames));
-    agent.changes().reconsider();
+    agent.changes().refresh_clients();
 }
 
 /// Writes frames until the connection and all its requests have dropped the outbox.

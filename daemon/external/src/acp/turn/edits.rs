@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use agent_client_protocol::v1::schema::{Diff, ToolCallStatus};
 use tokio::sync::Mutex;
 use vantage_agent::Scope;
-use vantage_changes::{Earlier, Result};
+use vantage_changes::{DiskSnapshot, Result};
 use vantage_workspace::{Place, revision};
 
 use crate::acp::call::Call;
@@ -24,7 +24,7 @@ pub struct Edits {
 #[derive(Default)]
 struct File {
     /// While a call that names it is open.
-    earlier: Option<Result<Earlier>>,
+    earlier: Option<Result<DiskSnapshot>>,
     /// That look was taken while the agent waited for its yes, so nothing before it is the call's doing.
     is_permitted: bool,
     /// Of a text whose history is known.
@@ -67,7 +67,7 @@ impl Edits {
         let (mut files, changes, workspace) = (self.files.lock().await, scope.around.changes(), scope.workspace());
         let file = files.entry(place.real.clone()).or_default();
         let File { earlier: Some(earlier), settled, .. } = std::mem::take(file) else { return Ok(false) };
-        let mut has_changed = changes.credit(workspace, place, earlier?, &scope.author).await?;
+        let mut has_changed = changes.record_outside_change(workspace, place, earlier?, &scope.author).await?;
         let now = look(scope, place).await;
         file.settled = version(&now);
         if !has_changed && file.settled != settled && call.said.status == ToolCallStatus::Completed {
@@ -75,8 +75,8 @@ impl Edits {
             let now = now?;
             let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
             if let Some(before) = self.before(place, now.bytes(), &diffs) {
-                let earlier = now.rewound(before.as_deref().map(str::as_bytes));
-                has_changed = changes.credit(workspace, place, earlier, &scope.author).await?;
+                let earlier = now.with_earlier_content(before.as_deref().map(str::as_bytes));
+                has_changed = changes.record_outside_change(workspace, place, earlier, &scope.author).await?;
             }
         }
         Ok(has_changed)
@@ -115,10 +115,10 @@ fn swap(text: &str, from: &str, to: &str) -> Option<String> {
     is_unique.then(|| text.replacen(from, to, 1))
 }
 
-async fn look(scope: &Scope, place: &Place) -> Result<Earlier> {
-    scope.around.changes().look_at(scope.workspace(), place).await
+async fn look(scope: &Scope, place: &Place) -> Result<DiskSnapshot> {
+    scope.around.changes().snapshot_disk(scope.workspace(), place).await
 }
 
-fn version(earlier: &Result<Earlier>) -> Option<String> {
+fn version(earlier: &Result<DiskSnapshot>) -> Option<String> {
     earlier.as_ref().ok()?.bytes().map(revision)
 }
