@@ -33,7 +33,7 @@ impl Agent {
             owners.dedup();
             let (workspace, author) =
                 (Workspace::new(conversation.root().into(), editor), Author::new(id.clone(), name.to_string()));
-            let files = agent.changes.revert(&workspace, &owners, &author, Review::Settled).await?;
+            let files = agent.changes.revert(&workspace, &owners, &author, Review::Accepted).await?;
             agent.store.add_undo(name.as_str(), &id, &head, new_head.as_ref()).await?;
             batch.event(Event::HeadMoved { head: new_head });
             batch.commit().await?;

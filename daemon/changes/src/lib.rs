@@ -8,4 +8,4 @@ mod service;
 pub mod text;
 
 pub use error::{Error, Result};
-pub use service::{Author, Changes, DiskSnapshot, Familiarity, Index, Landing, OpenFile, Review};
+pub use service::{Author, Changes, DiskSnapshot, Index, OpenFile, ReadState, Review, WriteTarget};

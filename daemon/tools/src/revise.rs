@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use vantage_agent::{Plan, Scope, ToolError};
 use vantage_changes::text::unified;
-use vantage_changes::{Familiarity, Landing, OpenFile, Review};
+use vantage_changes::{OpenFile, ReadState, Review, WriteTarget};
 use vantage_policy::Effect;
 use vantage_protocol::{Diagnostic, RunResult};
 use vantage_workspace::{Error, Place, blocking, revision};
@@ -15,7 +15,7 @@ const DIAGNOSTIC_BYTES: usize = 400;
 
 /// Computes a file's new text from its current text. It runs a second time if the user had to approve the change.
 pub trait Revision: Send + Sync + 'static {
-    const LANDING: Landing = Landing::Usual;
+    const WRITE_TARGET: WriteTarget = WriteTarget::Auto;
 
     /// `current` is `None` if the file does not exist. If the change is all that the run does, the run's result is
     /// returned with the new text.
@@ -57,7 +57,7 @@ pub struct FileChange<R> {
 pub struct Prepared<'a, R> {
     change: &'a FileChange<R>,
     file: OpenFile<'a>,
-    familiarity: Familiarity,
+    read_state: ReadState,
     old: Option<Vec<u8>>,
     new: Vec<u8>,
     result: Option<RunResult>,
@@ -93,10 +93,10 @@ impl<R: Revision> FileChange<R> {
         if scope.workspace().place(&place.named) != *place {
             return Err(ToolError(format!("{place} now leads somewhere else")));
         }
-        let file = scope.around.changes().open(scope.workspace(), place, R::LANDING).await?;
-        let familiarity = file.familiarity(&scope.author).await?;
+        let file = scope.around.changes().open(scope.workspace(), place, R::WRITE_TARGET).await?;
+        let read_state = file.read_state(&scope.author).await?;
         if self.revision.overwrites()
-            && let Some(risk) = self.risk_of_overwriting(&file, familiarity)
+            && let Some(risk) = self.risk_of_overwriting(&file, read_state)
         {
             return Err(ToolError(format!("{place} {risk}. Read all of it first, or edit only the lines that change")));
         }
@@ -107,36 +107,30 @@ impl<R: Revision> FileChange<R> {
         let old = file.bytes().map(<[u8]>::to_vec);
         let (revised, old) = blocking(move || (revision.revise(old.as_deref()), old)).await;
         let (new, result) = revised?;
-        Ok(Prepared { change: self, file, familiarity, old, new, result })
+        Ok(Prepared { change: self, file, read_state, old, new, result })
     }
 
-    fn risk_of_overwriting(&self, file: &OpenFile<'_>, familiarity: Familiarity) -> Option<&'static str> {
+    fn risk_of_overwriting(&self, file: &OpenFile<'_>, read_state: ReadState) -> Option<&'static str> {
         if self.previewed.get().is_some_and(|shown| shown.as_deref() != file.bytes()) {
             return Some("has changed since the user saw the diff");
         }
-        match familiarity {
+        match read_state {
             _ if file.bytes().is_none_or(<[u8]>::is_empty) => None,
-            Familiarity::Whole => None,
-            Familiarity::Stale => Some("has changed since you read it, so your copy is stale"),
-            Familiarity::Partial => Some("has lines that you have not seen"),
-            Familiarity::Unseen if file.is_unsaved() => Some("has unsaved changes that you have not seen"),
+            ReadState::Whole => None,
+            ReadState::Stale => Some("has changed since you read it, so your copy is stale"),
+            ReadState::Partial => Some("has lines that you have not seen"),
+            ReadState::Unseen if file.is_unsaved() => Some("has unsaved changes that you have not seen"),
             // An outside agent reads the disk with its own tools, so there is no record of what it has seen.
-            Familiarity::Unseen if self.scope.is_outside_agent() => None,
-            Familiarity::Unseen => Some("exists, and you have not read it"),
+            ReadState::Unseen if self.scope.is_outside_agent() => None,
+            ReadState::Unseen => Some("exists, and you have not read it"),
         }
     }
 }
 
 impl<'a, R: Revision> Prepared<'a, R> {
     pub async fn write(self) -> Result<Written<'a>, ToolError> {
-        let Self {
-            change: FileChange { place, revision: reviser, scope, .. },
-            mut file,
-            familiarity,
-            old,
-            new,
-            result,
-        } = self;
+        let Self { change: FileChange { place, revision: reviser, scope, .. }, mut file, read_state, old, new, result } =
+            self;
         let is_reported = result.is_none();
         result.into_iter().for_each(|result| scope.deliver(result));
         if old.as_ref() == Some(&new) {
@@ -151,13 +145,13 @@ impl<'a, R: Revision> Prepared<'a, R> {
             }
         };
         summary.push_str(&reviser.remarks());
-        if old.is_some() && familiarity == Familiarity::Stale {
+        if old.is_some() && read_state == ReadState::Stale {
             summary
                 .push_str(" Someone else has changed it too since you read it, so your copy is stale. Read it again.");
         }
         let diagnostics_before = if is_reported { scope.workspace().diagnostics(place, false).await } else { None };
         file.write(Some(&new), &scope.author, reviser.review()).await?;
-        if familiarity == Familiarity::Unseen && scope.is_outside_agent() && !file.is_unsaved() {
+        if read_state == ReadState::Unseen && scope.is_outside_agent() && !file.is_unsaved() {
             scope.saw(place, revision(&new), true).await?;
         }
         Ok(Written { place, old, new, scope, summary, diagnostics_before })

@@ -17,7 +17,6 @@ pub mod process;
 mod queries;
 mod root;
 mod text;
-mod tracked;
 mod walk;
 pub mod watch;
 mod whole_file;

@@ -12,9 +12,9 @@ use std::sync::{Arc, Weak};
 use ignore::{WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
+use crate::git::TrackedFiles;
 use crate::glob::Glob;
 use crate::root::repository_top;
-use crate::tracked::TrackedFiles;
 use crate::{Place, Result, Workspace, blocking};
 
 /// The files to look at. Files that git ignores are left out, and links are not followed.

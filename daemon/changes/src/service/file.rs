@@ -12,9 +12,9 @@ use crate::{Error, Result};
 
 /// Where a change goes if the workspace's editor has the file open.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Landing {
+pub enum WriteTarget {
     /// Into the buffer if it has unsaved changes, and otherwise to disk.
-    Usual,
+    Auto,
     /// Always into the buffer, unsaved. This is for commands that the user runs on that buffer.
     Buffer,
 }
@@ -24,12 +24,12 @@ pub enum Review {
     /// The change becomes hunks.
     Pending,
     /// The change counts as the user's own, and makes no hunk.
-    Settled,
+    Accepted,
 }
 
 /// How much of a file's current text a session's model has seen.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Familiarity {
+pub enum ReadState {
     Unseen,
     Stale,
     Partial,
@@ -55,12 +55,12 @@ impl Changes {
         &'a self,
         workspace: &'a Workspace,
         place: &'a Place,
-        landing: Landing,
+        target: WriteTarget,
     ) -> Result<OpenFile<'a>> {
         let _lock = self.lock(&place.real).await;
         // The buffer is read before the disk. If the user saves in between, the disk's text is then not the older one.
         let buffer = workspace.buffer(place).await?;
-        if landing == Landing::Buffer && buffer.is_none() && workspace.editor().is_some() {
+        if target == WriteTarget::Buffer && buffer.is_none() && workspace.editor().is_some() {
             return Err(Error::Conflict(format!("the buffer of {place} was closed meanwhile")));
         }
         let disk = workspace.bytes(place).await?;
@@ -68,7 +68,7 @@ impl Changes {
             Some(_) => Versions::load(&self.store, &place.real).await?,
             None => Versions::default(),
         };
-        let unsaved = buffer.as_ref().is_some_and(|buffer| buffer.modified || landing == Landing::Buffer);
+        let unsaved = buffer.as_ref().is_some_and(|buffer| buffer.modified || target == WriteTarget::Buffer);
         let editor = workspace.editor().map(|editor| editor.id());
         let mut versions = stored.clone();
         let view = editor.map(|editor| EditorView { editor, buffer: buffer.as_ref(), unsaved });
@@ -101,12 +101,12 @@ impl OpenFile<'_> {
         self.unsaved_in.is_some()
     }
 
-    pub async fn familiarity(&self, author: &Author) -> Result<Familiarity> {
+    pub async fn read_state(&self, author: &Author) -> Result<ReadState> {
         Ok(match self.changes.store.seen_file(&author.reader, &self.place.real).await? {
-            None => Familiarity::Unseen,
-            Some(seen) if seen.revision != revision(self.bytes().unwrap_or_default()) => Familiarity::Stale,
-            Some(seen) if seen.whole => Familiarity::Whole,
-            Some(_) => Familiarity::Partial,
+            None => ReadState::Unseen,
+            Some(seen) if seen.revision != revision(self.bytes().unwrap_or_default()) => ReadState::Stale,
+            Some(seen) if seen.whole => ReadState::Whole,
+            Some(_) => ReadState::Partial,
         })
     }
 
@@ -127,7 +127,7 @@ impl OpenFile<'_> {
             return Err(Error::Conflict("the new text has a NUL in it, which would make the file binary".into()));
         }
         let store = &self.changes.store;
-        let familiarity = self.familiarity(author).await?;
+        let read_state = self.read_state(author).await?;
         let is_new = self.bytes().is_none_or(<[u8]>::is_empty);
         let before = self.bytes().map(Into::into);
         let after = bytes.map(Into::into);
@@ -142,10 +142,10 @@ impl OpenFile<'_> {
             self.place
         );
         store.add_note_for_other_readers(&author.reader, &self.place.real, &note).await?;
-        if review == Review::Pending && (is_new || familiarity != Familiarity::Stale) {
+        if review == Review::Pending && (is_new || read_state != ReadState::Stale) {
             let seen = SeenFile {
                 revision: revision(bytes.unwrap_or_default()),
-                whole: is_new || familiarity == Familiarity::Whole,
+                whole: is_new || read_state == ReadState::Whole,
             };
             store.set_seen_file(&author.reader, &self.place.real, &seen).await?;
         }

@@ -19,7 +19,7 @@ use vantage_store::Store;
 use vantage_workspace::Editors;
 
 use crate::Result;
-pub use file::{Familiarity, Landing, OpenFile, Review};
+pub use file::{OpenFile, ReadState, Review, WriteTarget};
 pub use outside::DiskSnapshot;
 
 pub struct Changes {

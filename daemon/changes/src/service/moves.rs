@@ -8,7 +8,7 @@ use vantage_workspace::{Place, Workspace};
 
 use super::file::unsaved_elsewhere;
 use super::versions::Versions;
-use super::{Author, Changes, Landing, Review};
+use super::{Author, Changes, Review, WriteTarget};
 use crate::{Error, Result};
 
 impl Changes {
@@ -64,11 +64,11 @@ impl Changes {
 
     /// Deletes a text file without using the trash. Only undo can bring it back.
     pub async fn delete(&self, workspace: &Workspace, place: &Place, author: &Author) -> Result<()> {
-        let mut file = self.open(workspace, place, Landing::Usual).await?;
+        let mut file = self.open(workspace, place, WriteTarget::Auto).await?;
         match file.bytes() {
             None => Err(place.failed(std::io::ErrorKind::NotFound.into()).into()),
             Some(_) if file.is_unsaved() => Err(unsaved_elsewhere(place)),
-            Some(_) => file.write(None, author, Review::Settled).await,
+            Some(_) => file.write(None, author, Review::Accepted).await,
         }
     }
 }

@@ -6,7 +6,7 @@ use vantage_protocol::FileEvent;
 use vantage_store::{SeenFile, Step};
 use vantage_workspace::{Place, Workspace, revision};
 
-use super::{Author, Changes, Landing};
+use super::{Author, Changes, WriteTarget};
 use crate::Result;
 use crate::text::{Cause, Tracked};
 
@@ -32,7 +32,7 @@ impl DiskSnapshot {
 impl Changes {
     pub async fn snapshot_disk(&self, workspace: &Workspace, place: &Place) -> Result<DiskSnapshot> {
         let disk = Workspace::new(workspace.root().into(), None);
-        let file = self.open(&disk, place, Landing::Usual).await?;
+        let file = self.open(&disk, place, WriteTarget::Auto).await?;
         let created = file.versions.created && file.versions.has_hunks();
         Ok(DiskSnapshot { text: file.versions.disk.clone(), exists: file.bytes().is_some(), created })
     }
@@ -46,7 +46,7 @@ impl Changes {
         author: &Author,
     ) -> Result<bool> {
         let disk = Workspace::new(workspace.root().into(), None);
-        let mut file = self.open(&disk, place, Landing::Usual).await?;
+        let mut file = self.open(&disk, place, WriteTarget::Auto).await?;
         let before = earlier.bytes().map(<[u8]>::to_vec);
         let after = file.bytes().map(<[u8]>::to_vec);
         if before == after {

@@ -8,7 +8,7 @@ use vantage_protocol::{FileChanges, HunkId};
 use vantage_workspace::{Format, Place, Workspace};
 
 use super::versions::ids;
-use super::{Changes, Landing, OpenFile};
+use super::{Changes, OpenFile, WriteTarget};
 use crate::text::{Cause, Tracked, describe};
 use crate::{Error, Result};
 
@@ -23,7 +23,7 @@ impl Changes {
 
     /// The file's hunks, in the text that the workspace's editor shows.
     pub async fn hunks(&self, workspace: &Workspace, place: &Place) -> Result<FileChanges> {
-        match self.open(workspace, place, Landing::Usual).await {
+        match self.open(workspace, place, WriteTarget::Auto).await {
             Ok(file) => Ok(file.view()),
             // The path is now something that has no lines, such as a folder.
             Err(Error::Workspace(error)) if error.is_lasting() => {

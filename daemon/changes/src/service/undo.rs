@@ -10,7 +10,7 @@ use vantage_protocol::SessionId;
 use vantage_store::Step;
 use vantage_workspace::Workspace;
 
-use super::{Author, Changes, Landing, Review};
+use super::{Author, Changes, Review, WriteTarget};
 use crate::text::{Cause, Tracked};
 use crate::{Error, Result};
 
@@ -46,7 +46,7 @@ impl Changes {
             match action {
                 UndoAction::Write { path, expected, bytes } => {
                     let place = workspace.place(&path);
-                    let mut file = self.open(workspace, &place, Landing::Usual).await?;
+                    let mut file = self.open(workspace, &place, WriteTarget::Auto).await?;
                     if file.bytes() != expected.as_deref() {
                         return Err(Error::Conflict(format!("{place} changed just now. Try again")));
                     }
@@ -86,7 +86,7 @@ impl Changes {
                 continue;
             };
             let place = workspace.place(&path);
-            let file = self.open(workspace, &place, Landing::Usual).await?;
+            let file = self.open(workspace, &place, WriteTarget::Auto).await?;
             file.check_no_other_editor()?;
             let now = file.bytes().unwrap_or_default();
             let is_already_undone = created && have_no_line_in_common(&text.bytes, now);

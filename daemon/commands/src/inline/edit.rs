@@ -5,7 +5,7 @@ use std::path::Path;
 
 use vantage_agent::{Code, Plan, Scope, ToolError};
 use vantage_changes::text::{Document, indent_like, map_lines};
-use vantage_changes::{Landing, Review};
+use vantage_changes::{Review, WriteTarget};
 use vantage_protocol::{ErrorCode, Problem, RunResult, ToolQuery};
 use vantage_tools::{Revision, revise};
 use vantage_workspace::Place;
@@ -106,7 +106,7 @@ struct InlineEdit {
 }
 
 impl Revision for InlineEdit {
-    const LANDING: Landing = Landing::Buffer;
+    const WRITE_TARGET: WriteTarget = WriteTarget::Buffer;
 
     fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let current = current.ok_or_else(|| ToolError(format!("{} no longer exists", self.place)))?;
@@ -123,7 +123,7 @@ impl Revision for InlineEdit {
     }
 
     fn review(&self) -> Review {
-        if self.is_insertion() { Review::Settled } else { Review::Pending }
+        if self.is_insertion() { Review::Accepted } else { Review::Pending }
     }
 }
 

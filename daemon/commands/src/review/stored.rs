@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use vantage_agent::{Agent, Scope};
 use vantage_changes::text::{Document, replace};
-use vantage_changes::{Author, Landing};
+use vantage_changes::{Author, WriteTarget};
 use vantage_protocol::{ErrorCode, FileChanges, Problem, Review, SessionId, Side};
 use vantage_store::Store;
 use vantage_workspace::git::Diff;
@@ -18,7 +18,7 @@ use crate::location::{self, Lines};
 
 #[derive(Serialize, Deserialize)]
 struct StoredReview {
-    /// Its list of findings is empty. They are in `found`.
+    /// The review with an empty list of findings. The findings are in `found`.
     review: Review,
     found: Vec<LocatedFinding>,
     /// The session and run of the review. Undoing that run takes back the fixes that were applied.
@@ -81,7 +81,7 @@ pub async fn fix(agent: &Agent, workspace: &Workspace, id: &str) -> Result<FileC
     let (edit @ Edit { old_text, new_text }, edit_start) =
         edit.as_ref().zip(edit_start.as_ref()).ok_or_else(|| refusal("the review gave no fix for it"))?;
     let place = workspace.place_inside(&finding.file).map_err(|cause| refusal(&cause))?;
-    let mut file = agent.changes().open(workspace, &place, Landing::Usual).await?;
+    let mut file = agent.changes().open(workspace, &place, WriteTarget::Auto).await?;
     let bytes = file.bytes().ok_or_else(|| refusal(&format!("the working tree has no {place}")))?;
     // A fix that only adds to its old text would apply again and again.
     if new_text.contains(old_text.as_str()) && Document::new(bytes).text().contains(new_text.as_str()) {

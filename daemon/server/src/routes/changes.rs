@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use vantage_changes::Landing;
+use vantage_changes::WriteTarget;
 use vantage_protocol::{ChangeList, FileChanges, Problem, Resolution, Resolve, Rewound, SessionId, Undo};
 use vantage_workspace::{Place, Workspace, root_of};
 
@@ -63,7 +63,7 @@ async fn resolve(
 ) -> Result<Json<FileChanges>> {
     let (daemon, (workspace, place)) = (agent.0.clone(), locate(&path, &editor)?);
     let resolve = async move {
-        let mut file = daemon.changes().open(&workspace, &place, Landing::Usual).await?;
+        let mut file = daemon.changes().open(&workspace, &place, WriteTarget::Auto).await?;
         match action {
             Resolution::Accept => file.accept(hunks).await,
             Resolution::Reject => file.reject(hunks).await,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use vantage_agent::{Scope, ToolError};
-use vantage_changes::{Landing, Review};
+use vantage_changes::{Review, WriteTarget};
 use vantage_protocol::RunResult;
 use vantage_workspace::Place;
 
@@ -157,7 +157,7 @@ impl Done<'_> {
                 return restore(place, Some(&new), old.as_deref(), Review::Pending, scope).await;
             }
             Self::Removed(place, Removed::Deleted(old)) => {
-                return restore(place, None, Some(&old), Review::Settled, scope).await;
+                return restore(place, None, Some(&old), Review::Accepted, scope).await;
             }
             Self::Removed(place, Removed::Trashed(path)) => {
                 Rename { from: scope.workspace().entry(path), to: place.clone() }
@@ -179,7 +179,7 @@ async fn restore(
     if expected == old {
         return Ok(());
     }
-    let mut file = scope.around.changes().open(scope.workspace(), place, Landing::Usual).await?;
+    let mut file = scope.around.changes().open(scope.workspace(), place, WriteTarget::Auto).await?;
     if file.bytes() != expected {
         return Err(ToolError(format!("{place} has changed again since the patch changed it")));
     }

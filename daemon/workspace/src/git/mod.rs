@@ -9,6 +9,7 @@ mod overview;
 mod patch;
 mod refs;
 mod scratch;
+mod tracked;
 
 pub use changed_files::ChangedFile;
 pub use command::{Git, git};
@@ -18,3 +19,4 @@ pub use listing::{ignored_files, listing_error, untracked_files, unusable_name};
 pub use overview::{GitOverview, Uncommitted};
 pub use refs::{WORKTREE, head, merge_base, pin, repository_root, resolve_commit};
 pub use scratch::ScratchRepository;
+pub(crate) use tracked::TrackedFiles;

@@ -10,7 +10,7 @@ use std::os::unix::fs::MetadataExt;
 
 use tokio::sync::Mutex;
 use vantage_agent::Agent;
-use vantage_changes::{Error, Landing};
+use vantage_changes::{Error, WriteTarget};
 use vantage_protocol::{Baseline, ErrorCode, LeftOut, Problem, Round};
 use vantage_store::Store;
 use vantage_store::review::Snapshot;
@@ -111,7 +111,7 @@ async fn update_file(
         }
     };
     let make_hunks = async {
-        let mut file = agent.changes().open(workspace, place, Landing::Usual).await?;
+        let mut file = agent.changes().open(workspace, place, WriteTarget::Auto).await?;
         file.add_hunks_since(old).await?;
         // The file may have changed again since the snapshot.
         let seen = file.bytes().map_or(Snapshot::Absent, |bytes| Snapshot::Text(bytes.into()));

@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{blocking, git};
+use super::git;
+use crate::blocking;
 
 const CACHED_REPOSITORIES: usize = 4;
 
