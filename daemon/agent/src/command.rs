@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use vantage_protocol::{
-    ApprovalMode, Block, CommandArgs, Entry, EntryBody, Problem, RunResult, Runtime, SessionKind, Shrink,
+    ActionMode, ApprovalMode, Block, CommandArgs, Entry, EntryBody, Problem, RunResult, Runtime, SessionKind, Shrink,
 };
 
 use crate::{Briefing, Code, Plan, Scope, Surroundings, Tool};
@@ -14,10 +14,38 @@ type Planning = BoxFuture<'static, Result<Plan, Problem>>;
 type Concluding = BoxFuture<'static, Result<RunResult, Problem>>;
 pub type FollowUp = Box<dyn Fn(Scope) -> BoxFuture<'static, Result<Option<Vec<Block>>, Problem>> + Send + Sync>;
 
+#[derive(Clone, Copy)]
 pub struct Command {
     pub name: &'static str,
     /// An error refuses the run, and nothing is stored.
     pub define: fn(Invocation) -> Defining,
+    /// The mode of the actions that this command can run. With `None`, it runs no action.
+    pub action_mode: Option<ActionMode>,
+    /// The command only reads, whatever an action asks for, and it uses `plan_model`.
+    pub is_planning: bool,
+    /// The command offers the user's own tools and those of MCP servers.
+    pub offers_user_tools: bool,
+    /// The command can start from another agent's conversation.
+    pub can_fork: bool,
+    /// The model gets no rules, skills or memory, since the command has nothing to do with the project.
+    pub skips_instructions: bool,
+    /// A `/name` at the start of the prompt is plain text.
+    pub ignores_slash_commands: bool,
+}
+
+impl Command {
+    pub fn new(name: &'static str, define: fn(Invocation) -> Defining) -> Self {
+        Self {
+            name,
+            define,
+            action_mode: None,
+            is_planning: false,
+            offers_user_tools: false,
+            can_fork: false,
+            skips_instructions: false,
+            ignores_slash_commands: false,
+        }
+    }
 }
 
 /// What the user asked for.

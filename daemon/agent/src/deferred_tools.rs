@@ -41,12 +41,10 @@ impl DeferredTools {
     /// Takes the tools that must be deferred out of `tools`, and puts the two replacement tools in.
     pub fn take_from(tools: &mut Vec<Arc<Tool>>, around: &Surroundings) -> Self {
         // An outside agent connects to the MCP servers itself.
-        if around.model.agent().is_some() {
-            return Self::default();
-        }
+        let Some(model) = around.model.as_model() else { return Self::default() };
         let is_mcp = |tool: &Arc<Tool>| mcp_server_of(tool.name()).is_some();
         let mcp_size: usize = tools.iter().filter(|tool| is_mcp(tool)).map(|tool| tool.size).sum();
-        let tool_limit = around.model.tool_limit().unwrap_or(usize::MAX);
+        let tool_limit = model.tool_limit().unwrap_or(usize::MAX);
         let size_limit = size::share(window(around), WINDOW_SHARE).max(LEAST_WORTH_DEFERRING);
         if mcp_size <= size_limit && tools.len() <= tool_limit {
             return Self::default();

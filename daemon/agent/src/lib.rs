@@ -1,41 +1,56 @@
 //! Sessions and the one run loop. A feature is a `Command` and some `Tool`s, handed to the `Agent`.
 
+mod activity;
 mod agent;
 mod approvals;
-mod branches;
 mod child_env;
-mod choice;
 mod command;
 mod context;
 mod conversation;
 mod deferred_tools;
 mod extension;
+mod features;
+mod gate;
 mod images;
+pub mod inspect;
+mod lifecycle;
 mod live_check;
 mod message;
+mod model_chooser;
 mod reach;
-
+mod responder;
 mod run;
 mod scope;
 mod sessions;
+mod settings;
 pub mod skills;
 mod submit;
-mod todos;
 mod tool;
 mod toolbox;
 mod trust;
-mod undo;
 mod written_calls;
 
+pub use activity::activity;
 pub use agent::Agent;
+pub use approvals::Approvals;
 pub use child_env::child_env;
 pub use command::{Command, Definition, Ending, FollowUp, Invocation};
 pub use context::briefing::Briefing;
-pub use extension::{Amendment, Arrival, Extension, Features, References};
+pub use extension::{Contribution, Extension, PendingRun};
+pub use features::{
+    DefinitionPatch, Features, IncomingRequest, MentionResolver, Preprocessor, References, RunObserver, ToolSource,
+};
+pub use gate::Refused;
+pub use lifecycle::Lifecycle;
 pub use message::{Code, fenced, without_hidden_files};
+pub use model_chooser::ModelChooser;
+pub use responder::Responder;
 pub use run::backend::*;
-pub use run::{Assignment, Visit};
+pub use run::{Assignment, Halt, Visit};
 pub use scope::{Scope, Surroundings};
+pub use sessions::Sessions;
+pub use settings::SettingsLoader;
 pub use submit::{Destination, Submission};
-pub use tool::{Plan, Tool, ToolError};
+pub use tool::{Plan, Tool, ToolError, ToolOutput};
 pub use toolbox::Toolbox;
+pub use trust::ProjectTrust;

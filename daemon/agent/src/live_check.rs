@@ -31,7 +31,7 @@ impl Agent {
     /// Returns a finding for each request and each notice. A failure is the last finding. Dropping the future cancels the
     /// check.
     pub async fn check_live(self: &Arc<Self>, check: LiveCheck) -> Vec<Checkup> {
-        let cancel = self.stopping.child_token();
+        let cancel = self.lifecycle.stopping.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
         let agent = self.clone();
         let work = async move {
@@ -41,7 +41,10 @@ impl Agent {
             }
             Ok(report.items)
         };
-        self.to_the_end(work).await.unwrap_or_else(|problem| vec![State::Error.of(TOPIC, problem.detail)])
+        self.lifecycle
+            .spawn_uncancellable(work)
+            .await
+            .unwrap_or_else(|problem| vec![State::Error.of(TOPIC, problem.detail)])
     }
 
     async fn run_live_check(
@@ -61,13 +64,13 @@ impl Agent {
         let chat = self.chat_brief(check, Workspace::new(root.clone(), None)).await?;
         let brief = self.harmless_copy(chat, empty, &report.code).await?;
 
-        let session = self.side_session(root).await?;
-        let run = Run::new(self.conversation(&session).await?, brief, cancel);
+        let session = self.sessions.create_side(root).await?;
+        let run = Run::new(self.sessions.conversation(&session).await?, brief, cancel);
         let (accepted, started) = run.enqueue(None).await?;
         let (_, outcome) = tokio::join!(run.execute(started), self.follow_live_check(&accepted, cancel, report));
         // The session holds nothing of the user's, so the database file need not be rewritten as it is for a user's delete.
-        let deleted = self.delete_family(&session).await;
-        outcome.and(deleted)
+        let deleted = self.sessions.delete(&session).await;
+        outcome.and(deleted.map(drop))
     }
 
     /// Returns what a chat in this workspace would run.
@@ -98,8 +101,10 @@ impl Agent {
         let mut overrides: Options = settings.commands.get("chat").map(|own| own.options.clone()).unwrap_or_default();
         // The user wants to see the provider's error at once.
         overrides.insert("maxRetries".into(), 0.into());
-        let model =
-            self.models.resolve(model.name(), [settings.agent.options.clone(), overrides], settings, env).await?;
+        let model = self
+            .model_chooser
+            .resolve(model.name(), [settings.agent.options.clone(), overrides], settings, env)
+            .await?;
         let mut bare = Settings::default();
         bare.spending = settings.spending.clone();
         let context = Surroundings::new(self.clone(), workspace, bare.into(), env.clone(), model, tools.clone())?;
@@ -116,7 +121,7 @@ impl Agent {
         report: &mut Report,
     ) -> Result<(), Problem> {
         report.step_began = Instant::now();
-        let mut events = pin!(self.run_events(accepted).await?);
+        let mut events = pin!(self.sessions.run_events(accepted).await?);
         while let Some(next) = events.next().await {
             match next.event {
                 Event::EntryAdded { entry } => report.add_entry(&entry.body),

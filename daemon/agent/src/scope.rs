@@ -12,15 +12,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use vantage_changes::{Author, Changes};
 use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
-use vantage_model::Model;
 use vantage_policy::{Gate, Privacy, Rules};
-use vantage_protocol::{ApprovalMode, Env, ErrorCode, Event, Media, Problem, RunId, RunResult, SessionId};
+use vantage_protocol::{ApprovalMode, Env, ErrorCode, Event, Problem, RunId, SessionId};
 use vantage_store::{SeenFile, Store};
 use vantage_workspace::{Place, Workspace, root_of};
 
 use crate::conversation::Conversation;
-use crate::run::Halt;
-use crate::{Agent, Briefing, Tool, child_env, toolbox};
+use crate::{Agent, Briefing, Responder, Tool, child_env, toolbox};
 
 /// All that is fixed when a run is accepted. The runs that it delegates to share it.
 pub struct Surroundings {
@@ -32,7 +30,7 @@ pub struct Surroundings {
     /// All that there are, the user's own last.
     pub tools: Vec<Arc<Tool>>,
     pub(crate) agent: Arc<Agent>,
-    pub(crate) model: Model,
+    pub(crate) model: Responder,
     /// In US dollars.
     pub(crate) spent: Arc<Mutex<f64>>,
 }
@@ -63,12 +61,6 @@ pub struct Scope {
     /// The runs that this one has delegated to.
     pub(crate) children: TaskTracker,
     pub(crate) task_slots: Arc<Semaphore>,
-    /// What a summary that the model has asked for must keep.
-    pub(crate) summary_wanted: Arc<Mutex<Option<String>>>,
-    pub(crate) fault: Arc<Mutex<Option<Halt>>>,
-    /// Of the call.
-    pub(crate) media: Arc<Mutex<Vec<Media>>>,
-    pub(crate) delivered: Arc<Mutex<Option<RunResult>>>,
 }
 
 impl Surroundings {
@@ -78,7 +70,7 @@ impl Surroundings {
         workspace: Workspace,
         settings: Arc<Settings>,
         env: Env,
-        model: Model,
+        model: Responder,
         tools: Vec<Arc<Tool>>,
     ) -> Result<Self, Problem> {
         let (root, real) = (workspace.root(), |path: PathBuf| path.canonicalize().unwrap_or(path));
@@ -105,11 +97,23 @@ impl Surroundings {
         Ok(Self { workspace, gate, settings, env, tools, agent, model, spent: Arc::default() })
     }
 
+    /// Like `new`, with the tools that every run has: none from an editor or an MCP server.
+    pub(crate) fn with_default_tools(
+        agent: &Arc<Agent>,
+        workspace: Workspace,
+        settings: Settings,
+        env: Env,
+        model: Responder,
+    ) -> Result<Self, Problem> {
+        let tools = agent.features.toolbox.for_run(&settings, Vec::new(), Vec::new())?;
+        Self::new(agent.clone(), workspace, settings.into(), env, model, tools)
+    }
+
     pub fn agent(&self) -> &Arc<Agent> {
         &self.agent
     }
 
-    pub fn model(&self) -> &Model {
+    pub fn model(&self) -> &Responder {
         &self.model
     }
 
@@ -127,7 +131,7 @@ impl Surroundings {
     }
 
     pub fn own_tools(&self) -> &[Arc<Tool>] {
-        &self.tools[self.agent.toolbox.built_in.len()..]
+        &self.tools[self.agent.features.toolbox.built_in.len()..]
     }
 
     pub fn paths(&self) -> &vantage_config::Paths {
@@ -170,18 +174,8 @@ impl Scope {
         &self.run
     }
 
-    /// Has a summary replace older history before the next request.
-    pub fn ask_for_summary(&self, keep: String) {
-        *self.summary_wanted.lock() = Some(keep);
-    }
-
     pub(crate) fn principal(&self) -> &Self {
         self.principal.as_deref().unwrap_or(self)
-    }
-
-    /// Ends the run with this, once the call's result is stored.
-    pub fn fail(&self, problem: Problem) {
-        *self.fault.lock() = Some(Halt::Failed(problem));
     }
 
     /// The approval mode that holds for this run now.
@@ -192,19 +186,9 @@ impl Scope {
         self.mode.filter(|_| self.principal.is_some()).map_or(given, |own| own.min(given))
     }
 
-    /// Adds an image to the call's result.
-    pub fn attach(&self, media: Media) {
-        self.media.lock().push(media);
-    }
-
     /// Shows watchers the end of what the call has printed so far.
     pub fn show(&self, text: String) {
         self.conversation.show(Event::ToolOutput { run: self.run.clone(), call: self.call.clone(), text });
-    }
-
-    /// Gives the run its result.
-    pub fn deliver(&self, result: RunResult) {
-        *self.delivered.lock() = Some(result);
     }
 
     /// Records which revision of a file the model has, so that it cannot overwrite a later one unawares.
@@ -216,7 +200,7 @@ impl Scope {
 fn privacy(
     rules: &[RuleSet],
     workspace: &Workspace,
-    model: &Model,
+    model: &Responder,
     home: Option<&PathBuf>,
 ) -> Result<Privacy, Problem> {
     Privacy::compile(rules, model.provider(), |folder| {

@@ -10,11 +10,11 @@ use vantage_protocol::{ApprovalMode, Env, ErrorCode, NewRun, Preview, Problem, R
 use vantage_store::RequestScope;
 use vantage_workspace::{Editor, GitOverview, Workspace, root_of};
 
-use crate::choice::Given;
 use crate::conversation::{Conversation, Cursor};
 use crate::message::{Material, without_hidden_files};
 use crate::run::{Brief, Run};
-use crate::{Agent, Arrival, Command, Definition, Invocation, Surroundings, images};
+use crate::settings::ClientLayers;
+use crate::{Agent, Command, Definition, IncomingRequest, Invocation, PendingRun, Surroundings, images};
 
 const RUN_LIMIT: usize = 1000;
 
@@ -41,7 +41,7 @@ pub(crate) struct Prepared {
 impl Agent {
     /// Stores the prompt and starts or queues its run.
     pub async fn submit(self: &Arc<Self>, submission: Submission) -> Result<RunAccepted, Problem> {
-        self.to_the_end(self.clone().accept(submission)).await
+        self.lifecycle.spawn_uncancellable(self.clone().accept(submission)).await
     }
 
     async fn accept(
@@ -52,11 +52,11 @@ impl Agent {
         let request_id = request.request_id.clone();
         let prepared = self.prepare(request, Workspace::new(root.clone(), editor), named.as_deref()).await;
 
-        let _admitted = self.admission.read().await;
-        if self.stopping.is_cancelled() {
-            return Err(ErrorCode::DaemonUnavailable.because("The daemon is stopping. Send the prompt again."));
+        let _admitted = self.lifecycle.admission.read().await;
+        if self.lifecycle.stopping.is_cancelled() {
+            return Err(crate::lifecycle::stopping());
         }
-        let _alone = named.as_ref().map_or(&self.placing, |named| &named.accepting).lock().await;
+        let _alone = named.as_ref().map_or(&self.sessions.choosing, |named| &named.accepting).lock().await;
         let scope = named.as_ref().map_or(RequestScope::Workspace(&root), |named| RequestScope::Session(&named.id));
         if let Some(request_id) = &request_id
             && let Some((id, session, after)) = self.store.run_by_request(request_id, scope).await?
@@ -64,7 +64,7 @@ impl Agent {
             return Ok(RunAccepted { id, session, cursor: Cursor::at(after).to_string() });
         }
         // The first count is never the lower one, and costs nothing.
-        if self.runs.len() > RUN_LIMIT && self.active_runs() >= RUN_LIMIT {
+        if self.lifecycle.tasks.len() > RUN_LIMIT && self.sessions.active_runs() >= RUN_LIMIT {
             let detail =
                 format!("The limit of {RUN_LIMIT} open runs is reached. Wait for some to end, or cancel them.");
             return Err(ErrorCode::Busy.because(detail));
@@ -72,19 +72,19 @@ impl Agent {
         let Prepared { mut brief, discovered, remarks } = prepared?;
         let conversation = match &named {
             Some(conversation) => conversation.clone(),
-            None => self.conversation(&self.place(brief.session, root).await?.id).await?,
+            None => self.sessions.conversation(&self.sessions.find_or_create(brief.session, root).await?.id).await?,
         };
         self.check_history(&conversation, &brief.around).await?;
         if let Some(discovered) = discovered {
-            brief.notices.push(self.keep_to(discovered).await?);
+            brief.notices.push(self.model_chooser.remember_discovered(discovered).await?);
         }
         if conversation.snapshot().0.head.is_none() {
             brief.notices.extend(remarks);
         }
-        self.keep_at_hand(&conversation);
-        let run = Run::new(conversation, brief, &self.stopping);
+        self.sessions.cache.mark_recent(&conversation);
+        let run = Run::new(conversation, brief, &self.lifecycle.stopping);
         let (accepted, started) = run.enqueue(request_id.as_deref()).await?;
-        self.runs.spawn(run.execute(started));
+        self.lifecycle.tasks.spawn(run.execute(started));
         Ok(accepted)
     }
 
@@ -108,7 +108,7 @@ impl Agent {
         match destination {
             Destination::Workspace(root) => Ok((root, None)),
             Destination::Session(id) => {
-                self.conversation(&id).await.map(|named| (named.root().to_owned(), Some(named)))
+                self.sessions.conversation(&id).await.map(|named| (named.root().to_owned(), Some(named)))
             }
         }
     }
@@ -124,12 +124,13 @@ impl Agent {
         let (env, setup) = (request.env.take().unwrap_or_else(Env::current), std::mem::take(&mut request.setup));
         let layered = |request| {
             let session_model = named.and_then(|named| named.preferences().0);
-            self.layered(Some(workspace.root()), Given { setup: setup.clone(), session_model, request })
+            self.settings
+                .load_layers(Some(workspace.root()), ClientLayers { setup: setup.clone(), session_model, request })
         };
         let (as_sent, session) = (request.settings.clone(), named.map(|named| &named.id));
         let (settings, remarks) = layered(as_sent.clone()).await?;
         let is_first = named.is_none_or(|named| named.snapshot().0.head.is_none());
-        let arrival = Arrival {
+        let incoming = IncomingRequest {
             agent: self,
             workspace: &workspace,
             session,
@@ -138,32 +139,30 @@ impl Agent {
             settings: &settings,
             env: &env,
         };
-        let (mut amendments, mut more_tools) = (Vec::new(), Vec::new());
-        for extension in &self.extensions {
-            amendments.extend(extension.shape(arrival, &mut request).await?);
-        }
-        let command = self.command(request.command.as_deref().unwrap_or("chat"))?;
+        let patches = self.features.preprocess(incoming, &mut request).await?;
+        let command = self.features.command(request.command.as_deref())?;
         let NewRun { prompt, args, context, attachments, settings: shaped, approval, steer, tools, .. } = request;
         let reshaped =
             OptionFuture::from((shaped != as_sent).then(|| layered(shaped))).await.transpose()?.map(|(own, _)| own);
-        let arrival = Arrival { settings: reshaped.as_ref().unwrap_or(&settings), ..arrival };
-        for extension in &self.extensions {
-            more_tools.extend(extension.tools(arrival, command.name).await?);
-        }
+        let incoming = IncomingRequest { settings: reshaped.as_ref().unwrap_or(&settings), ..incoming };
+        let more_tools =
+            if command.offers_user_tools { self.features.mcp_tools.tools(incoming).await } else { Vec::new() };
         let mut settings = reshaped.unwrap_or(settings);
-        if command.name == "plan" {
+        if command.is_planning {
             settings.model = settings.plan_model.clone().or(settings.model);
         }
         let runtime =
             args.runtime.or(settings.commands.get(command.name).and_then(|own| own.runtime)).unwrap_or_default();
-        let tools = self.toolbox.for_run(&settings, tools, more_tools)?;
-        let (model, discovered) = self.choose(&settings, options(&settings, command, runtime), &env).await?;
+        let tools = self.features.toolbox.for_run(&settings, tools, more_tools)?;
+        let (model, discovered) =
+            self.model_chooser.choose(&settings, options(&settings, command, runtime), &env).await?;
         let around = Arc::new(Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)?);
 
         let material = Material::gather(context, attachments, &around).await?;
         let (prompt, withheld) = without_hidden_files(&prompt, &around);
         let mut shown = material.files();
         let history = OptionFuture::from(named.map(Conversation::history)).await.transpose()?.unwrap_or_default();
+        let action = args.action.as_ref().map(|action| action.name.clone());
         let invocation = Invocation {
             prompt: prompt.clone(),
             args,
@@ -173,20 +172,29 @@ impl Agent {
             around: around.clone(),
         };
         let mut definition = Definition { code: material.code(), ..(command.define)(invocation).await? };
-        for amend in amendments {
-            definition = amend(definition, around.clone()).await?;
+        for patch in patches {
+            definition = patch(definition, around.clone()).await?;
+        }
+        let pending = PendingRun {
+            command,
+            prompt: &prompt,
+            action: action.as_deref(),
+            definition: &definition,
+            around: &around,
+            is_first,
+        };
+        for contribution in pending.contributions().await? {
+            contribution.add_to(&mut definition);
         }
         images::fit_blocks(&mut definition.context).await?;
         let whole_files = shown.iter().filter(|(_, seen)| seen.whole && definition.shows_code);
         let whole_files: Vec<_> = whole_files.map(|(path, _)| path.clone()).collect();
         let mut blocks = material.into_blocks(definition.shows_code);
-        for extension in &self.extensions {
-            let references = extension.references(&prompt, &definition, &whole_files, &around).await;
-            let mentioned = Material::gather(references.context, Vec::new(), &around).await?;
-            shown.extend(mentioned.files());
-            blocks.extend(mentioned.into_blocks(true));
-            definition.context.extend(references.list);
-        }
+        let references = self.features.mentions.resolve(&prompt, &definition, &whole_files, &around).await;
+        let mentioned = Material::gather(references.context, Vec::new(), &around).await?;
+        shown.extend(mentioned.files());
+        blocks.extend(mentioned.into_blocks(true));
+        definition.context.extend(references.list);
         definition.context.splice(..0, blocks);
         let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));
         definition.notices.extend(withheld);
@@ -197,13 +205,6 @@ impl Agent {
             brief.git = GitOverview::update(earlier, brief.around.workspace.root()).await;
         }
         Ok(Prepared { brief, discovered, remarks })
-    }
-
-    pub(crate) fn command(&self, name: &str) -> Result<&Command, Problem> {
-        self.commands.iter().find(|command| command.name == name).ok_or_else(|| {
-            let known: Vec<_> = self.commands.iter().map(|command| command.name).collect();
-            ErrorCode::UnknownCommand.because(format!("There is no command `{name}`. There are: {}.", known.join(", ")))
-        })
     }
 
     /// History goes with every request, so it may hold nothing that this run's provider may not get.
@@ -233,7 +234,7 @@ impl Agent {
 }
 
 /// Those that a model's own outrank, and those that outrank a model's own.
-fn options(settings: &Settings, command: &Command, runtime: Runtime) -> [Options; 2] {
+fn options(settings: &Settings, command: Command, runtime: Runtime) -> [Options; 2] {
     let of_command = settings.commands.get(command.name).map(|own| own.options.clone()).unwrap_or_default();
     match runtime {
         Runtime::Completion => [Options::new(), settings.completion.options.clone()],

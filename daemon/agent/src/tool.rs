@@ -5,25 +5,25 @@ mod aliases;
 mod arguments;
 mod coerce;
 mod lookup;
+mod output;
 mod schema;
 
 use std::sync::Arc;
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
-use parking_lot::Mutex;
+use futures::{FutureExt, TryFutureExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vantage_model::ToolSpec;
 use vantage_policy::{Access, Effect};
-use vantage_protocol::Media;
 use vantage_workspace::Place;
 
+pub use self::output::ToolOutput;
 use crate::{Scope, Surroundings};
 
 type Planner = dyn Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync;
-type Task = BoxFuture<'static, Result<String, ToolError>>;
+pub(crate) type Work = BoxFuture<'static, Result<ToolOutput, ToolError>>;
 
 pub struct Tool {
     pub(crate) spec: ToolSpec,
@@ -40,18 +40,20 @@ pub struct Plan {
     pub(crate) title: String,
     pub(crate) effect: Effect,
     pub(crate) accesses: Vec<Access>,
-    /// The call with its canonical tool name and arguments. A plan that no tool has made has none.
-    pub(crate) call: Option<Call>,
+    /// The call with its canonical tool name and arguments. The tool name is empty until `Tool::plan` or
+    /// `or_call_of` sets it.
+    pub(crate) call: Call,
     /// If there are any parts, the gate judges each of them in place of the whole call.
     pub(crate) parts: Vec<Part>,
     /// An argument in the spelling that rules should see.
     respelled: Option<(String, Value)>,
-    pub(crate) preview: Option<Task>,
-    pub(crate) work: Task,
-    /// The images and PDFs that the work attaches to its result.
-    pub(crate) media: Arc<Mutex<Vec<Media>>>,
+    pub(crate) preview: Option<BoxFuture<'static, Result<String, ToolError>>>,
+    pub(crate) work: Work,
+    /// The call contains a key in plain text.
+    pub(crate) contains_key: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Call {
     pub tool: String,
     pub arguments: Map<String, Value>,
@@ -138,16 +140,12 @@ impl Tool {
 
     /// Like `plan`, for a call that used the name `called` for this tool.
     pub(crate) fn plan_as(&self, called: &str, given: &Map<String, Value>, scope: Scope) -> Result<Plan, ToolError> {
-        let mut arguments = match &self.full_schema {
+        let arguments = match &self.full_schema {
             Some(schema) => arguments::canonical(self.name(), called, given, schema)
                 .map_err(|cause| ToolError(format!("Bad arguments: {cause}")))?,
             None => coerce::fields(given.clone(), &self.spec.parameters),
         };
-        let media = Arc::<Mutex<_>>::default();
-        let mut plan = (self.plan)(&arguments, Scope { media: media.clone(), ..scope })?;
-        arguments.extend(plan.respelled.take());
-        plan.call.get_or_insert(Call { tool: self.name().into(), arguments });
-        Ok(Plan { media, ..plan })
+        Ok((self.plan)(&arguments, scope)?.or_call_of(self.name(), &arguments))
     }
 
     fn is_built_in(&self) -> bool {
@@ -169,16 +167,25 @@ impl Plan {
         effect: Effect,
         work: impl Future<Output = Result<String, ToolError>> + Send + 'static,
     ) -> Self {
+        Self::with_output(title, effect, work.map_ok(ToolOutput::from))
+    }
+
+    /// Like `new`, for work that returns more than a text.
+    pub fn with_output(
+        title: String,
+        effect: Effect,
+        work: impl Future<Output = Result<ToolOutput, ToolError>> + Send + 'static,
+    ) -> Self {
         Self {
             title,
             effect,
             accesses: Vec::new(),
-            call: None,
+            call: Call::default(),
             parts: Vec::new(),
             respelled: None,
             preview: None,
             work: work.boxed(),
-            media: Arc::default(),
+            contains_key: false,
         }
     }
 
@@ -203,7 +210,7 @@ impl Plan {
 
     /// Makes the plan count as a call of `tool`, whichever tool the model called. `arguments` is a JSON object.
     pub fn as_call_of(self, tool: &str, arguments: Value) -> Self {
-        Self { call: Some(Call::new(tool, arguments)), ..self }
+        Self { call: Call::new(tool, arguments), ..self }
     }
 
     /// Makes rules judge the call as if the argument had this value.
@@ -216,9 +223,13 @@ impl Plan {
         Self { preview: Some(diff.boxed()), ..self }
     }
 
-    /// The name of the tool that does the work. `called` is the name that the model used.
-    pub(crate) fn tool_name(&self, called: &str) -> String {
-        self.call.as_ref().map_or(called, |call| &call.tool).into()
+    /// Makes the plan count as this call, unless it already counts as another.
+    pub(crate) fn or_call_of(mut self, tool: &str, arguments: &Map<String, Value>) -> Self {
+        if self.call.tool.is_empty() {
+            self.call = Call { tool: tool.into(), arguments: arguments.clone() };
+            self.call.arguments.extend(self.respelled.take());
+        }
+        self
     }
 }
 

@@ -17,6 +17,10 @@ pub struct Toolbox {
 }
 
 impl Toolbox {
+    pub fn built_in(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.built_in.iter().find(|tool| tool.name() == name)
+    }
+
     /// The user's come last.
     pub(crate) fn for_run(
         &self,

@@ -1,74 +1,87 @@
-//! What the user has granted a project: trust in its exact settings, and the rules that "always" saved.
+//! What the user has granted a project: trust in its exact files, and the rules that "always" answers saved.
+//!
+//! A grant is one line that describes a right which the project's files ask for. Trust is stored as a digest of those
+//! lines, so any change to them needs new trust.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use vantage_config::{ProjectConfig, overlay};
 use vantage_policy::SavedRule;
 use vantage_protocol::{ErrorCode, Problem, Trust};
-use vantage_store::Grant;
+use vantage_store::{Grant, Store};
 use vantage_workspace::{digest, project_of};
 
-use crate::Agent;
+use crate::Features;
+
+const AUTH_FILE_LIMIT: u64 = 1 << 20;
+
+pub struct ProjectTrust {
+    store: Arc<Store>,
+    features: Arc<Features>,
+}
 
 /// A project's layer of settings.
 pub(crate) struct ProjectLayer {
     pub source: String,
     pub settings: Map<String, Value>,
-    /// What the user should know about the settings that are left out.
-    pub remarks: Vec<String>,
+    /// Tells the user about the settings that were left out.
+    pub notices: Vec<String>,
 }
 
-impl Agent {
-    pub async fn trust(&self, root: &Path) -> Result<Trust, Problem> {
-        let (config_file, parts) = self.grants(root)?;
-        let (grants, mut trusted) = (parts.concat(), !parts.is_empty());
-        for part in &parts {
-            trusted &= self.trusts(root, part).await?;
-        }
-        let saved_rules = self.saved_rules(root).await?.iter().map(SavedRule::to_string).collect();
-        Ok(Trust {
-            config_file,
-            digest: (!grants.is_empty()).then(|| digest_of(&grants)),
-            grants,
-            trusted,
-            saved_rules,
-        })
+impl ProjectTrust {
+    pub(crate) fn new(store: Arc<Store>, features: Arc<Features>) -> Self {
+        Self { store, features }
     }
 
-    pub async fn grant_trust(&self, root: &Path, shown: &str) -> Result<Trust, Problem> {
-        let (_, parts) = self.grants(root)?;
-        if parts.is_empty() || digest_of(&parts.concat()) != shown {
+    pub async fn describe(&self, root: &Path) -> Result<Trust, Problem> {
+        let (config_file, groups) = self.grant_groups(root)?;
+        let mut trusted = !groups.is_empty();
+        for group in &groups {
+            trusted &= self.covers(root, group).await?;
+        }
+        let grants = groups.concat();
+        let digest = (!grants.is_empty()).then(|| digest_of(&grants));
+        let saved_rules = self.saved_rules(root).await?.iter().map(SavedRule::to_string).collect();
+        Ok(Trust { config_file, digest, grants, trusted, saved_rules })
+    }
+
+    /// `shown` is the digest of the grants that the user was shown.
+    pub async fn grant(&self, root: &Path, shown: &str) -> Result<Trust, Problem> {
+        let (_, groups) = self.grant_groups(root)?;
+        if groups.is_empty() || digest_of(&groups.concat()) != shown {
             return Err(
                 ErrorCode::Conflict.because("The project's settings have changed since they were shown. Look again.")
             );
         }
-        for part in &parts {
-            self.store.grant(&project_of(root), Grant::Trust, &digest_of(part)).await?;
+        for group in &groups {
+            self.store.grant(&project_of(root), Grant::Trust, &digest_of(group)).await?;
         }
-        self.trust(root).await
+        self.describe(root).await
     }
 
-    /// Whether the user has trusted exactly these: the settings' grants, or all of one extension's. The caller makes them
-    /// from the very bytes that it goes on to use.
-    pub async fn trusts(&self, root: &Path, grants: &[String]) -> Result<bool, Problem> {
+    /// Whether the user has trusted exactly this group of grants. The caller must make the grants from the same bytes that
+    /// it goes on to use.
+    pub async fn covers(&self, root: &Path, grants: &[String]) -> Result<bool, Problem> {
         Ok(!grants.is_empty() && self.store.grants(&project_of(root), Grant::Trust).await?.contains(&digest_of(grants)))
     }
 
-    /// Forgets the saved rules too.
-    pub async fn revoke_trust(&self, root: &Path) -> Result<Trust, Problem> {
+    /// Removes the project's trust and its saved rules.
+    pub async fn revoke(&self, root: &Path) -> Result<Trust, Problem> {
         self.store.revoke_all(&project_of(root)).await?;
-        self.trust(root).await
+        self.describe(root).await
     }
 
     pub(crate) async fn project_layer(&self, root: &Path) -> Result<ProjectLayer, Problem> {
-        let (project, logins) = (ProjectConfig::load(root)?, logins(root));
+        let project = ProjectConfig::load(root)?;
+        let logins = auth_file_grant(root);
         let grants: Vec<String> = project.grants.iter().chain(&logins).cloned().collect();
-        let trusted = self.trusts(root, &grants).await?;
+        let trusted = self.covers(root, &grants).await?;
         let source = project.path.display().to_string();
-        let mut remarks = Vec::new();
+        let mut notices = Vec::new();
         if !trusted && !project.grants.is_empty() {
-            remarks
+            notices
                 .push(format!("Some settings in {source} wait for your trust: see :VantageTrust or `vantage trust`."));
         }
         let mut settings = Map::new();
@@ -76,7 +89,7 @@ impl Agent {
             settings.insert("agent".into(), json!({ "auth": { "path": root.join("auth.json") } }));
         }
         overlay(&mut settings, project.layer(trusted));
-        Ok(ProjectLayer { source, settings, remarks })
+        Ok(ProjectLayer { source, settings, notices })
     }
 
     pub(crate) async fn saved_rules(&self, root: &Path) -> Result<Vec<SavedRule>, Problem> {
@@ -88,12 +101,13 @@ impl Agent {
         Ok(self.store.grant(&project_of(root), Grant::Rule, &json!(rule).to_string()).await?)
     }
 
-    /// The project's file of settings, and its grants in the parts that are trusted apart.
-    fn grants(&self, root: &Path) -> Result<(PathBuf, Vec<Vec<String>>), Problem> {
+    /// Returns the project's settings file, and its grants in groups: one for the settings and one for each extension.
+    /// Each group is trusted separately, so that a change to one leaves the others in force.
+    fn grant_groups(&self, root: &Path) -> Result<(PathBuf, Vec<Vec<String>>), Problem> {
         let ProjectConfig { path, mut grants, .. } = ProjectConfig::load(root)?;
-        grants.extend(logins(root));
-        let parts = [grants].into_iter().chain(self.extensions.iter().map(|extension| extension.grants(root)));
-        Ok((path, parts.filter(|part| !part.is_empty()).collect()))
+        grants.extend(auth_file_grant(root));
+        let of_extensions = self.features.extensions.iter().map(|extension| extension.grants(root));
+        Ok((path, [grants].into_iter().chain(of_extensions).filter(|group| !group.is_empty()).collect()))
     }
 }
 
@@ -101,16 +115,13 @@ fn digest_of(grants: &[String]) -> String {
     digest(grants.join("\n").as_bytes())
 }
 
-/// The grant for a workspace's own file of Pi logins, which would send code to whoever owns those accounts.
-fn logins(root: &Path) -> Option<String> {
+/// A workspace's own file of Pi logins needs trust, since it would send code to whoever owns those accounts.
+fn auth_file_grant(root: &Path) -> Option<String> {
     let path = root.join("auth.json");
-    let bytes = path
-        .metadata()
-        .ok()
-        .filter(|found| found.is_file() && found.len() < 1 << 20)
-        .and_then(|_| std::fs::read(path).ok())?;
+    path.metadata().ok().filter(|found| found.is_file() && found.len() < AUTH_FILE_LIMIT)?;
+    let bytes = std::fs::read(path).ok()?;
     let entries: Map<String, Value> = serde_json::from_slice(&bytes).ok()?;
-    // Other tools use the same file name.
+    // Other tools use the same file name, but their entries have no `type`.
     let providers: Vec<_> =
         entries.iter().filter(|(_, entry)| entry["type"].is_string()).map(|(name, _)| name).collect();
     (!providers.is_empty()).then(|| format!("auth.json signs in to {} (SHA-256 {})", json!(providers), digest(&bytes)))

@@ -17,7 +17,7 @@ const NAME_CHARS: usize = 48;
 
 pub async fn export(agent: &Agent, id: &SessionId, format: ExportFormat) -> Result<String, Problem> {
     let (Session { title, workspace, created_at, .. }, entries) =
-        (agent.session(id).await?, agent.settled_entries(id).await?);
+        (agent.sessions.get(id).await?, agent.sessions.finished_entries(id).await?);
     let topic = |entry: &Entry| Some(Topic { entry: entry.id.clone(), title: line(&prompt(entry)?, TOPIC_CHARS) });
     let contents = entries.iter().filter_map(topic).collect();
     let export = Export { version: VERSION, title, workspace, created_at, contents, entries };
@@ -32,7 +32,7 @@ pub async fn export(agent: &Agent, id: &SessionId, format: ExportFormat) -> Resu
 }
 
 pub async fn save(agent: &Agent, id: &SessionId, Save { path, format, overwrite }: Save) -> Result<Saved, Problem> {
-    let session = agent.session(id).await?;
+    let session = agent.sessions.get(id).await?;
     let is_json = path.as_deref().and_then(Path::extension).is_some_and(|end| end.eq_ignore_ascii_case("json"));
     let format = format.unwrap_or(if is_json { ExportFormat::Json } else { ExportFormat::Markdown });
     let path = match path {

@@ -39,7 +39,7 @@ pub async fn import(agent: &Agent, root: PathBuf, export: Export) -> Result<Sess
         created_at: export.created_at,
         updated_at: export.created_at,
     };
-    agent.add_copy(like, None, entries).await
+    agent.sessions.add_copy(like, None, entries).await
 }
 
 pub async fn read_export(file: PathBuf) -> Result<Export, Problem> {

@@ -11,17 +11,19 @@ mod title;
 mod tool;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use vantage_agent::{Extension, Scope, Surroundings, Tool};
+use vantage_agent::{Extension, RunObserver, Scope, Surroundings};
 use vantage_protocol::{Problem, Row, RunStatus, Section, SessionId};
 
 pub use self::export::{export, save};
 pub use self::import::{import, read_export};
 use self::meaning::Backlog;
 pub use self::search::search;
+pub use self::tool::tool;
 
 /// A prompt that follows at once should not find the database busy.
 const INDEX_AFTER: Duration = Duration::from_millis(250);
@@ -36,32 +38,30 @@ pub struct History {
     embedding_failure: Mutex<Option<Problem>>,
 }
 
-#[async_trait]
-impl Extension for History {
-    fn built_in_tools(&self) -> Vec<Tool> {
-        vec![tool::tool()]
-    }
-
-    fn after_run(&self, scope: &Scope, status: RunStatus) {
+impl RunObserver for History {
+    fn run_finished(self: Arc<Self>, scope: &Scope, status: RunStatus) {
         if status == RunStatus::Completed && scope.around.settings.fast_model.is_some() {
-            tokio::spawn(title::give(scope.clone()));
+            tokio::spawn(title::give(self.clone(), scope.clone()));
         }
         let (agent, backlog) = (scope.around.agent().clone(), Backlog::of(&scope.around));
         tokio::spawn(async move {
             tokio::time::sleep(INDEX_AFTER).await;
             // The end of that run comes here too.
-            if agent.active_runs() > 0 && backlog.is_none() {
+            if agent.sessions.active_runs() > 0 && backlog.is_none() {
                 return;
             }
             if let Err(error) = agent.store().index().await {
                 return tracing::warn!(%error, "cannot index conversations");
             }
             if let Some(backlog) = backlog {
-                backlog.work_off(&agent).await;
+                backlog.work_off(&agent, &self).await;
             }
         });
     }
+}
 
+#[async_trait]
+impl Extension for History {
     async fn status(&self, around: &Surroundings) -> Vec<Section> {
         let Some(name) = around.settings.embedding_model.clone() else { return Vec::new() };
         let unusable = around.agent().models().embedder(&around.settings, &around.env).err();

@@ -11,6 +11,7 @@ use vantage_protocol::{EntryId, Env, ErrorCode, FoundBy, NewSearch, Problem, Sea
 use vantage_store::search::Words;
 use vantage_workspace::root_of;
 
+use crate::History;
 use crate::clearance::Clearance;
 use crate::meaning::{self, Backlog, Embedder};
 use crate::text::line;
@@ -22,7 +23,7 @@ const EXCERPT_CHARS: usize = 160;
 /// Enough for what a few runs have added. A longer backlog goes on without the search.
 const BACKLOG_PATIENCE: Duration = Duration::from_secs(3);
 
-pub async fn search(agent: &Arc<Agent>, new: NewSearch) -> Result<SearchPage, Problem> {
+pub async fn search(agent: &Arc<Agent>, history: &Arc<History>, new: NewSearch) -> Result<SearchPage, Problem> {
     let NewSearch { q, workspace, cwd, before, limit, setup, env } = new;
     let root = workspace.map(|folder| root_of(&folder, cwd.as_deref())).transpose()?;
     let start = before.as_deref().map_or(Ok(Start::default()), Start::read)?;
@@ -30,7 +31,7 @@ pub async fn search(agent: &Arc<Agent>, new: NewSearch) -> Result<SearchPage, Pr
     match embedder(agent, root.as_deref(), &setup, &env).await {
         Ok(None) => {}
         Ok(Some(embedder)) => {
-            let backlog = tokio::spawn(work_off(agent.clone(), root.clone(), setup, env));
+            let backlog = tokio::spawn(work_off(agent.clone(), history.clone(), root.clone(), setup, env));
             search.add_meaning(&embedder, backlog).await;
         }
         Err(problem) => search.warning = Some(text_only(&problem)),
@@ -44,7 +45,7 @@ async fn embedder(
     setup: &Map<String, Value>,
     env: &Env,
 ) -> Result<Option<Embedder>, Problem> {
-    let settings = agent.settings(root, setup.clone()).await?;
+    let settings = agent.settings.load(root, setup.clone()).await?;
     let embedder = Embedder::new(agent, &settings, env, root)?;
     if let Some((embedder, root)) = embedder.as_ref().zip(root)
         && let Some(cause) = Clearance::new(&settings.rules, embedder.provider(), root, env)?.bar()
@@ -55,12 +56,18 @@ async fn embedder(
 }
 
 /// Each workspace under its own settings. One whose settings cannot be read is left out.
-async fn work_off(agent: Arc<Agent>, root: Option<PathBuf>, setup: Map<String, Value>, env: Env) -> Option<Problem> {
+async fn work_off(
+    agent: Arc<Agent>,
+    history: Arc<History>,
+    root: Option<PathBuf>,
+    setup: Map<String, Value>,
+    env: Env,
+) -> Option<Problem> {
     let roots = if let Some(root) = root { vec![root] } else { agent.store().workspaces().await.ok()? };
     for root in roots {
-        let Ok(settings) = agent.settings(Some(&root), setup.clone()).await else { continue };
+        let Ok(settings) = agent.settings.load(Some(&root), setup.clone()).await else { continue };
         let backlog = Backlog { root, settings: settings.into(), env: env.clone() };
-        if let Some(failure) = backlog.work_off(&agent).await {
+        if let Some(failure) = backlog.work_off(&agent, &history).await {
             return Some(failure);
         }
     }

@@ -1,5 +1,7 @@
 //! Titles by `fast_model`.
 
+use std::sync::Arc;
+
 use vantage_agent::Scope;
 use vantage_protocol::{Problem, SessionKind};
 
@@ -11,8 +13,8 @@ const MESSAGE_CHARS: usize = 600;
 const TITLE_CHARS: usize = 80;
 
 /// If it fails, the start of the first prompt stays, and the next run tries again.
-pub async fn give(scope: Scope) {
-    let titling = &scope.around.agent().extension::<History>().titling;
+pub async fn give(history: Arc<History>, scope: Scope) {
+    let titling = &history.titling;
     if !titling.lock().insert(scope.session().clone()) {
         return;
     }
@@ -24,14 +26,14 @@ pub async fn give(scope: Scope) {
 
 async fn ask(scope: &Scope) -> Result<(), Problem> {
     let (agent, id) = (scope.around.agent(), scope.session());
-    if agent.session(id).await?.kind != SessionKind::Chat || agent.store().is_titled(id).await? {
+    if agent.sessions.get(id).await?.kind != SessionKind::Chat || agent.store().is_titled(id).await? {
         return Ok(());
     }
-    let entries = agent.settled_entries(id).await?;
+    let entries = agent.sessions.finished_entries(id).await?;
     let said = entries.iter().map(speech).filter(|text| !text.trim().is_empty()).take(MESSAGES);
     let opening = said.map(|text| clipped(&text, MESSAGE_CHARS)).collect::<Vec<_>>().join("\n\n");
     let answer = scope.ask_fast_model("title", include_str!("../prompts/title.md"), opening).await?;
-    agent.suggest_title(id.clone(), &bare(&answer)).await
+    agent.sessions.suggest_title(id.clone(), &bare(&answer)).await
 }
 
 /// Without the wrapping that models add.

@@ -54,7 +54,10 @@ pub fn parse<'d>(
         Some(Globs::Listed(listed)) => listed,
         None => Vec::new(),
     };
-    globs.iter().try_for_each(|pattern| glob(pattern).map(drop)).map_err(|error| document.error_at_key("globs", error))?;
+    globs
+        .iter()
+        .try_for_each(|pattern| glob(pattern).map(drop))
+        .map_err(|error| document.error_at_key("globs", error))?;
     let condition = match description.filter(|about| !about.trim().is_empty()) {
         _ if alwaysapply == Some(true) || document.split()?.0.is_empty() => unconditional.clone(),
         _ if !globs.is_empty() => Condition::Files(base.into(), globs),

@@ -7,52 +7,27 @@ pub mod references;
 mod rules;
 mod skills;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use async_trait::async_trait;
-use futures::FutureExt;
-use vantage_agent::{Amendment, Arrival, Briefing, Definition, Extension, References, Surroundings, Tool};
+use vantage_agent::{Briefing, Contribution, Extension, PendingRun, Surroundings};
 use vantage_config::DocumentError;
-use vantage_protocol::{NewRun, Problem, Row, Section, SessionId, SlashCommand};
+use vantage_protocol::{Problem, Row, Section, SessionId, SlashCommand};
 
 use rules::Rules;
+pub use skills::tool as skill_tool;
 
 #[derive(Default)]
 pub struct Instructions {}
 
 #[async_trait]
 impl Extension for Instructions {
-    fn built_in_tools(&self) -> Vec<Tool> {
-        vec![skills::tool()]
-    }
-
-    async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
-        // An Ex command has nothing to do with the project.
-        if request.command.as_deref() == Some("cmd") {
-            return Ok(None);
+    async fn contribute(&self, run: PendingRun<'_>) -> Result<Contribution, Problem> {
+        // An outside agent loads its own rules and skills.
+        if run.command.skips_instructions || run.around.model().agent().is_some() {
+            return Ok(Contribution::default());
         }
-        let is_first = arrival.is_first;
-        Ok(Some(Box::new(move |definition, around| {
-            async move { Ok(add_instructions(definition, &around, is_first)) }.boxed()
-        })))
-    }
-
-    async fn references(
-        &self,
-        prompt: &str,
-        definition: &Definition,
-        attached: &[PathBuf],
-        around: &Surroundings,
-    ) -> References {
-        references::of_run(prompt, definition, attached, around).await
-    }
-
-    fn briefings_on(&self, around: &Surroundings, paths: &[&Path]) -> Vec<Briefing> {
-        if around.model().agent().is_some() {
-            Vec::new()
-        } else {
-            Rules::for_files(around, paths).briefings().collect()
-        }
+        Ok(instructions(run))
     }
 
     async fn slash_commands(&self, around: &Surroundings, _: Option<&SessionId>) -> Vec<SlashCommand> {
@@ -74,25 +49,27 @@ impl Extension for Instructions {
     }
 }
 
-fn add_instructions(mut definition: Definition, around: &Surroundings, is_first: bool) -> Definition {
-    // An outside agent loads its own rules and skills.
-    if around.model().agent().is_some() {
-        return definition;
-    }
+/// Returns the rules that the model must know once it works with these files.
+pub fn for_files(around: &Surroundings, paths: &[&Path]) -> Vec<Briefing> {
+    if around.model().agent().is_some() { Vec::new() } else { Rules::for_files(around, paths).briefings().collect() }
+}
+
+fn instructions(run: PendingRun<'_>) -> Contribution {
+    let PendingRun { around, is_first, .. } = run;
+    let mut added = Contribution::default();
     let rules = Rules::for_every_prompt(around);
     let skills = skills::find(around);
     let (notes, memory_faults) = memory::load(around);
-    let has = |definition: &Definition, tool: &str| definition.tools.iter().any(|name| name == tool);
-    if !skills.by_name.is_empty() && has(&definition, "read") && !has(&definition, "skill") {
-        definition.tools.push("skill".into());
+    if !skills.by_name.is_empty() && run.has_tool("read") && !run.has_tool("skill") {
+        added.tools.push("skill".into());
     }
-    if has(&definition, "write") && has(&definition, "todos") {
-        definition.system.push_str(memory::SYSTEM_PROMPT_LINE);
+    if run.has_tool("write") && run.has_tool("todos") {
+        added.system.push_str(memory::SYSTEM_PROMPT_LINE);
     }
-    definition.briefings.extend(rules.briefings().chain(skills::listing(&skills)).chain(memory::briefings(notes)));
+    added.briefings.extend(rules.briefings().chain(skills::listing(&skills)).chain(memory::briefings(notes)));
     let faults = rules.faults.iter().chain(&skills.faults).chain(&memory_faults).filter(|_| is_first);
-    definition.notices.extend(faults.map(|fault| format!("Skipped {fault}")));
-    definition
+    added.notices.extend(faults.map(|fault| format!("Skipped {fault}")));
+    added
 }
 
 fn section(title: &str, loaded: impl Iterator<Item = (String, String)>, faults: &[DocumentError]) -> Section {

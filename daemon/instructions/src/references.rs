@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use vantage_agent::{Definition, References, Surroundings, skills};
+use async_trait::async_trait;
+use vantage_agent::{Definition, MentionResolver, References, Surroundings, skills};
 use vantage_protocol::{Block, Context, ExpandedPrompt, LineRange, MentionedFile};
 use vantage_workspace::{Place, Workspace};
 
@@ -29,26 +30,31 @@ struct PathReference {
     is_attachable: bool,
 }
 
-/// Returns what a run's model gets for the prompt's mentions. The request already holds the whole text of `attached`.
-pub(crate) async fn of_run(
-    prompt: &str,
-    definition: &Definition,
-    attached: &[PathBuf],
-    around: &Surroundings,
-) -> References {
-    let typed = as_typed(prompt);
-    let paths = find_paths(typed, around.workspace.root()).await;
-    let (to_attach, to_name): (Vec<_>, Vec<_>) =
-        paths.into_iter().partition(|path| definition.attaches_mentions && path.is_attachable);
-    let to_attach = to_attach.iter().filter(|path| path.range.is_some() || !attached.contains(&path.place.real));
-    let context = to_attach.map(PathReference::context).collect();
-    // A prompt that was expanded lists its references already.
-    if typed != prompt {
-        return References { context, list: None };
+pub struct Mentions;
+
+#[async_trait]
+impl MentionResolver for Mentions {
+    async fn resolve(
+        &self,
+        prompt: &str,
+        definition: &Definition,
+        attached: &[PathBuf],
+        around: &Surroundings,
+    ) -> References {
+        let typed = as_typed(prompt);
+        let paths = find_paths(typed, around.workspace.root()).await;
+        let (to_attach, to_name): (Vec<_>, Vec<_>) =
+            paths.into_iter().partition(|path| definition.attaches_mentions && path.is_attachable);
+        let to_attach = to_attach.iter().filter(|path| path.range.is_some() || !attached.contains(&path.place.real));
+        let context = to_attach.map(PathReference::context).collect();
+        // A prompt that was expanded lists its references already.
+        if typed != prompt {
+            return References { context, list: None };
+        }
+        let home = around.env.get("HOME").map(PathBuf::from);
+        let text = list(prompt, &to_name, &around.workspace, home, |real| around.gate.hides(real)).await;
+        References { context, list: text.map(|text| Block::Context { label: None, text }) }
     }
-    let home = around.env.get("HOME").map(PathBuf::from);
-    let text = list(prompt, &to_name, &around.workspace, home, |real| around.gate.hides(real)).await;
-    References { context, list: text.map(|text| Block::Context { label: None, text }) }
 }
 
 /// Lists the prompt's references below it, and returns the files that the chat would attach.

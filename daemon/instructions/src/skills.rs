@@ -92,7 +92,7 @@ async fn user_has_named(scope: &Scope, name: &str) -> Result<bool, Problem> {
     let mut before = None;
     loop {
         // The author's session is the user's conversation. A sub-agent's own prompt was written by a model.
-        let page = scope.around.agent().entries(&scope.author.session, before, ENTRIES_PER_PAGE).await?;
+        let page = scope.around.agent().sessions.entries(&scope.author.session, before, ENTRIES_PER_PAGE).await?;
         let mut bodies = page.items.iter().map(|entry| &entry.body);
         if bodies.any(|body| matches!(body, EntryBody::User(message) if message.content.iter().any(has_mention))) {
             return Ok(true);

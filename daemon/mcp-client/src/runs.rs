@@ -5,59 +5,46 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::FutureExt;
-use futures::future::join_all;
-use vantage_agent::{Amendment, Arrival, Definition, Extension, Surroundings, Tool};
-use vantage_protocol::{
-    ErrorCode, McpServer, McpState, NewRun, Problem, Row, Section, SessionId, SessionKind, SlashCommand,
+use futures::future::{join_all, ready};
+use vantage_agent::{
+    Contribution, DefinitionPatch, Extension, IncomingRequest, PendingRun, Preprocessor, Surroundings, Tool, ToolSource,
 };
+use vantage_protocol::{McpServer, McpState, NewRun, Problem, Row, Section, SessionId, SlashCommand};
 
 use crate::declared::{Declared, ProjectFile};
 use crate::requests::first_line;
 use crate::{Client, Servers, mentions, names, report, tools};
 
-/// The one command that offers the user's own tools. The others only read, or edit what they were pointed at.
-const CHAT: &str = "chat";
 /// Of notices that need not be repeated.
 const MOST_TOLD: usize = 1000;
 
 #[async_trait]
-impl Extension for Servers {
-    async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
-        let client = Client::from(arrival);
-        if !client.may_have_servers() {
+impl Preprocessor for Servers {
+    async fn preprocess(
+        &self,
+        incoming: IncomingRequest<'_>,
+        request: &mut NewRun,
+    ) -> Result<Option<DefinitionPatch>, Problem> {
+        let client = Client::from(incoming);
+        if request.args.verbatim || !mentions::may_have_any(&request.prompt) || !client.may_have_servers() {
             return Ok(None);
         }
-        let mut blocks = Vec::new();
-        if !request.args.verbatim && mentions::may_have_any(&request.prompt) {
-            let roster = self.pool.roster(client).await;
-            blocks = tokio::select! {
-                blocks = mentions::resolve(&request.prompt, &roster) => blocks?,
-                () = arrival.agent.until_stopping() => {
-                    return Err(ErrorCode::DaemonUnavailable.because("The daemon is stopping. Send the prompt again."));
-                }
-            };
-        }
-        let (is_first, is_chat) = (arrival.is_first, request.command.as_deref().is_none_or(|name| name == CHAT));
-        Ok(Some(Box::new(move |mut definition, around| {
-            async move {
-                definition.context.extend(blocks);
-                if is_chat && definition.session == SessionKind::Chat {
-                    around.agent().extension::<Self>().brief(&mut definition, &around, is_first).await;
-                }
-                Ok(definition)
-            }
-            .boxed()
+        let roster = self.pool.roster(client).await;
+        let blocks = incoming.agent.lifecycle.unless_stopping(mentions::resolve(&request.prompt, &roster)).await?;
+        Ok(Some(Box::new(move |mut definition, _| {
+            definition.context.extend(blocks);
+            ready(Ok(definition)).boxed()
         })))
     }
+}
 
-    async fn tools(&self, arrival: Arrival<'_>, command: &str) -> Result<Vec<Tool>, Problem> {
-        if command != CHAT {
-            return Ok(Vec::new());
-        }
+#[async_trait]
+impl ToolSource for Servers {
+    async fn tools(&self, incoming: IncomingRequest<'_>) -> Vec<Tool> {
         let servers: Vec<_> =
-            self.pool.roster(arrival.into()).await.into_values().filter_map(Declared::usable).collect();
+            self.pool.roster(incoming.into()).await.into_values().filter_map(Declared::usable).collect();
         // An outside agent starts the servers itself.
-        let catalogs = match !servers.is_empty() && arrival.is_for_agent().await {
+        let catalogs = match !servers.is_empty() && incoming.is_for_outside_agent().await {
             true => join_all(servers.iter().map(|server| server.catalog())).await,
             false => join_all(servers.iter().map(|server| server.catalog_for_prompt())).await,
         };
@@ -66,7 +53,17 @@ impl Extension for Servers {
             let offered = tools::offered(server, &catalog).into_iter();
             offered.map(|tool| tool.into_tool(server.clone())).collect::<Vec<_>>()
         };
-        Ok(known.flat_map(of_server).collect())
+        known.flat_map(of_server).collect()
+    }
+}
+
+#[async_trait]
+impl Extension for Servers {
+    async fn contribute(&self, run: PendingRun<'_>) -> Result<Contribution, Problem> {
+        if !run.command.offers_user_tools || !Client::from(run.around).may_have_servers() {
+            return Ok(Contribution::default());
+        }
+        Ok(self.instructions_and_notices(run).await)
     }
 
     fn grants(&self, root: &Path) -> Vec<String> {
@@ -108,7 +105,9 @@ impl Extension for Servers {
 
 impl Servers {
     /// Gives the model the instructions of the servers whose tools it has, and the user the news of the others.
-    async fn brief(&self, definition: &mut Definition, around: &Surroundings, is_first: bool) {
+    async fn instructions_and_notices(&self, run: PendingRun<'_>) -> Contribution {
+        let PendingRun { definition, around, is_first, .. } = run;
+        let mut system = String::new();
         let mut roster = self.pool.roster(around.into()).await;
         if around.model().agent().is_some() {
             roster.retain(|_, declared| !matches!(declared, Declared::Usable(_)));
@@ -120,7 +119,7 @@ impl Servers {
                 && let Some(catalog) = server.catalog().await.filter(|catalog| !catalog.instructions.is_empty())
             {
                 let instructions = vantage_agent::fenced("", &catalog.instructions);
-                definition.system += &format!("\nThe server behind the {owner}__ tools says of them:\n{instructions}");
+                system += &format!("\nThe server behind the {owner}__ tools says of them:\n{instructions}");
             }
         }
         let notices = report::notices(&roster, &around.settings).await;
@@ -129,12 +128,12 @@ impl Servers {
             told.clear();
         }
         let is_news = |notice: &String| told.insert((around.workspace.root().into(), first_line(notice))) || is_first;
-        definition.notices.extend(notices.into_iter().filter(is_news));
+        Contribution { system, notices: notices.into_iter().filter(is_news).collect(), ..Contribution::default() }
     }
 }
 
-impl<'a> From<Arrival<'a>> for Client<'a> {
-    fn from(Arrival { agent, workspace, settings, env, .. }: Arrival<'a>) -> Self {
+impl<'a> From<IncomingRequest<'a>> for Client<'a> {
+    fn from(IncomingRequest { agent, workspace, settings, env, .. }: IncomingRequest<'a>) -> Self {
         Self { agent, root: workspace.root(), settings, env }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Halt, Plan, Scope, Tool, ToolError, ToolOutput};
 use vantage_policy::Effect;
 use vantage_protocol::{ErrorCode, Problem};
 
@@ -73,7 +73,9 @@ impl Offered {
         Tool::with_schema(&name, &description, schema, move |arguments, scope| {
             let title = format!("{}: {own_name} {}", server.name(), json!(arguments));
             let (server, own_name, arguments) = (server.clone(), own_name.clone(), arguments.clone());
-            Ok(Plan::new(title, Effect::Unknown, async move { kind.run(&server, &own_name, arguments, &scope).await }))
+            Ok(Plan::with_output(title, Effect::Unknown, async move {
+                kind.run(&server, &own_name, arguments, &scope).await
+            }))
         })
     }
 }
@@ -85,25 +87,21 @@ impl Kind {
         tool: &str,
         arguments: JsonObject,
         scope: &Scope,
-    ) -> Result<String, ToolError> {
+    ) -> Result<ToolOutput, ToolError> {
         let offset = arguments.get("offset").and_then(Value::as_u64).unwrap_or(0) as usize;
         let answer = scope.cancel.run_until_cancelled(self.ask(server, tool, arguments, scope)).await;
-        let present = |Content { text, media }| {
-            media.into_iter().for_each(|media| scope.attach(media));
-            self.excerpt(&text, offset, scope.output_limit)
-        };
-        match answer
-            .ok_or_else(|| ToolError("the run was cancelled. The server was told, but may have acted".into()))?
-        {
-            Ok(outcome) => outcome.map(present).map_err(|error| ToolError(present(error))),
+        let cancelled = || ToolError("the run was cancelled. The server was told, but may have acted".into());
+        let present =
+            |Content { text, media }| ToolOutput { media, ..self.excerpt(&text, offset, scope.output_limit).into() };
+        Ok(match answer.ok_or_else(cancelled)? {
+            Ok(Ok(content)) => present(content),
+            Ok(Err(content)) => ToolOutput { is_error: true, ..present(content) },
             Err(problem) => {
-                let error = ToolError(present(Content { text: problem.detail.clone(), media: Vec::new() }));
-                if problem.code == ErrorCode::PeerFailed {
-                    scope.fail(problem);
-                }
-                Err(error)
+                let output = present(Content { text: problem.detail.clone(), media: Vec::new() });
+                let halt = (problem.code == ErrorCode::PeerFailed).then_some(Halt::Failed(problem));
+                ToolOutput { is_error: true, halt, ..output }
             }
-        }
+        })
     }
 
     async fn ask(

@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
-use vantage_agent::{Agent, Extension, Tool, ToolError, Visit};
+use vantage_agent::{Agent, Tool, ToolError, Visit};
 use vantage_protocol::{
     ApprovalMode, Env, ErrorCode, GuestCall, Problem, ServedTool, ServedTools, SessionId, ToolAnswer,
 };
@@ -61,8 +61,6 @@ pub struct Guests {
     sessions: Mutex<HashMap<(PathBuf, String), SessionId>>,
 }
 
-impl Extension for Guests {}
-
 pub fn tools(agent: &Agent) -> ServedTools {
     let serve = |(tool, need): (&Arc<Tool>, Need)| ServedTool {
         name: tool.name().into(),
@@ -73,13 +71,12 @@ pub fn tools(agent: &Agent) -> ServedTools {
     ServedTools { items: offers(agent).map(serve).collect() }
 }
 
-pub async fn call(agent: &Arc<Agent>, root: PathBuf, call: GuestCall) -> Result<ToolAnswer, Problem> {
+pub async fn call(agent: &Arc<Agent>, guests: &Guests, root: PathBuf, call: GuestCall) -> Result<ToolAnswer, Problem> {
     let GuestCall { tool, arguments, guest, approval, env } = call;
     let Some((tool, need)) = offers(agent).find(|(offered, _)| offered.name() == tool) else {
         let names: Vec<_> = offers(agent).map(|(offered, _)| offered.name()).collect();
         return Err(ErrorCode::NotFound.because(format!("There is no tool `{tool}`. There are: {}.", names.join(", "))));
     };
-    let guests = agent.extension::<Guests>();
     let (editor, setup) = guests.hosts.latest(&root).await.unzip();
     let absence = editor.is_none().then(|| format!("No Neovim is connected for {}. {HOW_TO_CONNECT}", root.display()));
     if let (Some(text), Editor | Review) = (&absence, need) {
@@ -116,14 +113,15 @@ impl Guests {
         {
             return Ok(known.clone());
         }
-        let session = agent.side_session(root.into()).await?;
+        let session = agent.sessions.create_side(root.into()).await?;
         sessions.insert(key, session.clone());
         Ok(session)
     }
 }
 
 fn offers(agent: &Agent) -> impl Iterator<Item = (&Arc<Tool>, Need)> {
-    let find = |name| OWN_TOOLS.iter().find(|tool| tool.name() == name).or_else(|| agent.built_in_tool(name));
+    let find =
+        |name| OWN_TOOLS.iter().find(|tool| tool.name() == name).or_else(|| agent.features.toolbox.built_in(name));
     OFFERS.iter().filter_map(move |(name, need)| Some((find(*name)?, *need)))
 }
 

@@ -16,7 +16,6 @@ mod habits;
 mod listing;
 mod model;
 mod options;
-mod outside;
 mod price;
 mod private_file;
 mod providers;
@@ -30,6 +29,7 @@ pub use discover::Discovered;
 pub use embed::Embedder;
 pub use model::{Model, Request, ToolSpec, Update};
 pub use providers::key_variables;
+pub use resolve::split_name;
 use vantage_config::Paths;
 
 /// Connections, logins and what has been learned about servers. A daemon has one.

@@ -8,7 +8,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use vantage_config::Api;
 use vantage_protocol::{AssistantMessage, Entry, ErrorCode, Media, Problem, SessionId, Usage};
 
@@ -64,6 +64,12 @@ pub enum Update {
     Reasoning(String),
     /// The text so far turned out to be reasoning. The deltas after this start the message over.
     Restart,
+    /// The first usage that the provider reported, before the end of its answer. It is what the request costs at least, if
+    /// the caller cancels now. `Spent`, `Done` and `Cut` include it.
+    Reported {
+        usage: Usage,
+        cost: Option<f64>,
+    },
     /// A request was paid for, and no message will carry its usage. No further request is sent until the next poll.
     Spent {
         usage: Usage,
@@ -199,10 +205,6 @@ impl Model {
 
     /// Returns the JSON that `stream` would send. Nothing is sent, and no credential is touched.
     pub async fn body(&self, request: Request<'_>) -> Result<Value, Problem> {
-        if self.agent().is_some() {
-            let entries: Vec<_> = request.entries.iter().map(|entry| &entry.body).collect();
-            return Ok(json!({ "agent": self.name, "instructions": request.system, "conversation": entries }));
-        }
         let habits = &self.learned.lock().habits.clone();
         let tools = &self.offered_tools(request);
         let parameters = &Parameters::new(self, request, habits);

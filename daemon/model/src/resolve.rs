@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use vantage_config::{ACP, Api, Options, Settings};
+use vantage_config::{Api, Options, Settings};
 use vantage_protocol::{Env, ErrorCode, Problem};
 
 use crate::options::{Tuning, layered};
@@ -11,6 +11,13 @@ use crate::{Model, Models};
 /// A model may think, or a local server may read a long prompt, for minutes before it sends anything.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 const RETRIES: u32 = 5;
+
+/// Returns the provider and the model's id. `name` is `provider/model` or the name of a preset.
+pub fn split_name<'a>(name: &'a str, settings: &'a Settings) -> Result<(&'a str, &'a str), Problem> {
+    let preset = settings.agent.models.iter().find(|preset| preset.name == name);
+    let parts = preset.map(|preset| (&*preset.provider, &*preset.model)).or(name.split_once('/'));
+    parts.filter(|(_, id)| !id.is_empty()).ok_or_else(|| unknown(name, settings))
+}
 
 impl Models {
     /// `name` is `provider/model` or a preset's name. The options apply in this order, and later ones win: `defaults`,
@@ -23,12 +30,7 @@ impl Models {
         env: &Env,
     ) -> Result<Model, Problem> {
         let preset = settings.agent.models.iter().find(|preset| preset.name == name);
-        let parts = preset.map(|preset| (&*preset.provider, &*preset.model)).or(name.split_once('/'));
-        let Some((provider, id)) = parts.filter(|(_, id)| !id.is_empty()) else { return Err(unknown(name, settings)) };
-        if provider == ACP && !settings.providers.contains_key(ACP) {
-            settings.acp_agent(id.split('/').next().unwrap_or(id))?;
-            return Ok(Model::outside(ACP, id));
-        }
+        let (provider, id) = split_name(name, settings)?;
         let mut endpoint = self.endpoint(provider, settings, env)?;
         let name = format!("{}/{id}", endpoint.name);
         let own = settings.models.get(&name).or_else(|| settings.models.get(&format!("{provider}/{id}")));

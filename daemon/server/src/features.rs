@@ -1,23 +1,78 @@
-//! All that the daemon can do, handed to the agent.
+//! Builds the daemon's features, and hands them to the agent and to the routes.
 
-use vantage_agent::Features;
+use std::sync::Arc;
 
-pub fn all() -> Features {
-    Features {
-        commands: vantage_commands::all(),
-        toolbox: vantage_tools::toolbox(),
-        // Each shapes a request as the one before has left it.
-        extensions: vec![
-            Box::<vantage_mcp_client::Servers>::default(),
-            Box::<vantage_commands::actions::Actions>::default(),
-            Box::<vantage_external::forks::Adjacent>::default(),
-            Box::<vantage_instructions::Instructions>::default(),
-            Box::<vantage_tools::long_work::Tasks>::default(),
-            Box::<vantage_history::History>::default(),
-            Box::<vantage_external::acp::Agents>::default(),
-            Box::<vantage_mcp_server::Guests>::default(),
-            #[cfg(debug_assertions)]
-            Box::new(crate::panics::Panics),
-        ],
+use axum::extract::FromRef;
+use vantage_agent::{Agent, Features, Preprocessor};
+use vantage_commands::actions::Actions;
+use vantage_config::Paths;
+use vantage_external::acp::Agents;
+use vantage_external::forks::Adjacent;
+use vantage_history::History;
+use vantage_instructions::Instructions;
+use vantage_instructions::references::Mentions;
+use vantage_mcp_client::Servers;
+use vantage_mcp_server::Guests;
+use vantage_protocol::Problem;
+use vantage_tools::long_work::{self, Tasks};
+
+/// The agent, and the features whose own state the routes use.
+#[derive(Clone)]
+pub struct AppState {
+    pub agent: Arc<Agent>,
+    pub mcp_servers: Arc<Servers>,
+    pub outside_agents: Arc<Agents>,
+    pub forks: Arc<Adjacent>,
+    pub history: Arc<History>,
+    pub guests: Arc<Guests>,
+}
+
+impl AppState {
+    pub async fn open(paths: Paths) -> Result<Self, Problem> {
+        let mcp_servers = Arc::<Servers>::default();
+        let outside_agents = Arc::<Agents>::default();
+        let forks = Arc::<Adjacent>::default();
+        let history = Arc::<History>::default();
+        let actions = Arc::<Actions>::default();
+
+        let mut commands = vantage_commands::all();
+        commands.push(long_work::compact_command());
+        let mut toolbox = vantage_tools::toolbox();
+        let more_tools =
+            long_work::tools().into_iter().chain([vantage_instructions::skill_tool(), vantage_history::tool()]);
+        toolbox.built_in.extend(more_tools.map(Arc::new));
+        let apply_action: Arc<dyn Preprocessor> = actions.clone();
+        #[cfg(debug_assertions)]
+        let apply_action = Arc::new(crate::panics::PanicOnRequest(apply_action));
+
+        let features = Features {
+            commands,
+            toolbox,
+            mcp_mentions: mcp_servers.clone(),
+            actions: apply_action,
+            forks: forks.clone(),
+            mentions: Arc::new(Mentions),
+            mcp_tools: mcp_servers.clone(),
+            outside_agents: outside_agents.clone(),
+            instructions_for_files: vantage_instructions::for_files,
+            history: history.clone(),
+            extensions: vec![
+                mcp_servers.clone(),
+                actions,
+                forks.clone(),
+                Arc::<Instructions>::default(),
+                Arc::<Tasks>::default(),
+                history.clone(),
+                outside_agents.clone(),
+            ],
+        };
+        let agent = Agent::open(paths, features).await?;
+        Ok(Self { agent, mcp_servers, outside_agents, forks, history, guests: Arc::default() })
+    }
+}
+
+impl FromRef<AppState> for Arc<Agent> {
+    fn from_ref(state: &AppState) -> Self {
+        state.agent.clone()
     }
 }

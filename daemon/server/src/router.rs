@@ -1,7 +1,6 @@
 //! The router, which serves both HTTP and WebSocket requests.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Response};
@@ -10,19 +9,19 @@ use tokio_util::task::TaskTracker;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::validate_request::ValidateRequestHeaderLayer;
 use utoipa::openapi::OpenApi;
-use vantage_agent::Agent;
 use vantage_protocol::ErrorCode;
 
 use crate::error::ApiError;
+use crate::features::AppState;
 use crate::limits::connections::ActiveLimit;
 use crate::routes::{Routes, routes};
 use crate::socket::Dispatch;
 use crate::{explorer, openapi, routes, socket, stream};
 
 /// Builds the router for HTTP clients. `sockets` tracks the WebSockets, which outlive their upgrade requests.
-pub fn http(agent: Arc<Agent>, sockets: TaskTracker) -> Router {
+pub fn http(state: AppState, sockets: TaskTracker) -> Router {
     let router = api().router.fallback(no_route).method_not_allowed_fallback(no_method);
-    let router = router.layer(CatchPanicLayer::custom(panic_response)).with_state(agent);
+    let router = router.layer(CatchPanicLayer::custom(panic_response)).with_state(state);
     let dispatch = Dispatch { router: router.clone(), sockets };
     router.layer((
         ValidateRequestHeaderLayer::custom(ActiveLimit),

@@ -15,10 +15,11 @@ use vantage_agent::Agent;
 use vantage_config::{Host, Paths};
 use vantage_protocol::{DaemonProgram, ErrorCode, Problem};
 
+use crate::features::AppState;
 use crate::limits::connections;
 use crate::listener::PrivateListener;
 use crate::remote::{Listen, Remote};
-use crate::{features, logging, router};
+use crate::{logging, router};
 
 /// The start of the line that the daemon writes to stderr once it accepts requests.
 pub const READY: &str = "Listening on ";
@@ -39,7 +40,8 @@ pub async fn serve(paths: Paths, program: DaemonProgram, listen: Option<Listen>)
     let is_shared = vantage_store::network_file_system(&paths.data).is_some();
     Host::this().claim(&paths.data, is_shared).map_err(cannot_start)?;
     logging::start(&paths.logs).map_err(cannot_start)?;
-    let agent = Agent::open(paths.clone(), features::all()).await?;
+    let state = AppState::open(paths.clone()).await?;
+    let agent = state.agent.clone();
     stop_on_signals(&agent).map_err(cannot_start)?;
     let listener = PrivateListener::bind(&paths).map_err(cannot_start)?;
     let remote = match listen {
@@ -50,13 +52,13 @@ pub async fn serve(paths: Paths, program: DaemonProgram, listen: Option<Listen>)
     announce(listener.path(), remote.as_ref());
 
     let sockets = TaskTracker::new();
-    let router = router::http(agent.clone(), sockets.clone());
+    let router = router::http(state, sockets.clone());
     if let Some(remote) = remote {
         sockets.spawn(remote.serve(router.clone(), agent.clone()));
     }
     sockets.spawn(connections::serve(listener, router, agent.clone()));
-    agent.until_stopping().await;
-    agent.drain().await;
+    agent.lifecycle.until_stopping().await;
+    agent.lifecycle.drain().await;
     sockets.close();
     let _ = timeout(SHUTDOWN_GRACE, sockets.wait()).await;
     tracing::info!("stopped");

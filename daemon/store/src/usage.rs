@@ -26,24 +26,28 @@ macro_rules! tally {
 }
 
 impl Store {
-    /// Records a call to an embedding model. The call belongs to no session. A search of all workspaces has no
-    /// `workspace`.
-    pub async fn record_embedding(
+    /// Records a request that left no message in a conversation. A request to an embedding model has no `session`, and
+    /// one for a search of all workspaces has no `workspace`.
+    pub async fn record_usage(
         &self,
+        session: Option<&SessionId>,
         workspace: Option<&Path>,
         model: &str,
-        tokens: u64,
+        usage: Usage,
         cost: Option<f64>,
     ) -> Result<()> {
-        let query = sqlx::query(
+        let mut query = sqlx::query(
             "INSERT INTO usage (at, session, workspace, model, input, output, cache_read, cache_write, reasoning, cost)
-             VALUES (?, '', ?, ?, ?, 0, 0, 0, 0, ?)",
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(Timestamp::now().as_millisecond())
+        .bind(session.map_or("", SessionId::as_str))
         .bind(workspace.map_or_else(|| "(all workspaces)".to_owned(), |root| root.to_string_lossy().into_owned()))
-        .bind(model)
-        .bind(i64::try_from(tokens).unwrap_or(i64::MAX))
-        .bind(cost);
+        .bind(model);
+        for count in [usage.input, usage.output, usage.cache_read, usage.cache_write, usage.reasoning] {
+            query = query.bind(i64::try_from(count).unwrap_or(i64::MAX));
+        }
+        let query = query.bind(cost);
         query.execute(&mut *self.writer.lock().await).await?;
         Ok(())
     }

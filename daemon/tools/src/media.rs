@@ -1,7 +1,7 @@
 //! Showing an image or a PDF to the model, for `read`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use vantage_agent::{Scope, ToolError};
+use vantage_agent::{Scope, ToolError, ToolOutput};
 use vantage_protocol::Media;
 use vantage_workspace::{Place, blocking};
 
@@ -11,8 +11,8 @@ const SIGNATURE_BYTES: u64 = 64;
 const PDF: &str = "application/pdf";
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-/// Attaches the file to the call's result, and returns the result's text. Returns `None` for any other type of file.
-pub async fn attach(place: &Place, scope: &Scope) -> Result<Option<String>, ToolError> {
+/// Returns a result with the file attached. Returns `None` for any other type of file.
+pub async fn attach(place: &Place, scope: &Scope) -> Result<Option<ToolOutput>, ToolError> {
     let signature = scope.workspace().first_bytes(place, SIGNATURE_BYTES).await?;
     let (media_type, kind, advice) = match infer::get(&signature).map(|kind| kind.mime_type()) {
         Some(PDF) => (PDF, "a PDF", " A program such as pdftotext can extract its text."),
@@ -38,6 +38,5 @@ pub async fn attach(place: &Place, scope: &Scope) -> Result<Option<String>, Tool
         return Err(ToolError(format!("{place} is {kind} of over 20 MiB, which is too large to show.{advice}")));
     }
     media.data = blocking(move || BASE64_STANDARD.encode(bytes)).await;
-    scope.attach(media);
-    Ok(Some(format!("{place} is {kind} of {size} bytes.")))
+    Ok(Some(ToolOutput { media: vec![media], ..format!("{place} is {kind} of {size} bytes.").into() }))
 }

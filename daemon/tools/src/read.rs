@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Scope, Tool, ToolError, ToolOutput};
 use vantage_policy::Effect;
 use vantage_workspace::{Error, Place, Text};
 
@@ -43,10 +43,15 @@ fn plan(arguments: Arguments, progress: Arc<ReadProgress>, scope: Scope) -> Resu
     let up_to_end_line = end_line.map(|last| last.saturating_add(1).saturating_sub(first));
     let lines = limit.into_iter().chain(up_to_end_line).filter(|lines| *lines > 0).min().unwrap_or(DEFAULT_LINES);
     let window = Window { first, lines, skip: skip.unwrap_or(0), bytes: scope.output_limit };
-    Ok(Plan::new(title, Effect::Read, read(place.clone(), window, progress, scope)).touching("path", &place))
+    Ok(Plan::with_output(title, Effect::Read, read(place.clone(), window, progress, scope)).touching("path", &place))
 }
 
-async fn read(place: Place, window: Window, progress: Arc<ReadProgress>, scope: Scope) -> Result<String, ToolError> {
+async fn read(
+    place: Place,
+    window: Window,
+    progress: Arc<ReadProgress>,
+    scope: Scope,
+) -> Result<ToolOutput, ToolError> {
     // The start of a PDF can look like text.
     let is_named_pdf = place.real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"));
     if is_named_pdf
@@ -61,7 +66,7 @@ async fn read(place: Place, window: Window, progress: Arc<ReadProgress>, scope: 
                 let file = FileVersion { reader: scope.author.reader.clone(), path: place.real.clone(), revision };
                 scope.saw(&place, file.revision.clone(), progress.record(file, lines)).await?;
             }
-            Ok(shown)
+            Ok(shown.into())
         }
         Err(error @ Error::Binary { .. }) => media::attach(&place, &scope).await?.ok_or_else(|| error.into()),
         Err(Error::Missing(_)) => Err(paths::missing(&place, &scope)),

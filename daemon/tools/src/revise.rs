@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
-use vantage_agent::{Plan, Scope, ToolError};
+use vantage_agent::{Plan, Scope, ToolError, ToolOutput};
 use vantage_changes::text::unified;
 use vantage_changes::{OpenFile, ReadState, Review, WriteTarget};
 use vantage_policy::Effect;
@@ -40,8 +40,12 @@ pub trait Revision: Send + Sync + 'static {
 pub fn revise<R: Revision>(verb: &str, place: Place, revision: R, scope: Scope) -> Plan {
     let change = Arc::new(FileChange::new(place.clone(), revision, scope));
     let previewed = change.clone();
-    let work = async move { Ok(change.prepare().await?.write().await?.report().await) };
-    let plan = Plan::new(format!("{verb} {place}"), Effect::Edit, work);
+    let work = async move {
+        let prepared = change.prepare().await?;
+        let run_result = prepared.result.clone();
+        Ok(ToolOutput { run_result, ..prepared.write().await?.report().await.into() })
+    };
+    let plan = Plan::with_output(format!("{verb} {place}"), Effect::Edit, work);
     plan.touching("path", &place).previewed(async move { previewed.preview().await })
 }
 
@@ -132,7 +136,6 @@ impl<'a, R: Revision> Prepared<'a, R> {
         let Self { change: FileChange { place, revision: reviser, scope, .. }, mut file, read_state, old, new, result } =
             self;
         let is_reported = result.is_none();
-        result.into_iter().for_each(|result| scope.deliver(result));
         if old.as_ref() == Some(&new) {
             let summary = format!("{place} is unchanged: it has that text already, and keeps its own line endings.");
             return Ok(Written { place, old, new, scope, summary, diagnostics_before: None });

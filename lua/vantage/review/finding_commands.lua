@@ -1,6 +1,7 @@
 -- The commands that act on the finding at the cursor: in its file, in the quickfix window or in the tour.
 local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
+local config = require("vantage.config")
 local findings = require("vantage.review.findings")
 local notify = require("vantage.ui.notify")
 local review = require("vantage.review")
@@ -36,7 +37,7 @@ local function act(action, on_done)
       if finding then
         local path = ("/v1/review/findings/%s/%s"):format(finding.id, action)
         client.request_once(
-          { method = "POST", path = path, query = { workspace = latest.root } },
+          { method = "POST", path = path, query = { workspace = latest.root }, body = { setup = config.setup } },
           function(problem, body)
             if problem then
               return notify.error(problem.detail)

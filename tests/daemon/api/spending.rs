@@ -36,3 +36,39 @@ async fn a_cap_that_cannot_count_says_so() {
     sandbox.provider.script([Turn::text("One.")]);
     assert_has(sandbox.vantage(&["ask", "Hi"]).await.stderr, "counts towards no spending cap");
 }
+
+/// Anthropic reports the input's 100 tokens before it answers, and they cost one dollar here.
+async fn with_early_usage(spending: &str) -> Sandbox {
+    let sandbox = Sandbox::new().await;
+    let url = sandbox.provider.url();
+    sandbox.configure(&format!(
+        "model = 'local/test'\n[providers.local]\napi = 'anthropic'\nbase_url = '{url}'\n\
+         [models.'local/test']\npricing = {{ input = 10000, output = 0 }}\n[spending]\n{spending}"
+    ));
+    sandbox
+}
+
+#[tokio::test]
+async fn requests_that_were_cut_off_count_and_the_cap_stops_their_retries() {
+    let sandbox = with_early_usage("per_run = 1.5").await;
+    sandbox.provider.script((0..4).map(|_| Turn::text("Partly").cut()));
+    let api = sandbox.daemon().await;
+    let outcome = api.ask(&api.session().await, "Hi").await;
+    assert_eq!((&outcome.error["code"], sandbox.provider.requests().len()), (&json!("spending_cap"), 2));
+    assert_eq!(api.get("/v1/usage").await.json["total"]["cost"], 2.0);
+}
+
+#[tokio::test]
+async fn a_cancelled_request_counts_what_the_provider_had_reported() {
+    let sandbox = with_early_usage("").await;
+    let (turn, feed) = Turn::live();
+    sandbox.provider.script([turn]);
+    let api = sandbox.daemon().await;
+    let session = api.session().await;
+    let mut events = api.run(&session, json!({ "prompt": "Hi" })).await;
+    feed.send("Partly");
+    events.until_text("Partly").await;
+    api.post(&format!("/v1/sessions/{session}/cancel"), json!({})).await;
+    assert_eq!(events.finish().await.status, "cancelled");
+    assert_eq!(api.get("/v1/usage").await.json["total"]["cost"], 1.0);
+}

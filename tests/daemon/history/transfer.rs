@@ -26,6 +26,8 @@ async fn an_export_comes_back_as_the_same_conversation() {
     let copy = sandbox.vantage(&["sessions", "import", "saved.json"]).await.stdout.trim().to_owned();
     let described = api.get(&format!("/v1/sessions/{copy}")).await.json;
     assert_eq!((&described["title"], &described["approval"]), (&json!("What is in it?"), &json!("ask")));
+    let update = api.request(reqwest::Method::PATCH, &format!("/v1/sessions/{session}"));
+    assert_eq!(update.json(&json!({ "approval": "ask" })).send().await.unwrap().status(), 200);
     let mut sent = Vec::new();
     for id in [&session, &copy] {
         say(&sandbox, &api, id, "Go on", "Ok").await;

@@ -177,3 +177,14 @@ async fn a_review_says_that_it_waits_for_a_busy_provider() {
     while !events.until("tool.output").await["text"].as_str().unwrap().contains("Slow down") {}
     assert_eq!(sandbox.provider.requests().len(), 1);
 }
+
+#[tokio::test]
+async fn a_rule_that_denies_editing_a_file_denies_its_fix() {
+    let sandbox = with_fault().await;
+    let id = review_json(&sandbox, &[], [submitting(&[wrong_sign()])]).await["findings"][0]["id"].clone();
+    let before = read(&sandbox, "cart.lua");
+    sandbox.configure_more("[permission.deny.edit.arguments]\npath = ['cart']");
+    let output = review(&sandbox, &["--fix", id.as_str().unwrap()], []).await;
+    assert_eq!((output.code, read(&sandbox, "cart.lua")), (Some(2), before));
+    assert_has(output.stderr, "permission.deny.edit");
+}

@@ -73,8 +73,9 @@ async fn an_attempt_that_fails_after_reporting_usage_is_announced_before_the_ret
     let exchange = Exchange::new().await;
     let model = exchange.library.resolve(MODELS[2]).await.unwrap();
     exchange.library.provider.script([Turn::text("Half").cut()]);
-    let mut updates =
-        model.stream(exchange.request()).filter(|update| std::future::ready(!matches!(update, Update::Text(_))));
+    let mut updates = model
+        .stream(exchange.request())
+        .filter(|update| std::future::ready(!matches!(update, Update::Text(_) | Update::Reported { .. })));
     let first = within("an update", updates.next()).await;
     let Some(Update::Spent { usage, cost }) = first else { panic!("{first:?}") };
     assert!(usage.input == 100 && cost > Some(0.0));

@@ -34,6 +34,8 @@ async fn the_tool_schemas_are_plain_and_small() {
         assert_has(&sent, &format!(r#""name":"{edit_tool}""#));
         assert_lacks(&sent, "workdir");
         assert!(sent.len() <= 7300, "{} bytes: {sent}", sent.len());
+        let system = desk.sandbox.provider.requests().pop().unwrap().body["messages"][0].to_string();
+        assert!(system.len() + sent.len() < 10_000, "{} bytes: {system}", system.len());
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::MutexGuard;
 use tokio_util::sync::CancellationToken;
-use vantage_protocol::{Entry, EntryBody, EntryId, Event, Level, Notice, OpenRun, Problem, RunId};
+use vantage_protocol::{Entry, EntryBody, EntryId, ErrorCode, Event, Level, Notice, OpenRun, Problem, RunId};
 use vantage_store::{AcceptedRun, Position};
 
 use super::{Conversation, now};
@@ -23,6 +23,16 @@ impl Conversation {
     pub async fn batch<'a>(&'a self, run: &'a RunId) -> Batch<'a> {
         let _writing = self.writing.lock().await;
         Batch { conversation: self, run, position: self.state.borrow().position.clone(), events: Vec::new(), _writing }
+    }
+
+    /// Fails if a run is open. No run can be accepted while the batch is held.
+    pub async fn idle_batch<'a>(&'a self, run: &'a RunId) -> Result<Batch<'a>, Problem> {
+        let batch = self.batch(run).await;
+        if !self.open_runs().is_empty() {
+            let detail = "A run is under way in this conversation. Cancel it, or wait for it to end.";
+            return Err(ErrorCode::Busy.because(detail));
+        }
+        Ok(batch)
     }
 }
 

@@ -1,35 +1,29 @@
-//! Making the edit that a command's answer stands for.
+//! Applies the edit that an inline command reads from the model's answer.
 
 use serde_json::Map;
-use vantage_policy::{Concern, Verdict};
 use vantage_protocol::{ErrorCode, Level, RunResult};
 
-use super::permission::{Called, Refusal};
 use super::{Halt, Run};
 use crate::Plan;
+use crate::gate::{Consent, authorize};
 
 impl Run {
-    pub(super) async fn apply(&self, mut plan: Plan) -> Result<RunResult, Halt> {
-        let (scope, called) = (&self.scope, Called { tool: "edit", arguments: &Map::new() });
-        // The user aimed the command at this buffer, where the edit lands unsaved: that is their yes.
-        let is_aimed = scope.workspace().editor().is_some();
-        let refusal = match scope.judge(called, &plan) {
-            Verdict::Deny(cause) => Some(Refusal::denied(&cause)),
-            Verdict::Ask(concern) if !is_aimed || matches!(concern, Concern::Rule(_)) => {
-                scope.ask(called, &mut plan, concern).await?
-            }
-            _ => None,
+    pub(super) async fn apply(&self, plan: Plan) -> Result<RunResult, Halt> {
+        let scope = &self.scope;
+        // In an editor, the user gave the command for this buffer, and the edit stays unsaved there.
+        let consent = match scope.workspace().editor() {
+            Some(_) => Consent::AskOnlyForRules(scope),
+            None => Consent::Ask(scope),
         };
-        if let Some(refusal) = refusal {
-            return Err(ErrorCode::Forbidden.because(refusal.text).into());
-        }
+        let outcome = authorize(&scope.around, plan.or_call_of("edit", &Map::new()), consent).await?;
+        let authorized = outcome.map_err(|refused| ErrorCode::Forbidden.because(refused.text))?;
         scope.check_cancel()?;
         let unusable = |cause: &str| {
             ErrorCode::UnusableAnswer
                 .because(format!("Nothing was changed: {cause}. The answer is in :VantageSessions."))
         };
-        let report = plan.work.await.map_err(|error| unusable(&error.0))?;
-        scope.commit(|batch| batch.notice(Level::Info, report)).await?;
-        Ok(scope.delivered.lock().take().ok_or_else(|| unusable("the command gave no result"))?)
+        let output = authorized.work.await.map_err(|error| unusable(&error.0))?;
+        scope.commit(|batch| batch.notice(Level::Info, output.text)).await?;
+        Ok(output.run_result.ok_or_else(|| unusable("the command gave no result"))?)
     }
 }

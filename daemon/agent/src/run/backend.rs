@@ -3,7 +3,6 @@
 //! An agent runs its tools itself, several at once if it likes. Each call is stored when it ends, with its result and
 //! the text before it, so the conversation is always one that any model can go on with.
 
-mod import;
 mod turn;
 
 use std::sync::Arc;
@@ -12,13 +11,13 @@ use async_trait::async_trait;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 use vantage_protocol::{
-    AssistantMessage, Block, Entry, EntryBody, Event, Level, Problem, Stop, Todo, ToolCall, ToolResult,
+    AssistantMessage, Block, Entry, EntryBody, Event, Level, Problem, RunResult, Stop, Todo, ToolCall, ToolResult,
 };
 
 use super::ending::message_of;
 use super::reply::{Attempt, save_clock};
 use super::{Halt, Run};
-pub use turn::{Refused, Turn};
+pub use turn::Turn;
 
 /// How much an agent is told of a conversation that is new to it.
 pub const MISSED_BYTES: usize = 200_000;
@@ -45,6 +44,10 @@ pub enum Report {
     Cost(f64),
     /// The user denied a call, and gave no reason to go on with.
     Declined,
+    /// The agent called a tool that gave the run its result.
+    Submitted(RunResult),
+    /// The run cannot go on.
+    Failed(Problem),
 }
 
 /// What is left of a turn when all its reports are in.
@@ -53,21 +56,20 @@ struct Remainder {
     cost: Option<f64>,
     /// Why the run stopped the turn.
     halt: Option<Halt>,
+    submitted: Option<RunResult>,
 }
 
 impl Run {
-    pub(super) async fn turn(&self, entries: &[Arc<Entry>]) -> Result<AssistantMessage, Halt> {
-        if self.model().agent().is_none() {
-            return self.reply(entries).await;
+    /// Also returns the run's result, if an outside agent submitted one during its turn.
+    pub(super) async fn turn(&self, entries: &[Arc<Entry>]) -> Result<(AssistantMessage, Option<RunResult>), Halt> {
+        if let Some(model) = self.model().as_model() {
+            return Ok((self.reply(model, entries).await?, None));
         }
         let (cancel, (reporter, reports)) = (self.scope.cancel.child_token(), unbounded_channel());
         let _stops_it = cancel.clone().drop_guard();
         let (turn, agent) = (Turn::new(self, entries, cancel.clone(), reporter), self.scope.around.agent.clone());
-        let taking = tokio::spawn(async move {
-            let backend = agent.extensions.iter().find_map(|extension| extension.backend());
-            backend.expect("the daemon's features have a backend").take(turn).await
-        });
-        let Remainder { attempt, cost, halt } = self.record(reports, &cancel).await?;
+        let taking = tokio::spawn(async move { agent.features.outside_agents.take(turn).await });
+        let Remainder { attempt, cost, halt, submitted } = self.record(reports, &cancel).await?;
         let ending = taking.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
         let halt = self.scope.check_cancel().err().or(halt);
         let outcome = halt.map_or_else(|| ending.map_err(Halt::from), Err);
@@ -76,7 +78,7 @@ impl Run {
         if outcome.is_ok() || cost.is_some() {
             self.scope.commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone()))).await?;
         }
-        outcome.map(|_| message)
+        outcome.map(|_| (message, submitted))
     }
 
     async fn record(
@@ -84,14 +86,20 @@ impl Run {
         mut reports: UnboundedReceiver<Report>,
         stop: &CancellationToken,
     ) -> Result<Remainder, Halt> {
-        let (mut attempt, mut cost, mut halt, mut clock) = (Attempt::new(), None, None, save_clock());
+        let mut attempt = Attempt::new();
+        let mut clock = save_clock();
+        let mut cost = None;
+        let mut halt = None;
+        let mut submitted = None;
+        // A failure stops the turn only after the call that caused it is stored.
+        let mut failure = None;
         loop {
             let report = tokio::select! {
                 report = reports.recv() => report,
                 Err(problem) = self.save(&mut clock, &attempt.entry, &mut attempt.saved) => return Err(problem.into()),
             };
             match report {
-                None => return Ok(Remainder { attempt, cost, halt }),
+                None => return Ok(Remainder { attempt, cost, halt: halt.or(failure), submitted }),
                 Some(Report::Text(delta)) => {
                     halt = halt.or(self.extend(&attempt.entry, "", &delta).err().map(Halt::Failed))
                 }
@@ -105,13 +113,14 @@ impl Run {
                 }
                 Some(Report::Called(called)) => {
                     self.record_call(std::mem::replace(&mut attempt, Attempt::new()), *called).await?;
-                    let fault = self.scope.fault.lock().take();
-                    halt = halt.or(fault).or(self.conversation.is_steered(&self.id).then_some(Halt::Steered));
+                    halt = halt.or(failure.take()).or(self.conversation.is_steered(&self.id).then_some(Halt::Steered));
                 }
                 Some(Report::Plan(items)) => self.scope.set_todos(items).await?,
                 Some(Report::Notice(level, text)) => self.scope.commit(|batch| batch.notice(level, text)).await?,
                 Some(Report::Cost(more)) => *cost.get_or_insert(0.0) += more,
                 Some(Report::Declined) => halt = Some(Halt::Declined),
+                Some(Report::Submitted(result)) => submitted = Some(result),
+                Some(Report::Failed(problem)) => failure = Some(Halt::Failed(problem)),
             }
             if halt.is_some() {
                 stop.cancel();

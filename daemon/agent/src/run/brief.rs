@@ -89,7 +89,7 @@ impl Brief {
             tools,
             deferred,
             confines_commands: around.settings.shell.sandbox
-                && (around.agent.toolbox.sandbox_obstacle)(&around.env).is_none(),
+                && (around.agent.features.toolbox.sandbox_obstacle)(&around.env).is_none(),
             git: None,
             session: if is_agent { session } else { SessionKind::Single },
             with_history: is_agent,

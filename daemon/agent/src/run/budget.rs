@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use vantage_model::Model;
 use vantage_protocol::{Compaction, Entry, EntryBody, EntryId, ErrorCode, Level, Problem, Pruned};
 
 use super::{Brief, Halt, Run};
-use crate::Surroundings;
 use crate::context::{View, size};
+use crate::{Responder, Surroundings};
 
 /// The most that a prompt may take. The rest of the window is left for the answer.
 const PROMPT_SHARE: f64 = 0.85;
@@ -48,7 +47,7 @@ impl Brief {
     /// Returns the size in bytes that pruning and summaries keep requests within. That is the context window, or the
     /// smaller size above which the model's price rises. A prompt that fills half of the smaller size gets the window.
     fn preferred_window(&self) -> usize {
-        let threshold = self.around.model.long_context_threshold().map(size::bytes);
+        let threshold = self.around.model.as_model().and_then(|model| model.long_context_threshold()).map(size::bytes);
         let threshold = threshold.filter(|&bytes| self.bare_size() < bytes / 2);
         threshold.unwrap_or(usize::MAX).min(self.around.window())
     }
@@ -71,7 +70,11 @@ impl Surroundings {
 
 impl Run {
     /// The entries for the next request, and the bytes that there is room for in tools' results.
-    pub(super) async fn fit(&self, gauge: &mut Gauge) -> Result<(Vec<Arc<Entry>>, usize), Halt> {
+    pub(super) async fn fit(
+        &self,
+        gauge: &mut Gauge,
+        summary_focus: Option<String>,
+    ) -> Result<(Vec<Arc<Entry>>, usize), Halt> {
         let (around, fixed, mut view) = (&self.brief.around, self.brief.fixed_size(), self.view().await?);
         let (settings, window) = (&around.settings.context, around.window());
         gauge.density = view.density(self.model().name(), fixed).or(gauge.density);
@@ -92,10 +95,9 @@ impl Run {
             }
         }
 
-        let asked = self.scope.summary_wanted.lock().take();
-        if asked.is_some() || view.size() > gauge.given_up_below && is_over(&view, settings.compact_at.0) {
+        if summary_focus.is_some() || view.size() > gauge.given_up_below && is_over(&view, settings.compact_at.0) {
             let limit = size::share(felt, settings.compact_at.0).min(fixed + view.size());
-            match self.summarize(&view, limit, &asked.unwrap_or_default()).await? {
+            match self.summarize(&view, limit, &summary_focus.unwrap_or_default()).await? {
                 Ok(()) => (view, gauge.given_up_below) = (self.view().await?, 0),
                 Err(cause) => {
                     gauge.given_up_below = view.size() + size::share(felt, WORTHWHILE_SHARE).min(view.size());
@@ -142,7 +144,7 @@ pub fn output_limit(room: usize, calls: usize) -> usize {
     (room / 2 / calls).clamp(*OUTPUT_LIMIT.start(), *OUTPUT_LIMIT.end())
 }
 
-fn overflow(model: &Model, bytes: usize, what: &str, remedy: &str) -> Problem {
+fn overflow(model: &Responder, bytes: usize, what: &str, remedy: &str) -> Problem {
     let (tokens, window) = (size::tokens(bytes), model.context_window().unwrap_or_default());
     ErrorCode::ContextOverflow.because(format!(
         "{what} takes about {tokens} tokens, which leaves no room for an answer in the context window of {} ({window}). \

@@ -1,71 +1,79 @@
-//! The tool calls of one turn. Those that only read run side by side, any other runs alone, and all are answered in order.
+//! Runs the tool calls of one turn. Calls that only read run in parallel, and any other call runs alone. The results are
+//! stored in the order of the calls.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
+use serde_json::Value;
 use tokio::sync::Semaphore;
-use tokio::task::JoinError;
 use tokio_util::task::AbortOnDropHandle;
-use vantage_policy::{Concern, Effect, Verdict};
-use vantage_protocol::{AssistantMessage, EntryBody, Event, ToolCall, ToolResult, ToolStatus};
+use vantage_policy::Effect;
+use vantage_protocol::{AssistantMessage, EntryBody, Event, RunResult, ToolCall, ToolResult, ToolStatus};
 
-use super::permission::{Called, Refusal};
 use super::{Halt, Progress, Run, budget};
-use crate::{Plan, Scope, ToolError, images};
+use crate::gate::{self, Authorized, Consent, Refused};
+use crate::{Plan, Scope, ToolError, ToolOutput, images};
 
-const AT_ONCE: usize = 8;
+const PARALLEL_CALLS: usize = 8;
 
-enum Step {
-    Ready(Plan),
-    Asks(Plan, Concern),
-    /// With the call's title.
-    Refused(String, Refusal),
+/// What the calls of a turn ask the run to do next.
+#[derive(Default)]
+pub(super) struct TurnOutcome {
+    pub run_result: Option<RunResult>,
+    pub summary_focus: Option<String>,
+    halt: Option<Halt>,
 }
 
-impl Step {
-    fn goes_alone(&self) -> bool {
-        matches!(self, Self::Asks(..)) || matches!(self, Self::Ready(plan) if plan.effect != Effect::Read)
-    }
+/// A call that has been through the gate.
+enum Step {
+    Ready(Authorized),
+    Refused { title: String, refused: Refused },
 }
 
 impl Run {
-    /// `room` is how many bytes the request has left.
+    /// `room` is the number of bytes that the next request has left for results.
     pub(super) async fn run_calls(
         &self,
         message: &AssistantMessage,
         room: usize,
         progress: &mut Progress,
-    ) -> Result<(), Halt> {
+    ) -> Result<TurnOutcome, Halt> {
         let calls: Vec<&ToolCall> = message.calls().collect();
         let scope = Scope { output_limit: budget::output_limit(room, calls.len()), ..self.scope.clone() };
-        let (mut rest, mut failed, mut succeeded) = (&calls[..], HashSet::new(), HashSet::new());
-        let at_once = AT_ONCE.max(self.brief.around.settings.tasks.parallel.get().into());
-        let (turns, mut touched) = (Arc::new(Semaphore::new(at_once)), Vec::new());
-        while let [first, others @ ..] = rest {
-            // A call is planned only when those that may change its files are done.
-            let mut steps = vec![self.authorize(first, self.plan(first, &scope)).await?];
-            let (alone, ends_run) =
-                (steps[0].goes_alone(), matches!(&steps[0], Step::Refused(_, refusal) if refusal.ends_run));
-            if !alone && !ends_run {
-                steps.extend(others.iter().map(|call| self.plan(call, &scope)).take_while(|step| !step.goes_alone()));
-            }
+        let slots = Arc::new(Semaphore::new(PARALLEL_CALLS.max(scope.around.settings.tasks.parallel.get().into())));
+        let mut outcome = TurnOutcome::default();
+        let mut failed = HashSet::new();
+        let mut succeeded = HashSet::new();
+        let mut touched = Vec::new();
+        let mut rest = &calls[..];
+        while !rest.is_empty() {
+            let mut steps = self.next_group(rest, &scope).await?;
             let group = rest.split_off(..steps.len()).unwrap_or_default();
             self.announce(group, &mut steps).await?;
-            let plans = steps.iter().filter_map(|step| if let Step::Ready(plan) = step { Some(plan) } else { None });
-            touched.extend(plans.flat_map(|plan| &plan.accesses).map(|access| access.real.clone()));
+            let runs_alone = steps.iter().any(Step::runs_alone);
+            for step in &steps {
+                match step {
+                    Step::Ready(ready) => touched.extend(ready.accesses.iter().map(|access| access.real.clone())),
+                    Step::Refused { refused, .. } if refused.ends_run => outcome.halt = Some(Halt::Declined),
+                    Step::Refused { .. } => {}
+                }
+            }
 
-            // Each is a task, so that one that holds a lock goes on while an earlier one's result is committed.
-            let work = group.iter().zip(steps).map(|(call, step)| perform(ToolCall::clone(call), step, turns.clone()));
-            let work: Vec<_> = work.map(|work| AbortOnDropHandle::new(tokio::spawn(work))).collect();
-            for (index, (call, mut work)) in group.iter().zip(work).enumerate() {
-                // A cancel does not cost a result that is there already.
-                let outcome = match alone || work.is_finished() {
-                    true => Some(work.await),
-                    false => self.scope.cancel.run_until_cancelled(&mut work).await,
+            // Each call is a task, so that a call that holds a lock goes on while an earlier result is committed.
+            let work = group.iter().zip(steps).map(|(call, step)| perform(ToolCall::clone(call), step, slots.clone()));
+            let tasks: Vec<_> = work.map(|work| AbortOnDropHandle::new(tokio::spawn(work))).collect();
+            for (index, (call, mut task)) in group.iter().zip(tasks).enumerate() {
+                // A cancel keeps the results that are ready.
+                let finished = match runs_alone || task.is_finished() {
+                    true => Some(task.await),
+                    false => self.scope.cancel.run_until_cancelled(&mut task).await,
                 };
-                let resumed = |error: JoinError| std::panic::resume_unwind(error.into_panic());
-                let mut result = outcome.map_or_else(|| stopped(call), |outcome| outcome.unwrap_or_else(resumed));
+                let (mut result, requested) = match finished {
+                    Some(joined) => joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())),
+                    None => (stopped(call), TurnOutcome::default()),
+                };
+                outcome.merge(requested);
                 if result.status == ToolStatus::Failed && self.scope.cancel.is_cancelled() {
                     result.status = ToolStatus::Cancelled;
                 }
@@ -77,58 +85,66 @@ impl Run {
                 self.scope.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
             }
             self.scope.check_cancel()?;
-            self.scope.fault.lock().take().map_or(Ok(()), Err)?;
-            if ends_run {
-                return Err(Halt::Declined);
-            }
+            outcome.halt.take().map_or(Ok(()), Err)?;
         }
-        // A submission that was taken does not end the run while another of the same turn has yet to be corrected.
+        // An accepted submission does not end the run while the model must still correct another one of the same turn.
         if !failed.is_disjoint(&succeeded) {
-            self.scope.delivered.lock().take();
+            outcome.run_result = None;
         }
         self.brief_on(&touched).await?;
         self.touched.lock().extend(touched);
-        Ok(progress.end_turn()?)
+        progress.end_turn()?;
+        Ok(outcome)
     }
 
-    fn plan(&self, call: &ToolCall, scope: &Scope) -> Step {
-        let failed = |text: String| {
-            Step::Refused(call.name.clone(), Refusal { status: ToolStatus::Failed, text, ends_run: false })
-        };
+    /// Takes the calls that can run together through the gate. That is the first call, and if it only reads, the calls
+    /// after it that only read and need no approval. The calls after those are planned later, since their files may change.
+    async fn next_group(&self, calls: &[&ToolCall], scope: &Scope) -> Result<Vec<Step>, Halt> {
+        let mut steps = Vec::new();
+        for call in calls {
+            let scope = Scope { call: call.id.clone(), ..scope.clone() };
+            let step = match self.plan(call, &scope) {
+                Ok(plan) if !steps.is_empty() && (plan.effect != Effect::Read || gate::may_ask(&scope, &plan)) => break,
+                Ok(plan) => {
+                    let title = plan.title.clone();
+                    match gate::authorize(&scope.around, plan, Consent::Ask(&scope)).await? {
+                        Ok(authorized) => Step::Ready(authorized),
+                        Err(refused) => Step::Refused { title, refused },
+                    }
+                }
+                Err(ToolError(text)) => {
+                    Step::Refused { title: call.name.clone(), refused: Refused::new(ToolStatus::Failed, text) }
+                }
+            };
+            let is_last = step.runs_alone() || matches!(&step, Step::Refused { refused, .. } if refused.ends_run);
+            steps.push(step);
+            if is_last {
+                break;
+            }
+        }
+        Ok(steps)
+    }
+
+    fn plan(&self, call: &ToolCall, scope: &Scope) -> Result<Plan, ToolError> {
         if let Some(cause) = &call.invalid {
-            return failed(format!("Not run: {cause}"));
+            return Err(ToolError(format!("Not run: {cause}")));
         }
-        let Some(tool) = self.scope.find_tool(&call.name) else {
+        let tool = scope.find_tool(&call.name).ok_or_else(|| {
             let offered: Vec<_> = self.specs.iter().map(|spec| &*spec.name).collect();
-            return failed(format!("There is no tool `{}` here. The tools are: {}.", call.name, offered.join(", ")));
-        };
-        match tool.plan_as(&call.name, &call.arguments, Scope { call: call.id.clone(), ..scope.clone() }) {
-            Err(ToolError(text)) => failed(text),
-            Ok(plan) => match self.scope.judge(called(call), &plan) {
-                Verdict::Allow => Step::Ready(plan),
-                Verdict::Ask(concern) => Step::Asks(plan, concern),
-                Verdict::Deny(cause) => Step::Refused(plan.title, Refusal::denied(&cause)),
-            },
-        }
+            ToolError(format!("There is no tool `{}` here. The tools are: {}.", call.name, offered.join(", ")))
+        })?;
+        tool.plan_as(&call.name, &call.arguments, scope.clone())
     }
 
-    async fn authorize(&self, call: &ToolCall, step: Step) -> Result<Step, Halt> {
-        let Step::Asks(mut plan, concern) = step else { return Ok(step) };
-        let scope = Scope { call: call.id.clone(), ..self.scope.clone() };
-        Ok(match scope.ask(called(call), &mut plan, concern).await? {
-            Some(refusal) => Step::Refused(plan.title, refusal),
-            None => Step::Ready(plan),
-        })
-    }
-
+    /// Sends `tool.started` for each call that will run.
     async fn announce(&self, calls: &[&ToolCall], steps: &mut [Step]) -> Result<(), Halt> {
         let started = calls.iter().zip(steps).filter_map(|(call, step)| {
-            let Step::Ready(plan) = step else { return None };
+            let Step::Ready(Authorized { tool, title, .. }) = step else { return None };
             Some(Event::ToolStarted {
                 run: self.id.clone(),
                 call: call.id.clone(),
-                name: plan.tool_name(&call.name),
-                title: plan.title.clone(),
+                name: tool.clone(),
+                title: title.clone(),
             })
         });
         let started: Vec<_> = started.collect();
@@ -138,44 +154,53 @@ impl Run {
     }
 }
 
-fn called(call: &ToolCall) -> Called<'_> {
-    Called { tool: &call.name, arguments: &call.arguments }
+impl TurnOutcome {
+    /// What a later call asks for replaces what an earlier call asked for.
+    fn merge(&mut self, later: Self) {
+        self.run_result = later.run_result.or(self.run_result.take());
+        self.summary_focus = later.summary_focus.or(self.summary_focus.take());
+        self.halt = later.halt.or(self.halt.take());
+    }
 }
 
-async fn perform(mut call: ToolCall, step: Step, turns: Arc<Semaphore>) -> ToolResult {
-    let _turn = turns.acquire().await;
-    let began = Instant::now();
-    let mut media = Vec::new();
-    let (title, outcome) = match step {
-        Step::Ready(plan) => {
-            call.name = plan.tool_name(&call.name);
-            let outcome = plan.work.await.map_err(Refusal::failed);
-            media.append(&mut plan.media.lock());
-            (plan.title, outcome)
+impl Step {
+    fn runs_alone(&self) -> bool {
+        matches!(self, Self::Ready(ready) if ready.effect != Effect::Read)
+    }
+}
+
+/// Returns the result of a call that the run's end cut short.
+pub fn stopped(call: &ToolCall) -> ToolResult {
+    let first_argument = call.arguments.values().find_map(Value::as_str).unwrap_or_default();
+    let text = "The run was stopped before this call gave a result. Check before you assume that it had no effect.";
+    result(call, format!("{} {first_argument}", call.name), ToolStatus::Cancelled, text.into())
+}
+
+async fn perform(call: ToolCall, step: Step, slots: Arc<Semaphore>) -> (ToolResult, TurnOutcome) {
+    let Authorized { tool, title, work, .. } = match step {
+        Step::Ready(authorized) => authorized,
+        Step::Refused { title, refused } => {
+            return (result(&call, title, refused.status, refused.text), TurnOutcome::default());
         }
-        Step::Asks(plan, concern) => (plan.title, Err(Refusal::denied(&concern.to_string()))),
-        Step::Refused(title, refusal) => (title, Err(refusal)),
     };
-    let (status, text) = outcome.map_or_else(|refusal| (refusal.status, refusal.text), |text| (ToolStatus::Ok, text));
+    let _slot = slots.acquire().await;
+    let began = Instant::now();
+    let ToolOutput { text, media, is_error, run_result, summary_focus, halt } =
+        work.await.unwrap_or_else(|ToolError(text)| ToolOutput { is_error: true, ..text.into() });
+    let (status, text) = if is_error { (ToolStatus::Failed, format!("Error: {text}")) } else { (ToolStatus::Ok, text) };
     let duration_ms = began.elapsed().as_millis() as u64;
-    images::fit_result(ToolResult { duration_ms, media, ..result(&call, &title, status, text) }).await
+    let result = ToolResult { name: tool, duration_ms, media, ..result(&call, title, status, text) };
+    (images::fit_result(result).await, TurnOutcome { run_result, summary_focus, halt })
 }
 
-pub fn result(call: &ToolCall, title: &str, status: ToolStatus, text: String) -> ToolResult {
+fn result(call: &ToolCall, title: String, status: ToolStatus, text: String) -> ToolResult {
     ToolResult {
         call: call.id.clone(),
         name: call.name.clone(),
-        title: title.into(),
+        title,
         status,
         text,
         media: Vec::new(),
         duration_ms: 0,
     }
-}
-
-pub fn stopped(call: &ToolCall) -> ToolResult {
-    let title =
-        format!("{} {}", call.name, call.arguments.values().find_map(|value| value.as_str()).unwrap_or_default());
-    let text = "The run was stopped before this call gave a result. Check before you assume that it had no effect.";
-    result(call, &title, ToolStatus::Cancelled, text.into())
 }

@@ -2,22 +2,27 @@
 
 use std::sync::Arc;
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
+use futures::{FutureExt, TryFutureExt};
 use vantage_changes::Author;
 use vantage_config::Options;
 use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind};
 
-use super::{Brief, Run};
+use super::{Brief, Halt, Run};
 use crate::{Definition, Scope, Surroundings};
-
-type Outcome = BoxFuture<'static, Result<RunResult, Problem>>;
 
 impl Scope {
     /// `command` is what its events call it. To drop it is to cancel it.
-    pub fn delegate(&self, command: &'static str, prompt: String, definition: Definition) -> Outcome {
+    pub fn delegate(
+        &self,
+        command: &'static str,
+        prompt: String,
+        definition: Definition,
+    ) -> BoxFuture<'static, Result<RunResult, Problem>> {
         let definition = Definition { briefings: self.briefings.to_vec(), ..definition };
         self.start_child(Brief::new(command, prompt, definition, Runtime::Agent, self.around.clone()), |_| {})
+            .err_into()
+            .boxed()
     }
 
     /// One call with no tools to `fast_model`, or to the run's own model if there is none. It never goes to any other.
@@ -39,7 +44,7 @@ impl Scope {
     /// Refuses a model that may not see this conversation.
     pub(super) async fn with_model(&self, name: &str, options: [Options; 2]) -> Result<Arc<Surroundings>, Problem> {
         let Surroundings { agent, workspace, settings, env, tools, spent, .. } = &*self.around;
-        let model = agent.models.resolve(name, options, settings, env).await?;
+        let model = agent.model_chooser.resolve(name, options, settings, env).await?;
         let around =
             Surroundings::new(agent.clone(), workspace.clone(), settings.clone(), env.clone(), model, tools.clone())?;
         agent.check_history(&self.conversation, &around).await?;
@@ -69,16 +74,16 @@ impl Scope {
         &self,
         brief: Result<Brief, Problem>,
         adjust: impl FnOnce(&mut Run) + Send + 'static,
-    ) -> Outcome {
+    ) -> BoxFuture<'static, Result<RunResult, Halt>> {
         let (agent, cancel, caller) = (self.around.agent.clone(), self.cancel.child_token(), self.clone());
         let (guard, children) = (cancel.clone().drop_guard(), self.children.clone());
         let child = async move {
             let agent = caller.around.agent.clone();
             let git = caller.conversation.git.lock().clone();
             let brief = Brief { session: SessionKind::Side, git, ..brief? };
-            let session = agent.side_session(caller.workspace().root().into()).await?;
+            let session = agent.sessions.create_side(caller.workspace().root().into()).await?;
             agent.store.add_child(caller.session(), &session).await?;
-            let mut run = Run::new(agent.conversation(&session).await?, brief, &cancel);
+            let mut run = Run::new(agent.sessions.conversation(&session).await?, brief, &cancel);
             // Its changes are its principal's to undo, but what it has seen of a file is its own.
             run.scope.author = Author { reader: session, ..caller.author.clone() };
             run.scope.principal = Some(Arc::new(caller.principal().clone()));
@@ -86,9 +91,10 @@ impl Scope {
             adjust(&mut run);
             let (_, started) = run.enqueue(None).await?;
             let _ = run.report(|_| {}).await;
-            run.execute(started).await
+            Ok(run.execute(started).await)
         };
-        async move { agent.to_the_end(children.track_future(child)).await.inspect(|_| drop(guard)) }.boxed()
+        async move { agent.lifecycle.spawn_uncancellable(children.track_future(child)).await?.inspect(|_| drop(guard)) }
+            .boxed()
     }
 }
 

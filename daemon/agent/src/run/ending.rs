@@ -37,6 +37,12 @@ impl From<Halt> for ToolError {
     }
 }
 
+impl From<Halt> for Problem {
+    fn from(halt: Halt) -> Self {
+        halt.problem().unwrap_or_else(|| ErrorCode::Conflict.because(halt.notice().text))
+    }
+}
+
 impl Halt {
     fn status(&self) -> RunStatus {
         match self {
@@ -63,8 +69,8 @@ impl Halt {
 }
 
 impl Run {
-    /// Gives the outcome as the run that delegated this one sees it.
-    pub(super) async fn finish(&self, outcome: Result<RunResult, Halt>) -> Result<RunResult, Problem> {
+    /// Stores the end of the run, and returns `outcome` unchanged.
+    pub(super) async fn finish(&self, outcome: Result<RunResult, Halt>) -> Result<RunResult, Halt> {
         let halt = outcome.as_ref().err();
         let (status, error) = (halt.map_or(RunStatus::Completed, Halt::status), halt.and_then(Halt::problem));
         tracing::info!(run = %self.id, ?status, code = ?error.as_ref().map(|error| error.code), "finished");
@@ -90,14 +96,11 @@ impl Run {
             });
             batch.publish_unstored();
         }
-        if let (Some(Halt::Declined), Some(caller)) = (halt, self.caller.as_ref().filter(|_| self.task.is_some())) {
-            *caller.fault.lock() = Some(Halt::Declined);
-        }
         let _ = self.report(|task| task.status = Some(status)).await;
         if self.brief.session != SessionKind::Side {
-            self.scope.around.agent.extensions.iter().for_each(|extension| extension.after_run(&self.scope, status));
+            self.scope.around.agent.features.history.clone().run_finished(&self.scope, status);
         }
-        outcome.map_err(|halt| halt.problem().unwrap_or_else(|| ErrorCode::Conflict.because(halt.notice().text)))
+        outcome
     }
 }
 

@@ -11,7 +11,7 @@ use crate::Scope;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 impl Scope {
-    pub(super) async fn judge_approves(&self, call: &Map<String, Value>) -> Result<bool, Halt> {
+    pub(crate) async fn judge_approves(&self, call: &Map<String, Value>) -> Result<bool, Halt> {
         if !self.around.settings.shell.judge {
             return Ok(false);
         }

@@ -12,9 +12,9 @@ mod environment;
 mod judge;
 mod notes;
 mod notify;
-mod permission;
 mod preview;
 mod progress;
+mod questions;
 mod reply;
 mod shrink;
 mod spending;
@@ -35,12 +35,12 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use vantage_changes::Author;
-use vantage_model::{Model, ToolSpec};
+use vantage_model::ToolSpec;
 use vantage_protocol::{Block, Entry, EntryBody, ErrorCode, Problem, RunId, RunResult, Stop, Task, UserMessage};
 
 use crate::context::View;
 use crate::conversation::{Batch, Conversation};
-use crate::{Ending, Scope};
+use crate::{Ending, Responder, Scope};
 pub use brief::Brief;
 use budget::Gauge;
 pub use ending::Halt;
@@ -84,10 +84,6 @@ impl Run {
             principal: None,
             children: TaskTracker::new(),
             task_slots: Arc::new(Semaphore::new(brief.around.settings.tasks.parallel.get().into())),
-            summary_wanted: Arc::default(),
-            fault: Arc::default(),
-            media: Arc::default(),
-            delivered: Arc::default(),
         };
         Self {
             id,
@@ -103,7 +99,7 @@ impl Run {
     }
 
     /// Takes the run to its one `run.finished`, whatever happens on the way.
-    pub async fn execute(self, started: bool) -> Result<RunResult, Problem> {
+    pub async fn execute(self, started: bool) -> Result<RunResult, Halt> {
         let work = async {
             if !started {
                 self.await_turn().await?;
@@ -125,42 +121,45 @@ impl Run {
             Ending::Shrink(how) => return self.shrink(*how).await,
             _ => {}
         }
-        let (mut progress, mut reminded) = (Progress::default(), false);
-        let (mut gauge, mut has_overflowed) = (Gauge::default(), false);
-        let mut asked_for_call = false;
+        let mut progress = Progress::default();
+        let mut gauge = Gauge::default();
+        let mut summary_focus = None;
+        let mut has_overflowed = false;
+        let mut has_reminded = false;
+        let mut has_asked_for_call = false;
         loop {
             self.check_spending().await?;
-            let (history, room) = self.fit(&mut gauge).await?;
-            let message = match self.turn(&history).await {
+            let (history, room) = self.fit(&mut gauge, summary_focus.take()).await?;
+            let (message, submitted) = match self.turn(&history).await {
                 Err(Halt::Failed(refusal)) if refusal.code == ErrorCode::ContextOverflow && !has_overflowed => {
                     has_overflowed = true;
                     self.shrink_after(refusal).await?;
                     continue;
                 }
-                message => message?,
+                turn => turn?,
             };
             has_overflowed = false;
             self.count_cost(&message, progress.is_first_turn()).await?;
+            if let Some(result) = submitted {
+                return Ok(result);
+            }
             if message.calls().next().is_some() {
-                asked_for_call = false;
-                self.run_calls(&self.brief.deferred.unwrap_calls(message), room, &mut progress).await?;
-                match self.scope.delivered.lock().take() {
+                has_asked_for_call = false;
+                let outcome = self.run_calls(&self.brief.deferred.unwrap_calls(message), room, &mut progress).await?;
+                summary_focus = outcome.summary_focus;
+                match outcome.run_result {
                     Some(result) => return Ok(result),
                     None if self.conversation.is_steered(&self.id) => return Err(Halt::Steered),
                     None => continue,
                 }
-            }
-            // An outside agent calls its tools within its turn.
-            if let Some(result) = self.scope.delivered.lock().take() {
-                return Ok(result);
             }
             if message.stop == Stop::Length {
                 let detail =
                     "The answer was cut off at the model's output limit. Ask it to go on, or raise `maxTokens`.";
                 return Err(ErrorCode::OutputLimit.because(detail).into());
             }
-            if self.ask_again_for_call(&message, asked_for_call).await? {
-                asked_for_call = true;
+            if self.ask_again_for_call(&message, has_asked_for_call).await? {
+                has_asked_for_call = true;
                 continue;
             }
             if let Some(follow_up) = &self.brief.follow_up
@@ -172,7 +171,7 @@ impl Run {
                 continue;
             }
             match self.brief.ending {
-                Ending::Submission { reminder } if !std::mem::replace(&mut reminded, true) => {
+                Ending::Submission { reminder } if !std::mem::replace(&mut has_reminded, true) => {
                     let content = vec![Block::Context { label: None, text: reminder.into() }];
                     self.scope.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
                 }
@@ -195,7 +194,7 @@ impl Run {
         }
     }
 
-    fn model(&self) -> &Model {
+    fn model(&self) -> &Responder {
         &self.brief.around.model
     }
 
@@ -211,7 +210,7 @@ impl Run {
 }
 
 impl Scope {
-    async fn commit(&self, fill: impl FnOnce(&mut Batch<'_>)) -> Result<(), Halt> {
+    pub(crate) async fn commit(&self, fill: impl FnOnce(&mut Batch<'_>)) -> Result<(), Halt> {
         let mut batch = self.conversation.batch(&self.run).await;
         fill(&mut batch);
         Ok(batch.commit().await?)
@@ -232,6 +231,6 @@ impl Scope {
     }
 
     fn halt(&self) -> Halt {
-        if self.around.agent.stopping.is_cancelled() { Halt::Interrupted } else { Halt::Cancelled }
+        if self.around.agent.lifecycle.stopping.is_cancelled() { Halt::Interrupted } else { Halt::Cancelled }
     }
 }

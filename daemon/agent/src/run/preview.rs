@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
 use vantage_model::Request;
 use vantage_protocol::{
     ApprovalMode, Attached, Block, Entry, EntryBody, Media, Preview, Problem, SessionId, UserMessage,
@@ -31,7 +32,15 @@ impl Brief {
         let (tokens, history) = (size::tokens(self.fixed_size() + view.size()), view.into_request(&self.background));
         let (model, tools) =
             (&self.around.model, self.listed_tools().iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>());
-        let request = model.body(Request { session, system: &self.system, tools: &tools, entries: &history }).await?;
+        let request = match model.as_model() {
+            Some(model) => {
+                model.body(Request { session, system: &self.system, tools: &tools, entries: &history }).await?
+            }
+            None => {
+                let entries: Vec<_> = history.iter().map(|entry| &entry.body).collect();
+                json!({ "agent": model.name(), "instructions": self.system, "conversation": entries })
+            }
+        };
         Ok(Preview { model: model.name().into(), request, tokens, attached })
     }
 }

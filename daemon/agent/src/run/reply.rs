@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
-use vantage_model::{Request, Update};
+use vantage_model::{Model, Request, Update};
 use vantage_protocol::{AssistantMessage, Entry, EntryBody, EntryId, ErrorCode, Event, Level, Problem};
 use vantage_store::Draft;
 
@@ -39,11 +39,13 @@ pub(super) fn save_clock() -> Interval {
 }
 
 impl Run {
-    pub(super) async fn reply(&self, entries: &[Arc<Entry>]) -> Result<AssistantMessage, Halt> {
+    pub(super) async fn reply(&self, model: &Model, entries: &[Arc<Entry>]) -> Result<AssistantMessage, Halt> {
         let session = &self.conversation.id;
-        let mut updates =
-            self.model().stream(Request { session, system: &self.brief.system, tools: &self.specs, entries });
-        let (mut attempt, mut clock) = (Attempt::new(), save_clock());
+        let mut updates = model.stream(Request { session, system: &self.brief.system, tools: &self.specs, entries });
+        let mut attempt = Attempt::new();
+        let mut clock = save_clock();
+        // The usage that is counted if the run is cancelled before the answer ends.
+        let mut reported = None;
         loop {
             let (entry, saved) = (&attempt.entry, &mut attempt.saved);
             let step = async {
@@ -52,10 +54,24 @@ impl Run {
                     Err(problem) = self.save(&mut clock, entry, saved) => Err(problem),
                 }
             };
-            match self.scope.cancellable(step).await?? {
+            let update = match self.scope.cancellable(step).await {
+                Ok(update) => update?,
+                Err(halt) => {
+                    if let Some((usage, cost)) = reported {
+                        self.count_failed_request(usage, cost).await?;
+                    }
+                    return Err(halt);
+                }
+            };
+            if matches!(update, Some(Update::Spent { .. } | Update::Cut(_))) {
+                reported = None;
+            }
+            match update {
+                Some(Update::Reported { usage, cost }) => reported = Some((usage, cost)),
                 Some(Update::Retrying { attempt: number, wait, error }) => {
                     tracing::warn!(run = %self.id, attempt = number, code = ?error.code, "retrying");
                     self.save_now(&attempt.entry, &mut attempt.saved).await?;
+                    self.check_spending().await?;
                     attempt = Attempt::new();
                     if let Some(caller) = &self.caller {
                         caller.show(format!("Trying again in {:.0} s. {error}", wait.as_secs_f64().ceil()));
@@ -68,7 +84,7 @@ impl Run {
                     self.save_now(&attempt.entry, &mut attempt.saved).await?;
                     attempt = Attempt::new();
                 }
-                Some(Update::Spent { .. }) => {}
+                Some(Update::Spent { usage, cost }) => self.count_failed_request(usage, cost).await?,
                 Some(Update::Notice(text)) => self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?,
                 Some(Update::Done(mut message)) => {
                     self.adopt_written_calls(&mut message);

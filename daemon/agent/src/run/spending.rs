@@ -1,9 +1,11 @@
 //! Spending caps, which stop a run between calls and so leave its conversation whole.
 
 use jiff::Timestamp;
-use vantage_protocol::{AssistantMessage, Env, ErrorCode, Level, Problem};
+use vantage_model::Model;
+use vantage_protocol::{AssistantMessage, Env, ErrorCode, Level, Problem, Usage};
 
 use super::{Halt, Run};
+use crate::conversation::Conversation;
 use crate::scope::local_time;
 use crate::{Agent, Surroundings};
 
@@ -34,12 +36,24 @@ impl Run {
         around.agent().check_daily_cap(caps.per_day, &around.env).await
     }
 
-    pub(super) async fn count_cost(&self, message: &AssistantMessage, is_first: bool) -> Result<(), Halt> {
-        let around = &self.brief.around;
-        *around.spent.lock() += message.cost.unwrap_or(0.0);
-        if let (Some(task), Some(cost)) = (&self.task, message.cost) {
+    /// Counts a request that was paid for but left no message, such as one that was cut off and is sent again.
+    pub(super) async fn count_failed_request(&self, usage: Usage, cost: Option<f64>) -> Result<(), Problem> {
+        self.add_cost(cost);
+        let Conversation { store, id, .. } = &*self.conversation;
+        Ok(store.record_usage(Some(id), Some(self.conversation.root()), self.model().name(), usage, cost).await?)
+    }
+
+    fn add_cost(&self, cost: Option<f64>) {
+        let Some(cost) = cost else { return };
+        self.brief.around.add_cost(cost);
+        if let Some(task) = &self.task {
             *task.lock().cost.get_or_insert(0.0) += cost;
         }
+    }
+
+    pub(super) async fn count_cost(&self, message: &AssistantMessage, is_first: bool) -> Result<(), Halt> {
+        let around = &self.brief.around;
+        self.add_cost(message.cost);
         let is_capped = around.settings.spending.per_run.or(around.settings.spending.per_day).is_some();
         if is_first && is_capped && message.cost.is_none() {
             let text = format!(
@@ -47,7 +61,9 @@ impl Run {
                 message.model
             );
             self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?;
-        } else if let Some(relative) = self.model().price_estimated_from().filter(|_| is_first && is_capped) {
+        } else if let Some(relative) =
+            self.model().as_model().and_then(Model::price_estimated_from).filter(|_| is_first && is_capped)
+        {
             let text = format!(
                 "The catalogue has no price for {}. Where the provider reports no charge, the spending caps use the \
                  price of {relative}. Run `vantage models --refresh`, or set the model's `pricing`.",

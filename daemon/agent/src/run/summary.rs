@@ -8,7 +8,7 @@ use super::{Halt, Run};
 use crate::Ending;
 use crate::context::briefing::News;
 use crate::context::{View, excerpt, size, transcript};
-use crate::undo::prompt_of;
+use crate::sessions::prompt_of;
 
 const SYSTEM: &str = include_str!("../../prompts/summary.md");
 const NO_GAIN: &str = "The summary was no smaller than the history.";

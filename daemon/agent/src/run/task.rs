@@ -8,7 +8,7 @@ use vantage_protocol::{ApprovalMode, ErrorCode, Event, Problem, Runtime, Session
 
 use super::delegate::answer_of;
 use super::{Brief, Halt, Run};
-use crate::{Definition, Scope, Surroundings};
+use crate::{Definition, Scope, Surroundings, ToolOutput};
 
 pub struct Assignment {
     pub agent: String,
@@ -27,7 +27,7 @@ impl Scope {
     pub async fn assign(
         &self,
         Assignment { agent, system, prompt, mut tools, model, asks }: Assignment,
-    ) -> Result<String, Problem> {
+    ) -> Result<ToolOutput, Problem> {
         let _slot = self.task_slots.acquire().await;
         // A cancel frees slots too.
         if self.cancel.is_cancelled() {
@@ -55,7 +55,14 @@ impl Scope {
                 cost: None,
             }));
         };
-        answer_of(self.start_child(brief, watched).await?)
+        match self.start_child(brief, watched).await {
+            // The user denied one of the sub-agent's calls without a reason, which stops its parent too.
+            Err(Halt::Declined) => {
+                let text = Problem::from(Halt::Declined).detail;
+                Ok(ToolOutput { is_error: true, halt: Some(Halt::Declined), ..text.into() })
+            }
+            outcome => answer_of(outcome?).map(ToolOutput::from),
+        }
     }
 
     /// What a sub-agent finds goes on to its parent's provider, so it may see no more than that one may.

@@ -16,7 +16,7 @@ const APPLY_PATCH: &str = "apply_patch";
 impl Surroundings {
     /// The tools with these names that can work in this run, in the form that the run's model should get.
     pub(crate) fn tools_named(&self, names: &[String]) -> Vec<Arc<Tool>> {
-        let prefers_patches = self.model.edit_tool() == EditTool::ApplyPatch && self.model.agent().is_none();
+        let prefers_patches = self.model.as_model().is_some_and(|model| model.edit_tool() == EditTool::ApplyPatch);
         let mut tools = Vec::<Arc<Tool>>::new();
         for name in names {
             let name = if name == EDIT && prefers_patches { APPLY_PATCH } else { name };

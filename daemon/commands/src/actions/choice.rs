@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use vantage_agent::Arrival;
+use vantage_agent::IncomingRequest;
 use vantage_protocol::{Action, ActionMode, ErrorCode, Problem};
 
 use super::defaults::Defaults;
@@ -21,7 +21,7 @@ pub struct ChosenAction {
 }
 
 struct Chooser<'a> {
-    arrival: Arrival<'a>,
+    incoming: IncomingRequest<'a>,
     library: Library,
     /// The action that the client sent with the request.
     from_client: Option<Entry>,
@@ -29,25 +29,25 @@ struct Chooser<'a> {
 
 /// `mode` is the mode of the request's command. Remarks for the user are added to `notices`.
 pub async fn choose(
-    arrival: Arrival<'_>,
+    incoming: IncomingRequest<'_>,
     from_client: Option<Action>,
     slash_name: Option<&SlashName>,
     mode: ActionMode,
     notices: &mut Vec<String>,
 ) -> Result<Option<ChosenAction>, Problem> {
-    let agent = arrival.agent;
-    let root = arrival.workspace.root();
-    let has_default = arrival.settings.action.of(mode).is_some();
+    let agent = incoming.agent;
+    let root = incoming.workspace.root();
+    let has_default = incoming.settings.action.of(mode).is_some();
     if from_client.is_none() && slash_name.is_none() && !has_default && !Library::has_files(agent, root) {
         return Ok(None);
     }
     let chooser = Chooser {
-        arrival,
+        incoming,
         from_client: from_client.map(check_client_action).transpose()?,
         library: Library::load(agent, root).await,
     };
     let is_requested = |name: &str| slash_name.is_some_and(|slash_name| is_same_name(&slash_name.name, name));
-    let faults = chooser.library.faults.iter().filter(|(name, _)| arrival.is_first || is_requested(name));
+    let faults = chooser.library.faults.iter().filter(|(name, _)| incoming.is_first || is_requested(name));
     notices.extend(faults.map(|(_, fault)| format!("Skipped {fault}")));
 
     let Some(named) = slash_name.and_then(|slash_name| chooser.find(&slash_name.name)) else {
@@ -89,7 +89,7 @@ impl Chooser<'_> {
         mode: ActionMode,
         notices: &mut Vec<String>,
     ) -> Result<Option<ChosenAction>, Problem> {
-        let is_first = self.arrival.is_first;
+        let is_first = self.incoming.is_first;
         let (entry, is_untrusted) = match (self.default_entry(mode, notices).await?, &self.from_client) {
             (default, Some(from_client)) if default.is_none_or(|(entry, _)| !std::ptr::eq(entry, from_client)) => {
                 return self.prepare(from_client, false, None).await.map(Some);
@@ -112,7 +112,7 @@ impl Chooser<'_> {
         mode: ActionMode,
         notices: &mut Vec<String>,
     ) -> Result<Option<(&Entry, bool)>, Problem> {
-        let Arrival { agent, workspace, session, settings, setup, is_first, .. } = self.arrival;
+        let IncomingRequest { agent, workspace, session, settings, setup, is_first, .. } = self.incoming;
         let defaults = Defaults { agent, root: workspace.root(), session, settings, setup, library: &self.library };
         let mut ignored = Vec::new();
         defaults.action(mode, |name| self.find(name), if is_first { notices } else { &mut ignored }).await
@@ -124,8 +124,8 @@ impl Chooser<'_> {
         is_untrusted: bool,
         notices: Option<&mut Vec<String>>,
     ) -> Result<ChosenAction, Problem> {
-        let agent = self.arrival.agent;
-        let root = self.arrival.workspace.root();
+        let agent = self.incoming.agent;
+        let root = self.incoming.workspace.root();
         let files = if let Source::Project(path) = &entry.source { vec![path.clone()] } else { Vec::new() };
         let is_restricted = is_untrusted || !files.is_empty() && !self.library.is_trusted(agent, root).await?;
         let mut action = entry.action.clone();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use vantage_agent::Arrival;
+use vantage_agent::IncomingRequest;
 use vantage_instructions::mentions;
 use vantage_protocol::InstructionName::{CurrentBuffer, CurrentContext, Diagnostics, NearbyCode, StagedDiff, Verbatim};
 use vantage_protocol::{Action, ActionMode, Context, ErrorCode, LineRange, Location, NewRun, Problem, ToolQuery};
@@ -10,7 +10,8 @@ use vantage_workspace::git::Git;
 
 /// Whether the user gave the action something to work on. The position of the cursor does not count.
 pub fn has_input(request: &NewRun) -> bool {
-    let is_only_a_position = |item: &Context| matches!(item, Context::Focus { .. } | Context::Code { cursor: Some(_), .. });
+    let is_only_a_position =
+        |item: &Context| matches!(item, Context::Focus { .. } | Context::Code { cursor: Some(_), .. });
     !request.attachments.is_empty() || !request.context.iter().all(is_only_a_position) || has_mentions(&request.prompt)
 }
 
@@ -23,13 +24,13 @@ pub fn has_target(request: &NewRun) -> bool {
     code(request).is_some()
 }
 
-pub async fn gather(action: &Action, arrival: Arrival<'_>, request: &mut NewRun) -> Result<(), Problem> {
+pub async fn gather(action: &Action, incoming: IncomingRequest<'_>, request: &mut NewRun) -> Result<(), Problem> {
     let mut found = Vec::new();
     if action.uses(&[Diagnostics]) {
-        found.extend(diagnostics(arrival, request).await);
+        found.extend(diagnostics(incoming, request).await);
     }
     if action.uses(&[StagedDiff]) {
-        found.extend(staged(action, arrival, request).await?);
+        found.extend(staged(action, incoming, request).await?);
     }
     let edits = matches!(action.mode, ActionMode::Insert | ActionMode::Diff) && has_target(request);
     if !edits && !action.uses(&[NearbyCode, CurrentBuffer, Verbatim]) {
@@ -53,17 +54,17 @@ fn code(request: &NewRun) -> Option<(&PathBuf, Option<LineRange>)> {
 }
 
 /// The editor's diagnostics for the lines in question. Returns `None` without an editor.
-async fn diagnostics(arrival: Arrival<'_>, request: &NewRun) -> Option<Context> {
+async fn diagnostics(incoming: IncomingRequest<'_>, request: &NewRun) -> Option<Context> {
     let (path, range) = code(request)?;
-    let query = ToolQuery::AllDiagnostics { path: Some(arrival.workspace.place(path).named) };
-    let mut items: Vec<Location> = arrival.workspace.query(query).await.ok()?;
+    let query = ToolQuery::AllDiagnostics { path: Some(incoming.workspace.place(path).named) };
+    let mut items: Vec<Location> = incoming.workspace.query(query).await.ok()?;
     items.retain(|item| range.is_none_or(|range| (range.start..=range.end).contains(&item.line)));
     Some(Context::Locations { label: "diagnostics".into(), items })
 }
 
-async fn staged(action: &Action, arrival: Arrival<'_>, request: &NewRun) -> Result<Option<Context>, Problem> {
+async fn staged(action: &Action, incoming: IncomingRequest<'_>, request: &NewRun) -> Result<Option<Context>, Problem> {
     let arguments = ["diff", "--cached", "--no-ext-diff", "--no-textconv", "--no-color", "--"];
-    let patch = Git::new(arrival.workspace.root()).with_index(arrival.env.get("GIT_INDEX_FILE")).run(arguments).await;
+    let patch = Git::new(incoming.workspace.root()).with_index(incoming.env.get("GIT_INDEX_FILE")).run(arguments).await;
     let cause = match patch {
         Ok(patch) if !patch.is_empty() => {
             let text = String::from_utf8_lossy(&patch).into();

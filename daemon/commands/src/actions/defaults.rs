@@ -70,7 +70,7 @@ impl Defaults<'_> {
         if library.project_defaults.of(mode) != Some(name) || library.is_trusted(agent, root).await? {
             return Ok(Some(DefaultAction { name: name.into(), is_untrusted: false }));
         }
-        let users = agent.settings(None, (*setup).clone()).await?;
+        let users = agent.settings.load(None, (*setup).clone()).await?;
         let own = users.action.of(mode);
         Ok(Some(DefaultAction { name: own.unwrap_or(name).into(), is_untrusted: own.is_none() }))
     }

@@ -18,7 +18,7 @@ pub async fn choose_for_client(
     query: ActionQuery,
 ) -> Result<ActionChoice, Problem> {
     let ActionQuery { client, prompt, mode, actions: outlines } = query;
-    let settings = agent.settings(Some(root), client.setup.clone()).await?;
+    let settings = agent.settings.load(Some(root), client.setup.clone()).await?;
     let library = Library::load(agent, root).await;
     let client_actions: Vec<_> = outlines.iter().map(ClientAction::from_outline).collect();
     let of_client = |name: &str| client_actions.iter().find(|action| is_same_name(&action.entry.action.name, name));
@@ -45,7 +45,8 @@ pub async fn choose_for_client(
         called: called.map(describe),
         default: client_default.map(describe),
         needs_input: called.is_some_and(|entry| entry.action.input == ActionInput::Required && !has_input),
-        starts_conversation: called.is_some_and(|entry| inheritance::has_inheritable_part(&entry.action) || displaces_default(entry)),
+        starts_conversation: called
+            .is_some_and(|entry| inheritance::has_inheritable_part(&entry.action) || displaces_default(entry)),
         has_mentions: context::has_mentions(&prompt),
     })
 }

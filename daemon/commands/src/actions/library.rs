@@ -109,7 +109,7 @@ impl Library {
     }
 
     pub async fn is_trusted(&self, agent: &Agent, root: &Path) -> Result<bool, Problem> {
-        agent.trusts(root, &self.grants).await
+        agent.trust.covers(root, &self.grants).await
     }
 
     fn add(&mut self, name: String, read: Result<Action, DocumentError>, source: Source) {

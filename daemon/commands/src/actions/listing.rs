@@ -19,7 +19,7 @@ pub async fn list(
     session: Option<&SessionId>,
     setup: Map<String, Value>,
 ) -> Result<ActionList, Problem> {
-    let settings = agent.settings(Some(root), setup.clone()).await?;
+    let settings = agent.settings.load(Some(root), setup.clone()).await?;
     let library = Library::load(agent, root).await;
     let defaults = Defaults { agent, root, session, settings: &settings, setup: &setup, library: &library };
     let is_trusted = library.is_trusted(agent, root).await?;
@@ -50,9 +50,9 @@ pub async fn words(
     setup: Map<String, Value>,
     env: Option<Env>,
 ) -> Result<PromptWords, Problem> {
-    let groups = agent.settings(Some(&root), setup.clone()).await?.tool_groups.into_iter();
+    let groups = agent.settings.load(Some(&root), setup.clone()).await?.tool_groups.into_iter();
     let tool_groups = groups.map(|(name, group)| SlashCommand { name, description: group.tools.join(", ") }).collect();
-    let commands = match agent.surroundings(root.clone(), setup, env).await {
+    let commands = match vantage_agent::inspect::run_context(agent, root.clone(), setup, env).await {
         Ok(around) => around.slash_commands(session).await,
         Err(_) => slash_commands(agent, &root).await,
     };

@@ -19,7 +19,7 @@ mod workflow;
 use std::path::Path;
 
 use async_trait::async_trait;
-use vantage_agent::{Amendment, Arrival, Extension, Surroundings};
+use vantage_agent::{DefinitionPatch, Extension, IncomingRequest, Preprocessor, Surroundings};
 use vantage_protocol::{NewRun, Problem, Section, SessionId, SlashCommand};
 
 pub use for_client::choose_for_client;
@@ -30,11 +30,18 @@ pub use listing::{list, words};
 pub struct Actions {}
 
 #[async_trait]
-impl Extension for Actions {
-    async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
-        preprocess::apply_action(arrival, request).await
+impl Preprocessor for Actions {
+    async fn preprocess(
+        &self,
+        incoming: IncomingRequest<'_>,
+        request: &mut NewRun,
+    ) -> Result<Option<DefinitionPatch>, Problem> {
+        preprocess::apply_action(incoming, request).await
     }
+}
 
+#[async_trait]
+impl Extension for Actions {
     fn grants(&self, root: &Path) -> Vec<String> {
         Library::of_project(root).grants
     }

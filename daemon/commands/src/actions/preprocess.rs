@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use serde_json::{Map, json};
-use vantage_agent::{Amendment, Arrival, Definition, Surroundings};
+use vantage_agent::{Command, Definition, DefinitionPatch, IncomingRequest, Surroundings};
 use vantage_config::overlay;
 use vantage_protocol::{
     Action, ActionInput, ActionMode, ApprovalMode, ErrorCode, NewRun, Problem, Runtime, SessionKind, Shrink,
@@ -14,25 +14,28 @@ use super::choice::{ChosenAction, choose};
 use super::slash_name::SlashName;
 use super::{context, instructions, text_result, workflow};
 
-pub async fn apply_action(arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
+pub async fn apply_action(
+    incoming: IncomingRequest<'_>,
+    request: &mut NewRun,
+) -> Result<Option<DefinitionPatch>, Problem> {
     if request.args.no_action {
         return Ok(None);
     }
-    let mode = match request.command.as_deref().unwrap_or("chat") {
-        "chat" | "plan" => Some(ActionMode::Chat),
-        "insert" => Some(ActionMode::Insert),
-        "rewrite" => Some(ActionMode::Diff),
-        "compact" | "guest" => return Ok(None),
-        _ => None,
-    };
+    let features = &incoming.agent.features;
+    let asked = features.command(request.command.as_deref())?;
+    if asked.ignores_slash_commands {
+        return Ok(None);
+    }
+    let mode = asked.action_mode;
     let slash_name = SlashName::parse(&request.prompt).filter(|_| !request.args.verbatim);
     let mut notices = Vec::new();
     let given = request.args.action.take();
-    if mode == Some(ActionMode::Chat) && given.is_none() && rewrite_to_compact(arrival, slash_name.as_ref(), request)? {
+    if mode == Some(ActionMode::Chat) && given.is_none() && rewrite_to_compact(incoming, slash_name.as_ref(), request)?
+    {
         return Ok(None);
     }
     let chosen = match mode {
-        Some(mode) => choose(arrival, given, slash_name.as_ref(), mode, &mut notices).await?,
+        Some(mode) => choose(incoming, given, slash_name.as_ref(), mode, &mut notices).await?,
         None => None,
     };
     let (slash_name, unknown) =
@@ -40,14 +43,14 @@ pub async fn apply_action(arrival: Arrival<'_>, request: &mut NewRun) -> Result<
     let mut input = text_result::Input::default();
     if let Some(ChosenAction { action, .. }) = &chosen {
         input = text_result::Input::of(request);
-        check_request(action, slash_name.as_ref(), request)?;
-        context::gather(action, arrival, request).await?;
-        choose_command(action, arrival, request);
+        check_request(action, asked, slash_name.as_ref(), request)?;
+        context::gather(action, incoming, request).await?;
+        choose_command(action, asked, incoming, request);
     } else if unknown.is_none() && notices.is_empty() {
         return Ok(None);
     }
-    let session = arrival.session.cloned();
-    let command = request.command.clone().unwrap_or_default();
+    let session = incoming.session.cloned();
+    let command = features.command(request.command.as_deref())?;
     Ok(Some(Box::new(move |mut definition, around| {
         async move {
             if let Some(unknown) = unknown {
@@ -55,7 +58,7 @@ pub async fn apply_action(arrival: Arrival<'_>, request: &mut NewRun) -> Result<
             }
             definition.notices.extend(notices);
             match chosen {
-                Some(chosen) => patch_definition(definition, chosen, &command, input, around).await,
+                Some(chosen) => patch_definition(definition, chosen, command, input, around).await,
                 None => Ok(definition),
             }
         }
@@ -65,7 +68,7 @@ pub async fn apply_action(arrival: Arrival<'_>, request: &mut NewRun) -> Result<
 
 /// Turns a prompt of `/compact` or `/clear` into a request for the `compact` command. Returns whether it did.
 fn rewrite_to_compact(
-    arrival: Arrival<'_>,
+    incoming: IncomingRequest<'_>,
     slash_name: Option<&SlashName>,
     request: &mut NewRun,
 ) -> Result<bool, Problem> {
@@ -75,7 +78,7 @@ fn rewrite_to_compact(
         "clear" if input.is_empty() => Shrink::Tools,
         _ => return Ok(false),
     };
-    if arrival.session.is_none() {
+    if incoming.session.is_none() {
         let detail = format!("/{name} needs a conversation. Name one, as `vantage ask --continue` does.");
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
@@ -84,13 +87,18 @@ fn rewrite_to_compact(
 }
 
 /// Fails if the request lacks something that the action needs. Drops the user's words if the action ignores them.
-fn check_request(action: &Action, slash_name: Option<&SlashName>, request: &mut NewRun) -> Result<(), Problem> {
+fn check_request(
+    action: &Action,
+    command: Command,
+    slash_name: Option<&SlashName>,
+    request: &mut NewRun,
+) -> Result<(), Problem> {
     let input = slash_name.map_or(request.prompt.trim(), |slash_name| &slash_name.input);
     let edits = matches!(action.mode, ActionMode::Insert | ActionMode::Diff);
-    let cause = match request.command.as_deref() {
+    let cause = match command.action_mode {
         _ if action.enabled == Some(false) => "is turned off",
-        Some("insert" | "rewrite") if !edits => "does not write into a buffer. Run it from the chat",
-        Some("plan") if action.steps.iter().any(|step| step.until.is_some()) => {
+        Some(ActionMode::Insert | ActionMode::Diff) if !edits => "does not write into a buffer. Run it from the chat",
+        _ if command.is_planning && action.steps.iter().any(|step| step.until.is_some()) => {
             "runs commands, and plan mode runs none. Turn plan mode off"
         }
         _ if action.input == ActionInput::Required && input.is_empty() => "needs more words. Write them after its name",
@@ -108,9 +116,9 @@ fn check_request(action: &Action, slash_name: Option<&SlashName>, request: &mut 
 }
 
 /// Picks the command, the model and the temperature. The request's own settings override the action's.
-fn choose_command(action: &Action, arrival: Arrival<'_>, request: &mut NewRun) {
+fn choose_command(action: &Action, asked: Command, incoming: IncomingRequest<'_>, request: &mut NewRun) {
     let command = match action.mode {
-        _ if request.command.as_deref() == Some("plan") => "plan",
+        _ if asked.is_planning => asked.name,
         ActionMode::Insert if context::has_target(request) => "insert",
         ActionMode::Diff if context::has_target(request) => "rewrite",
         _ => "chat",
@@ -119,7 +127,7 @@ fn choose_command(action: &Action, arrival: Arrival<'_>, request: &mut NewRun) {
     settings.extend(action.model.iter().map(|model| ("model".into(), json!(model))));
     if let Some(temperature) = action.temperature {
         let options = json!({ "options": { "temperature": temperature } });
-        match request.args.runtime.or(arrival.settings.commands.get(command).and_then(|own| own.runtime)) {
+        match request.args.runtime.or(incoming.settings.commands.get(command).and_then(|own| own.runtime)) {
             Some(Runtime::Completion) => settings.insert("completion".into(), options),
             _ => settings.insert("commands".into(), json!({ command: options })),
         };
@@ -132,20 +140,21 @@ fn choose_command(action: &Action, arrival: Arrival<'_>, request: &mut NewRun) {
 async fn patch_definition(
     mut definition: Definition,
     ChosenAction { action, files, is_named, is_restricted }: ChosenAction,
-    command: &str,
+    command: Command,
     input: text_result::Input,
     around: Arc<Surroundings>,
 ) -> Result<Definition, Problem> {
+    let is_chat = command.action_mode == Some(ActionMode::Chat) && !command.is_planning;
     for path in &files {
         let forbidden = |fault| ErrorCode::Forbidden.because(format!("/{} was not run. {fault}", action.name));
         around.check_unasked(path, Some(around.workspace.root())).map_err(forbidden)?;
     }
-    if command == "chat" && action.mode != ActionMode::Chat {
+    if is_chat && action.mode != ActionMode::Chat {
         definition.session = SessionKind::Single;
         definition.tools = Definition::READING_TOOLS.map(Into::into).into();
     }
     if let Some(tools) = &action.tools {
-        let may_add = !is_restricted && command != "plan";
+        let may_add = !is_restricted && !command.is_planning;
         definition.tools = offered_tools(&action.name, tools, (!may_add).then_some(&definition.tools), &around)?;
     }
     // An inline command may edit without asking, but that permission covers only the one edit that the user asked for.
@@ -160,7 +169,7 @@ async fn patch_definition(
     if is_named && definition.context.len() > context_before {
         definition = definition.instructed(include_str!("prompts/called.md"));
     }
-    if command == "chat" && matches!(action.mode, ActionMode::Insert | ActionMode::Diff) {
+    if is_chat && matches!(action.mode, ActionMode::Insert | ActionMode::Diff) {
         definition = text_result::define(definition, &action, input);
     }
     Ok(definition)

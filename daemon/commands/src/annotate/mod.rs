@@ -40,7 +40,7 @@ struct AnnotationTask {
 }
 
 pub(crate) fn commands() -> Vec<Command> {
-    vec![Command { name: "annotate", define: |invocation| define(invocation).boxed() }]
+    vec![Command { can_fork: true, ..Command::new("annotate", |invocation| define(invocation).boxed()) }]
 }
 
 /// Stores an annotation at each of these checked locations. Annotations on the same line are joined.

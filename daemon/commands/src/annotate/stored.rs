@@ -47,7 +47,7 @@ pub fn changes(agent: Arc<Agent>) -> impl Stream<Item = AnnotationEvent> {
             yield AnnotationEvent::Changed { paths };
             tokio::select! {
                 _ = changed.changed() => {}
-                () = agent.until_stopped() => break,
+                () = agent.lifecycle.until_stopped() => break,
             }
         }
     }

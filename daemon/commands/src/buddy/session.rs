@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
-use vantage_agent::Agent;
+use vantage_agent::{Agent, inspect};
 use vantage_external::forks::Adjacent;
 use vantage_protocol::{BuddyStatus, ClientSetup, Env, Problem, RunId, SessionEvent};
 use vantage_workspace::Workspace;
@@ -12,18 +12,23 @@ use vantage_workspace::Workspace;
 use super::AgentContext;
 
 /// The session, model and agent context that the next command would use. No model is called.
-pub async fn status(agent: &Arc<Agent>, workspace: Workspace, client: ClientSetup) -> Result<BuddyStatus, Problem> {
+pub async fn status(
+    agent: &Arc<Agent>,
+    forks: &Adjacent,
+    workspace: Workspace,
+    client: ClientSetup,
+) -> Result<BuddyStatus, Problem> {
     let root = workspace.root().to_owned();
-    let settings = agent.settings(Some(&root), client.setup.clone()).await?;
+    let settings = agent.settings.load(Some(&root), client.setup.clone()).await?;
     let env = client.env.unwrap_or_else(Env::current);
-    let pi_model = agent.extension::<Adjacent>().model(agent, &workspace, &settings, &env).await.transpose();
-    let around = agent.surroundings(root.clone(), client.setup, Some(env)).await;
+    let pi_model = forks.model(agent, &workspace, &settings, &env).await.transpose();
+    let around = inspect::run_context(agent, root.clone(), client.setup, Some(env)).await;
     let gate = around.as_ref().ok().map(|around| &around.gate);
     let agent_context = AgentContext::read(&workspace, &settings.agent_context, gate).await.status;
     let model = pi_model.unwrap_or_else(|| around.map(|around| around.model_name().to_owned()));
-    let session = agent.latest_buddy(&root).await?;
+    let session = agent.sessions.latest_buddy(&root).await?;
     let runs = match &session {
-        Some(session) => agent.entries(&session.id, None, 1).await?.runs,
+        Some(session) => agent.sessions.entries(&session.id, None, 1).await?.runs,
         None => Vec::new(),
     };
     Ok(BuddyStatus { workspace: root, session, runs, model: model.clone().ok(), problem: model.err(), agent_context })
@@ -31,7 +36,7 @@ pub async fn status(agent: &Arc<Agent>, workspace: Workspace, client: ClientSetu
 
 /// Makes the next command start a new session. Returns the runs that were cancelled.
 pub async fn reset(agent: &Agent, root: &Path) -> Result<Vec<RunId>, Problem> {
-    let cancelled = agent.cancel_buddy(root).await?;
+    let cancelled = agent.sessions.cancel_buddy(root).await?;
     agent.store().reset_buddy(root).await?;
     Ok(cancelled)
 }
@@ -42,7 +47,7 @@ pub async fn output(
     root: PathBuf,
     client: ClientSetup,
 ) -> Result<impl Stream<Item = SessionEvent>, Problem> {
-    let limit = agent.settings(Some(&root), client.setup).await?.agent.session_output.history_limit;
+    let limit = agent.settings.load(Some(&root), client.setup).await?.agent.session_output.history_limit;
     let mut accepted = agent.store().watch_runs();
     let mut runs = agent.store().review_runs(&root, None, limit.max(1)).await?;
     let mut last = runs.last().map(|run| run.id.clone());
@@ -51,14 +56,14 @@ pub async fn output(
         loop {
             for run in &runs {
                 // The run's session may have been deleted meanwhile.
-                let Ok(mut events) = agent.run_events(run).await else { continue };
+                let Ok(mut events) = agent.sessions.run_events(run).await else { continue };
                 while let Some(event) = events.next().await {
                     yield event;
                 }
             }
             tokio::select! {
                 _ = accepted.changed() => {}
-                () = agent.until_stopped() => break,
+                () = agent.lifecycle.until_stopped() => break,
             }
             let Ok(newer) = agent.store().review_runs(&root, last.as_ref(), u32::MAX).await else { break };
             last = newer.last().map(|run| run.id.clone()).or(last);

@@ -4,7 +4,7 @@ mod groups;
 
 use futures::FutureExt;
 use vantage_agent::{Command, Definition, Ending, Invocation};
-use vantage_protocol::{ErrorCode, Problem, RunResult, SessionKind};
+use vantage_protocol::{ActionMode, ErrorCode, Problem, RunResult, SessionKind};
 
 pub const SYSTEM: &str = include_str!("prompts/chat.md");
 const LOOKING: &[&str] = &[
@@ -26,9 +26,17 @@ const DOING: &[&str] = &["edit", "write", "rename_file", "remove_file", "bash", 
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command { name: "chat", define: |invocation| async move { chat(&invocation) }.boxed() },
-        Command { name: "plan", define: |invocation| async move { Ok(plan(&invocation)) }.boxed() },
-        Command { name: "cmd", define: |_| async { Ok(cmd()) }.boxed() },
+        Command {
+            action_mode: Some(ActionMode::Chat),
+            offers_user_tools: true,
+            ..Command::new("chat", |invocation| async move { chat(&invocation) }.boxed())
+        },
+        Command {
+            action_mode: Some(ActionMode::Chat),
+            is_planning: true,
+            ..Command::new("plan", |invocation| async move { Ok(plan(&invocation)) }.boxed())
+        },
+        Command { skips_instructions: true, ..Command::new("cmd", |_| async { Ok(cmd()) }.boxed()) },
     ]
 }
 

@@ -10,9 +10,12 @@ use crate::buddy;
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command { name: "explain", define: |invocation| explain(invocation).boxed() },
-        Command { name: "question", define: |invocation| async move { buddy::definition(&invocation).await }.boxed() },
-        Command { name: "search", define: |invocation| search::define(invocation).boxed() },
+        Command { can_fork: true, ..Command::new("explain", |invocation| explain(invocation).boxed()) },
+        Command {
+            can_fork: true,
+            ..Command::new("question", |invocation| async move { buddy::definition(&invocation).await }.boxed())
+        },
+        Command { can_fork: true, ..Command::new("search", |invocation| search::define(invocation).boxed()) },
     ]
 }
 

@@ -9,7 +9,7 @@ mod unified_diff;
 
 use futures::FutureExt;
 use vantage_agent::{Command, Definition, Invocation};
-use vantage_protocol::{ApprovalMode, Problem, Runtime};
+use vantage_protocol::{ActionMode, ApprovalMode, Problem, Runtime};
 
 use crate::buddy::{self, with_lens_and_context};
 
@@ -17,9 +17,15 @@ pub const SYSTEM: &str = include_str!("prompts/inline.md");
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command { name: "edit", define: |invocation| define_edit(invocation).boxed() },
-        Command { name: "rewrite", define: |invocation| async move { definition::rewrite(&invocation) }.boxed() },
-        Command { name: "insert", define: |invocation| async move { definition::insert(&invocation) }.boxed() },
+        Command { can_fork: true, ..Command::new("edit", |invocation| define_edit(invocation).boxed()) },
+        Command {
+            action_mode: Some(ActionMode::Diff),
+            ..Command::new("rewrite", |invocation| async move { definition::rewrite(&invocation) }.boxed())
+        },
+        Command {
+            action_mode: Some(ActionMode::Insert),
+            ..Command::new("insert", |invocation| async move { definition::insert(&invocation) }.boxed())
+        },
     ]
 }
 

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Scope, Tool, ToolError, ToolOutput};
 use vantage_policy::Effect;
 use vantage_protocol::RunResult;
 
@@ -61,9 +61,9 @@ where
         let checking = check(arguments, scope.clone());
         let conclude = conclude.clone();
         let submissions = submissions.clone();
-        Ok(Plan::new(name.replace('_', " "), Effect::Read, async move {
+        Ok(Plan::with_output(name.replace('_', " "), Effect::Interactive, async move {
             let checked = checking.await?;
-            // The calls of one turn run at the same time. The lock makes the last result the most complete one.
+            // An outside agent can make several calls at the same time. The lock makes the last result the most complete.
             let mut submissions = submissions.lock().await;
             if !checked.skipped.is_empty() && submissions.refusals < MAX_REFUSALS {
                 submissions.refusals += 1;
@@ -75,8 +75,8 @@ where
             }
             submissions.accepted.insert(position, checked);
             let combined = submissions.combined();
-            scope.deliver(conclude(combined, scope.clone()).await?);
-            Ok("The user has your locations.".into())
+            let run_result = Some(conclude(combined, scope.clone()).await?);
+            Ok(ToolOutput { run_result, ..String::from("The user has your locations.").into() })
         }))
     })
 }

@@ -41,7 +41,7 @@ struct Reviewer {
 }
 
 pub(crate) fn commands() -> Vec<Command> {
-    vec![Command { name: "review", define: |invocation| define(invocation).boxed() }]
+    vec![Command::new("review", |invocation| define(invocation).boxed())]
 }
 
 async fn define(invocation: Invocation) -> Result<Definition, Problem> {

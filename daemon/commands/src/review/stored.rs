@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use vantage_agent::{Agent, Scope};
+use vantage_agent::{Scope, Surroundings};
 use vantage_changes::text::{Document, replace};
 use vantage_changes::{Author, WriteTarget};
 use vantage_protocol::{ErrorCode, FileChanges, Problem, Review, SessionId, Side};
@@ -74,13 +74,19 @@ pub async fn forget_dismissals(store: &Store, workspace: &Workspace) -> Result<u
 }
 
 /// Applies a finding's fix to the workspace, as a pending hunk.
-pub async fn fix(agent: &Agent, workspace: &Workspace, id: &str) -> Result<FileChanges, Problem> {
+pub async fn fix(around: &Surroundings, id: &str) -> Result<FileChanges, Problem> {
+    let agent = around.agent();
+    let workspace = &around.workspace;
     let stored = load(agent.store(), workspace).await?;
     let LocatedFinding { finding, edit, edit_start, .. } = stored.finding(id)?;
     let refusal = |cause: &str| ErrorCode::Conflict.because(format!("Cannot fix \"{}\": {cause}.", finding.title));
     let (edit @ Edit { old_text, new_text }, edit_start) =
         edit.as_ref().zip(edit_start.as_ref()).ok_or_else(|| refusal("the review gave no fix for it"))?;
     let place = workspace.place_inside(&finding.file).map_err(|cause| refusal(&cause))?;
+    around
+        .authorize_users_edit(&place)
+        .await
+        .map_err(|denial| denial.code.because(format!("Cannot fix \"{}\". {denial}", finding.title)))?;
     let mut file = agent.changes().open(workspace, &place, WriteTarget::Auto).await?;
     let bytes = file.bytes().ok_or_else(|| refusal(&format!("the working tree has no {place}")))?;
     // A fix that only adds to its old text would apply again and again.

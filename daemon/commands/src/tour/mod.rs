@@ -13,7 +13,7 @@ pub use walkthrough::load as load_walkthrough;
 
 pub(crate) fn commands() -> Vec<Command> {
     vec![
-        Command { name: "walkthrough", define: |invocation| walkthrough::define(invocation).boxed() },
-        Command { name: "diff_tour", define: |invocation| diff_tour::define(invocation).boxed() },
+        Command { can_fork: true, ..Command::new("walkthrough", |invocation| walkthrough::define(invocation).boxed()) },
+        Command { can_fork: true, ..Command::new("diff_tour", |invocation| diff_tour::define(invocation).boxed()) },
     ]
 }

@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub async fn known(around: &Surroundings, session: Option<&SessionId>) -> Result<Vec<SlashCommand>, Problem> {
     let (store, settings) = (around.store(), &around.settings);
     let model = match session {
-        Some(session) => around.agent().session(session).await?.model,
+        Some(session) => around.agent().sessions.get(session).await?.model,
         None => None,
     };
     let model = model.as_deref().unwrap_or(around.model_name());

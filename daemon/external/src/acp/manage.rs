@@ -156,7 +156,7 @@ impl Agents {
         }
         let (bodies, seen) = replay::entries(updates, &link, around);
         let (session, heard) =
-            agent.import_conversation(link.site.root.clone(), link.site.model(), title(&bodies), &bodies).await?;
+            agent.sessions.import(link.site.root.clone(), link.site.model(), title(&bodies), &bodies).await?;
         for place in seen {
             agent
                 .store()

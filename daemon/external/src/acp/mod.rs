@@ -20,9 +20,9 @@ mod site;
 mod turn;
 
 use async_trait::async_trait;
-use futures::{FutureExt, future};
-use vantage_agent::{Amendment, Arrival, Backend, Extension, Surroundings, Turn};
-use vantage_protocol::{NewRun, Problem, Row, Section, SessionId, SlashCommand, Stop};
+use futures::future;
+use vantage_agent::{Backend, Contribution, Extension, PendingRun, Surroundings, Turn};
+use vantage_protocol::{Block, Problem, Row, Section, SessionId, SlashCommand, Stop};
 
 pub use site::{Site, known_agents};
 
@@ -34,19 +34,16 @@ pub struct Agents {
 
 #[async_trait]
 impl Extension for Agents {
-    fn backend(&self) -> Option<&dyn Backend> {
-        Some(self)
-    }
-
-    async fn shape(&self, _: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
-        let mark: Amendment = Box::new(|definition, around| {
-            let is_agent = around.model().agent().is_some();
-            future::ok(if is_agent { definition.instructed(commands::NOT_THE_AGENTS) } else { definition }).boxed()
-        });
-        // A default action serves any prompt, the agent's own commands too.
-        let called = request.prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-        let action = request.args.action.as_ref().zip(called);
-        Ok(action.is_some_and(|(action, called)| action.name.to_lowercase() == called.to_lowercase()).then_some(mark))
+    async fn contribute(&self, run: PendingRun<'_>) -> Result<Contribution, Problem> {
+        // A default action applies to any prompt, so only an action that the prompt names hides the agent's own command.
+        let called = run.prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+        let names_action =
+            run.action.zip(called).is_some_and(|(action, called)| action.to_lowercase() == called.to_lowercase());
+        if !names_action || run.around.model().agent().is_none() {
+            return Ok(Contribution::default());
+        }
+        let note = Block::Context { label: None, text: commands::NOT_THE_AGENTS.into() };
+        Ok(Contribution { context: vec![note], ..Contribution::default() })
     }
 
     async fn slash_commands(&self, around: &Surroundings, session: Option<&SessionId>) -> Vec<SlashCommand> {
@@ -64,7 +61,7 @@ impl Extension for Agents {
         vec![Section { title: "Outside agents".into(), rows: rows.collect() }]
     }
 
-    async fn forget(&self, session: &SessionId) {
+    async fn session_deleted(&self, session: &SessionId) {
         if let Some(seat) = self.seats.remove(session.as_str()) {
             seat.terminals.kill_all().await;
             seat.link.stop().await;

@@ -28,7 +28,7 @@ pub async fn conversations(agent: &Arc<Agent>, root: PathBuf, client: ClientSetu
         blocking(move || Format::ALL.into_iter().flat_map(|format| format.list(&folder, &variables)).collect()).await;
     listed.sort_by_key(|one| Reverse(one.modified));
     if !listed.is_empty() {
-        match agent.surroundings(root, client.setup, Some(env)).await {
+        match vantage_agent::inspect::run_context(agent, root, client.setup, Some(env)).await {
             Ok(around) => {
                 items.extend(listed.into_iter().map(|one| on_disk(one, around.model().provider(), around.model_name())))
             }

@@ -15,7 +15,7 @@ mod transcript;
 
 use async_trait::async_trait;
 use futures::FutureExt;
-use vantage_agent::{Amendment, Arrival, Extension, Surroundings};
+use vantage_agent::{DefinitionPatch, Extension, IncomingRequest, Preprocessor, Surroundings};
 use vantage_protocol::{AdjacentChoice, NewRun, Problem, Runtime, Section};
 
 use fork::Parent;
@@ -23,21 +23,23 @@ pub use listing::conversations;
 use seat::Seats;
 use transcript::Format;
 
-/// Those that `agent.runtime` is about.
-const FORKING: [&str; 7] = ["explain", "question", "edit", "annotate", "search", "walkthrough", "diff_tour"];
-
 #[derive(Default)]
 pub struct Adjacent {
     seats: Seats,
 }
 
 #[async_trait]
-impl Extension for Adjacent {
-    async fn shape(&self, arrival: Arrival<'_>, request: &mut NewRun) -> Result<Option<Amendment>, Problem> {
-        let Some(command) = request.command.as_deref().filter(|command| FORKING.contains(command)) else {
+impl Preprocessor for Adjacent {
+    async fn preprocess(
+        &self,
+        incoming: IncomingRequest<'_>,
+        request: &mut NewRun,
+    ) -> Result<Option<DefinitionPatch>, Problem> {
+        let command = incoming.agent.features.command(request.command.as_deref())?;
+        if !command.can_fork {
             return Ok(None);
-        };
-        let runtime = request.args.runtime.or_else(|| arrival.settings.commands.get(command)?.runtime);
+        }
+        let runtime = request.args.runtime.or_else(|| incoming.settings.commands.get(command.name)?.runtime);
         if runtime == Some(Runtime::Completion) {
             return Ok(None);
         }
@@ -48,15 +50,18 @@ impl Extension for Adjacent {
             Some(AdjacentChoice::Codex { id, provider }) => {
                 Some(Parent::Transcript { format: Format::Codex, id, provider })
             }
-            Some(AdjacentChoice::Pi { socket }) => self.fork_pi(Some(socket), arrival, request).await?,
-            None => self.fork_pi(None, arrival, request).await?,
+            Some(AdjacentChoice::Pi { socket }) => self.fork_pi(Some(socket), incoming, request).await?,
+            None => self.fork_pi(None, incoming, request).await?,
         };
         let asked = fork::size_of(request);
-        Ok(parent.map(|parent| -> Amendment {
+        Ok(parent.map(|parent| -> DefinitionPatch {
             Box::new(move |definition, around| parent.amend(definition, around, asked).boxed())
         }))
     }
+}
 
+#[async_trait]
+impl Extension for Adjacent {
     async fn status(&self, around: &Surroundings) -> Vec<Section> {
         vec![Section { title: "Adjacent Agent".into(), rows: self.row(around).await.into_iter().collect() }]
     }

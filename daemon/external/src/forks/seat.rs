@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell};
-use vantage_agent::{Agent, Arrival, Surroundings};
+use vantage_agent::{Agent, IncomingRequest, Surroundings};
 use vantage_config::{AgentRuntime, Settings};
 use vantage_protocol::{Env, ErrorCode, NewRun, Problem, Row};
 use vantage_workspace::Workspace;
@@ -48,7 +48,7 @@ impl Adjacent {
     pub(crate) async fn fork_pi(
         &self,
         socket: Option<PathBuf>,
-        Arrival { agent, workspace, settings, env, .. }: Arrival<'_>,
+        IncomingRequest { agent, workspace, settings, env, .. }: IncomingRequest<'_>,
         request: &mut NewRun,
     ) -> Result<Option<Parent>, Problem> {
         if socket.is_none() && is_built_in(settings) {

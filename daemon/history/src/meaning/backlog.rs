@@ -35,8 +35,7 @@ impl Backlog {
     }
 
     /// Gives why some of it is left, if that is so.
-    pub async fn work_off(self, agent: &Agent) -> Option<Problem> {
-        let history = agent.extension::<History>();
+    pub async fn work_off(self, agent: &Agent, history: &History) -> Option<Problem> {
         let _alone = history.embedding.lock().await;
         let failure = self.embed_all(agent).await.err();
         if let Some(problem) = &failure {

@@ -52,7 +52,7 @@ impl Embedder {
         agent.check_daily_cap(self.daily_cap, &self.env).await?;
         let answer = self.model.embed(texts).await?;
         *self.spent.lock() += answer.cost.unwrap_or(0.0);
-        agent.store().record_embedding(self.workspace.as_deref(), self.name(), answer.usage.input, answer.cost).await?;
+        agent.store().record_usage(None, self.workspace.as_deref(), self.name(), answer.usage, answer.cost).await?;
         Ok(answer.vectors)
     }
 }

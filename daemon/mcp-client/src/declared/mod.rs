@@ -45,7 +45,7 @@ pub async fn all(
         all.insert(FILE.into(), Declared::Invalid(cause));
         ProjectFile::default()
     });
-    let is_trusted = agent.trusts(root, &project.grants()).await.unwrap_or(false);
+    let is_trusted = agent.trust.covers(root, &project.grants()).await.unwrap_or(false);
     for (name, written) in project.servers() {
         // Settings that name no program or address of their own adjust the project's server.
         let own = settings.mcp.get(&name).cloned().unwrap_or_default();

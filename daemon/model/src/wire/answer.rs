@@ -165,6 +165,15 @@ impl Answer {
         (usage.is_some() || cost.is_some()).then(|| Update::Spent { usage: usage.unwrap_or_default(), cost })
     }
 
+    /// Returns `Update::Reported` if the provider has reported usage while the answer is still streaming.
+    pub fn early_usage(&self, model: &Model) -> Option<Update> {
+        if self.usage.is_empty() || self.has_ended() {
+            return None;
+        }
+        let (usage, cost) = self.usage.total(model);
+        Some(Update::Reported { usage: usage?, cost })
+    }
+
     pub fn ending(&self, model: &Model) -> Result<Ending, Fault> {
         let reason = self.finish_reason.as_deref().ok_or(Fault::Cut)?;
         let refusal = self.refusal.trim();

@@ -75,6 +75,7 @@ impl Attempt<'_> {
                     }
                 };
                 let mut reader = FrameReader::new(self.model.endpoint.api, self.decoder());
+                let mut has_reported = false;
                 outcome = loop {
                     let progress = match response.chunk().await {
                         Ok(Some(bytes)) => reader.push(&bytes, &mut answer),
@@ -82,6 +83,10 @@ impl Attempt<'_> {
                         Err(_) if answer.has_ended() => break Ok(()),
                         Err(fault) => break Err(fault),
                     };
+                    if !has_reported && let Some(report) = answer.early_usage(self.model) {
+                        has_reported = true;
+                        yield report;
+                    }
                     for update in answer.take_deltas() {
                         yield update;
                     }

@@ -33,8 +33,12 @@ impl Reports {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.first.is_empty() && self.latest.is_empty()
+    }
+
     /// Returns the usage and its cost in US dollars.
-    pub fn total(self, model: &Model) -> (Option<Usage>, Option<f64>) {
+    pub fn total(&self, model: &Model) -> (Option<Usage>, Option<f64>) {
         let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
         let mut report = parse(if self.latest.is_empty() { &self.first } else { &self.latest });
         if model.endpoint.api == Api::Anthropic {

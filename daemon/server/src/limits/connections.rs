@@ -39,7 +39,7 @@ pub async fn serve(mut listener: impl Listener, router: Router, agent: Arc<Agent
     loop {
         let socket = tokio::select! {
             (socket, _) = listener.accept() => Box::new(socket),
-            () = agent.until_stopping() => break,
+            () = agent.lifecycle.until_stopping() => break,
         };
         connections.spawn(serve_connection(socket, limiter.add(), router.clone(), agent.clone()));
     }
@@ -83,7 +83,7 @@ async fn serve_connection(socket: Box<dyn Socket>, slot: Arc<Slot>, router: Rout
         biased;
         _ = &mut connection => {}
         () = slot.evicted() => {}
-        () = agent.until_stopping() => {
+        () = agent.lifecycle.until_stopping() => {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
         }

@@ -7,17 +7,17 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::IntoParams;
-use vantage_agent::Surroundings;
+use vantage_agent::{Surroundings, inspect};
 use vantage_config::Settings;
 use vantage_external::acp::{Agents, Site, known_agents};
 use vantage_protocol::{
-    AgentLogin, AgentOptions, AgentSessions, Check, Env, ErrorCode, OutsideAgents, Problem, ServedTools, Session,
-    SessionId, ToolAnswer,
+    AgentLogin, AgentOptions, AgentSessions, Check, Env, OutsideAgents, Problem, ServedTools, Session, SessionId,
+    ToolAnswer,
 };
 use vantage_workspace::root_of;
 
 use super::models::{root, surroundings};
-use super::{Daemon, Routes, routes};
+use super::{App, Daemon, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 
@@ -49,22 +49,19 @@ struct Method {
 
 async fn locate(agent: &Daemon, Check { workspace, cwd, setup, env }: Check) -> Result<(PathBuf, Settings, Env)> {
     let root = root_of(&workspace.ok_or_else(|| invalid("JSON body", "it needs a `workspace`"))?, cwd.as_deref())?;
-    let settings = agent.settings(Some(&root), setup).await?;
+    let settings = agent.settings.load(Some(&root), setup).await?;
     Ok((root, settings, env.unwrap_or_else(Env::current)))
 }
 
 /// For all that shows the agent the workspace, which `privacy` may forbid.
 async fn admit(agent: &Daemon, name: &str, client: Check) -> Result<(Site, Surroundings)> {
     let (root, settings, env) = locate(agent, client).await?;
-    Ok((Site::new(name, &root, &settings, &env)?, agent.admit(name, root, settings, env)?))
+    Ok((Site::new(name, &root, &settings, &env)?, inspect::outside_agent_context(agent, name, root, settings, env)?))
 }
 
 /// An agent may take minutes, and must not keep the daemon from stopping.
 async fn patiently<T>(agent: &Daemon, work: impl Future<Output = std::result::Result<T, Problem>>) -> Result<Json<T>> {
-    tokio::select! {
-        outcome = work => Ok(Json(outcome?)),
-        () = agent.until_stopping() => Err(ErrorCode::DaemonUnavailable.because("The daemon is stopping.").into()),
-    }
+    Ok(Json(agent.lifecycle.unless_stopping(work).await?))
 }
 
 /// List the agents that can stand in for a model
@@ -80,6 +77,7 @@ async fn list_agents(agent: Daemon, Body(client): Body<Check>) -> Result<Json<Ou
     responses((status = 200, description = "As they are now", body = AgentOptions)))]
 async fn agent_options(
     agent: Daemon,
+    app: App,
     Path(name): Path<String>,
     Query(Choosing { session, option, value }): Query<Choosing>,
     Body(mut client): Body<Check>,
@@ -88,10 +86,10 @@ async fn agent_options(
         return Err(invalid("query", "`option` and `value` go together").into());
     }
     if let Some(session) = &session {
-        client.workspace = Some(agent.session(session).await?.workspace);
+        client.workspace = Some(agent.sessions.get(session).await?.workspace);
     }
-    let ((site, _), agents) = (admit(&agent, &name, client).await?, agent.extension::<Agents>());
-    patiently(&agent, agents.options(agent.store(), site, session.as_ref(), option.zip(value))).await
+    let (site, _) = admit(&agent, &name, client).await?;
+    patiently(&agent, app.outside_agents.options(agent.store(), site, session.as_ref(), option.zip(value))).await
 }
 
 /// Log in to an agent
@@ -135,8 +133,8 @@ async fn load_agent_session(
 /// List the tools that a run's outside agent is given
 #[utoipa::path(get, path = "/v1/runs/{id}/tools", tag = "agents", params(("id" = String, Path)),
     responses((status = 200, description = "They stay the same for as long as the agent runs", body = ServedTools)))]
-async fn list_run_tools(agent: Daemon, Path(run): Path<String>) -> Result<Json<ServedTools>> {
-    Ok(Json(agent.extension::<Agents>().tools_of(&run)?))
+async fn list_run_tools(app: App, Path(run): Path<String>) -> Result<Json<ServedTools>> {
+    Ok(Json(app.outside_agents.tools_of(&run)?))
 }
 
 /// Call one of them, in the turn that the agent is taking
@@ -144,9 +142,9 @@ async fn list_run_tools(agent: Daemon, Path(run): Path<String>) -> Result<Json<S
     request_body(content = Object, description = "The arguments"),
     responses((status = 200, description = "It passed the gate, or was refused there", body = ToolAnswer)))]
 async fn call_run_tool(
-    agent: Daemon,
+    app: App,
     Path((run, name)): Path<(String, String)>,
     Body(arguments): Body<Map<String, Value>>,
 ) -> Result<Json<ToolAnswer>> {
-    Ok(Json(agent.extension::<Agents>().call_tool(&run, name, arguments).await?))
+    Ok(Json(app.outside_agents.call_tool(&run, name, arguments).await?))
 }

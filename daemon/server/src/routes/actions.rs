@@ -65,7 +65,7 @@ async fn list_prompt_words(
 /// Gives the workspace, and lays the session's model over the client's.
 async fn settle(agent: &Daemon, session: Option<&SessionId>, client: &mut Check) -> Result<PathBuf> {
     if let Some(id) = session {
-        let session = agent.session(id).await?;
+        let session = agent.sessions.get(id).await?;
         client.setup.extend(session.model.map(|model| ("model".into(), model.into())));
         return Ok(session.workspace);
     }

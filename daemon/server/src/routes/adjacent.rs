@@ -2,11 +2,10 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use vantage_external::forks::Adjacent;
 use vantage_protocol::{AdjacentConversations, ClientSetup};
 
 use super::tours::seen_by;
-use super::{Daemon, InWorkspace, Routes, Sender, routes};
+use super::{App, Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
 
@@ -32,7 +31,7 @@ async fn adjacent_conversations(
 /// This client's prompts that have no run yet, because Pi has not answered, are refused.
 #[utoipa::path(post, path = "/v1/adjacent/cancel", tag = "review", params(InWorkspace),
     responses((status = 204, description = "Whether or not any was waiting")))]
-async fn cancel_adjacent(agent: Daemon, Query(place): Query<InWorkspace>, editor: Sender) -> Result<StatusCode> {
-    agent.extension::<Adjacent>().cancel(&seen_by(editor, &place)?);
+async fn cancel_adjacent(app: App, Query(place): Query<InWorkspace>, editor: Sender) -> Result<StatusCode> {
+    app.forks.cancel(&seen_by(editor, &place)?);
     Ok(StatusCode::NO_CONTENT)
 }

@@ -18,7 +18,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/approvals", tag = "approvals",
     responses((status = 200, description = "Those of every session", body = Approvals)))]
 async fn list_approvals(agent: Daemon) -> Json<Approvals> {
-    Json(Approvals { items: agent.approvals() })
+    Json(Approvals { items: agent.approvals.list() })
 }
 
 /// Answer one
@@ -27,7 +27,7 @@ async fn list_approvals(agent: Daemon) -> Json<Approvals> {
 #[utoipa::path(post, path = "/v1/approvals/{id}", tag = "approvals", params(("id" = String, Path)), request_body = Answer,
     responses((status = 200, description = "Those that still wait", body = Approvals)))]
 async fn answer(agent: Daemon, Path(id): Path<ApprovalId>, Body(answer): Body<Answer>) -> Result<Json<Approvals>> {
-    agent.answer(&id, answer)?;
+    agent.approvals.answer(&id, answer)?;
     Ok(list_approvals(agent).await)
 }
 
@@ -35,5 +35,5 @@ async fn answer(agent: Daemon, Path(id): Path<ApprovalId>, Body(answer): Body<An
 #[utoipa::path(get, path = "/v1/activity", tag = "approvals",
     responses((status = 200, description = "One event in each `data` field", body = Activity, content_type = "text/event-stream")))]
 async fn activity(agent: Daemon) -> Response {
-    Events::respond((), agent.0.activity().boxed(), |_| None)
+    Events::respond((), vantage_agent::activity(agent.0).boxed(), |_| None)
 }

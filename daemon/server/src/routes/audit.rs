@@ -3,12 +3,12 @@
 
 use axum::Json;
 use vantage_commands::review::{self, baseline};
-use vantage_protocol::{Baseline, FileChanges, Forgotten, Review, Round};
+use vantage_protocol::{Baseline, ClientSetup, FileChanges, Forgotten, Review, Round};
 
 use super::tours::seen_by;
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
-use crate::extract::{Path, Query};
+use crate::extract::{Body, Path, Query};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -28,16 +28,19 @@ async fn latest_review(agent: Daemon, Query(place): Query<InWorkspace>, editor: 
 }
 
 /// Apply a finding's fix, as a pending hunk
-#[utoipa::path(post, path = "/v1/review/findings/{id}/fix", tag = "review", params(("id" = String, Path), InWorkspace),
+///
+/// A rule that denies `edit` for the file denies the fix too.
+#[utoipa::path(post, path = "/v1/review/findings/{id}/fix", tag = "review", params(("id" = String, Path), InWorkspace), request_body = Option<ClientSetup>,
     responses((status = 200, description = "The file's hunks", body = FileChanges)))]
 async fn fix_finding(
     agent: Daemon,
     Path(id): Path<String>,
     Query(place): Query<InWorkspace>,
     editor: Sender,
+    Body(client): Body<ClientSetup>,
 ) -> Result<Json<FileChanges>> {
-    let (daemon, workspace) = (agent.0.clone(), seen_by(editor, &place)?);
-    Ok(Json(agent.to_the_end(async move { review::fix(&daemon, &workspace, &id).await }).await?))
+    let around = vantage_agent::inspect::user_context(&agent, seen_by(editor, &place)?, client).await?;
+    Ok(Json(agent.lifecycle.spawn_uncancellable(async move { review::fix(&around, &id).await }).await?))
 }
 
 /// Dismiss a finding
@@ -82,5 +85,5 @@ async fn clear_baseline(agent: Daemon, Query(place): Query<InWorkspace>) -> Resu
     responses((status = 200, description = "The files that had changed", body = Round)))]
 async fn next_round(agent: Daemon, Query(place): Query<InWorkspace>, editor: Sender) -> Result<Json<Round>> {
     let (daemon, workspace) = (agent.0.clone(), seen_by(editor, &place)?);
-    Ok(Json(agent.to_the_end(async move { baseline::next_round(&daemon, &workspace).await }).await?))
+    Ok(Json(agent.lifecycle.spawn_uncancellable(async move { baseline::next_round(&daemon, &workspace).await }).await?))
 }

@@ -32,7 +32,7 @@ async fn back_up(agent: Daemon, Body(NewBackup { path }): Body<NewBackup>) -> Re
             }
         }
     };
-    Ok((StatusCode::CREATED, Json(agent.to_the_end(copy).await?)))
+    Ok((StatusCode::CREATED, Json(agent.lifecycle.spawn_uncancellable(copy).await?)))
 }
 
 fn destination(given: Option<PathBuf>, database: &Path) -> std::result::Result<PathBuf, Problem> {

@@ -16,19 +16,19 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/sessions/{id}/branches", tag = "sessions", params(("id" = String, Path)),
     responses((status = 200, description = "Each by its last entry", body = Branches)))]
 async fn list_branches(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Branches>> {
-    Ok(Json(Branches { items: agent.branches(&id).await? }))
+    Ok(Json(Branches { items: agent.sessions.branches(&id).await? }))
 }
 
 /// Go to another branch, or back to before a run
 #[utoipa::path(post, path = "/v1/sessions/{id}/head", tag = "sessions", params(("id" = String, Path)), request_body = MoveHead,
     responses((status = 200, description = "With that run's prompt", body = Rewound)))]
 async fn move_head(agent: Daemon, Path(id): Path<SessionId>, Body(place): Body<MoveHead>) -> Result<Json<Rewound>> {
-    Ok(Json(agent.move_head(id, place).await?))
+    Ok(Json(agent.sessions.move_head(id, place).await?))
 }
 
 /// Copy a conversation into a new session
 #[utoipa::path(post, path = "/v1/sessions/{id}/fork", tag = "sessions", params(("id" = String, Path)), request_body = Fork,
     responses((status = 201, description = "The copy", body = Session)))]
 async fn fork(agent: Daemon, Path(id): Path<SessionId>, Body(fork): Body<Fork>) -> Result<(StatusCode, Json<Session>)> {
-    Ok((StatusCode::CREATED, Json(agent.fork(&id, fork).await?)))
+    Ok((StatusCode::CREATED, Json(agent.sessions.fork(&id, fork).await?)))
 }

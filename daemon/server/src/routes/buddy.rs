@@ -7,7 +7,7 @@ use vantage_commands::buddy;
 use vantage_protocol::{BuddyStatus, Cancelled, ClientSetup, SessionEvent};
 
 use super::tours::seen_by;
-use super::{Daemon, InWorkspace, Routes, Sender, routes};
+use super::{App, Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
 use crate::stream::Events;
@@ -21,11 +21,12 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "What a review command would go on from", body = BuddyStatus)))]
 async fn buddy_status(
     agent: Daemon,
+    app: App,
     Query(place): Query<InWorkspace>,
     editor: Sender,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<BuddyStatus>> {
-    Ok(Json(buddy::status(&agent, seen_by(editor, &place)?, client).await?))
+    Ok(Json(buddy::status(&agent, &app.forks, seen_by(editor, &place)?, client).await?))
 }
 
 /// Follow the review commands of a workspace

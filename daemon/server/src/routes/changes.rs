@@ -50,7 +50,7 @@ async fn list_changes(
         items.retain(|file| is_named || !file.hunks.is_empty() || file.offered > 0);
         Ok(ChangeList { items })
     };
-    Ok(Json(agent.to_the_end(list).await?))
+    Ok(Json(agent.lifecycle.spawn_uncancellable(list).await?))
 }
 
 /// Accept or reject hunks
@@ -73,7 +73,7 @@ async fn resolve(
         drop(file);
         Ok(daemon.changes().hunks(&workspace, &place).await?)
     };
-    Ok(Json(agent.to_the_end(resolve).await?))
+    Ok(Json(agent.lifecycle.spawn_uncancellable(resolve).await?))
 }
 
 /// Take back runs, in both files and conversation
@@ -87,14 +87,14 @@ async fn undo(
     editor: Sender,
     Body(undo): Body<Undo>,
 ) -> Result<Json<Rewound>> {
-    Ok(Json(agent.undo(id, undo, editor.map(|editor| editor.0)).await?))
+    Ok(Json(agent.sessions.undo(id, undo, editor.map(|editor| editor.0)).await?))
 }
 
 /// Take back the last undo
 #[utoipa::path(post, path = "/v1/sessions/{id}/redo", tag = "changes", params(("id" = String, Path)),
     responses((status = 200, description = "What was brought back", body = Rewound)))]
 async fn redo(agent: Daemon, Path(id): Path<SessionId>, editor: Sender) -> Result<Json<Rewound>> {
-    Ok(Json(agent.redo(id, editor.map(|editor| editor.0)).await?))
+    Ok(Json(agent.sessions.redo(id, editor.map(|editor| editor.0)).await?))
 }
 
 /// The file's own folder serves as the workspace, so that messages call the file by its name.

@@ -21,14 +21,20 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/health", tag = "daemon", responses((status = 200, description = "It is up", body = Health)))]
 async fn health(agent: Daemon) -> Json<Health> {
     let (version, program) = (env!("CARGO_PKG_VERSION").into(), PROGRAM.get().copied());
-    Json(Health { version, protocol: PROTOCOL, pid: std::process::id(), active_runs: agent.active_runs(), program })
+    Json(Health {
+        version,
+        protocol: PROTOCOL,
+        pid: std::process::id(),
+        active_runs: agent.sessions.active_runs(),
+        program,
+    })
 }
 
 /// Check the settings and the model
 #[utoipa::path(post, path = "/v1/check", tag = "daemon", request_body = Check,
     responses((status = 200, description = "What a run would use, or why none could start", body = Checked)))]
 async fn check(agent: Daemon, Body(check): Body<Check>) -> Json<Checked> {
-    Json(agent.check(check, vantage_tools::sandbox_obstacle).await)
+    Json(vantage_agent::inspect::check(&agent, check).await)
 }
 
 /// Check the database, the disk and the watch limits

@@ -6,11 +6,10 @@ use futures::{FutureExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
-use vantage_mcp_server::Guests;
 use vantage_protocol::{GuestCall, HostEvent, ServedTools, ToolAnswer};
 use vantage_workspace::root_of;
 
-use super::{Daemon, InWorkspace, Routes, Sender, routes};
+use super::{App, Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query, invalid};
 use crate::stream::Events;
@@ -42,10 +41,11 @@ async fn list_guest_tools(agent: Daemon) -> Json<ServedTools> {
     responses((status = 200, description = "Also when the tool failed or was refused", body = ToolAnswer)))]
 async fn call_guest_tool(
     agent: Daemon,
+    app: App,
     Query(workspace): Query<InWorkspace>,
     Body(call): Body<GuestCall>,
 ) -> Result<Json<ToolAnswer>> {
-    Ok(Json(vantage_mcp_server::call(&agent, workspace.root()?, call).await?))
+    Ok(Json(vantage_mcp_server::call(&agent, &app.guests, workspace.root()?, call).await?))
 }
 
 /// Say that the user is at work in this editor
@@ -55,13 +55,14 @@ async fn call_guest_tool(
     responses((status = 200, description = "Until another editor says so", body = HostEvent, content_type = "text/event-stream")))]
 async fn host_guests(
     agent: Daemon,
+    app: App,
     Query(place): Query<InWorkspace>,
     editor: Sender,
     Body(Hosting { setup }): Body<Hosting>,
 ) -> Result<Response> {
     let editor = editor.ok_or_else(|| invalid("request", "only an editor on a WebSocket can take calls"))?;
     let home = place.cwd.as_deref().and_then(|cwd| root_of(cwd, None).ok());
-    let displaced = agent.extension::<Guests>().hosts.claim(&editor.0, place.root()?, home, setup);
+    let displaced = app.guests.hosts.claim(&editor.0, place.root()?, home, setup);
     let events = displaced.map(|()| HostEvent::Displaced).into_stream();
-    Ok(Events::respond((), events.take_until(async move { agent.until_stopped().await }).boxed(), |_| None))
+    Ok(Events::respond((), events.take_until(async move { agent.lifecycle.until_stopped().await }).boxed(), |_| None))
 }

@@ -1,18 +1,16 @@
 //! MCP servers. The routes are POSTs, since each needs the client's settings and environment.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use axum::Json;
 use axum::response::Response;
 use futures::StreamExt;
-use vantage_agent::Agent;
 use vantage_config::Settings;
 use vantage_mcp_client::{Client, Servers};
 use vantage_protocol::{Check, Env, ErrorCode, LoggedOut, McpLoginStep, McpOffer, McpServer, McpServers, Problem};
 use vantage_workspace::root_of;
 
-use super::{Daemon, Routes, routes};
+use super::{App, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path};
 use crate::stream::Events;
@@ -23,34 +21,31 @@ pub fn routes() -> Routes {
 }
 
 struct Caller {
-    agent: Arc<Agent>,
+    app: App,
     root: PathBuf,
     settings: Settings,
     env: Env,
 }
 
 impl Caller {
-    async fn new(agent: Daemon, Check { workspace, cwd, setup, env }: Check) -> Result<Self> {
+    async fn new(app: App, Check { workspace, cwd, setup, env }: Check) -> Result<Self> {
         let folder = workspace.ok_or_else(|| ErrorCode::InvalidRequest.because("Give the `workspace`."))?;
         let root = root_of(&folder, cwd.as_deref())?;
-        let settings = agent.settings(Some(&root), setup).await?;
-        Ok(Self { agent: agent.0, root, settings, env: env.unwrap_or_else(Env::current) })
+        let settings = app.agent.settings.load(Some(&root), setup).await?;
+        Ok(Self { app, root, settings, env: env.unwrap_or_else(Env::current) })
     }
 
     fn client(&self) -> Client<'_> {
-        Client { agent: &self.agent, root: &self.root, settings: &self.settings, env: &self.env }
+        Client { agent: &self.app.agent, root: &self.root, settings: &self.settings, env: &self.env }
     }
 
     fn servers(&self) -> &Servers {
-        self.agent.extension()
+        &self.app.mcp_servers
     }
 
     /// A slow server must not hold up the daemon's stop.
     async fn wait<T>(&self, work: impl Future<Output = std::result::Result<T, Problem>>) -> Result<Json<T>> {
-        tokio::select! {
-            answer = work => Ok(Json(answer?)),
-            () = self.agent.until_stopping() => Err(ErrorCode::DaemonUnavailable.because("The daemon is stopping.").into()),
-        }
+        Ok(Json(self.app.agent.lifecycle.unless_stopping(work).await?))
     }
 }
 
@@ -59,8 +54,8 @@ impl Caller {
 /// It starts none.
 #[utoipa::path(post, path = "/v1/mcp", tag = "mcp", request_body = Check,
     responses((status = 200, description = "With their state", body = McpServers)))]
-async fn list_servers(agent: Daemon, Body(check): Body<Check>) -> Result<Json<McpServers>> {
-    let caller = Caller::new(agent, check).await?;
+async fn list_servers(app: App, Body(check): Body<Check>) -> Result<Json<McpServers>> {
+    let caller = Caller::new(app, check).await?;
     Ok(Json(McpServers { items: caller.servers().list(caller.client()).await }))
 }
 
@@ -69,16 +64,16 @@ async fn list_servers(agent: Daemon, Body(check): Body<Check>) -> Result<Json<Mc
 /// It starts the server if need be.
 #[utoipa::path(post, path = "/v1/mcp/{name}", tag = "mcp", params(("name" = String, Path)), request_body = Check,
     responses((status = 200, description = "What it has now", body = McpOffer)))]
-async fn show_server(agent: Daemon, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Json<McpOffer>> {
-    let caller = Caller::new(agent, check).await?;
+async fn show_server(app: App, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Json<McpOffer>> {
+    let caller = Caller::new(app, check).await?;
     caller.wait(caller.servers().offer(caller.client(), &name)).await
 }
 
 /// Start a server afresh
 #[utoipa::path(post, path = "/v1/mcp/{name}/restart", tag = "mcp", params(("name" = String, Path)), request_body = Check,
     responses((status = 200, description = "It is running", body = McpServer)))]
-async fn restart_server(agent: Daemon, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Json<McpServer>> {
-    let caller = Caller::new(agent, check).await?;
+async fn restart_server(app: App, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Json<McpServer>> {
+    let caller = Caller::new(app, check).await?;
     caller.wait(caller.servers().restart(caller.client(), &name)).await
 }
 
@@ -87,10 +82,10 @@ async fn restart_server(agent: Daemon, Path(name): Path<String>, Body(check): Bo
 /// Hanging up gives up.
 #[utoipa::path(post, path = "/v1/mcp/{name}/login", tag = "mcp", params(("name" = String, Path)), request_body = Check,
     responses((status = 200, description = "Its steps", body = McpLoginStep, content_type = "text/event-stream")))]
-async fn log_in_to_server(agent: Daemon, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Response> {
-    let caller = Caller::new(agent, check).await?;
+async fn log_in_to_server(app: App, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Response> {
+    let caller = Caller::new(app, check).await?;
     let steps = async_stream::stream! {
-        for await step in caller.servers().login(caller.client(), &name).take_until(caller.agent.until_stopping()) {
+        for await step in caller.servers().login(caller.client(), &name).take_until(caller.app.agent.lifecycle.until_stopping()) {
             yield step.unwrap_or_else(|error| McpLoginStep::Failed { error });
         }
     };
@@ -100,11 +95,7 @@ async fn log_in_to_server(agent: Daemon, Path(name): Path<String>, Body(check): 
 /// Forget the login to a server
 #[utoipa::path(post, path = "/v1/mcp/{name}/logout", tag = "mcp", params(("name" = String, Path)), request_body = Check,
     responses((status = 200, description = "Vantage holds none now", body = LoggedOut)))]
-async fn log_out_of_server(
-    agent: Daemon,
-    Path(name): Path<String>,
-    Body(check): Body<Check>,
-) -> Result<Json<LoggedOut>> {
-    let caller = Caller::new(agent, check).await?;
+async fn log_out_of_server(app: App, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Json<LoggedOut>> {
+    let caller = Caller::new(app, check).await?;
     caller.wait(caller.servers().logout(caller.client(), &name)).await
 }

@@ -39,8 +39,11 @@ use vantage_workspace::Editor;
 
 pub(crate) use self::table::routes;
 pub use self::table::{Route, Routes};
+use crate::features::AppState;
 
 pub type Daemon = State<Arc<Agent>>;
+/// For a route that also needs the state of a feature.
+pub type App = State<AppState>;
 /// There for a request that came over a WebSocket.
 pub type Sender = Option<Extension<Arc<dyn Editor>>>;
 

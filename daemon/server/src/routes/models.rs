@@ -48,7 +48,7 @@ pub(super) fn root(client: &Check) -> Result<Option<PathBuf>> {
 }
 
 pub(super) async fn surroundings(agent: &Daemon, client: Check) -> Result<(Settings, Env)> {
-    let settings = agent.settings(root(&client)?.as_deref(), client.setup).await?;
+    let settings = agent.settings.load(root(&client)?.as_deref(), client.setup).await?;
     Ok((settings, client.env.unwrap_or_else(Env::current)))
 }
 
@@ -81,7 +81,7 @@ async fn log_in(agent: Daemon, Path(name): Path<String>, Body(login): Body<NewLo
     agent.models().provider(&name, &settings, &env)?;
     let steps = async_stream::stream! {
         let steps = agent.models().login(&name, key.map(Into::into), &settings, &env);
-        for await step in steps.take_until(agent.until_stopping()) {
+        for await step in steps.take_until(agent.lifecycle.until_stopping()) {
             yield step.unwrap_or_else(|error| LoginStep::Failed { error });
         }
     };
@@ -140,9 +140,9 @@ async fn choose_model(
         let detail = format!("The settings choose {set}. Change `model` where it is set, as in {}.", file.display());
         return Err(ErrorCode::Conflict.because(detail).into());
     }
-    let model = agent.models().resolve(&choice.model, Default::default(), &settings, &env).await?;
+    let model = agent.model_chooser.resolve(&choice.model, Default::default(), &settings, &env).await?;
     if choice.remember {
-        agent.remember_model(&choice.model).await?;
+        agent.model_chooser.remember(&choice.model).await?;
     }
     Ok(Json(ChosenModel { model: model.name().into() }))
 }

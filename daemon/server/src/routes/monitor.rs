@@ -43,5 +43,9 @@ async fn monitor(
 ) -> Result<Response> {
     let interval = Duration::from_millis(interval_ms.map_or(1000, NonZeroU64::get));
     let events = watchers.listen(&workspace.root()?, interval).await?;
-    Ok(Events::respond(json!({}), events.take_until(async move { agent.until_stopped().await }).boxed(), |_| None))
+    Ok(Events::respond(
+        json!({}),
+        events.take_until(async move { agent.lifecycle.until_stopped().await }).boxed(),
+        |_| None,
+    ))
 }

@@ -45,7 +45,7 @@ async fn list_history(agent: Daemon, Query(recall): Query<Recall>) -> Result<Jso
     let root = recall.workspace.map(|folder| root_of(&folder, recall.cwd.as_deref())).transpose()?;
     let enabled = match recall.enabled {
         Some(enabled) => enabled,
-        None => agent.settings(root.as_deref(), Map::new()).await?.history.enabled,
+        None => agent.settings.load(root.as_deref(), Map::new()).await?.history.enabled,
     };
     let items = if enabled { agent.store().prompts(root.as_deref()).await.map_err(Problem::from)? } else { Vec::new() };
     Ok(Json(PromptHistory { enabled, items }))
@@ -63,7 +63,7 @@ async fn record_prompt(
 ) -> Result<Json<PromptRecorded>> {
     let (workspace, text, daemon) = (workspace.root()?, references::as_typed(&text).to_owned(), agent.0.clone());
     // A draft is often an editor's last word before it exits.
-    let record = agent.to_the_end(async move {
+    let record = agent.lifecycle.spawn_uncancellable(async move {
         let settings = daemon.settings(Some(&workspace), setup).await?.history;
         let recorded = settings.should_record(&text);
         if recorded {
@@ -80,7 +80,7 @@ async fn record_prompt(
 #[utoipa::path(post, path = "/v1/history/import", tag = "prompts", request_body = ImportHistory,
     responses((status = 200, description = "The file is left as it is", body = HistoryImported)))]
 async fn import_history(agent: Daemon, Body(import): Body<ImportHistory>) -> Result<Json<HistoryImported>> {
-    let settings = agent.settings(None, import.setup).await?.history;
+    let settings = agent.settings.load(None, import.setup).await?.history;
     if !settings.enabled {
         return Err(ErrorCode::InvalidSettings.because("History is off. Set `history.enabled` to import.").into());
     }

@@ -85,7 +85,7 @@ async fn submit(
     if !stream::accepts_sse(headers) {
         return Ok((StatusCode::ACCEPTED, Json(accepted)).into_response());
     }
-    Ok(Events::respond(&accepted, agent.run_events(&accepted).await?, |event| Some(event.cursor)))
+    Ok(Events::respond(&accepted, agent.sessions.run_events(&accepted).await?, |event| Some(event.cursor)))
 }
 
 /// Cancel a session's runs
@@ -96,12 +96,12 @@ async fn cancel_session(
     Path(id): Path<SessionId>,
     Body(Cancel { run }): Body<Cancel>,
 ) -> Result<Json<Cancelled>> {
-    Ok(Json(Cancelled { runs: agent.cancel(&id, run.as_ref()).await? }))
+    Ok(Json(Cancelled { runs: agent.sessions.cancel(&id, run.as_ref()).await? }))
 }
 
 /// Cancel the runs of a workspace's buddy session
 #[utoipa::path(post, path = "/v1/cancel", tag = "runs", params(InWorkspace),
     responses((status = 200, description = "The runs that were open, if any", body = Cancelled)))]
 async fn cancel_buddy(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Cancelled>> {
-    Ok(Json(Cancelled { runs: agent.cancel_buddy(&workspace.root()?).await? }))
+    Ok(Json(Cancelled { runs: agent.sessions.cancel_buddy(&workspace.root()?).await? }))
 }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use utoipa::IntoParams;
 use vantage_protocol::{Export, ExportFormat, NewSearch, Save, Saved, SearchPage, Session, SessionId, parse};
 
-use super::{Daemon, InWorkspace, Routes, routes};
+use super::{App, Daemon, InWorkspace, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 
@@ -58,18 +58,23 @@ struct Source {
 /// Search conversations
 #[utoipa::path(get, path = "/v1/search", tag = "sessions", params(Sought),
     responses((status = 200, description = "The sessions that match", body = SearchPage)))]
-async fn search_sessions(agent: Daemon, Query(sought): Query<Sought>) -> Result<Json<SearchPage>> {
+async fn search_sessions(agent: Daemon, app: App, Query(sought): Query<Sought>) -> Result<Json<SearchPage>> {
     let Sought { q, workspace, cwd, before, limit } = sought;
     Ok(Json(
-        vantage_history::search(&agent, NewSearch { q, workspace, cwd, before, limit, ..Default::default() }).await?,
+        vantage_history::search(
+            &agent,
+            &app.history,
+            NewSearch { q, workspace, cwd, before, limit, ..Default::default() },
+        )
+        .await?,
     ))
 }
 
 /// Search conversations, with the client's settings and environment
 #[utoipa::path(post, path = "/v1/search", tag = "sessions", request_body = NewSearch,
     responses((status = 200, description = "The sessions that match", body = SearchPage)))]
-async fn search_sessions_as_client(agent: Daemon, Body(search): Body<NewSearch>) -> Result<Json<SearchPage>> {
-    Ok(Json(vantage_history::search(&agent, search).await?))
+async fn search_sessions_as_client(agent: Daemon, app: App, Body(search): Body<NewSearch>) -> Result<Json<SearchPage>> {
+    Ok(Json(vantage_history::search(&agent, &app.history, search).await?))
 }
 
 /// Export a conversation

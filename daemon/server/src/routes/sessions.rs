@@ -70,7 +70,7 @@ struct Resume {
 #[utoipa::path(post, path = "/v1/sessions", tag = "sessions", request_body = NewSession,
     responses((status = 201, description = "The new session", body = Session)))]
 async fn create_session(agent: Daemon, Body(new): Body<NewSession>) -> Result<(StatusCode, Json<Session>)> {
-    Ok((StatusCode::CREATED, Json(agent.create_session(new).await?)))
+    Ok((StatusCode::CREATED, Json(agent.sessions.create(new).await?)))
 }
 
 /// List sessions
@@ -82,14 +82,14 @@ async fn list_sessions(
     Query(page): Query<Paging>,
 ) -> Result<Json<SessionPage>> {
     let root = filter.workspace.map(|folder| root_of(&folder, filter.cwd.as_deref())).transpose()?;
-    Ok(Json(agent.sessions(root.as_deref(), filter.kind, page.before.as_deref(), page.limit()).await?))
+    Ok(Json(agent.sessions.list(root.as_deref(), filter.kind, page.before.as_deref(), page.limit()).await?))
 }
 
 /// Get a session
 #[utoipa::path(get, path = "/v1/sessions/{id}", tag = "sessions", params(("id" = String, Path)),
     responses((status = 200, description = "The session", body = Session)))]
 async fn get_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Session>> {
-    Ok(Json(agent.session(&id).await?))
+    Ok(Json(agent.sessions.get(&id).await?))
 }
 
 /// Change a session's model, approval mode or title
@@ -100,7 +100,7 @@ async fn update_session(
     Path(id): Path<SessionId>,
     Body(update): Body<SessionUpdate>,
 ) -> Result<Json<Session>> {
-    Ok(Json(agent.update_session(id, update).await?))
+    Ok(Json(agent.sessions.update(id, update).await?))
 }
 
 /// Erase a session
@@ -118,7 +118,7 @@ async fn delete_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<Stat
     responses((status = 200, description = "The latest, oldest first", body = EntryPage)))]
 async fn list_entries(agent: Daemon, Path(id): Path<SessionId>, Query(page): Query<Paging>) -> Result<Json<EntryPage>> {
     let limit = page.limit();
-    Ok(Json(agent.entries(&id, page.before.map(Into::into), limit).await?))
+    Ok(Json(agent.sessions.entries(&id, page.before.map(Into::into), limit).await?))
 }
 
 /// Watch a session
@@ -134,5 +134,5 @@ async fn watch_session(
 ) -> Result<Response> {
     let last = headers.get("last-event-id").and_then(|value| value.to_str().ok());
     let after = last.or(after.as_deref()).filter(|after| !after.is_empty());
-    Ok(Events::respond((), agent.events(&id, after).await?, |event| Some(event.cursor)))
+    Ok(Events::respond((), agent.sessions.events(&id, after).await?, |event| Some(event.cursor)))
 }

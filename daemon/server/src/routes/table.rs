@@ -1,22 +1,21 @@
 //! Routes together with their OpenAPI descriptions, which are made only when the document is asked for. To make them
 //! at the start would cost every daemon milliseconds and megabytes.
 
-use std::sync::Arc;
-
 use axum::Router;
 use axum::routing::MethodRouter;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
-use vantage_agent::Agent;
 
-type Describe = fn() -> UtoipaMethodRouter<Arc<Agent>>;
+use crate::features::AppState;
+
+type Describe = fn() -> UtoipaMethodRouter<AppState>;
 
 /// A path, its handlers, and what describes them.
-pub struct Route(pub String, pub MethodRouter<Arc<Agent>>, pub Describe);
+pub struct Route(pub String, pub MethodRouter<AppState>, pub Describe);
 
 #[derive(Default)]
 pub struct Routes {
-    pub router: Router<Arc<Agent>>,
+    pub router: Router<AppState>,
     descriptions: Vec<Describe>,
 }
 

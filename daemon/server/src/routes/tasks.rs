@@ -16,7 +16,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/sessions/{id}/todos", tag = "sessions", params(("id" = String, Path)),
     responses((status = 200, description = "In order", body = Todos)))]
 async fn todos(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Todos>> {
-    agent.session(&id).await?;
+    agent.sessions.get(&id).await?;
     Ok(Json(Todos { items: agent.store().todos(&id).await.map_err(Problem::from)?, was: None }))
 }
 
@@ -26,7 +26,7 @@ async fn todos(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Todos>> 
 #[utoipa::path(post, path = "/v1/sessions/{id}/todos", tag = "sessions", params(("id" = String, Path)), request_body = Todos,
     responses((status = 200, description = "As they are now", body = Todos)))]
 async fn change_todos(agent: Daemon, Path(id): Path<SessionId>, Body(change): Body<Todos>) -> Result<Json<Todos>> {
-    agent.change_todos(id.clone(), change).await?;
+    agent.sessions.change_todos(id.clone(), change).await?;
     todos(agent, Path(id)).await
 }
 
@@ -34,7 +34,7 @@ async fn change_todos(agent: Daemon, Path(id): Path<SessionId>, Body(change): Bo
 #[utoipa::path(get, path = "/v1/sessions/{id}/tasks", tag = "sessions", params(("id" = String, Path)),
     responses((status = 200, description = "Each with its own session", body = Tasks)))]
 async fn tasks(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Tasks>> {
-    agent.session(&id).await?;
+    agent.sessions.get(&id).await?;
     Ok(Json(Tasks { items: agent.store().tasks(&id).await.map_err(Problem::from)? }))
 }
 
@@ -49,5 +49,5 @@ async fn loaded(
     editor: Sender,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<Loaded>> {
-    Ok(Json(agent.loaded(seen_by(editor, &place)?, client).await?))
+    Ok(Json(vantage_agent::inspect::loaded(&agent, seen_by(editor, &place)?, client).await?))
 }

@@ -17,7 +17,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/trust", tag = "trust", params(InWorkspace),
     responses((status = 200, description = "And whether they are", body = Trust)))]
 async fn show_trust(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Trust>> {
-    Ok(Json(agent.trust(&workspace.root()?).await?))
+    Ok(Json(agent.trust.describe(&workspace.root()?).await?))
 }
 
 /// Trust exactly those settings
@@ -28,14 +28,14 @@ async fn grant_trust(
     Query(workspace): Query<InWorkspace>,
     Body(grant): Body<GrantTrust>,
 ) -> Result<Json<Trust>> {
-    Ok(Json(agent.grant_trust(&workspace.root()?, &grant.digest).await?))
+    Ok(Json(agent.trust.grant(&workspace.root()?, &grant.digest).await?))
 }
 
 /// Withdraw all trust in a project, and forget its saved rules
 #[utoipa::path(delete, path = "/v1/trust", tag = "trust", params(InWorkspace),
     responses((status = 200, description = "Withdrawn", body = Trust)))]
 async fn revoke_trust(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Trust>> {
-    Ok(Json(agent.revoke_trust(&workspace.root()?).await?))
+    Ok(Json(agent.trust.revoke(&workspace.root()?).await?))
 }
 
 /// The JSON Schema of `.vantage/config.json`

@@ -62,7 +62,7 @@ impl Agents {
             .map(|(name, path)| (name, around.read_unasked(&path, None).and_then(|file| Agent::checked(&file, around))))
             .collect();
         let granted = if own.is_empty() { Vec::new() } else { grants(root) };
-        let is_trusted = around.agent().trusts(root, &granted).await?;
+        let is_trusted = around.agent().trust.covers(root, &granted).await?;
         for (name, mut agent) in own {
             if let Ok(agent) = &mut agent {
                 let is_withheld = |model: &mut String| !is_trusted || !granted.contains(&grant(&name, model));

@@ -3,7 +3,7 @@
 use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Command, Definition, Ending, Invocation, Plan, Scope, Tool};
+use vantage_agent::{Command, Definition, Ending, Invocation, Plan, Tool, ToolOutput};
 use vantage_policy::Effect;
 use vantage_protocol::{SessionKind, Shrink};
 
@@ -21,14 +21,13 @@ pub fn command() -> Command {
         };
         async { Ok(definition) }.boxed()
     };
-    Command { name: "compact", define }
+    Command { ignores_slash_commands: true, ..Command::new("compact", define) }
 }
 
 pub fn tool() -> Tool {
-    Tool::new("compact", "Summarise older history, when the topic changes.", |Arguments { keep }, scope: Scope| {
-        Ok(Plan::new("compact".into(), Effect::Read, async move {
-            scope.ask_for_summary(keep.unwrap_or_default());
-            Ok("Noted.".into())
+    Tool::new("compact", "Summarise older history, when the topic changes.", |Arguments { keep }, _| {
+        Ok(Plan::with_output("compact".into(), Effect::Read, async move {
+            Ok(ToolOutput { summary_focus: Some(keep.unwrap_or_default()), ..String::from("Noted.").into() })
         }))
     })
 }

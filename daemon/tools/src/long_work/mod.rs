@@ -8,41 +8,33 @@ mod todos;
 use std::path::Path;
 
 use async_trait::async_trait;
-use futures::FutureExt;
-use vantage_agent::{Amendment, Arrival, Command, Definition, Extension, Surroundings, Tool};
-use vantage_protocol::{NewRun, Problem, Row, Section};
+use vantage_agent::{Contribution, Extension, PendingRun, Surroundings, Tool};
+use vantage_protocol::{Problem, Row, Section};
 
 use agents::Agents;
+pub use compact::command as compact_command;
+
+pub fn tools() -> [Tool; 3] {
+    [task::tool(), todos::tool(), compact::tool()]
+}
 
 #[derive(Default)]
 pub struct Tasks {}
 
 #[async_trait]
 impl Extension for Tasks {
-    fn commands(&self) -> Vec<Command> {
-        vec![compact::command()]
-    }
-
-    fn built_in_tools(&self) -> Vec<Tool> {
-        vec![task::tool(), todos::tool(), compact::tool()]
-    }
-
-    async fn shape(&self, arrival: Arrival<'_>, _: &mut NewRun) -> Result<Option<Amendment>, Problem> {
-        let is_first = arrival.is_first;
-        Ok(Some(Box::new(move |mut definition: Definition, around| {
-            async move {
-                if definition.tools.iter().any(|name| name == "task") {
-                    let agents = Agents::load(&around).await?;
-                    definition.briefings.extend(agents.listing());
-                    let unknown = around.settings.context.exclude.iter().filter(|name| around.tool(name).is_none());
-                    let unknown =
-                        unknown.map(|name| format!("`context.exclude` names `{name}`, which is no tool here."));
-                    definition.notices.extend(agents.remarks().chain(unknown).filter(|_| is_first));
-                }
-                Ok(definition)
-            }
-            .boxed()
-        })))
+    async fn contribute(&self, run: PendingRun<'_>) -> Result<Contribution, Problem> {
+        if !run.has_tool("task") {
+            return Ok(Contribution::default());
+        }
+        let agents = Agents::load(run.around).await?;
+        let unknown = run.around.settings.context.exclude.iter().filter(|name| run.around.tool(name).is_none());
+        let unknown = unknown.map(|name| format!("`context.exclude` names `{name}`, which is no tool here."));
+        Ok(Contribution {
+            briefings: agents.listing().into_iter().collect(),
+            notices: agents.remarks().chain(unknown).filter(|_| run.is_first).collect(),
+            ..Contribution::default()
+        })
     }
 
     fn grants(&self, root: &Path) -> Vec<String> {

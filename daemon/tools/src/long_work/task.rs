@@ -21,7 +21,7 @@ pub fn tool() -> Tool {
 /// To start one changes nothing. Each of its own calls passes the gate.
 fn plan(Arguments { prompt, agent }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
     let name = agent.filter(|name| !name.is_empty()).unwrap_or_else(|| EXPLORER.into());
-    Ok(Plan::new(
+    Ok(Plan::with_output(
         format!("task {name}: {}", prompt.trim().lines().next().unwrap_or_default()),
         Effect::Read,
         async move {
@@ -30,12 +30,13 @@ fn plan(Arguments { prompt, agent }: Arguments, scope: Scope) -> Result<Plan, To
                 let known: Vec<_> = agents.into_keys().collect();
                 return Err(ToolError(format!("There is no agent `{name}`. There are: {}.", known.join(", "))));
             };
-            let mut report = scope.assign(Assignment { agent: name, system, prompt, tools, model, asks }).await?;
+            let mut output = scope.assign(Assignment { agent: name, system, prompt, tools, model, asks }).await?;
+            let report = &mut output.text;
             if report.len() > scope.output_limit {
                 report.truncate(report.floor_char_boundary(scope.output_limit));
                 report.push_str("\n[Cut. For more, give a narrower task.]");
             }
-            Ok(report)
+            Ok(output)
         },
     ))
 }

@@ -26,7 +26,7 @@ fn plan(Arguments { items }: Arguments, scope: Scope) -> Result<Plan, ToolError>
     let done = items.iter().filter(|todo| matches!(todo.status, TodoStatus::Done | TodoStatus::Skipped)).count();
     let count = format!("{done} of {} done", items.len());
     Ok(Plan::new(format!("todos: {count}"), Effect::Interactive, async move {
-        if scope.has_stale_todos().await? {
+        if scope.around.agent().sessions.has_unseen_todos(scope.session()).await? {
             return Err(ToolError("Not changed, since the user has just edited the list. Start from theirs.".into()));
         }
         scope.set_todos(items).await?;

@@ -6,12 +6,12 @@ use futures::TryFutureExt;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
-use vantage_policy::{Concern, Verdict};
 use vantage_protocol::{Entry, SessionKind, ToolStatus};
 
 use super::{Report, Run};
-use crate::run::permission::{Called, Refusal};
-use crate::{Plan, Scope, Tool, ToolError, context};
+use crate::gate::{Consent, authorize};
+use crate::run::Halt;
+use crate::{Plan, Refused, Scope, Tool, ToolError, context};
 
 /// The turn is over when the last clone is dropped.
 #[derive(Clone)]
@@ -26,32 +26,6 @@ pub struct Turn {
     pub lasting: bool,
     reports: UnboundedSender<Report>,
     redact: Arc<dyn Fn(&str) -> String + Send + Sync>,
-}
-
-/// Why a plan is not carried out.
-#[derive(Clone)]
-pub struct Refused {
-    pub status: ToolStatus,
-    /// For the agent.
-    pub text: String,
-    pub by_user: bool,
-    pub ends_run: bool,
-}
-
-impl Refused {
-    pub fn because(cause: &str) -> Self {
-        Self::of(Refusal::denied(cause), false)
-    }
-
-    fn of(Refusal { status, text, ends_run }: Refusal, was_asked: bool) -> Self {
-        Self { status, text, ends_run, by_user: was_asked && status == ToolStatus::Denied }
-    }
-}
-
-impl From<ToolError> for Refused {
-    fn from(error: ToolError) -> Self {
-        Self::of(Refusal::failed(error), false)
-    }
 }
 
 impl Turn {
@@ -110,46 +84,47 @@ impl Turn {
         tool.plan(arguments, self.scope.clone())
     }
 
-    /// Takes a plan through the gate as a call of `tool`, and gives its work. What `is_agreed` is not asked about again.
+    /// Takes a plan through the gate as a call of `tool`, and returns its work. With `is_approved`, the user has approved
+    /// the call already and is not asked again.
     pub async fn permit(
         &self,
         tool: &str,
         arguments: &Map<String, Value>,
-        mut plan: Plan,
-        is_agreed: bool,
+        plan: Plan,
+        is_approved: bool,
     ) -> Result<impl Future<Output = Result<String, ToolError>> + use<>, Refused> {
-        let called = Called { tool, arguments };
-        let stopped = |halt| Refused {
-            status: ToolStatus::Cancelled,
-            text: ToolError::from(halt).0,
-            by_user: false,
-            ends_run: true,
-        };
+        let stopped = |halt| Refused { ends_run: true, ..Refused::new(ToolStatus::Cancelled, ToolError::from(halt).0) };
         self.scope.check_cancel().map_err(stopped)?;
-        match self.scope.judge(called, &plan) {
-            Verdict::Deny(cause) => return Err(Refused::because(&cause)),
-            Verdict::Ask(concern) if !is_agreed => {
-                let concern = self.screen(&mut plan, concern);
-                if let Some(refusal) = self.scope.ask(called, &mut plan, concern).await.map_err(stopped)? {
-                    if refusal.ends_run {
-                        self.report(Report::Declined);
-                    }
-                    return Err(Refused::of(refusal, true));
-                }
-            }
-            _ => {}
+        let plan = self.without_keys(plan.or_call_of(tool, arguments));
+        let consent = if is_approved { Consent::Given } else { Consent::Ask(&self.scope) };
+        let outcome = authorize(&self.scope.around, plan, consent).await.map_err(stopped)?;
+        if outcome.as_ref().is_err_and(|refused| refused.ends_run) {
+            self.report(Report::Declined);
         }
-        Ok(plan.work)
+        let work = outcome?.work;
+        let reports = self.reports.downgrade();
+        Ok(async move {
+            let mut output = work.await?;
+            let halted = output.halt.take().map(|halt| match halt {
+                Halt::Declined => Report::Declined,
+                other => Report::Failed(other.into()),
+            });
+            for report in output.run_result.take().map(Report::Submitted).into_iter().chain(halted) {
+                let _ = reports.upgrade().map(|reports| reports.send(report));
+            }
+            output.into_text()
+        })
     }
 
-    /// Takes the keys out of a question. One that had any gets a concern for which no rule is offered or judge asked.
-    fn screen(&self, plan: &mut Plan, concern: Concern) -> Concern {
-        let (title, redact) = ((self.redact)(&plan.title), self.redact.clone());
+    /// Removes keys from the parts of the plan that an approval shows and stores.
+    fn without_keys(&self, mut plan: Plan) -> Plan {
         if let Some(preview) = plan.preview.take() {
+            let redact = self.redact.clone();
             plan.preview = Some(Box::pin(preview.map_ok(move |diff| redact(&diff))));
         }
-        let has_key = title != plan.title;
+        let title = (self.redact)(&plan.title);
+        plan.contains_key = title != plan.title;
         plan.title = title;
-        if has_key && (concern.is_waivable() || matches!(concern, Concern::Syntax(_))) { Concern::Key } else { concern }
+        plan
     }
 }

@@ -156,7 +156,7 @@ impl Work {
         }
         for place in call.revealed(&scope.around) {
             if let Err(problem) = self.note_seen(&place).await {
-                scope.fail(problem);
+                self.turn.report(Report::Failed(problem));
             }
         }
         let printed: String = call.terminals().map(|terminal| self.seat.terminals.printed(terminal)).collect();

@@ -30,11 +30,11 @@ pub async fn inherit(report: &Report, agent: &Agent, settings: &Settings, env: &
         Some(defined) => {
             overlay(&mut layer, defined);
             let settings = Layers::default().with("Pi's models.json", layer.clone())?.settings()?;
-            agent.models().resolve(&name, Default::default(), &settings, env).await
+            agent.model_chooser.resolve(&name, Default::default(), &settings, env).await
         }
         None => {
             let general = if keeps_provider { settings.agent.options.clone() } else { Layer::new() };
-            agent.models().resolve(&name, [general, Layer::new()], settings, env).await
+            agent.model_chooser.resolve(&name, [general, Layer::new()], settings, env).await
         }
     };
     resolved.map(|_| layer).map_err(unusable)

@@ -53,7 +53,7 @@ async fn report_usage(agent: Daemon, Query(Period { days, zone, width }): Query<
 #[utoipa::path(get, path = "/v1/sessions/{id}/stats", tag = "usage", params(("id" = String, Path)),
     responses((status = 200, description = "As of its last call", body = SessionStats)))]
 async fn session_stats(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<SessionStats>> {
-    let session = agent.session(&id).await?;
+    let session = agent.sessions.get(&id).await?;
     let stats = agent.store().stats(&id).await.map_err(Problem::from)?;
     let labels = labels(&stats);
     let model = stats.model.or(session.model);

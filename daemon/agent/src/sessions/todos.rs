@@ -4,35 +4,33 @@ use std::sync::Arc;
 
 use vantage_protocol::{ErrorCode, Event, Problem, RunId, SessionId, Todos, checklist};
 
-use crate::{Agent, Scope};
+use super::Sessions;
 
+/// Starts the note that tells the model of such a change.
 const NOTE: &str = "The user has changed the todos. Respect that. They are now:";
 
-impl Agent {
+impl Sessions {
     pub async fn change_todos(self: &Arc<Self>, id: SessionId, Todos { items, was }: Todos) -> Result<(), Problem> {
-        let agent = self.clone();
-        self.to_the_end(async move {
-            let (conversation, nobody) = (agent.conversation(&id).await?, RunId::generate());
-            let mut batch = conversation.batch(&nobody).await;
-            let now = agent.store.todos(&id).await?;
-            if was.is_some_and(|was| was != now) {
+        self.change(id, async move |sessions, conversation| {
+            let no_run = RunId::generate();
+            let mut batch = conversation.batch(&no_run).await;
+            let stored = sessions.store.todos(&conversation.id).await?;
+            if was.is_some_and(|was| was != stored) {
                 return Err(ErrorCode::Conflict.because("The todos have changed meanwhile. Look at them again."));
             }
-            if items == now {
+            if items == stored {
                 return Ok(());
             }
             let list = if items.is_empty() { "(none)".into() } else { checklist(&items) };
-            agent.store.replace_note(&id, NOTE, &list).await?;
+            sessions.store.replace_note(&conversation.id, NOTE, &list).await?;
             batch.event(Event::TodosUpdated { items });
             batch.commit().await
         })
         .await
     }
-}
 
-impl Scope {
-    /// Whether the user has changed them since the model last heard.
-    pub async fn has_stale_todos(&self) -> Result<bool, Problem> {
-        Ok(self.around.store().has_note(self.session(), NOTE).await?)
+    /// Whether the user has changed the todos since the model last saw them.
+    pub async fn has_unseen_todos(&self, id: &SessionId) -> Result<bool, Problem> {
+        Ok(self.store.has_note(id, NOTE).await?)
     }
 }

@@ -1,0 +1,233 @@
+//! Enforces the policy. [`authorize`] is the only function that turns a plan into work that may run.
+//!
+//! `vantage_policy` gives the verdict on one request. This module applies it to each part of a plan, applies the rules
+//! that "always" saved, and asks the user.
+
+use futures::future::OptionFuture;
+use serde_json::json;
+use vantage_policy::{Access, Concern, Effect, Request, SavedRule, Verdict};
+use vantage_protocol::{Answer, Approval, ApprovalMode, Decision, ErrorCode, Problem, Risk, ToolStatus};
+use vantage_workspace::Place;
+
+use crate::run::Halt;
+use crate::tool::{Part, Work};
+use crate::{Plan, Scope, Surroundings, ToolError};
+
+/// What happens when the policy wants the user's approval. A denial holds in every case.
+#[derive(Clone, Copy)]
+pub(crate) enum Consent<'a> {
+    /// The user is asked, in this call's conversation.
+    Ask(&'a Scope),
+    /// The user gave the command for exactly this edit, and is asked only if one of their own rules says so.
+    AskOnlyForRules(&'a Scope),
+    /// No user would see the question, so the plan is refused. The text says why there is no user.
+    CannotAsk(&'a Scope, &'a str),
+    /// The user has approved this plan already.
+    Given,
+}
+
+/// A plan that has passed the gate.
+pub(crate) struct Authorized {
+    pub tool: String,
+    pub title: String,
+    pub effect: Effect,
+    pub accesses: Vec<Access>,
+    pub work: Work,
+}
+
+/// Why a plan is not carried out.
+#[derive(Clone)]
+pub struct Refused {
+    pub status: ToolStatus,
+    /// What the model is told.
+    pub text: String,
+    pub by_user: bool,
+    pub ends_run: bool,
+}
+
+/// One question for all the parts of a plan that need approval.
+struct Question {
+    reason: String,
+    risk: Risk,
+    /// The rules that "always" would save. The list is empty unless the rules cover the whole plan.
+    rules: Vec<SavedRule>,
+    /// The plan is a shell command that the judge model may approve.
+    is_for_judge: bool,
+}
+
+/// The outer error means that the run was stopped while it waited for the user.
+pub(crate) async fn authorize(
+    around: &Surroundings,
+    mut plan: Plan,
+    consent: Consent<'_>,
+) -> Result<Result<Authorized, Refused>, Halt> {
+    let scope = match consent {
+        Consent::Ask(scope) | Consent::AskOnlyForRules(scope) | Consent::CannotAsk(scope, _) => Some(scope),
+        Consent::Given => None,
+    };
+    let mode = scope.map_or(ApprovalMode::Ask, Scope::approval_mode);
+    let needs_approval = match concerns(around, &plan, mode) {
+        Ok(concerns) => !concerns.is_empty(),
+        Err(cause) => return Ok(Err(Refused::because(&cause))),
+    };
+    if let Some(scope) = scope.filter(|_| needs_approval) {
+        let saved = around.agent.trust.saved_rules(around.workspace.root()).await?;
+        let only_rules = matches!(consent, Consent::AskOnlyForRules(_));
+        if let Some(question) = question(around, &plan, mode, &saved, only_rules) {
+            if let Consent::CannotAsk(_, absence) = consent {
+                let text = format!("This needs the user's yes, since {}. {absence}", question.reason);
+                return Ok(Err(Refused::new(ToolStatus::Denied, text)));
+            }
+            if let Err(refused) = ask(scope, &mut plan, question).await? {
+                return Ok(Err(refused));
+            }
+        }
+    }
+    let Plan { call, title, effect, accesses, work, .. } = plan;
+    Ok(Ok(Authorized { tool: call.tool, title, effect, accesses, work }))
+}
+
+/// Whether [`authorize`] might have to wait for the user.
+pub(crate) fn may_ask(scope: &Scope, plan: &Plan) -> bool {
+    concerns(&scope.around, plan, scope.approval_mode()).is_ok_and(|concerns| !concerns.is_empty())
+}
+
+impl Surroundings {
+    /// Takes an edit that the user asked for outside any run, such as a review's fix, through the gate.
+    pub async fn authorize_users_edit(&self, place: &Place) -> Result<(), Problem> {
+        let plan = Plan::new(format!("edit {place}"), Effect::Edit, async { Ok(String::new()) });
+        let plan = plan.touching("path", place).as_call_of("edit", json!({}));
+        let outcome = authorize(self, plan, Consent::Given).await?;
+        outcome.map(drop).map_err(|refused| ErrorCode::Forbidden.because(refused.text))
+    }
+}
+
+impl Refused {
+    /// A denial by the policy.
+    pub fn because(cause: &str) -> Self {
+        Self::new(ToolStatus::Denied, format!("Refused: {cause}."))
+    }
+
+    pub(crate) fn new(status: ToolStatus, text: String) -> Self {
+        Self { status, text, by_user: false, ends_run: false }
+    }
+}
+
+impl From<ToolError> for Refused {
+    fn from(ToolError(cause): ToolError) -> Self {
+        Self::new(ToolStatus::Failed, format!("Error: {cause}"))
+    }
+}
+
+/// Returns each request of the plan that needs approval, with the reason. The error is the cause of a denial.
+fn concerns<'p>(
+    around: &Surroundings,
+    plan: &'p Plan,
+    mode: ApprovalMode,
+) -> Result<Vec<(Request<'p>, Concern)>, String> {
+    if let Some(cause) = plan.accesses.iter().find_map(|access| around.foreign_bar(&access.real)) {
+        return Err(cause);
+    }
+    let mut concerns = Vec::new();
+    for request in requests(plan, mode) {
+        match (around.gate.judge(&request), request.accesses) {
+            (Verdict::Allow, _) => {}
+            (Verdict::Deny(cause), [access, ..]) if !plan.parts.is_empty() => {
+                return Err(format!("{}: {cause}", around.workspace.show(&access.real)));
+            }
+            (Verdict::Deny(cause), _) => return Err(cause),
+            // No rule may store a key, and the judge model may not see one.
+            (Verdict::Ask(concern), _)
+                if plan.contains_key && (concern.is_waivable() || matches!(concern, Concern::Syntax(_))) =>
+            {
+                concerns.push((request, Concern::Key));
+            }
+            (Verdict::Ask(concern), _) => concerns.push((request, concern)),
+        }
+    }
+    Ok(concerns)
+}
+
+/// Returns a request for each part of the plan, or one for the whole call if the plan has no parts.
+fn requests(plan: &Plan, mode: ApprovalMode) -> Vec<Request<'_>> {
+    let Plan { call, effect, accesses, parts, .. } = plan;
+    let whole = Request { tool: &call.tool, arguments: &call.arguments, effect: *effect, accesses, mode };
+    if parts.is_empty() {
+        return vec![whole];
+    }
+    // A rule that names `apply_patch` itself can also deny a patch, or ask about it.
+    let is_other_tool = parts.iter().all(|part| part.call.tool != call.tool);
+    let parts = parts.iter().map(|Part { call, effect, accesses }| Request {
+        tool: &call.tool,
+        arguments: &call.arguments,
+        effect: *effect,
+        accesses,
+        mode,
+    });
+    parts.chain(is_other_tool.then_some(Request { effect: Effect::Read, accesses: &[], ..whole })).collect()
+}
+
+/// Returns `None` if the saved rules allow every part of the plan.
+fn question(
+    around: &Surroundings,
+    plan: &Plan,
+    mode: ApprovalMode,
+    saved: &[SavedRule],
+    only_rules: bool,
+) -> Option<Question> {
+    let gate = &around.gate;
+    let mut reasons = Vec::new();
+    let mut risk = None;
+    let mut rules = Vec::new();
+    let mut is_for_judge = true;
+    for (request, concern) in concerns(around, plan, mode).ok()? {
+        // A rule that allows `apply_patch` covers the parts of a patch, except those that remove a file.
+        let as_whole = (request.tool != plan.call.tool && request.effect != Effect::Remove).then_some(Request {
+            tool: &plan.call.tool,
+            arguments: &plan.call.arguments,
+            ..request
+        });
+        let is_allowed = |request: &Request<'_>| gate.is_allowed_by_saved_rules(request, &concern, saved);
+        if only_rules && !matches!(concern, Concern::Rule(_)) || [request].iter().chain(&as_whole).any(is_allowed) {
+            continue;
+        }
+        reasons.extend(Some(concern.to_string()).filter(|reason| !reasons.contains(reason)));
+        risk = risk.max(Some(gate.risk(&request, &concern)));
+        rules.push(gate.rule_for(&request, &concern));
+        is_for_judge &= matches!(concern, Concern::Mode(Effect::Shell { .. }) | Concern::Syntax(_));
+    }
+    let mut rules = rules.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default();
+    rules.dedup_by_key(|rule| rule.to_string());
+    Some(Question { reason: reasons.join(", and "), risk: risk?, rules, is_for_judge })
+}
+
+async fn ask(scope: &Scope, plan: &mut Plan, question: Question) -> Result<Result<(), Refused>, Halt> {
+    let around = &scope.around;
+    let Question { reason, risk, rules, is_for_judge } = question;
+    if is_for_judge && scope.judge_approves(&plan.call.arguments).await? {
+        return Ok(Ok(()));
+    }
+    let is_readable =
+        plan.accesses.iter().all(|access| around.gate.judge_read(&access.real, &access.named) == Verdict::Allow);
+    let diff = match OptionFuture::from(plan.preview.take()).await.transpose() {
+        // The user is not asked about a change that would fail, unless the error would reveal a protected file.
+        Err(error) if is_readable => return Ok(Err(error.into())),
+        diff => diff.ok().flatten(),
+    };
+    let rule = rules.iter().map(ToString::to_string).reduce(|all, next| format!("{all}; {next}"));
+    let approval = Approval { diff, risk, rule, ..scope.new_approval(&plan.call.tool, plan.title.clone(), reason) };
+    let Answer { decision, reason } = scope.wait_for_answer(approval).await?;
+    for rule in rules.iter().filter(|_| decision == Decision::Always) {
+        around.agent.trust.save_rule(around.workspace.root(), rule).await?;
+    }
+    if decision != Decision::Deny {
+        return Ok(Ok(()));
+    }
+    let reason = reason.filter(|reason| !reason.trim().is_empty());
+    let text = match &reason {
+        Some(reason) => format!("The user denied this call: {reason}"),
+        None => "The user denied this call.".into(),
+    };
+    let ends_run = reason.is_none() && !around.settings.auto_continue;
+    Ok(Err(Refused { status: ToolStatus::Denied, text, by_user: true, ends_run }))
+}

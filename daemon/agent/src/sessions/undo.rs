@@ -1,0 +1,116 @@
+//! Undo and redo. The files go back through the edit path, and then the session's head moves. No entry is deleted.
+
+use std::sync::Arc;
+
+use vantage_changes::{Author, Review};
+use vantage_protocol::{
+    Block, Entry, EntryBody, EntryId, ErrorCode, Event, Problem, Rewound, RunId, SessionId, ToolStatus, Undo,
+};
+use vantage_workspace::{Editor, Workspace};
+
+use super::Sessions;
+
+/// How many entries are read first when looking for the start of a run.
+const FIRST_PAGE: u32 = 64;
+
+impl Sessions {
+    pub async fn undo(
+        self: &Arc<Self>,
+        id: SessionId,
+        undo: Undo,
+        editor: Option<Arc<dyn Editor>>,
+    ) -> Result<Rewound, Problem> {
+        self.change(id, async move |sessions, conversation| {
+            let id = &conversation.id;
+            // The undo's own edits are stored under this id, so that a redo can revert them.
+            let undo_id = RunId::generate();
+            let mut batch = conversation.idle_batch(&undo_id).await?;
+            let nothing = || ErrorCode::Conflict.because("There is nothing to undo.");
+            let head = batch.head().cloned().ok_or_else(nothing)?;
+            let entries = sessions.entries_to_undo(id, &head, &undo).await?;
+            let new_head = entries.first().ok_or_else(nothing)?.parent.clone();
+
+            let mut runs: Vec<String> = entries.iter().map(|entry| entry.run.to_string()).collect();
+            runs.dedup();
+            let workspace = Workspace::new(conversation.root().into(), editor);
+            let author = Author::new(id.clone(), undo_id.to_string());
+            let files = sessions.changes.revert(&workspace, &runs, &author, Review::Accepted).await?;
+            sessions.store.add_undo(undo_id.as_str(), id, &head, new_head.as_ref()).await?;
+            batch.event(Event::HeadMoved { head: new_head });
+            batch.commit().await?;
+            Ok(Rewound {
+                files,
+                prompt: entries.first().and_then(prompt_of),
+                not_reverted: entries.iter().filter_map(command_of).collect(),
+            })
+        })
+        .await
+    }
+
+    /// Takes back the last undo, unless the conversation has gone on since. The restored changes are pending again.
+    pub async fn redo(self: &Arc<Self>, id: SessionId, editor: Option<Arc<dyn Editor>>) -> Result<Rewound, Problem> {
+        self.change(id, async move |sessions, conversation| {
+            let redo_id = RunId::generate();
+            let mut batch = conversation.idle_batch(&redo_id).await?;
+            let undo = sessions.store.undo_to(&conversation.id, batch.head()).await?;
+            let (undo, head) = undo.ok_or_else(|| ErrorCode::Conflict.because("There is nothing to redo."))?;
+            let workspace = Workspace::new(conversation.root().into(), editor);
+            let author = Author::new(conversation.id.clone(), redo_id.to_string());
+            let files =
+                sessions.changes.revert(&workspace, std::slice::from_ref(&undo), &author, Review::Pending).await?;
+            sessions.store.remove_undo(&undo).await?;
+            batch.event(Event::HeadMoved { head: Some(head) });
+            batch.commit().await?;
+            Ok(Rewound { files, prompt: None, not_reverted: Vec::new() })
+        })
+        .await
+    }
+
+    /// Returns the entries at the end of the branch that `undo` takes back, oldest first.
+    pub(super) async fn entries_to_undo(
+        &self,
+        id: &SessionId,
+        head: &EntryId,
+        undo: &Undo,
+    ) -> Result<Vec<Entry>, Problem> {
+        let mut limit = FIRST_PAGE;
+        loop {
+            let mut entries = self.store.branch(id, head, limit).await?;
+            let is_whole_branch = entries.first().is_none_or(|first| first.parent.is_none());
+            match first_to_undo(&entries, undo) {
+                // A run that starts at the top of the page may have more entries on the page before.
+                Some(first) if first > 0 || is_whole_branch => return Ok(entries.split_off(first)),
+                None if is_whole_branch => {
+                    return Err(ErrorCode::NotFound.because("That is not in the conversation as it stands now."));
+                }
+                _ => limit *= 4,
+            }
+        }
+    }
+}
+
+/// Returns what the user typed, if the entry is a prompt.
+pub fn prompt_of(entry: &Entry) -> Option<String> {
+    let EntryBody::User(message) = &entry.body else { return None };
+    message
+        .content
+        .iter()
+        .find_map(|block| if let Block::Text { text, .. } = block { Some(text.clone()) } else { None })
+}
+
+fn first_to_undo(entries: &[Entry], undo: &Undo) -> Option<usize> {
+    let Some(after) = &undo.after else {
+        let run = undo.run.as_ref().or(entries.last().map(|last| &last.run))?;
+        return entries.iter().position(|entry| entry.run == *run);
+    };
+    let kept = entries.iter().find(|entry| entry.id == *after)?;
+    let is_last_kept =
+        |entry: &Entry| if prompt_of(kept).is_some() { entry.id == kept.id } else { entry.run == kept.run };
+    Some(entries.iter().rposition(is_last_kept)? + 1)
+}
+
+/// Returns the title of a shell command that ran. Undo cannot revert what it did.
+fn command_of(entry: &Entry) -> Option<String> {
+    let EntryBody::Tool(result) = &entry.body else { return None };
+    (result.name == "bash" && result.status != ToolStatus::Denied).then(|| result.title.clone())
+}
