@@ -45,6 +45,7 @@ format:
 build:
 	@cargo build --workspace --locked --profile $(PROFILE) --target-dir target
 
+dist: PROFILE = dist
 dist: build
 	@scripts/dist.sh target/$(PROFILE:dev=debug)/vantage target/dist
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# bench.sh BINARY [WORD]: times BINARY in the scenarios of tests/bench/, or in those whose name has WORD in it.
+# bench.sh BINARY [WORD]: times BINARY in the scenarios of benches/, or in those whose name has WORD in it.
 
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
@@ -8,7 +8,7 @@
 need nvim
 
 suite() {
-  cargo test --quiet --workspace --locked --test suite -- --ignored "$@"
+  cargo_test --quiet --test suite -- --ignored "$@"
 }
 
 all=$(suite --list bench:: | sed -n 's/: test$//p')

@@ -4,7 +4,7 @@
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need rustfmt clippy stylua selene lua-language-server shellcheck nvim node
+need rustfmt stylua selene lua-language-server shellcheck nvim node
 
 say rustfmt
 cargo fmt --all --check
@@ -17,7 +17,7 @@ say selene
 find . \( -name '.?*' -o -path ./target -o -name node_modules \) -prune -o -name '*.lua' -exec selene {} +
 
 say shellcheck
-shellcheck --external-sources --check-sourced .ci/run scripts/*.sh
+shellcheck --external-sources --check-sourced .ci/run scripts/*.sh scripts/lib/clippy-rustc.sh
 
 say lua-language-server
 VIMRUNTIME=$(nvim --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)
@@ -29,4 +29,4 @@ in_bridge lint
 clients/pi/node_modules/.bin/biome ci --error-on-warnings --config-path=clients/pi tests/daemon/peers
 
 say clippy
-cargo clippy --workspace --all-targets --locked -- -D warnings
+cargo_test --no-run

@@ -6,4 +6,4 @@
 
 need nvim tmux
 
-cargo test --workspace --locked --test suite docs::screens:: -- --ignored
+cargo_test --test suite docs::screens:: -- --ignored

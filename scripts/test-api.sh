@@ -15,7 +15,7 @@ if [[ ! -e $venv/.installed ]]; then
 fi
 
 # The same build as the other tests use.
-cargo test --workspace --locked --target-dir target --test suite --no-run
+cargo_test --target-dir target --test suite --no-run
 
 # Routes take paths, URLs and commands, so all of it runs with no network but its own loopback, an empty home, and
 # nothing to write to but its own /tmp.

@@ -7,5 +7,5 @@ has "${CHROMIUM:=chromium}" || die "Chromium is missing: install it, or set CHRO
 has bindfs || die "bindfs is missing: install it"
 export CHROMIUM
 
-VANTAGE_TEST_KILLS=${VANTAGE_TEST_KILLS:-200} cargo test --workspace --locked --test suite -- \
+VANTAGE_TEST_KILLS=${VANTAGE_TEST_KILLS:-200} cargo_test --test suite -- \
   --include-ignored --show-output faults::kills faults::limits faults::network remote::explorer

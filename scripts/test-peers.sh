@@ -20,4 +20,4 @@ if ! cmp -s tests/support/peers/package.json "$peers/.installed"; then
 fi
 
 NVIM_BIN=$(command -v nvim) VANTAGE_TEST_NODE_MODULES=$peers/node_modules \
-  cargo test --workspace --locked --test suite peers:: -- --ignored
+  cargo_test --test suite peers:: -- --ignored

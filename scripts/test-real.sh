@@ -17,4 +17,4 @@ export VANTAGE_TEST_OLLAMA_URL=$OLLAMA_HOST VANTAGE_TEST_OLLAMA_MODEL=$SMALL_MOD
 start_llama_server "$(gguf_of $SMALL_MODEL)"
 export VANTAGE_TEST_LLAMACPP_URL=$server_url
 
-cargo test --workspace --locked --test suite -- real:: history::meaning --ignored
+cargo_test --test suite -- real:: history::meaning --ignored

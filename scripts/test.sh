@@ -20,4 +20,4 @@ if [[ $(uname) == Linux ]] && ! has_sandbox; then
   filter=--skip=::sandbox::
 fi
 
-NVIM_BIN=$(command -v nvim) cargo test --workspace --locked -- ${filter:+"$filter"}
+NVIM_BIN=$(command -v nvim) cargo_test -- ${filter:+"$filter"}

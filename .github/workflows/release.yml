@@ -42,7 +42,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
-          path: target/dist/
+          path: target/dist/*.tar.gz*
           if-no-files-found: error
 
   draft:

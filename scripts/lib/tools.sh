@@ -6,6 +6,12 @@
 # Even `nvim --version` opens a log, by default among the user's own files.
 export NVIM_LOG_FILE=$TOOLS/nvim.log
 
+# Runs `cargo test` on the whole workspace. Every script uses this, so that they all share one build.
+cargo_test() {
+  need clippy
+  RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/lib/clippy-rustc.sh cargo test --workspace --locked "$@"
+}
+
 need() {
   local tool
   for tool in "$@"; do

@@ -133,6 +133,17 @@ impl Sandbox {
         files.map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()).collect()
     }
 
+    /// Kills each process whose `VANTAGE_HOME` is in this sandbox, and returns how many there were. Needs Linux's /proc.
+    fn kill_own_processes(&self) -> usize {
+        let marker = format!("VANTAGE_HOME={}/", self.state.parent().unwrap().display());
+        let own = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
+            let pid = rustix::process::Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+            let environment = fs::read(entry.path().join("environ")).ok()?;
+            environment.split(|byte| *byte == 0).any(|variable| variable.starts_with(marker.as_bytes())).then_some(pid)
+        });
+        own.filter(|pid| rustix::process::kill_process(*pid, rustix::process::Signal::KILL).is_ok()).count()
+    }
+
     /// Kills the process that holds this sandbox's lock, if one does.
     fn kill(&self) -> bool {
         let lock = self.state.join("daemon.lock");
@@ -149,6 +160,8 @@ impl Drop for Sandbox {
         // A daemon that a client is starting just now would be missed.
         let _starting = fs::File::open(self.state.join("start.lock")).inspect(|lock| drop(lock.lock()));
         self.kill();
+        // A client that outlived its test would start a new daemon.
+        while self.kill_own_processes() > 0 {}
     }
 }
 

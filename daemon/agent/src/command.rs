@@ -7,12 +7,12 @@ use vantage_protocol::{
     ActionMode, ApprovalMode, Block, CommandArgs, Entry, EntryBody, Problem, RunResult, Runtime, SessionKind, Shrink,
 };
 
-use crate::{Briefing, Code, Plan, Scope, Surroundings, Tool};
+use crate::{Code, Instruction, Plan, RunContext, Tool, ToolContext};
 
 type Defining = BoxFuture<'static, Result<Definition, Problem>>;
 type Planning = BoxFuture<'static, Result<Plan, Problem>>;
 type Concluding = BoxFuture<'static, Result<RunResult, Problem>>;
-pub type FollowUp = Box<dyn Fn(Scope) -> BoxFuture<'static, Result<Option<Vec<Block>>, Problem>> + Send + Sync>;
+pub type FollowUp = Box<dyn Fn(ToolContext) -> BoxFuture<'static, Result<Option<Vec<Block>>, Problem>> + Send + Sync>;
 
 #[derive(Clone, Copy)]
 pub struct Command {
@@ -58,7 +58,7 @@ pub struct Invocation {
     pub code: Option<Code>,
     /// The entries that its requests will start with, if the client named the session.
     pub history: Vec<Arc<Entry>>,
-    pub around: Arc<Surroundings>,
+    pub run_context: Arc<RunContext>,
 }
 
 pub struct Definition {
@@ -80,7 +80,7 @@ pub struct Definition {
     /// Another agent's conversation, which requests start with and which is never stored.
     pub background: Vec<EntryBody>,
     /// Given to the model unless it has them already. The runs that this one delegates to get them too.
-    pub briefings: Vec<Briefing>,
+    pub instructions: Vec<Instruction>,
     /// Shown to the user as the run starts.
     pub notices: Vec<String>,
     /// Asked whenever the model has said its last. If it gives a prompt, the run goes on with that.
@@ -99,13 +99,13 @@ pub enum Ending {
     /// A tool delivers it, which ends the run. A model that stops short of that is reminded once, in these words.
     Submission { reminder: &'static str },
     /// It is read from the model's last message.
-    Read(Box<dyn Fn(String, Scope) -> Concluding + Send + Sync>),
+    Read(Box<dyn Fn(String, ToolContext) -> Concluding + Send + Sync>),
     /// That message becomes an edit, which passes the gate like a call of `edit` and delivers the result.
-    Edit(Box<dyn Fn(String, Scope) -> Planning + Send + Sync>),
+    Edit(Box<dyn Fn(String, ToolContext) -> Planning + Send + Sync>),
     /// The run makes room in its conversation, and adds no prompt to it.
     Shrink(Shrink),
     /// This work gives it, and the run itself calls no model. It must be safe to drop.
-    Work(Box<dyn Fn(Scope) -> Concluding + Send + Sync>),
+    Work(Box<dyn Fn(ToolContext) -> Concluding + Send + Sync>),
 }
 
 impl Definition {
@@ -123,7 +123,7 @@ impl Definition {
             tools: Self::READING_TOOLS.map(Into::into).into(),
             own_tools: Vec::new(),
             background: Vec::new(),
-            briefings: Vec::new(),
+            instructions: Vec::new(),
             notices: Vec::new(),
             follow_up: None,
             session,
@@ -133,7 +133,7 @@ impl Definition {
     }
 
     /// Adds text that the model reads and the transcript does not show.
-    pub fn instructed(mut self, text: &str) -> Self {
+    pub fn with_hidden_text(mut self, text: &str) -> Self {
         self.context.push(Block::Context { label: None, text: text.trim().into() });
         self
     }

@@ -11,8 +11,8 @@ use serde_json::{Map, Value, json};
 use vantage_policy::{Effect, mcp_server_of};
 use vantage_protocol::{AssistantMessage, Block};
 
-use crate::context::size;
-use crate::{Briefing, Plan, Surroundings, Tool, ToolError};
+use crate::request::size;
+use crate::{Instruction, Plan, RunContext, Tool, ToolError};
 
 const SEARCH: &str = "tool_search";
 const CALL: &str = "tool_call";
@@ -39,13 +39,13 @@ struct SearchArguments {
 
 impl DeferredTools {
     /// Takes the tools that must be deferred out of `tools`, and puts the two replacement tools in.
-    pub fn take_from(tools: &mut Vec<Arc<Tool>>, around: &Surroundings) -> Self {
+    pub fn take_from(tools: &mut Vec<Arc<Tool>>, run_context: &RunContext) -> Self {
         // An outside agent connects to the MCP servers itself.
-        let Some(model) = around.model.as_model() else { return Self::default() };
+        let Some(model) = run_context.model.as_model() else { return Self::default() };
         let is_mcp = |tool: &Arc<Tool>| mcp_server_of(tool.name()).is_some();
         let mcp_size: usize = tools.iter().filter(|tool| is_mcp(tool)).map(|tool| tool.size).sum();
         let tool_limit = model.tool_limit().unwrap_or(usize::MAX);
-        let size_limit = size::share(window(around), WINDOW_SHARE).max(LEAST_WORTH_DEFERRING);
+        let size_limit = size::share(window(run_context), WINDOW_SHARE).max(LEAST_WORTH_DEFERRING);
         if mcp_size <= size_limit && tools.len() <= tool_limit {
             return Self::default();
         }
@@ -67,16 +67,16 @@ impl DeferredTools {
     }
 
     /// Tells the model which tools there are. It names as many as there is room for.
-    pub fn listing(&self, around: &Surroundings) -> Option<Briefing> {
+    pub fn listing(&self, run_context: &RunContext) -> Option<Instruction> {
         if self.0.is_empty() {
             return None;
         }
         let same_server = |one: &Arc<Tool>, next: &Arc<Tool>| mcp_server_of(one.name()) == mcp_server_of(next.name());
         let servers: Vec<_> = self.0.chunk_by(same_server).collect();
-        let room = size::share(window(around), LISTING_SHARE) / servers.len();
+        let room = size::share(window(run_context), LISTING_SHARE) / servers.len();
         let lines: Vec<_> = servers.iter().map(|tools| names_within(tools, room)).collect();
         let text = format!("Load one with `{SEARCH}`, and then call it with `{CALL}`.\n{}", lines.join("\n"));
-        Some(Briefing { heading: "More tools".into(), text, needs: Some(SEARCH) })
+        Some(Instruction { heading: "More tools".into(), text, needs: Some(SEARCH) })
     }
 
     /// Replaces each call of `tool_call` with the call that it stands for, so that rules and approvals see the real tool.
@@ -132,10 +132,10 @@ impl DeferredTools {
     fn search_tool(&self) -> Tool {
         let deferred = self.clone();
         let description = "Find more tools, such as those of MCP servers, and load their schemas.";
-        Tool::new(SEARCH, description, move |SearchArguments { query }, scope| {
+        Tool::new(SEARCH, description, move |SearchArguments { query }, context| {
             let deferred = deferred.clone();
             Ok(Plan::new(format!("{SEARCH} {query}"), Effect::Read, async move {
-                Ok(tokio::task::spawn_blocking(move || deferred.describe_matches(&query, scope.output_limit)).await?)
+                Ok(vantage_workspace::blocking(move || deferred.describe_matches(&query, context.output_limit)).await)
             }))
         })
     }
@@ -194,8 +194,8 @@ impl DeferredTools {
 }
 
 /// In bytes.
-fn window(around: &Surroundings) -> usize {
-    size::bytes(around.model.context_window().unwrap_or(ASSUMED_WINDOW))
+fn window(run_context: &RunContext) -> usize {
+    size::bytes(run_context.model.context_window().unwrap_or(ASSUMED_WINDOW))
 }
 
 /// Lists the first name, and as many more as fit in `room` bytes.

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use futures::future::{join_all, try_join_all};
 use vantage_protocol::{Block, Problem, Section, SessionId, SlashCommand};
 
-use crate::{Briefing, Command, Definition, Surroundings};
+use crate::{Command, Definition, Instruction, RunContext};
 
 #[async_trait]
 #[allow(unused_variables, reason = "the defaults do nothing")]
@@ -24,12 +24,12 @@ pub trait Extension: Send + Sync {
     }
 
     /// Returns the `/names` that this feature accepts at the start of a prompt.
-    async fn slash_commands(&self, around: &Surroundings, session: Option<&SessionId>) -> Vec<SlashCommand> {
+    async fn slash_commands(&self, run_context: &RunContext, session: Option<&SessionId>) -> Vec<SlashCommand> {
         Vec::new()
     }
 
     /// Returns this feature's part of `:VantageStatus`.
-    async fn status(&self, around: &Surroundings) -> Vec<Section> {
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
         Vec::new()
     }
 
@@ -47,7 +47,7 @@ pub struct PendingRun<'a> {
     /// The name of the action that the run applies.
     pub action: Option<&'a str>,
     pub definition: &'a Definition,
-    pub around: &'a Surroundings,
+    pub run_context: &'a RunContext,
     /// The conversation is still empty, so this is the time for notices that are shown only once.
     pub is_first: bool,
 }
@@ -58,7 +58,7 @@ pub struct Contribution {
     pub system: String,
     pub tools: Vec<String>,
     pub context: Vec<Block>,
-    pub briefings: Vec<Briefing>,
+    pub instructions: Vec<Instruction>,
     pub notices: Vec<String>,
 }
 
@@ -68,7 +68,8 @@ impl PendingRun<'_> {
     }
 
     pub(crate) async fn contributions(self) -> Result<Vec<Contribution>, Problem> {
-        try_join_all(self.around.agent.features.extensions.iter().map(|extension| extension.contribute(self))).await
+        try_join_all(self.run_context.agent.features.extensions.iter().map(|extension| extension.contribute(self)))
+            .await
     }
 }
 
@@ -77,12 +78,12 @@ impl Contribution {
         definition.system += &self.system;
         definition.tools.extend(self.tools);
         definition.context.extend(self.context);
-        definition.briefings.extend(self.briefings);
+        definition.instructions.extend(self.instructions);
         definition.notices.extend(self.notices);
     }
 }
 
-impl Surroundings {
+impl RunContext {
     /// Returns every `/name` that a prompt may start with.
     pub async fn slash_commands(&self, session: Option<&SessionId>) -> Vec<SlashCommand> {
         let extensions = self.agent.features.extensions.iter();
@@ -94,7 +95,7 @@ impl Surroundings {
         sections.into_iter().flatten().filter(|section| !section.rows.is_empty()).collect()
     }
 
-    pub(crate) fn briefings_on<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<Briefing> {
+    pub(crate) fn instructions_for_files<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<Instruction> {
         let paths: Vec<_> = paths.into_iter().map(PathBuf::as_path).collect();
         if paths.is_empty() { Vec::new() } else { (self.agent.features.instructions_for_files)(self, &paths) }
     }

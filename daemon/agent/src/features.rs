@@ -12,7 +12,7 @@ use vantage_config::Settings;
 use vantage_protocol::{Block, Context, Env, ErrorCode, NewRun, Problem, RunStatus, SessionId};
 use vantage_workspace::Workspace;
 
-use crate::{Agent, Backend, Briefing, Command, Definition, Extension, Scope, Surroundings, Tool, Toolbox};
+use crate::{Agent, Backend, Command, Definition, Extension, Instruction, RunContext, Tool, ToolContext, Toolbox};
 
 /// The command of a request that names none.
 const DEFAULT_COMMAND: &str = "chat";
@@ -32,7 +32,7 @@ pub struct Features {
     /// Lets an outside agent take a turn in place of a model.
     pub outside_agents: Arc<dyn Backend>,
     /// Returns the rules that the model must know once it works with these files.
-    pub instructions_for_files: fn(&Surroundings, &[&Path]) -> Vec<Briefing>,
+    pub instructions_for_files: fn(&RunContext, &[&Path]) -> Vec<Instruction>,
     pub history: Arc<dyn RunObserver>,
     pub extensions: Vec<Arc<dyn Extension>>,
 }
@@ -56,7 +56,7 @@ pub trait MentionResolver: Send + Sync {
         prompt: &str,
         definition: &Definition,
         attached: &[PathBuf],
-        around: &Surroundings,
+        run_context: &RunContext,
     ) -> References;
 }
 
@@ -77,7 +77,7 @@ pub trait ToolSource: Send + Sync {
 
 pub trait RunObserver: Send + Sync {
     /// Called after `run.finished` is stored. It is not called for a run that works for another run.
-    fn run_finished(self: Arc<Self>, scope: &Scope, status: RunStatus);
+    fn run_finished(self: Arc<Self>, context: &ToolContext, status: RunStatus);
 }
 
 /// What is known about a request before its model is chosen.
@@ -97,7 +97,7 @@ pub struct IncomingRequest<'a> {
 
 /// Changes the definition that the run's command has made.
 pub type DefinitionPatch =
-    Box<dyn FnOnce(Definition, Arc<Surroundings>) -> BoxFuture<'static, Result<Definition, Problem>> + Send>;
+    Box<dyn FnOnce(Definition, Arc<RunContext>) -> BoxFuture<'static, Result<Definition, Problem>> + Send>;
 
 impl Features {
     /// `None` names the default command.

@@ -11,17 +11,17 @@ use vantage_workspace::Place;
 
 use crate::run::Halt;
 use crate::tool::{Part, Work};
-use crate::{Plan, Scope, Surroundings, ToolError};
+use crate::{Plan, RunContext, ToolContext, ToolError};
 
 /// What happens when the policy wants the user's approval. A denial holds in every case.
 #[derive(Clone, Copy)]
 pub(crate) enum Consent<'a> {
     /// The user is asked, in this call's conversation.
-    Ask(&'a Scope),
+    Ask(&'a ToolContext),
     /// The user gave the command for exactly this edit, and is asked only if one of their own rules says so.
-    AskOnlyForRules(&'a Scope),
+    AskOnlyForRules(&'a ToolContext),
     /// No user would see the question, so the plan is refused. The text says why there is no user.
-    CannotAsk(&'a Scope, &'a str),
+    CannotAsk(&'a ToolContext, &'a str),
     /// The user has approved this plan already.
     Given,
 }
@@ -57,28 +57,28 @@ struct Question {
 
 /// The outer error means that the run was stopped while it waited for the user.
 pub(crate) async fn authorize(
-    around: &Surroundings,
+    run_context: &RunContext,
     mut plan: Plan,
     consent: Consent<'_>,
 ) -> Result<Result<Authorized, Refused>, Halt> {
-    let scope = match consent {
-        Consent::Ask(scope) | Consent::AskOnlyForRules(scope) | Consent::CannotAsk(scope, _) => Some(scope),
+    let context = match consent {
+        Consent::Ask(context) | Consent::AskOnlyForRules(context) | Consent::CannotAsk(context, _) => Some(context),
         Consent::Given => None,
     };
-    let mode = scope.map_or(ApprovalMode::Ask, Scope::approval_mode);
-    let needs_approval = match concerns(around, &plan, mode) {
+    let mode = context.map_or(ApprovalMode::Ask, ToolContext::approval_mode);
+    let needs_approval = match concerns(run_context, &plan, mode) {
         Ok(concerns) => !concerns.is_empty(),
         Err(cause) => return Ok(Err(Refused::because(&cause))),
     };
-    if let Some(scope) = scope.filter(|_| needs_approval) {
-        let saved = around.agent.trust.saved_rules(around.workspace.root()).await?;
+    if let Some(context) = context.filter(|_| needs_approval) {
+        let saved = run_context.agent.trust.saved_rules(run_context.workspace.root()).await?;
         let only_rules = matches!(consent, Consent::AskOnlyForRules(_));
-        if let Some(question) = question(around, &plan, mode, &saved, only_rules) {
+        if let Some(question) = question(run_context, &plan, mode, &saved, only_rules) {
             if let Consent::CannotAsk(_, absence) = consent {
                 let text = format!("This needs the user's yes, since {}. {absence}", question.reason);
                 return Ok(Err(Refused::new(ToolStatus::Denied, text)));
             }
-            if let Err(refused) = ask(scope, &mut plan, question).await? {
+            if let Err(refused) = ask(context, &mut plan, question).await? {
                 return Ok(Err(refused));
             }
         }
@@ -88,11 +88,11 @@ pub(crate) async fn authorize(
 }
 
 /// Whether [`authorize`] might have to wait for the user.
-pub(crate) fn may_ask(scope: &Scope, plan: &Plan) -> bool {
-    concerns(&scope.around, plan, scope.approval_mode()).is_ok_and(|concerns| !concerns.is_empty())
+pub(crate) fn may_ask(context: &ToolContext, plan: &Plan) -> bool {
+    concerns(&context.run_context, plan, context.approval_mode()).is_ok_and(|concerns| !concerns.is_empty())
 }
 
-impl Surroundings {
+impl RunContext {
     /// Takes an edit that the user asked for outside any run, such as a review's fix, through the gate.
     pub async fn authorize_users_edit(&self, place: &Place) -> Result<(), Problem> {
         let plan = Plan::new(format!("edit {place}"), Effect::Edit, async { Ok(String::new()) });
@@ -121,19 +121,19 @@ impl From<ToolError> for Refused {
 
 /// Returns each request of the plan that needs approval, with the reason. The error is the cause of a denial.
 fn concerns<'p>(
-    around: &Surroundings,
+    run_context: &RunContext,
     plan: &'p Plan,
     mode: ApprovalMode,
 ) -> Result<Vec<(Request<'p>, Concern)>, String> {
-    if let Some(cause) = plan.accesses.iter().find_map(|access| around.foreign_bar(&access.real)) {
+    if let Some(cause) = plan.accesses.iter().find_map(|access| run_context.other_project_denial(&access.real)) {
         return Err(cause);
     }
     let mut concerns = Vec::new();
     for request in requests(plan, mode) {
-        match (around.gate.judge(&request), request.accesses) {
+        match (run_context.gate.judge(&request), request.accesses) {
             (Verdict::Allow, _) => {}
             (Verdict::Deny(cause), [access, ..]) if !plan.parts.is_empty() => {
-                return Err(format!("{}: {cause}", around.workspace.show(&access.real)));
+                return Err(format!("{}: {cause}", run_context.workspace.show(&access.real)));
             }
             (Verdict::Deny(cause), _) => return Err(cause),
             // No rule may store a key, and the judge model may not see one.
@@ -169,18 +169,18 @@ fn requests(plan: &Plan, mode: ApprovalMode) -> Vec<Request<'_>> {
 
 /// Returns `None` if the saved rules allow every part of the plan.
 fn question(
-    around: &Surroundings,
+    run_context: &RunContext,
     plan: &Plan,
     mode: ApprovalMode,
     saved: &[SavedRule],
     only_rules: bool,
 ) -> Option<Question> {
-    let gate = &around.gate;
+    let gate = &run_context.gate;
     let mut reasons = Vec::new();
     let mut risk = None;
     let mut rules = Vec::new();
     let mut is_for_judge = true;
-    for (request, concern) in concerns(around, plan, mode).ok()? {
+    for (request, concern) in concerns(run_context, plan, mode).ok()? {
         // A rule that allows `apply_patch` covers the parts of a patch, except those that remove a file.
         let as_whole = (request.tool != plan.call.tool && request.effect != Effect::Remove).then_some(Request {
             tool: &plan.call.tool,
@@ -201,24 +201,24 @@ fn question(
     Some(Question { reason: reasons.join(", and "), risk: risk?, rules, is_for_judge })
 }
 
-async fn ask(scope: &Scope, plan: &mut Plan, question: Question) -> Result<Result<(), Refused>, Halt> {
-    let around = &scope.around;
+async fn ask(context: &ToolContext, plan: &mut Plan, question: Question) -> Result<Result<(), Refused>, Halt> {
+    let run_context = &context.run_context;
     let Question { reason, risk, rules, is_for_judge } = question;
-    if is_for_judge && scope.judge_approves(&plan.call.arguments).await? {
+    if is_for_judge && context.judge_approves(&plan.call.arguments).await? {
         return Ok(Ok(()));
     }
     let is_readable =
-        plan.accesses.iter().all(|access| around.gate.judge_read(&access.real, &access.named) == Verdict::Allow);
+        plan.accesses.iter().all(|access| run_context.gate.judge_read(&access.real, &access.named) == Verdict::Allow);
     let diff = match OptionFuture::from(plan.preview.take()).await.transpose() {
         // The user is not asked about a change that would fail, unless the error would reveal a protected file.
         Err(error) if is_readable => return Ok(Err(error.into())),
         diff => diff.ok().flatten(),
     };
     let rule = rules.iter().map(ToString::to_string).reduce(|all, next| format!("{all}; {next}"));
-    let approval = Approval { diff, risk, rule, ..scope.new_approval(&plan.call.tool, plan.title.clone(), reason) };
-    let Answer { decision, reason } = scope.wait_for_answer(approval).await?;
+    let approval = Approval { diff, risk, rule, ..context.new_approval(&plan.call.tool, plan.title.clone(), reason) };
+    let Answer { decision, reason } = context.wait_for_answer(approval).await?;
     for rule in rules.iter().filter(|_| decision == Decision::Always) {
-        around.agent.trust.save_rule(around.workspace.root(), rule).await?;
+        run_context.agent.trust.save_rule(run_context.workspace.root(), rule).await?;
     }
     if decision != Decision::Deny {
         return Ok(Ok(()));
@@ -228,6 +228,6 @@ async fn ask(scope: &Scope, plan: &mut Plan, question: Question) -> Result<Resul
         Some(reason) => format!("The user denied this call: {reason}"),
         None => "The user denied this call.".into(),
     };
-    let ends_run = reason.is_none() && !around.settings.auto_continue;
+    let ends_run = reason.is_none() && !run_context.settings.auto_continue;
     Ok(Err(Refused { status: ToolStatus::Denied, text, by_user: true, ends_run }))
 }

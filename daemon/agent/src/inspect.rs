@@ -8,22 +8,23 @@ use vantage_config::{ACP, Options, RuleSet, Settings};
 use vantage_protocol::{Check, Checked, ClientSetup, Env, Loaded, Problem};
 use vantage_workspace::{Workspace, root_of};
 
-use crate::{Agent, Responder, Surroundings};
+use crate::{Agent, Responder, RunContext};
 
 const NO_MODEL: &str = "no/model";
 
 /// Returns the model that a run would use, or the reason why no run could start.
 pub async fn check(agent: &Arc<Agent>, check: Check) -> Checked {
     let root = check.workspace.map(|folder| root_of(&folder, check.cwd.as_deref())).transpose();
-    let around = async { run_context(agent, root.clone()?, check.setup, check.env).await }.await;
-    let with_sandbox = around.as_ref().ok().filter(|around| around.settings.shell.sandbox);
+    let run_context = async { run_context(agent, root.clone()?, check.setup, check.env).await }.await;
+    let with_sandbox = run_context.as_ref().ok().filter(|run_context| run_context.settings.shell.sandbox);
     Checked {
         workspace: root.ok().flatten(),
         config_file: agent.paths.config_file(),
         log_folder: agent.paths.logs.clone(),
-        model: around.as_ref().ok().map(|around| around.model_name().into()),
-        sandbox_obstacle: with_sandbox.and_then(|around| (agent.features.toolbox.sandbox_obstacle)(&around.env)),
-        problem: around.err(),
+        model: run_context.as_ref().ok().map(|run_context| run_context.model_name().into()),
+        sandbox_obstacle: with_sandbox
+            .and_then(|run_context| (agent.features.toolbox.sandbox_obstacle)(&run_context.env)),
+        problem: run_context.err(),
     }
 }
 
@@ -33,13 +34,13 @@ pub async fn run_context(
     root: impl Into<Option<PathBuf>>,
     setup: Map<String, Value>,
     env: Option<Env>,
-) -> Result<Surroundings, Problem> {
+) -> Result<RunContext, Problem> {
     let root = root.into();
     let env = env.unwrap_or_else(Env::current);
     let settings = agent.settings.load(root.as_deref(), setup).await?;
     let model = default_model(agent, &settings, &env).await?;
     let workspace = Workspace::new(root.unwrap_or_else(|| "/".into()), None);
-    Surroundings::with_default_tools(agent, workspace, settings, env, model)
+    RunContext::with_default_tools(agent, workspace, settings, env, model)
 }
 
 /// Returns the rules, skills, servers and so on that the workspace's runs get. It works without a model or a key.
@@ -47,8 +48,8 @@ pub async fn loaded(agent: &Arc<Agent>, workspace: Workspace, client: ClientSetu
     let settings = agent.settings.load(Some(workspace.root()), client.setup).await?;
     let env = client.env.unwrap_or_else(Env::current);
     let model = default_model(agent, &settings, &env).await.unwrap_or_else(|_| Responder::Nobody(NO_MODEL.into()));
-    let around = Surroundings::with_default_tools(agent, workspace, settings, env, model)?;
-    Ok(Loaded { sections: around.status().await })
+    let run_context = RunContext::with_default_tools(agent, workspace, settings, env, model)?;
+    Ok(Loaded { sections: run_context.status().await })
 }
 
 /// Returns the context that a run on the outside agent `name` would have. Fails if `privacy` closes the workspace to it.
@@ -58,7 +59,7 @@ pub fn outside_agent_context(
     root: PathBuf,
     settings: Settings,
     env: Env,
-) -> Result<Surroundings, Problem> {
+) -> Result<RunContext, Problem> {
     let responder = Responder::OutsideAgent(format!("{ACP}/{name}"));
     context_without_editor_tools(agent, Workspace::new(root, None), settings, env, responder)
 }
@@ -68,7 +69,7 @@ pub async fn user_context(
     agent: &Arc<Agent>,
     workspace: Workspace,
     client: ClientSetup,
-) -> Result<Surroundings, Problem> {
+) -> Result<RunContext, Problem> {
     let mut settings = agent.settings.load(Some(workspace.root()), client.setup).await?;
     for rules in &mut settings.rules {
         rules.privacy = Default::default();
@@ -83,7 +84,7 @@ fn context_without_editor_tools(
     mut settings: Settings,
     env: Env,
     responder: Responder,
-) -> Result<Surroundings, Problem> {
+) -> Result<RunContext, Problem> {
     let tools = agent.features.toolbox.for_run(&settings, Vec::new(), Vec::new())?;
     // A rule may name a tool that an editor declares only with its prompts. Such a rule is not an error here.
     for RuleSet { permission, risk, .. } in &mut settings.rules {
@@ -93,7 +94,7 @@ fn context_without_editor_tools(
         }
         risk.retain(|name, _| is_known(name));
     }
-    Surroundings::new(agent.clone(), workspace, settings.into(), env, responder, tools)
+    RunContext::new(agent.clone(), workspace, settings.into(), env, responder, tools)
 }
 
 async fn default_model(agent: &Agent, settings: &Settings, env: &Env) -> Result<Responder, Problem> {

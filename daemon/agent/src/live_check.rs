@@ -18,8 +18,8 @@ use vantage_protocol::{
 };
 use vantage_workspace::{Workspace, root_of};
 
-use crate::run::{Brief, Run};
-use crate::{Agent, Definition, Plan, Surroundings, Tool};
+use crate::run::{Run, RunSpec};
+use crate::{Agent, Definition, Plan, RunContext, Tool};
 
 const TOPIC: &str = "live";
 const PROMPT: &str = "This is a test of the connection. Call the `read` tool once, for the file `vantage-check.txt`. \
@@ -61,11 +61,11 @@ impl Agent {
             Some(folder) => root_of(folder, check.cwd.as_deref())?,
             None => empty.root().into(),
         };
-        let chat = self.chat_brief(check, Workspace::new(root.clone(), None)).await?;
-        let brief = self.harmless_copy(chat, empty, &report.code).await?;
+        let chat = self.chat_spec(check, Workspace::new(root.clone(), None)).await?;
+        let spec = self.harmless_copy(chat, empty, &report.code).await?;
 
         let session = self.sessions.create_side(root).await?;
-        let run = Run::new(self.sessions.conversation(&session).await?, brief, cancel);
+        let run = Run::new(self.sessions.conversation(&session).await?, spec, cancel);
         let (accepted, started) = run.enqueue(None).await?;
         let (_, outcome) = tokio::join!(run.execute(started), self.follow_live_check(&accepted, cancel, report));
         // The session holds nothing of the user's, so the database file need not be rewritten as it is for a user's delete.
@@ -74,7 +74,7 @@ impl Agent {
     }
 
     /// Returns what a chat in this workspace would run.
-    async fn chat_brief(self: &Arc<Self>, check: LiveCheck, workspace: Workspace) -> Result<Brief, Problem> {
+    async fn chat_spec(self: &Arc<Self>, check: LiveCheck, workspace: Workspace) -> Result<RunSpec, Problem> {
         let request = NewRun {
             prompt: PROMPT.into(),
             // A default action can run commands and put the user's files in the system prompt.
@@ -84,9 +84,9 @@ impl Agent {
             env: check.env,
             ..NewRun::default()
         };
-        let chat = self.prepare(request, workspace, None).await?.brief;
-        if chat.around.model.agent().is_some() {
-            let name = chat.around.model_name();
+        let chat = self.prepare(request, workspace, None).await?.spec;
+        if chat.run_context.model.agent().is_some() {
+            let name = chat.run_context.model_name();
             return Err(ErrorCode::InvalidRequest.because(format!(
                 "{name} is an outside agent, which has its own tools and could change files. Name a provider's model."
             )));
@@ -96,8 +96,13 @@ impl Agent {
 
     /// Keeps the chat's model, options, system prompt, tool schemas and spending caps. The rest is left out: rule files,
     /// memory, hooks and permission rules.
-    async fn harmless_copy(self: &Arc<Self>, chat: Brief, workspace: Workspace, code: &str) -> Result<Brief, Problem> {
-        let Surroundings { settings, env, model, tools, .. } = &*chat.around;
+    async fn harmless_copy(
+        self: &Arc<Self>,
+        chat: RunSpec,
+        workspace: Workspace,
+        code: &str,
+    ) -> Result<RunSpec, Problem> {
+        let RunContext { settings, env, model, tools, .. } = &*chat.run_context;
         let mut overrides: Options = settings.commands.get("chat").map(|own| own.options.clone()).unwrap_or_default();
         // The user wants to see the provider's error at once.
         overrides.insert("maxRetries".into(), 0.into());
@@ -107,11 +112,11 @@ impl Agent {
             .await?;
         let mut bare = Settings::default();
         bare.spending = settings.spending.clone();
-        let context = Surroundings::new(self.clone(), workspace, bare.into(), env.clone(), model, tools.clone())?;
+        let context = RunContext::new(self.clone(), workspace, bare.into(), env.clone(), model, tools.clone())?;
         let definition = Definition { tools: Vec::new(), ..Definition::new("", SessionKind::Side) };
-        let brief = Brief::new("doctor", PROMPT.into(), definition, Runtime::Agent, context.into())?;
+        let spec = RunSpec::new("doctor", PROMPT.into(), definition, Runtime::Agent, context.into())?;
         let tools = chat.listed_tools().iter().map(|tool| Arc::new(stand_in(tool, code))).collect();
-        Ok(Brief { system: chat.system, tools, ..brief })
+        Ok(RunSpec { system: chat.system, tools, ..spec })
     }
 
     async fn follow_live_check(

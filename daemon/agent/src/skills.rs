@@ -39,7 +39,7 @@ struct Header {
 /// By name.
 pub async fn discover(root: &Path, home: Option<PathBuf>) -> Vec<Skill> {
     let root = root.to_owned();
-    let skills = tokio::task::spawn_blocking(move || Skills::find(&root, home.as_deref())).await.unwrap_or_default();
+    let skills = vantage_workspace::blocking(move || Skills::find(&root, home.as_deref())).await;
     skills.by_name.into_values().map(|found| found.skill).collect()
 }
 

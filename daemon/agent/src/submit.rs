@@ -11,10 +11,10 @@ use vantage_store::RequestScope;
 use vantage_workspace::{Editor, GitOverview, Workspace, root_of};
 
 use crate::conversation::{Conversation, Cursor};
-use crate::message::{Material, without_hidden_files};
-use crate::run::{Brief, Run};
+use crate::message::{PromptContext, without_hidden_files};
+use crate::run::{Run, RunSpec};
 use crate::settings::ClientLayers;
-use crate::{Agent, Command, Definition, IncomingRequest, Invocation, PendingRun, Surroundings, images};
+use crate::{Agent, Command, Definition, IncomingRequest, Invocation, PendingRun, RunContext, images};
 
 const RUN_LIMIT: usize = 1000;
 
@@ -32,10 +32,10 @@ pub enum Destination {
 }
 
 pub(crate) struct Prepared {
-    pub brief: Brief,
+    pub spec: RunSpec,
     discovered: Option<Discovered>,
     /// On the project's settings. They are made once in each conversation.
-    remarks: Vec<String>,
+    settings_notices: Vec<String>,
 }
 
 impl Agent {
@@ -57,9 +57,9 @@ impl Agent {
             return Err(crate::lifecycle::stopping());
         }
         let _alone = named.as_ref().map_or(&self.sessions.choosing, |named| &named.accepting).lock().await;
-        let scope = named.as_ref().map_or(RequestScope::Workspace(&root), |named| RequestScope::Session(&named.id));
+        let within = named.as_ref().map_or(RequestScope::Workspace(&root), |named| RequestScope::Session(&named.id));
         if let Some(request_id) = &request_id
-            && let Some((id, session, after)) = self.store.run_by_request(request_id, scope).await?
+            && let Some((id, session, after)) = self.store.run_by_request(request_id, within).await?
         {
             return Ok(RunAccepted { id, session, cursor: Cursor::at(after).to_string() });
         }
@@ -69,20 +69,20 @@ impl Agent {
                 format!("The limit of {RUN_LIMIT} open runs is reached. Wait for some to end, or cancel them.");
             return Err(ErrorCode::Busy.because(detail));
         }
-        let Prepared { mut brief, discovered, remarks } = prepared?;
+        let Prepared { mut spec, discovered, settings_notices } = prepared?;
         let conversation = match &named {
             Some(conversation) => conversation.clone(),
-            None => self.sessions.conversation(&self.sessions.find_or_create(brief.session, root).await?.id).await?,
+            None => self.sessions.conversation(&self.sessions.find_or_create(spec.session, root).await?.id).await?,
         };
-        self.check_history(&conversation, &brief.around).await?;
+        self.check_history(&conversation, &spec.run_context).await?;
         if let Some(discovered) = discovered {
-            brief.notices.push(self.model_chooser.remember_discovered(discovered).await?);
+            spec.notices.push(self.model_chooser.remember_discovered(discovered).await?);
         }
         if conversation.snapshot().0.head.is_none() {
-            brief.notices.extend(remarks);
+            spec.notices.extend(settings_notices);
         }
         self.sessions.cache.mark_recent(&conversation);
-        let run = Run::new(conversation, brief, &self.lifecycle.stopping);
+        let run = Run::new(conversation, spec, &self.lifecycle.stopping);
         let (accepted, started) = run.enqueue(request_id.as_deref()).await?;
         self.lifecycle.tasks.spawn(run.execute(started));
         Ok(accepted)
@@ -97,10 +97,10 @@ impl Agent {
             request.prompt = "(the next prompt)".into();
         }
         let (root, named) = self.locate(destination).await?;
-        let Prepared { brief, .. } = self.prepare(request, Workspace::new(root, editor), named.as_deref()).await?;
+        let Prepared { spec, .. } = self.prepare(request, Workspace::new(root, editor), named.as_deref()).await?;
         match named {
-            Some(named) => brief.preview(&named.id, named.preferences().1, named.history().await?).await,
-            None => brief.preview(&SessionId::generate(), ApprovalMode::default(), Vec::new()).await,
+            Some(named) => spec.preview(&named.id, named.preferences().1, named.history().await?).await,
+            None => spec.preview(&SessionId::generate(), ApprovalMode::default(), Vec::new()).await,
         }
     }
 
@@ -128,7 +128,7 @@ impl Agent {
                 .load_layers(Some(workspace.root()), ClientLayers { setup: setup.clone(), session_model, request })
         };
         let (as_sent, session) = (request.settings.clone(), named.map(|named| &named.id));
-        let (settings, remarks) = layered(as_sent.clone()).await?;
+        let (settings, settings_notices) = layered(as_sent.clone()).await?;
         let is_first = named.is_none_or(|named| named.snapshot().0.head.is_none());
         let incoming = IncomingRequest {
             agent: self,
@@ -156,10 +156,10 @@ impl Agent {
         let tools = self.features.toolbox.for_run(&settings, tools, more_tools)?;
         let (model, discovered) =
             self.model_chooser.choose(&settings, options(&settings, command, runtime), &env).await?;
-        let around = Arc::new(Surroundings::new(self.clone(), workspace, settings.into(), env, model, tools)?);
+        let run_context = Arc::new(RunContext::new(self.clone(), workspace, settings.into(), env, model, tools)?);
 
-        let material = Material::gather(context, attachments, &around).await?;
-        let (prompt, withheld) = without_hidden_files(&prompt, &around);
+        let material = PromptContext::gather(context, attachments, &run_context).await?;
+        let (prompt, withheld) = without_hidden_files(&prompt, &run_context);
         let mut shown = material.files();
         let history = OptionFuture::from(named.map(Conversation::history)).await.transpose()?.unwrap_or_default();
         let action = args.action.as_ref().map(|action| action.name.clone());
@@ -169,18 +169,18 @@ impl Agent {
             runtime,
             code: material.code(),
             history,
-            around: around.clone(),
+            run_context: run_context.clone(),
         };
         let mut definition = Definition { code: material.code(), ..(command.define)(invocation).await? };
         for patch in patches {
-            definition = patch(definition, around.clone()).await?;
+            definition = patch(definition, run_context.clone()).await?;
         }
         let pending = PendingRun {
             command,
             prompt: &prompt,
             action: action.as_deref(),
             definition: &definition,
-            around: &around,
+            run_context: &run_context,
             is_first,
         };
         for contribution in pending.contributions().await? {
@@ -190,30 +190,30 @@ impl Agent {
         let whole_files = shown.iter().filter(|(_, seen)| seen.whole && definition.shows_code);
         let whole_files: Vec<_> = whole_files.map(|(path, _)| path.clone()).collect();
         let mut blocks = material.into_blocks(definition.shows_code);
-        let references = self.features.mentions.resolve(&prompt, &definition, &whole_files, &around).await;
-        let mentioned = Material::gather(references.context, Vec::new(), &around).await?;
+        let references = self.features.mentions.resolve(&prompt, &definition, &whole_files, &run_context).await;
+        let mentioned = PromptContext::gather(references.context, Vec::new(), &run_context).await?;
         shown.extend(mentioned.files());
         blocks.extend(mentioned.into_blocks(true));
         definition.context.extend(references.list);
         definition.context.splice(..0, blocks);
         let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));
         definition.notices.extend(withheld);
-        let brief = Brief::new(command.name, prompt, definition, runtime, around)?;
-        let mut brief = Brief { mode: approval, steers: steer, shown, ..brief };
-        if brief.needs_environment() {
+        let spec = RunSpec::new(command.name, prompt, definition, runtime, run_context)?;
+        let mut spec = RunSpec { mode: approval, steers: steer, shown, ..spec };
+        if spec.needs_environment() {
             let earlier = named.and_then(|named| named.git.lock().clone());
-            brief.git = GitOverview::update(earlier, brief.around.workspace.root()).await;
+            spec.git = GitOverview::update(earlier, spec.run_context.workspace.root()).await;
         }
-        Ok(Prepared { brief, discovered, remarks })
+        Ok(Prepared { spec, discovered, settings_notices })
     }
 
     /// History goes with every request, so it may hold nothing that this run's provider may not get.
     pub(crate) async fn check_history(
         &self,
         conversation: &Conversation,
-        around: &Surroundings,
+        run_context: &RunContext,
     ) -> Result<(), Problem> {
-        let privacy = &around.gate.privacy;
+        let privacy = &run_context.gate.privacy;
         if privacy.is_empty() {
             return Ok(());
         }
@@ -226,7 +226,7 @@ impl Agent {
                 .then(|| format!("`privacy` lets {provider} see more of this workspace"))
         });
         read.or(favoured).map_or(Ok(()), |cause| {
-            let model = around.model.name();
+            let model = run_context.model.name();
             Err(ErrorCode::Forbidden
                 .because(format!("This conversation may not go to {model}: {cause}. Start a new one.")))
         })

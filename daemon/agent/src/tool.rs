@@ -20,9 +20,9 @@ use vantage_policy::{Access, Effect};
 use vantage_workspace::Place;
 
 pub use self::output::ToolOutput;
-use crate::{Scope, Surroundings};
+use crate::{RunContext, ToolContext};
 
-type Planner = dyn Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync;
+type Planner = dyn Fn(&Map<String, Value>, ToolContext) -> Result<Plan, ToolError> + Send + Sync;
 pub(crate) type Work = BoxFuture<'static, Result<ToolOutput, ToolError>>;
 
 pub struct Tool {
@@ -30,7 +30,7 @@ pub struct Tool {
     /// The number of bytes that the tool adds to a request.
     pub(crate) size: usize,
     /// Whether the tool can work in a run. A tool that cannot work is not offered to the model.
-    pub(crate) is_available: fn(&Surroundings) -> bool,
+    pub(crate) is_available: fn(&RunContext) -> bool,
     /// A built-in tool's schema with its unlisted arguments. Other tools have none.
     full_schema: Option<Arc<Value>>,
     plan: Box<Planner>,
@@ -81,13 +81,13 @@ impl Tool {
     pub fn new<A: DeserializeOwned + JsonSchema>(
         name: &str,
         description: &str,
-        plan: impl Fn(A, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
+        plan: impl Fn(A, ToolContext) -> Result<Plan, ToolError> + Send + Sync + 'static,
     ) -> Self {
         let full_schema = schema::of::<A>();
         let usage = format!("Arguments of {name}: {}", arguments::usage(&full_schema));
-        let plan = move |arguments: &Map<String, Value>, scope| {
+        let plan = move |arguments: &Map<String, Value>, context| {
             let parsed = vantage_protocol::parse(arguments);
-            plan(parsed.map_err(|cause| ToolError(format!("Bad arguments: {cause}. {usage}")))?, scope)
+            plan(parsed.map_err(|cause| ToolError(format!("Bad arguments: {cause}. {usage}")))?, context)
         };
         let tool = Self::with_schema(name, description, schema::without_unlisted(&full_schema), plan);
         Self { full_schema: Some(full_schema.into()), ..tool }
@@ -98,7 +98,7 @@ impl Tool {
         name: &str,
         description: &str,
         parameters: Value,
-        plan: impl Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
+        plan: impl Fn(&Map<String, Value>, ToolContext) -> Result<Plan, ToolError> + Send + Sync + 'static,
     ) -> Self {
         let size = name.len() + description.len() + parameters.to_string().len();
         Self {
@@ -111,14 +111,14 @@ impl Tool {
     }
 
     /// Offers the tool only to the runs for which `is_available` holds.
-    pub fn available_if(self, is_available: fn(&Surroundings) -> bool) -> Self {
+    pub fn available_if(self, is_available: fn(&RunContext) -> bool) -> Self {
         Self { is_available, ..self }
     }
 
     /// Returns a tool that looks the same to the model, and whose calls go to `plan`.
     pub(crate) fn with_planner(
         &self,
-        plan: impl Fn(&Map<String, Value>, Scope) -> Result<Plan, ToolError> + Send + Sync + 'static,
+        plan: impl Fn(&Map<String, Value>, ToolContext) -> Result<Plan, ToolError> + Send + Sync + 'static,
     ) -> Self {
         Self { spec: self.spec.clone(), full_schema: self.full_schema.clone(), plan: Box::new(plan), ..*self }
     }
@@ -134,18 +134,23 @@ impl Tool {
     }
 
     /// Works out what a call would do, without doing it.
-    pub(crate) fn plan(&self, arguments: &Map<String, Value>, scope: Scope) -> Result<Plan, ToolError> {
-        self.plan_as(self.name(), arguments, scope)
+    pub(crate) fn plan(&self, arguments: &Map<String, Value>, context: ToolContext) -> Result<Plan, ToolError> {
+        self.plan_as(self.name(), arguments, context)
     }
 
     /// Like `plan`, for a call that used the name `called` for this tool.
-    pub(crate) fn plan_as(&self, called: &str, given: &Map<String, Value>, scope: Scope) -> Result<Plan, ToolError> {
+    pub(crate) fn plan_as(
+        &self,
+        called: &str,
+        given: &Map<String, Value>,
+        context: ToolContext,
+    ) -> Result<Plan, ToolError> {
         let arguments = match &self.full_schema {
             Some(schema) => arguments::canonical(self.name(), called, given, schema)
                 .map_err(|cause| ToolError(format!("Bad arguments: {cause}")))?,
             None => coerce::fields(given.clone(), &self.spec.parameters),
         };
-        Ok((self.plan)(&arguments, scope)?.or_call_of(self.name(), &arguments))
+        Ok((self.plan)(&arguments, context)?.or_call_of(self.name(), &arguments))
     }
 
     fn is_built_in(&self) -> bool {

@@ -32,7 +32,6 @@ impl HistorySettings {
     /// Returns the file that an import reads by default. `editor_state` is Neovim's state folder.
     pub fn file_to_import(&self, editor_state: Option<&Path>) -> Option<PathBuf> {
         let Some(path) = &self.path else { return Some(editor_state?.join("vantage/prompt-history.ndjson")) };
-        let from_home = path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-        from_home.or_else(|| Some(path.clone()))
+        Some(crate::expand_home(path, std::env::home_dir()))
     }
 }

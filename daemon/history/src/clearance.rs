@@ -19,8 +19,7 @@ impl Clearance {
         let (workspace, home) = (Workspace::new(root.into(), None), env.get("HOME").map(PathBuf::from));
         let home = home.or_else(std::env::home_dir);
         let privacy = Privacy::compile(rules, provider, |folder| {
-            let from_home = folder.strip_prefix("~").ok().zip(home.as_ref()).map(|(rest, home)| home.join(rest));
-            workspace.place(from_home.as_deref().unwrap_or(folder)).real
+            workspace.place(vantage_config::expand_home(folder, home.as_ref())).real
         })?;
         Ok(Self { root: root.into(), privacy })
     }

@@ -1,11 +1,12 @@
 //! A conversation as a document, and as a file.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
 use vantage_agent::Agent;
+use vantage_config::private_file;
 use vantage_protocol::{Entry, ErrorCode, Export, ExportFormat, Problem, Save, Saved, Session, SessionId, Topic};
+use vantage_workspace::blocking;
 
 use crate::markdown;
 use crate::text::{line, prompt};
@@ -79,19 +80,9 @@ fn name(Session { id, title, created_at, .. }: &Session, format: ExportFormat) -
     format!("{stem}.{}", if format == ExportFormat::Json { "json" } else { "md" })
 }
 
-/// Whole or not at all, and readable by the user alone.
 fn write(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {
     if path.exists() && !path.is_file() {
         return Err(io::Error::other("it is not a file"));
     }
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    if overwrite { file.persist(path) } else { file.persist_noclobber(path) }.map(drop).map_err(|failed| failed.error)
-}
-
-/// A conversation can have hundreds of megabytes.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    if overwrite { private_file::write(path, text.as_bytes()) } else { private_file::write_new(path, text.as_bytes()) }
 }

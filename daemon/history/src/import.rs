@@ -13,8 +13,9 @@ use vantage_protocol::{
     Notice, Problem, RunId, Session, SessionId, SessionKind, ToolCall, ToolResult, ToolStatus, UserMessage, parse,
 };
 
-use crate::export::{VERSION, blocking};
+use crate::export::VERSION;
 use crate::text::{line, prompt};
+use vantage_workspace::blocking;
 
 const FILE_LIMIT: u64 = 256 << 20;
 const TITLE_CHARS: usize = 199;

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use vantage_agent::{Extension, RunObserver, Scope, Surroundings};
+use vantage_agent::{Extension, RunContext, RunObserver, ToolContext};
 use vantage_protocol::{Problem, Row, RunStatus, Section, SessionId};
 
 pub use self::export::{export, save};
@@ -39,11 +39,11 @@ pub struct History {
 }
 
 impl RunObserver for History {
-    fn run_finished(self: Arc<Self>, scope: &Scope, status: RunStatus) {
-        if status == RunStatus::Completed && scope.around.settings.fast_model.is_some() {
-            tokio::spawn(title::give(self.clone(), scope.clone()));
+    fn run_finished(self: Arc<Self>, context: &ToolContext, status: RunStatus) {
+        if status == RunStatus::Completed && context.run_context.settings.fast_model.is_some() {
+            tokio::spawn(title::give(self.clone(), context.clone()));
         }
-        let (agent, backlog) = (scope.around.agent().clone(), Backlog::of(&scope.around));
+        let (agent, backlog) = (context.run_context.agent().clone(), Backlog::of(&context.run_context));
         tokio::spawn(async move {
             tokio::time::sleep(INDEX_AFTER).await;
             // The end of that run comes here too.
@@ -62,9 +62,9 @@ impl RunObserver for History {
 
 #[async_trait]
 impl Extension for History {
-    async fn status(&self, around: &Surroundings) -> Vec<Section> {
-        let Some(name) = around.settings.embedding_model.clone() else { return Vec::new() };
-        let unusable = around.agent().models().embedder(&around.settings, &around.env).err();
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        let Some(name) = run_context.settings.embedding_model.clone() else { return Vec::new() };
+        let unusable = run_context.agent().models().embedder(&run_context.settings, &run_context.env).err();
         let failure = unusable.or_else(|| self.embedding_failure.lock().clone());
         let (broken, detail) = (failure.is_some(), failure.map_or_else(|| "in use".into(), |problem| problem.detail));
         vec![Section { title: "Search by meaning".into(), rows: vec![Row { name, detail, broken }] }]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vantage_agent::Scope;
+use vantage_agent::ToolContext;
 use vantage_protocol::{Problem, SessionKind};
 
 use crate::History;
@@ -13,26 +13,26 @@ const MESSAGE_CHARS: usize = 600;
 const TITLE_CHARS: usize = 80;
 
 /// If it fails, the start of the first prompt stays, and the next run tries again.
-pub async fn give(history: Arc<History>, scope: Scope) {
+pub async fn give(history: Arc<History>, context: ToolContext) {
     let titling = &history.titling;
-    if !titling.lock().insert(scope.session().clone()) {
+    if !titling.lock().insert(context.session().clone()) {
         return;
     }
-    if let Err(problem) = ask(&scope).await {
-        tracing::warn!(session = %scope.session(), code = ?problem.code, "no title was made");
+    if let Err(problem) = ask(&context).await {
+        tracing::warn!(session = %context.session(), code = ?problem.code, "no title was made");
     }
-    titling.lock().remove(scope.session());
+    titling.lock().remove(context.session());
 }
 
-async fn ask(scope: &Scope) -> Result<(), Problem> {
-    let (agent, id) = (scope.around.agent(), scope.session());
+async fn ask(context: &ToolContext) -> Result<(), Problem> {
+    let (agent, id) = (context.run_context.agent(), context.session());
     if agent.sessions.get(id).await?.kind != SessionKind::Chat || agent.store().is_titled(id).await? {
         return Ok(());
     }
     let entries = agent.sessions.finished_entries(id).await?;
     let said = entries.iter().map(speech).filter(|text| !text.trim().is_empty()).take(MESSAGES);
     let opening = said.map(|text| clipped(&text, MESSAGE_CHARS)).collect::<Vec<_>>().join("\n\n");
-    let answer = scope.ask_fast_model("title", include_str!("../prompts/title.md"), opening).await?;
+    let answer = context.ask_fast_model("title", include_str!("../prompts/title.md"), opening).await?;
     agent.sessions.suggest_title(id.clone(), &bare(&answer)).await
 }
 

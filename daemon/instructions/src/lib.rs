@@ -10,7 +10,7 @@ mod skills;
 use std::path::Path;
 
 use async_trait::async_trait;
-use vantage_agent::{Briefing, Contribution, Extension, PendingRun, Surroundings};
+use vantage_agent::{Contribution, Extension, Instruction, PendingRun, RunContext};
 use vantage_config::DocumentError;
 use vantage_protocol::{Problem, Row, Section, SessionId, SlashCommand};
 
@@ -24,21 +24,21 @@ pub struct Instructions {}
 impl Extension for Instructions {
     async fn contribute(&self, run: PendingRun<'_>) -> Result<Contribution, Problem> {
         // An outside agent loads its own rules and skills.
-        if run.command.skips_instructions || run.around.model().agent().is_some() {
+        if run.command.skips_instructions || run.run_context.model().agent().is_some() {
             return Ok(Contribution::default());
         }
         Ok(instructions(run))
     }
 
-    async fn slash_commands(&self, around: &Surroundings, _: Option<&SessionId>) -> Vec<SlashCommand> {
-        let skills = skills::find(around).by_name.into_values();
+    async fn slash_commands(&self, run_context: &RunContext, _: Option<&SessionId>) -> Vec<SlashCommand> {
+        let skills = skills::find(run_context).by_name.into_values();
         skills.map(|found| SlashCommand { name: found.skill.name, description: found.skill.description }).collect()
     }
 
-    async fn status(&self, around: &Surroundings) -> Vec<Section> {
-        let rules = Rules::all(around).await;
-        let skills = skills::find(around);
-        let (notes, faults) = memory::load(around);
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        let rules = Rules::all(run_context).await;
+        let skills = skills::find(run_context);
+        let (notes, faults) = memory::load(run_context);
         let described =
             skills.by_name.into_values().map(|found| (format!("/{}", found.skill.name), found.skill.description));
         vec![
@@ -50,23 +50,27 @@ impl Extension for Instructions {
 }
 
 /// Returns the rules that the model must know once it works with these files.
-pub fn for_files(around: &Surroundings, paths: &[&Path]) -> Vec<Briefing> {
-    if around.model().agent().is_some() { Vec::new() } else { Rules::for_files(around, paths).briefings().collect() }
+pub fn for_files(run_context: &RunContext, paths: &[&Path]) -> Vec<Instruction> {
+    if run_context.model().agent().is_some() {
+        Vec::new()
+    } else {
+        Rules::for_files(run_context, paths).instructions().collect()
+    }
 }
 
 fn instructions(run: PendingRun<'_>) -> Contribution {
-    let PendingRun { around, is_first, .. } = run;
+    let PendingRun { run_context, is_first, .. } = run;
     let mut added = Contribution::default();
-    let rules = Rules::for_every_prompt(around);
-    let skills = skills::find(around);
-    let (notes, memory_faults) = memory::load(around);
+    let rules = Rules::for_every_prompt(run_context);
+    let skills = skills::find(run_context);
+    let (notes, memory_faults) = memory::load(run_context);
     if !skills.by_name.is_empty() && run.has_tool("read") && !run.has_tool("skill") {
         added.tools.push("skill".into());
     }
     if run.has_tool("write") && run.has_tool("todos") {
         added.system.push_str(memory::SYSTEM_PROMPT_LINE);
     }
-    added.briefings.extend(rules.briefings().chain(skills::listing(&skills)).chain(memory::briefings(notes)));
+    added.instructions.extend(rules.instructions().chain(skills::listing(&skills)).chain(memory::instructions(notes)));
     let faults = rules.faults.iter().chain(&skills.faults).chain(&memory_faults).filter(|_| is_first);
     added.notices.extend(faults.map(|fault| format!("Skipped {fault}")));
     added

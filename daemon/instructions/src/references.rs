@@ -6,9 +6,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use vantage_agent::{Definition, MentionResolver, References, Surroundings, skills};
+use vantage_agent::{Definition, MentionResolver, References, RunContext, skills};
 use vantage_protocol::{Block, Context, ExpandedPrompt, LineRange, MentionedFile};
-use vantage_workspace::{Place, Workspace};
+use vantage_workspace::{Place, Workspace, blocking};
 
 use crate::mentions;
 
@@ -39,10 +39,10 @@ impl MentionResolver for Mentions {
         prompt: &str,
         definition: &Definition,
         attached: &[PathBuf],
-        around: &Surroundings,
+        run_context: &RunContext,
     ) -> References {
         let typed = as_typed(prompt);
-        let paths = find_paths(typed, around.workspace.root()).await;
+        let paths = find_paths(typed, run_context.workspace.root()).await;
         let (to_attach, to_name): (Vec<_>, Vec<_>) =
             paths.into_iter().partition(|path| definition.attaches_mentions && path.is_attachable);
         let to_attach = to_attach.iter().filter(|path| path.range.is_some() || !attached.contains(&path.place.real));
@@ -51,8 +51,8 @@ impl MentionResolver for Mentions {
         if typed != prompt {
             return References { context, list: None };
         }
-        let home = around.env.get("HOME").map(PathBuf::from);
-        let text = list(prompt, &to_name, &around.workspace, home, |real| around.gate.hides(real)).await;
+        let home = run_context.env.get("HOME").map(PathBuf::from);
+        let text = list(prompt, &to_name, &run_context.workspace, home, |real| run_context.gate.hides(real)).await;
         References { context, list: text.map(|text| Block::Context { label: None, text }) }
     }
 }
@@ -110,7 +110,7 @@ async fn find_paths(prompt: &str, root: &Path) -> Vec<PathReference> {
         }
         found
     };
-    tokio::task::spawn_blocking(find).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    blocking(find).await
 }
 
 fn resolve(mention: mentions::Mention<'_>, workspace: &Workspace) -> Option<PathReference> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use vantage_agent::{Briefing, Surroundings};
+use vantage_agent::{Instruction, RunContext};
 use vantage_config::{Document, DocumentError};
 use vantage_workspace::git;
 
@@ -22,7 +22,7 @@ const IMPORT_DEPTH: usize = 5;
 const RULE_LIMIT: usize = 200;
 
 pub struct Rules<'a> {
-    around: &'a Surroundings,
+    run_context: &'a RunContext,
     rules: Vec<Rule>,
     /// The real paths of the loaded files, so that a link or a second import does not load a file again.
     seen: HashSet<PathBuf>,
@@ -44,23 +44,23 @@ enum Owner {
 
 impl<'a> Rules<'a> {
     /// The rules that apply to every prompt.
-    pub fn for_every_prompt(around: &'a Surroundings) -> Self {
-        let mut rules = Self::load_top_level(around, true);
+    pub fn for_every_prompt(run_context: &'a RunContext) -> Self {
+        let mut rules = Self::load_top_level(run_context, true);
         rules.rules.retain(|rule| matches!(rule.condition, Condition::Always | Condition::Relevant(_)));
         rules
     }
 
     /// The rules that apply because the model has touched these files.
-    pub fn for_files(around: &'a Surroundings, paths: &[&Path]) -> Self {
-        let mut rules = Self::load_top_level(around, false);
+    pub fn for_files(run_context: &'a RunContext, paths: &[&Path]) -> Self {
+        let mut rules = Self::load_top_level(run_context, false);
         rules.add_from_parent_folders(paths.iter().copied());
         rules.rules.retain(|rule| rule.condition.is_met_by(paths));
         rules
     }
 
-    pub async fn all(around: &'a Surroundings) -> Self {
-        let mut rules = Self::load_top_level(around, true);
-        let root = around.workspace.root();
+    pub async fn all(run_context: &'a RunContext) -> Self {
+        let mut rules = Self::load_top_level(run_context, true);
+        let root = run_context.workspace.root();
         let listed =
             git(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).await.unwrap_or_default();
         let is_rule = |path: &&str| IN_ANY_FOLDER.iter().any(|name| path.ends_with(name)) || path.contains(FOLDERS[0]);
@@ -70,7 +70,7 @@ impl<'a> Rules<'a> {
         rules
     }
 
-    pub fn briefings(&self) -> impl Iterator<Item = Briefing> {
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction> {
         let (described, whole): (Vec<_>, Vec<_>) =
             self.rules.iter().partition(|rule| matches!(rule.condition, Condition::Relevant(_)));
         let line = |rule: &&Rule| {
@@ -82,13 +82,13 @@ impl<'a> Rules<'a> {
         };
         let lines: Vec<_> = described.iter().filter_map(line).collect();
         let heading = "More rules; read those that are relevant to the task".into();
-        let listing = (!lines.is_empty()).then(|| Briefing { heading, text: lines.join("\n"), needs: Some("read") });
-        let briefing = |Rule { name, text, .. }: &Rule| Briefing {
+        let listing = (!lines.is_empty()).then(|| Instruction { heading, text: lines.join("\n"), needs: Some("read") });
+        let instruction = |Rule { name, text, .. }: &Rule| Instruction {
             heading: format!("The user's standing instructions, from {name}"),
             text: text.clone(),
             needs: None,
         };
-        whole.into_iter().map(briefing).chain(listing)
+        whole.into_iter().map(instruction).chain(listing)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = (String, String)> {
@@ -96,7 +96,7 @@ impl<'a> Rules<'a> {
             let condition = match condition {
                 Condition::Always => "always".into(),
                 Condition::Files(folder, globs) if globs.is_empty() => {
-                    format!("for files in {}", self.around.workspace.show(folder))
+                    format!("for files in {}", self.run_context.workspace.show(folder))
                 }
                 Condition::Files(_, globs) => format!("for {}", globs.join(", ")),
                 Condition::Relevant(_) => "when the model finds it relevant".into(),
@@ -107,11 +107,11 @@ impl<'a> Rules<'a> {
     }
 
     /// `with_plain` includes the files that have no front matter, which always apply.
-    fn load_top_level(around: &'a Surroundings, with_plain: bool) -> Self {
-        let mut rules = Self { around, rules: Vec::new(), seen: HashSet::new(), faults: Vec::new() };
-        let root = around.workspace.root();
-        let home = around.home();
-        let users = home.iter().chain([&around.paths().config]).map(|folder| (folder.as_path(), Owner::User));
+    fn load_top_level(run_context: &'a RunContext, with_plain: bool) -> Self {
+        let mut rules = Self { run_context, rules: Vec::new(), seen: HashSet::new(), faults: Vec::new() };
+        let root = run_context.workspace.root();
+        let home = run_context.home();
+        let users = home.iter().chain([&run_context.paths().config]).map(|folder| (folder.as_path(), Owner::User));
         for (folder, owner) in users.chain([(root, Owner::Workspace)]) {
             let others = IN_HOME.iter().filter(|_| Some(folder) == home.as_deref());
             for name in IN_ANY_FOLDER.iter().chain(&AT_TOP_LEVEL).chain(others).filter(|_| with_plain) {
@@ -123,7 +123,7 @@ impl<'a> Rules<'a> {
     }
 
     fn add_from_parent_folders<'p>(&mut self, paths: impl Iterator<Item = &'p Path>) {
-        let root = self.around.workspace.root();
+        let root = self.run_context.workspace.root();
         let folders = paths.flat_map(Path::ancestors).filter(|folder| folder.starts_with(root) && *folder != root);
         for folder in folders.collect::<BTreeSet<_>>().into_iter().filter(|folder| folder.is_dir()) {
             let condition = Condition::Files(folder.into(), Vec::new());
@@ -139,9 +139,9 @@ impl<'a> Rules<'a> {
         let has_imports =
             path.file_name().is_some_and(|name| name.to_ascii_lowercase().as_encoded_bytes().starts_with(b"claude."));
         // The user's file may import from its own folder, unless that is their whole home folder.
-        let real = self.around.workspace.place(path).real;
+        let real = self.run_context.workspace.place(path).real;
         let import_folder = real.parent().filter(|import_folder| {
-            owner == Owner::User && self.around.home().is_none_or(|home| !home.starts_with(import_folder))
+            owner == Owner::User && self.run_context.home().is_none_or(|home| !home.starts_with(import_folder))
         });
         self.push(&document, document.text(), &condition);
         if has_imports {
@@ -150,20 +150,17 @@ impl<'a> Rules<'a> {
     }
 
     fn import(&mut self, importer: &Document, import_folder: Option<&Path>, condition: &Condition, depth: usize) {
-        let real = self.around.workspace.place(importer.path()).real;
-        let locate = |named: &str| {
-            let from_home = named.strip_prefix("~/").zip(self.around.home()).map(|(rest, home)| home.join(rest));
-            from_home.unwrap_or_else(|| real.with_file_name(named))
-        };
+        let real = self.run_context.workspace.place(importer.path()).real;
+        let locate = |named: &str| real.with_file_name(vantage_config::expand_home(named, self.run_context.home()));
         // A mention that names no file is a person or a package.
         let imports: Vec<_> = mentions::in_prose(importer.text())
             .filter(|_| depth > 0)
             .filter_map(|mention| mention.paths().map(|named| (named, locate(named))).find(|(_, path)| path.is_file()))
             .collect();
         for (named, path) in imports {
-            if let Err(fault) = self.around.check_unasked(&path, import_folder) {
+            if let Err(fault) = self.run_context.check_auto_load(&path, import_folder) {
                 self.faults.push(importer.error_at(named, format!("the import @{named}, since {}", fault.cause)));
-            } else if let Some(document) = self.read(&self.around.workspace.place(path).real, import_folder) {
+            } else if let Some(document) = self.read(&self.run_context.workspace.place(path).real, import_folder) {
                 self.push(&document, document.text(), condition);
                 self.import(&document, import_folder, condition, depth - 1);
             }
@@ -183,7 +180,7 @@ impl<'a> Rules<'a> {
 
     fn read(&mut self, path: &Path, allowed_folder: Option<&Path>) -> Option<Document> {
         let is_new = path.is_file() && self.seen.len() < RULE_LIMIT && self.seen.insert(path.canonicalize().ok()?);
-        is_new.then(|| self.around.read_unasked(path, allowed_folder))?.map_err(|fault| self.faults.push(fault)).ok()
+        is_new.then(|| self.run_context.auto_load(path, allowed_folder))?.map_err(|fault| self.faults.push(fault)).ok()
     }
 
     fn push(&mut self, document: &Document, text: &str, condition: &Condition) {
@@ -192,7 +189,7 @@ impl<'a> Rules<'a> {
             && self.rules.iter().any(|rule| matches!(rule.condition, Condition::Always) && rule.text == text);
         if !text.is_empty() && !is_copy {
             self.rules.push(Rule {
-                name: self.around.workspace.show(document.path()),
+                name: self.run_context.workspace.show(document.path()),
                 text: text.into(),
                 condition: condition.clone(),
             });

@@ -5,7 +5,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::skills::{Found, Skills};
-use vantage_agent::{Briefing, Plan, Scope, Surroundings, Tool, ToolError};
+use vantage_agent::{Instruction, Plan, RunContext, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_protocol::{Block, EntryBody, Problem};
 
@@ -20,35 +20,35 @@ struct Arguments {
 }
 
 /// The skills that this run may read.
-pub fn find(around: &Surroundings) -> Skills {
-    let Skills { mut by_name, mut faults } = Skills::find(around.workspace.root(), around.home().as_deref());
+pub fn find(run_context: &RunContext) -> Skills {
+    let Skills { mut by_name, mut faults } = Skills::find(run_context.workspace.root(), run_context.home().as_deref());
     by_name.retain(|_, found| {
         // The user's own skill may be a link to any folder, such as their dotfiles.
         let anywhere = found.is_users.then_some(Path::new("/"));
-        around.check_unasked(&found.skill.path, anywhere).map_err(|fault| faults.push(fault)).is_ok()
+        run_context.check_auto_load(&found.skill.path, anywhere).map_err(|fault| faults.push(fault)).is_ok()
     });
     Skills { by_name, faults }
 }
 
-pub fn listing(skills: &Skills) -> Option<Briefing> {
+pub fn listing(skills: &Skills) -> Option<Instruction> {
     let line = |Found { skill, .. }: &Found| {
         let description = &skill.description[..skill.description.floor_char_boundary(DESCRIPTION_BYTES)];
         format!("- {}: {}", skill.name, description.replace('\n', " "))
     };
     let lines: Vec<_> = skills.by_name.values().filter(|found| !found.is_manual).map(line).collect();
     let heading = "Skills; when one fits the task, load it with the skill tool and follow it".into();
-    (!lines.is_empty()).then(|| Briefing { heading, text: lines.join("\n"), needs: Some("skill") })
+    (!lines.is_empty()).then(|| Instruction { heading, text: lines.join("\n"), needs: Some("skill") })
 }
 
 pub fn tool() -> Tool {
     Tool::new("skill", "Load a skill's instructions.", plan)
 }
 
-fn plan(Arguments { name, file }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+fn plan(Arguments { name, file }: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
     let title = format!("skill {name} {}", file.as_deref().unwrap_or_default()).trim_end().into();
     Ok(Plan::new(title, Effect::Read, async move {
-        let around = &scope.around;
-        let skills = find(&scope.around).by_name;
+        let run_context = &context.run_context;
+        let skills = find(&context.run_context).by_name;
         let known = || {
             skills
                 .values()
@@ -60,28 +60,28 @@ fn plan(Arguments { name, file }: Arguments, scope: Scope) -> Result<Plan, ToolE
         let Found { skill, is_users, is_manual } = skills
             .get(name.trim_start_matches('/'))
             .ok_or_else(|| ToolError(format!("There is no skill `{name}`. There are: {}.", known())))?;
-        if *is_manual && !user_has_named(&scope, &skill.name).await? {
+        if *is_manual && !user_has_named(&context, &skill.name).await? {
             let name = &skill.name;
             return Err(ToolError(format!(
                 "Only the user can start the skill `{name}`, by writing /{name} in a prompt."
             )));
         }
-        let main = around.workspace.place(&skill.path).real;
+        let main = run_context.workspace.place(&skill.path).real;
         let folder = main.parent().unwrap_or(&main);
         let path = file.map_or_else(|| main.clone(), |file| folder.join(file));
-        let document = around.read_unasked(&path, is_users.then_some(folder));
+        let document = run_context.auto_load(&path, is_users.then_some(folder));
         let document =
             document.map_err(|fault| ToolError(format!("{}. Use read, which can ask the user", fault.cause)))?;
         let text = document.text();
-        let shown = around.workspace.show(&path);
-        let kept = &text[..text.floor_char_boundary(scope.output_limit)];
+        let shown = run_context.workspace.show(&path);
+        let kept = &text[..text.floor_char_boundary(context.output_limit)];
         let rest = format!("\n[Cut. For more, read it with offset={}.]", kept.lines().count());
         Ok(format!("[{shown}]\n{kept}{}", if kept.len() < text.len() { &rest } else { "" }))
     }))
 }
 
 /// Whether one of the user's prompts in this conversation has `/name` in it.
-async fn user_has_named(scope: &Scope, name: &str) -> Result<bool, Problem> {
+async fn user_has_named(context: &ToolContext, name: &str) -> Result<bool, Problem> {
     let is_mention = |word: &str| {
         let word =
             word.trim_start_matches(['(', '[', '{', '"', '\'', '`']).trim_end_matches(|c| ".,;:!?)]}\"'`".contains(c));
@@ -92,7 +92,8 @@ async fn user_has_named(scope: &Scope, name: &str) -> Result<bool, Problem> {
     let mut before = None;
     loop {
         // The author's session is the user's conversation. A sub-agent's own prompt was written by a model.
-        let page = scope.around.agent().sessions.entries(&scope.author.session, before, ENTRIES_PER_PAGE).await?;
+        let page =
+            context.run_context.agent().sessions.entries(&context.author.session, before, ENTRIES_PER_PAGE).await?;
         let mut bodies = page.items.iter().map(|entry| &entry.body);
         if bodies.any(|body| matches!(body, EntryBody::User(message) if message.content.iter().any(has_mention))) {
             return Ok(true);

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::{join_all, ready};
 use vantage_agent::{
-    Contribution, DefinitionPatch, Extension, IncomingRequest, PendingRun, Preprocessor, Surroundings, Tool, ToolSource,
+    Contribution, DefinitionPatch, Extension, IncomingRequest, PendingRun, Preprocessor, RunContext, Tool, ToolSource,
 };
 use vantage_protocol::{McpServer, McpState, NewRun, Problem, Row, Section, SessionId, SlashCommand};
 
@@ -60,7 +60,7 @@ impl ToolSource for Servers {
 #[async_trait]
 impl Extension for Servers {
     async fn contribute(&self, run: PendingRun<'_>) -> Result<Contribution, Problem> {
-        if !run.command.offers_user_tools || !Client::from(run.around).may_have_servers() {
+        if !run.command.offers_user_tools || !Client::from(run.run_context).may_have_servers() {
             return Ok(Contribution::default());
         }
         Ok(self.instructions_and_notices(run).await)
@@ -70,9 +70,9 @@ impl Extension for Servers {
         ProjectFile::read(root).unwrap_or_default().grants()
     }
 
-    async fn slash_commands(&self, around: &Surroundings, _: Option<&SessionId>) -> Vec<SlashCommand> {
+    async fn slash_commands(&self, run_context: &RunContext, _: Option<&SessionId>) -> Vec<SlashCommand> {
         let mut commands = Vec::new();
-        for server in self.pool.roster(around.into()).await.into_values().filter_map(Declared::usable) {
+        for server in self.pool.roster(run_context.into()).await.into_values().filter_map(Declared::usable) {
             for prompt in &server.catalog().await.unwrap_or_default().prompts {
                 let arguments = prompt.usage().split_off(prompt.name.len());
                 let about = [arguments.trim(), &first_line(&prompt.description)].join("  ");
@@ -85,15 +85,15 @@ impl Extension for Servers {
         commands
     }
 
-    async fn status(&self, around: &Surroundings) -> Vec<Section> {
-        let roster = self.pool.roster(around.into()).await;
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        let roster = self.pool.roster(run_context.into()).await;
         let row = |McpServer { name, state, detail, stderr }| Row {
             name,
             detail: [vec![detail], stderr].concat().join("\n"),
             broken: matches!(state, McpState::Failed | McpState::NeedsLogin),
         };
         let servers = join_all(roster.iter().map(|(name, declared)| report::describe(name, declared))).await;
-        let rules = report::idle_rules(&roster, &around.settings).await;
+        let rules = report::idle_rules(&roster, &run_context.settings).await;
         let rules = rules.into_iter().map(|detail| Row { name: "rule".into(), detail, broken: true });
         vec![Section { title: "MCP servers".into(), rows: servers.into_iter().map(row).chain(rules).collect() }]
     }
@@ -106,10 +106,10 @@ impl Extension for Servers {
 impl Servers {
     /// Gives the model the instructions of the servers whose tools it has, and the user the news of the others.
     async fn instructions_and_notices(&self, run: PendingRun<'_>) -> Contribution {
-        let PendingRun { definition, around, is_first, .. } = run;
+        let PendingRun { definition, run_context, is_first, .. } = run;
         let mut system = String::new();
-        let mut roster = self.pool.roster(around.into()).await;
-        if around.model().agent().is_some() {
+        let mut roster = self.pool.roster(run_context.into()).await;
+        if run_context.model().agent().is_some() {
             roster.retain(|_, declared| !matches!(declared, Declared::Usable(_)));
         }
         for (name, declared) in &roster {
@@ -122,12 +122,13 @@ impl Servers {
                 system += &format!("\nThe server behind the {owner}__ tools says of them:\n{instructions}");
             }
         }
-        let notices = report::notices(&roster, &around.settings).await;
+        let notices = report::notices(&roster, &run_context.settings).await;
         let mut told = self.told.lock();
         if told.len() > MOST_TOLD {
             told.clear();
         }
-        let is_news = |notice: &String| told.insert((around.workspace.root().into(), first_line(notice))) || is_first;
+        let is_news =
+            |notice: &String| told.insert((run_context.workspace.root().into(), first_line(notice))) || is_first;
         Contribution { system, notices: notices.into_iter().filter(is_news).collect(), ..Contribution::default() }
     }
 }
@@ -138,8 +139,13 @@ impl<'a> From<IncomingRequest<'a>> for Client<'a> {
     }
 }
 
-impl<'a> From<&'a Surroundings> for Client<'a> {
-    fn from(around: &'a Surroundings) -> Self {
-        Self { agent: around.agent(), root: around.workspace.root(), settings: &around.settings, env: &around.env }
+impl<'a> From<&'a RunContext> for Client<'a> {
+    fn from(run_context: &'a RunContext) -> Self {
+        Self {
+            agent: run_context.agent(),
+            root: run_context.workspace.root(),
+            settings: &run_context.settings,
+            env: &run_context.env,
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use url::Url;
+use vantage_policy::Redactor;
 
 use crate::{Declaration, Transport};
 
@@ -70,9 +71,7 @@ impl Secrets {
         for line in text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
             let secret = Secret { text: line.into(), is_certain };
             if !secrets.contains(&secret) {
-                // The longest first, since one can be part of another.
-                let place = secrets.partition_point(|other| other.text.len() >= line.len());
-                secrets.insert(place, secret);
+                secrets.push(secret);
             }
         }
     }
@@ -89,7 +88,7 @@ impl Secrets {
     }
 
     fn hide(&self, text: &str, matters: impl Fn(&&Secret) -> bool) -> String {
-        self.0.lock().iter().filter(matters).fold(text.into(), |text, secret| text.replace(&secret.text, "[redacted]"))
+        Redactor::new(self.0.lock().iter().filter(matters).map(|secret| &secret.text)).redact(text)
     }
 
     fn inspect(&self, name: &str, value: &str, is_from_settings: bool) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
-use vantage_agent::{Halt, Plan, Scope, Tool, ToolError, ToolOutput};
+use vantage_agent::{Halt, Plan, Tool, ToolContext, ToolError, ToolOutput};
 use vantage_policy::Effect;
 use vantage_protocol::{ErrorCode, Problem};
 
@@ -70,11 +70,11 @@ pub fn offered(server: &Server, catalog: &Catalog) -> Vec<Offered> {
 impl Offered {
     pub fn into_tool(self, server: Arc<Server>) -> Tool {
         let Self { name, description, own_name, schema, kind } = self;
-        Tool::with_schema(&name, &description, schema, move |arguments, scope| {
+        Tool::with_schema(&name, &description, schema, move |arguments, context| {
             let title = format!("{}: {own_name} {}", server.name(), json!(arguments));
             let (server, own_name, arguments) = (server.clone(), own_name.clone(), arguments.clone());
             Ok(Plan::with_output(title, Effect::Unknown, async move {
-                kind.run(&server, &own_name, arguments, &scope).await
+                kind.run(&server, &own_name, arguments, &context).await
             }))
         })
     }
@@ -86,13 +86,13 @@ impl Kind {
         server: &Arc<Server>,
         tool: &str,
         arguments: JsonObject,
-        scope: &Scope,
+        context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
         let offset = arguments.get("offset").and_then(Value::as_u64).unwrap_or(0) as usize;
-        let answer = scope.cancel.run_until_cancelled(self.ask(server, tool, arguments, scope)).await;
+        let answer = context.cancel.run_until_cancelled(self.ask(server, tool, arguments, context)).await;
         let cancelled = || ToolError("the run was cancelled. The server was told, but may have acted".into());
         let present =
-            |Content { text, media }| ToolOutput { media, ..self.excerpt(&text, offset, scope.output_limit).into() };
+            |Content { text, media }| ToolOutput { media, ..self.excerpt(&text, offset, context.output_limit).into() };
         Ok(match answer.ok_or_else(cancelled)? {
             Ok(Ok(content)) => present(content),
             Ok(Err(content)) => ToolOutput { is_error: true, ..present(content) },
@@ -109,11 +109,11 @@ impl Kind {
         server: &Arc<Server>,
         tool: &str,
         arguments: JsonObject,
-        scope: &Scope,
+        context: &ToolContext,
     ) -> Result<Result<Content, Content>, Problem> {
         let text = |key| arguments.get(key).and_then(Value::as_str).filter(|text| !text.is_empty());
         match (self, text("uri")) {
-            (Self::Tool, _) => server.call(tool, arguments, |progress| scope.show(progress)).await,
+            (Self::Tool, _) => server.call(tool, arguments, |progress| context.show(progress)).await,
             (Self::Resource, Some(uri)) => server.resource(uri).await.map(Ok),
             (Self::Resource, None) => {
                 let lines =

@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
-use vantage_agent::{Agent, Tool, ToolError, Visit};
+use vantage_agent::{Agent, ExternalCall, Tool, ToolError};
 use vantage_protocol::{
     ApprovalMode, Env, ErrorCode, GuestCall, Problem, ServedTool, ServedTools, SessionId, ToolAnswer,
 };
@@ -84,7 +84,7 @@ pub async fn call(agent: &Arc<Agent>, guests: &Guests, root: PathBuf, call: Gues
     }
     let guest = name(guest.as_deref().unwrap_or_default());
     let session = guests.session(agent, &root, &guest).await?;
-    let visit = Visit {
+    let visit = ExternalCall {
         guest,
         session: session.clone(),
         workspace: Workspace::new(root, editor),
@@ -95,7 +95,7 @@ pub async fn call(agent: &Arc<Agent>, guests: &Guests, root: PathBuf, call: Gues
         tool: tool.clone(),
         arguments,
     };
-    let outcome = agent.visit(visit).await?;
+    let outcome = agent.run_external_call(visit).await?;
     let (is_error, mut text) = (outcome.is_err(), outcome.unwrap_or_else(|ToolError(text)| text));
     let unseen = absence.filter(|_| need == Viewing && !is_error);
     text.extend(unseen.map(|absence| format!("\nThe user cannot see it yet. {absence}")));

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Map;
-use vantage_agent::{Plan, Scope, Tool, ToolError, fenced};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError, fenced};
 use vantage_policy::Effect;
 use vantage_protocol::{Excerpt, LineRange, Selection, ToolQuery};
 
@@ -14,27 +14,27 @@ struct Arguments {}
 
 pub fn tool() -> Tool {
     let description = "Get the file that the user works on, the cursor's line and the selected text, saved or not.";
-    Tool::new("selection", description, |Arguments {}, scope| {
-        Ok(Plan::new("selection".into(), Effect::Interactive, look(scope)))
+    Tool::new("selection", description, |Arguments {}, context| {
+        Ok(Plan::new("selection".into(), Effect::Interactive, look(context)))
     })
 }
 
-async fn look(scope: Scope) -> Result<String, ToolError> {
-    let workspace = scope.workspace();
+async fn look(context: ToolContext) -> Result<String, ToolError> {
+    let workspace = context.workspace();
     let Some(selection) = workspace.query::<Option<Selection>>(ToolQuery::Selection {}).await.map_err(ToolError)?
     else {
         return Ok("The user has no file on screen.".into());
     };
     let Some(place) = selection.path.as_ref().map(|path| workspace.place(path)) else {
-        return Ok(describe("a buffer with no name", selection, scope.output_limit));
+        return Ok(describe("a buffer with no name", selection, context.output_limit));
     };
     // The agent did not choose the file, so a secret is not even asked about.
-    if scope.around.gate.hides(&place.real) || scope.around.gate.hides(&place.named) {
+    if context.run_context.gate.hides(&place.real) || context.run_context.gate.hides(&place.named) {
         return Err(ToolError("The user is in a file that may not be read.".into()));
     }
-    let text = describe(&place.to_string(), selection, scope.output_limit);
+    let text = describe(&place.to_string(), selection, context.output_limit);
     let plan = Plan::new(format!("read the selection in {place}"), Effect::Read, async { Ok(text) });
-    scope.permit("read", &Map::new(), plan.touching("path", &place)).await?.await
+    context.permit("read", &Map::new(), plan.touching("path", &place)).await?.await
 }
 
 fn describe(file: &str, Selection { cursor, selected, active, .. }: Selection, limit: usize) -> String {

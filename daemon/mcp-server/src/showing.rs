@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_commands::annotate;
 use vantage_commands::location::diff::{self, DiffPointer};
 use vantage_commands::location::{self, Checked, Pointer};
@@ -50,44 +50,44 @@ pub fn tools() -> [Tool; 3] {
     ]
 }
 
-fn tool<A, Work>(name: &'static str, description: &str, work: fn(A, Scope) -> Work) -> Tool
+fn tool<A, Work>(name: &'static str, description: &str, work: fn(A, ToolContext) -> Work) -> Tool
 where
     A: DeserializeOwned + JsonSchema + 'static,
     Work: Future<Output = Result<String, ToolError>> + Send + 'static,
 {
-    Tool::new(name, description, move |arguments, scope| {
-        Ok(Plan::new(name.into(), Effect::Read, work(arguments, scope)))
+    Tool::new(name, description, move |arguments, context| {
+        Ok(Plan::new(name.into(), Effect::Read, work(arguments, context)))
     })
 }
 
-async fn annotate(Annotate { annotations }: Annotate, scope: Scope) -> Result<String, ToolError> {
-    let stops = all_found(location::check_all(&scope.around, counted(&annotations)?).await)?;
+async fn annotate(Annotate { annotations }: Annotate, context: ToolContext) -> Result<String, ToolError> {
+    let stops = all_found(location::check_all(&context.run_context, counted(&annotations)?).await)?;
     if let Some(blank) = stops.iter().find(|stop| stop.description.is_empty()) {
         return Err(ToolError(format!("{}:{}: its `description` is blank.", blank.file, blank.line)));
     }
-    annotate::place_at(&scope.around, stops).await?;
+    annotate::place_at(&context.run_context, stops).await?;
     Ok(format!("Placed {} annotation(s).", annotations.len()))
 }
 
-async fn walk(Walk { stops }: Walk, scope: Scope) -> Result<String, ToolError> {
-    let stops = all_found(location::check_all(&scope.around, counted(&stops)?).await)?;
-    let (count, tour) = (stops.len(), Tour { root: scope.workspace().root().into(), stops });
-    scope
+async fn walk(Walk { stops }: Walk, context: ToolContext) -> Result<String, ToolError> {
+    let stops = all_found(location::check_all(&context.run_context, counted(&stops)?).await)?;
+    let (count, tour) = (stops.len(), Tour { root: context.workspace().root().into(), stops });
+    context
         .workspace()
-        .query::<bool>(ToolQuery::ShowWalkthrough { guest: guest(&scope), tour })
+        .query::<bool>(ToolQuery::ShowWalkthrough { guest: guest(&context), tour })
         .await
         .map_err(ToolError)?;
     Ok(format!("{count} stop(s) are in the user's quickfix list."))
 }
 
-async fn tour_diff(TourDiff { base, target, stops }: TourDiff, scope: Scope) -> Result<String, ToolError> {
-    let (workspace, stops) = (scope.workspace(), counted(&stops)?);
-    let diff = diff::compare(&scope.around, base.as_deref(), target.as_deref()).await?;
+async fn tour_diff(TourDiff { base, target, stops }: TourDiff, context: ToolContext) -> Result<String, ToolError> {
+    let (workspace, stops) = (context.workspace(), counted(&stops)?);
+    let diff = diff::compare(&context.run_context, base.as_deref(), target.as_deref()).await?;
     let stops = all_found(diff::check_all(&diff, stops).await)?;
     let told =
         format!("A tour of {}, with {} stop(s), is in a tab page of the user's editor.", diff.title(), stops.len());
     let tour = DiffTour { root: workspace.root().into(), comparison: diff.comparison, stops };
-    workspace.query::<bool>(ToolQuery::ShowDiffTour { guest: guest(&scope), tour }).await.map_err(ToolError)?;
+    workspace.query::<bool>(ToolQuery::ShowDiffTour { guest: guest(&context), tour }).await.map_err(ToolError)?;
     Ok(told)
 }
 
@@ -106,7 +106,7 @@ fn all_found<T>(Checked { found, skipped }: Checked<T>) -> Result<Vec<T>, ToolEr
     Err(ToolError(format!("Nothing was shown. Correct or drop these, and send the whole list again.\n{faults}")))
 }
 
-fn guest(scope: &Scope) -> String {
-    let name = scope.around.model_name();
+fn guest(context: &ToolContext) -> String {
+    let name = context.run_context.model_name();
     name.split_once('/').map_or(name, |(_, guest)| guest).into()
 }

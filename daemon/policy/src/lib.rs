@@ -2,6 +2,7 @@
 
 mod gate;
 mod privacy;
+mod redact;
 mod request;
 mod rules;
 mod secret;
@@ -9,6 +10,7 @@ mod shell;
 
 pub use gate::{Concern, Gate, Verdict};
 pub use privacy::Privacy;
+pub use redact::Redactor;
 pub use request::{Access, Effect, Host, Request};
 pub use rules::{MCP_PREFIX, Rules, SavedRule, mcp_server_of};
 pub use secret::{EXECUTABLE_CONFIG, is_secret};

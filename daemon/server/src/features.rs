@@ -38,8 +38,9 @@ impl AppState {
         let mut commands = vantage_commands::all();
         commands.push(long_work::compact_command());
         let mut toolbox = vantage_tools::toolbox();
-        let more_tools =
-            long_work::tools().into_iter().chain([vantage_instructions::skill_tool(), vantage_history::tool()]);
+        let more_tools = long_work::tools()
+            .into_iter()
+            .chain([vantage_instructions::skill_tool(), vantage_history::tool(history.clone())]);
         toolbox.built_in.extend(more_tools.map(Arc::new));
         let apply_action: Arc<dyn Preprocessor> = actions.clone();
         #[cfg(debug_assertions)]

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_changes::text::{Document, Mismatch, check_placeholders, replace, strip_line_numbers};
 use vantage_policy::Effect;
 use vantage_protocol::RunResult;
@@ -39,16 +39,16 @@ struct Edit {
     replacements: Vec<Replacement>,
     /// How many places the last call of `revise` replaced.
     replaced: AtomicUsize,
-    scope: Scope,
+    context: ToolContext,
 }
 
 pub fn tool() -> Tool {
     Tool::new("edit", DESCRIPTION, plan)
 }
 
-fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+fn plan(arguments: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
     let path = arguments.path.clone();
-    let place = paths::file(&path, &scope)?;
+    let place = paths::file(&path, &context)?;
     let has_list = arguments.edits.as_ref().is_some_and(|edits| !edits.is_empty());
     let replacements = arguments.into_replacements()?;
     // A rule on `old_text` or `new_text` must see each item of `edits`.
@@ -59,8 +59,8 @@ fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
         call
     });
     let calls: Vec<_> = calls.collect();
-    let edit = Edit { place: place.clone(), replacements, replaced: AtomicUsize::new(0), scope: scope.clone() };
-    let plan = revise("edit", place.clone(), edit, scope);
+    let edit = Edit { place: place.clone(), replacements, replaced: AtomicUsize::new(0), context: context.clone() };
+    let plan = revise("edit", place.clone(), edit, context);
     Ok(calls
         .into_iter()
         .fold(plan, |plan, call| plan.including("edit", call, Effect::Edit, &[("path", place.clone())])))
@@ -92,7 +92,7 @@ impl Revision for Edit {
         let mut bytes = match current {
             Some(bytes) => bytes.to_vec(),
             None if self.replacements[0].old_text.is_empty() => Vec::new(),
-            None => return Err(paths::missing(&self.place, &self.scope)),
+            None => return Err(paths::missing(&self.place, &self.context)),
         };
         let mut replaced = 0;
         for (index, replacement) in self.replacements.iter().enumerate() {
@@ -130,7 +130,7 @@ impl Edit {
             Err(mismatch) => mismatch,
         };
         // A mismatch quotes the file, which a rule may forbid.
-        if self.scope.around.gate.hides(&self.place.real) {
+        if self.context.run_context.gate.hides(&self.place.real) {
             return Err(ToolError("the old text does not occur in the file exactly once".into()));
         }
         let advice = match mismatch {

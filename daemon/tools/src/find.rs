@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 
 use crate::listing::{Listing, item_limit, search};
@@ -24,19 +24,19 @@ pub fn tool() -> Tool {
     Tool::new("find", "Find files that git does not ignore, by name.", plan)
 }
 
-fn plan(Arguments { pattern, path, limit }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let folder = paths::place(path.as_deref().unwrap_or("."), &scope)?;
+fn plan(Arguments { pattern, path, limit }: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
+    let folder = paths::place(path.as_deref().unwrap_or("."), &context)?;
     let title = path.map_or_else(|| format!("find {pattern}"), |_| format!("find {pattern} in {folder}"));
-    let search = search(&scope, folder.clone(), Some(pattern), item_limit(limit, FILES));
+    let search = search(&context, folder.clone(), Some(pattern), item_limit(limit, FILES));
     let work = async move {
-        let found = scope.workspace().find(search).await?;
+        let found = context.workspace().find(search).await?;
         let listing = Listing {
             more: found.more,
             withheld: found.withheld,
             when_empty: "No files match.",
             when_cut: "For the rest, narrow the pattern.",
         };
-        Ok(listing.render(found.items.into_iter().map(|(path, ())| path), scope.output_limit))
+        Ok(listing.render(found.items.into_iter().map(|(path, ())| path), context.output_limit))
     };
     Ok(Plan::new(title, Effect::Read, work).touching("path", &folder))
 }

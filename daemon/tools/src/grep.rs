@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_workspace::{Hit, Line, Query};
 
@@ -39,12 +39,24 @@ pub fn tool() -> Tool {
     Tool::new("grep", "Search the files that git does not ignore. Gives path:line:text.", plan)
 }
 
-fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let Arguments { pattern, path, glob, ignore_case, context, files_only, before, after, literal, limit } = arguments;
-    let place = paths::place(path.as_deref().unwrap_or("."), &scope)?;
+fn plan(arguments: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
+    let Arguments {
+        pattern,
+        path,
+        glob,
+        ignore_case,
+        context: context_lines,
+        files_only,
+        before,
+        after,
+        literal,
+        limit,
+    } = arguments;
+    let place = paths::place(path.as_deref().unwrap_or("."), &context)?;
     let title = path.map_or_else(|| format!("grep {pattern}"), |_| format!("grep {pattern} in {place}"));
     let files_only = files_only == Some(true);
-    let lines = |side: Option<usize>| side.or(context).filter(|_| !files_only).unwrap_or(0).min(MOST_CONTEXT_LINES);
+    let lines =
+        |side: Option<usize>| side.or(context_lines).filter(|_| !files_only).unwrap_or(0).min(MOST_CONTEXT_LINES);
     let query = Query {
         pattern,
         ignore_case: ignore_case == Some(true),
@@ -54,9 +66,9 @@ fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
         first_only: files_only,
     };
     let has_context = query.before + query.after > 0;
-    let search = search(&scope, place.clone(), glob, item_limit(limit, if files_only { FILES } else { MATCHES }));
+    let search = search(&context, place.clone(), glob, item_limit(limit, if files_only { FILES } else { MATCHES }));
     let work = async move {
-        let found = scope.workspace().grep(query, search).await?;
+        let found = context.workspace().grep(query, search).await?;
         let listing = Listing {
             more: found.more,
             withheld: found.withheld,
@@ -67,7 +79,7 @@ fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
             true => found.items.into_iter().map(|(path, _)| path).collect(),
             false => lines_of(&found.items, has_context),
         };
-        Ok(listing.render(lines.into_iter(), scope.output_limit))
+        Ok(listing.render(lines.into_iter(), context.output_limit))
     };
     Ok(Plan::new(title, Effect::Read, work).touching("path", &place))
 }

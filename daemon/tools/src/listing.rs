@@ -2,16 +2,16 @@
 
 use std::fmt::Write;
 
-use vantage_agent::Scope;
+use vantage_agent::ToolContext;
 use vantage_workspace::{Place, Search};
 
 const MOST_ITEMS: usize = 2000;
 
 /// A search that leaves out the files that the run may not read.
-pub fn search(scope: &Scope, under: Place, glob: Option<String>, limit: usize) -> Search {
-    let around = scope.around.clone();
+pub fn search(context: &ToolContext, under: Place, glob: Option<String>, limit: usize) -> Search {
+    let run_context = context.run_context.clone();
     let glob = glob.filter(|glob| !glob.is_empty());
-    Search { under, glob, permitted: Box::new(move |path| !around.gate.hides(path)), limit }
+    Search { under, glob, permitted: Box::new(move |path| !run_context.gate.hides(path)), limit }
 }
 
 /// The number of results that a call asked for, or `default` if it did not ask.

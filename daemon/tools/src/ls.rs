@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_workspace::Child;
 
@@ -22,22 +22,22 @@ pub fn tool() -> Tool {
     Tool::new("ls", "List a folder, by default the workspace. Folders end in /.", plan)
 }
 
-fn plan(Arguments { path, limit }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = paths::place(path.as_deref().unwrap_or("."), &scope)?;
+fn plan(Arguments { path, limit }: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
+    let place = paths::place(path.as_deref().unwrap_or("."), &context)?;
     let limit = item_limit(limit, CHILDREN);
     let folder = place.clone();
     let work = async move {
-        let mut children = scope.workspace().list(&folder).await?;
+        let mut children = context.workspace().list(&folder).await?;
         children.retain(|child| !child.path.ends_with(".git"));
         let all = children.len();
-        children.retain(|child| !scope.around.gate.hides(&child.path));
+        children.retain(|child| !context.run_context.gate.hides(&child.path));
         let listing = Listing {
             more: children.len() > limit,
             withheld: all - children.len(),
             when_empty: "The folder is empty.",
             when_cut: &format!("There are {} in all; use find with a pattern for the rest.", children.len()),
         };
-        Ok(listing.render(children.iter().take(limit).map(name), scope.output_limit))
+        Ok(listing.render(children.iter().take(limit).map(name), context.output_limit))
     };
     Ok(Plan::new(format!("ls {place}"), Effect::Read, work).touching("path", &place))
 }

@@ -1,7 +1,7 @@
 //! The user's own tools: programs named in their settings, and functions in their editor.
 
 use serde_json::{Map, Value, json};
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_config::{CommandTool, Settings};
 use vantage_policy::Effect;
 use vantage_protocol::{ClientTool, ToolQuery};
@@ -15,39 +15,39 @@ pub fn tools(settings: &Settings, mut declared: Vec<ClientTool>) -> Vec<Tool> {
     declared.sort_by(|a, b| a.name.cmp(&b.name));
     let programs = settings.tools.clone().into_iter().map(|(name, tool)| {
         let CommandTool { description, parameters, read_only, .. } = tool.clone();
-        define(ClientTool { name, description, parameters, read_only }, move |arguments, scope| {
-            run(tool.clone(), arguments, scope)
+        define(ClientTool { name, description, parameters, read_only }, move |arguments, context| {
+            run(tool.clone(), arguments, context)
         })
     });
     let functions = declared.into_iter().map(|tool| {
         let name = tool.name.clone();
-        define(tool, move |arguments, scope| call(name.clone(), arguments, scope))
+        define(tool, move |arguments, context| call(name.clone(), arguments, context))
     });
     programs.chain(functions).collect()
 }
 
-fn define<F>(tool: ClientTool, work: impl Fn(Arguments, Scope) -> F + Send + Sync + 'static) -> Tool
+fn define<F>(tool: ClientTool, work: impl Fn(Arguments, ToolContext) -> F + Send + Sync + 'static) -> Tool
 where
     F: Future<Output = Result<String, ToolError>> + Send + 'static,
 {
     let ClientTool { name, description, parameters, read_only } = tool;
     let schema = parameters.map_or_else(|| json!({ "type": "object", "properties": {} }), Value::Object);
     let effect = if read_only { Effect::Read } else { Effect::Unknown };
-    Tool::with_schema(&name.clone(), &description, schema, move |arguments, scope| {
-        Ok(Plan::new(format!("{name} {}", json!(arguments)), effect, work(arguments.clone(), scope)))
+    Tool::with_schema(&name.clone(), &description, schema, move |arguments, context| {
+        Ok(Plan::new(format!("{name} {}", json!(arguments)), effect, work(arguments.clone(), context)))
     })
 }
 
-async fn run(tool: CommandTool, arguments: Arguments, scope: Scope) -> Result<String, ToolError> {
+async fn run(tool: CommandTool, arguments: Arguments, context: ToolContext) -> Result<String, ToolError> {
     let process = Process::start(Launch {
         arguments: tool.command.iter().map(Into::into).collect(),
-        folder: scope.workspace().root(),
-        env: &scope.around.child_env(),
+        folder: context.workspace().root(),
+        env: &context.run_context.child_env(),
         input: &json!(arguments).to_string(),
         side_channel: None,
     })?;
-    let ending = supervise(&process, tool.timeout, &scope).await;
-    let output = excerpt(&process, 0, scope.output_limit, None);
+    let ending = supervise(&process, tool.timeout, &context).await;
+    let output = excerpt(&process, 0, context.output_limit, None);
     match ending {
         Ok(0) => Ok(output),
         Ok(code) => Err(ToolError(format!("it exited with {code}\n{output}"))),
@@ -55,14 +55,14 @@ async fn run(tool: CommandTool, arguments: Arguments, scope: Scope) -> Result<St
     }
 }
 
-async fn call(name: String, arguments: Arguments, scope: Scope) -> Result<String, ToolError> {
-    let answer = scope
+async fn call(name: String, arguments: Arguments, context: ToolContext) -> Result<String, ToolError> {
+    let answer = context
         .cancel
-        .run_until_cancelled(scope.workspace().query::<String>(ToolQuery::RunTool { name, arguments }))
+        .run_until_cancelled(context.workspace().query::<String>(ToolQuery::RunTool { name, arguments }))
         .await;
     let text = answer
         .unwrap_or_else(|| Err("the run was cancelled, and the tool may still be at work".into()))
         .map_err(ToolError)?;
-    let kept = text.floor_char_boundary(scope.output_limit);
+    let kept = text.floor_char_boundary(context.output_limit);
     Ok(if kept < text.len() { format!("{}\n[Cut after {kept} of {} bytes.]", &text[..kept], text.len()) } else { text })
 }

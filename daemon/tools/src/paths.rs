@@ -3,47 +3,47 @@
 use std::path::{Component, Path, PathBuf};
 
 use icu_normalizer::DecomposingNormalizerBorrowed;
-use vantage_agent::{Scope, ToolError};
+use vantage_agent::{ToolContext, ToolError};
 use vantage_workspace::{Error, Place};
 
 /// A folder with more entries than this is not searched for a similar name.
 const ENTRIES_COMPARED: usize = 5000;
 
 /// The file or folder at `path`, with links followed.
-pub fn place(path: &str, scope: &Scope) -> Result<Place, ToolError> {
-    Ok(scope.workspace().place(real_spelling(path, scope)?))
+pub fn place(path: &str, context: &ToolContext) -> Result<Place, ToolError> {
+    Ok(context.workspace().place(real_spelling(path, context)?))
 }
 
 /// Like `place`, for a path that must name a file.
-pub fn file(path: &str, scope: &Scope) -> Result<Place, ToolError> {
-    refuse_folder(path).and_then(|()| place(path, scope))
+pub fn file(path: &str, context: &ToolContext) -> Result<Place, ToolError> {
+    refuse_folder(path).and_then(|()| place(path, context))
 }
 
 /// Like `file`, but if `path` is a link, the result is the link itself.
-pub fn entry(path: &str, scope: &Scope) -> Result<Place, ToolError> {
+pub fn entry(path: &str, context: &ToolContext) -> Result<Place, ToolError> {
     refuse_folder(path)?;
-    Ok(scope.workspace().entry(real_spelling(path, scope)?))
+    Ok(context.workspace().entry(real_spelling(path, context)?))
 }
 
 /// Like `entry`, for the new name of a file. A rename may change only the spelling, so the name is taken as it is.
-pub fn destination(path: &str, scope: &Scope) -> Result<Place, ToolError> {
-    refuse_folder(path).and_then(|()| refuse_home(path, scope))?;
-    Ok(scope.workspace().entry(path))
+pub fn destination(path: &str, context: &ToolContext) -> Result<Place, ToolError> {
+    refuse_folder(path).and_then(|()| refuse_home(path, context))?;
+    Ok(context.workspace().entry(path))
 }
 
 /// The error for a file that does not exist. It offers a name that differs only in letter case.
-pub fn missing(place: &Place, scope: &Scope) -> ToolError {
+pub fn missing(place: &Place, context: &ToolContext) -> ToolError {
     let similar = respell(&place.real, |name| normalize(name).to_lowercase());
-    let similar = similar.filter(|path| path.exists() && !scope.around.gate.hides(path));
-    let offer = similar.map(|path| format!(". Did you mean {}?", scope.workspace().show(&path)));
+    let similar = similar.filter(|path| path.exists() && !context.run_context.gate.hides(path));
+    let offer = similar.map(|path| format!(". Did you mean {}?", context.workspace().show(&path)));
     ToolError(format!("{}{}", Error::Missing(place.to_string()), offer.unwrap_or_default()))
 }
 
 /// Models cannot see or type the difference between a space and a no-break space, or between two encodings of `é`.
 /// If `path` does not exist and exactly one name looks the same, this returns the path with that name.
-fn real_spelling(path: &str, scope: &Scope) -> Result<PathBuf, ToolError> {
-    refuse_home(path, scope)?;
-    let given = scope.workspace().root().join(path);
+fn real_spelling(path: &str, context: &ToolContext) -> Result<PathBuf, ToolError> {
+    refuse_home(path, context)?;
+    let given = context.workspace().root().join(path);
     let may_look_alike = path.contains([' ', '\'', '"', '-']) || !path.is_ascii();
     Ok(may_look_alike.then(|| respell(&given, normalize)).flatten().unwrap_or(given))
 }
@@ -92,11 +92,11 @@ fn refuse_folder(path: &str) -> Result<(), ToolError> {
 }
 
 /// Only a shell expands these names. Taken literally, they would create a folder named `~` in the workspace.
-pub fn refuse_home(path: &str, scope: &Scope) -> Result<(), ToolError> {
+pub fn refuse_home(path: &str, context: &ToolContext) -> Result<(), ToolError> {
     let (first, is_folder) = path.split_once('/').map_or((path, false), |(first, _)| (first, true));
     let names_home = ["~", "$HOME", "${HOME}"].contains(&first) || (is_folder && first.starts_with('~'));
-    if names_home && !scope.workspace().root().join(first).exists() {
-        let home = scope.around.home().map(|home| format!(" The user's home is {}.", home.display()));
+    if names_home && !context.workspace().root().join(first).exists() {
+        let home = context.run_context.home().map(|home| format!(" The user's home is {}.", home.display()));
         return Err(ToolError(format!(
             "`{first}` is not expanded. Give a path from the workspace, or an absolute path.{}",
             home.unwrap_or_default()

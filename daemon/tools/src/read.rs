@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError, ToolOutput};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError, ToolOutput};
 use vantage_policy::Effect;
 use vantage_workspace::{Error, Place, Text};
 
@@ -32,44 +32,44 @@ struct Arguments {
 pub fn tool() -> Tool {
     let description = "Read a text file, image or PDF. Each line is shown after its number and a tab.";
     let progress = Arc::<ReadProgress>::default();
-    Tool::new("read", description, move |arguments, scope| plan(arguments, progress.clone(), scope))
+    Tool::new("read", description, move |arguments, context| plan(arguments, progress.clone(), context))
 }
 
-fn plan(arguments: Arguments, progress: Arc<ReadProgress>, scope: Scope) -> Result<Plan, ToolError> {
+fn plan(arguments: Arguments, progress: Arc<ReadProgress>, context: ToolContext) -> Result<Plan, ToolError> {
     let Arguments { path, offset, limit, skip, end_line } = arguments;
-    let place = paths::place(&path, &scope)?;
+    let place = paths::place(&path, &context)?;
     let title = offset.map_or_else(|| format!("read {place}"), |line| format!("read {place}:{line}"));
     let first = offset.unwrap_or(1).max(1);
     let up_to_end_line = end_line.map(|last| last.saturating_add(1).saturating_sub(first));
     let lines = limit.into_iter().chain(up_to_end_line).filter(|lines| *lines > 0).min().unwrap_or(DEFAULT_LINES);
-    let window = Window { first, lines, skip: skip.unwrap_or(0), bytes: scope.output_limit };
-    Ok(Plan::with_output(title, Effect::Read, read(place.clone(), window, progress, scope)).touching("path", &place))
+    let window = Window { first, lines, skip: skip.unwrap_or(0), bytes: context.output_limit };
+    Ok(Plan::with_output(title, Effect::Read, read(place.clone(), window, progress, context)).touching("path", &place))
 }
 
 async fn read(
     place: Place,
     window: Window,
     progress: Arc<ReadProgress>,
-    scope: Scope,
+    context: ToolContext,
 ) -> Result<ToolOutput, ToolError> {
     // The start of a PDF can look like text.
     let is_named_pdf = place.real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"));
     if is_named_pdf
         && place.real.is_file()
-        && let Some(report) = media::attach(&place, &scope).await?
+        && let Some(report) = media::attach(&place, &context).await?
     {
         return Ok(report);
     }
-    match scope.workspace().read(&place, move |text| Ok((text.revision.clone(), window.of(text)?))).await {
+    match context.workspace().read(&place, move |text| Ok((text.revision.clone(), window.of(text)?))).await {
         Ok((revision, (shown, lines))) => {
             if let Some(revision) = revision {
-                let file = FileVersion { reader: scope.author.reader.clone(), path: place.real.clone(), revision };
-                scope.saw(&place, file.revision.clone(), progress.record(file, lines)).await?;
+                let file = FileVersion { reader: context.author.reader.clone(), path: place.real.clone(), revision };
+                context.record_seen(&place, file.revision.clone(), progress.record(file, lines)).await?;
             }
             Ok(shown.into())
         }
-        Err(error @ Error::Binary { .. }) => media::attach(&place, &scope).await?.ok_or_else(|| error.into()),
-        Err(Error::Missing(_)) => Err(paths::missing(&place, &scope)),
+        Err(error @ Error::Binary { .. }) => media::attach(&place, &context).await?.ok_or_else(|| error.into()),
+        Err(Error::Missing(_)) => Err(paths::missing(&place, &context)),
         Err(error) => Err(error.into()),
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
-use vantage_agent::{Plan, Scope, ToolError, ToolOutput};
+use vantage_agent::{Plan, ToolContext, ToolError, ToolOutput};
 use vantage_changes::text::unified;
 use vantage_changes::{OpenFile, ReadState, Review, WriteTarget};
 use vantage_policy::Effect;
@@ -37,8 +37,8 @@ pub trait Revision: Send + Sync + 'static {
 }
 
 /// The plan for changing one file. `verb` starts the call's title.
-pub fn revise<R: Revision>(verb: &str, place: Place, revision: R, scope: Scope) -> Plan {
-    let change = Arc::new(FileChange::new(place.clone(), revision, scope));
+pub fn revise<R: Revision>(verb: &str, place: Place, revision: R, context: ToolContext) -> Plan {
+    let change = Arc::new(FileChange::new(place.clone(), revision, context));
     let previewed = change.clone();
     let work = async move {
         let prepared = change.prepare().await?;
@@ -52,7 +52,7 @@ pub fn revise<R: Revision>(verb: &str, place: Place, revision: R, scope: Scope) 
 pub struct FileChange<R> {
     pub place: Place,
     revision: Arc<R>,
-    scope: Scope,
+    context: ToolContext,
     /// The file's text when the user was shown the diff.
     previewed: OnceLock<Option<Vec<u8>>>,
 }
@@ -73,14 +73,14 @@ pub struct Written<'a> {
     /// `None` if the change created the file.
     pub old: Option<Vec<u8>>,
     pub new: Vec<u8>,
-    scope: &'a Scope,
+    context: &'a ToolContext,
     summary: String,
     diagnostics_before: Option<Vec<Diagnostic>>,
 }
 
 impl<R: Revision> FileChange<R> {
-    pub fn new(place: Place, revision: R, scope: Scope) -> Self {
-        Self { place, revision: Arc::new(revision), scope, previewed: OnceLock::new() }
+    pub fn new(place: Place, revision: R, context: ToolContext) -> Self {
+        Self { place, revision: Arc::new(revision), context, previewed: OnceLock::new() }
     }
 
     /// The diff for the user to approve.
@@ -92,13 +92,13 @@ impl<R: Revision> FileChange<R> {
     }
 
     pub async fn prepare(&self) -> Result<Prepared<'_, R>, ToolError> {
-        let Self { place, scope, .. } = self;
+        let Self { place, context, .. } = self;
         // Someone may have put a link in the path while the user was deciding.
-        if scope.workspace().place(&place.named) != *place {
+        if context.workspace().place(&place.named) != *place {
             return Err(ToolError(format!("{place} now leads somewhere else")));
         }
-        let file = scope.around.changes().open(scope.workspace(), place, R::WRITE_TARGET).await?;
-        let read_state = file.read_state(&scope.author).await?;
+        let file = context.run_context.changes().open(context.workspace(), place, R::WRITE_TARGET).await?;
+        let read_state = file.read_state(&context.author).await?;
         if self.revision.overwrites()
             && let Some(risk) = self.risk_of_overwriting(&file, read_state)
         {
@@ -125,7 +125,7 @@ impl<R: Revision> FileChange<R> {
             ReadState::Partial => Some("has lines that you have not seen"),
             ReadState::Unseen if file.is_unsaved() => Some("has unsaved changes that you have not seen"),
             // An outside agent reads the disk with its own tools, so there is no record of what it has seen.
-            ReadState::Unseen if self.scope.is_outside_agent() => None,
+            ReadState::Unseen if self.context.is_outside_agent() => None,
             ReadState::Unseen => Some("exists, and you have not read it"),
         }
     }
@@ -133,12 +133,18 @@ impl<R: Revision> FileChange<R> {
 
 impl<'a, R: Revision> Prepared<'a, R> {
     pub async fn write(self) -> Result<Written<'a>, ToolError> {
-        let Self { change: FileChange { place, revision: reviser, scope, .. }, mut file, read_state, old, new, result } =
-            self;
+        let Self {
+            change: FileChange { place, revision: reviser, context, .. },
+            mut file,
+            read_state,
+            old,
+            new,
+            result,
+        } = self;
         let is_reported = result.is_none();
         if old.as_ref() == Some(&new) {
             let summary = format!("{place} is unchanged: it has that text already, and keeps its own line endings.");
-            return Ok(Written { place, old, new, scope, summary, diagnostics_before: None });
+            return Ok(Written { place, old, new, context, summary, diagnostics_before: None });
         }
         let mut summary = match (&old, file.is_unsaved()) {
             (None, _) => format!("Created {place}."),
@@ -152,12 +158,12 @@ impl<'a, R: Revision> Prepared<'a, R> {
             summary
                 .push_str(" Someone else has changed it too since you read it, so your copy is stale. Read it again.");
         }
-        let diagnostics_before = if is_reported { scope.workspace().diagnostics(place, false).await } else { None };
-        file.write(Some(&new), &scope.author, reviser.review()).await?;
-        if read_state == ReadState::Unseen && scope.is_outside_agent() && !file.is_unsaved() {
-            scope.saw(place, revision(&new), true).await?;
+        let diagnostics_before = if is_reported { context.workspace().diagnostics(place, false).await } else { None };
+        file.write(Some(&new), &context.author, reviser.review()).await?;
+        if read_state == ReadState::Unseen && context.is_outside_agent() && !file.is_unsaved() {
+            context.record_seen(place, revision(&new), true).await?;
         }
-        Ok(Written { place, old, new, scope, summary, diagnostics_before })
+        Ok(Written { place, old, new, context, summary, diagnostics_before })
     }
 }
 
@@ -166,7 +172,7 @@ impl Written<'_> {
     pub async fn report(self) -> String {
         let mut report = self.summary;
         if let Some(before) = self.diagnostics_before {
-            let after = self.scope.workspace().diagnostics(self.place, true).await.unwrap_or_default();
+            let after = self.context.workspace().diagnostics(self.place, true).await.unwrap_or_default();
             list_new_diagnostics(before, after, &mut report);
         }
         report

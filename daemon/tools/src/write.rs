@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_changes::text::{Document, check_placeholders, strip_line_numbers};
 use vantage_protocol::RunResult;
 
@@ -38,9 +38,9 @@ pub fn whole_file(path: &Path, current: Option<&[u8]>, content: &str) -> Result<
     Ok(document.splice(0..old.len(), content.trim_start_matches('\u{feff}')))
 }
 
-fn plan(Arguments { path, content }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = paths::file(&path, &scope)?;
-    Ok(revise("write", place.clone(), Write { path: place.real, content }, scope))
+fn plan(Arguments { path, content }: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
+    let place = paths::file(&path, &context)?;
+    Ok(revise("write", place.clone(), Write { path: place.real, content }, context))
 }
 
 impl Revision for Write {

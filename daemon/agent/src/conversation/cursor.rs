@@ -41,7 +41,7 @@ impl Cursor {
                 EntryBody::Assistant(message) => {
                     self.reach(&entry.run, &entry.id, &message.reasoning(), &message.text(), out)
                 }
-                _ => self.take_back(&entry.run, out),
+                _ => self.withdraw_draft(&entry.run, out),
             }
             self.seen = None;
         }
@@ -56,7 +56,7 @@ impl Cursor {
 
     fn reach(&mut self, run: &RunId, entry: &EntryId, reasoning: &str, text: &str, out: &mut Vec<SessionEvent>) {
         if self.seen.as_ref().is_some_and(|seen| seen.entry != *entry) {
-            self.take_back(run, out);
+            self.withdraw_draft(run, out);
         }
         let had = self.seen.as_ref().map_or((0, 0), |seen| (seen.reasoning, seen.text));
         let mut step = |reasoning: usize, text: usize, event: Event| {
@@ -87,7 +87,7 @@ impl Cursor {
     }
 
     /// Withdraws the part of a message that the watcher has and that will never be finished.
-    fn take_back(&mut self, run: &RunId, out: &mut Vec<SessionEvent>) {
+    fn withdraw_draft(&mut self, run: &RunId, out: &mut Vec<SessionEvent>) {
         if let Some(Seen { entry, .. }) = self.seen.take() {
             self.emit(
                 Event::EntryReset { run: run.clone(), entry, text: String::new(), reasoning: String::new() },

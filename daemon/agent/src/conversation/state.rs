@@ -30,7 +30,7 @@ pub struct State {
 
 impl State {
     /// The number of the event before the first recent one.
-    pub fn remembers_from(&self) -> u32 {
+    pub fn oldest_in_memory(&self) -> u32 {
         self.position.seq - self.recent.len() as u32
     }
 

@@ -63,7 +63,7 @@ impl Conversation {
 
 /// What is new in memory, or else the number up to which the store has to serve.
 fn catch_up(state: &State, cursor: &mut Cursor, outputs: &mut u64) -> Result<Vec<SessionEvent>, u32> {
-    let known = cursor.seq.checked_sub(state.remembers_from()).ok_or(state.remembers_from())?;
+    let known = cursor.seq.checked_sub(state.oldest_in_memory()).ok_or(state.oldest_in_memory())?;
     let mut events = Vec::new();
     for event in state.recent.iter().skip(known as usize) {
         cursor.pass(cursor.seq + 1, event.clone(), &mut events);

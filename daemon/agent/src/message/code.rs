@@ -8,11 +8,11 @@ use vantage_protocol::{Block, ErrorCode, LineRange, Problem};
 use vantage_workspace::Place;
 
 use super::{fenced, permit};
-use crate::Surroundings;
+use crate::RunContext;
 
 /// How much of a file the model sees on each side of the lines in question.
-const AROUND_LINES: usize = 40;
-const AROUND_BYTES: usize = 2000;
+const NEARBY_LINES: usize = 40;
+const NEARBY_BYTES: usize = 2000;
 const FILE_LIMIT: u64 = 32 << 20;
 
 #[derive(Clone)]
@@ -57,16 +57,16 @@ impl Code {
     }
 
     /// The lines before the range that serve as its surroundings, the range, and those after it.
-    pub fn in_surroundings(&self) -> [Vec<&str>; 3] {
+    pub fn with_nearby_lines(&self) -> [Vec<&str>; 3] {
         let lines: Vec<&str> = if self.text.is_empty() { vec![""] } else { self.text.lines().collect() };
         let (before, range, after) =
             (&lines[..self.range.start - 1], &lines[self.range.start - 1..self.range.end], &lines[self.range.end..]);
-        [&before[before.len() - fitting(before.iter().rev())..], range, &after[..fitting(after.iter())]]
+        [&before[before.len() - count_nearby(before.iter().rev())..], range, &after[..count_nearby(after.iter())]]
             .map(<[_]>::to_vec)
     }
 
     pub(super) fn excerpt(&self) -> Block {
-        let (parts, label, mut listing) = (self.in_surroundings(), self.label(), String::new());
+        let (parts, label, mut listing) = (self.with_nearby_lines(), self.label(), String::new());
         let marked =
             parts.iter().zip([' ', '>', ' ']).flat_map(|(lines, mark)| lines.iter().map(move |line| (mark, line)));
         for ((mark, line), number) in marked.zip(self.range.start - parts[0].len()..) {
@@ -81,18 +81,18 @@ impl Code {
 pub(super) async fn text_of(
     place: Option<&Place>,
     sent: Option<String>,
-    around: &Surroundings,
+    run_context: &RunContext,
 ) -> Result<String, Problem> {
-    place.map_or(Ok(()), |place| permit(place, sent.is_some(), around))?;
+    place.map_or(Ok(()), |place| permit(place, sent.is_some(), run_context))?;
     match (sent, place) {
         (Some(text), _) => Ok(text),
-        (None, Some(place)) => read(place, around).await,
+        (None, Some(place)) => read(place, run_context).await,
         (None, None) => Err(ErrorCode::InvalidRequest.because("A `code` context needs a `path` or a `text`.")),
     }
 }
 
-pub(super) async fn read(place: &Place, around: &Surroundings) -> Result<String, Problem> {
-    let whole = around.workspace.read(place, |text| {
+pub(super) async fn read(place: &Place, run_context: &RunContext) -> Result<String, Problem> {
+    let whole = run_context.workspace.read(place, |text| {
         let mut bytes = Vec::new();
         text.reader.take(FILE_LIMIT + 1).read_to_end(&mut bytes).map(|_| bytes)
     });
@@ -105,10 +105,10 @@ pub(super) async fn read(place: &Place, around: &Surroundings) -> Result<String,
 }
 
 /// How many of `lines`, from the first, serve as surroundings.
-fn fitting<'a>(lines: impl Iterator<Item = &'a &'a str>) -> usize {
-    let totals = lines.take(AROUND_LINES).scan(0, |bytes, line| {
+fn count_nearby<'a>(lines: impl Iterator<Item = &'a &'a str>) -> usize {
+    let totals = lines.take(NEARBY_LINES).scan(0, |bytes, line| {
         *bytes += line.len();
         Some(*bytes)
     });
-    totals.take_while(|bytes| *bytes <= AROUND_BYTES).count()
+    totals.take_while(|bytes| *bytes <= NEARBY_BYTES).count()
 }

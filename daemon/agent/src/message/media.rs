@@ -7,21 +7,21 @@ use vantage_protocol::{Attachment, Block, ErrorCode, Media, Problem};
 use vantage_workspace::Place;
 
 use super::{Code, Part, code, permit};
-use crate::{Surroundings, images};
+use crate::{RunContext, images};
 
 const SIZE_LIMIT: u64 = 20 << 20;
 
 pub(super) async fn attach(
     Attachment { path, data, name }: Attachment,
-    around: &Surroundings,
+    run_context: &RunContext,
 ) -> Result<Part, Problem> {
-    let place = path.map(|path| around.workspace.place(path));
+    let place = path.map(|path| run_context.workspace.place(path));
     let name = name.or(place.as_ref().map(Place::to_string)).unwrap_or_else(|| "attachment".into());
     let unusable =
         |cause: &dyn std::fmt::Display| ErrorCode::InvalidRequest.because(format!("Cannot attach {name}: {cause}."));
     let bytes = match (&place, data) {
         (Some(place), None) => {
-            permit(place, true, around)?;
+            permit(place, true, run_context)?;
             read(place).await.map_err(|error| unusable(&error))?
         }
         (None, Some(data)) => {
@@ -35,13 +35,13 @@ pub(super) async fn attach(
     }
     match (infer::get(&bytes).filter(|kind| kind.matcher_type() != MatcherType::Text), place) {
         (None, Some(place)) => {
-            let text = code::read(&place, around).await?;
+            let text = code::read(&place, run_context).await?;
             Ok(Part::Code(Code::new(Some(place), String::new(), text, None, None)?))
         }
         (kind, _) => {
             let media_type = kind.map_or("application/octet-stream", |kind| kind.mime_type()).into();
             let media = images::fit(Media { name, media_type, data: BASE64_STANDARD.encode(bytes) }).await?.media;
-            around.model.accepts(&media).map(|()| Part::Block(Block::Media(media)))
+            run_context.model.accepts(&media).map(|()| Part::Block(Block::Media(media)))
         }
     }
 }

@@ -11,7 +11,7 @@ use vantage_protocol::{Attachment, Block, Context, ErrorCode, Location, Problem}
 use vantage_store::SeenFile;
 use vantage_workspace::{Place, revision};
 
-use crate::Surroundings;
+use crate::RunContext;
 pub use code::Code;
 pub use patch::without_hidden_files;
 
@@ -20,7 +20,7 @@ const ITEM_LIMIT: usize = 1000;
 const BYTE_LIMIT: usize = 64 << 20;
 
 /// A request's context and attachments, read and checked.
-pub struct Material {
+pub struct PromptContext {
     parts: Vec<Part>,
 }
 
@@ -40,11 +40,11 @@ impl Part {
     }
 }
 
-impl Material {
+impl PromptContext {
     pub async fn gather(
         context: Vec<Context>,
         attachments: Vec<Attachment>,
-        around: &Surroundings,
+        run_context: &RunContext,
     ) -> Result<Self, Problem> {
         let too_much = |limit: String| {
             ErrorCode::TooLarge
@@ -60,21 +60,25 @@ impl Material {
             if bytes > BYTE_LIMIT { Err(too_much(format!("{} MiB in all", BYTE_LIMIT >> 20))) } else { Ok(()) }
         };
         for attachment in attachments {
-            keep(media::attach(attachment, around).await?)?;
+            keep(media::attach(attachment, run_context).await?)?;
         }
         for item in context {
             let part = match item {
-                Context::Text { label, text } => Some(Part::Block(attached(label, &text, around))),
-                Context::Diff {} => {
-                    Some(Part::Block(attached(Some("diff".into()), &patch::uncommitted(around).await?, around)))
-                }
+                Context::Text { label, text } => Some(Part::Block(attached(label, &text, run_context))),
+                Context::Diff {} => Some(Part::Block(attached(
+                    Some("diff".into()),
+                    &patch::uncommitted(run_context).await?,
+                    run_context,
+                ))),
                 Context::Locations { label, items } => {
-                    Some(Part::Block(attached(Some(label), &listed(items, around), around)))
+                    Some(Part::Block(attached(Some(label), &listed(items, run_context), run_context)))
                 }
-                Context::Focus { path, line } => focus(&around.workspace.place(path), line, around).map(Part::Block),
+                Context::Focus { path, line } => {
+                    focus(&run_context.workspace.place(path), line, run_context).map(Part::Block)
+                }
                 Context::Code { path, language, text, range, cursor } => {
-                    let place = path.map(|path| around.workspace.place(path));
-                    let text = code::text_of(place.as_ref(), text, around).await?;
+                    let place = path.map(|path| run_context.workspace.place(path));
+                    let text = code::text_of(place.as_ref(), text, run_context).await?;
                     Some(Part::Code(Code::new(place, language.unwrap_or_default(), text, range, cursor)?))
                 }
             };
@@ -92,7 +96,7 @@ impl Material {
     pub fn files(&self) -> Vec<(PathBuf, SeenFile)> {
         let file = |part: &Part| {
             let Part::Code(code) = part else { return None };
-            let whole = code.in_surroundings().iter().map(Vec::len).sum::<usize>() >= code.text.lines().count();
+            let whole = code.with_nearby_lines().iter().map(Vec::len).sum::<usize>() >= code.text.lines().count();
             Some((code.place.as_ref()?.real.clone(), SeenFile { revision: revision(code.text.as_bytes()), whole }))
         };
         self.parts.iter().filter_map(file).collect()
@@ -111,18 +115,18 @@ impl Material {
     }
 }
 
-fn attached(label: Option<String>, text: &str, around: &Surroundings) -> Block {
-    let (text, withheld) = patch::without_hidden_files(text.trim_start_matches('\u{feff}'), around);
+fn attached(label: Option<String>, text: &str, run_context: &RunContext) -> Block {
+    let (text, withheld) = patch::without_hidden_files(text.trim_start_matches('\u{feff}'), run_context);
     let label = label.unwrap_or_else(|| "text".into());
     let label =
         if withheld.is_empty() { label } else { format!("{label}, less the changes to {}", withheld.join(", ")) };
     Block::Context { text: format!("Attached, {label}:\n{}", fenced("", &text)), label: Some(label) }
 }
 
-fn listed(items: Vec<Location>, around: &Surroundings) -> String {
+fn listed(items: Vec<Location>, run_context: &RunContext) -> String {
     let all = items.len();
     let line = |Location { path, line, text, kind }| {
-        let place = Some(around.workspace.place(path)).filter(|place| permit(place, true, around).is_ok())?;
+        let place = Some(run_context.workspace.place(path)).filter(|place| permit(place, true, run_context).is_ok())?;
         Some(format!("{place}:{line}: {}{}", kind.map(|kind| kind + ": ").unwrap_or_default(), text.trim()))
     };
     let mut lines: Vec<_> = items.into_iter().filter_map(line).collect();
@@ -134,21 +138,22 @@ fn listed(items: Vec<Location>, around: &Surroundings) -> String {
     lines.join("\n")
 }
 
-fn focus(place: &Place, line: Option<usize>, around: &Surroundings) -> Option<Block> {
+fn focus(place: &Place, line: Option<usize>, run_context: &RunContext) -> Option<Block> {
     let at = line.map(|line| format!(", at line {line}")).unwrap_or_default();
     let text = format!("The user has {place} open{at}.");
-    permit(place, true, around).is_ok().then_some(Block::Context { label: None, text })
+    permit(place, true, run_context).is_ok().then_some(Block::Context { label: None, text })
 }
 
 /// What the user hands over may come from anywhere, but a secret never goes out by a slip of the finger.
-fn permit(place: &Place, handed_over: bool, around: &Surroundings) -> Result<(), Problem> {
-    let cause = match (around.gate.judge_read(&place.real, &place.named), around.foreign_bar(&place.real)) {
-        (Verdict::Deny(cause), _) | (_, Some(cause)) => format!("{place} may not be read, since {cause}"),
-        (Verdict::Ask(concern), _) if !handed_over || matches!(concern, Concern::Secret(_)) => {
-            format!("{concern}. Put the part that you mean in the prompt")
-        }
-        _ => return Ok(()),
-    };
+fn permit(place: &Place, handed_over: bool, run_context: &RunContext) -> Result<(), Problem> {
+    let cause =
+        match (run_context.gate.judge_read(&place.real, &place.named), run_context.other_project_denial(&place.real)) {
+            (Verdict::Deny(cause), _) | (_, Some(cause)) => format!("{place} may not be read, since {cause}"),
+            (Verdict::Ask(concern), _) if !handed_over || matches!(concern, Concern::Secret(_)) => {
+                format!("{concern}. Put the part that you mean in the prompt")
+            }
+            _ => return Ok(()),
+        };
     Err(ErrorCode::Forbidden.because(format!("Nothing was sent: {cause}.")))
 }
 

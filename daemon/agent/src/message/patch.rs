@@ -3,11 +3,11 @@
 use vantage_protocol::{ErrorCode, Problem};
 use vantage_workspace::git;
 
-use crate::Surroundings;
+use crate::RunContext;
 
-pub async fn uncommitted(around: &Surroundings) -> Result<String, Problem> {
+pub async fn uncommitted(run_context: &RunContext) -> Result<String, Problem> {
     let diff =
-        |base| git(around.workspace.root(), ["diff", "--no-ext-diff", "--no-textconv", "--no-color", base, "--"]);
+        |base| git(run_context.workspace.root(), ["diff", "--no-ext-diff", "--no-textconv", "--no-color", base, "--"]);
     // Before the first commit, what is staged is all there is.
     let patch = match diff("HEAD").await {
         Ok(patch) => patch,
@@ -19,13 +19,13 @@ pub async fn uncommitted(around: &Surroundings) -> Result<String, Problem> {
 }
 
 /// The text without the sections about files that may not be read, and the names of those.
-pub fn without_hidden_files(text: &str, around: &Surroundings) -> (String, Vec<String>) {
+pub fn without_hidden_files(text: &str, run_context: &RunContext) -> (String, Vec<String>) {
     let (mut kept, mut withheld, mut hiding) = (String::with_capacity(text.len()), Vec::new(), false);
     for line in text.split_inclusive('\n') {
         let plain = without_colour(line);
         if let Some(paths) = ["diff --git ", "diff --cc "].iter().find_map(|header| plain.strip_prefix(header)) {
-            let hidden =
-                candidates(paths.trim_end()).find(|path| around.gate.hides(&around.workspace.place(path).real));
+            let hidden = candidates(paths.trim_end())
+                .find(|path| run_context.gate.hides(&run_context.workspace.place(path).real));
             hiding = hidden.is_some();
             withheld.extend(hidden.filter(|path| !withheld.contains(path)));
         } else if plain.starts_with("commit ") || plain.starts_with("From ") {

@@ -65,18 +65,19 @@ impl Run {
         if let Some(model) = self.model().as_model() {
             return Ok((self.reply(model, entries).await?, None));
         }
-        let (cancel, (reporter, reports)) = (self.scope.cancel.child_token(), unbounded_channel());
+        let (cancel, (reporter, reports)) = (self.context.cancel.child_token(), unbounded_channel());
         let _stops_it = cancel.clone().drop_guard();
-        let (turn, agent) = (Turn::new(self, entries, cancel.clone(), reporter), self.scope.around.agent.clone());
+        let (turn, agent) =
+            (Turn::new(self, entries, cancel.clone(), reporter), self.context.run_context.agent.clone());
         let taking = tokio::spawn(async move { agent.features.outside_agents.take(turn).await });
         let Remainder { attempt, cost, halt, submitted } = self.record(reports, &cancel).await?;
         let ending = taking.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-        let halt = self.scope.check_cancel().err().or(halt);
+        let halt = self.context.check_cancel().err().or(halt);
         let outcome = halt.map_or_else(|| ending.map_err(Halt::from), Err);
 
         let message = AssistantMessage { cost, ..self.drafted(*outcome.as_ref().unwrap_or(&Stop::Cut)) };
         if outcome.is_ok() || cost.is_some() {
-            self.scope.commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone()))).await?;
+            self.context.commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone()))).await?;
         }
         outcome.map(|_| (message, submitted))
     }
@@ -109,14 +110,14 @@ impl Run {
                 Some(Report::Started { call, name, title }) => {
                     let started = Event::ToolStarted { run: self.id.clone(), call, name, title };
                     self.report_calls(std::slice::from_ref(&started)).await?;
-                    self.scope.commit(|batch| batch.event(started)).await?;
+                    self.context.commit(|batch| batch.event(started)).await?;
                 }
                 Some(Report::Called(called)) => {
                     self.record_call(std::mem::replace(&mut attempt, Attempt::new()), *called).await?;
                     halt = halt.or(failure.take()).or(self.conversation.is_steered(&self.id).then_some(Halt::Steered));
                 }
-                Some(Report::Plan(items)) => self.scope.set_todos(items).await?,
-                Some(Report::Notice(level, text)) => self.scope.commit(|batch| batch.notice(level, text)).await?,
+                Some(Report::Plan(items)) => self.context.set_todos(items).await?,
+                Some(Report::Notice(level, text)) => self.context.commit(|batch| batch.notice(level, text)).await?,
                 Some(Report::Cost(more)) => *cost.get_or_insert(0.0) += more,
                 Some(Report::Declined) => halt = Some(Halt::Declined),
                 Some(Report::Submitted(result)) => submitted = Some(result),
@@ -132,7 +133,7 @@ impl Run {
         // The turn's last message has all of its cost.
         let mut message = AssistantMessage { cost: Some(0.0), ..self.drafted(Stop::Finished) };
         message.content.push(Block::ToolCall(call));
-        self.scope
+        self.context
             .commit(|batch| {
                 batch.entry_as(attempt.entry, EntryBody::Assistant(message));
                 batch.entry(EntryBody::Tool(result));

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use vantage_protocol::{Compaction, Entry, EntryBody, EntryId, ErrorCode, Level, Problem, Pruned};
 
-use super::{Brief, Halt, Run};
-use crate::context::{View, size};
-use crate::{Responder, Surroundings};
+use super::{Halt, Run, RunSpec};
+use crate::request::{View, size};
+use crate::{Responder, RunContext};
 
 /// The most that a prompt may take. The rest of the window is left for the answer.
 const PROMPT_SHARE: f64 = 0.85;
@@ -18,17 +18,22 @@ const OUTPUT_LIMIT: std::ops::RangeInclusive<usize> = 1000..=50_000;
 
 /// What a run has learned about the size of its requests.
 #[derive(Default)]
-pub struct Gauge {
+pub struct SizeEstimate {
     density: Option<f64>,
     /// After a summary has failed, another is paid for only once the history has grown past this.
     given_up_below: usize,
 }
 
-impl Brief {
+impl RunSpec {
     /// Refuses a prompt that cannot fit even with no history.
     pub(super) fn check_fit(&self) -> Result<(), Problem> {
-        if self.bare_size() > self.around.request_capacity() {
-            return Err(overflow(&self.around.model, self.bare_size(), "The prompt with its context", "Send less"));
+        if self.bare_size() > self.run_context.request_capacity() {
+            return Err(overflow(
+                &self.run_context.model,
+                self.bare_size(),
+                "The prompt with its context",
+                "Send less",
+            ));
         }
         Ok(())
     }
@@ -41,15 +46,16 @@ impl Brief {
 
     /// What the run has to work in, with no history.
     pub(super) fn room(&self) -> usize {
-        self.around.request_capacity().saturating_sub(self.bare_size())
+        self.run_context.request_capacity().saturating_sub(self.bare_size())
     }
 
     /// Returns the size in bytes that pruning and summaries keep requests within. That is the context window, or the
     /// smaller size above which the model's price rises. A prompt that fills half of the smaller size gets the window.
     fn preferred_window(&self) -> usize {
-        let threshold = self.around.model.as_model().and_then(|model| model.long_context_threshold()).map(size::bytes);
+        let threshold =
+            self.run_context.model.as_model().and_then(|model| model.long_context_threshold()).map(size::bytes);
         let threshold = threshold.filter(|&bytes| self.bare_size() < bytes / 2);
-        threshold.unwrap_or(usize::MAX).min(self.around.window())
+        threshold.unwrap_or(usize::MAX).min(self.run_context.window())
     }
 
     fn bare_size(&self) -> usize {
@@ -57,7 +63,7 @@ impl Brief {
     }
 }
 
-impl Surroundings {
+impl RunContext {
     /// How many bytes a request may have. Without a known window, there is no limit.
     pub fn request_capacity(&self) -> usize {
         size::share(self.window(), PROMPT_SHARE)
@@ -72,14 +78,14 @@ impl Run {
     /// The entries for the next request, and the bytes that there is room for in tools' results.
     pub(super) async fn fit(
         &self,
-        gauge: &mut Gauge,
+        estimate: &mut SizeEstimate,
         summary_focus: Option<String>,
     ) -> Result<(Vec<Arc<Entry>>, usize), Halt> {
-        let (around, fixed, mut view) = (&self.brief.around, self.brief.fixed_size(), self.view().await?);
-        let (settings, window) = (&around.settings.context, around.window());
-        gauge.density = view.density(self.model().name(), fixed).or(gauge.density);
-        let felt = size::share(self.brief.preferred_window(), 1.0 / gauge.density.unwrap_or(1.0));
-        let is_over = |view: &View, share: f64| fixed + view.size() > size::share(felt, share);
+        let (run_context, fixed, mut view) = (&self.spec.run_context, self.spec.fixed_size(), self.view().await?);
+        let (settings, window) = (&run_context.settings.context, run_context.window());
+        estimate.density = view.density(self.model().name(), fixed).or(estimate.density);
+        let effective_window = size::share(self.spec.preferred_window(), 1.0 / estimate.density.unwrap_or(1.0));
+        let is_over = |view: &View, share: f64| fixed + view.size() > size::share(effective_window, share);
 
         let has_too_many = settings.max_tool.is_some_and(|most| view.whole_results(&settings.exclude) > most);
         let is_full = is_over(&view, settings.compact_at.0);
@@ -89,20 +95,21 @@ impl Run {
             let pruned = self.pruning(view.entries[kept].id.clone());
             let smaller = view.pruned(&pruned, kept);
             let freed = view.size().saturating_sub(smaller.size());
-            if freed > if has_too_many || is_full { 0 } else { size::share(felt, WORTHWHILE_SHARE) } {
+            if freed > if has_too_many || is_full { 0 } else { size::share(effective_window, WORTHWHILE_SHARE) } {
                 self.record_pruning(&view, EntryId::generate(), pruned, freed).await?;
                 view = smaller;
             }
         }
 
-        if summary_focus.is_some() || view.size() > gauge.given_up_below && is_over(&view, settings.compact_at.0) {
-            let limit = size::share(felt, settings.compact_at.0).min(fixed + view.size());
+        if summary_focus.is_some() || view.size() > estimate.given_up_below && is_over(&view, settings.compact_at.0) {
+            let limit = size::share(effective_window, settings.compact_at.0).min(fixed + view.size());
             match self.summarize(&view, limit, &summary_focus.unwrap_or_default()).await? {
-                Ok(()) => (view, gauge.given_up_below) = (self.view().await?, 0),
+                Ok(()) => (view, estimate.given_up_below) = (self.view().await?, 0),
                 Err(cause) => {
-                    gauge.given_up_below = view.size() + size::share(felt, WORTHWHILE_SHARE).min(view.size());
+                    estimate.given_up_below =
+                        view.size() + size::share(effective_window, WORTHWHILE_SHARE).min(view.size());
                     if let Some(cause) = cause {
-                        self.scope.commit(|batch| batch.notice(Level::Warning, cause.detail)).await?;
+                        self.context.commit(|batch| batch.notice(Level::Warning, cause.detail)).await?;
                     }
                 }
             }
@@ -115,13 +122,13 @@ impl Run {
         // All but the latest exchanges can give way, so only those count against what tools may return.
         let latest = view.entries[view.last_exchanges(2).unwrap_or(0)..].iter();
         let results = latest.filter(|entry| entry.run == self.id && matches!(entry.body, EntryBody::Tool(_)));
-        let taken = self.brief.bare_size() + results.map(|entry| size::of_entry(entry)).sum::<usize>();
-        let room = size::share(felt, PROMPT_SHARE).saturating_sub(taken);
-        Ok((view.into_request(&self.brief.background), room))
+        let taken = self.spec.bare_size() + results.map(|entry| size::of_entry(entry)).sum::<usize>();
+        let room = size::share(effective_window, PROMPT_SHARE).saturating_sub(taken);
+        Ok((view.into_request(&self.spec.background), room))
     }
 
     pub(super) fn pruning(&self, before: EntryId) -> Pruned {
-        let settings = &self.brief.around.settings.context;
+        let settings = &self.spec.run_context.settings.context;
         Pruned { before, except: settings.exclude.clone(), arguments: settings.clear_input }
     }
 
@@ -135,7 +142,7 @@ impl Run {
         let text = format!("Old tool results gave way, which frees about {} tokens.", size::tokens(freed));
         let first_kept = view.entries.first().map_or(&id, |first| &first.id).clone();
         let compaction = Compaction { first_kept, summary: None, pruned: Some(pruned), text };
-        self.scope.commit(|batch| batch.entry_as(id, EntryBody::Compaction(compaction))).await
+        self.context.commit(|batch| batch.entry_as(id, EntryBody::Compaction(compaction))).await
     }
 }
 

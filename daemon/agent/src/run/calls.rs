@@ -13,7 +13,7 @@ use vantage_protocol::{AssistantMessage, EntryBody, Event, RunResult, ToolCall, 
 
 use super::{Halt, Progress, Run, budget};
 use crate::gate::{self, Authorized, Consent, Refused};
-use crate::{Plan, Scope, ToolError, ToolOutput, images};
+use crate::{Plan, ToolContext, ToolError, ToolOutput, images};
 
 const PARALLEL_CALLS: usize = 8;
 
@@ -40,15 +40,16 @@ impl Run {
         progress: &mut Progress,
     ) -> Result<TurnOutcome, Halt> {
         let calls: Vec<&ToolCall> = message.calls().collect();
-        let scope = Scope { output_limit: budget::output_limit(room, calls.len()), ..self.scope.clone() };
-        let slots = Arc::new(Semaphore::new(PARALLEL_CALLS.max(scope.around.settings.tasks.parallel.get().into())));
+        let context = ToolContext { output_limit: budget::output_limit(room, calls.len()), ..self.context.clone() };
+        let slots =
+            Arc::new(Semaphore::new(PARALLEL_CALLS.max(context.run_context.settings.tasks.parallel.get().into())));
         let mut outcome = TurnOutcome::default();
         let mut failed = HashSet::new();
         let mut succeeded = HashSet::new();
         let mut touched = Vec::new();
         let mut rest = &calls[..];
         while !rest.is_empty() {
-            let mut steps = self.next_group(rest, &scope).await?;
+            let mut steps = self.next_group(rest, &context).await?;
             let group = rest.split_off(..steps.len()).unwrap_or_default();
             self.announce(group, &mut steps).await?;
             let runs_alone = steps.iter().any(Step::runs_alone);
@@ -67,14 +68,14 @@ impl Run {
                 // A cancel keeps the results that are ready.
                 let finished = match runs_alone || task.is_finished() {
                     true => Some(task.await),
-                    false => self.scope.cancel.run_until_cancelled(&mut task).await,
+                    false => self.context.cancel.run_until_cancelled(&mut task).await,
                 };
                 let (mut result, requested) = match finished {
                     Some(joined) => joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())),
                     None => (stopped(call), TurnOutcome::default()),
                 };
                 outcome.merge(requested);
-                if result.status == ToolStatus::Failed && self.scope.cancel.is_cancelled() {
+                if result.status == ToolStatus::Failed && self.context.cancel.is_cancelled() {
                     result.status = ToolStatus::Cancelled;
                 }
                 if result.status == ToolStatus::Ok { &mut succeeded } else { &mut failed }.insert(&call.name);
@@ -82,16 +83,16 @@ impl Run {
                 if rest.is_empty() && index + 1 == group.len() {
                     result.text.extend(self.notes().await?.map(|notes| format!("\n\n{notes}")));
                 }
-                self.scope.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
+                self.context.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
             }
-            self.scope.check_cancel()?;
+            self.context.check_cancel()?;
             outcome.halt.take().map_or(Ok(()), Err)?;
         }
         // An accepted submission does not end the run while the model must still correct another one of the same turn.
         if !failed.is_disjoint(&succeeded) {
             outcome.run_result = None;
         }
-        self.brief_on(&touched).await?;
+        self.send_new_instructions(&touched).await?;
         self.touched.lock().extend(touched);
         progress.end_turn()?;
         Ok(outcome)
@@ -99,15 +100,17 @@ impl Run {
 
     /// Takes the calls that can run together through the gate. That is the first call, and if it only reads, the calls
     /// after it that only read and need no approval. The calls after those are planned later, since their files may change.
-    async fn next_group(&self, calls: &[&ToolCall], scope: &Scope) -> Result<Vec<Step>, Halt> {
+    async fn next_group(&self, calls: &[&ToolCall], context: &ToolContext) -> Result<Vec<Step>, Halt> {
         let mut steps = Vec::new();
         for call in calls {
-            let scope = Scope { call: call.id.clone(), ..scope.clone() };
-            let step = match self.plan(call, &scope) {
-                Ok(plan) if !steps.is_empty() && (plan.effect != Effect::Read || gate::may_ask(&scope, &plan)) => break,
+            let context = ToolContext { call: call.id.clone(), ..context.clone() };
+            let step = match self.plan(call, &context) {
+                Ok(plan) if !steps.is_empty() && (plan.effect != Effect::Read || gate::may_ask(&context, &plan)) => {
+                    break;
+                }
                 Ok(plan) => {
                     let title = plan.title.clone();
-                    match gate::authorize(&scope.around, plan, Consent::Ask(&scope)).await? {
+                    match gate::authorize(&context.run_context, plan, Consent::Ask(&context)).await? {
                         Ok(authorized) => Step::Ready(authorized),
                         Err(refused) => Step::Refused { title, refused },
                     }
@@ -125,15 +128,15 @@ impl Run {
         Ok(steps)
     }
 
-    fn plan(&self, call: &ToolCall, scope: &Scope) -> Result<Plan, ToolError> {
+    fn plan(&self, call: &ToolCall, context: &ToolContext) -> Result<Plan, ToolError> {
         if let Some(cause) = &call.invalid {
             return Err(ToolError(format!("Not run: {cause}")));
         }
-        let tool = scope.find_tool(&call.name).ok_or_else(|| {
+        let tool = context.find_tool(&call.name).ok_or_else(|| {
             let offered: Vec<_> = self.specs.iter().map(|spec| &*spec.name).collect();
             ToolError(format!("There is no tool `{}` here. The tools are: {}.", call.name, offered.join(", ")))
         })?;
-        tool.plan_as(&call.name, &call.arguments, scope.clone())
+        tool.plan_as(&call.name, &call.arguments, context.clone())
     }
 
     /// Sends `tool.started` for each call that will run.
@@ -148,9 +151,9 @@ impl Run {
             })
         });
         let started: Vec<_> = started.collect();
-        self.scope.check_cancel()?;
+        self.context.check_cancel()?;
         self.report_calls(&started).await?;
-        self.scope.commit(|batch| started.into_iter().for_each(|event| batch.event(event))).await
+        self.context.commit(|batch| started.into_iter().for_each(|event| batch.event(event))).await
     }
 }
 

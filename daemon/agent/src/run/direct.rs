@@ -5,9 +5,9 @@ use vantage_protocol::{Event, Level, Problem, Todo};
 
 use crate::conversation::Batch;
 use crate::gate::{Consent, authorize};
-use crate::{Plan, Scope, Tool, ToolError};
+use crate::{Plan, Tool, ToolContext, ToolError};
 
-impl Scope {
+impl ToolContext {
     /// Calls a tool through the gate, and adds no entry to the conversation. Only work that runs alone may call this.
     pub async fn call(&self, tool: &Tool, arguments: &Map<String, Value>) -> Result<String, ToolError> {
         self.run_plan(tool.plan(arguments, self.clone())?, Consent::Ask(self)).await
@@ -21,7 +21,7 @@ impl Scope {
         arguments: &Map<String, Value>,
         plan: Plan,
     ) -> Result<impl Future<Output = Result<String, ToolError>> + use<>, ToolError> {
-        let outcome = authorize(&self.around, plan.or_call_of(tool, arguments), Consent::Ask(self)).await?;
+        let outcome = authorize(&self.run_context, plan.or_call_of(tool, arguments), Consent::Ask(self)).await?;
         let work = outcome.map_err(|refused| ToolError(refused.text))?.work;
         Ok(async move { work.await?.into_text() })
     }
@@ -36,7 +36,8 @@ impl Scope {
     }
 
     pub(super) async fn run_plan(&self, plan: Plan, consent: Consent<'_>) -> Result<String, ToolError> {
-        let authorized = authorize(&self.around, plan, consent).await?.map_err(|refused| ToolError(refused.text))?;
+        let authorized =
+            authorize(&self.run_context, plan, consent).await?.map_err(|refused| ToolError(refused.text))?;
         authorized.work.await?.into_text()
     }
 
@@ -49,6 +50,6 @@ impl Scope {
             fill(&mut batch);
             batch.commit().await
         };
-        self.around.agent.lifecycle.spawn_uncancellable(commit).await
+        self.run_context.agent.lifecycle.spawn_uncancellable(commit).await
     }
 }

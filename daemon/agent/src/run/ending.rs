@@ -74,14 +74,14 @@ impl Run {
         let halt = outcome.as_ref().err();
         let (status, error) = (halt.map_or(RunStatus::Completed, Halt::status), halt.and_then(Halt::problem));
         tracing::info!(run = %self.id, ?status, code = ?error.as_ref().map(|error| error.code), "finished");
-        if self.brief.session != SessionKind::Side && matches!(status, RunStatus::Completed | RunStatus::Failed) {
-            self.scope.notify(&error.as_ref().map_or_else(|| "Finished.".into(), |error| format!("Failed: {error}")));
+        if self.spec.session != SessionKind::Side && matches!(status, RunStatus::Completed | RunStatus::Failed) {
+            self.context.notify(&error.as_ref().map_or_else(|| "Finished.".into(), |error| format!("Failed: {error}")));
         }
         let mut batch = self.conversation.batch(&self.id).await;
         // A run that never started adds no entry, since those of the run before it may still be coming.
         if let Some(halt) = halt.filter(|halt| !matches!(halt, Halt::Withdrawn)) {
             let history = batch.history().await.unwrap_or_default();
-            tidy(&mut batch, &history, self.conversation.with_draft(|draft| draft.cloned()), halt);
+            close_conversation_tail(&mut batch, &history, self.conversation.with_draft(|draft| draft.cloned()), halt);
         }
         batch.event(Event::RunFinished { run: self.id.clone(), status, result: outcome.as_ref().ok().cloned(), error });
         if let Err(problem) = batch.commit().await {
@@ -97,8 +97,8 @@ impl Run {
             batch.publish_unstored();
         }
         let _ = self.report(|task| task.status = Some(status)).await;
-        if self.brief.session != SessionKind::Side {
-            self.scope.around.agent.features.history.clone().run_finished(&self.scope, status);
+        if self.spec.session != SessionKind::Side {
+            self.context.run_context.agent.features.history.clone().run_finished(&self.context, status);
         }
         outcome
     }
@@ -112,13 +112,13 @@ pub async fn recover(conversation: &Conversation, draft: Option<Draft>, run: Unf
     if let Some(message) = run.queued {
         batch.entry(EntryBody::User(message));
     }
-    tidy(&mut batch, &history, draft, &Halt::Interrupted);
+    close_conversation_tail(&mut batch, &history, draft, &Halt::Interrupted);
     batch.event(Event::RunFinished { run: run.id.clone(), status: RunStatus::Interrupted, result: None, error: None });
     batch.commit().await
 }
 
 /// Leaves the conversation fit for the next prompt, and says why it stopped.
-fn tidy(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, halt: &Halt) {
+fn close_conversation_tail(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, halt: &Halt) {
     answer_open_calls(batch, history);
     if let Some(Draft { entry, model, reasoning, text, .. }) = draft {
         batch.entry_as(entry, EntryBody::Assistant(message_of(reasoning, text, model, Stop::Cut)));

@@ -5,30 +5,30 @@
 use vantage_protocol::ApprovalMode;
 use vantage_workspace::{GitOverview, Uncommitted};
 
-use super::Brief;
-use crate::{Briefing, Surroundings};
+use super::RunSpec;
+use crate::{Instruction, RunContext};
 
 const LISTED_CHANGES: usize = 20;
 const PATH_BYTES: usize = 200;
 
-impl Brief {
+impl RunSpec {
     /// Only a model that can look at the workspace needs these facts. An outside agent finds them itself.
     pub fn needs_environment(&self) -> bool {
-        self.has_tool("read") && self.around.model.agent().is_none()
+        self.has_tool("read") && self.run_context.model.agent().is_none()
     }
 
-    pub(super) fn environment(&self, git: Option<&GitOverview>, mode: ApprovalMode) -> Vec<Briefing> {
+    pub(super) fn environment(&self, git: Option<&GitOverview>, mode: ApprovalMode) -> Vec<Instruction> {
         if !self.needs_environment() {
             return Vec::new();
         }
         let sections = [
-            ("Environment", Some(date_and_system(&self.around))),
-            ("Git", git.map(|git| describe_git(git, &self.around))),
+            ("Environment", Some(date_and_system(&self.run_context))),
+            ("Git", git.map(|git| describe_git(git, &self.run_context))),
             ("Approvals", self.describe_approvals(mode)),
         ];
-        let briefing =
-            |(heading, text): (&str, _)| Some(Briefing { heading: heading.into(), text: text?, needs: None });
-        sections.into_iter().filter_map(briefing).collect()
+        let instruction =
+            |(heading, text): (&str, _)| Some(Instruction { heading: heading.into(), text: text?, needs: None });
+        sections.into_iter().filter_map(instruction).collect()
     }
 
     fn describe_approvals(&self, mode: ApprovalMode) -> Option<String> {
@@ -48,7 +48,7 @@ impl Brief {
                     related steps into one command."
                 .into();
         }
-        let network = if self.around.settings.shell.network { "the network" } else { "no network" };
+        let network = if self.run_context.settings.shell.network { "the network" } else { "no network" };
         format!(
             "Commands are confined by a sandbox, and run without asking. They can write only in the workspace and /tmp, \
              cannot change .git, and have {network}. Set `unconfined` to ask for more."
@@ -56,15 +56,15 @@ impl Brief {
     }
 }
 
-fn date_and_system(around: &Surroundings) -> String {
-    let today = crate::scope::local_time(&around.env).strftime("%A, %Y-%m-%d");
+fn date_and_system(run_context: &RunContext) -> String {
+    let today = crate::run_context::local_time(&run_context.env).strftime("%A, %Y-%m-%d");
     format!("Today is {today}. The system is {} on {}.", std::env::consts::OS, std::env::consts::ARCH)
 }
 
-fn describe_git(git: &GitOverview, around: &Surroundings) -> String {
+fn describe_git(git: &GitOverview, run_context: &RunContext) -> String {
     let head = git.branch.as_ref().map_or_else(|| "HEAD is detached.".into(), |name| format!("The branch is {name}."));
     let Some(changes) = &git.changes else { return head };
-    let is_visible = |change: &&Uncommitted| !around.gate.hides(&around.workspace.root().join(&change.path));
+    let is_visible = |change: &&Uncommitted| !run_context.gate.hides(&run_context.workspace.root().join(&change.path));
     let mut changes = changes.iter();
     let mut lines: Vec<_> = changes.by_ref().filter(is_visible).take(LISTED_CHANGES).map(status_line).collect();
     if changes.len() > 0 {

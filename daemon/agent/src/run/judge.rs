@@ -6,18 +6,18 @@ use serde_json::{Map, Value, json};
 use vantage_protocol::Level;
 
 use super::Halt;
-use crate::Scope;
+use crate::ToolContext;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
-impl Scope {
+impl ToolContext {
     pub(crate) async fn judge_approves(&self, call: &Map<String, Value>) -> Result<bool, Halt> {
-        if !self.around.settings.shell.judge {
+        if !self.run_context.settings.shell.judge {
             return Ok(false);
         }
         let case = json!({ "request": self.title, "call": call }).to_string();
         let verdict =
-            tokio::time::timeout(PATIENCE, self.ask_fast_model("judge", include_str!("../../prompts/judge.md"), case));
+            tokio::time::timeout(TIMEOUT, self.ask_fast_model("judge", include_str!("../../prompts/judge.md"), case));
         let approves =
             matches!(self.cancellable(verdict).await?, Ok(Ok(word)) if word.trim().trim_end_matches('.') == "ALLOW");
         if approves {

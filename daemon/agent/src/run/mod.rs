@@ -2,13 +2,13 @@
 
 mod apply;
 pub mod backend;
-mod brief;
 mod budget;
 mod calls;
 mod delegate;
 mod direct;
 mod ending;
 mod environment;
+mod external_call;
 mod judge;
 mod notes;
 mod notify;
@@ -17,11 +17,11 @@ mod progress;
 mod questions;
 mod reply;
 mod shrink;
+mod spec;
 mod spending;
 mod start;
 mod summary;
 mod task;
-mod visit;
 mod written_calls;
 
 use std::collections::BTreeSet;
@@ -38,25 +38,25 @@ use vantage_changes::Author;
 use vantage_model::ToolSpec;
 use vantage_protocol::{Block, Entry, EntryBody, ErrorCode, Problem, RunId, RunResult, Stop, Task, UserMessage};
 
-use crate::context::View;
 use crate::conversation::{Batch, Conversation};
-use crate::{Ending, Responder, Scope};
-pub use brief::Brief;
-use budget::Gauge;
+use crate::request::View;
+use crate::{Ending, Responder, ToolContext};
+use budget::SizeEstimate;
 pub use ending::Halt;
 pub use ending::recover;
+pub use external_call::ExternalCall;
 use progress::Progress;
-pub use task::Assignment;
-pub use visit::Visit;
+pub use spec::RunSpec;
+pub use task::SubAgentTask;
 
 pub struct Run {
     id: RunId,
     conversation: Arc<Conversation>,
-    brief: Brief,
+    spec: RunSpec,
     specs: Vec<ToolSpec>,
-    scope: Scope,
+    context: ToolContext,
     /// The call that waits for this run, if it is delegated.
-    caller: Option<Scope>,
+    caller: Option<ToolContext>,
     /// What its caller knows of it, if it is a sub-agent.
     task: Option<Mutex<Task>>,
     /// The latest prompt that followed its first, and the paths that its calls have touched. A summary keeps both in mind.
@@ -66,31 +66,31 @@ pub struct Run {
 
 impl Run {
     /// It is cancelled along with `parent`.
-    pub fn new(conversation: Arc<Conversation>, brief: Brief, parent: &CancellationToken) -> Self {
-        let (id, specs) = (RunId::generate(), brief.listed_tools().iter().map(|tool| tool.spec.clone()).collect());
-        let scope = Scope {
-            around: brief.around.clone(),
+    pub fn new(conversation: Arc<Conversation>, spec: RunSpec, parent: &CancellationToken) -> Self {
+        let (id, specs) = (RunId::generate(), spec.listed_tools().iter().map(|tool| tool.spec.clone()).collect());
+        let context = ToolContext {
+            run_context: spec.run_context.clone(),
             author: Author::new(conversation.id.clone(), id.to_string()),
             output_limit: budget::output_limit(usize::MAX, 1),
             cancel: parent.child_token(),
             conversation: conversation.clone(),
             run: id.clone(),
-            title: brief.title(),
+            title: spec.title(),
             call: String::new(),
-            mode: brief.mode,
-            least_mode: brief.least_mode,
-            offered: brief.tools.clone().into(),
-            briefings: brief.briefings.clone(),
-            principal: None,
+            mode: spec.mode,
+            minimum_mode: spec.minimum_mode,
+            offered: spec.tools.clone().into(),
+            instructions: spec.instructions.clone(),
+            top_level: None,
             children: TaskTracker::new(),
-            task_slots: Arc::new(Semaphore::new(brief.around.settings.tasks.parallel.get().into())),
+            task_slots: Arc::new(Semaphore::new(spec.run_context.settings.tasks.parallel.get().into())),
         };
         Self {
             id,
             conversation,
-            brief,
+            spec,
             specs,
-            scope,
+            context,
             caller: None,
             task: None,
             step: Mutex::default(),
@@ -110,26 +110,26 @@ impl Run {
             Err(ErrorCode::Internal.because("The run met a bug in Vantage. The daemon's log has the details.").into())
         });
         // The runs that it delegated to have been cancelled by now, if they have not ended. They may still report to it.
-        self.scope.children.close();
-        self.scope.children.wait().await;
+        self.context.children.close();
+        self.context.children.wait().await;
         self.finish(outcome).await
     }
 
     async fn converse(&self) -> Result<RunResult, Halt> {
-        match &self.brief.ending {
-            Ending::Work(work) => return Ok(self.scope.cancellable(work(self.scope.clone())).await??),
+        match &self.spec.ending {
+            Ending::Work(work) => return Ok(self.context.cancellable(work(self.context.clone())).await??),
             Ending::Shrink(how) => return self.shrink(*how).await,
             _ => {}
         }
         let mut progress = Progress::default();
-        let mut gauge = Gauge::default();
+        let mut estimate = SizeEstimate::default();
         let mut summary_focus = None;
         let mut has_overflowed = false;
         let mut has_reminded = false;
         let mut has_asked_for_call = false;
         loop {
             self.check_spending().await?;
-            let (history, room) = self.fit(&mut gauge, summary_focus.take()).await?;
+            let (history, room) = self.fit(&mut estimate, summary_focus.take()).await?;
             let (message, submitted) = match self.turn(&history).await {
                 Err(Halt::Failed(refusal)) if refusal.code == ErrorCode::ContextOverflow && !has_overflowed => {
                     has_overflowed = true;
@@ -145,7 +145,7 @@ impl Run {
             }
             if message.calls().next().is_some() {
                 has_asked_for_call = false;
-                let outcome = self.run_calls(&self.brief.deferred.unwrap_calls(message), room, &mut progress).await?;
+                let outcome = self.run_calls(&self.spec.deferred.unwrap_calls(message), room, &mut progress).await?;
                 summary_focus = outcome.summary_focus;
                 match outcome.run_result {
                     Some(result) => return Ok(result),
@@ -162,18 +162,18 @@ impl Run {
                 has_asked_for_call = true;
                 continue;
             }
-            if let Some(follow_up) = &self.brief.follow_up
+            if let Some(follow_up) = &self.spec.follow_up
                 && let Some(content) =
-                    follow_up(self.scope.clone()).await.map_err(|problem| self.scope.failure(problem))?
+                    follow_up(self.context.clone()).await.map_err(|problem| self.context.failure(problem))?
             {
                 self.step.lock().clone_from(&content);
-                self.scope.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
+                self.context.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
                 continue;
             }
-            match self.brief.ending {
+            match self.spec.ending {
                 Ending::Submission { reminder } if !std::mem::replace(&mut has_reminded, true) => {
                     let content = vec![Block::Context { label: None, text: reminder.into() }];
-                    self.scope.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
+                    self.context.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
                 }
                 _ => return self.conclude(message.text()).await,
             }
@@ -182,9 +182,9 @@ impl Run {
 
     /// The result, once the model has said its last.
     async fn conclude(&self, text: String) -> Result<RunResult, Halt> {
-        match &self.brief.ending {
-            Ending::Read(read) => Ok(read(text, self.scope.clone()).await?),
-            Ending::Edit(plan) => self.apply(self.scope.cancellable(plan(text, self.scope.clone())).await??).await,
+        match &self.spec.ending {
+            Ending::Read(read) => Ok(read(text, self.context.clone()).await?),
+            Ending::Edit(plan) => self.apply(self.context.cancellable(plan(text, self.context.clone())).await??).await,
             Ending::Submission { .. } => {
                 let detail =
                     "The model answered in prose instead of submitting a result. Try again, or try another model.";
@@ -195,7 +195,7 @@ impl Run {
     }
 
     fn model(&self) -> &Responder {
-        &self.brief.around.model
+        &self.spec.run_context.model
     }
 
     async fn view(&self) -> Result<View, Halt> {
@@ -204,12 +204,12 @@ impl Run {
 
     async fn history(&self) -> Result<Vec<Arc<Entry>>, Halt> {
         let mut history = self.conversation.history().await?;
-        history.retain(|entry| self.brief.with_history || entry.run == self.id);
+        history.retain(|entry| self.spec.with_history || entry.run == self.id);
         Ok(history)
     }
 }
 
-impl Scope {
+impl ToolContext {
     pub(crate) async fn commit(&self, fill: impl FnOnce(&mut Batch<'_>)) -> Result<(), Halt> {
         let mut batch = self.conversation.batch(&self.run).await;
         fill(&mut batch);
@@ -231,6 +231,6 @@ impl Scope {
     }
 
     fn halt(&self) -> Halt {
-        if self.around.agent.lifecycle.stopping.is_cancelled() { Halt::Interrupted } else { Halt::Cancelled }
+        if self.run_context.agent.lifecycle.stopping.is_cancelled() { Halt::Interrupted } else { Halt::Cancelled }
     }
 }

@@ -7,13 +7,13 @@ use vantage_protocol::{EntryBody, Level, Problem, UserMessage};
 use vantage_workspace::{GitOverview, revision};
 
 use super::{Halt, Run};
-use crate::Briefing;
-use crate::context::briefing::News;
+use crate::Instruction;
+use crate::request::instruction::NewInstructions;
 
 impl Run {
     /// What has happened to the model's files and changes since it last heard. History is never rewritten for that.
     pub(super) async fn notes(&self) -> Result<Option<String>, Problem> {
-        let notes = if self.brief.with_history {
+        let notes = if self.spec.with_history {
             self.conversation.store.take_notes(&self.conversation.id).await?
         } else {
             Vec::new()
@@ -21,41 +21,42 @@ impl Run {
         Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", notes.join("\n"))))
     }
 
-    pub(super) fn environment(&self) -> Vec<Briefing> {
-        self.brief.environment(self.conversation.git.lock().as_ref(), self.scope.approval_mode())
+    pub(super) fn environment(&self) -> Vec<Instruction> {
+        self.spec.environment(self.conversation.git.lock().as_ref(), self.context.approval_mode())
     }
 
     /// Tells the model what has changed in its environment, and the rules for the files that its calls have touched.
-    pub(super) async fn brief_on(&self, touched: &[PathBuf]) -> Result<(), Halt> {
-        if self.brief.needs_environment() {
+    pub(super) async fn send_new_instructions(&self, touched: &[PathBuf]) -> Result<(), Halt> {
+        if self.spec.needs_environment() {
             let earlier = self.conversation.git.lock().clone();
-            let git = GitOverview::update(earlier, self.scope.workspace().root()).await;
+            let git = GitOverview::update(earlier, self.context.workspace().root()).await;
             *self.conversation.git.lock() = git;
         }
-        let briefings = [self.environment(), self.scope.around.briefings_on(touched)].concat();
-        if briefings.is_empty() {
+        let instructions = [self.environment(), self.context.run_context.instructions_for_files(touched)].concat();
+        if instructions.is_empty() {
             return Ok(());
         }
-        let news = News::of(&briefings, &self.view().await?, self.brief.briefing_room() / 2);
-        if news.texts.is_empty() {
+        let new_instructions =
+            NewInstructions::of(&instructions, &self.view().await?, self.spec.instruction_room() / 2);
+        if new_instructions.texts.is_empty() {
             return Ok(());
         }
-        let message = UserMessage { content: news.blocks().collect() };
-        self.scope
+        let message = UserMessage { content: new_instructions.blocks().collect() };
+        self.context
             .commit(|batch| {
                 batch.entry(EntryBody::User(message));
-                news.warnings().for_each(|warning| batch.notice(Level::Warning, warning));
+                new_instructions.warnings().for_each(|warning| batch.notice(Level::Warning, warning));
             })
             .await
     }
 
     /// Records what the prompt shows, and notes the files that were written since the conversation's `last` entry.
     pub(super) async fn catch_up_on_files(&self, last: Option<Timestamp>) -> Result<(), Problem> {
-        let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.scope.workspace());
-        for (path, seen) in &self.brief.shown {
+        let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.context.workspace());
+        for (path, seen) in &self.spec.shown {
             store.set_seen_file(session, path, seen).await?;
         }
-        let Some(last) = last.filter(|_| self.brief.with_history) else { return Ok(()) };
+        let Some(last) = last.filter(|_| self.spec.with_history) else { return Ok(()) };
         for (path, seen) in store.seen_files(session).await? {
             // File times are coarser than the clock.
             let written =

@@ -2,12 +2,12 @@
 
 use std::process::Stdio;
 
-use crate::Scope;
+use crate::ToolContext;
 
-impl Scope {
+impl ToolContext {
     pub(super) fn notify(&self, message: &str) {
-        let [program, arguments @ ..] = &self.around.settings.notify_command[..] else { return };
-        if !self.around.agent.editors.is_empty() {
+        let [program, arguments @ ..] = &self.run_context.settings.notify_command[..] else { return };
+        if !self.run_context.agent.editors.is_empty() {
             return;
         }
         // Neither starts with a model's or a user's text, so neither can pass for an option.
@@ -16,7 +16,7 @@ impl Scope {
             .args(arguments)
             .args([&format!("Vantage: {}", self.title), message])
             .env_clear()
-            .envs(self.around.child_env());
+            .envs(self.run_context.child_env());
         if let Err(error) = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
             tracing::warn!(%error, "cannot run notify_command");
         }

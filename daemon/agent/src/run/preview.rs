@@ -8,10 +8,10 @@ use vantage_protocol::{
     ApprovalMode, Attached, Block, Entry, EntryBody, Media, Preview, Problem, SessionId, UserMessage,
 };
 
-use super::Brief;
-use crate::context::{View, size, unstored};
+use super::RunSpec;
+use crate::request::{View, size, unstored};
 
-impl Brief {
+impl RunSpec {
     pub async fn preview(
         self,
         session: &SessionId,
@@ -26,12 +26,12 @@ impl Brief {
         });
         history.retain(|_| self.with_history);
         let (attached, mut view) = (attached.collect(), View::of(history));
-        let environment = self.environment(self.git.as_ref(), self.mode.unwrap_or(mode).max(self.least_mode));
-        let content = self.news(&view, &environment).blocks().chain(self.message.content.clone()).collect();
+        let environment = self.environment(self.git.as_ref(), self.mode.unwrap_or(mode).max(self.minimum_mode));
+        let content = self.new_instructions(&view, &environment).blocks().chain(self.message.content.clone()).collect();
         view.entries.push(unstored(EntryBody::User(UserMessage { content })));
         let (tokens, history) = (size::tokens(self.fixed_size() + view.size()), view.into_request(&self.background));
         let (model, tools) =
-            (&self.around.model, self.listed_tools().iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>());
+            (&self.run_context.model, self.listed_tools().iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>());
         let request = match model.as_model() {
             Some(model) => {
                 model.body(Request { session, system: &self.system, tools: &tools, entries: &history }).await?

@@ -3,11 +3,11 @@
 use vantage_protocol::{Answer, Approval, ApprovalId, Decision, Event, Risk};
 
 use super::Halt;
-use crate::{Scope, ToolError};
+use crate::{ToolContext, ToolError};
 
-impl Scope {
+impl ToolContext {
     /// Returns the user's answer, or `None` if they decline to answer. Only work that runs alone may call this.
-    pub async fn consult(
+    pub async fn ask_user(
         &self,
         tool: &str,
         question: String,
@@ -25,12 +25,12 @@ impl Scope {
     pub(crate) fn new_approval(&self, tool: &str, title: String, reason: String) -> Approval {
         Approval {
             id: ApprovalId::generate(),
-            run: self.principal().run.clone(),
-            session: self.principal().conversation.id.clone(),
+            run: self.top_level().run.clone(),
+            session: self.top_level().conversation.id.clone(),
             workspace: self.conversation.root().into(),
             conversation: self.title.clone(),
             tool: tool.into(),
-            call: Some(self.call.clone()).filter(|call| !call.is_empty() && self.principal.is_none()),
+            call: Some(self.call.clone()).filter(|call| !call.is_empty() && self.top_level.is_none()),
             title,
             reason,
             risk: Risk::Info,
@@ -42,13 +42,13 @@ impl Scope {
 
     pub(crate) async fn wait_for_answer(&self, approval: Approval) -> Result<Answer, Halt> {
         let id = approval.id.clone();
-        let mut question = self.around.agent.approvals.ask(approval.clone());
+        let mut question = self.run_context.agent.approvals.ask(approval.clone());
         self.notify(&format!("Waiting for you: {}", approval.title));
-        let principal = self.principal();
-        principal.commit(|batch| batch.event(Event::ApprovalRequested { approval })).await?;
+        let top_level = self.top_level();
+        top_level.commit(|batch| batch.event(Event::ApprovalRequested { approval })).await?;
         let answer = self.cancellable(&mut question.answer).await?.map_err(|_| Halt::Cancelled)?;
-        let answered = Event::ApprovalAnswered { run: principal.run.clone(), id, decision: answer.decision };
-        principal.commit(|batch| batch.event(answered)).await?;
+        let answered = Event::ApprovalAnswered { run: top_level.run.clone(), id, decision: answer.decision };
+        top_level.commit(|batch| batch.event(answered)).await?;
         Ok(answer)
     }
 }

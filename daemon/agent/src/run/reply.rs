@@ -41,7 +41,7 @@ pub(super) fn save_clock() -> Interval {
 impl Run {
     pub(super) async fn reply(&self, model: &Model, entries: &[Arc<Entry>]) -> Result<AssistantMessage, Halt> {
         let session = &self.conversation.id;
-        let mut updates = model.stream(Request { session, system: &self.brief.system, tools: &self.specs, entries });
+        let mut updates = model.stream(Request { session, system: &self.spec.system, tools: &self.specs, entries });
         let mut attempt = Attempt::new();
         let mut clock = save_clock();
         // The usage that is counted if the run is cancelled before the answer ends.
@@ -54,7 +54,7 @@ impl Run {
                     Err(problem) = self.save(&mut clock, entry, saved) => Err(problem),
                 }
             };
-            let update = match self.scope.cancellable(step).await {
+            let update = match self.context.cancellable(step).await {
                 Ok(update) => update?,
                 Err(halt) => {
                     if let Some((usage, cost)) = reported {
@@ -78,17 +78,17 @@ impl Run {
                     }
                     let wait_ms = wait.as_millis().try_into().unwrap_or(u64::MAX);
                     let event = Event::RunRetrying { run: self.id.clone(), attempt: number, wait_ms, error };
-                    self.scope.commit(|batch| batch.event(event)).await?;
+                    self.context.commit(|batch| batch.event(event)).await?;
                 }
                 Some(Update::Restart) => {
                     self.save_now(&attempt.entry, &mut attempt.saved).await?;
                     attempt = Attempt::new();
                 }
                 Some(Update::Spent { usage, cost }) => self.count_failed_request(usage, cost).await?,
-                Some(Update::Notice(text)) => self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?,
+                Some(Update::Notice(text)) => self.context.commit(|batch| batch.notice(Level::Warning, text)).await?,
                 Some(Update::Done(mut message)) => {
                     self.adopt_written_calls(&mut message);
-                    self.scope
+                    self.context
                         .commit(|batch| batch.entry_as(attempt.entry, EntryBody::Assistant(message.clone())))
                         .await?;
                     return Ok(message);
@@ -96,7 +96,7 @@ impl Run {
                 Some(Update::Cut(message)) => {
                     self.count_cost(&message, false).await?;
                     let entry = attempt.entry.clone();
-                    self.scope.commit(|batch| batch.entry_as(entry, EntryBody::Assistant(message))).await?;
+                    self.context.commit(|batch| batch.entry_as(entry, EntryBody::Assistant(message))).await?;
                 }
                 Some(Update::Failed(problem)) => return Err(problem.into()),
                 _ => return Err(ErrorCode::Internal.because("The model's stream ended with no result.").into()),

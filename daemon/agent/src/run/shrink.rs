@@ -3,7 +3,7 @@
 use vantage_protocol::{Compaction, EntryBody, EntryId, Event, Level, Notice, Problem, RunResult, Shrink};
 
 use super::{Halt, Run};
-use crate::context::{View, size};
+use crate::request::{View, size};
 
 impl Run {
     /// The prompt of such a run is what a summary must not lose.
@@ -16,7 +16,7 @@ impl Run {
                 Shrink::All => self.clear().await.map(|()| true)?,
             };
         if !is_done {
-            self.scope.commit(|batch| batch.notice(Level::Info, "There is nothing to leave out.")).await?;
+            self.context.commit(|batch| batch.notice(Level::Info, "There is nothing to leave out.")).await?;
         }
         let markdown = self.history().await?.last().map_or_else(String::new, |last| match &last.body {
             EntryBody::Compaction(Compaction { text, .. }) | EntryBody::Notice(Notice { text, .. }) => text.clone(),
@@ -28,7 +28,7 @@ impl Run {
     /// The provider knows its window better than any estimate does.
     pub(super) async fn shrink_after(&self, refusal: Problem) -> Result<(), Halt> {
         let view = self.view().await?;
-        match self.summarize(&view, self.brief.fixed_size() + size::share(view.size(), 0.7), "").await? {
+        match self.summarize(&view, self.spec.fixed_size() + size::share(view.size(), 0.7), "").await? {
             Ok(()) => Ok(()),
             Err(None) => Err(refusal.into()),
             Err(Some(cause)) => Err(refusal.code.because(format!("{refusal} {cause}")).into()),
@@ -36,8 +36,8 @@ impl Run {
     }
 
     async fn summarize_all(&self, view: &View) -> Result<bool, Halt> {
-        let limit = self.brief.around.request_capacity().min(self.brief.fixed_size() + view.size());
-        let focus = self.brief.prompt.strip_prefix(Shrink::PROMPT).unwrap_or(&self.brief.prompt).trim();
+        let limit = self.spec.run_context.request_capacity().min(self.spec.fixed_size() + view.size());
+        let focus = self.spec.prompt.strip_prefix(Shrink::PROMPT).unwrap_or(&self.spec.prompt).trim();
         match self.summarize(view, limit, focus).await? {
             Err(Some(problem)) => Err(problem.into()),
             outcome => Ok(outcome.is_ok()),
@@ -59,7 +59,7 @@ impl Run {
         self.notes().await?;
         let (id, text) = (EntryId::generate(), "Cleared: the model starts afresh from here.".into());
         let compaction = Compaction { first_kept: id.clone(), summary: None, pruned: None, text };
-        self.scope
+        self.context
             .commit(|batch| {
                 batch.entry_as(id, EntryBody::Compaction(compaction));
                 batch.event(Event::TodosUpdated { items: Vec::new() });

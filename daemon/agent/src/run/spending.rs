@@ -6,8 +6,8 @@ use vantage_protocol::{AssistantMessage, Env, ErrorCode, Level, Problem, Usage};
 
 use super::{Halt, Run};
 use crate::conversation::Conversation;
-use crate::scope::local_time;
-use crate::{Agent, Surroundings};
+use crate::run_context::local_time;
+use crate::{Agent, RunContext};
 
 impl Agent {
     /// Fails if today's calls have cost `cap` or more. The day starts at midnight in the time zone of `env`.
@@ -20,7 +20,7 @@ impl Agent {
     }
 }
 
-impl Surroundings {
+impl RunContext {
     /// Counts what a tool has spent, in US dollars, towards the run's cap.
     pub fn add_cost(&self, cost: f64) {
         *self.spent.lock() += cost;
@@ -29,11 +29,11 @@ impl Surroundings {
 
 impl Run {
     pub(super) async fn check_spending(&self) -> Result<(), Problem> {
-        let around = &self.brief.around;
-        let caps = &around.settings.spending;
-        let spent = *around.spent.lock();
+        let run_context = &self.spec.run_context;
+        let caps = &run_context.settings.spending;
+        let spent = *run_context.spent.lock();
         check("This run has", spent, "per_run", caps.per_run)?;
-        around.agent().check_daily_cap(caps.per_day, &around.env).await
+        run_context.agent().check_daily_cap(caps.per_day, &run_context.env).await
     }
 
     /// Counts a request that was paid for but left no message, such as one that was cut off and is sent again.
@@ -45,22 +45,22 @@ impl Run {
 
     fn add_cost(&self, cost: Option<f64>) {
         let Some(cost) = cost else { return };
-        self.brief.around.add_cost(cost);
+        self.spec.run_context.add_cost(cost);
         if let Some(task) = &self.task {
             *task.lock().cost.get_or_insert(0.0) += cost;
         }
     }
 
     pub(super) async fn count_cost(&self, message: &AssistantMessage, is_first: bool) -> Result<(), Halt> {
-        let around = &self.brief.around;
+        let run_context = &self.spec.run_context;
         self.add_cost(message.cost);
-        let is_capped = around.settings.spending.per_run.or(around.settings.spending.per_day).is_some();
+        let is_capped = run_context.settings.spending.per_run.or(run_context.settings.spending.per_day).is_some();
         if is_first && is_capped && message.cost.is_none() {
             let text = format!(
                 "The cost of {} is unknown, so it counts towards no spending cap. Set its `pricing`.",
                 message.model
             );
-            self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?;
+            self.context.commit(|batch| batch.notice(Level::Warning, text)).await?;
         } else if let Some(relative) =
             self.model().as_model().and_then(Model::price_estimated_from).filter(|_| is_first && is_capped)
         {
@@ -69,7 +69,7 @@ impl Run {
                  price of {relative}. Run `vantage models --refresh`, or set the model's `pricing`.",
                 message.model
             );
-            self.scope.commit(|batch| batch.notice(Level::Warning, text)).await?;
+            self.context.commit(|batch| batch.notice(Level::Warning, text)).await?;
         }
         Ok(())
     }

@@ -6,8 +6,8 @@ use vantage_protocol::{Block, Compaction, Entry, EntryBody, EntryId, ErrorCode, 
 
 use super::{Halt, Run};
 use crate::Ending;
-use crate::context::briefing::News;
-use crate::context::{View, excerpt, size, transcript};
+use crate::request::instruction::NewInstructions;
+use crate::request::{View, excerpt, size, transcript};
 use crate::sessions::prompt_of;
 
 const SYSTEM: &str = include_str!("../../prompts/summary.md");
@@ -16,7 +16,7 @@ const TRIES: usize = 2;
 const BYTES_PER_WORD: usize = 8;
 const MOST_WORDS: usize = 1500;
 /// Room for this much is always given to what must be carried over.
-const LEAST_CARRIED: usize = 2000;
+const MIN_VERBATIM_BYTES: usize = 2000;
 
 /// Why the history stays. `None` if there is nothing to summarise.
 pub type Kept = Option<Problem>;
@@ -24,28 +24,28 @@ pub type Kept = Option<Problem>;
 impl Run {
     /// Aims at a request of well under `limit` bytes. `focus` is what the summary must not lose.
     pub(super) async fn summarize(&self, view: &View, limit: usize, focus: &str) -> Result<Result<(), Kept>, Halt> {
-        let room = limit.saturating_sub(self.brief.fixed_size());
+        let room = limit.saturating_sub(self.spec.fixed_size());
         let Some(cut) = self.cut(view, room) else { return Ok(Err(None)) };
         let (old, tail) = view.entries.split_at(cut);
         let left = room.saturating_sub(size::of_entries(tail));
-        let carried = self.carried(view, cut, left).await?;
+        let kept_verbatim = self.kept_verbatim(view, cut, left).await?;
         let replaced = view.size() - size::of_entries(tail);
         let material = view.summary.iter().cloned().chain([transcript(old)]).collect::<Vec<_>>().join("\n");
-        let most = left.min(replaced).saturating_sub(carried.len());
+        let most = left.min(replaced).saturating_sub(kept_verbatim.len());
 
         let (mut words, mut cause) = ((most / 3 / BYTES_PER_WORD).clamp(40, MOST_WORDS), String::new());
         for attempt in 1..=TRIES {
-            let notes = self.scope.cancellable(self.condense(&material, words, focus, attempt)).await?;
+            let notes = self.context.cancellable(self.condense(&material, words, focus, attempt)).await?;
             match notes.map(|notes| notes.trim().to_owned()) {
                 Ok(notes) if notes.is_empty() => cause = "The summary was empty.".into(),
-                Ok(notes) if notes.len() >= replaced || carried.len() + notes.len() >= left.max(replaced) => {
+                Ok(notes) if notes.len() >= replaced || kept_verbatim.len() + notes.len() >= left.max(replaced) => {
                     cause = NO_GAIN.into();
                 }
                 Ok(notes) => {
-                    let summary = format!("{carried}[Summary of the conversation so far]\n{notes}");
+                    let summary = format!("{kept_verbatim}[Summary of the conversation so far]\n{notes}");
                     return self.record_summary(view, cut, summary).await.map(Ok);
                 }
-                Err(problem) => cause = self.scope.check_cancel().map(|()| problem.detail)?,
+                Err(problem) => cause = self.context.check_cancel().map(|()| problem.detail)?,
             }
             words /= 2;
         }
@@ -57,33 +57,33 @@ impl Run {
     fn cut(&self, view: &View, room: usize) -> Option<usize> {
         let mut cuts = view.cuts();
         let (last, tail) = cuts.next()?;
-        if matches!(self.brief.ending, Ending::Shrink(_)) {
+        if matches!(self.spec.ending, Ending::Shrink(_)) {
             return Some(view.entries.len());
         }
         let is_prompt = matches!(view.entries[last].body, EntryBody::User(_));
         let cut = match cuts.take_while(|(_, tail)| *tail <= room / 4).last() {
             Some((earlier, _)) => earlier,
-            None if is_prompt || tail <= size::share(room, 0.6) || room < self.brief.room() / 2 => last,
+            None if is_prompt || tail <= size::share(room, 0.6) || room < self.spec.room() / 2 => last,
             None => view.entries.len(),
         };
         (size::of_entries(&view.entries[..cut]) > 0).then_some(cut)
     }
 
     /// What outlasts the summary word for word: briefings, the request under way, todos and the names of files.
-    async fn carried(&self, view: &View, cut: usize, left: usize) -> Result<String, Problem> {
-        let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.scope.workspace());
+    async fn kept_verbatim(&self, view: &View, cut: usize, left: usize) -> Result<String, Problem> {
+        let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.context.workspace());
         let (old, tail) = view.entries.split_at(cut);
         let mut files: Vec<_> = store.seen_files(session).await?.into_iter().map(|(path, _)| path).collect();
-        let touched = self.scope.around.briefings_on(files.iter().chain(&*self.touched.lock()));
+        let touched = self.context.run_context.instructions_for_files(files.iter().chain(&*self.touched.lock()));
         let remaining = View { summary: None, entries: tail.into() };
         let environment = self.environment();
-        let briefings = environment.iter().chain(self.brief.briefings()).chain(&touched);
-        let mut parts = News::of(briefings, &remaining, self.brief.briefing_room()).texts;
+        let instructions = environment.iter().chain(self.spec.instructions()).chain(&touched);
+        let mut parts = NewInstructions::of(instructions, &remaining, self.spec.instruction_room()).texts;
 
         let is_opening =
-            |entry: &Arc<Entry>| entry.run == self.id && prompt_of(entry).as_ref() == Some(&self.brief.prompt);
-        if !matches!(self.brief.ending, Ending::Shrink(_)) && !tail.iter().any(is_opening) {
-            let asked = excerpt(&self.request_under_way(), (left / 2).max(LEAST_CARRIED));
+            |entry: &Arc<Entry>| entry.run == self.id && prompt_of(entry).as_ref() == Some(&self.spec.prompt);
+        if !matches!(self.spec.ending, Ending::Shrink(_)) && !tail.iter().any(is_opening) {
+            let asked = excerpt(&self.request_under_way(), (left / 2).max(MIN_VERBATIM_BYTES));
             parts.push(format!("[The request that you are working on]\n{asked}"));
         }
         let todos = store.todos(session).await?;
@@ -99,7 +99,7 @@ impl Run {
             Block::Media(media) => Some(media.name.clone()),
             _ => None,
         });
-        let mut spare = left.max(5 * LEAST_CARRIED) / 10;
+        let mut spare = left.max(5 * MIN_VERBATIM_BYTES) / 10;
         let names = attached.rev().chain(files.iter().map(|path| workspace.show(path)));
         let names: Vec<_> =
             names.take_while(|name| spare.checked_sub(name.len() + 1).map(|left| spare = left).is_some()).collect();
@@ -112,9 +112,9 @@ impl Run {
     /// Of what is attached, only what is short: a workflow's first step is.
     fn request_under_way(&self) -> String {
         let step = self.step.lock();
-        let texts = self.brief.message.content.iter().chain(&*step).filter_map(|block| match block {
+        let texts = self.spec.message.content.iter().chain(&*step).filter_map(|block| match block {
             Block::Text { text, .. } | Block::Context { label: None, text } => Some(&**text),
-            Block::Context { text, .. } if text.len() <= LEAST_CARRIED => Some(text),
+            Block::Context { text, .. } if text.len() <= MIN_VERBATIM_BYTES => Some(text),
             _ => None,
         });
         texts.collect::<Vec<_>>().join("\n\n")
@@ -122,18 +122,21 @@ impl Run {
 
     /// Material that is too long for the fast model goes in parts, each with the notes on those before it.
     async fn condense(&self, mut material: &str, words: usize, focus: &str, attempt: usize) -> Result<String, Problem> {
-        let around = self.scope.or_own_model(self.scope.with_fast_model().await)?;
+        let run_context = self.context.or_own_model(self.context.with_fast_model().await)?;
         let focus = if focus.is_empty() { String::new() } else { format!(" Above all, keep this: {focus}") };
         let mut notes = String::new();
         while !material.is_empty() {
             // A provider may take less than it is thought to, so a later try sends less at a time.
-            let fitting = around.request_capacity().saturating_sub(SYSTEM.len() + focus.len() + notes.len() + 1000);
-            let (part, rest) = material.split_at(material.ceil_char_boundary((fitting / attempt).max(LEAST_CARRIED)));
+            let part_limit =
+                run_context.request_capacity().saturating_sub(SYSTEM.len() + focus.len() + notes.len() + 1000);
+            let (part, rest) =
+                material.split_at(material.ceil_char_boundary((part_limit / attempt).max(MIN_VERBATIM_BYTES)));
             let prompt = format!(
                 "<transcript>\n{notes}\n{part}\n</transcript>\n\nSummarise it in at most {words} words.{focus}"
             );
             let given = notes.len() + part.len();
-            (notes, material) = (self.scope.ask_aside(around.clone(), "summary", SYSTEM, prompt).await?, rest);
+            (notes, material) =
+                (self.context.ask_without_tools(run_context.clone(), "summary", SYSTEM, prompt).await?, rest);
             if notes.len() >= given && !material.is_empty() {
                 return Err(ErrorCode::UnusableAnswer.because(NO_GAIN));
             }
@@ -147,6 +150,6 @@ impl Run {
         let text = format!("A summary replaces older history for the model: about {before} tokens became {after}.");
         let first_kept = view.entries.get(cut).map_or(&id, |first| &first.id).clone();
         let compaction = Compaction { first_kept, summary: Some(summary), pruned: None, text };
-        self.scope.commit(|batch| batch.entry_as(id, EntryBody::Compaction(compaction))).await
+        self.context.commit(|batch| batch.entry_as(id, EntryBody::Compaction(compaction))).await
     }
 }

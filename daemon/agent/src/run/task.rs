@@ -6,11 +6,11 @@ use parking_lot::Mutex;
 use vantage_config::Options;
 use vantage_protocol::{ApprovalMode, ErrorCode, Event, Problem, Runtime, SessionKind, Task};
 
-use super::delegate::answer_of;
-use super::{Brief, Halt, Run};
-use crate::{Definition, Scope, Surroundings, ToolOutput};
+use super::delegate::answer_text;
+use super::{Halt, Run, RunSpec};
+use crate::{Definition, RunContext, ToolContext, ToolOutput};
 
-pub struct Assignment {
+pub struct SubAgentTask {
     pub agent: String,
     pub system: String,
     pub prompt: String,
@@ -22,29 +22,32 @@ pub struct Assignment {
     pub asks: bool,
 }
 
-impl Scope {
+impl ToolContext {
     /// Waits for a free slot, and gives the sub-agent's last message. To drop it is to cancel it.
-    pub async fn assign(
+    pub async fn run_sub_agent(
         &self,
-        Assignment { agent, system, prompt, mut tools, model, asks }: Assignment,
+        SubAgentTask { agent, system, prompt, mut tools, model, asks }: SubAgentTask,
     ) -> Result<ToolOutput, Problem> {
         let _slot = self.task_slots.acquire().await;
         // A cancel frees slots too.
         if self.cancel.is_cancelled() {
             return Err(ErrorCode::Conflict.because("Cancelled."));
         }
-        let around = match (&model, &self.around.settings.fast_model) {
-            (Some(named), _) => self.with_peer(named).await?,
-            (None, Some(fast)) => self.or_own_model(self.with_peer(fast).await)?,
-            (None, None) => self.around.clone(),
+        let run_context = match (&model, &self.run_context.settings.fast_model) {
+            (Some(named), _) => self.sub_agent_context(named).await?,
+            (None, Some(fast)) => self.or_own_model(self.sub_agent_context(fast).await)?,
+            (None, None) => self.run_context.clone(),
         };
         tools.retain(|name| self.offers(name));
-        let definition =
-            Definition { tools, briefings: self.briefings.to_vec(), ..Definition::new(system, SessionKind::Side) };
-        let brief = Brief::new("task", prompt, definition, Runtime::Agent, around);
-        let brief = brief.map(|brief| Brief { mode: asks.then_some(ApprovalMode::Ask), ..brief });
+        let definition = Definition {
+            tools,
+            instructions: self.instructions.to_vec(),
+            ..Definition::new(system, SessionKind::Side)
+        };
+        let spec = RunSpec::new("task", prompt, definition, Runtime::Agent, run_context);
+        let spec = spec.map(|spec| RunSpec { mode: asks.then_some(ApprovalMode::Ask), ..spec });
         let watched = |run: &mut Run| {
-            let (session, title) = (run.conversation.id.clone(), run.scope.title.clone());
+            let (session, title) = (run.conversation.id.clone(), run.context.title.clone());
             run.task = Some(Mutex::new(Task {
                 session,
                 agent,
@@ -55,25 +58,26 @@ impl Scope {
                 cost: None,
             }));
         };
-        match self.start_child(brief, watched).await {
+        match self.start_child(spec, watched).await {
             // The user denied one of the sub-agent's calls without a reason, which stops its parent too.
             Err(Halt::Declined) => {
                 let text = Problem::from(Halt::Declined).detail;
                 Ok(ToolOutput { is_error: true, halt: Some(Halt::Declined), ..text.into() })
             }
-            outcome => answer_of(outcome?).map(ToolOutput::from),
+            outcome => answer_text(outcome?).map(ToolOutput::from),
         }
     }
 
     /// What a sub-agent finds goes on to its parent's provider, so it may see no more than that one may.
-    async fn with_peer(&self, model: &str) -> Result<Arc<Surroundings>, Problem> {
-        let around = self.with_model(model, [self.around.settings.agent.options.clone(), Options::new()]).await?;
-        if self.around.gate.privacy.is_stricter_than(around.model.provider(), self.workspace().root()) {
-            let (own, parent) = (around.model_name(), self.around.model_name());
+    async fn sub_agent_context(&self, model: &str) -> Result<Arc<RunContext>, Problem> {
+        let run_context =
+            self.with_model(model, [self.run_context.settings.agent.options.clone(), Options::new()]).await?;
+        if self.run_context.gate.privacy.is_stricter_than(run_context.model.provider(), self.workspace().root()) {
+            let (own, parent) = (run_context.model_name(), self.run_context.model_name());
             return Err(ErrorCode::Forbidden
                 .because(format!("`privacy` lets {own} see more than {parent}, which it would report to.")));
         }
-        Ok(around)
+        Ok(run_context)
     }
 }
 

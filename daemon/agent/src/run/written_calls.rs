@@ -30,7 +30,7 @@ impl Run {
             return Err(ErrorCode::UnusableAnswer.because(detail).into());
         }
         let content = vec![Block::Context { label: None, text: REMINDER.into() }];
-        self.scope
+        self.context
             .commit(|batch| {
                 batch.notice(Level::Info, "The model wrote a tool call as text, so it is asked again.");
                 batch.entry(EntryBody::User(UserMessage { content }));
@@ -43,7 +43,7 @@ impl Run {
         if message.stop != Stop::Finished || message.calls().next().is_some() || self.model().agent().is_some() {
             return Written::None;
         }
-        let tools: Vec<_> = self.scope.offered.iter().map(|tool| tool.name()).collect();
+        let tools: Vec<_> = self.context.offered.iter().map(|tool| tool.name()).collect();
         written_calls::find(&message.text(), &tools)
     }
 }

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use vantage_config::EditTool;
 
 use super::{Tool, aliases};
-use crate::{Scope, Surroundings};
+use crate::{RunContext, ToolContext};
 
 const EDIT: &str = "edit";
 const APPLY_PATCH: &str = "apply_patch";
 
-impl Surroundings {
+impl RunContext {
     /// The tools with these names that can work in this run, in the form that the run's model should get.
     pub(crate) fn tools_named(&self, names: &[String]) -> Vec<Arc<Tool>> {
         let prefers_patches = self.model.as_model().is_some_and(|model| model.edit_tool() == EditTool::ApplyPatch);
@@ -27,7 +27,7 @@ impl Surroundings {
     }
 }
 
-impl Scope {
+impl ToolContext {
     /// Whether the run may call the tool with this name.
     pub fn offers(&self, name: &str) -> bool {
         let has = |name: &str| self.offered.iter().any(|tool| tool.name() == name);
@@ -37,7 +37,7 @@ impl Scope {
     /// The run's tool that a model means by `called`, which may be another agent's name for a built-in tool.
     pub(crate) fn find_tool(&self, called: &str) -> Option<&Arc<Tool>> {
         self.offered.iter().find(|tool| tool.name() == called).or_else(|| {
-            let mut built_in = self.offered.iter().chain(&self.around.tools).filter(|tool| tool.is_built_in());
+            let mut built_in = self.offered.iter().chain(&self.run_context.tools).filter(|tool| tool.is_built_in());
             built_in.find(|tool| aliases::names_tool(called, tool.name()) && self.offers(tool.name()))
         })
     }

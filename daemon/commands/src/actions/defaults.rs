@@ -51,7 +51,7 @@ impl Defaults<'_> {
     }
 
     /// The `/name` at the start of the conversation's first prompt.
-    async fn opening(&self) -> Result<Option<String>, Problem> {
+    pub async fn opening(&self) -> Result<Option<String>, Problem> {
         let Some(session) = self.session else { return Ok(None) };
         let Some(EntryBody::User(message)) = self.agent.store().first_entry(session).await?.map(|entry| entry.body)
         else {

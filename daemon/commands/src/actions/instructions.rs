@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use vantage_agent::{Code, Definition, Surroundings, fenced};
+use vantage_agent::{Code, Definition, RunContext, fenced};
 use vantage_protocol::InstructionName::{self, *};
 use vantage_protocol::{
     Action, Block, Instruction, InstructionRole, NamedInstruction, OpenBuffer, ToolQuery, WrittenInstruction,
@@ -15,7 +15,7 @@ use vantage_workspace::git::Git;
 
 const LISTED_FILES: usize = 300;
 
-pub async fn apply(mut definition: Definition, action: &Action, around: &Arc<Surroundings>) -> Definition {
+pub async fn apply(mut definition: Definition, action: &Action, run_context: &Arc<RunContext>) -> Definition {
     let system: Vec<_> = with_roles(action).filter_map(|(role, instruction)| system_text(role, instruction)).collect();
     if !system.is_empty() {
         definition.system = system.join("\n\n");
@@ -31,7 +31,7 @@ pub async fn apply(mut definition: Definition, action: &Action, around: &Arc<Sur
             _ if system_text(role, instruction).is_some() => None,
             Instruction::Written(written) => Some(written_block(written)),
             Instruction::Named(named) if is_default_listing(named) || is_shown && named.name == CurrentContext => None,
-            Instruction::Named(named) => named_block(named, definition.code.as_ref(), around).await,
+            Instruction::Named(named) => named_block(named, definition.code.as_ref(), run_context).await,
         };
         definition.context.extend(block);
     }
@@ -65,18 +65,18 @@ fn written_block(WrittenInstruction { content, hide, description, .. }: &Written
     Block::Context { label: label.map(Into::into), text: content.trim().into() }
 }
 
-async fn named_block(named: &NamedInstruction, code: Option<&Code>, around: &Arc<Surroundings>) -> Option<Block> {
+async fn named_block(named: &NamedInstruction, code: Option<&Code>, run_context: &Arc<RunContext>) -> Option<Block> {
     let (label, text) = match (named.name, code) {
         (Verbatim, Some(code)) => (code.label(), selection(code)),
         (CurrentContext, Some(code)) => {
             (code.label(), format!("The user means {}:\n{}", code.label(), fenced(&code.language, &selection(code))))
         }
         (CurrentBuffer, Some(code)) => (code.name(), whole_file(code, named)),
-        (VisibleBuffers, _) => ("visible files".into(), visible_buffers(around).await?),
-        (DirectoryStructure, _) => ("list of files".into(), files(around).await?),
-        (SystemInfo, _) => ("system".into(), system_info(around).await),
+        (VisibleBuffers, _) => ("visible files".into(), visible_buffers(run_context).await?),
+        (DirectoryStructure, _) => ("list of files".into(), files(run_context).await?),
+        (SystemInfo, _) => ("system".into(), system_info(run_context).await),
         (RecentCommits, _) => {
-            let subjects = git_output(around, &["log", "-10", "--no-show-signature", "--format=%s"]).await?;
+            let subjects = git_output(run_context, &["log", "-10", "--no-show-signature", "--format=%s"]).await?;
             ("recent commits".into(), format!("The subjects of the latest commits:\n{}", fenced("", &subjects)))
         }
         // Diagnostics and staged changes are already in the request's context. Rule files are added to every run.
@@ -86,7 +86,7 @@ async fn named_block(named: &NamedInstruction, code: Option<&Code>, around: &Arc
 }
 
 fn selection(code: &Code) -> String {
-    code.in_surroundings()[1].join("\n")
+    code.with_nearby_lines()[1].join("\n")
 }
 
 fn whole_file(code: &Code, named: &NamedInstruction) -> String {
@@ -105,35 +105,35 @@ fn whole_file(code: &Code, named: &NamedInstruction) -> String {
     format!("This is {}.{position}\n{}", code.name(), fenced(&code.language, &text))
 }
 
-async fn visible_buffers(around: &Surroundings) -> Option<String> {
-    let open: Vec<OpenBuffer> = around.workspace.query(ToolQuery::Workspace {}).await.ok()?;
+async fn visible_buffers(run_context: &RunContext) -> Option<String> {
+    let open: Vec<OpenBuffer> = run_context.workspace.query(ToolQuery::Workspace {}).await.ok()?;
     let describe = |buffer: OpenBuffer| {
         let [first, cursor, last] = buffer.view?;
-        let place = around.workspace.place(buffer.path);
-        let is_hidden = around.gate.hides(&place.real) || around.foreign_bar(&place.real).is_some();
+        let place = run_context.workspace.place(buffer.path);
+        let is_hidden = run_context.gate.hides(&place.real) || run_context.other_project_denial(&place.real).is_some();
         (!is_hidden).then(|| format!("\n- {place}: lines {first}-{last}, with the cursor on {cursor}"))
     };
     let lines: String = open.into_iter().filter_map(describe).collect();
     (!lines.is_empty()).then(|| format!("The user's windows show:{lines}"))
 }
 
-async fn files(around: &Arc<Surroundings>) -> Option<String> {
-    let checker = around.clone();
-    let permitted = Box::new(move |path: &std::path::Path| checker.check_unasked(path, None).is_ok());
-    let search = Search { under: around.workspace.place("."), glob: None, permitted, limit: LISTED_FILES };
-    let found = around.workspace.find(search).await.ok()?;
+async fn files(run_context: &Arc<RunContext>) -> Option<String> {
+    let checker = run_context.clone();
+    let permitted = Box::new(move |path: &std::path::Path| checker.check_auto_load(path, None).is_ok());
+    let search = Search { under: run_context.workspace.place("."), glob: None, permitted, limit: LISTED_FILES };
+    let found = run_context.workspace.find(search).await.ok()?;
     let names: Vec<_> = found.items.into_iter().map(|(name, ())| name).collect();
     let heading = if found.more { "The first of the workspace's files" } else { "The workspace's files" };
     Some(format!("{heading}:\n{}", fenced("", &names.join("\n"))))
 }
 
-async fn system_info(around: &Surroundings) -> String {
-    let branch = git_output(around, &["branch", "--show-current"]).await;
+async fn system_info(run_context: &RunContext) -> String {
+    let branch = git_output(run_context, &["branch", "--show-current"]).await;
     let branch = branch.map(|name| format!("\nGit branch: {name}")).unwrap_or_default();
     let now = jiff::Zoned::now().strftime("%Y-%m-%d %H:%M %:z");
     format!("System: {} on {}\nTime: {now}{branch}", std::env::consts::OS, std::env::consts::ARCH)
 }
 
-async fn git_output(around: &Surroundings, arguments: &[&str]) -> Option<String> {
-    Git::new(around.workspace.root()).text(arguments).await.ok().filter(|text| !text.is_empty())
+async fn git_output(run_context: &RunContext, arguments: &[&str]) -> Option<String> {
+    Git::new(run_context.workspace.root()).text(arguments).await.ok().filter(|text| !text.is_empty())
 }

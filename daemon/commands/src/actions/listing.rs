@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use vantage_agent::{Agent, Surroundings};
+use vantage_agent::{Agent, RunContext};
 use vantage_protocol::{
     ActionList, ActionMode, Env, ListedAction, ModeActions, Problem, PromptWords, Row, Section, SessionId, SlashCommand,
 };
@@ -53,7 +53,7 @@ pub async fn words(
     let groups = agent.settings.load(Some(&root), setup.clone()).await?.tool_groups.into_iter();
     let tool_groups = groups.map(|(name, group)| SlashCommand { name, description: group.tools.join(", ") }).collect();
     let commands = match vantage_agent::inspect::run_context(agent, root.clone(), setup, env).await {
-        Ok(around) => around.slash_commands(session).await,
+        Ok(run_context) => run_context.slash_commands(session).await,
         Err(_) => slash_commands(agent, &root).await,
     };
     Ok(PromptWords { commands, tool_groups })
@@ -68,14 +68,14 @@ pub async fn slash_commands(agent: &Agent, root: &Path) -> Vec<SlashCommand> {
     library.enabled().map(command).collect()
 }
 
-pub async fn status(around: &Surroundings) -> Section {
-    let agent = around.agent();
-    let root = around.workspace.root();
+pub async fn status(run_context: &RunContext) -> Section {
+    let agent = run_context.agent();
+    let root = run_context.workspace.root();
     let library = Library::load(agent, root).await;
     let is_trusted = library.is_trusted(agent, root).await.unwrap_or(false);
     let row = |entry: &Entry| {
         let waits = if entry.needs_trust() && !is_trusted { "; some of it waits for :VantageTrust" } else { "" };
-        let detail = format!("{}{waits}", around.workspace.show(path(entry)?));
+        let detail = format!("{}{waits}", run_context.workspace.show(path(entry)?));
         Some(Row { name: format!("/{}", entry.action.name), detail, broken: false })
     };
     let broken = library.faults.iter().map(|(_, fault)| fault.into());

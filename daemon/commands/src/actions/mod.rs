@@ -19,7 +19,7 @@ mod workflow;
 use std::path::Path;
 
 use async_trait::async_trait;
-use vantage_agent::{DefinitionPatch, Extension, IncomingRequest, Preprocessor, Surroundings};
+use vantage_agent::{DefinitionPatch, Extension, IncomingRequest, Preprocessor, RunContext};
 use vantage_protocol::{NewRun, Problem, Section, SessionId, SlashCommand};
 
 pub use for_client::choose_for_client;
@@ -46,11 +46,11 @@ impl Extension for Actions {
         Library::of_project(root).grants
     }
 
-    async fn slash_commands(&self, around: &Surroundings, _: Option<&SessionId>) -> Vec<SlashCommand> {
-        listing::slash_commands(around.agent(), around.workspace.root()).await
+    async fn slash_commands(&self, run_context: &RunContext, _: Option<&SessionId>) -> Vec<SlashCommand> {
+        listing::slash_commands(run_context.agent(), run_context.workspace.root()).await
     }
 
-    async fn status(&self, around: &Surroundings) -> Vec<Section> {
-        vec![listing::status(around).await]
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        vec![listing::status(run_context).await]
     }
 }

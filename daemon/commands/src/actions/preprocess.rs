@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use serde_json::{Map, json};
-use vantage_agent::{Command, Definition, DefinitionPatch, IncomingRequest, Surroundings};
+use vantage_agent::{Command, Definition, DefinitionPatch, IncomingRequest, RunContext};
 use vantage_config::overlay;
 use vantage_protocol::{
     Action, ActionInput, ActionMode, ApprovalMode, ErrorCode, NewRun, Problem, Runtime, SessionKind, Shrink,
@@ -51,14 +51,14 @@ pub async fn apply_action(
     }
     let session = incoming.session.cloned();
     let command = features.command(request.command.as_deref())?;
-    Ok(Some(Box::new(move |mut definition, around| {
+    Ok(Some(Box::new(move |mut definition, run_context| {
         async move {
             if let Some(unknown) = unknown {
-                unknown.check(&around, session.as_ref()).await?;
+                unknown.check(&run_context, session.as_ref()).await?;
             }
             definition.notices.extend(notices);
             match chosen {
-                Some(chosen) => patch_definition(definition, chosen, command, input, around).await,
+                Some(chosen) => patch_definition(definition, chosen, command, input, run_context).await,
                 None => Ok(definition),
             }
         }
@@ -142,12 +142,12 @@ async fn patch_definition(
     ChosenAction { action, files, is_named, is_restricted }: ChosenAction,
     command: Command,
     input: text_result::Input,
-    around: Arc<Surroundings>,
+    run_context: Arc<RunContext>,
 ) -> Result<Definition, Problem> {
     let is_chat = command.action_mode == Some(ActionMode::Chat) && !command.is_planning;
     for path in &files {
         let forbidden = |fault| ErrorCode::Forbidden.because(format!("/{} was not run. {fault}", action.name));
-        around.check_unasked(path, Some(around.workspace.root())).map_err(forbidden)?;
+        run_context.check_auto_load(path, Some(run_context.workspace.root())).map_err(forbidden)?;
     }
     if is_chat && action.mode != ActionMode::Chat {
         definition.session = SessionKind::Single;
@@ -155,7 +155,7 @@ async fn patch_definition(
     }
     if let Some(tools) = &action.tools {
         let may_add = !is_restricted && !command.is_planning;
-        definition.tools = offered_tools(&action.name, tools, (!may_add).then_some(&definition.tools), &around)?;
+        definition.tools = offered_tools(&action.name, tools, (!may_add).then_some(&definition.tools), &run_context)?;
     }
     // An inline command may edit without asking, but that permission covers only the one edit that the user asked for.
     if action.tools.is_some() || is_restricted {
@@ -165,9 +165,10 @@ async fn patch_definition(
         definition.approval = ApprovalMode::Auto;
     }
     let context_before = definition.context.len();
-    let mut definition = workflow::start(instructions::apply(definition, &action, &around).await, action.steps.clone());
+    let mut definition =
+        workflow::start(instructions::apply(definition, &action, &run_context).await, action.steps.clone());
     if is_named && definition.context.len() > context_before {
-        definition = definition.instructed(include_str!("prompts/called.md"));
+        definition = definition.with_hidden_text(include_str!("prompts/called.md"));
     }
     if is_chat && matches!(action.mode, ActionMode::Insert | ActionMode::Diff) {
         definition = text_result::define(definition, &action, input);
@@ -180,12 +181,12 @@ fn offered_tools(
     action: &str,
     tools: &[String],
     within: Option<&Vec<String>>,
-    around: &Surroundings,
+    run_context: &RunContext,
 ) -> Result<Vec<String>, Problem> {
     let mut offered_tools = Vec::new();
     for tool in tools.iter().filter(|tool| within.is_none_or(|within| within.contains(tool))) {
-        if around.tool(tool).is_none() {
-            let known: Vec<_> = around.tools.iter().map(|tool| tool.name()).collect();
+        if run_context.tool(tool).is_none() {
+            let known: Vec<_> = run_context.tools.iter().map(|tool| tool.name()).collect();
             let detail = format!("Bad action /{action}: there is no tool `{tool}`. There are: {}.", known.join(", "));
             return Err(ErrorCode::InvalidSettings.because(detail));
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_protocol::{ErrorCode, Problem, SessionId};
 
 #[derive(Debug, PartialEq)]
@@ -30,13 +30,13 @@ impl SlashName {
     }
 
     /// Checks a name that no action has. Fails unless the name is a path, or a skill or command of another feature.
-    pub async fn check(&self, around: &Surroundings, session: Option<&SessionId>) -> Result<(), Problem> {
+    pub async fn check(&self, run_context: &RunContext, session: Option<&SessionId>) -> Result<(), Problem> {
         let name = &self.name;
         if name.contains(['/', '.']) || Path::new("/").join(name).exists() {
             return Ok(());
         }
         let bare = name.strip_prefix("skill:").unwrap_or(name);
-        let commands = around.slash_commands(session).await;
+        let commands = run_context.slash_commands(session).await;
         if commands.iter().any(|known| is_same_name(&known.name, name) || is_same_name(&known.name, bare)) {
             return Ok(());
         }

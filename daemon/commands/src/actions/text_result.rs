@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use vantage_agent::{Definition, Ending, Scope};
+use vantage_agent::{Definition, Ending, ToolContext};
 use vantage_protocol::{Action, ActionMode, Context, ErrorCode, NewRun, Problem, RunResult};
 
 use crate::answer::{self, Destination, HOW_TO_DECLINE, TextKind};
@@ -39,8 +39,9 @@ pub fn define(definition: Definition, action: &Action, input: Input) -> Definiti
         works_on_code: !action.capture.is_empty(),
         input,
     });
-    let ending = Ending::Read(Box::new(move |answer, scope| reader.clone().read(answer, scope).boxed()));
-    Definition { ending, ..definition }.instructed(&format!("{}{HOW_TO_DECLINE}", include_str!("prompts/bare.md")))
+    let ending = Ending::Read(Box::new(move |answer, context| reader.clone().read(answer, context).boxed()));
+    Definition { ending, ..definition }
+        .with_hidden_text(&format!("{}{HOW_TO_DECLINE}", include_str!("prompts/bare.md")))
 }
 
 struct Reader {
@@ -50,12 +51,12 @@ struct Reader {
 }
 
 impl Reader {
-    async fn read(self: Arc<Self>, answer: String, scope: Scope) -> Result<RunResult, Problem> {
+    async fn read(self: Arc<Self>, answer: String, context: ToolContext) -> Result<RunResult, Problem> {
         let replaced = match &self.input.attached {
             _ if !self.replaces_input => String::new(),
             // An attached image has no text to compare with.
             Some(path) => {
-                let lines = location::read(scope.workspace(), &scope.workspace().place(path)).await;
+                let lines = location::read(context.workspace(), &context.workspace().place(path)).await;
                 lines.unwrap_or_default().into_vec().join("\n")
             }
             None => self.input.piped.clone(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::Map;
-use vantage_agent::{Definition, Scope, ToolError, fenced};
+use vantage_agent::{Definition, ToolContext, ToolError, fenced};
 use vantage_protocol::{Block, ErrorCode, Level, Problem, Step};
 
 const DEFAULT_TRIES: u32 = 3;
@@ -37,15 +37,15 @@ pub fn start(mut definition: Definition, steps: Vec<Step>) -> Definition {
     let Some(first) = steps.first() else { return definition };
     definition.context.push(Block::Context { label: Some(first.prompt.clone()), text: first.prompt.clone() });
     let workflow = Arc::new(Workflow { steps, position: Mutex::new((0, 1)) });
-    Definition { follow_up: Some(Box::new(move |scope| workflow.clone().next(scope).boxed())), ..definition }
+    Definition { follow_up: Some(Box::new(move |context| workflow.clone().next(context).boxed())), ..definition }
 }
 
 impl Workflow {
-    async fn next(self: Arc<Self>, scope: Scope) -> Result<Option<Vec<Block>>, Problem> {
+    async fn next(self: Arc<Self>, context: ToolContext) -> Result<Option<Vec<Block>>, Problem> {
         let (index, tries) = *self.position.lock();
         let Some(step) = self.steps.get(index) else { return Ok(None) };
         if let Some(command) = &step.until
-            && let Some(output) = run_check(command, step.timeout, &scope).await?
+            && let Some(output) = run_check(command, step.timeout, &context).await?
         {
             let limit = step.limit.unwrap_or(DEFAULT_TRIES);
             if tries >= limit {
@@ -66,12 +66,12 @@ impl Workflow {
 }
 
 /// Runs the command through the `bash` tool. Returns its output if it failed.
-async fn run_check(command: &str, timeout: Option<f64>, scope: &Scope) -> Result<Option<String>, Problem> {
-    let bash = scope.around.tool("bash").expect("bash is built in");
+async fn run_check(command: &str, timeout: Option<f64>, context: &ToolContext) -> Result<Option<String>, Problem> {
+    let bash = context.run_context.tool("bash").expect("bash is built in");
     let mut arguments = Map::from_iter([("command".into(), command.into())]);
     arguments.extend(timeout.map(|seconds| ("timeout".into(), seconds.into())));
-    match scope.call(bash, &arguments).await {
-        Ok(_) => scope.notice(Level::Info, format!("`{command}` succeeded.")).await.map(|()| None),
+    match context.call(bash, &arguments).await {
+        Ok(_) => context.notice(Level::Info, format!("`{command}` succeeded.")).await.map(|()| None),
         Err(ToolError(report)) if FAILURES.iter().any(|start| report.starts_with(start)) => Ok(Some(report)),
         Err(ToolError(cause)) => {
             Err(ErrorCode::Forbidden.because(format!("The workflow stopped, since `{command}` was not run. {cause}")))

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use vantage_agent::{Code, Command, Definition, Ending, Invocation, Scope, Surroundings};
+use vantage_agent::{Code, Command, Definition, Ending, Invocation, RunContext, ToolContext};
 use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind, Waypoint};
 
 use crate::buddy::with_lens_and_context;
@@ -44,20 +44,21 @@ pub(crate) fn commands() -> Vec<Command> {
 }
 
 /// Stores an annotation at each of these checked locations. Annotations on the same line are joined.
-pub async fn place_at(around: &Surroundings, stops: Vec<Waypoint>) -> Result<(), Problem> {
+pub async fn place_at(run_context: &RunContext, stops: Vec<Waypoint>) -> Result<(), Problem> {
     let mut files = BTreeMap::<String, BTreeMap<usize, Note>>::new();
     for Waypoint { file, line, anchor, description: text, .. } in stops {
         let note = files.entry(file).or_default().entry(line);
         note.and_modify(|earlier| earlier.text.extend(["\n", &text])).or_insert(Note { line, anchor, text });
     }
     for (file, notes) in files {
-        let place = around.workspace.place(&file);
+        let place = run_context.workspace.place(&file);
         let unreadable = |cause: String| ErrorCode::Conflict.because(format!("Cannot annotate {place}: {cause}."));
-        let lines = location::read(&around.workspace, &place).await.map_err(|error| unreadable(error.to_string()))?;
+        let lines =
+            location::read(&run_context.workspace, &place).await.map_err(|error| unreadable(error.to_string()))?;
         if notes.values().any(|note| lines.check(note.line, &note.anchor).ok() != Some(note.line)) {
             return Err(unreadable("it changed just now".into()));
         }
-        stored::add(around.store(), Some(&place), &lines, notes.into_values().collect()).await?;
+        stored::add(run_context.store(), Some(&place), &lines, notes.into_values().collect()).await?;
     }
     Ok(())
 }
@@ -65,7 +66,7 @@ pub async fn place_at(around: &Surroundings, stops: Vec<Waypoint>) -> Result<(),
 async fn define(invocation: Invocation) -> Result<Definition, Problem> {
     let refuse = |detail: &str| ErrorCode::InvalidRequest.because(detail);
     let code = invocation.code.clone().ok_or_else(|| refuse("`annotate` needs a `code` context."))?;
-    let marked = &code.in_surroundings()[1];
+    let marked = &code.with_nearby_lines()[1];
     if marked.iter().all(|line| line.trim().is_empty()) {
         return Err(refuse(&format!("There is nothing to annotate: {} is blank.", code.label())));
     }
@@ -78,7 +79,7 @@ async fn define(invocation: Invocation) -> Result<Definition, Problem> {
     let default_prompt = Some("Annotate this code.".into());
     let definition =
         with_lens_and_context(Definition { tools: Vec::new(), default_prompt, ..base }, &invocation).await?;
-    let definition = definition.instructed(&format!("Give at most {budget} annotation(s)."));
+    let definition = definition.with_hidden_text(&format!("Give at most {budget} annotation(s)."));
     let task = Arc::new(AnnotationTask { code, budget, transient: invocation.args.transient });
     Ok(match invocation.runtime {
         Runtime::Agent => with_submit_tool(definition, task),
@@ -92,14 +93,14 @@ fn with_submit_tool(definition: Definition, task: Arc<AnnotationTask>) -> Defini
         "submit_annotations",
         "Shows your annotations to the user, and ends your work.",
         move |Notes { annotations }, _| std::future::ready(Ok(checker.check(annotations))),
-        move |checked, scope| task.clone().conclude(checked, scope).map(|result| Ok(result?)),
+        move |checked, context| task.clone().conclude(checked, context).map(|result| Ok(result?)),
     );
     let reminder = "The user sees only what you submit. Call submit_annotations now, with an empty list if need be.";
     Definition { own_tools: vec![submit], ending: Ending::Submission { reminder }, ..definition }
 }
 
 fn with_json_answer(definition: Definition, task: Arc<AnnotationTask>) -> Definition {
-    let read = move |text: String, scope| {
+    let read = move |text: String, context| {
         let task = task.clone();
         async move {
             let unusable =
@@ -109,11 +110,11 @@ fn with_json_answer(definition: Definition, task: Arc<AnnotationTask>) -> Defini
             if let ([], [first, ..]) = (&checked.found[..], &checked.skipped[..]) {
                 return Err(unusable(&format!("None of the model's annotations fits the code ({first})")));
             }
-            task.conclude(checked, scope).await
+            task.conclude(checked, context).await
         }
         .boxed()
     };
-    let definition = definition.instructed(include_str!("prompts/annotate-json.md"));
+    let definition = definition.with_hidden_text(include_str!("prompts/annotate-json.md"));
     Definition { ending: Ending::Read(Box::new(read)), ..definition }
 }
 
@@ -142,11 +143,11 @@ impl AnnotationTask {
         checked
     }
 
-    async fn conclude(self: Arc<Self>, checked: Checked<Note>, scope: Scope) -> Result<RunResult, Problem> {
+    async fn conclude(self: Arc<Self>, checked: Checked<Note>, context: ToolContext) -> Result<RunResult, Problem> {
         let file = self.code.place.as_ref().filter(|_| !self.transient);
         // The notes may come from several calls, which were each checked alone.
         let notes = self.check(checked.found).found;
-        let annotations = stored::add(scope.around.store(), file, &Lines::new(&self.code.text), notes).await?;
+        let annotations = stored::add(context.run_context.store(), file, &Lines::new(&self.code.text), notes).await?;
         Ok(RunResult::Annotated { annotations, skipped: checked.skipped })
     }
 }

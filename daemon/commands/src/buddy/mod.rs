@@ -19,11 +19,12 @@ pub(crate) async fn with_lens_and_context(
     mut definition: Definition,
     invocation: &Invocation,
 ) -> Result<Definition, Problem> {
-    let around = &invocation.around;
-    let context = AgentContext::read(&around.workspace, &around.settings.agent_context, Some(&around.gate)).await;
+    let run_context = &invocation.run_context;
+    let context =
+        AgentContext::read(&run_context.workspace, &run_context.settings.agent_context, Some(&run_context.gate)).await;
     definition.context.extend(context.block());
     Ok(match &invocation.args.lens {
-        Some(lens) => definition.instructed(&describe_lens(lens)),
+        Some(lens) => definition.with_hidden_text(&describe_lens(lens)),
         None => definition,
     })
 }
@@ -39,7 +40,7 @@ pub(crate) async fn submission_definition(
         let detail = "This command reads the workspace, which the completion runtime cannot do. Use runtime=agent.";
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
-    let definition = definition(invocation).await?.instructed(instructions);
+    let definition = definition(invocation).await?.with_hidden_text(instructions);
     Ok(Definition { own_tools: tools, ending: Ending::Submission { reminder }, ..definition })
 }
 

@@ -22,10 +22,10 @@ pub async fn status(
     let settings = agent.settings.load(Some(&root), client.setup.clone()).await?;
     let env = client.env.unwrap_or_else(Env::current);
     let pi_model = forks.model(agent, &workspace, &settings, &env).await.transpose();
-    let around = inspect::run_context(agent, root.clone(), client.setup, Some(env)).await;
-    let gate = around.as_ref().ok().map(|around| &around.gate);
+    let run_context = inspect::run_context(agent, root.clone(), client.setup, Some(env)).await;
+    let gate = run_context.as_ref().ok().map(|run_context| &run_context.gate);
     let agent_context = AgentContext::read(&workspace, &settings.agent_context, gate).await.status;
-    let model = pi_model.unwrap_or_else(|| around.map(|around| around.model_name().to_owned()));
+    let model = pi_model.unwrap_or_else(|| run_context.map(|run_context| run_context.model_name().to_owned()));
     let session = agent.sessions.latest_buddy(&root).await?;
     let runs = match &session {
         Some(session) => agent.sessions.entries(&session.id, None, 1).await?.runs,

@@ -47,12 +47,12 @@ fn chat(invocation: &Invocation) -> Result<Definition, Problem> {
 }
 
 fn plan(invocation: &Invocation) -> Definition {
-    let definition = Definition::new(SYSTEM, SessionKind::Chat).instructed(include_str!("prompts/plan.md"));
+    let definition = Definition::new(SYSTEM, SessionKind::Chat).with_hidden_text(include_str!("prompts/plan.md"));
     Definition { tools: looking(invocation).collect(), attaches_mentions: true, ..definition }
 }
 
 fn looking(invocation: &Invocation) -> impl Iterator<Item = String> {
-    let search = invocation.around.settings.web_search.as_ref().map(|_| &"web_search");
+    let search = invocation.run_context.settings.web_search.as_ref().map(|_| &"web_search");
     LOOKING.iter().chain(search).map(|name| (*name).into())
 }
 

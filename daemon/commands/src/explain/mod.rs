@@ -20,6 +20,6 @@ pub fn commands() -> Vec<Command> {
 }
 
 async fn explain(invocation: Invocation) -> Result<Definition, Problem> {
-    let definition = buddy::definition(&invocation).await?.instructed(include_str!("prompts/explain.md"));
+    let definition = buddy::definition(&invocation).await?.with_hidden_text(include_str!("prompts/explain.md"));
     Ok(Definition { default_prompt: Some("Explain this code.".into()), ..definition })
 }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Definition, Invocation, Scope};
+use vantage_agent::{Definition, Invocation, ToolContext};
 use vantage_protocol::{Problem, RunResult, Tour};
 
 use crate::buddy::submission_definition;
@@ -18,9 +18,9 @@ pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
     let submit = submit_tool(
         "submit_search_results",
         "Gives the user the places that you found, and ends the search.",
-        |Results { results }, scope: Scope| async move { Ok(check_all(&scope.around, &results).await) },
-        |Checked { found, skipped }, scope| async move {
-            Ok(RunResult::Found { matches: Tour { root: scope.workspace().root().into(), stops: found }, skipped })
+        |Results { results }, context: ToolContext| async move { Ok(check_all(&context.run_context, &results).await) },
+        |Checked { found, skipped }, context| async move {
+            Ok(RunResult::Found { matches: Tour { root: context.workspace().root().into(), stops: found }, skipped })
         },
     );
     let reminder = "The user sees only what you submit. Call submit_search_results now, with no results if need be.";

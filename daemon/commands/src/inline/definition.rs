@@ -37,8 +37,13 @@ pub fn insert(invocation: &Invocation) -> Result<Definition, Problem> {
 /// Shows the whole file, and asks for SEARCH/REPLACE blocks.
 pub fn patch(invocation: &Invocation) -> Result<Definition, Problem> {
     let code = target(invocation)?;
-    let limit =
-        invocation.around.settings.commands.get("edit").and_then(|edit| edit.max_file_lines).unwrap_or(MAX_FILE_LINES);
+    let limit = invocation
+        .run_context
+        .settings
+        .commands
+        .get("edit")
+        .and_then(|edit| edit.max_file_lines)
+        .unwrap_or(MAX_FILE_LINES);
     let name = code.name();
     let lines = code.text.lines().count();
     if lines > limit {
@@ -57,12 +62,12 @@ fn target(invocation: &Invocation) -> Result<&Code, Problem> {
 }
 
 fn show_selection(code: &Code) -> String {
-    let [before, selected, after] = code.in_surroundings().map(|lines| fenced(&code.language, &lines.join("\n")));
+    let [before, selected, after] = code.with_nearby_lines().map(|lines| fenced(&code.language, &lines.join("\n")));
     format!("In {}, before the selection:\n{before}\nThe selection:\n{selected}\nAfter it:\n{after}", code.name())
 }
 
 fn show_cursor(code: &Code) -> String {
-    let [before, range, after] = code.in_surroundings();
+    let [before, range, after] = code.with_nearby_lines();
     let (left, right) = range[0].split_at(insertion::cursor_column(code, range[0]));
     let marked = format!("{left}<CURSOR>{right}");
     let text = [&before[..], &[&*marked], &range[1..], &after].concat().join("\n");
@@ -78,7 +83,7 @@ fn define(
 ) -> Definition {
     let context = listing.map(|text| Block::Context { label: Some(code.label()), text }).into_iter().collect();
     let code = code.clone();
-    let plan = move |answer, scope| edit::plan(kind, code.clone(), post_process, answer, scope).boxed();
+    let plan = move |answer, context| edit::plan(kind, code.clone(), post_process, answer, context).boxed();
     let fence_rule = if kind == EditKind::Patch { "" } else { include_str!("prompts/fence.md") };
     let definition = Definition {
         shows_code: false,
@@ -87,5 +92,5 @@ fn define(
         ending: Ending::Edit(Box::new(plan)),
         ..Definition::new(super::SYSTEM, SessionKind::Single)
     };
-    definition.instructed(&format!("{instruction}{fence_rule}{HOW_TO_DECLINE}"))
+    definition.with_hidden_text(&format!("{instruction}{fence_rule}{HOW_TO_DECLINE}"))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use vantage_agent::{Code, Plan, Scope, ToolError};
+use vantage_agent::{Code, Plan, ToolContext, ToolError};
 use vantage_changes::text::{Document, indent_like, map_lines};
 use vantage_changes::{Review, WriteTarget};
 use vantage_protocol::{ErrorCode, Problem, RunResult, ToolQuery};
@@ -30,7 +30,7 @@ pub async fn plan(
     code: Code,
     post_process: Option<u64>,
     answer: String,
-    scope: Scope,
+    context: ToolContext,
 ) -> Result<Plan, Problem> {
     let unusable = |cause: &str| ErrorCode::UnusableAnswer.because(format!("Nothing was changed: {cause}."));
     let place = code.place.clone().ok_or_else(|| unusable("the buffer has no name"))?;
@@ -42,10 +42,10 @@ pub async fn plan(
     let mut text = read.await.map_err(|cause| unusable(&cause))?;
     if let Some(id) = post_process {
         let query = ToolQuery::PostProcess { id, lines: text.lines().map(Into::into).collect() };
-        let lines: Result<Vec<String>, _> = scope.workspace().query(query).await;
+        let lines: Result<Vec<String>, _> = context.workspace().query(query).await;
         text = lines.map_err(|cause| unusable(&format!("`post_process` failed: {cause}")))?.join("\n");
     }
-    Ok(revise("edit", place.clone(), InlineEdit { kind, code, place, text }, scope))
+    Ok(revise("edit", place.clone(), InlineEdit { kind, code, place, text }, context))
 }
 
 /// Returns the text to write, or for a patch the whole answer.
@@ -56,7 +56,8 @@ fn read_answer(kind: EditKind, code: &Code, place: &Place, answer: &str) -> Resu
         return if is_usable { Ok(answer.into()) } else { Err(answer::describe_non_answer(answer)) };
     }
     let path: &Path = &place.named;
-    let selection = if kind == EditKind::Rewrite { code.in_surroundings()[1].join("\n") + "\n" } else { String::new() };
+    let selection =
+        if kind == EditKind::Rewrite { code.with_nearby_lines()[1].join("\n") + "\n" } else { String::new() };
     let languages = answer::language_names(&code.language, Some(path));
     let file_kind = TextKind::of(&code.language, Some(path));
     let may_be_about_patches = languages.iter().any(|name| name == "diff")
@@ -91,7 +92,7 @@ fn is_in_comment(kind: EditKind, code: &Code) -> bool {
     if kind != EditKind::InsertAtCursor {
         return false;
     }
-    let line = code.in_surroundings()[1][0];
+    let line = code.with_nearby_lines()[1][0];
     let left = &line[..cursor_column(code, line)];
     let has_open_quote = ['"', '\''].iter().any(|quote| left.matches(*quote).count() % 2 == 1);
     has_open_quote || left.trim() == "*" || ["#", "//", "-- ", "/*"].iter().any(|opener| left.contains(opener))

@@ -32,7 +32,7 @@ pub fn commands() -> Vec<Command> {
 async fn define_edit(invocation: Invocation) -> Result<Definition, Problem> {
     match (invocation.runtime, &invocation.code) {
         (Runtime::Agent, _) => {
-            let base = buddy::definition(&invocation).await?.instructed(include_str!("prompts/agent.md"));
+            let base = buddy::definition(&invocation).await?.with_hidden_text(include_str!("prompts/agent.md"));
             Ok(Definition {
                 tools: ["read", "grep", "find", "ls", "edit", "write"].map(Into::into).into(),
                 approval: ApprovalMode::Edits,

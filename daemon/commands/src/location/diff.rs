@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_policy::Gate;
 use vantage_protocol::{DiffWaypoint, Problem, Side};
 use vantage_workspace::Workspace;
@@ -23,9 +23,9 @@ pub struct DiffPointer {
 }
 
 /// Compares two refs, without the files that the model may not see. The defaults are `HEAD` and the working tree.
-pub async fn compare(around: &Surroundings, base: Option<&str>, target: Option<&str>) -> Result<Diff, Problem> {
-    let mut diff = Diff::between(&around.workspace, base, target).await?;
-    exclude_hidden(&mut diff, &around.gate).await?;
+pub async fn compare(run_context: &RunContext, base: Option<&str>, target: Option<&str>) -> Result<Diff, Problem> {
+    let mut diff = Diff::between(&run_context.workspace, base, target).await?;
+    exclude_hidden(&mut diff, &run_context.gate).await?;
     Ok(diff)
 }
 

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_protocol::Waypoint;
 use vantage_workspace::{Place, Workspace};
 
@@ -72,12 +72,12 @@ impl From<Waypoint> for Pointer {
 }
 
 /// Checks a model's pointers against the files as the user sees them.
-pub async fn check_all(around: &Surroundings, pointers: &[Pointer]) -> Checked<Waypoint> {
+pub async fn check_all(run_context: &RunContext, pointers: &[Pointer]) -> Checked<Waypoint> {
     let mut files = HashMap::new();
     let mut outcomes = Vec::new();
     for pointer in pointers {
         if !files.contains_key(&pointer.file) {
-            files.insert(&pointer.file, read_if_permitted(around, &pointer.file).await);
+            files.insert(&pointer.file, read_if_permitted(run_context, &pointer.file).await);
         }
         outcomes.push(match &files[&pointer.file] {
             Ok((place, lines)) => pointer.check(place.to_string(), lines),
@@ -93,12 +93,12 @@ pub async fn read(workspace: &Workspace, place: &Place) -> vantage_workspace::Re
     Ok(vantage_workspace::blocking(move || Lines::new(&text)).await)
 }
 
-async fn read_if_permitted(around: &Surroundings, file: &str) -> Result<(Place, Lines), String> {
-    let place = around.workspace.place_inside(file)?;
+async fn read_if_permitted(run_context: &RunContext, file: &str) -> Result<(Place, Lines), String> {
+    let place = run_context.workspace.place_inside(file)?;
     // By trying anchors, a model could learn what a hidden file contains.
-    if around.gate.hides(&place.real) || around.gate.hides(&place.named) {
+    if run_context.gate.hides(&place.real) || run_context.gate.hides(&place.named) {
         return Err("that file may not be read".into());
     }
-    let lines = read(&around.workspace, &place).await.map_err(|error| error.to_string())?;
+    let lines = read(&run_context.workspace, &place).await.map_err(|error| error.to_string())?;
     Ok((place, lines))
 }

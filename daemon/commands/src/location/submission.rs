@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
-use vantage_agent::{Plan, Scope, Tool, ToolError, ToolOutput};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError, ToolOutput};
 use vantage_policy::Effect;
 use vantage_protocol::RunResult;
 
@@ -44,8 +44,8 @@ impl<T> FromIterator<Result<T, String>> for Checked<T> {
 pub fn submit_tool<A, T, Checking, Concluding>(
     name: &'static str,
     description: &str,
-    check: impl Fn(A, Scope) -> Checking + Send + Sync + 'static,
-    conclude: impl Fn(Checked<T>, Scope) -> Concluding + Send + Sync + 'static,
+    check: impl Fn(A, ToolContext) -> Checking + Send + Sync + 'static,
+    conclude: impl Fn(Checked<T>, ToolContext) -> Concluding + Send + Sync + 'static,
 ) -> Tool
 where
     A: DeserializeOwned + JsonSchema,
@@ -56,9 +56,9 @@ where
     let conclude = Arc::new(conclude);
     let submissions = Arc::new(Mutex::new(Submissions { accepted: BTreeMap::new(), refusals: 0 }));
     let calls = AtomicUsize::new(0);
-    Tool::new(name, description, move |arguments, scope: Scope| {
+    Tool::new(name, description, move |arguments, context: ToolContext| {
         let position = calls.fetch_add(1, Ordering::Relaxed);
-        let checking = check(arguments, scope.clone());
+        let checking = check(arguments, context.clone());
         let conclude = conclude.clone();
         let submissions = submissions.clone();
         Ok(Plan::with_output(name.replace('_', " "), Effect::Interactive, async move {
@@ -75,7 +75,7 @@ where
             }
             submissions.accepted.insert(position, checked);
             let combined = submissions.combined();
-            let run_result = Some(conclude(combined, scope.clone()).await?);
+            let run_result = Some(conclude(combined, context.clone()).await?);
             Ok(ToolOutput { run_result, ..String::from("The user has your locations.").into() })
         }))
     })

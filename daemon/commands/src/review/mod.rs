@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use futures::{FutureExt, StreamExt};
 use parking_lot::Mutex;
-use vantage_agent::{Command, Definition, Ending, Invocation, Scope, fenced};
+use vantage_agent::{Command, Definition, Ending, Invocation, ToolContext, fenced};
 use vantage_protocol::{Block, ErrorCode, LeftOut, Problem, Review, RunResult, Runtime, SessionKind};
 use vantage_workspace::git::Diff;
 
@@ -57,26 +57,26 @@ async fn define(invocation: Invocation) -> Result<Definition, Problem> {
         prompt: prompt.into(),
         context: with_lens_and_context(definition(), &invocation).await?.context,
     });
-    let ending = Ending::Work(Box::new(move |scope| reviewer.clone().run(scope).boxed()));
+    let ending = Ending::Work(Box::new(move |context| reviewer.clone().run(context).boxed()));
     Ok(Definition { default_prompt: Some(prompt.into()), ending, ..definition() })
 }
 
 impl Reviewer {
-    async fn run(self: Arc<Self>, scope: Scope) -> Result<RunResult, Problem> {
-        let (repository, diff) = self.target.compare(&scope.around).await?;
+    async fn run(self: Arc<Self>, context: ToolContext) -> Result<RunResult, Problem> {
+        let (repository, diff) = self.target.compare(&context.run_context).await?;
         let diff = Arc::new(diff);
-        let Split { parts, mut left_out, mut complete } = parts::split(&diff, self.part_size(&scope)).await?;
+        let Split { parts, mut left_out, mut complete } = parts::split(&diff, self.part_size(&context)).await?;
 
         let mut reviewed = Vec::new();
         let mut found = Vec::new();
         let mut skipped = Vec::new();
         let mut failures = Vec::new();
         let count = parts.len();
-        let review = |part| self.clone().review_part(part, count, diff.clone(), scope.clone());
+        let review = |part| self.clone().review_part(part, count, diff.clone(), context.clone());
         let mut outcomes = futures::stream::iter(parts).map(review).buffered(PARALLEL_PARTS).enumerate();
-        scope.show(format!("Reviewing {}", diff.title()));
+        context.show(format!("Reviewing {}", diff.title()));
         while let Some((index, (files, outcome))) = outcomes.next().await {
-            scope.show(format!("Reviewed {} of {count} parts of {}", index + 1, diff.title()));
+            context.show(format!("Reviewed {} of {count} parts of {}", index + 1, diff.title()));
             match outcome {
                 Ok(checked) => {
                     reviewed.extend(files);
@@ -100,7 +100,7 @@ impl Reviewer {
         left_out.retain(|entry| named.insert(entry.file.clone()));
         reviewed.retain(|file| named.insert(file.clone()));
         let review = Review {
-            root: scope.workspace().root().into(),
+            root: context.workspace().root().into(),
             repository,
             title: diff.title(),
             comparison: diff.comparison.clone(),
@@ -113,14 +113,14 @@ impl Reviewer {
             gravest_skipped: found.iter().filter_map(|checked| checked.as_ref().err().copied()).max(),
         };
         let found = found.into_iter().flatten().collect();
-        Ok(RunResult::Reviewed { review: Box::new(stored::save(&scope, &diff, review, found).await?) })
+        Ok(RunResult::Reviewed { review: Box::new(stored::save(&context, &diff, review, found).await?) })
     }
 
     /// Half of a request's capacity stays free, for the files that the model reads and the findings that it submits.
-    fn part_size(&self, scope: &Scope) -> usize {
+    fn part_size(&self, context: &ToolContext) -> usize {
         let size = |block: &Block| if let Block::Context { text, .. } = block { text.len() } else { 0 };
         let fixed = OVERHEAD_BYTES + self.prompt.len() + self.context.iter().map(size).sum::<usize>();
-        (scope.around.request_capacity().saturating_sub(fixed) / 2).clamp(*PART_SIZE.start(), *PART_SIZE.end())
+        (context.run_context.request_capacity().saturating_sub(fixed) / 2).clamp(*PART_SIZE.start(), *PART_SIZE.end())
     }
 
     async fn review_part(
@@ -128,7 +128,7 @@ impl Reviewer {
         Part { files, text }: Part,
         count: usize,
         diff: Arc<Diff>,
-        scope: Scope,
+        context: ToolContext,
     ) -> (Vec<String>, Result<Checked<CheckedFinding>, Problem>) {
         let submitted = Arc::new(Mutex::new(Checked { found: Vec::new(), skipped: Vec::new() }));
         let share = if count > 1 { ", in part. Others review the rest" } else { "" };
@@ -143,8 +143,8 @@ impl Reviewer {
             ending: Ending::Submission { reminder: "The user sees only what you submit. Call submit_review now." },
             ..Definition::new(SYSTEM, SessionKind::Side)
         };
-        let definition = definition.instructed(&format!("{}{share}:\n{}", diff.title(), fenced("", &text)));
-        let outcome = scope.delegate("review", self.prompt.clone(), definition).await;
+        let definition = definition.with_hidden_text(&format!("{}{share}:\n{}", diff.title(), fenced("", &text)));
+        let outcome = context.delegate("review", self.prompt.clone(), definition).await;
         (files, outcome.map(|_| std::mem::replace(&mut *submitted.lock(), Checked::from_iter([]))))
     }
 }

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde::Deserialize;
 use tokio::process::Command;
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_protocol::{Comparison, ComparisonTarget, ErrorCode, Pinned, Problem};
 use vantage_workspace::git::{ScratchRepository, merge_base};
 
@@ -34,9 +34,13 @@ struct PullRequest {
 /// Fetches a pull request into a scratch repository in `scratch_folder`. Returns that repository and the two sides.
 ///
 /// `name` is anything that `gh pr view` accepts. An empty name means the pull request of the current branch.
-pub async fn fetch(around: &Surroundings, scratch_folder: &Path, name: &str) -> Result<(PathBuf, Comparison), Problem> {
-    let root = around.workspace.root();
-    let mut env = around.child_env();
+pub async fn fetch(
+    run_context: &RunContext,
+    scratch_folder: &Path,
+    name: &str,
+) -> Result<(PathBuf, Comparison), Problem> {
+    let root = run_context.workspace.root();
+    let mut env = run_context.child_env();
     env.retain(|name, _| !REMOVED_VARIABLES.contains(&name.as_str()));
     let PullRequest { number, url, base_ref_name, base_ref_oid, head_ref_oid } = view(root, name, &env).await?;
     let (remote, _) =

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use vantage_agent::{Scope, Surroundings};
+use vantage_agent::{RunContext, ToolContext};
 use vantage_changes::text::{Document, replace};
 use vantage_changes::{Author, WriteTarget};
 use vantage_protocol::{ErrorCode, FileChanges, Problem, Review, SessionId, Side};
@@ -30,13 +30,13 @@ struct StoredReview {
 ///
 /// A model words a finding differently each time. So a dismissal covers all findings on its line, except more severe ones.
 pub(super) async fn save(
-    scope: &Scope,
+    context: &ToolContext,
     diff: &Diff,
     mut review: Review,
     mut found: Vec<LocatedFinding>,
 ) -> Result<Review, Problem> {
-    let store = scope.around.store();
-    let workspace = scope.workspace();
+    let store = context.run_context.store();
+    let workspace = context.workspace();
     found.sort_by_cached_key(|LocatedFinding { finding, .. }| {
         (Reverse(finding.severity), finding.file.clone(), finding.line)
     });
@@ -53,7 +53,7 @@ pub(super) async fn save(
         }
     }
     review.dismissed = ids.len() - found.len();
-    let Author { session, owner: run, .. } = scope.author.clone();
+    let Author { session, owner: run, .. } = context.author.clone();
     let stored = StoredReview { review, found, session, run };
     store.set_review(workspace.root(), &stored.session, &stored).await?;
     with_current_findings(store, workspace, stored).await
@@ -74,16 +74,16 @@ pub async fn forget_dismissals(store: &Store, workspace: &Workspace) -> Result<u
 }
 
 /// Applies a finding's fix to the workspace, as a pending hunk.
-pub async fn fix(around: &Surroundings, id: &str) -> Result<FileChanges, Problem> {
-    let agent = around.agent();
-    let workspace = &around.workspace;
+pub async fn fix(run_context: &RunContext, id: &str) -> Result<FileChanges, Problem> {
+    let agent = run_context.agent();
+    let workspace = &run_context.workspace;
     let stored = load(agent.store(), workspace).await?;
     let LocatedFinding { finding, edit, edit_start, .. } = stored.finding(id)?;
     let refusal = |cause: &str| ErrorCode::Conflict.because(format!("Cannot fix \"{}\": {cause}.", finding.title));
     let (edit @ Edit { old_text, new_text }, edit_start) =
         edit.as_ref().zip(edit_start.as_ref()).ok_or_else(|| refusal("the review gave no fix for it"))?;
     let place = workspace.place_inside(&finding.file).map_err(|cause| refusal(&cause))?;
-    around
+    run_context
         .authorize_users_edit(&place)
         .await
         .map_err(|denial| denial.code.because(format!("Cannot fix \"{}\". {denial}", finding.title)))?;

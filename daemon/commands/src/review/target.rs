@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_protocol::{CommandArgs, Comparison, ComparisonTarget, ErrorCode, Problem};
 use vantage_workspace::Workspace;
 use vantage_workspace::git::{self, Diff, ScratchRepository, WORKTREE};
@@ -51,23 +51,23 @@ impl ReviewTarget {
     }
 
     /// Returns the repository that has both sides, and their diff. Files that the model may not see are excluded.
-    pub async fn compare(&self, around: &Surroundings) -> Result<(PathBuf, Diff), Problem> {
-        let (repository, comparison) = self.resolve(around).await?;
+    pub async fn compare(&self, run_context: &RunContext) -> Result<(PathBuf, Diff), Problem> {
+        let (repository, comparison) = self.resolve(run_context).await?;
         // Unsaved text is not used: git compares what is on disk, and locations have to agree with its patch.
         let mut diff = Diff::of(&Workspace::new(repository.clone(), None), comparison).await?;
         diff.add_untracked().await?;
         for file in &mut diff.files {
             file.excluded = file.excluded.or(git::unusable_name(&file.path));
         }
-        exclude_hidden(&mut diff, &around.gate).await?;
+        exclude_hidden(&mut diff, &run_context.gate).await?;
         Ok((repository, diff))
     }
 
-    async fn resolve(&self, around: &Surroundings) -> Result<(PathBuf, Comparison), Problem> {
-        let root = git::repository_root(&around.workspace)?;
-        let scratch_folder = around.paths().database().with_file_name("repositories");
+    async fn resolve(&self, run_context: &RunContext) -> Result<(PathBuf, Comparison), Problem> {
+        let root = git::repository_root(&run_context.workspace)?;
+        let scratch_folder = run_context.paths().database().with_file_name("repositories");
         let (base, target, from_merge_base) = match self {
-            Self::PullRequest(name) => return pull_request::fetch(around, &scratch_folder, name).await,
+            Self::PullRequest(name) => return pull_request::fetch(run_context, &scratch_folder, name).await,
             Self::Local { base, target, from_merge_base } => (base.as_deref(), target.as_str(), *from_merge_base),
         };
         let mut base = git::pin(root, base).await?;
@@ -81,7 +81,7 @@ impl ReviewTarget {
         let (repository, target) = match target {
             WORKTREE => (root.into(), ComparisonTarget::Worktree { head_at_authoring: tip }),
             STAGED => {
-                let hook_index = around.env.get("GIT_INDEX_FILE");
+                let hook_index = run_context.env.get("GIT_INDEX_FILE");
                 let (scratch, tree) = ScratchRepository::with_staged_tree(&scratch_folder, root, hook_index).await?;
                 (scratch.root, ComparisonTarget::Commit { label: "the staged changes".into(), commit: tree })
             }

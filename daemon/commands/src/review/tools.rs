@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_protocol::Side;
 use vantage_workspace::git::{Diff, SearchHit};
@@ -32,28 +32,29 @@ struct Search {
 }
 
 pub fn read(diff: Arc<Diff>) -> Tool {
-    Tool::new("read_version", "Reads any file as it is after the change.", move |Read { path, offset }, scope| {
+    Tool::new("read_version", "Reads any file as it is after the change.", move |Read { path, offset }, context| {
         let diff = diff.clone();
         Ok(Plan::new(format!("read {path}"), Effect::Read, async move {
             let path = diff.relative(&path).map_err(ToolError)?;
             if !diff.target_includes(&path).await? {
                 return Err(ToolError(format!("{path} is not a file of the version under review.")));
             }
-            if is_hidden(&scope, &diff, &path) || !diff.paths_with_private_keys(Side::Right, &[&path]).await?.is_empty()
+            if is_hidden(&context, &diff, &path)
+                || !diff.paths_with_private_keys(Side::Right, &[&path]).await?.is_empty()
             {
                 return Err(ToolError(format!("{path} may not be read.")));
             }
             let lines = Lines::new(&diff.text(&path, Side::Right).await.map_err(ToolError)?);
             let rows = lines.numbered().skip(offset.unwrap_or(1).saturating_sub(1));
             let rows = rows.map(|(number, line)| format!("{number}\t{line}"));
-            Ok(page(rows, scope.output_limit, "There are no such lines.", "Read on with `offset`."))
+            Ok(page(rows, context.output_limit, "There are no such lines.", "Read on with `offset`."))
         }))
     })
 }
 
 pub fn search(diff: Arc<Diff>) -> Tool {
     let description = "Finds the lines that hold a text, in all files as they are after the change.";
-    Tool::new("search_version", description, move |Search { text }, scope| {
+    Tool::new("search_version", description, move |Search { text }, context| {
         let diff = diff.clone();
         Ok(Plan::new(format!("search for {text}"), Effect::Read, async move {
             let hits = diff.search_target(&text).await?;
@@ -61,17 +62,17 @@ pub fn search(diff: Arc<Diff>) -> Tool {
             paths.dedup();
             let with_keys = diff.paths_with_private_keys(Side::Right, &paths).await?;
             let shown =
-                hits.iter().filter(|hit| !with_keys.contains(&hit.path) && !is_hidden(&scope, &diff, &hit.path));
+                hits.iter().filter(|hit| !with_keys.contains(&hit.path) && !is_hidden(&context, &diff, &hit.path));
             let rows = shown.map(|SearchHit { path, line, text }| format!("{path}:{line}\t{text}"));
-            Ok(page(rows, scope.output_limit, "No line has that text.", "Search for a longer text."))
+            Ok(page(rows, context.output_limit, "No line has that text.", "Search for a longer text."))
         }))
     })
 }
 
 /// Whether the model may not see the file, under its current or its former name.
-fn is_hidden(scope: &Scope, diff: &Diff, path: &str) -> bool {
-    let gate = &scope.around.gate;
-    let place = scope.workspace().place(path);
+fn is_hidden(context: &ToolContext, diff: &Diff, path: &str) -> bool {
+    let gate = &context.run_context.gate;
+    let place = context.workspace().place(path);
     let is_excluded = diff.files.iter().any(|file| file.path == path && file.excluded.is_some());
     is_excluded || gate.hides(&place.real) || gate.hides(&place.named)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Definition, Invocation, Plan, Scope, Tool, ToolError};
+use vantage_agent::{Definition, Invocation, Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_protocol::{DiffTour, ErrorCode, Problem, RunResult};
 use vantage_workspace::git::Diff;
@@ -52,10 +52,10 @@ struct Submitted {
 }
 
 pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
-    let around = &invocation.around;
+    let run_context = &invocation.run_context;
     let args = &invocation.args;
-    let diff = compare(around, args.base.as_deref(), args.target.as_deref()).await?;
-    FILE.place(&around.workspace)?;
+    let diff = compare(run_context, args.base.as_deref(), args.target.as_deref()).await?;
+    FILE.place(&run_context.workspace)?;
     let is_chosen_by_user = args.base.is_some() || args.target.is_some();
     if is_chosen_by_user && diff.files.iter().all(|file| file.excluded.is_some()) {
         let detail = format!("There is nothing to tour: no tracked text file differs in {}.", diff.title());
@@ -65,7 +65,7 @@ pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
         true => "The user chose this comparison.",
         false => "If the request names other branches or commits, call select_diff_comparison. Until then:",
     };
-    let limit = LISTING_LIMIT.min(around.request_capacity() / 4);
+    let limit = LISTING_LIMIT.min(run_context.request_capacity() / 4);
     let instructions = format!("{}\n{choice} {}", include_str!("prompts/diff-tour.md"), list_files(&diff, limit));
     let selected = SelectedDiff(Arc::new(Mutex::new(Arc::new(diff))));
     let tools = vec![select(selected.clone(), is_chosen_by_user), read_patch(selected.clone()), submit(selected)];
@@ -75,32 +75,32 @@ pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
 
 fn select(selected: SelectedDiff, is_chosen_by_user: bool) -> Tool {
     let description = "Chooses the two exact trees to compare, and lists the files that differ.";
-    Tool::new("select_diff_comparison", description, move |SelectComparison { base, target }, scope| {
+    Tool::new("select_diff_comparison", description, move |SelectComparison { base, target }, context| {
         let selected = selected.clone();
         Ok(Plan::new(format!("compare with {base}"), Effect::Read, async move {
             if is_chosen_by_user {
                 return Err(ToolError(format!("The user chose {}, so you cannot change it.", selected.get().title())));
             }
-            let diff = Arc::new(compare(&scope.around, Some(&base), target.as_deref()).await?);
+            let diff = Arc::new(compare(&context.run_context, Some(&base), target.as_deref()).await?);
             *selected.0.lock() = diff.clone();
-            Ok(list_files(&diff, scope.output_limit))
+            Ok(list_files(&diff, context.output_limit))
         }))
     })
 }
 
 fn read_patch(selected: SelectedDiff) -> Tool {
     let description = "Shows how one file changed. Each line starts with its numbers on the left and right side.";
-    Tool::new("read_diff_patch", description, move |ReadPatch { path, offset }, scope| {
+    Tool::new("read_diff_patch", description, move |ReadPatch { path, offset }, context| {
         let selected = selected.clone();
         Ok(Plan::new(format!("read the changes to {path}"), Effect::Read, async move {
             let diff = selected.get();
             let patch = diff.numbered_patch(diff.file(&path).map_err(ToolError)?).await?;
             let mut page = String::new();
             for (line, number) in patch.lines().zip(1..).skip(offset.unwrap_or(1).saturating_sub(1)) {
-                if !page.is_empty() && page.len() + line.len() > scope.output_limit {
+                if !page.is_empty() && page.len() + line.len() > context.output_limit {
                     return Ok(format!("{page}[The patch goes on at offset {number}.]"));
                 }
-                let _ = writeln!(page, "{}", &line[..line.floor_char_boundary(scope.output_limit)]);
+                let _ = writeln!(page, "{}", &line[..line.floor_char_boundary(context.output_limit)]);
             }
             Ok(if page.is_empty() { "No more lines differ.".into() } else { page })
         }))
@@ -119,15 +119,15 @@ fn submit(selected: SelectedDiff) -> Tool {
                 Ok(Checked { found: found.into_iter().map(|stop| (diff.comparison.clone(), stop)).collect(), skipped })
             }
         },
-        move |Checked { found, skipped }, scope: Scope| {
+        move |Checked { found, skipped }, context: ToolContext| {
             let comparison = selected.get().comparison.clone();
             // The model may have selected another comparison since an earlier call.
             let stops =
                 found.into_iter().filter(|(checked_in, _)| *checked_in == comparison).map(|(_, stop)| stop).collect();
-            let diff_tour = DiffTour { root: scope.workspace().root().into(), comparison, stops };
+            let diff_tour = DiffTour { root: context.workspace().root().into(), comparison, stops };
             async move {
                 if !diff_tour.stops.is_empty() {
-                    save(scope.workspace(), &diff_tour).await?;
+                    save(context.workspace(), &diff_tour).await?;
                 }
                 Ok(RunResult::Toured { diff_tour, skipped })
             }

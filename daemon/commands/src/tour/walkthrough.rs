@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use vantage_agent::{Definition, Invocation, Scope};
+use vantage_agent::{Definition, Invocation, ToolContext};
 use vantage_protocol::{Problem, RunResult, Tour};
 use vantage_workspace::Workspace;
 
@@ -46,17 +46,17 @@ pub async fn load(workspace: &Workspace) -> Result<Tour, Problem> {
 }
 
 pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem> {
-    FILE.place(&invocation.around.workspace)?;
+    FILE.place(&invocation.run_context.workspace)?;
     let submit = submit_tool(
         "submit_walkthrough",
         "Gives the user your walkthrough, and ends your work.",
-        |Submitted { pointers }, scope: Scope| async move { Ok(check_all(&scope.around, &pointers).await) },
-        |Checked { found: stops, skipped }, scope| async move {
+        |Submitted { pointers }, context: ToolContext| async move { Ok(check_all(&context.run_context, &pointers).await) },
+        |Checked { found: stops, skipped }, context| async move {
             if !stops.is_empty() {
                 let pointers = stops.iter().cloned().map(Pointer::from).collect();
-                FILE.write(scope.workspace(), &SavedTour { version: VERSION, pointers }).await?;
+                FILE.write(context.workspace(), &SavedTour { version: VERSION, pointers }).await?;
             }
-            Ok(RunResult::Walked { walkthrough: Tour { root: scope.workspace().root().into(), stops }, skipped })
+            Ok(RunResult::Walked { walkthrough: Tour { root: context.workspace().root().into(), stops }, skipped })
         },
     );
     let reminder = "The user sees only what you submit. Call submit_walkthrough now.";

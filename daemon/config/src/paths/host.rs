@@ -46,9 +46,7 @@ impl Host {
         if Self::owner_of(data).as_ref() == Some(self) {
             return Ok(());
         }
-        let temporary = data.join(OWNER_FILE).with_extension("new");
-        fs::write(&temporary, format!("{}\n{}\n", self.name, self.instance))?;
-        fs::rename(temporary, data.join(OWNER_FILE))
+        crate::private_file::write(&data.join(OWNER_FILE), format!("{}\n{}\n", self.name, self.instance).as_bytes())
     }
 
     /// Returns this host's subfolder within the usual folders, or `None` if this host uses the usual folders directly.

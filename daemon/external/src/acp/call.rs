@@ -8,7 +8,7 @@ use agent_client_protocol::v1::schema::{
     ToolKind,
 };
 use serde_json::{Map, Value};
-use vantage_agent::{Refused, Surroundings};
+use vantage_agent::{Refused, RunContext};
 use vantage_changes::text::unified;
 use vantage_protocol::{EntryId, ToolCall, ToolResult, ToolStatus};
 use vantage_workspace::{Place, Workspace};
@@ -113,17 +113,17 @@ impl Call {
     }
 
     /// Those of its places that the gate hides, and that the agent has now seen all the same.
-    pub fn revealed(&self, around: &Surroundings) -> Vec<Place> {
+    pub fn revealed(&self, run_context: &RunContext) -> Vec<Place> {
         if self.refused.is_some() || self.said.status == ToolCallStatus::Failed {
             Vec::new()
         } else {
-            self.hidden(around)
+            self.hidden(run_context)
         }
     }
 
-    fn hidden(&self, around: &Surroundings) -> Vec<Place> {
-        let is_hidden = |place: &Place| around.gate.hides(&place.real) || around.gate.hides(&place.named);
-        self.places(&around.workspace).into_iter().filter(is_hidden).collect()
+    fn hidden(&self, run_context: &RunContext) -> Vec<Place> {
+        let is_hidden = |place: &Place| run_context.gate.hides(&place.real) || run_context.gate.hides(&place.named);
+        self.places(&run_context.workspace).into_iter().filter(is_hidden).collect()
     }
 
     pub fn argument(&self, key: &str) -> Option<&str> {
@@ -193,8 +193,8 @@ impl Call {
 
     /// One that is not over counts as cancelled. What an agent reads by itself has passed no gate, and what is stored
     /// goes on to other models and to guests.
-    pub fn stored(self, around: &Surroundings, redact: impl Fn(&str) -> String) -> (ToolCall, ToolResult) {
-        let (workspace, is_hidden) = (&around.workspace, !self.hidden(around).is_empty());
+    pub fn stored(self, run_context: &RunContext, redact: impl Fn(&str) -> String) -> (ToolCall, ToolResult) {
+        let (workspace, is_hidden) = (&run_context.workspace, !self.hidden(run_context).is_empty());
         let is_unkept = is_hidden || matches!(self.said.kind, ToolKind::Read | ToolKind::Search);
         let (name, title) = (self.name(), redact(&self.title(workspace)));
         let mut output = if is_unkept { UNKEPT.into() } else { redact(&self.output(workspace)) };

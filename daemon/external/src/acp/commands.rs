@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::timeout;
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_config::ACP;
 use vantage_policy::Privacy;
 use vantage_protocol::{Block, Problem, SessionId, SlashCommand};
@@ -20,23 +20,22 @@ pub const NOT_THE_AGENTS: &str =
 /// They come in an update of their own, some time after the session is made.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-pub async fn known(around: &Surroundings, session: Option<&SessionId>) -> Result<Vec<SlashCommand>, Problem> {
-    let (store, settings) = (around.store(), &around.settings);
+pub async fn known(run_context: &RunContext, session: Option<&SessionId>) -> Result<Vec<SlashCommand>, Problem> {
+    let (store, settings) = (run_context.store(), &run_context.settings);
     let model = match session {
-        Some(session) => around.agent().sessions.get(session).await?.model,
+        Some(session) => run_context.agent().sessions.get(session).await?.model,
         None => None,
     };
-    let model = model.as_deref().unwrap_or(around.model_name());
+    let model = model.as_deref().unwrap_or(run_context.model_name());
     let Some(name) = model.strip_prefix(ACP).and_then(|rest| rest.strip_prefix('/')?.split('/').next()) else {
         return Ok(Vec::new());
     };
-    let site = Site::new(name, around.workspace.root(), settings, &around.env)?;
+    let site = Site::new(name, run_context.workspace.root(), settings, &run_context.env)?;
     if let Some(known) = memory::commands(&site).get(store).await? {
         return Ok(known);
     }
     let privacy = Privacy::compile(&settings.rules, ACP, |folder| {
-        let from_home = folder.strip_prefix("~").ok().zip(around.home()).map(|(rest, home)| home.join(rest));
-        around.workspace.place(from_home.as_deref().unwrap_or(folder)).real
+        run_context.workspace.place(vantage_config::expand_home(folder, run_context.home())).real
     })?;
     if privacy.denial(&site.root).is_some() {
         return Ok(Vec::new());

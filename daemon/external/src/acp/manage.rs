@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{AuthMethod, AuthenticateRequest, ListSes
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_config::Settings;
 use vantage_protocol::{
     AgentChoice, AgentLogin, AgentOptions, AgentSession, AgentSessions, Block, EntryBody, Env, ErrorCode, ModelInfo,
@@ -142,8 +142,8 @@ impl Agents {
     }
 
     /// Copies one of the agent's sessions into a new conversation, whose prompts go on in that session.
-    pub async fn load(around: &Surroundings, site: Site, id: String) -> Result<Session, Problem> {
-        let (agent, link) = (around.agent(), start(site).await?);
+    pub async fn load(run_context: &RunContext, site: Site, id: String) -> Result<Session, Problem> {
+        let (agent, link) = (run_context.agent(), start(site).await?);
         if !link.hello.agent_capabilities.load_session {
             return Err(cannot(&link, "load a session"));
         }
@@ -154,7 +154,7 @@ impl Agents {
                 updates.push(notification.update);
             }
         }
-        let (bodies, seen) = replay::entries(updates, &link, around);
+        let (bodies, seen) = replay::entries(updates, &link, run_context);
         let (session, heard) =
             agent.sessions.import(link.site.root.clone(), link.site.model(), title(&bodies), &bodies).await?;
         for place in seen {

@@ -19,7 +19,7 @@ pub struct Standing {
     /// The last prompt that it got. It knows all before that, and its own answer.
     pub heard: Option<EntryId>,
     /// A digest of the instructions that it was last given.
-    pub instructed: String,
+    pub with_hidden_text: String,
     /// In US dollars, as it last reported for its whole session.
     pub spent: f64,
 }

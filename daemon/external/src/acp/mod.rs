@@ -21,7 +21,7 @@ mod turn;
 
 use async_trait::async_trait;
 use futures::future;
-use vantage_agent::{Backend, Contribution, Extension, PendingRun, Surroundings, Turn};
+use vantage_agent::{Backend, Contribution, Extension, PendingRun, RunContext, Turn};
 use vantage_protocol::{Block, Problem, Row, Section, SessionId, SlashCommand, Stop};
 
 pub use site::{Site, known_agents};
@@ -39,20 +39,20 @@ impl Extension for Agents {
         let called = run.prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
         let names_action =
             run.action.zip(called).is_some_and(|(action, called)| action.to_lowercase() == called.to_lowercase());
-        if !names_action || run.around.model().agent().is_none() {
+        if !names_action || run.run_context.model().agent().is_none() {
             return Ok(Contribution::default());
         }
         let note = Block::Context { label: None, text: commands::NOT_THE_AGENTS.into() };
         Ok(Contribution { context: vec![note], ..Contribution::default() })
     }
 
-    async fn slash_commands(&self, around: &Surroundings, session: Option<&SessionId>) -> Vec<SlashCommand> {
+    async fn slash_commands(&self, run_context: &RunContext, session: Option<&SessionId>) -> Vec<SlashCommand> {
         // What keeps the agent from starting is reported by the first prompt.
-        commands::known(around, session).await.unwrap_or_default()
+        commands::known(run_context, session).await.unwrap_or_default()
     }
 
-    async fn status(&self, around: &Surroundings) -> Vec<Section> {
-        let seats = self.seats.all().into_iter().filter(|seat| seat.link.site.root == around.workspace.root());
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        let seats = self.seats.all().into_iter().filter(|seat| seat.link.site.root == run_context.workspace.root());
         let rows = seats.map(|seat| Row {
             name: seat.link.site.model(),
             detail: seat.link.describe(),

@@ -46,8 +46,8 @@ pub fn compose(
         let blocks = [Ok(text(command))].into_iter().chain(media).collect::<Result<_, _>>()?;
         return Ok((blocks, Standing { heard, ..standing.clone() }));
     }
-    let instructed = digest(turn.system.as_bytes());
-    let instructions = (instructed != standing.instructed).then(|| {
+    let with_hidden_text = digest(turn.system.as_bytes());
+    let instructions = (with_hidden_text != standing.with_hidden_text).then(|| {
         let lead = "You are working inside Vantage, the user's assistant. Where its instructions name a tool that you \
                     lack, use your own.";
         format!("<instructions>\n{lead}\n{}\n</instructions>", turn.system)
@@ -56,7 +56,7 @@ pub fn compose(
     let blocks = preface.map(|part| Ok(text(part + "\n\n"))).chain(content.iter().filter_map(|it| block(it, link)));
     // Some agents look for a command in the last block.
     let blocks = blocks.chain(commands::is_action(content).then(|| Ok(text("\n\n(End of the request.)"))));
-    Ok((blocks.collect::<Result<_, _>>()?, Standing { heard: Some(id.clone()), instructed, ..standing.clone() }))
+    Ok((blocks.collect::<Result<_, _>>()?, Standing { heard: Some(id.clone()), with_hidden_text, ..standing.clone() }))
 }
 
 pub fn is_read_only(turn: &Turn) -> bool {
@@ -76,7 +76,7 @@ fn what_it_missed(missed: &[Arc<Entry>]) -> Option<String> {
 
 /// What holds for this request alone.
 fn terms(turn: &Turn, served: &[Arc<Tool>]) -> Option<String> {
-    let (around, mut lines) = (&turn.scope.around, Vec::new());
+    let (run_context, mut lines) = (&turn.context.run_context, Vec::new());
     if is_read_only(turn) {
         lines.push("This request is read-only. Change no file and run no command: it would be refused.".to_owned());
     }
@@ -84,9 +84,9 @@ fn terms(turn: &Turn, served: &[Arc<Tool>]) -> Option<String> {
     if !own.is_empty() {
         lines.push(format!("These tools are on the MCP server `{OWN_SERVER}`: {}.", own.join(", ")));
     }
-    let unsaved = around.workspace.unsaved_files().into_iter();
+    let unsaved = run_context.workspace.unsaved_files().into_iter();
     let unsaved: Vec<_> =
-        unsaved.filter(|place| !around.gate.hides(&place.real)).map(|place| place.to_string()).collect();
+        unsaved.filter(|place| !run_context.gate.hides(&place.real)).map(|place| place.to_string()).collect();
     if !unsaved.is_empty() && turn.common_tool("read").is_some() {
         lines.push(format!(
             "The user has unsaved changes to {}. For those files, use the tools of the MCP server `{OWN_SERVER}`, which \

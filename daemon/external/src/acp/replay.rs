@@ -1,7 +1,7 @@
 //! The updates with which an agent replays one of its sessions, as entries.
 
 use agent_client_protocol::v1::schema::SessionUpdate;
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_protocol::{AssistantMessage, Block, EntryBody, Stop, UserMessage};
 use vantage_workspace::Place;
 
@@ -15,7 +15,7 @@ enum Part {
 }
 
 /// Also gives the hidden files that the agent has seen.
-pub fn entries(updates: Vec<SessionUpdate>, link: &Link, around: &Surroundings) -> (Vec<EntryBody>, Vec<Place>) {
+pub fn entries(updates: Vec<SessionUpdate>, link: &Link, run_context: &RunContext) -> (Vec<EntryBody>, Vec<Place>) {
     let (mut bodies, mut seen) = (Vec::new(), Vec::new());
     let message =
         |content| AssistantMessage { content, model: link.site.model(), stop: Stop::Finished, usage: None, cost: None };
@@ -24,8 +24,8 @@ pub fn entries(updates: Vec<SessionUpdate>, link: &Link, around: &Surroundings) 
             Part::Prompt(text) => bodies.push(EntryBody::User(UserMessage { content: prompt(&text) })),
             Part::Answer(text) => bodies.push(EntryBody::Assistant(message(vec![Block::text(text)]))),
             Part::Call(call) => {
-                seen.extend(call.revealed(around));
-                let (call, result) = call.stored(around, |text| link.redact(text));
+                seen.extend(call.revealed(run_context));
+                let (call, result) = call.stored(run_context, |text| link.redact(text));
                 match bodies.last_mut() {
                     Some(EntryBody::Assistant(before)) => before.content.push(Block::ToolCall(call)),
                     _ => bodies.push(EntryBody::Assistant(message(vec![Block::ToolCall(call)]))),

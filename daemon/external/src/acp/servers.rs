@@ -105,7 +105,9 @@ impl Servers {
 pub fn served(turn: &Turn, passes_servers_on: bool) -> Vec<Arc<Tool>> {
     let is_passed_on = |name: &str| passes_servers_on && name.starts_with(MCP_PREFIX);
     let is_served = |tool: &&Arc<Tool>| match turn.common_tool(tool.name()) {
-        Some(_) if turn.scope.around.own_tools().iter().any(|own| Arc::ptr_eq(own, tool)) => !is_passed_on(tool.name()),
+        Some(_) if turn.context.run_context.own_tools().iter().any(|own| Arc::ptr_eq(own, tool)) => {
+            !is_passed_on(tool.name())
+        }
         Some(_) => BEYOND_AGENTS.contains(&tool.name()),
         None => true,
     };

@@ -67,8 +67,7 @@ impl Site {
 }
 
 pub(crate) fn redact(text: &str, secrets: &[String]) -> String {
-    let secrets = secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
-    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+    vantage_policy::Redactor::new(secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET)).redact(text)
 }
 
 /// Those that are built in and the user's own. Nothing is started.

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use vantage_agent::{Definition, MISSED_BYTES, Surroundings};
+use vantage_agent::{Definition, MISSED_BYTES, RunContext};
 use vantage_protocol::{Block, Context, ErrorCode, NewRun, Problem, SessionKind};
+use vantage_workspace::blocking;
 
 use crate::forks::background::Background;
 use crate::forks::conversation::Conversation;
@@ -26,21 +27,21 @@ impl Parent {
     pub async fn amend(
         self,
         definition: Definition,
-        around: Arc<Surroundings>,
+        run_context: Arc<RunContext>,
         asked: usize,
     ) -> Result<Definition, Problem> {
         let text_size = |block: &Block| if let Block::Context { text, .. } = block { text.len() } else { 0 };
         let taken = asked + definition.system.len() + definition.context.iter().map(text_size).sum::<usize>();
-        let free = around.request_capacity().saturating_sub(taken);
-        let most = if around.model().agent().is_some() { MISSED_BYTES } else { MOST_BYTES };
+        let free = run_context.request_capacity().saturating_sub(taken);
+        let most = if run_context.model().agent().is_some() { MISSED_BYTES } else { MOST_BYTES };
         let room = (free - (free / 2).min(WORKING_BYTES)).min(most);
 
         let agent = self.agent();
         let (Background { entries, left_out }, mut notices) = blocking(move || {
             let is_known_to_provider = matches!(self, Self::Pi { keeps_model: true, .. });
-            let (mut conversation, source) = self.read(&around)?;
-            let withheld = screen(&mut conversation, &around, is_known_to_provider)?;
-            let background = Background::of(conversation, agent, around.model_name(), room)?;
+            let (mut conversation, source) = self.read(&run_context)?;
+            let withheld = screen(&mut conversation, &run_context, is_known_to_provider)?;
+            let background = Background::of(conversation, agent, run_context.model_name(), room)?;
             Ok::<_, Problem>((background, [source].into_iter().chain(withheld).collect::<Vec<_>>()))
         })
         .await?;
@@ -63,21 +64,22 @@ impl Parent {
     }
 
     /// Also says where it is from.
-    fn read(self, around: &Surroundings) -> Result<(Conversation, String), Problem> {
-        let (agent, model) = (self.agent(), around.model_name());
+    fn read(self, run_context: &RunContext) -> Result<(Conversation, String), Problem> {
+        let (agent, model) = (self.agent(), run_context.model_name());
         match self {
             Self::Pi { report: Report { session, leaf, busy, messages, .. }, .. } => {
                 let leaf = leaf.as_deref().unwrap_or("its start");
                 let remark = if busy { " Pi is busy, so this is its latest completed turn." } else { "" };
                 Ok((pi::conversation(messages), format!("Forked Pi session {session} at {leaf}, for {model}.{remark}")))
             }
-            Self::Transcript { provider, .. } if provider != around.model().provider() => Err(ErrorCode::Forbidden
-                .because(format!(
+            Self::Transcript { provider, .. } if provider != run_context.model().provider() => {
+                Err(ErrorCode::Forbidden.because(format!(
                     "The {agent} conversation was picked for {provider}, and the model is now {model}. Nothing was \
                      sent. Pick it again with :VantageAdjacent."
-                ))),
+                )))
+            }
             Self::Transcript { format, id, .. } => {
-                let mut conversation = format.read(&id, around.workspace.root(), &around.env)?;
+                let mut conversation = format.read(&id, run_context.workspace.root(), &run_context.env)?;
                 let remark = if conversation.drop_unfinished() { " Its unfinished turn is left out." } else { "" };
                 if conversation.messages.is_empty() {
                     return Err(ErrorCode::PeerFailed.because(format!(
@@ -101,9 +103,4 @@ pub fn size_of(request: &NewRun) -> usize {
         _ => 0,
     };
     request.prompt.len() + request.context.iter().map(one).sum::<usize>()
-}
-
-/// Keeps work on large files away from the thread that relays answers.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use vantage_agent::Agent;
 use vantage_protocol::{AdjacentChoice, AdjacentConversation, AdjacentConversations, ClientSetup, Env, Problem};
 
-use crate::forks::fork::blocking;
 use crate::forks::pi::{self, Report};
 use crate::forks::transcript::{Format, Listed};
+use vantage_workspace::blocking;
 
 const TITLE_CHARS: usize = 100;
 
@@ -29,9 +29,9 @@ pub async fn conversations(agent: &Arc<Agent>, root: PathBuf, client: ClientSetu
     listed.sort_by_key(|one| Reverse(one.modified));
     if !listed.is_empty() {
         match vantage_agent::inspect::run_context(agent, root, client.setup, Some(env)).await {
-            Ok(around) => {
-                items.extend(listed.into_iter().map(|one| on_disk(one, around.model().provider(), around.model_name())))
-            }
+            Ok(run_context) => items.extend(
+                listed.into_iter().map(|one| on_disk(one, run_context.model().provider(), run_context.model_name())),
+            ),
             Err(problem) => problems.push(problem.detail),
         }
     }

@@ -15,7 +15,7 @@ mod transcript;
 
 use async_trait::async_trait;
 use futures::FutureExt;
-use vantage_agent::{DefinitionPatch, Extension, IncomingRequest, Preprocessor, Surroundings};
+use vantage_agent::{DefinitionPatch, Extension, IncomingRequest, Preprocessor, RunContext};
 use vantage_protocol::{AdjacentChoice, NewRun, Problem, Runtime, Section};
 
 use fork::Parent;
@@ -55,14 +55,14 @@ impl Preprocessor for Adjacent {
         };
         let asked = fork::size_of(request);
         Ok(parent.map(|parent| -> DefinitionPatch {
-            Box::new(move |definition, around| parent.amend(definition, around, asked).boxed())
+            Box::new(move |definition, run_context| parent.amend(definition, run_context, asked).boxed())
         }))
     }
 }
 
 #[async_trait]
 impl Extension for Adjacent {
-    async fn status(&self, around: &Surroundings) -> Vec<Section> {
-        vec![Section { title: "Adjacent Agent".into(), rows: self.row(around).await.into_iter().collect() }]
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        vec![Section { title: "Adjacent Agent".into(), rows: self.row(run_context).await.into_iter().collect() }]
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell};
-use vantage_agent::{Agent, IncomingRequest, Surroundings};
+use vantage_agent::{Agent, IncomingRequest, RunContext};
 use vantage_config::{AgentRuntime, Settings};
 use vantage_protocol::{Env, ErrorCode, NewRun, Problem, Row};
 use vantage_workspace::Workspace;
@@ -77,7 +77,7 @@ impl Adjacent {
         Ok(Some(Parent::Pi { report, keeps_model }))
     }
 
-    pub(crate) async fn row(&self, Surroundings { workspace, settings, env, .. }: &Surroundings) -> Option<Row> {
+    pub(crate) async fn row(&self, RunContext { workspace, settings, env, .. }: &RunContext) -> Option<Row> {
         let (detail, broken) = match self.ask(Question::Describe, workspace, settings, env).await {
             Ok(None) if is_built_in(settings) => return None,
             Ok(None) => ("none at first use, so `auto` keeps to Vantage's own session".into(), false),

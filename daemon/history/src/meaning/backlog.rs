@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vantage_agent::{Agent, Surroundings};
+use vantage_agent::{Agent, RunContext};
 use vantage_config::Settings;
 use vantage_protocol::{Env, Problem, SessionId};
 use vantage_store::search::Piece;
@@ -26,11 +26,11 @@ pub struct Backlog {
 
 impl Backlog {
     /// `None` without an embedding model.
-    pub fn of(around: &Surroundings) -> Option<Self> {
-        around.settings.embedding_model.is_some().then(|| Self {
-            root: around.workspace.root().into(),
-            settings: around.settings.clone(),
-            env: around.env.clone(),
+    pub fn of(run_context: &RunContext) -> Option<Self> {
+        run_context.settings.embedding_model.is_some().then(|| Self {
+            root: run_context.workspace.root().into(),
+            settings: run_context.settings.clone(),
+            env: run_context.env.clone(),
         })
     }
 

@@ -20,8 +20,9 @@ use crate::fault::Fault;
 use crate::oauth::Vault;
 use crate::secrets::Secrets;
 use crate::{Declaration, Transport};
-pub use remote::Network;
+pub use remote::http_client;
 pub use stdio::Child;
+use vantage_model::Network;
 
 pub struct Dialer {
     pub declaration: Declaration,

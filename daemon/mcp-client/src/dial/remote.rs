@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::{Certificate, Client, NoProxy, Proxy, redirect};
+use reqwest::{Client, redirect};
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{StreamableHttpClient, StreamableHttpClientTransportConfig};
 use rmcp::transport::{AuthClient, StreamableHttpClientTransport};
-use url::{Host, Url};
+use url::Url;
+use vantage_model::Network;
+use vantage_workspace::blocking;
 
 use super::{Dialer, sse};
 use crate::Transport;
@@ -18,18 +19,9 @@ use crate::fault::Fault;
 
 pub(super) type Headers = HashMap<HeaderName, HeaderValue>;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(15);
 const MOST_REDIRECTS: usize = 5;
 /// Of a stream that broke. Without a limit, a server that is gone would keep the daemon awake.
 const RECONNECTS: usize = 2;
-
-/// The way to an address, as the client's variables have it.
-#[derive(Clone)]
-pub struct Network {
-    proxy: Option<String>,
-    no_proxy: Option<String>,
-    ca_file: Option<String>,
-}
 
 pub(super) async fn connect(
     dialer: &Dialer,
@@ -38,7 +30,7 @@ pub(super) async fn connect(
     handshake: Handshake,
 ) -> Result<Connection, Fault> {
     let headers = headers.iter().map(header).collect::<Result<Headers, _>>()?;
-    let client = Network::to(url, &dialer.env).client().await?;
+    let client = http_client(Network::to(url, &dialer.env)).await?;
     let login = match dialer.vault() {
         Some(vault) => vault.resume().await?,
         None => None,
@@ -81,49 +73,12 @@ fn header((name, value): (&String, &String)) -> Result<(HeaderName, HeaderValue)
     parsed.ok_or_else(|| Fault::Broken(format!("its header {name:?} has a character that HTTP does not allow")))
 }
 
-impl Network {
-    pub(super) fn to(url: &Url, env: &BTreeMap<String, String>) -> Self {
-        let variable = |name: &str| {
-            env.get(name).or_else(|| env.get(&name.to_uppercase())).filter(|value| !value.is_empty()).cloned()
-        };
-        let is_local = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        let proxy = variable(&format!("{}_proxy", url.scheme())).or_else(|| variable("all_proxy"));
-        Self {
-            proxy: proxy.filter(|_| !is_local),
-            no_proxy: variable("no_proxy"),
-            ca_file: variable("SSL_CERT_FILE").filter(|_| url.scheme() == "https"),
-        }
-    }
-
-    pub fn is_plain(&self) -> bool {
-        self.proxy.is_none() && self.ca_file.is_none()
-    }
-
-    /// Loading certificates takes milliseconds, so that is done on another thread.
-    pub async fn client(&self) -> Result<Client, Fault> {
-        let network = self.clone();
-        tokio::task::spawn_blocking(|| network.build()).await.map_err(|error| Fault::Broken(error.to_string()))?
-    }
-
-    fn build(self) -> Result<Client, Fault> {
-        // Many send `/mcp` on to `/mcp/`. Another origin would get the headers, and the keys in them.
-        let redirects = redirect::Policy::custom(|attempt| {
-            let is_near = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
-            if is_near && attempt.previous().len() <= MOST_REDIRECTS { attempt.follow() } else { attempt.stop() }
-        });
-        let mut builder = Client::builder().no_proxy().redirect(redirects).connect_timeout(CONNECT_LIMIT);
-        if let Some(proxy) = self.proxy {
-            builder =
-                builder.proxy(Proxy::all(proxy)?.no_proxy(self.no_proxy.as_deref().and_then(NoProxy::from_string)));
-        }
-        if let Some(path) = self.ca_file {
-            let pem = std::fs::read(&path).map_err(|error| Fault::Broken(format!("cannot read {path}: {error}")))?;
-            builder = builder.tls_certs_merge(Certificate::from_pem_bundle(&pem)?);
-        }
-        Ok(builder.user_agent(concat!("vantage/", env!("CARGO_PKG_VERSION"))).build()?)
-    }
+/// Loading certificates takes milliseconds, so the client is built on another thread.
+pub async fn http_client(network: Network) -> Result<Client, Fault> {
+    // Many servers redirect `/mcp` to `/mcp/`. A redirect to another origin would send it the keys in the headers.
+    let redirects = redirect::Policy::custom(|attempt| {
+        let is_same_origin = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
+        if is_same_origin && attempt.previous().len() <= MOST_REDIRECTS { attempt.follow() } else { attempt.stop() }
+    });
+    blocking(move || Ok(network.client_builder().map_err(Fault::Broken)?.redirect(redirects).build()?)).await
 }

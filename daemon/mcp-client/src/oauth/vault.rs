@@ -1,6 +1,6 @@
 //! The login to one address, in a file that only its owner can read and that the gate takes for a secret.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
@@ -8,13 +8,15 @@ use rmcp::transport::auth::OAuthClientConfig;
 use rmcp::transport::{AuthError, AuthorizationManager, CredentialRefreshGuard, CredentialStore, StoredCredentials};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tempfile::NamedTempFile;
 use url::Url;
+use vantage_config::private_file;
+use vantage_workspace::blocking;
 use vantage_workspace::digest;
 
-use crate::dial::Network;
+use crate::dial::http_client;
 use crate::fault::Fault;
 use crate::secrets::Secrets;
+use vantage_model::Network;
 
 /// Workspaces share a login, and a refresh token is often good for one use.
 static REFRESHING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
@@ -68,7 +70,7 @@ impl Vault {
         // A company's server and its login are often on private addresses.
         let mut manager = AuthorizationManager::new_allowing_private_addresses(self.url.clone()).await?;
         if !self.network.is_plain() {
-            manager.with_client(self.network.client().await?)?;
+            manager.with_client(http_client(self.network.clone()).await?)?;
         }
         Ok(manager)
     }
@@ -103,8 +105,8 @@ impl CredentialStore for Vault {
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
         let (stored, path) = (Stored { client_secret: self.client_secret.clone(), credentials }, self.path.clone());
         self.conceal(&stored);
-        let written = tokio::task::spawn_blocking(move || replace(&path, &json!(stored).to_string())).await;
-        written.map_err(io::Error::from).flatten().map_err(|error| self.unusable(error))
+        let written = blocking(move || private_file::write(&path, json!(stored).to_string().as_bytes())).await;
+        written.map_err(|error| self.unusable(error))
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
@@ -114,15 +116,4 @@ impl CredentialStore for Vault {
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
         Ok(Some(CredentialRefreshGuard::new(REFRESHING.lock().await)))
     }
-}
-
-/// Whole or not at all. A temporary file has mode 0600.
-fn replace(path: &Path, content: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(content.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -29,12 +29,13 @@ use self::downloaded::Downloaded;
 use self::local_server::LocalServers;
 use self::model_id::{ModelId, without_date};
 use self::provider_list::ProviderLists;
+use crate::Models;
 use crate::credentials::Grant;
 use crate::endpoint::{Endpoint, download, web_url};
 use crate::facts::{Facts, Thinking, ThinkingStyle};
 use crate::failure::{Fault, root_cause};
 use crate::providers::Kind;
-use crate::{Models, private_file};
+use vantage_config::private_file;
 
 const CATALOG_URL: &str = "https://models.dev/api.json";
 
@@ -76,7 +77,7 @@ impl Models {
             if count == 0 {
                 return Err(failed("it lists no models"));
             }
-            private_file::replace(&catalog.file, &text)?;
+            private_file::save(&catalog.file, &text)?;
             catalog.downloaded.send_replace(Some(Arc::new(downloaded)));
             Ok(count)
         };

@@ -40,8 +40,7 @@ fn pi_files(endpoint: &Endpoint, settings: &Settings) -> Vec<PathBuf> {
     let Some(path) = settings.agent.auth.path.clone().or_else(in_pi_folder) else {
         return home.iter().flat_map(|home| PI_FILES.map(|file| home.join(file))).collect();
     };
-    let below_home = home.zip(path.strip_prefix("~").ok()).map(|(home, rest)| home.join(rest));
-    vec![below_home.unwrap_or(path)]
+    vec![vantage_config::expand_home(path, home)]
 }
 
 fn read(file: &Path) -> Option<Map<String, Value>> {

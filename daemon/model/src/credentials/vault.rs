@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use vantage_protocol::{ErrorCode, Problem};
 
 use super::{chatgpt, copilot};
-use crate::private_file;
+use vantage_config::private_file;
 
 /// A stored or borrowed login. It has no `Debug`, so that a key cannot reach a log.
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ impl Vault {
         };
         let text =
             serde_json::to_vec_pretty(&*logins).map_err(|error| ErrorCode::Internal.because(error.to_string()))?;
-        private_file::replace(&self.file, &text)?;
+        private_file::save(&self.file, &text)?;
         Ok(earlier.is_some())
     }
 

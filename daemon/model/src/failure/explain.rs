@@ -10,9 +10,9 @@ use super::classify::classify;
 use super::envelope::message;
 use super::redact::quote;
 use super::{Fault, root_cause, wait};
-use crate::clients::is_local;
 use crate::credentials::Grant;
 use crate::endpoint::Endpoint;
+use crate::network::is_local;
 
 pub(crate) struct Failure {
     pub problem: Problem,

@@ -1,6 +1,7 @@
 //! Makes a provider's text safe to show, store and log.
 
 use secrecy::ExposeSecret;
+use vantage_policy::Redactor;
 
 use crate::credentials::Grant;
 use crate::endpoint::Endpoint;
@@ -10,7 +11,7 @@ const MAX_QUOTE_CHARS: usize = 600;
 /// Returns the text as one short line with no secret in it.
 pub(super) fn quote(text: &str, endpoint: &Endpoint, grant: &Grant) -> String {
     let spellings = secrets(endpoint, grant).into_iter().flat_map(spellings);
-    let text = spellings.fold(text.to_owned(), |text, secret| text.replace(&secret, "[redacted]"));
+    let text = Redactor::new(spellings).redact(text);
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ").chars().take(MAX_QUOTE_CHARS).collect()
 }

@@ -9,8 +9,8 @@ use reqwest::Url;
 use vantage_protocol::{EntryId, SessionId};
 
 use super::Habits;
-use crate::private_file;
 use crate::wire::Tool;
+use vantage_config::private_file;
 
 pub(crate) struct Memory {
     models: Mutex<HashMap<String, Arc<Mutex<Learned>>>>,
@@ -91,7 +91,7 @@ impl HabitsFile {
     fn write(&self) {
         let _writing = self.writing.lock();
         let json = serde_json::to_vec_pretty(&*self.content.lock()).unwrap_or_default();
-        if let Err(problem) = private_file::replace(&self.path, &json) {
+        if let Err(problem) = private_file::save(&self.path, &json) {
             tracing::warn!("{problem}");
         }
     }

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::IntoParams;
-use vantage_agent::{Surroundings, inspect};
+use vantage_agent::{RunContext, inspect};
 use vantage_config::Settings;
 use vantage_external::acp::{Agents, Site, known_agents};
 use vantage_protocol::{
@@ -54,7 +54,7 @@ async fn locate(agent: &Daemon, Check { workspace, cwd, setup, env }: Check) -> 
 }
 
 /// For all that shows the agent the workspace, which `privacy` may forbid.
-async fn admit(agent: &Daemon, name: &str, client: Check) -> Result<(Site, Surroundings)> {
+async fn admit(agent: &Daemon, name: &str, client: Check) -> Result<(Site, RunContext)> {
     let (root, settings, env) = locate(agent, client).await?;
     Ok((Site::new(name, &root, &settings, &env)?, inspect::outside_agent_context(agent, name, root, settings, env)?))
 }
@@ -126,8 +126,8 @@ async fn load_agent_session(
     Path((name, id)): Path<(String, String)>,
     Body(client): Body<Check>,
 ) -> Result<(StatusCode, Json<Session>)> {
-    let (site, around) = admit(&agent, &name, client).await?;
-    Ok((StatusCode::CREATED, patiently(&agent, Agents::load(&around, site, id)).await?))
+    let (site, run_context) = admit(&agent, &name, client).await?;
+    Ok((StatusCode::CREATED, patiently(&agent, Agents::load(&run_context, site, id)).await?))
 }
 
 /// List the tools that a run's outside agent is given

@@ -39,8 +39,8 @@ async fn fix_finding(
     editor: Sender,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<FileChanges>> {
-    let around = vantage_agent::inspect::user_context(&agent, seen_by(editor, &place)?, client).await?;
-    Ok(Json(agent.lifecycle.spawn_uncancellable(async move { review::fix(&around, &id).await }).await?))
+    let run_context = vantage_agent::inspect::user_context(&agent, seen_by(editor, &place)?, client).await?;
+    Ok(Json(agent.lifecycle.spawn_uncancellable(async move { review::fix(&run_context, &id).await }).await?))
 }
 
 /// Dismiss a finding

@@ -64,7 +64,7 @@ async fn record_prompt(
     let (workspace, text, daemon) = (workspace.root()?, references::as_typed(&text).to_owned(), agent.0.clone());
     // A draft is often an editor's last word before it exits.
     let record = agent.lifecycle.spawn_uncancellable(async move {
-        let settings = daemon.settings(Some(&workspace), setup).await?.history;
+        let settings = daemon.settings.load(Some(&workspace), setup).await?.history;
         let recorded = settings.should_record(&text);
         if recorded {
             let timestamp = Timestamp::now().as_second();

@@ -59,7 +59,7 @@ pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>, editor_
                     Some(Err(error)) => return connection.send_error(Value::Null, &protocol_error(error)).await,
                 },
                 Some(ended) = connection.requests.join_next_with_id() => connection.remove_ended(ended),
-                () = stopping.until_stopped() => break,
+                () = stopping.lifecycle.until_stopped() => break,
             }
         }
         // The streams now end on their own, after the last events of the interrupted runs.

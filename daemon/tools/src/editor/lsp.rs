@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_protocol::{Location, LspAction, ToolQuery};
 use vantage_workspace::Place;
@@ -23,37 +23,38 @@ pub fn tool() -> Tool {
     Tool::new("lsp", "Ask the editor's language server about a symbol, or rename it everywhere.", plan)
 }
 
-fn plan(arguments: Arguments, scope: Scope) -> Result<Plan, ToolError> {
-    let place = scope.workspace().place(&arguments.path);
+fn plan(arguments: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
+    let place = context.workspace().place(&arguments.path);
     let title = format!("{:?} {} in {place}", arguments.action, arguments.symbol.as_deref().unwrap_or("all"));
     // A rename takes each file through the gate later, once the server has named the files.
     let effect = if arguments.action == LspAction::Rename { Effect::Interactive } else { Effect::Read };
-    Ok(Plan::new(format!("lsp {title}"), effect, ask(arguments, place.clone(), scope)).touching("path", &place))
+    Ok(Plan::new(format!("lsp {title}"), effect, ask(arguments, place.clone(), context)).touching("path", &place))
 }
 
 async fn ask(
     Arguments { action, line, symbol, new_name, .. }: Arguments,
     place: Place,
-    scope: Scope,
+    context: ToolContext,
 ) -> Result<String, ToolError> {
     let (line, column, text) = match (action, line, symbol) {
         (LspAction::Symbols, _, query) => (1, 0, query),
         (LspAction::Rename, ..) if new_name.is_none() => return Err(ToolError("a rename needs `new_name`".into())),
-        (_, Some(line @ 1..), Some(symbol)) => (line, column(&place, line, &symbol, &scope).await?, new_name),
+        (_, Some(line @ 1..), Some(symbol)) => (line, column(&place, line, &symbol, &context).await?, new_name),
         _ => return Err(ToolError("this action needs `line` and `symbol`".into())),
     };
     let query = ToolQuery::Lsp { action, path: place.real.clone(), line, column, text };
     if action == LspAction::Rename {
-        let files = scope.cancel.run_until_cancelled(scope.workspace().query(query)).await.unwrap_or(Ok(Vec::new()));
-        return super::rename::apply(files.map_err(ToolError)?, &scope).await;
+        let files =
+            context.cancel.run_until_cancelled(context.workspace().query(query)).await.unwrap_or(Ok(Vec::new()));
+        return super::rename::apply(files.map_err(ToolError)?, &context).await;
     }
-    let found: Vec<Location> = scope.workspace().query(query).await.map_err(ToolError)?;
-    Ok(super::list(found, "The language server found nothing.", &scope))
+    let found: Vec<Location> = context.workspace().query(query).await.map_err(ToolError)?;
+    Ok(super::list(found, "The language server found nothing.", &context))
 }
 
 /// The column at which the symbol first occurs on the line as a whole word.
-async fn column(place: &Place, line: usize, symbol: &str, scope: &Scope) -> Result<usize, ToolError> {
-    let bytes = scope
+async fn column(place: &Place, line: usize, symbol: &str, context: &ToolContext) -> Result<usize, ToolError> {
+    let bytes = context
         .workspace()
         .read(place, move |text| text.reader.split(b'\n').nth(line - 1).transpose())
         .await?

@@ -6,27 +6,27 @@ mod rename;
 mod show_locations;
 mod workspace;
 
-use vantage_agent::{Scope, Tool};
+use vantage_agent::{Tool, ToolContext};
 use vantage_protocol::Location;
 
 use crate::listing::Listing;
 
 pub fn tools() -> [Tool; 4] {
     [workspace::tool(), diagnostics::tool(), show_locations::tool(), lsp::tool()]
-        .map(|tool| tool.available_if(|around| around.workspace.editor().is_some()))
+        .map(|tool| tool.available_if(|run_context| run_context.workspace.editor().is_some()))
 }
 
 /// Formats one line for each location. Locations in files that may not be read are left out, and a location outside
 /// the workspace is listed without its text.
-fn list(locations: Vec<Location>, when_empty: &str, scope: &Scope) -> String {
+fn list(locations: Vec<Location>, when_empty: &str, context: &ToolContext) -> String {
     let all = locations.len();
     let line = |Location { path, line, text, kind }| {
-        let place = Some(scope.workspace().place(path))
-            .filter(|place| ![&place.real, &place.named].iter().any(|path| scope.around.gate.hides(path)))?;
-        let text = if place.real.starts_with(scope.workspace().root()) { text.trim() } else { "" };
+        let place = Some(context.workspace().place(path))
+            .filter(|place| ![&place.real, &place.named].iter().any(|path| context.run_context.gate.hides(path)))?;
+        let text = if place.real.starts_with(context.workspace().root()) { text.trim() } else { "" };
         Some(format!("{place}:{line}: {}{text}", kind.map(|kind| kind + ": ").unwrap_or_default()))
     };
     let lines: Vec<_> = locations.into_iter().filter_map(line).collect();
     Listing { more: false, withheld: all - lines.len(), when_empty, when_cut: "Ask about less." }
-        .render(lines.into_iter(), scope.output_limit)
+        .render(lines.into_iter(), context.output_limit)
 }

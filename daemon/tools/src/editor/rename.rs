@@ -1,7 +1,7 @@
 //! Applies a language server's rename through the edit path. No file changes until the gate has allowed every file.
 
 use serde_json::Map;
-use vantage_agent::{Scope, ToolError};
+use vantage_agent::{ToolContext, ToolError};
 use vantage_changes::text::Document;
 use vantage_protocol::{FileEdits, RunResult, TextEdit};
 
@@ -9,13 +9,17 @@ use crate::{Revision, revise};
 
 struct Edits(Vec<TextEdit>);
 
-pub async fn apply(files: Vec<FileEdits>, scope: &Scope) -> Result<String, ToolError> {
+pub async fn apply(files: Vec<FileEdits>, context: &ToolContext) -> Result<String, ToolError> {
     let mut allowed = Vec::new();
     for FileEdits { path, mut edits } in files {
         edits.sort_by_key(|edit| std::cmp::Reverse(edit.start));
         allowed.push(
-            scope
-                .permit("edit", &Map::new(), revise("edit", scope.workspace().place(path), Edits(edits), scope.clone()))
+            context
+                .permit(
+                    "edit",
+                    &Map::new(),
+                    revise("edit", context.workspace().place(path), Edits(edits), context.clone()),
+                )
                 .await?,
         );
     }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_protocol::{Location, OpenBuffer, ToolQuery};
 
@@ -10,13 +10,15 @@ use vantage_protocol::{Location, OpenBuffer, ToolQuery};
 struct Arguments {}
 
 pub fn tool() -> Tool {
-    Tool::new("workspace", "List the files open in the user's editor, and what is on screen.", |Arguments {}, scope| {
-        Ok(Plan::new("workspace".into(), Effect::Read, list_buffers(scope)))
-    })
+    Tool::new(
+        "workspace",
+        "List the files open in the user's editor, and what is on screen.",
+        |Arguments {}, context| Ok(Plan::new("workspace".into(), Effect::Read, list_buffers(context))),
+    )
 }
 
-async fn list_buffers(scope: Scope) -> Result<String, ToolError> {
-    let buffers: Vec<OpenBuffer> = scope.workspace().query(ToolQuery::Workspace {}).await.map_err(ToolError)?;
+async fn list_buffers(context: ToolContext) -> Result<String, ToolError> {
+    let buffers: Vec<OpenBuffer> = context.workspace().query(ToolQuery::Workspace {}).await.map_err(ToolError)?;
     let describe = |OpenBuffer { path, modified, view }| {
         let shown = view.map_or_else(
             || "in the background".into(),
@@ -29,5 +31,5 @@ async fn list_buffers(scope: Scope) -> Result<String, ToolError> {
             kind: modified.then(|| "unsaved".into()),
         }
     };
-    Ok(super::list(buffers.into_iter().map(describe).collect(), "No file is open.", &scope))
+    Ok(super::list(buffers.into_iter().map(describe).collect(), "No file is open.", &context))
 }

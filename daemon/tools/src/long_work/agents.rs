@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use vantage_agent::{Briefing, Definition, Surroundings};
+use vantage_agent::{Definition, Instruction, RunContext};
 use vantage_config::{Document, DocumentError, tool_name};
 use vantage_protocol::Problem;
 
@@ -48,21 +48,23 @@ enum Tools {
 }
 
 impl Agents {
-    pub async fn load(around: &Surroundings) -> Result<Self, Problem> {
-        let (root, mut agents) = (around.workspace.root(), Self::default());
+    pub async fn load(run_context: &RunContext) -> Result<Self, Problem> {
+        let (root, mut agents) = (run_context.workspace.root(), Self::default());
         agents.add(EXPLORER.into(), Ok(Agent::explorer()));
-        for (name, path) in Document::find(&around.paths().config.join("agents"), &["md"]) {
+        for (name, path) in Document::find(&run_context.paths().config.join("agents"), &["md"]) {
             agents.add(
                 name,
-                around.read_unasked(&path, Some(Path::new("/"))).and_then(|file| Agent::checked(&file, around)),
+                run_context.auto_load(&path, Some(Path::new("/"))).and_then(|file| Agent::checked(&file, run_context)),
             );
         }
         let own = Document::find(&root.join(IN_PROJECT), &["md"]).into_iter();
         let own: Vec<_> = own
-            .map(|(name, path)| (name, around.read_unasked(&path, None).and_then(|file| Agent::checked(&file, around))))
+            .map(|(name, path)| {
+                (name, run_context.auto_load(&path, None).and_then(|file| Agent::checked(&file, run_context)))
+            })
             .collect();
         let granted = if own.is_empty() { Vec::new() } else { grants(root) };
-        let is_trusted = around.agent().trust.covers(root, &granted).await?;
+        let is_trusted = run_context.agent().trust.covers(root, &granted).await?;
         for (name, mut agent) in own {
             if let Ok(agent) = &mut agent {
                 let is_withheld = |model: &mut String| !is_trusted || !granted.contains(&grant(&name, model));
@@ -74,10 +76,10 @@ impl Agents {
     }
 
     /// The tool's own description covers the explorer.
-    pub fn listing(&self) -> Option<Briefing> {
+    pub fn listing(&self) -> Option<Instruction> {
         let lines = self.by_name.iter().map(|(name, agent)| format!("- {name}: {}", agent.description));
         let (heading, text) = ("Agents for the task tool".into(), lines.collect::<Vec<_>>().join("\n"));
-        (self.by_name.len() > 1).then_some(Briefing { heading, text, needs: Some("task") })
+        (self.by_name.len() > 1).then_some(Instruction { heading, text, needs: Some("task") })
     }
 
     pub fn remarks(&self) -> impl Iterator<Item = String> {
@@ -128,10 +130,10 @@ impl Agent {
     }
 
     /// With its tools under the names that they have here.
-    fn checked(file: &Document, around: &Surroundings) -> Result<Self, DocumentError> {
+    fn checked(file: &Document, run_context: &RunContext) -> Result<Self, DocumentError> {
         let mut agent = Self::of(file)?;
         for name in &mut agent.tools {
-            match around.tools.iter().find(|tool| tool.name().eq_ignore_ascii_case(tool_name(name))) {
+            match run_context.tools.iter().find(|tool| tool.name().eq_ignore_ascii_case(tool_name(name))) {
                 Some(tool) if tool.name() == "task" => {
                     return Err(file.error_at_key("tools", "a sub-agent cannot start others"));
                 }

@@ -8,7 +8,7 @@ mod todos;
 use std::path::Path;
 
 use async_trait::async_trait;
-use vantage_agent::{Contribution, Extension, PendingRun, Surroundings, Tool};
+use vantage_agent::{Contribution, Extension, PendingRun, RunContext, Tool};
 use vantage_protocol::{Problem, Row, Section};
 
 use agents::Agents;
@@ -27,11 +27,12 @@ impl Extension for Tasks {
         if !run.has_tool("task") {
             return Ok(Contribution::default());
         }
-        let agents = Agents::load(run.around).await?;
-        let unknown = run.around.settings.context.exclude.iter().filter(|name| run.around.tool(name).is_none());
+        let agents = Agents::load(run.run_context).await?;
+        let unknown =
+            run.run_context.settings.context.exclude.iter().filter(|name| run.run_context.tool(name).is_none());
         let unknown = unknown.map(|name| format!("`context.exclude` names `{name}`, which is no tool here."));
         Ok(Contribution {
-            briefings: agents.listing().into_iter().collect(),
+            instructions: agents.listing().into_iter().collect(),
             notices: agents.remarks().chain(unknown).filter(|_| run.is_first).collect(),
             ..Contribution::default()
         })
@@ -41,8 +42,8 @@ impl Extension for Tasks {
         agents::grants(root)
     }
 
-    async fn status(&self, around: &Surroundings) -> Vec<Section> {
-        let Ok(agents) = Agents::load(around).await else { return Vec::new() };
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        let Ok(agents) = Agents::load(run_context).await else { return Vec::new() };
         let row = |(name, agent): (&String, &agents::Agent)| Row {
             name: name.clone(),
             detail: agent.describe(),

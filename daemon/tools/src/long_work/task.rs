@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Assignment, Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, SubAgentTask, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 
 use crate::long_work::agents::{Agent, Agents, EXPLORER};
@@ -19,21 +19,22 @@ pub fn tool() -> Tool {
 }
 
 /// To start one changes nothing. Each of its own calls passes the gate.
-fn plan(Arguments { prompt, agent }: Arguments, scope: Scope) -> Result<Plan, ToolError> {
+fn plan(Arguments { prompt, agent }: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
     let name = agent.filter(|name| !name.is_empty()).unwrap_or_else(|| EXPLORER.into());
     Ok(Plan::with_output(
         format!("task {name}: {}", prompt.trim().lines().next().unwrap_or_default()),
         Effect::Read,
         async move {
-            let mut agents = Agents::load(&scope.around).await?.by_name;
+            let mut agents = Agents::load(&context.run_context).await?.by_name;
             let Some(Agent { system, tools, model, asks, .. }) = agents.remove(&name) else {
                 let known: Vec<_> = agents.into_keys().collect();
                 return Err(ToolError(format!("There is no agent `{name}`. There are: {}.", known.join(", "))));
             };
-            let mut output = scope.assign(Assignment { agent: name, system, prompt, tools, model, asks }).await?;
+            let mut output =
+                context.run_sub_agent(SubAgentTask { agent: name, system, prompt, tools, model, asks }).await?;
             let report = &mut output.text;
-            if report.len() > scope.output_limit {
-                report.truncate(report.floor_char_boundary(scope.output_limit));
+            if report.len() > context.output_limit {
+                report.truncate(report.floor_char_boundary(context.output_limit));
                 report.push_str("\n[Cut. For more, give a narrower task.]");
             }
             Ok(output)

@@ -2,24 +2,24 @@
 
 use std::path::Path;
 
-use vantage_agent::{Plan, Scope, ToolError};
+use vantage_agent::{Plan, ToolContext, ToolError};
 
 use super::NAME;
 
 /// The plan for a shell command that runs `apply_patch`, or `None` for any other command.
 /// `folder` is where the shell would run the command.
-pub fn plan_command(command: &str, folder: &Path, scope: &Scope) -> Option<Result<Plan, ToolError>> {
+pub fn plan_command(command: &str, folder: &Path, context: &ToolContext) -> Option<Result<Plan, ToolError>> {
     let (before_patch, _) = command.split_once("*** Begin Patch")?;
     // A patch inside another program's heredoc is only that program's input.
     let heredoc_line = before_patch.split_inclusive('\n').position(|line| line.contains("<<")).unwrap_or(usize::MAX);
     let lines = before_patch.lines().take(heredoc_line.saturating_add(1));
     let mut programs = lines.flat_map(|line| line.split(['&', ';', '|'])).filter_map(program_of);
     programs.find(|program| [NAME, "applypatch"].contains(program))?;
-    if !scope.offers(NAME) {
+    if !context.offers(NAME) {
         return Some(Err(ToolError("Not run: there is no program `apply_patch`, and this task may not edit.".into())));
     }
     Some(match split(command) {
-        Some((subfolder, patch)) => super::plan(patch, &folder.join(subfolder), scope.clone()),
+        Some((subfolder, patch)) => super::plan(patch, &folder.join(subfolder), context.clone()),
         None => Err(ToolError(
             "Not run: `apply_patch` is a tool, not a program. Call that tool with the text from `*** Begin Patch` to \
              `*** End Patch`, and run any other command separately."

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_workspace::Place;
 
@@ -68,7 +68,7 @@ struct FilePatch {
 }
 
 pub fn tool() -> Tool {
-    Tool::new(NAME, DESCRIPTION, |Arguments { input }, scope| plan(&input, Path::new(""), scope)).free_text()
+    Tool::new(NAME, DESCRIPTION, |Arguments { input }, context| plan(&input, Path::new(""), context)).free_text()
 }
 
 /// The passages that a patch replaces. A patch that cannot be parsed has none.
@@ -86,15 +86,15 @@ pub fn patch_passages(patch: &str) -> Vec<PatchPassage> {
 }
 
 /// Relative paths in the patch start at `folder`, which is empty for the workspace.
-fn plan(patch: &str, folder: &Path, scope: Scope) -> Result<Plan, ToolError> {
+fn plan(patch: &str, folder: &Path, context: ToolContext) -> Result<Plan, ToolError> {
     let sections = parse(patch).map_err(|cause| ToolError(format!("Nothing was changed: {cause}.")))?;
-    let files = group_by_file(sections, folder, &scope)?;
-    let mut transaction = Transaction::new(scope.clone());
+    let files = group_by_file(sections, folder, &context)?;
+    let mut transaction = Transaction::new(context.clone());
     let mut calls = Vec::new();
     let mut names = Vec::new();
     for file in files {
-        names.push(paths::entry(&file.path, &scope)?.to_string());
-        file.add_to(&mut transaction, &mut calls, &scope)?;
+        names.push(paths::entry(&file.path, &context)?.to_string());
+        file.add_to(&mut transaction, &mut calls, &context)?;
     }
     refuse_shared_files(&transaction)?;
 
@@ -123,26 +123,26 @@ impl FilePatch {
         self,
         transaction: &mut Transaction,
         calls: &mut Vec<EquivalentCall>,
-        scope: &Scope,
+        context: &ToolContext,
     ) -> Result<(), ToolError> {
         let Self { path, content, updates, move_to, is_deleted } = self;
-        let require = |tool: &str, verb: &str| match scope.offers(tool) {
+        let require = |tool: &str, verb: &str| match context.offers(tool) {
             true => Ok(()),
             false => Err(ToolError(format!("Nothing was changed: you may not {verb} {path} in this task."))),
         };
         if is_deleted {
             require("remove_file", "delete")?;
-            let place = paths::entry(&path, scope)?;
+            let place = paths::entry(&path, context)?;
             let places = vec![("path", place.clone())];
             calls.push(EquivalentCall { tool: "remove_file", arguments: json!({}), effect: Effect::Remove, places });
             transaction.removals.push(place);
             return Ok(());
         }
-        let place = paths::file(&path, scope)?;
+        let place = paths::file(&path, context)?;
         if content.is_some() && place.real.exists() {
             require("write", "overwrite")?;
         }
-        let rename = move_to.map(|new_path| Rename::new(&path, &new_path, scope)).transpose()?;
+        let rename = move_to.map(|new_path| Rename::new(&path, &new_path, context)).transpose()?;
         let rename = rename.filter(|rename| rename.from.real != rename.to.real);
         // The new text of a file that moves ends up at the new path, so the rules for both paths apply.
         for place in [&place].into_iter().chain(rename.iter().map(|rename| &rename.to)) {
@@ -172,13 +172,13 @@ impl FilePatch {
 }
 
 /// Joins the sections that name the same file. To delete a file and add it again is to overwrite it.
-fn group_by_file(sections: Vec<Section>, folder: &Path, scope: &Scope) -> Result<Vec<FilePatch>, ToolError> {
-    let locate = |path: String| paths::refuse_home(&path, scope).map(|()| folder.join(path).display().to_string());
+fn group_by_file(sections: Vec<Section>, folder: &Path, context: &ToolContext) -> Result<Vec<FilePatch>, ToolError> {
+    let locate = |path: String| paths::refuse_home(&path, context).map(|()| folder.join(path).display().to_string());
     let mut files = Vec::<FilePatch>::new();
     let mut indexes = HashMap::<PathBuf, usize>::new();
     for Section { path, action } in sections {
         let path = locate(path)?;
-        let index = *indexes.entry(paths::entry(&path, scope)?.real).or_insert(files.len());
+        let index = *indexes.entry(paths::entry(&path, context)?.real).or_insert(files.len());
         let is_first = index == files.len();
         if is_first {
             let path = path.clone();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use vantage_agent::{Scope, ToolError};
+use vantage_agent::{ToolContext, ToolError};
 use vantage_changes::{Review, WriteTarget};
 use vantage_protocol::RunResult;
 use vantage_workspace::Place;
@@ -23,7 +23,7 @@ pub struct Transaction {
     changes: Vec<FileChange<TextPatch>>,
     pub renames: Vec<Rename>,
     pub removals: Vec<Place>,
-    scope: Scope,
+    context: ToolContext,
 }
 
 struct TextPatch {
@@ -31,7 +31,7 @@ struct TextPatch {
     content: Option<String>,
     updates: Vec<Vec<Hunk>>,
     remarks: Mutex<String>,
-    scope: Scope,
+    context: ToolContext,
 }
 
 /// A step that has been made.
@@ -43,17 +43,17 @@ enum Done<'a> {
 }
 
 impl Transaction {
-    pub fn new(scope: Scope) -> Self {
-        Self { changes: Vec::new(), renames: Vec::new(), removals: Vec::new(), scope }
+    pub fn new(context: ToolContext) -> Self {
+        Self { changes: Vec::new(), renames: Vec::new(), removals: Vec::new(), context }
     }
 
     /// Adds a step that replaces the file's text with `content`, if there is any, and then applies `updates`.
     pub fn change_text(&mut self, place: Place, content: Option<String>, updates: Vec<Vec<Hunk>>) {
-        let scope = self.scope.clone();
-        let patch = TextPatch { place: place.clone(), content, updates, remarks: Mutex::default(), scope };
+        let context = self.context.clone();
+        let patch = TextPatch { place: place.clone(), content, updates, remarks: Mutex::default(), context };
         // Every patch locks its files in path order, so two patches cannot deadlock.
         let position = self.changes.partition_point(|change| change.place.real < place.real);
-        self.changes.insert(position, FileChange::new(place, patch, self.scope.clone()));
+        self.changes.insert(position, FileChange::new(place, patch, self.context.clone()));
     }
 
     pub fn changed_places(&self) -> impl Iterator<Item = &Place> {
@@ -64,11 +64,11 @@ impl Transaction {
     pub async fn preview(&self) -> Result<String, ToolError> {
         let mut diff = String::new();
         for rename in &self.renames {
-            rename.check(&self.scope).map_err(nothing_changed)?;
+            rename.check(&self.context).map_err(nothing_changed)?;
             diff += &format!("rename from {}\nrename to {}\n", rename.from, rename.to);
         }
         for place in &self.removals {
-            diff += &remove_file::preview(place, &self.scope).await.map_err(nothing_changed)?;
+            diff += &remove_file::preview(place, &self.context).await.map_err(nothing_changed)?;
         }
         for change in &self.changes {
             diff += &change.preview().await.map_err(nothing_changed)?;
@@ -85,7 +85,7 @@ impl Transaction {
         };
         let mut failures = Vec::new();
         for step in done.into_iter().rev() {
-            failures.extend(step.take_back(&self.scope).await.err().map(|ToolError(cause)| cause));
+            failures.extend(step.take_back(&self.context).await.err().map(|ToolError(cause)| cause));
         }
         for folder in new_folders {
             // This removes only an empty folder.
@@ -103,10 +103,10 @@ impl Transaction {
 
     async fn prepare(&self) -> Result<Vec<Prepared<'_, TextPatch>>, ToolError> {
         for rename in &self.renames {
-            rename.check(&self.scope)?;
+            rename.check(&self.context)?;
         }
         for place in &self.removals {
-            remove_file::check(place, &self.scope)?;
+            remove_file::check(place, &self.context)?;
         }
         let mut prepared = Vec::new();
         for change in &self.changes {
@@ -124,10 +124,10 @@ impl Transaction {
             done.push(Done::Written(change.write().await?));
         }
         for rename in &self.renames {
-            done.push(Done::Renamed(rename, rename.perform(&self.scope).await?));
+            done.push(Done::Renamed(rename, rename.perform(&self.context).await?));
         }
         for place in &self.removals {
-            done.push(Done::Removed(place, remove_file::remove(place, &self.scope).await?));
+            done.push(Done::Removed(place, remove_file::remove(place, &self.context).await?));
         }
         Ok(())
     }
@@ -151,20 +151,20 @@ impl Done<'_> {
         }
     }
 
-    async fn take_back(self, scope: &Scope) -> Result<(), ToolError> {
+    async fn take_back(self, context: &ToolContext) -> Result<(), ToolError> {
         let rename = match self {
             Self::Written(Written { place, old, new, .. }) => {
-                return restore(place, Some(&new), old.as_deref(), Review::Pending, scope).await;
+                return restore(place, Some(&new), old.as_deref(), Review::Pending, context).await;
             }
             Self::Removed(place, Removed::Deleted(old)) => {
-                return restore(place, None, Some(&old), Review::Accepted, scope).await;
+                return restore(place, None, Some(&old), Review::Accepted, context).await;
             }
             Self::Removed(place, Removed::Trashed(path)) => {
-                Rename { from: scope.workspace().entry(path), to: place.clone() }
+                Rename { from: context.workspace().entry(path), to: place.clone() }
             }
             Self::Renamed(Rename { from, to }, _) => Rename { from: to.clone(), to: from.clone() },
         };
-        rename.perform(scope).await.map(drop)
+        rename.perform(context).await.map(drop)
     }
 }
 
@@ -174,16 +174,16 @@ async fn restore(
     expected: Option<&[u8]>,
     old: Option<&[u8]>,
     review: Review,
-    scope: &Scope,
+    context: &ToolContext,
 ) -> Result<(), ToolError> {
     if expected == old {
         return Ok(());
     }
-    let mut file = scope.around.changes().open(scope.workspace(), place, WriteTarget::Auto).await?;
+    let mut file = context.run_context.changes().open(context.workspace(), place, WriteTarget::Auto).await?;
     if file.bytes() != expected {
         return Err(ToolError(format!("{place} has changed again since the patch changed it")));
     }
-    Ok(file.write(old, &scope.author, review).await?)
+    Ok(file.write(old, &context.author, review).await?)
 }
 
 fn nothing_changed(ToolError(cause): ToolError) -> ToolError {
@@ -192,18 +192,22 @@ fn nothing_changed(ToolError(cause): ToolError) -> ToolError {
 
 impl Revision for TextPatch {
     fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
-        let Self { place, scope, .. } = self;
+        let Self { place, context, .. } = self;
         let in_file = |cause: String| ToolError(format!("{place}: {cause}"));
         let mut bytes = match (&self.content, current) {
             (Some(content), _) => write::whole_file(&place.real, current, content).map_err(|error| in_file(error.0))?,
             (None, Some(current)) => current.to_vec(),
-            (None, None) => return Err(paths::missing(place, scope)),
+            (None, None) => return Err(paths::missing(place, context)),
         };
         let mut remarks = String::new();
         for hunks in &self.updates {
             let applied = hunks::apply(&place.real, &bytes, hunks).map_err(|cause| {
                 // The cause quotes the file, which a rule may forbid.
-                in_file(if scope.around.gate.hides(&place.real) { "a hunk does not apply".into() } else { cause })
+                in_file(if context.run_context.gate.hides(&place.real) {
+                    "a hunk does not apply".into()
+                } else {
+                    cause
+                })
             })?;
             bytes = applied.bytes;
             remarks += &applied.remarks;

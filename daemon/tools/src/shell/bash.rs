@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_workspace::process::{Launch, Process, find_program};
 
@@ -58,56 +58,57 @@ struct Call {
     folder: PathBuf,
     confined: bool,
     shell: Arc<Mutex<Shell>>,
-    scope: Scope,
+    context: ToolContext,
 }
 
 pub fn tool(shells: Arc<Shells>) -> Tool {
     let description = "Run a command in bash, with no terminal or input. The folder and exports carry over.";
-    Tool::new("bash", description, move |arguments, scope| plan(arguments, &shells, scope))
+    Tool::new("bash", description, move |arguments, context| plan(arguments, &shells, context))
 }
 
-fn plan(arguments: Arguments, shells: &Shells, scope: Scope) -> Result<Plan, ToolError> {
-    let around = &scope.around;
-    let shell = shells.of(scope.session());
-    let wanted = around.settings.shell.sandbox;
-    let confined = wanted && arguments.unconfined != Some(true) && confine::sandbox_obstacle(&around.env).is_none();
-    let root = around.workspace.root();
+fn plan(arguments: Arguments, shells: &Shells, context: ToolContext) -> Result<Plan, ToolError> {
+    let run_context = &context.run_context;
+    let shell = shells.of(context.session());
+    let wanted = run_context.settings.shell.sandbox;
+    let confined =
+        wanted && arguments.unconfined != Some(true) && confine::sandbox_obstacle(&run_context.env).is_none();
+    let root = run_context.workspace.root();
     let current = Some(shell.lock().folder(root)).filter(|folder| !confined || folder.starts_with(root));
     let folder = match &arguments.workdir {
-        Some(workdir) => paths::place(workdir, &scope)?,
-        None => around.workspace.place(current.unwrap_or(root.into())),
+        Some(workdir) => paths::place(workdir, &context)?,
+        None => run_context.workspace.place(current.unwrap_or(root.into())),
     };
-    if let Some(plan) = patch::plan_command(&arguments.command, &folder.real, &scope) {
+    if let Some(plan) = patch::plan_command(&arguments.command, &folder.real, &context) {
         return plan;
     }
     let place = if folder.real == root { String::new() } else { format!(" (in {folder})") };
     let title =
         format!("$ {}{place}{}", arguments.command, if wanted && !confined { " (outside the sandbox)" } else { "" });
-    let call = Call { arguments, folder: folder.real.clone(), confined, shell, scope };
+    let call = Call { arguments, folder: folder.real.clone(), confined, shell, context };
     Ok(Plan::new(title, Effect::Shell { confined }, call.run()).touching("", &folder))
 }
 
 impl Call {
     async fn run(self) -> Result<String, ToolError> {
-        let Self { arguments, folder, confined, shell, scope } = self;
+        let Self { arguments, folder, confined, shell, context } = self;
         let Arguments { command, timeout, background, workdir, .. } = arguments;
         if !folder.is_dir() {
-            return Err(ToolError(format!("{} is not a folder", scope.workspace().show(&folder))));
+            return Err(ToolError(format!("{} is not a folder", context.workspace().show(&folder))));
         }
         if background == Some(true) && shell.lock().running() >= BACKGROUND_JOBS {
             return Err(ToolError(format!("{BACKGROUND_JOBS} jobs are running already. Stop one first")));
         }
-        let caveat = unsaved::offer_to_save(&scope).await?;
-        let mut base = scope.around.child_env();
+        let caveat = unsaved::offer_to_save(&context).await?;
+        let mut base = context.run_context.child_env();
         base.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         if confined {
-            confine::strip(&mut base, &scope.around.settings.shell);
+            confine::strip(&mut base, &context.run_context.settings.shell);
         }
         let env = shell.lock().env(base.clone(), confined);
         let mut arguments = Vec::new();
         if confined {
             let scratch = shell.lock().scratch()?;
-            arguments = confine::wrap(&scope, folder.clone(), scratch, base.clone(), &env).await?;
+            arguments = confine::wrap(&context, folder.clone(), scratch, base.clone(), &env).await?;
         }
         // A variable that a confined command exported, such as `LD_PRELOAD`, must not reach bubblewrap itself.
         let outer_env = if confined { &base } else { &env };
@@ -127,12 +128,12 @@ impl Call {
             let id = shell.lock().add_job(process);
             return Ok(format!("Started as job {id}.{caveat}"));
         }
-        let ending = supervise(&process, timeout, &scope).await;
+        let ending = supervise(&process, timeout, &context).await;
         let mut state = Vec::new();
         report.rewind().and_then(|()| report.take(REPORT_LIMIT).read_to_end(&mut state))?;
         shell.lock().remember(&String::from_utf8_lossy(&state), &env, confined, workdir.is_none());
-        let job = is_cut(&process, scope.output_limit).then(|| shell.lock().add_job(process.clone()));
-        let output = excerpt(&process, 0, scope.output_limit, job);
+        let job = is_cut(&process, context.output_limit).then(|| shell.lock().add_job(process.clone()));
+        let output = excerpt(&process, 0, context.output_limit, job);
         let hint = if confined { " It ran in the sandbox, which has only the workspace and /tmp." } else { "" };
         match ending {
             Ok(0) if output.is_empty() => Ok(format!("No output.{caveat}")),

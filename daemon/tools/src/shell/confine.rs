@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use parking_lot::Mutex;
-use vantage_agent::{Scope, ToolError};
+use vantage_agent::{ToolContext, ToolError};
 use vantage_config::ShellSettings;
 use vantage_protocol::Env;
 use vantage_workspace::git;
@@ -55,14 +55,14 @@ pub fn strip(env: &mut Variables, settings: &ShellSettings) {
 
 /// The bubblewrap arguments to put before a command. Bubblewrap gets the `outer` variables, and the command `inner`.
 pub async fn wrap(
-    scope: &Scope,
+    context: &ToolContext,
     folder: PathBuf,
     scratch: PathBuf,
     outer: Variables,
     inner: &Variables,
 ) -> Result<Vec<OsString>, ToolError> {
-    let around = scope.around.clone();
-    let program = find_program("bwrap", &outer).filter(|program| !program.starts_with(around.workspace.root()));
+    let run_context = context.run_context.clone();
+    let program = find_program("bwrap", &outer).filter(|program| !program.starts_with(run_context.workspace.root()));
     let mut arguments =
         vec![program.ok_or_else(|| ToolError("the only bubblewrap on PATH is the workspace's own".into()))?.into()];
     for (name, value) in inner.iter().filter(|(name, value)| outer.get(*name) != Some(value)) {
@@ -75,7 +75,7 @@ pub async fn wrap(
             .flat_map(|name| ["--unsetenv", name].map(OsString::from)),
     );
 
-    let root = around.workspace.root();
+    let root = run_context.workspace.root();
     let (repository, hooks) = tokio::join!(
         git(root, ["rev-parse", "--git-common-dir"]),
         git(root, ["config", "--path", "--get-all", "core.hooksPath"])
@@ -83,12 +83,9 @@ pub async fn wrap(
     let repository = repository.unwrap_or_default();
     let hooks = hooks.unwrap_or_default();
     let confining = tokio::task::spawn_blocking(move || {
-        let settings = &around.settings.shell;
-        let workspace = &around.workspace;
-        let resolve = |path: &PathBuf| match path.strip_prefix("~").ok().zip(outer.get("HOME")) {
-            Some((rest, home)) => workspace.place(Path::new(home).join(rest)).real,
-            None => workspace.place(path).real,
-        };
+        let settings = &run_context.settings.shell;
+        let workspace = &run_context.workspace;
+        let resolve = |path: &PathBuf| workspace.place(vantage_config::expand_home(path, outer.get("HOME"))).real;
         let places = |listing: &[u8]| {
             String::from_utf8_lossy(listing).lines().map(|line| workspace.place(line).real).collect::<Vec<_>>()
         };
@@ -113,11 +110,11 @@ pub async fn wrap(
                 .collect(),
             frozen,
             writable: settings.writable.iter().map(resolve).collect(),
-            hidden: around.paths().folders().map(|folder| workspace.place(folder).real).into(),
+            hidden: run_context.paths().folders().map(|folder| workspace.place(folder).real).into(),
             network: settings.network,
             is_secret: &|path| {
                 (!is_template(path) && vantage_policy::is_secret(path.strip_prefix(workspace.root()).unwrap_or(path)))
-                    || around.gate.hides_by_rule(path)
+                    || run_context.gate.hides_by_rule(path)
             },
         };
         sandbox.arguments(&folder)

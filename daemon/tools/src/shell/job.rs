@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_workspace::process::Process;
 
@@ -27,18 +27,18 @@ struct Arguments {
 }
 
 pub fn tool(shells: Arc<Shells>) -> Tool {
-    Tool::new("job", "Read the new output of a bash job, or stop it.", move |arguments: Arguments, scope| {
+    Tool::new("job", "Read the new output of a bash job, or stop it.", move |arguments: Arguments, context| {
         let verb = match arguments {
             Arguments { stop: Some(true), .. } => "stop",
             Arguments { wait: Some(seconds), .. } if seconds > 0.0 => "wait for",
             _ => "read",
         };
         let title = format!("{verb} job {}", arguments.id);
-        Ok(Plan::new(title, Effect::Read, run(arguments, shells.of(scope.session()), scope)))
+        Ok(Plan::new(title, Effect::Read, run(arguments, shells.of(context.session()), context)))
     })
 }
 
-async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, scope: Scope) -> Result<String, ToolError> {
+async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, context: ToolContext) -> Result<String, ToolError> {
     let Arguments { id, wait, offset, stop } = arguments;
     let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read, job.started));
     let (process, read, started) = job.ok_or_else(|| {
@@ -49,8 +49,8 @@ async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, scope: Scope) -> Re
     } else if let Some(seconds) = wait {
         tokio::select! {
             _ = tokio::time::timeout(Duration::from_secs_f64(seconds.clamp(0.0, MOST_SECONDS)), process.wait()) => {}
-            () = scope.cancel.cancelled() => return Err(ToolError(format!("the run was cancelled. Job {id} goes on"))),
-            never = show_output(&process, &scope) => match never {},
+            () = context.cancel.cancelled() => return Err(ToolError(format!("the run was cancelled. Job {id} goes on"))),
+            never = show_output(&process, &context) => match never {},
         }
     } else if offset.is_none() {
         tokio::select! {
@@ -64,10 +64,10 @@ async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, scope: Scope) -> Re
     };
     if let Some(start) = offset {
         let state = if wait.is_some() { state } else { String::new() };
-        return Ok(state + &page(&process, start, scope.output_limit)?);
+        return Ok(state + &page(&process, start, context.output_limit)?);
     }
     shell.lock().jobs.entry(id).and_modify(|job| job.read = process.output.length());
-    Ok(state + &excerpt(&process, read, scope.output_limit, Some(id)))
+    Ok(state + &excerpt(&process, read, context.output_limit, Some(id)))
 }
 
 /// At most `limit` bytes of the output, from byte `start` on.

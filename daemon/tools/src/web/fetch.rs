@@ -9,7 +9,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Origin, Url};
-use vantage_agent::{Plan, Scope, Tool, ToolError, fenced};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError, fenced};
 use vantage_policy::{Effect, Host};
 use vantage_protocol::SessionId;
 
@@ -31,14 +31,14 @@ struct Arguments {
 
 pub fn tool() -> Tool {
     let visited = Visited::default();
-    Tool::new("fetch", "Get a web page as Markdown.", move |Arguments { url, question }, scope| {
+    Tool::new("fetch", "Get a web page as Markdown.", move |Arguments { url, question }, context| {
         // Rules must see the URL in its normal form, or another spelling could get round them.
         let parsed = parse(&url, None)?;
-        let host = classify(&parsed, &[], &visited, &scope);
+        let host = classify(&parsed, &[], &visited, &context);
         Ok(Plan::new(
             format!("fetch {parsed}"),
             Effect::Fetch(host),
-            fetch(parsed.clone(), host, question, visited.clone(), scope),
+            fetch(parsed.clone(), host, question, visited.clone(), context),
         )
         .as_if("url", parsed.as_str()))
     })
@@ -58,27 +58,27 @@ async fn fetch(
     first: Host,
     question: Option<String>,
     visited: Visited,
-    scope: Scope,
+    context: ToolContext,
 ) -> Result<String, ToolError> {
     let cancelled = || ToolError("the run was cancelled".into());
     let mut passed = Some(first);
     for _ in 0..=REDIRECTS {
         let mut host = match passed.take() {
             Some(host) => host,
-            None => permit(&url, classify(&url, &[], &visited, &scope), &scope).await?,
+            None => permit(&url, classify(&url, &[], &visited, &context), &context).await?,
         };
         // A DNS look-up sends the name out, so it waits for the gate. The request then goes to exactly these addresses.
         let name = url.host_str().unwrap_or_default().to_owned();
         let lookup = tokio::net::lookup_host(format!("{name}:{}", url.port_or_known_default().unwrap_or_default()));
         let addresses: Vec<_> =
-            scope.cancel.run_until_cancelled(lookup).await.ok_or_else(cancelled)?.into_iter().flatten().collect();
-        if host == Host::Public && classify(&url, &addresses, &visited, &scope) == Host::Private {
-            host = permit(&url, Host::Private, &scope).await?;
+            context.cancel.run_until_cancelled(lookup).await.ok_or_else(cancelled)?.into_iter().flatten().collect();
+        if host == Host::Public && classify(&url, &addresses, &visited, &context) == Host::Private {
+            host = permit(&url, Host::Private, &context).await?;
         }
         if host != Host::Approved {
-            visited.lock().insert((scope.author.session.clone(), url.origin()));
+            visited.lock().insert((context.author.session.clone(), url.origin()));
         }
-        let builder = client(&scope.around.env)?.resolve_to_addrs(&name, &addresses);
+        let builder = client(&url, &context.run_context.env)?.resolve_to_addrs(&name, &addresses);
         let get = async {
             let response = builder.build().map_err(failed)?.get(url.clone()).send().await.map_err(failed)?;
             let header = |name: HeaderName| {
@@ -88,27 +88,28 @@ async fn fetch(
             let content_type = header(CONTENT_TYPE);
             Ok::<_, ToolError>((location, content_type.unwrap_or_default().to_lowercase(), body(response).await?))
         };
-        let (location, content_type, bytes) = scope.cancel.run_until_cancelled(get).await.ok_or_else(cancelled)??;
+        let (location, content_type, bytes) = context.cancel.run_until_cancelled(get).await.ok_or_else(cancelled)??;
         match location {
             Some(location) => url = parse(&location, Some(&url))?,
             None => {
                 let text =
                     tokio::task::spawn_blocking(move || page::to_text(&bytes, &content_type, url.as_str())).await??;
-                return answer(text, question, &scope).await;
+                return answer(text, question, &context).await;
             }
         }
     }
     Err(ToolError(format!("it redirects more than {REDIRECTS} times")))
 }
 
-async fn permit(url: &Url, host: Host, scope: &Scope) -> Result<Host, ToolError> {
+async fn permit(url: &Url, host: Host, context: &ToolContext) -> Result<Host, ToolError> {
     let plan = Plan::new(format!("fetch {url}"), Effect::Fetch(host), async { Ok(String::new()) });
-    scope.permit("fetch", &[("url".into(), url.as_str().into())].into_iter().collect(), plan).await.map(|_| host)
+    context.permit("fetch", &[("url".into(), url.as_str().into())].into_iter().collect(), plan).await.map(|_| host)
 }
 
-async fn answer(text: String, question: Option<String>, scope: &Scope) -> Result<String, ToolError> {
+async fn answer(text: String, question: Option<String>, context: &ToolContext) -> Result<String, ToolError> {
     let question = question.filter(|question| !question.trim().is_empty());
-    let kept = text.floor_char_boundary(if question.is_some() { scope.output_limit * 4 } else { scope.output_limit });
+    let kept =
+        text.floor_char_boundary(if question.is_some() { context.output_limit * 4 } else { context.output_limit });
     let cut = if kept < text.len() {
         format!("\n[Only the first {kept} of the page's {} bytes were read.]", text.len())
     } else {
@@ -116,17 +117,17 @@ async fn answer(text: String, question: Option<String>, scope: &Scope) -> Result
     };
     match question {
         Some(question) => {
-            Ok(scope.ask_fast_model("fetch", SYSTEM, format!("{question}\n\n{}", fenced("", &text[..kept]))).await?
+            Ok(context.ask_fast_model("fetch", SYSTEM, format!("{question}\n\n{}", fenced("", &text[..kept]))).await?
                 + &cut)
         }
         None => Ok(text[..kept].to_owned() + &cut),
     }
 }
 
-fn classify(url: &Url, addresses: &[SocketAddr], visited: &Visited, scope: &Scope) -> Host {
+fn classify(url: &Url, addresses: &[SocketAddr], visited: &Visited, context: &ToolContext) -> Host {
     let name = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let mut addresses = name.parse().into_iter().chain(addresses.iter().map(SocketAddr::ip));
-    match visited.lock().contains(&(scope.author.session.clone(), url.origin())) {
+    match visited.lock().contains(&(context.author.session.clone(), url.origin())) {
         true => Host::Approved,
         false if name == "localhost" || addresses.any(is_private) => Host::Private,
         false => Host::Public,

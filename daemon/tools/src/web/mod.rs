@@ -7,8 +7,9 @@ mod search;
 use std::time::Duration;
 
 use futures::StreamExt;
-use reqwest::{ClientBuilder, NoProxy, Proxy, Response, redirect};
+use reqwest::{ClientBuilder, Response, Url};
 use vantage_agent::{Tool, ToolError};
+use vantage_model::Network;
 use vantage_protocol::Env;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -18,16 +19,8 @@ pub fn tools() -> [Tool; 2] {
     [fetch::tool(), search::tool()]
 }
 
-/// An HTTP client that follows no redirect, and uses the proxy in the run's environment.
-fn client(env: &Env) -> Result<ClientBuilder, ToolError> {
-    let variable = |name: &str| env.get(name).or(env.get(&name.to_lowercase()));
-    let builder = ClientBuilder::new().no_proxy().redirect(redirect::Policy::none()).timeout(TIME_LIMIT);
-    let builder = builder.user_agent(concat!("Vantage/", env!("CARGO_PKG_VERSION")));
-    Ok(match variable("HTTPS_PROXY").or(variable("ALL_PROXY")) {
-        Some(proxy) => builder
-            .proxy(Proxy::all(proxy).map_err(failed)?.no_proxy(variable("NO_PROXY").and_then(NoProxy::from_string))),
-        None => builder,
-    })
+fn client(url: &Url, env: &Env) -> Result<ClientBuilder, ToolError> {
+    Ok(Network::to(url, &env.0).client_builder().map_err(ToolError)?.timeout(TIME_LIMIT))
 }
 
 async fn body(response: Response) -> Result<Vec<u8>, ToolError> {

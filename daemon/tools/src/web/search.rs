@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use vantage_agent::{Plan, Scope, Tool, ToolError};
+use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_config::SearchService;
 use vantage_policy::Effect;
 
@@ -18,36 +18,40 @@ struct Arguments {
 }
 
 pub fn tool() -> Tool {
-    Tool::new("web_search", "Search the web.", |Arguments { query }, scope| {
-        Ok(Plan::new(format!("search {query}"), Effect::Read, search(query, scope)))
+    Tool::new("web_search", "Search the web.", |Arguments { query }, context| {
+        Ok(Plan::new(format!("search {query}"), Effect::Read, search(query, context)))
     })
 }
 
-async fn search(query: String, scope: Scope) -> Result<String, ToolError> {
-    let env = &scope.around.env;
-    let settings = scope.around.settings.web_search.as_ref();
+async fn search(query: String, context: ToolContext) -> Result<String, ToolError> {
+    let env = &context.run_context.env;
+    let settings = context.run_context.settings.web_search.as_ref();
     let settings = settings.ok_or_else(|| ToolError("`web_search` is not configured".into()))?;
     let key = settings
         .key_variable()
         .map(|name| env.get(name).ok_or_else(|| ToolError(format!("{name} is not set"))))
         .transpose()?;
-    let client = client(env)?.build().map_err(failed)?;
     let key = key.unwrap_or_default();
-    let url = settings.url.as_deref();
+    let url = match (&settings.url, &settings.service) {
+        (Some(url), _) => url,
+        (None, SearchService::Brave) => "https://api.search.brave.com/res/v1/web/search",
+        (None, SearchService::Tavily) => "https://api.tavily.com/search",
+        (None, SearchService::Searxng) => {
+            return Err(ToolError("`web_search.url` must name the SearXNG server's /search".into()));
+        }
+    };
+    let url = reqwest::Url::parse(url).map_err(|error| ToolError(format!("`web_search.url` is not a URL: {error}")))?;
+    let client = client(&url, env)?.build().map_err(failed)?;
     let (request, results, snippet) = match settings.service {
         SearchService::Brave => {
-            let request =
-                client.get(url.unwrap_or("https://api.search.brave.com/res/v1/web/search")).query(&[("q", &query)]);
+            let request = client.get(url).query(&[("q", &query)]);
             (request.header("X-Subscription-Token", key), "/web/results", "description")
         }
         SearchService::Tavily => {
-            let request = client.post(url.unwrap_or("https://api.tavily.com/search")).bearer_auth(key);
+            let request = client.post(url).bearer_auth(key);
             (request.json(&json!({ "query": query, "max_results": RESULTS })), "/results", "content")
         }
-        SearchService::Searxng => {
-            let url = url.ok_or_else(|| ToolError("`web_search.url` must name the SearXNG server's /search".into()))?;
-            (client.get(url).query(&[("q", &*query), ("format", "json")]), "/results", "content")
-        }
+        SearchService::Searxng => (client.get(url).query(&[("q", &*query), ("format", "json")]), "/results", "content"),
     };
     let answer: Value = serde_json::from_slice(
         &body(request.header("Accept", "application/json").send().await.map_err(failed)?).await?,
@@ -57,5 +61,5 @@ async fn search(query: String, scope: Scope) -> Result<String, ToolError> {
     };
     let results = answer.pointer(results).and_then(Value::as_array).into_iter().flatten().take(RESULTS).map(describe);
     Ok(Listing { more: false, withheld: 0, when_empty: "No results.", when_cut: "" }
-        .render(results, scope.output_limit))
+        .render(results, context.output_limit))
 }

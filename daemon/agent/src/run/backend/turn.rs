@@ -11,12 +11,12 @@ use vantage_protocol::{Entry, SessionKind, ToolStatus};
 use super::{Report, Run};
 use crate::gate::{Consent, authorize};
 use crate::run::Halt;
-use crate::{Plan, Refused, Scope, Tool, ToolError, context};
+use crate::{Plan, Refused, Tool, ToolContext, ToolError, request};
 
 /// The turn is over when the last clone is dropped.
 #[derive(Clone)]
 pub struct Turn {
-    pub scope: Scope,
+    pub context: ToolContext,
     pub system: Arc<str>,
     /// What a model would be sent. The last is the prompt, unless notices follow it.
     pub entries: Arc<[Arc<Entry>]>,
@@ -36,11 +36,11 @@ impl Turn {
         reports: UnboundedSender<Report>,
     ) -> Self {
         Self {
-            scope: Scope { cancel, ..run.scope.clone() },
-            system: run.brief.system.as_str().into(),
+            context: ToolContext { cancel, ..run.context.clone() },
+            system: run.spec.system.as_str().into(),
             entries: entries.into(),
-            with_history: run.brief.with_history && run.brief.background.is_empty(),
-            lasting: matches!(run.brief.session, SessionKind::Chat | SessionKind::Buddy),
+            with_history: run.spec.with_history && run.spec.background.is_empty(),
+            lasting: matches!(run.spec.session, SessionKind::Chat | SessionKind::Buddy),
             reports,
             redact: Arc::new(str::to_owned),
         }
@@ -58,30 +58,33 @@ impl Turn {
 
     /// For a part of the turn that can be cancelled alone.
     pub fn part(&self) -> Self {
-        Self { scope: Scope { cancel: self.scope.cancel.child_token(), ..self.scope.clone() }, ..self.clone() }
+        Self {
+            context: ToolContext { cancel: self.context.cancel.child_token(), ..self.context.clone() },
+            ..self.clone()
+        }
     }
 
     /// For one call, to which its questions and its output then belong.
     pub fn of_call(&self, call: &str) -> Self {
-        Self { scope: Scope { call: call.into(), ..self.scope.clone() }, ..self.clone() }
+        Self { context: ToolContext { call: call.into(), ..self.context.clone() }, ..self.clone() }
     }
 
     /// Those that a model would be offered.
     pub fn tools(&self) -> &[Arc<Tool>] {
-        &self.scope.offered
+        &self.context.offered
     }
 
     /// The tool that every run knows by this name, if this run has it.
     pub fn common_tool(&self, name: &str) -> Option<&Arc<Tool>> {
-        self.scope.around.tool(name).filter(|common| self.tools().iter().any(|tool| Arc::ptr_eq(tool, common)))
+        self.context.run_context.tool(name).filter(|common| self.tools().iter().any(|tool| Arc::ptr_eq(tool, common)))
     }
 
     pub fn transcript(entries: &[Arc<Entry>]) -> String {
-        context::transcript(entries)
+        request::transcript(entries)
     }
 
     pub fn plan(&self, tool: &Tool, arguments: &Map<String, Value>) -> Result<Plan, ToolError> {
-        tool.plan(arguments, self.scope.clone())
+        tool.plan(arguments, self.context.clone())
     }
 
     /// Takes a plan through the gate as a call of `tool`, and returns its work. With `is_approved`, the user has approved
@@ -94,10 +97,10 @@ impl Turn {
         is_approved: bool,
     ) -> Result<impl Future<Output = Result<String, ToolError>> + use<>, Refused> {
         let stopped = |halt| Refused { ends_run: true, ..Refused::new(ToolStatus::Cancelled, ToolError::from(halt).0) };
-        self.scope.check_cancel().map_err(stopped)?;
+        self.context.check_cancel().map_err(stopped)?;
         let plan = self.without_keys(plan.or_call_of(tool, arguments));
-        let consent = if is_approved { Consent::Given } else { Consent::Ask(&self.scope) };
-        let outcome = authorize(&self.scope.around, plan, consent).await.map_err(stopped)?;
+        let consent = if is_approved { Consent::Given } else { Consent::Ask(&self.context) };
+        let outcome = authorize(&self.context.run_context, plan, consent).await.map_err(stopped)?;
         if outcome.as_ref().is_err_and(|refused| refused.ends_run) {
             self.report(Report::Declined);
         }
@@ -109,8 +112,10 @@ impl Turn {
                 Halt::Declined => Report::Declined,
                 other => Report::Failed(other.into()),
             });
-            for report in output.run_result.take().map(Report::Submitted).into_iter().chain(halted) {
-                let _ = reports.upgrade().map(|reports| reports.send(report));
+            if let Some(reports) = reports.upgrade() {
+                for report in output.run_result.take().map(Report::Submitted).into_iter().chain(halted) {
+                    let _ = reports.send(report);
+                }
             }
             output.into_text()
         })

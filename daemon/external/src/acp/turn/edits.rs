@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use agent_client_protocol::v1::schema::{Diff, ToolCallStatus};
 use tokio::sync::Mutex;
-use vantage_agent::Scope;
+use vantage_agent::ToolContext;
 use vantage_changes::{DiskSnapshot, Result};
 use vantage_workspace::{Place, revision};
 
@@ -36,39 +36,40 @@ impl Edits {
         Self { files: Mutex::default(), began: SystemTime::now() - TICK }
     }
 
-    pub async fn watch(&self, scope: &Scope, place: &Place) {
+    pub async fn watch(&self, context: &ToolContext, place: &Place) {
         let mut files = self.files.lock().await;
         let file = files.entry(place.real.clone()).or_default();
         if file.earlier.is_none() {
-            file.earlier = Some(look(scope, place).await);
+            file.earlier = Some(look(context, place).await);
         }
     }
 
     /// After a question: what the user has saved meanwhile is not the agent's.
-    pub async fn watch_afresh(&self, scope: &Scope, place: &Place, is_permitted: bool) {
+    pub async fn watch_afresh(&self, context: &ToolContext, place: &Place, is_permitted: bool) {
         let mut files = self.files.lock().await;
         let file = files.entry(place.real.clone()).or_default();
         if !file.is_permitted {
-            let earlier = look(scope, place).await;
+            let earlier = look(context, place).await;
             *file = File { settled: version(&earlier), earlier: Some(earlier), is_permitted };
         }
     }
 
     /// Runs a write that takes the edit path, and so must not count a second time.
-    pub async fn bypass<T>(&self, scope: &Scope, place: &Place, write: impl Future<Output = T>) -> T {
+    pub async fn bypass<T>(&self, context: &ToolContext, place: &Place, write: impl Future<Output = T>) -> T {
         let mut files = self.files.lock().await;
         let outcome = write.await;
-        files.insert(place.real.clone(), File { settled: version(&look(scope, place).await), ..File::default() });
+        files.insert(place.real.clone(), File { settled: version(&look(context, place).await), ..File::default() });
         outcome
     }
 
     /// Says whether the call has changed the file.
-    pub async fn settle(&self, scope: &Scope, place: &Place, call: &Call) -> Result<bool> {
-        let (mut files, changes, workspace) = (self.files.lock().await, scope.around.changes(), scope.workspace());
+    pub async fn settle(&self, context: &ToolContext, place: &Place, call: &Call) -> Result<bool> {
+        let (mut files, changes, workspace) =
+            (self.files.lock().await, context.run_context.changes(), context.workspace());
         let file = files.entry(place.real.clone()).or_default();
         let File { earlier: Some(earlier), settled, .. } = std::mem::take(file) else { return Ok(false) };
-        let mut has_changed = changes.record_outside_change(workspace, place, earlier?, &scope.author).await?;
-        let now = look(scope, place).await;
+        let mut has_changed = changes.record_outside_change(workspace, place, earlier?, &context.author).await?;
+        let now = look(context, place).await;
         file.settled = version(&now);
         if !has_changed && file.settled != settled && call.said.status == ToolCallStatus::Completed {
             // It did not ask, and was quicker than the look. Its diffs are all that there is to go by.
@@ -76,7 +77,7 @@ impl Edits {
             let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
             if let Some(before) = self.before(place, now.bytes(), &diffs) {
                 let earlier = now.with_earlier_content(before.as_deref().map(str::as_bytes));
-                has_changed = changes.record_outside_change(workspace, place, earlier, &scope.author).await?;
+                has_changed = changes.record_outside_change(workspace, place, earlier, &context.author).await?;
             }
         }
         Ok(has_changed)
@@ -115,8 +116,8 @@ fn swap(text: &str, from: &str, to: &str) -> Option<String> {
     is_unique.then(|| text.replacen(from, to, 1))
 }
 
-async fn look(scope: &Scope, place: &Place) -> Result<DiskSnapshot> {
-    scope.around.changes().snapshot_disk(scope.workspace(), place).await
+async fn look(context: &ToolContext, place: &Place) -> Result<DiskSnapshot> {
+    context.run_context.changes().snapshot_disk(context.workspace(), place).await
 }
 
 fn version(earlier: &Result<DiskSnapshot>) -> Option<String> {

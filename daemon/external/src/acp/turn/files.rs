@@ -20,7 +20,7 @@ const READ_LIMIT: u64 = 16 << 20;
 
 impl Work {
     pub(super) async fn read(&self, turn: &Turn, request: ReadTextFileRequest) -> Result<Value, Error> {
-        let (scope, place) = (&turn.scope, turn.scope.workspace().place(&request.path));
+        let (context, place) = (&turn.context, turn.context.workspace().place(&request.path));
         self.seat.uses_client_files.store(true, Ordering::Relaxed);
         let is_agreed = self.state.lock().grants.iter().any(|grant| match grant {
             Grant::Read(path) => *path == place.real,
@@ -29,7 +29,7 @@ impl Work {
         let plan = plan(format!("read {place}"), Effect::Read).touching("path", &place);
         drop(turn.permit("read", &arguments(None), plan, is_agreed).await.map_err(error_of)?);
 
-        let (revision, text) = match scope.workspace().read(&place, whole).await {
+        let (revision, text) = match context.workspace().read(&place, whole).await {
             Err(vantage_workspace::Error::Missing(_)) if self.seat.quirks.needs_missing_files_empty => {
                 (None, String::new())
             }
@@ -41,13 +41,16 @@ impl Work {
         let (skipped, most) = (request.line.unwrap_or(1).saturating_sub(1), request.limit.unwrap_or(u32::MAX));
         let lines: String = text.split_inclusive('\n').skip(skipped as usize).take(most as usize).collect();
         if let Some(revision) = revision {
-            scope.saw(&place, revision, lines.len() == text.len()).await.map_err(Error::into_internal_error)?;
+            context
+                .record_seen(&place, revision, lines.len() == text.len())
+                .await
+                .map_err(Error::into_internal_error)?;
         }
         Ok(json!(ReadTextFileResponse::new(lines)))
     }
 
     pub(super) async fn write(&self, turn: &Turn, request: WriteTextFileRequest) -> Result<Value, Error> {
-        let place = turn.scope.workspace().place(&request.path);
+        let place = turn.context.workspace().place(&request.path);
         self.write_to(turn, &place, request.content).await.map_err(error_of)?;
         Ok(json!(WriteTextFileResponse::new()))
     }
@@ -64,11 +67,11 @@ impl Work {
         if is_agreed && is_echo {
             return Ok(());
         }
-        let tool = turn.scope.around.tool("write").expect("`write` is built in");
+        let tool = turn.context.run_context.tool("write").expect("`write` is built in");
         let mut arguments = arguments(Some(("path", &place.named.to_string_lossy())));
         arguments.insert("content".into(), content.into());
         let permitted = turn.permit("write", &arguments, turn.plan(tool, &arguments)?, is_agreed).await;
-        self.edits.bypass(&turn.scope, place, async { Ok(permitted?.await.map(drop)?) }).await
+        self.edits.bypass(&turn.context, place, async { Ok(permitted?.await.map(drop)?) }).await
     }
 }
 

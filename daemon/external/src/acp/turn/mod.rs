@@ -63,7 +63,8 @@ struct State {
 
 impl Agents {
     pub(crate) async fn take_turn(&self, turn: Turn) -> Result<Stop, Problem> {
-        let key = if turn.with_history { turn.scope.session().as_str() } else { turn.scope.run().as_str() }.to_owned();
+        let key =
+            if turn.with_history { turn.context.session().as_str() } else { turn.context.run().as_str() }.to_owned();
         let linger = if turn.lasting { IDLE_IN_A_CONVERSATION } else { IDLE_AFTER_A_COMMAND };
         let outcome = self.seat_and_prompt(turn, &key).await;
         self.seats.leave(&key, linger);
@@ -71,20 +72,22 @@ impl Agents {
     }
 
     async fn seat_and_prompt(&self, turn: Turn, key: &str) -> Result<Stop, Problem> {
-        let around = turn.scope.around.clone();
-        let (name, _) = around.model().agent().expect("only an agent's turn comes here");
-        let (store, memory) = (around.store(), memory::standing(turn.scope.session(), name));
+        let run_context = turn.context.run_context.clone();
+        let (name, _) = run_context.model().agent().expect("only an agent's turn comes here");
+        let (store, memory) = (run_context.store(), memory::standing(turn.context.session(), name));
         let known = if turn.with_history { memory.get(store).await? } else { Standing::default() };
         let known = Some(known).filter(|known| prompt::unheard(&turn.entries, known.heard.as_ref()).is_some());
         let seating = self.seat(&turn, key, known.as_ref().and_then(|known| known.session.as_deref()));
-        let Some(seated) = turn.scope.cancel.run_until_cancelled(seating).await else { return Ok(Stop::Cut) };
+        let Some(seated) = turn.context.cancel.run_until_cancelled(seating).await else { return Ok(Stop::Cut) };
         let (seat, served) = seated?;
 
         let session = Some(seat.session.to_string());
         let before = known.filter(|_| !seat.is_blank.load(Ordering::Relaxed)).unwrap_or_else(|| {
-            if !around.gate.privacy.is_empty() {
-                let text =
-                    format!("{} can read files itself, where `privacy.exclude` cannot stop it.", around.model_name());
+            if !run_context.gate.privacy.is_empty() {
+                let text = format!(
+                    "{} can read files itself, where `privacy.exclude` cannot stop it.",
+                    run_context.model_name()
+                );
                 turn.report(Report::Notice(Level::Warning, text));
             }
             Standing { session, ..Standing::default() }
@@ -125,19 +128,25 @@ impl Agents {
         key: &str,
         session: Option<&str>,
     ) -> Result<(Arc<Seat>, Vec<Arc<Tool>>), Problem> {
-        let (around, run) = (&turn.scope.around, turn.scope.run());
-        let (name, model) = around.model().agent().expect("only an agent's turn comes here");
-        let site = Site::new(name, around.workspace.root(), &around.settings, &around.env)?;
+        let (run_context, run) = (&turn.context.run_context, turn.context.run());
+        let (name, model) = run_context.model().agent().expect("only an agent's turn comes here");
+        let site = Site::new(name, run_context.workspace.root(), &run_context.settings, &run_context.env)?;
         // Nothing says what a server's tools do, so only a run that may do anything passes servers on.
         let declared = match turn.common_tool("bash") {
             Some(_) => {
-                vantage_mcp_client::declarations(around.agent(), &site.root, &around.settings, &around.env).await
+                vantage_mcp_client::declarations(
+                    run_context.agent(),
+                    &site.root,
+                    &run_context.settings,
+                    &run_context.env,
+                )
+                .await
             }
             None => Vec::new(),
         };
         let (servers, served) = (Servers::new(&declared, &site), servers::served(turn, !declared.is_empty()));
         let mut options = site.agent.options.clone();
-        options.extend(memory::choices(turn.scope.session(), name).get(around.store()).await?);
+        options.extend(memory::choices(turn.context.session(), name).get(run_context.store()).await?);
         // A mode that acts unasked would leave nothing to refuse.
         let asking_mode = site.agent.asking_mode.filter(|_| prompt::is_read_only(turn));
         options.retain(|key, _| asking_mode.is_none() || key != MODE);
@@ -158,7 +167,7 @@ impl Agents {
                 let secrets = Secrets::default();
                 declared.iter().for_each(|declaration| secrets.learn(declaration));
                 let link = Link::start(site, desk.mailbox.clone(), secrets).await?;
-                Arc::new(Seat::open(link, servers, desk, session, around.store()).await?)
+                Arc::new(Seat::open(link, servers, desk, session, run_context.store()).await?)
             }
         };
         self.desks.add(run, &seat.desk);
@@ -179,7 +188,7 @@ impl Work {
             let untold = std::mem::take(&mut self.state.lock().untold);
             nudges = if untold.iter().any(|(_, refused)| refused.by_user) { 0 } else { nudges + 1 };
             let is_declined = untold.iter().any(|(_, refused)| refused.ends_run);
-            if untold.is_empty() || is_declined || nudges > MOST_NUDGES || self.turn.scope.cancel.is_cancelled() {
+            if untold.is_empty() || is_declined || nudges > MOST_NUDGES || self.turn.context.cancel.is_cancelled() {
                 return Ok(reason);
             }
             let causes: String = untold.iter().map(|(title, refused)| format!("{title}: {}\n", refused.text)).collect();

@@ -45,8 +45,8 @@ impl Work {
             _ => self.judge(turn, &call).await.map(|()| of_kind([AllowOnce, AllowAlways])),
         };
         if call.changes_files() {
-            for place in call.places(turn.scope.workspace()) {
-                self.edits.watch_afresh(&turn.scope, &place, verdict.is_ok()).await;
+            for place in call.places(turn.context.workspace()) {
+                self.edits.watch_afresh(&turn.context, &place, verdict.is_ok()).await;
             }
         }
         let option = match verdict {
@@ -57,7 +57,7 @@ impl Work {
             Err(refused) => {
                 let is_cancelled = refused.status == ToolStatus::Cancelled;
                 if !is_cancelled {
-                    self.state.lock().untold.push((call.title(turn.scope.workspace()), refused.clone()));
+                    self.state.lock().untold.push((call.title(turn.context.workspace()), refused.clone()));
                 }
                 self.change_call(&call.id, |call| call.refused = Some(refused));
                 of_kind([RejectOnce, RejectAlways]).filter(|_| !is_cancelled)
@@ -82,7 +82,7 @@ impl Work {
     }
 
     async fn judge(&self, turn: &Turn, call: &Call) -> Result<(), Refused> {
-        let (workspace, has) = (turn.scope.workspace(), |name| turn.common_tool(name).is_some());
+        let (workspace, has) = (turn.context.workspace(), |name| turn.common_tool(name).is_some());
         let (name, title, places) = (call.name(), call.title(workspace), call.places(workspace));
         let kind =
             if call.changes_files() && call.said.kind == ToolKind::Other { ToolKind::Edit } else { call.said.kind };
@@ -168,7 +168,7 @@ impl Work {
     }
 
     async fn judge_edit(turn: &Turn, call: &Call, place: &Place, current: Option<&str>) -> Result<Grant, Refused> {
-        let (workspace, name) = (turn.scope.workspace(), place.to_string());
+        let (workspace, name) = (turn.context.workspace(), place.to_string());
         let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
         let next = applied(current, &diffs);
         let preview = match &next {
@@ -188,7 +188,7 @@ impl Work {
 
     /// An agent that works on the disk would part the file from the user's buffer.
     async fn check_saved(&self, turn: &Turn, place: &Place) -> Result<(), Refused> {
-        let (workspace, editors) = (turn.scope.workspace(), turn.scope.around.agent().editors());
+        let (workspace, editors) = (turn.context.workspace(), turn.context.run_context.agent().editors());
         if editors.has_other_modified(workspace, place) {
             return Err(Refused::because(&format!("{place} has unsaved changes in another editor")));
         }
@@ -212,12 +212,12 @@ impl Work {
         options: &'o [PermissionOption],
     ) -> Result<Option<&'o PermissionOption>, Refused> {
         self.require(turn.common_tool("bash").is_some(), "change the agent's mode")?;
-        let plan = call.output(turn.scope.workspace());
+        let plan = call.output(turn.context.workspace());
         if !plan.is_empty() {
             turn.report(Report::Text(format!("\n\n{plan}")));
         }
         let names = options.iter().map(|option| option.name.clone()).collect();
-        let Ok(answer) = turn.scope.consult(&call.name(), call.said.title.clone(), names).await else {
+        let Ok(answer) = turn.context.ask_user(&call.name(), call.said.title.clone(), names).await else {
             return Ok(None);
         };
         let by_kind = |kind| options.iter().find(|option| option.kind == kind);
@@ -239,7 +239,7 @@ impl Work {
 /// As the user sees it, if it can be read.
 async fn content(turn: &Turn, place: &Place) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    turn.scope.workspace().read(place, move |mut text| text.reader.read_to_end(&mut bytes).map(|_| bytes)).await.ok()
+    turn.context.workspace().read(place, move |mut text| text.reader.read_to_end(&mut bytes).map(|_| bytes)).await.ok()
 }
 
 /// One whose work the agent does.

@@ -65,7 +65,7 @@ impl Work {
             };
             let withdrawing = async {
                 withdrawn.cancelled().await;
-                turn.scope.cancel.cancel();
+                turn.context.cancel.cancel();
                 std::future::pending().await
             };
             let answer = tokio::select! {
@@ -75,7 +75,7 @@ impl Work {
             let _ = responder.respond_with_result(answer);
             // The user's reason reaches the agent only in a new prompt.
             if work.state.lock().untold.iter().any(|(_, refused)| refused.by_user) {
-                round_turn.scope.cancel.cancel();
+                round_turn.context.cancel.cancel();
             }
         });
     }

@@ -29,7 +29,7 @@ impl Work {
     pub(super) async fn round(self: &Arc<Self>, prompt: Vec<ContentBlock>) -> Result<StopReason, Problem> {
         let (link, session) = (&self.seat.link, &self.seat.session);
         let mut round = Round { turn: self.turn.part(), serving: JoinSet::new(), showing: JoinSet::new() };
-        let (cancel, patience) = (round.turn.scope.cancel.clone(), link.site.agent.idle_timeout);
+        let (cancel, patience) = (round.turn.context.cancel.clone(), link.site.agent.idle_timeout);
         let mut inbox = link.mailbox.listen();
         let mut answer = pin!(link.send(PromptRequest::new(session.clone(), prompt)));
         let (mut deadline, mut is_cancelled) = (Instant::now() + patience, false);

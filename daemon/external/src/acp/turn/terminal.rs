@@ -12,7 +12,7 @@ use agent_client_protocol::v1::schema::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
-use vantage_agent::{Scope, Turn};
+use vantage_agent::{ToolContext, Turn};
 use vantage_policy::Effect;
 use vantage_protocol::EntryId;
 use vantage_workspace::process::{Launch, Process};
@@ -48,20 +48,20 @@ struct Terminal {
 impl Work {
     pub(super) async fn start_terminal(&self, turn: &Turn, request: CreateTerminalRequest) -> Result<Value, Error> {
         self.require(turn.common_tool("bash").is_some(), "run commands").map_err(error_of)?;
-        let (around, terminals) = (&turn.scope.around, &self.seat.terminals);
+        let (run_context, terminals) = (&turn.context.run_context, &self.seat.terminals);
         if terminals.open.lock().len() >= MOST_OPEN {
             return Err(Error::invalid_request().data(format!("{MOST_OPEN} terminals are open. Release one first.")));
         }
         let words: Vec<_> = [&request.command].into_iter().chain(&request.args).map(String::as_str).collect();
-        let (line, folder) = (command_line(&words), around.workspace.place(request.cwd.unwrap_or_default()));
+        let (line, folder) = (command_line(&words), run_context.workspace.place(request.cwd.unwrap_or_default()));
         let is_agreed = self.redeem(|grant| matches!(grant, Grant::Run(agreed) if *agreed == line));
         let assignments = request.env.iter().map(|it| format!("{}={} ", quoted(&it.name), quoted(&it.value)));
         let judged = assignments.collect::<String>() + &line;
-        let place = if folder.real == around.workspace.root() { String::new() } else { format!(" (in {folder})") };
+        let place = if folder.real == run_context.workspace.root() { String::new() } else { format!(" (in {folder})") };
         let plan = plan(format!("$ {judged}{place}"), Effect::Shell { confined: false }).touching("", &folder);
         drop(turn.permit("bash", &arguments(Some(("command", &judged))), plan, is_agreed).await.map_err(error_of)?);
 
-        let mut env = around.child_env();
+        let mut env = run_context.child_env();
         env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         env.extend(request.env.into_iter().map(|variable| (variable.name, variable.value)));
         let arguments = if words.len() > 1 { words } else { vec!["bash", "-c", &line] };
@@ -86,7 +86,8 @@ impl Terminals {
 
     pub async fn wait(&self, id: &TerminalId, turn: &Turn) -> Result<Value, Error> {
         let process = self.get(id)?.process;
-        let code = turn.scope.cancel.run_until_cancelled(process.wait()).await.ok_or_else(Error::request_cancelled)?;
+        let code =
+            turn.context.cancel.run_until_cancelled(process.wait()).await.ok_or_else(Error::request_cancelled)?;
         Ok(json!(WaitForTerminalExitResponse::new(status(code))))
     }
 
@@ -119,7 +120,7 @@ impl Terminals {
     }
 
     /// Shows its output under the scope's call as it comes.
-    pub fn show(&self, id: &str, scope: Scope, tasks: &mut JoinSet<()>) {
+    pub fn show(&self, id: &str, context: ToolContext, tasks: &mut JoinSet<()>) {
         let mut open = self.open.lock();
         let Some(terminal) = open.get_mut(id).filter(|terminal| !terminal.is_shown) else { return };
         terminal.is_shown = true;
@@ -129,7 +130,7 @@ impl Terminals {
             loop {
                 process.output.grown_past(shown).await;
                 shown = process.output.length();
-                scope.show(plain(&tail(&process, SHOWN_BYTES)));
+                context.show(plain(&tail(&process, SHOWN_BYTES)));
                 tokio::time::sleep(SHOW_EVERY).await;
             }
         });

@@ -93,8 +93,8 @@ impl Work {
         let has_content = update.fields.content.as_ref().is_some_and(|content| !content.is_empty());
         let Some(call) = self.amend(update) else { return };
         if call.changes_files() {
-            for place in call.places(self.turn.scope.workspace()) {
-                self.edits.watch(&self.turn.scope, &place).await;
+            for place in call.places(self.turn.context.workspace()) {
+                self.edits.watch(&self.turn.context, &place).await;
             }
         }
         if call.is_over() {
@@ -104,12 +104,12 @@ impl Work {
         if call.said.status == ToolCallStatus::InProgress || has_content {
             self.announce(&call);
         }
-        let scope = self.turn.of_call(&call.id).scope;
+        let context = self.turn.of_call(&call.id).context;
         match call.terminals().next() {
-            Some(terminal) => self.seat.terminals.show(terminal, scope, &mut round.showing),
+            Some(terminal) => self.seat.terminals.show(terminal, context, &mut round.showing),
             None if has_content && !call.changes_files() => {
-                let output = self.seat.link.redact(&call.output(scope.workspace()));
-                scope.show(output[output.ceil_char_boundary(output.len().saturating_sub(SHOWN_BYTES))..].into());
+                let output = self.seat.link.redact(&call.output(context.workspace()));
+                context.show(output[output.ceil_char_boundary(output.len().saturating_sub(SHOWN_BYTES))..].into());
             }
             None => {}
         }
@@ -118,7 +118,7 @@ impl Work {
     pub(super) fn announce(&self, call: &Call) {
         self.change_call(&call.id, |call| {
             if !std::mem::replace(&mut call.is_announced, true) {
-                let title = self.seat.link.redact(&call.title(self.turn.scope.workspace()));
+                let title = self.seat.link.redact(&call.title(self.turn.context.workspace()));
                 self.turn.report(Report::Started { call: call.id.clone(), name: call.name(), title });
             }
         });
@@ -126,19 +126,19 @@ impl Work {
 
     /// So that the conversation goes nowhere that the file may not. Which revision the agent has is not known.
     async fn note_seen(&self, place: &Place) -> Result<(), Problem> {
-        let scope = &self.turn.scope;
-        match scope.around.store().seen_file(&scope.author.reader, &place.real).await? {
+        let context = &self.turn.context;
+        match context.run_context.store().seen_file(&context.author.reader, &place.real).await? {
             Some(_) => Ok(()),
-            None => scope.saw(place, String::new(), false).await,
+            None => context.record_seen(place, String::new(), false).await,
         }
     }
 
     /// For a call that is no longer among the open ones.
     pub(super) async fn conclude(&self, mut call: Call) {
-        let (scope, mut warnings) = (&self.turn.scope, Vec::new());
-        let places = if call.changes_files() { call.places(scope.workspace()) } else { Vec::new() };
+        let (context, mut warnings) = (&self.turn.context, Vec::new());
+        let places = if call.changes_files() { call.places(context.workspace()) } else { Vec::new() };
         for place in places {
-            match self.edits.settle(scope, &place, &call).await {
+            match self.edits.settle(context, &place, &call).await {
                 Ok(false) => {}
                 Ok(true) if !self.may_edit() => {
                     warnings.push(format!("changed {place}, although this command is read-only"))
@@ -146,7 +146,7 @@ impl Work {
                 Ok(true) if call.refused.is_some() => {
                     warnings.push(format!("changed {place}, although that was refused"))
                 }
-                Ok(true) if scope.workspace().is_modified(&place) => {
+                Ok(true) if context.workspace().is_modified(&place) => {
                     warnings.push(format!("changed {place} on disk, while your buffer has unsaved changes"));
                 }
                 Ok(true) => {}
@@ -154,7 +154,7 @@ impl Work {
                 Err(error) => warnings.push(format!("may have changed {place}, and that cannot be undone: {error}")),
             }
         }
-        for place in call.revealed(&scope.around) {
+        for place in call.revealed(&context.run_context) {
             if let Err(problem) = self.note_seen(&place).await {
                 self.turn.report(Report::Failed(problem));
             }
@@ -162,7 +162,8 @@ impl Work {
         let printed: String = call.terminals().map(|terminal| self.seat.terminals.printed(terminal)).collect();
         call.print(&printed);
         self.state.lock().is_speaking = false;
-        self.turn.report(Report::Called(Box::new(call.stored(&scope.around, |text| self.seat.link.redact(text)))));
+        self.turn
+            .report(Report::Called(Box::new(call.stored(&context.run_context, |text| self.seat.link.redact(text)))));
         for warning in warnings {
             self.turn.report(Report::Notice(Level::Warning, format!("{} {warning}.", self.seat.link.site.model())));
         }

@@ -11,8 +11,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use vantage_protocol::{Env, ErrorCode, Problem};
 
-use crate::forks::fork::blocking;
 use crate::forks::records::decode;
+use vantage_workspace::blocking;
 
 const VERSION: u64 = 1;
 const DEADLINE: Duration = Duration::from_secs(5);

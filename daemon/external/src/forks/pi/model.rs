@@ -92,10 +92,7 @@ fn defined_by_pi(Model { provider, id }: &Model, env: &Env) -> Result<Option<Lay
 
 fn models_file(env: &Env) -> Option<PathBuf> {
     let folder = Path::new(env.get("PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent"));
-    let folder = match folder.strip_prefix("~") {
-        Ok(rest) => Path::new(env.get("HOME")?).join(rest),
-        Err(_) => folder.into(),
-    };
+    let folder = vantage_config::expand_home(folder, env.get("HOME"));
     Some(folder.join("models.json"))
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use vantage_agent::Surroundings;
+use vantage_agent::RunContext;
 use vantage_policy::{Concern, Verdict};
 
 use crate::forks::conversation::Call;
@@ -16,7 +16,7 @@ const COMMAND_KEYS: [&str; 5] = ["command", "cmd", "chars", "code", "script"];
 const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 pub struct Files<'a> {
-    around: &'a Surroundings,
+    run_context: &'a RunContext,
     judged: HashMap<PathBuf, Option<Hidden>>,
 }
 
@@ -38,8 +38,8 @@ enum Mention {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(around: &'a Surroundings) -> Self {
-        Self { around, judged: HashMap::new() }
+    pub fn new(run_context: &'a RunContext) -> Self {
+        Self { run_context, judged: HashMap::new() }
     }
 
     /// A file that the call names and the model may not see. One that `privacy` bars comes first.
@@ -66,7 +66,7 @@ impl<'a> Files<'a> {
 
     fn folder_of(&self, call: &Call) -> PathBuf {
         let own = ["workdir", "cwd", "working_directory"].iter().find_map(|key| call.arguments[key].as_str());
-        call.folder.as_deref().unwrap_or(self.around.workspace.root()).join(own.unwrap_or_default())
+        call.folder.as_deref().unwrap_or(self.run_context.workspace.root()).join(own.unwrap_or_default())
     }
 
     fn search(&mut self, key: &str, value: &Value, folder: &Path, found: &mut Vec<Hidden>) {
@@ -118,23 +118,23 @@ impl<'a> Files<'a> {
         if mention == Mention::Stray && !path.is_file() {
             return None;
         }
-        let around = self.around;
-        let mut hidden = self.judged.entry(path.clone()).or_insert_with_key(|path| judge(path, around)).clone()?;
+        let run_context = self.run_context;
+        let mut hidden = self.judged.entry(path.clone()).or_insert_with_key(|path| judge(path, run_context)).clone()?;
         hidden.bar.take_if(|_| mention == Mention::Word && !path.is_file());
         Some(hidden)
     }
 
     fn expanded(&self, folder: &Path, text: &str) -> PathBuf {
         let from_home =
-            ["~/", "$HOME/"].iter().find_map(|home| text.strip_prefix(home)).zip(self.around.env.get("HOME"));
+            ["~/", "$HOME/"].iter().find_map(|home| text.strip_prefix(home)).zip(self.run_context.env.get("HOME"));
         from_home.map_or_else(|| folder.join(text), |(rest, home)| Path::new(home).join(rest))
     }
 }
 
-fn judge(path: &Path, around: &Surroundings) -> Option<Hidden> {
-    let (place, gate) = (around.workspace.place(path), &around.gate);
+fn judge(path: &Path, run_context: &RunContext) -> Option<Hidden> {
+    let (place, gate) = (run_context.workspace.place(path), &run_context.gate);
     let bar = gate.privacy.denial(&place.real).or_else(|| gate.privacy.denial(&place.named));
-    let bar = bar.or_else(|| place.real.is_file().then(|| around.foreign_bar(&place.real)).flatten());
+    let bar = bar.or_else(|| place.real.is_file().then(|| run_context.other_project_denial(&place.real)).flatten());
     let is_hidden = match gate.judge_read(&place.real, &place.named) {
         Verdict::Deny(_) | Verdict::Ask(Concern::Secret(_) | Concern::Rule(_)) => true,
         // Searches name `.git` all the time, to stay out of it.

@@ -6,7 +6,7 @@ mod secrets;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use vantage_agent::{Surroundings, without_hidden_files};
+use vantage_agent::{RunContext, without_hidden_files};
 use vantage_protocol::{ErrorCode, Problem};
 
 use crate::forks::conversation::{Content, Conversation, Message};
@@ -21,10 +21,10 @@ const MOST_NAMED: usize = 5;
 /// refused, as one of Vantage's would be, unless it goes back to the provider that wrote those words.
 pub fn screen(
     conversation: &mut Conversation,
-    around: &Surroundings,
+    run_context: &RunContext,
     is_known_to_provider: bool,
 ) -> Result<Option<String>, Problem> {
-    let (mut files, mut secrets, mut withheld) = (Files::new(around), Secrets::of(around), BTreeSet::new());
+    let (mut files, mut secrets, mut withheld) = (Files::new(run_context), Secrets::of(run_context), BTreeSet::new());
     let forgotten = conversation.forgotten();
     for (index, message) in conversation.messages.iter_mut().enumerate() {
         for call in message.calls_mut() {
@@ -33,7 +33,7 @@ pub fn screen(
             secrets.learn(output, hidden.is_some());
             match hidden {
                 Some(Hidden { bar: Some(cause), .. }) if !call.failed && !is_known_to_provider => {
-                    let model = around.model_name();
+                    let model = run_context.model_name();
                     return Err(ErrorCode::Forbidden.because(format!(
                         "This conversation may not go to {model}: it has seen a file, and {cause}. Choose another \
                          model or another conversation."
@@ -52,10 +52,10 @@ pub fn screen(
     }
     conversation.messages.drain(..forgotten);
 
-    let (blot, mut blots) = (secrets.blotter()?, 0);
+    let (blot, mut blots) = (secrets.redactor(), 0);
     let mut clean = |text: &mut String| {
         if text.contains("diff --") {
-            let (kept, hidden) = without_hidden_files(text, around);
+            let (kept, hidden) = without_hidden_files(text, run_context);
             *text = kept;
             withheld.extend(hidden);
         }

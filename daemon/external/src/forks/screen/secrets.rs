@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use vantage_agent::Surroundings;
-use vantage_protocol::{ErrorCode, Problem};
+use vantage_agent::RunContext;
+use vantage_policy::Redactor;
 
 /// A shorter value is a placeholder, and would blot out ordinary words.
 const LENGTHS: std::ops::RangeInclusive<usize> = 8..=4096;
@@ -14,10 +13,10 @@ pub struct Secrets(BTreeSet<String>);
 
 impl Secrets {
     /// Those in the client's environment.
-    pub fn of(around: &Surroundings) -> Self {
+    pub fn of(run_context: &RunContext) -> Self {
         let mut secrets = Self(BTreeSet::new());
-        around.env.0.iter().for_each(|(name, value)| secrets.consider(name, value));
-        let keys = vantage_model::key_variables(&around.settings).filter_map(|name| around.env.get(name));
+        run_context.env.0.iter().for_each(|(name, value)| secrets.consider(name, value));
+        let keys = vantage_model::key_variables(&run_context.settings).filter_map(|name| run_context.env.get(name));
         keys.for_each(|key| secrets.consider("key", key));
         secrets
     }
@@ -38,21 +37,14 @@ impl Secrets {
         }
     }
 
-    /// A function that blots them out of a text, and says how many there were.
-    pub fn blotter(self) -> Result<impl Fn(&mut String) -> usize, Problem> {
-        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(self.0);
-        let finder =
-            finder.map_err(|_| ErrorCode::TooLarge.because("The conversation holds too many secrets to remove."))?;
-        Ok(move |text: &mut String| {
-            let (mut blotted, mut count) = (String::new(), 0);
-            finder.replace_all_with(text, &mut blotted, |_, _, blotted| {
-                blotted.push_str("[redacted]");
-                count += 1;
-                true
-            });
-            *text = blotted;
+    /// Returns a function that removes the secrets from a text, and returns how many it removed.
+    pub fn redactor(self) -> impl Fn(&mut String) -> usize {
+        let redactor = Redactor::new(self.0);
+        move |text: &mut String| {
+            let (redacted, count) = redactor.redact_and_count(text);
+            *text = redacted;
             count
-        })
+        }
     }
 
     fn consider(&mut self, name: &str, value: &str) {

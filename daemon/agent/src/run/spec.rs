@@ -7,14 +7,14 @@ use vantage_protocol::{ApprovalMode, Block, Entry, ErrorCode, Problem, Runtime, 
 use vantage_store::SeenFile;
 use vantage_workspace::GitOverview;
 
-use crate::context::briefing::News;
-use crate::context::{View, unstored};
 use crate::deferred_tools::DeferredTools;
-use crate::{Briefing, Definition, Ending, FollowUp, Surroundings, Tool};
+use crate::request::instruction::NewInstructions;
+use crate::request::{View, unstored};
+use crate::{Definition, Ending, FollowUp, Instruction, RunContext, Tool};
 
 const TITLE_CHARS: usize = 80;
 
-pub struct Brief {
+pub struct RunSpec {
     pub command: &'static str,
     pub prompt: String,
     pub message: UserMessage,
@@ -33,25 +33,25 @@ pub struct Brief {
     /// In place of the session's approval mode.
     pub mode: Option<ApprovalMode>,
     /// What the command allows in any mode.
-    pub least_mode: ApprovalMode,
+    pub minimum_mode: ApprovalMode,
     /// If it has to queue, the run under way makes room at its next step.
     pub steers: bool,
     pub background: Vec<Arc<Entry>>,
-    pub briefings: Arc<[Briefing]>,
+    pub instructions: Arc<[Instruction]>,
     pub follow_up: Option<FollowUp>,
     pub ending: Ending,
-    pub around: Arc<Surroundings>,
+    pub run_context: Arc<RunContext>,
     /// Shown to the user as the run starts.
     pub notices: Vec<String>,
 }
 
-impl Brief {
+impl RunSpec {
     pub fn new(
         command: &'static str,
         prompt: String,
         definition: Definition,
         runtime: Runtime,
-        around: Arc<Surroundings>,
+        run_context: Arc<RunContext>,
     ) -> Result<Self, Problem> {
         let Definition {
             system,
@@ -60,7 +60,7 @@ impl Brief {
             tools,
             own_tools,
             background,
-            mut briefings,
+            mut instructions,
             notices,
             follow_up,
             session,
@@ -72,43 +72,43 @@ impl Brief {
         let prompt =
             prompt.ok_or_else(|| ErrorCode::InvalidRequest.because("The prompt is empty. Say what you want."))?;
         context.push(Block::text(&prompt));
-        let built_in = around.tools_named(&tools).into_iter();
+        let built_in = run_context.tools_named(&tools).into_iter();
         let is_agent = runtime == Runtime::Agent;
         let mut tools: Vec<_> = built_in.chain(own_tools.into_iter().map(Arc::new)).filter(|_| is_agent).collect();
-        let deferred = DeferredTools::take_from(&mut tools, &around);
+        let deferred = DeferredTools::take_from(&mut tools, &run_context);
         tools.extend(deferred.tools().iter().cloned());
-        briefings.splice(..0, deferred.listing(&around));
-        let brief = Self {
+        instructions.splice(..0, deferred.listing(&run_context));
+        let spec = Self {
             command,
             prompt,
             message: UserMessage { content: context },
             system: format!(
                 "{system}\nThe workspace is {}. Relative paths start there.",
-                around.workspace.root().display()
+                run_context.workspace.root().display()
             ),
             tools,
             deferred,
-            confines_commands: around.settings.shell.sandbox
-                && (around.agent.features.toolbox.sandbox_obstacle)(&around.env).is_none(),
+            confines_commands: run_context.settings.shell.sandbox
+                && (run_context.agent.features.toolbox.sandbox_obstacle)(&run_context.env).is_none(),
             git: None,
             session: if is_agent { session } else { SessionKind::Single },
             with_history: is_agent,
             mode: None,
-            least_mode: approval,
+            minimum_mode: approval,
             steers: false,
             shown: Vec::new(),
             ending,
-            around,
+            run_context,
             notices,
             follow_up,
-            briefings: briefings.into(),
+            instructions: instructions.into(),
             background: background.into_iter().map(unstored).collect(),
         };
-        brief.check_fit().map(|()| brief)
+        spec.check_fit().map(|()| spec)
     }
 
-    pub(super) fn briefings(&self) -> impl Iterator<Item = &Briefing> {
-        self.briefings.iter().filter(|briefing| briefing.needs.is_none_or(|name| self.has_tool(name)))
+    pub(super) fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.instructions.iter().filter(|instruction| instruction.needs.is_none_or(|name| self.has_tool(name)))
     }
 
     /// The tools that each request lists.
@@ -120,14 +120,18 @@ impl Brief {
         self.tools.iter().any(|tool| tool.name() == name)
     }
 
-    pub(super) fn briefing_room(&self) -> usize {
+    pub(super) fn instruction_room(&self) -> usize {
         self.room() / 2
     }
 
     /// What goes before the prompt, given what the model knows.
-    pub(super) fn news(&self, view: &View, environment: &[Briefing]) -> News {
-        let touched = self.around.briefings_on(self.shown.iter().map(|(path, _)| path));
-        News::of(environment.iter().chain(self.briefings()).chain(&touched), view, self.briefing_room())
+    pub(super) fn new_instructions(&self, view: &View, environment: &[Instruction]) -> NewInstructions {
+        let touched = self.run_context.instructions_for_files(self.shown.iter().map(|(path, _)| path));
+        NewInstructions::of(
+            environment.iter().chain(self.instructions()).chain(&touched),
+            view,
+            self.instruction_room(),
+        )
     }
 
     /// The start of the prompt, and what it is about.

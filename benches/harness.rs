@@ -90,7 +90,7 @@ impl Bench {
     pub async fn editor(&self) -> &Editor {
         let start = async || {
             let editor = Editor::sized(&self.sandbox, 160, 50).await;
-            editor.lua("B = dofile(vim.env.PLUGIN .. '/tests/bench/probe.lua')").await;
+            editor.lua("B = dofile(vim.env.PLUGIN .. '/benches/probe.lua')").await;
             let process = Process::new(editor.eval("vim.uv.os_getpid()").await);
             (editor, process)
         };

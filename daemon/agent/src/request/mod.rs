@@ -1,6 +1,6 @@
 //! What of a conversation goes into a request. All of it is pure: the run decides when, and stores the outcome.
 
-pub mod briefing;
+pub mod instruction;
 pub mod size;
 mod transcript;
 mod view;

@@ -1,4 +1,4 @@
-//! What commands and tools work with.
+//! What is fixed for a whole run: its workspace, settings, model, tools and policy.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,21 +7,17 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-use vantage_changes::{Author, Changes};
+use vantage_changes::Changes;
 use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_policy::{Gate, Privacy, Rules};
-use vantage_protocol::{ApprovalMode, Env, ErrorCode, Event, Problem, RunId, SessionId};
-use vantage_store::{SeenFile, Store};
-use vantage_workspace::{Place, Workspace, root_of};
+use vantage_protocol::{Env, ErrorCode, Problem};
+use vantage_store::Store;
+use vantage_workspace::{Workspace, root_of};
 
-use crate::conversation::Conversation;
-use crate::{Agent, Briefing, Responder, Tool, child_env, toolbox};
+use crate::{Agent, Responder, Tool, child_env, toolbox};
 
 /// All that is fixed when a run is accepted. The runs that it delegates to share it.
-pub struct Surroundings {
+pub struct RunContext {
     pub workspace: Workspace,
     pub gate: Gate,
     pub settings: Arc<Settings>,
@@ -35,35 +31,7 @@ pub struct Surroundings {
     pub(crate) spent: Arc<Mutex<f64>>,
 }
 
-/// What one call of a tool works with.
-#[derive(Clone)]
-pub struct Scope {
-    pub around: Arc<Surroundings>,
-    pub author: Author,
-    /// How many bytes of a result the model has room for.
-    pub output_limit: usize,
-    pub cancel: CancellationToken,
-    pub(crate) conversation: Arc<Conversation>,
-    pub(crate) run: RunId,
-    /// The run's, for approvals.
-    pub(crate) title: String,
-    /// The id of the call.
-    pub(crate) call: String,
-    /// In place of the session's approval mode.
-    pub(crate) mode: Option<ApprovalMode>,
-    /// What the command allows in any mode.
-    pub(crate) least_mode: ApprovalMode,
-    /// The run's tools.
-    pub(crate) offered: Arc<[Arc<Tool>]>,
-    pub(crate) briefings: Arc<[Briefing]>,
-    /// Of a delegated run: the user's own run, whose approval mode holds and in whose conversation it asks.
-    pub(crate) principal: Option<Arc<Scope>>,
-    /// The runs that this one has delegated to.
-    pub(crate) children: TaskTracker,
-    pub(crate) task_slots: Arc<Semaphore>,
-}
-
-impl Surroundings {
+impl RunContext {
     /// Refuses a model whose provider may not see this workspace.
     pub(crate) fn new(
         agent: Arc<Agent>,
@@ -147,7 +115,7 @@ impl Surroundings {
     }
 
     /// Why the project that a file outside the workspace belongs to keeps it from this run's provider, if it does.
-    pub fn foreign_bar(&self, real: &Path) -> Option<String> {
+    pub fn other_project_denial(&self, real: &Path) -> Option<String> {
         let folder =
             real.ancestors().find(|folder| folder.is_dir()).filter(|_| !real.starts_with(self.workspace.root()))?;
         let other = Workspace::new(root_of(folder, None).ok()?, None);
@@ -161,52 +129,13 @@ impl Surroundings {
     }
 }
 
-impl Scope {
-    pub fn workspace(&self) -> &Workspace {
-        &self.around.workspace
-    }
-
-    pub fn session(&self) -> &SessionId {
-        &self.conversation.id
-    }
-
-    pub fn run(&self) -> &RunId {
-        &self.run
-    }
-
-    pub(crate) fn principal(&self) -> &Self {
-        self.principal.as_deref().unwrap_or(self)
-    }
-
-    /// The approval mode that holds for this run now.
-    pub(crate) fn approval_mode(&self) -> ApprovalMode {
-        let Self { mode, least_mode, conversation, .. } = self.principal();
-        let given = mode.unwrap_or(conversation.preferences().1).max(*least_mode);
-        // A delegated run's own mode can only take rights away.
-        self.mode.filter(|_| self.principal.is_some()).map_or(given, |own| own.min(given))
-    }
-
-    /// Shows watchers the end of what the call has printed so far.
-    pub fn show(&self, text: String) {
-        self.conversation.show(Event::ToolOutput { run: self.run.clone(), call: self.call.clone(), text });
-    }
-
-    /// Records which revision of a file the model has, so that it cannot overwrite a later one unawares.
-    pub async fn saw(&self, place: &Place, revision: String, whole: bool) -> Result<(), Problem> {
-        Ok(self.around.store().set_seen_file(&self.author.reader, &place.real, &SeenFile { revision, whole }).await?)
-    }
-}
-
 fn privacy(
     rules: &[RuleSet],
     workspace: &Workspace,
     model: &Responder,
     home: Option<&PathBuf>,
 ) -> Result<Privacy, Problem> {
-    Privacy::compile(rules, model.provider(), |folder| {
-        let from_home = folder.strip_prefix("~").ok().zip(home).map(|(rest, home)| home.join(rest));
-        workspace.place(from_home.as_deref().unwrap_or(folder)).real
-    })
+    Privacy::compile(rules, model.provider(), |folder| workspace.place(vantage_config::expand_home(folder, home)).real)
 }
 
 /// Returns the present time in the time zone of a client's environment.

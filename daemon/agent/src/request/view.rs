@@ -45,7 +45,8 @@ impl View {
 
     /// Where the last `count` tool exchanges begin. `None` if there are fewer.
     pub fn last_exchanges(&self, count: usize) -> Option<usize> {
-        let calls = |entry: &Entry| matches!(&entry.body, EntryBody::Assistant(said) if said.calls().next().is_some());
+        let calls =
+            |entry: &Entry| matches!(&entry.body, EntryBody::Assistant(message) if message.calls().next().is_some());
         let starts = self.entries.iter().enumerate().rev().filter(|(_, entry)| calls(entry)).map(|(index, _)| index);
         [self.entries.len()].into_iter().chain(starts).nth(count)
     }
@@ -54,7 +55,7 @@ impl View {
     pub fn whole_results(&self, except: &[String]) -> usize {
         self.entries
             .iter()
-            .filter(|entry| matches!(&entry.body, EntryBody::Tool(result) if can_go(result, except)))
+            .filter(|entry| matches!(&entry.body, EntryBody::Tool(result) if can_be_pruned(result, except)))
             .count()
     }
 
@@ -73,7 +74,7 @@ impl View {
     pub fn density(&self, model: &str, fixed: usize) -> Option<f64> {
         let since_change = self.entries.iter().enumerate().rev().take_while(|(_, entry)| compaction(entry).is_none());
         let mut counted = since_change.filter_map(|(index, entry)| match &entry.body {
-            EntryBody::Assistant(said) if said.model == model => Some((index, said.usage?.input)),
+            EntryBody::Assistant(message) if message.model == model => Some((index, message.usage?.input)),
             _ => None,
         });
         counted.next().map(|(index, tokens)| {
@@ -99,15 +100,15 @@ fn compaction(entry: &Entry) -> Option<&Compaction> {
     if let EntryBody::Compaction(compaction) = &entry.body { Some(compaction) } else { None }
 }
 
-fn can_go(result: &ToolResult, except: &[String]) -> bool {
+fn can_be_pruned(result: &ToolResult, except: &[String]) -> bool {
     (result.text.len() > SMALL || !result.media.is_empty()) && !except.contains(&result.name)
 }
 
 fn prune(entries: &mut [Arc<Entry>], Pruned { except, arguments, .. }: &Pruned) {
     for entry in entries {
         let body = match &entry.body {
-            EntryBody::Tool(result) if can_go(result, except) => Some(EntryBody::Tool(placeholder(result))),
-            EntryBody::Assistant(said) if *arguments => without_arguments(said, except).map(EntryBody::Assistant),
+            EntryBody::Tool(result) if can_be_pruned(result, except) => Some(EntryBody::Tool(placeholder(result))),
+            EntryBody::Assistant(message) if *arguments => without_arguments(message, except).map(EntryBody::Assistant),
             _ => None,
         };
         if let Some(body) = body {
@@ -136,9 +137,9 @@ fn placeholder(ToolResult { call, name, status, duration_ms, .. }: &ToolResult) 
 }
 
 /// Signatures no longer match a changed message, so it goes without any, like one of another model.
-fn without_arguments(said: &AssistantMessage, except: &[String]) -> Option<AssistantMessage> {
+fn without_arguments(message: &AssistantMessage, except: &[String]) -> Option<AssistantMessage> {
     let is_prunable = |call: &ToolCall| !except.contains(&call.name);
-    said.calls().find(|call| is_prunable(call) && call.arguments.values().any(has_long_text))?;
+    message.calls().find(|call| is_prunable(call) && call.arguments.values().any(has_long_text))?;
     let plain = |block: &Block| match block {
         Block::Text { text, .. } => Some(Block::text(text)),
         Block::ToolCall(call) => {
@@ -149,9 +150,9 @@ fn without_arguments(said: &AssistantMessage, except: &[String]) -> Option<Assis
         _ => None,
     };
     Some(AssistantMessage {
-        content: said.content.iter().filter_map(plain).collect(),
-        model: said.model.clone(),
-        ..*said
+        content: message.content.iter().filter_map(plain).collect(),
+        model: message.model.clone(),
+        ..*message
     })
 }
 

@@ -8,14 +8,14 @@ use serde_json::{Map, Value};
 use vantage_protocol::{ApprovalMode, Env, ErrorCode, Problem, RunResult, Runtime, SessionId, SessionKind};
 use vantage_workspace::Workspace;
 
-use super::{Brief, Run};
+use super::{Run, RunSpec};
 use crate::gate::Consent;
-use crate::{Agent, Definition, Ending, Responder, Scope, Surroundings, Tool, ToolError};
+use crate::{Agent, Definition, Ending, Responder, RunContext, Tool, ToolContext, ToolError};
 
 /// The command in events. To `privacy` it is the provider, since nothing says where the agent sends what it reads.
 const GUEST: &str = "guest";
 
-pub struct Visit {
+pub struct ExternalCall {
     pub guest: String,
     pub session: SessionId,
     pub workspace: Workspace,
@@ -31,31 +31,35 @@ pub struct Visit {
 
 impl Agent {
     /// Gives the tool's outcome, which is not stored. To drop it is to cancel it.
-    pub async fn visit(self: &Arc<Self>, visit: Visit) -> Result<Result<String, ToolError>, Problem> {
-        let Visit { guest, session, workspace, setup, env, approval, absence, tool, arguments } = visit;
+    pub async fn run_external_call(
+        self: &Arc<Self>,
+        run_external_call: ExternalCall,
+    ) -> Result<Result<String, ToolError>, Problem> {
+        let ExternalCall { guest, session, workspace, setup, env, approval, absence, tool, arguments } =
+            run_external_call;
         let settings = self.settings.load(Some(workspace.root()), setup).await?;
-        let around = Surroundings::with_default_tools(
+        let run_context = RunContext::with_default_tools(
             self,
             workspace,
             settings,
             env,
             Responder::Nobody(format!("{GUEST}/{guest}")),
         );
-        let around = around.map_err(|problem| match problem.code {
+        let run_context = run_context.map_err(|problem| match problem.code {
             ErrorCode::Forbidden => problem.code.because(format!("{problem} Or list `{GUEST}` among those providers.")),
             _ => problem,
         })?;
 
         let (prompt, outcome) = (format!("{guest}: {}", tool.name()), Arc::new(Mutex::new(None)));
         let call = Arc::new((tool, arguments, absence, outcome.clone()));
-        let work = move |scope: Scope| {
-            let (agent, call) = (scope.around.agent.clone(), call.clone());
+        let work = move |context: ToolContext| {
+            let (agent, call) = (context.run_context.agent.clone(), call.clone());
             let work = async move {
                 let (tool, arguments, absence, outcome) = &*call;
                 // With no editor, nobody would see a question, and the client's later calls would wait behind it.
                 let consent =
-                    absence.as_ref().map_or(Consent::Ask(&scope), |absence| Consent::CannotAsk(&scope, absence));
-                let done = async { scope.run_plan(tool.plan(arguments, scope.clone())?, consent).await }.await;
+                    absence.as_ref().map_or(Consent::Ask(&context), |absence| Consent::CannotAsk(&context, absence));
+                let done = async { context.run_plan(tool.plan(arguments, context.clone())?, consent).await }.await;
                 *outcome.lock() = Some(done);
                 Ok(RunResult::Answer { markdown: String::new() })
             };
@@ -63,11 +67,11 @@ impl Agent {
             async move { agent.lifecycle.spawn_uncancellable(work).await }.boxed()
         };
         let definition = Definition { ending: Ending::Work(Box::new(work)), ..Definition::new("", SessionKind::Side) };
-        let brief = Brief::new(GUEST, prompt, definition, Runtime::Agent, around.into())?;
-        let brief = Brief { mode: Some(approval), with_history: false, ..brief };
+        let spec = RunSpec::new(GUEST, prompt, definition, Runtime::Agent, run_context.into())?;
+        let spec = RunSpec { mode: Some(approval), with_history: false, ..spec };
 
-        let run = Run::new(self.sessions.conversation(&session).await?, brief, &self.lifecycle.stopping);
-        let _hang_up = run.scope.cancel.clone().drop_guard();
+        let run = Run::new(self.sessions.conversation(&session).await?, spec, &self.lifecycle.stopping);
+        let _hang_up = run.context.cancel.clone().drop_guard();
         self.lifecycle
             .spawn_uncancellable(async move {
                 let (_, started) = run.enqueue(None).await?;
@@ -78,9 +82,9 @@ impl Agent {
     }
 }
 
-impl Scope {
+impl ToolContext {
     /// Whether the calls come from an agent that has tools of its own, over ACP or through `vantage mcp`.
     pub fn is_outside_agent(&self) -> bool {
-        self.around.model.as_model().is_none()
+        self.run_context.model.as_model().is_none()
     }
 }

@@ -5,19 +5,19 @@ use std::path::{Path, PathBuf};
 use vantage_config::{Document, DocumentError};
 use vantage_policy::{Concern, Verdict};
 
-use crate::Surroundings;
+use crate::RunContext;
 
-impl Surroundings {
+impl RunContext {
     pub fn home(&self) -> Option<PathBuf> {
         self.env.get("HOME").map(|home| self.workspace.place(home).real)
     }
 
     /// Reads a file that is no secret, and that lies in the workspace or under `also`, with links followed.
-    pub fn read_unasked(&self, path: &Path, also: Option<&Path>) -> Result<Document, DocumentError> {
-        self.check_unasked(path, also).and_then(|()| Document::read(path))
+    pub fn auto_load(&self, path: &Path, also: Option<&Path>) -> Result<Document, DocumentError> {
+        self.check_auto_load(path, also).and_then(|()| Document::read(path))
     }
 
-    pub fn check_unasked(&self, path: &Path, also: Option<&Path>) -> Result<(), DocumentError> {
+    pub fn check_auto_load(&self, path: &Path, also: Option<&Path>) -> Result<(), DocumentError> {
         let place = self.workspace.place(path);
         let is_covered = also.is_some_and(|folder| place.real.starts_with(folder));
         let cause = match self.gate.judge_read(&place.real, &place.named) {

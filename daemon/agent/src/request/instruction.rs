@@ -6,7 +6,7 @@ use vantage_protocol::{Block, EntryBody};
 use super::View;
 
 #[derive(Clone)]
-pub struct Briefing {
+pub struct Instruction {
     /// One line that says what it is, and tells it from all others.
     pub heading: String,
     pub text: String,
@@ -16,31 +16,31 @@ pub struct Briefing {
 
 /// The briefings that are news to a model, as it reads them.
 #[derive(Default)]
-pub struct News {
+pub struct NewInstructions {
     pub texts: Vec<String>,
     /// The headings of those that there was no room for. The model is told so instead.
     pub too_long: Vec<String>,
 }
 
-impl News {
-    pub fn of<'b>(briefings: impl IntoIterator<Item = &'b Briefing>, view: &View, mut room: usize) -> Self {
-        let mut news = Self::default();
-        for Briefing { heading, text, .. } in briefings {
+impl NewInstructions {
+    pub fn of<'b>(instructions: impl IntoIterator<Item = &'b Instruction>, view: &View, mut room: usize) -> Self {
+        let mut new_instructions = Self::default();
+        for Instruction { heading, text, .. } in instructions {
             let opening = format!("[{heading}]\n");
             let (whole, named) =
                 (format!("{opening}{text}"), format!("{opening}(Too long to include. Read the file.)"));
-            if news.texts.iter().any(|told| told.starts_with(&opening)) || view.knows(&opening, &whole) {
+            if new_instructions.texts.iter().any(|told| told.starts_with(&opening)) || view.knows(&opening, &whole) {
                 continue;
             }
             if let Some(left) = room.checked_sub(whole.len()) {
                 room = left;
-                news.texts.push(whole);
+                new_instructions.texts.push(whole);
             } else if !view.knows(&opening, &named) {
-                news.texts.push(named);
-                news.too_long.push(heading.clone());
+                new_instructions.texts.push(named);
+                new_instructions.too_long.push(heading.clone());
             }
         }
-        news
+        new_instructions
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Block> {

@@ -13,8 +13,8 @@ pub fn transcript(entries: &[Arc<Entry>]) -> String {
     for entry in entries {
         match &entry.body {
             EntryBody::User(message) => parts.extend(message.content.iter().filter_map(|block| part("User", block))),
-            EntryBody::Assistant(said) => {
-                parts.extend(said.content.iter().filter_map(|block| part("Assistant", block)))
+            EntryBody::Assistant(message) => {
+                parts.extend(message.content.iter().filter_map(|block| part("Assistant", block)))
             }
             EntryBody::Tool(result) => {
                 parts.push(format!("[Result of {}]\n{}", result.name, excerpt(&result.text, EXCERPT_BYTES)))
