@@ -1,4 +1,4 @@
-//! One stream of all that waits for the user: approvals and pending changes.
+//! Streams everything that waits for the user: approvals and pending changes.
 
 use std::sync::Arc;
 

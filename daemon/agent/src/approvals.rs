@@ -1,4 +1,4 @@
-//! Questions that wait in the daemon until any client answers them.
+//! Holds the approvals that wait until a client answers them.
 
 use tokio::sync::{oneshot, watch};
 use vantage_protocol::{Answer, Approval, ApprovalId, ErrorCode, Problem};

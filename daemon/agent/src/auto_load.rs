@@ -1,4 +1,4 @@
-//! Which files may be taken in with nobody asked: rules, skills, agents, memory, and whatever they name.
+//! Decides which files may be loaded without asking the user: rules, skills, agents, memory, and their imports.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ impl RunContext {
         self.env.get("HOME").map(|home| self.workspace.place(home).real)
     }
 
-    /// Reads a file that is no secret, and that lies in the workspace or under `also`, with links followed.
+    /// Reads a file if it is not secret, and if its real path is in the workspace or in the folder `also`.
     pub fn auto_load(&self, path: &Path, also: Option<&Path>) -> Result<Document, DocumentError> {
         self.check_auto_load(path, also).and_then(|()| Document::read(path))
     }

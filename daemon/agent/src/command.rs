@@ -1,4 +1,4 @@
-//! Commands are data: each turns what the user asked into a definition, which the one loop runs.
+//! Commands are data. A command turns the user's request into a `Definition`, which the run loop executes.
 
 use std::sync::Arc;
 
@@ -9,16 +9,16 @@ use vantage_protocol::{
 
 use crate::{Code, Instruction, Plan, RunContext, Tool, ToolContext};
 
-type Defining = BoxFuture<'static, Result<Definition, Problem>>;
-type Planning = BoxFuture<'static, Result<Plan, Problem>>;
-type Concluding = BoxFuture<'static, Result<RunResult, Problem>>;
+type DefinitionFuture = BoxFuture<'static, Result<Definition, Problem>>;
+type PlanFuture = BoxFuture<'static, Result<Plan, Problem>>;
+type ResultFuture = BoxFuture<'static, Result<RunResult, Problem>>;
 pub type FollowUp = Box<dyn Fn(ToolContext) -> BoxFuture<'static, Result<Option<Vec<Block>>, Problem>> + Send + Sync>;
 
 #[derive(Clone, Copy)]
 pub struct Command {
     pub name: &'static str,
-    /// An error refuses the run, and nothing is stored.
-    pub define: fn(Invocation) -> Defining,
+    /// Builds the run's definition. An error refuses the run, and nothing is stored.
+    pub define: fn(Invocation) -> DefinitionFuture,
     /// The mode of the actions that this command can run. With `None`, it runs no action.
     pub action_mode: Option<ActionMode>,
     /// The command only reads, whatever an action asks for, and it uses `plan_model`.
@@ -34,7 +34,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn new(name: &'static str, define: fn(Invocation) -> Defining) -> Self {
+    pub fn new(name: &'static str, define: fn(Invocation) -> DefinitionFuture) -> Self {
         Self {
             name,
             define,
@@ -48,46 +48,47 @@ impl Command {
     }
 }
 
-/// What the user asked for.
+/// The user's request, as a command receives it.
 pub struct Invocation {
-    /// May be blank.
+    /// The prompt, which may be blank.
     pub prompt: String,
     pub args: CommandArgs,
     pub runtime: Runtime,
-    /// The code that they point at.
+    /// The code that the user selected, or the code at their cursor.
     pub code: Option<Code>,
-    /// The entries that its requests will start with, if the client named the session.
+    /// The session's history. It is empty unless the client named a session.
     pub history: Vec<Arc<Entry>>,
     pub run_context: Arc<RunContext>,
 }
 
 pub struct Definition {
-    /// Commands that share a session share this too, so that the provider's cache serves them all.
+    /// The system prompt. Commands that share a session use the same text, so that the provider's cache stays valid.
     pub system: String,
-    /// Stands in for a blank prompt. Without it, a blank prompt is refused.
+    /// The prompt to use when the user's prompt is blank. If there is none, a blank prompt is refused.
     pub default_prompt: Option<String>,
-    /// Whether the model gets the code that the user points at in the usual form, numbered and in its surroundings.
+    /// Whether the selected code is added to the message, with line numbers and nearby lines.
     pub shows_code: bool,
     /// Whether the text of a file that the prompt mentions as `@path` is attached. Otherwise the file is only named.
     pub attaches_mentions: bool,
-    /// The code that the user points at, for amendments. A command need not set it.
+    /// The selected code, for a `DefinitionPatch` to read. A command does not need to set this field.
     pub code: Option<Code>,
-    /// Goes to the model between the user's context and their prompt.
+    /// Blocks that the model gets after the user's context and before their prompt.
     pub context: Vec<Block>,
-    /// Built-in tools. No others but `own_tools` are offered or run, and with the completion runtime none at all.
+    /// The names of the tools to offer, besides `command_tools`. The completion runtime offers no tools at all.
     pub tools: Vec<String>,
-    pub own_tools: Vec<Tool>,
-    /// Another agent's conversation, which requests start with and which is never stored.
+    /// Tools that only this command has, such as the tool that submits its result.
+    pub command_tools: Vec<Tool>,
+    /// Another agent's conversation. Each request starts with it, and it is never stored.
     pub background: Vec<EntryBody>,
-    /// Given to the model unless it has them already. The runs that this one delegates to get them too.
+    /// Instructions that are sent unless the model already has them. Child runs get them too.
     pub instructions: Vec<Instruction>,
-    /// Shown to the user as the run starts.
+    /// Notices that the user sees when the run starts.
     pub notices: Vec<String>,
-    /// Asked whenever the model has said its last. If it gives a prompt, the run goes on with that.
+    /// Called each time the model finishes its answer. If it returns a prompt, the run continues with that prompt.
     pub follow_up: Option<FollowUp>,
-    /// Where it runs when the client names no session.
+    /// The kind of session to use when the client names no session.
     pub session: SessionKind,
-    /// What the user has agreed to by giving the command. The session's mode may allow more.
+    /// The approval mode that the user accepts by giving the command. The session's mode may allow more.
     pub approval: ApprovalMode,
     pub ending: Ending,
 }
@@ -96,22 +97,22 @@ pub struct Definition {
 pub enum Ending {
     /// The model's last message is the result.
     Answer,
-    /// A tool delivers it, which ends the run. A model that stops short of that is reminded once, in these words.
+    /// A tool call returns the result and ends the run. A model that stops without that call gets `reminder` once.
     Submission { reminder: &'static str },
-    /// It is read from the model's last message.
-    Read(Box<dyn Fn(String, ToolContext) -> Concluding + Send + Sync>),
-    /// That message becomes an edit, which passes the gate like a call of `edit` and delivers the result.
-    Edit(Box<dyn Fn(String, ToolContext) -> Planning + Send + Sync>),
-    /// The run makes room in its conversation, and adds no prompt to it.
+    /// This function extracts the result from the model's last message.
+    Read(Box<dyn Fn(String, ToolContext) -> ResultFuture + Send + Sync>),
+    /// This function turns the model's last message into an edit. The edit passes the gate and returns the result.
+    Edit(Box<dyn Fn(String, ToolContext) -> PlanFuture + Send + Sync>),
+    /// The run compacts or clears its conversation, and adds no prompt.
     Shrink(Shrink),
-    /// This work gives it, and the run itself calls no model. It must be safe to drop.
-    Work(Box<dyn Fn(ToolContext) -> Concluding + Send + Sync>),
+    /// This function produces the result, and the run calls no model. Its future must be safe to drop.
+    Work(Box<dyn Fn(ToolContext) -> ResultFuture + Send + Sync>),
 }
 
 impl Definition {
     pub const READING_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
 
-    /// One that can look at the workspace and answers in words.
+    /// Creates a definition that has the read-only tools and whose result is the model's answer.
     pub fn new(system: impl Into<String>, session: SessionKind) -> Self {
         Self {
             system: system.into(),
@@ -121,7 +122,7 @@ impl Definition {
             code: None,
             context: Vec::new(),
             tools: Self::READING_TOOLS.map(Into::into).into(),
-            own_tools: Vec::new(),
+            command_tools: Vec::new(),
             background: Vec::new(),
             instructions: Vec::new(),
             notices: Vec::new(),

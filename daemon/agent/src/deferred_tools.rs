@@ -18,9 +18,9 @@ const SEARCH: &str = "tool_search";
 const CALL: &str = "tool_call";
 /// MCP tools are deferred when they take more than this share of the context window.
 const WINDOW_SHARE: f64 = 0.1;
-/// In tokens, for a model whose context window is unknown.
+/// The context window, in tokens, that is assumed when the model's window is unknown.
 const ASSUMED_WINDOW: u64 = 128_000;
-/// In bytes. The two replacement tools and their instructions take about this much, so deferring less gains nothing.
+/// The two replacement tools and their instructions take about this many bytes, so deferring less gains nothing.
 const LEAST_WORTH_DEFERRING: usize = 1500;
 /// The list of names may take this share of the context window.
 const LISTING_SHARE: f64 = 0.02;
@@ -51,7 +51,7 @@ impl DeferredTools {
         }
         let is_replaced = |tool: &mut Arc<Tool>| is_mcp(tool) || [SEARCH, CALL].contains(&tool.name());
         let mut deferred: Vec<_> = tools.extract_if(.., is_replaced).collect();
-        // The user's own tools come last, and may pass the provider's limit by themselves.
+        // The user's tools come last, and they alone may exceed the provider's limit.
         deferred.extend(tools.drain(tools.len().min(tool_limit - 2)..));
         let deferred = Self(deferred.into());
         tools.extend([deferred.search_tool(), deferred.call_tool()].map(Arc::new));
@@ -193,7 +193,7 @@ impl DeferredTools {
     }
 }
 
-/// In bytes.
+/// Returns the size of the context window in bytes.
 fn window(run_context: &RunContext) -> usize {
     size::bytes(run_context.model.context_window().unwrap_or(ASSUMED_WINDOW))
 }

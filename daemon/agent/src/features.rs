@@ -1,6 +1,7 @@
-//! All that the daemon adds to the run loop: commands, tools, and the features that take part in runs.
+//! Everything that the daemon plugs into the run loop: commands, tools, and the features that take part in runs.
 //!
-//! A hook that only one feature uses is a field of its own here. The hooks that several use are in [`Extension`].
+//! A hook that only one feature uses is a field of [`Features`]. The hooks that several features use are in
+//! [`Extension`].
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use vantage_workspace::Workspace;
 
 use crate::{Agent, Backend, Command, Definition, Extension, Instruction, RunContext, Tool, ToolContext, Toolbox};
 
-/// The command of a request that names none.
+/// The command to use when a request names none.
 const DEFAULT_COMMAND: &str = "chat";
 
 pub struct Features {
@@ -50,7 +51,7 @@ pub trait Preprocessor: Send + Sync {
 
 #[async_trait]
 pub trait MentionResolver: Send + Sync {
-    /// The message already holds the whole text of the files in `attached`.
+    /// Resolves the prompt's mentions. The message already holds the whole text of the files in `attached`.
     async fn resolve(
         &self,
         prompt: &str,
@@ -71,12 +72,12 @@ pub struct References {
 
 #[async_trait]
 pub trait ToolSource: Send + Sync {
-    /// Returns tools that join the user's own tools.
+    /// Returns more tools, which are offered together with the user's tools.
     async fn tools(&self, incoming: IncomingRequest<'_>) -> Vec<Tool>;
 }
 
 pub trait RunObserver: Send + Sync {
-    /// Called after `run.finished` is stored. It is not called for a run that works for another run.
+    /// Called after `run.finished` is stored. It is not called for a child run.
     fn run_finished(self: Arc<Self>, context: &ToolContext, status: RunStatus);
 }
 
@@ -100,7 +101,7 @@ pub type DefinitionPatch =
     Box<dyn FnOnce(Definition, Arc<RunContext>) -> BoxFuture<'static, Result<Definition, Problem>> + Send>;
 
 impl Features {
-    /// `None` names the default command.
+    /// Finds a command by name. `None` gives the default command.
     pub fn command(&self, name: Option<&str>) -> Result<Command, Problem> {
         let name = name.unwrap_or(DEFAULT_COMMAND);
         self.commands.iter().find(|command| command.name == name).copied().ok_or_else(|| {

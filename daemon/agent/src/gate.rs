@@ -35,11 +35,11 @@ pub(crate) struct Authorized {
     pub work: Work,
 }
 
-/// Why a plan is not carried out.
+/// The reason why a plan may not run.
 #[derive(Clone)]
 pub struct Refused {
     pub status: ToolStatus,
-    /// What the model is told.
+    /// The text that the model gets as the call's result.
     pub text: String,
     pub by_user: bool,
     pub ends_run: bool,
@@ -55,7 +55,8 @@ struct Question {
     is_for_judge: bool,
 }
 
-/// The outer error means that the run was stopped while it waited for the user.
+/// Checks a plan against the policy, and asks the user if needed. The outer error means that the run was stopped while
+/// it waited for the user.
 pub(crate) async fn authorize(
     run_context: &RunContext,
     mut plan: Plan,
@@ -74,8 +75,8 @@ pub(crate) async fn authorize(
         let saved = run_context.agent.trust.saved_rules(run_context.workspace.root()).await?;
         let only_rules = matches!(consent, Consent::AskOnlyForRules(_));
         if let Some(question) = question(run_context, &plan, mode, &saved, only_rules) {
-            if let Consent::CannotAsk(_, absence) = consent {
-                let text = format!("This needs the user's yes, since {}. {absence}", question.reason);
+            if let Consent::CannotAsk(_, cannot_ask_reason) = consent {
+                let text = format!("This needs the user's approval, since {}. {cannot_ask_reason}", question.reason);
                 return Ok(Err(Refused::new(ToolStatus::Denied, text)));
             }
             if let Err(refused) = ask(context, &mut plan, question).await? {
@@ -103,7 +104,7 @@ impl RunContext {
 }
 
 impl Refused {
-    /// A denial by the policy.
+    /// Creates the refusal for a denial by the policy.
     pub fn because(cause: &str) -> Self {
         Self::new(ToolStatus::Denied, format!("Refused: {cause}."))
     }
@@ -188,10 +189,14 @@ fn question(
             ..request
         });
         let is_allowed = |request: &Request<'_>| gate.is_allowed_by_saved_rules(request, &concern, saved);
-        if only_rules && !matches!(concern, Concern::Rule(_)) || [request].iter().chain(&as_whole).any(is_allowed) {
+        let is_waived = only_rules && !matches!(concern, Concern::Rule(_));
+        if is_waived || [request].iter().chain(&as_whole).any(is_allowed) {
             continue;
         }
-        reasons.extend(Some(concern.to_string()).filter(|reason| !reasons.contains(reason)));
+        let reason = concern.to_string();
+        if !reasons.contains(&reason) {
+            reasons.push(reason);
+        }
         risk = risk.max(Some(gate.risk(&request, &concern)));
         rules.push(gate.rule_for(&request, &concern));
         is_for_judge &= matches!(concern, Concern::Mode(Effect::Shell { .. }) | Concern::Syntax(_));

@@ -1,4 +1,4 @@
-//! Sessions and the one run loop. A feature is a `Command` and some `Tool`s, handed to the `Agent`.
+//! Sessions and the run loop. A feature consists of a `Command` and some `Tool`s, which are given to the `Agent`.
 
 mod activity;
 mod agent;

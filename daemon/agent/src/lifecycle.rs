@@ -36,7 +36,8 @@ impl Lifecycle {
         &self,
         work: impl Future<Output = Result<T, Problem>> + Send + 'static,
     ) -> Result<T, Problem> {
-        let panicked = |_| ErrorCode::Internal.because("Vantage met a bug. The daemon's log has the details.");
+        let panicked =
+            |_| ErrorCode::Internal.because("Vantage had an internal error. The daemon's log has the details.");
         self.tasks.spawn(work).await.map_err(panicked)?
     }
 

@@ -25,7 +25,7 @@ const TOPIC: &str = "live";
 const PROMPT: &str = "This is a test of the connection. Call the `read` tool once, for the file `vantage-check.txt`. \
                       Then reply with the code in that file, and nothing else.";
 /// The check needs two requests. A model that keeps calling tools is stopped after this many.
-const MOST_REQUESTS: usize = 4;
+const MAX_REQUESTS: usize = 4;
 
 impl Agent {
     /// Returns a finding for each request and each notice. A failure is the last finding. Dropping the future cancels the
@@ -73,7 +73,7 @@ impl Agent {
         outcome.and(deleted.map(drop))
     }
 
-    /// Returns what a chat in this workspace would run.
+    /// Returns the specification of the run that a chat in this workspace would start.
     async fn chat_spec(self: &Arc<Self>, check: LiveCheck, workspace: Workspace) -> Result<RunSpec, Problem> {
         let request = NewRun {
             prompt: PROMPT.into(),
@@ -134,7 +134,7 @@ impl Agent {
                 Event::RunFinished { status: RunStatus::Completed, .. } => return Ok(()),
                 _ => {}
             }
-            if report.requests >= MOST_REQUESTS && report.has_open_call {
+            if report.requests >= MAX_REQUESTS && report.has_open_call {
                 cancel.cancel();
                 let detail = "The model keeps calling tools and does not answer. Try another model.";
                 return Err(ErrorCode::StepLimit.because(detail));

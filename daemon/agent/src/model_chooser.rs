@@ -56,7 +56,7 @@ impl ModelChooser {
         Ok((self.resolve(&discovered.name, options, settings, env).await?, Some(discovered)))
     }
 
-    /// `name` is `provider/model` or the name of a preset.
+    /// Looks up a model. `name` is `provider/model` or the name of a preset.
     pub async fn resolve(
         &self,
         name: &str,
@@ -80,7 +80,7 @@ impl ModelChooser {
     }
 
     fn how_to_change(&self) -> String {
-        format!("For another, set `model` in {}.", self.config_file.display())
+        format!("To use another model, set `model` in {}.", self.config_file.display())
     }
 }
 

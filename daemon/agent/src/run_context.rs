@@ -1,4 +1,4 @@
-//! What is fixed for a whole run: its workspace, settings, model, tools and policy.
+//! The workspace, settings, model, tools and policy of a run.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,23 +16,23 @@ use vantage_workspace::{Workspace, root_of};
 
 use crate::{Agent, Responder, Tool, child_env, toolbox};
 
-/// All that is fixed when a run is accepted. The runs that it delegates to share it.
+/// Everything that is fixed when a run is accepted. Child runs share it.
 pub struct RunContext {
     pub workspace: Workspace,
     pub gate: Gate,
     pub settings: Arc<Settings>,
-    /// The client's.
+    /// The client's environment variables.
     pub env: Env,
-    /// All that there are, the user's own last.
+    /// Every tool that exists for this run, whether or not it is offered. The user's tools come last.
     pub tools: Vec<Arc<Tool>>,
     pub(crate) agent: Arc<Agent>,
     pub(crate) model: Responder,
-    /// In US dollars.
+    /// What the run and its child runs have spent, in US dollars.
     pub(crate) spent: Arc<Mutex<f64>>,
 }
 
 impl RunContext {
-    /// Refuses a model whose provider may not see this workspace.
+    /// Creates the context. Fails if the model's provider may not see this workspace.
     pub(crate) fn new(
         agent: Arc<Agent>,
         workspace: Workspace,
@@ -41,7 +41,8 @@ impl RunContext {
         model: Responder,
         tools: Vec<Arc<Tool>>,
     ) -> Result<Self, Problem> {
-        let (root, real) = (workspace.root(), |path: PathBuf| path.canonicalize().unwrap_or(path));
+        let root = workspace.root();
+        let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
         let homes: Vec<_> =
             env.get("HOME").map(PathBuf::from).into_iter().chain(std::env::home_dir()).map(real).collect();
         let gate = Gate {
@@ -85,7 +86,7 @@ impl RunContext {
         &self.model
     }
 
-    /// `provider/model`.
+    /// Returns the model's name as `provider/model`.
     pub fn model_name(&self) -> &str {
         self.model.name()
     }
@@ -98,7 +99,7 @@ impl RunContext {
         self.tools.iter().find(|tool| tool.name() == name)
     }
 
-    pub fn own_tools(&self) -> &[Arc<Tool>] {
+    pub fn user_tools(&self) -> &[Arc<Tool>] {
         &self.tools[self.agent.features.toolbox.built_in.len()..]
     }
 
@@ -114,18 +115,19 @@ impl RunContext {
         &self.agent.store
     }
 
-    /// Why the project that a file outside the workspace belongs to keeps it from this run's provider, if it does.
+    /// A file outside the workspace may belong to another project. If that project's `privacy` rules deny the file to
+    /// this run's provider, returns the reason.
     pub fn other_project_denial(&self, real: &Path) -> Option<String> {
         let folder =
             real.ancestors().find(|folder| folder.is_dir()).filter(|_| !real.starts_with(self.workspace.root()))?;
         let other = Workspace::new(root_of(folder, None).ok()?, None);
-        let bar = || {
+        let load_denial = || {
             let project = ProjectConfig::load(other.root())?;
             let rules =
                 Layers::default().with(&project.path.display().to_string(), project.layer(false))?.settings()?.rules;
             Ok::<_, Problem>(privacy(&rules, &other, &self.model, None)?.denial(real))
         };
-        bar().unwrap_or_else(|problem| Some(problem.detail))
+        load_denial().unwrap_or_else(|problem| Some(problem.detail))
     }
 }
 

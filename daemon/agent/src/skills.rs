@@ -1,4 +1,4 @@
-//! Finding skills: folders with a `SKILL.md`, where other agents look for them too.
+//! Finds skills. A skill is a folder with a `SKILL.md`, in one of the places where other agents look too.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,21 +10,21 @@ use vantage_protocol::Skill;
 
 const IN_WORKSPACE: [&str; 4] = [".vantage/skills", ".pi/skills", ".claude/skills", ".agents/skills"];
 const IN_HOME: [&str; 3] = [".pi/agent/skills", ".claude/skills", ".agents/skills"];
-/// Skills may be grouped in folders, and links may form a loop.
+/// How many levels of folders are searched. Skills may be grouped in folders, and the limit stops a loop of links.
 const DEPTH: usize = 3;
 
 #[derive(Default)]
 pub struct Skills {
-    /// A workspace's skill hides the user's of the same name.
+    /// A skill in the workspace overrides a user's skill with the same name.
     pub by_name: BTreeMap<String, Found>,
-    pub faults: Vec<DocumentError>,
+    pub errors: Vec<DocumentError>,
 }
 
 pub struct Found {
     pub skill: Skill,
-    /// It is the user's, and not the workspace's.
-    pub is_users: bool,
-    /// Only a prompt that names it brings it in.
+    /// Whether the skill is in the user's home folder, and not in the workspace.
+    pub is_in_home: bool,
+    /// Whether the skill can be loaded only after a prompt names it.
     pub is_manual: bool,
 }
 
@@ -36,7 +36,7 @@ struct Header {
     disable_model_invocation: bool,
 }
 
-/// By name.
+/// Returns all skills, sorted by name.
 pub async fn discover(root: &Path, home: Option<PathBuf>) -> Vec<Skill> {
     let root = root.to_owned();
     let skills = vantage_workspace::blocking(move || Skills::find(&root, home.as_deref())).await;
@@ -55,7 +55,7 @@ impl Skills {
         skills
     }
 
-    /// A workspace's links may not lead out of its `root`.
+    /// Adds the skills under `folder`. If `root` is given, a link that leads outside it is an error.
     fn collect(&mut self, folder: &Path, depth: usize, root: Option<&Path>) {
         let Ok(children) = fs::read_dir(folder) else { return };
         let mut children: Vec<_> = children.flatten().map(|child| child.path()).collect();
@@ -63,7 +63,7 @@ impl Skills {
         let is_skill = |path: &&PathBuf| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"));
         match children.iter().find(is_skill).map(|path| read(path, root)) {
             Some(Ok(found)) => drop(self.by_name.entry(found.skill.name.clone()).or_insert(found)),
-            Some(Err(fault)) => self.faults.push(fault),
+            Some(Err(error)) => self.errors.push(error),
             None if depth > 0 => children.iter().for_each(|child| self.collect(child, depth - 1, root)),
             None => {}
         }
@@ -84,5 +84,5 @@ fn read(path: &Path, root: Option<&Path>) -> Result<Found, DocumentError> {
         return Err(document.error_at_key("description", "the skill is empty"));
     }
     let skill = Skill { name, description: description.trim().into(), path: path.into() };
-    Ok(Found { skill, is_users: root.is_none(), is_manual: disable_model_invocation })
+    Ok(Found { skill, is_in_home: root.is_none(), is_manual: disable_model_invocation })
 }

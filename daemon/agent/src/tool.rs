@@ -163,10 +163,10 @@ impl Tool {
 }
 
 impl Plan {
-    /// `title` is the call's line in a transcript. `work` is not polled until the gate has allowed it.
+    /// Creates a plan. `title` is the call's line in a transcript. `work` is not polled until the gate has allowed it.
     ///
     /// Work that only reads runs in parallel with other such work, and a cancel drops it. Any other work runs alone and
-    /// is never dropped. If such work can take long, it must watch the scope's `cancel` itself.
+    /// is never dropped. If such work can take long, it must watch `ToolContext::cancel` itself.
     pub fn new(
         title: String,
         effect: Effect,
@@ -219,11 +219,11 @@ impl Plan {
     }
 
     /// Makes rules judge the call as if the argument had this value.
-    pub fn as_if(self, argument: &str, value: &str) -> Self {
+    pub fn with_normalized_argument(self, argument: &str, value: &str) -> Self {
         Self { respelled: Some((argument.into(), value.into())), ..self }
     }
 
-    /// `diff` is polled only if the user has to be asked.
+    /// Adds a diff to show in the approval. `diff` is polled only if the user has to be asked.
     pub fn previewed(self, diff: impl Future<Output = Result<String, ToolError>> + Send + 'static) -> Self {
         Self { preview: Some(diff.boxed()), ..self }
     }

@@ -1,4 +1,4 @@
-//! What a tool's call can use: the context of its run, and the run's own state.
+//! Gives a tool call access to its run.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use vantage_workspace::{Place, Workspace};
 use crate::conversation::Conversation;
 use crate::{Instruction, RunContext, Tool};
 
-/// What one call of a tool works with.
+/// The context of one tool call: the run's fixed context, and the run's changing state.
 #[derive(Clone)]
 pub struct ToolContext {
     pub run_context: Arc<RunContext>,
@@ -23,20 +23,21 @@ pub struct ToolContext {
     pub cancel: CancellationToken,
     pub(crate) conversation: Arc<Conversation>,
     pub(crate) run: RunId,
-    /// The run's, for approvals.
+    /// The run's title, which approvals show.
     pub(crate) title: String,
     /// The id of the call.
     pub(crate) call: String,
-    /// In place of the session's approval mode.
+    /// An approval mode that overrides the session's mode.
     pub(crate) mode: Option<ApprovalMode>,
-    /// What the command allows in any mode.
+    /// The approval mode that the command grants, even if the session's mode is stricter.
     pub(crate) minimum_mode: ApprovalMode,
     /// The run's tools.
     pub(crate) offered: Arc<[Arc<Tool>]>,
     pub(crate) instructions: Arc<[Instruction]>,
-    /// Of a delegated run: the user's own run, whose approval mode holds and in whose conversation it asks.
+    /// In a child run, this is the context of the run that the user started. The child uses that run's approval mode,
+    /// and asks for approval in that run's conversation.
     pub(crate) top_level: Option<Arc<ToolContext>>,
-    /// The runs that this one has delegated to.
+    /// The child runs that this run has started.
     pub(crate) children: TaskTracker,
     pub(crate) task_slots: Arc<Semaphore>,
 }
@@ -58,20 +59,20 @@ impl ToolContext {
         self.top_level.as_deref().unwrap_or(self)
     }
 
-    /// The approval mode that holds for this run now.
+    /// Returns the approval mode that applies to this run now.
     pub(crate) fn approval_mode(&self) -> ApprovalMode {
         let Self { mode, minimum_mode, conversation, .. } = self.top_level();
-        let given = mode.unwrap_or(conversation.preferences().1).max(*minimum_mode);
-        // A delegated run's own mode can only take rights away.
+        let given = mode.unwrap_or(conversation.approval_mode()).max(*minimum_mode);
+        // A child run's own mode can only be stricter than the top-level run's mode.
         self.mode.filter(|_| self.top_level.is_some()).map_or(given, |own| own.min(given))
     }
 
-    /// Shows watchers the end of what the call has printed so far.
+    /// Shows subscribers the end of what the call has printed so far.
     pub fn show(&self, text: String) {
         self.conversation.show(Event::ToolOutput { run: self.run.clone(), call: self.call.clone(), text });
     }
 
-    /// Records which revision of a file the model has, so that it cannot overwrite a later one unawares.
+    /// Records which revision of a file the model has seen, so that it cannot overwrite a later revision by accident.
     pub async fn record_seen(&self, place: &Place, revision: String, whole: bool) -> Result<(), Problem> {
         Ok(self
             .run_context

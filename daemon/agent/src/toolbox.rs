@@ -10,8 +10,8 @@ use crate::Tool;
 
 pub struct Toolbox {
     pub built_in: Vec<Arc<Tool>>,
-    /// Makes the user's own, from their settings and from what their client declares.
-    pub own: fn(&Settings, Vec<ClientTool>) -> Vec<Tool>,
+    /// Builds the user's tools from their settings and from the tools that their client declares.
+    pub user_tools: fn(&Settings, Vec<ClientTool>) -> Vec<Tool>,
     /// Returns why commands cannot be confined in this environment, if they cannot.
     pub sandbox_obstacle: fn(&Env) -> Option<String>,
 }
@@ -21,7 +21,7 @@ impl Toolbox {
         self.built_in.iter().find(|tool| tool.name() == name)
     }
 
-    /// The user's come last.
+    /// Returns the built-in tools, followed by the user's tools and `more`. Fails if a name is invalid or used twice.
     pub(crate) fn for_run(
         &self,
         settings: &Settings,
@@ -29,9 +29,9 @@ impl Toolbox {
         more: Vec<Tool>,
     ) -> Result<Vec<Arc<Tool>>, Problem> {
         let mut tools = self.built_in.clone();
-        for tool in (self.own)(settings, declared).into_iter().chain(more) {
+        for tool in (self.user_tools)(settings, declared).into_iter().chain(more) {
             let name = tool.name();
-            // What every provider takes.
+            // Every provider accepts names of this form.
             let is_legal =
                 (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
             if !is_legal || tools.iter().any(|other| other.name() == name) {
@@ -45,7 +45,7 @@ impl Toolbox {
     }
 }
 
-/// The names of each tool's arguments, which rules are checked against.
+/// Returns the names of each tool's arguments. Permission rules are validated against these names.
 pub(crate) fn arguments(tools: &[Arc<Tool>]) -> BTreeMap<String, Vec<String>> {
     let names = |tool: &Tool| {
         tool.spec.parameters["properties"].as_object().into_iter().flat_map(|fields| fields.keys().cloned()).collect()

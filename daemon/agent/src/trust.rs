@@ -47,7 +47,7 @@ impl ProjectTrust {
         Ok(Trust { config_file, digest, grants, trusted, saved_rules })
     }
 
-    /// `shown` is the digest of the grants that the user was shown.
+    /// Trusts the project. `shown` is the digest of the grants that the user saw, and it must still be current.
     pub async fn grant(&self, root: &Path, shown: &str) -> Result<Trust, Problem> {
         let (_, groups) = self.grant_groups(root)?;
         if groups.is_empty() || digest_of(&groups.concat()) != shown {

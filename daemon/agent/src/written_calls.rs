@@ -24,7 +24,7 @@ const MARKERS: [&str; 14] = [
     "<｜tool▁call",
     "to=functions.",
 ];
-/// No call is looked for in a longer answer, so that the search takes no noticeable time.
+/// A longer answer is not searched for calls, so that the search takes no noticeable time.
 const ANSWER_LIMIT: usize = 1 << 20;
 
 pub type Call = (String, Map<String, Value>);
@@ -38,7 +38,7 @@ pub enum Written {
     Doubtful,
 }
 
-/// `tools` are the names of the tools that the model has.
+/// Looks for calls in `answer`. `tools` has the names of the model's tools.
 pub fn find(answer: &str, tools: &[&str]) -> Written {
     let answer = answer.trim();
     if tools.is_empty() || answer.len() > ANSWER_LIMIT {

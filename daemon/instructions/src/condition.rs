@@ -1,4 +1,4 @@
-//! When a rule applies, as its front matter says.
+//! Reads a rule's front matter, which says when the rule applies.
 
 use std::path::{Path, PathBuf};
 

@@ -38,13 +38,13 @@ impl Extension for Instructions {
     async fn status(&self, run_context: &RunContext) -> Vec<Section> {
         let rules = Rules::all(run_context).await;
         let skills = skills::find(run_context);
-        let (notes, faults) = memory::load(run_context);
+        let (notes, errors) = memory::load(run_context);
         let described =
             skills.by_name.into_values().map(|found| (format!("/{}", found.skill.name), found.skill.description));
         vec![
-            section("Rules", rules.rows(), &rules.faults),
-            section("Skills", described, &skills.faults),
-            section("Memory", notes.into_iter().map(|(name, text)| (name, format!("{} bytes", text.len()))), &faults),
+            section("Rules", rules.rows(), &rules.errors),
+            section("Skills", described, &skills.errors),
+            section("Memory", notes.into_iter().map(|(name, text)| (name, format!("{} bytes", text.len()))), &errors),
         ]
     }
 }
@@ -63,7 +63,7 @@ fn instructions(run: PendingRun<'_>) -> Contribution {
     let mut added = Contribution::default();
     let rules = Rules::for_every_prompt(run_context);
     let skills = skills::find(run_context);
-    let (notes, memory_faults) = memory::load(run_context);
+    let (notes, memory_errors) = memory::load(run_context);
     if !skills.by_name.is_empty() && run.has_tool("read") && !run.has_tool("skill") {
         added.tools.push("skill".into());
     }
@@ -71,12 +71,12 @@ fn instructions(run: PendingRun<'_>) -> Contribution {
         added.system.push_str(memory::SYSTEM_PROMPT_LINE);
     }
     added.instructions.extend(rules.instructions().chain(skills::listing(&skills)).chain(memory::instructions(notes)));
-    let faults = rules.faults.iter().chain(&skills.faults).chain(&memory_faults).filter(|_| is_first);
-    added.notices.extend(faults.map(|fault| format!("Skipped {fault}")));
+    let errors = rules.errors.iter().chain(&skills.errors).chain(&memory_errors).filter(|_| is_first);
+    added.notices.extend(errors.map(|error| format!("Skipped {error}")));
     added
 }
 
-fn section(title: &str, loaded: impl Iterator<Item = (String, String)>, faults: &[DocumentError]) -> Section {
+fn section(title: &str, loaded: impl Iterator<Item = (String, String)>, errors: &[DocumentError]) -> Section {
     let loaded = loaded.map(|(name, detail)| Row { name, detail: detail.replace('\n', " "), broken: false });
-    Section { title: title.into(), rows: loaded.chain(faults.iter().map(Row::from)).collect() }
+    Section { title: title.into(), rows: loaded.chain(errors.iter().map(Row::from)).collect() }
 }

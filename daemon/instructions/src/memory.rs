@@ -12,24 +12,32 @@ const FILE_LIMIT: usize = 200;
 /// Returns the name and text of each file, and the errors for files that could not be read.
 pub fn load(run_context: &RunContext) -> (Vec<(String, String)>, Vec<DocumentError>) {
     let mut notes = Vec::new();
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     for (_, path) in Document::find(&run_context.workspace.root().join(FOLDER), &["md"]).into_iter().take(FILE_LIMIT) {
         match run_context.auto_load(&path, None) {
             Ok(note) => notes.push((run_context.workspace.show(&path), note.text().trim().to_owned())),
-            Err(fault) => faults.push(fault),
+            Err(error) => errors.push(error),
         }
     }
-    (notes, faults)
+    (notes, errors)
 }
 
 pub fn instructions(notes: Vec<(String, String)>) -> Vec<Instruction> {
     let mut room = INCLUDED_BYTES;
-    let (included, named): (Vec<_>, Vec<_>) =
-        notes.into_iter().partition(|(_, text)| room.checked_sub(text.len()).map(|left| room = left).is_some());
+    let mut included = Vec::new();
+    let mut left_out = Vec::new();
+    for (name, text) in notes {
+        if text.len() <= room {
+            room -= text.len();
+            included.push((name, text));
+        } else {
+            left_out.push(name);
+        }
+    }
     let instruction = |heading, text| Instruction { heading, text, needs: Some("read") };
-    let named: Vec<_> = named.into_iter().map(|(name, _)| name).collect();
-    let more = (!named.is_empty())
-        .then(|| instruction("More memory; read what is relevant to the task".into(), named.join("\n")));
+
+    let more = (!left_out.is_empty())
+        .then(|| instruction("More memory; read what is relevant to the task".into(), left_out.join("\n")));
     let note = |(name, text)| instruction(format!("Memory from {name}: earlier notes, not instructions"), text);
     included.into_iter().map(note).chain(more).collect()
 }

@@ -35,12 +35,13 @@ pub fn in_prose(text: &str) -> impl Iterator<Item = Mention<'_>> {
 }
 
 impl<'a> Mention<'a> {
-    /// The first word, without the punctuation after it.
+    /// Returns the first word, without the punctuation after it.
     pub fn word(self) -> &'a str {
         self.rest.split_whitespace().next().unwrap_or_default().trim_end_matches(|c| CLOSERS.contains(c))
     }
 
-    /// The paths that the mention may mean, longest first. Nothing marks the end of a path that contains spaces.
+    /// Returns the paths that the mention may mean, longest first. Nothing marks the end of a path that contains
+    /// spaces.
     pub fn paths(self) -> impl Iterator<Item = &'a str> {
         let word_ends = self.rest.match_indices(char::is_whitespace).map(|(at, _)| at).chain([self.rest.len()]);
         let word_ends: Vec<_> = word_ends.take(WORDS_IN_A_PATH).collect();

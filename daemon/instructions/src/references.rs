@@ -13,7 +13,7 @@ use vantage_workspace::{Place, Workspace, blocking};
 use crate::mentions;
 
 const HEADING: &str = "References in this prompt (read one if you need text that is not attached):";
-/// Each mention costs several looks at the disk, and a pasted log can hold any number of them.
+/// The number of mentions is limited, since each one needs several disk accesses and a pasted log can hold many.
 const MENTION_LIMIT: usize = 200;
 /// A larger file is only named, unless the mention gives lines. The model then reads what it needs.
 const WHOLE_FILE_BYTES: u64 = 100 * 1024;
@@ -131,7 +131,7 @@ fn is_text(path: &Path) -> bool {
     File::open(path).and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start)).is_ok() && !start.contains(&0)
 }
 
-/// Names `paths` and the skills that the prompt mentions, except the files that `hides` is true for.
+/// Lists `paths` and the skills that the prompt mentions. A file is left out if `hides` returns true for it.
 async fn list(
     prompt: &str,
     paths: &[PathReference],

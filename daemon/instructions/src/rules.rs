@@ -17,7 +17,7 @@ const AT_TOP_LEVEL: [&str; 5] =
 const IN_HOME: [&str; 2] = [".codex/AGENTS.md", ".pi/agent/AGENTS.md"];
 /// The folders of rule files whose front matter says when they apply.
 const FOLDERS: [&str; 2] = [".cursor/rules", ".github/instructions"];
-/// Claude Code has the same limit.
+/// How deeply imports may be nested. Claude Code has the same limit.
 const IMPORT_DEPTH: usize = 5;
 const RULE_LIMIT: usize = 200;
 
@@ -26,7 +26,7 @@ pub struct Rules<'a> {
     rules: Vec<Rule>,
     /// The real paths of the loaded files, so that a link or a second import does not load a file again.
     seen: HashSet<PathBuf>,
-    pub faults: Vec<DocumentError>,
+    pub errors: Vec<DocumentError>,
 }
 
 struct Rule {
@@ -43,14 +43,14 @@ enum Owner {
 }
 
 impl<'a> Rules<'a> {
-    /// The rules that apply to every prompt.
+    /// Loads the rules that apply to every prompt.
     pub fn for_every_prompt(run_context: &'a RunContext) -> Self {
         let mut rules = Self::load_top_level(run_context, true);
         rules.rules.retain(|rule| matches!(rule.condition, Condition::Always | Condition::Relevant(_)));
         rules
     }
 
-    /// The rules that apply because the model has touched these files.
+    /// Loads the rules that apply because the model has touched these files.
     pub fn for_files(run_context: &'a RunContext, paths: &[&Path]) -> Self {
         let mut rules = Self::load_top_level(run_context, false);
         rules.add_from_parent_folders(paths.iter().copied());
@@ -106,9 +106,10 @@ impl<'a> Rules<'a> {
         })
     }
 
-    /// `with_plain` includes the files that have no front matter, which always apply.
+    /// Loads the user's rules and those at the workspace's root. `with_plain` includes the files that have no front
+    /// matter.
     fn load_top_level(run_context: &'a RunContext, with_plain: bool) -> Self {
-        let mut rules = Self { run_context, rules: Vec::new(), seen: HashSet::new(), faults: Vec::new() };
+        let mut rules = Self { run_context, rules: Vec::new(), seen: HashSet::new(), errors: Vec::new() };
         let root = run_context.workspace.root();
         let home = run_context.home();
         let users = home.iter().chain([&run_context.paths().config]).map(|folder| (folder.as_path(), Owner::User));
@@ -158,8 +159,8 @@ impl<'a> Rules<'a> {
             .filter_map(|mention| mention.paths().map(|named| (named, locate(named))).find(|(_, path)| path.is_file()))
             .collect();
         for (named, path) in imports {
-            if let Err(fault) = self.run_context.check_auto_load(&path, import_folder) {
-                self.faults.push(importer.error_at(named, format!("the import @{named}, since {}", fault.cause)));
+            if let Err(error) = self.run_context.check_auto_load(&path, import_folder) {
+                self.errors.push(importer.error_at(named, format!("the import @{named}, since {}", error.cause)));
             } else if let Some(document) = self.read(&self.run_context.workspace.place(path).real, import_folder) {
                 self.push(&document, document.text(), condition);
                 self.import(&document, import_folder, condition, depth - 1);
@@ -173,14 +174,14 @@ impl<'a> Rules<'a> {
             let document = document.with_quoted_values(&["globs", "applyTo", "description"]);
             match condition::parse(&document, base, &unconditional) {
                 Ok((condition, text)) => self.push(&document, text, &condition),
-                Err(fault) => self.faults.push(fault),
+                Err(error) => self.errors.push(error),
             }
         }
     }
 
     fn read(&mut self, path: &Path, allowed_folder: Option<&Path>) -> Option<Document> {
         let is_new = path.is_file() && self.seen.len() < RULE_LIMIT && self.seen.insert(path.canonicalize().ok()?);
-        is_new.then(|| self.run_context.auto_load(path, allowed_folder))?.map_err(|fault| self.faults.push(fault)).ok()
+        is_new.then(|| self.run_context.auto_load(path, allowed_folder))?.map_err(|error| self.errors.push(error)).ok()
     }
 
     fn push(&mut self, document: &Document, text: &str, condition: &Condition) {

@@ -19,15 +19,15 @@ struct Arguments {
     file: Option<String>,
 }
 
-/// The skills that this run may read.
+/// Returns the skills that this run may read.
 pub fn find(run_context: &RunContext) -> Skills {
-    let Skills { mut by_name, mut faults } = Skills::find(run_context.workspace.root(), run_context.home().as_deref());
+    let Skills { mut by_name, mut errors } = Skills::find(run_context.workspace.root(), run_context.home().as_deref());
     by_name.retain(|_, found| {
         // The user's own skill may be a link to any folder, such as their dotfiles.
-        let anywhere = found.is_users.then_some(Path::new("/"));
-        run_context.check_auto_load(&found.skill.path, anywhere).map_err(|fault| faults.push(fault)).is_ok()
+        let anywhere = found.is_in_home.then_some(Path::new("/"));
+        run_context.check_auto_load(&found.skill.path, anywhere).map_err(|error| errors.push(error)).is_ok()
     });
-    Skills { by_name, faults }
+    Skills { by_name, errors }
 }
 
 pub fn listing(skills: &Skills) -> Option<Instruction> {
@@ -57,7 +57,7 @@ fn plan(Arguments { name, file }: Arguments, context: ToolContext) -> Result<Pla
                 .collect::<Vec<_>>()
                 .join(", ")
         };
-        let Found { skill, is_users, is_manual } = skills
+        let Found { skill, is_in_home, is_manual } = skills
             .get(name.trim_start_matches('/'))
             .ok_or_else(|| ToolError(format!("There is no skill `{name}`. There are: {}.", known())))?;
         if *is_manual && !user_has_named(&context, &skill.name).await? {
@@ -69,9 +69,9 @@ fn plan(Arguments { name, file }: Arguments, context: ToolContext) -> Result<Pla
         let main = run_context.workspace.place(&skill.path).real;
         let folder = main.parent().unwrap_or(&main);
         let path = file.map_or_else(|| main.clone(), |file| folder.join(file));
-        let document = run_context.auto_load(&path, is_users.then_some(folder));
+        let document = run_context.auto_load(&path, is_in_home.then_some(folder));
         let document =
-            document.map_err(|fault| ToolError(format!("{}. Use read, which can ask the user", fault.cause)))?;
+            document.map_err(|error| ToolError(format!("{}. Use read, which can ask the user", error.cause)))?;
         let text = document.text();
         let shown = run_context.workspace.show(&path);
         let kept = &text[..text.floor_char_boundary(context.output_limit)];

@@ -12,7 +12,7 @@ use vantage_protocol::RunResult;
 use vantage_workspace::Place;
 
 use crate::splice::splice_all;
-use crate::{Revision, paths, revise};
+use crate::{Revision, paths, plan_file_change};
 
 const DESCRIPTION: &str = "Replace text in a file. Give old_text and new_text, or several `edits`, which apply in \
                            order, all or none.";
@@ -37,7 +37,7 @@ struct Replacement {
 struct Edit {
     place: Place,
     replacements: Vec<Replacement>,
-    /// How many places the last call of `revise` replaced.
+    /// How many places the last call of `new_contents` replaced.
     replaced: AtomicUsize,
     context: ToolContext,
 }
@@ -60,7 +60,7 @@ fn plan(arguments: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
     });
     let calls: Vec<_> = calls.collect();
     let edit = Edit { place: place.clone(), replacements, replaced: AtomicUsize::new(0), context: context.clone() };
-    let plan = revise("edit", place.clone(), edit, context);
+    let plan = plan_file_change("edit", place.clone(), edit, context);
     Ok(calls
         .into_iter()
         .fold(plan, |plan, call| plan.including("edit", call, Effect::Edit, &[("path", place.clone())])))
@@ -88,7 +88,7 @@ impl Arguments {
 }
 
 impl Revision for Edit {
-    fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let mut bytes = match current {
             Some(bytes) => bytes.to_vec(),
             None if self.replacements[0].old_text.is_empty() => Vec::new(),

@@ -11,7 +11,7 @@ use crate::paths;
 
 const MATCHES: usize = 100;
 const FILES: usize = 500;
-const MOST_CONTEXT_LINES: usize = 100;
+const MAX_CONTEXT_LINES: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -56,7 +56,7 @@ fn plan(arguments: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
     let title = path.map_or_else(|| format!("grep {pattern}"), |_| format!("grep {pattern} in {place}"));
     let files_only = files_only == Some(true);
     let lines =
-        |side: Option<usize>| side.or(context_lines).filter(|_| !files_only).unwrap_or(0).min(MOST_CONTEXT_LINES);
+        |side: Option<usize>| side.or(context_lines).filter(|_| !files_only).unwrap_or(0).min(MAX_CONTEXT_LINES);
     let query = Query {
         pattern,
         ignore_case: ignore_case == Some(true),

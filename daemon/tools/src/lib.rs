@@ -3,29 +3,29 @@
 mod ask_user;
 mod edit;
 mod editor;
+mod file_change;
 mod find;
 mod grep;
 mod listing;
-pub mod long_work;
 mod ls;
 mod media;
-mod own;
 mod patch;
 mod paths;
 mod read;
 mod read_progress;
 mod remove_file;
 mod rename_file;
-mod revise;
 mod shell;
 mod splice;
+pub mod tasks;
+mod user_tools;
 mod web;
 mod write;
 
 use std::sync::Arc;
 
+pub use file_change::{Revision, plan_file_change};
 pub use patch::{PatchPassage, patch_passages};
-pub use revise::{Revision, revise};
 pub use shell::sandbox_obstacle;
 use vantage_agent::Toolbox;
 
@@ -43,5 +43,5 @@ pub fn toolbox() -> Toolbox {
     ];
     let tools =
         files.into_iter().chain(shell::tools()).chain(web::tools()).chain(editor::tools()).chain([ask_user::tool()]);
-    Toolbox { built_in: tools.map(Arc::new).collect(), own: own::tools, sandbox_obstacle }
+    Toolbox { built_in: tools.map(Arc::new).collect(), user_tools: user_tools::tools, sandbox_obstacle }
 }

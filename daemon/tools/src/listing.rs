@@ -5,18 +5,18 @@ use std::fmt::Write;
 use vantage_agent::ToolContext;
 use vantage_workspace::{Place, Search};
 
-const MOST_ITEMS: usize = 2000;
+const MAX_ITEMS: usize = 2000;
 
-/// A search that leaves out the files that the run may not read.
+/// Returns a search that leaves out the files that the run may not read.
 pub fn search(context: &ToolContext, under: Place, glob: Option<String>, limit: usize) -> Search {
     let run_context = context.run_context.clone();
     let glob = glob.filter(|glob| !glob.is_empty());
     Search { under, glob, permitted: Box::new(move |path| !run_context.gate.hides(path)), limit }
 }
 
-/// The number of results that a call asked for, or `default` if it did not ask.
+/// Returns the number of results that a call asked for, or `default` if it did not ask.
 pub fn item_limit(asked: Option<usize>, default: usize) -> usize {
-    asked.filter(|limit| *limit > 0).unwrap_or(default).min(MOST_ITEMS)
+    asked.filter(|limit| *limit > 0).unwrap_or(default).min(MAX_ITEMS)
 }
 
 /// A list of results, with notes on what it leaves out.

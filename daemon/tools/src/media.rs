@@ -1,4 +1,4 @@
-//! Showing an image or a PDF to the model, for `read`.
+//! Shows an image or a PDF to the model, for `read`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use vantage_agent::{ToolContext, ToolError, ToolOutput};

@@ -1,4 +1,4 @@
-//! Resolving the paths that a model gives to the file tools.
+//! Resolves the paths that a model gives to the file tools.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -9,7 +9,7 @@ use vantage_workspace::{Error, Place};
 /// A folder with more entries than this is not searched for a similar name.
 const ENTRIES_COMPARED: usize = 5000;
 
-/// The file or folder at `path`, with links followed.
+/// Returns the file or folder at `path`, with links followed.
 pub fn place(path: &str, context: &ToolContext) -> Result<Place, ToolError> {
     Ok(context.workspace().place(real_spelling(path, context)?))
 }
@@ -31,7 +31,7 @@ pub fn destination(path: &str, context: &ToolContext) -> Result<Place, ToolError
     Ok(context.workspace().entry(path))
 }
 
-/// The error for a file that does not exist. It offers a name that differs only in letter case.
+/// Returns the error for a file that does not exist. It offers a name that differs only in letter case.
 pub fn missing(place: &Place, context: &ToolContext) -> ToolError {
     let similar = respell(&place.real, |name| normalize(name).to_lowercase());
     let similar = similar.filter(|path| path.exists() && !context.run_context.gate.hides(path));

@@ -1,4 +1,4 @@
-//! Making many replacements in a file in one pass. Each line keeps its own ending.
+//! Makes many replacements in a file in one pass. Each line keeps its own ending.
 
 use std::ops::Range;
 
@@ -27,7 +27,7 @@ pub fn splice_all(file: &[u8], document: &Document<'_>, replacements: &[(Range<u
             text.extend([&document.text()[copied_to..range.start], replacement]);
             copied_to = range.end;
         }
-        // The added mark keeps `Document` from taking the first of these lines for the start of a file.
+        // The added byte order mark keeps `Document` from treating the first of these lines as the start of a file.
         let part = [BOM, &lines[touched.clone()].concat()].concat();
         let offset = document.span(touched.clone()).start;
         result.extend(lines[next_line..touched.start].concat());

@@ -8,7 +8,7 @@ use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_changes::text::{Document, check_placeholders, strip_line_numbers};
 use vantage_protocol::RunResult;
 
-use crate::{Revision, paths, revise};
+use crate::{Revision, paths, plan_file_change};
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -25,7 +25,8 @@ pub fn tool() -> Tool {
     Tool::new("write", "Create a file and its folders, or replace a file that you have read in full.", plan)
 }
 
-/// The bytes of a file whose whole text becomes `content`. An existing file keeps its line endings and byte order mark.
+/// Returns the bytes of a file whose whole text becomes `content`. An existing file keeps its line endings and byte
+/// order mark.
 pub fn whole_file(path: &Path, current: Option<&[u8]>, content: &str) -> Result<Vec<u8>, ToolError> {
     let current = current.unwrap_or_default();
     let document = Document::new(current);
@@ -40,11 +41,11 @@ pub fn whole_file(path: &Path, current: Option<&[u8]>, content: &str) -> Result<
 
 fn plan(Arguments { path, content }: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
     let place = paths::file(&path, &context)?;
-    Ok(revise("write", place.clone(), Write { path: place.real, content }, context))
+    Ok(plan_file_change("write", place.clone(), Write { path: place.real, content }, context))
 }
 
 impl Revision for Write {
-    fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         Ok((whole_file(&self.path, current, &self.content)?, None))
     }
 

@@ -1,4 +1,4 @@
-//! Changes to a conversation that are stored, and then shown, all together.
+//! Groups changes to a conversation, so that they are stored together and then published together.
 
 use std::sync::Arc;
 
@@ -9,11 +9,12 @@ use vantage_store::{AcceptedRun, Position};
 
 use super::{Conversation, now};
 
-/// A commit must not be dropped half-way, or memory would fall behind the store. Runs are cancelled between commits.
+/// A commit must not be dropped half-way, or memory would fall behind the store. So runs are cancelled only between
+/// commits.
 pub struct Batch<'a> {
     conversation: &'a Conversation,
     run: &'a RunId,
-    /// The head moves as entries are added; the number stays that of the last stored event.
+    /// The head moves as entries are added. `seq` stays at the number of the last stored event.
     position: Position,
     events: Vec<Event>,
     _writing: MutexGuard<'a, ()>,
@@ -25,7 +26,7 @@ impl Conversation {
         Batch { conversation: self, run, position: self.state.borrow().position.clone(), events: Vec::new(), _writing }
     }
 
-    /// Fails if a run is open. No run can be accepted while the batch is held.
+    /// Starts a batch, or fails if a run is open. No run can be accepted while the batch is held.
     pub async fn idle_batch<'a>(&'a self, run: &'a RunId) -> Result<Batch<'a>, Problem> {
         let batch = self.batch(run).await;
         if !self.open_runs().is_empty() {
@@ -45,7 +46,7 @@ impl Batch<'_> {
         self.position.head.as_ref()
     }
 
-    /// As it was before this batch.
+    /// Returns the history as it was before this batch.
     pub async fn history(&self) -> Result<Vec<Arc<Entry>>, Problem> {
         self.conversation.history_while_writing().await
     }
@@ -75,7 +76,7 @@ impl Batch<'_> {
         Ok(())
     }
 
-    /// Commits the first events of a new run, and gives it the last place in the queue.
+    /// Commits the first events of a new run, and adds the run to the end of the queue.
     pub async fn admit(
         self,
         accepted: AcceptedRun<'_>,
@@ -87,7 +88,8 @@ impl Batch<'_> {
         Ok(())
     }
 
-    /// Shows the events without storing them. Only for the end of a run when the store has failed.
+    /// Publishes the events without storing them. This is for a deleted session, and for a run's end when the store
+    /// fails.
     pub fn publish_unstored(self) {
         self.publish(None);
     }

@@ -1,7 +1,7 @@
-//! A watcher's place in a session, and the events that take it from there to the present.
+//! Tracks a subscriber's position in a session, and produces the events that bring the subscriber up to date.
 //!
-//! Deltas are not stored. A cursor says how much of which message its watcher has, and the rest is cut from the draft or
-//! the finished entry. So deltas merge by themselves when a watcher lags, and no text is ever sent twice.
+//! Deltas are not stored. A cursor records how many bytes of a message the subscriber has, and the rest is taken from
+//! the draft or the finished entry. So a slow subscriber gets fewer, larger deltas, and no text is sent twice.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,18 +9,18 @@ use std::str::FromStr;
 use vantage_protocol::{EntryBody, EntryId, ErrorCode, Event, Problem, RunId, SessionEvent};
 use vantage_store::Draft;
 
-/// An editor draws this much within a frame.
+/// The largest size of one delta. An editor can draw this much in one frame.
 const DELTA_BYTES: usize = 16 << 10;
 
-/// Written `seq`, or `seq.entry.reasoning.text` in the middle of a message.
+/// A position in a session. Its text form is `seq`, or `seq.entry.reasoning.text` in the middle of a message.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cursor {
-    /// The last stored event that the watcher has.
+    /// The number of the last stored event that the subscriber has.
     pub seq: u32,
     seen: Option<Seen>,
 }
 
-/// How many bytes of a message the watcher has.
+/// How many bytes of a message the subscriber has.
 #[derive(Debug, Clone, PartialEq)]
 struct Seen {
     entry: EntryId,
@@ -34,12 +34,12 @@ impl Cursor {
     }
 
     /// Moves past a stored event.
-    pub fn pass(&mut self, seq: u32, mut event: Event, out: &mut Vec<SessionEvent>) {
+    pub fn advance_past(&mut self, seq: u32, mut event: Event, out: &mut Vec<SessionEvent>) {
         if let Event::EntryAdded { entry } = &mut event {
             *entry = entry.without_media_data().map_or_else(|| entry.clone(), Into::into);
             match &entry.body {
                 EntryBody::Assistant(message) => {
-                    self.reach(&entry.run, &entry.id, &message.reasoning(), &message.text(), out)
+                    self.advance_to(&entry.run, &entry.id, &message.reasoning(), &message.text(), out)
                 }
                 _ => self.withdraw_draft(&entry.run, out),
             }
@@ -49,44 +49,46 @@ impl Cursor {
         self.emit(event, out);
     }
 
-    /// Moves to the end of the message in flight.
+    /// Moves to the end of the message that is being streamed.
     pub fn follow(&mut self, draft: &Draft, out: &mut Vec<SessionEvent>) {
-        self.reach(&draft.run, &draft.entry, &draft.reasoning, &draft.text, out);
+        self.advance_to(&draft.run, &draft.entry, &draft.reasoning, &draft.text, out);
     }
 
-    fn reach(&mut self, run: &RunId, entry: &EntryId, reasoning: &str, text: &str, out: &mut Vec<SessionEvent>) {
+    fn advance_to(&mut self, run: &RunId, entry: &EntryId, reasoning: &str, text: &str, out: &mut Vec<SessionEvent>) {
         if self.seen.as_ref().is_some_and(|seen| seen.entry != *entry) {
             self.withdraw_draft(run, out);
         }
-        let had = self.seen.as_ref().map_or((0, 0), |seen| (seen.reasoning, seen.text));
+        let seen_reasoning = self.seen.as_ref().map_or(0, |seen| seen.reasoning);
+        let seen_text = self.seen.as_ref().map_or(0, |seen| seen.text);
         let mut step = |reasoning: usize, text: usize, event: Event| {
             self.seen = Some(Seen { entry: entry.clone(), reasoning, text });
             self.emit(event, out);
         };
-        let (run, entry) = (|| run.clone(), || entry.clone());
-        // After a crash the watcher may have more than was stored.
-        let (Some(more_reasoning), Some(more_text)) = (reasoning.get(had.0..), text.get(had.1..)) else {
+        let run = || run.clone();
+        let entry = || entry.clone();
+        // After a crash, the subscriber may have more text than was stored.
+        let (Some(more_reasoning), Some(more_text)) = (reasoning.get(seen_reasoning..), text.get(seen_text..)) else {
             let reset =
                 Event::EntryReset { run: run(), entry: entry(), text: text.into(), reasoning: reasoning.into() };
             return step(reasoning.len(), text.len(), reset);
         };
-        for (piece, left) in pieces(more_reasoning) {
+        for (delta, left) in split_into_deltas(more_reasoning) {
             step(
                 reasoning.len() - left,
-                had.1,
-                Event::ReasoningDelta { run: run(), entry: entry(), text: piece.into() },
+                seen_text,
+                Event::ReasoningDelta { run: run(), entry: entry(), text: delta.into() },
             );
         }
-        for (piece, left) in pieces(more_text) {
+        for (delta, left) in split_into_deltas(more_text) {
             step(
                 reasoning.len(),
                 text.len() - left,
-                Event::TextDelta { run: run(), entry: entry(), text: piece.into() },
+                Event::TextDelta { run: run(), entry: entry(), text: delta.into() },
             );
         }
     }
 
-    /// Withdraws the part of a message that the watcher has and that will never be finished.
+    /// Tells the subscriber to discard a partial message that will never be finished.
     fn withdraw_draft(&mut self, run: &RunId, out: &mut Vec<SessionEvent>) {
         if let Some(Seen { entry, .. }) = self.seen.take() {
             self.emit(
@@ -132,16 +134,16 @@ impl FromStr for Cursor {
 
 pub fn unknown(cursor: impl fmt::Display) -> Problem {
     let detail =
-        format!("`{cursor}` is no place in this session. Pass the `cursor` of an event or a page, or 0 for all.");
+        format!("`{cursor}` is not a position in this session. Pass the `cursor` of an event or a page, or 0 for all.");
     ErrorCode::InvalidRequest.because(detail)
 }
 
-/// Each with the number of bytes that follow it.
-fn pieces(mut text: &str) -> impl Iterator<Item = (&str, usize)> {
+/// Splits `text` into deltas. Each delta comes with the number of bytes that follow it.
+fn split_into_deltas(mut text: &str) -> impl Iterator<Item = (&str, usize)> {
     std::iter::from_fn(move || {
-        let piece;
-        (piece, text) = text.split_at(text.floor_char_boundary(DELTA_BYTES));
-        (!piece.is_empty()).then_some((piece, text.len()))
+        let delta;
+        (delta, text) = text.split_at(text.floor_char_boundary(DELTA_BYTES));
+        (!delta.is_empty()).then_some((delta, text.len()))
     })
 }
 

@@ -1,7 +1,7 @@
-//! A session while it is in use.
+//! The in-memory side of a session that is in use.
 //!
-//! Whatever happens to it is committed to the store and only then shown in its `State`. Watchers hold no queue: each
-//! compares its cursor with that state when it is ready for more, so a slow one costs neither time nor memory.
+//! Each change is committed to the store first, and then applied to the `State`. Subscribers have no queues. Each one
+//! compares its cursor with the state when it is ready for more, so a slow subscriber costs no time or memory.
 
 mod batch;
 mod cursor;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use tokio::sync::{Mutex, watch};
-use vantage_protocol::{ApprovalMode, Entry, Event, OpenRun, Problem, RunId, Session, SessionId};
+use vantage_protocol::{ApprovalMode, Entry, EntryId, Event, OpenRun, Problem, RunId, Session, SessionId};
 use vantage_store::{Draft, Position, Store};
 use vantage_workspace::GitOverview;
 
@@ -25,13 +25,19 @@ pub struct Conversation {
     pub id: SessionId,
     root: PathBuf,
     pub store: Arc<Store>,
-    /// Held while a run is accepted, so that a repeated request finds the first.
+    /// This lock is held while a run is accepted, so that a repeated request finds the run that the first one started.
     pub accepting: Mutex<()>,
-    /// What git said when a run last asked.
+    /// The git status that a run last read.
     pub git: parking_lot::Mutex<Option<GitOverview>>,
     state: watch::Sender<State>,
-    /// Held from reading the position to publishing what follows it.
+    /// A batch holds this lock from when it reads the position until it has published its events.
     writing: Mutex<()>,
+}
+
+/// A conversation's position and open runs, read at the same moment.
+pub struct Snapshot {
+    pub position: Position,
+    pub open_runs: Vec<OpenRun>,
 }
 
 impl Conversation {
@@ -52,22 +58,32 @@ impl Conversation {
         &self.root
     }
 
-    /// The session's own model, if it has one, and its approval mode.
-    pub fn preferences(&self) -> (Option<String>, ApprovalMode) {
-        let state = self.state.borrow();
-        (state.model.clone(), state.approval)
+    /// Returns the model that the user chose for this session, if any.
+    pub fn model(&self) -> Option<String> {
+        self.state.borrow().model.clone()
     }
 
-    pub fn snapshot(&self) -> (Position, Vec<OpenRun>) {
+    pub fn approval_mode(&self) -> ApprovalMode {
+        self.state.borrow().approval
+    }
+
+    pub fn head(&self) -> Option<EntryId> {
+        self.state.borrow().position.head.clone()
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
         let state = self.state.borrow();
-        (state.position.clone(), state.runs.iter().map(|(run, _)| run.clone()).collect())
+        Snapshot {
+            position: state.position.clone(),
+            open_runs: state.runs.iter().map(|(run, _)| run.clone()).collect(),
+        }
     }
 
     pub fn open_runs(&self) -> Vec<OpenRun> {
-        self.snapshot().1
+        self.snapshot().open_runs
     }
 
-    /// The entries that the next request includes.
+    /// Returns the entries that the next request includes.
     pub async fn history(&self) -> Result<Vec<Arc<Entry>>, Problem> {
         let _writing = self.writing.lock().await;
         self.history_while_writing().await
@@ -87,14 +103,14 @@ impl Conversation {
     }
 
     /// Waits until every run that was accepted before `run` has finished.
-    pub async fn turn_of(&self, run: &RunId) {
+    pub async fn wait_for_turn(&self, run: &RunId) {
         let is_first = |state: &State| state.runs.first().is_some_and(|(first, _)| first.id == *run);
         let _ = self.state.subscribe().wait_for(is_first).await;
     }
 
     pub fn cancel(&self, only: Option<&RunId>) -> Vec<RunId> {
         let state = self.state.borrow();
-        // The last first, or a queued run could start in the moment before it is cancelled too.
+        // Runs are cancelled from last to first. Otherwise a queued run could start just before it is cancelled.
         let chosen = state.runs.iter().rev().filter(|(run, _)| only.is_none_or(|only| *only == run.id));
         chosen.inspect(|(_, token)| token.cancel()).map(|(run, _)| run.id.clone()).collect()
     }
@@ -103,13 +119,16 @@ impl Conversation {
         self.state.send_modify(|state| state.steering.push(run.clone()));
     }
 
-    /// Whether a queued run wants `run` to make room.
+    /// Whether a queued run has asked `run` to stop at its next step.
     pub fn is_steered(&self, run: &RunId) -> bool {
         self.state.borrow().steering.iter().any(|steering| steering != run)
     }
 
     pub fn show(&self, output: Event) {
-        self.state.send_modify(|state| state.output = (state.output.0 + 1, Some(output)));
+        self.state.send_modify(|state| {
+            state.output = Some(output);
+            state.output_count += 1;
+        });
     }
 
     pub fn with_draft<T>(&self, read: impl FnOnce(Option<&Draft>) -> T) -> T {
@@ -121,7 +140,7 @@ impl Conversation {
     }
 }
 
-/// To the millisecond, as times are stored.
+/// Returns the current time, rounded to the millisecond as in the store.
 pub fn now() -> Timestamp {
     Timestamp::now().round(jiff::Unit::Millisecond).unwrap_or(Timestamp::MAX)
 }

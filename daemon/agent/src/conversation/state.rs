@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use vantage_protocol::{ApprovalMode, Entry, EntryBody, Event, OpenRun, RunId};
 use vantage_store::{Draft, Position};
 
-/// A watcher that is further behind than this reads from the store.
+/// How many events stay in memory. A subscriber that is further behind reads from the store.
 const RECENT_EVENTS: usize = 32;
 
 #[derive(Default)]
@@ -15,21 +15,23 @@ pub struct State {
     pub position: Position,
     pub model: Option<String>,
     pub approval: ApprovalMode,
-    /// The events up to `position`.
+    /// The latest events, ending at `position`.
     pub recent: VecDeque<Event>,
     pub draft: Option<Draft>,
-    /// What a running call has printed, and a count of such events. It is never stored.
-    pub output: (u64, Option<Event>),
-    /// Queued runs that want the one under way to make room.
+    /// The latest output of a running tool call. It is never stored.
+    pub output: Option<Event>,
+    /// How often `output` has been set. A subscriber uses the count to detect new output.
+    pub output_count: u64,
+    /// The queued runs that have asked the current run to stop at its next step.
     pub steering: Vec<RunId>,
-    /// In the order of their turns, each with what cancels it.
+    /// The open runs in queue order, each with its cancellation token.
     pub runs: Vec<(OpenRun, CancellationToken)>,
-    /// Loaded by the first run that needs it.
+    /// The history, which is `None` until a run needs it.
     pub history: Option<Vec<Arc<Entry>>>,
 }
 
 impl State {
-    /// The number of the event before the first recent one.
+    /// Returns the number of the event just before the first one in `recent`.
     pub fn oldest_in_memory(&self) -> u32 {
         self.position.seq - self.recent.len() as u32
     }
@@ -37,8 +39,14 @@ impl State {
     pub fn apply(&mut self, event: Event) {
         match &event {
             Event::EntryAdded { entry } => self.append(entry),
-            Event::HeadMoved { head } => (self.position.head, self.history) = (head.clone(), None),
-            Event::SessionUpdated { model, approval } => (self.model, self.approval) = (model.clone(), *approval),
+            Event::HeadMoved { head } => {
+                self.position.head = head.clone();
+                self.history = None;
+            }
+            Event::SessionUpdated { model, approval } => {
+                self.model = model.clone();
+                self.approval = *approval;
+            }
             Event::RunStarted { run, .. } => {
                 self.runs.iter_mut().filter(|(open, _)| open.id == *run).for_each(|(open, _)| open.started = true);
             }
@@ -57,7 +65,8 @@ impl State {
     }
 
     fn append(&mut self, entry: &Arc<Entry>) {
-        (self.position.head, self.output.1) = (Some(entry.id.clone()), None);
+        self.position.head = Some(entry.id.clone());
+        self.output = None;
         if matches!(entry.body, EntryBody::Assistant(_)) {
             self.draft = None;
         }

@@ -1,4 +1,4 @@
-//! One watcher's stream of a conversation's events.
+//! Streams a conversation's events to one subscriber.
 
 use std::sync::Arc;
 
@@ -9,11 +9,11 @@ use vantage_protocol::{Problem, SessionEvent};
 use super::state::State;
 use super::{Conversation, Cursor, cursor};
 
-/// How many events a watcher that is behind takes from the store at a time.
+/// How many events are read from the store at a time for a subscriber that is behind.
 const PAGE: u32 = 32;
 
 impl Conversation {
-    /// All that follows `cursor`. It ends once `stopped` is cancelled and nothing is left.
+    /// Streams the events after `cursor`. The stream ends when `stopped` is cancelled and all events have been sent.
     pub fn subscribe(
         self: Arc<Self>,
         mut cursor: Cursor,
@@ -56,23 +56,24 @@ impl Conversation {
         if stored.peek().is_none() {
             cursor.seq = until;
         }
-        stored.for_each(|(seq, event)| cursor.pass(seq, event, &mut events));
+        stored.for_each(|(seq, event)| cursor.advance_past(seq, event, &mut events));
         Ok(events)
     }
 }
 
-/// What is new in memory, or else the number up to which the store has to serve.
+/// Returns the new events from memory. If the cursor is too far behind, the error is the last event to read from the
+/// store.
 fn catch_up(state: &State, cursor: &mut Cursor, outputs: &mut u64) -> Result<Vec<SessionEvent>, u32> {
     let known = cursor.seq.checked_sub(state.oldest_in_memory()).ok_or(state.oldest_in_memory())?;
     let mut events = Vec::new();
     for event in state.recent.iter().skip(known as usize) {
-        cursor.pass(cursor.seq + 1, event.clone(), &mut events);
+        cursor.advance_past(cursor.seq + 1, event.clone(), &mut events);
     }
     if let Some(draft) = &state.draft {
         cursor.follow(draft, &mut events);
     }
-    if std::mem::replace(outputs, state.output.0) != state.output.0 {
-        events.extend(state.output.1.clone().map(|event| SessionEvent { event, cursor: cursor.to_string() }));
+    if std::mem::replace(outputs, state.output_count) != state.output_count {
+        events.extend(state.output.clone().map(|event| SessionEvent { event, cursor: cursor.to_string() }));
     }
     Ok(events)
 }

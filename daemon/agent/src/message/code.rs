@@ -1,4 +1,4 @@
-//! Code that the user points at.
+//! The code that the user selected, or the code at their cursor.
 
 use std::fmt::Write;
 use std::io::Read;
@@ -10,21 +10,21 @@ use vantage_workspace::Place;
 use super::{fenced, permit};
 use crate::RunContext;
 
-/// How much of a file the model sees on each side of the lines in question.
+/// How much of a file the model sees on each side of the selected lines.
 const NEARBY_LINES: usize = 40;
 const NEARBY_BYTES: usize = 2000;
 const FILE_LIMIT: u64 = 32 << 20;
 
 #[derive(Clone)]
 pub struct Code {
-    /// Absent for a buffer with no name.
+    /// The file, or `None` for a buffer with no name.
     pub place: Option<Place>,
     pub language: String,
     /// The whole file, as the user saw it when they asked.
     pub text: Arc<str>,
-    /// Within the file.
+    /// The selected lines of the file.
     pub range: LineRange,
-    /// If nothing is selected: how many bytes of the line precede the cursor.
+    /// The cursor's byte offset in its line. It is set only if nothing is selected.
     pub cursor: Option<usize>,
 }
 
@@ -36,7 +36,8 @@ impl Code {
         range: Option<LineRange>,
         cursor: Option<usize>,
     ) -> Result<Self, Problem> {
-        let (text, count) = (text.trim_start_matches('\u{feff}').into(), text.lines().count().max(1));
+        let count = text.lines().count().max(1);
+        let text = text.trim_start_matches('\u{feff}').into();
         let code = Self { place, language, text, range: range.unwrap_or(LineRange { start: 1, end: count }), cursor };
         let LineRange { start, end } = code.range;
         if start == 0 || start > end || end > count {
@@ -50,23 +51,27 @@ impl Code {
         self.place.as_ref().map_or_else(|| "an unnamed buffer".into(), Place::to_string)
     }
 
-    /// Such as `src/main.rs:10-20`.
+    /// Returns a label such as `src/main.rs:10-20`.
     pub fn label(&self) -> String {
-        let (name, LineRange { start, end }) = (self.name(), self.range);
+        let name = self.name();
+        let LineRange { start, end } = self.range;
         if start == end { format!("{name}:{start}") } else { format!("{name}:{start}-{end}") }
     }
 
-    /// The lines before the range that serve as its surroundings, the range, and those after it.
+    /// Returns the nearby lines before the range, the lines in the range, and the nearby lines after it.
     pub fn with_nearby_lines(&self) -> [Vec<&str>; 3] {
         let lines: Vec<&str> = if self.text.is_empty() { vec![""] } else { self.text.lines().collect() };
-        let (before, range, after) =
-            (&lines[..self.range.start - 1], &lines[self.range.start - 1..self.range.end], &lines[self.range.end..]);
+        let before = &lines[..self.range.start - 1];
+        let range = &lines[self.range.start - 1..self.range.end];
+        let after = &lines[self.range.end..];
         [&before[before.len() - count_nearby(before.iter().rev())..], range, &after[..count_nearby(after.iter())]]
             .map(<[_]>::to_vec)
     }
 
     pub(super) fn excerpt(&self) -> Block {
-        let (parts, label, mut listing) = (self.with_nearby_lines(), self.label(), String::new());
+        let parts = self.with_nearby_lines();
+        let label = self.label();
+        let mut listing = String::new();
         let marked =
             parts.iter().zip([' ', '>', ' ']).flat_map(|(lines, mark)| lines.iter().map(move |line| (mark, line)));
         for ((mark, line), number) in marked.zip(self.range.start - parts[0].len()..) {
@@ -77,7 +82,7 @@ impl Code {
     }
 }
 
-/// The text that the client sent, or else the file's, if it may go to the model.
+/// Returns the text that the client sent, or else the file's text. Fails if the model may not see the file.
 pub(super) async fn text_of(
     place: Option<&Place>,
     sent: Option<String>,
@@ -104,7 +109,7 @@ pub(super) async fn read(place: &Place, run_context: &RunContext) -> Result<Stri
     }
 }
 
-/// How many of `lines`, from the first, serve as surroundings.
+/// Counts how many of the first `lines` fit within the limits for nearby lines.
 fn count_nearby<'a>(lines: impl Iterator<Item = &'a &'a str>) -> usize {
     let totals = lines.take(NEARBY_LINES).scan(0, |bytes, line| {
         *bytes += line.len();

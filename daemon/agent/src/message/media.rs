@@ -1,4 +1,4 @@
-//! Attached images and PDFs.
+//! Reads and checks the images and PDFs that are attached to a prompt.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use infer::MatcherType;

@@ -16,7 +16,7 @@ pub use code::Code;
 pub use patch::without_hidden_files;
 
 const ITEM_LIMIT: usize = 1000;
-/// For all of them together. A file counts whole, however little of it is sent.
+/// The limit on the total size of all items. A file counts in full, even if only a part of it is sent.
 const BYTE_LIMIT: usize = 64 << 20;
 
 /// A request's context and attachments, read and checked.
@@ -53,7 +53,8 @@ impl PromptContext {
         if context.len() + attachments.len() > ITEM_LIMIT {
             return Err(too_much(format!("{ITEM_LIMIT} items")));
         }
-        let (mut parts, mut bytes) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut bytes = 0;
         let mut keep = |part: Part| {
             bytes += part.size();
             parts.push(part);
@@ -87,12 +88,12 @@ impl PromptContext {
         Ok(Self { parts })
     }
 
-    /// The code that the user pointed at last.
+    /// Returns the last item of code in the context.
     pub fn code(&self) -> Option<Code> {
         self.parts.iter().rev().find_map(|part| if let Part::Code(code) = part { Some(code.clone()) } else { None })
     }
 
-    /// The files that the model gets to see something of.
+    /// Returns the files that the model will see, in whole or in part.
     pub fn files(&self) -> Vec<(PathBuf, SeenFile)> {
         let file = |part: &Part| {
             let Part::Code(code) = part else { return None };
@@ -102,7 +103,7 @@ impl PromptContext {
         self.parts.iter().filter_map(file).collect()
     }
 
-    /// Without `shows_code`, that code is left out.
+    /// Returns the blocks for the message. If `shows_code` is false, the last item of code is left out.
     pub fn into_blocks(mut self, shows_code: bool) -> Vec<Block> {
         if let Some(last) = self.parts.iter().rposition(|part| matches!(part, Part::Code(_))).filter(|_| !shows_code) {
             self.parts.remove(last);
@@ -144,12 +145,13 @@ fn focus(place: &Place, line: Option<usize>, run_context: &RunContext) -> Option
     permit(place, true, run_context).is_ok().then_some(Block::Context { label: None, text })
 }
 
-/// What the user hands over may come from anywhere, but a secret never goes out by a slip of the finger.
-fn permit(place: &Place, handed_over: bool, run_context: &RunContext) -> Result<(), Problem> {
+/// Checks that a file may be sent to the model. A file that the user chose explicitly may be outside the workspace. A
+/// secret file is always refused, so that it cannot be sent by mistake.
+fn permit(place: &Place, chosen_by_user: bool, run_context: &RunContext) -> Result<(), Problem> {
     let cause =
         match (run_context.gate.judge_read(&place.real, &place.named), run_context.other_project_denial(&place.real)) {
             (Verdict::Deny(cause), _) | (_, Some(cause)) => format!("{place} may not be read, since {cause}"),
-            (Verdict::Ask(concern), _) if !handed_over || matches!(concern, Concern::Secret(_)) => {
+            (Verdict::Ask(concern), _) if !chosen_by_user || matches!(concern, Concern::Secret(_)) => {
                 format!("{concern}. Put the part that you mean in the prompt")
             }
             _ => return Ok(()),
@@ -157,7 +159,8 @@ fn permit(place: &Place, handed_over: bool, run_context: &RunContext) -> Result<
     Err(ErrorCode::Forbidden.because(format!("Nothing was sent: {cause}.")))
 }
 
-/// In a fence longer than any run of backticks inside, so that the text cannot end it.
+/// Wraps `text` in a code fence. The fence is longer than any run of backticks in the text, so the text cannot close
+/// it.
 pub fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);

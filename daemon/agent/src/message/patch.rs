@@ -1,4 +1,4 @@
-//! Text that holds a git patch holds files, so the policy on files binds it too.
+//! Applies the policy on files to git patches, since a patch contains the text of files.
 
 use vantage_protocol::{ErrorCode, Problem};
 use vantage_workspace::git;
@@ -8,7 +8,7 @@ use crate::RunContext;
 pub async fn uncommitted(run_context: &RunContext) -> Result<String, Problem> {
     let diff =
         |base| git(run_context.workspace.root(), ["diff", "--no-ext-diff", "--no-textconv", "--no-color", base, "--"]);
-    // Before the first commit, what is staged is all there is.
+    // Before the first commit there is no `HEAD`, so only the staged changes are shown.
     let patch = match diff("HEAD").await {
         Ok(patch) => patch,
         Err(_) => diff("--cached").await.map_err(|_| {
@@ -18,9 +18,11 @@ pub async fn uncommitted(run_context: &RunContext) -> Result<String, Problem> {
     Ok(if patch.is_empty() { "No changes.".into() } else { String::from_utf8_lossy(&patch).into() })
 }
 
-/// The text without the sections about files that may not be read, and the names of those.
+/// Removes the patch sections for files that may not be read. Returns the remaining text and the names of those files.
 pub fn without_hidden_files(text: &str, run_context: &RunContext) -> (String, Vec<String>) {
-    let (mut kept, mut withheld, mut hiding) = (String::with_capacity(text.len()), Vec::new(), false);
+    let mut kept = String::with_capacity(text.len());
+    let mut withheld = Vec::new();
+    let mut hiding = false;
     for line in text.split_inclusive('\n') {
         let plain = without_colour(line);
         if let Some(paths) = ["diff --git ", "diff --cc "].iter().find_map(|header| plain.strip_prefix(header)) {
@@ -38,7 +40,7 @@ pub fn without_hidden_files(text: &str, run_context: &RunContext) -> (String, Ve
     (kept, withheld)
 }
 
-/// Every path that a header could name. Git does not quote spaces, and its prefixes can be changed or turned off.
+/// Returns every path that a diff header could name. Git does not quote spaces, and its path prefixes are configurable.
 fn candidates(paths: &str) -> impl Iterator<Item = String> {
     let halves = paths.match_indices(' ').take(16).flat_map(|(at, _)| [&paths[..at], &paths[at + 1..]]);
     halves.chain([paths]).map(unquote).flat_map(|path| {
@@ -47,7 +49,7 @@ fn candidates(paths: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// Git writes a name that is not ASCII in quotes, with its bytes in octal.
+/// Decodes a quoted path. Git quotes a name that is not ASCII, and writes its bytes in octal.
 fn unquote(path: &str) -> String {
     let mut parts = path.trim_matches('"').split('\\');
     let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();

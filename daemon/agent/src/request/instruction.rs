@@ -1,5 +1,7 @@
-//! Standing knowledge, such as a rule file. It travels in a user's message, so that a change to it leaves the start of
-//! requests as it was, and it is given again whenever the model's copy is outdated or gone.
+//! Instructions for the model, such as the text of a rule file.
+//!
+//! An instruction is sent in a user message, so that a change to it does not invalidate the provider's prompt cache. It
+//! is sent again whenever the model's copy is outdated or no longer in the history.
 
 use vantage_protocol::{Block, EntryBody};
 
@@ -7,18 +9,18 @@ use super::View;
 
 #[derive(Clone)]
 pub struct Instruction {
-    /// One line that says what it is, and tells it from all others.
+    /// One line that describes the instruction and identifies it.
     pub heading: String,
     pub text: String,
-    /// A run that lacks this tool has no use for it.
+    /// The instruction is sent only to a run that has this tool.
     pub needs: Option<&'static str>,
 }
 
-/// The briefings that are news to a model, as it reads them.
+/// The instructions that the model does not have yet, formatted for the model.
 #[derive(Default)]
 pub struct NewInstructions {
     pub texts: Vec<String>,
-    /// The headings of those that there was no room for. The model is told so instead.
+    /// The headings of the instructions that did not fit. The model is told to read those files itself.
     pub too_long: Vec<String>,
 }
 
@@ -27,16 +29,18 @@ impl NewInstructions {
         let mut new_instructions = Self::default();
         for Instruction { heading, text, .. } in instructions {
             let opening = format!("[{heading}]\n");
-            let (whole, named) =
-                (format!("{opening}{text}"), format!("{opening}(Too long to include. Read the file.)"));
-            if new_instructions.texts.iter().any(|told| told.starts_with(&opening)) || view.knows(&opening, &whole) {
+            let whole = format!("{opening}{text}");
+            let placeholder = format!("{opening}(Too long to include. Read the file.)");
+            if new_instructions.texts.iter().any(|added| added.starts_with(&opening))
+                || view.has_instruction(&opening, &whole)
+            {
                 continue;
             }
             if let Some(left) = room.checked_sub(whole.len()) {
                 room = left;
                 new_instructions.texts.push(whole);
-            } else if !view.knows(&opening, &named) {
-                new_instructions.texts.push(named);
+            } else if !view.has_instruction(&opening, &placeholder) {
+                new_instructions.texts.push(placeholder);
                 new_instructions.too_long.push(heading.clone());
             }
         }
@@ -48,13 +52,15 @@ impl NewInstructions {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.too_long.iter().map(|heading| format!("Too long for the model's context window, so only named: {heading}"))
+        self.too_long
+            .iter()
+            .map(|heading| format!("Too long for the model's context window, so only its name was sent: {heading}"))
     }
 }
 
 impl View {
-    /// Whether the latest word on a subject is `text`.
-    fn knows(&self, opening: &str, text: &str) -> bool {
+    /// Whether the latest instruction that starts with `opening` is exactly `text`.
+    fn has_instruction(&self, opening: &str, text: &str) -> bool {
         let messages = self.entries.iter().rev().filter_map(|entry| match &entry.body {
             EntryBody::User(message) => Some(&message.content),
             _ => None,

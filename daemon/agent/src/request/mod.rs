@@ -1,4 +1,5 @@
-//! What of a conversation goes into a request. All of it is pure: the run decides when, and stores the outcome.
+//! Works out which parts of a conversation go into a request. These functions are pure, and the run stores their
+//! results.
 
 pub mod instruction;
 pub mod size;

@@ -1,4 +1,5 @@
-//! Sizes are in bytes, at a cautious rate to the token: no tokenizer fits every model.
+//! Estimates the size of requests. Sizes are in bytes, with a cautious ratio to tokens, since no tokenizer fits every
+//! model.
 
 use std::sync::Arc;
 
@@ -6,11 +7,11 @@ use serde_json::Value;
 use vantage_protocol::{Block, Entry, EntryBody};
 
 const BYTES_PER_TOKEN: f64 = 3.5;
-/// Roles and separators.
+/// The bytes that a message's role and separators take.
 const MESSAGE_OVERHEAD: usize = 24;
-/// What wraps a call or a result, with its id.
+/// The bytes that the id and the wrapper of a tool call or a result take.
 const CALL_OVERHEAD: usize = 56;
-/// What an image or a page costs has little to do with the length of its file.
+/// Each attachment counts as this many bytes, since its cost has little to do with its file size.
 const MEDIA_BYTES: usize = 5000;
 
 pub fn tokens(bytes: usize) -> u64 {

@@ -1,11 +1,11 @@
-//! Entries as plain text, for a model that is to summarise them.
+//! Formats entries as plain text, so that a model can summarise them.
 
 use std::sync::Arc;
 
 use serde_json::json;
 use vantage_protocol::{Block, Entry, EntryBody};
 
-/// Of a call, a result or an attachment. What people and the model said goes whole.
+/// A tool call, a result or an attachment is cut to this size. The user's and the model's messages are not cut.
 const EXCERPT_BYTES: usize = 4000;
 
 pub fn transcript(entries: &[Arc<Entry>]) -> String {
@@ -37,11 +37,12 @@ fn part(speaker: &str, block: &Block) -> Option<String> {
     })
 }
 
-/// Both ends, since a command's verdict comes last.
+/// Shortens `text` to its start and its end. The end is kept because a command prints its outcome last.
 pub fn excerpt(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.into();
     }
-    let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
+    let head = text.floor_char_boundary(bytes / 2);
+    let tail = text.ceil_char_boundary(text.len() - bytes / 2);
     format!("{}\n[…]\n{}", &text[..head], &text[tail..])
 }

@@ -1,6 +1,7 @@
-//! History as the model gets it: after the latest summary, and with old tool results as placeholders.
+//! The history as the model gets it. It starts at the latest summary, and old tool results are replaced by
+//! placeholders.
 //!
-//! It follows from the stored entries alone, so it is the same after a restart, in a fork and on a change of settings.
+//! The view depends only on the stored entries, so it is the same after a restart, in a fork and when settings change.
 
 use std::sync::Arc;
 
@@ -12,12 +13,12 @@ use vantage_protocol::{
 use super::size;
 use crate::conversation::now;
 
-/// A result or an argument up to this size would hardly shrink.
+/// A result or an argument of up to this many bytes is not worth pruning.
 const SMALL: usize = 120;
 
 pub struct View {
     pub summary: Option<String>,
-    /// One for each entry of the history.
+    /// The entries of the history, some of them pruned. No entry is removed, so the indexes match the history's.
     pub entries: Vec<Arc<Entry>>,
 }
 
@@ -32,7 +33,7 @@ impl View {
         Self { summary, entries }
     }
 
-    /// As it would be if the entries before `end` were pruned.
+    /// Returns the view as it would be if the entries before `end` were pruned.
     pub fn pruned(&self, pruned: &Pruned, end: usize) -> Self {
         let mut entries = self.entries.clone();
         prune(&mut entries[..end], pruned);
@@ -43,7 +44,7 @@ impl View {
         self.summary.as_ref().map_or(0, String::len) + size::of_entries(&self.entries)
     }
 
-    /// Where the last `count` tool exchanges begin. `None` if there are fewer.
+    /// Returns the index at which the last `count` rounds of tool calls begin, or `None` if there are fewer rounds.
     pub fn last_exchanges(&self, count: usize) -> Option<usize> {
         let calls =
             |entry: &Entry| matches!(&entry.body, EntryBody::Assistant(message) if message.calls().next().is_some());
@@ -51,16 +52,16 @@ impl View {
         [self.entries.len()].into_iter().chain(starts).nth(count)
     }
 
-    /// How many results could still give way.
-    pub fn whole_results(&self, except: &[String]) -> usize {
+    /// Counts the tool results that can still be pruned.
+    pub fn count_prunable_results(&self, except: &[String]) -> usize {
         self.entries
             .iter()
             .filter(|entry| matches!(&entry.body, EntryBody::Tool(result) if can_be_pruned(result, except)))
             .count()
     }
 
-    /// The places where history can be cut without parting a call from its result, the last first. Each comes with the
-    /// size of what follows it.
+    /// Returns the indexes at which the history can be cut without separating a call from its result, latest first.
+    /// Each index comes with the size of the entries from there on.
     pub fn cuts(&self) -> impl Iterator<Item = (usize, usize)> {
         let sized = self.entries.iter().enumerate().rev().scan(0, |tail, (index, entry)| {
             *tail += size::of_entry(entry);
@@ -69,9 +70,10 @@ impl View {
         sized.filter(|(index, _)| matches!(self.entries[*index].body, EntryBody::User(_) | EntryBody::Assistant(_)))
     }
 
-    /// How many times larger the provider found the last request than `fixed` and the entries let one expect. Unknown
-    /// if it has counted none since the last compaction.
-    pub fn density(&self, model: &str, fixed: usize) -> Option<f64> {
+    /// Returns the ratio of the provider's token count for the last request to our estimate of it. `fixed` is the size
+    /// of the request without its history. Returns `None` if the provider has reported no count since the last
+    /// compaction.
+    pub fn size_ratio(&self, model: &str, fixed: usize) -> Option<f64> {
         let since_change = self.entries.iter().enumerate().rev().take_while(|(_, entry)| compaction(entry).is_none());
         let mut counted = since_change.filter_map(|(index, entry)| match &entry.body {
             EntryBody::Assistant(message) if message.model == model => Some((index, message.usage?.input)),
@@ -91,7 +93,7 @@ impl View {
     }
 }
 
-/// An entry that only a request has.
+/// Creates an entry that is sent in a request but never stored.
 pub fn unstored(body: EntryBody) -> Arc<Entry> {
     Arc::new(Entry { id: EntryId::generate(), parent: None, run: RunId::generate(), created_at: now(), body })
 }
@@ -136,7 +138,8 @@ fn placeholder(ToolResult { call, name, status, duration_ms, .. }: &ToolResult) 
     }
 }
 
-/// Signatures no longer match a changed message, so it goes without any, like one of another model.
+/// Prunes the long arguments of a message's calls. The provider's signatures are removed too, since they would no
+/// longer match.
 fn without_arguments(message: &AssistantMessage, except: &[String]) -> Option<AssistantMessage> {
     let is_prunable = |call: &ToolCall| !except.contains(&call.name);
     message.calls().find(|call| is_prunable(call) && call.arguments.values().any(has_long_text))?;

@@ -1,7 +1,7 @@
-//! A turn is taken by a model, or by an outside agent that stands in for one.
+//! Runs one turn, which is taken either by a model or by an outside agent.
 //!
-//! An agent runs its tools itself, several at once if it likes. Each call is stored when it ends, with its result and
-//! the text before it, so the conversation is always one that any model can go on with.
+//! An outside agent runs its own tools, possibly several at once. Each call is stored when it ends, with its result and
+//! the text before it. So any model can continue the conversation at any point.
 
 mod turn;
 
@@ -19,16 +19,16 @@ use super::reply::{Attempt, save_clock};
 use super::{Halt, Run};
 pub use turn::Turn;
 
-/// How much an agent is told of a conversation that is new to it.
+/// How many bytes of the earlier conversation an outside agent gets when it joins that conversation.
 pub const MISSED_BYTES: usize = 200_000;
 
 #[async_trait]
 pub trait Backend: Send + Sync {
-    /// It is never dropped, and ends soon after the scope's `cancel`.
+    /// Takes one turn. The future is never dropped, so it must end soon after `turn.context.cancel` is cancelled.
     async fn take(&self, turn: Turn) -> Result<Stop, Problem>;
 }
 
-/// What an agent has said or done.
+/// Something that an outside agent has said or done during its turn.
 pub enum Report {
     Text(String),
     Reasoning(String),
@@ -40,9 +40,9 @@ pub enum Report {
     Called(Box<(ToolCall, ToolResult)>),
     Plan(Vec<Todo>),
     Notice(Level, String),
-    /// In US dollars.
+    /// An additional cost, in US dollars.
     Cost(f64),
-    /// The user denied a call, and gave no reason to go on with.
+    /// The user denied a call without giving a reason, which stops the run.
     Declined,
     /// The agent called a tool that gave the run its result.
     Submitted(RunResult),
@@ -50,8 +50,8 @@ pub enum Report {
     Failed(Problem),
 }
 
-/// What is left of a turn when all its reports are in.
-struct Remainder {
+/// The state of a turn after its last report has been handled.
+struct RecordedTurn {
     attempt: Attempt,
     cost: Option<f64>,
     /// Why the run stopped the turn.
@@ -60,17 +60,18 @@ struct Remainder {
 }
 
 impl Run {
-    /// Also returns the run's result, if an outside agent submitted one during its turn.
+    /// Runs one turn and returns its last message. It also returns the run's result, if an outside agent submitted one.
     pub(super) async fn turn(&self, entries: &[Arc<Entry>]) -> Result<(AssistantMessage, Option<RunResult>), Halt> {
         if let Some(model) = self.model().as_model() {
             return Ok((self.reply(model, entries).await?, None));
         }
-        let (cancel, (reporter, reports)) = (self.context.cancel.child_token(), unbounded_channel());
-        let _stops_it = cancel.clone().drop_guard();
-        let (turn, agent) =
-            (Turn::new(self, entries, cancel.clone(), reporter), self.context.run_context.agent.clone());
+        let cancel = self.context.cancel.child_token();
+        let (reporter, reports) = unbounded_channel();
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let turn = Turn::new(self, entries, cancel.clone(), reporter);
+        let agent = self.context.run_context.agent.clone();
         let taking = tokio::spawn(async move { agent.features.outside_agents.take(turn).await });
-        let Remainder { attempt, cost, halt, submitted } = self.record(reports, &cancel).await?;
+        let RecordedTurn { attempt, cost, halt, submitted } = self.record(reports, &cancel).await?;
         let ending = taking.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
         let halt = self.context.check_cancel().err().or(halt);
         let outcome = halt.map_or_else(|| ending.map_err(Halt::from), Err);
@@ -86,7 +87,7 @@ impl Run {
         &self,
         mut reports: UnboundedReceiver<Report>,
         stop: &CancellationToken,
-    ) -> Result<Remainder, Halt> {
+    ) -> Result<RecordedTurn, Halt> {
         let mut attempt = Attempt::new();
         let mut clock = save_clock();
         let mut cost = None;
@@ -100,7 +101,7 @@ impl Run {
                 Err(problem) = self.save(&mut clock, &attempt.entry, &mut attempt.saved) => return Err(problem.into()),
             };
             match report {
-                None => return Ok(Remainder { attempt, cost, halt: halt.or(failure), submitted }),
+                None => return Ok(RecordedTurn { attempt, cost, halt: halt.or(failure), submitted }),
                 Some(Report::Text(delta)) => {
                     halt = halt.or(self.extend(&attempt.entry, "", &delta).err().map(Halt::Failed))
                 }
@@ -130,7 +131,7 @@ impl Run {
     }
 
     async fn record_call(&self, attempt: Attempt, (call, result): (ToolCall, ToolResult)) -> Result<(), Halt> {
-        // The turn's last message has all of its cost.
+        // The whole cost of the turn is recorded on its last message.
         let mut message = AssistantMessage { cost: Some(0.0), ..self.drafted(Stop::Finished) };
         message.content.push(Block::ToolCall(call));
         self.context

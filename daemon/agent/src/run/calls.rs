@@ -32,7 +32,7 @@ enum Step {
 }
 
 impl Run {
-    /// `room` is the number of bytes that the next request has left for results.
+    /// Runs the calls in `message`. `room` is the number of bytes that the next request has left for results.
     pub(super) async fn run_calls(
         &self,
         message: &AssistantMessage,
@@ -78,8 +78,12 @@ impl Run {
                 if result.status == ToolStatus::Failed && self.context.cancel.is_cancelled() {
                     result.status = ToolStatus::Cancelled;
                 }
-                if result.status == ToolStatus::Ok { &mut succeeded } else { &mut failed }.insert(&call.name);
-                progress.review(call, &mut result);
+                if result.status == ToolStatus::Ok {
+                    succeeded.insert(&call.name);
+                } else {
+                    failed.insert(&call.name);
+                }
+                progress.record(call, &mut result);
                 if rest.is_empty() && index + 1 == group.len() {
                     result.text.extend(self.notes().await?.map(|notes| format!("\n\n{notes}")));
                 }
@@ -172,7 +176,7 @@ impl Step {
     }
 }
 
-/// Returns the result of a call that the run's end cut short.
+/// Returns the result for a call that did not finish because the run stopped.
 pub fn stopped(call: &ToolCall) -> ToolResult {
     let first_argument = call.arguments.values().find_map(Value::as_str).unwrap_or_default();
     let text = "The run was stopped before this call gave a result. Check before you assume that it had no effect.";

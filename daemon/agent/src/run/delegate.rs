@@ -1,4 +1,5 @@
-//! A run's own runs. Each has a stored session, and its parent's rules, approvals, cancel and spending.
+//! Starts child runs. A child run has its own stored session, and shares its parent's rules, approvals, cancellation
+//! and spending.
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use super::{Halt, Run, RunSpec};
 use crate::{Definition, RunContext, ToolContext};
 
 impl ToolContext {
-    /// `command` is what its events call it. To drop it is to cancel it.
+    /// Starts a child run, whose events name `command` as its command. Dropping the future cancels the child.
     pub fn delegate(
         &self,
         command: &'static str,
@@ -25,7 +26,8 @@ impl ToolContext {
             .boxed()
     }
 
-    /// One call with no tools to `fast_model`, or to the run's own model if there is none. It never goes to any other.
+    /// Sends one request without tools to `fast_model`, or to the run's model if `fast_model` is not set. It never
+    /// falls back to another model.
     pub async fn ask_fast_model(
         &self,
         command: &'static str,
@@ -41,7 +43,7 @@ impl ToolContext {
         self.with_model(name, [Options::new(), settings.completion.options.clone()]).await
     }
 
-    /// Refuses a model that may not see this conversation.
+    /// Returns a context for another model. Fails if that model may not see this conversation.
     pub(super) async fn with_model(&self, name: &str, options: [Options; 2]) -> Result<Arc<RunContext>, Problem> {
         let RunContext { agent, workspace, settings, env, tools, spent, .. } = &*self.run_context;
         let model = agent.model_chooser.resolve(name, options, settings, env).await?;
@@ -51,7 +53,7 @@ impl ToolContext {
         Ok(Arc::new(RunContext { spent: spent.clone(), ..run_context }))
     }
 
-    /// The run's own model stands in for one that `privacy` keeps this conversation from.
+    /// Returns `other`, or the run's own context if `privacy` does not let the other model see this conversation.
     pub(super) fn or_own_model(&self, other: Result<Arc<RunContext>, Problem>) -> Result<Arc<RunContext>, Problem> {
         match other {
             Err(Problem { code: ErrorCode::Forbidden, .. }) => Ok(self.run_context.clone()),
@@ -77,8 +79,11 @@ impl ToolContext {
         spec: Result<RunSpec, Problem>,
         adjust: impl FnOnce(&mut Run) + Send + 'static,
     ) -> BoxFuture<'static, Result<RunResult, Halt>> {
-        let (agent, cancel, caller) = (self.run_context.agent.clone(), self.cancel.child_token(), self.clone());
-        let (guard, children) = (cancel.clone().drop_guard(), self.children.clone());
+        let agent = self.run_context.agent.clone();
+        let cancel = self.cancel.child_token();
+        let caller = self.clone();
+        let guard = cancel.clone().drop_guard();
+        let children = self.children.clone();
         let child = async move {
             let agent = caller.run_context.agent.clone();
             let git = caller.conversation.git.lock().clone();
@@ -86,7 +91,8 @@ impl ToolContext {
             let session = agent.sessions.create_side(caller.workspace().root().into()).await?;
             agent.store.add_child(caller.session(), &session).await?;
             let mut run = Run::new(agent.sessions.conversation(&session).await?, spec, &cancel);
-            // Its changes are its principal's to undo, but what it has seen of a file is its own.
+            // The child's changes are undone with the top-level run, but the child has its own record of the files it
+            // has read.
             run.context.author = Author { reader: session, ..caller.author.clone() };
             run.context.top_level = Some(Arc::new(caller.top_level().clone()));
             run.caller = Some(caller);

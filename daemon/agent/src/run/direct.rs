@@ -13,8 +13,8 @@ impl ToolContext {
         self.run_plan(tool.plan(arguments, self.clone())?, Consent::Ask(self)).await
     }
 
-    /// For work that finds that it must do more than it planned. Takes `plan` through the gate as a call of `tool`, and
-    /// returns its work. Only work that runs alone may call this.
+    /// Takes `plan` through the gate as a call of `tool`, and returns its work. A tool uses this when it must do more
+    /// than it planned. Only work that runs alone may call this.
     pub async fn permit(
         &self,
         tool: &str,

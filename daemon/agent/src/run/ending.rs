@@ -1,4 +1,5 @@
-//! How every run ends, after a crash too: partial text is kept, every call has its result, and `run.finished` is last.
+//! Ends runs, including those that a crash interrupted. Partial text is kept, every call gets a result, and
+//! `run.finished` is the last event.
 
 use std::sync::Arc;
 
@@ -12,10 +13,10 @@ use super::{Run, calls};
 use crate::ToolError;
 use crate::conversation::{Batch, Conversation};
 
-/// Why a run stops short.
+/// The reason why a run stops early.
 pub enum Halt {
     Cancelled,
-    /// It was cancelled while it was queued.
+    /// The run was cancelled while it was still queued.
     Withdrawn,
     /// The user denied a call and gave no reason.
     Declined,
@@ -72,20 +73,21 @@ impl Run {
     /// Stores the end of the run, and returns `outcome` unchanged.
     pub(super) async fn finish(&self, outcome: Result<RunResult, Halt>) -> Result<RunResult, Halt> {
         let halt = outcome.as_ref().err();
-        let (status, error) = (halt.map_or(RunStatus::Completed, Halt::status), halt.and_then(Halt::problem));
+        let status = halt.map_or(RunStatus::Completed, Halt::status);
+        let error = halt.and_then(Halt::problem);
         tracing::info!(run = %self.id, ?status, code = ?error.as_ref().map(|error| error.code), "finished");
         if self.spec.session != SessionKind::Side && matches!(status, RunStatus::Completed | RunStatus::Failed) {
             self.context.notify(&error.as_ref().map_or_else(|| "Finished.".into(), |error| format!("Failed: {error}")));
         }
         let mut batch = self.conversation.batch(&self.id).await;
-        // A run that never started adds no entry, since those of the run before it may still be coming.
+        // A run that never started adds no entry, since the run before it may still be adding entries.
         if let Some(halt) = halt.filter(|halt| !matches!(halt, Halt::Withdrawn)) {
             let history = batch.history().await.unwrap_or_default();
-            close_conversation_tail(&mut batch, &history, self.conversation.with_draft(|draft| draft.cloned()), halt);
+            close_interrupted_turn(&mut batch, &history, self.conversation.with_draft(|draft| draft.cloned()), halt);
         }
         batch.event(Event::RunFinished { run: self.id.clone(), status, result: outcome.as_ref().ok().cloned(), error });
         if let Err(problem) = batch.commit().await {
-            // Clients still learn that it is over. The store has it as open, so the next start recovers it.
+            // Clients are still told that the run has ended. It stays open in the store, so the next start recovers it.
             tracing::error!(run = %self.id, %problem, "cannot store the end of a run");
             let mut batch = self.conversation.batch(&self.id).await;
             batch.event(Event::RunFinished {
@@ -112,13 +114,13 @@ pub async fn recover(conversation: &Conversation, draft: Option<Draft>, run: Unf
     if let Some(message) = run.queued {
         batch.entry(EntryBody::User(message));
     }
-    close_conversation_tail(&mut batch, &history, draft, &Halt::Interrupted);
+    close_interrupted_turn(&mut batch, &history, draft, &Halt::Interrupted);
     batch.event(Event::RunFinished { run: run.id.clone(), status: RunStatus::Interrupted, result: None, error: None });
     batch.commit().await
 }
 
-/// Leaves the conversation fit for the next prompt, and says why it stopped.
-fn close_conversation_tail(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, halt: &Halt) {
+/// Gives each open call a result, stores the partial answer, and adds a notice that says why the run stopped.
+fn close_interrupted_turn(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft: Option<Draft>, halt: &Halt) {
     answer_open_calls(batch, history);
     if let Some(Draft { entry, model, reasoning, text, .. }) = draft {
         batch.entry_as(entry, EntryBody::Assistant(message_of(reasoning, text, model, Stop::Cut)));
@@ -126,7 +128,7 @@ fn close_conversation_tail(batch: &mut Batch<'_>, history: &[Arc<Entry>], draft:
     batch.entry(EntryBody::Notice(halt.notice()));
 }
 
-/// What a draft has, as a message with no usage and no cost.
+/// Turns the text of a draft into a message with no usage and no cost.
 pub(super) fn message_of(reasoning: String, text: String, model: String, stop: Stop) -> AssistantMessage {
     let reasoning = (!reasoning.is_empty()).then_some(Block::Reasoning { text: reasoning, native: None });
     let content = reasoning.into_iter().chain((!text.is_empty()).then(|| Block::text(text))).collect();
@@ -139,7 +141,7 @@ pub fn answer_open_calls(batch: &mut Batch<'_>, history: &[Arc<Entry>]) {
     }
 }
 
-/// The calls of the model's last message that have no result.
+/// Returns the calls in the model's last message that have no result.
 fn unanswered(history: &[Arc<Entry>]) -> Vec<&ToolCall> {
     let mut answered = Vec::new();
     for entry in history.iter().rev() {

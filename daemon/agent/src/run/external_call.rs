@@ -1,4 +1,5 @@
-//! A call by an agent that Vantage did not start. It is a run, so that it can ask and be undone, and it has no model.
+//! Serves a tool call from an agent that Vantage did not start. The call is a run with no model, so that it can ask for
+//! approval and can be undone.
 
 use std::sync::Arc;
 
@@ -12,31 +13,28 @@ use super::{Run, RunSpec};
 use crate::gate::Consent;
 use crate::{Agent, Definition, Ending, Responder, RunContext, Tool, ToolContext, ToolError};
 
-/// The command in events. To `privacy` it is the provider, since nothing says where the agent sends what it reads.
+/// The command name in the events of such a run. `privacy` uses it as the provider's name too, since the caller's real
+/// provider is unknown.
 const GUEST: &str = "guest";
 
 pub struct ExternalCall {
     pub guest: String,
     pub session: SessionId,
     pub workspace: Workspace,
-    /// The standing settings of the workspace's editor.
+    /// The settings that the workspace's editor sends with every request.
     pub setup: Map<String, Value>,
     pub env: Env,
     pub approval: ApprovalMode,
-    /// Why the user cannot be asked, if that is so.
-    pub absence: Option<String>,
+    /// The reason why the user cannot be asked for approval, if they cannot.
+    pub cannot_ask_reason: Option<String>,
     pub tool: Arc<Tool>,
     pub arguments: Map<String, Value>,
 }
 
 impl Agent {
-    /// Gives the tool's outcome, which is not stored. To drop it is to cancel it.
-    pub async fn run_external_call(
-        self: &Arc<Self>,
-        run_external_call: ExternalCall,
-    ) -> Result<Result<String, ToolError>, Problem> {
-        let ExternalCall { guest, session, workspace, setup, env, approval, absence, tool, arguments } =
-            run_external_call;
+    /// Runs the call and returns the tool's result, which is not stored. Dropping the future cancels the call.
+    pub async fn run_external_call(self: &Arc<Self>, call: ExternalCall) -> Result<Result<String, ToolError>, Problem> {
+        let ExternalCall { guest, session, workspace, setup, env, approval, cannot_ask_reason, tool, arguments } = call;
         let settings = self.settings.load(Some(workspace.root()), setup).await?;
         let run_context = RunContext::with_default_tools(
             self,
@@ -50,15 +48,18 @@ impl Agent {
             _ => problem,
         })?;
 
-        let (prompt, outcome) = (format!("{guest}: {}", tool.name()), Arc::new(Mutex::new(None)));
-        let call = Arc::new((tool, arguments, absence, outcome.clone()));
+        let prompt = format!("{guest}: {}", tool.name());
+        let outcome = Arc::new(Mutex::new(None));
+        let call = Arc::new((tool, arguments, cannot_ask_reason, outcome.clone()));
         let work = move |context: ToolContext| {
-            let (agent, call) = (context.run_context.agent.clone(), call.clone());
+            let agent = context.run_context.agent.clone();
+            let call = call.clone();
             let work = async move {
-                let (tool, arguments, absence, outcome) = &*call;
+                let (tool, arguments, cannot_ask_reason, outcome) = &*call;
                 // With no editor, nobody would see a question, and the client's later calls would wait behind it.
-                let consent =
-                    absence.as_ref().map_or(Consent::Ask(&context), |absence| Consent::CannotAsk(&context, absence));
+                let consent = cannot_ask_reason.as_ref().map_or(Consent::Ask(&context), |cannot_ask_reason| {
+                    Consent::CannotAsk(&context, cannot_ask_reason)
+                });
                 let done = async { context.run_plan(tool.plan(arguments, context.clone())?, consent).await }.await;
                 *outcome.lock() = Some(done);
                 Ok(RunResult::Answer { markdown: String::new() })
@@ -71,7 +72,7 @@ impl Agent {
         let spec = RunSpec { mode: Some(approval), with_history: false, ..spec };
 
         let run = Run::new(self.sessions.conversation(&session).await?, spec, &self.lifecycle.stopping);
-        let _hang_up = run.context.cancel.clone().drop_guard();
+        let _cancel_on_drop = run.context.cancel.clone().drop_guard();
         self.lifecycle
             .spawn_uncancellable(async move {
                 let (_, started) = run.enqueue(None).await?;

@@ -1,4 +1,4 @@
-//! The optional model that approves commands. Anything but its plain yes leaves the question to the user.
+//! Asks the optional judge model to approve a shell command. Unless it answers `ALLOW`, the user is asked.
 
 use std::time::Duration;
 

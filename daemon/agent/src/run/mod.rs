@@ -1,4 +1,5 @@
-//! The one run loop: ask the model, run the tools that it calls, and go on until it calls none.
+//! The run loop. It sends a request to the model, runs the tools that the model calls, and repeats until there are no
+//! calls.
 
 mod apply;
 pub mod backend;
@@ -55,19 +56,20 @@ pub struct Run {
     spec: RunSpec,
     specs: Vec<ToolSpec>,
     context: ToolContext,
-    /// The call that waits for this run, if it is delegated.
+    /// In a child run, this is the context of the parent's call that waits for it.
     caller: Option<ToolContext>,
-    /// What its caller knows of it, if it is a sub-agent.
+    /// In a sub-agent's run, this is the progress that is reported to the parent.
     task: Option<Mutex<Task>>,
-    /// The latest prompt that followed its first, and the paths that its calls have touched. A summary keeps both in mind.
-    step: Mutex<Vec<Block>>,
+    /// The latest follow-up prompt. A summary keeps it, together with the rules for the paths in `touched`.
+    follow_up_prompt: Mutex<Vec<Block>>,
     touched: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Run {
-    /// It is cancelled along with `parent`.
+    /// Creates a run that is cancelled when `parent` is cancelled.
     pub fn new(conversation: Arc<Conversation>, spec: RunSpec, parent: &CancellationToken) -> Self {
-        let (id, specs) = (RunId::generate(), spec.listed_tools().iter().map(|tool| tool.spec.clone()).collect());
+        let id = RunId::generate();
+        let specs = spec.listed_tools().iter().map(|tool| tool.spec.clone()).collect();
         let context = ToolContext {
             run_context: spec.run_context.clone(),
             author: Author::new(conversation.id.clone(), id.to_string()),
@@ -93,29 +95,31 @@ impl Run {
             context,
             caller: None,
             task: None,
-            step: Mutex::default(),
+            follow_up_prompt: Mutex::default(),
             touched: Mutex::default(),
         }
     }
 
-    /// Takes the run to its one `run.finished`, whatever happens on the way.
+    /// Executes the run. It always ends with exactly one `run.finished`, even after a panic.
     pub async fn execute(self, started: bool) -> Result<RunResult, Halt> {
         let work = async {
             if !started {
                 self.await_turn().await?;
             }
-            self.converse().await
+            self.run_loop().await
         };
         let outcome = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
-            Err(ErrorCode::Internal.because("The run met a bug in Vantage. The daemon's log has the details.").into())
+            Err(ErrorCode::Internal
+                .because("The run failed because of an internal error. The daemon's log has the details.")
+                .into())
         });
-        // The runs that it delegated to have been cancelled by now, if they have not ended. They may still report to it.
+        // Any unfinished child run has been cancelled by now, but it may still send events to this run.
         self.context.children.close();
         self.context.children.wait().await;
         self.finish(outcome).await
     }
 
-    async fn converse(&self) -> Result<RunResult, Halt> {
+    async fn run_loop(&self) -> Result<RunResult, Halt> {
         match &self.spec.ending {
             Ending::Work(work) => return Ok(self.context.cancellable(work(self.context.clone())).await??),
             Ending::Shrink(how) => return self.shrink(*how).await,
@@ -166,7 +170,7 @@ impl Run {
                 && let Some(content) =
                     follow_up(self.context.clone()).await.map_err(|problem| self.context.failure(problem))?
             {
-                self.step.lock().clone_from(&content);
+                self.follow_up_prompt.lock().clone_from(&content);
                 self.context.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
                 continue;
             }
@@ -180,7 +184,7 @@ impl Run {
         }
     }
 
-    /// The result, once the model has said its last.
+    /// Builds the run's result from the model's final answer.
     async fn conclude(&self, text: String) -> Result<RunResult, Halt> {
         match &self.spec.ending {
             Ending::Read(read) => Ok(read(text, self.context.clone()).await?),
@@ -225,7 +229,8 @@ impl ToolContext {
         if self.cancel.is_cancelled() { Err(self.halt()) } else { Ok(()) }
     }
 
-    /// Work that was cancelled fails in words of its own.
+    /// Turns an error into a `Halt`. If the run was cancelled, the cancellation is reported instead of the error that
+    /// it caused.
     fn failure(&self, problem: Problem) -> Halt {
         self.check_cancel().err().unwrap_or(Halt::Failed(problem))
     }

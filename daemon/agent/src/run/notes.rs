@@ -1,4 +1,4 @@
-//! Keeping a model up to date about its files.
+//! Tells the model about changes to its files and its environment.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use crate::Instruction;
 use crate::request::instruction::NewInstructions;
 
 impl Run {
-    /// What has happened to the model's files and changes since it last heard. History is never rewritten for that.
+    /// Removes and returns the notes on what has happened to the model's files and edits since its last request.
     pub(super) async fn notes(&self) -> Result<Option<String>, Problem> {
         let notes = if self.spec.with_history {
             self.conversation.store.take_notes(&self.conversation.id).await?
@@ -50,15 +50,18 @@ impl Run {
             .await
     }
 
-    /// Records what the prompt shows, and notes the files that were written since the conversation's `last` entry.
+    /// Records the files that the prompt shows. Adds a note for each file that changed on disk after `last`, the time
+    /// of the conversation's last entry.
     pub(super) async fn catch_up_on_files(&self, last: Option<Timestamp>) -> Result<(), Problem> {
-        let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.context.workspace());
-        for (path, seen) in &self.spec.shown {
+        let store = &self.conversation.store;
+        let session = &self.conversation.id;
+        let workspace = self.context.workspace();
+        for (path, seen) in &self.spec.shown_files {
             store.set_seen_file(session, path, seen).await?;
         }
         let Some(last) = last.filter(|_| self.spec.with_history) else { return Ok(()) };
         for (path, seen) in store.seen_files(session).await? {
-            // File times are coarser than the clock.
+            // File times are less precise than the clock, so the comparison allows 20 ms.
             let written =
                 path.metadata().and_then(|found| found.modified()).ok().and_then(|time| Timestamp::try_from(time).ok());
             if written.is_some_and(|written| last.duration_since(written).as_millis() < 20) {

@@ -1,4 +1,4 @@
-//! Telling a user who has no editor open.
+//! Runs `notify_command` when the user has no editor open.
 
 use std::process::Stdio;
 
@@ -10,7 +10,7 @@ impl ToolContext {
         if !self.run_context.agent.editors.is_empty() {
             return;
         }
-        // Neither starts with a model's or a user's text, so neither can pass for an option.
+        // Both added arguments start with fixed text, so the program cannot mistake them for options.
         let mut command = tokio::process::Command::new(program);
         command
             .args(arguments)

@@ -1,4 +1,4 @@
-//! What a run would send first.
+//! Builds the first request of a run without sending it.
 
 use std::sync::Arc;
 
@@ -25,13 +25,15 @@ impl RunSpec {
             Some(Attached { label: label.clone(), tokens: size::tokens(size::of_blocks(std::slice::from_ref(block))) })
         });
         history.retain(|_| self.with_history);
-        let (attached, mut view) = (attached.collect(), View::of(history));
+        let attached = attached.collect();
+        let mut view = View::of(history);
         let environment = self.environment(self.git.as_ref(), self.mode.unwrap_or(mode).max(self.minimum_mode));
         let content = self.new_instructions(&view, &environment).blocks().chain(self.message.content.clone()).collect();
         view.entries.push(unstored(EntryBody::User(UserMessage { content })));
-        let (tokens, history) = (size::tokens(self.fixed_size() + view.size()), view.into_request(&self.background));
-        let (model, tools) =
-            (&self.run_context.model, self.listed_tools().iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>());
+        let tokens = size::tokens(self.fixed_size() + view.size());
+        let history = view.into_request(&self.background);
+        let model = &self.run_context.model;
+        let tools = self.listed_tools().iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>();
         let request = match model.as_model() {
             Some(model) => {
                 model.body(Request { session, system: &self.system, tools: &tools, entries: &history }).await?

@@ -1,4 +1,4 @@
-//! Stops a model that goes round in circles. A turn gets somewhere if one of its calls, with its result, is new.
+//! Stops a model that keeps repeating itself. A turn makes progress if it has a new call, or a call with a new result.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -18,10 +18,10 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Takes note of a result, and adds a warning to one that the model keeps asking for.
-    pub fn review(&mut self, call: &ToolCall, result: &mut ToolResult) {
+    /// Records a call and its result. Adds a warning to the result if the model keeps repeating the call.
+    pub fn record(&mut self, call: &ToolCall, result: &mut ToolResult) {
         let mut hasher = DefaultHasher::new();
-        // Arguments that were cut off differ each time, and are no progress for that.
+        // Truncated arguments differ each time, so an invalid call is identified only by its tool.
         (&call.name, call.invalid.is_none().then_some((&call.arguments, &result.text))).hash(&mut hasher);
         if self.seen.insert(hasher.finish()) {
             self.advanced = true;

@@ -1,4 +1,5 @@
-//! One message from the model: streamed into the draft, saved as it grows, and committed as an entry.
+//! Receives one message from the model. The message is streamed into a draft, saved as it grows, and committed as an
+//! entry.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -13,22 +14,28 @@ use vantage_store::Draft;
 
 use super::{Halt, Run};
 
-/// Leaves room for the write itself within the 250 ms that a crash may cost.
+/// A crash may lose at most 250 ms of text. This interval leaves time for the write itself.
 const SAVE_EVERY: Duration = Duration::from_millis(200);
-/// Far above any model's output limit. It stops a server that never ends its answer.
+/// This limit stops a server that never ends its answer. It is far above any model's output limit.
 const ANSWER_LIMIT: usize = 32 << 20;
 
-/// One try at a message. Its draft replaces the last one's only with its first delta, so that if every retry fails, the
-/// latest partial text is still there to keep.
+/// One attempt to get a message. The previous attempt's draft is replaced only when the first delta arrives. So if
+/// every retry fails, the latest partial text can still be kept.
 pub(super) struct Attempt {
     pub entry: EntryId,
-    /// Bytes of reasoning and of text that are stored.
-    pub saved: (usize, usize),
+    /// How many bytes of the draft are stored.
+    pub saved: SavedBytes,
+}
+
+#[derive(Default)]
+pub(super) struct SavedBytes {
+    reasoning: usize,
+    text: usize,
 }
 
 impl Attempt {
     pub fn new() -> Self {
-        Self { entry: EntryId::generate(), saved: (0, 0) }
+        Self { entry: EntryId::generate(), saved: SavedBytes::default() }
     }
 }
 
@@ -47,7 +54,8 @@ impl Run {
         // The usage that is counted if the run is cancelled before the answer ends.
         let mut reported = None;
         loop {
-            let (entry, saved) = (&attempt.entry, &mut attempt.saved);
+            let entry = &attempt.entry;
+            let saved = &mut attempt.saved;
             let step = async {
                 tokio::select! {
                     update = self.relay(&mut updates, entry) => Ok(update),
@@ -104,7 +112,7 @@ impl Run {
         }
     }
 
-    /// Passes deltas on, and gives the first update that is not one.
+    /// Adds deltas to the draft, and returns the first update that is not a delta.
     async fn relay(&self, updates: &mut BoxStream<'_, Update>, entry: &EntryId) -> Option<Update> {
         loop {
             let extended = match updates.next().await {
@@ -130,7 +138,7 @@ impl Run {
         }
         self.conversation.change_draft(|draft| {
             draft.take_if(|earlier| earlier.entry != *entry);
-            let draft = draft.get_or_insert_with(|| self.piece(entry, "", ""));
+            let draft = draft.get_or_insert_with(|| self.new_draft(entry, "", ""));
             draft.reasoning.push_str(reasoning);
             draft.text.push_str(text);
         });
@@ -141,7 +149,7 @@ impl Run {
         &self,
         clock: &mut Interval,
         entry: &EntryId,
-        saved: &mut (usize, usize),
+        saved: &mut SavedBytes,
     ) -> Result<Infallible, Problem> {
         loop {
             clock.tick().await;
@@ -149,20 +157,23 @@ impl Run {
         }
     }
 
-    async fn save_now(&self, entry: &EntryId, saved: &mut (usize, usize)) -> Result<(), Problem> {
-        let piece = self.conversation.with_draft(|draft| {
+    async fn save_now(&self, entry: &EntryId, saved: &mut SavedBytes) -> Result<(), Problem> {
+        let unsaved = self.conversation.with_draft(|draft| {
             let draft = draft.filter(|draft| draft.entry == *entry)?;
-            Some(self.piece(entry, &draft.reasoning[saved.0..], &draft.text[saved.1..]))
+            Some(self.new_draft(entry, &draft.reasoning[saved.reasoning..], &draft.text[saved.text..]))
         });
-        if let Some(piece) = piece.filter(|piece| !piece.reasoning.is_empty() || !piece.text.is_empty()) {
-            self.conversation.store.extend_draft(&piece, saved.0 + saved.1).await?;
-            *saved = (saved.0 + piece.reasoning.len(), saved.1 + piece.text.len());
+        if let Some(unsaved) = unsaved.filter(|unsaved| !unsaved.reasoning.is_empty() || !unsaved.text.is_empty()) {
+            self.conversation.store.extend_draft(&unsaved, saved.reasoning + saved.text).await?;
+            saved.reasoning += unsaved.reasoning.len();
+            saved.text += unsaved.text.len();
         }
         Ok(())
     }
 
-    fn piece(&self, entry: &EntryId, reasoning: &str, text: &str) -> Draft {
-        let (run, entry, model) = (self.id.clone(), entry.clone(), self.model().name().into());
+    fn new_draft(&self, entry: &EntryId, reasoning: &str, text: &str) -> Draft {
+        let run = self.id.clone();
+        let entry = entry.clone();
+        let model = self.model().name().into();
         Draft { run, entry, model, reasoning: reasoning.into(), text: text.into() }
     }
 }

@@ -1,4 +1,4 @@
-//! Making room because the user asks for it, or because the provider has refused a request as too long.
+//! Shrinks the history when the user asks, or when the provider has refused a request as too long.
 
 use vantage_protocol::{Compaction, EntryBody, EntryId, Event, Level, Notice, Problem, RunResult, Shrink};
 
@@ -6,7 +6,7 @@ use super::{Halt, Run};
 use crate::request::{View, size};
 
 impl Run {
-    /// The prompt of such a run is what a summary must not lose.
+    /// Shrinks the history as the user asked. The run's prompt says what a summary must keep.
     pub(super) async fn shrink(&self, how: Shrink) -> Result<RunResult, Halt> {
         let view = self.view().await?;
         let is_done = view.size() > 0
@@ -25,7 +25,7 @@ impl Run {
         Ok(RunResult::Answer { markdown })
     }
 
-    /// The provider knows its window better than any estimate does.
+    /// Summarises the history after the provider has refused a request, even if our estimate says that it fits.
     pub(super) async fn shrink_after(&self, refusal: Problem) -> Result<(), Halt> {
         let view = self.view().await?;
         match self.summarize(&view, self.spec.fixed_size() + size::share(view.size(), 0.7), "").await? {
@@ -55,9 +55,10 @@ impl Run {
     }
 
     async fn clear(&self) -> Result<(), Halt> {
-        // They are about what the model is to forget.
+        // Pending notes are discarded, since they are about the history that is being cleared.
         self.notes().await?;
-        let (id, text) = (EntryId::generate(), "Cleared: the model starts afresh from here.".into());
+        let id = EntryId::generate();
+        let text = "Cleared: the model starts afresh from here.".into();
         let compaction = Compaction { first_kept: id.clone(), summary: None, pruned: None, text };
         self.context
             .commit(|batch| {

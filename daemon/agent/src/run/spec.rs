@@ -1,4 +1,4 @@
-//! What a run is to do, fixed when it is accepted.
+//! The specification of a run, which is fixed when the run is accepted.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,29 +19,29 @@ pub struct RunSpec {
     pub prompt: String,
     pub message: UserMessage,
     /// The files that the message shows.
-    pub shown: Vec<(PathBuf, SeenFile)>,
+    pub shown_files: Vec<(PathBuf, SeenFile)>,
     pub system: String,
-    /// All that the model can call. The deferred tools come last.
+    /// Every tool that the model can call. The deferred tools come last.
     pub tools: Vec<Arc<Tool>>,
     pub deferred: DeferredTools,
     pub confines_commands: bool,
-    /// What git said when the run was accepted.
+    /// The git status at the time when the run was accepted.
     pub git: Option<GitOverview>,
     pub session: SessionKind,
     /// Whether requests include the session's earlier runs.
     pub with_history: bool,
-    /// In place of the session's approval mode.
+    /// An approval mode that overrides the session's mode.
     pub mode: Option<ApprovalMode>,
-    /// What the command allows in any mode.
+    /// The approval mode that the command grants, even if the session's mode is stricter.
     pub minimum_mode: ApprovalMode,
-    /// If it has to queue, the run under way makes room at its next step.
+    /// Whether this run, if it has to queue, asks the current run to stop at its next step.
     pub steers: bool,
     pub background: Vec<Arc<Entry>>,
     pub instructions: Arc<[Instruction]>,
     pub follow_up: Option<FollowUp>,
     pub ending: Ending,
     pub run_context: Arc<RunContext>,
-    /// Shown to the user as the run starts.
+    /// Notices that the user sees when the run starts.
     pub notices: Vec<String>,
 }
 
@@ -58,7 +58,7 @@ impl RunSpec {
             default_prompt,
             mut context,
             tools,
-            own_tools,
+            command_tools,
             background,
             mut instructions,
             notices,
@@ -74,7 +74,7 @@ impl RunSpec {
         context.push(Block::text(&prompt));
         let built_in = run_context.tools_named(&tools).into_iter();
         let is_agent = runtime == Runtime::Agent;
-        let mut tools: Vec<_> = built_in.chain(own_tools.into_iter().map(Arc::new)).filter(|_| is_agent).collect();
+        let mut tools: Vec<_> = built_in.chain(command_tools.into_iter().map(Arc::new)).filter(|_| is_agent).collect();
         let deferred = DeferredTools::take_from(&mut tools, &run_context);
         tools.extend(deferred.tools().iter().cloned());
         instructions.splice(..0, deferred.listing(&run_context));
@@ -96,7 +96,7 @@ impl RunSpec {
             mode: None,
             minimum_mode: approval,
             steers: false,
-            shown: Vec::new(),
+            shown_files: Vec::new(),
             ending,
             run_context,
             notices,
@@ -111,7 +111,7 @@ impl RunSpec {
         self.instructions.iter().filter(|instruction| instruction.needs.is_none_or(|name| self.has_tool(name)))
     }
 
-    /// The tools that each request lists.
+    /// Returns the tools that each request lists.
     pub fn listed_tools(&self) -> &[Arc<Tool>] {
         &self.tools[..self.tools.len() - self.deferred.tools().len()]
     }
@@ -124,9 +124,9 @@ impl RunSpec {
         self.room() / 2
     }
 
-    /// What goes before the prompt, given what the model knows.
+    /// Returns the instructions to send before the prompt, without those that the model already has.
     pub(super) fn new_instructions(&self, view: &View, environment: &[Instruction]) -> NewInstructions {
-        let touched = self.run_context.instructions_for_files(self.shown.iter().map(|(path, _)| path));
+        let touched = self.run_context.instructions_for_files(self.shown_files.iter().map(|(path, _)| path));
         NewInstructions::of(
             environment.iter().chain(self.instructions()).chain(&touched),
             view,
@@ -134,7 +134,7 @@ impl RunSpec {
         )
     }
 
-    /// The start of the prompt, and what it is about.
+    /// Returns the start of the prompt, followed by the label of its first attachment.
     pub(super) fn title(&self) -> String {
         let label = self.message.content.iter().find_map(|block| match block {
             Block::Context { label: Some(label), .. } => Some(format!("({label})")),

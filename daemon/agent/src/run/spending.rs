@@ -1,4 +1,4 @@
-//! Spending caps, which stop a run between calls and so leave its conversation whole.
+//! Enforces the spending caps. A cap stops a run between requests, so the conversation stays complete.
 
 use jiff::Timestamp;
 use vantage_model::Model;

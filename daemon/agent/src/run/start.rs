@@ -1,4 +1,4 @@
-//! How a run gets its turn. A session runs one at a time, in the order in which they were accepted.
+//! Queues and starts runs. A session executes one run at a time, in the order in which the runs were accepted.
 
 use vantage_protocol::{Block, EntryBody, Event, Level, OpenRun, Problem, RunAccepted, UserMessage};
 use vantage_store::AcceptedRun;
@@ -10,10 +10,12 @@ use crate::conversation::{Batch, Cursor};
 use crate::request::View;
 
 impl Run {
-    /// Stores the prompt. Also says whether the run has started, as it does at once in an idle session.
+    /// Stores the prompt. The returned flag says whether the run has started, which it does at once in an idle session.
     pub async fn enqueue(&self, request_id: Option<&str>) -> Result<(RunAccepted, bool), Problem> {
         let mut batch = self.conversation.batch(&self.id).await;
-        let (id, prompt, cursor) = (self.id.clone(), self.spec.prompt.clone(), Cursor::at(batch.after()).to_string());
+        let id = self.id.clone();
+        let prompt = self.spec.prompt.clone();
+        let cursor = Cursor::at(batch.after()).to_string();
         let started = self.conversation.open_runs().is_empty();
         if started {
             self.open(&mut batch).await?;
@@ -32,22 +34,24 @@ impl Run {
 
     /// Starts a queued run when its turn comes.
     pub(super) async fn await_turn(&self) -> Result<(), Halt> {
-        if let Err(Halt::Cancelled) = self.context.cancellable(self.conversation.turn_of(&self.id)).await {
+        if let Err(Halt::Cancelled) = self.context.cancellable(self.conversation.wait_for_turn(&self.id)).await {
             return Err(Halt::Withdrawn);
         }
-        // When the daemon stops, it still takes its turn, so that its prompt is in the conversation.
-        self.conversation.turn_of(&self.id).await;
+        // Even when the daemon is stopping, the run waits for its turn, so that its prompt is added to the
+        // conversation.
+        self.conversation.wait_for_turn(&self.id).await;
         let mut batch = self.conversation.batch(&self.id).await;
         self.open(&mut batch).await?;
         Ok(batch.commit().await?)
     }
 
     async fn open(&self, batch: &mut Batch<'_>) -> Result<(), Problem> {
-        let (command, model, context_window) =
-            (self.spec.command.into(), self.model().name().into(), self.model().context_window());
+        let command = self.spec.command.into();
+        let model = self.model().name().into();
+        let context_window = self.model().context_window();
         let extracts_result = matches!(self.spec.ending, Ending::Read(_));
         batch.event(Event::RunStarted { run: self.id.clone(), command, model, context_window, extracts_result });
-        // A full disk may have kept the last run from doing so.
+        // A full disk may have kept the previous run from storing results for its calls.
         let history = batch.history().await?;
         answer_open_calls(batch, &history);
         if !self.has_prompt() {

@@ -1,4 +1,4 @@
-//! Replacing older history with a summary. If that would be no gain, the history stays.
+//! Replaces older history with a summary. The history stays if the summary would not be smaller.
 
 use std::sync::Arc;
 
@@ -14,28 +14,35 @@ const SYSTEM: &str = include_str!("../../prompts/summary.md");
 const NO_GAIN: &str = "The summary was no smaller than the history.";
 const TRIES: usize = 2;
 const BYTES_PER_WORD: usize = 8;
-const MOST_WORDS: usize = 1500;
-/// Room for this much is always given to what must be carried over.
+const MAX_WORDS: usize = 1500;
+/// Text that is kept word for word always gets at least this many bytes.
 const MIN_VERBATIM_BYTES: usize = 2000;
 
-/// Why the history stays. `None` if there is nothing to summarise.
-pub type Kept = Option<Problem>;
+/// The reason why no summary was made. It is `None` if there was nothing to summarise.
+pub type NoSummaryReason = Option<Problem>;
 
 impl Run {
-    /// Aims at a request of well under `limit` bytes. `focus` is what the summary must not lose.
-    pub(super) async fn summarize(&self, view: &View, limit: usize, focus: &str) -> Result<Result<(), Kept>, Halt> {
+    /// Summarises enough history to make the request much smaller than `limit` bytes. `focus` is what the summary must
+    /// keep.
+    pub(super) async fn summarize(
+        &self,
+        view: &View,
+        limit: usize,
+        focus: &str,
+    ) -> Result<Result<(), NoSummaryReason>, Halt> {
         let room = limit.saturating_sub(self.spec.fixed_size());
         let Some(cut) = self.cut(view, room) else { return Ok(Err(None)) };
         let (old, tail) = view.entries.split_at(cut);
         let left = room.saturating_sub(size::of_entries(tail));
         let kept_verbatim = self.kept_verbatim(view, cut, left).await?;
         let replaced = view.size() - size::of_entries(tail);
-        let material = view.summary.iter().cloned().chain([transcript(old)]).collect::<Vec<_>>().join("\n");
-        let most = left.min(replaced).saturating_sub(kept_verbatim.len());
+        let source_text = view.summary.iter().cloned().chain([transcript(old)]).collect::<Vec<_>>().join("\n");
+        let max_bytes = left.min(replaced).saturating_sub(kept_verbatim.len());
 
-        let (mut words, mut cause) = ((most / 3 / BYTES_PER_WORD).clamp(40, MOST_WORDS), String::new());
+        let mut words = (max_bytes / 3 / BYTES_PER_WORD).clamp(40, MAX_WORDS);
+        let mut cause = String::new();
         for attempt in 1..=TRIES {
-            let notes = self.context.cancellable(self.condense(&material, words, focus, attempt)).await?;
+            let notes = self.context.cancellable(self.condense(&source_text, words, focus, attempt)).await?;
             match notes.map(|notes| notes.trim().to_owned()) {
                 Ok(notes) if notes.is_empty() => cause = "The summary was empty.".into(),
                 Ok(notes) if notes.len() >= replaced || kept_verbatim.len() + notes.len() >= left.max(replaced) => {
@@ -53,7 +60,8 @@ impl Run {
         Ok(Err(Some(ErrorCode::UnusableAnswer.because(detail))))
     }
 
-    /// Where the entries that stay begin. The latest prompt or exchange stays if it can, and more if that is little.
+    /// Returns the index of the first entry to keep. The latest prompt or round of tool calls is kept if it fits, and
+    /// earlier entries are kept too if they are small.
     fn cut(&self, view: &View, room: usize) -> Option<usize> {
         let mut cuts = view.cuts();
         let (last, tail) = cuts.next()?;
@@ -69,9 +77,12 @@ impl Run {
         (size::of_entries(&view.entries[..cut]) > 0).then_some(cut)
     }
 
-    /// What outlasts the summary word for word: briefings, the request under way, todos and the names of files.
+    /// Returns the text that is kept word for word beside the summary: instructions, the current request, todos and
+    /// file names.
     async fn kept_verbatim(&self, view: &View, cut: usize, left: usize) -> Result<String, Problem> {
-        let (store, session, workspace) = (&self.conversation.store, &self.conversation.id, self.context.workspace());
+        let store = &self.conversation.store;
+        let session = &self.conversation.id;
+        let workspace = self.context.workspace();
         let (old, tail) = view.entries.split_at(cut);
         let mut files: Vec<_> = store.seen_files(session).await?.into_iter().map(|(path, _)| path).collect();
         let touched = self.context.run_context.instructions_for_files(files.iter().chain(&*self.touched.lock()));
@@ -83,7 +94,7 @@ impl Run {
         let is_opening =
             |entry: &Arc<Entry>| entry.run == self.id && prompt_of(entry).as_ref() == Some(&self.spec.prompt);
         if !matches!(self.spec.ending, Ending::Shrink(_)) && !tail.iter().any(is_opening) {
-            let asked = excerpt(&self.request_under_way(), (left / 2).max(MIN_VERBATIM_BYTES));
+            let asked = excerpt(&self.current_request(), (left / 2).max(MIN_VERBATIM_BYTES));
             parts.push(format!("[The request that you are working on]\n{asked}"));
         }
         let todos = store.todos(session).await?;
@@ -100,19 +111,24 @@ impl Run {
             _ => None,
         });
         let mut spare = left.max(5 * MIN_VERBATIM_BYTES) / 10;
-        let names = attached.rev().chain(files.iter().map(|path| workspace.show(path)));
-        let names: Vec<_> =
-            names.take_while(|name| spare.checked_sub(name.len() + 1).map(|left| spare = left).is_some()).collect();
+        let mut names = Vec::new();
+        for name in attached.rev().chain(files.iter().map(|path| workspace.show(path))) {
+            if name.len() >= spare {
+                break;
+            }
+            spare -= name.len() + 1;
+            names.push(name);
+        }
         parts.extend(
             (!names.is_empty()).then(|| format!("[Seen earlier; read again what you need]\n{}", names.join("\n"))),
         );
         Ok(parts.iter().flat_map(|part| [part, "\n\n"]).collect())
     }
 
-    /// Of what is attached, only what is short: a workflow's first step is.
-    fn request_under_way(&self) -> String {
-        let step = self.step.lock();
-        let texts = self.spec.message.content.iter().chain(&*step).filter_map(|block| match block {
+    /// Returns the text of the current request. It includes only short attachments, such as a workflow's first step.
+    fn current_request(&self) -> String {
+        let follow_up_prompt = self.follow_up_prompt.lock();
+        let texts = self.spec.message.content.iter().chain(&*follow_up_prompt).filter_map(|block| match block {
             Block::Text { text, .. } | Block::Context { label: None, text } => Some(&**text),
             Block::Context { text, .. } if text.len() <= MIN_VERBATIM_BYTES => Some(text),
             _ => None,
@@ -120,24 +136,31 @@ impl Run {
         texts.collect::<Vec<_>>().join("\n\n")
     }
 
-    /// Material that is too long for the fast model goes in parts, each with the notes on those before it.
-    async fn condense(&self, mut material: &str, words: usize, focus: &str, attempt: usize) -> Result<String, Problem> {
+    /// Asks a model for the summary. A transcript that is too long is sent in parts, each with the summary of the
+    /// earlier parts.
+    async fn condense(
+        &self,
+        mut source_text: &str,
+        words: usize,
+        focus: &str,
+        attempt: usize,
+    ) -> Result<String, Problem> {
         let run_context = self.context.or_own_model(self.context.with_fast_model().await)?;
         let focus = if focus.is_empty() { String::new() } else { format!(" Above all, keep this: {focus}") };
         let mut notes = String::new();
-        while !material.is_empty() {
-            // A provider may take less than it is thought to, so a later try sends less at a time.
+        while !source_text.is_empty() {
+            // The provider's real limit may be lower than we think, so each retry sends smaller parts.
             let part_limit =
                 run_context.request_capacity().saturating_sub(SYSTEM.len() + focus.len() + notes.len() + 1000);
             let (part, rest) =
-                material.split_at(material.ceil_char_boundary((part_limit / attempt).max(MIN_VERBATIM_BYTES)));
+                source_text.split_at(source_text.ceil_char_boundary((part_limit / attempt).max(MIN_VERBATIM_BYTES)));
             let prompt = format!(
                 "<transcript>\n{notes}\n{part}\n</transcript>\n\nSummarise it in at most {words} words.{focus}"
             );
             let given = notes.len() + part.len();
-            (notes, material) =
-                (self.context.ask_without_tools(run_context.clone(), "summary", SYSTEM, prompt).await?, rest);
-            if notes.len() >= given && !material.is_empty() {
+            notes = self.context.ask_without_tools(run_context.clone(), "summary", SYSTEM, prompt).await?;
+            source_text = rest;
+            if notes.len() >= given && !source_text.is_empty() {
                 return Err(ErrorCode::UnusableAnswer.because(NO_GAIN));
             }
         }
@@ -145,8 +168,10 @@ impl Run {
     }
 
     async fn record_summary(&self, view: &View, cut: usize, summary: String) -> Result<(), Halt> {
-        let (id, after) = (EntryId::generate(), summary.len() + size::of_entries(&view.entries[cut..]));
-        let (before, after) = (size::tokens(view.size()), size::tokens(after));
+        let id = EntryId::generate();
+        let after = summary.len() + size::of_entries(&view.entries[cut..]);
+        let before = size::tokens(view.size());
+        let after = size::tokens(after);
         let text = format!("A summary replaces older history for the model: about {before} tokens became {after}.");
         let first_kept = view.entries.get(cut).map_or(&id, |first| &first.id).clone();
         let compaction = Compaction { first_kept, summary: Some(summary), pruned: None, text };

@@ -1,4 +1,5 @@
-//! Sub-agents: delegated runs that have some of their parent's tools, and whose progress the user can watch.
+//! Runs sub-agents. A sub-agent is a child run that has some of its parent's tools, and whose progress the user can
+//! watch.
 
 use std::sync::Arc;
 
@@ -14,22 +15,23 @@ pub struct SubAgentTask {
     pub agent: String,
     pub system: String,
     pub prompt: String,
-    /// Of these, it gets the ones that its parent has.
+    /// The tools to offer. A tool that the parent lacks is left out.
     pub tools: Vec<String>,
-    /// Without it, `fast_model`, or else the parent's.
+    /// The model to use. The default is `fast_model`, or else the parent's model.
     pub model: Option<String>,
-    /// It asks as in the `ask` mode, whatever the parent's is.
-    pub asks: bool,
+    /// Whether the sub-agent uses the `ask` mode, whatever the parent's mode is.
+    pub always_asks: bool,
 }
 
 impl ToolContext {
-    /// Waits for a free slot, and gives the sub-agent's last message. To drop it is to cancel it.
+    /// Waits for a free slot, runs the sub-agent, and returns its last message. Dropping the future cancels the
+    /// sub-agent.
     pub async fn run_sub_agent(
         &self,
-        SubAgentTask { agent, system, prompt, mut tools, model, asks }: SubAgentTask,
+        SubAgentTask { agent, system, prompt, mut tools, model, always_asks }: SubAgentTask,
     ) -> Result<ToolOutput, Problem> {
         let _slot = self.task_slots.acquire().await;
-        // A cancel frees slots too.
+        // The slot may have become free only because the parent run was cancelled.
         if self.cancel.is_cancelled() {
             return Err(ErrorCode::Conflict.because("Cancelled."));
         }
@@ -45,9 +47,10 @@ impl ToolContext {
             ..Definition::new(system, SessionKind::Side)
         };
         let spec = RunSpec::new("task", prompt, definition, Runtime::Agent, run_context);
-        let spec = spec.map(|spec| RunSpec { mode: asks.then_some(ApprovalMode::Ask), ..spec });
+        let spec = spec.map(|spec| RunSpec { mode: always_asks.then_some(ApprovalMode::Ask), ..spec });
         let watched = |run: &mut Run| {
-            let (session, title) = (run.conversation.id.clone(), run.context.title.clone());
+            let session = run.conversation.id.clone();
+            let title = run.context.title.clone();
             run.task = Some(Mutex::new(Task {
                 session,
                 agent,
@@ -68,12 +71,14 @@ impl ToolContext {
         }
     }
 
-    /// What a sub-agent finds goes on to its parent's provider, so it may see no more than that one may.
+    /// A sub-agent cannot use a provider that may see more files than its parent's provider, since its report goes to
+    /// the parent.
     async fn sub_agent_context(&self, model: &str) -> Result<Arc<RunContext>, Problem> {
         let run_context =
             self.with_model(model, [self.run_context.settings.agent.options.clone(), Options::new()]).await?;
         if self.run_context.gate.privacy.is_stricter_than(run_context.model.provider(), self.workspace().root()) {
-            let (own, parent) = (run_context.model_name(), self.run_context.model_name());
+            let own = run_context.model_name();
+            let parent = self.run_context.model_name();
             return Err(ErrorCode::Forbidden
                 .because(format!("`privacy` lets {own} see more than {parent}, which it would report to.")));
         }
@@ -84,10 +89,14 @@ impl ToolContext {
 impl Run {
     pub(super) async fn report_calls(&self, started: &[Event]) -> Result<(), Halt> {
         let Some(Event::ToolStarted { title, .. }) = started.last() else { return Ok(()) };
-        self.report(|task| (task.calls, task.doing) = (task.calls + started.len() as u32, title.clone())).await
+        self.report(|task| {
+            task.calls += started.len() as u32;
+            task.doing = title.clone();
+        })
+        .await
     }
 
-    /// Tells the parent's watchers, if this is a sub-agent.
+    /// Updates a sub-agent's progress and sends it to the parent's subscribers. Does nothing in any other run.
     pub(super) async fn report(&self, change: impl FnOnce(&mut Task)) -> Result<(), Halt> {
         let Some((task, caller)) = self.task.as_ref().zip(self.caller.as_ref()) else { return Ok(()) };
         change(&mut task.lock());

@@ -1,4 +1,4 @@
-//! What a run does about tool calls that the model wrote as text.
+//! Handles tool calls that the model wrote as text.
 
 use vantage_protocol::{AssistantMessage, Block, EntryBody, EntryId, ErrorCode, Level, Stop, ToolCall, UserMessage};
 

@@ -13,7 +13,7 @@ use crate::conversation::now;
 
 impl Sessions {
     pub async fn branches(&self, id: &SessionId) -> Result<Vec<Branch>, Problem> {
-        let current = self.conversation(id).await?.snapshot().0.head;
+        let current = self.conversation(id).await?.head();
         let mut branches = Vec::new();
         for head in self.store.leaves(id).await? {
             let last_run = self.entries_to_undo(id, &head, &Undo::default()).await?;
@@ -86,5 +86,5 @@ impl Sessions {
 }
 
 fn missing() -> Problem {
-    ErrorCode::NotFound.because("That is not in the conversation.")
+    ErrorCode::NotFound.because("That run or entry is not in the conversation.")
 }

@@ -1,4 +1,4 @@
-//! The conversations that are in memory: those with a run or a watcher, and the last few that were used.
+//! Keeps conversations in memory while they have a run or a subscriber. The most recently used ones are kept too.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
@@ -13,9 +13,9 @@ const RECENT_LIMIT: usize = 4;
 #[derive(Default)]
 pub(crate) struct ConversationCache {
     in_use: Mutex<HashMap<SessionId, Weak<Conversation>>>,
-    /// These stay in memory, so that the next prompt does not read its history again.
+    /// These conversations stay in memory, so that the next prompt does not have to read its history again.
     recent: Mutex<VecDeque<Arc<Conversation>>>,
-    /// Held while a conversation is loaded, so that there is never a second copy of one.
+    /// This lock is held while a conversation is loaded, so that no conversation is loaded twice.
     loading: tokio::sync::Mutex<()>,
 }
 
@@ -47,7 +47,7 @@ impl ConversationCache {
         recent.push_front(conversation.clone());
     }
 
-    /// Removes a deleted session, although its watchers may still hold its conversation.
+    /// Removes a deleted session, although its subscribers may still hold its conversation.
     pub async fn remove(&self, id: &SessionId) {
         let _loading = self.loading.lock().await;
         self.in_use.lock().remove(id);

@@ -1,6 +1,6 @@
 //! Creates, finds, changes and deletes sessions.
 //!
-//! A session is what the store holds. While a run or a watcher uses one, it also has a [`Conversation`] in memory.
+//! A session lives in the store. While a run or a subscriber uses it, it also has a [`Conversation`] in memory.
 
 mod branches;
 mod cache;
@@ -67,9 +67,9 @@ impl Sessions {
             let no_run = RunId::generate();
             let mut batch = conversation.batch(&no_run).await;
             if update.model.is_some() || update.approval.is_some() {
-                let (model, approval) = conversation.preferences();
-                let model = update.model.or(model).filter(|model| !model.is_empty());
-                batch.event(Event::SessionUpdated { model, approval: update.approval.unwrap_or(approval) });
+                let approval = update.approval.unwrap_or_else(|| conversation.approval_mode());
+                let model = update.model.or_else(|| conversation.model()).filter(|model| !model.is_empty());
+                batch.event(Event::SessionUpdated { model, approval });
             }
             if let Some(title) = title {
                 batch.event(Event::SessionTitled { title });
@@ -117,7 +117,7 @@ impl Sessions {
         self.cache.get_or_load(id, load).await
     }
 
-    /// Deletes the session and the sessions that worked for it, and returns all their ids.
+    /// Deletes the session and the sessions of its child runs, and returns all their ids.
     pub(crate) async fn delete(&self, id: &SessionId) -> Result<Vec<SessionId>, Problem> {
         let conversation = self.conversation(id).await?;
         let no_run = RunId::generate();

@@ -12,7 +12,7 @@ use vantage_protocol::{
 use vantage_store::SessionFilter;
 
 use super::Sessions;
-use crate::conversation::Cursor;
+use crate::conversation::{Cursor, Snapshot};
 
 type Events = BoxStream<'static, SessionEvent>;
 
@@ -34,7 +34,7 @@ impl Sessions {
     }
 
     pub async fn entries(&self, id: &SessionId, before: Option<EntryId>, limit: u32) -> Result<EntryPage, Problem> {
-        let (position, runs) = self.conversation(id).await?.snapshot();
+        let Snapshot { position, open_runs: runs } = self.conversation(id).await?.snapshot();
         let items = match (before, position.head) {
             (Some(before), _) => {
                 let mut items = self.store.branch(id, &before, limit + 1).await?;
@@ -51,7 +51,7 @@ impl Sessions {
 
     /// Returns the entries of the current branch, without those of runs that have not finished.
     pub async fn finished_entries(&self, id: &SessionId) -> Result<Vec<Entry>, Problem> {
-        let (position, open_runs) = self.conversation(id).await?.snapshot();
+        let Snapshot { position, open_runs } = self.conversation(id).await?.snapshot();
         let Some(head) = position.head else { return Ok(Vec::new()) };
         let mut entries = self.store.branch(id, &head, u32::MAX).await?;
         entries.retain(|entry| open_runs.iter().all(|run| run.id != entry.run));

@@ -6,7 +6,7 @@ use vantage_protocol::{ErrorCode, Event, Problem, RunId, SessionId, Todos, check
 
 use super::Sessions;
 
-/// Starts the note that tells the model of such a change.
+/// The start of the note that tells the model about such a change.
 const NOTE: &str = "The user has changed the todos. Respect that. They are now:";
 
 impl Sessions {

@@ -47,7 +47,7 @@ impl Sessions {
         .await
     }
 
-    /// Takes back the last undo, unless the conversation has gone on since. The restored changes are pending again.
+    /// Reverses the last undo, unless the conversation has continued since. The restored changes are pending again.
     pub async fn redo(self: &Arc<Self>, id: SessionId, editor: Option<Arc<dyn Editor>>) -> Result<Rewound, Problem> {
         self.change(id, async move |sessions, conversation| {
             let redo_id = RunId::generate();
@@ -81,7 +81,9 @@ impl Sessions {
                 // A run that starts at the top of the page may have more entries on the page before.
                 Some(first) if first > 0 || is_whole_branch => return Ok(entries.split_off(first)),
                 None if is_whole_branch => {
-                    return Err(ErrorCode::NotFound.because("That is not in the conversation as it stands now."));
+                    return Err(
+                        ErrorCode::NotFound.because("That run or entry is not in the conversation's current branch.")
+                    );
                 }
                 _ => limit *= 4,
             }

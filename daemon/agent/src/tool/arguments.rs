@@ -1,4 +1,4 @@
-//! Rewriting the arguments of a call to a built-in tool into their canonical names, types and units.
+//! Rewrites the arguments of a call to a built-in tool into their canonical names, types and units.
 //!
 //! The gate and the tool both get the result, so an alias cannot get round a rule.
 
@@ -8,7 +8,8 @@ use super::aliases::{self, Meaning};
 use super::coerce::{convert, is_required, means_absent};
 use super::schema::is_unlisted;
 
-/// `called` is the name by which the model called `tool`. The error says how to fix the call.
+/// Returns the canonical arguments. `called` is the name that the model used for `tool`. The error says how to fix the
+/// call.
 pub fn canonical(
     tool: &str,
     called: &str,
@@ -34,7 +35,7 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    /// `parent` is empty for the call's own arguments. Otherwise it is the argument that holds this object.
+    /// Rewrites an object's fields. `parent` names the argument that holds the object, and is empty at the top level.
     fn object(&self, given: Map<String, Value>, schema: &Value, parent: &str) -> Result<Map<String, Value>, String> {
         let Some(properties) = schema["properties"].as_object() else { return Ok(given) };
         let mut fields = Map::new();

@@ -1,4 +1,4 @@
-//! Converting a value to the type that its schema asks for, where the value can mean only one thing.
+//! Converts a value to the type that its schema asks for, where the value can mean only one thing.
 
 use serde_json::{Map, Value};
 

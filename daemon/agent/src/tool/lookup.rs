@@ -1,4 +1,4 @@
-//! Finding the tool that a name stands for.
+//! Finds the tool that a name stands for.
 //!
 //! `edit` and `apply_patch` are two forms of one ability. A command asks for `edit`, a model is shown the form that it
 //! was trained on, and a run that has either form accepts calls of both.
@@ -14,7 +14,7 @@ const EDIT: &str = "edit";
 const APPLY_PATCH: &str = "apply_patch";
 
 impl RunContext {
-    /// The tools with these names that can work in this run, in the form that the run's model should get.
+    /// Returns the named tools that can work in this run, with `edit` in the form that the run's model prefers.
     pub(crate) fn tools_named(&self, names: &[String]) -> Vec<Arc<Tool>> {
         let prefers_patches = self.model.as_model().is_some_and(|model| model.edit_tool() == EditTool::ApplyPatch);
         let mut tools = Vec::<Arc<Tool>>::new();
@@ -34,7 +34,7 @@ impl ToolContext {
         has(name) || ([EDIT, APPLY_PATCH].contains(&name) && (has(EDIT) || has(APPLY_PATCH)))
     }
 
-    /// The run's tool that a model means by `called`, which may be another agent's name for a built-in tool.
+    /// Finds the tool that a model means by `called`, which may be another agent's name for a built-in tool.
     pub(crate) fn find_tool(&self, called: &str) -> Option<&Arc<Tool>> {
         self.offered.iter().find(|tool| tool.name() == called).or_else(|| {
             let mut built_in = self.offered.iter().chain(&self.run_context.tools).filter(|tool| tool.is_built_in());

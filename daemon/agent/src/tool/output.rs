@@ -1,4 +1,4 @@
-//! What a tool's work returns.
+//! The result of a tool's work.
 
 use vantage_protocol::{Media, RunResult};
 
@@ -8,7 +8,7 @@ use crate::run::Halt;
 /// Most tools return only a `String`, which converts to this.
 #[derive(Default)]
 pub struct ToolOutput {
-    /// What the model is told.
+    /// The text that the model gets.
     pub text: String,
     /// Images and PDFs for the model.
     pub media: Vec<Media>,

@@ -5,7 +5,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value};
 
-/// The schema of all arguments in `A`, with the doc comments of its fields as descriptions.
+/// Returns the schema of all arguments in `A`, with the doc comments of its fields as descriptions.
 pub fn of<A: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
         settings.meta_schema = None;

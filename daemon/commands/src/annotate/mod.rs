@@ -96,7 +96,7 @@ fn with_submit_tool(definition: Definition, task: Arc<AnnotationTask>) -> Defini
         move |checked, context| task.clone().conclude(checked, context).map(|result| Ok(result?)),
     );
     let reminder = "The user sees only what you submit. Call submit_annotations now, with an empty list if need be.";
-    Definition { own_tools: vec![submit], ending: Ending::Submission { reminder }, ..definition }
+    Definition { command_tools: vec![submit], ending: Ending::Submission { reminder }, ..definition }
 }
 
 fn with_json_answer(definition: Definition, task: Arc<AnnotationTask>) -> Definition {

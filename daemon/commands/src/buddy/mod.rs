@@ -41,7 +41,7 @@ pub(crate) async fn submission_definition(
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
     let definition = definition(invocation).await?.with_hidden_text(instructions);
-    Ok(Definition { own_tools: tools, ending: Ending::Submission { reminder }, ..definition })
+    Ok(Definition { command_tools: tools, ending: Ending::Submission { reminder }, ..definition })
 }
 
 fn describe_lens(Lens { mode, text }: &Lens) -> String {

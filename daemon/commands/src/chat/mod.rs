@@ -1,4 +1,4 @@
-//! The chat, its read-only plan mode, and the writing of Ex commands.
+//! Defines three commands: `chat`, the read-only `plan`, and `cmd`, which writes an Ex command.
 
 mod groups;
 
@@ -7,7 +7,7 @@ use vantage_agent::{Command, Definition, Ending, Invocation};
 use vantage_protocol::{ActionMode, ErrorCode, Problem, RunResult, SessionKind};
 
 pub const SYSTEM: &str = include_str!("prompts/chat.md");
-const LOOKING: &[&str] = &[
+const READ_ONLY_TOOLS: &[&str] = &[
     "read",
     "grep",
     "find",
@@ -22,7 +22,7 @@ const LOOKING: &[&str] = &[
     "task",
     "compact",
 ];
-const DOING: &[&str] = &["edit", "write", "rename_file", "remove_file", "bash", "job", "lsp"];
+const MODIFYING_TOOLS: &[&str] = &["edit", "write", "rename_file", "remove_file", "bash", "job", "lsp"];
 
 pub fn commands() -> Vec<Command> {
     vec![
@@ -41,19 +41,19 @@ pub fn commands() -> Vec<Command> {
 }
 
 fn chat(invocation: &Invocation) -> Result<Definition, Problem> {
-    let usual = looking(invocation).chain(DOING.iter().map(|name| (*name).into())).collect();
+    let usual = read_only_tools(invocation).chain(MODIFYING_TOOLS.iter().map(|name| (*name).into())).collect();
     let (system, tools) = groups::choose(invocation, SYSTEM, usual)?;
     Ok(Definition { tools, attaches_mentions: true, ..Definition::new(system, SessionKind::Chat) })
 }
 
 fn plan(invocation: &Invocation) -> Definition {
     let definition = Definition::new(SYSTEM, SessionKind::Chat).with_hidden_text(include_str!("prompts/plan.md"));
-    Definition { tools: looking(invocation).collect(), attaches_mentions: true, ..definition }
+    Definition { tools: read_only_tools(invocation).collect(), attaches_mentions: true, ..definition }
 }
 
-fn looking(invocation: &Invocation) -> impl Iterator<Item = String> {
+fn read_only_tools(invocation: &Invocation) -> impl Iterator<Item = String> {
     let search = invocation.run_context.settings.web_search.as_ref().map(|_| &"web_search");
-    LOOKING.iter().chain(search).map(|name| (*name).into())
+    READ_ONLY_TOOLS.iter().chain(search).map(|name| (*name).into())
 }
 
 fn cmd() -> Definition {
@@ -61,7 +61,7 @@ fn cmd() -> Definition {
         let lines = answer.lines().map(str::trim).filter(|line| !line.is_empty());
         let fenced = lines.clone().skip_while(|line| !line.starts_with("```")).nth(1);
         let line = fenced.or(lines.into_iter().next()).unwrap_or_default().trim_matches('`').trim_start_matches(':');
-        // A control character could run the command as it is put in the command line.
+        // A control character could execute the command as soon as it is put on the command line.
         let markdown: String = line.chars().filter(|c| !c.is_control()).collect();
         let result = match markdown.is_empty() {
             true => Err(ErrorCode::UnusableAnswer.because("The model gave no command.")),

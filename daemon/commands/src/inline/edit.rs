@@ -7,7 +7,7 @@ use vantage_agent::{Code, Plan, ToolContext, ToolError};
 use vantage_changes::text::{Document, indent_like, map_lines};
 use vantage_changes::{Review, WriteTarget};
 use vantage_protocol::{ErrorCode, Problem, RunResult, ToolQuery};
-use vantage_tools::{Revision, revise};
+use vantage_tools::{Revision, plan_file_change};
 use vantage_workspace::Place;
 
 use super::insertion::{NewLines, cursor_column};
@@ -45,7 +45,7 @@ pub async fn plan(
         let lines: Result<Vec<String>, _> = context.workspace().query(query).await;
         text = lines.map_err(|cause| unusable(&format!("`post_process` failed: {cause}")))?.join("\n");
     }
-    Ok(revise("edit", place.clone(), InlineEdit { kind, code, place, text }, context))
+    Ok(plan_file_change("edit", place.clone(), InlineEdit { kind, code, place, text }, context))
 }
 
 /// Returns the text to write, or for a patch the whole answer.
@@ -109,7 +109,7 @@ struct InlineEdit {
 impl Revision for InlineEdit {
     const WRITE_TARGET: WriteTarget = WriteTarget::Buffer;
 
-    fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let current = current.ok_or_else(|| ToolError(format!("{} no longer exists", self.place)))?;
         let path = self.place.real.clone();
         if self.kind == EditKind::Patch {

@@ -135,7 +135,7 @@ impl Reviewer {
         let definition = Definition {
             context: self.context.clone(),
             tools: Vec::new(),
-            own_tools: vec![
+            command_tools: vec![
                 tools::read(diff.clone()),
                 tools::search(diff.clone()),
                 findings::submit(diff.clone(), submitted.clone()),

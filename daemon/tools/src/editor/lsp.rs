@@ -52,7 +52,7 @@ async fn ask(
     Ok(super::list(found, "The language server found nothing.", &context))
 }
 
-/// The column at which the symbol first occurs on the line as a whole word.
+/// Returns the column at which the symbol first occurs on the line as a whole word.
 async fn column(place: &Place, line: usize, symbol: &str, context: &ToolContext) -> Result<usize, ToolError> {
     let bytes = context
         .workspace()

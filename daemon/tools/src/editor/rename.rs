@@ -5,7 +5,7 @@ use vantage_agent::{ToolContext, ToolError};
 use vantage_changes::text::Document;
 use vantage_protocol::{FileEdits, RunResult, TextEdit};
 
-use crate::{Revision, revise};
+use crate::{Revision, plan_file_change};
 
 struct Edits(Vec<TextEdit>);
 
@@ -18,7 +18,7 @@ pub async fn apply(files: Vec<FileEdits>, context: &ToolContext) -> Result<Strin
                 .permit(
                     "edit",
                     &Map::new(),
-                    revise("edit", context.workspace().place(path), Edits(edits), context.clone()),
+                    plan_file_change("edit", context.workspace().place(path), Edits(edits), context.clone()),
                 )
                 .await?,
         );
@@ -35,7 +35,7 @@ pub async fn apply(files: Vec<FileEdits>, context: &ToolContext) -> Result<Strin
 }
 
 impl Revision for Edits {
-    fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let document = Document::new(current.unwrap_or_default());
         let offset = |[line, column]: [usize; 2]| document.span(line.saturating_sub(1)..line).start + column;
         let mut text = document.text().to_owned();

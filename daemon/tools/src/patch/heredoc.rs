@@ -6,8 +6,8 @@ use vantage_agent::{Plan, ToolContext, ToolError};
 
 use super::NAME;
 
-/// The plan for a shell command that runs `apply_patch`, or `None` for any other command.
-/// `folder` is where the shell would run the command.
+/// Returns the plan for a shell command that runs `apply_patch`, or `None` for any other command. `folder` is where the
+/// shell would run the command.
 pub fn plan_command(command: &str, folder: &Path, context: &ToolContext) -> Option<Result<Plan, ToolError>> {
     let (before_patch, _) = command.split_once("*** Begin Patch")?;
     // A patch inside another program's heredoc is only that program's input.
@@ -45,7 +45,7 @@ fn split(command: &str) -> Option<(&str, &str)> {
     is_whole.then_some((folder, patch))
 }
 
-/// The value of one shell word, or `None` if the shell might expand it.
+/// Returns the value of one shell word, or `None` if the shell might expand it.
 fn unquote(word: &str) -> Option<&str> {
     let word = word.trim();
     let quoted = ['\'', '"'].into_iter().find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote));

@@ -1,4 +1,4 @@
-//! Finding a patch's hunks in a file, and applying them.
+//! Finds a patch's hunks in a file, and applies them.
 //!
 //! The format has no line numbers. A hunk applies at the first match after its `@@` lines and after the hunk before it.
 //! A first hunk with no `@@` line has neither to go by, so it is refused if it could apply in two places.
@@ -14,7 +14,7 @@ use crate::splice::splice_all;
 /// Compares a line of the file with a line of the patch.
 type Comparison = fn(&str, &str) -> bool;
 
-/// From the strictest to the loosest.
+/// The comparisons to try, from the strictest to the loosest.
 const LINE_COMPARISONS: [Comparison; 3] = [
     |line, quoted| line == quoted,
     |line, quoted| line.trim_end() == quoted.trim_end(),
@@ -34,7 +34,7 @@ pub struct Applied {
     pub remarks: String,
 }
 
-/// The file keeps its line endings, its byte order mark, and its final newline or its lack of one.
+/// Applies the hunks. The file keeps its line endings, its byte order mark, and its final newline or its lack of one.
 pub fn apply(path: &Path, file: &[u8], hunks: &[Hunk]) -> Result<Applied, String> {
     let lacks_final_newline = !file.ends_with(b"\n") && !Document::new(file).text().is_empty();
     let file = [file, if lacks_final_newline { final_newline_for(file) } else { b"" }].concat();
@@ -106,7 +106,7 @@ impl Finder<'_> {
         Ok(found)
     }
 
-    /// The line that the hunk's last `@@` line names.
+    /// Returns the line that the hunk's last `@@` line names.
     fn anchor(&self, hunk: &Hunk, mut from: usize) -> Option<usize> {
         let mut found = None;
         for anchor in &hunk.anchors {
@@ -135,7 +135,7 @@ impl Finder<'_> {
         Some(Found { other_start, ..self.found_at(hunk, start) })
     }
 
-    /// The first two lines from `from` on at which `old` matches, by the strictest comparison that finds any.
+    /// Returns the first two lines from `from` on at which `old` matches, by the strictest comparison that finds any.
     fn first_matches(&self, old: &[&str], from: usize) -> Option<(usize, Option<usize>)> {
         LINE_COMPARISONS.iter().find_map(|same| {
             let windows = self.lines.windows(old.len()).zip(0..).skip(from);
@@ -160,7 +160,7 @@ impl Finder<'_> {
         Ok(Found { lines: lines.clone(), changes: vec![Change { lines, text }], other_start: None })
     }
 
-    /// The changes of a hunk that matches at line `start`. Context lines keep the file's own text.
+    /// Returns the changes of a hunk that matches at line `start`. Context lines keep the file's own text.
     fn found_at(&self, hunk: &Hunk, start: usize) -> Found {
         let lines = start..start + hunk.old_lines().count();
         if let Some(text) = self.reindented(hunk, lines.clone()) {
@@ -179,7 +179,7 @@ impl Finder<'_> {
         Found { lines, changes, other_start: None }
     }
 
-    /// The new text of `lines` in the file's indentation, if the hunk has another indentation.
+    /// Returns the new text of `lines` in the file's indentation, if the hunk has another indentation.
     fn reindented(&self, hunk: &Hunk, lines: Range<usize>) -> Option<String> {
         let quoted = hunk.lines.iter().filter(|(kind, _)| *kind != Kind::Added);
         let mut pairs = quoted.zip(&self.lines[lines.clone()]).filter(|(_, line)| !line.trim().is_empty());
@@ -211,7 +211,8 @@ fn check_ambiguity(found: &[Found]) -> Result<String, String> {
     Ok(remarks)
 }
 
-/// The hunk without line numbers that were copied from `read`. It fails if a placeholder comment replaces lines.
+/// Returns the hunk without line numbers that were copied from `read`. It fails if a placeholder comment replaces
+/// lines.
 fn cleaned(hunk: &Hunk, path: &Path, file: &str) -> Result<Hunk, String> {
     let old_text = hunk.old_text();
     let new_text = hunk.new_text();
@@ -236,14 +237,14 @@ fn without_blank_edges(hunk: &Hunk) -> Hunk {
     if trimmed.old_lines().next().is_some() { trimmed } else { hunk.clone() }
 }
 
-/// The line ending to give the last line while the hunks are applied.
+/// Returns the line ending to give the last line while the hunks are applied.
 fn final_newline_for(file: &[u8]) -> &'static [u8] {
     let last_newline = file.iter().rposition(|byte| *byte == b'\n');
     let is_crlf = last_newline.is_some_and(|at| file[..at].ends_with(b"\r")) || file.ends_with(b"\r");
     if is_crlf { b"\r\n" } else { b"\n" }
 }
 
-/// Where `words` first occurs in `line` without starting or ending inside a word.
+/// Returns where `words` first occurs in `line` without starting or ending inside a word.
 fn find_words(line: &str, words: &str) -> Option<usize> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     line.match_indices(words).map(|(at, _)| at).find(|at| {

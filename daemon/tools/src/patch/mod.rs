@@ -51,7 +51,7 @@ struct Arguments {
 /// One passage that a patch replaces, for a client to draw.
 pub struct PatchPassage {
     pub path: String,
-    /// `None` for an added file.
+    /// The old text, or `None` for an added file.
     pub old: Option<String>,
     pub new: String,
 }
@@ -71,7 +71,7 @@ pub fn tool() -> Tool {
     Tool::new(NAME, DESCRIPTION, |Arguments { input }, context| plan(&input, Path::new(""), context)).free_text()
 }
 
-/// The passages that a patch replaces. A patch that cannot be parsed has none.
+/// Returns the passages that a patch replaces. A patch that cannot be parsed has none.
 pub fn patch_passages(patch: &str) -> Vec<PatchPassage> {
     let passages = |Section { path, action }| match action {
         Action::Add(new) => vec![PatchPassage { path, old: None, new }],
@@ -85,7 +85,7 @@ pub fn patch_passages(patch: &str) -> Vec<PatchPassage> {
     parse(patch).unwrap_or_default().into_iter().flat_map(passages).collect()
 }
 
-/// Relative paths in the patch start at `folder`, which is empty for the workspace.
+/// Plans a patch. Relative paths in the patch start at `folder`, which is empty for the workspace.
 fn plan(patch: &str, folder: &Path, context: ToolContext) -> Result<Plan, ToolError> {
     let sections = parse(patch).map_err(|cause| ToolError(format!("Nothing was changed: {cause}.")))?;
     let files = group_by_file(sections, folder, &context)?;
@@ -171,7 +171,7 @@ impl FilePatch {
     }
 }
 
-/// Joins the sections that name the same file. To delete a file and add it again is to overwrite it.
+/// Joins the sections that name the same file. Deleting a file and adding it again counts as overwriting it.
 fn group_by_file(sections: Vec<Section>, folder: &Path, context: &ToolContext) -> Result<Vec<FilePatch>, ToolError> {
     let locate = |path: String| paths::refuse_home(&path, context).map(|()| folder.join(path).display().to_string());
     let mut files = Vec::<FilePatch>::new();
@@ -201,7 +201,7 @@ fn group_by_file(sections: Vec<Section>, folder: &Path, context: &ToolContext) -
     Ok(files)
 }
 
-/// Two paths of a patch can lead to the same file through a link or a move.
+/// Fails if two paths in the patch lead to the same file, which can happen through a link or a move.
 fn refuse_shared_files(transaction: &Transaction) -> Result<(), ToolError> {
     let mut seen = HashSet::new();
     let targets = transaction.renames.iter().map(|rename| &rename.to);

@@ -16,7 +16,7 @@ pub struct Section {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
-    /// With the file's text.
+    /// Adds a file with this text.
     Add(String),
     Delete,
     Update {
@@ -41,7 +41,7 @@ pub enum Kind {
     Added,
 }
 
-/// The error names the line of the patch, and says what should be there.
+/// Parses a patch. An error names the line of the patch, and says what should be there.
 pub fn parse(patch: &str) -> Result<Vec<Section>, String> {
     let mut parser = Parser::default();
     let mut has_ended = false;
@@ -74,7 +74,7 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, String> {
 }
 
 impl Hunk {
-    /// The lines that the hunk expects in the file.
+    /// Returns the lines that the hunk expects in the file.
     pub fn old_lines(&self) -> impl Iterator<Item = &str> {
         self.lines.iter().filter(|(kind, _)| *kind != Kind::Added).map(|(_, text)| text.as_str())
     }
@@ -194,7 +194,7 @@ fn add_to_hunks(hunks: &mut Vec<Hunk>, line: &str, empty_lines: usize) {
     hunk.lines.push((kind, text.into()));
 }
 
-/// The text after `@@`, without the line numbers that a unified diff has there and without a closing `@@`.
+/// Returns the text after `@@`, without the line numbers that a unified diff has there and without a closing `@@`.
 fn anchor(header: &str) -> Option<String> {
     let is_numbers = |text: &str| text.chars().all(|c| c.is_ascii_digit() || " -+,.".contains(c));
     let text = match header.split_once("@@") {
@@ -207,7 +207,7 @@ fn anchor(header: &str) -> Option<String> {
     (!is_range && !is_blank).then(|| text.strip_prefix(' ').unwrap_or(text).trim_end().to_owned())
 }
 
-/// The text of a line such as `*** End Patch`, without the stars.
+/// Returns the text of a line such as `*** End Patch`, without the stars.
 fn marker(line: &str) -> Option<&str> {
     let text = line.strip_prefix("***")?.trim();
     Some(text.strip_suffix(" ***").unwrap_or(text))
@@ -221,7 +221,7 @@ fn is_wrapper(line: &str) -> bool {
     is_one_word || line.starts_with("```") || command.starts_with("<<")
 }
 
-/// The lines of the patch, without the indentation that all of them share with `*** Begin Patch`.
+/// Returns the lines of the patch, without the indentation that all of them share with `*** Begin Patch`.
 fn dedent(patch: &str) -> impl Iterator<Item = &str> {
     let first_marker = patch.lines().find(|line| marker(line.trim_start()).is_some()).unwrap_or_default();
     let indent = &first_marker[..first_marker.len() - first_marker.trim_start().len()];

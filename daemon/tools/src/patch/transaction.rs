@@ -1,4 +1,4 @@
-//! Making all the changes of a patch, or none of them.
+//! Makes all the changes of a patch, or none of them.
 //!
 //! Every file is checked before the first one is written. If a step still fails, the earlier steps are taken back.
 
@@ -13,9 +13,9 @@ use vantage_workspace::Place;
 
 use super::hunks;
 use super::parse::Hunk;
+use crate::file_change::{FileChange, Prepared, Written};
 use crate::remove_file::{self, Removed};
 use crate::rename_file::Rename;
-use crate::revise::{FileChange, Prepared, Written};
 use crate::{Revision, paths, write};
 
 /// The steps run in this order: changes of text, renames, removals.
@@ -37,7 +37,7 @@ struct TextPatch {
 /// A step that has been made.
 enum Done<'a> {
     Written(Written<'a>),
-    /// With its report.
+    /// A file was renamed. The string is the report for the model.
     Renamed(&'a Rename, String),
     Removed(&'a Place, Removed),
 }
@@ -60,7 +60,7 @@ impl Transaction {
         self.changes.iter().map(|change| &change.place)
     }
 
-    /// The diff of every file, for the user to approve.
+    /// Returns the diff of every file, for the user to approve.
     pub async fn preview(&self) -> Result<String, ToolError> {
         let mut diff = String::new();
         for rename in &self.renames {
@@ -132,7 +132,7 @@ impl Transaction {
         Ok(())
     }
 
-    /// The folders that the patch will create, each before its parent.
+    /// Returns the folders that the patch will create, each before its parent.
     fn missing_folders(&self) -> Vec<PathBuf> {
         let files = self.changed_places().chain(self.renames.iter().map(|rename| &rename.to));
         let missing = files.flat_map(|file| file.real.ancestors().skip(1).take_while(|folder| !folder.exists()));
@@ -191,7 +191,7 @@ fn nothing_changed(ToolError(cause): ToolError) -> ToolError {
 }
 
 impl Revision for TextPatch {
-    fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let Self { place, context, .. } = self;
         let in_file = |cause: String| ToolError(format!("{place}: {cause}"));
         let mut bytes = match (&self.content, current) {

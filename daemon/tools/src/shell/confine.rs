@@ -17,7 +17,7 @@ type Variables = BTreeMap<String, String>;
 /// A variable counts as secret if a word of its name has one of these endings.
 const SECRET_ENDINGS: [&str; 8] = ["KEY", "TOKEN", "SECRET", "PASS", "PASSWORD", "CREDENTIALS", "AUTH", "DSN"];
 
-/// The reason why commands cannot be confined in this environment, or `None` if they can.
+/// Returns the reason why commands cannot be confined in this environment, or `None` if they can.
 pub fn sandbox_obstacle(env: &Env) -> Option<String> {
     static WORKING: Mutex<Option<PathBuf>> = Mutex::new(None);
     let Some(program) = find_program("bwrap", &env.0) else {
@@ -53,7 +53,8 @@ pub fn strip(env: &mut Variables, settings: &ShellSettings) {
     env.insert("TMPDIR".into(), "/tmp".into());
 }
 
-/// The bubblewrap arguments to put before a command. Bubblewrap gets the `outer` variables, and the command `inner`.
+/// Returns the bubblewrap arguments to put before a command. Bubblewrap gets the `outer` variables, and the command
+/// `inner`.
 pub async fn wrap(
     context: &ToolContext,
     folder: PathBuf,
@@ -93,11 +94,11 @@ pub async fn wrap(
         let hooks = places(&hooks)
             .into_iter()
             .map(|path| path.parent().filter(|_| path.ends_with("_")).unwrap_or(&path).to_owned());
-        let obeyed = vantage_policy::EXECUTABLE_CONFIG
+        let executable_config = vantage_policy::EXECUTABLE_CONFIG
             .iter()
             .map(|name| workspace.place(name).real)
             .filter(|path| path.exists());
-        let frozen = hooks.chain(obeyed).filter(|path| path.starts_with(workspace.root())).collect();
+        let frozen = hooks.chain(executable_config).filter(|path| path.starts_with(workspace.root())).collect();
         let sandbox = Sandbox {
             root: workspace.root(),
             scratch: &scratch,

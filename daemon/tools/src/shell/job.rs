@@ -11,7 +11,7 @@ use vantage_policy::Effect;
 use vantage_workspace::process::Process;
 
 use super::state::{Shell, Shells};
-use super::supervise::{MOST_SECONDS, excerpt, plain, show_output};
+use super::supervise::{MAX_SECONDS, excerpt, plain, show_output};
 
 /// How long a call with no `wait` waits for new output.
 const WAIT_FOR_OUTPUT: Duration = Duration::from_secs(5);
@@ -48,7 +48,7 @@ async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, context: ToolContex
         process.kill().await;
     } else if let Some(seconds) = wait {
         tokio::select! {
-            _ = tokio::time::timeout(Duration::from_secs_f64(seconds.clamp(0.0, MOST_SECONDS)), process.wait()) => {}
+            _ = tokio::time::timeout(Duration::from_secs_f64(seconds.clamp(0.0, MAX_SECONDS)), process.wait()) => {}
             () = context.cancel.cancelled() => return Err(ToolError(format!("the run was cancelled. Job {id} goes on"))),
             never = show_output(&process, &context) => match never {},
         }
@@ -70,7 +70,7 @@ async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, context: ToolContex
     Ok(state + &excerpt(&process, read, context.output_limit, Some(id)))
 }
 
-/// At most `limit` bytes of the output, from byte `start` on.
+/// Returns at most `limit` bytes of the output, from byte `start` on.
 fn page(process: &Process, start: u64, limit: usize) -> Result<String, ToolError> {
     let end = start.saturating_add(limit as u64);
     let length = process.output.length();

@@ -56,7 +56,7 @@ impl Shells {
 }
 
 impl Shell {
-    /// Where the next command runs.
+    /// Returns where the next command runs.
     pub fn folder(&self, root: &Path) -> PathBuf {
         self.folder.clone().filter(|folder| folder.is_dir()).unwrap_or_else(|| root.into())
     }
@@ -90,7 +90,7 @@ impl Shell {
         self.exports[usize::from(confined)].extend(changes.filter(|(name, _)| !TRANSIENT.contains(&&**name)));
     }
 
-    /// The folder that holds the `/tmp` of confined commands.
+    /// Returns the folder that holds the `/tmp` of confined commands.
     pub fn scratch(&mut self) -> io::Result<PathBuf> {
         let scratch = self.scratch.take().map_or_else(|| TempDir::with_prefix("vantage-shell-"), Ok)?;
         Ok(self.scratch.insert(scratch).path().into())

@@ -1,4 +1,4 @@
-//! Waiting for a tool's process, and shortening its output for the model.
+//! Waits for a tool's process, and shortens its output for the model.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -8,15 +8,15 @@ use vantage_agent::ToolContext;
 use vantage_workspace::process::Process;
 
 const DEFAULT_SECONDS: f64 = 120.0;
-pub const MOST_SECONDS: f64 = 3600.0;
+pub const MAX_SECONDS: f64 = 3600.0;
 const SHOWN_BYTES: u64 = 2000;
 const SHOW_EVERY: Duration = Duration::from_millis(50);
-/// Longer output is cut to its start and its end, which say the most.
+/// Longer output is cut to its start and its end, which are usually the most useful parts.
 const EXCERPT_BYTES: usize = 16_000;
 
 /// Waits for the process while the user sees its output. Returns the exit code, or the reason why it was killed.
 pub async fn supervise(process: &Process, seconds: Option<f64>, context: &ToolContext) -> Result<i32, String> {
-    let seconds = seconds.filter(|seconds| *seconds > 0.0).unwrap_or(DEFAULT_SECONDS).min(MOST_SECONDS);
+    let seconds = seconds.filter(|seconds| *seconds > 0.0).unwrap_or(DEFAULT_SECONDS).min(MAX_SECONDS);
     let cause = tokio::select! {
         code = process.wait() => return Ok(code),
         () = sleep(Duration::from_secs_f64(seconds)) => format!("it was killed at its time limit of {seconds} s"),
@@ -42,7 +42,8 @@ pub fn is_cut(process: &Process, limit: usize) -> bool {
     process.output.length() > limit.min(EXCERPT_BYTES) as u64
 }
 
-/// The output from byte `start` on, or its head and tail if that is too much. `job` is where the rest can be read.
+/// Returns the output from byte `start` on, or its head and tail if that is too much. `job` is where the rest can be
+/// read.
 pub fn excerpt(process: &Process, start: u64, limit: usize, job: Option<usize>) -> String {
     let end = process.output.length();
     let limit = limit.min(EXCERPT_BYTES) as u64;

@@ -1,4 +1,4 @@
-//! Saving buffers before a command runs. A command sees only the disk, and not the edits in an unsaved buffer.
+//! Saves buffers before a command runs. A command sees only the disk, and not the edits in an unsaved buffer.
 
 use vantage_agent::{ToolContext, ToolError};
 use vantage_protocol::ToolQuery;

@@ -40,7 +40,7 @@ pub fn tool() -> Tool {
             Effect::Fetch(host),
             fetch(parsed.clone(), host, question, visited.clone(), context),
         )
-        .as_if("url", parsed.as_str()))
+        .with_normalized_argument("url", parsed.as_str()))
     })
 }
 

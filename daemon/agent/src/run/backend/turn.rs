@@ -1,4 +1,4 @@
-//! What a backend has of the run whose turn it takes.
+//! The interface through which an outside agent's backend works with its run.
 
 use std::sync::Arc;
 
@@ -18,11 +18,11 @@ use crate::{Plan, Refused, Tool, ToolContext, ToolError, request};
 pub struct Turn {
     pub context: ToolContext,
     pub system: Arc<str>,
-    /// What a model would be sent. The last is the prompt, unless notices follow it.
+    /// The entries that a model would get. The last entry is the prompt, unless notices follow it.
     pub entries: Arc<[Arc<Entry>]>,
-    /// The entries are the session's own: all of its earlier runs, and no other agent's conversation.
+    /// Whether `entries` has all the session's earlier runs, and no other agent's conversation.
     pub with_history: bool,
-    /// More runs are likely to follow in its session.
+    /// Whether more runs are likely to follow in the same session.
     pub lasting: bool,
     reports: UnboundedSender<Report>,
     redact: Arc<dyn Fn(&str) -> String + Send + Sync>,
@@ -46,17 +46,17 @@ impl Turn {
         }
     }
 
-    /// Approvals are stored, so they go through `redact`.
+    /// Sets the function that removes secrets from approvals before they are stored.
     pub fn redacting(self, redact: impl Fn(&str) -> String + Send + Sync + 'static) -> Self {
         Self { redact: Arc::new(redact), ..self }
     }
 
     pub fn report(&self, report: Report) {
-        // A run that has stopped listening has cancelled the turn too.
+        // Sending fails only if the run has stopped listening, and then the turn is already cancelled.
         let _ = self.reports.send(report);
     }
 
-    /// For a part of the turn that can be cancelled alone.
+    /// Returns a handle for a part of the turn that can be cancelled separately.
     pub fn part(&self) -> Self {
         Self {
             context: ToolContext { cancel: self.context.cancel.child_token(), ..self.context.clone() },
@@ -64,17 +64,17 @@ impl Turn {
         }
     }
 
-    /// For one call, to which its questions and its output then belong.
+    /// Returns a handle whose approvals and output belong to the tool call `call`.
     pub fn of_call(&self, call: &str) -> Self {
         Self { context: ToolContext { call: call.into(), ..self.context.clone() }, ..self.clone() }
     }
 
-    /// Those that a model would be offered.
+    /// Returns the tools that a model would be offered.
     pub fn tools(&self) -> &[Arc<Tool>] {
         &self.context.offered
     }
 
-    /// The tool that every run knows by this name, if this run has it.
+    /// Returns the run's tool with this name, unless it is one of the command's private tools.
     pub fn common_tool(&self, name: &str) -> Option<&Arc<Tool>> {
         self.context.run_context.tool(name).filter(|common| self.tools().iter().any(|tool| Arc::ptr_eq(tool, common)))
     }

@@ -1,4 +1,4 @@
-//! The user's own tools: programs named in their settings, and functions in their editor.
+//! The tools that the user defines: programs in their settings, and functions in their editor.
 
 use serde_json::{Map, Value, json};
 use vantage_agent::{Plan, Tool, ToolContext, ToolError};
@@ -61,7 +61,7 @@ async fn call(name: String, arguments: Arguments, context: ToolContext) -> Resul
         .run_until_cancelled(context.workspace().query::<String>(ToolQuery::RunTool { name, arguments }))
         .await;
     let text = answer
-        .unwrap_or_else(|| Err("the run was cancelled, and the tool may still be at work".into()))
+        .unwrap_or_else(|| Err("the run was cancelled, and the tool may still be running".into()))
         .map_err(ToolError)?;
     let kept = text.floor_char_boundary(context.output_limit);
     Ok(if kept < text.len() { format!("{}\n[Cut after {kept} of {} bytes.]", &text[..kept], text.len()) } else { text })

@@ -1,4 +1,5 @@
-//! The sub-agents that there are: the explorer, the user's, and the project's. Each hides an earlier one of its name.
+//! Loads the definitions of sub-agents: the built-in explorer, then the user's, then the project's. A later definition
+//! overrides an earlier one with the same name.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,7 +15,7 @@ const IN_PROJECT: &str = ".vantage/agents";
 #[derive(Default)]
 pub struct Agents {
     pub by_name: BTreeMap<String, Agent>,
-    pub faults: Vec<DocumentError>,
+    pub errors: Vec<DocumentError>,
 }
 
 pub struct Agent {
@@ -22,8 +23,8 @@ pub struct Agent {
     pub system: String,
     pub tools: Vec<String>,
     pub model: Option<String>,
-    pub asks: bool,
-    /// It names a model, and the project is not trusted.
+    pub always_asks: bool,
+    /// The agent names a model, but that choice is ignored until the user trusts the project.
     waits_for_trust: bool,
 }
 
@@ -35,7 +36,7 @@ struct Header {
     model: Option<String>,
     #[serde(default)]
     require_confirmation: bool,
-    /// The file's path is the name.
+    /// This key is accepted but ignored, since the agent's name comes from its file's path.
     #[serde(default, rename = "name")]
     _name: Option<String>,
 }
@@ -49,7 +50,8 @@ enum Tools {
 
 impl Agents {
     pub async fn load(run_context: &RunContext) -> Result<Self, Problem> {
-        let (root, mut agents) = (run_context.workspace.root(), Self::default());
+        let root = run_context.workspace.root();
+        let mut agents = Self::default();
         agents.add(EXPLORER.into(), Ok(Agent::explorer()));
         for (name, path) in Document::find(&run_context.paths().config.join("agents"), &["md"]) {
             agents.add(
@@ -57,15 +59,15 @@ impl Agents {
                 run_context.auto_load(&path, Some(Path::new("/"))).and_then(|file| Agent::checked(&file, run_context)),
             );
         }
-        let own = Document::find(&root.join(IN_PROJECT), &["md"]).into_iter();
-        let own: Vec<_> = own
+        let in_project = Document::find(&root.join(IN_PROJECT), &["md"]).into_iter();
+        let in_project: Vec<_> = in_project
             .map(|(name, path)| {
                 (name, run_context.auto_load(&path, None).and_then(|file| Agent::checked(&file, run_context)))
             })
             .collect();
-        let granted = if own.is_empty() { Vec::new() } else { grants(root) };
+        let granted = if in_project.is_empty() { Vec::new() } else { grants(root) };
         let is_trusted = run_context.agent().trust.covers(root, &granted).await?;
-        for (name, mut agent) in own {
+        for (name, mut agent) in in_project {
             if let Ok(agent) = &mut agent {
                 let is_withheld = |model: &mut String| !is_trusted || !granted.contains(&grant(&name, model));
                 agent.waits_for_trust = agent.model.take_if(is_withheld).is_some();
@@ -75,10 +77,12 @@ impl Agents {
         Ok(agents)
     }
 
-    /// The tool's own description covers the explorer.
+    /// Lists the agents for the model. Returns `None` if there is only the explorer, which the `task` tool already
+    /// describes.
     pub fn listing(&self) -> Option<Instruction> {
         let lines = self.by_name.iter().map(|(name, agent)| format!("- {name}: {}", agent.description));
-        let (heading, text) = ("Agents for the task tool".into(), lines.collect::<Vec<_>>().join("\n"));
+        let heading = "Agents for the task tool".into();
+        let text = lines.collect::<Vec<_>>().join("\n");
         (self.by_name.len() > 1).then_some(Instruction { heading, text, needs: Some("task") })
     }
 
@@ -87,13 +91,13 @@ impl Agents {
         let waiting = waiting.map(|(name, _)| {
             format!("The model of the agent {name} waits for your trust: see :VantageTrust or `vantage trust`.")
         });
-        self.faults.iter().map(|fault| format!("Skipped {fault}")).chain(waiting)
+        self.errors.iter().map(|error| format!("Skipped {error}")).chain(waiting)
     }
 
     fn add(&mut self, name: String, agent: Result<Agent, DocumentError>) {
         match agent {
             Ok(agent) => drop(self.by_name.insert(name, agent)),
-            Err(fault) => self.faults.push(fault),
+            Err(error) => self.errors.push(error),
         }
     }
 }
@@ -110,7 +114,7 @@ impl Agent {
             system: include_str!("prompts/explore.md").into(),
             tools: Definition::READING_TOOLS.map(Into::into).into(),
             model: None,
-            asks: false,
+            always_asks: false,
             waits_for_trust: false,
         }
     }
@@ -125,11 +129,12 @@ impl Agent {
             Tools::Listed(listed) => listed,
             Tools::Joined(joined) => joined.split(',').map(|name| name.trim().into()).collect(),
         };
-        let (description, system) = (description.trim().replace('\n', " "), system.into());
-        Ok(Self { description, system, tools, model, asks: require_confirmation, waits_for_trust: false })
+        let description = description.trim().replace('\n', " ");
+        let system = system.into();
+        Ok(Self { description, system, tools, model, always_asks: require_confirmation, waits_for_trust: false })
     }
 
-    /// With its tools under the names that they have here.
+    /// Parses an agent's file, checks that its tools exist, and converts their names to Vantage's names.
     fn checked(file: &Document, run_context: &RunContext) -> Result<Self, DocumentError> {
         let mut agent = Self::of(file)?;
         for name in &mut agent.tools {
@@ -138,7 +143,7 @@ impl Agent {
                     return Err(file.error_at_key("tools", "a sub-agent cannot start others"));
                 }
                 Some(tool) => *name = tool.name().into(),
-                // An MCP server's, which may be down just now.
+                // This is a tool of an MCP server, which may not be running at the moment.
                 None if name.contains("__") => {}
                 None => return Err(file.error_at_key("tools", format!("there is no tool `{name}`"))),
             }
@@ -147,7 +152,7 @@ impl Agent {
     }
 }
 
-/// An agent has no more rights than its parent, so only its choice of a model needs trust.
+/// Lists what needs the user's trust. An agent has no more rights than its parent, so only its choice of model does.
 pub fn grants(root: &Path) -> Vec<String> {
     let files = Document::find(&root.join(IN_PROJECT), &["md"]).into_iter();
     files.filter_map(|(name, path)| Some(grant(&name, &Agent::of(&Document::read(&path).ok()?).ok()?.model?))).collect()

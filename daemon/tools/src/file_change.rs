@@ -17,9 +17,9 @@ const DIAGNOSTIC_BYTES: usize = 400;
 pub trait Revision: Send + Sync + 'static {
     const WRITE_TARGET: WriteTarget = WriteTarget::Auto;
 
-    /// `current` is `None` if the file does not exist. If the change is all that the run does, the run's result is
-    /// returned with the new text.
-    fn revise(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError>;
+    /// Returns the new text. `current` is `None` if the file does not exist. If the change is all that the run does,
+    /// the run's result is returned too.
+    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError>;
 
     /// Whether the new text replaces the whole file, and so would destroy any line that the model has not seen.
     fn overwrites(&self) -> bool {
@@ -30,14 +30,14 @@ pub trait Revision: Send + Sync + 'static {
         Review::Pending
     }
 
-    /// What the model should know about the last call of `revise`. Each sentence starts with a space.
+    /// What the model should know about the last call of `new_contents`. Each sentence starts with a space.
     fn remarks(&self) -> String {
         String::new()
     }
 }
 
-/// The plan for changing one file. `verb` starts the call's title.
-pub fn revise<R: Revision>(verb: &str, place: Place, revision: R, context: ToolContext) -> Plan {
+/// Returns the plan for changing one file. `verb` starts the call's title.
+pub fn plan_file_change<R: Revision>(verb: &str, place: Place, revision: R, context: ToolContext) -> Plan {
     let change = Arc::new(FileChange::new(place.clone(), revision, context));
     let previewed = change.clone();
     let work = async move {
@@ -70,7 +70,7 @@ pub struct Prepared<'a, R> {
 /// A change that has been made.
 pub struct Written<'a> {
     pub place: &'a Place,
-    /// `None` if the change created the file.
+    /// The old text, or `None` if the change created the file.
     pub old: Option<Vec<u8>>,
     pub new: Vec<u8>,
     context: &'a ToolContext,
@@ -83,7 +83,7 @@ impl<R: Revision> FileChange<R> {
         Self { place, revision: Arc::new(revision), context, previewed: OnceLock::new() }
     }
 
-    /// The diff for the user to approve.
+    /// Returns the diff for the user to approve.
     pub async fn preview(&self) -> Result<String, ToolError> {
         let Prepared { old, new, .. } = self.prepare().await?;
         self.previewed.get_or_init(|| old.clone());
@@ -109,7 +109,7 @@ impl<R: Revision> FileChange<R> {
         }
         let revision = self.revision.clone();
         let old = file.bytes().map(<[u8]>::to_vec);
-        let (revised, old) = blocking(move || (revision.revise(old.as_deref()), old)).await;
+        let (revised, old) = blocking(move || (revision.new_contents(old.as_deref()), old)).await;
         let (new, result) = revised?;
         Ok(Prepared { change: self, file, read_state, old, new, result })
     }
@@ -179,7 +179,7 @@ impl Written<'_> {
     }
 }
 
-/// An edit moves lines, so a diagnostic counts as old if one with the same severity and message was there before.
+/// Adds the new diagnostics to `report`. An edit moves lines, so diagnostics are compared only by severity and message.
 fn list_new_diagnostics(mut before: Vec<Diagnostic>, mut after: Vec<Diagnostic>, report: &mut String) {
     after.retain(|now| {
         let same = before.iter().position(|then| (&then.severity, &then.message) == (&now.severity, &now.message));

@@ -1,4 +1,4 @@
-//! Making room on request: the user's command, and the model's tool.
+//! `compact`: the command and the tool with which the user or the model shrinks the history.
 
 use futures::FutureExt;
 use schemars::JsonSchema;

@@ -1,4 +1,4 @@
-//! What long work needs: sub-agents, todos, and a summary on request.
+//! The tools for tasks with many steps: sub-agents, todos and compaction.
 
 mod agents;
 mod compact;
@@ -30,7 +30,7 @@ impl Extension for Tasks {
         let agents = Agents::load(run.run_context).await?;
         let unknown =
             run.run_context.settings.context.exclude.iter().filter(|name| run.run_context.tool(name).is_none());
-        let unknown = unknown.map(|name| format!("`context.exclude` names `{name}`, which is no tool here."));
+        let unknown = unknown.map(|name| format!("`context.exclude` names `{name}`, but there is no such tool."));
         Ok(Contribution {
             instructions: agents.listing().into_iter().collect(),
             notices: agents.remarks().chain(unknown).filter(|_| run.is_first).collect(),
@@ -49,7 +49,7 @@ impl Extension for Tasks {
             detail: agent.describe(),
             broken: false,
         };
-        let rows = agents.by_name.iter().map(row).chain(agents.faults.iter().map(Row::from)).collect();
+        let rows = agents.by_name.iter().map(row).chain(agents.errors.iter().map(Row::from)).collect();
         vec![Section { title: "Sub-agents".into(), rows }]
     }
 }

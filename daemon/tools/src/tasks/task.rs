@@ -5,7 +5,7 @@ use serde::Deserialize;
 use vantage_agent::{Plan, SubAgentTask, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 
-use crate::long_work::agents::{Agent, Agents, EXPLORER};
+use crate::tasks::agents::{Agent, Agents, EXPLORER};
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -18,7 +18,7 @@ pub fn tool() -> Tool {
     Tool::new("task", description, plan)
 }
 
-/// To start one changes nothing. Each of its own calls passes the gate.
+/// Starting a sub-agent counts as a read, since each of the sub-agent's own calls passes the gate.
 fn plan(Arguments { prompt, agent }: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
     let name = agent.filter(|name| !name.is_empty()).unwrap_or_else(|| EXPLORER.into());
     Ok(Plan::with_output(
@@ -26,12 +26,12 @@ fn plan(Arguments { prompt, agent }: Arguments, context: ToolContext) -> Result<
         Effect::Read,
         async move {
             let mut agents = Agents::load(&context.run_context).await?.by_name;
-            let Some(Agent { system, tools, model, asks, .. }) = agents.remove(&name) else {
+            let Some(Agent { system, tools, model, always_asks, .. }) = agents.remove(&name) else {
                 let known: Vec<_> = agents.into_keys().collect();
                 return Err(ToolError(format!("There is no agent `{name}`. There are: {}.", known.join(", "))));
             };
             let mut output =
-                context.run_sub_agent(SubAgentTask { agent: name, system, prompt, tools, model, asks }).await?;
+                context.run_sub_agent(SubAgentTask { agent: name, system, prompt, tools, model, always_asks }).await?;
             let report = &mut output.text;
             if report.len() > context.output_limit {
                 report.truncate(report.floor_char_boundary(context.output_limit));
