@@ -20,20 +20,20 @@ mkdir -p "$folder" "$top/bin" "$plugin/target/release" \
 cp "$program" "$top/bin/vantage"
 cp -R README.md CHANGELOG.md LICENSE docs "$share/doc/vantage"
 cp -R lua plugin doc "$plugin"
-# So that the plugin uses the program that came with it, whatever is on PATH.
+# This link makes the plugin use the program that came with it, whatever is on PATH.
 ln -s ../../../../../../../../../bin/vantage "$plugin/target/release/vantage"
 
 "$program" manual "$share/man/man1"
 "$program" completions bash >"$share/bash-completion/completions/vantage"
 "$program" completions zsh >"$share/zsh/site-functions/_vantage"
 "$program" completions fish >"$share/fish/vendor_completions.d/vantage.fish"
-# No plugin manager will index the help.
+# Index the help here, because no plugin manager will.
 (cd "$plugin" && nvim --clean --headless -c 'helptags doc' -c quit)
 
-# Whoever unpacks it as root must not hand the files to the builder's user id.
+# Root owns the files in the archive. Otherwise, unpacking as root would give them to the builder's user id.
 options=(--owner=0 --group=0)
 [[ $(uname) != Darwin ]] || options=(--uid 0 --gid 0 --no-mac-metadata --no-xattrs)
-# Files only: an entry for a folder would reset the mode of the user's own, or replace their link to one.
+# Pack only files. An entry for a folder would reset the mode of the user's folder, or replace a link to a folder.
 (cd "$stage" && find "$name" ! -type d | sort | tar "${options[@]}" --numeric-owner -cf - -T -) |
   gzip >"$folder/$name.tar.gz"
 (cd "$folder" && checksum "$name.tar.gz" >"$name.tar.gz.sha256")

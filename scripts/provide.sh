@@ -1,6 +1,6 @@
 #!/bin/sh
 # Puts the program at target/release/vantage, where the plugin finds it: from the release of exactly this commit on the
-# checkout's own remote if there is one, and from source otherwise. Users run it, so it asks for little: sh, git, curl.
+# checkout's own remote if there is one, and from source otherwise. Users run it, so it needs only sh, git and curl.
 
 set -eu
 cd "$(dirname "$0")/.."
@@ -14,12 +14,12 @@ main() {
   trap 'rm -rf "$scratch"' EXIT
   trap 'exit 130' HUP INT TERM
   download || compile
-  # By this the plugin sees that an update has left the program behind.
+  # The plugin compares this commit with its own, to see whether the program is out of date.
   [ ! -e .git ] || git rev-parse HEAD >"$program.commit"
   echo "Installed $("$program" --version)."
 }
 
-# Says why, if it fails. As the left side of `||`, it does not stop by itself at an error.
+# Downloads the release, or prints why it cannot. `set -e` does not apply here, because the caller uses `||`.
 download() {
   is_pristine || { echo "No release fits: this is not an unchanged git checkout." && return 1; }
   remote=$(git config --get remote.origin.url) || { echo "No release fits: the checkout has no remote." && return 1; }
@@ -38,7 +38,7 @@ download() {
     echo "warning: The released program does not run on this system."
     return 1
   fi
-  # A rename, since the daemon may be running from the old file.
+  # Rename instead of overwriting, because the daemon may be running from the old file.
   mv -f "$scratch/vantage" "$program"
 }
 

@@ -33,11 +33,11 @@ enter_home() {
   export VANTAGE_HOME=$link_folder/home
   trap leave_home EXIT
   trap 'exit 129' HUP
-  stop_daemon # one left by an earlier run would be an earlier build
+  stop_daemon # a daemon from an earlier run would be an older build
 }
 
 leave_home() {
-  trap '' HUP INT # a closing terminal hangs up more than once
+  trap '' HUP INT # a closing terminal sends SIGHUP more than once
   stop_daemon
   stop_servers
   rm -r "$link_folder"
@@ -67,7 +67,7 @@ choose_model() {
   esac
 }
 
-# write_config [FIRST_LINE]: written anew on each run, so that nothing refers to a server that has gone.
+# write_config [FIRST_LINE]: rewrites the settings on each run, so that they never name a server that has stopped.
 write_config() {
   local config=$VANTAGE_HOME/config.toml settings=
   [[ -f $own_config && ! $own_config -ef $config ]] && settings=$(<"$own_config")

@@ -14,7 +14,7 @@ if [[ ! -e $venv/.installed ]]; then
   touch "$venv/.installed"
 fi
 
-# The same build as the other tests use.
+# Build the program in the same way as the other tests do.
 cargo_test --target-dir target --test suite --no-run
 
 # Routes take paths, URLs and commands, so all of it runs with no network but its own loopback, an empty home, and

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test but those of test-real.sh.
+# Runs every test that is not marked as ignored. The other test-*.sh scripts run the ignored tests.
 
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh

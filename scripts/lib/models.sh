@@ -5,13 +5,13 @@ DEFAULT_MODEL=qwen3.5:4b
 DEFAULT_MODEL_SIZE='3.4 GB'
 SMALL_MODEL=smollm2:135m
 
-# Sets local_model to the default model, or to the small one if that cannot be had.
+# Sets local_model to the default model, or to the small model if the default cannot be downloaded.
 provide_local_model() {
   local failed=$TOOLS/pull-failed
   local_model=$DEFAULT_MODEL
   has_model $local_model && return
 
-  # A blocked network can take minutes to say no, so it is asked once a day.
+  # On a blocked network, a download can take minutes to fail, so it is tried only once a day.
   if [[ -z $(find "$failed" -mmin -1440 2>/dev/null) ]]; then
     say "Downloading the model $DEFAULT_MODEL ($DEFAULT_MODEL_SIZE) into .tools/"
     ollama pull $DEFAULT_MODEL >&2 && return

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What every script starts with. They run from the top of the checkout, on bash 3.2 (macOS) or later.
+# The common start of the scripts. Scripts run from the top of the checkout, on bash 3.2 (macOS) or later.
 
 set -euo pipefail
 # Ctrl-C ends the script, also where a failed step would have led to a fallback.

@@ -1,4 +1,4 @@
-//! Check the settings, keys, socket, database and watch limits, and say how to mend each.
+//! Check the settings, keys, socket, database and watch limits, and say how to fix each problem.
 
 use std::os::unix::fs::MetadataExt;
 use std::process::ExitCode;
@@ -96,7 +96,7 @@ async fn examine(client: &Client, here: &Check, paths: &Paths) -> Result<Vec<Che
 fn without_daemon(problem: &Problem, paths: &Paths) -> Vec<Checkup> {
     let file = paths.config_file();
     let settings = match Layers::from_file(&file) {
-        Ok(_) => State::Ok.of("settings", format!("{} has no faults.", file.display())),
+        Ok(_) => State::Ok.of("settings", format!("{} has no errors.", file.display())),
         Err(problem) => State::Error.of("settings", problem.detail),
     };
     vec![State::Error.of("daemon", format!("{problem} The other checks need it.")), settings]
@@ -130,7 +130,7 @@ fn socket(paths: &Paths) -> Checkup {
 }
 
 fn settings(Checked { config_file, model, sandbox_obstacle, problem, .. }: Checked) -> Vec<Checkup> {
-    let state = if config_file.exists() { "has no faults" } else { "does not exist, so the defaults hold" };
+    let state = if config_file.exists() { "has no errors" } else { "does not exist, so the defaults apply" };
     let file = State::Ok.of("settings", format!("{} {state}.", config_file.display()));
     let mut items = match problem {
         Some(problem) if problem.code == ErrorCode::InvalidSettings => {
@@ -147,7 +147,8 @@ fn settings(Checked { config_file, model, sandbox_obstacle, problem, .. }: Check
 /// Settings can run commands and hold keys.
 fn open_settings(paths: &Paths) -> Option<Checkup> {
     let file = paths.config_file();
-    let (mode, settings) = (file.metadata().ok()?.mode(), Layers::from_file(&file).ok()?.settings().ok()?);
+    let mode = file.metadata().ok()?.mode();
+    let settings = Layers::from_file(&file).ok()?.settings().ok()?;
     let has_key = settings.agent.models.iter().any(|preset| preset.api_key.is_some())
         || settings.agent.options.contains_key("apiKey");
     let (topic, risk) = match mode {

@@ -25,7 +25,7 @@ const SOCKET_TIMEOUT: Duration = Duration::from_secs(10);
 const SOCKET_POLL_INTERVAL: Duration = Duration::from_millis(10);
 const IDLE_POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Connects anew for each piece of work. Long-running commands use it, because the daemon may stop in between.
+/// Opens a new connection for each piece of work. Long-running commands need that, since the daemon may stop.
 pub struct Connector {
     pub paths: Paths,
     /// Allows one connection attempt at a time. A second attempt would block this process's only thread on the start lock.

@@ -18,7 +18,7 @@ pub fn sanitize(text: &str) -> String {
     text.chars().filter_map(show).collect()
 }
 
-/// Also replaces line breaks, so that one name or prompt cannot look like several entries of a list.
+/// Replaces control characters and line breaks, so that one name or prompt cannot look like several entries of a list.
 pub fn one_line(text: &str) -> String {
     sanitize(text).replace('\n', "␊")
 }

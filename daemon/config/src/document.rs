@@ -52,15 +52,15 @@ impl Document {
     }
 
     pub fn read(path: &Path) -> Result<Self, DocumentError> {
-        let fault = |cause: String| DocumentError { path: path.into(), line: 1, cause };
+        let invalid = |cause: String| DocumentError { path: path.into(), line: 1, cause };
         let mut bytes = Vec::new();
         // Opening a named pipe would block forever.
-        if !path.metadata().map_err(|error| fault(error.to_string()))?.is_file() {
-            return Err(fault("it is not a regular file".into()));
+        if !path.metadata().map_err(|error| invalid(error.to_string()))?.is_file() {
+            return Err(invalid("it is not a regular file".into()));
         }
         let read = File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| fault(error.to_string()))? as u64 > SIZE_LIMIT {
-            return Err(fault("the file is over 1 MiB".into()));
+        if read.map_err(|error| invalid(error.to_string()))? as u64 > SIZE_LIMIT {
+            return Err(invalid("the file is over 1 MiB".into()));
         }
         let document = Self::new(path, &encoding_rs::UTF_8.decode(&bytes).0);
         match document.text.find(['\0', char::REPLACEMENT_CHARACTER]) {
@@ -177,7 +177,7 @@ mod tests {
         fn line_endings_change_nothing_and_a_fault_names_a_line_of_the_file(text in "(---\n|\n|key: |globs: |[-{}*:\"'\\[\\], a漢]){0,24}") {
             let read = |text: &str| {
                 let document = Document::new(Path::new("a.md"), text).with_quoted_values(&["globs"]);
-                document.parse::<Value>().map(|(header, body)| (header, body.to_owned())).map_err(|fault| fault.line)
+                document.parse::<Value>().map(|(header, body)| (header, body.to_owned())).map_err(|error| error.line)
             };
             prop_assert_eq!(read(&text), read(&text.replace('\n', "\r\n")));
             prop_assert!(read(&text).err().is_none_or(|line| (1..=text.lines().count() + 1).contains(&line)));

@@ -68,8 +68,8 @@ impl Models {
         let row = Row::named(provider).filter(|row| row.kind == Kind::Copilot)?;
         let default = row.default_model.filter(|&default| id == default || id == FORMER_COPILOT_DEFAULT)?;
         let endpoint = self.endpoint(provider, settings, env).ok()?;
-        let grant = self.keyring.credential(&endpoint, None, settings).ok()?.grant(&endpoint).await.ok()?;
-        let list = self.catalog.lists.cached_or_first(&endpoint, &grant).await;
+        let auth = self.keyring.credential(&endpoint, None, settings).ok()?.auth(&endpoint).await.ok()?;
+        let list = self.catalog.lists.cached_or_first(&endpoint, &auth).await;
         if list.get(id).is_some_and(|model| !model.is_hidden && !model.needs_consent) {
             return None;
         }
@@ -88,8 +88,8 @@ impl Models {
 
     /// Returns the newest model on this machine that takes tools. If none takes tools, it returns the newest.
     async fn ollama_model(&self, ollama: &Endpoint, settings: &Settings) -> Result<Option<String>, Problem> {
-        let grant = self.keyring.credential(ollama, None, settings)?.grant(ollama).await?;
-        let tags = ollama.fetch(ollama.url("/api/tags", &grant), None, &grant).await?;
+        let auth = self.keyring.credential(ollama, None, settings)?.auth(ollama).await?;
+        let tags = ollama.fetch(ollama.url("/api/tags", &auth), None, &auth).await?;
         let local = tags["models"].as_array().into_iter().flatten().filter(|model| model["remote_host"].is_null());
         let is_embedding_model = |model: &serde_json::Value| {
             [&model["name"], &model["details"]["family"]]
@@ -100,7 +100,7 @@ impl Models {
         let names: Vec<_> =
             local.filter(|model| !is_embedding_model(model)).filter_map(|model| model["name"].as_str()).collect();
         for &name in &names {
-            if self.catalog.local_servers.facts(ollama, name, &grant).await.and_then(|facts| facts.tools) != Some(false)
+            if self.catalog.local_servers.facts(ollama, name, &auth).await.and_then(|facts| facts.tools) != Some(false)
             {
                 return Ok(Some(name.into()));
             }

@@ -11,10 +11,10 @@ use vantage_protocol::{Env, ErrorCode, Problem, Usage};
 
 use crate::Models;
 use crate::catalog::Catalog;
-use crate::credentials::{Credential, Grant};
+use crate::credentials::{Auth, Credential};
 use crate::endpoint::Endpoint;
 use crate::facts::Facts;
-use crate::failure::{Failure, Fault};
+use crate::failure::{Failure, RawError};
 use crate::price::reported_charge;
 
 /// A local server may have to load the model first.
@@ -71,11 +71,11 @@ impl Models {
     pub fn embedder(&self, settings: &Settings, env: &Env) -> Result<Option<Embedder>, Problem> {
         let Some(name) = settings.embedding_model.as_deref().filter(|name| !name.is_empty()) else { return Ok(None) };
         let invalid =
-            |fault: &str| ErrorCode::InvalidSettings.because(format!("`embedding_model = \"{name}\"` {fault}"));
+            |error: &str| ErrorCode::InvalidSettings.because(format!("`embedding_model = \"{name}\"` {error}"));
         let preset = settings.agent.models.iter().find(|preset| preset.name == name);
         let parts = preset.map(|preset| (&*preset.provider, &*preset.model)).or(name.split_once('/'));
-        let (provider, id) =
-            parts.filter(|(_, id)| !id.is_empty()).ok_or_else(|| invalid("names no model. Write provider/model"))?;
+        let parts = parts.filter(|(_, id)| !id.is_empty());
+        let (provider, id) = parts.ok_or_else(|| invalid("names no model. Write provider/model"))?;
         let endpoint = self.endpoint(provider, settings, env)?;
         if endpoint.api == Api::Anthropic {
             return Err(invalid("names a provider whose API has no embeddings. Choose another"));
@@ -101,15 +101,15 @@ impl Embedder {
     }
 
     pub async fn embed(&self, texts: &[&str]) -> Result<Embeddings, Problem> {
-        let grant = self.credential.grant(&self.endpoint).await?;
-        let explain = |fault| Failure::of(fault, &self.endpoint, &grant).problem;
-        let answer = self.send(texts, &grant).await.map_err(explain)?;
+        let auth = self.credential.auth(&self.endpoint).await?;
+        let explain = |error| Failure::of(error, &self.endpoint, &auth).problem;
+        let answer = self.send(texts, &auth).await.map_err(explain)?;
         let estimate = || texts.iter().map(|text| text.len().div_ceil(BYTES_PER_TOKEN) as u64).sum();
         let usage = Usage { input: answer.tokens().unwrap_or_else(estimate), ..Usage::default() };
         let cost = self.facts().await.cost(Some(usage), reported_charge(&answer.usage, &Value::Null));
         let vectors = answer.into_vectors();
         if vectors.len() != texts.len() || vectors.iter().any(Vec::is_empty) {
-            return Err(explain(Fault::NotAnApi));
+            return Err(explain(RawError::WrongFormat));
         }
         Ok(Embeddings { vectors, usage, cost })
     }
@@ -119,16 +119,16 @@ impl Embedder {
         facts.with_configured_price(&ModelSettings { pricing: self.configured_price, ..ModelSettings::default() })
     }
 
-    async fn send(&self, texts: &[&str], grant: &Grant) -> Result<Answer, Fault> {
+    async fn send(&self, texts: &[&str], auth: &Auth) -> Result<Answer, RawError> {
         let (path, body) = self.request(texts);
-        let request = self.endpoint.request(Method::POST, self.endpoint.url(&path, grant), grant, HeaderMap::new())?;
+        let request = self.endpoint.request(Method::POST, self.endpoint.url(&path, auth), auth, HeaderMap::new())?;
         let response = request.json(&body).timeout(TIMEOUT).send().await?;
         if !response.status().is_success() {
-            return Err(Fault::refusal(response).await);
+            return Err(RawError::refusal(response).await);
         }
         let body = response.bytes().await?;
         let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&body).ok()).await;
-        parsed.ok().flatten().ok_or(Fault::NotAnApi)
+        parsed.ok().flatten().ok_or(RawError::WrongFormat)
     }
 
     fn request(&self, texts: &[&str]) -> (String, Value) {

@@ -13,8 +13,8 @@ use vantage_protocol::{Env, ErrorCode, Problem};
 
 use crate::Models;
 use crate::clients::Clients;
-use crate::credentials::{Grant, copilot};
-use crate::failure::{Failure, Fault};
+use crate::credentials::{Auth, copilot};
+use crate::failure::{Failure, RawError};
 use crate::providers::{CUSTOM, Kind, ROWS, Row};
 
 /// The limits of a request that does not go to a model, such as one for a list, a token or a quota.
@@ -45,7 +45,7 @@ impl Models {
             }
         };
         let own = settings.providers.get(name).cloned().unwrap_or_default();
-        let invalid = |fault: &str| ErrorCode::InvalidSettings.because(format!("`providers.{name}.{fault}"));
+        let invalid = |error: &str| ErrorCode::InvalidSettings.because(format!("`providers.{name}.{error}"));
         if row.kind == Kind::Custom && own.api.is_none() {
             let formats = "openai-chat, openai-responses, anthropic, gemini or ollama";
             return Err(invalid(&format!("api` is not set. Set it to {formats} in {file}")));
@@ -79,8 +79,8 @@ pub(crate) fn join(base: &Url, path: &str) -> Url {
 }
 
 impl Endpoint {
-    pub fn url(&self, path: &str, grant: &Grant) -> Url {
-        let account_url = grant.base_url.as_ref().filter(|_| self.settings.base_url.is_none());
+    pub fn url(&self, path: &str, auth: &Auth) -> Url {
+        let account_url = auth.base_url.as_ref().filter(|_| self.settings.base_url.is_none());
         // This is the only route of Copilot's that has a version in its path.
         let path = if self.row.kind == Kind::Copilot && path == "/messages" { "/v1/messages" } else { path };
         join(account_url.unwrap_or(&self.base_url), path)
@@ -92,13 +92,7 @@ impl Endpoint {
     }
 
     /// Starts a request to the provider's API. A header from the settings replaces the same header in `extra`.
-    pub fn request(
-        &self,
-        method: Method,
-        url: Url,
-        grant: &Grant,
-        extra: HeaderMap,
-    ) -> Result<RequestBuilder, Problem> {
+    pub fn request(&self, method: Method, url: Url, auth: &Auth, extra: HeaderMap) -> Result<RequestBuilder, Problem> {
         let mut headers = extra;
         let mut set = |name: &str, value: &str| {
             let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
@@ -110,7 +104,7 @@ impl Endpoint {
             headers.insert(name, value);
             Ok(())
         };
-        if let Some(key) = grant.key.as_ref().map(ExposeSecret::expose_secret) {
+        if let Some(key) = auth.key.as_ref().map(ExposeSecret::expose_secret) {
             match self.api {
                 Api::Anthropic if self.row.kind != Kind::Copilot => set("x-api-key", key)?,
                 Api::Gemini => set("x-goog-api-key", key)?,
@@ -120,7 +114,7 @@ impl Endpoint {
         if self.api == Api::Anthropic {
             set("anthropic-version", "2023-06-01")?;
         }
-        if let Some(account) = &grant.account {
+        if let Some(account) = &auth.account {
             set("chatgpt-account-id", account)?;
             set("originator", "vantage")?;
         }
@@ -132,34 +126,34 @@ impl Endpoint {
     }
 
     /// Fetches JSON from the provider's API. The request is a POST if there is a body, and otherwise a GET.
-    pub async fn fetch(&self, url: Url, body: Option<Value>, grant: &Grant) -> Result<Value, Problem> {
+    pub async fn fetch(&self, url: Url, body: Option<Value>, auth: &Auth) -> Result<Value, Problem> {
         let request = match body {
-            Some(body) => self.request(Method::POST, url, grant, HeaderMap::new())?.json(&body),
-            None => self.request(Method::GET, url, grant, HeaderMap::new())?,
+            Some(body) => self.request(Method::POST, url, auth, HeaderMap::new())?.json(&body),
+            None => self.request(Method::GET, url, auth, HeaderMap::new())?,
         };
-        json(request).await.map_err(|fault| Failure::of(fault, self, grant).problem)
+        json(request).await.map_err(|error| Failure::of(error, self, auth).problem)
     }
 }
 
 /// Sends a request that does not go to a model, and parses the answer.
-pub(crate) async fn json(request: RequestBuilder) -> Result<Value, Fault> {
+pub(crate) async fn json(request: RequestBuilder) -> Result<Value, RawError> {
     let body = download(request).await?;
     // OpenRouter's model list has about a megabyte.
     let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&body).ok()).await;
-    parsed.ok().flatten().ok_or(Fault::NotAnApi)
+    parsed.ok().flatten().ok_or(RawError::WrongFormat)
 }
 
 /// Sends a request that does not go to a model, and returns the answer's body.
-pub(crate) async fn download(request: RequestBuilder) -> Result<Vec<u8>, Fault> {
+pub(crate) async fn download(request: RequestBuilder) -> Result<Vec<u8>, RawError> {
     let mut response = request.header("accept", "application/json").timeout(LOOKUP_TIMEOUT).send().await?;
     if !response.status().is_success() {
-        return Err(Fault::refusal(response).await);
+        return Err(RawError::refusal(response).await);
     }
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
         if body.len() > MAX_LOOKUP_BYTES {
-            return Err(Fault::NotAnApi);
+            return Err(RawError::WrongFormat);
         }
     }
     Ok(body)

@@ -12,13 +12,13 @@ mod embed;
 mod endpoint;
 mod facts;
 mod failure;
-mod habits;
 mod listing;
 mod model;
 mod network;
 mod options;
 mod price;
 mod providers;
+mod quirks;
 mod resolve;
 mod wire;
 
@@ -39,7 +39,7 @@ pub struct Models {
     catalog: Arc<catalog::Catalog>,
     clients: Arc<clients::Clients>,
     keyring: credentials::Keyring,
-    habits: habits::Memory,
+    quirks: quirks::QuirkStore,
 }
 
 impl Models {
@@ -49,7 +49,7 @@ impl Models {
             catalog: catalog::Catalog::open(paths.data.join("models.json")),
             clients: Arc::default(),
             keyring: credentials::Keyring::new(paths.data.join("credentials.json")),
-            habits: habits::Memory::open(paths.data.join("refused-parameters.json")),
+            quirks: quirks::QuirkStore::open(paths.data.join("refused-parameters.json")),
         }
     }
 }

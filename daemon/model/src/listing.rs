@@ -120,8 +120,8 @@ impl Models {
         endpoint: &Endpoint,
         settings: &Settings,
     ) -> Result<BTreeMap<String, Facts>, Problem> {
-        let grant = self.keyring.credential(endpoint, None, settings)?.grant(endpoint).await?;
-        let list = self.catalog.lists.fresh(endpoint, &grant).await?;
+        let auth = self.keyring.credential(endpoint, None, settings)?.auth(endpoint).await?;
+        let list = self.catalog.lists.fresh(endpoint, &auth).await?;
         let offered = list.iter().filter(|(_, model)| !model.is_hidden);
         Ok(offered.map(|(id, model)| (id.clone(), model.facts.clone())).collect())
     }

@@ -12,18 +12,18 @@ use serde_json::Value;
 use vantage_config::Api;
 use vantage_protocol::{AssistantMessage, Entry, ErrorCode, Media, Problem, SessionId, Usage};
 
-use crate::credentials::{Credential, Grant};
+use crate::credentials::{Auth, Credential};
 use crate::endpoint::Endpoint;
 use crate::facts::Facts;
 use crate::failure::Failure;
-use crate::habits::{Adjustment, Learned};
 use crate::options::Tuning;
 use crate::providers::Kind;
+use crate::quirks::{Adjustment, Learned};
 use crate::wire::{Attempt, Parameters, unreadable_kind};
 
-/// A provider that asks for a longer wait has a quota to wait out, and the user should decide about that.
+/// The longest wait before a retry. A longer wait means that a quota is used up, so the user should decide.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
-/// How often one request is changed to suit a server.
+/// The most times that one request is changed to suit a server.
 const MAX_ADJUSTMENTS: usize = 16;
 
 pub struct Model {
@@ -86,7 +86,7 @@ pub enum Update {
     Notice(String),
     /// The message's text and reasoning are the deltas since it last started over, joined.
     Done(AssistantMessage),
-    /// What was said, and paid for, before a filter or a refusal ended the answer. `Failed` follows.
+    /// The text and the usage from before a filter or a refusal ended the answer. `Failed` follows.
     Cut(AssistantMessage),
     Failed(Problem),
 }
@@ -118,14 +118,14 @@ impl Model {
 
     /// Refuses an attachment that the model is known not to read.
     pub fn accepts(&self, media: &Media) -> Result<(), Problem> {
-        let fault = match &*media.media_type {
+        let error = match &*media.media_type {
             "image/png" | "image/jpeg" | "image/gif" | "image/webp" | "application/pdf" => {
                 let Some(kind) = unreadable_kind(self, media) else { return Ok(()) };
                 format!("{} does not read {kind}. Choose a model that does", self.name)
             }
             other => format!("{other} cannot be attached. Use PNG, JPEG, GIF, WebP or PDF"),
         };
-        Err(ErrorCode::UnsupportedInput.because(format!("{}: {fault}", media.name)))
+        Err(ErrorCode::UnsupportedInput.because(format!("{}: {error}", media.name)))
     }
 
     /// Ends with exactly one `Done` or `Failed`. Dropping the stream cancels the request and its retries.
@@ -133,57 +133,57 @@ impl Model {
         Box::pin(async_stream::stream! {
             let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).without_max_times();
             let mut waits = (1..=self.retries).zip(backoff.build());
-            let mut habits = self.learned.lock().habits.clone();
+            let mut quirks = self.learned.lock().quirks.clone();
             let mut has_new_habits = false;
             let mut adjustments = 0;
             let mut has_renewed_key = false;
             loop {
-                let grant = match self.credential.grant(&self.endpoint).await {
-                    Ok(grant) => grant,
+                let auth = match self.credential.auth(&self.endpoint).await {
+                    Ok(auth) => auth,
                     Err(problem) => break yield Update::Failed(problem),
                 };
                 let tools = self.offered_tools(request);
-                let parameters = Parameters::new(self, request, &habits);
-                let attempt = Attempt { model: self, request, tools: &tools, parameters: &parameters, habits: &habits, grant: &grant };
+                let parameters = Parameters::new(self, request, &quirks);
+                let attempt = Attempt { model: self, request, tools: &tools, parameters: &parameters, quirks: &quirks, auth: &auth };
                 for notice in attempt.new_notices() {
                     yield Update::Notice(notice);
                 }
                 let mut has_answered = false;
-                let fault = {
+                let error = {
                     let mut updates = pin!(attempt.run());
                     loop {
                         match updates.next().await {
                             Some(Ok(update)) => {
                                 has_answered = true;
-                                // Only an answer proves that the changed request was the remedy.
+                                // The quirks are stored only after an answer, which proves that the change helped.
                                 if std::mem::take(&mut has_new_habits) {
-                                    let stored = self.learned.lock().remember(&habits);
+                                    let stored = self.learned.lock().remember(&quirks);
                                     stored.await;
                                 }
                                 yield update;
                             }
-                            Some(Err(fault)) => break fault,
+                            Some(Err(error)) => break error,
                             None => return,
                         }
                     }
                 };
 
                 let can_adjust = !has_answered && adjustments < MAX_ADJUSTMENTS;
-                if can_adjust && let Some(Adjustment { habits: changed, notice }) = attempt.adjust_to(&fault) {
+                if can_adjust && let Some(Adjustment { quirks: changed, notice }) = attempt.adjust_to(&error) {
                     adjustments += 1;
                     if let Some(changed) = changed {
-                        habits = changed;
+                        quirks = changed;
                         has_new_habits = true;
                     }
                     if let Some(notice) = notice {
-                        yield Update::Notice(format!("{} {notice}: {}", self.name, fault.said(&self.endpoint, &grant)));
+                        yield Update::Notice(format!("{} {notice}: {}", self.name, error.provider_message(&self.endpoint, &auth)));
                     }
                     continue;
                 }
-                let Failure { problem, transient, wait } = Failure::of(fault, &self.endpoint, &grant);
+                let Failure { problem, transient, wait } = Failure::of(error, &self.endpoint, &auth);
                 tracing::warn!(model = self.name, code = ?problem.code, "{problem}");
                 let may_be_expired = problem.code == ErrorCode::KeyRefused && !has_answered && !has_renewed_key;
-                if may_be_expired && self.credential.expire(&grant).await {
+                if may_be_expired && self.credential.expire(&auth).await {
                     has_renewed_key = true;
                     continue;
                 }
@@ -205,10 +205,10 @@ impl Model {
 
     /// Returns the JSON that `stream` would send. Nothing is sent, and no credential is touched.
     pub async fn body(&self, request: Request<'_>) -> Result<Value, Problem> {
-        let habits = &self.learned.lock().habits.clone();
+        let quirks = &self.learned.lock().quirks.clone();
         let tools = &self.offered_tools(request);
-        let parameters = &Parameters::new(self, request, habits);
-        let body = Attempt { model: self, request, tools, parameters, habits, grant: &Grant::default() }.body(None);
+        let parameters = &Parameters::new(self, request, quirks);
+        let body = Attempt { model: self, request, tools, parameters, quirks, auth: &Auth::default() }.body(None);
         serde_json::from_slice(&body)
             .map_err(|error| ErrorCode::Internal.because(format!("cannot show the request: {error}")))
     }

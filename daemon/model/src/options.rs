@@ -58,7 +58,7 @@ struct Written {
 
 impl Tuning {
     pub fn read(options: Options) -> Result<Self, Problem> {
-        let invalid = |fault: String| ErrorCode::InvalidSettings.because(format!("the option {fault}"));
+        let invalid = |error: String| ErrorCode::InvalidSettings.because(format!("the option {error}"));
         let Written { temperature, max_tokens, api_key, timeout_ms, max_retries, mut rest } =
             vantage_protocol::parse(Value::Object(options)).map_err(invalid)?;
         // A table is in the provider's own form, and is sent as it is.

@@ -41,7 +41,7 @@ impl Models {
 
         let given = preset.and_then(|preset| preset.api_key.clone()).or(tuning.api_key.take());
         let credential = self.keyring.credential(&endpoint, given, settings)?;
-        let mut facts = self.catalog.facts(&endpoint, id, &credential.grant(&endpoint).await?).await;
+        let mut facts = self.catalog.facts(&endpoint, id, &credential.auth(&endpoint).await?).await;
         facts.api = endpoint.settings.api.or(facts.api);
         facts = facts.with_settings(own);
         endpoint.api = facts.api.unwrap_or(endpoint.api);
@@ -60,7 +60,7 @@ impl Models {
             }
         };
         Ok(Model {
-            learned: self.habits.of(&endpoint.base_url, &name),
+            learned: self.quirks.of(&endpoint.base_url, &name),
             idle_timeout: tuning.idle_timeout.unwrap_or(idle_timeout),
             retries: tuning.retries.or(endpoint.settings.retries).unwrap_or(RETRIES),
             id: id.into(),

@@ -23,7 +23,7 @@ impl Redactor {
         self.redact_and_count(text).0
     }
 
-    /// Also returns the number of secrets that were replaced.
+    /// Returns the redacted text, and the number of secrets that were replaced.
     pub fn redact_and_count(&self, text: &str) -> (String, usize) {
         let Some(finder) = &self.0 else { return (REDACTED.into(), 1) };
         let mut redacted = String::with_capacity(text.len());

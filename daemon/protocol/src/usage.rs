@@ -105,9 +105,9 @@ pub struct SessionStats {
 /// Texts for a status line. Each is absent until the session has made a call.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct StatsLabels {
-    /// Such as `12% of 200k`, or `24k tokens` when the window is unknown.
+    /// The context usage, such as `12% of 200k`, or `24k tokens` when the window is unknown.
     pub context: Option<String>,
-    /// Such as `$0.42`, `$0.42 + unknown` or `cost unknown`.
+    /// The total cost, such as `$0.42`, `$0.42 + unknown` or `cost unknown`.
     pub cost: Option<String>,
 }
 

@@ -7,14 +7,14 @@ use vantage_agent::{Agent, Features, Preprocessor};
 use vantage_commands::actions::Actions;
 use vantage_config::Paths;
 use vantage_external::acp::Agents;
-use vantage_external::forks::Adjacent;
+use vantage_external::forks::Forks;
 use vantage_history::History;
 use vantage_instructions::Instructions;
 use vantage_instructions::references::Mentions;
 use vantage_mcp_client::Servers;
-use vantage_mcp_server::Guests;
+use vantage_mcp_server::GuestState;
 use vantage_protocol::Problem;
-use vantage_tools::long_work::{self, Tasks};
+use vantage_tools::tasks::{self, Tasks};
 
 /// The agent, and the features whose own state the routes use.
 #[derive(Clone)]
@@ -22,23 +22,23 @@ pub struct AppState {
     pub agent: Arc<Agent>,
     pub mcp_servers: Arc<Servers>,
     pub outside_agents: Arc<Agents>,
-    pub forks: Arc<Adjacent>,
+    pub forks: Arc<Forks>,
     pub history: Arc<History>,
-    pub guests: Arc<Guests>,
+    pub guests: Arc<GuestState>,
 }
 
 impl AppState {
     pub async fn open(paths: Paths) -> Result<Self, Problem> {
         let mcp_servers = Arc::<Servers>::default();
         let outside_agents = Arc::<Agents>::default();
-        let forks = Arc::<Adjacent>::default();
+        let forks = Arc::<Forks>::default();
         let history = Arc::<History>::default();
         let actions = Arc::<Actions>::default();
 
         let mut commands = vantage_commands::all();
-        commands.push(long_work::compact_command());
+        commands.push(tasks::compact_command());
         let mut toolbox = vantage_tools::toolbox();
-        let more_tools = long_work::tools()
+        let more_tools = tasks::tools()
             .into_iter()
             .chain([vantage_instructions::skill_tool(), vantage_history::tool(history.clone())]);
         toolbox.built_in.extend(more_tools.map(Arc::new));

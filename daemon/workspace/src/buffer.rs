@@ -26,7 +26,7 @@ pub struct Format {
 enum Charset {
     #[default]
     Utf8,
-    /// Vim's fallback, which keeps every byte. The web's Latin-1 is Windows-1252, which is not the same.
+    /// Vim's fallback, which keeps every byte. `encoding_rs` reads the label `latin1` as Windows-1252, which differs.
     Latin1,
     Other(&'static Encoding),
 }

@@ -18,8 +18,8 @@ pub trait Editor: Send + Sync {
     fn is_connected(&self) -> bool;
     /// The files that have unsaved changes, under the editor's own names for them.
     fn modified(&self) -> Vec<PathBuf>;
-    /// Whether the editor cannot list its modified files. Such an editor is asked about each file that is read.
-    fn is_reticent(&self) -> bool;
+    /// Returns true if the editor does not report its modified files. Such an editor is asked about each file that is read.
+    fn cannot_list_modified(&self) -> bool;
     async fn buffer_text(&self, path: &Path) -> Reply<Option<BufferText>>;
     async fn buffer(&self, path: &Path) -> Reply<Option<Buffer>>;
     async fn splice(&self, path: &Path, edit: BufferEdit) -> Reply<bool>;
@@ -72,7 +72,7 @@ impl Workspace {
     /// The editor's text for the file at `real`, if it differs from the disk's.
     pub(crate) async fn unsaved(&self, real: &Path) -> Result<Option<BufferText>> {
         let Some(editor) = self.editor() else { return Ok(None) };
-        let name = self.modified_name(real).or_else(|| editor.is_reticent().then(|| real.into()));
+        let name = self.modified_name(real).or_else(|| editor.cannot_list_modified().then(|| real.into()));
         let Some(name) = name else { return Ok(None) };
         editor.buffer_text(&name).await.map_err(|cause| Error::Editor { path: self.show(real), cause })
     }

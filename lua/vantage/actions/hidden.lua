@@ -37,9 +37,9 @@ function M.start(run)
         return notify.info(result.markdown)
       end
       vim.schedule(function()
-        local ran, fault = pcall(hidden.callback, ctx, vim.split(result.markdown, "\r?\n"))
+        local ran, err = pcall(hidden.callback, ctx, vim.split(result.markdown, "\r?\n"))
         if not ran then
-          notify.error(("/%s failed: %s"):format(run.action.name, fault))
+          notify.error(("/%s failed: %s"):format(run.action.name, err))
         end
       end)
     end,

@@ -46,9 +46,9 @@ local function add_files(written)
 end
 
 function M.paste()
-  require("vantage.chat.clipboard").save_image(function(fault, path)
-    if fault then
-      return notify.error(fault)
+  require("vantage.chat.clipboard").save_image(function(err, path)
+    if err then
+      return notify.error(err)
     end
     chat.add({ file = { path = path, name = "clipboard.png" }, label = "clipboard.png" })
   end)

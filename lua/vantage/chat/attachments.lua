@@ -81,7 +81,7 @@ end
 ---Returns the attachments of a prompt's `#` mentions. The daemon attaches the files of `@path` mentions itself.
 ---@param text string
 ---@return vantage.Attachment[]
----@return string? fault
+---@return string? err
 function Attachments.from_editor(text)
   if not text:find("#", 1, true) then
     return {}

@@ -29,9 +29,9 @@ function M.transcript(win, status)
   local right = { { facts .. " ", is_full and "VantageWarning" or "VantageMuted" } }
   window.set(win, { winbar = chunks.bar(left) .. "%=" .. chunks.bar(right) })
   if chat.show_stats and chat.render_stats then
-    local drawn, fault = pcall(chat.render_stats, win, status.stats)
+    local drawn, err = pcall(chat.render_stats, win, status.stats)
     if not drawn then
-      vim.notify_once("Vantage: `render_stats` failed: " .. tostring(fault), vim.log.levels.WARN)
+      vim.notify_once("Vantage: `render_stats` failed: " .. tostring(err), vim.log.levels.WARN)
     end
   end
 end

@@ -158,10 +158,10 @@ end
 ---@param draft vantage.PromptDraft
 ---@return vantage.Message? message Nil if a mention has nothing to attach. The user is told.
 function Chat:complete(draft)
-  local mentioned, fault = Attachments.from_editor(draft.prompt)
-  if fault then
+  local mentioned, err = Attachments.from_editor(draft.prompt)
+  if err then
     self:show():restore(draft.prompt)
-    return notify.error(fault)
+    return notify.error(err)
   end
   return vim.tbl_extend("error", draft, { added = self.attachments:take(), mentioned = mentioned })
 end

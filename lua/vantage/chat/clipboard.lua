@@ -34,7 +34,7 @@ local function is_png(path)
   return start == PNG_SIGNATURE
 end
 
----@param done fun(fault: string?, path: string) The file is deleted when Neovim exits.
+---@param done fun(err: string?, path: string) The file is deleted when Neovim exits.
 function M.save_image(done)
   local path = vim.fn.tempname() .. ".png"
   local command, program = writer(path)

@@ -88,12 +88,12 @@ M.variables = {
 ---Returns the attachments of the prompt's `#` mentions. A word between backticks is not a mention.
 ---@param prompt string
 ---@return vantage.Attachment[]
----@return string? fault Set if a mention has nothing to attach.
+---@return string? err Set if a mention has nothing to attach.
 function M.expand(prompt)
   local prose = " " .. prompt:gsub("```.-```", " "):gsub("`[^`\n]*`", " ")
   local attachments = {}
   local seen = {}
-  local fault ---@type string?
+  local err ---@type string?
   for name in prose:gmatch("[%s(]#([%w_-]+)") do
     if M.variables[name] and not seen[name] then
       seen[name] = true
@@ -101,11 +101,11 @@ function M.expand(prompt)
       if context then
         table.insert(attachments, { context = context, label = label, word = "#" .. name })
       else
-        fault = fault or ("#%s has nothing to attach: %s. The prompt was not sent."):format(name, label)
+        err = err or ("#%s has nothing to attach: %s. The prompt was not sent."):format(name, label)
       end
     end
   end
-  return attachments, fault
+  return attachments, err
 end
 
 return M

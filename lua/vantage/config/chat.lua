@@ -6,7 +6,7 @@ local option = require("vantage.config.option")
 
 ---@class vantage.LuaTool
 ---@field description string
----@field run fun(arguments: table, done: fun(result: any, fault: string?)?): any, string?
+---@field run fun(arguments: table, done: fun(result: any, err: string?)?): any, string?
 ---@field parameters? table A JSON Schema.
 ---@field read_only? boolean Whether the tool changes nothing, and so needs no approval.
 ---@field async? boolean Whether the tool answers by calling `done`.

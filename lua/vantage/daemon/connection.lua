@@ -68,7 +68,7 @@ function Connection:connect()
       end
       self.handlers.on_open()
     end,
-    on_close = function(fault)
+    on_close = function(err)
       self.socket = nil
       self.busy = false
       if opened_at and vim.uv.now() - opened_at > STABLE_MS then
@@ -78,8 +78,8 @@ function Connection:connect()
         self.handlers.on_close()
       end
       local demand = self.handlers.demand()
-      if demand == "request" or demand == "stream" and fault and self.may_restart then
-        self:retry(("Lost the daemon at %s: %s. See :checkhealth vantage."):format(self.path, fault or "it stopped"))
+      if demand == "request" or demand == "stream" and err and self.may_restart then
+        self:retry(("Lost the daemon at %s: %s. See :checkhealth vantage."):format(self.path, err or "it stopped"))
       elseif demand then
         self:watch()
       end

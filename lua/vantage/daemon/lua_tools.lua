@@ -47,24 +47,24 @@ function M.run(params, reply, fail)
     return fail(("This editor has no tool `%s`."):format(params.name))
   end
   -- Callbacks of `vim.system()` and `vim.uv` may not use the API.
-  local done = vim.schedule_wrap(function(result, fault)
+  local done = vim.schedule_wrap(function(result, err)
     if answered then
       return
     end
     answered = true
-    if fault then
-      fail(tostring(fault))
+    if err then
+      fail(tostring(err))
     elseif result == nil then
       reply("Done.")
     else
       reply(type(result) == "string" and result or vim.inspect(result))
     end
   end)
-  local ran, result, fault = pcall(tool.run, params.arguments, tool.async and done or nil)
+  local ran, result, err = pcall(tool.run, params.arguments, tool.async and done or nil)
   if not ran then
     done(nil, result or "it failed")
   elseif not tool.async then
-    done(result, fault)
+    done(result, err)
   end
 end
 

@@ -23,7 +23,7 @@ local UPGRADE = table.concat({
 ---@class vantage.SocketHandlers
 ---@field on_open fun()
 ---@field on_message fun(payload: string)
----@field on_close fun(fault: string?) Runs once, even if the socket never opened. `fault` is nil after an orderly
+---@field on_close fun(err: string?) Runs once, even if the socket never opened. `err` is nil after an orderly
 ---close.
 
 ---@class vantage.Socket
@@ -31,7 +31,7 @@ local UPGRADE = table.concat({
 ---@field private handlers vantage.SocketHandlers
 ---@field private decoder vantage.Decoder
 ---@field private handshake string? The handshake response so far. Nil once it is complete.
----@field private fault string? Why no more bytes will come.
+---@field private err string? Why no more bytes will come.
 ---@field private is_drain_scheduled boolean Whether `drain` is scheduled.
 local Socket = {}
 Socket.__index = Socket
@@ -50,8 +50,8 @@ function Socket.connect(path, handlers)
       return self:receive(refused)
     end
     pipe:write(UPGRADE)
-    pipe:read_start(function(fault, chunk)
-      self:receive(fault, chunk)
+    pipe:read_start(function(err, chunk)
+      self:receive(err, chunk)
     end)
   end)
   return self
@@ -64,11 +64,11 @@ function Socket:send(payload)
 end
 
 ---@package
----@param fault string?
+---@param err string?
 ---@param chunk string?
-function Socket:receive(fault, chunk)
+function Socket:receive(err, chunk)
   if not chunk then
-    self.fault = fault or "the connection closed"
+    self.err = err or "the connection closed"
   elseif self.handshake then
     self:read_handshake(self.handshake .. chunk)
   else
@@ -92,7 +92,7 @@ function Socket:read_handshake(handshake)
     self.decoder:feed(handshake:sub(last + 1))
     vim.schedule(self.handlers.on_open)
   elseif last then
-    self.fault = "it answered " .. handshake:match("^[^\r]*")
+    self.err = "it answered " .. handshake:match("^[^\r]*")
   end
 end
 
@@ -103,7 +103,7 @@ function Socket:drain()
     local opcode, payload = self.decoder:next()
     if not opcode then
       self.is_drain_scheduled = false
-      return self.fault and self:close(self.fault)
+      return self.err and self:close(self.err)
     elseif opcode == frames.CLOSE then
       return self:close()
     elseif opcode == frames.PING then
@@ -125,10 +125,10 @@ function Socket:drain()
 end
 
 ---@private
----@param fault string?
-function Socket:close(fault)
+---@param err string?
+function Socket:close(err)
   self.pipe:close()
-  self.handlers.on_close(fault)
+  self.handlers.on_close(err)
 end
 
 return Socket

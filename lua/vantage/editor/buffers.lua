@@ -58,9 +58,9 @@ end
 function M.load(buf)
   local shortmess = vim.o.shortmess
   vim.opt.shortmess:append("A")
-  local loaded, fault = pcall(vim.fn.bufload, buf)
+  local loaded, err = pcall(vim.fn.bufload, buf)
   vim.o.shortmess = shortmess
-  assert(loaded, fault)
+  assert(loaded, err)
 end
 
 ---Gives a buffer that has no file a placeholder path in `folder`. The path lasts until the buffer is unloaded or named.

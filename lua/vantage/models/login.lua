@@ -31,9 +31,9 @@ local function show_code(provider, step, give_up)
     end
   end
   local function browse()
-    local _, fault = vim.ui.open(step.url)
-    if fault then
-      notify.error(fault)
+    local _, err = vim.ui.open(step.url)
+    if err then
+      notify.error(err)
     end
   end
   local function copy()

@@ -104,8 +104,8 @@ local function entries(review)
   for _, it in ipairs(review.left_out) do
     table.insert(items, { text = chunks.line(("Left out %s: %s"):format(it.file, it.reason)) })
   end
-  for _, fault in ipairs(review.skipped) do
-    table.insert(items, { text = chunks.line("Skipped " .. fault) })
+  for _, err in ipairs(review.skipped) do
+    table.insert(items, { text = chunks.line("Skipped " .. err) })
   end
   return items
 end

@@ -13,10 +13,10 @@ function M.open(command, buf)
   local origin = api.nvim_get_current_win()
   local tab = api.nvim_get_current_tabpage()
   local before = api.nvim_list_wins()
-  local ran, fault = pcall(api.nvim_command, command)
+  local ran, err = pcall(api.nvim_command, command)
   local win = api.nvim_get_current_win()
   if not ran or vim.list_contains(before, win) then
-    notify.error(("The action's `cmd` opened no window: %s"):format(ran and command or fault))
+    notify.error(("The action's `cmd` opened no window: %s"):format(ran and command or err))
     return nil, {}
   end
   -- `:new` leaves an empty buffer, which should not stay in the buffer list.

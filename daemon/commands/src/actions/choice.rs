@@ -47,12 +47,12 @@ pub async fn choose(
         library: Library::load(agent, root).await,
     };
     let is_requested = |name: &str| slash_name.is_some_and(|slash_name| is_same_name(&slash_name.name, name));
-    let faults = chooser.library.faults.iter().filter(|(name, _)| incoming.is_first || is_requested(name));
-    notices.extend(faults.map(|(_, fault)| format!("Skipped {fault}")));
+    let errors = chooser.library.errors.iter().filter(|(name, _)| incoming.is_first || is_requested(name));
+    notices.extend(errors.map(|(_, error)| format!("Skipped {error}")));
 
     let Some(named) = slash_name.and_then(|slash_name| chooser.find(&slash_name.name)) else {
-        if let Some((name, fault)) = chooser.library.faults.iter().find(|(name, _)| is_requested(name)) {
-            return Err(ErrorCode::InvalidSettings.because(format!("/{name} was not run: {fault}")));
+        if let Some((name, error)) = chooser.library.errors.iter().find(|(name, _)| is_requested(name)) {
+            return Err(ErrorCode::InvalidSettings.because(format!("/{name} was not run: {error}")));
         }
         return chooser.choose_default(mode, notices).await;
     };

@@ -91,7 +91,7 @@ mod tests {
 
     fn parsed(text: &str) -> Result<Value, String> {
         let action = read("a", Document::new(Path::new("a.md"), text));
-        action.map(|action| json!(action)).map_err(|fault| fault.to_string())
+        action.map(|action| json!(action)).map_err(|error| error.to_string())
     }
 
     #[test]
@@ -115,8 +115,8 @@ mod tests {
             ("steps: [{ prompt: One, limit: 2 }]", "a.md:2: `steps`: step 1 has"),
             ("name: b", "a.md:2: the file names the action /a"),
         ] {
-            let fault = parsed(&format!("---\n{header}\n---\nGo.")).unwrap_err();
-            assert!(fault.starts_with(expected), "{fault}");
+            let error = parsed(&format!("---\n{header}\n---\nGo.")).unwrap_err();
+            assert!(error.starts_with(expected), "{error}");
         }
         assert!(parsed("\n").unwrap_err().contains("no prompt"));
     }

@@ -31,7 +31,7 @@ pub struct Library {
     /// The key is the action's name in lower case.
     actions: BTreeMap<String, Entry>,
     /// The broken files, each with the name that its action would have.
-    pub faults: Vec<(String, DocumentError)>,
+    pub errors: Vec<(String, DocumentError)>,
     /// The default actions in the project's own settings.
     pub project_defaults: DefaultActions,
     /// A description of each privilege that needs the user's trust.
@@ -83,14 +83,14 @@ impl Library {
             library.grants.extend(library.project_defaults.of(mode).map(grant));
         }
         let folder = root.join(IN_PROJECT);
-        if let Err(fault) = check_link(root, &folder) {
-            library.faults.push((String::new(), fault));
+        if let Err(error) = check_link(root, &folder) {
+            library.errors.push((String::new(), error));
             return library;
         }
         for (index, (name, path)) in Document::find(&folder, &["md"]).into_iter().enumerate() {
             if index == FILE_LIMIT {
                 let cause = format!("a project may have {FILE_LIMIT} actions, so this file and later ones are skipped");
-                library.faults.push((name, DocumentError { path, line: 1, cause }));
+                library.errors.push((name, DocumentError { path, line: 1, cause }));
                 break;
             }
             let read = check_link(root, &path).and_then(|()| file::read(&name, Document::read(&path)?));
@@ -115,7 +115,7 @@ impl Library {
     fn add(&mut self, name: String, read: Result<Action, DocumentError>, source: Source) {
         match read {
             Ok(action) => drop(self.actions.insert(name.to_lowercase(), Entry { action, source })),
-            Err(fault) => self.faults.push((name, fault)),
+            Err(error) => self.errors.push((name, error)),
         }
     }
 }

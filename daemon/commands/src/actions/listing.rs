@@ -32,7 +32,7 @@ pub async fn list(
     Ok(ActionList {
         items: library.enabled().map(listed).collect(),
         built_in: BUILT_IN.to_vec(),
-        broken: library.faults.iter().map(|(_, fault)| fault.into()).collect(),
+        broken: library.errors.iter().map(|(_, error)| error.into()).collect(),
         opening: defaults.opening().await?,
         defaults: ModeActions {
             chat: name(ActionMode::Chat).await?,
@@ -78,7 +78,7 @@ pub async fn status(run_context: &RunContext) -> Section {
         let detail = format!("{}{waits}", run_context.workspace.show(path(entry)?));
         Some(Row { name: format!("/{}", entry.action.name), detail, broken: false })
     };
-    let broken = library.faults.iter().map(|(_, fault)| fault.into());
+    let broken = library.errors.iter().map(|(_, error)| error.into());
     Section { title: "Actions".into(), rows: library.enabled().filter_map(row).chain(broken).collect() }
 }
 

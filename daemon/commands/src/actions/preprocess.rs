@@ -146,7 +146,7 @@ async fn patch_definition(
 ) -> Result<Definition, Problem> {
     let is_chat = command.action_mode == Some(ActionMode::Chat) && !command.is_planning;
     for path in &files {
-        let forbidden = |fault| ErrorCode::Forbidden.because(format!("/{} was not run. {fault}", action.name));
+        let forbidden = |error| ErrorCode::Forbidden.because(format!("/{} was not run. {error}", action.name));
         run_context.check_auto_load(path, Some(run_context.workspace.root())).map_err(forbidden)?;
     }
     if is_chat && action.mode != ActionMode::Chat {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use vantage_config::Api;
 
-use crate::credentials::Grant;
+use crate::credentials::Auth;
 use crate::endpoint::Endpoint;
 use crate::facts::{Facts, Thinking};
 use crate::providers::Kind;
@@ -29,19 +29,19 @@ pub(crate) struct LocalServers(Mutex<HashMap<String, (Instant, Arc<Value>)>>);
 impl LocalServers {
     /// Returns `None` if `endpoint` is none of these servers. A server that does not answer is no error here, because
     /// the request to the model will report the cause.
-    pub async fn facts(&self, endpoint: &Endpoint, model: &str, grant: &Grant) -> Option<Facts> {
+    pub async fn facts(&self, endpoint: &Endpoint, model: &str, auth: &Auth) -> Option<Facts> {
         let (context_window, images) = match (endpoint.api, endpoint.row.kind) {
             (Api::Ollama, _) => {
-                let details = self.ask(endpoint, "/api/show", Some(json!({"model": model})), grant).await;
+                let details = self.ask(endpoint, "/api/show", Some(json!({"model": model})), auth).await;
                 return Some(ollama_facts(&details, endpoint.settings.context_window));
             }
             (_, Kind::LlamaCpp) => {
-                let props = self.ask(endpoint, "/../props", None, grant).await;
+                let props = self.ask(endpoint, "/../props", None, auth).await;
                 let window = props["default_generation_settings"]["n_ctx"].as_u64().filter(|&tokens| tokens > 0);
                 (window, props["modalities"]["vision"].as_bool())
             }
             (_, Kind::LmStudio) => {
-                let info = self.ask(endpoint, &format!("/../api/v0/models/{model}"), None, grant).await;
+                let info = self.ask(endpoint, &format!("/../api/v0/models/{model}"), None, auth).await;
                 (info["loaded_context_length"].as_u64(), info["type"].as_str().map(|kind| kind == "vlm"))
             }
             _ => return None,
@@ -49,15 +49,15 @@ impl LocalServers {
         Some(Facts { context_window, images, pdf: Some(false), ..Facts::default() })
     }
 
-    async fn ask(&self, endpoint: &Endpoint, path: &str, body: Option<Value>, grant: &Grant) -> Arc<Value> {
-        let url = endpoint.url(path, grant);
+    async fn ask(&self, endpoint: &Endpoint, path: &str, body: Option<Value>, auth: &Auth) -> Arc<Value> {
+        let url = endpoint.url(path, auth);
         let key = format!("{url} {body:?}");
         let cached = self.0.lock().get(&key).cloned();
         if let Some((_, answer)) = cached.as_ref().filter(|(asked, _)| asked.elapsed() < CACHE_FOR) {
             return answer.clone();
         }
         let old_answer = cached.map(|(_, answer)| answer).unwrap_or_default();
-        let answer = match tokio::time::timeout(TIMEOUT, endpoint.fetch(url, body, grant)).await {
+        let answer = match tokio::time::timeout(TIMEOUT, endpoint.fetch(url, body, auth)).await {
             Ok(Ok(answer)) => Arc::new(answer),
             // An error comes quickly, so the next prompt can ask again.
             Ok(Err(_)) => return old_answer,

@@ -30,10 +30,10 @@ use self::local_server::LocalServers;
 use self::model_id::{ModelId, without_date};
 use self::provider_list::ProviderLists;
 use crate::Models;
-use crate::credentials::Grant;
+use crate::credentials::Auth;
 use crate::endpoint::{Endpoint, download, web_url};
 use crate::facts::{Facts, Thinking, ThinkingStyle};
-use crate::failure::{Fault, root_cause};
+use crate::failure::{RawError, root_cause};
 use crate::providers::Kind;
 use vantage_config::private_file;
 
@@ -65,9 +65,9 @@ impl Models {
             ))
         };
         let request = self.clients.for_url(&url, &Provider::default(), env)?.get(url);
-        let text = download(request).await.map_err(|fault| match fault {
-            Fault::Unreachable(error) => failed(&root_cause(&error)),
-            Fault::Refusal { status: Some(status), .. } => failed(&format!("HTTP {status}")),
+        let text = download(request).await.map_err(|error| match error {
+            RawError::Unreachable(error) => failed(&root_cause(&error)),
+            RawError::Refusal { status: Some(status), .. } => failed(&format!("HTTP {status}")),
             _ => failed("the answer is too large"),
         })?;
         let catalog = self.catalog.clone();
@@ -112,15 +112,15 @@ impl Catalog {
     }
 
     /// Returns a model's facts from all sources. It never fails: a source that cannot be reached is left out.
-    pub async fn facts(&self, endpoint: &Endpoint, model: &str, grant: &Grant) -> Facts {
+    pub async fn facts(&self, endpoint: &Endpoint, model: &str, auth: &Auth) -> Facts {
         let catalogs = self.catalogs().await;
-        let listed = match self.local_servers.facts(endpoint, model, grant).await {
+        let listed = match self.local_servers.facts(endpoint, model, auth).await {
             Some(facts) => facts,
             None if endpoint.row.lists_facts => {
                 let needs_list = endpoint.row.kind == Kind::Copilot || !catalogs.knows(endpoint, model);
                 let list = match needs_list {
-                    true => self.lists.cached_or_first(endpoint, grant).await,
-                    false => self.lists.cached(endpoint, grant),
+                    true => self.lists.cached_or_first(endpoint, auth).await,
+                    false => self.lists.cached(endpoint, auth),
                 };
                 // Anthropic lists an alias such as `claude-haiku-4-5` only under its dated id.
                 let listed =
@@ -131,7 +131,7 @@ impl Catalog {
         };
         let facts = catalogs.facts(endpoint, model, listed);
         // Z.AI's Coding Plan is a subscription.
-        let is_coding_plan = endpoint.row.name == "zai" && endpoint.url("", grant).path().contains("/coding/");
+        let is_coding_plan = endpoint.row.name == "zai" && endpoint.url("", auth).path().contains("/coding/");
         if is_coding_plan { Facts { price: None, ..facts } } else { facts }
     }
 }

@@ -11,7 +11,7 @@ use vantage_config::Api;
 use vantage_protocol::Problem;
 
 use super::list_item::ListedModel;
-use crate::credentials::Grant;
+use crate::credentials::Auth;
 use crate::endpoint::Endpoint;
 
 const MAX_PAGES: usize = 50;
@@ -35,25 +35,25 @@ struct CachedList {
 
 impl ProviderLists {
     /// Returns the cached list at once. If the list is missing or old, a background task fetches it.
-    pub fn cached(&self, endpoint: &Endpoint, grant: &Grant) -> Arc<ModelList> {
-        let list = self.entry(endpoint, grant);
-        list.fetch_if_due(endpoint, grant);
+    pub fn cached(&self, endpoint: &Endpoint, auth: &Auth) -> Arc<ModelList> {
+        let list = self.entry(endpoint, auth);
+        list.fetch_if_due(endpoint, auth);
         list.models.borrow().clone().unwrap_or_default()
     }
 
     /// Works like `cached`, but waits a few seconds for the provider's first answer.
-    pub async fn cached_or_first(&self, endpoint: &Endpoint, grant: &Grant) -> Arc<ModelList> {
-        let list = self.entry(endpoint, grant);
-        list.fetch_if_due(endpoint, grant);
+    pub async fn cached_or_first(&self, endpoint: &Endpoint, auth: &Auth) -> Arc<ModelList> {
+        let list = self.entry(endpoint, auth);
+        list.fetch_if_due(endpoint, auth);
         let mut models = list.models.subscribe();
         timeout_at(list.wait_until, models.wait_for(Option::is_some)).await.ok();
         list.models.borrow().clone().unwrap_or_default()
     }
 
     /// Fetches the list now, and caches it.
-    pub async fn fresh(&self, endpoint: &Endpoint, grant: &Grant) -> Result<Arc<ModelList>, Problem> {
-        let models = Arc::new(fetch(endpoint, grant).await?);
-        self.entry(endpoint, grant).store(models.clone());
+    pub async fn fresh(&self, endpoint: &Endpoint, auth: &Auth) -> Result<Arc<ModelList>, Problem> {
+        let models = Arc::new(fetch(endpoint, auth).await?);
+        self.entry(endpoint, auth).store(models.clone());
         Ok(models)
     }
 
@@ -62,8 +62,8 @@ impl ProviderLists {
         self.0.lock().clear();
     }
 
-    fn entry(&self, endpoint: &Endpoint, grant: &Grant) -> Arc<CachedList> {
-        let key = format!("{} {} {}", endpoint.name, endpoint.url("", grant), grant.source);
+    fn entry(&self, endpoint: &Endpoint, auth: &Auth) -> Arc<CachedList> {
+        let key = format!("{} {} {}", endpoint.name, endpoint.url("", auth), auth.source);
         let new = || {
             let now = Instant::now();
             Arc::new(CachedList {
@@ -77,7 +77,7 @@ impl ProviderLists {
 }
 
 impl CachedList {
-    fn fetch_if_due(self: &Arc<Self>, endpoint: &Endpoint, grant: &Grant) {
+    fn fetch_if_due(self: &Arc<Self>, endpoint: &Endpoint, auth: &Auth) {
         let mut next_fetch = self.next_fetch.lock();
         if Instant::now() < *next_fetch {
             return;
@@ -85,9 +85,9 @@ impl CachedList {
         *next_fetch = Instant::now() + RETRY_AFTER;
         let list = self.clone();
         let endpoint = endpoint.clone();
-        let grant = grant.clone();
+        let auth = auth.clone();
         tokio::spawn(async move {
-            match fetch(&endpoint, &grant).await {
+            match fetch(&endpoint, &auth).await {
                 Ok(models) => list.store(Arc::new(models)),
                 Err(problem) => {
                     tracing::debug!("cannot fetch a model list: {problem}");
@@ -105,7 +105,7 @@ impl CachedList {
     }
 }
 
-async fn fetch(endpoint: &Endpoint, grant: &Grant) -> Result<ModelList, Problem> {
+async fn fetch(endpoint: &Endpoint, auth: &Auth) -> Result<ModelList, Problem> {
     let (path, items_field, id_field, cursor_parameter) = match endpoint.api {
         Api::Ollama => ("/api/tags", "models", "name", ""),
         Api::Gemini => ("/models", "models", "name", "pageToken"),
@@ -114,9 +114,9 @@ async fn fetch(endpoint: &Endpoint, grant: &Grant) -> Result<ModelList, Problem>
     };
     let mut models = ModelList::new();
     let mut seen_cursors = HashSet::new();
-    let mut url = endpoint.url(path, grant);
+    let mut url = endpoint.url(path, auth);
     for _ in 0..MAX_PAGES {
-        let page = endpoint.fetch(url, None, grant).await?;
+        let page = endpoint.fetch(url, None, auth).await?;
         for item in page[items_field].as_array().into_iter().flatten() {
             let Some(id) = item[id_field].as_str() else { continue };
             let id = id.strip_prefix("models/").filter(|_| endpoint.api == Api::Gemini).unwrap_or(id);
@@ -126,7 +126,7 @@ async fn fetch(endpoint: &Endpoint, grant: &Grant) -> Result<ModelList, Problem>
         let Some(cursor) = cursor.filter(|&cursor| !cursor.is_empty() && seen_cursors.insert(cursor.to_owned())) else {
             break;
         };
-        url = endpoint.url(path, grant);
+        url = endpoint.url(path, auth);
         url.query_pairs_mut().append_pair(cursor_parameter, cursor);
     }
     // Some Copilot plans mark no model at all for the picker. The marks mean nothing then.

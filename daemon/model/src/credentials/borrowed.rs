@@ -128,8 +128,8 @@ mod tests {
             let mut env: Env = serde_json::from_value(json!({"PI_CODING_AGENT_DIR": folder()})).unwrap();
             env.0.extend(own_key.map(|key| ("ZAI_API_KEY".into(), key.into())));
             let model = models.resolve("zai/glm-5.3", Default::default(), &Settings::default(), &env).await.unwrap();
-            let grant = model.credential.grant(&model.endpoint).await.unwrap();
-            assert_eq!(model.endpoint.url("/x", &grant).path(), path);
+            let auth = model.credential.auth(&model.endpoint).await.unwrap();
+            assert_eq!(model.endpoint.url("/x", &auth).path(), path);
             assert_eq!(model.facts.price.is_some(), is_priced);
         }
     }

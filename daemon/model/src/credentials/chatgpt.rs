@@ -8,9 +8,9 @@ use vantage_protocol::Problem;
 
 use super::login::{Device, auth_url, explain, failed, field, form, interval};
 use super::vault::{Login, Vault};
-use super::{Grant, Origin, expired};
+use super::{Auth, Origin, expired};
 use crate::endpoint::{self, Endpoint, join};
-use crate::failure::Fault;
+use crate::failure::RawError;
 
 /// The public id of the OAuth client that Codex signs in through.
 const CLIENT_ID: &str = "app_EMoamEEZ73f0CkXaXp7hrann";
@@ -26,8 +26,8 @@ pub(super) struct Tokens {
 }
 
 impl Tokens {
-    pub fn grant(&self) -> Grant {
-        Grant { account: self.account.clone(), expires: self.expires, ..Grant::of(self.access.clone()) }
+    pub fn auth(&self) -> Auth {
+        Auth { account: self.account.clone(), expires: self.expires, ..Auth::of(self.access.clone()) }
     }
 
     fn read(answer: &Value, earlier: Option<Self>, endpoint: &Endpoint) -> Result<Self, Problem> {
@@ -48,35 +48,35 @@ impl Tokens {
 }
 
 /// Returns the stored access token. If that has expired, or `must_renew` is set, it fetches a new one first.
-pub(super) async fn grant(vault: &Vault, endpoint: &Endpoint, must_renew: bool) -> Result<Grant, Problem> {
+pub(super) async fn auth(vault: &Vault, endpoint: &Endpoint, must_renew: bool) -> Result<Auth, Problem> {
     let Some(Login::ChatGpt(tokens)) = vault.get(&endpoint.name)? else {
         return Err(expired(endpoint, &Origin::Login));
     };
-    if !must_renew && tokens.grant().is_fresh() {
-        return Ok(tokens.grant());
+    if !must_renew && tokens.auth().is_fresh() {
+        return Ok(tokens.auth());
     }
     let body = json!({"client_id": CLIENT_ID, "grant_type": "refresh_token", "refresh_token": tokens.refresh});
     let request = endpoint.bare_request(Method::POST, join(&auth_url(endpoint, ISSUER)?, "/oauth/token"))?;
-    let answer = endpoint::json(request.json(&body)).await.map_err(|fault| match fault {
-        Fault::Refusal { status: Some(400 | 401), .. } => expired(endpoint, &Origin::Login),
-        fault => explain(fault, endpoint, &tokens.refresh),
+    let answer = endpoint::json(request.json(&body)).await.map_err(|error| match error {
+        RawError::Refusal { status: Some(400 | 401), .. } => expired(endpoint, &Origin::Login),
+        error => explain(error, endpoint, &tokens.refresh),
     })?;
     let tokens = Tokens::read(&answer, Some(tokens), endpoint)?;
     // If the user has logged out during the request, the new tokens are not stored.
     if vault.get(&endpoint.name)?.is_some() {
         vault.set(&endpoint.name, Some(Login::ChatGpt(tokens.clone())))?;
     }
-    Ok(tokens.grant())
+    Ok(tokens.auth())
 }
 
 pub(super) async fn start(endpoint: &Endpoint) -> Result<Device, Problem> {
     let issuer = auth_url(endpoint, ISSUER)?;
     let request = endpoint.bare_request(Method::POST, join(&issuer, "/api/accounts/deviceauth/usercode"))?;
-    let answer = endpoint::json(request.json(&json!({"client_id": CLIENT_ID}))).await.map_err(|fault| match fault {
-        Fault::Refusal { status: Some(404), .. } => {
+    let answer = endpoint::json(request.json(&json!({"client_id": CLIENT_ID}))).await.map_err(|error| match error {
+        RawError::Refusal { status: Some(404), .. } => {
             failed(endpoint, "device codes are off; allow them in ChatGPT's security settings")
         }
-        fault => explain(fault, endpoint, ""),
+        error => explain(error, endpoint, ""),
     })?;
     Ok(Device {
         url: join(&issuer, "/codex/device").into(),
@@ -94,8 +94,8 @@ pub(super) async fn wait(endpoint: &Endpoint, device: Device) -> Result<Login, P
         let request = endpoint.bare_request(Method::POST, join(&issuer, "/api/accounts/deviceauth/token"))?;
         match endpoint::json(request.json(&poll)).await {
             // The user has not entered the code yet.
-            Err(Fault::Refusal { status: Some(403 | 404), .. }) => {}
-            answer => break answer.map_err(|fault| explain(fault, endpoint, &device.secret))?,
+            Err(RawError::Refusal { status: Some(403 | 404), .. }) => {}
+            answer => break answer.map_err(|error| explain(error, endpoint, &device.secret))?,
         }
     };
     let code = field(&approval, "authorization_code", endpoint)?;
@@ -109,7 +109,7 @@ pub(super) async fn wait(endpoint: &Endpoint, device: Device) -> Result<Login, P
         ("redirect_uri", redirect.as_str()),
     ];
     let answer = endpoint::json(form(endpoint, join(&issuer, "/oauth/token"), &fields)?).await;
-    Ok(Login::ChatGpt(Tokens::read(&answer.map_err(|fault| explain(fault, endpoint, &code))?, None, endpoint)?))
+    Ok(Login::ChatGpt(Tokens::read(&answer.map_err(|error| explain(error, endpoint, &code))?, None, endpoint)?))
 }
 
 /// Reads a JWT's payload without verifying it. That is safe here: the token came straight from the issuer, and the

@@ -12,9 +12,9 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 /// Returns the first line that the command prints. Errors never quote the command or its output, since either may
 /// hold the key.
 pub(super) async fn run(line: &str, env: &Env, provider: &str) -> Result<String, Problem> {
-    let failed = |fault: &str| {
+    let failed = |error: &str| {
         ErrorCode::MissingKey
-            .because(format!("the key command for {provider} {fault}. Run it in a terminal to see why"))
+            .because(format!("the key command for {provider} {error}. Run it in a terminal to see why"))
     };
     let mut command = Command::new("/bin/sh");
     command.args(["-c", line]).env_clear().envs(&env.0).stdin(Stdio::null()).stderr(Stdio::null());

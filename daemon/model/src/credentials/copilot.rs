@@ -11,10 +11,10 @@ use vantage_protocol::{Env, ErrorCode, Problem, Quota};
 
 use super::login::{Device, auth_url, explain, failed, field, form, interval};
 use super::vault::Login;
-use super::{Grant, Origin, Source};
+use super::{Auth, Origin, Source};
 use crate::Models;
 use crate::endpoint::{Endpoint, join, json, web_url};
-use crate::failure::Fault;
+use crate::failure::RawError;
 
 /// The public id of the GitHub app that Copilot's editor plugins sign in through.
 const CLIENT_ID: &str = "Iv1.b507a08c87ecfe98";
@@ -60,25 +60,25 @@ impl Account {
             .ok_or_else(|| ErrorCode::KeyRefused.because("the Copilot login names no host. Log in again"))
     }
 
-    pub async fn grant(&self, endpoint: &Endpoint, origin: &Origin) -> Result<Grant, Problem> {
+    pub async fn auth(&self, endpoint: &Endpoint, origin: &Origin) -> Result<Auth, Problem> {
         let answer = self.get("/copilot_internal/v2/token", endpoint, origin).await?;
-        Ok(Grant {
+        Ok(Auth {
             base_url: answer["endpoints"]["api"].as_str().and_then(web_url),
             expires: answer["expires_at"].as_i64(),
-            ..Grant::of(field(&answer, "token", endpoint)?)
+            ..Auth::of(field(&answer, "token", endpoint)?)
         })
     }
 
     async fn get(&self, path: &str, endpoint: &Endpoint, origin: &Origin) -> Result<Value, Problem> {
         let request = endpoint.bare_request(Method::GET, join(&api_root(self.host()?), path))?.bearer_auth(&self.token);
         let request = HEADERS.iter().fold(request, |request, &(name, value)| request.header(name, value));
-        json(request).await.map_err(|fault| match fault {
-            Fault::Refusal { status: Some(401), .. } => super::expired(endpoint, origin),
-            Fault::Refusal { status: Some(403 | 404), .. } => ErrorCode::KeyRefused.because(format!(
+        json(request).await.map_err(|error| match error {
+            RawError::Refusal { status: Some(401), .. } => super::expired(endpoint, origin),
+            RawError::Refusal { status: Some(403 | 404), .. } => ErrorCode::KeyRefused.because(format!(
                 "the GitHub account from {origin} has no access to Copilot. Run `vantage login {}` with one that has",
                 endpoint.name
             )),
-            fault => explain(fault, endpoint, &self.token),
+            error => explain(error, endpoint, &self.token),
         })
     }
 }
@@ -92,7 +92,7 @@ fn api_root(host: Url) -> Url {
 pub(super) async fn start(endpoint: &Endpoint) -> Result<Device, Problem> {
     let url = join(&auth_url(endpoint, GITHUB)?, "/login/device/code");
     let request = form(endpoint, url, &[("client_id", CLIENT_ID), ("scope", "read:user")])?;
-    let answer = json(request).await.map_err(|fault| explain(fault, endpoint, ""))?;
+    let answer = json(request).await.map_err(|error| explain(error, endpoint, ""))?;
     Ok(Device {
         url: field(&answer, "verification_uri", endpoint)?,
         user_code: field(&answer, "user_code", endpoint)?,
@@ -109,7 +109,7 @@ pub(super) async fn wait(endpoint: &Endpoint, mut device: Device) -> Result<Logi
     loop {
         tokio::time::sleep(device.interval).await;
         let answer = json(form(endpoint, url.clone(), &fields)?).await;
-        let answer = answer.map_err(|fault| explain(fault, endpoint, &device.secret))?;
+        let answer = answer.map_err(|error| explain(error, endpoint, &device.secret))?;
         match answer["error"].as_str() {
             None => return Ok(Login::Copilot(Account::at(endpoint, field(&answer, "access_token", endpoint)?)?)),
             Some("authorization_pending") => {}

@@ -11,10 +11,10 @@ use vantage_config::Settings;
 use vantage_protocol::{Env, ErrorCode, LoggedOut, LoginStep, Problem};
 
 use super::vault::Login;
-use super::{Grant, Origin, chatgpt, copilot};
+use super::{Auth, Origin, chatgpt, copilot};
 use crate::Models;
 use crate::endpoint::{Endpoint, web_url};
-use crate::failure::{Failure, Fault};
+use crate::failure::{Failure, RawError};
 use crate::providers::{Kind, Row};
 
 /// How long Copilot's and ChatGPT's device codes stay valid.
@@ -100,7 +100,7 @@ async fn before_code_expires(
 fn pasted_key(endpoint: &Endpoint, key: Option<SecretString>) -> Result<Login, Problem> {
     let name = &endpoint.name;
     let key = key.as_ref().map_or("", |key| key.expose_secret().trim_start_matches('\u{feff}').trim());
-    let fault = match key {
+    let error = match key {
         _ if endpoint.row.kind == Kind::ChatGpt => format!("{name} takes no key. Log in without one"),
         "" => format!("{name} needs a key to log in with"),
         _ if !key.chars().all(|c| c.is_ascii_graphic()) => {
@@ -108,7 +108,7 @@ fn pasted_key(endpoint: &Endpoint, key: Option<SecretString>) -> Result<Login, P
         }
         _ => return Ok(Login::Key { key: key.into() }),
     };
-    Err(ErrorCode::InvalidRequest.because(fault))
+    Err(ErrorCode::InvalidRequest.because(error))
 }
 
 pub(super) fn auth_url(endpoint: &Endpoint, default: &str) -> Result<Url, Problem> {
@@ -124,8 +124,8 @@ pub(super) fn form(endpoint: &Endpoint, url: Url, fields: &[(&str, &str)]) -> Re
 }
 
 /// Explains a failed request that carried `secret`.
-pub(super) fn explain(fault: Fault, endpoint: &Endpoint, secret: &str) -> Problem {
-    Failure::of(fault, endpoint, &Grant { source: Origin::Login, ..Grant::of(secret.into()) }).problem
+pub(super) fn explain(error: RawError, endpoint: &Endpoint, secret: &str) -> Problem {
+    Failure::of(error, endpoint, &Auth { source: Origin::Login, ..Auth::of(secret.into()) }).problem
 }
 
 pub(super) fn field(answer: &Value, name: &str, endpoint: &Endpoint) -> Result<String, Problem> {

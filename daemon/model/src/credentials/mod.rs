@@ -35,9 +35,9 @@ pub(crate) struct Keyring {
 }
 
 /// A renewable key's current value. While one run fetches the key, the other runs wait for the lock.
-type Slot = Arc<tokio::sync::Mutex<Option<Grant>>>;
+type Slot = Arc<tokio::sync::Mutex<Option<Auth>>>;
 
-/// A way to get a key. `grant` gets it.
+/// A way to get a key. The method `auth` fetches the key.
 #[derive(Default)]
 pub(crate) struct Credential {
     pub origin: Origin,
@@ -58,7 +58,7 @@ pub(crate) enum Origin {
 }
 
 enum Source {
-    Fixed(Grant),
+    Fixed(Auth),
     Command { line: String, env: Env },
     Copilot(copilot::Account),
     ChatGpt(Arc<Vault>),
@@ -66,13 +66,13 @@ enum Source {
 
 impl Default for Source {
     fn default() -> Self {
-        Self::Fixed(Grant::default())
+        Self::Fixed(Auth::default())
     }
 }
 
 /// The key and the account details that go with a request.
 #[derive(Clone, Default)]
-pub(crate) struct Grant {
+pub(crate) struct Auth {
     pub key: Option<SecretString>,
     pub source: Origin,
     /// The host that serves this account.
@@ -97,7 +97,7 @@ impl Keyring {
         let (origin, login) = self.find(endpoint, given, settings)?;
         let mut identity = DefaultHasher::new();
         let source = match (login, endpoint.row.kind) {
-            (None, _) => Source::Fixed(Grant::default()),
+            (None, _) => Source::Fixed(Auth::default()),
             (Some(Login::Command { line }), _) => {
                 let mut env = Env::clone(&endpoint.env);
                 key_variables(settings).for_each(|name| drop(env.0.remove(name)));
@@ -105,10 +105,10 @@ impl Keyring {
                 Source::Command { line, env }
             }
             (Some(Login::Key { key }), Kind::Copilot) => Source::Copilot(copilot::Account::at(endpoint, key)?),
-            (Some(Login::Key { key }), _) => Source::Fixed(Grant::of(key)),
+            (Some(Login::Key { key }), _) => Source::Fixed(Auth::of(key)),
             (Some(Login::Copilot(account)), _) => Source::Copilot(account),
             (Some(Login::ChatGpt(_)), _) if matches!(origin, Origin::Login) => Source::ChatGpt(self.vault.clone()),
-            (Some(Login::ChatGpt(tokens)), _) => Source::Fixed(tokens.grant()),
+            (Some(Login::ChatGpt(tokens)), _) => Source::Fixed(tokens.auth()),
         };
         if let Source::Copilot(account) = &source {
             account.hash(&mut identity);
@@ -178,36 +178,37 @@ impl Credential {
 
     /// Returns an error if the key has expired and Vantage cannot renew it.
     pub fn expiry_problem(&self, endpoint: &Endpoint) -> Option<Problem> {
-        matches!(&self.source, Source::Fixed(grant) if !grant.is_fresh()).then(|| expired(endpoint, &self.origin))
+        matches!(&self.source, Source::Fixed(auth) if !auth.is_fresh()).then(|| expired(endpoint, &self.origin))
     }
 
-    pub async fn grant(&self, endpoint: &Endpoint) -> Result<Grant, Problem> {
+    pub async fn auth(&self, endpoint: &Endpoint) -> Result<Auth, Problem> {
         let mut slot = self.slot.clone().lock_owned().await;
-        let grant = match (slot.clone().filter(Grant::is_fresh), &self.source) {
-            (Some(grant), _) => grant,
-            (None, Source::Fixed(grant)) if grant.is_fresh() => grant.clone(),
+        let auth = match (slot.clone().filter(Auth::is_fresh), &self.source) {
+            (Some(auth), _) => auth,
+            (None, Source::Fixed(auth)) if auth.is_fresh() => auth.clone(),
             (None, Source::Fixed(_)) => return Err(expired(endpoint, &self.origin)),
             (None, Source::Command { line, env }) => {
-                slot.insert(Grant::of(command::run(line, env, &endpoint.name).await?)).clone()
+                slot.insert(Auth::of(command::run(line, env, &endpoint.name).await?)).clone()
             }
-            (None, Source::Copilot(account)) => slot.insert(account.grant(endpoint, &self.origin).await?).clone(),
+            (None, Source::Copilot(account)) => slot.insert(account.auth(endpoint, &self.origin).await?).clone(),
             (None, Source::ChatGpt(vault)) => {
                 // A refresh token works once. The renewal is a task, so that a cancelled run cannot lose the new token.
-                let (vault, endpoint) = (vault.clone(), endpoint.clone());
+                let vault = vault.clone();
+                let endpoint = endpoint.clone();
                 let renewal = tokio::spawn(async move {
-                    let grant = chatgpt::grant(&vault, &endpoint, slot.is_some()).await?;
-                    Ok::<_, Problem>(slot.insert(grant).clone())
+                    let auth = chatgpt::auth(&vault, &endpoint, slot.is_some()).await?;
+                    Ok::<_, Problem>(slot.insert(auth).clone())
                 });
                 renewal.await.map_err(|error| ErrorCode::Internal.because(error.to_string()))??
             }
         };
         let borrowed_url = matches!(self.origin, Origin::Borrowed(_)).then(|| borrowed::base_url(endpoint)).flatten();
-        Ok(Grant { source: self.origin.clone(), base_url: grant.base_url.or(borrowed_url), ..grant })
+        Ok(Auth { source: self.origin.clone(), base_url: auth.base_url.or(borrowed_url), ..auth })
     }
 
     /// Marks a refused key as expired. Returns whether a new key can be fetched.
-    pub async fn expire(&self, refused: &Grant) -> bool {
-        let exposed = |grant: &Grant| grant.key.as_ref().map(|key| key.expose_secret().to_owned());
+    pub async fn expire(&self, refused: &Auth) -> bool {
+        let exposed = |auth: &Auth| auth.key.as_ref().map(|key| key.expose_secret().to_owned());
         if let Some(current) = self.slot.lock().await.as_mut().filter(|current| exposed(current) == exposed(refused)) {
             current.expires = Some(0);
         }
@@ -215,7 +216,7 @@ impl Credential {
     }
 }
 
-impl Grant {
+impl Auth {
     fn of(key: String) -> Self {
         Self { key: Some(key.into()), ..Self::default() }
     }

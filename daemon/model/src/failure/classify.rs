@@ -74,7 +74,7 @@ const NO_MODEL: &[&str] = &[
     "supported api model names",
     "access to model",
 ];
-/// An error inside a stream has no status. With one of these codes, the fault is in the request.
+/// An error inside a stream has no status. With one of these codes, the request itself is wrong.
 const BAD_REQUEST: &[&str] = &[
     "invalid_request",
     "invalid_argument",

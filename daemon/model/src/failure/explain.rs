@@ -1,4 +1,4 @@
-//! Turns a `Fault` into a message that names the cause and a remedy.
+//! Turns a `RawError` into a message that names the cause and a remedy.
 
 use std::time::Duration;
 
@@ -9,8 +9,8 @@ use vantage_protocol::Problem;
 use super::classify::classify;
 use super::envelope::message;
 use super::redact::quote;
-use super::{Fault, root_cause, wait};
-use crate::credentials::Grant;
+use super::{RawError, root_cause, wait};
+use crate::credentials::Auth;
 use crate::endpoint::Endpoint;
 use crate::network::is_local;
 
@@ -22,34 +22,35 @@ pub(crate) struct Failure {
     pub wait: Option<Duration>,
 }
 
-impl Fault {
+impl RawError {
     /// Returns the provider's own message, without secrets.
-    pub fn said(&self, endpoint: &Endpoint, grant: &Grant) -> String {
+    pub fn provider_message(&self, endpoint: &Endpoint, auth: &Auth) -> String {
         let Self::Refusal { body, .. } = self else { return String::new() };
-        quote(&message(body), endpoint, grant).trim_end_matches('.').into()
+        quote(&message(body), endpoint, auth).trim_end_matches('.').into()
     }
 }
 
 impl Failure {
-    pub fn of(fault: Fault, endpoint: &Endpoint, grant: &Grant) -> Self {
+    pub fn of(error: RawError, endpoint: &Endpoint, auth: &Auth) -> Self {
         let name = &endpoint.name;
-        let quote = |text: &str| quote(text, endpoint, grant);
+        let quote = |text: &str| quote(text, endpoint, auth);
         let check_url = format!("Check `providers.{name}.base_url`");
-        let (code, transient, detail) = match fault {
-            Fault::Known(problem) => return Self { problem, transient: false, wait: None },
-            Fault::Refusal { status, ref body, wait, hopeless } => {
+        let (code, transient, detail) = match error {
+            RawError::Known(problem) => return Self { problem, transient: false, wait: None },
+            RawError::Refusal { status, ref body, wait, is_permanent } => {
                 let (code, transient) = classify(status, body);
                 let wait = wait.or_else(|| wait::from_body(body).filter(|_| transient));
-                let (cause, remedy) = advice(code, status, endpoint, grant);
+                let (cause, remedy) = advice(code, status, endpoint, auth);
                 let status = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
-                let said = fault.said(endpoint, grant);
-                let said = if said.is_empty() { said } else { format!(": {said}") };
-                let problem = code.because(format!("{name} {cause}{status}{said}. {remedy}"));
-                return Self { problem, transient: transient && !hopeless, wait };
+                let message = error.provider_message(endpoint, auth);
+                let message = if message.is_empty() { message } else { format!(": {message}") };
+                let problem = code.because(format!("{name} {cause}{status}{message}. {remedy}"));
+                return Self { problem, transient: transient && !is_permanent, wait };
             }
-            Fault::Unreachable(error) => {
+            RawError::Unreachable(error) => {
                 let url = error.url().unwrap_or(&endpoint.base_url);
-                let (origin, cause) = (url.origin().ascii_serialization(), quote(&root_cause(&error)));
+                let origin = url.origin().ascii_serialization();
+                let cause = quote(&root_cause(&error));
                 let (transient, remedy) = if cause.contains("certificate") {
                     (false, format!("To trust a private CA, set `providers.{name}.ca_file`"))
                 } else if error.is_connect() && is_local(url) {
@@ -59,17 +60,19 @@ impl Failure {
                 };
                 (ProviderUnreachable, transient, format!("cannot reach {name} at {origin}: {cause}. {remedy}"))
             }
-            Fault::NotAnApi => (
+            RawError::WrongFormat => (
                 ProviderError,
                 false,
                 format!("{name} sent an answer that is not in the expected API format. {check_url}"),
             ),
-            Fault::Cut => (StreamCut, true, format!("{name} closed the connection before it had finished. Try again")),
-            Fault::Silent(limit) => {
+            RawError::Cut => {
+                (StreamCut, true, format!("{name} closed the connection before it had finished. Try again"))
+            }
+            RawError::IdleTimeout(limit) => {
                 let remedy = format!("If it is only slow, raise `providers.{name}.idle_timeout`");
                 (StreamCut, true, format!("{name} sent nothing for {} seconds. {remedy}", limit.as_secs_f64()))
             }
-            Fault::Filtered(reason) => {
+            RawError::Filtered(reason) => {
                 let detail = format!(
                     "the content filter of {name} stopped the answer ({}). Rephrase the prompt",
                     quote(&reason)
@@ -81,15 +84,15 @@ impl Failure {
     }
 }
 
-fn advice(code: ErrorCode, status: Option<u16>, endpoint: &Endpoint, grant: &Grant) -> (&'static str, String) {
+fn advice(code: ErrorCode, status: Option<u16>, endpoint: &Endpoint, auth: &Auth) -> (&'static str, String) {
     let name = &endpoint.name;
     match (code, status) {
-        (KeyRefused, _) if grant.key.is_none() => {
+        (KeyRefused, _) if auth.key.is_none() => {
             ("wants a key", format!("Set `providers.{name}.api_key_env`, or run `vantage login {name}`"))
         }
         (KeyRefused, _) => (
             "refused the key",
-            format!("It came from {}; replace it there, or run `vantage login {name}`", grant.source),
+            format!("It came from {}; replace it there, or run `vantage login {name}`", auth.source),
         ),
         (NoCredit, _) => (
             "says that the credit or quota is used up",

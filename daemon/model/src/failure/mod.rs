@@ -17,27 +17,27 @@ pub(crate) use self::explain::Failure;
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
 /// An error as it was received. It may hold secrets, so only a `Failure` made from it is shown.
-pub(crate) enum Fault {
+pub(crate) enum RawError {
     /// An error from the provider. An error inside a stream has no status.
     Refusal {
         status: Option<u16>,
         body: String,
         wait: Option<Duration>,
         /// The provider says that the same request will fail again.
-        hopeless: bool,
+        is_permanent: bool,
     },
     Unreachable(reqwest::Error),
     /// The answer is not in the expected wire format.
-    NotAnApi,
+    WrongFormat,
     /// The connection closed before the answer had ended.
     Cut,
     /// The provider sent nothing for this long.
-    Silent(Duration),
+    IdleTimeout(Duration),
     Filtered(String),
     Known(Problem),
 }
 
-impl Fault {
+impl RawError {
     pub async fn refusal(mut response: reqwest::Response) -> Self {
         let mut body = Vec::new();
         while body.len() < MAX_BODY_BYTES
@@ -47,22 +47,22 @@ impl Fault {
         }
         let body = String::from_utf8_lossy(&body).into_owned();
         let wait = wait::from_headers(response.headers());
-        let hopeless = response.headers().get("x-should-retry").is_some_and(|advice| advice == "false");
-        Self::Refusal { status: Some(response.status().as_u16()), body, wait, hopeless }
+        let is_permanent = response.headers().get("x-should-retry").is_some_and(|advice| advice == "false");
+        Self::Refusal { status: Some(response.status().as_u16()), body, wait, is_permanent }
     }
 
     pub fn in_stream(body: impl Into<String>) -> Self {
-        Self::Refusal { status: None, body: body.into(), wait: None, hopeless: false }
+        Self::Refusal { status: None, body: body.into(), wait: None, is_permanent: false }
     }
 }
 
-impl From<reqwest::Error> for Fault {
+impl From<reqwest::Error> for RawError {
     fn from(error: reqwest::Error) -> Self {
         Self::Unreachable(error)
     }
 }
 
-impl From<Problem> for Fault {
+impl From<Problem> for RawError {
     fn from(problem: Problem) -> Self {
         Self::Known(problem)
     }

@@ -11,7 +11,7 @@ use super::ending::{self, Ending};
 use super::think_tags::{Sink, ThinkTags};
 use super::usage::Reports;
 use super::{Attempt, arguments, history};
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::{Model, Update};
 
 const CUT_BY_LIMIT: &str = "the output limit cut the arguments short";
@@ -174,8 +174,8 @@ impl Answer {
         Some(Update::Reported { usage: usage?, cost })
     }
 
-    pub fn ending(&self, model: &Model) -> Result<Ending, Fault> {
-        let reason = self.finish_reason.as_deref().ok_or(Fault::Cut)?;
+    pub fn ending(&self, model: &Model) -> Result<Ending, RawError> {
+        let reason = self.finish_reason.as_deref().ok_or(RawError::Cut)?;
         let refusal = self.refusal.trim();
         if refusal.is_empty() {
             return ending::of(reason);

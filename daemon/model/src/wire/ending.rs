@@ -2,16 +2,16 @@
 
 use vantage_protocol::Stop;
 
-use crate::failure::Fault;
+use crate::failure::RawError;
 
 pub(super) enum Ending {
     Complete(Stop),
     /// A filter or the model refused to go on. The text so far is kept, and the run fails.
-    Blocked(Fault),
+    Blocked(RawError),
 }
 
 /// An unknown reason is a normal end, unless it has one of the words with which servers say that they gave up.
-pub(super) fn of(reason: &str) -> Result<Ending, Fault> {
+pub(super) fn of(reason: &str) -> Result<Ending, RawError> {
     const LENGTH: &[&str] = &["length", "max_tokens", "max_output_tokens", "continuation"];
     const FILTERED: &[&str] = &[
         "content_filter",
@@ -32,15 +32,15 @@ pub(super) fn of(reason: &str) -> Result<Ending, Fault> {
     let has = |words: &[&str]| words.iter().any(|word| lowercase.contains(word));
     let body = || format!("the answer ended with `{reason}`");
     if has(&["context_window_exceeded"]) {
-        Err(Fault::in_stream("the answer filled the context window"))
+        Err(RawError::in_stream("the answer filled the context window"))
     } else if has(LENGTH) {
         Ok(Ending::Complete(Stop::Length))
     } else if has(FILTERED) {
-        Ok(Ending::Blocked(Fault::Filtered(reason.into())))
+        Ok(Ending::Blocked(RawError::Filtered(reason.into())))
     } else if has(WORTH_RETRYING) {
-        Err(Fault::in_stream(body()))
+        Err(RawError::in_stream(body()))
     } else if has(HOPELESS) {
-        Err(Fault::Refusal { status: None, body: body(), wait: None, hopeless: true })
+        Err(RawError::Refusal { status: None, body: body(), wait: None, is_permanent: true })
     } else {
         Ok(Ending::Complete(Stop::Finished))
     }

@@ -3,12 +3,12 @@
 use memchr::memchr2;
 use serde_json::json;
 
-use crate::failure::Fault;
+use crate::failure::RawError;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Receives each frame. An error stops the framer.
-type OnFrame<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Fault>;
+type OnFrame<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), RawError>;
 
 #[derive(Default)]
 pub(super) struct Framer {
@@ -29,7 +29,7 @@ impl Framer {
         Self { by_line, ..Self::default() }
     }
 
-    pub fn push(&mut self, mut bytes: &[u8], on_frame: OnFrame) -> Result<(), Fault> {
+    pub fn push(&mut self, mut bytes: &[u8], on_frame: OnFrame) -> Result<(), RawError> {
         while let Some(&first) = bytes.first() {
             if std::mem::take(&mut self.after_return) && first == b'\n' {
                 bytes = &bytes[1..];
@@ -53,7 +53,7 @@ impl Framer {
     }
 
     /// Passes on what is left when the body ends.
-    pub fn finish(&mut self, on_frame: OnFrame) -> Result<(), Fault> {
+    pub fn finish(&mut self, on_frame: OnFrame) -> Result<(), RawError> {
         self.push(b"\r\n\n", on_frame)?;
         if self.document.is_empty() { Ok(()) } else { on_frame(&self.document) }
     }
@@ -63,7 +63,7 @@ impl Framer {
         self.partial_line.len() + self.event_data.len() + self.document.len()
     }
 
-    fn line(&mut self, line: &[u8], on_frame: OnFrame) -> Result<(), Fault> {
+    fn line(&mut self, line: &[u8], on_frame: OnFrame) -> Result<(), RawError> {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         if self.by_line {
             return on_frame(line);
@@ -86,7 +86,7 @@ impl Framer {
         Ok(())
     }
 
-    fn end_event(&mut self, on_frame: OnFrame) -> Result<(), Fault> {
+    fn end_event(&mut self, on_frame: OnFrame) -> Result<(), RawError> {
         let result = match std::mem::take(&mut self.event_is_error) {
             _ if self.event_data.is_empty() => Ok(()),
             true => on_frame(&error_frame(&self.event_data)),

@@ -10,7 +10,7 @@ use vantage_protocol::ErrorCode;
 
 use super::answer::Answer;
 use super::framer::Framer;
-use crate::failure::Fault;
+use crate::failure::RawError;
 
 const MAX_FRAME_BYTES: usize = 64 << 20;
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
@@ -18,7 +18,7 @@ const MAX_RESPONSE_BYTES: usize = 256 << 20;
 /// Reads the responses of one wire format.
 pub(super) trait Decoder: Send {
     /// Reads one frame, which is a JSON object.
-    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, Fault>;
+    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, RawError>;
 
     /// Adds to the answer what the decoder still holds when the response ends.
     fn close(&mut self, answer: &mut Answer);
@@ -27,7 +27,7 @@ pub(super) trait Decoder: Send {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Flow {
     More,
-    /// That frame was the last one, even if the server keeps the connection open.
+    /// The response has ended, even if the server keeps the connection open.
     Done,
 }
 
@@ -45,27 +45,27 @@ struct Frames {
 }
 
 /// Parses a frame into the struct of its format.
-pub(super) fn parse<'a, T: Deserialize<'a>>(frame: &'a str) -> Result<T, Fault> {
+pub(super) fn parse<'a, T: Deserialize<'a>>(frame: &'a str) -> Result<T, RawError> {
     serde_json::from_str(frame).or_else(|error| {
         check_for_error(frame)?;
-        Err(Fault::in_stream(format!("a part of the answer cannot be read: {error}")))
+        Err(RawError::in_stream(format!("a part of the answer cannot be read: {error}")))
     })
 }
 
 /// Fails if the frame is an error in any of the forms that servers use. It parses the frame again, so a decoder calls
 /// it only for a frame that has an `error` field or none of the usual fields.
-pub(super) fn check_for_error(frame: &str) -> Result<(), Fault> {
+pub(super) fn check_for_error(frame: &str) -> Result<(), RawError> {
     let Ok(frame) = serde_json::from_str::<Value>(frame) else { return Ok(()) };
     for error in [&frame["error"], &frame["choices"][0]["error"], &frame["response"]["error"]] {
         match error {
-            Value::String(text) if !text.is_empty() => return Err(Fault::in_stream(text)),
-            Value::Object(fields) if !fields.is_empty() => return Err(Fault::in_stream(error.to_string())),
+            Value::String(text) if !text.is_empty() => return Err(RawError::in_stream(text)),
+            Value::Object(fields) if !fields.is_empty() => return Err(RawError::in_stream(error.to_string())),
             _ => {}
         }
     }
     let is_error = frame["object"] == "error" || frame["type"] == "error";
     if is_error || (frame["msg"].is_string() && frame["choices"].is_null()) {
-        return Err(Fault::in_stream(frame.to_string()));
+        return Err(RawError::in_stream(frame.to_string()));
     }
     Ok(())
 }
@@ -76,7 +76,7 @@ impl FrameReader {
         Self { framer: Framer::new(api == Api::Ollama), received: 0, frames }
     }
 
-    pub fn push(&mut self, bytes: &[u8], answer: &mut Answer) -> Result<(), Fault> {
+    pub fn push(&mut self, bytes: &[u8], answer: &mut Answer) -> Result<(), RawError> {
         self.received += bytes.len();
         if self.received > MAX_RESPONSE_BYTES {
             let limit = MAX_RESPONSE_BYTES >> 20;
@@ -84,13 +84,13 @@ impl FrameReader {
             return Err(ErrorCode::OutputLimit.because(detail).into());
         }
         if self.framer.pending() > MAX_FRAME_BYTES {
-            return Err(Fault::NotAnApi);
+            return Err(RawError::WrongFormat);
         }
         self.framer.push(bytes, &mut |frame| self.frames.read(frame, answer))
     }
 
     /// Reads what is left when the body ends.
-    pub fn finish(&mut self, answer: &mut Answer) -> Result<(), Fault> {
+    pub fn finish(&mut self, answer: &mut Answer) -> Result<(), RawError> {
         self.framer.finish(&mut |frame| self.frames.read(frame, answer))
     }
 
@@ -104,7 +104,7 @@ impl FrameReader {
 }
 
 impl Frames {
-    fn read(&mut self, frame: &[u8], answer: &mut Answer) -> Result<(), Fault> {
+    fn read(&mut self, frame: &[u8], answer: &mut Answer) -> Result<(), RawError> {
         if self.flow == Flow::Done {
             return Ok(());
         }

@@ -13,7 +13,7 @@ use vantage_protocol::{AssistantMessage, Block, EntryBody, EntryId, Media, ToolC
 
 use super::tools::legal_name;
 use super::{Attempt, media};
-use crate::habits::Learned;
+use crate::quirks::Learned;
 
 pub(super) enum Message<'a> {
     User(Vec<Content<'a>>),

@@ -37,9 +37,9 @@ use self::frames::{Decoder, FrameReader};
 pub(crate) use self::media::{of as media_of, unreadable_kind};
 pub(crate) use self::parameters::Parameters;
 pub(crate) use self::tools::Tool;
-use crate::credentials::Grant;
-use crate::failure::Fault;
-use crate::habits::Habits;
+use crate::credentials::Auth;
+use crate::failure::RawError;
+use crate::quirks::Quirks;
 use crate::{Model, Request, Update};
 
 /// How often Gemini is asked to continue one answer. After that, the answer counts as cut by the output limit.
@@ -52,13 +52,13 @@ pub(crate) struct Attempt<'a> {
     /// The tools of `request` that this model is offered.
     pub tools: &'a [Arc<Tool>],
     pub parameters: &'a Parameters,
-    pub habits: &'a Habits,
-    pub grant: &'a Grant,
+    pub quirks: &'a Quirks,
+    pub auth: &'a Auth,
 }
 
 impl Attempt<'_> {
-    /// Yields deltas, and then either `Done` or a fault. Usage that was reported before a fault is yielded first.
-    pub fn run(self) -> impl Stream<Item = Result<Update, Fault>> {
+    /// Yields deltas, and then either `Done` or an error. Usage that was reported before an error is yielded first.
+    pub fn run(self) -> impl Stream<Item = Result<Update, RawError>> {
         async_stream::try_stream! {
             let mut answer = Answer::default();
             let mut continuation = None;
@@ -69,8 +69,8 @@ impl Attempt<'_> {
                 }
                 let mut response = match transport::send(&self, self.body(continuation.as_deref())).await {
                     Ok(response) => response,
-                    Err(fault) => {
-                        outcome = Err(fault);
+                    Err(error) => {
+                        outcome = Err(error);
                         break;
                     }
                 };
@@ -81,7 +81,7 @@ impl Attempt<'_> {
                         Ok(Some(bytes)) => reader.push(&bytes, &mut answer),
                         Ok(None) => break reader.finish(&mut answer),
                         Err(_) if answer.has_ended() => break Ok(()),
-                        Err(fault) => break Err(fault),
+                        Err(error) => break Err(error),
                     };
                     if !has_reported && let Some(report) = answer.early_usage(self.model) {
                         has_reported = true;
@@ -109,7 +109,7 @@ impl Attempt<'_> {
             if continuation.is_some() {
                 answer.end("length");
             }
-            let outcome = outcome.or_else(|fault| chat::rejected_call::recover(fault, &mut answer, &self));
+            let outcome = outcome.or_else(|error| chat::rejected_call::recover(error, &mut answer, &self));
             let ending = outcome.and_then(|()| answer.ending(self.model));
             answer.flush_text(matches!(ending, Ok(Ending::Complete(Stop::Finished))));
             for update in answer.take_deltas() {
@@ -123,15 +123,15 @@ impl Attempt<'_> {
                     }
                     yield Update::Done(message);
                 }
-                Ok(Ending::Blocked(fault)) => {
+                Ok(Ending::Blocked(error)) => {
                     yield Update::Cut(answer.into_message(Stop::Cut, &self));
-                    Err(fault)?;
+                    Err(error)?;
                 }
-                Err(fault) => {
+                Err(error) => {
                     if let Some(spent) = answer.take_spending(self.model) {
                         yield spent;
                     }
-                    Err(fault)?;
+                    Err(error)?;
                 }
             }
         }

@@ -5,8 +5,8 @@ use vantage_config::{Api, Options};
 
 use super::{anthropic, chat, gemini, ollama, responses};
 use crate::facts::{Temperature, ThinkingStyle};
-use crate::habits::Habits;
 use crate::options::{Reasoning, merge};
+use crate::quirks::Quirks;
 use crate::{Model, Request};
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub(crate) struct Parameters {
 pub(super) struct Choices<'a> {
     pub model: &'a Model,
     pub session: &'a str,
-    pub habits: &'a Habits,
+    pub quirks: &'a Quirks,
     pub has_tools: bool,
     pub reasoning: Option<Reasoning>,
     /// The model will think, whether or not the user asked for that.
@@ -33,7 +33,7 @@ pub(super) struct Choices<'a> {
 }
 
 impl Parameters {
-    pub fn new(model: &Model, request: Request, habits: &Habits) -> Self {
+    pub fn new(model: &Model, request: Request, quirks: &Quirks) -> Self {
         let mut parameters = Self::default();
         let reasoning = parameters.choose_reasoning(model);
         let thinks = reasoning.map_or(model.facts.thinks_by_default, |reasoning| reasoning != Reasoning::Off);
@@ -42,7 +42,7 @@ impl Parameters {
         merge(&mut passed_through, model.tuning.rest.clone());
         let session = request.session.as_str();
         let has_tools = !request.tools.is_empty();
-        let choices = Choices { model, session, habits, has_tools, reasoning, thinks, temperature, passed_through };
+        let choices = Choices { model, session, quirks, has_tools, reasoning, thinks, temperature, passed_through };
         match model.endpoint.api {
             Api::OpenaiChat => chat::request::add_parameters(choices, &mut parameters),
             Api::OpenaiResponses => responses::request::add_parameters(choices, &mut parameters),
@@ -50,7 +50,7 @@ impl Parameters {
             Api::Gemini => gemini::request::add_parameters(choices, &mut parameters),
             Api::Ollama => ollama::request::add_parameters(choices, &mut parameters),
         }
-        habits.remove_refused(&mut parameters);
+        quirks.remove_refused(&mut parameters);
         parameters
     }
 

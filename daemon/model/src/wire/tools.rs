@@ -42,7 +42,7 @@ impl Tool {
     pub fn is_free_text(&self, attempt: &Attempt) -> bool {
         let model = attempt.model;
         let model_takes_it = model.endpoint.api == Api::OpenaiResponses && model.facts.free_text_tools;
-        self.spec.free_text && model_takes_it && !attempt.habits.refuses("custom")
+        self.spec.free_text && model_takes_it && !attempt.quirks.refuses("custom")
     }
 
     pub(super) fn as_function(&self) -> FunctionTool<'_> {

@@ -10,7 +10,7 @@ use vantage_config::Api;
 use vantage_protocol::EntryBody;
 
 use super::{Attempt, anthropic, media};
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::providers::Kind;
 
 /// The end of the body follows the last frame at once, unless the server means to hold the stream open.
@@ -23,7 +23,7 @@ pub(super) struct Response {
     silence: Pin<Box<Sleep>>,
 }
 
-pub(super) async fn send(attempt: &Attempt<'_>, body: Vec<u8>) -> Result<Response, Fault> {
+pub(super) async fn send(attempt: &Attempt<'_>, body: Vec<u8>) -> Result<Response, RawError> {
     let endpoint = &attempt.model.endpoint;
     let path = match endpoint.api {
         Api::OpenaiChat => "/chat/completions",
@@ -32,36 +32,36 @@ pub(super) async fn send(attempt: &Attempt<'_>, body: Vec<u8>) -> Result<Respons
         Api::Gemini => &format!("/models/{}:streamGenerateContent", attempt.model.id),
         Api::Ollama => "/api/chat",
     };
-    let mut url = endpoint.url(path, attempt.grant);
+    let mut url = endpoint.url(path, attempt.auth);
     if endpoint.api == Api::Gemini {
         url.query_pairs_mut().append_pair("alt", "sse");
     }
-    let mut request = endpoint.request(Method::POST, url, attempt.grant, headers(attempt))?.body(body);
+    let mut request = endpoint.request(Method::POST, url, attempt.auth, headers(attempt))?.body(body);
     // These are added to any betas in the user's own headers.
     if let Some(betas) = anthropic::request::betas(attempt) {
         request = request.header("anthropic-beta", betas);
     }
     let answer = async {
         let response = request.send().await?;
-        if response.status().is_success() { Ok(response) } else { Err(Fault::refusal(response).await) }
+        if response.status().is_success() { Ok(response) } else { Err(RawError::refusal(response).await) }
     };
     let idle_timeout = attempt.model.idle_timeout;
-    let body = timeout(idle_timeout, answer).await.map_err(|_| Fault::Silent(idle_timeout))??;
+    let body = timeout(idle_timeout, answer).await.map_err(|_| RawError::IdleTimeout(idle_timeout))??;
     if body.headers().get("content-type").is_some_and(|it| it.as_bytes().starts_with(b"text/html")) {
-        return Err(Fault::NotAnApi);
+        return Err(RawError::WrongFormat);
     }
     Ok(Response { body, idle_timeout, silence: Box::pin(sleep(idle_timeout)) })
 }
 
 impl Response {
-    pub async fn chunk(&mut self) -> Result<Option<impl Deref<Target = [u8]> + use<>>, Fault> {
+    pub async fn chunk(&mut self) -> Result<Option<impl Deref<Target = [u8]> + use<>>, RawError> {
         if let Some(deadline) = Instant::now().checked_add(self.idle_timeout) {
             self.silence.as_mut().reset(deadline);
         }
         tokio::select! {
             biased;
-            chunk = self.body.chunk() => chunk.map_err(|_| Fault::Cut),
-            () = &mut self.silence => Err(Fault::Silent(self.idle_timeout)),
+            chunk = self.body.chunk() => chunk.map_err(|_| RawError::Cut),
+            () = &mut self.silence => Err(RawError::IdleTimeout(self.idle_timeout)),
         }
     }
 

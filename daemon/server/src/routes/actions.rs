@@ -1,4 +1,6 @@
-//! What a prompt can name. The routes are POSTs, since each needs the client's settings.
+//! Actions, and the other words that a prompt can use.
+//!
+//! These routes use POST, because each needs the client's settings.
 
 use std::path::PathBuf;
 
@@ -19,20 +21,20 @@ pub fn routes() -> Routes {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct ForSession {
-    /// The conversation that the prompt is for. Its workspace outranks the body's.
+    /// The conversation that the prompt is for. Its workspace is used instead of the one in the body.
     #[param(value_type = Option<String>)]
     session: Option<SessionId>,
 }
 
 /// List the actions
 #[utoipa::path(post, path = "/v1/actions", tag = "actions", params(ForSession), request_body = Check,
-    responses((status = 200, description = "Built in, the project's and the user's", body = ActionList)))]
+    responses((status = 200, description = "The built-in actions, the project's actions and the user's actions", body = ActionList)))]
 async fn list_actions(
     agent: Daemon,
     Query(ForSession { session }): Query<ForSession>,
     Body(mut client): Body<Check>,
 ) -> Result<Json<ActionList>> {
-    let root = settle(&agent, session.as_ref(), &mut client).await?;
+    let root = resolve_workspace(&agent, session.as_ref(), &mut client).await?;
     Ok(Json(vantage_commands::actions::list(&agent, &root, session.as_ref(), client.setup).await?))
 }
 
@@ -46,24 +48,24 @@ async fn choose_action(
     Query(ForSession { session }): Query<ForSession>,
     Body(mut query): Body<ActionQuery>,
 ) -> Result<Json<ActionChoice>> {
-    let root = settle(&agent, session.as_ref(), &mut query.client).await?;
+    let root = resolve_workspace(&agent, session.as_ref(), &mut query.client).await?;
     Ok(Json(vantage_commands::actions::choose_for_client(&agent, &root, session.as_ref(), query).await?))
 }
 
 /// List every `/name` and `@{group}`
 #[utoipa::path(post, path = "/v1/prompt-words", tag = "actions", params(ForSession), request_body = Check,
-    responses((status = 200, description = "For completion", body = PromptWords)))]
+    responses((status = 200, description = "The words that a client can complete in a prompt", body = PromptWords)))]
 async fn list_prompt_words(
     agent: Daemon,
     Query(ForSession { session }): Query<ForSession>,
     Body(mut client): Body<Check>,
 ) -> Result<Json<PromptWords>> {
-    let root = settle(&agent, session.as_ref(), &mut client).await?;
+    let root = resolve_workspace(&agent, session.as_ref(), &mut client).await?;
     Ok(Json(vantage_commands::actions::words(&agent, root, session.as_ref(), client.setup, client.env).await?))
 }
 
-/// Gives the workspace, and lays the session's model over the client's.
-async fn settle(agent: &Daemon, session: Option<&SessionId>, client: &mut Check) -> Result<PathBuf> {
+/// Returns the workspace's root. If the session has a model, that model replaces the one in the client's settings.
+async fn resolve_workspace(agent: &Daemon, session: Option<&SessionId>, client: &mut Check) -> Result<PathBuf> {
     if let Some(id) = session {
         let session = agent.sessions.get(id).await?;
         client.setup.extend(session.model.map(|model| ("model".into(), model.into())));

@@ -1,4 +1,4 @@
-//! What waits for the user.
+//! Approvals, and the stream of everything that waits for the user.
 
 use axum::Json;
 use axum::response::Response;
@@ -16,16 +16,16 @@ pub fn routes() -> Routes {
 
 /// List the tool calls that wait for an answer
 #[utoipa::path(get, path = "/v1/approvals", tag = "approvals",
-    responses((status = 200, description = "Those of every session", body = Approvals)))]
+    responses((status = 200, description = "The pending approvals of all sessions", body = Approvals)))]
 async fn list_approvals(agent: Daemon) -> Json<Approvals> {
     Json(Approvals { items: agent.approvals.list() })
 }
 
-/// Answer one
+/// Answer an approval
 ///
-/// The first answer wins, and a later one gets `not_found`.
+/// Only the first answer counts. A later answer gets the error `not_found`.
 #[utoipa::path(post, path = "/v1/approvals/{id}", tag = "approvals", params(("id" = String, Path)), request_body = Answer,
-    responses((status = 200, description = "Those that still wait", body = Approvals)))]
+    responses((status = 200, description = "The approvals that are still pending", body = Approvals)))]
 async fn answer(agent: Daemon, Path(id): Path<ApprovalId>, Body(answer): Body<Answer>) -> Result<Json<Approvals>> {
     agent.approvals.answer(&id, answer)?;
     Ok(list_approvals(agent).await)

@@ -1,4 +1,4 @@
-//! Copying the database.
+//! Backups of the database.
 
 use std::path::{Path, PathBuf};
 
@@ -15,18 +15,20 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(back_up))
 }
 
-/// Copy the database
+/// Back up the database
 ///
-/// The copy is of one moment, and runs go on meanwhile. It never replaces a file, and no later delete reaches it.
+/// The backup is a consistent snapshot, and runs continue while it is made. It never replaces an existing file.
+/// Deleting a session later does not remove that session from the backup.
 #[utoipa::path(post, path = "/v1/backup", tag = "daemon", request_body = NewBackup,
-    responses((status = 201, description = "The copy, which is complete", body = Backup)))]
+    responses((status = 201, description = "The backup is complete", body = Backup)))]
 async fn back_up(agent: Daemon, Body(NewBackup { path }): Body<NewBackup>) -> Result<(StatusCode, Json<Backup>)> {
-    let (path, copier) = (destination(path, &agent.paths().database())?, agent.0.clone());
+    let path = destination(path, &agent.paths().database())?;
+    let daemon = agent.0.clone();
     let copy = async move {
-        match copier.store().back_up(&path).await {
+        match daemon.store().back_up(&path).await {
             Ok(()) => Ok(Backup { path }),
             Err(error) => {
-                // The path is the client's choice.
+                // The client chose the path, so a file error counts as a bad request.
                 let code = if matches!(error, Error::File(_)) { ErrorCode::InvalidRequest } else { ErrorCode::Storage };
                 Err(code.because(format!("Cannot copy the history database to {}: {error}.", path.display())))
             }
@@ -36,7 +38,7 @@ async fn back_up(agent: Daemon, Body(NewBackup { path }): Body<NewBackup>) -> Re
 }
 
 fn destination(given: Option<PathBuf>, database: &Path) -> std::result::Result<PathBuf, Problem> {
-    // Beside the database, a name that starts with its own is as secret as it is.
+    // The default name starts with the database's name, so the policy treats the backup as a secret file too.
     let usual = database.with_added_extension(jiff::Zoned::now().strftime("%Y-%m-%dT%H-%M-%S%.3f").to_string());
     let path = match given {
         None => usual,

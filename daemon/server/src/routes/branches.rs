@@ -14,14 +14,14 @@ pub fn routes() -> Routes {
 
 /// List a session's branches
 #[utoipa::path(get, path = "/v1/sessions/{id}/branches", tag = "sessions", params(("id" = String, Path)),
-    responses((status = 200, description = "Each by its last entry", body = Branches)))]
+    responses((status = 200, description = "The branches, each identified by its last entry", body = Branches)))]
 async fn list_branches(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Branches>> {
     Ok(Json(Branches { items: agent.sessions.branches(&id).await? }))
 }
 
 /// Go to another branch, or back to before a run
 #[utoipa::path(post, path = "/v1/sessions/{id}/head", tag = "sessions", params(("id" = String, Path)), request_body = MoveHead,
-    responses((status = 200, description = "With that run's prompt", body = Rewound)))]
+    responses((status = 200, description = "The head has moved. After going back to before a run, the response has that run's prompt", body = Rewound)))]
 async fn move_head(agent: Daemon, Path(id): Path<SessionId>, Body(place): Body<MoveHead>) -> Result<Json<Rewound>> {
     Ok(Json(agent.sessions.move_head(id, place).await?))
 }

@@ -6,7 +6,6 @@ use futures::StreamExt;
 use vantage_commands::buddy;
 use vantage_protocol::{BuddyStatus, Cancelled, ClientSetup, SessionEvent};
 
-use super::tours::seen_by;
 use super::{App, Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
@@ -18,7 +17,7 @@ pub fn routes() -> Routes {
 
 /// Describe the buddy session and the agent context file
 #[utoipa::path(post, path = "/v1/buddy/status", tag = "review", params(InWorkspace), request_body = ClientSetup,
-    responses((status = 200, description = "What a review command would go on from", body = BuddyStatus)))]
+    responses((status = 200, description = "The state that the next review command would start from", body = BuddyStatus)))]
 async fn buddy_status(
     agent: Daemon,
     app: App,
@@ -26,14 +25,15 @@ async fn buddy_status(
     editor: Sender,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<BuddyStatus>> {
-    Ok(Json(buddy::status(&agent, &app.forks, seen_by(editor, &place)?, client).await?))
+    Ok(Json(buddy::status(&agent, &app.forks, place.open(editor)?, client).await?))
 }
 
 /// Follow the review commands of a workspace
 ///
-/// Begins with the latest `agent.session_output.history_limit` runs. Each run comes whole before the next.
+/// The stream starts with the latest `agent.session_output.history_limit` runs. All events of one run come before those
+/// of the next run.
 #[utoipa::path(post, path = "/v1/buddy/output", tag = "review", params(InWorkspace), request_body = ClientSetup,
-    responses((status = 200, description = "Until the daemon stops", body = SessionEvent, content_type = "text/event-stream")))]
+    responses((status = 200, description = "A stream of events that stays open until the daemon stops", body = SessionEvent, content_type = "text/event-stream")))]
 async fn buddy_output(
     agent: Daemon,
     Query(place): Query<InWorkspace>,
@@ -42,11 +42,11 @@ async fn buddy_output(
     Ok(Events::respond((), buddy::output(agent.0, place.root()?, client).await?.boxed(), |event| Some(event.cursor)))
 }
 
-/// Start the buddy session and its output afresh
+/// Reset the buddy session and its output
 ///
 /// The earlier conversation stays in the history.
 #[utoipa::path(post, path = "/v1/buddy/reset", tag = "review", params(InWorkspace),
-    responses((status = 200, description = "The runs that were open, if any", body = Cancelled)))]
+    responses((status = 200, description = "The runs that were cancelled", body = Cancelled)))]
 async fn reset_buddy(agent: Daemon, Query(place): Query<InWorkspace>) -> Result<Json<Cancelled>> {
     Ok(Json(Cancelled { runs: buddy::reset(&agent, &place.root()?).await? }))
 }

@@ -1,4 +1,4 @@
-//! Pending hunks, and undo. Over a WebSocket, each works on the asking editor's text.
+//! Pending hunks, and undo. Over a WebSocket, each route uses the unsaved text of the editor that sent the request.
 
 use std::path::PathBuf;
 
@@ -19,28 +19,29 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Where {
-    /// Only this file, by its absolute path. It is listed even if it has no hunks.
+struct ChangeFilter {
+    /// List only the file with this absolute path. The file is listed even if it has no hunks.
     #[param(value_type = Option<String>)]
     path: Option<PathBuf>,
-    /// Only the files of the workspace that this absolute folder is in.
+    /// List only the files of the workspace that this absolute folder is in.
     #[param(value_type = Option<String>)]
     workspace: Option<PathBuf>,
-    /// The workspace if that folder is outside git.
+    /// The folder to use as the workspace if `workspace` is not in a git repository.
     #[param(value_type = Option<String>)]
     cwd: Option<PathBuf>,
 }
 
 /// List pending hunks
-#[utoipa::path(get, path = "/v1/changes", tag = "changes", params(Where),
-    responses((status = 200, description = "By file", body = ChangeList)))]
+#[utoipa::path(get, path = "/v1/changes", tag = "changes", params(ChangeFilter),
+    responses((status = 200, description = "The pending hunks, grouped by file", body = ChangeList)))]
 async fn list_changes(
     agent: Daemon,
-    Query(Where { path, workspace, cwd }): Query<Where>,
+    Query(ChangeFilter { path, workspace, cwd }): Query<ChangeFilter>,
     editor: Sender,
 ) -> Result<Json<ChangeList>> {
     let root = workspace.map(|folder| root_of(&folder, cwd.as_deref())).transpose()?.unwrap_or_else(|| "/".into());
-    let (daemon, is_named) = (agent.0.clone(), path.is_some());
+    let daemon = agent.0.clone();
+    let is_named = path.is_some();
     let list = async move {
         let mut items = Vec::new();
         for path in path.map_or_else(|| daemon.changes().paths_under(&root), |path| vec![path]) {
@@ -55,13 +56,14 @@ async fn list_changes(
 
 /// Accept or reject hunks
 #[utoipa::path(post, path = "/v1/changes", tag = "changes", request_body = Resolve,
-    responses((status = 200, description = "What is left", body = FileChanges)))]
+    responses((status = 200, description = "The file's remaining hunks", body = FileChanges)))]
 async fn resolve(
     agent: Daemon,
     editor: Sender,
     Body(Resolve { path, action, hunks }): Body<Resolve>,
 ) -> Result<Json<FileChanges>> {
-    let (daemon, (workspace, place)) = (agent.0.clone(), locate(&path, &editor)?);
+    let daemon = agent.0.clone();
+    let (workspace, place) = locate(&path, &editor)?;
     let resolve = async move {
         let mut file = daemon.changes().open(&workspace, &place, WriteTarget::Auto).await?;
         match action {
@@ -76,11 +78,12 @@ async fn resolve(
     Ok(Json(agent.lifecycle.spawn_uncancellable(resolve).await?))
 }
 
-/// Take back runs, in both files and conversation
+/// Undo runs, in both the files and the conversation
 ///
-/// Later changes by anyone else stay. If one overlaps, the answer is `conflict` and nothing is changed.
+/// Later changes by anyone else are kept. If such a change overlaps a run's change, the request fails with `conflict`
+/// and changes nothing.
 #[utoipa::path(post, path = "/v1/sessions/{id}/undo", tag = "changes", params(("id" = String, Path)), request_body = Undo,
-    responses((status = 200, description = "What was taken back", body = Rewound)))]
+    responses((status = 200, description = "A description of what was undone", body = Rewound)))]
 async fn undo(
     agent: Daemon,
     Path(id): Path<SessionId>,
@@ -90,9 +93,9 @@ async fn undo(
     Ok(Json(agent.sessions.undo(id, undo, editor.map(|editor| editor.0)).await?))
 }
 
-/// Take back the last undo
+/// Redo the runs of the last undo
 #[utoipa::path(post, path = "/v1/sessions/{id}/redo", tag = "changes", params(("id" = String, Path)),
-    responses((status = 200, description = "What was brought back", body = Rewound)))]
+    responses((status = 200, description = "A description of what was redone", body = Rewound)))]
 async fn redo(agent: Daemon, Path(id): Path<SessionId>, editor: Sender) -> Result<Json<Rewound>> {
     Ok(Json(agent.sessions.redo(id, editor.map(|editor| editor.0)).await?))
 }

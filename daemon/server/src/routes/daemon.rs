@@ -1,4 +1,4 @@
-//! The daemon itself.
+//! The daemon's status, its checks and its shutdown.
 
 mod diagnosis;
 
@@ -13,14 +13,19 @@ use crate::extract::Body;
 use crate::serve::PROGRAM;
 
 pub fn routes() -> Routes {
-    let checks = Routes::new().routes(routes!(health)).routes(routes!(check)).routes(routes!(diagnose));
-    checks.routes(routes!(diagnose_live)).routes(routes!(shutdown))
+    Routes::new()
+        .routes(routes!(health))
+        .routes(routes!(check))
+        .routes(routes!(diagnose))
+        .routes(routes!(diagnose_live))
+        .routes(routes!(shutdown))
 }
 
-/// Which daemon this is
-#[utoipa::path(get, path = "/v1/health", tag = "daemon", responses((status = 200, description = "It is up", body = Health)))]
+/// Get the daemon's version and status
+#[utoipa::path(get, path = "/v1/health", tag = "daemon", responses((status = 200, description = "The daemon is running", body = Health)))]
 async fn health(agent: Daemon) -> Json<Health> {
-    let (version, program) = (env!("CARGO_PKG_VERSION").into(), PROGRAM.get().copied());
+    let version = env!("CARGO_PKG_VERSION").into();
+    let program = PROGRAM.get().copied();
     Json(Health {
         version,
         protocol: PROTOCOL,
@@ -32,18 +37,18 @@ async fn health(agent: Daemon) -> Json<Health> {
 
 /// Check the settings and the model
 #[utoipa::path(post, path = "/v1/check", tag = "daemon", request_body = Check,
-    responses((status = 200, description = "What a run would use, or why none could start", body = Checked)))]
+    responses((status = 200, description = "The model that a run would use, or the reason why no run can start", body = Checked)))]
 async fn check(agent: Daemon, Body(check): Body<Check>) -> Json<Checked> {
     Json(vantage_agent::inspect::check(&agent, check).await)
 }
 
 /// Check the database, the disk and the watch limits
 ///
-/// It reads the whole database.
+/// This check reads the whole database.
 #[utoipa::path(post, path = "/v1/diagnosis", tag = "daemon", request_body = Check,
-    responses((status = 200, description = "What was found, and how to mend it", body = Diagnosis)))]
+    responses((status = 200, description = "The result of each check, with a remedy for each problem", body = Diagnosis)))]
 async fn diagnose(agent: Daemon, Body(Check { workspace, cwd, .. }): Body<Check>) -> Json<Diagnosis> {
-    // A folder that this side lacks is for `/v1/check` to report.
+    // A missing folder is ignored here, because `/v1/check` reports it.
     let root = workspace.and_then(|folder| root_of(&folder, cwd.as_deref()).ok());
     Json(Diagnosis { items: diagnosis::diagnose(&agent, root.as_deref()).await })
 }
@@ -62,7 +67,7 @@ async fn diagnose_live(agent: Daemon, Body(check): Body<LiveCheck>) -> Json<Diag
 ///
 /// Active runs end as `interrupted`, and keep their text.
 #[utoipa::path(post, path = "/v1/shutdown", tag = "daemon", request_body = Shutdown,
-    responses((status = 202, description = "It is stopping")))]
+    responses((status = 202, description = "The daemon is stopping")))]
 async fn shutdown(agent: Daemon, Body(Shutdown { if_idle }): Body<Shutdown>) -> Result<StatusCode> {
     agent.stop(if_idle).await?;
     Ok(StatusCode::ACCEPTED)

@@ -1,24 +1,25 @@
-//! The routes. Each only translates: the work is the agent's.
+//! The HTTP routes, in one file for each feature. A route only converts the request and the response. Other crates do
+//! the work.
 
 pub mod acp;
 pub mod actions;
-pub mod adjacent;
 pub mod annotations;
 pub mod approvals;
-pub mod audit;
 pub mod backup;
 pub mod branches;
 pub mod buddy;
 pub mod changes;
-pub mod composing;
 pub mod daemon;
-pub mod guest;
-pub mod mcp;
+pub mod forks;
+pub mod history;
+pub mod mcp_client;
+pub mod mcp_server;
 pub mod models;
 pub mod monitor;
+pub mod prompt_input;
 pub mod prompts;
+pub mod review;
 pub mod runs;
-pub mod search;
 pub mod sessions;
 mod table;
 pub mod tasks;
@@ -35,25 +36,25 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use vantage_agent::Agent;
 use vantage_protocol::Problem;
-use vantage_workspace::Editor;
+use vantage_workspace::{Editor, Workspace};
 
 pub(crate) use self::table::routes;
 pub use self::table::{Route, Routes};
 use crate::features::AppState;
 
 pub type Daemon = State<Arc<Agent>>;
-/// For a route that also needs the state of a feature.
+/// The state for a route that needs a feature's own state besides the agent.
 pub type App = State<AppState>;
-/// There for a request that came over a WebSocket.
+/// The editor that sent the request. It is `None` unless the request came over a WebSocket.
 pub type Sender = Option<Extension<Arc<dyn Editor>>>;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct InWorkspace {
-    /// An absolute folder. The workspace is its git top level, or else `cwd`, or else the folder itself.
+    /// An absolute folder. The workspace is the top of its git repository, or else `cwd`, or else the folder itself.
     #[param(value_type = String)]
     workspace: PathBuf,
-    /// An editor's current folder, when `workspace` is that of a buffer.
+    /// The editor's current folder. Send it when `workspace` is the folder of a buffer.
     #[param(value_type = Option<String>)]
     cwd: Option<PathBuf>,
 }
@@ -61,5 +62,10 @@ pub struct InWorkspace {
 impl InWorkspace {
     pub fn root(&self) -> Result<PathBuf, Problem> {
         vantage_workspace::root_of(&self.workspace, self.cwd.as_deref())
+    }
+
+    /// Returns the workspace as `editor` sees it, with that editor's unsaved text.
+    pub fn open(&self, editor: Sender) -> Result<Workspace, Problem> {
+        Ok(Workspace::new(self.root()?, editor.map(|editor| editor.0)))
     }
 }

@@ -1,4 +1,4 @@
-//! Providers, logins and models. The routes are POSTs, since each needs the client's settings and environment.
+//! Providers, logins and models. These routes use POST, because each needs the client's settings and environment.
 
 use std::path::PathBuf;
 
@@ -20,15 +20,20 @@ use crate::extract::{Body, Path, Query};
 use crate::stream::Events;
 
 pub fn routes() -> Routes {
-    let providers = Routes::new().routes(routes!(list_providers)).routes(routes!(show_quota));
-    let logins = providers.routes(routes!(log_in)).routes(routes!(log_out));
-    logins.routes(routes!(list_models)).routes(routes!(choose_model)).routes(routes!(refresh_catalogue))
+    Routes::new()
+        .routes(routes!(list_providers))
+        .routes(routes!(show_quota))
+        .routes(routes!(log_in))
+        .routes(routes!(log_out))
+        .routes(routes!(list_models))
+        .routes(routes!(choose_model))
+        .routes(routes!(refresh_catalogue))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct OfProvider {
-    /// Only this one.
+struct ProviderFilter {
+    /// List only this provider, or only its models.
     provider: Option<String>,
 }
 
@@ -37,7 +42,7 @@ struct OfProvider {
 struct Choice {
     /// `provider/model`, or a preset's name.
     model: String,
-    /// Use it from now on, wherever the settings name no model. Refused if these do.
+    /// Use this model from now on, wherever the settings name no model. The request fails if the settings name one.
     #[serde(default)]
     #[param(required = false)]
     remember: bool,
@@ -47,22 +52,22 @@ pub(super) fn root(client: &Check) -> Result<Option<PathBuf>> {
     Ok(client.workspace.as_ref().map(|folder| root_of(folder, client.cwd.as_deref())).transpose()?)
 }
 
-pub(super) async fn surroundings(agent: &Daemon, client: Check) -> Result<(Settings, Env)> {
+pub(super) async fn settings_and_env(agent: &Daemon, client: Check) -> Result<(Settings, Env)> {
     let settings = agent.settings.load(root(&client)?.as_deref(), client.setup).await?;
     Ok((settings, client.env.unwrap_or_else(Env::current)))
 }
 
 /// List providers, and where their keys come from
 ///
-/// It runs no command and uses no network.
-#[utoipa::path(post, path = "/v1/providers", tag = "models", params(OfProvider), request_body = Check,
-    responses((status = 200, description = "The built-in ones, then the user's", body = Providers)))]
+/// This route runs no command and uses no network.
+#[utoipa::path(post, path = "/v1/providers", tag = "models", params(ProviderFilter), request_body = Check,
+    responses((status = 200, description = "The built-in providers, then the user's own", body = Providers)))]
 async fn list_providers(
     agent: Daemon,
-    Query(OfProvider { provider }): Query<OfProvider>,
+    Query(ProviderFilter { provider }): Query<ProviderFilter>,
     Body(client): Body<Check>,
 ) -> Result<Json<Providers>> {
-    let (settings, env) = surroundings(&agent, client).await?;
+    let (settings, env) = settings_and_env(&agent, client).await?;
     let items = match provider {
         Some(name) => vec![agent.models().provider(&name, &settings, &env)?],
         None => agent.models().providers(&settings, &env),
@@ -72,12 +77,12 @@ async fn list_providers(
 
 /// Log in, with a key or a device code
 ///
-/// Hanging up gives up a device login.
+/// Closing the connection cancels a login by device code.
 #[utoipa::path(post, path = "/v1/providers/{name}/login", tag = "models", params(("name" = String, Path)), request_body = NewLogin,
-    responses((status = 200, description = "Its steps", body = LoginStep, content_type = "text/event-stream")))]
+    responses((status = 200, description = "The steps of the login", body = LoginStep, content_type = "text/event-stream")))]
 async fn log_in(agent: Daemon, Path(name): Path<String>, Body(login): Body<NewLogin>) -> Result<Response> {
     let NewLogin { key, workspace, cwd, setup, env } = login;
-    let (settings, env) = surroundings(&agent, Check { workspace, cwd, setup, env }).await?;
+    let (settings, env) = settings_and_env(&agent, Check { workspace, cwd, setup, env }).await?;
     agent.models().provider(&name, &settings, &env)?;
     let steps = async_stream::stream! {
         let steps = agent.models().login(&name, key.map(Into::into), &settings, &env);
@@ -90,31 +95,33 @@ async fn log_in(agent: Daemon, Path(name): Path<String>, Body(login): Body<NewLo
 
 /// Forget a stored login
 #[utoipa::path(post, path = "/v1/providers/{name}/logout", tag = "models", params(("name" = String, Path)), request_body = Check,
-    responses((status = 200, description = "Vantage holds none now", body = LoggedOut)))]
+    responses((status = 200, description = "Vantage has no login for the provider any more", body = LoggedOut)))]
 async fn log_out(agent: Daemon, Path(name): Path<String>, Body(client): Body<Check>) -> Result<Json<LoggedOut>> {
-    let (settings, env) = surroundings(&agent, client).await?;
+    let (settings, env) = settings_and_env(&agent, client).await?;
     Ok(Json(agent.models().logout(&name, &settings, &env)?))
 }
 
-/// What is left of a subscription's quota
+/// Get the remaining quota of a subscription
 #[utoipa::path(post, path = "/v1/providers/{name}/quota", tag = "models", params(("name" = String, Path)), request_body = Check,
-    responses((status = 200, description = "As the provider says", body = QuotaReport)))]
+    responses((status = 200, description = "The quota that the provider reports", body = QuotaReport)))]
 async fn show_quota(agent: Daemon, Path(name): Path<String>, Body(client): Body<Check>) -> Result<Json<QuotaReport>> {
-    let (settings, env) = surroundings(&agent, client).await?;
+    let (settings, env) = settings_and_env(&agent, client).await?;
     Ok(Json(QuotaReport { quota: agent.models().quota(&name, &settings, &env).await? }))
 }
 
 /// List presets and models
 ///
-/// It asks each provider that is configured or has a key, and Ollama if it runs. The installed agents come last.
-#[utoipa::path(post, path = "/v1/models", tag = "models", params(OfProvider), request_body = Check,
-    responses((status = 200, description = "With their windows, abilities and prices", body = Listing)))]
+/// The daemon asks each provider that is configured or has a key, and Ollama if it is running. Installed external
+/// agents are listed last.
+#[utoipa::path(post, path = "/v1/models", tag = "models", params(ProviderFilter), request_body = Check,
+    responses((status = 200, description = "The presets and models, with their context windows, abilities and prices", body = Listing)))]
 async fn list_models(
     agent: Daemon,
-    Query(OfProvider { provider }): Query<OfProvider>,
+    Query(ProviderFilter { provider }): Query<ProviderFilter>,
     Body(client): Body<Check>,
 ) -> Result<Json<Listing>> {
-    let (root, (settings, env)) = (root(&client)?.unwrap_or_default(), surroundings(&agent, client).await?);
+    let root = root(&client)?.unwrap_or_default();
+    let (settings, env) = settings_and_env(&agent, client).await?;
     let only_agents = provider.as_deref() == Some(ACP) && !settings.providers.contains_key(ACP);
     let mut listing = match only_agents {
         true => Listing::default(),
@@ -128,13 +135,13 @@ async fn list_models(
 
 /// Check that a model has a provider and a key
 #[utoipa::path(post, path = "/v1/models/choose", tag = "models", params(Choice), request_body = Check,
-    responses((status = 200, description = "A run could use it", body = ChosenModel)))]
+    responses((status = 200, description = "A run can use the model", body = ChosenModel)))]
 async fn choose_model(
     agent: Daemon,
     Query(choice): Query<Choice>,
     Body(client): Body<Check>,
 ) -> Result<Json<ChosenModel>> {
-    let (settings, env) = surroundings(&agent, client).await?;
+    let (settings, env) = settings_and_env(&agent, client).await?;
     if let Some(set) = settings.model.as_ref().filter(|_| choice.remember) {
         let file = agent.paths().config_file();
         let detail = format!("The settings choose {set}. Change `model` where it is set, as in {}.", file.display());
@@ -149,8 +156,8 @@ async fn choose_model(
 
 /// Download the current catalogue of models and prices
 #[utoipa::path(post, path = "/v1/models/refresh", tag = "models", request_body = Check,
-    responses((status = 200, description = "It is in use", body = Refreshed)))]
+    responses((status = 200, description = "The new catalogue is in use", body = Refreshed)))]
 async fn refresh_catalogue(agent: Daemon, Body(client): Body<Check>) -> Result<Json<Refreshed>> {
-    let (settings, env) = surroundings(&agent, client).await?;
+    let (settings, env) = settings_and_env(&agent, client).await?;
     Ok(Json(Refreshed { models: agent.models().refresh(&settings, &env).await? }))
 }

@@ -20,30 +20,34 @@ use crate::error::Result;
 use crate::extract::{Body, Query, invalid};
 
 pub fn routes() -> Routes {
-    let history = Routes::new().routes(routes!(list_history, record_prompt)).routes(routes!(import_history));
-    let history = history.routes(routes!(clear_history)).routes(routes!(clear_all_history));
-    history.routes(routes!(expand_references)).routes(routes!(list_skills))
+    Routes::new()
+        .routes(routes!(list_history, record_prompt))
+        .routes(routes!(import_history))
+        .routes(routes!(clear_history))
+        .routes(routes!(clear_all_history))
+        .routes(routes!(expand_references))
+        .routes(routes!(list_skills))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Recall {
-    /// An absolute folder. Without it, every workspace.
+struct HistoryQuery {
+    /// An absolute folder. Without it, the prompts of all workspaces are listed.
     #[param(value_type = Option<String>)]
     workspace: Option<PathBuf>,
-    /// An editor's current folder, when `workspace` is that of a buffer.
+    /// The editor's current folder. Send it when `workspace` is the folder of a buffer.
     #[param(value_type = Option<String>)]
     cwd: Option<PathBuf>,
-    /// In place of the setting `history.enabled`.
+    /// Overrides the setting `history.enabled`.
     enabled: Option<bool>,
 }
 
-/// Past prompts
-#[utoipa::path(get, path = "/v1/history", tag = "prompts", params(Recall),
-    responses((status = 200, description = "None while history is off", body = PromptHistory)))]
-async fn list_history(agent: Daemon, Query(recall): Query<Recall>) -> Result<Json<PromptHistory>> {
-    let root = recall.workspace.map(|folder| root_of(&folder, recall.cwd.as_deref())).transpose()?;
-    let enabled = match recall.enabled {
+/// List past prompts
+#[utoipa::path(get, path = "/v1/history", tag = "prompts", params(HistoryQuery),
+    responses((status = 200, description = "The prompts. The list is empty while history is off", body = PromptHistory)))]
+async fn list_history(agent: Daemon, Query(query): Query<HistoryQuery>) -> Result<Json<PromptHistory>> {
+    let root = query.workspace.map(|folder| root_of(&folder, query.cwd.as_deref())).transpose()?;
+    let enabled = match query.enabled {
         Some(enabled) => enabled,
         None => agent.settings.load(root.as_deref(), Map::new()).await?.history.enabled,
     };
@@ -53,16 +57,19 @@ async fn list_history(agent: Daemon, Query(recall): Query<Recall>) -> Result<Jso
 
 /// Record a prompt
 ///
-/// A text that the workspace has already moves to the front, so it is safe to repeat.
+/// If the workspace's history already has this text, that entry moves to the front. The request is therefore safe to
+/// repeat.
 #[utoipa::path(post, path = "/v1/history", tag = "prompts", params(InWorkspace), request_body = NewPrompt,
-    responses((status = 200, description = "Whether it was", body = PromptRecorded)))]
+    responses((status = 200, description = "Whether the prompt was recorded", body = PromptRecorded)))]
 async fn record_prompt(
     agent: Daemon,
     Query(workspace): Query<InWorkspace>,
     Body(NewPrompt { kind, text, path, draft, setup }): Body<NewPrompt>,
 ) -> Result<Json<PromptRecorded>> {
-    let (workspace, text, daemon) = (workspace.root()?, references::as_typed(&text).to_owned(), agent.0.clone());
-    // A draft is often an editor's last word before it exits.
+    let workspace = workspace.root()?;
+    let text = references::as_typed(&text).to_owned();
+    let daemon = agent.0.clone();
+    // An editor often sends a draft just before it exits, so the write must outlive the connection.
     let record = agent.lifecycle.spawn_uncancellable(async move {
         let settings = daemon.settings.load(Some(&workspace), setup).await?.history;
         let recorded = settings.should_record(&text);
@@ -78,7 +85,7 @@ async fn record_prompt(
 
 /// Import vantage.nvim's NDJSON prompt history
 #[utoipa::path(post, path = "/v1/history/import", tag = "prompts", request_body = ImportHistory,
-    responses((status = 200, description = "The file is left as it is", body = HistoryImported)))]
+    responses((status = 200, description = "The prompts are imported. The file is not changed", body = HistoryImported)))]
 async fn import_history(agent: Daemon, Body(import): Body<ImportHistory>) -> Result<Json<HistoryImported>> {
     let settings = agent.settings.load(None, import.setup).await?.history;
     if !settings.enabled {
@@ -91,14 +98,14 @@ async fn import_history(agent: Daemon, Body(import): Body<ImportHistory>) -> Res
 
 /// Erase a workspace's prompt history
 #[utoipa::path(post, path = "/v1/history/clear", tag = "prompts", params(InWorkspace),
-    responses((status = 200, description = "Gone from the disk", body = HistoryCleared)))]
+    responses((status = 200, description = "The prompts are erased from the disk", body = HistoryCleared)))]
 async fn clear_history(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<HistoryCleared>> {
     clear(agent, Some(&workspace.root()?)).await
 }
 
 /// Erase the prompt history of every workspace
 #[utoipa::path(post, path = "/v1/history/clear-all", tag = "prompts",
-    responses((status = 200, description = "Gone from the disk", body = HistoryCleared)))]
+    responses((status = 200, description = "The prompts are erased from the disk", body = HistoryCleared)))]
 async fn clear_all_history(agent: Daemon) -> Result<Json<HistoryCleared>> {
     clear(agent, None).await
 }
@@ -107,9 +114,10 @@ async fn clear(agent: Daemon, root: Option<&Path>) -> Result<Json<HistoryCleared
     Ok(Json(HistoryCleared { removed: agent.store().clear_prompts(root).await.map_err(Problem::from)? }))
 }
 
-/// List a prompt's `@path` and `/skill` references below it
+/// Append a list of a prompt's `@path` and `/skill` references to the prompt
 ///
-/// A run does this by itself. Use it for text that goes somewhere else, or to show what the chat would attach.
+/// A run expands its own prompt. Use this route for text that is sent somewhere else, or to show what the chat would
+/// attach.
 #[utoipa::path(post, path = "/v1/references", tag = "prompts", params(InWorkspace), request_body = PromptText,
     responses((status = 200, description = "The expanded prompt", body = ExpandedPrompt)))]
 async fn expand_references(
@@ -119,9 +127,9 @@ async fn expand_references(
     Ok(Json(references::expand(text, workspace.root()?).await))
 }
 
-/// The skills that a prompt can name
+/// List the skills that a prompt can name
 #[utoipa::path(get, path = "/v1/skills", tag = "prompts", params(InWorkspace),
-    responses((status = 200, description = "The workspace's and the user's", body = SkillList)))]
+    responses((status = 200, description = "The workspace's skills and the user's skills", body = SkillList)))]
 async fn list_skills(Query(workspace): Query<InWorkspace>) -> Result<Json<SkillList>> {
     Ok(Json(SkillList { items: skills::discover(&workspace.root()?, std::env::home_dir()).await }))
 }

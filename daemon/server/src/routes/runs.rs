@@ -12,14 +12,18 @@ use crate::extract::{Body, Path, Query};
 use crate::stream::{self, Events};
 
 pub fn routes() -> Routes {
-    let runs = Routes::new().routes(routes!(run_in_session)).routes(routes!(run_in_workspace));
-    runs.routes(routes!(compact)).routes(routes!(cancel_session)).routes(routes!(cancel_buddy))
+    Routes::new()
+        .routes(routes!(run_in_session))
+        .routes(routes!(run_in_workspace))
+        .routes(routes!(compact))
+        .routes(routes!(cancel_session))
+        .routes(routes!(cancel_buddy))
 }
 
 /// Send a prompt
 ///
-/// It is stored before the request is answered. If the session is busy, the run waits for its turn. It goes on when its
-/// client leaves.
+/// The prompt is stored before the request is answered. If the session is busy, the run waits for its turn. The run
+/// continues if its client disconnects.
 #[utoipa::path(post, path = "/v1/sessions/{id}/runs", tag = "runs", params(("id" = String, Path)), request_body = NewRun,
     responses(
         (status = 202, description = "Accepted", body = RunAccepted),
@@ -35,10 +39,10 @@ async fn run_in_session(
     submit(agent, Destination::Session(id), request, editor, &headers).await
 }
 
-/// Send a prompt to the session that its command calls for
+/// Send a prompt, and let its command choose the session
 ///
-/// `chat` gets a new one. `explain` and `question` share the workspace's buddy session. The completion runtime gets one
-/// for that run alone.
+/// `chat` gets a new session. `explain` and `question` share the workspace's buddy session. With the completion
+/// runtime, each run gets a session of its own.
 #[utoipa::path(post, path = "/v1/runs", tag = "runs", params(InWorkspace), request_body = NewRun,
     responses(
         (status = 202, description = "Accepted", body = RunAccepted),
@@ -54,10 +58,10 @@ async fn run_in_workspace(
     submit(agent, Destination::Workspace(workspace.root()?), request, editor, &headers).await
 }
 
-/// Make room in a conversation
+/// Shorten the history that the model gets
 ///
-/// It is a run of `compact`, which waits for its turn like any other. `args.shrink` says how, and `prompt` what a summary
-/// must keep. The session keeps every entry.
+/// This starts a run of the `compact` command, which waits for its turn like any other run. `args.shrink` chooses the
+/// method, and `prompt` says what a summary must keep. No entry is removed from the session.
 #[utoipa::path(post, path = "/v1/sessions/{id}/compact", tag = "runs", params(("id" = String, Path)), request_body = NewRun,
     responses(
         (status = 202, description = "Accepted", body = RunAccepted),
@@ -90,7 +94,7 @@ async fn submit(
 
 /// Cancel a session's runs
 #[utoipa::path(post, path = "/v1/sessions/{id}/cancel", tag = "runs", params(("id" = String, Path)), request_body = Cancel,
-    responses((status = 200, description = "The runs that were open, if any", body = Cancelled)))]
+    responses((status = 200, description = "The runs that were cancelled", body = Cancelled)))]
 async fn cancel_session(
     agent: Daemon,
     Path(id): Path<SessionId>,
@@ -101,7 +105,7 @@ async fn cancel_session(
 
 /// Cancel the runs of a workspace's buddy session
 #[utoipa::path(post, path = "/v1/cancel", tag = "runs", params(InWorkspace),
-    responses((status = 200, description = "The runs that were open, if any", body = Cancelled)))]
+    responses((status = 200, description = "The runs that were cancelled", body = Cancelled)))]
 async fn cancel_buddy(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Cancelled>> {
     Ok(Json(Cancelled { runs: agent.sessions.cancel_buddy(&workspace.root()?).await? }))
 }

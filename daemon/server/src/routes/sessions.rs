@@ -22,18 +22,17 @@ const DEFAULT_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
 
 pub fn routes() -> Routes {
-    let sessions = Routes::new().routes(routes!(create_session, list_sessions)).routes(routes!(
-        get_session,
-        update_session,
-        delete_session
-    ));
-    sessions.routes(routes!(list_entries)).routes(routes!(watch_session))
+    Routes::new()
+        .routes(routes!(create_session, list_sessions))
+        .routes(routes!(get_session, update_session, delete_session))
+        .routes(routes!(list_entries))
+        .routes(routes!(watch_session))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Paging {
-    /// The `next` of the page before.
+    /// The `next` value of the previous page.
     before: Option<String>,
     /// 100 by default. A page never has more than 1000.
     #[param(value_type = Option<u32>, minimum = 1)]
@@ -49,10 +48,10 @@ impl Paging {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Filter {
-    /// Only those of the workspace that this absolute folder is in.
+    /// List only the sessions of the workspace that this absolute folder is in.
     #[param(value_type = Option<String>)]
     workspace: Option<PathBuf>,
-    /// The workspace if that folder is outside git.
+    /// The folder to use as the workspace if `workspace` is not in a git repository.
     #[param(value_type = Option<String>)]
     cwd: Option<PathBuf>,
     kind: Option<SessionKind>,
@@ -61,8 +60,8 @@ struct Filter {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Resume {
-    /// The `cursor` of an event, a page of entries or an accepted run. Without it, all from the start. A
-    /// `Last-Event-ID` header outranks it.
+    /// Start after this `cursor`, which comes from an event, a page of entries or an accepted run. By default, the
+    /// stream starts at the beginning. A `Last-Event-ID` header overrides this parameter.
     after: Option<String>,
 }
 
@@ -75,7 +74,7 @@ async fn create_session(agent: Daemon, Body(new): Body<NewSession>) -> Result<(S
 
 /// List sessions
 #[utoipa::path(get, path = "/v1/sessions", tag = "sessions", params(Filter, Paging),
-    responses((status = 200, description = "The most recently used first", body = SessionPage)))]
+    responses((status = 200, description = "The sessions, most recently used first", body = SessionPage)))]
 async fn list_sessions(
     agent: Daemon,
     Query(filter): Query<Filter>,
@@ -105,9 +104,10 @@ async fn update_session(
 
 /// Erase a session
 ///
-/// With those that worked for it. It is refused as `busy` while it has a run.
+/// Its child sessions, such as those of sub-agents, are erased too. The request fails with `busy` while the session has
+/// a run.
 #[utoipa::path(delete, path = "/v1/sessions/{id}", tag = "sessions", params(("id" = String, Path)),
-    responses((status = 204, description = "It is gone from the disk")))]
+    responses((status = 204, description = "The session is erased from the disk")))]
 async fn delete_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<StatusCode> {
     agent.delete_session(id).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -115,7 +115,7 @@ async fn delete_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<Stat
 
 /// Read a session's entries
 #[utoipa::path(get, path = "/v1/sessions/{id}/entries", tag = "sessions", params(("id" = String, Path), Paging),
-    responses((status = 200, description = "The latest, oldest first", body = EntryPage)))]
+    responses((status = 200, description = "The latest entries, oldest first", body = EntryPage)))]
 async fn list_entries(agent: Daemon, Path(id): Path<SessionId>, Query(page): Query<Paging>) -> Result<Json<EntryPage>> {
     let limit = page.limit();
     Ok(Json(agent.sessions.entries(&id, page.before.map(Into::into), limit).await?))

@@ -1,5 +1,5 @@
-//! Routes together with their OpenAPI descriptions, which are made only when the document is asked for. To make them
-//! at the start would cost every daemon milliseconds and megabytes.
+//! Routes together with their OpenAPI descriptions, which are built only when a client asks for the document.
+//! Building them at start-up would cost every daemon milliseconds and megabytes.
 
 use axum::Router;
 use axum::routing::MethodRouter;
@@ -10,7 +10,7 @@ use crate::features::AppState;
 
 type Describe = fn() -> UtoipaMethodRouter<AppState>;
 
-/// A path, its handlers, and what describes them.
+/// A path, its handlers, and the function that builds their OpenAPI description.
 pub struct Route(pub String, pub MethodRouter<AppState>, pub Describe);
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct Routes {
     descriptions: Vec<Describe>,
 }
 
-/// The `Route` of handlers that have one path, each with its `#[utoipa::path]`.
+/// Builds a `Route` from handlers that share one path. Each handler needs a `#[utoipa::path]` attribute.
 macro_rules! routes {
     ($first:ident $(, $others:ident)*) => {
         utoipa_axum::paste! {{
@@ -48,8 +48,8 @@ impl Routes {
         Self { router: self.router.merge(other.router), ..self }
     }
 
-    /// Gives the routes so far a value that they share.
-    pub fn sharing(self, value: impl Clone + Send + Sync + 'static) -> Self {
+    /// Shares `value` with the routes that have been added so far, as an axum `Extension`.
+    pub fn with_extension(self, value: impl Clone + Send + Sync + 'static) -> Self {
         Self { router: self.router.layer(axum::Extension(value)), ..self }
     }
 

@@ -13,16 +13,16 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(show_trust, grant_trust, revoke_trust)).routes(routes!(config_schema))
 }
 
-/// What a project's settings would be allowed to do
+/// List what a project's settings ask permission to do
 #[utoipa::path(get, path = "/v1/trust", tag = "trust", params(InWorkspace),
-    responses((status = 200, description = "And whether they are", body = Trust)))]
+    responses((status = 200, description = "The permissions that the settings ask for, and whether they are trusted", body = Trust)))]
 async fn show_trust(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Trust>> {
     Ok(Json(agent.trust.describe(&workspace.root()?).await?))
 }
 
-/// Trust exactly those settings
+/// Trust the version of a project's settings that has this digest
 #[utoipa::path(post, path = "/v1/trust", tag = "trust", params(InWorkspace), request_body = GrantTrust,
-    responses((status = 200, description = "Trusted", body = Trust)))]
+    responses((status = 200, description = "The settings are trusted", body = Trust)))]
 async fn grant_trust(
     agent: Daemon,
     Query(workspace): Query<InWorkspace>,
@@ -33,12 +33,12 @@ async fn grant_trust(
 
 /// Withdraw all trust in a project, and forget its saved rules
 #[utoipa::path(delete, path = "/v1/trust", tag = "trust", params(InWorkspace),
-    responses((status = 200, description = "Withdrawn", body = Trust)))]
+    responses((status = 200, description = "The project is no longer trusted", body = Trust)))]
 async fn revoke_trust(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<Trust>> {
     Ok(Json(agent.trust.revoke(&workspace.root()?).await?))
 }
 
-/// The JSON Schema of `.vantage/config.json`
+/// Get the JSON Schema of `.vantage/config.json`
 #[utoipa::path(get, path = "/config.schema.json", tag = "trust", responses((status = 200, description = "JSON Schema", body = Object)))]
 async fn config_schema() -> Json<Value> {
     Json(ProjectConfig::schema())

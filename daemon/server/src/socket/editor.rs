@@ -133,7 +133,7 @@ impl Editor for SocketEditor {
         self.connection.lock().as_ref().and_then(|connection| connection.modified.clone()).unwrap_or_default()
     }
 
-    fn is_reticent(&self) -> bool {
+    fn cannot_list_modified(&self) -> bool {
         self.id.is_some() && self.connection.lock().as_ref().is_some_and(|connection| connection.modified.is_none())
     }
 

@@ -43,8 +43,8 @@ impl Diff {
 
     pub async fn both_sides(&self, path: &str) -> Result<BothSides, Problem> {
         let sides = tokio::try_join!(self.text(path, Side::Left), self.text(path, Side::Right));
-        let (left, right) =
-            sides.map_err(|cause| ErrorCode::InvalidRequest.because(format!("Cannot show: {cause}.")))?;
+        let cannot_show = |cause| ErrorCode::InvalidRequest.because(format!("Cannot show: {cause}."));
+        let (left, right) = sides.map_err(cannot_show)?;
         let lines = |text: String| text.trim_start_matches('\u{feff}').lines().map(Into::into).collect();
         Ok(BothSides { left: lines(left), right: lines(right) })
     }

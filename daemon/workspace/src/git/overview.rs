@@ -36,8 +36,8 @@ impl GitOverview {
         if let Some(earlier) = earlier.filter(|earlier| earlier.state_times == state_times) {
             return Some(earlier);
         }
-        let (branch, changes) =
-            tokio::join!(git(root, ["branch", "--show-current"]), tokio::time::timeout(STATUS_TIMEOUT, changes(root)));
+        let status = tokio::time::timeout(STATUS_TIMEOUT, changes(root));
+        let (branch, changes) = tokio::join!(git(root, ["branch", "--show-current"]), status);
         let branch = String::from_utf8_lossy(branch.ok()?.trim_ascii()).into_owned();
         Some(Self { branch: (!branch.is_empty()).then_some(branch), changes: changes.ok().flatten(), state_times })
     }

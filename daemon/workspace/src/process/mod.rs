@@ -25,8 +25,8 @@ pub use peer::Peer;
 pub use sandbox::{Sandbox, find_program};
 
 /// The daemon holds the other end of this script's standard input. When that closes, however the daemon ended, a
-/// watcher in the process group kills the group. The first line of that input is the program's own, and the program's
-/// standard error joins its output.
+/// watcher in the process group kills the group. The first line of that input is passed to the program. The
+/// program's standard error is merged into its standard output.
 const WRAPPER_SCRIPT: &str = r#"exec 3<&0 </dev/null 4>&2 2>&1
 IFS= read -r input <&3
 (while read -r _; do :; done <&3; kill -KILL 0) >/dev/null 2>&1 4>&- &

@@ -113,11 +113,12 @@ impl Sandbox<'_> {
         arguments.extend(["--bind".as_ref(), tmp.as_os_str(), "/tmp".as_ref(), "--chdir".as_ref(), folder.as_os_str()]);
         // In path order a folder comes before what is in it.
         for (path, mount) in mounts.iter().filter(|(path, _)| path.exists()) {
-            let around = path.ancestors().skip(1).find_map(|folder| mounts.get(folder));
+            let parent_mount = path.ancestors().skip(1).find_map(|folder| mounts.get(folder));
             let path = path.as_os_str();
             match mount {
-                Mount::Frozen | Mount::Covered if around.is_none_or(|around| *around == Mount::Covered) => {}
-                Mount::Readable if around.is_some_and(|around| *around != Mount::Covered) => {}
+                Mount::Frozen | Mount::Covered
+                    if parent_mount.is_none_or(|parent_mount| *parent_mount == Mount::Covered) => {}
+                Mount::Readable if parent_mount.is_some_and(|parent_mount| *parent_mount != Mount::Covered) => {}
                 Mount::Readable | Mount::Frozen => arguments.extend(["--ro-bind".as_ref(), path, path]),
                 Mount::Writable => arguments.extend(["--bind".as_ref(), path, path]),
                 Mount::Covered if Path::new(path).is_dir() => arguments.extend(["--tmpfs".as_ref(), path]),

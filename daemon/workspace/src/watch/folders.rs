@@ -18,32 +18,36 @@ pub const INDEX: &str = ".git";
 
 /// The paths at which something changed. The empty path means that the watches must be set up again, because
 /// notifications were lost, the root was replaced, or the repository's own ignore rules have changed.
-pub type Notices = UnboundedReceiver<PathBuf>;
+pub type Notifications = UnboundedReceiver<PathBuf>;
 
 pub struct Folders {
     root: PathBuf,
     watcher: RecommendedWatcher,
     ignore: Vec<IncrementalIgnore>,
     /// Files that git tracks although a rule ignores them.
-    forced: HashSet<PathBuf>,
+    tracked_ignored: HashSet<PathBuf>,
 }
 
 impl Folders {
     /// An error from any method of this type says why the workspace has to be polled.
-    pub fn watch(root: PathBuf, git: Option<GitFiles>, forced: HashSet<PathBuf>) -> Result<(Self, Notices), String> {
-        let beyond = git.iter().flat_map(|git| [&git.index, &git.exclude]).chain([&root]);
-        let beyond: Vec<_> = beyond.filter_map(|path| path.parent().map(Path::to_owned)).collect();
-        let (sender, notices) = unbounded_channel();
+    pub fn watch(
+        root: PathBuf,
+        git: Option<GitFiles>,
+        tracked_ignored: HashSet<PathBuf>,
+    ) -> Result<(Self, Notifications), String> {
+        let outer_folders = git.iter().flat_map(|git| [&git.index, &git.exclude]).chain([&root]);
+        let outer_folders: Vec<_> = outer_folders.filter_map(|path| path.parent().map(Path::to_owned)).collect();
+        let (sender, notifications) = unbounded_channel();
         let top = root.clone();
         let forward = move |event: notify::Result<notify::Event>| {
             let paths =
                 event.ok().filter(|event| !event.need_rescan()).map_or_else(|| vec![top.clone()], |it| it.paths);
-            let notices = paths.iter().filter_map(|path| match &git {
+            let notifications = paths.iter().filter_map(|path| match &git {
                 Some(git) if *path == git.index => Some(Path::new(INDEX)),
                 Some(git) if *path == git.exclude => Some(Path::new("")),
                 _ => path.strip_prefix(&top).ok(),
             });
-            for path in notices {
+            for path in notifications {
                 let _ = sender.send(path.to_owned());
             }
         };
@@ -52,37 +56,38 @@ impl Folders {
         if !watches_each_folder() {
             watcher.watch(&root, RecursiveMode::Recursive).map_err(refused)?;
         }
-        let mut folders = Self { ignore: Vec::new(), root, watcher, forced };
+        let mut folders = Self { ignore: Vec::new(), root, watcher, tracked_ignored };
         if watches_each_folder() {
-            beyond.iter().try_for_each(|folder| folders.add(folder))?;
+            outer_folders.iter().try_for_each(|folder| folders.add(folder))?;
         }
         folders.follow(&[PathBuf::new()])?;
-        Ok((folders, notices))
+        Ok((folders, notifications))
     }
 
     /// Whether git would care about a change at `path`.
-    pub fn matters(&mut self, path: &Path) -> bool {
+    pub fn is_relevant(&mut self, path: &Path) -> bool {
         let is_folder = is_folder(&self.root.join(path));
         let ignored = self.ignore.iter_mut().any(|rules| rules.matched(path, is_folder).is_ignore());
-        path == Path::new(INDEX) || !path.iter().any(|name| name == ".git") && (!ignored || self.forced.contains(path))
+        path == Path::new(INDEX)
+            || !path.iter().any(|name| name == ".git") && (!ignored || self.tracked_ignored.contains(path))
     }
 
     /// Records the files that git now tracks although a rule ignores them, and returns the new ones.
-    pub fn force(&mut self, forced: HashSet<PathBuf>) -> Vec<PathBuf> {
-        let before = std::mem::replace(&mut self.forced, forced);
-        self.forced.difference(&before).cloned().collect()
+    pub fn set_tracked_ignored(&mut self, tracked_ignored: HashSet<PathBuf>) -> Vec<PathBuf> {
+        let before = std::mem::replace(&mut self.tracked_ignored, tracked_ignored);
+        self.tracked_ignored.difference(&before).cloned().collect()
     }
 
     /// Watches the folders that are new, or no longer ignored, after changes at `paths`.
     pub fn follow(&mut self, paths: &[PathBuf]) -> Result<(), String> {
         if paths.iter().any(|path| path.as_os_str().is_empty() || path.ends_with(".gitignore")) {
             self.ignore = walk(&self.root).build_matchers();
-            let forced: HashSet<_> =
-                self.forced.iter().filter_map(|file| Some(self.root.join(file.parent()?))).collect();
-            forced.iter().try_for_each(|folder| self.add(folder))?;
+            let tracked_ignored: HashSet<_> =
+                self.tracked_ignored.iter().filter_map(|file| Some(self.root.join(file.parent()?))).collect();
+            tracked_ignored.iter().try_for_each(|folder| self.add(folder))?;
             return self.add_tree(&self.root.clone());
         }
-        paths.iter().try_for_each(|path| match path.parent().filter(|_| self.forced.contains(path)) {
+        paths.iter().try_for_each(|path| match path.parent().filter(|_| self.tracked_ignored.contains(path)) {
             Some(folder) if watches_each_folder() && folder != Path::new("") => self.add(&self.root.join(folder)),
             _ => self.add_tree(&self.root.join(path)),
         })
@@ -116,7 +121,7 @@ impl Folders {
 pub fn walk(top: &Path) -> WalkBuilder {
     let mut builder = WalkBuilder::new(top);
     builder.hidden(false).ignore(false).current_dir(top);
-    // The rules above a repository are not its own.
+    // Ignore rules from the folders above a repository do not apply inside it.
     builder.require_git(top.ancestors().any(|folder| folder.join(".git").exists())).filter_entry(|entry| {
         let is_repository = entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.path().join(".git").exists();
         entry.file_name() != ".git" && !is_repository

@@ -1,9 +1,9 @@
 //! Watching a workspace. `folders` gets the changed paths from the operating system, and `status` asks git about them.
-//! `ledger` keeps the changes that are new, and `feed` sends them to every listener. Nothing runs while nothing changes.
+//! `known_files` picks out the changes that are new, and `feed` sends them to every listener. An idle watcher uses no CPU.
 
 mod feed;
 mod folders;
-mod ledger;
+mod known_files;
 mod status;
 
 use std::collections::HashMap;

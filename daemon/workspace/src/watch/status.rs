@@ -11,7 +11,7 @@ use crate::{Error, Result, blocking, git};
 
 pub const UNTRACKED: &str = "??";
 const STATUS_TIMEOUT: Duration = Duration::from_secs(30);
-/// A lock that is older belongs to a commit that waits for its message, or to a git that died.
+/// An index lock that is older than this belongs to a commit that waits for its message, or to a git that died.
 const LOCK_AGE: Duration = Duration::from_secs(5);
 
 /// The porcelain code of each file that is not as it was committed.
@@ -46,7 +46,7 @@ impl Repository {
         Ok(Self { root: root.into(), files })
     }
 
-    /// Whether the folder has become a repository since, or is one no longer.
+    /// Whether the folder has become a repository, or stopped being one, since this value was made.
     pub fn is_outdated(&self) -> bool {
         self.files.is_some() != is_repository(&self.root)
     }

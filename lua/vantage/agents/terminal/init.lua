@@ -46,12 +46,12 @@ local function resolve(name, on_target)
       state.current = running
       on_target(running)
     elseif command then
-      local started, fault = require("vantage.agents.terminal.embedded").start(chosen, command, root)
+      local started, err = require("vantage.agents.terminal.embedded").start(chosen, command, root)
       if started then
         state.terminals[chosen], vim.b[started.buf].vantage_cli = started, root
         started:focus()
       end
-      adopt(started, fault)
+      adopt(started, err)
     elseif chosen == agents.TMUX then
       require("vantage.agents.terminal.tmux").pick(root, adopt)
     else

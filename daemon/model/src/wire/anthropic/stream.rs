@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::wire::answer::{Answer, Call};
 use crate::wire::frames::{Decoder, Flow, check_for_error, parse};
 use crate::wire::lenient::Text;
@@ -84,7 +84,7 @@ struct StopDetails<'a> {
 }
 
 impl Decoder for Stream {
-    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, Fault> {
+    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, RawError> {
         let event: Event = parse(frame)?;
         answer.usage.add(event.usage);
         answer.usage.add_copilot(event.copilot_usage);

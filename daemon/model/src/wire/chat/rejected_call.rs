@@ -3,22 +3,22 @@
 
 use serde_json::Value;
 
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::wire::Attempt;
 use crate::wire::answer::{Answer, Call};
 
-/// Adds the rejected call to `answer`. Any other fault is returned as it is.
-pub(in crate::wire) fn recover(fault: Fault, answer: &mut Answer, attempt: &Attempt) -> Result<(), Fault> {
-    let Fault::Refusal { body, .. } = &fault else { return Err(fault) };
+/// Adds the rejected call to `answer`. Any other error is returned as it is.
+pub(in crate::wire) fn recover(error: RawError, answer: &mut Answer, attempt: &Attempt) -> Result<(), RawError> {
+    let RawError::Refusal { body, .. } = &error else { return Err(error) };
     let document = serde_json::from_str::<Value>(body).unwrap_or_default();
-    let error = document.get("error").unwrap_or(&document);
-    if error["code"] != "tool_use_failed" {
-        return Err(fault);
+    let details = document.get("error").unwrap_or(&document);
+    if details["code"] != "tool_use_failed" {
+        return Err(error);
     }
-    let generated = error["failed_generation"].as_str().unwrap_or_default();
+    let generated = details["failed_generation"].as_str().unwrap_or_default();
     let arguments =
         serde_json::from_str::<Value>(generated).ok().and_then(|call| Some(call.get("arguments")?.to_string()));
-    let cause = fault.said(&attempt.model.endpoint, attempt.grant);
+    let cause = error.provider_message(&attempt.model.endpoint, attempt.auth);
     answer.call(Call {
         name: tool_name(generated).unwrap_or("unknown").into(),
         arguments: arguments.unwrap_or_default(),

@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::REASONING_FIELDS;
-use crate::habits::ReasoningEcho;
 use crate::options::{Reasoning, merge};
+use crate::quirks::ReasoningEcho;
 use crate::wire::body::{Body, CacheMarker};
 use crate::wire::history::{self, Content, Part};
 use crate::wire::media::{DataUrl, is_pdf};
@@ -108,7 +108,7 @@ struct Function<'a> {
 }
 
 pub(in crate::wire) fn add_parameters(choices: Choices, parameters: &mut Parameters) {
-    let Choices { model, session, habits, has_tools, reasoning, thinks, temperature, passed_through, .. } = choices;
+    let Choices { model, session, quirks, has_tools, reasoning, thinks, temperature, passed_through, .. } = choices;
     let provider = model.endpoint.row.name;
     // These two report usage without being asked.
     if !matches!(provider, "mistral" | "openrouter") {
@@ -122,7 +122,7 @@ pub(in crate::wire) fn add_parameters(choices: Choices, parameters: &mut Paramet
         "openai" | "azure" | "groq" => ["max_completion_tokens", "max_tokens"],
         _ => ["max_tokens", "max_completion_tokens"],
     };
-    let field = limit_fields.into_iter().find(|field| !habits.refuses_value(field, &limit.into()));
+    let field = limit_fields.into_iter().find(|field| !quirks.refuses_value(field, &limit.into()));
     if let Some(field) = field.filter(|_| !passed_through.contains_key("max_completion_tokens")) {
         parameters.set(field, limit);
     }
@@ -217,7 +217,7 @@ fn user<'a>(content: &'a [Content], is_mistral: bool) -> Message<'a> {
 }
 
 fn assistant<'a>(parts: &'a [Part], attempt: &Attempt) -> Message<'a> {
-    let echo = attempt.habits.reasoning_echo;
+    let echo = attempt.quirks.reasoning_echo;
     let reasoning = || parts.iter().filter_map(Part::reasoning).filter(move |_| echo != ReasoningEcho::Never);
     let texts = || parts.iter().filter_map(Part::text).filter(|text| !text.is_empty());
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::REASONING_FIELDS;
 use super::calls::{Calls, Fragment};
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::wire::answer::Answer;
 use crate::wire::frames::{Decoder, Flow, check_for_error, parse};
 use crate::wire::lenient::{Text, TextOrList};
@@ -107,7 +107,7 @@ struct Function<'a> {
 }
 
 impl Decoder for Stream {
-    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, Fault> {
+    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, RawError> {
         let chunk: Chunk = parse(frame)?;
         let groq = chunk.x_groq.unwrap_or_default();
         // Other choices belong to other answers, which the option `n` asks for.
@@ -118,7 +118,7 @@ impl Decoder for Stream {
             check_for_error(frame)?;
         }
         if !groq.error.is_empty() {
-            return Err(Fault::in_stream(&*groq.error));
+            return Err(RawError::in_stream(&*groq.error));
         }
         let Some(choice) = choice else { return Ok(Flow::More) };
         let is_whole = !self.has_deltas && (&*chunk.object == "chat.completion" || choice.delta.is_none());
@@ -155,7 +155,7 @@ impl Decoder for Stream {
 }
 
 impl Stream {
-    fn read_delta(&mut self, delta: &Delta, is_whole: bool, answer: &mut Answer) -> Result<(), Fault> {
+    fn read_delta(&mut self, delta: &Delta, is_whole: bool, answer: &mut Answer) -> Result<(), RawError> {
         let texts = [&delta.reasoning_content, &delta.reasoning, &delta.reasoning_text];
         if let Some((field, text)) = REASONING_FIELDS.into_iter().zip(texts).find(|(_, text)| !text.is_empty()) {
             self.reasoning_field.get_or_insert(field);
@@ -191,7 +191,7 @@ impl Stream {
         Ok(())
     }
 
-    fn read_call(&mut self, delta: &CallDelta, index: Option<u64>) -> Result<(), Fault> {
+    fn read_call(&mut self, delta: &CallDelta, index: Option<u64>) -> Result<(), RawError> {
         let function = delta.function.as_ref().or(delta.custom.as_ref());
         let raw = function.and_then(|function| function.arguments).map_or("", RawValue::get);
         let arguments = if raw.starts_with('"') { &*parse::<Text>(raw)? } else { raw };

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::wire::answer::{Answer, Call};
 use crate::wire::frames::{Decoder, Flow, check_for_error, parse};
 use crate::wire::lenient::Text;
@@ -64,7 +64,7 @@ struct FunctionCall<'a> {
 }
 
 impl Decoder for Stream {
-    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, Fault> {
+    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, RawError> {
         let chunk: Chunk = parse(frame)?;
         answer.usage.add(chunk.usage_metadata);
         if chunk.error.is_some() || chunk.candidates.is_none() {
@@ -72,8 +72,8 @@ impl Decoder for Stream {
         }
         match &*chunk.prompt_feedback.unwrap_or_default().block_reason {
             reason if reason.is_empty() || reason.ends_with("UNSPECIFIED") => {}
-            "OTHER" => return Err(Fault::in_stream("the prompt was blocked for the reason `OTHER`")),
-            reason => return Err(Fault::Filtered(reason.into())),
+            "OTHER" => return Err(RawError::in_stream("the prompt was blocked for the reason `OTHER`")),
+            reason => return Err(RawError::Filtered(reason.into())),
         }
         let Some(candidate) = chunk.candidates.iter().flatten().next() else { return Ok(Flow::More) };
         for part in candidate.content.iter().flat_map(|content| content.parts.iter().flatten()) {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::wire::answer::{Answer, Call};
 use crate::wire::frames::{Decoder, Flow, check_for_error, parse};
 use crate::wire::lenient::Text;
@@ -46,7 +46,7 @@ struct Function<'a> {
 }
 
 impl Decoder for Stream {
-    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, Fault> {
+    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, RawError> {
         let line: Line = parse(frame)?;
         if line.error.is_some() || line.message.is_none() {
             check_for_error(frame)?;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::wire::answer::{Answer, Call};
 use crate::wire::frames::{Decoder, Flow, check_for_error, parse};
 use crate::wire::lenient::Text;
@@ -68,7 +68,7 @@ struct IncompleteDetails<'a> {
 }
 
 impl Decoder for Stream {
-    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, Fault> {
+    fn read(&mut self, frame: &str, answer: &mut Answer) -> Result<Flow, RawError> {
         let event: Event = parse(frame)?;
         answer.usage.add_copilot(event.copilot_usage);
         let item = || parse::<Value>(event.item.map_or("null", RawValue::get));
@@ -173,7 +173,7 @@ impl Stream {
         response: Response,
         implied_status: &str,
         answer: &mut Answer,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RawError> {
         answer.usage.add(response.usage);
         answer.usage.add_copilot(response.copilot_usage);
         if response.error.is_some() {

@@ -12,16 +12,16 @@ use vantage_config::{Host, Paths};
 use vantage_protocol::{Checkup, CheckupState as State, MonitorEvent};
 use vantage_workspace::watch::Watchers;
 
-const LITTLE_SPACE_MB: u64 = 100;
+const LOW_SPACE_MB: u64 = 100;
 
 pub async fn diagnose(agent: &Agent, root: Option<&Path>) -> Vec<Checkup> {
     let paths = agent.paths();
     let database = [Some(integrity(agent).await), file_system(paths), space(paths), host(paths)];
     let watches = [watch_limits(), watching(root).await];
-    open_logins(paths).into_iter().chain(database.into_iter().chain(watches).flatten()).collect()
+    login_permissions(paths).into_iter().chain(database.into_iter().chain(watches).flatten()).collect()
 }
 
-fn open_logins(paths: &Paths) -> Option<Checkup> {
+fn login_permissions(paths: &Paths) -> Option<Checkup> {
     let file = paths.data.join("credentials.json");
     let remedy = format!("Others may read your stored logins. Run `chmod 600 {}`.", file.display());
     (file.metadata().ok()?.mode() & 0o077 != 0).then(|| State::Warning.of("keys", remedy))
@@ -48,12 +48,13 @@ fn space(paths: &Paths) -> Option<Checkup> {
     let disk = rustix::fs::statvfs(&paths.data).ok()?;
     let free = disk.f_bavail.saturating_mul(disk.f_frsize) / 1_000_000;
     let detail = format!("Its disk has {free} MB left. Free some space, or prompts will soon be refused.");
-    (free < LITTLE_SPACE_MB).then(|| State::Warning.of("database", detail))
+    (free < LOW_SPACE_MB).then(|| State::Warning.of("database", detail))
 }
 
 fn host(paths: &Paths) -> Option<Checkup> {
     let file = paths.first_host_file()?;
-    let (first, this) = (Host::owner_of(file.parent()?)?.name, Host::this().name);
+    let first = Host::owner_of(file.parent()?)?.name;
+    let this = Host::this().name;
     let detail = format!(
         "This home is shared with {first}, so {this} has conversations and logins of its own. If {first} is only its \
          old name, run `vantage stop` and remove {} to get them back.",
@@ -62,10 +63,11 @@ fn host(paths: &Paths) -> Option<Checkup> {
     Some(State::Ok.of("database", detail))
 }
 
-/// Only Linux has any.
+/// Checks the limits on file watches. Only Linux has such limits.
 fn watch_limits() -> Option<Checkup> {
     let limit = |name| fs::read_to_string(format!("/proc/sys/fs/inotify/{name}")).ok()?.trim().parse::<u64>().ok();
-    let (folders, watchers) = (limit("max_user_watches")?, limit("max_user_instances")?);
+    let folders = limit("max_user_watches")?;
+    let watchers = limit("max_user_instances")?;
     let limits = format!("Your programs together may watch {folders} folders, in {watchers} groups.");
     Some(if folders < 16_384 || watchers < 128 {
         let raise = "sudo sysctl fs.inotify.max_user_watches=524288 fs.inotify.max_user_instances=512";
@@ -75,15 +77,15 @@ fn watch_limits() -> Option<Checkup> {
     })
 }
 
-/// Tries it, since no figure says how much of the limits other programs have taken.
+/// Tries to watch the workspace, because the system does not report how many watches other programs use.
 async fn watching(root: Option<&Path>) -> Option<Checkup> {
-    // Outside a repository the root may be a whole home.
+    // Outside a repository the root may be the whole home folder, which is too large to try.
     let root = root.filter(|root| root.join(".git").exists())?;
     let events = match Watchers::default().listen(root, Duration::MAX).await {
         Ok(events) => events,
         Err(problem) => return Some(State::Error.of("watching", problem.detail)),
     };
-    // By now it is known, and the event after `monitor.ready` would say it.
+    // If the watcher has fallen back to polling, the event after `monitor.ready` is already there and says so.
     Some(match pin!(events.skip(1)).next().now_or_never() {
         Some(Some(MonitorEvent::Polling { detail })) => State::Warning.of("watching", detail),
         _ => State::Ok.of("watching", format!("{} can be watched.", root.display())),

@@ -35,7 +35,7 @@ struct Period {
     width: Option<u16>,
 }
 
-/// Tokens and cost by day, model and workspace
+/// Get tokens and cost by day, model and workspace
 #[utoipa::path(get, path = "/v1/usage", tag = "usage", params(Period),
     responses((status = 200, description = "The figures, and a chart of them", body = UsageReport)))]
 async fn report_usage(agent: Daemon, Query(Period { days, zone, width }): Query<Period>) -> Result<Json<UsageReport>> {
@@ -49,9 +49,9 @@ async fn report_usage(agent: Daemon, Query(Period { days, zone, width }): Query<
     Ok(Json(UsageReport { totals, chart }))
 }
 
-/// A session's model, context fill and cost
+/// Get a session's model, context usage and cost
 #[utoipa::path(get, path = "/v1/sessions/{id}/stats", tag = "usage", params(("id" = String, Path)),
-    responses((status = 200, description = "As of its last call", body = SessionStats)))]
+    responses((status = 200, description = "The figures after the session's last request to a model", body = SessionStats)))]
 async fn session_stats(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<SessionStats>> {
     let session = agent.sessions.get(&id).await?;
     let stats = agent.store().stats(&id).await.map_err(Problem::from)?;

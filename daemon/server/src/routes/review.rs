@@ -1,11 +1,10 @@
-//! Findings and baselines. The `review` command makes the findings. Over a WebSocket, each route works on the asking
-//! editor's text.
+//! Findings and baselines. The `review` command makes the findings. Over a WebSocket, each route uses the
+//! unsaved text of the editor that sent the request.
 
 use axum::Json;
 use vantage_commands::review::{self, baseline};
 use vantage_protocol::{Baseline, ClientSetup, FileChanges, Forgotten, Review, Round};
 
-use super::tours::seen_by;
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
@@ -22,9 +21,9 @@ pub fn routes() -> Routes {
 
 /// Get the workspace's latest review
 #[utoipa::path(get, path = "/v1/review", tag = "review", params(InWorkspace),
-    responses((status = 200, description = "With the findings that were not dismissed", body = Review)))]
+    responses((status = 200, description = "The review, without its dismissed findings", body = Review)))]
 async fn latest_review(agent: Daemon, Query(place): Query<InWorkspace>, editor: Sender) -> Result<Json<Review>> {
-    Ok(Json(review::latest(agent.store(), &seen_by(editor, &place)?).await?))
+    Ok(Json(review::latest(agent.store(), &place.open(editor)?).await?))
 }
 
 /// Apply a finding's fix, as a pending hunk
@@ -39,51 +38,53 @@ async fn fix_finding(
     editor: Sender,
     Body(client): Body<ClientSetup>,
 ) -> Result<Json<FileChanges>> {
-    let run_context = vantage_agent::inspect::user_context(&agent, seen_by(editor, &place)?, client).await?;
+    let run_context = vantage_agent::inspect::user_context(&agent, place.open(editor)?, client).await?;
     Ok(Json(agent.lifecycle.spawn_uncancellable(async move { review::fix(&run_context, &id).await }).await?))
 }
 
 /// Dismiss a finding
 ///
-/// Later reviews leave out findings on its line too, unless they are graver.
+/// Later reviews also leave out findings on the same line, unless they have a higher severity.
 #[utoipa::path(post, path = "/v1/review/findings/{id}/dismiss", tag = "review", params(("id" = String, Path), InWorkspace),
-    responses((status = 200, description = "What is left of the review", body = Review)))]
+    responses((status = 200, description = "The review, without the dismissed finding", body = Review)))]
 async fn dismiss_finding(
     agent: Daemon,
     Path(id): Path<String>,
     Query(place): Query<InWorkspace>,
     editor: Sender,
 ) -> Result<Json<Review>> {
-    Ok(Json(review::dismiss(agent.store(), &seen_by(editor, &place)?, &id).await?))
+    Ok(Json(review::dismiss(agent.store(), &place.open(editor)?, &id).await?))
 }
 
 /// Forget which of the project's findings were dismissed
 #[utoipa::path(delete, path = "/v1/review/dismissals", tag = "review", params(InWorkspace),
-    responses((status = 200, description = "How many were", body = Forgotten)))]
+    responses((status = 200, description = "The number of forgotten dismissals", body = Forgotten)))]
 async fn forget_dismissals(agent: Daemon, Query(place): Query<InWorkspace>) -> Result<Json<Forgotten>> {
-    Ok(Json(Forgotten { count: review::forget_dismissals(agent.store(), &seen_by(None, &place)?).await? }))
+    Ok(Json(Forgotten { count: review::forget_dismissals(agent.store(), &place.open(None)?).await? }))
 }
 
 /// Set the baseline to what is on disk now
 #[utoipa::path(post, path = "/v1/baseline", tag = "changes", params(InWorkspace),
-    responses((status = 200, description = "It replaces any earlier one", body = Baseline)))]
+    responses((status = 200, description = "The new baseline, which replaces any earlier one", body = Baseline)))]
 async fn set_baseline(agent: Daemon, Query(place): Query<InWorkspace>) -> Result<Json<Baseline>> {
-    Ok(Json(baseline::set(agent.store(), &seen_by(None, &place)?).await?))
+    Ok(Json(baseline::set(agent.store(), &place.open(None)?).await?))
 }
 
 /// Erase the baseline
 #[utoipa::path(delete, path = "/v1/baseline", tag = "changes", params(InWorkspace),
-    responses((status = 200, description = "Pending hunks stay", body = Baseline)))]
+    responses((status = 200, description = "The baseline is erased. Pending hunks are kept", body = Baseline)))]
 async fn clear_baseline(agent: Daemon, Query(place): Query<InWorkspace>) -> Result<Json<Baseline>> {
-    Ok(Json(baseline::clear(agent.store(), &seen_by(None, &place)?).await?))
+    Ok(Json(baseline::clear(agent.store(), &place.open(None)?).await?))
 }
 
 /// Turn all changes since the baseline into pending hunks
 ///
-/// The baseline then moves on, so the next round has only what is newer. `/v1/changes` lists and resolves the hunks.
+/// The baseline then moves to the current state, so the next round has only newer changes. Use `/v1/changes` to list,
+/// accept and reject the hunks.
 #[utoipa::path(post, path = "/v1/baseline/rounds", tag = "changes", params(InWorkspace),
-    responses((status = 200, description = "The files that had changed", body = Round)))]
+    responses((status = 200, description = "The files that have changed", body = Round)))]
 async fn next_round(agent: Daemon, Query(place): Query<InWorkspace>, editor: Sender) -> Result<Json<Round>> {
-    let (daemon, workspace) = (agent.0.clone(), seen_by(editor, &place)?);
+    let daemon = agent.0.clone();
+    let workspace = place.open(editor)?;
     Ok(Json(agent.lifecycle.spawn_uncancellable(async move { baseline::next_round(&daemon, &workspace).await }).await?))
 }

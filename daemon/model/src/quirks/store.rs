@@ -8,20 +8,20 @@ use parking_lot::Mutex;
 use reqwest::Url;
 use vantage_protocol::{EntryId, SessionId};
 
-use super::Habits;
+use super::Quirks;
 use crate::wire::Tool;
 use vantage_config::private_file;
 
-pub(crate) struct Memory {
+pub(crate) struct QuirkStore {
     models: Mutex<HashMap<String, Arc<Mutex<Learned>>>>,
-    file: Arc<HabitsFile>,
+    file: Arc<QuirksFile>,
 }
 
-/// What is known about one model on one server. Only `habits` outlasts the daemon.
+/// What is known about one model on one server. Only `quirks` outlasts the daemon.
 #[derive(Default)]
 pub(crate) struct Learned {
-    pub habits: Habits,
-    /// The sessions that go without tools. A new session tries again, since the server may have been set right.
+    pub quirks: Quirks,
+    /// The sessions that go without tools. A new session tries again, since the server may have been reconfigured.
     pub without_tools: HashSet<SessionId>,
     /// The entries whose images and PDFs are left out.
     pub withheld_media: HashSet<EntryId>,
@@ -32,22 +32,22 @@ pub(crate) struct Learned {
     pub refused_tools: HashSet<String>,
     /// The notices that were given, each with the id of the session or entry that it was about.
     pub notices: HashSet<(String, String)>,
-    /// The file that stores `habits`, and their key in it.
-    storage: Option<(Arc<HabitsFile>, String)>,
+    /// The file that stores `quirks`, and their key in it.
+    storage: Option<(Arc<QuirksFile>, String)>,
 }
 
-struct HabitsFile {
+struct QuirksFile {
     path: PathBuf,
-    content: Mutex<BTreeMap<String, Habits>>,
+    content: Mutex<BTreeMap<String, Quirks>>,
     /// Held while the file is written, so that an older content never replaces a newer one.
     writing: Mutex<()>,
 }
 
-impl Memory {
-    /// A file that is missing or damaged counts as empty. Its habits are then learned again.
+impl QuirkStore {
+    /// A file that is missing or damaged counts as empty. The quirks are then learned again.
     pub fn open(path: PathBuf) -> Self {
         let content = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-        let file = HabitsFile { path, content: Mutex::new(content), writing: Mutex::default() };
+        let file = QuirksFile { path, content: Mutex::new(content), writing: Mutex::default() };
         Self { models: Mutex::default(), file: Arc::new(file) }
     }
 
@@ -55,9 +55,9 @@ impl Memory {
         // The rest of the URL may hold a password or a key.
         let key = format!("{model} at {}{}", server.origin().ascii_serialization(), server.path());
         let load = |key: &String| {
-            let habits = self.file.content.lock().get(key).cloned().unwrap_or_default();
+            let quirks = self.file.content.lock().get(key).cloned().unwrap_or_default();
             Arc::new(Mutex::new(Learned {
-                habits,
+                quirks,
                 storage: Some((self.file.clone(), key.clone())),
                 ..Learned::default()
             }))
@@ -67,16 +67,16 @@ impl Memory {
 }
 
 impl Learned {
-    /// Adds `habits` to the known ones. The returned future stores them.
-    pub fn remember(&mut self, habits: &Habits) -> impl Future<Output = ()> + use<> {
-        self.habits.reasoning_echo = habits.reasoning_echo;
-        for refused in &habits.refused {
-            if !self.habits.refused.contains(refused) {
-                self.habits.refused.push(refused.clone());
+    /// Adds `quirks` to the known ones. The returned future stores them.
+    pub fn remember(&mut self, quirks: &Quirks) -> impl Future<Output = ()> + use<> {
+        self.quirks.reasoning_echo = quirks.reasoning_echo;
+        for refused in &quirks.refused {
+            if !self.quirks.refused.contains(refused) {
+                self.quirks.refused.push(refused.clone());
             }
         }
         let file = self.storage.clone().map(|(file, key)| {
-            file.content.lock().insert(key, self.habits.clone());
+            file.content.lock().insert(key, self.quirks.clone());
             file
         });
         async move {
@@ -87,7 +87,7 @@ impl Learned {
     }
 }
 
-impl HabitsFile {
+impl QuirksFile {
     fn write(&self) {
         let _writing = self.writing.lock();
         let json = serde_json::to_vec_pretty(&*self.content.lock()).unwrap_or_default();

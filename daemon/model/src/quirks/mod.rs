@@ -1,10 +1,11 @@
-//! What a server turns out to demand or refuse. No server announces this, so it is learned from the first refusal.
+//! A server's quirks: the parts of a request that it demands or refuses. No server announces its quirks, so Vantage
+//! learns them from the first refusal.
 //!
-//! `complaint` reads a refusal, `adjust` decides what to change, and `memory` keeps what was learned.
+//! `complaint` reads a refusal, `adjust` decides what to change, and `store` keeps what was learned.
 
 mod adjust;
 mod complaint;
-mod memory;
+mod store;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,13 +13,13 @@ use vantage_config::Options;
 
 pub(crate) use self::adjust::Adjustment;
 use self::complaint::Complaint;
-pub(crate) use self::memory::{Learned, Memory};
+pub(crate) use self::store::{Learned, QuirkStore};
 use crate::wire::Parameters;
 
 /// How every request to one model on one server must differ from the usual. It is kept on disk.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Habits {
+pub(crate) struct Quirks {
     pub refused: Vec<RefusedParameter>,
     pub reasoning_echo: ReasoningEcho,
 }
@@ -42,7 +43,7 @@ pub(crate) enum ReasoningEcho {
     Never,
 }
 
-impl Habits {
+impl Quirks {
     /// Says whether the server refuses a field whatever its value.
     pub fn refuses(&self, name: &str) -> bool {
         self.refuses_value(name, &Value::Null)
@@ -65,7 +66,7 @@ impl RefusedParameter {
         self.value.as_ref().is_none_or(|refused| refused == value)
     }
 
-    /// Also removes each table that the removal leaves empty.
+    /// Removes the parameter at `path`, and each table that is empty afterwards.
     fn remove_from(&self, fields: &mut Options, path: &[String]) {
         let [key, rest @ ..] = path else { return };
         let is_refused = match fields.get_mut(key) {

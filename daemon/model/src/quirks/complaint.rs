@@ -6,10 +6,10 @@ use serde_json::Value;
 use vantage_config::Options;
 
 use super::{ReasoningEcho, RefusedParameter};
-use crate::failure::Fault;
+use crate::failure::RawError;
 use crate::wire::{Parameters, Tool};
 
-/// These say that a parameter is unknown or unsupported. A value that is merely out of range is the user's to correct.
+/// Phrases that say that a parameter is unknown or unsupported. A value that is merely out of range is the user's to correct.
 const REFUSAL_PHRASES: &[&str] = &[
     "unsupported",
     "not support",
@@ -36,22 +36,22 @@ const REFUSAL_PHRASES: &[&str] = &[
 ];
 /// A path that starts with one of these points into the conversation or the tools, not at a parameter.
 const CONTENT_FIELDS: &[&str] = &["messages", "input", "contents", "tools"];
-/// These are never left out as a whole: a table needs its `type`, and the others only group parameters.
+/// Keys that are never left out as a whole. A table needs its `type`, and the other keys only group parameters.
 const STRUCTURAL_KEYS: &[&str] = &["type", "tools", "options", "generationConfig"];
 /// Words that servers use for a parameter, and the parameter's name, both simplified.
 const SYNONYMS: &[(&str, &str)] = &[("thinking", "think"), ("anthropicbeta", "blockbinding"), ("summaries", "summary")];
 
-/// What a server said against the form of a request.
+/// A server's error message about the form of a request.
 pub(crate) struct Complaint {
-    /// In lower case, and without quotation marks.
+    /// The message in lower case, without quotation marks.
     text: String,
-    /// The status blames the request. The words of a passing server error must not remove anything for good.
+    /// The status blames the request. A temporary server error must not remove a parameter permanently.
     blames_request: bool,
 }
 
 impl Complaint {
-    pub fn of(fault: &Fault) -> Option<Self> {
-        let Fault::Refusal { status: Some(status @ (400 | 404 | 415 | 422 | 500)), body, .. } = fault else {
+    pub fn of(error: &RawError) -> Option<Self> {
+        let RawError::Refusal { status: Some(status @ (400 | 404 | 415 | 422 | 500)), body, .. } = error else {
             return None;
         };
         let document = serde_json::from_str::<Value>(body).unwrap_or_default();
@@ -222,8 +222,8 @@ mod tests {
             ("messages.1.content.0: unexpected thinking", ""),
             ("Unrecognized argument: foo", ""),
         ] {
-            let fault = Fault::Refusal { status: Some(400), body: body.into(), wait: None, hopeless: false };
-            let found = Complaint::of(&fault).unwrap().parameter(&parameters);
+            let error = RawError::Refusal { status: Some(400), body: body.into(), wait: None, is_permanent: false };
+            let found = Complaint::of(&error).unwrap().parameter(&parameters);
             assert_eq!(found.map(|refused| refused.path.join(".")).unwrap_or_default(), expected, "{body}");
         }
     }

@@ -17,7 +17,7 @@ const REMEMBERED_FILES: usize = 200;
 const REMEMBERED_BYTES: u64 = 256 << 10;
 
 #[derive(Default)]
-pub struct Ledger(HashMap<PathBuf, Known>);
+pub struct KnownFiles(HashMap<PathBuf, Known>);
 
 struct Known {
     /// `None` if the file is gone.
@@ -41,7 +41,7 @@ pub struct FileChange {
     stamp: Option<Stamp>,
 }
 
-impl Ledger {
+impl KnownFiles {
     /// Records the statuses of all files at or under `scope`. Returns the changes, in the order of `scope` and by age.
     pub fn update(&mut self, root: &Path, scope: &[PathBuf], mut statuses: Statuses) -> Vec<FileChange> {
         let positions: HashMap<&Path, usize> = scope.iter().map(PathBuf::as_path).zip(0..).collect();
@@ -59,8 +59,8 @@ impl Ledger {
         for (path, status) in statuses {
             let stamp = stamp(&root.join(&path));
             let known = self.0.get(&path).map(|known| known.stamp);
-            let passing = status.code == UNTRACKED && (stamp.is_none() || is_scratch(&path));
-            if known != Some(stamp) && !passing {
+            let is_temporary = status.code == UNTRACKED && (stamp.is_none() || is_scratch(&path));
+            if known != Some(stamp) && !is_temporary {
                 self.0.entry(path.clone()).or_insert(Known { stamp, lines: Vec::new() }).stamp = stamp;
                 changes.push(FileChange { path, status, stamp });
             }
@@ -119,7 +119,7 @@ impl FileChange {
         self.stamp.is_none_or(|stamp| stamp.size == 0)
     }
 
-    /// Whether the file has changed again since.
+    /// Whether the file has changed again since this change was found.
     pub fn is_outdated(&self, root: &Path) -> bool {
         stamp(&root.join(&self.path)) != self.stamp
     }
@@ -131,7 +131,7 @@ fn stamp(path: &Path) -> Option<Stamp> {
     Some(Stamp { mtime, inode: found.ino(), size: found.len(), is_regular: found.is_file() })
 }
 
-/// Git may give a file other line ends than it has on disk.
+/// Hashes each line without its ending, because git may store other line endings than the file has on disk.
 fn line_hashes(text: &[u8]) -> Vec<u64> {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     let text = String::from_utf8_lossy(text);

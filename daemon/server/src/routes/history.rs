@@ -17,22 +17,26 @@ use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 
 pub fn routes() -> Routes {
-    let search = Routes::new().routes(routes!(search_sessions, search_sessions_as_client));
-    search.routes(routes!(export_session)).routes(routes!(save_session)).routes(routes!(import_session))
+    Routes::new()
+        .routes(routes!(search_sessions, search_sessions_as_client))
+        .routes(routes!(export_session))
+        .routes(routes!(save_session))
+        .routes(routes!(import_session))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Sought {
-    /// Words that one message or title has all of, in any case. No character has a special meaning.
+struct SearchQuery {
+    /// The words to find. One message or title must have all of them, in any letter case.
+    /// No character has a special meaning.
     q: String,
-    /// Only in the workspace that this absolute folder is in.
+    /// Search only in the workspace that this absolute folder is in.
     #[param(value_type = Option<String>)]
     workspace: Option<PathBuf>,
-    /// The workspace if that folder is outside git.
+    /// The folder to use as the workspace if `workspace` is not in a git repository.
     #[param(value_type = Option<String>)]
     cwd: Option<PathBuf>,
-    /// The `next` of the page before.
+    /// The `next` value of the previous page.
     before: Option<String>,
     /// 20 by default. A page never has more than 1000.
     #[param(value_type = Option<u32>, minimum = 1)]
@@ -42,7 +46,7 @@ struct Sought {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Format {
-    /// JSON by default.
+    /// The format of the export. JSON by default.
     #[param(inline)]
     format: Option<ExportFormat>,
 }
@@ -56,10 +60,10 @@ struct Source {
 }
 
 /// Search conversations
-#[utoipa::path(get, path = "/v1/search", tag = "sessions", params(Sought),
+#[utoipa::path(get, path = "/v1/search", tag = "sessions", params(SearchQuery),
     responses((status = 200, description = "The sessions that match", body = SearchPage)))]
-async fn search_sessions(agent: Daemon, app: App, Query(sought): Query<Sought>) -> Result<Json<SearchPage>> {
-    let Sought { q, workspace, cwd, before, limit } = sought;
+async fn search_sessions(agent: Daemon, app: App, Query(query): Query<SearchQuery>) -> Result<Json<SearchPage>> {
+    let SearchQuery { q, workspace, cwd, before, limit } = query;
     Ok(Json(
         vantage_history::search(
             &agent,
@@ -79,7 +83,7 @@ async fn search_sessions_as_client(agent: Daemon, app: App, Body(search): Body<N
 
 /// Export a conversation
 #[utoipa::path(get, path = "/v1/sessions/{id}/export", tag = "sessions", params(("id" = String, Path), Format),
-    responses((status = 200, description = "Its current branch, with a table of contents",
+    responses((status = 200, description = "The session's current branch, with a table of contents",
         content((Export = "application/json"), (String = "text/markdown")))))]
 async fn export_session(
     agent: Daemon,

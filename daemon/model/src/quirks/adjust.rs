@@ -5,15 +5,15 @@ use std::sync::Arc;
 use vantage_config::Api;
 use vantage_protocol::{Block, Entry, EntryBody};
 
-use super::{Complaint, Habits, RefusedParameter};
-use crate::failure::Fault;
+use super::{Complaint, Quirks, RefusedParameter};
+use crate::failure::RawError;
 use crate::wire::{Attempt, Tool, media_of};
 use crate::{Model, Request};
 
 /// A change after which a refused request is worth sending again.
 pub(crate) struct Adjustment {
-    /// The habits to try. Any other change is already recorded in the model's `Learned`.
-    pub habits: Option<Habits>,
+    /// The quirks to try. Any other change is already recorded in the model's `Learned`.
+    pub quirks: Option<Quirks>,
     /// Completes a sentence that starts with the model's name.
     pub notice: Option<String>,
 }
@@ -63,16 +63,16 @@ impl Attempt<'_> {
         notices.into_iter().map(|(_, notice)| notice).collect()
     }
 
-    /// Returns the change that answers `fault`, if this attempt holds what the provider objects to.
-    pub fn adjust_to(&self, fault: &Fault) -> Option<Adjustment> {
-        let complaint = Complaint::of(fault)?;
-        let Self { model, request, habits, .. } = *self;
-        let with_notice = |notice: &str| Some(Adjustment { habits: None, notice: Some(notice.into()) });
+    /// Returns the change that should avoid `error`. Returns `None` if this attempt lacks the part that was refused.
+    pub fn adjust_to(&self, error: &RawError) -> Option<Adjustment> {
+        let complaint = Complaint::of(error)?;
+        let Self { model, request, quirks, .. } = *self;
+        let with_notice = |notice: &str| Some(Adjustment { quirks: None, notice: Some(notice.into()) });
 
         if model.endpoint.api == Api::OpenaiChat
-            && let Some(reasoning_echo) = complaint.reasoning_echo(habits.reasoning_echo)
+            && let Some(reasoning_echo) = complaint.reasoning_echo(quirks.reasoning_echo)
         {
-            return Some(Adjustment { habits: Some(Habits { reasoning_echo, ..habits.clone() }), notice: None });
+            return Some(Adjustment { quirks: Some(Quirks { reasoning_echo, ..quirks.clone() }), notice: None });
         }
         if complaint.refuses_earlier_reasoning() {
             return self
@@ -104,9 +104,9 @@ impl Attempt<'_> {
 
     fn without(&self, parameter: RefusedParameter) -> Adjustment {
         let notice = format!("refused the parameter `{}`, so requests go without it", parameter.path.join("."));
-        let mut habits = self.habits.clone();
-        habits.refused.push(parameter);
-        Adjustment { habits: Some(habits), notice: Some(notice) }
+        let mut quirks = self.quirks.clone();
+        quirks.refused.push(parameter);
+        Adjustment { quirks: Some(quirks), notice: Some(notice) }
     }
 
     /// Leaves out the provider's own data of all messages so far, and says whether any was still sent.

@@ -1,4 +1,4 @@
-//! Help with writing a prompt.
+//! Routes for a client's prompt input: completion of file names, and a preview of the request.
 
 use axum::Json;
 use serde::Deserialize;
@@ -19,7 +19,7 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Letters {
+struct FileQuery {
     /// Some of the letters of the path, in order.
     #[serde(default)]
     q: String,
@@ -28,17 +28,17 @@ struct Letters {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct InSession {
-    /// Outranks `workspace`.
+    /// The session that the prompt is for. If it is given, `workspace` is not used.
     #[param(value_type = Option<String>)]
     session: Option<SessionId>,
 }
 
 /// Complete a file's name
-#[utoipa::path(get, path = "/v1/files", tag = "runs", params(InWorkspace, Letters),
-    responses((status = 200, description = "The best 50 that git does not ignore", body = FileMatches)))]
+#[utoipa::path(get, path = "/v1/files", tag = "runs", params(InWorkspace, FileQuery),
+    responses((status = 200, description = "The 50 best matches among the files that git does not ignore", body = FileMatches)))]
 async fn find_files(
     Query(place): Query<InWorkspace>,
-    Query(Letters { q }): Query<Letters>,
+    Query(FileQuery { q }): Query<FileQuery>,
 ) -> Result<Json<FileMatches>> {
     let workspace = Workspace::new(place.root()?, None);
     let search = Search { under: workspace.place("."), glob: None, permitted: Box::new(|_| true), limit: MATCHES };
@@ -49,9 +49,9 @@ async fn find_files(
     Ok(Json(FileMatches { items }))
 }
 
-/// See the request that a prompt would make
+/// Preview the request that a prompt would send to the model
 #[utoipa::path(post, path = "/v1/preview", tag = "runs", params(InWorkspace, InSession), request_body = NewRun,
-    responses((status = 200, description = "Nothing was sent or stored", body = Preview)))]
+    responses((status = 200, description = "The request. Nothing is sent or stored", body = Preview)))]
 async fn preview(
     agent: Daemon,
     Query(place): Query<InWorkspace>,

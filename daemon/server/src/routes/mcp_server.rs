@@ -1,4 +1,5 @@
-//! The tools of agents that Vantage did not start, and the editors that they reach.
+//! The routes behind `vantage mcp`, which offers tools in the user's editor to agents that Vantage did not start.
+//! The API calls such an agent a guest, and the editor its host.
 
 use axum::Json;
 use axum::response::Response;
@@ -20,8 +21,8 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Hosting {
-    /// The editor's standing settings, whose rules then hold for guests too.
+struct HostSetup {
+    /// The editor's settings. Their permission rules also apply to the calls of `vantage mcp`.
     #[serde(default)]
     #[schema(value_type = Object)]
     setup: Map<String, Value>,
@@ -29,16 +30,17 @@ struct Hosting {
 
 /// List the tools that `vantage mcp` serves
 #[utoipa::path(get, path = "/v1/guest/tools", tag = "guests",
-    responses((status = 200, description = "The same in every workspace", body = ServedTools)))]
+    responses((status = 200, description = "The tools, which are the same in every workspace", body = ServedTools)))]
 async fn list_guest_tools(agent: Daemon) -> Json<ServedTools> {
     Json(vantage_mcp_server::tools(&agent))
 }
 
-/// Call one of them
+/// Call one of the tools that `vantage mcp` serves
 ///
-/// It needs no model. It waits if the user has to be asked, and hanging up withdraws the question.
+/// No model is needed. If the call needs approval, the request waits for the user. Closing the connection withdraws the
+/// approval request.
 #[utoipa::path(post, path = "/v1/guest/calls", tag = "guests", params(InWorkspace), request_body = GuestCall,
-    responses((status = 200, description = "Also when the tool failed or was refused", body = ToolAnswer)))]
+    responses((status = 200, description = "The tool's result. A failed or refused call also has this status", body = ToolAnswer)))]
 async fn call_guest_tool(
     agent: Daemon,
     app: App,
@@ -48,21 +50,21 @@ async fn call_guest_tool(
     Ok(Json(vantage_mcp_server::call(&agent, &app.guests, workspace.root()?, call).await?))
 }
 
-/// Say that the user is at work in this editor
+/// Mark this editor as the one that the user is working in
 ///
-/// Over a WebSocket only. Guests reach the connected editor that said so last.
-#[utoipa::path(post, path = "/v1/guest/host", tag = "guests", params(InWorkspace), request_body = Hosting,
-    responses((status = 200, description = "Until another editor says so", body = HostEvent, content_type = "text/event-stream")))]
+/// This route works only over a WebSocket. The tools of `vantage mcp` use the connected editor that called it last.
+#[utoipa::path(post, path = "/v1/guest/host", tag = "guests", params(InWorkspace), request_body = HostSetup,
+    responses((status = 200, description = "A stream that stays open until another editor becomes the active one", body = HostEvent, content_type = "text/event-stream")))]
 async fn host_guests(
     agent: Daemon,
     app: App,
     Query(place): Query<InWorkspace>,
     editor: Sender,
-    Body(Hosting { setup }): Body<Hosting>,
+    Body(HostSetup { setup }): Body<HostSetup>,
 ) -> Result<Response> {
     let editor = editor.ok_or_else(|| invalid("request", "only an editor on a WebSocket can take calls"))?;
     let home = place.cwd.as_deref().and_then(|cwd| root_of(cwd, None).ok());
-    let displaced = app.guests.hosts.claim(&editor.0, place.root()?, home, setup);
+    let displaced = app.guests.editors.claim(&editor.0, place.root()?, home, setup);
     let events = displaced.map(|()| HostEvent::Displaced).into_stream();
     Ok(Events::respond((), events.take_until(async move { agent.lifecycle.until_stopped().await }).boxed(), |_| None))
 }

@@ -1,4 +1,6 @@
-//! MCP servers. The routes are POSTs, since each needs the client's settings and environment.
+//! The MCP servers that Vantage connects to.
+//!
+//! These routes use POST, because each needs the client's settings and environment.
 
 use std::path::PathBuf;
 
@@ -16,8 +18,12 @@ use crate::extract::{Body, Path};
 use crate::stream::Events;
 
 pub fn routes() -> Routes {
-    let servers = Routes::new().routes(routes!(list_servers)).routes(routes!(show_server));
-    servers.routes(routes!(restart_server)).routes(routes!(log_in_to_server)).routes(routes!(log_out_of_server))
+    Routes::new()
+        .routes(routes!(list_servers))
+        .routes(routes!(show_server))
+        .routes(routes!(restart_server))
+        .routes(routes!(log_in_to_server))
+        .routes(routes!(log_out_of_server))
 }
 
 struct Caller {
@@ -43,7 +49,7 @@ impl Caller {
         &self.app.mcp_servers
     }
 
-    /// A slow server must not hold up the daemon's stop.
+    /// Waits for `work` unless the daemon stops first. A slow server must not delay a shutdown.
     async fn wait<T>(&self, work: impl Future<Output = std::result::Result<T, Problem>>) -> Result<Json<T>> {
         Ok(Json(self.app.agent.lifecycle.unless_stopping(work).await?))
     }
@@ -51,9 +57,9 @@ impl Caller {
 
 /// List a workspace's MCP servers
 ///
-/// It starts none.
+/// No server is started.
 #[utoipa::path(post, path = "/v1/mcp", tag = "mcp", request_body = Check,
-    responses((status = 200, description = "With their state", body = McpServers)))]
+    responses((status = 200, description = "The servers, each with its state", body = McpServers)))]
 async fn list_servers(app: App, Body(check): Body<Check>) -> Result<Json<McpServers>> {
     let caller = Caller::new(app, check).await?;
     Ok(Json(McpServers { items: caller.servers().list(caller.client()).await }))
@@ -61,17 +67,17 @@ async fn list_servers(app: App, Body(check): Body<Check>) -> Result<Json<McpServ
 
 /// List a server's tools, prompts and resources
 ///
-/// It starts the server if need be.
+/// Starts the server if it is not running.
 #[utoipa::path(post, path = "/v1/mcp/{name}", tag = "mcp", params(("name" = String, Path)), request_body = Check,
-    responses((status = 200, description = "What it has now", body = McpOffer)))]
+    responses((status = 200, description = "The server's current tools, prompts and resources", body = McpOffer)))]
 async fn show_server(app: App, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Json<McpOffer>> {
     let caller = Caller::new(app, check).await?;
     caller.wait(caller.servers().offer(caller.client(), &name)).await
 }
 
-/// Start a server afresh
+/// Restart a server
 #[utoipa::path(post, path = "/v1/mcp/{name}/restart", tag = "mcp", params(("name" = String, Path)), request_body = Check,
-    responses((status = 200, description = "It is running", body = McpServer)))]
+    responses((status = 200, description = "The server is running", body = McpServer)))]
 async fn restart_server(app: App, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Json<McpServer>> {
     let caller = Caller::new(app, check).await?;
     caller.wait(caller.servers().restart(caller.client(), &name)).await
@@ -79,9 +85,9 @@ async fn restart_server(app: App, Path(name): Path<String>, Body(check): Body<Ch
 
 /// Log in to a server with OAuth
 ///
-/// Hanging up gives up.
+/// Closing the connection cancels the login.
 #[utoipa::path(post, path = "/v1/mcp/{name}/login", tag = "mcp", params(("name" = String, Path)), request_body = Check,
-    responses((status = 200, description = "Its steps", body = McpLoginStep, content_type = "text/event-stream")))]
+    responses((status = 200, description = "The steps of the login", body = McpLoginStep, content_type = "text/event-stream")))]
 async fn log_in_to_server(app: App, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Response> {
     let caller = Caller::new(app, check).await?;
     let steps = async_stream::stream! {
@@ -94,7 +100,7 @@ async fn log_in_to_server(app: App, Path(name): Path<String>, Body(check): Body<
 
 /// Forget the login to a server
 #[utoipa::path(post, path = "/v1/mcp/{name}/logout", tag = "mcp", params(("name" = String, Path)), request_body = Check,
-    responses((status = 200, description = "Vantage holds none now", body = LoggedOut)))]
+    responses((status = 200, description = "Vantage has no login for the server any more", body = LoggedOut)))]
 async fn log_out_of_server(app: App, Path(name): Path<String>, Body(check): Body<Check>) -> Result<Json<LoggedOut>> {
     let caller = Caller::new(app, check).await?;
     caller.wait(caller.servers().logout(caller.client(), &name)).await
