@@ -1,5 +1,5 @@
-//! Other agents, such as Claude Code, Codex and Pi. `acp` runs one in place of a model. `forks` continues a copy of the
-//! conversation of one that runs by itself.
+//! Works with other agents, such as Claude Code, Codex and Pi. `acp` runs an agent in place of a model. `forks`
+//! continues a copy of a conversation that the user had with an agent outside Vantage.
 
 pub mod acp;
 pub mod forks;

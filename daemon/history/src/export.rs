@@ -1,4 +1,4 @@
-//! A conversation as a document, and as a file.
+//! Exports a conversation as Markdown or JSON, and saves the export to a file.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -17,8 +17,8 @@ const TOPIC_CHARS: usize = 70;
 const NAME_CHARS: usize = 48;
 
 pub async fn export(agent: &Agent, id: &SessionId, format: ExportFormat) -> Result<String, Problem> {
-    let (Session { title, workspace, created_at, .. }, entries) =
-        (agent.sessions.get(id).await?, agent.sessions.finished_entries(id).await?);
+    let Session { title, workspace, created_at, .. } = agent.sessions.get(id).await?;
+    let entries = agent.sessions.finished_entries(id).await?;
     let topic = |entry: &Entry| Some(Topic { entry: entry.id.clone(), title: line(&prompt(entry)?, TOPIC_CHARS) });
     let contents = entries.iter().filter_map(topic).collect();
     let export = Export { version: VERSION, title, workspace, created_at, contents, entries };
@@ -46,7 +46,7 @@ pub async fn save(agent: &Agent, id: &SessionId, Save { path, format, overwrite 
             folder.join(name(&session, format))
         }
         Some(file) => file.canonicalize().unwrap_or(file),
-        None => usual_folder(&session.workspace)?.join(name(&session, format)),
+        None => default_folder(&session.workspace)?.join(name(&session, format)),
     };
     let text = export(agent, id, format).await?;
     blocking(move || match write(&path, &text, overwrite) {
@@ -59,8 +59,8 @@ pub async fn save(agent: &Agent, id: &SessionId, Save { path, format, overwrite 
     .await
 }
 
-/// A repository may have put a link there.
-fn usual_folder(root: &Path) -> Result<PathBuf, Problem> {
+/// Returns the default export folder. Fails if a symbolic link in the repository points it outside the workspace.
+fn default_folder(root: &Path) -> Result<PathBuf, Problem> {
     let folder = vantage_workspace::Workspace::new(root.into(), None).place(FOLDER).real;
     match root.is_dir() && folder.starts_with(root) {
         true => Ok(folder),
@@ -74,8 +74,9 @@ fn usual_folder(root: &Path) -> Result<PathBuf, Problem> {
 fn name(Session { id, title, created_at, .. }: &Session, format: ExportFormat) -> String {
     let start = title.chars().take(NAME_CHARS).collect::<String>().to_lowercase();
     let words = start.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    // An id starts with its time, and ends at random.
-    let (day, mark) = (created_at.strftime("%F").to_string(), &id.as_str()[id.as_str().len().saturating_sub(6)..]);
+    // Use the end of the id, which is random. The start is a timestamp.
+    let day = created_at.strftime("%F").to_string();
+    let mark = &id.as_str()[id.as_str().len().saturating_sub(6)..];
     let stem = [&*day].into_iter().chain(words).chain([mark]).collect::<Vec<_>>().join("-");
     format!("{stem}.{}", if format == ExportFormat::Json { "json" } else { "md" })
 }

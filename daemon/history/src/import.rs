@@ -1,4 +1,5 @@
-//! Reading an export. It may come from anyone, so it brings no settings, and is mended until any provider takes it.
+//! Imports an exported conversation. An export is untrusted, so no settings are taken from it. Its entries are repaired
+//! so that every provider accepts them.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -21,16 +22,16 @@ const FILE_LIMIT: u64 = 256 << 20;
 const TITLE_CHARS: usize = 199;
 const TOOL_NAME_CHARS: usize = 64;
 
-/// Makes a new chat in the workspace `root`.
+/// Creates a chat from the export in the workspace `root`.
 pub async fn import(agent: &Agent, root: PathBuf, export: Export) -> Result<Session, Problem> {
     if export.version != VERSION {
         let detail =
             format!("The export has version {}, and this Vantage reads {VERSION}. Upgrade it.", export.version);
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
-    let entries = blocking(|| Mender::mend(export.entries)).await;
+    let entries = blocking(|| BranchBuilder::build(export.entries)).await;
     let title = Some(line(&export.title, TITLE_CHARS)).filter(|title| !title.is_empty());
-    let like = Session {
+    let template = Session {
         id: SessionId::generate(),
         kind: SessionKind::Chat,
         workspace: root,
@@ -40,7 +41,7 @@ pub async fn import(agent: &Agent, root: PathBuf, export: Export) -> Result<Sess
         created_at: export.created_at,
         updated_at: export.created_at,
     };
-    agent.sessions.add_copy(like, None, entries).await
+    agent.sessions.add_copy(template, None, entries).await
 }
 
 pub async fn read_export(file: PathBuf) -> Result<Export, Problem> {
@@ -54,10 +55,10 @@ pub async fn read_export(file: PathBuf) -> Result<Export, Problem> {
 }
 
 fn read(file: &Path) -> Result<Export, String> {
-    let facts = file.metadata().map_err(|error| error.to_string())?;
-    if file.is_relative() || !facts.is_file() {
+    let metadata = file.metadata().map_err(|error| error.to_string())?;
+    if file.is_relative() || !metadata.is_file() {
         return Err("it is not the absolute path of a file".into());
-    } else if facts.len() > FILE_LIMIT {
+    } else if metadata.len() > FILE_LIMIT {
         return Err(format!("it is over the limit of {} MiB", FILE_LIMIT >> 20));
     }
     let mut text = String::new();
@@ -68,38 +69,39 @@ fn read(file: &Path) -> Result<Export, String> {
     parse(&mut json).and_then(|export| json.end().map(|()| export).map_err(|error| error.to_string()))
 }
 
-/// Builds a branch that starts with a prompt, and in which each call has one result, right after it.
+/// Builds a branch that starts with a prompt, and in which each call is directly followed by one result.
 #[derive(Default)]
-struct Mender {
+struct BranchBuilder {
     entries: Vec<Entry>,
-    /// Where each entry is among them, by the id that it came with.
+    /// Maps each entry's id in the export to its index in `entries`.
     places: HashMap<EntryId, usize>,
-    /// The run that the last entry came with, and what it is called here.
+    /// The current run's id in the export, and its new id.
     run: Option<(RunId, RunId)>,
     time: Timestamp,
-    /// The calls that have no result yet, each with the id that it came with.
+    /// The calls that have no result yet, each with its id in the export.
     open: Vec<(String, ToolCall)>,
     calls: usize,
-    /// A request from here would start with the user's word.
+    /// A model request built from the entries so far would start with a user message.
     is_prompted: bool,
 }
 
-impl Mender {
-    fn mend(entries: Vec<Entry>) -> Vec<Entry> {
-        let (mut mender, now) = (Self::default(), Timestamp::now());
+impl BranchBuilder {
+    fn build(entries: Vec<Entry>) -> Vec<Entry> {
+        let mut builder = Self::default();
+        let now = Timestamp::now();
         for Entry { id, run, created_at, body, .. } in entries {
-            let is_new_run = mender.run.as_ref().is_none_or(|(last, _)| *last != run);
+            let is_new_run = builder.run.as_ref().is_none_or(|(last, _)| *last != run);
             if is_new_run || !matches!(body, EntryBody::Tool(_) | EntryBody::Notice(_)) {
-                mender.answer_open_calls();
+                builder.answer_open_calls();
             }
             if is_new_run {
-                mender.run = Some((run, RunId::generate()));
+                builder.run = Some((run, RunId::generate()));
             }
-            mender.time = created_at.min(now);
-            mender.add(id, body);
+            builder.time = created_at.min(now);
+            builder.add(id, body);
         }
-        mender.answer_open_calls();
-        mender.entries
+        builder.answer_open_calls();
+        builder.entries
     }
 
     fn add(&mut self, id: EntryId, body: EntryBody) {
@@ -108,7 +110,7 @@ impl Mender {
             EntryBody::User(message) => self.user(message),
             EntryBody::Assistant(message) => self.assistant(message),
             EntryBody::Tool(result) => self.result(result),
-            EntryBody::Compaction(compaction) => self.compaction(compaction, (&id, &own)),
+            EntryBody::Compaction(compaction) => self.compaction(compaction, &id, &own),
             notice @ EntryBody::Notice(_) => notice,
         };
         self.places.insert(id, self.entries.len());
@@ -126,7 +128,7 @@ impl Mender {
                 (!text.trim().is_empty()).then(|| Block::text(text))
             }
             Block::Context { ref text, .. } => (!text.trim().is_empty()).then_some(block),
-            Block::Media(ref media) if is_whole(media) => Some(block),
+            Block::Media(ref media) if is_valid_media(media) => Some(block),
             Block::Media(media) => {
                 Some(Block::Context { label: Some(media.name), text: "[a damaged attachment]".into() })
             }
@@ -140,7 +142,8 @@ impl Mender {
         EntryBody::User(UserMessage { content })
     }
 
-    /// A provider's signatures cannot be checked, and a false one has every request refused. Nothing was paid here.
+    /// Adds an assistant message without its signatures, usage and cost. Signatures cannot be verified, and a false one
+    /// makes the provider refuse every request. The cost was not paid by this user.
     fn assistant(&mut self, message: AssistantMessage) -> EntryBody {
         if !std::mem::replace(&mut self.is_prompted, true) {
             let content = vec![Block::Context { label: None, text: "(The conversation goes on.)".into() }];
@@ -162,11 +165,12 @@ impl Mender {
         self.calls += 1;
         let legal = call.name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
         let name = Some(legal.take(TOOL_NAME_CHARS).collect::<String>()).filter(|name| !name.is_empty());
-        // Nine letters and digits, as the strictest provider wants.
-        let (id, name) = (format!("i{:08x}", self.calls), name.unwrap_or_else(|| "tool".into()));
-        let mended = ToolCall { id, name, native: None, ..call };
-        self.open.push((call.id, mended.clone()));
-        mended
+        // The strictest provider requires an id of nine letters and digits.
+        let id = format!("i{:08x}", self.calls);
+        let name = name.unwrap_or_else(|| "tool".into());
+        let repaired = ToolCall { id, name, native: None, ..call };
+        self.open.push((call.id, repaired.clone()));
+        repaired
     }
 
     fn result(&mut self, mut result: ToolResult) -> EntryBody {
@@ -174,22 +178,25 @@ impl Mender {
             return notice(format!("{}\n{}", result.title, result.text));
         };
         let (_, ToolCall { id, name, .. }) = self.open.remove(place);
-        result.media.retain(is_whole);
+        result.media.retain(is_valid_media);
         EntryBody::Tool(ToolResult { call: id, name, ..result })
     }
 
     fn answer_open_calls(&mut self) {
         for (_, ToolCall { id: call, name, .. }) in std::mem::take(&mut self.open) {
-            let (title, text, status) = (name.clone(), "The import had no result.".into(), ToolStatus::Cancelled);
+            let title = name.clone();
+            let text = "The import had no result.".into();
+            let status = ToolStatus::Cancelled;
             let result = ToolResult { call, name, title, status, text, media: Vec::new(), duration_ms: 0 };
             self.push(EntryId::generate(), EntryBody::Tool(result));
         }
     }
 
-    /// One that would cut where no request can start is only told of. Its own id comes as it was and as it will be.
-    fn compaction(&mut self, compaction: Compaction, (was, is): (&EntryId, &EntryId)) -> EntryBody {
-        let place = |id: &EntryId| if id == was { Some(self.entries.len()) } else { self.places.get(id).copied() };
-        let id_at = |place: usize| self.entries.get(place).map_or(is, |entry| &entry.id).clone();
+    /// Converts a compaction. If a model request could not start at its first kept entry, it becomes a notice. `old_id`
+    /// and `new_id` are the ids of the compaction entry itself.
+    fn compaction(&mut self, compaction: Compaction, old_id: &EntryId, new_id: &EntryId) -> EntryBody {
+        let place = |id: &EntryId| if id == old_id { Some(self.entries.len()) } else { self.places.get(id).copied() };
+        let id_at = |place: usize| self.entries.get(place).map_or(new_id, |entry| &entry.id).clone();
         let Some(start) = place(&compaction.first_kept) else { return notice(compaction.text) };
         let summary = compaction.summary.filter(|summary| !summary.trim().is_empty());
         let mut kept = self.entries[start..].iter().map(|entry| &entry.body);
@@ -213,6 +220,6 @@ fn notice(text: String) -> EntryBody {
     EntryBody::Notice(Notice { level: Level::Info, text, code: None })
 }
 
-fn is_whole(media: &Media) -> bool {
+fn is_valid_media(media: &Media) -> bool {
     BASE64_STANDARD.decode(&media.data).is_ok_and(|bytes| !bytes.is_empty())
 }

@@ -1,9 +1,9 @@
-//! A conversation for people to read.
+//! Renders a conversation as Markdown.
 
 use vantage_agent::fenced;
 use vantage_protocol::{Block, Entry, EntryBody, Export, ToolStatus};
 
-use crate::text::{line, speech};
+use crate::text::{line, message_text};
 
 const LINE_CHARS: usize = 400;
 
@@ -28,9 +28,9 @@ pub fn render(Export { title, workspace, created_at, contents, entries, .. }: &E
 }
 
 fn paragraphs(entry: &Entry) -> Vec<String> {
-    let said = closed(speech(entry).trim_end());
+    let text = close_open_fence(message_text(entry).trim_end());
     match &entry.body {
-        EntryBody::User(_) | EntryBody::Assistant(_) if said.trim().is_empty() => Vec::new(),
+        EntryBody::User(_) | EntryBody::Assistant(_) if text.trim().is_empty() => Vec::new(),
         EntryBody::User(message) => {
             let attached = message.content.iter().filter_map(|block| match block {
                 Block::Context { label, .. } => label.as_deref(),
@@ -38,9 +38,9 @@ fn paragraphs(entry: &Entry) -> Vec<String> {
                 _ => None,
             });
             let notes = attached.map(|name| format!("> Attached: {}", plain(name)));
-            ["**You**".into(), said].into_iter().chain(notes).collect()
+            ["**You**".into(), text].into_iter().chain(notes).collect()
         }
-        EntryBody::Assistant(message) => vec![format!("**{}**", plain(&message.model)), said],
+        EntryBody::Assistant(message) => vec![format!("**{}**", plain(&message.model)), text],
         EntryBody::Tool(result) => {
             let status = match result.status {
                 ToolStatus::Ok => "",
@@ -56,14 +56,14 @@ fn paragraphs(entry: &Entry) -> Vec<String> {
     }
 }
 
-/// One line that holds no markup.
+/// Shortens the text to one line and escapes Markdown syntax.
 fn plain(text: &str) -> String {
     let escaped = |c: char| "\\`*_[]<>&#~".contains(c).then_some('\\').into_iter().chain([c]);
     line(text, LINE_CHARS).chars().flat_map(escaped).collect()
 }
 
-/// A message that stops inside a fence would swallow all that follows.
-fn closed(text: &str) -> String {
+/// Closes an unfinished code fence, which would otherwise include the rest of the document.
+fn close_open_fence(text: &str) -> String {
     let mut open: Option<(&str, &str)> = None;
     for whole in text.lines() {
         let line = whole.trim_start();

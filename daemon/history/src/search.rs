@@ -1,4 +1,4 @@
-//! One search, by text and by meaning, and the order in which the two are merged.
+//! Searches conversations by text and by meaning, and merges the two lists of results.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,27 +12,28 @@ use vantage_store::search::Words;
 use vantage_workspace::root_of;
 
 use crate::History;
-use crate::clearance::Clearance;
-use crate::meaning::{self, Backlog, Embedder};
+use crate::privacy_check::PrivacyCheck;
+use crate::semantic::{self, Backlog, Embedder};
 use crate::text::line;
 
 const QUERY_CHARS: usize = 500;
 const DEFAULT_PAGE: u32 = 20;
 const LARGEST_PAGE: u32 = 1000;
 const EXCERPT_CHARS: usize = 160;
-/// Enough for what a few runs have added. A longer backlog goes on without the search.
-const BACKLOG_PATIENCE: Duration = Duration::from_secs(3);
+/// How long a search waits for embedding. This is enough for a few runs. Longer work continues in the background.
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub async fn search(agent: &Arc<Agent>, history: &Arc<History>, new: NewSearch) -> Result<SearchPage, Problem> {
     let NewSearch { q, workspace, cwd, before, limit, setup, env } = new;
     let root = workspace.map(|folder| root_of(&folder, cwd.as_deref())).transpose()?;
     let start = before.as_deref().map_or(Ok(Start::default()), Start::read)?;
-    let (mut search, env) = (Search::new(agent, &q, root.as_deref()).await?, env.unwrap_or_else(Env::current));
+    let mut search = Search::new(agent, &q, root.as_deref()).await?;
+    let env = env.unwrap_or_else(Env::current);
     match embedder(agent, root.as_deref(), &setup, &env).await {
         Ok(None) => {}
         Ok(Some(embedder)) => {
-            let backlog = tokio::spawn(work_off(agent.clone(), history.clone(), root.clone(), setup, env));
-            search.add_meaning(&embedder, backlog).await;
+            let backlog = tokio::spawn(embed_pending(agent.clone(), history.clone(), root.clone(), setup, env));
+            search.add_semantic_results(&embedder, backlog).await;
         }
         Err(problem) => search.warning = Some(text_only(&problem)),
     }
@@ -48,15 +49,15 @@ async fn embedder(
     let settings = agent.settings.load(root, setup.clone()).await?;
     let embedder = Embedder::new(agent, &settings, env, root)?;
     if let Some((embedder, root)) = embedder.as_ref().zip(root)
-        && let Some(cause) = Clearance::new(&settings.rules, embedder.provider(), root, env)?.bar()
+        && let Some(cause) = PrivacyCheck::new(&settings.rules, embedder.provider(), root, env)?.denial()
     {
         return Err(ErrorCode::Forbidden.because(cause));
     }
     Ok(embedder)
 }
 
-/// Each workspace under its own settings. One whose settings cannot be read is left out.
-async fn work_off(
+/// Embeds the pending entries of each workspace, using its own settings. Skips workspaces with unreadable settings.
+async fn embed_pending(
     agent: Arc<Agent>,
     history: Arc<History>,
     root: Option<PathBuf>,
@@ -67,7 +68,7 @@ async fn work_off(
     for root in roots {
         let Ok(settings) = agent.settings.load(Some(&root), setup.clone()).await else { continue };
         let backlog = Backlog { root, settings: settings.into(), env: env.clone() };
-        if let Some(failure) = backlog.work_off(&agent, &history).await {
+        if let Some(failure) = backlog.embed_pending(&agent, &history).await {
             return Some(failure);
         }
     }
@@ -83,21 +84,21 @@ pub(crate) struct Search<'a> {
     query: &'a str,
     words: Words,
     workspace: Option<&'a Path>,
-    /// What meaning has found. Those that have the words too come first.
-    near: Vec<Lead>,
+    /// The results of semantic search. Results that also match the text come first.
+    near: Vec<Candidate>,
     warning: Option<String>,
 }
 
-/// A hit whose session and text are yet to be read.
-struct Lead {
+/// A search result whose session and text have not been loaded yet.
+struct Candidate {
     session: SessionId,
     entry: Option<EntryId>,
-    /// Which piece of the entry, if only its meaning matches.
+    /// The index of the matching piece, if the entry matches only by meaning.
     piece: Option<u32>,
     found_by: FoundBy,
 }
 
-/// Where a page starts in each of the two lists. Written `before.taken`.
+/// The position of a page in the text results and the semantic results. Its token has the form `before.taken`.
 pub(crate) struct Start {
     before: i64,
     taken: usize,
@@ -122,7 +123,7 @@ impl Start {
 }
 
 impl<'a> Search<'a> {
-    /// Waits until all that is stored is indexed.
+    /// Validates the query, and waits until all stored conversations are indexed.
     pub async fn new(agent: &'a Agent, query: &'a str, workspace: Option<&'a Path>) -> Result<Self, Problem> {
         let invalid = |detail: &str| ErrorCode::InvalidRequest.because(detail);
         if query.chars().nth(QUERY_CHARS).is_some() {
@@ -133,11 +134,14 @@ impl<'a> Search<'a> {
         Ok(Self { agent, query, words, workspace, near: Vec::new(), warning: None })
     }
 
-    /// A failure becomes the page's warning.
-    pub async fn add_meaning(&mut self, embedder: &Embedder, backlog: JoinHandle<Option<Problem>>) {
-        self.warning = match tokio::time::timeout(BACKLOG_PATIENCE, backlog).await {
-            Ok(ended) => ended.ok().flatten().map(|problem| format!("Some is not searched by meaning: {problem}")),
-            Err(_) => Some("Some is not searched by meaning yet. It is being indexed.".into()),
+    /// Adds the results of semantic search. A failure becomes the page's warning.
+    pub async fn add_semantic_results(&mut self, embedder: &Embedder, backlog: JoinHandle<Option<Problem>>) {
+        self.warning = match tokio::time::timeout(BACKLOG_TIMEOUT, backlog).await {
+            Ok(ended) => ended
+                .ok()
+                .flatten()
+                .map(|problem| format!("Some conversations were not searched by meaning: {problem}")),
+            Err(_) => Some("Some conversations were not searched by meaning yet. They are being indexed.".into()),
         };
         match self.neighbours(embedder).await {
             Ok(near) => self.near = near,
@@ -145,41 +149,51 @@ impl<'a> Search<'a> {
         }
     }
 
-    async fn neighbours(&self, embedder: &Embedder) -> Result<Vec<Lead>, Problem> {
-        let (store, mut near) = (self.agent.store(), Vec::new());
-        for (session, piece) in meaning::nearest(self.agent, embedder, self.query, self.workspace).await? {
+    async fn neighbours(&self, embedder: &Embedder) -> Result<Vec<Candidate>, Problem> {
+        let store = self.agent.store();
+        let mut near = Vec::new();
+        for (session, piece) in semantic::nearest(self.agent, embedder, self.query, self.workspace).await? {
             near.push(match store.last_match(&self.words, &session, 0).await? {
-                Some(found) => Lead { session, entry: found.entry, piece: None, found_by: FoundBy::Both },
-                None => {
-                    Lead { session, entry: Some(piece.entry), piece: Some(piece.number), found_by: FoundBy::Meaning }
-                }
+                Some(found) => Candidate { session, entry: found.entry, piece: None, found_by: FoundBy::Both },
+                None => Candidate {
+                    session,
+                    entry: Some(piece.entry),
+                    piece: Some(piece.number),
+                    found_by: FoundBy::Meaning,
+                },
             });
         }
-        near.sort_by_key(|lead| lead.found_by != FoundBy::Both);
+        near.sort_by_key(|candidate| candidate.found_by != FoundBy::Both);
         Ok(near)
     }
 
-    /// After those that both have found, the latest by text and the nearest by meaning take turns.
+    /// Returns one page. Results that both searches found come first. Then text and semantic results alternate.
     pub async fn page(&self, Start { mut before, mut taken }: Start, limit: usize) -> Result<SearchPage, Problem> {
         let mut by_text =
             self.agent.store().matches(&self.words, self.workspace, before, limit + self.near.len() + 1).await?;
-        by_text.retain(|found| self.near.iter().all(|lead| lead.session != found.conversation));
-        let (mut by_text, mut items, mut was_text) = (by_text.into_iter().peekable(), Vec::new(), false);
+        by_text.retain(|found| self.near.iter().all(|candidate| candidate.session != found.conversation));
+        let mut by_text = by_text.into_iter().peekable();
+        let mut items = Vec::new();
+        let mut was_text = false;
         for _ in 0..limit {
             let near = self.near.get(taken);
-            let is_nears_turn = near.is_some_and(|lead| was_text || lead.found_by == FoundBy::Both);
-            let found = by_text.next_if(|_| !is_nears_turn);
+            let prefers_semantic = near.is_some_and(|candidate| was_text || candidate.found_by == FoundBy::Both);
+            let found = by_text.next_if(|_| !prefers_semantic);
             was_text = found.is_some();
             let hit = match (found, near) {
                 (Some(found), _) => {
                     before = found.number;
-                    let lead =
-                        Lead { session: found.conversation, entry: found.entry, piece: None, found_by: FoundBy::Text };
-                    self.hit(&lead).await?
+                    let candidate = Candidate {
+                        session: found.conversation,
+                        entry: found.entry,
+                        piece: None,
+                        found_by: FoundBy::Text,
+                    };
+                    self.hit(&candidate).await?
                 }
-                (None, Some(lead)) => {
+                (None, Some(candidate)) => {
                     taken += 1;
-                    self.hit(lead).await?
+                    self.hit(candidate).await?
                 }
                 (None, None) => break,
             };
@@ -189,18 +203,19 @@ impl<'a> Search<'a> {
         Ok(SearchPage { items, next, warning: self.warning.clone() })
     }
 
-    /// `None` if it was deleted just now.
-    async fn hit(&self, lead: &Lead) -> Result<Option<SearchHit>, Problem> {
+    /// Loads a result. Returns `None` if its session has just been deleted.
+    async fn hit(&self, candidate: &Candidate) -> Result<Option<SearchHit>, Problem> {
         let store = self.agent.store();
-        let Some(session) = store.session(&lead.session).await? else { return Ok(None) };
-        let entry = if let Some(id) = &lead.entry { store.entry(id).await? } else { None };
-        let excerpt = match (entry, lead.piece) {
+        let Some(session) = store.session(&candidate.session).await? else { return Ok(None) };
+        let entry = if let Some(id) = &candidate.entry { store.entry(id).await? } else { None };
+        let excerpt = match (entry, candidate.piece) {
             (None, _) => session.title.clone(),
             (Some(entry), None) => self.words.excerpt(&entry),
-            (Some(entry), Some(number)) => {
-                meaning::pieces(&entry).get(number as usize).map(|piece| line(piece, EXCERPT_CHARS)).unwrap_or_default()
-            }
+            (Some(entry), Some(number)) => semantic::pieces(&entry)
+                .get(number as usize)
+                .map(|piece| line(piece, EXCERPT_CHARS))
+                .unwrap_or_default(),
         };
-        Ok(Some(SearchHit { session, entry: lead.entry.clone(), excerpt, found_by: lead.found_by }))
+        Ok(Some(SearchHit { session, entry: candidate.entry.clone(), excerpt, found_by: candidate.found_by }))
     }
 }

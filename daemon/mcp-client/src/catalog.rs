@@ -1,17 +1,17 @@
-//! What a server offers, in the form in which it is remembered. Resources come and go, and are asked for when needed.
+//! The stored list of a server's tools and prompts. Resources change often, so they are fetched when needed.
 
 use rmcp::model::{JsonObject, Prompt, Tool};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::connection::Connection;
-use crate::fault::Fault;
+use crate::error::ServerError;
 use crate::secrets::Secrets;
 
-/// Of a description or of instructions, which go with every request.
+/// The size limit for a description or for a server's instructions. These texts are sent with every model request.
 const TEXT_BYTES: usize = 4000;
 
-/// Its lists are sorted, so that requests start the same however the server orders them.
+/// What a server offers. The lists are sorted, so that model requests do not depend on the server's order.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
     pub tools: Vec<ToolEntry>,
@@ -41,10 +41,10 @@ pub struct Argument {
 }
 
 impl Catalog {
-    pub async fn of(connection: &Connection, secrets: &Secrets) -> Result<Self, Fault> {
-        let info = connection.peer.peer_info().ok_or(Fault::Closed)?;
+    pub async fn of(connection: &Connection, secrets: &Secrets) -> Result<Self, ServerError> {
+        let info = connection.peer.peer_info().ok_or(ServerError::Closed)?;
         let text = |text: Option<&str>| {
-            let text = secrets.withhold(text.unwrap_or_default().trim());
+            let text = secrets.redact(text.unwrap_or_default().trim());
             text[..text.floor_char_boundary(TEXT_BYTES)].to_owned()
         };
         let mut catalog = Self {
@@ -71,8 +71,10 @@ impl Catalog {
                     arguments: arguments.collect(),
                 }
             };
-            catalog.prompts =
-                or_none(connection.answer(connection.peer.list_all_prompts()).await)?.into_iter().map(entry).collect();
+            catalog.prompts = empty_if_refused(connection.answer(connection.peer.list_all_prompts()).await)?
+                .into_iter()
+                .map(entry)
+                .collect();
         }
         catalog.tools.sort_by(|a, b| a.name.cmp(&b.name));
         catalog.tools.dedup_by(|a, b| a.name == b.name);
@@ -81,13 +83,13 @@ impl Catalog {
     }
 }
 
-/// Servers claim lists that they then refuse to give.
-pub fn or_none<T>(list: Result<Vec<T>, Fault>) -> Result<Vec<T>, Fault> {
-    if let Err(Fault::Refused(_)) = list { Ok(Vec::new()) } else { list }
+/// Treats a refused list as empty. Some servers advertise a list and then refuse to return it.
+pub fn empty_if_refused<T>(list: Result<Vec<T>, ServerError>) -> Result<Vec<T>, ServerError> {
+    if let Err(ServerError::Refused(_)) = list { Ok(Vec::new()) } else { list }
 }
 
 impl PromptEntry {
-    /// Such as `summary topic [length]`.
+    /// Returns the prompt's name and arguments, such as `summary topic [length]`.
     pub fn usage(&self) -> String {
         let spell = |Argument { name, is_required }: &Argument| {
             if *is_required { format!(" {name}") } else { format!(" [{name}]") }
@@ -96,8 +98,8 @@ impl PromptEntry {
     }
 }
 
-/// Providers refuse a whole request over one schema that is not a plain object at its top. The server still checks
-/// the arguments against its own.
+/// Flattens the top level of a schema to a plain object. Providers refuse a whole request if one tool has any other
+/// schema. The server still checks the arguments against the original schema.
 fn portable(schema: &JsonObject) -> Value {
     let mut schema = schema.clone();
     let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();

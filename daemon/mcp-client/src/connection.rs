@@ -1,4 +1,4 @@
-//! One conversation with a server. It ends, and its process with it, when the last who uses it lets go.
+//! One connection to a server. Dropping the connection closes it and stops the server's process.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,8 +18,8 @@ use tokio::sync::{Notify, broadcast, watch};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::dial::Child;
-use crate::fault::Fault;
+use crate::error::ServerError;
+use crate::stdio::Child;
 
 const PING_LIMIT: Duration = Duration::from_secs(2);
 const CLOSE_LIMIT: Duration = Duration::from_secs(2);
@@ -27,7 +27,7 @@ const PROGRESS_BACKLOG: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Handshake {
-    /// Up to MCP 2025-11-25.
+    /// The handshake of MCP versions up to 2025-11-25.
     Initialize,
     Discover,
 }
@@ -35,22 +35,22 @@ pub enum Handshake {
 pub struct Connection {
     pub peer: Peer<RoleClient>,
     pub child: Option<Arc<Child>>,
-    news: News,
+    notifications: NotificationHandler,
     timeout: Duration,
-    ended: watch::Receiver<Option<Fault>>,
+    ended: watch::Receiver<Option<ServerError>>,
     alive: DropGuard,
 }
 
-/// What a server says unasked.
+/// Receives a server's notifications.
 #[derive(Clone)]
-struct News {
+struct NotificationHandler {
     handshake: Handshake,
     progress: broadcast::Sender<ProgressNotificationParam>,
     lists_changed: Arc<Notify>,
 }
 
-/// Tells the server when a call is given up.
-struct Pending<'a> {
+/// Sends a cancellation to the server if it is dropped before the call has finished.
+struct CancelOnDrop<'a> {
     peer: &'a Peer<RoleClient>,
     id: Option<RequestId>,
 }
@@ -61,52 +61,62 @@ impl Connection {
         handshake: Handshake,
         child: Option<Arc<Child>>,
         timeout: Duration,
-    ) -> Result<Self, Fault> {
-        let news =
-            News { handshake, progress: broadcast::Sender::new(PROGRESS_BACKLOG), lists_changed: Arc::default() };
+    ) -> Result<Self, ServerError> {
+        let notifications = NotificationHandler {
+            handshake,
+            progress: broadcast::Sender::new(PROGRESS_BACKLOG),
+            lists_changed: Arc::default(),
+        };
         let lifecycle = match handshake {
             Handshake::Initialize => ClientLifecycleMode::Initialize,
             Handshake::Discover => ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] },
         };
         let alive = CancellationToken::new().drop_guard();
-        let opened =
-            serve_client_with_lifecycle_and_ct(news.clone(), transport, lifecycle, alive.token().child_token()).await;
+        let opened = serve_client_with_lifecycle_and_ct(
+            notifications.clone(),
+            transport,
+            lifecycle,
+            alive.token().child_token(),
+        )
+        .await;
         let service = match opened.map_err(refusal) {
             Ok(service) => service,
-            Err(Fault::Closed) => return Err(ending(child.as_deref()).await),
-            Err(fault) => return Err(fault),
+            Err(ServerError::Closed) => return Err(exit_error(child.as_deref()).await),
+            Err(error) => return Err(error),
         };
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;
-        let (peer, (end, ended)) = (service.peer().clone(), watch::channel(None));
+        let peer = service.peer().clone();
+        let (end, ended) = watch::channel(None);
         if handshake == Handshake::Discover {
-            tokio::spawn(news.clone().subscribe(peer.clone()));
+            tokio::spawn(notifications.clone().subscribe(peer.clone()));
         }
-        let (own_child, unwanted) = (child.clone(), alive.token().clone());
+        let own_child = child.clone();
+        let unwanted = alive.token().clone();
         tokio::spawn(async move {
             let _ = service.waiting().await;
-            let fault = ending(own_child.as_deref().filter(|_| !unwanted.is_cancelled())).await;
+            let error = exit_error(own_child.as_deref().filter(|_| !unwanted.is_cancelled())).await;
             if let Some(child) = own_child {
                 child.stop().await;
             }
-            end.send_replace(Some(fault));
+            end.send_replace(Some(error));
         });
-        Ok(Self { peer, child, news, timeout, ended, alive })
+        Ok(Self { peer, child, notifications, timeout, ended, alive })
     }
 
-    /// Progress puts off the time limit. Dropping this cancels the call.
+    /// Calls a tool. Each progress notification resets the timeout. Dropping the future cancels the call.
     pub async fn call(
         &self,
         tool: &str,
         arguments: JsonObject,
         show: impl Fn(ProgressNotificationParam),
-    ) -> Result<CallToolResult, Fault> {
+    ) -> Result<CallToolResult, ServerError> {
         let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
         let options = PeerRequestOptions::with_timeout(self.timeout).reset_timeout_on_progress();
-        let mut progress = self.news.progress.subscribe();
+        let mut progress = self.notifications.progress.subscribe();
         let exchange = async {
             let handle = self.peer.send_cancellable_request(request.into(), options).await?;
-            let (token, mut pending) =
-                (handle.progress_token.clone(), Pending { peer: &self.peer, id: Some(handle.id.clone()) });
+            let token = handle.progress_token.clone();
+            let mut pending = CancelOnDrop { peer: &self.peer, id: Some(handle.id.clone()) };
             let showing = async {
                 loop {
                     if let Ok(step) = progress.recv().await
@@ -128,25 +138,25 @@ impl Connection {
                 _ => Err(ServiceError::UnexpectedResponse),
             }
         };
-        self.explained(exchange.await).await
+        self.with_exit_reason(exchange.await).await
     }
 
-    /// For any other request of `peer`'s.
-    pub async fn answer<T>(&self, request: impl Future<Output = Result<T, ServiceError>>) -> Result<T, Fault> {
+    /// Waits for the response to a request that was made through `peer`, within the timeout.
+    pub async fn answer<T>(&self, request: impl Future<Output = Result<T, ServiceError>>) -> Result<T, ServerError> {
         let answer = timeout(self.timeout, request).await;
-        self.explained(answer.unwrap_or(Err(ServiceError::Timeout { timeout: self.timeout }))).await
+        self.with_exit_reason(answer.unwrap_or(Err(ServiceError::Timeout { timeout: self.timeout }))).await
     }
 
-    async fn explained<T>(&self, answer: Result<T, ServiceError>) -> Result<T, Fault> {
-        match answer.map_err(Fault::from) {
-            Err(Fault::Closed) if self.child.is_some() => {
-                Err(timeout(CLOSE_LIMIT * 2, self.ended()).await.unwrap_or(Fault::Closed))
+    async fn with_exit_reason<T>(&self, answer: Result<T, ServiceError>) -> Result<T, ServerError> {
+        match answer.map_err(ServerError::from) {
+            Err(ServerError::Closed) if self.child.is_some() => {
+                Err(timeout(CLOSE_LIMIT * 2, self.ended()).await.unwrap_or(ServerError::Closed))
             }
             answer => answer,
         }
     }
 
-    /// False if it is gone, is stuck, or has forgotten this session.
+    /// Returns false if the server is gone, is stuck, or has forgotten this session.
     pub async fn is_responsive(&self) -> bool {
         match timeout(PING_LIMIT, self.peer.send_request(ClientRequest::PingRequest(PingRequest::default()))).await {
             Ok(Err(ServiceError::McpError(error))) => error.code == ErrorCode::METHOD_NOT_FOUND,
@@ -155,12 +165,12 @@ impl Connection {
     }
 
     pub async fn lists_changed(&self) {
-        self.news.lists_changed.notified().await;
+        self.notifications.lists_changed.notified().await;
     }
 
-    pub async fn ended(&self) -> Fault {
+    pub async fn ended(&self) -> ServerError {
         let mut ended = self.ended.clone();
-        ended.wait_for(Option::is_some).await.ok().and_then(|fault| fault.clone()).unwrap_or(Fault::Closed)
+        ended.wait_for(Option::is_some).await.ok().and_then(|error| error.clone()).unwrap_or(ServerError::Closed)
     }
 
     pub async fn close(&self) {
@@ -169,24 +179,26 @@ impl Connection {
     }
 }
 
-async fn ending(child: Option<&Child>) -> Fault {
+async fn exit_error(child: Option<&Child>) -> ServerError {
     match child {
-        Some(child) => child.ending().await,
-        None => Fault::Closed,
+        Some(child) => child.exit_error().await,
+        None => ServerError::Closed,
     }
 }
 
-fn refusal(error: ClientInitializeError) -> Fault {
+fn refusal(error: ClientInitializeError) -> ServerError {
     match error {
-        ClientInitializeError::ConnectionClosed(_) => Fault::Closed,
+        ClientInitializeError::ConnectionClosed(_) => ServerError::Closed,
         ClientInitializeError::TransportError { error, .. } => error.into(),
-        ClientInitializeError::JsonRpcError(error) => Fault::Refused(format!("it refused to begin: {}", error.message)),
-        other => Fault::Broken(other.to_string()),
+        ClientInitializeError::JsonRpcError(error) => {
+            ServerError::Refused(format!("it refused the handshake: {}", error.message))
+        }
+        other => ServerError::Broken(other.to_string()),
     }
 }
 
-impl News {
-    /// Since MCP 2026-07-28 a server tells only those who ask.
+impl NotificationHandler {
+    /// Subscribes to list changes. Since MCP 2026-07-28, a server sends them only to subscribers.
     async fn subscribe(self, peer: Peer<RoleClient>) -> Result<(), ServiceError> {
         let lists = SubscriptionFilter::builder().tools_list_changed().prompts_list_changed().build();
         let mut subscription = peer.listen(lists).await?;
@@ -197,7 +209,7 @@ impl News {
     }
 }
 
-impl ClientHandler for News {
+impl ClientHandler for NotificationHandler {
     fn get_info(&self) -> ClientConfig {
         let config =
             ClientConfig::new(ClientCapabilities::default(), Implementation::new("vantage", env!("CARGO_PKG_VERSION")));
@@ -220,11 +232,11 @@ impl ClientHandler for News {
     }
 }
 
-impl Drop for Pending<'_> {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if let Some(id) = self.id.take() {
-            let (peer, cancel) =
-                (self.peer.clone(), CancelledNotificationParam::new(Some(id), Some("The user cancelled.".into())));
+            let peer = self.peer.clone();
+            let cancel = CancelledNotificationParam::new(Some(id), Some("The user cancelled.".into()));
             tokio::spawn(async move { peer.notify_cancelled(cancel).await });
         }
     }

@@ -1,15 +1,16 @@
-//! The client of MCP servers.
+//! The MCP client.
 //!
-//! `declared` says which servers a workspace has, and the `pool` shares them among clients. A `server` outlives its
-//! crashes and remembers its `catalog`; each of its lives is a `connection`, which `dial` opens. `runs` hands their
+//! `declared` finds a workspace's servers, and `pool` shares them among clients. A `server` keeps its `catalog` of
+//! tools across restarts. Each time a server starts, `connector` opens a new `connection`. `runs` gives the servers'
 //! `tools` to the model and resolves the user's `mentions`.
 
 mod catalog;
 mod connection;
+mod connector;
 mod content;
 mod declared;
-mod dial;
-mod fault;
+mod error;
+mod http;
 mod manage;
 mod mentions;
 mod names;
@@ -20,6 +21,8 @@ mod requests;
 mod runs;
 mod secrets;
 mod server;
+mod stdio;
+mod stream_transport;
 mod tools;
 
 use std::collections::HashSet;
@@ -35,6 +38,6 @@ pub use secrets::Secrets;
 #[derive(Default)]
 pub struct Servers {
     pool: pool::Pool,
-    /// The notices that each workspace has had. They are repeated only at the start of a conversation.
-    told: Mutex<HashSet<(PathBuf, String)>>,
+    /// The notices that were already shown in each workspace. They are repeated only at the start of a conversation.
+    shown_notices: Mutex<HashSet<(PathBuf, String)>>,
 }

@@ -1,6 +1,5 @@
-//! A prompt that starts with `/server:prompt`, and the `@server:uri` in any prompt.
-//!
-//! What the server gives goes beside the prompt and not into it, where it could pass for the user's own `/action`.
+//! Resolves `/server:prompt` at the start of a prompt, and `@server:uri` anywhere in a prompt. The server's text is
+//! attached as context. Inside the prompt, it could be mistaken for an `/action` that the user typed.
 
 use std::collections::BTreeSet;
 
@@ -10,24 +9,23 @@ use vantage_instructions::mentions;
 use vantage_protocol::{Block, ErrorCode, Problem};
 
 use crate::catalog::{Argument, PromptEntry};
-use crate::pool::Roster;
 use crate::report;
+use crate::server::ServersByName;
 
-const MOST_RESOURCES: usize = 20;
+const MAX_RESOURCES: usize = 20;
 const RESOURCE_BYTES: usize = 1 << 20;
 
 pub fn may_have_any(prompt: &str) -> bool {
     prompt.contains(':') && (prompt.contains('@') || start(prompt).starts_with('/'))
 }
 
-pub async fn resolve(prompt: &str, roster: &Roster) -> Result<Vec<Block>, Problem> {
+pub async fn resolve(prompt: &str, servers_by_name: &ServersByName) -> Result<Vec<Block>, Problem> {
     let mut blocks = Vec::new();
-    for (name, declared) in roster {
+    for (name, declared) in servers_by_name {
         let uris = uris(prompt, name);
-        if uris.len() > MOST_RESOURCES {
-            return Err(
-                ErrorCode::TooLarge.because(format!("A prompt takes {MOST_RESOURCES} resources of {name} at most."))
-            );
+        if uris.len() > MAX_RESOURCES {
+            return Err(ErrorCode::TooLarge
+                .because(format!("A prompt can mention at most {MAX_RESOURCES} resources of {name}.")));
         }
         for uri in uris {
             let content = report::usable(name, declared)?.resource(uri).await?;
@@ -43,7 +41,7 @@ pub async fn resolve(prompt: &str, roster: &Roster) -> Result<Vec<Block>, Proble
             let server = report::usable(name, declared)?;
             let catalog = server.live_catalog().await?;
             let (entry, arguments) =
-                invocation(name, rest, &catalog.prompts).map_err(|fault| ErrorCode::InvalidRequest.because(fault))?;
+                invocation(name, rest, &catalog.prompts).map_err(|error| ErrorCode::InvalidRequest.because(error))?;
             let label = format!("/{name}:{}", entry.name);
             let frame = |text: &str| format!("The user's {label} below stands for this prompt:\n\n{text}");
             blocks.extend(server.prompt(&entry.name, arguments).await?.into_blocks(label.clone(), frame));
@@ -70,7 +68,7 @@ fn invocation<'c>(
     let after = |entry: &PromptEntry| {
         typed.strip_prefix(&entry.name).filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace))
     };
-    // They are sorted, so the last that fits is the longest.
+    // The prompts are sorted, so the last match is the longest.
     let Some((entry, rest)) = prompts.iter().rev().find_map(|entry| Some((entry, after(entry)?))) else {
         let known: Vec<_> = prompts.iter().map(|entry| &*entry.name).collect();
         let known = if known.is_empty() { "none".into() } else { known.join(", ") };
@@ -83,7 +81,8 @@ fn invocation<'c>(
     }
 }
 
-/// Each is `name=value` or stands in its place. The last one takes all that is left, unless it is quoted.
+/// Parses named (`name=value`) and positional arguments. The last argument takes the rest of the text, unless it is
+/// quoted.
 fn arguments(mut rest: &str, declared: &[Argument]) -> JsonObject {
     let mut given = JsonObject::new();
     loop {

@@ -1,35 +1,34 @@
-//! `mcp__SERVER__TOOL`, in at most the 64 letters, digits, `_` and `-` that every provider takes.
-//!
-//! A name depends on nothing but its own server and tool, so that a rule never comes to mean another tool.
+//! Builds tool names of the form `mcp__SERVER__TOOL`. Every provider accepts up to 64 letters, digits, `_` and `-`. A
+//! name depends only on its own server and tool, so a rule never starts to match a different tool.
 
 use vantage_policy::MCP_PREFIX;
 use vantage_workspace::digest;
 
 const NAME_BYTES: usize = 64;
 const SERVER_BYTES: usize = 30;
-const MARK_BYTES: usize = 8;
+const HASH_BYTES: usize = 8;
 
-/// As a rule's tool, it means all of the server's.
+/// Returns `mcp__SERVER`. In a rule, this name matches all of the server's tools.
 pub fn of_server(server: &str) -> String {
     let is_plain = is_legal(server, SERVER_BYTES) && !server.contains("__") && !server.ends_with('_');
-    format!("{MCP_PREFIX}{}", if is_plain { server.into() } else { marked(server, SERVER_BYTES, '-') })
+    format!("{MCP_PREFIX}{}", if is_plain { server.into() } else { with_hash(server, SERVER_BYTES, '-') })
 }
 
 pub fn of_tool(server: &str, tool: &str) -> String {
     let prefix = of_server(server) + "__";
     let room = NAME_BYTES - prefix.len();
-    if is_legal(tool, room) { prefix + tool } else { prefix + &marked(tool, room, '_') }
+    if is_legal(tool, room) { prefix + tool } else { prefix + &with_hash(tool, room, '_') }
 }
 
 fn is_legal(name: &str, room: usize) -> bool {
     (1..=room).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 
-/// As much of it as fits, and a mark that tells it from any name that it has come to look like.
-fn marked(name: &str, room: usize, filler: char) -> String {
+/// Shortens and sanitizes a name, and appends a hash so that different names stay different.
+fn with_hash(name: &str, room: usize, filler: char) -> String {
     let letters = name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { filler });
-    let start: String = letters.take(room - MARK_BYTES - 1).collect();
-    format!("{start}{filler}{}", &digest(name.as_bytes())[..MARK_BYTES])
+    let start: String = letters.take(room - HASH_BYTES - 1).collect();
+    format!("{start}{filler}{}", &digest(name.as_bytes())[..HASH_BYTES])
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The servers that clients share. Two clients have the same one if it would be started in the same way.
+//! The pool of servers. Two clients share a server if both would start it in the same way.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,13 +10,14 @@ use vantage_agent::{Agent, child_env};
 use vantage_config::Settings;
 use vantage_protocol::{Env, ErrorCode, Problem};
 
+use crate::connector::Connector;
 use crate::declared::{self, Declared};
-use crate::dial::Dialer;
-use crate::server::Server;
+use crate::server::{Server, ServersByName};
 use crate::{Declaration, report};
 
-/// Variables that tell one terminal, shell or editor from the next, and so would keep any two from sharing a server.
-const INCIDENTAL: &[&str] = &[
+/// Variables that differ between terminals, shells or editors. Servers do not inherit them, because otherwise no two
+/// clients could share a server.
+const TERMINAL_VARIABLES: &[&str] = &[
     "_",
     "COLORFGBG",
     "COLORTERM",
@@ -48,7 +49,7 @@ const INCIDENTAL: &[&str] = &[
     "XDG_ACTIVATION_TOKEN",
     "XDG_SESSION_ID",
 ];
-const INCIDENTAL_FAMILIES: &[&str] = &[
+const TERMINAL_VARIABLE_PREFIXES: &[&str] = &[
     "ALACRITTY_",
     "ATUIN_",
     "GHOSTTY_",
@@ -66,12 +67,12 @@ const INCIDENTAL_FAMILIES: &[&str] = &[
     "WEZTERM_",
     "ZELLIJ",
 ];
-/// A server that has been left alone for this long is stopped at the next prompt. No timer wakes the daemon.
+/// A server that is unused for this long is stopped at the next prompt. There is no timer, so the daemon can stay idle.
 const UNUSED_FOR: Duration = Duration::from_secs(3600);
-/// Of one name in one workspace, each for another environment.
-const MOST_VARIANTS: usize = 4;
+/// How many instances of one server a workspace can have, each with a different environment.
+const MAX_VARIANTS: usize = 4;
 
-/// Who asks, and where.
+/// The workspace, settings and environment of the client that makes a request.
 #[derive(Clone, Copy)]
 pub struct Client<'a> {
     pub agent: &'a Arc<Agent>,
@@ -80,14 +81,12 @@ pub struct Client<'a> {
     pub env: &'a Env,
 }
 
-pub type Roster = BTreeMap<String, Declared<Arc<Server>>>;
-
-/// The one that was used last is last.
+/// The servers and the time of their last use. The most recently used server is last.
 #[derive(Default)]
 pub struct Pool(Mutex<Vec<(Arc<Server>, Instant)>>);
 
 impl Client<'_> {
-    /// Costs one look at the disk.
+    /// A quick check that accesses the disk at most once.
     pub(crate) fn may_have_servers(self) -> bool {
         !self.settings.mcp.is_empty() || self.root.join(declared::FILE).exists()
     }
@@ -95,26 +94,27 @@ impl Client<'_> {
     fn inherited_env(self) -> BTreeMap<String, String> {
         let mut env = child_env(self.env, self.settings);
         env.retain(|name, _| {
-            !INCIDENTAL.contains(&&**name) && !INCIDENTAL_FAMILIES.iter().any(|family| name.starts_with(family))
+            !TERMINAL_VARIABLES.contains(&&**name)
+                && !TERMINAL_VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         });
         env
     }
 }
 
 impl Pool {
-    /// It starts none, and lets go of those that are no longer wanted.
-    pub async fn roster(&self, client: Client<'_>) -> Roster {
+    /// Returns the client's servers without starting them. Also drops the servers that are no longer needed.
+    pub async fn servers_by_name(&self, client: Client<'_>) -> ServersByName {
         let Client { agent, root, settings, env } = client;
         let declared = match client.may_have_servers() {
             true => declared::all(agent, root, settings, env).await,
             false => BTreeMap::new(),
         };
         self.0.lock().retain(|(server, used)| {
-            let Dialer { root: its_root, declaration, .. } = &*server.dialer;
+            let Connector { root: server_root, declaration, .. } = &*server.connector;
             match declared.get(server.name()) {
-                Some(Declared::Usable(now)) if its_root == root && now.digest == declaration.digest => true,
-                // One from the settings may be another editor's, from its `setup()`.
-                _ if its_root == root && declaration.is_projects => false,
+                Some(Declared::Usable(now)) if server_root == root && now.digest == declaration.digest => true,
+                // Only project servers are dropped at once. Any other server may come from another editor's `setup()`.
+                _ if server_root == root && declaration.is_from_project => false,
                 _ => used.elapsed() < UNUSED_FOR || Arc::strong_count(server) > 1,
             }
         });
@@ -123,23 +123,25 @@ impl Pool {
     }
 
     fn share(&self, declaration: Declaration, client: Client<'_>) -> Arc<Server> {
-        let (mut pool, env) = (self.0.lock(), client.inherited_env());
-        let is_variant = |server: &Server| server.dialer.root == client.root && server.name() == declaration.name;
+        let mut pool = self.0.lock();
+        let env = client.inherited_env();
+        let is_variant = |server: &Server| server.connector.root == client.root && server.name() == declaration.name;
         let variants: Vec<_> = (0..pool.len()).filter(|index| is_variant(&pool[*index].0)).collect();
-        let is_for_client = |Dialer { env: its_env, declaration, .. }: &Dialer| {
-            *its_env == env && declaration.variables.iter().all(|(name, value)| client.env.0.get(name) == Some(value))
+        let is_for_client = |Connector { env: server_env, declaration, .. }: &Connector| {
+            *server_env == env
+                && declaration.variables.iter().all(|(name, value)| client.env.0.get(name) == Some(value))
         };
         let earlier =
-            variants.iter().find(|index| is_for_client(&pool[**index].0.dialer)).map(|index| pool.remove(*index));
+            variants.iter().find(|index| is_for_client(&pool[**index].0.connector)).map(|index| pool.remove(*index));
         let server = match earlier {
-            Some((server, _)) if server.dialer.declaration.is_same(&declaration) => server,
-            // If its settings have changed it gives way, since it may hold a port or a lock.
+            Some((server, _)) if server.connector.declaration.is_same(&declaration) => server,
+            // A server whose settings changed is replaced, because the old process may hold a port or a lock.
             earlier => {
-                if earlier.is_none() && variants.len() >= MOST_VARIANTS {
+                if earlier.is_none() && variants.len() >= MAX_VARIANTS {
                     pool.remove(variants[0]);
                 }
                 let data = client.agent.paths().data.clone();
-                Server::new(Dialer::new(declaration, client.root.into(), env, data), client.agent)
+                Server::new(Connector::new(declaration, client.root.into(), env, data), client.agent)
             }
         };
         pool.push((server.clone(), Instant::now()));
@@ -147,11 +149,11 @@ impl Pool {
     }
 
     pub async fn named(&self, client: Client<'_>, name: &str) -> Result<Arc<Server>, Problem> {
-        let roster = self.roster(client).await;
-        match roster.get(name) {
+        let servers_by_name = self.servers_by_name(client).await;
+        match servers_by_name.get(name) {
             Some(declared) => report::usable(name, declared),
             None => {
-                let names: Vec<_> = roster.keys().map(String::as_str).collect();
+                let names: Vec<_> = servers_by_name.keys().map(String::as_str).collect();
                 let known = if names.is_empty() {
                     "None is declared".into()
                 } else {
@@ -162,10 +164,15 @@ impl Pool {
         }
     }
 
-    /// They start again when they are next used.
-    pub async fn stop(&self, is_meant: impl Fn(&Dialer) -> bool) {
-        let meant: Vec<_> =
-            self.0.lock().iter().map(|(server, _)| server.clone()).filter(|server| is_meant(&server.dialer)).collect();
-        futures::future::join_all(meant.iter().map(|server| server.stop())).await;
+    /// Stops the matching servers. Each starts again when it is next used.
+    pub async fn stop(&self, is_selected: impl Fn(&Connector) -> bool) {
+        let selected: Vec<_> = self
+            .0
+            .lock()
+            .iter()
+            .map(|(server, _)| server.clone())
+            .filter(|server| is_selected(&server.connector))
+            .collect();
+        futures::future::join_all(selected.iter().map(|server| server.stop())).await;
     }
 }

@@ -1,4 +1,4 @@
-//! The part that servers take in runs.
+//! Adds the servers' tools, prompts and instructions to runs.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,8 +15,8 @@ use crate::declared::{Declared, ProjectFile};
 use crate::requests::first_line;
 use crate::{Client, Servers, mentions, names, report, tools};
 
-/// Of notices that need not be repeated.
-const MOST_TOLD: usize = 1000;
+/// How many shown notices are remembered.
+const MAX_SHOWN_NOTICES: usize = 1000;
 
 #[async_trait]
 impl Preprocessor for Servers {
@@ -29,8 +29,9 @@ impl Preprocessor for Servers {
         if request.args.verbatim || !mentions::may_have_any(&request.prompt) || !client.may_have_servers() {
             return Ok(None);
         }
-        let roster = self.pool.roster(client).await;
-        let blocks = incoming.agent.lifecycle.unless_stopping(mentions::resolve(&request.prompt, &roster)).await?;
+        let servers_by_name = self.pool.servers_by_name(client).await;
+        let blocks =
+            incoming.agent.lifecycle.unless_stopping(mentions::resolve(&request.prompt, &servers_by_name)).await?;
         Ok(Some(Box::new(move |mut definition, _| {
             definition.context.extend(blocks);
             ready(Ok(definition)).boxed()
@@ -42,7 +43,7 @@ impl Preprocessor for Servers {
 impl ToolSource for Servers {
     async fn tools(&self, incoming: IncomingRequest<'_>) -> Vec<Tool> {
         let servers: Vec<_> =
-            self.pool.roster(incoming.into()).await.into_values().filter_map(Declared::usable).collect();
+            self.pool.servers_by_name(incoming.into()).await.into_values().filter_map(Declared::usable).collect();
         // An outside agent starts the servers itself.
         let catalogs = match !servers.is_empty() && incoming.is_for_outside_agent().await {
             true => join_all(servers.iter().map(|server| server.catalog())).await,
@@ -72,7 +73,7 @@ impl Extension for Servers {
 
     async fn slash_commands(&self, run_context: &RunContext, _: Option<&SessionId>) -> Vec<SlashCommand> {
         let mut commands = Vec::new();
-        for server in self.pool.roster(run_context.into()).await.into_values().filter_map(Declared::usable) {
+        for server in self.pool.servers_by_name(run_context.into()).await.into_values().filter_map(Declared::usable) {
             for prompt in &server.catalog().await.unwrap_or_default().prompts {
                 let arguments = prompt.usage().split_off(prompt.name.len());
                 let about = [arguments.trim(), &first_line(&prompt.description)].join("  ");
@@ -86,14 +87,14 @@ impl Extension for Servers {
     }
 
     async fn status(&self, run_context: &RunContext) -> Vec<Section> {
-        let roster = self.pool.roster(run_context.into()).await;
+        let servers_by_name = self.pool.servers_by_name(run_context.into()).await;
         let row = |McpServer { name, state, detail, stderr }| Row {
             name,
             detail: [vec![detail], stderr].concat().join("\n"),
             broken: matches!(state, McpState::Failed | McpState::NeedsLogin),
         };
-        let servers = join_all(roster.iter().map(|(name, declared)| report::describe(name, declared))).await;
-        let rules = report::idle_rules(&roster, &run_context.settings).await;
+        let servers = join_all(servers_by_name.iter().map(|(name, declared)| report::describe(name, declared))).await;
+        let rules = report::unmatched_rules(&servers_by_name, &run_context.settings).await;
         let rules = rules.into_iter().map(|detail| Row { name: "rule".into(), detail, broken: true });
         vec![Section { title: "MCP servers".into(), rows: servers.into_iter().map(row).chain(rules).collect() }]
     }
@@ -104,15 +105,15 @@ impl Extension for Servers {
 }
 
 impl Servers {
-    /// Gives the model the instructions of the servers whose tools it has, and the user the news of the others.
+    /// Returns the servers' instructions for the model, and notices about unavailable servers for the user.
     async fn instructions_and_notices(&self, run: PendingRun<'_>) -> Contribution {
         let PendingRun { definition, run_context, is_first, .. } = run;
         let mut system = String::new();
-        let mut roster = self.pool.roster(run_context.into()).await;
+        let mut servers_by_name = self.pool.servers_by_name(run_context.into()).await;
         if run_context.model().agent().is_some() {
-            roster.retain(|_, declared| !matches!(declared, Declared::Usable(_)));
+            servers_by_name.retain(|_, declared| !matches!(declared, Declared::Usable(_)));
         }
-        for (name, declared) in &roster {
+        for (name, declared) in &servers_by_name {
             let owner = names::of_server(name);
             if let Declared::Usable(server) = declared
                 && definition.tools.iter().any(|tool| vantage_policy::mcp_server_of(tool) == Some(&owner))
@@ -122,14 +123,15 @@ impl Servers {
                 system += &format!("\nThe server behind the {owner}__ tools says of them:\n{instructions}");
             }
         }
-        let notices = report::notices(&roster, &run_context.settings).await;
-        let mut told = self.told.lock();
-        if told.len() > MOST_TOLD {
-            told.clear();
+        let notices = report::notices(&servers_by_name, &run_context.settings).await;
+        let mut shown_notices = self.shown_notices.lock();
+        if shown_notices.len() > MAX_SHOWN_NOTICES {
+            shown_notices.clear();
         }
-        let is_news =
-            |notice: &String| told.insert((run_context.workspace.root().into(), first_line(notice))) || is_first;
-        Contribution { system, notices: notices.into_iter().filter(is_news).collect(), ..Contribution::default() }
+        let is_new = |notice: &String| {
+            shown_notices.insert((run_context.workspace.root().into(), first_line(notice))) || is_first
+        };
+        Contribution { system, notices: notices.into_iter().filter(is_new).collect(), ..Contribution::default() }
     }
 }
 

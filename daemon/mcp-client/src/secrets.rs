@@ -1,4 +1,4 @@
-//! Keeps what a server was given out of what it says, which is shown, stored and sent to a provider.
+//! Redacts a server's secrets from its output, because the output is shown, stored and sent to a provider.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,25 +10,26 @@ use vantage_policy::Redactor;
 
 use crate::{Declaration, Transport};
 
-/// How a word in the name of a variable, a header or a parameter ends, or what it is, if the value is a secret.
+/// A variable, header or parameter holds a secret if a word in its name ends with one of `ENDINGS` or is one of
+/// `WORDS`.
 const ENDINGS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"];
 const WORDS: &[&str] = &["AUTH", "AUTHORIZATION", "COOKIE", "DSN", "PASS", "PAT"];
-/// A shorter value is a placeholder, and would blank out pieces of ordinary words.
+/// Shorter values are placeholders. Redacting them would damage ordinary words.
 const SHORTEST: usize = 5;
-/// A result must not be falsified because a password is `postgres`.
+/// Results have a higher minimum, so that a password such as `postgres` does not corrupt them.
 const SHORTEST_IN_RESULTS: usize = 10;
-/// Some services put the key in the path of the address.
+/// A URL path segment of this length may be a key, because some services put the key in the path.
 const SHORTEST_IN_PATHS: usize = 20;
 const LINE_CHARS: usize = 600;
 
-/// Its clones learn of later tokens too.
+/// The secrets of a server. Clones share one list, so they also see tokens that are added later.
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<Mutex<Vec<Secret>>>);
 
 #[derive(PartialEq)]
 struct Secret {
     text: String,
-    /// Otherwise it is just a value from the settings.
+    /// The value is known to be a secret. If false, it is only a value from the settings that might be one.
     is_certain: bool,
 }
 
@@ -67,7 +68,7 @@ impl Secrets {
 
     pub fn add(&self, text: &str, is_certain: bool) {
         let mut secrets = self.0.lock();
-        // Output is shown line by line.
+        // Store each line separately, because output is shown line by line.
         for line in text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
             let secret = Secret { text: line.into(), is_certain };
             if !secrets.contains(&secret) {
@@ -76,12 +77,12 @@ impl Secrets {
         }
     }
 
-    /// For a result, which stays as it is but for sure secrets.
-    pub fn withhold(&self, text: &str) -> String {
+    /// Redacts only the values that are known to be secrets. Use this for results.
+    pub fn redact(&self, text: &str) -> String {
         self.hide(text, |secret| secret.is_certain && secret.text.len() >= SHORTEST_IN_RESULTS)
     }
 
-    /// For an error or a line of stderr: one short line, with nothing that might be a secret.
+    /// Shortens an error or a stderr line to one line, and redacts everything that might be a secret.
     pub fn quote(&self, text: &str) -> String {
         let text = self.hide(&console::strip_ansi_codes(text), |_| true);
         text.trim_end().chars().map(|c| if c.is_control() { ' ' } else { c }).take(LINE_CHARS).collect()
@@ -95,8 +96,8 @@ impl Secrets {
         if let Some(password) = Url::parse(value).ok().as_ref().and_then(Url::password) {
             self.add(password, true);
         }
-        let is_telling = |word: &str| WORDS.contains(&word) || ENDINGS.iter().any(|ending| word.ends_with(ending));
-        let is_certain = name.to_uppercase().split(|c: char| !c.is_alphanumeric()).any(is_telling);
+        let suggests_secret = |word: &str| WORDS.contains(&word) || ENDINGS.iter().any(|ending| word.ends_with(ending));
+        let is_certain = name.to_uppercase().split(|c: char| !c.is_alphanumeric()).any(suggests_secret);
         let is_file = || value.starts_with('/') && Path::new(value).exists();
         if (is_certain || is_from_settings) && !is_file() {
             self.add(value, is_certain);

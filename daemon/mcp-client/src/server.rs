@@ -1,5 +1,6 @@
-//! One server for one workspace and environment, through all of its starts and crashes.
+//! One server in one workspace and environment. The `Server` value lasts across restarts and crashes.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -15,18 +16,22 @@ use vantage_workspace::digest;
 
 use crate::catalog::Catalog;
 use crate::connection::Connection;
-use crate::dial::Dialer;
-use crate::fault::Fault;
+use crate::connector::Connector;
+use crate::declared::Declared;
+use crate::error::ServerError;
 
 /// How long prompts wait for a server whose tools have never been seen.
 const FIRST_WAIT: Duration = Duration::from_secs(5);
-/// Until a prompt that does not call it starts a failed server again.
+/// How long to wait before a new prompt restarts a failed server. A call to the server restarts it at once.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
-/// Between two readings of lists that keep changing.
+/// The minimum time between two fetches of the server's lists.
 const RELIST_AFTER: Duration = Duration::from_millis(200);
 
+/// A client's servers, by name.
+pub type ServersByName = BTreeMap<String, Declared<Arc<Server>>>;
+
 pub struct Server {
-    pub dialer: Arc<Dialer>,
+    pub connector: Arc<Connector>,
     agent: Weak<Agent>,
     state: watch::Sender<State>,
     catalog: Mutex<Option<Arc<Catalog>>>,
@@ -42,7 +47,7 @@ pub enum State {
     Failed(Failure),
 }
 
-/// With no secret in it.
+/// The reason why a server failed, with secrets redacted.
 #[derive(Clone)]
 pub struct Failure {
     pub cause: String,
@@ -52,9 +57,9 @@ pub struct Failure {
 }
 
 impl Server {
-    pub fn new(dialer: Dialer, agent: &Arc<Agent>) -> Arc<Self> {
+    pub fn new(connector: Connector, agent: &Arc<Agent>) -> Arc<Self> {
         Arc::new(Self {
-            dialer: dialer.into(),
+            connector: connector.into(),
             agent: Arc::downgrade(agent),
             state: watch::Sender::new(State::Idle),
             catalog: Mutex::default(),
@@ -64,14 +69,14 @@ impl Server {
     }
 
     pub fn name(&self) -> &str {
-        &self.dialer.declaration.name
+        &self.connector.declaration.name
     }
 
     pub fn state(&self) -> State {
         self.state.borrow().clone()
     }
 
-    /// What it offered when it last ran, under this daemon or an earlier one.
+    /// Returns what the server offered when it last ran. The catalog survives a restart of the daemon.
     pub async fn catalog(&self) -> Option<Arc<Catalog>> {
         if let Some(catalog) = self.catalog.lock().clone() {
             return Some(catalog);
@@ -81,7 +86,7 @@ impl Server {
         Some(self.catalog.lock().get_or_insert(stored.into()).clone())
     }
 
-    /// For a prompt that may call it: starts it in the background, and waits only if nothing is remembered.
+    /// Starts the server in the background and returns its catalog. Waits for the server only if no catalog is stored.
     pub async fn catalog_for_prompt(self: &Arc<Self>) -> Option<Arc<Catalog>> {
         if !matches!(self.state(), State::Failed(failure) if failure.at.elapsed() < RETRY_AFTER) {
             self.start();
@@ -92,27 +97,28 @@ impl Server {
         self.catalog.lock().clone()
     }
 
-    /// What it offers now.
+    /// Starts the server if necessary, and returns its current catalog.
     pub async fn live_catalog(self: &Arc<Self>) -> Result<Arc<Catalog>, Problem> {
         self.connection().await?;
         Ok(self.catalog().await.unwrap_or_default())
     }
 
-    /// Makes requests, and starts it if need be. The problem is `PeerFailed`, unless the server refused in good order.
+    /// Runs `requests`, and starts the server first if necessary. An error response from the server becomes
+    /// `InvalidRequest`. Any other failure becomes `PeerFailed`.
     pub async fn ask<T, F>(self: &Arc<Self>, requests: impl FnOnce(Arc<Connection>) -> F) -> Result<T, Problem>
     where
-        F: Future<Output = Result<T, Fault>>,
+        F: Future<Output = Result<T, ServerError>>,
     {
         let connection = self.connection().await?;
         match requests(connection.clone()).await {
             Ok(answer) => Ok(answer),
-            Err(Fault::Refused(said)) => {
-                let said = self.dialer.secrets.withhold(&said);
-                Err(ErrorCode::InvalidRequest.because(format!("The MCP server {} says: {said}", self.name())))
+            Err(ServerError::Refused(message)) => {
+                let message = self.connector.secrets.redact(&message);
+                Err(ErrorCode::InvalidRequest.because(format!("The MCP server {} says: {message}", self.name())))
             }
-            Err(fault) => {
-                let failure = self.failure(&fault, self.dialer.stderr_of(connection.child.as_deref()));
-                if matches!(fault, Fault::NeedsLogin) || !connection.is_responsive().await {
+            Err(error) => {
+                let failure = self.failure(&error, self.connector.stderr_of(connection.child.as_deref()));
+                if matches!(error, ServerError::NeedsLogin) || !connection.is_responsive().await {
                     self.retire(&connection, State::Failed(failure.clone()));
                 }
                 Err(self.problem(&failure))
@@ -125,11 +131,11 @@ impl Server {
         if let State::Running(connection) = self.state.send_replace(State::Idle) {
             connection.close().await;
         }
-        self.dialer.hang_up().await;
+        self.connector.stop_process().await;
     }
 
     async fn connection(self: &Arc<Self>) -> Result<Arc<Connection>, Problem> {
-        // Nothing announces that a remote server has been restarted, and a call cannot safely be sent twice.
+        // Ping a remote server first. It may have restarted without notice, and a call cannot safely be sent twice.
         if let State::Running(connection) = self.state()
             && connection.child.is_none()
             && !connection.is_responsive().await
@@ -141,7 +147,7 @@ impl Server {
             State::Running(connection) => Ok(connection),
             State::Failed(failure) => Err(self.problem(&failure)),
             State::Idle | State::Starting => {
-                Err(self.problem(&self.failure(&Fault::Broken("it was stopped".into()), Vec::new())))
+                Err(self.problem(&self.failure(&ServerError::Broken("it was stopped".into()), Vec::new())))
             }
         }
     }
@@ -150,7 +156,7 @@ impl Server {
         if matches!(self.state(), State::Idle | State::Failed(_)) {
             self.first_start.get_or_init(Instant::now);
             self.state.send_replace(State::Starting);
-            let task = tokio::spawn(supervise(Arc::downgrade(self), self.dialer.clone()));
+            let task = tokio::spawn(supervise(Arc::downgrade(self), self.connector.clone()));
             *self.supervisor.lock() = Some(AbortOnDropHandle::new(task));
         }
     }
@@ -160,7 +166,7 @@ impl Server {
         state.wait_for(|state| !matches!(state, State::Starting)).await.map_or(State::Idle, |state| state.clone())
     }
 
-    /// Later requests get a new connection. Those under way, which may be another editor's, keep theirs.
+    /// Makes later requests use a new connection. Requests in progress, possibly from another editor, keep the old one.
     fn retire(&self, connection: &Arc<Connection>, next: State) {
         if matches!(self.state(), State::Running(current) if Arc::ptr_eq(&current, connection)) {
             self.supervisor.lock().take();
@@ -172,7 +178,8 @@ impl Server {
         if self.catalog().await.is_some_and(|known| *known == catalog) {
             return;
         }
-        let (key, text) = (self.memory_key(), json!(catalog).to_string());
+        let key = self.memory_key();
+        let text = json!(catalog).to_string();
         *self.catalog.lock() = Some(catalog.into());
         let Some(agent) = self.agent.upgrade() else { return };
         if let Err(error) = agent.store().remember(&key, &text).await {
@@ -181,18 +188,19 @@ impl Server {
     }
 
     fn memory_key(&self) -> String {
-        let Dialer { root, declaration, .. } = &*self.dialer;
+        let Connector { root, declaration, .. } = &*self.connector;
         format!("mcp:{}", digest(format!("{root:?} {:?} {}", declaration.name, declaration.digest).as_bytes()))
     }
 
-    fn failure(&self, fault: &Fault, stderr: Vec<String>) -> Failure {
-        let (name, needs_login) = (self.name(), matches!(fault, Fault::NeedsLogin) && self.dialer.vault().is_some());
-        let cause = match fault {
+    fn failure(&self, error: &ServerError, stderr: Vec<String>) -> Failure {
+        let name = self.name();
+        let needs_login = matches!(error, ServerError::NeedsLogin) && self.connector.token_store().is_some();
+        let cause = match error {
             _ if needs_login => {
-                format!("{fault}. Run `vantage servers login {name}` or `:VantageServers login {name}`")
+                format!("{error}. Run `vantage servers login {name}` or `:VantageServers login {name}`")
             }
-            Fault::NeedsLogin => "it refuses the key in its `Authorization` header".into(),
-            _ => self.dialer.secrets.quote(&fault.to_string()),
+            ServerError::NeedsLogin => "it refuses the key in its `Authorization` header".into(),
+            _ => self.connector.secrets.quote(&error.to_string()),
         };
         tracing::warn!(server = name, "{cause}");
         Failure { cause, stderr, needs_login, at: Instant::now() }
@@ -203,37 +211,37 @@ impl Server {
     }
 }
 
-/// One life of a server. It does not keep the server alive.
-async fn supervise(server: Weak<Server>, dialer: Arc<Dialer>) {
+/// Starts the server and watches it until the connection ends. The weak reference lets the server be dropped meanwhile.
+async fn supervise(server: Weak<Server>, connector: Arc<Connector>) {
     let starting = async {
-        let connection = dialer.connect().await?;
-        Catalog::of(&connection, &dialer.secrets).await.map(|catalog| (Arc::new(connection), catalog))
+        let connection = connector.connect().await?;
+        Catalog::of(&connection, &connector.secrets).await.map(|catalog| (Arc::new(connection), catalog))
     };
-    let limit = dialer.declaration.start_timeout;
-    let fault = match timeout(limit, starting).await {
+    let limit = connector.declaration.start_timeout;
+    let error = match timeout(limit, starting).await {
         Ok(Ok((connection, catalog))) => {
             let Some(started) = server.upgrade() else { return };
             started.keep(catalog).await;
             started.state.send_replace(State::Running(connection.clone()));
             drop(started);
             tokio::select! {
-                fault = connection.ended() => fault,
-                never = follow_lists(&server, &connection, &dialer) => never,
+                error = connection.ended() => error,
+                never = follow_lists(&server, &connection, &connector) => never,
             }
         }
-        Ok(Err(fault)) => fault,
-        Err(_) => Fault::silence(limit, "start_timeout"),
+        Ok(Err(error)) => error,
+        Err(_) => ServerError::timed_out(limit, "start_timeout"),
     };
-    dialer.hang_up().await;
+    connector.stop_process().await;
     if let Some(server) = server.upgrade() {
-        server.state.send_replace(State::Failed(server.failure(&fault, dialer.stderr())));
+        server.state.send_replace(State::Failed(server.failure(&error, connector.stderr())));
     }
 }
 
-async fn follow_lists(server: &Weak<Server>, connection: &Connection, dialer: &Dialer) -> Fault {
+async fn follow_lists(server: &Weak<Server>, connection: &Connection, connector: &Connector) -> ServerError {
     loop {
         connection.lists_changed().await;
-        if let Ok(catalog) = Catalog::of(connection, &dialer.secrets).await
+        if let Ok(catalog) = Catalog::of(connection, &connector.secrets).await
             && let Some(server) = server.upgrade()
         {
             server.keep(catalog).await;

@@ -1,6 +1,5 @@
-//! A server's tools for the model, and two more for its resources and prompts.
-//!
-//! Every call has an unknown effect: that a server calls a tool read-only is its word, and not the user's.
+//! Offers a server's tools to the model, plus one tool for its resources and one for its prompts. Every call has an
+//! unknown effect, because a server's claim that a tool is read-only cannot be trusted.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -17,11 +16,11 @@ use crate::names;
 use crate::requests::first_line;
 use crate::server::Server;
 
-/// One tool as the model is offered it.
+/// A tool as it is offered to the model.
 pub struct Offered {
     pub name: String,
     pub description: String,
-    /// The server's own name for it.
+    /// The name that the server uses for the tool.
     own_name: String,
     schema: Value,
     kind: Kind,
@@ -62,7 +61,8 @@ pub fn offered(server: &Server, catalog: &Catalog) -> Vec<Offered> {
         let schema = json!({ "type": "object", "properties": properties, "required": ["name"] });
         all.push(offer(Kind::Prompt, "mcp_prompt", about, schema));
     }
-    let (wanted, mut taken) = (server.dialer.declaration.tools.as_ref(), HashSet::new());
+    let wanted = server.connector.declaration.tools.as_ref();
+    let mut taken = HashSet::new();
     all.retain(|tool| wanted.is_none_or(|wanted| wanted.contains(&tool.own_name)) && taken.insert(tool.name.clone()));
     all
 }
@@ -72,7 +72,9 @@ impl Offered {
         let Self { name, description, own_name, schema, kind } = self;
         Tool::with_schema(&name, &description, schema, move |arguments, context| {
             let title = format!("{}: {own_name} {}", server.name(), json!(arguments));
-            let (server, own_name, arguments) = (server.clone(), own_name.clone(), arguments.clone());
+            let server = server.clone();
+            let own_name = own_name.clone();
+            let arguments = arguments.clone();
             Ok(Plan::with_output(title, Effect::Unknown, async move {
                 kind.run(&server, &own_name, arguments, &context).await
             }))

@@ -1,8 +1,8 @@
-//! What agents that Vantage did not start can do in the user's editor. `vantage mcp` serves it.
+//! The tools that `vantage mcp` serves to guests. A guest is an agent that Vantage did not start.
 
-mod hosts;
+mod annotations;
+mod editors;
 mod selection;
-mod showing;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -16,16 +16,16 @@ use vantage_protocol::{
 };
 use vantage_workspace::Workspace;
 
-use Need::*;
-pub use hosts::Hosts;
+use EditorUse::*;
+pub use editors::ActiveEditors;
 
 const NAME_CHARS: usize = 40;
 const HOW_TO_CONNECT: &str = "Ask the user to open it in Neovim and run :VantageConnect.";
 const REVIEWED: &str =
     " The change is made at once, and the user then accepts or rejects it hunk by hunk in their editor.";
 
-/// Built-in tools keep their names, so that the user's rules hold for guests too.
-const OFFERS: &[(&str, Need)] = &[
+/// The served tools. Built-in tools keep their names, so that the user's rules also apply to guests.
+const SERVED_TOOLS: &[(&str, EditorUse)] = &[
     ("selection", Editor),
     ("workspace", Editor),
     ("diagnostics", Editor),
@@ -40,74 +40,87 @@ const OFFERS: &[(&str, Need)] = &[
 ];
 
 static OWN_TOOLS: LazyLock<Vec<Arc<Tool>>> =
-    LazyLock::new(|| showing::tools().into_iter().chain([selection::tool()]).map(Arc::new).collect());
+    LazyLock::new(|| annotations::tools().into_iter().chain([selection::tool()]).map(Arc::new).collect());
 
-/// What a tool needs of the user's editor.
+/// Whether and why a tool needs a connected editor.
 #[derive(Clone, Copy, PartialEq)]
-enum Need {
+enum EditorUse {
     Nothing,
-    /// It is asked.
+    /// The tool queries the editor.
     Editor,
-    /// What the tool leaves is stored, and shown when one connects.
+    /// The tool works without an editor. Its result is stored, and shown when an editor connects.
     Viewing,
-    /// It changes a file, and the editor is where the user would notice.
+    /// The tool changes a file, and the user needs an editor to review the change.
     Review,
 }
 
 #[derive(Default)]
-pub struct Guests {
-    pub hosts: Hosts,
-    /// By workspace and guest.
+pub struct GuestState {
+    pub editors: ActiveEditors,
+    /// The session for each workspace and guest name.
     sessions: Mutex<HashMap<(PathBuf, String), SessionId>>,
 }
 
 pub fn tools(agent: &Agent) -> ServedTools {
-    let serve = |(tool, need): (&Arc<Tool>, Need)| ServedTool {
+    let serve = |(tool, editor_use): (&Arc<Tool>, EditorUse)| ServedTool {
         name: tool.name().into(),
-        description: tool.spec().description.clone() + if need == Review { REVIEWED } else { "" },
+        description: tool.spec().description.clone() + if editor_use == Review { REVIEWED } else { "" },
         parameters: parameters(tool),
-        read_only: need != Review,
+        read_only: editor_use != Review,
     };
-    ServedTools { items: offers(agent).map(serve).collect() }
+    ServedTools { items: served_tools(agent).map(serve).collect() }
 }
 
-pub async fn call(agent: &Arc<Agent>, guests: &Guests, root: PathBuf, call: GuestCall) -> Result<ToolAnswer, Problem> {
+pub async fn call(
+    agent: &Arc<Agent>,
+    guests: &GuestState,
+    root: PathBuf,
+    call: GuestCall,
+) -> Result<ToolAnswer, Problem> {
     let GuestCall { tool, arguments, guest, approval, env } = call;
-    let Some((tool, need)) = offers(agent).find(|(offered, _)| offered.name() == tool) else {
-        let names: Vec<_> = offers(agent).map(|(offered, _)| offered.name()).collect();
+    let Some((tool, editor_use)) = served_tools(agent).find(|(offered, _)| offered.name() == tool) else {
+        let names: Vec<_> = served_tools(agent).map(|(offered, _)| offered.name()).collect();
         return Err(ErrorCode::NotFound.because(format!("There is no tool `{tool}`. There are: {}.", names.join(", "))));
     };
-    let (editor, setup) = guests.hosts.latest(&root).await.unzip();
+    let (editor, setup) = guests.editors.latest(&root).await.unzip();
     let absence = editor.is_none().then(|| format!("No Neovim is connected for {}. {HOW_TO_CONNECT}", root.display()));
-    if let (Some(text), Editor | Review) = (&absence, need) {
+    if let (Some(text), Editor | Review) = (&absence, editor_use) {
         return Ok(ToolAnswer { text: text.clone(), is_error: true });
     }
     let guest = name(guest.as_deref().unwrap_or_default());
     let session = guests.session(agent, &root, &guest).await?;
-    let visit = ExternalCall {
+    let external_call = ExternalCall {
         guest,
         session: session.clone(),
         workspace: Workspace::new(root, editor),
         setup: setup.unwrap_or_default(),
         env: env.unwrap_or_else(Env::current),
         approval: approval.unwrap_or(ApprovalMode::Edits),
-        absence: absence.clone(),
+        cannot_ask_reason: absence.clone(),
         tool: tool.clone(),
         arguments,
     };
-    let outcome = agent.run_external_call(visit).await?;
-    let (is_error, mut text) = (outcome.is_err(), outcome.unwrap_or_else(|ToolError(text)| text));
-    let unseen = absence.filter(|_| need == Viewing && !is_error);
-    text.extend(unseen.map(|absence| format!("\nThe user cannot see it yet. {absence}")));
+    let outcome = agent.run_external_call(external_call).await?;
+    let is_error = outcome.is_err();
+    let mut text = outcome.unwrap_or_else(|ToolError(text)| text);
+    if editor_use == Viewing
+        && !is_error
+        && let Some(absence) = absence
+    {
+        text += &format!("\nThe user cannot see it yet. {absence}");
+    }
     let notes = agent.store().take_notes(&session).await?;
-    text.extend((!notes.is_empty()).then(|| format!("\n\n[Meanwhile]\n{}", notes.join("\n"))));
+    if !notes.is_empty() {
+        text += &format!("\n\n[Meanwhile]\n{}", notes.join("\n"));
+    }
     Ok(ToolAnswer { text, is_error })
 }
 
-impl Guests {
+impl GuestState {
     async fn session(&self, agent: &Agent, root: &Path, guest: &str) -> Result<SessionId, Problem> {
-        let (mut sessions, key) = (self.sessions.lock().await, (root.to_owned(), guest.to_owned()));
-        // The user may have erased it.
+        let mut sessions = self.sessions.lock().await;
+        let key = (root.to_owned(), guest.to_owned());
+        // The user may have deleted the session.
         if let Some(known) = sessions.get(&key)
             && agent.store().session(known).await?.is_some()
         {
@@ -119,20 +132,20 @@ impl Guests {
     }
 }
 
-fn offers(agent: &Agent) -> impl Iterator<Item = (&Arc<Tool>, Need)> {
+fn served_tools(agent: &Agent) -> impl Iterator<Item = (&Arc<Tool>, EditorUse)> {
     let find =
         |name| OWN_TOOLS.iter().find(|tool| tool.name() == name).or_else(|| agent.features.toolbox.built_in(name));
-    OFFERS.iter().filter_map(move |(name, need)| Some((find(*name)?, *need)))
+    SERVED_TOOLS.iter().filter_map(move |(name, editor_use)| Some((find(*name)?, *editor_use)))
 }
 
-/// Some of the providers that guests use refuse a schema with no `properties`.
+/// Returns the tool's schema, always with `properties`. Some providers refuse a schema without that key.
 fn parameters(tool: &Tool) -> Map<String, Value> {
     let mut schema = tool.spec().parameters.as_object().cloned().unwrap_or_default();
     schema.entry("properties").or_insert(Map::new().into());
     schema
 }
 
-/// Fit for one line of a message.
+/// Cleans and shortens a guest's name so that it fits on one line of a message.
 fn name(given: &str) -> String {
     let name: String = given.trim().chars().filter(|c| !c.is_control()).take(NAME_CHARS).collect();
     if name.is_empty() { "An agent".into() } else { name }

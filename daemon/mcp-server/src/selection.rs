@@ -1,4 +1,4 @@
-//! `selection`: what the user points at.
+//! The `selection` tool, which returns the user's cursor line and selected text.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,11 +15,11 @@ struct Arguments {}
 pub fn tool() -> Tool {
     let description = "Get the file that the user works on, the cursor's line and the selected text, saved or not.";
     Tool::new("selection", description, |Arguments {}, context| {
-        Ok(Plan::new("selection".into(), Effect::Interactive, look(context)))
+        Ok(Plan::new("selection".into(), Effect::Interactive, read_selection(context)))
     })
 }
 
-async fn look(context: ToolContext) -> Result<String, ToolError> {
+async fn read_selection(context: ToolContext) -> Result<String, ToolError> {
     let workspace = context.workspace();
     let Some(selection) = workspace.query::<Option<Selection>>(ToolQuery::Selection {}).await.map_err(ToolError)?
     else {
@@ -28,7 +28,7 @@ async fn look(context: ToolContext) -> Result<String, ToolError> {
     let Some(place) = selection.path.as_ref().map(|path| workspace.place(path)) else {
         return Ok(describe("a buffer with no name", selection, context.output_limit));
     };
-    // The agent did not choose the file, so a secret is not even asked about.
+    // The agent did not choose this file, so a hidden file is refused without asking the user.
     if context.run_context.gate.hides(&place.real) || context.run_context.gate.hides(&place.named) {
         return Err(ToolError("The user is in a file that may not be read.".into()));
     }

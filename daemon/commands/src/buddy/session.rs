@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
 use vantage_agent::{Agent, inspect};
-use vantage_external::forks::Adjacent;
+use vantage_external::forks::Forks;
 use vantage_protocol::{BuddyStatus, ClientSetup, Env, Problem, RunId, SessionEvent};
 use vantage_workspace::Workspace;
 
@@ -14,7 +14,7 @@ use super::AgentContext;
 /// The session, model and agent context that the next command would use. No model is called.
 pub async fn status(
     agent: &Arc<Agent>,
-    forks: &Adjacent,
+    forks: &Forks,
     workspace: Workspace,
     client: ClientSetup,
 ) -> Result<BuddyStatus, Problem> {

@@ -12,24 +12,24 @@ use tokio::time::timeout;
 use vantage_agent::RunContext;
 use vantage_config::Settings;
 use vantage_protocol::{
-    AgentChoice, AgentLogin, AgentOptions, AgentSession, AgentSessions, Block, EntryBody, Env, ErrorCode, ModelInfo,
-    Problem, Session, SessionId,
+    AgentChoice, AgentLogin, AgentOptions, AgentSessions, Block, EntryBody, Env, ErrorCode, ModelInfo, Problem,
+    Session, SessionId,
 };
 use vantage_store::{SeenFile, Store};
 
-use crate::acp::link::{Inbound, Link};
-use crate::acp::memory::{self, Standing};
-use crate::acp::seat::Seat;
-use crate::acp::site::{Site, known_agents};
+use crate::acp::connection::{Connection, Inbound};
+use crate::acp::launch::{LaunchSpec, known_agents};
+use crate::acp::session::AgentSession;
+use crate::acp::stored::{self, SyncState};
 use crate::acp::{Agents, replay};
 
-/// The user may have a browser to deal with.
+/// The limit is long because the user may have to log in through a browser.
 const LOGIN_LIMIT: Duration = Duration::from_secs(600);
-const MOST_PAGES: usize = 20;
+const MAX_PAGES: usize = 20;
 const TITLE_CHARS: usize = 80;
 
 impl Agents {
-    /// The installed agents, each with the models that it offered last. Nothing is started.
+    /// Lists the installed agents and the models that each last offered. No agent is started.
     pub async fn models(store: &Store, root: &Path, settings: &Settings, env: &Env) -> Result<Vec<ModelInfo>, Problem> {
         let info = |name, summary| ModelInfo {
             name,
@@ -45,50 +45,56 @@ impl Agents {
         let mut all = Vec::new();
         for agent in known_agents(root, settings, env).into_iter().filter(|agent| agent.installed) {
             all.push(info(agent.model.clone(), agent.summary));
-            let own = memory::models(&agent.name).get(store).await?;
+            let own = stored::models(&agent.name).get(store).await?;
             all.extend(own.into_iter().map(|model| info(format!("{}/{}", agent.model, model.id), model.name)));
         }
         Ok(all)
     }
 
-    /// As they are in a conversation, or as a new one would have them. `change` is an option and its new value.
+    /// Returns the agent's options in a conversation, or the options that a new conversation would have. `change` is an
+    /// option to set first, with its new value.
     pub async fn options(
         &self,
         store: &Store,
-        site: Site,
+        launch: LaunchSpec,
         session: Option<&SessionId>,
         change: Option<(String, String)>,
     ) -> Result<AgentOptions, Problem> {
-        let memory = session.map(|session| memory::choices(session, &site.agent.name));
-        let mut chosen = match &memory {
-            Some(memory) => memory.get(store).await?,
+        let stored = session.map(|session| stored::choices(session, &launch.agent.name));
+        let mut chosen = match &stored {
+            Some(stored) => stored.get(store).await?,
             None => Default::default(),
         };
-        let running = session.and_then(|session| self.seats.get(session.as_str()));
-        let seat = match running.filter(|seat| seat.link.is_alive() && seat.link.site.agent.name == site.agent.name) {
-            Some(seat) => seat,
+        let running = session.and_then(|session| self.pool.get(session.as_str()));
+        let agent_session = match running.filter(|agent_session| {
+            agent_session.connection.is_alive() && agent_session.connection.launch.agent.name == launch.agent.name
+        }) {
+            Some(agent_session) => agent_session,
             None => {
-                let wanted: Vec<_> = site.agent.options.clone().into_iter().chain(chosen.clone()).collect();
-                let seat = Seat::open(start(site).await?, Default::default(), Arc::default(), None, store).await?;
-                // One that it no longer takes must not keep the user from choosing another.
-                let _ = seat.apply(wanted.into_iter().collect()).await;
-                Arc::new(seat)
+                let wanted: Vec<_> = launch.agent.options.clone().into_iter().chain(chosen.clone()).collect();
+                let agent_session =
+                    AgentSession::open(start(launch).await?, Default::default(), Arc::default(), None, store).await?;
+                // Ignore errors: a saved value that the agent now rejects must not stop the user from choosing another.
+                let _ = agent_session.apply(wanted.into_iter().collect()).await;
+                Arc::new(agent_session)
             }
         };
         if let Some((key, value)) = change {
-            seat.choose(key.clone(), value.clone()).await?;
+            agent_session.choose(key.clone(), value.clone()).await?;
             chosen.insert(key, value);
-            if let Some(memory) = memory {
-                memory.set(store, &chosen).await?;
+            if let Some(stored) = stored {
+                stored.set(store, &chosen).await?;
             }
         }
-        Ok(AgentOptions { items: seat.link.offer().options() })
+        Ok(AgentOptions { items: agent_session.connection.features().options() })
     }
 
-    /// With no `method`, it takes the only one that there is.
-    pub async fn log_in(store: &Store, site: Site, method: Option<&str>) -> Result<AgentLogin, Problem> {
-        let link = start(site).await?;
-        let (model, agent, methods) = (link.site.model(), &link.site.agent, &link.hello.auth_methods);
+    /// Logs in to the agent. `method` may be omitted if the agent offers only one login method.
+    pub async fn log_in(store: &Store, launch: LaunchSpec, method: Option<&str>) -> Result<AgentLogin, Problem> {
+        let connection = start(launch).await?;
+        let model = connection.launch.model();
+        let agent = &connection.launch.agent;
+        let methods = &connection.handshake.auth_methods;
         let chosen = match (method, &methods[..]) {
             (_, []) => {
                 let detail = format!("{model} offers no way to log in from here. Log in with its own command.");
@@ -108,32 +114,36 @@ impl Agents {
                 env: agent.env.clone().into_iter().chain(terminal.env.clone()).collect(),
             });
         }
-        let answer = timeout(LOGIN_LIMIT, link.send(AuthenticateRequest::new(chosen.id().clone()))).await;
+        let answer = timeout(LOGIN_LIMIT, connection.send(AuthenticateRequest::new(chosen.id().clone()))).await;
         answer
             .map_err(|_| ErrorCode::PeerFailed.because(format!("The login to {model} was not finished in time.")))??;
-        memory::login(&agent.name).set(store, &Some(chosen.id().to_string())).await?;
+        stored::login(&agent.name).set(store, &Some(chosen.id().to_string())).await?;
         Ok(AgentLogin::Done { note: chosen.description().map(Into::into) })
     }
 
-    /// Those of the workspace, in the agent's order.
-    pub async fn sessions(store: &Store, site: Site) -> Result<AgentSessions, Problem> {
-        let link = start(site).await?;
-        if link.hello.agent_capabilities.session_capabilities.list.is_none() {
-            return Err(cannot(&link, "list its sessions"));
+    /// Lists the agent's sessions in this workspace, in the order that the agent gives.
+    pub async fn sessions(store: &Store, launch: LaunchSpec) -> Result<AgentSessions, Problem> {
+        let connection = start(launch).await?;
+        if connection.handshake.agent_capabilities.session_capabilities.list.is_none() {
+            return Err(cannot(&connection, "list its sessions"));
         }
-        let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), json!({}));
+        let mut items = Vec::new();
+        let mut cursors = HashSet::new();
+        let mut params = json!({});
         loop {
-            let page = ListSessionsResponse::deserialize(link.open("session/list", params, store).await?);
-            let page = page.map_err(|_| cannot(&link, "list its sessions"))?;
-            let here =
-                page.sessions.into_iter().filter(|it| it.cwd.canonicalize().is_ok_and(|cwd| cwd == link.site.root));
-            items.extend(here.map(|it| AgentSession {
+            let page = ListSessionsResponse::deserialize(connection.open("session/list", params, store).await?);
+            let page = page.map_err(|_| cannot(&connection, "list its sessions"))?;
+            let here = page
+                .sessions
+                .into_iter()
+                .filter(|it| it.cwd.canonicalize().is_ok_and(|cwd| cwd == connection.launch.root));
+            items.extend(here.map(|it| vantage_protocol::AgentSession {
                 id: it.session_id.to_string(),
                 title: it.title,
                 updated_at: it.updated_at,
             }));
             match page.next_cursor {
-                Some(cursor) if cursors.len() < MOST_PAGES && cursors.insert(cursor.clone()) => {
+                Some(cursor) if cursors.len() < MAX_PAGES && cursors.insert(cursor.clone()) => {
                     params = json!({ "cursor": cursor })
                 }
                 _ => return Ok(AgentSessions { items }),
@@ -141,40 +151,44 @@ impl Agents {
         }
     }
 
-    /// Copies one of the agent's sessions into a new conversation, whose prompts go on in that session.
-    pub async fn load(run_context: &RunContext, site: Site, id: String) -> Result<Session, Problem> {
-        let (agent, link) = (run_context.agent(), start(site).await?);
-        if !link.hello.agent_capabilities.load_session {
-            return Err(cannot(&link, "load a session"));
+    /// Copies one of the agent's sessions into a new conversation. Later prompts continue the agent's session.
+    pub async fn load(run_context: &RunContext, launch: LaunchSpec, id: String) -> Result<Session, Problem> {
+        let agent = run_context.agent();
+        let connection = start(launch).await?;
+        if !connection.handshake.agent_capabilities.load_session {
+            return Err(cannot(&connection, "load a session"));
         }
-        let (mut inbox, mut updates) = (link.mailbox.listen(), Vec::new());
-        link.open("session/load", json!({ "sessionId": id, "mcpServers": [] }), agent.store()).await?;
+        let mut inbox = connection.mailbox.listen();
+        let mut updates = Vec::new();
+        connection.open("session/load", json!({ "sessionId": id, "mcpServers": [] }), agent.store()).await?;
         while let Ok(inbound) = inbox.try_recv() {
             if let Inbound::Update(notification) = inbound {
                 updates.push(notification.update);
             }
         }
-        let (bodies, seen) = replay::entries(updates, &link, run_context);
-        let (session, heard) =
-            agent.sessions.import(link.site.root.clone(), link.site.model(), title(&bodies), &bodies).await?;
+        let (bodies, seen) = replay::entries(updates, &connection, run_context);
+        let (session, heard) = agent
+            .sessions
+            .import(connection.launch.root.clone(), connection.launch.model(), title(&bodies), &bodies)
+            .await?;
         for place in seen {
             agent
                 .store()
                 .set_seen_file(&session.id, &place.real, &SeenFile { revision: String::new(), whole: false })
                 .await?;
         }
-        let standing = Standing { session: Some(id), heard, ..Standing::default() };
-        memory::standing(&session.id, &link.site.agent.name).set(agent.store(), &standing).await?;
+        let sync_state = SyncState { session: Some(id), heard, ..SyncState::default() };
+        stored::sync_state(&session.id, &connection.launch.agent.name).set(agent.store(), &sync_state).await?;
         Ok(session)
     }
 }
 
-async fn start(site: Site) -> Result<Link, Problem> {
-    Link::start(site, Arc::default(), Default::default()).await
+async fn start(launch: LaunchSpec) -> Result<Connection, Problem> {
+    Connection::start(launch, Arc::default(), Default::default()).await
 }
 
-fn cannot(link: &Link, what: &str) -> Problem {
-    ErrorCode::InvalidRequest.because(format!("{} cannot {what}.", link.site.model()))
+fn cannot(connection: &Connection, what: &str) -> Problem {
+    ErrorCode::InvalidRequest.because(format!("{} cannot {what}.", connection.launch.model()))
 }
 
 fn choice(method: &AuthMethod) -> AgentChoice {

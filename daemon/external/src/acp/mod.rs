@@ -1,35 +1,36 @@
-//! Outside agents, driven over ACP.
+//! Runs outside agents over ACP, the Agent Client Protocol.
 //!
-//! A conversation that an agent takes part in has a `seat`: a `link` to a process of its own, and a session in that.
-//! `memory` finds the session again after a restart, `prompt` tells the agent what it has missed, and `turn` serves
-//! it while it works.
+//! Each conversation with an agent has its own agent process. `connection` talks to the process, and `session` holds
+//! the ACP session in it. `stored` keeps what is needed to resume after a restart. `prompt` tells the agent what it has
+//! missed, and `turn` handles the agent's updates and requests while it works.
 
 mod call;
 mod commands;
-mod link;
+mod connection;
+mod launch;
 mod manage;
-mod memory;
 mod options;
+mod pool;
 mod prompt;
-mod quirks;
 mod replay;
-mod seat;
-mod seats;
 mod servers;
-mod site;
+mod session;
+mod stored;
+mod terminals;
 mod turn;
+mod workarounds;
 
 use async_trait::async_trait;
 use futures::future;
 use vantage_agent::{Backend, Contribution, Extension, PendingRun, RunContext, Turn};
 use vantage_protocol::{Block, Problem, Row, Section, SessionId, SlashCommand, Stop};
 
-pub use site::{Site, known_agents};
+pub use launch::{LaunchSpec, known_agents};
 
 #[derive(Default)]
 pub struct Agents {
-    seats: seats::Seats,
-    desks: servers::Desks,
+    pool: pool::SessionPool,
+    bridges: servers::ToolBridges,
 }
 
 #[async_trait]
@@ -42,34 +43,38 @@ impl Extension for Agents {
         if !names_action || run.run_context.model().agent().is_none() {
             return Ok(Contribution::default());
         }
-        let note = Block::Context { label: None, text: commands::NOT_THE_AGENTS.into() };
+        let note = Block::Context { label: None, text: commands::ACTION_NOTE.into() };
         Ok(Contribution { context: vec![note], ..Contribution::default() })
     }
 
     async fn slash_commands(&self, run_context: &RunContext, session: Option<&SessionId>) -> Vec<SlashCommand> {
-        // What keeps the agent from starting is reported by the first prompt.
+        // If the agent cannot start, the first prompt reports the error.
         commands::known(run_context, session).await.unwrap_or_default()
     }
 
     async fn status(&self, run_context: &RunContext) -> Vec<Section> {
-        let seats = self.seats.all().into_iter().filter(|seat| seat.link.site.root == run_context.workspace.root());
-        let rows = seats.map(|seat| Row {
-            name: seat.link.site.model(),
-            detail: seat.link.describe(),
-            broken: !seat.link.is_alive(),
+        let pool = self
+            .pool
+            .all()
+            .into_iter()
+            .filter(|agent_session| agent_session.connection.launch.root == run_context.workspace.root());
+        let rows = pool.map(|agent_session| Row {
+            name: agent_session.connection.launch.model(),
+            detail: agent_session.connection.describe(),
+            broken: !agent_session.connection.is_alive(),
         });
         vec![Section { title: "Outside agents".into(), rows: rows.collect() }]
     }
 
     async fn session_deleted(&self, session: &SessionId) {
-        if let Some(seat) = self.seats.remove(session.as_str()) {
-            seat.terminals.kill_all().await;
-            seat.link.stop().await;
+        if let Some(agent_session) = self.pool.remove(session.as_str()) {
+            agent_session.terminals.kill_all().await;
+            agent_session.connection.stop().await;
         }
     }
 
     async fn close(&self) {
-        future::join_all(self.seats.all().iter().map(|seat| seat.link.stop())).await;
+        future::join_all(self.pool.all().iter().map(|agent_session| agent_session.connection.stop())).await;
     }
 }
 

@@ -1,24 +1,21 @@
-//! What an agent's session offers: slash commands, and options such as its mode and its model.
+//! The slash commands and options of an agent's session. Options include the mode and the model.
 //!
-//! The protocol has `configOptions` now. Agents that predate those have `modes` and `models`, each with a method of its
-//! own. Clients see one kind of option.
+//! Current agents report options as `configOptions`. Older agents report `modes` and `models`, and have a separate
+//! method to set each. This module converts both forms to one type for clients.
 
-use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema::{
-    SessionConfigKind, SessionConfigOption, SessionConfigSelectOptions, SessionId, SessionModeState, SessionUpdate,
+    SessionConfigKind, SessionConfigOption, SessionConfigSelectOptions, SessionModeState, SessionUpdate,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
-use vantage_protocol::{AgentChoice, AgentOption, ErrorCode, Problem, SlashCommand};
-
-use crate::acp::link::Link;
+use vantage_protocol::{AgentChoice, AgentOption, SlashCommand};
 
 pub const MODEL: &str = "model";
 pub const MODE: &str = "mode";
 
 #[derive(Default)]
-pub struct Offer {
-    /// Once it has listed them.
+pub struct SessionFeatures {
+    /// This is `None` until the agent has listed its commands.
     pub commands: Option<Vec<SlashCommand>>,
     configured: Vec<AgentOption>,
     older: Vec<AgentOption>,
@@ -39,13 +36,13 @@ struct Model {
     description: Option<String>,
 }
 
-impl Offer {
+impl SessionFeatures {
     pub fn options(&self) -> Vec<AgentOption> {
         let is_replaced = |old: &&AgentOption| self.configured.iter().any(|new| new.category == old.category);
         self.configured.iter().chain(self.older.iter().filter(|old| !is_replaced(old))).cloned().collect()
     }
 
-    /// Takes in the answer to a request that opened the session or changed an option.
+    /// Reads the options from the response to a request that opened the session or changed an option.
     pub fn read(&mut self, answer: &Value) {
         if let Some(options) = answer["configOptions"].as_array() {
             let known = options.iter().filter_map(|option| SessionConfigOption::deserialize(option).ok());
@@ -68,7 +65,7 @@ impl Offer {
         }
     }
 
-    pub fn follow(&mut self, update: &SessionUpdate) {
+    pub fn apply_update(&mut self, update: &SessionUpdate) {
         match update {
             SessionUpdate::AvailableCommandsUpdate(update) => {
                 let commands = update.available_commands.iter().map(|command| SlashCommand {
@@ -80,50 +77,25 @@ impl Offer {
             SessionUpdate::ConfigOptionUpdate(update) => {
                 self.configured = update.config_options.iter().filter_map(configured).collect();
             }
-            SessionUpdate::CurrentModeUpdate(update) => self.note(MODE, &update.current_mode_id.0),
+            SessionUpdate::CurrentModeUpdate(update) => self.set_current(MODE, &update.current_mode_id.0),
             _ => {}
         }
     }
 
-    fn note(&mut self, key: &str, value: &str) {
-        let option = self.configured.iter_mut().chain(&mut self.older).find(|option| goes_by(option, key));
-        option.into_iter().for_each(|option| option.current = value.into());
+    /// Returns whether the option came from `configOptions`, and not from the older `modes` or `models`.
+    pub fn is_config_option(&self, id: &str) -> bool {
+        self.configured.iter().any(|option| option.id == id)
+    }
+
+    pub fn set_current(&mut self, key: &str, value: &str) {
+        let mut options = self.configured.iter_mut().chain(&mut self.older);
+        if let Some(option) = options.find(|option| matches_key(option, key)) {
+            option.current = value.into();
+        }
     }
 }
 
-impl Link {
-    /// `key` is an option's id or its category.
-    pub async fn choose(&self, session: &SessionId, key: &str, value: &str) -> Result<(), Problem> {
-        let (model, options) = (self.site.model(), self.offer().options());
-        let code = if key == MODEL { ErrorCode::UnknownModel } else { ErrorCode::InvalidSettings };
-        let lacks = |what: String, known: Vec<&str>| {
-            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-            code.because(format!("{model} has no {what}. It has: {known}."))
-        };
-        let option = (options.iter().find(|option| option.id == key))
-            .or(options.iter().find(|option| goes_by(option, key)))
-            .ok_or_else(|| lacks(format!("option `{key}`"), options.iter().map(|option| &*option.id).collect()))?;
-        if option.current == value {
-            return Ok(());
-        }
-        if option.choices.iter().all(|choice| choice.id != value) {
-            return Err(lacks(format!("{key} `{value}`"), option.choices.iter().map(|choice| &*choice.id).collect()));
-        }
-        let is_older = self.offer().configured.iter().all(|configured| configured.id != option.id);
-        let (method, params) = match &*option.id {
-            MODE if is_older => ("session/set_mode", json!({ "sessionId": session, "modeId": value })),
-            MODEL if is_older => ("session/set_model", json!({ "sessionId": session, "modelId": value })),
-            id => ("session/set_config_option", json!({ "sessionId": session, "configId": id, "value": value })),
-        };
-        let answer = self.ask(UntypedMessage { method: method.into(), params }).await?;
-        let mut offer = self.offer();
-        offer.note(&option.id, value);
-        offer.read(&answer);
-        Ok(())
-    }
-}
-
-pub fn goes_by(option: &AgentOption, key: &str) -> bool {
+pub fn matches_key(option: &AgentOption, key: &str) -> bool {
     option.id == key || option.category.as_deref() == Some(key)
 }
 

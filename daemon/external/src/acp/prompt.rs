@@ -1,4 +1,4 @@
-//! What an agent is sent for a turn. It keeps its own history, so it gets only what it does not know yet.
+//! Builds the prompt for an agent's turn. The agent keeps its own history, so it is sent only what it does not know.
 
 use std::sync::Arc;
 
@@ -10,53 +10,57 @@ use vantage_protocol::{Block, Entry, EntryBody, EntryId, ErrorCode, Media, Probl
 use vantage_workspace::digest;
 
 use crate::acp::commands;
-use crate::acp::link::Link;
-use crate::acp::memory::Standing;
+use crate::acp::connection::Connection;
 use crate::acp::servers::OWN_SERVER;
+use crate::acp::stored::SyncState;
 
-/// The entries that the agent does not know, or `None` if it knows some that the conversation no longer has.
-pub fn unheard<'a>(entries: &'a [Arc<Entry>], heard: Option<&EntryId>) -> Option<&'a [Arc<Entry>]> {
+/// Returns the entries that the agent has not seen. Returns `None` if the agent knows entries that have since been
+/// removed from the conversation.
+pub fn unseen_entries<'a>(entries: &'a [Arc<Entry>], heard: Option<&EntryId>) -> Option<&'a [Arc<Entry>]> {
     let Some(heard) = heard else { return Some(entries) };
-    let (prompt, rest) = entries[entries.iter().position(|entry| entry.id == *heard)?..].split_first()?;
+    let index = entries.iter().position(|entry| entry.id == *heard)?;
+    let (prompt, rest) = entries[index..].split_first()?;
     let own =
         rest.iter().take_while(|entry| entry.run == prompt.run && !matches!(entry.body, EntryBody::User(_))).count();
-    // With no answer after it, the prompt was kept by an undo that took the answer back.
+    // If no answer follows the prompt, an undo removed the answer.
     (own > 0).then(|| &rest[own..])
 }
 
-/// Also gives the standing that the agent has once it is sent.
+/// Returns the prompt, and the sync state that applies after the prompt is sent.
 pub fn compose(
     turn: &Turn,
     served: &[Arc<Tool>],
-    standing: &Standing,
-    link: &Link,
+    sync_state: &SyncState,
+    connection: &Connection,
     commands: &[SlashCommand],
-) -> Result<(Vec<ContentBlock>, Standing), Problem> {
-    let news = unheard(&turn.entries, standing.heard.as_ref()).unwrap_or(&turn.entries);
-    let prompt = news.iter().enumerate().rev().find_map(|(index, entry)| match &entry.body {
-        EntryBody::User(message) => Some((&news[..index], &entry.id, &message.content)),
+) -> Result<(Vec<ContentBlock>, SyncState), Problem> {
+    let unseen = unseen_entries(&turn.entries, sync_state.heard.as_ref()).unwrap_or(&turn.entries);
+    let prompt = unseen.iter().enumerate().rev().find_map(|(index, entry)| match &entry.body {
+        EntryBody::User(message) => Some((&unseen[..index], &entry.id, &message.content)),
         _ => None,
     });
     let (missed, id, content) = prompt.ok_or_else(|| ErrorCode::Internal.because("The turn has no prompt."))?;
     if let Some(command) = commands::as_command(content, commands) {
-        let media = content.iter().filter(|block| matches!(block, Block::Media(_))).filter_map(|it| block(it, link));
-        // What else it should know waits for the next prompt.
+        let media =
+            content.iter().filter(|block| matches!(block, Block::Media(_))).filter_map(|it| block(it, connection));
+        // A command must be sent alone. Anything else that the agent has missed goes with the next prompt.
         let is_all = Turn::transcript(missed).is_empty() && content.len() == 1;
-        let heard = if is_all { Some(id.clone()) } else { standing.heard.clone() };
+        let heard = if is_all { Some(id.clone()) } else { sync_state.heard.clone() };
         let blocks = [Ok(text(command))].into_iter().chain(media).collect::<Result<_, _>>()?;
-        return Ok((blocks, Standing { heard, ..standing.clone() }));
+        return Ok((blocks, SyncState { heard, ..sync_state.clone() }));
     }
-    let with_hidden_text = digest(turn.system.as_bytes());
-    let instructions = (with_hidden_text != standing.with_hidden_text).then(|| {
+    let instructed = digest(turn.system.as_bytes());
+    let instructions = (instructed != sync_state.instructed).then(|| {
         let lead = "You are working inside Vantage, the user's assistant. Where its instructions name a tool that you \
                     lack, use your own.";
         format!("<instructions>\n{lead}\n{}\n</instructions>", turn.system)
     });
-    let preface = instructions.into_iter().chain(what_it_missed(missed)).chain(terms(turn, served));
-    let blocks = preface.map(|part| Ok(text(part + "\n\n"))).chain(content.iter().filter_map(|it| block(it, link)));
+    let preface = instructions.into_iter().chain(missed_history(missed)).chain(request_instructions(turn, served));
+    let blocks =
+        preface.map(|part| Ok(text(part + "\n\n"))).chain(content.iter().filter_map(|it| block(it, connection)));
     // Some agents look for a command in the last block.
     let blocks = blocks.chain(commands::is_action(content).then(|| Ok(text("\n\n(End of the request.)"))));
-    Ok((blocks.collect::<Result<_, _>>()?, Standing { heard: Some(id.clone()), with_hidden_text, ..standing.clone() }))
+    Ok((blocks.collect::<Result<_, _>>()?, SyncState { heard: Some(id.clone()), instructed, ..sync_state.clone() }))
 }
 
 pub fn is_read_only(turn: &Turn) -> bool {
@@ -67,16 +71,17 @@ pub fn text(text: impl Into<String>) -> ContentBlock {
     ContentBlock::Text(TextContent::new(text))
 }
 
-fn what_it_missed(missed: &[Arc<Entry>]) -> Option<String> {
+fn missed_history(missed: &[Arc<Entry>]) -> Option<String> {
     let all = Some(Turn::transcript(missed)).filter(|all| !all.is_empty())?;
     let start = all.ceil_char_boundary(all.len().saturating_sub(MISSED_BYTES));
     let cut = if start > 0 { " Its start is left out." } else { "" };
     Some(format!("<earlier>\nThis part of the conversation is new to you.{cut}\n{}\n</earlier>", &all[start..]))
 }
 
-/// What holds for this request alone.
-fn terms(turn: &Turn, served: &[Arc<Tool>]) -> Option<String> {
-    let (run_context, mut lines) = (&turn.context.run_context, Vec::new());
+/// Returns the instructions that apply only to this request.
+fn request_instructions(turn: &Turn, served: &[Arc<Tool>]) -> Option<String> {
+    let run_context = &turn.context.run_context;
+    let mut lines = Vec::new();
     if is_read_only(turn) {
         lines.push("This request is read-only. Change no file and run no command: it would be refused.".to_owned());
     }
@@ -97,8 +102,8 @@ fn terms(turn: &Turn, served: &[Arc<Tool>]) -> Option<String> {
     (!lines.is_empty()).then(|| format!("<this_request>\n{}\n</this_request>", lines.join("\n")))
 }
 
-fn block(block: &Block, link: &Link) -> Option<Result<ContentBlock, Problem>> {
-    let reads = &link.hello.agent_capabilities.prompt_capabilities;
+fn block(block: &Block, connection: &Connection) -> Option<Result<ContentBlock, Problem>> {
+    let reads = &connection.handshake.agent_capabilities.prompt_capabilities;
     Some(match block {
         Block::Text { text: typed, .. } => Ok(text(typed)),
         // Some agents join the blocks with nothing between them.
@@ -111,7 +116,7 @@ fn block(block: &Block, link: &Link) -> Option<Result<ContentBlock, Problem>> {
             }
             _ => Err(ErrorCode::UnsupportedInput.because(format!(
                 "{name}: {} does not read {media_type}. Choose a model that does.",
-                link.site.model()
+                connection.launch.model()
             ))),
         },
         Block::Reasoning { .. } | Block::ToolCall(_) => return None,

@@ -1,12 +1,12 @@
-//! The updates with which an agent replays one of its sessions, as entries.
+//! Converts the updates that an agent sends when it replays a session into conversation entries.
 
 use agent_client_protocol::v1::schema::SessionUpdate;
 use vantage_agent::RunContext;
 use vantage_protocol::{AssistantMessage, Block, EntryBody, Stop, UserMessage};
 use vantage_workspace::Place;
 
-use crate::acp::call::{Call, words};
-use crate::acp::link::Link;
+use crate::acp::call::{Call, content_text};
+use crate::acp::connection::Connection;
 
 enum Part {
     Prompt(String),
@@ -14,18 +14,28 @@ enum Part {
     Call(Box<Call>),
 }
 
-/// Also gives the hidden files that the agent has seen.
-pub fn entries(updates: Vec<SessionUpdate>, link: &Link, run_context: &RunContext) -> (Vec<EntryBody>, Vec<Place>) {
-    let (mut bodies, mut seen) = (Vec::new(), Vec::new());
-    let message =
-        |content| AssistantMessage { content, model: link.site.model(), stop: Stop::Finished, usage: None, cost: None };
+/// Returns the entries, and the hidden files that the agent has seen.
+pub fn entries(
+    updates: Vec<SessionUpdate>,
+    connection: &Connection,
+    run_context: &RunContext,
+) -> (Vec<EntryBody>, Vec<Place>) {
+    let mut bodies = Vec::new();
+    let mut seen = Vec::new();
+    let message = |content| AssistantMessage {
+        content,
+        model: connection.launch.model(),
+        stop: Stop::Finished,
+        usage: None,
+        cost: None,
+    };
     for part in parts(updates) {
         match part {
             Part::Prompt(text) => bodies.push(EntryBody::User(UserMessage { content: prompt(&text) })),
             Part::Answer(text) => bodies.push(EntryBody::Assistant(message(vec![Block::text(text)]))),
             Part::Call(call) => {
                 seen.extend(call.revealed(run_context));
-                let (call, result) = call.stored(run_context, |text| link.redact(text));
+                let (call, result) = call.stored(run_context, |text| connection.redact(text));
                 match bodies.last_mut() {
                     Some(EntryBody::Assistant(before)) => before.content.push(Block::ToolCall(call)),
                     _ => bodies.push(EntryBody::Assistant(message(vec![Block::ToolCall(call)]))),
@@ -43,14 +53,14 @@ fn parts(updates: Vec<SessionUpdate>) -> Vec<Part> {
         match (update, parts.last_mut()) {
             (SessionUpdate::UserMessageChunk(chunk), Some(Part::Prompt(text)))
             | (SessionUpdate::AgentMessageChunk(chunk), Some(Part::Answer(text))) => {
-                text.push_str(&words(&chunk.content))
+                text.push_str(&content_text(&chunk.content))
             }
-            (SessionUpdate::UserMessageChunk(chunk), _) => parts.push(Part::Prompt(words(&chunk.content))),
-            (SessionUpdate::AgentMessageChunk(chunk), _) => parts.push(Part::Answer(words(&chunk.content))),
+            (SessionUpdate::UserMessageChunk(chunk), _) => parts.push(Part::Prompt(content_text(&chunk.content))),
+            (SessionUpdate::AgentMessageChunk(chunk), _) => parts.push(Part::Answer(content_text(&chunk.content))),
             (SessionUpdate::ToolCall(call), _) => parts.push(Part::Call(Box::new(Call::new(call)))),
             (SessionUpdate::ToolCallUpdate(update), _) => {
                 let call = parts.iter_mut().rev().find_map(|part| match part {
-                    Part::Call(call) if call.said.tool_call_id == update.tool_call_id => Some(call),
+                    Part::Call(call) if call.reported.tool_call_id == update.tool_call_id => Some(call),
                     _ => None,
                 });
                 if let Some(call) = call {
@@ -63,7 +73,7 @@ fn parts(updates: Vec<SessionUpdate>) -> Vec<Part> {
     parts
 }
 
-/// In a session that began in Vantage, the preface is not the user's words.
+/// Splits a replayed prompt into the context that Vantage added, if any, and the text that the user typed.
 fn prompt(text: &str) -> Vec<Block> {
     let ends = ["</instructions>\n\n", "</earlier>\n\n", "</this_request>\n\n"];
     match ends.iter().filter_map(|end| Some(text.rfind(end)? + end.len())).max() {

@@ -1,4 +1,4 @@
-//! The MCP servers that an agent is given: the user's, and `vantage mcp`, which leads back to the run's own tools.
+//! The MCP servers that an agent is given: the user's servers, and `vantage mcp`, which serves the run's own tools.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
@@ -17,31 +17,32 @@ use vantage_protocol::{ErrorCode, Problem, RunId, ServedTool, ServedTools, ToolA
 use vantage_workspace::process::find_program;
 
 use crate::acp::Agents;
-use crate::acp::link::{Inbound, Mailbox};
-use crate::acp::quirks::{is_spelling, tool_in};
-use crate::acp::site::Site;
+use crate::acp::connection::{Inbound, Mailbox};
+use crate::acp::launch::LaunchSpec;
+use crate::acp::workarounds::{matches_name, tool_in};
 
 pub const OWN_SERVER: &str = "vantage-run";
-/// What users call `vantage mcp` when they give it to a guest. Codex drops a server whose name its settings have.
+/// The name under which users usually configure `vantage mcp` in an agent. `OWN_SERVER` must differ, because Codex
+/// ignores a server whose name is already in its settings.
 const GUEST_SERVER: &str = "vantage";
-/// The built-in tools that do what an agent's own cannot, since they reach the editor or the history.
-const BEYOND_AGENTS: [&str; 8] =
+/// The built-in tools that an agent's own tools cannot replace, because they use the editor or the history.
+const ALWAYS_SERVED_TOOLS: [&str; 8] =
     ["read", "edit", "write", "diagnostics", "lsp", "workspace", "show_locations", "history"];
-const LOOKING: [&str; 4] = ["read", "diagnostics", "workspace", "history"];
-/// What decides where the daemon's socket is.
-const LOCATING: [&str; 5] = ["VANTAGE_HOME", "HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME", "XDG_DATA_HOME"];
+const READ_ONLY_TOOLS: [&str; 4] = ["read", "diagnostics", "workspace", "history"];
+/// The environment variables that determine the path of the daemon's socket.
+const SOCKET_PATH_VARIABLES: [&str; 5] = ["VANTAGE_HOME", "HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME", "XDG_DATA_HOME"];
 
-/// The user's.
+/// The user's MCP servers, in the form that is passed to an agent.
 #[derive(Default, PartialEq)]
 pub struct Servers {
     all: Vec<McpServer>,
-    /// By their names, with the only tools that may be called.
+    /// Maps each server's name to its allowed tools. `None` allows all tools.
     tools: BTreeMap<String, Option<Vec<String>>>,
 }
 
-/// What `vantage mcp` reaches for one process. An agent lists its tools once, so they are fixed.
+/// The tools that `vantage mcp` serves to one agent process. The list is fixed, because an agent reads it only once.
 #[derive(Default)]
-pub struct Desk {
+pub struct ToolBridge {
     pub mailbox: Arc<Mailbox>,
     /// The run that started the process.
     run: String,
@@ -49,10 +50,10 @@ pub struct Desk {
 }
 
 #[derive(Default)]
-pub struct Desks(Mutex<HashMap<String, Weak<Desk>>>);
+pub struct ToolBridges(Mutex<HashMap<String, Weak<ToolBridge>>>);
 
 impl Servers {
-    pub fn new(declarations: &[Declaration], site: &Site) -> Self {
+    pub fn new(declarations: &[Declaration], launch: &LaunchSpec) -> Self {
         let headers =
             |all: &BTreeMap<String, String>| all.iter().map(|(name, value)| HttpHeader::new(name, value)).collect();
         let servers = declarations.iter().filter(|declared| ![OWN_SERVER, GUEST_SERVER].contains(&&*declared.name));
@@ -61,9 +62,9 @@ impl Servers {
             Transport::Stdio { command, args, env } => {
                 // The protocol asks for an absolute path.
                 let path = if command.contains('/') {
-                    Some(site.root.join(command))
+                    Some(launch.root.join(command))
                 } else {
-                    find_program(command, &site.env)
+                    find_program(command, &launch.env)
                 };
                 let env = env.iter().map(|(name, value)| EnvVariable::new(name, value)).collect();
                 McpServer::Stdio(McpServerStdio::new(name, path.unwrap_or(command.into())).args(args.clone()).env(env))
@@ -78,22 +79,23 @@ impl Servers {
         Self { all: servers.collect(), tools }
     }
 
-    pub fn suited_to(&self, agent: &McpCapabilities, desk: &Desk) -> Vec<McpServer> {
-        let is_suited = |server: &&McpServer| match server {
+    pub fn supported_by(&self, agent: &McpCapabilities, bridge: &ToolBridge) -> Vec<McpServer> {
+        let is_supported = |server: &&McpServer| match server {
             McpServer::Http(_) => agent.http,
             McpServer::Sse(_) => agent.sse,
             _ => true,
         };
-        desk.server().into_iter().chain(self.all.iter().filter(is_suited).cloned()).collect()
+        bridge.server().into_iter().chain(self.all.iter().filter(is_supported).cloned()).collect()
     }
 
-    /// If `label` names a tool of one of them: the name that rules know it by, or why it may not be called.
+    /// Returns `None` unless `label` names a tool of one of these servers. Otherwise returns the name that permission
+    /// rules use for the tool, or the reason why the tool is not allowed.
     pub fn recognize(&self, label: &str) -> Option<Result<String, Refused>> {
-        // From the end, since a name sorts after any that it starts with.
+        // Search in reverse order, so that the longest matching server name wins.
         let (server, wanted, called) =
             self.tools.iter().rev().find_map(|(server, wanted)| Some((server, wanted, tool_in(label, server)?)))?;
         let tool = match wanted {
-            Some(wanted) => wanted.iter().map(String::as_str).find(|tool| is_spelling(called, tool)),
+            Some(wanted) => wanted.iter().map(String::as_str).find(|tool| matches_name(called, tool)),
             None => Some(called),
         };
         let unwanted = || Refused::because(&format!("`{called}` is not among the `tools` of the MCP server {server}"));
@@ -101,21 +103,23 @@ impl Servers {
     }
 }
 
-/// The run's tools, less those that an agent has its own of, and those of the servers that it reaches itself.
+/// Returns the run's tools that `vantage mcp` should serve. Leaves out the tools that agents have their own version of,
+/// and the tools of MCP servers that the agent connects to directly.
 pub fn served(turn: &Turn, passes_servers_on: bool) -> Vec<Arc<Tool>> {
     let is_passed_on = |name: &str| passes_servers_on && name.starts_with(MCP_PREFIX);
     let is_served = |tool: &&Arc<Tool>| match turn.common_tool(tool.name()) {
-        Some(_) if turn.context.run_context.own_tools().iter().any(|own| Arc::ptr_eq(own, tool)) => {
+        Some(_) if turn.context.run_context.user_tools().iter().any(|own| Arc::ptr_eq(own, tool)) => {
             !is_passed_on(tool.name())
         }
-        Some(_) => BEYOND_AGENTS.contains(&tool.name()),
+        Some(_) => ALWAYS_SERVED_TOOLS.contains(&tool.name()),
         None => true,
     };
     turn.tools().iter().filter(is_served).cloned().collect()
 }
 
-impl Desk {
-    /// It keeps the tools of the `earlier` one, so that commands that take turns in a session share a process.
+impl ToolBridge {
+    /// The new bridge keeps the tools of the `earlier` bridge. Commands that alternate in a session can then share one
+    /// agent process.
     pub fn new(run: &RunId, tools: &[Arc<Tool>], earlier: Option<&Self>) -> Self {
         let kept = earlier.into_iter().flat_map(|earlier| &earlier.tools);
         let kept = kept.filter(|old| tools.iter().all(|new| new.name() != old.name));
@@ -127,7 +131,7 @@ impl Desk {
         tools.iter().all(|tool| self.tools.contains(tool.spec()))
     }
 
-    /// The one of its tools that an agent means by `label`.
+    /// Returns the name of the served tool that `label` refers to, if any.
     pub fn recognize(&self, label: &str) -> Option<&str> {
         let called = tool_in(label, OWN_SERVER)?;
         self.tools.iter().map(|spec| &*spec.name).find(|tool| *tool == called)
@@ -135,24 +139,24 @@ impl Desk {
 
     fn server(&self) -> Option<McpServer> {
         let binary = std::env::current_exe().ok().filter(|_| !self.tools.is_empty())?;
-        // Linux says so of a binary that an update has replaced.
+        // Linux adds this suffix to the path of a binary that an update has replaced.
         let binary = binary.to_str()?.trim_end_matches(" (deleted)").to_owned();
-        // A variable that the daemon lacks is emptied, or the agent's own would lead elsewhere.
-        let env = LOCATING.map(|name| EnvVariable::new(name, std::env::var(name).unwrap_or_default()));
+        // Pass unset variables as empty. Otherwise the agent's own values could point to another daemon.
+        let env = SOCKET_PATH_VARIABLES.map(|name| EnvVariable::new(name, std::env::var(name).unwrap_or_default()));
         let arguments = ["mcp", "--run", &self.run].map(String::from);
         Some(McpServer::Stdio(McpServerStdio::new(OWN_SERVER, binary).args(arguments.into()).env(env.into())))
     }
 }
 
-impl Desks {
-    pub fn add(&self, run: &RunId, desk: &Arc<Desk>) {
-        let mut desks = self.0.lock();
-        desks.retain(|_, desk| desk.strong_count() > 0);
-        desks.insert(run.to_string(), Arc::downgrade(desk));
+impl ToolBridges {
+    pub fn add(&self, run: &RunId, bridge: &Arc<ToolBridge>) {
+        let mut bridges = self.0.lock();
+        bridges.retain(|_, bridge| bridge.strong_count() > 0);
+        bridges.insert(run.to_string(), Arc::downgrade(bridge));
     }
 
-    fn get(&self, run: &str) -> Result<Arc<Desk>, Problem> {
-        let missing = || ErrorCode::NotFound.because(format!("No outside agent is at work for the run `{run}`."));
+    fn get(&self, run: &str) -> Result<Arc<ToolBridge>, Problem> {
+        let missing = || ErrorCode::NotFound.because(format!("No outside agent is running for the run `{run}`."));
         self.0.lock().get(run).and_then(Weak::upgrade).ok_or_else(missing)
     }
 }
@@ -163,23 +167,24 @@ impl Agents {
             name: spec.name.clone(),
             description: spec.description.clone(),
             parameters: spec.parameters.as_object().cloned().unwrap_or_default(),
-            read_only: LOOKING.contains(&&*spec.name),
+            read_only: READ_ONLY_TOOLS.contains(&&*spec.name),
         };
-        Ok(ServedTools { items: self.desks.get(run)?.tools.iter().map(describe).collect() })
+        Ok(ServedTools { items: self.bridges.get(run)?.tools.iter().map(describe).collect() })
     }
 
-    /// The call belongs to the turn that the run's agent is taking now.
+    /// Calls a tool as part of the current turn of the run's agent.
     pub async fn call_tool(
         &self,
         run: &str,
         name: String,
         arguments: Map<String, Value>,
     ) -> Result<ToolAnswer, Problem> {
-        let (desk, (answer, answered)) = (self.desks.get(run)?, oneshot::channel());
-        if desk.tools.iter().all(|spec| spec.name != name) {
+        let bridge = self.bridges.get(run)?;
+        let (answer, answered) = oneshot::channel();
+        if bridge.tools.iter().all(|spec| spec.name != name) {
             return Err(ErrorCode::NotFound.because(format!("The run has no tool `{name}`.")));
         }
-        desk.mailbox.post(Inbound::Tool { name, arguments, answer });
+        bridge.mailbox.post(Inbound::Tool { name, arguments, answer });
         answered.await.map_err(|_| ErrorCode::Conflict.because("The agent's turn is over."))
     }
 }

@@ -1,7 +1,7 @@
-//! A conversation as the entries that a fork's requests start with.
+//! Converts another agent's conversation to the entries that start each request of a fork.
 //!
-//! Calls become text, in the user's turn. As real calls they would need ids and signatures that suit each provider, and
-//! would teach the model tools that it does not have. What is left is plain turns in strict alternation.
+//! Tool calls become text in the user's messages. Real calls would need ids and signatures that suit each provider, and
+//! would suggest tools that the model does not have. The result is plain user and assistant messages that alternate.
 
 use serde_json::Value;
 use vantage_agent::fenced;
@@ -9,30 +9,31 @@ use vantage_protocol::{AssistantMessage, Block, EntryBody, ErrorCode, Media, Pro
 
 use crate::forks::conversation::{Call, Content, Conversation, Message};
 
-/// What an abridged text keeps.
+/// The size of a shortened text.
 const SHORT_BYTES: usize = 1000;
-/// Each piece may be an entry of its own.
+/// The bytes reserved for each piece, which may become a separate entry.
 const PIECE_OVERHEAD: usize = 32;
-/// The opening and the closing turn.
+/// The bytes reserved for the opening and closing messages.
 const FRAME_BYTES: usize = 300;
 const IMAGE_BYTES: usize = 5000;
-const MOST_IMAGES: usize = 8;
+const MAX_IMAGES: usize = 8;
 
 pub struct Background {
     pub entries: Vec<EntryBody>,
-    /// What did not fit, for the user.
+    /// A notice that tells the user what did not fit.
     pub left_out: Option<String>,
 }
 
 struct Piece {
-    is_agents: bool,
+    is_from_agent: bool,
     content: Content,
-    /// For a long call or result.
+    /// A shortened version of the text, if the piece is a long call or result.
     short: Option<String>,
 }
 
 impl Background {
-    /// To fit `room`, calls and results are abridged, and then whole messages go, the oldest first.
+    /// Fits the conversation into `room` bytes. Calls and results are shortened first. Then the oldest messages are
+    /// dropped.
     pub fn of(conversation: Conversation, agent: &str, model: &str, room: usize) -> Result<Self, Problem> {
         let mut pieces: Vec<_> = conversation.messages.into_iter().flat_map(pieces).collect();
         pieces.retain(|piece| !piece.content.is_empty());
@@ -50,8 +51,10 @@ impl Background {
 
         let start = if dropped > 0 { " Its start is left out." } else { "" };
         let opening = Piece::user(Content::text(format!("[A copy of our conversation in {agent} follows.{start}]")));
-        let closing =
-            pieces.last().filter(|last| !last.is_agents).map(|_| Piece::agent("That is how far I had come.".into()));
+        let closing = pieces
+            .last()
+            .filter(|last| !last.is_from_agent)
+            .map(|_| Piece::agent("That is how far I had come.".into()));
         let counts = [
             (dropped, "older message(s) left out"),
             (abridged, "long one(s) shortened"),
@@ -68,15 +71,16 @@ impl Background {
 
 impl Piece {
     fn user(content: Content) -> Self {
-        Self { is_agents: false, content, short: None }
+        Self { is_from_agent: false, content, short: None }
     }
 
     fn agent(text: String) -> Self {
-        Self { is_agents: true, content: Content::text(text), short: None }
+        Self { is_from_agent: true, content: Content::text(text), short: None }
     }
 
     fn record(who: &str, Call { name, arguments, output, failed, .. }: Call) -> Self {
-        let (arguments, ending) = (spelled(arguments), if failed { "It failed with" } else { "It gave" });
+        let arguments = format_arguments(arguments);
+        let ending = if failed { "It failed with" } else { "It gave" };
         let Content { text, images } = output.unwrap_or_else(|| Content::text("(no result was recorded)"));
         let record = |arguments: &str, text: &str| {
             let arguments = if arguments.is_empty() { String::new() } else { format!("\n{}", fenced("", arguments)) };
@@ -85,7 +89,7 @@ impl Piece {
         let whole = record(&arguments, &text);
         let short = record(&abridge(&arguments, SHORT_BYTES), &abridge(&text, SHORT_BYTES));
         Self {
-            is_agents: false,
+            is_from_agent: false,
             short: (short.len() < whole.len()).then_some(short),
             content: Content { text: whole, images },
         }
@@ -100,7 +104,7 @@ fn pieces(message: Message) -> Vec<Piece> {
     match message {
         Message::Prompt(content) => vec![Piece::user(content)],
         Message::Summary(text) => vec![Piece::user(Content::text(text))],
-        Message::Shown(call) => vec![Piece::record("the user ran", call)],
+        Message::UserCall(call) => vec![Piece::record("the user ran", call)],
         Message::Reply { text, calls } => [Piece::agent(text)]
             .into_iter()
             .chain(calls.into_iter().map(|call| Piece::record("you called", call)))
@@ -108,8 +112,8 @@ fn pieces(message: Message) -> Vec<Piece> {
     }
 }
 
-/// With its strings as they are, since code is hard to read through JSON's escapes.
-fn spelled(arguments: Value) -> String {
+/// Formats a call's arguments with strings unescaped, because code is hard to read as escaped JSON.
+fn format_arguments(arguments: Value) -> String {
     let plain = |value| if let Value::String(text) = value { text } else { value.to_string() };
     match arguments {
         Value::Null => String::new(),
@@ -121,20 +125,23 @@ fn spelled(arguments: Value) -> String {
 }
 
 fn drop_old_images(pieces: &mut [Piece]) -> usize {
-    let (mut left, mut dropped) = (MOST_IMAGES, 0);
+    let mut left = MAX_IMAGES;
+    let mut dropped = 0;
     for Content { text, images } in pieces.iter_mut().rev().map(|piece| &mut piece.content) {
         let excess = images.drain(..images.len().saturating_sub(left)).count();
         if excess > 0 {
             text.push_str("\n[An image is left out.]");
         }
-        (left, dropped) = (left - images.len(), dropped + excess);
+        left -= images.len();
+        dropped += excess;
     }
     dropped
 }
 
-/// Says how many of the pieces that stay were shortened, and how many went.
+/// Shrinks `pieces` to fit `room`. Returns how many remaining pieces were shortened, and how many were dropped.
 fn fit(pieces: &mut Vec<Piece>, room: usize) -> (usize, usize) {
-    let (mut size, mut abridged) = (pieces.iter().map(Piece::size).sum::<usize>(), Vec::new());
+    let mut size = pieces.iter().map(Piece::size).sum::<usize>();
+    let mut abridged = Vec::new();
     for (index, piece) in pieces.iter_mut().enumerate() {
         if size > room
             && let Some(short) = piece.short.take()
@@ -147,7 +154,8 @@ fn fit(pieces: &mut Vec<Piece>, room: usize) -> (usize, usize) {
     }
     let mut dropped = 0;
     while size > room && dropped + 1 < pieces.len() {
-        (size, dropped) = (size - pieces[dropped].size(), dropped + 1);
+        size -= pieces[dropped].size();
+        dropped += 1;
     }
     pieces.drain(..dropped);
     if size > room {
@@ -157,7 +165,7 @@ fn fit(pieces: &mut Vec<Piece>, room: usize) -> (usize, usize) {
     (abridged.iter().filter(|index| **index >= dropped).count(), dropped)
 }
 
-/// At most `most` bytes, from its two ends.
+/// Shortens the text to at most `most` bytes by removing its middle.
 fn abridge(text: &str, most: usize) -> String {
     const GAP: &str = "\n[… left out …]\n";
     if text.len() <= most {
@@ -169,18 +177,18 @@ fn abridge(text: &str, most: usize) -> String {
 
 fn entries(pieces: impl Iterator<Item = Piece>, model: &str) -> Vec<EntryBody> {
     let mut turns: Vec<(bool, String, Vec<Media>)> = Vec::new();
-    for Piece { is_agents, content: Content { text, images }, .. } in pieces {
-        match turns.last_mut().filter(|(by_agent, ..)| *by_agent == is_agents) {
+    for Piece { is_from_agent, content: Content { text, images }, .. } in pieces {
+        match turns.last_mut().filter(|(by_agent, ..)| *by_agent == is_from_agent) {
             Some((_, earlier, media)) => {
                 earlier.extend(["\n\n", &text]);
                 media.extend(images);
             }
-            None => turns.push((is_agents, text, images)),
+            None => turns.push((is_from_agent, text, images)),
         }
     }
-    let entry = |(is_agents, text, images): (bool, String, Vec<Media>)| {
+    let entry = |(is_from_agent, text, images): (bool, String, Vec<Media>)| {
         let content = [Block::text(text)].into_iter().chain(images.into_iter().map(Block::Media)).collect();
-        if is_agents {
+        if is_from_agent {
             EntryBody::Assistant(AssistantMessage {
                 content,
                 model: model.into(),

@@ -1,4 +1,5 @@
-//! Another agent's conversation, in a form that no agent owns. Reasoning belongs to its own model, and is not in it.
+//! Another agent's conversation, in a format common to all agents. Reasoning is left out, because it is specific to a
+//! model.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use vantage_protocol::Media;
 #[derive(Debug, Default)]
 pub struct Conversation {
     pub messages: Vec<Message>,
-    /// By a call's id: its message, and its place there.
+    /// Maps the id of each call without a result to the index of its message and its index in that message.
     unanswered: HashMap<String, (usize, usize)>,
 }
 
@@ -17,13 +18,13 @@ pub struct Conversation {
 pub enum Message {
     Prompt(Content),
     /// A command that the user ran, or a file that they attached.
-    Shown(Call),
+    UserCall(Call),
     /// One response of the model.
     Reply {
         text: String,
         calls: Vec<Call>,
     },
-    /// The agent knows this in place of all that came before.
+    /// A summary that replaces all earlier messages in the agent's context.
     Summary(String),
 }
 
@@ -37,7 +38,7 @@ pub struct Content {
 pub struct Call {
     pub name: String,
     pub arguments: Value,
-    /// Where its relative paths start, if not at the workspace's root.
+    /// The base folder of the call's relative paths. `None` means the workspace root.
     pub folder: Option<PathBuf>,
     pub output: Option<Content>,
     pub failed: bool,
@@ -48,20 +49,20 @@ impl Conversation {
         Self { messages, unanswered: HashMap::new() }
     }
 
-    /// Gives its index.
+    /// Appends an empty reply and returns its index.
     pub fn begin_reply(&mut self) -> usize {
         self.messages.push(Message::Reply { text: String::new(), calls: Vec::new() });
         self.messages.len() - 1
     }
 
-    /// Adds to the reply at `index`.
-    pub fn say(&mut self, index: usize, words: &str) {
+    /// Adds text to the reply at `index`.
+    pub fn add_text(&mut self, index: usize, words: &str) {
         if let Some(Message::Reply { text, .. }) = self.messages.get_mut(index) {
             append(text, words);
         }
     }
 
-    /// Adds to the reply at `index`.
+    /// Adds a tool call to the reply at `index`.
     pub fn call(&mut self, index: usize, id: &Value, call: Call) {
         if let Some(Message::Reply { calls, .. }) = self.messages.get_mut(index) {
             self.unanswered.insert(id.to_string(), (index, calls.len()));
@@ -69,17 +70,18 @@ impl Conversation {
         }
     }
 
-    /// An answer to no known call is dropped, since nothing says what it holds.
+    /// Sets the result of a call. A result for an unknown call is dropped, because its source cannot be checked.
     pub fn answer(&mut self, id: &Value, output: Content, failed: bool) {
         if let Some((index, place)) = self.unanswered.remove(&id.to_string())
             && let Some(Message::Reply { calls, .. }) = self.messages.get_mut(index)
             && let Some(call) = calls.get_mut(place)
         {
-            (call.output, call.failed) = (Some(output), failed);
+            call.output = Some(output);
+            call.failed = failed;
         }
     }
 
-    /// Takes back the latest `count` prompts, and all that followed them.
+    /// Removes the latest `count` prompts and everything after them.
     pub fn roll_back(&mut self, mut count: u64) {
         self.unanswered = HashMap::new();
         while count > 0
@@ -89,10 +91,10 @@ impl Conversation {
         }
     }
 
-    /// Leaves it at the last response whose calls all have their results. Says whether there was more.
+    /// Removes everything after the last reply whose calls all have results. Returns whether anything was removed.
     pub fn drop_unfinished(&mut self) -> bool {
         let last = self.messages.iter().rposition(|message| match message {
-            Message::Prompt(_) | Message::Shown(_) => false,
+            Message::Prompt(_) | Message::UserCall(_) => false,
             Message::Reply { text, calls } => {
                 calls.iter().all(|call| call.output.is_some()) && !(text.is_empty() && calls.is_empty())
             }
@@ -101,8 +103,8 @@ impl Conversation {
         self.messages.drain(last.map_or(0, |last| last + 1)..).count() > 0
     }
 
-    /// How many messages at its start a summary stands for.
-    pub fn forgotten(&self) -> usize {
+    /// Returns how many messages the latest summary replaces.
+    pub fn summarized_count(&self) -> usize {
         self.messages.iter().rposition(|message| matches!(message, Message::Summary(_))).unwrap_or(0)
     }
 }
@@ -110,7 +112,7 @@ impl Conversation {
 impl Message {
     pub fn calls_mut(&mut self) -> &mut [Call] {
         match self {
-            Self::Shown(call) => std::slice::from_mut(call),
+            Self::UserCall(call) => std::slice::from_mut(call),
             Self::Reply { calls, .. } => calls,
             Self::Prompt(_) | Self::Summary(_) => &mut [],
         }
@@ -122,7 +124,7 @@ impl Call {
         Self { name: name.as_str().unwrap_or("a tool").into(), arguments, folder, output: None, failed: false }
     }
 
-    /// A shell command of the user's own.
+    /// Creates the call for a shell command that the user ran.
     pub fn shell(command: &str, output: &str, folder: Option<PathBuf>) -> Self {
         let arguments = serde_json::json!({ "command": command });
         Self { name: "shell".into(), arguments, folder, output: Some(Content::text(output)), failed: false }
@@ -134,7 +136,7 @@ impl Content {
         Self { text: text.into(), images: Vec::new() }
     }
 
-    /// A string, or a list of parts in any of the agents' shapes.
+    /// Reads a string, or a list of content parts in the format of any supported agent.
     pub fn of(value: &Value) -> Self {
         let mut content = Self::text(value.as_str().unwrap_or_default());
         for part in value.as_array().into_iter().flatten() {
@@ -167,7 +169,9 @@ fn append(text: &mut String, more: &str) {
     }
 }
 
-/// The text within the first `<tag>` and the last `</tag>`.
+/// Returns the text between the first `<tag>` and the last `</tag>`.
 pub fn tagged<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
-    Some(text.split_once(&format!("<{tag}>"))?.1.rsplit_once(&format!("</{tag}>"))?.0.trim())
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    let (inside, _) = rest.rsplit_once(&format!("</{tag}>"))?;
+    Some(inside.trim())
 }

@@ -1,4 +1,4 @@
-//! Makes a command's definition into a fork of another agent's conversation.
+//! Adds a copy of another agent's conversation to a command's definition.
 
 use std::sync::Arc;
 
@@ -8,13 +8,13 @@ use vantage_workspace::blocking;
 
 use crate::forks::background::Background;
 use crate::forks::conversation::Conversation;
+use crate::forks::filter::remove_private_data;
 use crate::forks::pi::{self, Report};
-use crate::forks::screen::screen;
 use crate::forks::transcript::Format;
 
-/// For a model whose window is unknown. Few take more.
-const MOST_BYTES: usize = 4 << 20;
-/// Left free for the fork's own tools, rules and answer, unless that is over half of the room.
+/// The size limit when the model's context window is unknown. Few models accept more.
+const MAX_BYTES: usize = 4 << 20;
+/// The space reserved for the fork's own tools, rules and answer. At most half of the free space is reserved.
 const WORKING_BYTES: usize = 100_000;
 
 pub enum Parent {
@@ -23,8 +23,8 @@ pub enum Parent {
 }
 
 impl Parent {
-    /// `asked` is the size of what the request will add to the definition.
-    pub async fn amend(
+    /// Adds the parent's conversation to `definition`. `asked` is the number of bytes that the request will add.
+    pub async fn add_to_definition(
         self,
         definition: Definition,
         run_context: Arc<RunContext>,
@@ -33,14 +33,15 @@ impl Parent {
         let text_size = |block: &Block| if let Block::Context { text, .. } = block { text.len() } else { 0 };
         let taken = asked + definition.system.len() + definition.context.iter().map(text_size).sum::<usize>();
         let free = run_context.request_capacity().saturating_sub(taken);
-        let most = if run_context.model().agent().is_some() { MISSED_BYTES } else { MOST_BYTES };
-        let room = (free - (free / 2).min(WORKING_BYTES)).min(most);
+        let most = if run_context.model().agent().is_some() { MISSED_BYTES } else { MAX_BYTES };
+        let reserved = (free / 2).min(WORKING_BYTES);
+        let room = (free - reserved).min(most);
 
         let agent = self.agent();
         let (Background { entries, left_out }, mut notices) = blocking(move || {
             let is_known_to_provider = matches!(self, Self::Pi { keeps_model: true, .. });
             let (mut conversation, source) = self.read(&run_context)?;
-            let withheld = screen(&mut conversation, &run_context, is_known_to_provider)?;
+            let withheld = remove_private_data(&mut conversation, &run_context, is_known_to_provider)?;
             let background = Background::of(conversation, agent, run_context.model_name(), room)?;
             Ok::<_, Problem>((background, [source].into_iter().chain(withheld).collect::<Vec<_>>()))
         })
@@ -63,9 +64,10 @@ impl Parent {
         }
     }
 
-    /// Also says where it is from.
+    /// Returns the parent's conversation, and a notice that tells the user where it came from.
     fn read(self, run_context: &RunContext) -> Result<(Conversation, String), Problem> {
-        let (agent, model) = (self.agent(), run_context.model_name());
+        let agent = self.agent();
+        let model = run_context.model_name();
         match self {
             Self::Pi { report: Report { session, leaf, busy, messages, .. }, .. } => {
                 let leaf = leaf.as_deref().unwrap_or("its start");
@@ -93,7 +95,7 @@ impl Parent {
     }
 }
 
-/// The bytes of the prompt, and of the text and the lines that it brings.
+/// Returns the size in bytes of the prompt and its attached text.
 pub fn size_of(request: &NewRun) -> usize {
     let one = |context: &Context| match context {
         Context::Text { text, .. } | Context::Code { text: Some(text), range: None, .. } => text.len(),

@@ -1,4 +1,4 @@
-//! The conversations of a workspace that the user can pick from. Nothing goes to a model.
+//! Lists the conversations in a workspace that the user can fork. Nothing is sent to a model.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -15,7 +15,8 @@ const TITLE_CHARS: usize = 100;
 
 pub async fn conversations(agent: &Arc<Agent>, root: PathBuf, client: ClientSetup) -> AdjacentConversations {
     let env = client.env.unwrap_or_else(Env::current);
-    let (mut items, mut problems) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut problems = Vec::new();
     for bridge in pi::bridges(&root, &env).await {
         match bridge.and_then(running) {
             Ok(item) => items.push(item),
@@ -23,7 +24,8 @@ pub async fn conversations(agent: &Arc<Agent>, root: PathBuf, client: ClientSetu
         }
     }
 
-    let (folder, variables) = (root.clone(), env.clone());
+    let folder = root.clone();
+    let variables = env.clone();
     let mut listed: Vec<_> =
         blocking(move || Format::ALL.into_iter().flat_map(|format| format.list(&folder, &variables)).collect()).await;
     listed.sort_by_key(|one| Reverse(one.modified));

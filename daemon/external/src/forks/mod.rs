@@ -1,16 +1,16 @@
-//! Forks of the conversations of agents that run beside the editor.
+//! Forks the conversations of agents that run beside the editor.
 //!
-//! A running `pi` or a `transcript` on disk gives a `conversation`. `screen` takes out of it what the policy keeps from
-//! the model, and `background` fits the rest in front of a review command's prompt. The parent is only ever read.
+//! A `conversation` is read from a running `pi` or from a `transcript` on disk. `filter` removes what the model may not
+//! see. `background` fits the rest in front of the command's prompt. The original conversation is never changed.
 
 mod background;
 mod conversation;
+mod filter;
 mod fork;
 mod listing;
 mod pi;
 mod records;
-mod screen;
-mod seat;
+mod selection;
 mod transcript;
 
 use async_trait::async_trait;
@@ -20,16 +20,16 @@ use vantage_protocol::{AdjacentChoice, NewRun, Problem, Runtime, Section};
 
 use fork::Parent;
 pub use listing::conversations;
-use seat::Seats;
+use selection::PiSelections;
 use transcript::Format;
 
 #[derive(Default)]
-pub struct Adjacent {
-    seats: Seats,
+pub struct Forks {
+    selections: PiSelections,
 }
 
 #[async_trait]
-impl Preprocessor for Adjacent {
+impl Preprocessor for Forks {
     async fn preprocess(
         &self,
         incoming: IncomingRequest<'_>,
@@ -55,13 +55,13 @@ impl Preprocessor for Adjacent {
         };
         let asked = fork::size_of(request);
         Ok(parent.map(|parent| -> DefinitionPatch {
-            Box::new(move |definition, run_context| parent.amend(definition, run_context, asked).boxed())
+            Box::new(move |definition, run_context| parent.add_to_definition(definition, run_context, asked).boxed())
         }))
     }
 }
 
 #[async_trait]
-impl Extension for Adjacent {
+impl Extension for Forks {
     async fn status(&self, run_context: &RunContext) -> Vec<Section> {
         vec![Section { title: "Adjacent Agent".into(), rows: self.row(run_context).await.into_iter().collect() }]
     }

@@ -1,11 +1,11 @@
-//! JSON as other programs write it.
+//! A tolerant parser for JSON that other programs wrote.
 
 use std::io::{self, BufRead};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// A record for each line. One that is no JSON, as the last is while it is being written, is skipped.
+/// Reads one JSON object from each line. Skips invalid lines, such as a last line that is still being written.
 pub fn records(reader: impl BufRead) -> impl Iterator<Item = io::Result<Value>> {
     reader.split(b'\n').filter_map(|line| line.map(|line| decode(&line).ok().filter(Value::is_object)).transpose())
 }
@@ -16,10 +16,10 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_lone_surrogates(text)))
 }
 
-/// JavaScript leaves half of a pair wherever it cuts a string inside an emoji, and serde refuses that.
+/// Replaces unpaired surrogates, which serde rejects. JavaScript produces one when it cuts a string inside an emoji.
 fn without_lone_surrogates(mut json: &str) -> String {
     let unit = |at: &str| u16::from_str_radix(at.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let mut mended = String::with_capacity(json.len());
+    let mut repaired = String::with_capacity(json.len());
     while let Some(start) = json.find('\\') {
         let (before, escape) = json.split_at(start);
         let (length, is_lone) = match (unit(escape), escape.get(6..).and_then(unit)) {
@@ -27,10 +27,10 @@ fn without_lone_surrogates(mut json: &str) -> String {
             (Some(0xD800..=0xDFFF), _) => (6, true),
             _ => (if escape.starts_with("\\\\") { 2 } else { 1 }, false),
         };
-        mended.extend([before, if is_lone { "\\ufffd" } else { &escape[..length] }]);
+        repaired.extend([before, if is_lone { "\\ufffd" } else { &escape[..length] }]);
         json = &escape[length..];
     }
-    mended + json
+    repaired + json
 }
 
 #[cfg(test)]

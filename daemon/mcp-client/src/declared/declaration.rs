@@ -1,4 +1,4 @@
-//! One server's settings, checked and filled in.
+//! One server's settings, validated and with variables expanded.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,27 +13,27 @@ use super::variables::Variables;
 
 const CALL_SECONDS: f64 = 120.0;
 const START_SECONDS: f64 = 30.0;
-const MOST_SECONDS: f64 = 86_400.0;
+const MAX_SECONDS: f64 = 86_400.0;
 
-/// It holds keys.
+/// The settings of one server. They may contain secrets.
 pub struct Declaration {
     pub name: String,
     pub transport: Transport,
-    /// Its address may turn out to speak the older transport.
-    pub(crate) is_guessed: bool,
-    pub(crate) is_projects: bool,
+    /// The settings name no transport, so the URL may turn out to use the older SSE transport.
+    pub(crate) is_transport_guessed: bool,
+    pub(crate) is_from_project: bool,
     pub(crate) oauth: McpOauth,
     pub tools: Option<Vec<String>>,
     pub(crate) timeout: Duration,
     pub(crate) start_timeout: Duration,
-    /// Of the settings as they are written, so that it outlasts a new token.
+    /// A digest of the settings before variables are expanded. It stays the same when a token changes.
     pub(crate) digest: String,
-    /// The variables that were filled in.
+    /// The names and values of the variables that were expanded.
     pub(crate) variables: Vec<(String, String)>,
 }
 
 pub enum Transport {
-    /// `env` is only what the settings add.
+    /// A child process. `env` holds only the variables that the settings add.
     Stdio {
         command: String,
         args: Vec<String>,
@@ -50,8 +50,9 @@ pub enum Transport {
 }
 
 impl Declaration {
-    pub(super) fn new(name: &str, written: McpSettings, is_projects: bool, env: &Env) -> Result<Self, String> {
-        let (digest, mut variables) = (digest(json!(written).to_string().as_bytes()), Variables::of(env));
+    pub(super) fn new(name: &str, written: McpSettings, is_from_project: bool, env: &Env) -> Result<Self, String> {
+        let digest = digest(json!(written).to_string().as_bytes());
+        let mut variables = Variables::of(env);
         let transport = transport(&written, &mut variables)?;
         let mut oauth = written.oauth;
         for text in oauth.client_id.iter_mut().chain(&mut oauth.client_secret) {
@@ -60,8 +61,8 @@ impl Declaration {
         Ok(Self {
             name: name.into(),
             transport,
-            is_guessed: written.transport.is_none(),
-            is_projects,
+            is_transport_guessed: written.transport.is_none(),
+            is_from_project,
             oauth,
             tools: written.tools,
             timeout: duration("timeout", written.timeout.unwrap_or(CALL_SECONDS))?,
@@ -105,6 +106,6 @@ fn transport(written: &McpSettings, variables: &mut Variables<'_>) -> Result<Tra
 }
 
 fn duration(key: &str, seconds: f64) -> Result<Duration, String> {
-    let duration = (seconds > 0.0).then(|| Duration::from_secs_f64(seconds.min(MOST_SECONDS)));
+    let duration = (seconds > 0.0).then(|| Duration::from_secs_f64(seconds.min(MAX_SECONDS)));
     duration.ok_or_else(|| format!("its `{key}` must be a number of seconds above 0"))
 }

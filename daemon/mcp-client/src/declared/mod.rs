@@ -1,4 +1,4 @@
-//! Which servers a workspace has: those of the settings, and those of its `.mcp.json` once that is trusted.
+//! Finds a workspace's servers. They come from the settings, and from `.mcp.json` once the user trusts that file.
 
 mod declaration;
 mod project;
@@ -18,26 +18,26 @@ pub enum Declared<T> {
     Usable(T),
     Disabled,
     Untrusted,
-    /// With the cause.
+    /// Holds the reason why the settings are invalid.
     Invalid(String),
 }
 
-/// The servers that are enabled, trusted and well formed, with the client's variables filled in.
+/// Returns the servers that are enabled, trusted and valid, with the client's variables expanded.
 pub async fn declarations(agent: &Agent, root: &Path, settings: &Settings, env: &Env) -> Vec<Declaration> {
     all(agent, root, settings, env).await.into_values().filter_map(Declared::usable).collect()
 }
 
-/// A `.mcp.json` that cannot be read is among them under its own name.
+/// Returns all declared servers by name. An unreadable `.mcp.json` appears as an invalid server with that name.
 pub async fn all(
     agent: &Agent,
     root: &Path,
     settings: &Settings,
     env: &Env,
 ) -> BTreeMap<String, Declared<Declaration>> {
-    let declare = |name: &str, written: McpSettings, is_projects| match written.enabled {
+    let declare = |name: &str, written: McpSettings, is_from_project| match written.enabled {
         Some(false) => Declared::Disabled,
         _ if is_vantage(&written) => Declared::Disabled,
-        _ => Declaration::new(name, written, is_projects, env).map_or_else(Declared::Invalid, Declared::Usable),
+        _ => Declaration::new(name, written, is_from_project, env).map_or_else(Declared::Invalid, Declared::Usable),
     };
     let mut all: BTreeMap<_, _> =
         settings.mcp.iter().map(|(name, own)| (name.clone(), declare(name, own.clone(), false))).collect();
@@ -47,7 +47,7 @@ pub async fn all(
     });
     let is_trusted = agent.trust.covers(root, &project.grants()).await.unwrap_or(false);
     for (name, written) in project.servers() {
-        // Settings that name no program or address of their own adjust the project's server.
+        // Settings without a `command` or `url` adjust the project's server instead of replacing it.
         let own = settings.mcp.get(&name).cloned().unwrap_or_default();
         if own.command.is_some() || own.url.is_some() || own.enabled == Some(false) {
             continue;
@@ -66,7 +66,7 @@ pub async fn all(
     all
 }
 
-/// `vantage mcp` is declared for guests. A run has those tools already, under its own approval mode.
+/// Returns whether the server is `vantage mcp`. That server is meant for other agents: a run already has its tools.
 fn is_vantage(written: &McpSettings) -> bool {
     let is_program = written.command.as_ref().is_some_and(|command| Path::new(command).ends_with("vantage"));
     is_program && written.args.first().is_some_and(|first| first == "mcp")

@@ -1,4 +1,4 @@
-//! A project's `.mcp.json`. Other tools read it too, so keys that are only theirs are passed over.
+//! A project's `.mcp.json`. Other programs read this file too, so unknown keys are ignored.
 
 use std::collections::BTreeMap;
 use std::path::Path;

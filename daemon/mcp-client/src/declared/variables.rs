@@ -1,10 +1,10 @@
-//! `${NAME}` and `${NAME:-default}`. Any other dollar sign is text.
+//! Expands `${NAME}` and `${NAME:-default}`. Any other dollar sign is literal text.
 
 use vantage_protocol::Env;
 
 pub struct Variables<'a> {
     env: &'a Env,
-    /// The names and values that have been filled in.
+    /// The names and values of the variables that have been expanded.
     pub used: Vec<(String, String)>,
 }
 
@@ -14,7 +14,8 @@ impl<'a> Variables<'a> {
     }
 
     pub fn expand(&mut self, text: &str) -> Result<String, String> {
-        let (mut expanded, mut rest) = (String::new(), text);
+        let mut expanded = String::new();
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once("${")
             && let Some((inside, after)) = after.split_once('}')
         {

@@ -1,7 +1,7 @@
 //! OAuth logins to servers. rmcp does discovery, registration, PKCE and refresh.
 
 mod login;
-mod vault;
+mod token_store;
 
 pub use login::Login;
-pub use vault::Vault;
+pub use token_store::TokenStore;

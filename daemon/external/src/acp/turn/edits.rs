@@ -1,5 +1,5 @@
-//! Most agents write to the disk themselves. A file that a call names is looked at before and after, and the difference
-//! becomes hunks and a step to undo.
+//! Tracks the files that an agent writes directly to disk, as most agents do. Each file that a call names is read
+//! before and after the call. The difference becomes hunks and an undo step.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -13,66 +13,72 @@ use vantage_workspace::{Place, revision};
 
 use crate::acp::call::Call;
 
-/// File times are coarser than the clock.
-const TICK: Duration = Duration::from_millis(20);
+/// File timestamps can lag behind the clock by this much.
+const TIMESTAMP_TOLERANCE: Duration = Duration::from_millis(20);
 
 pub struct Edits {
     files: Mutex<HashMap<PathBuf, File>>,
-    began: SystemTime,
+    started_at: SystemTime,
 }
 
 #[derive(Default)]
 struct File {
-    /// While a call that names it is open.
+    /// A snapshot from before the call. It is present while a call that names the file is open.
     earlier: Option<Result<DiskSnapshot>>,
-    /// That look was taken while the agent waited for its yes, so nothing before it is the call's doing.
+    /// The snapshot was taken while the agent waited for permission, so the call had not changed the file yet.
     is_permitted: bool,
-    /// Of a text whose history is known.
-    settled: Option<String>,
+    /// The latest revision of the file whose changes are already accounted for.
+    known_revision: Option<String>,
 }
 
 impl Edits {
     pub fn new() -> Self {
-        Self { files: Mutex::default(), began: SystemTime::now() - TICK }
+        Self { files: Mutex::default(), started_at: SystemTime::now() - TIMESTAMP_TOLERANCE }
     }
 
     pub async fn watch(&self, context: &ToolContext, place: &Place) {
         let mut files = self.files.lock().await;
         let file = files.entry(place.real.clone()).or_default();
         if file.earlier.is_none() {
-            file.earlier = Some(look(context, place).await);
+            file.earlier = Some(snapshot(context, place).await);
         }
     }
 
-    /// After a question: what the user has saved meanwhile is not the agent's.
-    pub async fn watch_afresh(&self, context: &ToolContext, place: &Place, is_permitted: bool) {
+    /// Takes a new snapshot after a permission request, so that what the user saved meanwhile is not attributed to the
+    /// agent.
+    pub async fn take_new_snapshot(&self, context: &ToolContext, place: &Place, is_permitted: bool) {
         let mut files = self.files.lock().await;
         let file = files.entry(place.real.clone()).or_default();
         if !file.is_permitted {
-            let earlier = look(context, place).await;
-            *file = File { settled: version(&earlier), earlier: Some(earlier), is_permitted };
+            let earlier = snapshot(context, place).await;
+            *file = File { known_revision: version(&earlier), earlier: Some(earlier), is_permitted };
         }
     }
 
-    /// Runs a write that takes the edit path, and so must not count a second time.
+    /// Runs a write that records its own change, and makes sure that the change is not recorded twice.
     pub async fn bypass<T>(&self, context: &ToolContext, place: &Place, write: impl Future<Output = T>) -> T {
         let mut files = self.files.lock().await;
         let outcome = write.await;
-        files.insert(place.real.clone(), File { settled: version(&look(context, place).await), ..File::default() });
+        files.insert(
+            place.real.clone(),
+            File { known_revision: version(&snapshot(context, place).await), ..File::default() },
+        );
         outcome
     }
 
-    /// Says whether the call has changed the file.
-    pub async fn settle(&self, context: &ToolContext, place: &Place, call: &Call) -> Result<bool> {
-        let (mut files, changes, workspace) =
-            (self.files.lock().await, context.run_context.changes(), context.workspace());
+    /// Records the call's change to the file. Returns whether there was a change.
+    pub async fn record_change(&self, context: &ToolContext, place: &Place, call: &Call) -> Result<bool> {
+        let mut files = self.files.lock().await;
+        let changes = context.run_context.changes();
+        let workspace = context.workspace();
         let file = files.entry(place.real.clone()).or_default();
-        let File { earlier: Some(earlier), settled, .. } = std::mem::take(file) else { return Ok(false) };
+        let File { earlier: Some(earlier), known_revision, .. } = std::mem::take(file) else { return Ok(false) };
         let mut has_changed = changes.record_outside_change(workspace, place, earlier?, &context.author).await?;
-        let now = look(context, place).await;
-        file.settled = version(&now);
-        if !has_changed && file.settled != settled && call.said.status == ToolCallStatus::Completed {
-            // It did not ask, and was quicker than the look. Its diffs are all that there is to go by.
+        let now = snapshot(context, place).await;
+        file.known_revision = version(&now);
+        if !has_changed && file.known_revision != known_revision && call.reported.status == ToolCallStatus::Completed {
+            // The agent wrote the file without asking, before the snapshot was taken. Rebuild the old text from its
+            // diffs.
             let now = now?;
             let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
             if let Some(before) = self.before(place, now.bytes(), &diffs) {
@@ -83,40 +89,45 @@ impl Edits {
         Ok(has_changed)
     }
 
-    /// The text before `diffs`, or that there was no file, if that can be told for sure.
+    /// Returns the file's text before `diffs`. `Some(None)` means that the file did not exist, and `None` that the text
+    /// cannot be determined.
     fn before(&self, place: &Place, now: Option<&[u8]>, diffs: &[&Diff]) -> Option<Option<String>> {
-        let (now, found) = (str::from_utf8(now?).ok()?, place.real.metadata().ok()?);
-        if found.modified().ok()? < self.began || diffs.is_empty() {
+        let now = str::from_utf8(now?).ok()?;
+        let found = place.real.metadata().ok()?;
+        if found.modified().ok()? < self.started_at || diffs.is_empty() {
             return None;
         }
         if let [Diff { old_text: None, new_text, .. }] = diffs {
             // Some agents give no old text for a file that they overwrite.
-            return (new_text == now && found.created().ok()? >= self.began).then_some(None);
+            return (new_text == now && found.created().ok()? >= self.started_at).then_some(None);
         }
         diffs
             .iter()
             .rev()
-            .try_fold(now.to_owned(), |text, diff| swap(&text, &diff.new_text, diff.old_text.as_ref()?))
+            .try_fold(now.to_owned(), |text, diff| replace_unique(&text, &diff.new_text, diff.old_text.as_ref()?))
             .map(Some)
     }
 }
 
-/// The text that `diffs` lead to. Agents give whole files or only the passages that change.
+/// Returns the text after `diffs` are applied. A diff may hold the whole file or only the changed passage.
 pub fn applied(current: Option<&str>, diffs: &[&Diff]) -> Option<String> {
     let next = |text: String, diff: &&Diff| match &diff.old_text {
-        Some(old) => swap(&text, old, &diff.new_text),
+        Some(old) => replace_unique(&text, old, &diff.new_text),
         None => Some(diff.new_text.clone()),
     };
-    diffs.iter().try_fold(current.unwrap_or_default().to_owned(), next).filter(|_| !diffs.is_empty())
+    if diffs.is_empty() {
+        return None;
+    }
+    diffs.iter().try_fold(current.unwrap_or_default().to_owned(), next)
 }
 
-fn swap(text: &str, from: &str, to: &str) -> Option<String> {
+fn replace_unique(text: &str, from: &str, to: &str) -> Option<String> {
     let is_unique =
         text == from || (!from.is_empty() && text.find(from).is_some() && text.find(from) == text.rfind(from));
     is_unique.then(|| text.replacen(from, to, 1))
 }
 
-async fn look(context: &ToolContext, place: &Place) -> Result<DiskSnapshot> {
+async fn snapshot(context: &ToolContext, place: &Place) -> Result<DiskSnapshot> {
     context.run_context.changes().snapshot_disk(context.workspace(), place).await
 }
 

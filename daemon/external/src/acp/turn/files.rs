@@ -1,4 +1,5 @@
-//! Files that an agent reads and writes through the client: with unsaved text, the path policy and the edit path.
+//! Handles an agent's requests to read and write files. Reads see unsaved text, writes become hunks, and the gate
+//! checks both.
 
 use std::io::Read;
 use std::sync::atomic::Ordering;
@@ -12,25 +13,26 @@ use vantage_agent::{Refused, ToolError, Turn};
 use vantage_policy::Effect;
 use vantage_workspace::{Place, Text};
 
-use super::Work;
+use super::ActiveTurn;
 use super::permission::{Grant, arguments, plan};
 use super::requests::error_of;
 
 const READ_LIMIT: u64 = 16 << 20;
 
-impl Work {
+impl ActiveTurn {
     pub(super) async fn read(&self, turn: &Turn, request: ReadTextFileRequest) -> Result<Value, Error> {
-        let (context, place) = (&turn.context, turn.context.workspace().place(&request.path));
-        self.seat.uses_client_files.store(true, Ordering::Relaxed);
-        let is_agreed = self.state.lock().grants.iter().any(|grant| match grant {
+        let context = &turn.context;
+        let place = turn.context.workspace().place(&request.path);
+        self.agent_session.uses_client_files.store(true, Ordering::Relaxed);
+        let is_approved = self.state.lock().grants.iter().any(|grant| match grant {
             Grant::Read(path) => *path == place.real,
             Grant::Write(..) | Grant::Run(_) => false,
         });
         let plan = plan(format!("read {place}"), Effect::Read).touching("path", &place);
-        drop(turn.permit("read", &arguments(None), plan, is_agreed).await.map_err(error_of)?);
+        drop(turn.permit("read", &arguments(None), plan, is_approved).await.map_err(error_of)?);
 
-        let (revision, text) = match context.workspace().read(&place, whole).await {
-            Err(vantage_workspace::Error::Missing(_)) if self.seat.quirks.needs_missing_files_empty => {
+        let (revision, text) = match context.workspace().read(&place, read_whole).await {
+            Err(vantage_workspace::Error::Missing(_)) if self.agent_session.workarounds.needs_missing_files_empty => {
                 (None, String::new())
             }
             Err(vantage_workspace::Error::Missing(_)) => {
@@ -38,7 +40,8 @@ impl Work {
             }
             read => read.map_err(|error| error_of(ToolError::from(error).into()))?,
         };
-        let (skipped, most) = (request.line.unwrap_or(1).saturating_sub(1), request.limit.unwrap_or(u32::MAX));
+        let skipped = request.line.unwrap_or(1).saturating_sub(1);
+        let most = request.limit.unwrap_or(u32::MAX);
         let lines: String = text.split_inclusive('\n').skip(skipped as usize).take(most as usize).collect();
         if let Some(revision) = revision {
             context
@@ -57,25 +60,25 @@ impl Work {
 
     async fn write_to(&self, turn: &Turn, place: &Place, content: String) -> Result<(), Refused> {
         self.require(self.may_edit(), "change files")?;
-        let is_echo = self.seat.quirks.echoes_its_writes;
-        let is_agreed = self.redeem(|grant| match grant {
+        let is_echo = self.agent_session.workarounds.echoes_its_writes;
+        let is_approved = self.take_grant(|grant| match grant {
             Grant::Write(path, shown) => {
                 *path == place.real && (is_echo || shown.as_ref().is_none_or(|shown| shown.lines().eq(content.lines())))
             }
             Grant::Read(_) | Grant::Run(_) => false,
         });
-        if is_agreed && is_echo {
+        if is_approved && is_echo {
             return Ok(());
         }
         let tool = turn.context.run_context.tool("write").expect("`write` is built in");
         let mut arguments = arguments(Some(("path", &place.named.to_string_lossy())));
         arguments.insert("content".into(), content.into());
-        let permitted = turn.permit("write", &arguments, turn.plan(tool, &arguments)?, is_agreed).await;
+        let permitted = turn.permit("write", &arguments, turn.plan(tool, &arguments)?, is_approved).await;
         self.edits.bypass(&turn.context, place, async { Ok(permitted?.await.map(drop)?) }).await
     }
 }
 
-fn whole(Text { reader, revision, .. }: Text) -> std::io::Result<(Option<String>, String)> {
+fn read_whole(Text { reader, revision, .. }: Text) -> std::io::Result<(Option<String>, String)> {
     let mut bytes = Vec::new();
     if reader.take(READ_LIMIT + 1).read_to_end(&mut bytes)? as u64 > READ_LIMIT {
         return Err(std::io::Error::other("it is over the limit of 16 MiB"));

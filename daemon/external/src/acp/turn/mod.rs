@@ -1,4 +1,4 @@
-//! One turn of an agent: it is seated, prompted, and served until it stops.
+//! One turn of an agent: starts or reuses the agent, sends the prompt, and handles its messages until it stops.
 
 mod edits;
 mod files;
@@ -19,28 +19,26 @@ use vantage_mcp_client::Secrets;
 use vantage_protocol::{ErrorCode, Level, Problem, Stop};
 
 use crate::acp::call::Call;
-use crate::acp::link::Link;
-use crate::acp::memory::{self, Standing};
+use crate::acp::connection::Connection;
+use crate::acp::launch::LaunchSpec;
 use crate::acp::options::{MODE, MODEL};
-use crate::acp::seat::Seat;
-use crate::acp::servers::{self, Desk, Servers};
-use crate::acp::site::Site;
+use crate::acp::servers::{self, Servers, ToolBridge};
+use crate::acp::session::AgentSession;
+use crate::acp::stored::{self, SyncState};
 use crate::acp::{Agents, prompt};
 use edits::Edits;
 use permission::Grant;
-pub use requests::turn_away;
-pub use terminal::Terminals;
 
 const IDLE_IN_A_CONVERSATION: Duration = Duration::from_secs(15 * 60);
-/// Long enough for the run's next turn, if it has one.
+/// This is long enough for the run's next turn to reuse the agent.
 const IDLE_AFTER_A_COMMAND: Duration = Duration::from_secs(2);
-/// How often in a row an agent that stops at a refusal is told the cause, and so set going again.
-const MOST_NUDGES: usize = 3;
+/// When an agent stops after a refusal, it is prompted again with the reason. This limits such prompts in a row.
+const MAX_FOLLOW_UPS: usize = 3;
 
-struct Work {
+struct ActiveTurn {
     turn: Turn,
-    seat: Arc<Seat>,
-    /// What it may call by way of `vantage mcp`.
+    agent_session: Arc<AgentSession>,
+    /// The tools that the agent may call through `vantage mcp`.
     served: Vec<Arc<Tool>>,
     edits: Edits,
     state: Mutex<State>,
@@ -48,16 +46,17 @@ struct Work {
 
 #[derive(Default)]
 struct State {
-    /// Those that are not over.
+    /// The tool calls that have not finished.
     calls: Vec<Call>,
     grants: Vec<Grant>,
-    /// Refusals since the agent last spoke, with the titles of their calls. The protocol has no place for a cause.
-    untold: Vec<(String, Refused)>,
-    /// The last message of the turn before. What comes of it now is late.
+    /// The refusals that the agent has not been given a reason for, with the titles of their calls. ACP's permission
+    /// response has no field for a reason.
+    unexplained_refusals: Vec<(String, Refused)>,
+    /// The id of the previous turn's last message. Late chunks of that message are ignored.
     stale_message: Option<MessageId>,
-    /// Text has come since the last call ended.
-    is_speaking: bool,
-    /// In US dollars, for the agent's whole session.
+    /// The agent has sent text since the last call ended.
+    has_sent_text: bool,
+    /// The cost of the agent's whole session, in US dollars.
     spent: Option<f64>,
 }
 
@@ -65,24 +64,25 @@ impl Agents {
     pub(crate) async fn take_turn(&self, turn: Turn) -> Result<Stop, Problem> {
         let key =
             if turn.with_history { turn.context.session().as_str() } else { turn.context.run().as_str() }.to_owned();
-        let linger = if turn.lasting { IDLE_IN_A_CONVERSATION } else { IDLE_AFTER_A_COMMAND };
-        let outcome = self.seat_and_prompt(turn, &key).await;
-        self.seats.leave(&key, linger);
+        let idle_limit = if turn.lasting { IDLE_IN_A_CONVERSATION } else { IDLE_AFTER_A_COMMAND };
+        let outcome = self.start_and_prompt(turn, &key).await;
+        self.pool.mark_idle(&key, idle_limit);
         outcome
     }
 
-    async fn seat_and_prompt(&self, turn: Turn, key: &str) -> Result<Stop, Problem> {
+    async fn start_and_prompt(&self, turn: Turn, key: &str) -> Result<Stop, Problem> {
         let run_context = turn.context.run_context.clone();
         let (name, _) = run_context.model().agent().expect("only an agent's turn comes here");
-        let (store, memory) = (run_context.store(), memory::standing(turn.context.session(), name));
-        let known = if turn.with_history { memory.get(store).await? } else { Standing::default() };
-        let known = Some(known).filter(|known| prompt::unheard(&turn.entries, known.heard.as_ref()).is_some());
-        let seating = self.seat(&turn, key, known.as_ref().and_then(|known| known.session.as_deref()));
-        let Some(seated) = turn.context.cancel.run_until_cancelled(seating).await else { return Ok(Stop::Cut) };
-        let (seat, served) = seated?;
+        let store = run_context.store();
+        let stored = stored::sync_state(turn.context.session(), name);
+        let known = if turn.with_history { stored.get(store).await? } else { SyncState::default() };
+        let known = Some(known).filter(|known| prompt::unseen_entries(&turn.entries, known.heard.as_ref()).is_some());
+        let starting = self.session_for(&turn, key, known.as_ref().and_then(|known| known.session.as_deref()));
+        let Some(started) = turn.context.cancel.run_until_cancelled(starting).await else { return Ok(Stop::Cut) };
+        let (agent_session, served) = started?;
 
-        let session = Some(seat.session.to_string());
-        let before = known.filter(|_| !seat.is_blank.load(Ordering::Relaxed)).unwrap_or_else(|| {
+        let session = Some(agent_session.id.to_string());
+        let before = known.filter(|_| !agent_session.is_new.load(Ordering::Relaxed)).unwrap_or_else(|| {
             if !run_context.gate.privacy.is_empty() {
                 let text = format!(
                     "{} can read files itself, where `privacy.exclude` cannot stop it.",
@@ -90,53 +90,60 @@ impl Agents {
                 );
                 turn.report(Report::Notice(Level::Warning, text));
             }
-            Standing { session, ..Standing::default() }
+            SyncState { session, ..SyncState::default() }
         });
-        let commands = seat.link.keep_commands(store).await?;
-        let (blocks, after) = prompt::compose(&turn, &served, &before, &seat.link, &commands)?;
+        let commands = agent_session.connection.store_commands(store).await?;
+        let (blocks, after) = prompt::compose(&turn, &served, &before, &agent_session.connection, &commands)?;
         if turn.with_history {
-            memory.set(store, &after).await?;
+            stored.set(store, &after).await?;
         }
-        seat.is_blank.store(false, Ordering::Relaxed);
-        let state = State { stale_message: seat.message.lock().take(), ..State::default() };
+        agent_session.is_new.store(false, Ordering::Relaxed);
+        let state = State { stale_message: agent_session.message.lock().take(), ..State::default() };
         let turn = turn.redacting({
-            let seat = seat.clone();
-            move |text| seat.link.redact(text)
+            let agent_session = agent_session.clone();
+            move |text| agent_session.connection.redact(text)
         });
-        let work = Arc::new(Work { turn: turn.clone(), seat, served, edits: Edits::new(), state: state.into() });
-        let outcome = work.clone().converse(blocks).await;
+        let active_turn = Arc::new(ActiveTurn {
+            turn: turn.clone(),
+            agent_session,
+            served,
+            edits: Edits::new(),
+            state: state.into(),
+        });
+        let outcome = active_turn.clone().run_rounds(blocks).await;
 
-        // An agent that failed may not have taken the prompt in, so it counts as missed.
-        let mut standing = if outcome.is_ok() { after } else { before };
-        let spent = work.state.lock().spent;
+        // An agent that failed may not have received the prompt, so the prompt counts as missed.
+        let mut sync_state = if outcome.is_ok() { after } else { before };
+        let spent = active_turn.state.lock().spent;
         if let Some(spent) = spent {
-            // A new process may count from zero again.
-            turn.report(Report::Cost(if spent >= standing.spent { spent - standing.spent } else { spent }));
-            standing.spent = spent;
+            // A new process may restart its cost total at zero.
+            turn.report(Report::Cost(if spent >= sync_state.spent { spent - sync_state.spent } else { spent }));
+            sync_state.spent = spent;
         }
         if turn.with_history {
-            memory.set(store, &standing).await?;
+            stored.set(store, &sync_state).await?;
         }
-        work.seat.link.keep_commands(store).await?;
-        work.stop_of(outcome?)
+        active_turn.agent_session.connection.store_commands(store).await?;
+        active_turn.stop_of(outcome?)
     }
 
-    /// Gives the conversation's running agent if that suits the turn, and otherwise starts one.
-    async fn seat(
+    /// Returns the conversation's running agent if it is suitable for this turn, and otherwise starts one.
+    async fn session_for(
         &self,
         turn: &Turn,
         key: &str,
         session: Option<&str>,
-    ) -> Result<(Arc<Seat>, Vec<Arc<Tool>>), Problem> {
-        let (run_context, run) = (&turn.context.run_context, turn.context.run());
+    ) -> Result<(Arc<AgentSession>, Vec<Arc<Tool>>), Problem> {
+        let run_context = &turn.context.run_context;
+        let run = turn.context.run();
         let (name, model) = run_context.model().agent().expect("only an agent's turn comes here");
-        let site = Site::new(name, run_context.workspace.root(), &run_context.settings, &run_context.env)?;
-        // Nothing says what a server's tools do, so only a run that may do anything passes servers on.
+        let launch = LaunchSpec::new(name, run_context.workspace.root(), &run_context.settings, &run_context.env)?;
+        // The effects of MCP tools are unknown, so the agent gets the user's servers only if the run may use the shell.
         let declared = match turn.common_tool("bash") {
             Some(_) => {
                 vantage_mcp_client::declarations(
                     run_context.agent(),
-                    &site.root,
+                    &launch.root,
                     &run_context.settings,
                     &run_context.env,
                 )
@@ -144,54 +151,64 @@ impl Agents {
             }
             None => Vec::new(),
         };
-        let (servers, served) = (Servers::new(&declared, &site), servers::served(turn, !declared.is_empty()));
-        let mut options = site.agent.options.clone();
-        options.extend(memory::choices(turn.context.session(), name).get(run_context.store()).await?);
-        // A mode that acts unasked would leave nothing to refuse.
-        let asking_mode = site.agent.asking_mode.filter(|_| prompt::is_read_only(turn));
+        let servers = Servers::new(&declared, &launch);
+        let served = servers::served(turn, !declared.is_empty());
+        let mut options = launch.agent.options.clone();
+        options.extend(stored::choices(turn.context.session(), name).get(run_context.store()).await?);
+        // A read-only request needs the mode in which the agent asks first. Otherwise Vantage could not refuse its
+        // edits.
+        let asking_mode = launch.agent.asking_mode.filter(|_| prompt::is_read_only(turn));
         options.retain(|key, _| asking_mode.is_none() || key != MODE);
         options.extend(model.map(|model| (MODEL.into(), model.into())));
 
-        let suits = |seat: &Seat| {
-            let is_same = seat.link.site.is_same_process(&site) && seat.servers == servers && seat.desk.has(&served);
-            is_same && seat.link.is_alive() && session == Some(&seat.session.0)
+        let is_reusable = |agent_session: &AgentSession| {
+            let is_same = agent_session.connection.launch.is_same_process(&launch)
+                && agent_session.servers == servers
+                && agent_session.bridge.has(&served);
+            is_same && agent_session.connection.is_alive() && session == Some(&agent_session.id.0)
         };
-        let seat = match self.seats.get(key) {
-            Some(seat) if suits(&seat) => seat,
+        let agent_session = match self.pool.get(key) {
+            Some(agent_session) if is_reusable(&agent_session) => agent_session,
             earlier => {
                 if let Some(earlier) = &earlier {
-                    earlier.link.stop().await;
+                    earlier.connection.stop().await;
                 }
-                let desk = Arc::new(Desk::new(run, &served, earlier.as_ref().map(|earlier| &*earlier.desk)));
-                self.desks.add(run, &desk);
+                let bridge = Arc::new(ToolBridge::new(run, &served, earlier.as_ref().map(|earlier| &*earlier.bridge)));
+                self.bridges.add(run, &bridge);
                 let secrets = Secrets::default();
                 declared.iter().for_each(|declaration| secrets.learn(declaration));
-                let link = Link::start(site, desk.mailbox.clone(), secrets).await?;
-                Arc::new(Seat::open(link, servers, desk, session, run_context.store()).await?)
+                let connection = Connection::start(launch, bridge.mailbox.clone(), secrets).await?;
+                Arc::new(AgentSession::open(connection, servers, bridge, session, run_context.store()).await?)
             }
         };
-        self.desks.add(run, &seat.desk);
-        self.seats.occupy(key, seat.clone());
-        seat.apply(options).await?;
+        self.bridges.add(run, &agent_session.bridge);
+        self.pool.insert_active(key, agent_session.clone());
+        agent_session.apply(options).await?;
         if let Some(mode) = asking_mode {
-            seat.choose(MODE.into(), mode.into()).await?;
+            agent_session.choose(MODE.into(), mode.into()).await?;
         }
-        Ok((seat, served))
+        Ok((agent_session, served))
     }
 }
 
-impl Work {
-    async fn converse(self: Arc<Self>, mut blocks: Vec<ContentBlock>) -> Result<StopReason, Problem> {
-        let mut nudges = 0;
+impl ActiveTurn {
+    async fn run_rounds(self: Arc<Self>, mut blocks: Vec<ContentBlock>) -> Result<StopReason, Problem> {
+        let mut follow_ups = 0;
         loop {
             let reason = self.round(blocks).await?;
-            let untold = std::mem::take(&mut self.state.lock().untold);
-            nudges = if untold.iter().any(|(_, refused)| refused.by_user) { 0 } else { nudges + 1 };
-            let is_declined = untold.iter().any(|(_, refused)| refused.ends_run);
-            if untold.is_empty() || is_declined || nudges > MOST_NUDGES || self.turn.context.cancel.is_cancelled() {
+            let unexplained_refusals = std::mem::take(&mut self.state.lock().unexplained_refusals);
+            follow_ups =
+                if unexplained_refusals.iter().any(|(_, refused)| refused.by_user) { 0 } else { follow_ups + 1 };
+            let is_declined = unexplained_refusals.iter().any(|(_, refused)| refused.ends_run);
+            if unexplained_refusals.is_empty()
+                || is_declined
+                || follow_ups > MAX_FOLLOW_UPS
+                || self.turn.context.cancel.is_cancelled()
+            {
                 return Ok(reason);
             }
-            let causes: String = untold.iter().map(|(title, refused)| format!("{title}: {}\n", refused.text)).collect();
+            let causes: String =
+                unexplained_refusals.iter().map(|(title, refused)| format!("{title}: {}\n", refused.text)).collect();
             blocks = vec![prompt::text(causes + "Go on with that in mind.")];
         }
     }
@@ -204,6 +221,6 @@ impl Work {
             StopReason::Refusal => (ErrorCode::ContentFiltered, "refused to go on"),
             _ => (ErrorCode::PeerFailed, "gave up its turn"),
         };
-        Err(code.because(format!("{} {what}.", self.seat.link.site.model())))
+        Err(code.because(format!("{} {what}.", self.agent_session.connection.launch.model())))
     }
 }

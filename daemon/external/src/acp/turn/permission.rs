@@ -1,4 +1,4 @@
-//! An agent's request for permission, as the gate's question about the built-in tool that would do the same.
+//! Handles an agent's permission requests. The gate judges each as a call to the equivalent built-in tool.
 
 use std::io::Read;
 use std::path::PathBuf;
@@ -15,21 +15,21 @@ use vantage_policy::{Effect, Host};
 use vantage_protocol::ToolStatus;
 use vantage_workspace::Place;
 
-use super::Work;
+use super::ActiveTurn;
 use super::edits::applied;
 use crate::acp::call::Call;
-use crate::acp::quirks;
 use crate::acp::servers::OWN_SERVER;
+use crate::acp::workarounds;
 
-/// What the gate has agreed to, and the agent may now have the client do with no second question.
+/// An action that the gate has approved. The agent may ask the client to perform it without a second approval.
 pub enum Grant {
     Read(PathBuf),
-    /// With the text that the diff led to, if it led to one.
+    /// Holds the path, and the approved new text if the diffs could be applied.
     Write(PathBuf, Option<String>),
     Run(String),
 }
 
-impl Work {
+impl ActiveTurn {
     pub(super) async fn decide(
         &self,
         turn: &Turn,
@@ -39,14 +39,14 @@ impl Work {
         use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
         let of_kind =
             |kinds: [PermissionOptionKind; 2]| kinds.iter().find_map(|kind| options.iter().find(|it| it.kind == *kind));
-        let verdict = match call.said.kind {
+        let verdict = match call.reported.kind {
             ToolKind::SwitchMode => self.choose_mode(turn, &call, options).await,
-            // Never "always" if it can be helped: the agent would stop asking, and the rules are Vantage's.
+            // Prefer "allow once". After "always", the agent would stop asking and Vantage's rules would not apply.
             _ => self.judge(turn, &call).await.map(|()| of_kind([AllowOnce, AllowAlways])),
         };
         if call.changes_files() {
             for place in call.places(turn.context.workspace()) {
-                self.edits.watch_afresh(&turn.context, &place, verdict.is_ok()).await;
+                self.edits.take_new_snapshot(&turn.context, &place, verdict.is_ok()).await;
             }
         }
         let option = match verdict {
@@ -57,7 +57,10 @@ impl Work {
             Err(refused) => {
                 let is_cancelled = refused.status == ToolStatus::Cancelled;
                 if !is_cancelled {
-                    self.state.lock().untold.push((call.title(turn.context.workspace()), refused.clone()));
+                    self.state
+                        .lock()
+                        .unexplained_refusals
+                        .push((call.title(turn.context.workspace()), refused.clone()));
                 }
                 self.change_call(&call.id, |call| call.refused = Some(refused));
                 of_kind([RejectOnce, RejectAlways]).filter(|_| !is_cancelled)
@@ -73,28 +76,38 @@ impl Work {
     }
 
     pub(super) fn require(&self, is_offered: bool, what: &str) -> Result<(), Refused> {
-        is_offered.then_some(()).ok_or_else(|| Refused::because(&format!("this command may not {what}")))
+        if is_offered { Ok(()) } else { Err(Refused::because(&format!("this command may not {what}"))) }
     }
 
-    /// Uses up the first grant that fits, and says whether there was one.
-    pub(super) fn redeem(&self, fits: impl Fn(&Grant) -> bool) -> bool {
+    /// Removes the first matching grant. Returns whether there was one.
+    pub(super) fn take_grant(&self, fits: impl Fn(&Grant) -> bool) -> bool {
         self.state.lock().grants.extract_if(.., |grant| fits(grant)).next().is_some()
     }
 
     async fn judge(&self, turn: &Turn, call: &Call) -> Result<(), Refused> {
-        let (workspace, has) = (turn.context.workspace(), |name| turn.common_tool(name).is_some());
-        let (name, title, places) = (call.name(), call.title(workspace), call.places(workspace));
-        let kind =
-            if call.changes_files() && call.said.kind == ToolKind::Other { ToolKind::Edit } else { call.said.kind };
-        // A tool of Vantage's own passes the gate when it is called.
+        let workspace = turn.context.workspace();
+        let has = |name| turn.common_tool(name).is_some();
+        let name = call.name();
+        let title = call.title(workspace);
+        let places = call.places(workspace);
+        let kind = if call.changes_files() && call.reported.kind == ToolKind::Other {
+            ToolKind::Edit
+        } else {
+            call.reported.kind
+        };
+        // The gate checks Vantage's own tools later, when they are called.
         if call.served.is_some() {
             return Ok(());
         }
-        let mut labels = call.tool_labels().filter(|label| kind != ToolKind::Execute || quirks::is_no_command(label));
-        if let Some(tool) = labels.find_map(|label| self.seat.servers.recognize(label)) {
+        let mut labels =
+            call.tool_labels().filter(|label| kind != ToolKind::Execute || workarounds::is_mcp_tool_label(label));
+        if let Some(tool) = labels.find_map(|label| self.agent_session.servers.recognize(label)) {
             let tool = tool?;
-            let input =
-                call.said.raw_input.as_ref().map(|input| quirks::server_arguments(call.said.meta.as_ref(), input));
+            let input = call
+                .reported
+                .raw_input
+                .as_ref()
+                .map(|input| workarounds::server_arguments(call.reported.meta.as_ref(), input));
             let arguments = input.and_then(Value::as_object).cloned().unwrap_or_default();
             let title = format!("{title} {}", Value::from(arguments.clone()));
             return turn.permit(&tool, &arguments, plan(title, Effect::Unknown), false).await.map(drop);
@@ -124,12 +137,15 @@ impl Work {
             }
             ToolKind::Execute => {
                 self.require(has("bash"), "run commands")?;
-                // A title may be a summary, so with no command there is nothing that a rule could allow.
+                // A title may be only a summary. If the command is unknown, use an empty one, which no rule can allow.
                 let line = call.command().unwrap_or_default();
                 let folder = workspace.place(call.argument("cwd").or(call.argument("workdir")).unwrap_or("."));
                 let plan = plan(title, Effect::Shell { confined: false }).touching("", &folder);
                 ask(turn, "bash", Some(("command", &line)), plan).await?;
-                self.state.lock().grants.push(Grant::Run(call.command().unwrap_or_else(|| call.said.title.clone())));
+                self.state
+                    .lock()
+                    .grants
+                    .push(Grant::Run(call.command().unwrap_or_else(|| call.reported.title.clone())));
             }
             ToolKind::Fetch => {
                 self.require(has("fetch"), "reach the network")?;
@@ -139,16 +155,18 @@ impl Work {
             _ => {
                 self.require(has("bash"), "use that tool")?;
                 let plan = places.iter().fold(plan(title, Effect::Unknown), |plan, place| plan.touching("path", place));
-                // Under a name of its own: a rule for a built-in tool counts on knowing the path.
+                // Use a separate tool name, because the rules for built-in tools assume that the path is known.
                 ask(turn, &format!("agent_{}", name.trim_start_matches("agent_")), None, plan).await?;
             }
         }
         Ok(())
     }
 
-    /// An agent has worked out the new text before it asks, and would write that over a save made in the meantime.
+    /// Checks each file of an edit, and refuses the edit if a file changes while approval is pending. The agent
+    /// computed the new text before asking, so it would overwrite that change.
     async fn judge_edits(&self, turn: &Turn, call: &Call, places: &[Place]) -> Result<(), Refused> {
-        let (mut before, mut grants) = (Vec::new(), Vec::new());
+        let mut before = Vec::new();
+        let mut grants = Vec::new();
         for place in places {
             self.check_saved(turn, place).await?;
             before.push(content(turn, place).await);
@@ -168,7 +186,8 @@ impl Work {
     }
 
     async fn judge_edit(turn: &Turn, call: &Call, place: &Place, current: Option<&str>) -> Result<Grant, Refused> {
-        let (workspace, name) = (turn.context.workspace(), place.to_string());
+        let workspace = turn.context.workspace();
+        let name = place.to_string();
         let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
         let next = applied(current, &diffs);
         let preview = match &next {
@@ -186,16 +205,18 @@ impl Work {
         Ok(Grant::Write(place.real.clone(), next))
     }
 
-    /// An agent that works on the disk would part the file from the user's buffer.
+    /// Refuses if the file has unsaved changes. An agent that writes to disk would make the file and the buffer
+    /// diverge.
     async fn check_saved(&self, turn: &Turn, place: &Place) -> Result<(), Refused> {
-        let (workspace, editors) = (turn.context.workspace(), turn.context.run_context.agent().editors());
+        let workspace = turn.context.workspace();
+        let editors = turn.context.run_context.agent().editors();
         if editors.has_other_modified(workspace, place) {
             return Err(Refused::because(&format!("{place} has unsaved changes in another editor")));
         }
-        if self.seat.uses_client_files.load(Ordering::Relaxed) {
+        if self.agent_session.uses_client_files.load(Ordering::Relaxed) {
             return Ok(());
         }
-        // An editor that speaks ACP tells of unsaved text only when the file is read.
+        // An ACP editor reports unsaved text only when the file is read.
         if workspace.is_modified(place) || workspace.read(place, |text| Ok(text.unsaved)).await.unwrap_or(false) {
             return Err(Refused::because(&format!(
                 "{place} has unsaved changes in the user's editor. Use `read` and `edit` of the MCP server `{OWN_SERVER}` for it"
@@ -204,7 +225,7 @@ impl Work {
         Ok(())
     }
 
-    /// Its options are the modes to go on in, so the user picks one of them.
+    /// Asks the user to pick the agent's next mode. The options of the permission request are the possible modes.
     async fn choose_mode<'o>(
         &self,
         turn: &Turn,
@@ -217,7 +238,7 @@ impl Work {
             turn.report(Report::Text(format!("\n\n{plan}")));
         }
         let names = options.iter().map(|option| option.name.clone()).collect();
-        let Ok(answer) = turn.context.ask_user(&call.name(), call.said.title.clone(), names).await else {
+        let Ok(answer) = turn.context.ask_user(&call.name(), call.reported.title.clone(), names).await else {
             return Ok(None);
         };
         let by_kind = |kind| options.iter().find(|option| option.kind == kind);
@@ -236,13 +257,13 @@ impl Work {
     }
 }
 
-/// As the user sees it, if it can be read.
+/// Returns the file's content including unsaved changes, or `None` if the file cannot be read.
 async fn content(turn: &Turn, place: &Place) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     turn.context.workspace().read(place, move |mut text| text.reader.read_to_end(&mut bytes).map(|_| bytes)).await.ok()
 }
 
-/// One whose work the agent does.
+/// Returns a plan that does nothing when it runs, because the agent performs the action itself.
 pub fn plan(title: String, effect: Effect) -> Plan {
     Plan::new(title, effect, async { Ok(String::new()) })
 }

@@ -1,29 +1,17 @@
-//! An agent's requests. Each is served in a task of its own, since any may wait for the user.
+//! Handles an agent's requests. Each request has its own task, because any request may wait for the user.
 
 use std::sync::Arc;
 
 use agent_client_protocol::v1::Responder;
-use agent_client_protocol::v1::schema::{
-    AgentRequest, RequestPermissionOutcome, RequestPermissionResponse, ToolCall, ToolKind,
-};
+use agent_client_protocol::v1::schema::{AgentRequest, ToolCall, ToolKind};
 use agent_client_protocol::{Error, ErrorCode};
 use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
 use vantage_agent::{Refused, Turn};
 use vantage_protocol::{ToolAnswer, ToolStatus};
 
-use super::Work;
+use super::ActiveTurn;
 use super::round::Round;
-
-/// Answers a request that came when no turn was under way.
-pub fn turn_away(request: &AgentRequest, responder: Responder) {
-    let _ = responder.respond_with_result(match request {
-        AgentRequest::RequestPermissionRequest(_) => {
-            Ok(json!(RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled)))
-        }
-        _ => Err(Error::request_cancelled().data("No turn is under way.")),
-    });
-}
 
 pub fn error_of(refused: Refused) -> Error {
     let code =
@@ -31,35 +19,43 @@ pub fn error_of(refused: Refused) -> Error {
     Error::new(code, refused.text)
 }
 
-impl Work {
+impl ActiveTurn {
     pub(super) fn serve(self: &Arc<Self>, request: AgentRequest, responder: Responder, round: &mut Round) {
-        // Here and not in the task, since the next update may already be about this call.
+        // Register the call before spawning the task, because the next update may already refer to the call.
         let call = match &request {
             AgentRequest::RequestPermissionRequest(request) => {
-                let mut said = ToolCall::new(request.tool_call.tool_call_id.clone(), "a tool").kind(ToolKind::Other);
-                said.update(request.tool_call.fields.clone());
-                self.begin(said.meta(request.tool_call.meta.clone()));
-                self.amend(request.tool_call.clone())
+                let mut reported =
+                    ToolCall::new(request.tool_call.tool_call_id.clone(), "a tool").kind(ToolKind::Other);
+                reported.update(request.tool_call.fields.clone());
+                self.begin(reported.meta(request.tool_call.meta.clone()));
+                self.update_call(request.tool_call.clone())
             }
             _ => None,
         };
-        let (work, round_turn, turn) = (self.clone(), round.turn.clone(), round.turn.part());
+        let active_turn = self.clone();
+        let round_turn = round.turn.clone();
+        let turn = round.turn.part();
         round.serving.spawn(async move {
-            let (withdrawn, seat) = (responder.cancellation(), &work.seat);
+            let withdrawn = responder.cancellation();
+            let agent_session = &active_turn.agent_session;
             let answering = async {
                 match (request, call) {
                     (AgentRequest::RequestPermissionRequest(request), Some(call)) => {
-                        Ok(json!(work.decide(&turn.of_call(&call.id), call, &request.options).await))
+                        Ok(json!(active_turn.decide(&turn.of_call(&call.id), call, &request.options).await))
                     }
-                    (AgentRequest::ReadTextFileRequest(request), _) => work.read(&turn, request).await,
-                    (AgentRequest::WriteTextFileRequest(request), _) => work.write(&turn, request).await,
-                    (AgentRequest::CreateTerminalRequest(request), _) => work.start_terminal(&turn, request).await,
-                    (AgentRequest::TerminalOutputRequest(it), _) => seat.terminals.output(&it.terminal_id),
+                    (AgentRequest::ReadTextFileRequest(request), _) => active_turn.read(&turn, request).await,
+                    (AgentRequest::WriteTextFileRequest(request), _) => active_turn.write(&turn, request).await,
+                    (AgentRequest::CreateTerminalRequest(request), _) => {
+                        active_turn.start_terminal(&turn, request).await
+                    }
+                    (AgentRequest::TerminalOutputRequest(it), _) => agent_session.terminals.output(&it.terminal_id),
                     (AgentRequest::WaitForTerminalExitRequest(it), _) => {
-                        seat.terminals.wait(&it.terminal_id, &turn).await
+                        agent_session.terminals.wait(&it.terminal_id, &turn).await
                     }
-                    (AgentRequest::KillTerminalRequest(it), _) => seat.terminals.kill(&it.terminal_id).await,
-                    (AgentRequest::ReleaseTerminalRequest(it), _) => seat.terminals.release(&it.terminal_id).await,
+                    (AgentRequest::KillTerminalRequest(it), _) => agent_session.terminals.kill(&it.terminal_id).await,
+                    (AgentRequest::ReleaseTerminalRequest(it), _) => {
+                        agent_session.terminals.release(&it.terminal_id).await
+                    }
                     _ => Err(Error::method_not_found()),
                 }
             };
@@ -73,8 +69,8 @@ impl Work {
                 never = withdrawing => never,
             };
             let _ = responder.respond_with_result(answer);
-            // The user's reason reaches the agent only in a new prompt.
-            if work.state.lock().untold.iter().any(|(_, refused)| refused.by_user) {
+            // End this round, because the user's reason for a refusal can reach the agent only in a new prompt.
+            if active_turn.state.lock().unexplained_refusals.iter().any(|(_, refused)| refused.by_user) {
                 round_turn.context.cancel.cancel();
             }
         });
@@ -87,9 +83,10 @@ impl Work {
         answer: oneshot::Sender<ToolAnswer>,
         round: &mut Round,
     ) {
-        let (work, turn) = (self.clone(), round.turn.part());
+        let active_turn = self.clone();
+        let turn = round.turn.part();
         round.serving.spawn(async move {
-            let _ = answer.send(match work.call_tool(&turn, &name, &arguments).await {
+            let _ = answer.send(match active_turn.call_tool(&turn, &name, &arguments).await {
                 Ok(text) => ToolAnswer { text, is_error: false },
                 Err(refused) => ToolAnswer { text: refused.text, is_error: true },
             });
@@ -98,7 +95,7 @@ impl Work {
 
     async fn call_tool(&self, turn: &Turn, name: &str, arguments: &Map<String, Value>) -> Result<String, Refused> {
         let tool = self.served.iter().find(|tool| tool.name() == name);
-        let tool = tool.ok_or_else(|| Refused::because(&format!("`{name}` is not for this request")))?;
+        let tool = tool.ok_or_else(|| Refused::because(&format!("`{name}` is not available in this request")))?;
         Ok(turn.permit(name, arguments, turn.plan(tool, arguments)?, false).await?.await?)
     }
 }

@@ -1,4 +1,4 @@
-//! What an agent reports as it works: text, plans and its tool calls.
+//! Handles the updates that an agent sends while it works: text, plans and tool calls.
 
 use std::sync::Arc;
 
@@ -10,19 +10,19 @@ use vantage_agent::Report;
 use vantage_protocol::{Level, Problem, Todo, TodoStatus};
 use vantage_workspace::Place;
 
-use super::Work;
+use super::ActiveTurn;
 use super::round::Round;
-use crate::acp::call::{Call, words};
-use crate::acp::quirks;
+use crate::acp::call::{Call, content_text};
+use crate::acp::workarounds;
 
 const SHOWN_BYTES: usize = 2000;
 
-impl Work {
-    pub(super) async fn follow(self: &Arc<Self>, update: SessionUpdate, round: &mut Round) {
+impl ActiveTurn {
+    pub(super) async fn apply_update(self: &Arc<Self>, update: SessionUpdate, round: &mut Round) {
         match update {
-            SessionUpdate::AgentMessageChunk(chunk) => self.say(chunk),
+            SessionUpdate::AgentMessageChunk(chunk) => self.report_text(chunk),
             SessionUpdate::AgentThoughtChunk(chunk) if !self.is_late(&chunk) => {
-                self.turn.report(Report::Reasoning(words(&chunk.content)));
+                self.turn.report(Report::Reasoning(content_text(&chunk.content)));
             }
             SessionUpdate::ToolCall(call) => {
                 let update = self.begin(call);
@@ -32,7 +32,9 @@ impl Work {
             SessionUpdate::Plan(plan) => self.turn.report(Report::Plan(plan.entries.into_iter().map(todo).collect())),
             SessionUpdate::UsageUpdate(usage) => {
                 let cost = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount >= 0.0);
-                cost.into_iter().for_each(|cost| self.state.lock().spent = Some(cost.amount));
+                if let Some(cost) = cost {
+                    self.state.lock().spent = Some(cost.amount);
+                }
             }
             _ => {}
         }
@@ -42,46 +44,49 @@ impl Work {
         chunk.message_id.is_some() && chunk.message_id == self.state.lock().stale_message
     }
 
-    fn say(&self, chunk: ContentChunk) {
-        let text = words(&chunk.content);
+    fn report_text(&self, chunk: ContentChunk) {
+        let text = content_text(&chunk.content);
         if text.is_empty() || self.is_late(&chunk) {
             return;
         }
-        let is_another =
-            std::mem::replace(&mut *self.seat.message.lock(), chunk.message_id.clone()) != chunk.message_id;
+        let previous_id = std::mem::replace(&mut *self.agent_session.message.lock(), chunk.message_id.clone());
+        let is_new_message = previous_id != chunk.message_id;
         let mut state = self.state.lock();
-        // It went on by itself, and needs no word about a rule.
-        state.untold.retain(|(_, refused)| refused.by_user);
-        let is_joined = std::mem::replace(&mut state.is_speaking, true) && is_another;
+        // The agent continued by itself, so it needs no explanation of refusals by rules.
+        state.unexplained_refusals.retain(|(_, refused)| refused.by_user);
+        let is_joined = state.has_sent_text && is_new_message;
+        state.has_sent_text = true;
         self.turn.report(Report::Text(if is_joined { format!("\n\n{text}") } else { text }));
     }
 
-    /// Opens a call unless it is open, and gives all that was said of it as an update.
-    pub(super) fn begin(&self, said: ToolCall) -> ToolCallUpdate {
+    /// Registers a call unless it is already open. Returns the reported fields as an update.
+    pub(super) fn begin(&self, reported: ToolCall) -> ToolCallUpdate {
         let calls = &mut self.state.lock().calls;
-        let index = calls.iter().position(|call| call.said.tool_call_id == said.tool_call_id).unwrap_or_else(|| {
-            calls.push(Call::new(said.clone()));
-            calls.len() - 1
-        });
+        let index =
+            calls.iter().position(|call| call.reported.tool_call_id == reported.tool_call_id).unwrap_or_else(|| {
+                calls.push(Call::new(reported.clone()));
+                calls.len() - 1
+            });
         let call = &mut calls[index];
-        if let Some(label) = quirks::server_tool(said.meta.as_ref()) {
+        if let Some(label) = workarounds::server_tool(reported.meta.as_ref()) {
             call.label = label;
         }
-        if self.seat.quirks.titles_are_commands && said.kind == ToolKind::Execute {
-            call.said.raw_input.get_or_insert_with(|| json!({ "command": said.title }));
+        if self.agent_session.workarounds.titles_are_commands && reported.kind == ToolKind::Execute {
+            call.reported.raw_input.get_or_insert_with(|| json!({ "command": reported.title }));
         }
-        let served = call.tool_labels().find_map(|label| self.seat.desk.recognize(label));
-        // It would pass unjudged, so nothing that may be a command counts.
+        let served = call.tool_labels().find_map(|label| self.agent_session.bridge.recognize(label));
+        // A call to a served tool skips the permission check here, so a call that has a command must never count as
+        // one.
         call.served = served.filter(|_| call.command().is_none()).map(Into::into);
-        said.into()
+        reported.into()
     }
 
-    /// Gives the call as it stands then. An update for one that is not open is late, and is dropped.
-    pub(super) fn amend(&self, update: ToolCallUpdate) -> Option<Call> {
+    /// Applies an update and returns the updated call. A late update for a finished call is ignored.
+    pub(super) fn update_call(&self, update: ToolCallUpdate) -> Option<Call> {
         let calls = &mut self.state.lock().calls;
-        let call = calls.iter_mut().find(|call| call.said.tool_call_id == update.tool_call_id)?;
+        let call = calls.iter_mut().find(|call| call.reported.tool_call_id == update.tool_call_id)?;
         call.update(update.fields);
-        call.print(quirks::printed(update.meta.as_ref()).unwrap_or_default());
+        call.print(workarounds::printed(update.meta.as_ref()).unwrap_or_default());
         Some(call.clone())
     }
 
@@ -91,25 +96,26 @@ impl Work {
 
     async fn advance(self: &Arc<Self>, update: ToolCallUpdate, round: &mut Round) {
         let has_content = update.fields.content.as_ref().is_some_and(|content| !content.is_empty());
-        let Some(call) = self.amend(update) else { return };
+        let Some(call) = self.update_call(update) else { return };
         if call.changes_files() {
             for place in call.places(self.turn.context.workspace()) {
                 self.edits.watch(&self.turn.context, &place).await;
             }
         }
-        if call.is_over() {
+        if call.is_finished() {
             self.state.lock().calls.retain(|open| open.id != call.id);
-            return self.conclude(call).await;
+            return self.finish_call(call).await;
         }
-        if call.said.status == ToolCallStatus::InProgress || has_content {
+        if call.reported.status == ToolCallStatus::InProgress || has_content {
             self.announce(&call);
         }
         let context = self.turn.of_call(&call.id).context;
         match call.terminals().next() {
-            Some(terminal) => self.seat.terminals.show(terminal, context, &mut round.showing),
+            Some(terminal) => self.agent_session.terminals.show(terminal, context, &mut round.showing),
             None if has_content && !call.changes_files() => {
-                let output = self.seat.link.redact(&call.output(context.workspace()));
-                context.show(output[output.ceil_char_boundary(output.len().saturating_sub(SHOWN_BYTES))..].into());
+                let output = self.agent_session.connection.redact(&call.output(context.workspace()));
+                let start = output.ceil_char_boundary(output.len().saturating_sub(SHOWN_BYTES));
+                context.show(output[start..].into());
             }
             None => {}
         }
@@ -118,13 +124,14 @@ impl Work {
     pub(super) fn announce(&self, call: &Call) {
         self.change_call(&call.id, |call| {
             if !std::mem::replace(&mut call.is_announced, true) {
-                let title = self.seat.link.redact(&call.title(self.turn.context.workspace()));
+                let title = self.agent_session.connection.redact(&call.title(self.turn.context.workspace()));
                 self.turn.report(Report::Started { call: call.id.clone(), name: call.name(), title });
             }
         });
     }
 
-    /// So that the conversation goes nowhere that the file may not. Which revision the agent has is not known.
+    /// Records that the conversation has seen the file, so that the file's privacy rules apply to the conversation. The
+    /// revision that the agent saw is unknown.
     async fn note_seen(&self, place: &Place) -> Result<(), Problem> {
         let context = &self.turn.context;
         match context.run_context.store().seen_file(&context.author.reader, &place.real).await? {
@@ -133,12 +140,13 @@ impl Work {
         }
     }
 
-    /// For a call that is no longer among the open ones.
-    pub(super) async fn conclude(&self, mut call: Call) {
-        let (context, mut warnings) = (&self.turn.context, Vec::new());
+    /// Records a call's file changes and reports its result. The call must already be removed from the open calls.
+    pub(super) async fn finish_call(&self, mut call: Call) {
+        let context = &self.turn.context;
+        let mut warnings = Vec::new();
         let places = if call.changes_files() { call.places(context.workspace()) } else { Vec::new() };
         for place in places {
-            match self.edits.settle(context, &place, &call).await {
+            match self.edits.record_change(context, &place, &call).await {
                 Ok(false) => {}
                 Ok(true) if !self.may_edit() => {
                     warnings.push(format!("changed {place}, although this command is read-only"))
@@ -150,7 +158,7 @@ impl Work {
                     warnings.push(format!("changed {place} on disk, while your buffer has unsaved changes"));
                 }
                 Ok(true) => {}
-                Err(_) if call.refused.is_some() || call.said.status == ToolCallStatus::Failed => {}
+                Err(_) if call.refused.is_some() || call.reported.status == ToolCallStatus::Failed => {}
                 Err(error) => warnings.push(format!("may have changed {place}, and that cannot be undone: {error}")),
             }
         }
@@ -159,13 +167,17 @@ impl Work {
                 self.turn.report(Report::Failed(problem));
             }
         }
-        let printed: String = call.terminals().map(|terminal| self.seat.terminals.printed(terminal)).collect();
+        let printed: String = call.terminals().map(|terminal| self.agent_session.terminals.printed(terminal)).collect();
         call.print(&printed);
-        self.state.lock().is_speaking = false;
-        self.turn
-            .report(Report::Called(Box::new(call.stored(&context.run_context, |text| self.seat.link.redact(text)))));
+        self.state.lock().has_sent_text = false;
+        self.turn.report(Report::Called(Box::new(
+            call.stored(&context.run_context, |text| self.agent_session.connection.redact(text)),
+        )));
         for warning in warnings {
-            self.turn.report(Report::Notice(Level::Warning, format!("{} {warning}.", self.seat.link.site.model())));
+            self.turn.report(Report::Notice(
+                Level::Warning,
+                format!("{} {warning}.", self.agent_session.connection.launch.model()),
+            ));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Finding bridges and asking them. A connection carries one word to the bridge, and one JSON object back.
+//! Finds and queries Pi's bridge sockets. On each connection, Vantage sends one word and receives one JSON object.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ const SIZE_LIMIT: u64 = 32 << 20;
 #[derive(Clone, Copy)]
 pub enum Question {
     Describe,
-    /// With the messages.
+    /// Asks for the description and the conversation's messages.
     Snapshot,
 }
 
@@ -34,7 +34,7 @@ pub struct Report {
     pub title: String,
     pub busy: bool,
     model: Option<Model>,
-    /// Absent for a model that does not think.
+    /// The thinking level, or `None` if the model does not support thinking.
     pub thinking: Option<String>,
     /// The last entry of the snapshot. A new conversation has none.
     pub leaf: Option<String>,
@@ -58,7 +58,8 @@ impl Report {
     }
 }
 
-/// The socket of the workspace's one bridge, or nothing if it has none. Any doubt is an error.
+/// Returns the socket of the workspace's bridge, or `None` if there is none. Fails if there are several, or if one
+/// gives a bad answer.
 pub async fn discover(root: &Path, configured: Option<&Path>, env: &Env) -> Result<Option<PathBuf>, Problem> {
     if let Some(socket) = configured {
         return Ok(ask(Question::Describe, &root.join(socket), root).await?.map(|report| report.socket));
@@ -76,7 +77,7 @@ pub async fn discover(root: &Path, configured: Option<&Path>, env: &Env) -> Resu
     Ok(sockets.pop())
 }
 
-/// All that listen for the workspace.
+/// Queries every bridge that listens for this workspace.
 pub async fn bridges(root: &Path, env: &Env) -> Vec<Result<Report, Problem>> {
     let usual = || format!("/tmp/vantage-pi-{}", rustix::process::geteuid().as_raw());
     let folder = PathBuf::from(env.get("VANTAGE_PI_SOCKETS").map_or_else(usual, Into::into));
@@ -97,7 +98,7 @@ pub async fn bridges(root: &Path, env: &Env) -> Vec<Result<Report, Problem>> {
     answers.into_iter().filter_map(Result::transpose).collect()
 }
 
-/// Gives nothing if nobody listens, as after a crash of Pi.
+/// Queries one bridge. Returns `None` if nothing listens on the socket, for example after Pi crashed.
 pub async fn ask(question: Question, socket: &Path, root: &Path) -> Result<Option<Report>, Problem> {
     let failed = |cause: String| ErrorCode::PeerFailed.because(format!("The Pi at {} {cause}", socket.display()));
     let bytes = match tokio::time::timeout(DEADLINE, exchange(question, socket)).await {
@@ -105,12 +106,13 @@ pub async fn ask(question: Question, socket: &Path, root: &Path) -> Result<Optio
         Ok(Err(error)) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
             return Ok(None);
         }
-        Ok(Err(error)) => return Err(failed(format!("cannot be asked: {error}. Run /reload in it."))),
+        Ok(Err(error)) => return Err(failed(format!("cannot be reached: {error}. Run /reload in it."))),
         Err(_) => return Err(failed("gave no answer in 5 s. If it is suspended, resume it.".into())),
     };
     let report = blocking(move || read(&bytes)).await.map_err(failed)?;
     if report.workspace != root {
-        let (there, here) = (report.workspace.display(), root.display());
+        let there = report.workspace.display();
+        let here = root.display();
         return Err(failed(format!("runs in {there}. Start it in {here}, the workspace's root.")));
     }
     Ok(Some(Report { socket: socket.into(), ..report }))
@@ -131,7 +133,7 @@ async fn exchange(question: Question, socket: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// An error goes on from "The Pi at ...". It quotes nothing of a conversation.
+/// Parses a bridge's reply. An error completes the sentence "The Pi at ...", and never quotes the conversation.
 fn read(bytes: &[u8]) -> Result<Report, String> {
     if bytes.len() as u64 > SIZE_LIMIT {
         return Err("sent more than 32 MiB. Run /compact in it.".into());

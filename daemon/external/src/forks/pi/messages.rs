@@ -1,4 +1,4 @@
-//! Pi's messages, in which the bridge has already made summaries and extensions' notes into the user's.
+//! Parses Pi's messages. The bridge has already converted summaries and extension notes to user messages.
 
 use serde_json::Value;
 
@@ -11,13 +11,13 @@ pub fn conversation(messages: Vec<Value>) -> Conversation {
         match text("role") {
             "user" => conversation.messages.push(Message::Prompt(Content::of(&message["content"]))),
             "bashExecution" => {
-                conversation.messages.push(Message::Shown(Call::shell(text("command"), text("output"), None)));
+                conversation.messages.push(Message::UserCall(Call::shell(text("command"), text("output"), None)));
             }
-            // Pi keeps a response that broke off from its own model too.
+            // Skip interrupted responses. Pi does not send them to its own model either.
             "assistant" if !["error", "aborted"].contains(&text("stopReason")) => {
                 let index = conversation.begin_reply();
                 for part in message["content"].as_array().into_iter().flatten() {
-                    conversation.say(index, part["text"].as_str().unwrap_or_default());
+                    conversation.add_text(index, part["text"].as_str().unwrap_or_default());
                     if part["type"] == "toolCall" {
                         conversation.call(
                             index,

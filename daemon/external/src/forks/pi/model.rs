@@ -1,4 +1,4 @@
-//! A fork runs on Pi's model. No credential crosses the bridge: they come from Vantage's settings and Pi's files.
+//! Configures a fork to use Pi's model. Credentials come from Vantage's settings and Pi's files, never from the bridge.
 
 use std::path::{Path, PathBuf};
 
@@ -11,16 +11,17 @@ use super::bridge::{Model, Report};
 
 type Layer = Map<String, Value>;
 
-/// The settings that give a run Pi's model and thinking level.
+/// Returns the settings that give a run Pi's model and thinking level.
 pub async fn inherit(report: &Report, agent: &Agent, settings: &Settings, env: &Env) -> Result<Layer, Problem> {
-    let (model, name) = (report.model()?, report.model_name()?);
+    let model = report.model()?;
+    let name = report.model_name()?;
     let mut layer = object(json!({ "model": name }));
     if let Some(level) = &report.thinking {
         overlay(&mut layer, object(json!({ "models": { &name: { "options": { "reasoning": level } } } })));
     }
     let keeps_provider = own_provider(settings) == Some(&model.provider);
     if !keeps_provider {
-        // That key was meant for another provider.
+        // The configured API key belongs to another provider.
         overlay(&mut layer, object(json!({ "agent": { "options": { "apiKey": null } } })));
     }
     let unusable =
@@ -46,13 +47,13 @@ fn own_provider(settings: &Settings) -> Option<&str> {
     preset.map(|preset| &*preset.provider).or(name.split('/').next())
 }
 
-/// The provider as the user's `models.json` has it, if that says where it is. It may point a well-known name at a
-/// proxy, which the conversation must not get around.
+/// Returns the provider's settings from Pi's `models.json`, if that file gives a URL. The file may point a well-known
+/// provider at a proxy, and the fork must use that proxy too.
 fn defined_by_pi(Model { provider, id }: &Model, env: &Env) -> Result<Option<Layer>, Problem> {
     let Some(file) = models_file(env).filter(|file| file.exists()) else { return Ok(None) };
-    let invalid = |fault: &str| {
+    let invalid = |reason: &str| {
         ErrorCode::InvalidSettings.because(format!(
-            "A fork uses Pi's provider `{provider}`, but {} {fault}. Define `providers.{provider}` in Vantage's settings.",
+            "A fork uses Pi's provider `{provider}`, but {} {reason}. Define `providers.{provider}` in Vantage's settings.",
             file.display()
         ))
     };
@@ -96,7 +97,7 @@ fn models_file(env: &Env) -> Option<PathBuf> {
     Some(folder.join("models.json"))
 }
 
-/// A value of Pi's is itself, or the variable that it names. A command has none yet.
+/// Resolves a value in Pi's settings, which is a literal or a `$VARIABLE`. Returns `None` for a `!command`.
 fn literal<'v>(value: &'v str, env: &'v Env) -> Option<&'v str> {
     match value.strip_prefix('$') {
         Some(variable) => env.get(variable.trim_matches(['{', '}'])),

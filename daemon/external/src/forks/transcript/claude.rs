@@ -1,7 +1,8 @@
-//! Claude Code: `projects/<folder's slug>/<id>.jsonl`, whose records make a tree by `parentUuid`.
+//! Reads Claude Code's transcripts, which are at `projects/<folder's slug>/<id>.jsonl`.
 //!
-//! Each block of a response is a record, and each result hangs on its own call, so the path from the last record to the
-//! root passes only some of a response's parts. They are gathered by the response's id and the calls' ids.
+//! The records form a tree through `parentUuid`. Each block of a response is a separate record, and each result is a
+//! child of its call. The path from the last record to the root therefore misses some parts of a response. The parser
+//! collects those parts by response id and call id.
 
 use std::collections::HashMap;
 use std::io;
@@ -9,13 +10,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{children, stem};
+use super::files::{children, stem};
 use crate::forks::conversation::{Call, Content, Conversation, Message, tagged};
 
-/// A longer slug is cut here, and ends in a hash.
+/// Claude Code cuts a longer slug at this length and appends a hash.
 const SLUG_LENGTH: usize = 200;
 
-/// With their ids. Slugs are ambiguous, and subfolders have their own, so some may be of other workspaces.
+/// Returns the id and path of each transcript. Some may belong to other workspaces, because slugs are ambiguous and are
+/// matched by prefix.
 pub fn files(home: &Path, root: &Path) -> Vec<(String, PathBuf)> {
     let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
     let slug: String = root.to_string_lossy().encode_utf16().take(SLUG_LENGTH).map(plain).collect();
@@ -27,7 +29,7 @@ pub fn files(home: &Path, root: &Path) -> Vec<(String, PathBuf)> {
 pub fn title(records: impl Iterator<Item = Value>, is_here: impl Fn(&Value) -> bool) -> Option<String> {
     let mut prompts = records.filter(|record| record["type"] == "user").peekable();
     prompts.peek().filter(|first| is_here(&first["cwd"]) && first["isSidechain"] != true)?;
-    // What starts with a tag is a command, or its output.
+    // Text that starts with a tag is a command or a command's output.
     let mut texts =
         prompts.filter(|record| record["isMeta"] != true).flat_map(|record| match &record["message"]["content"] {
             Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str().map(String::from)).collect(),
@@ -55,7 +57,7 @@ struct Tree {
     leaf: Option<usize>,
     /// The id and the index of the latest response, until a prompt follows.
     response: Option<(Value, usize)>,
-    /// The first and the last node that the latest compaction kept as they were.
+    /// The first and last of the nodes that the latest compaction kept unchanged.
     kept: Option<(usize, usize)>,
 }
 
@@ -71,7 +73,8 @@ impl Tree {
             return;
         }
         let node = |uuid: &Value| self.by_uuid.get(uuid.as_str()?).copied();
-        // A compaction starts a new tree, and names the end of the old one. A damaged line leaves a gap to bridge.
+        // A compaction starts a new tree, and names the end of the old tree as its logical parent. If a damaged line
+        // hides the parent, use the previous node.
         let named = [&record["parentUuid"], &record["logicalParentUuid"]].into_iter().find(|uuid| uuid.is_string());
         let parent = named.and_then(|uuid| node(uuid).or(self.nodes.len().checked_sub(1)));
         if record["subtype"] == "compact_boundary" {
@@ -104,13 +107,13 @@ impl Tree {
         self.response = None;
         let text = &content.text;
         if text.starts_with("<bash-stdout>") {
-            let Some(Message::Shown(command)) = self.all.messages.last_mut() else { return None };
+            let Some(Message::UserCall(command)) = self.all.messages.last_mut() else { return None };
             let streams = ["bash-stdout", "bash-stderr"].map(|tag| tagged(text, tag).unwrap_or_default());
             command.output = Some(Content::text(streams.join("\n")));
             return None;
         }
         let message = match tagged(text, "bash-input").filter(|_| text.starts_with("<bash-input>")) {
-            Some(command) => Message::Shown(Call::shell(command, "", folder)),
+            Some(command) => Message::UserCall(Call::shell(command, "", folder)),
             None if record["isCompactSummary"] == true => Message::Summary(content.text),
             None => Message::Prompt(content),
         };
@@ -119,7 +122,7 @@ impl Tree {
 
     fn assistant(&mut self, record: &Value, folder: Option<PathBuf>) -> Option<usize> {
         let message = &record["message"];
-        // Claude Code's own words, such as an error of the API.
+        // Skip messages that Claude Code wrote itself, such as API errors.
         if message["model"] == "<synthetic>" {
             return None;
         }
@@ -128,7 +131,7 @@ impl Tree {
             _ => self.all.begin_reply(),
         };
         self.response = Some((message["id"].clone(), index));
-        self.all.say(index, &Content::of(&message["content"]).text);
+        self.all.add_text(index, &Content::of(&message["content"]).text);
         for part in message["content"].as_array().into_iter().flatten().filter(|part| part["type"] == "tool_use") {
             self.all.call(index, &part["id"], Call::new(&part["name"], part["input"].clone(), folder.clone()));
         }
@@ -140,14 +143,14 @@ impl Tree {
         self.all.messages.len() - 1
     }
 
-    /// The branch that was last written to.
+    /// Returns the branch that was last written to.
     fn branch(self) -> Conversation {
         let mut path: Vec<_> = std::iter::successors(self.leaf, |&node| self.nodes[node].parent).collect();
         path.reverse();
         let is_summary = |&node: &usize| {
             self.nodes[node].message.is_some_and(|index| matches!(self.all.messages[index], Message::Summary(_)))
         };
-        // What a compaction kept belongs after its summary.
+        // Move the messages that a compaction kept to after its summary.
         if let Some((first, last)) = self.kept
             && let (Ok(first), Ok(last)) = (path.binary_search(&first), path.binary_search(&last))
             && let Some(summary) = path.iter().rposition(is_summary).filter(|&summary| first <= last && last < summary)
@@ -159,11 +162,12 @@ impl Tree {
     }
 }
 
-/// Most attachments are Claude Code's instructions to its model. These two are the user's.
+/// Converts the two kinds of attachment that come from the user. Other attachments are Claude Code's instructions to
+/// its model.
 fn attached(attachment: &Value) -> Option<Message> {
     match attachment["type"].as_str()? {
         "queued_command" => Some(Message::Prompt(Content::of(&attachment["prompt"]))),
-        "file" => Some(Message::Shown(Call {
+        "file" => Some(Message::UserCall(Call {
             output: Some(Content::text(attachment["content"]["file"]["content"].as_str()?)),
             ..Call::new(&"Read".into(), json!({ "file_path": attachment["filename"] }), None)
         })),

@@ -1,6 +1,7 @@
-//! Codex: `sessions/<year>/<month>/<day>/rollout-<time>-<id>.jsonl`, a log of what its model was sent and said.
+//! Reads Codex's transcripts, which are at `sessions/<year>/<month>/<day>/rollout-<time>-<id>.jsonl`.
 //!
-//! A conversation that was forked or rewound goes on in a new file, which names the part of another that it starts with.
+//! A transcript logs the model's input and output. A forked or rewound conversation continues in a new file. The new
+//! file names the part of the older file that it starts from.
 
 use std::collections::HashMap;
 use std::io;
@@ -8,24 +9,26 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{SIZE_LIMIT, children, open, stem};
+use super::files::{SIZE_LIMIT, children, open, stem};
 use crate::forks::conversation::{Call, Content, Conversation, Message, tagged};
 
-/// With their conversations' ids. They are of all workspaces.
+/// Returns the conversation id and path of each transcript, for all workspaces.
 pub fn files(home: &Path) -> Vec<(String, PathBuf)> {
     rollouts(home).filter_map(|path| Some((ids(&path)?.0.into(), path))).collect()
 }
 
-/// The files that hold a conversation, oldest first, and how many bytes of each belong to it.
+/// Returns the files that hold a conversation, oldest first, and how many bytes of each belong to it.
 pub fn lineage(path: &Path, home: &Path) -> io::Result<Vec<(PathBuf, u64)>> {
     let all = rollouts(home).chain(children(&home.join("archived_sessions")));
     let mut unused: HashMap<String, _> = all.filter_map(|path| Some((ids(&path)?.1.into(), path))).collect();
-    let (mut parts, mut next) = (Vec::new(), Some((path.to_owned(), path.metadata()?.len())));
+    let mut parts = Vec::new();
+    let mut next = Some((path.to_owned(), path.metadata()?.len()));
     while let Some((path, size)) = next.take() {
         let header = open(&path, SIZE_LIMIT)?.next().transpose()?.unwrap_or_default();
         let base = &header["payload"]["history_base"];
         if let Some((id, end)) = base["thread_id"].as_str().zip(base["end_byte_offset"].as_u64()) {
-            let missing = || io::Error::other(format!("it goes on from {id}, whose transcript is gone or compressed"));
+            let missing =
+                || io::Error::other(format!("it continues from {id}, whose transcript is gone or compressed"));
             next = Some((unused.remove(id).ok_or_else(missing)?, end));
         }
         parts.push((path, size));
@@ -35,7 +38,7 @@ pub fn lineage(path: &Path, home: &Path) -> io::Result<Vec<(PathBuf, u64)>> {
 }
 
 pub fn title(mut records: impl Iterator<Item = Value>, is_here: impl Fn(&Value) -> bool) -> Option<String> {
-    // The source of a sub-agent's, or of a background task's, is an object.
+    // Skip sub-agents and background tasks, whose `source` is an object.
     records.next().filter(|header| is_here(&header["payload"]["cwd"]) && !header["payload"]["source"].is_object())?;
     let mut prompts =
         records.filter(|record| record["type"] == "response_item").map(|record| prompt(&record["payload"]));
@@ -74,7 +77,7 @@ impl Log {
         match item["type"].as_str().unwrap_or_default() {
             "message" if item["role"] == "assistant" => {
                 let index = self.response();
-                self.conversation.say(index, &Content::of(&item["content"]).text);
+                self.conversation.add_text(index, &Content::of(&item["content"]).text);
             }
             "message" => {
                 let text = Content::of(&item["content"]).text;
@@ -83,7 +86,7 @@ impl Log {
                 match (ran, prompt(item)) {
                     (_, prompt) if !prompt.is_empty() => self.push(Message::Prompt(prompt)),
                     (Some((command, output)), _) => {
-                        self.push(Message::Shown(Call::shell(command, output, self.folder.clone())))
+                        self.push(Message::UserCall(Call::shell(command, output, self.folder.clone())))
                     }
                     _ => {}
                 }
@@ -102,7 +105,8 @@ impl Log {
         }
     }
 
-    /// A summary that OpenAI made is encrypted and has no `message`. The history that it stands for serves instead.
+    /// Adds a compaction's summary. OpenAI's own summaries are encrypted and have no `message`, so the full history is
+    /// used instead.
     fn compact(&mut self, compaction: &Value) {
         let Some(summary) = compaction["message"].as_str().filter(|summary| !summary.trim().is_empty()) else { return };
         let kept = compaction["replacement_history"].as_array().into_iter().flatten().map(|item| prompt(item).text);
@@ -125,7 +129,7 @@ impl Log {
     }
 }
 
-/// What the user wrote in an item. Codex sends its own instructions in their name too, each wrapped in a tag.
+/// Returns what the user wrote in an item. Skips Codex's own instructions, which it sends as user text inside tags.
 fn prompt(item: &Value) -> Content {
     let is_injected = |text: &str| {
         let tag = text.strip_prefix('<').and_then(|rest| rest.split_once('>')).map(|(tag, _)| tag);
@@ -141,7 +145,7 @@ fn rollouts(home: &Path) -> impl Iterator<Item = PathBuf> {
     days.flat_map(|day| children(&day))
 }
 
-/// The conversation's id and the file's own, which differ once it has been rewound.
+/// Returns the conversation's id and the file's id. They differ after the conversation has been rewound.
 fn ids(path: &Path) -> Option<(&str, &str)> {
     let ids = stem(path)?.get("rollout-YYYY-MM-DDThh-mm-ss-".len()..)?;
     Some(ids.split_once('_').unwrap_or((ids, ids)))

@@ -2,13 +2,13 @@
 
 mod claude;
 mod codex;
+mod files;
 #[cfg(test)]
 mod tests;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -17,11 +17,10 @@ use vantage_protocol::{Env, ErrorCode, Problem};
 use vantage_workspace::root_of;
 
 use crate::forks::conversation::Conversation;
-use crate::forks::records::records;
+use files::{SIZE_LIMIT, open};
 
-const SIZE_LIMIT: u64 = 256 << 20;
-/// Of each agent.
-const MOST_LISTED: usize = 50;
+/// The limit applies to each agent separately.
+const MAX_LISTED: usize = 50;
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -32,12 +31,12 @@ pub enum Format {
 pub struct Listed {
     pub format: Format,
     pub id: String,
-    /// Its first prompt.
+    /// The conversation's first prompt.
     pub title: String,
     pub modified: SystemTime,
 }
 
-/// A file that its name says is a transcript.
+/// A file whose name looks like a transcript's.
 struct Candidate {
     id: String,
     path: PathBuf,
@@ -54,12 +53,12 @@ impl Format {
         }
     }
 
-    /// The workspace's newest. Only the start of each file is read.
+    /// Lists the workspace's newest conversations. Only the start of each file is read.
     pub fn list(self, root: &Path, env: &Env) -> Vec<Listed> {
         let listed = self.candidates(root, env).filter_map(|Candidate { id, path, modified }| {
             Some(Listed { format: self, title: self.title(&path, root)?, id, modified })
         });
-        listed.take(MOST_LISTED).collect()
+        listed.take(MAX_LISTED).collect()
     }
 
     pub fn read(self, id: &str, root: &Path, env: &Env) -> Result<Conversation, Problem> {
@@ -86,7 +85,8 @@ impl Format {
         read().map_err(|error| {
             let code =
                 if error.kind() == io::ErrorKind::FileTooLarge { ErrorCode::TooLarge } else { ErrorCode::PeerFailed };
-            let (agent, path) = (self.name(), path.display());
+            let agent = self.name();
+            let path = path.display();
             code.because(format!(
                 "Cannot fork the {agent} transcript {path}: {error}. Pick another with :VantageAdjacent."
             ))
@@ -101,7 +101,7 @@ impl Format {
         env.get(variable).map(PathBuf::from).or_else(|| Some(Path::new(env.get("HOME")?).join(usual)))
     }
 
-    /// Newest first. Of several files for one conversation, the newest stands.
+    /// Returns the transcript files, newest first. If a conversation has several files, only the newest is returned.
     fn candidates(self, root: &Path, env: &Env) -> impl Iterator<Item = Candidate> {
         let files = self.home(env).map(|home| match self {
             Self::ClaudeCode => claude::files(&home, root),
@@ -111,12 +111,13 @@ impl Format {
             let modified = path.metadata().ok().filter(|found| found.is_file())?.modified().ok()?;
             Some(Candidate { id, path, modified })
         });
-        let (mut candidates, mut seen): (Vec<_>, _) = (dated.collect(), HashSet::new());
+        let mut candidates: Vec<_> = dated.collect();
+        let mut seen = HashSet::new();
         candidates.sort_by_key(|candidate| Reverse(candidate.modified));
         candidates.into_iter().filter(move |candidate| seen.insert(candidate.id.clone()))
     }
 
-    /// Nothing unless the file is a conversation of the user's in this workspace.
+    /// Returns the first prompt, or `None` if the file is not a conversation that the user had in this workspace.
     fn title(self, path: &Path, root: &Path) -> Option<String> {
         let records = open(path, SIZE_LIMIT).ok()?.map_while(Result::ok);
         let is_here = |folder: &Value| {
@@ -127,17 +128,4 @@ impl Format {
             Self::Codex => codex::title(records, is_here),
         }
     }
-}
-
-fn open(path: &Path, size: u64) -> io::Result<impl Iterator<Item = io::Result<Value>> + use<>> {
-    Ok(records(BufReader::new(File::open(path)?.take(size))))
-}
-
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|child| child.path())
-}
-
-/// The name of a `.jsonl` file, less that ending.
-fn stem(path: &Path) -> Option<&str> {
-    path.file_name()?.to_str()?.strip_suffix(".jsonl")
 }

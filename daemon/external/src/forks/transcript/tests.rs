@@ -1,4 +1,4 @@
-//! Any conversation, written as each agent writes it, is read back the same through any noise.
+//! Writes random conversations in each agent's format, adds noise, and checks that they are read back unchanged.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -10,7 +10,7 @@ use crate::forks::background::Background;
 use crate::forks::conversation::{Call, Content, Conversation, Message};
 use crate::forks::records::records;
 
-/// A prompt, and for each response to it the outputs of its calls. The last response makes none.
+/// A prompt, and the outputs of the calls in each response to it. The last response makes no calls.
 #[derive(Debug, Clone)]
 struct Exchange {
     prompt: String,
@@ -42,7 +42,8 @@ fn expected(exchanges: &[Exchange]) -> Vec<Message> {
 }
 
 fn as_claude(exchanges: &[Exchange]) -> Vec<Value> {
-    let (mut records, mut head) = (Vec::<Value>::new(), Value::Null);
+    let mut records = Vec::<Value>::new();
+    let mut head = Value::Null;
     let mut add = |parent: &Value, kind: &str, message: Value| {
         let uuid = json!(format!("u{}", records.len()));
         records.push(json!({ "uuid": uuid, "parentUuid": parent, "type": kind, "message": message }));
@@ -127,8 +128,9 @@ proptest! {
         let file = joined(&written(is_claude, &exchanges), "\n");
         let mut conversation = read(is_claude, &file.as_bytes()[..cut.index(file.len())]);
         conversation.drop_unfinished();
-        let (mut found, whole) = (conversation.messages, expected(&exchanges));
-        // Nothing says that words will be followed by a call.
+        let mut found = conversation.messages;
+        let whole = expected(&exchanges);
+        // A reply that was cut off before its first call looks complete, so ignore it.
         found.pop_if(|last| matches!(last, Message::Reply { calls, .. } if calls.is_empty()));
         prop_assert!(whole.starts_with(&found), "{found:#?}");
     }
@@ -137,12 +139,13 @@ proptest! {
     fn records_in_any_order_and_shape_give_no_more_than_was_written(
         exchanges in exchanges(),
         is_claude: bool,
-        harms in vec((any::<prop::sample::Index>(), any::<prop::sample::Index>(), 0..3), 1..8),
+        corruptions in vec((any::<prop::sample::Index>(), any::<prop::sample::Index>(), 0..3), 1..8),
     ) {
         let mut records = written(is_claude, &exchanges);
-        for (one, other, harm) in harms {
-            let (one, other) = (one.index(records.len()), other.index(records.len()));
-            match harm {
+        for (one, other, corruption) in corruptions {
+            let one = one.index(records.len());
+            let other = other.index(records.len());
+            match corruption {
                 0 => records.swap(one, other),
                 1 => records[one]["parentUuid"] = records[other]["uuid"].clone(),
                 _ => records[one][if is_claude { "message" } else { "payload" }] = json!([other]),

@@ -1,4 +1,4 @@
-//! The other agent obeyed none of Vantage's rules, so they are applied to its conversation afterwards.
+//! Removes hidden files and secrets from another agent's conversation. That agent did not follow Vantage's rules.
 
 mod files;
 mod secrets;
@@ -13,33 +13,35 @@ use crate::forks::conversation::{Content, Conversation, Message};
 use files::{Files, Hidden};
 use secrets::Secrets;
 
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
-/// Takes out what may not go to the model, and says what that was.
+/// Removes what may not be sent to the model, and returns a notice that lists what was removed.
 ///
-/// An agent's own words may repeat a file that it has seen. So if `privacy` bars such a file the whole conversation is
-/// refused, as one of Vantage's would be, unless it goes back to the provider that wrote those words.
-pub fn screen(
+/// An agent's replies may repeat a file that it has read. So if `privacy` forbids such a file, the whole conversation
+/// is refused. The exception is a conversation that goes back to the provider that wrote it.
+pub fn remove_private_data(
     conversation: &mut Conversation,
     run_context: &RunContext,
     is_known_to_provider: bool,
 ) -> Result<Option<String>, Problem> {
-    let (mut files, mut secrets, mut withheld) = (Files::new(run_context), Secrets::of(run_context), BTreeSet::new());
-    let forgotten = conversation.forgotten();
+    let mut files = Files::new(run_context);
+    let mut secrets = Secrets::of(run_context);
+    let mut withheld = BTreeSet::new();
+    let summarized_count = conversation.summarized_count();
     for (index, message) in conversation.messages.iter_mut().enumerate() {
         for call in message.calls_mut() {
             let hidden = files.named_by(call);
             let output = call.output.as_ref().map_or("", |output| &output.text);
             secrets.learn(output, hidden.is_some());
             match hidden {
-                Some(Hidden { bar: Some(cause), .. }) if !call.failed && !is_known_to_provider => {
+                Some(Hidden { denial: Some(cause), .. }) if !call.failed && !is_known_to_provider => {
                     let model = run_context.model_name();
                     return Err(ErrorCode::Forbidden.because(format!(
                         "This conversation may not go to {model}: it has seen a file, and {cause}. Choose another \
                          model or another conversation."
                     )));
                 }
-                _ if index < forgotten => {}
+                _ if index < summarized_count => {}
                 Some(Hidden { name, .. }) => {
                     call.arguments = Value::Null;
                     call.output =
@@ -50,16 +52,17 @@ pub fn screen(
             }
         }
     }
-    conversation.messages.drain(..forgotten);
+    conversation.messages.drain(..summarized_count);
 
-    let (blot, mut blots) = (secrets.redactor(), 0);
+    let redact = secrets.redactor();
+    let mut redactions = 0;
     let mut clean = |text: &mut String| {
         if text.contains("diff --") {
             let (kept, hidden) = without_hidden_files(text, run_context);
             *text = kept;
             withheld.extend(hidden);
         }
-        blots += blot(text);
+        redactions += redact(text);
     };
     for message in &mut conversation.messages {
         if let Message::Prompt(Content { text, .. }) | Message::Reply { text, .. } | Message::Summary(text) = message {
@@ -70,7 +73,7 @@ pub fn screen(
             call.output.iter_mut().for_each(|output| clean(&mut output.text));
         }
     }
-    Ok(notice(withheld, blots))
+    Ok(notice(withheld, redactions))
 }
 
 fn each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
@@ -82,10 +85,10 @@ fn each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
     }
 }
 
-fn notice(files: BTreeSet<String>, blots: usize) -> Option<String> {
-    let more = files.len().saturating_sub(MOST_NAMED);
-    let mut parts: Vec<_> = files.into_iter().take(MOST_NAMED).collect();
+fn notice(files: BTreeSet<String>, redactions: usize) -> Option<String> {
+    let more = files.len().saturating_sub(MAX_NAMED);
+    let mut parts: Vec<_> = files.into_iter().take(MAX_NAMED).collect();
     parts.extend((more > 0).then(|| format!("{more} more files")));
-    parts.extend((blots > 0).then(|| format!("{blots} mention(s) of a key or password")));
+    parts.extend((redactions > 0).then(|| format!("{redactions} mention(s) of a key or password")));
     (!parts.is_empty()).then(|| format!("Kept from the model: {}.", parts.join(", ")))
 }

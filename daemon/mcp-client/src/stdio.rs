@@ -1,4 +1,4 @@
-//! A server that is a child process: a message on each line.
+//! A server that runs as a child process and exchanges one message per line.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,55 +14,58 @@ use tokio::process::ChildStdout;
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 use vantage_workspace::process::Peer;
 
-use super::Wire;
-use crate::fault::Fault;
+use crate::error::ServerError;
+use crate::stream_transport::StreamTransport;
 
 const LINE_BYTES: usize = 16 << 20;
-/// Launchers such as `npm start` print a few lines before the server has a say.
+/// How many other lines may come before the first message. Launchers such as `npm start` print a few.
 const BANNER_LINES: usize = 50;
-/// From the end of a process's stdout to the news of its exit.
+/// How long to wait for the exit code after the process closes its stdout.
 const EXIT_DELAY: Duration = Duration::from_secs(1);
 
 pub struct Child {
     process: Peer,
-    /// The latest line of its stdout, if that was no message.
-    stray: Mutex<Option<String>>,
-    is_unintelligible: AtomicBool,
+    /// The latest line on stdout, if that line was not an MCP message.
+    invalid_line: Mutex<Option<String>>,
+    has_invalid_output: AtomicBool,
 }
 
 impl Child {
-    pub(super) fn start(
+    pub fn start(
         command: &str,
         arguments: &[String],
         folder: &Path,
         env: &BTreeMap<String, String>,
-    ) -> Result<(Arc<Self>, Wire), Fault> {
+    ) -> Result<(Arc<Self>, StreamTransport), ServerError> {
         let (process, stdin, stdout) = Peer::start(command, arguments, folder, env).map_err(|error| {
-            Fault::Broken(format!("`{command}` cannot be started: {error}. Install it, or correct its `command`"))
+            ServerError::Broken(format!("`{command}` cannot be started: {error}. Install it, or correct its `command`"))
         })?;
         let exit = process.wait();
-        let child = Arc::new(Self { process, stray: Mutex::default(), is_unintelligible: AtomicBool::default() });
+        let child =
+            Arc::new(Self { process, invalid_line: Mutex::default(), has_invalid_output: AtomicBool::default() });
         let stdin = Arc::new(tokio::sync::Mutex::new(stdin));
         let send = move |message| {
-            let (stdin, line) = (stdin.clone(), format!("{}\n", serde_json::json!(message)));
-            async move { stdin.lock().await.write_all(line.as_bytes()).await.map_err(|_| Fault::Closed) }.boxed()
+            let stdin = stdin.clone();
+            let line = format!("{}\n", serde_json::json!(message));
+            async move { stdin.lock().await.write_all(line.as_bytes()).await.map_err(|_| ServerError::Closed) }.boxed()
         };
-        // A process that it left behind may hold its stdout open.
+        // Stop reading when the process exits, because one of its own children may keep stdout open.
         let received = child.clone().messages(stdout).take_until(exit).boxed();
-        Ok((child, Wire { send: Box::new(send), received }))
+        Ok((child, StreamTransport { send: Box::new(send), received }))
     }
 
-    /// They end at the first junk, which may have been an answer that someone waits for.
+    /// Returns the server's messages. The stream ends at an invalid line, because that line may have been a response
+    /// that a caller is waiting for.
     fn messages(self: Arc<Self>, stdout: ChildStdout) -> impl Stream<Item = ServerJsonRpcMessage> {
         async_stream::stream! {
             let mut tolerated = BANNER_LINES;
             for await line in FramedRead::new(stdout, LinesCodec::new_with_max_length(LINE_BYTES)) {
-                let stray = match line {
+                let invalid_line = match line {
                     Ok(line) if line.trim().is_empty() => continue,
                     Ok(line) => match serde_json::from_str(line.trim_start_matches('\u{feff}')) {
                         Ok(message) => {
                             tolerated = 0;
-                            self.stray.lock().take();
+                            self.invalid_line.lock().take();
                             yield message;
                             continue;
                         }
@@ -74,9 +77,9 @@ impl Child {
                         if is_long { "(a line of over 16 MiB)" } else { "(bytes that are not UTF-8)" }.into()
                     }
                 };
-                *self.stray.lock() = Some(stray);
+                *self.invalid_line.lock() = Some(invalid_line);
                 if tolerated == 0 {
-                    self.is_unintelligible.store(true, Ordering::Relaxed);
+                    self.has_invalid_output.store(true, Ordering::Relaxed);
                     break;
                 }
                 tolerated -= 1;
@@ -84,19 +87,21 @@ impl Child {
         }
     }
 
-    /// Why its messages have ended.
-    pub async fn ending(&self) -> Fault {
-        if self.is_unintelligible.load(Ordering::Relaxed) {
-            return Fault::Broken("it wrote something to stdout that is not MCP. Its logs belong on stderr".into());
+    /// Returns the reason why the message stream ended.
+    pub async fn exit_error(&self) -> ServerError {
+        if self.has_invalid_output.load(Ordering::Relaxed) {
+            return ServerError::Broken(
+                "it wrote something to stdout that is not MCP. Its logs belong on stderr".into(),
+            );
         }
         let exit = tokio::time::timeout(EXIT_DELAY, self.process.wait()).await;
-        exit.map_or(Fault::Closed, |code| Fault::Broken(format!("it exited with {code}")))
+        exit.map_or(ServerError::Closed, |code| ServerError::Broken(format!("it exited with {code}")))
     }
 
-    /// Verbatim.
+    /// Returns the recent stderr lines and any invalid stdout line. Secrets are not redacted.
     pub fn output(&self) -> Vec<String> {
-        let stray = self.stray.lock().as_ref().map(|line| format!("stdout: {line}"));
-        self.process.stderr().into_iter().chain(stray).collect()
+        let invalid_line = self.invalid_line.lock().as_ref().map(|line| format!("stdout: {line}"));
+        self.process.stderr().into_iter().chain(invalid_line).collect()
     }
 
     pub async fn stop(&self) {

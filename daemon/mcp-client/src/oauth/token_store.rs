@@ -1,4 +1,4 @@
-//! The login to one address, in a file that only its owner can read and that the gate takes for a secret.
+//! Stores the OAuth tokens for one URL. Only the owner can read the file, and the gate treats it as a secret.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -13,21 +13,21 @@ use vantage_config::private_file;
 use vantage_workspace::blocking;
 use vantage_workspace::digest;
 
-use crate::dial::http_client;
-use crate::fault::Fault;
+use crate::error::ServerError;
+use crate::http::http_client;
 use crate::secrets::Secrets;
 use vantage_model::Network;
 
-/// Workspaces share a login, and a refresh token is often good for one use.
+/// Allows one refresh at a time. Workspaces share a login, and a refresh token often works only once.
 static REFRESHING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 #[derive(Clone)]
-pub struct Vault {
+pub struct TokenStore {
     path: PathBuf,
     url: Url,
     network: Network,
     secrets: Secrets,
-    /// rmcp does not keep it, but a refresh needs it.
+    /// A refresh needs the client secret, but rmcp does not store it.
     pub(super) client_secret: Option<String>,
 }
 
@@ -37,14 +37,14 @@ struct Stored {
     credentials: StoredCredentials,
 }
 
-impl Vault {
+impl TokenStore {
     pub fn new(data: &Path, url: Url, network: Network, secrets: Secrets) -> Self {
         let path = data.join("mcp").join(digest(url.as_str().as_bytes())).join("credentials.json");
         Self { path, url, network, secrets, client_secret: None }
     }
 
-    /// What signs requests, if there is a login.
-    pub async fn resume(self) -> Result<Option<AuthorizationManager>, Fault> {
+    /// Returns the manager that authorizes requests, or `None` if no login is stored.
+    pub async fn resume(self) -> Result<Option<AuthorizationManager>, ServerError> {
         let Some(Stored { client_secret, credentials }) = self.read().await? else { return Ok(None) };
         let mut manager = self.manager().await?;
         let client = OAuthClientConfig::new(credentials.client_id, self.url.as_str());
@@ -58,7 +58,7 @@ impl Vault {
         Ok(Some(manager))
     }
 
-    /// Says whether there was a login.
+    /// Deletes the stored login. Returns whether there was one.
     pub async fn forget(&self) -> Result<bool, AuthError> {
         match tokio::fs::remove_file(&self.path).await {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
@@ -66,7 +66,7 @@ impl Vault {
         }
     }
 
-    pub(super) async fn manager(&self) -> Result<AuthorizationManager, Fault> {
+    pub(super) async fn manager(&self) -> Result<AuthorizationManager, ServerError> {
         // A company's server and its login are often on private addresses.
         let mut manager = AuthorizationManager::new_allowing_private_addresses(self.url.clone()).await?;
         if !self.network.is_plain() {
@@ -75,16 +75,16 @@ impl Vault {
         Ok(manager)
     }
 
-    /// A damaged file is no login, and the next one replaces it.
+    /// Reads the stored login. A damaged file counts as no login, and the next login replaces it.
     async fn read(&self) -> Result<Option<Stored>, AuthError> {
         match tokio::fs::read(&self.path).await {
-            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok().inspect(|stored| self.conceal(stored))),
+            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok().inspect(|stored| self.register_secrets(stored))),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(self.unusable(error)),
         }
     }
 
-    fn conceal(&self, stored: &Stored) {
+    fn register_secrets(&self, stored: &Stored) {
         let tokens = json!(stored.credentials.token_response);
         let secrets =
             [tokens["access_token"].as_str(), tokens["refresh_token"].as_str(), stored.client_secret.as_deref()];
@@ -97,14 +97,15 @@ impl Vault {
 }
 
 #[async_trait]
-impl CredentialStore for Vault {
+impl CredentialStore for TokenStore {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
         Ok(self.read().await?.map(|stored| stored.credentials))
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        let (stored, path) = (Stored { client_secret: self.client_secret.clone(), credentials }, self.path.clone());
-        self.conceal(&stored);
+        let stored = Stored { client_secret: self.client_secret.clone(), credentials };
+        let path = self.path.clone();
+        self.register_secrets(&stored);
         let written = blocking(move || private_file::write(&path, json!(stored).to_string().as_bytes())).await;
         written.map_err(|error| self.unusable(error))
     }

@@ -1,4 +1,4 @@
-//! Which Pi, if any, `agent.runtime` means for one editor in one workspace.
+//! Chooses the Pi to fork for each editor and workspace, according to `agent.runtime`.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -11,27 +11,27 @@ use vantage_config::{AgentRuntime, Settings};
 use vantage_protocol::{Env, ErrorCode, NewRun, Problem, Row};
 use vantage_workspace::Workspace;
 
-use crate::forks::Adjacent;
+use crate::forks::Forks;
 use crate::forks::fork::Parent;
 use crate::forks::pi::{self, Question, Report};
 
-/// By editor and workspace. Clients that are no editor share one.
-pub type Seats = Mutex<HashMap<(Option<String>, PathBuf), Arc<Seat>>>;
+/// The state for each editor and workspace. Clients that are not editors share one entry for each workspace.
+pub type PiSelections = Mutex<HashMap<(Option<String>, PathBuf), Arc<PiSelection>>>;
 
 #[derive(Default)]
-pub struct Seat {
-    /// What `auto` found the first time. It holds even when that Pi leaves, or one comes.
+pub struct PiSelection {
+    /// The socket that `auto` found on first use. It does not change when a Pi exits or starts later.
     found: OnceCell<Option<PathBuf>>,
     cancel: Notify,
 }
 
-impl Adjacent {
-    /// Refuses this editor's prompts that still wait for Pi, and so have no run to cancel.
+impl Forks {
+    /// Cancels this editor's prompts that are still waiting for Pi. Those prompts have no run to cancel yet.
     pub fn cancel(&self, workspace: &Workspace) {
-        self.seat(workspace).cancel.notify_waiters();
+        self.selection(workspace).cancel.notify_waiters();
     }
 
-    /// The model of the Pi that a review command would fork, if it would fork one.
+    /// Returns the model of the Pi that a review command would fork, or `None` if no Pi would be forked.
     pub async fn model(
         &self,
         agent: &Agent,
@@ -44,7 +44,7 @@ impl Adjacent {
         report.model_name().map(Some)
     }
 
-    /// Takes a snapshot of the Pi at `socket`, or else of the one that the settings mean, and gives the run its model.
+    /// Takes a snapshot of the Pi at `socket`, or of the Pi that the settings select. Gives the run Pi's model.
     pub(crate) async fn fork_pi(
         &self,
         socket: Option<PathBuf>,
@@ -56,14 +56,14 @@ impl Adjacent {
         }
         let snapshot = async {
             match &socket {
-                Some(socket) => insist(Question::Snapshot, socket, workspace.root()).await.map(Some),
+                Some(socket) => ask_or_fail(Question::Snapshot, socket, workspace.root()).await.map(Some),
                 None => self.ask(Question::Snapshot, workspace, settings, env).await,
             }
         };
-        let seat = self.seat(workspace);
+        let selection = self.selection(workspace);
         let report = tokio::select! {
             report = snapshot => report?,
-            () = seat.cancel.notified() => {
+            () = selection.cancel.notified() => {
                 return Err(ErrorCode::PeerFailed.because("Cancelled before Pi answered. Nothing was sent."));
             }
         };
@@ -82,7 +82,8 @@ impl Adjacent {
             Ok(None) if is_built_in(settings) => return None,
             Ok(None) => ("none at first use, so `auto` keeps to Vantage's own session".into(), false),
             Ok(Some(report)) => {
-                let (activity, socket) = (if report.busy { "busy" } else { "idle" }, report.socket.display());
+                let activity = if report.busy { "busy" } else { "idle" };
+                let socket = report.socket.display();
                 (format!("forked for each request · session {} · {activity} · {socket}", report.session), false)
             }
             Err(problem) => (problem.detail, true),
@@ -101,18 +102,18 @@ impl Adjacent {
         let discover = || pi::discover(root, settings.agent.adjacent.socket_path.as_deref(), env);
         let socket = match settings.agent.runtime {
             AgentRuntime::Builtin | AgentRuntime::Pi => None,
-            AgentRuntime::Adjacent => Some(discover().await?.ok_or_else(|| absent(root, settings))?),
+            AgentRuntime::Adjacent => Some(discover().await?.ok_or_else(|| no_pi_error(root, settings))?),
             AgentRuntime::Auto | AgentRuntime::AdjacentOrPi => {
-                self.seat(workspace).found.get_or_try_init(discover).await?.clone()
+                self.selection(workspace).found.get_or_try_init(discover).await?.clone()
             }
         };
         let Some(socket) = socket else { return Ok(None) };
-        insist(question, &socket, root).await.map(Some)
+        ask_or_fail(question, &socket, root).await.map(Some)
     }
 
-    fn seat(&self, workspace: &Workspace) -> Arc<Seat> {
+    fn selection(&self, workspace: &Workspace) -> Arc<PiSelection> {
         let editor = workspace.editor().map(|editor| editor.id().into());
-        self.seats.lock().entry((editor, workspace.root().into())).or_default().clone()
+        self.selections.lock().entry((editor, workspace.root().into())).or_default().clone()
     }
 }
 
@@ -120,7 +121,7 @@ fn is_built_in(settings: &Settings) -> bool {
     matches!(settings.agent.runtime, AgentRuntime::Builtin | AgentRuntime::Pi)
 }
 
-async fn insist(question: Question, socket: &Path, root: &Path) -> Result<Report, Problem> {
+async fn ask_or_fail(question: Question, socket: &Path, root: &Path) -> Result<Report, Problem> {
     pi::ask(question, socket, root).await?.ok_or_else(|| {
         ErrorCode::PeerFailed.because(format!(
             "The Pi at {} is gone. Pick another with :VantageAdjacent, or restart Neovim or the daemon to look again.",
@@ -129,7 +130,7 @@ async fn insist(question: Question, socket: &Path, root: &Path) -> Result<Report
     })
 }
 
-fn absent(root: &Path, settings: &Settings) -> Problem {
+fn no_pi_error(root: &Path, settings: &Settings) -> Problem {
     ErrorCode::PeerFailed.because(match &settings.agent.adjacent.socket_path {
         Some(socket) => format!(
             "No Pi listens at {}. Set `agent.adjacent.socket_path` to the path that Pi shows as it starts, or remove it.",

@@ -1,4 +1,4 @@
-//! Which files another agent's call was about, as far as its arguments and its output show.
+//! Finds the hidden files that another agent's tool call used, from the call's arguments and output.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use vantage_policy::{Concern, Verdict};
 use crate::forks::conversation::Call;
 
 const LONGEST_PATH: usize = 1024;
-/// How the names of arguments end, in lower case.
+/// The lowercase suffixes of argument names that hold paths.
 const PATH_KEYS: [&str; 6] = ["path", "paths", "file", "files", "filename", "uri"];
 const COMMAND_KEYS: [&str; 5] = ["command", "cmd", "chars", "code", "script"];
 const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
@@ -23,18 +23,18 @@ pub struct Files<'a> {
 #[derive(Clone)]
 pub struct Hidden {
     pub name: String,
-    /// Why `privacy` bars it, if it does and the call was surely about it.
-    pub bar: Option<String>,
+    /// The reason why `privacy` forbids the file. It is set only if the call certainly used the file.
+    pub denial: Option<String>,
 }
 
-/// How sure it is that some text is a path.
+/// Where a possible path was found. This determines how likely the text is to be a path.
 #[derive(Clone, Copy, PartialEq)]
 enum Mention {
     Argument,
-    /// A word in the first line of a command. The folder that it ran in may be unknown, so it need not exist.
+    /// A word in the first line of a command. The file need not exist, because the command's folder may be unknown.
     Word,
-    /// Any other word, which is as likely `item.key` in some code.
-    Stray,
+    /// Any other word. It counts only if the file exists, because it may be code such as `item.key`.
+    OtherWord,
 }
 
 impl<'a> Files<'a> {
@@ -42,23 +42,26 @@ impl<'a> Files<'a> {
         Self { run_context, judged: HashMap::new() }
     }
 
-    /// A file that the call names and the model may not see. One that `privacy` bars comes first.
+    /// Returns a file that the call names and the model may not see. Prefers a file that `privacy` forbids.
     pub fn named_by(&mut self, call: &Call) -> Option<Hidden> {
         let mut found = Vec::new();
         self.search("command", &call.arguments, &self.folder_of(call), &mut found);
-        found.into_iter().max_by_key(|hidden| hidden.bar.is_some())
+        found.into_iter().max_by_key(|hidden| hidden.denial.is_some())
     }
 
-    /// Drops the lines of a search's output that come from such files, and names those.
+    /// Removes the lines of search output that come from hidden files. Returns the names of those files.
     pub fn drop_matches(&mut self, call: &mut Call) -> Vec<String> {
         let folder = self.folder_of(call);
         let searched = call.arguments["path"].as_str().map(|path| folder.join(path));
-        let (Some(output), mut names) = (&mut call.output, Vec::new()) else { return Vec::new() };
+        let Some(output) = &mut call.output else { return Vec::new() };
+        let mut names = Vec::new();
         let mut is_kept = |line: &&str| {
-            let paths =
-                origins(line).flat_map(|path| [&folder].into_iter().chain(&searched).map(move |base| (base, path)));
-            let hidden = paths.into_iter().find_map(|(base, path)| self.hidden(base, path, Mention::Stray));
-            hidden.map(|hidden| names.push(hidden.name)).is_none()
+            let paths = source_paths(line)
+                .flat_map(|path| [&folder].into_iter().chain(&searched).map(move |base| (base, path)));
+            let hidden = paths.into_iter().find_map(|(base, path)| self.hidden(base, path, Mention::OtherWord));
+            let Some(hidden) = hidden else { return true };
+            names.push(hidden.name);
+            false
         };
         output.text = output.text.split_inclusive('\n').filter(&mut is_kept).collect();
         names
@@ -93,7 +96,7 @@ impl<'a> Files<'a> {
     fn search_command(&mut self, command: &str, folder: &Path, found: &mut Vec<Hidden>) {
         let mut folder = folder.to_owned();
         for (number, line) in command.lines().enumerate() {
-            let mention = if number == 0 { Mention::Word } else { Mention::Stray };
+            let mention = if number == 0 { Mention::Word } else { Mention::OtherWord };
             let mut previous = "";
             for word in line
                 .split(|c: char| c.is_whitespace() || "\"'`;|&<>(){},=:".contains(c))
@@ -106,7 +109,7 @@ impl<'a> Files<'a> {
                 previous = word;
             }
             let quoted = line.split(['"', '\'']).filter(|text| text.contains(' '));
-            found.extend(quoted.filter_map(|text| self.hidden(&folder, text, Mention::Stray)));
+            found.extend(quoted.filter_map(|text| self.hidden(&folder, text, Mention::OtherWord)));
         }
     }
 
@@ -115,12 +118,12 @@ impl<'a> Files<'a> {
             return None;
         }
         let path = self.expanded(folder, text);
-        if mention == Mention::Stray && !path.is_file() {
+        if mention == Mention::OtherWord && !path.is_file() {
             return None;
         }
         let run_context = self.run_context;
         let mut hidden = self.judged.entry(path.clone()).or_insert_with_key(|path| judge(path, run_context)).clone()?;
-        hidden.bar.take_if(|_| mention == Mention::Word && !path.is_file());
+        hidden.denial.take_if(|_| mention == Mention::Word && !path.is_file());
         Some(hidden)
     }
 
@@ -132,21 +135,23 @@ impl<'a> Files<'a> {
 }
 
 fn judge(path: &Path, run_context: &RunContext) -> Option<Hidden> {
-    let (place, gate) = (run_context.workspace.place(path), &run_context.gate);
-    let bar = gate.privacy.denial(&place.real).or_else(|| gate.privacy.denial(&place.named));
-    let bar = bar.or_else(|| place.real.is_file().then(|| run_context.other_project_denial(&place.real)).flatten());
+    let place = run_context.workspace.place(path);
+    let gate = &run_context.gate;
+    let denial = gate.privacy.denial(&place.real).or_else(|| gate.privacy.denial(&place.named));
+    let denial =
+        denial.or_else(|| place.real.is_file().then(|| run_context.other_project_denial(&place.real)).flatten());
     let is_hidden = match gate.judge_read(&place.real, &place.named) {
         Verdict::Deny(_) | Verdict::Ask(Concern::Secret(_) | Concern::Rule(_)) => true,
-        // Searches name `.git` all the time, to stay out of it.
+        // Count only files, because searches often name the `.git` folder in order to exclude it.
         Verdict::Ask(Concern::Protected(_)) => place.real.is_file(),
-        Verdict::Allow | Verdict::Ask(_) => bar.is_some(),
+        Verdict::Allow | Verdict::Ask(_) => denial.is_some(),
     };
-    is_hidden.then(|| Hidden { name: place.to_string(), bar })
+    is_hidden.then(|| Hidden { name: place.to_string(), denial })
 }
 
-/// The files that a line of grep's may be from: `path:12:match`, `path:match` or `path-12-context`.
-fn origins(line: &str) -> impl Iterator<Item = &str> {
-    // Most lines are code, which is indented or numbered with a tab. That spares them a look at the disk.
+/// Returns the possible file names in a line of grep output: `path:12:match`, `path:match` or `path-12-context`.
+fn source_paths(line: &str) -> impl Iterator<Item = &str> {
+    // Most lines are code, which is indented or has a line number and a tab. Skipping them avoids disk access.
     let start = line[..line.floor_char_boundary(LONGEST_PATH)].split('\t').next();
     let start = start.filter(|start| !start.starts_with(' ')).unwrap_or_default();
     let is_numbered = |rest: &str| rest.split_once('-').is_some_and(|(number, _)| number.parse::<u32>().is_ok());

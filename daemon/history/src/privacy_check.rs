@@ -1,4 +1,4 @@
-//! Which stored conversations `privacy` lets a provider have.
+//! Decides which stored conversations the `privacy` rules allow a provider to receive.
 
 use std::path::{Path, PathBuf};
 
@@ -8,15 +8,16 @@ use vantage_protocol::{Env, Problem, SessionId};
 use vantage_store::Store;
 use vantage_workspace::Workspace;
 
-/// For the conversations of one workspace.
-pub struct Clearance {
+/// The privacy rules for one provider and the conversations of one workspace.
+pub struct PrivacyCheck {
     root: PathBuf,
     privacy: Privacy,
 }
 
-impl Clearance {
+impl PrivacyCheck {
     pub fn new(rules: &[RuleSet], provider: &str, root: &Path, env: &Env) -> Result<Self, Problem> {
-        let (workspace, home) = (Workspace::new(root.into(), None), env.get("HOME").map(PathBuf::from));
+        let workspace = Workspace::new(root.into(), None);
+        let home = env.get("HOME").map(PathBuf::from);
         let home = home.or_else(std::env::home_dir);
         let privacy = Privacy::compile(rules, provider, |folder| {
             workspace.place(vantage_config::expand_home(folder, home.as_ref())).real
@@ -24,9 +25,9 @@ impl Clearance {
         Ok(Self { root: root.into(), privacy })
     }
 
-    /// Why it may have none at all.
-    pub fn bar(&self) -> Option<String> {
-        // A folder that is gone has taken its rules along.
+    /// Returns a reason if the provider may not receive any conversation from this workspace.
+    pub fn denial(&self) -> Option<String> {
+        // If the folder was deleted, its rules are unknown, so deny access.
         if self.root.is_dir() {
             self.privacy.denial(&self.root)
         } else {
@@ -34,10 +35,14 @@ impl Clearance {
         }
     }
 
-    /// Not if it, or a sub-agent, has read a file that is barred, or has talked to a provider that may see more.
-    pub async fn admits(&self, store: &Store, session: &SessionId) -> Result<bool, Problem> {
-        if self.bar().is_some() || self.privacy.is_empty() {
-            return Ok(self.bar().is_none());
+    /// Returns whether the provider may receive the session. The answer is no if the session or a sub-agent has read a
+    /// forbidden file, or has used a provider that is allowed to see more files.
+    pub async fn allows(&self, store: &Store, session: &SessionId) -> Result<bool, Problem> {
+        if self.denial().is_some() {
+            return Ok(false);
+        }
+        if self.privacy.is_empty() {
+            return Ok(true);
         }
         let sees_more = |model: &String| {
             model.split_once('/').is_some_and(|(provider, _)| self.privacy.is_stricter_than(provider, &self.root))

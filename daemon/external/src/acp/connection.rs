@@ -1,4 +1,4 @@
-//! An agent's process and the connection to it. However that fails, the error names the agent and quotes its stderr.
+//! An agent's process and the connection to it. Errors name the agent and quote its stderr.
 
 use std::io;
 use std::sync::{Arc, OnceLock};
@@ -7,7 +7,8 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
     AgentRequest, AuthCapabilities, CancelNotification, ClientCapabilities, FileSystemCapabilities, Implementation,
-    InitializeRequest, InitializeResponse, SessionId, SessionNotification,
+    InitializeRequest, InitializeResponse, RequestPermissionOutcome, RequestPermissionResponse, SessionId,
+    SessionNotification,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
@@ -15,7 +16,7 @@ use agent_client_protocol::{
 };
 use futures::{SinkExt, StreamExt, future};
 use parking_lot::{Mutex, MutexGuard};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
@@ -26,19 +27,19 @@ use vantage_mcp_client::Secrets;
 use vantage_protocol::{ErrorCode, Problem, ToolAnswer};
 use vantage_workspace::process::Peer;
 
-use crate::acp::options::Offer;
-use crate::acp::site::{Site, redact};
+use crate::acp::launch::{LaunchSpec, redact};
+use crate::acp::options::SessionFeatures;
 
 const LINE_LIMIT: usize = 64 << 20;
-/// Between the end of its output and its exit, in either order.
-const LAST_MOMENTS: Duration = Duration::from_secs(1);
+/// How long to wait for the process to exit after its output ends, or for its output to end after it exits.
+const EXIT_GRACE: Duration = Duration::from_secs(1);
 const QUOTED_LINES: usize = 10;
 const QUOTED_CHARS: usize = 500;
 
 pub enum Inbound {
     Update(Box<SessionNotification>),
     Request(Box<AgentRequest>, Responder),
-    /// A call that came by way of `vantage mcp`.
+    /// A tool call that arrived through `vantage mcp`.
     Tool {
         name: String,
         arguments: Map<String, Value>,
@@ -46,30 +47,30 @@ pub enum Inbound {
     },
 }
 
-/// Hands what the agent sends to the turn that listens. Between turns, nothing is kept for the next.
+/// Passes the agent's messages to the current turn. Messages that arrive between turns are not queued.
 #[derive(Default)]
 pub struct Mailbox {
     listener: Mutex<Option<UnboundedSender<Inbound>>>,
-    offer: Mutex<Offer>,
-    /// What it wrote that is not ACP.
-    junk: OnceLock<String>,
+    features: Mutex<SessionFeatures>,
+    /// The first line of the agent's output that was not an ACP message.
+    invalid_line: OnceLock<String>,
 }
 
 impl Mailbox {
     pub fn post(&self, inbound: Inbound) {
         if let Inbound::Update(notification) = &inbound {
-            self.offer.lock().follow(&notification.update);
+            self.features.lock().apply_update(&notification.update);
         }
-        let unheard = match &*self.listener.lock() {
+        let undelivered = match &*self.listener.lock() {
             Some(listener) => listener.send(inbound).err().map(|error| error.0),
             None => Some(inbound),
         };
-        if let Some(Inbound::Request(request, responder)) = unheard {
-            crate::acp::turn::turn_away(&request, responder);
+        if let Some(Inbound::Request(request, responder)) = undelivered {
+            reject_between_turns(&request, responder);
         }
     }
 
-    /// Until the receiver is closed or dropped.
+    /// Returns a receiver that gets the agent's messages until it is closed or dropped.
     pub fn listen(&self) -> UnboundedReceiver<Inbound> {
         let (listener, inbox) = unbounded_channel();
         *self.listener.lock() = Some(listener);
@@ -77,37 +78,37 @@ impl Mailbox {
     }
 }
 
-pub struct Link {
-    pub site: Site,
+pub struct Connection {
+    pub launch: LaunchSpec,
     pub mailbox: Arc<Mailbox>,
-    /// What it said of itself.
-    pub hello: InitializeResponse,
+    /// The agent's response to `initialize`, with its name and capabilities.
+    pub handshake: InitializeResponse,
     secrets: Vec<String>,
-    of_servers: Secrets,
+    server_secrets: Secrets,
     peer: Peer,
-    connection: ConnectionTo<acp::Agent>,
+    rpc: ConnectionTo<acp::Agent>,
     _serving: AbortOnDropHandle<()>,
 }
 
-impl Link {
-    /// `of_servers` are the secrets that it will be given besides its variables.
-    pub async fn start(site: Site, mailbox: Arc<Mailbox>, of_servers: Secrets) -> Result<Self, Problem> {
-        let (model, agent) = (site.model(), &site.agent);
+impl Connection {
+    /// Starts and initializes the agent. `server_secrets` are the secrets of the MCP servers that the agent will get.
+    pub async fn start(launch: LaunchSpec, mailbox: Arc<Mailbox>, server_secrets: Secrets) -> Result<Self, Problem> {
+        let model = launch.model();
+        let agent = &launch.agent;
         let (peer, stdin, stdout) =
-            Peer::start(&agent.command, &agent.args, &site.root, &site.env).map_err(|error| {
+            Peer::start(&agent.command, &agent.args, &launch.root, &launch.env).map_err(|error| {
                 ErrorCode::PeerFailed.because(format!(
                     "{model} cannot run `{}`: {error}. {}",
                     agent.command,
-                    site.remedy()
+                    launch.install_hint()
                 ))
             })?;
-        let (connected, connection) = oneshot::channel();
+        let (connected, rpc) = oneshot::channel();
         let _serving = AbortOnDropHandle::new(tokio::spawn(serve(stdin, stdout, mailbox.clone(), connected)));
-        let connection =
-            connection.await.map_err(|_| ErrorCode::PeerFailed.because(format!("{model} did not start.")))?;
-        let secrets = site.secrets().map(String::from).collect();
-        let hello = InitializeResponse::new(ProtocolVersion::V1);
-        let link = Self { site, mailbox, hello, secrets, of_servers, peer, connection, _serving };
+        let rpc = rpc.await.map_err(|_| ErrorCode::PeerFailed.because(format!("{model} did not start.")))?;
+        let secrets = launch.secrets().map(String::from).collect();
+        let handshake = InitializeResponse::new(ProtocolVersion::V1);
+        let connection = Self { launch, mailbox, handshake, secrets, server_secrets, peer, rpc, _serving };
 
         let capabilities = ClientCapabilities::new()
             .fs(FileSystemCapabilities::new().read_text_file(true).write_text_file(true))
@@ -116,25 +117,26 @@ impl Link {
         let request = InitializeRequest::new(ProtocolVersion::V1)
             .client_capabilities(capabilities)
             .client_info(Implementation::new("vantage", env!("CARGO_PKG_VERSION")));
-        Ok(Self { hello: link.ask(request).await?, ..link })
+        Ok(Self { handshake: connection.ask(request).await?, ..connection })
     }
 
-    /// For all that should be quick.
+    /// Sends a request that should be quick. The agent is stopped if it does not answer within `start_timeout`.
     pub async fn ask<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response, Problem> {
-        let (method, limit) = (request.method().to_owned(), self.site.agent.start_timeout);
+        let method = request.method().to_owned();
+        let limit = self.launch.agent.start_timeout;
         match timeout(limit, self.send(request)).await {
             Ok(answer) => answer,
             Err(_) => Err(self.timed_out(&format!("gave no answer to `{method}` for"), limit, "start_timeout").await),
         }
     }
 
-    /// The request goes out at once.
+    /// Sends a request with no time limit. The request is sent before the future is polled.
     pub fn send<R: JsonRpcRequest>(&self, request: R) -> impl Future<Output = Result<R::Response, Problem>> {
-        let sent = self.connection.send_request(request);
+        let sent = self.rpc.send_request(request);
         async move {
             let gone = async {
                 self.peer.wait().await;
-                sleep(LAST_MOMENTS).await;
+                sleep(EXIT_GRACE).await;
             };
             let error = tokio::select! {
                 answer = sent.block_task() => match answer {
@@ -146,61 +148,67 @@ impl Link {
             match error
                 .filter(|error| !acp::is_incoming_transport_closed(error) && !acp::is_connection_terminated(error))
             {
-                Some(error) => Err(self.refusal(&error)),
-                None => Err(self.loss().await),
+                Some(error) => Err(self.response_error(&error)),
+                None => Err(self.disconnect_error().await),
             }
         }
     }
 
     pub fn cancel(&self, session: &SessionId) {
-        // If the connection is gone, the prompt's answer says so.
-        let _ = self.connection.send_notification(CancelNotification::new(session.clone()));
+        // If the connection is closed, the pending prompt reports that error.
+        let _ = self.rpc.send_notification(CancelNotification::new(session.clone()));
     }
 
-    pub fn offer(&self) -> MutexGuard<'_, Offer> {
-        self.mailbox.offer.lock()
+    pub fn features(&self) -> MutexGuard<'_, SessionFeatures> {
+        self.mailbox.features.lock()
     }
 
     pub fn is_alive(&self) -> bool {
-        self.peer.exit_code().is_none() && !self.connection.is_incoming_closed()
+        self.peer.exit_code().is_none() && !self.rpc.is_incoming_closed()
     }
 
     pub async fn stop(&self) {
         self.peer.stop().await;
     }
 
-    /// Ends it, and says why.
+    /// Stops the agent, and returns an error that names the timeout setting.
     pub async fn timed_out(&self, what: &str, limit: Duration, setting: &str) -> Problem {
-        let (seconds, name) = (limit.as_secs_f64(), &self.site.agent.name);
+        let seconds = limit.as_secs_f64();
+        let name = &self.launch.agent.name;
         self.failure(&format!("{what} {seconds} s (`acp.{name}.{setting}`), and was stopped")).await
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.of_servers.withhold(&redact(text, &self.secrets))
+        self.server_secrets.redact(&redact(text, &self.secrets))
     }
 
     pub fn describe(&self) -> String {
         let state = self.peer.exit_code().map_or_else(|| "running".into(), |code| format!("exited with code {code}"));
-        let options: String = self.offer().options().iter().map(|it| format!(" · {} {}", it.id, it.current)).collect();
+        let options: String =
+            self.features().options().iter().map(|it| format!(" · {} {}", it.id, it.current)).collect();
         [self.quote(&(state + &options))].into_iter().chain(self.stderr()).collect::<Vec<_>>().join("\n")
     }
 
-    fn refusal(&self, error: &acp::Error) -> Problem {
-        let (model, name) = (self.site.model(), &self.site.agent.name);
+    fn response_error(&self, error: &acp::Error) -> Problem {
+        let model = self.launch.model();
+        let name = &self.launch.agent.name;
         let data = error.data.as_ref().map(|data| data.as_str().map_or_else(|| data.to_string(), String::from));
-        let said = self.quote(&data.map_or_else(|| error.message.clone(), |data| format!("{}: {data}", error.message)));
+        let message =
+            self.quote(&data.map_or_else(|| error.message.clone(), |data| format!("{}: {data}", error.message)));
         match error.code {
             acp::ErrorCode::AUTH_REQUIRED => ErrorCode::MissingKey.because(format!(
-                "{model} needs a login ({said}). Run `vantage agents login {name}`, or :VantageLogin {model}."
+                "{model} needs a login ({message}). Run `vantage agents login {name}`, or :VantageLogin {model}."
             )),
-            _ => ErrorCode::PeerFailed.because(self.with_stderr(format!("{model} answered with an error: {said}"))),
+            _ => ErrorCode::PeerFailed.because(self.with_stderr(format!("{model} answered with an error: {message}"))),
         }
     }
 
-    async fn loss(&self) -> Problem {
-        let what = match self.mailbox.junk.get() {
-            Some(junk) => format!("wrote something that is not ACP to its stdout: {}", self.quote(junk)),
-            None => match timeout(LAST_MOMENTS, self.peer.wait()).await {
+    async fn disconnect_error(&self) -> Problem {
+        let what = match self.mailbox.invalid_line.get() {
+            Some(invalid_line) => {
+                format!("wrote something that is not ACP to its stdout: {}", self.quote(invalid_line))
+            }
+            None => match timeout(EXIT_GRACE, self.peer.wait()).await {
                 Ok(code) => format!("exited with code {code}"),
                 Err(_) => "closed its connection".into(),
             },
@@ -210,7 +218,7 @@ impl Link {
 
     pub async fn failure(&self, what: &str) -> Problem {
         self.stop().await;
-        ErrorCode::PeerFailed.because(self.with_stderr(format!("{} {what}", self.site.model())))
+        ErrorCode::PeerFailed.because(self.with_stderr(format!("{} {what}", self.launch.model())))
     }
 
     fn with_stderr(&self, cause: String) -> String {
@@ -225,10 +233,10 @@ impl Link {
         lines[lines.len().saturating_sub(QUOTED_LINES)..].iter().map(|line| self.quote(line)).collect()
     }
 
-    /// As one short line with no secret in it.
+    /// Shortens the text to one line and removes secrets from it.
     fn quote(&self, text: &str) -> String {
         let text = self.redact(&console::strip_ansi_codes(text));
-        self.of_servers.quote(&text).chars().take(QUOTED_CHARS).collect()
+        self.server_secrets.quote(&text).chars().take(QUOTED_CHARS).collect()
     }
 }
 
@@ -238,8 +246,10 @@ async fn serve(
     mailbox: Arc<Mailbox>,
     connected: oneshot::Sender<ConnectionTo<acp::Agent>>,
 ) {
-    let (of_lines, of_requests) = (mailbox.clone(), mailbox.clone());
-    // The first line that is not a message ends the input. The library would answer it, and leave the turn waiting.
+    let line_mailbox = mailbox.clone();
+    let request_mailbox = mailbox.clone();
+    // The first invalid line ends the input. Otherwise the ACP library would reply with an error, and the turn would
+    // keep waiting.
     let incoming = FramedRead::new(stdout, LinesCodec::new_with_max_length(LINE_LIMIT))
         .map(|line| line.map(|line| line.trim_start_matches('\u{feff}').trim().to_owned()))
         .filter(|line| future::ready(!line.as_ref().is_ok_and(String::is_empty)))
@@ -247,14 +257,14 @@ async fn serve(
             let message = line.map_err(|error| error.to_string()).and_then(|line| {
                 if serde_json::from_str::<RawJsonRpcMessage>(&line).is_ok() { Ok(line) } else { Err(line) }
             });
-            future::ready(message.map_err(|junk| of_lines.junk.set(junk)).ok().map(Ok))
+            future::ready(message.map_err(|invalid_line| line_mailbox.invalid_line.set(invalid_line)).ok().map(Ok))
         });
     let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(stdin, LinesCodec::new()), io::Error::other);
     let ended = Client
         .v1()
         .on_receive_request(
             async move |request: AgentRequest, responder: Responder, _| {
-                of_requests.post(Inbound::Request(Box::new(request), responder));
+                request_mailbox.post(Inbound::Request(Box::new(request), responder));
                 Ok(())
             },
             on_receive_request!(),
@@ -266,11 +276,21 @@ async fn serve(
             },
             on_receive_notification!(),
         )
-        .connect_with(Lines::new(outgoing, incoming), async |connection: ConnectionTo<acp::Agent>| {
-            let _ = connected.send(connection.clone());
-            connection.incoming_closed().await;
+        .connect_with(Lines::new(outgoing, incoming), async |rpc: ConnectionTo<acp::Agent>| {
+            let _ = connected.send(rpc.clone());
+            rpc.incoming_closed().await;
             Ok(())
         })
         .await;
     tracing::debug!(code = ?ended.err().map(|error| error.code), "an agent's connection ended");
+}
+
+/// Answers a request that arrived between turns.
+fn reject_between_turns(request: &AgentRequest, responder: Responder) {
+    let _ = responder.respond_with_result(match request {
+        AgentRequest::RequestPermissionRequest(_) => {
+            Ok(json!(RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled)))
+        }
+        _ => Err(acp::Error::request_cancelled().data("No turn is under way.")),
+    });
 }

@@ -1,18 +1,18 @@
-//! Keys and passwords that are known by value, so that they can be blotted out wherever an agent has repeated them.
+//! Collects the values of keys and passwords, so that they can be redacted wherever an agent repeated them.
 
 use std::collections::BTreeSet;
 
 use vantage_agent::RunContext;
 use vantage_policy::Redactor;
 
-/// A shorter value is a placeholder, and would blot out ordinary words.
+/// The lengths that a secret can have. Shorter values are placeholders, and redacting them would damage ordinary words.
 const LENGTHS: std::ops::RangeInclusive<usize> = 8..=4096;
 const NAME_ENDINGS: [&str; 7] = ["key", "token", "secret", "password", "passwd", "pass", "credentials"];
 
 pub struct Secrets(BTreeSet<String>);
 
 impl Secrets {
-    /// Those in the client's environment.
+    /// Collects the secrets in the client's environment.
     pub fn of(run_context: &RunContext) -> Self {
         let mut secrets = Self(BTreeSet::new());
         run_context.env.0.iter().for_each(|(name, value)| secrets.consider(name, value));
@@ -21,7 +21,8 @@ impl Secrets {
         secrets
     }
 
-    /// From a secret file, any assignment. From other output only what `env` would print, since code assigns too.
+    /// Collects secrets from a call's output. In a secret file, any assignment counts. In other output, only lines in
+    /// the format of `env` count, because source code has assignments too.
     pub fn learn(&mut self, output: &str, is_secret: bool) {
         for line in output.lines() {
             if is_secret {
@@ -37,7 +38,7 @@ impl Secrets {
         }
     }
 
-    /// Returns a function that removes the secrets from a text, and returns how many it removed.
+    /// Returns a function that removes the secrets from a text and returns how many it removed.
     pub fn redactor(self) -> impl Fn(&mut String) -> usize {
         let redactor = Redactor::new(self.0);
         move |text: &mut String| {
@@ -53,10 +54,16 @@ impl Secrets {
             Some(quoted) => quoted.split(['"', '\'']).next(),
             None => value.split_whitespace().next(),
         };
-        let (name, value) = (name.to_lowercase(), value.unwrap_or_default());
-        // A path only says where a key is.
+        let name = name.to_lowercase();
+        let value = value.unwrap_or_default();
+        // A path is the location of a key, not the key itself.
         let is_named = NAME_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !value.starts_with(['/', '~', '.']);
-        let password = || Some(value.split_once("://")?.1.split_once('@')?.0.split_once(':')?.1);
+        let password = || {
+            let (_scheme, rest) = value.split_once("://")?;
+            let (credentials, _host) = rest.split_once('@')?;
+            let (_user, password) = credentials.split_once(':')?;
+            Some(password)
+        };
         let secret = if is_named { Some(value) } else { password() };
         self.0.extend(secret.filter(|secret| LENGTHS.contains(&secret.len())).map(String::from));
     }

@@ -1,4 +1,4 @@
-//! Embedding what a workspace's conversations have gained. It starts only after a run or a search.
+//! Embeds the new entries of a workspace's conversations. This happens only after a run or a search.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,14 +10,15 @@ use vantage_store::search::Piece;
 
 use super::{Embedder, pieces, quantised};
 use crate::History;
-use crate::clearance::Clearance;
+use crate::privacy_check::PrivacyCheck;
 
 const ENTRIES_AT_ONCE: u32 = 32;
 const PIECES_AT_ONCE: usize = 32;
-/// A provider may refuse one conversation's text. When it refuses more, it refuses all.
+/// Embedding stops after this many conversations fail. One failure may be caused by a conversation's text, but several
+/// suggest that the provider refuses everything.
 const MAX_FAILURES: usize = 3;
 
-/// With the settings that hold in the workspace, and the environment of the client that gave the occasion.
+/// The embedding work for one workspace, with its settings and the environment of the client that triggered the work.
 pub struct Backlog {
     pub root: PathBuf,
     pub settings: Arc<Settings>,
@@ -25,7 +26,7 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    /// `None` without an embedding model.
+    /// Returns `None` if the settings name no embedding model.
     pub fn of(run_context: &RunContext) -> Option<Self> {
         run_context.settings.embedding_model.is_some().then(|| Self {
             root: run_context.workspace.root().into(),
@@ -34,9 +35,9 @@ impl Backlog {
         })
     }
 
-    /// Gives why some of it is left, if that is so.
-    pub async fn work_off(self, agent: &Agent, history: &History) -> Option<Problem> {
-        let _alone = history.embedding.lock().await;
+    /// Embeds all pending entries. Returns the error if some could not be embedded.
+    pub async fn embed_pending(self, agent: &Agent, history: &History) -> Option<Problem> {
+        let _guard = history.embedding.lock().await;
         let failure = self.embed_all(agent).await.err();
         if let Some(problem) = &failure {
             tracing::warn!(code = ?problem.code, "cannot embed conversations");
@@ -47,13 +48,14 @@ impl Backlog {
 
     async fn embed_all(&self, agent: &Agent) -> Result<(), Problem> {
         let Some(embedder) = Embedder::new(agent, &self.settings, &self.env, Some(&self.root))? else { return Ok(()) };
-        let clearance = Clearance::new(&self.settings.rules, embedder.provider(), &self.root, &self.env)?;
-        if clearance.bar().is_some() {
+        let privacy_check = PrivacyCheck::new(&self.settings.rules, embedder.provider(), &self.root, &self.env)?;
+        if privacy_check.denial().is_some() {
             return Ok(());
         }
-        let (store, mut failures) = (agent.store(), Vec::new());
+        let store = agent.store();
+        let mut failures = Vec::new();
         for session in store.unembedded_sessions(&self.root, embedder.name()).await? {
-            failures.extend(embed(agent, &embedder, &clearance, &session).await.err());
+            failures.extend(embed(agent, &embedder, &privacy_check, &session).await.err());
             if failures.len() == MAX_FAILURES {
                 break;
             }
@@ -62,16 +64,23 @@ impl Backlog {
     }
 }
 
-async fn embed(agent: &Agent, embedder: &Embedder, clearance: &Clearance, session: &SessionId) -> Result<(), Problem> {
+async fn embed(
+    agent: &Agent,
+    embedder: &Embedder,
+    privacy_check: &PrivacyCheck,
+    session: &SessionId,
+) -> Result<(), Problem> {
     let store = agent.store();
     loop {
         let entries = store.unembedded(session, embedder.name(), ENTRIES_AT_ONCE).await?;
         let Some(&(reached, _)) = entries.last() else { return Ok(()) };
-        // Only now, since a run may be adding to it.
-        if !clearance.admits(store, session).await? {
+        // Check privacy after reading the entries, because a run may still be adding to the session.
+        if !privacy_check.allows(store, session).await? {
             return Ok(());
         }
-        let (mut places, mut texts, mut vectors) = (Vec::new(), Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut texts = Vec::new();
+        let mut vectors = Vec::new();
         for (_, entry) in &entries {
             for (text, number) in pieces(entry).into_iter().zip(0..) {
                 places.push(Piece { entry: entry.id.clone(), number });

@@ -1,4 +1,4 @@
-//! An agent as one client would run it in one workspace.
+//! The command, folder and environment with which an agent is started.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,24 +8,25 @@ use vantage_config::{ACP, AcpAgent, Settings};
 use vantage_protocol::{Env, OutsideAgent, Problem};
 use vantage_workspace::process::find_program;
 
-/// A shorter value is a switch or a placeholder, and would blank out pieces of ordinary words.
+/// Shorter values are switches or placeholders. Redacting them would damage ordinary words.
 const SHORTEST_SECRET: usize = 8;
 const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTH"];
 
 #[derive(Clone)]
-pub struct Site {
+pub struct LaunchSpec {
     pub(crate) agent: AcpAgent,
     pub(crate) root: PathBuf,
-    /// All that its process gets.
+    /// The complete environment of the agent's process.
     pub(crate) env: BTreeMap<String, String>,
 }
 
-impl Site {
+impl LaunchSpec {
     pub fn new(name: &str, root: &Path, settings: &Settings, client: &Env) -> Result<Self, Problem> {
-        let (agent, mut env) = (settings.acp_agent(name)?, child_env(client, settings));
+        let agent = settings.acp_agent(name)?;
+        let mut env = child_env(client, settings);
         env.extend(agent.pass_env.iter().filter_map(|name| Some((name.clone(), client.get(name)?.into()))));
         for (name, value) in &agent.env {
-            // What the user has exported outranks what is built in.
+            // A variable that the user exported overrides a built-in default, but not a value from the user's settings.
             if !env.contains_key(name) || settings.acp.get(&agent.name).is_some_and(|own| own.env.contains_key(name)) {
                 env.insert(name.clone(), value.clone());
             }
@@ -42,7 +43,7 @@ impl Site {
             == (&other.agent.name, &other.agent.command, &other.agent.args, &other.env)
     }
 
-    /// The values of the variables that may hold keys.
+    /// Returns the values of the variables that may hold secrets.
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
         let is_secret = |name: &String| {
             self.agent.pass_env.contains(name) || SECRET_WORDS.iter().any(|word| name.to_uppercase().ends_with(word))
@@ -50,7 +51,7 @@ impl Site {
         self.env.iter().filter(move |(name, _)| is_secret(name)).map(|(_, value)| value.as_str())
     }
 
-    pub(crate) fn remedy(&self) -> String {
+    pub(crate) fn install_hint(&self) -> String {
         let setting = format!("`acp.{}.command`", self.agent.name);
         match self.agent.package {
             Some(package) => format!("Install it with `npm install -g {package}`, or set {setting}."),
@@ -70,12 +71,12 @@ pub(crate) fn redact(text: &str, secrets: &[String]) -> String {
     vantage_policy::Redactor::new(secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET)).redact(text)
 }
 
-/// Those that are built in and the user's own. Nothing is started.
+/// Lists the built-in agents and the agents that the user has configured. No agent is started.
 pub fn known_agents(root: &Path, settings: &Settings, env: &Env) -> Vec<OutsideAgent> {
     let describe = |name: &str| {
-        let (installed, summary) = match Site::new(name, root, settings, env) {
-            Ok(site) if site.is_installed() => (true, format!("agent, run as `{}`", site.agent.command)),
-            Ok(site) => (false, format!("`{}` is not installed. {}", site.agent.command, site.remedy())),
+        let (installed, summary) = match LaunchSpec::new(name, root, settings, env) {
+            Ok(launch) if launch.is_installed() => (true, format!("agent, run as `{}`", launch.agent.command)),
+            Ok(launch) => (false, format!("`{}` is not installed. {}", launch.agent.command, launch.install_hint())),
             Err(problem) => (false, problem.detail),
         };
         OutsideAgent { name: name.into(), model: format!("{ACP}/{name}"), installed, summary }

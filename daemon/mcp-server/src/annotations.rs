@@ -1,4 +1,4 @@
-//! Tools that put notes on lines of code. A list with a wrong location goes back whole, with what is wrong.
+//! Tools that put notes on lines of code. If any location is wrong, the whole list is rejected with the reasons.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use vantage_commands::location::{self, Checked, Pointer};
 use vantage_policy::Effect;
 use vantage_protocol::{DiffTour, ToolQuery, Tour};
 
-const MOST_LOCATIONS: usize = 500;
+const MAX_LOCATIONS: usize = 500;
 
 #[derive(Deserialize, JsonSchema)]
 struct Annotate {
@@ -61,7 +61,7 @@ where
 }
 
 async fn annotate(Annotate { annotations }: Annotate, context: ToolContext) -> Result<String, ToolError> {
-    let stops = all_found(location::check_all(&context.run_context, counted(&annotations)?).await)?;
+    let stops = all_found(location::check_all(&context.run_context, check_count(&annotations)?).await)?;
     if let Some(blank) = stops.iter().find(|stop| stop.description.is_empty()) {
         return Err(ToolError(format!("{}:{}: its `description` is blank.", blank.file, blank.line)));
     }
@@ -70,8 +70,9 @@ async fn annotate(Annotate { annotations }: Annotate, context: ToolContext) -> R
 }
 
 async fn walk(Walk { stops }: Walk, context: ToolContext) -> Result<String, ToolError> {
-    let stops = all_found(location::check_all(&context.run_context, counted(&stops)?).await)?;
-    let (count, tour) = (stops.len(), Tour { root: context.workspace().root().into(), stops });
+    let stops = all_found(location::check_all(&context.run_context, check_count(&stops)?).await)?;
+    let count = stops.len();
+    let tour = Tour { root: context.workspace().root().into(), stops };
     context
         .workspace()
         .query::<bool>(ToolQuery::ShowWalkthrough { guest: guest(&context), tour })
@@ -81,20 +82,21 @@ async fn walk(Walk { stops }: Walk, context: ToolContext) -> Result<String, Tool
 }
 
 async fn tour_diff(TourDiff { base, target, stops }: TourDiff, context: ToolContext) -> Result<String, ToolError> {
-    let (workspace, stops) = (context.workspace(), counted(&stops)?);
+    let workspace = context.workspace();
+    let stops = check_count(&stops)?;
     let diff = diff::compare(&context.run_context, base.as_deref(), target.as_deref()).await?;
     let stops = all_found(diff::check_all(&diff, stops).await)?;
-    let told =
+    let summary =
         format!("A tour of {}, with {} stop(s), is in a tab page of the user's editor.", diff.title(), stops.len());
     let tour = DiffTour { root: workspace.root().into(), comparison: diff.comparison, stops };
     workspace.query::<bool>(ToolQuery::ShowDiffTour { guest: guest(&context), tour }).await.map_err(ToolError)?;
-    Ok(told)
+    Ok(summary)
 }
 
-fn counted<T>(locations: &[T]) -> Result<&[T], ToolError> {
+fn check_count<T>(locations: &[T]) -> Result<&[T], ToolError> {
     match locations.len() {
-        1..=MOST_LOCATIONS => Ok(locations),
-        count => Err(ToolError(format!("Give from 1 to {MOST_LOCATIONS} locations, not {count}."))),
+        1..=MAX_LOCATIONS => Ok(locations),
+        count => Err(ToolError(format!("Give from 1 to {MAX_LOCATIONS} locations, not {count}."))),
     }
 }
 
@@ -102,8 +104,8 @@ fn all_found<T>(Checked { found, skipped }: Checked<T>) -> Result<Vec<T>, ToolEr
     if skipped.is_empty() {
         return Ok(found);
     }
-    let faults = skipped.join("\n");
-    Err(ToolError(format!("Nothing was shown. Correct or drop these, and send the whole list again.\n{faults}")))
+    let errors = skipped.join("\n");
+    Err(ToolError(format!("Nothing was shown. Correct or drop these, and send the whole list again.\n{errors}")))
 }
 
 fn guest(context: &ToolContext) -> String {
