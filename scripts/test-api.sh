@@ -2,6 +2,7 @@
 # Runs schemathesis against the OpenAPI document. Its arguments go to `schemathesis run`. Linux only.
 
 . scripts/lib/prelude.sh
+. scripts/lib/tools.sh
 
 version=4.32.5
 venv=$TOOLS/schemathesis-$version

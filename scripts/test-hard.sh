@@ -2,6 +2,7 @@
 # Runs the tests that are slow or need more of the machine: 200 kills, 1000 steps, a browser, and a FUSE mount. Linux only.
 
 . scripts/lib/prelude.sh
+. scripts/lib/tools.sh
 
 has "${CHROMIUM:=chromium}" || die "Chromium is missing: install it, or set CHROMIUM to the program"
 has bindfs || die "bindfs is missing: install it"

@@ -42,7 +42,7 @@ async fn with_early_usage(spending: &str) -> Sandbox {
     let sandbox = Sandbox::new().await;
     let url = sandbox.provider.url();
     sandbox.configure(&format!(
-        "model = 'local/test'\n[providers.local]\napi = 'anthropic'\nbase_url = '{url}'\n\
+        "model = 'local/test'\n[providers.local]\napi = 'anthropic'\nbase_url = '{url}/v1'\n\
          [models.'local/test']\npricing = {{ input = 10000, output = 0 }}\n[spending]\n{spending}"
     ));
     sandbox

@@ -22,8 +22,8 @@ async fn an_export_comes_back_as_the_same_conversation() {
     let contents = serde_json::from_str::<Value>(&text).unwrap()["contents"].clone();
     assert_eq!((&contents[0]["title"], &contents[1]["title"]), (&json!("What is in it?"), &json!("Thanks")));
 
-    sandbox.write("saved.json", format!("\u{feff}{}", text.replace('\n', "\r\n")));
-    let copy = sandbox.vantage(&["sessions", "import", "saved.json"]).await.stdout.trim().to_owned();
+    let saved = sandbox.write(sandbox.home.join("saved.json"), format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    let copy = sandbox.vantage(&["sessions", "import", saved.to_str().unwrap()]).await.stdout.trim().to_owned();
     let described = api.get(&format!("/v1/sessions/{copy}")).await.json;
     assert_eq!((&described["title"], &described["approval"]), (&json!("What is in it?"), &json!("ask")));
     let update = api.request(reqwest::Method::PATCH, &format!("/v1/sessions/{session}"));

@@ -6,14 +6,14 @@ mod rename;
 mod show_locations;
 mod workspace;
 
-use vantage_agent::{Tool, ToolContext};
+use vantage_agent::{RunContext, Tool, ToolContext};
 use vantage_protocol::Location;
 
 use crate::listing::Listing;
 
 pub fn tools() -> [Tool; 4] {
     [workspace::tool(), diagnostics::tool(), show_locations::tool(), lsp::tool()]
-        .map(|tool| tool.available_if(|run_context| run_context.workspace.editor().is_some()))
+        .map(|tool| tool.available_if(has_capable_editor))
 }
 
 /// Formats one line for each location. Locations in files that may not be read are left out, and a location outside
@@ -29,4 +29,9 @@ fn list(locations: Vec<Location>, when_empty: &str, context: &ToolContext) -> St
     let lines: Vec<_> = locations.into_iter().filter_map(line).collect();
     Listing { more: false, withheld: all - lines.len(), when_empty, when_cut: "Ask about less." }
         .render(lines.into_iter(), context.output_limit)
+}
+
+/// An editor that is connected over ACP can only give the text of a file. It cannot even list its modified files.
+fn has_capable_editor(run_context: &RunContext) -> bool {
+    run_context.workspace.editor().is_some_and(|editor| !editor.cannot_list_modified())
 }
