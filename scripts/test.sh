@@ -20,4 +20,6 @@ if [[ $(uname) == Linux ]] && ! has_sandbox; then
   filter=--skip=::sandbox::
 fi
 
+# A test spends about half of its time waiting for other processes.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(getconf _NPROCESSORS_ONLN)))}
 NVIM_BIN=$(command -v nvim) cargo_test -- ${filter:+"$filter"}

@@ -85,7 +85,7 @@ async fn unsaved_text_that_cannot_be_edited_is_left_alone() {
     sandbox.provider.script([Turn::call("edit", edit("two", "2")).and_call("workspace", json!({})), Turn::text("No.")]);
     zed.ask("Change it").await;
     assert_has(sent(&sandbox), "saved first");
-    assert_has(sent(&sandbox), "speaks ACP");
+    assert_has(sent(&sandbox), "There is no tool `workspace`");
     assert_eq!([buffer(&zed), &on_disk(&sandbox)], ["two\nunsaved\n", POEM]);
 }
 
