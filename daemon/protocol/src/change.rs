@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::{Approval, EntryId, HunkId, RunId, SessionId};
 
 /// Lines that a model wrote and that the user has neither accepted nor rejected.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Hunk {
     pub id: HunkId,
     pub session: SessionId,
@@ -25,10 +25,20 @@ pub struct Hunk {
     pub removed: Vec<Span>,
     /// The words that are new in the hunk's lines.
     pub added: Vec<Span>,
+    /// The change was seen during a background job or an outside agent's turn, so anyone may have made it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub author_unknown: bool,
+    /// Another program has changed the words of these lines. The hunk can be accepted, but not rejected.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mixed: bool,
+    /// The change has no lines: it is to a binary file, a link, an empty file or a file's mode. `summary` describes it,
+    /// `line` is 1 and `count` is 0.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole_file: bool,
 }
 
 /// Bytes `start..end` of one line of a hunk. All three fields count from 0.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Span {
     pub line: usize,
     pub start: usize,
@@ -74,6 +84,8 @@ pub struct Resolve {
 pub enum Resolution {
     Accept,
     Reject,
+    /// Takes back the file's last `reject`. Its hunks are then pending again.
+    Unreject,
     /// Applies the hunks counted in `offered` again.
     Restore,
     /// Forgets the hunks counted in `offered`.
@@ -88,18 +100,25 @@ pub struct Undo {
     pub run: Option<RunId>,
     /// Undoes everything after this message. If the message is an answer, the rest of its run is kept.
     pub after: Option<EntryId>,
+    /// Also reverts the changes whose author is unknown.
+    pub author_unknown: bool,
 }
 
 /// What an undo or a redo did.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Rewound {
     #[schema(value_type = Vec<String>)]
     pub files: Vec<PathBuf>,
     /// The oldest prompt that was undone, so that the user can edit it and send it again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
-    /// The commands whose effects were not undone.
+    /// The commands whose effects were not undone, or not all of them. These are commands that changed no file in the
+    /// workspace, that moved it to another commit, or that changed a file of which there is no copy.
     pub not_reverted: Vec<String>,
+    /// The files whose changes stay, because their author is unknown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub author_unknown: Vec<PathBuf>,
 }
 
 /// Events about what needs the user's attention, across all sessions. Each event holds the complete current state, and
@@ -113,7 +132,7 @@ pub enum Activity {
     Changes { files: Vec<ChangedFile> },
 }
 
-/// A file that has hunks, on disk or in an editor's buffer.
+/// A file that has hunks, on disk or in an editor's buffer. They may be dormant, and are then not listed.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ChangedFile {
     #[schema(value_type = String)]

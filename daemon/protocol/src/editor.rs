@@ -131,4 +131,9 @@ pub enum FileEvent {
         #[schema(value_type = String)]
         to: PathBuf,
     },
+    /// All these files were written, created or removed. This replaces `changed` when a command changes over 50 files.
+    ManyChanged {
+        #[schema(value_type = Vec<String>)]
+        paths: Vec<PathBuf>,
+    },
 }
