@@ -20,6 +20,10 @@ pub enum Error {
     TooLarge(String),
     #[error("{0} is read-only")]
     ReadOnly(String),
+    #[error("{path} cannot be changed, because the folder {folder} is not writable")]
+    FolderReadOnly { path: String, folder: String },
+    #[error("the workspace {0} was moved or deleted, so nothing was written")]
+    RootMissing(String),
     #[error("{0} exists already")]
     Exists(String),
     #[error("{0} changed on disk just then. Try again")]

@@ -16,6 +16,7 @@ mod list;
 mod path;
 pub mod process;
 mod queries;
+mod replace;
 mod root;
 mod text;
 mod walk;

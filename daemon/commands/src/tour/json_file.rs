@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use vantage_protocol::{ErrorCode, Problem};
-use vantage_workspace::{Error, Place, Workspace};
+use vantage_workspace::{Error, Image, Mode, Place, Workspace};
 
 use crate::location::{self, Pointer};
 
@@ -47,8 +47,9 @@ impl JsonFile {
         let place = self.place(workspace)?;
         let failed = |cause: &dyn Display| ErrorCode::Conflict.because(format!("Cannot write {}: {cause}.", self.path));
         let json = serde_json::to_string_pretty(content).map_err(|error| failed(&error))? + "\n";
-        let earlier = workspace.bytes(&place).await.map_err(|error| failed(&error))?;
-        workspace.replace(&place, earlier, Some(json.into())).await.map_err(|error| failed(&error))
+        let earlier = workspace.image(&place).await.map_err(|error| failed(&error))?;
+        let mode = earlier.as_ref().map_or_else(Mode::for_new_file, |earlier| earlier.mode);
+        workspace.replace(&place, earlier, Some(Image { bytes: json.into(), mode })).await.map_err(|error| failed(&error))
     }
 
     pub fn unusable(&self, cause: impl Display) -> Problem {
