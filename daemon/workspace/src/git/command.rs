@@ -11,10 +11,23 @@ use crate::{Error, Result};
 
 const SETTINGS: [&str; 4] =
     ["core.fsmonitor=false", "core.quotePath=false", "color.ui=false", "core.hooksPath=/dev/null"];
+const ENVIRONMENT: [(&str, &str); 3] =
+    [("GIT_OPTIONAL_LOCKS", "0"), ("GIT_LITERAL_PATHSPECS", "1"), ("GIT_TERMINAL_PROMPT", "0")];
 
 /// Runs git in `root`, and returns its output. This is short for `Git::new(root).run(arguments)`.
 pub async fn git(root: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
     Git::new(root).run(arguments).await
+}
+
+/// A blocking git command that reads only local objects, even in a partial clone. Its output is piped.
+pub(super) fn offline_git(top: &Path) -> std::process::Command {
+    let mut command = Git::new(top).0.into_std();
+    command.envs(ENVIRONMENT).env("GIT_NO_REPLACE_OBJECTS", "1");
+    // Older versions of git do not know the first variable. The second one makes their fetch fail.
+    command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
+    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
 }
 
 /// One run of git.
@@ -44,8 +57,7 @@ impl Git {
 
     /// Returns the output. The error has what git wrote to stderr.
     pub async fn run(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
-        self.0.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
-        self.0.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "1").env("GIT_TERMINAL_PROMPT", "0");
+        self.0.args(arguments).envs(ENVIRONMENT).stdin(Stdio::null()).kill_on_drop(true);
         let output = self.0.output().await.map_err(|error| Error::Git(error.to_string()))?;
         match output.status.success() {
             true => Ok(output.stdout),

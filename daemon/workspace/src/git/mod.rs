@@ -1,5 +1,6 @@
 //! Everything that Vantage asks of git. The user's repository is only ever read.
 
+mod blobs;
 mod changed_files;
 mod command;
 mod contents;
@@ -8,9 +9,11 @@ mod listing;
 mod overview;
 mod patch;
 mod refs;
+mod repository;
 mod scratch;
 mod tracked;
 
+pub use blobs::{BlobReader, is_checkout_of};
 pub use changed_files::ChangedFile;
 pub use command::{Git, git};
 pub use contents::SearchHit;
@@ -18,5 +21,6 @@ pub use diff::Diff;
 pub use listing::{ignored_files, listing_error, untracked_files, unusable_name};
 pub use overview::{GitOverview, Uncommitted};
 pub use refs::{WORKTREE, head, merge_base, pin, repository_root, resolve_commit};
+pub use repository::{HeadMove, Repository};
 pub use scratch::ScratchRepository;
 pub(crate) use tracked::TrackedFiles;

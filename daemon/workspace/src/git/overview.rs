@@ -1,10 +1,9 @@
 //! The branch and the uncommitted changes of a workspace, in brief.
 
-use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::git;
+use super::{Repository, git};
 
 /// A prompt waits for the status, so the status of a very large tree is left out.
 const STATUS_TIMEOUT: Duration = Duration::from_millis(500);
@@ -44,13 +43,8 @@ impl GitOverview {
 }
 
 fn state_times(root: &Path) -> Option<StateTimes> {
-    let mut folder = root.join(".git");
-    // In a linked worktree or a submodule, `.git` is a file that names the folder.
-    if folder.is_file() {
-        folder = root.join(fs::read_to_string(&folder).ok()?.strip_prefix("gitdir: ")?.trim_end());
-    }
-    let times = STATE_FILES.map(|name| folder.join(name).metadata().and_then(|found| found.modified()).ok());
-    times[0].is_some().then_some(times)
+    let folder = Repository::at(root)?.git_folder;
+    Some(STATE_FILES.map(|name| folder.join(name).metadata().and_then(|found| found.modified()).ok()))
 }
 
 async fn changes(root: &Path) -> Option<Vec<Uncommitted>> {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::git;
+use super::{Repository, git};
 use crate::blocking;
 
 const CACHED_REPOSITORIES: usize = 4;
@@ -57,12 +57,7 @@ impl TrackedFiles {
 }
 
 fn index_version(top: &Path) -> Option<IndexVersion> {
-    let mut git_folder = top.join(".git");
-    // In a linked worktree or a submodule, `.git` is a file that names the real folder.
-    if git_folder.is_file() {
-        git_folder = top.join(std::fs::read_to_string(git_folder).ok()?.strip_prefix("gitdir: ")?.trim_end());
-    }
-    let index = git_folder.join("index").metadata().ok()?;
+    let index = Repository::at(top)?.git_folder.join("index").metadata().ok()?;
     Some(IndexVersion(index.ino(), index.len(), index.mtime(), index.mtime_nsec()))
 }
 
