@@ -3,6 +3,7 @@
 //! A scenario is one call of `compare`, and a row one call of `time`, `cycle` or `once` inside it.
 
 mod clients;
+mod commands;
 mod conversation;
 mod edits;
 mod extensions;

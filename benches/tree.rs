@@ -17,7 +17,7 @@ use crate::support::provider::Turn;
 /// One file in this many is changed.
 const CHANGED_EVERY: usize = 100;
 
-fn name(number: usize) -> String {
+pub fn name(number: usize) -> String {
     format!("part{}/module{}/file{number}.lua", number / 1000, number / 20 % 50)
 }
 
@@ -25,7 +25,7 @@ fn content(number: usize) -> String {
     text(number % 200..number % 200 + 30, code)
 }
 
-async fn plant(bench: &Bench) {
+pub async fn plant(bench: &Bench) {
     let contents: Vec<_> = (0..200).map(content).collect();
     (0..bench.size).for_each(|number| drop(bench.sandbox.write(name(number), &contents[number % 200])));
     // Git reads again every file that is as new as its index.

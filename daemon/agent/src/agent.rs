@@ -37,7 +37,7 @@ impl Agent {
             ErrorCode::Storage.because(format!("Cannot open the history database {}: {error}", database.display()))
         })?);
         let editors = Arc::<Editors>::default();
-        let changes = Arc::new(Changes::load(store.clone(), editors.clone(), paths.trash()).await?);
+        let changes = Arc::new(Changes::load(store.clone(), editors.clone(), paths.trash(), paths.trees()).await?);
         let lifecycle = Arc::<Lifecycle>::default();
         let trust = Arc::new(ProjectTrust::new(store.clone(), features.clone()));
         let agent = Arc::new(Self {
@@ -54,6 +54,7 @@ impl Agent {
             lifecycle,
             trust,
         });
+        agent.sessions.finish_head_moves().await?;
         for unfinished in agent.store.unfinished_runs().await? {
             let conversation = agent.sessions.conversation(&unfinished.session).await?;
             run::recover(&conversation, agent.store.draft(&unfinished.id).await?, unfinished).await?;
@@ -77,7 +78,7 @@ impl Agent {
         &self.editors
     }
 
-    pub fn changes(&self) -> &Changes {
+    pub fn changes(&self) -> &Arc<Changes> {
         &self.changes
     }
 
@@ -109,6 +110,8 @@ impl Agent {
 
     pub async fn close(&self) -> Result<(), Problem> {
         join_all(self.features.extensions.iter().map(|extension| extension.close())).await;
+        self.changes.close();
+        self.store.delete_unused_contents().await?;
         Ok(self.store.close().await?)
     }
 }

@@ -7,11 +7,14 @@ use futures::future::OptionFuture;
 use serde_json::json;
 use vantage_policy::{Access, Concern, Effect, Request, SavedRule, Verdict};
 use vantage_protocol::{Answer, Approval, ApprovalMode, Decision, ErrorCode, Problem, Risk, ToolStatus};
-use vantage_workspace::Place;
+use vantage_workspace::{Place, blocking};
 
 use crate::run::Halt;
 use crate::tool::{Part, Work};
 use crate::{Plan, RunContext, ToolContext, ToolError};
+
+/// Parsing a longer command line, and checking each of its words as a path, can take more than a few milliseconds.
+const SHORT_COMMAND_BYTES: usize = 512;
 
 /// What happens when the policy wants the user's approval. A denial holds in every case.
 #[derive(Clone, Copy)]
@@ -59,7 +62,7 @@ struct Question {
 /// it waited for the user.
 pub(crate) async fn authorize(
     run_context: &RunContext,
-    mut plan: Plan,
+    plan: Plan,
     consent: Consent<'_>,
 ) -> Result<Result<Authorized, Refused>, Halt> {
     let context = match consent {
@@ -67,14 +70,21 @@ pub(crate) async fn authorize(
         Consent::Given => None,
     };
     let mode = context.map_or(ApprovalMode::Ask, ToolContext::approval_mode);
-    let needs_approval = match concerns(run_context, &plan, mode) {
-        Ok(concerns) => !concerns.is_empty(),
+    let has_concerns =
+        move |run_context: &RunContext, plan: &Plan| concerns(run_context, plan, mode).map(|found| !found.is_empty());
+    let (mut plan, has_concerns) = examine(run_context, context, plan, has_concerns).await;
+    let needs_approval = match has_concerns {
+        Ok(has_concerns) => has_concerns,
         Err(cause) => return Ok(Err(Refused::because(&cause))),
     };
     if let Some(context) = context.filter(|_| needs_approval) {
         let saved = run_context.agent.trust.saved_rules(run_context.workspace.root()).await?;
         let only_rules = matches!(consent, Consent::AskOnlyForRules(_));
-        if let Some(question) = question(run_context, &plan, mode, &saved, only_rules) {
+        let find_question =
+            move |run_context: &RunContext, plan: &Plan| question(run_context, plan, mode, &saved, only_rules);
+        let question;
+        (plan, question) = examine(run_context, Some(context), plan, find_question).await;
+        if let Some(question) = question {
             if let Consent::CannotAsk(_, cannot_ask_reason) = consent {
                 let text = format!("This needs the user's approval, since {}. {cannot_ask_reason}", question.reason);
                 return Ok(Err(Refused::new(ToolStatus::Denied, text)));
@@ -90,7 +100,31 @@ pub(crate) async fn authorize(
 
 /// Whether [`authorize`] might have to wait for the user.
 pub(crate) fn may_ask(context: &ToolContext, plan: &Plan) -> bool {
-    concerns(&context.run_context, plan, context.approval_mode()).is_ok_and(|concerns| !concerns.is_empty())
+    is_long_command(plan)
+        || concerns(&context.run_context, plan, context.approval_mode()).is_ok_and(|concerns| !concerns.is_empty())
+}
+
+/// Calls `check` on the plan, and gives the plan back. A long command line is checked off the async thread.
+async fn examine<T: Send + 'static>(
+    run_context: &RunContext,
+    context: Option<&ToolContext>,
+    plan: Plan,
+    check: impl FnOnce(&RunContext, &Plan) -> T + Send + 'static,
+) -> (Plan, T) {
+    let shared = context.filter(|_| is_long_command(&plan)).map(|context| context.run_context.clone());
+    let run_check = move |run_context: &RunContext| {
+        let result = check(run_context, &plan);
+        (plan, result)
+    };
+    match shared {
+        Some(shared) => blocking(move || run_check(&shared)).await,
+        None => run_check(run_context),
+    }
+}
+
+fn is_long_command(plan: &Plan) -> bool {
+    let command = plan.call.arguments.get("command").and_then(|command| command.as_str());
+    matches!(plan.effect, Effect::Shell { .. }) && command.is_some_and(|command| command.len() > SHORT_COMMAND_BYTES)
 }
 
 impl RunContext {

@@ -107,7 +107,7 @@ impl RunContext {
         &self.agent.paths
     }
 
-    pub fn changes(&self) -> &Changes {
+    pub fn changes(&self) -> &Arc<Changes> {
         &self.agent.changes
     }
 

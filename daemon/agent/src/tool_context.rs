@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use vantage_changes::Author;
+use vantage_changes::{Author, CommandInfo, CommandReport, CommandWatch};
 use vantage_protocol::{ApprovalMode, Event, Problem, RunId, SessionId};
 use vantage_store::SeenFile;
 use vantage_workspace::{Place, Workspace};
@@ -70,6 +70,27 @@ impl ToolContext {
     /// Shows subscribers the end of what the call has printed so far.
     pub fn show(&self, text: String) {
         self.conversation.show(Event::ToolOutput { run: self.run.clone(), call: self.call.clone(), text });
+    }
+
+    /// Describes a command that this call is about to run in the foreground.
+    pub fn command_info(&self, title: &str) -> CommandInfo {
+        CommandInfo {
+            author: self.author.clone(),
+            call: self.call.clone(),
+            title: title.into(),
+            is_background: false,
+            may_have_begun: false,
+        }
+    }
+
+    /// Starts to record what a command changes in the workspace.
+    pub async fn watch_command(&self, info: CommandInfo) -> CommandWatch {
+        self.run_context.changes().watch_command(self.workspace(), info).await
+    }
+
+    /// Names the files that a command has changed, for the end of its result.
+    pub fn describe_changes(&self, report: &CommandReport) -> String {
+        report.describe(self.workspace(), |path| self.run_context.gate.hides(path))
     }
 
     /// Records which revision of a file the model has seen, so that it cannot overwrite a later revision by accident.

@@ -25,6 +25,8 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
             Error::Store(error) => error.into(),
+            // The message ends in quoted lines.
+            Error::Conflict(text) if text.contains('\n') => ErrorCode::Conflict.because(format!("Not changed: {text}")),
             other => ErrorCode::Conflict.because(format!("Not changed: {other}.")),
         }
     }

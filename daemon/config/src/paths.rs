@@ -66,6 +66,11 @@ impl Paths {
         self.data.canonicalize().as_ref().unwrap_or(&self.data).join("trash")
     }
 
+    /// The copies of files that undoing a shell command may need. They are deleted when the daemon stops.
+    pub fn trees(&self) -> PathBuf {
+        self.data.canonicalize().as_ref().unwrap_or(&self.data).join("trees")
+    }
+
     /// The daemon holds this lock for as long as it runs.
     pub fn daemon_lock(&self) -> PathBuf {
         self.data.join(DAEMON_LOCK)

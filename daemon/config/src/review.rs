@@ -9,7 +9,7 @@ use serde::Deserialize;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentContextSettings {
-    /// Send the file with the review commands.
+    /// Whether the review commands send that file to the model.
     pub enabled: bool,
     /// The file's path, absolute or relative to the workspace.
     pub path: PathBuf,

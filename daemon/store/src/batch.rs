@@ -3,6 +3,8 @@
 use sqlx::sqlite::SqliteArguments;
 use sqlx::{Arguments, AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type};
 
+use tokio::sync::OwnedMutexGuard;
+
 use crate::{Result, Store};
 
 #[derive(Default)]
@@ -32,13 +34,10 @@ impl Batch {
         sqlx::query_with(AssertSqlSafe(self.sql), self.arguments).execute(connection).await?;
         Ok(())
     }
-}
 
-impl Store {
-    /// Runs the batch as one transaction.
-    pub(crate) async fn commit(&self, batch: Batch) -> Result<()> {
-        let batch = Batch { sql: format!("BEGIN;{}COMMIT", batch.sql), ..batch };
-        let mut writer = self.writer.clone().lock_owned().await;
+    /// Runs the statements as one transaction.
+    pub async fn commit(self, mut writer: OwnedMutexGuard<SqliteConnection>) -> Result<()> {
+        let batch = Batch { sql: format!("BEGIN;{}COMMIT", self.sql), ..self };
         // Run in a task, because a caller that is cancelled half-way would leave the transaction open.
         let committing = tokio::spawn(async move {
             let outcome = batch.run(&mut writer).await;
@@ -49,5 +48,11 @@ impl Store {
             outcome
         });
         committing.await.map_err(|error| sqlx::Error::Io(error.into()))?
+    }
+}
+
+impl Store {
+    pub(crate) async fn commit(&self, batch: Batch) -> Result<()> {
+        batch.commit(self.writer.clone().lock_owned().await).await
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use sqlx::{Connection, Sqlite};
 use vantage_protocol::SessionId;
 
-use crate::{Error, Result, Store, backup, search};
+use crate::{Error, Result, Store, backup, contents, search};
 
 impl Store {
     /// Returns the session, followed by all its descendant sessions.
@@ -16,6 +16,7 @@ impl Store {
     /// Deletes the session and its descendants, its prompts in the prompt history, and the file images that nothing
     /// else needs. Its usage records are kept. The caller must call `scrub` afterwards.
     pub async fn delete_session(&self, session: &SessionId) -> Result<()> {
+        let _no_writes = self.adding_contents.write().await;
         let _indexing = self.indexing.lock().await;
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
@@ -30,16 +31,14 @@ impl Store {
              DELETE FROM remembered WHERE key GLOB 'acp/*' AND EXISTS (
                  SELECT 1 FROM json_each(?2) AS deleted WHERE instr(remembered.key, 'acp/' || deleted.value || '/') = 1
              );
-             DELETE FROM sessions WHERE id IN (SELECT value FROM json_each(?2));
-             DELETE FROM images WHERE digest NOT IN (
-                 SELECT before FROM steps WHERE before IS NOT NULL UNION SELECT after FROM steps WHERE after IS NOT NULL
-             )",
+             DELETE FROM sessions WHERE id IN (SELECT value FROM json_each(?2))",
         )
         .bind(session.as_str())
         .bind(deleted_ids)
         .bind(" \t\r\n")
         .execute(&mut *transaction)
         .await?;
+        contents::delete_unused(&mut transaction).await?;
         transaction.commit().await?;
         self.needs_scrub.store(true, Ordering::Relaxed);
         Ok(())

@@ -98,8 +98,8 @@ impl Store {
             "INSERT INTO copies SELECT path, ?2, revision, false FROM copies WHERE session = ?1;
              INSERT OR IGNORE INTO copies SELECT path, ?2, revision, false FROM copies
                  WHERE session IN (SELECT session FROM children WHERE parent = ?1);
-             INSERT INTO steps (session, owner, path, moved_to, before, after)
-                 SELECT ?2, owner, path, moved_to, before, after FROM steps WHERE session = ?1 ORDER BY id;
+             INSERT INTO steps (session, owner, path, moved_to, before, after, details)
+                 SELECT ?2, owner, path, moved_to, before, after, details FROM steps WHERE session = ?1 ORDER BY id;
              UPDATE sessions SET updated_at = created_at WHERE id = ?2",
         )
         .bind(from.map(SessionId::as_str))

@@ -77,7 +77,10 @@ impl Store {
                 entries::append(batch, session, entry);
                 usage::record(batch, session, entry);
             }
-            Event::HeadMoved { head } => entries::move_head(batch, session, head.as_ref()),
+            Event::HeadMoved { head } => {
+                entries::move_head(batch, session, head.as_ref());
+                batch.add("DELETE FROM head_moves WHERE session = ?").bind(session.as_str());
+            }
             Event::SessionUpdated { model, approval } => sessions::update(batch, session, model, *approval)?,
             Event::SessionTitled { title } => {
                 search::set_title(batch, &self.session(session).await?.ok_or(sqlx::Error::RowNotFound)?, title);

@@ -4,19 +4,21 @@
 //! was committed. A power cut may lose the last few commits, but never corrupts the file.
 
 pub mod annotations;
+pub mod any_path;
 mod backup;
 mod batch;
 mod column;
+mod contents;
 mod delete;
 mod drafts;
 mod entries;
 mod error;
+mod file_states;
 mod grants;
 mod journal;
 mod network;
 mod notes;
 mod open;
-mod pending;
 pub mod prompts;
 mod remembered;
 pub mod review;
@@ -24,10 +26,13 @@ mod runs;
 pub mod search;
 mod seen_files;
 mod sessions;
+mod space;
 mod steps;
 mod tasks;
+mod tree;
 mod undos;
 pub mod usage;
+mod writes;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,19 +40,24 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use sqlx::sqlite::SqlitePoolOptions;
-use sqlx::{SqliteConnection, SqlitePool};
-use tokio::sync::Mutex;
+use sqlx::{ConnectOptions, Connection, SqliteConnection, SqlitePool};
+use tokio::sync::{Mutex, RwLock};
 
+pub use contents::Digest;
 pub use drafts::Draft;
 pub use error::{Error, Result};
+pub use file_states::{HunkKind, OldPendingText, StoredFileState};
 pub use grants::Grant;
 pub use journal::Position;
 pub use network::network_file_system;
-pub use pending::PendingText;
 pub use runs::{AcceptedRun, RequestScope, UnfinishedRun};
 pub use seen_files::SeenFile;
 pub use sessions::SessionFilter;
-pub use steps::Step;
+pub use space::Space;
+pub use steps::{Step, StepDetails};
+pub use tree::Tree;
+pub use undos::StoredUndo;
+pub use writes::{Row, Writes};
 
 /// How long a search may wait for an earlier search, or for the rewrite that follows a delete.
 const SCANNER_WAIT: Duration = Duration::from_secs(3600);
@@ -65,6 +75,8 @@ pub struct Store {
     indexing: Mutex<()>,
     /// The file may still hold deleted text.
     needs_scrub: AtomicBool,
+    /// Each `Writes` holds this for reading. Deleting unused versions of files holds it for writing.
+    adding_contents: Arc<RwLock<()>>,
 }
 
 impl Store {
@@ -84,12 +96,16 @@ impl Store {
             scanner,
             indexing: Mutex::default(),
             needs_scrub: false.into(),
+            adding_contents: Arc::default(),
         })
     }
 
     /// Reads the whole database to check it for corruption.
     pub async fn check(&self) -> Result<()> {
-        let verdict: String = sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&self.scanner).await?;
+        // FTS5 checks its index against a cached structure. On a used connection, a healthy index can look corrupt.
+        let mut connection = self.scanner.connect_options().connect().await?;
+        let verdict: String = sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&mut connection).await?;
+        connection.close().await?;
         if verdict == "ok" { Ok(()) } else { Err(Error::Damaged(verdict.lines().last().unwrap_or_default().into())) }
     }
 

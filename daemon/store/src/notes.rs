@@ -1,14 +1,13 @@
 //! Stores notes: messages that a session's model gets with its next request.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use sqlx::Sqlite;
 use sqlx::query::Query;
 use sqlx::sqlite::SqliteArguments;
 use vantage_protocol::SessionId;
 
-use crate::{Result, Store, column};
+use crate::{Result, Row, Store};
 
 /// The size of the cache of sessions without notes. A full cache is cleared.
 const CACHE_LIMIT: usize = 256;
@@ -19,16 +18,7 @@ pub(crate) type SessionsWithoutNotes = parking_lot::Mutex<HashSet<SessionId>>;
 impl Store {
     /// Adds a note for the session's model.
     pub async fn add_note(&self, session: &SessionId, note: &str) -> Result<()> {
-        let query = sqlx::query("INSERT OR IGNORE INTO notes (session, text) SELECT id, ? FROM sessions WHERE id = ?");
-        self.insert_note(query.bind(note).bind(session.as_str())).await
-    }
-
-    /// Adds a note for every other session that has seen the file.
-    pub async fn add_note_for_other_readers(&self, session: &SessionId, path: &Path, note: &str) -> Result<()> {
-        let query = sqlx::query(
-            "INSERT OR IGNORE INTO notes (session, text) SELECT session, ? FROM copies WHERE path = ? AND session != ?",
-        );
-        self.insert_note(query.bind(note).bind(column::bytes(path)).bind(session.as_str())).await
+        self.commit_rows(vec![Row::Note(session.clone(), note.into())]).await
     }
 
     /// Adds a note, and removes any undelivered note with the same heading.

@@ -35,6 +35,9 @@ pub(crate) async fn connect(path: &Path) -> Result<(SqliteConnection, SqliteConn
     if applied.iter().any(|version| !MIGRATIONS.version_exists(*version)) {
         return Err(Error::Newer);
     }
+    if let Err(error) = backup::remove_partial_backup(path) {
+        tracing::warn!(%error, "cannot remove a partial backup");
+    }
     if (1..MIGRATIONS.iter().len()).contains(&applied.len()) {
         backup::back_up_before_upgrade(&mut writer, path).await?;
     }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use sqlx::FromRow;
 use vantage_protocol::SessionId;
 
+use crate::batch::Batch;
 use crate::{Result, Store, column};
 
 /// The revision of a file that a model has seen, and whether it saw the whole file.
-#[derive(FromRow)]
+#[derive(Clone, FromRow, serde::Serialize, serde::Deserialize)]
 pub struct SeenFile {
     pub revision: String,
     pub whole: bool,
@@ -31,14 +32,19 @@ impl Store {
             .collect())
     }
 
-    /// Records a read. Reading part of a revision that was already read in full still counts as having seen all of it.
-    pub async fn set_seen_file(&self, session: &SessionId, path: &Path, copy: &SeenFile) -> Result<()> {
-        let query = sqlx::query(
-            "INSERT INTO copies (path, session, revision, whole) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
-             SET whole = excluded.whole OR (whole AND revision = excluded.revision), revision = excluded.revision",
-        );
-        let query = query.bind(column::bytes(path)).bind(session.as_str()).bind(&copy.revision).bind(copy.whole);
-        query.execute(&mut *self.writer.lock().await).await?;
-        Ok(())
+    pub async fn set_seen_file(&self, session: &SessionId, path: &Path, seen: &SeenFile) -> Result<()> {
+        let mut batch = Batch::default();
+        set(&mut batch, session, path, seen);
+        batch.run(&mut *self.writer.lock().await).await
     }
+}
+
+/// Records a read. Reading part of a revision that was already read in full still counts as having seen all of it.
+pub(crate) fn set(batch: &mut Batch, session: &SessionId, path: &Path, seen: &SeenFile) {
+    batch.add(
+        "INSERT INTO copies (path, session, revision, whole) SELECT ?, id, ?, ? FROM sessions WHERE id = ?
+         ON CONFLICT DO UPDATE
+         SET whole = excluded.whole OR (whole AND revision = excluded.revision), revision = excluded.revision",
+    );
+    batch.bind(column::bytes(path)).bind(&seen.revision).bind(seen.whole).bind(session.as_str());
 }

@@ -1,63 +1,49 @@
-//! Records changes to files, with each file's content (its image) before and after the change.
+//! Records the changes to files in order, so that they can be undone.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-use sqlx::Connection;
+use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 use vantage_protocol::SessionId;
 
-use crate::{Result, Store, column};
+use crate::batch::Batch;
+use crate::{Digest, Result, Store, column};
 
-type Image = Option<Vec<u8>>;
-
-pub enum Step {
-    /// An image is `None` if the file does not exist.
-    Write {
-        path: PathBuf,
-        before: Image,
-        after: Image,
-    },
-    Move {
-        from: PathBuf,
-        to: PathBuf,
-    },
+/// One change to one file.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Step {
+    /// The id of the run or the undo that made the change.
+    pub owner: String,
+    #[serde(with = "crate::any_path")]
+    pub path: PathBuf,
+    /// The new path, if the step is a move. A move has no `before` and no `after`.
+    pub moved_to: Option<PathBuf>,
+    /// `None` if the file did not exist.
+    pub before: Option<Digest>,
+    pub after: Option<Digest>,
+    pub details: StepDetails,
 }
 
+/// A step that an earlier version recorded has none of these.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StepDetails {
+    /// The file's `st_mode` before and after the step.
+    pub modes: [Option<u32>; 2],
+    /// The id of the tool call, if a command made the change.
+    pub call: Option<String>,
+    pub author_unknown: bool,
+    /// If set, the step changes no file. It describes something that a command did and that undo cannot revert.
+    pub not_revertible: Option<String>,
+    /// The length of the reflog of the file's repository.
+    pub git_position: Option<u64>,
+    /// When the command or the edit began, in milliseconds since 1970.
+    pub began_at: Option<i64>,
+}
+
+type StepRow = (String, Vec<u8>, Option<Vec<u8>>, Option<Digest>, Option<Digest>, Json<StepDetails>);
+
 impl Store {
-    /// Returns the new step's number.
-    pub async fn add_step(&self, session: &SessionId, owner: &str, step: &Step) -> Result<i64> {
-        let (path, moved_to, images) = match step {
-            Step::Write { path, before, after } => (path, None, [before.as_deref(), after.as_deref()]),
-            Step::Move { from, to } => (from, Some(column::bytes(to)), [None, None]),
-        };
-        let digests = images.map(|image| image.map(|bytes| Sha256::digest(bytes).to_vec()));
-        let mut writer = self.writer.lock().await;
-        let mut transaction = writer.begin().await?;
-        for (digest, bytes) in digests.iter().flatten().zip(images.into_iter().flatten()) {
-            let insert = sqlx::query("INSERT OR IGNORE INTO images (digest, bytes) VALUES (?, ?)");
-            insert.bind(digest).bind(bytes).execute(&mut *transaction).await?;
-        }
-        let added =
-            sqlx::query("INSERT INTO steps (session, owner, path, moved_to, before, after) VALUES (?, ?, ?, ?, ?, ?)")
-                .bind(session.as_str())
-                .bind(owner)
-                .bind(column::bytes(path))
-                .bind(moved_to)
-                .bind(&digests[0])
-                .bind(&digests[1])
-                .execute(&mut *transaction)
-                .await?;
-        transaction.commit().await?;
-        Ok(added.last_insert_rowid())
-    }
-
-    /// Removes a step that was recorded but did not happen.
-    pub async fn remove_step(&self, number: i64) -> Result<()> {
-        sqlx::query("DELETE FROM steps WHERE id = ?").bind(number).execute(&mut *self.writer.lock().await).await?;
-        Ok(())
-    }
-
     /// Returns all files that the session has written.
     pub async fn changed_paths(&self, session: &SessionId) -> Result<Vec<PathBuf>> {
         let query = sqlx::query_scalar("SELECT DISTINCT path FROM steps WHERE session = ?").bind(session.as_str());
@@ -66,19 +52,45 @@ impl Store {
 
     /// Returns the session's steps that belong to `owners`, oldest first.
     pub async fn steps(&self, session: &SessionId, owners: &[String]) -> Result<Vec<Step>> {
-        let rows: Vec<(Vec<u8>, Image, Image, Image)> = sqlx::query_as(
-            "SELECT path, moved_to, (SELECT bytes FROM images WHERE digest = before),
-                                    (SELECT bytes FROM images WHERE digest = after)
+        let rows: Vec<StepRow> = sqlx::query_as(
+            "SELECT owner, path, moved_to, nullif(lower(hex(before)), ''), nullif(lower(hex(after)), ''), details
              FROM steps WHERE session = ? AND owner IN (SELECT value FROM json_each(?)) ORDER BY id",
         )
         .bind(session.as_str())
         .bind(Json(owners))
         .fetch_all(&self.readers)
         .await?;
-        let step = |(path, moved_to, before, after)| match moved_to {
-            Some(to) => Step::Move { from: column::path(path), to: column::path(to) },
-            None => Step::Write { path: column::path(path), before, after },
+        let step = |(owner, path, moved_to, before, after, Json(details)): StepRow| Step {
+            owner,
+            path: column::path(path),
+            moved_to: moved_to.map(column::path),
+            before,
+            after,
+            details,
         };
         Ok(rows.into_iter().map(step).collect())
     }
+
+    /// Returns those of the commits that a model's command made.
+    pub async fn model_commits(&self, commits: &[&str]) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT id FROM model_commits WHERE id IN (SELECT value FROM json_each(?))");
+        Ok(query.bind(Json(commits)).fetch_all(&self.readers).await?)
+    }
+}
+
+pub(crate) fn insert(batch: &mut Batch, session: &SessionId, step: Step) {
+    batch.add(
+        "INSERT INTO steps (session, owner, path, moved_to, before, after, details)
+         SELECT id, ?, ?, ?, unhex(?), unhex(?), ? FROM sessions WHERE id = ?",
+    );
+    batch.bind(step.owner).bind(column::bytes(&step.path)).bind(step.moved_to.as_deref().map(column::bytes));
+    batch.bind(step.before).bind(step.after).bind(Json(step.details)).bind(session.as_str());
+}
+
+pub(crate) fn claim(batch: &mut Batch, session: &SessionId, owner: String, path: &Path) {
+    batch.add(
+        "UPDATE steps SET details = json_set(details, '$.author_unknown', json('false'))
+         WHERE session = ? AND owner = ? AND path = ?",
+    );
+    batch.bind(session.as_str()).bind(owner).bind(column::bytes(path));
 }

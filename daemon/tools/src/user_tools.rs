@@ -1,5 +1,6 @@
 //! The tools that the user defines: programs in their settings, and functions in their editor.
 
+use futures::future::OptionFuture;
 use serde_json::{Map, Value, json};
 use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_config::{CommandTool, Settings};
@@ -39,6 +40,8 @@ where
 }
 
 async fn run(tool: CommandTool, arguments: Arguments, context: ToolContext) -> Result<String, ToolError> {
+    let info = context.command_info(&tool.command.join(" "));
+    let watch = OptionFuture::from((!tool.read_only).then(|| context.watch_command(info))).await;
     let process = Process::start(Launch {
         arguments: tool.command.iter().map(Into::into).collect(),
         folder: context.workspace().root(),
@@ -47,7 +50,10 @@ async fn run(tool: CommandTool, arguments: Arguments, context: ToolContext) -> R
         side_channel: None,
     })?;
     let ending = supervise(&process, tool.timeout, &context).await;
-    let output = excerpt(&process, 0, context.output_limit, None);
+    let mut output = excerpt(&process, 0, context.output_limit, None);
+    if let Some(watch) = watch {
+        output += &context.describe_changes(&watch.finish().await);
+    }
     match ending {
         Ok(0) => Ok(output),
         Ok(code) => Err(ToolError(format!("it exited with {code}\n{output}"))),

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use crate::support::provider::Turn;
 use crate::support::{Api, Events, Reply, Sandbox};
 
+const IDENTITY: &str = "export GIT_AUTHOR_NAME=Test GIT_AUTHOR_EMAIL=test@example.com \
+                        GIT_COMMITTER_NAME=Test GIT_COMMITTER_EMAIL=test@example.com";
+
 /// One session in the project.
 pub struct Chat<'a> {
     pub sandbox: &'a Sandbox,
@@ -46,6 +49,40 @@ impl<'a> Chat<'a> {
 
     pub async fn edit(&self, path: &str, old: &str, new: &str) -> String {
         self.call("edit", edit(path, old, new)).await
+    }
+
+    /// A session whose commands run without a question.
+    pub async fn with_shell(sandbox: &'a Sandbox) -> Self {
+        sandbox.configure_more("[permission.allow.bash.arguments]\ncommand = ['^sh ']\n");
+        Self::new(sandbox, "edits").await
+    }
+
+    /// The call that runs `script`. The script is kept outside the project, so that one rule allows any of them.
+    pub fn script(&self, script: &str) -> Value {
+        let count = std::fs::read_dir(&self.sandbox.home).unwrap().count();
+        let file = self
+            .sandbox
+            .write(self.sandbox.home.join(format!("script{count}")), format!("set -e\n{IDENTITY}\n{script}"));
+        json!({ "command": format!("sh {}", file.display()) })
+    }
+
+    /// A whole run with one command. Returns the command's result.
+    pub async fn shell(&self, script: &str) -> String {
+        self.call("bash", self.script(script)).await
+    }
+
+    /// Undoes the last run, which must succeed.
+    pub async fn undo(&self) -> Value {
+        let undone = self.post("undo", json!({})).await;
+        assert_eq!(undone.status, 200, "{undone:?}");
+        undone.json
+    }
+
+    /// The names of the files that have hunks.
+    pub async fn changed_files(&self) -> Vec<String> {
+        let items = self.api.get("/v1/changes").await.json["items"].take();
+        let root = format!("{}/", self.sandbox.project.display());
+        items.as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap().replace(&root, "")).collect()
     }
 
     /// Makes a call that has to ask, answers it, and gives the question and what the model is told.
@@ -101,4 +138,9 @@ pub fn assert_file(sandbox: &Sandbox, path: &str, expected: &str) {
 
 pub fn last_request(sandbox: &Sandbox) -> String {
     sandbox.provider.requests().pop().unwrap().body["messages"].to_string()
+}
+
+pub async fn commit_all(sandbox: &Sandbox) {
+    sandbox.git(&["add", "-A"]).await;
+    sandbox.git(&["commit", "-qm", "Commit"]).await;
 }

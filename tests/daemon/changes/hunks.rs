@@ -40,8 +40,10 @@ async fn what_others_write_is_never_pending_and_a_formatter_is_no_consent() {
     sandbox.write("a.js", "a()\nb()\nc()\nd()\n");
     chat.calls(&[("edit", edit("a.js", "b()", "b( 'x' )")), ("edit", edit("a.js", "d()", "e()"))]).await;
     sandbox.write("a.js", "mine();\na();\nb(\"x\");\nc();\ne(mine);\n");
-    assert_eq!(chat.hunks("a.js").await.len(), 1);
-    chat.resolve("a.js", "reject", Value::Null).await;
+    let hunks = chat.hunks("a.js").await;
+    assert_eq!(json!([hunks.len(), hunks[0]["mixed"], hunks[1]["mixed"]]), json!([2, null, true]));
+    assert_has(chat.resolve("a.js", "reject", Value::Null).await.problem("conflict"), "-d()\n+e(mine);");
+    chat.resolve("a.js", "reject", json!([hunks[0]["id"]])).await;
     assert_file(&sandbox, "a.js", "mine();\na();\nb()\nc();\ne(mine);\n");
 }
 

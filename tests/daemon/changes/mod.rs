@@ -1,12 +1,17 @@
 //! Edits, approvals, rules, hunks and undo, with no editor.
 
+mod peers;
 mod approvals;
 pub mod chat;
 mod commands;
+mod dormant;
 mod edits;
 mod hunks;
 mod privacy;
 mod rules;
+mod shell;
+mod storage;
+mod take_back;
 mod trust;
 mod undo;
 

@@ -10,6 +10,8 @@ use super::{Halt, Run};
 use crate::Instruction;
 use crate::request::instruction::NewInstructions;
 
+const NOTES_BYTES: usize = 12_000;
+
 impl Run {
     /// Removes and returns the notes on what has happened to the model's files and edits since its last request.
     pub(super) async fn notes(&self) -> Result<Option<String>, Problem> {
@@ -18,7 +20,8 @@ impl Run {
         } else {
             Vec::new()
         };
-        Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", notes.join("\n"))))
+        let room = (self.spec.instruction_room() / 4).min(NOTES_BYTES);
+        Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", within(&notes, room))))
     }
 
     pub(super) fn environment(&self) -> Vec<Instruction> {
@@ -75,4 +78,27 @@ impl Run {
         }
         Ok(())
     }
+}
+
+/// Joins the notes. Past half of `room`, a note keeps only its first line. Past all of it, the notes are only counted.
+fn within(notes: &[String], room: usize) -> String {
+    let mut kept: Vec<&str> = Vec::new();
+    let mut size = 0;
+    let mut left_out = 0;
+    for note in notes {
+        let first_line = note.lines().next().unwrap_or_default().trim_end_matches(':');
+        let text = if size + note.len() <= room / 2 { note } else { first_line };
+        if size + text.len() > room {
+            left_out += 1;
+        } else if !kept.contains(&text) {
+            size += text.len() + 1;
+            kept.push(text);
+        }
+    }
+    let more = if left_out > 0 {
+        format!("\nThere are {left_out} more such notes. Read a file again before you change it.")
+    } else {
+        String::new()
+    };
+    kept.join("\n") + &more
 }

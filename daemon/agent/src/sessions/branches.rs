@@ -34,14 +34,14 @@ impl Sessions {
                 MoveHead::To(head) if sessions.store.leaves(id).await?.contains(&head) => (Some(head), None),
                 MoveHead::To(_) => return Err(missing()),
                 MoveHead::Before(run) => {
-                    let undo = Undo { run: Some(run), after: None };
+                    let undo = Undo { run: Some(run), ..Undo::default() };
                     let entries = sessions.entries_to_undo(id, batch.head().ok_or_else(missing)?, &undo).await?;
                     entries.first().map(|first| (first.parent.clone(), prompt_of(first))).ok_or_else(missing)?
                 }
             };
             batch.event(Event::HeadMoved { head });
             batch.commit().await?;
-            Ok(Rewound { files: Vec::new(), prompt, not_reverted: Vec::new() })
+            Ok(Rewound { prompt, ..Rewound::default() })
         })
         .await
     }

@@ -1,11 +1,13 @@
 //! Undo and redo. The files go back through the edit path, and then the session's head moves. No entry is deleted.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use vantage_changes::{Author, Review};
+use vantage_changes::{Author, Reversal, Reverted};
 use vantage_protocol::{
     Block, Entry, EntryBody, EntryId, ErrorCode, Event, Problem, Rewound, RunId, SessionId, ToolStatus, Undo,
 };
+use vantage_store::Row;
 use vantage_workspace::{Editor, Workspace};
 
 use super::Sessions;
@@ -34,15 +36,28 @@ impl Sessions {
             runs.dedup();
             let workspace = Workspace::new(conversation.root().into(), editor);
             let author = Author::new(id.clone(), undo_id.to_string());
-            let files = sessions.changes.revert(&workspace, &runs, &author, Review::Accepted).await?;
-            sessions.store.add_undo(undo_id.as_str(), id, &head, new_head.as_ref()).await?;
+            let redoable = Row::AddUndo {
+                id: undo_id.to_string(),
+                session: id.clone(),
+                head_before: head,
+                head_after: new_head.clone(),
+                owners: runs.clone(),
+            };
+            let reversal = Reversal {
+                owners: &runs,
+                includes_unknown: undo.author_unknown,
+                author: &author,
+                restored_runs: None,
+                rows: vec![redoable, Row::HeadMove(id.clone(), new_head.clone())],
+            };
+            let Reverted { files, author_unknown, not_revertible, recorded_calls } =
+                sessions.changes.revert(&workspace, reversal).await?;
             batch.event(Event::HeadMoved { head: new_head });
             batch.commit().await?;
-            Ok(Rewound {
-                files,
-                prompt: entries.first().and_then(prompt_of),
-                not_reverted: entries.iter().filter_map(command_of).collect(),
-            })
+            let mut not_reverted: Vec<_> =
+                entries.iter().filter_map(|entry| unrecorded_command(entry, &recorded_calls)).collect();
+            not_reverted.extend(not_revertible);
+            Ok(Rewound { files, prompt: entries.first().and_then(prompt_of), not_reverted, author_unknown })
         })
         .await
     }
@@ -53,17 +68,35 @@ impl Sessions {
             let redo_id = RunId::generate();
             let mut batch = conversation.idle_batch(&redo_id).await?;
             let undo = sessions.store.undo_to(&conversation.id, batch.head()).await?;
-            let (undo, head) = undo.ok_or_else(|| ErrorCode::Conflict.because("There is nothing to redo."))?;
+            let undo = undo.ok_or_else(|| ErrorCode::Conflict.because("There is nothing to redo."))?;
             let workspace = Workspace::new(conversation.root().into(), editor);
             let author = Author::new(conversation.id.clone(), redo_id.to_string());
-            let files =
-                sessions.changes.revert(&workspace, std::slice::from_ref(&undo), &author, Review::Pending).await?;
-            sessions.store.remove_undo(&undo).await?;
-            batch.event(Event::HeadMoved { head: Some(head) });
+            let head = Some(undo.head_before);
+            let reversal = Reversal {
+                owners: std::slice::from_ref(&undo.id),
+                includes_unknown: false,
+                author: &author,
+                restored_runs: Some(&undo.owners),
+                rows: vec![Row::RemoveUndo(undo.id.clone()), Row::HeadMove(conversation.id.clone(), head.clone())],
+            };
+            let files = sessions.changes.revert(&workspace, reversal).await?.files;
+            batch.event(Event::HeadMoved { head });
             batch.commit().await?;
-            Ok(Rewound { files, prompt: None, not_reverted: Vec::new() })
+            Ok(Rewound { files, ..Rewound::default() })
         })
         .await
+    }
+
+    /// Moves the head of each session whose files were undone or redone just before a crash.
+    pub(crate) async fn finish_head_moves(&self) -> Result<(), Problem> {
+        for (id, head) in self.store.unfinished_head_moves().await? {
+            let conversation = self.conversation(&id).await?;
+            let no_run = RunId::generate();
+            let mut batch = conversation.batch(&no_run).await;
+            batch.event(Event::HeadMoved { head });
+            batch.commit().await?;
+        }
+        Ok(())
     }
 
     /// Returns the entries at the end of the branch that `undo` takes back, oldest first.
@@ -111,8 +144,9 @@ fn first_to_undo(entries: &[Entry], undo: &Undo) -> Option<usize> {
     Some(entries.iter().rposition(is_last_kept)? + 1)
 }
 
-/// Returns the title of a shell command that ran. Undo cannot revert what it did.
-fn command_of(entry: &Entry) -> Option<String> {
+/// Returns the title of a shell command that ran and changed no file. Undo cannot revert whatever else it did.
+fn unrecorded_command(entry: &Entry, recorded_calls: &HashSet<(String, String)>) -> Option<String> {
     let EntryBody::Tool(result) = &entry.body else { return None };
-    (result.name == "bash" && result.status != ToolStatus::Denied).then(|| result.title.clone())
+    let is_recorded = recorded_calls.contains(&(entry.run.to_string(), result.call.clone()));
+    (result.name == "bash" && result.status != ToolStatus::Denied && !is_recorded).then(|| result.title.clone())
 }

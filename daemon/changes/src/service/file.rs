@@ -1,13 +1,16 @@
-//! A file that is open for a change. It is locked, read from the buffer or the disk, and written back to the same place.
+//! Opens a file for a change. It is locked, read from the buffer or the disk, and its hunks are brought up to date.
 
-use tokio::sync::OwnedMutexGuard;
-use vantage_protocol::{BufferEdit, FileEvent, Splice};
-use vantage_store::{SeenFile, Step};
-use vantage_workspace::{Buffer, Place, Workspace, revision};
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use super::versions::{EditorView, Versions};
-use super::{Author, Changes};
-use crate::text::{Cause, Chunk, Tracked, chunks};
+use vantage_workspace::git::Repository;
+use vantage_workspace::{Buffer, Format, Image, Mode, Place, Workspace, blocking};
+
+use super::Changes;
+use super::locks::FileLock;
+use super::shape::{Shape, text_of};
+use super::state::{FileState, Observed, Version};
+use crate::text::Tracked;
 use crate::{Error, Result};
 
 /// Where a change goes if the workspace's editor has the file open.
@@ -19,73 +22,91 @@ pub enum WriteTarget {
     Buffer,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Review {
-    /// The change becomes hunks.
-    Pending,
-    /// The change counts as the user's own, and makes no hunk.
-    Accepted,
-}
-
-/// How much of a file's current text a session's model has seen.
-#[derive(Clone, Copy, PartialEq)]
-pub enum ReadState {
-    Unseen,
-    Stale,
-    Partial,
-    Whole,
-}
-
 pub struct OpenFile<'a> {
     pub(super) changes: &'a Changes,
     pub(super) workspace: &'a Workspace,
-    pub(super) place: &'a Place,
-    pub(super) versions: Versions,
-    /// The versions as the store has them.
-    stored: Versions,
-    on_disk: bool,
-    pub(super) buffer: Option<Buffer>,
-    /// The editor whose unsaved text is the current text. With `None`, the current text is on disk.
-    unsaved_in: Option<String>,
-    _lock: OwnedMutexGuard<()>,
+    pub(super) place: Place,
+    pub(super) state: Arc<FileState>,
+    pub(super) disk: Option<Image>,
+    pub(super) disk_shape: Shape,
+    pub(super) buffer: Option<Arc<Buffer>>,
+    /// Which of the file's texts is the current one.
+    pub(super) version: Version,
+    pub(super) repository: Option<Repository>,
+    is_folder: bool,
+    _lock: FileLock,
 }
 
 impl Changes {
+    /// Opens a text file, or a path where there is no file.
     pub async fn open<'a>(
         &'a self,
         workspace: &'a Workspace,
-        place: &'a Place,
+        place: &Place,
         target: WriteTarget,
     ) -> Result<OpenFile<'a>> {
-        let _lock = self.lock(&place.real).await;
+        let file = self.open_any(workspace, place, target).await?;
+        match &file.disk {
+            _ if file.is_folder => Err(vantage_workspace::Error::Folder(place.to_string()).into()),
+            Some(image) if !file.disk_shape.is_text() => {
+                Err(vantage_workspace::Error::Binary { path: place.to_string(), bytes: image.bytes.len() as u64 }
+                    .into())
+            }
+            _ => Ok(file),
+        }
+    }
+
+    /// Also opens a binary file or a link. A folder counts as no file.
+    pub async fn open_any<'a>(
+        &'a self,
+        workspace: &'a Workspace,
+        place: &Place,
+        target: WriteTarget,
+    ) -> Result<OpenFile<'a>> {
+        let lock = self.locks.lock(&place.real).await;
+        self.open_locked(workspace, place, target, lock).await
+    }
+
+    pub(super) async fn open_locked<'a>(
+        &'a self,
+        workspace: &'a Workspace,
+        place: &Place,
+        target: WriteTarget,
+        lock: FileLock,
+    ) -> Result<OpenFile<'a>> {
         // The buffer is read before the disk. If the user saves in between, the disk's text is then not the older one.
-        let buffer = workspace.buffer(place).await?;
+        let buffer = match workspace.buffer(place).await {
+            Err(vantage_workspace::Error::Binary { .. }) if !workspace.is_modified(place) => None,
+            buffer => buffer?,
+        };
         if target == WriteTarget::Buffer && buffer.is_none() && workspace.editor().is_some() {
             return Err(Error::Conflict(format!("the buffer of {place} was closed meanwhile")));
         }
-        let disk = workspace.bytes(place).await?;
-        let stored = match self.serial(&place.real) {
-            Some(_) => Versions::load(&self.store, &place.real).await?,
-            None => Versions::default(),
-        };
-        let unsaved = buffer.as_ref().is_some_and(|buffer| buffer.modified || target == WriteTarget::Buffer);
-        let editor = workspace.editor().map(|editor| editor.id());
-        let mut versions = stored.clone();
-        let view = editor.map(|editor| EditorView { editor, buffer: buffer.as_ref(), unsaved });
-        versions.catch_up(disk.as_deref().unwrap_or_default(), view, |editor| self.editors.is_connected(editor));
-        let unsaved_in = editor.filter(|_| unsaved).map(Into::into);
+        let is_unsaved = buffer.as_ref().is_some_and(|buffer| buffer.modified || target == WriteTarget::Buffer);
         let mut file = OpenFile {
             changes: self,
             workspace,
-            place,
-            versions,
-            stored,
-            on_disk: disk.is_some(),
-            buffer,
-            unsaved_in,
-            _lock,
+            place: place.clone(),
+            state: self.states.get(&place.real).await?,
+            disk: None,
+            disk_shape: Shape::Absent,
+            buffer: buffer.map(Arc::new),
+            version: workspace.editor().filter(|_| is_unsaved).map(|editor| editor.id().into()),
+            repository: Repository::containing(&place.real),
+            is_folder: false,
+            _lock: lock,
         };
-        file.save().await?;
+        let disk = match file.record_running_command().await? {
+            Some(after_command) => after_command,
+            None => match workspace.image(place).await {
+                Err(vantage_workspace::Error::Folder(_)) => {
+                    file.is_folder = true;
+                    None
+                }
+                image => image?,
+            },
+        };
+        file.catch_up(disk, true).await?;
         Ok(file)
     }
 }
@@ -93,133 +114,126 @@ impl Changes {
 impl OpenFile<'_> {
     /// `None` if there is no such file.
     pub fn bytes(&self) -> Option<&[u8]> {
-        (self.on_disk || self.is_unsaved()).then(|| &*self.tracked().bytes)
+        (self.disk.is_some() || self.is_unsaved()).then(|| &*self.tracked().bytes)
     }
 
     /// Whether the current text is in an editor's buffer. A change then goes to that buffer.
     pub fn is_unsaved(&self) -> bool {
-        self.unsaved_in.is_some()
+        self.version.is_some()
     }
 
-    pub async fn read_state(&self, author: &Author) -> Result<ReadState> {
-        Ok(match self.changes.store.seen_file(&author.reader, &self.place.real).await? {
-            None => ReadState::Unseen,
-            Some(seen) if seen.revision != revision(self.bytes().unwrap_or_default()) => ReadState::Stale,
-            Some(seen) if seen.whole => ReadState::Whole,
-            Some(_) => ReadState::Partial,
-        })
-    }
-
-    /// Makes `bytes` the file's content, or removes it. Fails if the file has changed since it was opened.
-    pub async fn write(&mut self, bytes: Option<&[u8]>, author: &Author, review: Review) -> Result<()> {
-        let mut next = self.tracked().clone();
-        let cause = if review == Review::Pending && bytes.is_some() {
-            Cause::Model(&author.session)
-        } else {
-            Cause::Formatting
-        };
-        next.update(bytes.unwrap_or_default(), cause);
-        if bytes.is_none() {
-            next.hunks.clear();
-        }
-        self.check_no_other_editor()?;
-        if bytes.is_some_and(|bytes| bytes.contains(&0)) {
-            return Err(Error::Conflict("the new text has a NUL in it, which would make the file binary".into()));
-        }
-        let store = &self.changes.store;
-        let read_state = self.read_state(author).await?;
-        let is_new = self.bytes().is_none_or(<[u8]>::is_empty);
-        let before = self.bytes().map(Into::into);
-        let after = bytes.map(Into::into);
-        let step = Step::Write { path: self.place.real.clone(), before, after };
-        let step = store.add_step(&author.session, &author.owner, &step).await?;
-        if let Err(error) = self.put(next, bytes.is_some()).await {
-            store.remove_step(step).await?;
-            return Err(error);
-        }
-        let note = format!(
-            "Another conversation has changed {} since you saw it. Read it again before you change it.",
-            self.place
-        );
-        store.add_note_for_other_readers(&author.reader, &self.place.real, &note).await?;
-        if review == Review::Pending && (is_new || read_state != ReadState::Stale) {
-            let seen = SeenFile {
-                revision: revision(bytes.unwrap_or_default()),
-                whole: is_new || read_state == ReadState::Whole,
-            };
-            store.set_seen_file(&author.reader, &self.place.real, &seen).await?;
-        }
-        Ok(())
+    /// How the workspace's editor encodes the file, if it has the file open.
+    pub fn buffer_format(&self) -> Option<&Format> {
+        self.buffer.as_ref().map(|buffer| &buffer.format)
     }
 
     pub(super) fn tracked(&self) -> &Tracked {
-        self.unsaved_in.as_ref().and_then(|editor| self.versions.unsaved.get(editor)).unwrap_or(&self.versions.disk)
+        self.state.text(&self.version)
+    }
+
+    /// An unsaved buffer counts as a text file, whatever is on disk.
+    pub(super) fn shape(&self) -> Shape {
+        match &self.disk_shape {
+            shape if shape.is_text() || !self.is_unsaved() => shape.clone(),
+            _ => Shape::Text(Mode::for_new_file()),
+        }
+    }
+
+    pub(super) fn git_position(&self) -> Option<u64> {
+        self.repository.as_ref().map(Repository::log_position)
     }
 
     pub(super) fn check_no_other_editor(&self) -> Result<()> {
-        if !self.is_unsaved() && self.changes.editors.has_other_modified(self.workspace, self.place) {
-            return Err(unsaved_elsewhere(self.place));
+        if !self.is_unsaved() && self.changes.editors.has_other_modified(self.workspace, &self.place) {
+            return Err(unsaved_elsewhere(&self.place));
         }
         Ok(())
     }
 
-    /// Replaces the text and its hunks. The hunks are stored first, so after a crash before the write they look rejected.
-    pub(super) async fn put(&mut self, next: Tracked, exists: bool) -> Result<()> {
-        let previous = self.versions.clone();
-        let before = self.bytes().map(<[u8]>::to_vec);
-        self.versions.created = before.is_none() || (self.versions.created && previous.has_hunks());
-        match &self.unsaved_in {
-            Some(editor) => drop(self.versions.unsaved.insert(editor.clone(), next.clone())),
-            None => self.versions.disk = next.clone(),
+    /// Returns the state after `change`, which runs off the async thread, and what `change` returned.
+    pub(super) async fn changed_state<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&mut FileState) -> T + Send + 'static,
+    ) -> (FileState, T) {
+        let state = self.state.clone();
+        blocking(move || {
+            let mut state = FileState::clone(&state);
+            let result = change(&mut state);
+            (state, result)
+        })
+        .await
+    }
+
+    /// Stores a new state of the file's hunks. The file itself does not change.
+    pub(super) async fn set_state(&mut self, state: FileState) -> Result<()> {
+        let earlier = std::mem::replace(&mut self.state, Arc::new(state));
+        let states = &self.changes.states;
+        if self.state.kind().is_none() && !states.has(&self.place.real) {
+            return Ok(());
         }
-        self.save().await?;
-        let written = match self.buffer.as_ref().filter(|_| self.is_unsaved()) {
-            Some(buffer) => self.write_buffer(buffer, &next.bytes).await,
-            None => self.write_disk(before, exists.then_some(next.bytes)).await,
+        if differs_in_more_than_typing(&earlier, &self.state) {
+            return states.save(&self.place.real, self.state.clone()).await;
+        }
+        states.keep_in_memory(&self.place.real, self.state.clone());
+        Ok(())
+    }
+
+    /// Makes `disk` the file's content, as changed by someone other than Vantage. With `with_buffer`, also follows the
+    /// buffer of the workspace's editor.
+    pub(super) async fn catch_up(&mut self, disk: Option<Image>, with_buffer: bool) -> Result<()> {
+        let has_hunks = self.changes.serial(&self.place.real).is_some();
+        let git_position = self.git_position();
+        let buffer = self.buffer.clone().filter(|_| with_buffer);
+        let save_cause = self.changes.saves.cause(&self.place.real);
+        let is_changed = self.state.disk.bytes != text_of(disk.as_ref());
+        let git = match &self.repository {
+            Some(repository)
+                if has_hunks && (git_position != self.state.git_position || (is_changed && save_cause.is_none())) =>
+            {
+                let needs_mode = self.state.shape.as_ref().is_some_and(|shape| shape.is_of_mode());
+                Some(self.changes.git_history(repository, &self.place.real, self.state.git_position, needs_mode).await?)
+            }
+            _ => None,
         };
-        match written {
-            Ok(()) => self.on_disk = if self.is_unsaved() { self.on_disk } else { exists },
-            Err(_) => self.versions = previous,
+        let editor = self.workspace.editor().filter(|_| with_buffer).map(|editor| editor.id().to_owned());
+        let editors = &self.changes.editors;
+        let exited: HashSet<_> =
+            self.state.unsaved.keys().filter(|editor| !editors.is_connected(editor)).cloned().collect();
+        let is_unsaved = self.is_unsaved();
+        let catch_up = move |state: &mut FileState| {
+            state.catch_up(&Observed {
+                disk: text_of(disk.as_ref()),
+                editor: editor.as_deref(),
+                buffer: buffer.as_deref(),
+                is_unsaved,
+                save_cause,
+                git: git.as_ref(),
+                exited: &exited,
+            });
+            state.git_position = git_position;
+            (Shape::of(disk.as_ref()), disk)
+        };
+        let (state, (shape, disk)) = self.changed_state(catch_up).await;
+        self.disk = disk;
+        self.disk_shape = shape;
+        // Without hunks there is nothing to follow, so the text need not be stored again.
+        if has_hunks {
+            self.set_state(state).await
+        } else {
+            self.state = Arc::new(state);
+            Ok(())
         }
-        self.save().await.and(written)
-    }
-
-    async fn write_buffer(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
-        match self.workspace.splice(self.place, edit_to(buffer, &buffer.format.lines(bytes), None)).await? {
-            true => Ok(()),
-            false => Err(Error::Conflict(format!("the user was typing in {} just then. Try again", self.place))),
-        }
-    }
-
-    async fn write_disk(&self, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Result<()> {
-        let edit = self.buffer.as_ref().zip(after.as_ref()).and_then(|(buffer, after)| {
-            let lines = buffer.format.lines(after);
-            let is_exact = buffer.format.encode(&(lines.join("\n") + "\n")) == *after;
-            is_exact.then(|| edit_to(buffer, &lines, Some(after.len())))
-        });
-        self.workspace.replace(self.place, before, after).await?;
-        if let Some(edit) = edit {
-            // This only saves the editor a reload, so a failure does not matter.
-            let _ = self.workspace.splice(self.place, edit).await;
-        }
-        self.changes.editors.follow(self.workspace, FileEvent::Changed { path: self.place.real.clone() }).await;
-        Ok(())
-    }
-
-    pub(super) async fn save(&mut self) -> Result<()> {
-        if self.versions != self.stored && (self.versions.has_hunks() || self.stored.has_hunks()) {
-            self.versions.save(&self.changes.store, &self.place.real).await?;
-            self.changes.notify_clients(&self.place.real, self.versions.has_hunks());
-            self.stored = self.versions.clone();
-        }
-        Ok(())
     }
 }
 
-fn edit_to(buffer: &Buffer, lines: &[String], saved: Option<usize>) -> BufferEdit {
-    let splice = |Chunk { old, new }| Splice { start: old.start, end: old.end, lines: lines[new].to_vec() };
-    let splices = chunks(&buffer.format.lines(&buffer.bytes), lines).into_iter().rev().map(splice).collect();
-    BufferEdit { version: buffer.version, splices, saved }
+/// Typing outside the hunks need not be stored, because the stored hunks can be carried to any later text.
+fn differs_in_more_than_typing(earlier: &FileState, later: &FileState) -> bool {
+    let ids =
+        |state: &FileState| state.unsaved.iter().map(|(editor, text)| (editor.clone(), text.ids())).collect::<Vec<_>>();
+    let FileState { disk, unsaved: _, shape, dormant, rejected, typed_in, git_position } = earlier;
+    (disk, shape, dormant, rejected, typed_in, git_position)
+        != (&later.disk, &later.shape, &later.dormant, &later.rejected, &later.typed_in, &later.git_position)
+        || ids(earlier) != ids(later)
 }
 
 pub(super) fn unsaved_elsewhere(place: &Place) -> Error {

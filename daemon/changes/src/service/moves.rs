@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use vantage_protocol::{FileEvent, HunkId};
-use vantage_store::Step;
+use vantage_protocol::HunkId;
+use vantage_store::Row;
 use vantage_workspace::{Place, Workspace};
 
 use super::file::unsaved_elsewhere;
-use super::versions::Versions;
+use super::transaction::Transaction;
 use super::{Author, Changes, Review, WriteTarget};
 use crate::{Error, Result};
 
@@ -17,47 +17,18 @@ impl Changes {
         if from.real == to.real {
             return Err(Error::Conflict(format!("{from} has that name already")));
         }
+        self.settle_before_move(workspace, from).await;
         let mut paths = [&from.real, &to.real];
         paths.sort();
-        let _locks = (self.lock(paths[0]).await, self.lock(paths[1]).await);
-        let removes = to.real.starts_with(&self.trash);
-        let restores = from.real.starts_with(&self.trash);
-        if self.editors.has_other_modified(workspace, from) || (removes && workspace.is_modified(from)) {
-            return Err(unsaved_elsewhere(from));
-        }
-        if self.editors.has_other_modified(workspace, to) || workspace.is_modified(to) {
-            return Err(unsaved_elsewhere(to));
-        }
-        let step = Step::Move { from: from.real.clone(), to: to.real.clone() };
-        let step = self.store.add_step(&author.session, &author.owner, &step).await?;
-        if let Err(error) = workspace.rename(from, to).await {
-            self.store.remove_step(step).await?;
-            return Err(error.into());
-        }
-        if let Some(seen) = self.store.seen_file(&author.reader, &from.real).await? {
-            self.store.set_seen_file(&author.reader, &to.real, &seen).await?;
-        }
-        if self.serial(&from.real).is_some() {
-            let versions = Versions::load(&self.store, &from.real).await?;
-            versions.save(&self.store, &to.real).await?;
-            self.store.set_pending(&from.real, &[]).await?;
-            self.notify_clients(&from.real, false);
-            self.notify_clients(&to.real, true);
-        }
-        let event = match (removes, restores) {
-            (true, _) => FileEvent::Changed { path: from.real.clone() },
-            (_, true) => FileEvent::Changed { path: to.real.clone() },
-            _ => FileEvent::Renamed { from: from.real.clone(), to: to.real.clone() },
-        };
-        self.editors.follow(workspace, event).await;
-        let note = format!("Another conversation has moved or removed {from}.");
-        Ok(self.store.add_note_for_other_readers(&author.reader, &from.real, &note).await?)
+        let _locks = (self.locks.lock(paths[0]).await, self.locks.lock(paths[1]).await);
+        let mut transaction = Transaction::new(self, workspace);
+        self.add_move(&mut transaction, workspace, from, to, author).await?;
+        transaction.commit().await
     }
 
     /// Moves a file to the trash, and returns its path there.
     pub async fn trash(&self, workspace: &Workspace, place: &Place, author: &Author) -> Result<PathBuf> {
-        let name = place.real.file_name().unwrap_or_default();
-        let trashed = workspace.entry(self.trash.join(HunkId::generate().as_str()).join(name));
+        let trashed = self.place_in_trash(workspace, place);
         self.rename(workspace, place, &trashed, author).await?;
         Ok(trashed.real)
     }
@@ -69,6 +40,43 @@ impl Changes {
             None => Err(place.failed(std::io::ErrorKind::NotFound.into()).into()),
             Some(_) if file.is_unsaved() => Err(unsaved_elsewhere(place)),
             Some(_) => file.write(None, author, Review::Accepted).await,
+        }
+    }
+
+    pub(super) fn place_in_trash(&self, workspace: &Workspace, place: &Place) -> Place {
+        let name = place.real.file_name().unwrap_or_default().to_string_lossy();
+        workspace.entry(self.trash.join(HunkId::generate().as_str()).join(&*name))
+    }
+
+    pub(super) async fn add_move(
+        &self,
+        transaction: &mut Transaction<'_>,
+        workspace: &Workspace,
+        from: &Place,
+        to: &Place,
+        author: &Author,
+    ) -> Result<()> {
+        let removes = to.real.starts_with(&self.trash);
+        if self.editors.has_other_modified(workspace, from) || (removes && workspace.is_modified(from)) {
+            return Err(unsaved_elsewhere(from));
+        }
+        if self.editors.has_other_modified(workspace, to) || workspace.is_modified(to) {
+            return Err(unsaved_elsewhere(to));
+        }
+        transaction.rename(from, to, Some(author));
+        if let Some(seen) = self.store.seen_file(&author.reader, &from.real).await? {
+            transaction.add(Row::SeenFile(author.reader.clone(), to.real.clone(), seen));
+        }
+        let note = format!("Another conversation has moved or removed {from}.");
+        transaction.add(Row::NoteForOtherReaders(author.reader.clone(), from.real.clone(), note));
+        Ok(())
+    }
+
+    /// Records what a running command or git has done to the file, while it still has its path. A file that is too large
+    /// to open can be moved all the same.
+    pub(super) async fn settle_before_move(&self, workspace: &Workspace, place: &Place) {
+        if self.states.has(&place.real) || self.trees.is_watching(&place.real) {
+            let _ = self.open_any(workspace, place, WriteTarget::Auto).await;
         }
     }
 }

@@ -1,72 +1,77 @@
-//! Records changes that an outside agent makes directly on disk.
-//!
-//! Given a snapshot from before the change, it becomes hunks and an undo step, like a change through the edit path.
+//! Records a change that is already on disk, because a command or an outside agent has made it.
 
-use vantage_protocol::FileEvent;
-use vantage_store::{SeenFile, Step};
-use vantage_workspace::{Place, Workspace, revision};
+use std::sync::Arc;
 
-use super::{Author, Changes, WriteTarget};
+use vantage_store::StepDetails;
+use vantage_workspace::{Image, Place, Workspace};
+
+use super::shape::{Shape, text_of};
+use super::state::FileState;
+use super::transaction::Replacement;
+use super::write::note_for_other_readers;
+use super::{Author, Changes, OpenFile, WriteTarget};
 use crate::Result;
-use crate::text::{Cause, Tracked};
-
-/// A file on disk at some moment, with the hunks that it had then.
-pub struct DiskSnapshot {
-    text: Tracked,
-    exists: bool,
-    created: bool,
-}
-
-impl DiskSnapshot {
-    pub fn bytes(&self) -> Option<&[u8]> {
-        self.exists.then_some(&self.text.bytes)
-    }
-
-    /// For a snapshot that was taken too late: sets it back to `bytes`, or with `None` to a file that did not exist.
-    pub fn with_earlier_content(mut self, bytes: Option<&[u8]>) -> Self {
-        self.text.update(bytes.unwrap_or_default(), Cause::Unknown);
-        Self { exists: bytes.is_some(), ..self }
-    }
-}
 
 impl Changes {
-    pub async fn snapshot_disk(&self, workspace: &Workspace, place: &Place) -> Result<DiskSnapshot> {
-        let disk = Workspace::new(workspace.root().into(), None);
-        let file = self.open(&disk, place, WriteTarget::Auto).await?;
-        let created = file.versions.created && file.versions.has_hunks();
-        Ok(DiskSnapshot { text: file.versions.disk.clone(), exists: file.bytes().is_some(), created })
-    }
-
-    /// Records whatever changed on disk since `earlier` as a change by `author`. Returns whether anything changed.
+    /// Records whatever has changed on disk since the file was `before` as a change by `author`. Returns whether anything
+    /// changed. This is for a file that no `CommandWatch` covers, such as one that git ignores.
     pub async fn record_outside_change(
         &self,
         workspace: &Workspace,
         place: &Place,
-        earlier: DiskSnapshot,
+        before: Option<Image>,
         author: &Author,
     ) -> Result<bool> {
         let disk = Workspace::new(workspace.root().into(), None);
-        let mut file = self.open(&disk, place, WriteTarget::Auto).await?;
-        let before = earlier.bytes().map(<[u8]>::to_vec);
-        let after = file.bytes().map(<[u8]>::to_vec);
+        let mut file = self.open_any(&disk, place, WriteTarget::Auto).await?;
+        let after = file.disk.clone();
         if before == after {
             return Ok(false);
         }
-        let DiskSnapshot { mut text, exists, created } = earlier;
-        match &after {
-            Some(bytes) => drop(text.update(bytes, Cause::Model(&author.session))),
-            None => text = Tracked::default(),
-        }
-        let seen = SeenFile { revision: revision(&text.bytes), whole: true };
-        let step = Step::Write { path: place.real.clone(), before, after };
-        self.store.add_step(&author.session, &author.owner, &step).await?;
-        (file.versions.disk, file.versions.created) = (text, created || !exists);
-        file.save().await?;
-        self.editors.follow(workspace, FileEvent::Changed { path: place.real.clone() }).await;
-        let note =
-            format!("Another conversation has changed {place} since you saw it. Read it again before you change it.");
-        self.store.add_note_for_other_readers(&author.reader, &place.real, &note).await?;
-        self.store.set_seen_file(&author.reader, &place.real, &seen).await?;
+        file.record(before, after, author, StepDetails::default()).await?;
+        self.tell_editors(workspace, vec![place.real.clone()]).await;
         Ok(true)
+    }
+}
+
+impl OpenFile<'_> {
+    /// Makes hunks and a step of the change from `before` to `after`.
+    pub(super) async fn record(
+        &mut self,
+        before: Option<Image>,
+        after: Option<Image>,
+        author: &Author,
+        details: StepDetails,
+    ) -> Result<()> {
+        self.catch_up(before, false).await?;
+        let mut origin = author.origin();
+        origin.owners[0].is_unknown = details.author_unknown;
+        let shape = self.disk_shape.clone();
+        // Clients get paths as JSON, so a file with any other name can be undone, but has no hunks.
+        let makes_hunks = self.place.real.to_str().is_some();
+        let edit = move |state: &mut FileState| {
+            if makes_hunks {
+                state.edit(&None, text_of(after.as_ref()), [&shape, &Shape::of(after.as_ref())], &origin);
+            }
+            after
+        };
+        let (state, after) = self.changed_state(edit).await;
+        let replacement = Replacement {
+            place: self.place.clone(),
+            before: self.disk.take(),
+            after,
+            state: Arc::new(state),
+            step: Some((author.clone(), StepDetails { git_position: self.git_position(), ..details })),
+            buffer: None,
+            is_unsaved: false,
+        };
+        let store = &self.changes.store;
+        let mut writes = store.writes().await;
+        replacement.record(self.changes, &mut writes).await?;
+        writes.rows.push(note_for_other_readers(author, &self.place));
+        store.commit_writes(&mut writes).await?;
+        self.changes.states.publish(&self.place.real, replacement.state.clone());
+        self.state = replacement.state;
+        Ok(())
     }
 }

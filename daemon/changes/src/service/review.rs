@@ -1,128 +1,111 @@
-//! Lists, accepts and rejects hunks. Also restores the hunks of an editor that exited without saving.
+//! Lists and accepts hunks. Also restores the hunks of an editor that exited without saving.
 
 use std::collections::HashSet;
-use std::fmt::Write;
-use std::path::{Path, PathBuf};
 
-use vantage_protocol::{FileChanges, HunkId};
-use vantage_workspace::{Format, Place, Workspace};
+use vantage_protocol::{FileChanges, Hunk, HunkId};
+use vantage_workspace::{Format, Image, Mode, Place, Workspace, blocking};
 
-use super::versions::ids;
+use super::shape::{Shape, ShapeChange};
+use super::state::FileState;
+use super::transaction::Transaction;
 use super::{Changes, OpenFile, WriteTarget};
 use crate::text::{Cause, Tracked, describe};
 use crate::{Error, Result};
 
-/// The note to the model quotes this many lines from each side of a rejected hunk.
-const LINES_QUOTED: usize = 12;
-
 impl Changes {
-    /// The files at or under `folder` that may have hunks.
-    pub fn paths_under(&self, folder: &Path) -> Vec<PathBuf> {
-        self.index.borrow().files.keys().filter(|path| path.starts_with(folder)).cloned().collect()
-    }
-
     /// The file's hunks, in the text that the workspace's editor shows.
     pub async fn hunks(&self, workspace: &Workspace, place: &Place) -> Result<FileChanges> {
-        match self.open(workspace, place, WriteTarget::Auto).await {
-            Ok(file) => Ok(file.view()),
-            // The path is now something that has no lines, such as a folder.
+        match self.open_any(workspace, place, WriteTarget::Auto).await {
+            Ok(file) => Ok(file.view().await),
+            // The path is now something that has no lines, such as a file that is too large.
             Err(Error::Workspace(error)) if error.is_lasting() => {
-                self.store.set_pending(&place.real, &[]).await?;
-                self.notify_clients(&place.real, false);
                 Ok(FileChanges { path: place.real.clone(), ..FileChanges::default() })
             }
             Err(error) => Err(error),
         }
     }
+
+    /// The place of a file whose hunks a client asks for. A link stands for its target, unless the link itself has changed.
+    pub fn place_with_hunks(&self, workspace: &Workspace, path: &std::path::Path) -> Place {
+        Some(workspace.entry(path)).filter(|link| self.states.has(&link.real)).unwrap_or_else(|| workspace.place(path))
+    }
 }
 
 impl OpenFile<'_> {
-    pub fn view(&self) -> FileChanges {
-        let mut tracked = self.tracked().clone();
-        // A buffer with no changes of its own may still be behind the disk.
-        if let Some(buffer) = &self.buffer {
-            tracked.update(&buffer.bytes, Cause::Unknown);
-        }
-        let format = self.buffer.as_ref().map_or_else(Format::default, |buffer| buffer.format.clone());
+    async fn view(&self) -> FileChanges {
+        let state = self.state.clone();
+        let version = self.version.clone();
+        let buffer = self.buffer.clone();
+        let of_lines = blocking(move || {
+            let mut tracked = state.text(&version).clone();
+            // A buffer with no changes of its own may still be behind the disk.
+            if let Some(buffer) = &buffer {
+                tracked.follow(&buffer.bytes, Cause::Unknown);
+            }
+            let format = buffer.map_or_else(Format::default, |buffer| buffer.format.clone());
+            describe(&tracked, |line| format.decode(line))
+        });
+        let pending = self.tracked().ids();
         FileChanges {
             path: self.place.real.clone(),
             serial: self.changes.serial(&self.place.real),
             version: self.buffer.as_ref().map(|buffer| buffer.version),
-            hunks: describe(&tracked, |line| format.decode(line)),
-            offered: self.orphaned_versions().map(|(_, left)| ids(left).difference(&ids(self.tracked())).count()).sum(),
+            hunks: self.shape_hunk().map(whole_file_hunk).into_iter().chain(of_lines.await).collect(),
+            offered: self.orphaned_texts().map(|left| left.ids().difference(&pending).count()).sum(),
         }
     }
 
     /// Accepts the chosen hunks in every version of the file. `None` chooses all hunks.
     pub async fn accept(&mut self, chosen: Option<Vec<HunkId>>) -> Result<()> {
-        self.versions.forget(&self.choose(chosen)?);
-        self.versions.created = false;
-        self.save().await
-    }
-
-    /// Reverts the chosen hunks, and leaves a note for each model that wrote one. `None` chooses all hunks.
-    pub async fn reject(&mut self, chosen: Option<Vec<HunkId>>) -> Result<()> {
         let chosen = self.choose(chosen)?;
-        let before = self.tracked().clone();
-        if chosen.is_empty() {
-            return Ok(());
-        }
-        self.check_no_other_editor()?;
-        let next = before.rejecting(|hunk| chosen.contains(&hunk.id));
-        let exists = !(self.versions.created && next.bytes.is_empty());
-        self.put(next, exists).await?;
-        self.reject_in_baselines(&before, &chosen).await?;
-        let lines = before.lines();
-        for hunk in before.hunks.iter().filter(|hunk| chosen.contains(&hunk.id)) {
-            let mut note = format!("The user rejected this change of yours to {}, and it is gone:\n", self.place);
-            for (sign, side) in [('-', hunk.old.clone()), ('+', lines[hunk.lines.clone()].concat())] {
-                for line in String::from_utf8_lossy(&side).lines().take(LINES_QUOTED) {
-                    let _ = writeln!(note, "{sign}{}", &line[..line.floor_char_boundary(200)]);
-                }
-            }
-            self.changes.store.add_note(&hunk.session, note.trim_end()).await?;
-        }
-        Ok(())
+        let (state, ()) = self.changed_state(move |state| state.forget(&chosen)).await;
+        self.set_state(state).await
     }
 
     /// Applies again the hunks that were only in the unsaved text of an editor that has exited.
     pub async fn restore(&mut self) -> Result<()> {
-        let mut next = self.tracked().clone();
-        for (_, left) in self.orphaned_versions() {
-            let own: HashSet<_> = ids(left).difference(&ids(&next)).cloned().collect();
-            let Some(session) = left.hunks.iter().find(|hunk| own.contains(&hunk.id)).map(|hunk| &hunk.session) else {
-                continue;
-            };
-            // Removing those hunks is tracked as a change. That change is carried to the current text, and then rejected.
-            let mut removal = Tracked::new(left.bytes.clone());
-            removal.update(&left.rejecting(|hunk| own.contains(&hunk.id)).bytes, Cause::Model(session));
-            if removal.update(&next.bytes, Cause::Unknown) {
-                return Err(Error::Conflict(format!(
-                    "the lines that those changes replace in {} are different now",
-                    self.place
-                )));
+        let orphaned: Vec<_> = self.orphaned_texts().cloned().collect();
+        let version = self.version.clone();
+        let before = self.shape();
+        let mode = if let Shape::Text(mode) = before { mode } else { Mode::for_new_file() };
+        let restore = move |state: &mut FileState| {
+            for left in orphaned {
+                let pending = state.text(&version).ids();
+                let own = left.with_only(|hunk| !pending.contains(&hunk.id));
+                let Some(first) = own.hunks.first() else { continue };
+                let origin = first.origin.joined(own.hunks.iter().map(|hunk| &hunk.origin));
+                let restored = own.applied_to(&state.text(&version).bytes)?;
+                state.edit(&version, &restored.bytes, [&before, &Shape::Text(mode)], &origin);
             }
-            next.update(&removal.rejecting(|_| true).bytes, Cause::Model(session));
+            Some(state.text(&version).bytes.clone())
+        };
+        let (mut state, bytes) = self.changed_state(restore).await;
+        let different = || format!("the lines that those changes replace in {} are different now", self.place);
+        let bytes = bytes.ok_or_else(|| Error::Conflict(different()))?;
+        self.drop_orphaned_texts(&mut state);
+        if bytes == self.tracked().bytes {
+            return self.set_state(state).await;
         }
-        if next != *self.tracked() {
-            self.check_no_other_editor()?;
-            self.put(next, true).await?;
-        }
-        self.discard().await
+        let mut transaction = Transaction::new(self.changes, self.workspace);
+        transaction.replace(self, Some(Image { bytes, mode }), state, None)?;
+        transaction.commit_to(self).await
     }
 
     /// Forgets the unsaved text of editors that have exited.
     pub async fn discard(&mut self) -> Result<()> {
-        self.versions.unsaved.retain(|editor, _| self.changes.editors.is_connected(editor));
-        self.save().await
+        let mut state = FileState::clone(&self.state);
+        self.drop_orphaned_texts(&mut state);
+        self.set_state(state).await
     }
 
-    fn orphaned_versions(&self) -> impl Iterator<Item = (&String, &Tracked)> {
-        self.versions.unsaved.iter().filter(|(editor, _)| !self.changes.editors.is_connected(editor))
+    /// The change of the file's shape, if it is a hunk of its own.
+    pub(super) fn shape_hunk(&self) -> Option<&ShapeChange> {
+        self.state.shape.as_ref().filter(|change| change.is_hunk(&self.shape(), &self.tracked().bytes))
     }
 
-    fn choose(&self, chosen: Option<Vec<HunkId>>) -> Result<HashSet<HunkId>> {
-        let pending = ids(self.tracked());
+    pub(super) fn choose(&self, chosen: Option<Vec<HunkId>>) -> Result<HashSet<HunkId>> {
+        let mut pending = self.tracked().ids();
+        pending.extend(self.shape_hunk().map(|change| change.id.clone()));
         match chosen.map(HashSet::from_iter) {
             Some(chosen) if !pending.is_superset(&chosen) => Err(Error::Conflict(format!(
                 "that hunk of {} has changed or is no longer pending. Look again",
@@ -130,5 +113,29 @@ impl OpenFile<'_> {
             ))),
             chosen => Ok(chosen.unwrap_or(pending)),
         }
+    }
+
+    fn orphaned_texts(&self) -> impl Iterator<Item = &Tracked> {
+        self.state.unsaved.iter().filter(|(editor, _)| !self.changes.editors.is_connected(editor)).map(|(_, text)| text)
+    }
+
+    fn drop_orphaned_texts(&self, state: &mut FileState) {
+        state.unsaved.retain(|editor, _| self.changes.editors.is_connected(editor));
+    }
+}
+
+fn whole_file_hunk(change: &ShapeChange) -> Hunk {
+    Hunk {
+        id: change.id.clone(),
+        session: change.origin.session.clone(),
+        line: 1,
+        count: 0,
+        summary: change.describe(),
+        old: Vec::new(),
+        removed: Vec::new(),
+        added: Vec::new(),
+        author_unknown: change.origin.is_unknown(),
+        mixed: false,
+        whole_file: true,
     }
 }

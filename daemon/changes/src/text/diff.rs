@@ -3,7 +3,10 @@
 use std::hash::Hash;
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag, TextDiff, capture_diff_slices};
+use imara_diff::{Algorithm, Diff, InternedInput, Interner};
+use similar::TextDiff;
+
+const MINIMAL_DIFF_LINES: usize = 2000;
 
 /// Lines `old` of one text became lines `new` of the other.
 #[derive(Debug, Clone, PartialEq)]
@@ -17,25 +20,25 @@ pub fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
+/// The result is minimal for short lists. For long ones, heuristics keep the time near linear.
 pub fn chunks<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<Chunk> {
     let (head, tail) = common_ends(old, new);
     let old = &old[head..old.len() - tail];
     let new = &new[head..new.len() - tail];
-    let mut chunks = Vec::<Chunk>::new();
-    let mut at = (head, head);
-    for operation in capture_diff_slices(Algorithm::Myers, old, new) {
-        let (tag, old, new) = operation.as_tag_tuple();
-        let chunk = Chunk { old: at.0..at.0 + old.len(), new: at.1..at.1 + new.len() };
-        at = (chunk.old.end, chunk.new.end);
-        match chunks.last_mut() {
-            _ if tag == DiffTag::Equal => {}
-            Some(last) if last.old.end == chunk.old.start && last.new.end == chunk.new.start => {
-                (last.old.end, last.new.end) = at
-            }
-            _ => chunks.push(chunk),
-        }
-    }
-    chunks
+    let mut input = InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(old.len() + new.len()) };
+    input.update_before(old.iter());
+    input.update_after(new.iter());
+    let algorithm =
+        if old.len() + new.len() <= MINIMAL_DIFF_LINES { Algorithm::MyersMinimal } else { Algorithm::Myers };
+    let mut diff = Diff::compute(algorithm, &input);
+    diff.postprocess_no_heuristic(&input);
+    let place = |range: Range<u32>| head + range.start as usize..head + range.end as usize;
+    diff.hunks().map(|hunk| Chunk { old: place(hunk.before), new: place(hunk.after) }).collect()
+}
+
+/// The number of items that must be removed or added to turn one list into the other.
+pub fn distance<T: Eq + Hash>(old: &[T], new: &[T]) -> usize {
+    chunks(old, new).iter().map(|chunk| chunk.old.len() + chunk.new.len()).sum()
 }
 
 /// For each item of `new`, the item of `old` that it is a copy of.

@@ -8,29 +8,73 @@ use super::document::is_escape;
 use super::indentation::{IndentMap, indentation, starts_at_margin};
 use super::replace::occurrences;
 
-/// Finds each loose match of `old` in `text`. A match runs from its first visible character to its last.
-pub fn find(text: &str, old: &str) -> Vec<Range<usize>> {
-    let (haystack, offsets) = normalise(text);
-    let (needle, _) = normalise(old);
-    if needle.trim().is_empty() {
-        return Vec::new();
+/// A search for the loose matches of one text in another.
+pub struct Search {
+    haystack: Normalised,
+    needle: String,
+}
+
+/// A text in which each run of white space is one space or line break, and typographic characters are plain ones.
+struct Normalised {
+    text: String,
+    /// Each offset in `text` at which the distance to the original changes, with its offset in the original.
+    shifts: Vec<(u32, u32)>,
+}
+
+impl Search {
+    pub fn new(text: &str, old: &str) -> Self {
+        Self { haystack: Normalised::new(text), needle: Normalised::new(old).text }
     }
-    // A match never starts or ends inside a word, nor inside a line if the old text has a line break there.
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let is_boundary = |edge: Option<char>, beyond: Option<char>| match edge.zip(beyond) {
-        Some(('\n', beyond)) => beyond == '\n',
-        Some((' ', beyond)) => beyond.is_whitespace(),
-        Some((edge, beyond)) => !(is_word(edge) && is_word(beyond)),
-        None => true,
-    };
-    let has_boundaries = |found: &Range<usize>| {
-        is_boundary(needle.chars().next(), haystack[..found.start].trim_start_matches(' ').chars().next_back())
-            && is_boundary(needle.chars().next_back(), haystack[found.end..].chars().next())
-    };
-    occurrences(&haystack, needle.trim())
-        .filter(has_boundaries)
-        .map(|found| offsets[found.start]..offsets[found.end])
-        .collect()
+
+    /// A match runs from its first visible character to its last.
+    pub fn matches(&self) -> impl Iterator<Item = Range<usize>> {
+        occurrences(&self.haystack.text, self.needle.trim())
+            .filter(|found| self.has_boundaries(found))
+            .map(|found| self.haystack.original_offset(found.start)..self.haystack.original_offset(found.end))
+    }
+
+    /// A match never starts or ends inside a word, nor inside a line if the old text has a line break there.
+    fn has_boundaries(&self, found: &Range<usize>) -> bool {
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let is_boundary = |edge: Option<char>, beyond: Option<char>| match edge.zip(beyond) {
+            Some(('\n', beyond)) => beyond == '\n',
+            Some((' ', beyond)) => beyond.is_whitespace(),
+            Some((edge, beyond)) => !(is_word(edge) && is_word(beyond)),
+            None => true,
+        };
+        let text = &self.haystack.text;
+        is_boundary(self.needle.chars().next(), text[..found.start].trim_start_matches(' ').chars().next_back())
+            && is_boundary(self.needle.chars().next_back(), text[found.end..].chars().next())
+    }
+}
+
+impl Normalised {
+    fn new(original: &str) -> Self {
+        let mut text = String::with_capacity(original.len());
+        let mut shifts = Vec::new();
+        let mut distance = 0;
+        for (offset, c) in original.char_indices() {
+            match plain(c) {
+                '\n' if text.ends_with(' ') => text.replace_range(text.len() - 1.., "\n"),
+                ' ' | '\n' if text.ends_with([' ', '\n']) => {}
+                c => {
+                    if offset - text.len() != distance {
+                        distance = offset - text.len();
+                        shifts.push((text.len() as u32, offset as u32));
+                    }
+                    text.push(c);
+                }
+            }
+        }
+        shifts.push((text.len() as u32, original.len() as u32));
+        Self { text, shifts }
+    }
+
+    /// `offset` is at the start of a character, or at the end of the text.
+    fn original_offset(&self, offset: usize) -> usize {
+        let earlier = &self.shifts[..self.shifts.partition_point(|(start, _)| *start as usize <= offset)];
+        earlier.last().map_or(offset, |(start, original)| offset + (original - start) as usize)
+    }
 }
 
 /// Returns the range of `text` to replace for a loose match, and its replacement: `new` with the file's indentation.
@@ -59,23 +103,6 @@ pub fn adapt(text: &str, found: Range<usize>, old: &str, new: &str) -> (Range<us
         _ => range.end,
     };
     (range.start - above..end, replacement)
-}
-
-/// Turns each run of white space into one space or line break, and typographic characters into plain ones.
-/// Also returns, for each byte of the result, its offset in `text`.
-fn normalise(text: &str) -> (String, Vec<usize>) {
-    let mut normal = String::with_capacity(text.len());
-    let mut offsets = Vec::with_capacity(text.len() + 1);
-    for (offset, c) in text.char_indices() {
-        match plain(c) {
-            '\n' if normal.ends_with(' ') => normal.replace_range(normal.len() - 1.., "\n"),
-            ' ' | '\n' if normal.ends_with([' ', '\n']) => {}
-            c => normal.push(c),
-        }
-        offsets.resize(normal.len(), offset);
-    }
-    offsets.push(text.len());
-    (normal, offsets)
 }
 
 fn plain(c: char) -> char {

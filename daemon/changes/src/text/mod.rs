@@ -1,25 +1,36 @@
 //! The pure part of editing: matching, diffs and hunks as functions of bytes.
 
+mod cluster;
 mod diff;
 mod document;
+mod dormant;
+mod encoding;
+mod follow;
 mod indentation;
+mod layout;
 mod line_numbers;
 mod loose;
 mod placeholder;
 mod replace;
 mod shift;
+mod taken_back;
 mod tracked;
 mod view;
+mod word_moves;
 
+#[cfg(test)]
+mod hunk_tests;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use diff::{Chunk, chunks};
+pub(crate) use diff::{Chunk, chunks, distance, lines};
 pub use diff::{common_ends, map_lines, unified};
 pub use document::Document;
+pub(crate) use follow::{Cause, Outcome};
+pub use encoding::{EncodingError, from_utf8, to_utf8};
 pub use indentation::indent_like;
 pub use line_numbers::{CopiedLineNumbers, strip_line_numbers};
 pub use placeholder::{Placeholder, check_placeholders};
 pub use replace::{Mismatch, replace, replace_lines};
-pub use tracked::{Cause, Tracked};
-pub(crate) use view::describe;
+pub(crate) use tracked::{Hunk, Origin, Owner, Tracked};
+pub(crate) use view::{describe, quote};

@@ -86,7 +86,7 @@ const FILLERS: &str = "the of a all your my this these is are was were it they r
                        else here below above before after from in to for with left kept exactly continue continues \
                        follow follows no change changes needed brevity not shown so on insert version";
 /// Phrases that say that text was left out.
-const OMISSIONS: [&str; 22] = [
+const OMISSIONS: [&str; 26] = [
     "unchanged",
     "unmodified",
     "untouched",
@@ -101,7 +101,11 @@ const OMISSIONS: [&str; 22] = [
     "no changes",
     "as before",
     "as is",
+    "as it is",
     "as it was",
+    "as they are",
+    "as they were",
+    "are the same",
     "same as above",
     "same as original",
     "remain the same",
@@ -183,8 +187,7 @@ fn classify_comment(comment: &str) -> Option<Wording> {
             && match unknown_words {
                 0 => says_omitted || (refers_elsewhere && names_a_part) || (names_a_part && has_phrase("here")),
                 1 => says_omitted || has_phrase("rest of") || (refers_elsewhere && has_ellipsis),
-                2..=3 => says_omitted && (names_a_part || refers_elsewhere),
-                _ => false,
+                _ => says_omitted,
             });
     if is_explicit { Some(Wording::Explicit) } else { is_vague.then_some(Wording::Vague) }
 }

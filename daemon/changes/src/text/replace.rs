@@ -74,7 +74,7 @@ fn replace_where(file: &[u8], old: &str, new: &str, may_follow: fn(&str) -> bool
             }
             found.start..found.start + old.trim_end().len()
         }
-        None => single_match(&document, loose::find(text, &old).into_iter().filter(is_candidate))?
+        None => single_match(&document, loose::Search::new(text, &old).matches().filter(is_candidate))?
             .ok_or_else(|| Mismatch::Absent(describe_nearest(text, &old)))?,
     };
     let (range, replacement) = loose::adapt(text, found, &old, &new);
@@ -95,11 +95,32 @@ fn trailing_indentation(before: &str) -> Option<&str> {
     (rest.is_empty() || rest.ends_with('\n')).then(|| &before[rest.len()..])
 }
 
-/// Every occurrence of `part`, including those that overlap: `aa` occurs twice in `aaa`.
+/// Every occurrence of `part`, including those that overlap: `aa` occurs twice in `aaa`. The time is linear, however
+/// repetitive the texts are.
 pub(super) fn occurrences<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
     let from = move |start: usize| Some(start + text.get(start..)?.find(part)?);
-    std::iter::successors(from(0), move |last| from(text.ceil_char_boundary(last + 1)))
-        .map(|start| start..start + part.len())
+    let period = period(part.as_bytes());
+    let last_period = &part.as_bytes()[part.len() - period..];
+    // The nearest possible occurrence is one period further on, and only its last period is still unknown.
+    let next = move |last: &usize| match text.as_bytes()[last + part.len()..].starts_with(last_period) {
+        true => Some(last + period),
+        false => from(text.ceil_char_boundary(last + 1)),
+    };
+    std::iter::successors(from(0).filter(|_| !part.is_empty()), next).map(|start| start..start + part.len())
+}
+
+/// The smallest shift at which `part` agrees with itself, by the table of the Knuth-Morris-Pratt algorithm.
+fn period(part: &[u8]) -> usize {
+    let mut borders = vec![0; part.len()];
+    let mut border = 0;
+    for index in 1..part.len() {
+        while border > 0 && part[index] != part[border] {
+            border = borders[border - 1];
+        }
+        border += usize::from(part[index] == part[border]);
+        borders[index] = border;
+    }
+    part.len() - border
 }
 
 /// Fails with a list of the matches if there are several.

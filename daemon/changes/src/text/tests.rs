@@ -1,8 +1,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
+use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use vantage_protocol::SessionId;
 
 use super::*;
 
@@ -162,93 +161,11 @@ fn it_never_guesses() {
     );
 }
 
-fn session() -> SessionId {
-    "s".to_owned().into()
-}
-
-fn pending(before: &str, after: &str) -> Tracked {
-    let mut tracked = Tracked::new(before.into());
-    tracked.update(after.as_bytes(), Cause::Model(&session()));
-    tracked
-}
-
-#[track_caller]
-fn check_rejected(mut tracked: Tracked, then: &str, cause: Cause<'_>, expected: &str) {
-    tracked.update(then.as_bytes(), cause);
-    assert_eq!(String::from_utf8(tracked.rejecting(|_| true).bytes).unwrap(), expected);
-}
-
-#[test]
-fn typing_accepts_only_the_hunk_that_it_is_in() {
-    let tracked = || pending("a\nb\nc\nd\n", "a\nB\nc\nD\n");
-    check_rejected(tracked(), "a\nB!\nc\nD\n", Cause::Typing, "a\nB!\nc\nd\n");
-    check_rejected(tracked(), "a\nmine\nB\nmine\nc!\nD\n", Cause::Typing, "a\nmine\nb\nmine\nc!\nd\n");
-    check_rejected(pending("a", "b"), "b\nmine\n", Cause::Unknown, "a\nmine\n");
-}
-
-#[test]
-fn formatting_does_not_accept_a_hunk() {
-    check_rejected(pending("a\nb\nc\n", "A\nc\n"), "A\r\nc\r\n", Cause::Unknown, "a\r\nb\r\nc\r\n");
-    check_rejected(pending("0\n", "a * b + c\n"), "a * (b + c)\n", Cause::Unknown, "a * (b + c)\n");
-    let tracked = || pending("a\nb\nc\n", "a\nf( 'x' )\nc\n");
-    check_rejected(tracked(), "  a\n  f(\"x\");\n  c\n", Cause::Unknown, "  a\n  b\n  c\n");
-    check_rejected(tracked(), "a\nconst f(x)\nc\n", Cause::Formatting, "a\nb\nc\n");
-    check_rejected(
-        pending("use z\nk\nl\nm\nuse a\n", "use y\nk\nl\nm\nuse a\n"),
-        "use a\nuse Y\nk\nl\nm\n",
-        Cause::Formatting,
-        "use a\nuse Y\nk\nl\nm\n",
-    );
-}
-
-#[test]
-fn restored_lines_are_indented_with_their_neighbours() {
-    let tracked = || pending("if a:\n  b\n\n  gone\nc\nd\ne\n", "if a:\n  B\nc\ne\n");
-    let shifted = "\tif a:\n\t  b\n\n\t  gone\n\tc\n\td\n\te\n";
-    check_rejected(tracked(), "\tif a:\n\t  B\n\tc\n\te\n", Cause::Typing, shifted);
-    check_rejected(pending("  a\n    b\n", "  a\n    B\n"), "a\n  B\n", Cause::Unknown, "a\n  b\n");
-    check_rejected(pending("a\n  b\n", "a\nB\n"), "a\n  B\n", Cause::Formatting, "a\n  b\n");
-}
-
-#[test]
-fn words_that_differ_are_marked() {
-    let hunks =
-        describe(&pending("let é = old(1);\n", "let é = new(1);\n"), |line| String::from_utf8_lossy(line).into());
-    assert_eq!(
-        [&hunks[0].removed, &hunks[0].added].map(|spans| (spans.len(), spans[0].start, spans[0].end)),
-        [(1, 9, 12); 2]
-    );
-}
-
 /// Few distinct lines, so that diffs are ambiguous; odd endings and bytes, so that nothing can be assumed.
-fn odd_text() -> impl Strategy<Value = Vec<u8>> {
+pub(super) fn odd_text() -> impl Strategy<Value = Vec<u8>> {
     let pieces: Vec<&[u8]> =
         vec![b"a\n", b"a\r\n", b"b\n", b"\n", b"\r\n", b"  }\n", b"caf\xe9\n", b"x", "漢\u{10ffe9}".as_bytes()];
     vec(select(pieces), 0..10).prop_map(|pieces| pieces.concat())
-}
-
-#[derive(Debug, Clone)]
-enum Step {
-    /// Replaces up to two lines, none of which the user typed, with up to two others.
-    Model(Index, usize, usize),
-    Type(Index),
-    TypeInLine(Index),
-    Accept(Index),
-    Reject(Index),
-    /// Takes back the model's last edit, as the undo route does, unless it overlaps.
-    Undo,
-}
-
-fn step() -> impl Strategy<Value = Step> {
-    let at = any::<Index>;
-    prop_oneof![
-        3 => (at(), 0..3usize, 0..3usize).prop_map(|(at, remove, add)| Step::Model(at, remove, add)),
-        1 => at().prop_map(Step::Type),
-        1 => at().prop_map(Step::TypeInLine),
-        1 => at().prop_map(Step::Accept),
-        1 => at().prop_map(Step::Reject),
-        1 => Just(Step::Undo),
-    ]
 }
 
 proptest! {
@@ -268,66 +185,6 @@ proptest! {
     fn no_quote_makes_it_panic(file in "[ab \t\n’]{0,16}", old in "[ab \t\n']{0,8}", new in "[ab \t\n]{0,8}") {
         if let Ok(edited) = replace(file.as_bytes(), &old, &new) {
             prop_assert!(String::from_utf8(edited).is_ok());
-        }
-    }
-
-    #[test]
-    fn rejecting_everything_restores_the_original_bytes(original in odd_text(), edits in vec(odd_text(), 1..5), order in vec(any::<Index>(), 0..4)) {
-        let mut tracked = Tracked::new(original.clone());
-        for edit in &edits {
-            tracked.update(edit, Cause::Model(&session()));
-        }
-        // One at a time, a line that lacks its ending would get one.
-        for at in order.iter().filter(|_| original.ends_with(b"\n") && edits.iter().all(|edit| edit.ends_with(b"\n"))) {
-            let id = (!tracked.hunks.is_empty()).then(|| at.get(&tracked.hunks).id.clone());
-            tracked = tracked.rejecting(|hunk| Some(&hunk.id) == id.as_ref());
-        }
-        prop_assert_eq!(tracked.rejecting(|_| true).bytes, original);
-    }
-
-    #[test]
-    fn no_interleaving_loses_what_the_user_typed(steps in vec(step(), 1..25)) {
-        let mut tracked = Tracked::new(b"a\n\nb\n}\n\na\n}\n".into());
-        let mut typed = Vec::new();
-        let mut last_edit = None;
-        for (number, step) in steps.into_iter().enumerate() {
-            let mut lines: Vec<String> = String::from_utf8_lossy(&tracked.bytes).split_inclusive('\n').map(Into::into).collect();
-            let chosen = |at: Index| (!tracked.hunks.is_empty()).then(|| at.get(&tracked.hunks).id.clone());
-            match step {
-                Step::Model(at, remove, add) => {
-                    let start = at.index(lines.len() + 1);
-                    let end = start + lines[start..].iter().take(remove).take_while(|line| !line.contains("mine")).count();
-                    lines.splice(start..end, ["a\n", "}\n", "\n"].into_iter().cycle().skip(number).take(add).map(Into::into));
-                    last_edit = Some(pending(&String::from_utf8_lossy(&tracked.bytes), &lines.concat()));
-                    tracked.update(lines.concat().as_bytes(), Cause::Model(&session()));
-                }
-                Step::Type(at) | Step::TypeInLine(at) => {
-                    let line = at.index(lines.len() + 1);
-                    let word = format!("mine{number};");
-                    match lines.get_mut(line).filter(|_| matches!(step, Step::TypeInLine(_))) {
-                        Some(line) => line.insert_str(0, &word),
-                        None => lines.insert(line, format!("{word}\n")),
-                    }
-                    tracked.update(lines.concat().as_bytes(), if number % 2 == 0 { Cause::Typing } else { Cause::Unknown });
-                    typed.push(word);
-                }
-                Step::Accept(at) => {
-                    let id = chosen(at);
-                    tracked.hunks.retain(|hunk| Some(&hunk.id) != id.as_ref());
-                }
-                Step::Reject(at) => {
-                    let id = chosen(at);
-                    tracked = tracked.rejecting(|hunk| Some(&hunk.id) == id.as_ref());
-                }
-                Step::Undo => {
-                    if let Some(mut edit) = last_edit.take() && !edit.update(&tracked.bytes, Cause::Unknown) {
-                        tracked.update(&edit.rejecting(|_| true).bytes, Cause::Formatting);
-                    }
-                }
-            }
-            for text in [&tracked.bytes, &tracked.rejecting(|_| true).bytes].map(|bytes| String::from_utf8_lossy(bytes)) {
-                prop_assert!(typed.iter().all(|word| text.matches(word).count() == 1), "{typed:?} in {text:?}");
-            }
         }
     }
 }

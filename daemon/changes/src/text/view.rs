@@ -9,6 +9,8 @@ use super::document::split_ending;
 /// In a larger hunk, marked words are noise.
 const WORD_DIFF_BYTES: usize = 4000;
 const SUMMARY_CHARS: usize = 80;
+const QUOTED_LINES: usize = 12;
+const QUOTED_LINE_BYTES: usize = 200;
 
 /// `decode` turns the bytes of a line into the text that the client has for it.
 pub fn describe(tracked: &Tracked, decode: impl Fn(&[u8]) -> String) -> Vec<Hunk> {
@@ -19,10 +21,22 @@ pub fn describe(tracked: &Tracked, decode: impl Fn(&[u8]) -> String) -> Vec<Hunk
         let new = read(&text[hunk.lines.clone()]);
         let (removed, added) = changed_words(&old.join("\n"), &new.join("\n"));
         let id = hunk.id.clone();
-        let session = hunk.session.clone();
+        let session = hunk.origin.session.clone();
         let summary = new.iter().chain(&old).map(|line| line.trim()).find(|line| !line.is_empty()).unwrap_or_default();
         let summary = summary.chars().take(SUMMARY_CHARS).collect();
-        Hunk { id, session, line: hunk.lines.start + 1, count: new.len(), summary, old, removed, added }
+        Hunk {
+            id,
+            session,
+            line: hunk.lines.start + 1,
+            count: new.len(),
+            summary,
+            old,
+            removed,
+            added,
+            author_unknown: hunk.origin.is_unknown(),
+            mixed: hunk.is_mixed,
+            whole_file: false,
+        }
     };
     tracked.hunks.iter().map(describe).collect()
 }
@@ -74,4 +88,16 @@ fn spans(tokens: &[&str], changed: impl Iterator<Item = std::ops::Range<usize>>)
         column = end;
     }
     spans
+}
+
+/// The start of a hunk's old and new lines, marked with `-` and `+`. `text` has the lines of the hunk's file.
+pub fn quote(text: &[&[u8]], hunk: &super::Hunk) -> String {
+    let side = |sign: char, lines: &[&[u8]]| {
+        let marked = lines.iter().take(QUOTED_LINES).map(|line| {
+            let line = String::from_utf8_lossy(split_ending(line).0);
+            format!("{sign}{}", &line[..line.floor_char_boundary(QUOTED_LINE_BYTES)])
+        });
+        marked.collect::<Vec<_>>()
+    };
+    [side('-', &lines(&hunk.old)), side('+', &text[hunk.lines.clone()])].concat().join("\n")
 }

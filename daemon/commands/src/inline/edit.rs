@@ -174,7 +174,7 @@ impl InlineEdit {
 
     /// Where these lines of the text that the model saw are now, unless they have changed.
     fn current_lines(&self, document: &Document<'_>, lines: Range<usize>) -> Option<Range<usize>> {
-        // A buffer's text and its bytes agree on ASCII, whatever the file's encoding.
+        // In a file of unknown encoding, only the ASCII characters can be compared.
         let comparable = |text: &str| text.chars().filter(|c| c.is_ascii() || document.is_utf8()).collect::<String>();
         map_lines(&comparable(&self.code.text), &comparable(document.text()), lines)
     }

@@ -50,7 +50,7 @@ pub(crate) struct Catalog {
     downloaded: watch::Sender<Option<Arc<Downloaded>>>,
 }
 
-/// The two catalogues, once they have been parsed.
+/// The built-in catalogue of models and the downloaded one, once they have been parsed.
 pub(crate) struct Catalogs(Arc<Downloaded>);
 
 impl Models {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use vantage_changes::WriteTarget;
+use vantage_changes::{Changes, WriteTarget};
 use vantage_protocol::{ChangeList, FileChanges, Problem, Resolution, Resolve, Rewound, SessionId, Undo};
 use vantage_workspace::{Place, Workspace, root_of};
 
@@ -45,7 +45,7 @@ async fn list_changes(
     let list = async move {
         let mut items = Vec::new();
         for path in path.map_or_else(|| daemon.changes().paths_under(&root), |path| vec![path]) {
-            let (workspace, place) = locate(&path, &editor)?;
+            let (workspace, place) = locate(daemon.changes(), &path, &editor)?;
             items.push(daemon.changes().hunks(&workspace, &place).await?);
         }
         items.retain(|file| is_named || !file.hunks.is_empty() || file.offered > 0);
@@ -63,16 +63,16 @@ async fn resolve(
     Body(Resolve { path, action, hunks }): Body<Resolve>,
 ) -> Result<Json<FileChanges>> {
     let daemon = agent.0.clone();
-    let (workspace, place) = locate(&path, &editor)?;
+    let (workspace, place) = locate(daemon.changes(), &path, &editor)?;
     let resolve = async move {
-        let mut file = daemon.changes().open(&workspace, &place, WriteTarget::Auto).await?;
+        let open = daemon.changes().open_any(&workspace, &place, WriteTarget::Auto);
         match action {
-            Resolution::Accept => file.accept(hunks).await,
-            Resolution::Reject => file.reject(hunks).await,
-            Resolution::Restore => file.restore().await,
-            Resolution::Discard => file.discard().await,
+            Resolution::Accept => open.await?.accept(hunks).await,
+            Resolution::Reject => daemon.changes().reject(&workspace, &place, hunks).await,
+            Resolution::Unreject => open.await?.unreject().await,
+            Resolution::Restore => open.await?.restore().await,
+            Resolution::Discard => open.await?.discard().await,
         }?;
-        drop(file);
         Ok(daemon.changes().hunks(&workspace, &place).await?)
     };
     Ok(Json(agent.lifecycle.spawn_uncancellable(resolve).await?))
@@ -101,10 +101,12 @@ async fn redo(agent: Daemon, Path(id): Path<SessionId>, editor: Sender) -> Resul
 }
 
 /// The file's own folder serves as the workspace, so that messages call the file by its name.
-fn locate(path: &std::path::Path, editor: &Sender) -> std::result::Result<(Workspace, Place), Problem> {
+fn locate(changes: &Changes, path: &std::path::Path, editor: &Sender) -> std::result::Result<(Workspace, Place), Problem> {
     let folder = path.parent().filter(|_| path.is_absolute()).ok_or_else(|| invalid("path", "it must be absolute"))?;
     let folder = Workspace::new("/".into(), None).place(folder).real;
+    // A command may have deleted the folder together with the file.
+    let folder = folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&folder).to_owned();
     let workspace = Workspace::new(folder, editor.as_ref().map(|editor| editor.0.clone()));
-    let place = workspace.place(path);
+    let place = changes.place_with_hunks(&workspace, path);
     Ok((workspace, place))
 }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Tool, ToolContext, ToolError};
+use vantage_changes::CommandInfo;
 use vantage_policy::Effect;
 use vantage_workspace::process::{Launch, Process, find_program};
 
@@ -55,6 +56,7 @@ struct Arguments {
 
 struct Call {
     arguments: Arguments,
+    title: String,
     folder: PathBuf,
     confined: bool,
     shell: Arc<Mutex<Shell>>,
@@ -84,13 +86,13 @@ fn plan(arguments: Arguments, shells: &Shells, context: ToolContext) -> Result<P
     let place = if folder.real == root { String::new() } else { format!(" (in {folder})") };
     let title =
         format!("$ {}{place}{}", arguments.command, if wanted && !confined { " (outside the sandbox)" } else { "" });
-    let call = Call { arguments, folder: folder.real.clone(), confined, shell, context };
+    let call = Call { arguments, title: title.clone(), folder: folder.real.clone(), confined, shell, context };
     Ok(Plan::new(title, Effect::Shell { confined }, call.run()).touching("", &folder))
 }
 
 impl Call {
     async fn run(self) -> Result<String, ToolError> {
-        let Self { arguments, folder, confined, shell, context } = self;
+        let Self { arguments, title, folder, confined, shell, context } = self;
         let Arguments { command, timeout, background, workdir, .. } = arguments;
         if !folder.is_dir() {
             return Err(ToolError(format!("{} is not a folder", context.workspace().show(&folder))));
@@ -116,6 +118,7 @@ impl Call {
         arguments.push(find_program("bash", &base).ok_or_else(|| ToolError("there is no bash on PATH".into()))?.into());
         arguments.extend(["--norc", "-c", SCRIPT, "bash", &command].map(OsString::from));
         let mut report = tempfile::tempfile()?;
+        let watch = context.watch_command(context.command_info(&title)).await;
         let process = Arc::new(Process::start(Launch {
             arguments,
             folder: &folder,
@@ -125,10 +128,14 @@ impl Call {
         })?);
 
         if background == Some(true) && tokio::time::timeout(STARTUP_WAIT, process.wait()).await.is_err() {
+            let in_background = CommandInfo { is_background: true, ..context.command_info(&title) };
+            tokio::spawn(context.watch_command(in_background).await.follow_until(process.ended()));
+            let changes = context.describe_changes(&watch.finish().await);
             let id = shell.lock().add_job(process);
-            return Ok(format!("Started as job {id}.{caveat}"));
+            return Ok(format!("Started as job {id}.{changes}{caveat}"));
         }
         let ending = supervise(&process, timeout, &context).await;
+        let notes = context.describe_changes(&watch.finish().await) + &caveat;
         let mut state = Vec::new();
         report.rewind().and_then(|()| report.take(REPORT_LIMIT).read_to_end(&mut state))?;
         shell.lock().remember(&String::from_utf8_lossy(&state), &env, confined, workdir.is_none());
@@ -136,10 +143,10 @@ impl Call {
         let output = excerpt(&process, 0, context.output_limit, job);
         let hint = if confined { " It ran in the sandbox, which has only the workspace and /tmp." } else { "" };
         match ending {
-            Ok(0) if output.is_empty() => Ok(format!("No output.{caveat}")),
-            Ok(0) => Ok(output + &caveat),
-            Ok(code) => Err(ToolError(format!("exit code {code}.{hint}\n{output}{caveat}"))),
-            Err(cause) => Err(ToolError(format!("{cause}.\n{output}{caveat}"))),
+            Ok(0) if output.is_empty() => Ok(format!("No output.{notes}")),
+            Ok(0) => Ok(output + &notes),
+            Ok(code) => Err(ToolError(format!("exit code {code}.{hint}\n{output}{notes}"))),
+            Err(cause) => Err(ToolError(format!("{cause}.\n{output}{notes}"))),
         }
     }
 }

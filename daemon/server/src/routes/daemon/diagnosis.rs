@@ -16,7 +16,7 @@ const LOW_SPACE_MB: u64 = 100;
 
 pub async fn diagnose(agent: &Agent, root: Option<&Path>) -> Vec<Checkup> {
     let paths = agent.paths();
-    let database = [Some(integrity(agent).await), file_system(paths), space(paths), host(paths)];
+    let database = [Some(integrity(agent).await), usage_of_space(agent).await, file_system(paths), space(paths), host(paths)];
     let watches = [watch_limits(), watching(root).await];
     login_permissions(paths).into_iter().chain(database.into_iter().chain(watches).flatten()).collect()
 }
@@ -32,6 +32,34 @@ async fn integrity(agent: &Agent) -> Checkup {
     match agent.store().check().await {
         Ok(()) => State::Ok.of("database", format!("{} is intact.", database.display())),
         Err(error) => State::Error.of("database", format!("{}: {error}", database.display())),
+    }
+}
+
+async fn usage_of_space(agent: &Agent) -> Option<Checkup> {
+    let space = agent.store().space().await.ok()?;
+    let trash = agent.paths().trash();
+    let trees = agent.paths().trees();
+    let detail = vantage_workspace::blocking(move || {
+        let megabytes = |bytes: i64| format!("{:.1} MB", bytes as f64 / 1e6);
+        format!(
+            "Conversations take {}, their search index {}, and the versions of files for undo {}. Deleting a conversation \
+             frees its part. Copies for running commands take {}. The trash takes {}, and you can empty {} yourself.",
+            megabytes(space.conversations),
+            megabytes(space.search_index),
+            megabytes(space.file_versions),
+            megabytes(bytes_under(&trees)),
+            megabytes(bytes_under(&trash)),
+            trash.display()
+        )
+    });
+    Some(State::Ok.of("storage", detail.await))
+}
+
+/// The bytes of all files at or under `path`.
+fn bytes_under(path: &Path) -> i64 {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::read_dir(path).into_iter().flatten().flatten().map(|child| bytes_under(&child.path())).sum(),
+        found => found.map_or(0, |found| found.len() as i64),
     }
 }
 

@@ -1,0 +1,101 @@
+//! Decides whose change it is when a file changes while commands run.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use vantage_store::{Row, StepDetails};
+use vantage_workspace::git::Repository;
+use vantage_workspace::watch::TreeChange;
+use vantage_workspace::{Image, revision};
+
+use super::Running;
+use crate::Result;
+use crate::service::{Changes, OpenFile};
+
+impl OpenFile<'_> {
+    /// Records the file's change, if it has changed while a command runs. Returns the file as it is then.
+    pub(in crate::service) async fn record_running_command(&mut self) -> Result<Option<Option<Image>>> {
+        let path = self.place.real.clone();
+        let mut found = None;
+        for tree in self.changes.trees.watching(&path) {
+            let change = tree.files.take(&path).await;
+            found = found.or(change.map(|change| (tree, change)));
+        }
+        let Some((tree, TreeChange { before, after })) = found else { return Ok(None) };
+        let Some((command, author_unknown)) = attribute(&tree.running(), &path) else { return Ok(None) };
+        let is_saved = self.changes.saves.cause(&path).is_some();
+        if !is_saved {
+            tree.to_reload.lock().push(path.clone());
+        }
+        let (mut before, after) = match (before, after) {
+            (Ok(before), Ok(after)) => (before, after),
+            (Err(cause), _) | (_, Err(cause)) => {
+                command.report.lock().without_copy.extend((!is_saved).then_some((path, cause)));
+                return Ok(None);
+            }
+        };
+        if is_saved {
+            before = self.saved_by_user(after.as_ref());
+        } else if let Some((repository, position)) = Repository::containing(&tree.root).zip(command.git_position) {
+            let moves = repository.moves_since(position).await;
+            if moves.iter().any(|it| !it.is_commit) {
+                before = self.changes.after_head_moves(&repository, &moves, &path, before, after.as_ref()).await;
+            }
+        }
+        if before != after {
+            let report_change = super::report::FileChange::new(&path, before.as_ref(), after.as_ref(), author_unknown);
+            let call = Some(command.info.call.clone());
+            let details =
+                StepDetails { call, author_unknown, began_at: Some(command.began_at), ..StepDetails::default() };
+            self.record(before, after.clone(), &command.info.author, details).await?;
+            command.report.lock().changes.push(report_change);
+        }
+        Ok(Some(after))
+    }
+
+    /// The file as the user saved it. A command may have changed it again since, which the editor's buffer then shows.
+    fn saved_by_user(&self, now: Option<&Image>) -> Option<Image> {
+        let now = now?;
+        let buffer =
+            self.buffer.as_ref().filter(|buffer| !buffer.modified && revision(&buffer.bytes) != revision(&now.bytes));
+        Some(buffer.map_or_else(|| now.clone(), |buffer| Image { bytes: buffer.bytes.clone(), mode: now.mode }))
+    }
+}
+
+impl Changes {
+    /// Stores the commits that running commands have made so far, so that they do not count as the user's.
+    pub(in crate::service) async fn store_commits_of_running_commands(&self, path: &Path) -> Result<()> {
+        for tree in self.trees.watching(path) {
+            let running = tree.running();
+            let earliest = running.iter().filter(|it| !it.info.is_background).filter_map(|it| it.git_position).min();
+            let Some((repository, position)) = Repository::containing(&tree.root).zip(earliest) else { continue };
+            let commits = repository.moves_since(position).await.into_iter().filter(|it| it.is_commit);
+            self.store.commit_rows(commits.map(|commit| Row::ModelCommit(commit.to)).collect()).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the command that a change is recorded for, and whether its author is unknown.
+///
+/// A foreground command gets the change. If several conversations run one, the change goes to the only one that names
+/// the file. In every other case the author is unknown, and the latest command gets the change.
+fn attribute(running: &[Arc<Running>], path: &Path) -> Option<(Arc<Running>, bool)> {
+    let foreground: Vec<_> = running.iter().filter(|it| !it.info.is_background).collect();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let naming: Vec<_> = foreground.iter().copied().filter(|it| names(&it.info.title, &name)).collect();
+    let has_one_author = |commands: &&Vec<&Arc<Running>>| {
+        commands.last().is_some_and(|last| commands.iter().all(|it| it.info.author.session == last.info.author.session))
+    };
+    match [&naming, &foreground].into_iter().find(has_one_author) {
+        Some(commands) => commands.last().map(|command| (Arc::clone(command), false)),
+        None => foreground.last().copied().or(running.last()).map(|command| (command.clone(), true)),
+    }
+}
+
+fn names(command: &str, file_name: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    command
+        .match_indices(file_name)
+        .any(|(at, _)| !command[..at].ends_with(is_in_name) && !command[at + file_name.len()..].starts_with(is_in_name))
+}

@@ -1,0 +1,288 @@
+//! All the hunks of one file, and what each kind of change does to them. Nothing here does I/O.
+
+use std::collections::{BTreeMap, HashSet};
+
+use vantage_protocol::HunkId;
+use vantage_store::HunkKind;
+use vantage_workspace::Buffer;
+
+use super::git::GitHistory;
+use super::shape::{Shape, ShapeChange};
+use crate::text::{Cause, Hunk, Origin, Outcome, Owner, Tracked};
+
+/// A file keeps this many texts with dormant hunks, and as many rejects.
+const KEPT_TEXTS: usize = 16;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct FileState {
+    pub disk: Tracked,
+    /// The unsaved text of each editor, by the editor's id.
+    pub unsaved: BTreeMap<String, Tracked>,
+    pub shape: Option<ShapeChange>,
+    /// The latest is last, here and in `rejected`.
+    pub dormant: Vec<Dormant>,
+    pub rejected: Vec<Rejected>,
+    /// The hunks that the user has typed in, in an unsaved text. They are accepted when that text is saved.
+    pub typed_in: HashSet<HunkId>,
+    /// The length of git's reflog when the file was last looked at. `None` outside git.
+    pub git_position: Option<u64>,
+}
+
+/// An earlier text of the file, with the hunks that went away with it.
+#[derive(Clone, PartialEq)]
+pub struct Dormant {
+    pub text: Tracked,
+    /// The hunks that were in the last commit then, because a model had committed them.
+    pub committed: HashSet<HunkId>,
+}
+
+/// The text before a reject, with the hunks that were rejected.
+#[derive(Clone, PartialEq)]
+pub struct Rejected {
+    pub text: Tracked,
+    pub shape: Option<ShapeChange>,
+}
+
+/// The text on disk, or the unsaved text of the editor with this id.
+pub type Version = Option<String>;
+
+/// What is known about a file when it is opened.
+pub struct Observed<'a> {
+    pub disk: &'a [u8],
+    /// The id of the editor that made the request.
+    pub editor: Option<&'a str>,
+    pub buffer: Option<&'a Buffer>,
+    /// The current text is the buffer's, and not the disk's.
+    pub is_unsaved: bool,
+    /// What changed the text, if an editor has just reported a save.
+    pub save_cause: Option<Cause>,
+    pub git: Option<&'a GitHistory>,
+    /// The ids of the editors that have unsaved text here and have exited.
+    pub exited: &'a HashSet<String>,
+}
+
+impl FileState {
+    pub fn kind(&self) -> Option<HunkKind> {
+        if self.has_line_hunks() || self.shape.as_ref().is_some_and(|shape| !shape.is_implied) {
+            Some(HunkKind::Pending)
+        } else if !self.dormant.is_empty() {
+            Some(HunkKind::Dormant)
+        } else {
+            (!self.rejected.is_empty()).then_some(HunkKind::Rejected)
+        }
+    }
+
+    pub fn text(&self, version: &Version) -> &Tracked {
+        version.as_ref().and_then(|editor| self.unsaved.get(editor)).unwrap_or(&self.disk)
+    }
+
+    pub fn set_text(&mut self, version: &Version, text: Tracked) {
+        match version {
+            Some(editor) => drop(self.unsaved.insert(editor.clone(), text)),
+            None => self.disk = text,
+        }
+    }
+
+    /// Records a change by a tool or a command. It becomes hunks.
+    pub fn edit(&mut self, version: &Version, bytes: &[u8], shapes: [&Shape; 2], origin: &Origin) {
+        let earlier = self.text(version).clone();
+        let mut text = earlier.clone();
+        let reverted = text.edit(bytes, origin).into_iter().collect();
+        self.revive(&mut text, Some(&earlier.bytes), None);
+        self.set_aside(&earlier, &reverted, None);
+        self.shape = ShapeChange::then(self.shape.take(), shapes[0], shapes[1], origin, !text.hunks.is_empty());
+        self.set_text(version, text);
+        self.tidy();
+    }
+
+    /// Records a change that Vantage makes for the user, which makes no hunk. If it is an undo, `undone` has its runs.
+    pub fn change_for_user(&mut self, version: &Version, bytes: &[u8], shape: &Shape, undone: &[Owner]) {
+        let earlier = self.text(version).clone();
+        let mut text = earlier.with_only(|hunk| shape.is_text() && !hunk.origin.is_only(undone));
+        text.follow(bytes, Cause::Vantage);
+        text.hunks.iter_mut().for_each(|hunk| hunk.origin.owners.retain(|owner| !undone.contains(owner)));
+        self.revive(&mut text, Some(&earlier.bytes), None);
+        self.shape = self.shape.take().filter(|change| !change.origin.is_only(undone)).and_then(|mut change| {
+            if change.origin.owners.iter().any(|owner| undone.contains(owner)) {
+                change.origin.owners.retain(|owner| !undone.contains(owner));
+                change.after = shape.clone();
+                change.is_implied = !text.hunks.is_empty() && !change.is_of_mode();
+            }
+            (change.before != change.after).then_some(change)
+        });
+        self.set_text(version, text);
+        self.tidy();
+    }
+
+    /// Updates the texts with the changes that others have made since the file was last opened.
+    pub fn catch_up(&mut self, observed: &Observed<'_>) {
+        let Observed { disk, editor, buffer, is_unsaved, save_cause, git, exited } = *observed;
+        // The editor has saved or discarded its unsaved text.
+        let finished =
+            editor.filter(|_| buffer.is_some() && !is_unsaved).and_then(|editor| self.unsaved.remove(editor));
+        let was_finished = finished.is_some();
+        if self.disk.bytes != disk
+            && let Some(saved) = finished.or_else(|| self.saved_version(disk))
+        {
+            let overwritten = std::mem::replace(&mut self.disk, saved);
+            let typed_in = std::mem::take(&mut self.typed_in);
+            self.set_aside(&overwritten, &(&(&overwritten.ids() - &self.disk.ids()) - &typed_in), None);
+        } else if was_finished {
+            self.typed_in.clear();
+        }
+        let buffer_cause = buffer.filter(|buffer| !is_unsaved && buffer.bytes == disk).map(cause_of);
+        let cause = buffer_cause.filter(|cause| *cause != Cause::Unknown).or(save_cause).unwrap_or(Cause::Unknown);
+        let on_disk = std::mem::take(&mut self.disk);
+        (self.disk, _) = self.follow(on_disk, disk, cause, git);
+        if let Some(git) = git {
+            self.accept_commits(git);
+        }
+
+        match (editor, buffer) {
+            (Some(editor), Some(buffer)) if is_unsaved => {
+                // If the buffer has exactly the unsaved text of an editor that exited, it was recovered from a swap file.
+                let left =
+                    self.unsaved.iter().find(|(other, left)| exited.contains(*other) && left.bytes == buffer.bytes);
+                let source = left.map_or(editor, |(other, _)| other).to_owned();
+                let text = self.unsaved.remove(&source).unwrap_or_else(|| self.disk.clone());
+                let (text, typed_in) = self.follow(text, &buffer.bytes, cause_of(buffer), None);
+                self.typed_in.extend(typed_in);
+                self.unsaved.insert(editor.into(), text);
+            }
+            (Some(editor), None) => {
+                let closed = self.unsaved.remove(editor).filter(|text| !text.ids().is_subset(&self.disk.ids()));
+                self.unsaved.extend(closed.map(|text| (format!("{editor}, closed"), text)));
+            }
+            _ => {}
+        }
+        let on_disk = self.disk.ids();
+        self.unsaved.retain(|editor, text| !exited.contains(editor) || !text.ids().is_subset(&on_disk));
+        self.tidy();
+    }
+
+    /// Removes these hunks from every text, as accepting them does.
+    pub fn forget(&mut self, chosen: &HashSet<HunkId>) {
+        let dormant = self.dormant.iter_mut().map(|dormant| &mut dormant.text);
+        for text in self.unsaved.values_mut().chain([&mut self.disk]).chain(dormant) {
+            text.hunks.retain(|hunk| !chosen.contains(&hunk.id));
+        }
+        self.shape.take_if(|shape| chosen.contains(&shape.id));
+        self.tidy();
+    }
+
+    /// Replaces a text with what is left of it after a reject.
+    pub fn reject(&mut self, version: &Version, left: Tracked, rejected: Rejected) {
+        let ids = rejected.text.ids();
+        self.dormant.iter_mut().for_each(|dormant| dormant.text.hunks.retain(|hunk| !ids.contains(&hunk.id)));
+        if version.is_some() {
+            self.typed_in.extend(ids);
+        }
+        self.shape.take_if(|_| rejected.shape.is_some());
+        self.set_text(version, left);
+        self.rejected.push(rejected);
+        self.tidy();
+    }
+
+    fn has_line_hunks(&self) -> bool {
+        self.unsaved.values().chain([&self.disk]).any(|text| !text.hunks.is_empty())
+    }
+
+    /// Carries a text to `bytes`. Also returns the hunks that the user has typed in.
+    fn follow(
+        &mut self,
+        earlier: Tracked,
+        bytes: &[u8],
+        cause: Cause,
+        git: Option<&GitHistory>,
+    ) -> (Tracked, Vec<HunkId>) {
+        let is_changed = earlier.bytes != bytes;
+        let by_git = git.is_some_and(|git| git.has_replaced_file() || (is_changed && git.is_committed(bytes)));
+        // A text that is replaced as a whole has nothing to do with the earlier text, however similar it is.
+        let is_replaced =
+            by_git || (is_changed && cause == Cause::Unknown && (earlier.bytes.is_empty() || bytes.is_empty()));
+        if !is_changed && !is_replaced {
+            return (earlier, Vec::new());
+        }
+        let mut text = earlier.with_only(|_| !is_replaced);
+        let outcomes = text.follow(bytes, cause);
+        let (typed_in, gone): (Vec<_>, Vec<_>) =
+            outcomes.into_iter().partition(|(_, outcome)| *outcome == Outcome::Accepted);
+        let was_mixed: HashSet<_> = earlier.hunks.iter().filter(|hunk| hunk.is_mixed).map(|hunk| &hunk.id).collect();
+        let gone = gone.into_iter().filter(|(id, outcome)| *outcome != Outcome::Mixed || !was_mixed.contains(id));
+        let gone = if is_replaced { earlier.ids() } else { gone.map(|(id, _)| id).collect() };
+        self.set_aside(&earlier, &gone, git);
+        self.revive(&mut text, (!is_replaced).then_some(&earlier.bytes), git);
+        (text, typed_in.into_iter().map(|(id, _)| id).collect())
+    }
+
+    fn set_aside(&mut self, earlier: &Tracked, gone: &HashSet<HunkId>, git: Option<&GitHistory>) {
+        if gone.is_empty() {
+            return;
+        }
+        let text = earlier.with_only(|hunk| gone.contains(&hunk.id));
+        let committed = git.and_then(GitHistory::earlier_head).map(|head| text.ids_in(head)).unwrap_or_default();
+        self.dormant.push(Dormant { text, committed });
+    }
+
+    /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
+    fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
+        for dormant in self.dormant.iter_mut().rev() {
+            let mut found = dormant.text.found_in(&text.bytes);
+            if found.is_empty() {
+                continue;
+            }
+            let was_there = earlier.map(|earlier| dormant.text.ids_in(earlier)).unwrap_or_default();
+            // Another branch may have the same change in a commit of its own.
+            let in_commit = git.and_then(GitHistory::head).map(|head| dormant.text.ids_in(head)).unwrap_or_default();
+            let is_foreign = |hunk: &Hunk| in_commit.contains(&hunk.id) && !dormant.committed.contains(&hunk.id);
+            found.retain(|hunk| !was_there.contains(&hunk.id) && !is_foreign(hunk));
+            let revived = text.revive(found);
+            dormant.text.hunks.retain(|hunk| !revived.contains(&hunk.id));
+        }
+    }
+
+    /// Accepts the hunks that a commit of the user's has added to the file.
+    fn accept_commits(&mut self, git: &GitHistory) {
+        let mut accepted = HashSet::new();
+        for [before, after] in git.users_commits() {
+            for text in
+                self.unsaved.values().chain([&self.disk]).chain(self.dormant.iter().map(|dormant| &dormant.text))
+            {
+                let added = text.ids_in(after.unwrap_or_default());
+                accepted.extend(&added - &before.map(|before| text.ids_in(before)).unwrap_or_default());
+            }
+        }
+        accepted.extend(self.shape.iter().filter(|shape| git.has_committed(shape)).map(|shape| shape.id.clone()));
+        self.forget(&accepted);
+    }
+
+    /// The unsaved version whose hunks are now on disk, if any. Its editor saved it without telling the daemon.
+    fn saved_version(&self, disk: &[u8]) -> Option<Tracked> {
+        let known = self.disk.ids();
+        let is_saved = |text: &&Tracked| text.bytes == disk || !text.ids_in(disk).is_subset(&known);
+        self.unsaved.values().find(is_saved).cloned()
+    }
+
+    fn tidy(&mut self) {
+        self.dormant.retain(|dormant| !dormant.text.hunks.is_empty());
+        self.dormant.drain(..self.dormant.len().saturating_sub(KEPT_TEXTS));
+        self.rejected.drain(..self.rejected.len().saturating_sub(KEPT_TEXTS));
+        if !self.has_line_hunks() && self.dormant.is_empty() {
+            self.shape.take_if(|shape| shape.is_implied);
+            self.typed_in.clear();
+        }
+    }
+}
+
+pub fn cause_of(buffer: &Buffer) -> Cause {
+    cause(buffer.typed, buffer.formatted)
+}
+
+/// Where the user has typed and a formatter has run too, it is not known which of them changed a hunk.
+pub fn cause(typed: bool, formatted: bool) -> Cause {
+    match (typed, formatted) {
+        (true, false) => Cause::Typing,
+        (false, true) => Cause::Formatting,
+        _ => Cause::Unknown,
+    }
+}

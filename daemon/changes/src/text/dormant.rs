@@ -1,0 +1,77 @@
+//! Looks for hunks in a text other than the one that they are tracked in.
+
+use std::collections::{HashMap, HashSet};
+
+use vantage_protocol::HunkId;
+
+use super::follow::{Cause, Outcome};
+use super::layout::without_layout;
+use super::tracked::{Hunk, Tracked};
+
+impl Tracked {
+    /// The ids of the hunks whose changes `bytes` has too.
+    pub fn ids_in(&self, bytes: &[u8]) -> HashSet<HunkId> {
+        let mut ids = self.ids();
+        for (id, _) in self.clone().follow(bytes, Cause::Unknown) {
+            ids.remove(&id);
+        }
+        ids
+    }
+
+    /// The hunks that `bytes` has too, at their places there.
+    ///
+    /// A hunk must have one of the lines next to it there too. A deletion has no lines of its own, so it needs both.
+    pub fn found_in(&self, bytes: &[u8]) -> Vec<Hunk> {
+        let mut there = self.clone();
+        let changed: HashSet<_> = there.follow(bytes, Cause::Unknown).into_iter().map(|(id, _)| id).collect();
+        let old = self.lines();
+        let new = there.lines();
+        let here: HashMap<_, _> = self.hunks.iter().map(|hunk| (&hunk.id, hunk)).collect();
+        let has_neighbours = |hunk: &Hunk| {
+            let was = neighbours(&old, here[&hunk.id]);
+            let is = neighbours(&new, hunk);
+            if hunk.lines.is_empty() { was == is } else { was[0] == is[0] || was[1] == is[1] }
+        };
+        there.hunks.iter().filter(|hunk| !changed.contains(&hunk.id) && has_neighbours(hunk)).cloned().collect()
+    }
+
+    /// Adds hunks that were found in this text. Returns the ids of those that are now pending.
+    ///
+    /// They replace the hunks that they overlap only if the baseline stays the same. So a mixed hunk is whole again when
+    /// its earlier text returns.
+    pub fn revive(&mut self, found: Vec<Hunk>) -> HashSet<HunkId> {
+        let overlaps =
+            |hunk: &Hunk, others: &[Hunk]| others.iter().any(|other| other.id == hunk.id || other.overlaps(hunk));
+        let (replacing, free): (Vec<_>, Vec<_>) = found.into_iter().partition(|hunk| overlaps(hunk, &self.hunks));
+        let mut revived: HashSet<_> = free.iter().map(|hunk| hunk.id.clone()).collect();
+        self.add(free);
+        if !replacing.is_empty() {
+            let mut replaced = self.with_only(|hunk| !overlaps(hunk, &replacing));
+            replaced.add(replacing.clone());
+            if replaced.baseline() == self.baseline() {
+                *self = replaced;
+                revived.extend(replacing.into_iter().map(|hunk| hunk.id));
+            }
+        }
+        revived
+    }
+
+    /// Makes the changes of this text's hunks to `bytes` too. Returns `None` if the lines that one of them replaces are
+    /// different there. A change that `bytes` has already is left out.
+    pub fn applied_to(&self, bytes: &[u8]) -> Option<Self> {
+        let mut inverse = self.inverse();
+        let outcomes = inverse.follow(bytes, Cause::Unknown);
+        outcomes.iter().all(|(_, outcome)| *outcome == Outcome::TakenBack).then(|| inverse.inverse())
+    }
+
+    fn add(&mut self, hunks: Vec<Hunk>) {
+        self.hunks.extend(hunks);
+        self.hunks.sort_by_key(|hunk| (hunk.lines.start, hunk.lines.end));
+    }
+}
+
+/// The nearest line with text above the hunk and below it, without their layout.
+fn neighbours(text: &[&[u8]], hunk: &Hunk) -> [Option<Vec<u8>>; 2] {
+    let content = |line: &&[u8]| Some(without_layout(line).collect::<Vec<_>>()).filter(|content| !content.is_empty());
+    [text[..hunk.lines.start].iter().rev().find_map(content), text[hunk.lines.end..].iter().find_map(content)]
+}
