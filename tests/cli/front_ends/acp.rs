@@ -1,11 +1,14 @@
 //! `vantage acp`: conversations, permissions and options.
 
+use std::process::Stdio;
+
 use serde_json::json;
+use tokio::io::AsyncWriteExt;
 
 use super::{POEM, Zed, edit, host, on_disk, sent, with_poem};
 use crate::neovim::editor::CHAT;
 use crate::support::provider::Turn;
-use crate::support::{BINARY, Sandbox, assert_has, assert_lacks};
+use crate::support::{BINARY, Sandbox, assert_has, assert_lacks, within};
 
 #[tokio::test]
 async fn a_conversation_goes_on_in_neovim_and_back() {
@@ -242,4 +245,17 @@ async fn a_call_of_an_outside_agent_is_shown_once() {
     zed.ask("How long?").await;
     assert_eq!((zed.updates("tool_call").len(), &*zed.text("agent_message_chunk")), (1, "Four lines."));
     assert_eq!(zed.updates("tool_call_update").last().unwrap()["status"], "completed");
+}
+
+#[tokio::test]
+async fn an_editor_that_stops_reading_is_not_an_error() {
+    let sandbox = Sandbox::new().await;
+    let mut process = sandbox.command(BINARY).arg("acp").stdin(Stdio::piped()).spawn().unwrap();
+    drop(process.stdout.take());
+    let mut input = process.stdin.take().unwrap();
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": { "protocolVersion": 1 } });
+    input.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+    drop(input);
+    let output = within("the process to end", process.wait_with_output()).await.unwrap();
+    assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), ""));
 }

@@ -53,7 +53,11 @@ impl Acp {
             );
         let served =
             agent.connect_to(ByteStreams::new(tokio::io::stdout().compat_write(), tokio::io::stdin().compat()));
-        served.await.map_err(|error| ErrorCode::PeerFailed.because(format!("Lost the ACP client: {error}.")))?;
-        Ok(ExitCode::SUCCESS)
+        match served.await.map_err(|error| error.to_string()) {
+            Ok(()) => Ok(ExitCode::SUCCESS),
+            // An editor may close its end while an update is being sent. The ACP library keeps only the error's text.
+            Err(cause) if cause.contains("Broken pipe") => Ok(ExitCode::SUCCESS),
+            Err(cause) => Err(ErrorCode::PeerFailed.because(format!("Lost the ACP client: {cause}."))),
+        }
     }
 }
