@@ -5,8 +5,9 @@ set -euo pipefail
 # Ctrl-C ends the script, also where a failed step would have led to a fallback.
 trap 'exit 130' INT
 
-TOOLS=$PWD/.tools
-mkdir -p "$TOOLS"
+mkdir -p .tools
+# Ollama refuses to import a model from a path that has a symbolic link in it.
+TOOLS=$(cd ./.tools && pwd -P)
 
 # Stdout is kept for results, such as the answer of `make run`.
 say() {
