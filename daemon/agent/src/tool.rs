@@ -19,6 +19,7 @@ use vantage_model::ToolSpec;
 use vantage_policy::{Access, Effect};
 use vantage_workspace::Place;
 
+pub(crate) use self::aliases::names_tool;
 pub use self::output::ToolOutput;
 use crate::{RunContext, ToolContext};
 

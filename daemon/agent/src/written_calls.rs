@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::tool::names_tool;
+
 /// Tells the model how to make the call. The second form works on any server.
 pub const REMINDER: &str = "Your answer has a tool call written as text, so nothing was run. Make the call with the \
     tool-calling interface. If you cannot, answer with only <tool_call>{\"name\": \"TOOL\", \"arguments\": {}}</tool_call>. \
@@ -57,6 +59,7 @@ pub fn find(answer: &str, tools: &[&str]) -> Written {
     let in_last_fence = || ending.map(|(_, code)| code.trim()).filter(|code| first_marker(code, tools) == Some(0));
     match start.map(|start| &answer[start..]).or_else(in_last_fence) {
         Some(call) if call.ends_with(['>', '}', ']']) && names_a_tool(call, tools) => Written::Doubtful,
+        _ if ends_in_python_call(answer, tools) => Written::Doubtful,
         _ => Written::None,
     }
 }
@@ -123,11 +126,26 @@ fn parse_call(value: &Value, tools: &[&str]) -> Option<Call> {
         Value::String(json) => serde_json::from_str(json).ok()?,
         other => other.as_object()?.clone(),
     };
-    tools.contains(&name).then(|| (name.into(), arguments))
+    is_tool(name, tools).then(|| (name.into(), arguments))
 }
 
 fn names_a_tool(text: &str, tools: &[&str]) -> bool {
-    text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).any(|word| tools.contains(&word))
+    text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).any(|word| is_tool(word, tools))
+}
+
+/// Another agent's name for a tool counts too, as it does in a real call.
+fn is_tool(name: &str, tools: &[&str]) -> bool {
+    tools.iter().any(|tool| names_tool(name, tool))
+}
+
+/// Whether the answer ends in a call in Python's syntax. Llama puts such calls in a list, and Gemma in a `tool_code` fence.
+fn ends_in_python_call(answer: &str, tools: &[&str]) -> bool {
+    let call = match code_at_end(answer) {
+        Some((before, code)) if answer[before.len()..].starts_with("```tool_code") => Some(code.trim()),
+        _ => answer.strip_prefix('[').filter(|_| answer.ends_with(")]")),
+    };
+    let mut names = call.unwrap_or_default().split('(').take(2);
+    call.is_some() && names.any(|name| is_tool(name.trim_start_matches("default_api."), tools))
 }
 
 /// Returns the lines that are outside fenced blocks, each with its offset.
@@ -150,6 +168,28 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn another_agents_name_for_a_tool_counts() {
+        let call = r#"{"name": "read_file", "arguments": {}}"#;
+        for answer in [call.to_owned(), format!("<tool_call>{call}</tool_call>")] {
+            assert_eq!(find(&answer, &["read"]), Written::Calls(vec![("read_file".into(), Map::new())]));
+            assert_eq!(find(&answer, &["grep"]), Written::None);
+        }
+        assert_eq!(find("<function=Read>\n</function>", &["read"]), Written::Doubtful);
+    }
+
+    #[test]
+    fn a_call_in_pythons_syntax_is_doubtful() {
+        for (answer, expected) in [
+            ("[read(path='a')]", Written::Doubtful),
+            ("I will look.\n```tool_code\nprint(default_api.read(path='a'))\n```", Written::Doubtful),
+            ("```python\nread(path='a')\n```", Written::None),
+            ("[parse(path)]", Written::None),
+        ] {
+            assert_eq!(find(answer, &["read"]), expected, "{answer}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]

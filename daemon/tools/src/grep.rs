@@ -65,6 +65,10 @@ fn plan(arguments: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
         after: lines(after),
         first_only: files_only,
     };
+    let when_empty = match !query.literal && query.pattern.contains(r"\|") {
+        true => r"No matches. In this pattern, \| matches a literal |. For alternatives, write | alone.",
+        false => "No matches.",
+    };
     let has_context = query.before + query.after > 0;
     let search = search(&context, place.clone(), glob, item_limit(limit, if files_only { FILES } else { MATCHES }));
     let work = async move {
@@ -72,7 +76,7 @@ fn plan(arguments: Arguments, context: ToolContext) -> Result<Plan, ToolError> {
         let listing = Listing {
             more: found.more,
             withheld: found.withheld,
-            when_empty: "No matches.",
+            when_empty,
             when_cut: "For the rest, narrow the pattern, path or glob.",
         };
         let lines = match files_only {

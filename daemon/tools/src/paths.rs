@@ -27,7 +27,7 @@ pub fn entry(path: &str, context: &ToolContext) -> Result<Place, ToolError> {
 
 /// Like `entry`, for the new name of a file. A rename may change only the spelling, so the name is taken as it is.
 pub fn destination(path: &str, context: &ToolContext) -> Result<Place, ToolError> {
-    refuse_folder(path).and_then(|()| refuse_home(path, context))?;
+    refuse_folder(path).and_then(|()| refuse_unexpanded(path, context))?;
     Ok(context.workspace().entry(path))
 }
 
@@ -42,7 +42,7 @@ pub fn missing(place: &Place, context: &ToolContext) -> ToolError {
 /// Models cannot see or type the difference between a space and a no-break space, or between two encodings of `é`.
 /// If `path` does not exist and exactly one name looks the same, this returns the path with that name.
 fn real_spelling(path: &str, context: &ToolContext) -> Result<PathBuf, ToolError> {
-    refuse_home(path, context)?;
+    refuse_unexpanded(path, context)?;
     let given = context.workspace().root().join(path);
     let may_look_alike = path.contains([' ', '\'', '"', '-']) || !path.is_ascii();
     Ok(may_look_alike.then(|| respell(&given, normalize)).flatten().unwrap_or(given))
@@ -91,16 +91,27 @@ fn refuse_folder(path: &str) -> Result<(), ToolError> {
     Ok(())
 }
 
-/// Only a shell expands these names. Taken literally, they would create a folder named `~` in the workspace.
-pub fn refuse_home(path: &str, context: &ToolContext) -> Result<(), ToolError> {
+/// Only a shell expands these names. Taken literally, they would create a folder such as `~` or `$PWD` in the workspace.
+pub fn refuse_unexpanded(path: &str, context: &ToolContext) -> Result<(), ToolError> {
     let (first, is_folder) = path.split_once('/').map_or((path, false), |(first, _)| (first, true));
     let names_home = ["~", "$HOME", "${HOME}"].contains(&first) || (is_folder && first.starts_with('~'));
-    if names_home && !context.workspace().root().join(first).exists() {
-        let home = context.run_context.home().map(|home| format!(" The user's home is {}.", home.display()));
+    let is_unexpanded = names_home || (is_folder && (is_variable(first) || first == "file:"));
+    if is_unexpanded && !context.workspace().root().join(first).exists() {
+        let home = context
+            .run_context
+            .home()
+            .filter(|_| names_home)
+            .map(|home| format!(" The user's home is {}.", home.display()));
         return Err(ToolError(format!(
             "`{first}` is not expanded. Give a path from the workspace, or an absolute path.{}",
             home.unwrap_or_default()
         )));
     }
     Ok(())
+}
+
+/// Only a name in capitals counts, since some web frameworks have folders such as `$id`.
+fn is_variable(name: &str) -> bool {
+    let inner = name.strip_prefix(['$', '%']).unwrap_or_default().trim_matches(['{', '}', '%']);
+    inner.starts_with(|c: char| c.is_ascii_uppercase()) && !inner.contains(char::is_lowercase)
 }

@@ -10,6 +10,10 @@ use vantage_protocol::RunResult;
 
 use crate::{Revision, paths, plan_file_change};
 
+/// A file with one of these extensions cannot start with a code fence.
+const SOURCE_EXTENSIONS: &str =
+    "c cc cpp cs css go h hpp html java js json jsx kt lua mjs php py rb rs sh sql swift toml ts tsx yaml yml";
+
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: String,
@@ -31,12 +35,24 @@ pub fn whole_file(path: &Path, current: Option<&[u8]>, content: &str) -> Result<
     let current = current.unwrap_or_default();
     let document = Document::new(current);
     let old = document.text();
+    if is_source_file(path) && is_fenced(content) && !is_fenced(old) {
+        return Err(ToolError("the content is inside a Markdown code fence. Send it again without the fence".into()));
+    }
     let (_, content) = strip_line_numbers(path, old, old, content)?;
     check_placeholders(old, &content)?;
     if current.is_empty() {
         return Ok(content.into_owned().into());
     }
     Ok(document.splice(0..old.len(), content.trim_start_matches('\u{feff}')))
+}
+
+fn is_source_file(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    SOURCE_EXTENSIONS.split(' ').any(|listed| extension == listed)
+}
+
+fn is_fenced(text: &str) -> bool {
+    text.trim_start().starts_with("```") && text.trim_end().ends_with("\n```")
 }
 
 fn plan(Arguments { path, content }: Arguments, context: ToolContext) -> Result<Plan, ToolError> {

@@ -12,6 +12,22 @@ pub fn file_type_glob(name: &str) -> Option<String> {
     Some(format!("{{{}}}", types.iter().find(|known| known.name() == name)?.globs().join(",")))
 }
 
+/// Rewrites two forms that other tools take: a list such as `*.py,*.rst`, and a glob that repeats the searched folder.
+///
+/// `base` is the searched folder, and `root` is the workspace.
+pub fn normalize(pattern: &str, base: &Path, root: &Path) -> String {
+    let parts: Vec<&str> = pattern.split(',').map(str::trim).collect();
+    if parts.len() > 1 && !pattern.contains('{') && parts.iter().all(|part| part.starts_with("*.")) {
+        return format!("{{{}}}", parts.join(","));
+    }
+    let folder = base.strip_prefix(root).ok().filter(|folder| !base.join(folder).exists());
+    let inside = folder.and_then(|folder| Path::new(pattern.trim_start_matches("./")).strip_prefix(folder).ok());
+    match inside {
+        Some(inside) if pattern.contains('/') => format!("./{}", inside.display()),
+        _ => pattern.into(),
+    }
+}
+
 /// A glob with no `/` matches a file's name at any depth. Any other glob matches the path from the searched folder.
 pub struct Glob {
     matcher: GlobMatcher,

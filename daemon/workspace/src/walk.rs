@@ -13,7 +13,7 @@ use ignore::{WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
 use crate::git::TrackedFiles;
-use crate::glob::Glob;
+use crate::glob::{self, Glob};
 use crate::root::repository_top;
 use crate::{Place, Result, Workspace, blocking};
 
@@ -53,7 +53,8 @@ impl Workspace {
             start.metadata().map_err(|error| search.under.failed(error))?;
         }
         let base = if start.is_file() { start.parent().unwrap_or(start) } else { start };
-        let glob = search.glob.as_deref().map(|glob| Glob::new(glob, base)).transpose()?;
+        let pattern = search.glob.as_deref().map(|pattern| glob::normalize(pattern, base, &self.root));
+        let glob = pattern.map(|pattern| Glob::new(&pattern, base)).transpose()?;
         let repository = repository_top(start);
         let top = repository.or(start.starts_with(&self.root).then_some(&*self.root)).unwrap_or(start);
 

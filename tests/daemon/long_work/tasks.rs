@@ -141,7 +141,7 @@ async fn a_cancel_keeps_the_reports_that_are_in_and_a_denial_stops_the_parent() 
     sandbox.provider.improvise(|request| said(request).ends_with("Quick").then(|| Turn::text("Found.")));
     sandbox
         .provider
-        .script([Turn::call("task", task("explore", "Slow")).and_call("task", task("explore", "Quick")), slow]);
+        .script([Turn::call("task", task("explore", "Slow")).and_call("task", task("Explore", "Quick")), slow]);
     let api = sandbox.daemon().await;
     let session = api.session().await;
     let mut events = api.run(&session, json!({ "prompt": "Go" })).await;

@@ -102,6 +102,9 @@ async fn a_path_from_home_is_refused_and_a_lookalike_name_is_found() {
     for (tool, arguments) in [
         ("edit", edit("~/n.txt", "", "x")),
         ("write", json!({ "path": "$HOME/n.txt", "content": "x" })),
+        ("write", json!({ "path": "${PWD}/n.txt", "content": "x" })),
+        ("write", json!({ "path": "%USERPROFILE%/n.txt", "content": "x" })),
+        ("write", json!({ "path": format!("file://{}/n.txt", sandbox.project.display()), "content": "x" })),
         ("rename_file", json!({ "path": "Notes.txt", "new_path": "~/n.txt" })),
         ("apply_patch", json!({ "input": "*** Begin Patch\n*** Add File: ~/n.txt\n+x\n*** End Patch" })),
         ("read", json!({ "path": "~/n.txt" })),
@@ -122,4 +125,15 @@ async fn a_path_from_home_is_refused_and_a_lookalike_name_is_found() {
     if !sandbox.project.join("notes.txt").exists() {
         assert_has(chat.call("read", json!({ "path": "notes.txt" })).await, "does not exist. Did you mean Notes.txt?");
     }
+}
+
+#[tokio::test]
+async fn a_code_fence_around_a_source_file_is_refused() {
+    let sandbox = Sandbox::new().await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    let content = "```python\nx = 1\n```\n";
+    assert_has(chat.call("write", json!({ "path": "a.py", "content": content })).await, "without the fence");
+    assert!(!sandbox.project.join("a.py").exists());
+    chat.call("write", json!({ "path": "a.md", "content": content })).await;
+    assert_file(&sandbox, "a.md", content);
 }

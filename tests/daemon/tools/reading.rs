@@ -15,6 +15,8 @@ async fn grep_gives_context_ignores_case_and_lists_files() {
     let sandbox = Sandbox::new().await;
     sandbox.write("a", "1\r\nhit\r\nHIT\r\n4\r\n5\r\n6\r\nhit");
     sandbox.write("src/b", "hit\n2\n");
+    sandbox.write("c.rst", "");
+    sandbox.write("d.py", "");
     let chat = Chat::new(&sandbox, "ask").await;
     for (tool, arguments, expected) in [
         ("grep", json!({ "pattern": "^hit", "path": "a", "ignore_case": true }), "a:2:hit\na:3:HIT\na:7:hit\n"),
@@ -30,6 +32,14 @@ async fn grep_gives_context_ignores_case_and_lists_files() {
         ),
         ("grep", json!({ "pattern": "hit", "files_only": true, "context": 1 }), "a\nsrc/b\n"),
         ("find", json!({ "pattern": "*", "path": "src" }), "src/b\n"),
+        ("find", json!({ "pattern": "src/**/b", "path": "src" }), "src/b\n"),
+        ("grep", json!({ "pattern": "hit", "glob": "src/*", "path": "src" }), "src/b:1:hit\n"),
+        ("find", json!({ "pattern": "*.py, *.rst" }), "c.rst\nd.py\n"),
+        (
+            "grep",
+            json!({ "pattern": r"hit\|4" }),
+            "No matches. In this pattern, \\| matches a literal |. For alternatives, write | alone.\n",
+        ),
         ("find", json!({ "pattern": "*", "path": "gone" }), "Error: gone does not exist"),
     ] {
         assert_eq!(chat.call(tool, arguments).await, expected);

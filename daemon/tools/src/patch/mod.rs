@@ -173,7 +173,8 @@ impl FilePatch {
 
 /// Joins the sections that name the same file. Deleting a file and adding it again counts as overwriting it.
 fn group_by_file(sections: Vec<Section>, folder: &Path, context: &ToolContext) -> Result<Vec<FilePatch>, ToolError> {
-    let locate = |path: String| paths::refuse_home(&path, context).map(|()| folder.join(path).display().to_string());
+    let locate =
+        |path: String| paths::refuse_unexpanded(&path, context).map(|()| folder.join(path).display().to_string());
     let mut files = Vec::<FilePatch>::new();
     let mut indexes = HashMap::<PathBuf, usize>::new();
     for Section { path, action } in sections {

@@ -26,6 +26,8 @@ fn plan(Arguments { prompt, agent }: Arguments, context: ToolContext) -> Result<
         Effect::Read,
         async move {
             let mut agents = Agents::load(&context.run_context).await?.by_name;
+            // Claude Code calls its explorer `Explore`.
+            let name = if agents.contains_key(&name) { name } else { name.to_lowercase() };
             let Some(Agent { system, tools, model, always_asks, .. }) = agents.remove(&name) else {
                 let known: Vec<_> = agents.into_keys().collect();
                 return Err(ToolError(format!("There is no agent `{name}`. There are: {}.", known.join(", "))));
