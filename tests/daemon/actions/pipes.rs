@@ -47,6 +47,7 @@ async fn a_pipe_gets_the_whole_bare_result_or_nothing() {
             (Turn::text(&format!("The bug is in `a`.\n\n```python\n{fixed}```\nThat is all.")), Ok(&*fixed)),
             (Turn::text("def f():\n    A(").length(), Err("cut off")),
             (Turn::text("def f():\n    A()\n    # ... rest unchanged ..."), Err("placeholder")),
+            (Turn::text("```diff\n-    a()\n+    A()\n```"), Err("a patch")),
             (Turn::text("I found no bug in this code."), Err("prose")),
         ] {
             sandbox.provider.script([Turn::text("Let me look.").and_call("ls", json!({})), turn]);

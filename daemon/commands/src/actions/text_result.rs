@@ -8,7 +8,7 @@ use vantage_agent::{Definition, Ending, ToolContext};
 use vantage_protocol::{Action, ActionMode, Context, ErrorCode, NewRun, Problem, RunResult};
 
 use crate::answer::{self, Destination, HOW_TO_DECLINE, TextKind};
-use crate::location;
+use crate::{inline, location};
 
 /// The text that the user gave the action to work on.
 #[derive(Default)]
@@ -75,6 +75,9 @@ impl Reader {
             None if self.works_on_code && self.replaces_input => TextKind::Code,
             None => TextKind::Prose,
         };
+        if kind == TextKind::Code && inline::is_patch(answer) && !inline::is_patch(replaced) {
+            return Err("the model answered with a patch instead of the new code".into());
+        }
         let destination = Destination { kind, languages: answer::language_names("", path), file: replaced, replaced };
         let text = answer::extract(answer, &destination)?;
         if text.trim().is_empty() {

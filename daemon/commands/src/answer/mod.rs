@@ -10,6 +10,7 @@ mod tests;
 use std::collections::HashSet;
 use std::path::Path;
 
+use serde_json::{Map, Value};
 use vantage_changes::text::{check_placeholders, strip_line_numbers};
 
 use fences::Fenced;
@@ -103,6 +104,7 @@ pub fn language_names(language: &str, path: Option<&Path>) -> Vec<String> {
 ///
 /// The result is empty only if the answer is an empty code fence, which deletes the replaced text.
 pub fn extract(answer: &str, destination: &Destination<'_>) -> Result<String, String> {
+    let answer = without_end_token(answer, destination.file);
     let lines: Vec<&str> = answer.trim_start_matches('\u{feff}').lines().collect();
     let lines = trim_blank_lines(&lines);
     if lines.is_empty() {
@@ -122,7 +124,14 @@ pub fn extract(answer: &str, destination: &Destination<'_>) -> Result<String, St
     if extractor.replaces_code_with_prose(&result) {
         return Err(prose_instead_of_code(&result));
     }
-    Ok(result.join("\n"))
+    if extractor.replaces_code_with_refusal(&result) {
+        return Err(declined(&result));
+    }
+    let text = result.join("\n");
+    if destination.kind == TextKind::Code && is_tool_call(&text) && !destination.file.contains("\"name\"") {
+        return Err("the model answered with a tool call instead of code".into());
+    }
+    Ok(text)
 }
 
 /// Whether the line after `lines_before` is inside a code block of a Markdown text.
@@ -152,6 +161,8 @@ pub fn describe_non_answer(answer: &str) -> String {
 }
 
 const QUOTED_CHARS: usize = 200;
+/// A server with the wrong chat template passes on the token that ends the model's turn.
+const END_TOKENS: [&str; 5] = ["<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end|>", "<end_of_turn>"];
 /// Fences with these languages show how to run something, or what it prints.
 const TERMINAL_LANGUAGES: [&str; 6] = ["sh", "bash", "shell", "console", "output", "zsh"];
 /// In Markdown, a fence with one of these languages may be the wrapper around the answer.
@@ -186,6 +197,18 @@ impl Extractor<'_> {
             *kind == TextKind::Code && !replaced.trim().is_empty() && !replaced.lines().any(prose::is_sentence);
         let is_prose = |line: &&str| line.trim().is_empty() || prose::is_sentence(line);
         replaces_code && !trim_blank_lines(result).is_empty() && result.iter().all(is_prose)
+    }
+
+    /// A model that must answer with code may put its refusal in a comment.
+    fn replaces_code_with_refusal(&self, result: &[&str]) -> bool {
+        let Destination { kind, replaced, .. } = self.destination;
+        let is_comment = |line: &str| ["#", "//", "--"].iter().any(|opener| line.trim_start().starts_with(opener));
+        let is_code = |line: &str| !line.trim().is_empty() && !is_comment(line);
+        let first_line = result.first().copied().unwrap_or_default();
+        *kind == TextKind::Code
+            && replaced.lines().any(is_code)
+            && !result.iter().copied().any(is_code)
+            && prose::is_explicit_refusal(first_line.trim_start_matches([' ', '\t', '#', '/', '-']))
     }
 
     fn choose<'l>(&self, lines: &[&'l str]) -> Result<Vec<&'l str>, String> {
@@ -294,6 +317,18 @@ impl Extractor<'_> {
         }
         Ok(result.to_vec())
     }
+}
+
+fn without_end_token<'a>(answer: &'a str, file: &str) -> &'a str {
+    let mut tokens = END_TOKENS.iter().filter(|token| !file.contains(**token));
+    tokens.find_map(|token| answer.trim_end().strip_suffix(token)).unwrap_or(answer)
+}
+
+/// Whether the text is only a tool call, in tags or as JSON.
+fn is_tool_call(text: &str) -> bool {
+    let is_call =
+        |json: Map<String, Value>| json.len() == 2 && json.contains_key("name") && json.contains_key("arguments");
+    text.starts_with("<tool_call>") || serde_json::from_str(text).is_ok_and(is_call)
 }
 
 fn extension(path: Option<&Path>) -> String {

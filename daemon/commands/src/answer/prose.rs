@@ -150,7 +150,8 @@ pub fn is_greeting(line: &str) -> bool {
 pub fn introduces_result(line: &str) -> bool {
     let text = normalise(line);
     let is_label = text.split_whitespace().count() <= 3 && text.ends_with("commit message:");
-    is_label || (is_greeting(line) && contains_any(&text, &RESULT_WORDS))
+    let announces_message = text.contains("commit message") && contains_any(&text, &["based on", "would be", "here"]);
+    is_label || announces_message || (is_greeting(line) && contains_any(&text, &RESULT_WORDS))
 }
 
 /// Whether these lines announce an example of how to use the code before them.

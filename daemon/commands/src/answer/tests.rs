@@ -30,6 +30,8 @@ fn the_one_block_of_code_is_taken() {
     for answer in [
         "x = 1",
         "`x = 1`",
+        "x = 1<|endoftext|>",
+        "```python\nx = 1\n```<|im_end|>",
         "```x = 1```",
         "x = 1\n```",
         "```python\nx = 1```",
@@ -95,6 +97,9 @@ fn a_doubtful_answer_is_refused_with_the_reason() {
     for (answer, reason) in [
         (" \n", "empty"),
         ("Done.", "prose"),
+        ("```python\n# I cannot help with that request.\n```", "declined"),
+        ("    // CANNOT: the selection is unclear", "declined"),
+        (r#"{"name": "edit", "arguments": {"path": "a.py"}}"#, "tool call"),
         ("```python\nThis code has no bug.\n```", "prose"),
         ("```python\nHELP = '''\n```\nexample()\n```\n'''\n```", "2 code blocks"),
         ("This function already handles `None`, so it is fine.", "prose"),
@@ -146,6 +151,7 @@ fn prose_loses_only_the_remarks_around_it() {
         ("I looked at the diff.\n\n```\nAdd a parser\n```\n\nIt follows your style.", "Add a parser"),
         ("Here's the commit message:\n\nAdd a parser\n\nLet me know if you want more.", "Add a parser"),
         ("Title\n~~~~~\n\nText.", "Title\n~~~~~\n\nText."),
+        ("Based on the staged changes, a good commit message would be:\n\nAdd a parser", "Add a parser"),
         (message, message),
     ] {
         check("COMMIT_EDITMSG", "", answer, expected);

@@ -12,6 +12,7 @@ use vantage_workspace::Place;
 
 use super::insertion::{NewLines, cursor_column};
 use super::patch::{Outcome, Patch};
+use super::repeated_lines;
 use crate::answer::{self, Destination, TextKind};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,7 +84,10 @@ fn read_answer(kind: EditKind, code: &Code, place: &Place, answer: &str) -> Resu
         _ => file_kind,
     };
     let destination = Destination { kind: text_kind, languages, file: &code.text, replaced: &selection };
-    let text = answer::extract(answer, &destination)?;
+    let mut text = answer::extract(answer, &destination)?;
+    if kind == EditKind::Rewrite {
+        text = repeated_lines::remove(text, &code.text, code.range.start - 1..code.range.end);
+    }
     answer::check_replacement(path, &code.text, &selection, &text)
 }
 

@@ -5,6 +5,7 @@ mod definition;
 mod edit;
 mod insertion;
 mod patch;
+mod repeated_lines;
 mod unified_diff;
 
 use futures::FutureExt;
@@ -14,6 +15,11 @@ use vantage_protocol::{ActionMode, ApprovalMode, Problem, Runtime};
 use crate::buddy::{self, with_lens_and_context};
 
 pub const SYSTEM: &str = include_str!("prompts/inline.md");
+
+/// Whether the text has SEARCH/REPLACE blocks or a unified diff.
+pub fn is_patch(text: &str) -> bool {
+    !patch::Patch::parse(text).is_empty()
+}
 
 pub fn commands() -> Vec<Command> {
     vec![
