@@ -32,6 +32,7 @@ const REFUSAL_PHRASES: &[&str] = &[
     "invalid argument:",
     "must be verified",
     "may only be set",
+    "is allowed for this model",
     "cannot both be",
 ];
 /// A path that starts with one of these points into the conversation or the tools, not at a parameter.
@@ -217,6 +218,7 @@ mod tests {
             ("Unknown name \"top_k\" at 'generation_config': Cannot find field.", "generationConfig.topK"),
             ("Thinking level is not supported for this model.", "generationConfig.thinkingConfig.thinkingLevel"),
             ("\"gemma\" does not support thinking", "think"),
+            ("invalid temperature: only 1 is allowed for this model", "temperature"),
             ("temperature must be at most 2", ""),
             ("max_tokens is too large: 9", ""),
             ("messages.1.content.0: unexpected thinking", ""),
