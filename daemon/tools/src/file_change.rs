@@ -4,11 +4,11 @@ use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 use vantage_agent::{Plan, ToolContext, ToolError, ToolOutput};
-use vantage_changes::text::unified;
+use vantage_changes::text::{from_utf8, to_utf8, unified};
 use vantage_changes::{OpenFile, ReadState, Review, WriteTarget};
 use vantage_policy::Effect;
 use vantage_protocol::{Diagnostic, RunResult};
-use vantage_workspace::{Error, Place, blocking, revision};
+use vantage_workspace::{Charset, Error, Place, blocking, revision};
 
 const DIAGNOSTICS_SHOWN: usize = 10;
 const DIAGNOSTIC_BYTES: usize = 400;
@@ -18,7 +18,7 @@ pub trait Revision: Send + Sync + 'static {
     const WRITE_TARGET: WriteTarget = WriteTarget::Auto;
 
     /// Returns the new text. `current` is `None` if the file does not exist. If the change is all that the run does,
-    /// the run's result is returned too.
+    /// the run's result is returned too. Both texts are UTF-8 if the file has a declared encoding.
     fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError>;
 
     /// Whether the new text replaces the whole file, and so would destroy any line that the model has not seen.
@@ -62,6 +62,7 @@ pub struct Prepared<'a, R> {
     change: &'a FileChange<R>,
     file: OpenFile<'a>,
     read_state: ReadState,
+    charset: Charset,
     old: Option<Vec<u8>>,
     new: Vec<u8>,
     result: Option<RunResult>,
@@ -85,10 +86,14 @@ impl<R: Revision> FileChange<R> {
 
     /// Returns the diff for the user to approve.
     pub async fn preview(&self) -> Result<String, ToolError> {
-        let Prepared { old, new, .. } = self.prepare().await?;
+        let Prepared { old, new, charset, .. } = self.prepare().await?;
         self.previewed.get_or_init(|| old.clone());
         let name = self.place.to_string();
-        Ok(blocking(move || unified(&name, old.as_deref(), Some(&new))).await)
+        Ok(blocking(move || {
+            let old = old.map(|old| to_utf8(charset, &old));
+            unified(&name, old.as_deref(), Some(&to_utf8(charset, &new)))
+        })
+        .await)
     }
 
     pub async fn prepare(&self) -> Result<Prepared<'_, R>, ToolError> {
@@ -109,9 +114,16 @@ impl<R: Revision> FileChange<R> {
         }
         let revision = self.revision.clone();
         let old = file.bytes().map(<[u8]>::to_vec);
-        let (revised, old) = blocking(move || (revision.new_contents(old.as_deref()), old)).await;
-        let (new, result) = revised?;
-        Ok(Prepared { change: self, file, read_state, old, new, result })
+        let charset = file.charset().await;
+        let name = place.to_string();
+        let revise = move || {
+            let (edited, result) = revision.new_contents(old.as_ref().map(|old| to_utf8(charset, old)).as_deref())?;
+            let new = from_utf8(charset, old.as_deref().unwrap_or_default(), edited)
+                .map_err(|error| ToolError(format!("{name} was not changed: {error}")))?;
+            Ok::<_, ToolError>((old, new, result))
+        };
+        let (old, new, result) = blocking(revise).await?;
+        Ok(Prepared { change: self, file, read_state, charset, old, new, result })
     }
 
     fn risk_of_overwriting(&self, file: &OpenFile<'_>, read_state: ReadState) -> Option<&'static str> {
@@ -140,6 +152,7 @@ impl<'a, R: Revision> Prepared<'a, R> {
             old,
             new,
             result,
+            ..
         } = self;
         let is_reported = result.is_none();
         if old.as_ref() == Some(&new) {

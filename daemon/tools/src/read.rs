@@ -1,15 +1,17 @@
 //! `read`: the numbered lines of a text file, or an image or a PDF.
 
 use std::fmt::Write;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use vantage_agent::{Plan, Tool, ToolContext, ToolError, ToolOutput};
+use vantage_changes::WriteTarget;
+use vantage_changes::text::to_utf8;
 use vantage_policy::Effect;
-use vantage_workspace::{Error, Place, Text};
+use vantage_workspace::{Charset, Error, Place, Text, blocking, revision};
 
 use crate::read_progress::{END, FileVersion, ReadProgress};
 use crate::{media, paths};
@@ -60,8 +62,8 @@ async fn read(
     {
         return Ok(report);
     }
-    match context.workspace().read(&place, move |text| Ok((text.revision.clone(), window.of(text)?))).await {
-        Ok((revision, (shown, lines))) => {
+    match read_text(&place, window, &context).await {
+        Ok(Excerpt { revision, shown, lines }) => {
             if let Some(revision) = revision {
                 let file = FileVersion { reader: context.author.reader.clone(), path: place.real.clone(), revision };
                 context.record_seen(&place, file.revision.clone(), progress.record(file, lines)).await?;
@@ -74,7 +76,40 @@ async fn read(
     }
 }
 
+async fn read_text(place: &Place, window: Window, context: &ToolContext) -> Result<Excerpt, Error> {
+    let workspace = context.workspace();
+    let read = workspace.read(place, move |text| Ok((text.depends_on_encoding, window.of(text)?)));
+    let (depends_on_encoding, excerpt) = read.await?;
+    if !depends_on_encoding || workspace.editor().is_none() {
+        return Ok(excerpt);
+    }
+    Ok(read_in_buffer_encoding(place, window, context).await.unwrap_or(excerpt))
+}
+
+/// Returns `None` unless the editor has the file open in an encoding other than UTF-8.
+async fn read_in_buffer_encoding(place: &Place, window: Window, context: &ToolContext) -> Option<Excerpt> {
+    let file = context.run_context.changes().open(context.workspace(), place, WriteTarget::Auto).await.ok()?;
+    let charset = Some(file.buffer_format()?.charset()).filter(|charset| *charset != Charset::Utf8)?;
+    let bytes = file.bytes()?.to_vec();
+    let unsaved = file.is_unsaved();
+    drop(file);
+    blocking(move || {
+        let reader = Box::new(Cursor::new(to_utf8(charset, &bytes)));
+        window.of(Text { reader, unsaved, revision: Some(revision(&bytes)), depends_on_encoding: true }).ok()
+    })
+    .await
+}
+
+struct Excerpt {
+    /// The text for the model.
+    shown: String,
+    /// The lines that the text shows in full.
+    lines: Range<usize>,
+    revision: Option<String>,
+}
+
 /// The part of a file that a call shows.
+#[derive(Clone, Copy)]
 struct Window {
     first: usize,
     lines: usize,
@@ -83,8 +118,7 @@ struct Window {
 }
 
 impl Window {
-    /// Returns the text for the model, and the lines that the text shows in full.
-    fn of(&self, Text { mut reader, unsaved, .. }: Text) -> io::Result<(String, Range<usize>)> {
+    fn of(&self, Text { mut reader, unsaved, revision, .. }: Text) -> io::Result<Excerpt> {
         let mut passed = 0;
         while passed + 1 < self.first && reader.skip_until(b'\n')? > 0 {
             passed += 1;
@@ -96,14 +130,14 @@ impl Window {
                 0 => "[The file is empty.]".into(),
                 _ => format!("[The file ends at line {passed}.]"),
             };
-            return Ok((note, first_whole..END));
+            return Ok(Excerpt { shown: note, lines: first_whole..END, revision });
         }
         let mut shown = String::new();
         let end = self.number(&mut reader, &mut shown)?;
         if unsaved {
             shown.push_str("[This is the editor's unsaved text.]\n");
         }
-        Ok((shown, first_whole..end))
+        Ok(Excerpt { shown, lines: first_whole..end, revision })
     }
 
     /// Writes the lines that fit into `shown`, and a note on how to get any others. Returns the number of the first line

@@ -1,7 +1,8 @@
 //! An editor's buffer as the bytes that saving it would write, so that edits treat buffers and files alike.
 
-use encoding_rs::{Encoding, UTF_8, mem};
 use vantage_protocol::BufferFormat;
+
+use crate::Charset;
 
 pub struct Buffer {
     pub bytes: Vec<u8>,
@@ -22,29 +23,14 @@ pub struct Format {
     charset: Charset,
 }
 
-#[derive(Clone, Copy, Default)]
-enum Charset {
-    #[default]
-    Utf8,
-    /// Vim's fallback, which keeps every byte. `encoding_rs` reads the label `latin1` as Windows-1252, which differs.
-    Latin1,
-    Other(&'static Encoding),
-}
-
-const BOM: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 
 impl TryFrom<BufferFormat> for Format {
     type Error = String;
 
     fn try_from(BufferFormat { fileformat, fileencoding, bomb, endofline }: BufferFormat) -> Result<Self, String> {
-        let charset = match &*fileencoding {
-            "" | "utf-8" => Charset::Utf8,
-            "latin1" => Charset::Latin1,
-            other => Encoding::for_label(other.as_bytes())
-                .filter(|encoding| encoding.is_ascii_compatible() && *encoding != UTF_8)
-                .map(Charset::Other)
-                .ok_or_else(|| format!("Vantage cannot change text in the encoding {other}"))?,
-        };
+        let charset = Charset::named(&fileencoding)
+            .ok_or_else(|| format!("Vantage cannot change text in the encoding {fileencoding}"))?;
         if fileformat == "mac" {
             return Err("Vantage cannot change text whose lines end in a lone CR".into());
         }
@@ -53,15 +39,16 @@ impl TryFrom<BufferFormat> for Format {
 }
 
 impl Format {
-    /// `text` has `\n` after each line. An empty buffer still has one line, and no bytes.
-    pub fn encode(&self, text: &str) -> Vec<u8> {
+    /// `text` has `\n` after each line. An empty buffer still has one line, and no bytes. Fails if the text has a
+    /// character that the encoding lacks, as saving the buffer would.
+    pub fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
         let text = text.strip_suffix('\n').filter(|rest| self.lacks_last_ending || rest.is_empty()).unwrap_or(text);
         let text = if self.crlf { &text.replace('\n', "\r\n") } else { text };
-        match self.charset {
-            Charset::Utf8 => [if self.bom { BOM } else { b"" }, text.as_bytes()].concat(),
-            Charset::Latin1 => text.chars().map(|c| u8::try_from(c).unwrap_or(b'?')).collect(),
-            Charset::Other(encoding) => encoding.encode(text).0.into(),
-        }
+        let charset = self.charset;
+        let bytes = charset.encode(text).map_err(|c| {
+            format!("the buffer has `{c}`, which its encoding {charset} lacks. Remove it, or change 'fileencoding'")
+        })?;
+        Ok([if self.bom && charset == Charset::Utf8 { BOM } else { b"" }, &bytes].concat())
     }
 
     /// The lines that a buffer of this format has for `bytes`.
@@ -72,10 +59,10 @@ impl Format {
     }
 
     pub fn decode(&self, bytes: &[u8]) -> String {
-        match self.charset {
-            Charset::Utf8 => String::from_utf8_lossy(bytes).into(),
-            Charset::Latin1 => mem::decode_latin1(bytes).into(),
-            Charset::Other(encoding) => encoding.decode_without_bom_handling(bytes).0.into(),
-        }
+        self.charset.decode(bytes).into()
+    }
+
+    pub fn charset(&self) -> Charset {
+        self.charset
     }
 }

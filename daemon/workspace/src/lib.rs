@@ -2,9 +2,11 @@
 //! This crate knows nothing about models or permissions.
 
 mod buffer;
+mod charset;
 mod digest;
 mod disk;
 mod editor;
+mod editorconfig;
 mod editors;
 mod error;
 mod fuzzy;
@@ -27,6 +29,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use buffer::{Buffer, Format};
+pub use charset::Charset;
 pub use digest::{digest, revision};
 pub use editor::Editor;
 pub use editors::Editors;

@@ -7,18 +7,21 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use vantage_protocol::BufferText;
 
 use crate::disk::{EDIT_LIMIT, regular};
-use crate::{Error, Place, Result, Workspace, blocking, revision};
+use crate::{Charset, Error, Place, Result, Workspace, blocking, revision};
 
 /// A file is binary if it has a NUL within this many bytes. Git uses the same rule.
 const SNIFFED_BYTES: u64 = 8000;
 
-/// A file's text, without its byte order mark. The caller must handle bytes that are not UTF-8.
+/// A file's text, without its byte order mark. Text in an encoding that `.editorconfig` declares is converted to UTF-8.
+/// The caller must handle any other bytes that are not UTF-8.
 pub struct Text {
     pub reader: Box<dyn BufRead + Send>,
     /// Whether the text comes from an editor's buffer that has unsaved changes.
     pub unsaved: bool,
     /// The text's revision, or `None` for a file that is too large to change.
     pub revision: Option<String>,
+    /// Whether the encoding of an editor's buffer could give the file another text or another revision.
+    pub depends_on_encoding: bool,
 }
 
 impl Workspace {
@@ -34,6 +37,7 @@ impl Workspace {
             let text = match buffer {
                 Some(BufferText { text, .. }) => Text {
                     revision: Some(revision(text.as_bytes())),
+                    depends_on_encoding: !text.is_ascii(),
                     reader: Box::new(Cursor::new(text)),
                     unsaved: true,
                 },
@@ -54,6 +58,11 @@ fn open(place: &Place) -> Result<Text> {
         file.read_to_end(&mut whole).map_err(failed)?;
     }
     let revision = (size <= EDIT_LIMIT).then(|| revision(&whole));
+    let depends_on_encoding = str::from_utf8(&whole).is_err();
+    let charset = if whole.is_ascii() { Charset::Utf8 } else { Charset::declared_for(&place.real, &whole) };
+    if charset != Charset::Utf8 {
+        whole = charset.decode(&whole).into_owned().into();
+    }
     let decoded =
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(Cursor::new(whole).chain(file));
     let mut reader = BufReader::with_capacity(64 * 1024, decoded);
@@ -62,5 +71,5 @@ fn open(place: &Place) -> Result<Text> {
     if start.contains(&0) {
         return Err(Error::Binary { path: place.to_string(), bytes: size });
     }
-    Ok(Text { reader: Box::new(Cursor::new(start).chain(reader)), unsaved: false, revision })
+    Ok(Text { reader: Box::new(Cursor::new(start).chain(reader)), unsaved: false, revision, depends_on_encoding })
 }

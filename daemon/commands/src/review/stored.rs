@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use vantage_agent::{RunContext, ToolContext};
-use vantage_changes::text::{Document, replace};
+use vantage_changes::text::{Document, from_utf8, replace, to_utf8};
 use vantage_changes::{Author, WriteTarget};
 use vantage_protocol::{ErrorCode, FileChanges, Problem, Review, SessionId, Side};
 use vantage_store::Store;
@@ -88,7 +88,9 @@ pub async fn fix(run_context: &RunContext, id: &str) -> Result<FileChanges, Prob
         .await
         .map_err(|denial| denial.code.because(format!("Cannot fix \"{}\". {denial}", finding.title)))?;
     let mut file = agent.changes().open(workspace, &place, WriteTarget::Auto).await?;
-    let bytes = file.bytes().ok_or_else(|| refusal(&format!("the working tree has no {place}")))?;
+    let encoded = file.bytes().ok_or_else(|| refusal(&format!("the working tree has no {place}")))?;
+    let charset = file.charset().await;
+    let bytes = &to_utf8(charset, encoded);
     // A fix that only adds to its old text would apply again and again.
     if new_text.contains(old_text.as_str()) && Document::new(bytes).text().contains(new_text.as_str()) {
         return Err(refusal(&format!("{place} has that fix already")));
@@ -102,6 +104,7 @@ pub async fn fix(run_context: &RunContext, id: &str) -> Result<FileChanges, Prob
              version, or review again"
         )));
     }
+    let fixed = from_utf8(charset, encoded, fixed).map_err(|error| refusal(&error.to_string()))?;
     let author = Author::new(stored.session.clone(), stored.run.clone());
     file.write(Some(&fixed), &author, vantage_changes::Review::Pending).await?;
     drop(file);
