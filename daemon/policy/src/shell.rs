@@ -8,6 +8,10 @@ use tree_sitter::{Node, Parser};
 /// Parsing takes time, and no rule is meant for a longer line.
 const LENGTH_LIMIT: usize = 64 * 1024;
 
+/// A command's text includes the commands that are nested in it, so deep nesting repeats the line many times. Past this
+/// depth, the text of each command leaves the nested commands out, and the line counts as unchecked.
+const NESTING_LIMIT: usize = 8;
+
 const PLAIN_NODE_KINDS: &[&str] = &[
     "command",
     "command_name",
@@ -66,29 +70,60 @@ pub fn parse(source: &str) -> CommandLine {
     if is_ambiguous || tree.root_node().has_error() {
         line.unchecked_reason = Some("it could not be parsed");
     }
-    let mut nodes = vec![tree.root_node()];
-    while let Some(node) = nodes.pop() {
-        line.commands.extend(simple_command(node, source));
-        line.unchecked_reason = line.unchecked_reason.or(unchecked_reason(node, source));
-        nodes.extend(node.named_children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
+    let mut commands = Vec::new();
+    let mut deepest = 0;
+    // `Node::parent` searches from the root, so each node is kept with its parent's kind.
+    let mut nodes = vec![(tree.root_node(), "", 0)];
+    while let Some((node, parent_kind, mut depth)) = nodes.pop() {
+        if is_simple_command(node, parent_kind) {
+            commands.push(node);
+            depth += 1;
+            deepest = deepest.max(depth);
+        }
+        line.unchecked_reason = line.unchecked_reason.or_else(|| unchecked_reason(node, source));
+        let children: Vec<_> = node.named_children(&mut node.walk()).collect();
+        nodes.extend(children.into_iter().rev().map(|child| (child, node.kind(), depth)));
     }
+    let is_too_deep = deepest > NESTING_LIMIT;
+    if is_too_deep {
+        line.unchecked_reason = Some("it is nested too deeply to check");
+    }
+    let text_of = |node: Node<'_>| match is_too_deep {
+        true => without_nested_commands(node, source, &commands),
+        false => source[node.byte_range()].to_owned(),
+    };
+    line.commands = commands.iter().map(|node| simple_command(*node, text_of)).collect();
     line
 }
 
-fn simple_command(node: Node<'_>, source: &str) -> Option<SimpleCommand> {
-    let is_assignment = matches!(node.kind(), "variable_assignment")
-        && node
-            .parent()
-            .is_some_and(|parent| !parent.kind().ends_with("command") || parent.kind() == "negated_command");
-    if !is_assignment && !matches!(node.kind(), "command" | "declaration_command" | "unset_command") {
-        return None;
+fn is_simple_command(node: Node<'_>, parent_kind: &str) -> bool {
+    match node.kind() {
+        "variable_assignment" => !parent_kind.ends_with("command") || parent_kind == "negated_command",
+        kind => matches!(kind, "command" | "declaration_command" | "unset_command"),
     }
-    let name = node.child_by_field_name("name").filter(|_| !is_assignment);
+}
+
+fn simple_command(node: Node<'_>, text_of: impl Fn(Node<'_>) -> String) -> SimpleCommand {
+    let name = node.child_by_field_name("name").filter(|_| node.kind() != "variable_assignment");
     let mut cursor = node.walk();
-    let unquoted = |word: Node<'_>| source[word.byte_range()].replace(['"', '\'', '\\'], "");
+    let unquoted = |word: Node<'_>| text_of(word).replace(['"', '\'', '\\'], "");
     let words = name.into_iter().chain(node.children_by_field_name("argument", &mut cursor)).map(unquoted).collect();
     let name_end = name.or(node.child(0)).map_or(0, |name| name.end_byte() - node.start_byte());
-    Some(SimpleCommand { text: source[node.byte_range()].into(), name_end, words })
+    SimpleCommand { text: text_of(node), name_end, words }
+}
+
+/// `commands` has every simple command of the line, in the order in which they start.
+fn without_nested_commands(node: Node<'_>, source: &str, commands: &[Node<'_>]) -> String {
+    let first_from = |offset: usize| commands.get(commands.partition_point(|command| command.start_byte() < offset));
+    let mut text = String::new();
+    let mut copied_to = node.start_byte();
+    let mut search_from = copied_to + 1;
+    while let Some(nested) = first_from(search_from).filter(|nested| nested.start_byte() < node.end_byte()) {
+        text.push_str(&source[copied_to..nested.start_byte()]);
+        copied_to = nested.end_byte();
+        search_from = copied_to.max(nested.start_byte() + 1);
+    }
+    text + source.get(copied_to..node.end_byte()).unwrap_or_default()
 }
 
 fn unchecked_reason(node: Node<'_>, source: &str) -> Option<&'static str> {

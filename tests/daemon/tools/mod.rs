@@ -3,6 +3,8 @@
 mod arguments;
 mod branches;
 mod editing;
+mod encodings;
+mod large_input;
 mod offered;
 mod patches;
 mod reading;
