@@ -14,6 +14,7 @@ use vantage_instructions::references::Mentions;
 use vantage_mcp_client::Servers;
 use vantage_mcp_server::GuestState;
 use vantage_protocol::Problem;
+use vantage_tools::Shells;
 use vantage_tools::tasks::{self, Tasks};
 
 /// The agent, and the features whose own state the routes use.
@@ -34,10 +35,11 @@ impl AppState {
         let forks = Arc::<Forks>::default();
         let history = Arc::<History>::default();
         let actions = Arc::<Actions>::default();
+        let shells = Arc::<Shells>::default();
 
         let mut commands = vantage_commands::all();
         commands.push(tasks::compact_command());
-        let mut toolbox = vantage_tools::toolbox();
+        let mut toolbox = vantage_tools::toolbox(shells.clone());
         let more_tools = tasks::tools()
             .into_iter()
             .chain([vantage_instructions::skill_tool(), vantage_history::tool(history.clone())]);
@@ -65,6 +67,7 @@ impl AppState {
                 Arc::<Tasks>::default(),
                 history.clone(),
                 outside_agents.clone(),
+                shells,
             ],
         };
         let agent = Agent::open(paths, features).await?;

@@ -26,10 +26,10 @@ use std::sync::Arc;
 
 pub use file_change::{Revision, plan_file_change};
 pub use patch::{PatchPassage, patch_passages};
-pub use shell::sandbox_obstacle;
+pub use shell::{Shells, sandbox_obstacle};
 use vantage_agent::Toolbox;
 
-pub fn toolbox() -> Toolbox {
+pub fn toolbox(shells: Arc<Shells>) -> Toolbox {
     let files = [
         read::tool(),
         grep::tool(),
@@ -42,6 +42,6 @@ pub fn toolbox() -> Toolbox {
         remove_file::tool(),
     ];
     let tools =
-        files.into_iter().chain(shell::tools()).chain(web::tools()).chain(editor::tools()).chain([ask_user::tool()]);
+        files.into_iter().chain(shell::tools(shells)).chain(web::tools()).chain(editor::tools()).chain([ask_user::tool()]);
     Toolbox { built_in: tools.map(Arc::new).collect(), user_tools: user_tools::tools, sandbox_obstacle }
 }

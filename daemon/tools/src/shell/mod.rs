@@ -11,10 +11,9 @@ mod unsaved;
 use std::sync::Arc;
 
 pub use confine::sandbox_obstacle;
-use state::Shells;
+pub use state::Shells;
 use vantage_agent::Tool;
 
-pub fn tools() -> [Tool; 2] {
-    let shells = Arc::new(Shells::default());
+pub fn tools(shells: Arc<Shells>) -> [Tool; 2] {
     [bash::tool(shells.clone()), job::tool(shells)]
 }

@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use async_trait::async_trait;
+use futures::future::join_all;
 use parking_lot::Mutex;
 use tempfile::TempDir;
+use vantage_agent::Extension;
 use vantage_protocol::SessionId;
+use vantage_workspace::blocking;
 use vantage_workspace::process::Process;
 
 /// Past these limits, the oldest shell or job that is not running is forgotten.
@@ -41,7 +45,7 @@ pub struct Job {
 }
 
 impl Shells {
-    pub fn of(&self, session: &SessionId) -> Arc<Mutex<Shell>> {
+    pub(super) fn of(&self, session: &SessionId) -> Arc<Mutex<Shell>> {
         let mut shells = self.0.lock();
         let known = shells.iter().position(|(own, _)| own == session).and_then(|index| shells.remove(index));
         if shells.len() >= SHELLS_KEPT
@@ -52,6 +56,21 @@ impl Shells {
         let (session, shell) = known.unwrap_or_else(|| (session.clone(), Arc::default()));
         shells.push_back((session, shell.clone()));
         shell
+    }
+}
+
+#[async_trait]
+impl Extension for Shells {
+    /// Kills the conversation's jobs, and removes its `/tmp`.
+    async fn session_deleted(&self, session: &SessionId) {
+        let shell = {
+            let mut shells = self.0.lock();
+            shells.iter().position(|(own, _)| own == session).and_then(|index| shells.remove(index))
+        };
+        let Some((_, shell)) = shell else { return };
+        let shell = std::mem::take(&mut *shell.lock());
+        join_all(shell.jobs.values().map(|job| job.process.kill())).await;
+        blocking(move || drop(shell)).await;
     }
 }
 

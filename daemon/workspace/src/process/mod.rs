@@ -3,6 +3,7 @@
 mod output;
 mod peer;
 mod sandbox;
+mod session;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -25,16 +26,20 @@ pub use peer::Peer;
 pub use sandbox::{Sandbox, find_program};
 
 /// The daemon holds the other end of this script's standard input. When that closes, however the daemon ended, a
-/// watcher in the process group kills the group. The first line of that input is passed to the program. The
-/// program's standard error is merged into its standard output.
+/// watcher kills the other process groups of the session, and then its own group. The first line of that input is
+/// passed to the program. The program's standard error is merged into its standard output.
 const WRAPPER_SCRIPT: &str = r#"exec 3<&0 </dev/null 4>&2 2>&1
 IFS= read -r input <&3
-(while read -r _; do :; done <&3; kill -KILL 0) >/dev/null 2>&1 4>&- &
+(while read -r _; do :; done <&3
+for stat in /proc/[0-9]*/stat; do
+    read -r fields <"$stat" && set -- ${fields##*") "} && [ "$4" = $$ ] && [ "$3" != $$ ] && kill -s KILL -- "-$3"
+done
+kill -KILL 0) >/dev/null 2>&1 4>&- &
 exec 3<&-
 if [ -z "$input" ]; then exec "$@"; fi
 printf '%s\n' "$input" | "$@""#;
 
-/// How long output may still arrive from a process that left the group.
+/// How long output may still arrive from a process that left the session.
 const LATE_OUTPUT_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Launch<'a> {
@@ -90,6 +95,11 @@ impl Process {
                 _ = dropped => None,
             };
             let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+            let killing = tokio::task::spawn_blocking(move || group.map(session::kill));
+            // The search for other groups does not delay the result of a command that ended by itself.
+            if status.is_none() {
+                let _ = killing.await;
+            }
             let _ = child.inner_mut().wait().await;
             let _ = tokio::time::timeout(LATE_OUTPUT_WAIT, &mut copying).await;
             copying.abort();
@@ -104,6 +114,12 @@ impl Process {
 
     pub async fn wait(&self) -> i32 {
         self.exit.clone().wait_for(Option::is_some).await.ok().and_then(|code| *code).unwrap_or(-1)
+    }
+
+    /// Waits for the process to end, without keeping it alive.
+    pub fn ended(&self) -> impl Future<Output = ()> + use<> {
+        let mut exit = self.exit.clone();
+        async move { drop(exit.wait_for(Option::is_some).await) }
     }
 
     pub async fn kill(&self) {

@@ -1,0 +1,69 @@
+//! Kills what is left of a command's session. Programs such as `timeout`, and shells with job control, put their
+//! children in new process groups, which a signal to the command's own group does not reach.
+
+use std::collections::HashSet;
+use std::fs;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+/// A process can start a new group while the others are being killed, so the search is repeated up to this many times.
+const SEARCHES: usize = 10;
+
+/// This function blocks. It does nothing on a system that has no `/proc`.
+pub(super) fn kill(session: Pid) {
+    let mut killed = HashSet::from([session]);
+    for _ in 0..SEARCHES {
+        let new_groups: Vec<_> = groups_in(session).filter(|group| killed.insert(*group)).collect();
+        if new_groups.is_empty() {
+            return;
+        }
+        for group in new_groups {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+/// Kills the sessions that the descendants of `leader` have started, but not its own session. This function blocks.
+pub(super) fn kill_started_by(leader: Pid) {
+    let all: Vec<_> = processes().collect();
+    let mut family = HashSet::from([leader]);
+    let mut sessions = HashSet::new();
+    loop {
+        let known = family.len();
+        for process in &all {
+            if family.contains(&process.parent) && family.insert(process.id) {
+                sessions.insert(process.session);
+            }
+        }
+        if family.len() == known {
+            break;
+        }
+    }
+    for session in sessions.into_iter().filter(|session| *session != leader) {
+        let _ = kill_process_group(session, Signal::KILL);
+        kill(session);
+    }
+}
+
+struct Ids {
+    id: Pid,
+    parent: Pid,
+    group: Pid,
+    session: Pid,
+}
+
+fn groups_in(session: Pid) -> impl Iterator<Item = Pid> {
+    processes().filter(move |process| process.session == session).map(|process| process.group)
+}
+
+fn processes() -> impl Iterator<Item = Ids> {
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
+        let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // The program's name can hold any character. After it come the state, the parent, the group and the session.
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ').skip(1);
+        let mut next_id = || Pid::from_raw(fields.next()?.parse().ok().filter(|id| *id > 0)?);
+        Some(Ids { id, parent: next_id()?, group: next_id()?, session: next_id()? })
+    })
+}
