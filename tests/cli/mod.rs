@@ -3,6 +3,7 @@
 mod ask;
 mod discovery;
 pub mod front_ends;
+mod idle_input;
 pub mod install;
 mod lifecycle;
 pub mod models;

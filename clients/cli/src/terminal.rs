@@ -1,9 +1,12 @@
 //! Prints text that may come from a model, a file or a provider. Control characters are replaced, so the text cannot
 //! send commands to the terminal.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 pub const PREFIX: &str = "vantage: ";
+const SILENT_INPUT_WAIT: Duration = Duration::from_secs(2);
 
 /// Replaces control characters with their symbols, such as `␛`. Line breaks and tabs are kept, and carriage returns are
 /// removed.
@@ -38,6 +41,23 @@ pub fn table(rows: &[(&str, &str)]) {
 pub fn read_line(question: &str) -> io::Result<String> {
     write!(io::stderr(), "{} ", sanitize(question))?;
     Ok(io::stdin().lines().next().transpose()?.unwrap_or_default().trim().into())
+}
+
+/// Reads standard input to its end, or to `limit` bytes. Prints `notice` on stderr if that takes more than two seconds,
+/// since the input may be a pipe that nobody will write to or close.
+pub fn read_piped_input(limit: u64, notice: &str) -> io::Result<Vec<u8>> {
+    let (reading, finished) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            if finished.recv_timeout(SILENT_INPUT_WAIT) == Err(RecvTimeoutError::Timeout) {
+                print_stderr(notice);
+            }
+        });
+        let mut bytes = Vec::new();
+        let read = io::stdin().take(limit).read_to_end(&mut bytes);
+        drop(reading);
+        read.map(|_| bytes)
+    })
 }
 
 /// Prints a line on stderr, after the program's name.

@@ -5,7 +5,7 @@ mod follow;
 pub mod progress;
 mod question;
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -17,6 +17,7 @@ use vantage_protocol::{ApprovalMode, Attachment, CommandArgs, Context, Env, Erro
 use vantage_server::BODY_LIMIT;
 
 use crate::client::{Client, current_folder, fetch, segment};
+use crate::terminal::read_piped_input;
 use crate::{control, launch, models};
 
 #[derive(Args)]
@@ -39,6 +40,9 @@ pub struct Ask {
     /// Send a /name at the start of the prompt as text
     #[arg(long)]
     verbatim: bool,
+    /// Do not read standard input, even if it is a pipe
+    #[arg(long)]
+    no_stdin: bool,
     /// The prompt, which may start with an action's /name. If there is none, piped text is the prompt
     prompt: Vec<String>,
 }
@@ -61,7 +65,8 @@ impl Ask {
     }
 
     fn request(&self) -> Result<NewRun, Problem> {
-        let (prompt, context) = match (self.prompt.join(" "), read_piped_text()?) {
+        let piped = if self.no_stdin || io::stdin().is_terminal() { None } else { read_piped_text()? };
+        let (prompt, context) = match (self.prompt.join(" "), piped) {
             (prompt, Some(text)) if prompt.trim().is_empty() => (text, None),
             (prompt, piped) => (prompt, piped.map(|text| Context::Text { label: Some("standard input".into()), text })),
         };
@@ -107,11 +112,9 @@ async fn latest_chat(client: &Client) -> Result<String, Problem> {
 }
 
 fn read_piped_text() -> Result<Option<String>, Problem> {
-    let mut bytes = Vec::new();
-    if !io::stdin().is_terminal() {
-        let read = io::stdin().take(BODY_LIMIT as u64 + 1).read_to_end(&mut bytes);
-        read.map_err(|error| ErrorCode::InvalidRequest.because(format!("Cannot read standard input: {error}.")))?;
-    }
+    let notice = "Waiting for standard input to end. If you have no input to send, use --no-stdin.";
+    let bytes = read_piped_input(BODY_LIMIT as u64 + 1, notice)
+        .map_err(|error| ErrorCode::InvalidRequest.because(format!("Cannot read standard input: {error}.")))?;
     if bytes.len() > BODY_LIMIT {
         let detail = format!("Standard input is over the limit of {} MiB. Send less.", BODY_LIMIT >> 20);
         return Err(ErrorCode::TooLarge.because(detail));

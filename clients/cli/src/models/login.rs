@@ -1,13 +1,13 @@
 //! `vantage login` and `vantage logout`.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 
 use futures::StreamExt;
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use vantage_protocol::{Check, Checked, ErrorCode, LoggedOut, LoginStep, NewLogin, Problem, ProviderInfo, Providers};
 
 use crate::client::{Client, events, fetch, local_setup, segment};
-use crate::terminal::{print_line, read_line, table};
+use crate::terminal::{print_line, read_line, read_piped_input, table};
 
 /// No key is this long. The limit stops reading a large file that was piped in by mistake.
 const KEY_LIMIT: u64 = 64 * 1024;
@@ -61,7 +61,8 @@ pub async fn log_out(client: &Client, name: &str) -> Result<(), Problem> {
 fn read_key(provider: &str) -> Result<String, Problem> {
     let key = match io::stdin().is_terminal() {
         true => read_unseen(&format!("Key for {provider} (not shown):")),
-        false => io::read_to_string(io::stdin().take(KEY_LIMIT)),
+        false => read_piped_input(KEY_LIMIT, "Waiting for the key on standard input.")
+            .and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other)),
     };
     key.map_err(|error| ErrorCode::InvalidRequest.because(format!("Cannot read the key: {error}.")))
 }
