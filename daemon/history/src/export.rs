@@ -8,6 +8,8 @@ use vantage_config::private_file;
 use vantage_protocol::{Entry, ErrorCode, Export, ExportFormat, Problem, Save, Saved, Session, SessionId, Topic};
 use vantage_workspace::blocking;
 
+use crate::branches::other_branches;
+use crate::edits::edits;
 use crate::markdown;
 use crate::text::{line, prompt};
 
@@ -18,16 +20,26 @@ const NAME_CHARS: usize = 48;
 
 pub async fn export(agent: &Agent, id: &SessionId, format: ExportFormat) -> Result<String, Problem> {
     let Session { title, workspace, created_at, .. } = agent.sessions.get(id).await?;
+    // The reads are in this order so that a run that starts or ends meanwhile is not taken for another branch.
+    let mut tree = agent.store().tree(id).await?;
+    let open_runs = agent.sessions.entries(id, None, 1).await?.runs;
     let entries = agent.sessions.finished_entries(id).await?;
-    let topic = |entry: &Entry| Some(Topic { entry: entry.id.clone(), title: line(&prompt(entry)?, TOPIC_CHARS) });
-    let contents = entries.iter().filter_map(topic).collect();
-    let export = Export { version: VERSION, title, workspace, created_at, contents, entries };
-    blocking(move || match format {
-        ExportFormat::Markdown => Ok(markdown::render(&export)),
-        ExportFormat::Json => match serde_json::to_string_pretty(&export) {
-            Ok(json) => Ok(json + "\n"),
-            Err(error) => Err(ErrorCode::Internal.because(error.to_string())),
-        },
+    let todos = agent.store().todos(id).await?;
+    blocking(move || {
+        tree.entries.retain(|entry| open_runs.iter().all(|run| run.id != entry.run));
+        let branches = other_branches(tree, &entries);
+        let edits = edits(entries.iter().chain(branches.iter().flat_map(|branch| &branch.entries)));
+        let topic = |entry: &Entry| Some(Topic { entry: entry.id.clone(), title: line(&prompt(entry)?, TOPIC_CHARS) });
+        let contents = entries.iter().filter_map(topic).collect();
+        let export =
+            Export { version: VERSION, title, workspace, created_at, contents, entries, todos, branches, edits };
+        match format {
+            ExportFormat::Markdown => Ok(markdown::render(&export)),
+            ExportFormat::Json => match serde_json::to_string_pretty(&export) {
+                Ok(json) => Ok(json + "\n"),
+                Err(error) => Err(ErrorCode::Internal.because(error.to_string())),
+            },
+        }
     })
     .await
 }

@@ -10,15 +10,18 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use vantage_agent::Agent;
 use vantage_protocol::{
-    ApprovalMode, AssistantMessage, Block, Compaction, Entry, EntryBody, EntryId, ErrorCode, Export, Level, Media,
-    Notice, Problem, RunId, Session, SessionId, SessionKind, ToolCall, ToolResult, ToolStatus, UserMessage, parse,
+    ApprovalMode, AssistantMessage, Block, Compaction, Entry, EntryBody, EntryId, ErrorCode, Export, ExportedBranch,
+    Level, Media, Notice, Problem, RunId, Session, SessionId, SessionKind, Todo, ToolCall, ToolResult, ToolStatus,
+    UserMessage, parse,
 };
+use vantage_store::Tree;
+use vantage_workspace::blocking;
 
 use crate::export::VERSION;
 use crate::text::{line, prompt};
-use vantage_workspace::blocking;
 
 const FILE_LIMIT: u64 = 256 << 20;
+const BRANCH_LIMIT: usize = 10_000;
 const TITLE_CHARS: usize = 199;
 const TOOL_NAME_CHARS: usize = 64;
 
@@ -29,19 +32,25 @@ pub async fn import(agent: &Agent, root: PathBuf, export: Export) -> Result<Sess
             format!("The export has version {}, and this Vantage reads {VERSION}. Upgrade it.", export.version);
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
-    let entries = blocking(|| BranchBuilder::build(export.entries)).await;
+    if export.branches.len() > BRANCH_LIMIT {
+        return Err(ErrorCode::TooLarge.because(format!("The export has more than {BRANCH_LIMIT} branches.")));
+    }
+    let (tree, head) = blocking(|| TreeBuilder::build(export.entries, export.todos, export.branches)).await;
+    // The database stores times in milliseconds.
+    let now = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
     let title = Some(line(&export.title, TITLE_CHARS)).filter(|title| !title.is_empty());
-    let template = Session {
+    let session = Session {
         id: SessionId::generate(),
         kind: SessionKind::Chat,
         workspace: root,
-        title: title.or_else(|| Some(line(&entries.iter().find_map(prompt)?, TITLE_CHARS))).unwrap_or_default(),
+        title: title.or_else(|| Some(line(&tree.entries.iter().find_map(prompt)?, TITLE_CHARS))).unwrap_or_default(),
         model: None,
         approval: ApprovalMode::Ask,
-        created_at: export.created_at,
-        updated_at: export.created_at,
+        created_at: now,
+        updated_at: now,
     };
-    agent.sessions.add_copy(template, None, entries).await
+    agent.store().add_tree(&session, &tree, head.as_ref()).await?;
+    Ok(session)
 }
 
 pub async fn read_export(file: PathBuf) -> Result<Export, Problem> {
@@ -69,12 +78,20 @@ fn read(file: &Path) -> Result<Export, String> {
     parse(&mut json).and_then(|export| json.end().map(|()| export).map_err(|error| error.to_string()))
 }
 
-/// Builds a branch that starts with a prompt, and in which each call is directly followed by one result.
+/// Builds a tree in which each branch starts with a prompt, and each call is directly followed by one result.
 #[derive(Default)]
-struct BranchBuilder {
+struct TreeBuilder {
     entries: Vec<Entry>,
+    /// For each item of `entries`, the index of its parent.
+    parents: Vec<Option<usize>>,
+    /// The branch that is being built, from the root on, as ascending indexes into `entries`.
+    path: Vec<usize>,
     /// Maps each entry's id in the export to its index in `entries`.
     places: HashMap<EntryId, usize>,
+    /// Maps each entry's id in the export to the point where a branch that starts after that entry is attached.
+    branch_points: HashMap<EntryId, BranchPoint>,
+    /// The ids in the export that have no branch point yet, because a call is still open.
+    without_branch_point: Vec<EntryId>,
     /// The current run's id in the export, and its new id.
     run: Option<(RunId, RunId)>,
     time: Timestamp,
@@ -85,23 +102,61 @@ struct BranchBuilder {
     is_prompted: bool,
 }
 
-impl BranchBuilder {
-    fn build(entries: Vec<Entry>) -> Vec<Entry> {
+/// A point at which every call has its result.
+#[derive(Clone, Copy, Default)]
+struct BranchPoint {
+    last: Option<usize>,
+    is_prompted: bool,
+}
+
+impl TreeBuilder {
+    /// Returns the tree, and the last entry of the current branch.
+    fn build(current: Vec<Entry>, todos: Vec<Todo>, others: Vec<ExportedBranch>) -> (Tree, Option<EntryId>) {
         let mut builder = Self::default();
+        let head = builder.add_branch(current, BranchPoint::default());
+        let mut lists = vec![(head.clone(), todos)];
+        for ExportedBranch { entries, todos } in others {
+            let Some(first) = entries.first() else { continue };
+            let start = first.parent.as_ref().and_then(|parent| builder.branch_points.get(parent)).copied();
+            lists.push((builder.add_branch(entries, start.unwrap_or_default()), todos));
+        }
+        if lists.iter().all(|(_, todos)| todos.is_empty()) {
+            lists.clear();
+        }
+        (Tree { entries: builder.entries, todos: lists }, head)
+    }
+
+    /// Returns the id of the branch's last entry.
+    fn add_branch(&mut self, entries: Vec<Entry>, start: BranchPoint) -> Option<EntryId> {
+        self.path = std::iter::successors(start.last, |index| self.parents[*index]).collect();
+        self.path.reverse();
+        self.is_prompted = start.is_prompted;
+        self.run = None;
         let now = Timestamp::now();
         for Entry { id, run, created_at, body, .. } in entries {
-            let is_new_run = builder.run.as_ref().is_none_or(|(last, _)| *last != run);
-            if is_new_run || !matches!(body, EntryBody::Tool(_) | EntryBody::Notice(_)) {
-                builder.answer_open_calls();
+            let is_new_run = self.run.as_ref().is_none_or(|(last, _)| *last != run);
+            if is_new_run || self.open.is_empty() || !matches!(body, EntryBody::Tool(_) | EntryBody::Notice(_)) {
+                self.answer_open_calls();
+                self.mark_branch_point();
             }
             if is_new_run {
-                builder.run = Some((run, RunId::generate()));
+                self.run = Some((run, RunId::generate()));
             }
-            builder.time = created_at.min(now);
-            builder.add(id, body);
+            self.time = created_at.min(now);
+            self.add(id, body);
         }
-        builder.answer_open_calls();
-        builder.entries
+        self.answer_open_calls();
+        self.mark_branch_point();
+        self.last_id()
+    }
+
+    fn mark_branch_point(&mut self) {
+        let point = BranchPoint { last: self.path.last().copied(), is_prompted: self.is_prompted };
+        self.branch_points.extend(self.without_branch_point.drain(..).map(|id| (id, point)));
+    }
+
+    fn last_id(&self) -> Option<EntryId> {
+        self.path.last().map(|index| self.entries[*index].id.clone())
     }
 
     fn add(&mut self, id: EntryId, body: EntryBody) {
@@ -113,13 +168,17 @@ impl BranchBuilder {
             EntryBody::Compaction(compaction) => self.compaction(compaction, &id, &own),
             notice @ EntryBody::Notice(_) => notice,
         };
+        self.without_branch_point.push(id.clone());
         self.places.insert(id, self.entries.len());
         self.push(own, body);
     }
 
     fn push(&mut self, id: EntryId, body: EntryBody) {
         let run = self.run.as_ref().map_or_else(RunId::generate, |(_, run)| run.clone());
-        self.entries.push(Entry { id, parent: None, run, created_at: self.time, body });
+        let parent = self.last_id();
+        self.parents.push(self.path.last().copied());
+        self.path.push(self.entries.len());
+        self.entries.push(Entry { id, parent, run, created_at: self.time, body });
     }
 
     fn user(&mut self, message: UserMessage) -> EntryBody {
@@ -195,15 +254,20 @@ impl BranchBuilder {
     /// Converts a compaction. If a model request could not start at its first kept entry, it becomes a notice. `old_id`
     /// and `new_id` are the ids of the compaction entry itself.
     fn compaction(&mut self, compaction: Compaction, old_id: &EntryId, new_id: &EntryId) -> EntryBody {
-        let place = |id: &EntryId| if id == old_id { Some(self.entries.len()) } else { self.places.get(id).copied() };
-        let id_at = |place: usize| self.entries.get(place).map_or(new_id, |entry| &entry.id).clone();
+        let place = |id: &EntryId| match id == old_id {
+            true => Some(self.path.len()),
+            false => self.path.binary_search(self.places.get(id)?).ok(),
+        };
+        let id_at = |place: usize| self.path.get(place).map_or(new_id, |index| &self.entries[*index].id).clone();
         let Some(start) = place(&compaction.first_kept) else { return notice(compaction.text) };
         let summary = compaction.summary.filter(|summary| !summary.trim().is_empty());
-        let mut kept = self.entries[start..].iter().map(|entry| &entry.body);
-        let first = kept.find(|body| !matches!(body, EntryBody::Notice(_) | EntryBody::Compaction(_)));
+        let kept = || self.path[start..].iter().map(|index| &self.entries[*index]);
+        let first = kept()
+            .map(|entry| &entry.body)
+            .find(|body| !matches!(body, EntryBody::Notice(_) | EntryBody::Compaction(_)));
         let is_summary =
             |entry: &Entry| matches!(&entry.body, EntryBody::Compaction(Compaction { summary: Some(_), .. }));
-        let has_summary = summary.is_some() || self.entries[start..].iter().any(is_summary);
+        let has_summary = summary.is_some() || kept().any(is_summary);
         if matches!((first, has_summary), (Some(EntryBody::Tool(_)), _) | (Some(EntryBody::Assistant(_)), false)) {
             return notice(compaction.text);
         }

@@ -1,5 +1,7 @@
 //! Searching, titling, exporting and importing conversations.
 
+mod branches;
+mod edits;
 mod export;
 mod import;
 mod markdown;

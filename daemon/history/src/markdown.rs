@@ -1,13 +1,21 @@
 //! Renders a conversation as Markdown.
 
-use vantage_agent::fenced;
-use vantage_protocol::{Block, Entry, EntryBody, Export, ToolStatus};
+use std::collections::HashMap;
 
-use crate::text::{line, message_text};
+use vantage_agent::fenced;
+use vantage_protocol::{Block, Entry, EntryBody, EntryId, Export, ExportedEdit, Todo, TodoStatus, ToolStatus};
+
+use crate::text::{line, message_text, prompt};
 
 const LINE_CHARS: usize = 400;
 
-pub fn render(Export { title, workspace, created_at, contents, entries, .. }: &Export) -> String {
+pub fn render(export: &Export) -> String {
+    let Export { title, workspace, created_at, contents, entries, todos, branches, edits, .. } = export;
+    let edits: HashMap<&EntryId, &ExportedEdit> = edits.iter().map(|edit| (&edit.entry, edit)).collect();
+    let with_edit = |entry: &Entry| {
+        let edit = edits.get(&entry.id).filter(|edit| !edit.diff.is_empty());
+        paragraphs(entry).into_iter().chain(edit.map(|edit| fenced("diff", &edit.diff)))
+    };
     let mut parts = vec![
         format!("# {}", plain(if title.is_empty() { "Conversation" } else { title })),
         format!("{} in {}", created_at.strftime("%F %R UTC"), plain(&workspace.to_string_lossy())),
@@ -21,10 +29,38 @@ pub fn render(Export { title, workspace, created_at, contents, entries, .. }: &E
         if let Some((topic, number)) = topics.next_if(|(topic, _)| topic.entry == entry.id) {
             parts.push(format!("<a id=\"prompt-{number}\"></a>\n\n## {number}. {}", plain(&topic.title)));
         }
-        parts.extend(paragraphs(entry));
+        parts.extend(with_edit(entry));
+    }
+    parts.extend(todo_section("##", todos));
+    let all = entries.iter().chain(branches.iter().flat_map(|branch| &branch.entries));
+    let all: HashMap<&EntryId, &Entry> = all.map(|entry| (&entry.id, entry)).collect();
+    for (branch, number) in branches.iter().zip(1..) {
+        parts.push(format!("## Other branch {number}"));
+        parts.extend(branch.entries.first().map(|first| describe_start(first, &all)));
+        parts.extend(branch.entries.iter().flat_map(with_edit));
+        parts.extend(todo_section("###", &branch.todos));
     }
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n") + "\n"
+}
+
+/// Says where the branch that begins with `first` leaves the rest of the conversation.
+fn describe_start(first: &Entry, all: &HashMap<&EntryId, &Entry>) -> String {
+    let parent = |entry: &Entry| all.get(entry.parent.as_ref()?).copied();
+    match std::iter::successors(parent(first), |entry| parent(entry)).find_map(prompt) {
+        Some(prompt) => format!("> This branch starts after the answer to: {}", plain(&prompt)),
+        None => "> This branch starts at the beginning of the conversation.".into(),
+    }
+}
+
+fn todo_section(heading_mark: &str, todos: &[Todo]) -> Option<String> {
+    let item = |Todo { text, status }: &Todo| match status {
+        TodoStatus::Pending => format!("\n- [ ] {}", plain(text)),
+        TodoStatus::Active => format!("\n- [ ] {} (active)", plain(text)),
+        TodoStatus::Done => format!("\n- [x] {}", plain(text)),
+        TodoStatus::Skipped => format!("\n- [x] {} (skipped)", plain(text)),
+    };
+    (!todos.is_empty()).then(|| format!("{heading_mark} Todos\n{}", todos.iter().map(item).collect::<String>()))
 }
 
 fn paragraphs(entry: &Entry) -> Vec<String> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::{Entry, EntryId, Env, Session};
+use crate::{Entry, EntryId, Env, Session, Todo};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -68,7 +68,7 @@ pub struct SearchPage {
     pub warning: Option<String>,
 }
 
-/// A conversation's current branch, as a document.
+/// A conversation as a document.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Export {
     /// The version of the format, which is 1.
@@ -85,8 +85,37 @@ pub struct Export {
     /// A table of contents, with one line for each prompt. An import ignores this field.
     #[serde(default)]
     pub contents: Vec<Topic>,
-    /// The entries, oldest first.
+    /// The entries of the current branch, oldest first.
     pub entries: Vec<Entry>,
+    /// The todos of the current branch.
+    #[serde(default)]
+    pub todos: Vec<Todo>,
+    /// The other branches, oldest first.
+    #[serde(default)]
+    pub branches: Vec<ExportedBranch>,
+    /// The calls that changed files, on all branches. An import ignores this field, and changes no file.
+    #[serde(default)]
+    pub edits: Vec<ExportedEdit>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ExportedBranch {
+    /// The entries that no earlier part of the export has, oldest first. The `parent` of the first entry is where the
+    /// branch starts.
+    pub entries: Vec<Entry>,
+    #[serde(default)]
+    pub todos: Vec<Todo>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ExportedEdit {
+    /// The entry that holds the call's result.
+    pub entry: EntryId,
+    /// A one-line description of the call, such as `edit src/main.rs`.
+    pub title: String,
+    /// The lines that the model asked to remove and to add, each after a `-` or a `+`. It is empty for a call that only
+    /// moves or removes a file.
+    pub diff: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -1,6 +1,7 @@
 //! Stored conversations: search, titles, deletion, export and import.
 
 mod delete;
+mod exported_tree;
 mod meaning;
 pub mod scale;
 mod search;
