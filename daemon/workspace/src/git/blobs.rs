@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -23,7 +23,9 @@ pub struct BlobReader {
 
 /// The blocking form of [`BlobReader`].
 pub(crate) struct Blobs {
-    top: PathBuf,
+    folder: PathBuf,
+    /// Git's options that say where the repository is.
+    location: &'static [&'static str],
     process: Option<BatchProcess>,
 }
 
@@ -55,20 +57,35 @@ impl BlobReader {
 }
 
 impl Blobs {
-    pub fn new(top: &Path) -> Self {
-        Self { top: top.into(), process: None }
+    fn new(top: &Path) -> Self {
+        Self { folder: top.into(), location: &[], process: None }
+    }
+
+    /// This reader works even after the working tree of a submodule has been removed.
+    pub fn in_git_folder(git_folder: &Path) -> Self {
+        Self { folder: git_folder.into(), location: &["--git-dir=.", "--work-tree=."], process: None }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// `name` is a blob's id, or `REVISION:PATH`.
     pub fn read(&mut self, name: &[u8]) -> Option<Vec<u8>> {
         // A request is one line. Git before 2.38 has no other form of request.
         if name.contains(&b'\n') || name.contains(&b'\r') {
-            let mut command = offline_git(&self.top);
+            let mut command = self.git();
             command.args(["rev-parse", "--verify", "--quiet", "--end-of-options"]).arg(OsStr::from_bytes(name));
             let output = command.output().ok().filter(|output| output.status.success())?;
             return self.request(output.stdout.trim_ascii());
         }
         self.request(name)
+    }
+
+    fn git(&self) -> Command {
+        let mut command = offline_git(&self.folder);
+        command.args(self.location);
+        command
     }
 
     fn request(&mut self, name: &[u8]) -> Option<Vec<u8>> {
@@ -79,7 +96,7 @@ impl Blobs {
                 Err(_) => self.process = None,
             }
         }
-        let mut process = BatchProcess::start(&self.top)?;
+        let mut process = BatchProcess::start(self.git())?;
         let blob = process.request(name).ok()?;
         self.process = Some(process);
         blob
@@ -87,8 +104,7 @@ impl Blobs {
 }
 
 impl BatchProcess {
-    fn start(top: &Path) -> Option<Self> {
-        let mut command = offline_git(top);
+    fn start(mut command: Command) -> Option<Self> {
         let mut child = command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).spawn().ok()?;
         let requests = child.stdin.take()?;
         let replies = BufReader::new(child.stdout.take()?);

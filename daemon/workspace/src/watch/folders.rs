@@ -97,7 +97,7 @@ impl Folders {
         if !watches_each_folder() || !is_folder(top) {
             return Ok(());
         }
-        let limit = std::env::var(LIMIT_VARIABLE).ok().and_then(|limit| limit.parse().ok()).unwrap_or(FOLDER_LIMIT);
+        let limit = folder_limit();
         let folders = walk(top).build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
         for (count, folder) in folders.enumerate() {
             if count >= limit {
@@ -115,6 +115,11 @@ impl Folders {
             _ => Ok(()),
         }
     }
+}
+
+/// The most folders that one workspace may watch.
+pub fn folder_limit() -> usize {
+    std::env::var(LIMIT_VARIABLE).ok().and_then(|limit| limit.parse().ok()).unwrap_or(FOLDER_LIMIT)
 }
 
 /// A walk by git's rules, which stays out of other repositories.

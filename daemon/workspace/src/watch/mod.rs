@@ -1,10 +1,13 @@
 //! Watching a workspace. `folders` gets the changed paths from the operating system, and `status` asks git about them.
 //! `known_files` picks out the changes that are new, and `feed` sends them to every listener. An idle watcher uses no CPU.
+//!
+//! `tree` is separate from these. It finds what a command changed, and keeps the earlier content of each file.
 
 mod feed;
 mod folders;
 mod known_files;
 mod status;
+mod tree;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +22,7 @@ use tokio::task::AbortHandle;
 use vantage_protocol::{ErrorCode, MonitorEvent, Problem};
 
 use feed::{Feed, Listeners};
+pub use tree::{Tree, TreeChange};
 
 /// One watcher for each workspace that somebody listens to.
 #[derive(Default)]

@@ -1,0 +1,176 @@
+//! The known state of each file: an entry in memory, and the content in the log or in git.
+//!
+//! Ignored files and folders have entries too. Without those entries, a file that is no longer ignored would look new.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::ops::Bound;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::log::{Entry, Kind, Log};
+use super::stat::Stat;
+use crate::git::Blobs;
+use crate::{Image, Mode};
+
+const COPY_LIMIT: u64 = 512 << 20;
+/// A log with fewer dead bytes is not worth compacting.
+const DEAD_BYTES: u64 = 8 << 20;
+
+pub struct Known {
+    entries: Entries,
+    log: Log,
+    /// The reader for the repository that was used last.
+    blobs: Option<Blobs>,
+    /// The log is not compacted before it has this length.
+    next_compaction: u64,
+}
+
+#[derive(Default)]
+struct Entries {
+    by_path: BTreeMap<Box<OsStr>, Entry>,
+    /// The length of the log's records that still count.
+    live_bytes: u64,
+    copied_bytes: u64,
+}
+
+impl Known {
+    pub fn create(log: &Path) -> io::Result<Self> {
+        Ok(Self { entries: Entries::default(), log: Log::create(log)?, blobs: None, next_compaction: 0 })
+    }
+
+    pub fn load(log: &Path) -> io::Result<Self> {
+        let mut entries = Entries::default();
+        let log = Log::load(log, |path, entry| entries.set(&path, entry))?;
+        Ok(Self { entries, log, blobs: None, next_compaction: 0 })
+    }
+
+    pub fn get(&self, path: &OsStr) -> Option<Entry> {
+        self.entries.by_path.get(path).copied()
+    }
+
+    /// The entry of a file that is not ignored.
+    pub fn file(&self, path: &OsStr) -> Option<Entry> {
+        self.get(path).filter(|entry| entry.kind != Kind::Ignored)
+    }
+
+    /// The entries inside `folder`, at any depth. The entry of the folder itself is included.
+    pub fn under(&self, folder: &Path) -> impl Iterator<Item = (&OsStr, &Entry)> + use<'_> {
+        let prefix = folder_key(folder);
+        let from = self.entries.by_path.range::<OsStr, _>((Bound::Included(&*prefix), Bound::Unbounded));
+        from.map(|(path, entry)| (&**path, entry))
+            .take_while(move |(path, _)| path.as_bytes().starts_with(prefix.as_bytes()))
+    }
+
+    pub fn copied_bytes(&self) -> u64 {
+        self.entries.copied_bytes
+    }
+
+    /// Whether a copy of this size may replace the entry at `path`.
+    pub fn has_room(&self, path: &OsStr, size: u64) -> bool {
+        self.entries.copied_bytes - self.get(path).map_or(0, copied_length) + size <= COPY_LIMIT
+    }
+
+    pub fn set(&mut self, path: &OsStr, kind: Kind, stat: &Stat, body: &[u8]) {
+        self.write(path, Entry::new(kind, stat.stamp, stat.is_racy, stat.mode), body);
+    }
+
+    pub fn set_blob(&mut self, path: &OsStr, stat: &Stat, id: &str, git_folder: &Path) {
+        self.set(path, Kind::Blob, stat, &[id.as_bytes(), b" ", git_folder.as_os_str().as_bytes()].concat());
+    }
+
+    pub fn set_ignored(&mut self, path: &OsStr) {
+        if self.get(path).is_none_or(|entry| entry.kind != Kind::Ignored) {
+            self.write(path, Entry::new(Kind::Ignored, 0, false, Mode(0)), &[]);
+        }
+    }
+
+    /// Notes the new stamp of a file whose content is the same. The old stamp in the log only costs `recover` a read.
+    pub fn set_stamp(&mut self, path: &OsStr, stat: &Stat) {
+        if let Some(entry) = self.entries.by_path.get_mut(path) {
+            entry.stamp = stat.stamp;
+            entry.is_racy = stat.is_racy;
+        }
+    }
+
+    pub fn remove(&mut self, path: &OsStr) {
+        if self.get(path).is_some() {
+            self.write(path, Entry::new(Kind::Removed, 0, false, Mode(0)), &[]);
+        }
+    }
+
+    /// The error says why there is no copy.
+    pub fn image(&mut self, entry: &Entry) -> Result<Image, String> {
+        let body = || self.log.body(entry).map_err(|error| format!("its copy could not be read: {error}"));
+        let bytes = match entry.kind {
+            Kind::Copy => body()?,
+            Kind::Blob => {
+                let name = body()?;
+                self.blob(&name).ok_or("git no longer has its earlier content")?
+            }
+            Kind::TooLarge => return Err("it is over 16 MiB".into()),
+            Kind::OverCopyLimit => return Err("the workspace has over 512 MiB of files that git does not have".into()),
+            Kind::Unreadable => return Err("it could not be read".into()),
+            Kind::NotStored => return Err("its copy could not be written".into()),
+            Kind::WasIgnored | Kind::Ignored | Kind::Removed => return Err("it was ignored before".into()),
+        };
+        Ok(Image { bytes, mode: entry.mode })
+    }
+
+    pub fn compact_if_mostly_dead(&mut self) {
+        let length = self.log.length();
+        let dead_bytes = length.saturating_sub(self.entries.live_bytes);
+        if dead_bytes < DEAD_BYTES.max(self.entries.live_bytes) || length < self.next_compaction {
+            return;
+        }
+        match self.log.rewrite(self.entries.by_path.iter().map(|(path, entry)| (&**path, entry))) {
+            Ok(moved) => {
+                self.entries.by_path.values_mut().zip(moved).for_each(|(entry, moved)| *entry = moved);
+                self.next_compaction = 0;
+            }
+            Err(_) => self.next_compaction = length + DEAD_BYTES,
+        }
+    }
+
+    fn write(&mut self, path: &OsStr, entry: Entry, body: &[u8]) {
+        let entry = self.log.append(path, entry, body).unwrap_or_else(|_| {
+            self.log.prevent_recovery();
+            let kind = if entry.has_content() { Kind::NotStored } else { entry.kind };
+            Entry::new(kind, entry.stamp, entry.is_racy, entry.mode)
+        });
+        self.entries.set(path, entry);
+    }
+
+    fn blob(&mut self, name: &[u8]) -> Option<Vec<u8>> {
+        let (id, git_folder) = name.split_at(name.iter().position(|byte| *byte == b' ')?);
+        let git_folder = Path::new(OsStr::from_bytes(&git_folder[1..]));
+        self.blobs.take_if(|blobs| blobs.folder() != git_folder);
+        self.blobs.get_or_insert_with(|| Blobs::in_git_folder(git_folder)).read(id)
+    }
+}
+
+impl Entries {
+    fn set(&mut self, path: &OsStr, entry: Entry) {
+        let old = if entry.kind == Kind::Removed {
+            self.by_path.remove(path)
+        } else {
+            self.live_bytes += entry.record_length(path);
+            self.copied_bytes += copied_length(entry);
+            self.by_path.insert(path.into(), entry)
+        };
+        if let Some(old) = old {
+            self.live_bytes -= old.record_length(path);
+            self.copied_bytes -= copied_length(old);
+        }
+    }
+}
+
+/// The path with a slash at its end. The root's key is empty.
+pub fn folder_key(folder: &Path) -> OsString {
+    folder.join("").into()
+}
+
+fn copied_length(entry: Entry) -> u64 {
+    if entry.kind == Kind::Copy { entry.body_length.into() } else { 0 }
+}

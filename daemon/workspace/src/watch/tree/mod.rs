@@ -1,0 +1,219 @@
+//! The known state of every file of a workspace, so that a command's changes can be found and taken back.
+//!
+//! `known` holds the state, and `log` stores it. `scan` finds the paths that may differ from that state, with the help of
+//! `inotify` and the ignore `rules`. `compare` reads such a file and makes its present state the known one. Only this
+//! file is asynchronous, and only this file uses absolute paths for the workspace's files.
+
+mod compare;
+#[cfg_attr(not(target_os = "linux"), path = "no_inotify.rs")]
+mod inotify;
+mod known;
+mod log;
+mod own_folder;
+mod rules;
+mod scan;
+mod stat;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::net::unix::pipe::Receiver;
+use tokio::sync::Notify;
+use tokio::time::sleep;
+
+use crate::{Error, Image, Result, blocking};
+use compare::Comparer;
+use known::Known;
+use own_folder::OwnFolder;
+use rules::Rules;
+use scan::Scanner;
+
+const FILE_LIMIT: usize = 500_000;
+/// How often `wait_for_change` scans a tree that has no notifications.
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// A program that keeps writing an ignored file wakes `wait_for_change` at most this often.
+const WAKE_INTERVAL: Duration = Duration::from_millis(20);
+
+/// `Ok(None)` means that there is no file. An error says why there is no copy of the file.
+#[derive(Debug, PartialEq, Eq)]
+pub struct TreeChange {
+    pub before: std::result::Result<Option<Image>, String>,
+    pub after: std::result::Result<Option<Image>, String>,
+}
+
+pub struct Tree {
+    root: PathBuf,
+    folder: OwnFolder,
+    rules: Arc<Rules>,
+    /// `None` only during the drop.
+    state: Option<Arc<Mutex<State>>>,
+    /// Wakes `wait_for_change` when another call has read the notifications that it waits for.
+    wake: Arc<Notify>,
+}
+
+struct State {
+    known: Known,
+    scanner: Scanner,
+    comparer: Comparer,
+}
+
+impl Tree {
+    /// `root` is canonical. The tree keeps its own files in `folder`, and removes that folder when it is dropped. A file
+    /// for which `is_excluded` is true is never read.
+    pub async fn open(root: &Path, folder: &Path, is_excluded: fn(&Path) -> bool) -> Result<Self> {
+        let failed = |cause| Error::Io { path: root.display().to_string(), cause };
+        let root = root.to_owned();
+        let folder = folder.to_owned();
+        let open = move || {
+            root.read_dir()?;
+            let folder = OwnFolder::create(&folder, &root)?;
+            let known = Known::create(&folder.log())?;
+            let tree = Self::new(root, folder, known, is_excluded);
+            let state = tree.state();
+            let State { known, scanner, comparer } = &mut *state.lock();
+            if !scanner.first_scan(known, FILE_LIMIT) {
+                return Err(io::Error::other("it has over 500,000 files that are not ignored"));
+            }
+            comparer.remember_all(known, scanner.take_changed());
+            Ok(tree)
+        };
+        blocking(open).await.map_err(failed)
+    }
+
+    /// Reopens the tree of a daemon that was killed, if the tree had a label. Returns the root, the label, and the tree
+    /// with the known state of that time. In every other case, removes `folder`.
+    pub async fn recover(folder: &Path, is_excluded: fn(&Path) -> bool) -> Option<(PathBuf, String, Self)> {
+        let folder = folder.to_owned();
+        let recover = move || {
+            let (folder, root, label) = OwnFolder::recover(&folder)?;
+            let known = Known::load(&folder.log()).ok()?;
+            let tree = Self::new(root.clone(), folder, known, is_excluded);
+            let state = tree.state();
+            let State { known, scanner, .. } = &mut *state.lock();
+            scanner.first_scan(known, usize::MAX);
+            Some((root, label, tree))
+        };
+        blocking(recover).await
+    }
+
+    /// Makes the present state the known state.
+    pub async fn forget_changes(&self) {
+        self.refreshed(|state| state.comparer.remember_all(&mut state.known, state.scanner.take_changed())).await;
+    }
+
+    /// The sorted paths that may differ from the known state. Every write that finished before the call is included.
+    pub async fn changed_paths(&self) -> Vec<PathBuf> {
+        let root = self.root.clone();
+        self.refreshed(move |state| {
+            let mut paths: Vec<_> = state.scanner.changed().iter().map(|path| root.join(path)).collect();
+            paths.sort();
+            paths
+        })
+        .await
+    }
+
+    /// Compares one file with its known state, and makes the present state known. Returns `None` if the two are equal,
+    /// or if the tree does not cover the file.
+    pub async fn take(&self, path: &Path) -> Option<TreeChange> {
+        let path = self.relative(path)?;
+        self.with_state(move |State { known, scanner, comparer }| {
+            let is_changed = scanner.take_one(known, &path)?;
+            comparer.take(known, &path, is_changed)
+        })
+        .await
+    }
+
+    /// Whether a file at `path` is inside the root, not ignored and not excluded. This reads nothing from disk, so it
+    /// uses the ignore rules that the last other call saw.
+    pub fn covers(&self, path: &Path) -> bool {
+        self.relative(path).is_some_and(|path| self.rules.covers(&path))
+    }
+
+    /// Returns once `changed_paths` is not empty. It is safe to cancel.
+    pub async fn wait_for_change(&self) {
+        loop {
+            let woken = self.wake.notified();
+            let look = |state: &mut State| (state.scanner.changed().is_empty(), state.scanner.notification_source());
+            let (is_unchanged, source) = self.refreshed(look).await;
+            if !is_unchanged {
+                return;
+            }
+            tokio::select! {
+                () = woken => {}
+                () = until_readable(source) => {}
+            }
+        }
+    }
+
+    /// Stores a note that `recover` returns. The note says which commands are running.
+    pub async fn set_label(&self, label: Option<String>) {
+        let file = self.folder.label();
+        blocking(move || own_folder::write_label(&file, label)).await;
+    }
+
+    fn new(root: PathBuf, folder: OwnFolder, known: Known, is_excluded: fn(&Path) -> bool) -> Self {
+        let rules = Arc::new(Rules::new(&root, folder.part_of(&root), is_excluded));
+        let scanner = Scanner::new(&root, rules.clone());
+        let comparer = Comparer::new(&root, rules.clone());
+        let state = Some(Arc::new(Mutex::new(State { known, scanner, comparer })));
+        Self { root, folder, rules, state, wake: Arc::default() }
+    }
+
+    fn state(&self) -> Arc<Mutex<State>> {
+        self.state.clone().expect("only a dropped tree has no state")
+    }
+
+    fn relative(&self, path: &Path) -> Option<PathBuf> {
+        let parts = path.strip_prefix(&self.root).ok()?.components();
+        let is_plain = parts.clone().all(|part| matches!(part, Component::Normal(_)));
+        (is_plain && path != self.root).then(|| parts.collect())
+    }
+
+    async fn refreshed<T: Send + 'static>(&self, work: impl FnOnce(&mut State) -> T + Send + 'static) -> T {
+        self.with_state(|state| {
+            state.scanner.refresh(&mut state.known);
+            work(state)
+        })
+        .await
+    }
+
+    async fn with_state<T: Send + 'static>(&self, work: impl FnOnce(&mut State) -> T + Send + 'static) -> T {
+        let state = self.state();
+        let wake = self.wake.clone();
+        blocking(move || {
+            let mut state = state.lock();
+            let was_watching = state.scanner.is_watching();
+            let result = work(&mut state);
+            state.known.compact_if_mostly_dead();
+            if !state.scanner.changed().is_empty() || was_watching != state.scanner.is_watching() {
+                wake.notify_waiters();
+            }
+            result
+        })
+        .await
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        // Closing the watches and a large deleted log takes too long for the async thread.
+        self.folder.remove();
+        let state = self.state.take();
+        let _ = std::thread::Builder::new().spawn(move || drop(state));
+    }
+}
+
+async fn until_readable(source: Option<OwnedFd>) {
+    sleep(WAKE_INTERVAL).await;
+    // `Receiver` can wait for any descriptor, and unlike `AsyncFd` it needs no unsafe code.
+    match source.and_then(|source| Receiver::from_owned_fd_unchecked(source).ok()) {
+        Some(source) => drop(source.readable().await),
+        None => sleep(POLL_INTERVAL).await,
+    }
+}
