@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use nvim_rs::compat::tokio::Compat;
 use nvim_rs::rpc::handler::Dummy;
 use nvim_rs::{Neovim, UiAttachOptions};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::process::{Child, ChildStdin};
 
@@ -73,6 +74,11 @@ impl Editor {
         self.nvim.input(keys).await.unwrap();
     }
 
+    /// Pastes as a terminal does.
+    pub async fn paste(&self, text: &str) {
+        self.nvim.paste(text, false, -1).await.unwrap();
+    }
+
     /// Typed while Neovim is busy, CTRL-C would interrupt it instead of running its mapping.
     pub async fn press_ctrl_c(&self) {
         self.lua("vim.api.nvim_feedkeys(vim.keycode('<C-c>'), 't', false)").await;
@@ -118,9 +124,17 @@ impl Editor {
         assert_eq!(self.eval("{ T.notices, vim.v.errmsg }").await, json!([[], ""]));
     }
 
-    pub async fn quit(mut self) {
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), signal).unwrap();
+    }
+
+    pub async fn quit(self) {
+        self.quit_with("<Esc>:qall!<CR>").await;
+    }
+
+    pub async fn quit_with(mut self, keys: &str) {
         // It may be gone before it can answer.
-        self.nvim.input("<Esc>:qall!<CR>").await.ok();
+        self.nvim.input(keys).await.ok();
         within("Neovim to exit", self.child.wait()).await.unwrap();
     }
 

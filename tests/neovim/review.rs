@@ -150,3 +150,16 @@ async fn monitor_mode_sets_a_baseline_and_an_unsaved_file_waits_for_a_later_roun
     editor.command("VantageBaseline!").await;
     editor.until_notified("Erased the baseline").await;
 }
+
+#[tokio::test]
+async fn monitor_mode_keeps_an_existing_baseline() {
+    let sandbox = with_fault().await;
+    let editor = editing(&sandbox).await;
+    editor.command("VantageBaseline").await;
+    editor.until_notified("Baseline set").await;
+    sandbox.write("later.txt", "written after the baseline\n");
+    editor.command("VantageMonitor").await;
+    editor.until_notified("Monitoring").await;
+    editor.command("VantageReviewChanges").await;
+    editor.until_screen("later.txt|1| +1 -0").await;
+}

@@ -33,6 +33,10 @@ pub enum EditorCall {
         path: PathBuf,
         #[serde(flatten)]
         edit: BufferEdit,
+        /// The time, in milliseconds since the Unix epoch, after which the daemon stops waiting. If the editor cannot
+        /// finish by then, it must leave the buffer unchanged and reply with an error.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        deadline: Option<i64>,
     },
     /// Asks for a file's diagnostics. The result is a list of `Diagnostic`, or null if no language server is attached
     /// to the file. With `fresh`, the editor first waits up to a second for the server to process the last change.
@@ -70,10 +74,12 @@ pub struct BufferState {
     #[serde(default)]
     pub partial: bool,
     pub format: BufferFormat,
-    /// The user has typed in the buffer since the last state.
+    /// The user has edited the buffer by hand since the last state. This is false if a plugin has changed it too,
+    /// except during a save.
     #[serde(default)]
     pub typed: bool,
-    /// Something changed the buffer while saving it, since the last state.
+    /// Something has changed the buffer while saving it, since the last state. This is false if a plugin has also
+    /// changed it at another time.
     #[serde(default)]
     pub formatted: bool,
 }

@@ -35,6 +35,29 @@ pub enum ClientFrame {
         #[schema(value_type = Vec<String>)]
         paths: Vec<PathBuf>,
     },
+    /// Reports all files that are loaded in this editor, each by its real path and by the editor's name for it. The
+    /// daemon then does not wait for this editor about any other file. An editor that sends this frame must understand
+    /// the event `many_changed`.
+    Open {
+        #[schema(value_type = Vec<String>)]
+        paths: Vec<PathBuf>,
+    },
+    /// The user is about to save the file with this absolute path. Send this before the file is written, so that the
+    /// write does not count as the change of a command that is running.
+    Saving {
+        #[schema(value_type = String)]
+        path: PathBuf,
+    },
+    /// The save that `saving` announced has ended. `typed` and `formatted` mean the same as in `BufferState`. They are
+    /// repeated here because the editor may exit before the daemon can ask.
+    Saved {
+        #[schema(value_type = String)]
+        path: PathBuf,
+        #[serde(default)]
+        typed: bool,
+        #[serde(default)]
+        formatted: bool,
+    },
     /// The reply to a `call`: either a `result` or an `error` message.
     Reply {
         id: u64,

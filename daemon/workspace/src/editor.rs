@@ -16,6 +16,8 @@ pub trait Editor: Send + Sync {
     /// The id stays the same when the editor reconnects.
     fn id(&self) -> &str;
     fn is_connected(&self) -> bool;
+    /// Returns true while the editor only reports its buffers and saves. Such an editor shows no approvals.
+    fn is_in_background(&self) -> bool;
     /// The files that have unsaved changes, under the editor's own names for them.
     fn modified(&self) -> Vec<PathBuf>;
     /// Returns true if the editor does not report its modified files. Such an editor is asked about each file that is read.

@@ -15,8 +15,9 @@ impl Editors {
         self.0.lock().push(editor);
     }
 
+    /// Returns true if the user works with Vantage in no editor.
     pub fn is_empty(&self) -> bool {
-        self.connected().is_empty()
+        self.connected().iter().all(|editor| editor.is_in_background())
     }
 
     pub fn is_connected(&self, id: &str) -> bool {

@@ -12,7 +12,12 @@ local TINTS = {
   VantageRemoved = { colour = RED, share = 0.16, dark = 52, light = 224 },
   VantageRemovedWord = { colour = RED, share = 0.4, dark = 88, light = 217 },
 }
-local LINKS = { VantageSignAdded = "Added", VantageSignChanged = "Changed", VantageSignRemoved = "Removed" }
+local LINKS = {
+  VantageSignAdded = "Added",
+  VantageSignChanged = "Changed",
+  VantageSignRemoved = "Removed",
+  VantageHunkLabel = "DiagnosticWarn",
+}
 
 local own = {} ---@type table<string, integer> The background that this module last gave each group.
 

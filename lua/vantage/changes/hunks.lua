@@ -3,6 +3,8 @@ local buffers = require("vantage.editor.buffers")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
 local pending = require("vantage.changes.pending")
+local quickfix = require("vantage.changes.quickfix")
+local resolve = require("vantage.changes.resolve")
 local scope = require("vantage.editor.scope")
 
 local api = vim.api
@@ -11,8 +13,6 @@ local M = {}
 ---@class vantage.HunkOpts: vantage.CommandOpts
 ---@field bang? boolean Acts on all hunks of the buffer.
 
----@alias vantage.Resolution "accept"|"reject"|"restore"|"discard"
-
 ---The hunk ids chosen in this turn of the main loop, by action and path. A `:cdo` thus sends one request for each file.
 local batches = { accept = {}, reject = {} } ---@type table<string, table<string, string[]>>
 
@@ -20,13 +20,7 @@ local batches = { accept = {}, reject = {} } ---@type table<string, table<string
 ---@param action vantage.Resolution
 ---@param ids? string[]
 local function send(path, action, ids)
-  local body = { path = path, action = action, hunks = ids }
-  client.request_once({ method = "POST", path = "/v1/changes", body = body }, function(problem, file)
-    if problem then
-      return notify.error(problem.detail)
-    end
-    pending.show(file)
-  end)
+  resolve.send(action, { { path = path, hunks = ids } })
 end
 
 ---@param path string
@@ -56,7 +50,7 @@ end
 
 ---@param action "accept"|"reject"
 ---@param opts vantage.HunkOpts
-local function resolve(action, opts)
+local function decide(action, opts)
   local buf = api.nvim_get_current_buf()
   local count = api.nvim_buf_line_count(0)
   local path = buffers.real(buf)
@@ -64,6 +58,13 @@ local function resolve(action, opts)
   local _, from, to = scope.lines(opts)
   if scope.visual_range() then
     vim.cmd.normal({ vim.keycode("<Esc>"), bang = true })
+  end
+  if quickfix.is_current_window() then
+    return quickfix.decide(action, opts.bang and 1 or from, opts.bang and count or to)
+  end
+  local link = from == 1 and quickfix.take_current_link()
+  if link then
+    return send(link.path, action, link.hunks)
   end
   pending.with_hunks(buf, function(hunks)
     if not path or #hunks == 0 then
@@ -132,21 +133,21 @@ end
 ---Keeps the hunks in the range, in the selection or at the cursor.
 ---@param opts vantage.HunkOpts
 function M.accept(opts)
-  resolve("accept", opts)
+  decide("accept", opts)
 end
 
 ---Reverts the hunks in the range, in the selection or at the cursor.
 ---@param opts vantage.HunkOpts
 function M.reject(opts)
-  resolve("reject", opts)
+  decide("reject", opts)
 end
 
 function M.accept_all()
-  resolve("accept", { bang = true })
+  decide("accept", { bang = true })
 end
 
 function M.reject_all()
-  resolve("reject", { bang = true })
+  decide("reject", { bang = true })
 end
 
 function M.next()

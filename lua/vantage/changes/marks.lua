@@ -2,6 +2,7 @@
 require("vantage.changes.highlights")
 require("vantage.ui.highlights")
 local config = require("vantage.config")
+local label = require("vantage.changes.label")
 
 local api = vim.api
 local M = {}
@@ -52,7 +53,9 @@ end
 ---@return string text
 ---@return string group
 local function sign_of(hunk, below)
-  if hunk.count == 0 then
+  if hunk.whole_file then
+    return "■", "VantageSignChanged"
+  elseif hunk.count == 0 then
     return below and "▁" or "▔", "VantageSignRemoved"
   end
   return "▎", #hunk.old == 0 and "VantageSignAdded" or "VantageSignChanged"
@@ -76,10 +79,12 @@ local function draw(buf, hunk)
 
   local sign, sign_group = sign_of(hunk, below)
   local rich = not plain[buf]
+  local words = label.of(hunk)
   mark(row, 0, {
     end_row = row + math.max(hunk.count - 1, 0),
     sign_text = config.ui.diff.show_signs and sign or nil,
     sign_hl_group = config.ui.diff.show_signs and sign_group or nil,
+    virt_text = words ~= "" and { { words, "VantageHunkLabel" } } or nil,
     virt_lines = rich and #hunk.old > 0 and old_lines(hunk) or nil,
     virt_lines_above = not below,
     virt_lines_overflow = "scroll",
@@ -112,6 +117,7 @@ local function shows(buf, item, hunk)
   return first + (item.below and 1 or 0) == hunk.line
     and last - first == math.max(hunk.count - 1, 0)
     and old.count == hunk.count
+    and label.of(old) == label.of(hunk)
     and vim.deep_equal(old.old, hunk.old)
     and vim.deep_equal(old.added, hunk.added)
 end
@@ -175,7 +181,7 @@ function M.get(buf)
   return hunks
 end
 
----Shows only the signs of hunks, while Neovim's diff mode shows the rest.
+---Shows only the signs and labels of hunks, while Neovim's diff mode shows the rest.
 ---@param buf integer
 ---@param is_plain boolean
 function M.set_plain(buf, is_plain)

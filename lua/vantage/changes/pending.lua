@@ -46,11 +46,24 @@ local function watch(buf)
   return watched[buf]
 end
 
+---@param file vantage.FileChanges
+---@param buf integer
+---@return boolean
+local function fits(file, buf)
+  if file.version then
+    return file.version == api.nvim_buf_get_changedtick(buf)
+  end
+  -- The daemon does not read the buffer of a binary file. The hunks of such a file have no lines that could be stale.
+  return vim.iter(file.hunks):all(function(hunk)
+    return hunk.whole_file
+  end) and (#file.hunks > 0 or not file.serial)
+end
+
 ---Draws the hunks that the daemon sent for a file, unless its buffer has changed since.
 ---@param file vantage.FileChanges
 function M.show(file)
   local buf = buffers.find(file.path)
-  if not buf or file.version ~= api.nvim_buf_get_changedtick(buf) then
+  if not buf or not fits(file, buf) then
     return
   elseif not file.serial then
     return forget(buf)
@@ -63,7 +76,7 @@ function M.show(file)
     notify.info(notice:format(vim.fs.basename(file.path), file.offered, file.offered > 1 and "s" or ""))
   end
   state.serial = file.serial
-  state.version = file.version
+  state.version = api.nvim_buf_get_changedtick(buf)
   state.offered = file.offered
   state.hunks = file.hunks
   marks.set(buf, config.ui.diff.enable and file.hunks or {})

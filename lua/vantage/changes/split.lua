@@ -1,4 +1,5 @@
 -- `:VantageDiff`: shows a buffer beside its text from before the pending hunks, in Neovim's diff mode.
+local label = require("vantage.changes.label")
 local marks = require("vantage.changes.marks")
 local notify = require("vantage.ui.notify")
 local pending = require("vantage.changes.pending")
@@ -12,14 +13,26 @@ local M = {}
 ---The buffer with the old text, by the buffer that it is compared with.
 local baselines = {} ---@type table<integer, integer>
 
+---@param hunks vantage.Hunk[]
+---@return vantage.Hunk[]
+local function with_lines(hunks)
+  return vim.tbl_filter(function(hunk)
+    return not hunk.whole_file
+  end, hunks)
+end
+
 ---@param baseline integer
 ---@param buf integer
 ---@param hunks vantage.Hunk[]
 local function fill(baseline, buf, hunks)
   local lines = api.nvim_buf_get_lines(buf, 0, -1, false)
+  -- The buffer of an empty or deleted file has one line that the file does not have.
+  if #lines == 1 and lines[1] == "" then
+    lines = {}
+  end
   local kept = {}
   local next_line = 1
-  for _, hunk in ipairs(hunks) do
+  for _, hunk in ipairs(with_lines(hunks)) do
     vim.list_extend(vim.list_extend(kept, lines, next_line, hunk.line - 1), hunk.old)
     next_line = hunk.line + hunk.count
   end
@@ -135,6 +148,8 @@ function M.show(buf, view)
     local win = api.nvim_get_current_buf() == buf and api.nvim_get_current_win() or window.showing(buf)
     if #hunks == 0 then
       notify.info("No change is pending in this buffer.")
+    elseif #with_lines(hunks) == 0 then
+      notify.info("This change has no lines to compare: " .. label.of(hunks[1]))
     elseif win and not baselines[buf] then
       open(win, buf, hunks, view or {})
     end

@@ -42,6 +42,7 @@ end
 M.runtime = first_argument({ "runtime=agent", "runtime=completion" })
 M.agent = first_argument({ "login", "mode", "model", "options", "sessions" })
 M.answer = first_argument({ "prompt", "accept", "decline", "preview" })
+M.undo = first_argument({ "unknown" })
 M.servers = first_argument({ "login", "logout", "restart", "show" })
 M.review = any_argument({ "--staged", "--pr", "HEAD", "WORKTREE" })
 M.lens = any_argument({ "general", "learning", "review" })

@@ -72,6 +72,7 @@ local function create_command(entry, run)
 end
 
 function M.register()
+  require("vantage.commands.events").register()
   for name, entry in pairs(list) do
     local run = M.functions[name]
     if entry.command then
@@ -90,22 +91,5 @@ function M.register()
     return require("vantage.commands.operator").begin_action(M.functions.action)
   end, { desc = "Run the action that the rest of the map's name gives", expr = true })
 end
-
--- These events let a module start a feature that it must not require.
-local group = api.nvim_create_augroup("vantage.commands", {})
-api.nvim_create_autocmd("User", {
-  group = group,
-  pattern = "VantageConnected",
-  callback = function()
-    require("vantage.on_connect").run()
-  end,
-})
-api.nvim_create_autocmd("User", {
-  group = group,
-  pattern = "VantageMonitorStarted",
-  callback = function(event)
-    require("vantage.review.baseline").on_monitor(event.data.workspace)
-  end,
-})
 
 return M

@@ -22,8 +22,7 @@ M.handlers = {
     require("vantage.editor.diagnostics").report(params, reply)
   end,
   follow = function(params, reply)
-    require("vantage.editor.disk").follow(params)
-    reply(nil)
+    require("vantage.editor.disk").follow(params, reply)
   end,
   save = function(params, reply)
     require("vantage.editor.buffers").save(params.paths)

@@ -1,12 +1,10 @@
 -- Sends requests and streams to the daemon. If the connection breaks, unfinished ones are sent again on the next.
 local Connection = require("vantage.daemon.connection")
-local calls = require("vantage.daemon.calls")
-local unsaved = require("vantage.editor.unsaved")
+local background = require("vantage.daemon.background")
+local frames = require("vantage.daemon.frames")
+local reports = require("vantage.daemon.reports")
 
 local M = {}
-
----The daemon closes the connection on a larger message, and cannot say why.
-local MAX_BYTES = 32 * 1024 * 1024
 
 ---@class vantage.Request
 ---@field method "GET"|"POST"|"PATCH"|"DELETE"
@@ -26,7 +24,6 @@ local MAX_BYTES = 32 * 1024 * 1024
 
 local exchanges = {} ---@type table<integer, vantage.Exchange>
 local last_id = 0
-local reported ---@type string[]? The unsaved paths that were last reported on this connection.
 local connection ---@type vantage.Connection
 
 ---@param detail string
@@ -39,14 +36,6 @@ end
 local function send(frame)
   if connection.socket then
     connection.socket:send(vim.json.encode(frame))
-  end
-end
-
-local function report_unsaved()
-  local paths = unsaved.paths()
-  if connection.socket and not vim.deep_equal(paths, reported) then
-    reported = paths
-    send({ type = "modified", paths = paths })
   end
 end
 
@@ -71,7 +60,7 @@ local function transmit(id)
   local frame =
     { id = id, method = request.method, path = target(request), body = request.body, accept = request.accept }
   local encoded, payload = pcall(vim.json.encode, frame)
-  if encoded and #payload <= MAX_BYTES then
+  if encoded and #payload <= frames.MAX_BYTES then
     return connection.socket:send(payload)
   end
   exchanges[id] = nil
@@ -83,27 +72,11 @@ local function transmit(id)
   end)
 end
 
----@param call vantage.Call
-local function answer(call)
-  local socket = connection.socket
-  calls.answer(call, function(reply)
-    local payload = vim.json.encode(reply)
-    if #payload > MAX_BYTES then
-      payload = vim.json.encode({ type = "reply", id = call.id, error = "The buffer's text is over 32 MiB." })
-    end
-    if socket and socket == connection.socket then
-      -- The call may have changed a buffer other than the current one.
-      report_unsaved()
-      socket:send(payload)
-    end
-  end)
-end
-
 ---@param payload string
 local function receive(payload)
   local frame = vim.json.decode(payload, { luanil = { object = true } })
   if frame.type == "call" then
-    return answer(frame)
+    return reports.answer(frame, connection.socket)
   end
   local exchange = exchanges[frame.id]
   if not exchange then
@@ -142,8 +115,8 @@ end
 connection = Connection.new({
   on_message = receive,
   on_open = function()
-    reported = nil
-    report_unsaved()
+    reports.use(connection.socket)
+    background.stop()
     for _, id in ipairs(ids_in_order()) do
       transmit(id)
     end
@@ -183,8 +156,6 @@ connection = Connection.new({
   end,
 })
 
-unsaved.on_change(report_unsaved)
-
 ---@return boolean
 function M.is_connected()
   return connection.socket ~= nil
@@ -202,7 +173,7 @@ function M.open(exchange)
   end
   if connection.socket then
     -- Neovim fires no event when 'modified' changes in a buffer other than the current one.
-    report_unsaved()
+    reports.update()
     transmit(id)
   end
   return function()

@@ -1,6 +1,9 @@
 -- Encodes and decodes WebSocket frames (RFC 6455) for a client. This module does no I/O.
 local M = {}
 
+---The daemon closes the connection on a larger message, and cannot say why.
+M.MAX_BYTES = 32 * 1024 * 1024
+
 M.CONTINUATION = 0
 M.BINARY = 2
 M.CLOSE = 8

@@ -9,9 +9,19 @@ local M = {}
 ---The sessions in which this editor has started a run.
 ---@type table<string, true>
 M.sessions = {}
----The session of this Neovim's last run that may have changed files.
----@type string?
-M.last_editing = nil
+
+---@class vantage.EditingRun
+---@field session string
+---@field run? string Nil for a run that another client started.
+---@field is_shared? boolean Other commands and other editors add their runs to the same session.
+---@field left_unknown? table The undo request, if the undo left changes whose author is unknown.
+
+---This Neovim's runs that may have changed files and that it has not undone, oldest first.
+---@type vantage.EditingRun[]
+M.editing = {}
+---The runs that this Neovim has undone since it last started such a run, in the order of the undos.
+---@type vantage.EditingRun[]
+M.undone = {}
 
 local EDITING = { chat = true, edit = true, insert = true, rewrite = true }
 
@@ -19,7 +29,10 @@ local EDITING = { chat = true, edit = true, insert = true, rewrite = true }
 ---@param accepted vantage.RunAccepted
 local function remember(run, accepted)
   M.sessions[accepted.session] = true
-  M.last_editing = EDITING[run.command or "chat"] and accepted.session or M.last_editing
+  if EDITING[run.command or "chat"] then
+    table.insert(M.editing, { session = accepted.session, run = accepted.id, is_shared = run.command == "edit" })
+    M.undone = {}
+  end
 end
 
 ---@param destination string|vantage.Place A session id, or the place in which the daemon chooses a session.

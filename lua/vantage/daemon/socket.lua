@@ -46,7 +46,7 @@ function Socket.connect(path, handlers)
     Socket
   )
   pipe:connect(path, function(refused)
-    if refused then
+    if refused or pipe:is_closing() then
       return self:receive(refused)
     end
     pipe:write(UPGRADE)
@@ -60,7 +60,33 @@ end
 ---Sends a binary message, since a buffer's text need not be UTF-8.
 ---@param payload string
 function Socket:send(payload)
-  self.pipe:write({ frames.header(frames.BINARY, #payload), payload })
+  if not self.pipe:is_closing() then
+    self.pipe:write({ frames.header(frames.BINARY, #payload), payload })
+  end
+end
+
+---@private
+---@return boolean
+function Socket:is_open()
+  return not self.handshake and not self.err and not self.pipe:is_closing()
+end
+
+---Blocks until the socket has opened or failed. No handler runs meanwhile.
+---@param timeout_ms integer
+---@return boolean is_open
+function Socket:wait_until_open(timeout_ms)
+  vim.wait(timeout_ms, function()
+    return not self.handshake or self.err ~= nil
+  end, 1, true)
+  return self:is_open()
+end
+
+---Blocks until everything that was sent is in the socket. No handler runs meanwhile.
+---@param timeout_ms integer
+function Socket:flush(timeout_ms)
+  vim.wait(timeout_ms, function()
+    return not self:is_open() or self.pipe:get_write_queue_size() == 0
+  end, 1, true)
 end
 
 ---@package
@@ -124,11 +150,12 @@ function Socket:drain()
   end
 end
 
----@private
 ---@param err string?
 function Socket:close(err)
-  self.pipe:close()
-  self.handlers.on_close(err)
+  if not self.pipe:is_closing() then
+    self.pipe:close()
+    self.handlers.on_close(err)
+  end
 end
 
 return Socket

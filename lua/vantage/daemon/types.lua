@@ -97,6 +97,9 @@
 ---@field old string[]
 ---@field removed vantage.WordSpan[]
 ---@field added vantage.WordSpan[]
+---@field author_unknown? boolean
+---@field mixed? boolean Another program has changed the hunk's words, so it cannot be rejected.
+---@field whole_file? boolean The change has no lines, and `summary` describes it.
 
 ---@class vantage.FileChanges
 ---@field path string

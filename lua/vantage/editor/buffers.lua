@@ -42,6 +42,26 @@ function M.loaded()
   return vim.tbl_filter(api.nvim_buf_is_loaded, api.nvim_list_bufs())
 end
 
+---@return string[] paths The path of each loaded buffer that has one.
+function M.names()
+  return vim.iter(M.loaded()):map(M.name):totable()
+end
+
+---Use this in place of `find` to look up many paths.
+---@return table<string, integer> buffers The loaded buffers, by their names and by their real paths.
+function M.by_path()
+  local found = {}
+  for _, buf in ipairs(M.loaded()) do
+    local name = M.name(buf)
+    if name then
+      local real = vim.fn.resolve(name)
+      found[real] = found[real] or buf
+      found[name] = buf
+    end
+  end
+  return found
+end
+
 ---@param path string A buffer's name, or its real path.
 ---@return integer? buf
 function M.find(path)

@@ -1,5 +1,6 @@
 -- Records what has changed in a buffer since the daemon last read it, and who changed it.
 local buffers = require("vantage.editor.buffers")
+local cause = require("vantage.editor.cause")
 
 local api = vim.api
 local M = {}
@@ -10,7 +11,7 @@ local M = {}
 ---@field tail integer How many lines at the end have not changed since.
 ---@field count integer
 ---@field slice? integer The number of lines in each part, while the text is being sent in parts.
----@field cause? "typed"|"formatted"|"other" `other` also covers a mix of causes.
+---@field causes table<vantage.Cause, true?>
 
 ---@class vantage.BufferState
 ---@field version integer
@@ -28,53 +29,17 @@ local MAX_BYTES = 32 * 1024 * 1024
 local SLICE_LINES = 4000
 local MAX_SLICES = 32
 
----The keys that run a plugin's code: <Cmd>, and the internal key code of a Lua mapping.
-local PLUGIN_KEYS = { [vim.keycode("<Cmd>")] = true, ["\128\253g"] = true }
-
 local journals = {} ---@type table<integer, vantage.Journal>
 local listeners = {} ---@type fun(buf: integer)[]
 local by_daemon = false
-local by_key = false
-
----@param key string
-local function note_key(key)
-  by_key = not PLUGIN_KEYS[key] and api.nvim_get_mode().mode:match("^[nvV\22sS\19]") ~= nil
-  if by_key then
-    vim.schedule(function()
-      by_key = false
-    end)
-  end
-end
-
----@param buf integer
----@return "typed"|"formatted"|"other"
-local function current_cause(buf)
-  -- The call stack shows whether a write is in progress. Our own autocommand could run too late, after the formatter's.
-  if vim.fn.expand("<stack>"):find("BufWrite", 1, true) then
-    return "formatted"
-  end
-  local typing = by_key or api.nvim_get_mode().mode:match("^[iR]")
-  return typing and buf == api.nvim_get_current_buf() and "typed" or "other"
-end
-
----@param buf integer
----@param journal vantage.Journal
-local function note_change(buf, journal)
-  if not by_daemon then
-    local cause = current_cause(buf)
-    journal.cause = (journal.cause or cause) == cause and cause or "other"
-    for _, listener in ipairs(listeners) do
-      listener(buf)
-    end
-  end
-end
 
 ---@param buf integer
 ---@return vantage.Journal
 local function attach(buf)
-  local journal = { head = 0, tail = 0, count = 0 } ---@type vantage.Journal
+  local journal = { head = 0, tail = 0, count = 0, causes = {} } ---@type vantage.Journal
+  -- Nobody saw who made the changes that the buffer has already.
+  journal.causes.other = vim.bo[buf].modified or nil
   journals[buf] = journal
-  vim.on_key(note_key, api.nvim_create_namespace("vantage.journal"))
   api.nvim_buf_attach(buf, false, {
     on_lines = function(_, _, _, first, old_end, new_end)
       -- The edit makes parts that were already sent stale. Larger parts let the transfer finish while the user types.
@@ -82,17 +47,50 @@ local function attach(buf)
       journal.head = math.min(journal.head, first)
       journal.tail = math.max(0, math.min(journal.tail, journal.count - old_end))
       journal.count = journal.count + new_end - old_end
-      note_change(buf, journal)
+      if not by_daemon then
+        journal.causes[cause.of_change(buf, first, old_end)] = true
+        for _, listener in ipairs(listeners) do
+          listener(buf)
+        end
+      end
     end,
     on_reload = function()
       journal.version = nil
-      journal.cause = nil
+      journal.causes = {}
     end,
     on_detach = function()
       journals[buf] = nil
     end,
   })
   return journal
+end
+
+---Starts recording who changes the buffer, if it has a file.
+---@param buf integer
+function M.track(buf)
+  if not journals[buf] and api.nvim_buf_is_loaded(buf) and buffers.file(buf) then
+    attach(buf)
+  end
+end
+
+---@param key string
+---@param typed string
+function M.note_key(key, typed)
+  M.track(api.nvim_get_current_buf())
+  cause.note_key(key, typed)
+end
+
+---Says who has changed the buffer since the daemon last read it. If a plugin has changed it, both results are false,
+---because the daemon could not tell that change from the user's.
+---@param buf integer
+---@return boolean typed
+---@return boolean formatted
+function M.causes(buf)
+  local causes = journals[buf] and journals[buf].causes or {}
+  if causes.other then
+    return false, false
+  end
+  return causes.typed == true, causes.formatted == true
 end
 
 ---@param params { path: string, since: integer? }
@@ -115,7 +113,7 @@ function M.state(params)
   end
   journal.slice = journal.slice or math.max(SLICE_LINES, math.ceil(count / MAX_SLICES))
   local stop = math.min(count - tail, head + journal.slice)
-  local cause = journal.cause
+  local typed, formatted = M.causes(buf)
   local lines = api.nvim_buf_get_lines(buf, head, stop, true)
   local partial = stop < count - tail
   lines[#lines + 1] = ""
@@ -127,7 +125,7 @@ function M.state(params)
   else
     journal.head = count
     journal.tail = count
-    journal.cause = nil
+    journal.causes = {}
     journal.slice = nil
   end
   return {
@@ -137,8 +135,8 @@ function M.state(params)
     head = head,
     tail = tail,
     partial = partial,
-    typed = cause == "typed",
-    formatted = cause == "formatted",
+    typed = typed,
+    formatted = formatted,
     format = {
       fileformat = options.fileformat,
       fileencoding = options.fileencoding,
@@ -159,10 +157,17 @@ function M.as_daemon(change)
   end
 end
 
----@param listener fun(buf: integer) Runs under textlock when anyone but the daemon changes a buffer that the daemon has
----read.
+---@param listener fun(buf: integer) Runs under textlock when anyone but the daemon changes a buffer that has a journal.
 function M.on_change(listener)
   table.insert(listeners, listener)
 end
+
+-- A command such as `:cdo` changes buffers in which no key was pressed.
+api.nvim_create_autocmd("BufEnter", {
+  group = api.nvim_create_augroup("vantage.journal", {}),
+  callback = function(event)
+    M.track(event.buf)
+  end,
+})
 
 return M

@@ -7,6 +7,8 @@ local unsaved = require("vantage.editor.unsaved")
 local api = vim.api
 local M = {}
 
+local TOO_LATE = "it was busy for too long, so the edit was not made"
+
 ---@alias vantage.Splice { start: integer, end: integer, lines: string[] }
 
 ---@param buf integer
@@ -29,10 +31,14 @@ local function named_marks(buf)
 end
 
 ---@param buf integer
----@param splices vantage.Splice[] Ordered from the bottom of the buffer to the top.
+---@param splices vantage.Splice[] They are applied in this order.
+---@return vantage.Splice[] inverse The splices that restore the text, if they are applied from last to first.
 local function replace_lines(buf, splices)
   local marks = named_marks(buf)
+  local inverse = {}
   for _, splice in ipairs(splices) do
+    local old = api.nvim_buf_get_lines(buf, splice.start, splice["end"], true)
+    table.insert(inverse, { start = splice.start, ["end"] = splice.start + #splice.lines, lines = old })
     api.nvim_buf_set_lines(buf, splice.start, splice["end"], true, splice.lines)
     -- Neovim drops the marks of a line that is replaced.
     for _, mark in ipairs(#splice.lines > 0 and marks or {}) do
@@ -41,6 +47,14 @@ local function replace_lines(buf, splices)
       end
     end
   end
+  return inverse
+end
+
+---@param deadline integer? In milliseconds since the Unix epoch.
+---@return boolean
+local function has_passed(deadline)
+  local seconds, microseconds = vim.uv.gettimeofday()
+  return deadline ~= nil and seconds * 1000 + microseconds / 1000 > deadline
 end
 
 ---Sends `didSave`, because some language servers check a file only when it is saved.
@@ -56,7 +70,7 @@ local function tell_servers_saved(buf)
   end
 end
 
----@param params { path: string, version: integer, splices: vantage.Splice[], saved: integer? }
+---@param params { path: string, version: integer, splices: vantage.Splice[], saved: integer?, deadline: integer? }
 ---@return boolean applied
 function M.apply(params)
   local buf = buffers.find(params.path)
@@ -64,12 +78,21 @@ function M.apply(params)
     return false
   elseif params.saved and params.saved ~= (vim.uv.fs_stat(params.path) or {}).size then
     return false
+  elseif has_passed(params.deadline) then
+    error(TOO_LATE, 0)
   elseif not vim.bo[buf].modifiable then
     error("its buffer is not 'modifiable'", 0)
   end
   journal.as_daemon(function()
+    local was_modified = vim.bo[buf].modified
     end_undo_step(buf)
-    replace_lines(buf, params.splices)
+    local inverse = replace_lines(buf, params.splices)
+    -- The daemon counts a late edit as failed. If the edit stayed, it would have no hunk.
+    if not params.saved and has_passed(params.deadline) then
+      replace_lines(buf, vim.iter(inverse):rev():totable())
+      vim.bo[buf].modified = was_modified
+      error(TOO_LATE, 0)
+    end
     end_undo_step(buf)
     if params.saved then
       vim.bo[buf].modified = false

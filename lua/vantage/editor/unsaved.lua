@@ -35,16 +35,4 @@ function M.text(params)
   return buf and { text = M.contents(buf), version = api.nvim_buf_get_changedtick(buf) }
 end
 
----@param callback fun() Runs whenever `paths` may have changed.
-function M.on_change(callback)
-  api.nvim_create_autocmd({ "BufModifiedSet", "BufWritePost", "BufFilePost", "BufUnload" }, {
-    group = api.nvim_create_augroup("vantage.unsaved", {}),
-    callback = function(event)
-      if vim.bo[event.buf].buftype == "" then
-        vim.schedule(callback)
-      end
-    end,
-  })
-end
-
 return M

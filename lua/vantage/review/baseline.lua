@@ -26,7 +26,7 @@ function M.on_monitor(workspace)
   -- A custom source may watch anything and needs no daemon, so it sets no baseline.
   if config.baseline.on_monitor and not config.monitor.source then
     client.request_once(
-      { method = "POST", path = "/v1/baseline", query = { workspace = workspace } },
+      { method = "POST", path = "/v1/baseline", query = { workspace = workspace, keep = "true" } },
       notify.if_problem
     )
   end

@@ -107,8 +107,11 @@ async fn neither_saving_nor_formatting_on_save_is_consent() {
 async fn a_substitution_of_the_users_is_not_taken_for_the_formatters() {
     let desk = with_three_hunks(false).await;
     desk.editor.command("autocmd BufWritePre * silent! %s/one$/one;/").await;
-    desk.editor.command("2s/$/ and mine/ | silent write").await;
-    until_hunks(&desk.editor, &[4, 6]).await;
+    desk.editor.keys(":2s/$/ and mine/ | silent write<CR>").await;
+    // Either of the two may have changed the hunk, so it is neither accepted nor open to a reject.
+    desk.editor.until_screen("TWO and mine [mixed").await;
+    desk.editor.keys(":6s/$/ of mine/<CR>").await;
+    until_hunks(&desk.editor, &[2, 4]).await;
 }
 
 #[tokio::test]

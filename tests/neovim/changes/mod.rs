@@ -2,9 +2,16 @@
 
 mod approvals;
 mod buffers;
+mod causes;
 mod commands;
+mod encodings;
 mod hunks;
 mod patches;
+mod saves;
+mod shell;
+mod slow_editors;
+mod special_hunks;
+mod undo;
 
 use std::fs;
 
@@ -49,6 +56,31 @@ impl Desk {
 
     async fn edit(&self, old: &str, new: &str) -> String {
         self.calls(&[("edit", edit(&self.name, old, new))]).await.remove(0)
+    }
+
+    /// Scripts a run in which the model runs `script` in a shell. Files named `*.flag` are ignored by git.
+    fn script_shell(&self, script: &str) {
+        self.sandbox.configure_more("[permission.allow.bash.arguments]\ncommand = ['^sh script.flag$']\n");
+        self.sandbox.write(".gitignore", "*.flag\n");
+        self.sandbox.write("script.flag", script);
+        self.sandbox.provider.script([Turn::call("bash", json!({ "command": "sh script.flag" })), Turn::text("Done.")]);
+    }
+
+    async fn shell(&self, script: &str) {
+        self.script_shell(script);
+        self.start("auto").await;
+        self.finish().await;
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.sandbox.project.join(name)).unwrap()
+    }
+
+    /// The names of the files that have hunks on disk.
+    async fn pending_files(&self) -> Vec<String> {
+        let list = self.sandbox.daemon().await.get("/v1/changes").await.json;
+        let name = |file: &Value| file["path"].as_str().unwrap().rsplit('/').next().unwrap().to_owned();
+        list["items"].as_array().unwrap().iter().map(name).collect()
     }
 
     /// Starts a run with no window of its own, which leaves the screen to the file.

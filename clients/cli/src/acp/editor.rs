@@ -70,7 +70,7 @@ async fn reply(id: u64, method: String, params: Value, buffers: &Buffers) -> Val
         Ok(EditorCall::BufferText { path } | EditorCall::BufferState { path, .. }) => {
             Ok(json!(buffers.unsaved(&path).await))
         }
-        Ok(EditorCall::Splice { path, edit }) => buffers.splice(&path, edit).await.map(Value::from),
+        Ok(EditorCall::Splice { path, edit, .. }) => buffers.splice(&path, edit).await.map(Value::from),
         Ok(EditorCall::Diagnostics { .. } | EditorCall::Follow(_)) => Ok(Value::Null),
         Err(_) => Err("the user's editor speaks ACP, which has no way to do that".into()),
     };

@@ -2,6 +2,8 @@
 //! unsaved text of the editor that sent the request.
 
 use axum::Json;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use vantage_commands::review::{self, baseline};
 use vantage_protocol::{Baseline, ClientSetup, FileChanges, Forgotten, Review, Round};
 
@@ -63,11 +65,23 @@ async fn forget_dismissals(agent: Daemon, Query(place): Query<InWorkspace>) -> R
     Ok(Json(Forgotten { count: review::forget_dismissals(agent.store(), &place.open(None)?).await? }))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct BaselineOptions {
+    /// If the workspace has a baseline already, leave it as it is.
+    #[serde(default)]
+    keep: bool,
+}
+
 /// Set the baseline to what is on disk now
-#[utoipa::path(post, path = "/v1/baseline", tag = "changes", params(InWorkspace),
-    responses((status = 200, description = "The new baseline, which replaces any earlier one", body = Baseline)))]
-async fn set_baseline(agent: Daemon, Query(place): Query<InWorkspace>) -> Result<Json<Baseline>> {
-    Ok(Json(baseline::set(agent.store(), &place.open(None)?).await?))
+#[utoipa::path(post, path = "/v1/baseline", tag = "changes", params(InWorkspace, BaselineOptions),
+    responses((status = 200, description = "The baseline. Without `keep`, it replaces any earlier one", body = Baseline)))]
+async fn set_baseline(
+    agent: Daemon,
+    Query(place): Query<InWorkspace>,
+    Query(BaselineOptions { keep }): Query<BaselineOptions>,
+) -> Result<Json<Baseline>> {
+    Ok(Json(baseline::set(agent.store(), &place.open(None)?, keep).await?))
 }
 
 /// Erase the baseline

@@ -21,7 +21,7 @@ use vantage_agent::Agent;
 use vantage_protocol::{ClientFrame, ErrorCode, Problem, RequestFrame, ServerFrame};
 
 use super::editor::SocketEditor;
-use super::{MESSAGE_LIMIT, request};
+use super::{MESSAGE_LIMIT, request, saves};
 use crate::extract::invalid;
 use crate::limits::json;
 
@@ -33,6 +33,7 @@ const REQUEST_LIMIT_WAIT: Duration = Duration::from_millis(500);
 pub type Outbox = mpsc::Sender<ServerFrame>;
 
 struct Connection {
+    agent: Arc<Agent>,
     router: Router,
     outbox: Outbox,
     editor: Arc<SocketEditor>,
@@ -46,7 +47,8 @@ pub async fn serve(socket: WebSocket, router: Router, agent: Arc<Agent>, editor_
     let (outbox, frames) = mpsc::channel(4);
     let editor = Arc::new(SocketEditor::new(editor_id, outbox.clone()));
     agent.editors().join(editor.clone());
-    let mut connection = Connection { router, outbox, editor, requests: JoinSet::new(), open: HashMap::new() };
+    let mut connection =
+        Connection { agent: agent.clone(), router, outbox, editor, requests: JoinSet::new(), open: HashMap::new() };
     let stopping = agent.clone();
     let read = async move {
         loop {
@@ -90,8 +92,9 @@ impl Connection {
             r#type: Option<String>,
         }
         let Head { id, r#type } = serde_json::from_str(text).unwrap_or_default();
+        self.editor.note_message(r#type.is_none());
         let (id, handled) = match r#type {
-            Some(_) => (Value::Null, parse(text).map(|frame| self.apply(frame))),
+            Some(_) => (Value::Null, parse(text).and_then(|frame| self.apply(frame))),
             None => match parse(id.map_or("null", RawValue::get)) {
                 Ok(id) => (id, self.start(text).await),
                 Err(problem) => (Value::Null, Err(problem)),
@@ -128,14 +131,20 @@ impl Connection {
         let _ = self.outbox.send(request::error_frame(id, problem)).await;
     }
 
-    fn apply(&mut self, frame: ClientFrame) {
+    fn apply(&mut self, frame: ClientFrame) -> Result<(), Problem> {
         match frame {
             ClientFrame::Modified { paths } => self.editor.set_modified(paths),
+            ClientFrame::Open { paths } => self.editor.set_open(paths),
+            ClientFrame::Saving { path } => saves::begin(&self.agent, &path)?,
+            ClientFrame::Saved { path, typed, formatted } => {
+                saves::end(&self.agent, self.editor.clone(), &path, typed, formatted)?
+            }
             ClientFrame::Reply { id, result, error } => self.editor.deliver_reply(id, error.map_or(Ok(result), Err)),
             ClientFrame::Cancel { id } => {
                 self.open.values().filter(|(request_id, _)| *request_id == id).for_each(|(_, task)| task.abort())
             }
         }
+        Ok(())
     }
 }
 

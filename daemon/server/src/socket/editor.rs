@@ -1,10 +1,11 @@
 //! Implements `Editor` for a WebSocket client, so that runs can read and change the client's buffers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -21,6 +22,11 @@ use super::mirror::{Mirror, Mirrors};
 const DEADLINE: Duration = Duration::from_secs(5);
 /// The deadline for receiving all parts of a long buffer.
 const PARTS_DEADLINE: Duration = Duration::from_secs(15);
+/// How long an edit of unsaved text may take. The wait is long, because the edit becomes a hunk only if the daemon is
+/// still waiting when the editor applies it.
+const EDIT_DEADLINE: Duration = Duration::from_secs(30);
+/// The editor must finish a splice this long before the daemon stops waiting, so that its reply arrives in time.
+const REPLY_MARGIN: Duration = Duration::from_secs(2);
 
 type Reply = Result<Value, String>;
 
@@ -36,20 +42,42 @@ struct CallState {
     outbox: Outbox,
     /// The files with unsaved changes. `None` until the client has reported them.
     modified: Option<Vec<PathBuf>>,
+    /// The files that are loaded. `None` until the client has reported them, which older clients never do.
+    open: Option<HashSet<PathBuf>>,
+    has_sent_request: bool,
+    /// A call about a buffer has timed out, and the editor has sent nothing since. It may be suspended.
+    is_unresponsive: bool,
     calls: u64,
     waiting: HashMap<u64, oneshot::Sender<Reply>>,
 }
 
 impl SocketEditor {
     pub fn new(id: Option<String>, outbox: Outbox) -> Self {
-        let connection = CallState { outbox, modified: None, calls: 0, waiting: HashMap::new() };
+        let connection = CallState {
+            outbox,
+            modified: None,
+            open: None,
+            has_sent_request: false,
+            is_unresponsive: false,
+            calls: 0,
+            waiting: HashMap::new(),
+        };
         Self { id: id.filter(|id| !id.is_empty()), connection: Mutex::new(Some(connection)), mirrors: Mutex::default() }
     }
 
     pub fn set_modified(&self, paths: Vec<PathBuf>) {
-        if let Some(connection) = &mut *self.connection.lock() {
-            connection.modified = Some(paths);
-        }
+        self.update(|connection| connection.modified = Some(paths));
+    }
+
+    pub fn set_open(&self, paths: Vec<PathBuf>) {
+        self.update(|connection| connection.open = Some(paths.into_iter().collect()));
+    }
+
+    pub fn note_message(&self, is_request: bool) {
+        self.update(|connection| {
+            connection.is_unresponsive = false;
+            connection.has_sent_request |= is_request;
+        });
     }
 
     pub fn deliver_reply(&self, id: u64, answer: Reply) {
@@ -62,8 +90,49 @@ impl SocketEditor {
         self.connection.lock().take();
     }
 
+    fn update(&self, change: impl FnOnce(&mut CallState)) {
+        if let Some(connection) = &mut *self.connection.lock() {
+            change(connection);
+        }
+    }
+
+    /// Returns false once the client has disconnected.
+    fn check(&self, condition: impl FnOnce(&CallState) -> bool) -> bool {
+        self.connection.lock().as_ref().is_some_and(condition)
+    }
+
+    fn may_have_open(&self, path: &Path) -> bool {
+        self.check(|connection| connection.may_have_open(path))
+    }
+
     async fn call<T: DeserializeOwned>(&self, call: EditorCall) -> Result<Option<T>, String> {
+        if self.check(|connection| connection.is_unresponsive) {
+            return Err(no_answer("it", DEADLINE));
+        }
         self.exchange(Call::Buffer(call), DEADLINE).await
+    }
+
+    /// Sends an event and does not wait. The event is dropped if the editor has stopped reading its socket.
+    fn send_without_waiting(&self, event: FileEvent) {
+        self.update(|connection| {
+            let (id, outbox) = connection.register_call(oneshot::channel().0);
+            let frame = ServerFrame::Call { id, call: Call::Buffer(EditorCall::Follow(event)) };
+            if let Err(refused) = outbox.try_send(frame) {
+                tokio::spawn(async move { timeout(DEADLINE, outbox.send(refused.into_inner())).await.is_ok() });
+            }
+        });
+    }
+
+    /// Tells an editor of the released protocol about an event. Such an editor does not know `many_changed`.
+    async fn follow_file_by_file(&self, event: FileEvent) -> Result<(), String> {
+        let events = match event {
+            FileEvent::ManyChanged { paths } => paths.into_iter().map(|path| FileEvent::Changed { path }).collect(),
+            event => vec![event],
+        };
+        for event in events {
+            self.call::<Value>(EditorCall::Follow(event)).await?;
+        }
+        Ok(())
     }
 
     /// Requests a buffer part by part, until the mirror holds all of it.
@@ -90,7 +159,7 @@ impl SocketEditor {
             return Err("it connected without an `editor` id, so it takes no changes".into());
         }
         let (caller, answer) = oneshot::channel();
-        let who = if matches!(call, Call::Tool(_)) { "the editor" } else { "it" };
+        let is_tool = matches!(call, Call::Tool(_));
         let Some((id, outbox)) = self.connection.lock().as_mut().map(|connection| connection.register_call(caller))
         else {
             return Ok(None);
@@ -100,17 +169,37 @@ impl SocketEditor {
             drop(outbox);
             answer.await.ok()
         };
-        let timed_out = |_| {
-            format!(
-                "{who} did not answer within {} seconds, as when it is busy or waits at a prompt",
-                deadline.as_secs()
-            )
-        };
-        timeout(deadline, exchange).await.map_err(timed_out)?.map_or(Ok(None), |answer| parse(answer?))
+        match timeout(deadline, exchange).await {
+            Ok(Some(answer)) => parse(answer?),
+            Ok(None) => Ok(None),
+            Err(_) if is_tool => Err(no_answer("the editor", deadline)),
+            Err(_) => {
+                // An older client may leave a call unanswered for good, so it is always asked again.
+                self.update(|connection| connection.is_unresponsive = connection.open.is_some());
+                Err(no_answer("it", deadline))
+            }
+        }
     }
 }
 
+fn no_answer(subject: &str, deadline: Duration) -> String {
+    format!("{subject} did not answer within {} seconds, as when it is busy or waits at a prompt", deadline.as_secs())
+}
+
 impl CallState {
+    fn may_have_open(&self, path: &Path) -> bool {
+        let is_modified = || self.modified.iter().flatten().any(|modified| modified == path);
+        self.open.as_ref().is_none_or(|open| open.contains(path) || is_modified())
+    }
+
+    fn is_affected_by(&self, event: &FileEvent) -> bool {
+        match event {
+            FileEvent::Changed { path } => self.may_have_open(path),
+            FileEvent::Renamed { from, to } => self.may_have_open(from) || self.may_have_open(to),
+            FileEvent::ManyChanged { paths } => paths.iter().any(|path| self.may_have_open(path)),
+        }
+    }
+
     fn register_call(&mut self, caller: oneshot::Sender<Reply>) -> (u64, Outbox) {
         self.calls += 1;
         self.waiting.retain(|_, earlier| !earlier.is_closed());
@@ -129,12 +218,16 @@ impl Editor for SocketEditor {
         self.connection.lock().is_some()
     }
 
+    fn is_in_background(&self) -> bool {
+        self.check(|connection| connection.open.is_some() && !connection.has_sent_request)
+    }
+
     fn modified(&self) -> Vec<PathBuf> {
         self.connection.lock().as_ref().and_then(|connection| connection.modified.clone()).unwrap_or_default()
     }
 
     fn cannot_list_modified(&self) -> bool {
-        self.id.is_some() && self.connection.lock().as_ref().is_some_and(|connection| connection.modified.is_none())
+        self.id.is_some() && self.check(|connection| connection.modified.is_none())
     }
 
     async fn buffer_text(&self, path: &Path) -> Result<Option<BufferText>, String> {
@@ -143,6 +236,9 @@ impl Editor for SocketEditor {
 
     async fn buffer(&self, path: &Path) -> Result<Option<Buffer>, String> {
         let mirror = self.mirrors.lock().take(path);
+        if !self.may_have_open(path) {
+            return Ok(None);
+        }
         let Some((mirror, state)) = timeout(PARTS_DEADLINE, self.sync_mirror(path, mirror))
             .await
             .map_err(|_| "it did not finish sending the buffer's text")??
@@ -151,16 +247,22 @@ impl Editor for SocketEditor {
         };
         let BufferState { version, modified, format, typed, formatted, .. } = state;
         let format = Format::try_from(format)?;
-        let bytes = format.encode(&mirror.text);
+        let bytes = format.encode(&mirror.text)?;
         self.mirrors.lock().insert(path, mirror);
         Ok(Some(Buffer { bytes, format, version, modified, typed, formatted }))
     }
 
     async fn splice(&self, path: &Path, edit: BufferEdit) -> Result<bool, String> {
-        Ok(self.call(EditorCall::Splice { path: path.into(), edit }).await?.unwrap_or(false))
+        let wait = if edit.saved.is_some() { DEADLINE } else { EDIT_DEADLINE };
+        let deadline = Some((Timestamp::now() + wait - REPLY_MARGIN).as_millisecond());
+        let call = Call::Buffer(EditorCall::Splice { path: path.into(), edit, deadline });
+        Ok(self.exchange(call, wait).await?.unwrap_or(false))
     }
 
     async fn diagnostics(&self, path: &Path, fresh: bool) -> Result<Option<Vec<Diagnostic>>, String> {
+        if !self.may_have_open(path) {
+            return Ok(None);
+        }
         self.call(EditorCall::Diagnostics { path: path.into(), fresh }).await
     }
 
@@ -175,6 +277,13 @@ impl Editor for SocketEditor {
 
     async fn follow(&self, event: FileEvent) {
         // If the editor misses this event, it notices the change as it would notice any other program's.
-        let _ = self.call::<Value>(EditorCall::Follow(event)).await;
+        if self.check(|connection| connection.open.is_none()) {
+            let _ = self.follow_file_by_file(event).await;
+        } else if self.check(|connection| !connection.is_unresponsive && connection.is_affected_by(&event)) {
+            let _ = self.call::<Value>(EditorCall::Follow(event)).await;
+        } else {
+            // The event is still sent, because the editor may be loading the file just now.
+            self.send_without_waiting(event);
+        }
     }
 }

@@ -4,6 +4,7 @@ mod connection;
 mod editor;
 mod mirror;
 mod request;
+mod saves;
 
 use std::sync::Arc;
 

@@ -25,9 +25,12 @@ const BYTE_LIMIT: usize = 128 << 20;
 /// Keeps the baseline from being replaced during a round.
 static BASELINE_LOCK: Mutex<()> = Mutex::const_new(());
 
-/// Replaces the workspace's baseline with what is on disk now.
-pub async fn set(store: &Store, workspace: &Workspace) -> Result<Baseline, Problem> {
+/// Sets the workspace's baseline to what is on disk now. With `keep_existing`, an earlier baseline is not replaced.
+pub async fn set(store: &Store, workspace: &Workspace, keep_existing: bool) -> Result<Baseline, Problem> {
     let _lock = BASELINE_LOCK.lock().await;
+    if keep_existing && store.baseline::<BaseCommit>(workspace.root()).await?.is_some() {
+        return Ok(Baseline { root: workspace.root().into() });
+    }
     let base_commit = BaseCommit::of(workspace).await?;
     let mut files = Vec::new();
     let mut size = 0;
