@@ -1,10 +1,16 @@
 #!/usr/bin/env bash
-# Runs the tests against real MCP servers, agents and SDKs, which come from npm.
+# Runs the tests against real MCP servers, agents, SDKs and formatters. Most of them come from npm.
 
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need node nvim tmux
+need node nvim tmux ruff rustfmt
+
+# On Linux, the real agents run in a network namespace that has only loopback.
+if [[ $(uname) == Linux ]]; then
+  PATH=$PATH:$TOOLS/bubblewrap/bin
+  has bwrap || install_from_conda bubblewrap "$TOOLS/bubblewrap" || die "bubblewrap is missing: install it"
+fi
 
 peers=$TOOLS/peers
 if ! cmp -s tests/support/peers/package.json "$peers/.installed"; then

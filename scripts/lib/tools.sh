@@ -26,6 +26,7 @@ need() {
       curl)                provide "$tool" 8       7.87.0  'curl=8' ;;
       node)                provide "$tool" 22.22.3 22.19.0 'nodejs=22.22.3' ;;
       tmux)                provide "$tool" 3.6a    any     'tmux=3.6a' ;;
+      ruff)                provide "$tool" 0.16.9  any     'ruff=0.16.9' ;;
       ollama)              provide "$tool" 0.24.0  0.17.5  'ollama=0.24.0=cpu*' ;;
       llama-server)        provide "$tool" 9222    any     'llama.cpp=9222=cpu*' ;;
       rustfmt)             provide_component rustfmt fmt ;;

@@ -55,7 +55,7 @@ async fn a_write_of_other_text_than_was_approved_is_asked_about() {
 }
 
 #[tokio::test]
-async fn what_it_writes_to_disk_itself_becomes_hunks_and_is_undone_and_the_users_save_is_not() {
+async fn what_it_writes_to_disk_itself_is_undone_and_what_the_user_wrote_meanwhile_is_not() {
     let stage = Stage::new().await;
     stage.sandbox.write("a.txt", "one\n\n\n\nfive\n");
     stage.sandbox.write("b.txt", "b\n");
@@ -93,7 +93,7 @@ async fn what_it_writes_to_disk_itself_becomes_hunks_and_is_undone_and_the_users
     }
     agent.finish("Done.", run).await;
 
-    assert_eq!(hunks(&stage).await, json!([["one"], ["b"], []]));
+    assert_eq!(hunks(&stage).await, json!([["one"], ["five"], ["b"], ["g"], []]));
     stage.post("undo").await;
     let texts = ["a.txt", "b.txt", "gone.txt", "new.txt"].map(|name| stage.read(name));
     assert_eq!(json!(texts), json!(["one\n\n\n\nmine\n", "b\n", "g\n", null]));

@@ -1,5 +1,6 @@
 //! Outside agents, driven over ACP.
 
+mod changes;
 mod commands;
 mod failures;
 mod gate;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::provider::Turn;
-use crate::support::{Api, Events, Reply, Sandbox};
+use crate::support::{Api, Events, Outcome, Reply, Sandbox};
 
 const IDENTITY: &str = "export GIT_AUTHOR_NAME=Test GIT_AUTHOR_EMAIL=test@example.com \
                         GIT_COMMITTER_NAME=Test GIT_COMMITTER_EMAIL=test@example.com";
@@ -92,6 +92,28 @@ impl<'a> Chat<'a> {
         self.sandbox.provider.script([Turn::text("Done.")]);
         assert_eq!(self.answer(&approval, answer).await.status, 200);
         (approval, events.finish().await.entries("tool")[0]["text"].as_str().unwrap().into())
+    }
+
+    /// Runs the turns that the test has scripted, and allows whatever is asked. Every call must succeed.
+    pub async fn run_allowing_all(&self) -> Outcome {
+        let mut run = self.api.run(&self.id, json!({ "prompt": "Change it" })).await;
+        while let Some(event) = run.next().await.filter(|event| event["type"] != "run.finished") {
+            if event["type"] == "approval.requested" {
+                self.answer(&event, allow()).await;
+            }
+        }
+        let outcome = run.finish().await;
+        assert_eq!(outcome.status, "completed", "{} {}", outcome.error, outcome.text);
+        let results = outcome.entries("tool");
+        assert!(!results.is_empty() && results.iter().all(|it| it["status"] == "ok"), "{results:#?} {}", outcome.text);
+        outcome
+    }
+
+    /// Returns the lines that each hunk of the file has replaced. Every hunk must have a known author.
+    pub async fn replaced_lines(&self, path: &str) -> Value {
+        let hunks = self.hunks(path).await;
+        assert!(hunks.iter().all(|hunk| hunk["author_unknown"].is_null()), "{hunks:?}");
+        hunks.iter().map(|hunk| hunk["old"].clone()).collect()
     }
 
     pub async fn answer(&self, approval: &Value, answer: Value) -> Reply {

@@ -1,12 +1,12 @@
 //! Edits, approvals, rules, hunks and undo, with no editor.
 
-mod peers;
 mod approvals;
 pub mod chat;
 mod commands;
 mod dormant;
 mod edits;
 mod hunks;
+mod peers;
 mod privacy;
 mod rules;
 mod shell;

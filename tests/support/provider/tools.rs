@@ -11,7 +11,8 @@ pub fn check_name(name: &Value) -> Verdict {
 /// Checks the tools of either OpenAI format.
 pub fn check_openai(tools: &Value) -> Verdict {
     require(list(tools).len() <= 128, "`tools` is too long: the maximum length is 128")?;
-    for tool in list(tools) {
+    // OpenAI's own search for tools has no name.
+    for tool in list(tools).iter().filter(|tool| tool["type"] != "tool_search") {
         let function = tool.get("function").unwrap_or(tool);
         check_name(&function["name"])?;
         if tool["type"] == "function" {

@@ -13,6 +13,8 @@ use vantage_changes::text::unified;
 use vantage_protocol::{EntryId, ToolCall, ToolResult, ToolStatus};
 use vantage_workspace::{Place, Workspace};
 
+use crate::acp::workarounds::patch_kind;
+
 const OUTPUT_NOT_KEPT: &str = "[The output is not kept.]";
 const RESULT_BYTES: usize = 50_000;
 /// The longest tool name that every provider accepts.
@@ -97,6 +99,43 @@ impl Call {
     pub fn changes_files(&self) -> bool {
         let by_kind = matches!(self.reported.kind, ToolKind::Edit | ToolKind::Delete | ToolKind::Move);
         self.served.is_none() && (by_kind || !self.diffed.is_empty() || self.diffs().next().is_some())
+    }
+
+    /// Returns whether the call edits files or runs a command.
+    pub fn may_write(&self) -> bool {
+        self.changes_files() || (self.served.is_none() && self.reported.kind == ToolKind::Execute)
+    }
+
+    /// Returns whether the model is still writing the call's arguments, so that the call cannot run yet.
+    pub fn lacks_arguments(&self) -> bool {
+        let reported = &self.reported;
+        let has_empty_input = reported.raw_input.as_ref().and_then(Value::as_object).is_some_and(Map::is_empty);
+        has_empty_input && reported.status == ToolCallStatus::Pending && reported.locations.is_empty()
+    }
+
+    /// Returns whether the call deletes this file.
+    pub fn removes(&self, workspace: &Workspace, place: &Place) -> bool {
+        self.reported.kind == ToolKind::Delete
+            || self.diffs_of(workspace, place).into_iter().any(|diff| patch_kind(diff) == Some("delete"))
+    }
+
+    /// Returns the old and the new path of each file that the call may move.
+    ///
+    /// Codex lists the two paths one after the other, and gives the diffs under the new path.
+    pub fn moves(&self, workspace: &Workspace) -> Vec<(Place, Place)> {
+        let listed: Vec<_> = self.reported.locations.iter().map(|location| workspace.place(&location.path)).collect();
+        let is_single_move = self.reported.kind == ToolKind::Move && listed.len() == 2;
+        let is_patched_move = |from, to| {
+            self.diffs_of(workspace, from).is_empty()
+                && self.diffs_of(workspace, to).into_iter().any(|diff| patch_kind(diff) == Some("update"))
+        };
+        let pairs = listed.iter().zip(listed.iter().skip(1));
+        let moves = pairs.filter(|(from, to)| is_single_move || is_patched_move(*from, *to));
+        moves.map(|(from, to)| (from.clone(), to.clone())).collect()
+    }
+
+    pub fn diffs_of(&self, workspace: &Workspace, place: &Place) -> Vec<&Diff> {
+        self.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect()
     }
 
     pub fn diffs(&self) -> impl Iterator<Item = &Diff> {

@@ -25,7 +25,7 @@ use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::task::AbortOnDropHandle;
 use vantage_mcp_client::Secrets;
 use vantage_protocol::{ErrorCode, Problem, ToolAnswer};
-use vantage_workspace::process::Peer;
+use vantage_workspace::process::{DetachedSessions, Peer};
 
 use crate::acp::launch::{LaunchSpec, redact};
 use crate::acp::options::SessionFeatures;
@@ -167,7 +167,13 @@ impl Connection {
         self.peer.exit_code().is_none() && !self.rpc.is_incoming_closed()
     }
 
+    pub async fn running_commands(&self) -> DetachedSessions {
+        self.peer.detached_sessions().await
+    }
+
+    /// Ends the agent and the commands that it is running.
     pub async fn stop(&self) {
+        self.running_commands().await.kill().await;
         self.peer.stop().await;
     }
 

@@ -45,11 +45,15 @@ impl Terminals {
     }
 
     /// Adds a terminal for a started process, and returns the terminal's id.
-    pub fn add(&self, process: Process, output_limit: Option<u64>) -> String {
+    pub fn add(&self, process: Arc<Process>, output_limit: Option<u64>) -> String {
         let id = EntryId::generate().to_string();
         let limit = output_limit.unwrap_or(OUTPUT_BYTES).min(OUTPUT_BYTES);
-        self.open.lock().insert(id.clone(), Terminal { process: Arc::new(process), limit, is_shown: false });
+        self.open.lock().insert(id.clone(), Terminal { process, limit, is_shown: false });
         id
+    }
+
+    pub fn is_open(&self, id: &str) -> bool {
+        self.open.lock().contains_key(id)
     }
 
     pub fn output(&self, id: &TerminalId) -> Result<Value, Error> {

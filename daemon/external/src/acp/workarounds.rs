@@ -1,6 +1,6 @@
 //! Workarounds for well-known agents that deviate from the protocol, or that put extra information in `_meta`.
 
-use agent_client_protocol::v1::schema::{InitializeResponse, Meta};
+use agent_client_protocol::v1::schema::{Diff, InitializeResponse, Meta};
 use serde_json::Value;
 use vantage_policy::MCP_PREFIX;
 
@@ -13,6 +13,8 @@ pub struct Workarounds {
     pub needs_missing_files_empty: bool,
     /// The agent reports a command line only in the call's title.
     pub titles_are_commands: bool,
+    /// The agent reports the removal of a large file as an edit that has no diff.
+    pub hides_large_removals: bool,
 }
 
 impl Workarounds {
@@ -22,6 +24,7 @@ impl Workarounds {
             Some("gemini-cli") => {
                 Self { needs_missing_files_empty: true, titles_are_commands: true, ..Self::default() }
             }
+            Some("@agentclientprotocol/codex-acp") => Self { hides_large_removals: true, ..Self::default() },
             _ => Self::default(),
         }
     }
@@ -71,4 +74,9 @@ pub fn server_arguments<'v>(meta: Option<&Meta>, input: &'v Value) -> &'v Value 
 /// Returns the new output of a command that Codex runs itself.
 pub fn printed(meta: Option<&Meta>) -> Option<&str> {
     meta?.get("terminal_output_delta")?["data"].as_str()
+}
+
+/// Returns what a part of a Codex patch does to its file: `add`, `update` or `delete`. Codex reports all as edits.
+pub fn patch_kind(diff: &Diff) -> Option<&str> {
+    diff.meta.as_ref()?.get("kind")?.as_str()
 }

@@ -24,6 +24,7 @@ use tokio::sync::{oneshot, watch};
 pub use output::Output;
 pub use peer::Peer;
 pub use sandbox::{Sandbox, find_program};
+pub use session::DetachedSessions;
 
 /// The daemon holds the other end of this script's standard input. When that closes, however the daemon ended, a
 /// watcher kills the other process groups of the session, and then its own group. The first line of that input is

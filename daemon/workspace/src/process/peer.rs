@@ -8,11 +8,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use process_wrap::tokio::{CommandWrap, ProcessSession};
+use rustix::process::Pid;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{oneshot, watch};
 
-use super::{LATE_OUTPUT_WAIT, exit_code, find_program};
+use super::{DetachedSessions, LATE_OUTPUT_WAIT, exit_code, find_program, session};
 
 /// Reads the id of a process group, and ends that group when the daemon's end of the script's standard input closes.
 /// The group gets one second to clean up, since only it knows about the containers and browsers that it started.
@@ -27,6 +28,7 @@ const STDERR_LINES: usize = 20;
 
 /// A running child. Its whole process group ends when this value is dropped or the daemon dies.
 pub struct Peer {
+    id: u32,
     stderr: Arc<Mutex<VecDeque<u8>>>,
     /// The exit code, set once the child's standard error has been read.
     exit: watch::Receiver<Option<i32>>,
@@ -80,7 +82,7 @@ impl Peer {
             ended.send_replace(Some(exit_code(status.ok())));
             let _ = watchdog.inner_mut().wait().await;
         });
-        Ok((Self { stderr: tail, exit, alive: Mutex::new(Some(alive)) }, stdin, stdout))
+        Ok((Self { id: group, stderr: tail, exit, alive: Mutex::new(Some(alive)) }, stdin, stdout))
     }
 
     /// The last lines of the child's standard error. They are unfiltered, and can hold escape sequences and secrets.
@@ -103,6 +105,15 @@ impl Peer {
     pub fn wait(&self) -> impl Future<Output = i32> + Send + use<> {
         let mut exit = self.exit.clone();
         async move { exit.wait_for(Option::is_some).await.ok().and_then(|code| *code).unwrap_or(-1) }
+    }
+
+    /// Finds the programs that the child is running in sessions of their own, which `stop` does not reach.
+    pub async fn detached_sessions(&self) -> DetachedSessions {
+        // The id of a child that has ended may belong to another process by now.
+        match Pid::from_raw(self.id as i32).filter(|_| self.exit_code().is_none()) {
+            Some(id) => crate::blocking(move || session::started_by(id)).await,
+            None => DetachedSessions::default(),
+        }
     }
 
     pub async fn stop(&self) {

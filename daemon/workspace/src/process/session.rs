@@ -23,8 +23,22 @@ pub(super) fn kill(session: Pid) {
     }
 }
 
-/// Kills the sessions that the descendants of `leader` have started, but not its own session. This function blocks.
-pub(super) fn kill_started_by(leader: Pid) {
+/// The sessions that the descendants of a process have started. A signal to that process's group does not reach them.
+#[derive(Default)]
+pub struct DetachedSessions(HashSet<Pid>);
+
+impl DetachedSessions {
+    pub async fn kill(self) {
+        let kill_one = |session| {
+            let _ = kill_process_group(session, Signal::KILL);
+            kill(session);
+        };
+        crate::blocking(move || self.0.into_iter().for_each(kill_one)).await;
+    }
+}
+
+/// `leader` leads a session of its own, which is left out. This function blocks.
+pub(super) fn started_by(leader: Pid) -> DetachedSessions {
     let all: Vec<_> = processes().collect();
     let mut family = HashSet::from([leader]);
     let mut sessions = HashSet::new();
@@ -39,10 +53,8 @@ pub(super) fn kill_started_by(leader: Pid) {
             break;
         }
     }
-    for session in sessions.into_iter().filter(|session| *session != leader) {
-        let _ = kill_process_group(session, Signal::KILL);
-        kill(session);
-    }
+    sessions.remove(&leader);
+    DetachedSessions(sessions)
 }
 
 struct Ids {

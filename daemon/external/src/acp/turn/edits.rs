@@ -1,15 +1,15 @@
-//! Tracks the files that an agent writes directly to disk, as most agents do. Each file that a call names is read
-//! before and after the call. The difference becomes hunks and an undo step.
+//! Tracks the files that no watch covers: ignored files, secret files, and files outside the workspace. Each such file
+//! that a call names is read before and after the call. The difference becomes hunks and an undo step.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use agent_client_protocol::v1::schema::{Diff, ToolCallStatus};
 use tokio::sync::Mutex;
 use vantage_agent::ToolContext;
-use vantage_changes::{DiskSnapshot, Result};
-use vantage_workspace::{Place, revision};
+use vantage_changes::Result;
+use vantage_workspace::{Image, Place, revision};
 
 use crate::acp::call::Call;
 
@@ -17,6 +17,8 @@ use crate::acp::call::Call;
 const TIMESTAMP_TOLERANCE: Duration = Duration::from_millis(20);
 
 pub struct Edits {
+    /// Says whether the watches record the changes to a file.
+    covers: Box<dyn Fn(&Path) -> bool + Send + Sync>,
     files: Mutex<HashMap<PathBuf, File>>,
     started_at: SystemTime,
 }
@@ -24,7 +26,7 @@ pub struct Edits {
 #[derive(Default)]
 struct File {
     /// A snapshot from before the call. It is present while a call that names the file is open.
-    earlier: Option<Result<DiskSnapshot>>,
+    earlier: Option<Result<Option<Image>>>,
     /// The snapshot was taken while the agent waited for permission, so the call had not changed the file yet.
     is_permitted: bool,
     /// The latest revision of the file whose changes are already accounted for.
@@ -32,11 +34,19 @@ struct File {
 }
 
 impl Edits {
-    pub fn new() -> Self {
-        Self { files: Mutex::default(), started_at: SystemTime::now() - TIMESTAMP_TOLERANCE }
+    pub fn new(covers: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
+        Self { covers: Box::new(covers), files: Mutex::default(), started_at: SystemTime::now() - TIMESTAMP_TOLERANCE }
     }
 
-    pub async fn watch(&self, context: &ToolContext, place: &Place) {
+    /// Returns whether the watches record the file's changes. No snapshot of such a file is taken.
+    pub fn is_watched(&self, place: &Place) -> bool {
+        (self.covers)(&place.real)
+    }
+
+    pub async fn take_first_snapshot(&self, context: &ToolContext, place: &Place) {
+        if self.is_watched(place) {
+            return;
+        }
         let mut files = self.files.lock().await;
         let file = files.entry(place.real.clone()).or_default();
         if file.earlier.is_none() {
@@ -47,6 +57,9 @@ impl Edits {
     /// Takes a new snapshot after a permission request, so that what the user saved meanwhile is not attributed to the
     /// agent.
     pub async fn take_new_snapshot(&self, context: &ToolContext, place: &Place, is_permitted: bool) {
+        if self.is_watched(place) {
+            return;
+        }
         let mut files = self.files.lock().await;
         let file = files.entry(place.real.clone()).or_default();
         if !file.is_permitted {
@@ -57,6 +70,9 @@ impl Edits {
 
     /// Runs a write that records its own change, and makes sure that the change is not recorded twice.
     pub async fn bypass<T>(&self, context: &ToolContext, place: &Place, write: impl Future<Output = T>) -> T {
+        if self.is_watched(place) {
+            return write.await;
+        }
         let mut files = self.files.lock().await;
         let outcome = write.await;
         files.insert(
@@ -79,10 +95,10 @@ impl Edits {
         if !has_changed && file.known_revision != known_revision && call.reported.status == ToolCallStatus::Completed {
             // The agent wrote the file without asking, before the snapshot was taken. Rebuild the old text from its
             // diffs.
-            let now = now?;
-            let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
-            if let Some(before) = self.before(place, now.bytes(), &diffs) {
-                let earlier = now.with_earlier_content(before.as_deref().map(str::as_bytes));
+            let Some(now) = now? else { return Ok(false) };
+            let diffs = call.diffs_of(workspace, place);
+            if let Some(before) = self.before(place, Some(&now.bytes), &diffs) {
+                let earlier = before.map(|text| Image { bytes: text.into(), mode: now.mode });
                 has_changed = changes.record_outside_change(workspace, place, earlier, &context.author).await?;
             }
         }
@@ -127,10 +143,10 @@ fn replace_unique(text: &str, from: &str, to: &str) -> Option<String> {
     is_unique.then(|| text.replacen(from, to, 1))
 }
 
-async fn snapshot(context: &ToolContext, place: &Place) -> Result<DiskSnapshot> {
-    context.run_context.changes().snapshot_disk(context.workspace(), place).await
+async fn snapshot(context: &ToolContext, place: &Place) -> Result<Option<Image>> {
+    Ok(context.workspace().image(place).await?)
 }
 
-fn version(earlier: &Result<DiskSnapshot>) -> Option<String> {
-    earlier.as_ref().ok()?.bytes().map(revision)
+fn version(earlier: &Result<Option<Image>>) -> Option<String> {
+    earlier.as_ref().ok()?.as_ref().map(|image| revision(&image.bytes))
 }

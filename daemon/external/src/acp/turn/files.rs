@@ -73,7 +73,8 @@ impl ActiveTurn {
         let tool = turn.context.run_context.tool("write").expect("`write` is built in");
         let mut arguments = arguments(Some(("path", &place.named.to_string_lossy())));
         arguments.insert("content".into(), content.into());
-        let permitted = turn.permit("write", &arguments, turn.plan(tool, &arguments)?, is_approved).await;
+        let permitting = turn.permit("write", &arguments, turn.plan(tool, &arguments)?, is_approved);
+        let permitted = self.watches.while_asking(permitting).await;
         self.edits.bypass(&turn.context, place, async { Ok(permitted?.await.map(drop)?) }).await
     }
 }

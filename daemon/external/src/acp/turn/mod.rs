@@ -1,5 +1,6 @@
 //! One turn of an agent: starts or reuses the agent, sends the prompt, and handles its messages until it stops.
 
+mod changed_files;
 mod edits;
 mod files;
 mod permission;
@@ -7,14 +8,19 @@ mod requests;
 mod round;
 mod terminal;
 mod updates;
+mod watches;
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{ContentBlock, MessageId, StopReason};
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 use vantage_agent::{Refused, Report, Tool, Turn};
+use vantage_changes::{CommandInfo, CommandWatch};
 use vantage_mcp_client::Secrets;
 use vantage_protocol::{ErrorCode, Level, Problem, Stop};
 
@@ -28,6 +34,7 @@ use crate::acp::stored::{self, SyncState};
 use crate::acp::{Agents, prompt};
 use edits::Edits;
 use permission::Grant;
+use watches::Watches;
 
 const IDLE_IN_A_CONVERSATION: Duration = Duration::from_secs(15 * 60);
 /// This is long enough for the run's next turn to reuse the agent.
@@ -40,6 +47,7 @@ struct ActiveTurn {
     agent_session: Arc<AgentSession>,
     /// The tools that the agent may call through `vantage mcp`.
     served: Vec<Arc<Tool>>,
+    watches: Watches,
     edits: Edits,
     state: Mutex<State>,
 }
@@ -49,6 +57,8 @@ struct State {
     /// The tool calls that have not finished.
     calls: Vec<Call>,
     grants: Vec<Grant>,
+    /// The files whose change was recorded with an unknown author, and was then reported by a call.
+    claimed: HashSet<PathBuf>,
     /// The refusals that the agent has not been given a reason for, with the titles of their calls. ACP's permission
     /// response has no field for a reason.
     unexplained_refusals: Vec<(String, Refused)>,
@@ -103,14 +113,18 @@ impl Agents {
             let agent_session = agent_session.clone();
             move |text| agent_session.connection.redact(text)
         });
+        let whole_turn =
+            CommandInfo { is_background: true, ..turn.context.command_info(&agent_session.connection.launch.model()) };
+        let watch = turn.context.watch_command(whole_turn).await;
         let active_turn = Arc::new(ActiveTurn {
             turn: turn.clone(),
             agent_session,
             served,
-            edits: Edits::new(),
+            watches: Watches::default(),
+            edits: Edits::new(watch.coverage()),
             state: state.into(),
         });
-        let outcome = active_turn.clone().run_rounds(blocks).await;
+        let outcome = active_turn.run_watched(watch, blocks).await;
 
         // An agent that failed may not have received the prompt, so the prompt counts as missed.
         let mut sync_state = if outcome.is_ok() { after } else { before };
@@ -192,7 +206,24 @@ impl Agents {
 }
 
 impl ActiveTurn {
-    async fn run_rounds(self: Arc<Self>, mut blocks: Vec<ContentBlock>) -> Result<StopReason, Problem> {
+    /// Runs the turn, while `watch` records the changes that belong to none of the agent's calls.
+    async fn run_watched(
+        self: &Arc<Self>,
+        watch: CommandWatch,
+        blocks: Vec<ContentBlock>,
+    ) -> Result<StopReason, Problem> {
+        let ended = CancellationToken::new();
+        let rounds = async {
+            let outcome = self.run_rounds(blocks).await;
+            ended.cancel();
+            outcome
+        };
+        let (outcome, report) = tokio::join!(rounds, watch.follow_until(ended.cancelled()));
+        self.report_unknown_changes(&report);
+        outcome
+    }
+
+    async fn run_rounds(self: &Arc<Self>, mut blocks: Vec<ContentBlock>) -> Result<StopReason, Problem> {
         let mut follow_ups = 0;
         loop {
             let reason = self.round(blocks).await?;

@@ -39,11 +39,14 @@ impl ActiveTurn {
         use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
         let of_kind =
             |kinds: [PermissionOptionKind; 2]| kinds.iter().find_map(|kind| options.iter().find(|it| it.kind == *kind));
-        let verdict = match call.reported.kind {
-            ToolKind::SwitchMode => self.choose_mode(turn, &call, options).await,
-            // Prefer "allow once". After "always", the agent would stop asking and Vantage's rules would not apply.
-            _ => self.judge(turn, &call).await.map(|()| of_kind([AllowOnce, AllowAlways])),
+        let deciding = async {
+            match call.reported.kind {
+                ToolKind::SwitchMode => self.choose_mode(turn, &call, options).await,
+                // Prefer "allow once". After "always", the agent would stop asking and Vantage's rules would not apply.
+                _ => self.judge(turn, &call).await.map(|()| of_kind([AllowOnce, AllowAlways])),
+            }
         };
+        let verdict = self.watches.while_deciding(turn, &call, &self.title_of(&call), deciding).await;
         if call.changes_files() {
             for place in call.places(turn.context.workspace()) {
                 self.edits.take_new_snapshot(&turn.context, &place, verdict.is_ok()).await;
@@ -172,6 +175,9 @@ impl ActiveTurn {
             before.push(content(turn, place).await);
         }
         for (place, before) in places.iter().zip(&before) {
+            if self.judge_removal(turn, call, place, before.as_deref()).await? {
+                continue;
+            }
             let current = before.as_deref().and_then(|bytes| str::from_utf8(bytes).ok());
             grants.push(Self::judge_edit(turn, call, place, current).await?);
         }
@@ -185,10 +191,44 @@ impl ActiveTurn {
         Ok(())
     }
 
+    /// Checks a file that an edit deletes or moves away. Returns whether the edit does only that to the file.
+    async fn judge_removal(
+        &self,
+        turn: &Turn,
+        call: &Call,
+        place: &Place,
+        current: Option<&[u8]>,
+    ) -> Result<bool, Refused> {
+        let workspace = turn.context.workspace();
+        let target = call.moves(workspace).into_iter().find(|(from, to)| from.real == place.real && !to.real.exists());
+        if let Some((_, to)) = target {
+            self.require(turn.common_tool("rename_file").is_some(), "remove or rename files")?;
+            let plan = plan(format!("rename {place} to {to}"), Effect::Rename);
+            ask(turn, "rename_file", None, plan.touching("path", place).touching("new_path", &to)).await?;
+            return Ok(true);
+        }
+        let is_removal = call.removes(workspace, place);
+        let may_be_removal = self.agent_session.workarounds.hides_large_removals
+            && call.diffs_of(workspace, place).is_empty()
+            && place.real.exists();
+        if !is_removal && !may_be_removal {
+            return Ok(false);
+        }
+        self.require(turn.common_tool("remove_file").is_some(), "remove or rename files")?;
+        let verb = if is_removal { "remove" } else { "change or remove" };
+        let mut plan = plan(format!("{verb} {place}"), Effect::Remove).touching("path", place);
+        if let Some(current) = current.filter(|_| is_removal) {
+            let preview = unified(&place.to_string(), Some(current), None);
+            plan = plan.previewed(async { Ok(preview) });
+        }
+        ask(turn, "remove_file", None, plan).await?;
+        Ok(is_removal)
+    }
+
     async fn judge_edit(turn: &Turn, call: &Call, place: &Place, current: Option<&str>) -> Result<Grant, Refused> {
         let workspace = turn.context.workspace();
         let name = place.to_string();
-        let diffs: Vec<_> = call.diffs().filter(|diff| workspace.place(&diff.path).real == place.real).collect();
+        let diffs = call.diffs_of(workspace, place);
         let next = applied(current, &diffs);
         let preview = match &next {
             Some(next) => unified(&name, current.map(str::as_bytes), Some(next.as_bytes())),

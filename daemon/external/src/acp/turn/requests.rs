@@ -96,6 +96,7 @@ impl ActiveTurn {
     async fn call_tool(&self, turn: &Turn, name: &str, arguments: &Map<String, Value>) -> Result<String, Refused> {
         let tool = self.served.iter().find(|tool| tool.name() == name);
         let tool = tool.ok_or_else(|| Refused::because(&format!("`{name}` is not available in this request")))?;
-        Ok(turn.permit(name, arguments, turn.plan(tool, arguments)?, false).await?.await?)
+        let permitting = turn.permit(name, arguments, turn.plan(tool, arguments)?, false);
+        Ok(self.watches.while_asking(permitting).await?.await?)
     }
 }

@@ -5,13 +5,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_client_protocol::v1::schema::{ContentBlock, PromptRequest, StopReason};
+use agent_client_protocol::v1::schema::{ContentBlock, PromptRequest, StopReason, ToolKind};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use vantage_agent::Turn;
 use vantage_protocol::Problem;
 
 use super::ActiveTurn;
+use crate::acp::call::Call;
 use crate::acp::connection::Inbound;
 
 /// How long a cancelled agent has to stop by itself.
@@ -37,10 +38,15 @@ impl ActiveTurn {
         let mut answer = pin!(connection.send(PromptRequest::new(session.clone(), prompt)));
         let mut deadline = Instant::now() + idle_timeout;
         let mut is_cancelled = false;
+        let mut commands = None;
         let outcome = loop {
             tokio::select! {
                 biased;
                 () = cancel.cancelled(), if !is_cancelled => {
+                    // An agent may kill only a command's shell, and the shell's children cannot be found after that.
+                    if self.must_kill_commands() {
+                        commands = Some(connection.running_commands().await);
+                    }
                     connection.cancel(session);
                     deadline = Instant::now() + GRACE;
                     is_cancelled = true;
@@ -66,6 +72,13 @@ impl ActiveTurn {
             self.receive(inbound, &mut round).await;
         }
         while round.serving.join_next().await.is_some() {}
+        if let Some(commands) = commands {
+            commands.kill().await;
+        }
+        // Codex reports that it has stopped, and leaves its commands running. The next prompt resumes its session.
+        if self.must_kill_commands() {
+            connection.stop().await;
+        }
         if is_cancelled || outcome.is_err() {
             self.agent_session.terminals.kill_all().await;
         }
@@ -73,7 +86,20 @@ impl ActiveTurn {
         for call in open {
             self.finish_call(call).await;
         }
+        self.watches.finish_all().await;
         outcome
+    }
+
+    /// Returns whether the user has cancelled the turn while the agent may be running a command.
+    fn must_kill_commands(&self) -> bool {
+        self.turn.context.cancel.is_cancelled()
+            && self.state.lock().calls.iter().any(|call| self.may_have_own_process(call))
+    }
+
+    /// Returns whether an unfinished call may be a command that the agent is running itself.
+    fn may_have_own_process(&self, call: &Call) -> bool {
+        let is_command = call.reported.kind == ToolKind::Execute && call.command().is_some();
+        is_command && call.refused.is_none() && !call.terminals().any(|id| self.agent_session.terminals.is_open(id))
     }
 
     async fn receive(self: &Arc<Self>, inbound: Inbound, round: &mut Round) {

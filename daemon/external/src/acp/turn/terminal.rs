@@ -1,7 +1,9 @@
 //! Starts the commands that an agent asks the client to run. The gate checks them like calls to `bash`.
 
+use std::sync::Arc;
+
 use agent_client_protocol::Error;
-use agent_client_protocol::v1::schema::{CreateTerminalRequest, CreateTerminalResponse};
+use agent_client_protocol::v1::schema::{CreateTerminalRequest, CreateTerminalResponse, ToolKind};
 use serde_json::{Value, json};
 use vantage_agent::Turn;
 use vantage_policy::Effect;
@@ -29,17 +31,32 @@ impl ActiveTurn {
         let assignments = request.env.iter().map(|it| format!("{}={} ", quoted(&it.name), quoted(&it.value)));
         let judged = assignments.collect::<String>() + &line;
         let place = if folder.real == run_context.workspace.root() { String::new() } else { format!(" (in {folder})") };
-        let plan = plan(format!("$ {judged}{place}"), Effect::Shell { confined: false }).touching("", &folder);
-        drop(turn.permit("bash", &arguments(Some(("command", &judged))), plan, is_approved).await.map_err(error_of)?);
+        let title = format!("$ {judged}{place}");
+        let plan = plan(title.clone(), Effect::Shell { confined: false }).touching("", &folder);
+        let input = arguments(Some(("command", &judged)));
+        drop(self.watches.while_asking(turn.permit("bash", &input, plan, is_approved)).await.map_err(error_of)?);
 
         let mut env = run_context.child_env();
         env.extend(NON_INTERACTIVE_ENV.map(|(name, value)| (name.into(), value.into())));
         env.extend(request.env.into_iter().map(|variable| (variable.name, variable.value)));
         let arguments = if words.len() > 1 { words } else { vec!["bash", "-c", &line] };
         let arguments = arguments.into_iter().map(Into::into).collect();
+        let context = turn.of_call(&self.call_of_command(&line).unwrap_or_default()).context;
+        let info = context.command_info(&self.agent_session.connection.redact(&title));
+        let watch = context.watch_command(info.clone()).await;
         let process =
             Process::start(Launch { arguments, folder: &folder.real, env: &env, input: "", side_channel: None });
-        let id = terminals.add(process.map_err(Error::into_internal_error)?, request.output_byte_limit);
+        let process = Arc::new(process.map_err(Error::into_internal_error)?);
+        let id = terminals.add(process.clone(), request.output_byte_limit);
+        self.watches.add_terminal(&id, &context, info, watch, &process);
         Ok(json!(CreateTerminalResponse::new(id)))
+    }
+
+    /// Returns the id of the open call that a new terminal most likely belongs to. The agent says so only later.
+    fn call_of_command(&self, line: &str) -> Option<String> {
+        let calls = &self.state.lock().calls;
+        let mut commands = calls.iter().filter(|it| it.reported.kind == ToolKind::Execute && it.refused.is_none());
+        let with_same_line = commands.clone().rfind(|call| call.command().as_deref() == Some(line));
+        with_same_line.or(commands.next_back()).map(|call| call.id.clone())
     }
 }

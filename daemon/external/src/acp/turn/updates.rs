@@ -11,6 +11,7 @@ use vantage_protocol::{Level, Problem, Todo, TodoStatus};
 use vantage_workspace::Place;
 
 use super::ActiveTurn;
+use super::changed_files::ChangedFiles;
 use super::round::Round;
 use crate::acp::call::{Call, content_text};
 use crate::acp::workarounds;
@@ -97,9 +98,10 @@ impl ActiveTurn {
     async fn advance(self: &Arc<Self>, update: ToolCallUpdate, round: &mut Round) {
         let has_content = update.fields.content.as_ref().is_some_and(|content| !content.is_empty());
         let Some(call) = self.update_call(update) else { return };
+        self.watches.follow(&self.turn, &call, &self.title_of(&call)).await;
         if call.changes_files() {
             for place in call.places(self.turn.context.workspace()) {
-                self.edits.watch(&self.turn.context, &place).await;
+                self.edits.take_first_snapshot(&self.turn.context, &place).await;
             }
         }
         if call.is_finished() {
@@ -121,10 +123,15 @@ impl ActiveTurn {
         }
     }
 
+    /// Returns the call's title without secrets.
+    pub(super) fn title_of(&self, call: &Call) -> String {
+        self.agent_session.connection.redact(&call.title(self.turn.context.workspace()))
+    }
+
     pub(super) fn announce(&self, call: &Call) {
         self.change_call(&call.id, |call| {
             if !std::mem::replace(&mut call.is_announced, true) {
-                let title = self.agent_session.connection.redact(&call.title(self.turn.context.workspace()));
+                let title = self.title_of(call);
                 self.turn.report(Report::Started { call: call.id.clone(), name: call.name(), title });
             }
         });
@@ -143,25 +150,7 @@ impl ActiveTurn {
     /// Records a call's file changes and reports its result. The call must already be removed from the open calls.
     pub(super) async fn finish_call(&self, mut call: Call) {
         let context = &self.turn.context;
-        let mut warnings = Vec::new();
-        let places = if call.changes_files() { call.places(context.workspace()) } else { Vec::new() };
-        for place in places {
-            match self.edits.record_change(context, &place, &call).await {
-                Ok(false) => {}
-                Ok(true) if !self.may_edit() => {
-                    warnings.push(format!("changed {place}, although this command is read-only"))
-                }
-                Ok(true) if call.refused.is_some() => {
-                    warnings.push(format!("changed {place}, although that was refused"))
-                }
-                Ok(true) if context.workspace().is_modified(&place) => {
-                    warnings.push(format!("changed {place} on disk, while your buffer has unsaved changes"));
-                }
-                Ok(true) => {}
-                Err(_) if call.refused.is_some() || call.reported.status == ToolCallStatus::Failed => {}
-                Err(error) => warnings.push(format!("may have changed {place}, and that cannot be undone: {error}")),
-            }
-        }
+        let ChangedFiles { description, warnings } = self.record_changes(&call).await;
         for place in call.revealed(&context.run_context) {
             if let Err(problem) = self.note_seen(&place).await {
                 self.turn.report(Report::Failed(problem));
@@ -170,9 +159,11 @@ impl ActiveTurn {
         let printed: String = call.terminals().map(|terminal| self.agent_session.terminals.printed(terminal)).collect();
         call.print(&printed);
         self.state.lock().has_sent_text = false;
-        self.turn.report(Report::Called(Box::new(
-            call.stored(&context.run_context, |text| self.agent_session.connection.redact(text)),
-        )));
+        let redact = |text: &str| self.agent_session.connection.redact(text);
+        let (stored_call, mut result) = call.stored(&context.run_context, redact);
+        let description = if result.text.is_empty() { description.trim_start() } else { &description };
+        result.text.push_str(&redact(description));
+        self.turn.report(Report::Called(Box::new((stored_call, result))));
         for warning in warnings {
             self.turn.report(Report::Notice(
                 Level::Warning,
