@@ -286,6 +286,7 @@ mod tests {
         for comment in [
             "// ...",
             "# …",
+            "# (f1 through f19 stay as they are)",
             "/* ... */",
             "...",
             "// ... database helpers ...",

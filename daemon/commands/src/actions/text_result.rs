@@ -37,6 +37,7 @@ pub fn define(definition: Definition, action: &Action, input: Input) -> Definiti
         replaces_input: action.mode == ActionMode::Diff,
         // Only code has the functions and classes that an action can capture.
         works_on_code: !action.capture.is_empty(),
+        language: if let [only] = &action.filetypes[..] { only.clone() } else { String::new() },
         input,
     });
     let ending = Ending::Read(Box::new(move |answer, context| reader.clone().read(answer, context).boxed()));
@@ -47,6 +48,8 @@ pub fn define(definition: Definition, action: &Action, input: Input) -> Definiti
 struct Reader {
     replaces_input: bool,
     works_on_code: bool,
+    /// The only file type that the action is for. Empty if there are several or none.
+    language: String,
     input: Input,
 }
 
@@ -78,7 +81,8 @@ impl Reader {
         if kind == TextKind::Code && inline::is_patch(answer) && !inline::is_patch(replaced) {
             return Err("the model answered with a patch instead of the new code".into());
         }
-        let destination = Destination { kind, languages: answer::language_names("", path), file: replaced, replaced };
+        let destination =
+            Destination { kind, languages: answer::language_names(&self.language, path), file: replaced, replaced };
         let text = answer::extract(answer, &destination)?;
         if text.trim().is_empty() {
             return Err("the model's answer was empty".into());

@@ -2,6 +2,7 @@
 //!
 //! The result goes into a file or a pipe. So an answer that does not clearly hold one result is refused.
 
+mod commit_message;
 mod fences;
 mod prose;
 #[cfg(test)]
@@ -104,7 +105,7 @@ pub fn language_names(language: &str, path: Option<&Path>) -> Vec<String> {
 ///
 /// The result is empty only if the answer is an empty code fence, which deletes the replaced text.
 pub fn extract(answer: &str, destination: &Destination<'_>) -> Result<String, String> {
-    let answer = without_end_token(answer, destination.file);
+    let answer = without_code_tags(without_end_token(answer, destination.file), destination);
     let lines: Vec<&str> = answer.trim_start_matches('\u{feff}').lines().collect();
     let lines = trim_blank_lines(&lines);
     if lines.is_empty() {
@@ -131,7 +132,7 @@ pub fn extract(answer: &str, destination: &Destination<'_>) -> Result<String, St
     if destination.kind == TextKind::Code && is_tool_call(&text) && !destination.file.contains("\"name\"") {
         return Err("the model answered with a tool call instead of code".into());
     }
-    Ok(text)
+    if destination.languages.iter().any(|name| name == "gitcommit") { commit_message::unwrap(&text) } else { Ok(text) }
 }
 
 /// Whether the line after `lines_before` is inside a code block of a Markdown text.
@@ -322,6 +323,22 @@ impl Extractor<'_> {
 fn without_end_token<'a>(answer: &'a str, file: &str) -> &'a str {
     let mut tokens = END_TOKENS.iter().filter(|token| !file.contains(**token));
     tokens.find_map(|token| answer.trim_end().strip_suffix(token)).unwrap_or(answer)
+}
+
+/// Some models wrap their answer in `<code>` tags.
+fn without_code_tags<'a>(answer: &'a str, destination: &Destination<'_>) -> &'a str {
+    const MARKUP: [&str; 8] = ["html", "htm", "xml", "jsx", "tsx", "vue", "svelte", "php"];
+    let may_be_content = destination.kind != TextKind::Code
+        || destination.file.contains("<code>")
+        || destination.languages.iter().any(|name| MARKUP.contains(&name.as_str()));
+    let inner = answer
+        .trim_start_matches('\u{feff}')
+        .trim()
+        .strip_prefix("<code>")
+        .and_then(|rest| rest.strip_suffix("</code>"));
+    // Tags on their own lines are a wrapper even in markup, unless the replaced text has them too.
+    let is_block = |inner: &str| inner.starts_with(['\r', '\n']) && !destination.replaced.contains("<code>");
+    inner.filter(|inner| !may_be_content || is_block(inner)).unwrap_or(answer)
 }
 
 /// Whether the text is only a tool call, in tags or as JSON.

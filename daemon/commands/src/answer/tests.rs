@@ -34,6 +34,7 @@ fn the_one_block_of_code_is_taken() {
         "```python\nx = 1\n```<|im_end|>",
         "```x = 1```",
         "x = 1\n```",
+        "<code>x = 1</code>",
         "```python\nx = 1```",
         "~~~py\nx = 1\n~~~",
         "````\nx = 1\n````",
@@ -50,6 +51,27 @@ fn the_one_block_of_code_is_taken() {
         check("a.py", "x = 0\n", answer, "x = 1");
     }
     check("a.py", "x = 0\n", "```\n```", "");
+}
+
+#[test]
+fn code_tags_stay_only_where_they_can_be_content() {
+    check("a.html", "x\n", "<code>x</code>", "<code>x</code>");
+    assert_eq!(run("a.html", "x\n", "<code>\n<b>x</b>\n</code>").as_deref(), Ok("<b>x</b>"));
+}
+
+#[test]
+fn a_commit_message_loses_its_label_its_quotes_and_its_command() {
+    let languages = language_names("gitcommit", None);
+    let destination = Destination { kind: TextKind::Prose, languages, file: "", replaced: "" };
+    for (answer, expected) in [
+        ("\"Add a parser\"", "Add a parser"),
+        ("Commit message: `Add a parser`", "Add a parser"),
+        ("```bash\ngit commit -m \"Add a parser\" -m 'It is fast.'\n```", "Add a parser\n\nIt is fast."),
+        ("`a` replaces `b`", "`a` replaces `b`"),
+    ] {
+        assert_eq!(extract(answer, &destination).as_deref(), Ok(expected), "{answer}");
+    }
+    assert!(extract("git commit -m \"$(cat <<EOF\nAdd\nEOF\n)\"", &destination).is_err());
 }
 
 #[test]

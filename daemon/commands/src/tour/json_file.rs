@@ -49,7 +49,10 @@ impl JsonFile {
         let json = serde_json::to_string_pretty(content).map_err(|error| failed(&error))? + "\n";
         let earlier = workspace.image(&place).await.map_err(|error| failed(&error))?;
         let mode = earlier.as_ref().map_or_else(Mode::for_new_file, |earlier| earlier.mode);
-        workspace.replace(&place, earlier, Some(Image { bytes: json.into(), mode })).await.map_err(|error| failed(&error))
+        workspace
+            .replace(&place, earlier, Some(Image { bytes: json.into(), mode }))
+            .await
+            .map_err(|error| failed(&error))
     }
 
     pub fn unusable(&self, cause: impl Display) -> Problem {

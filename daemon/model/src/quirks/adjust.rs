@@ -103,7 +103,7 @@ impl Attempt<'_> {
     }
 
     fn without(&self, parameter: RefusedParameter) -> Adjustment {
-        let notice = format!("refused the parameter `{}`, so requests go without it", parameter.path.join("."));
+        let notice = format!("refused the parameter `{}`, so requests no longer use it", parameter.path.join("."));
         let mut quirks = self.quirks.clone();
         quirks.refused.push(parameter);
         Adjustment { quirks: Some(quirks), notice: Some(notice) }
