@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the tests that are slow or need more of the machine: 200 kills, 1000 steps, a browser, and a FUSE mount. Linux only.
+# Runs the tests that are slow or need more of the machine: 200 kills, a run of 1000 steps, 20,000 random changes to files,
+# a browser, and a FUSE mount. Linux only.
 
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
@@ -8,5 +9,5 @@ has "${CHROMIUM:=chromium}" || die "Chromium is missing: install it, or set CHRO
 has bindfs || die "bindfs is missing: install it"
 export CHROMIUM
 
-VANTAGE_TEST_KILLS=${VANTAGE_TEST_KILLS:-200} cargo_test --test suite -- \
-  --include-ignored --show-output faults::kills faults::limits faults::network remote::explorer
+VANTAGE_TEST_KILLS=${VANTAGE_TEST_KILLS:-200} VANTAGE_TEST_STEPS=${VANTAGE_TEST_STEPS:-20000} cargo_test --test suite -- \
+  --include-ignored --show-output faults::kills faults::limits faults::network faults::sequences remote::explorer

@@ -80,6 +80,7 @@ impl ToolContext {
             title: title.into(),
             is_background: false,
             may_have_begun: false,
+            may_commit: true,
         }
     }
 

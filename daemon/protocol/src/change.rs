@@ -98,6 +98,8 @@ pub enum Resolution {
 pub struct Undo {
     /// Undoes this run and all later runs.
     pub run: Option<RunId>,
+    /// Undoes only the files of `run` if later runs follow it. Those runs and the conversation stay as they are.
+    pub only: bool,
     /// Undoes everything after this message. If the message is an answer, the rest of its run is kept.
     pub after: Option<EntryId>,
     /// Also reverts the changes whose author is unknown.

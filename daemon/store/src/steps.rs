@@ -39,6 +39,8 @@ pub struct StepDetails {
     pub git_position: Option<u64>,
     /// When the command or the edit began, in milliseconds since 1970.
     pub began_at: Option<i64>,
+    /// The file is new at its path, but may be older than the command. The command may have moved it here.
+    pub was_moved_here: bool,
 }
 
 type StepRow = (String, Vec<u8>, Option<Vec<u8>>, Option<Digest>, Option<Digest>, Json<StepDetails>);

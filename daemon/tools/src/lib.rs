@@ -41,7 +41,11 @@ pub fn toolbox(shells: Arc<Shells>) -> Toolbox {
         rename_file::tool(),
         remove_file::tool(),
     ];
-    let tools =
-        files.into_iter().chain(shell::tools(shells)).chain(web::tools()).chain(editor::tools()).chain([ask_user::tool()]);
+    let tools = files
+        .into_iter()
+        .chain(shell::tools(shells))
+        .chain(web::tools())
+        .chain(editor::tools())
+        .chain([ask_user::tool()]);
     Toolbox { built_in: tools.map(Arc::new).collect(), user_tools: user_tools::tools, sandbox_obstacle }
 }

@@ -41,6 +41,11 @@ impl Workspace {
         Place { shown: self.show(&real), real, named }
     }
 
+    /// The place of a path that is known to be real, such as one that a watcher reports. No link in it is followed.
+    pub fn exact(&self, real: &Path) -> Place {
+        Place { shown: self.show(real), real: real.into(), named: real.into() }
+    }
+
     pub fn show(&self, real: &Path) -> String {
         match real.strip_prefix(&self.root).unwrap_or(real).to_string_lossy() {
             relative if relative.is_empty() => ".".into(),

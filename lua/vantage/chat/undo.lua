@@ -1,14 +1,22 @@
 -- `:VantageUndo` and `:VantageRedo`: take a run back, in both the files and the conversation, or restore it.
 local chunks = require("vantage.ui.chunks")
+local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
 local refusal = require("vantage.ui.refusal")
-local rewind = require("vantage.chat.rewind")
 local runs = require("vantage.daemon.runs")
 
 local M = {}
 
 ---How many files a message names.
 local MAX_NAMES = 10
+---How many entries are searched for prompts to offer.
+local MAX_ENTRIES = 500
+
+---@class vantage.UndoResult
+---@field files string[]
+---@field prompt? string
+---@field not_reverted string[]
+---@field author_unknown? string[]
 
 ---@return string?
 local function chat_session()
@@ -89,7 +97,8 @@ end
 ---@param body table
 ---@param on_undone? fun(result: vantage.UndoResult)
 local function undo(target, body, on_undone)
-  rewind.send(target, "undo", body, function(problem, result)
+  local request = { method = "POST", path = "/v1/sessions/" .. target.session .. "/undo", body = body }
+  client.request_once(request, function(problem, result)
     if problem then
       -- A run that is gone must not keep the user from undoing earlier ones.
       if problem.code == "not_found" then
@@ -109,7 +118,9 @@ end
 ---@param target vantage.EditingRun
 ---@param on_redone fun(result: vantage.UndoResult)
 local function redo(target, on_redone)
-  rewind.send(target, "redo", nil, function(problem, result)
+  local query = target.is_shared and { run = target.run } or nil
+  local request = { method = "POST", path = "/v1/sessions/" .. target.session .. "/redo", query = query }
+  client.request_once(request, function(problem, result)
     if problem then
       return refusal.show("Cannot redo", problem)
     end
@@ -145,7 +156,8 @@ end
 ---@param session string
 ---@param author_unknown true?
 local function pick(session, author_unknown)
-  rewind.entries(session, function(problem, page)
+  local request = { method = "GET", path = "/v1/sessions/" .. session .. "/entries", query = { limit = MAX_ENTRIES } }
+  client.request(request, function(problem, page)
     if problem then
       return notify.error(problem.detail)
     end
@@ -197,6 +209,7 @@ function M.undo(opts)
   elseif target then
     local body = vim.empty_dict()
     body.run = target.is_shared and target.run or nil
+    body.only = target.is_shared or nil
     body.author_unknown = author_unknown
     undo(target, body, function(result)
       restore_prompt(target.session, result)

@@ -72,7 +72,6 @@ local function create_command(entry, run)
 end
 
 function M.register()
-  require("vantage.commands.events").register()
   for name, entry in pairs(list) do
     local run = M.functions[name]
     if entry.command then
@@ -91,5 +90,8 @@ function M.register()
     return require("vantage.commands.operator").begin_action(M.functions.action)
   end, { desc = "Run the action that the rest of the map's name gives", expr = true })
 end
+
+-- A script may call a function without having loaded the plugin file.
+require("vantage.commands.events").register()
 
 return M

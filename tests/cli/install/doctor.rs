@@ -3,6 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
 
+use crate::support::provider::Turn;
 use crate::support::{BINARY, Output, Sandbox, assert_has, assert_lacks};
 
 /// The exit code, and a line for each finding that is not well.
@@ -21,7 +22,7 @@ async fn it_checks_every_topic_shows_no_key_and_calls_no_model() {
     let report: Value = serde_json::from_str(&output.stdout).unwrap();
     let mut topics: Vec<_> = report["items"].as_array().unwrap().iter().map(|item| &item["topic"]).collect();
     topics.dedup();
-    assert_eq!(topics, ["daemon", "socket", "settings", "model", "keys", "database", "watching"]);
+    assert_eq!(topics, ["daemon", "socket", "settings", "model", "keys", "database", "watching", "storage"]);
     assert_has(&output.stdout, "OPENAI_API_KEY");
     assert_lacks(&output.stdout, "sk-secret");
     assert!(sandbox.provider.requests().is_empty());
@@ -62,4 +63,15 @@ async fn with_a_daemon_that_cannot_start_it_says_why_and_still_reads_the_setting
     assert_eq!(code, 1);
     assert_has(&found, "vantage.db");
     assert_has(&found, "config.toml, line 1");
+}
+
+#[tokio::test]
+async fn a_database_that_grows_between_checks_is_not_called_damaged() {
+    let sandbox = Sandbox::new().await;
+    for round in 0..3 {
+        sandbox.provider.script([Turn::text("An answer with words to index.")]);
+        sandbox.vantage(&["ask", &format!("question {round}")]).await;
+        assert_has(sandbox.vantage(&["sessions", "search", "words"]).await.stdout, "words");
+        assert_eq!(faults(&sandbox).await, (0, String::new()));
+    }
 }

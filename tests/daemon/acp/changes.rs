@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::puppet::{Puppet, Stage, allow, edit, execute};
+use crate::daemon::changes::chat::commit_all;
 use crate::support::provider::Turn;
 use crate::support::{Events, Outcome, assert_has, until};
 
@@ -57,6 +58,22 @@ async fn a_command_makes_hunks_that_its_result_names_and_that_undo_and_redo_cove
     assert_eq!(texts(), json!(["a\n", "g\n", null]));
     stage.post("redo").await;
     assert_eq!(texts(), json!(["A\n", null, "n\n"]));
+}
+
+#[tokio::test]
+async fn a_commit_that_the_agent_has_not_reported_accepts_nothing() {
+    let stage = Stage::new().await;
+    stage.sandbox.write("a.txt", "a\n");
+    commit_all(&stage.sandbox).await;
+    let (mut run, mut agent) = stage.begin("Go").await;
+    approved(&stage, &mut run, &mut agent, execute("1", "make")).await;
+    stage.sandbox.write("a.txt", "A\n");
+    agent.complete("1").await;
+    until_pending(&stage, &["a.txt"]).await;
+    commit_all(&stage.sandbox).await;
+    agent.finish("Done.", run).await;
+    let file = stage.api.get(&format!("/v1/changes?path={}", stage.path("a.txt"))).await.json;
+    assert_eq!(file["items"][0]["hunks"].as_array().map(Vec::len), Some(1), "{file}");
 }
 
 #[tokio::test]

@@ -8,6 +8,7 @@ mod edits;
 mod hunks;
 mod peers;
 mod privacy;
+mod repeated_lines;
 mod rules;
 mod shell;
 mod storage;

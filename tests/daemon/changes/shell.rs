@@ -142,6 +142,22 @@ async fn ignored_and_secret_files_are_not_tracked() {
 }
 
 #[tokio::test]
+async fn undo_keeps_an_ignored_file_that_a_command_moved_to_a_tracked_path() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write(".gitignore", "*.db\n");
+    sandbox.write("local.db", "the only copy\n");
+    sandbox.write("a.txt", "tracked\n");
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.shell("mv local.db data.txt; mv a.txt b.txt; echo new > c.txt").await;
+    let undone = chat.undo().await;
+    let [message] = &undone["not_reverted"].as_array().unwrap()[..] else { panic!("{undone}") };
+    let (_, in_trash) = message.as_str().unwrap().split_once("The file is now ").unwrap();
+    assert_eq!(std::fs::read_to_string(in_trash).unwrap(), "the only copy\n");
+    assert_eq!(["data.txt", "b.txt", "c.txt"].map(|path| content(&sandbox, path)), [None, None, None]);
+    assert_file(&sandbox, "a.txt", "tracked\n");
+}
+
+#[tokio::test]
 async fn a_checkout_makes_no_hunks_and_a_commit_by_the_model_accepts_none() {
     let sandbox = Sandbox::new().await;
     sandbox.write("a.txt", "one\n-\nmain\n");

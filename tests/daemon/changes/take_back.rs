@@ -177,3 +177,23 @@ async fn hundreds_of_rejects_leave_room_for_the_next_prompt() {
     assert_has(chat.call("ls", json!({})).await, "a.txt");
     assert_has(last_request(&sandbox), "The user rejected this change of yours to a.txt");
 }
+
+#[tokio::test]
+async fn one_run_is_undone_and_redone_while_later_runs_stay() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "one\n-\ntwo\n");
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.txt", "one", "ONE").await;
+    let run = chat.api.entries(&chat.id).await[0]["run"].as_str().unwrap().to_owned();
+    chat.edit("a.txt", "two", "TWO").await;
+    let conversation = chat.api.entries(&chat.id).await;
+
+    chat.post("undo", json!({ "run": run, "only": true })).await;
+    assert_file(&sandbox, "a.txt", "one\n-\nTWO\n");
+    assert_eq!(chat.api.entries(&chat.id).await, conversation);
+    chat.edit("a.txt", "-", "=").await;
+    chat.post(&format!("redo?run={run}"), json!({})).await;
+    assert_file(&sandbox, "a.txt", "ONE\n=\nTWO\n");
+    chat.undo().await;
+    assert_file(&sandbox, "a.txt", "ONE\n-\nTWO\n");
+}

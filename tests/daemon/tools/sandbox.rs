@@ -25,7 +25,7 @@ async fn it_needs_no_approval_and_writes_only_to_the_workspace_and_its_own_tmp()
     sandbox.git(&["init", "-q", "nested"]).await;
     assert_eq!(
         chat.call("bash", bash("echo a > made; echo b > /tmp/kept; echo c > ~/cache/new; cd nested")).await,
-        "No output."
+        "No output.\n[Created: made]"
     );
     assert_eq!(chat.call("bash", bash("cat ../made /tmp/kept ~/cache/new; cd ..")).await, "a\nb\nc\n");
     assert_file(&sandbox, "../home/cache/new", "c\n");
@@ -121,5 +121,5 @@ async fn git_works_in_a_linked_worktree() {
     sandbox.git(&["worktree", "add", "-q", "../home/linked"]).await;
     let mut chat = Chat::new(&sandbox, "ask").await;
     chat.id = chat.api.session_with(json!({ "workspace": sandbox.home.join("linked") })).await;
-    assert_eq!(chat.call("bash", bash("touch new; git status --short; git diff")).await, "?? new\n");
+    assert_eq!(chat.call("bash", bash("touch new; git status --short; git diff")).await, "?? new\n\n[Created: new]");
 }

@@ -51,7 +51,8 @@ async fn each_run_has_its_own_clients_variables_and_no_providers_key() {
 async fn a_command_ends_with_its_shell_and_waits_for_nobody() {
     let sandbox = Sandbox::new().await;
     let chat = Chat::new(&sandbox, "ask").await;
-    assert_eq!(run(&chat, bash(&format!("{} & until [ -e pid ]; do :; done; echo ok", sleeper("pid")))).await, "ok\n");
+    let command = format!("{} & until [ -e pid ]; do :; done; echo ok", sleeper("pid"));
+    assert_eq!(run(&chat, bash(&command)).await, "ok\n\n[Created: pid]");
     until_gone(&pid_in(&sandbox, "pid").await).await;
     assert_eq!(
         run(&chat, bash("cat; true & wait; (: </dev/tty) 2>/dev/null || echo no terminal")).await,
@@ -83,7 +84,7 @@ async fn a_time_limit_a_cancel_and_the_daemons_death_each_stop_the_whole_group()
     assert_has(outcome.entries("tool")[0]["text"].as_str().unwrap(), "so far");
     until_gone(&pid).await;
 
-    assert_eq!(chat.call("bash", json!({ "command": sleeper("job"), "background": true })).await, "Started as job 1.");
+    assert_has(chat.call("bash", json!({ "command": sleeper("job"), "background": true })).await, "Started as job 1.");
     let pid = pid_in(&sandbox, "job").await;
     sandbox.kill_daemon().await;
     until_gone(&pid).await;
@@ -118,8 +119,8 @@ async fn long_output_keeps_its_ends_and_the_rest_can_be_read() {
 async fn undo_names_the_commands_that_it_cannot_take_back() {
     let sandbox = Sandbox::new().await;
     let chat = Chat::new(&sandbox, "ask").await;
-    run(&chat, bash("touch made")).await;
-    assert_eq!(chat.post("undo", json!({})).await.json["not_reverted"], json!(["$ touch made"]));
+    run(&chat, bash("touch ~/made")).await;
+    assert_eq!(chat.post("undo", json!({})).await.json["not_reverted"], json!(["$ touch ~/made"]));
 }
 
 #[tokio::test]

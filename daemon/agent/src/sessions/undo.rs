@@ -29,8 +29,15 @@ impl Sessions {
             let mut batch = conversation.idle_batch(&undo_id).await?;
             let nothing = || ErrorCode::Conflict.because("There is nothing to undo.");
             let head = batch.head().cloned().ok_or_else(nothing)?;
-            let entries = sessions.entries_to_undo(id, &head, &undo).await?;
-            let new_head = entries.first().ok_or_else(nothing)?.parent.clone();
+            let mut entries = sessions.entries_to_undo(id, &head, &undo).await?;
+            let first = entries.first().ok_or_else(nothing)?;
+            let mut new_head = first.parent.clone();
+            if undo.only
+                && let Some(later) = entries.iter().position(|entry| entry.run != first.run)
+            {
+                entries.truncate(later);
+                new_head = Some(head.clone());
+            }
 
             let mut runs: Vec<String> = entries.iter().map(|entry| entry.run.to_string()).collect();
             runs.dedup();
@@ -63,15 +70,21 @@ impl Sessions {
     }
 
     /// Reverses the last undo, unless the conversation has continued since. The restored changes are pending again.
-    pub async fn redo(self: &Arc<Self>, id: SessionId, editor: Option<Arc<dyn Editor>>) -> Result<Rewound, Problem> {
+    /// With `run`, it reverses the last undo of that run.
+    pub async fn redo(
+        self: &Arc<Self>,
+        id: SessionId,
+        run: Option<RunId>,
+        editor: Option<Arc<dyn Editor>>,
+    ) -> Result<Rewound, Problem> {
         self.change(id, async move |sessions, conversation| {
             let redo_id = RunId::generate();
             let mut batch = conversation.idle_batch(&redo_id).await?;
-            let undo = sessions.store.undo_to(&conversation.id, batch.head()).await?;
+            let undo = sessions.store.undo_to(&conversation.id, batch.head(), run.as_ref()).await?;
             let undo = undo.ok_or_else(|| ErrorCode::Conflict.because("There is nothing to redo."))?;
             let workspace = Workspace::new(conversation.root().into(), editor);
             let author = Author::new(conversation.id.clone(), redo_id.to_string());
-            let head = Some(undo.head_before);
+            let head = undo.head_to_restore.or_else(|| batch.head().cloned());
             let reversal = Reversal {
                 owners: std::slice::from_ref(&undo.id),
                 includes_unknown: false,

@@ -20,6 +20,8 @@ use crate::text::{Origin, Tracked, distance, lines};
 const READER_IDLE_TIME: Duration = Duration::from_secs(1);
 /// Only the latest stashes are searched for a change.
 const STASH_LIMIT: usize = 20;
+/// Only the latest entries of the reflog are searched for the commits of models.
+const RECENT_MOVES: usize = 100;
 
 /// A file's content in a commit. `None` if the commit has no such file.
 type Blob = Option<Vec<u8>>;
@@ -40,6 +42,10 @@ pub struct GitHistory {
     earlier_head: Blob,
     /// The file before and after each commit of the user's that changed it.
     users_commits: Vec<[Blob; 2]>,
+    /// The same for the latest commits of models, also before that position.
+    models_commits: Vec<[Blob; 2]>,
+    /// A model has committed since that position.
+    has_new_models_commit: bool,
     /// Whether the file is executable in the user's last commit. This is looked up only for a change of mode.
     is_committed_executable: Option<bool>,
 }
@@ -92,6 +98,14 @@ impl GitHistory {
 
     pub fn users_commits(&self) -> impl Iterator<Item = [Option<&[u8]>; 2]> {
         self.users_commits.iter().map(|[before, after]| [before.as_deref(), after.as_deref()])
+    }
+
+    pub fn models_commits(&self) -> impl Iterator<Item = [Option<&[u8]>; 2]> {
+        self.models_commits.iter().map(|[before, after]| [before.as_deref(), after.as_deref()])
+    }
+
+    pub fn has_new_models_commit(&self) -> bool {
+        self.has_new_models_commit
     }
 
     pub fn has_committed(&self, change: &ShapeChange) -> bool {
@@ -147,7 +161,31 @@ impl Changes {
         if let Some(last) = moves.iter().rfind(is_users).filter(|_| needs_mode) {
             is_committed_executable = is_executable(repository, &last.to, path).await;
         }
-        Ok(GitHistory { head, earlier_head, users_commits, is_committed_executable })
+        let models_commits = self.models_commits(repository, path).await?;
+        let has_new_models_commit = !by_models.is_empty() && !models_commits.is_empty();
+        Ok(GitHistory {
+            head,
+            earlier_head,
+            users_commits,
+            models_commits,
+            has_new_models_commit,
+            is_committed_executable,
+        })
+    }
+
+    /// The file before and after each of the models' latest commits that changed it.
+    async fn models_commits(&self, repository: &Repository, path: &Path) -> Result<Vec<[Blob; 2]>> {
+        let mut moves = repository.moves_since(0).await;
+        moves.drain(..moves.len().saturating_sub(RECENT_MOVES));
+        let commits: Vec<&str> = moves.iter().filter(|it| it.is_commit).map(|it| &*it.to).collect();
+        let by_models = self.store.model_commits(&commits).await?;
+        let mut versions = Vec::new();
+        for commit in moves.iter().filter(|it| it.is_commit && by_models.contains(&it.to)) {
+            let before = self.blobs.get(repository, &commit.from, path).await;
+            let after = self.blobs.get(repository, &commit.to, path).await;
+            versions.extend((before != after).then_some([before, after]));
+        }
+        Ok(versions)
     }
 
     /// The file's content in each stash that has changed it.

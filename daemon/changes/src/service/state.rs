@@ -32,7 +32,7 @@ pub struct FileState {
 #[derive(Clone, PartialEq)]
 pub struct Dormant {
     pub text: Tracked,
-    /// The hunks that were in the last commit then, because a model had committed them.
+    /// The hunks whose changes the last commit had then.
     pub committed: HashSet<HunkId>,
 }
 
@@ -88,7 +88,7 @@ impl FileState {
         let earlier = self.text(version).clone();
         let mut text = earlier.clone();
         let reverted = text.edit(bytes, origin).into_iter().collect();
-        self.revive(&mut text, Some(&earlier.bytes), None);
+        self.revive_in_hunks(&mut text);
         self.set_aside(&earlier, &reverted, None);
         self.shape = ShapeChange::then(self.shape.take(), shapes[0], shapes[1], origin, !text.hunks.is_empty());
         self.set_text(version, text);
@@ -97,11 +97,20 @@ impl FileState {
 
     /// Records a change that Vantage makes for the user, which makes no hunk. If it is an undo, `undone` has its runs.
     pub fn change_for_user(&mut self, version: &Version, bytes: &[u8], shape: &Shape, undone: &[Owner]) {
-        let earlier = self.text(version).clone();
-        let mut text = earlier.with_only(|hunk| shape.is_text() && !hunk.origin.is_only(undone));
-        text.follow(bytes, Cause::Vantage);
+        // The runs' own hunks are reverted where they are. A diff could place those changes in another run's hunk.
+        let mut text = self.text(version).rejecting(|hunk| hunk.origin.is_only(undone));
+        let shared = text.hunks.iter().find(|hunk| hunk.origin.owners.iter().any(|owner| undone.contains(owner)));
+        if let Some(origin) = shared.map(|hunk| hunk.origin.clone()) {
+            // The undo brings back the lines of earlier runs, and they must be pending wherever a diff places them.
+            text.edit(bytes, &origin);
+            self.revive_in_hunks(&mut text);
+        } else {
+            let earlier = text.bytes.clone();
+            text.hunks.retain(|_| shape.is_text());
+            text.follow(bytes, Cause::Vantage);
+            self.revive(&mut text, Some(&earlier), None);
+        }
         text.hunks.iter_mut().for_each(|hunk| hunk.origin.owners.retain(|owner| !undone.contains(owner)));
-        self.revive(&mut text, Some(&earlier.bytes), None);
         self.shape = self.shape.take().filter(|change| !change.origin.is_only(undone)).and_then(|mut change| {
             if change.origin.owners.iter().any(|owner| undone.contains(owner)) {
                 change.origin.owners.retain(|owner| !undone.contains(owner));
@@ -133,6 +142,10 @@ impl FileState {
         let buffer_cause = buffer.filter(|buffer| !is_unsaved && buffer.bytes == disk).map(cause_of);
         let cause = buffer_cause.filter(|cause| *cause != Cause::Unknown).or(save_cause).unwrap_or(Cause::Unknown);
         let on_disk = std::mem::take(&mut self.disk);
+        // Git can bring back what a model has committed, even after a later run has rewritten those hunks.
+        if git.is_some_and(GitHistory::has_new_models_commit) {
+            self.set_aside(&on_disk, &on_disk.ids(), git);
+        }
         (self.disk, _) = self.follow(on_disk, disk, cause, git);
         if let Some(git) = git {
             self.accept_commits(git);
@@ -211,7 +224,9 @@ impl FileState {
         let gone = gone.into_iter().filter(|(id, outcome)| *outcome != Outcome::Mixed || !was_mixed.contains(id));
         let gone = if is_replaced { earlier.ids() } else { gone.map(|(id, _)| id).collect() };
         self.set_aside(&earlier, &gone, git);
-        self.revive(&mut text, (!is_replaced).then_some(&earlier.bytes), git);
+        if cause != Cause::Formatting || is_replaced {
+            self.revive(&mut text, (!is_replaced).then_some(&earlier.bytes), git);
+        }
         (text, typed_in.into_iter().map(|(id, _)| id).collect())
     }
 
@@ -231,11 +246,32 @@ impl FileState {
             if found.is_empty() {
                 continue;
             }
-            let was_there = earlier.map(|earlier| dormant.text.ids_in(earlier)).unwrap_or_default();
+            let there = earlier.map(|earlier| dormant.text.found_in(earlier)).unwrap_or_default();
+            let mut was_there: HashSet<_> = there.into_iter().map(|hunk| hunk.id).collect();
+            // The last commit may only seem to have a hunk, as when the hunk deletes lines that were never committed.
+            let is_last_commit = |bytes: &[u8]| git.is_some_and(|git| git.is_committed(bytes));
+            if earlier.is_some_and(is_last_commit) {
+                was_there.retain(|id| !dormant.committed.contains(id));
+            }
+            let by_models = git.map(|git| added_by(&dormant.text, git.models_commits())).unwrap_or_default();
             // Another branch may have the same change in a commit of its own.
             let in_commit = git.and_then(GitHistory::head).map(|head| dormant.text.ids_in(head)).unwrap_or_default();
-            let is_foreign = |hunk: &Hunk| in_commit.contains(&hunk.id) && !dormant.committed.contains(&hunk.id);
+            let is_clean = is_last_commit(&text.bytes);
+            let is_foreign = |Hunk { id, .. }: &Hunk| {
+                in_commit.contains(id) && !by_models.contains(id) && (is_clean || !dormant.committed.contains(id))
+            };
             found.retain(|hunk| !was_there.contains(&hunk.id) && !is_foreign(hunk));
+            let revived = text.revive(found);
+            dormant.text.hunks.retain(|hunk| !revived.contains(&hunk.id));
+        }
+    }
+
+    /// Puts dormant hunks in the place of pending hunks that make the same change. The baseline stays the same.
+    fn revive_in_hunks(&mut self, text: &mut Tracked) {
+        for dormant in self.dormant.iter_mut().rev() {
+            let mut found = dormant.text.found_in(&text.bytes);
+            let pending = text.ids();
+            found.retain(|hunk| !pending.contains(&hunk.id) && text.hunks.iter().any(|other| other.overlaps(hunk)));
             let revived = text.revive(found);
             dormant.text.hunks.retain(|hunk| !revived.contains(&hunk.id));
         }
@@ -244,13 +280,8 @@ impl FileState {
     /// Accepts the hunks that a commit of the user's has added to the file.
     fn accept_commits(&mut self, git: &GitHistory) {
         let mut accepted = HashSet::new();
-        for [before, after] in git.users_commits() {
-            for text in
-                self.unsaved.values().chain([&self.disk]).chain(self.dormant.iter().map(|dormant| &dormant.text))
-            {
-                let added = text.ids_in(after.unwrap_or_default());
-                accepted.extend(&added - &before.map(|before| text.ids_in(before)).unwrap_or_default());
-            }
+        for text in self.unsaved.values().chain([&self.disk]).chain(self.dormant.iter().map(|dormant| &dormant.text)) {
+            accepted.extend(added_by(text, git.users_commits()));
         }
         accepted.extend(self.shape.iter().filter(|shape| git.has_committed(shape)).map(|shape| shape.id.clone()));
         self.forget(&accepted);
@@ -272,6 +303,14 @@ impl FileState {
             self.typed_in.clear();
         }
     }
+}
+
+/// The hunks that some commits have added. Each commit is given as the file before it and after it.
+fn added_by<'b>(text: &Tracked, commits: impl Iterator<Item = [Option<&'b [u8]>; 2]>) -> HashSet<HunkId> {
+    let added = |[before, after]: [Option<&[u8]>; 2]| {
+        &text.ids_in(after.unwrap_or_default()) - &before.map(|before| text.ids_in(before)).unwrap_or_default()
+    };
+    commits.flat_map(added).collect()
 }
 
 pub fn cause_of(buffer: &Buffer) -> Cause {

@@ -25,7 +25,8 @@ pub fn chunks<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<Chunk> {
     let (head, tail) = common_ends(old, new);
     let old = &old[head..old.len() - tail];
     let new = &new[head..new.len() - tail];
-    let mut input = InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(old.len() + new.len()) };
+    let mut input =
+        InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(old.len() + new.len()) };
     input.update_before(old.iter());
     input.update_after(new.iter());
     let algorithm =

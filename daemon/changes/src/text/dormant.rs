@@ -1,11 +1,12 @@
 //! Looks for hunks in a text other than the one that they are tracked in.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use vantage_protocol::HunkId;
 
 use super::follow::{Cause, Outcome};
-use super::layout::without_layout;
+use super::layout::{without_layout, words};
 use super::tracked::{Hunk, Tracked};
 
 impl Tracked {
@@ -20,17 +21,21 @@ impl Tracked {
 
     /// The hunks that `bytes` has too, at their places there.
     ///
-    /// A hunk must have one of the lines next to it there too. A deletion has no lines of its own, so it needs both.
+    /// A hunk must have both of the lines next to it there too. One is enough if the hunk has a word of its own, which is
+    /// nowhere in the baseline.
     pub fn found_in(&self, bytes: &[u8]) -> Vec<Hunk> {
         let mut there = self.clone();
         let changed: HashSet<_> = there.follow(bytes, Cause::Unknown).into_iter().map(|(id, _)| id).collect();
         let old = self.lines();
         let new = there.lines();
         let here: HashMap<_, _> = self.hunks.iter().map(|hunk| (&hunk.id, hunk)).collect();
+        let baseline = self.baseline();
+        let common_words = LazyCell::new(|| words(&[&baseline]));
+        let has_own_word = |hunk: &Hunk| !words(&old[here[&hunk.id].lines.clone()]).is_subset(&common_words);
         let has_neighbours = |hunk: &Hunk| {
             let was = neighbours(&old, here[&hunk.id]);
             let is = neighbours(&new, hunk);
-            if hunk.lines.is_empty() { was == is } else { was[0] == is[0] || was[1] == is[1] }
+            was == is || ((was[0] == is[0] || was[1] == is[1]) && has_own_word(hunk))
         };
         there.hunks.iter().filter(|hunk| !changed.contains(&hunk.id) && has_neighbours(hunk)).cloned().collect()
     }
@@ -62,6 +67,14 @@ impl Tracked {
         let mut inverse = self.inverse();
         let outcomes = inverse.follow(bytes, Cause::Unknown);
         outcomes.iter().all(|(_, outcome)| *outcome == Outcome::TakenBack).then(|| inverse.inverse())
+    }
+
+    /// Makes the reject of `rejected`, which has the same text, in this text too. Returns `None` if that would cut a hunk.
+    pub fn after_reject(mut self, rejected: &Self) -> Option<Self> {
+        let ids = rejected.ids();
+        self.add(rejected.hunks.clone());
+        let is_apart = self.hunks.windows(2).all(|pair| pair[0].lines.end <= pair[1].lines.start);
+        is_apart.then(|| self.rejecting(|hunk| ids.contains(&hunk.id)))
     }
 
     fn add(&mut self, hunks: Vec<Hunk>) {

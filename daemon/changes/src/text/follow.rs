@@ -9,6 +9,7 @@ use super::cluster::{Cluster, clusters};
 use super::diff::{Chunk, chunks, common_ends, lines};
 use super::document::split_ending;
 use super::layout::{has_word, is_reformatted, split_at_reformatted_lines, words};
+use super::reflow::{Alignment, align};
 use super::shift::{Shift, differ_only_in_indent};
 use super::taken_back::taken_back;
 use super::tracked::{Hunk, Tracked, body, differences};
@@ -58,11 +59,32 @@ impl Tracked {
             return Vec::new();
         }
         let new = lines(body(bytes));
-        let mut changes = chunks(&before.lines(), &new);
-        let gone = taken_back(&before, &new, &changes);
+        let compare = |text: &Self| match cause {
+            Cause::Formatting | Cause::Unknown => align(&text.lines(), &new),
+            _ => Alignment { changes: chunks(&text.lines(), &new), reworded: 0, is_reflowed: false },
+        };
+        let mut alignment = compare(&before);
+        let mut gone = taken_back(&before, &new, &alignment.changes);
+        if !gone.is_empty() && matches!(cause, Cause::Formatting | Cause::Unknown) {
+            let reverted = before.rejecting(|hunk| gone.contains(&hunk.id));
+            let reverted_lines = reverted.lines();
+            let moves = WordMoves::new(&reverted_lines, &new, &compare(&reverted).changes);
+            let old = before.lines();
+            let has_moved = |hunk: &&Hunk| moves.has_gained(&old[hunk.lines.clone()], &lines(&hunk.old));
+            for hunk in before.hunks.iter().filter(has_moved) {
+                gone.remove(&hunk.id);
+            }
+        }
         if !gone.is_empty() {
-            before = before.rejecting(|hunk| gone.contains(&hunk.id));
-            changes = chunks(&before.lines(), &new);
+            let reverted = before.rejecting(|hunk| gone.contains(&hunk.id));
+            let from_reverted = compare(&reverted);
+            // The lines that a formatter has wrapped may only look like those that a hunk replaced.
+            if alignment.is_reflowed && from_reverted.reworded > alignment.reworded {
+                gone.clear();
+            } else {
+                before = reverted;
+                alignment = from_reverted;
+            }
         }
         let mut outcomes: Vec<_> = gone.into_iter().map(|id| (id, Outcome::TakenBack)).collect();
 
@@ -70,7 +92,7 @@ impl Tracked {
         let old = lines(body(&old_bytes));
         convert_line_endings(&mut hunks, &old, &new);
         let mut change = Change { old: &old, new: &new, cause, word_moves: None };
-        for cluster in change.clusters(hunks, changes) {
+        for cluster in change.clusters(hunks, alignment.changes) {
             let ids: Vec<_> = cluster.hunks.iter().map(|hunk| hunk.id.clone()).collect();
             let (hunks, outcome) = change.carry(cluster);
             self.hunks.extend(hunks);

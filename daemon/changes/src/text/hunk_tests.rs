@@ -81,6 +81,22 @@ fn restored_lines_are_indented_with_their_neighbours() {
 }
 
 #[test]
+fn wrapping_every_call_leaves_each_hunk_with_its_own_lines() {
+    let wrapped = |name: &str| format!("log(\n  {name},\n)\n");
+    let mut tracked = pending("log(mine)\n", "log(mine)\nlog(new)\n");
+    tracked.follow((wrapped("mine") + &wrapped("new")).as_bytes(), Cause::Unknown);
+    assert_eq!(String::from_utf8(tracked.baseline()).unwrap(), wrapped("mine"));
+}
+
+#[test]
+fn an_edit_that_reverts_a_hunk_among_repeated_lines_leaves_no_hunk() {
+    let mut tracked = pending("a\nb\n\nc\n", "a\n\nb\n\nc\n");
+    tracked.edit(b"a\n\nc\n", &origin());
+    tracked.edit(b"a\nb\n\nc\n", &origin());
+    assert_eq!(tracked.hunks, []);
+}
+
+#[test]
 fn words_that_differ_are_marked() {
     let hunks =
         describe(&pending("let é = old(1);\n", "let é = new(1);\n"), |line| String::from_utf8_lossy(line).into());

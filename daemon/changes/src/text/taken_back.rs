@@ -24,7 +24,12 @@ pub fn taken_back(tracked: &Tracked, new: &[&[u8]], changes: &[Chunk]) -> HashSe
     let is_candidate =
         |hunk: &Hunk| old[hunk.lines.clone()].iter().chain(&lines(&hunk.old)).any(|line| changed_lines.contains(line));
     let mut found = HashSet::new();
-    if !tracked.hunks.iter().any(is_candidate) {
+    // If a hunk swapped lines, the diff may show the other lines as the ones that moved back.
+    let is_beside_change = |hunk: &Hunk| {
+        let next = changes.partition_point(|change| change.old.end < hunk.lines.start);
+        changes.get(next).is_some_and(|change| change.old.start <= hunk.lines.end)
+    };
+    if !tracked.hunks.iter().any(|hunk| is_candidate(hunk) || is_beside_change(hunk)) {
         return found;
     }
     let mut hunks = &tracked.hunks[..];

@@ -13,7 +13,8 @@ use vantage_protocol::{HunkId, SessionId};
 use super::cluster::clusters;
 use super::diff::{Chunk, chunks, lines};
 use super::document::{BOM, split_ending};
-use super::layout::is_reformatted;
+use super::layout::{is_reformatted, without_layout};
+use super::taken_back::taken_back;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Tracked {
@@ -100,6 +101,14 @@ impl Tracked {
         Self { bytes: self.bytes.clone(), hunks: self.hunks.iter().filter(|hunk| chosen(hunk)).cloned().collect() }
     }
 
+    /// The old and the new lines of each hunk, without their layout. They identify a change wherever its lines are.
+    pub fn contents(&self) -> Vec<[Vec<u8>; 2]> {
+        let text = self.lines();
+        let sides =
+            |hunk: &Hunk| [&hunk.old, &text[hunk.lines.clone()].concat()].map(|it| without_layout(it).collect());
+        self.hunks.iter().map(sides).collect()
+    }
+
     /// The text as it would be without any hunk.
     pub fn baseline(&self) -> Vec<u8> {
         self.rejecting(|_| true).bytes
@@ -108,11 +117,21 @@ impl Tracked {
     /// Replaces the text with one that `origin` wrote. Every change becomes a hunk, or joins the hunks that it overlaps.
     /// The baseline stays the same. Returns the hunks that the change has reverted.
     pub fn edit(&mut self, bytes: &[u8], origin: &Origin) -> Vec<HunkId> {
+        let new = lines(body(bytes));
+        let mut changes = chunks(&self.lines(), &new);
+        // Among repeated lines, the change that reverts a hunk may seem to be somewhere else.
+        let mut gone = taken_back(self, &new, &changes);
+        for mixed in self.hunks.iter().filter(|hunk| hunk.is_mixed) {
+            gone.remove(&mixed.id);
+        }
+        if !gone.is_empty() {
+            *self = self.rejecting(|hunk| gone.contains(&hunk.id));
+            changes = chunks(&self.lines(), &new);
+        }
+        let mut reverted = Vec::from_iter(gone);
         let before = std::mem::replace(&mut self.bytes, bytes.to_vec());
         let old = lines(body(&before));
-        let new = lines(body(bytes));
-        let mut reverted = Vec::new();
-        for cluster in clusters(std::mem::take(&mut self.hunks), &chunks(&old, &new)) {
+        for cluster in clusters(std::mem::take(&mut self.hunks), &changes) {
             if !cluster.is_changed {
                 self.hunks.extend(cluster.unchanged_hunks());
                 continue;

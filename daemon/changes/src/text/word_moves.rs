@@ -18,17 +18,26 @@ pub struct WordMoves<'t> {
     new: &'t [&'t [u8]],
     lost: HashMap<&'t [u8], Vec<Range<usize>>>,
     gained: HashMap<&'t [u8], Vec<Range<usize>>>,
+    /// All words of the changes' new lines.
+    written: HashSet<&'t [u8]>,
 }
 
 impl<'t> WordMoves<'t> {
     pub fn new(old: &'t [&'t [u8]], new: &'t [&'t [u8]], changes: &[Chunk]) -> Self {
-        let mut moves = Self { old, new, lost: HashMap::new(), gained: HashMap::new() };
+        let mut moves = Self { old, new, lost: HashMap::new(), gained: HashMap::new(), written: HashSet::new() };
         for change in changes {
+            moves.written.extend(words(&new[change.new.clone()]));
             let (lost, gained) = moves.lost_and_gained(&change.old, &change.new);
             lost.into_iter().for_each(|word| moves.lost.entry(word).or_default().push(change.old.clone()));
             gained.into_iter().for_each(|word| moves.gained.entry(word).or_default().push(change.old.clone()));
         }
         moves
+    }
+
+    /// Whether the changes hold all the words that `lines` have beyond `replaced`, and have gained one of them.
+    pub fn has_gained(&self, lines: &[&[u8]], replaced: &[&[u8]]) -> bool {
+        let added = &words(lines) - &words(replaced);
+        added.iter().all(|word| self.written.contains(word)) && added.iter().any(|word| self.gained.contains_key(word))
     }
 
     /// Whether the cluster has gained a word that other lines have lost. A reject of the cluster would lose that word.

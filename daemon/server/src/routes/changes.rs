@@ -6,7 +6,7 @@ use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use vantage_changes::{Changes, WriteTarget};
-use vantage_protocol::{ChangeList, FileChanges, Problem, Resolution, Resolve, Rewound, SessionId, Undo};
+use vantage_protocol::{ChangeList, FileChanges, Problem, Resolution, Resolve, Rewound, RunId, SessionId, Undo};
 use vantage_workspace::{Place, Workspace, root_of};
 
 use super::{Daemon, Routes, Sender, routes};
@@ -93,15 +93,32 @@ async fn undo(
     Ok(Json(agent.sessions.undo(id, undo, editor.map(|editor| editor.0)).await?))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct RedoChoice {
+    /// Redoes the last undo of this run, also one that was made with `only`.
+    #[param(value_type = Option<String>)]
+    run: Option<RunId>,
+}
+
 /// Redo the runs of the last undo
-#[utoipa::path(post, path = "/v1/sessions/{id}/redo", tag = "changes", params(("id" = String, Path)),
+#[utoipa::path(post, path = "/v1/sessions/{id}/redo", tag = "changes", params(("id" = String, Path), RedoChoice),
     responses((status = 200, description = "A description of what was redone", body = Rewound)))]
-async fn redo(agent: Daemon, Path(id): Path<SessionId>, editor: Sender) -> Result<Json<Rewound>> {
-    Ok(Json(agent.sessions.redo(id, editor.map(|editor| editor.0)).await?))
+async fn redo(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    Query(RedoChoice { run }): Query<RedoChoice>,
+    editor: Sender,
+) -> Result<Json<Rewound>> {
+    Ok(Json(agent.sessions.redo(id, run, editor.map(|editor| editor.0)).await?))
 }
 
 /// The file's own folder serves as the workspace, so that messages call the file by its name.
-fn locate(changes: &Changes, path: &std::path::Path, editor: &Sender) -> std::result::Result<(Workspace, Place), Problem> {
+fn locate(
+    changes: &Changes,
+    path: &std::path::Path,
+    editor: &Sender,
+) -> std::result::Result<(Workspace, Place), Problem> {
     let folder = path.parent().filter(|_| path.is_absolute()).ok_or_else(|| invalid("path", "it must be absolute"))?;
     let folder = Workspace::new("/".into(), None).place(folder).real;
     // A command may have deleted the folder together with the file.

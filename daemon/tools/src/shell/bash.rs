@@ -128,7 +128,9 @@ impl Call {
         })?);
 
         if background == Some(true) && tokio::time::timeout(STARTUP_WAIT, process.wait()).await.is_err() {
-            let in_background = CommandInfo { is_background: true, ..context.command_info(&title) };
+            // The user's commits must still accept hunks while a server runs for hours.
+            let may_commit = command.contains("git");
+            let in_background = CommandInfo { is_background: true, may_commit, ..context.command_info(&title) };
             tokio::spawn(context.watch_command(in_background).await.follow_until(process.ended()));
             let changes = context.describe_changes(&watch.finish().await);
             let id = shell.lock().add_job(process);

@@ -9,19 +9,30 @@ use vantage_workspace::watch::TreeChange;
 use vantage_workspace::{Image, revision};
 
 use super::Running;
+use super::trees::WatchedTree;
 use crate::Result;
+use crate::service::undo::is_created_since;
 use crate::service::{Changes, OpenFile};
 
 impl OpenFile<'_> {
     /// Records the file's change, if it has changed while a command runs. Returns the file as it is then.
     pub(in crate::service) async fn record_running_command(&mut self) -> Result<Option<Option<Image>>> {
-        let path = self.place.real.clone();
-        let mut found = None;
-        for tree in self.changes.trees.watching(&path) {
-            let change = tree.files.take(&path).await;
-            found = found.or(change.map(|change| (tree, change)));
+        let mut found = Vec::new();
+        for tree in self.changes.trees.watching(&self.place.real) {
+            found.extend(tree.files.take(&self.place.real).await.map(|change| (tree, change)));
         }
-        let Some((tree, TreeChange { before, after })) = found else { return Ok(None) };
+        let (trees, changes): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let Some((tree, change)) = trees.first().zip(changes.into_iter().next()) else { return Ok(None) };
+        let after = self.record_change(tree, change).await?;
+        for tree in trees {
+            tree.files.confirm(&self.place.real).await;
+        }
+        Ok(after)
+    }
+
+    async fn record_change(&mut self, tree: &WatchedTree, change: TreeChange) -> Result<Option<Option<Image>>> {
+        let path = self.place.real.clone();
+        let TreeChange { before, after } = change;
         let Some((command, author_unknown)) = attribute(&tree.running(), &path) else { return Ok(None) };
         let is_saved = self.changes.saves.cause(&path).is_some();
         if !is_saved {
@@ -45,8 +56,9 @@ impl OpenFile<'_> {
         if before != after {
             let report_change = super::report::FileChange::new(&path, before.as_ref(), after.as_ref(), author_unknown);
             let call = Some(command.info.call.clone());
-            let details =
-                StepDetails { call, author_unknown, began_at: Some(command.began_at), ..StepDetails::default() };
+            let began_at = Some(command.began_at);
+            let was_moved_here = before.is_none() && is_created_since(&path, command.began_at) != Some(true);
+            let details = StepDetails { call, author_unknown, began_at, was_moved_here, ..StepDetails::default() };
             self.record(before, after.clone(), &command.info.author, details).await?;
             command.report.lock().changes.push(report_change);
         }
@@ -67,7 +79,7 @@ impl Changes {
     pub(in crate::service) async fn store_commits_of_running_commands(&self, path: &Path) -> Result<()> {
         for tree in self.trees.watching(path) {
             let running = tree.running();
-            let earliest = running.iter().filter(|it| !it.info.is_background).filter_map(|it| it.git_position).min();
+            let earliest = running.iter().filter(|it| it.info.may_commit).filter_map(|it| it.git_position).min();
             let Some((repository, position)) = Repository::containing(&tree.root).zip(earliest) else { continue };
             let commits = repository.moves_since(position).await.into_iter().filter(|it| it.is_commit);
             self.store.commit_rows(commits.map(|commit| Row::ModelCommit(commit.to)).collect()).await?;

@@ -41,6 +41,8 @@ pub struct CommandInfo {
     /// The command may have begun before Vantage heard of it, as an outside agent's does. The changes that are not
     /// recorded yet are then its own.
     pub may_have_begun: bool,
+    /// A commit that is made while the command runs may be its own, so that commit accepts no hunk.
+    pub may_commit: bool,
 }
 
 /// A command that is running.
@@ -118,12 +120,12 @@ impl Changes {
     /// Stores what the command's own moves of HEAD mean for hunks and for undo.
     async fn end_command(&self, root: &std::path::Path, running: &Running) -> Result<CommandReport> {
         let mut report = std::mem::take(&mut *running.report.lock());
-        let CommandInfo { author, call, title, is_background, .. } = &running.info;
+        let CommandInfo { author, call, title, is_background, may_commit, .. } = &running.info;
         let mut rows = Vec::new();
-        if !is_background && let Some((repository, position)) = Repository::containing(root).zip(running.git_position) {
+        if *may_commit && let Some((repository, position)) = Repository::containing(root).zip(running.git_position) {
             let moves = repository.moves_since(position).await;
             rows.extend(moves.iter().filter(|it| it.is_commit).map(|commit| Row::ModelCommit(commit.to.clone())));
-            report.has_moved_head = !moves.is_empty();
+            report.has_moved_head = !is_background && !moves.is_empty();
         }
         if let Some(cause) = report.not_revertible() {
             let details = StepDetails {

@@ -54,6 +54,7 @@ impl Changes {
                 title: TITLE.into(),
                 is_background: true,
                 may_have_begun: true,
+                may_commit: true,
             };
             let running =
                 Running { info, git_position: label.git_position, began_at: label.began_at, report: Mutex::default() };

@@ -4,6 +4,7 @@
 //! the text to restore. An undo records its own steps as a run does, so redo is the undo of an undo.
 
 mod history;
+mod moved_here;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -59,6 +60,7 @@ impl Changes {
         let all_steps = self.store.steps(&author.session, reversal.owners).await?;
         let began_at = all_steps.iter().filter_map(|step| step.details.began_at).min();
         let (steps, mut reverted) = sort_out(all_steps, reversal.includes_unknown);
+        let moved_here = moved_here::find(&steps);
         let (histories, moves) = replay(&self.store, steps, &author.origin()).await?;
 
         let of_moves = moves.iter().flat_map(|it| [&it.from, &it.to]);
@@ -90,6 +92,10 @@ impl Changes {
             plan.add_displaced(history).await?;
         }
         let UndoPlan { mut transaction, exists, touched, .. } = plan;
+        let removed_files = moved_here.iter().filter(|path| exists.get(*path) == Some(&false));
+        for file in removed_files.filter_map(|path| files.get(path)) {
+            reverted.not_revertible.extend(file.keep_in_trash().await?);
+        }
         reversal.rows.iter().for_each(|row| transaction.add(row.clone()));
         transaction.commit().await?;
 
@@ -247,14 +253,17 @@ fn sort_out(steps: Vec<Step>, includes_unknown: bool) -> (Vec<Step>, Reverted) {
 
 /// Removes the folders above `path` that are empty now and that did not exist before the time `began_at`.
 fn remove_new_folders(path: &Path, root: &Path, began_at: i64) {
-    let earliest = UNIX_EPOCH + Duration::from_millis((began_at - CLOCK_SLACK_MS).unsigned_abs());
     for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && *folder != root) {
-        let is_new =
-            folder.symlink_metadata().and_then(|found| found.created()).is_ok_and(|created| created >= earliest);
-        if !is_new || std::fs::remove_dir(folder).is_err() {
+        if is_created_since(folder, began_at) != Some(true) || std::fs::remove_dir(folder).is_err() {
             break;
         }
     }
+}
+
+/// `time` is in milliseconds since 1970. Returns `None` if the file system does not say when the file was created.
+pub(super) fn is_created_since(path: &Path, time: i64) -> Option<bool> {
+    let earliest = UNIX_EPOCH + Duration::from_millis((time - CLOCK_SLACK_MS).unsigned_abs());
+    Some(path.symlink_metadata().ok()?.created().ok()? >= earliest)
 }
 
 /// JSON can hold only a path that is UTF-8.

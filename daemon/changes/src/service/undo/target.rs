@@ -8,8 +8,8 @@ use vantage_workspace::blocking;
 use super::history::FileHistory;
 use crate::service::OpenFile;
 use crate::service::shape::{Shape, ShapeChange};
-use crate::service::state::Rejected;
-use crate::text::{Cause, Outcome, Owner, Tracked, quote};
+use crate::service::state::{Dormant, FileState, Rejected, Version};
+use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, quote};
 use crate::{Error, Result};
 
 pub struct Target {
@@ -33,7 +33,7 @@ impl OpenFile<'_> {
         let changed = Changed { text: text.clone(), shape: history.shape.clone() };
         let shape = self.shape();
         let owners = owners.to_vec();
-        let target = blocking(move || changed.revert_in(state.text(&version), &shape, &state.rejected, &owners)).await;
+        let target = blocking(move || changed.revert_in(&state, &version, &shape, &owners)).await;
         let target = target.map_err(|what| conflict(&what))?;
         if let Some(what) = self.git_obstacle(history, text, &target).await? {
             return Err(conflict(what));
@@ -61,7 +61,7 @@ impl OpenFile<'_> {
                 let in_commit = git.head().map(|head| text.ids_in(head)).unwrap_or_default();
                 let were_committed = git.earlier_head().map(|head| text.ids_in(head)).unwrap_or_default();
                 let is_foreign = !in_commit.is_subset(&were_committed) || (git.head().is_none() && now.is_empty());
-                git.has_replaced_file() && (is_elsewhere || is_foreign)
+                git.has_replaced_file() && (is_elsewhere || is_foreign || git.is_committed(&now))
             };
             if blocking(is_on_other_commit).await {
                 return Ok(Some("is from another commit now. Go back to the branch that the change was made on first"));
@@ -92,18 +92,19 @@ impl Changed {
     /// The error says what is in the way.
     fn revert_in(
         &self,
-        now: &Tracked,
+        state: &FileState,
+        version: &Version,
         shape: &Shape,
-        rejects: &[Rejected],
         owners: &[Owner],
     ) -> std::result::Result<Target, String> {
+        let now = state.text(version);
         let unchanged = || Target { text: now.bytes.clone(), shape: shape.clone(), taken_back: self.text.ids() };
         match &self.shape {
             Some(change) if !change.is_present(shape) && !change.is_of_mode() => {
                 let is_back = change.before == *shape || (change.before.is_text() && shape.is_text());
                 return match &change.after {
                     _ if is_back && (!shape.is_text() || self.text.baseline() == now.bytes) => Ok(unchanged()),
-                    _ if is_back && self.is_rejected(rejects, owners) => Ok(unchanged()),
+                    _ if is_back && self.is_rejected(&state.rejected, owners) => Ok(unchanged()),
                     Shape::Absent => Err("exists again. Move it out of the way first".into()),
                     _ if *shape == Shape::Absent => Err("is gone. Put it back first".into()),
                     _ => Err("has been replaced since. Put the earlier file back first".into()),
@@ -115,12 +116,7 @@ impl Changed {
             }
             _ => {}
         }
-        let (text, taken_back) = revert(self.text.clone(), &now.bytes).or_else(|conflict| {
-            // The pending hunks have followed each change as it happened, and know what a formatter did on a save.
-            let without_pending = now.rejecting(|hunk| !hunk.is_mixed && hunk.origin.is_only(owners)).bytes;
-            let unrejected = self.without_rejected_hunks(&without_pending, rejects, owners);
-            revert(unrejected, &without_pending).map(|(text, _)| (text, HashSet::new())).map_err(|_| conflict)
-        })?;
+        let (text, taken_back) = self.revert_lines(now, state, owners)?;
         let shape = self.shape.as_ref().map_or(shape.clone(), |change| change.reverted(shape, &text));
         if self.shape.as_ref().is_some_and(|change| matches!(change.before, Shape::Opaque(..))) && shape.is_text() {
             return Err("has later changes. Move it out of the way first".into());
@@ -133,29 +129,77 @@ impl Changed {
         shapes.any(|change| change.origin.owners.iter().any(|owner| owners.contains(owner)))
     }
 
-    /// A rejected hunk can hold the changes of earlier runs too. Its lines are then older than those that the undo would
-    /// restore. This returns the changes without those that such a reject has taken back.
-    fn without_rejected_hunks(&self, now: &[u8], rejects: &[Rejected], owners: &[Owner]) -> Tracked {
-        let mut text = self.text.clone();
-        let mut bytes = now.to_vec();
-        for rejected in rejects.iter().rev() {
-            let own = rejected.text.with_only(|hunk| hunk.origin.owners.iter().any(|owner| owners.contains(owner)));
-            let Some(unrejected) = own.applied_to(&bytes) else { continue };
-            let mut there = text.clone();
-            there.follow(&unrejected.bytes, Cause::Unknown);
-            let is_inside = |id: &HunkId| {
-                let found = there.hunks.iter().find(|hunk| hunk.id == *id && !hunk.is_mixed);
-                found.is_some_and(|hunk| {
-                    unrejected
-                        .hunks
-                        .iter()
-                        .any(|outer| outer.lines.start <= hunk.lines.end && hunk.lines.start <= outer.lines.end)
-                })
-            };
-            text.hunks.retain(|hunk| !is_inside(&hunk.id));
-            bytes = unrejected.bytes;
+    /// Returns `now` without the runs' changes, and the hunks that someone has taken back in some way other than a reject.
+    fn revert_lines(
+        &self,
+        now: &Tracked,
+        state: &FileState,
+        owners: &[Owner],
+    ) -> std::result::Result<(Vec<u8>, HashSet<HunkId>), String> {
+        if now.bytes == self.text.bytes {
+            return Ok((self.text.baseline(), HashSet::new()));
         }
-        text
+        // The pending hunks have followed each change as it happened. So they know which of two twin blocks is the runs',
+        // and what a formatter did on a save.
+        let pending = now.with_only(|hunk| !hunk.is_mixed && hunk.origin.is_only(owners));
+        let left = self.without_rejected_hunks(&pending, &state.rejected, owners).unwrap_or_else(|| self.text.clone());
+        let mut unmatched = pending.contents();
+        let is_pending =
+            |content| unmatched.iter().position(|it| *it == content).map(|at| unmatched.remove(at)).is_some();
+        if left.contents().into_iter().all(is_pending) {
+            return Ok((pending.baseline(), HashSet::new()));
+        }
+        let (text, taken_back) = match revert(left.clone(), &now.bytes) {
+            Ok(reverted) => reverted,
+            Err(conflict) => {
+                let (text, _) = revert(left, &pending.baseline()).map_err(|_| conflict)?;
+                return Ok((text, HashSet::new()));
+            }
+        };
+        // A diff may find a place for a dormant hunk in any text.
+        let own = |dormant: &Dormant| dormant.text.with_only(|hunk| hunk.origin.is_only(owners)).contents();
+        let dormant: Vec<_> = state.dormant.iter().flat_map(own).collect();
+        let present = now.contents();
+        let applied = left.with_only(|hunk| !taken_back.contains(&hunk.id)).contents();
+        if applied.iter().any(|content| dormant.contains(content) && !present.contains(content)) {
+            return Err("has been replaced since, maybe from another commit or by a git stash. Put its text back first".into());
+        }
+        Ok((text, taken_back))
+    }
+
+    /// Returns the changes without those that a reject has taken back, or `None` if that cannot be worked out.
+    ///
+    /// A diff cannot find them. A rejected hunk may hold the changes of earlier runs too, and its lines may have a twin. So
+    /// this restores the text before the rejects, and repeats each reject there. `pending` is the current text.
+    fn without_rejected_hunks(&self, pending: &Tracked, rejects: &[Rejected], owners: &[Owner]) -> Option<Tracked> {
+        let is_own = |hunk: &Hunk| hunk.origin.owners.iter().any(|owner| owners.contains(owner));
+        let first = rejects.iter().position(|rejected| rejected.text.hunks.iter().any(is_own))?;
+        let mut before_rejects = Vec::<Tracked>::new();
+        for rejected in rejects[first..].iter().rev() {
+            let before = rejected.text.applied_to(&before_rejects.last().unwrap_or(pending).bytes);
+            before_rejects.extend(before);
+        }
+        let pending = pending.contents();
+        let mut text = self.text.clone();
+        for rejected in before_rejects.iter().rev() {
+            if text.follow(&rejected.bytes, Cause::Unknown).iter().any(|(_, outcome)| *outcome == Outcome::Deleted) {
+                return None;
+            }
+            let own: Vec<_> = rejected.hunks.iter().zip(rejected.contents()).filter(|(hunk, _)| is_own(hunk)).collect();
+            let mut contents = text.contents().into_iter();
+            text.hunks.retain(|Hunk { lines, .. }| {
+                let content = contents.next().unwrap_or_default();
+                let holds = |(Hunk { lines: outer, .. }, outer_content): &(&Hunk, _)| {
+                    let is_inside = outer.start <= lines.start && lines.end <= outer.end;
+                    // Among repeated lines, two diffs may place the same change a little apart.
+                    let is_same = outer.start <= lines.end && lines.start <= outer.end && content == *outer_content;
+                    (is_inside && !lines.is_empty()) || ((is_inside || is_same) && !pending.contains(&content))
+                };
+                !own.iter().any(holds)
+            });
+            text = text.after_reject(rejected)?;
+        }
+        Some(text)
     }
 }
 

@@ -16,7 +16,8 @@ const LOW_SPACE_MB: u64 = 100;
 
 pub async fn diagnose(agent: &Agent, root: Option<&Path>) -> Vec<Checkup> {
     let paths = agent.paths();
-    let database = [Some(integrity(agent).await), usage_of_space(agent).await, file_system(paths), space(paths), host(paths)];
+    let database =
+        [Some(integrity(agent).await), usage_of_space(agent).await, file_system(paths), space(paths), host(paths)];
     let watches = [watch_limits(), watching(root).await];
     login_permissions(paths).into_iter().chain(database.into_iter().chain(watches).flatten()).collect()
 }
@@ -58,7 +59,9 @@ async fn usage_of_space(agent: &Agent) -> Option<Checkup> {
 /// The bytes of all files at or under `path`.
 fn bytes_under(path: &Path) -> i64 {
     match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::read_dir(path).into_iter().flatten().flatten().map(|child| bytes_under(&child.path())).sum(),
+        Ok(found) if found.is_dir() => {
+            fs::read_dir(path).into_iter().flatten().flatten().map(|child| bytes_under(&child.path())).sum()
+        }
         found => found.map_or(0, |found| found.len() as i64),
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Ignored files and folders have entries too. Without those entries, a file that is no longer ignored would look new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::ops::Bound;
@@ -25,6 +25,8 @@ pub struct Known {
     blobs: Option<Blobs>,
     /// The log is not compacted before it has this length.
     next_compaction: u64,
+    /// The files whose records are provisional, each with the start of its last such record.
+    provisional: HashMap<OsString, Option<u64>>,
 }
 
 #[derive(Default)]
@@ -37,13 +39,31 @@ struct Entries {
 
 impl Known {
     pub fn create(log: &Path) -> io::Result<Self> {
-        Ok(Self { entries: Entries::default(), log: Log::create(log)?, blobs: None, next_compaction: 0 })
+        Ok(Self::new(Entries::default(), Log::create(log)?))
     }
 
     pub fn load(log: &Path) -> io::Result<Self> {
         let mut entries = Entries::default();
         let log = Log::load(log, |path, entry| entries.set(&path, entry))?;
-        Ok(Self { entries, log, blobs: None, next_compaction: 0 })
+        Ok(Self::new(entries, log))
+    }
+
+    /// Until `confirm`, a restart finds the file as it is known now.
+    pub fn make_provisional(&mut self, path: &OsStr) {
+        self.provisional.entry(path.into()).or_default();
+    }
+
+    pub fn confirm(&mut self, path: &OsStr) {
+        if let Some(start) = self.provisional.remove(path).flatten()
+            && self.log.confirm(start).is_err()
+        {
+            self.log.prevent_recovery();
+        }
+    }
+
+    pub fn confirm_all(&mut self) {
+        let paths: Vec<_> = self.provisional.keys().cloned().collect();
+        paths.iter().for_each(|path| self.confirm(path));
     }
 
     pub fn get(&self, path: &OsStr) -> Option<Entry> {
@@ -121,7 +141,10 @@ impl Known {
     pub fn compact_if_mostly_dead(&mut self) {
         let length = self.log.length();
         let dead_bytes = length.saturating_sub(self.entries.live_bytes);
-        if dead_bytes < DEAD_BYTES.max(self.entries.live_bytes) || length < self.next_compaction {
+        if dead_bytes < DEAD_BYTES.max(self.entries.live_bytes)
+            || length < self.next_compaction
+            || !self.provisional.is_empty()
+        {
             return;
         }
         match self.log.rewrite(self.entries.by_path.iter().map(|(path, entry)| (&**path, entry))) {
@@ -133,8 +156,13 @@ impl Known {
         }
     }
 
+    fn new(entries: Entries, log: Log) -> Self {
+        Self { entries, log, blobs: None, next_compaction: 0, provisional: HashMap::new() }
+    }
+
     fn write(&mut self, path: &OsStr, entry: Entry, body: &[u8]) {
-        let entry = self.log.append(path, entry, body).unwrap_or_else(|_| {
+        let is_provisional = self.provisional.get_mut(path).map(|start| *start = Some(self.log.length())).is_some();
+        let entry = self.log.append(path, entry, body, is_provisional).unwrap_or_else(|_| {
             self.log.prevent_recovery();
             let kind = if entry.has_content() { Kind::NotStored } else { entry.kind };
             Entry::new(kind, entry.stamp, entry.is_racy, entry.mode)

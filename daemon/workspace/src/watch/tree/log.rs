@@ -1,6 +1,7 @@
 //! The append-only file that stores a tree's known state. The last record for a path is the one that counts.
 //!
-//! A record is a header, a path and a body. Each record is written at once, so the log survives a killed daemon.
+//! A record is a header, a path and a body. Each record is written at once, so the log survives a killed daemon. A
+//! provisional record counts after a restart only once it has been confirmed.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, OpenOptions};
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Mode;
 
-const HEADER_LENGTH: usize = 22;
+const HEADER_LENGTH: usize = 23;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Kind {
@@ -82,9 +83,11 @@ impl Log {
         let mut length = 0;
         loop {
             match read_record(&mut reader, length) {
-                Ok((path, entry)) if length + entry.record_length(&path) <= end => {
+                Ok((path, entry, is_provisional)) if length + entry.record_length(&path) <= end => {
                     length += entry.record_length(&path);
-                    found(path, entry);
+                    if !is_provisional {
+                        found(path, entry);
+                    }
                 }
                 Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
                 _ => break,
@@ -99,10 +102,10 @@ impl Log {
     }
 
     /// Returns the entry with the position of its body.
-    pub fn append(&mut self, path: &OsStr, entry: Entry, body: &[u8]) -> io::Result<Entry> {
+    pub fn append(&mut self, path: &OsStr, entry: Entry, body: &[u8], is_provisional: bool) -> io::Result<Entry> {
         let body_length = body.len() as u32;
         let parts: [&[u8]; 7] = [
-            &[entry.kind as u8, entry.is_racy.into()],
+            &[is_provisional.into(), entry.kind as u8, entry.is_racy.into()],
             &entry.stamp.to_le_bytes(),
             &entry.mode.0.to_le_bytes(),
             &(path.len() as u32).to_le_bytes(),
@@ -114,6 +117,11 @@ impl Log {
         self.file.write_all_at(&record, self.length)?;
         self.length += record.len() as u64;
         Ok(Entry { body_length, body_offset: self.length - u64::from(body_length), ..entry })
+    }
+
+    /// `start` is the length that the log had before the provisional record was appended.
+    pub fn confirm(&self, start: u64) -> io::Result<()> {
+        self.file.write_all_at(&[false.into()], start)
     }
 
     pub fn body(&self, entry: &Entry) -> io::Result<Vec<u8>> {
@@ -131,7 +139,7 @@ impl Log {
     pub fn rewrite<'a>(&mut self, live: impl Iterator<Item = (&'a OsStr, &'a Entry)>) -> io::Result<Vec<Entry>> {
         let staged = self.path.with_extension("new");
         let rewritten = Self::create(&staged).and_then(|mut log| {
-            let entries = live.map(|(path, entry)| log.append(path, *entry, &self.body(entry)?));
+            let entries = live.map(|(path, entry)| log.append(path, *entry, &self.body(entry)?, false));
             let entries = entries.collect::<io::Result<_>>()?;
             fs::rename(&staged, &self.path)?;
             Ok((log, entries))
@@ -143,8 +151,9 @@ impl Log {
     }
 }
 
-fn read_record(reader: &mut BufReader<&File>, offset: u64) -> io::Result<(OsString, Entry)> {
-    let [kind, is_racy] = read_bytes(reader)?;
+/// Returns the record's path and entry, and whether the record is provisional.
+fn read_record(reader: &mut BufReader<&File>, offset: u64) -> io::Result<(OsString, Entry, bool)> {
+    let [is_provisional, kind, is_racy] = read_bytes(reader)?;
     let kind = *KINDS.get(usize::from(kind)).ok_or(ErrorKind::InvalidData)?;
     let stamp = u64::from_le_bytes(read_bytes(reader)?);
     let mode = Mode(u32::from_le_bytes(read_bytes(reader)?));
@@ -153,7 +162,8 @@ fn read_record(reader: &mut BufReader<&File>, offset: u64) -> io::Result<(OsStri
     reader.read_exact(&mut path)?;
     reader.seek_relative(body_length.into())?;
     let body_offset = offset + (HEADER_LENGTH + path.len()) as u64;
-    Ok((OsString::from_vec(path), Entry { kind, stamp, is_racy: is_racy != 0, mode, body_length, body_offset }))
+    let entry = Entry { kind, stamp, is_racy: is_racy != 0, mode, body_length, body_offset };
+    Ok((OsString::from_vec(path), entry, is_provisional != 0))
 }
 
 fn read_bytes<const N: usize>(reader: &mut impl Read) -> io::Result<[u8; N]> {

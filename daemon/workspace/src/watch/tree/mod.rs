@@ -104,7 +104,11 @@ impl Tree {
 
     /// Makes the present state the known state.
     pub async fn forget_changes(&self) {
-        self.refreshed(|state| state.comparer.remember_all(&mut state.known, state.scanner.take_changed())).await;
+        self.refreshed(|State { known, scanner, comparer }| {
+            known.confirm_all();
+            comparer.remember_all(known, scanner.take_changed());
+        })
+        .await;
     }
 
     /// The sorted paths that may differ from the known state. Every write that finished before the call is included.
@@ -119,14 +123,25 @@ impl Tree {
     }
 
     /// Compares one file with its known state, and makes the present state known. Returns `None` if the two are equal,
-    /// or if the tree does not cover the file.
+    /// or if the tree does not cover the file. `recover` finds the change again, until `confirm` is called.
     pub async fn take(&self, path: &Path) -> Option<TreeChange> {
         let path = self.relative(path)?;
         self.with_state(move |State { known, scanner, comparer }| {
             let is_changed = scanner.take_one(known, &path)?;
-            comparer.take(known, &path, is_changed)
+            known.make_provisional(path.as_os_str());
+            let change = comparer.take(known, &path, is_changed);
+            if change.is_none() {
+                known.confirm(path.as_os_str());
+            }
+            change
         })
         .await
+    }
+
+    /// Call this once the change that `take` returned is stored.
+    pub async fn confirm(&self, path: &Path) {
+        let Some(path) = self.relative(path) else { return };
+        self.with_state(move |state| state.known.confirm(path.as_os_str())).await;
     }
 
     /// Whether a file at `path` is inside the root, not ignored and not excluded. This reads nothing from disk, so it

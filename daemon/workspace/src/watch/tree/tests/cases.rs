@@ -132,6 +132,19 @@ async fn a_labelled_tree_is_recovered_after_compaction() {
 }
 
 #[tokio::test]
+async fn a_change_that_was_taken_is_recovered_until_it_is_confirmed() {
+    let project = Project::new("echo 1 | tee stored lost gone");
+    let tree = project.open(true).await;
+    tree.set_label(Some("label".into())).await;
+    project.run("echo 2 | tee stored lost; rm gone");
+    assert_eq!(described(&tree).await.len(), 3);
+    tree.confirm(&project.root.join("stored")).await;
+    std::mem::forget(tree);
+    let (_, _, tree) = Tree::recover(&project.folder(), is_secret).await.unwrap();
+    assert_eq!(described(&tree).await, ["gone: 1 > -", "lost: 1 > 2"]);
+}
+
+#[tokio::test]
 async fn the_data_folder_is_not_covered() {
     let project = Project::new("");
     let tree = Tree::open(&project.root, &project.root.join("data/trees/one"), is_secret).await.unwrap();

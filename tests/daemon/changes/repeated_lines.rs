@@ -1,0 +1,88 @@
+//! Cases in which a diff alone cannot tell whose lines are whose.
+
+use serde_json::{Value, json};
+
+use super::{Chat, assert_file, commit_all};
+use crate::support::{Sandbox, assert_has};
+
+const TWIN: &str = "fn run() {\n  load()\n}\n\n";
+
+async fn committed(text: &str) -> Sandbox {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.src", text);
+    commit_all(&sandbox).await;
+    sandbox
+}
+
+#[tokio::test]
+async fn undo_after_a_reject_leaves_the_twin_of_the_rejected_block() {
+    let original = TWIN.repeat(2);
+    let sandbox = committed(&original).await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    let indented = original.replace("  ", "\t");
+    chat.edit("a.src", &original, &indented).await;
+    chat.edit("a.src", &indented, &format!("{TWIN}{indented}")).await;
+    chat.resolve("a.src", "reject", Value::Null).await;
+    chat.undo().await;
+    assert_file(&sandbox, "a.src", &original);
+}
+
+#[tokio::test]
+async fn lines_that_an_undo_restores_do_not_join_the_hunk_next_to_them() {
+    let sandbox = committed("top\nmine\nold\nend\n").await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.src", "old\n", "").await;
+    chat.edit("a.src", "mine\n", "").await;
+    chat.undo().await;
+    chat.resolve("a.src", "reject", Value::Null).await;
+    assert_file(&sandbox, "a.src", "top\nmine\nold\nend\n");
+}
+
+#[tokio::test]
+async fn a_deleted_file_is_pending_again_when_its_replacement_is_undone() {
+    let sandbox = committed("one\ntwo\n").await;
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.shell("rm a.src").await;
+    chat.call("write", json!({ "path": "a.src", "content": "one\nthree\n" })).await;
+    chat.undo().await;
+    chat.resolve("a.src", "reject", Value::Null).await;
+    assert_file(&sandbox, "a.src", "one\ntwo\n");
+}
+
+#[tokio::test]
+async fn the_deletion_of_uncommitted_lines_is_dormant_in_a_stash() {
+    let sandbox = committed("top\nend\n").await;
+    sandbox.write("a.src", "top\nmine\nend\nmore\n");
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.src", "mine\n", "").await;
+    sandbox.git(&["stash", "-q"]).await;
+    assert_eq!(chat.hunks("a.src").await, [Value::Null; 0]);
+    assert_eq!(chat.post("undo", json!({})).await.status, 409);
+    sandbox.git(&["stash", "pop", "-q"]).await;
+    assert_eq!(chat.hunks("a.src").await[0]["old"], json!(["mine"]));
+}
+
+#[tokio::test]
+async fn a_models_commit_that_git_restores_is_pending_again() {
+    let sandbox = committed("top\nv0\nend\n").await;
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.edit("a.src", "v0", "v1").await;
+    chat.shell("git commit -qam Model").await;
+    chat.edit("a.src", "v1", "v2").await;
+    sandbox.git(&["restore", "a.src"]).await;
+    assert_eq!(chat.hunks("a.src").await[0]["summary"], "v1");
+}
+
+#[tokio::test]
+async fn redo_refuses_another_branchs_file() {
+    let sandbox = committed("top\nold\nend\n").await;
+    sandbox.git(&["checkout", "-qb", "other"]).await;
+    sandbox.write("a.src", "top\nold\nend\nother\n");
+    commit_all(&sandbox).await;
+    sandbox.git(&["checkout", "-q", "-"]).await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.src", "old", "new").await;
+    chat.undo().await;
+    sandbox.git(&["checkout", "-q", "other"]).await;
+    assert_has(chat.post("redo", json!({})).await.problem("conflict"), "from another commit");
+}

@@ -1,0 +1,317 @@
+//! The reference model. It remembers what the files were like at each step, and which tokens the user has accepted.
+//! It computes no diff, and it does not follow any line through a change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::code::{is_models, parts, token_set, words};
+use super::operations::{Detour, Operation, UsersEdit, Way};
+use super::view::{File, Files, Hunk, View, tokens_in};
+
+#[derive(Default)]
+pub struct Reference {
+    pub conversations: [Conversation; 2],
+    /// For each file, the rejects that can be taken back.
+    rejects: BTreeMap<String, Vec<Change>>,
+    /// The models' tokens that need not be in a hunk.
+    pub accepted: BTreeSet<String>,
+    /// The models' tokens that a later run has removed.
+    overwritten: BTreeSet<String>,
+    /// The models' tokens that a reject has removed along with a file.
+    pub once_rejected: BTreeSet<String>,
+    /// Exempt from the checks of tokens: those that one hunk deletes and another inserts, as when a line or a file is moved.
+    /// If the user rejects only one of the two hunks, such a token is there twice or not at all.
+    pub copied: BTreeSet<String>,
+    /// The tokens that were in a file when the user or a model used git.
+    pub ever_committed: BTreeSet<String>,
+    /// Each file as it was when it last had no hunk, if only the models have changed it since.
+    known: BTreeMap<String, Known>,
+    pub detour: Option<BegunDetour>,
+    /// Counts the operations.
+    time: usize,
+}
+
+#[derive(Default)]
+pub struct Conversation {
+    pub runs: Vec<Change>,
+    /// Each undo that can be redone, and its run.
+    pub undos: Vec<(Change, Change)>,
+}
+
+struct Known {
+    file: Option<File>,
+    since: usize,
+}
+
+pub struct BegunDetour {
+    pub detour: Detour,
+    pub time: usize,
+    pub view_before: View,
+    /// No file and no hunk has changed during the detour.
+    pub is_untouched: bool,
+}
+
+/// What a run, an undo or a reject did.
+#[derive(Clone)]
+pub struct Change {
+    pub before: Files,
+    pub after: Files,
+    /// The tokens that the change removed, and that have not been in a file since.
+    pub still_removed: BTreeSet<String>,
+    /// The user has done nothing since that could accept a hunk, or make one dormant.
+    pub is_all_pending: bool,
+    pub has_moves: bool,
+    /// The time at which the detour began, if the change was made during one.
+    pub detour: Option<usize>,
+    time: usize,
+}
+
+/// The files after a change is taken back.
+pub struct Prediction {
+    pub files: Files,
+    /// A formatter has run since the change, so only the words of these files are known.
+    pub reformatted: BTreeSet<String>,
+}
+
+impl Reference {
+    pub fn files_with_rejects(&self) -> impl Iterator<Item = &String> {
+        self.rejects.iter().filter(|(_, rejects)| !rejects.is_empty()).map(|(name, _)| name)
+    }
+
+    /// The change that an undo, a redo or an unreject takes back.
+    pub fn taken_back_by(&self, operation: &Operation) -> Option<&Change> {
+        match operation {
+            Operation::Undo(conversation) => self.conversations[*conversation].runs.last(),
+            Operation::Redo(conversation) => self.conversations[*conversation].undos.last().map(|(undo, _)| undo),
+            Operation::Unreject(name) => self.rejects.get(name)?.last(),
+            _ => None,
+        }
+    }
+
+    /// What files must be like once they have no hunks.
+    pub fn known_files(&self) -> impl Iterator<Item = (&String, Option<&File>)> {
+        self.known.iter().map(|(name, known)| (name, known.file.as_ref()))
+    }
+
+    /// Predicts the result of taking a change back. Returns `None` unless the case is plain, and must succeed.
+    pub fn predict(&self, change: &Change, now: &View) -> Option<Prediction> {
+        if change.detour != self.detour.as_ref().map(|begun| begun.time) {
+            return None;
+        }
+        let mut prediction = Prediction { files: now.files.clone(), reformatted: BTreeSet::new() };
+        for name in change.names() {
+            let [before, after, current] = [&change.before, &change.after, &now.files].map(|files| files.get(name));
+            let mode = |file: Option<&File>| file.map(|file| file.is_executable);
+            // A buffer holds only lines. So it cannot take the removal of its file, or a change of mode.
+            if now.unsaved.contains(name) && mode(before) != mode(after) {
+                return None;
+            }
+            if current == after {
+                prediction.files.remove(name);
+                prediction.files.extend(before.map(|file| (name.clone(), file.clone())));
+                continue;
+            }
+            let files = [before?, after?, current?];
+            if change.has_moves || files.iter().any(|file| !file.is_text() || mode(Some(file)) != mode(after)) {
+                return None;
+            }
+            let (text, is_reformatted) = revert_parts(files.map(|file| parts(&file.content)))?;
+            prediction.files.get_mut(name)?.content = text;
+            prediction.reformatted.extend(is_reformatted.then(|| name.clone()));
+        }
+        Some(prediction)
+    }
+
+    /// Takes note of an operation that was done.
+    pub fn update(&mut self, operation: &Operation, before: &View, after: &View) {
+        self.time += 1;
+        self.update_tokens(operation, before, after);
+        self.update_known(operation, before, after);
+        self.update_changes(operation, before, after);
+        match operation {
+            Operation::Leave(detour) => {
+                let view_before = before.clone();
+                self.detour =
+                    Some(BegunDetour { detour: detour.clone(), time: self.time, view_before, is_untouched: true });
+            }
+            Operation::Return(_) => self.detour = None,
+            Operation::Kill => {}
+            _ => self.detour.iter_mut().for_each(|begun| begun.is_untouched &= before == after),
+        }
+    }
+
+    fn update_tokens(&mut self, operation: &Operation, before: &View, after: &View) {
+        let tokens_before = tokens_in(&before.files);
+        let tokens_after = tokens_in(&after.files);
+        let appeared = &tokens_after - &tokens_before;
+        let vanished = &tokens_before - &tokens_after;
+        if matches!(operation, Operation::Reject(choice) if !after.files.contains_key(&choice.name)) {
+            self.once_rejected.extend(vanished.iter().filter(|token| is_models(token)).cloned());
+        }
+        match operation {
+            Operation::Run(_) => self.overwritten.extend(vanished),
+            Operation::Accept(choice) => self.accept(before, &choice.name, |hunk| choice.includes(hunk)),
+            Operation::Edit(edit) if edit.way != Way::Outside => {
+                self.accept(before, &edit.name, |hunk| hunk.is_touched_by(&edit.splice.lines));
+            }
+            Operation::Commit => before.hunks.keys().for_each(|name| self.accept(before, name, |_| true)),
+            // Exempt: Vantage is not told of a rename by the user. The hunks are dormant until the old name returns.
+            Operation::Leave(Detour::Rename { from, .. }) | Operation::Return(Detour::Rename { to: from, .. }) => {
+                self.accept(before, from, |_| true);
+            }
+            // Exempt: the user has taken these tokens back, and may then fetch them from a model's commit or a stash.
+            Operation::Reject(_) | Operation::Undo(_) => self.accepted.extend(vanished),
+            Operation::Redo(_) | Operation::Unreject(_) => self.accepted = &self.accepted - &appeared,
+            _ => {}
+        }
+        if matches!(operation, Operation::Run(_) | Operation::Commit) && operation.uses_git() {
+            self.ever_committed.extend(tokens_before.union(&tokens_after).cloned());
+        }
+        if matches!(operation, Operation::Run(_) | Operation::Redo(_) | Operation::Unreject(_)) {
+            for (name, hunks) in &after.hunks {
+                let inserted: String = hunks.iter().map(|hunk| after.lines_of(name, hunk)).collect();
+                for hunk in hunks {
+                    let deleted = &token_set(&hunk.old) - &token_set(&after.lines_of(name, hunk));
+                    self.copied.extend(&deleted & &token_set(&inserted));
+                }
+            }
+        }
+        let mut seen = BTreeSet::new();
+        let all = after.files.values().flat_map(|file| token_set(&file.content));
+        self.copied.extend(all.filter(|token| !seen.insert(token.clone())));
+    }
+
+    fn accept(&mut self, view: &View, name: &str, chosen: impl Fn(&Hunk) -> bool) {
+        for hunk in view.hunks_of(name).iter().filter(|hunk| chosen(hunk)) {
+            self.accepted.extend(token_set(&view.lines_of(name, hunk)));
+            // Exempt: to accept a hunk is to accept every run that built it. If an undo then brings back the lines of an
+            // earlier one of those runs, they are not pending.
+            self.accepted.extend(self.overwritten.difference(&tokens_in(&view.files)).cloned());
+        }
+    }
+
+    fn update_known(&mut self, operation: &Operation, before: &View, after: &View) {
+        let change = self.taken_back_by(operation).map(|change| (change.time, change.has_moves));
+        for name in before.names_with(after) {
+            let is_changed =
+                before.files.get(&name) != after.files.get(&name) || before.hunks_of(&name) != after.hunks_of(&name);
+            let unknown = Known { file: before.files.get(&name).cloned(), since: self.time };
+            if before.hunks_of(&name).is_empty() {
+                self.known.entry(name.clone()).or_insert(unknown);
+            }
+            let Some(known) = self.known.get(&name) else { continue };
+            let stays_known = match operation {
+                Operation::Run(run) => run.moves.is_empty(),
+                Operation::Reject(_) => true,
+                Operation::Undo(_) | Operation::Redo(_) | Operation::Unreject(_) => {
+                    change.is_some_and(|(time, has_moves)| known.since <= time && !has_moves)
+                }
+                _ => false,
+            };
+            // An unsaved buffer cannot take the removal of its file.
+            if is_changed && (!stays_known || after.unsaved.contains(&name) && after.text(&name).is_empty()) {
+                self.known.remove(&name);
+            }
+        }
+    }
+
+    fn update_changes(&mut self, operation: &Operation, before: &View, after: &View) {
+        let present = tokens_in(&after.files);
+        let keeps_pending = match operation {
+            Operation::Edit(edit) => is_clear_of_hunks(edit, before),
+            Operation::Accept(_) | Operation::Commit | Operation::Restore(_) | Operation::Leave(_) => false,
+            Operation::Return(_) => false,
+            _ => true,
+        };
+        for conversation in &mut self.conversations {
+            let undos = conversation.undos.iter_mut().flat_map(|(undo, run)| [undo, run]);
+            for change in conversation.runs.iter_mut().chain(undos).chain(self.rejects.values_mut().flatten()) {
+                change.still_removed.retain(|token| !present.contains(token));
+                change.is_all_pending &= keeps_pending;
+            }
+        }
+        let change = Change {
+            before: before.files.clone(),
+            after: after.files.clone(),
+            still_removed: &tokens_in(&before.files) - &present,
+            is_all_pending: true,
+            has_moves: match operation {
+                Operation::Run(run) => !run.moves.is_empty(),
+                _ => self.taken_back_by(operation).is_some_and(|change| change.has_moves),
+            },
+            detour: self.detour.as_ref().map(|begun| begun.time),
+            time: self.time,
+        };
+        // A file's rejects move with it. The reference model forgets them instead.
+        if change.has_moves {
+            self.rejects.clear();
+        }
+        match operation {
+            Operation::Run(run) => {
+                self.conversations[run.conversation].runs.push(change);
+                self.conversations[run.conversation].undos.clear();
+            }
+            Operation::Undo(conversation) => {
+                let Conversation { runs, undos } = &mut self.conversations[*conversation];
+                undos.extend(runs.pop().map(|run| (change, run)));
+            }
+            Operation::Redo(conversation) => {
+                let Conversation { runs, undos } = &mut self.conversations[*conversation];
+                let (_, run) = undos.pop().unwrap();
+                // A file that goes to the trash again takes along whatever has changed in it since the undo.
+                runs.push(if run.has_moves { Change { is_all_pending: false, ..change } } else { run });
+            }
+            Operation::Reject(_) => {
+                for name in change.names() {
+                    self.rejects.entry(name.clone()).or_default().push(change.of_one_file(name));
+                }
+            }
+            Operation::Unreject(name) => drop(self.rejects.get_mut(name).and_then(Vec::pop)),
+            _ => {}
+        }
+    }
+}
+
+impl Change {
+    /// The names of the files that were changed.
+    pub fn names(&self) -> BTreeSet<&String> {
+        let names = self.before.keys().chain(self.after.keys());
+        names.filter(|name| self.before.get(*name) != self.after.get(*name)).collect()
+    }
+
+    fn of_one_file(&self, name: &str) -> Self {
+        let mut change = self.clone();
+        change.before.retain(|other, _| other == name);
+        change.after.retain(|other, _| other == name);
+        let own = tokens_in(&change.before);
+        change.still_removed.retain(|token| own.contains(token) && is_models(token));
+        change
+    }
+}
+
+/// Whether the edit only inserts a line with a token, and not inside a hunk. Such an edit can be mistaken for no other.
+pub fn is_clear_of_hunks(edit: &UsersEdit, view: &View) -> bool {
+    edit.splice.lines.is_empty()
+        && !token_set(&edit.splice.new).is_empty()
+        && !view.hunks_of(&edit.name).iter().any(|hunk| hunk.is_touched_by(&edit.splice.lines))
+}
+
+/// Takes a change back part by part. Returns `None` if someone has changed the words of a part that the change is in.
+/// Also returns whether someone has changed the layout of such a part.
+fn revert_parts([before, after, now]: [Vec<String>; 3]) -> Option<(String, bool)> {
+    if before.len() != now.len() || after.len() != now.len() {
+        return None;
+    }
+    let mut text = String::new();
+    let mut is_reformatted = false;
+    for ((before, after), now) in before.iter().zip(&after).zip(&now) {
+        if before == after || now == before {
+            text += now;
+        } else if words(now) == words(after) {
+            text += before;
+            is_reformatted |= now != after;
+        } else {
+            return None;
+        }
+    }
+    Some((text, is_reformatted))
+}
