@@ -57,6 +57,15 @@ pub enum ClientFrame {
         typed: bool,
         #[serde(default)]
         formatted: bool,
+        /// The file was not written.
+        #[serde(default)]
+        failed: bool,
+    },
+    /// The editor has read the file with this absolute path into a buffer. What a running command has changed in the
+    /// file so far stays that command's change, even if the user then saves the buffer.
+    Loaded {
+        #[schema(value_type = String)]
+        path: PathBuf,
     },
     /// The reply to a `call`: either a `result` or an `error` message.
     Reply {

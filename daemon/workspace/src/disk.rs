@@ -2,6 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::io::{ErrorKind, Read};
+use std::path::Path;
 
 use crate::{Error, Image, Place, Result, Workspace, blocking};
 
@@ -34,7 +35,16 @@ impl Workspace {
     }
 }
 
+/// Returns the link that has taken the place of a folder above `place`, if there is one.
+pub(crate) fn link_above(place: &Place) -> Option<&Path> {
+    place.real.ancestors().skip(1).find(|folder| folder.is_symlink())
+}
+
 pub(crate) fn image(place: &Place) -> Result<Option<Image>> {
+    // The file that the link leads to is another file.
+    if link_above(place).is_some() {
+        return Ok(None);
+    }
     Image::read(&place.real).map_err(|error| match error.kind() {
         ErrorKind::IsADirectory => Error::Folder(place.to_string()),
         ErrorKind::Unsupported => Error::Special(place.to_string()),

@@ -12,6 +12,10 @@ pub enum Error {
     Missing(String),
     #[error("{0} is a folder")]
     Folder(String),
+    #[error("{0} is a folder now, and has files in it. Reject or move those files first")]
+    FolderInTheWay(String),
+    #[error("{path} cannot be written, because its folder {link} is a link now. Reject or remove that link first")]
+    BehindLink { path: String, link: String },
     #[error("{0} is not a regular file")]
     Special(String),
     #[error("{path} is a binary file of {bytes} bytes, so it has no text to show")]

@@ -27,7 +27,16 @@ local function follow_editing(group)
     group = group,
     pattern = "/*",
     callback = function(event)
-      require("vantage.daemon.saves").finish(event.match)
+      require("vantage.daemon.saves").finish(event.buf, event.match)
+    end,
+  })
+  api.nvim_create_autocmd({ "BufReadPost", "FileChangedShellPost" }, {
+    group = group,
+    pattern = "/*",
+    callback = function(event)
+      if package.loaded["vantage.daemon.reports"] then
+        require("vantage.daemon.reports").send_now({ type = "loaded", path = event.match })
+      end
     end,
   })
   -- Neovim does not tell which version of its file a buffer has. `editor/disk.lua` needs that after a rename.

@@ -7,14 +7,12 @@ local reports = require("vantage.daemon.reports")
 local api = vim.api
 local M = {}
 
-local in_progress = {} ---@type table<string, integer> The buffer that is being written, by the path that it goes to.
+local in_progress = {} ---@type table<string, true> The paths that are being written.
 
+---Runs after every write, also after one that waited for the user's answer and so seemed to have failed.
+---@param buf integer
 ---@param path string
-function M.finish(path)
-  local buf = in_progress[path]
-  if not buf then
-    return
-  end
+function M.finish(buf, path)
   in_progress[path] = nil
   local frame = { type = "saved", path = path, typed = false, formatted = false }
   -- After `:write other`, the journal says nothing about how the other file's text came to differ.
@@ -29,13 +27,16 @@ end
 function M.begin(buf, path)
   journal.track(buf)
   background.connect_now()
-  in_progress[path] = buf
+  in_progress[path] = true
   reports.send_now({ type = "saving", path = path })
   -- No event follows a write that fails.
   api.nvim_create_autocmd("SafeState", {
     once = true,
     callback = function()
-      M.finish(path)
+      if in_progress[path] then
+        in_progress[path] = nil
+        reports.send_now({ type = "saved", path = path, failed = true })
+      end
     end,
   })
 end

@@ -86,3 +86,14 @@ async fn redo_refuses_another_branchs_file() {
     sandbox.git(&["checkout", "-q", "other"]).await;
     assert_has(chat.post("redo", json!({})).await.problem("conflict"), "from another commit");
 }
+
+#[tokio::test]
+async fn the_reject_of_a_moved_file_leaves_an_accepted_deletion_alone() {
+    let sandbox = committed("one\n").await;
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.edit("a.src", "one\n", "one\ntwo\n").await;
+    chat.shell("mv a.src b.src").await;
+    chat.resolve("a.src", "accept", Value::Null).await;
+    chat.resolve("b.src", "reject", Value::Null).await;
+    assert_eq!(super::content(&sandbox, "a.src"), None);
+}

@@ -268,3 +268,34 @@ async fn many_files_give_one_summary_and_a_file_with_no_copy_is_named() {
     assert_has(chat.undo().await["not_reverted"].to_string(), "there is no copy of huge.bin");
     assert!(!sandbox.project.join("out").exists());
 }
+
+#[tokio::test]
+async fn a_folder_that_a_link_has_replaced_comes_back() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("old/a.txt", "mine\n");
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.shell("mv old new; ln -s new old").await;
+    assert_ne!(chat.resolve("new/a.txt", "reject", Value::Null).await.status, 200);
+    assert_file(&sandbox, "new/a.txt", "mine\n");
+    chat.undo().await;
+    assert!(!sandbox.project.join("old").is_symlink());
+    assert_eq!(["old/a.txt", "new/a.txt"].map(|path| content(&sandbox, path)), [Some("mine\n".into()), None]);
+}
+
+#[tokio::test]
+async fn an_edit_that_one_command_commits_and_merges_is_pending() {
+    for merge in ["git merge -q --no-edit other", "git rebase -q other"] {
+        let sandbox = Sandbox::new().await;
+        sandbox.write("a.txt", "one\n-\n-\n-\ntwo\n");
+        commit_all(&sandbox).await;
+        sandbox.git(&["checkout", "-qb", "other"]).await;
+        sandbox.write("a.txt", "theirs\n-\n-\n-\ntwo\n");
+        commit_all(&sandbox).await;
+        sandbox.git(&["checkout", "-q", "-"]).await;
+        let chat = Chat::with_shell(&sandbox).await;
+        chat.shell(&format!("printf 'one\\n-\\n-\\n-\\nTWO\\n' > a.txt; git commit -qam Model; {merge}")).await;
+        assert_eq!(chat.replaced_lines("a.txt").await, json!([["two"]]), "{merge}");
+        chat.undo().await;
+        assert_file(&sandbox, "a.txt", "theirs\n-\n-\n-\ntwo\n");
+    }
+}

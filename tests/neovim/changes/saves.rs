@@ -51,6 +51,40 @@ async fn what_the_user_saves_during_a_command_is_not_the_commands_change() {
     }
 }
 
+/// Starts a command that changes the poem's second line, and that then waits for `go.flag`.
+async fn start_slow_change(desk: &Desk) {
+    let change = "sed s/two/TWO/ poem.txt > new.flag; touch -t 203001010000 new.flag; mv new.flag poem.txt";
+    desk.script_shell(&format!("{change}; until [ -e go.flag ]; do sleep 0.02; done"));
+    desk.start("auto").await;
+    until("the command to change the file", async || desk.read("poem.txt").contains("TWO")).await;
+}
+
+#[tokio::test]
+async fn a_save_that_the_user_confirms_over_a_commands_change_is_the_users() {
+    let desk = Desk::poem(false).await;
+    start_slow_change(&desk).await;
+    desk.editor.keys("x:write<CR>").await;
+    desk.editor.until_screen("really want to write").await;
+    desk.editor.keys("y<CR>").await;
+    until("the save", async || desk.read("poem.txt") == POEM[1..]).await;
+    desk.editor.until("not vim.bo.modified").await;
+    desk.sandbox.write("go.flag", "");
+    desk.finish().await;
+    assert_eq!(desk.pending_files().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_commands_change_that_is_reloaded_and_saved_stays_pending() {
+    let desk = Desk::poem(false).await;
+    start_slow_change(&desk).await;
+    desk.editor.command("silent edit").await;
+    until_hunks(&desk.editor, &[2]).await;
+    desk.editor.command("silent write").await;
+    desk.sandbox.write("go.flag", "");
+    desk.finish().await;
+    assert_eq!(desk.pending_files().await, ["poem.txt"]);
+}
+
 #[tokio::test]
 async fn a_save_is_announced_before_the_write_and_ends_even_if_the_write_fails() {
     let desk = Desk::poem(false).await;

@@ -77,3 +77,25 @@ async fn an_editor_of_the_released_protocol_hears_of_many_changes_one_by_one() {
     desk.shell("for n in $(seq 60); do echo $n > $n.txt; done; echo eight >> poem.txt").await;
     desk.until_text(&format!("{POEM}eight\n")).await;
 }
+
+#[tokio::test]
+async fn a_buffer_follows_a_commands_rename_and_its_undo() {
+    let desk = Desk::poem(false).await;
+    desk.shell("mv poem.txt verse.txt").await;
+    desk.editor.until("vim.fn.expand('%:t') == 'verse.txt'").await;
+    desk.editor.command("VantageUndo").await;
+    desk.editor.until("vim.fn.expand('%:t') == 'poem.txt'").await;
+    assert_eq!(desk.text().await, POEM);
+}
+
+#[tokio::test]
+async fn undo_reverts_what_a_command_did_on_disk_under_unsaved_text() {
+    for command in ["echo eight > new.flag; cat poem.txt >> new.flag; mv new.flag poem.txt", "rm poem.txt"] {
+        let desk = Desk::poem(true).await;
+        let unsaved = desk.text().await;
+        desk.shell(command).await;
+        desk.editor.command("VantageUndo").await;
+        desk.editor.until_notified("Undid the changes to poem.txt").await;
+        assert_eq!((desk.read("poem.txt"), desk.text().await), (POEM.into(), unsaved));
+    }
+}

@@ -27,7 +27,8 @@ impl Sessions {
             // The undo's own edits are stored under this id, so that a redo can revert them.
             let undo_id = RunId::generate();
             let mut batch = conversation.idle_batch(&undo_id).await?;
-            let nothing = || ErrorCode::Conflict.because("There is nothing to undo.");
+            let remedy = if undo.author_unknown { " To revert what an undo has left, redo first." } else { "" };
+            let nothing = || ErrorCode::Conflict.because(format!("There is nothing to undo.{remedy}"));
             let head = batch.head().cloned().ok_or_else(nothing)?;
             let mut entries = sessions.entries_to_undo(id, &head, &undo).await?;
             let first = entries.first().ok_or_else(nothing)?;

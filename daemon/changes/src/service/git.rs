@@ -217,9 +217,11 @@ impl Changes {
             (blob, image) => blob.is_none() && image.is_none(),
         };
         let mut steps = Vec::new();
-        for HeadMove { from, to, is_commit } in moves {
-            let from = self.blobs.get(repository, from, path).await;
-            steps.push((from, self.blobs.get(repository, to, path).await, *is_commit));
+        // A rebase leaves the model's commits and then makes them again, so only the sum of its moves counts.
+        for moves in moves.chunk_by(|one, next| !one.is_commit && !next.is_commit) {
+            let from = self.blobs.get(repository, &moves[0].from, path).await;
+            let to = self.blobs.get(repository, &moves[moves.len() - 1].to, path).await;
+            steps.push((from, to, moves[0].is_commit));
         }
         let was_clean = steps.first().is_some_and(|(first, ..)| is_version(first, before.as_ref()));
         steps.retain(|(from, to, _)| from != to);
@@ -229,7 +231,20 @@ impl Changes {
             None => before.as_ref().map(|image| &image.bytes) == after.map(|image| &image.bytes),
         };
         if was_clean && only_moved {
-            return after.cloned();
+            let mut moved = after.cloned()?;
+            if !moved.is_text() {
+                return Some(moved);
+            }
+            // What the command committed before it moved HEAD is its own change, if the file still has it.
+            return blocking(move || {
+                let is_crlf = moved.bytes.ends_with(b"\r\n");
+                for (from, to, _) in steps.into_iter().rev().filter(|(.., is_commit)| *is_commit) {
+                    let earlier = merge(&checked_out(to, is_crlf), &checked_out(from, is_crlf), &moved.bytes);
+                    moved.bytes = earlier.unwrap_or(moved.bytes);
+                }
+                Some(moved)
+            })
+            .await;
         }
         let Some(after) = after.filter(|after| after.is_text()).cloned() else { return before };
         blocking(move || {

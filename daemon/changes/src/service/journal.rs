@@ -32,8 +32,8 @@ pub enum Operation {
     },
 }
 
-/// Finishes each change that a crash interrupted. If a file has changed since, the change is rolled back instead. A
-/// change that had not touched any file is dropped.
+/// Finishes each change that a crash interrupted. If a file that is still to do has changed since, the change is rolled
+/// back instead. A change that had not touched any file is dropped.
 pub async fn recover(store: &Store) -> Result<()> {
     let workspace = Workspace::new("/".into(), None);
     for (id, plan, progress) in store.open_changes().await? {
@@ -42,8 +42,18 @@ pub async fn recover(store: &Store) -> Result<()> {
         while done < operations.len() && operations[done].is_done(&workspace).await {
             done += 1;
         }
-        let has_begun = done > 0 || changes_buffer;
-        while has_begun && done < operations.len() && operations[done].apply(store, &workspace).await.is_ok() {
+        // Someone may have changed a file again after its operation. A later operation then shows that it was done.
+        let mut reached = done;
+        if operations.iter().all(|operation| matches!(operation, Operation::Replace { .. })) {
+            for (operation, count) in operations.iter().zip(1..).skip(done) {
+                reached = if operation.is_done(&workspace).await { count } else { reached };
+            }
+        }
+        let has_begun = reached > 0 || changes_buffer;
+        while has_begun
+            && done < operations.len()
+            && (operations[done].apply(store, &workspace).await.is_ok() || done < reached)
+        {
             done += 1;
             store.commit_rows(vec![Row::ChangeProgress { id: id.clone(), progress: done as u32 }]).await?;
         }
@@ -66,7 +76,7 @@ impl Operation {
         let exists = |path: &Path| path.symlink_metadata().is_ok();
         match self {
             Self::Replace { path, after, .. } => {
-                let now = workspace.image(&workspace.entry(path)).await;
+                let now = workspace.image(&workspace.exact(path)).await;
                 let now = now.map(|image| image.map(|image| (Digest::of(&image.bytes), image.mode)));
                 now.map_or(after.is_none() && path.is_dir(), |now| now == *after)
             }
@@ -81,9 +91,9 @@ impl Operation {
         };
         Ok(match self {
             Self::Replace { path, before, after } => {
-                workspace.replace(&workspace.entry(path), image(before).await?, image(after).await?).await
+                workspace.replace(&workspace.exact(path), image(before).await?, image(after).await?).await
             }
-            Self::Move { from, to } => workspace.rename(&workspace.entry(from), &workspace.entry(to)).await,
+            Self::Move { from, to } => workspace.rename(&workspace.exact(from), &workspace.exact(to)).await,
         }?)
     }
 

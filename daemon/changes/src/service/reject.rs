@@ -24,7 +24,7 @@ impl Changes {
     pub async fn reject(&self, workspace: &Workspace, place: &Place, chosen: Option<Vec<HunkId>>) -> Result<()> {
         let file = self.open_any(workspace, place, WriteTarget::Auto).await?;
         let source = file.state.shape.as_ref().and_then(|shape| shape.renamed_from.as_ref());
-        let source = source.map(|path| workspace.entry(path)).filter(|source| source.real != place.real);
+        let source = source.map(|path| workspace.exact(path)).filter(|source| source.real != place.real);
         let (file, source) = match source {
             Some(source) if source.real < place.real => {
                 drop(file);
@@ -41,7 +41,11 @@ impl Changes {
         let mut transaction = Transaction::new(self, workspace);
         let shape = file.add_reject(&mut transaction, chosen.clone()).await?;
         if let Some(source) = source.as_ref().filter(|source| shape == Shape::Absent && source.bytes().is_none()) {
-            source.add_reject(&mut transaction, source.choose(None)?).await?;
+            let deletion = source.choose(None)?;
+            // The user may have accepted the deletion of the old path.
+            if !deletion.is_empty() {
+                source.add_reject(&mut transaction, deletion).await?;
+            }
         }
         transaction.commit().await?;
         file.reject_in_baselines(&chosen, shape == Shape::Absent).await
@@ -59,7 +63,7 @@ impl OpenFile<'_> {
                 change.after.clone()
             }
             None if before.is_text() => before.clone(),
-            _ => return Err(conflict("has been replaced or removed since the reject")),
+            _ => return Err(conflict("has been replaced or removed since the reject. Put that file back first")),
         };
         let mut origins = last.text.hunks.iter().map(|hunk| &hunk.origin).chain(last.shape.iter().map(|it| &it.origin));
         let origin = origins.next().ok_or_else(|| conflict("has no reject to take back"))?.joined(origins);

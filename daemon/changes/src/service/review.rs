@@ -27,7 +27,8 @@ impl Changes {
 
     /// The place of a file whose hunks a client asks for. A link stands for its target, unless the link itself has changed.
     pub fn place_with_hunks(&self, workspace: &Workspace, path: &std::path::Path) -> Place {
-        Some(workspace.entry(path)).filter(|link| self.states.has(&link.real)).unwrap_or_else(|| workspace.place(path))
+        let mut unresolved = [workspace.exact(path), workspace.entry(path)].into_iter();
+        unresolved.find(|place| self.states.has(&place.real)).unwrap_or_else(|| workspace.place(path))
     }
 }
 

@@ -38,6 +38,19 @@ impl Changes {
         self.saves.set(&place.real, Cause::Unknown);
     }
 
+    pub fn note_failed_save(&self, place: &Place) {
+        self.saves.0.lock().remove(&place.real);
+    }
+
+    /// An editor has read the file. A running command's change is recorded now, so that a later save cannot hide it.
+    pub async fn note_loaded(&self, workspace: &Workspace, place: &Place) {
+        if self.trees.is_watching(&place.real)
+            && let Err(error) = self.open_any(workspace, place, WriteTarget::Auto).await
+        {
+            tracing::debug!(%error, "cannot record the change of a file that an editor has read");
+        }
+    }
+
     /// The workspace's editor has written the file. The flags say what had changed its buffer since it was last read.
     pub async fn note_saved(&self, workspace: &Workspace, place: &Place, typed: bool, formatted: bool) {
         let noted = self.saves.set(&place.real, cause(typed, formatted));

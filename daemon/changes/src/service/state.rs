@@ -87,9 +87,12 @@ impl FileState {
     pub fn edit(&mut self, version: &Version, bytes: &[u8], shapes: [&Shape; 2], origin: &Origin) {
         let earlier = self.text(version).clone();
         let mut text = earlier.clone();
-        let reverted = text.edit(bytes, origin).into_iter().collect();
+        let has_reverted = !text.edit(bytes, origin).is_empty();
         self.revive_in_hunks(&mut text);
-        self.set_aside(&earlier, &reverted, None);
+        // All the hunks are kept, so that they return unchanged if the whole text returns, as after a stash and a pop.
+        if has_reverted {
+            self.set_aside(&earlier, &earlier.ids(), None);
+        }
         self.shape = ShapeChange::then(self.shape.take(), shapes[0], shapes[1], origin, !text.hunks.is_empty());
         self.set_text(version, text);
         self.tidy();
@@ -130,7 +133,9 @@ impl FileState {
         let finished =
             editor.filter(|_| buffer.is_some() && !is_unsaved).and_then(|editor| self.unsaved.remove(editor));
         let was_finished = finished.is_some();
-        if self.disk.bytes != disk
+        // A hunk that deletes unsaved lines can leave the very text that is on disk.
+        let is_on_disk = finished.as_ref().is_some_and(|text| text.bytes == disk);
+        if (self.disk.bytes != disk || is_on_disk)
             && let Some(saved) = finished.or_else(|| self.saved_version(disk))
         {
             let overwritten = std::mem::replace(&mut self.disk, saved);
@@ -258,7 +263,7 @@ impl FileState {
             let in_commit = git.and_then(GitHistory::head).map(|head| dormant.text.ids_in(head)).unwrap_or_default();
             let is_clean = is_last_commit(&text.bytes);
             let is_foreign = |Hunk { id, .. }: &Hunk| {
-                in_commit.contains(id) && !by_models.contains(id) && (is_clean || !dormant.committed.contains(id))
+                !by_models.contains(id) && (is_clean || (in_commit.contains(id) && !dormant.committed.contains(id)))
             };
             found.retain(|hunk| !was_there.contains(&hunk.id) && !is_foreign(hunk));
             let revived = text.revive(found);
@@ -268,12 +273,23 @@ impl FileState {
 
     /// Puts dormant hunks in the place of pending hunks that make the same change. The baseline stays the same.
     fn revive_in_hunks(&mut self, text: &mut Tracked) {
+        let is_same =
+            |dormant: &Dormant| dormant.text.bytes == text.bytes && dormant.text.baseline() == text.baseline();
+        if let Some(index) = self.dormant.iter().rposition(is_same) {
+            *text = self.dormant.remove(index).text;
+            return;
+        }
         for dormant in self.dormant.iter_mut().rev() {
             let mut found = dormant.text.found_in(&text.bytes);
             let pending = text.ids();
             found.retain(|hunk| !pending.contains(&hunk.id) && text.hunks.iter().any(|other| other.overlaps(hunk)));
-            let revived = text.revive(found);
+            let revived = text.revive(found.clone());
             dormant.text.hunks.retain(|hunk| !revived.contains(&hunk.id));
+            // A pending hunk that holds more than the dormant one is the work of that hunk's runs too.
+            for hunk in &mut text.hunks {
+                let held = found.iter().filter(|other| !revived.contains(&other.id) && other.overlaps(hunk));
+                hunk.origin = hunk.origin.joined(held.map(|other| &other.origin));
+            }
         }
     }
 
@@ -282,6 +298,10 @@ impl FileState {
         let mut accepted = HashSet::new();
         for text in self.unsaved.values().chain([&self.disk]).chain(self.dormant.iter().map(|dormant| &dormant.text)) {
             accepted.extend(added_by(text, git.users_commits()));
+            let is_committed_whole = git.users_commits().any(|[_, after]| after == Some(&text.bytes));
+            if is_committed_whole && git.models_commits().next().is_none() {
+                accepted.extend(text.ids());
+            }
         }
         accepted.extend(self.shape.iter().filter(|shape| git.has_committed(shape)).map(|shape| shape.id.clone()));
         self.forget(&accepted);
@@ -308,7 +328,14 @@ impl FileState {
 /// The hunks that some commits have added. Each commit is given as the file before it and after it.
 fn added_by<'b>(text: &Tracked, commits: impl Iterator<Item = [Option<&'b [u8]>; 2]>) -> HashSet<HunkId> {
     let added = |[before, after]: [Option<&[u8]>; 2]| {
-        &text.ids_in(after.unwrap_or_default()) - &before.map(|before| text.ids_in(before)).unwrap_or_default()
+        let after = after.unwrap_or_default();
+        let mut added = &text.ids_in(after) - &before.map(|before| text.ids_in(before)).unwrap_or_default();
+        // A diff finds a place for a deletion in almost any text, so its neighbours must be there too.
+        let found: HashSet<_> = text.found_in(after).into_iter().map(|hunk| hunk.id).collect();
+        for deletion in text.hunks.iter().filter(|hunk| hunk.lines.is_empty() && !found.contains(&hunk.id)) {
+            added.remove(&deletion.id);
+        }
+        added
     };
     commits.flat_map(added).collect()
 }

@@ -17,6 +17,8 @@ use crate::{Error, Result};
 
 /// Above this many files, editors get one event for all of them.
 const MOST_SINGLE_EVENTS: usize = 50;
+/// Editors are told about this many renames at once. Any other renamed file counts as removed and created.
+const MOST_RENAME_EVENTS: usize = 500;
 
 /// The caller holds the lock of every path until the transaction is committed.
 pub struct Transaction<'a> {
@@ -260,9 +262,22 @@ impl<'a> Transaction<'a> {
         }
     }
 
+    /// The undo of a command's rename removes one file and creates another with the same content.
+    fn implied_renames(&self) -> Vec<[PathBuf; 2]> {
+        let on_disk = || self.replacements().filter(|it| !it.is_unsaved).take(2 * MOST_RENAME_EVENTS);
+        let removed = on_disk().filter(|it| it.after.is_none()).filter_map(|it| Some((it.before.as_ref()?, it)));
+        let mut removed: Vec<_> = removed.filter(|(image, _)| !image.bytes.is_empty()).collect();
+        let rename = |created: &Replacement| {
+            let index = removed.iter().position(|(image, _)| Some(*image) == created.after.as_ref())?;
+            Some([removed.remove(index).1, created].map(|it| it.place.real.clone()))
+        };
+        on_disk().filter(|it| it.before.is_none()).filter_map(rename).collect()
+    }
+
     /// Tells clients about the hunks, and editors about the files.
     async fn publish(self) {
         let Changes { states, editors, trash, .. } = self.changes;
+        self.changes.tell_editors_of_renames(self.workspace, self.implied_renames()).await;
         let mut changed = Vec::new();
         for action in self.actions {
             match action {
@@ -335,6 +350,14 @@ impl Replacement {
 }
 
 impl Changes {
+    /// Makes the buffer of each old path take the new path.
+    pub(super) async fn tell_editors_of_renames(&self, workspace: &Workspace, renames: Vec<[PathBuf; 2]>) {
+        let printable = renames.into_iter().filter(|paths| paths.iter().all(|path| path.to_str().is_some()));
+        for [from, to] in printable.take(MOST_RENAME_EVENTS) {
+            self.editors.follow(workspace, FileEvent::Renamed { from, to }).await;
+        }
+    }
+
     /// Makes every editor reload its buffers of these files.
     pub(super) async fn tell_editors(&self, workspace: &Workspace, mut paths: Vec<PathBuf>) {
         // JSON cannot hold any other path.

@@ -136,7 +136,9 @@ impl Connection {
             ClientFrame::Modified { paths } => self.editor.set_modified(paths),
             ClientFrame::Open { paths } => self.editor.set_open(paths),
             ClientFrame::Saving { path } => saves::begin(&self.agent, &path)?,
-            ClientFrame::Saved { path, typed, formatted } => {
+            ClientFrame::Loaded { path } => saves::note_loaded(&self.agent, &path)?,
+            ClientFrame::Saved { path, failed: true, .. } => saves::cancel(&self.agent, &path)?,
+            ClientFrame::Saved { path, typed, formatted, .. } => {
                 saves::end(&self.agent, self.editor.clone(), &path, typed, formatted)?
             }
             ClientFrame::Reply { id, result, error } => self.editor.deliver_reply(id, error.map_or(Ok(result), Err)),

@@ -15,6 +15,19 @@ pub fn begin(agent: &Agent, path: &Path) -> Result<(), Problem> {
     Ok(())
 }
 
+pub fn cancel(agent: &Agent, path: &Path) -> Result<(), Problem> {
+    let (_, place) = locate(path, None)?;
+    agent.changes().note_failed_save(&place);
+    Ok(())
+}
+
+pub fn note_loaded(agent: &Arc<Agent>, path: &Path) -> Result<(), Problem> {
+    let (workspace, place) = locate(path, None)?;
+    let agent = agent.clone();
+    tokio::spawn(async move { agent.changes().note_loaded(&workspace, &place).await });
+    Ok(())
+}
+
 /// The work continues if the editor disconnects, as it does after `:wq`.
 pub fn end(
     agent: &Arc<Agent>,

@@ -65,6 +65,9 @@ impl Workspace {
     fn replace_blocking(&self, place: &Place, expected: Option<&Image>, new: Option<&Image>) -> Result<()> {
         let path = &place.real;
         self.check_root()?;
+        if let Some(link) = crate::disk::link_above(place).filter(|_| new.is_some()) {
+            return Err(Error::BehindLink { path: place.to_string(), link: link.display().to_string() });
+        }
         let found = path.symlink_metadata().ok();
         let is_folder_in_the_way = expected.is_none() && found.as_ref().is_some_and(Metadata::is_dir);
         if !is_folder_in_the_way && image(place)?.as_ref() != expected {
@@ -78,7 +81,7 @@ impl Workspace {
         }
         self.check_permissions(place, new.map(|new| new.mode))?;
         if is_folder_in_the_way {
-            remove_empty_folders(path).map_err(|_| Error::Folder(place.to_string()))?;
+            remove_empty_folders(path).map_err(|_| Error::FolderInTheWay(place.to_string()))?;
         }
         let outcome = match (expected.zip(found.as_ref()), new) {
             (None, Some(new)) => self.make_folder_of(path).and_then(|()| Staged::write(path, new)?.create(path)),

@@ -114,6 +114,8 @@ impl Changes {
             }
         }
         let changed = std::mem::take(&mut *tree.to_reload.lock());
+        let renames = tree.running().iter().flat_map(|running| running.report.lock().find_renames()).collect();
+        self.tell_editors_of_renames(workspace, renames).await;
         self.tell_editors(workspace, changed).await;
     }
 

@@ -103,8 +103,9 @@ impl CommandReport {
         [moved, without_copy, self.unwatched.clone()].into_iter().flatten().reduce(|all, next| format!("{all}; {next}"))
     }
 
-    /// Joins each deleted file with a new file that has the same content, or half of its lines.
-    fn find_renames(&mut self) {
+    /// Joins each deleted file with a new file that has the same content, or half of its lines. Returns the old and the
+    /// new path of each rename that it finds.
+    pub(super) fn find_renames(&mut self) -> Vec<[PathBuf; 2]> {
         let of_kind = |kind: Kind| {
             let changes = self.changes.iter().enumerate().filter(move |(_, change)| change.kind == kind);
             changes.filter_map(|(index, change)| Some((index, change.sample.as_ref()?)))
@@ -129,16 +130,19 @@ impl CommandReport {
             let best = candidates.map(|(index, (_, other))| (shared(other), index)).max();
             renames.extend(best.filter(|(percent, _)| *percent >= 50).map(|(_, deleted)| (deleted, created)));
         }
+        let paths =
+            renames.iter().map(|(from, to)| [from, to].map(|index| self.changes[*index].path.clone())).collect();
         for (deleted, created) in &renames {
             self.changes[*created].kind = Kind::RenamedFrom(self.changes[*deleted].path.clone());
         }
         let mut indexes = 0..;
         self.changes.retain(|_| indexes.next().is_some_and(|index| !renames.contains_key(&index)));
+        paths
     }
 }
 
 impl Changes {
-    /// Finds the command's renames, and notes each one in the new file's state.
+    /// Notes each of the command's renames in the new file's state.
     pub(super) async fn link_renames(&self, root: &Path, report: &mut CommandReport) -> Result<()> {
         report.find_renames();
         let workspace = Workspace::new(root.into(), None);

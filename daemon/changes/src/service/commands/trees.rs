@@ -47,6 +47,7 @@ impl Trees {
     pub async fn skip_own_change(&self, path: &Path) {
         for tree in self.watching(path) {
             tree.files.take(path).await;
+            tree.files.confirm(path).await;
         }
     }
 

@@ -41,6 +41,13 @@ pub struct Reversal<'a> {
     pub rows: Vec<Row>,
 }
 
+impl Reversal<'_> {
+    fn hunk_owners(&self) -> Vec<Owner> {
+        let kinds = [false, self.includes_unknown];
+        self.owners.iter().flat_map(|id| kinds.map(|is_unknown| Owner { id: id.clone(), is_unknown })).collect()
+    }
+}
+
 #[derive(Default)]
 pub struct Reverted {
     pub files: Vec<PathBuf>,
@@ -75,6 +82,12 @@ impl Changes {
                 files.insert(path, self.open_locked(workspace, &workspace.exact(path), WriteTarget::Auto, lock).await?);
             } else {
                 locks.push(lock);
+            }
+        }
+
+        for history in &histories {
+            if let Some((text, file)) = history.text.as_ref().zip(files.get_mut(&history.path)) {
+                file.choose_version_to_revert(history, text, &reversal.hunk_owners()).await;
             }
         }
 
@@ -127,10 +140,8 @@ impl UndoPlan<'_> {
         histories: &[FileHistory],
         files: &BTreeMap<&PathBuf, OpenFile<'_>>,
     ) -> Result<HashSet<usize>> {
-        let Reversal { owners, includes_unknown, author, .. } = *self.reversal;
-        let kinds = [false, includes_unknown];
-        let owners: Vec<_> =
-            owners.iter().flat_map(|id| kinds.map(|is_unknown| Owner { id: id.clone(), is_unknown })).collect();
+        let author = self.reversal.author;
+        let owners = self.reversal.hunk_owners();
         let mut removed = HashSet::new();
         let mut writes = Vec::new();
         for (index, history) in histories.iter().enumerate().filter(|(_, history)| !history.is_displaced) {

@@ -22,6 +22,20 @@ pub struct Target {
 const OVERLAP: &str = "has later changes on the same lines. Change them back first";
 
 impl OpenFile<'_> {
+    /// A command changes the disk even under a buffer with unsaved text. If only the disk has the changes, they are
+    /// reverted there, and the buffer stays as it is.
+    pub(super) async fn choose_version_to_revert(&mut self, history: &FileHistory, text: &Tracked, owners: &[Owner]) {
+        if !self.is_unsaved() || self.state.disk.bytes != text.bytes {
+            return;
+        }
+        let is_deleted = history.shape.as_ref().is_some_and(|change| change.after == Shape::Absent);
+        let in_buffer = self.without(history, text, owners).await;
+        if is_deleted || in_buffer.is_ok_and(|target| target.text == self.tracked().bytes) {
+            self.version = None;
+            self.buffer = None;
+        }
+    }
+
     /// The file without the changes in `history`, which `owners` made.
     pub(super) async fn without(&self, history: &FileHistory, text: &Tracked, owners: &[Owner]) -> Result<Target> {
         let conflict = |what: &str| Error::Conflict(format!("{} {what}", self.place));
@@ -146,7 +160,7 @@ impl Changed {
         let mut unmatched = pending.contents();
         let is_pending =
             |content| unmatched.iter().position(|it| *it == content).map(|at| unmatched.remove(at)).is_some();
-        if left.contents().into_iter().all(is_pending) {
+        if left.contents().into_iter().all(is_pending) && unmatched.is_empty() {
             return Ok((pending.baseline(), HashSet::new()));
         }
         let (text, taken_back) = match revert(left.clone(), &now.bytes) {
@@ -162,7 +176,9 @@ impl Changed {
         let present = now.contents();
         let applied = left.with_only(|hunk| !taken_back.contains(&hunk.id)).contents();
         if applied.iter().any(|content| dormant.contains(content) && !present.contains(content)) {
-            return Err("has been replaced since, maybe from another commit or by a git stash. Put its text back first".into());
+            return Err(
+                "has been replaced since, maybe from another commit or by a git stash. Put its text back first".into(),
+            );
         }
         Ok((text, taken_back))
     }

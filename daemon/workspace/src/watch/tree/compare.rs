@@ -52,7 +52,11 @@ impl Comparer {
             known.set_stamp(key, &stat);
             return None;
         }
-        store(known, key, &stat, &after);
+        if self.rules.covers(path) {
+            store(known, key, &stat, &after)
+        } else {
+            known.set_ignored(key)
+        }
         // Without an earlier copy, only the stamp can tell whether the file has changed.
         let is_unchanged = before.is_err() && has_same_stamp && entry.is_some_and(|entry| !entry.is_racy);
         (!is_unchanged).then(|| TreeChange { before, after: after.map_err(|error| error.to_string()) })
@@ -69,6 +73,7 @@ impl Comparer {
         let mut files = HashMap::new();
         for path in &changed {
             match Stat::of_file(&self.root, Path::new(path)) {
+                Some(_) if !self.rules.covers(Path::new(path)) => known.set_ignored(path),
                 Some(stat) => drop(files.insert(&**path, stat)),
                 None => known.remove(path),
             }

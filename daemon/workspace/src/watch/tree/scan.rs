@@ -72,7 +72,7 @@ impl Scanner {
         for path in notified.keys() {
             let changes_rules = path.ends_with(IGNORE_FILE) || path.ends_with(GIT);
             tops.insert(path.parent().filter(|_| changes_rules).unwrap_or(path).into());
-            // A scan drops the file again if it is ignored by now.
+            // A scan drops the file again if it is ignored by now and has not changed.
             if known.file(path.as_os_str()).is_some() {
                 self.changed.insert(path.into());
             }
@@ -208,6 +208,10 @@ impl Scanner {
     ) {
         let key = path.as_os_str();
         if !status.is_covered() {
+            if status == Status::Ignored && self.differs_from_known(known, path) {
+                self.changed.insert(key.into());
+                return;
+            }
             self.changed.remove(key);
             return if status == Status::Ignored { known.set_ignored(key) } else { known.remove(key) };
         }
@@ -243,13 +247,20 @@ impl Scanner {
         let paths = known.under(top).map(|(path, _)| path).chain(changed).chain([top.as_os_str()]);
         let unseen: BTreeSet<OsString> = paths.filter(|path| !seen.contains(*path)).map(Into::into).collect();
         for path in unseen {
-            if known.file(&path).is_some() && !self.is_hidden(known, Path::new(&path)) {
+            let file = Path::new(&path);
+            if known.file(&path).is_some() && (!self.is_hidden(known, file) || self.differs_from_known(known, file)) {
                 self.changed.insert(path);
             } else {
                 known.remove(&path);
                 self.changed.remove(&path);
             }
         }
+    }
+
+    /// A command may both change a file and have it ignored. That last change is still reported.
+    fn differs_from_known(&self, known: &Known, path: &Path) -> bool {
+        let entry = known.file(path.as_os_str()).filter(|entry| entry.has_content());
+        entry.is_some_and(|entry| Stat::of_file(&self.root, path).is_some_and(|stat| stat.stamp != entry.stamp))
     }
 
     /// Whether a file may still exist in a folder that is ignored or cannot be read.

@@ -49,6 +49,12 @@ async fn tracked_files_are_covered_although_ignored() {
 }
 
 #[tokio::test]
+async fn a_file_that_is_changed_and_ignored_at_once_has_its_change() {
+    let command = "printf 'a\\nb\\nd' > .gitignore; echo 22 | tee a d/a";
+    check("mkdir d; echo 1 | tee a b d/a d/b", command, &[".gitignore: - > a\nb\nd", "a: 1 > 22", "d/a: 1 > 22"]).await;
+}
+
+#[tokio::test]
 async fn secrets_and_touches_are_no_changes() {
     check("git init -q; echo 1 | tee a .env; commit", "touch a .vantage-1; echo 2 > .env; mkfifo pipe", &[]).await;
 }
