@@ -225,7 +225,8 @@ impl Transition<'_> {
         let [earlier, later] = [&change.before, &change.after].map(unique);
         let [old, new] = [&self.before.files, &self.after.files].map(unique);
         let added = &later - &earlier;
-        // Exempt: the reject of a moved file is a reject of two paths, and an unreject takes back only one of them.
+        // Exempt: the reject of a moved file is a reject of two paths, and an unreject takes back only one of them. The user can
+        // also reject only the old path. An undo of the move then leaves the old path as it is.
         let lost = &(&(&old - &new) - &added) - &reference.once_rejected;
         // Exempt: the redo of `remove_file` moves the file to the trash as it is then. An undo brings all of it back.
         let is_trashed = matches!(self.operation, Operation::Redo(_))
@@ -268,8 +269,12 @@ pub fn check_view(view: &View, reference: &Reference) -> Verdict {
         }
         let mut pending = BTreeSet::new();
         view.hunks_of(&name).iter().for_each(|hunk| pending.extend(token_set(&view.lines_of(&name, hunk))));
-        let is_unseen =
-            |token: &&str| is_models(token) && !pending.contains(*token) && !reference.accepted.contains(*token);
+        let is_unseen = |token: &&str| {
+            is_models(token)
+                && !pending.contains(*token)
+                && !reference.accepted.contains(*token)
+                && !reference.in_users_commits.contains(*token)
+        };
         let unseen = tokens(view.text(&name)).find(is_unseen);
         require!(unseen.is_none(), "nothing is accepted unseen", "{name}: {unseen:?}");
     }

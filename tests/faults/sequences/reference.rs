@@ -16,7 +16,11 @@ pub struct Reference {
     pub accepted: BTreeSet<String>,
     /// The models' tokens that a later run has removed.
     overwritten: BTreeSet<String>,
-    /// The models' tokens that a reject has removed along with a file.
+    /// For each file, the tokens that a run has removed from it. They may have moved to another file.
+    removed_from: BTreeMap<String, BTreeSet<String>>,
+    /// The tokens in the user's commits. They stay accepted there, even if a redo makes them pending in the file.
+    pub in_users_commits: BTreeSet<String>,
+    /// The tokens of each file that a reject has removed, if they are a model's or have returned to the file's old path.
     pub once_rejected: BTreeSet<String>,
     /// Exempt from the checks of tokens: those that one hunk deletes and another inserts, as when a line or a file is moved.
     /// If the user rejects only one of the two hunks, such a token is there twice or not at all.
@@ -144,16 +148,34 @@ impl Reference {
         let tokens_after = tokens_in(&after.files);
         let appeared = &tokens_after - &tokens_before;
         let vanished = &tokens_before - &tokens_after;
-        if matches!(operation, Operation::Reject(choice) if !after.files.contains_key(&choice.name)) {
-            self.once_rejected.extend(vanished.iter().filter(|token| is_models(token)).cloned());
+        // The reject of the old path of a moved file also rejects the models' earlier changes there.
+        if let Operation::Reject(choice) = operation {
+            let removed = self.removed_from.get(&choice.name).into_iter().flatten();
+            self.once_rejected
+                .extend(removed.filter(|token| is_models(token) && tokens_after.contains(*token)).cloned());
+        }
+        if let Operation::Reject(choice) = operation
+            && !after.files.contains_key(&choice.name)
+        {
+            let in_file = token_set(before.text(&choice.name)).into_iter();
+            self.once_rejected.extend(in_file.filter(|token| is_models(token) || tokens_after.contains(token)));
         }
         match operation {
-            Operation::Run(_) => self.overwritten.extend(vanished),
+            Operation::Run(_) => {
+                self.overwritten.extend(vanished);
+                for name in before.files.keys() {
+                    let removed = &token_set(before.text(name)) - &token_set(after.text(name));
+                    self.removed_from.entry(name.clone()).or_default().extend(removed);
+                }
+            }
             Operation::Accept(choice) => self.accept(before, &choice.name, |hunk| choice.includes(hunk)),
             Operation::Edit(edit) if edit.way != Way::Outside => {
                 self.accept(before, &edit.name, |hunk| hunk.is_touched_by(&edit.splice.lines));
             }
-            Operation::Commit => before.hunks.keys().for_each(|name| self.accept(before, name, |_| true)),
+            Operation::Commit => {
+                before.hunks.keys().for_each(|name| self.accept(before, name, |_| true));
+                self.in_users_commits.extend(tokens_before.iter().cloned());
+            }
             // Exempt: Vantage is not told of a rename by the user. The hunks are dormant until the old name returns.
             Operation::Leave(Detour::Rename { from, .. }) | Operation::Return(Detour::Rename { to: from, .. }) => {
                 self.accept(before, from, |_| true);
@@ -186,6 +208,7 @@ impl Reference {
             // Exempt: to accept a hunk is to accept every run that built it. If an undo then brings back the lines of an
             // earlier one of those runs, they are not pending.
             self.accepted.extend(self.overwritten.difference(&tokens_in(&view.files)).cloned());
+            self.accepted.extend(self.removed_from.get(name).into_iter().flatten().cloned());
         }
     }
 

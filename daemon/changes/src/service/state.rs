@@ -248,6 +248,14 @@ impl FileState {
     fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
         for dormant in self.dormant.iter_mut().rev() {
             let mut found = dormant.text.found_in(&text.bytes);
+            // Among repeated lines, a change somewhere else can make a hunk seem to be back.
+            if let Some(earlier) = earlier.filter(|_| !found.is_empty() && dormant.text.bytes != text.bytes) {
+                let is_from_commit = git.is_some_and(|git| git.is_committed(earlier));
+                let (kept, mut others): (Vec<_>, Vec<_>) =
+                    found.into_iter().partition(|hunk| is_from_commit && dormant.committed.contains(&hunk.id));
+                text.retain_reworded(&mut others, earlier);
+                found = [kept, others].concat();
+            }
             if found.is_empty() {
                 continue;
             }

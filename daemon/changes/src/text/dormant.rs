@@ -5,9 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use vantage_protocol::HunkId;
 
+use super::diff::lines;
 use super::follow::{Cause, Outcome};
-use super::layout::{without_layout, words};
-use super::tracked::{Hunk, Tracked};
+use super::layout::{is_reformatted, without_layout, words};
+use super::reflow::align;
+use super::tracked::{Hunk, Tracked, body};
 
 impl Tracked {
     /// The ids of the hunks whose changes `bytes` has too.
@@ -38,6 +40,15 @@ impl Tracked {
             was == is || ((was[0] == is[0] || was[1] == is[1]) && has_own_word(hunk))
         };
         there.hunks.iter().filter(|hunk| !changed.contains(&hunk.id) && has_neighbours(hunk)).cloned().collect()
+    }
+
+    /// Keeps the hunks that are at or next to lines whose words have changed since the text was `earlier`.
+    pub fn retain_reworded(&self, hunks: &mut Vec<Hunk>, earlier: &[u8]) {
+        let old = lines(body(earlier));
+        let new = self.lines();
+        let mut changes = align(&old, &new).changes;
+        changes.retain(|it| !is_reformatted(&old[it.old.clone()].concat(), &new[it.new.clone()].concat()));
+        hunks.retain(|hunk| changes.iter().any(|it| it.new.start <= hunk.lines.end && hunk.lines.start <= it.new.end));
     }
 
     /// Adds hunks that were found in this text. Returns the ids of those that are now pending.

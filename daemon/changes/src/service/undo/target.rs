@@ -173,9 +173,9 @@ impl Changed {
         // A diff may find a place for a dormant hunk in any text.
         let own = |dormant: &Dormant| dormant.text.with_only(|hunk| hunk.origin.is_only(owners)).contents();
         let dormant: Vec<_> = state.dormant.iter().flat_map(own).collect();
-        let present = now.contents();
+        let has_pending = now.hunks.iter().flat_map(|hunk| &hunk.origin.owners).any(|owner| owners.contains(owner));
         let applied = left.with_only(|hunk| !taken_back.contains(&hunk.id)).contents();
-        if applied.iter().any(|content| dormant.contains(content) && !present.contains(content)) {
+        if !has_pending && applied.iter().any(|content| dormant.contains(content)) {
             return Err(
                 "has been replaced since, maybe from another commit or by a git stash. Put its text back first".into(),
             );
