@@ -141,3 +141,19 @@ async fn another_programs_formatting_leaves_a_hunk_pending_and_undo_works() {
     chat.undo().await;
     assert_file(&sandbox, "a.py", ORIGINAL);
 }
+
+#[tokio::test]
+async fn redo_removes_no_file_of_another_branch() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "first\n");
+    commit_all(&sandbox).await;
+    sandbox.git(&["checkout", "-qb", "other"]).await;
+    sandbox.write("a.txt", "second\n");
+    commit_all(&sandbox).await;
+    let chat = Chat::new(&sandbox, "auto").await;
+    chat.call("remove_file", json!({ "path": "a.txt" })).await;
+    chat.undo().await;
+    sandbox.git(&["checkout", "-q", "-"]).await;
+    assert_has(chat.post("redo", json!({})).await.problem("conflict"), "from another commit");
+    assert_file(&sandbox, "a.txt", "first\n");
+}

@@ -49,7 +49,7 @@ impl Transition<'_> {
             (_, Operation::Run(run)) => self.check_run(run),
             (_, Operation::Edit(edit)) => self.check_edit(edit),
             (_, Operation::Save { .. } | Operation::FormatOutside { .. }) => self.check_formatter(),
-            (_, Operation::Leave(detour)) => self.check_leave(detour),
+            (_, Operation::Leave(detour)) => self.check_leave(detour, reference),
             (_, Operation::Return(_)) => self.check_return(reference),
             (_, Operation::StashAndPop | Operation::Kill) => self.check_unchanged(),
             (_, Operation::Restore(_)) => Ok(()),
@@ -138,8 +138,9 @@ impl Transition<'_> {
         self.check_nothing_becomes_mixed()
     }
 
-    fn check_leave(&self, detour: &Detour) -> Verdict {
-        if let Detour::Branch(_) = detour {
+    fn check_leave(&self, detour: &Detour, reference: &Reference) -> Verdict {
+        // Exempt: what a model has committed is pending on any branch that has the same change, as after a rebase.
+        if matches!(detour, Detour::Branch(_)) && !reference.has_models_commit {
             let mut with_text = self.after.hunks.keys().filter(|name| self.after.files.contains_key(*name));
             require!(with_text.next().is_none(), "another branch's file has no hunks", "");
         }

@@ -14,6 +14,8 @@ pub struct Reference {
     rejects: BTreeMap<String, Vec<Change>>,
     /// The models' tokens that need not be in a hunk.
     pub accepted: BTreeSet<String>,
+    /// The tokens that were in a hunk when the user accepted it.
+    reviewed: BTreeSet<String>,
     /// The models' tokens that a later run has removed.
     overwritten: BTreeSet<String>,
     /// For each file, the tokens that a run has removed from it. They may have moved to another file.
@@ -29,6 +31,7 @@ pub struct Reference {
     pub ever_committed: BTreeSet<String>,
     /// Each file as it was when it last had no hunk, if only the models have changed it since.
     known: BTreeMap<String, Known>,
+    pub has_models_commit: bool,
     pub detour: Option<BegunDetour>,
     /// Counts the operations.
     time: usize,
@@ -161,7 +164,8 @@ impl Reference {
             self.once_rejected.extend(in_file.filter(|token| is_models(token) || tokens_after.contains(token)));
         }
         match operation {
-            Operation::Run(_) => {
+            Operation::Run(run) => {
+                self.has_models_commit |= run.calls.iter().any(|call| call.label == "model's commit");
                 self.overwritten.extend(vanished);
                 for name in before.files.keys() {
                     let removed = &token_set(before.text(name)) - &token_set(after.text(name));
@@ -182,7 +186,9 @@ impl Reference {
             }
             // Exempt: the user has taken these tokens back, and may then fetch them from a model's commit or a stash.
             Operation::Reject(_) | Operation::Undo(_) => self.accepted.extend(vanished),
-            Operation::Redo(_) | Operation::Unreject(_) => self.accepted = &self.accepted - &appeared,
+            Operation::Redo(_) | Operation::Unreject(_) => {
+                self.accepted = &self.accepted - &(&appeared - &self.reviewed)
+            }
             _ => {}
         }
         if matches!(operation, Operation::Run(_) | Operation::Commit) && operation.uses_git() {
@@ -205,6 +211,7 @@ impl Reference {
     fn accept(&mut self, view: &View, name: &str, chosen: impl Fn(&Hunk) -> bool) {
         for hunk in view.hunks_of(name).iter().filter(|hunk| chosen(hunk)) {
             self.accepted.extend(token_set(&view.lines_of(name, hunk)));
+            self.reviewed.extend(token_set(&view.lines_of(name, hunk)));
             // Exempt: to accept a hunk is to accept every run that built it. If an undo then brings back the lines of an
             // earlier one of those runs, they are not pending.
             self.accepted.extend(self.overwritten.difference(&tokens_in(&view.files)).cloned());

@@ -8,7 +8,7 @@ use vantage_workspace::Buffer;
 
 use super::git::GitHistory;
 use super::shape::{Shape, ShapeChange};
-use crate::text::{Cause, Hunk, Origin, Outcome, Owner, Tracked};
+use crate::text::{Cause, Hunk, Origin, Outcome, Owner, Tracked, is_reformatted};
 
 /// A file keeps this many texts with dormant hunks, and as many rejects.
 const KEPT_TEXTS: usize = 16;
@@ -250,7 +250,8 @@ impl FileState {
             let mut found = dormant.text.found_in(&text.bytes);
             // Among repeated lines, a change somewhere else can make a hunk seem to be back.
             if let Some(earlier) = earlier.filter(|_| !found.is_empty() && dormant.text.bytes != text.bytes) {
-                let is_from_commit = git.is_some_and(|git| git.is_committed(earlier));
+                let is_from_commit =
+                    git.is_some_and(|git| git.is_committed(earlier)) && !is_reformatted(earlier, &text.bytes);
                 let (kept, mut others): (Vec<_>, Vec<_>) =
                     found.into_iter().partition(|hunk| is_from_commit && dormant.committed.contains(&hunk.id));
                 text.retain_reworded(&mut others, earlier);
@@ -307,7 +308,8 @@ impl FileState {
         for text in self.unsaved.values().chain([&self.disk]).chain(self.dormant.iter().map(|dormant| &dormant.text)) {
             accepted.extend(added_by(text, git.users_commits()));
             let is_committed_whole = git.users_commits().any(|[_, after]| after == Some(&text.bytes));
-            if is_committed_whole && git.models_commits().next().is_none() {
+            let is_deletion_committed = text.bytes.is_empty() && git.users_commits().any(|[_, after]| after.is_none());
+            if is_deletion_committed || (is_committed_whole && git.models_commits().next().is_none()) {
                 accepted.extend(text.ids());
             }
         }

@@ -180,7 +180,9 @@ impl<'a> Transaction<'a> {
                 Action::Move { from, to, author } => {
                     operations.push(Operation::Move { from: from.real.clone(), to: to.real.clone() });
                     let Some(Author { session, owner, .. }) = author.clone() else { continue };
-                    let details = StepDetails { began_at: Some(now()), ..StepDetails::default() };
+                    let in_workspace = if from.real.starts_with(&self.changes.trash) { to } else { from };
+                    let git_position = super::git::position(&in_workspace.real);
+                    let details = StepDetails { began_at: Some(now()), git_position, ..StepDetails::default() };
                     let step = Step {
                         owner,
                         path: from.real.clone(),

@@ -33,6 +33,8 @@ pub struct Move {
     pub file: usize,
     pub from: PathBuf,
     pub to: PathBuf,
+    /// The length of the reflog at the move.
+    pub git_position: Option<u64>,
 }
 
 pub async fn replay(store: &Store, steps: Vec<Step>, origin: &Origin) -> Result<(Vec<FileHistory>, Vec<Move>)> {
@@ -53,7 +55,7 @@ pub async fn replay(store: &Store, steps: Vec<Step>, origin: &Origin) -> Result<
             histories[displaced].is_displaced = true;
         }
         histories[file].path.clone_from(&to);
-        moves.push(Move { file, from: step.path, to });
+        moves.push(Move { file, from: step.path, to, git_position: step.details.git_position });
     }
     Ok((histories, moves))
 }

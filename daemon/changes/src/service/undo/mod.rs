@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use vantage_store::{Row, Step, StepDetails};
+use vantage_workspace::git::Repository;
 use vantage_workspace::{Workspace, blocking};
 
 use super::shape::Shape;
@@ -179,9 +180,11 @@ impl UndoPlan<'_> {
     }
 
     async fn add_moves(&mut self, moves: &[Move], is_movable: impl Fn(usize) -> bool) -> Result<()> {
-        for Move { from: to, to: from, .. } in moves.iter().rev().filter(|it| is_movable(it.file)) {
+        for Move { from: to, to: from, git_position, .. } in moves.iter().rev().filter(|it| is_movable(it.file)) {
             match (self.set_exists(from, false), self.set_exists(to, true)) {
                 (true, false) => {
+                    self.check_same_branch(from, *git_position).await?;
+                    self.check_same_branch(to, *git_position).await?;
                     let places = [from, to].map(|path| self.workspace.exact(path));
                     let author = self.reversal.author;
                     self.changes
@@ -194,6 +197,18 @@ impl UndoPlan<'_> {
                 (false, false) => return Err(self.conflict(from, "is gone. Put it back first")),
                 (true, true) => return Err(self.conflict(to, "exists again. Move it out of the way first")),
             }
+        }
+        Ok(())
+    }
+
+    /// Fails if a checkout has replaced the file since the reflog had this length.
+    async fn check_same_branch(&self, path: &Path, git_position: Option<u64>) -> Result<()> {
+        let repository = Repository::containing(path).filter(|_| !path.starts_with(&self.changes.trash));
+        if let Some(repository) = repository
+            && git_position.is_some_and(|position| position != repository.log_position())
+            && self.changes.git_history(&repository, path, git_position, false).await?.has_replaced_file()
+        {
+            return Err(self.conflict(path, target::OTHER_COMMIT));
         }
         Ok(())
     }

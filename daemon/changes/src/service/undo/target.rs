@@ -19,6 +19,7 @@ pub struct Target {
     taken_back: HashSet<HunkId>,
 }
 
+pub const OTHER_COMMIT: &str = "is from another commit now. Go back to the branch that the change was made on first";
 const OVERLAP: &str = "has later changes on the same lines. Change them back first";
 
 impl OpenFile<'_> {
@@ -78,7 +79,7 @@ impl OpenFile<'_> {
                 git.has_replaced_file() && (is_elsewhere || is_foreign || git.is_committed(&now))
             };
             if blocking(is_on_other_commit).await {
-                return Ok(Some("is from another commit now. Go back to the branch that the change was made on first"));
+                return Ok(Some(OTHER_COMMIT));
             }
         }
         if target.taken_back.is_empty() && !is_shape_back {
