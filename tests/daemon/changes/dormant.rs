@@ -151,7 +151,7 @@ async fn redo_removes_no_file_of_another_branch() {
     sandbox.write("a.txt", "second\n");
     commit_all(&sandbox).await;
     let chat = Chat::new(&sandbox, "auto").await;
-    chat.call("remove_file", json!({ "path": "a.txt" })).await;
+    chat.asked("remove_file", json!({ "path": "a.txt" }), super::chat::allow()).await;
     chat.undo().await;
     sandbox.git(&["checkout", "-q", "-"]).await;
     assert_has(chat.post("redo", json!({})).await.problem("conflict"), "from another commit");
