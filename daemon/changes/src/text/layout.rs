@@ -1,6 +1,6 @@
 //! Tells a change of layout, such as a formatter makes, from a change of words.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::diff::{Chunk, origins};
 
@@ -19,6 +19,15 @@ pub fn without_layout(text: &[u8]) -> impl Iterator<Item = u8> {
 
 pub fn words<'t>(lines: &[&'t [u8]]) -> HashSet<&'t [u8]> {
     lines.iter().flat_map(|line| line.split(|byte| !is_in_word(*byte))).filter(|word| !word.is_empty()).collect()
+}
+
+/// Counts how often each line with a word occurs, whatever its layout.
+pub fn count_lines(text: &[u8]) -> HashMap<Vec<u8>, usize> {
+    let mut counts = HashMap::new();
+    for line in text.split(|byte| *byte == b'\n').filter(|line| has_word(line)) {
+        *counts.entry(without_layout(line).collect()).or_default() += 1;
+    }
+    counts
 }
 
 pub fn has_word(line: &[u8]) -> bool {

@@ -9,7 +9,7 @@ use super::history::FileHistory;
 use crate::service::OpenFile;
 use crate::service::shape::{Shape, ShapeChange};
 use crate::service::state::{Dormant, FileState, Rejected, Version};
-use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, quote};
+use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, quote};
 use crate::{Error, Result};
 
 pub struct Target {
@@ -20,6 +20,8 @@ pub struct Target {
 }
 
 pub const OTHER_COMMIT: &str = "is from another commit now. Go back to the branch that the change was made on first";
+const PARTLY_REJECTED: &str = "has changed since you rejected some of that change, so undo could restore lines twice. \
+                               Reject the remaining hunks instead";
 const OVERLAP: &str = "has later changes on the same lines. Change them back first";
 
 impl OpenFile<'_> {
@@ -132,11 +134,41 @@ impl Changed {
             _ => {}
         }
         let (text, taken_back) = self.revert_lines(now, state, owners)?;
+        if self.repeats_rejected_line(now, &text, &state.rejected, owners) {
+            return Err(PARTLY_REJECTED.into());
+        }
         let shape = self.shape.as_ref().map_or(shape.clone(), |change| change.reverted(shape, &text));
         if self.shape.as_ref().is_some_and(|change| matches!(change.before, Shape::Opaque(..))) && shape.is_text() {
             return Err("has later changes. Move it out of the way first".into());
         }
         Ok(Target { text, shape, taken_back })
+    }
+
+    /// Whether `target` has a second copy of a line that a reject has restored, and that was unique before the runs.
+    fn repeats_rejected_line(&self, now: &Tracked, target: &[u8], rejects: &[Rejected], owners: &[Owner]) -> bool {
+        let rejected = rejects.iter().flat_map(|rejected| &rejected.text.hunks);
+        let restored: Vec<u8> = rejected.flat_map(|hunk| hunk.old.iter().copied()).collect();
+        if restored.is_empty() {
+            return false;
+        }
+        let without_pending = now.rejecting(|hunk| hunk.origin.is_only(owners)).bytes;
+        let [before, expected, found] = [&self.text.baseline()[..], &without_pending[..], target].map(count_lines);
+        let is_repeated = |line| before.get(line) == Some(&1) && found.get(line) > expected.get(line).max(Some(&1));
+        count_lines(&restored).keys().any(is_repeated)
+    }
+
+    /// Whether the pending and the rejected hunks together add and remove exactly the lines that the runs did. This holds
+    /// wherever a diff has placed those hunks.
+    fn is_all_pending_or_rejected(&self, pending: &Tracked, rejects: &[Rejected], owners: &[Owner]) -> bool {
+        let own = rejects.iter().map(|rejected| rejected.text.with_only(|hunk| hunk.origin.is_only(owners)));
+        let own: Vec<_> = own.filter(|text| !text.hunks.is_empty()).collect();
+        let mut gained = vec![self.text.baseline()];
+        let mut lost = vec![self.text.bytes.clone()];
+        for text in own.iter().chain([pending]) {
+            gained.push(text.bytes.clone());
+            lost.push(text.baseline());
+        }
+        !own.is_empty() && count_lines(&gained.join(&b'\n')) == count_lines(&lost.join(&b'\n'))
     }
 
     fn is_rejected(&self, rejects: &[Rejected], owners: &[Owner]) -> bool {
@@ -157,7 +189,13 @@ impl Changed {
         // The pending hunks have followed each change as it happened. So they know which of two twin blocks is the runs',
         // and what a formatter did on a save.
         let pending = now.with_only(|hunk| !hunk.is_mixed && hunk.origin.is_only(owners));
-        let left = self.without_rejected_hunks(&pending, &state.rejected, owners).unwrap_or_else(|| self.text.clone());
+        if self.is_all_pending_or_rejected(&pending, &state.rejected, owners) {
+            return Ok((pending.baseline(), HashSet::new()));
+        }
+        let left = self.without_rejected_hunks(&pending, &state.rejected, owners);
+        let mut rejected_owners = state.rejected.iter().flat_map(|it| &it.text.hunks).flat_map(|it| &it.origin.owners);
+        let has_unplaced_reject = left.is_none() && rejected_owners.any(|owner| owners.contains(owner));
+        let left = left.unwrap_or_else(|| self.text.clone());
         let mut unmatched = pending.contents();
         let is_pending =
             |content| unmatched.iter().position(|it| *it == content).map(|at| unmatched.remove(at)).is_some();
@@ -171,6 +209,9 @@ impl Changed {
                 return Ok((text, HashSet::new()));
             }
         };
+        if has_unplaced_reject && text != pending.baseline() {
+            return Err(PARTLY_REJECTED.into());
+        }
         // A diff may find a place for a dormant hunk in any text.
         let own = |dormant: &Dormant| dormant.text.with_only(|hunk| hunk.origin.is_only(owners)).contents();
         let dormant: Vec<_> = state.dormant.iter().flat_map(own).collect();
@@ -194,6 +235,9 @@ impl Changed {
         let mut before_rejects = Vec::<Tracked>::new();
         for rejected in rejects[first..].iter().rev() {
             let before = rejected.text.applied_to(&before_rejects.last().unwrap_or(pending).bytes);
+            if before.is_none() && rejected.text.hunks.iter().any(is_own) {
+                return None;
+            }
             before_rejects.extend(before);
         }
         let pending = pending.contents();
