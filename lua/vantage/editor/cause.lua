@@ -10,7 +10,7 @@ local FORMAT_OPERATORS = { ["="] = true, gq = true, gw = true }
 
 ---Neovim is still working on a key that the user pressed, or on the mapping or macro that the key started.
 local is_handling_key = false
----That key has started a plugin, a formatter or a filter.
+---The key that Neovim is working on has started a plugin, a formatter or a filter.
 local key_runs_program = false
 local was_typing_text = false
 local previous_key = ""

@@ -56,7 +56,7 @@ impl Changes {
         }
     }
 
-    /// Also opens a binary file or a link. A folder counts as no file.
+    /// Opens a text file, a binary file or a link. A folder counts as no file.
     pub async fn open_any<'a>(
         &'a self,
         workspace: &'a Workspace,

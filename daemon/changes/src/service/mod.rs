@@ -68,7 +68,8 @@ impl Author {
 }
 
 impl Changes {
-    /// Also finishes the changes that a crash interrupted. `trees` is the folder for copies of files during commands.
+    /// Loads the stored hunks, and finishes the changes that a crash interrupted. `trees` is the folder for copies of
+    /// files during commands.
     pub async fn load(store: Arc<Store>, editors: Arc<Editors>, trash: PathBuf, trees: PathBuf) -> Result<Self> {
         journal::recover(&store).await?;
         let changes = Self {

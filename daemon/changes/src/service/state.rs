@@ -102,7 +102,7 @@ impl FileState {
     pub fn change_for_user(&mut self, version: &Version, bytes: &[u8], shape: &Shape, undone: &[Owner]) {
         // The runs' own hunks are reverted where they are. A diff could place those changes in another run's hunk.
         let mut text = self.text(version).rejecting(|hunk| hunk.origin.is_only(undone));
-        let shared = text.hunks.iter().find(|hunk| hunk.origin.owners.iter().any(|owner| undone.contains(owner)));
+        let shared = text.hunks.iter().find(|hunk| hunk.origin.has_any(undone));
         if let Some(origin) = shared.map(|hunk| hunk.origin.clone()) {
             // The undo brings back the lines of earlier runs, and they must be pending wherever a diff places them.
             text.edit(bytes, &origin);
@@ -115,7 +115,7 @@ impl FileState {
         }
         text.hunks.iter_mut().for_each(|hunk| hunk.origin.owners.retain(|owner| !undone.contains(owner)));
         self.shape = self.shape.take().filter(|change| !change.origin.is_only(undone)).and_then(|mut change| {
-            if change.origin.owners.iter().any(|owner| undone.contains(owner)) {
+            if change.origin.has_any(undone) {
                 change.origin.owners.retain(|owner| !undone.contains(owner));
                 change.after = shape.clone();
                 change.is_implied = !text.hunks.is_empty() && !change.is_of_mode();

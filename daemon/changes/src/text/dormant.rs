@@ -53,8 +53,8 @@ impl Tracked {
 
     /// Adds hunks that were found in this text. Returns the ids of those that are now pending.
     ///
-    /// They replace the hunks that they overlap only if the baseline stays the same. So a mixed hunk is whole again when
-    /// its earlier text returns.
+    /// A found hunk replaces the hunks that it overlaps only if the baseline stays the same. So a mixed hunk is whole
+    /// again when its earlier text returns.
     pub fn revive(&mut self, found: Vec<Hunk>) -> HashSet<HunkId> {
         let overlaps =
             |hunk: &Hunk, others: &[Hunk]| others.iter().any(|other| other.id == hunk.id || other.overlaps(hunk));

@@ -71,6 +71,11 @@ impl Origin {
         joined
     }
 
+    /// Whether one of `owners` had a part in the change.
+    pub fn has_any(&self, owners: &[Owner]) -> bool {
+        self.owners.iter().any(|owner| owners.contains(owner))
+    }
+
     pub fn is_only(&self, owners: &[Owner]) -> bool {
         self.owners.iter().all(|owner| owners.contains(owner))
     }

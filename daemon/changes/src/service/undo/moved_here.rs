@@ -1,6 +1,6 @@
 //! Protects a file that a command moved into the workspace, or out of an ignored path.
 //!
-//! Such a file looks new, so undo removes it. Its earlier path is not known, and no other copy of it may exist.
+//! The moved file looks new, so undo removes it. Its earlier path is not known, and no other copy of it may exist.
 
 use std::collections::HashSet;
 use std::path::PathBuf;

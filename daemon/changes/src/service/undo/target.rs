@@ -173,7 +173,7 @@ impl Changed {
 
     fn is_rejected(&self, rejects: &[Rejected], owners: &[Owner]) -> bool {
         let mut shapes = rejects.iter().filter_map(|rejected| rejected.shape.as_ref());
-        shapes.any(|change| change.origin.owners.iter().any(|owner| owners.contains(owner)))
+        shapes.any(|change| change.origin.has_any(owners))
     }
 
     /// Returns `now` without the runs' changes, and the hunks that someone has taken back in some way other than a reject.
@@ -193,8 +193,8 @@ impl Changed {
             return Ok((pending.baseline(), HashSet::new()));
         }
         let left = self.without_rejected_hunks(&pending, &state.rejected, owners);
-        let mut rejected_owners = state.rejected.iter().flat_map(|it| &it.text.hunks).flat_map(|it| &it.origin.owners);
-        let has_unplaced_reject = left.is_none() && rejected_owners.any(|owner| owners.contains(owner));
+        let mut rejected_hunks = state.rejected.iter().flat_map(|it| &it.text.hunks);
+        let has_unplaced_reject = left.is_none() && rejected_hunks.any(|hunk| hunk.origin.has_any(owners));
         let left = left.unwrap_or_else(|| self.text.clone());
         let mut unmatched = pending.contents();
         let is_pending =
@@ -215,7 +215,7 @@ impl Changed {
         // A diff may find a place for a dormant hunk in any text.
         let own = |dormant: &Dormant| dormant.text.with_only(|hunk| hunk.origin.is_only(owners)).contents();
         let dormant: Vec<_> = state.dormant.iter().flat_map(own).collect();
-        let has_pending = now.hunks.iter().flat_map(|hunk| &hunk.origin.owners).any(|owner| owners.contains(owner));
+        let has_pending = now.hunks.iter().any(|hunk| hunk.origin.has_any(owners));
         let applied = left.with_only(|hunk| !taken_back.contains(&hunk.id)).contents();
         if !has_pending && applied.iter().any(|content| dormant.contains(content)) {
             return Err(
@@ -230,7 +230,7 @@ impl Changed {
     /// A diff cannot find them. A rejected hunk may hold the changes of earlier runs too, and its lines may have a twin. So
     /// this restores the text before the rejects, and repeats each reject there. `pending` is the current text.
     fn without_rejected_hunks(&self, pending: &Tracked, rejects: &[Rejected], owners: &[Owner]) -> Option<Tracked> {
-        let is_own = |hunk: &Hunk| hunk.origin.owners.iter().any(|owner| owners.contains(owner));
+        let is_own = |hunk: &Hunk| hunk.origin.has_any(owners);
         let first = rejects.iter().position(|rejected| rejected.text.hunks.iter().any(is_own))?;
         let mut before_rejects = Vec::<Tracked>::new();
         for rejected in rejects[first..].iter().rev() {
