@@ -157,3 +157,16 @@ async fn redo_removes_no_file_of_another_branch() {
     assert_has(chat.post("redo", json!({})).await.problem("conflict"), "from another commit");
     assert_file(&sandbox, "a.txt", "first\n");
 }
+
+#[tokio::test]
+async fn a_stashed_hunk_returns_at_the_path_that_the_model_has_moved_the_file_from() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "one\ntwo\nthree\n");
+    commit_all(&sandbox).await;
+    let chat = Chat::new(&sandbox, "auto").await;
+    chat.edit("a.txt", "two", "TWO").await;
+    sandbox.git(&["stash", "-q"]).await;
+    chat.call("rename_file", json!({ "path": "a.txt", "new_path": "b.txt" })).await;
+    sandbox.git(&["stash", "pop", "-q"]).await;
+    assert_eq!(chat.replaced_lines("a.txt").await, json!([["two"]]));
+}

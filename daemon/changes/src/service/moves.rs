@@ -7,6 +7,7 @@ use vantage_store::Row;
 use vantage_workspace::{Place, Workspace};
 
 use super::file::unsaved_elsewhere;
+use super::state::FileState;
 use super::transaction::Transaction;
 use super::{Author, Changes, Review, WriteTarget};
 use crate::{Error, Result};
@@ -64,6 +65,13 @@ impl Changes {
             return Err(unsaved_elsewhere(to));
         }
         transaction.rename(from, to, Some(author));
+        // Git can bring the text of a dormant hunk back at the old path, so that path keeps those hunks too.
+        let earlier = self.states.get(&from.real).await?;
+        if !earlier.dormant.is_empty() && !from.real.starts_with(&self.trash) {
+            let dormant = earlier.dormant.clone();
+            transaction
+                .set_state(from, FileState { dormant, git_position: earlier.git_position, ..FileState::default() });
+        }
         if let Some(seen) = self.store.seen_file(&author.reader, &from.real).await? {
             transaction.add(Row::SeenFile(author.reader.clone(), to.real.clone(), seen));
         }

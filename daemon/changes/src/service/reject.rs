@@ -1,7 +1,6 @@
 //! Rejects hunks, and takes a reject back.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 
 use vantage_protocol::{HunkId, SessionId};
 use vantage_store::Row;
@@ -9,7 +8,7 @@ use vantage_workspace::{Image, Mode, Place, Workspace};
 
 use super::shape::Shape;
 use super::state::{FileState, Rejected};
-use super::transaction::{Replacement, Transaction};
+use super::transaction::Transaction;
 use super::{Changes, OpenFile, WriteTarget};
 use crate::text::{Tracked, quote};
 use crate::{Error, Result};
@@ -128,17 +127,7 @@ impl OpenFile<'_> {
         if after == Shape::Absent && !self.is_unsaved() && self.disk.is_some() {
             self.check_no_other_editor()?;
             transaction.rename(&self.place, &self.changes.place_in_trash(self.workspace, &self.place), None);
-            let place = self.place.clone();
-            let state = Arc::new(state);
-            transaction.push(Replacement {
-                place,
-                before: None,
-                after: None,
-                state,
-                step: None,
-                buffer: None,
-                is_unsaved: false,
-            });
+            transaction.set_state(&self.place, state);
         } else {
             transaction.replace(self, self.changes.image_of(&after, bytes).await?, state, None)?;
         }

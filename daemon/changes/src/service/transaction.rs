@@ -89,6 +89,13 @@ impl<'a> Transaction<'a> {
         self.actions.push(Action::Replace(Box::new(replacement)));
     }
 
+    /// Sets the state of a path that an earlier action has left without a file.
+    pub fn set_state(&mut self, place: &Place, state: FileState) {
+        let place = place.clone();
+        let state = Arc::new(state);
+        self.push(Replacement { place, before: None, after: None, state, step: None, buffer: None, is_unsaved: false });
+    }
+
     /// With an author, the move is a step, and the file's hunks move with it.
     pub fn rename(&mut self, from: &Place, to: &Place, author: Option<&Author>) {
         self.actions.push(Action::Move { from: from.clone().into(), to: to.clone().into(), author: author.cloned() });
