@@ -9,7 +9,7 @@ use vantage_protocol::SessionId;
 use crate::batch::Batch;
 use crate::{Digest, Result, Store, column};
 
-/// One change to one file.
+/// One change to one file or folder.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Step {
     /// The id of the run or the undo that made the change.
@@ -30,6 +30,8 @@ pub struct Step {
 pub struct StepDetails {
     /// The file's `st_mode` before and after the step.
     pub modes: [Option<u32>; 2],
+    /// The step makes or removes a folder, or changes its mode. It has no `before` and no `after`.
+    pub is_folder: bool,
     /// The id of the tool call, if a command made the change.
     pub call: Option<String>,
     pub author_unknown: bool,
@@ -37,8 +39,6 @@ pub struct StepDetails {
     pub not_revertible: Option<String>,
     /// The length of the reflog of the file's repository.
     pub git_position: Option<u64>,
-    /// When the command or the edit began, in milliseconds since 1970.
-    pub began_at: Option<i64>,
     /// The file is new at its path, but may be older than the command. The command may have moved it here.
     pub was_moved_here: bool,
 }
@@ -48,7 +48,8 @@ type StepRow = (String, Vec<u8>, Option<Vec<u8>>, Option<Digest>, Option<Digest>
 impl Store {
     /// Returns all files that the session has written.
     pub async fn changed_paths(&self, session: &SessionId) -> Result<Vec<PathBuf>> {
-        let query = sqlx::query_scalar("SELECT DISTINCT path FROM steps WHERE session = ?").bind(session.as_str());
+        let query = "SELECT DISTINCT path FROM steps WHERE session = ? AND details ->> 'is_folder' IS NOT 1";
+        let query = sqlx::query_scalar(query).bind(session.as_str());
         Ok(query.fetch_all(&self.readers).await?.into_iter().map(column::path).collect())
     }
 
@@ -71,6 +72,16 @@ impl Store {
             details,
         };
         Ok(rows.into_iter().map(step).collect())
+    }
+
+    /// Returns the mode that the folder had when one of the session's steps last removed it.
+    pub async fn mode_of_removed_folder(&self, session: &SessionId, folder: &Path) -> Result<Option<u32>> {
+        let query = sqlx::query_scalar(
+            "SELECT details ->> '$.modes[0]' FROM steps
+             WHERE session = ? AND path = ? AND details ->> 'is_folder' AND details ->> '$.modes[1]' IS NULL
+             ORDER BY id DESC LIMIT 1",
+        );
+        Ok(query.bind(session.as_str()).bind(column::bytes(folder)).fetch_optional(&self.readers).await?)
     }
 
     /// Returns those of the commits that a model's command made.

@@ -97,3 +97,42 @@ async fn the_reject_of_a_moved_file_leaves_an_accepted_deletion_alone() {
     chat.resolve("b.src", "reject", Value::Null).await;
     assert_eq!(super::content(&sandbox, "a.src"), None);
 }
+
+#[tokio::test]
+async fn undo_finds_a_block_that_a_diff_begins_on_another_line() {
+    let original = "fn run() {\n  load()\n  mine()\n}\n";
+    let sandbox = committed(original).await;
+    let first = Chat::new(&sandbox, "edits").await;
+    let second = Chat::new(&sandbox, "edits").await;
+    first.edit("a.src", "  mine()\n", "fn run() {\n  load()\n  first()\n}\n\n  mine()\n").await;
+    second.edit("a.src", "  mine()\n", &format!("{TWIN}  mine()\n")).await;
+    first.undo().await;
+    second.undo().await;
+    assert_file(&sandbox, "a.src", original);
+}
+
+#[tokio::test]
+async fn an_undone_line_does_not_return_with_the_reject_of_a_formatters_hunk() {
+    let sandbox = committed("top\nload(a, b)\nend\n").await;
+    let writer = Chat::new(&sandbox, "edits").await;
+    let formatter = Chat::new(&sandbox, "edits").await;
+    writer.edit("a.src", "end\n", "log(c, d)\nend\n").await;
+    writer.resolve("a.src", "accept", Value::Null).await;
+    formatter.edit("a.src", "load(a, b)\nlog(c, d)\n", "load(\n  a, b\n)\nlog(\n  c, d\n)\n").await;
+    writer.undo().await;
+    formatter.resolve("a.src", "reject", Value::Null).await;
+    assert_file(&sandbox, "a.src", "top\nload(a, b)\nend\n");
+}
+
+#[tokio::test]
+async fn a_dormant_change_of_layout_does_not_claim_the_users_own_layout() {
+    let sandbox = committed("top\nload('a')\nend\n").await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.src", "load('a')", "load(\n  'a',\n)").await;
+    sandbox.git(&["restore", "a.src"]).await;
+    assert_eq!(chat.hunks("a.src").await, [Value::Null; 0]);
+    sandbox.write("a.src", "top\nload(\"a\")\nend\n");
+    assert_eq!(chat.hunks("a.src").await, [Value::Null; 0]);
+    chat.undo().await;
+    assert_file(&sandbox, "a.src", "top\nload(\"a\")\nend\n");
+}

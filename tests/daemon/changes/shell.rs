@@ -270,6 +270,76 @@ async fn many_files_give_one_summary_and_a_file_with_no_copy_is_named() {
 }
 
 #[tokio::test]
+async fn folders_are_undone_and_redone_with_their_modes() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write(".gitignore", "*.o\n");
+    sandbox.write("private/inner/a.txt", "mine\n");
+    for (name, mode) in [("private", 0o700), ("empty", 0o750), ("opened", 0o700), ("kept", 0o755)] {
+        fs::create_dir_all(sandbox.project.join(name)).unwrap();
+        fs::set_permissions(sandbox.project.join(name), PermissionsExt::from_mode(mode)).unwrap();
+    }
+    let chat = Chat::with_shell(&sandbox).await;
+    let before = tree(&sandbox.project);
+    chat.shell("rm -r private empty kept; chmod 777 opened; mkdir -p new/inner kept; echo new > kept/b.txt").await;
+    let after = tree(&sandbox.project);
+    for _ in 0..2 {
+        assert_eq!(chat.undo().await["not_reverted"], json!([]));
+        assert_eq!(tree(&sandbox.project), before);
+        assert_eq!(chat.post("redo", json!({})).await.status, 200);
+        assert_eq!(tree(&sandbox.project), after);
+    }
+
+    chat.resolve("private/inner/a.txt", "reject", Value::Null).await;
+    assert_eq!(sandbox.project.join("private").metadata().unwrap().mode(), 0o40700);
+    sandbox.write("new/mine.o", "mine");
+    chat.undo().await;
+    assert_file(&sandbox, "new/mine.o", "mine");
+    assert!(!sandbox.project.join("new/inner").exists());
+}
+
+#[tokio::test]
+async fn an_undo_that_a_kill_interrupts_is_finished_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::new().await;
+    let names: Vec<_> = (100..300).map(|number| format!("private/{number}")).collect();
+    names.iter().for_each(|name| drop(sandbox.write(name, name)));
+    fs::set_permissions(sandbox.project.join("private"), PermissionsExt::from_mode(0o500)).unwrap();
+    let chat = Chat::with_shell(&sandbox).await;
+    let before = tree(&sandbox.project);
+    chat.shell("chmod u+w private; rm -r private; mkdir new").await;
+
+    let mut undo = sandbox.command("curl");
+    undo.arg("--unix-socket").arg(sandbox.socket()).args(["-s", "-o", "/dev/null", "--json", "{}"]);
+    let _undo = undo.arg(format!("http://vantage/v1/sessions/{}/undo", chat.id)).spawn().unwrap();
+    until("the undo to begin", async || content(&sandbox, &names[0]).is_some()).await;
+    sandbox.kill_daemon().await;
+    if content(&sandbox, &names[199]).is_none() {
+        sandbox.write("private/.vantage-left", &names[199]);
+    }
+    sandbox.daemon().await;
+    assert_eq!(tree(&sandbox.project), before);
+    assert_eq!(chat.post("redo", json!({})).await.status, 200);
+    assert!(!sandbox.project.join("private").exists());
+}
+
+#[tokio::test]
+async fn undo_removes_the_folders_that_a_tool_made_and_no_other() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "a\n");
+    fs::create_dir(sandbox.project.join("mine")).unwrap();
+    let chat = Chat::new(&sandbox, "edits").await;
+    let before = tree(&sandbox.project);
+    let write = ("write", json!({ "path": "mine/new/deep/b.txt", "content": "b\n" }));
+    chat.calls(&[write, ("rename_file", json!({ "path": "a.txt", "new_path": "moved/a.txt" }))]).await;
+    let after = tree(&sandbox.project);
+    for _ in 0..2 {
+        chat.undo().await;
+        assert_eq!(tree(&sandbox.project), before);
+        assert_eq!(chat.post("redo", json!({})).await.status, 200);
+        assert_eq!(tree(&sandbox.project), after);
+    }
+}
+
+#[tokio::test]
 async fn a_folder_that_a_link_has_replaced_comes_back() {
     let sandbox = Sandbox::new().await;
     sandbox.write("old/a.txt", "mine\n");

@@ -10,7 +10,7 @@ use super::operations::{Choice, Detour, Operation, UsersEdit, Way};
 use super::project::Outcome;
 use super::reference::{Change, Reference, is_clear_of_hunks};
 use super::runs::Run;
-use super::view::{View, tokens_in};
+use super::view::{Files, View, tokens_in};
 
 pub struct Violation {
     pub rule: &'static str,
@@ -234,7 +234,10 @@ impl Transition<'_> {
             && change.before.len() < change.after.len()
             && change.has_moves;
         require!(lost.is_empty() || is_trashed, "taking a change back loses no other text", "{lost:?}");
-        let foreign = &(&new - &old) - &(&earlier - &later);
+        // A moved file loses its tokens at the old path, although they are still in the project.
+        let in_file = |files: &Files, name| files.get(name).map(|file| token_set(&file.content)).unwrap_or_default();
+        let removed_from = |name| &in_file(&change.before, name) - &in_file(&change.after, name);
+        let foreign = &(&new - &old) - &change.before.keys().flat_map(removed_from).collect();
         require!(foreign.is_empty(), "taking a change back restores no other text", "{foreign:?}");
 
         let in_changed_files = change.names().into_iter().flat_map(|name| token_set(self.after.text(name)));

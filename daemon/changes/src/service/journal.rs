@@ -1,17 +1,20 @@
 //! The plan of a change to files. It is stored before the first file changes, so that a restart can finish the change.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use vantage_store::{Digest, Row, Store};
 use vantage_workspace::{Image, Mode, Workspace};
 
+use super::folders::FolderEdits;
 use crate::Result;
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     /// The operations on disk, in order.
     pub operations: Vec<Operation>,
+    pub folders: FolderEdits,
     /// Whether the change also goes into an editor's buffer. That happens before the operations.
     pub changes_buffer: bool,
     /// What the database gets once the operations are done.
@@ -37,7 +40,8 @@ pub enum Operation {
 pub async fn recover(store: &Store) -> Result<()> {
     let workspace = Workspace::new("/".into(), None);
     for (id, plan, progress) in store.open_changes().await? {
-        let Plan { operations, changes_buffer, mut rows } = serde_json::from_str(&plan)?;
+        let Plan { operations, folders, changes_buffer, mut rows } = serde_json::from_str(&plan)?;
+        remove_leftovers(&operations).await;
         let mut done = progress as usize;
         while done < operations.len() && operations[done].is_done(&workspace).await {
             done += 1;
@@ -57,18 +61,33 @@ pub async fn recover(store: &Store) -> Result<()> {
             done += 1;
             store.commit_rows(vec![Row::ChangeProgress { id: id.clone(), progress: done as u32 }]).await?;
         }
-        if done < operations.len() {
+        if done < operations.len() || folders.finish().await.is_err() {
             rows.clear();
             for operation in operations[..done].iter().rev() {
                 if let Err(error) = operation.inverse().apply(store, &workspace).await {
                     tracing::warn!(%error, "cannot roll back an interrupted change");
                 }
             }
+            folders.roll_back().await;
         }
         rows.push(Row::CloseChange(id));
         store.commit_rows(rows).await?;
     }
     Ok(())
+}
+
+/// A file is replaced by way of a temporary file beside it, which a crash can leave behind. The database has its content.
+async fn remove_leftovers(operations: &[Operation]) {
+    let mut by_folder = HashMap::<_, Vec<Digest>>::new();
+    for operation in operations {
+        if let Operation::Replace { path, before, after } = operation {
+            let versions = before.iter().chain(after).map(|(digest, _)| digest.clone());
+            by_folder.entry(path.parent().unwrap_or(path)).or_default().extend(versions);
+        }
+    }
+    for (folder, versions) in by_folder {
+        Workspace::remove_leftovers(folder.into(), move |content| versions.contains(&Digest::of(content))).await;
+    }
 }
 
 impl Operation {

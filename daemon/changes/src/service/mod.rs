@@ -4,6 +4,7 @@ mod baseline;
 mod charset;
 mod commands;
 mod file;
+mod folders;
 mod git;
 mod index;
 mod journal;

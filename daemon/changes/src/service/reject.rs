@@ -6,6 +6,7 @@ use vantage_protocol::{HunkId, SessionId};
 use vantage_store::Row;
 use vantage_workspace::{Image, Mode, Place, Workspace};
 
+use super::folders::{FolderEdit, FolderEdits, missing_above};
 use super::shape::Shape;
 use super::state::{FileState, Rejected};
 use super::transaction::Transaction;
@@ -129,9 +130,29 @@ impl OpenFile<'_> {
             transaction.rename(&self.place, &self.changes.place_in_trash(self.workspace, &self.place), None);
             transaction.set_state(&self.place, state);
         } else {
+            if self.disk.is_none() {
+                transaction.change_folders(self.removed_folders().await?, None);
+            }
             transaction.replace(self, self.changes.image_of(&after, bytes).await?, state, None)?;
         }
         Ok(after)
+    }
+
+    /// The edits that restore the folders that a command removed together with this file.
+    async fn removed_folders(&self) -> Result<FolderEdits> {
+        let mut edits = Vec::new();
+        if let Some(deletion) = &self.state.shape {
+            for folder in missing_above(&self.place.real) {
+                let mode = self.changes.store.mode_of_removed_folder(&deletion.origin.session, folder).await?;
+                edits.extend(mode.map(|mode| FolderEdit {
+                    path: folder.into(),
+                    before: None,
+                    after: Some(Mode(mode)),
+                }));
+            }
+        }
+        edits.reverse();
+        Ok(FolderEdits(edits))
     }
 }
 

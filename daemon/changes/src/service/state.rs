@@ -8,7 +8,7 @@ use vantage_workspace::Buffer;
 
 use super::git::GitHistory;
 use super::shape::{Shape, ShapeChange};
-use crate::text::{Cause, Hunk, Origin, Outcome, Owner, Tracked, is_reformatted};
+use crate::text::{Cause, Hunk, Origin, Outcome, Owner, Tracked, distance, is_reformatted, lines};
 
 /// A file keeps this many texts with dormant hunks, and as many rejects.
 const KEPT_TEXTS: usize = 16;
@@ -246,12 +246,20 @@ impl FileState {
 
     /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
     fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
+        let mut is_known_text = false;
         for dormant in self.dormant.iter_mut().rev() {
+            // If this very text was set aside, the hunks of still earlier texts were not in it.
+            if is_known_text && dormant.text.bytes != text.bytes {
+                continue;
+            }
+            is_known_text = dormant.text.bytes == text.bytes;
             let mut found = dormant.text.found_in(&text.bytes);
             // Among repeated lines, a change somewhere else can make a hunk seem to be back.
             if let Some(earlier) = earlier.filter(|_| !found.is_empty() && dormant.text.bytes != text.bytes) {
-                let is_from_commit =
-                    git.is_some_and(|git| git.is_committed(earlier)) && !is_reformatted(earlier, &text.bytes);
+                let distance_to = |bytes: &[u8]| distance(&lines(bytes), &lines(&dormant.text.bytes));
+                let is_from_commit = git.is_some_and(|git| git.is_committed(earlier))
+                    && !is_reformatted(earlier, &text.bytes)
+                    && distance_to(&text.bytes) < distance_to(earlier);
                 let (kept, mut others): (Vec<_>, Vec<_>) =
                     found.into_iter().partition(|hunk| is_from_commit && dormant.committed.contains(&hunk.id));
                 text.retain_reworded(&mut others, earlier);

@@ -1,13 +1,14 @@
 //! The one way in which Vantage changes files: all of them or none, together with their hunks and their steps.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use vantage_protocol::{BufferEdit, FileEvent, HunkId, Splice};
 use vantage_store::{Digest, Row, Step, StepDetails, Writes};
 use vantage_workspace::{Buffer, Image, Place, Workspace, blocking};
 
+use super::folders::{FolderEdit, FolderEdits, missing_above};
 use super::journal::{Operation, Plan};
 use super::shape::Shape;
 use super::state::FileState;
@@ -25,6 +26,7 @@ pub struct Transaction<'a> {
     changes: &'a Changes,
     workspace: &'a Workspace,
     actions: Vec<Action>,
+    folders: FolderEdits,
     rows: Vec<Row>,
 }
 
@@ -48,7 +50,7 @@ pub struct Replacement {
 
 impl<'a> Transaction<'a> {
     pub fn new(changes: &'a Changes, workspace: &'a Workspace) -> Self {
-        Self { changes, workspace, actions: Vec::new(), rows: Vec::new() }
+        Self { changes, workspace, actions: Vec::new(), folders: FolderEdits::default(), rows: Vec::new() }
     }
 
     /// Gives an open file new content and a new state.
@@ -101,6 +103,12 @@ impl<'a> Transaction<'a> {
         self.actions.push(Action::Move { from: from.clone().into(), to: to.clone().into(), author: author.cloned() });
     }
 
+    /// With an author, each edit is a step.
+    pub fn change_folders(&mut self, folders: FolderEdits, author: Option<&Author>) {
+        self.rows.extend(folders.0.iter().filter_map(|edit| Some(edit.step(author?, StepDetails::default()))));
+        self.folders = folders;
+    }
+
     pub fn add(&mut self, row: Row) {
         self.rows.push(row);
     }
@@ -122,9 +130,7 @@ impl<'a> Transaction<'a> {
 
     pub async fn commit(mut self) -> Result<()> {
         let store = &self.changes.store;
-        if self.actions.len() > 1 {
-            self.check().await?;
-        }
+        self.record_implied_folders().await;
         let id = HunkId::generate().to_string();
         let mut writes = store.writes().await;
         let plan = self.plan(&mut writes).await?;
@@ -154,6 +160,21 @@ impl<'a> Transaction<'a> {
 
     fn replacements(&self) -> impl Iterator<Item = &Replacement> {
         self.actions.iter().filter_map(|action| if let Action::Replace(it) = action { Some(&**it) } else { None })
+    }
+
+    /// Adds a step for each folder that is made only because a new file is in it.
+    async fn record_implied_folders(&mut self) {
+        let new_files = self.actions.iter().filter_map(Action::new_file);
+        let new_files: Vec<_> = new_files.filter(|(path, _)| !path.starts_with(&self.changes.trash)).collect();
+        let Some(author) = new_files.first().map(|(_, author)| (*author).clone()) else { return };
+        let paths: Vec<_> = new_files.into_iter().map(|(path, _)| path.clone()).collect();
+        let find = move || paths.iter().flat_map(|path| missing_above(path)).map(PathBuf::from).collect();
+        let mut missing: BTreeSet<_> = blocking(find).await;
+        for edit in &self.folders.0 {
+            missing.remove(&edit.path);
+        }
+        let step = |path| FolderEdit::implied(path).step(&author, StepDetails::default());
+        self.rows.extend(missing.into_iter().map(step));
     }
 
     /// Finds what would make an action fail, before any file has changed.
@@ -189,7 +210,7 @@ impl<'a> Transaction<'a> {
                     let Some(Author { session, owner, .. }) = author.clone() else { continue };
                     let in_workspace = if from.real.starts_with(&self.changes.trash) { to } else { from };
                     let git_position = super::git::position(&in_workspace.real);
-                    let details = StepDetails { began_at: Some(now()), git_position, ..StepDetails::default() };
+                    let details = StepDetails { git_position, ..StepDetails::default() };
                     let step = Step {
                         owner,
                         path: from.real.clone(),
@@ -206,11 +227,15 @@ impl<'a> Transaction<'a> {
         let mut rows = std::mem::take(&mut writes.rows);
         rows.append(&mut self.rows);
         let changes_buffer = self.replacements().any(|replacement| replacement.is_unsaved);
-        Ok(Plan { operations, changes_buffer, rows })
+        Ok(Plan { operations, folders: self.folders.clone(), changes_buffer, rows })
     }
 
     /// Changes the buffers, and then the files. `done` gets each action that succeeded.
     async fn apply<'s>(&'s self, id: &str, done: &mut Vec<&'s Action>) -> Result<()> {
+        self.folders.prepare().await?;
+        if self.actions.len() > 1 {
+            self.check().await?;
+        }
         let is_in_buffer = |action: &&Action| matches!(action, Action::Replace(it) if it.is_unsaved);
         let is_void = |action: &&Action| matches!(action, Action::Replace(it) if it.before == it.after);
         let (in_buffers, on_disk): (Vec<_>, Vec<_>) =
@@ -234,7 +259,7 @@ impl<'a> Transaction<'a> {
                 self.changes.store.commit_rows(vec![Row::ChangeProgress { id: id.into(), progress }]).await?;
             }
         }
-        Ok(())
+        self.folders.finish().await
     }
 
     async fn roll_back(&self, done: Vec<&Action>) {
@@ -250,6 +275,7 @@ impl<'a> Transaction<'a> {
                 tracing::warn!(%error, "cannot roll back a change");
             }
         }
+        self.folders.roll_back().await;
     }
 
     async fn restore_buffer(&self, replacement: &Replacement) -> Result<()> {
@@ -324,6 +350,17 @@ impl<'a> Transaction<'a> {
 }
 
 impl Action {
+    /// The path at which the action creates a file as a step, and the author of that step.
+    fn new_file(&self) -> Option<(&PathBuf, &Author)> {
+        match self {
+            Self::Replace(it) if it.before.is_none() && it.after.is_some() => {
+                it.step.as_ref().map(|(author, _)| (&it.place.real, author))
+            }
+            Self::Replace(_) => None,
+            Self::Move { to, author, .. } => author.as_ref().map(|author| (&to.real, author)),
+        }
+    }
+
     fn places(&self) -> Vec<&Place> {
         match self {
             Self::Replace(replacement) => vec![&replacement.place],
@@ -342,7 +379,7 @@ impl Replacement {
         let [before, after] = images.map(|image| image.and_then(|_| digests.next()));
         if let Some((author, details)) = self.step.clone() {
             let modes = images.map(|image| image.map(|image| image.mode.0));
-            let details = StepDetails { modes, began_at: details.began_at.or(Some(now())), ..details };
+            let details = StepDetails { modes, ..details };
             let path = self.place.real.clone();
             let step = Step {
                 owner: author.owner,
@@ -378,11 +415,6 @@ impl Changes {
             self.editors.follow(workspace, FileEvent::Changed { path }).await;
         }
     }
-}
-
-/// In milliseconds since 1970.
-pub fn now() -> i64 {
-    Timestamp::now().as_millisecond()
 }
 
 /// The edit that gives a buffer the text that was just written to its file, if the buffer can hold that text exactly.

@@ -24,7 +24,7 @@ impl Tracked {
     /// The hunks that `bytes` has too, at their places there.
     ///
     /// A hunk must have both of the lines next to it there too. One is enough if the hunk has a word of its own, which is
-    /// nowhere in the baseline.
+    /// nowhere in the baseline. A hunk that changes only the layout must have exactly its own lines there.
     pub fn found_in(&self, bytes: &[u8]) -> Vec<Hunk> {
         let mut there = self.clone();
         let changed: HashSet<_> = there.follow(bytes, Cause::Unknown).into_iter().map(|(id, _)| id).collect();
@@ -39,7 +39,12 @@ impl Tracked {
             let is = neighbours(&new, hunk);
             was == is || ((was[0] == is[0] || was[1] == is[1]) && has_own_word(hunk))
         };
-        there.hunks.iter().filter(|hunk| !changed.contains(&hunk.id) && has_neighbours(hunk)).cloned().collect()
+        let has_own_change = |hunk: &Hunk| {
+            let was = old[here[&hunk.id].lines.clone()].concat();
+            was == new[hunk.lines.clone()].concat() || !is_reformatted(&here[&hunk.id].old, &was)
+        };
+        let is_found = |hunk: &&Hunk| !changed.contains(&hunk.id) && has_neighbours(hunk) && has_own_change(hunk);
+        there.hunks.iter().filter(is_found).cloned().collect()
     }
 
     /// Keeps the hunks that are at or next to lines whose words have changed since the text was `earlier`.
@@ -94,8 +99,20 @@ impl Tracked {
     }
 }
 
-/// The nearest line with text above the hunk and below it, without their layout.
-fn neighbours(text: &[&[u8]], hunk: &Hunk) -> [Option<Vec<u8>>; 2] {
-    let content = |line: &&[u8]| Some(without_layout(line).collect::<Vec<_>>()).filter(|content| !content.is_empty());
-    [text[..hunk.lines.start].iter().rev().find_map(content), text[hunk.lines.end..].iter().find_map(content)]
+/// The nearest lines with text above the hunk and below it, without their layout. For a deletion, each side goes on past
+/// any twins of the deleted lines, since one more twin means that those lines are back.
+fn neighbours(text: &[&[u8]], hunk: &Hunk) -> [Vec<u8>; 2] {
+    let content = |line: &&[u8]| without_layout(line).collect::<Vec<_>>();
+    let replaced: HashSet<_> = lines(&hunk.old).iter().map(content).collect();
+    let side = |lines: &mut dyn Iterator<Item = &&[u8]>| {
+        let mut side = Vec::new();
+        for line in lines.map(content).filter(|line| !line.is_empty()) {
+            side.extend(&line);
+            if !hunk.lines.is_empty() || !replaced.contains(&line) {
+                break;
+            }
+        }
+        side
+    };
+    [side(&mut text[..hunk.lines.start].iter().rev()), side(&mut text[hunk.lines.end..].iter())]
 }

@@ -12,7 +12,7 @@ use super::layout::{has_word, is_reformatted, split_at_reformatted_lines, words}
 use super::reflow::{Alignment, align};
 use super::shift::{Shift, differ_only_in_indent};
 use super::taken_back::taken_back;
-use super::tracked::{Hunk, Tracked, body, differences};
+use super::tracked::{Hunk, Origin, Tracked, body, differences};
 use super::word_moves::WordMoves;
 
 /// Who changed a text. This decides what happens to a hunk that the change touches.
@@ -134,7 +134,10 @@ impl Change<'_> {
         }
         let was = &self.old[cluster.old.clone()];
         let is = &self.new[cluster.new.clone()];
-        let baseline = cluster.baseline(self.old);
+        let mut baseline = cluster.baseline(self.old);
+        if self.cause == Cause::Vantage && baseline != is.concat() {
+            baseline = with_removals(baseline, was, is, &cluster.hunks[0].origin);
+        }
         let is_only_indented = shift.is_some() && differ_only_in_indent(was, is);
         let outcome = match self.cause {
             _ if baseline == is.concat() => Some(Outcome::TakenBack),
@@ -221,6 +224,14 @@ impl Change<'_> {
         };
         split_at_reformatted_lines(change, self.old, self.new).into_iter().flat_map(by_line).collect()
     }
+}
+
+/// Repeats the change from `was` to `is` in the lines that a hunk replaced, where those lines have the text that the change
+/// removes. A formatter's hunk may hold a line that an undo removes, and its reject must not bring that line back.
+fn with_removals(baseline: Vec<u8>, was: &[&[u8]], is: &[&[u8]], origin: &Origin) -> Vec<u8> {
+    let mut hunks = differences(&was.concat(), is, 0, origin, false);
+    hunks.retain(|hunk| has_word(&hunk.old));
+    Tracked { bytes: is.concat(), hunks }.applied_to(&baseline).map_or(baseline, |changed| changed.bytes)
 }
 
 fn touches(lines: &Range<usize>, hunks: &[Hunk]) -> bool {

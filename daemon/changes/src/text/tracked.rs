@@ -114,6 +114,21 @@ impl Tracked {
         self.hunks.iter().map(sides).collect()
     }
 
+    /// Whether the hunks of both texts remove the same characters and add the same characters, apart from their layout.
+    /// Among repeated lines, two diffs of one change may begin on different lines, or be cut into different hunks.
+    pub fn has_same_changes(&self, other: &Self) -> bool {
+        let summary = |text: &Self| {
+            let contents = text.contents();
+            let mut counts = [[0_usize; 256]; 2];
+            for (side, content) in contents.iter().flat_map(|sides| sides.iter().enumerate()) {
+                content.iter().for_each(|byte| counts[side][usize::from(*byte)] += 1);
+            }
+            let blank_hunks = contents.iter().filter(|sides| sides.iter().all(Vec::is_empty)).count();
+            (counts, blank_hunks)
+        };
+        summary(self) == summary(other)
+    }
+
     /// The text as it would be without any hunk.
     pub fn baseline(&self) -> Vec<u8> {
         self.rejecting(|_| true).bytes

@@ -4,14 +4,14 @@ mod attributes;
 mod in_place;
 mod staged;
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, DirEntry, File, Metadata, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
-use self::staged::Staged;
+use self::staged::{PREFIX, Staged};
 use crate::disk::{EDIT_LIMIT, image};
 use crate::{Error, Image, Mode, Place, Result, Workspace, blocking};
 
@@ -60,6 +60,19 @@ impl Workspace {
             }
         })
         .await
+    }
+
+    /// Removes the temporary files that a killed `replace` has left in `folder`, if `is_copy` recognises their content.
+    pub async fn remove_leftovers(folder: PathBuf, is_copy: impl Fn(&[u8]) -> bool + Send + 'static) {
+        let is_temporary = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
+        blocking(move || {
+            for path in fs::read_dir(folder).into_iter().flatten().flatten().filter(is_temporary).map(|it| it.path()) {
+                if Image::read(&path).is_ok_and(|image| image.is_some_and(|image| is_copy(&image.bytes))) {
+                    let _ = fs::remove_file(path);
+                }
+            }
+        })
+        .await;
     }
 
     fn replace_blocking(&self, place: &Place, expected: Option<&Image>, new: Option<&Image>) -> Result<()> {

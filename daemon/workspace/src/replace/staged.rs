@@ -15,7 +15,7 @@ use tempfile::TempPath;
 use super::{Outcome, attributes};
 use crate::{Image, Mode};
 
-const PREFIX: &str = ".vantage-";
+pub(super) const PREFIX: &str = ".vantage-";
 
 /// A complete file or link that is not in its place yet.
 pub(super) enum Staged {

@@ -2,17 +2,21 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use vantage_store::{Row, StepDetails};
 use vantage_workspace::git::Repository;
-use vantage_workspace::watch::TreeChange;
+use vantage_workspace::watch::{FolderChange, TreeChange};
 use vantage_workspace::{Image, revision};
 
 use super::Running;
 use super::trees::WatchedTree;
 use crate::Result;
-use crate::service::undo::is_created_since;
+use crate::service::folders::FolderEdit;
 use crate::service::{Changes, OpenFile};
+
+/// File times are less precise than the clock.
+const CLOCK_SLACK_MS: i64 = 20;
 
 impl OpenFile<'_> {
     /// Records the file's change, if it has changed while a command runs. Returns the file as it is then.
@@ -56,9 +60,8 @@ impl OpenFile<'_> {
         if before != after {
             let report_change = super::report::FileChange::new(&path, before.as_ref(), after.as_ref(), author_unknown);
             let call = Some(command.info.call.clone());
-            let began_at = Some(command.began_at);
             let was_moved_here = before.is_none() && is_created_since(&path, command.began_at) != Some(true);
-            let details = StepDetails { call, author_unknown, began_at, was_moved_here, ..StepDetails::default() };
+            let details = StepDetails { call, author_unknown, was_moved_here, ..StepDetails::default() };
             self.record(before, after.clone(), &command.info.author, details).await?;
             command.report.lock().changes.push(report_change);
         }
@@ -75,6 +78,31 @@ impl OpenFile<'_> {
 }
 
 impl Changes {
+    /// Records the folders that have changed. They have no hunks, so only undo takes these changes back.
+    pub(super) async fn record_folders(&self, tree: &WatchedTree) -> Result<()> {
+        let changes = tree.files.folder_changes().await;
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let running = tree.running();
+        let position = running.iter().filter_map(|command| command.git_position).min();
+        let mut has_checked_out = false;
+        if let Some((repository, position)) = Repository::containing(&tree.root).zip(position) {
+            has_checked_out = repository.moves_since(position).await.iter().any(|it| !it.is_commit);
+        }
+        let step = |FolderChange { path, before, after }: FolderChange| {
+            let (command, author_unknown) = attribute(&running, &path)?;
+            // Git makes and removes folders for the files of another commit. So undo reverts only the folders that it
+            // needs for its own files, as it does when the author is unknown.
+            let author_unknown = author_unknown || has_checked_out;
+            let details = StepDetails { call: Some(command.info.call.clone()), author_unknown, ..Default::default() };
+            Some(FolderEdit { path, before, after }.step(&command.info.author, details))
+        };
+        self.store.commit_rows(changes.iter().cloned().filter_map(step).collect()).await?;
+        tree.files.confirm_folders(changes).await;
+        Ok(())
+    }
+
     /// Stores the commits that running commands have made so far, so that they do not count as the user's.
     pub(in crate::service) async fn store_commits_of_running_commands(&self, path: &Path) -> Result<()> {
         for tree in self.trees.watching(path) {
@@ -110,4 +138,10 @@ fn names(command: &str, file_name: &str) -> bool {
     command
         .match_indices(file_name)
         .any(|(at, _)| !command[..at].ends_with(is_in_name) && !command[at + file_name.len()..].starts_with(is_in_name))
+}
+
+/// `time` is in milliseconds since 1970. Returns `None` if the file system does not say when the file was created.
+fn is_created_since(path: &Path, time: i64) -> Option<bool> {
+    let earliest = UNIX_EPOCH + Duration::from_millis((time - CLOCK_SLACK_MS).unsigned_abs());
+    Some(path.symlink_metadata().ok()?.created().ok()? >= earliest)
 }

@@ -13,12 +13,12 @@ mod trees;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use vantage_store::{Row, Step, StepDetails};
 use vantage_workspace::Workspace;
 use vantage_workspace::git::Repository;
 
-use super::transaction::now;
 use super::{Author, Changes, WriteTarget};
 use crate::Result;
 pub use report::CommandReport;
@@ -50,6 +50,7 @@ struct Running {
     info: CommandInfo,
     /// The length of the reflog when the command began.
     git_position: Option<u64>,
+    /// In milliseconds since 1970.
     began_at: i64,
     report: Mutex<CommandReport>,
 }
@@ -69,7 +70,8 @@ impl Changes {
     /// Call this just before a command starts.
     pub async fn watch_command(self: &Arc<Self>, workspace: &Workspace, info: CommandInfo) -> CommandWatch {
         let git_position = super::git::position(workspace.root());
-        let running = Arc::new(Running { info, git_position, began_at: now(), report: Mutex::default() });
+        let began_at = Timestamp::now().as_millisecond();
+        let running = Arc::new(Running { info, git_position, began_at, report: Mutex::default() });
         let tree = self.trees.get(workspace.root()).await;
         let mut watch = CommandWatch(None);
         let registered =
@@ -112,6 +114,9 @@ impl Changes {
                 tracing::warn!(%error, "cannot record the change of a command");
                 tree.files.take(&path).await;
             }
+        }
+        if let Err(error) = self.record_folders(tree).await {
+            tracing::warn!(%error, "cannot record the folders that a command changed");
         }
         let changed = std::mem::take(&mut *tree.to_reload.lock());
         let renames = tree.running().iter().flat_map(|running| running.report.lock().find_renames()).collect();

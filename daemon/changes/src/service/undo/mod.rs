@@ -3,6 +3,7 @@
 //! Each file's steps are replayed into hunks, which are then carried to the file's current text. Rejecting them gives
 //! the text to restore. An undo records its own steps as a run does, so redo is the undo of an undo.
 
+mod folders;
 mod history;
 mod moved_here;
 mod target;
@@ -10,7 +11,6 @@ mod target;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, UNIX_EPOCH};
 
 use vantage_store::{Row, Step, StepDetails};
 use vantage_workspace::git::Repository;
@@ -24,9 +24,6 @@ use super::{Author, Changes, OpenFile, WriteTarget};
 use crate::text::{Origin, Owner};
 use crate::{Error, Result};
 use history::{FileHistory, Move, replay};
-
-/// File times are less precise than the clock.
-const CLOCK_SLACK_MS: i64 = 20;
 
 /// An undo or a redo.
 pub struct Reversal<'a> {
@@ -66,8 +63,8 @@ impl Changes {
         let author = reversal.author;
         self.record_background_changes(workspace).await;
         let all_steps = self.store.steps(&author.session, reversal.owners).await?;
-        let began_at = all_steps.iter().filter_map(|step| step.details.began_at).min();
-        let (steps, mut reverted) = sort_out(all_steps, reversal.includes_unknown);
+        let (mut steps, mut reverted) = sort_out(all_steps, reversal.includes_unknown);
+        let folder_steps: Vec<_> = steps.extract_if(.., |step| step.details.is_folder).collect();
         let moved_here = moved_here::find(&steps);
         let (histories, moves) = replay(&self.store, steps, &author.origin()).await?;
 
@@ -110,14 +107,12 @@ impl Changes {
         for file in removed_files.filter_map(|path| files.get(path)) {
             reverted.not_revertible.extend(file.keep_in_trash().await?);
         }
+        let files: Vec<_> = exists.into_keys().collect();
+        let includes_unknown = reversal.includes_unknown;
+        let folders = blocking(move || folders::revert(folder_steps, &files, includes_unknown)).await;
+        transaction.change_folders(folders, Some(author));
         reversal.rows.iter().for_each(|row| transaction.add(row.clone()));
         transaction.commit().await?;
-
-        if let Some(began_at) = began_at {
-            let vacated: Vec<_> = exists.into_iter().filter(|(_, exists)| !exists).map(|(path, _)| path).collect();
-            let root = workspace.root().to_owned();
-            blocking(move || vacated.iter().for_each(|path| remove_new_folders(path, &root, began_at))).await;
-        }
         reverted.files = touched.into_iter().filter(|path| !path.starts_with(&self.trash)).map(printable).collect();
         Ok(reverted)
     }
@@ -269,27 +264,12 @@ fn sort_out(steps: Vec<Step>, includes_unknown: bool) -> (Vec<Step>, Reverted) {
             .extend(step.details.call.clone().filter(|_| !is_kept).map(|call| (step.owner.clone(), call)));
         match &step.details.not_revertible {
             Some(description) => reverted.not_revertible.push(description.clone()),
-            None if is_kept => drop(unknown.insert(printable(step.path))),
+            None if is_kept && !step.details.is_folder => drop(unknown.insert(printable(step.path))),
             None => to_revert.push(step),
         }
     }
     reverted.author_unknown = unknown.into_iter().collect();
     (to_revert, reverted)
-}
-
-/// Removes the folders above `path` that are empty now and that did not exist before the time `began_at`.
-fn remove_new_folders(path: &Path, root: &Path, began_at: i64) {
-    for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && *folder != root) {
-        if is_created_since(folder, began_at) != Some(true) || std::fs::remove_dir(folder).is_err() {
-            break;
-        }
-    }
-}
-
-/// `time` is in milliseconds since 1970. Returns `None` if the file system does not say when the file was created.
-pub(super) fn is_created_since(path: &Path, time: i64) -> Option<bool> {
-    let earliest = UNIX_EPOCH + Duration::from_millis((time - CLOCK_SLACK_MS).unsigned_abs());
-    Some(path.symlink_metadata().ok()?.created().ok()? >= earliest)
 }
 
 /// JSON can hold only a path that is UTF-8.

@@ -28,7 +28,10 @@ impl OpenFile<'_> {
     /// A command changes the disk even under a buffer with unsaved text. If only the disk has the changes, they are
     /// reverted there, and the buffer stays as it is.
     pub(super) async fn choose_version_to_revert(&mut self, history: &FileHistory, text: &Tracked, owners: &[Owner]) {
-        if !self.is_unsaved() || self.state.disk.bytes != text.bytes {
+        let rejected: HashSet<_> = self.state.rejected.iter().flat_map(|rejected| rejected.text.ids()).collect();
+        let is_rejected_in_buffer = |hunk: &Hunk| hunk.origin.has_any(owners) && rejected.contains(&hunk.id);
+        let on_disk = &self.state.disk;
+        if !self.is_unsaved() || on_disk.bytes != text.bytes || on_disk.hunks.iter().any(is_rejected_in_buffer) {
             return;
         }
         let is_deleted = history.shape.as_ref().is_some_and(|change| change.after == Shape::Absent);
@@ -196,10 +199,7 @@ impl Changed {
         let mut rejected_hunks = state.rejected.iter().flat_map(|it| &it.text.hunks);
         let has_unplaced_reject = left.is_none() && rejected_hunks.any(|hunk| hunk.origin.has_any(owners));
         let left = left.unwrap_or_else(|| self.text.clone());
-        let mut unmatched = pending.contents();
-        let is_pending =
-            |content| unmatched.iter().position(|it| *it == content).map(|at| unmatched.remove(at)).is_some();
-        if left.contents().into_iter().all(is_pending) && unmatched.is_empty() {
+        if left.has_same_changes(&pending) {
             return Ok((pending.baseline(), HashSet::new()));
         }
         let (text, taken_back) = match revert(left.clone(), &now.bytes) {
@@ -218,6 +218,10 @@ impl Changed {
         let has_pending = now.hunks.iter().any(|hunk| hunk.origin.has_any(owners));
         let applied = left.with_only(|hunk| !taken_back.contains(&hunk.id)).contents();
         if !has_pending && applied.iter().any(|content| dormant.contains(content)) {
+            // A formatter has replaced the runs' layout with its own, so nothing is left to take back.
+            if applied.iter().all(|[old, new]| old == new) {
+                return Ok((now.bytes.clone(), self.text.ids()));
+            }
             return Err(
                 "has been replaced since, maybe from another commit or by a git stash. Put its text back first".into(),
             );

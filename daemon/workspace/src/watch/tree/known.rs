@@ -7,7 +7,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::ops::Bound;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::log::{Entry, Kind, Log};
 use super::stat::Stat;
@@ -32,6 +32,8 @@ pub struct Known {
 #[derive(Default)]
 struct Entries {
     by_path: BTreeMap<Box<OsStr>, Entry>,
+    /// The folders that are not ignored, without the root.
+    folders: BTreeMap<PathBuf, Entry>,
     /// The length of the log's records that still count.
     live_bytes: u64,
     copied_bytes: u64,
@@ -81,6 +83,24 @@ impl Known {
         let from = self.entries.by_path.range::<OsStr, _>((Bound::Included(&*prefix), Bound::Unbounded));
         from.map(|(path, entry)| (&**path, entry))
             .take_while(move |(path, _)| path.as_bytes().starts_with(prefix.as_bytes()))
+    }
+
+    pub fn folder_mode(&self, folder: &Path) -> Option<Mode> {
+        self.entries.folders.get(folder).map(|entry| entry.mode)
+    }
+
+    /// The known folders at and under `top`.
+    pub fn folders_under<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
+        let from = self.entries.folders.range::<Path, _>((Bound::Included(top), Bound::Unbounded));
+        from.map(|(path, _)| path).take_while(move |path| path.starts_with(top))
+    }
+
+    /// `None` forgets the folder.
+    pub fn set_folder(&mut self, folder: &Path, mode: Option<Mode>) {
+        if self.folder_mode(folder) != mode {
+            let kind = if mode.is_some() { Kind::Folder } else { Kind::RemovedFolder };
+            self.write(folder.as_os_str(), Entry::new(kind, 0, false, mode.unwrap_or(Mode(0))), &[]);
+        }
     }
 
     pub fn copied_bytes(&self) -> u64 {
@@ -134,6 +154,7 @@ impl Known {
             Kind::Unreadable => return Err("it could not be read".into()),
             Kind::NotStored => return Err("its copy could not be written".into()),
             Kind::WasIgnored | Kind::Ignored | Kind::Removed => return Err("it was ignored before".into()),
+            Kind::Folder | Kind::RemovedFolder => return Err("it was a folder".into()),
         };
         Ok(Image { bytes, mode: entry.mode })
     }
@@ -147,7 +168,9 @@ impl Known {
         {
             return;
         }
-        match self.log.rewrite(self.entries.by_path.iter().map(|(path, entry)| (&**path, entry))) {
+        let files = self.entries.by_path.iter().map(|(path, entry)| (&**path, entry));
+        let folders = self.entries.folders.iter().map(|(path, entry)| (path.as_os_str(), entry));
+        match self.log.rewrite(files.chain(folders)) {
             Ok(moved) => {
                 self.entries.by_path.values_mut().zip(moved).for_each(|(entry, moved)| *entry = moved);
                 self.next_compaction = 0;
@@ -161,7 +184,9 @@ impl Known {
     }
 
     fn write(&mut self, path: &OsStr, entry: Entry, body: &[u8]) {
-        let is_provisional = self.provisional.get_mut(path).map(|start| *start = Some(self.log.length())).is_some();
+        let is_file = !matches!(entry.kind, Kind::Folder | Kind::RemovedFolder);
+        let provisional = self.provisional.get_mut(path).filter(|_| is_file);
+        let is_provisional = provisional.map(|start| *start = Some(self.log.length())).is_some();
         let entry = self.log.append(path, entry, body, is_provisional).unwrap_or_else(|_| {
             self.log.prevent_recovery();
             let kind = if entry.has_content() { Kind::NotStored } else { entry.kind };
@@ -180,13 +205,16 @@ impl Known {
 
 impl Entries {
     fn set(&mut self, path: &OsStr, entry: Entry) {
-        let old = if entry.kind == Kind::Removed {
-            self.by_path.remove(path)
-        } else {
+        let old = match entry.kind {
+            Kind::Removed => self.by_path.remove(path),
+            Kind::RemovedFolder => self.folders.remove(Path::new(path)),
+            Kind::Folder => self.folders.insert(path.into(), entry),
+            _ => self.by_path.insert(path.into(), entry),
+        };
+        if !matches!(entry.kind, Kind::Removed | Kind::RemovedFolder) {
             self.live_bytes += entry.record_length(path);
             self.copied_bytes += copied_length(entry);
-            self.by_path.insert(path.into(), entry)
-        };
+        }
         if let Some(old) = old {
             self.live_bytes -= old.record_length(path);
             self.copied_bytes -= copied_length(old);

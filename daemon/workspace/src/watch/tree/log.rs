@@ -30,12 +30,15 @@ pub enum Kind {
     /// An ignored file or folder is at the path. The path of a folder ends with a slash.
     Ignored,
     Removed,
+    /// A folder that is not ignored. Only its mode counts.
+    Folder,
+    RemovedFolder,
 }
 
 /// The position in this list is the kind's number in the log.
-const KINDS: [Kind; 9] = {
+const KINDS: [Kind; 11] = {
     use Kind::*;
-    [Copy, Blob, TooLarge, OverCopyLimit, Unreadable, NotStored, WasIgnored, Ignored, Removed]
+    [Copy, Blob, TooLarge, OverCopyLimit, Unreadable, NotStored, WasIgnored, Ignored, Removed, Folder, RemovedFolder]
 };
 
 /// All that memory holds of one file.

@@ -1,10 +1,12 @@
 //! The known state of every file of a workspace, so that a command's changes can be found and taken back.
 //!
 //! `known` holds the state, and `log` stores it. `scan` finds the paths that may differ from that state, with the help of
-//! `inotify` and the ignore `rules`. `compare` reads such a file and makes its present state the known one. Only this
-//! file is asynchronous, and only this file uses absolute paths for the workspace's files.
+//! `inotify` and the ignore `rules`. `compare` reads such a file and makes its present state the known one.
+//! `folder_changes` compares folders. Only this file is asynchronous, and only this file uses absolute paths for the
+//! workspace's files.
 
 mod compare;
+mod folder_changes;
 #[cfg_attr(not(target_os = "linux"), path = "no_inotify.rs")]
 mod inotify;
 mod known;
@@ -29,6 +31,7 @@ use tokio::time::sleep;
 
 use crate::{Error, Image, Result, blocking};
 use compare::Comparer;
+pub use folder_changes::FolderChange;
 use known::Known;
 use own_folder::OwnFolder;
 use rules::Rules;
@@ -81,6 +84,7 @@ impl Tree {
                 return Err(io::Error::other("it has over 500,000 files that are not ignored"));
             }
             comparer.remember_all(known, scanner.take_changed());
+            scanner.forget_folder_changes(known);
             Ok(tree)
         };
         blocking(open).await.map_err(failed)
@@ -107,6 +111,7 @@ impl Tree {
         self.refreshed(|State { known, scanner, comparer }| {
             known.confirm_all();
             comparer.remember_all(known, scanner.take_changed());
+            scanner.forget_folder_changes(known);
         })
         .await;
     }
@@ -142,6 +147,19 @@ impl Tree {
     pub async fn confirm(&self, path: &Path) {
         let Some(path) = self.relative(path) else { return };
         self.with_state(move |state| state.known.confirm(path.as_os_str())).await;
+    }
+
+    /// The folders that differed from the known state when `changed_paths` was last called. Each folder comes before
+    /// those inside it. They are returned again until `confirm_folders` is called.
+    pub async fn folder_changes(&self) -> Vec<FolderChange> {
+        let changes = self.with_state(|state| state.scanner.folder_changes(&mut state.known)).await;
+        changes.into_iter().map(|change| FolderChange { path: self.root.join(&change.path), ..change }).collect()
+    }
+
+    /// Call this once the changes that `folder_changes` returned are stored.
+    pub async fn confirm_folders(&self, changes: Vec<FolderChange>) {
+        let modes: Vec<_> = changes.iter().filter_map(|it| Some((self.relative(&it.path)?, it.after))).collect();
+        self.with_state(move |state| modes.iter().for_each(|(path, mode)| state.known.set_folder(path, *mode))).await;
     }
 
     /// Whether a file at `path` is inside the root, not ignored and not excluded. This reads nothing from disk, so it

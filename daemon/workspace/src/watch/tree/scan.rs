@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::folder_changes::{self, FolderChange};
 use super::inotify::Inotify;
 use super::known::{Known, folder_key};
 use super::log::Kind;
@@ -26,6 +27,8 @@ pub struct Scanner {
     inotify: Option<Inotify>,
     /// The files that may differ from their known state.
     changed: BTreeSet<OsString>,
+    /// The folders that may differ from their known state.
+    changed_folders: BTreeSet<PathBuf>,
     /// When the whole known state was last made current.
     known_since: SystemTime,
     /// A scan stops when `changed` has more files than this.
@@ -48,6 +51,7 @@ impl Scanner {
             rules,
             inotify: Inotify::new(),
             changed: BTreeSet::new(),
+            changed_folders: BTreeSet::new(),
             known_since: UNIX_EPOCH,
             file_limit: usize::MAX,
         }
@@ -107,6 +111,19 @@ impl Scanner {
         std::mem::take(&mut self.changed)
     }
 
+    /// The folders that differ from their known state. Each folder comes before those inside it.
+    pub fn folder_changes(&mut self, known: &mut Known) -> Vec<FolderChange> {
+        folder_changes::find(&self.root, &self.rules, known, &mut self.changed_folders)
+    }
+
+    /// Makes the present state of every folder known.
+    pub fn forget_folder_changes(&mut self, known: &mut Known) {
+        for change in self.folder_changes(known) {
+            known.set_folder(&change.path, change.after);
+        }
+        self.changed_folders.clear();
+    }
+
     /// Removes one file from `changed`, and returns whether it was there. Returns `None` if the file is not covered.
     pub fn take_one(&mut self, known: &mut Known, path: &Path) -> Option<bool> {
         let key = path.as_os_str();
@@ -141,6 +158,7 @@ impl Scanner {
         let is_folder = found.as_ref().is_some_and(|found| found.is_dir());
         let is_in_covered_folder = top.parent().is_none_or(|folder| self.rules.status(folder, true).is_covered());
         let mut seen = HashSet::new();
+        self.changed_folders.extend(known.folders_under(top).cloned());
         if !is_folder {
             self.rules.forget_folder(top);
         }
@@ -166,6 +184,10 @@ impl Scanner {
                 continue;
             }
             let key = folder_key(&folder.path);
+            let was_ignored = folder.was_ignored || known.get(&key).is_some();
+            if folder.status.is_covered() && !key.is_empty() {
+                self.check_folder(known, &folder.path, was_ignored);
+            }
             // The content of a folder that cannot be read is as unknown as that of an ignored folder.
             let Some(children) = folder.status.is_covered().then(|| self.read_folder(&folder.path).ok()).flatten()
             else {
@@ -173,7 +195,6 @@ impl Scanner {
                 seen.insert(key);
                 continue;
             };
-            let was_ignored = folder.was_ignored || known.get(&key).is_some();
             for (name, child) in children {
                 let Ok(kind) = child.file_type() else { continue };
                 let path = folder.path.join(name);
@@ -196,6 +217,14 @@ impl Scanner {
         let has = |wanted: &str| children.iter().any(|(name, _)| name == wanted);
         self.rules.load_folder(folder, has(IGNORE_FILE), has(GIT));
         Ok(children)
+    }
+
+    fn check_folder(&mut self, known: &mut Known, path: &Path, was_ignored: bool) {
+        // A folder that is no longer ignored is not new.
+        if was_ignored && known.folder_mode(path).is_none() {
+            known.set_folder(path, folder_changes::present_mode(&self.root, path).unwrap_or_default());
+        }
+        self.changed_folders.insert(path.into());
     }
 
     fn check_file(
