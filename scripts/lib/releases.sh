@@ -1,8 +1,10 @@
 # shellcheck shell=bash
 # Installs a tool from its makers' release, for machines with no conda client.
 
+. scripts/lib/archive.sh
+
 install_from_release() {
-  local tool=$1 version=$2 folder=$3 asset program
+  local tool=$1 version=$2 folder=$3 asset program expected
 
   if ! asset=$(release_asset "$tool" "$version"); then
     [[ $tool == selene ]] || die "there is no release of $tool to download for $(uname -sm): install it and try again"
@@ -20,7 +22,13 @@ install_from_release() {
   mkdir -p "$folder/release"
   local site=${GITHUB_MIRROR:-https://github.com}
   [[ $tool != node ]] || site=https://nodejs.org/dist
+  expected=$(published_checksum "$tool" "$asset" "$folder/checksums") ||
+    die "no checksum is published for $asset: install $tool $version yourself, or install micromamba"
   download "$site/$asset" "$folder/archive"
+  if [[ $(checksum "$folder/archive") != "$expected "* ]]; then
+    rm -rf "$folder"
+    die "$site/$asset does not match its published checksum, so it was not installed: check GITHUB_MIRROR and your proxy"
+  fi
   case $unpacker in
     tar) tar -xzf "$folder/archive" -C "$folder/release" ;;
     unzip) unzip -q "$folder/archive" -d "$folder/release" ;;
@@ -33,6 +41,20 @@ install_from_release() {
   [[ -f $program ]] || die "$asset does not hold one program named $tool"
   chmod +x "$program"
   ln -s "$(dirname "$program")" "$folder/bin"
+}
+
+# published_checksum TOOL ASSET SCRATCH_FILE: prints the SHA-256 that the archive's makers give. It never asks a mirror.
+published_checksum() {
+  local tool=$1 asset=$2 list=$3 name=${2##*/}
+  if [[ $tool == node ]]; then
+    download "https://nodejs.org/dist/${asset%/*}/SHASUMS256.txt" "$list"
+    grep -F "  $name" "$list"
+  else
+    local release=${asset%/*}
+    download "${GITHUB_API_URL:-https://api.github.com}/repos/${release%/download/*}/tags/${release##*/}" "$list"
+    # Each asset has its name before its digest.
+    grep -oE '"(name|digest)": *"[^"]*"' "$list" | grep -A 1 -F "\"$name\"" | grep -F '"sha256:'
+  fi | grep -oE '[0-9a-f]{64}'
 }
 
 # Prints the archive's path on its site, or fails if there is none for this machine.

@@ -6,4 +6,5 @@ mod doctor_live;
 mod home;
 mod plugin;
 mod provide;
+mod tools;
 mod upgrade;
