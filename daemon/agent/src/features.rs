@@ -3,6 +3,7 @@
 //! A hook that only one feature uses is a field of [`Features`]. The hooks that several features use are in
 //! [`Extension`].
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -34,6 +35,8 @@ pub struct Features {
     pub outside_agents: Arc<dyn Backend>,
     /// Returns the rules that the model must know once it works with these files.
     pub instructions_for_files: fn(&RunContext, &[&Path]) -> Vec<Instruction>,
+    /// Returns those of the headings whose instruction is gone, as when its file was deleted.
+    pub removed_instructions: for<'h> fn(&RunContext, BTreeSet<&'h str>) -> Vec<&'h str>,
     pub history: Arc<dyn RunObserver>,
     pub extensions: Vec<Arc<dyn Extension>>,
 }

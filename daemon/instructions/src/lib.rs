@@ -4,6 +4,7 @@ mod condition;
 mod memory;
 pub mod mentions;
 pub mod references;
+mod removed;
 mod rules;
 mod skills;
 
@@ -14,6 +15,7 @@ use vantage_agent::{Contribution, Extension, Instruction, PendingRun, RunContext
 use vantage_config::DocumentError;
 use vantage_protocol::{Problem, Row, Section, SessionId, SlashCommand};
 
+pub use removed::removed;
 use rules::Rules;
 pub use skills::tool as skill_tool;
 

@@ -20,6 +20,9 @@ const FOLDERS: [&str; 2] = [".cursor/rules", ".github/instructions"];
 /// How deeply imports may be nested. Claude Code has the same limit.
 const IMPORT_DEPTH: usize = 5;
 const RULE_LIMIT: usize = 200;
+/// The heading of a rule is this text, followed by the file's name.
+pub const FROM_FILE: &str = "The user's standing instructions, from ";
+pub const LISTING: &str = "More rules; read those that are relevant to the task";
 
 pub struct Rules<'a> {
     run_context: &'a RunContext,
@@ -58,6 +61,14 @@ impl<'a> Rules<'a> {
         rules
     }
 
+    /// Loads the top-level rules and those in the folders above these paths, whichever files they are for.
+    pub fn near(run_context: &'a RunContext, paths: &[PathBuf]) -> Self {
+        let mut rules = Self::load_top_level(run_context, true);
+        rules.add_from_parent_folders(paths.iter().map(PathBuf::as_path));
+        rules.rules.retain(|rule| !matches!(rule.condition, Condition::Manual));
+        rules
+    }
+
     pub async fn all(run_context: &'a RunContext) -> Self {
         let mut rules = Self::load_top_level(run_context, true);
         let root = run_context.workspace.root();
@@ -81,10 +92,10 @@ impl<'a> Rules<'a> {
             }
         };
         let lines: Vec<_> = described.iter().filter_map(line).collect();
-        let heading = "More rules; read those that are relevant to the task".into();
+        let heading = LISTING.into();
         let listing = (!lines.is_empty()).then(|| Instruction { heading, text: lines.join("\n"), needs: Some("read") });
         let instruction = |Rule { name, text, .. }: &Rule| Instruction {
-            heading: format!("The user's standing instructions, from {name}"),
+            heading: format!("{FROM_FILE}{name}"),
             text: text.clone(),
             needs: None,
         };

@@ -10,6 +10,7 @@ use vantage_policy::Effect;
 use vantage_protocol::{Block, EntryBody, Problem};
 
 const DESCRIPTION_BYTES: usize = 1024;
+pub const LISTING: &str = "Skills; when one fits the task, load it with the skill tool and follow it";
 const ENTRIES_PER_PAGE: u32 = 100;
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,7 +37,7 @@ pub fn listing(skills: &Skills) -> Option<Instruction> {
         format!("- {}: {}", skill.name, description.replace('\n', " "))
     };
     let lines: Vec<_> = skills.by_name.values().filter(|found| !found.is_manual).map(line).collect();
-    let heading = "Skills; when one fits the task, load it with the skill tool and follow it".into();
+    let heading = LISTING.into();
     (!lines.is_empty()).then(|| Instruction { heading, text: lines.join("\n"), needs: Some("skill") })
 }
 

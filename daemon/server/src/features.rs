@@ -58,6 +58,7 @@ impl AppState {
             mcp_tools: mcp_servers.clone(),
             outside_agents: outside_agents.clone(),
             instructions_for_files: vantage_instructions::for_files,
+            removed_instructions: vantage_instructions::removed,
             history: history.clone(),
             extensions: vec![
                 mcp_servers.clone(),

@@ -71,6 +71,32 @@ async fn a_folder_s_rules_join_when_a_file_under_it_is_first_touched() {
 }
 
 #[tokio::test]
+async fn the_model_is_told_once_of_each_rule_or_note_that_is_gone() {
+    let sandbox = Sandbox::new().await;
+    let deleted = ["AGENTS.md", "web/AGENTS.md", ".vantage/memory/a.md"];
+    for name in deleted.iter().chain(&["docs/style.md", "api/AGENTS.md"]) {
+        sandbox.write(name, format!("Text of {name}"));
+    }
+    sandbox.write("CLAUDE.md", "See @docs/style.md");
+    let reads = ["web/a", "api/a"].map(|name| ("read", json!({ "path": sandbox.write(name, "a") })));
+    let session = sandbox.daemon().await.session().await;
+    ask(&sandbox, &session, &reads).await;
+    let (_, earlier) = ask(&sandbox, &session, &[]).await;
+    assert_lacks(&earlier, "has been removed");
+
+    deleted.iter().for_each(|name| std::fs::remove_file(sandbox.project.join(name)).unwrap());
+    sandbox.write("CLAUDE.md", "No import");
+    ask(&sandbox, &session, &[]).await;
+    let (_, later) = ask(&sandbox, &session, &[]).await;
+    let added = later.strip_prefix(&earlier).unwrap();
+    assert_eq!(added.matches("has been removed").count(), 4, "{added}");
+    deleted.iter().chain(&["docs/style.md"]).for_each(|name| assert_has(added, &format!("from {name}")));
+
+    sandbox.write("AGENTS.md", "Text of AGENTS.md");
+    assert_has(ask(&sandbox, &session, &[]).await.1.strip_prefix(&later).unwrap(), "Text of AGENTS.md");
+}
+
+#[tokio::test]
 async fn nothing_pulls_in_a_secret_or_an_outside_file() {
     let sandbox = Sandbox::new().await;
     sandbox.write(".env", "LEAK");

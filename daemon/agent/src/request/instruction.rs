@@ -3,9 +3,13 @@
 //! An instruction is sent in a user message, so that a change to it does not invalidate the provider's prompt cache. It
 //! is sent again whenever the model's copy is outdated or no longer in the history.
 
+use std::collections::BTreeSet;
+
 use vantage_protocol::{Block, EntryBody};
 
 use super::View;
+
+const WITHDRAWN: &str = "This has been removed. Disregard its earlier text.";
 
 #[derive(Clone)]
 pub struct Instruction {
@@ -14,6 +18,13 @@ pub struct Instruction {
     pub text: String,
     /// The instruction is sent only to a run that has this tool.
     pub needs: Option<&'static str>,
+}
+
+impl Instruction {
+    /// Tells the model that an earlier instruction with this heading has ended.
+    pub fn withdrawal(heading: &str) -> Self {
+        Self { heading: heading.into(), text: WITHDRAWN.into(), needs: None }
+    }
 }
 
 /// The instructions that the model does not have yet, formatted for the model.
@@ -59,17 +70,29 @@ impl NewInstructions {
 }
 
 impl View {
+    /// The headings of the instructions that the model has been sent. Other bracketed headings are among them.
+    pub fn instruction_headings(&self) -> BTreeSet<&str> {
+        let first_lines = self.unlabelled_context().filter_map(|text| text.lines().next());
+        let lines = first_lines.chain(self.summary.iter().flat_map(|summary| summary.lines()));
+        lines.filter_map(|line| line.strip_prefix('[')?.strip_suffix(']')).collect()
+    }
+
     /// Whether the latest instruction that starts with `opening` is exactly `text`.
     fn has_instruction(&self, opening: &str, text: &str) -> bool {
+        let latest = self.unlabelled_context().find(|text| text.starts_with(opening));
+        let is_in = |summary: &String| summary.contains(&format!("{text}\n\n["));
+        latest.map_or_else(|| self.summary.as_ref().is_some_and(is_in), |latest| latest == text)
+    }
+
+    /// The texts that Vantage has added to the user's messages, from the latest message backwards.
+    fn unlabelled_context(&self) -> impl Iterator<Item = &String> {
         let messages = self.entries.iter().rev().filter_map(|entry| match &entry.body {
             EntryBody::User(message) => Some(&message.content),
             _ => None,
         });
-        let latest = messages.flatten().find_map(|block| match block {
-            Block::Context { label: None, text } if text.starts_with(opening) => Some(text),
+        messages.flatten().filter_map(|block| match block {
+            Block::Context { label: None, text } => Some(text),
             _ => None,
-        });
-        let is_in = |summary: &String| summary.contains(&format!("{text}\n\n["));
-        latest.map_or_else(|| self.summary.as_ref().is_some_and(is_in), |latest| latest == text)
+        })
     }
 }

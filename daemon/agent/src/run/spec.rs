@@ -127,11 +127,14 @@ impl RunSpec {
     /// Returns the instructions to send before the prompt, without those that the model already has.
     pub(super) fn new_instructions(&self, view: &View, environment: &[Instruction]) -> NewInstructions {
         let touched = self.run_context.instructions_for_files(self.shown_files.iter().map(|(path, _)| path));
-        NewInstructions::of(
-            environment.iter().chain(self.instructions()).chain(&touched),
-            view,
-            self.instruction_room(),
-        )
+        let mut earlier = view.instruction_headings();
+        for current in self.instructions.iter().chain(&touched) {
+            earlier.remove(current.heading.as_str());
+        }
+        let removed = (self.run_context.agent.features.removed_instructions)(&self.run_context, earlier);
+        let withdrawals: Vec<_> = removed.into_iter().map(Instruction::withdrawal).collect();
+        let instructions = withdrawals.iter().chain(environment).chain(self.instructions()).chain(&touched);
+        NewInstructions::of(instructions, view, self.instruction_room())
     }
 
     /// Returns the start of the prompt, followed by the label of its first attachment.
