@@ -7,6 +7,7 @@ pub mod provider;
 mod sandbox;
 mod socket;
 mod terminal;
+pub mod tls;
 mod wait;
 
 pub use api::*;

@@ -80,3 +80,24 @@ async fn search_is_offered_once_it_is_configured() {
         "Title\nhttps://example.com/\nq=a%26b&format=json\n\n"
     );
 }
+
+#[tokio::test]
+async fn fetch_uses_the_proxy_and_the_certificates_of_the_client() {
+    let sandbox = Sandbox::new().await;
+    sandbox.configure_more("[permission.allow.fetch.arguments]\n");
+    let chat = Chat::new(&sandbox, "auto").await;
+    let site = site().await;
+    let (private_site, certificate) = crate::support::tls::behind_tls(&site).await;
+    let ca_file = sandbox.write(sandbox.home.join("ca.pem"), certificate);
+    // The proxy answers for the site, so nothing connects to this address.
+    for (url, env) in [
+        ("http://behind-proxy.localhost:1/latin".into(), json!({ "http_proxy": site })),
+        (format!("{private_site}/latin"), json!({ "SSL_CERT_FILE": ca_file })),
+    ] {
+        for (env, is_reached) in [(json!({}), false), (env, true)] {
+            sandbox.provider.script([Turn::call("fetch", json!({ "url": url })), Turn::text("Done.")]);
+            let outcome = chat.api.run(&chat.id, json!({ "prompt": "Go", "env": env })).await.finish().await;
+            assert_eq!(outcome.entries("tool")[0]["text"] == "café", is_reached, "{outcome:?}");
+        }
+    }
+}

@@ -1,16 +1,10 @@
-use std::sync::Arc;
-
 use serde_json::json;
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use vantage_protocol::ErrorCode;
 
 use super::library::Library;
 use crate::support::assert_has;
 use crate::support::provider::{Provider, Turn};
+use crate::support::tls::behind_tls;
 
 #[tokio::test]
 async fn a_proxy_comes_from_the_settings_or_the_clients_environment() {
@@ -31,30 +25,10 @@ async fn a_proxy_comes_from_the_settings_or_the_clients_environment() {
     assert_eq!(library.ask("near/x").await.unwrap().text(), "Yes.");
 }
 
-/// Puts TLS in front of `provider`. Gives its URL, and the certificate that only this test trusts.
-async fn behind_tls(provider: &Provider) -> (String, String) {
-    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let key = PrivateKeyDer::Pkcs8(issued.signing_key.serialize_der().into());
-    let builder = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
-    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let config = builder.with_single_cert(vec![issued.cert.der().clone()], key);
-    let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, behind) = (format!("https://{}", listener.local_addr().unwrap()), provider.url().replace("http://", ""));
-    tokio::spawn(async move {
-        while let Ok((socket, _)) = listener.accept().await {
-            if let Ok(mut client) = acceptor.accept(socket).await {
-                tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(&behind).await.unwrap()).await.ok();
-            }
-        }
-    });
-    (url, issued.cert.pem())
-}
-
 #[tokio::test]
 async fn a_private_certificate_is_refused_until_it_is_named() {
     let mut library = Library::new(|_| json!({"providers": {"private": {"api": "openai-chat"}}})).await;
-    let (url, certificate) = behind_tls(&library.provider).await;
+    let (url, certificate) = behind_tls(&library.provider.url()).await;
     library.settings.providers.get_mut("private").unwrap().base_url = Some(url);
     assert_has(library.ask("private/x").await.unwrap_err().detail, "providers.private.ca_file");
     assert!(library.provider.requests().is_empty());
