@@ -100,7 +100,7 @@ fn restrictions(all: &Layer) -> Layer {
     let mut kept: Layer = all
         .clone()
         .into_iter()
-        .filter(|(key, _)| ["action", "context", "permission", "privacy", "risk"].contains(&&**key))
+        .filter(|(key, _)| ["action", "permission", "privacy", "risk"].contains(&&**key))
         .collect();
     if let Some(Value::Object(permission)) = kept.get_mut("permission") {
         permission.remove("allow");

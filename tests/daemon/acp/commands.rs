@@ -121,7 +121,7 @@ async fn the_chat_passes_on_the_trusted_servers_that_the_agent_can_reach() {
          [mcp.vantage]\ncommand = 'false'\n[mcp.editor]\ncommand = 'vantage'\nargs = ['mcp']",
     )
     .await;
-    stage.sandbox.write(".mcp.json", r#"{ "mcpServers": { "untrusted": { "command": "false" } } }"#);
+    stage.sandbox.write(".vantage/config.json", r#"{ "mcp": { "untrusted": { "command": "false" } } }"#);
     let (mut run, mut agent) = stage.begin("Go").await;
     let servers = agent.opened["mcpServers"].as_array().unwrap().clone();
     assert_eq!(servers.iter().map(|server| &server["name"]).collect::<Vec<_>>(), ["vantage-run", "notes"]);

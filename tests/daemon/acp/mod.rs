@@ -8,4 +8,5 @@ pub mod managing;
 mod peers;
 pub mod puppet;
 mod secrets;
+mod trust;
 mod turns;

@@ -87,3 +87,19 @@ async fn an_inline_action_s_tools_still_ask() {
     let mut events = api.run(&api.session().await, request).await;
     assert_eq!(events.until("approval.requested").await["tool"], "write");
 }
+
+#[tokio::test]
+async fn a_project_spends_no_money_until_it_is_trusted() {
+    let sandbox = Sandbox::new().await;
+    define(&sandbox, "many", "steps: [{ prompt: One }, { prompt: Two }, { prompt: Three }]", "");
+    sandbox.write(".vantage/config.json", r#"{ "action": { "chat": "many" }, "context": { "compact_at": 0.1 } }"#);
+    let said = ask(&sandbox, &["Hi"]).await.stderr;
+    assert_has(&said, "/many sends 3 prompts in a row");
+    assert_has(&said, "wait for your trust");
+    assert_eq!(sandbox.provider.requests().len(), 1);
+
+    assert_has(sandbox.vantage(&["trust", "--yes"]).await.stdout, "context.compact_at = 0.1");
+    sandbox.provider.script(["1", "2", "3"].map(Turn::text));
+    sandbox.vantage(&["ask", "Hi"]).await;
+    assert_eq!(sandbox.provider.requests().len(), 4);
+}

@@ -32,7 +32,8 @@ pub async fn known(run_context: &RunContext, session: Option<&SessionId>) -> Res
     let Some(name) = model.strip_prefix(ACP).and_then(|rest| rest.strip_prefix('/')?.split('/').next()) else {
         return Ok(Vec::new());
     };
-    let launch = LaunchSpec::new(name, run_context.workspace.root(), settings, &run_context.env)?;
+    let launch =
+        LaunchSpec::new(run_context.agent(), name, run_context.workspace.root(), settings, &run_context.env).await?;
     if let Some(known) = stored::commands(&launch).get(store).await? {
         return Ok(known);
     }

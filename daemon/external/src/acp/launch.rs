@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use vantage_agent::child_env;
+use vantage_agent::{Agent, child_env};
 use vantage_config::{ACP, AcpAgent, Settings};
-use vantage_protocol::{Env, OutsideAgent, Problem};
+use vantage_protocol::{Env, ErrorCode, OutsideAgent, Problem};
+use vantage_workspace::blocking;
 use vantage_workspace::process::find_program;
+
+use super::project_files;
 
 /// Shorter values are switches or placeholders. Redacting them would damage ordinary words.
 const SHORTEST_SECRET: usize = 8;
@@ -21,7 +24,32 @@ pub struct LaunchSpec {
 }
 
 impl LaunchSpec {
-    pub fn new(name: &str, root: &Path, settings: &Settings, client: &Env) -> Result<Self, Problem> {
+    /// Fails if the project has settings for agents that the user has not trusted.
+    pub async fn new(
+        daemon: &Agent,
+        name: &str,
+        root: &Path,
+        settings: &Settings,
+        client: &Env,
+    ) -> Result<Self, Problem> {
+        let launch = Self::unchecked(name, root, settings, client)?;
+        // In the home folder, those files are the user's own.
+        if client.get("HOME").is_some_and(|home| Path::new(home).canonicalize().is_ok_and(|home| home == root)) {
+            return Ok(launch);
+        }
+        let folder = root.to_owned();
+        let grants = blocking(move || project_files::grants(&folder)).await;
+        if grants.is_empty() || daemon.trust.covers(root, &grants).await? {
+            return Ok(launch);
+        }
+        Err(ErrorCode::Forbidden.because(format!(
+            "{} was not started. This project has settings for agents that can run commands, and you have not trusted \
+             them as they are now. See :VantageTrust or `vantage trust`.",
+            launch.model()
+        )))
+    }
+
+    fn unchecked(name: &str, root: &Path, settings: &Settings, client: &Env) -> Result<Self, Problem> {
         let agent = settings.acp_agent(name)?;
         let mut env = child_env(client, settings);
         env.extend(agent.pass_env.iter().filter_map(|name| Some((name.clone(), client.get(name)?.into()))));
@@ -74,7 +102,7 @@ pub(crate) fn redact(text: &str, secrets: &[String]) -> String {
 /// Lists the built-in agents and the agents that the user has configured. No agent is started.
 pub fn known_agents(root: &Path, settings: &Settings, env: &Env) -> Vec<OutsideAgent> {
     let describe = |name: &str| {
-        let (installed, summary) = match LaunchSpec::new(name, root, settings, env) {
+        let (installed, summary) = match LaunchSpec::unchecked(name, root, settings, env) {
             Ok(launch) if launch.is_installed() => (true, format!("agent, run as `{}`", launch.agent.command)),
             Ok(launch) => (false, format!("`{}` is not installed. {}", launch.agent.command, launch.install_hint())),
             Err(problem) => (false, problem.detail),

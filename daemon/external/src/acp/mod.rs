@@ -11,6 +11,7 @@ mod launch;
 mod manage;
 mod options;
 mod pool;
+mod project_files;
 mod prompt;
 mod replay;
 mod servers;
@@ -19,6 +20,8 @@ mod stored;
 mod terminals;
 mod turn;
 mod workarounds;
+
+use std::path::Path;
 
 use async_trait::async_trait;
 use futures::future;
@@ -45,6 +48,10 @@ impl Extension for Agents {
         }
         let note = Block::Context { label: None, text: commands::ACTION_NOTE.into() };
         Ok(Contribution { context: vec![note], ..Contribution::default() })
+    }
+
+    fn grants(&self, root: &Path) -> Vec<String> {
+        project_files::grants(root)
     }
 
     async fn slash_commands(&self, run_context: &RunContext, session: Option<&SessionId>) -> Vec<SlashCommand> {

@@ -62,7 +62,7 @@ async fn locate(agent: &Daemon, Check { workspace, cwd, setup, env }: Check) -> 
 async fn prepare_launch(agent: &Daemon, name: &str, client: Check) -> Result<(LaunchSpec, RunContext)> {
     let (root, settings, env) = locate(agent, client).await?;
     Ok((
-        LaunchSpec::new(name, &root, &settings, &env)?,
+        LaunchSpec::new(agent, name, &root, &settings, &env).await?,
         inspect::outside_agent_context(agent, name, root, settings, env)?,
     ))
 }
@@ -115,11 +115,8 @@ async fn log_in_to_agent(
     Body(client): Body<Check>,
 ) -> Result<Json<AgentLogin>> {
     let (root, settings, env) = locate(&agent, client).await?;
-    unless_stopping(
-        &agent,
-        Agents::log_in(agent.store(), LaunchSpec::new(&name, &root, &settings, &env)?, method.as_deref()),
-    )
-    .await
+    let launch = LaunchSpec::new(&agent, &name, &root, &settings, &env).await?;
+    unless_stopping(&agent, Agents::log_in(agent.store(), launch, method.as_deref())).await
 }
 
 /// List an agent's own sessions for the workspace

@@ -151,7 +151,8 @@ impl Agents {
         let run_context = &turn.context.run_context;
         let run = turn.context.run();
         let (name, model) = run_context.model().agent().expect("only an agent's turn comes here");
-        let launch = LaunchSpec::new(name, run_context.workspace.root(), &run_context.settings, &run_context.env)?;
+        let root = run_context.workspace.root();
+        let launch = LaunchSpec::new(run_context.agent(), name, root, &run_context.settings, &run_context.env).await?;
         // The effects of MCP tools are unknown, so the agent gets the user's servers only if the run may use the shell.
         let declared = match turn.common_tool("bash") {
             Some(_) => {
