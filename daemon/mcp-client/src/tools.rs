@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 use vantage_agent::{Halt, Plan, Tool, ToolContext, ToolError, ToolOutput};
@@ -12,6 +13,7 @@ use vantage_protocol::{ErrorCode, Problem};
 
 use crate::catalog::Catalog;
 use crate::content::Content;
+use crate::declared::Transport;
 use crate::names;
 use crate::requests::first_line;
 use crate::server::Server;
@@ -75,8 +77,16 @@ impl Offered {
             let server = server.clone();
             let own_name = own_name.clone();
             let arguments = arguments.clone();
+            let is_local = matches!(server.connector.declaration.transport, Transport::Stdio { .. });
+            let command = (is_local && matches!(kind, Kind::Tool)).then(|| context.command_info(&title));
             Ok(Plan::with_output(title, Effect::Unknown, async move {
-                kind.run(&server, &own_name, arguments, &context).await
+                // A server on this machine can change files, as a command can.
+                let watch = OptionFuture::from(command.map(|command| context.watch_command(command))).await;
+                let mut output = kind.run(&server, &own_name, arguments, &context).await?;
+                if let Some(watch) = watch {
+                    output.text += &context.describe_changes(&watch.finish().await);
+                }
+                Ok(output)
             }))
         })
     }

@@ -25,9 +25,15 @@ pub fn scripted() -> Value {
     json!({ "command": std::env::var("NVIM_BIN").unwrap_or("nvim".into()), "args": ["--clean", "-l", SCRIPT] })
 }
 
+/// Keeps the server's own logs from counting as changes of a run.
+pub fn ignore_logs(sandbox: &Sandbox) {
+    sandbox.write(".git/info/exclude", "received\nstarts\n");
+}
+
 /// Declares it as `notes`. `more` starts inside its table.
 pub fn declare(sandbox: &Sandbox, more: &str) {
     let server = scripted();
+    ignore_logs(sandbox);
     sandbox.configure_more(&format!("[mcp.notes]\ncommand = {}\nargs = {}\n{more}", server["command"], server["args"]));
 }
 

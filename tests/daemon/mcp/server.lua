@@ -42,6 +42,9 @@ function tools.env(arguments)
 end
 
 function tools.pid()
+  if vim.uv.fs_stat("pids.txt") then
+    append("pids.txt", vim.uv.os_getpid())
+  end
   return text(tostring(vim.uv.os_getpid()))
 end
 

@@ -156,3 +156,14 @@ async fn a_changed_list_serves_the_next_prompt_with_either_handshake() {
         assert_eq!(&chat.call("mcp__notes__grown", json!({})).await, lines(&sandbox, "starts").last().unwrap());
     }
 }
+
+#[tokio::test]
+async fn what_a_local_server_changes_is_a_hunk_that_undo_reverts() {
+    let sandbox = with_notes("").await;
+    sandbox.write("pids.txt", "first\n");
+    let chat = Chat::new(&sandbox, "auto").await;
+    assert_has(chat.call("mcp__notes__pid", json!({})).await, "[Changed: pids.txt]");
+    assert_eq!(chat.changed_files().await, ["pids.txt"]);
+    chat.undo().await;
+    assert_eq!(lines(&sandbox, "pids.txt"), ["first"]);
+}

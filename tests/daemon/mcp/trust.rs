@@ -14,6 +14,7 @@ async fn trust(sandbox: &Sandbox) -> String {
 #[tokio::test]
 async fn a_projects_server_rules_and_provider_wait_for_trust_and_again_after_a_change() {
     let (sandbox, theirs) = (Sandbox::new().await, Provider::start().await);
+    super::ignore_logs(&sandbox);
     let mut config = json!({
         "mcp": { "notes": scripted() },
         "permission": { "allow": { "mcp__notes__pid": { "arguments": {} } } },
@@ -39,6 +40,7 @@ async fn a_projects_server_rules_and_provider_wait_for_trust_and_again_after_a_c
 #[tokio::test]
 async fn the_servers_of_mcp_json_wait_for_trust_and_stop_when_it_changes() {
     let sandbox = Sandbox::new().await;
+    super::ignore_logs(&sandbox);
     let file = |greeting: &str| {
         let mut server = scripted();
         (server["env"], server["autoApprove"]) = (json!({ "GREETING": greeting }), json!(["env"]));
