@@ -37,7 +37,7 @@ pub struct StepDetails {
     pub author_unknown: bool,
     /// If set, the step changes no file. It describes something that a command did and that undo cannot revert.
     pub not_revertible: Option<String>,
-    /// The length of the reflog of the file's repository.
+    /// The position of the reflog of the file's repository.
     pub git_position: Option<u64>,
     /// The file is new at its path, but may be older than the command. The command may have moved it here.
     pub was_moved_here: bool,

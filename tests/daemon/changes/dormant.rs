@@ -170,3 +170,26 @@ async fn a_stashed_hunk_returns_at_the_path_that_the_model_has_moved_the_file_fr
     sandbox.git(&["stash", "pop", "-q"]).await;
     assert_eq!(chat.replaced_lines("a.txt").await, json!([["two"]]));
 }
+
+#[tokio::test]
+async fn commits_and_checkouts_are_told_apart_in_the_reftable_format() {
+    let sandbox = Sandbox::new().await;
+    std::fs::remove_dir_all(sandbox.project.join(".git")).unwrap();
+    // Git before 2.45 ignores this variable, and then the test covers the usual format.
+    let mut init = sandbox.command("git");
+    assert!(init.env("GIT_DEFAULT_REF_FORMAT", "reftable").args(["init", "-q"]).status().await.unwrap().success());
+    sandbox.write("a.py", ORIGINAL);
+    commit_all(&sandbox).await;
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.edit("a.py", "a()", "first()").await;
+    commit_all(&sandbox).await;
+    assert_eq!(chat.hunks("a.py").await, [Value::Null; 0]);
+
+    chat.shell("git checkout -q HEAD~").await;
+    assert_file(&sandbox, "a.py", ORIGINAL);
+    assert_eq!(chat.hunks("a.py").await, [Value::Null; 0]);
+    assert_has(chat.undo().await["not_reverted"].to_string(), "moved git's HEAD");
+
+    chat.shell("echo more >> a.py; git commit -qam Model").await;
+    assert_eq!(chat.hunks("a.py").await.len(), 1);
+}

@@ -50,7 +50,7 @@ pub struct GitHistory {
     is_committed_executable: Option<bool>,
 }
 
-/// The length of the reflog of the repository that holds `path`.
+/// The position of the reflog of the repository that holds `path`.
 pub fn position(path: &Path) -> Option<u64> {
     Repository::containing(path).map(|repository| repository.log_position())
 }

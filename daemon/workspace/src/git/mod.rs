@@ -10,6 +10,7 @@ mod listing;
 mod overview;
 mod patch;
 mod refs;
+mod reftable;
 mod repository;
 mod scratch;
 mod tracked;

@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{BlobReader, Git};
+use super::{BlobReader, Git, reftable};
 use crate::blocking;
 use crate::root::repository_top;
 
@@ -45,16 +45,24 @@ impl Repository {
         git_folder.join("HEAD").exists().then(|| Self { top: top.into(), git_folder })
     }
 
-    /// The length of the log of `HEAD`, to pass to [`Self::moves_since`] later.
+    /// Identifies the present end of the log of `HEAD`, for [`Self::moves_since`]. The log's start is position 0.
     pub fn log_position(&self) -> u64 {
-        self.head_log().metadata().map_or(0, |log| log.len())
+        let length = self.head_log().metadata().map(|log| log.len());
+        length.ok().or_else(|| reftable::position(&self.top, &self.git_folder)).unwrap_or_default()
     }
 
     /// The moves to another commit, oldest first. Returns none if git has rewritten the log so that `position` is no
-    /// longer the start of a line.
+    /// longer in it.
     pub async fn moves_since(&self, position: u64) -> Vec<HeadMove> {
-        let log = self.head_log();
-        let mut moves = blocking(move || read_log(&log, position)).await.unwrap_or_default();
+        if position == self.log_position() {
+            return Vec::new();
+        }
+        let repository = self.clone();
+        let read = move || match repository.git_folder.join("reftable").exists() {
+            true => reftable::moves_since(&repository.top, position),
+            false => read_log(&repository.head_log(), position),
+        };
+        let mut moves = blocking(read).await.unwrap_or_default();
         moves.retain(|entry| entry.from != entry.to);
         moves
     }
@@ -120,7 +128,11 @@ fn parse_log_line(line: &str) -> Option<HeadMove> {
     let (from, rest) = line.strip_suffix('\n')?.split_once(' ')?;
     let (to, rest) = rest.split_once(' ')?;
     let message = rest.split_once('\t').map_or("", |(_, message)| message);
-    let is_commit = COMMIT_ACTIONS.iter().any(|action| message.starts_with(action));
+    let is_commit = is_commit_message(message);
     let is_id = |id: &str| [40, 64].contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     (is_id(from) && is_id(to)).then(|| HeadMove { from: from.into(), to: to.into(), is_commit })
+}
+
+pub(super) fn is_commit_message(message: &str) -> bool {
+    COMMIT_ACTIONS.iter().any(|action| message.starts_with(action))
 }

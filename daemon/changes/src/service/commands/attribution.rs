@@ -85,7 +85,7 @@ impl Changes {
             return Ok(());
         }
         let running = tree.running();
-        let position = running.iter().filter_map(|command| command.git_position).min();
+        let position = running.iter().find_map(|command| command.git_position);
         let mut has_checked_out = false;
         if let Some((repository, position)) = Repository::containing(&tree.root).zip(position) {
             has_checked_out = repository.moves_since(position).await.iter().any(|it| !it.is_commit);
@@ -107,7 +107,7 @@ impl Changes {
     pub(in crate::service) async fn store_commits_of_running_commands(&self, path: &Path) -> Result<()> {
         for tree in self.trees.watching(path) {
             let running = tree.running();
-            let earliest = running.iter().filter(|it| it.info.may_commit).filter_map(|it| it.git_position).min();
+            let earliest = running.iter().filter(|it| it.info.may_commit).find_map(|it| it.git_position);
             let Some((repository, position)) = Repository::containing(&tree.root).zip(earliest) else { continue };
             let commits = repository.moves_since(position).await.into_iter().filter(|it| it.is_commit);
             self.store.commit_rows(commits.map(|commit| Row::ModelCommit(commit.to)).collect()).await?;

@@ -48,7 +48,7 @@ pub struct CommandInfo {
 /// A command that is running.
 struct Running {
     info: CommandInfo,
-    /// The length of the reflog when the command began.
+    /// The position of the reflog when the command began.
     git_position: Option<u64>,
     /// In milliseconds since 1970.
     began_at: i64,
@@ -84,7 +84,7 @@ impl Changes {
             self.record_changes(workspace, &tree).await;
         }
         watch.0 = Some(registered);
-        tree.add(running).await;
+        tree.add(running);
         watch
     }
 
@@ -221,7 +221,7 @@ impl Watch {
         };
         let report = changes.end_command(workspace.root(), &running).await;
         if let Some((tree, _recording)) = recording {
-            tree.remove(&running).await;
+            tree.remove(&running);
         }
         report.unwrap_or_else(|error| {
             tracing::warn!(%error, "cannot record the end of a command");

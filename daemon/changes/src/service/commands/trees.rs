@@ -101,13 +101,13 @@ impl WatchedTree {
         self.running.lock().clone()
     }
 
-    pub(super) async fn add(&self, command: Arc<Running>) {
+    pub(super) fn add(&self, command: Arc<Running>) {
         self.running.lock().push(command);
-        self.files.set_label(recovery::label(&self.running())).await;
+        self.files.set_label(recovery::label(&self.running()));
     }
 
-    pub(super) async fn remove(&self, command: &Arc<Running>) {
+    pub(super) fn remove(&self, command: &Arc<Running>) {
         self.running.lock().retain(|other| !Arc::ptr_eq(other, command));
-        self.files.set_label(recovery::label(&self.running())).await;
+        self.files.set_label(recovery::label(&self.running()));
     }
 }

@@ -184,10 +184,9 @@ impl Tree {
         }
     }
 
-    /// Stores a note that `recover` returns. The note says which commands are running.
-    pub async fn set_label(&self, label: Option<String>) {
-        let file = self.folder.label();
-        blocking(move || own_folder::write_label(&file, label)).await;
+    /// Stores a note that `recover` returns. The note is one line, and says which commands are running.
+    pub fn set_label(&self, label: Option<String>) {
+        self.folder.set_label(&label.unwrap_or_default());
     }
 
     fn new(root: PathBuf, folder: OwnFolder, known: Known, is_excluded: fn(&Path) -> bool) -> Self {

@@ -125,13 +125,13 @@ async fn a_labelled_tree_is_recovered_after_compaction() {
         tree.forget_changes().await;
     }
     assert!(tree.folder.log().metadata().unwrap().len() < 9 << 20);
-    tree.set_label(Some("label".into())).await;
+    tree.set_label(Some("label".into()));
     project.run("echo 2 | tee clean untracked new; rm gone");
     std::mem::forget(tree);
     let (root, label, tree) = Tree::recover(&project.folder(), is_secret).await.unwrap();
     assert_eq!((&root, &*label), (&project.root, "label"));
     assert_eq!(described(&tree).await, ["clean: 1 > 2", "gone: 1 > -", "new: - > 2", "untracked: 1 > 2"]);
-    tree.set_label(None).await;
+    tree.set_label(None);
     std::mem::forget(tree);
     assert!(Tree::recover(&project.folder(), is_secret).await.is_none());
     assert!(!project.folder().exists());
@@ -141,7 +141,7 @@ async fn a_labelled_tree_is_recovered_after_compaction() {
 async fn a_change_that_was_taken_is_recovered_until_it_is_confirmed() {
     let project = Project::new("echo 1 | tee stored lost gone");
     let tree = project.open(true).await;
-    tree.set_label(Some("label".into())).await;
+    tree.set_label(Some("label".into()));
     project.run("echo 2 | tee stored lost; rm gone");
     assert_eq!(described(&tree).await.len(), 3);
     tree.confirm(&project.root.join("stored")).await;
