@@ -136,3 +136,13 @@ async fn a_dormant_change_of_layout_does_not_claim_the_users_own_layout() {
     chat.undo().await;
     assert_file(&sandbox, "a.src", "top\nload(\"a\")\nend\n");
 }
+
+#[tokio::test]
+async fn a_closing_brace_that_the_user_adds_is_not_taken_for_layout() {
+    let sandbox = committed("top\n").await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.call("write", json!({ "path": "b.src", "content": "fn run() {\n  load()\n" })).await;
+    chat.resolve("b.src", "accept", Value::Null).await;
+    sandbox.write("b.src", "fn run() {\n}\n  load()\n");
+    assert_has(chat.post("undo", json!({})).await.problem("conflict"), "later changes on the same lines");
+}

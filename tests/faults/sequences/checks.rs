@@ -74,7 +74,11 @@ impl Transition<'_> {
             (Operation::Reject(choice), _) => {
                 let is_unsaved = self.before.unsaved.contains(&choice.name);
                 let mut chosen = self.before.hunks_of(&choice.name).iter().filter(|hunk| choice.includes(hunk));
+                // The reject of a moved file is also a reject of the deletion at its old path.
+                let deleted = self.before.hunks.iter().filter(|(name, _)| !self.before.files.contains_key(*name));
+                let mut mixed_deletions = deleted.filter(|(_, hunks)| hunks.iter().any(|hunk| hunk.is_mixed));
                 chosen.any(|hunk| hunk.is_mixed || (hunk.is_whole_file && is_unsaved))
+                    || mixed_deletions.any(|(name, _)| reason.contains(&format!("the hunk at {name}:")))
             }
             _ => false,
         };
@@ -230,9 +234,7 @@ impl Transition<'_> {
         // also reject only the old path. An undo of the move then leaves the old path as it is.
         let lost = &(&(&old - &new) - &added) - &reference.once_rejected;
         // Exempt: the redo of `remove_file` moves the file to the trash as it is then. An undo brings all of it back.
-        let is_trashed = matches!(self.operation, Operation::Redo(_))
-            && change.before.len() < change.after.len()
-            && change.has_moves;
+        let is_trashed = matches!(self.operation, Operation::Redo(_)) && change.uses_trash;
         require!(lost.is_empty() || is_trashed, "taking a change back loses no other text", "{lost:?}");
         // A moved file loses its tokens at the old path, although they are still in the project.
         let in_file = |files: &Files, name| files.get(name).map(|file| token_set(&file.content)).unwrap_or_default();

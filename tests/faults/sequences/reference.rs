@@ -67,6 +67,8 @@ pub struct Change {
     /// The user has done nothing since that could accept a hunk, or make one dormant.
     pub is_all_pending: bool,
     pub has_moves: bool,
+    /// One of the moves is to or from the trash.
+    pub uses_trash: bool,
     /// The time at which the detour began, if the change was made during one.
     pub detour: Option<usize>,
     time: usize,
@@ -267,6 +269,10 @@ impl Reference {
             has_moves: match operation {
                 Operation::Run(run) => !run.moves.is_empty(),
                 _ => self.taken_back_by(operation).is_some_and(|change| change.has_moves),
+            },
+            uses_trash: match operation {
+                Operation::Run(run) => run.moves.iter().any(|(_, to)| to.is_none()),
+                _ => self.taken_back_by(operation).is_some_and(|change| change.uses_trash),
             },
             detour: self.detour.as_ref().map(|begun| begun.time),
             time: self.time,

@@ -24,7 +24,7 @@ pub struct FileState {
     pub rejected: Vec<Rejected>,
     /// The hunks that the user has typed in, in an unsaved text. They are accepted when that text is saved.
     pub typed_in: HashSet<HunkId>,
-    /// The length of git's reflog when the file was last looked at. `None` outside git.
+    /// The position of git's reflog when the file was last looked at. `None` outside git.
     pub git_position: Option<u64>,
 }
 
@@ -34,6 +34,8 @@ pub struct Dormant {
     pub text: Tracked,
     /// The hunks whose changes the last commit had then.
     pub committed: HashSet<HunkId>,
+    /// The text had no other hunks.
+    pub is_whole: bool,
 }
 
 /// The text before a reject, with the hunks that were rejected.
@@ -59,6 +61,13 @@ pub struct Observed<'a> {
     pub git: Option<&'a GitHistory>,
     /// The ids of the editors that have unsaved text here and have exited.
     pub exited: &'a HashSet<String>,
+}
+
+impl Dormant {
+    fn remove(&mut self, ids: &HashSet<HunkId>) {
+        self.is_whole &= self.text.ids().is_disjoint(ids);
+        self.text.hunks.retain(|hunk| !ids.contains(&hunk.id));
+    }
 }
 
 impl FileState {
@@ -191,7 +200,8 @@ impl FileState {
     /// Replaces a text with what is left of it after a reject.
     pub fn reject(&mut self, version: &Version, left: Tracked, rejected: Rejected) {
         let ids = rejected.text.ids();
-        self.dormant.iter_mut().for_each(|dormant| dormant.text.hunks.retain(|hunk| !ids.contains(&hunk.id)));
+        // Git can bring back a rejected change that a model has committed.
+        self.dormant.iter_mut().for_each(|dormant| dormant.remove(&(&ids - &dormant.committed)));
         if version.is_some() {
             self.typed_in.extend(ids);
         }
@@ -241,18 +251,17 @@ impl FileState {
         }
         let text = earlier.with_only(|hunk| gone.contains(&hunk.id));
         let committed = git.and_then(GitHistory::earlier_head).map(|head| text.ids_in(head)).unwrap_or_default();
-        self.dormant.push(Dormant { text, committed });
+        self.dormant.push(Dormant { is_whole: text.hunks.len() == earlier.hunks.len(), text, committed });
     }
 
     /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
     fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
-        let mut is_known_text = false;
+        // If this very text was set aside with all its hunks, then the hunks of other texts only seem to be in it.
+        let is_known_text = self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == text.bytes);
         for dormant in self.dormant.iter_mut().rev() {
-            // If this very text was set aside, the hunks of still earlier texts were not in it.
             if is_known_text && dormant.text.bytes != text.bytes {
                 continue;
             }
-            is_known_text = dormant.text.bytes == text.bytes;
             let mut found = dormant.text.found_in(&text.bytes);
             // Among repeated lines, a change somewhere else can make a hunk seem to be back.
             if let Some(earlier) = earlier.filter(|_| !found.is_empty() && dormant.text.bytes != text.bytes) {
@@ -283,8 +292,7 @@ impl FileState {
                 !by_models.contains(id) && (is_clean || (in_commit.contains(id) && !dormant.committed.contains(id)))
             };
             found.retain(|hunk| !was_there.contains(&hunk.id) && !is_foreign(hunk));
-            let revived = text.revive(found);
-            dormant.text.hunks.retain(|hunk| !revived.contains(&hunk.id));
+            dormant.remove(&text.revive(found));
         }
     }
 
@@ -301,7 +309,7 @@ impl FileState {
             let pending = text.ids();
             found.retain(|hunk| !pending.contains(&hunk.id) && text.hunks.iter().any(|other| other.overlaps(hunk)));
             let revived = text.revive(found.clone());
-            dormant.text.hunks.retain(|hunk| !revived.contains(&hunk.id));
+            dormant.remove(&revived);
             // A pending hunk that holds more than the dormant one is the work of that hunk's runs too.
             for hunk in &mut text.hunks {
                 let held = found.iter().filter(|other| !revived.contains(&other.id) && other.overlaps(hunk));

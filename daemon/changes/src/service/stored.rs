@@ -37,7 +37,7 @@ struct StoredState {
     disk: StoredText,
     unsaved: BTreeMap<String, StoredText>,
     shape: Option<ShapeChange>,
-    dormant: Vec<(StoredText, HashSet<HunkId>)>,
+    dormant: Vec<(StoredText, HashSet<HunkId>, bool)>,
     rejected: Vec<(StoredText, Option<ShapeChange>)>,
     typed_in: HashSet<HunkId>,
     git_position: Option<u64>,
@@ -100,7 +100,11 @@ impl States {
             disk: text(stored.disk),
             unsaved: stored.unsaved.into_iter().map(|(editor, unsaved)| (editor, text(unsaved))).collect(),
             shape: stored.shape,
-            dormant: stored.dormant.into_iter().map(|(it, committed)| Dormant { text: text(it), committed }).collect(),
+            dormant: stored
+                .dormant
+                .into_iter()
+                .map(|(it, committed, is_whole)| Dormant { text: text(it), committed, is_whole })
+                .collect(),
             rejected: stored.rejected.into_iter().map(|(it, shape)| Rejected { text: text(it), shape }).collect(),
             typed_in: stored.typed_in,
             git_position: stored.git_position,
@@ -172,7 +176,7 @@ pub async fn add_to(
         disk: text(&state.disk),
         unsaved: state.unsaved.iter().map(|(editor, unsaved)| (editor.clone(), text(unsaved))).collect(),
         shape: state.shape.clone(),
-        dormant: state.dormant.iter().map(|it| (text(&it.text), it.committed.clone())).collect(),
+        dormant: state.dormant.iter().map(|it| (text(&it.text), it.committed.clone(), it.is_whole)).collect(),
         rejected: state.rejected.iter().map(|it| (text(&it.text), it.shape.clone())).collect(),
         typed_in: state.typed_in.clone(),
         git_position: state.git_position,

@@ -37,7 +37,12 @@ impl Tracked {
         let has_neighbours = |hunk: &Hunk| {
             let was = neighbours(&old, here[&hunk.id]);
             let is = neighbours(&new, hunk);
-            was == is || ((was[0] == is[0] || was[1] == is[1]) && has_own_word(hunk))
+            // A formatter may have wrapped a neighbour, or joined it with other lines.
+            let is_part = |side: usize, has: fn(&[u8], &[u8]) -> bool| {
+                let [one, other] = [&was[side], &is[side]];
+                one.is_empty() == other.is_empty() && (has(one, other) || has(other, one))
+            };
+            was == is || ((is_part(0, <[u8]>::ends_with) || is_part(1, <[u8]>::starts_with)) && has_own_word(hunk))
         };
         let has_own_change = |hunk: &Hunk| {
             let was = old[here[&hunk.id].lines.clone()].concat();

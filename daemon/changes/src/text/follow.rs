@@ -181,10 +181,16 @@ impl Change<'_> {
         self.word_moves.as_ref().is_some_and(|moves| moves.has_words_from_elsewhere(cluster))
     }
 
-    /// Whether the cluster's hunks only added lines, and not one of their words is left.
+    /// Whether the cluster's hunks only added lines, and none of their words, nor a line such as `}`, is left.
     fn only_lost_insertions(&self, cluster: &Cluster) -> bool {
-        let left = words(&self.new[cluster.new.clone()]);
-        cluster.hunks.iter().all(|hunk| hunk.old.is_empty() && words(&self.old[hunk.lines.clone()]).is_disjoint(&left))
+        let is = &self.new[cluster.new.clone()];
+        let left = words(is);
+        let is_lost = |was: &[&[u8]]| {
+            let mut signs = was.iter().map(|line| line.trim_ascii()).filter(|line| !line.is_empty() && !has_word(line));
+            let is_extended = signs.any(|sign| is.iter().any(|line| line.trim_ascii().starts_with(sign)));
+            words(was).is_disjoint(&left) && !is_extended
+        };
+        cluster.hunks.iter().all(|hunk| hunk.old.is_empty() && is_lost(&self.old[hunk.lines.clone()]))
     }
 
     /// Among repeated lines, an insertion or a deletion has several possible places. This picks one that is in no hunk.

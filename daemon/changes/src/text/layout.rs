@@ -10,7 +10,12 @@ const OPENING_BRACKETS: &[u8] = b"([{";
 pub fn is_reformatted(was: &[u8], is: &[u8]) -> bool {
     let without_brackets = |text| without_layout(text).filter(|byte| !b"()[]{}".contains(byte));
     let brackets_before = was.iter().filter(|byte| OPENING_BRACKETS.contains(byte)).count();
-    without_brackets(was).eq(without_brackets(is)) && meaningful_brackets(is) <= brackets_before
+    // A formatter adds or removes braces only in pairs.
+    let open_braces =
+        |text: &[u8]| text.iter().map(|byte| i64::from(*byte == b'{') - i64::from(*byte == b'}')).sum::<i64>();
+    without_brackets(was).eq(without_brackets(is))
+        && meaningful_brackets(is) <= brackets_before
+        && open_braces(was) == open_braces(is)
 }
 
 pub fn without_layout(text: &[u8]) -> impl Iterator<Item = u8> {

@@ -22,7 +22,7 @@ pub struct FileHistory {
     pub shape: Option<ShapeChange>,
     /// Between two steps, someone else changed the same lines.
     pub is_overlapped: bool,
-    /// The length of the reflog at the last step.
+    /// The position of the reflog at the last step.
     pub git_position: Option<u64>,
     /// The file after the last step.
     last: Option<(Digest, Shape)>,
@@ -33,7 +33,7 @@ pub struct Move {
     pub file: usize,
     pub from: PathBuf,
     pub to: PathBuf,
-    /// The length of the reflog at the move.
+    /// The position of the reflog at the move.
     pub git_position: Option<u64>,
 }
 

@@ -196,7 +196,7 @@ impl UndoPlan<'_> {
         Ok(())
     }
 
-    /// Fails if a checkout has replaced the file since the reflog had this length.
+    /// Fails if a checkout has replaced the file since this position of the reflog.
     async fn check_same_branch(&self, path: &Path, git_position: Option<u64>) -> Result<()> {
         let repository = Repository::containing(path).filter(|_| !path.starts_with(&self.changes.trash));
         if let Some(repository) = repository

@@ -205,7 +205,7 @@ impl Changed {
         let (text, taken_back) = match revert(left.clone(), &now.bytes) {
             Ok(reverted) => reverted,
             Err(conflict) => {
-                let (text, _) = revert(left, &pending.baseline()).map_err(|_| conflict)?;
+                let (text, _) = revert(without_pending(&left, &pending), &pending.baseline()).map_err(|_| conflict)?;
                 return Ok((text, HashSet::new()));
             }
         };
@@ -282,4 +282,14 @@ fn revert(mut changed: Tracked, now: &[u8]) -> std::result::Result<(Vec<u8>, Has
         return Err(OVERLAP.into());
     }
     Ok((changed.baseline(), outcomes.into_iter().map(|(id, _)| id).collect()))
+}
+
+/// Returns `changed` without the changes that `pending` has as hunks. Once those hunks are rejected, a diff could find
+/// such a change again in a twin of its lines.
+fn without_pending(changed: &Tracked, pending: &Tracked) -> Tracked {
+    let mut unmatched = pending.contents();
+    let mut is_pending = |content| unmatched.iter().position(|it| *it == content).map(|at| unmatched.remove(at));
+    let hunks = changed.hunks.iter().zip(changed.contents());
+    let ids: HashSet<_> = hunks.filter_map(|(hunk, content)| is_pending(content).map(|_| &hunk.id)).collect();
+    changed.rejecting(|hunk| ids.contains(&hunk.id))
 }
