@@ -197,3 +197,17 @@ async fn one_run_is_undone_and_redone_while_later_runs_stay() {
     chat.undo().await;
     assert_file(&sandbox, "a.txt", "ONE\n-\nTWO\n");
 }
+
+#[tokio::test]
+async fn changes_that_a_later_run_reversed_are_pending_again_after_its_undo() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("run.sh", "run\n");
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.shell("echo new > new.txt; printf '\\0' > new.bin; chmod +x run.sh").await;
+    chat.shell("rm new.txt new.bin; chmod -x run.sh").await;
+    assert_eq!(chat.changed_files().await, [""; 0]);
+    chat.undo().await;
+    assert_eq!(chat.changed_files().await, ["new.bin", "new.txt", "run.sh"]);
+    chat.resolve("new.txt", "reject", Value::Null).await;
+    assert_eq!(content(&sandbox, "new.txt"), None);
+}

@@ -19,7 +19,9 @@ pub struct FileState {
     /// The unsaved text of each editor, by the editor's id.
     pub unsaved: BTreeMap<String, Tracked>,
     pub shape: Option<ShapeChange>,
-    /// The latest is last, here and in `rejected`.
+    /// Each pending change of shape that a later run has reversed, with that run. Its undo makes the change pending again.
+    pub reversed_shapes: Vec<(ShapeChange, Origin)>,
+    /// The latest is last, here, in `reversed_shapes` and in `rejected`.
     pub dormant: Vec<Dormant>,
     pub rejected: Vec<Rejected>,
     /// The hunks that the user has typed in, in an unsaved text. They are accepted when that text is saved.
@@ -74,7 +76,7 @@ impl FileState {
     pub fn kind(&self) -> Option<HunkKind> {
         if self.has_line_hunks() || self.shape.as_ref().is_some_and(|shape| !shape.is_implied) {
             Some(HunkKind::Pending)
-        } else if !self.dormant.is_empty() {
+        } else if !self.dormant.is_empty() || !self.reversed_shapes.is_empty() {
             Some(HunkKind::Dormant)
         } else {
             (!self.rejected.is_empty()).then_some(HunkKind::Rejected)
@@ -102,7 +104,11 @@ impl FileState {
         if has_reverted {
             self.set_aside(&earlier, &earlier.ids(), None);
         }
-        self.shape = ShapeChange::then(self.shape.take(), shapes[0], shapes[1], origin, !text.hunks.is_empty());
+        let earlier_shape = self.shape.take();
+        self.shape = ShapeChange::then(earlier_shape.clone(), shapes[0], shapes[1], origin, !text.hunks.is_empty());
+        // A run that reverses only its own change leaves nothing for its undo to bring back.
+        let reversed = earlier_shape.filter(|earlier| self.shape.is_none() && !earlier.origin.is_only(&origin.owners));
+        self.reversed_shapes.extend(reversed.map(|reversed| (reversed, origin.clone())));
         self.set_text(version, text);
         self.tidy();
     }
@@ -131,6 +137,7 @@ impl FileState {
             }
             (change.before != change.after).then_some(change)
         });
+        self.restore_reversed_shape(&text, shape, undone);
         self.set_text(version, text);
         self.tidy();
     }
@@ -209,6 +216,15 @@ impl FileState {
         self.set_text(version, left);
         self.rejected.push(rejected);
         self.tidy();
+    }
+
+    fn restore_reversed_shape(&mut self, text: &Tracked, shape: &Shape, undone: &[Owner]) {
+        let reversed: Vec<_> = self.reversed_shapes.extract_if(.., |(_, run)| run.has_any(undone)).collect();
+        let Some((mut change, _)) = reversed.into_iter().next().filter(|_| self.shape.is_none()) else { return };
+        change.origin.owners.retain(|owner| !undone.contains(owner));
+        change.is_implied = !text.hunks.is_empty() && !change.is_of_mode();
+        let is_back = change.is_present(shape) && (change.is_implied || change.is_hunk(shape, &text.bytes));
+        self.shape = (is_back && !change.origin.owners.is_empty()).then_some(change);
     }
 
     fn has_line_hunks(&self) -> bool {
@@ -343,6 +359,7 @@ impl FileState {
     fn tidy(&mut self) {
         self.dormant.retain(|dormant| !dormant.text.hunks.is_empty());
         self.dormant.drain(..self.dormant.len().saturating_sub(KEPT_TEXTS));
+        self.reversed_shapes.drain(..self.reversed_shapes.len().saturating_sub(KEPT_TEXTS));
         self.rejected.drain(..self.rejected.len().saturating_sub(KEPT_TEXTS));
         if !self.has_line_hunks() && self.dormant.is_empty() {
             self.shape.take_if(|shape| shape.is_implied);

@@ -37,6 +37,7 @@ struct StoredState {
     disk: StoredText,
     unsaved: BTreeMap<String, StoredText>,
     shape: Option<ShapeChange>,
+    reversed_shapes: Vec<(ShapeChange, Origin)>,
     dormant: Vec<(StoredText, HashSet<HunkId>, bool)>,
     rejected: Vec<(StoredText, Option<ShapeChange>)>,
     typed_in: HashSet<HunkId>,
@@ -100,6 +101,7 @@ impl States {
             disk: text(stored.disk),
             unsaved: stored.unsaved.into_iter().map(|(editor, unsaved)| (editor, text(unsaved))).collect(),
             shape: stored.shape,
+            reversed_shapes: stored.reversed_shapes,
             dormant: stored
                 .dormant
                 .into_iter()
@@ -176,6 +178,7 @@ pub async fn add_to(
         disk: text(&state.disk),
         unsaved: state.unsaved.iter().map(|(editor, unsaved)| (editor.clone(), text(unsaved))).collect(),
         shape: state.shape.clone(),
+        reversed_shapes: state.reversed_shapes.clone(),
         dormant: state.dormant.iter().map(|it| (text(&it.text), it.committed.clone(), it.is_whole)).collect(),
         rejected: state.rejected.iter().map(|it| (text(&it.text), it.shape.clone())).collect(),
         typed_in: state.typed_in.clone(),
@@ -187,6 +190,7 @@ pub async fn add_to(
     let mut digests = store.add_contents(writes, path, versions).await?;
     stored.contents = digests.split_off(count);
     let shapes = state.shape.iter().chain(state.rejected.iter().filter_map(|rejected| rejected.shape.as_ref()));
+    let shapes = shapes.chain(state.reversed_shapes.iter().map(|(change, _)| change));
     let of_shapes = shapes.flat_map(|shape| [shape.before.digest(), shape.after.digest()]).flatten();
     let contents = stored.contents.iter().chain(of_shapes).cloned().collect();
     let json = serde_json::to_string(&stored)?;
