@@ -120,6 +120,11 @@ impl Bench {
         self.record(what, via, &[self.sample(via, work).await]);
     }
 
+    /// The median time of the last row, in ms.
+    pub fn last_time(&self) -> f64 {
+        self.rows.borrow().last().unwrap().ms
+    }
+
     /// Adds a figure to the last row.
     pub fn note(&self, name: &'static str, value: f64) {
         self.rows.borrow_mut().last_mut().unwrap().notes.push((name, value));

@@ -4,6 +4,7 @@
 
 mod clients;
 mod commands;
+mod confinement;
 mod conversation;
 mod edits;
 mod extensions;

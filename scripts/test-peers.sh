@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the tests against real MCP servers, agents, SDKs and formatters. Most of them come from npm.
+# Runs the tests against real MCP servers, agents, SDKs, formatters and toolchains. Most of them come from npm.
 
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
@@ -10,6 +10,20 @@ need node nvim tmux ruff rustfmt
 if [[ $(uname) == Linux ]]; then
   PATH=$PATH:$TOOLS/bubblewrap/bin
   has bwrap || install_from_conda bubblewrap "$TOOLS/bubblewrap" || die "bubblewrap is missing: install it"
+
+  # The sandbox's tests copy these toolchains into a scratch home folder.
+  from_conda() {
+    [[ -e $2/.installed ]] || install_from_conda "$1" "$2" || die "cannot install $1: install micromamba"
+    touch "$2/.installed"
+  }
+  from_conda go-nocgo "$TOOLS/go"
+  from_conda python=3.13 "$TOOLS/python"
+  compgen -G "$TOOLS/wheels/pytest-*" >/dev/null ||
+    "$TOOLS/python/bin/python3" -m pip download --quiet --dest "$TOOLS/wheels" pytest >&2
+  VANTAGE_TEST_RUST=$(rustc --print sysroot)
+  VANTAGE_TEST_NODE=$(node -p 'path.resolve(process.execPath, "../..")')
+  export VANTAGE_TEST_RUST VANTAGE_TEST_NODE
+  export VANTAGE_TEST_GO=$TOOLS/go/go VANTAGE_TEST_PYTHON=$TOOLS/python VANTAGE_TEST_WHEELS=$TOOLS/wheels
 fi
 
 peers=$TOOLS/peers

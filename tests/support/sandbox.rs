@@ -22,6 +22,8 @@ pub struct Sandbox {
     /// `VANTAGE_HOME`.
     pub state: PathBuf,
     pub project: PathBuf,
+    /// `configure` leaves `shell.sandbox` at its default.
+    confines_commands: bool,
     _folder: TempDir,
 }
 
@@ -33,8 +35,18 @@ pub struct Output {
 }
 
 impl Sandbox {
-    /// Its model is `local/test`, on the scripted provider. No daemon runs yet.
+    /// Its model is `local/test`, on the scripted provider. No daemon runs yet. Its settings turn `shell.sandbox` off, so
+    /// that a test has the same result with and without bubblewrap.
     pub async fn new() -> Self {
+        Self::create(false).await
+    }
+
+    /// Like `new`, with the default for `shell.sandbox`. A test that needs bubblewrap belongs in a module `sandbox`.
+    pub async fn confining() -> Self {
+        Self::create(true).await
+    }
+
+    async fn create(confines_commands: bool) -> Self {
         // Not in TMPDIR, which on macOS is too long for a socket.
         let folder = tempfile::Builder::new().prefix("vantage").tempdir_in("/tmp").unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -43,7 +55,15 @@ impl Sandbox {
             fs::create_dir(folder).unwrap();
         }
         let binary = std::env::var_os("VANTAGE_BENCH_BINARY").unwrap_or(BINARY.into()).into();
-        let sandbox = Self { provider: Provider::start().await, binary, home, state, project, _folder: folder };
+        let sandbox = Self {
+            provider: Provider::start().await,
+            binary,
+            home,
+            state,
+            project,
+            confines_commands,
+            _folder: folder,
+        };
         sandbox.git(&["init", "-q"]).await;
         sandbox.configure_more("");
         sandbox
@@ -51,6 +71,11 @@ impl Sandbox {
 
     /// Replaces `config.toml`.
     pub fn configure(&self, toml: &str) {
+        let toml = match toml.split_once("[shell]") {
+            _ if self.confines_commands || toml.contains("sandbox =") => toml.into(),
+            Some((before, after)) => format!("{before}[shell]\nsandbox = false{after}"),
+            None => format!("{toml}\n[shell]\nsandbox = false\n"),
+        };
         fs::write(self.state.join("config.toml"), toml).unwrap();
     }
 

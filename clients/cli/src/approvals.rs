@@ -28,6 +28,8 @@ enum Choice {
     Allow,
     /// Allow, and save the rule that is shown
     Always,
+    /// Allow, and allow edits and confined commands for the rest of the conversation
+    Conversation,
     Deny,
 }
 
@@ -38,6 +40,7 @@ impl Approvals {
         let decision = match self.answer {
             Some(Choice::Allow) => Decision::Allow,
             Some(Choice::Always) => Decision::Always,
+            Some(Choice::Conversation) => Decision::Conversation,
             Some(Choice::Deny) => Decision::Deny,
             None => {
                 for approval in &items {
@@ -77,6 +80,9 @@ pub fn describe(approval: &Approval, plain: Style) -> String {
     let reason = if approval.choices.is_some() { String::new() } else { format!(" ({})", approval.reason) };
     let choices = approval.choices.iter().flatten().zip(1..).map(|(choice, number)| format!("\n  {number}. {choice}"));
     let question = (heading, format!("{}{reason}{}", approval.title, choices.collect::<String>()));
-    let rule = approval.rule.iter().map(|rule| (plain.clone().dim(), format!("always saves: {rule}")));
-    diff.chain([question]).chain(rule).map(|(style, line)| format!("{}\n", style.apply_to(sanitize(&line)))).collect()
+    let conversation =
+        approval.conversation_allows.iter().map(|what| format!("conversation: allow {what} for this conversation"));
+    let always = approval.always_allows.iter().map(|what| format!("always: allow {what} in this project"));
+    let notes = conversation.chain(always).chain(approval.hint.clone()).map(|note| (plain.clone().dim(), note));
+    diff.chain([question]).chain(notes).map(|(style, line)| format!("{}\n", style.apply_to(sanitize(&line)))).collect()
 }

@@ -1,5 +1,8 @@
 //! Holds the approvals that wait until a client answers them.
 
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use vantage_protocol::{Answer, Approval, ApprovalId, ErrorCode, Problem};
 
@@ -7,7 +10,10 @@ use vantage_protocol::{Answer, Approval, ApprovalId, ErrorCode, Problem};
 type Waiting = Vec<(Approval, oneshot::Sender<Answer>)>;
 
 #[derive(Default)]
-pub struct Approvals(watch::Sender<Waiting>);
+pub struct Approvals {
+    waiting: watch::Sender<Waiting>,
+    given_hints: Mutex<HashSet<String>>,
+}
 
 /// A waiting approval. Dropping it withdraws the approval.
 pub(crate) struct Question<'a> {
@@ -18,7 +24,7 @@ pub(crate) struct Question<'a> {
 
 impl Approvals {
     pub fn list(&self) -> Vec<Approval> {
-        self.0.borrow().iter().map(|(approval, _)| approval.clone()).collect()
+        self.waiting.borrow().iter().map(|(approval, _)| approval.clone()).collect()
     }
 
     pub fn answer(&self, id: &ApprovalId, answer: Answer) -> Result<(), Problem> {
@@ -31,17 +37,22 @@ impl Approvals {
     pub(crate) fn ask(&self, approval: Approval) -> Question<'_> {
         let (reply, answer) = oneshot::channel();
         let id = approval.id.clone();
-        self.0.send_modify(|waiting| waiting.push((approval, reply)));
+        self.waiting.send_modify(|waiting| waiting.push((approval, reply)));
         Question { approvals: self, id, answer }
     }
 
+    /// Returns the hint, unless an earlier approval has had it.
+    pub(crate) fn once(&self, hint: String) -> Option<String> {
+        self.given_hints.lock().insert(hint.clone()).then_some(hint)
+    }
+
     pub(crate) fn watch(&self) -> watch::Receiver<Waiting> {
-        self.0.subscribe()
+        self.waiting.subscribe()
     }
 
     fn take(&self, id: &ApprovalId) -> Option<oneshot::Sender<Answer>> {
         let mut reply = None;
-        self.0.send_if_modified(|waiting| {
+        self.waiting.send_if_modified(|waiting| {
             reply = waiting.extract_if(.., |(approval, _)| approval.id == *id).next();
             reply.is_some()
         });

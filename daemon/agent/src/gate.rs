@@ -5,7 +5,7 @@
 
 use futures::future::OptionFuture;
 use serde_json::json;
-use vantage_policy::{Access, Concern, Effect, Request, SavedRule, Verdict};
+use vantage_policy::{Access, Concern, Confinement, Effect, Request, SavedRule, Verdict};
 use vantage_protocol::{Answer, Approval, ApprovalMode, Decision, ErrorCode, Problem, Risk, ToolStatus};
 use vantage_workspace::{Place, blocking};
 
@@ -56,19 +56,29 @@ struct Question {
     rules: Vec<SavedRule>,
     /// The plan is a shell command that the judge model may approve.
     is_for_judge: bool,
+    /// Only the approval mode stands in the way, and the plan is an edit or a command that does not leave the sandbox.
+    is_routine: bool,
 }
 
 /// Checks a plan against the policy, and asks the user if needed. The outer error means that the run was stopped while
 /// it waited for the user.
 pub(crate) async fn authorize(
     run_context: &RunContext,
-    plan: Plan,
+    mut plan: Plan,
     consent: Consent<'_>,
 ) -> Result<Result<Authorized, Refused>, Halt> {
     let context = match consent {
         Consent::Ask(context) | Consent::AskOnlyForRules(context) | Consent::CannotAsk(context, _) => Some(context),
         Consent::Given => None,
     };
+    if let Some(inspection) = plan.inspection.take() {
+        let findings = match context {
+            Some(context) => context.cancellable(inspection).await?,
+            None => inspection.await,
+        };
+        plan.effect = findings.effect;
+        plan.concerns = findings.concerns;
+    }
     let mode = context.map_or(ApprovalMode::Ask, ToolContext::approval_mode);
     let has_concerns =
         move |run_context: &RunContext, plan: &Plan| concerns(run_context, plan, mode).map(|found| !found.is_empty());
@@ -101,6 +111,7 @@ pub(crate) async fn authorize(
 /// Whether [`authorize`] might have to wait for the user.
 pub(crate) fn may_ask(context: &ToolContext, plan: &Plan) -> bool {
     is_long_command(plan)
+        || plan.inspection.is_some()
         || concerns(&context.run_context, plan, context.approval_mode()).is_ok_and(|concerns| !concerns.is_empty())
 }
 
@@ -124,7 +135,7 @@ async fn examine<T: Send + 'static>(
 
 fn is_long_command(plan: &Plan) -> bool {
     let command = plan.call.arguments.get("command").and_then(|command| command.as_str());
-    matches!(plan.effect, Effect::Shell { .. }) && command.is_some_and(|command| command.len() > SHORT_COMMAND_BYTES)
+    matches!(plan.effect, Effect::Shell(_)) && command.is_some_and(|command| command.len() > SHORT_COMMAND_BYTES)
 }
 
 impl RunContext {
@@ -179,6 +190,7 @@ fn concerns<'p>(
             }
             (Verdict::Ask(concern), _) => concerns.push((request, concern)),
         }
+        concerns.extend(plan.concerns.iter().map(|concern| (request, concern.clone())));
     }
     Ok(concerns)
 }
@@ -215,6 +227,7 @@ fn question(
     let mut risk = None;
     let mut rules = Vec::new();
     let mut is_for_judge = true;
+    let mut is_routine = true;
     for (request, concern) in concerns(run_context, plan, mode).ok()? {
         // A rule that allows `apply_patch` covers the parts of a patch, except those that remove a file.
         let as_whole = (request.tool != plan.call.tool && request.effect != Effect::Remove).then_some(Request {
@@ -232,17 +245,22 @@ fn question(
             reasons.push(reason);
         }
         risk = risk.max(Some(gate.risk(&request, &concern)));
-        rules.push(gate.rule_for(&request, &concern));
-        is_for_judge &= matches!(concern, Concern::Mode(Effect::Shell { .. }) | Concern::Syntax(_));
+        rules.push(gate.rule_for(&request, &concern, saved));
+        let is_routine_command = matches!(
+            concern,
+            Concern::Mode(Effect::Shell(Confinement::Writable | Confinement::Unavailable)) | Concern::Syntax(_)
+        );
+        is_for_judge &= is_routine_command;
+        is_routine &= is_routine_command || matches!(concern, Concern::Mode(Effect::Edit | Effect::Rename));
     }
     let mut rules = rules.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default();
     rules.dedup_by_key(|rule| rule.to_string());
-    Some(Question { reason: reasons.join(", and "), risk: risk?, rules, is_for_judge })
+    Some(Question { reason: reasons.join(", and "), risk: risk?, rules, is_for_judge, is_routine })
 }
 
 async fn ask(context: &ToolContext, plan: &mut Plan, question: Question) -> Result<Result<(), Refused>, Halt> {
     let run_context = &context.run_context;
-    let Question { reason, risk, rules, is_for_judge } = question;
+    let Question { reason, risk, rules, is_for_judge, is_routine } = question;
     if is_for_judge && context.judge_approves(&plan.call.arguments).await? {
         return Ok(Ok(()));
     }
@@ -253,9 +271,21 @@ async fn ask(context: &ToolContext, plan: &mut Plan, question: Question) -> Resu
         Err(error) if is_readable => return Ok(Err(error.into())),
         diff => diff.ok().flatten(),
     };
-    let rule = rules.iter().map(ToString::to_string).reduce(|all, next| format!("{all}; {next}"));
-    let approval = Approval { diff, risk, rule, ..context.new_approval(&plan.call.tool, plan.title.clone(), reason) };
+    let offers_edits = is_routine && context.can_allow_edits();
+    let edits = if offers_edits && run_context.has_sandbox() { "edits and confined commands" } else { "edits" };
+    let approval = Approval {
+        diff,
+        risk,
+        rule: rules.iter().map(ToString::to_string).reduce(|all, next| format!("{all}; {next}")),
+        always_allows: rules.iter().map(SavedRule::in_words).reduce(|all, next| format!("{all}, and {next}")),
+        conversation_allows: offers_edits.then(|| edits.into()),
+        hint: plan.hint.take().and_then(|hint| run_context.agent.approvals.once(hint)),
+        ..context.new_approval(&plan.call.tool, plan.title.clone(), reason)
+    };
     let Answer { decision, reason } = context.wait_for_answer(approval).await?;
+    if decision == Decision::Conversation && offers_edits {
+        context.allow_edits().await?;
+    }
     for rule in rules.iter().filter(|_| decision == Decision::Always) {
         run_context.agent.trust.save_rule(run_context.workspace.root(), rule).await?;
     }

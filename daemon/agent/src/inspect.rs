@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use vantage_config::{ACP, Options, RuleSet, Settings};
 use vantage_protocol::{Check, Checked, ClientSetup, Env, Loaded, Problem};
-use vantage_workspace::{Workspace, root_of};
+use vantage_workspace::{Workspace, blocking, root_of};
 
 use crate::{Agent, Responder, RunContext};
 
@@ -16,14 +16,15 @@ const NO_MODEL: &str = "no/model";
 pub async fn check(agent: &Arc<Agent>, check: Check) -> Checked {
     let root = check.workspace.map(|folder| root_of(&folder, check.cwd.as_deref())).transpose();
     let run_context = async { run_context(agent, root.clone()?, check.setup, check.env).await }.await;
-    let with_sandbox = run_context.as_ref().ok().filter(|run_context| run_context.settings.shell.sandbox);
+    let run_context = run_context.map(Arc::new);
+    let shared = run_context.as_ref().ok().cloned();
+    let sandbox_obstacle = blocking(move || shared?.bubblewrap()?.err()).await;
     Checked {
         workspace: root.ok().flatten(),
         config_file: agent.paths.config_file(),
         log_folder: agent.paths.logs.clone(),
         model: run_context.as_ref().ok().map(|run_context| run_context.model_name().into()),
-        sandbox_obstacle: with_sandbox
-            .and_then(|run_context| (agent.features.toolbox.sandbox_obstacle)(&run_context.env)),
+        sandbox_obstacle,
         problem: run_context.err(),
     }
 }

@@ -52,7 +52,7 @@ pub use run_context::RunContext;
 pub use sessions::Sessions;
 pub use settings::SettingsLoader;
 pub use submit::{Destination, Submission};
-pub use tool::{Plan, Tool, ToolError, ToolOutput};
+pub use tool::{Findings, Plan, Tool, ToolError, ToolOutput};
 pub use tool_context::ToolContext;
 pub use toolbox::Toolbox;
 pub use trust::ProjectTrust;

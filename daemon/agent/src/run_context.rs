@@ -12,6 +12,7 @@ use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_policy::{Gate, Privacy, Rules};
 use vantage_protocol::{Env, ErrorCode, Problem};
 use vantage_store::Store;
+use vantage_workspace::sandbox::Bubblewrap;
 use vantage_workspace::{Workspace, root_of};
 
 use crate::{Agent, Responder, Tool, child_env, toolbox};
@@ -89,6 +90,17 @@ impl RunContext {
     /// Returns the model's name as `provider/model`.
     pub fn model_name(&self) -> &str {
         self.model.name()
+    }
+
+    /// Returns the program that confines commands, or the reason why there is none. Returns `None` if the user has
+    /// turned the sandbox off. The first call for a program runs that program, which takes some milliseconds.
+    pub fn bubblewrap(&self) -> Option<Result<Bubblewrap, String>> {
+        self.settings.shell.sandbox.then(|| Bubblewrap::find(&self.env.0, self.workspace.root()))
+    }
+
+    /// The sandbox cannot show the whole file system as a workspace.
+    pub fn has_sandbox(&self) -> bool {
+        self.workspace.root().parent().is_some() && self.bubblewrap().is_some_and(|found| found.is_ok())
     }
 
     pub fn child_env(&self) -> BTreeMap<String, String> {

@@ -211,6 +211,11 @@ impl Agent {
         definition.notices.extend(withheld);
         let spec = RunSpec::new(command.name, prompt, definition, runtime, run_context)?;
         let mut spec = RunSpec { mode: approval, steers: steer, shown_files, ..spec };
+        if spec.has_tool("bash") && spec.run_context.settings.shell.sandbox {
+            // The first check runs bubblewrap, so it must not happen on the async thread.
+            let run_context = spec.run_context.clone();
+            vantage_workspace::blocking(move || run_context.has_sandbox()).await;
+        }
         if spec.needs_environment() {
             let earlier = existing.and_then(|existing| existing.git.lock().clone());
             spec.git = GitOverview::update(earlier, spec.run_context.workspace.root()).await;

@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use vantage_model::ToolSpec;
-use vantage_policy::{Access, Effect};
+use vantage_policy::{Access, Concern, Effect};
 use vantage_workspace::Place;
 
 pub(crate) use self::aliases::names_tool;
@@ -49,9 +49,23 @@ pub struct Plan {
     /// An argument in the spelling that rules should see.
     respelled: Option<(String, Value)>,
     pub(crate) preview: Option<BoxFuture<'static, Result<String, ToolError>>>,
+    /// Runs before the gate decides.
+    pub(crate) inspection: Option<BoxFuture<'static, Findings>>,
+    /// The reasons to ask that `inspection` has found.
+    pub(crate) concerns: Vec<Concern>,
+    /// Advice to show with the approval.
+    pub(crate) hint: Option<String>,
     pub(crate) work: Work,
     /// The call contains a key in plain text.
     pub(crate) contains_key: bool,
+}
+
+/// What a tool has found out about a call by slow work, such as parsing the call or looking at the workspace.
+pub struct Findings {
+    /// This replaces the plan's effect.
+    pub effect: Effect,
+    /// Reasons to ask that the gate cannot see in the call itself.
+    pub concerns: Vec<Concern>,
 }
 
 #[derive(Default)]
@@ -190,6 +204,9 @@ impl Plan {
             parts: Vec::new(),
             respelled: None,
             preview: None,
+            inspection: None,
+            concerns: Vec::new(),
+            hint: None,
             work: work.boxed(),
             contains_key: false,
         }
@@ -227,6 +244,16 @@ impl Plan {
     /// Adds a diff to show in the approval. `diff` is polled only if the user has to be asked.
     pub fn previewed(self, diff: impl Future<Output = Result<String, ToolError>> + Send + 'static) -> Self {
         Self { preview: Some(diff.boxed()), ..self }
+    }
+
+    /// Adds slow work whose findings the gate needs. The work must change nothing, because a cancel drops it.
+    pub fn inspected(self, inspection: impl Future<Output = Findings> + Send + 'static) -> Self {
+        Self { inspection: Some(inspection.boxed()), ..self }
+    }
+
+    /// Adds advice for the user. The first approval that has this advice shows it.
+    pub fn with_hint(self, hint: Option<String>) -> Self {
+        Self { hint, ..self }
     }
 
     /// Makes the plan count as this call, unless it already counts as another.

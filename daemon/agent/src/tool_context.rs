@@ -1,6 +1,7 @@
 //! Gives a tool call access to its run.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -29,6 +30,8 @@ pub struct ToolContext {
     pub(crate) call: String,
     /// An approval mode that overrides the session's mode.
     pub(crate) mode: Option<ApprovalMode>,
+    /// The user has allowed edits for the conversation during this run, so `mode` no longer applies.
+    pub(crate) edits_allowed: Arc<AtomicBool>,
     /// The approval mode that the command grants, even if the session's mode is stricter.
     pub(crate) minimum_mode: ApprovalMode,
     /// The run's tools.
@@ -61,7 +64,8 @@ impl ToolContext {
 
     /// Returns the approval mode that applies to this run now.
     pub(crate) fn approval_mode(&self) -> ApprovalMode {
-        let Self { mode, minimum_mode, conversation, .. } = self.top_level();
+        let Self { mode, edits_allowed, minimum_mode, conversation, .. } = self.top_level();
+        let mode = mode.filter(|_| !edits_allowed.load(Ordering::Relaxed));
         let given = mode.unwrap_or(conversation.approval_mode()).max(*minimum_mode);
         // A child run's own mode can only be stricter than the top-level run's mode.
         self.mode.filter(|_| self.top_level.is_some()).map_or(given, |own| own.min(given))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use vantage_config::Settings;
-use vantage_protocol::{ClientTool, Env, ErrorCode, Problem};
+use vantage_protocol::{ClientTool, ErrorCode, Problem};
 
 use crate::Tool;
 
@@ -12,8 +12,6 @@ pub struct Toolbox {
     pub built_in: Vec<Arc<Tool>>,
     /// Builds the user's tools from their settings and from the tools that their client declares.
     pub user_tools: fn(&Settings, Vec<ClientTool>) -> Vec<Tool>,
-    /// Returns why commands cannot be confined in this environment, if they cannot.
-    pub sandbox_obstacle: fn(&Env) -> Option<String>,
 }
 
 impl Toolbox {

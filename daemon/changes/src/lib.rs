@@ -15,5 +15,5 @@ pub mod text;
 pub use error::{Error, Result};
 pub use service::{
     Author, Changes, CommandInfo, CommandReport, CommandWatch, Index, OpenFile, ReadState, Reversal, Reverted, Review,
-    WriteTarget,
+    TrackedFiles, WriteTarget,
 };

@@ -6,21 +6,35 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShellSettings {
-    /// Run commands in a bubblewrap sandbox, where they need no approval.
+    /// Run commands in a sandbox, wherever bubblewrap works. Without the sandbox, every command needs approval or a rule.
     pub sandbox: bool,
-    /// More folders that a sandboxed command may write to, such as build caches. Each is absolute or starts with `~`.
+    /// More paths that a confined command may change, such as an ignored folder or a cache. Undo does not cover them.
+    /// Each is absolute, starts with `~`, or is relative to the workspace.
     pub writable: Vec<PathBuf>,
-    /// More folders that a sandboxed command may read.
+    /// More folders that a confined command may read.
     pub readable: Vec<PathBuf>,
-    /// Let sandboxed commands use the network.
+    /// Let confined commands use the network.
     pub network: bool,
     /// Let the fast model approve commands that would otherwise ask. If the model fails or is unsure, you are asked.
     pub judge: bool,
     /// Environment variables that commands get even though they hold keys.
     pub pass_env: Vec<String>,
+}
+
+impl Default for ShellSettings {
+    fn default() -> Self {
+        Self {
+            sandbox: true,
+            writable: Vec::new(),
+            readable: Vec::new(),
+            network: false,
+            judge: false,
+            pass_env: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Map;
 use vantage_protocol::{ApprovalMode, Risk};
 
+use crate::allowed::{AllowRules, ShellCall};
 use crate::rules::Rule;
-use crate::shell::{self, CommandLine};
-use crate::{Access, Effect, Host, Privacy, Request, Rules, SavedRule, secret};
+use crate::{Access, Confinement, Effect, Host, Privacy, Request, Rules, SavedRule, secret};
 
 pub struct Gate {
     /// The workspace's canonical root.
@@ -35,7 +35,7 @@ pub enum Verdict {
 }
 
 /// Why a call needs the user's approval.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Concern {
     Secret(PathBuf),
     Protected(PathBuf),
@@ -50,12 +50,19 @@ pub enum Concern {
     Mode(Effect),
     /// The command line has syntax that can do more than its simple commands show.
     Syntax(&'static str),
+    /// Undo could not take back all that a confined command can change, for this reason.
+    NoUndo(String),
+    /// The command could read a file that the model may not see. The text says where that file is.
+    HiddenFile(&'static str),
 }
 
 impl Concern {
     /// Whether an allow rule can override this concern.
     pub fn is_waivable(&self) -> bool {
-        matches!(self, Self::ExecutableConfig(_) | Self::Outside(_) | Self::BroadWorkspace | Self::Mode(_))
+        matches!(
+            self,
+            Self::ExecutableConfig(_) | Self::Outside(_) | Self::BroadWorkspace | Self::Mode(_) | Self::NoUndo(_)
+        )
     }
 }
 
@@ -70,7 +77,13 @@ impl fmt::Display for Concern {
             Self::Outside(path) => write!(f, "{} is outside the workspace", path.display()),
             Self::BroadWorkspace => f.write_str("the workspace is the home folder or /"),
             Self::Mode(Effect::Remove) => f.write_str("it removes a file"),
-            Self::Mode(Effect::Shell { .. }) => f.write_str("it runs a command"),
+            Self::NoUndo(cause) => write!(f, "undo could not take it back, as {cause}"),
+            Self::HiddenFile(place) => {
+                write!(f, "it could read a file in {place} that your settings keep from the model")
+            }
+            Self::Mode(Effect::Shell(Confinement::Writable)) => f.write_str("it runs a command that may change files"),
+            Self::Mode(Effect::Shell(Confinement::Lifted)) => f.write_str("it runs a command outside the sandbox"),
+            Self::Mode(Effect::Shell(_)) => f.write_str("it runs a command"),
             Self::Mode(Effect::Fetch(Host::Private)) => f.write_str("it reaches this machine or its network"),
             Self::Mode(Effect::Fetch(_)) => f.write_str("it reaches a new host"),
             Self::Mode(Effect::Unknown) => f.write_str("it is a tool of your own or of an MCP server"),
@@ -84,13 +97,12 @@ impl Gate {
     pub fn judge(&self, request: &Request<'_>) -> Verdict {
         let outside = request.accesses.iter().find(|access| !access.real.starts_with(&self.root));
         let outside = outside.map(|access| Concern::Outside(access.real.clone()));
-        let line = command_line(request);
+        let call = ShellCall::of(request, &self.root);
+        let line = call.as_ref().map(|call| &call.line);
         // The sandbox hides protected files from a confined command. For any other command, check each of its words as
         // a possible path.
-        let command_paths = line
-            .as_ref()
-            .filter(|_| request.effect == Effect::Shell { confined: false })
-            .map(|line| possible_paths(line, request));
+        let is_confined = matches!(request.effect, Effect::Shell(confinement) if confinement.is_confined());
+        let command_paths = call.as_ref().filter(|_| !is_confined).map(possible_paths);
         let privacy_denial = request
             .accesses
             .iter()
@@ -103,7 +115,7 @@ impl Gate {
             return Verdict::Deny(cause);
         }
         let first_matching = |rules: &[Rule]| {
-            rules.iter().find(|rule| rule.may_apply(request, line.as_ref(), &self.root)).map(|rule| rule.name.clone())
+            rules.iter().find(|rule| rule.may_apply(request, line, &self.root)).map(|rule| rule.name.clone())
         };
         if let Some(rule) = first_matching(&self.rules.deny) {
             return Verdict::Deny(format!("the rule {rule} denies it"));
@@ -124,20 +136,21 @@ impl Gate {
         if let Some(rule) = first_matching(&self.rules.ask).or(warning) {
             return Verdict::Ask(Concern::Rule(rule));
         }
-        if allows(self.rules.allow.iter(), request, line.as_ref(), &self.root) {
+        if self.allow_rules(&[], &[]).cover(request, call.as_ref()) {
             return Verdict::Allow;
         }
         let mode_allows = match request.effect {
-            Effect::Read | Effect::Interactive | Effect::Shell { confined: true } | Effect::Fetch(Host::Approved) => {
-                true
-            }
-            Effect::Edit | Effect::Rename => request.mode >= ApprovalMode::Edits,
+            Effect::Read | Effect::Interactive | Effect::Fetch(Host::Approved) => true,
+            Effect::Shell(Confinement::ReadOnly) => true,
+            Effect::Edit | Effect::Rename | Effect::Shell(Confinement::Writable) => request.mode >= ApprovalMode::Edits,
             Effect::Fetch(Host::Public) | Effect::Unknown => request.mode >= ApprovalMode::Auto,
-            Effect::Remove | Effect::Shell { confined: false } | Effect::Fetch(Host::Private) => false,
+            Effect::Remove | Effect::Shell(_) | Effect::Fetch(Host::Private) => false,
         };
         let broad = (self.broad && !request.accesses.is_empty()).then_some(Concern::BroadWorkspace);
-        let mode_concern =
-            line.and_then(|line| line.unchecked_reason).map_or(Concern::Mode(request.effect), Concern::Syntax);
+        // Syntax matters only to rules, so it is not the reason to give where there is a sandbox.
+        let has_no_sandbox = request.effect == Effect::Shell(Confinement::Unavailable);
+        let unchecked_reason = line.filter(|_| has_no_sandbox).and_then(|line| line.unchecked_reason);
+        let mode_concern = unchecked_reason.map_or(Concern::Mode(request.effect), Concern::Syntax);
         outside
             .or_else(|| self.executable_config_change(request))
             .or(broad)
@@ -171,6 +184,14 @@ impl Gate {
         matches!(self.judge_read(real, real), Verdict::Deny(_) | Verdict::Ask(Concern::Rule(_)))
     }
 
+    /// Whether `hides_by_rule` can be true for any file of the workspace.
+    pub fn has_rules_on_reading(&self) -> bool {
+        let warnings = self.rules.risks.iter().filter(|(level, _)| *level == Risk::Warn).map(|(_, rule)| rule);
+        let mut rules = self.rules.deny.iter().chain(&self.rules.ask).chain(warnings);
+        let overlaps = |folder: &Path| folder.starts_with(&self.root) || self.root.starts_with(folder);
+        self.privacy.folders().any(overlaps) || rules.any(|rule| rule.is_for_tool("read"))
+    }
+
     /// Returns the risk level to show with the approval.
     pub fn risk(&self, request: &Request<'_>, concern: &Concern) -> Risk {
         let default_risk = match concern {
@@ -178,6 +199,8 @@ impl Gate {
             | Concern::Protected(_)
             | Concern::ExecutableConfig(_)
             | Concern::Key
+            | Concern::NoUndo(_)
+            | Concern::HiddenFile(_)
             | Concern::Mode(Effect::Remove) => Risk::Warn,
             Concern::Outside(_) if request.effect != Effect::Read => Risk::Warn,
             _ => Risk::Info,
@@ -185,22 +208,33 @@ impl Gate {
         self.risks(request).into_iter().map(|(level, _)| *level).max().unwrap_or(default_risk)
     }
 
-    /// Returns the narrowest rule that would allow this call without asking in future.
-    pub fn rule_for(&self, request: &Request<'_>, concern: &Concern) -> Option<SavedRule> {
-        let rule = SavedRule::narrowest(request, command_line(request).as_ref(), &self.root)?;
-        self.is_allowed_by_saved_rules(request, concern, std::slice::from_ref(&rule)).then_some(rule)
+    /// Returns a rule that would allow this call without asking in future, together with the rules in `saved`.
+    pub fn rule_for(&self, request: &Request<'_>, concern: &Concern, saved: &[SavedRule]) -> Option<SavedRule> {
+        let call = ShellCall::of(request, &self.root);
+        let rule = self.allow_rules(&compile(saved), saved).missing_rule(request, call.as_ref())?;
+        let all = [saved, std::slice::from_ref(&rule)].concat();
+        self.is_allowed_by_saved_rules(request, concern, &all).then_some(rule)
     }
 
     /// Whether the saved rules already allow this call.
     pub fn is_allowed_by_saved_rules(&self, request: &Request<'_>, concern: &Concern, saved: &[SavedRule]) -> bool {
-        let saved: Vec<_> =
-            saved.iter().filter_map(|saved| Rule::new(saved.to_string(), &saved.tool, &saved.arguments).ok()).collect();
-        concern.is_waivable()
-            && allows(self.rules.allow.iter().chain(&saved), request, command_line(request).as_ref(), &self.root)
+        let call = ShellCall::of(request, &self.root);
+        // A rule that the user wrote for `unconfined` commands accepts that such a command can read every file.
+        if let (Concern::HiddenFile(_), Effect::Shell(confinement)) = (concern, request.effect) {
+            let mut rules = self.allow_rules(&[], &[]);
+            rules.patterns.retain(|rule| rule.says_unconfined());
+            return !confinement.is_confined() && rules.cover(request, call.as_ref());
+        }
+        concern.is_waivable() && self.allow_rules(&compile(saved), saved).cover(request, call.as_ref())
+    }
+
+    fn allow_rules<'a>(&'a self, compiled: &'a [Rule], saved: &'a [SavedRule]) -> AllowRules<'a> {
+        AllowRules { root: &self.root, patterns: self.rules.allow.iter().chain(compiled).collect(), saved }
     }
 
     fn risks(&self, request: &Request<'_>) -> Vec<&(Risk, Rule)> {
-        let line = (!self.rules.risks.is_empty()).then(|| command_line(request)).flatten();
+        let call = (!self.rules.risks.is_empty()).then(|| ShellCall::of(request, &self.root)).flatten();
+        let line = call.map(|call| call.line);
         self.rules.risks.iter().filter(|(_, rule)| rule.may_apply(request, line.as_ref(), &self.root)).collect()
     }
 
@@ -228,32 +262,18 @@ impl Gate {
     }
 }
 
-fn command_line(request: &Request<'_>) -> Option<CommandLine> {
-    matches!(request.effect, Effect::Shell { .. }).then(|| shell::parse(&request.argument("command")))
+/// Compiles the saved rules that have patterns.
+fn compile(saved: &[SavedRule]) -> Vec<Rule> {
+    let with_patterns = saved.iter().filter(|saved| saved.commands.is_empty());
+    with_patterns.filter_map(|saved| Rule::new(saved.to_string(), &saved.tool, &saved.arguments).ok()).collect()
 }
 
-/// Treats each word of a command as a path, relative to the folder that the command runs in.
-fn possible_paths(line: &CommandLine, request: &Request<'_>) -> Vec<Access> {
+/// Treats each word of a command as a path, relative to each folder that the command may run in.
+fn possible_paths(ShellCall { line, folders }: &ShellCall) -> Vec<Access> {
     let words =
         line.commands.iter().flat_map(|simple| simple.words.iter().skip(1)).flat_map(|word| word.split(['=', ':']));
-    let paths = words.filter_map(|word| Some(request.accesses.first()?.real.join(word)));
+    let paths = words.flat_map(|word| folders.possible.iter().map(move |folder| folder.join(word)));
     paths
         .map(|path| Access { argument: "", real: path.canonicalize().unwrap_or_else(|_| path.clone()), named: path })
         .collect()
-}
-
-/// Whether the rules allow the request. Every simple command of a command line must be covered by a rule.
-fn allows<'r>(
-    rules: impl Iterator<Item = &'r Rule> + Clone,
-    request: &Request<'_>,
-    line: Option<&CommandLine>,
-    root: &Path,
-) -> bool {
-    let covered = |simple| rules.clone().any(|rule| rule.surely_applies(request, simple, root));
-    match line {
-        Some(CommandLine { commands, unchecked_reason }) => {
-            unchecked_reason.is_none() && !commands.is_empty() && commands.iter().map(Some).all(covered)
-        }
-        None => covered(None),
-    }
 }

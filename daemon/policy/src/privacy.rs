@@ -87,6 +87,11 @@ impl Privacy {
         self.0.iter().any(|restriction| restriction.folder.starts_with(root) && permits_earlier(restriction))
     }
 
+    /// The folders that the rules are about.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|restriction| &*restriction.folder)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

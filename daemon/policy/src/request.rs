@@ -23,15 +23,32 @@ pub enum Effect {
     Rename,
     Remove,
     /// The call runs its `command` argument in a shell.
-    Shell {
-        confined: bool,
-    },
+    Shell(Confinement),
     /// The call fetches its `url` argument.
     Fetch(Host),
     /// The call has no effect of its own, but may ask the user or the gate while it runs.
     Interactive,
     /// The call goes to a user's tool or an MCP tool, whose effect is not known.
     Unknown,
+}
+
+/// Where a shell command runs.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Confinement {
+    /// In the sandbox, with a read-only workspace.
+    ReadOnly,
+    /// In the sandbox, with a workspace that the command may change.
+    Writable,
+    /// Outside the sandbox, because the call asks to be `unconfined`.
+    Lifted,
+    /// There is no sandbox for the command.
+    Unavailable,
+}
+
+impl Confinement {
+    pub fn is_confined(self) -> bool {
+        matches!(self, Self::ReadOnly | Self::Writable)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -54,6 +71,10 @@ pub struct Access {
 }
 
 impl Request<'_> {
+    pub(crate) fn leaves_sandbox(&self) -> bool {
+        self.effect == Effect::Shell(Confinement::Lifted)
+    }
+
     /// Whether `pattern` matches any form of the argument. A pattern that is too costly to evaluate counts as a match.
     pub(crate) fn may_match(&self, key: &str, pattern: &Regex, root: &Path) -> bool {
         let matches = |text: &str| pattern.is_match(text).unwrap_or(true);

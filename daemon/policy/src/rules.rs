@@ -1,17 +1,15 @@
 //! Compiles and matches the user's permission and risk rules. A rule that could never work is reported as an error.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use fancy_regex::Regex;
-use serde::{Deserialize, Serialize};
 use vantage_config::{RiskPattern, RuleSet};
 use vantage_protocol::{ErrorCode, Problem, Risk};
 
+use crate::Request;
 use crate::shell::{CommandLine, SimpleCommand};
-use crate::{Access, Effect, Request};
 
 /// Matches the pattern syntax of Vim and Lua. Most of it is also valid Perl-style syntax, with a different meaning.
 static VIM_OR_LUA_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,13 +35,6 @@ pub(crate) struct Rule {
     pub name: String,
     tool: String,
     arguments: Vec<(String, Vec<Regex>)>,
-}
-
-/// An allow rule that is saved when the user answers "always".
-#[derive(Serialize, Deserialize)]
-pub struct SavedRule {
-    pub tool: String,
-    pub arguments: BTreeMap<String, Vec<String>>,
 }
 
 impl Rules {
@@ -118,7 +109,7 @@ impl Rule {
         }
     }
 
-    fn is_for_tool(&self, tool: &str) -> bool {
+    pub fn is_for_tool(&self, tool: &str) -> bool {
         self.tool == tool || mcp_server_of(tool) == Some(&self.tool)
     }
 
@@ -135,15 +126,18 @@ impl Rule {
             && self.arguments.iter().all(|(key, patterns)| patterns.iter().any(|pattern| matches(key, pattern)))
     }
 
-    /// Whether an allow rule certainly applies. The rule must have a pattern for every path outside the workspace. A
-    /// `command` pattern must match from the start of the simple command through the program's whole name.
-    pub fn surely_applies(&self, request: &Request<'_>, simple: Option<&SimpleCommand>, root: &Path) -> bool {
-        let matches = |key: &str, pattern: &Regex| match simple.filter(|_| key == "command") {
-            Some(simple) => pattern
-                .find(&simple.text)
-                .ok()
-                .flatten()
-                .is_some_and(|found| found.start() == 0 && found.end() >= simple.name_end),
+    /// Whether the rule is meant for commands outside the sandbox.
+    pub fn says_unconfined(&self) -> bool {
+        self.arguments.iter().any(|(key, _)| key == "unconfined")
+    }
+
+    /// Whether an allow rule certainly applies. The rule must have a pattern for every path outside the workspace.
+    /// `command` has the text of a simple command, and the length of its start that a `command` pattern must match.
+    pub fn surely_applies(&self, request: &Request<'_>, command: Option<(&str, usize)>, root: &Path) -> bool {
+        let matches = |key: &str, pattern: &Regex| match command.filter(|_| key == "command") {
+            Some((text, length)) => {
+                pattern.find(text).ok().flatten().is_some_and(|found| found.start() == 0 && found.end() >= length)
+            }
             None => request.surely_matches(key, pattern, root),
         };
         let mut outside = request.accesses.iter().filter(|access| !access.real.starts_with(root));
@@ -163,37 +157,6 @@ pub fn mcp_server_of(tool: &str) -> Option<&str> {
 fn normalized(simple: &SimpleCommand) -> String {
     let name = simple.words.first().and_then(|name| name.rsplit('/').next());
     name.into_iter().chain(simple.words.iter().skip(1).map(String::as_str)).collect::<Vec<_>>().join(" ")
-}
-
-impl SavedRule {
-    /// Makes a rule for exactly the paths, the simple commands or the host of this request.
-    pub(crate) fn narrowest(request: &Request<'_>, line: Option<&CommandLine>, root: &Path) -> Option<Self> {
-        let exactly = |text: &str| format!("^{}$", fancy_regex::escape(text));
-        let path = |access: &Access| {
-            Some((
-                access.argument.into(),
-                vec![exactly(access.real.strip_prefix(root).unwrap_or(&access.real).to_str()?)],
-            ))
-        };
-        let arguments = match (line, request.effect) {
-            (Some(line), _) => {
-                [("command".into(), line.commands.iter().map(|simple| exactly(&simple.text)).collect())].into()
-            }
-            (_, Effect::Fetch(_)) => {
-                let origin = url::Url::parse(&request.argument("url")).ok()?.origin().ascii_serialization();
-                [("url".into(), vec![format!("^{}/", fancy_regex::escape(&origin))])].into()
-            }
-            _ => request.accesses.iter().map(path).collect::<Option<_>>()?,
-        };
-        Some(Self { tool: request.tool.into(), arguments })
-    }
-}
-
-/// Formats the rule as it would be written in `.vantage/config.json`.
-impl fmt::Display for SavedRule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "permission.allow.{}.arguments = {}", self.tool, serde_json::json!(self.arguments))
-    }
 }
 
 fn invalid_rule(rule: &str, cause: String) -> Problem {

@@ -43,6 +43,10 @@ pub struct CommandLine {
     pub commands: Vec<SimpleCommand>,
     /// Why `commands` may not show everything that the line does. `None` if the line has only plain syntax.
     pub unchecked_reason: Option<&'static str>,
+    /// The line redirects output to a file, or could not be parsed.
+    pub may_write: bool,
+    /// Only `&&` joins the commands, so each one runs in the same shell, after the earlier ones have succeeded.
+    pub is_one_chain: bool,
 }
 
 #[derive(Debug)]
@@ -53,15 +57,33 @@ pub struct SimpleCommand {
     pub name_end: usize,
     /// The program and its arguments, without quotes.
     pub words: Vec<String>,
+    /// The program gets exactly `words`, because the shell expands nothing in them.
+    pub is_literal: bool,
+    pub has_assignments: bool,
+}
+
+impl SimpleCommand {
+    /// Whether `words` shows everything that the command gives to its program.
+    pub fn is_plain(&self) -> bool {
+        self.is_literal && !self.has_assignments
+    }
 }
 
 pub fn parse(source: &str) -> CommandLine {
     let mut parser = Parser::new();
     let is_ready = source.len() <= LENGTH_LIMIT && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
     let Some(tree) = is_ready.then(|| parser.parse(source, None)).flatten() else {
-        return CommandLine { commands: Vec::new(), unchecked_reason: Some("it is too long to check") };
+        return CommandLine {
+            unchecked_reason: Some("it is too long to check"),
+            may_write: true,
+            ..Default::default()
+        };
     };
-    let mut line = CommandLine::default();
+    let mut line = CommandLine {
+        may_write: tree.root_node().has_error(),
+        is_one_chain: !source.replace("&&", "").replace("2>&1", "").contains([';', '&', '|', '(', '`', '!', '\n']),
+        ..CommandLine::default()
+    };
     // The grammar and bash disagree about unusual white space, line continuations, and escapes within backticks.
     let is_ambiguous = source.contains(|c: char| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c))
         || source.contains("\\\n")
@@ -81,18 +103,20 @@ pub fn parse(source: &str) -> CommandLine {
             deepest = deepest.max(depth);
         }
         line.unchecked_reason = line.unchecked_reason.or_else(|| unchecked_reason(node, source));
+        line.may_write |= node.kind() == "file_redirect" && is_output_to_file(&source[node.byte_range()]);
         let children: Vec<_> = node.named_children(&mut node.walk()).collect();
         nodes.extend(children.into_iter().rev().map(|child| (child, node.kind(), depth)));
     }
     let is_too_deep = deepest > NESTING_LIMIT;
     if is_too_deep {
         line.unchecked_reason = Some("it is nested too deeply to check");
+        line.may_write = true;
     }
     let text_of = |node: Node<'_>| match is_too_deep {
         true => without_nested_commands(node, source, &commands),
         false => source[node.byte_range()].to_owned(),
     };
-    line.commands = commands.iter().map(|node| simple_command(*node, text_of)).collect();
+    line.commands = commands.iter().map(|node| simple_command(*node, source, text_of)).collect();
     line
 }
 
@@ -103,13 +127,38 @@ fn is_simple_command(node: Node<'_>, parent_kind: &str) -> bool {
     }
 }
 
-fn simple_command(node: Node<'_>, text_of: impl Fn(Node<'_>) -> String) -> SimpleCommand {
+fn simple_command(node: Node<'_>, source: &str, text_of: impl Fn(Node<'_>) -> String) -> SimpleCommand {
     let name = node.child_by_field_name("name").filter(|_| node.kind() != "variable_assignment");
     let mut cursor = node.walk();
     let unquoted = |word: Node<'_>| text_of(word).replace(['"', '\'', '\\'], "");
-    let words = name.into_iter().chain(node.children_by_field_name("argument", &mut cursor)).map(unquoted).collect();
-    let name_end = name.or(node.child(0)).map_or(0, |name| name.end_byte() - node.start_byte());
-    SimpleCommand { text: text_of(node), name_end, words }
+    let word_nodes: Vec<_> = name.into_iter().chain(node.children_by_field_name("argument", &mut cursor)).collect();
+    let is_assignment = |node: Node<'_>| node.kind() == "variable_assignment";
+    SimpleCommand {
+        text: text_of(node),
+        name_end: name.or(node.child(0)).map_or(0, |name| name.end_byte() - node.start_byte()),
+        is_literal: word_nodes.iter().all(|word| is_literal(&source[word.byte_range()])),
+        words: word_nodes.into_iter().map(unquoted).collect(),
+        has_assignments: is_assignment(node) || node.child(0).is_some_and(is_assignment),
+    }
+}
+
+/// Whether the shell only removes quotes from the word.
+fn is_literal(word: &str) -> bool {
+    let mut quote = None;
+    let mut characters = word.chars();
+    while let Some(character) = characters.next() {
+        match (quote, character) {
+            (Some(open), _) if open == character => quote = None,
+            (Some('\''), _) => {}
+            (_, '\\') => drop(characters.next()),
+            (_, '$' | '`') | (None, '*' | '?' | '[' | '(') => return false,
+            // Braces expand only if they hold a list or a range.
+            (None, '{') if word.contains(',') || word.contains("..") => return false,
+            (None, '\'' | '"') => quote = Some(character),
+            _ => {}
+        }
+    }
+    !word.starts_with('~') && !word.contains("=~")
 }
 
 /// `commands` has every simple command of the line, in the order in which they start.
@@ -146,6 +195,10 @@ fn unchecked_reason(node: Node<'_>, source: &str) -> Option<&'static str> {
         kind => PLAIN_NODE_KINDS.contains(&kind),
     };
     (!is_plain).then_some("it uses shell syntax that rules cannot judge")
+}
+
+fn is_output_to_file(redirect: &str) -> bool {
+    redirect.contains('>') && !is_harmless_redirect(redirect)
 }
 
 /// Whether a redirect goes to `/dev/null`, or from one descriptor to another.

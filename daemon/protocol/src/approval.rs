@@ -34,6 +34,16 @@ pub struct Approval {
     /// `always` allows the call once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// What `rule` allows, in words that complete "always allow". Present whenever `rule` is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub always_allows: Option<String>,
+    /// What the decision `conversation` allows for the rest of the conversation, such as "edits and confined commands".
+    /// That decision sets the approval mode `edits`. If this is absent, `conversation` allows the call once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation_allows: Option<String>,
+    /// Advice on how to be asked less often. The daemon gives each piece of advice once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
     /// Present when the model asks a question instead of permission. `title` is then the question. To answer, send
     /// `allow` with a choice or any text as `reason`. To give no answer, send `deny`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -68,6 +78,7 @@ pub struct Answer {
 pub enum Decision {
     Allow,
     Always,
+    Conversation,
     Deny,
 }
 

@@ -194,7 +194,7 @@ pub struct Checked {
     /// The `provider/model` that a run would use. Absent if no run can start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// Why the sandbox cannot work, if `shell.sandbox` is on. Commands then ask for approval instead.
+    /// Why the sandbox cannot work, unless `shell.sandbox` is off. Commands then ask for approval instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox_obstacle: Option<String>,
     /// Why no run can start.

@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 pub use file_change::{Revision, plan_file_change};
 pub use patch::{PatchPassage, patch_passages};
-pub use shell::{Shells, sandbox_obstacle};
+pub use shell::Shells;
 use vantage_agent::Toolbox;
 
 pub fn toolbox(shells: Arc<Shells>) -> Toolbox {
@@ -47,5 +47,5 @@ pub fn toolbox(shells: Arc<Shells>) -> Toolbox {
         .chain(web::tools())
         .chain(editor::tools())
         .chain([ask_user::tool()]);
-    Toolbox { built_in: tools.map(Arc::new).collect(), user_tools: user_tools::tools, sandbox_obstacle }
+    Toolbox { built_in: tools.map(Arc::new).collect(), user_tools: user_tools::tools }
 }

@@ -20,6 +20,7 @@ pub mod process;
 mod queries;
 mod replace;
 mod root;
+pub mod sandbox;
 mod text;
 mod walk;
 pub mod watch;

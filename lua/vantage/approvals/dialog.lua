@@ -3,15 +3,18 @@ require("vantage.changes.highlights")
 local chunks = require("vantage.ui.chunks")
 local dialog = require("vantage.ui.dialog")
 local notifiers = require("vantage.approvals.notifiers")
+local notify = require("vantage.ui.notify")
 
 local M = {}
 
----@alias vantage.Decide fun(decision: "allow"|"always"|"deny", reason: string?)
+---@alias vantage.Decision "allow"|"conversation"|"always"|"deny"
+---@alias vantage.Decide fun(decision: vantage.Decision, reason: string?)
 
 ---@class vantage.Reply
 ---@field key string?
 ---@field label string
----@field decision "allow"|"always"|"deny"
+---@field decision vantage.Decision
+---@field meaning? string Says in full what the reply allows.
 ---@field text? string The text that the model gets.
 ---@field input_prompt? string If set, the user types the text, and this is the input's prompt.
 
@@ -30,7 +33,14 @@ local function replies_to(approval)
     table.insert(replies, { key = "n", label = "skip", decision = "deny" })
   else
     table.insert(replies, { key = "y", label = "allow", decision = "allow" })
-    replies[2] = approval.rule and { key = "A", label = "always", decision = "always" } or nil
+    if approval.conversation_allows then
+      local meaning = ("allow %s for this conversation"):format(approval.conversation_allows)
+      table.insert(replies, { key = "c", label = "conversation", decision = "conversation", meaning = meaning })
+    end
+    if approval.rule then
+      local meaning = ("always allow %s in this project"):format(approval.always_allows or approval.rule)
+      table.insert(replies, { key = "A", label = "always", decision = "always", meaning = meaning })
+    end
     table.insert(replies, { key = "n", label = "deny", decision = "deny" })
     table.insert(
       replies,
@@ -66,8 +76,13 @@ local function describe(approval, with_diff)
   end
   local workspace = vim.fn.fnamemodify(approval.workspace, ":~")
   table.insert(lines, { ("In %s: %s"):format(workspace, approval.reason), "VantageMuted" })
-  if approval.rule then
-    table.insert(lines, { "Always saves: " .. approval.rule, "VantageMuted" })
+  for _, reply in ipairs(replies_to(approval)) do
+    if reply.meaning then
+      table.insert(lines, { ("%s: %s"):format(reply.key, reply.meaning), "VantageMuted" })
+    end
+  end
+  if approval.hint then
+    table.insert(lines, { approval.hint, "VantageMuted" })
   end
   if with_diff and approval.diff then
     table.insert(lines, { "" })
@@ -103,11 +118,14 @@ end
 ---@param approval vantage.Approval
 ---@param decide vantage.Decide
 function M.select(approval, decide)
+  if approval.hint then
+    notify.info(approval.hint)
+  end
   vim.ui.select(replies_to(approval), {
     prompt = chunks.line(approval.title),
     kind = "vantage_approval",
     format_item = function(reply)
-      return chunks.line(reply.decision == "always" and "always, by the rule " .. approval.rule or reply.label)
+      return chunks.line(reply.meaning or reply.label)
     end,
   }, function(reply)
     if reply then

@@ -121,4 +121,7 @@
 ---@field risk vantage.Risk
 ---@field diff? string
 ---@field rule? string
+---@field always_allows? string
+---@field conversation_allows? string
+---@field hint? string
 ---@field choices? string[] Set if this is a question from the model. `title` is then the question.

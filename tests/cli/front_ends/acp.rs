@@ -73,6 +73,22 @@ async fn an_edit_is_asked_about_with_its_diff() {
 }
 
 #[tokio::test]
+async fn one_answer_allows_edits_for_the_conversation_and_the_editor_sees_the_new_mode() {
+    let sandbox = with_poem().await;
+    let mut zed = Zed::start(&sandbox, json!({})).await;
+    let edits = Turn::call("edit", edit("one", "ONE")).and_call("edit", edit("two", "TWO"));
+    sandbox.provider.script([edits, Turn::text("Done.")]);
+    let prompt = zed.send("Change it").await;
+    let request = zed.permission().await;
+    let names: Vec<_> = request["params"]["options"].as_array().unwrap().iter().map(|option| &option["name"]).collect();
+    assert_eq!(names, ["Allow", "Always allow `edit` on poem.txt", "Allow edits for this conversation", "Deny"]);
+    zed.choose(&request, "conversation").await;
+    assert_eq!(zed.stop_reason(prompt).await, "end_turn");
+    assert_eq!(on_disk(&sandbox), POEM.replace("one", "ONE").replace("two", "TWO"));
+    assert_eq!(zed.updates("current_mode_update")[0]["currentModeId"], "edits");
+}
+
+#[tokio::test]
 async fn the_first_answer_wins_and_the_other_request_is_withdrawn() {
     let sandbox = with_poem().await;
     let mut zed = Zed::start(&sandbox, json!({})).await;

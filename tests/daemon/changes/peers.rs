@@ -18,8 +18,6 @@ const MANIFEST: &str = "[package]\nname = \"sample\"\nversion = \"0.1.0\"\nediti
 async fn check(command: &str, name: &str, original: &str) {
     for is_run_by_model in [true, false] {
         let sandbox = Sandbox::new().await;
-        // The formatters are installed outside the folders that the sandbox shows.
-        sandbox.configure_more("[shell]\nsandbox = false");
         sandbox.write("Cargo.toml", MANIFEST);
         sandbox.write(name, original);
         sandbox.provider.script([

@@ -4,6 +4,7 @@ mod arguments;
 mod branches;
 mod editing;
 mod encodings;
+mod fewer_questions;
 mod large_input;
 mod offered;
 mod patches;

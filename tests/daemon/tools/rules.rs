@@ -74,20 +74,6 @@ async fn a_deny_rule_finds_its_command_however_it_is_dressed() {
 }
 
 #[tokio::test]
-async fn always_on_a_compound_command_saves_exactly_its_parts() {
-    let sandbox = Sandbox::new().await;
-    let (chat, always) = (Chat::new(&sandbox, "ask").await, json!({ "decision": "always" }));
-    let (approval, _) = chat.asked("bash", bash("echo a.b && echo c"), always.clone()).await;
-    assert_eq!(approval["rule"], r#"permission.allow.bash.arguments = {"command":["^echo a\\.b$","^echo c$"]}"#);
-    assert_eq!(chat.call("bash", bash("echo a.b && echo c")).await, "a.b\nc\n");
-    for wider in ["echo aXb", "echo c d", "echo c; echo d", "echo c > file"] {
-        chat.asked("bash", bash(wider), deny()).await;
-    }
-    assert!(chat.asked("bash", bash("echo x > file"), always).await.0["rule"].is_null());
-    chat.asked("bash", bash("echo x > file"), deny()).await;
-}
-
-#[tokio::test]
 async fn the_judge_can_only_spare_a_question() {
     let sandbox = Sandbox::new().await;
     sandbox.configure_more("[shell]\njudge = true\n[permission.deny.bash.arguments]\ncommand = ['^rm']");

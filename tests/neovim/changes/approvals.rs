@@ -46,6 +46,21 @@ async fn an_approval_takes_no_focus_and_no_key_and_previews_the_real_diff() {
 }
 
 #[tokio::test]
+async fn one_key_allows_edits_for_the_conversation() {
+    let desk = Desk::poem(false).await;
+    desk.sandbox.provider.script([Turn::call("edit", edit("poem.txt", "one", "ONE"))]);
+    propose_edit(&desk).await;
+    desk.editor.until_screen("? edit poem.txt").await;
+    desk.editor.command("VantageAnswer").await;
+    let screen = desk.editor.screen().await;
+    assert_has(&screen, "c: allow edits for this conversation");
+    assert_has(&screen, "A: always allow `edit` on poem.txt in this project");
+    desk.editor.keys("c").await;
+    desk.finish().await;
+    assert_eq!(desk.text().await, POEM.replace("one", "ONE").replace("two", "TWO"));
+}
+
+#[tokio::test]
 async fn a_denial_carries_its_reason_to_the_model() {
     let desk = Desk::poem(false).await;
     for (keys, reason) in

@@ -113,9 +113,9 @@ fn content(approval: &Approval, transcript: &Transcript) -> Vec<ToolCallContent>
         Some((patch, hunks)) if hunks.is_empty() => vec![calls::code_block(patch)],
         hunks => hunks.into_iter().flat_map(|(_, hunks)| hunks).map(Into::into).collect(),
     };
-    let rule = approval.rule.as_ref().map(|rule| format!("\n\"Always allow\" saves: {rule}")).unwrap_or_default();
+    let hint = approval.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default();
     content.extend(
-        approval.choices.is_none().then(|| calls::code_block(&format!("Asked because {}.{rule}", approval.reason))),
+        approval.choices.is_none().then(|| calls::code_block(&format!("Asked because {}.{hint}", approval.reason))),
     );
     content
 }
@@ -125,10 +125,18 @@ fn choices(approval: &Approval) -> Vec<(PermissionOption, Answer)> {
         (PermissionOption::new(id.to_owned(), name, kind), Answer { decision, reason: reason.map(Into::into) })
     };
     let Some(choices) = &approval.choices else {
-        let always = || choice("always", "Always allow", Kind::AllowAlways, Decision::Always, None);
+        let conversation = approval.conversation_allows.as_ref().map(|what| {
+            let name = format!("Allow {what} for this conversation");
+            choice("conversation", &name, Kind::AllowAlways, Decision::Conversation, None)
+        });
+        let always = approval
+            .always_allows
+            .as_ref()
+            .map(|what| choice("always", &format!("Always allow {what}"), Kind::AllowAlways, Decision::Always, None));
         return [
             Some(choice("allow", "Allow", Kind::AllowOnce, Decision::Allow, None)),
-            approval.rule.is_some().then(always),
+            always,
+            conversation,
             Some(choice("deny", "Deny", Kind::RejectOnce, Decision::Deny, None)),
         ]
         .into_iter()

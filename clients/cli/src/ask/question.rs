@@ -9,8 +9,6 @@ use crate::approvals::describe;
 use crate::keyboard::Keyboard;
 use crate::terminal::print_stderr;
 
-const CHOICES: &str = "Allow? [y]es, [a]lways, [n]o, or type why not:";
-
 pub struct Questions {
     keyboard: Option<Keyboard>,
     open: Option<Approval>,
@@ -23,8 +21,7 @@ impl Questions {
 
     pub fn ask(&mut self, approval: Approval) {
         if let Some(keyboard) = &mut self.keyboard {
-            let prompt = if approval.choices.is_some() { "Your answer, or its number:" } else { CHOICES };
-            keyboard.ask(&format!("{}{prompt}", describe(&approval, Style::new().for_stderr())));
+            keyboard.ask(&(describe(&approval, Style::new().for_stderr()) + &prompt(&approval)));
         }
         self.open = Some(approval);
     }
@@ -45,6 +42,9 @@ impl Questions {
                     "Declined `{}`: {}, and there is no terminal to ask at.",
                     approval.title, approval.reason
                 ));
+                if let Some(hint) = &approval.hint {
+                    print_stderr(hint);
+                }
                 break (Decision::Deny, Some("it needs their approval, and they cannot be asked now.".into()));
             };
             let Some(line) = keyboard.line().await else { break (Decision::Deny, None) };
@@ -56,13 +56,23 @@ impl Questions {
                 );
             }
             match &*line.trim().to_lowercase() {
-                "" => keyboard.ask(CHOICES),
+                "" => keyboard.ask(&prompt(approval)),
                 "y" | "yes" => break (Decision::Allow, None),
                 "a" | "always" => break (Decision::Always, None),
+                "c" | "conversation" => break (Decision::Conversation, None),
                 "n" | "no" => break (Decision::Deny, None),
                 _ => break (Decision::Deny, Some(line)),
             }
         };
         Some((self.open.take()?, Answer { decision, reason }))
     }
+}
+
+fn prompt(approval: &Approval) -> String {
+    if approval.choices.is_some() {
+        return "Your answer, or its number:".into();
+    }
+    let conversation = if approval.conversation_allows.is_some() { " [c]onversation," } else { "" };
+    let always = if approval.rule.is_some() { " [a]lways," } else { "" };
+    format!("Allow? [y]es,{conversation}{always} [n]o, or type why not:")
 }

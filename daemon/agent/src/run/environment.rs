@@ -37,21 +37,26 @@ impl RunSpec {
             ApprovalMode::Edits => "The approval mode is `edits`: edits in the workspace are made without asking.",
             ApprovalMode::Auto => "The approval mode is `auto`: edits, fetches and other tools run without asking.",
         });
-        let commands = self.has_tool("bash").then(|| self.describe_commands());
+        let commands = self.has_tool("bash").then(|| self.describe_commands(mode));
         let sentences: Vec<&str> = edits.into_iter().chain(commands.as_deref()).collect();
         (!sentences.is_empty()).then(|| sentences.join("\n"))
     }
 
-    fn describe_commands(&self) -> String {
-        if !self.confines_commands {
+    fn describe_commands(&self, mode: ApprovalMode) -> String {
+        if !self.run_context.has_sandbox() {
             return "Commands are not confined by a sandbox. The user approves each one that no rule allows, so join \
                     related steps into one command."
                 .into();
         }
         let network = if self.run_context.settings.shell.network { "the network" } else { "no network" };
+        let asking = match mode {
+            ApprovalMode::Ask => "One that only reads runs without asking, and the user approves any other",
+            ApprovalMode::Edits | ApprovalMode::Auto => "They run without asking",
+        };
         format!(
-            "Commands are confined by a sandbox, and run without asking. They can write only in the workspace and /tmp, \
-             cannot change .git, and have {network}. Set `unconfined` to ask for more."
+            "Commands are confined by a sandbox. {asking}. They have {network}, and can write only in the workspace and \
+             a private /tmp. .git and existing ignored files, other than build output, are read-only. For work that \
+             needs more, such as a commit or an install, set `unconfined`, which asks the user."
         )
     }
 }

@@ -80,6 +80,7 @@ impl Run {
             title: spec.title(),
             call: String::new(),
             mode: spec.mode,
+            edits_allowed: Arc::default(),
             minimum_mode: spec.minimum_mode,
             offered: spec.tools.clone().into(),
             instructions: spec.instructions.clone(),
@@ -221,7 +222,7 @@ impl ToolContext {
     }
 
     /// Waits for `work`, which must be safe to drop, unless the run is cancelled first.
-    async fn cancellable<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
+    pub(crate) async fn cancellable<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
         self.cancel.run_until_cancelled(work).await.ok_or_else(|| self.halt())
     }
 

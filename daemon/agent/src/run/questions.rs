@@ -1,9 +1,11 @@
 //! Puts a question to the user, and waits for the answer. A sub-agent asks in the conversation of the user's own run.
 
-use vantage_protocol::{Answer, Approval, ApprovalId, Decision, Event, Risk};
+use std::sync::atomic::Ordering;
+
+use vantage_protocol::{Answer, Approval, ApprovalId, ApprovalMode, Decision, Event, Risk};
 
 use super::Halt;
-use crate::{ToolContext, ToolError};
+use crate::{Responder, ToolContext, ToolError};
 
 impl ToolContext {
     /// Returns the user's answer, or `None` if they decline to answer. Only work that runs alone may call this.
@@ -22,6 +24,27 @@ impl ToolContext {
         Ok((decision != Decision::Deny).then(|| reason.unwrap_or_else(|| "Yes".into())))
     }
 
+    /// Whether the user's answer could put this run in the approval mode `edits`. A guest's mode is fixed when the guest
+    /// starts, and a sub-agent with a mode of its own keeps that mode.
+    pub(crate) fn can_allow_edits(&self) -> bool {
+        let is_guest = matches!(self.run_context.model, Responder::Nobody(_));
+        let has_own_mode = self.top_level.is_some() && self.mode.is_some();
+        self.approval_mode() == ApprovalMode::Ask && !is_guest && !has_own_mode
+    }
+
+    /// Puts the conversation in the approval mode `edits`, and this run too if its request chose a mode.
+    pub(crate) async fn allow_edits(&self) -> Result<(), Halt> {
+        let top_level = self.top_level();
+        let conversation = &top_level.conversation;
+        top_level.edits_allowed.store(true, Ordering::Relaxed);
+        top_level
+            .commit(|batch| {
+                let approval = conversation.approval_mode().max(ApprovalMode::Edits);
+                batch.event(Event::SessionUpdated { model: conversation.model(), approval });
+            })
+            .await
+    }
+
     pub(crate) fn new_approval(&self, tool: &str, title: String, reason: String) -> Approval {
         Approval {
             id: ApprovalId::generate(),
@@ -36,6 +59,9 @@ impl ToolContext {
             risk: Risk::Info,
             diff: None,
             rule: None,
+            always_allows: None,
+            conversation_allows: None,
+            hint: None,
             choices: None,
         }
     }

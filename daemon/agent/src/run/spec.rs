@@ -24,7 +24,6 @@ pub struct RunSpec {
     /// Every tool that the model can call. The deferred tools come last.
     pub tools: Vec<Arc<Tool>>,
     pub deferred: DeferredTools,
-    pub confines_commands: bool,
     /// The git status at the time when the run was accepted.
     pub git: Option<GitOverview>,
     pub session: SessionKind,
@@ -88,8 +87,6 @@ impl RunSpec {
             ),
             tools,
             deferred,
-            confines_commands: run_context.settings.shell.sandbox
-                && (run_context.agent.features.toolbox.sandbox_obstacle)(&run_context.env).is_none(),
             git: None,
             session: if is_agent { session } else { SessionKind::Single },
             with_history: is_agent,
@@ -116,7 +113,7 @@ impl RunSpec {
         &self.tools[..self.tools.len() - self.deferred.tools().len()]
     }
 
-    pub(super) fn has_tool(&self, name: &str) -> bool {
+    pub(crate) fn has_tool(&self, name: &str) -> bool {
         self.tools.iter().any(|tool| tool.name() == name)
     }
 

@@ -30,7 +30,7 @@ use vantage_workspace::Editors;
 
 use crate::Result;
 use crate::text::Origin;
-pub use commands::{CommandInfo, CommandReport, CommandWatch};
+pub use commands::{CommandInfo, CommandReport, CommandWatch, TrackedFiles};
 pub use file::{OpenFile, WriteTarget};
 pub use index::Index;
 pub use undo::{Reversal, Reverted};

@@ -36,6 +36,7 @@ impl Changes {
     /// An editor is about to write the file.
     pub fn note_saving(&self, place: &Place) {
         self.saves.set(&place.real, Cause::Unknown);
+        self.trees.note_other_author(&place.real);
     }
 
     pub fn note_failed_save(&self, place: &Place) {

@@ -10,6 +10,7 @@ use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_workspace::process::Process;
 
+use super::sandbox::explain;
 use super::state::{Shell, Shells};
 use super::supervise::{MAX_SECONDS, excerpt, plain, show_output};
 
@@ -40,8 +41,8 @@ pub fn tool(shells: Arc<Shells>) -> Tool {
 
 async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, context: ToolContext) -> Result<String, ToolError> {
     let Arguments { id, wait, offset, stop } = arguments;
-    let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read, job.started));
-    let (process, read, started) = job.ok_or_else(|| {
+    let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read, job.started, job.explainer.clone()));
+    let (process, read, started, explainer) = job.ok_or_else(|| {
         ToolError(format!("there is no job {id}. Jobs end with the daemon, and only the latest are kept"))
     })?;
     if stop == Some(true) {
@@ -67,7 +68,9 @@ async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, context: ToolContex
         return Ok(state + &page(&process, start, context.output_limit)?);
     }
     shell.lock().jobs.entry(id).and_modify(|job| job.read = process.output.length());
-    Ok(state + &excerpt(&process, read, context.output_limit, Some(id)))
+    let output = excerpt(&process, read, context.output_limit, Some(id));
+    let has_failed = stop != Some(true) && process.exit_code().is_some_and(|code| code != 0);
+    Ok(state + &output + &explain(explainer, &output, has_failed).await)
 }
 
 /// Returns at most `limit` bytes of the output, from byte `start` on.

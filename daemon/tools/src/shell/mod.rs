@@ -2,15 +2,15 @@
 //! that a command ends with are passed to the conversation's next command.
 
 mod bash;
-mod confine;
+mod command;
 mod job;
+mod sandbox;
 mod state;
 pub mod supervise;
 mod unsaved;
 
 use std::sync::Arc;
 
-pub use confine::sandbox_obstacle;
 pub use state::Shells;
 use vantage_agent::Tool;
 

@@ -1,7 +1,9 @@
 //! The folder, variables and jobs of each conversation's shell. They are never stored, since variables hold keys.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fs::Permissions;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,6 +16,9 @@ use vantage_agent::Extension;
 use vantage_protocol::SessionId;
 use vantage_workspace::blocking;
 use vantage_workspace::process::Process;
+
+use super::sandbox::held::Held;
+use super::sandbox::{Explainer, Memory};
 
 /// Past these limits, the oldest shell or job that is not running is forgotten.
 const SHELLS_KEPT: usize = 32;
@@ -33,6 +38,9 @@ pub struct Shell {
     /// commands are kept apart, since they could otherwise control a later command that is not confined.
     exports: [BTreeMap<String, Option<String>>; 2],
     scratch: Option<TempDir>,
+    pub sandbox: Arc<Memory>,
+    /// The paths that wait for the user's approval.
+    pub held: Vec<Held>,
     pub jobs: BTreeMap<usize, Job>,
     last_job: usize,
 }
@@ -42,6 +50,8 @@ pub struct Job {
     /// How many bytes of the output the model has been given.
     pub read: u64,
     pub started: Instant,
+    /// `None` if the job is not confined.
+    pub explainer: Option<Arc<Explainer>>,
 }
 
 impl Shells {
@@ -109,9 +119,11 @@ impl Shell {
         self.exports[usize::from(confined)].extend(changes.filter(|(name, _)| !TRANSIENT.contains(&&**name)));
     }
 
-    /// Returns the folder that holds the `/tmp` of confined commands.
+    /// Returns the folder that holds the `/tmp` and the home folder of confined commands.
     pub fn scratch(&mut self) -> io::Result<PathBuf> {
-        let scratch = self.scratch.take().map_or_else(|| TempDir::with_prefix("vantage-shell-"), Ok)?;
+        let create =
+            || tempfile::Builder::new().prefix("vantage-shell-").permissions(Permissions::from_mode(0o700)).tempdir();
+        let scratch = self.scratch.take().map_or_else(create, Ok)?;
         Ok(self.scratch.insert(scratch).path().into())
     }
 
@@ -119,13 +131,13 @@ impl Shell {
         self.jobs.values().filter(|job| job.process.exit_code().is_none()).count()
     }
 
-    pub fn add_job(&mut self, process: Arc<Process>) -> usize {
+    pub fn add_job(&mut self, process: Arc<Process>, explainer: Option<Arc<Explainer>>) -> usize {
         let ended = self.jobs.iter().find(|(_, job)| job.process.exit_code().is_some()).map(|(id, _)| *id);
         if let Some(oldest) = ended.filter(|_| self.jobs.len() >= JOBS_KEPT) {
             self.jobs.remove(&oldest);
         }
         self.last_job += 1;
-        self.jobs.insert(self.last_job, Job { process, read: 0, started: Instant::now() });
+        self.jobs.insert(self.last_job, Job { process, read: 0, started: Instant::now(), explainer });
         self.last_job
     }
 }

@@ -13,6 +13,7 @@ mod refs;
 mod reftable;
 mod repository;
 mod scratch;
+mod stored;
 mod tracked;
 
 pub(crate) use blobs::Blobs;

@@ -2,15 +2,15 @@
 
 mod output;
 mod peer;
-mod sandbox;
 mod session;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +23,6 @@ use tokio::sync::{oneshot, watch};
 
 pub use output::Output;
 pub use peer::Peer;
-pub use sandbox::{Sandbox, find_program};
 pub use session::DetachedSessions;
 
 /// The daemon holds the other end of this script's standard input. When that closes, however the daemon ended, a
@@ -127,6 +126,18 @@ impl Process {
         self.alive.lock().take();
         self.wait().await;
     }
+}
+
+pub fn find_program(name: &str, env: &BTreeMap<String, String>) -> Option<PathBuf> {
+    programs_on_path(name, env).next()
+}
+
+pub(crate) fn programs_on_path(name: &str, env: &BTreeMap<String, String>) -> impl Iterator<Item = PathBuf> {
+    let is_program = |path: &PathBuf| {
+        path.is_absolute()
+            && path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    };
+    env.get("PATH").into_iter().flat_map(std::env::split_paths).map(move |folder| folder.join(name)).filter(is_program)
 }
 
 /// A process with no status counts as killed.

@@ -22,7 +22,7 @@ use tokio::task::AbortHandle;
 use vantage_protocol::{ErrorCode, MonitorEvent, Problem};
 
 use feed::{Feed, Listeners};
-pub use tree::{FolderChange, Tree, TreeChange};
+pub use tree::{FolderChange, Inventory, PathClasses, Tree, TreeChange};
 
 /// One watcher for each workspace that somebody listens to.
 #[derive(Default)]

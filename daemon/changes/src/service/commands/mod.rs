@@ -8,6 +8,7 @@ mod attribution;
 mod claim;
 mod recovery;
 mod report;
+mod tracked_files;
 mod trees;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use vantage_workspace::git::Repository;
 use super::{Author, Changes, WriteTarget};
 use crate::Result;
 pub use report::CommandReport;
+pub use tracked_files::TrackedFiles;
 pub(super) use trees::Trees;
 use trees::WatchedTree;
 

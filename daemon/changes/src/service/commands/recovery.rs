@@ -43,7 +43,7 @@ impl Changes {
     /// Anyone may have changed a file while no daemon ran, so the author of these changes is unknown.
     pub(in crate::service) async fn recover_commands(&self) -> Result<()> {
         for folder in std::fs::read_dir(&self.trees.folder).into_iter().flatten().flatten() {
-            let Some((root, label, files)) = Tree::recover(&folder.path(), vantage_policy::is_secret).await else {
+            let Some((root, label, files)) = Tree::recover(&folder.path(), super::trees::PATH_CLASSES).await else {
                 continue;
             };
             let Ok(label) = serde_json::from_str::<Label>(&label) else { continue };

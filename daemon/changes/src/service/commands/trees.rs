@@ -1,17 +1,21 @@
 //! Keeps a [`Tree`] for each workspace in which commands have run lately.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use vantage_protocol::HunkId;
-use vantage_workspace::watch::Tree;
+use vantage_workspace::watch::{PathClasses, Tree};
 
 use super::{Running, recovery};
 
 /// Each tree holds watches and memory, so only this many are kept while no command runs in them.
 const IDLE_TREES: usize = 4;
+
+pub(super) const PATH_CLASSES: PathClasses =
+    PathClasses { is_excluded: vantage_policy::is_secret, is_notable: vantage_policy::is_executable_config };
 
 type Slot = Arc<OnceCell<Arc<WatchedTree>>>;
 
@@ -29,6 +33,8 @@ pub struct WatchedTree {
     pub recording: tokio::sync::Mutex<()>,
     /// The changed files that editors have not been told about.
     pub to_reload: Mutex<Vec<PathBuf>>,
+    /// The files that editors and edit tools have written since the oldest running command began.
+    pub written_by_others: Mutex<HashSet<PathBuf>>,
     /// The latest started is last.
     running: Mutex<Vec<Arc<Running>>>,
 }
@@ -43,8 +49,16 @@ impl Trees {
         !self.watching(path).is_empty()
     }
 
+    /// Notes that an editor or an edit tool writes the file.
+    pub fn note_other_author(&self, path: &Path) {
+        for tree in self.watching(path) {
+            tree.written_by_others.lock().insert(path.into());
+        }
+    }
+
     /// Keeps a change that Vantage has made itself from counting as the change of a running command.
     pub async fn skip_own_change(&self, path: &Path) {
+        self.note_other_author(path);
         for tree in self.watching(path) {
             tree.files.take(path).await;
             tree.files.confirm(path).await;
@@ -64,8 +78,7 @@ impl Trees {
         }
         let open = async || {
             let folder = self.folder.join(HunkId::generate().as_str());
-            let files =
-                Tree::open(root, &folder, vantage_policy::is_secret).await.map_err(|error| error.to_string())?;
+            let files = Tree::open(root, &folder, PATH_CLASSES).await.map_err(|error| error.to_string())?;
             Ok(Arc::new(WatchedTree::new(root.into(), files, Vec::new())))
         };
         self.slot(root).get_or_try_init(open).await.cloned()
@@ -94,7 +107,14 @@ impl Trees {
 
 impl WatchedTree {
     pub(super) fn new(root: PathBuf, files: Tree, running: Vec<Arc<Running>>) -> Self {
-        Self { root, files, recording: Default::default(), to_reload: Mutex::default(), running: Mutex::new(running) }
+        Self {
+            root,
+            files,
+            recording: Default::default(),
+            to_reload: Mutex::default(),
+            written_by_others: Mutex::default(),
+            running: Mutex::new(running),
+        }
     }
 
     pub(super) fn running(&self) -> Vec<Arc<Running>> {
@@ -102,6 +122,9 @@ impl WatchedTree {
     }
 
     pub(super) fn add(&self, command: Arc<Running>) {
+        if self.running.lock().is_empty() {
+            self.written_by_others.lock().clear();
+        }
         self.running.lock().push(command);
         self.files.set_label(recovery::label(&self.running()));
     }

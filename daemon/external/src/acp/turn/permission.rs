@@ -11,7 +11,7 @@ use agent_client_protocol::v1::schema::{
 use serde_json::{Map, Value};
 use vantage_agent::{Plan, Refused, Report, Turn};
 use vantage_changes::text::unified;
-use vantage_policy::{Effect, Host};
+use vantage_policy::{Confinement, Effect, Host};
 use vantage_protocol::ToolStatus;
 use vantage_workspace::Place;
 
@@ -143,7 +143,7 @@ impl ActiveTurn {
                 // A title may be only a summary. If the command is unknown, use an empty one, which no rule can allow.
                 let line = call.command().unwrap_or_default();
                 let folder = workspace.place(call.argument("cwd").or(call.argument("workdir")).unwrap_or("."));
-                let plan = plan(title, Effect::Shell { confined: false }).touching("", &folder);
+                let plan = plan(title, Effect::Shell(Confinement::Unavailable)).touching("", &folder);
                 ask(turn, "bash", Some(("command", &line)), plan).await?;
                 self.state
                     .lock()

@@ -6,7 +6,7 @@ use agent_client_protocol::Error;
 use agent_client_protocol::v1::schema::{CreateTerminalRequest, CreateTerminalResponse, ToolKind};
 use serde_json::{Value, json};
 use vantage_agent::Turn;
-use vantage_policy::Effect;
+use vantage_policy::{Confinement, Effect};
 use vantage_workspace::process::{Launch, Process};
 
 use super::ActiveTurn;
@@ -32,7 +32,7 @@ impl ActiveTurn {
         let judged = assignments.collect::<String>() + &line;
         let place = if folder.real == run_context.workspace.root() { String::new() } else { format!(" (in {folder})") };
         let title = format!("$ {judged}{place}");
-        let plan = plan(title.clone(), Effect::Shell { confined: false }).touching("", &folder);
+        let plan = plan(title.clone(), Effect::Shell(Confinement::Unavailable)).touching("", &folder);
         let input = arguments(Some(("command", &judged)));
         drop(self.watches.while_asking(turn.permit("bash", &input, plan, is_approved)).await.map_err(error_of)?);
 

@@ -2,7 +2,7 @@
 //!
 //! Ignored files and folders have entries too. Without those entries, a file that is no longer ignored would look new.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::ops::Bound;
@@ -34,6 +34,12 @@ struct Entries {
     by_path: BTreeMap<Box<OsStr>, Entry>,
     /// The folders that are not ignored, without the root.
     folders: BTreeMap<PathBuf, Entry>,
+    /// The entries of `by_path` that have no content.
+    without_content: BTreeMap<Box<OsStr>, Kind>,
+    /// The files that had more than one name when they were last looked at.
+    hard_linked: BTreeSet<Box<OsStr>>,
+    /// Counts the paths that were added to `by_path` or removed from it.
+    generation: u64,
     /// The length of the log's records that still count.
     live_bytes: u64,
     copied_bytes: u64,
@@ -103,6 +109,18 @@ impl Known {
         }
     }
 
+    pub fn without_content(&self) -> impl Iterator<Item = (&OsStr, Kind)> {
+        self.entries.without_content.iter().map(|(path, kind)| (&**path, *kind))
+    }
+
+    pub fn hard_linked(&self) -> impl Iterator<Item = &OsStr> {
+        self.entries.hard_linked.iter().map(|path| &**path)
+    }
+
+    pub fn generation(&self) -> u64 {
+        self.entries.generation
+    }
+
     pub fn copied_bytes(&self) -> u64 {
         self.entries.copied_bytes
     }
@@ -114,6 +132,7 @@ impl Known {
 
     pub fn set(&mut self, path: &OsStr, kind: Kind, stat: &Stat, body: &[u8]) {
         self.write(path, Entry::new(kind, stat.stamp, stat.is_racy, stat.mode), body);
+        self.entries.note_links(path, stat);
     }
 
     pub fn set_blob(&mut self, path: &OsStr, stat: &Stat, id: &str, git_folder: &Path) {
@@ -131,6 +150,7 @@ impl Known {
         if let Some(entry) = self.entries.by_path.get_mut(path) {
             entry.stamp = stat.stamp;
             entry.is_racy = stat.is_racy;
+            self.entries.note_links(path, stat);
         }
     }
 
@@ -204,7 +224,29 @@ impl Known {
 }
 
 impl Entries {
+    fn note_links(&mut self, path: &OsStr, stat: &Stat) {
+        if stat.is_hard_linked {
+            self.hard_linked.insert(path.into());
+        } else {
+            self.hard_linked.remove(path);
+        }
+    }
+
+    fn index_file(&mut self, path: &OsStr, entry: Entry) {
+        let is_removed = entry.kind == Kind::Removed;
+        self.generation += u64::from(is_removed == self.by_path.contains_key(path));
+        self.hard_linked.remove(path);
+        if is_removed || entry.has_content() {
+            self.without_content.remove(path);
+        } else {
+            self.without_content.insert(path.into(), entry.kind);
+        }
+    }
+
     fn set(&mut self, path: &OsStr, entry: Entry) {
+        if !matches!(entry.kind, Kind::Folder | Kind::RemovedFolder) {
+            self.index_file(path, entry);
+        }
         let old = match entry.kind {
             Kind::Removed => self.by_path.remove(path),
             Kind::RemovedFolder => self.folders.remove(Path::new(path)),

@@ -9,6 +9,7 @@ mod compare;
 mod folder_changes;
 #[cfg_attr(not(target_os = "linux"), path = "no_inotify.rs")]
 mod inotify;
+mod inventory;
 mod known;
 mod log;
 mod own_folder;
@@ -32,8 +33,10 @@ use tokio::time::sleep;
 use crate::{Error, Image, Result, blocking};
 use compare::Comparer;
 pub use folder_changes::FolderChange;
+pub use inventory::Inventory;
 use known::Known;
 use own_folder::OwnFolder;
+pub use rules::PathClasses;
 use rules::Rules;
 use scan::Scanner;
 
@@ -67,9 +70,8 @@ struct State {
 }
 
 impl Tree {
-    /// `root` is canonical. The tree keeps its own files in `folder`, and removes that folder when it is dropped. A file
-    /// for which `is_excluded` is true is never read.
-    pub async fn open(root: &Path, folder: &Path, is_excluded: fn(&Path) -> bool) -> Result<Self> {
+    /// `root` is canonical. The tree keeps its own files in `folder`, and removes that folder when it is dropped.
+    pub async fn open(root: &Path, folder: &Path, classes: PathClasses) -> Result<Self> {
         let failed = |cause| Error::Io { path: root.display().to_string(), cause };
         let root = root.to_owned();
         let folder = folder.to_owned();
@@ -77,7 +79,7 @@ impl Tree {
             root.read_dir()?;
             let folder = OwnFolder::create(&folder, &root)?;
             let known = Known::create(&folder.log())?;
-            let tree = Self::new(root, folder, known, is_excluded);
+            let tree = Self::new(root, folder, known, classes);
             let state = tree.state();
             let State { known, scanner, comparer } = &mut *state.lock();
             if !scanner.first_scan(known, FILE_LIMIT) {
@@ -92,12 +94,12 @@ impl Tree {
 
     /// Reopens the tree of a daemon that was killed, if the tree had a label. Returns the root, the label, and the tree
     /// with the known state of that time. In every other case, removes `folder`.
-    pub async fn recover(folder: &Path, is_excluded: fn(&Path) -> bool) -> Option<(PathBuf, String, Self)> {
+    pub async fn recover(folder: &Path, classes: PathClasses) -> Option<(PathBuf, String, Self)> {
         let folder = folder.to_owned();
         let recover = move || {
             let (folder, root, label) = OwnFolder::recover(&folder)?;
             let known = Known::load(&folder.log()).ok()?;
-            let tree = Self::new(root.clone(), folder, known, is_excluded);
+            let tree = Self::new(root.clone(), folder, known, classes);
             let state = tree.state();
             let State { known, scanner, .. } = &mut *state.lock();
             scanner.first_scan(known, usize::MAX);
@@ -162,6 +164,25 @@ impl Tree {
         self.with_state(move |state| modes.iter().for_each(|(path, mode)| state.known.set_folder(path, *mode))).await;
     }
 
+    /// Lists the paths that undo could not bring back. An ignored file is left out if `leaves_out` is true for it.
+    pub async fn inventory(&self, leaves_out: fn(&Path) -> bool) -> Inventory {
+        let root = self.root.clone();
+        self.refreshed(move |state| Inventory::of(&root, &state.known, &state.scanner, leaves_out)).await
+    }
+
+    /// Returns the files that match, including ignored files that are not in an ignored folder. This tests every file.
+    pub async fn files_matching(&self, matches: impl Fn(&Path) -> bool + Send + 'static) -> Vec<PathBuf> {
+        let root = self.root.clone();
+        self.refreshed(move |State { known, scanner, .. }| {
+            let known = known.under(Path::new("")).map(|(path, _)| path);
+            let all = known.chain(scanner.changed().iter().map(|path| &**path));
+            all.map(|path| root.join(path).components().collect())
+                .filter(|path: &PathBuf| matches(path) && path.symlink_metadata().is_ok())
+                .collect()
+        })
+        .await
+    }
+
     /// Whether a file at `path` is inside the root, not ignored and not excluded. This reads nothing from disk, so it
     /// uses the ignore rules that the last other call saw.
     pub fn covers(&self, path: &Path) -> bool {
@@ -189,8 +210,8 @@ impl Tree {
         self.folder.set_label(&label.unwrap_or_default());
     }
 
-    fn new(root: PathBuf, folder: OwnFolder, known: Known, is_excluded: fn(&Path) -> bool) -> Self {
-        let rules = Arc::new(Rules::new(&root, folder.part_of(&root), is_excluded));
+    fn new(root: PathBuf, folder: OwnFolder, known: Known, classes: PathClasses) -> Self {
+        let rules = Arc::new(Rules::new(&root, folder.part_of(&root), classes));
         let scanner = Scanner::new(&root, rules.clone());
         let comparer = Comparer::new(&root, rules.clone());
         let state = Some(Arc::new(Mutex::new(State { known, scanner, comparer })));

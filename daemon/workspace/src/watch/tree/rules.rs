@@ -27,12 +27,21 @@ pub enum Status {
     Excluded,
 }
 
+/// Recognises paths by their names.
+#[derive(Clone, Copy)]
+pub struct PathClasses {
+    /// The tree never reads such a file. The function gets the file's absolute path.
+    pub is_excluded: fn(&Path) -> bool,
+    /// The inventory lists such a file or folder. The function gets only the name.
+    pub is_notable: fn(&Path) -> bool,
+}
+
 /// No lock is held during I/O, because the async thread calls `covers`.
 pub struct Rules {
     root: PathBuf,
     /// Vantage's own data folder, if it is inside the root.
     data_folder: Option<PathBuf>,
-    is_excluded: fn(&Path) -> bool,
+    pub classes: PathClasses,
     global: Gitignore,
     /// The rules of each folder that has an ignore file, with a hash of that file.
     ignore_files: RwLock<BTreeMap<PathBuf, (u64, Gitignore)>>,
@@ -56,10 +65,10 @@ impl Status {
 }
 
 impl Rules {
-    pub fn new(root: &Path, data_folder: Option<PathBuf>, is_excluded: fn(&Path) -> bool) -> Self {
+    pub fn new(root: &Path, data_folder: Option<PathBuf>, classes: PathClasses) -> Self {
         let global = GitignoreBuilder::new(".").build_global().0;
         let ignore_files = RwLock::default();
-        Self { root: root.into(), data_folder, is_excluded, global, ignore_files, repositories: RwLock::default() }
+        Self { root: root.into(), data_folder, classes, global, ignore_files, repositories: RwLock::default() }
     }
 
     pub fn covers(&self, file: &Path) -> bool {
@@ -80,7 +89,7 @@ impl Rules {
             || name == GIT
             || name.as_bytes().starts_with(b".vantage-")
             || self.data_folder.as_deref() == Some(path)
-            || !is_folder && (self.is_excluded)(&self.root.join(path))
+            || !is_folder && (self.classes.is_excluded)(&self.root.join(path))
         {
             return Status::Excluded;
         }

@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
-use std::fs::DirEntry;
+use std::fs::{DirEntry, FileType};
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::folder_changes::{self, FolderChange};
 use super::inotify::Inotify;
+use super::inventory::Noted;
 use super::known::{Known, folder_key};
 use super::log::Kind;
 use super::rules::{GIT, IGNORE_FILE, Rules, Status};
@@ -29,6 +30,7 @@ pub struct Scanner {
     changed: BTreeSet<OsString>,
     /// The folders that may differ from their known state.
     changed_folders: BTreeSet<PathBuf>,
+    noted: Noted,
     /// When the whole known state was last made current.
     known_since: SystemTime,
     /// A scan stops when `changed` has more files than this.
@@ -52,6 +54,7 @@ impl Scanner {
             inotify: Inotify::new(),
             changed: BTreeSet::new(),
             changed_folders: BTreeSet::new(),
+            noted: Noted::default(),
             known_since: UNIX_EPOCH,
             file_limit: usize::MAX,
         }
@@ -103,6 +106,10 @@ impl Scanner {
 
     pub fn changed(&self) -> &BTreeSet<OsString> {
         &self.changed
+    }
+
+    pub fn noted(&self) -> &Noted {
+        &self.noted
     }
 
     /// The caller makes the present state of these files known.
@@ -158,12 +165,14 @@ impl Scanner {
         let is_folder = found.as_ref().is_some_and(|found| found.is_dir());
         let is_in_covered_folder = top.parent().is_none_or(|folder| self.rules.status(folder, true).is_covered());
         let mut seen = HashSet::new();
+        self.noted.forget(top);
         self.changed_folders.extend(known.folders_under(top).cloned());
         if !is_folder {
             self.rules.forget_folder(top);
         }
         if let Some(found) = found.filter(|_| is_in_covered_folder) {
             let status = self.rules.status(top, is_folder);
+            self.note(top, status, found.file_type());
             let was_ignored = is_in_ignored_folder(known, top);
             if is_folder {
                 self.scan_folders(known, Folder { path: top.into(), status, was_ignored }, &mut seen);
@@ -199,6 +208,7 @@ impl Scanner {
                 let Ok(kind) = child.file_type() else { continue };
                 let path = folder.path.join(name);
                 let status = self.rules.status_in(folder.status, &path, kind.is_dir());
+                self.note(&path, status, kind);
                 if kind.is_dir() {
                     folders.push(Folder { path, status, was_ignored });
                 } else if kind.is_file() || kind.is_symlink() {
@@ -217,6 +227,15 @@ impl Scanner {
         let has = |wanted: &str| children.iter().any(|(name, _)| name == wanted);
         self.rules.load_folder(folder, has(IGNORE_FILE), has(GIT));
         Ok(children)
+    }
+
+    fn note(&mut self, path: &Path, status: Status, kind: FileType) {
+        if status == Status::Excluded || kind.is_socket() {
+            self.noted.excluded.insert(path.into());
+        }
+        if path.file_name().is_some_and(|name| (self.rules.classes.is_notable)(Path::new(name))) {
+            self.noted.notable.insert(path.into());
+        }
     }
 
     fn check_folder(&mut self, known: &mut Known, path: &Path, was_ignored: bool) {

@@ -24,6 +24,7 @@ pub struct Stat {
     pub for_index: IndexStat,
     /// The file changed so lately that another write could leave the stamp as it is.
     pub is_racy: bool,
+    pub is_hard_linked: bool,
     ctime: Duration,
 }
 
@@ -37,7 +38,15 @@ impl Stat {
         let ctime = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
         let mode = if found.is_symlink() { Mode::LINK } else { Mode::regular(found.mode()) };
         let for_index = IndexStat::of(found);
-        let mut stat = Self { stamp: stamp(found), size: found.len(), mode, for_index, is_racy: false, ctime };
+        let mut stat = Self {
+            stamp: stamp(found),
+            size: found.len(),
+            mode,
+            for_index,
+            is_racy: false,
+            is_hard_linked: found.nlink() > 1,
+            ctime,
+        };
         stat.is_racy = stat.may_have_changed_since(SystemTime::now());
         (found.is_file() || found.is_symlink()).then_some(stat)
     }

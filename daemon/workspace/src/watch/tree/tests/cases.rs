@@ -6,7 +6,7 @@ use std::path::Path;
 
 use futures::FutureExt;
 
-use super::{Project, Tree, is_secret, take_all};
+use super::{CLASSES, Project, Tree, take_all};
 use crate::Image;
 use crate::git::{Repository, is_checkout_of};
 
@@ -128,12 +128,12 @@ async fn a_labelled_tree_is_recovered_after_compaction() {
     tree.set_label(Some("label".into()));
     project.run("echo 2 | tee clean untracked new; rm gone");
     std::mem::forget(tree);
-    let (root, label, tree) = Tree::recover(&project.folder(), is_secret).await.unwrap();
+    let (root, label, tree) = Tree::recover(&project.folder(), CLASSES).await.unwrap();
     assert_eq!((&root, &*label), (&project.root, "label"));
     assert_eq!(described(&tree).await, ["clean: 1 > 2", "gone: 1 > -", "new: - > 2", "untracked: 1 > 2"]);
     tree.set_label(None);
     std::mem::forget(tree);
-    assert!(Tree::recover(&project.folder(), is_secret).await.is_none());
+    assert!(Tree::recover(&project.folder(), CLASSES).await.is_none());
     assert!(!project.folder().exists());
 }
 
@@ -146,14 +146,14 @@ async fn a_change_that_was_taken_is_recovered_until_it_is_confirmed() {
     assert_eq!(described(&tree).await.len(), 3);
     tree.confirm(&project.root.join("stored")).await;
     std::mem::forget(tree);
-    let (_, _, tree) = Tree::recover(&project.folder(), is_secret).await.unwrap();
+    let (_, _, tree) = Tree::recover(&project.folder(), CLASSES).await.unwrap();
     assert_eq!(described(&tree).await, ["gone: 1 > -", "lost: 1 > 2"]);
 }
 
 #[tokio::test]
 async fn the_data_folder_is_not_covered() {
     let project = Project::new("");
-    let tree = Tree::open(&project.root, &project.root.join("data/trees/one"), is_secret).await.unwrap();
+    let tree = Tree::open(&project.root, &project.root.join("data/trees/one"), CLASSES).await.unwrap();
     let covers = |path: &str| tree.covers(&project.root.join(Path::new(path)));
     assert_eq!(["a", "data/database", ".git/config", ".env", "../a"].map(covers), [true, false, false, false, false]);
 }

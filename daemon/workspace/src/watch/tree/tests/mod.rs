@@ -43,13 +43,15 @@ impl Project {
     }
 
     async fn open(&self, is_watched: bool) -> Tree {
-        let tree = Tree::open(&self.root, &self.folder(), is_secret).await.unwrap();
+        let tree = Tree::open(&self.root, &self.folder(), CLASSES).await.unwrap();
         if !is_watched {
             tree.state().lock().scanner.stop_watching();
         }
         tree
     }
 }
+
+const CLASSES: super::PathClasses = super::PathClasses { is_excluded: is_secret, is_notable: |_| false };
 
 fn is_secret(path: &Path) -> bool {
     path.ends_with(".env")
