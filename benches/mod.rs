@@ -14,6 +14,7 @@ mod load;
 mod parrot;
 mod review;
 mod samples;
+mod secrets;
 mod streams;
 mod tree;
 mod usage;

@@ -15,5 +15,6 @@ pub mod prompts;
 pub mod real;
 pub mod remote;
 pub mod review;
+pub mod secrets;
 pub mod tools;
 pub mod wire;

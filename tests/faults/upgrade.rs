@@ -65,7 +65,7 @@ async fn work_goes_on_with_the_old_key_trust_rules_and_undo() {
 }
 
 #[tokio::test]
-async fn the_old_database_is_kept_until_something_is_deleted() {
+async fn the_old_database_is_kept_until_something_in_it_is_deleted() {
     let released = restore().await;
     let (sandbox, chat) = (&released.sandbox, released.session("Crash").await);
     let kept = sandbox.state.join("vantage.db.before-upgrade");
@@ -81,9 +81,25 @@ async fn the_old_database_is_kept_until_something_is_deleted() {
     let api = sandbox.daemon().await;
     assert!(fs::read(&kept).unwrap() == before);
 
+    // It holds neither a newer conversation nor the prompts of another workspace.
+    let elsewhere = format!("?workspace={}", sandbox.home.display());
+    api.post(&format!("/v1/history{elsewhere}"), json!({ "kind": "chat", "text": "New" })).await;
+    assert_eq!(api.post(&format!("/v1/history/clear{elsewhere}"), json!({})).await.json["removed"], 1);
+    let newer = api.session().await;
+    assert_eq!(Reply::to(api.request(Method::DELETE, &format!("/v1/sessions/{newer}"))).await.status, 204);
+    assert!(fs::read(&kept).unwrap() == before);
+
     assert_eq!(Reply::to(api.request(Method::DELETE, &format!("/v1/sessions/{chat}"))).await.status, 204);
     assert!(!kept.exists());
     assert_lacks(sandbox.written(), "Cut short");
+}
+
+#[tokio::test]
+async fn the_old_database_goes_with_the_prompts_that_it_holds() {
+    let released = restore().await;
+    let sandbox = &released.sandbox;
+    sandbox.daemon().await.post("/v1/history/clear-all", json!({})).await;
+    assert!(!sandbox.state.join("vantage.db.before-upgrade").exists());
 }
 
 #[tokio::test]

@@ -17,6 +17,7 @@ mod mcp;
 mod models;
 mod monitor;
 mod review;
+mod secrets;
 mod servers;
 mod sessions;
 mod skills;
@@ -50,6 +51,8 @@ enum Command {
     Approvals(approvals::Approvals),
     /// Show what this project's settings would be allowed to do, and trust them
     Trust(trust::Trust),
+    /// List the secrets that were masked for models, or let one through
+    Secrets(secrets::Secrets),
     #[command(flatten)]
     Models(models::Command),
     /// List, import or erase the prompt history
@@ -128,6 +131,7 @@ async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
         Command::Ask(ask) => ask.run(&paths).await,
         Command::Approvals(approvals) => approvals.run(&paths).await,
         Command::Trust(trust) => trust.run(&paths).await,
+        Command::Secrets(secrets) => secrets.run(&paths).await,
         Command::Models(command) => command.run(&paths).await,
         Command::History(history) => history.run(&paths).await,
         Command::Monitor(monitor) => monitor.run(&paths).await,

@@ -7,10 +7,11 @@ use vantage_changes::Changes;
 use vantage_config::Paths;
 use vantage_model::Models;
 use vantage_protocol::{ErrorCode, Problem, SessionId};
+use vantage_secrets::Filter;
 use vantage_store::Store;
 use vantage_workspace::Editors;
 
-use crate::{Approvals, Features, Lifecycle, ModelChooser, ProjectTrust, Sessions, SettingsLoader, run};
+use crate::{Approvals, Features, Lifecycle, ModelChooser, ProjectTrust, Secrets, Sessions, SettingsLoader, run};
 
 pub struct Agent {
     pub(crate) paths: Paths,
@@ -22,6 +23,7 @@ pub struct Agent {
     pub lifecycle: Arc<Lifecycle>,
     pub sessions: Arc<Sessions>,
     pub approvals: Approvals,
+    pub secrets: Arc<Secrets>,
     pub trust: Arc<ProjectTrust>,
     pub settings: SettingsLoader,
     pub model_chooser: ModelChooser,
@@ -29,7 +31,7 @@ pub struct Agent {
 
 impl Agent {
     /// Opens the store, and ends the runs that a crash left open.
-    pub async fn open(paths: Paths, features: Features) -> Result<Arc<Self>, Problem> {
+    pub async fn open(paths: Paths, features: Features, filter: Arc<Filter>) -> Result<Arc<Self>, Problem> {
         let features = Arc::new(features);
         let models = Arc::new(Models::new(&paths));
         let database = paths.database();
@@ -41,7 +43,8 @@ impl Agent {
         let lifecycle = Arc::<Lifecycle>::default();
         let trust = Arc::new(ProjectTrust::new(store.clone(), features.clone()));
         let agent = Arc::new(Self {
-            sessions: Arc::new(Sessions::new(store.clone(), changes.clone(), lifecycle.clone())),
+            sessions: Arc::new(Sessions::new(store.clone(), changes.clone(), lifecycle.clone(), filter.clone())),
+            secrets: Arc::new(Secrets::load(filter, store.clone(), paths.clone()).await?),
             approvals: Approvals::default(),
             settings: SettingsLoader::new(paths.config_file(), trust.clone(), features.clone()),
             model_chooser: ModelChooser::new(paths.config_file(), models.clone(), store.clone()),

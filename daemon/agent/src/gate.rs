@@ -11,7 +11,7 @@ use vantage_workspace::{Place, blocking};
 
 use crate::run::Halt;
 use crate::tool::{Part, Work};
-use crate::{Plan, RunContext, ToolContext, ToolError};
+use crate::{Plan, RunContext, ToolContext, ToolError, secrets};
 
 /// Parsing a longer command line, and checking each of its words as a path, can take more than a few milliseconds.
 const SHORT_COMMAND_BYTES: usize = 512;
@@ -67,6 +67,9 @@ pub(crate) async fn authorize(
     mut plan: Plan,
     consent: Consent<'_>,
 ) -> Result<Result<Authorized, Refused>, Halt> {
+    if let Err(refused) = secrets::before_gate(run_context, &mut plan).await {
+        return Ok(Err(refused));
+    }
     let context = match consent {
         Consent::Ask(context) | Consent::AskOnlyForRules(context) | Consent::CannotAsk(context, _) => Some(context),
         Consent::Given => None,
@@ -103,6 +106,9 @@ pub(crate) async fn authorize(
                 return Ok(Err(refused));
             }
         }
+    }
+    if let Some(context) = context {
+        plan = secrets::with_masked_output(context, plan);
     }
     let Plan { call, title, effect, accesses, work, .. } = plan;
     Ok(Ok(Authorized { tool: call.tool, title, effect, accesses, work }))
@@ -175,6 +181,9 @@ fn concerns<'p>(
         return Err(cause);
     }
     let mut concerns = Vec::new();
+    for (source, file) in plan.new_secrets.iter().cloned() {
+        concerns.push((requests(plan, mode)[0], Concern::NewSecret { source, file }));
+    }
     for request in requests(plan, mode) {
         match (run_context.gate.judge(&request), request.accesses) {
             (Verdict::Allow, _) => {}
@@ -236,7 +245,7 @@ fn question(
             ..request
         });
         let is_allowed = |request: &Request<'_>| gate.is_allowed_by_saved_rules(request, &concern, saved);
-        let is_waived = only_rules && !matches!(concern, Concern::Rule(_));
+        let is_waived = only_rules && !matches!(concern, Concern::Rule(_) | Concern::NewSecret { .. });
         if is_waived || [request].iter().chain(&as_whole).any(is_allowed) {
             continue;
         }

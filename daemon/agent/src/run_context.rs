@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
@@ -30,6 +31,8 @@ pub struct RunContext {
     pub(crate) model: Responder,
     /// What the run and its child runs have spent, in US dollars.
     pub(crate) spent: Arc<Mutex<f64>>,
+    /// Whether this run has looked for new secret files in the whole workspace.
+    pub(crate) has_checked_all_folders: AtomicBool,
 }
 
 impl RunContext {
@@ -64,7 +67,17 @@ impl RunContext {
             return Err(ErrorCode::Forbidden
                 .because(format!("Nothing was sent to {}: {cause}. Choose another model.", model.name())));
         }
-        Ok(Self { workspace, gate, settings, env, tools, agent, model, spent: Arc::default() })
+        Ok(Self {
+            workspace,
+            gate,
+            settings,
+            env,
+            tools,
+            agent,
+            model,
+            spent: Arc::default(),
+            has_checked_all_folders: false.into(),
+        })
     }
 
     /// Like `new`, with the tools that every run has: none from an editor or an MCP server.

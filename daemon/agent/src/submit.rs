@@ -6,12 +6,15 @@ use std::sync::Arc;
 use futures::future::OptionFuture;
 use vantage_config::{Options, Settings};
 use vantage_model::Discovered;
-use vantage_protocol::{ApprovalMode, Env, ErrorCode, NewRun, Preview, Problem, RunAccepted, Runtime, SessionId};
+use vantage_protocol::{
+    ApprovalMode, Context, Env, ErrorCode, NewRun, Preview, Problem, RunAccepted, Runtime, SessionId,
+};
+use vantage_secrets::Check;
 use vantage_store::RequestScope;
 use vantage_workspace::{Editor, GitOverview, Workspace, root_of};
 
 use crate::conversation::{Conversation, Cursor};
-use crate::message::{PromptContext, without_hidden_files};
+use crate::message::{PatchFilter, PromptContext};
 use crate::run::{Run, RunSpec};
 use crate::settings::ClientLayers;
 use crate::{Agent, Command, Definition, IncomingRequest, Invocation, PendingRun, RunContext, images};
@@ -169,8 +172,14 @@ impl Agent {
             self.model_chooser.choose(&settings, options(&settings, command, runtime), &env).await?;
         let run_context = Arc::new(RunContext::new(self.clone(), workspace, settings.into(), env, model, tools)?);
 
-        let prompt_context = PromptContext::gather(context, attachments, &run_context).await?;
-        let (prompt, withheld) = without_hidden_files(&prompt, &run_context);
+        // A command's output could come from a secret file that was created a moment ago, anywhere in the workspace.
+        let has_output = context.iter().any(|item| matches!(item, Context::Text { .. } | Context::Diff {}));
+        run_context.refresh_secrets(if has_output { Check::Full } else { Check::Quick }).await;
+        let mut prompt_context = PromptContext::gather(context, attachments, &run_context).await?;
+        let mut patch_filter = PatchFilter::new(&run_context);
+        let prompt = patch_filter.remove_hidden(&prompt).into_owned();
+        let PatchFilter { withheld, shown: mut quoted_files, .. } = patch_filter;
+        quoted_files.append(&mut prompt_context.quoted_files);
         let mut shown_files = prompt_context.files();
         let history = OptionFuture::from(existing.map(Conversation::history)).await.transpose()?.unwrap_or_default();
         let action = args.action.as_ref().map(|action| action.name.clone());
@@ -210,7 +219,7 @@ impl Agent {
         let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));
         definition.notices.extend(withheld);
         let spec = RunSpec::new(command.name, prompt, definition, runtime, run_context)?;
-        let mut spec = RunSpec { mode: approval, steers: steer, shown_files, ..spec };
+        let mut spec = RunSpec { mode: approval, steers: steer, shown_files, quoted_files, ..spec }.masked().await;
         if spec.has_tool("bash") && spec.run_context.settings.shell.sandbox {
             // The first check runs bubblewrap, so it must not happen on the async thread.
             let run_context = spec.run_context.clone();
@@ -235,7 +244,7 @@ impl Agent {
             return Ok(());
         }
         let file_denial =
-            self.store.seen_files(&conversation.id).await?.iter().find_map(|(path, _)| privacy.denial(path));
+            self.store.seen_or_quoted_files(&conversation.id).await?.iter().find_map(|path| privacy.denial(path));
         // Every model that the conversation has used counts, since a summary passes on what earlier models saw.
         let provider_denial = self.store.models_used(&conversation.id).await?.iter().find_map(|model| {
             let (provider, _) = model.split_once('/')?;

@@ -21,7 +21,7 @@ use vantage_workspace::Place;
 
 pub(crate) use self::aliases::names_tool;
 pub use self::output::ToolOutput;
-use crate::{RunContext, ToolContext};
+use crate::{RunContext, SecretsInEdit, ToolContext};
 
 type Planner = dyn Fn(&Map<String, Value>, ToolContext) -> Result<Plan, ToolError> + Send + Sync;
 pub(crate) type Work = BoxFuture<'static, Result<ToolOutput, ToolError>>;
@@ -58,6 +58,10 @@ pub struct Plan {
     pub(crate) work: Work,
     /// The call contains a key in plain text.
     pub(crate) contains_key: bool,
+    /// The placeholders that the work restores, until they have been checked.
+    pub(crate) restored: Vec<Arc<SecretsInEdit>>,
+    /// The source of each secret that the work puts into a file that lacks it, and the name of that file.
+    pub(crate) new_secrets: Vec<(String, String)>,
 }
 
 /// What a tool has found out about a call by slow work, such as parsing the call or looking at the workspace.
@@ -168,6 +172,16 @@ impl Tool {
         Ok((self.plan)(&arguments, context)?.or_call_of(self.name(), &arguments))
     }
 
+    /// Returns the specification to send. A tool of the user's or of an MCP server could quote a secret in it.
+    pub(crate) fn masked_spec(&self, filter: &vantage_secrets::Filter) -> ToolSpec {
+        let mut spec = self.spec.clone();
+        if !self.is_built_in() {
+            filter.mask_in_place(&mut spec.description);
+            vantage_secrets::each_string(&mut spec.parameters, &mut |text| filter.mask_in_place(text));
+        }
+        spec
+    }
+
     fn is_built_in(&self) -> bool {
         self.full_schema.is_some()
     }
@@ -209,6 +223,8 @@ impl Plan {
             hint: None,
             work: work.boxed(),
             contains_key: false,
+            restored: Vec::new(),
+            new_secrets: Vec::new(),
         }
     }
 

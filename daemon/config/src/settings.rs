@@ -73,6 +73,19 @@ pub struct Settings {
     pub rules: Vec<RuleSet>,
 }
 
+impl Settings {
+    /// Returns the name and the value of each setting that could hold a credential.
+    pub fn possible_credentials(&self) -> impl Iterator<Item = (&str, &str)> {
+        let keys = self.agent.models.iter().filter_map(|preset| Some(("apiKey", preset.api_key.as_ref()?)));
+        let headers = self.providers.values().flat_map(|provider| &provider.headers);
+        let of_providers = headers.map(|(name, value)| (name.as_str(), value)).chain(keys);
+        let of_servers = self.mcp.values().flat_map(|server| server.env.iter().chain(&server.headers));
+        let of_programs = of_servers.chain(self.acp.values().flat_map(|agent| &agent.env));
+        let of_providers = of_providers.map(|(name, value)| (name, secrecy::ExposeSecret::expose_secret(value)));
+        of_providers.chain(of_programs.map(|(name, value)| (name.as_str(), value.as_str())))
+    }
+}
+
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {

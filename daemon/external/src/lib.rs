@@ -3,3 +3,4 @@
 
 pub mod acp;
 pub mod forks;
+mod json_lines;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use vantage_agent::Agent;
 use vantage_config::private_file;
-use vantage_protocol::{Entry, ErrorCode, Export, ExportFormat, Problem, Save, Saved, Session, SessionId, Topic};
+use vantage_protocol::{Entry, Env, ErrorCode, Export, ExportFormat, Problem, Save, Saved, Session, SessionId, Topic};
+use vantage_secrets::{Check, Filter};
 use vantage_workspace::blocking;
 
 use crate::branches::other_branches;
@@ -23,10 +24,14 @@ pub async fn export(agent: &Agent, id: &SessionId, format: ExportFormat) -> Resu
     // The reads are in this order so that a run that starts or ends meanwhile is not taken for another branch.
     let mut tree = agent.store().tree(id).await?;
     let open_runs = agent.sessions.entries(id, None, 1).await?.runs;
-    let entries = agent.sessions.finished_entries(id).await?;
+    let mut entries = agent.sessions.finished_entries(id).await?;
     let todos = agent.store().todos(id).await?;
+    agent.secrets.refresh(Some(&workspace), &Env::current(), Check::Full).await;
+    let filter = agent.secrets.filter.clone();
     blocking(move || {
         tree.entries.retain(|entry| open_runs.iter().all(|run| run.id != entry.run));
+        // A conversation holds the secret files that the user has approved for it, but an export is meant to be shared.
+        mask(tree.entries.iter_mut().chain(&mut entries), &filter);
         let branches = other_branches(tree, &entries);
         let edits = edits(entries.iter().chain(branches.iter().flat_map(|branch| &branch.entries)));
         let topic = |entry: &Entry| Some(Topic { entry: entry.id.clone(), title: line(&prompt(entry)?, TOPIC_CHARS) });
@@ -42,6 +47,10 @@ pub async fn export(agent: &Agent, id: &SessionId, format: ExportFormat) -> Resu
         }
     })
     .await
+}
+
+pub fn mask<'a>(entries: impl IntoIterator<Item = &'a mut Entry>, filter: &Filter) {
+    entries.into_iter().for_each(|entry| filter.mask_entry(&mut entry.body));
 }
 
 pub async fn save(agent: &Agent, id: &SessionId, Save { path, format, overwrite }: Save) -> Result<Saved, Problem> {
@@ -61,7 +70,9 @@ pub async fn save(agent: &Agent, id: &SessionId, Save { path, format, overwrite 
         None => default_folder(&session.workspace)?.join(name(&session, format)),
     };
     let text = export(agent, id, format).await?;
-    blocking(move || match write(&path, &text, overwrite) {
+    let default_folder = default_folder(&session.workspace).ok().filter(|folder| path.starts_with(folder));
+    let ignored = move || default_folder.map_or(Ok(()), |folder| ignore_in_git(&folder));
+    blocking(move || match ignored().and_then(|()| write(&path, &text, overwrite)) {
         Ok(()) => Ok(Saved { path }),
         Err(error) if error.kind() == ErrorKind::AlreadyExists && path.is_file() => {
             Err(ErrorCode::Conflict.because(format!("{} exists. Name another file, or overwrite it.", path.display())))
@@ -91,6 +102,14 @@ fn name(Session { id, title, created_at, .. }: &Session, format: ExportFormat) -
     let mark = &id.as_str()[id.as_str().len().saturating_sub(6)..];
     let stem = [&*day].into_iter().chain(words).chain([mark]).collect::<Vec<_>>().join("-");
     format!("{stem}.{}", if format == ExportFormat::Json { "json" } else { "md" })
+}
+
+/// Keeps `git add -A` from committing the conversations in the folder. An existing `.gitignore` is the user's choice.
+fn ignore_in_git(folder: &Path) -> io::Result<()> {
+    match private_file::write_new(&folder.join(".gitignore"), b"*\n") {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        written => written,
+    }
 }
 
 fn write(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {

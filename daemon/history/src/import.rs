@@ -10,14 +10,15 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use vantage_agent::Agent;
 use vantage_protocol::{
-    ApprovalMode, AssistantMessage, Block, Compaction, Entry, EntryBody, EntryId, ErrorCode, Export, ExportedBranch,
-    Level, Media, Notice, Problem, RunId, Session, SessionId, SessionKind, Todo, ToolCall, ToolResult, ToolStatus,
-    UserMessage, parse,
+    ApprovalMode, AssistantMessage, Block, Compaction, Entry, EntryBody, EntryId, Env, ErrorCode, Export,
+    ExportedBranch, Level, Media, Notice, Problem, RunId, Session, SessionId, SessionKind, Todo, ToolCall, ToolResult,
+    ToolStatus, UserMessage, parse,
 };
+use vantage_secrets::Check;
 use vantage_store::Tree;
 use vantage_workspace::blocking;
 
-use crate::export::VERSION;
+use crate::export::{VERSION, mask};
 use crate::text::{line, prompt};
 
 const FILE_LIMIT: u64 = 256 << 20;
@@ -35,10 +36,19 @@ pub async fn import(agent: &Agent, root: PathBuf, export: Export) -> Result<Sess
     if export.branches.len() > BRANCH_LIMIT {
         return Err(ErrorCode::TooLarge.because(format!("The export has more than {BRANCH_LIMIT} branches.")));
     }
-    let (tree, head) = blocking(|| TreeBuilder::build(export.entries, export.todos, export.branches)).await;
+    agent.secrets.refresh(Some(&root), &Env::current(), Check::Full).await;
+    let filter = agent.secrets.filter.clone();
+    let title = filter.mask(&export.title).into_owned();
+    let build = move || {
+        let (mut tree, head) = TreeBuilder::build(export.entries, export.todos, export.branches);
+        mask(&mut tree.entries, &filter);
+        filter.mask_fields(&mut tree.todos);
+        (tree, head)
+    };
+    let (tree, head) = blocking(build).await;
     // The database stores times in milliseconds.
     let now = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
-    let title = Some(line(&export.title, TITLE_CHARS)).filter(|title| !title.is_empty());
+    let title = Some(line(&title, TITLE_CHARS)).filter(|title| !title.is_empty());
     let session = Session {
         id: SessionId::generate(),
         kind: SessionKind::Chat,

@@ -48,7 +48,7 @@ impl PrivacyCheck {
             model.split_once('/').is_some_and(|(provider, _)| self.privacy.is_stricter_than(provider, &self.root))
         };
         for member in store.with_descendants(session).await? {
-            if store.seen_files(&member).await?.iter().any(|(path, _)| self.privacy.denial(path).is_some())
+            if store.seen_or_quoted_files(&member).await?.iter().any(|path| self.privacy.denial(path).is_some())
                 || store.models_used(&member).await?.iter().any(sees_more)
             {
                 return Ok(false);

@@ -182,7 +182,7 @@ impl Reader {
             }
         }
         for member in store.with_descendants(id).await? {
-            if store.seen_files(&member).await?.iter().any(|(path, _)| run_context.gate.hides(path)) {
+            if store.seen_or_quoted_files(&member).await?.iter().any(|path| run_context.gate.hides(path)) {
                 return Ok(false);
             }
         }

@@ -111,7 +111,7 @@ pub async fn call(
     }
     let notes = agent.store().take_notes(&session).await?;
     if !notes.is_empty() {
-        text += &format!("\n\n[Meanwhile]\n{}", notes.join("\n"));
+        text += &format!("\n\n[Meanwhile]\n{}", agent.secrets.filter.mask(&notes.join("\n")));
     }
     Ok(ToolAnswer { text, is_error })
 }

@@ -101,6 +101,11 @@ impl Model {
         &self.endpoint.name
     }
 
+    /// The key that requests carry, so that it can be masked in other text. A key that has yet to be fetched is absent.
+    pub fn current_key(&self) -> Option<String> {
+        self.credential.current_key()
+    }
+
     /// The tokens that a request must fit in.
     pub fn context_window(&self) -> Option<u64> {
         self.facts.context_window
@@ -181,7 +186,8 @@ impl Model {
                     continue;
                 }
                 let Failure { problem, transient, wait } = Failure::of(error, &self.endpoint, &auth);
-                tracing::warn!(model = self.name, code = ?problem.code, "{problem}");
+                // The provider's message can quote the prompt, and deleting a conversation does not change the log.
+                tracing::warn!(model = self.name, code = ?problem.code, "a request failed");
                 let may_be_expired = problem.code == ErrorCode::KeyRefused && !has_answered && !has_renewed_key;
                 if may_be_expired && self.credential.expire(&auth).await {
                     has_renewed_key = true;

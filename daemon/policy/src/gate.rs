@@ -43,6 +43,11 @@ pub enum Concern {
     ExecutableConfig(PathBuf),
     /// The call contains an API key, which must not be stored in a saved rule.
     Key,
+    /// The edit puts a secret into a file that does not hold it yet.
+    NewSecret {
+        source: String,
+        file: String,
+    },
     Rule(String),
     Outside(PathBuf),
     BroadWorkspace,
@@ -73,6 +78,7 @@ impl fmt::Display for Concern {
             Self::Protected(path) => write!(f, "{} is protected", path.display()),
             Self::ExecutableConfig(path) => write!(f, "a change to {} can run code or grant rights", path.display()),
             Self::Key => f.write_str("it holds a key"),
+            Self::NewSecret { source, file } => write!(f, "it writes a secret ({source}) into {file}"),
             Self::Rule(name) => write!(f, "the rule {name} asks first"),
             Self::Outside(path) => write!(f, "{} is outside the workspace", path.display()),
             Self::BroadWorkspace => f.write_str("the workspace is the home folder or /"),
@@ -201,6 +207,7 @@ impl Gate {
             | Concern::Key
             | Concern::NoUndo(_)
             | Concern::HiddenFile(_)
+            | Concern::NewSecret { .. }
             | Concern::Mode(Effect::Remove) => Risk::Warn,
             Concern::Outside(_) if request.effect != Effect::Read => Risk::Warn,
             _ => Risk::Info,

@@ -18,4 +18,4 @@ pub use redact::Redactor;
 pub use request::{Access, Confinement, Effect, Host, Request};
 pub use rules::{MCP_PREFIX, Rules, mcp_server_of};
 pub use saved_rule::SavedRule;
-pub use secret::{EXECUTABLE_CONFIG, is_executable_config, is_secret};
+pub use secret::{EXECUTABLE_CONFIG, is_executable_config, is_saved_conversation, is_secret};

@@ -41,14 +41,24 @@ pub const EXECUTABLE_CONFIG: &[&str] = &[
 pub fn is_secret(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     // An editor's backup of a secret file is secret too.
-    let name = [".bak", ".orig", "~"].iter().fold(&*name, |name, suffix| name.trim_end_matches(suffix));
+    let name =
+        [".backup", ".bak", ".old", ".orig", "~"].iter().fold(&*name, |name, suffix| name.trim_end_matches(suffix));
     let (stem, extension) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((name, ""));
     name.starts_with(".env")
+        || name.contains(".tfstate.")
+        || is_saved_conversation(path)
         || NAMES.contains(&name)
         || EXTENSIONS.contains(&extension)
         || (STEMS.contains(&stem) && DATA_EXTENSIONS.contains(&extension))
         || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && extension != "pub")
         || path.iter().any(|part| FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)))
+}
+
+/// Whether `path` is in the folder where conversations are saved by default. A conversation can quote any file that its
+/// own model was allowed to see.
+pub fn is_saved_conversation(path: &Path) -> bool {
+    let mut pairs = path.iter().zip(path.iter().skip(1));
+    pairs.any(|(parent, name)| parent.eq_ignore_ascii_case(".vantage") && name.eq_ignore_ascii_case("history"))
 }
 
 /// Whether `path` is one of git's own files or the project's settings. Changing them can run a command, and they may

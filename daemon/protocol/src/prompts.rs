@@ -38,6 +38,8 @@ pub struct NewPrompt {
     #[serde(default)]
     #[schema(value_type = Object)]
     pub setup: Map<String, Value>,
+    /// The client's environment, so that its credentials are masked in the text. If absent, the daemon's own is used.
+    pub env: Option<crate::Env>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -29,7 +29,7 @@ pub struct AppState {
 }
 
 impl AppState {
-    pub async fn open(paths: Paths) -> Result<Self, Problem> {
+    pub async fn open(paths: Paths, filter: Arc<vantage_secrets::Filter>) -> Result<Self, Problem> {
         let mcp_servers = Arc::<Servers>::default();
         let outside_agents = Arc::<Agents>::default();
         let forks = Arc::<Forks>::default();
@@ -71,7 +71,7 @@ impl AppState {
                 shells,
             ],
         };
-        let agent = Agent::open(paths, features).await?;
+        let agent = Agent::open(paths, features, filter).await?;
         Ok(Self { agent, mcp_servers, outside_agents, forks, history, guests: Arc::default() })
     }
 }

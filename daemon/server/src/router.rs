@@ -39,6 +39,7 @@ fn api() -> Routes {
         .merge(routes::approvals::routes())
         .merge(routes::changes::routes())
         .merge(routes::trust::routes())
+        .merge(routes::secrets::routes())
         .merge(routes::models::routes())
         .merge(routes::usage::routes())
         .merge(routes::prompts::routes())

@@ -39,8 +39,9 @@ pub async fn serve(paths: Paths, program: DaemonProgram, listen: Option<Listen>)
     let _lock = lock(&paths).await?;
     let is_shared = vantage_store::network_file_system(&paths.data).is_some();
     Host::this().claim(&paths.data, is_shared).map_err(cannot_start)?;
-    logging::start(&paths.logs).map_err(cannot_start)?;
-    let state = AppState::open(paths.clone()).await?;
+    let filter = vantage_agent::Secrets::open_filter(&paths).map_err(cannot_start)?;
+    logging::start(&paths.logs, filter.clone()).map_err(cannot_start)?;
+    let state = AppState::open(paths.clone(), filter).await?;
     let agent = state.agent.clone();
     stop_on_signals(&agent).map_err(cannot_start)?;
     let listener = PrivateListener::bind(&paths).map_err(cannot_start)?;

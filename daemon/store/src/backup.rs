@@ -4,8 +4,11 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
-use sqlx::SqliteConnection;
+use sqlx::query::QueryScalar;
+use sqlx::sqlite::{SqliteArguments, SqliteConnectOptions};
+use sqlx::{ConnectOptions, Connection, Sqlite, SqliteConnection};
 use tempfile::TempPath;
 
 use crate::{Error, Result, Store};
@@ -14,6 +17,22 @@ impl Store {
     /// Copies a consistent snapshot of the database while writes continue. Never replaces an existing file.
     pub async fn back_up(&self, to: &Path) -> Result<()> {
         copy(&mut *self.scanner.acquire().await?, &self.path, to).await
+    }
+
+    /// Runs `holds_deleted` on the copy from before an upgrade. If it is true, the next scrub removes that copy. So does
+    /// a copy that cannot be read.
+    pub(crate) async fn check_upgrade_backup(&self, holds_deleted: QueryScalar<'_, Sqlite, bool, SqliteArguments>) {
+        let path = upgrade_backup_path(&self.path);
+        if !path.exists() {
+            return;
+        }
+        let check = async {
+            let options = SqliteConnectOptions::new().filename(path).read_only(true).immutable(true);
+            let mut connection = options.disable_statement_logging().connect().await?;
+            let holds = holds_deleted.fetch_one(&mut connection).await;
+            connection.close().await.and(holds)
+        };
+        self.must_remove_backup.fetch_or(check.await.unwrap_or(true), Ordering::Relaxed);
     }
 }
 
@@ -27,7 +46,7 @@ pub(crate) async fn back_up_before_upgrade(connection: &mut SqliteConnection, da
     backed_up.await.map_err(|error| Error::NotUpgraded(error.into()))
 }
 
-/// Removes the pre-migration backup. A delete calls this, so that deleted text stays in no automatic copy.
+/// Removes the pre-migration backup, so that deleted text stays in no automatic copy.
 pub(crate) fn remove_upgrade_backup(database: &Path) -> io::Result<()> {
     remove(&upgrade_backup_path(database))
 }

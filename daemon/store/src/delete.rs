@@ -22,24 +22,31 @@ impl Store {
         let mut transaction = writer.begin().await?;
         let deleted_ids = serde_json::to_string(&family(&mut *transaction, session).await?)?;
         search::rewind_index_position(&mut transaction, &deleted_ids).await?;
-        sqlx::query(
-            "DELETE FROM prompts WHERE workspace = (SELECT workspace FROM sessions WHERE id = ?1) AND trim(text, ?3) IN (
-                 SELECT trim(block.value ->> 'text', ?3) FROM entries, json_each(body, '$.content') AS block
+        let delete_prompts = sqlx::query_scalar(
+            "DELETE FROM prompts WHERE workspace = (SELECT workspace FROM sessions WHERE id = ?1) AND trim(text, ?2) IN (
+                 SELECT trim(block.value ->> 'text', ?2) FROM entries, json_each(body, '$.content') AS block
                  WHERE session = ?1 AND body ->> 'kind' = 'user' AND block.value ->> 'type' = 'text'
-                 UNION SELECT trim(body ->> 'prompt', ?3) FROM events WHERE session = ?1 AND body ->> 'type' = 'run.queued'
+                 UNION SELECT trim(body ->> 'prompt', ?2) FROM events WHERE session = ?1 AND body ->> 'type' = 'run.queued'
+             ) RETURNING text",
+        );
+        let prompts: Vec<String> =
+            delete_prompts.bind(session.as_str()).bind(" \t\r\n").fetch_all(&mut *transaction).await?;
+        sqlx::query(
+            "DELETE FROM remembered WHERE key GLOB 'acp/*' AND EXISTS (
+                 SELECT 1 FROM json_each(?1) AS deleted WHERE instr(remembered.key, 'acp/' || deleted.value || '/') = 1
              );
-             DELETE FROM remembered WHERE key GLOB 'acp/*' AND EXISTS (
-                 SELECT 1 FROM json_each(?2) AS deleted WHERE instr(remembered.key, 'acp/' || deleted.value || '/') = 1
-             );
-             DELETE FROM sessions WHERE id IN (SELECT value FROM json_each(?2))",
+             DELETE FROM sessions WHERE id IN (SELECT value FROM json_each(?1))",
         )
-        .bind(session.as_str())
-        .bind(deleted_ids)
-        .bind(" \t\r\n")
+        .bind(&deleted_ids)
         .execute(&mut *transaction)
         .await?;
         contents::delete_unused(&mut transaction).await?;
         transaction.commit().await?;
+        let in_backup = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT 1 FROM sessions WHERE id IN (SELECT value FROM json_each(?)))
+                 OR EXISTS (SELECT 1 FROM prompts WHERE text IN (SELECT value FROM json_each(?)))",
+        );
+        self.check_upgrade_backup(in_backup.bind(deleted_ids).bind(sqlx::types::Json(prompts))).await;
         self.needs_scrub.store(true, Ordering::Relaxed);
         Ok(())
     }
@@ -58,9 +65,11 @@ impl Store {
         if !self.needs_scrub.load(Ordering::Relaxed) {
             return Ok(());
         }
-        backup::remove_upgrade_backup(&self.path).map_err(|error| {
-            Error::Unscrubbed(format!("its copy from before an upgrade cannot be removed ({error})"))
-        })?;
+        if self.must_remove_backup.load(Ordering::Relaxed) {
+            backup::remove_upgrade_backup(&self.path).map_err(|error| {
+                Error::Unscrubbed(format!("its copy from before an upgrade cannot be removed ({error})"))
+            })?;
+        }
         let rewrite = sqlx::query("INSERT INTO grams (grams) VALUES ('optimize'); VACUUM");
         rewrite.execute(&mut *writer).await.map_err(|error| Error::Unscrubbed(error.to_string()))?;
         if sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *writer).await? {

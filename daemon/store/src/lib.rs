@@ -75,6 +75,8 @@ pub struct Store {
     indexing: Mutex<()>,
     /// The file may still hold deleted text.
     needs_scrub: AtomicBool,
+    /// The copy from before an upgrade holds deleted text.
+    must_remove_backup: AtomicBool,
     /// Each `Writes` holds this for reading. Deleting unused versions of files holds it for writing.
     adding_contents: Arc<RwLock<()>>,
 }
@@ -96,6 +98,7 @@ impl Store {
             scanner,
             indexing: Mutex::default(),
             needs_scrub: false.into(),
+            must_remove_backup: false.into(),
             adding_contents: Arc::default(),
         })
     }

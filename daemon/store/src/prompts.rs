@@ -61,6 +61,8 @@ impl Store {
         let delete = sqlx::query("DELETE FROM prompts WHERE ?1 IS NULL OR workspace = ?1");
         let delete = delete.bind(workspace.map(Path::to_string_lossy));
         let removed = delete.execute(&mut *self.writer.lock().await).await?.rows_affected();
+        let in_backup = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM prompts WHERE ?1 IS NULL OR workspace = ?1)");
+        self.check_upgrade_backup(in_backup.bind(workspace.map(Path::to_string_lossy))).await;
         self.needs_scrub.store(true, Ordering::Relaxed);
         self.scrub().await?;
         Ok(removed)

@@ -137,7 +137,10 @@ fn add(batch: &mut Batch, row: Row) {
             batch.bind(text).bind(session.as_str());
         }
         Row::NoteForOtherReaders(session, path, text) => {
-            batch.add("INSERT OR IGNORE INTO notes SELECT session, ? FROM copies WHERE path = ? AND session != ?");
+            batch.add(
+                "INSERT OR IGNORE INTO notes
+                 SELECT session, ? FROM copies WHERE path = ? AND session != ? AND revision != 'quoted'",
+            );
             batch.bind(text).bind(column::bytes(&path)).bind(session.as_str());
         }
         Row::AddUndo { id, session, head_before, head_after, owners } => {

@@ -9,6 +9,7 @@ use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_changes::text::{Document, Mismatch, check_placeholders, replace, strip_line_numbers};
 use vantage_policy::Effect;
 use vantage_protocol::RunResult;
+use vantage_secrets::Restorer;
 use vantage_workspace::Place;
 
 use crate::splice::splice_all;
@@ -88,7 +89,15 @@ impl Arguments {
 }
 
 impl Revision for Edit {
-    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn texts_from_model(&self) -> Vec<&str> {
+        self.replacements.iter().flat_map(|it| [it.old_text.as_str(), &it.new_text]).collect()
+    }
+
+    fn new_contents(
+        &self,
+        current: Option<&[u8]>,
+        secrets: &Restorer<'_>,
+    ) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let mut bytes = match current {
             Some(bytes) => bytes.to_vec(),
             None if self.replacements[0].old_text.is_empty() => Vec::new(),
@@ -96,7 +105,8 @@ impl Revision for Edit {
         };
         let mut replaced = 0;
         for (index, replacement) in self.replacements.iter().enumerate() {
-            let (new, count) = self.apply(replacement, &bytes).map_err(|error| self.name_the_edit(index, error))?;
+            let (new, count) =
+                self.apply(replacement, &bytes, secrets).map_err(|error| self.name_the_edit(index, error))?;
             bytes = new;
             replaced += count;
         }
@@ -114,10 +124,16 @@ impl Revision for Edit {
 
 impl Edit {
     /// Returns the new file and the number of places that were replaced.
-    fn apply(&self, replacement: &Replacement, file: &[u8]) -> Result<(Vec<u8>, usize), ToolError> {
+    fn apply(
+        &self,
+        replacement: &Replacement,
+        file: &[u8],
+        secrets: &Restorer<'_>,
+    ) -> Result<(Vec<u8>, usize), ToolError> {
         let document = Document::new(file);
-        let old = replacement.old_text.replace("\r\n", "\n");
-        let (old, new) = strip_line_numbers(&self.place.real, document.text(), &old, &replacement.new_text)?;
+        let old = secrets.restore(&replacement.old_text)?.replace("\r\n", "\n");
+        let new = secrets.restore(&replacement.new_text)?;
+        let (old, new) = strip_line_numbers(&self.place.real, document.text(), &old, &new)?;
         check_placeholders(&old, &new)?;
         let replaces_all = replacement.replace_all == Some(true);
         if replaces_all && !old.is_empty() && document.text().contains(&*old) {

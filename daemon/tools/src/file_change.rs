@@ -3,11 +3,12 @@
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
-use vantage_agent::{Plan, ToolContext, ToolError, ToolOutput};
+use vantage_agent::{Plan, SecretsInEdit, ToolContext, ToolError, ToolOutput};
 use vantage_changes::text::{from_utf8, to_utf8, unified};
 use vantage_changes::{OpenFile, ReadState, Review, WriteTarget};
 use vantage_policy::Effect;
 use vantage_protocol::{Diagnostic, RunResult};
+use vantage_secrets::Restorer;
 use vantage_workspace::{Charset, Error, Place, blocking, revision};
 
 const DIAGNOSTICS_SHOWN: usize = 10;
@@ -19,7 +20,16 @@ pub trait Revision: Send + Sync + 'static {
 
     /// Returns the new text. `current` is `None` if the file does not exist. If the change is all that the run does,
     /// the run's result is returned too. Both texts are UTF-8 if the file has a declared encoding.
-    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError>;
+    ///
+    /// Each of the model's texts must pass through `secrets`, which puts the real values in place of placeholders.
+    fn new_contents(
+        &self,
+        current: Option<&[u8]>,
+        secrets: &Restorer<'_>,
+    ) -> Result<(Vec<u8>, Option<RunResult>), ToolError>;
+
+    /// The parts of the change that the model wrote, which may have placeholders.
+    fn texts_from_model(&self) -> Vec<&str>;
 
     /// Whether the new text replaces the whole file, and so would destroy any line that the model has not seen.
     fn overwrites(&self) -> bool {
@@ -40,17 +50,19 @@ pub trait Revision: Send + Sync + 'static {
 pub fn plan_file_change<R: Revision>(verb: &str, place: Place, revision: R, context: ToolContext) -> Plan {
     let change = Arc::new(FileChange::new(place.clone(), revision, context));
     let previewed = change.clone();
+    let secrets = change.secrets.clone();
     let work = async move {
         let prepared = change.prepare().await?;
         let run_result = prepared.result.clone();
         Ok(ToolOutput { run_result, ..prepared.write().await?.report().await.into() })
     };
     let plan = Plan::with_output(format!("{verb} {place}"), Effect::Edit, work);
-    plan.touching("path", &place).previewed(async move { previewed.preview().await })
+    plan.touching("path", &place).restoring(secrets).previewed(async move { previewed.preview().await })
 }
 
 pub struct FileChange<R> {
     pub place: Place,
+    pub secrets: Arc<SecretsInEdit>,
     revision: Arc<R>,
     context: ToolContext,
     /// The file's text when the user was shown the diff.
@@ -81,7 +93,8 @@ pub struct Written<'a> {
 
 impl<R: Revision> FileChange<R> {
     pub fn new(place: Place, revision: R, context: ToolContext) -> Self {
-        Self { place, revision: Arc::new(revision), context, previewed: OnceLock::new() }
+        let secrets = SecretsInEdit::new(place.clone(), revision.texts_from_model());
+        Self { place, secrets, revision: Arc::new(revision), context, previewed: OnceLock::new() }
     }
 
     /// Returns the diff for the user to approve.
@@ -116,8 +129,13 @@ impl<R: Revision> FileChange<R> {
         let old = file.bytes().map(<[u8]>::to_vec);
         let charset = file.charset().await;
         let name = place.to_string();
+        let filter = context.run_context.filter().clone();
+        let may_add_secrets = self.secrets.may_add();
         let revise = move || {
-            let (edited, result) = revision.new_contents(old.as_ref().map(|old| to_utf8(charset, old)).as_deref())?;
+            let current = old.as_ref().map(|old| to_utf8(charset, old));
+            let text = String::from_utf8_lossy(current.as_deref().unwrap_or_default());
+            let secrets = Restorer::new(&filter, &text, may_add_secrets);
+            let (edited, result) = revision.new_contents(current.as_deref(), &secrets)?;
             let new = from_utf8(charset, old.as_deref().unwrap_or_default(), edited)
                 .map_err(|error| ToolError(format!("{name} was not changed: {error}")))?;
             Ok::<_, ToolError>((old, new, result))

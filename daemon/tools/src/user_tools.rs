@@ -8,7 +8,8 @@ use vantage_policy::Effect;
 use vantage_protocol::{ClientTool, ToolQuery};
 use vantage_workspace::process::{Launch, Process};
 
-use crate::shell::supervise::{excerpt, supervise};
+use crate::shell::excerpt::excerpt;
+use crate::shell::supervise::supervise;
 
 type Arguments = Map<String, Value>;
 
@@ -50,7 +51,7 @@ async fn run(tool: CommandTool, arguments: Arguments, context: ToolContext) -> R
         side_channel: None,
     })?;
     let ending = supervise(&process, tool.timeout, &context).await;
-    let mut output = excerpt(&process, 0, context.output_limit, None);
+    let mut output = excerpt(&std::sync::Arc::new(process), 0, None, &context).await;
     if let Some(watch) = watch {
         output += &context.describe_changes(&watch.finish().await);
     }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_changes::text::{Document, check_placeholders, strip_line_numbers};
 use vantage_protocol::RunResult;
+use vantage_secrets::Restorer;
 
 use crate::{Revision, paths, plan_file_change};
 
@@ -61,8 +62,16 @@ fn plan(Arguments { path, content }: Arguments, context: ToolContext) -> Result<
 }
 
 impl Revision for Write {
-    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
-        Ok((whole_file(&self.path, current, &self.content)?, None))
+    fn texts_from_model(&self) -> Vec<&str> {
+        vec![&self.content]
+    }
+
+    fn new_contents(
+        &self,
+        current: Option<&[u8]>,
+        secrets: &Restorer<'_>,
+    ) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+        Ok((whole_file(&self.path, current, &secrets.restore(&self.content)?)?, None))
     }
 
     fn overwrites(&self) -> bool {

@@ -104,6 +104,8 @@ return {
     plug = "vantage-preview-approval", desc = "Show what the waiting tool call would do" },
   trust = { "approvals.trust", "run", command = "VantageTrust", bang = true, bar = true,
     desc = "Review the project's settings; with !, revoke" },
+  secrets = { "approvals.secrets", "run", command = "VantageSecrets", bar = true,
+    desc = "List the masked secrets, and let one through" },
 
   -- Explanations, annotations, search and tours
   explain = { "explain.question", "explain", command = "VantageExplain", nargs = "*", range = true,

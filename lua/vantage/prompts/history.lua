@@ -59,6 +59,7 @@ function M.record(recording)
   if M.enabled() ~= false and recording.text:find("%S") then
     local body = { kind = recording.kind, text = recording.text, path = recording.path, draft = recording.draft }
     body.setup = config.setup
+    body.env = vim.fn.environ()
     enqueue({ method = "POST", path = "/v1/history", query = recording.place, body = body }, function() end)
   end
 end

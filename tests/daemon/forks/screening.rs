@@ -63,7 +63,7 @@ async fn a_known_key_is_blotted_out_wherever_it_is_repeated() {
     body["env"]["OPENAI_API_KEY"] = json!("from-the-client");
     let (sent, notices) = ask(&sandbox, body).await;
     assert_lacks(&sent, "from-the");
-    assert_has(sent, "In production, en_GB.UTF-8 and [redacted].");
+    assert_has(sent, "In production, en_GB.UTF-8 and [secret:");
     assert_has(notices, "5 mention(s) of a key or password");
 }
 

@@ -40,7 +40,7 @@ async fn each_run_has_its_own_clients_variables_and_no_providers_key() {
         let env = json!({ "PATH": path, "WHO": name, "LOCAL_KEY": "sk-hunter2", "OPENAI_API_KEY": "sk-hunter2", "GROQ_API_KEY": "named", "NVIM": "/hunter2", "ALIAS": "Bearer sk-hunter2" });
         sandbox.provider.script([Turn::call("bash", bash("mine; env")), Turn::text("Done.")]);
         let outcome = chat.api.run(&chat.id, json!({ "prompt": "Go", "env": env })).await.finish().await;
-        for part in [format!("{name} program"), format!("WHO={name}"), "GROQ_API_KEY=named".into()] {
+        for part in [format!("{name} program"), format!("WHO={name}"), "GROQ_API_KEY=[secret:".into()] {
             assert_has(outcome.entries("tool")[0]["text"].as_str().unwrap(), &part);
         }
     }

@@ -46,7 +46,9 @@ fn result(Finding { id, severity, title, description, file, side, line, anchor, 
         "locations": [{ "physicalLocation": location }],
         "properties": { "id": id },
     });
-    if let Some(Fix { line, removed, added }) = fix {
+    // A tool that applies the fix would write a placeholder over the real value.
+    let has_placeholder = |fix: &&Fix| fix.added.iter().any(|line| line.contains("[secret:"));
+    if let Some(Fix { line, removed, added }) = fix.as_ref().filter(|fix| !has_placeholder(fix)) {
         let region = json!({ "startLine": line, "startColumn": 1, "endLine": line + removed.len(), "endColumn": 1 });
         let inserted: String = added.iter().flat_map(|line| [line, "\n"]).collect();
         let replacement = json!({ "deletedRegion": region, "insertedContent": { "text": inserted } });

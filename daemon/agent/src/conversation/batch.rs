@@ -1,12 +1,17 @@
 //! Groups changes to a conversation, so that they are stored together and then published together.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use tokio::sync::MutexGuard;
 use tokio_util::sync::CancellationToken;
-use vantage_protocol::{Entry, EntryBody, EntryId, ErrorCode, Event, Level, Notice, OpenRun, Problem, RunId};
+use vantage_protocol::{
+    Entry, EntryBody, EntryId, ErrorCode, Event, Level, Notice, OpenRun, Problem, RunId, RunResult,
+};
+use vantage_secrets::Masked;
 use vantage_store::{AcceptedRun, Position};
 
+use super::masking::{self, MaskedEvents};
 use super::{Conversation, now};
 
 /// A commit must not be dropped half-way, or memory would fall behind the store. So runs are cancelled only between
@@ -17,13 +22,22 @@ pub struct Batch<'a> {
     /// The head moves as entries are added. `seq` stays at the number of the last stored event.
     position: Position,
     events: Vec<Event>,
+    /// The entry that holds a secret file which the user has agreed to send.
+    approved: Option<EntryId>,
     _writing: MutexGuard<'a, ()>,
 }
 
 impl Conversation {
     pub async fn batch<'a>(&'a self, run: &'a RunId) -> Batch<'a> {
         let _writing = self.writing.lock().await;
-        Batch { conversation: self, run, position: self.state.borrow().position.clone(), events: Vec::new(), _writing }
+        Batch {
+            conversation: self,
+            run,
+            position: self.state.borrow().position.clone(),
+            events: Vec::new(),
+            approved: None,
+            _writing,
+        }
     }
 
     /// Starts a batch, or fails if a run is open. No run can be accepted while the batch is held.
@@ -70,7 +84,27 @@ impl Batch<'_> {
         self.entry(EntryBody::Notice(Notice { level, text: text.into(), code: None }));
     }
 
-    pub async fn commit(self) -> Result<(), Problem> {
+    /// Adds an entry that is stored and sent with its secrets, since the user has approved the file that it holds.
+    pub fn unmasked_entry(&mut self, body: EntryBody) {
+        self.entry(body);
+        self.approved = self.position.head.clone();
+    }
+
+    /// Adds a notice about the masked secrets that the user has not been told about yet.
+    pub fn announce_masked(&mut self, mut secrets: Vec<Masked>) {
+        if secrets.is_empty() {
+            return;
+        }
+        let mut announced = self.conversation.announced.lock();
+        let mut ids: HashSet<_> = announced.iter().map(|secret| secret.id).collect();
+        secrets.retain(|secret| !secret.is_allowed && ids.insert(secret.id));
+        if !secrets.is_empty() {
+            self.notice(Level::Info, masking::notice(&secrets));
+            announced.extend(secrets);
+        }
+    }
+
+    pub async fn commit(mut self) -> Result<(), Problem> {
         self.record(None).await?;
         self.publish(None);
         Ok(())
@@ -78,7 +112,7 @@ impl Batch<'_> {
 
     /// Commits the first events of a new run, and adds the run to the end of the queue.
     pub async fn admit(
-        self,
+        mut self,
         accepted: AcceptedRun<'_>,
         open: OpenRun,
         cancel: CancellationToken,
@@ -94,9 +128,21 @@ impl Batch<'_> {
         self.publish(None);
     }
 
-    async fn record(&self, accepted: Option<AcceptedRun<'_>>) -> Result<(), Problem> {
-        let Conversation { store, id, .. } = self.conversation;
-        Ok(store.record(id, self.position.seq, accepted, &self.events).await?)
+    async fn record(&mut self, accepted: Option<AcceptedRun<'_>>) -> Result<(), Problem> {
+        let Conversation { store, id, filter, .. } = self.conversation;
+        let MaskedEvents { events, secrets, answer } =
+            masking::mask(std::mem::take(&mut self.events), self.approved.take(), filter.clone()).await;
+        self.events = events;
+        self.announce_masked(secrets);
+        store.record(id, self.position.seq, accepted, &self.events).await?;
+        // The client that waits for the answer may write it over its input, so that client gets the real values.
+        if let Some(answer) = answer
+            && let Some(Event::RunFinished { result: Some(RunResult::Answer { markdown }), .. }) =
+                self.events.last_mut()
+        {
+            *markdown = answer;
+        }
+        Ok(())
     }
 
     fn publish(self, admitted: Option<(OpenRun, CancellationToken)>) {

@@ -5,6 +5,7 @@
 
 mod batch;
 mod cursor;
+mod masking;
 mod state;
 mod subscription;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, watch};
 use vantage_protocol::{ApprovalMode, Entry, EntryId, Event, OpenRun, Problem, RunId, Session, SessionId};
+use vantage_secrets::{Filter, Masked};
 use vantage_store::{Draft, Position, Store};
 use vantage_workspace::GitOverview;
 
@@ -29,6 +31,9 @@ pub struct Conversation {
     pub accepting: Mutex<()>,
     /// The git status that a run last read.
     pub git: parking_lot::Mutex<Option<GitOverview>>,
+    /// The masked secrets that the user has been told about since the conversation was loaded.
+    pub announced: parking_lot::Mutex<Vec<Masked>>,
+    filter: Arc<Filter>,
     state: watch::Sender<State>,
     /// A batch holds this lock from when it reads the position until it has published its events.
     writing: Mutex<()>,
@@ -41,7 +46,7 @@ pub struct Snapshot {
 }
 
 impl Conversation {
-    pub fn new(session: Session, position: Position, store: Arc<Store>) -> Self {
+    pub fn new(session: Session, position: Position, store: Arc<Store>, filter: Arc<Filter>) -> Self {
         let Session { id, workspace: root, model, approval, .. } = session;
         Self {
             id,
@@ -50,6 +55,8 @@ impl Conversation {
             state: watch::Sender::new(State { position, model, approval, ..State::default() }),
             accepting: Mutex::default(),
             git: Default::default(),
+            announced: Default::default(),
+            filter,
             writing: Mutex::default(),
         }
     }
@@ -124,7 +131,8 @@ impl Conversation {
         self.state.borrow().steering.iter().any(|steering| steering != run)
     }
 
-    pub fn show(&self, output: Event) {
+    pub fn show(&self, mut output: Event) {
+        self.filter.mask_event(&mut output);
         self.state.send_modify(|state| {
             state.output = Some(output);
             state.output_count += 1;

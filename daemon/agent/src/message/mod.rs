@@ -3,17 +3,19 @@
 mod code;
 mod media;
 mod patch;
+mod patch_section;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use vantage_policy::{Concern, Verdict};
 use vantage_protocol::{Attachment, Block, Context, ErrorCode, Location, Problem};
 use vantage_store::SeenFile;
-use vantage_workspace::{Place, revision};
+use vantage_workspace::{Place, blocking, revision};
 
 use crate::RunContext;
 pub use code::Code;
-pub use patch::without_hidden_files;
+pub use patch::PatchFilter;
 
 const ITEM_LIMIT: usize = 1000;
 /// The limit on the total size of all items. A file counts in full, even if only a part of it is sent.
@@ -22,6 +24,8 @@ const BYTE_LIMIT: usize = 64 << 20;
 /// A request's context and attachments, read and checked.
 pub struct PromptContext {
     parts: Vec<Part>,
+    /// The files that the attached patches have lines of.
+    pub quoted_files: Vec<PathBuf>,
 }
 
 enum Part {
@@ -30,6 +34,16 @@ enum Part {
 }
 
 impl Part {
+    /// Checks the whole text of a file, since the model may get only some lines from the middle of a key or a patch.
+    fn screened(self, run_context: &RunContext) -> Self {
+        let Self::Code(mut code) = self else { return self };
+        run_context.filter().learn_formats(&code.name(), &code.text);
+        if let Some(text) = PatchFilter::new(run_context).blank_hidden(&code.text) {
+            code.text = text.into();
+        }
+        Self::Code(code)
+    }
+
     fn size(&self) -> usize {
         match self {
             Self::Code(code) => code.text.len(),
@@ -44,7 +58,7 @@ impl PromptContext {
     pub async fn gather(
         context: Vec<Context>,
         attachments: Vec<Attachment>,
-        run_context: &RunContext,
+        run_context: &Arc<RunContext>,
     ) -> Result<Self, Problem> {
         let too_much = |limit: String| {
             ErrorCode::TooLarge
@@ -54,6 +68,8 @@ impl PromptContext {
             return Err(too_much(format!("{ITEM_LIMIT} items")));
         }
         let mut parts = Vec::new();
+        let mut quoted_files = Vec::new();
+        let mut attached = |label, text: &str| attached(label, text, run_context, &mut quoted_files);
         let mut bytes = 0;
         let mut keep = |part: Part| {
             bytes += part.size();
@@ -65,14 +81,12 @@ impl PromptContext {
         }
         for item in context {
             let part = match item {
-                Context::Text { label, text } => Some(Part::Block(attached(label, &text, run_context))),
-                Context::Diff {} => Some(Part::Block(attached(
-                    Some("diff".into()),
-                    &patch::uncommitted(run_context).await?,
-                    run_context,
-                ))),
+                Context::Text { label, text } => Some(Part::Block(attached(label, &text))),
+                Context::Diff {} => {
+                    Some(Part::Block(attached(Some("diff".into()), &patch::uncommitted(run_context).await?)))
+                }
                 Context::Locations { label, items } => {
-                    Some(Part::Block(attached(Some(label), &listed(items, run_context), run_context)))
+                    Some(Part::Block(attached(Some(label), &listed(items, run_context))))
                 }
                 Context::Focus { path, line } => {
                     focus(&run_context.workspace.place(path), line, run_context).map(Part::Block)
@@ -85,7 +99,11 @@ impl PromptContext {
             };
             part.map_or(Ok(()), &mut keep)?;
         }
-        Ok(Self { parts })
+        if parts.iter().any(|part| matches!(part, Part::Code(_))) {
+            let run_context = run_context.clone();
+            parts = blocking(move || parts.into_iter().map(|part| part.screened(&run_context)).collect()).await;
+        }
+        Ok(Self { parts, quoted_files })
     }
 
     /// Returns the last item of code in the context.
@@ -116,8 +134,11 @@ impl PromptContext {
     }
 }
 
-fn attached(label: Option<String>, text: &str, run_context: &RunContext) -> Block {
-    let (text, withheld) = patch::without_hidden_files(text.trim_start_matches('\u{feff}'), run_context);
+fn attached(label: Option<String>, text: &str, run_context: &RunContext, quoted_files: &mut Vec<PathBuf>) -> Block {
+    let mut patch_filter = PatchFilter::new(run_context);
+    let text = patch_filter.remove_hidden(text.trim_start_matches('\u{feff}'));
+    let PatchFilter { withheld, shown, .. } = patch_filter;
+    quoted_files.extend(shown);
     let label = label.unwrap_or_else(|| "text".into());
     let label =
         if withheld.is_empty() { label } else { format!("{label}, less the changes to {}", withheld.join(", ")) };

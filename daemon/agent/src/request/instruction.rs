@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use vantage_protocol::{Block, EntryBody};
+use vantage_secrets::Filter;
 
 use super::View;
 
@@ -36,10 +37,17 @@ pub struct NewInstructions {
 }
 
 impl NewInstructions {
-    pub fn of<'b>(instructions: impl IntoIterator<Item = &'b Instruction>, view: &View, mut room: usize) -> Self {
+    pub fn of<'b>(
+        instructions: impl IntoIterator<Item = &'b Instruction>,
+        view: &View,
+        mut room: usize,
+        filter: &Filter,
+    ) -> Self {
         let mut new_instructions = Self::default();
         for Instruction { heading, text, .. } in instructions {
-            let opening = format!("[{heading}]\n");
+            // The copy in the history is masked, so this one must be too before they are compared.
+            let text = filter.mask(text);
+            let opening = format!("[{}]\n", filter.mask(heading));
             let whole = format!("{opening}{text}");
             let placeholder = format!("{opening}(Too long to include. Read the file.)");
             if new_instructions.texts.iter().any(|added| added.starts_with(&opening))

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use vantage_protocol::{
     AssistantMessage, Block, Entry, EntryBody, Event, Level, Problem, RunResult, Stop, Todo, ToolCall, ToolResult,
 };
+use vantage_secrets::StreamMasker;
 
 use super::ending::message_of;
 use super::reply::{Attempt, save_clock};
@@ -65,6 +66,7 @@ impl Run {
         if let Some(model) = self.model().as_model() {
             return Ok((self.reply(model, entries).await?, None));
         }
+        self.context.run_context.refresh_secrets_for_reading().await;
         let cancel = self.context.cancel.child_token();
         let (reporter, reports) = unbounded_channel();
         let _cancel_on_drop = cancel.clone().drop_guard();
@@ -95,19 +97,25 @@ impl Run {
         let mut submitted = None;
         // A failure stops the turn only after the call that caused it is stored.
         let mut failure = None;
+        let filter = self.context.run_context.filter();
+        let mut text = StreamMasker::default();
+        let mut reasoning = StreamMasker::default();
         loop {
             let report = tokio::select! {
                 report = reports.recv() => report,
                 Err(problem) = self.save(&mut clock, &attempt.entry, &mut attempt.saved) => return Err(problem.into()),
             };
+            // The agent may repeat a secret that it has read, and may split it over several chunks.
+            let (more_reasoning, more_text) = match &report {
+                Some(Report::Text(delta)) => (reasoning.finish(filter), text.push(filter, delta)),
+                Some(Report::Reasoning(delta)) => (reasoning.push(filter, delta), String::new()),
+                Some(Report::Called(_)) | None => (reasoning.finish(filter), text.finish(filter)),
+                Some(_) => Default::default(),
+            };
+            halt = halt.or(self.extend(&attempt.entry, &more_reasoning, &more_text).err().map(Halt::Failed));
             match report {
                 None => return Ok(RecordedTurn { attempt, cost, halt: halt.or(failure), submitted }),
-                Some(Report::Text(delta)) => {
-                    halt = halt.or(self.extend(&attempt.entry, "", &delta).err().map(Halt::Failed))
-                }
-                Some(Report::Reasoning(delta)) => {
-                    halt = halt.or(self.extend(&attempt.entry, &delta, "").err().map(Halt::Failed))
-                }
+                Some(Report::Text(_) | Report::Reasoning(_)) => {}
                 Some(Report::Started { call, name, title }) => {
                     let started = Event::ToolStarted { run: self.id.clone(), call, name, title };
                     self.report_calls(std::slice::from_ref(&started)).await?;

@@ -12,6 +12,7 @@ use vantage_policy::Effect;
 use vantage_protocol::{AssistantMessage, EntryBody, Event, RunResult, ToolCall, ToolResult, ToolStatus};
 
 use super::{Halt, Progress, Run, budget};
+use crate::conversation::Batch;
 use crate::gate::{self, Authorized, Consent, Refused};
 use crate::{Plan, ToolContext, ToolError, ToolOutput, images};
 
@@ -23,6 +24,8 @@ pub(super) struct TurnOutcome {
     pub run_result: Option<RunResult>,
     pub summary_focus: Option<String>,
     halt: Option<Halt>,
+    /// One call's result is stored without masking.
+    is_approved_secret: bool,
 }
 
 /// A call that has been through the gate.
@@ -74,6 +77,7 @@ impl Run {
                     Some(joined) => joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())),
                     None => (stopped(call), TurnOutcome::default()),
                 };
+                let is_approved_secret = requested.is_approved_secret;
                 outcome.merge(requested);
                 if result.status == ToolStatus::Failed && self.context.cancel.is_cancelled() {
                     result.status = ToolStatus::Cancelled;
@@ -87,7 +91,12 @@ impl Run {
                 if rest.is_empty() && index + 1 == group.len() {
                     result.text.extend(self.notes().await?.map(|notes| format!("\n\n{notes}")));
                 }
-                self.context.commit(|batch| batch.entry(EntryBody::Tool(result))).await?;
+                let entry = EntryBody::Tool(result);
+                let add = |batch: &mut Batch<'_>| match is_approved_secret {
+                    true => batch.unmasked_entry(entry),
+                    false => batch.entry(entry),
+                };
+                self.context.commit(add).await?;
             }
             self.context.check_cancel()?;
             outcome.halt.take().map_or(Ok(()), Err)?;
@@ -192,12 +201,12 @@ async fn perform(call: ToolCall, step: Step, slots: Arc<Semaphore>) -> (ToolResu
     };
     let _slot = slots.acquire().await;
     let began = Instant::now();
-    let ToolOutput { text, media, is_error, run_result, summary_focus, halt } =
+    let ToolOutput { text, media, is_error, run_result, summary_focus, halt, is_approved_secret } =
         work.await.unwrap_or_else(|ToolError(text)| ToolOutput { is_error: true, ..text.into() });
     let (status, text) = if is_error { (ToolStatus::Failed, format!("Error: {text}")) } else { (ToolStatus::Ok, text) };
     let duration_ms = began.elapsed().as_millis() as u64;
     let result = ToolResult { name: tool, duration_ms, media, ..result(&call, title, status, text) };
-    (images::fit_result(result).await, TurnOutcome { run_result, summary_focus, halt })
+    (images::fit_result(result).await, TurnOutcome { run_result, summary_focus, halt, is_approved_secret })
 }
 
 fn result(call: &ToolCall, title: String, status: ToolStatus, text: String) -> ToolResult {

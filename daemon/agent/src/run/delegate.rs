@@ -8,6 +8,7 @@ use futures::{FutureExt, TryFutureExt};
 use vantage_changes::Author;
 use vantage_config::Options;
 use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind};
+use vantage_secrets::Masked;
 
 use super::{Halt, Run, RunSpec};
 use crate::{Definition, RunContext, ToolContext};
@@ -74,6 +75,19 @@ impl ToolContext {
         )
     }
 
+    /// Tells the user what was masked for a child run, whose own conversation they do not see.
+    async fn announce_masked(&self, secrets: Vec<Masked>) -> Result<(), Problem> {
+        if secrets.is_empty() {
+            return Ok(());
+        }
+        let mut batch = self.conversation.batch(&self.run).await;
+        // The child that writes the title outlives its parent's run.
+        if self.conversation.open_runs().iter().any(|open| open.id == self.run) {
+            batch.announce_masked(secrets);
+        }
+        batch.commit().await
+    }
+
     pub(super) fn start_child(
         &self,
         spec: Result<RunSpec, Problem>,
@@ -88,6 +102,8 @@ impl ToolContext {
             let agent = caller.run_context.agent.clone();
             let git = caller.conversation.git.lock().clone();
             let spec = RunSpec { session: SessionKind::Side, git, ..spec? };
+            spec.run_context.refresh_secrets_for_reading().await;
+            let spec = spec.masked().await;
             let session = agent.sessions.create_side(caller.workspace().root().into()).await?;
             agent.store.add_child(caller.session(), &session).await?;
             let mut run = Run::new(agent.sessions.conversation(&session).await?, spec, &cancel);
@@ -95,11 +111,15 @@ impl ToolContext {
             // has read.
             run.context.author = Author { reader: session, ..caller.author.clone() };
             run.context.top_level = Some(Arc::new(caller.top_level().clone()));
-            run.caller = Some(caller);
+            run.caller = Some(caller.clone());
             adjust(&mut run);
             let (_, started) = run.enqueue(None).await?;
             let _ = run.report(|_| {}).await;
-            Ok(run.execute(started).await)
+            let conversation = run.conversation.clone();
+            let outcome = run.execute(started).await;
+            let masked = conversation.announced.lock().clone();
+            caller.announce_masked(masked).await?;
+            Ok(outcome)
         };
         async move { agent.lifecycle.spawn_uncancellable(children.track_future(child)).await?.inspect(|_| drop(guard)) }
             .boxed()

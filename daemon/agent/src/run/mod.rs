@@ -69,7 +69,7 @@ impl Run {
     /// Creates a run that is cancelled when `parent` is cancelled.
     pub fn new(conversation: Arc<Conversation>, spec: RunSpec, parent: &CancellationToken) -> Self {
         let id = RunId::generate();
-        let specs = spec.listed_tools().iter().map(|tool| tool.spec.clone()).collect();
+        let specs = spec.tool_specs();
         let context = ToolContext {
             run_context: spec.run_context.clone(),
             author: Author::new(conversation.id.clone(), id.to_string()),

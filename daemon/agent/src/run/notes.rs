@@ -15,11 +15,12 @@ const NOTES_BYTES: usize = 12_000;
 impl Run {
     /// Removes and returns the notes on what has happened to the model's files and edits since its last request.
     pub(super) async fn notes(&self) -> Result<Option<String>, Problem> {
-        let notes = if self.spec.with_history {
+        let mut notes = if self.spec.with_history {
             self.conversation.store.take_notes(&self.conversation.id).await?
         } else {
             Vec::new()
         };
+        notes.iter_mut().for_each(|note| self.context.run_context.filter().mask_in_place(note));
         let room = (self.spec.instruction_room() / 4).min(NOTES_BYTES);
         Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", within(&notes, room))))
     }
@@ -39,8 +40,9 @@ impl Run {
         if instructions.is_empty() {
             return Ok(());
         }
+        let room = self.spec.instruction_room() / 2;
         let new_instructions =
-            NewInstructions::of(&instructions, &self.view().await?, self.spec.instruction_room() / 2);
+            NewInstructions::of(&instructions, &self.view().await?, room, self.context.run_context.filter());
         if new_instructions.texts.is_empty() {
             return Ok(());
         }
@@ -62,6 +64,7 @@ impl Run {
         for (path, seen) in &self.spec.shown_files {
             store.set_seen_file(session, path, seen).await?;
         }
+        store.add_quoted_files(session, &self.spec.quoted_files).await?;
         let Some(last) = last.filter(|_| self.spec.with_history) else { return Ok(()) };
         for (path, seen) in store.seen_files(session).await? {
             // File times are less precise than the clock, so the comparison allows 20 ms.

@@ -33,7 +33,7 @@ impl RunSpec {
         let tokens = size::tokens(self.fixed_size() + view.size());
         let history = view.into_request(&self.background);
         let model = &self.run_context.model;
-        let tools = self.listed_tools().iter().map(|tool| tool.spec.clone()).collect::<Vec<_>>();
+        let tools = self.tool_specs();
         let request = match model.as_model() {
             Some(model) => {
                 model.body(Request { session, system: &self.system, tools: &tools, entries: &history }).await?

@@ -66,7 +66,10 @@ impl ToolContext {
         }
     }
 
-    pub(crate) async fn wait_for_answer(&self, approval: Approval) -> Result<Answer, Halt> {
+    pub(crate) async fn wait_for_answer(&self, mut approval: Approval) -> Result<Answer, Halt> {
+        if self.is_outside_agent() {
+            self.run_context.filter().mask_in_place(&mut approval.title);
+        }
         let id = approval.id.clone();
         let mut question = self.run_context.agent.approvals.ask(approval.clone());
         self.notify(&format!("Waiting for you: {}", approval.title));

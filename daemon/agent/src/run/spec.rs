@@ -3,16 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use vantage_model::ToolSpec;
 use vantage_protocol::{ApprovalMode, Block, Entry, ErrorCode, Problem, Runtime, SessionKind, UserMessage};
 use vantage_store::SeenFile;
-use vantage_workspace::GitOverview;
+use vantage_workspace::{GitOverview, blocking};
 
 use crate::deferred_tools::DeferredTools;
 use crate::request::instruction::NewInstructions;
-use crate::request::{View, unstored};
+use crate::request::{View, size, unstored};
 use crate::{Definition, Ending, FollowUp, Instruction, RunContext, Tool};
 
 const TITLE_CHARS: usize = 80;
+/// A larger request is masked off the async thread.
+const SMALL_BYTES: usize = 128 << 10;
 
 pub struct RunSpec {
     pub command: &'static str,
@@ -20,6 +23,8 @@ pub struct RunSpec {
     pub message: UserMessage,
     /// The files that the message shows.
     pub shown_files: Vec<(PathBuf, SeenFile)>,
+    /// The files that a patch in the message has lines of.
+    pub quoted_files: Vec<PathBuf>,
     pub system: String,
     /// Every tool that the model can call. The deferred tools come last.
     pub tools: Vec<Arc<Tool>>,
@@ -94,6 +99,7 @@ impl RunSpec {
             minimum_mode: approval,
             steers: false,
             shown_files: Vec::new(),
+            quoted_files: Vec::new(),
             ending,
             run_context,
             notices,
@@ -102,6 +108,24 @@ impl RunSpec {
             background: background.into_iter().map(unstored).collect(),
         };
         spec.check_fit().map(|()| spec)
+    }
+
+    /// Masks the secrets in all the text that the run starts with.
+    pub(crate) async fn masked(mut self) -> Self {
+        let is_small = self.fixed_size() + size::of_blocks(&self.message.content) <= SMALL_BYTES;
+        let mask = move || {
+            let filter = self.run_context.filter();
+            [&mut self.prompt, &mut self.system].into_iter().for_each(|text| filter.mask_in_place(text));
+            filter.mask_blocks(&mut self.message.content);
+            self.background.iter_mut().for_each(|entry| filter.mask_entry(&mut Arc::make_mut(entry).body));
+            self
+        };
+        if is_small { mask() } else { blocking(mask).await }
+    }
+
+    /// Returns the tools that each request lists, as they are sent.
+    pub(super) fn tool_specs(&self) -> Vec<ToolSpec> {
+        self.listed_tools().iter().map(|tool| tool.masked_spec(self.run_context.filter())).collect()
     }
 
     pub(super) fn instructions(&self) -> impl Iterator<Item = &Instruction> {
@@ -131,7 +155,7 @@ impl RunSpec {
         let removed = (self.run_context.agent.features.removed_instructions)(&self.run_context, earlier);
         let withdrawals: Vec<_> = removed.into_iter().map(Instruction::withdrawal).collect();
         let instructions = withdrawals.iter().chain(environment).chain(self.instructions()).chain(&touched);
-        NewInstructions::of(instructions, view, self.instruction_room())
+        NewInstructions::of(instructions, view, self.instruction_room(), self.run_context.filter())
     }
 
     /// Returns the start of the prompt, followed by the label of its first attachment.

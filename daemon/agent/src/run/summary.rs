@@ -89,7 +89,13 @@ impl Run {
         let remaining = View { summary: None, entries: tail.into() };
         let environment = self.environment();
         let instructions = environment.iter().chain(self.spec.instructions()).chain(&touched);
-        let mut parts = NewInstructions::of(instructions, &remaining, self.spec.instruction_room()).texts;
+        let mut parts = NewInstructions::of(
+            instructions,
+            &remaining,
+            self.spec.instruction_room(),
+            self.context.run_context.filter(),
+        )
+        .texts;
 
         let is_opening =
             |entry: &Arc<Entry>| entry.run == self.id && prompt_of(entry).as_ref() == Some(&self.spec.prompt);

@@ -20,6 +20,7 @@ use vantage_changes::Changes;
 use vantage_protocol::{
     ApprovalMode, ErrorCode, Event, NewSession, Problem, RunId, Session, SessionId, SessionKind, SessionUpdate,
 };
+use vantage_secrets::Filter;
 use vantage_store::Store;
 use vantage_workspace::root_of;
 
@@ -35,14 +36,20 @@ pub struct Sessions {
     store: Arc<Store>,
     changes: Arc<Changes>,
     lifecycle: Arc<Lifecycle>,
+    filter: Arc<Filter>,
     pub(crate) cache: ConversationCache,
     /// Held while a session is chosen for a run that names none, so that two such runs get the same buddy session.
     pub(crate) choosing: Mutex<()>,
 }
 
 impl Sessions {
-    pub(crate) fn new(store: Arc<Store>, changes: Arc<Changes>, lifecycle: Arc<Lifecycle>) -> Self {
-        Self { store, changes, lifecycle, cache: ConversationCache::default(), choosing: Mutex::default() }
+    pub(crate) fn new(
+        store: Arc<Store>,
+        changes: Arc<Changes>,
+        lifecycle: Arc<Lifecycle>,
+        filter: Arc<Filter>,
+    ) -> Self {
+        Self { store, changes, lifecycle, filter, cache: ConversationCache::default(), choosing: Mutex::default() }
     }
 
     pub async fn create(&self, new: NewSession) -> Result<Session, Problem> {
@@ -112,8 +119,14 @@ impl Sessions {
     }
 
     pub(crate) async fn conversation(&self, id: &SessionId) -> Result<Arc<Conversation>, Problem> {
-        let load =
-            async { Ok(Conversation::new(self.get(id).await?, self.store.position(id).await?, self.store.clone())) };
+        let load = async {
+            Ok(Conversation::new(
+                self.get(id).await?,
+                self.store.position(id).await?,
+                self.store.clone(),
+                self.filter.clone(),
+            ))
+        };
         self.cache.get_or_load(id, load).await
     }
 

@@ -22,7 +22,7 @@ impl Sessions {
                 return Ok(());
             }
             let list = if items.is_empty() { "(none)".into() } else { checklist(&items) };
-            sessions.store.replace_note(&conversation.id, NOTE, &list).await?;
+            sessions.store.replace_note(&conversation.id, NOTE, &sessions.filter.mask(&list)).await?;
             batch.event(Event::TodosUpdated { items });
             batch.commit().await
         })

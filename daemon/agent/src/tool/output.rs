@@ -20,6 +20,8 @@ pub struct ToolOutput {
     pub summary_focus: Option<String>,
     /// Stops the run, once this call's result is stored.
     pub halt: Option<Halt>,
+    /// The text is a secret file that the user has approved by name, so it is not masked. Only the gate sets this.
+    pub is_approved_secret: bool,
 }
 
 impl ToolOutput {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use vantage_agent::{Definition, Ending, ToolContext};
 use vantage_protocol::{Action, ActionMode, Context, ErrorCode, NewRun, Problem, RunResult};
+use vantage_secrets::Restorer;
 
 use crate::answer::{self, Destination, HOW_TO_DECLINE, TextKind};
 use crate::{inline, location};
@@ -64,7 +65,17 @@ impl Reader {
             }
             None => self.input.piped.clone(),
         };
-        match vantage_workspace::blocking(move || self.extract(&answer, &replaced)).await {
+        let filter = context.run_context.filter().clone();
+        let extract = move || {
+            if !self.replaces_input {
+                return self.extract(&answer, &replaced);
+            }
+            // The result takes the place of the input, so it must have the input's secrets and not their placeholders.
+            let restored =
+                Restorer::new(&filter, &replaced, false).restore(&answer).map_err(|error| error.to_string())?;
+            self.extract(&restored, &replaced)
+        };
+        match vantage_workspace::blocking(extract).await {
             Ok(markdown) => Ok(RunResult::Answer { markdown }),
             Err(cause) => Err(ErrorCode::UnusableAnswer.because(format!("There is no result: {cause}."))),
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::Stream;
-use vantage_agent::Agent;
+use vantage_agent::{Agent, RunContext};
 use vantage_protocol::{Annotation, AnnotationEvent, Dismiss, ErrorCode, Locate, Located, Problem};
 use vantage_store::Store;
 use vantage_workspace::{Error, Place, Workspace};
@@ -55,17 +55,21 @@ pub fn changes(agent: Arc<Agent>) -> impl Stream<Item = AnnotationEvent> {
 
 /// Stores the notes. Each replaces an earlier annotation on its line. Without a file, nothing is stored.
 pub(super) async fn add(
-    store: &Store,
+    run_context: &RunContext,
     file: Option<&Place>,
     lines: &Lines,
     notes: Vec<Note>,
 ) -> Result<Vec<Annotation>, Problem> {
+    let store = run_context.store();
     let mut ids = Vec::new().into_iter();
     if let Some(place) = file {
         let is_replaced = |old: &Annotation| !old.stale && notes.iter().any(|note| note.line == old.line);
         let earlier = find_in_text(store, &place.real, lines).await?;
         let replaced: Vec<_> = earlier.into_iter().filter(is_replaced).filter_map(|old| old.id).collect();
-        let added: Vec<_> = notes.iter().map(|note| (&*note.text, Fingerprint::of(lines, note.line))).collect();
+        let mut added: Vec<_> =
+            notes.iter().map(|note| (note.text.clone(), Fingerprint::of(lines, note.line))).collect();
+        run_context.filter().mask_fields(&mut added);
+        let added: Vec<_> = added.iter().map(|(text, fingerprint)| (text.as_str(), fingerprint.clone())).collect();
         ids = store.add_annotations(&place.real, &added, &replaced).await?.into_iter();
     }
     let annotation = |Note { line, anchor, text }| Annotation { id: ids.next(), line, anchor, text, stale: false };

@@ -7,6 +7,7 @@ use vantage_agent::{Code, Plan, ToolContext, ToolError};
 use vantage_changes::text::{Document, indent_like, map_lines};
 use vantage_changes::{Review, WriteTarget};
 use vantage_protocol::{ErrorCode, Problem, RunResult, ToolQuery};
+use vantage_secrets::Restorer;
 use vantage_tools::{Revision, plan_file_change};
 use vantage_workspace::Place;
 
@@ -38,7 +39,13 @@ pub async fn plan(
     let read = {
         let code = code.clone();
         let place = place.clone();
-        vantage_workspace::blocking(move || read_answer(kind, &code, &place, &answer))
+        let filter = context.run_context.filter().clone();
+        vantage_workspace::blocking(move || {
+            // The answer is compared with the file, so it needs the file's values now. A placeholder for any other value
+            // waits for the gate.
+            let restored = Restorer::new(&filter, &code.text, false).restore(&answer);
+            read_answer(kind, &code, &place, restored.as_deref().unwrap_or(&answer))
+        })
     };
     let mut text = read.await.map_err(|cause| unusable(&cause))?;
     if let Some(id) = post_process {
@@ -113,15 +120,24 @@ struct InlineEdit {
 impl Revision for InlineEdit {
     const WRITE_TARGET: WriteTarget = WriteTarget::Buffer;
 
-    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn texts_from_model(&self) -> Vec<&str> {
+        vec![&self.text]
+    }
+
+    fn new_contents(
+        &self,
+        current: Option<&[u8]>,
+        secrets: &Restorer<'_>,
+    ) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let current = current.ok_or_else(|| ToolError(format!("{} no longer exists", self.place)))?;
         let path = self.place.real.clone();
+        let restored = secrets.restore(&self.text)?;
         if self.kind == EditKind::Patch {
-            let Outcome { bytes, applied, skipped } = Patch::parse(&self.text).apply(current, &self.place);
+            let Outcome { bytes, applied, skipped } = Patch::parse(&restored).apply(current, &self.place);
             return Ok((bytes, Some(RunResult::Edited { path, applied, skipped, inserted: None })));
         }
         let document = Document::new(current);
-        let (range, text) = self.replacement(&document)?;
+        let (range, text) = self.replacement(&document, &restored)?;
         let inserted = self.is_insertion().then(|| inserted_extent(&document, range.start, &text));
         let text = if document.text().is_empty() && !text.ends_with('\n') { text + "\n" } else { text };
         Ok((document.splice(range, &text), Some(RunResult::Edited { path, applied: 1, skipped: Vec::new(), inserted })))
@@ -138,7 +154,7 @@ impl InlineEdit {
     }
 
     /// The range of the document's text to replace, and its replacement.
-    fn replacement(&self, document: &Document<'_>) -> Result<(Range<usize>, String), ToolError> {
+    fn replacement(&self, document: &Document<'_>, text: &str) -> Result<(Range<usize>, String), ToolError> {
         let original_lines = match self.kind {
             EditKind::InsertLines(NewLines { line, .. }) => line..line + 1,
             _ => self.code.range.start - 1..self.code.range.end,
@@ -148,14 +164,13 @@ impl InlineEdit {
         let span =
             document.span(lines.ok_or_else(|| ToolError(format!("{} was changed meanwhile", self.code.label())))?);
         let old = &document.text()[span.clone()];
-        let text = &self.text;
         Ok(match self.kind {
             EditKind::InsertAtCursor => {
                 let line = old.lines().next().unwrap_or_default();
                 let left = &line[..cursor_column(&self.code, line)];
                 let offset = span.start + left.len();
                 if !left.trim().is_empty() {
-                    return Ok((offset..offset, text.clone()));
+                    return Ok((offset..offset, text.into()));
                 }
                 // The line already has the indentation for the first new line.
                 let indented = indent_like(text, &format!("{left}."));

@@ -108,8 +108,10 @@ impl Lines {
     }
 }
 
-pub(super) fn has_same_words(one: &str, other: &str) -> bool {
-    one.split_whitespace().eq(other.split_whitespace())
+/// `saved` comes from a model or from the database, so it may have placeholders where `line` has secrets.
+pub(super) fn has_same_words(line: &str, saved: &str) -> bool {
+    line.split_whitespace().eq(saved.split_whitespace())
+        || (saved.contains('[') && vantage_secrets::matches_masked(line.trim(), saved.trim()))
 }
 
 fn choose(line: usize, candidates: Vec<usize>) -> Result<usize, AnchorError> {

@@ -74,8 +74,8 @@ impl Fingerprint {
     fn score(&self, lines: &Lines, line: usize) -> usize {
         let side = |(then, now): (&Vec<String>, Vec<&str>)| -> usize {
             let one = |(distance, text): (usize, &String)| {
-                let in_place = now.get(distance).is_some_and(|other| has_same_words(text, other));
-                let near = now.iter().any(|other| has_same_words(text, other));
+                let in_place = now.get(distance).is_some_and(|other| has_same_words(other, text));
+                let near = now.iter().any(|other| has_same_words(other, text));
                 (NEIGHBOURS - distance) * (usize::from(in_place) + usize::from(near))
             };
             then.iter().enumerate().map(one).sum()

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use vantage_agent::Tool;
 use vantage_changes::text::{common_ends, replace};
 use vantage_protocol::{DiffWaypoint, Finding, Fix, RunResult, Severity, Side, Waypoint};
+use vantage_secrets::{Filter, Restorer};
 use vantage_workspace::digest;
 use vantage_workspace::git::Diff;
 
@@ -38,6 +39,13 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Returns the edit with the values that `file` has for its placeholders.
+    pub fn restored(&self, filter: &Filter, file: &str) -> Result<Self, String> {
+        let restorer = Restorer::new(filter, file, false);
+        let restore = |text| restorer.restore(text).map(String::from).map_err(|error| error.to_string());
+        Ok(Self { old_text: restore(&self.old_text)?, new_text: restore(&self.new_text)? })
+    }
+
     /// The line at which the old text starts.
     pub fn start(&self, lines: &Lines) -> Result<usize, String> {
         Ok(fix(lines, &Self { old_text: self.old_text.clone(), new_text: "\0".into() })?.line)
@@ -63,9 +71,9 @@ pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<CheckedFinding>>>) -
     submit_tool(
         "submit_review",
         "Gives the user your findings, and ends your work.",
-        move |Submission { findings }, _| {
+        move |Submission { findings }, context| {
             let diff = diff.clone();
-            async move { Ok(check_all(&diff, findings).await) }
+            async move { Ok(check_all(&diff, findings, context.run_context.filter()).await) }
         },
         move |checked: Checked<CheckedFinding>, _| {
             let markdown = format!("{} finding(s).", checked.found.len());
@@ -76,7 +84,7 @@ pub fn submit(diff: Arc<Diff>, submitted: Arc<Mutex<Checked<CheckedFinding>>>) -
 }
 
 /// A finding whose fix does not apply is kept without the fix.
-async fn check_all(diff: &Diff, findings: Vec<SubmittedFinding>) -> Checked<CheckedFinding> {
+async fn check_all(diff: &Diff, findings: Vec<SubmittedFinding>, filter: &Filter) -> Checked<CheckedFinding> {
     let mut files = DiffFiles::of(diff);
     let mut outcomes = Vec::new();
     for mut submitted in findings {
@@ -91,7 +99,11 @@ async fn check_all(diff: &Diff, findings: Vec<SubmittedFinding>) -> Checked<Chec
         };
         if let Some(edit) = edit {
             let lines = files.lines(&located.finding.file, Side::Right).await;
-            let placed = |lines| Ok((fix(lines, &edit)?, Fingerprint::of(lines, edit.start(lines)?)));
+            let placed = |lines: &Lines| {
+                let text: String = lines.numbered().flat_map(|(_, line)| [line, "\n"]).collect();
+                let edit = edit.restored(filter, &text)?;
+                Ok((fix(lines, &edit)?, Fingerprint::of(lines, edit.start(lines)?)))
+            };
             match lines.map_err(String::clone).and_then(placed) {
                 Ok((fix, edit_start)) => {
                     located.finding.fix = Some(fix);

@@ -8,6 +8,7 @@ use vantage_agent::{RunContext, ToolContext};
 use vantage_changes::text::{Document, from_utf8, replace, to_utf8};
 use vantage_changes::{Author, WriteTarget};
 use vantage_protocol::{ErrorCode, FileChanges, Problem, Review, SessionId, Side};
+use vantage_secrets::Check;
 use vantage_store::Store;
 use vantage_workspace::git::Diff;
 use vantage_workspace::{Workspace, project_of};
@@ -53,6 +54,13 @@ pub(super) async fn save(
         }
     }
     review.dismissed = ids.len() - found.len();
+    // These parts quote the files. The edit is kept as the model wrote it, and gets its values when it is applied.
+    let filter = context.run_context.filter();
+    for LocatedFinding { finding, fingerprint, edit_start, .. } in &mut found {
+        filter.mask_fields(finding);
+        filter.mask_fields(fingerprint);
+        filter.mask_fields(edit_start);
+    }
     let Author { session, owner: run, .. } = context.author.clone();
     let stored = StoredReview { review, found, session, run };
     store.set_review(workspace.root(), &stored.session, &stored).await?;
@@ -80,17 +88,20 @@ pub async fn fix(run_context: &RunContext, id: &str) -> Result<FileChanges, Prob
     let stored = load(agent.store(), workspace).await?;
     let LocatedFinding { finding, edit, edit_start, .. } = stored.finding(id)?;
     let refusal = |cause: &str| ErrorCode::Conflict.because(format!("Cannot fix \"{}\": {cause}.", finding.title));
-    let (edit @ Edit { old_text, new_text }, edit_start) =
+    let (edit, edit_start) =
         edit.as_ref().zip(edit_start.as_ref()).ok_or_else(|| refusal("the review gave no fix for it"))?;
     let place = workspace.place_inside(&finding.file).map_err(|cause| refusal(&cause))?;
     run_context
         .authorize_users_edit(&place)
         .await
         .map_err(|denial| denial.code.because(format!("Cannot fix \"{}\". {denial}", finding.title)))?;
+    run_context.refresh_secrets(Check::Quick).await;
     let mut file = agent.changes().open(workspace, &place, WriteTarget::Auto).await?;
     let encoded = file.bytes().ok_or_else(|| refusal(&format!("the working tree has no {place}")))?;
     let charset = file.charset().await;
     let bytes = &to_utf8(charset, encoded);
+    let edit = edit.restored(run_context.filter(), &String::from_utf8_lossy(bytes)).map_err(|cause| refusal(&cause))?;
+    let Edit { old_text, new_text } = &edit;
     // A fix that only adds to its old text would apply again and again.
     if new_text.contains(old_text.as_str()) && Document::new(bytes).text().contains(new_text.as_str()) {
         return Err(refusal(&format!("{place} has that fix already")));

@@ -1,6 +1,6 @@
 //! Builds an agent's tool call from its updates, and converts the call to the form that is stored.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use agent_client_protocol::v1::schema::{
@@ -8,12 +8,14 @@ use agent_client_protocol::v1::schema::{
     ToolKind,
 };
 use serde_json::{Map, Value};
-use vantage_agent::{Refused, RunContext};
+use vantage_agent::{Refused, RunContext, ScreenedOutput};
 use vantage_changes::text::unified;
 use vantage_protocol::{EntryId, ToolCall, ToolResult, ToolStatus};
 use vantage_workspace::{Place, Workspace};
 
 use crate::acp::workarounds::patch_kind;
+use crate::forks::filter::files::Files;
+use crate::json_lines::unwrap_json_lines;
 
 const OUTPUT_NOT_KEPT: &str = "[The output is not kept.]";
 const RESULT_BYTES: usize = 50_000;
@@ -36,6 +38,15 @@ pub struct Call {
     /// The files in the call's earlier diffs. An update replaces the diffs, often with only a success message.
     diffed: Vec<PathBuf>,
     started_at: Instant,
+}
+
+/// A call in the form that is stored.
+pub struct StoredCall {
+    pub call: ToolCall,
+    pub result: ToolResult,
+    /// The files that the agent has seen through the call, including hidden ones. `privacy` rules apply to the
+    /// conversation for each of them.
+    pub seen: Vec<PathBuf>,
 }
 
 impl Call {
@@ -165,18 +176,13 @@ impl Call {
         places
     }
 
-    /// Returns the hidden files that the agent has seen through this call.
-    pub fn revealed(&self, run_context: &RunContext) -> Vec<Place> {
-        if self.refused.is_some() || self.reported.status == ToolCallStatus::Failed {
-            Vec::new()
-        } else {
-            self.hidden(run_context)
-        }
-    }
-
-    fn hidden(&self, run_context: &RunContext) -> Vec<Place> {
+    /// Returns the hidden files that the call or its command names.
+    fn hidden(&self, folder: &Path, run_context: &RunContext) -> Vec<Place> {
+        let workspace = &run_context.workspace;
         let is_hidden = |place: &Place| run_context.gate.hides(&place.real) || run_context.gate.hides(&place.named);
-        self.places(&run_context.workspace).into_iter().filter(is_hidden).collect()
+        let in_command = Files::new(run_context).named_in_command(&self.command().unwrap_or_default(), folder);
+        let in_command = in_command.iter().map(|file| workspace.place(&file.name)).filter(|place| place.real.is_file());
+        self.places(workspace).into_iter().filter(is_hidden).chain(in_command).collect()
     }
 
     pub fn argument(&self, key: &str) -> Option<&str> {
@@ -244,17 +250,26 @@ impl Call {
         }
     }
 
-    /// Converts the call to a stored call and result. An unfinished call counts as cancelled.
+    /// Converts the call to a stored call and result. An unfinished call counts as cancelled. This function blocks.
     ///
     /// The output of reads and searches is dropped. The gate did not check what the agent read, and stored text is
     /// later sent to other models and agents.
-    pub fn stored(self, run_context: &RunContext, redact: impl Fn(&str) -> String) -> (ToolCall, ToolResult) {
+    pub fn stored(self, run_context: &RunContext, redact: impl Fn(&str) -> String) -> StoredCall {
         let workspace = &run_context.workspace;
-        let is_hidden = !self.hidden(run_context).is_empty();
+        let folder = workspace.place(self.argument("cwd").or(self.argument("workdir")).unwrap_or(".")).real;
+        let hidden = self.hidden(&folder, run_context);
+        let is_hidden = !hidden.is_empty();
         let drops_output = is_hidden || matches!(self.reported.kind, ToolKind::Read | ToolKind::Search);
         let name = self.name();
         let title = redact(&self.title(workspace));
-        let mut output = if drops_output { OUTPUT_NOT_KEPT.into() } else { redact(&self.output(workspace)) };
+        let mut printed = redact(&self.output(workspace));
+        unwrap_json_lines(&mut printed);
+        let named: Vec<_> = self.places(workspace).into_iter().chain(hidden).map(|place| place.real).collect();
+        let ScreenedOutput { text, quoted, withheld } = ScreenedOutput::of(&printed, &folder, &named, run_context);
+        // A command can print a file and fail afterwards.
+        let has_failed = self.reported.status == ToolCallStatus::Failed && self.reported.kind != ToolKind::Execute;
+        let seen = if self.refused.is_some() || has_failed { Vec::new() } else { [named, quoted, withheld].concat() };
+        let mut output = if drops_output { OUTPUT_NOT_KEPT.into() } else { text };
         if output.len() > RESULT_BYTES {
             output.truncate(output.floor_char_boundary(RESULT_BYTES));
             output.push_str("\n[The rest is not kept.]");
@@ -281,11 +296,9 @@ impl Call {
             media: Vec::new(),
             duration_ms,
         };
-        (
-            ToolCall { id: self.id, name, arguments: arguments.unwrap_or_default(), invalid: None, native: None }
-                .storable(),
-            result,
-        )
+        let call =
+            ToolCall { id: self.id, name, arguments: arguments.unwrap_or_default(), invalid: None, native: None };
+        StoredCall { call: call.storable(), result, seen }
     }
 }
 

@@ -15,7 +15,8 @@ use vantage_protocol::{
     AgentChoice, AgentLogin, AgentOptions, AgentSessions, Block, EntryBody, Env, ErrorCode, ModelInfo, Problem,
     Session, SessionId,
 };
-use vantage_store::{SeenFile, Store};
+use vantage_secrets::Check;
+use vantage_store::Store;
 
 use crate::acp::connection::{Connection, Inbound};
 use crate::acp::launch::{LaunchSpec, known_agents};
@@ -166,17 +167,15 @@ impl Agents {
                 updates.push(notification.update);
             }
         }
-        let (bodies, seen) = replay::entries(updates, &connection, run_context);
+        run_context.refresh_secrets(Check::Full).await;
+        let (mut bodies, seen) = replay::entries(updates, &connection, run_context);
+        // The title is cut from the first prompt, and a secret is recognised best while it is whole.
+        bodies.iter_mut().take(1).for_each(|body| run_context.filter().mask_entry(body));
         let (session, heard) = agent
             .sessions
             .import(connection.launch.root.clone(), connection.launch.model(), title(&bodies), &bodies)
             .await?;
-        for place in seen {
-            agent
-                .store()
-                .set_seen_file(&session.id, &place.real, &SeenFile { revision: String::new(), whole: false })
-                .await?;
-        }
+        agent.store().add_quoted_files(&session.id, &seen).await?;
         let sync_state = SyncState { session: Some(id), heard, ..SyncState::default() };
         stored::sync_state(&session.id, &connection.launch.agent.name).set(agent.store(), &sync_state).await?;
         Ok(session)

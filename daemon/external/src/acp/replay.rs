@@ -1,11 +1,12 @@
 //! Converts the updates that an agent sends when it replays a session into conversation entries.
 
+use std::path::PathBuf;
+
 use agent_client_protocol::v1::schema::SessionUpdate;
 use vantage_agent::RunContext;
 use vantage_protocol::{AssistantMessage, Block, EntryBody, Stop, UserMessage};
-use vantage_workspace::Place;
 
-use crate::acp::call::{Call, content_text};
+use crate::acp::call::{Call, StoredCall, content_text};
 use crate::acp::connection::Connection;
 
 enum Part {
@@ -14,12 +15,12 @@ enum Part {
     Call(Box<Call>),
 }
 
-/// Returns the entries, and the hidden files that the agent has seen.
+/// Returns the entries, and the files that the agent has seen.
 pub fn entries(
     updates: Vec<SessionUpdate>,
     connection: &Connection,
     run_context: &RunContext,
-) -> (Vec<EntryBody>, Vec<Place>) {
+) -> (Vec<EntryBody>, Vec<PathBuf>) {
     let mut bodies = Vec::new();
     let mut seen = Vec::new();
     let message = |content| AssistantMessage {
@@ -34,8 +35,8 @@ pub fn entries(
             Part::Prompt(text) => bodies.push(EntryBody::User(UserMessage { content: prompt(&text) })),
             Part::Answer(text) => bodies.push(EntryBody::Assistant(message(vec![Block::text(text)]))),
             Part::Call(call) => {
-                seen.extend(call.revealed(run_context));
-                let (call, result) = call.stored(run_context, |text| connection.redact(text));
+                let StoredCall { call, result, seen: files } = call.stored(run_context, |text| connection.redact(text));
+                seen.extend(files);
                 match bodies.last_mut() {
                     Some(EntryBody::Assistant(before)) => before.content.push(Block::ToolCall(call)),
                     _ => bodies.push(EntryBody::Assistant(message(vec![Block::ToolCall(call)]))),

@@ -11,8 +11,10 @@ use agent_client_protocol::v1::schema::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
-use vantage_agent::{ToolContext, Turn};
+use vantage_agent::{ScreenedOutput, ToolContext, Turn};
 use vantage_protocol::EntryId;
+use vantage_secrets::Check;
+use vantage_workspace::blocking;
 use vantage_workspace::process::Process;
 
 const MAX_OPEN: usize = 16;
@@ -56,10 +58,16 @@ impl Terminals {
         self.open.lock().contains_key(id)
     }
 
-    pub fn output(&self, id: &TerminalId) -> Result<Value, Error> {
+    /// The agent sends this output to its provider, so the output is screened as a tool's result is.
+    pub async fn output(&self, id: &TerminalId, turn: &Turn) -> Result<Value, Error> {
         let Terminal { process, limit, .. } = self.get(id)?;
-        let response = TerminalOutputResponse::new(tail(&process, limit), process.output.length() > limit);
-        Ok(json!(response.exit_status(process.exit_code().map(status))))
+        let exit_code = process.exit_code();
+        let printed = tail(&process, limit);
+        let is_cut = process.output.length() > limit;
+        let run_context = turn.context.run_context.clone();
+        run_context.refresh_secrets(Check::Full).await;
+        let screened = blocking(move || ScreenedOutput::of(&printed, run_context.workspace.root(), &[], &run_context));
+        Ok(json!(TerminalOutputResponse::new(screened.await.text, is_cut).exit_status(exit_code.map(status))))
     }
 
     pub async fn wait(&self, id: &TerminalId, turn: &Turn) -> Result<Value, Error> {

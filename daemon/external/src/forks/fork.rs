@@ -37,6 +37,7 @@ impl Parent {
         let reserved = (free / 2).min(WORKING_BYTES);
         let room = (free - reserved).min(most);
 
+        run_context.refresh_secrets(vantage_secrets::Check::Full).await;
         let agent = self.agent();
         let (Background { entries, left_out }, mut notices) = blocking(move || {
             let is_known_to_provider = matches!(self, Self::Pi { keeps_model: true, .. });

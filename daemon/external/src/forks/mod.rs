@@ -5,7 +5,7 @@
 
 mod background;
 mod conversation;
-mod filter;
+pub(crate) mod filter;
 mod fork;
 mod listing;
 mod pi;

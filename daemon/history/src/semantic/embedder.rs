@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use vantage_agent::Agent;
 use vantage_config::Settings;
 use vantage_protocol::{Env, Problem};
+use vantage_secrets::Check;
 
 pub struct Embedder {
     model: vantage_model::Embedder,
@@ -50,7 +51,9 @@ impl Embedder {
     /// Returns one vector for each text, in the order of the texts.
     pub async fn embed(&self, agent: &Agent, texts: &[&str]) -> Result<Vec<Vec<f32>>, Problem> {
         agent.check_daily_cap(self.daily_cap, &self.env).await?;
-        let answer = self.model.embed(texts).await?;
+        agent.secrets.refresh(self.workspace.as_deref(), &self.env, Check::Quick).await;
+        let masked: Vec<_> = texts.iter().map(|text| agent.secrets.filter.mask(text)).collect();
+        let answer = self.model.embed(&masked.iter().map(|text| &**text).collect::<Vec<_>>()).await?;
         *self.spent.lock() += answer.cost.unwrap_or(0.0);
         agent.store().record_usage(None, self.workspace.as_deref(), self.name(), answer.usage, answer.cost).await?;
         Ok(answer.vectors)

@@ -176,6 +176,15 @@ impl Credential {
         !matches!(self.origin, Origin::Nowhere)
     }
 
+    /// Returns the key, unless it has yet to be fetched.
+    pub fn current_key(&self) -> Option<String> {
+        let exposed = |auth: &Auth| auth.key.as_ref().map(|key| key.expose_secret().to_owned());
+        match &self.source {
+            Source::Fixed(auth) => exposed(auth),
+            _ => self.slot.try_lock().ok()?.as_ref().and_then(exposed),
+        }
+    }
+
     /// Returns an error if the key has expired and Vantage cannot renew it.
     pub fn expiry_problem(&self, endpoint: &Endpoint) -> Option<Problem> {
         matches!(&self.source, Source::Fixed(auth) if !auth.is_fresh()).then(|| expired(endpoint, &self.origin))

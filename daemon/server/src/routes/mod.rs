@@ -20,6 +20,7 @@ pub mod prompt_input;
 pub mod prompts;
 pub mod review;
 pub mod runs;
+pub mod secrets;
 pub mod sessions;
 mod table;
 pub mod tasks;

@@ -10,9 +10,10 @@ use utoipa::IntoParams;
 use vantage_agent::skills;
 use vantage_instructions::references;
 use vantage_protocol::{
-    ErrorCode, ExpandedPrompt, HistoryCleared, HistoryImported, ImportHistory, NewPrompt, PastPrompt, Problem,
+    Env, ErrorCode, ExpandedPrompt, HistoryCleared, HistoryImported, ImportHistory, NewPrompt, PastPrompt, Problem,
     PromptHistory, PromptRecorded, PromptText, SkillList,
 };
+use vantage_secrets::Check;
 use vantage_workspace::root_of;
 
 use super::{Daemon, InWorkspace, Routes, routes};
@@ -64,7 +65,7 @@ async fn list_history(agent: Daemon, Query(query): Query<HistoryQuery>) -> Resul
 async fn record_prompt(
     agent: Daemon,
     Query(workspace): Query<InWorkspace>,
-    Body(NewPrompt { kind, text, path, draft, setup }): Body<NewPrompt>,
+    Body(NewPrompt { kind, text, path, draft, setup, env }): Body<NewPrompt>,
 ) -> Result<Json<PromptRecorded>> {
     let workspace = workspace.root()?;
     let text = references::as_typed(&text).to_owned();
@@ -74,6 +75,8 @@ async fn record_prompt(
         let settings = daemon.settings.load(Some(&workspace), setup).await?.history;
         let recorded = settings.should_record(&text);
         if recorded {
+            daemon.secrets.refresh(Some(&workspace), &env.unwrap_or_else(Env::current), Check::Quick).await;
+            let text = daemon.secrets.filter.mask(&text).into_owned();
             let timestamp = Timestamp::now().as_second();
             let prompt = PastPrompt { kind, text, timestamp, workspace, path, submitted: !draft };
             daemon.store().add_prompts(&[prompt], settings.limit).await?;
@@ -93,7 +96,12 @@ async fn import_history(agent: Daemon, Body(import): Body<ImportHistory>) -> Res
     }
     let file = import.path.or_else(|| settings.file_to_import(import.editor_state.as_deref()));
     let file = file.ok_or_else(|| invalid("JSON body", "`path` is needed"))?;
-    Ok(Json(agent.store().import_prompts(&file, settings.limit, |text| settings.should_record(text)).await?))
+    agent.secrets.refresh(None, &Env::current(), Check::Quick).await;
+    let admits = |text: &mut String| {
+        agent.secrets.filter.mask_in_place(text);
+        settings.should_record(text)
+    };
+    Ok(Json(agent.store().import_prompts(&file, settings.limit, admits).await?))
 }
 
 /// Erase a workspace's prompt history

@@ -27,12 +27,13 @@ struct Line {
 }
 
 impl Store {
-    /// Adds the prompts in `file` whose text passes `admits`. Invalid lines are skipped and listed in the summary.
+    /// Adds the prompts in `file` whose text passes `admits`, which may also change the text. Invalid lines are skipped
+    /// and listed in the summary.
     pub async fn import_prompts(
         &self,
         file: &Path,
         limit: u32,
-        admits: impl Fn(&str) -> bool,
+        admits: impl Fn(&mut String) -> bool,
     ) -> Result<HistoryImported, Problem> {
         let text = read(file).await?;
         let mut prompts = Vec::new();
@@ -53,7 +54,7 @@ impl Store {
             return Err(import_error(file, format!("no line is a JSON object with a prompt.{errors}")));
         }
         let found = prompts.len() as u64;
-        prompts.retain(|prompt| admits(&prompt.text));
+        prompts.retain_mut(|prompt| admits(&mut prompt.text));
         let imported = self.add_prompts(&prompts, limit).await?;
         let left_out = found - imported;
         let mut summary = format!("Imported {imported} prompt(s) from {}.", file.display());

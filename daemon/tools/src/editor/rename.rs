@@ -4,6 +4,7 @@ use serde_json::Map;
 use vantage_agent::{ToolContext, ToolError};
 use vantage_changes::text::Document;
 use vantage_protocol::{FileEdits, RunResult, TextEdit};
+use vantage_secrets::Restorer;
 
 use crate::{Revision, plan_file_change};
 
@@ -35,7 +36,15 @@ pub async fn apply(files: Vec<FileEdits>, context: &ToolContext) -> Result<Strin
 }
 
 impl Revision for Edits {
-    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn texts_from_model(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn new_contents(
+        &self,
+        current: Option<&[u8]>,
+        _: &Restorer<'_>,
+    ) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let document = Document::new(current.unwrap_or_default());
         let offset = |[line, column]: [usize; 2]| document.span(line.saturating_sub(1)..line).start + column;
         let mut text = document.text().to_owned();

@@ -100,6 +100,7 @@ fn plan(patch: &str, folder: &Path, context: ToolContext) -> Result<Plan, ToolEr
 
     let transaction = Arc::new(transaction);
     let previewed = transaction.clone();
+    let secrets = transaction.secrets();
     let effect = if calls.iter().any(|call| call.effect == Effect::Remove) { Effect::Remove } else { Effect::Edit };
     let mut plan = Plan::new(title(&names), effect, async move { transaction.perform().await })
         .previewed(async move { previewed.preview().await })
@@ -107,7 +108,7 @@ fn plan(patch: &str, folder: &Path, context: ToolContext) -> Result<Plan, ToolEr
     for EquivalentCall { tool, arguments, effect, places } in calls {
         plan = plan.including(tool, arguments, effect, &places);
     }
-    Ok(plan)
+    Ok(secrets.into_iter().fold(plan, Plan::restoring))
 }
 
 /// A call of another tool that does the same as a part of the patch.

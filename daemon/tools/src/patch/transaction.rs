@@ -3,12 +3,14 @@
 //! Every file is checked before the first one is written. If a step still fails, the earlier steps are taken back.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use vantage_agent::{ToolContext, ToolError};
+use vantage_agent::{SecretsInEdit, ToolContext, ToolError};
 use vantage_changes::{Review, WriteTarget};
 use vantage_protocol::RunResult;
+use vantage_secrets::Restorer;
 use vantage_workspace::Place;
 
 use super::hunks;
@@ -58,6 +60,10 @@ impl Transaction {
 
     pub fn changed_places(&self) -> impl Iterator<Item = &Place> {
         self.changes.iter().map(|change| &change.place)
+    }
+
+    pub fn secrets(&self) -> Vec<Arc<SecretsInEdit>> {
+        self.changes.iter().map(|change| change.secrets.clone()).collect()
     }
 
     /// Returns the diff of every file, for the user to approve.
@@ -191,17 +197,35 @@ fn nothing_changed(ToolError(cause): ToolError) -> ToolError {
 }
 
 impl Revision for TextPatch {
-    fn new_contents(&self, current: Option<&[u8]>) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
+    fn texts_from_model(&self) -> Vec<&str> {
+        let hunks = self.updates.iter().flatten();
+        let lines = hunks.flat_map(|hunk| hunk.anchors.iter().chain(hunk.lines.iter().map(|(_, line)| line)));
+        self.content.iter().chain(lines).map(String::as_str).collect()
+    }
+
+    fn new_contents(
+        &self,
+        current: Option<&[u8]>,
+        secrets: &Restorer<'_>,
+    ) -> Result<(Vec<u8>, Option<RunResult>), ToolError> {
         let Self { place, context, .. } = self;
         let in_file = |cause: String| ToolError(format!("{place}: {cause}"));
         let mut bytes = match (&self.content, current) {
-            (Some(content), _) => write::whole_file(&place.real, current, content).map_err(|error| in_file(error.0))?,
+            (Some(content), _) => {
+                write::whole_file(&place.real, current, &secrets.restore(content)?).map_err(|error| in_file(error.0))?
+            }
             (None, Some(current)) => current.to_vec(),
             (None, None) => return Err(paths::missing(place, context)),
         };
         let mut remarks = String::new();
         for hunks in &self.updates {
-            let applied = hunks::apply(&place.real, &bytes, hunks).map_err(|cause| {
+            let mut hunks = hunks.clone();
+            for Hunk { anchors, lines, .. } in &mut hunks {
+                for line in anchors.iter_mut().chain(lines.iter_mut().map(|(_, line)| line)) {
+                    *line = secrets.restore(line).map_err(|error| in_file(error.to_string()))?.into_owned();
+                }
+            }
+            let applied = hunks::apply(&place.real, &bytes, &hunks).map_err(|cause| {
                 // The cause quotes the file, which a rule may forbid.
                 in_file(if context.run_context.gate.hides(&place.real) {
                     "a hunk does not apply".into()

@@ -14,10 +14,11 @@ use vantage_changes::{CommandInfo, CommandWatch};
 use vantage_policy::CommandKind;
 use vantage_workspace::process::{Launch, Process, find_program};
 
+use super::excerpt::{excerpt, is_cut};
 use super::sandbox::held::{Ending, Guard, Held};
 use super::sandbox::{self, Explainer, Sandbox, explain};
 use super::state::Shell;
-use super::supervise::{excerpt, is_cut, supervise};
+use super::supervise::supervise;
 use super::unsaved;
 
 const BACKGROUND_JOBS: usize = 8;
@@ -169,7 +170,7 @@ impl Command {
         shell.lock().remember(&String::from_utf8_lossy(&state), &env, self.is_confined, self.keeps_folder);
         let is_cut = is_cut(&process, context.output_limit);
         let job = is_cut.then(|| shell.lock().add_job(process.clone(), None));
-        let output = excerpt(&process, 0, context.output_limit, job);
+        let output = excerpt(&process, 0, job, context).await;
         let notes = changes + &explain(explainer, &output, ending != Ok(0)).await + caveat;
         match ending {
             Ok(0) if output.is_empty() => Ok(format!("No output.{notes}")),

@@ -10,9 +10,10 @@ use vantage_agent::{Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_workspace::process::Process;
 
+use super::excerpt::{excerpt, part};
 use super::sandbox::explain;
 use super::state::{Shell, Shells};
-use super::supervise::{MAX_SECONDS, excerpt, plain, show_output};
+use super::supervise::{MAX_SECONDS, show_output};
 
 /// How long a call with no `wait` waits for new output.
 const WAIT_FOR_OUTPUT: Duration = Duration::from_secs(5);
@@ -65,21 +66,20 @@ async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, context: ToolContex
     };
     if let Some(start) = offset {
         let state = if wait.is_some() { state } else { String::new() };
-        return Ok(state + &page(&process, start, context.output_limit)?);
+        return Ok(state + &page(&process, start, &context).await?);
     }
     shell.lock().jobs.entry(id).and_modify(|job| job.read = process.output.length());
-    let output = excerpt(&process, read, context.output_limit, Some(id));
+    let output = excerpt(&process, read, Some(id), &context).await;
     let has_failed = stop != Some(true) && process.exit_code().is_some_and(|code| code != 0);
     Ok(state + &output + &explain(explainer, &output, has_failed).await)
 }
 
-/// Returns at most `limit` bytes of the output, from byte `start` on.
-fn page(process: &Process, start: u64, limit: usize) -> Result<String, ToolError> {
-    let end = start.saturating_add(limit as u64);
+/// Returns as much of the output as the model has room for, from byte `start` on.
+async fn page(process: &Arc<Process>, start: u64, context: &ToolContext) -> Result<String, ToolError> {
+    let end = start.saturating_add(context.output_limit as u64);
     let length = process.output.length();
-    let text = process.output.text(start..end);
-    let mut text =
-        plain(&text.ok_or_else(|| ToolError("only the first and the last 16 MiB of output are kept".into()))?);
+    let text = part(process, start..end, context).await;
+    let mut text = text.ok_or_else(|| ToolError("only the first and the last 16 MiB of output are kept".into()))?;
     if end < length {
         text += &format!("\n[For more, call with offset={end}. There are {length} bytes.]");
     }

@@ -3,6 +3,7 @@
 
 mod bash;
 mod command;
+pub mod excerpt;
 mod job;
 mod sandbox;
 mod state;

@@ -98,8 +98,11 @@ impl Turn {
     ) -> Result<impl Future<Output = Result<String, ToolError>> + use<>, Refused> {
         let stopped = |halt| Refused { ends_run: true, ..Refused::new(ToolStatus::Cancelled, ToolError::from(halt).0) };
         self.context.check_cancel().map_err(stopped)?;
-        let plan = self.without_keys(plan.or_call_of(tool, arguments));
-        let consent = if is_approved { Consent::Given } else { Consent::Ask(&self.context) };
+        let mut plan = self.without_keys(plan.or_call_of(tool, arguments));
+        // The earlier approval did not say that the edit puts a secret into another file.
+        plan.find_new_secret(&self.context.run_context).await;
+        let consent =
+            if is_approved && plan.new_secrets.is_empty() { Consent::Given } else { Consent::Ask(&self.context) };
         let outcome = authorize(&self.context.run_context, plan, consent).await.map_err(stopped)?;
         if outcome.as_ref().is_err_and(|refused| refused.ends_run) {
             self.report(Report::Declined);
@@ -127,7 +130,7 @@ impl Turn {
             let redact = self.redact.clone();
             plan.preview = Some(Box::pin(preview.map_ok(move |diff| redact(&diff))));
         }
-        let title = (self.redact)(&plan.title);
+        let title = self.context.run_context.filter().mask(&(self.redact)(&plan.title)).into_owned();
         plan.contains_key = title != plan.title;
         plan.title = title;
         plan

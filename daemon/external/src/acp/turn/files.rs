@@ -10,8 +10,9 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::{Value, json};
 use vantage_agent::{Refused, ToolError, Turn};
-use vantage_policy::Effect;
-use vantage_workspace::{Place, Text};
+use vantage_policy::{Concern, Effect, Verdict};
+use vantage_secrets::Check;
+use vantage_workspace::{Place, Text, blocking};
 
 use super::ActiveTurn;
 use super::permission::{Grant, arguments, plan};
@@ -31,7 +32,7 @@ impl ActiveTurn {
         let plan = plan(format!("read {place}"), Effect::Read).touching("path", &place);
         drop(turn.permit("read", &arguments(None), plan, is_approved).await.map_err(error_of)?);
 
-        let (revision, text) = match context.workspace().read(&place, read_whole).await {
+        let (revision, mut text) = match context.workspace().read(&place, read_whole).await {
             Err(vantage_workspace::Error::Missing(_)) if self.agent_session.workarounds.needs_missing_files_empty => {
                 (None, String::new())
             }
@@ -40,6 +41,13 @@ impl ActiveTurn {
             }
             read => read.map_err(|error| error_of(ToolError::from(error).into()))?,
         };
+        // Only the user's approval lets a secret file through the gate, and an approved file is sent as it is.
+        let verdict = context.run_context.gate.judge_read(&place.real, &place.named);
+        if !matches!(verdict, Verdict::Ask(Concern::Secret(_))) {
+            context.run_context.refresh_secrets(Check::Quick).await;
+            let filter = context.run_context.filter().clone();
+            text = blocking(move || filter.mask(&text).into_owned()).await;
+        }
         let skipped = request.line.unwrap_or(1).saturating_sub(1);
         let most = request.limit.unwrap_or(u32::MAX);
         let lines: String = text.split_inclusive('\n').skip(skipped as usize).take(most as usize).collect();

@@ -13,12 +13,14 @@ use vantage_agent::{Plan, Refused, Report, Turn};
 use vantage_changes::text::unified;
 use vantage_policy::{Confinement, Effect, Host};
 use vantage_protocol::ToolStatus;
+use vantage_secrets::placeholders;
 use vantage_workspace::Place;
 
 use super::ActiveTurn;
 use super::edits::applied;
 use crate::acp::call::Call;
 use crate::acp::servers::OWN_SERVER;
+use crate::acp::session::AgentSession;
 use crate::acp::workarounds;
 
 /// An action that the gate has approved. The agent may ask the client to perform it without a second approval.
@@ -179,6 +181,7 @@ impl ActiveTurn {
                 continue;
             }
             let current = before.as_deref().and_then(|bytes| str::from_utf8(bytes).ok());
+            self.check_placeholders(turn, call, place, current)?;
             grants.push(Self::judge_edit(turn, call, place, current).await?);
         }
         for (place, before) in places.iter().zip(before) {
@@ -189,6 +192,27 @@ impl ActiveTurn {
         }
         self.state.lock().grants.extend(grants);
         Ok(())
+    }
+
+    /// Refuses an edit with a placeholder if the agent writes the file itself, since nothing would restore the value.
+    fn check_placeholders(
+        &self,
+        turn: &Turn,
+        call: &Call,
+        place: &Place,
+        current: Option<&str>,
+    ) -> Result<(), Refused> {
+        let AgentSession { uses_client_files, workarounds, .. } = &*self.agent_session;
+        let is_restored = uses_client_files.load(Ordering::Relaxed) && !workarounds.echoes_its_writes;
+        let diffs = call.diffs_of(turn.context.workspace(), place);
+        let mut written =
+            diffs.iter().flat_map(|diff| placeholders(&diff.new_text).map(|(range, _)| &diff.new_text[range]));
+        match written.find(|placeholder| !is_restored && !current.unwrap_or_default().contains(placeholder)) {
+            Some(placeholder) => Err(Refused::because(&format!(
+                "{placeholder} stands for a secret. Use `edit` of the MCP server `{OWN_SERVER}`, which puts the real value back"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Checks a file that an edit deletes or moves away. Returns whether the edit does only that to the file.

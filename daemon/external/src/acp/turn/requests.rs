@@ -48,7 +48,9 @@ impl ActiveTurn {
                     (AgentRequest::CreateTerminalRequest(request), _) => {
                         active_turn.start_terminal(&turn, request).await
                     }
-                    (AgentRequest::TerminalOutputRequest(it), _) => agent_session.terminals.output(&it.terminal_id),
+                    (AgentRequest::TerminalOutputRequest(it), _) => {
+                        agent_session.terminals.output(&it.terminal_id, &turn).await
+                    }
                     (AgentRequest::WaitForTerminalExitRequest(it), _) => {
                         agent_session.terminals.wait(&it.terminal_id, &turn).await
                     }

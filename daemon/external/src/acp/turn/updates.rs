@@ -7,13 +7,14 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::json;
 use vantage_agent::Report;
-use vantage_protocol::{Level, Problem, Todo, TodoStatus};
-use vantage_workspace::Place;
+use vantage_protocol::{Level, Todo, TodoStatus};
+use vantage_secrets::Check;
+use vantage_workspace::blocking;
 
 use super::ActiveTurn;
 use super::changed_files::ChangedFiles;
 use super::round::Round;
-use crate::acp::call::{Call, content_text};
+use crate::acp::call::{Call, StoredCall, content_text};
 use crate::acp::workarounds;
 
 const SHOWN_BYTES: usize = 2000;
@@ -137,30 +138,22 @@ impl ActiveTurn {
         });
     }
 
-    /// Records that the conversation has seen the file, so that the file's privacy rules apply to the conversation. The
-    /// revision that the agent saw is unknown.
-    async fn note_seen(&self, place: &Place) -> Result<(), Problem> {
-        let context = &self.turn.context;
-        match context.run_context.store().seen_file(&context.author.reader, &place.real).await? {
-            Some(_) => Ok(()),
-            None => context.record_seen(place, String::new(), false).await,
-        }
-    }
-
     /// Records a call's file changes and reports its result. The call must already be removed from the open calls.
     pub(super) async fn finish_call(&self, mut call: Call) {
         let context = &self.turn.context;
         let ChangedFiles { description, warnings } = self.record_changes(&call).await;
-        for place in call.revealed(&context.run_context) {
-            if let Err(problem) = self.note_seen(&place).await {
-                self.turn.report(Report::Failed(problem));
-            }
-        }
         let printed: String = call.terminals().map(|terminal| self.agent_session.terminals.printed(terminal)).collect();
         call.print(&printed);
         self.state.lock().has_sent_text = false;
         let redact = |text: &str| self.agent_session.connection.redact(text);
-        let (stored_call, mut result) = call.stored(&context.run_context, redact);
+        let run_context = context.run_context.clone();
+        run_context.refresh_secrets(if call.may_write() { Check::Full } else { Check::Quick }).await;
+        let agent_session = self.agent_session.clone();
+        let convert = move || call.stored(&run_context, |text| agent_session.connection.redact(text));
+        let StoredCall { call: stored_call, mut result, seen } = blocking(convert).await;
+        if let Err(error) = context.run_context.store().add_quoted_files(&context.author.reader, &seen).await {
+            self.turn.report(Report::Failed(error.into()));
+        }
         let description = if result.text.is_empty() { description.trim_start() } else { &description };
         result.text.push_str(&redact(description));
         self.turn.report(Report::Called(Box::new((stored_call, result))));

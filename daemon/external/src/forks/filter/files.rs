@@ -43,14 +43,21 @@ impl<'a> Files<'a> {
     }
 
     /// Returns a file that the call names and the model may not see. Prefers a file that `privacy` forbids.
-    pub fn named_by(&mut self, call: &Call) -> Option<Hidden> {
+    pub(super) fn named_by(&mut self, call: &Call) -> Option<Hidden> {
         let mut found = Vec::new();
         self.search("command", &call.arguments, &self.folder_of(call), &mut found);
         found.into_iter().max_by_key(|hidden| hidden.denial.is_some())
     }
 
+    /// Returns the files that a command line names and the model may not see. They need not exist.
+    pub fn named_in_command(&mut self, command: &str, folder: &Path) -> Vec<Hidden> {
+        let mut found = Vec::new();
+        self.search_command(command, folder, &mut found);
+        found
+    }
+
     /// Removes the lines of search output that come from hidden files. Returns the names of those files.
-    pub fn drop_matches(&mut self, call: &mut Call) -> Vec<String> {
+    pub(super) fn drop_matches(&mut self, call: &mut Call) -> Vec<String> {
         let folder = self.folder_of(call);
         let searched = call.arguments["path"].as_str().map(|path| folder.join(path));
         let Some(output) = &mut call.output else { return Vec::new() };

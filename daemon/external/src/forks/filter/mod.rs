@@ -1,17 +1,17 @@
 //! Removes hidden files and secrets from another agent's conversation. That agent did not follow Vantage's rules.
 
-mod files;
-mod secrets;
+pub(crate) mod files;
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use vantage_agent::{RunContext, without_hidden_files};
+use vantage_agent::{PatchFilter, RunContext};
 use vantage_protocol::{ErrorCode, Problem};
+use vantage_secrets::{Filter, each_string, placeholders};
 
 use crate::forks::conversation::{Content, Conversation, Message};
+use crate::json_lines::unwrap_json_lines;
 use files::{Files, Hidden};
-use secrets::Secrets;
 
 const MAX_NAMED: usize = 5;
 
@@ -25,14 +25,16 @@ pub fn remove_private_data(
     is_known_to_provider: bool,
 ) -> Result<Option<String>, Problem> {
     let mut files = Files::new(run_context);
-    let mut secrets = Secrets::of(run_context);
+    let filter = run_context.filter();
     let mut withheld = BTreeSet::new();
     let summarized_count = conversation.summarized_count();
     for (index, message) in conversation.messages.iter_mut().enumerate() {
         for call in message.calls_mut() {
             let hidden = files.named_by(call);
-            let output = call.output.as_ref().map_or("", |output| &output.text);
-            secrets.learn(output, hidden.is_some());
+            if let Some(output) = &mut call.output {
+                unwrap_json_lines(&mut output.text);
+                learn(&output.text, hidden.as_ref(), filter);
+            }
             match hidden {
                 Some(Hidden { denial: Some(cause), .. }) if !call.failed && !is_known_to_provider => {
                     let model = run_context.model_name();
@@ -54,15 +56,12 @@ pub fn remove_private_data(
     }
     conversation.messages.drain(..summarized_count);
 
-    let redact = secrets.redactor();
     let mut redactions = 0;
     let mut clean = |text: &mut String| {
-        if text.contains("diff --") {
-            let (kept, hidden) = without_hidden_files(text, run_context);
-            *text = kept;
-            withheld.extend(hidden);
-        }
-        redactions += redact(text);
+        let mut patch_filter = PatchFilter::new(run_context);
+        *text = filter.mask(&patch_filter.remove_hidden(text)).into_owned();
+        withheld.extend(patch_filter.withheld);
+        redactions += placeholders(text).count();
     };
     for message in &mut conversation.messages {
         if let Message::Prompt(Content { text, .. }) | Message::Reply { text, .. } | Message::Summary(text) = message {
@@ -76,12 +75,17 @@ pub fn remove_private_data(
     Ok(notice(withheld, redactions))
 }
 
-fn each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
-    match value {
-        Value::String(text) => visit(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, visit)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, visit)),
-        _ => {}
+/// Learns the secrets in a call's output, since the files and variables that held them may have changed. In output that
+/// is not from a hidden file, only lines in the format of `env` count, because source code has assignments too.
+fn learn(output: &str, hidden: Option<&Hidden>, filter: &Filter) {
+    if let Some(Hidden { name, .. }) = hidden {
+        return filter.learn_file(name, output);
+    }
+    for (name, value) in output.lines().filter_map(|line| line.split_once('=')) {
+        let is_variable = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+        if is_variable && !value.contains(['$', '(', ' ']) {
+            filter.learn_variable(name, value.trim_matches(['"', '\'']));
+        }
     }
 }
 
