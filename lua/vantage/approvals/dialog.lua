@@ -42,10 +42,13 @@ local function replies_to(approval)
       table.insert(replies, { key = "A", label = "always", decision = "always", meaning = meaning })
     end
     table.insert(replies, { key = "n", label = "deny", decision = "deny" })
-    table.insert(
-      replies,
-      { key = "r", label = "deny with a reason", decision = "deny", input_prompt = "Tell the model why: " }
-    )
+    table.insert(replies, {
+      key = "r",
+      label = "reason",
+      meaning = "deny with a reason",
+      decision = "deny",
+      input_prompt = "Tell the model why: ",
+    })
   end
   return replies
 end

@@ -92,6 +92,7 @@ async fn the_keys_of_sia_prune_by_count() {
         Turn::text("Done."),
     ]);
     let api = sandbox.daemon().await;
+    assert_eq!(sandbox.vantage(&["trust", "--yes"]).await.code, Some(0));
     assert_eq!(api.ask(&api.session().await, "Read").await.status, "completed");
     let request = last(&sandbox);
     assert_eq!(said(&request).matches(PRUNED).count(), 2);

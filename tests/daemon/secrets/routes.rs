@@ -69,7 +69,7 @@ impl Project {
         let config =
             config.replace("model = 'acp/puppet'", "model = 'local/test'").replace("api_key_env = 'GIVEN_KEY'", "");
         sandbox.configure(&format!(
-            "{config}\n[shell]\nsandbox = false\n[tools.dump]\ndescription = 'Dumps'\ncommand = ['cat', 'notes.txt']\n\
+            "{config}\n[tools.dump]\ndescription = 'Dumps'\ncommand = ['cat', 'notes.txt']\n\
              [[agent.models]]\nname = 'other'\nprovider = 'local'\nmodel = 'other'\napiKey = '{}'\n",
             stored_key()
         ));

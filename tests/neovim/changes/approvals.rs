@@ -35,7 +35,7 @@ async fn an_approval_takes_no_focus_and_no_key_and_previews_the_real_diff() {
     assert_eq!(desk.editor.eval(place).await, before);
     desk.editor.keys("yAnrq<Esc>:VantageAnswer preview<CR>").await;
     let screen = desk.editor.screen().await;
-    for part in ["Approve · Change it", "│ -two", "│ +TWO", "│  three", "allow y", "deny with a reason r"] {
+    for part in ["Approve · Change it", "│ -two", "│ +TWO", "│  three", "allow y", "reason r"] {
         assert_has(&screen, part);
     }
     desk.editor.keys("y").await;

@@ -40,7 +40,7 @@ async fn it_sees_no_secret_and_no_socket() {
         assert_has(run_with_env(&chat, &env, &look).await, "toolchain0\n");
     }
     assert_has(run(&chat, "test -S nvim.sock").await, "exit code 1");
-    assert_has(run(&chat, "cat .env").await, "These look empty, since they are secret or excluded: .env.");
+    assert_has(run(&chat, "cat .env").await, "These look empty, since they are secret or excluded: .env");
     assert_has(run_with_env(&chat, &env, "test -n \"$GITHUB_TOKEN\"").await, "these variables: GITHUB_TOKEN");
 }
 
