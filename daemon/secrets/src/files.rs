@@ -3,7 +3,7 @@
 //! The tree is listed once. After that, a folder is listed again only if its timestamp has changed, and the same holds
 //! for reading a file. Ignore rules do not apply, since secret files are usually ignored.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -30,8 +30,15 @@ const TEMPLATE_WORDS: [&str; 4] = ["example", "sample", "template", "dist"];
 pub enum Check {
     /// Looks at the top folders and files. Its cost does not grow with the tree, apart from the first listing.
     Quick,
-    /// Looks at the timestamp of every folder and every secret file.
+    /// Looks at the timestamp of every secret file, and of every folder that no file watcher covers.
     Full,
+}
+
+/// What a file watcher knows about the workspace. With it, the cost of a full check does not grow with the tree.
+pub struct Watched {
+    /// Every secret file outside `skipped_folders`. Other paths may be among them.
+    pub files: Vec<PathBuf>,
+    pub skipped_folders: Vec<PathBuf>,
 }
 
 pub struct SecretFiles {
@@ -44,10 +51,13 @@ pub struct SecretFiles {
 struct Listing {
     /// A folder comes before the folders in it.
     folders: Vec<Folder>,
-    paths: HashSet<PathBuf>,
-    /// Each secret file, after its depth.
-    files: BTreeSet<(usize, PathBuf)>,
+    /// The index of each folder in `folders`.
+    indexes: BTreeMap<PathBuf, usize>,
+    files: BTreeSet<FoundFile>,
 }
+
+/// The depth of a secret file's folder, and the file's path.
+type FoundFile = (usize, PathBuf);
 
 struct Folder {
     path: PathBuf,
@@ -71,14 +81,19 @@ impl SecretFiles {
     }
 
     /// Has the filter learn from each secret file that is new or has changed.
-    pub fn refresh(&self, check: Check, versions: &FileVersions, filter: &Filter) {
+    pub fn refresh(&self, check: Check, watched: Option<Watched>, versions: &FileVersions, filter: &Filter) {
         let mut listing = self.listing.lock();
-        let check = if listing.folders.is_empty() { Check::Full } else { check };
+        let is_first = listing.folders.is_empty();
+        let check = if is_first { Check::Full } else { check };
         listing.add_folder(self.root.clone(), 0);
         let mut new_files = Vec::new();
-        let listed = listing.folders.len();
-        let quick = 0..if check == Check::Quick { listed.min(QUICK_FOLDERS) } else { listed };
-        for index in quick.chain(listed..) {
+        let chosen = match watched.filter(|_| !is_first) {
+            Some(watched) => self.take_from_watcher(&mut listing, watched, &mut new_files),
+            None if check == Check::Quick => (0..listing.folders.len().min(QUICK_FOLDERS)).collect(),
+            None => (0..listing.folders.len()).collect(),
+        };
+        // Listing a folder appends the folders in it that are new.
+        for index in chosen.into_iter().chain(listing.folders.len()..) {
             if index >= listing.folders.len() {
                 break;
             }
@@ -91,7 +106,22 @@ impl SecretFiles {
         }
     }
 
-    fn list_if_changed(&self, listing: &mut Listing, index: usize, new_files: &mut Vec<(usize, PathBuf)>) {
+    /// Notes the watcher's new secret files. Returns the indexes of the folders that the watcher does not cover.
+    fn take_from_watcher(&self, listing: &mut Listing, watched: Watched, new_files: &mut Vec<FoundFile>) -> Vec<usize> {
+        let depth = |path: &Path| self.relative(path).components().count();
+        let files = watched.files.into_iter().filter(|path| has_real_values(self.relative(path)));
+        let files = files.map(|path| (depth(&path).saturating_sub(1), path));
+        new_files.extend(files.filter(|file| file.0 <= self.max_depth && !listing.files.contains(file)));
+        let mut indexes = Vec::new();
+        for top in watched.skipped_folders.into_iter().filter(|top| depth(top) <= self.max_depth) {
+            listing.add_folder(top.clone(), depth(&top));
+            let under = listing.indexes.range(top.clone()..).take_while(|(path, _)| path.starts_with(&top));
+            indexes.extend(under.map(|(_, index)| *index));
+        }
+        indexes
+    }
+
+    fn list_if_changed(&self, listing: &mut Listing, index: usize, new_files: &mut Vec<FoundFile>) {
         let folder = &mut listing.folders[index];
         let Some(metadata) = fs::symlink_metadata(&folder.path).ok().filter(Metadata::is_dir) else { return };
         if folder.version == Some(Version::of(&metadata)) {
@@ -125,7 +155,8 @@ impl SecretFiles {
 
 impl Listing {
     fn add_folder(&mut self, path: PathBuf, depth: usize) {
-        if self.folders.len() < MAX_FOLDERS && self.paths.insert(path.clone()) {
+        if self.folders.len() < MAX_FOLDERS && !self.indexes.contains_key(&path) {
+            self.indexes.insert(path.clone(), self.folders.len());
             self.folders.push(Folder { path, depth, version: None });
         }
     }

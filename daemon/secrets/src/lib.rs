@@ -23,7 +23,7 @@ mod tests;
 
 pub use classify::has_random_word;
 pub use entries::each_string;
-pub use files::{Check, FileVersions, SecretFiles};
+pub use files::{Check, FileVersions, SecretFiles, Watched};
 pub use filter::Filter;
 pub use placeholder::{SecretId, matches_masked, placeholders};
 pub use registry::Masked;

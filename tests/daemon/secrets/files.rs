@@ -38,6 +38,25 @@ async fn secret_files_are_found_when_they_are_ignored_new_changed_or_in_utf16() 
 }
 
 #[tokio::test]
+async fn a_secret_file_that_appears_between_commands_is_found_at_any_depth() {
+    let sandbox = with_env_file("[permission.allow.bash.arguments]\ncommand = ['^cat']").await;
+    sandbox.write(".gitignore", "private/\nlater/\n");
+    sandbox.write("private/old/a.txt", "");
+    for number in 0..100 {
+        sandbox.write(format!("src/{number}/deep/a.txt"), "");
+    }
+    let values: Vec<_> = (40..43).map(|seed| random(seed, 20)).collect();
+    sandbox.write("log.txt", values.join(" "));
+    let chat = Chat::new(&sandbox, "ask").await;
+    let print = async || chat.call("bash", json!({ "command": "cat log.txt" })).await;
+    for (folder, value) in ["src/99/deep", "private/old/new", "src/98/deep/later/on"].iter().zip(&values) {
+        assert_has(print().await, value);
+        sandbox.write(format!("{folder}/.env"), format!("KEY={value}\n"));
+        assert_lacks(print().await, value);
+    }
+}
+
+#[tokio::test]
 async fn the_middle_of_a_key_is_masked_without_its_markers() {
     let key = private_key();
     let line = key.lines().nth(3).unwrap();

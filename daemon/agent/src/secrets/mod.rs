@@ -21,7 +21,7 @@ use std::sync::atomic::Ordering;
 use parking_lot::Mutex;
 use vantage_config::{Paths, private_file};
 use vantage_protocol::{Env, ErrorCode, MaskedSecret, MaskedSecrets, Problem, Scan, Scanned, SecretInText};
-use vantage_secrets::{Check, FileVersions, Filter, Masked, SecretFiles, SecretId, placeholders};
+use vantage_secrets::{Check, FileVersions, Filter, Masked, SecretFiles, SecretId, Watched, placeholders};
 use vantage_store::Store;
 use vantage_workspace::blocking;
 
@@ -85,13 +85,17 @@ impl Secrets {
 
     /// Brings the filter up to date with a workspace's secret files, Vantage's stored keys and a client's variables.
     pub async fn refresh(self: &Arc<Self>, root: Option<&Path>, env: &Env, check: Check) {
+        self.refresh_with(root, env, check, None).await;
+    }
+
+    async fn refresh_with(self: &Arc<Self>, root: Option<&Path>, env: &Env, check: Check, watched: Option<Watched>) {
         let secrets = self.clone();
         let files = root.map(|root| self.files_of(root, env));
         let hash = Some(self.hasher.hash_one(&env.0));
         let new_env = (*self.last_env.lock() != hash).then(|| env.clone());
         blocking(move || {
             if let Some(files) = files {
-                files.refresh(check, &secrets.versions, &secrets.filter);
+                files.refresh(check, watched, &secrets.versions, &secrets.filter);
             }
             secrets.learn_own_files();
             if let Some(env) = new_env {
@@ -193,8 +197,17 @@ impl RunContext {
         if let Some(key) = self.model.as_model().and_then(|model| model.current_key()) {
             filter.learn_key(&format!("the key of {}", self.model.provider()), &key);
         }
-        self.agent.secrets.refresh(Some(self.workspace.root()), &self.env, check).await;
+        let watched = if check == Check::Full { self.watched_paths().await } else { None };
+        self.agent.secrets.refresh_with(Some(self.workspace.root()), &self.env, check, watched).await;
         self.has_checked_all_folders.fetch_or(check == Check::Full, Ordering::Relaxed);
+    }
+
+    /// Returns `None` if asking the file watcher would take longer than looking at every folder.
+    async fn watched_paths(&self) -> Option<Watched> {
+        let tracked = self.changes().tracked_files_if_open(&self.workspace)?;
+        let tree = Some(tracked.tree()).filter(|tree| tree.has_notifications())?;
+        let inventory = tree.inventory(|_| true).await;
+        Some(Watched { files: inventory.excluded, skipped_folders: inventory.ignored_folders })
     }
 
     /// Checks every folder the first time that a run reads anything, and only the top folders after that.

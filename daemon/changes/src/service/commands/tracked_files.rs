@@ -1,4 +1,4 @@
-//! Lets the sandbox ask which files of a workspace undo covers.
+//! Lets the sandbox and the secret filter ask which files of a workspace undo covers.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +16,11 @@ impl Changes {
     /// The error says why the workspace cannot be tracked.
     pub async fn tracked_files(&self, workspace: &Workspace) -> Result<TrackedFiles, String> {
         self.trees.get(workspace.root()).await.map(TrackedFiles)
+    }
+
+    /// Returns `None` unless a command has started the tracking of this workspace.
+    pub fn tracked_files_if_open(&self, workspace: &Workspace) -> Option<TrackedFiles> {
+        self.trees.opened(workspace.root()).map(TrackedFiles)
     }
 }
 

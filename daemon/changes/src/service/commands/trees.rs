@@ -84,6 +84,11 @@ impl Trees {
         self.slot(root).get_or_try_init(open).await.cloned()
     }
 
+    /// Returns the workspace's tree if it is open already.
+    pub(super) fn opened(&self, root: &Path) -> Option<Arc<WatchedTree>> {
+        self.slots.lock().iter().find(|(own, _)| own == root)?.1.get().cloned()
+    }
+
     pub(super) fn insert(&self, tree: Arc<WatchedTree>) {
         self.slots.lock().push((tree.root.clone(), Arc::new(tree.into())));
     }

@@ -23,6 +23,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -61,6 +62,8 @@ pub struct Tree {
     state: Option<Arc<Mutex<State>>>,
     /// Wakes `wait_for_change` when another call has read the notifications that it waits for.
     wake: Arc<Notify>,
+    /// As of the last call that used the state.
+    has_notifications: Arc<AtomicBool>,
 }
 
 struct State {
@@ -170,6 +173,11 @@ impl Tree {
         self.refreshed(move |state| Inventory::of(&root, &state.known, &state.scanner, leaves_out)).await
     }
 
+    /// Whether the system reports the tree's changes. If it does not, each call scans the whole tree.
+    pub fn has_notifications(&self) -> bool {
+        self.has_notifications.load(Ordering::Relaxed)
+    }
+
     /// Returns the files that match, including ignored files that are not in an ignored folder. This tests every file.
     pub async fn files_matching(&self, matches: impl Fn(&Path) -> bool + Send + 'static) -> Vec<PathBuf> {
         let root = self.root.clone();
@@ -215,7 +223,7 @@ impl Tree {
         let scanner = Scanner::new(&root, rules.clone());
         let comparer = Comparer::new(&root, rules.clone());
         let state = Some(Arc::new(Mutex::new(State { known, scanner, comparer })));
-        Self { root, folder, rules, state, wake: Arc::default() }
+        Self { root, folder, rules, state, wake: Arc::default(), has_notifications: Arc::default() }
     }
 
     fn state(&self) -> Arc<Mutex<State>> {
@@ -239,11 +247,13 @@ impl Tree {
     async fn with_state<T: Send + 'static>(&self, work: impl FnOnce(&mut State) -> T + Send + 'static) -> T {
         let state = self.state();
         let wake = self.wake.clone();
+        let has_notifications = self.has_notifications.clone();
         blocking(move || {
             let mut state = state.lock();
             let was_watching = state.scanner.is_watching();
             let result = work(&mut state);
             state.known.compact_if_mostly_dead();
+            has_notifications.store(state.scanner.is_watching(), Ordering::Relaxed);
             if !state.scanner.changed().is_empty() || was_watching != state.scanner.is_watching() {
                 wake.notify_waiters();
             }
