@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use tokio::net::UnixStream;
 use tokio::process::Child;
 
 use super::editor::{Editor, Response};
@@ -211,6 +212,8 @@ impl Project {
 
     async fn restart(&mut self) {
         self.daemon.kill().await.unwrap();
+        // A child that the daemon has just forked holds the socket until it starts its program.
+        until("the socket to close", async || UnixStream::connect(self.sandbox.socket()).await.is_err()).await;
         let is_in_root =
             |process: fs::DirEntry| fs::read_link(process.path().join("cwd")).is_ok_and(|it| it == self.root);
         until("the commands to end", async || !fs::read_dir("/proc").unwrap().flatten().any(is_in_root)).await;
@@ -252,7 +255,7 @@ async fn start_daemon(sandbox: &Sandbox) -> Child {
     let mut command = sandbox.command(&sandbox.binary);
     command.arg("serve").current_dir("/").env_remove("VANTAGE_LOG");
     let daemon = command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap();
-    until("the daemon to listen", async || tokio::net::UnixStream::connect(sandbox.socket()).await.is_ok()).await;
+    until("the daemon to listen", async || UnixStream::connect(sandbox.socket()).await.is_ok()).await;
     daemon
 }
 
