@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use console::{Style, Term};
 use vantage_config::Paths;
-use vantage_protocol::{Answer, Approval, Decision, ErrorCode, Problem, Risk};
+use vantage_protocol::{Answer, Approval, Decision, ErrorCode, Problem, Risk, TypedReply};
 
 use crate::client::{Client, fetch, segment, send};
 use crate::launch;
@@ -67,6 +67,12 @@ impl Approvals {
 
 pub async fn answer(client: &Client, approval: &Approval, answer: Answer) -> Result<(), Problem> {
     send(client.post(&format!("/v1/approvals/{}", segment(approval.id.as_str())), &answer)).await.map(drop)
+}
+
+/// Answers with a line that the user typed. A line that is no known answer is the reason for a denial.
+pub async fn reply(client: &Client, approval: &Approval, text: String) -> Result<(), Problem> {
+    let path = format!("/v1/approvals/{}/reply", segment(approval.id.as_str()));
+    send(client.post(&path, &TypedReply { text, other_text_denies: true })).await.map(drop)
 }
 
 /// Formats an approval. The style `plain` belongs to an output stream, which decides whether colours are used.

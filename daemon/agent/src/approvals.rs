@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
-use vantage_protocol::{Answer, Approval, ApprovalId, ErrorCode, Problem};
+use vantage_protocol::{Answer, Approval, ApprovalId, Decision, ErrorCode, Problem, TypedReply};
 
 /// Each waiting approval, with the channel for its answer.
 type Waiting = Vec<(Approval, oneshot::Sender<Answer>)>;
@@ -28,10 +28,15 @@ impl Approvals {
     }
 
     pub fn answer(&self, id: &ApprovalId, answer: Answer) -> Result<(), Problem> {
-        self.take(id).and_then(|reply| reply.send(answer).ok()).ok_or_else(|| {
-            ErrorCode::NotFound
-                .because(format!("No approval `{id}` is waiting. It was answered, or its run has ended."))
-        })
+        self.take(id).and_then(|reply| reply.send(answer).ok()).ok_or_else(|| not_waiting(id))
+    }
+
+    /// Answers with what the user has typed. Returns `None` if the text is no answer.
+    pub fn reply(&self, id: &ApprovalId, reply: &TypedReply) -> Result<Option<Decision>, Problem> {
+        let approval = self.list().into_iter().find(|approval| approval.id == *id).ok_or_else(|| not_waiting(id))?;
+        let Some(answer) = meaning_of(reply, &approval) else { return Ok(None) };
+        let decision = answer.decision;
+        self.answer(id, answer).map(|()| Some(decision))
     }
 
     pub(crate) fn ask(&self, approval: Approval) -> Question<'_> {
@@ -64,4 +69,28 @@ impl Drop for Question<'_> {
     fn drop(&mut self) {
         self.approvals.take(&self.id);
     }
+}
+
+fn not_waiting(id: &ApprovalId) -> Problem {
+    ErrorCode::NotFound.because(format!("No approval `{id}` is waiting. It was answered, or its run has ended."))
+}
+
+fn meaning_of(reply: &TypedReply, approval: &Approval) -> Option<Answer> {
+    let text = reply.text.trim_start_matches('\u{feff}').trim();
+    if let Some(choices) = &approval.choices {
+        // Where the choices are numbers themselves, a number means the choice with that text.
+        let by_text = choices.iter().find(|choice| choice.to_lowercase() == text.to_lowercase());
+        let by_number = text.parse().ok().and_then(|number: usize| choices.get(number.checked_sub(1)?));
+        let decision = if text.is_empty() { Decision::Deny } else { Decision::Allow };
+        return Some(Answer { decision, reason: Some(by_text.or(by_number).map_or(text, String::as_str).into()) });
+    }
+    let decision = match &*text.to_lowercase() {
+        "" => return None,
+        "y" | "yes" => Decision::Allow,
+        "a" | "always" => Decision::Always,
+        "c" | "e" | "conversation" => Decision::Conversation,
+        "n" | "no" => Decision::Deny,
+        _ => return reply.other_text_denies.then(|| Answer { decision: Decision::Deny, reason: Some(text.into()) }),
+    };
+    Some(Answer { decision, reason: None })
 }

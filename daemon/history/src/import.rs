@@ -256,7 +256,8 @@ impl TreeBuilder {
             let title = name.clone();
             let text = "The import had no result.".into();
             let status = ToolStatus::Cancelled;
-            let result = ToolResult { call, name, title, status, text, media: Vec::new(), duration_ms: 0 };
+            let result =
+                ToolResult { call, name, title, status, text, media: Vec::new(), duration_ms: 0, changes: None };
             self.push(EntryId::generate(), EntryBody::Tool(result));
         }
     }

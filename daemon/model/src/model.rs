@@ -62,6 +62,12 @@ pub struct ToolSpec {
 pub enum Update {
     Text(String),
     Reasoning(String),
+    /// More of the arguments of the message's call number `index`. This only shows progress: `Done` has the real calls.
+    Arguments {
+        index: usize,
+        name: String,
+        text: String,
+    },
     /// The text so far turned out to be reasoning. The deltas after this start the message over.
     Restart,
     /// The first usage that the provider reported, before the end of its answer. It is what the request costs at least, if
@@ -158,6 +164,7 @@ impl Model {
                     let mut updates = pin!(attempt.run());
                     loop {
                         match updates.next().await {
+                            Some(Ok(progress @ Update::Arguments { .. })) => yield progress,
                             Some(Ok(update)) => {
                                 has_answered = true;
                                 // The quirks are stored only after an answer, which proves that the change helped.

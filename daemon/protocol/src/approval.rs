@@ -73,6 +73,25 @@ pub struct Answer {
     pub reason: Option<String>,
 }
 
+/// Text that the user typed while an approval waited.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TypedReply {
+    /// For a question: the number of a choice, or an answer in words. For a tool call: `y`, `yes`, `n`, `no`, `a`,
+    /// `always`, `c`, `e` or `conversation`.
+    pub text: String,
+    /// Any other text denies a tool call, and the model gets it as the reason. By default, such text is no answer.
+    #[serde(default)]
+    pub other_text_denies: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReplyOutcome {
+    /// Absent if the text was no answer. The approval then still waits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {

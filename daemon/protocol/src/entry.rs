@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Block, EntryId, ErrorCode, Media, RunId, ToolCall, Usage};
+use crate::{Block, ChangeSummary, EntryId, ErrorCode, Media, RunId, ToolCall, Usage};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Entry {
@@ -96,6 +96,9 @@ pub struct ToolResult {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub media: Vec<Media>,
     pub duration_ms: u64,
+    /// What the call changed in files, for the user. It is not sent to the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Box<ChangeSummary>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

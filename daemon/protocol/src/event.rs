@@ -5,7 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Approval, ApprovalId, ApprovalMode, Decision, Entry, EntryId, Problem, RunId, RunResult, Task, Todo};
+use crate::{
+    Approval, ApprovalId, ApprovalMode, Decision, Entry, EntryId, PreparingCall, Problem, RunId, RunResult, RunTotals,
+    Task, Todo,
+};
 
 /// An event, with its position in the session's stream.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -22,7 +25,13 @@ pub struct SessionEvent {
 pub enum Event {
     /// The prompt is stored, and waits for the session's earlier runs.
     #[serde(rename = "run.queued")]
-    RunQueued { run: RunId, prompt: String },
+    RunQueued {
+        run: RunId,
+        prompt: String,
+        /// The active run stops at its next step, so that this run can take over.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        steers: bool,
+    },
     #[serde(rename = "run.started")]
     RunStarted {
         run: RunId,
@@ -48,6 +57,9 @@ pub enum Event {
         result: Option<RunResult>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<Problem>,
+        /// Absent if the run never started, or if a crash ended it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        totals: Option<RunTotals>,
     },
     /// The next part of an answer. All of an assistant entry's text is sent as deltas before the entry itself, even in
     /// a replay.
@@ -64,6 +76,10 @@ pub enum Event {
         #[schema(value_type = Entry)]
         entry: Arc<Entry>,
     },
+    /// The model is still writing these tool calls. The event comes at most ten times a second, and is not replayed. The
+    /// next event of this type replaces it, and so does the run's next entry, retry or end.
+    #[serde(rename = "tool.preparing")]
+    ToolPreparing { run: RunId, calls: Vec<PreparingCall> },
     /// A tool call started. A `tool` entry with the same `call` follows. A call that never ran has only that entry.
     #[serde(rename = "tool.started")]
     ToolStarted { run: RunId, call: String, name: String, title: String },
@@ -117,6 +133,7 @@ impl Event {
             | Self::EntryReset { run, .. }
             | Self::TaskUpdated { run, .. }
             | Self::ToolOutput { run, .. }
+            | Self::ToolPreparing { run, .. }
             | Self::ToolStarted { run, .. } => Some(run),
         }
     }

@@ -37,6 +37,9 @@ pub struct DiskChange {
     /// The first line that differs from the last commit, from 1. A file that is not in that commit is compared with its
     /// last reported text.
     pub line: usize,
+    /// The first line that this change has touched, from 1. The file is compared with its last reported text, or else
+    /// with the last commit.
+    pub edited_line: usize,
     pub deleted: bool,
     /// False for a file that an editor should not open automatically: a binary file, a very large file or a link.
     pub text: bool,

@@ -153,6 +153,9 @@ pub struct OpenRun {
     pub id: RunId,
     pub prompt: String,
     pub started: bool,
+    /// The runs before this one stop at their next step, so that this run can take over.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub steers: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -32,6 +32,7 @@ impl Filter {
             }
             Event::ApprovalRequested { approval } => approval.diff.iter_mut().for_each(|diff| self.mask_in_place(diff)),
             Event::TodosUpdated { items } => items.iter_mut().for_each(|todo| self.mask_in_place(&mut todo.text)),
+            Event::ToolPreparing { calls, .. } => calls.iter_mut().for_each(|call| self.mask_in_place(&mut call.title)),
             Event::TaskUpdated { task, .. } => self.mask_in_place(&mut task.doing),
             Event::EntryAdded { .. }
             | Event::RunStarted { .. }
@@ -66,7 +67,11 @@ fn each_text(body: &mut EntryBody, visit: &mut impl FnMut(&mut String)) {
     let blocks = match body {
         EntryBody::User(message) => &mut message.content,
         EntryBody::Assistant(message) => &mut message.content,
-        EntryBody::Tool(result) => return [&mut result.title, &mut result.text].into_iter().for_each(visit),
+        EntryBody::Tool(result) => {
+            let files = result.changes.iter_mut().flat_map(|changes| &mut changes.files);
+            let diff = files.flat_map(|file| &mut file.diff).map(|line| &mut line.text);
+            return [&mut result.title, &mut result.text].into_iter().chain(diff).for_each(visit);
+        }
         EntryBody::Notice(notice) => return visit(&mut notice.text),
         EntryBody::Compaction(compaction) => return compaction.summary.iter_mut().for_each(visit),
     };

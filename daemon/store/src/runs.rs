@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use sqlx::types::Json;
-use vantage_protocol::{RunId, RunStatus, SessionId, UserMessage};
+use vantage_protocol::{Event, RunId, RunStatus, SessionId, UserMessage};
 
 use crate::batch::Batch;
 use crate::{Result, Store, column};
@@ -51,6 +51,17 @@ impl Store {
         .fetch_optional(&self.readers)
         .await?;
         Ok(row.map(|(run, session, after)| (run.into(), session.into(), after)))
+    }
+
+    /// Returns the run's `run.finished` event, if the session has it.
+    pub async fn end_of_run(&self, session: &SessionId, run: &RunId) -> Result<Option<Event>> {
+        let query = sqlx::query_scalar(
+            "SELECT body FROM events
+             WHERE session = ?1 AND seq > (SELECT after_seq FROM runs WHERE id = ?2 AND session = ?1)
+             AND body ->> 'type' = 'run.finished' AND body ->> 'run' = ?2 ORDER BY seq DESC LIMIT 1",
+        );
+        let row = query.bind(session.as_str()).bind(run.as_str()).fetch_optional(&self.readers).await?;
+        Ok(row.map(|Json(event)| event))
     }
 
     /// Returns the runs that have not finished, oldest first.

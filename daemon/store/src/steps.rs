@@ -53,14 +53,33 @@ impl Store {
         Ok(query.fetch_all(&self.readers).await?.into_iter().map(column::path).collect())
     }
 
+    /// Returns all paths to which the session has moved a file.
+    pub async fn move_targets(&self, session: &SessionId) -> Result<Vec<PathBuf>> {
+        let query = "SELECT DISTINCT moved_to FROM steps WHERE session = ? AND moved_to IS NOT NULL";
+        let query = sqlx::query_scalar(query).bind(session.as_str());
+        Ok(query.fetch_all(&self.readers).await?.into_iter().map(column::path).collect())
+    }
+
     /// Returns the session's steps that belong to `owners`, oldest first.
     pub async fn steps(&self, session: &SessionId, owners: &[String]) -> Result<Vec<Step>> {
+        self.steps_after(session, owners, 0).await
+    }
+
+    /// Returns the id of the owner's latest step, or 0 if it has none.
+    pub async fn last_step_id(&self, session: &SessionId, owner: &str) -> Result<i64> {
+        let query = sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM steps WHERE session = ? AND owner = ?");
+        Ok(query.bind(session.as_str()).bind(owner).fetch_one(&self.readers).await?)
+    }
+
+    /// Like `steps`, but leaves out the step with the id `after` and all earlier steps.
+    pub async fn steps_after(&self, session: &SessionId, owners: &[String], after: i64) -> Result<Vec<Step>> {
         let rows: Vec<StepRow> = sqlx::query_as(
             "SELECT owner, path, moved_to, nullif(lower(hex(before)), ''), nullif(lower(hex(after)), ''), details
-             FROM steps WHERE session = ? AND owner IN (SELECT value FROM json_each(?)) ORDER BY id",
+             FROM steps WHERE session = ? AND owner IN (SELECT value FROM json_each(?)) AND id > ? ORDER BY id",
         )
         .bind(session.as_str())
         .bind(Json(owners))
+        .bind(after)
         .fetch_all(&self.readers)
         .await?;
         let step = |(owner, path, moved_to, before, after, Json(details)): StepRow| Step {

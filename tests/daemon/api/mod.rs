@@ -10,6 +10,7 @@ mod openapi;
 mod policy;
 mod runs;
 mod sessions;
+mod shown_work;
 mod spending;
 mod tools;
 mod websocket;

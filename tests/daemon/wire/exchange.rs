@@ -66,7 +66,8 @@ impl Exchange {
     pub async fn updates(&self, model: &str, turns: impl IntoIterator<Item = Turn>) -> Vec<Update> {
         let model = self.library.resolve(model).await.unwrap();
         self.library.provider.script(turns);
-        let is_final = |update: &Update| std::future::ready(!matches!(update, Update::Reported { .. }));
+        let is_final =
+            |update: &Update| std::future::ready(!matches!(update, Update::Reported { .. } | Update::Arguments { .. }));
         within("an answer", model.stream(self.request()).filter(is_final).collect()).await
     }
 

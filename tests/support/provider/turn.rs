@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::format::{Call, Finish, Wire};
@@ -30,6 +30,8 @@ pub struct Feed(mpsc::UnboundedSender<Step>);
 
 enum Step {
     Text(String),
+    Call { name: String, arguments: String },
+    Raw(String),
     End(End),
 }
 
@@ -149,6 +151,11 @@ impl Turn {
                 while let Some(steps) = &mut self.live {
                     match steps.recv().await {
                         Some(Step::Text(text)) => yield Some(wire.text(&text)),
+                        Some(Step::Call { name, arguments }) => {
+                            let id = &format!("call_{serial}_live");
+                            yield Some(wire.call(Call { index: 0, id, name: &name, arguments: &arguments }));
+                        }
+                        Some(Step::Raw(frame)) => yield Some(frame),
                         Some(Step::End(end)) => (self.end, self.live) = (end, None),
                         None => std::future::pending().await,
                     }
@@ -184,6 +191,17 @@ impl Turn {
 impl Feed {
     pub fn send(&self, text: &str) {
         self.step(Step::Text(text.into()));
+    }
+
+    /// Sends the turn's only call, and leaves the turn open.
+    pub fn call(&self, name: &str, arguments: &str) {
+        self.step(Step::Call { name: name.into(), arguments: arguments.into() });
+    }
+
+    /// Continues the arguments of that call, in the Chat Completions format.
+    pub fn more_arguments(&self, text: &str) {
+        let delta = json!({ "tool_calls": [{ "index": 0, "function": { "arguments": text } }] });
+        self.step(Step::Raw(format!("data: {}\n\n", json!({ "choices": [{ "index": 0, "delta": delta }] }))));
     }
 
     pub fn finish(&self) {

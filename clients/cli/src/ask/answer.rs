@@ -33,6 +33,11 @@ impl Answer {
         stdout.flush()
     }
 
+    /// Moves to a new line, so that a spinner does not overwrite the last line of the current message.
+    pub fn end_line(&mut self) -> io::Result<()> {
+        if self.shown.is_empty() || self.shown.ends_with('\n') { Ok(()) } else { self.extend("\n") }
+    }
+
     /// Erases the current message, and writes `text` in its place.
     pub fn reset_to(&mut self, text: &str) -> io::Result<()> {
         if self.shown.is_empty() {

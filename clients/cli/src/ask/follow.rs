@@ -11,7 +11,8 @@ use vantage_protocol::{
 
 use super::answer::Answer;
 use super::progress::Progress;
-use super::question::Questions;
+use super::question::{Input, Questions};
+use super::summary;
 use crate::approvals;
 use crate::client::{self, Client};
 use crate::terminal::print_stderr;
@@ -38,9 +39,12 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
                 Some(_) => continue,
                 None => break,
             },
-            Some((approval, answer)) = view.questions.answered() => {
+            Some((approval, input)) = view.questions.answered() => {
                 // If that fails, another client has answered.
-                let _ = approvals::answer(client, &approval, answer).await;
+                let _ = match input {
+                    Input::Typed(text) => approvals::reply(client, &approval, text).await,
+                    Input::Missing(denial) => approvals::answer(client, &approval, denial).await,
+                };
                 continue;
             }
             _ = interrupts.recv() => {
@@ -51,9 +55,13 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
                 continue;
             }
         };
-        if let Event::RunFinished { status, result, error, .. } = event {
+        if let Event::RunFinished { status, result, error, totals, .. } = event {
             if let Some(RunResult::Answer { markdown }) = result.filter(|_| view.prints_only_result) {
                 view.answer.complete(&markdown).map_err(write_error)?;
+            }
+            if totals.is_some_and(|totals| totals.calls > 0) {
+                view.progress.hide();
+                summary::print(client, run).await;
             }
             return match status {
                 RunStatus::Completed => Ok(ExitCode::SUCCESS),
@@ -99,6 +107,7 @@ impl View {
                 progress.waiting(&format!("Asking {model}"));
             }
             Event::RunRetrying { wait_ms, error, .. } => {
+                progress.hide();
                 answer.reset_to("")?;
                 progress.note(&format!("{error} Trying again in {:.1} s.", wait_ms as f64 / 1000.0));
                 progress.waiting("Waiting");
@@ -111,6 +120,10 @@ impl View {
             Event::ApprovalRequested { approval } => {
                 progress.hide();
                 questions.ask(approval);
+            }
+            Event::ToolPreparing { calls, .. } => {
+                answer.end_line()?;
+                calls.last().into_iter().for_each(|call| progress.preparing(call));
             }
             Event::ToolStarted { title, .. } => progress.waiting(&title),
             Event::EntryAdded { entry } => {

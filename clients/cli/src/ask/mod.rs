@@ -4,6 +4,7 @@ mod answer;
 mod follow;
 pub mod progress;
 mod question;
+mod summary;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use console::{Term, style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use vantage_protocol::{ToolResult, ToolStatus};
+use vantage_protocol::{PreparingCall, ToolResult, ToolStatus};
 
 use crate::terminal::one_line;
 
@@ -39,9 +39,14 @@ impl Progress {
         }
     }
 
-    pub fn tool(&mut self, ToolResult { title, status, text, .. }: &ToolResult) {
+    pub fn preparing(&mut self, PreparingCall { title, lines, .. }: &PreparingCall) {
+        self.waiting(&if *lines > 1 { format!("{title} · {lines} lines") } else { title.clone() });
+    }
+
+    pub fn tool(&mut self, ToolResult { title, status, text, changes, .. }: &ToolResult) {
+        let counts = changes.as_ref().and_then(|changes| changes.lines).map(|lines| format!(" {lines}"));
         match status {
-            ToolStatus::Ok => self.note(&format!("✓ {title}")),
+            ToolStatus::Ok => self.note(&format!("✓ {title}{}", counts.unwrap_or_default())),
             _ => self.note(&format!("✗ {title}: {}", text.lines().next().unwrap_or_default())),
         }
     }

@@ -9,6 +9,13 @@ use crate::approvals::describe;
 use crate::keyboard::Keyboard;
 use crate::terminal::print_stderr;
 
+pub enum Input {
+    /// The daemon decides what the line means.
+    Typed(String),
+    /// The user cannot be asked, or has ended their input. This is the denial to send.
+    Missing(Answer),
+}
+
 pub struct Questions {
     keyboard: Option<Keyboard>,
     open: Option<Approval>,
@@ -34,9 +41,11 @@ impl Questions {
     }
 
     /// Waits until there is a question and the user has answered it. With no terminal, the answer is no.
-    pub async fn answered(&mut self) -> Option<(Approval, Answer)> {
+    pub async fn answered(&mut self) -> Option<(Approval, Input)> {
         let approval = self.open.as_ref()?;
-        let (decision, reason) = loop {
+        let denial =
+            |reason: Option<&str>| Input::Missing(Answer { decision: Decision::Deny, reason: reason.map(Into::into) });
+        let input = loop {
             let Some(keyboard) = &mut self.keyboard else {
                 print_stderr(&format!(
                     "Declined `{}`: {}, and there is no terminal to ask at.",
@@ -45,26 +54,15 @@ impl Questions {
                 if let Some(hint) = &approval.hint {
                     print_stderr(hint);
                 }
-                break (Decision::Deny, Some("it needs their approval, and they cannot be asked now.".into()));
+                break denial(Some("it needs their approval, and they cannot be asked now."));
             };
-            let Some(line) = keyboard.line().await else { break (Decision::Deny, None) };
-            if let Some(choices) = &approval.choices {
-                let chosen = line.trim().parse().ok().and_then(|number: usize| choices.get(number.checked_sub(1)?));
-                break (
-                    if line.trim().is_empty() { Decision::Deny } else { Decision::Allow },
-                    Some(chosen.unwrap_or(&line).clone()),
-                );
-            }
-            match &*line.trim().to_lowercase() {
-                "" => keyboard.ask(&prompt(approval)),
-                "y" | "yes" => break (Decision::Allow, None),
-                "a" | "always" => break (Decision::Always, None),
-                "c" | "conversation" => break (Decision::Conversation, None),
-                "n" | "no" => break (Decision::Deny, None),
-                _ => break (Decision::Deny, Some(line)),
+            match keyboard.line().await {
+                None => break denial(None),
+                Some(line) if line.trim().is_empty() && approval.choices.is_none() => keyboard.ask(&prompt(approval)),
+                Some(line) => break Input::Typed(line),
             }
         };
-        Some((self.open.take()?, Answer { decision, reason }))
+        Some((self.open.take()?, input))
     }
 }
 

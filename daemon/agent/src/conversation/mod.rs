@@ -37,6 +37,8 @@ pub struct Conversation {
     state: watch::Sender<State>,
     /// A batch holds this lock from when it reads the position until it has published its events.
     writing: Mutex<()>,
+    /// Each stream of events holds a clone, so the count of references tells whether a client follows the conversation.
+    subscribers: Arc<()>,
 }
 
 /// A conversation's position and open runs, read at the same moment.
@@ -58,6 +60,7 @@ impl Conversation {
             announced: Default::default(),
             filter,
             writing: Mutex::default(),
+            subscribers: Arc::default(),
         }
     }
 
@@ -88,6 +91,11 @@ impl Conversation {
 
     pub fn open_runs(&self) -> Vec<OpenRun> {
         self.snapshot().open_runs
+    }
+
+    /// Whether a run is open while no client follows the conversation.
+    pub fn is_unattended(&self) -> bool {
+        Arc::strong_count(&self.subscribers) == 1 && !self.state.borrow().runs.is_empty()
     }
 
     /// Returns the entries that the next request includes.
@@ -122,13 +130,9 @@ impl Conversation {
         chosen.inspect(|(_, token)| token.cancel()).map(|(run, _)| run.id.clone()).collect()
     }
 
-    pub fn steer(&self, run: &RunId) {
-        self.state.send_modify(|state| state.steering.push(run.clone()));
-    }
-
     /// Whether a queued run has asked `run` to stop at its next step.
     pub fn is_steered(&self, run: &RunId) -> bool {
-        self.state.borrow().steering.iter().any(|steering| steering != run)
+        self.state.borrow().runs.iter().any(|(open, _)| open.steers && open.id != *run)
     }
 
     pub fn show(&self, mut output: Event) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
-use vantage_protocol::{ApprovalMode, Entry, EntryBody, Event, OpenRun, RunId};
+use vantage_protocol::{ApprovalMode, Entry, EntryBody, Event, OpenRun};
 use vantage_store::{Draft, Position};
 
 /// How many events stay in memory. A subscriber that is further behind reads from the store.
@@ -18,12 +18,10 @@ pub struct State {
     /// The latest events, ending at `position`.
     pub recent: VecDeque<Event>,
     pub draft: Option<Draft>,
-    /// The latest output of a running tool call. It is never stored.
+    /// The latest progress of a tool call that is being written or is running. It is never stored.
     pub output: Option<Event>,
     /// How often `output` has been set. A subscriber uses the count to detect new output.
     pub output_count: u64,
-    /// The queued runs that have asked the current run to stop at its next step.
-    pub steering: Vec<RunId>,
     /// The open runs in queue order, each with its cancellation token.
     pub runs: Vec<(OpenRun, CancellationToken)>,
     /// The history, which is `None` until a run needs it.
@@ -50,8 +48,9 @@ impl State {
             Event::RunStarted { run, .. } => {
                 self.runs.iter_mut().filter(|(open, _)| open.id == *run).for_each(|(open, _)| open.started = true);
             }
+            Event::RunRetrying { .. } => self.output = None,
             Event::RunFinished { run, .. } => {
-                self.steering.retain(|steering| steering != run);
+                self.output.take_if(|output| output.run() == Some(run));
                 self.runs.retain(|(open, _)| open.id != *run);
                 self.draft.take_if(|draft| draft.run == *run);
             }

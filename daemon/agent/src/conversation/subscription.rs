@@ -23,7 +23,9 @@ impl Conversation {
         if cursor.seq > state.borrow().position.seq {
             return Err(cursor::unknown(cursor));
         }
+        let subscriber = self.subscribers.clone();
         Ok(async_stream::stream! {
+            let _subscriber = subscriber;
             let mut outputs = 0;
             loop {
                 let last_round = stopped.is_cancelled();

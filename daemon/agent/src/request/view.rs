@@ -135,6 +135,7 @@ fn placeholder(ToolResult { call, name, status, duration_ms, .. }: &ToolResult) 
         text: "[This result was pruned to save room.]".into(),
         media: Vec::new(),
         duration_ms: *duration_ms,
+        changes: None,
     }
 }
 

@@ -100,6 +100,7 @@ impl Run {
         let filter = self.context.run_context.filter();
         let mut text = StreamMasker::default();
         let mut reasoning = StreamMasker::default();
+        let mut last_step_id = self.last_step_id().await;
         loop {
             let report = tokio::select! {
                 report = reports.recv() => report,
@@ -121,7 +122,11 @@ impl Run {
                     self.report_calls(std::slice::from_ref(&started)).await?;
                     self.context.commit(|batch| batch.event(started)).await?;
                 }
-                Some(Report::Called(called)) => {
+                Some(Report::Called(mut called)) => {
+                    let after = std::mem::replace(&mut last_step_id, self.last_step_id().await);
+                    let (call, result) = &mut *called;
+                    result.changes = self.changes_of_call(&call.id, after).await;
+                    self.counters.add_call();
                     self.record_call(std::mem::replace(&mut attempt, Attempt::new()), *called).await?;
                     halt = halt.or(failure.take()).or(self.conversation.is_steered(&self.id).then_some(Halt::Steered));
                 }

@@ -56,6 +56,7 @@ impl Run {
             let group = rest.split_off(..steps.len()).unwrap_or_default();
             self.announce(group, &mut steps).await?;
             let runs_alone = steps.iter().any(Step::runs_alone);
+            let last_step_id = if runs_alone { self.last_step_id().await } else { None };
             for step in &steps {
                 match step {
                     Step::Ready(ready) => touched.extend(ready.accesses.iter().map(|access| access.real.clone())),
@@ -87,6 +88,8 @@ impl Run {
                 } else {
                     failed.insert(&call.name);
                 }
+                result.changes = self.changes_of_call(&call.id, last_step_id).await;
+                self.counters.add_call();
                 progress.record(call, &mut result);
                 if rest.is_empty() && index + 1 == group.len() {
                     result.text.extend(self.notes().await?.map(|notes| format!("\n\n{notes}")));
@@ -218,5 +221,6 @@ fn result(call: &ToolCall, title: String, status: ToolStatus, text: String) -> T
         text,
         media: Vec::new(),
         duration_ms: 0,
+        changes: None,
     }
 }

@@ -85,7 +85,9 @@ impl Run {
             let history = batch.history().await.unwrap_or_default();
             close_interrupted_turn(&mut batch, &history, self.conversation.with_draft(|draft| draft.cloned()), halt);
         }
-        batch.event(Event::RunFinished { run: self.id.clone(), status, result: outcome.as_ref().ok().cloned(), error });
+        let result = outcome.as_ref().ok().cloned();
+        let totals = self.totals();
+        batch.event(Event::RunFinished { run: self.id.clone(), status, result, error, totals });
         if let Err(problem) = batch.commit().await {
             // Clients are still told that the run has ended. It stays open in the store, so the next start recovers it.
             tracing::error!(run = %self.id, %problem, "cannot store the end of a run");
@@ -95,6 +97,7 @@ impl Run {
                 status: RunStatus::Failed,
                 result: None,
                 error: Some(problem),
+                totals,
             });
             batch.publish_unstored();
         }
@@ -115,7 +118,13 @@ pub async fn recover(conversation: &Conversation, draft: Option<Draft>, run: Unf
         batch.entry(EntryBody::User(message));
     }
     close_interrupted_turn(&mut batch, &history, draft, &Halt::Interrupted);
-    batch.event(Event::RunFinished { run: run.id.clone(), status: RunStatus::Interrupted, result: None, error: None });
+    batch.event(Event::RunFinished {
+        run: run.id.clone(),
+        status: RunStatus::Interrupted,
+        result: None,
+        error: None,
+        totals: None,
+    });
     batch.commit().await
 }
 

@@ -13,6 +13,7 @@ mod external_call;
 mod judge;
 mod notes;
 mod notify;
+mod preparing;
 mod preview;
 mod progress;
 mod questions;
@@ -23,6 +24,7 @@ mod spending;
 mod start;
 mod summary;
 mod task;
+mod totals;
 mod written_calls;
 
 use std::collections::BTreeSet;
@@ -63,6 +65,7 @@ pub struct Run {
     /// The latest follow-up prompt. A summary keeps it, together with the rules for the paths in `touched`.
     follow_up_prompt: Mutex<Vec<Block>>,
     touched: Mutex<BTreeSet<PathBuf>>,
+    counters: totals::Counters,
 }
 
 impl Run {
@@ -98,6 +101,7 @@ impl Run {
             task: None,
             follow_up_prompt: Mutex::default(),
             touched: Mutex::default(),
+            counters: Default::default(),
         }
     }
 

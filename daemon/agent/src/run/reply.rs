@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, timeout_at};
 use vantage_model::{Model, Request, Update};
 use vantage_protocol::{AssistantMessage, Entry, EntryBody, EntryId, ErrorCode, Event, Level, Problem};
 use vantage_store::Draft;
 
+use super::preparing::PreparingCalls;
 use super::{Halt, Run};
 
 /// A crash may lose at most 250 ms of text. This interval leaves time for the write itself.
@@ -25,6 +26,7 @@ pub(super) struct Attempt {
     pub entry: EntryId,
     /// How many bytes of the draft are stored.
     pub saved: SavedBytes,
+    calls: PreparingCalls,
 }
 
 #[derive(Default)]
@@ -35,7 +37,7 @@ pub(super) struct SavedBytes {
 
 impl Attempt {
     pub fn new() -> Self {
-        Self { entry: EntryId::generate(), saved: SavedBytes::default() }
+        Self { entry: EntryId::generate(), saved: SavedBytes::default(), calls: PreparingCalls::default() }
     }
 }
 
@@ -56,9 +58,10 @@ impl Run {
         loop {
             let entry = &attempt.entry;
             let saved = &mut attempt.saved;
+            let calls = &mut attempt.calls;
             let step = async {
                 tokio::select! {
-                    update = self.relay(&mut updates, entry) => Ok(update),
+                    update = self.relay(&mut updates, entry, calls) => Ok(update),
                     Err(problem) = self.save(&mut clock, entry, saved) => Err(problem),
                 }
             };
@@ -90,7 +93,7 @@ impl Run {
                 }
                 Some(Update::Restart) => {
                     self.save_now(&attempt.entry, &mut attempt.saved).await?;
-                    attempt = Attempt::new();
+                    attempt = Attempt { calls: attempt.calls, ..Attempt::new() };
                 }
                 Some(Update::Spent { usage, cost }) => self.count_failed_request(usage, cost).await?,
                 Some(Update::Notice(text)) => self.context.commit(|batch| batch.notice(Level::Warning, text)).await?,
@@ -113,9 +116,26 @@ impl Run {
     }
 
     /// Adds deltas to the draft, and returns the first update that is not a delta.
-    async fn relay(&self, updates: &mut BoxStream<'_, Update>, entry: &EntryId) -> Option<Update> {
+    async fn relay(
+        &self,
+        updates: &mut BoxStream<'_, Update>,
+        entry: &EntryId,
+        calls: &mut PreparingCalls,
+    ) -> Option<Update> {
         loop {
-            let extended = match updates.next().await {
+            let update = match calls.due {
+                Some(due) => timeout_at(due, updates.next()).await,
+                None => Ok(updates.next().await),
+            };
+            let Ok(update) = update else {
+                self.conversation.show(Event::ToolPreparing { run: self.id.clone(), calls: calls.take_progress() });
+                continue;
+            };
+            let extended = match update {
+                Some(Update::Arguments { index, name, text }) => {
+                    calls.add(index, name, &text);
+                    continue;
+                }
                 Some(Update::Text(delta)) => self.extend(entry, "", &delta),
                 Some(Update::Reasoning(delta)) => self.extend(entry, &delta, ""),
                 other => return other,

@@ -17,17 +17,15 @@ impl Run {
         let prompt = self.spec.prompt.clone();
         let cursor = Cursor::at(batch.after()).to_string();
         let started = self.conversation.open_runs().is_empty();
+        let steers = self.spec.steers && !started;
         if started {
             self.open(&mut batch).await?;
         } else {
-            batch.event(Event::RunQueued { run: id.clone(), prompt: prompt.clone() });
+            batch.event(Event::RunQueued { run: id.clone(), prompt: prompt.clone(), steers });
         }
         let queued = (!started && self.has_prompt()).then_some(&self.spec.message);
         let accepted = AcceptedRun { id: &self.id, request_id, title: &self.context.title, queued };
-        batch.admit(accepted, OpenRun { id: id.clone(), prompt, started }, self.context.cancel.clone()).await?;
-        if self.spec.steers && !started {
-            self.conversation.steer(&self.id);
-        }
+        batch.admit(accepted, OpenRun { id: id.clone(), prompt, started, steers }, self.context.cancel.clone()).await?;
         tracing::info!(run = %id, session = %self.conversation.id, model = self.model().name(), "accepted");
         Ok((RunAccepted { id, session: self.conversation.id.clone(), cursor }, started))
     }
@@ -46,6 +44,7 @@ impl Run {
     }
 
     async fn open(&self, batch: &mut Batch<'_>) -> Result<(), Problem> {
+        self.counters.start();
         let command = self.spec.command.into();
         let model = self.model().name().into();
         let context_window = self.model().context_window();

@@ -6,6 +6,7 @@ mod branches;
 mod cache;
 mod import;
 mod reading;
+mod run_summary;
 mod titles;
 mod todos;
 mod undo;

@@ -33,6 +33,16 @@ impl Sessions {
         Ok(SessionPage { items, next })
     }
 
+    /// Returns the workspace's chats that have an open run and that no client follows, most recently used first.
+    pub async fn unattended(&self, root: &Path) -> Result<SessionPage, Problem> {
+        let mut items = Vec::new();
+        for conversation in self.cache.all().into_iter().filter(|it| it.root() == root && it.is_unattended()) {
+            items.extend(self.store.session(&conversation.id).await?.filter(|it| it.kind == SessionKind::Chat));
+        }
+        items.sort_by_key(|session| std::cmp::Reverse(session.updated_at));
+        Ok(SessionPage { items, next: None })
+    }
+
     pub async fn entries(&self, id: &SessionId, before: Option<EntryId>, limit: u32) -> Result<EntryPage, Problem> {
         let Snapshot { position, open_runs: runs } = self.conversation(id).await?.snapshot();
         let items = match (before, position.head) {

@@ -17,6 +17,7 @@ mod saves;
 mod shape;
 mod state;
 mod stored;
+mod summary;
 mod transaction;
 mod undo;
 mod write;
@@ -33,6 +34,7 @@ use crate::text::Origin;
 pub use commands::{CommandInfo, CommandReport, CommandWatch, TrackedFiles};
 pub use file::{OpenFile, WriteTarget};
 pub use index::Index;
+pub use summary::DiffFilter;
 pub use undo::{Reversal, Reverted};
 pub use write::{ReadState, Review};
 

@@ -295,6 +295,7 @@ impl Call {
             text,
             media: Vec::new(),
             duration_ms,
+            changes: None,
         };
         let call =
             ToolCall { id: self.id, name, arguments: arguments.unwrap_or_default(), invalid: None, native: None };

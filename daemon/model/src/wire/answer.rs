@@ -25,6 +25,8 @@ pub(super) struct Answer {
     refusal: String,
     finish_reason: Option<String>,
     continuation: Option<String>,
+    /// For each call, how many bytes of its arguments have been given as deltas.
+    given_argument_bytes: Vec<usize>,
 }
 
 /// A tool call as the provider sent it.
@@ -157,6 +159,24 @@ impl Answer {
         let text = take(&mut content.new_text).map(Update::Text);
         content.has_given_deltas |= reasoning.is_some() || text.is_some();
         [restart, reasoning, text].into_iter().flatten()
+    }
+
+    /// Returns the new calls and the arguments that have arrived since the last time. `open` has the calls that the
+    /// decoder still holds.
+    pub fn take_argument_deltas(&mut self, open: Vec<&Call>) -> Vec<Update> {
+        let parts = self.content.parts.iter();
+        let closed = parts.filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None });
+        let mut deltas = Vec::new();
+        for (index, call) in closed.chain(open).enumerate() {
+            let given = self.given_argument_bytes.get(index).copied();
+            if given != Some(call.arguments.len()) {
+                let text = call.arguments.get(given.unwrap_or(0)..).unwrap_or_default().into();
+                deltas.push(Update::Arguments { index, name: call.name.clone(), text });
+                self.given_argument_bytes.resize(self.given_argument_bytes.len().max(index + 1), 0);
+                self.given_argument_bytes[index] = call.arguments.len();
+            }
+        }
+        deltas
     }
 
     /// Returns `Update::Spent` for the usage that has been reported, and forgets that usage.

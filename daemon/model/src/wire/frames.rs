@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use vantage_config::Api;
 use vantage_protocol::ErrorCode;
 
-use super::answer::Answer;
+use super::answer::{Answer, Call};
 use super::framer::Framer;
 use crate::failure::RawError;
 
@@ -22,6 +22,11 @@ pub(super) trait Decoder: Send {
 
     /// Adds to the answer what the decoder still holds when the response ends.
     fn close(&mut self, answer: &mut Answer);
+
+    /// The calls that have begun and that the answer does not have yet. Some formats send each call whole.
+    fn open_calls(&self) -> Vec<&Call> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,6 +97,10 @@ impl FrameReader {
     /// Reads what is left when the body ends.
     pub fn finish(&mut self, answer: &mut Answer) -> Result<(), RawError> {
         self.framer.finish(&mut |frame| self.frames.read(frame, answer))
+    }
+
+    pub fn open_calls(&self) -> Vec<&Call> {
+        self.frames.decoder.open_calls()
     }
 
     pub fn is_done(&self) -> bool {

@@ -90,6 +90,9 @@ impl Attempt<'_> {
                     for update in answer.take_deltas() {
                         yield update;
                     }
+                    for update in answer.take_argument_deltas(reader.open_calls()) {
+                        yield update;
+                    }
                     match progress {
                         Ok(()) if reader.is_done() => response.drain().await,
                         Ok(()) => continue,

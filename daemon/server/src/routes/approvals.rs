@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::response::Response;
 use futures::StreamExt;
-use vantage_protocol::{Activity, Answer, ApprovalId, Approvals};
+use vantage_protocol::{Activity, Answer, ApprovalId, Approvals, ReplyOutcome, TypedReply};
 
 use super::{Daemon, Routes, routes};
 use crate::error::Result;
@@ -11,7 +11,11 @@ use crate::extract::{Body, Path};
 use crate::stream::Events;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_approvals)).routes(routes!(answer)).routes(routes!(activity))
+    Routes::new()
+        .routes(routes!(list_approvals))
+        .routes(routes!(answer))
+        .routes(routes!(reply))
+        .routes(routes!(activity))
 }
 
 /// List the tool calls that wait for an answer
@@ -29,6 +33,15 @@ async fn list_approvals(agent: Daemon) -> Json<Approvals> {
 async fn answer(agent: Daemon, Path(id): Path<ApprovalId>, Body(answer): Body<Answer>) -> Result<Json<Approvals>> {
     agent.approvals.answer(&id, answer)?;
     Ok(list_approvals(agent).await)
+}
+
+/// Answer an approval with text that the user typed
+///
+/// The daemon decides what the text means, so that a reply means the same in every client.
+#[utoipa::path(post, path = "/v1/approvals/{id}/reply", tag = "approvals", params(("id" = String, Path)), request_body = TypedReply,
+    responses((status = 200, description = "What the text meant", body = ReplyOutcome)))]
+async fn reply(agent: Daemon, Path(id): Path<ApprovalId>, Body(reply): Body<TypedReply>) -> Result<Json<ReplyOutcome>> {
+    Ok(Json(ReplyOutcome { decision: agent.approvals.reply(&id, &reply)? }))
 }
 
 /// Watch for approvals and pending changes

@@ -6,7 +6,9 @@ use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use vantage_changes::{Changes, WriteTarget};
-use vantage_protocol::{ChangeList, FileChanges, Problem, Resolution, Resolve, Rewound, RunId, SessionId, Undo};
+use vantage_protocol::{
+    ChangeList, FileChanges, Problem, Resolution, Resolve, Rewound, RunId, RunSummary, SessionId, Undo,
+};
 use vantage_workspace::{Place, Workspace, root_of};
 
 use super::{Daemon, Routes, Sender, routes};
@@ -14,7 +16,11 @@ use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_changes, resolve)).routes(routes!(undo)).routes(routes!(redo))
+    Routes::new()
+        .routes(routes!(list_changes, resolve))
+        .routes(routes!(undo))
+        .routes(routes!(redo))
+        .routes(routes!(run_summary))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -111,6 +117,26 @@ async fn redo(
     editor: Sender,
 ) -> Result<Json<Rewound>> {
     Ok(Json(agent.sessions.redo(id, run, editor.map(|editor| editor.0)).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct SummaryChoice {
+    /// A run that has ended. The default is the last run of the current branch.
+    #[param(value_type = Option<String>)]
+    run: Option<RunId>,
+}
+
+/// Sum up a run
+#[utoipa::path(get, path = "/v1/sessions/{id}/run-summary", tag = "changes", params(("id" = String, Path), SummaryChoice),
+    responses((status = 200, description = "The changed files, the pending hunks, the time and the cost", body = RunSummary)))]
+async fn run_summary(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    Query(SummaryChoice { run }): Query<SummaryChoice>,
+    editor: Sender,
+) -> Result<Json<RunSummary>> {
+    Ok(Json(agent.sessions.run_summary(id, run, editor.map(|editor| editor.0)).await?))
 }
 
 /// The file's own folder serves as the workspace, so that messages call the file by its name.

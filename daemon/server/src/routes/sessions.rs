@@ -13,7 +13,7 @@ use vantage_protocol::{
 };
 use vantage_workspace::root_of;
 
-use super::{Daemon, Routes, routes};
+use super::{Daemon, InWorkspace, Routes, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
 use crate::stream::Events;
@@ -25,6 +25,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_session, list_sessions))
         .routes(routes!(get_session, update_session, delete_session))
+        .routes(routes!(list_unattended))
         .routes(routes!(list_entries))
         .routes(routes!(watch_session))
 }
@@ -82,6 +83,15 @@ async fn list_sessions(
 ) -> Result<Json<SessionPage>> {
     let root = filter.workspace.map(|folder| root_of(&folder, filter.cwd.as_deref())).transpose()?;
     Ok(Json(agent.sessions.list(root.as_deref(), filter.kind, page.before.as_deref(), page.limit()).await?))
+}
+
+/// List the chats that are working or waiting while no client follows them
+///
+/// An editor that starts again uses this to show the chat that it left.
+#[utoipa::path(get, path = "/v1/unattended", tag = "sessions", params(InWorkspace),
+    responses((status = 200, description = "The sessions, most recently used first", body = SessionPage)))]
+async fn list_unattended(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<SessionPage>> {
+    Ok(Json(agent.sessions.unattended(&workspace.root()?).await?))
 }
 
 /// Get a session

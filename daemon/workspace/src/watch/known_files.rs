@@ -12,7 +12,7 @@ use crate::Workspace;
 
 const CLEAN: &str = "  ";
 const DELETED: &str = " D";
-/// At the start, this many of the newest untracked files are read, unless they are larger than `REMEMBERED_BYTES`.
+/// At the start, this many of the newest changed files are read, unless they are larger than `REMEMBERED_BYTES`.
 const REMEMBERED_FILES: usize = 200;
 const REMEMBERED_BYTES: u64 = 256 << 10;
 
@@ -22,8 +22,8 @@ pub struct KnownFiles(HashMap<PathBuf, Known>);
 struct Known {
     /// `None` if the file is gone.
     stamp: Option<Stamp>,
-    /// The hashes of an untracked file's lines at the last report. Git has no version to compare such a file with.
-    lines: Vec<u64>,
+    /// The hashes of the file's lines at the last report.
+    lines: Option<Vec<u64>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +61,7 @@ impl KnownFiles {
             let known = self.0.get(&path).map(|known| known.stamp);
             let is_temporary = status.code == UNTRACKED && (stamp.is_none() || is_scratch(&path));
             if known != Some(stamp) && !is_temporary {
-                self.0.entry(path.clone()).or_insert(Known { stamp, lines: Vec::new() }).stamp = stamp;
+                self.0.entry(path.clone()).or_insert(Known { stamp, lines: None }).stamp = stamp;
                 changes.push(FileChange { path, status, stamp });
             }
         }
@@ -71,14 +71,14 @@ impl KnownFiles {
         changes
     }
 
-    /// Reads the untracked files from the first `update`, so that the line of their first edit can be reported.
+    /// Reads the files from the first `update`, so that the line of their first edit can be reported.
     pub async fn remember(&mut self, repository: &Repository, changes: Vec<FileChange>) {
         let is_small = |stamp: Stamp| stamp.size <= REMEMBERED_BYTES;
-        let untracked =
-            changes.into_iter().filter(|change| change.status.code == UNTRACKED && change.stamp.is_some_and(is_small));
-        let newest: Vec<_> = untracked.rev().take(REMEMBERED_FILES).collect();
-        for change in newest {
-            self.describe(repository, change).await;
+        let small = changes.into_iter().filter(|change| change.stamp.is_some_and(is_small));
+        let newest: Vec<_> = small.rev().take(REMEMBERED_FILES).collect();
+        for FileChange { path, stamp, .. } in newest {
+            let lines = read_line_hashes(repository, &path, stamp).await;
+            self.0.entry(path).and_modify(|known| known.lines = lines);
         }
     }
 
@@ -87,27 +87,24 @@ impl KnownFiles {
         repository: &Repository,
         FileChange { path, status, stamp }: FileChange,
     ) -> DiskChange {
-        let workspace = Workspace::new(repository.root.clone(), None);
-        let text = match stamp {
-            Some(Stamp { is_regular: true, .. }) => workspace.bytes(&workspace.place(&path)).await.ok().flatten(),
-            _ => None,
+        let lines = read_line_hashes(repository, &path, stamp).await;
+        let is_text = lines.is_some();
+        let now = lines.unwrap_or_default();
+        let reported = self.0.get_mut(&path).and_then(|known| known.lines.replace(now.clone()));
+        let edited_line = reported.map(|reported| first_different_line(&reported, &now));
+        let line = if status.code != UNTRACKED && is_text && self.0.contains_key(&path) {
+            let committed = repository.committed(status.renamed_from.as_ref().unwrap_or(&path)).await;
+            first_different_line(&committed.as_deref().map(line_hashes).unwrap_or_default(), &now)
+        } else {
+            edited_line.unwrap_or(1)
         };
-        let now = text.as_deref().map(line_hashes).unwrap_or_default();
-        let before = match self.0.get_mut(&path) {
-            Some(known) if status.code == UNTRACKED => std::mem::replace(&mut known.lines, now.clone()),
-            Some(_) if text.is_some() => {
-                let committed = repository.committed(status.renamed_from.as_ref().unwrap_or(&path)).await;
-                committed.as_deref().map(line_hashes).unwrap_or_default()
-            }
-            _ => Vec::new(),
-        };
-        let same = before.iter().zip(&now).take_while(|(before, now)| before == now).count();
         DiskChange {
             path: path.to_string_lossy().into(),
             status: status.code,
-            line: if before == now { 1 } else { (same + 1).min(now.len()).max(1) },
+            line,
+            edited_line: edited_line.unwrap_or(line),
             deleted: stamp.is_none(),
-            text: text.is_some(),
+            text: is_text,
             mtime: stamp.map(|stamp| stamp.mtime.0),
         }
     }
@@ -123,6 +120,19 @@ impl FileChange {
     pub fn is_outdated(&self, root: &Path) -> bool {
         stamp(&root.join(&self.path)) != self.stamp
     }
+}
+
+/// Returns `None` unless the path is a text file.
+async fn read_line_hashes(repository: &Repository, path: &Path, stamp: Option<Stamp>) -> Option<Vec<u64>> {
+    stamp.filter(|stamp| stamp.is_regular)?;
+    let workspace = Workspace::new(repository.root.clone(), None);
+    Some(line_hashes(&workspace.bytes(&workspace.place(path)).await.ok()??))
+}
+
+/// Counts from 1, and returns 1 if no line differs.
+fn first_different_line(before: &[u64], now: &[u64]) -> usize {
+    let same = before.iter().zip(now).take_while(|(before, now)| before == now).count();
+    if before == now { 1 } else { (same + 1).min(now.len()).max(1) }
 }
 
 fn stamp(path: &Path) -> Option<Stamp> {

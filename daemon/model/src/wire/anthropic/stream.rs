@@ -110,6 +110,13 @@ impl Decoder for Stream {
             self.stop(index, answer);
         }
     }
+
+    fn open_calls(&self) -> Vec<&Call> {
+        self.open
+            .values()
+            .filter_map(|open| if let Open::Call { call, .. } = open { Some(call) } else { None })
+            .collect()
+    }
 }
 
 impl Stream {

@@ -47,6 +47,10 @@ impl Calls {
         call
     }
 
+    pub fn all(&self) -> Vec<&Call> {
+        self.0.iter().map(|(_, call)| call).collect()
+    }
+
     pub fn take(&mut self) -> impl Iterator<Item = Call> {
         self.0.drain(..).map(|(_, call)| call)
     }

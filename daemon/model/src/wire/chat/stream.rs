@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::REASONING_FIELDS;
 use super::calls::{Calls, Fragment};
 use crate::failure::RawError;
-use crate::wire::answer::Answer;
+use crate::wire::answer::{Answer, Call};
 use crate::wire::frames::{Decoder, Flow, check_for_error, parse};
 use crate::wire::lenient::{Text, TextOrList};
 
@@ -151,6 +151,10 @@ impl Decoder for Stream {
             answer.close_reasoning(Some(item.into()));
         }
         self.calls.take().for_each(|call| answer.call(call));
+    }
+
+    fn open_calls(&self) -> Vec<&Call> {
+        self.calls.all()
     }
 }
 

@@ -118,6 +118,10 @@ impl Decoder for Stream {
     fn close(&mut self, answer: &mut Answer) {
         self.open_calls.drain(..).for_each(|(_, call)| answer.call(call));
     }
+
+    fn open_calls(&self) -> Vec<&Call> {
+        self.open_calls.iter().map(|(_, call)| call).collect()
+    }
 }
 
 impl Stream {
