@@ -111,6 +111,7 @@ function M.append(text, opts)
     return false
   end
   local buf = buffer()
+  recall.return_to_draft(buf)
   local lines = vim.split(text:gsub("\r\n?", "\n"), "\n", { trimempty = true })
   local last = api.nvim_buf_call(buf, function()
     return vim.fn.prevnonblank(vim.fn.line("$"))

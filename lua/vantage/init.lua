@@ -28,6 +28,9 @@ function M.setup(config)
   if vim.fn.exists(":Vantage") ~= 2 then
     commands.register()
   end
+  if config.keymaps or package.loaded["vantage.commands.keymaps"] then
+    require("vantage.commands.keymaps").apply()
+  end
 end
 
 ---@param bufnr? integer The current buffer by default.

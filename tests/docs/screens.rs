@@ -111,7 +111,7 @@ async fn chat() {
     ]);
     studio.run(":Vantage make the failing test pass", "VantageAnswer").await;
     studio.run(":VantageAnswer accept", "passes.").await;
-    studio.until_gone("Working").await;
+    studio.until("hunk pending").await;
     studio.take("chat").await;
 }
 

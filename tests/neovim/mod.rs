@@ -23,6 +23,7 @@ mod models;
 mod monitor;
 mod prompt_float;
 mod review;
+mod screens;
 mod skills;
 mod tours;
 

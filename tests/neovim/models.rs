@@ -189,22 +189,22 @@ async fn an_image_is_pasted_from_the_clipboard() {
 }
 
 #[tokio::test]
-async fn a_waiting_approval_is_a_line_until_it_is_answered_and_an_undo_redraws() {
+async fn a_waiting_approval_is_shown_until_it_is_answered_and_an_undo_redraws() {
     let sandbox = Sandbox::new().await;
     let editor = Editor::start(&sandbox).await;
     let write = Turn::call("write", serde_json::json!({"path": "new.txt", "content": "x"}));
     sandbox.provider.script([write, Turn::text("Written.")]);
     editor.command("Vantage write it").await;
-    editor.until_text(CHAT, "waits for :VantageAnswer").await;
+    editor.until_text(CHAT, "? write new.txt").await;
     editor.lua("vim.cmd.bwipeout({ T.buf('vantage'), bang = true })").await;
     editor.command("Vantage").await;
-    editor.until_text(CHAT, "waits for :VantageAnswer").await;
+    editor.until_text(CHAT, "? write new.txt").await;
     let api = sandbox.daemon().await;
     let approval = api.get("/v1/approvals").await.json["items"][0].clone();
     let text = |field: &str| approval[field].as_str().unwrap();
     api.post(&format!("/v1/approvals/{}", text("id")), serde_json::json!({"decision": "allow"})).await;
     editor.until_answered("Written.").await;
-    assert_lacks(editor.text(CHAT).await, "waits for");
+    assert_lacks(editor.text(CHAT).await, "? write");
     api.post(&format!("/v1/sessions/{}/undo", text("session")), serde_json::json!({})).await;
     editor.until("not T.text(T.buf('vantage')):find('Written')").await;
 }

@@ -116,7 +116,7 @@ function M.document()
     return { vim.api.nvim_buf_get_lines(buf, 0, -1, false), marks }
   end
   local function make(kind, text)
-    return kind == "tool" and parts.running_tool("read") or parts[kind](text)
+    return kind == "tool" and require("vantage.ui.stream.tool_parts").running("read", "output") or parts[kind](text)
   end
   for_seeds(100, function(same)
     local document, model = Document.new(vim.api.nvim_create_buf(false, true), {}), {}

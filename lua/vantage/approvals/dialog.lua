@@ -1,5 +1,5 @@
 -- Shows one approval or question in full, and takes the user's answer.
-require("vantage.changes.highlights")
+require("vantage.ui.diff_highlights")
 local chunks = require("vantage.ui.chunks")
 local dialog = require("vantage.ui.dialog")
 local notifiers = require("vantage.approvals.notifiers")
@@ -22,7 +22,7 @@ local DIFF_GROUPS = { ["+"] = "VantageAdded", ["-"] = "VantageRemoved", ["@"] = 
 
 ---@param approval vantage.Approval
 ---@return vantage.Reply[]
-local function replies_to(approval)
+function M.replies_to(approval)
   local replies = {}
   if approval.choices then
     for index, choice in ipairs(approval.choices) do
@@ -66,6 +66,16 @@ local function send_reply(reply, decide)
   end)
 end
 
+---@param diff string A unified diff.
+---@return vantage.DialogLine[] lines The diff without its first header, since the approval's title names that file.
+function M.diff_lines(diff)
+  local lines = {}
+  for line in vim.gsplit(diff:gsub("^%-%-%- [^\n]*\n%+%+%+ [^\n]*\n", ""), "\r?\n", { trimempty = true }) do
+    table.insert(lines, { line, DIFF_GROUPS[line:sub(1, 1)], true })
+  end
+  return lines
+end
+
 ---@param approval vantage.Approval
 ---@param with_diff boolean
 ---@return vantage.DialogLine[]
@@ -79,7 +89,7 @@ local function describe(approval, with_diff)
   end
   local workspace = vim.fn.fnamemodify(approval.workspace, ":~")
   table.insert(lines, { ("In %s: %s"):format(workspace, approval.reason), "VantageMuted" })
-  for _, reply in ipairs(replies_to(approval)) do
+  for _, reply in ipairs(M.replies_to(approval)) do
     if reply.meaning then
       table.insert(lines, { ("%s: %s"):format(reply.key, reply.meaning), "VantageMuted" })
     end
@@ -89,11 +99,7 @@ local function describe(approval, with_diff)
   end
   if with_diff and approval.diff then
     table.insert(lines, { "" })
-    -- The title names the file already.
-    local body = approval.diff:gsub("^%-%-%- [^\n]*\n%+%+%+ [^\n]*\n", "")
-    for line in vim.gsplit(body, "\r?\n", { trimempty = true }) do
-      table.insert(lines, { line, DIFF_GROUPS[line:sub(1, 1)], true })
-    end
+    vim.list_extend(lines, M.diff_lines(approval.diff))
   end
   return lines
 end
@@ -113,7 +119,7 @@ function M.open(approval, decide, opts)
         send_reply(reply, decide)
       end
       return { keys = reply.key or false, label = reply.label, action = action, unlisted = reply.text ~= nil }
-    end, replies_to(approval)),
+    end, M.replies_to(approval)),
   })
 end
 
@@ -124,7 +130,7 @@ function M.select(approval, decide)
   if approval.hint then
     notify.info(approval.hint)
   end
-  vim.ui.select(replies_to(approval), {
+  vim.ui.select(M.replies_to(approval), {
     prompt = chunks.line(approval.title),
     kind = "vantage_approval",
     format_item = function(reply)

@@ -18,6 +18,7 @@ local M = { floating_notifier = notifiers.floating, winbar_notifier = notifiers.
 local waiting = {} ---@type vantage.Approval[]
 local prompted = {} ---@type table<string, true> The ids of the approvals that were shown to the user.
 local notifier ---@type vantage.Notifier? Set while a notice is on screen.
+local noticed ---@type vantage.Approval[]? The approvals that the notice is about.
 local open ---@type { id: string, close: fun() }?
 
 ---@return { enable: boolean?, notifier: string|vantage.Notifier|nil }
@@ -28,7 +29,7 @@ end
 
 ---@param approval vantage.Approval
 ---@return vantage.Decide
-local function decider(approval)
+function M.decider(approval)
   return function(decision, reason)
     local body = { decision = decision, reason = reason and reason:match("%S") and reason or nil }
     client.request({ method = "POST", path = "/v1/approvals/" .. approval.id, body = body }, notify.if_problem)
@@ -47,7 +48,7 @@ end
 local function show(approval, opts)
   close_dialog()
   prompted[approval.id] = true
-  open = { id = approval.id, close = dialog.open(approval, decider(approval), opts) }
+  open = { id = approval.id, close = dialog.open(approval, M.decider(approval), opts) }
 end
 
 ---@param approval vantage.Approval
@@ -55,7 +56,7 @@ end
 local function ask(approval, unprompted)
   if config.ui.approval.use_vim_ui then
     prompted[approval.id] = true
-    dialog.select(approval, decider(approval))
+    dialog.select(approval, M.decider(approval))
   else
     show(approval, { diff = config.ui.approval.show_preview, unprompted = unprompted })
   end
@@ -80,6 +81,49 @@ local function ask_at_once()
   })
 end
 
+---@param approval vantage.Approval
+---@return boolean
+local function is_in_a_visible_chat(approval)
+  return vim.iter(api.nvim_tabpage_list_wins(0)):any(function(win)
+    return vim.b[api.nvim_win_get_buf(win)].vantage_session == approval.session
+  end)
+end
+
+---Vantage's own notice leaves out what a chat on the screen shows. The user's notifier gets every approval.
+local function update_notice()
+  local chosen = async().notifier or "floating"
+  local approvals = vim.tbl_filter(function(approval)
+    return type(chosen) ~= "string" or not is_in_a_visible_chat(approval)
+  end, waiting)
+  if vim.deep_equal(approvals, noticed) then
+    return
+  end
+  noticed = approvals
+  local first = approvals[1]
+  if first then
+    notifier = notifier or type(chosen) == "string" and notifiers[chosen]() or chosen --[[@as vantage.Notifier]]
+    notifier.show(first.conversation, first.title, #approvals, first.risk)
+  elseif notifier then
+    notifier.clear()
+    notifier = nil
+  end
+end
+
+---Updates the notice whenever a chat may have appeared or gone, for as long as an approval waits.
+local function follow_chats()
+  local group = api.nvim_create_augroup("vantage.approvals.notice", {})
+  if #waiting > 0 then
+    local callback = vim.schedule_wrap(update_notice)
+    api.nvim_create_autocmd({ "BufWinEnter", "WinClosed", "TabEnter" }, { group = group, callback = callback })
+    api.nvim_create_autocmd("User", { group = group, pattern = "VantageStatus", callback = callback })
+  end
+end
+
+---@return integer count The number of approvals that wait, in all conversations.
+function M.count()
+  return #waiting
+end
+
 ---@param approvals vantage.Approval[] All waiting approvals, oldest first.
 function M.update(approvals)
   local ids = {}
@@ -90,16 +134,9 @@ function M.update(approvals)
   if open and not ids[open.id] then
     close_dialog()
   end
-  local first = approvals[1]
-  if first then
-    local chosen = async().notifier or "floating"
-    notifier = notifier or type(chosen) == "string" and notifiers[chosen]() or chosen --[[@as vantage.Notifier]]
-    notifier.show(first.conversation, first.title, #approvals, first.risk)
-  elseif notifier then
-    notifier.clear()
-    notifier = nil
-    prompted = {}
-  end
+  prompted = #approvals > 0 and prompted or {}
+  update_notice()
+  follow_chats()
   api.nvim_exec_autocmds("User", { pattern = "VantageApprovals", modeline = false, data = { count = #approvals } })
   if async().enable == false then
     ask_at_once()
@@ -149,11 +186,14 @@ function M.prompt(opts)
 end
 
 ---Shows an approval with its diff, even if `show_preview` is off.
+---@param approval vantage.Approval
+function M.show_in_full(approval)
+  show(approval, { diff = true })
+end
+
 ---@param opts? vantage.AnswerOpts
 function M.preview(opts)
-  choose(opts, function(approval)
-    show(approval, { diff = true })
-  end)
+  choose(opts, M.show_in_full)
 end
 
 ---@param opts? vantage.AnswerOpts
@@ -162,14 +202,14 @@ function M.accept(opts)
     if approval.choices then
       return ask(approval)
     end
-    decider(approval)("allow")
+    M.decider(approval)("allow")
   end)
 end
 
 ---@param opts? vantage.AnswerOpts
 function M.decline(opts)
   choose(opts, function(approval)
-    decider(approval)("deny", opts and opts.reason)
+    M.decider(approval)("deny", opts and opts.reason)
   end)
 end
 

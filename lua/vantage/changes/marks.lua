@@ -1,5 +1,5 @@
 -- Draws hunks in a buffer, and tracks their positions while the user types.
-require("vantage.changes.highlights")
+require("vantage.ui.diff_highlights")
 require("vantage.ui.highlights")
 local config = require("vantage.config")
 local label = require("vantage.changes.label")
@@ -12,6 +12,8 @@ local NAMESPACE = api.nvim_create_namespace("vantage.hunks")
 local MAX_OLD_LINES = 100
 ---Lower than the priority of tree-sitter and diagnostics, so that a hunk changes only the background.
 local PRIORITY = 90
+---Lower than the priority of diagnostics, so that an error keeps its sign in a sign column that has room for only one.
+local SIGN_PRIORITY = 9
 
 ---@class vantage.DrawnHunk
 ---@field hunk vantage.Hunk
@@ -84,6 +86,7 @@ local function draw(buf, hunk)
     end_row = row + math.max(hunk.count - 1, 0),
     sign_text = config.ui.diff.show_signs and sign or nil,
     sign_hl_group = config.ui.diff.show_signs and sign_group or nil,
+    priority = SIGN_PRIORITY,
     virt_text = words ~= "" and { { words, "VantageHunkLabel" } } or nil,
     virt_lines = rich and #hunk.old > 0 and old_lines(hunk) or nil,
     virt_lines_above = not below,
@@ -137,6 +140,21 @@ function M.reveal(buf, hunk)
   end
 end
 
+---Neovim's default sign column holds one sign. While the buffer has hunks, it may hold a second one.
+---@param buf integer
+---@param has_hunks boolean
+local function make_room_for_signs(buf, has_hunks)
+  local from = has_hunks and "auto" or "auto:2"
+  for _, win in ipairs(config.ui.diff.show_signs and vim.fn.win_findbuf(buf) or {}) do
+    local users_own = api.nvim_win_call(win, function()
+      return vim.go.signcolumn
+    end)
+    if users_own == "auto" and vim.wo[win].signcolumn == from then
+      vim.wo[win][0].signcolumn = has_hunks and "auto:2" or "auto"
+    end
+  end
+end
+
 ---Replaces the buffer's hunks. A hunk that is already drawn correctly is not redrawn.
 ---@param buf integer
 ---@param hunks vantage.Hunk[]
@@ -158,11 +176,13 @@ function M.set(buf, hunks)
     end
   end
   drawn[buf] = next(after) and after or nil
+  make_room_for_signs(buf, #hunks > 0)
 end
 
 ---@param buf integer
 function M.clear(buf)
   drawn[buf] = nil
+  make_room_for_signs(buf, false)
   api.nvim_buf_clear_namespace(buf, NAMESPACE, 0, -1)
 end
 

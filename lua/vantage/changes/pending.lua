@@ -136,6 +136,12 @@ function M.update(files)
       refresh(buf)
     end
   end
+  api.nvim_exec_autocmds("User", { pattern = "VantageChanges", modeline = false })
+end
+
+---@return boolean
+function M.has_any()
+  return next(serials) ~= nil
 end
 
 ---Forgets the revision numbers, because a new daemon counts from the start.

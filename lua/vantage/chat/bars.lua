@@ -51,28 +51,36 @@ end
 
 ---@param status vantage.ChatStatus
 ---@param bindings table<string, vantage.Binding>
----@return vantage.Binding[]
-local function hinted_keys(status, bindings)
+---@return vantage.Binding[] hints The keys to show above the input while no approval waits.
+function M.hints(status, bindings)
   if status.busy then
     return { bindings.cancel, bindings.steer, vim.tbl_extend("force", bindings.submit, { label = "queue" }) }
   elseif #status.attached > 0 then
     return { bindings.drop, bindings.submit, bindings.help }
   end
-  return { bindings.submit, bindings.help, bindings.new, bindings.close }
+  return { bindings.submit, bindings.menu, bindings.help, bindings.new, bindings.close }
+end
+
+---@param status vantage.ChatStatus
+---@return vantage.Chunk
+local function state(status)
+  if status.waiting then
+    return { " ? Waiting for you", "VantageWarning" }
+  end
+  return status.busy and { " ● Working", "VantageBusy" } or { " Prompt", "VantageUser" }
 end
 
 ---@param win integer
 ---@param status vantage.ChatStatus
----@param bindings table<string, vantage.Binding>
-function M.input(win, status, bindings)
+---@param hinted vantage.Binding[]
+function M.input(win, status, hinted)
   local width = api.nvim_win_get_width(win)
-  local left = { status.busy and { " ● Working", "VantageBusy" } or { " Prompt", "VantageUser" } }
+  local left = { state(status) }
   left[#left + 1] = status.plan and { " [plan]", "VantageBusy" } or nil
   left[#left + 1] = status.approval ~= "ask" and { " [" .. status.approval .. "]", "VantageWarning" } or nil
   if #status.attached > 0 then
     left[#left + 1] = { summary(status.attached, width - api.nvim_strwidth(chunks.text(left))), "VantageMuted" }
   end
-  local hinted = hinted_keys(status, bindings)
   local hints = keys.hints(hinted, width - api.nvim_strwidth(chunks.text(left)) - 1)
   window.set(win, { winbar = chunks.bar(left) .. "%=" .. chunks.bar(hints) })
 end

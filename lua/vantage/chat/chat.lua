@@ -13,6 +13,7 @@ local RECORD_AFTER_MS = 100
 ---@field model string?
 ---@field stats vantage.Stats
 ---@field busy boolean
+---@field waiting boolean Whether a run waits for an approval or for the answer to a question.
 ---@field plan boolean
 ---@field approval vantage.ApprovalMode
 ---@field attached vantage.Attachment[] The attachments of the next prompt.
@@ -33,6 +34,7 @@ local RECORD_AFTER_MS = 100
 ---@field plan boolean Whether prompts run in the read-only plan mode.
 ---@field position vantage.Position? Overrides `ui.chat.position`.
 ---@field sent table<string, vantage.Message?> The sent messages by run id, so that one can be sent again.
+---@field waiting vantage.Waiting? The approval that the transcript shows.
 ---@field private windows vantage.Panel?
 local Chat = {}
 Chat.__index = Chat
@@ -63,6 +65,7 @@ function Chat:switch(session)
   self.conversation = Conversation.new(on_status_change, session)
   self.plan = false
   self.sent = {}
+  self:draw_approval()
 end
 
 ---@return string workspace
@@ -70,7 +73,33 @@ function Chat:root()
   return self.conversation.root or scope.root()
 end
 
+---Shows the oldest approval that waits, in place of the one that is shown.
+---@private
+function Chat:draw_approval()
+  local transcript = self.conversation:transcript()
+  local approval = transcript and self.conversation.approvals[1]
+  local shown = self.waiting
+  if shown and not (approval and approval.id == shown.approval.id and transcript == shown.transcript) then
+    self.waiting = nil
+    shown:close()
+  end
+  if transcript and approval and not self.waiting then
+    self.waiting = require("vantage.chat.waiting").open(self, approval, transcript)
+  end
+end
+
+---@private
+function Chat:draw_summary()
+  local transcript = self.conversation:transcript()
+  local is_idle = self.conversation.session ~= nil and not self.conversation:is_busy()
+  if transcript then
+    transcript:set_temporary_rows("summary", is_idle and require("vantage.chat.summary.rows").of(self) or {})
+  end
+end
+
 function Chat:on_status_change()
+  self:draw_approval()
+  self:draw_summary()
   if self.windows then
     self.windows:label()
   end
@@ -87,6 +116,7 @@ function Chat:status()
     model = stats.left,
     stats = stats,
     busy = conversation:is_busy(),
+    waiting = #conversation.approvals > 0,
     plan = self.plan,
     approval = conversation.approval,
     attached = self.attachments:all(),
@@ -140,15 +170,27 @@ function Chat:discard_if_unused()
     and (not self.windows or self.windows:discard_if_unused())
 end
 
----Handles what the user has written: a slash command, an action or a plain prompt.
+---Handles what the user has written: a slash command, the answer to an approval, an action or a plain prompt.
 ---@param text string
 ---@param steer? boolean
 ---@param selection? vantage.Attachment The range of the Ex command that gave the text.
 function Chat:enter(text, steer, selection)
-  local is_slashed = text:find("^/") ~= nil
-  if is_slashed and require("vantage.chat.slash").run(self, text) then
+  if text:find("^/") and require("vantage.chat.slash").run(self, text) then
     return
-  elseif is_slashed or config.actions then
+  elseif self.waiting and self.waiting.takes_reply and not selection then
+    return self.waiting:reply(text, steer, function()
+      self:enter_prompt(text, steer)
+    end)
+  end
+  self:enter_prompt(text, steer, selection)
+end
+
+---@package
+---@param text string
+---@param steer? boolean
+---@param selection? vantage.Attachment
+function Chat:enter_prompt(text, steer, selection)
+  if text:find("^/") or config.actions then
     return require("vantage.chat.run_action").dispatch(self, text, steer, selection)
   end
   self:submit({ prompt = text, steer = steer })

@@ -52,6 +52,9 @@ function M.statusline()
   end
   local status = chat.status()
   local facts = vim.list_extend({ status.model }, require("vantage.chat.stats").figures(status.stats))
+  if status.waiting then
+    return table.concat(vim.list_extend({ "? Waiting for you" }, facts), " · ")
+  end
   return (status.busy and "● " or "") .. table.concat(facts, " · ")
 end
 

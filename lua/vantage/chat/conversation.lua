@@ -2,6 +2,7 @@
 
 local Feed = require("vantage.chat.feed")
 local Stats = require("vantage.chat.stats")
+local Summary = require("vantage.chat.summary")
 local client = require("vantage.daemon.client")
 local notify = require("vantage.ui.notify")
 local runs = require("vantage.daemon.runs")
@@ -16,8 +17,10 @@ local CHANGES_STATS = { ["run.started"] = true, ["run.finished"] = true, ["sessi
 ---@field title string
 ---@field model string? The model that was last chosen or used.
 ---@field stats vantage.StatsTracker
+---@field summary vantage.SummaryTracker
+---@field approvals vantage.Approval[] The approvals that its runs wait for, oldest first.
 ---@field session string? Nil until the daemon accepts the first prompt.
----@field private on_change fun() Runs when the title, the stats or `is_busy` may have changed.
+---@field private on_change fun() Runs when the title, the stats, the summary, the approvals or `is_busy` may have changed.
 ---@field package open_runs table<string, true?>
 ---@field private backlog fun()[]? Work that waits for the current request to be answered. Nil if there is no such
 ---request.
@@ -36,6 +39,8 @@ function Conversation.new(on_change, session)
     root = session and session.workspace,
     approval = session and session.approval or "ask",
     stats = Stats.new(on_change),
+    summary = Summary.new(on_change),
+    approvals = {},
     on_change = on_change,
     open_runs = {},
   }, Conversation)
@@ -47,8 +52,13 @@ function Conversation.new(on_change, session)
     on_event = function(event)
       self:on_event(event)
     end,
+    on_waiting = function(approval)
+      self:set_approval(approval.id, approval)
+    end,
     on_stop = function()
       self.open_runs = {}
+      self.approvals = {}
+      self.summary:clear()
     end,
   })
   return self
@@ -224,6 +234,11 @@ function Conversation:progress()
   return self.work
 end
 
+---@return vantage.Transcript?
+function Conversation:transcript()
+  return self.feed.transcript
+end
+
 ---@return vantage.Document?
 function Conversation:document()
   return self.feed.transcript and self.feed.transcript.document
@@ -260,6 +275,43 @@ function Conversation:on_loaded(page)
   for _, run in ipairs(page.runs) do
     self.open_runs[run.id] = true
   end
+  if #page.runs == 0 then
+    self.summary:load(self.session)
+  end
+end
+
+---Removes the approval with this id, or all approvals of the run with this id. Then adds `approval`, if there is one.
+---@package
+---@param id string
+---@param approval vantage.Approval?
+function Conversation:set_approval(id, approval)
+  self.approvals = vim.tbl_filter(function(other)
+    return other.id ~= id and other.run ~= id
+  end, self.approvals)
+  table.insert(self.approvals, approval)
+  self.on_change()
+end
+
+---@private
+---@param event vantage.Event An event whose type starts with `run.`.
+function Conversation:on_run_event(event)
+  local run = assert(event.run)
+  local has_ended = event.type == "run.finished"
+  self.open_runs[run] = not has_ended or nil
+  self.model = event.model or self.model
+  if not has_ended then
+    self.summary:clear()
+  elseif self.feed.transcript then
+    self.summary:on_run_end(self.session, event.totals, next(self.open_runs) == nil)
+  end
+  if not self.feed.transcript and not self:is_busy() then
+    self.feed:stop()
+  end
+  if has_ended then
+    self:set_approval(run, nil)
+  else
+    self.on_change()
+  end
 end
 
 ---@package
@@ -284,13 +336,12 @@ function Conversation:on_event(event)
   elseif event.type == "session.updated" and not self.backlog then
     self.approval = event.approval
     self.on_change()
+  elseif event.type == "approval.requested" then
+    self:set_approval(event.id, event --[[@as vantage.Approval]])
+  elseif event.type == "approval.answered" then
+    self:set_approval(event.id, nil)
   elseif event.run and vim.startswith(event.type, "run.") then
-    self.open_runs[event.run] = event.type ~= "run.finished" or nil
-    self.model = event.model or self.model
-    if not self.feed.transcript and not self:is_busy() then
-      self.feed:stop()
-    end
-    self.on_change()
+    self:on_run_event(event)
   end
 end
 

@@ -7,7 +7,8 @@ local PAGE_ENTRIES = 40
 ---Older entries load when the view comes this near to the top.
 local NEAR_TOP_LINES = 10
 ---These events change only the transcript, so `on_event` does not get them.
-local ONLY_DRAWN = { ["text.delta"] = true, ["reasoning.delta"] = true, ["tool.output"] = true }
+local ONLY_DRAWN =
+  { ["text.delta"] = true, ["reasoning.delta"] = true, ["tool.preparing"] = true, ["tool.output"] = true }
 
 ---The feeds that have no transcript, by session. Each is followed only until its runs end.
 local background = {} ---@type table<string, vantage.Feed?>
@@ -15,6 +16,7 @@ local background = {} ---@type table<string, vantage.Feed?>
 ---@class vantage.FeedHandlers
 ---@field on_loaded fun(page: vantage.EntryPage) The latest page of entries has been drawn.
 ---@field on_event fun(event: vantage.Event)
+---@field on_waiting fun(approval: vantage.Approval) The approval was waiting already when the entries were loaded.
 ---@field on_stop fun() No more events will come, until the feed is attached or followed again.
 ---@field on_change fun() Loading has ended, or the stream of events has failed.
 
@@ -50,6 +52,7 @@ function Feed:attach(buf, session, after_load)
   end
   self.session = session
   self.after_load = after_load
+  vim.b[buf].vantage_session = session
   self.transcript = require("vantage.ui.stream.transcript").new(buf, {
     details = true,
     on_scroll = function(top)
@@ -113,6 +116,9 @@ function Feed:follow(session, cursor)
   self.after_load = nil
   self.session = session
   background[session] = not self.transcript and self or nil
+  if self.transcript then
+    vim.b[self.transcript.document.buf].vantage_session = session
+  end
   self.stop_stream = runs.follow(session, cursor, function(event)
     if self.transcript then
       self.transcript:apply(event)
@@ -149,7 +155,7 @@ function Feed:load(before)
     self.handlers.on_loaded(page)
     for _, run in ipairs(page.runs) do
       if not run.started then
-        self.transcript:set_temporary(run.id, require("vantage.ui.stream.parts").unsent("Queued", run.prompt))
+        self.transcript:set_temporary(run.id, require("vantage.ui.stream.parts").queued(run))
       end
     end
     if #page.runs == 0 then
@@ -161,7 +167,7 @@ function Feed:load(before)
   end)
 end
 
----Draws the approvals that wait, and then follows the events. An approval from before `cursor` is in neither the entries
+---Reports the approvals that wait, and then follows the events. An approval from before `cursor` is in neither the entries
 ---nor the later events.
 ---@private
 ---@param cursor string
@@ -170,7 +176,7 @@ function Feed:follow_with_approvals(cursor)
     self.stop_loading = nil
     for _, approval in ipairs(not problem and approvals.items or {}) do
       if approval.session == self.session then
-        self.transcript:apply(vim.tbl_extend("error", approval, { type = "approval.requested" }))
+        self.handlers.on_waiting(approval)
       end
     end
     self:follow(self.session, cursor)

@@ -4,13 +4,22 @@ local keymaps = require("vantage.chat.keymaps")
 
 local M = {}
 
-local SECTIONS = { { "In the input", "input" }, { "In the transcript", "transcript" }, { "In both" } }
+local SECTIONS = {
+  { "In the input", "input" },
+  { "In the empty input, while a call waits", "waiting" },
+  { "In the transcript", "transcript" },
+  { "In both" },
+}
 
 function M.show()
   local lines = {} ---@type vantage.DialogLine[]
   local all = vim.tbl_extend("error", keymaps, {
     history_prev = { about = "older prompt", only = "input" },
     history_next = { about = "newer prompt", only = "input" },
+    allow = { about = "allow the call", only = "waiting" },
+    allow_conversation = { about = "allow edits for this conversation", only = "waiting" },
+    allow_always = { about = "always allow such calls in this project", only = "waiting" },
+    deny = { about = "deny the call", only = "waiting" },
   })
   for _, section in ipairs(SECTIONS) do
     table.insert(lines, { section[1], "VantageTitle" })

@@ -1,5 +1,6 @@
 -- Keeps the list of this Neovim's chats, and decides which chat a command acts on.
 local Chat = require("vantage.chat.chat")
+local client = require("vantage.daemon.client")
 local scope = require("vantage.editor.scope")
 
 local M = {}
@@ -11,6 +12,7 @@ local M = {}
 
 local chats = { Chat.new() } ---@type vantage.Chat[] The most recently used chat comes first.
 local chosen_model ---@type string? The model that `:VantageModel` chose.
+local has_opened = false
 
 ---@param test fun(chat: vantage.Chat): boolean
 ---@return vantage.Chat? chat The first chat that passes the test. It becomes the most recently used.
@@ -65,10 +67,34 @@ local function open(chat, opts)
   end
 end
 
+---When the chat is first opened, shows the workspace's chat that still works or waits after its editor has quit.
+---@param chat vantage.Chat
+local function resume_unattended(chat)
+  local conversation = chat.conversation
+  local function is_unused()
+    return chat.conversation == conversation and not conversation.session and not conversation:is_busy()
+  end
+  if has_opened or not is_unused() then
+    return
+  end
+  has_opened = true
+  -- A failure is not shown. The first prompt would fail in the same way, and say why.
+  client.request({ method = "GET", path = "/v1/unattended", query = scope.place() }, function(problem, page)
+    if not problem and page.items[1] and is_unused() and chat:is_visible() then
+      chat:switch(page.items[1])
+      chat:show()
+    end
+  end)
+end
+
 ---Shows the chat. Sends the prompt if there is one, and otherwise moves the cursor to the input.
 ---@param opts vantage.ChatOpts
 function M.open(opts)
-  open(M.current(), opts)
+  local chat = M.current()
+  open(chat, opts)
+  if vim.trim(opts.args or "") == "" then
+    resume_unattended(chat)
+  end
 end
 
 ---Gives a chat a new conversation.
@@ -83,6 +109,7 @@ end
 ---@param opts vantage.ChatOpts With `bang`, a second chat opens and the current chat stays.
 function M.start(opts)
   local chat = opts.bang and add_chat() or M.current()
+  has_opened = true
   M.renew(chat)
   open(chat, opts)
 end
@@ -109,7 +136,7 @@ function M.toggle(opts)
   if chat:is_visible() then
     chat:panel():hide()
   else
-    open(chat, { position = opts.position, smods = opts.smods, range = 0 })
+    M.open({ position = opts.position, smods = opts.smods, range = 0 })
   end
 end
 

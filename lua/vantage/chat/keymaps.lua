@@ -35,7 +35,11 @@ return {
   steer = { about = "send, and steer the run at its next step", only = "input", typing = true, run = submit(true) },
   cancel = {
     about = "cancel the run and all that are queued",
+    typing = true,
     run = function(chat)
+      if not chat.conversation:is_busy() then
+        vim.cmd.stopinsert()
+      end
       chat.conversation:cancel(notify.if_problem)
     end,
   },
@@ -46,6 +50,20 @@ return {
     end,
   },
   help = { about = "list the keys", run = lazily("help", "show") },
+  menu = {
+    about = "pick from what can be done now",
+    run = function()
+      vim.cmd.VantageMenu()
+    end,
+  },
+  review = { about = "review the pending hunks", run = lazily("review", "list") },
+  accept_all = { about = "accept the conversation's pending hunks", run = lazily("review", "accept_all") },
+  undo = {
+    about = "take back the last run and its edits",
+    run = function()
+      require("vantage.chat.undo").undo({ args = "" })
+    end,
+  },
   new = {
     about = "start a new conversation",
     run = function()
@@ -103,5 +121,6 @@ return {
   previous_branch = { about = "previous branch", only = "transcript", run = lazily("branches", "step", -1) },
   yank = { about = "yank the code block", only = "transcript", run = lazily("blocks", "yank") },
   apply = { about = "put the code block in your file", only = "transcript", run = lazily("blocks", "apply") },
+  open = { about = "go to the change, or give the answer", only = "transcript", run = lazily("navigate", "open") },
   open_file = { about = "open the path:line", only = "transcript", run = lazily("navigate", "open_file") },
 }

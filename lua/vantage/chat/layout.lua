@@ -13,6 +13,13 @@ local SIDE_BY_SIDE_COLUMNS = 110
 local FLOAT_ZINDEX = 40
 local BORDER = 2
 local BAR = 1
+---How many lines of code stay visible when the transcript grows to show an approval.
+local CODE_MIN_HEIGHT = 3
+
+---@return integer
+local function input_min_height()
+  return window.is_screen_short() and 1 or INPUT_MIN_HEIGHT
+end
 
 ---@param input_height integer The input's height, including its bar.
 ---@return vim.api.keyset.win_config above
@@ -53,7 +60,7 @@ function M.open_transcript(buf, position, below)
   elseif below and not window.is_float(below) then
     return api.nvim_open_win(buf, false, { win = below, split = "above" })
   elseif below or position == "float" then
-    return api.nvim_open_win(buf, false, (floats(INPUT_MIN_HEIGHT + BAR)))
+    return api.nvim_open_win(buf, false, (floats(input_min_height() + BAR)))
   elseif position == "tab" then
     vim.cmd.sbuffer({ count = buf, mods = { tab = vim.fn.tabpagenr() } })
     vim.t.vantage_chat = true
@@ -67,7 +74,9 @@ function M.open_transcript(buf, position, below)
   if side == "left" or side == "right" then
     where.width = window.cells(chat.width, vim.o.columns)
   else
-    where.height = window.cells(chat.height, vim.o.lines) + INPUT_MIN_HEIGHT
+    -- On a short screen, the configured height includes the input, the bars and the status lines.
+    where.height =
+      math.max(window.cells(chat.height, vim.o.lines) + (window.is_screen_short() and -2 or INPUT_MIN_HEIGHT), 1)
   end
   return api.nvim_open_win(buf, false, where)
 end
@@ -76,7 +85,7 @@ end
 ---@param above integer The transcript's window.
 ---@return integer win
 function M.open_input(buf, above)
-  local height = INPUT_MIN_HEIGHT + BAR
+  local height = input_min_height() + BAR
   local where = window.is_float(above) and select(2, floats(height))
     or { win = above, split = "below", height = height }
   return api.nvim_open_win(buf, false, where)
@@ -86,11 +95,36 @@ end
 ---@param above integer
 ---@param below integer
 function M.arrange(above, below)
-  window.fit(below, INPUT_MIN_HEIGHT, math.min(INPUT_MAX_HEIGHT, math.floor(vim.o.lines / 3)))
+  window.fit(below, input_min_height(), math.min(INPUT_MAX_HEIGHT, math.floor(vim.o.lines / 3)))
   if window.is_float(above) and window.is_float(below) then
     local upper, lower = floats(api.nvim_win_get_height(below))
     api.nvim_win_set_config(above, upper)
     api.nvim_win_set_config(below, lower)
+  end
+end
+
+---Makes a transcript below the code high enough to show its rows from `row` on, as far as the code can spare the lines.
+---@param win integer
+---@param row integer
+---@return fun()? restore It does nothing if the user has resized the window meanwhile.
+function M.make_room(win, row)
+  local above = api.nvim_win_call(win, function()
+    return vim.fn.win_getid(vim.fn.winnr("k"))
+  end)
+  if window.is_float(win) or above == win then
+    return nil
+  end
+  local missing = api.nvim_win_text_height(win, { start_row = row }).all - vim.fn.winheight(win)
+  local added = math.min(missing, vim.fn.winheight(above) - CODE_MIN_HEIGHT)
+  if added <= 0 then
+    return nil
+  end
+  vim.fn.win_move_statusline(above, -added)
+  local height = api.nvim_win_get_height(win)
+  return function()
+    if api.nvim_win_is_valid(win) and api.nvim_win_get_height(win) == height and vim.fn.win_id2win(above) > 0 then
+      vim.fn.win_move_statusline(above, added)
+    end
   end
 end
 

@@ -1,7 +1,7 @@
 -- Moves the cursor between messages, and opens a file that the transcript names.
 local Part = require("vantage.ui.stream.part")
+local jump = require("vantage.editor.jump")
 local notify = require("vantage.ui.notify")
-local scope = require("vantage.editor.scope")
 
 local api = vim.api
 local M = {}
@@ -35,54 +35,50 @@ function M.jump(chat, direction)
   api.nvim_win_set_cursor(0, { target, 0 })
 end
 
----@param root string
----@return string? path The first file that is named at or after the cursor on its line.
----@return string? rest The rest of the line after the file's name.
-local function named_file(root)
-  local line = api.nvim_get_current_line()
-  local column = vim.fn.col(".")
-  for name, stop in line:gmatch("([^%s`'\"()<>,;:@#*]+)()") do
-    local rest = line:sub(stop)
-    if stop + #rest:match("^[:%d-]*") > column then
-      for _, spelling in ipairs({ name, (name:gsub("^%[", ""):gsub("[.!?%]]+$", "")) }) do
-        local path =
-          vim.fs.normalize(spelling:find("^[/~]") and spelling or root .. "/" .. spelling, { expand_env = false })
-        if vim.fn.filereadable(path) == 1 then
-          return path, rest
-        end
-      end
-    end
+---@param chat vantage.Chat
+---@param position vantage.FilePosition
+local function go_to(chat, position)
+  if require("vantage.ui.window").is_float(0) then
+    chat:panel():hide()
   end
+  jump.open(position)
 end
 
 ---@param chat vantage.Chat
 function M.open_file(chat)
-  local path, rest = named_file(chat:root())
-  if not (path and rest) then
+  local position = jump.named_at_cursor(chat:root())
+  if not position then
     return notify.info("No file is named here.")
   end
-  local line = tonumber(rest:match("^:(%d+)") or rest:match("^#L(%d+)") or rest:match("^`? lines? (%d+)"))
-  local buf = vim.fn.bufadd(path)
-  local win = scope.file_window()
-  if require("vantage.ui.window").is_float(0) then
-    chat:panel():hide()
-  end
-  if win then
-    api.nvim_set_current_win(win)
+  go_to(chat, position)
+end
+
+---@param part vantage.Part
+---@return vantage.Row? row The part's head or row that the cursor is on.
+local function row_at_cursor(part)
+  local cursor = vim.fn.line(".") - 1
+  return cursor == Part.head_row(part) and part.head or (part.rows or {})[cursor - Part.rows_row(part) + 1]
+end
+
+---Acts on the cursor's row: goes to its change, gives its answer, opens or closes its fold, or opens the file it names.
+---@param chat vantage.Chat
+function M.open(chat)
+  local part = M.parts_above(chat):next()
+  local row = part and row_at_cursor(part) or {}
+  if row.action then
+    row.action()
+  elseif row.target then
+    local path = jump.absolute(chat:root(), row.target.path)
+    if vim.fn.filereadable(path) == 0 and vim.fn.bufloaded(path) == 0 then
+      return notify.info(require("vantage.ui.chunks").line(row.target.path) .. " no longer exists.")
+    end
+    go_to(chat, { path = path, line = row.target.line, text = row.target.text })
+  elseif part and row == part.head and part.fold and vim.fn.foldlevel(".") > 0 then
+    vim.cmd.normal({ "za", bang = true })
+  elseif chat.waiting and vim.fn.line(".") == vim.fn.line("$") then
+    require("vantage.approvals").show_in_full(chat.waiting.approval)
   else
-    -- A split of the chat's window would inherit its options, so an ordinary window is preferred.
-    local plain = vim.iter(api.nvim_tabpage_list_wins(0)):find(function(candidate)
-      local shown = api.nvim_win_get_buf(candidate)
-      return vim.bo[shown].buftype == "" and not require("vantage.ui.window").is_float(candidate)
-    end)
-    api.nvim_set_current_win(plain or api.nvim_open_win(buf, false, { win = -1, split = "left" }))
-  end
-  vim.bo[buf].buflisted = true
-  vim.cmd.normal({ "m'", bang = true })
-  vim.cmd.buffer({ count = buf })
-  if line then
-    vim.fn.cursor(math.max(1, math.min(line, vim.fn.line("$"))), tonumber(rest:match("^:%d+:(%d+)")) or 1)
-    vim.cmd.normal({ "zv", bang = true })
+    M.open_file(chat)
   end
 end
 

@@ -274,7 +274,11 @@ function Panel:label()
     bars.transcript(win, status)
   end
   for _, win in ipairs(vim.fn.win_findbuf(self.input)) do
-    bars.input(win, status, self.bindings)
+    bars.input(
+      win,
+      status,
+      self.chat.waiting and self.chat.waiting:hints(self.bindings) or bars.hints(status, self.bindings)
+    )
   end
 end
 

@@ -52,7 +52,7 @@ M.commands = {
   },
 }
 
-for _, name in ipairs({ "approval", "branches", "debug", "drop", "fork", "help", "retry", "sessions" }) do
+for _, name in ipairs({ "approval", "branches", "debug", "drop", "fork", "help", "menu", "retry", "sessions" }) do
   M.commands[name] = keymaps[name]
 end
 

@@ -18,6 +18,9 @@
 -- stylua: ignore
 ---@type table<string, vantage.CommandEntry>
 return {
+  menu = { "commands.menu", "open", command = "VantageMenu", range = true, bar = true,
+    plug = "vantage-menu", desc = "Pick from what can be done here and now" },
+
   -- The chat
   chat = { "chat.commands", "chat", command = "Vantage", nargs = "*", range = true, bang = true,
     complete = "slash_name", operator = "vantage-chat",

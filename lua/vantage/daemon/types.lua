@@ -56,14 +56,16 @@
 ---@field level? "info"|"warning"|"error"
 ---@field call string Set in tool entries, like the fields below.
 ---@field title string
+---@field name string
 ---@field duration_ms integer
+---@field changes? vantage.ChangeSummary
 ---@field status "ok"|"failed"|"denied"|"cancelled"
 
 ---@class vantage.EntryPage
 ---@field items vantage.Entry[]
 ---@field next? string
 ---@field cursor string
----@field runs { id: string, prompt: string, started: boolean }[]
+---@field runs { id: string, prompt: string, started: boolean, steers: boolean? }[]
 
 ---An event's `type` decides which of the other fields it has.
 ---@class vantage.Event
@@ -75,6 +77,9 @@
 ---@field text string
 ---@field reasoning string
 ---@field prompt string
+---@field steers? boolean
+---@field calls vantage.PreparingCall[]
+---@field totals? vantage.RunTotals
 ---@field model string
 ---@field call string
 ---@field title string
@@ -86,6 +91,26 @@
 ---@field status "completed"|"cancelled"|"failed"|"interrupted"
 ---@field result? vantage.Result
 ---@field error? vantage.Problem
+
+---@alias vantage.PreparingCall { title: string, lines: integer, bytes: integer }
+---@alias vantage.LineCounts { added: integer, removed: integer }
+---@alias vantage.ChangeSummary { file_count: integer, lines: vantage.LineCounts?, files: vantage.FileSummary[] }
+---@alias vantage.RunTotals { duration_ms: integer, calls: integer, cost: number? }
+
+---@class vantage.FileSummary
+---@field path string Relative to the workspace, unless the file is outside it.
+---@field kind "changed"|"created"|"deleted"|"renamed"
+---@field renamed_from? string
+---@field lines? vantage.LineCounts
+---@field line integer
+---@field diff? { added: boolean, line: integer, text: string }[]
+
+---@class vantage.RunSummary
+---@field status? "completed"|"cancelled"|"failed"|"interrupted"
+---@field totals? vantage.RunTotals
+---@field changes vantage.ChangeSummary
+---@field pending { path: string, hunks: string[] }[]
+---@field labels { files: string?, pending: string?, time: string?, cost: string? }
 
 ---@alias vantage.WordSpan { line: integer, start: integer, end: integer }
 
@@ -112,6 +137,7 @@
 
 ---@class vantage.Approval
 ---@field id string
+---@field run string
 ---@field session string
 ---@field workspace string
 ---@field conversation string

@@ -46,6 +46,12 @@ function Answer.open(title, cancel)
     end,
   }
   keys.bind(buf, { self.close_key, self.cancel_key })
+  require("vantage.editor.jump").bind_goto_file(buf, function()
+    -- The float would cover the code.
+    if floating == self then
+      self:promote(false)
+    end
+  end)
   if output.target == "popup" then
     self:float()
   else
@@ -121,10 +127,7 @@ function Answer:float()
   ---@return fun()
   local function promote(vertical)
     return function()
-      floating = nil
-      keys.unbind(self.buf, self.split_keys)
-      self.split_keys = {}
-      self:split(vertical)
+      self:promote(vertical)
     end
   end
   self.split_keys = {
@@ -136,6 +139,16 @@ function Answer:float()
     self:label()
     self:fit()
   end))
+end
+
+---Moves the answer from the float to a split.
+---@package
+---@param vertical boolean
+function Answer:promote(vertical)
+  floating = nil
+  keys.unbind(self.buf, self.split_keys)
+  self.split_keys = {}
+  self:split(vertical)
 end
 
 ---Shows the answer in a split, in place of the float if there is one.

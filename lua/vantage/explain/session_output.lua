@@ -48,6 +48,7 @@ local function blank()
     { keys = keymaps.close, label = "close", action = M.close },
   }
   keys.bind(buf, shown.bindings)
+  require("vantage.editor.jump").bind_goto_file(buf, M.close)
   local transcript = Transcript.new(buf, {})
   api.nvim_win_set_buf(shown.win, buf)
   window.set_prose_options(shown.win, { wrap = config.ui.output.wrap })

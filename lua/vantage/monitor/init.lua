@@ -10,6 +10,7 @@ local M = {}
 ---@field path string Absolute, or relative to the workspace.
 ---@field status string
 ---@field line? integer
+---@field edited_line? integer The first line that this change touched. Only the daemon knows it.
 ---@field mtime? number
 ---@field deleted boolean
 ---@field text boolean
@@ -105,7 +106,7 @@ local function start()
     remember({ path = path, status = change.status, mtime = change.mtime, at = os.time() })
     if user_is_idle() then
       local context = { path = path, status = change.status, workspace = own.workspace, deleted = change.deleted }
-      context.line = not change.deleted and change.line or nil
+      context.line = not change.deleted and (change.edited_line or change.line) or nil
       context.text = change.text
       local ok, err = pcall(config.monitor.render or render.change, context)
       if not ok then

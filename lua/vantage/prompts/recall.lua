@@ -40,6 +40,14 @@ local function go_to(buf, index)
   end
 end
 
+---Shows the text that the user was typing again, if the buffer shows a past prompt.
+---@param buf integer
+function M.return_to_draft(buf)
+  if cycles[buf] and cycles[buf].index > 0 then
+    go_to(buf, 0)
+  end
+end
+
 ---Ends the cycling, and keeps the buffer's current text. Returns the text that the user had typed before cycling.
 ---@param buf integer
 ---@return string?

@@ -40,7 +40,7 @@ function M.review_changes()
     end
     -- Hunks are drawn on the buffer's text, so buffers must match the disk first.
     vim.cmd.checktime()
-    require("vantage.changes.quickfix").fill()
+    require("vantage.changes.quickfix").fill({})
     local omissions = vim.tbl_map(function(it)
       return require("vantage.ui.chunks").line(it.file .. ": " .. it.reason)
     end, round.left_out)

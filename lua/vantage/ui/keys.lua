@@ -16,6 +16,20 @@ local function listed(keys)
   return type(keys) == "table" and keys or { keys or nil }
 end
 
+M.list = listed
+
+---Finds the global key that the user has mapped to one of `targets`.
+---@param mode "n"|"x"
+---@param targets table<string|function, true> Right-hand sides and Lua functions.
+---@return string?
+function M.global_key(mode, targets)
+  for _, map in ipairs(vim.api.nvim_get_keymap(mode)) do
+    if targets[map.callback or map.rhs or ""] and not vim.startswith(map.lhs, "<Plug>") then
+      return (map.lhs:gsub(" ", "<Space>"))
+    end
+  end
+end
+
 ---@param buf integer
 ---@param bindings vantage.Binding[]
 function M.bind(buf, bindings)

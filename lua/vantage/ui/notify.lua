@@ -24,8 +24,12 @@ local function show(message, level)
   end
   vim.schedule(function()
     -- `echomsg` adds the text to `:messages`. The redraw in the same command prevents the hit-enter prompt.
-    vim.g.vantage_message = text
-    vim.cmd("echomsg g:vantage_message | redraw | unlet g:vantage_message")
+    -- Each line is a message of its own, because `echomsg` would show a line break as `^@`.
+    vim.g.vantage_message = vim.split(text, "\n", { plain = true })
+    vim.cmd([[
+      for g:vantage_line in g:vantage_message | echomsg g:vantage_line | redraw | endfor
+      echo "" | unlet g:vantage_line g:vantage_message
+    ]])
     require("vantage.ui.toast").show(text, BORDERS[level])
   end)
 end

@@ -4,6 +4,8 @@ require("vantage.ui.highlights")
 local api = vim.api
 local M = {}
 
+local SHORT_SCREEN_LINES = 30
+
 local PLAIN = {
   number = false,
   relativenumber = false,
@@ -74,6 +76,11 @@ end
 function M.showing(buf)
   local win = vim.fn.bufwinid(buf)
   return win ~= -1 and win or nil
+end
+
+---@return boolean is_short Whether the screen has so few lines that the chat must save rows.
+function M.is_screen_short()
+  return vim.o.lines < SHORT_SCREEN_LINES
 end
 
 ---@param win integer

@@ -235,3 +235,16 @@ fn history(body: &Value) -> Vec<Value> {
     }
     messages
 }
+
+#[tokio::test]
+async fn a_call_is_shown_before_its_message_ends() {
+    for format in FORMATS {
+        let chat = Conversation::speaking(format, "").await;
+        let (turn, feed) = Turn::live();
+        chat.sandbox.provider.script([turn]);
+        feed.call("write", r#"{"path": "new.txt", "content": "1\n2\n"}"#);
+        let mut events = chat.api.run(&chat.session, chat.prompt(json!({}))).await;
+        while events.until("tool.preparing").await["calls"][0]["lines"] != 2 {}
+        assert_eq!(events.seen.last().unwrap()["calls"][0]["title"], "write new.txt", "{format:?}");
+    }
+}

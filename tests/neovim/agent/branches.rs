@@ -17,7 +17,7 @@ async fn steering_takes_over_at_the_next_step() {
     feed.send("Going.");
     editor.until_text(CHAT, "Going.").await;
     editor.keys("no, right<C-s>").await;
-    editor.until_text(CHAT, "Queued\nno, right").await;
+    editor.until_text(CHAT, "Steering\nno, right").await;
     feed.finish();
     editor.until_answered("Turned.").await;
     assert_has(last_message(&sandbox), "no, right");

@@ -110,7 +110,7 @@ async fn edits_in_an_unsaved_buffer_are_saved_for_a_command_if_the_user_agrees()
     editor.command("Vantage go").await;
     approve(&editor, "edit main.lua").await;
     approve(&editor, "are not saved").await;
-    editor.until_screen("Save them").await;
+    editor.until_text("vantage_approval", "Save them").await;
     editor.keys("1").await;
     editor.until_answered("Seen.").await;
     assert_has(last_message(&sandbox), "new\nmine");

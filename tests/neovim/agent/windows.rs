@@ -8,7 +8,7 @@ use crate::neovim::last_message;
 use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has};
 
-/// Compares the screen after a short task with a file beside this one, in which each time is `0 ms`.
+/// Compares the screen after a short task with a file beside this one, in which each time is zero.
 async fn check_screen(columns: i64, expected: &str) {
     let sandbox = Sandbox::new().await;
     let editor = Editor::sized(&sandbox, columns, 30).await;
@@ -20,7 +20,8 @@ async fn check_screen(columns: i64, expected: &str) {
     sandbox.provider.script([calls.reasoning("I should look."), Turn::text(answer)]);
     editor.command("Vantage what does @main.lua do?").await;
     editor.until_answered("return 2").await;
-    let screen = r#"(T.screen():gsub(" +[%d.]+ m?s\n", "  0 ms\n"):gsub("%s+$", ""))"#;
+    editor.until_screen("Done ·").await;
+    let screen = r#"(T.screen():gsub("  +[%d.]+ m?s\n", "  0 ms\n"):gsub("· [%d.]+ s\n", "· 0 s\n"):gsub("%s+$", ""))"#;
     editor.until("not T.screen():find('%*%*')").await;
     let seen = editor.eval(screen).await;
     assert!(seen == expected.trim_end(), "the screen is\n{}", seen.as_str().unwrap());

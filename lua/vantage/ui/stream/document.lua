@@ -17,6 +17,8 @@ local WAIT_MS = 11
 local GATHER_BYTES = 8000
 ---A scroll this soon after a write was caused by the write.
 local JUST_WRITTEN_NS = 2e6
+---Rows are cut to this width until a window shows the buffer.
+local DEFAULT_WIDTH = 80
 
 ---@class vantage.DocumentHooks
 ---@field on_write? fun() Runs before windows scroll to the end.
@@ -33,6 +35,7 @@ local JUST_WRITTEN_NS = 2e6
 ---@field private write_timer uv.uv_timer_t
 ---@field package painter vantage.Painter
 ---@field private group integer
+---@field private width integer The number of cells that the narrowest window has for text.
 ---@field private closed boolean
 local Document = {}
 Document.__index = Document
@@ -54,6 +57,7 @@ function Document.new(buf, hooks)
     write_timer = assert(uv.new_timer()),
     painter = Painter.new(buf, parts, hooks.on_scroll),
     group = api.nvim_create_augroup("vantage.document." .. buf, {}),
+    width = DEFAULT_WIDTH,
     closed = false,
   }, Document)
   vim.bo[buf].undolevels = -1
@@ -65,6 +69,13 @@ function Document.new(buf, hooks)
     callback = function()
       -- A write also scrolls. Parsing is postponed then, because the write has already scheduled it.
       self.painter:paint(uv.hrtime() - self.written_at < JUST_WRITTEN_NS)
+    end,
+  })
+  self:refit()
+  api.nvim_create_autocmd({ "WinResized", "TabEnter" }, {
+    group = self.group,
+    callback = function()
+      self:refit()
     end,
   })
   api.nvim_create_autocmd("BufUnload", {
@@ -92,7 +103,57 @@ function Document:add_window(win)
   for _, part in ipairs(self.parts) do
     Part.fold(part, win)
   end
+  self:refit()
   self.painter:paint_in(0)
+end
+
+---Cuts rows and lays out tables again, if the width of the windows has changed.
+---@package
+function Document:refit()
+  local width ---@type integer?
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    local info = vim.fn.getwininfo(win)[1]
+    width = math.min(width or info.width, info.width - info.textoff)
+  end
+  if not width or width == self.width then
+    return
+  end
+  self.width = width
+  self:flush()
+  self:edit(function()
+    for _, part in ipairs(self.parts) do
+      if not part.layout then
+        Part.refit(part, self.buf, width)
+      end
+    end
+  end)
+  for _, part in ipairs(vim.list_slice(self.parts)) do
+    if part.layout then
+      self:redraw_as(part, { part })
+    end
+  end
+end
+
+---Replaces a part with others that show the same text. A window that does not follow the text keeps its place.
+---@param part vantage.Part
+---@param parts vantage.Part[]
+function Document:redraw_as(part, parts)
+  local end_row = Part.end_row(part)
+  local count = api.nvim_buf_line_count(self.buf)
+  local views = {}
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    views[win] = not self:is_following(win) and api.nvim_win_call(win, vim.fn.winsaveview) or nil
+  end
+  self:splice(self:index_of(part), 1, parts)
+  local added = api.nvim_buf_line_count(self.buf) - count
+  for win, view in pairs(views) do
+    view.topline = view.topline + (view.topline > end_row and added or 0)
+    view.lnum = view.lnum + (view.lnum > end_row and added or 0)
+    api.nvim_win_call(win, function()
+      vim.fn.winrestview(view)
+    end)
+  end
+  self:fill_windows()
 end
 
 ---@param part vantage.Part
@@ -121,7 +182,7 @@ function Document:splice(index, count, parts)
   for _, part in ipairs(parts) do
     part.gap = Part.needs_gap(before, part)
     before = part
-    Part.render(part, rows)
+    Part.render(part, self.width, rows)
   end
   if after and after.gap ~= Part.needs_gap(before, after) then
     after.gap = not after.gap

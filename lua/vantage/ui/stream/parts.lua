@@ -1,22 +1,8 @@
 -- Builds the part that shows each kind of entry and event in a transcript.
 local chunks = require("vantage.ui.chunks")
+local tool_parts = require("vantage.ui.stream.tool_parts")
 
 local M = {}
-
-local TITLE_CELLS = 200
-local SHORT_TITLE_BYTES = 28
-local LINE_BYTES = 500
----How many lines of a tool's output are shown while it runs, and how many from each end of its result.
-local LIVE_LINES = 6
-local RESULT_LINES = 50
-
-local TOOL = {
-  running = { "○ ", "VantageBusy" },
-  ok = { "✓ ", "VantageOk" },
-  failed = { "✗ ", "VantageError" },
-  denied = { "✗ ", "VantageWarning" },
-  cancelled = { "✗ ", "VantageMuted" },
-}
 
 local NOTICE = {
   info = { "· ", "VantageInfo" },
@@ -48,66 +34,39 @@ function M.answer(text)
   return { lines = split(text) }
 end
 
+---@param lines string[]
+---@param first integer
+---@param last integer
+---@return vantage.Part? part Nil if these lines are all blank.
+local function prose(lines, first, last)
+  while first <= last and not lines[first]:find("%S") do
+    first = first + 1
+  end
+  while first <= last and not lines[last]:find("%S") do
+    last = last - 1
+  end
+  return first <= last and { lines = vim.list_slice(lines, first, last) } or nil
+end
+
+---Splits a whole answer into its prose and its tables.
+---@param answer vantage.Part
+---@return vantage.Part[] parts Only `answer` itself, if it has no table.
+function M.with_tables(answer)
+  local parts = {}
+  local next_line = 1
+  for _, found in ipairs(require("vantage.ui.stream.tables").find(answer.lines)) do
+    parts[#parts + 1] = prose(answer.lines, next_line, found.first - 1)
+    parts[#parts + 1] = { lines = {}, layout = found.layout }
+    next_line = found.last + 1
+  end
+  parts[#parts + 1] = #parts == 0 and answer or prose(answer.lines, next_line, #answer.lines)
+  return parts
+end
+
 ---@param text string
 ---@return vantage.Part
 function M.reasoning(text)
   return { head = { { "Thinking", "VantageMuted" } }, lines = split(text), group = "VantageMuted", fold = true }
-end
-
----@param text string A program's output.
----@param head integer How many of its first lines to keep.
----@param tail integer How many of its last lines to keep.
----@return string[]
-local function excerpt(text, head, tail)
-  local all = split((text:gsub("\27%[[%d;?]*%a", ""):gsub("\r+\n", "\n"):gsub("\n$", "")))
-  local lines = {}
-  for number, line in ipairs(text ~= "" and all or {}) do
-    if number <= head or number > #all - tail then
-      lines[#lines + 1] = "  "
-        .. (#line > LINE_BYTES and line:sub(1, LINE_BYTES + vim.str_utf_end(line, LINE_BYTES)) .. "…" or line)
-    elseif number == head + 1 and head > 0 then
-      lines[#lines + 1] = ("  … %d more lines"):format(#all - head - tail)
-    end
-  end
-  return lines
-end
-
----@param title string
----@param status string
----@return vantage.Chunk[]
-local function tool_head(title, status)
-  return { TOOL[status] or TOOL.running, { chunks.line(title:sub(1, 1000), TITLE_CELLS), "VantageMuted" } }
-end
-
----@param title string
----@param output? string The end of the tool's output so far.
----@return vantage.Part
-function M.running_tool(title, output)
-  local lines = excerpt(output or "", 0, LIVE_LINES)
-  return { head = tool_head(title, "running"), lines = lines, group = "VantageMuted", compact = true }
-end
-
----@param entry vantage.Entry
----@param details boolean? Adds the call's duration, and a fold with its result.
----@return vantage.Part
-local function tool(entry, details)
-  local head = tool_head(entry.title, entry.status)
-  local lines = {}
-  local aside
-  if details then
-    local ms = entry.duration_ms
-    aside = { ms < 1000 and (" %d ms "):format(ms) or (" %.1f s "):format(ms / 1000), "VantageMuted" }
-    -- A long title is repeated in the fold, because the head has one line and the duration may cover its end.
-    lines = (#entry.title > SHORT_TITLE_BYTES or entry.title:find("\n"))
-        and excerpt(entry.title .. "\n\n", RESULT_LINES, 1)
-      or {}
-    vim.list_extend(lines, excerpt(entry.text, RESULT_LINES, RESULT_LINES))
-  end
-  if entry.status ~= "ok" then
-    local reason = chunks.line(entry.text:sub(1, 1000):match("[^\n]*"):gsub("^Error: ", ""), 120)
-    head[3] = { "  " .. entry.status .. (reason ~= "" and ": " .. reason or ""), head[1][2] }
-  end
-  return { head = head, aside = aside, lines = lines, group = "VantageMuted", fold = #lines > 0, compact = true }
 end
 
 ---@param level string
@@ -122,7 +81,8 @@ end
 ---@return vantage.Part
 function M.retry(event)
   local seconds = math.ceil(event.wait_ms / 1000)
-  return M.notice("warning", ("Retrying in %d s (attempt %d): %s"):format(seconds, event.attempt, event.error.detail))
+  local text = ("Retrying in %d s (attempt %d): %s"):format(seconds, event.attempt, event.error.detail)
+  return vim.tbl_extend("error", M.notice("warning", text), { position = "first" })
 end
 
 ---@param event vantage.Event
@@ -134,12 +94,25 @@ function M.approval(event)
   return { head = head, lines = {}, compact = true }
 end
 
----Shows a prompt that the model has not seen.
----@param why string
----@param prompt string
+---Shows a prompt that never reached the model.
+---@param lines string[]
 ---@return vantage.Part
-function M.unsent(why, prompt)
-  return { head = { { why, "VantageMuted" } }, rule = true, lines = split(prompt), group = "VantageMuted" }
+function M.unsent(lines)
+  return { head = { { "Not sent", "VantageMuted" } }, rule = true, lines = lines, group = "VantageMuted" }
+end
+
+---Shows a prompt that waits for the current run.
+---@param run { prompt: string, steers: boolean? }
+---@return vantage.Part
+function M.queued(run)
+  local group = run.steers and "VantageBusy" or "VantageMuted"
+  return {
+    head = { { run.steers and "Steering" or "Queued", group } },
+    aside = { run.steers and "· sent at the next step " or "· sent after this run ", group },
+    rule = true,
+    lines = split(run.prompt),
+    group = group,
+  }
 end
 
 ---@type table<string, fun(entry: vantage.Entry, details: boolean?): vantage.Part[]>
@@ -164,11 +137,10 @@ local by_kind = {
     local reasoning = joined(entry, "reasoning")
     local text = joined(entry, "text")
     parts[#parts + 1] = reasoning ~= "" and M.reasoning(reasoning) or nil
-    parts[#parts + 1] = text ~= "" and M.answer(text) or nil
-    return parts
+    return vim.list_extend(parts, text ~= "" and M.with_tables(M.answer(text)) or {})
   end,
   tool = function(entry, details)
-    return { tool(entry, details) }
+    return { tool_parts.finished(entry, details) }
   end,
   notice = function(entry)
     return { M.notice(entry.level, entry.text) }

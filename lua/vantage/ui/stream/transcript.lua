@@ -1,10 +1,12 @@
 -- Draws a session's entries and events. The chat and the answer float each have one transcript.
 local Document = require("vantage.ui.stream.document")
+local chunks = require("vantage.ui.chunks")
 local parts = require("vantage.ui.stream.parts")
+local tool_parts = require("vantage.ui.stream.tool_parts")
 
 ---@class vantage.TranscriptOpts: vantage.DocumentHooks
 ---@field answers_only? boolean Leaves the prompts out.
----@field details? boolean Shows the output, time and result of tool calls.
+---@field details? boolean Shows the output, time, result and changes of tool calls. The caller then draws the approvals.
 
 ---@alias vantage.Draft { answer: vantage.Part?, reasoning: vantage.Part? }
 
@@ -44,8 +46,7 @@ function Transcript:prepend(entries)
   self.document:splice(1, 0, all)
 end
 
----Shows, replaces or removes a temporary part. A retry notice belongs to the current run, so it goes above queued
----prompts.
+---Shows, replaces or removes a temporary part.
 ---@param key string
 ---@param part vantage.Part?
 function Transcript:set_temporary(key, part)
@@ -53,10 +54,24 @@ function Transcript:set_temporary(key, part)
   self.temporary[key] = part
   if old then
     self:replace(old, part)
-  elseif part and key == "retry" then
+  elseif part and part.position == "first" then
     self.document:splice(#self.document.parts - vim.tbl_count(self.temporary) + 2, 0, { part })
   elseif part then
-    self.document:splice(#self.document.parts + 1, 0, { part })
+    local last = self.document.parts[#self.document.parts]
+    self.document:splice(#self.document.parts + (last and last.position == "last" and 0 or 1), 0, { part })
+  end
+end
+
+---Shows, replaces or removes a temporary part that has only rows. Nothing is redrawn if their text is the same.
+---@param key string
+---@param rows vantage.Row[]
+function Transcript:set_temporary_rows(key, rows)
+  local old = self.temporary[key]
+  if not vim.deep_equal(vim.tbl_map(chunks.text, rows), vim.tbl_map(chunks.text, old and old.rows or {})) then
+    self:set_temporary(key, rows[1] and { lines = {}, rows = rows })
+    self.document:fill_windows()
+  elseif old then
+    old.rows = rows
   end
 end
 
@@ -64,6 +79,33 @@ end
 ---@param added vantage.Part[]
 function Transcript:add(added)
   self.document:splice(#self.document.parts - vim.tbl_count(self.temporary) + 1, 0, added)
+end
+
+---Adds the result of a call that never ran. Results come in the order of the calls, so it goes above the running calls.
+---@package
+---@param result vantage.Part
+function Transcript:add_above_running(result)
+  local is_running = {}
+  for _, running in pairs(self.tools) do
+    is_running[running.part] = true
+  end
+  local index = #self.document.parts - vim.tbl_count(self.temporary)
+  while is_running[self.document.parts[index]] do
+    index = index - 1
+  end
+  self.document:splice(index + 1, 0, { result })
+end
+
+---@package
+---@param draft vantage.Draft
+function Transcript:finish(draft)
+  for _, part in pairs(draft) do
+    self.document:finish(part)
+  end
+  local laid_out = draft.answer and parts.with_tables(draft.answer)
+  if laid_out and laid_out[1] ~= draft.answer then
+    self.document:redraw_as(draft.answer, laid_out)
+  end
 end
 
 ---@package
@@ -130,23 +172,29 @@ on["entry.added"] = function(self, event)
   local draft = self.drafts[entry.id]
   local running = entry.kind == "tool" and self.tools[entry.call]
   self:set_temporary(entry.kind == "user" and entry.run or "retry")
+  self:set_temporary("preparing")
   if draft then
     self.drafts[entry.id] = nil
-    for _, part in pairs(draft) do
-      self.document:finish(part)
-    end
+    self:finish(draft)
   elseif running then
     self.tools[entry.call] = nil
-    self:replace(running.part, parts.entry(entry, self.details)[1])
+    self:replace(running.part, tool_parts.finished(entry, self.details))
     self.document:fill_windows()
+  elseif entry.kind == "tool" then
+    self:add_above_running(tool_parts.finished(entry, self.details))
   elseif not (self.answers_only and entry.kind == "user") then
     self:add(parts.entry(entry, self.details))
   end
 end
 
+on["tool.preparing"] = function(self, event)
+  self:set_temporary("retry")
+  self:set_temporary("preparing", tool_parts.preparing(event.calls))
+end
+
 on["tool.started"] = function(self, event)
   if not self.tools[event.call] then
-    self.tools[event.call] = { title = event.title, part = parts.running_tool(event.title) }
+    self.tools[event.call] = { title = event.title, part = tool_parts.running(event.title) }
     self:add({ self.tools[event.call].part })
   end
 end
@@ -154,14 +202,14 @@ end
 on["tool.output"] = function(self, event)
   local running = self.details and self.tools[event.call]
   if running then
-    local part = parts.running_tool(running.title, event.text)
+    local part = tool_parts.running(running.title, event.text)
     self:replace(running.part, part)
     running.part = part
   end
 end
 
 on["approval.requested"] = function(self, event)
-  if not self.approvals[event.id] then
+  if not self.details and not self.approvals[event.id] then
     self.approvals[event.id] = { run = event.run, part = parts.approval(event) }
     self:add({ self.approvals[event.id].part })
   end
@@ -173,11 +221,12 @@ end
 
 on["run.queued"] = function(self, event)
   if not self.answers_only then
-    self:set_temporary(event.run, parts.unsent("Queued", event.prompt))
+    self:set_temporary(event.run, parts.queued(event))
   end
 end
 
 on["run.retrying"] = function(self, event)
+  self:set_temporary("preparing")
   self:set_temporary("retry", parts.retry(event))
 end
 
@@ -191,9 +240,10 @@ on["run.finished"] = function(self, event)
   if queued then
     -- The queued prompt never became an entry. It stays on screen, since the user may have no other copy.
     self:set_temporary(event.run)
-    self:add({ parts.unsent("Not sent", table.concat(queued.lines, "\n")) })
+    self:add({ parts.unsent(queued.lines) })
   else
     self:set_temporary("retry")
+    self:set_temporary("preparing")
   end
 end
 

@@ -1,5 +1,5 @@
--- Defines the colours of hunks. Many colour schemes make text in DiffDelete unreadable, so the backgrounds are tints of
--- the normal background. A group that the user or the scheme defines is not changed.
+-- Defines the colours of hunks and diffs. Many colour schemes make text in DiffDelete unreadable, so the backgrounds are
+-- tints of the normal background. A group that the user or the scheme defines is not changed.
 local api = vim.api
 
 local GREEN = 0x2ea043
@@ -53,6 +53,6 @@ for group, target in pairs(LINKS) do
 end
 tint()
 
-local group = api.nvim_create_augroup("vantage.changes.highlights", {})
+local group = api.nvim_create_augroup("vantage.ui.diff_highlights", {})
 api.nvim_create_autocmd("ColorScheme", { group = group, callback = tint })
 api.nvim_create_autocmd("OptionSet", { group = group, pattern = "background", callback = tint })
