@@ -105,10 +105,12 @@ function M.outline()
   end)
 end
 
--- Whatever is spliced and appended, the buffer and its marks end as if the final parts had been drawn at once.
+-- Whatever is spliced and appended, the buffer, its marks and its folds end as if the final parts had been drawn at once.
 function M.document()
   local Document, parts = require("vantage.ui.stream.document"), require("vantage.ui.stream.parts")
   local function drawn(buf)
+    -- Syntax colours are painted later, and only on screen.
+    vim.api.nvim_buf_clear_namespace(buf, vim.api.nvim_create_namespace("vantage.syntax"), 0, -1)
     local marks = vim.tbl_map(function(mark)
       return ("%d:%d-%s %s"):format(mark[2], mark[3], mark[4].end_row, mark[4].hl_group)
     end, vim.api.nvim_buf_get_extmarks(buf, -1, 0, -1, { details = true }))
@@ -116,14 +118,26 @@ function M.document()
     return { vim.api.nvim_buf_get_lines(buf, 0, -1, false), marks }
   end
   local function make(kind, text)
-    return kind == "tool" and require("vantage.ui.stream.tool_parts").running("read", "output") or parts[kind](text)
+    local result = { title = "read", text = "result", status = "ok", duration_ms = 1 }
+    local tool_parts = require("vantage.ui.stream.tool_parts")
+    if kind == "tool" or kind == "result" then
+      return kind == "tool" and tool_parts.running("read", "output") or tool_parts.finished(result, true)
+    end
+    return parts[kind](text)
+  end
+  local function shown_document()
+    vim.api.nvim_set_current_buf(vim.api.nvim_create_buf(false, true))
+    return Document.new(vim.api.nvim_get_current_buf(), {})
+  end
+  local function folds()
+    return vim.tbl_map(vim.fn.foldclosed, vim.fn.range(1, vim.fn.line("$")))
   end
   for_seeds(100, function(same)
-    local document, model = Document.new(vim.api.nvim_create_buf(false, true), {}), {}
+    local document, model = shown_document(), {}
     for _ = 1, 20 do
       local index = math.random(#model + 1)
       local item, roll = model[index], math.random(4)
-      if item and roll <= 2 and item.kind ~= "tool" then
+      if item and roll <= 2 and item.kind ~= "tool" and item.kind ~= "result" then
         local text = pick({ "word ", "\n", "a\n\nb", "\n```lua\nx", "\n```\n" })
         item.text = item.text .. text
         document:append(document.parts[index], text)
@@ -131,12 +145,13 @@ function M.document()
         table.remove(model, index)
         document:splice(index, 1, {})
       else
-        table.insert(model, index, { kind = pick({ "answer", "reasoning", "tool" }), text = "x" })
+        table.insert(model, index, { kind = pick({ "answer", "reasoning", "tool", "result" }), text = "x" })
         document:splice(index, 0, { make(model[index].kind, "x") })
       end
     end
     document:splice(1, 0, {})
-    local whole = Document.new(vim.api.nvim_create_buf(false, true), {})
+    local spliced_folds = folds()
+    local whole = shown_document()
     whole:splice(
       1,
       0,
@@ -145,6 +160,7 @@ function M.document()
       end, model)
     )
     same(drawn(document.buf), drawn(whole.buf))
+    same(spliced_folds, folds())
     document:close()
     whole:close()
   end)

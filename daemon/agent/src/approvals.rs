@@ -81,8 +81,13 @@ fn meaning_of(reply: &TypedReply, approval: &Approval) -> Option<Answer> {
         // Where the choices are numbers themselves, a number means the choice with that text.
         let by_text = choices.iter().find(|choice| choice.to_lowercase() == text.to_lowercase());
         let by_number = text.parse().ok().and_then(|number: usize| choices.get(number.checked_sub(1)?));
+        let chosen = by_text.or(by_number);
+        // Before a command, Vantage itself asks whether to save files. That question has no use for other text.
+        if chosen.is_none() && approval.tool == "bash" && !reply.other_text_denies {
+            return None;
+        }
         let decision = if text.is_empty() { Decision::Deny } else { Decision::Allow };
-        return Some(Answer { decision, reason: Some(by_text.or(by_number).map_or(text, String::as_str).into()) });
+        return Some(Answer { decision, reason: Some(chosen.map_or(text, String::as_str).into()) });
     }
     let decision = match &*text.to_lowercase() {
         "" => return None,

@@ -138,6 +138,9 @@ function Chat:show()
     self.conversation:attach(panel.transcript)
   elseif opened then
     document:add_window(opened)
+    if self.waiting then
+      self.waiting:make_room()
+    end
   end
   return panel
 end

@@ -295,7 +295,7 @@ end
 ---@private
 ---@param event vantage.Event An event whose type starts with `run.`.
 function Conversation:on_run_event(event)
-  local run = assert(event.run)
+  local run = event.run --[[@as string]]
   local has_ended = event.type == "run.finished"
   self.open_runs[run] = not has_ended or nil
   self.model = event.model or self.model

@@ -76,7 +76,7 @@ function M.open_transcript(buf, position, below)
   else
     -- On a short screen, the configured height includes the input, the bars and the status lines.
     where.height =
-      math.max(window.cells(chat.height, vim.o.lines) + (window.is_screen_short() and -2 or INPUT_MIN_HEIGHT), 1)
+      math.max(window.cells(chat.height, vim.o.lines) + (window.is_screen_short() and -1 or INPUT_MIN_HEIGHT), 1)
   end
   return api.nvim_open_win(buf, false, where)
 end

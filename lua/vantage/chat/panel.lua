@@ -84,6 +84,9 @@ function Panel:make_transcript()
     buffer = self.transcript,
     callback = function()
       self.chat.conversation:detach()
+      vim.schedule(function()
+        self.chat:on_status_change()
+      end)
     end,
   })
 end

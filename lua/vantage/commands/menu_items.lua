@@ -31,6 +31,11 @@ local function has_conversation(context)
   return context.chat and context.chat.conversation.session
 end
 
+---@param context vantage.MenuContext
+local function has_no_conversation(context)
+  return not has_conversation(context)
+end
+
 local function file_has_hunks()
   return vim.b.vantage_hunks
 end
@@ -96,4 +101,5 @@ return {
   { "actions", "Run an action" },
   { "sessions", "Open an earlier conversation", chat_key = "sessions" },
   { "model", "Choose the model" },
+  { "login", "Log in to a provider", when = has_no_conversation },
 }

@@ -53,7 +53,7 @@ async fn a_waiting_call_takes_no_focus_and_no_key_that_has_another_use(screen: S
     editor.keys("yEYn<Esc>yy").await;
     assert_eq!(editor.eval("vim.fn.getreg()").await, "one yEYn\n");
 
-    screen.go_to_row("touch made").await;
+    screen.go_to_row("? $ touch made").await;
     editor.keys("yyGE").await;
     assert_eq!(editor.eval("vim.fn.getreg()").await, "? $ touch made\n");
     editor.keys("iyes and no<Esc>0Eyy").await;

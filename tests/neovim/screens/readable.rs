@@ -69,8 +69,9 @@ async fn a_hunk_and_an_error_both_have_their_sign(screen: Screen) {
     screen.prompt([edit("two", "TWO"), Turn::text("Shouted.")]).await;
     screen.shows(&["▎ TWO"]).await;
     let error = "{ { lnum = 1, col = 0, message = 'too loud' } }";
-    screen.editor.lua(&format!("vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 1, {error})")).await;
     screen.editor.keys("<Esc>").await;
+    screen.editor.until("vim.fn.mode() == 'n'").await;
+    screen.editor.lua(&format!("vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 1, {error})")).await;
     screen.shows(&["E ▎ TWO"]).await;
 
     screen.editor.keys("1<C-w>w:VantageAccept!<CR>").await;

@@ -56,7 +56,7 @@ async fn a_command_shows_its_last_lines_and_keeps_them_if_it_fails(screen: Scree
     let (pause, _feed) = Turn::live();
     screen.allow_work().await;
     screen.prompt([bash("sh test"), pause]).await;
-    screen.shows(&["case 496", "case 500", "● Working"]).await;
+    screen.shows(&["case 497", "case 500", "● Working"]).await;
     screen.sandbox.write(".git/go", "");
     screen.editor.until_text(CHAT, "✗ $ sh test  failed: exit code 3.").await;
     screen.shows(&["✗ $ sh test", "case 498", "assertion failed"]).await;
@@ -65,7 +65,7 @@ async fn a_command_shows_its_last_lines_and_keeps_them_if_it_fails(screen: Scree
 
 async fn a_run_ends_with_a_summary_whose_keys_review_accept_and_undo(screen: Screen) {
     screen.allow_work().await;
-    let price = "[models.'local/test']\npricing = { input = 1000.0, output = 1000.0, cache_read = 1000.0 }";
+    let price = "[models.'local/test']\npricing = { input = 1000.0, output = 1000.0 }";
     screen.sandbox.configure_more(price);
     let write = json!({ "path": "new.txt", "content": "a\nb\n" });
     screen.prompt([edit("two", "TWO").and_call("write", write), edit("ten", "TEN"), Turn::text("Shouted.")]).await;
@@ -98,6 +98,8 @@ async fn each_call_of_a_turn_has_a_row_in_order(screen: Screen) {
     let (pause, _feed) = Turn::live();
     screen.prompt([turn, pause]).await;
     let expected = ["▸✓ read poem.txt", "▸✗ ls  failed", "▸✓ grep two", "▸✗ find  failed"];
+    screen.editor.until_text(CHAT, "✗ find").await;
+    screen.editor.keys("<Esc><C-w>k<C-w>_").await;
     screen.shows(&expected).await;
     let shown = screen.editor.screen().await;
     let rows = rows_with(&shown, "▸");

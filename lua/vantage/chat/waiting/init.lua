@@ -1,4 +1,5 @@
 -- Shows the approval that a chat's run waits for at the end of the transcript, and takes the user's answer in the chat.
+local Part = require("vantage.ui.stream.part")
 local client = require("vantage.daemon.client")
 local input_keys = require("vantage.chat.waiting.input_keys")
 local keys = require("vantage.ui.keys")
@@ -18,6 +19,7 @@ local GRACE_MS = 400
 ---@field takes_reply boolean False while the input holds text that the user began before the approval appeared.
 ---@field private chat vantage.Chat
 ---@field private answers vantage.InPlaceAnswer[]
+---@field private part vantage.Part
 ---@field package accepts_keys boolean
 ---@field private group integer
 ---@field private unbind fun()?
@@ -39,22 +41,25 @@ function Waiting.open(chat, approval, transcript)
     group = api.nvim_create_augroup("vantage.waiting." .. transcript.document.buf, {}),
   }, Waiting)
   self.answers = part.answers(approval, function(decision, reason)
-    if self.accepts_keys then
-      require("vantage.approvals").decider(approval)(decision, reason)
-    end
+    self:decide(decision, reason)
   end)
-  local shown = part.build(approval, self.answers)
-  transcript:set_temporary("approval", shown)
-  local win = window.showing(transcript.document.buf)
-  if win then
-    self.restore_height = layout.make_room(win, shown.row)
-    transcript.document:fill_windows()
-  end
-  api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "ModeChanged", "WinEnter" }, {
+  self.part = part.build(approval, self.answers)
+  transcript:set_temporary("approval", self.part)
+  self:make_room()
+  api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "ModeChanged" }, {
     group = self.group,
     callback = function()
       self:follow_input()
     end,
+  })
+  -- During `WinEnter`, a new window still shows the previous window's buffer, and would be mistaken for the input.
+  api.nvim_create_autocmd("WinEnter", {
+    group = self.group,
+    callback = vim.schedule_wrap(function()
+      if chat.waiting == self then
+        self:follow_input()
+      end
+    end),
   })
   vim.defer_fn(function()
     if chat.waiting == self then
@@ -65,19 +70,38 @@ function Waiting.open(chat, approval, transcript)
   return self
 end
 
+function Waiting:make_room()
+  local win = window.showing(self.transcript.document.buf)
+  if win then
+    self.restore_height = layout.make_room(win, Part.head_row(self.part))
+    self.transcript.document:fill_windows()
+  end
+end
+
+---Sends the answer of a key. If the user has scrolled away from the approval, the key shows the approval instead.
+---@package
+---@param decision vantage.Decision
+---@param reason string?
+function Waiting:decide(decision, reason)
+  local win = window.showing(self.transcript.document.buf)
+  if not win or vim.fn.line("w$", win) <= Part.head_row(self.part) then
+    self.chat:show():follow()
+  elseif self.accepts_keys then
+    require("vantage.approvals").decider(self.approval)(decision, reason)
+  end
+end
+
 function Waiting:close()
   self.accepts_keys = false
   api.nvim_del_augroup_by_id(self.group)
   if self.unbind then
     self.unbind()
   end
-  if self.transcript == self.chat.conversation:transcript() then
-    self.transcript:set_temporary("approval")
-  end
   if self.restore_height then
     self.restore_height()
   end
   if self.transcript == self.chat.conversation:transcript() then
+    self.transcript:set_temporary("approval")
     self.transcript.document:fill_windows()
   end
 end

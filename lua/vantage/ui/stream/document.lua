@@ -178,6 +178,7 @@ function Document:splice(index, count, parts)
   local after = self.parts[index + count]
   local from = before and Part.end_row(before) or 0
   local to = count > 0 and Part.end_row(self.parts[index + count - 1]) or from
+  local after_head = after and Part.head_row(after)
   local rows = {}
   for _, part in ipairs(parts) do
     part.gap = Part.needs_gap(before, part)
@@ -190,6 +191,8 @@ function Document:splice(index, count, parts)
     to = after.gap and to or to + 1
   end
   local rest = vim.list_slice(self.parts, index + count)
+  -- Neovim adds rows to a fold if they are inserted just above it, so the next part's fold is made again.
+  local refold = after and after.fold and #rows > 0 and self:remove_fold(after, after_head)
   for position = #self.parts, index, -1 do
     self.parts[position] = nil
   end
@@ -203,7 +206,36 @@ function Document:splice(index, count, parts)
         Part.fold(part, win)
       end
     end
+    if refold then
+      refold()
+    end
   end)
+end
+
+---@private
+---@param part vantage.Part
+---@param row integer The row that the part's head is on now.
+---@return fun() refold Creates the fold again in each window, open or closed as it was.
+function Document:remove_fold(part, row)
+  local was_open = {}
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    api.nvim_win_call(win, function()
+      if vim.wo.foldmethod == "manual" and vim.fn.foldlevel(row + 1) > 0 then
+        local view = vim.fn.winsaveview()
+        was_open[win] = vim.fn.foldclosed(row + 1) == -1
+        vim.cmd(("keepjumps %dnormal! zd"):format(row + 1))
+        vim.fn.winrestview(view)
+      end
+    end)
+  end
+  return function()
+    for win, is_open in pairs(was_open) do
+      Part.fold(part, win)
+      if is_open then
+        vim.fn.win_execute(win, ("%dfoldopen"):format(Part.head_row(part) + 1))
+      end
+    end
+  end
 end
 
 ---Appends text to a part. Soon after another write, the text waits and is written together with the text that follows.

@@ -1,5 +1,6 @@
 -- Builds the parts that show a tool call: while the model writes it, while it runs, and when it has ended.
 local chunks = require("vantage.ui.chunks")
+local window = require("vantage.ui.window")
 
 local M = {}
 
@@ -7,8 +8,10 @@ local TITLE_CELLS = 200
 ---A title up to this size is seldom cut. The same holds for a short reason beside it.
 local SHORT_BYTES = 28
 local LINE_BYTES = 500
----How many lines of a command's output stay in view, and how many from each end of a result are in its fold.
+---How many lines of a command's output stay in view.
 local TAIL_LINES = 6
+local SHORT_SCREEN_TAIL_LINES = 4
+---How many lines from each end of a result are in its fold.
 local RESULT_LINES = 50
 
 local SIGNS = {
@@ -43,9 +46,10 @@ local function tail_rows(output)
   local lines = vim.tbl_filter(function(line)
     return line:find("%S") ~= nil
   end, excerpt(output, 0, RESULT_LINES))
+  local count = window.is_screen_short() and SHORT_SCREEN_TAIL_LINES or TAIL_LINES
   return vim.tbl_map(function(line)
     return { { chunks.printable(line), "VantageMuted" } }
-  end, vim.list_slice(lines, math.max(1, #lines - TAIL_LINES + 1)))
+  end, vim.list_slice(lines, math.max(1, #lines - count + 1)))
 end
 
 ---@param title string
@@ -78,7 +82,7 @@ end
 ---@param part vantage.Part
 ---@param entry vantage.Entry
 local function add_failure(part, entry)
-  local head = assert(part.head)
+  local head = part.head --[[@as vantage.Row]]
   local first_line, rest = entry.text:match("^([^\n]*)\n?(.*)$")
   local reason = chunks.line(first_line:sub(1, 1000):gsub("^Error: ", ""), TITLE_CELLS)
   local is_short = reason ~= "" and #reason <= SHORT_BYTES

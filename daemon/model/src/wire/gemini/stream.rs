@@ -99,6 +99,10 @@ impl Decoder for Stream {
             answer.call(call);
         }
     }
+
+    fn open_calls(&self) -> Vec<&Call> {
+        self.call.iter().collect()
+    }
 }
 
 impl Stream {
