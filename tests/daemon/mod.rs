@@ -7,6 +7,7 @@ pub mod changes;
 pub mod explain;
 pub mod forks;
 pub mod history;
+pub mod hooks;
 pub mod long_work;
 pub mod mcp;
 pub mod monitor;

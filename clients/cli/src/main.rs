@@ -10,6 +10,7 @@ mod client;
 mod control;
 mod doctor;
 mod history;
+mod jobs;
 mod keyboard;
 mod launch;
 mod manual;
@@ -45,6 +46,10 @@ struct Cli {
 enum Command {
     /// Ask about the project in the current folder. Piped text becomes context
     Ask(ask::Ask),
+    /// Print the plan that waits for approval, or approve it
+    Plan(ask::plan::Plan),
+    /// List this project's background jobs, show the output of one, or stop one
+    Jobs(jobs::Jobs),
     /// Review a diff, by default the working tree's
     Review(review::Review),
     /// List the tool calls that wait for approval, or answer one
@@ -129,6 +134,8 @@ fn main() -> ExitCode {
 async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
     match command {
         Command::Ask(ask) => ask.run(&paths).await,
+        Command::Plan(plan) => plan.run(&paths).await,
+        Command::Jobs(jobs) => jobs.run(&paths).await,
         Command::Approvals(approvals) => approvals.run(&paths).await,
         Command::Trust(trust) => trust.run(&paths).await,
         Command::Secrets(secrets) => secrets.run(&paths).await,

@@ -43,7 +43,13 @@ impl Agent {
         let lifecycle = Arc::<Lifecycle>::default();
         let trust = Arc::new(ProjectTrust::new(store.clone(), features.clone()));
         let agent = Arc::new(Self {
-            sessions: Arc::new(Sessions::new(store.clone(), changes.clone(), lifecycle.clone(), filter.clone())),
+            sessions: Arc::new(Sessions::new(
+                store.clone(),
+                changes.clone(),
+                lifecycle.clone(),
+                filter.clone(),
+                features.clone(),
+            )),
             secrets: Arc::new(Secrets::load(filter, store.clone(), paths.clone()).await?),
             approvals: Approvals::default(),
             settings: SettingsLoader::new(paths.config_file(), trust.clone(), features.clone()),

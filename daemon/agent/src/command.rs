@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use serde_json::{Map, Value};
 use vantage_protocol::{
     ActionMode, ApprovalMode, Block, CommandArgs, Entry, EntryBody, Problem, RunResult, Runtime, SessionKind, Shrink,
 };
@@ -31,6 +32,8 @@ pub struct Command {
     pub skips_instructions: bool,
     /// A `/name` at the start of the prompt is plain text.
     pub ignores_slash_commands: bool,
+    /// Whether this command, and not the chat, gets a prompt that the user has typed into the chat's input.
+    pub takes_typed_prompt: fn(&str) -> bool,
 }
 
 impl Command {
@@ -44,6 +47,7 @@ impl Command {
             can_fork: false,
             skips_instructions: false,
             ignores_slash_commands: false,
+            takes_typed_prompt: |_| false,
         }
     }
 }
@@ -105,6 +109,9 @@ pub enum Ending {
     Edit(Box<dyn Fn(String, ToolContext) -> PlanFuture + Send + Sync>),
     /// The run compacts or clears its conversation, and adds no prompt.
     Shrink(Shrink),
+    /// The run makes this call for the user, and calls no model. Nobody is asked, but a denial holds. The conversation
+    /// shows the call with `arguments`, and the tool also gets `options`.
+    Call { tool: &'static str, arguments: Map<String, Value>, options: Map<String, Value> },
     /// This function produces the result, and the run calls no model. Its future must be safe to drop.
     Work(Box<dyn Fn(ToolContext) -> ResultFuture + Send + Sync>),
 }

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use futures::future::{join_all, try_join_all};
 use vantage_protocol::{Block, Problem, Section, SessionId, SlashCommand};
 
-use crate::{Command, Definition, Instruction, RunContext};
+use crate::{Command, Definition, Instruction, RunContext, ToolContext};
 
 #[async_trait]
 #[allow(unused_variables, reason = "the defaults do nothing")]
@@ -30,6 +30,16 @@ pub trait Extension: Send + Sync {
 
     /// Returns this feature's part of `:VantageStatus`.
     async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        Vec::new()
+    }
+
+    /// Returns news that the model has not been given yet. It is sent with the next prompt or tool result.
+    async fn take_news(&self, context: &ToolContext) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Stops the background jobs that these runs have started, and returns their commands.
+    async fn runs_undone(&self, session: &SessionId, runs: &[String]) -> Vec<String> {
         Vec::new()
     }
 

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use serde_json::{Map, Value};
 use vantage_config::Settings;
-use vantage_protocol::{Block, Context, Env, ErrorCode, NewRun, Problem, RunStatus, SessionId};
+use vantage_protocol::{ActionMode, Block, Context, Env, ErrorCode, NewRun, Problem, RunStatus, SessionId};
 use vantage_workspace::Workspace;
 
 use crate::{Agent, Backend, Command, Definition, Extension, Instruction, RunContext, Tool, ToolContext, Toolbox};
@@ -38,6 +38,7 @@ pub struct Features {
     /// Returns those of the headings whose instruction is gone, as when its file was deleted.
     pub removed_instructions: for<'h> fn(&RunContext, BTreeSet<&'h str>) -> Vec<&'h str>,
     pub history: Arc<dyn RunObserver>,
+    pub hook_runner: Arc<dyn crate::HookRunner>,
     pub extensions: Vec<Arc<dyn Extension>>,
 }
 
@@ -119,6 +120,13 @@ impl Features {
         incoming: IncomingRequest<'_>,
         request: &mut NewRun,
     ) -> Result<Vec<DefinitionPatch>, Problem> {
+        if request.args.typed && self.command(request.command.as_deref())?.action_mode == Some(ActionMode::Chat) {
+            let mut takers = self.commands.iter().filter(|command| (command.takes_typed_prompt)(&request.prompt));
+            if let Some(command) = takers.next() {
+                request.command = Some(command.name.into());
+                return Ok(Vec::new());
+            }
+        }
         // Mentions are read from the prompt as the user typed it, which an action may replace.
         let mentions = self.mcp_mentions.preprocess(incoming, request).await?;
         let action = self.actions.preprocess(incoming, request).await?;

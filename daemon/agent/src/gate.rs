@@ -1,20 +1,22 @@
 //! Enforces the policy. [`authorize`] is the only function that turns a plan into work that may run.
 //!
 //! `vantage_policy` gives the verdict on one request. This module applies it to each part of a plan, applies the rules
-//! that "always" saved, and asks the user.
+//! that "always" saved and the user's hooks, and asks the user.
 
 use futures::future::OptionFuture;
 use serde_json::json;
-use vantage_policy::{Access, Concern, Confinement, Effect, Request, SavedRule, Verdict};
+use vantage_policy::{Access, CommandKind, Concern, Confinement, Effect, Request, SavedRule, Verdict};
 use vantage_protocol::{Answer, Approval, ApprovalMode, Decision, ErrorCode, Problem, Risk, ToolStatus};
 use vantage_workspace::{Place, blocking};
 
 use crate::run::Halt;
-use crate::tool::{Part, Work};
-use crate::{Plan, RunContext, ToolContext, ToolError, secrets};
+use crate::tool::{Call, Part, Work};
+use crate::{Plan, RunContext, ToolContext, ToolError, hooks, secrets};
 
 /// Parsing a longer command line, and checking each of its words as a path, can take more than a few milliseconds.
 const SHORT_COMMAND_BYTES: usize = 512;
+const PLAN_MODE_REFUSAL: &str =
+    "plan mode is on, and allows only calls and commands that look. Put this step in the plan";
 
 /// What happens when the policy wants the user's approval. A denial holds in every case.
 #[derive(Clone, Copy)]
@@ -25,6 +27,8 @@ pub(crate) enum Consent<'a> {
     AskOnlyForRules(&'a ToolContext),
     /// No user would see the question, so the plan is refused. The text says why there is no user.
     CannotAsk(&'a ToolContext, &'a str),
+    /// The user has typed exactly this call. Nobody is asked, and no hook runs.
+    UsersOwn(&'a ToolContext),
     /// The user has approved this plan already.
     Given,
 }
@@ -60,6 +64,15 @@ struct Question {
     is_routine: bool,
 }
 
+/// What spares the user a question, apart from their rules.
+#[derive(Clone, Copy)]
+struct Waiver {
+    /// The user gave the command for exactly this edit.
+    by_command: bool,
+    /// A hook has allowed the call. That counts like an allow rule which does not say `unconfined`.
+    by_hook: bool,
+}
+
 /// Checks a plan against the policy, and asks the user if needed. The outer error means that the run was stopped while
 /// it waited for the user.
 pub(crate) async fn authorize(
@@ -67,13 +80,24 @@ pub(crate) async fn authorize(
     mut plan: Plan,
     consent: Consent<'_>,
 ) -> Result<Result<Authorized, Refused>, Halt> {
+    // `of_model` is the context of a call that the user has neither typed nor approved yet.
+    let (context, of_model) = match consent {
+        Consent::Ask(context) | Consent::AskOnlyForRules(context) | Consent::CannotAsk(context, _) => {
+            (Some(context), Some(context))
+        }
+        Consent::UsersOwn(context) => (Some(context), None),
+        Consent::Given => (None, None),
+    };
+    let mut advice = hooks::Advice::default();
+    if let Some(context) = of_model {
+        (plan, advice) = match hooks::before_tool(context, plan).await? {
+            Ok(checked) => checked,
+            Err(refused) => return Ok(Err(refused)),
+        };
+    }
     if let Err(refused) = secrets::before_gate(run_context, &mut plan).await {
         return Ok(Err(refused));
     }
-    let context = match consent {
-        Consent::Ask(context) | Consent::AskOnlyForRules(context) | Consent::CannotAsk(context, _) => Some(context),
-        Consent::Given => None,
-    };
     if let Some(inspection) = plan.inspection.take() {
         let findings = match context {
             Some(context) => context.cancellable(inspection).await?,
@@ -82,6 +106,10 @@ pub(crate) async fn authorize(
         plan.effect = findings.effect;
         plan.concerns = findings.concerns;
     }
+    if context.is_some_and(ToolContext::is_planning) && !only_looks(plan.effect, &plan.call).await {
+        return Ok(Err(Refused::because(PLAN_MODE_REFUSAL)));
+    }
+    plan.concerns.extend(advice.asks.take().map(Concern::Hook));
     let mode = context.map_or(ApprovalMode::Ask, ToolContext::approval_mode);
     let has_concerns =
         move |run_context: &RunContext, plan: &Plan| concerns(run_context, plan, mode).map(|found| !found.is_empty());
@@ -90,11 +118,11 @@ pub(crate) async fn authorize(
         Ok(has_concerns) => has_concerns,
         Err(cause) => return Ok(Err(Refused::because(&cause))),
     };
-    if let Some(context) = context.filter(|_| needs_approval) {
+    if let Some(context) = of_model.filter(|_| needs_approval) {
         let saved = run_context.agent.trust.saved_rules(run_context.workspace.root()).await?;
-        let only_rules = matches!(consent, Consent::AskOnlyForRules(_));
+        let waiver = Waiver { by_command: matches!(consent, Consent::AskOnlyForRules(_)), by_hook: advice.allows };
         let find_question =
-            move |run_context: &RunContext, plan: &Plan| question(run_context, plan, mode, &saved, only_rules);
+            move |run_context: &RunContext, plan: &Plan| question(run_context, plan, mode, &saved, waiver);
         let question;
         (plan, question) = examine(run_context, Some(context), plan, find_question).await;
         if let Some(question) = question {
@@ -109,6 +137,9 @@ pub(crate) async fn authorize(
     }
     if let Some(context) = context {
         plan = secrets::with_masked_output(context, plan);
+    }
+    if let Some(context) = of_model {
+        plan = hooks::after_tool(context, plan, advice);
     }
     let Plan { call, title, effect, accesses, work, .. } = plan;
     Ok(Ok(Authorized { tool: call.tool, title, effect, accesses, work }))
@@ -139,6 +170,18 @@ async fn examine<T: Send + 'static>(
     }
 }
 
+/// Whether plan mode allows the call. Without a sandbox, a command that only looks still needs approval or a rule.
+async fn only_looks(effect: Effect, call: &Call) -> bool {
+    match effect {
+        Effect::Read | Effect::Interactive | Effect::Fetch(_) | Effect::Shell(Confinement::ReadOnly) => true,
+        Effect::Shell(Confinement::Unavailable) => {
+            let command = call.arguments.get("command").and_then(|command| command.as_str()).map(String::from);
+            blocking(move || command.is_some_and(|command| CommandKind::of(&command).only_looks)).await
+        }
+        Effect::Edit | Effect::Rename | Effect::Remove | Effect::Shell(_) | Effect::Unknown => false,
+    }
+}
+
 fn is_long_command(plan: &Plan) -> bool {
     let command = plan.call.arguments.get("command").and_then(|command| command.as_str());
     matches!(plan.effect, Effect::Shell(_)) && command.is_some_and(|command| command.len() > SHORT_COMMAND_BYTES)
@@ -151,6 +194,15 @@ impl RunContext {
         let plan = plan.touching("path", place).as_call_of("edit", json!({}));
         let outcome = authorize(self, plan, Consent::Given).await?;
         outcome.map(drop).map_err(|refused| ErrorCode::Forbidden.because(refused.text))
+    }
+}
+
+impl Waiver {
+    fn covers(self, request: &Request<'_>, concern: &Concern) -> bool {
+        let always_asks = matches!(concern, Concern::Rule(_) | Concern::Hook(_) | Concern::NewSecret { .. });
+        let hook_may_allow = (concern.is_waivable() || matches!(concern, Concern::Syntax(_)))
+            && request.effect != Effect::Shell(Confinement::Lifted);
+        (self.by_command && !always_asks) || (self.by_hook && hook_may_allow)
     }
 }
 
@@ -229,7 +281,7 @@ fn question(
     plan: &Plan,
     mode: ApprovalMode,
     saved: &[SavedRule],
-    only_rules: bool,
+    waiver: Waiver,
 ) -> Option<Question> {
     let gate = &run_context.gate;
     let mut reasons = Vec::new();
@@ -245,8 +297,7 @@ fn question(
             ..request
         });
         let is_allowed = |request: &Request<'_>| gate.is_allowed_by_saved_rules(request, &concern, saved);
-        let is_waived = only_rules && !matches!(concern, Concern::Rule(_) | Concern::NewSecret { .. });
-        if is_waived || [request].iter().chain(&as_whole).any(is_allowed) {
+        if waiver.covers(&request, &concern) || [request].iter().chain(&as_whole).any(is_allowed) {
             continue;
         }
         let reason = concern.to_string();

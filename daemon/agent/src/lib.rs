@@ -8,15 +8,18 @@ mod child_env;
 mod command;
 mod conversation;
 mod deferred_tools;
+mod diagnostics;
 mod extension;
 mod features;
 mod gate;
+mod hooks;
 mod images;
 pub mod inspect;
 mod lifecycle;
 mod live_check;
 mod message;
 mod model_chooser;
+mod plan_mode;
 mod request;
 mod responder;
 mod run;
@@ -42,6 +45,7 @@ pub use features::{
     DefinitionPatch, Features, IncomingRequest, MentionResolver, Preprocessor, References, RunObserver, ToolSource,
 };
 pub use gate::Refused;
+pub use hooks::{HookCall, HookExit, HookRunner};
 pub use lifecycle::Lifecycle;
 pub use message::{Code, PatchFilter, fenced};
 pub use model_chooser::ModelChooser;

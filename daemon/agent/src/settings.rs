@@ -42,13 +42,16 @@ impl SettingsLoader {
     ) -> Result<(Settings, Vec<String>), Problem> {
         let mut layers = Layers::from_file(&self.config_file)?.with("setup()", client.setup)?;
         let mut notices = Vec::new();
+        let mut has_untrusted_hooks = false;
         if let Some(root) = root {
             let project = self.trust.project_layer(root).await?;
             layers = layers.with(&project.source, project.settings)?;
             notices = project.notices;
+            has_untrusted_hooks = project.has_untrusted_hooks;
         }
         let session = client.session_model.map(|model| ("model".to_owned(), model.into())).into_iter().collect();
-        let settings = layers.with("the session", session)?.with("the request", client.request)?.settings()?;
+        let mut settings = layers.with("the session", session)?.with("the request", client.request)?.settings()?;
+        settings.has_untrusted_hooks = has_untrusted_hooks;
         for name in settings.commands.keys() {
             self.features.command(Some(name)).map_err(|unknown| {
                 ErrorCode::InvalidSettings.because(format!("Bad setting `commands.{name}`. {unknown}"))

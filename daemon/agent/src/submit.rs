@@ -126,6 +126,10 @@ impl Agent {
     ) -> Result<Prepared, Problem> {
         // The folder may be gone since the session began.
         root_of(workspace.root(), None)?;
+        if request.args.approve_plan {
+            request.prompt = crate::plan_mode::approval_prompt(existing, &request.prompt).await?;
+            request.command = None;
+        }
         let env = request.env.take().unwrap_or_else(Env::current);
         let setup = std::mem::take(&mut request.setup);
         let load_settings = |request| {
@@ -219,7 +223,9 @@ impl Agent {
         let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));
         definition.notices.extend(withheld);
         let spec = RunSpec::new(command.name, prompt, definition, runtime, run_context)?;
-        let mut spec = RunSpec { mode: approval, steers: steer, shown_files, quoted_files, ..spec }.masked().await;
+        let is_planning = command.is_planning;
+        let spec = RunSpec { mode: approval, is_planning, steers: steer, shown_files, quoted_files, ..spec };
+        let mut spec = spec.masked().await;
         if spec.has_tool("bash") && spec.run_context.settings.shell.sandbox {
             // The first check runs bubblewrap, so it must not happen on the async thread.
             let run_context = spec.run_context.clone();

@@ -46,6 +46,8 @@ pub struct Plan {
     pub(crate) call: Call,
     /// If there are any parts, the gate judges each of them in place of the whole call.
     pub(crate) parts: Vec<Part>,
+    /// A tool made the plan from a call's arguments, so other arguments would give another plan.
+    pub(crate) follows_arguments: bool,
     /// An argument in the spelling that rules should see.
     respelled: Option<(String, Value)>,
     pub(crate) preview: Option<BoxFuture<'static, Result<String, ToolError>>>,
@@ -169,7 +171,7 @@ impl Tool {
                 .map_err(|cause| ToolError(format!("Bad arguments: {cause}")))?,
             None => coerce::fields(given.clone(), &self.spec.parameters),
         };
-        Ok((self.plan)(&arguments, context)?.or_call_of(self.name(), &arguments))
+        Ok(Plan { follows_arguments: true, ..(self.plan)(&arguments, context)?.or_call_of(self.name(), &arguments) })
     }
 
     /// Returns the specification to send. A tool of the user's or of an MCP server could quote a secret in it.
@@ -216,6 +218,7 @@ impl Plan {
             accesses: Vec::new(),
             call: Call::default(),
             parts: Vec::new(),
+            follows_arguments: false,
             respelled: None,
             preview: None,
             inspection: None,

@@ -34,9 +34,12 @@ pub struct ToolContext {
     pub(crate) edits_allowed: Arc<AtomicBool>,
     /// The approval mode that the command grants, even if the session's mode is stricter.
     pub(crate) minimum_mode: ApprovalMode,
+    /// The run is in plan mode. A child run takes this from `top_level`.
+    pub(crate) is_planning: bool,
     /// The run's tools.
     pub(crate) offered: Arc<[Arc<Tool>]>,
     pub(crate) instructions: Arc<[Instruction]>,
+    pub(crate) edited_files: Arc<crate::diagnostics::EditedFiles>,
     /// In a child run, this is the context of the run that the user started. The child uses that run's approval mode,
     /// and asks for approval in that run's conversation.
     pub(crate) top_level: Option<Arc<ToolContext>>,
@@ -60,6 +63,11 @@ impl ToolContext {
 
     pub(crate) fn top_level(&self) -> &Self {
         self.top_level.as_deref().unwrap_or(self)
+    }
+
+    /// Whether the gate refuses every call that could change something.
+    pub fn is_planning(&self) -> bool {
+        self.top_level().is_planning
     }
 
     /// Returns the approval mode that applies to this run now.

@@ -3,11 +3,13 @@
 //! A grant is one line that describes a right which the project's files ask for. Trust is stored as a digest of those
 //! lines, so any change to them needs new trust.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
-use vantage_config::{ProjectConfig, overlay};
+use vantage_config::{Hooks, ProjectConfig, overlay};
 use vantage_policy::SavedRule;
 use vantage_protocol::{ErrorCode, Problem, Trust};
 use vantage_store::{Grant, Store};
@@ -16,6 +18,7 @@ use vantage_workspace::{digest, project_of};
 use crate::Features;
 
 const AUTH_FILE_LIMIT: u64 = 1 << 20;
+const SCRIPT_LIMIT: u64 = 1 << 20;
 
 pub struct ProjectTrust {
     store: Arc<Store>,
@@ -28,6 +31,7 @@ pub(crate) struct ProjectLayer {
     pub settings: Map<String, Value>,
     /// Tells the user about the settings that were left out.
     pub notices: Vec<String>,
+    pub has_untrusted_hooks: bool,
 }
 
 impl ProjectTrust {
@@ -76,7 +80,8 @@ impl ProjectTrust {
     pub(crate) async fn project_layer(&self, root: &Path) -> Result<ProjectLayer, Problem> {
         let project = ProjectConfig::load(root)?;
         let logins = auth_file_grant(root);
-        let grants: Vec<String> = project.grants.iter().chain(&logins).cloned().collect();
+        let scripts = script_grants(root, &project.hooks);
+        let grants: Vec<String> = project.grants.iter().chain(&logins).chain(&scripts).cloned().collect();
         let trusted = self.covers(root, &grants).await?;
         let source = project.path.display().to_string();
         let mut notices = Vec::new();
@@ -84,12 +89,13 @@ impl ProjectTrust {
             notices
                 .push(format!("Some settings in {source} wait for your trust: see :VantageTrust or `vantage trust`."));
         }
+        let has_untrusted_hooks = !trusted && !project.hooks.is_empty();
         let mut settings = Map::new();
         if trusted && logins.is_some() {
             settings.insert("agent".into(), json!({ "auth": { "path": root.join("auth.json") } }));
         }
         overlay(&mut settings, project.layer(trusted));
-        Ok(ProjectLayer { source, settings, notices })
+        Ok(ProjectLayer { source, settings, notices, has_untrusted_hooks })
     }
 
     pub(crate) async fn saved_rules(&self, root: &Path) -> Result<Vec<SavedRule>, Problem> {
@@ -104,8 +110,9 @@ impl ProjectTrust {
     /// Returns the project's settings file, and its grants in groups: one for the settings and one for each extension.
     /// Each group is trusted separately, so that a change to one leaves the others in force.
     fn grant_groups(&self, root: &Path) -> Result<(PathBuf, Vec<Vec<String>>), Problem> {
-        let ProjectConfig { path, mut grants, .. } = ProjectConfig::load(root)?;
+        let ProjectConfig { path, mut grants, hooks, .. } = ProjectConfig::load(root)?;
         grants.extend(auth_file_grant(root));
+        grants.extend(script_grants(root, &hooks));
         let of_extensions = self.features.extensions.iter().map(|extension| extension.grants(root));
         Ok((path, [grants].into_iter().chain(of_extensions).filter(|group| !group.is_empty()).collect()))
     }
@@ -125,4 +132,19 @@ fn auth_file_grant(root: &Path) -> Option<String> {
     let providers: Vec<_> =
         entries.iter().filter(|(_, entry)| entry["type"].is_string()).map(|(name, _)| name).collect();
     (!providers.is_empty()).then(|| format!("auth.json signs in to {} (SHA-256 {})", json!(providers), digest(&bytes)))
+}
+
+/// Trust in a hook covers the text of its script, so that a pull cannot change what runs. A larger file is taken to be a
+/// compiled program, and is known by its size and its time of change.
+fn script_grants(root: &Path, hooks: &Hooks) -> Vec<String> {
+    let scripts: BTreeSet<_> = hooks.values().flatten().flat_map(|hook| hook.scripts(root)).collect();
+    let grant = |path: &PathBuf| {
+        let found = path.metadata().ok().filter(|found| found.is_file())?;
+        let version = match found.len() <= SCRIPT_LIMIT {
+            true => format!("SHA-256 {}", digest(&std::fs::read(path).ok()?)),
+            false => format!("{} bytes, changed at {}", found.len(), Timestamp::try_from(found.modified().ok()?).ok()?),
+        };
+        Some(format!("a hook runs {} ({version})", json!(path.strip_prefix(root).ok()?.to_string_lossy())))
+    };
+    scripts.iter().filter_map(grant).collect()
 }

@@ -7,12 +7,13 @@ use std::{fs, mem};
 use serde_json::{Map, Value};
 use vantage_protocol::{ErrorCode, Problem, parse};
 
-use crate::{RuleSet, Settings};
+use crate::{Hooks, RuleSet, Settings};
 
 #[derive(Default)]
 pub struct Layers {
     merged: Map<String, Value>,
     rules: Vec<RuleSet>,
+    hooks: Hooks,
 }
 
 impl Layers {
@@ -36,20 +37,24 @@ impl Layers {
         if layer.is_empty() {
             return Ok(self);
         }
-        let Settings { model, agent, providers, permission, risk, privacy, .. } =
+        let Settings { model, agent, providers, permission, risk, privacy, hooks, .. } =
             parse(&layer).map_err(|error| invalid(source, error))?;
         if let Some(model) = model.or(agent.default_model) {
             layer.insert("model".into(), model.into());
         }
         let providers = providers.into_keys().collect();
         self.rules.push(RuleSet { source: source.into(), permission, risk, privacy, providers });
+        layer.remove("hooks");
+        for (event, more) in hooks {
+            self.hooks.entry(event).or_default().extend(more);
+        }
         overlay(&mut self.merged, layer);
         Ok(self)
     }
 
     pub fn settings(self) -> Result<Settings, Problem> {
         let settings: Settings = parse(&self.merged).map_err(|error| invalid("the settings", error))?;
-        Ok(Settings { rules: self.rules, ..settings })
+        Ok(Settings { rules: self.rules, hooks: self.hooks, ..settings })
     }
 }
 

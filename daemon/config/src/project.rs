@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use vantage_protocol::{Problem, parse};
 
 use crate::layers::invalid;
-use crate::{ModelSettings, Settings, overlay};
+use crate::{Hooks, ModelSettings, Settings, overlay};
 
 const SIZE_LIMIT: u64 = 1 << 20;
 const MODEL_KEYS: [&str; 3] = ["model", "fast_model", "plan_model"];
@@ -25,6 +25,7 @@ pub struct ProjectConfig {
     restrictions: Layer,
     /// Each setting that needs trust, as `key = value`.
     pub grants: Vec<String>,
+    pub hooks: Hooks,
 }
 
 impl ProjectConfig {
@@ -33,13 +34,14 @@ impl ProjectConfig {
         let mut all = read(&path).map_err(|cause| invalid(&path.display().to_string(), cause))?.unwrap_or_default();
         all.remove("$schema");
         expand_model_shorthand(&mut all);
+        let mut hooks = Hooks::new();
         if !all.is_empty() {
-            parse::<Settings>(&all).map_err(|cause| invalid(&path.display().to_string(), cause))?;
+            hooks = parse::<Settings>(&all).map_err(|cause| invalid(&path.display().to_string(), cause))?.hooks;
         }
         let restrictions = restrictions(&all);
         let mut grants = Vec::new();
         list_difference("", &all, &restrictions, &mut grants);
-        Ok(Self { path, all, restrictions, grants })
+        Ok(Self { path, all, restrictions, grants, hooks })
     }
 
     pub fn layer(self, trusted: bool) -> Layer {

@@ -8,7 +8,7 @@ use vantage_protocol::Runtime;
 
 use crate::{
     AcpSettings, AdjacentSettings, AgentContextSettings, AgentRuntime, AuthSettings, CommandTool, ContextSettings,
-    DefaultActions, HistorySettings, McpSettings, ModelSettings, Options, Permission, Preset, Privacy, Provider,
+    DefaultActions, HistorySettings, Hooks, McpSettings, ModelSettings, Options, Permission, Preset, Privacy, Provider,
     RiskRule, RuleSet, SessionOutputSettings, ShellSettings, TaskSettings, ToolGroup, WebSearch,
 };
 
@@ -61,6 +61,12 @@ pub struct Settings {
     /// A program and its arguments. It runs when a run ends or waits for you while no editor is connected. A title and
     /// a message are appended to the arguments.
     pub notify_command: Vec<String>,
+    /// Your commands that run at fixed points of a run, by event. The hooks of all layers run.
+    #[schemars(with = "BTreeMap<String, Vec<crate::Hook>>")]
+    pub hooks: Hooks,
+    /// The project has hooks that are left out of `hooks`, since they wait for trust.
+    #[serde(skip)]
+    pub has_untrusted_hooks: bool,
     pub spending: Spending,
     /// Rules that deny, ask about or allow tool calls. The rules of all layers apply.
     pub(crate) permission: Permission,

@@ -49,6 +49,8 @@ pub enum Concern {
         file: String,
     },
     Rule(String),
+    /// One of the user's hooks asks first, for this reason.
+    Hook(String),
     Outside(PathBuf),
     BroadWorkspace,
     /// The approval mode does not allow this effect.
@@ -80,6 +82,8 @@ impl fmt::Display for Concern {
             Self::Key => f.write_str("it holds a key"),
             Self::NewSecret { source, file } => write!(f, "it writes a secret ({source}) into {file}"),
             Self::Rule(name) => write!(f, "the rule {name} asks first"),
+            Self::Hook(reason) if reason.is_empty() => f.write_str("a hook asks first"),
+            Self::Hook(reason) => write!(f, "a hook asks first: {reason}"),
             Self::Outside(path) => write!(f, "{} is outside the workspace", path.display()),
             Self::BroadWorkspace => f.write_str("the workspace is the home folder or /"),
             Self::Mode(Effect::Remove) => f.write_str("it removes a file"),

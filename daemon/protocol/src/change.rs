@@ -117,6 +117,9 @@ pub struct Rewound {
     /// The commands whose effects were not undone, or not all of them. These are commands that changed no file in the
     /// workspace, that moved it to another commit, or that changed a file of which there is no copy.
     pub not_reverted: Vec<String>,
+    /// The commands of the background jobs that the undone runs had started, and that the undo has stopped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stopped_jobs: Vec<String>,
     /// The files whose changes stay, because their author is unknown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<String>)]

@@ -34,6 +34,12 @@ pub struct CommandArgs {
     pub action: Option<crate::Action>,
     /// Treats a `/name` at the start of the prompt as plain text.
     pub verbatim: bool,
+    /// The user has typed the prompt into an input. If it starts with `!`, the rest then runs as their own shell command.
+    /// Never set this for text from a file, a pipe or a program.
+    pub typed: bool,
+    /// For `chat`: approves the conversation's plan, and starts the work. The prompt is blank, or is the plan as the
+    /// user has edited it.
+    pub approve_plan: bool,
     /// No action applies, not even a default one. Only the daemon sets this.
     #[serde(skip)]
     pub no_action: bool,

@@ -39,11 +39,14 @@ pub enum EditorCall {
         deadline: Option<i64>,
     },
     /// Asks for a file's diagnostics. The result is a list of `Diagnostic`, or null if no language server is attached
-    /// to the file. With `fresh`, the editor first waits up to a second for the server to process the last change.
+    /// to the file. With `fresh`, the editor first waits briefly for the server to process the last change.
     Diagnostics {
         #[schema(value_type = String)]
         path: PathBuf,
         fresh: bool,
+        /// If the file is not loaded, the editor loads it for this call, and waits up to 20 seconds for its server.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        load: bool,
     },
     /// Tells the editor that the daemon changed a file on disk, so that it can update its buffers. Unsaved text is
     /// kept. The result is null.

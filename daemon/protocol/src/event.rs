@@ -23,7 +23,7 @@ pub struct SessionEvent {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type")]
 pub enum Event {
-    /// The prompt is stored, and waits for the session's earlier runs.
+    /// The prompt is stored, and waits for the session's earlier runs or for the user's hooks.
     #[serde(rename = "run.queued")]
     RunQueued {
         run: RunId,
@@ -107,6 +107,12 @@ pub enum Event {
     /// A sub-agent of this run started, called a tool or ended.
     #[serde(rename = "task.updated")]
     TaskUpdated { run: RunId, task: Task },
+    /// A background job started or ended. A client should fetch the jobs again.
+    #[serde(rename = "jobs.changed")]
+    JobsChanged,
+    /// An external agent has reported how many tokens of its context window it uses.
+    #[serde(rename = "context.reported")]
+    ContextReported { run: RunId, tokens: u64, window: u64 },
     /// An undo or a redo changed which entry is the last. A client should fetch the entries again.
     #[serde(rename = "head.moved")]
     HeadMoved { head: Option<EntryId> },
@@ -122,11 +128,13 @@ impl Event {
             | Self::SessionUpdated { .. }
             | Self::SessionTitled { .. }
             | Self::SessionDeleted
+            | Self::JobsChanged
             | Self::TodosUpdated { .. } => None,
             Self::RunQueued { run, .. }
             | Self::ApprovalAnswered { run, .. }
             | Self::RunStarted { run, .. }
             | Self::RunRetrying { run, .. }
+            | Self::ContextReported { run, .. }
             | Self::RunFinished { run, .. }
             | Self::TextDelta { run, .. }
             | Self::ReasoningDelta { run, .. }

@@ -42,6 +42,15 @@ pub enum ClientFrame {
         #[schema(value_type = Vec<String>)]
         paths: Vec<PathBuf>,
     },
+    /// Says whether the editor can run language servers just now. Such an editor is asked for the diagnostics of files
+    /// that it has not loaded. It is also asked for runs that have no editor, if `folder` or one of its files is in
+    /// their workspace.
+    LanguageServers {
+        available: bool,
+        /// The editor's current folder.
+        #[schema(value_type = String)]
+        folder: PathBuf,
+    },
     /// The user is about to save the file with this absolute path. Send this before the file is written, so that the
     /// write does not count as the change of a command that is running.
     Saving {

@@ -16,7 +16,7 @@ pub struct NewRun {
     /// The user's prompt. Every command except `explain` requires one.
     pub prompt: String,
     /// `chat` (the default), `explain`, `question`, `edit`, `insert`, `rewrite`, `annotate`, `search`, `walkthrough`,
-    /// `diff_tour`, `review`, `plan`, `cmd` or `compact`.
+    /// `diff_tour`, `review`, `plan`, `shell`, `cmd` or `compact`.
     pub command: Option<String>,
     pub args: CommandArgs,
     pub context: Vec<Context>,

@@ -1,10 +1,19 @@
-//! Todos and sub-agent tasks, which divide a long piece of work.
+//! Plans, todos and sub-agent tasks, which divide a long piece of work.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{RunStatus, SessionId};
+use crate::{RunId, RunStatus, SessionId};
+
+/// A plan that waits for the user's approval. It is the model's last answer in plan mode.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ProposedPlan {
+    /// The run that wrote the plan.
+    pub run: RunId,
+    /// The plan, in Markdown.
+    pub text: String,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema, JsonSchema)]
 pub struct Todo {

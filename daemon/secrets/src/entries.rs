@@ -42,6 +42,8 @@ impl Filter {
             | Event::ApprovalAnswered { .. }
             | Event::SessionUpdated { .. }
             | Event::SessionDeleted
+            | Event::JobsChanged
+            | Event::ContextReported { .. }
             | Event::HeadMoved { .. } => {}
         }
     }

@@ -26,6 +26,7 @@ pub struct AppState {
     pub forks: Arc<Forks>,
     pub history: Arc<History>,
     pub guests: Arc<GuestState>,
+    pub shells: Arc<Shells>,
 }
 
 impl AppState {
@@ -39,6 +40,7 @@ impl AppState {
 
         let mut commands = vantage_commands::all();
         commands.push(tasks::compact_command());
+        commands.push(vantage_tools::shell_command());
         let mut toolbox = vantage_tools::toolbox(shells.clone());
         let more_tools = tasks::tools()
             .into_iter()
@@ -60,6 +62,7 @@ impl AppState {
             instructions_for_files: vantage_instructions::for_files,
             removed_instructions: vantage_instructions::removed,
             history: history.clone(),
+            hook_runner: shells.clone(),
             extensions: vec![
                 mcp_servers.clone(),
                 actions,
@@ -68,11 +71,11 @@ impl AppState {
                 Arc::<Tasks>::default(),
                 history.clone(),
                 outside_agents.clone(),
-                shells,
+                shells.clone(),
             ],
         };
         let agent = Agent::open(paths, features, filter).await?;
-        Ok(Self { agent, mcp_servers, outside_agents, forks, history, guests: Arc::default() })
+        Ok(Self { agent, mcp_servers, outside_agents, forks, history, guests: Arc::default(), shells })
     }
 }
 

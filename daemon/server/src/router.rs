@@ -57,6 +57,7 @@ fn api() -> Routes {
         .merge(routes::forks::routes())
         .merge(routes::mcp_server::routes())
         .merge(routes::tasks::routes())
+        .merge(routes::jobs::routes())
         .merge(socket::routes())
         .merge(explorer::routes())
         .routes(routes!(document))

@@ -96,6 +96,12 @@ impl Store {
         let Json(total) = total.bind(session.as_str()).fetch_one(&self.readers).await?;
         let (model, context_window) = self.latest_model(session).await?;
         let context_tokens = self.latest_usage(session).await?.map(|usage| usage.input.saturating_add(usage.output));
+        let reported = match &model {
+            Some(model) if model.starts_with("acp/") => self.reported_context(session, model).await?,
+            _ => None,
+        };
+        let (context_tokens, context_window) =
+            reported.map_or((context_tokens, context_window), |(tokens, window)| (Some(tokens), Some(window)));
         Ok(SessionStats { model, context_tokens, context_window, total, ..SessionStats::default() })
     }
 
@@ -119,6 +125,21 @@ impl Store {
             Some(Event::RunStarted { model, context_window, .. }) => (Some(model), context_window),
             Some(Event::SessionUpdated { model, .. }) => (model, None),
             _ => (None, None),
+        })
+    }
+
+    /// Returns the tokens and the window that an external agent last reported, unless the head has moved since or another
+    /// model has run.
+    async fn reported_context(&self, session: &SessionId, model: &str) -> Result<Option<(u64, u64)>> {
+        let query = sqlx::query_scalar(
+            "SELECT body FROM events WHERE session = ? AND (
+                 body ->> 'type' IN ('context.reported', 'head.moved')
+                 OR body ->> 'type' = 'run.started' AND body ->> 'model' != ?
+             ) ORDER BY seq DESC LIMIT 1",
+        );
+        Ok(match query.bind(session.as_str()).bind(model).fetch_optional(&self.readers).await? {
+            Some(Json(Event::ContextReported { tokens, window, .. })) => Some((tokens, window)),
+            _ => None,
         })
     }
 

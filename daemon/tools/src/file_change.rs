@@ -1,18 +1,14 @@
 //! The steps of any change to the text of one file: the preview, the checks, the write and the report.
 
-use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 use vantage_agent::{Plan, SecretsInEdit, ToolContext, ToolError, ToolOutput};
 use vantage_changes::text::{from_utf8, to_utf8, unified};
 use vantage_changes::{OpenFile, ReadState, Review, WriteTarget};
 use vantage_policy::Effect;
-use vantage_protocol::{Diagnostic, RunResult};
+use vantage_protocol::RunResult;
 use vantage_secrets::Restorer;
 use vantage_workspace::{Charset, Error, Place, blocking, revision};
-
-const DIAGNOSTICS_SHOWN: usize = 10;
-const DIAGNOSTIC_BYTES: usize = 400;
 
 /// Computes a file's new text from its current text. It runs a second time if the user had to approve the change.
 pub trait Revision: Send + Sync + 'static {
@@ -88,7 +84,6 @@ pub struct Written<'a> {
     pub new: Vec<u8>,
     context: &'a ToolContext,
     summary: String,
-    diagnostics_before: Option<Vec<Diagnostic>>,
 }
 
 impl<R: Revision> FileChange<R> {
@@ -175,7 +170,7 @@ impl<'a, R: Revision> Prepared<'a, R> {
         let is_reported = result.is_none();
         if old.as_ref() == Some(&new) {
             let summary = format!("{place} is unchanged: it has that text already, and keeps its own line endings.");
-            return Ok(Written { place, old, new, context, summary, diagnostics_before: None });
+            return Ok(Written { place, old, new, context, summary });
         }
         let mut summary = match (&old, file.is_unsaved()) {
             (None, _) => format!("Created {place}."),
@@ -189,37 +184,25 @@ impl<'a, R: Revision> Prepared<'a, R> {
             summary
                 .push_str(" Someone else has changed it too since you read it, so your copy is stale. Read it again.");
         }
-        let diagnostics_before = if is_reported { context.workspace().diagnostics(place, false).await } else { None };
+        if is_reported {
+            context.remember_diagnostics(place, old.is_none()).await;
+        }
         file.write(Some(&new), &context.author, reviser.review()).await?;
         if read_state == ReadState::Unseen && context.is_outside_agent() && !file.is_unsaved() {
             context.record_seen(place, revision(&new), true).await?;
         }
-        Ok(Written { place, old, new, context, summary, diagnostics_before })
+        Ok(Written { place, old, new, context, summary })
     }
 }
 
 impl Written<'_> {
-    /// Tells the model what happened, with the diagnostics that the change caused.
+    /// Tells the model what happened. A model hears of new diagnostics at the end of its turn. An outside agent hears of
+    /// them here, since Vantage does not see where its turns end.
     pub async fn report(self) -> String {
-        let mut report = self.summary;
-        if let Some(before) = self.diagnostics_before {
-            let after = self.context.workspace().diagnostics(self.place, true).await.unwrap_or_default();
-            list_new_diagnostics(before, after, &mut report);
+        if self.context.is_outside_agent() {
+            self.summary + &self.context.new_diagnostics().await
+        } else {
+            self.summary
         }
-        report
-    }
-}
-
-/// Adds the new diagnostics to `report`. An edit moves lines, so diagnostics are compared only by severity and message.
-fn list_new_diagnostics(mut before: Vec<Diagnostic>, mut after: Vec<Diagnostic>, report: &mut String) {
-    after.retain(|now| {
-        let same = before.iter().position(|then| (&then.severity, &then.message) == (&now.severity, &now.message));
-        same.map(|index| before.swap_remove(index)).is_none()
-    });
-    if !after.is_empty() {
-        let _ = write!(report, "\n{} new diagnostic(s):", after.len());
-    }
-    for Diagnostic { line, severity, message } in after.iter().take(DIAGNOSTICS_SHOWN) {
-        let _ = write!(report, "\n{line}: {severity}: {}", &message[..message.floor_char_boundary(DIAGNOSTIC_BYTES)]);
     }
 }

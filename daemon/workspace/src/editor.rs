@@ -10,6 +10,15 @@ use crate::{Buffer, Error, Place, Result, Workspace};
 
 type Reply<T> = std::result::Result<T, String>;
 
+/// Whether an editor loads a file that is not open, in order to get its diagnostics.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loading {
+    Never,
+    /// Only an editor that has language servers and answers at once loads the file.
+    IfReady,
+    Always,
+}
+
 /// `EditorCall` says what each call means. An editor that has disconnected has no open files.
 #[async_trait]
 pub trait Editor: Send + Sync {
@@ -25,7 +34,9 @@ pub trait Editor: Send + Sync {
     async fn buffer_text(&self, path: &Path) -> Reply<Option<BufferText>>;
     async fn buffer(&self, path: &Path) -> Reply<Option<Buffer>>;
     async fn splice(&self, path: &Path, edit: BufferEdit) -> Reply<bool>;
-    async fn diagnostics(&self, path: &Path, fresh: bool) -> Reply<Option<Vec<Diagnostic>>>;
+    /// Returns true if the editor has language servers, and its current folder or one of its files is under `root`.
+    fn has_language_servers_in(&self, root: &Path) -> bool;
+    async fn diagnostics(&self, path: &Path, fresh: bool, loading: Loading) -> Reply<Option<Vec<Diagnostic>>>;
     async fn follow(&self, event: FileEvent);
     /// Returns `None` if the editor disconnects before it answers.
     async fn query(&self, query: vantage_protocol::ToolQuery) -> Reply<Option<serde_json::Value>>;
@@ -61,8 +72,9 @@ impl Workspace {
     }
 
     /// Returns `None` unless the editor has a language server for the file.
-    pub async fn diagnostics(&self, place: &Place, fresh: bool) -> Option<Vec<Diagnostic>> {
-        self.editor()?.diagnostics(&self.name_for(place), fresh).await.ok()?
+    pub async fn diagnostics(&self, place: &Place, fresh: bool, loading: Loading) -> Reply<Option<Vec<Diagnostic>>> {
+        let editor = self.editor().ok_or("the editor has disconnected")?;
+        editor.diagnostics(&self.name_for(place), fresh, loading).await
     }
 
     /// The real path of each file with unsaved changes at or under `real`, and the editor's name for it.

@@ -24,6 +24,18 @@ impl Editors {
         self.connected().iter().any(|editor| editor.id() == id)
     }
 
+    /// Returns the workspace as an editor with language servers sees it. That is the workspace's own editor, or else the
+    /// editor that connected last among those that have the workspace open.
+    pub fn with_language_servers(&self, workspace: &Workspace) -> Option<Workspace> {
+        // An editor that is connected over ACP cannot list its modified files, and can only give the text of a file.
+        if workspace.editor().is_some_and(|editor| !editor.cannot_list_modified()) {
+            return Some(workspace.clone());
+        }
+        let lender =
+            self.connected().into_iter().rev().find(|editor| editor.has_language_servers_in(workspace.root()))?;
+        Some(Workspace::new(workspace.root().into(), Some(lender)))
+    }
+
     /// Whether an editor other than the workspace's has unsaved changes to the file.
     pub fn has_other_modified(&self, workspace: &Workspace, place: &Place) -> bool {
         self.others(workspace).flat_map(|editor| editor.modified()).any(|name| workspace.place(name).real == place.real)

@@ -32,7 +32,7 @@ use std::sync::Arc;
 pub use buffer::{Buffer, Format};
 pub use charset::Charset;
 pub use digest::{digest, revision};
-pub use editor::Editor;
+pub use editor::{Editor, Loading};
 pub use editors::Editors;
 pub use error::{Error, Result};
 pub use git::{GitOverview, Uncommitted, git};

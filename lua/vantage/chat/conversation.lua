@@ -1,6 +1,7 @@
 -- A chat's session: its title, model and open runs, and the requests that change it. `feed.lua` draws it.
 
 local Feed = require("vantage.chat.feed")
+local Reminders = require("vantage.chat.work.reminders")
 local Stats = require("vantage.chat.stats")
 local Summary = require("vantage.chat.summary")
 local client = require("vantage.daemon.client")
@@ -17,6 +18,7 @@ local CHANGES_STATS = { ["run.started"] = true, ["run.finished"] = true, ["sessi
 ---@field title string
 ---@field model string? The model that was last chosen or used.
 ---@field stats vantage.StatsTracker
+---@field reminders vantage.Reminders
 ---@field summary vantage.SummaryTracker
 ---@field approvals vantage.Approval[] The approvals that its runs wait for, oldest first.
 ---@field session string? Nil until the daemon accepts the first prompt.
@@ -44,6 +46,9 @@ function Conversation.new(on_change, session)
     on_change = on_change,
     open_runs = {},
   }, Conversation)
+  self.reminders = Reminders.new(function()
+    return self:transcript()
+  end)
   self.feed = Feed.new({
     on_change = on_change,
     on_loaded = function(page)
@@ -272,6 +277,7 @@ end
 function Conversation:on_loaded(page)
   self.stats:refresh(self.session, true)
   self:progress():load(self.session)
+  self.reminders:load(self.session)
   for _, run in ipairs(page.runs) do
     self.open_runs[run.id] = true
   end
@@ -318,6 +324,7 @@ end
 ---@param event vantage.Event
 function Conversation:on_event(event)
   require("vantage.chat.events").event(self, event)
+  self.reminders:on_event(self.session, event)
   if CHANGES_STATS[event.type] or event.type == "entry.added" and event.entry.kind == "assistant" then
     self.stats:refresh(self.session, event.type == "run.finished" or event.type == "session.updated")
   end

@@ -91,6 +91,9 @@ return {
       chat:on_status_change()
     end,
   },
+  approve_plan = { about = "approve the plan, and start the work", run = lazily("work.plan", "approve") },
+  edit_plan = { about = "edit the plan", run = lazily("work.plan", "edit") },
+  jobs = { about = "show the background jobs", run = lazily("work.jobs", "show") },
   retry = { about = "have the prompt answered again", run = lazily("branches", "retry") },
   edit = { about = "edit the prompt, on a new branch", run = lazily("branches", "edit") },
   fork = { about = "copy the conversation into another chat", run = lazily("branches", "fork") },

@@ -246,7 +246,11 @@ function Panel:submit(steer)
   local text = self:draft()
   if text ~= "" then
     input.write(self.input, "")
-    self.chat:enter(text, steer)
+    if text:find("^!") then
+      require("vantage.chat.shell").send(self.chat, text, steer)
+    else
+      self.chat:enter(text, steer)
+    end
     if package.loaded["vantage.prompts.recall"] then
       require("vantage.prompts.recall").reset(self.input)
     end

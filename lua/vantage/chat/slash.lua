@@ -38,6 +38,7 @@ M.commands = {
   clear = ex_command("take tool results out of the history", "compact", "clear"),
   todos = ex_command("show or hide the todos", "work.todos", "show"),
   tasks = ex_command("show or hide the sub-agents", "work.tasks", "show"),
+  jobs = ex_command("show the background jobs", "work.jobs", "show"),
   save = ex_command("export the conversation", "sessions.files", "save"),
   rename = ex_command("give the conversation a title", "sessions.manage", "rename_current"),
   plan = {

@@ -16,6 +16,7 @@ local MAX_ENTRIES = 500
 ---@field files string[]
 ---@field prompt? string
 ---@field not_reverted string[]
+---@field stopped_jobs? string[]
 ---@field author_unknown? string[]
 
 ---@return string?
@@ -83,6 +84,9 @@ local function report(done, result)
   if result.author_unknown then
     table.insert(lines, "Not reverted, because the author is unknown: " .. names(result.author_unknown))
     table.insert(lines, "To revert those changes too, run :VantageUndo unknown")
+  end
+  for _, command in ipairs(result.stopped_jobs or {}) do
+    table.insert(lines, "Stopped the job: " .. chunks.line(command))
   end
   if #result.not_reverted > 0 then
     table.insert(lines, "These commands may have had effects that were not reverted:")

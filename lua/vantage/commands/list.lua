@@ -47,6 +47,9 @@ return {
   todos = { "chat.work.todos", "show", command = "VantageTodos", bar = true, desc = "Show or hide the chat's todos" },
   tasks = { "chat.work.tasks", "show", command = "VantageTasks", bar = true,
     desc = "Show or hide the chat's sub-agents" },
+  plan = { "chat.work.plan", "show", command = "VantagePlan", bang = true, bar = true,
+    desc = "Edit the plan that waits for approval; with !, approve it" },
+  jobs = { "chat.work.jobs", "show", command = "VantageJobs", bar = true, desc = "Show or stop background jobs" },
   statusline = { "chat.commands", "statusline", raw = true },
 
   -- Stored conversations

@@ -36,6 +36,16 @@ local function has_no_conversation(context)
   return not has_conversation(context)
 end
 
+---@param context vantage.MenuContext
+local function has_plan(context)
+  return context.chat and context.chat.conversation.reminders.has_plan
+end
+
+---@param context vantage.MenuContext
+local function has_jobs(context)
+  return context.chat and context.chat.conversation.reminders.running_jobs > 0
+end
+
 local function file_has_hunks()
   return vim.b.vantage_hunks
 end
@@ -82,6 +92,8 @@ end
 return {
   { "answer", "Answer the waiting call", when = has_approval },
   { "cancel", "Stop the run", when = is_busy, chat_key = "cancel" },
+  { "plan", "Edit and approve the plan", when = has_plan, chat_key = "edit_plan" },
+  { "jobs", "Show or stop the background jobs", when = has_jobs, chat_key = "jobs" },
   { "accept", "Accept this hunk", when = is_on_hunk },
   { "reject", "Reject this hunk", when = is_on_hunk },
   { "next_hunk", "Go to the next hunk", when = file_has_hunks },

@@ -13,8 +13,11 @@ local FLUSH_MS = 500
 local socket ---@type vantage.Socket?
 local reported_unsaved ---@type string[]?
 local reported_names ---@type string[]?
+local reported_folder ---@type string? Nil while the daemon believes that this Neovim has no language servers.
+local is_suspended = false
 
----Reports which files are loaded and which are unsaved, if either has changed.
+---Reports which files are loaded and which are unsaved, and whether there are language servers, if any of that has
+---changed.
 function M.update()
   if not socket then
     return
@@ -30,6 +33,11 @@ function M.update()
     reported_unsaved = paths
     socket:send(vim.json.encode({ type = "modified", paths = paths }))
   end
+  local folder = package.loaded["vim.lsp"] and not is_suspended and vim.fn.resolve(vim.fn.getcwd()) or nil
+  if folder ~= reported_folder then
+    socket:send(vim.json.encode({ type = "language_servers", available = folder ~= nil, folder = folder or "" }))
+    reported_folder = folder
+  end
 end
 
 ---Sends all reports to this socket from now on.
@@ -38,6 +46,7 @@ function M.use(open_socket)
   socket = open_socket
   reported_unsaved = nil
   reported_names = nil
+  reported_folder = nil
   M.update()
 end
 
@@ -82,6 +91,17 @@ api.nvim_create_autocmd({ "BufModifiedSet", "BufReadPost", "BufNewFile", "BufWri
         is_update_scheduled = false
         M.update()
       end)
+    end
+  end,
+})
+
+api.nvim_create_autocmd({ "LspAttach", "DirChanged", "VimSuspend", "VimResume" }, {
+  group = "vantage.reports",
+  callback = function(event)
+    is_suspended = event.event == "VimSuspend"
+    M.update()
+    if socket and is_suspended then
+      socket:flush(FLUSH_MS)
     end
   end,
 })

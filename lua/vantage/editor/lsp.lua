@@ -1,5 +1,6 @@
 -- Forwards the model's `lsp` tool calls to a language server.
 local buffers = require("vantage.editor.buffers")
+local hidden_buffers = require("vantage.editor.hidden_buffers")
 local locations = require("vantage.editor.locations")
 
 local api = vim.api
@@ -7,6 +8,8 @@ local M = {}
 
 local ATTACH_MS = 5000
 local POLL_MS = 50
+local FILE_SYMBOLS = "textDocument/documentSymbol"
+local WORKSPACE_SYMBOLS = "workspace/symbol"
 
 ---@class vantage.LspQuery
 ---@field action "definition"|"references"|"hover"|"symbols"|"rename"
@@ -17,26 +20,23 @@ local POLL_MS = 50
 
 ---@alias vantage.Encoding "utf-8"|"utf-16"|"utf-32"
 
----@param path string
----@return integer buf
-local function load(path)
-  local buf = buffers.find(path) or vim.fn.bufadd(path)
-  buffers.load(buf)
-  return buf
-end
-
----Waits for a server that supports `method`. It may still be starting if the file was just loaded.
+---Waits for a server that supports one of the methods. It may still be starting if the file was just loaded.
 ---@param buf integer
----@param method string
+---@param methods string[] The preferred method comes first.
 ---@param wait_ms integer
----@param done fun(client: vim.lsp.Client?)
-local function await_client(buf, method, wait_ms, done)
-  local client = api.nvim_buf_is_loaded(buf) and vim.lsp.get_clients({ bufnr = buf, method = method })[1] or nil
-  if client or wait_ms <= 0 then
-    return done(client)
+---@param done fun(client: vim.lsp.Client?, method: string)
+local function await_client(buf, methods, wait_ms, done)
+  for _, method in ipairs(api.nvim_buf_is_loaded(buf) and methods or {}) do
+    local client = vim.lsp.get_clients({ bufnr = buf, method = method })[1]
+    if client then
+      return done(client, method)
+    end
+  end
+  if wait_ms <= 0 then
+    return done(nil, methods[1])
   end
   vim.defer_fn(function()
-    await_client(buf, method, wait_ms - POLL_MS, done)
+    await_client(buf, methods, wait_ms - POLL_MS, done)
   end, POLL_MS)
 end
 
@@ -82,12 +82,39 @@ local function workspace_edits(edit, encoding)
   return files
 end
 
+---Removes each `null` field. pylsp sends them, and Neovim's own functions fail on them.
+---@param value any
+---@return any
+local function without_nulls(value)
+  for key, field in pairs(type(value) == "table" and value or {}) do
+    if field == vim.NIL then
+      value[key] = nil
+    else
+      without_nulls(field)
+    end
+  end
+  return value
+end
+
+---@param result any
+---@param name string? Only the symbols whose names have this text are kept.
+---@param buf integer
+---@param encoding vantage.Encoding
+---@return vantage.Location[]
+local function symbols(result, name, buf, encoding)
+  local all = locations.of(vim.lsp.util.symbols_to_items(result, buf, encoding))
+  return vim.tbl_filter(function(symbol)
+    return not name or symbol.text:lower():find(name:lower(), 1, true) ~= nil
+  end, all)
+end
+
 ---@param query vantage.LspQuery
+---@param method string
 ---@param result any
 ---@param buf integer
 ---@param encoding vantage.Encoding
 ---@return table[]
-local function translate(query, result, buf, encoding)
+local function translate(query, method, result, buf, encoding)
   local util = vim.lsp.util
   if query.action == "rename" then
     return workspace_edits(result, encoding)
@@ -95,28 +122,30 @@ local function translate(query, result, buf, encoding)
     local text = table.concat(util.convert_input_to_markdown_lines(result.contents), "\n")
     return { { path = query.path, line = query.line, text = text } }
   elseif query.action == "symbols" then
-    return locations.of(util.symbols_to_items(result, buf, encoding))
+    return symbols(result, method == FILE_SYMBOLS and query.text or nil, buf, encoding)
   end
   return locations.of(util.locations_to_items(vim.islist(result) and result or { result }, encoding))
 end
 
 ---@param query vantage.LspQuery
----@return string
-local function method_of(query)
+---@return string[]
+local function methods_of(query)
   if query.action == "symbols" then
-    return query.text and "workspace/symbol" or "textDocument/documentSymbol"
+    -- A server that cannot search the workspace, such as pylsp, is asked about the file.
+    return query.text and { WORKSPACE_SYMBOLS, FILE_SYMBOLS } or { FILE_SYMBOLS }
   end
-  return "textDocument/" .. query.action
+  return { "textDocument/" .. query.action }
 end
 
 ---@param query vantage.LspQuery
+---@param method string
 ---@param buf integer
 ---@param encoding vantage.Encoding
 ---@return table
-local function params_of(query, buf, encoding)
+local function params_of(query, method, buf, encoding)
   local document = { uri = vim.uri_from_bufnr(buf) }
   if query.action == "symbols" then
-    return query.text and { query = query.text } or { textDocument = document }
+    return method == WORKSPACE_SYMBOLS and { query = query.text } or { textDocument = document }
   end
   local line = api.nvim_buf_get_lines(buf, query.line - 1, query.line, false)[1] or ""
   return {
@@ -128,23 +157,22 @@ local function params_of(query, buf, encoding)
 end
 
 ---@param query vantage.LspQuery
+---@param buf integer
 ---@param reply fun(result: table[])
 ---@param fail fun(message: string)
-function M.ask(query, reply, fail)
-  local buf = load(query.path)
-  local method = method_of(query)
-  await_client(buf, method, package.loaded["vim.lsp"] and ATTACH_MS or 0, function(client)
+local function ask(query, buf, reply, fail)
+  await_client(buf, methods_of(query), package.loaded["vim.lsp"] and ATTACH_MS or 0, function(client, method)
     if not client then
       return fail("No language server in the editor supports that request for this file.")
     end
     local encoding = client.offset_encoding
-    local sent = client:request(method, params_of(query, buf, encoding), function(refusal, result)
+    local sent = client:request(method, params_of(query, method, buf, encoding), function(refusal, result)
       if refusal then
         return fail("The language server says: " .. refusal.message)
       elseif result == nil then
         return reply({})
       end
-      local understood, answer = pcall(translate, query, result, buf, encoding)
+      local understood, answer = pcall(translate, query, method, without_nulls(result), buf, encoding)
       if understood then
         reply(answer)
       else
@@ -154,6 +182,20 @@ function M.ask(query, reply, fail)
     if not sent then
       fail("The language server has stopped.")
     end
+  end)
+end
+
+---@param query vantage.LspQuery
+---@param reply fun(result: table[])
+---@param fail fun(message: string)
+function M.ask(query, reply, fail)
+  local buf, release = hidden_buffers.hold(query.path)
+  ask(query, buf, function(result)
+    release()
+    reply(result)
+  end, function(message)
+    release()
+    fail(message)
   end)
 end
 

@@ -217,7 +217,7 @@ async fn modes_and_models_are_the_sessions() {
     sandbox.provider.script([Turn::text("A plan."), Turn::call("edit", edit("two", "2")), Turn::text("Done.")]);
     zed.ask("Plan it").await;
     assert_has(sent(&sandbox), r#""model":"other""#);
-    assert_lacks(sent(&sandbox), r#""name":"edit""#);
+    assert_has(sent(&sandbox), "Plan mode is on");
     zed.set_mode("edits").await;
     zed.ask("Do it").await;
     assert_eq!(on_disk(&sandbox), POEM.replace("two", "2"));

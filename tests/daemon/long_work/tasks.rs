@@ -76,10 +76,11 @@ async fn a_sub_agent_has_no_tool_that_its_parent_lacks_and_no_untrusted_model() 
     sandbox
         .write(".vantage/agents/w.md", "---\nDescription: W\ntools: Read, Write\nmodel: local/other\n---\nYou write.");
     sandbox.write(".vantage/agents/bad.md", "---\ndescription: B\n\ntools: [teleport]\n---\nText");
+    sandbox.configure_more("[tool_groups.reader]\ntools = ['read', 'task']\nsystem_prompt = 'You read.'");
     let api = sandbox.daemon().await;
     for model in ["test", "other"] {
         sandbox.provider.script([Turn::call("task", task("w", "Write")), Turn::text("No."), Turn::text("Done.")]);
-        let outcome = api.run(&api.session().await, json!({ "prompt": "Go", "command": "plan" })).await.finish().await;
+        let outcome = api.run(&api.session().await, json!({ "prompt": "Go @{reader}" })).await.finish().await;
         let requests = sandbox.provider.requests();
         let own = &requests[requests.len() - 2];
         assert_eq!((&own.body["model"], tools(own)), (&json!(model), vec!["read".into()]));

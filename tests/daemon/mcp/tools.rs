@@ -103,9 +103,9 @@ async fn rules_name_a_tool_or_a_whole_server_and_hold_up_nothing_else() {
                  [permission.deny.mcp__notes__ecko]\narguments = {}\n[permission.ask.mcp__gone__tool]\narguments = {}";
     let sandbox = with_notes(rules).await;
     let chat = Chat::new(&sandbox, "ask").await;
-    sandbox.provider.script([Turn::text("Planned.")]);
-    let plan = chat.api.run(&chat.id, json!({ "prompt": "Plan", "command": "plan" })).await.finish().await;
-    assert_eq!(plan.text, "Planned.");
+    sandbox.provider.script([Turn::text("write")]);
+    let other = chat.api.run(&chat.id, json!({ "prompt": "Why?", "command": "cmd" })).await.finish().await;
+    assert_eq!(other.text, "write");
     assert!(offered(&sandbox).is_empty() && lines(&sandbox, "starts").is_empty());
     assert_eq!(sandbox.vantage(&["check"]).await.code, Some(0));
 

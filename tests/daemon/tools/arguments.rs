@@ -117,7 +117,7 @@ async fn no_alias_gets_round_a_rule_or_reaches_a_tool_that_the_run_lacks() {
         .and_call("apply_patch", json!({ "input": "*** Add File: made\n+x\n*** End Patch" }))
         .and_call("Read", json!({ "file_path": "a.rs" }));
     sandbox.provider.script([calls, Turn::text("Done.")]);
-    let outcome = chat.api.run(&chat.id, json!({ "command": "plan", "prompt": "Plan" })).await.finish().await;
+    let outcome = chat.api.run(&chat.id, json!({ "command": "question", "prompt": "Why?" })).await.finish().await;
     let results = outcome.entries("tool");
     results[..2].iter().for_each(|result| assert_has(result["text"].as_str().unwrap(), "There is no tool"));
     assert_eq!([&results[2]["name"], &results[2]["text"]], ["read", "1\tone two\n"]);

@@ -5,14 +5,17 @@ mod branches;
 mod editing;
 mod encodings;
 mod fewer_questions;
+mod jobs;
 mod large_input;
 mod offered;
 mod patches;
+mod plans;
 mod reading;
 mod rules;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod shell;
+mod users_commands;
 mod web;
 
 use serde_json::{Value, json};

@@ -82,6 +82,26 @@ async fn search_is_offered_once_it_is_configured() {
 }
 
 #[tokio::test]
+async fn search_results_are_plain_text_and_a_refusal_names_its_remedy() {
+    let sandbox = Sandbox::new().await;
+    let chat = Chat::new(&sandbox, "ask").await;
+    let result =
+        json!({ "title": "Vec<T>", "url": "u", "description": "A <strong>Vec</strong>&lt;T&gt; isn&#x27;t fixed" });
+    let router = Router::new()
+        .route("/brave", get(async move || Json(json!({ "web": { "results": [result] } }))))
+        .route("/searxng", get(async || axum::http::StatusCode::FORBIDDEN));
+    let site = serve(router).await;
+    for (service, expected) in [("brave", "Vec<T>\nu\nA Vec<T> isn't fixed\n"), ("searxng", "`search.formats`")] {
+        sandbox.configure_more(&format!(
+            "[web_search]\nservice = '{service}'\nurl = '{site}/{service}'\napi_key_env = 'LANG'"
+        ));
+        sandbox.provider.script([Turn::call("web_search", json!({ "query": "vec" })), Turn::text("Done.")]);
+        let outcome = chat.api.ask(&chat.id, "Search").await;
+        assert_has(outcome.entries("tool")[0]["text"].as_str().unwrap(), expected);
+    }
+}
+
+#[tokio::test]
 async fn fetch_uses_the_proxy_and_the_certificates_of_the_client() {
     let sandbox = Sandbox::new().await;
     sandbox.configure_more("[permission.allow.fetch.arguments]\n");

@@ -2,6 +2,8 @@
 
 mod branches;
 mod context;
+mod diagnostics;
+mod plans_and_jobs;
 mod task;
 mod tools;
 mod transcript;

@@ -87,7 +87,7 @@ async fn each_editors_commands_see_its_own_path_and_variables() {
 }
 
 #[tokio::test]
-async fn the_approval_key_lets_edits_through_and_plan_mode_offers_none() {
+async fn the_approval_key_lets_edits_through_and_plan_mode_refuses_them() {
     let (sandbox, editor) = editing("old\n").await;
     editor.setup("{ plan_model = 'local/planner' }").await;
     editor.keys(":Vantage<CR><Esc>gA").await;
@@ -98,7 +98,9 @@ async fn the_approval_key_lets_edits_through_and_plan_mode_offers_none() {
     editor.keys("gAgAgL").await;
     editor.until_screen("Prompt [plan]  ").await;
     exchange(&sandbox, &editor, "think", "A plan.").await;
-    assert!(!offered_tools(&sandbox).contains(&"edit".into()));
+    let refused =
+        call(&sandbox, &editor, "edit", json!({ "path": "main.lua", "old_text": "new", "new_text": "newer" })).await;
+    assert_has(refused, "plan mode is on");
     assert_eq!(sandbox.provider.requests().last().unwrap().body["model"], "planner");
 
     editor.keys("i/plan<CR><Esc>").await;

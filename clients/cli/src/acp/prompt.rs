@@ -14,6 +14,8 @@ use super::buffers::Buffers;
 /// Builds the run request. Files are passed as files and not as plain text, so that the daemon can refuse a secret one.
 pub async fn run(content: Vec<ContentBlock>, root: &Path, buffers: &Buffers) -> Result<NewRun, Problem> {
     let mut run = NewRun::default();
+    // An editor sends what the user has typed as one block of text, and files as other blocks.
+    run.args.typed = matches!(content[..], [ContentBlock::Text(_)]);
     let mut parts = Vec::new();
     let attached = |name, data| Attachment { name: Some(name), data: Some(data), path: None };
     let unsupported = || ErrorCode::UnsupportedInput.because("Vantage accepts only text, images, PDFs and files.");

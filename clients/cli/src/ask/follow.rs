@@ -6,16 +6,16 @@ use std::process::ExitCode;
 use futures::StreamExt;
 use tokio::signal::unix::Signal;
 use vantage_protocol::{
-    Cancel, EntryBody, ErrorCode, Event, Level, Problem, RunAccepted, RunResult, RunStatus, SessionEvent,
+    Cancel, EntryBody, ErrorCode, Event, Level, Problem, RunAccepted, RunResult, RunStatus, SessionEvent, ToolStatus,
 };
 
 use super::answer::Answer;
 use super::progress::Progress;
 use super::question::{Input, Questions};
 use super::summary;
-use crate::approvals;
 use crate::client::{self, Client};
 use crate::terminal::print_stderr;
+use crate::{approvals, jobs};
 
 /// The exit code that a shell gives a command that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
@@ -29,14 +29,20 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
         progress: Progress::new(),
         questions: Questions::new(),
         prints_only_result: false,
+        command: String::new(),
+        has_failed_call: false,
     };
     let mut cancelled = false;
+    let mut has_jobs = false;
     view.progress.waiting("Thinking");
     loop {
         let event = tokio::select! {
             next = events.next() => match next {
                 Some(SessionEvent { event, .. }) if event.run() == Some(&run.id) => event,
-                Some(_) => continue,
+                Some(SessionEvent { event, .. }) => {
+                    has_jobs |= event == Event::JobsChanged;
+                    continue;
+                }
                 None => break,
             },
             Some((approval, input)) = view.questions.answered() => {
@@ -59,11 +65,20 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
             if let Some(RunResult::Answer { markdown }) = result.filter(|_| view.prints_only_result) {
                 view.answer.complete(&markdown).map_err(write_error)?;
             }
+            view.progress.hide();
             if totals.is_some_and(|totals| totals.calls > 0) {
-                view.progress.hide();
                 summary::print(client, run).await;
             }
+            if has_jobs {
+                jobs::reminders(client, &run.session).await.iter().flatten().for_each(|line| print_stderr(line));
+            }
+            if status == RunStatus::Completed && view.command == "plan" {
+                print_stderr(
+                    "To start the work, run `vantage plan approve`. With --edit, you can change the plan first.",
+                );
+            }
             return match status {
+                RunStatus::Completed if view.command == "shell" && view.has_failed_call => Ok(ExitCode::FAILURE),
                 RunStatus::Completed => Ok(ExitCode::SUCCESS),
                 RunStatus::Cancelled if cancelled => Ok(INTERRUPTED.into()),
                 _ => error.map_or(Ok(ExitCode::FAILURE), Err),
@@ -92,17 +107,20 @@ struct View {
     questions: Questions,
     /// Stdout is a pipe, and gets the result of the run instead of the model's messages.
     prints_only_result: bool,
+    command: String,
+    has_failed_call: bool,
 }
 
 impl View {
     fn show(&mut self, event: Event) -> io::Result<()> {
-        let Self { answer, progress, questions, prints_only_result } = self;
+        let Self { answer, progress, questions, prints_only_result, command, has_failed_call } = self;
         if matches!(event, Event::ApprovalAnswered { .. } | Event::EntryAdded { .. }) {
             questions.withdraw();
         }
         match event {
-            Event::RunQueued { .. } => progress.waiting("Waiting for the conversation's earlier run"),
-            Event::RunStarted { model, extracts_result, .. } => {
+            Event::RunQueued { .. } => progress.waiting("Waiting for an earlier run or a hook"),
+            Event::RunStarted { model, extracts_result, command: started, .. } => {
+                *command = started;
                 *prints_only_result = extracts_result && !answer.streams();
                 progress.waiting(&format!("Asking {model}"));
             }
@@ -131,6 +149,10 @@ impl View {
                 match &entry.body {
                     EntryBody::Assistant(_) if *prints_only_result => {}
                     EntryBody::Assistant(message) => return answer.complete(&message.text()),
+                    EntryBody::Tool(result) if command == "shell" => {
+                        *has_failed_call = result.status != ToolStatus::Ok;
+                        return answer.complete(&result.text);
+                    }
                     EntryBody::Tool(result) => progress.tool(result),
                     // An error comes again with the end of the run.
                     EntryBody::Notice(notice) if notice.level == Level::Error => return Ok(()),

@@ -2,6 +2,7 @@
 
 mod answer;
 mod follow;
+pub mod plan;
 pub mod progress;
 mod question;
 mod summary;
@@ -38,6 +39,12 @@ pub struct Ask {
     /// What tools may do without asking: ask (read), edits or auto
     #[arg(long, value_name = "MODE", value_parser = approval_mode)]
     approval: Option<ApprovalMode>,
+    /// Only look and make a plan. `vantage plan approve` then starts the work
+    #[arg(long)]
+    plan: bool,
+    /// Run the prompt as your own shell command, and add its output to the conversation
+    #[arg(long, requires = "prompt", conflicts_with = "plan")]
+    shell: bool,
     /// Send a /name at the start of the prompt as text
     #[arg(long)]
     verbatim: bool,
@@ -58,15 +65,11 @@ impl Ask {
                 models::offer(&client).await?;
             }
         }
-        let submit = self.submit(&client, &request).await?;
-        // Ctrl-C is caught before the run exists, so that it cannot leave the run going.
-        let interrupts =
-            signal(SignalKind::interrupt()).map_err(|error| ErrorCode::Internal.because(error.to_string()))?;
-        follow::follow(&client, &fetch(submit).await?, interrupts).await
+        submit_and_follow(&client, self.submit(&client, &request).await?).await
     }
 
     fn request(&self) -> Result<NewRun, Problem> {
-        let piped = if self.no_stdin || io::stdin().is_terminal() { None } else { read_piped_text()? };
+        let piped = if self.no_stdin || self.shell || io::stdin().is_terminal() { None } else { read_piped_text()? };
         let (prompt, context) = match (self.prompt.join(" "), piped) {
             (prompt, Some(text)) if prompt.trim().is_empty() => (text, None),
             (prompt, piped) => (prompt, piped.map(|text| Context::Text { label: Some("standard input".into()), text })),
@@ -78,6 +81,7 @@ impl Ask {
         let context = context.into_iter().collect();
         Ok(NewRun {
             prompt,
+            command: self.plan.then(|| "plan".into()).or(self.shell.then(|| "shell".into())),
             args: CommandArgs { verbatim: self.verbatim, ..CommandArgs::default() },
             context,
             attachments,
@@ -96,6 +100,12 @@ impl Ask {
         };
         Ok(client.post(&format!("/v1/sessions/{}/runs", segment(&session)), request))
     }
+}
+
+async fn submit_and_follow(client: &Client, submit: RequestBuilder) -> Result<ExitCode, Problem> {
+    // Ctrl-C is caught before the run exists, so that it cannot leave the run going.
+    let interrupts = signal(SignalKind::interrupt()).map_err(|error| ErrorCode::Internal.because(error.to_string()))?;
+    follow::follow(client, &fetch(submit).await?, interrupts).await
 }
 
 fn approval_mode(name: &str) -> Result<ApprovalMode, String> {

@@ -11,6 +11,7 @@ mod subscription;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use jiff::Timestamp;
 use tokio::sync::{Mutex, watch};
@@ -33,6 +34,10 @@ pub struct Conversation {
     pub git: parking_lot::Mutex<Option<GitOverview>>,
     /// The masked secrets that the user has been told about since the conversation was loaded.
     pub announced: parking_lot::Mutex<Vec<Masked>>,
+    /// The `SessionStart` hooks have run since the conversation was loaded.
+    pub has_run_start_hooks: AtomicBool,
+    /// The user has been told that the project's hooks wait for trust.
+    pub knows_of_untrusted_hooks: AtomicBool,
     filter: Arc<Filter>,
     state: watch::Sender<State>,
     /// A batch holds this lock from when it reads the position until it has published its events.
@@ -58,6 +63,8 @@ impl Conversation {
             accepting: Mutex::default(),
             git: Default::default(),
             announced: Default::default(),
+            has_run_start_hooks: false.into(),
+            knows_of_untrusted_hooks: false.into(),
             filter,
             writing: Mutex::default(),
             subscribers: Arc::default(),
@@ -121,6 +128,10 @@ impl Conversation {
     pub async fn wait_for_turn(&self, run: &RunId) {
         let is_first = |state: &State| state.runs.first().is_some_and(|(first, _)| first.id == *run);
         let _ = self.state.subscribe().wait_for(is_first).await;
+    }
+
+    pub async fn wait_until_idle(&self) {
+        let _ = self.state.subscribe().wait_for(|state| state.runs.is_empty()).await;
     }
 
     pub fn cancel(&self, only: Option<&RunId>) -> Vec<RunId> {

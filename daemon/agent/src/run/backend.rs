@@ -3,6 +3,7 @@
 //! An outside agent runs its own tools, possibly several at once. Each call is stored when it ends, with its result and
 //! the text before it. So any model can continue the conversation at any point.
 
+mod follower;
 mod turn;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use vantage_secrets::StreamMasker;
 use super::ending::message_of;
 use super::reply::{Attempt, save_clock};
 use super::{Halt, Run};
+pub use follower::Follower;
 pub use turn::Turn;
 
 /// How many bytes of the earlier conversation an outside agent gets when it joins that conversation.
@@ -43,6 +45,11 @@ pub enum Report {
     Notice(Level, String),
     /// An additional cost, in US dollars.
     Cost(f64),
+    /// How many tokens of its context window the agent uses, and the size of that window.
+    Context {
+        tokens: u64,
+        window: u64,
+    },
     /// The user denied a call without giving a reason, which stops the run.
     Declined,
     /// The agent called a tool that gave the run its result.
@@ -133,6 +140,10 @@ impl Run {
                 Some(Report::Plan(items)) => self.context.set_todos(items).await?,
                 Some(Report::Notice(level, text)) => self.context.commit(|batch| batch.notice(level, text)).await?,
                 Some(Report::Cost(more)) => *cost.get_or_insert(0.0) += more,
+                Some(Report::Context { tokens, window }) => {
+                    let reported = Event::ContextReported { run: self.id.clone(), tokens, window };
+                    self.context.commit(|batch| batch.event(reported)).await?;
+                }
                 Some(Report::Declined) => halt = Some(Halt::Declined),
                 Some(Report::Submitted(result)) => submitted = Some(result),
                 Some(Report::Failed(problem)) => failure = Some(Halt::Failed(problem)),

@@ -14,7 +14,7 @@ use vantage_protocol::{AssistantMessage, EntryBody, Event, RunResult, ToolCall, 
 use super::{Halt, Progress, Run, budget};
 use crate::conversation::Batch;
 use crate::gate::{self, Authorized, Consent, Refused};
-use crate::{Plan, ToolContext, ToolError, ToolOutput, images};
+use crate::{Ending, Plan, ToolContext, ToolError, ToolOutput, images};
 
 const PARALLEL_CALLS: usize = 8;
 
@@ -92,6 +92,7 @@ impl Run {
                 self.counters.add_call();
                 progress.record(call, &mut result);
                 if rest.is_empty() && index + 1 == group.len() {
+                    result.text += &self.context.new_diagnostics().await;
                     result.text.extend(self.notes().await?.map(|notes| format!("\n\n{notes}")));
                 }
                 let entry = EntryBody::Tool(result);
@@ -126,7 +127,11 @@ impl Run {
                 }
                 Ok(plan) => {
                     let title = plan.title.clone();
-                    match gate::authorize(&context.run_context, plan, Consent::Ask(&context)).await? {
+                    let consent = match self.spec.ending {
+                        Ending::Call { .. } => Consent::UsersOwn(&context),
+                        _ => Consent::Ask(&context),
+                    };
+                    match gate::authorize(&context.run_context, plan, consent).await? {
                         Ok(authorized) => Step::Ready(authorized),
                         Err(refused) => Step::Refused { title, refused },
                     }

@@ -22,6 +22,8 @@ pub enum Halt {
     Declined,
     /// A newer prompt takes over.
     Steered,
+    /// A hook has stopped the run. This is the message for the user.
+    StoppedByHook(String),
     Interrupted,
     Failed(Problem),
 }
@@ -47,7 +49,9 @@ impl From<Halt> for Problem {
 impl Halt {
     fn status(&self) -> RunStatus {
         match self {
-            Self::Cancelled | Self::Withdrawn | Self::Declined | Self::Steered => RunStatus::Cancelled,
+            Self::Cancelled | Self::Withdrawn | Self::Declined | Self::Steered | Self::StoppedByHook(_) => {
+                RunStatus::Cancelled
+            }
             Self::Interrupted => RunStatus::Interrupted,
             Self::Failed(_) => RunStatus::Failed,
         }
@@ -58,6 +62,7 @@ impl Halt {
             Self::Cancelled | Self::Withdrawn => (Level::Info, "Cancelled."),
             Self::Declined => (Level::Info, "Stopped, since the call was denied. Say what to do instead."),
             Self::Steered => (Level::Info, "Steered by the next prompt."),
+            Self::StoppedByHook(message) => (Level::Warning, &**message),
             Self::Interrupted => (Level::Warning, "Interrupted: the daemon stopped. Send a prompt to go on."),
             Self::Failed(problem) => (Level::Error, &*problem.detail),
         };
@@ -77,7 +82,11 @@ impl Run {
         let error = halt.and_then(Halt::problem);
         tracing::info!(run = %self.id, ?status, code = ?error.as_ref().map(|error| error.code), "finished");
         if self.spec.session != SessionKind::Side && matches!(status, RunStatus::Completed | RunStatus::Failed) {
-            self.context.notify(&error.as_ref().map_or_else(|| "Finished.".into(), |error| format!("Failed: {error}")));
+            let message = error.as_ref().map_or_else(|| "Finished.".into(), |error| format!("Failed: {error}"));
+            self.context.notify(&message);
+            if self.is_chat() {
+                self.context.run_notification_hooks("idle_prompt", &message).await;
+            }
         }
         let mut batch = self.conversation.batch(&self.id).await;
         // A run that never started adds no entry, since the run before it may still be adding entries.

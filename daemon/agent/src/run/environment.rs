@@ -18,8 +18,9 @@ impl RunSpec {
     }
 
     pub(super) fn environment(&self, git: Option<&GitOverview>, mode: ApprovalMode) -> Vec<Instruction> {
+        let plan_mode = self.is_planning.then(crate::plan_mode::instruction);
         if !self.needs_environment() {
-            return Vec::new();
+            return plan_mode.into_iter().collect();
         }
         let sections = [
             ("Environment", Some(date_and_system(&self.run_context))),
@@ -28,7 +29,7 @@ impl RunSpec {
         ];
         let instruction =
             |(heading, text): (&str, _)| Some(Instruction { heading: heading.into(), text: text?, needs: None });
-        sections.into_iter().filter_map(instruction).collect()
+        sections.into_iter().filter_map(instruction).chain(plan_mode).collect()
     }
 
     fn describe_approvals(&self, mode: ApprovalMode) -> Option<String> {

@@ -10,6 +10,7 @@ mod direct;
 mod ending;
 mod environment;
 mod external_call;
+mod hooks;
 mod judge;
 mod notes;
 mod notify;
@@ -25,12 +26,14 @@ mod start;
 mod summary;
 mod task;
 mod totals;
+mod users_call;
 mod written_calls;
 
 use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use futures::FutureExt;
 use parking_lot::Mutex;
@@ -66,6 +69,8 @@ pub struct Run {
     follow_up_prompt: Mutex<Vec<Block>>,
     touched: Mutex<BTreeSet<PathBuf>>,
     counters: totals::Counters,
+    /// In a run that has no prompt, an outside agent has taken the first turn. Any later turn has a prompt.
+    has_taken_turn: AtomicBool,
 }
 
 impl Run {
@@ -85,8 +90,10 @@ impl Run {
             mode: spec.mode,
             edits_allowed: Arc::default(),
             minimum_mode: spec.minimum_mode,
+            is_planning: spec.is_planning,
             offered: spec.tools.clone().into(),
             instructions: spec.instructions.clone(),
+            edited_files: Arc::default(),
             top_level: None,
             children: TaskTracker::new(),
             task_slots: Arc::new(Semaphore::new(spec.run_context.settings.tasks.parallel.get().into())),
@@ -102,6 +109,7 @@ impl Run {
             follow_up_prompt: Mutex::default(),
             touched: Mutex::default(),
             counters: Default::default(),
+            has_taken_turn: false.into(),
         }
     }
 
@@ -128,8 +136,10 @@ impl Run {
         match &self.spec.ending {
             Ending::Work(work) => return Ok(self.context.cancellable(work(self.context.clone())).await??),
             Ending::Shrink(how) => return self.shrink(*how).await,
+            Ending::Call { tool, arguments, options } => return self.call_for_user(tool, arguments, options).await,
             _ => {}
         }
+        let mut continuations = hooks::Continuations::default();
         let mut progress = Progress::default();
         let mut estimate = SizeEstimate::default();
         let mut summary_focus = None;
@@ -184,6 +194,7 @@ impl Run {
                     let content = vec![Block::Context { label: None, text: reminder.into() }];
                     self.context.commit(|batch| batch.entry(EntryBody::User(UserMessage { content }))).await?;
                 }
+                _ if self.run_stop_hooks(&message, &mut continuations).await? => {}
                 _ => return self.conclude(message.text()).await,
             }
         }
@@ -199,7 +210,9 @@ impl Run {
                     "The model answered in prose instead of submitting a result. Try again, or try another model.";
                 Err(ErrorCode::UnusableAnswer.because(detail).into())
             }
-            Ending::Answer | Ending::Shrink(_) | Ending::Work(_) => Ok(RunResult::Answer { markdown: text }),
+            Ending::Answer | Ending::Shrink(_) | Ending::Call { .. } | Ending::Work(_) => {
+                Ok(RunResult::Answer { markdown: text })
+            }
         }
     }
 
@@ -230,7 +243,7 @@ impl ToolContext {
         self.cancel.run_until_cancelled(work).await.ok_or_else(|| self.halt())
     }
 
-    fn check_cancel(&self) -> Result<(), Halt> {
+    pub(crate) fn check_cancel(&self) -> Result<(), Halt> {
         if self.cancel.is_cancelled() { Err(self.halt()) } else { Ok(()) }
     }
 

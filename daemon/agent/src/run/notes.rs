@@ -13,13 +13,16 @@ use crate::request::instruction::NewInstructions;
 const NOTES_BYTES: usize = 12_000;
 
 impl Run {
-    /// Removes and returns the notes on what has happened to the model's files and edits since its last request.
+    /// Removes and returns the notes on what has happened to the model's files, edits and jobs since its last request.
     pub(super) async fn notes(&self) -> Result<Option<String>, Problem> {
         let mut notes = if self.spec.with_history {
             self.conversation.store.take_notes(&self.conversation.id).await?
         } else {
             Vec::new()
         };
+        for extension in self.spec.run_context.agent.features.extensions.iter().filter(|_| self.spec.with_history) {
+            notes.extend(extension.take_news(&self.context).await);
+        }
         notes.iter_mut().for_each(|note| self.context.run_context.filter().mask_in_place(note));
         let room = (self.spec.instruction_room() / 4).min(NOTES_BYTES);
         Ok((!notes.is_empty()).then(|| format!("[Meanwhile]\n{}", within(&notes, room))))

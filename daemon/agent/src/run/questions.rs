@@ -72,12 +72,17 @@ impl ToolContext {
         }
         let id = approval.id.clone();
         let mut question = self.run_context.agent.approvals.ask(approval.clone());
-        self.notify(&format!("Waiting for you: {}", approval.title));
+        let message = format!("Waiting for you: {}", approval.title);
+        let kind = if approval.choices.is_some() { "elicitation_dialog" } else { "permission_prompt" };
+        self.notify(&message);
         let top_level = self.top_level();
         top_level.commit(|batch| batch.event(Event::ApprovalRequested { approval })).await?;
-        let answer = self.cancellable(&mut question.answer).await?.map_err(|_| Halt::Cancelled)?;
-        let answered = Event::ApprovalAnswered { run: top_level.run.clone(), id, decision: answer.decision };
-        top_level.commit(|batch| batch.event(answered)).await?;
-        Ok(answer)
+        let answering = async {
+            let answer = self.cancellable(&mut question.answer).await?.map_err(|_| Halt::Cancelled)?;
+            let answered = Event::ApprovalAnswered { run: top_level.run.clone(), id, decision: answer.decision };
+            top_level.commit(|batch| batch.event(answered)).await?;
+            Ok(answer)
+        };
+        tokio::join!(answering, self.run_notification_hooks(kind, &message)).0
     }
 }

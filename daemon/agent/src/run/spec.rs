@@ -11,7 +11,7 @@ use vantage_workspace::{GitOverview, blocking};
 use crate::deferred_tools::DeferredTools;
 use crate::request::instruction::NewInstructions;
 use crate::request::{View, size, unstored};
-use crate::{Definition, Ending, FollowUp, Instruction, RunContext, Tool};
+use crate::{Definition, Ending, FollowUp, Instruction, RunContext, Tool, plan_mode};
 
 const TITLE_CHARS: usize = 80;
 /// A larger request is masked off the async thread.
@@ -38,6 +38,10 @@ pub struct RunSpec {
     pub mode: Option<ApprovalMode>,
     /// The approval mode that the command grants, even if the session's mode is stricter.
     pub minimum_mode: ApprovalMode,
+    /// Whether the run is in plan mode.
+    pub is_planning: bool,
+    /// The user sent no prompt. An outside agent has gone on working by itself.
+    pub is_unprompted: bool,
     /// Whether this run, if it has to queue, asks the current run to stop at its next step.
     pub steers: bool,
     pub background: Vec<Arc<Entry>>,
@@ -97,6 +101,8 @@ impl RunSpec {
             with_history: is_agent,
             mode: None,
             minimum_mode: approval,
+            is_planning: false,
+            is_unprompted: false,
             steers: false,
             shown_files: Vec::new(),
             quoted_files: Vec::new(),
@@ -153,7 +159,9 @@ impl RunSpec {
             earlier.remove(current.heading.as_str());
         }
         let removed = (self.run_context.agent.features.removed_instructions)(&self.run_context, earlier);
-        let withdrawals: Vec<_> = removed.into_iter().map(Instruction::withdrawal).collect();
+        let mut withdrawals: Vec<_> = removed.into_iter().map(Instruction::withdrawal).collect();
+        let calls_model = !matches!(self.ending, Ending::Call { .. });
+        withdrawals.extend((!self.is_planning && calls_model).then(|| plan_mode::ending(view)).flatten());
         let instructions = withdrawals.iter().chain(environment).chain(self.instructions()).chain(&touched);
         NewInstructions::of(instructions, view, self.instruction_room(), self.run_context.filter())
     }

@@ -4,22 +4,25 @@ use vantage_protocol::{Block, EntryBody, Event, Level, OpenRun, Problem, RunAcce
 use vantage_store::AcceptedRun;
 
 use super::ending::answer_open_calls;
+use super::hooks::PromptAdditions;
 use super::{Halt, Run};
 use crate::Ending;
 use crate::conversation::{Batch, Cursor};
 use crate::request::View;
 
 impl Run {
-    /// Stores the prompt. The returned flag says whether the run has started, which it does at once in an idle session.
+    /// Stores the prompt. The returned flag says whether the run has started, which it does at once in an idle session
+    /// unless hooks must see the prompt first.
     pub async fn enqueue(&self, request_id: Option<&str>) -> Result<(RunAccepted, bool), Problem> {
         let mut batch = self.conversation.batch(&self.id).await;
         let id = self.id.clone();
         let prompt = self.spec.prompt.clone();
         let cursor = Cursor::at(batch.after()).to_string();
-        let started = self.conversation.open_runs().is_empty();
-        let steers = self.spec.steers && !started;
+        let is_idle = self.conversation.open_runs().is_empty();
+        let steers = self.spec.steers && !is_idle;
+        let started = is_idle && !self.has_prompt_hooks();
         if started {
-            self.open(&mut batch).await?;
+            self.open(&mut batch, PromptAdditions::default()).await?;
         } else {
             batch.event(Event::RunQueued { run: id.clone(), prompt: prompt.clone(), steers });
         }
@@ -38,12 +41,16 @@ impl Run {
         // Even when the daemon is stopping, the run waits for its turn, so that its prompt is added to the
         // conversation.
         self.conversation.wait_for_turn(&self.id).await;
+        let additions = match self.run_prompt_hooks().await {
+            Err(Halt::Cancelled) => return Err(Halt::Withdrawn),
+            outcome => outcome?,
+        };
         let mut batch = self.conversation.batch(&self.id).await;
-        self.open(&mut batch).await?;
+        self.open(&mut batch, additions).await?;
         Ok(batch.commit().await?)
     }
 
-    async fn open(&self, batch: &mut Batch<'_>) -> Result<(), Problem> {
+    async fn open(&self, batch: &mut Batch<'_>, additions: PromptAdditions) -> Result<(), Problem> {
         self.counters.start();
         let command = self.spec.command.into();
         let model = self.model().name().into();
@@ -56,17 +63,25 @@ impl Run {
         if !self.has_prompt() {
             return Ok(());
         }
+        // The agent is not sent this message, so the notes and the instructions must wait for the next prompt.
+        if self.spec.is_unprompted {
+            batch.entry(EntryBody::User(self.spec.message.clone()));
+            return Ok(());
+        }
         self.catch_up_on_files(history.last().map(|last| last.created_at)).await?;
         if self.spec.git.is_some() {
             self.conversation.git.lock().clone_from(&self.spec.git);
         }
+        let untrusted_hooks = self.untrusted_hooks_warning(history.is_empty());
         let view = View::of(if self.spec.with_history { history } else { Vec::new() });
         let new_instructions = self.spec.new_instructions(&view, &self.environment());
         let notes = self.notes().await?.map(|text| Block::Context { label: None, text });
-        let content = new_instructions.blocks().chain(notes).chain(self.spec.message.content.clone()).collect();
+        let before_prompt = new_instructions.blocks().chain(notes).chain(additions.blocks);
+        let content = before_prompt.chain(self.spec.message.content.clone()).collect();
         batch.entry(EntryBody::User(UserMessage { content }));
         self.spec.notices.iter().for_each(|notice| batch.notice(Level::Info, notice));
-        new_instructions.warnings().for_each(|warning| batch.notice(Level::Warning, warning));
+        let warnings = new_instructions.warnings().chain(additions.warnings).chain(untrusted_hooks.map(String::from));
+        warnings.for_each(|warning| batch.notice(Level::Warning, warning));
         Ok(())
     }
 

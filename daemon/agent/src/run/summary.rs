@@ -32,6 +32,7 @@ impl Run {
     ) -> Result<Result<(), NoSummaryReason>, Halt> {
         let room = limit.saturating_sub(self.spec.fixed_size());
         let Some(cut) = self.cut(view, room) else { return Ok(Err(None)) };
+        self.run_hooks_before_summary(focus).await?;
         let (old, tail) = view.entries.split_at(cut);
         let left = room.saturating_sub(size::of_entries(tail));
         let kept_verbatim = self.kept_verbatim(view, cut, left).await?;
@@ -49,7 +50,8 @@ impl Run {
                     cause = NO_GAIN.into();
                 }
                 Ok(notes) => {
-                    let summary = format!("{kept_verbatim}[Summary of the conversation so far]\n{notes}");
+                    let from_hooks = self.run_hooks_after_summary().await?;
+                    let summary = format!("{kept_verbatim}[Summary of the conversation so far]\n{notes}{from_hooks}");
                     return self.record_summary(view, cut, summary).await.map(Ok);
                 }
                 Err(problem) => cause = self.context.check_cancel().map(|()| problem.detail)?,

@@ -27,8 +27,8 @@ use vantage_workspace::root_of;
 
 use self::cache::ConversationCache;
 pub(crate) use self::undo::prompt_of;
-use crate::Lifecycle;
 use crate::conversation::{Conversation, now};
+use crate::{Features, Lifecycle};
 
 /// A buddy session that has been idle for this long is replaced by a new one.
 const BUDDY_IDLE_LIMIT: SignedDuration = SignedDuration::from_hours(2);
@@ -38,6 +38,7 @@ pub struct Sessions {
     changes: Arc<Changes>,
     lifecycle: Arc<Lifecycle>,
     filter: Arc<Filter>,
+    features: Arc<Features>,
     pub(crate) cache: ConversationCache,
     /// Held while a session is chosen for a run that names none, so that two such runs get the same buddy session.
     pub(crate) choosing: Mutex<()>,
@@ -49,8 +50,17 @@ impl Sessions {
         changes: Arc<Changes>,
         lifecycle: Arc<Lifecycle>,
         filter: Arc<Filter>,
+        features: Arc<Features>,
     ) -> Self {
-        Self { store, changes, lifecycle, filter, cache: ConversationCache::default(), choosing: Mutex::default() }
+        Self {
+            store,
+            changes,
+            lifecycle,
+            filter,
+            features,
+            cache: ConversationCache::default(),
+            choosing: Mutex::default(),
+        }
     }
 
     pub async fn create(&self, new: NewSession) -> Result<Session, Problem> {
@@ -84,6 +94,17 @@ impl Sessions {
             }
             batch.commit().await?;
             sessions.get(&conversation.id).await
+        })
+        .await
+    }
+
+    /// Tells the session's clients that one of its background jobs has started or ended.
+    pub async fn announce_jobs(self: &Arc<Self>, id: SessionId) -> Result<(), Problem> {
+        self.change(id, async move |_, conversation| {
+            let no_run = RunId::generate();
+            let mut batch = conversation.batch(&no_run).await;
+            batch.event(Event::JobsChanged);
+            batch.commit().await
         })
         .await
     }

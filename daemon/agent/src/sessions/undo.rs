@@ -65,7 +65,12 @@ impl Sessions {
             let mut not_reverted: Vec<_> =
                 entries.iter().filter_map(|entry| unrecorded_command(entry, &recorded_calls)).collect();
             not_reverted.extend(not_revertible);
-            Ok(Rewound { files, prompt: entries.first().and_then(prompt_of), not_reverted, author_unknown })
+            let mut stopped_jobs = Vec::new();
+            for extension in &sessions.features.extensions {
+                stopped_jobs.extend(extension.runs_undone(id, &runs).await);
+            }
+            let prompt = entries.first().and_then(prompt_of);
+            Ok(Rewound { files, prompt, not_reverted, stopped_jobs, author_unknown })
         })
         .await
     }

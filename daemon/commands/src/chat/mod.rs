@@ -34,7 +34,8 @@ pub fn commands() -> Vec<Command> {
         Command {
             action_mode: Some(ActionMode::Chat),
             is_planning: true,
-            ..Command::new("plan", |invocation| async move { Ok(plan(&invocation)) }.boxed())
+            offers_user_tools: true,
+            ..Command::new("plan", |invocation| async move { plan(&invocation) }.boxed())
         },
         Command { skips_instructions: true, ..Command::new("cmd", |_| async { Ok(cmd()) }.boxed()) },
     ]
@@ -46,9 +47,14 @@ fn chat(invocation: &Invocation) -> Result<Definition, Problem> {
     Ok(Definition { tools, attaches_mentions: true, ..Definition::new(system, SessionKind::Chat) })
 }
 
-fn plan(invocation: &Invocation) -> Definition {
-    let definition = Definition::new(SYSTEM, SessionKind::Chat).with_hidden_text(include_str!("prompts/plan.md"));
-    Definition { tools: read_only_tools(invocation).collect(), attaches_mentions: true, ..definition }
+/// A model gets the chat's tools, so that the start of its requests stays the same. An outside agent runs tools of its
+/// own, and is kept from using them by getting only the read-only tools here.
+fn plan(invocation: &Invocation) -> Result<Definition, Problem> {
+    let definition = chat(invocation)?;
+    if invocation.run_context.model().agent().is_none() {
+        return Ok(definition);
+    }
+    Ok(Definition { tools: read_only_tools(invocation).chain(["lsp".into()]).collect(), ..definition })
 }
 
 fn read_only_tools(invocation: &Invocation) -> impl Iterator<Item = String> {

@@ -1,33 +1,31 @@
 //! An agent's process and the connection to it. Errors name the agent and quote its stderr.
 
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
     AgentRequest, AuthCapabilities, CancelNotification, ClientCapabilities, FileSystemCapabilities, Implementation,
-    InitializeRequest, InitializeResponse, RequestPermissionOutcome, RequestPermissionResponse, SessionId,
-    SessionNotification,
+    InitializeRequest, InitializeResponse, SessionId, SessionNotification,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
     self as acp, Client, JsonRpcRequest, Lines, RawJsonRpcMessage, on_receive_notification, on_receive_request,
 };
 use futures::{SinkExt, StreamExt, future};
-use parking_lot::{Mutex, MutexGuard};
-use serde_json::{Map, Value, json};
+use parking_lot::MutexGuard;
 use tokio::process::{ChildStdin, ChildStdout};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::task::AbortOnDropHandle;
 use vantage_mcp_client::Secrets;
-use vantage_protocol::{ErrorCode, Problem, ToolAnswer};
+use vantage_protocol::{ErrorCode, Problem};
 use vantage_workspace::process::{DetachedSessions, Peer};
 
 use crate::acp::launch::{LaunchSpec, redact};
+use crate::acp::mailbox::{Inbound, Mailbox};
 use crate::acp::options::SessionFeatures;
 
 const LINE_LIMIT: usize = 64 << 20;
@@ -35,48 +33,6 @@ const LINE_LIMIT: usize = 64 << 20;
 const EXIT_GRACE: Duration = Duration::from_secs(1);
 const QUOTED_LINES: usize = 10;
 const QUOTED_CHARS: usize = 500;
-
-pub enum Inbound {
-    Update(Box<SessionNotification>),
-    Request(Box<AgentRequest>, Responder),
-    /// A tool call that arrived through `vantage mcp`.
-    Tool {
-        name: String,
-        arguments: Map<String, Value>,
-        answer: oneshot::Sender<ToolAnswer>,
-    },
-}
-
-/// Passes the agent's messages to the current turn. Messages that arrive between turns are not queued.
-#[derive(Default)]
-pub struct Mailbox {
-    listener: Mutex<Option<UnboundedSender<Inbound>>>,
-    features: Mutex<SessionFeatures>,
-    /// The first line of the agent's output that was not an ACP message.
-    invalid_line: OnceLock<String>,
-}
-
-impl Mailbox {
-    pub fn post(&self, inbound: Inbound) {
-        if let Inbound::Update(notification) = &inbound {
-            self.features.lock().apply_update(&notification.update);
-        }
-        let undelivered = match &*self.listener.lock() {
-            Some(listener) => listener.send(inbound).err().map(|error| error.0),
-            None => Some(inbound),
-        };
-        if let Some(Inbound::Request(request, responder)) = undelivered {
-            reject_between_turns(&request, responder);
-        }
-    }
-
-    /// Returns a receiver that gets the agent's messages until it is closed or dropped.
-    pub fn listen(&self) -> UnboundedReceiver<Inbound> {
-        let (listener, inbox) = unbounded_channel();
-        *self.listener.lock() = Some(listener);
-        inbox
-    }
-}
 
 pub struct Connection {
     pub launch: LaunchSpec,
@@ -152,6 +108,12 @@ impl Connection {
                 None => Err(self.disconnect_error().await),
             }
         }
+    }
+
+    /// Waits until the agent has ended, and returns the error that says so.
+    pub async fn until_gone(&self) -> Problem {
+        self.peer.wait().await;
+        self.disconnect_error().await
     }
 
     pub fn cancel(&self, session: &SessionId) {
@@ -240,7 +202,7 @@ impl Connection {
     }
 
     /// Shortens the text to one line and removes secrets from it.
-    fn quote(&self, text: &str) -> String {
+    pub fn quote(&self, text: &str) -> String {
         let text = self.redact(&console::strip_ansi_codes(text));
         self.server_secrets.quote(&text).chars().take(QUOTED_CHARS).collect()
     }
@@ -289,14 +251,4 @@ async fn serve(
         })
         .await;
     tracing::debug!(code = ?ended.err().map(|error| error.code), "an agent's connection ended");
-}
-
-/// Answers a request that arrived between turns.
-fn reject_between_turns(request: &AgentRequest, responder: Responder) {
-    let _ = responder.respond_with_result(match request {
-        AgentRequest::RequestPermissionRequest(_) => {
-            Ok(json!(RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled)))
-        }
-        _ => Err(acp::Error::request_cancelled().data("No turn is under way.")),
-    });
 }

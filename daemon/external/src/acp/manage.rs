@@ -17,12 +17,16 @@ use vantage_protocol::{
 };
 use vantage_secrets::Check;
 use vantage_store::Store;
+use vantage_workspace::blocking;
 
-use crate::acp::connection::{Connection, Inbound};
+use crate::acp::connection::Connection;
 use crate::acp::launch::{LaunchSpec, known_agents};
+use crate::acp::mailbox::Inbound;
+use crate::acp::prompt::is_from_vantage;
 use crate::acp::session::AgentSession;
 use crate::acp::stored::{self, SyncState};
 use crate::acp::{Agents, replay};
+use crate::forks::transcript::Format;
 
 /// The limit is long because the user may have to log in through a browser.
 const LOGIN_LIMIT: Duration = Duration::from_secs(600);
@@ -147,7 +151,7 @@ impl Agents {
                 Some(cursor) if cursors.len() < MAX_PAGES && cursors.insert(cursor.clone()) => {
                     params = json!({ "cursor": cursor })
                 }
-                _ => return Ok(AgentSessions { items }),
+                _ => return Ok(AgentSessions { items: with_typed_titles(items, &connection.launch).await }),
             }
         }
     }
@@ -182,6 +186,26 @@ impl Agents {
     }
 }
 
+/// An agent may take the start of its first prompt as a title, and Vantage's instructions come first in that prompt. The
+/// user's own words are then read from the agent's transcript.
+async fn with_typed_titles(
+    mut sessions: Vec<vantage_protocol::AgentSession>,
+    launch: &LaunchSpec,
+) -> Vec<vantage_protocol::AgentSession> {
+    let has_our_title =
+        |session: &vantage_protocol::AgentSession| session.title.as_deref().is_some_and(is_from_vantage);
+    if !sessions.iter().any(has_our_title) {
+        return sessions;
+    }
+    let root = launch.root.clone();
+    let env = Env(launch.env.clone());
+    let listed: Vec<_> = blocking(move || Format::ALL.iter().flat_map(|it| it.list(&root, &env)).collect()).await;
+    for session in sessions.iter_mut().filter(|session| has_our_title(session)) {
+        session.title = listed.iter().find(|transcript| transcript.id == session.id).map(|it| one_line(&it.title));
+    }
+    sessions
+}
+
 async fn start(launch: LaunchSpec) -> Result<Connection, Problem> {
     Connection::start(launch, Arc::default(), Default::default()).await
 }
@@ -204,6 +228,10 @@ fn title(bodies: &[EntryBody]) -> String {
         _ => None,
     });
     let Some(Block::Text { text, .. }) = prompt else { return String::new() };
+    one_line(text)
+}
+
+fn one_line(text: &str) -> String {
     text.split_whitespace()
         .collect::<Vec<_>>()
         .join(" ")

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
+use vantage_agent::Follower;
 
 use crate::acp::session::AgentSession;
 
@@ -38,14 +39,22 @@ impl SessionPool {
         self.0.lock().remove(conversation).map(|kept| kept.agent_session)
     }
 
-    pub fn mark_idle(&self, conversation: &str, idle_limit: Duration) {
+    /// `follower` starts a run if the agent goes on by itself while it is idle.
+    pub fn mark_idle(&self, conversation: &str, idle_limit: Duration, follower: Option<Follower>) {
         let all = self.0.clone();
         let key = conversation.to_owned();
         let until = Instant::now() + idle_limit;
         let mut pool = self.0.lock();
         let Some(kept) = pool.get_mut(conversation) else { return };
+        let mailbox = kept.agent_session.connection.mailbox.clone();
         let timer = tokio::spawn(async move {
-            sleep_until(until).await;
+            let has_new_work = timeout_at(until, mailbox.until_new_work()).await.is_ok();
+            // No run would see the agent's work, so an agent that cannot be followed is stopped at once.
+            if let Some(follower) = follower.filter(|_| has_new_work)
+                && follower.start().await.is_ok()
+            {
+                sleep_until(Instant::now() + idle_limit).await;
+            }
             all.lock().remove(&key);
         });
         kept.release = Some((until, AbortOnDropHandle::new(timer)));

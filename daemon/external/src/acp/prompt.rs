@@ -14,6 +14,27 @@ use crate::acp::connection::Connection;
 use crate::acp::servers::OWN_SERVER;
 use crate::acp::stored::SyncState;
 
+const LEAD: &str = "You are working inside Vantage, the user's assistant.";
+const END_OF_ACTION: &str = "\n\n(End of the request.)";
+
+/// Whether `text` is the start of a first prompt from Vantage. An agent may have joined its lines.
+pub fn is_from_vantage(text: &str) -> bool {
+    text.trim_start().strip_prefix("<instructions>").is_some_and(|rest| rest.trim_start().starts_with(LEAD))
+}
+
+/// Returns what the user typed, given the text blocks of a first prompt. Returns `None` if Vantage did not send it.
+pub fn typed_text<'t>(blocks: &[&'t str]) -> Option<&'t str> {
+    blocks.iter().find(|block| is_from_vantage(block))?;
+    let last = blocks.iter().rfind(|block| block.trim() != END_OF_ACTION.trim())?;
+    Some(last[preface_length(last).unwrap_or(0)..].trim_end_matches(END_OF_ACTION))
+}
+
+/// Returns the length of the instructions at the start of a prompt whose blocks have been joined.
+pub fn preface_length(text: &str) -> Option<usize> {
+    let ends = ["</instructions>\n\n", "</earlier>\n\n", "</this_request>\n\n"];
+    ends.iter().filter_map(|end| Some(text.rfind(end)? + end.len())).max()
+}
+
 /// Returns the entries that the agent has not seen. Returns `None` if the agent knows entries that have since been
 /// removed from the conversation.
 pub fn unseen_entries<'a>(entries: &'a [Arc<Entry>], heard: Option<&EntryId>) -> Option<&'a [Arc<Entry>]> {
@@ -51,15 +72,14 @@ pub fn compose(
     }
     let instructed = digest(turn.system.as_bytes());
     let instructions = (instructed != sync_state.instructed).then(|| {
-        let lead = "You are working inside Vantage, the user's assistant. Where its instructions name a tool that you \
-                    lack, use your own.";
-        format!("<instructions>\n{lead}\n{}\n</instructions>", turn.system)
+        let tools = "Where its instructions name a tool that you lack, use your own.";
+        format!("<instructions>\n{LEAD} {tools}\n{}\n</instructions>", turn.system)
     });
     let preface = instructions.into_iter().chain(missed_history(missed)).chain(request_instructions(turn, served));
     let blocks =
         preface.map(|part| Ok(text(part + "\n\n"))).chain(content.iter().filter_map(|it| block(it, connection)));
     // Some agents look for a command in the last block.
-    let blocks = blocks.chain(commands::is_action(content).then(|| Ok(text("\n\n(End of the request.)"))));
+    let blocks = blocks.chain(commands::is_action(content).then(|| Ok(text(END_OF_ACTION))));
     Ok((blocks.collect::<Result<_, _>>()?, SyncState { heard: Some(id.clone()), instructed, ..sync_state.clone() }))
 }
 

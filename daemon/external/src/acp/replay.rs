@@ -76,8 +76,7 @@ fn parts(updates: Vec<SessionUpdate>) -> Vec<Part> {
 
 /// Splits a replayed prompt into the context that Vantage added, if any, and the text that the user typed.
 fn prompt(text: &str) -> Vec<Block> {
-    let ends = ["</instructions>\n\n", "</earlier>\n\n", "</this_request>\n\n"];
-    match ends.iter().filter_map(|end| Some(text.rfind(end)? + end.len())).max() {
+    match super::prompt::preface_length(text) {
         Some(start) => vec![Block::Context { label: None, text: text[..start].into() }, Block::text(&text[start..])],
         None => vec![Block::text(text)],
     }

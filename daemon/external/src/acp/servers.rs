@@ -17,8 +17,8 @@ use vantage_protocol::{ErrorCode, Problem, RunId, ServedTool, ServedTools, ToolA
 use vantage_workspace::process::find_program;
 
 use crate::acp::Agents;
-use crate::acp::connection::{Inbound, Mailbox};
 use crate::acp::launch::LaunchSpec;
+use crate::acp::mailbox::{Inbound, Mailbox};
 use crate::acp::workarounds::{matches_name, tool_in};
 
 pub const OWN_SERVER: &str = "vantage-run";

@@ -15,6 +15,8 @@ pub struct Workarounds {
     pub titles_are_commands: bool,
     /// The agent reports the removal of a large file as an edit that has no diff.
     pub hides_large_removals: bool,
+    /// The agent reports its cost at the end of each piece of work that it has started by itself.
+    pub ends_own_work_with_cost: bool,
 }
 
 impl Workarounds {
@@ -25,6 +27,7 @@ impl Workarounds {
                 Self { needs_missing_files_empty: true, titles_are_commands: true, ..Self::default() }
             }
             Some("@agentclientprotocol/codex-acp") => Self { hides_large_removals: true, ..Self::default() },
+            Some("@agentclientprotocol/claude-agent-acp") => Self { ends_own_work_with_cost: true, ..Self::default() },
             _ => Self::default(),
         }
     }
@@ -79,4 +82,20 @@ pub fn printed(meta: Option<&Meta>) -> Option<&str> {
 /// Returns what a part of a Codex patch does to its file: `add`, `update` or `delete`. Codex reports all as edits.
 pub fn patch_kind(diff: &Diff) -> Option<&str> {
     diff.meta.as_ref()?.get("kind")?.as_str()
+}
+
+/// Returns whether Codex's request to its model has failed, if `meta` says either way. Codex ends such a turn normally.
+pub fn has_failed(meta: Option<&Meta>) -> Option<bool> {
+    match meta?.get("codex")?["threadStatus"]["type"].as_str()? {
+        "systemError" => Some(true),
+        "active" => Some(false),
+        _ => None,
+    }
+}
+
+/// Returns the text after an edit of Claude Code's that has `replace_all`. The call's diff shows only one replacement.
+pub fn replaced_all(input: Option<&Value>, current: &str) -> Option<String> {
+    let input = input.filter(|input| input["replace_all"] == true)?;
+    let old = input["old_string"].as_str().filter(|old| !old.is_empty() && current.contains(old))?;
+    Some(current.replace(old, input["new_string"].as_str()?))
 }

@@ -11,7 +11,7 @@ mod listing;
 mod pi;
 mod records;
 mod selection;
-mod transcript;
+pub(crate) mod transcript;
 
 use async_trait::async_trait;
 use futures::FutureExt;

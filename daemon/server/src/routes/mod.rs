@@ -12,6 +12,7 @@ pub mod changes;
 pub mod daemon;
 pub mod forks;
 pub mod history;
+pub mod jobs;
 pub mod mcp_client;
 pub mod mcp_server;
 pub mod models;

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use vantage_agent::{Destination, Submission};
-use vantage_protocol::{Cancel, Cancelled, NewRun, RunAccepted, SessionEvent, SessionId};
+use vantage_protocol::{Cancel, Cancelled, NewRun, ProposedPlan, RunAccepted, SessionEvent, SessionId};
 
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
@@ -16,6 +16,7 @@ pub fn routes() -> Routes {
         .routes(routes!(run_in_session))
         .routes(routes!(run_in_workspace))
         .routes(routes!(compact))
+        .routes(routes!(get_plan, approve_plan))
         .routes(routes!(cancel_session))
         .routes(routes!(cancel_buddy))
 }
@@ -76,6 +77,34 @@ async fn compact(
 ) -> Result<Response> {
     submit(agent, Destination::Session(id), NewRun { command: Some("compact".into()), ..request }, editor, &headers)
         .await
+}
+
+/// Get the plan that waits for approval
+///
+/// The plan is the model's last answer to a run of the `plan` command. A later prompt in the chat withdraws it.
+#[utoipa::path(get, path = "/v1/sessions/{id}/plan", tag = "runs", params(("id" = String, Path)),
+    responses((status = 200, description = "The plan", body = ProposedPlan)))]
+async fn get_plan(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<ProposedPlan>> {
+    Ok(Json(agent.sessions.plan(&id).await?))
+}
+
+/// Approve the plan, and start the work
+///
+/// This starts a run of the `chat` command with `args.approve_plan`. To approve an edited plan, send it as `prompt`.
+#[utoipa::path(post, path = "/v1/sessions/{id}/plan", tag = "runs", params(("id" = String, Path)), request_body = NewRun,
+    responses(
+        (status = 202, description = "Accepted", body = RunAccepted),
+        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+    ))]
+async fn approve_plan(
+    agent: Daemon,
+    Path(id): Path<SessionId>,
+    editor: Sender,
+    headers: HeaderMap,
+    Body(mut request): Body<NewRun>,
+) -> Result<Response> {
+    request.args.approve_plan = true;
+    submit(agent, Destination::Session(id), request, editor, &headers).await
 }
 
 async fn submit(

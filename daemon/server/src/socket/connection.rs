@@ -135,6 +135,9 @@ impl Connection {
         match frame {
             ClientFrame::Modified { paths } => self.editor.set_modified(paths),
             ClientFrame::Open { paths } => self.editor.set_open(paths),
+            ClientFrame::LanguageServers { available, folder } => {
+                self.editor.set_language_servers(available.then_some(folder));
+            }
             ClientFrame::Saving { path } => saves::begin(&self.agent, &path)?,
             ClientFrame::Loaded { path } => saves::note_loaded(&self.agent, &path)?,
             ClientFrame::Saved { path, failed: true, .. } => saves::cancel(&self.agent, &path)?,

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use vantage_protocol::{
     BufferEdit, BufferState, BufferText, Call, Diagnostic, EditorCall, FileEvent, ServerFrame, ToolQuery, parse,
 };
-use vantage_workspace::{Buffer, Editor, Format};
+use vantage_workspace::{Buffer, Editor, Format, Loading};
 
 use super::connection::Outbox;
 use super::mirror::{Mirror, Mirrors};
@@ -25,6 +25,10 @@ const PARTS_DEADLINE: Duration = Duration::from_secs(15);
 /// How long an edit of unsaved text may take. The wait is long, because the edit becomes a hunk only if the daemon is
 /// still waiting when the editor applies it.
 const EDIT_DEADLINE: Duration = Duration::from_secs(30);
+/// An editor must answer within this time before it is asked to load a file that it has no other reason to touch.
+const READY_DEADLINE: Duration = Duration::from_secs(1);
+/// The deadline for a call that may have to wait for a language server.
+const SERVER_DEADLINE: Duration = Duration::from_secs(30);
 /// The editor must finish a splice this long before the daemon stops waiting, so that its reply arrives in time.
 const REPLY_MARGIN: Duration = Duration::from_secs(2);
 
@@ -44,6 +48,10 @@ struct CallState {
     modified: Option<Vec<PathBuf>>,
     /// The files that are loaded. `None` until the client has reported them, which older clients never do.
     open: Option<HashSet<PathBuf>>,
+    /// The editor's current folder. `None` unless the editor has said that it can run language servers.
+    servers_folder: Option<PathBuf>,
+    /// The editor has missed `READY_DEADLINE`, and has sent nothing since.
+    is_busy: bool,
     has_sent_request: bool,
     /// A call about a buffer has timed out, and the editor has sent nothing since. It may be suspended.
     is_unresponsive: bool,
@@ -57,6 +65,8 @@ impl SocketEditor {
             outbox,
             modified: None,
             open: None,
+            servers_folder: None,
+            is_busy: false,
             has_sent_request: false,
             is_unresponsive: false,
             calls: 0,
@@ -73,9 +83,14 @@ impl SocketEditor {
         self.update(|connection| connection.open = Some(paths.into_iter().collect()));
     }
 
+    pub fn set_language_servers(&self, folder: Option<PathBuf>) {
+        self.update(|connection| connection.servers_folder = folder);
+    }
+
     pub fn note_message(&self, is_request: bool) {
         self.update(|connection| {
             connection.is_unresponsive = false;
+            connection.is_busy = false;
             connection.has_sent_request |= is_request;
         });
     }
@@ -110,6 +125,17 @@ impl SocketEditor {
             return Err(no_answer("it", DEADLINE));
         }
         self.exchange(Call::Buffer(call), DEADLINE).await
+    }
+
+    /// Whether the editor has language servers, and answers a call about `path` at once.
+    async fn is_ready_to_load(&self, path: &Path) -> bool {
+        if !self.check(|connection| connection.servers_folder.is_some() && !connection.is_busy) {
+            return false;
+        }
+        let call = EditorCall::Diagnostics { path: path.into(), fresh: false, load: false };
+        let is_ready = timeout(READY_DEADLINE, self.call::<Value>(call)).await.is_ok_and(|reply| reply.is_ok());
+        self.update(|connection| connection.is_busy = !is_ready);
+        is_ready
     }
 
     /// Sends an event and does not wait. The event is dropped if the editor has stopped reading its socket.
@@ -259,17 +285,32 @@ impl Editor for SocketEditor {
         Ok(self.exchange(call, wait).await?.unwrap_or(false))
     }
 
-    async fn diagnostics(&self, path: &Path, fresh: bool) -> Result<Option<Vec<Diagnostic>>, String> {
-        if !self.may_have_open(path) {
-            return Ok(None);
+    fn has_language_servers_in(&self, root: &Path) -> bool {
+        self.check(|connection| {
+            let Some(folder) = &connection.servers_folder else { return false };
+            connection.open.iter().flatten().chain([folder]).any(|path| path.starts_with(root))
+        })
+    }
+
+    async fn diagnostics(&self, path: &Path, fresh: bool, loading: Loading) -> Result<Option<Vec<Diagnostic>>, String> {
+        let is_open = self.may_have_open(path);
+        let load = match loading {
+            Loading::Never => false,
+            Loading::IfReady => !is_open && self.is_ready_to_load(path).await,
+            Loading::Always => true,
+        };
+        let call = EditorCall::Diagnostics { path: path.into(), fresh, load };
+        match (load, is_open) {
+            (true, _) => self.exchange(Call::Buffer(call), SERVER_DEADLINE).await,
+            (false, true) => self.call(call).await,
+            (false, false) => Ok(None),
         }
-        self.call(EditorCall::Diagnostics { path: path.into(), fresh }).await
     }
 
     async fn query(&self, query: ToolQuery) -> Result<Option<Value>, String> {
         let deadline = match query {
             ToolQuery::RunTool { .. } => Duration::MAX,
-            ToolQuery::Lsp { .. } | ToolQuery::Save { .. } => 6 * DEADLINE,
+            ToolQuery::Lsp { .. } | ToolQuery::Save { .. } => SERVER_DEADLINE,
             _ => DEADLINE,
         };
         self.exchange(Call::Tool(query), deadline).await

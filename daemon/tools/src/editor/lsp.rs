@@ -42,20 +42,19 @@ async fn ask(
         (_, Some(line @ 1..), Some(symbol)) => (line, column(&place, line, &symbol, &context).await?, new_name),
         _ => return Err(ToolError("this action needs `line` and `symbol`".into())),
     };
+    let editor = super::with_language_servers(&context)?;
     let query = ToolQuery::Lsp { action, path: place.real.clone(), line, column, text };
     if action == LspAction::Rename {
-        let files =
-            context.cancel.run_until_cancelled(context.workspace().query(query)).await.unwrap_or(Ok(Vec::new()));
+        let files = context.cancel.run_until_cancelled(editor.query(query)).await.unwrap_or(Ok(Vec::new()));
         return super::rename::apply(files.map_err(ToolError)?, &context).await;
     }
-    let found: Vec<Location> = context.workspace().query(query).await.map_err(ToolError)?;
+    let found: Vec<Location> = editor.query(query).await.map_err(ToolError)?;
     Ok(super::list(found, "The language server found nothing.", &context))
 }
 
 /// Returns the column at which the symbol first occurs on the line as a whole word.
 async fn column(place: &Place, line: usize, symbol: &str, context: &ToolContext) -> Result<usize, ToolError> {
-    let bytes = context
-        .workspace()
+    let bytes = super::with_language_servers(context)?
         .read(place, move |text| text.reader.split(b'\n').nth(line - 1).transpose())
         .await?
         .unwrap_or_default();

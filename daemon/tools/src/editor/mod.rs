@@ -1,4 +1,4 @@
-//! The tools that the run's editor answers. A run with no editor is not offered them.
+//! The tools that an editor answers. A run with no editor gets only those that use another editor's language servers.
 
 mod diagnostics;
 mod lsp;
@@ -6,14 +6,24 @@ mod rename;
 mod show_locations;
 mod workspace;
 
-use vantage_agent::{RunContext, Tool, ToolContext};
+use vantage_agent::{RunContext, Tool, ToolContext, ToolError};
 use vantage_protocol::Location;
+use vantage_workspace::Workspace;
 
 use crate::listing::Listing;
 
 pub fn tools() -> [Tool; 4] {
-    [workspace::tool(), diagnostics::tool(), show_locations::tool(), lsp::tool()]
-        .map(|tool| tool.available_if(has_capable_editor))
+    let has_language_servers = |run_context: &RunContext| run_context.with_language_servers().is_some();
+    [
+        workspace::tool().available_if(has_capable_editor),
+        diagnostics::tool().available_if(has_language_servers),
+        show_locations::tool().available_if(has_capable_editor),
+        lsp::tool().available_if(has_language_servers),
+    ]
+}
+
+fn with_language_servers(context: &ToolContext) -> Result<Workspace, ToolError> {
+    context.run_context.with_language_servers().ok_or_else(|| ToolError("the editor has disconnected".into()))
 }
 
 /// Formats one line for each location. Locations in files that may not be read are left out, and a location outside

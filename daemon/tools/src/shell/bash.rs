@@ -37,6 +37,7 @@ fn plan(arguments: Arguments, shells: &Shells, context: ToolContext) -> Result<P
     let Arguments { command: line, timeout, background, unconfined, workdir } = arguments;
     let run_context = context.run_context.clone();
     let shell = shells.of(context.session());
+    let top_level_shell = shells.of(&context.author.session);
     let confinement = match run_context.has_sandbox() {
         false => Confinement::Unavailable,
         true if unconfined == Some(true) => Confinement::Lifted,
@@ -75,6 +76,7 @@ fn plan(arguments: Arguments, shells: &Shells, context: ToolContext) -> Result<P
                 is_confined: confinement.is_confined(),
                 may_lack_undo: concerns.iter().any(|concern| matches!(concern, Concern::NoUndo(_))),
                 shell,
+                top_level_shell,
                 context,
             };
             command.run().await

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 use vantage_agent::{ToolContext, ToolError};
 use vantage_changes::{CommandInfo, CommandWatch};
@@ -15,6 +16,7 @@ use vantage_policy::CommandKind;
 use vantage_workspace::process::{Launch, Process, find_program};
 
 use super::excerpt::{excerpt, is_cut};
+use super::jobs::Origin;
 use super::sandbox::held::{Ending, Guard, Held};
 use super::sandbox::{self, Explainer, Sandbox, explain};
 use super::state::Shell;
@@ -55,15 +57,28 @@ pub struct Command {
     /// The user or a rule has accepted that undo cannot take back all of the command.
     pub may_lack_undo: bool,
     pub shell: Arc<Mutex<Shell>>,
+    /// The shell that keeps the jobs. For a sub-agent, that is the shell of its parent.
+    pub top_level_shell: Arc<Mutex<Shell>>,
     pub context: ToolContext,
 }
 
-struct Started {
-    process: Arc<Process>,
+/// What bash is started with, apart from the command line.
+pub struct Startup<'a> {
+    /// A script that runs the command line, which is in `$1`.
+    pub script: &'a str,
+    pub input: &'a str,
+    /// With these variables, the command gets none of those that earlier commands have exported.
+    pub own_variables: Option<BTreeMap<String, String>>,
+    /// The user may be changing files while the command runs.
+    pub is_beside_user: bool,
+}
+
+pub struct Started {
+    pub process: Arc<Process>,
     /// The variables that the command began with.
     env: BTreeMap<String, String>,
-    /// The file to which the shell writes its folder and variables when it exits.
-    report: File,
+    /// The file that the script has as descriptor 4.
+    pub report: File,
     /// `None` if the command cannot change the workspace.
     watch: Option<CommandWatch>,
     explainer: Option<Arc<Explainer>>,
@@ -75,11 +90,12 @@ impl Command {
         if !self.folder.is_dir() {
             return Err(ToolError(format!("{} is not a folder", self.context.workspace().show(&self.folder))));
         }
-        if self.is_background && self.shell.lock().running() >= BACKGROUND_JOBS {
+        if self.is_background && self.top_level_shell.lock().jobs.running() >= BACKGROUND_JOBS {
             return Err(ToolError(format!("{BACKGROUND_JOBS} jobs are running already. Stop one first")));
         }
         let caveat = unsaved::offer_to_save(&self.context).await?;
-        let mut started = self.start().await?;
+        let mut started =
+            self.start(Startup { script: SCRIPT, input: "", own_variables: None, is_beside_user: false }).await?;
         if self.is_background {
             let startup = async { drop(tokio::time::timeout(STARTUP_WAIT, started.process.wait()).await) };
             self.guard_until(&mut started.guard, startup).await;
@@ -90,7 +106,8 @@ impl Command {
         self.wait(started, &caveat).await
     }
 
-    async fn start(&self) -> Result<Started, ToolError> {
+    pub async fn start(&self, startup: Startup<'_>) -> Result<Started, ToolError> {
+        let Startup { script, input, own_variables, is_beside_user } = startup;
         let run_context = &self.context.run_context;
         let mut base = run_context.child_env();
         base.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
@@ -98,12 +115,18 @@ impl Command {
         if self.is_confined {
             sandbox::for_sandbox(&mut base, run_context, is_trusted_git);
         }
-        let env = if is_trusted_git { base.clone() } else { self.shell.lock().env(base.clone(), self.is_confined) };
+        let env = match own_variables {
+            Some(own) => base.clone().into_iter().chain(own).collect(),
+            None if is_trusted_git => base.clone(),
+            None => self.shell.lock().env(base.clone(), self.is_confined),
+        };
         // The client's PATH finds bash, since an earlier command may have broken the shell's PATH.
         let bash = find_program("bash", &base).ok_or_else(|| ToolError("there is no bash on PATH".into()))?;
         let watch = match self.is_confined && self.kind.only_looks {
             true => None,
-            false => Some(self.context.watch_command(self.info()).await),
+            false => {
+                Some(self.context.watch_command(CommandInfo { is_background: is_beside_user, ..self.info() }).await)
+            }
         };
         let (mut arguments, explainer, guard) = match self.is_confined {
             true => {
@@ -113,13 +136,13 @@ impl Command {
             false => (Vec::new(), None, None),
         };
         arguments.push(bash.into());
-        arguments.extend(["--norc", "-c", SCRIPT, "bash", &self.line].map(OsString::from));
+        arguments.extend(["--norc", "-c", script, "bash", &self.line].map(OsString::from));
         let report = tempfile::tempfile()?;
         let process = Process::start(Launch {
             arguments,
             folder: &self.folder,
             env: if self.is_confined { &base } else { &env },
-            input: "",
+            input,
             side_channel: Some(report.try_clone()?),
         })?;
         Ok(Started { process: process.into(), env, report, watch, explainer, guard })
@@ -151,25 +174,32 @@ impl Command {
         CommandInfo { may_commit: !self.is_confined, ..self.context.command_info(&self.title) }
     }
 
-    async fn wait(&self, started: Started, caveat: &str) -> Result<String, ToolError> {
-        let Self { shell, context, .. } = self;
-        let Started { process, env, mut report, watch, explainer, mut guard } = started;
-        let (ending, ()) =
-            tokio::join!(supervise(&process, self.timeout, context), self.guard_until(&mut guard, process.ended()));
-        if let Some(guard) = &mut guard {
-            let held = guard.finish(Ending::Foreground).await;
-            shell.lock().held.extend(held);
-        }
-        let mut changes = self.changes(watch).await;
+    /// Waits for `supervision`, which must end the process. Returns its outcome, and names the files that have changed.
+    pub async fn finish<T>(&self, started: &mut Started, supervision: impl Future<Output = T>) -> (T, String) {
+        let Started { process, watch, guard, .. } = started;
+        let (ending, ()) = tokio::join!(supervision, self.guard_until(guard, process.ended()));
         if let Some(guard) = guard {
+            let held = guard.finish(Ending::Foreground).await;
+            self.shell.lock().held.extend(held);
+        }
+        let changes = self.changes(watch.take()).await;
+        if let Some(guard) = guard.take() {
             guard.restore_links().await;
         }
+        (ending, changes)
+    }
+
+    async fn wait(&self, mut started: Started, caveat: &str) -> Result<String, ToolError> {
+        let Self { shell, context, .. } = self;
+        let process = started.process.clone();
+        let (ending, mut changes) = self.finish(&mut started, supervise(&process, self.timeout, context)).await;
+        let Started { env, mut report, explainer, .. } = started;
         changes += &self.ask_about_held().await;
         let mut state = Vec::new();
         report.rewind().and_then(|()| report.take(REPORT_LIMIT).read_to_end(&mut state))?;
         shell.lock().remember(&String::from_utf8_lossy(&state), &env, self.is_confined, self.keeps_folder);
         let is_cut = is_cut(&process, context.output_limit);
-        let job = is_cut.then(|| shell.lock().add_job(process.clone(), None));
+        let job = is_cut.then(|| self.top_level_shell.lock().jobs.add(process.clone(), None, None));
         let output = excerpt(&process, 0, job, context).await;
         let notes = changes + &explain(explainer, &output, ending != Ok(0)).await + caveat;
         match ending {
@@ -190,7 +220,19 @@ impl Command {
         if let Some(guard) = guard {
             tokio::spawn(guard_job(guard, process.ended(), Arc::downgrade(&self.shell), self.context.clone()));
         }
-        let id = self.shell.lock().add_job(process, explainer);
+        let ToolContext { run_context, author, .. } = &self.context;
+        let origin = Origin {
+            command: run_context.filter().mask(&self.line).into_owned(),
+            root: run_context.workspace.root().into(),
+            run: author.owner.clone(),
+        };
+        let ended = process.ended();
+        let id = self.top_level_shell.lock().jobs.add(process, explainer, Some(origin));
+        let sessions = run_context.agent().sessions.clone();
+        let session = author.session.clone();
+        // A client that misses an event still sees the job in the list. The session may also be deleted before the job ends.
+        let _ = sessions.announce_jobs(session.clone()).await;
+        tokio::spawn(ended.then(async move |()| sessions.announce_jobs(session).await));
         let changes = self.changes(watch).await;
         format!("Started as job {id}.{changes}{}", self.ask_about_held().await)
     }

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,6 +13,7 @@ use vantage_policy::Effect;
 use vantage_workspace::process::Process;
 
 use super::excerpt::{excerpt, part};
+use super::jobs::Job;
 use super::sandbox::explain;
 use super::state::{Shell, Shells};
 use super::supervise::{MAX_SECONDS, show_output};
@@ -29,25 +32,30 @@ struct Arguments {
 }
 
 pub fn tool(shells: Arc<Shells>) -> Tool {
-    Tool::new("job", "Read the new output of a bash job, or stop it.", move |arguments: Arguments, context| {
-        let verb = match arguments {
-            Arguments { stop: Some(true), .. } => "stop",
-            Arguments { wait: Some(seconds), .. } if seconds > 0.0 => "wait for",
-            _ => "read",
-        };
-        let title = format!("{verb} job {}", arguments.id);
-        Ok(Plan::new(title, Effect::Read, run(arguments, shells.of(context.session()), context)))
-    })
+    Tool::new(
+        "job",
+        "Read the new output of a bash job, or stop it. You are told when one ends.",
+        move |arguments: Arguments, context| {
+            let verb = match arguments {
+                Arguments { stop: Some(true), .. } => "stop",
+                Arguments { wait: Some(seconds), .. } if seconds > 0.0 => "wait for",
+                _ => "read",
+            };
+            let title = format!("{verb} job {}", arguments.id);
+            Ok(Plan::new(title, Effect::Read, run(arguments, shells.of(&context.author.session), context)))
+        },
+    )
 }
 
 async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, context: ToolContext) -> Result<String, ToolError> {
     let Arguments { id, wait, offset, stop } = arguments;
-    let job = shell.lock().jobs.get(&id).map(|job| (job.process.clone(), job.read, job.started, job.explainer.clone()));
-    let (process, read, started, explainer) = job.ok_or_else(|| {
+    let job = shell.lock().jobs.by_id.get(&id).cloned();
+    let Job { process, read, started_at, explainer, .. } = job.ok_or_else(|| {
         ToolError(format!("there is no job {id}. Jobs end with the daemon, and only the latest are kept"))
     })?;
     if stop == Some(true) {
-        process.kill().await;
+        let kill = shell.lock().jobs.by_id.get_mut(&id).map(Job::stop);
+        OptionFuture::from(kill).await;
     } else if let Some(seconds) = wait {
         tokio::select! {
             _ = tokio::time::timeout(Duration::from_secs_f64(seconds.clamp(0.0, MAX_SECONDS)), process.wait()) => {}
@@ -60,15 +68,18 @@ async fn run(arguments: Arguments, shell: Arc<Mutex<Shell>>, context: ToolContex
             _ = tokio::time::timeout(WAIT_FOR_OUTPUT, process.wait()) => {}
         }
     }
-    let state = match process.exit_code() {
+    let exit_code = process.exit_code();
+    let state = match exit_code {
         Some(code) => format!("Job {id} has ended with exit code {code}.\n"),
-        None => format!("Job {id} has been running for {} s.\n", started.elapsed().as_secs()),
+        None => format!("Job {id} has been running for {} s.\n", Timestamp::now().duration_since(started_at).as_secs()),
     };
+    let tells_state = offset.is_none() || wait.is_some() || stop == Some(true);
+    shell.lock().jobs.by_id.entry(id).and_modify(|job| job.is_end_known |= tells_state && exit_code.is_some());
     if let Some(start) = offset {
-        let state = if wait.is_some() { state } else { String::new() };
+        let state = if tells_state { state } else { String::new() };
         return Ok(state + &page(&process, start, &context).await?);
     }
-    shell.lock().jobs.entry(id).and_modify(|job| job.read = process.output.length());
+    shell.lock().jobs.by_id.entry(id).and_modify(|job| job.read = process.output.length());
     let output = excerpt(&process, read, Some(id), &context).await;
     let has_failed = stop != Some(true) && process.exit_code().is_some_and(|code| code != 0);
     Ok(state + &output + &explain(explainer, &output, has_failed).await)

@@ -4,15 +4,19 @@
 mod bash;
 mod command;
 pub mod excerpt;
+mod hook;
 mod job;
+mod jobs;
 mod sandbox;
 mod state;
 pub mod supervise;
 mod unsaved;
+mod users_command;
 
 use std::sync::Arc;
 
 pub use state::Shells;
+pub use users_command::command as shell_command;
 use vantage_agent::Tool;
 
 pub fn tools(shells: Arc<Shells>) -> [Tool; 2] {

@@ -6,23 +6,21 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
 
 use async_trait::async_trait;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tempfile::TempDir;
-use vantage_agent::Extension;
-use vantage_protocol::SessionId;
+use vantage_agent::{Extension, RunContext, ToolContext};
+use vantage_protocol::{Section, SessionId};
 use vantage_workspace::blocking;
-use vantage_workspace::process::Process;
 
+use super::jobs::Jobs;
+use super::sandbox::Memory;
 use super::sandbox::held::Held;
-use super::sandbox::{Explainer, Memory};
 
-/// Past these limits, the oldest shell or job that is not running is forgotten.
+/// Past this limit, the oldest shell that has no running job is forgotten.
 const SHELLS_KEPT: usize = 32;
-const JOBS_KEPT: usize = 8;
 /// Bash sets these variables itself.
 const TRANSIENT: [&str; 4] = ["_", "OLDPWD", "PWD", "SHLVL"];
 
@@ -41,25 +39,23 @@ pub struct Shell {
     pub sandbox: Arc<Memory>,
     /// The paths that wait for the user's approval.
     pub held: Vec<Held>,
-    pub jobs: BTreeMap<usize, Job>,
-    last_job: usize,
-}
-
-pub struct Job {
-    pub process: Arc<Process>,
-    /// How many bytes of the output the model has been given.
-    pub read: u64,
-    pub started: Instant,
-    /// `None` if the job is not confined.
-    pub explainer: Option<Arc<Explainer>>,
+    pub jobs: Jobs,
 }
 
 impl Shells {
+    pub(super) fn all(&self) -> Vec<(SessionId, Arc<Mutex<Shell>>)> {
+        self.0.lock().iter().cloned().collect()
+    }
+
+    pub(super) fn find(&self, session: &SessionId) -> Option<Arc<Mutex<Shell>>> {
+        self.0.lock().iter().find(|(own, _)| own == session).map(|(_, shell)| shell.clone())
+    }
+
     pub(super) fn of(&self, session: &SessionId) -> Arc<Mutex<Shell>> {
         let mut shells = self.0.lock();
         let known = shells.iter().position(|(own, _)| own == session).and_then(|index| shells.remove(index));
         if shells.len() >= SHELLS_KEPT
-            && let Some(idle) = shells.iter().position(|(_, shell)| shell.lock().running() == 0)
+            && let Some(idle) = shells.iter().position(|(_, shell)| shell.lock().jobs.running() == 0)
         {
             shells.remove(idle);
         }
@@ -71,6 +67,18 @@ impl Shells {
 
 #[async_trait]
 impl Extension for Shells {
+    async fn status(&self, run_context: &RunContext) -> Vec<Section> {
+        vec![super::hook::status(run_context)]
+    }
+
+    async fn take_news(&self, context: &ToolContext) -> Vec<String> {
+        self.take_ended(context).await
+    }
+
+    async fn runs_undone(&self, session: &SessionId, runs: &[String]) -> Vec<String> {
+        self.stop_jobs_of(session, runs).await
+    }
+
     /// Kills the conversation's jobs, and removes its `/tmp`.
     async fn session_deleted(&self, session: &SessionId) {
         let shell = {
@@ -79,7 +87,7 @@ impl Extension for Shells {
         };
         let Some((_, shell)) = shell else { return };
         let shell = std::mem::take(&mut *shell.lock());
-        join_all(shell.jobs.values().map(|job| job.process.kill())).await;
+        join_all(shell.jobs.by_id.values().map(|job| job.process.kill())).await;
         blocking(move || drop(shell)).await;
     }
 }
@@ -125,19 +133,5 @@ impl Shell {
             || tempfile::Builder::new().prefix("vantage-shell-").permissions(Permissions::from_mode(0o700)).tempdir();
         let scratch = self.scratch.take().map_or_else(create, Ok)?;
         Ok(self.scratch.insert(scratch).path().into())
-    }
-
-    pub fn running(&self) -> usize {
-        self.jobs.values().filter(|job| job.process.exit_code().is_none()).count()
-    }
-
-    pub fn add_job(&mut self, process: Arc<Process>, explainer: Option<Arc<Explainer>>) -> usize {
-        let ended = self.jobs.iter().find(|(_, job)| job.process.exit_code().is_some()).map(|(id, _)| *id);
-        if let Some(oldest) = ended.filter(|_| self.jobs.len() >= JOBS_KEPT) {
-            self.jobs.remove(&oldest);
-        }
-        self.last_job += 1;
-        self.jobs.insert(self.last_job, Job { process, read: 0, started: Instant::now(), explainer });
-        self.last_job
     }
 }

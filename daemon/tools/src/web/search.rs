@@ -1,5 +1,6 @@
 //! `web_search`, through the service that the user has configured. A configured service needs no approval.
 
+use reqwest::StatusCode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -53,11 +54,20 @@ async fn search(query: String, context: ToolContext) -> Result<String, ToolError
         }
         SearchService::Searxng => (client.get(url).query(&[("q", &*query), ("format", "json")]), "/results", "content"),
     };
-    let answer: Value = serde_json::from_slice(
-        &body(request.header("Accept", "application/json").send().await.map_err(failed)?).await?,
-    )?;
+    let response = request.header("Accept", "application/json").send().await.map_err(failed)?;
+    if matches!(settings.service, SearchService::Searxng) && response.status() == StatusCode::FORBIDDEN {
+        let cause = "SearXNG refused the search (403), as it does when its JSON output is off. The user must add `json` to \
+                     `search.formats` in its settings.yml, and restart it";
+        return Err(ToolError(cause.into()));
+    }
+    let answer: Value = serde_json::from_slice(&body(response).await?)?;
     let describe = |result: &Value| {
-        ["title", "url", snippet].map(|field| format!("{}\n", result[field].as_str().unwrap_or_default())).concat()
+        let [title, url, snippet] = ["title", "url", snippet].map(|field| result[field].as_str().unwrap_or_default());
+        // Only Brave's snippets are HTML. Another service's plain text may hold `Vec<T>`.
+        match settings.service {
+            SearchService::Brave => format!("{title}\n{url}\n{}\n", dom_query::Document::fragment(snippet).text()),
+            _ => format!("{title}\n{url}\n{snippet}\n"),
+        }
     };
     let results = answer.pointer(results).and_then(Value::as_array).into_iter().flatten().take(RESULTS).map(describe);
     Ok(Listing { more: false, withheld: 0, when_empty: "No results.", when_cut: "" }

@@ -11,6 +11,7 @@ local LINE_BYTES = 500
 ---How many lines of a command's output stay in view.
 local TAIL_LINES = 6
 local SHORT_SCREEN_TAIL_LINES = 4
+local OWN_COMMAND_LINES = 20
 ---How many lines from each end of a result are in its fold.
 local RESULT_LINES = 50
 
@@ -41,12 +42,13 @@ local function excerpt(text, head, tail)
 end
 
 ---@param output string
+---@param count? integer
 ---@return vantage.Row[] rows The last lines that are not blank.
-local function tail_rows(output)
+local function tail_rows(output, count)
   local lines = vim.tbl_filter(function(line)
     return line:find("%S") ~= nil
   end, excerpt(output, 0, RESULT_LINES))
-  local count = window.is_screen_short() and SHORT_SCREEN_TAIL_LINES or TAIL_LINES
+  count = count or window.is_screen_short() and SHORT_SCREEN_TAIL_LINES or TAIL_LINES
   return vim.tbl_map(function(line)
     return { { chunks.printable(line), "VantageMuted" } }
   end, vim.list_slice(lines, math.max(1, #lines - count + 1)))
@@ -107,6 +109,10 @@ local function add_details(part, entry)
   end
   vim.list_extend(part.lines, excerpt(entry.text, RESULT_LINES, RESULT_LINES))
   part.fold = #part.lines > 0
+  -- The user's own command has its run's id. They have run it to see its output.
+  if entry.call == entry.run and entry.status == "ok" then
+    part.rows = tail_rows(entry.text, OWN_COMMAND_LINES)
+  end
   if entry.changes then
     local changed_files = require("vantage.ui.stream.changed_files")
     changed_files.add_counts(part.head, entry.changes.lines).target = changed_files.target(entry.changes.files[1])

@@ -51,3 +51,21 @@ async fn a_cancel_ends_its_command() {
     sandbox.provider.script([Turn::call("Bash", json!({ "command": ENDLESS_COMMAND }))]);
     check_cancel(&chat, false).await;
 }
+
+#[tokio::test]
+#[ignore = "needs Claude Code: make test-peers"]
+async fn it_goes_on_in_a_new_run_when_its_background_command_ends() {
+    if ran_in_own_network() {
+        return;
+    }
+    let sandbox = with_claude("default").await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    let call = json!({ "command": "until [ -e go ]; do sleep 0.1; done", "run_in_background": true });
+    sandbox.provider.script([Turn::call("Bash", call), Turn::text("Started."), Turn::text("It has ended.")]);
+    let first = chat.run_allowing_all().await;
+    let events = chat.api.watch(&chat.id, first.events.last().unwrap()["cursor"].as_str().unwrap()).await;
+    sandbox.write("go", "");
+    let second = events.finish().await;
+    assert_eq!((&*second.status, &*second.text), ("completed", "It has ended."));
+    assert!(chat.api.get(&format!("/v1/sessions/{}/stats", chat.id)).await.json["context_window"].is_u64());
+}

@@ -104,3 +104,20 @@ async fn a_cancel_ends_its_command() {
     sandbox.provider.script([unconfined(ENDLESS_COMMAND)]);
     check_cancel(&chat, true).await;
 }
+
+#[tokio::test]
+#[ignore = "needs Codex: make test-peers"]
+async fn its_providers_error_fails_the_run_and_its_lists_show_the_users_prompt() {
+    if ran_in_own_network() {
+        return;
+    }
+    let sandbox = with_codex().await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    sandbox.provider.script([Turn::error(400, "That model is gone.")]);
+    let outcome = chat.api.ask(&chat.id, "Add tests").await;
+    assert_eq!(outcome.status, "failed");
+    crate::support::assert_has(outcome.error["detail"].as_str().unwrap(), "That model is gone.");
+    let forks = chat.api.post(&format!("/v1/adjacent?workspace={}", sandbox.project.display()), json!({})).await;
+    assert_eq!(forks.json["items"][0]["title"], "Add tests");
+    crate::support::assert_lacks(sandbox.vantage(&["agents", "sessions", "codex"]).await.stdout, "<instructions>");
+}

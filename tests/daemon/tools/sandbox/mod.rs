@@ -2,6 +2,7 @@
 
 mod held;
 mod hiding;
+mod modes;
 mod peers;
 mod protection;
 mod questions;

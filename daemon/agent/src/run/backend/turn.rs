@@ -1,6 +1,7 @@
 //! The interface through which an outside agent's backend works with its run.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures::TryFutureExt;
 use serde_json::{Map, Value};
@@ -8,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 use vantage_protocol::{Entry, SessionKind, ToolStatus};
 
-use super::{Report, Run};
+use super::{Follower, Report, Run};
 use crate::gate::{Consent, authorize};
 use crate::run::Halt;
 use crate::{Plan, Refused, Tool, ToolContext, ToolError, request};
@@ -24,6 +25,10 @@ pub struct Turn {
     pub with_history: bool,
     /// Whether more runs are likely to follow in the same session.
     pub lasting: bool,
+    /// The agent is already working by itself, so it must be sent no prompt.
+    pub is_unprompted: bool,
+    /// Starts a run if the agent goes on by itself after this turn.
+    pub follower: Option<Follower>,
     reports: UnboundedSender<Report>,
     redact: Arc<dyn Fn(&str) -> String + Send + Sync>,
 }
@@ -41,6 +46,8 @@ impl Turn {
             entries: entries.into(),
             with_history: run.spec.with_history && run.spec.background.is_empty(),
             lasting: matches!(run.spec.session, SessionKind::Chat | SessionKind::Buddy),
+            is_unprompted: run.spec.is_unprompted && !run.has_taken_turn.swap(true, Ordering::Relaxed),
+            follower: Follower::of(run),
             reports,
             redact: Arc::new(str::to_owned),
         }

@@ -68,6 +68,13 @@ struct State {
     has_sent_text: bool,
     /// The cost of the agent's whole session, in US dollars.
     spent: Option<f64>,
+    /// The tokens in the agent's context, and the size of its context window.
+    context: Option<(u64, u64)>,
+    /// The agent has reported its cost, which it does when it has finished a piece of work.
+    has_reported_cost: bool,
+    /// The agent has reported that its model's service failed. Its last text then says why.
+    has_failed: bool,
+    last_text: String,
 }
 
 impl Agents {
@@ -75,8 +82,9 @@ impl Agents {
         let key =
             if turn.with_history { turn.context.session().as_str() } else { turn.context.run().as_str() }.to_owned();
         let idle_limit = if turn.lasting { IDLE_IN_A_CONVERSATION } else { IDLE_AFTER_A_COMMAND };
+        let follower = turn.follower.clone();
         let outcome = self.start_and_prompt(turn, &key).await;
-        self.pool.mark_idle(&key, idle_limit);
+        self.pool.mark_idle(&key, idle_limit, follower);
         outcome
     }
 
@@ -87,6 +95,9 @@ impl Agents {
         let stored = stored::sync_state(turn.context.session(), name);
         let known = if turn.with_history { stored.get(store).await? } else { SyncState::default() };
         let known = Some(known).filter(|known| prompt::unseen_entries(&turn.entries, known.heard.as_ref()).is_some());
+        if turn.is_unprompted {
+            return self.follow_own_work(turn, key, known).await;
+        }
         let starting = self.session_for(&turn, key, known.as_ref().and_then(|known| known.session.as_deref()));
         let Some(started) = turn.context.cancel.run_until_cancelled(starting).await else { return Ok(Stop::Cut) };
         let (agent_session, served) = started?;
@@ -108,37 +119,24 @@ impl Agents {
             stored.set(store, &after).await?;
         }
         agent_session.is_new.store(false, Ordering::Relaxed);
-        let state = State { stale_message: agent_session.message.lock().take(), ..State::default() };
-        let turn = turn.redacting({
-            let agent_session = agent_session.clone();
-            move |text| agent_session.connection.redact(text)
-        });
-        let whole_turn =
-            CommandInfo { is_background: true, ..turn.context.command_info(&agent_session.connection.launch.model()) };
-        let watch = turn.context.watch_command(whole_turn).await;
-        let active_turn = Arc::new(ActiveTurn {
-            turn: turn.clone(),
-            agent_session,
-            served,
-            watches: Watches::default(),
-            edits: Edits::new(watch.coverage()),
-            state: state.into(),
-        });
-        let outcome = active_turn.run_watched(watch, blocks).await;
+        ActiveTurn::run(turn, agent_session, served, Some(blocks), [before, after]).await
+    }
 
-        // An agent that failed may not have received the prompt, so the prompt counts as missed.
-        let mut sync_state = if outcome.is_ok() { after } else { before };
-        let spent = active_turn.state.lock().spent;
-        if let Some(spent) = spent {
-            // A new process may restart its cost total at zero.
-            turn.report(Report::Cost(if spent >= sync_state.spent { spent - sync_state.spent } else { spent }));
-            sync_state.spent = spent;
-        }
-        if turn.with_history {
-            stored.set(store, &sync_state).await?;
-        }
-        active_turn.agent_session.connection.store_commands(store).await?;
-        active_turn.stop_of(outcome?)
+    /// Takes the turn of an agent that has gone on by itself. `known` is what the agent knows of the conversation.
+    async fn follow_own_work(&self, turn: Turn, key: &str, known: Option<SyncState>) -> Result<Stop, Problem> {
+        // A prompt of the user's may have come first, and its turn has then taken the work.
+        let working = self.pool.get(key).filter(|agent_session| agent_session.connection.mailbox.has_new_work());
+        let Some((agent_session, before)) = working.zip(known) else { return Ok(Stop::Finished) };
+        self.bridges.add(turn.context.run(), &agent_session.bridge);
+        self.pool.insert_active(key, agent_session.clone());
+        let served = servers::served(&turn, agent_session.servers != Servers::default());
+        // If the agent has missed other entries, the next prompt tells it all that has happened since its last prompt.
+        let heard = match prompt::unseen_entries(&turn.entries, before.heard.as_ref()) {
+            Some([own_start]) => Some(own_start.id.clone()),
+            _ => before.heard.clone(),
+        };
+        let after = SyncState { heard, ..before.clone() };
+        ActiveTurn::run(turn, agent_session, served, None, [before, after]).await
     }
 
     /// Returns the conversation's running agent if it is suitable for this turn, and otherwise starts one.
@@ -207,11 +205,58 @@ impl Agents {
 }
 
 impl ActiveTurn {
+    /// Runs the turn with this prompt, or with none. The sync state `after` is stored if the turn succeeds.
+    async fn run(
+        turn: Turn,
+        agent_session: Arc<AgentSession>,
+        served: Vec<Arc<Tool>>,
+        blocks: Option<Vec<ContentBlock>>,
+        [before, after]: [SyncState; 2],
+    ) -> Result<Stop, Problem> {
+        let stale_message = agent_session.message.lock().take().filter(|_| blocks.is_some());
+        let state = State { stale_message, ..State::default() };
+        let turn = turn.redacting({
+            let agent_session = agent_session.clone();
+            move |text| agent_session.connection.redact(text)
+        });
+        let whole_turn =
+            CommandInfo { is_background: true, ..turn.context.command_info(&agent_session.connection.launch.model()) };
+        let watch = turn.context.watch_command(whole_turn).await;
+        let active_turn = Arc::new(ActiveTurn {
+            turn: turn.clone(),
+            agent_session,
+            served,
+            watches: Watches::default(),
+            edits: Edits::new(watch.coverage()),
+            state: state.into(),
+        });
+        let outcome = active_turn.run_watched(watch, blocks).await;
+
+        // An agent that failed may not have received the prompt, so the prompt counts as missed.
+        let mut sync_state = if outcome.is_ok() { after } else { before };
+        let State { spent, context, .. } = *active_turn.state.lock();
+        if let Some(spent) = spent {
+            // A new process may restart its cost total at zero.
+            turn.report(Report::Cost(if spent >= sync_state.spent { spent - sync_state.spent } else { spent }));
+            sync_state.spent = spent;
+        }
+        if let Some((tokens, window)) = context {
+            turn.report(Report::Context { tokens, window });
+        }
+        let connection = &active_turn.agent_session.connection;
+        let store = turn.context.run_context.store();
+        if turn.with_history {
+            stored::sync_state(turn.context.session(), &connection.launch.agent.name).set(store, &sync_state).await?;
+        }
+        connection.store_commands(store).await?;
+        active_turn.stop_of(outcome?)
+    }
+
     /// Runs the turn, while `watch` records the changes that belong to none of the agent's calls.
     async fn run_watched(
         self: &Arc<Self>,
         watch: CommandWatch,
-        blocks: Vec<ContentBlock>,
+        blocks: Option<Vec<ContentBlock>>,
     ) -> Result<StopReason, Problem> {
         let ended = CancellationToken::new();
         let rounds = async {
@@ -224,7 +269,7 @@ impl ActiveTurn {
         outcome
     }
 
-    async fn run_rounds(self: &Arc<Self>, mut blocks: Vec<ContentBlock>) -> Result<StopReason, Problem> {
+    async fn run_rounds(self: &Arc<Self>, mut blocks: Option<Vec<ContentBlock>>) -> Result<StopReason, Problem> {
         let mut follow_ups = 0;
         loop {
             let reason = self.round(blocks).await?;
@@ -241,11 +286,18 @@ impl ActiveTurn {
             }
             let causes: String =
                 unexplained_refusals.iter().map(|(title, refused)| format!("{title}: {}\n", refused.text)).collect();
-            blocks = vec![prompt::text(causes + "Go on with that in mind.")];
+            blocks = Some(vec![prompt::text(causes + "Go on with that in mind.")]);
         }
     }
 
     fn stop_of(&self, reason: StopReason) -> Result<Stop, Problem> {
+        let state = self.state.lock();
+        if state.has_failed {
+            let connection = &self.agent_session.connection;
+            let detail =
+                format!("{} reported an error. {}", connection.launch.model(), connection.quote(&state.last_text));
+            return Err(ErrorCode::PeerFailed.because(detail.trim_end()));
+        }
         let (code, what) = match reason {
             StopReason::EndTurn => return Ok(Stop::Finished),
             StopReason::MaxTokens => return Ok(Stop::Length),

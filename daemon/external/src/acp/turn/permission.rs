@@ -253,7 +253,8 @@ impl ActiveTurn {
         let workspace = turn.context.workspace();
         let name = place.to_string();
         let diffs = call.diffs_of(workspace, place);
-        let next = applied(current, &diffs);
+        let replaced = current.and_then(|current| workarounds::replaced_all(call.reported.raw_input.as_ref(), current));
+        let next = replaced.or_else(|| applied(current, &diffs));
         let preview = match &next {
             Some(next) => unified(&name, current.map(str::as_bytes), Some(next.as_bytes())),
             None => (diffs.iter())

@@ -34,8 +34,14 @@ impl ActiveTurn {
             SessionUpdate::Plan(plan) => self.turn.report(Report::Plan(plan.entries.into_iter().map(todo).collect())),
             SessionUpdate::UsageUpdate(usage) => {
                 let cost = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount >= 0.0);
-                if let Some(cost) = cost {
-                    self.state.lock().spent = Some(cost.amount);
+                let mut state = self.state.lock();
+                state.context = Some((usage.used, usage.size));
+                state.has_reported_cost = cost.is_some();
+                state.spent = cost.map(|cost| cost.amount).or(state.spent);
+            }
+            SessionUpdate::SessionInfoUpdate(info) => {
+                if let Some(has_failed) = workarounds::has_failed(info.meta.as_ref()) {
+                    self.state.lock().has_failed = has_failed;
                 }
             }
             _ => {}
@@ -58,6 +64,7 @@ impl ActiveTurn {
         state.unexplained_refusals.retain(|(_, refused)| refused.by_user);
         let is_joined = state.has_sent_text && is_new_message;
         state.has_sent_text = true;
+        state.last_text.clone_from(&text);
         self.turn.report(Report::Text(if is_joined { format!("\n\n{text}") } else { text }));
     }
 

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::files::{children, stem};
+use crate::acp::prompt::typed_text;
 use crate::forks::conversation::{Call, Content, Conversation, Message, tagged};
 
 /// Claude Code cuts a longer slug at this length and appends a hash.
@@ -30,12 +31,16 @@ pub fn title(records: impl Iterator<Item = Value>, is_here: impl Fn(&Value) -> b
     let mut prompts = records.filter(|record| record["type"] == "user").peekable();
     prompts.peek().filter(|first| is_here(&first["cwd"]) && first["isSidechain"] != true)?;
     // Text that starts with a tag is a command or a command's output.
-    let mut texts =
-        prompts.filter(|record| record["isMeta"] != true).flat_map(|record| match &record["message"]["content"] {
+    let typed = |record: Value| {
+        let texts: Vec<String> = match &record["message"]["content"] {
             Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str().map(String::from)).collect(),
             other => vec![Content::of(other).text],
-        });
-    let prompt = texts.find(|text| !text.trim().is_empty() && !text.starts_with('<')).unwrap_or_default();
+        };
+        let texts: Vec<_> = texts.iter().map(String::as_str).collect();
+        let own = || texts.iter().copied().find(|text| !text.trim().is_empty() && !text.starts_with('<'));
+        typed_text(&texts).or_else(own).map(String::from)
+    };
+    let prompt = prompts.filter(|record| record["isMeta"] != true).find_map(typed).unwrap_or_default();
     Some(prompt.split_inclusive('\n').filter(|line| !line.contains("pasted_content id=")).collect())
 }
 

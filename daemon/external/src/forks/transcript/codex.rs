@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::files::{SIZE_LIMIT, children, open, stem};
+use crate::acp::prompt::typed_text;
 use crate::forks::conversation::{Call, Content, Conversation, Message, tagged};
 
 /// Returns the conversation id and path of each transcript, for all workspaces.
@@ -40,9 +41,11 @@ pub fn lineage(path: &Path, home: &Path) -> io::Result<Vec<(PathBuf, u64)>> {
 pub fn title(mut records: impl Iterator<Item = Value>, is_here: impl Fn(&Value) -> bool) -> Option<String> {
     // Skip sub-agents and background tasks, whose `source` is an object.
     records.next().filter(|header| is_here(&header["payload"]["cwd"]) && !header["payload"]["source"].is_object())?;
-    let mut prompts =
-        records.filter(|record| record["type"] == "response_item").map(|record| prompt(&record["payload"]));
-    Some(prompts.find(|prompt| !prompt.is_empty()).unwrap_or_default().text)
+    let mut items = records.filter(|record| record["type"] == "response_item");
+    let Some(first) = items.find(|record| !prompt(&record["payload"]).is_empty()) else { return Some(String::new()) };
+    let parts = first["payload"]["content"].as_array().into_iter().flatten();
+    let texts: Vec<_> = parts.filter_map(|part| part["text"].as_str()).collect();
+    Some(typed_text(&texts).map_or_else(|| prompt(&first["payload"]).text, Into::into))
 }
 
 pub fn parse(records: impl Iterator<Item = io::Result<Value>>) -> io::Result<Conversation> {
