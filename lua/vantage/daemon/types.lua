@@ -77,6 +77,7 @@
 ---@field text string
 ---@field reasoning string
 ---@field prompt string
+---@field command? string
 ---@field steers? boolean
 ---@field calls vantage.PreparingCall[]
 ---@field totals? vantage.RunTotals
