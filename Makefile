@@ -1,12 +1,13 @@
 # docs/contributing/development.md describes each target.
 
 PROFILE = release
+ANSWERS = .
 CASES = 20000
 SEED := $(shell date +%s)
 FILE = clients/cli/src/main.rs
 export FILE ONLY
 
-.PHONY: fuzz screens run test test-real test-peers test-hard test-api bench lint format build dist openapi
+.PHONY: fuzz screens run test test-real test-peers test-hard test-api bench bench-search lint format build dist openapi
 
 run: build
 	@scripts/run.sh $(PROFILE) "$$FILE"
@@ -28,6 +29,9 @@ test-api:
 
 bench: build
 	@scripts/bench.sh target/$(PROFILE:dev=debug)/vantage "$$ONLY"
+
+bench-search: build
+	@scripts/score-search.py --binary target/$(PROFILE:dev=debug)/vantage $(ANSWERS)
 
 screens:
 	@scripts/screens.sh

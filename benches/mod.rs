@@ -3,6 +3,7 @@
 //! A scenario is one call of `compare`, and a row one call of `time`, `cycle` or `once` inside it.
 
 mod clients;
+mod code_index;
 mod commands;
 mod confinement;
 mod conversation;

@@ -4,6 +4,7 @@ pub mod acp;
 pub mod actions;
 pub mod api;
 pub mod changes;
+pub mod code_index;
 pub mod explain;
 pub mod forks;
 pub mod history;

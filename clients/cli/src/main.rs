@@ -18,6 +18,7 @@ mod mcp;
 mod models;
 mod monitor;
 mod review;
+mod search;
 mod secrets;
 mod servers;
 mod sessions;
@@ -52,6 +53,8 @@ enum Command {
     Jobs(jobs::Jobs),
     /// Review a diff, by default the working tree's
     Review(review::Review),
+    /// Search this project's code by a name, a question or a bug report. No model is used
+    Search(search::Search),
     /// List the tool calls that wait for approval, or answer one
     Approvals(approvals::Approvals),
     /// Show what this project's settings would be allowed to do, and trust them
@@ -136,6 +139,7 @@ async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
         Command::Ask(ask) => ask.run(&paths).await,
         Command::Plan(plan) => plan.run(&paths).await,
         Command::Jobs(jobs) => jobs.run(&paths).await,
+        Command::Search(search) => search.run(&paths).await,
         Command::Approvals(approvals) => approvals.run(&paths).await,
         Command::Trust(trust) => trust.run(&paths).await,
         Command::Secrets(secrets) => secrets.run(&paths).await,

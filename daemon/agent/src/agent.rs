@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use vantage_changes::Changes;
 use vantage_config::Paths;
+use vantage_index::Indexes;
 use vantage_model::Models;
 use vantage_protocol::{ErrorCode, Problem, SessionId};
 use vantage_secrets::Filter;
@@ -19,6 +20,7 @@ pub struct Agent {
     pub(crate) models: Arc<Models>,
     pub(crate) editors: Arc<Editors>,
     pub(crate) changes: Arc<Changes>,
+    pub(crate) indexes: Arc<Indexes>,
     pub features: Arc<Features>,
     pub lifecycle: Arc<Lifecycle>,
     pub sessions: Arc<Sessions>,
@@ -51,6 +53,7 @@ impl Agent {
                 features.clone(),
             )),
             secrets: Arc::new(Secrets::load(filter, store.clone(), paths.clone()).await?),
+            indexes: Arc::new(Indexes::new(paths.index(), vantage_policy::is_secret)),
             approvals: Approvals::default(),
             settings: SettingsLoader::new(paths.config_file(), trust.clone(), features.clone()),
             model_chooser: ModelChooser::new(paths.config_file(), models.clone(), store.clone()),

@@ -1,5 +1,6 @@
 //! Commands are data. A command turns the user's request into a `Definition`, which the run loop executes.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -78,6 +79,8 @@ pub struct Definition {
     pub code: Option<Code>,
     /// Blocks that the model gets after the user's context and before their prompt.
     pub context: Vec<Block>,
+    /// The files that `context` has lines of. A provider that may not see one of them cannot continue the session.
+    pub quoted_files: Vec<PathBuf>,
     /// The names of the tools to offer, besides `command_tools`. The completion runtime offers no tools at all.
     pub tools: Vec<String>,
     /// Tools that only this command has, such as the tool that submits its result.
@@ -117,7 +120,7 @@ pub enum Ending {
 }
 
 impl Definition {
-    pub const READING_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
+    pub const READING_TOOLS: [&str; 5] = ["read", "search_code", "grep", "find", "ls"];
 
     /// Creates a definition that has the read-only tools and whose result is the model's answer.
     pub fn new(system: impl Into<String>, session: SessionKind) -> Self {
@@ -128,6 +131,7 @@ impl Definition {
             attaches_mentions: false,
             code: None,
             context: Vec::new(),
+            quoted_files: Vec::new(),
             tools: Self::READING_TOOLS.map(Into::into).into(),
             command_tools: Vec::new(),
             background: Vec::new(),

@@ -5,6 +5,7 @@ mod agent;
 mod approvals;
 mod auto_load;
 mod child_env;
+mod code_index;
 mod command;
 mod conversation;
 mod deferred_tools;

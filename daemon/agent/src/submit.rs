@@ -218,6 +218,7 @@ impl Agent {
         let mentioned = PromptContext::gather(references.context, Vec::new(), &run_context).await?;
         shown_files.extend(mentioned.files());
         blocks.extend(mentioned.into_blocks(true));
+        quoted_files.append(&mut definition.quoted_files);
         definition.context.extend(references.list);
         definition.context.splice(..0, blocks);
         let withheld = withheld.iter().map(|path| format!("The changes to {path} were left out of the prompt."));

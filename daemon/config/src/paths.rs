@@ -71,6 +71,11 @@ impl Paths {
         self.data.canonicalize().as_ref().unwrap_or(&self.data).join("trees")
     }
 
+    /// The code index's cache. It can be deleted at any time.
+    pub fn index(&self) -> PathBuf {
+        self.data.join("index")
+    }
+
     /// The daemon holds this lock for as long as it runs.
     pub fn daemon_lock(&self) -> PathBuf {
         self.data.join(DAEMON_LOCK)

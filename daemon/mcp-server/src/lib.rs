@@ -30,6 +30,7 @@ const SERVED_TOOLS: &[(&str, EditorUse)] = &[
     ("workspace", Editor),
     ("diagnostics", Editor),
     ("read", Nothing),
+    ("search_code", Nothing),
     ("annotate", Viewing),
     ("show_locations", Editor),
     ("show_walkthrough", Editor),

@@ -54,6 +54,13 @@ impl Privacy {
         Ok(Self(restrictions))
     }
 
+    /// Compiles only the rules that keep files from every provider.
+    pub fn for_all_providers(sets: &[RuleSet], resolve: impl Fn(&Path) -> PathBuf) -> Result<Self, Problem> {
+        let Self(mut restrictions) = Self::compile(sets, "", resolve)?;
+        restrictions.retain(|restriction| matches!(restriction.kind, RestrictionKind::ExcludedFiles(_)));
+        Ok(Self(restrictions))
+    }
+
     /// Returns the reason why `path` may not be sent to the provider, or `None` if it may be sent.
     pub fn denial(&self, path: &Path) -> Option<String> {
         self.0.iter().filter(|restriction| path.starts_with(&restriction.folder)).find_map(

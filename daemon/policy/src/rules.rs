@@ -67,6 +67,15 @@ impl Rules {
         }
         Ok(rules)
     }
+
+    /// Compiles only the rules that deny `read`.
+    pub fn denying_reads(sets: &[RuleSet]) -> Result<Self, Problem> {
+        let compile = |set: &RuleSet| {
+            let rule = set.permission.deny.get("read")?;
+            Some(Rule::new(format!("permission.deny.read in {}", set.source), "read", &rule.arguments))
+        };
+        Ok(Self { deny: sets.iter().filter_map(compile).collect::<Result<_, _>>()?, ..Self::default() })
+    }
 }
 
 impl Rule {

@@ -116,6 +116,9 @@ pub struct Branches {
 pub struct FileMatches {
     /// The paths, relative to the workspace, best match first.
     pub items: Vec<String>,
+    /// The definitions whose names have the letters, if `symbols` was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub symbols: Vec<crate::SymbolMatch>,
 }
 
 /// One page of sessions, most recently used first.

@@ -38,6 +38,7 @@ fn api() -> Routes {
         .merge(routes::runs::routes())
         .merge(routes::approvals::routes())
         .merge(routes::changes::routes())
+        .merge(routes::code::routes())
         .merge(routes::trust::routes())
         .merge(routes::secrets::routes())
         .merge(routes::models::routes())

@@ -15,6 +15,7 @@ mod read;
 mod read_progress;
 mod remove_file;
 mod rename_file;
+mod search_code;
 mod shell;
 mod splice;
 pub mod tasks;
@@ -32,6 +33,7 @@ use vantage_agent::Toolbox;
 pub fn toolbox(shells: Arc<Shells>) -> Toolbox {
     let files = [
         read::tool(),
+        search_code::tool(),
         grep::tool(),
         find::tool(),
         ls::tool(),

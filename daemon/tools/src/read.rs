@@ -10,6 +10,7 @@ use serde::Deserialize;
 use vantage_agent::{Plan, Tool, ToolContext, ToolError, ToolOutput};
 use vantage_changes::WriteTarget;
 use vantage_changes::text::to_utf8;
+use vantage_index::outline;
 use vantage_policy::Effect;
 use vantage_workspace::{Charset, Error, Place, Text, blocking, revision};
 
@@ -17,6 +18,7 @@ use crate::read_progress::{END, FileVersion, ReadProgress};
 use crate::{media, paths};
 
 const DEFAULT_LINES: usize = 2000;
+const OUTLINE_BYTES: usize = 6000;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -62,7 +64,7 @@ async fn read(
     {
         return Ok(report);
     }
-    match read_text(&place, window, &context).await {
+    match read_with_outline(&place, window, &context).await {
         Ok(Excerpt { revision, shown, lines }) => {
             if let Some(revision) = revision {
                 let file = FileVersion { reader: context.author.reader.clone(), path: place.real.clone(), revision };
@@ -74,6 +76,23 @@ async fn read(
         Err(Error::Missing(_)) => Err(paths::missing(&place, &context)),
         Err(error) => Err(error.into()),
     }
+}
+
+/// If a read from the first line is cut short, the file's outline tells the model where to read on.
+async fn read_with_outline(place: &Place, window: Window, context: &ToolContext) -> Result<Excerpt, Error> {
+    let excerpt = read_text(place, window, context).await?;
+    let path = place.to_string();
+    if window.first > 1 || window.skip > 0 || excerpt.lines.end == END {
+        return Ok(excerpt);
+    }
+    let Ok(text) = context.workspace().read_whole(place).await else { return Ok(excerpt) };
+    let first_unseen = excerpt.lines.end as u32;
+    let budget = OUTLINE_BYTES.min(window.bytes / 6);
+    let Some(outline) = blocking(move || outline(&path, &text, first_unseen, budget)).await else { return Ok(excerpt) };
+    let window = Window { bytes: window.bytes.saturating_sub(outline.len()), ..window };
+    let mut excerpt = read_text(place, window, context).await?;
+    let _ = write!(excerpt.shown, "[The file's outline, with the lines of each definition:]\n{outline}");
+    Ok(excerpt)
 }
 
 async fn read_text(place: &Place, window: Window, context: &ToolContext) -> Result<Excerpt, Error> {

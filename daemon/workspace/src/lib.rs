@@ -42,7 +42,7 @@ pub use image::{Image, Mode};
 pub use list::Child;
 pub use path::Place;
 pub use root::{project_of, root_of};
-pub use text::Text;
+pub use text::{Text, read_text_file};
 pub use walk::{Found, Search};
 
 #[derive(Clone)]

@@ -2,8 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
 
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use rustix::fs::{Mode, OFlags};
 use vantage_protocol::BufferText;
 
 use crate::disk::{EDIT_LIMIT, regular};
@@ -47,6 +50,31 @@ impl Workspace {
         })
         .await
     }
+}
+
+/// Reads a file from disk as `Workspace::read` decodes it. The text of a file over `limit` bytes is left out, so the
+/// result is empty. Returns `None` for a binary file, a link, or a file that cannot be read. This function blocks.
+pub fn read_text_file(real: &Path, limit: u64) -> Option<String> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(real, flags, Mode::empty()).ok()?);
+    let size = file.metadata().ok().filter(|found| found.is_file())?.len();
+    let mut bytes = Vec::with_capacity(size.min(limit) as usize);
+    let mut file = file.take(SNIFFED_BYTES);
+    file.read_to_end(&mut bytes).ok()?;
+    let marked = Encoding::for_bom(&bytes);
+    if marked.is_none() && bytes.contains(&0) {
+        return None;
+    } else if size > limit {
+        return Some(String::new());
+    }
+    file.set_limit(size.saturating_sub(bytes.len() as u64));
+    file.read_to_end(&mut bytes).ok()?;
+    Some(match marked {
+        Some((encoding, _)) => encoding.decode_with_bom_removal(&bytes).0.into_owned(),
+        None => String::from_utf8(bytes).unwrap_or_else(|error| {
+            Charset::declared_for(real, error.as_bytes()).decode(error.as_bytes()).into_owned()
+        }),
+    })
 }
 
 fn open(place: &Place) -> Result<Text> {

@@ -11,7 +11,7 @@ M.TRIGGERS = { "@", "#", "/", "{" }
 M.has_plugin = false
 
 ---These values are copied from `lsp.CompletionItemKind`, because reading that would load all of `vim.lsp`.
-local VARIABLE, MODULE, KEYWORD, FILE, REFERENCE = 6, 9, 14, 17, 18
+local FUNCTION, VARIABLE, MODULE, KEYWORD, FILE, REFERENCE = 3, 6, 9, 14, 17, 18
 
 ---@alias vantage.Offer fun(label: string, kind: integer, about: string?)
 
@@ -53,10 +53,14 @@ function M.complete(row, before, done)
       done(items)
     end)
   elseif word:find("^@") then
-    local query = vim.tbl_extend("error", input.place(0), { q = word:sub(2) })
+    local query = vim.tbl_extend("error", input.place(0), { q = word:sub(2), symbols = "true" })
     return client.request({ method = "GET", path = "/v1/files", query = query }, function(problem, files)
       for _, path in ipairs(problem and {} or files.items) do
         offer("@" .. path, FILE)
+      end
+      for _, symbol in ipairs(not problem and files.symbols or {}) do
+        offer("@" .. symbol.name, FUNCTION, ("%s:%d"):format(symbol.path, symbol.line))
+        items[#items].textEdit.newText = ("@%s lines %d-%d"):format(symbol.path, symbol.first_line, symbol.last_line)
       end
       done(items)
     end)

@@ -26,7 +26,7 @@ local function show(word, items)
     -- The daemon has already filtered the files, and `equal` stops Neovim from filtering them again.
     if item.label ~= word and (word:find("^@") and not word:find("^@{") or vim.startswith(item.label, word)) then
       local about = chunks.line(item.documentation --[[@as string?]] or "", DESCRIPTION_CELLS)
-      table.insert(matches, { word = item.label, menu = about, equal = 1 })
+      table.insert(matches, { word = item.textEdit.newText, abbr = item.label, menu = about, equal = 1 })
     end
   end
   if #matches > 0 or vim.fn.pumvisible() == 1 then

@@ -243,7 +243,7 @@ end
 ---Runs a command that is about the whole workspace. With no selection, the model is told only which file is open.
 ---@param command string
 ---@param opts vantage.CommandOpts
----@param words { title: string, progress: string }
+---@param words { title: string, progress: string, on_send?: fun(request: vantage.CommandRequest) }
 ---@param on_result fun(result: any, request: vantage.CommandRequest)
 function M.explore(command, opts, words, on_result)
   local request = M.capture(command, opts)
@@ -256,6 +256,9 @@ function M.explore(command, opts, words, on_result)
     title = words.title,
     on_send = function()
       notify.info(words.progress)
+      if words.on_send then
+        words.on_send(request)
+      end
     end,
     on_result = function(result)
       on_result(result, request)

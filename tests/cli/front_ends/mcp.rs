@@ -19,10 +19,11 @@ async fn it_needs_no_model_and_adds_no_conversation() {
     let tools = listed["tools"].as_array().unwrap().iter();
     let writing: Vec<_> =
         tools.filter(|tool| tool["annotations"]["readOnlyHint"] == false).map(|tool| &tool["name"]).collect();
-    assert_eq!((listed["tools"].as_array().unwrap().len(), json!(writing)), (11, json!(["edit", "write"])));
+    assert_eq!((listed["tools"].as_array().unwrap().len(), json!(writing)), (12, json!(["edit", "write"])));
 
     assert_has(guest.selection().await.unwrap_err(), ":VantageConnect");
     assert_has(guest.call("read", json!({ "path": "poem.txt" })).await.unwrap(), "2\ttwo");
+    assert_has(guest.call("search_code", json!({ "query": "two" })).await.unwrap(), "poem.txt:2:two");
     let notes = json!({ "annotations": [stop(1, "one", "Fine.")] });
     assert_has(guest.call("annotate", notes).await.unwrap(), "cannot see it yet");
     sandbox.write(".env", "KEY=hunter2\n");

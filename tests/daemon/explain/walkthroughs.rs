@@ -29,7 +29,7 @@ async fn search_results_with_odd_names_go_to_quickfix() {
     editor.keys("where?<CR>").await;
     editor.until_screen("Vantage search: where?").await;
     assert_eq!(quickfix(&editor).await, json!(names.map(|name| format!("{name}:2 Two lines"))));
-    assert_eq!(offered(&sandbox), ["read", "grep", "find", "ls", "submit_search_results"]);
+    assert_eq!(offered(&sandbox), ["read", "search_code", "grep", "find", "ls", "submit_search_results"]);
     assert_eq!(editor.eval("vim.bo.filetype").await, "lua");
     for (name, number) in names.iter().zip(1..) {
         editor.command(&format!("cc {number}")).await;

@@ -9,7 +9,7 @@ async fn any_text_is_found_as_it_is_written_in_any_case() {
     let sandbox = Sandbox::new().await;
     let api = sandbox.daemon().await;
     talk(&sandbox, &api, "foo a b abc bcd 漢 字", "50 x y").await;
-    let cases: [(&str, &[&str]); 9] = [
+    let cases: [(&str, &[&str]); 11] = [
         ("call foo(1)", &["foo(", "FOO(", "(", "(1)", "foo( call"]),
         ("she said \"hi\"", &["\"", "\"hi\"", "\"h"]),
         ("the a-b test", &["a-b", "-", "A-B"]),
@@ -17,6 +17,8 @@ async fn any_text_is_found_as_it_is_written_in_any_case() {
         ("これは漢字です", &["漢字", "は漢字で", "す"]),
         ("École ΣΊΣΥΦΟΣ Straße İzmir", &["éCOLE", "σίσυφος", "STRASSE", "izmir", "É"]),
         ("50% x_y * ' \\", &["50%", "x_y", "*", "'", "\\", "%"]),
+        ("crème bru\u{302}lant", &["cre\u{300}me brûlant", "CRÈME", "bru\u{302}lant"]),
+        ("ma\u{301}s 한국어", &["más", "\u{1112}\u{1161}\u{11ab}"]),
         ("xxabcdxx", &["abcd"]),
         ("nul\0after\r\nline", &["after line", "nul\0after"]),
     ];

@@ -25,7 +25,7 @@ async fn sub_agents_work_side_by_side_within_the_limit_and_one_cancel_ends_all()
     let session = api.session().await;
     let events = api.run(&session, json!({ "prompt": "Go" })).await;
     until("two to work", async || sandbox.provider.requests().len() == 3).await;
-    assert_eq!(tools(&last(&sandbox)), ["read", "grep", "find", "ls"]);
+    assert_eq!(tools(&last(&sandbox)), ["read", "search_code", "grep", "find", "ls"]);
     assert_eq!(tasks(&api, &session).await.as_array().unwrap().len(), 2);
     feeds[0].send("Found.");
     feeds[0].finish();

@@ -10,7 +10,7 @@ use vantage_tools::{PatchPassage, patch_passages};
 pub fn kind(tool: &str) -> ToolKind {
     match tool {
         "read" | "ls" => ToolKind::Read,
-        "grep" | "find" | "history" | "web_search" => ToolKind::Search,
+        "search_code" | "grep" | "find" | "history" | "web_search" => ToolKind::Search,
         "edit" | "apply_patch" | "write" => ToolKind::Edit,
         "rename_file" => ToolKind::Move,
         "remove_file" => ToolKind::Delete,

@@ -25,6 +25,7 @@ const TOOLS: &[(&str, &[&str])] = &[
     ("edit", &["multi_edit", "replace", "str_replace", "edit_file"]),
     ("apply_patch", &["patch"]),
     ("grep", &["grep_search", "search_file_content", "grep_files"]),
+    ("search_code", &["codebase_search", "code_search"]),
     ("find", &["glob"]),
     ("ls", &["list", "list_dir", "list_directory"]),
     ("bash", &["shell", "shell_command", "exec_command", "local_shell", "run_shell_command"]),

@@ -9,6 +9,7 @@ use vantage_protocol::{ActionMode, ErrorCode, Problem, RunResult, SessionKind};
 pub const SYSTEM: &str = include_str!("prompts/chat.md");
 const READ_ONLY_TOOLS: &[&str] = &[
     "read",
+    "search_code",
     "grep",
     "find",
     "ls",

@@ -40,7 +40,7 @@ async fn define_edit(invocation: Invocation) -> Result<Definition, Problem> {
         (Runtime::Agent, _) => {
             let base = buddy::definition(&invocation).await?.with_hidden_text(include_str!("prompts/agent.md"));
             Ok(Definition {
-                tools: ["read", "grep", "find", "ls", "edit", "write"].map(Into::into).into(),
+                tools: ["read", "search_code", "grep", "find", "ls", "edit", "write"].map(Into::into).into(),
                 approval: ApprovalMode::Edits,
                 ..base
             })

@@ -3,6 +3,7 @@
 mod diff_tour;
 mod diff_tour_file;
 mod json_file;
+mod project_map;
 mod walkthrough;
 
 use futures::FutureExt;

@@ -60,5 +60,7 @@ pub(crate) async fn define(invocation: Invocation) -> Result<Definition, Problem
         },
     );
     let reminder = "The user sees only what you submit. Call submit_walkthrough now.";
-    submission_definition(&invocation, include_str!("prompts/walkthrough.md"), vec![submit], reminder).await
+    let instructions = include_str!("prompts/walkthrough.md");
+    let definition = submission_definition(&invocation, instructions, vec![submit], reminder).await?;
+    Ok(super::project_map::add_to(definition, &invocation).await)
 }

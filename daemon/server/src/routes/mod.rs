@@ -9,6 +9,7 @@ pub mod backup;
 pub mod branches;
 pub mod buddy;
 pub mod changes;
+pub mod code;
 pub mod daemon;
 pub mod forks;
 pub mod history;

@@ -1,10 +1,13 @@
-//! Routes for a client's prompt input: completion of file names, and a preview of the request.
+//! Routes for a client's prompt input: completion of file names and symbols, and a preview of the request.
+
+use std::time::Duration;
 
 use axum::Json;
+use futures::future::OptionFuture;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use vantage_agent::{Destination, Submission};
-use vantage_protocol::{ErrorCode, FileMatches, NewRun, Preview, SessionId};
+use vantage_agent::{Agent, Destination, Submission};
+use vantage_protocol::{ErrorCode, FileMatches, NewRun, Preview, SessionId, SymbolMatch};
 use vantage_workspace::{Search, Workspace};
 
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
@@ -12,6 +15,10 @@ use crate::error::Result;
 use crate::extract::{Body, Query};
 
 const MATCHES: usize = 50;
+const SYMBOL_MATCHES: usize = 20;
+const MIN_SYMBOL_LETTERS: usize = 3;
+/// How long completion waits for a new code index.
+const PATIENCE: Duration = Duration::from_millis(150);
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(find_files)).routes(routes!(preview))
@@ -23,6 +30,10 @@ struct FileQuery {
     /// Some of the letters of the path, in order.
     #[serde(default)]
     q: String,
+    /// Also list the definitions whose names contain `q`, if it has three or more letters. None are listed while the code
+    /// index is being built.
+    #[serde(default)]
+    symbols: bool,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -33,20 +44,30 @@ struct InSession {
     session: Option<SessionId>,
 }
 
-/// Complete a file's name
+/// Complete the name of a file or a symbol
 #[utoipa::path(get, path = "/v1/files", tag = "runs", params(InWorkspace, FileQuery),
     responses((status = 200, description = "The 50 best matches among the files that git does not ignore", body = FileMatches)))]
 async fn find_files(
+    agent: Daemon,
     Query(place): Query<InWorkspace>,
-    Query(FileQuery { q }): Query<FileQuery>,
+    editor: Sender,
+    Query(FileQuery { q, symbols }): Query<FileQuery>,
 ) -> Result<Json<FileMatches>> {
     let workspace = Workspace::new(place.root()?, None);
     let search = Search { under: workspace.place("."), glob: None, permitted: Box::new(|_| true), limit: MATCHES };
-    let items = workspace
-        .fuzzy_find(&q, search)
-        .await
-        .map_err(|error| ErrorCode::WorkspaceNotFound.because(error.to_string()))?;
-    Ok(Json(FileMatches { items }))
+    let symbols = OptionFuture::from(symbols.then_some(find_symbols(&agent, place.open(editor)?, q.clone())));
+    let (items, symbols) = tokio::join!(workspace.fuzzy_find(&q, search), symbols);
+    let items = items.map_err(|error| ErrorCode::WorkspaceNotFound.because(error.to_string()))?;
+    Ok(Json(FileMatches { items, symbols: symbols.flatten().unwrap_or_default() }))
+}
+
+async fn find_symbols(agent: &Agent, workspace: Workspace, part: String) -> Option<Vec<SymbolMatch>> {
+    if part.chars().count() < MIN_SYMBOL_LETTERS || part.contains(['/', '.']) {
+        return None;
+    }
+    let settings = agent.settings.load(Some(workspace.root()), Default::default()).await.ok()?;
+    let index = agent.code_index(workspace, &settings).ok()?;
+    index.read_if_ready(PATIENCE, move |reader| reader.complete(&part, SYMBOL_MATCHES)).await
 }
 
 /// Preview the request that a prompt would send to the model

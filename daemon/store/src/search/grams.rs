@@ -7,6 +7,7 @@
 const SIZES: [usize; 3] = [3, 5, 8];
 /// The most terms in a query. Each term costs a look-up, and more would barely narrow the search.
 const MAX_QUERY_TERMS: usize = 12;
+const MAX_ACCENTED_WORDS: usize = 3;
 const DIGITS: &[u8; 32] = b"0123456789abcdefghijklmnopqrstuv";
 
 /// Returns the terms of a case-folded text. One extra term stands for the workspace, so a search can be limited to it.
@@ -20,13 +21,26 @@ pub fn index_terms(text: &str, workspace: &str) -> String {
     format_terms(hashes)
 }
 
-/// Returns some terms that every match must have. The result is empty if no term narrows the search.
-pub fn query_terms(words: &[String], workspace: Option<&str>) -> String {
+/// Returns a query for some terms that every match must have. `words` has the spellings of each word, of which a match
+/// needs one. The result is empty if no term narrows the search.
+pub fn query_terms(words: &[Vec<String>], workspace: Option<&str>) -> String {
+    let (plain, accented): (Vec<_>, Vec<_>) = words.iter().partition(|spellings| spellings.len() == 1);
+    let plain = some_terms(plain.into_iter().map(|spellings| &*spellings[0]));
+    let mut conditions = vec![format_terms(workspace.map(hash)) + &plain];
+    for spellings in accented.into_iter().take(MAX_ACCENTED_WORDS) {
+        let choices: Vec<_> = spellings.iter().map(|spelling| some_terms([&**spelling].into_iter())).collect();
+        conditions.extend(choices.iter().all(|terms| !terms.is_empty()).then(|| format!("({})", choices.join("OR "))));
+    }
+    conditions.retain(|condition| !condition.is_empty());
+    conditions.join(" AND ")
+}
+
+fn some_terms<'a>(words: impl Iterator<Item = &'a str>) -> String {
     let longest =
         |word| SIZES.into_iter().rev().map(|size| Vec::from_iter(grams(word, size))).find(|all| !all.is_empty());
-    let all: Vec<_> = words.iter().map(String::as_str).filter_map(longest).flatten().collect();
+    let all: Vec<_> = words.filter_map(longest).flatten().collect();
     let step = all.len().div_ceil(MAX_QUERY_TERMS).max(1);
-    format_terms(workspace.map(hash).into_iter().chain(all.into_iter().step_by(step)))
+    format_terms(all.into_iter().step_by(step))
 }
 
 fn grams(word: &str, size: usize) -> impl Iterator<Item = u32> {

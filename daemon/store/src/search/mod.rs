@@ -71,7 +71,7 @@ impl Store {
 }
 
 fn candidates(words: &Words, workspace: Option<&Path>, before: i64) -> QueryBuilder<Sqlite> {
-    let terms = grams::query_terms(words.folded(), workspace.and_then(Path::to_str));
+    let terms = grams::query_terms(words.spellings(), workspace.and_then(Path::to_str));
     let mut query = QueryBuilder::new("SELECT id, conversation, entry FROM ");
     let number = if terms.is_empty() {
         query.push("passages WHERE true");
@@ -91,7 +91,11 @@ fn candidates(words: &Words, workspace: Option<&Path>, before: i64) -> QueryBuil
 }
 
 fn require_words(query: &mut QueryBuilder<Sqlite>, words: &Words) {
-    for word in words.folded() {
-        query.push(" AND instr(passages.text, ").push_bind(word).push(")");
+    for spellings in words.spellings() {
+        for (index, spelling) in spellings.iter().enumerate() {
+            query.push(if index == 0 { " AND (" } else { " OR " });
+            query.push("instr(passages.text, ").push_bind(spelling).push(")");
+        }
+        query.push(")");
     }
 }

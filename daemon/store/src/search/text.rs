@@ -1,5 +1,6 @@
 //! Extracts the searchable text of an entry, and folds letter case for comparison.
 
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use serde_json::Value;
 use vantage_protocol::{Block, Entry, EntryBody};
 
@@ -8,21 +9,23 @@ const CHARS_BEFORE_WORD: usize = 30;
 /// This tool's results are not indexed. They are copies, and would show up beside the originals in every later search.
 const SEARCH_TOOL: &str = "history";
 
-/// The words of a query. A text matches if it contains all of them, in any letter case.
-pub struct Words(Vec<String>);
+/// The words of a query. A text matches if it contains all of them, in any letter case. Each word is kept in its
+/// spellings with composed and with decomposed accents, because stored text may have either.
+pub struct Words(Vec<Vec<String>>);
 
 impl Words {
     /// Returns `None` for a blank query.
     pub fn new(query: &str) -> Option<Self> {
-        let words: Vec<_> = fold(query).split_whitespace().map(str::to_owned).collect();
+        let words: Vec<_> = fold(query).split_whitespace().map(spellings).collect();
         (!words.is_empty()).then_some(Self(words))
     }
 
     /// Returns one line of the entry, around the longest word.
     pub fn excerpt(&self, entry: &Entry) -> String {
         let text = searchable_text(entry);
-        let longest = self.0.iter().max_by_key(|word| word.len());
-        let mut left = longest.and_then(|word| fold(&text).find(word)).unwrap_or(0);
+        let folded_text = fold(&text);
+        let longest = self.0.iter().max_by_key(|spellings| spellings[0].len());
+        let mut left = longest.into_iter().flatten().find_map(|word| folded_text.find(word)).unwrap_or(0);
         let before = text.chars().map_while(|c| {
             left = left.checked_sub(folded(c).map(char::len_utf8).sum())?;
             Some(())
@@ -37,9 +40,19 @@ impl Words {
         format!("{}{line}{}", mark(skipped > 0), mark(rest.next().is_some()))
     }
 
-    pub(super) fn folded(&self) -> &[String] {
+    /// The case-folded spellings of each word.
+    pub(super) fn spellings(&self) -> &[Vec<String>] {
         &self.0
     }
+}
+
+fn spellings(word: &str) -> Vec<String> {
+    let composed = ComposingNormalizerBorrowed::new_nfc().normalize(word);
+    let decomposed = DecomposingNormalizerBorrowed::new_nfd().normalize(word);
+    let mut spellings = vec![word.to_owned(), composed.into(), decomposed.into()];
+    spellings.sort();
+    spellings.dedup();
+    spellings
 }
 
 /// Returns all the text that a transcript shows or refers to. Vantage's own instructions to the model are left out.

@@ -2,6 +2,7 @@
 //! `known_files` picks out the changes that are new, and `feed` sends them to every listener. An idle watcher uses no CPU.
 //!
 //! `tree` is separate from these. It finds what a command changed, and keeps the earlier content of each file.
+//! Its `FileList` tells the code index which files have changed.
 
 mod feed;
 mod folders;
@@ -22,7 +23,7 @@ use tokio::task::AbortHandle;
 use vantage_protocol::{ErrorCode, MonitorEvent, Problem};
 
 use feed::{Feed, Listeners};
-pub use tree::{FolderChange, Inventory, PathClasses, Tree, TreeChange};
+pub use tree::{FileList, FolderChange, Inventory, PathClasses, Tree, TreeChange};
 
 /// One watcher for each workspace that somebody listens to.
 #[derive(Default)]

@@ -6,6 +6,7 @@
 //! workspace's files.
 
 mod compare;
+mod file_list;
 mod folder_changes;
 #[cfg_attr(not(target_os = "linux"), path = "no_inotify.rs")]
 mod inotify;
@@ -33,6 +34,7 @@ use tokio::time::sleep;
 
 use crate::{Error, Image, Result, blocking};
 use compare::Comparer;
+pub use file_list::FileList;
 pub use folder_changes::FolderChange;
 pub use inventory::Inventory;
 use known::Known;
