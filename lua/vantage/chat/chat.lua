@@ -91,9 +91,9 @@ end
 ---@private
 function Chat:draw_summary()
   local transcript = self.conversation:transcript()
-  local is_idle = self.conversation.session ~= nil and not self.conversation:is_busy()
   if transcript then
-    transcript:set_temporary_rows("summary", is_idle and require("vantage.chat.summary.rows").of(self) or {})
+    local rows = self.conversation.session and require("vantage.chat.summary.rows").of(self)
+    transcript:set_temporary_rows("summary", rows or {})
   end
 end
 

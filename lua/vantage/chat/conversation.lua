@@ -42,13 +42,11 @@ function Conversation.new(on_change, session)
     approval = session and session.approval or "ask",
     stats = Stats.new(on_change),
     summary = Summary.new(on_change),
+    reminders = Reminders.new(on_change),
     approvals = {},
     on_change = on_change,
     open_runs = {},
   }, Conversation)
-  self.reminders = Reminders.new(function()
-    return self:transcript()
-  end)
   self.feed = Feed.new({
     on_change = on_change,
     on_loaded = function(page)

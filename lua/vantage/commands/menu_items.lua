@@ -43,7 +43,7 @@ end
 
 ---@param context vantage.MenuContext
 local function has_jobs(context)
-  return context.chat and context.chat.conversation.reminders.running_jobs > 0
+  return context.chat and #context.chat.conversation.reminders.running_jobs > 0
 end
 
 local function file_has_hunks()

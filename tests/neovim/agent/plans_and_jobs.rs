@@ -28,7 +28,7 @@ async fn a_plan_is_edited_in_a_buffer_and_approved_with_one_key() {
         let editor = in_the_chat(&sandbox, size).await;
         sandbox.provider.script([Turn::text("1. Add it.\n2. Delete all.")]);
         editor.keys("/plan add it<CR>").await;
-        editor.until_screen("Plan  go approve  gW edit").await;
+        editor.until_screen("The plan waits for approval  edit gW  approve go").await;
         assert_eq!(editor.eval("vim.fn.mode()").await, "i");
 
         editor.keys("<Esc>gW").await;
@@ -43,13 +43,13 @@ async fn a_plan_is_edited_in_a_buffer_and_approved_with_one_key() {
         let told = last_message(&sandbox);
         assert_has_all(&told, &["Plan mode is off", "1. Add it.\nTest it."]);
         assert_lacks(told, "Delete all");
-        for gone in ["[plan]", "go approve", "approve and start"] {
+        for gone in ["[plan]", "approve go", "approve and start"] {
             assert_lacks(editor.screen().await, gone);
         }
 
         sandbox.provider.script([Turn::text("1. Another."), Turn::text("Built again.")]);
         editor.keys("i/plan more<CR><Esc>").await;
-        editor.until_screen("Plan  go approve").await;
+        editor.until_screen("The plan waits").await;
         editor.keys("go").await;
         editor.until_answered("Built again.").await;
         assert_has(last_message(&sandbox), "I approve the plan.");
@@ -79,7 +79,7 @@ async fn a_job_stays_in_view_and_is_shown_and_stopped() {
         let sandbox = Sandbox::new().await;
         let editor = in_the_chat(&sandbox, size).await;
         editor.keys("!echo port $((8000 + 80)); sleep 600 &<CR><Esc>").await;
-        editor.until_screen("Running jobs  gJ show or stop").await;
+        editor.until_screen("show or stop gJ").await;
         editor.keys("gJ").await;
         editor.until_screen("1  running  echo port").await;
         editor.keys("<CR>").await;
@@ -87,15 +87,15 @@ async fn a_job_stays_in_view_and_is_shown_and_stopped() {
         editor.keys("x").await;
         editor.until_screen("Job 1, stopped").await;
         editor.keys("q").await;
-        until_gone(&editor, "Running jobs").await;
+        until_gone(&editor, "Job running").await;
         editor.assert_quiet().await;
 
         editor.keys("i!sleep 601 &<CR><Esc>").await;
-        editor.until_screen("● 2 sleep 601").await;
+        editor.until_screen("Job running: sleep 601").await;
         editor.until_answered("✓ $ sleep 601").await;
         editor.command("VantageUndo").await;
         editor.until_notified("Stopped the job: sleep 601").await;
-        until_gone(&editor, "Running jobs").await;
+        until_gone(&editor, "Job running").await;
     }
 }
 

@@ -8,7 +8,11 @@ use crate::neovim::last_message;
 use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has, assert_lacks, until};
 
-on_both_screens!(the_menu_lists_what_can_be_done_now_with_its_keys, a_whole_task_needs_no_ex_command);
+on_both_screens!(
+    the_menu_lists_what_can_be_done_now_with_its_keys,
+    the_menu_offers_a_waiting_plan_and_running_jobs,
+    a_whole_task_needs_no_ex_command,
+);
 
 /// Opens the menu with `keys`, picks the item with `label`, and returns all items with their runs of spaces shortened.
 async fn pick(screen: &Screen, keys: &str, label: &str) -> String {
@@ -47,6 +51,19 @@ async fn the_menu_lists_what_can_be_done_now_with_its_keys(screen: Screen) {
     assert_has(&on_a_hunk, "Accept this hunk :VantageAccept\nReject this hunk <F2>\n");
     until("the reject", async || screen.read("poem.txt") == POEM).await;
     editor.assert_quiet().await;
+}
+
+async fn the_menu_offers_a_waiting_plan_and_running_jobs(screen: Screen) {
+    screen.sandbox.provider.script([Turn::text("1. Shout.")]);
+    screen.editor.keys(":Vantage<CR>!sleep 600 &<CR>").await;
+    screen.editor.until_answered("✓ $ sleep 600").await;
+    screen.editor.keys("/plan shout<CR>").await;
+    screen.shows(&["1. Shout.", "The plan waits for approval", "Job running: sleep 600"]).await;
+    let items = pick(&screen, "<Esc>gM", "background jobs").await;
+    assert_has(items, "Edit and approve the plan gW\nShow or stop the background jobs gJ\n");
+    screen.shows(&["running  sleep 600", "stop x"]).await;
+    screen.editor.keys("xq").await;
+    screen.until_gone("Job running").await;
 }
 
 async fn a_whole_task_needs_no_ex_command(screen: Screen) {

@@ -12,6 +12,7 @@ on_both_screens!(
     a_call_is_drawn_while_its_arguments_stream,
     a_command_shows_its_last_lines_and_keeps_them_if_it_fails,
     a_run_ends_with_a_summary_whose_keys_review_accept_and_undo,
+    the_summary_names_a_running_server_and_undo_stops_it,
     each_call_of_a_turn_has_a_row_in_order,
 );
 
@@ -88,6 +89,23 @@ async fn a_run_ends_with_a_summary_whose_keys_review_accept_and_undo(screen: Scr
     screen.until_gone("Done ·").await;
     until("the undo", async || screen.read("poem.txt") == POEM).await;
     assert!(!screen.sandbox.project.join("new.txt").exists());
+}
+
+async fn the_summary_names_a_running_server_and_undo_stops_it(screen: Screen) {
+    screen.sandbox.write("serve", "sleep 600");
+    let serve = Turn::call("bash", json!({ "command": "sh serve", "background": true }));
+    let (turn, feed) = Turn::live();
+    screen.allow_work().await;
+    screen.prompt([edit("two", "TWO"), serve, turn]).await;
+    let job = "Job running: sh serve  show or stop gJ";
+    feed.send("Serving.");
+    screen.shows(&["Serving.", job, "● Working"]).await;
+    feed.finish();
+    screen.shows(&["Serving.", "Done · 1 file changed", "1 hunk pending", job]).await;
+
+    screen.editor.keys("<Esc>gZ").await;
+    screen.editor.until_notified("Stopped the job: sh serve").await;
+    screen.until_gone("Job running").await;
 }
 
 async fn each_call_of_a_turn_has_a_row_in_order(screen: Screen) {

@@ -1,11 +1,14 @@
--- The rows below the transcript of an idle chat: what the last run did, and what still waits for the user.
+-- The rows below the transcript of a chat: what the last run did, and what still waits for the user.
 -- To add rows, add a function to `SECTIONS`.
+local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
 local keymaps = require("vantage.chat.keymaps")
 local keys = require("vantage.ui.keys")
 local window = require("vantage.ui.window")
 
 local M = {}
+
+local COMMAND_CELLS = 30
 
 ---Returns a section's rows. `summary` is nil if the last run called no tool and no hunk is pending.
 ---@alias vantage.SummarySection fun(chat: vantage.Chat, summary: vantage.RunSummary?): vantage.Row[]
@@ -70,14 +73,36 @@ local function hunks(chat, summary)
   return { row_with_keys(chat, { summary.labels.pending .. " ", "VantageWarning" }, hints) }
 end
 
+---@type vantage.SummarySection
+local function plan(chat)
+  if not chat.conversation.reminders.has_plan then
+    return {}
+  end
+  local hints = { { "edit_plan", "edit" }, { "approve_plan", "approve" } }
+  return { row_with_keys(chat, { "The plan waits for approval ", "VantageWarning" }, hints) }
+end
+
+---@type vantage.SummarySection
+local function jobs(chat)
+  local running = chat.conversation.reminders.running_jobs
+  if #running == 0 then
+    return {}
+  end
+  local text = #running == 1 and "Job running: " .. chunks.line(running[1].command, COMMAND_CELLS)
+    or #running .. " jobs running"
+  return { row_with_keys(chat, { text .. " ", "VantageBusy" }, { { "jobs", "show or stop" } }) }
+end
+
 ---@type vantage.SummarySection[]
-local SECTIONS = { totals, files, hunks }
+local SECTIONS = { totals, files, hunks, plan, jobs }
+---@type vantage.SummarySection[]
+local SECTIONS_DURING_A_RUN = { jobs }
 
 ---@param chat vantage.Chat
 ---@return vantage.Row[]
 function M.of(chat)
   local rows = {}
-  for _, section in ipairs(SECTIONS) do
+  for _, section in ipairs(chat.conversation:is_busy() and SECTIONS_DURING_A_RUN or SECTIONS) do
     vim.list_extend(rows, section(chat, chat.conversation.summary.latest))
   end
   return rows
