@@ -76,25 +76,26 @@ impl Parser {
             // Terraform and Kubernetes write the name first, and then `value` on a later line.
             let name = if own_name == "value" { previous_name } else { own_name };
             let kind = kind_of_name(name);
-            let start = text.len() - text[position..].trim_start_matches([' ', '\t']).len();
+            let start = text.len() - without_preamble(&text[position..]).len();
             let rest = &text[start..text.floor_char_boundary(start + LONGEST_VALUE)];
             let is_named = matches!(kind, NameKind::Secret | NameKind::Ambiguous);
             let value;
-            if let Some(inner) = quoted(rest) {
+            if let Some((quote, inner)) = quoted(rest) {
                 value = inner;
-                let before = &text[name_start..=start];
+                let before = &text[name_start..start + quote.len()];
                 let decoded = unescaped(inner);
                 self.add_whole(name, kind, &decoded, before, depth);
                 if decoded != inner && !decoded.contains('\n') {
                     self.add(name, kind, inner, before);
                 }
-                position = start + inner.len() + 2;
+                position = start + inner.len() + 2 * quote.len();
             } else if is_named && let Some(block) = block_scalar(text, name_start, rest) {
                 value = block;
                 self.add_whole(name, kind, block, "", depth);
             } else {
                 let is_alone = is_named && depth == 0 && starts_line(text, name_start);
-                value = unquoted(rest, is_alone);
+                value = unquoted(rest, is_alone, text[..name_start].ends_with(';'));
+                list_items(rest).into_iter().for_each(|item| self.add(name, kind, item, ""));
                 if !text[start + value.len()..].starts_with("://") && !opens_structure(value) {
                     self.add(name, kind, value, &text[name_start..start]);
                 }
@@ -125,6 +126,7 @@ impl Parser {
             return;
         }
         let value = ["Bearer ", "Basic ", "token "].iter().find_map(|word| value.strip_prefix(word)).unwrap_or(value);
+        let value = default_of_variable(value).unwrap_or(value);
         let only_after = match scope_of(kind, value) {
             Some(Scope::Everywhere) => Vec::new(),
             Some(Scope::AfterItsName) if !before.is_empty() => vec![before.into(), format!("{name}=")],
@@ -173,8 +175,19 @@ fn starts_line(text: &str, at: usize) -> bool {
     !before.contains(|c: char| c.is_alphabetic() || "{,".contains(c))
 }
 
-/// Returns the text between the quotes, if `rest` starts with a quoted value.
-fn quoted(rest: &str) -> Option<&str> {
+/// Skips the spaces before a value, and a YAML anchor or tag.
+fn without_preamble(rest: &str) -> &str {
+    let rest = rest.trim_start_matches([' ', '\t']);
+    let mark = rest.strip_prefix('&').or_else(|| rest.strip_prefix("!!"));
+    let after_mark = mark.map(|name| name.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c)));
+    after_mark.and_then(|rest| rest.strip_prefix(' ')).filter(|rest| !rest.starts_with('#')).unwrap_or(rest)
+}
+
+/// Returns the opening quote and the text between the quotes, if `rest` starts with a quoted value.
+fn quoted(rest: &str) -> Option<(&str, &str)> {
+    if let Some(quote) = ["\"\"\"", "'''"].into_iter().find(|quote| rest.starts_with(quote)) {
+        return Some((quote, rest[quote.len()..].split_once(quote)?.0));
+    }
     let quote = rest.bytes().next().filter(|byte| b"\"'`".contains(byte))?;
     let mut is_escaped = false;
     let length = rest.bytes().skip(1).position(|byte| {
@@ -182,7 +195,26 @@ fn quoted(rest: &str) -> Option<&str> {
         is_escaped = byte == b'\\' && quote == b'"' && !is_escaped;
         is_end
     })?;
-    Some(&rest[1..=length])
+    Some((&rest[..1], &rest[1..=length]))
+}
+
+/// Returns the plain items of a list, if `rest` starts with one. The list is in brackets, or has a `-` on each line.
+fn list_items(rest: &str) -> Vec<&str> {
+    let items: Vec<_> = match rest.strip_prefix('[') {
+        Some(list) => list.split([']', '[', '{']).next().unwrap_or_default().split(',').collect(),
+        None if rest.starts_with(['\r', '\n']) => {
+            rest.trim_start().lines().map_while(|line| line.trim_start().strip_prefix("- ")).collect()
+        }
+        None => Vec::new(),
+    };
+    let items = items.into_iter().map(str::trim).filter(|item| !item.contains(": "));
+    items.map(|item| quoted(item).map_or_else(|| unquoted(item, true, false), |(_, inner)| inner)).collect()
+}
+
+/// Returns `fallback` for the shell's `${NAME:-fallback}`.
+fn default_of_variable(value: &str) -> Option<&str> {
+    let (_, rest) = value.strip_prefix("${")?.strip_suffix('}')?.split_once(':')?;
+    rest.strip_prefix(['-', '='])
 }
 
 fn unescaped(inner: &str) -> String {
@@ -190,13 +222,15 @@ fn unescaped(inner: &str) -> String {
 }
 
 /// A value that is alone on its line runs to the line's end or to a comment. Any other value ends at punctuation.
-fn unquoted(rest: &str, is_alone: bool) -> &str {
+/// In a connection string, which has a `;` between its parts, less punctuation ends a value.
+fn unquoted(rest: &str, is_alone: bool, is_in_connection_string: bool) -> &str {
     if is_alone {
         let line = rest.lines().next().unwrap_or_default();
         let end = [" #", "\t#"].iter().filter_map(|comment| line.find(comment)).min().unwrap_or(line.len());
         return line[..end].trim_end().trim_end_matches(',');
     }
-    let end = rest.find(|c: char| c.is_whitespace() || ",;&=:}".contains(c)).unwrap_or(rest.len());
+    let punctuation = if is_in_connection_string { ";=:" } else { ",;&=:}" };
+    let end = rest.find(|c: char| c.is_whitespace() || punctuation.contains(c)).unwrap_or(rest.len());
     let padding = rest[end..].bytes().take(2).take_while(|byte| *byte == b'=').count();
     let is_padded = rest[end + padding..].chars().next().is_none_or(|next| next.is_whitespace() || next == ';');
     &rest[..if is_padded { end + padding } else { end }]

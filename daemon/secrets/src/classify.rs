@@ -2,19 +2,23 @@
 
 /// A name is a secret's name if one of its words has one of these endings.
 const SECRET_ENDINGS: &str =
-    "apikey authorization credential credentials passphrase passwd password secret secretkey token";
+    "apikey authorization credential credentials passphrase passwd password passwords secret secretkey token";
 const SECRET_WORDS: &str = "pass pat pw pwd";
 /// These words make `key` mean a secret.
 const KEY_KINDS: &str = "access api app auth encryption license master private signing";
 /// These words often name a secret, but also name other things, as in `SORT_KEY`.
 const AMBIGUOUS_WORDS: &str = "auth cookie key keys pepper salt secrets";
 /// A name that ends with one of these words describes a secret or its place, as `TOKEN_FILE` does.
-const DESCRIBING_WORDS: &str = "algorithm at backend command dir domain enabled endpoint env expiration expires expiry \
-                                file header helper host length lifetime method minutes mode name path policy port prefix \
-                                provider region scope seconds size sock store timeout ttl type uri url user username";
+const DESCRIBING_WORDS: &str = "algorithm at backend class command dir domain enabled endpoint env expiration expires \
+                                expiry file hasher hashers header helper host length lifetime method minutes mode name \
+                                path policy port prefix provider region scope seconds size sock store timeout ttl type \
+                                uri url user username validator validators";
 /// A value with such a name looks random, but is public.
-const IDENTIFIER_WORDS: &str = "arn build checksum commit digest etag fingerprint gpg hash id ids integrity lineage md5 \
-                                pub public publishable ref release rev revision sha sha1 sha256 sha512 uuid version";
+const IDENTIFIER_WORDS: &str = "arn build checksum commit commitish digest etag fingerprint gpg hash id ids integrity \
+                                lineage md5 pub public publishable ref release rev revision sha sha1 sha256 sha512 uuid \
+                                version";
+/// These words make `key` or `token` mean a public value.
+const PUBLIC_KINDS: &str = "continuation gpg idempotency page pagination pub public publishable";
 /// A value that has only these words is too common to mask everywhere.
 const COMMON_WORDS: &str = "a access admin api app auth change changeme db default demo dev development dummy example \
                             fake here insecure is jwt key lm local me my needed no not pass password placeholder postgres \
@@ -42,7 +46,8 @@ pub fn kind_of_name(name: &str) -> NameKind {
     let Some(last) = words.last() else { return NameKind::Other };
     let has = |list: &str| words.iter().any(|word| is_listed(list, word));
     let has_secret_ending = |word: &String| SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending));
-    if is_listed(IDENTIFIER_WORDS, last) && !has("secret password") || has("gpg pub public publishable") && has("key") {
+    let is_public = has(PUBLIC_KINDS) && has("key token") && !has("access secret");
+    if is_listed(IDENTIFIER_WORDS, last) && !has("secret password") || is_public {
         NameKind::Identifier
     } else if is_listed(DESCRIBING_WORDS, last) || name == "PWD" {
         NameKind::Other
@@ -85,7 +90,11 @@ pub fn scope_of(kind: NameKind, value: &str) -> Option<Scope> {
 pub fn is_random_token(value: &str) -> bool {
     let is_token_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte);
     let longest_word = value.split(['-', '_']).map(str::len).max().unwrap_or(0);
-    value.len() >= 20 && longest_word >= 16 && value.bytes().all(is_token_byte) && looks_random(value)
+    value.len() >= 20
+        && longest_word >= 16
+        && value.bytes().all(is_token_byte)
+        && looks_random(value)
+        && !is_camel_case(value)
 }
 
 /// Whether the text is unlike words: it often changes between letters and digits, or between upper and lower case.
@@ -129,6 +138,12 @@ pub fn is_word_start(text: &[u8], at: usize) -> bool {
         [.., last] => !last.is_ascii_alphanumeric(),
         [] => true,
     }
+}
+
+/// Whether the value is a name in a program, such as `Argon2PasswordHasher`.
+fn is_camel_case(value: &str) -> bool {
+    let mut words = value.split(|c: char| c.is_ascii_uppercase()).skip(1).peekable();
+    words.peek().is_some() && words.all(|word| word.bytes().take_while(u8::is_ascii_lowercase).count() >= 3)
 }
 
 fn is_uuid(value: &str) -> bool {

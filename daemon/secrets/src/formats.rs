@@ -5,15 +5,14 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use percent_encoding::percent_decode_str;
 
-use crate::classify::{
-    NameKind, Scope, is_random_token, is_stand_in, is_word_start, kind_of_name, looks_random, scope_of,
-};
+use crate::classify::{NameKind, Scope, is_stand_in, is_word_start, looks_random, scope_of};
 use crate::filter::Match;
 use crate::known::Origin;
-use crate::private_key;
+use crate::{named_values, private_key};
 
-const LONGEST_TOKEN: usize = 8 << 10;
+pub const LONGEST_TOKEN: usize = 8 << 10;
 const LONGEST_LOGIN: usize = 256;
 const LONGEST_NAME: usize = 64;
 
@@ -73,6 +72,7 @@ enum Rule {
     PrivateKey,
     UrlPassword,
     Assignment,
+    Bearer,
 }
 
 /// The fixed texts that the formats have, and one search for all of them.
@@ -84,8 +84,9 @@ struct Anchors {
 static ANCHORS: LazyLock<Anchors> = LazyLock::new(|| {
     let tokens = TOKENS.iter().flat_map(|token| token.prefixes.split(' ').map(|prefix| (prefix, Rule::Token(token))));
     let keys = private_key::ANCHORS.map(|anchor| (anchor, Rule::PrivateKey));
-    let assignments = ["KEY=", "TOKEN=", "SECRET=", "PASSWORD="].map(|anchor| (anchor, Rule::Assignment));
-    let rules: Vec<_> = tokens.chain(keys).chain(assignments).chain([("://", Rule::UrlPassword)]).collect();
+    let assignments = named_values::ANCHORS.map(|anchor| (anchor, Rule::Assignment));
+    let others = [("://", Rule::UrlPassword), (named_values::BEARER, Rule::Bearer)];
+    let rules: Vec<_> = tokens.chain(keys).chain(assignments).chain(others).collect();
     let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(rules.iter().map(|rule| rule.0));
     Anchors { search: search.expect("the anchors are few and short"), rules }
 });
@@ -102,7 +103,8 @@ pub fn find(text: &str, found: &mut Vec<Match>) {
             Rule::Token(_) if anchor.start() < checked_to => None,
             Rule::Token(token) => token.at(text, anchor.range()).inspect(|(range, _)| checked_to = range.end),
             Rule::UrlPassword => url_password(text, anchor.end()),
-            Rule::Assignment => assigned_value(text, anchor.end()),
+            Rule::Assignment => named_values::assigned_value(text, anchor.range()),
+            Rule::Bearer => named_values::bearer_token(text, anchor.end()),
         };
         if let Some((range, source)) = secret {
             let origin = Origin { source: source.into(), value: text[range.clone()].into() };
@@ -140,27 +142,16 @@ fn url_password(text: &str, start: usize) -> Option<(Range<usize>, &'static str)
     let end = start + login.len();
     let (_, password) = login.split_once(':').filter(|_| text[end..].starts_with('@'))?;
     // Manuals and tests are full of `user:password@host`.
-    let is_mixed = password.contains(|c: char| c.is_ascii_digit()) && password.contains(char::is_alphabetic);
+    let decoded = percent_decode_str(password).decode_utf8_lossy();
+    let is_mixed = decoded.contains(|c: char| c.is_ascii_digit()) && decoded.contains(char::is_alphabetic);
     let is_secret = password.len() >= 8
-        && (is_mixed || looks_random(password))
+        && (is_mixed || looks_random(&decoded))
         && scope_of(NameKind::Secret, password) == Some(Scope::Everywhere);
     is_secret.then_some((end - password.len()..end, "a password in a URL"))
 }
 
-/// `after_sign` is just after the `=`.
-fn assigned_value(text: &str, after_sign: usize) -> Option<(Range<usize>, &str)> {
-    let bytes = text.as_bytes();
-    let name_length = bytes[..after_sign - 1].iter().rev().take(LONGEST_NAME).take_while(|it| is_name_byte(it)).count();
-    let name = &text[after_sign - 1 - name_length..after_sign - 1];
-    let quote = ["\\\"", "\"", "'"].iter().find(|quote| text[after_sign..].starts_with(**quote));
-    let start = after_sign + quote.map_or(0, |quote| quote.len());
-    let value = leading(&text[start..], "+/=_-", LONGEST_TOKEN);
-    let is_secret = is_random_token(value) && kind_of_name(name) == NameKind::Secret;
-    is_secret.then_some((start..start + value.len(), name))
-}
-
 /// Returns the start of `text` that has only letters, digits and `punctuation`.
-fn leading<'a>(text: &'a str, punctuation: &str, limit: usize) -> &'a str {
+pub fn leading<'a>(text: &'a str, punctuation: &str, limit: usize) -> &'a str {
     let is_included = |byte: &u8| byte.is_ascii_alphanumeric() || punctuation.as_bytes().contains(byte);
     &text[..text.bytes().take(limit).take_while(is_included).count()]
 }

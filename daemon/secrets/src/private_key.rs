@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use memchr::memmem;
 
-use crate::classify::looks_random;
+use crate::classify::{is_word_start, looks_random};
 use crate::filter::Match;
 use crate::known::Origin;
 
@@ -90,6 +90,11 @@ fn candidates(text: &str, range: Range<usize>, is_added: bool) -> impl Iterator<
         }
         if bytes[..start].ends_with(b"\\") && b"nrt".contains(&word[0]) {
             start += 1;
+        }
+        // The end of a colour code, such as `32m`, is not part of the word.
+        let digits = word.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        if word.get(digits) == Some(&b'm') && is_word_start(bytes, start + digits + 1) {
+            start += digits + 1;
         }
         if bytes[start..end].starts_with(b"+") && (is_added || WIDTHS.contains(&(end - start - 1))) {
             start += 1;

@@ -2,7 +2,7 @@
 
 use crate::classify::is_word_start;
 use crate::filter::Filter;
-use crate::{formats, private_key};
+use crate::{formats, named_values, private_key};
 
 /// How far from the end a known value with spaces in it may start.
 const LONGEST_PHRASE: usize = 256;
@@ -10,22 +10,33 @@ const LONGEST_PHRASE: usize = 256;
 #[derive(Default)]
 pub struct StreamMasker {
     held: String,
+    /// This many bytes at the start of `held` have been passed on. They are kept because they may start a name such as
+    /// `apiKey`.
+    passed_on: usize,
 }
 
 impl StreamMasker {
     /// Returns the masked text that can be passed on now.
     pub fn push(&mut self, filter: &Filter, chunk: &str) -> String {
         self.held.push_str(chunk);
-        let start = self.start_of_possible_secret(filter);
-        let rest = if self.held.len() - start > private_key::LONGEST_KEY { self.held.len() } else { start };
-        let rest = self.held.split_off(rest);
-        let ready = std::mem::replace(&mut self.held, rest);
-        filter.mask(&ready).into_owned()
+        let start = self.start_of_possible_secret(filter).max(self.passed_on);
+        let end = if self.held.len() - start > private_key::LONGEST_KEY { self.held.len() } else { start };
+        self.pass_on(filter, end)
     }
 
     /// Returns the masked text that is still held back.
     pub fn finish(&mut self, filter: &Filter) -> String {
-        filter.mask(&std::mem::take(&mut self.held)).into_owned()
+        let end = self.held.len();
+        std::mem::take(self).pass_on(filter, end)
+    }
+
+    fn pass_on(&mut self, filter: &Filter, end: usize) -> String {
+        let ready = &self.held[..end];
+        let (earlier, new) = ready.split_at(self.passed_on);
+        let masked = filter.mask(ready).strip_prefix(earlier).map_or_else(|| filter.mask(new).into_owned(), Into::into);
+        self.passed_on = named_values::name_length(ready.as_bytes().iter().rev());
+        self.held.drain(..end - self.passed_on);
+        masked
     }
 
     fn start_of_possible_secret(&self, filter: &Filter) -> usize {
@@ -41,7 +52,10 @@ impl StreamMasker {
         });
         let word = &text[last_word..];
         let of_format = (formats::could_continue(word) || word.contains("-----")).then_some(last_word);
-        let mut start = [of_known, of_format, private_key::unfinished(text)].into_iter().flatten().min();
+        let mut start = [of_known, of_format, named_values::unfinished(text), private_key::unfinished(text)]
+            .into_iter()
+            .flatten()
+            .min();
         // The cut must not fall inside a secret that is complete already, or between a secret and its name or marker.
         if let Some(at) = &mut start
             && filter.find(text).iter().any(|found| found.range.end > word_start(*at) || text[..*at].contains("-----"))

@@ -60,9 +60,15 @@ fn a_value_is_learned_however_its_file_is_written() {
         (".pgpass", "db:5432:app:me:V"),
         (".git-credentials", "https://me:V@example.com"),
         ("master.key", "V\n"),
+        (".envrc", "export MY_TOKEN=${MY_TOKEN:-V}"),
+        ("secrets.toml", "password = \"\"\"V\"\"\""),
+        ("secrets.json", "{\"passwords\": [\n  \"other-1\",\n  \"V\"\n]}"),
+        ("secrets.yml", "passwords:\r\n  - other-1\r\n  - V # old\r\nport: 3000\r\n"),
+        ("secrets.yml", "token: &shared V\n"),
     ] {
         check_file(name, &text.replace('V', "plum-tree-42"), "got plum-tree-42, port 3000", "got #, port 3000");
     }
+    check_file(".env", "CONNECTION=Server=db;Password=plum&tree,42;", "got plum&tree,42", "got #");
 }
 
 #[test]
@@ -70,7 +76,8 @@ fn settings_hashes_and_ids_in_a_secret_file_are_left_alone() {
     let text = "PORT=3000\nNODE_ENV=production\nDEBUG=true\nHOST=db.internal.example.com\nAUTH_ENABLED=true\n\
                 GIT_SHA=9fceb02d0ae598e95dc970b74767f19372d61af8\nTENANT=123e4567-e89b-12d3-a456-426614174000\n\
                 TOKEN_FILE=/run/token\nKEY=./keys/dev.pem\nAPI_TOKEN=${OTHER}\nSECRET=<your secret>\nMAX_TOKENS=100000\n\
-                API_URL=https://api.example.com:8443/v1/users@me\nMODEL=claude-3-5-sonnet-20241022\nPASSWORD=\n";
+                API_URL=https://api.example.com:8443/v1/users@me\nMODEL=claude-3-5-sonnet-20241022\nPASSWORD=\n\
+                PASSWORD_HASHER=Argon2PasswordHasher\n";
     check_file(".env", text, text, text);
 }
 
@@ -111,7 +118,18 @@ fn well_known_formats_are_recognised() {
             assert_eq!(shape(&filter, &around.replace('T', &token)), around.replace('T', "#"), "{token}");
         }
     }
-    assert_eq!(shape(&filter, &format!("MY_API_KEY={} b", random(1, 32))), "MY_API_KEY=# b");
+    for around in [
+        "MY_API_KEY=# b",
+        "db_password = \"#\"",
+        "{\"apiKey\":\"#\",",
+        "{\\\"client_secret\\\": \\\"#\\\"}",
+        "config['secret_key_base'] => '#';",
+        "> x-api-key: #\r\n",
+        "> Authorization: Bearer #\r\n",
+        "?access_token=#&page=2",
+    ] {
+        assert_eq!(shape(&filter, &around.replace('#', &random(1, 32))), around);
+    }
     assert_eq!(shape(&filter, &format!("amqp://me:{}@host", random(1, 12))), "amqp://me:#@host");
 }
 
@@ -127,6 +145,8 @@ fn ordinary_code_and_lock_files_are_left_alone() {
         "id: 123e4567-e89b-12d3-a456-426614174000, postgres://user:password@localhost:5432".into(),
         "task-runner-with-a-very-long-name sk-learn-is-a-library-for-python npm_config_registry".into(),
         "API_KEY=your_api_key_goes_right_here TOKEN=$(cat token)".into(),
+        "let token = readAuth0TokenFromV2Api(); https://user:pass%2Fword@host".into(),
+        format!("\"key\": \"{0}\", \"nextPageToken\": \"{0}\", publicKey = '{0}'", random(1, 32)),
     ] {
         assert_eq!(filter().mask(&text), text);
     }
@@ -142,6 +162,7 @@ fn a_private_key_is_masked_line_by_line_under_any_prefix() {
         ("", "\\n"),
         ("+", "\n"),
         ("| | -", "\n"),
+        ("\x1b[32m+\x1b[m\x1b[32m", "\x1b[m\n"),
         ("12\t", "\n"),
         ("a/b.txt:3:", "\n"),
         ("  \"", "\\n\" +\n"),
@@ -201,6 +222,8 @@ fn text_with_secrets() -> impl Strategy<Value = String> {
         "PASS = admin".into(),
         format!("ghp_{}", random(2, 36)),
         format!("MY_API_KEY={}", random(3, 32)),
+        format!("\"apiKey\" = \"{}\"", random(5, 32)),
+        format!("Authorization: Bearer {}", random(6, 32)),
         format!("amqp://me:{}@host", random(4, 12)),
         format!("\n{}\n", key_lines().join("\n")),
         "plain words.".into(),
