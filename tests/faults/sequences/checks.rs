@@ -198,6 +198,12 @@ impl Transition<'_> {
         let Self { operation, before, after, .. } = *self;
         if let Some(prediction) = reference.predict(change, before) {
             for name in before.names_with(after).iter().chain(prediction.files.keys()) {
+                // Exempt: the user had deleted the run's lines in a buffer, so the undo changed only the disk. The redo puts
+                // those lines into the buffer.
+                let is_redo = matches!(operation, Operation::Redo(_));
+                if is_redo && before.unsaved.contains(name) && !change.names().contains(name) {
+                    continue;
+                }
                 let expected = prediction.files.get(name);
                 let is_right = match expected.filter(|_| prediction.reformatted.contains(name)) {
                     Some(expected) => words(&expected.content) == words(after.text(name)),

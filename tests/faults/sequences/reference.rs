@@ -223,6 +223,10 @@ impl Reference {
 
     fn update_known(&mut self, operation: &Operation, before: &View, after: &View) {
         let change = self.taken_back_by(operation).map(|change| (change.time, change.has_moves));
+        // Exempt: a commit accepts the text of a moved file, so an undo of the move leaves no hunk at the old path.
+        if matches!(operation, Operation::Commit) {
+            self.known.retain(|name, _| after.files.contains_key(name));
+        }
         for name in before.names_with(after) {
             let is_changed =
                 before.files.get(&name) != after.files.get(&name) || before.hunks_of(&name) != after.hunks_of(&name);

@@ -126,7 +126,9 @@ impl FileState {
             let earlier = text.bytes.clone();
             text.hunks.retain(|_| shape.is_text());
             text.follow(bytes, Cause::Vantage);
-            self.revive(&mut text, Some(&earlier), None);
+            // If the undo brings back the very text that was set aside, all the hunks of that text return.
+            let is_known_text = self.has_set_aside(bytes);
+            self.revive(&mut text, (!is_known_text).then_some(&earlier), None);
         }
         text.hunks.iter_mut().for_each(|hunk| hunk.origin.owners.retain(|owner| !undone.contains(owner)));
         self.shape = self.shape.take().filter(|change| !change.origin.is_only(undone)).and_then(|mut change| {
@@ -196,11 +198,13 @@ impl FileState {
 
     /// Removes these hunks from every text, as accepting them does.
     pub fn forget(&mut self, chosen: &HashSet<HunkId>) {
+        let had_line_hunks = self.has_line_hunks();
         let dormant = self.dormant.iter_mut().map(|dormant| &mut dormant.text);
         for text in self.unsaved.values_mut().chain([&mut self.disk]).chain(dormant) {
             text.hunks.retain(|hunk| !chosen.contains(&hunk.id));
         }
-        self.shape.take_if(|shape| chosen.contains(&shape.id));
+        let are_all_accepted = had_line_hunks && !self.has_line_hunks();
+        self.shape.take_if(|shape| chosen.contains(&shape.id) || (shape.is_implied && are_all_accepted));
         self.tidy();
     }
 
@@ -270,10 +274,15 @@ impl FileState {
         self.dormant.push(Dormant { is_whole: text.hunks.len() == earlier.hunks.len(), text, committed });
     }
 
+    /// Whether this very text is dormant with all its hunks.
+    fn has_set_aside(&self, bytes: &[u8]) -> bool {
+        self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == bytes)
+    }
+
     /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
     fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
         // If this very text was set aside with all its hunks, then the hunks of other texts only seem to be in it.
-        let is_known_text = self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == text.bytes);
+        let is_known_text = self.has_set_aside(&text.bytes);
         for dormant in self.dormant.iter_mut().rev() {
             if is_known_text && dormant.text.bytes != text.bytes {
                 continue;

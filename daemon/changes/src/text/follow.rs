@@ -1,7 +1,6 @@
 //! Carries hunks through a change that makes no hunks of its own: the user's typing, another program, or an undo.
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use vantage_protocol::HunkId;
 
@@ -11,6 +10,7 @@ use super::document::split_ending;
 use super::layout::{has_word, is_reformatted, split_at_reformatted_lines, words};
 use super::reflow::{Alignment, align};
 use super::shift::{Shift, differ_only_in_indent};
+use super::slide::{slide_apart, slide_off_hunks, touched, touches};
 use super::taken_back::taken_back;
 use super::tracked::{Hunk, Origin, Tracked, body, differences};
 use super::word_moves::WordMoves;
@@ -104,9 +104,11 @@ impl Tracked {
 
 impl Change<'_> {
     /// Returns the clusters that have hunks, after making the changes fit the hunks as closely as they can.
-    fn clusters(&mut self, hunks: Vec<Hunk>, mut changes: Vec<Chunk>) -> Vec<Cluster> {
-        if self.cause != Cause::Vantage {
-            self.slide_off_hunks(&mut changes, &hunks);
+    fn clusters(&mut self, mut hunks: Vec<Hunk>, mut changes: Vec<Chunk>) -> Vec<Cluster> {
+        if self.cause == Cause::Vantage {
+            slide_apart(self.old, self.new, &mut changes, &mut hunks);
+        } else {
+            slide_off_hunks(self.old, self.new, &mut changes, &hunks);
             changes = changes.into_iter().flat_map(|change| self.split(change, &hunks)).collect();
         }
         if matches!(self.cause, Cause::Formatting | Cause::Unknown) {
@@ -193,27 +195,6 @@ impl Change<'_> {
         cluster.hunks.iter().all(|hunk| hunk.old.is_empty() && is_lost(&self.old[hunk.lines.clone()]))
     }
 
-    /// Among repeated lines, an insertion or a deletion has several possible places. This picks one that is in no hunk.
-    fn slide_off_hunks(&self, changes: &mut [Chunk], hunks: &[Hunk]) {
-        for index in 0..changes.len() {
-            let Chunk { old, new } = changes[index].clone();
-            if !(old.is_empty() || new.is_empty()) || !touches(&old, hunks) {
-                continue;
-            }
-            let (text, moved) = if old.is_empty() { (self.new, &new) } else { (self.old, &old) };
-            let room_above = old.start - index.checked_sub(1).map_or(0, |above| changes[above].old.end);
-            let room_below = changes.get(index + 1).map_or(self.old.len(), |below| below.old.start) - old.end;
-            let up = (1..=room_above).take_while(|by| text[moved.start - by] == text[moved.end - by]);
-            let down = (1..=room_below).take_while(|by| text[moved.start + by - 1] == text[moved.end + by - 1]);
-            let places = up
-                .map(|by| Chunk { old: old.start - by..old.end - by, new: new.start - by..new.end - by })
-                .chain(down.map(|by| Chunk { old: old.start + by..old.end + by, new: new.start + by..new.end + by }));
-            if let Some(free) = places.into_iter().find(|place| !touches(&place.old, hunks)) {
-                changes[index] = free;
-            }
-        }
-    }
-
     /// Cuts a change that touches a hunk into the smallest parts that certainly correspond.
     fn split(&self, change: Chunk, hunks: &[Hunk]) -> Vec<Chunk> {
         if !touches(&change.old, hunks) {
@@ -238,17 +219,6 @@ fn with_removals(baseline: Vec<u8>, was: &[&[u8]], is: &[&[u8]], origin: &Origin
     let mut hunks = differences(&was.concat(), is, 0, origin, false);
     hunks.retain(|hunk| has_word(&hunk.old));
     Tracked { bytes: is.concat(), hunks }.applied_to(&baseline).map_or(baseline, |changed| changed.bytes)
-}
-
-fn touches(lines: &Range<usize>, hunks: &[Hunk]) -> bool {
-    touched(lines, hunks).next().is_some()
-}
-
-/// The hunks that a change of these lines would reach into.
-fn touched<'h>(lines: &Range<usize>, hunks: &'h [Hunk]) -> impl Iterator<Item = &'h Hunk> + use<'h> {
-    let Range { start, end } = *lines;
-    let first = hunks.partition_point(|hunk| hunk.lines.end <= start);
-    hunks[first..].iter().take_while(move |hunk| hunk.lines.start < end)
 }
 
 fn share_a_line(one: &[&[u8]], other: &[&[u8]]) -> bool {

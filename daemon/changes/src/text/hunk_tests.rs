@@ -40,6 +40,13 @@ fn typing_accepts_only_the_hunk_that_it_is_in() {
 }
 
 #[test]
+fn an_undo_removes_its_block_from_the_baseline_beside_a_twin() {
+    let mut tracked = pending("x\nfn\nfirst\n}\nend\n", "x\nfn\nfirst\n}\nfn\nsecond\n}\nend\n");
+    tracked.hunks[0].lines = 3..6;
+    check_rejected(tracked, "x\nfn\nsecond\n}\nend\n", Cause::Vantage, "x\nend\n");
+}
+
+#[test]
 fn a_reformatted_hunk_stays_pending() {
     check_rejected(pending("a\nb\nc\n", "A\nc\n"), "A\r\nc\r\n", Cause::Unknown, "a\r\nb\r\nc\r\n");
     let tracked = || pending("a\nb\nc\n", "a\nf( 'x' )\nc\n");

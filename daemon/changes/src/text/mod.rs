@@ -15,6 +15,7 @@ mod reflow;
 mod replace;
 mod shift;
 mod short_diff;
+mod slide;
 mod taken_back;
 mod tracked;
 mod view;
