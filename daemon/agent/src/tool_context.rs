@@ -103,7 +103,7 @@ impl ToolContext {
 
     /// Names the files that a command has changed, for the end of its result.
     pub fn describe_changes(&self, report: &CommandReport) -> String {
-        report.describe(self.workspace(), |path| self.run_context.gate.hides(path))
+        report.describe(self.workspace(), |path| self.run_context.gate.hides_by_rule(path))
     }
 
     /// Records which revision of a file the model has seen, so that it cannot overwrite a later revision by accident.

@@ -369,3 +369,15 @@ async fn an_edit_that_one_command_commits_and_merges_is_pending() {
         assert_file(&sandbox, "a.txt", "theirs\n-\n-\n-\ntwo\n");
     }
 }
+
+#[tokio::test]
+async fn the_mode_of_the_top_folder_is_undone() {
+    let sandbox = Sandbox::new().await;
+    let mode = || sandbox.project.metadata().unwrap().mode();
+    let before = mode();
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.shell("chmod 777 .").await;
+    assert_eq!(mode(), 0o40777);
+    chat.undo().await;
+    assert_eq!(mode(), before);
+}

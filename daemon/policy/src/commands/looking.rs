@@ -27,6 +27,8 @@ pub const GIT_READER_OPTIONS: Options = AllExcept(
 );
 pub const FIND_OPTIONS: Options = AllExcept("-delete -exec -execdir -ok -okdir -fls -fprint -fprint0 -fprintf");
 
+const GIT_WRITERS: &str = "add am bisect branch checkout cherry-pick commit config fetch merge mv pull rebase reset \
+                           restore revert rm stash switch tag worktree";
 const GIT_BRANCH_LISTING: &str = "-a -r -v -l: --all --remotes --verbose --list --show-current --no-color --contains: \
                                   --merged --no-merged --sort: --format: --points-at:";
 const GIT_LOG_WITHOUT_PATCH: &str = "-# -n: --max-count: --oneline --graph --decorate --all --stat --shortstat --numstat \
@@ -60,6 +62,14 @@ pub fn shows_no_file_text(line: &CommandLine) -> bool {
     line.unchecked_reason.is_none() && line.commands.iter().all(|simple| simple.is_plain() && shows_none(simple))
 }
 
+/// Whether the line has a git command that writes to an existing repository.
+pub fn changes_repository(line: &CommandLine) -> bool {
+    let git_commands = || line.commands.iter().map(|simple| &simple.words).filter(|words| is_git(words));
+    let has = |words: &[String], list: &str| words.iter().any(|word| is_listed(list, word));
+    !git_commands().any(|words| has(words, "clone init"))
+        && git_commands().any(|words| !git_reads(&words[1..]) && has(words, GIT_WRITERS))
+}
+
 pub fn is_listed(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
@@ -85,6 +95,10 @@ fn reads(words: &[String]) -> bool {
     }
 }
 
+fn is_git(words: &[String]) -> bool {
+    words.first().is_some_and(|program| program == "git")
+}
+
 fn git_reads(mut arguments: &[String]) -> bool {
     let (subcommand, arguments) = loop {
         match arguments {
@@ -99,6 +113,7 @@ fn git_reads(mut arguments: &[String]) -> bool {
     match subcommand {
         "branch" | "tag" if is_listing => true,
         "branch" | "tag" => Only(GIT_BRANCH_LISTING).operands(arguments).is_some_and(|names| names.is_empty()),
+        "config" if matches!(arguments, [name] if !name.starts_with('-') && name.contains('.')) => true,
         "config" => is_listing || first.is_some_and(|first| first.starts_with("--get") || is_listed("get list", first)),
         "reflog" => first.is_none_or(|first| first == "show" || first.starts_with('-')),
         "remote" => first.is_none_or(|first| first == "get-url") || arguments == ["-v"],

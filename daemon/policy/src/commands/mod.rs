@@ -17,6 +17,9 @@ use crate::shell;
 pub struct CommandKind {
     pub only_looks: bool,
     pub runs_git: bool,
+    pub changes_repository: bool,
+    /// The line runs a program that is of no use without a network, and that may fail without a message.
+    pub needs_network: bool,
     /// The line certainly prints no text of any file, whether from the disk or from git's history.
     pub shows_no_file_text: bool,
 }
@@ -25,10 +28,13 @@ impl CommandKind {
     /// Parses the line, which can take several milliseconds if the line is long.
     pub fn of(source: &str) -> Self {
         let line = shell::parse(source);
-        let mut words = line.commands.iter().flat_map(|simple| &simple.words);
+        let words = || line.commands.iter().flat_map(|simple| &simple.words);
+        let runs = |programs| words().any(|word| looking::is_listed(programs, word.rsplit('/').next().unwrap_or(word)));
         Self {
             only_looks: looking::only_looks(&line),
-            runs_git: words.any(|word| word.rsplit('/').next() == Some("git")),
+            runs_git: runs("git"),
+            changes_repository: looking::changes_repository(&line),
+            needs_network: runs("curl nc ping scp ssh wget"),
             shows_no_file_text: looking::shows_no_file_text(&line),
         }
     }

@@ -218,6 +218,7 @@ impl Command {
             tokio::spawn(self.context.watch_command(in_background).await.follow_until(process.ended()));
         }
         if let Some(guard) = guard {
+            tokio::spawn(sandbox::late_files::keep_copies(self.context.clone(), guard.began, process.ended()));
             tokio::spawn(guard_job(guard, process.ended(), Arc::downgrade(&self.shell), self.context.clone()));
         }
         let ToolContext { run_context, author, .. } = &self.context;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::Bubblewrap;
@@ -49,6 +49,8 @@ pub struct Layout {
     mounts: BTreeMap<PathBuf, Mount>,
     /// The paths whose folders the command may not rename or remove, besides those that are frozen or covered.
     pinned: Vec<PathBuf>,
+    /// The covered files that fail to open, instead of looking empty.
+    unreadable: BTreeSet<PathBuf>,
     scratch: PathBuf,
     network: bool,
 }
@@ -56,7 +58,13 @@ pub struct Layout {
 impl Layout {
     /// Starts with the system's folders and a private `/tmp`. `scratch` is a folder of the conversation.
     pub fn new(scratch: &Path, network: bool) -> Self {
-        let mut layout = Self { mounts: BTreeMap::new(), pinned: Vec::new(), scratch: scratch.into(), network };
+        let mut layout = Self {
+            mounts: BTreeMap::new(),
+            pinned: Vec::new(),
+            unreadable: BTreeSet::new(),
+            scratch: scratch.into(),
+            network,
+        };
         for path in SYSTEM.iter().chain(network.then_some(&NAME_SERVERS)) {
             layout.show(Path::new(path), Mount::Readable);
         }
@@ -89,6 +97,10 @@ impl Layout {
         self.pinned.push(real);
     }
 
+    pub fn make_unreadable(&mut self, covered: PathBuf) {
+        self.unreadable.insert(covered);
+    }
+
     /// Whether the command sees the real file or folder at this path.
     pub fn shows(&self, real: &Path) -> bool {
         let mut mounts = real.ancestors().filter_map(|path| self.mounts.get(path));
@@ -104,7 +116,9 @@ impl Layout {
     pub fn arguments(&self, bubblewrap: &Bubblewrap, folder: &Path) -> io::Result<Vec<OsString>> {
         let empty_file = self.scratch.join("empty-file");
         let empty_folder = self.scratch.join("empty-folder");
+        let unreadable_file = self.scratch.join("unreadable-file");
         if !empty_folder.exists() {
+            fs::File::options().write(true).create_new(true).mode(0o000).open(&unreadable_file)?;
             fs::write(&empty_file, "").and_then(|()| fs::create_dir(&empty_folder))?;
         }
         let mut arguments = Vec::new();
@@ -141,7 +155,9 @@ impl Layout {
                     add("--tmp-overlay", &[path]);
                 }
                 Mount::Readable | Mount::Cache | Mount::Frozen => add("--ro-bind-try", &[path, path]),
-                Mount::Covered => add("--ro-bind", &[if path.is_dir() { &empty_folder } else { &empty_file }, path]),
+                Mount::Covered if path.is_dir() => add("--ro-bind", &[&empty_folder, path]),
+                Mount::Covered if self.unreadable.contains(path) => add("--ro-bind", &[&unreadable_file, path]),
+                Mount::Covered => add("--ro-bind", &[&empty_file, path]),
                 Mount::Writable => {
                     // Linux refuses to rename a folder that is a mount point anywhere in the sandbox. The second bind
                     // hides these mounts, so that files can still be renamed from one such folder to another.

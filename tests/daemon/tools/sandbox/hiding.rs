@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{NOTE, bash, project, run, run_with_env, unconfined};
 use crate::daemon::changes::chat::*;
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{assert_has, assert_has_all, assert_lacks};
 
 #[tokio::test]
 async fn it_sees_no_secret_and_no_socket() {
@@ -40,7 +40,9 @@ async fn it_sees_no_secret_and_no_socket() {
         assert_has(run_with_env(&chat, &env, &look).await, "toolchain0\n");
     }
     assert_has(run(&chat, "test -S nvim.sock").await, "exit code 1");
-    assert_has(run(&chat, "cat .env").await, "These look empty, since they are secret or excluded: .env");
+    // A copy that is silently empty would pass for a backup.
+    assert_has_all(run(&chat, "cp .env saved").await, &["Permission denied", "look empty or cannot be read: .env"]);
+    assert_eq!(content(&sandbox, "saved"), None);
     assert_has(run_with_env(&chat, &env, "test -n \"$GITHUB_TOKEN\"").await, "these variables: GITHUB_TOKEN");
 }
 
@@ -52,6 +54,7 @@ async fn it_has_no_network_unless_the_user_says_so() {
     let sandbox = project("", &[]).await;
     let chat = Chat::new(&sandbox, "edits").await;
     assert_has(run(&chat, &connect).await, "It has no network");
+    assert_has(run(&chat, &format!("curl -s {} | cat", listener.local_addr().unwrap())).await, "It has no network");
     assert_lacks(run(&chat, "sh -c 'exit 3'").await, NOTE);
 
     sandbox.configure_more("[shell]\nnetwork = true");
@@ -92,7 +95,17 @@ async fn a_committed_secret_file_serves_tests_until_the_user_changes_it() {
     commit_all(&sandbox).await;
     let chat = Chat::new(&sandbox, "edits").await;
     assert_eq!(run(&chat, "sh count.sh").await, "6\n");
-    assert!(run(&chat, "wc -c < tests/server.key").await.starts_with("0\n"));
+    assert_has(run(&chat, "wc -c < tests/server.key").await, "Permission denied");
     sandbox.write("tests/server.key", "the real key");
     assert_eq!(run(&chat, "sh count.sh").await, "0\n");
+}
+
+#[tokio::test]
+async fn a_secret_file_that_a_command_makes_is_named_and_stays_usable() {
+    let sandbox = project("", &[(".env.example", "A=1\n")]).await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    assert_has(run(&chat, "cp .env.example .env").await, "with no way to undo it: .env (it is a secret file)");
+    assert_has(run(&chat, "echo B=2 >> .env; wc -l < .env").await, "2\n");
+    assert_has(chat.undo().await["not_reverted"].to_string(), "there is no copy of .env");
+    assert_has(run(&Chat::new(&sandbox, "edits").await, "rm .env").await, "exit code 1");
 }

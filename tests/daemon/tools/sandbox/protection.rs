@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{NOTE, project, run, run_with_env};
 use crate::daemon::changes::chat::*;
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{Output, assert_has, assert_lacks, until};
 
 #[tokio::test]
 async fn it_writes_only_to_the_workspace_and_its_own_folders() {
@@ -47,7 +47,9 @@ async fn it_writes_only_to_the_workspace_and_its_own_folders() {
 #[tokio::test]
 async fn removing_everything_loses_nothing() {
     let files = [
-        (".gitignore", "*.db\ndata/\n.venv\nnode_modules/\n"),
+        (".gitignore", "*.db\ndata/\n.venv\nnode_modules/\nbin/\nout/\n"),
+        ("bin/deploy", "#!/bin/sh"),
+        ("out/results.csv", "rows"),
         ("src/main.c", "committed"),
         ("var/local/dev.db", "rows"),
         ("data/deep/table.csv", "rows"),
@@ -96,7 +98,10 @@ async fn no_rename_and_no_change_to_gitignore_frees_a_protected_file() {
 #[tokio::test]
 async fn build_output_and_a_commands_own_files_stay_writable() {
     let files = [
-        (".gitignore", "*.o\n/app\ntarget/\nnode_modules/\n*.log\n/results\n/cache/*\n!.gitkeep\n"),
+        (".gitignore", "*.o\n/app\ntarget/\nnode_modules/\n*.log\n/results\n/cache/*\n!.gitkeep\n*.js\nbin/\n"),
+        ("bin/Debug/app.dll", ""),
+        ("src/a.ts", ""),
+        ("src/a.js", ""),
         ("target/debug/old", ""),
         (".pytest_cache/.gitignore", "*"),
         (".pytest_cache/v/old", ""),
@@ -111,8 +116,7 @@ async fn build_output_and_a_commands_own_files_stay_writable() {
     }
     fs::copy("/bin/sh", sandbox.project.join("app")).unwrap();
     let chat = Chat::new(&sandbox, "edits").await;
-    let build =
-        "rm src/*.o app target/debug/old .pytest_cache/v/old results/old && touch node_modules/.cache/x test.log";
+    let build = "rm src/*.o src/a.js bin/Debug/* app target/debug/old .pytest_cache/v/old results/old && touch node_modules/.cache/x test.log";
     assert_eq!(run(&chat, build).await, "No output.");
     assert_eq!(run(&chat, "echo again > test.log").await, "No output.");
     assert_has(run(&chat, "rm cache/7").await, NOTE);
@@ -122,7 +126,7 @@ async fn build_output_and_a_commands_own_files_stay_writable() {
         sandbox.write("test.log", "mine");
         run(&chat, ": >> test.log").await.contains(NOTE)
     };
-    crate::support::until("the user's file to be protected", is_protected).await;
+    until("the user's file to be protected", is_protected).await;
 }
 
 #[tokio::test]
@@ -169,4 +173,36 @@ async fn git_works_in_a_linked_worktree() {
     let mut chat = Chat::new(&sandbox, "edits").await;
     chat.id = chat.api.session_with(json!({ "workspace": sandbox.home.join("linked"), "approval": "edits" })).await;
     assert_eq!(run(&chat, "touch new; git status --short; git diff").await, "?? new\n\n[Created: new]");
+}
+
+#[tokio::test]
+async fn the_model_is_told_that_git_cannot_stash_even_if_the_line_succeeds() {
+    let sandbox = project("", &[("a.txt", "one")]).await;
+    commit_all(&sandbox).await;
+    sandbox.write("a.txt", "two");
+    let chat = Chat::new(&sandbox, "edits").await;
+    assert_has(run(&chat, "git stash -q; cat a.txt").await, "Git cannot change the repository here");
+    assert_lacks(run(&chat, "git stash list; git config user.name; touch new").await, NOTE);
+}
+
+#[tokio::test]
+async fn an_ignored_file_that_is_newer_than_a_job_goes_to_the_trash_if_the_job_removes_it() {
+    let sandbox = project("", &[(".gitignore", "*.db\ndata/\n")]).await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    let command = "until test -e go; do sleep 0.02; done; rm -r late.db data";
+    assert_has(chat.call("bash", json!({ "command": command, "background": true })).await, "Started as job 1");
+    for path in ["late.db", "data/deep/table.csv", "kept.db"] {
+        sandbox.write(path, "rows\n");
+    }
+    let in_trash = async || {
+        let mut list = sandbox.command("sh");
+        Output::of(list.args(["-c", "grep -rl rows trash | sed 's|.*/||' | sort"]).current_dir(&sandbox.state))
+            .await
+            .stdout
+    };
+    until("the copies to be made", async || in_trash().await == "kept.db\nlate.db\ntable.csv\n").await;
+    sandbox.write("go", "");
+    until("the job to end", async || in_trash().await == "late.db\ntable.csv\n").await;
+    run(&chat, "ls").await;
+    assert_has(last_request(&sandbox), "late.db was removed while a job ran");
 }

@@ -10,6 +10,7 @@ mod recovery;
 mod report;
 mod tracked_files;
 mod trees;
+mod untracked;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +27,7 @@ pub use report::CommandReport;
 pub use tracked_files::TrackedFiles;
 pub(super) use trees::Trees;
 use trees::WatchedTree;
+use untracked::Untracked;
 
 /// The changes during a background job are recorded once no further file has changed for this long.
 const QUIET_TIME: Duration = Duration::from_millis(200);
@@ -66,6 +68,8 @@ struct Watch {
     running: Arc<Running>,
     /// The error says why the workspace cannot be watched.
     tree: std::result::Result<Arc<WatchedTree>, String>,
+    /// `None` for a background command.
+    untracked: Option<Untracked>,
 }
 
 impl Changes {
@@ -76,14 +80,22 @@ impl Changes {
         let running = Arc::new(Running { info, git_position, began_at, report: Mutex::default() });
         let tree = self.trees.get(workspace.root()).await;
         let mut watch = CommandWatch(None);
-        let registered =
-            Watch { changes: self.clone(), workspace: workspace.clone(), running: running.clone(), tree: tree.clone() };
+        let mut registered = Watch {
+            changes: self.clone(),
+            workspace: workspace.clone(),
+            running: running.clone(),
+            tree: tree.clone(),
+            untracked: None,
+        };
         let Ok(tree) = tree else { return CommandWatch(Some(registered)) };
         let _one_at_a_time = tree.recording.lock().await;
         if tree.running().is_empty() {
             tree.files.forget_changes().await;
         } else if !running.info.may_have_begun {
             self.record_changes(workspace, &tree).await;
+        }
+        if !running.info.is_background {
+            registered.untracked = Some(Untracked::of(&tree).await);
         }
         watch.0 = Some(registered);
         tree.add(running);
@@ -206,13 +218,18 @@ impl Watch {
     }
 
     async fn end(self, has_run: bool) -> CommandReport {
-        let Self { changes, workspace, running, tree } = self;
+        let Self { changes, workspace, running, tree, untracked } = self;
         let recording = match &tree {
             Ok(tree) => {
                 let recording = tree.recording.lock().await;
                 let has_foreground = tree.running().iter().any(|other| !other.info.is_background);
                 if has_run && (!running.info.is_background || !has_foreground) {
                     changes.record_changes(&workspace, tree).await;
+                }
+                if let Some(before) = untracked.filter(|_| has_run)
+                    && let Err(error) = changes.record_untracked(tree, &running, before).await
+                {
+                    tracing::warn!(%error, "cannot record the mode of the top folder");
                 }
                 Some((tree, recording))
             }

@@ -7,7 +7,7 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-const FOLDERS: &str = "target build dist bin obj _build .build CMakeFiles .deps .libs zig-out .zig-cache dist-newstyle \
+const FOLDERS: &str = "target build dist obj _build .build CMakeFiles .deps .libs zig-out .zig-cache dist-newstyle \
                        .stack-work .gradle .dart_tool .next .nuxt .svelte-kit .turbo .parcel-cache .nyc_output coverage \
                        htmlcov __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox";
 const EXTENSIONS: [&str; 15] =
@@ -18,9 +18,16 @@ const NODE_CACHES: [&str; 4] = [".cache", ".tmp", ".vite", ".vite-temp"];
 
 pub fn is_folder(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    FOLDERS.split_whitespace().any(|folder| folder == name)
-        || name.starts_with("cmake-build-")
-        || name.ends_with(".egg-info")
+    match &*name {
+        // People also keep their own scripts in `bin`, and the results of experiments in `out`.
+        "bin" => !path.read_dir().into_iter().flatten().flatten().any(|entry| is_script(&entry.path())),
+        "out" => path.with_file_name("package.json").exists(),
+        _ => {
+            FOLDERS.split_whitespace().any(|folder| folder == name)
+                || name.starts_with("cmake-build-")
+                || name.ends_with(".egg-info")
+        }
+    }
 }
 
 pub fn has_name_of_output(file: &Path) -> bool {
@@ -28,12 +35,32 @@ pub fn has_name_of_output(file: &Path) -> bool {
         || FILES.iter().any(|name| file.ends_with(name))
 }
 
-/// Whether the file is a program that a linker has made.
-pub fn is_compiled_program(file: &Path) -> bool {
-    let mut start = [0; 4];
-    file.symlink_metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o100 != 0)
+/// Whether a compiler has made the file, although its name does not say so.
+pub fn is_file(file: &Path) -> bool {
+    is_compiled_program(file) || is_compiled_typescript(file)
+}
+
+fn is_compiled_program(file: &Path) -> bool {
+    let is_executable = file.symlink_metadata().is_ok_and(|found| found.permissions().mode() & 0o100 != 0);
+    is_executable && starts_with(file, b"\x7fELF")
+}
+
+fn is_compiled_typescript(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.trim_end_matches(".map");
+    let stem = name.strip_suffix(".js").or_else(|| name.strip_suffix(".d.ts"));
+    stem.is_some_and(|stem| ["ts", "tsx"].iter().any(|it| file.with_file_name(format!("{stem}.{it}")).exists()))
+}
+
+fn is_script(file: &Path) -> bool {
+    starts_with(file, b"#!") || file.extension().is_some_and(|it| ["sh", "py", "rb", "pl"].iter().any(|own| it == *own))
+}
+
+fn starts_with<const LENGTH: usize>(file: &Path, bytes: &[u8; LENGTH]) -> bool {
+    let mut start = [0; LENGTH];
+    file.symlink_metadata().is_ok_and(|found| found.is_file())
         && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == *b"\x7fELF"
+        && start == *bytes
 }
 
 /// Returns the cache folders in a `node_modules` folder. A command cannot create them, so they are created here.

@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use vantage_policy::CommandKind;
 use vantage_workspace::blocking;
 use vantage_workspace::sandbox::Layout;
 
@@ -45,7 +46,7 @@ pub struct Explainer {
     root: PathBuf,
     folder: PathBuf,
     home: Option<PathBuf>,
-    is_read_only: bool,
+    kind: CommandKind,
     has_network: bool,
     hides_history: bool,
     /// The names of the variables that the sandbox has removed.
@@ -69,7 +70,7 @@ impl Explainer {
             root: request.run_context.workspace.root().into(),
             folder: request.folder.clone(),
             home: request.home().map(Into::into),
-            is_read_only: request.kind.only_looks,
+            kind: request.kind,
             has_network: request.has_network(),
             hides_history,
             withheld,
@@ -79,12 +80,15 @@ impl Explainer {
     fn note(&self, output: &str, has_failed: bool) -> String {
         // A pipe hides the exit code, so the output of a command that succeeded counts too. The output of one that only
         // looked is the text of files, which can hold any words.
-        let errors = if has_failed || !self.is_read_only { output } else { "" };
+        let errors = if has_failed || !self.kind.only_looks { output } else { "" };
         let lower_case = errors.to_lowercase();
         let reports = |signs: &[&str]| signs.iter().any(|sign| lower_case.contains(sign));
         let mut causes = Vec::new();
-        if reports(WRITE_ERRORS) {
-            causes.push(match self.is_read_only {
+        // `git stash` fails without a message, and the rest of the line may then succeed.
+        if self.kind.changes_repository {
+            causes.push("Git cannot change the repository here, so it cannot stash, stage or commit.".to_owned());
+        } else if reports(WRITE_ERRORS) {
+            causes.push(match self.kind.only_looks {
                 true => {
                     "This command seemed only to read, so it could not write. Run it with `bash -c` to write.".into()
                 }
@@ -93,7 +97,8 @@ impl Explainer {
                     .to_owned(),
             });
         }
-        if !self.has_network && reports(NETWORK_ERRORS) {
+        let has_no_result = has_failed || output.trim().is_empty();
+        if !self.has_network && (reports(NETWORK_ERRORS) || self.kind.needs_network && has_no_result) {
             causes.push("It has no network, and cannot reach a server that another command has started.".into());
         }
         if has_failed && reports(PRIVILEGE_ERRORS) {
@@ -106,8 +111,13 @@ impl Explainer {
         let is_named = |name: &str| [&*self.command, failure].iter().any(|text| text.contains(name));
         let covered = self.layout.covered().filter_map(|path| path.strip_prefix(&self.root).ok());
         let covered = covered.filter(|path| !path.starts_with(".git"));
-        let covered = covered.filter(|path| path.file_name().is_some_and(|name| is_named(&name.to_string_lossy())));
-        causes.extend(listing("These look empty, since they are secret or excluded", covered.map(Path::display)));
+        // Git reports a file that looks empty as changed.
+        let is_mentioned = |name: &str| is_named(name) || (self.kind.runs_git && output.contains(name));
+        let covered = covered.filter(|path| path.file_name().is_some_and(|name| is_mentioned(&name.to_string_lossy())));
+        causes.extend(listing(
+            "These are secret or excluded, so they look empty or cannot be read",
+            covered.map(Path::display),
+        ));
         causes.extend(listing(
             "It does not see these real paths",
             self.unseen_paths(failure).iter().map(|path| path.display()),

@@ -49,7 +49,7 @@ pub struct Guard {
     code_links: Vec<Link>,
     /// The other protected links.
     other_links: Vec<Link>,
-    began: SystemTime,
+    pub began: SystemTime,
 }
 
 /// The path of a link, and its target.
@@ -136,7 +136,8 @@ impl Guard {
             // While a job runs, the user may be the one who removes a link or makes a file.
             if ending == Some(Ending::Foreground) {
                 restore(&guard.code_links);
-                guard.memory.protection.lock().note_end(&inventory, guard.began);
+                let has_other_author = |path: &Path| guard.files.as_ref().is_some_and(|it| it.has_other_author(path));
+                guard.memory.protection.lock().note_end(&inventory, guard.began, has_other_author);
             }
             (guard, held)
         })

@@ -1,7 +1,8 @@
 //! Finds what a command may not read: secret files, the files that the user's rules keep from the model, and a git
 //! history that holds one of the latter.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -129,17 +130,23 @@ impl HiddenFiles {
                 // Git would report a covered file as changed.
                 covered.extend((!is_trusted_git(run_context, request.kind)).then(|| widest_hidden(run_context, path)));
             } else if is_secret(run_context, &path) {
-                secrets.push(path);
+                secrets.extend(Some(path).filter(|path| !request.memory.protection.lock().is_own(path)));
             } else if path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket()) {
                 covered.insert(path);
             }
         }
         let committed = self.committed(root, &secrets);
+        let words = request.command.split(|c: char| c.is_whitespace() || "/'\"`;|&<>()=:,".contains(c));
+        let words: HashSet<_> = words.map(OsStr::new).filter(|_| !request.kind.runs_git).collect();
         for secret in secrets {
-            let is_named = secret.file_name().is_some_and(|name| request.command.contains(&*name.to_string_lossy()));
-            if committed.contains(&secret) && (!is_named || request.kind.runs_git) {
+            let is_named = secret.file_name().is_some_and(|name| words.contains(name));
+            if committed.contains(&secret) && !is_named {
                 layout.set(secret, Mount::Frozen);
             } else {
+                // A program that loads `.env` by itself should go on without it. A command that names the file needs it.
+                if is_named {
+                    layout.make_unreadable(secret.clone());
+                }
                 covered.insert(secret);
             }
         }

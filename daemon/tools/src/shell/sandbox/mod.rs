@@ -2,12 +2,13 @@
 //!
 //! `hidden` finds what the command may not read, and `protected` finds what it may not change. `held` takes the new
 //! files that can run code out of use until the user approves them. `explain` tells the model when the sandbox has
-//! stood in the command's way.
+//! stood in the command's way. `late_files` keeps copies of the files that appear too late for a job's sandbox.
 
 mod build_output;
 mod explain;
 pub mod held;
 mod hidden;
+pub mod late_files;
 mod new_repository;
 mod protected;
 mod variables;

@@ -55,7 +55,8 @@ impl Protection {
         let runs_code = code_paths.existing(inventory);
         let mut links = Vec::new();
         let own_files = [root.join(".vantage")];
-        for path in without_undo.iter().chain(&runs_code).chain(&inventory.excluded).chain(&own_files) {
+        let excluded = inventory.excluded.iter().filter(|path| !self.own_paths.contains(*path));
+        for path in without_undo.iter().chain(&runs_code).chain(excluded).chain(&own_files) {
             if let Ok(target) = path.read_link() {
                 layout.pin(path.clone());
                 links.push((path.clone(), target));
@@ -83,10 +84,16 @@ impl Protection {
         paths
     }
 
+    /// Whether one of the conversation's commands has made the path, and nobody else has changed it since.
+    pub fn is_own(&self, path: &Path) -> bool {
+        self.own_paths.contains(path) && self.last_end.is_some_and(|end| is_unchanged_since(path, end))
+    }
+
     /// Call this when a foreground command has ended.
-    pub fn note_end(&mut self, inventory: &Inventory, began: SystemTime) {
-        let is_new = |path: &PathBuf| created(path).is_some_and(|created| created + TICK >= began);
-        let new_paths: Vec<_> = self.not_rebuildable(inventory).into_iter().filter(is_new).collect();
+    pub fn note_end(&mut self, inventory: &Inventory, began: SystemTime, has_other_author: impl Fn(&Path) -> bool) {
+        let secrets = inventory.excluded.iter().filter(|path| vantage_policy::is_secret(path) && path.is_file());
+        let paths = self.not_rebuildable(inventory).into_iter().chain(secrets.cloned());
+        let new_paths: Vec<_> = paths.filter(|path| is_made_since(path, began) && !has_other_author(path)).collect();
         self.own_paths.extend(new_paths);
         self.last_end = Some(SystemTime::now());
     }
@@ -112,7 +119,7 @@ impl Protection {
         let folders = whole_folders.iter().copied().chain(ignored_folders.iter().map(PathBuf::as_path));
         let folders = folders.filter(is_separate).filter(|folder| !is_build_folder(folder));
         let files = ignored_files.iter().map(PathBuf::as_path).filter(is_separate);
-        let files = files.filter(|file| !build_output::is_compiled_program(file));
+        let files = files.filter(|file| !build_output::is_file(file));
         let linked = hard_linked.iter().filter(|file| file.symlink_metadata().is_ok_and(|found| found.nlink() > 1));
         folders.chain(without_copy.iter().chain(linked).map(PathBuf::as_path)).chain(files).map(Into::into).collect()
     }
@@ -133,6 +140,10 @@ impl Protection {
 /// The repository whose top folder is `top`.
 pub fn repository(top: &Path) -> Option<Repository> {
     Repository::containing(top).filter(|repository| repository.top == top)
+}
+
+pub fn is_made_since(path: &Path, time: SystemTime) -> bool {
+    created(path).is_some_and(|created| created + TICK >= time)
 }
 
 fn created(path: &Path) -> Option<SystemTime> {

@@ -20,6 +20,7 @@ mod stat;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
@@ -42,6 +43,7 @@ use own_folder::OwnFolder;
 pub use rules::PathClasses;
 use rules::Rules;
 use scan::Scanner;
+use stat::stamp;
 
 const FILE_LIMIT: usize = 500_000;
 /// How often `wait_for_change` scans a tree that has no notifications.
@@ -173,6 +175,19 @@ impl Tree {
     pub async fn inventory(&self, leaves_out: fn(&Path) -> bool) -> Inventory {
         let root = self.root.clone();
         self.refreshed(move |state| Inventory::of(&root, &state.known, &state.scanner, leaves_out)).await
+    }
+
+    /// Returns a number for each excluded file, which changes when the file does. The list of these files is as the last
+    /// other call saw it.
+    pub async fn excluded_versions(&self) -> BTreeMap<PathBuf, u64> {
+        let root = self.root.clone();
+        let is_excluded = self.rules.classes.is_excluded;
+        self.with_state(move |state| {
+            let files = state.scanner.noted().excluded.iter().map(|path| root.join(path)).filter(|it| is_excluded(it));
+            let version = |path: &Path| path.symlink_metadata().ok().filter(|it| !it.is_dir()).map(|it| stamp(&it));
+            files.filter_map(|path| version(&path).map(|version| (path, version))).collect()
+        })
+        .await
     }
 
     /// Whether the system reports the tree's changes. If it does not, each call scans the whole tree.
