@@ -191,6 +191,11 @@ function M.restore_prompt(text)
   M.current():panel():restore(text)
 end
 
+---@param text string? `nil` takes the last undone prompt out of the input again.
+function M.offer_undone_prompt(text)
+  M.current():panel():offer_undone(text)
+end
+
 ---@param done vantage.OnCancelled
 function M.cancel(done)
   M.current().conversation:cancel(done)

@@ -11,6 +11,7 @@ local api = vim.api
 
 ---@class vantage.Panel
 ---@field transcript integer A buffer, or -1 if there is none yet. The same holds for `input`.
+---@field undone_prompt? string The prompt that the last undo has put in the input.
 ---@field input integer
 ---@field private chat vantage.Chat
 ---@field private bindings table<string, vantage.Binding>
@@ -272,6 +273,18 @@ function Panel:restore(text)
     api.nvim_win_set_cursor(0, { api.nvim_buf_line_count(0), vim.v.maxcol })
   end
   self:arrange()
+end
+
+---Puts an undone prompt in the input. It replaces the prompt of the last undo, unless the user has changed that one.
+---@param text string? `nil` after a redo.
+function Panel:offer_undone(text)
+  if self.undone_prompt and self:draft() == vim.trim(self.undone_prompt) then
+    input.write(self.input, "")
+  end
+  self.undone_prompt = text
+  if text then
+    self:restore(text)
+  end
 end
 
 ---Redraws the bars above both windows.

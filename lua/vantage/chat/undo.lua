@@ -136,8 +136,8 @@ end
 ---@param session string
 ---@param result vantage.UndoResult
 local function restore_prompt(session, result)
-  if result.prompt and session == chat_session() then
-    require("vantage.chat").restore_prompt(result.prompt)
+  if session == chat_session() then
+    require("vantage.chat").offer_undone_prompt(result.prompt)
   end
 end
 
@@ -226,6 +226,7 @@ function M.redo()
   if target then
     redo(target, function(result)
       report("Redid", result)
+      restore_prompt(target.session, result)
     end)
   end
 end

@@ -121,6 +121,8 @@ async fn undo_names_the_commands_that_it_cannot_take_back() {
     let chat = Chat::new(&sandbox, "ask").await;
     run(&chat, bash("touch ~/made")).await;
     assert_eq!(chat.post("undo", json!({})).await.json["not_reverted"], json!(["$ touch ~/made"]));
+    run(&chat, bash("ls | wc -l")).await;
+    assert_eq!(chat.post("undo", json!({})).await.json["not_reverted"], json!([]));
 }
 
 #[tokio::test]

@@ -33,8 +33,8 @@ async fn the_agent_edits_without_asking_and_its_run_can_be_undone_and_redone() {
 #[tokio::test]
 async fn undo_goes_back_to_a_chosen_prompt_and_names_the_commands_that_ran() {
     let desk = Desk::poem(false).await;
-    desk.sandbox.configure_more("[permission.allow.bash.arguments]\ncommand = ['^echo ']\n");
-    let calls = [("edit", edit("poem.txt", "two", "TWO")), ("bash", json!({ "command": "echo made" }))];
+    desk.sandbox.configure_more("[permission.allow.bash.arguments]\ncommand = ['^touch ']\n");
+    let calls = [("edit", edit("poem.txt", "two", "TWO")), ("bash", json!({ "command": "touch ~/made" }))];
     for ((name, arguments), prompt) in calls.into_iter().zip(["shout", "make"]) {
         desk.sandbox.provider.script([Turn::call(name, arguments), Turn::text(&format!("Did {prompt}."))]);
         desk.editor.command(&format!("Vantage {prompt}")).await;
@@ -46,11 +46,13 @@ async fn undo_goes_back_to_a_chosen_prompt_and_names_the_commands_that_ran() {
     }
     desk.editor.lua("T.choose('shout'); vim.cmd('VantageUndo!')").await;
     desk.editor.until_notified("effects that were not reverted:\n  ").await;
-    desk.editor.until_notified("echo made").await;
+    desk.editor.until_notified("touch ~/made").await;
     assert_eq!(desk.editor.eval("T.offered").await, json!(["make", "shout"]));
     assert_eq!(desk.disk(), POEM.as_bytes());
     desk.editor.until_text(PROMPT, "shout").await;
     desk.editor.until(&format!("not T.text(T.buf('{CHAT}')):find('Did')")).await;
+    desk.editor.command("VantageRedo").await;
+    desk.editor.until_text(PROMPT, "").await;
 }
 
 #[tokio::test]

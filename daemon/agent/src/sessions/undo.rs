@@ -1,14 +1,15 @@
 //! Undo and redo. The files go back through the edit path, and then the session's head moves. No entry is deleted.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use vantage_changes::{Author, Reversal, Reverted};
+use vantage_policy::CommandKind;
 use vantage_protocol::{
     Block, Entry, EntryBody, EntryId, ErrorCode, Event, Problem, Rewound, RunId, SessionId, ToolStatus, Undo,
 };
 use vantage_store::Row;
-use vantage_workspace::{Editor, Workspace};
+use vantage_workspace::{Editor, Workspace, blocking};
 
 use super::Sessions;
 
@@ -62,14 +63,13 @@ impl Sessions {
                 sessions.changes.revert(&workspace, reversal).await?;
             batch.event(Event::HeadMoved { head: new_head });
             batch.commit().await?;
-            let mut not_reverted: Vec<_> =
-                entries.iter().filter_map(|entry| unrecorded_command(entry, &recorded_calls)).collect();
+            let prompt = entries.first().and_then(prompt_of);
+            let mut not_reverted = blocking(move || unrecorded_commands(&entries, &recorded_calls)).await;
             not_reverted.extend(not_revertible);
             let mut stopped_jobs = Vec::new();
             for extension in &sessions.features.extensions {
                 stopped_jobs.extend(extension.runs_undone(id, &runs).await);
             }
-            let prompt = entries.first().and_then(prompt_of);
             Ok(Rewound { files, prompt, not_reverted, stopped_jobs, author_unknown })
         })
         .await
@@ -163,9 +163,25 @@ fn first_to_undo(entries: &[Entry], undo: &Undo) -> Option<usize> {
     Some(entries.iter().rposition(is_last_kept)? + 1)
 }
 
-/// Returns the title of a shell command that ran and changed no file. Undo cannot revert whatever else it did.
-fn unrecorded_command(entry: &Entry, recorded_calls: &HashSet<(String, String)>) -> Option<String> {
-    let EntryBody::Tool(result) = &entry.body else { return None };
-    let is_recorded = recorded_calls.contains(&(entry.run.to_string(), result.call.clone()));
-    (result.name == "bash" && result.status != ToolStatus::Denied && !is_recorded).then(|| result.title.clone())
+/// Returns the titles of the shell commands that changed no file, and that did more than look. Undo cannot revert
+/// whatever else they did.
+fn unrecorded_commands(entries: &[Entry], recorded_calls: &HashSet<(String, String)>) -> Vec<String> {
+    let mut lines = HashMap::new();
+    let mut titles = Vec::new();
+    for entry in entries {
+        match &entry.body {
+            EntryBody::Assistant(message) => {
+                lines = message.calls().map(|call| (&call.id, call.arguments.get("command"))).collect();
+            }
+            EntryBody::Tool(result) if result.name == "bash" && result.status != ToolStatus::Denied => {
+                let line = lines.get(&result.call).and_then(|line| (*line)?.as_str());
+                let is_recorded = recorded_calls.contains(&(entry.run.to_string(), result.call.clone()));
+                if !is_recorded && !line.is_some_and(|line| CommandKind::of(line).only_looks) {
+                    titles.push(result.title.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+    titles
 }
