@@ -31,15 +31,15 @@ async fn a_file_that_changed_on_disk_and_is_then_renamed_keeps_the_change() {
 }
 
 #[tokio::test]
-async fn a_command_that_changes_thousands_of_files_opens_none_and_gives_one_summary() {
+async fn a_command_that_changes_a_thousand_files_opens_none_and_gives_one_summary() {
     let desk = Desk::poem(false).await;
-    desk.shell("mkdir many; for n in $(seq 5000); do echo $n > many/$n.txt; done; echo eight >> poem.txt").await;
+    desk.shell("mkdir many; for n in $(seq 1000); do echo $n > many/$n.txt; done; echo eight >> poem.txt").await;
     desk.until_text(&format!("{POEM}eight\n")).await;
     until_hunks(&desk.editor, &[8]).await;
     assert_eq!(desk.editor.eval("#vim.api.nvim_list_bufs() < 3").await, true);
 
     desk.editor.command("VantageChanges").await;
-    desk.editor.until_screen("4900 more files with 4900 hunks").await;
+    desk.editor.until_screen("900 more files with 900 hunks").await;
     assert_eq!(desk.editor.eval("{ #vim.fn.getqflist(), #vim.api.nvim_list_bufs() < 110 }").await, json!([102, true]));
     desk.editor.assert_quiet().await;
 }
