@@ -38,6 +38,8 @@ pub struct Dormant {
     pub committed: HashSet<HunkId>,
     /// The text had no other hunks.
     pub is_whole: bool,
+    /// The run whose edit took back some of the hunks.
+    pub reverted_by: Option<Origin>,
 }
 
 /// The text before a reject, with the hunks that were rejected.
@@ -102,7 +104,8 @@ impl FileState {
         self.revive_in_hunks(&mut text);
         // All the hunks are kept, so that they return unchanged if the whole text returns, as after a stash and a pop.
         if has_reverted {
-            self.set_aside(&earlier, &earlier.ids(), None);
+            let reverted_by = Some(origin.clone());
+            self.dormant.push(Dormant { text: earlier, committed: HashSet::new(), is_whole: true, reverted_by });
         }
         let earlier_shape = self.shape.take();
         self.shape = ShapeChange::then(earlier_shape.clone(), shapes[0], shapes[1], origin, !text.hunks.is_empty());
@@ -118,7 +121,7 @@ impl FileState {
         // The runs' own hunks are reverted where they are. A diff could place those changes in another run's hunk.
         let mut text = self.text(version).rejecting(|hunk| hunk.origin.is_only(undone));
         let shared = text.hunks.iter().find(|hunk| hunk.origin.has_any(undone));
-        if let Some(origin) = shared.map(|hunk| hunk.origin.clone()) {
+        if let Some(origin) = shared.or_else(|| self.hunk_reverted_by(undone, &text)).map(|hunk| hunk.origin.clone()) {
             // The undo brings back the lines of earlier runs, and they must be pending wherever a diff places them.
             text.edit(bytes, &origin);
             self.revive_in_hunks(&mut text);
@@ -126,9 +129,7 @@ impl FileState {
             let earlier = text.bytes.clone();
             text.hunks.retain(|_| shape.is_text());
             text.follow(bytes, Cause::Vantage);
-            // If the undo brings back the very text that was set aside, all the hunks of that text return.
-            let is_known_text = self.has_set_aside(bytes);
-            self.revive(&mut text, (!is_known_text).then_some(&earlier), None);
+            self.revive(&mut text, Some(&earlier), None);
         }
         text.hunks.iter_mut().for_each(|hunk| hunk.origin.owners.retain(|owner| !undone.contains(owner)));
         self.shape = self.shape.take().filter(|change| !change.origin.is_only(undone)).and_then(|mut change| {
@@ -222,6 +223,14 @@ impl FileState {
         self.tidy();
     }
 
+    /// Returns a hunk of an earlier run that one of the `undone` runs has taken back, and that `text` lacks.
+    fn hunk_reverted_by(&self, undone: &[Owner], text: &Tracked) -> Option<&Hunk> {
+        let is_reverted = |dormant: &&Dormant| dormant.reverted_by.as_ref().is_some_and(|run| run.has_any(undone));
+        let pending = text.ids();
+        let mut hunks = self.dormant.iter().filter(is_reverted).flat_map(|dormant| &dormant.text.hunks);
+        hunks.find(|hunk| !pending.contains(&hunk.id) && !hunk.origin.is_only(undone))
+    }
+
     fn restore_reversed_shape(&mut self, text: &Tracked, shape: &Shape, undone: &[Owner]) {
         let reversed: Vec<_> = self.reversed_shapes.extract_if(.., |(_, run)| run.has_any(undone)).collect();
         let Some((mut change, _)) = reversed.into_iter().next().filter(|_| self.shape.is_none()) else { return };
@@ -271,18 +280,18 @@ impl FileState {
         }
         let text = earlier.with_only(|hunk| gone.contains(&hunk.id));
         let committed = git.and_then(GitHistory::earlier_head).map(|head| text.ids_in(head)).unwrap_or_default();
-        self.dormant.push(Dormant { is_whole: text.hunks.len() == earlier.hunks.len(), text, committed });
-    }
-
-    /// Whether this very text is dormant with all its hunks.
-    fn has_set_aside(&self, bytes: &[u8]) -> bool {
-        self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == bytes)
+        self.dormant.push(Dormant {
+            is_whole: text.hunks.len() == earlier.hunks.len(),
+            text,
+            committed,
+            reverted_by: None,
+        });
     }
 
     /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
     fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
         // If this very text was set aside with all its hunks, then the hunks of other texts only seem to be in it.
-        let is_known_text = self.has_set_aside(&text.bytes);
+        let is_known_text = self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == text.bytes);
         for dormant in self.dormant.iter_mut().rev() {
             if is_known_text && dormant.text.bytes != text.bytes {
                 continue;

@@ -38,7 +38,7 @@ struct StoredState {
     unsaved: BTreeMap<String, StoredText>,
     shape: Option<ShapeChange>,
     reversed_shapes: Vec<(ShapeChange, Origin)>,
-    dormant: Vec<(StoredText, HashSet<HunkId>, bool)>,
+    dormant: Vec<(StoredText, HashSet<HunkId>, bool, Option<Origin>)>,
     rejected: Vec<(StoredText, Option<ShapeChange>)>,
     typed_in: HashSet<HunkId>,
     git_position: Option<u64>,
@@ -105,7 +105,12 @@ impl States {
             dormant: stored
                 .dormant
                 .into_iter()
-                .map(|(it, committed, is_whole)| Dormant { text: text(it), committed, is_whole })
+                .map(|(it, committed, is_whole, reverted_by)| Dormant {
+                    text: text(it),
+                    committed,
+                    is_whole,
+                    reverted_by,
+                })
                 .collect(),
             rejected: stored.rejected.into_iter().map(|(it, shape)| Rejected { text: text(it), shape }).collect(),
             typed_in: stored.typed_in,
@@ -179,7 +184,11 @@ pub async fn add_to(
         unsaved: state.unsaved.iter().map(|(editor, unsaved)| (editor.clone(), text(unsaved))).collect(),
         shape: state.shape.clone(),
         reversed_shapes: state.reversed_shapes.clone(),
-        dormant: state.dormant.iter().map(|it| (text(&it.text), it.committed.clone(), it.is_whole)).collect(),
+        dormant: state
+            .dormant
+            .iter()
+            .map(|it| (text(&it.text), it.committed.clone(), it.is_whole, it.reverted_by.clone()))
+            .collect(),
         rejected: state.rejected.iter().map(|it| (text(&it.text), it.shape.clone())).collect(),
         typed_in: state.typed_in.clone(),
         git_position: state.git_position,

@@ -20,8 +20,8 @@ pub struct Target {
 }
 
 pub const OTHER_COMMIT: &str = "is from another commit now. Go back to the branch that the change was made on first";
-const PARTLY_REJECTED: &str = "has changed since you rejected some of that change, so undo could restore lines twice. \
-                               Reject the remaining hunks instead";
+const COULD_DUPLICATE: &str =
+    "has changed since, so undo could restore lines twice. Reject the remaining hunks instead";
 const OVERLAP: &str = "has later changes on the same lines. Change them back first";
 
 impl OpenFile<'_> {
@@ -137,8 +137,8 @@ impl Changed {
             _ => {}
         }
         let (text, taken_back) = self.revert_lines(now, state, owners)?;
-        if self.repeats_rejected_line(now, &text, &state.rejected, owners) {
-            return Err(PARTLY_REJECTED.into());
+        if self.repeats_restored_line(now, &text, &state.rejected, owners) {
+            return Err(COULD_DUPLICATE.into());
         }
         let shape = self.shape.as_ref().map_or(shape.clone(), |change| change.reverted(shape, &text));
         if self.shape.as_ref().is_some_and(|change| matches!(change.before, Shape::Opaque(..))) && shape.is_text() {
@@ -147,10 +147,11 @@ impl Changed {
         Ok(Target { text, shape, taken_back })
     }
 
-    /// Whether `target` has a second copy of a line that a reject has restored, and that was unique before the runs.
-    fn repeats_rejected_line(&self, now: &Tracked, target: &[u8], rejects: &[Rejected], owners: &[Owner]) -> bool {
+    /// Whether `target` has a second copy of a line that was unique before the runs. A reject has restored that line, or
+    /// a pending hunk would.
+    fn repeats_restored_line(&self, now: &Tracked, target: &[u8], rejects: &[Rejected], owners: &[Owner]) -> bool {
         let rejected = rejects.iter().flat_map(|rejected| &rejected.text.hunks);
-        let restored: Vec<u8> = rejected.flat_map(|hunk| hunk.old.iter().copied()).collect();
+        let restored: Vec<u8> = rejected.chain(&now.hunks).flat_map(|hunk| hunk.old.iter().copied()).collect();
         if restored.is_empty() {
             return false;
         }
@@ -210,7 +211,7 @@ impl Changed {
             }
         };
         if has_unplaced_reject && text != pending.baseline() {
-            return Err(PARTLY_REJECTED.into());
+            return Err(COULD_DUPLICATE.into());
         }
         // A diff may find a place for a dormant hunk in any text.
         let own = |dormant: &Dormant| dormant.text.with_only(|hunk| hunk.origin.is_only(owners)).contents();
