@@ -11,7 +11,7 @@ use crate::document::Document;
 use crate::syntax::{Language, SyntaxCache};
 use crate::terms::Splitter;
 
-/// Of a larger file, only the name is indexed.
+/// A file that is larger than this is indexed only by its path.
 pub const CODE_BYTES: u64 = 4 << 20;
 /// The same limit for a file that is not in a language with symbols.
 const TEXT_BYTES: u64 = 1 << 20;

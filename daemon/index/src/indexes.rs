@@ -90,7 +90,7 @@ async fn unload_when_idle(indexes: Weak<Indexes>, root: PathBuf) {
 }
 
 impl CodeIndex {
-    /// Also leaves the files for which `hides` is true out of all results. The function gets absolute paths.
+    /// Leaves more files out of all results: those for which `hides` is true. That function gets absolute paths.
     pub fn hiding(self, hides: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
         let earlier = self.hides;
         Self { hides: Arc::new(move |path| earlier(path) || hides(path)), ..self }

@@ -15,7 +15,7 @@ const MAX_FUNCTION_LINES: usize = 60;
 const MAX_OTHER_LINES: usize = 25;
 /// A name with more likely definitions than this is left out, since a wrong definition would mislead the model.
 const MAX_CANDIDATES: usize = 2;
-/// Of a definition with a longer comment, the comment is left out.
+/// A comment that is longer than this is left out of its definition.
 const MAX_COMMENT_LINES: u32 = 15;
 
 pub struct Selection {

@@ -52,7 +52,7 @@ fn without_html_comments(text: &str) -> String {
     kept + rest
 }
 
-/// Of a link to a file in a repository, the file's path stays. Of any other link, the last part stays.
+/// Replaces a link to a file in a repository with that file's path, and any other link with the text after its `#`.
 fn without_addresses(line: &str) -> String {
     let shorten = |word: &'_ str| -> String {
         let Some(start) = word.find("http://").or_else(|| word.find("https://")) else { return word.into() };

@@ -24,7 +24,7 @@ const MAX_TERMS: usize = 400;
 /// In a large project, a query's most common terms are dropped until the postings have at most this many bytes. Such
 /// terms would take most of the time, and hardly change the order.
 const POSTINGS_BUDGET: usize = 300_000;
-/// This many of a query's rarest terms count, whatever the size of their postings.
+/// The budget never leaves a query with fewer terms than this.
 const MIN_TERMS: usize = 3;
 
 #[derive(Clone, Copy)]
