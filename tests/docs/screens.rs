@@ -109,7 +109,7 @@ async fn chat() {
         Turn::call("bash", json!({ "command": "nvim -l test.lua" })),
         Turn::text("`total` ignored each item's **count**. It now multiplies by it, and the test passes."),
     ]);
-    studio.run(":Vantage make the failing test pass", "VantageAnswer").await;
+    studio.run(":Vantage make the failing test pass", "Waiting for you").await;
     studio.run(":VantageAnswer accept", "passes.").await;
     studio.until("hunk pending").await;
     studio.take("chat").await;

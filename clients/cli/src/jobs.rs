@@ -51,8 +51,9 @@ impl Jobs {
 /// Returns a line for each job that is still running in the conversation.
 pub async fn reminders(client: &Client, session: &impl ToString) -> Result<Vec<String>, Problem> {
     let vantage_protocol::Jobs { items } = fetch(client.get(&session_route(session, "/jobs"))).await?;
-    let remind = |Job { id, command, .. }: &Job| {
-        format!("Job {id} is still running: {}. To stop it, run `vantage jobs stop {id}`.", one_line(command))
+    let remind = |Job { id, session, command, .. }: &Job| {
+        let stop = format!("vantage jobs stop {id} --session {session}");
+        format!("Job {id} is still running: {}. To stop it, run `{stop}`.", one_line(command))
     };
     Ok(items.iter().filter(|job| job.status == JobStatus::Running).map(remind).collect())
 }

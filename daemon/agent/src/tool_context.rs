@@ -1,7 +1,7 @@
 //! Gives a tool call access to its run.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -26,6 +26,10 @@ pub struct ToolContext {
     pub(crate) run: RunId,
     /// The run's title, which approvals show.
     pub(crate) title: String,
+    /// The name of the sub-agent, if the run is one.
+    pub(crate) sub_agent: Option<String>,
+    /// How many milliseconds the run has waited for the user's answers.
+    pub(crate) waited_ms: Arc<AtomicU64>,
     /// The id of the call.
     pub(crate) call: String,
     /// An approval mode that overrides the session's mode.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fancy_regex::Regex;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 const DEFAULT_SECONDS: f64 = 600.0;
 const MAX_SECONDS: f64 = 3600.0;
@@ -32,28 +32,90 @@ pub enum HookEvent {
 
 pub type Hooks = BTreeMap<HookEvent, Vec<Hook>>;
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone)]
 pub struct Hook {
+    pub matcher: Matcher,
+    pub command: String,
+    timeout: Option<f64>,
+    limit: Option<u32>,
+    pub sandbox: bool,
+}
+
+/// One hook, or several hooks that share a matcher.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HookEntry {
     /// A regular expression for the tool's name, or for the kind of event. A plain name, or several joined by `|`, must
     /// match whole. By default the hook always runs.
     #[serde(default)]
     #[schemars(with = "Option<String>")]
-    pub matcher: Matcher,
+    matcher: Matcher,
     /// A command line for bash. It gets the event as JSON on standard input.
-    pub command: String,
+    command: Option<String>,
     /// The time limit in seconds. 600 by default.
     timeout: Option<f64>,
     /// For `Stop` and `SubagentStop`: how often the hook may send the model back to work in one run. 8 by default.
     limit: Option<u32>,
     /// Run the command in the sandbox, wherever there is one. Set this if the command runs the project's code.
     #[serde(default)]
-    pub sandbox: bool,
+    sandbox: bool,
+    /// In place of `command`: a list of hooks in Claude Code's form. They share the entry's other keys.
+    hooks: Option<Vec<NestedHook>>,
 }
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NestedHook {
+    /// The kind of hook. Vantage runs only commands.
+    #[serde(rename = "type")]
+    _kind: Option<HookKind>,
+    /// A command line for bash.
+    command: String,
+    /// The time limit in seconds.
+    timeout: Option<f64>,
+    /// It has no effect. The chat names a running hook by its command.
+    #[serde(rename = "statusMessage")]
+    _status_message: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum HookKind {
+    Command,
+}
+
+/// The hooks of one entry.
+#[derive(Deserialize)]
+#[serde(try_from = "HookEntry")]
+struct EntryHooks(Vec<Hook>);
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Matcher(Option<Regex>);
+
+/// Reads the setting `hooks` into one flat list for each event.
+pub(crate) fn read_hooks<'de, D: Deserializer<'de>>(source: D) -> Result<Hooks, D::Error> {
+    let by_event = BTreeMap::<HookEvent, Vec<EntryHooks>>::deserialize(source)?;
+    let flatten = |entries: Vec<EntryHooks>| entries.into_iter().flat_map(|entry| entry.0).collect();
+    Ok(by_event.into_iter().map(|(event, entries)| (event, flatten(entries))).collect())
+}
+
+impl TryFrom<HookEntry> for EntryHooks {
+    type Error = &'static str;
+
+    fn try_from(
+        HookEntry { matcher, command, timeout, limit, sandbox, hooks }: HookEntry,
+    ) -> Result<Self, Self::Error> {
+        let hook = |command, timeout| Hook { matcher: matcher.clone(), command, timeout, limit, sandbox };
+        match (command, hooks) {
+            (Some(command), None) => Ok(Self(vec![hook(command, timeout)])),
+            (None, Some(nested)) => {
+                Ok(Self(nested.into_iter().map(|it| hook(it.command, it.timeout.or(timeout))).collect()))
+            }
+            _ => Err("a hook needs either `command` or a list `hooks`, and not both"),
+        }
+    }
+}
 
 impl fmt::Display for HookEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -124,8 +186,8 @@ mod tests {
     use super::*;
 
     fn scripts(command: &str) -> Vec<PathBuf> {
-        let hook: Hook = serde_json::from_value(serde_json::json!({ "command": command })).unwrap();
-        hook.scripts(Path::new("/project"))
+        let hooks: EntryHooks = serde_json::from_value(serde_json::json!({ "command": command })).unwrap();
+        hooks.0[0].scripts(Path::new("/project"))
     }
 
     #[test]

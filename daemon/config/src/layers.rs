@@ -24,6 +24,8 @@ impl Layers {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             read => read.map_err(|error| invalid(&source, error))?,
         };
+        // The TOML parser would keep each CR in a string of several lines.
+        let text = text.replace("\r\n", "\n");
         // Do not display the error itself. It quotes the line, which may hold an API key.
         let layer = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();

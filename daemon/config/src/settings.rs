@@ -62,7 +62,8 @@ pub struct Settings {
     /// a message are appended to the arguments.
     pub notify_command: Vec<String>,
     /// Your commands that run at fixed points of a run, by event. The hooks of all layers run.
-    #[schemars(with = "BTreeMap<String, Vec<crate::Hook>>")]
+    #[serde(deserialize_with = "crate::hooks::read_hooks")]
+    #[schemars(with = "BTreeMap<String, Vec<crate::hooks::HookEntry>>")]
     pub hooks: Hooks,
     /// The project has hooks that are left out of `hooks`, since they wait for trust.
     #[serde(skip)]

@@ -18,6 +18,9 @@ pub struct Approval {
     pub workspace: PathBuf,
     /// The start of the prompt that led to the call.
     pub conversation: String,
+    /// The name of the sub-agent that has made the call. `conversation` is then the start of the sub-agent's prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sub_agent: Option<String>,
     pub tool: String,
     /// The id of the tool call, if the conversation's own model made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]

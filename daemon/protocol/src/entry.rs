@@ -153,3 +153,8 @@ pub struct Pruned {
     /// Whether the calls' arguments are removed too.
     pub arguments: bool,
 }
+
+impl ToolResult {
+    /// The start of `text` if a hook has refused the call. The hook's reason follows.
+    pub const HOOK_REFUSAL: &str = "A hook of the user's refused this call: ";
+}

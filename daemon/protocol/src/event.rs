@@ -86,6 +86,14 @@ pub enum Event {
     /// The latest output of a running call. It replaces the call's previous output event, and is not replayed.
     #[serde(rename = "tool.output")]
     ToolOutput { run: RunId, call: String, text: String },
+    /// A hook has been running for a moment, and `title` names it. An event without `title` says that the hook has ended,
+    /// and so does the run's next entry or its end. The event is not replayed.
+    #[serde(rename = "hook.running")]
+    HookRunning {
+        run: RunId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        title: Option<String>,
+    },
     /// The run waits until the approval is answered or the run is cancelled.
     #[serde(rename = "approval.requested")]
     ApprovalRequested {
@@ -140,6 +148,7 @@ impl Event {
             | Self::ReasoningDelta { run, .. }
             | Self::EntryReset { run, .. }
             | Self::TaskUpdated { run, .. }
+            | Self::HookRunning { run, .. }
             | Self::ToolOutput { run, .. }
             | Self::ToolPreparing { run, .. }
             | Self::ToolStarted { run, .. } => Some(run),

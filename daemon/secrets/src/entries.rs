@@ -33,6 +33,7 @@ impl Filter {
             Event::ApprovalRequested { approval } => approval.diff.iter_mut().for_each(|diff| self.mask_in_place(diff)),
             Event::TodosUpdated { items } => items.iter_mut().for_each(|todo| self.mask_in_place(&mut todo.text)),
             Event::ToolPreparing { calls, .. } => calls.iter_mut().for_each(|call| self.mask_in_place(&mut call.title)),
+            Event::HookRunning { title, .. } => title.iter_mut().for_each(|title| self.mask_in_place(title)),
             Event::TaskUpdated { task, .. } => self.mask_in_place(&mut task.doing),
             Event::EntryAdded { .. }
             | Event::RunStarted { .. }

@@ -114,20 +114,6 @@ local function request_files(use)
   end)
 end
 
----Maps `a` and `x` in the quickfix window, where they have no other use. They do nothing once it shows another list.
-local function bind_keys()
-  for key, action in pairs({ a = "accept", x = "reject" }) do
-    local function decide()
-      if M.is_current_window() then
-        M.decide(action, vim.fn.line("."), vim.fn.line("."))
-      end
-    end
-    if vim.fn.maparg(key, "n", false, true).buffer ~= 1 then
-      vim.keymap.set("n", key, decide, { buffer = true, nowait = true, desc = "Vantage: " .. action .. " the hunk" })
-    end
-  end
-end
-
 ---@param opts { place: vantage.Place? } By default, the workspace is that of the user's file.
 function M.fill(opts)
   local origin = api.nvim_get_current_win()
@@ -141,8 +127,7 @@ function M.fill(opts)
       notify.info("No change is pending.")
     elseif api.nvim_get_current_win() == origin and vim.fn.mode(1) == "n" and vim.fn.getcmdwintype() == "" then
       vim.cmd("botright copen " .. math.min(#items, 10, math.max(math.floor(vim.o.lines / 4), 1)))
-      bind_keys()
-      api.nvim_echo({ { "<CR> shows a hunk, a accepts it, x rejects it", "VantageMuted" } }, false, {})
+      require("vantage.changes.quickfix_keys").attach(M)
     end
   end)
 end

@@ -85,4 +85,14 @@ function M.input(win, status, hinted)
   window.set(win, { winbar = chunks.bar(left) .. "%=" .. chunks.bar(hints) })
 end
 
+---Draws the bar above an input that holds a `!command`.
+---@param win integer
+---@param bindings table<string, vantage.Binding>
+function M.command(win, bindings)
+  local left = { { " ! Runs as a command, outside the sandbox", "VantageWarning" } }
+  local run = vim.tbl_extend("force", bindings.submit, { label = "run" })
+  local hints = keys.hints({ run }, api.nvim_win_get_width(win) - #chunks.text(left) - 1)
+  window.set(win, { winbar = chunks.bar(left) .. "%=" .. chunks.bar(hints) })
+end
+
 return M

@@ -41,14 +41,15 @@ local function rebuilt(entry)
 end
 
 ---@param chat vantage.Chat
----@param resume fun(message: vantage.Message) Runs once the conversation has been moved back to before that message.
+---@param resume fun(message: vantage.Message, run: string) Runs once the conversation has been moved back to before
+---that message.
 local function rewind(chat, resume)
   local entry = prompt_entry(chat)
   if not entry then
     return notify.info(NO_PROMPT)
   end
   chat.conversation:move_head({ before = entry.run }, function()
-    resume(chat.sent[entry.run] or rebuilt(entry))
+    resume(chat.sent[entry.run] or rebuilt(entry), entry.run)
   end)
 end
 
@@ -61,11 +62,11 @@ end
 
 ---@param chat vantage.Chat
 function M.edit(chat)
-  rewind(chat, function(message)
+  rewind(chat, function(message, run)
     for _, attachment in ipairs(message.added) do
       chat.attachments:add(attachment)
     end
-    chat:panel():restore(message.prompt)
+    chat:panel():restore(message.prompt, chat.typed_commands[run])
     if chat:has_cursor() then
       chat:show():focus()
     end

@@ -34,6 +34,7 @@ local RECORD_AFTER_MS = 100
 ---@field plan boolean Whether prompts run in the read-only plan mode.
 ---@field position vantage.Position? Overrides `ui.chat.position`.
 ---@field sent table<string, vantage.Message?> The sent messages by run id, so that one can be sent again.
+---@field typed_commands table<string, true?> The ids of the runs that the user has typed as a `!command`.
 ---@field waiting vantage.Waiting? The approval that the transcript shows.
 ---@field private windows vantage.Panel?
 local Chat = {}
@@ -65,6 +66,7 @@ function Chat:switch(session)
   self.conversation = Conversation.new(on_status_change, session)
   self.plan = false
   self.sent = {}
+  self.typed_commands = {}
   self:draw_approval()
 end
 
@@ -85,6 +87,8 @@ function Chat:draw_approval()
   end
   if transcript and approval and not self.waiting then
     self.waiting = require("vantage.chat.waiting").open(self, approval, transcript)
+  elseif self.waiting then
+    self.waiting:update()
   end
 end
 
@@ -139,7 +143,7 @@ function Chat:show()
   elseif opened then
     document:add_window(opened)
     if self.waiting then
-      self.waiting:make_room()
+      self.waiting:draw()
     end
   end
   return panel
@@ -180,7 +184,7 @@ end
 function Chat:enter(text, steer, selection)
   if text:find("^/") and require("vantage.chat.slash").run(self, text) then
     return
-  elseif self.waiting and self.waiting.takes_reply and not selection then
+  elseif self.waiting and self.waiting:may_take_reply(steer) and not selection then
     return self.waiting:reply(text, steer, function()
       self:enter_prompt(text, steer)
     end)

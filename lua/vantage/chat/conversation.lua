@@ -72,6 +72,11 @@ function Conversation:is_busy()
   return self.backlog ~= nil or next(self.open_runs) ~= nil
 end
 
+---@return integer count How many prompts wait for the current run to end or to take its next step.
+function Conversation:queued_count()
+  return math.max(vim.tbl_count(self.open_runs) - 1, 0)
+end
+
 ---@return boolean
 function Conversation:is_visible()
   local document = self:document()

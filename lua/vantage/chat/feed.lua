@@ -7,8 +7,13 @@ local PAGE_ENTRIES = 40
 ---Older entries load when the view comes this near to the top.
 local NEAR_TOP_LINES = 10
 ---These events change only the transcript, so `on_event` does not get them.
-local ONLY_DRAWN =
-  { ["text.delta"] = true, ["reasoning.delta"] = true, ["tool.preparing"] = true, ["tool.output"] = true }
+local ONLY_DRAWN = {
+  ["text.delta"] = true,
+  ["reasoning.delta"] = true,
+  ["tool.preparing"] = true,
+  ["tool.output"] = true,
+  ["hook.running"] = true,
+}
 
 ---The feeds that have no transcript, by session. Each is followed only until its runs end.
 local background = {} ---@type table<string, vantage.Feed?>

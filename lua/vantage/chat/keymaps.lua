@@ -56,6 +56,15 @@ return {
       vim.cmd.VantageMenu()
     end,
   },
+  show_call = {
+    about = "show the waiting call in full",
+    run = function(chat)
+      if not chat.waiting then
+        return notify.info("No tool call is waiting for approval.")
+      end
+      require("vantage.approvals").show_in_full(chat.waiting.approval)
+    end,
+  },
   review = { about = "review the pending hunks", run = lazily("review", "list") },
   accept_all = { about = "accept the conversation's pending hunks", run = lazily("review", "accept_all") },
   undo = {

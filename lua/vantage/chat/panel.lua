@@ -15,6 +15,7 @@ local api = vim.api
 ---@field input integer
 ---@field private chat vantage.Chat
 ---@field private bindings table<string, vantage.Binding>
+---@field private shows_command boolean? Whether the bar says that the input holds a command.
 ---@field private on_resize integer The id of an autocommand.
 local Panel = {}
 Panel.__index = Panel
@@ -100,6 +101,7 @@ function Panel:make_input()
   self:set_up_buffer(buf, "input")
   input.on_change(buf, function()
     self:arrange()
+    self:label_command()
     self.chat.attachments:follow_draft(input.read(buf))
   end)
   api.nvim_create_autocmd("BufEnter", {
@@ -246,8 +248,10 @@ end
 function Panel:submit(steer)
   local text = self:draft()
   if text ~= "" then
+    local is_command = input.holds_command(self.input)
     input.write(self.input, "")
-    if text:find("^!") then
+    self:label_command()
+    if is_command then
       require("vantage.chat.shell").send(self.chat, text, steer)
     else
       self.chat:enter(text, steer)
@@ -260,7 +264,9 @@ end
 
 ---Puts a prompt back in the input, before whatever was typed since.
 ---@param text string
-function Panel:restore(text)
+---@param is_command boolean? The user has typed the text as a `!command`. Any other text comes back as text.
+function Panel:restore(text, is_command)
+  text = is_command and self:draft() == "" and text or input.as_text(text)
   if not is_alive(self.input) then
     self:make_input()
   end
@@ -273,6 +279,15 @@ function Panel:restore(text)
     api.nvim_win_set_cursor(0, { api.nvim_buf_line_count(0), vim.v.maxcol })
   end
   self:arrange()
+  self:label_command()
+end
+
+---Redraws the bars if the input has begun or ceased to hold a command.
+---@package
+function Panel:label_command()
+  if input.holds_command(self.input) ~= self.shows_command then
+    self:label()
+  end
 end
 
 ---Puts an undone prompt in the input. It replaces the prompt of the last undo, unless the user has changed that one.
@@ -293,12 +308,14 @@ function Panel:label()
   for _, win in ipairs(vim.fn.win_findbuf(self.transcript)) do
     bars.transcript(win, status)
   end
+  self.shows_command = is_alive(self.input) and input.holds_command(self.input)
   for _, win in ipairs(vim.fn.win_findbuf(self.input)) do
-    bars.input(
-      win,
-      status,
-      self.chat.waiting and self.chat.waiting:hints(self.bindings) or bars.hints(status, self.bindings)
-    )
+    if self.shows_command then
+      bars.command(win, self.bindings)
+    else
+      local waiting = self.chat.waiting
+      bars.input(win, status, waiting and waiting:hints(self.bindings) or bars.hints(status, self.bindings))
+    end
   end
 end
 

@@ -10,12 +10,13 @@ local M = {}
 function M.send(chat, text, steer)
   local conversation = chat.conversation
   local place = scope.place()
-  conversation:submit({ prompt = text, steer = steer, args = { typed = true } }, place, function(problem)
+  conversation:submit({ prompt = text, steer = steer, args = { typed = true } }, place, function(problem, accepted)
     if problem then
-      chat:panel():restore(text)
+      chat:panel():restore(text, true)
       return conversation:show_problem(problem)
     end
-    require("vantage.prompts.history").record({ kind = "chat", text = text, place = place })
+    chat.typed_commands[accepted.id] = true
+    require("vantage.prompts.history").record({ kind = "shell", text = text, place = place })
   end)
   chat:show():follow()
 end

@@ -77,11 +77,14 @@ function M.open(opts)
     local name = item[1]
     local chat_key = chat and chat:has_cursor() and keys.list(config.ui.chat.keymaps[item.chat_key or ""])[1]
     local function run()
+      if not name then
+        return require("vantage.chat.keymaps")[item.chat_key].run(chat)
+      end
       commands.functions[name](list[name].range and range or { range = 0 })
     end
     if not item.when or item.when(context) then
-      local mode = range and list[name].range and "x" or "n"
-      table.insert(choices, { label = item[2], key = chat_key or key_of(name, mode), run = run })
+      local mode = range and name and list[name].range and "x" or "n"
+      table.insert(choices, { label = item[2], key = chat_key or name and key_of(name, mode) or "", run = run })
     end
   end
   table.insert(choices, { label = "All commands…", key = "", run = pick_command })

@@ -6,7 +6,7 @@
 ---@field chat vantage.Chat? Nil until the chat is first used.
 
 ---@class vantage.MenuItem
----@field [1] string The name of a function in `list.lua`.
+---@field [1] string|false The name of a function in `list.lua`, or false if only `chat_key` does this.
 ---@field [2] string The label.
 ---@field when? fun(context: vantage.MenuContext): any Whether the item is listed. By default it always is.
 ---@field chat_key? string The name in `ui.chat.keymaps` of a key that does the same.
@@ -68,6 +68,12 @@ local function can_undo(context)
   return not is_busy(context) and (#require("vantage.daemon.runs").editing > 0 or has_conversation(context))
 end
 
+---@param context vantage.MenuContext
+local function chat_has_hunks(context)
+  local summary = context.chat and context.chat.conversation.summary.latest
+  return summary and #summary.pending > 0
+end
+
 local function can_redo()
   return #require("vantage.daemon.runs").undone > 0
 end
@@ -99,6 +105,7 @@ return {
   { "next_hunk", "Go to the next hunk", when = file_has_hunks },
   { "accept_all", "Accept this file's hunks", when = file_has_hunks },
   { "changes", "Review the pending hunks", when = has_hunks, chat_key = "review" },
+  { false, "Accept all of the chat's hunks", when = chat_has_hunks, chat_key = "accept_all" },
   { "undo", "Undo the last run", when = can_undo, chat_key = "undo" },
   { "redo", "Redo the run", when = can_redo },
   { "fix_finding", "Apply this finding's fix", when = is_on_finding },

@@ -65,6 +65,7 @@ return {
         allow_conversation = option.keys("E"),
         allow_always = option.keys("Y"),
         deny = option.keys("n"),
+        show_call = option.keys("gV"),
         open = option.keys("<CR>"),
         new = option.keys("gN"),
         sessions = option.keys("gS"),

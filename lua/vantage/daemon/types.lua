@@ -142,6 +142,7 @@
 ---@field session string
 ---@field workspace string
 ---@field conversation string
+---@field sub_agent? string
 ---@field tool string
 ---@field title string
 ---@field reason string

@@ -41,6 +41,21 @@ function M.write(buf, text)
   api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, "\n", { plain = true }))
 end
 
+---Whether the chat runs the buffer's text as a shell command. `![` starts an image in Markdown.
+---@param buf integer
+---@return boolean
+function M.holds_command(buf)
+  local first_line = api.nvim_buf_get_lines(buf, 0, 1, false)[1] or ""
+  return vim.startswith(first_line, "!") and not vim.startswith(first_line, "![")
+end
+
+---Puts a space before a `!` that starts a prompt, so that the chat's input does not take the prompt for a command.
+---@param prompt string
+---@return string
+function M.as_text(prompt)
+  return (prompt:gsub("^!", " !"))
+end
+
 ---Returns the workspace that a buffer's prompt is about.
 ---@param buf integer
 ---@return vantage.Place

@@ -28,6 +28,13 @@ local function show(buf, text)
   end
 end
 
+---Only a command that the user has typed comes back as a command.
+---@param entry vantage.HistoryEntry
+---@return string
+local function text_of(entry)
+  return entry.kind == "shell" and entry.text or input.as_text(entry.text)
+end
+
 ---@param buf integer
 ---@param index integer
 local function go_to(buf, index)
@@ -85,9 +92,8 @@ function M.attach(buf, keymaps)
         cycles[buf] = nil
         return keys.unbind(buf, bindings)
       end
-      cycle.typed, cycle.texts = {}, vim.tbl_map(function(entry)
-        return entry.text
-      end, entries or {})
+      cycle.typed = {}
+      cycle.texts = vim.tbl_map(text_of, entries or {})
       go_to(buf, cycle.pending_steps)
       cycle.pending_steps = 0
     end)
@@ -158,7 +164,7 @@ function M.pick()
         if entry and takes_prompts and api.nvim_buf_is_loaded(buf) then
           -- The replaced text is recorded, so that the user can recall it.
           history.record({ kind = "prompt", text = input.read(buf), place = input.place(buf), draft = true })
-          show(buf, entry.text)
+          show(buf, text_of(entry))
         elseif entry then
           vim.fn.setreg('"', (entry.text:gsub("%z", "")), "c")
           notify.info("Yanked the prompt.")

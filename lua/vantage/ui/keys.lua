@@ -51,6 +51,28 @@ function M.unbind(buf, bindings)
   end
 end
 
+---Maps a key in a buffer for a while.
+---@param buf integer
+---@param mode string
+---@param key string
+---@param action function
+---@param opts vim.keymap.set.Opts
+---@return fun() unbind It also restores the buffer's earlier mapping, such as that of another plugin.
+function M.override(buf, mode, key, action, opts)
+  local earlier = vim.api.nvim_buf_call(buf, function()
+    return vim.fn.maparg(key, mode, false, true)
+  end)
+  vim.keymap.set(mode, key, action, vim.tbl_extend("error", opts, { buffer = buf, nowait = true }))
+  return function()
+    pcall(vim.keymap.del, mode, key, { buffer = buf })
+    if earlier.buffer == 1 and vim.api.nvim_buf_is_loaded(buf) then
+      vim.api.nvim_buf_call(buf, function()
+        vim.fn.mapset(earlier)
+      end)
+    end
+  end
+end
+
 ---@param bindings vantage.Binding[]
 ---@param cells integer The available width. Hints that do not fit are left out.
 ---@return vantage.Chunk[]

@@ -184,3 +184,14 @@ async fn a_bad_hook_is_refused_with_its_place() {
         assert_has(refused.problem("invalid_settings"), cause);
     }
 }
+
+#[tokio::test]
+async fn a_hook_of_several_lines_works_in_a_crlf_file_and_the_terminal_names_its_refusal() {
+    let guard = "[[hooks.PreToolUse]]\ncommand = '''\nif grep -q Write; then\n  echo Not now >&2\n  exit 2\nfi\n'''\n";
+    let sandbox = with_hooks(&[guard.replace('\n', "\r\n")]).await;
+    let write = Turn::call("write", json!({ "path": "a", "content": "" }));
+    sandbox.provider.script([Turn::call("ls", json!({})), write, Turn::text("Done.")]);
+    let stderr = sandbox.vantage(&["ask", "go"]).await.stderr;
+    assert_has(&stderr, "A hook refused `write a`: Not now\n");
+    assert_eq!(stderr.matches("refused").count(), 1, "{stderr}");
+}

@@ -41,3 +41,28 @@ async fn a_script_that_the_model_has_changed_runs_only_once_it_is_accepted() {
     chat.call("ls", json!({})).await;
     assert_eq!(take_log(&sandbox).len(), 1);
 }
+
+#[tokio::test]
+async fn hooks_in_claude_codes_nested_form_wait_for_trust_and_then_run() {
+    let sandbox = with_hooks(&[]).await;
+    let nested = json!([
+        { "type": "command", "command": "sh check.sh", "timeout": 30 },
+        { "type": "command", "command": LOG },
+    ]);
+    let configure = |hooks| {
+        let settings = json!({ "hooks": { "PreToolUse": [{ "matcher": "LS", "hooks": hooks }] } });
+        sandbox.write(".vantage/config.json", settings.to_string());
+    };
+    configure(nested);
+    sandbox.write("check.sh", LOG);
+    let chat = Chat::new(&sandbox, "ask").await;
+    let calls = [("ls", json!({})), ("read", json!({ "path": "check.sh" }))];
+    chat.calls(&calls).await;
+    assert!(take_log(&sandbox).is_empty());
+    assert_has(sandbox.vantage(&["trust", "--yes"]).await.stdout, r#"a hook runs "check.sh""#);
+    chat.calls(&calls).await;
+    assert_eq!(take_log(&sandbox).iter().map(|input| &input["tool_name"]).collect::<Vec<_>>(), ["LS", "LS"]);
+
+    configure(json!([{ "type": "prompt", "prompt": "Is it safe?" }]));
+    assert_has(sandbox.vantage(&["ask", "go"]).await.stderr, "hooks[0]");
+}

@@ -95,9 +95,11 @@ async fn undo_stops_the_jobs_of_the_undone_run_and_of_its_sub_agents() {
 async fn the_terminal_says_that_a_job_goes_on_and_can_stop_it() {
     let sandbox = Sandbox::new().await;
     let started = sandbox.vantage(&["ask", "--shell", "echo listening; sleep 600 &"]).await;
-    assert_has(started.stderr, "vantage jobs stop 1");
+    let advice: Vec<_> = started.stderr.split('`').nth(1).unwrap().split(' ').skip(1).collect();
     assert_has_all(sandbox.vantage(&["jobs"]).await.stdout, &["1   running", "echo listening; sleep 600"]);
     until("the output", async || sandbox.vantage(&["jobs", "show", "1"]).await.stdout == "listening\n").await;
-    assert_has(sandbox.vantage(&["jobs", "stop", "1"]).await.stdout, "1   stopped");
+    sandbox.vantage(&["ask", "--shell", "sleep 601 &"]).await;
+    assert_has_all(sandbox.vantage(&advice).await.stdout, &["1   stopped", "sleep 600"]);
+    assert_has_all(sandbox.vantage(&["jobs", "stop", "1"]).await.stdout, &["1   stopped", "sleep 601"]);
     assert_has(sandbox.vantage(&["jobs", "stop", "2"]).await.stderr, "no job 2");
 }

@@ -62,14 +62,29 @@ async fn a_typed_command_shows_its_output_and_other_text_never_runs() {
     for size in SIZES {
         let sandbox = Sandbox::new().await;
         let editor = in_the_chat(&sandbox, size).await;
-        editor.keys("!echo answer $((6 * 7))<CR>").await;
+        editor.keys("!echo answer $((6 * 7))").await;
+        editor.until_screen("! Runs as a command").await;
+        editor.keys("<CR>").await;
         editor.until_screen("answer 42").await;
         editor.until_screen("✓ $ echo answer").await;
         sandbox.provider.script([Turn::text("Only read.")]);
         editor.lua("V.chat({ args = '!touch made' })").await;
         editor.until_answered("Only read.").await;
+        for (index, keys) in ["<Esc>gE", "<Esc>gZ", "<Esc>i<Up>"].into_iter().enumerate() {
+            let answer = format!("Read again {index}.");
+            sandbox.provider.script([Turn::text(&answer)]);
+            editor.keys(keys).await;
+            editor.until("vim.fn.getline(1) == ' !touch made'").await;
+            assert_lacks(editor.screen().await, "Runs as a command");
+            editor.keys("<CR>").await;
+            editor.until_answered(&answer).await;
+        }
         assert_eq!(content(&sandbox, "made"), None);
-        editor.assert_quiet().await;
+        editor.keys("!true<CR>").await;
+        editor.until_answered("✓ $ true").await;
+        editor.keys("<Esc>gE").await;
+        editor.until_screen("! Runs as a command").await;
+        assert_eq!(editor.eval("T.notices").await, json!(["Vantage: Undid it. No file was changed."]));
     }
 }
 
@@ -92,7 +107,7 @@ async fn a_job_stays_in_view_and_is_shown_and_stopped() {
 
         editor.keys("i!sleep 601 &<CR><Esc>").await;
         editor.until_screen("Job running: sleep 601").await;
-        editor.until_answered("✓ $ sleep 601").await;
+        editor.until_answered("→ $ sleep 601").await;
         editor.command("VantageUndo").await;
         editor.until_notified("Stopped the job: sleep 601").await;
         until_gone(&editor, "Job running").await;
@@ -118,4 +133,23 @@ async fn a_hooks_failure_and_a_stop_hooks_objection_are_on_screen() {
         assert_lacks(editor.screen().await, "Queued");
         assert_eq!(editor.eval("T.notices").await, json!([]));
     }
+}
+
+#[tokio::test]
+async fn a_running_hook_and_a_failed_job_are_named() {
+    let sandbox = Sandbox::new().await;
+    sandbox.configure_more("[[hooks.Stop]]\ncommand = 'until [ -e go ]; do sleep 0.02; done'");
+    let editor = in_the_chat(&sandbox, (80, 24)).await;
+    sandbox.provider.script([Turn::text("Done.")]);
+    editor.keys("go<CR>").await;
+    editor.until_screen("○ Stop hook `until [ -e go ]").await;
+    sandbox.write("go", "");
+    editor.until_answered("Done.").await;
+    until_gone(&editor, "○ Stop hook").await;
+
+    sandbox.write("serve", "until [ -e fail ]; do sleep 0.02; done; exit 3");
+    editor.keys("!sh serve &<CR>").await;
+    editor.until_screen("→ $ sh serve (in the background)").await;
+    sandbox.write("fail", "");
+    editor.until_screen("✗ Job 1 failed with exit code 3: sh serve").await;
 }

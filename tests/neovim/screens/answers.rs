@@ -12,6 +12,8 @@ on_both_screens!(
     a_waiting_edit_shows_its_diff_and_one_key_answers_it,
     a_waiting_call_takes_no_focus_and_no_key_that_has_another_use,
     the_other_answers_are_keys_and_rows_too,
+    a_tall_call_shows_its_start_and_is_answered_in_the_transcript,
+    each_sub_agent_that_waits_is_named,
     a_typed_reply_answers_a_question_unless_it_was_begun_earlier,
     steering_and_queueing_look_different_and_ctrl_c_cancels_while_typing,
     an_approval_and_the_hunks_are_back_after_a_restart_of_neovim,
@@ -48,19 +50,19 @@ async fn a_waiting_call_takes_no_focus_and_no_key_that_has_another_use(screen: S
     let editor = &screen.editor;
     screen.sandbox.provider.script([bash("touch made\necho second line")]);
     editor.keys(":Vantage go<CR>A ").await;
-    screen.shows(&["? $ touch made", "  echo second line", "answer :VantageAnswer"]).await;
+    screen.shows(&["? $ touch made", "  echo second line", "go here to answer <C-w>"]).await;
     screen.until_keys_answer().await;
     editor.keys("yEYn<Esc>yy").await;
     assert_eq!(editor.eval("vim.fn.getreg()").await, "one yEYn\n");
 
     screen.go_to_row("? $ touch made").await;
-    editor.keys("yyGE").await;
+    editor.keys("yyE").await;
     assert_eq!(editor.eval("vim.fn.getreg()").await, "? $ touch made\n");
     editor.keys("iyes and no<Esc>0Eyy").await;
     assert_eq!(editor.eval("vim.fn.getreg()").await, "yes and no\n");
     editor.keys("<CR>").await;
     editor.until_text(CHAT, "Queued\nyes and no").await;
-    screen.shows(&["n  deny"]).await;
+    screen.shows(&["n  deny", "1 prompt is queued"]).await;
 
     editor.keys("q").await;
     screen.shows(&["? $ touch made", ":VantageAnswer"]).await;
@@ -92,6 +94,42 @@ async fn the_other_answers_are_keys_and_rows_too(screen: Screen) {
     editor.keys("ino<CR>").await;
     editor.until_answered("since the call was denied").await;
     assert_eq!(["a", "b", "c"].map(|name| screen.sandbox.project.join(name).exists()), [false, true, false]);
+}
+
+async fn a_tall_call_shows_its_start_and_is_answered_in_the_transcript(screen: Screen) {
+    let editor = &screen.editor;
+    let command = format!("touch made\n{}true {}\necho last", "true\n".repeat(60), "wide ".repeat(100));
+    let tall = Turn::call("bash", json!({ "command": command, "background": true }));
+    screen.sandbox.provider.script([tall, question(), Turn::text("Made.")]);
+    editor.keys(":Vantage go<CR>").await;
+    let rows = ["? (in the background) $ touch made", "more lines are hidden. gV shows all.", "y  allow", "n  deny"];
+    screen.shows(&rows).await;
+    screen.until_keys_answer().await;
+    editor.keys("<C-w>bino, use the other file").await;
+    screen.shows(&["deny with this reason <C-s>  queue <CR>"]).await;
+    editor.keys("<CR>").await;
+    editor.keys("<Esc><C-w>k").await;
+    screen.shows(&[&rows[..], &["1 prompt is queued", "allow y"]].concat()).await;
+    editor.keys("gV").await;
+    editor.until_text("vantage_approval", "echo last").await;
+    editor.keys("q").await;
+    screen.shows(&["allow y"]).await;
+    screen.sandbox.provider.script([Turn::text("Used it.")]);
+    editor.keys("y").await;
+
+    screen.shows(&["? Which form?"]).await;
+    screen.until_keys_answer().await;
+    editor.keys("in<CR>").await;
+    editor.until_answered("Used it.").await;
+    assert_lacks(editor.text(CHAT).await, "You answered");
+    until("the command", async || screen.sandbox.project.join("made").exists()).await;
+}
+
+async fn each_sub_agent_that_waits_is_named(screen: Screen) {
+    screen.sandbox.write(".vantage/agents/runner.md", "---\ndescription: Runs\ntools: [bash]\n---\nRun.");
+    let task = json!({ "agent": "runner", "prompt": "Make it" });
+    screen.prompt([Turn::call("task", task.clone()).and_call("task", task), bash("touch a"), bash("touch b")]).await;
+    screen.shows(&["1 of 2 · Sub-agent runner: Make it", "? $ touch "]).await;
 }
 
 async fn a_typed_reply_answers_a_question_unless_it_was_begun_earlier(screen: Screen) {

@@ -56,7 +56,7 @@ async fn the_menu_lists_what_can_be_done_now_with_its_keys(screen: Screen) {
 async fn the_menu_offers_a_waiting_plan_and_running_jobs(screen: Screen) {
     screen.sandbox.provider.script([Turn::text("1. Shout.")]);
     screen.editor.keys(":Vantage<CR>!sleep 600 &<CR>").await;
-    screen.editor.until_answered("✓ $ sleep 600").await;
+    screen.editor.until_answered("→ $ sleep 600").await;
     screen.editor.keys("/plan shout<CR>").await;
     screen.shows(&["1. Shout.", "The plan waits for approval", "Job running: sleep 600"]).await;
     let items = pick(&screen, "<Esc>gM", "background jobs").await;

@@ -12,6 +12,7 @@ on_both_screens!(
     a_call_is_drawn_while_its_arguments_stream,
     a_command_shows_its_last_lines_and_keeps_them_if_it_fails,
     a_run_ends_with_a_summary_whose_keys_review_accept_and_undo,
+    the_summary_leaves_out_a_file_that_was_edited_back_and_outlasts_a_typed_command,
     the_summary_names_a_running_server_and_undo_stops_it,
     each_call_of_a_turn_has_a_row_in_order,
 );
@@ -75,8 +76,14 @@ async fn a_run_ends_with_a_summary_whose_keys_review_accept_and_undo(screen: Scr
 
     screen.editor.keys("<Esc>gC").await;
     screen.shows(&["new.txt|1| +2 -0", "poem.txt|2| +1 -1  TWO", "a accepts it, x rejects it"]).await;
-    screen.editor.keys("jx").await;
+    screen.editor.keys("j<CR>").await;
+    screen.editor.until("vim.fn.line('.', vim.fn.bufwinid('poem.txt')) == 2 and vim.bo.buftype == 'quickfix'").await;
+    screen.editor.keys("x").await;
     screen.until_gone("poem.txt|2|").await;
+    screen.editor.keys("Go").await;
+    screen.until_at("poem.txt:10").await;
+    screen.editor.keys(":call setqflist([{ 'filename': 'poem.txt', 'lnum': 5 }]) | copen<CR><CR>").await;
+    screen.until_at("poem.txt:5").await;
     screen.editor.keys(":cclose | Vantage<CR><Esc>").await;
     screen.shows(&[&format!("2 hunks {keys}")]).await;
 
@@ -89,6 +96,19 @@ async fn a_run_ends_with_a_summary_whose_keys_review_accept_and_undo(screen: Scr
     screen.until_gone("Done ·").await;
     until("the undo", async || screen.read("poem.txt") == POEM).await;
     assert!(!screen.sandbox.project.join("new.txt").exists());
+}
+
+async fn the_summary_leaves_out_a_file_that_was_edited_back_and_outlasts_a_typed_command(screen: Screen) {
+    screen.allow_work().await;
+    let write = Turn::call("write", json!({ "path": "new.txt", "content": "new\n" }));
+    screen.prompt([edit("two", "TWO"), edit("TWO", "two"), write, Turn::text("Written.")]).await;
+    screen.shows(&["Done · 1 file changed +1"]).await;
+    screen.editor.keys("!true<CR>").await;
+    screen.editor.until_answered("✓ $ true").await;
+    screen.shows(&["Done · 1 file changed +1", "1 hunk pending"]).await;
+    screen.editor.lua("T.choose('Accept all')").await;
+    screen.editor.keys("<Esc>gM").await;
+    screen.shows(&["No hunk is pending"]).await;
 }
 
 async fn the_summary_names_a_running_server_and_undo_stops_it(screen: Screen) {

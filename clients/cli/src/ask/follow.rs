@@ -144,6 +144,8 @@ impl View {
                 calls.last().into_iter().for_each(|call| progress.preparing(call));
             }
             Event::ToolStarted { title, .. } => progress.waiting(&title),
+            // A question that is open at the terminal must stay in view.
+            Event::HookRunning { title: Some(title), .. } if !questions.is_open() => progress.waiting(&title),
             Event::EntryAdded { entry } => {
                 progress.hide();
                 match &entry.body {

@@ -7,7 +7,7 @@ use console::{Term, style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use vantage_protocol::{PreparingCall, ToolResult, ToolStatus};
 
-use crate::terminal::one_line;
+use crate::terminal::{one_line, print_stderr};
 
 pub struct Progress {
     is_terminal: bool,
@@ -45,8 +45,12 @@ impl Progress {
 
     pub fn tool(&mut self, ToolResult { title, status, text, changes, .. }: &ToolResult) {
         let counts = changes.as_ref().and_then(|changes| changes.lines).map(|lines| format!(" {lines}"));
-        match status {
-            ToolStatus::Ok => self.note(&format!("✓ {title}{}", counts.unwrap_or_default())),
+        match (status, text.strip_prefix(ToolResult::HOOK_REFUSAL)) {
+            // A script's log needs this line too, so stderr need not be a terminal.
+            (ToolStatus::Denied, Some(reason)) => {
+                print_stderr(&format!("A hook refused `{}`: {reason}", one_line(title)));
+            }
+            (ToolStatus::Ok, _) => self.note(&format!("✓ {title}{}", counts.unwrap_or_default())),
             _ => self.note(&format!("✗ {title}: {}", text.lines().next().unwrap_or_default())),
         }
     }

@@ -33,6 +33,10 @@ impl Questions {
         self.open = Some(approval);
     }
 
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// Drops the open question, because another client has answered it or the run is over.
     pub fn withdraw(&mut self) {
         if self.open.take().is_some() && self.keyboard.is_some() {

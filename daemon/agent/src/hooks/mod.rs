@@ -8,10 +8,12 @@ mod output;
 mod tool_calls;
 mod transcript;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use serde_json::{Map, Value, json};
 use vantage_config::{Hook, HookEvent};
-use vantage_protocol::{ApprovalMode, Level};
+use vantage_protocol::{ApprovalMode, Event, Level};
 use vantage_secrets::Check;
 use vantage_workspace::blocking;
 
@@ -23,6 +25,8 @@ use crate::{RunContext, ScreenedOutput, ToolContext, ToolError};
 /// A longer text from a hook is cut to its start and its end.
 const TEXT_BYTES: usize = 10_000;
 const NAME_BYTES: usize = 80;
+/// A hook that ends sooner is never shown as running.
+const SHOW_AFTER: Duration = Duration::from_millis(200);
 
 /// Starts a hook's process, in the same way as a shell command.
 #[async_trait]
@@ -101,7 +105,7 @@ impl ToolContext {
             let history = self.conversation.history().await?;
             let transcript = blocking(move || transcript::json_lines(&history)).await;
             let call = HookCall { event, hook, input: self.hook_input(event, &fields), transcript };
-            let exit = self.run_context.agent.features.hook_runner.run_hook(call, self).await;
+            let exit = self.run_and_show(call, &name).await;
             self.check_cancel()?;
             let answer = match exit {
                 Ok(exit) => {
@@ -113,6 +117,21 @@ impl ToolContext {
             outcome.add(answer, event, name, hook.limit());
         }
         Ok(outcome)
+    }
+
+    /// Runs one hook, and names it in the conversation that the user sees for as long as it runs.
+    async fn run_and_show(&self, call: HookCall<'_>, name: &str) -> Result<HookExit, ToolError> {
+        let title = format!("{} hook `{name}`", call.event);
+        let mut running = self.run_context.agent.features.hook_runner.run_hook(call, self);
+        if let Ok(exit) = tokio::time::timeout(SHOW_AFTER, &mut running).await {
+            return exit;
+        }
+        let top_level = self.top_level();
+        let show = |title| top_level.conversation.show(Event::HookRunning { run: top_level.run.clone(), title });
+        show(Some(title));
+        let exit = running.await;
+        show(None);
+        exit
     }
 
     /// Like `run_hooks`, and shows the notices in the conversation that the user sees.

@@ -6,7 +6,7 @@ use futures::FutureExt;
 use serde_json::{Map, Value, json};
 use vantage_config::HookEvent;
 use vantage_policy::{Access, Effect};
-use vantage_protocol::ToolStatus;
+use vantage_protocol::{ToolResult, ToolStatus};
 
 use super::names;
 use super::output::Permission;
@@ -45,7 +45,7 @@ pub async fn before_tool(context: &ToolContext, mut plan: Plan) -> Result<Result
         let mut outcome = call.run(HookEvent::PreToolUse, json!({}), context).await?;
         outcome.check_stop()?;
         if !outcome.objections.is_empty() {
-            let text = format!("A hook of the user's refused this call: {}", outcome.reasons());
+            let text = format!("{}{}", ToolResult::HOOK_REFUSAL, outcome.reasons());
             return Ok(Err(Refused::new(ToolStatus::Denied, text)));
         }
         advice.allows &= matches!(outcome.permission, Some((Permission::Allow, _)));

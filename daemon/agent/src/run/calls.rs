@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use serde_json::Value;
@@ -66,7 +67,10 @@ impl Run {
             }
 
             // Each call is a task, so that a call that holds a lock goes on while an earlier result is committed.
-            let work = group.iter().zip(steps).map(|(call, step)| perform(ToolCall::clone(call), step, slots.clone()));
+            let work = group
+                .iter()
+                .zip(steps)
+                .map(|(call, step)| perform(ToolCall::clone(call), step, slots.clone(), context.waited_ms.clone()));
             let tasks: Vec<_> = work.map(|work| AbortOnDropHandle::new(tokio::spawn(work))).collect();
             for (index, (call, mut task)) in group.iter().zip(tasks).enumerate() {
                 // A cancel keeps the results that are ready.
@@ -200,7 +204,13 @@ pub fn stopped(call: &ToolCall) -> ToolResult {
     result(call, format!("{} {first_argument}", call.name), ToolStatus::Cancelled, text.into())
 }
 
-async fn perform(call: ToolCall, step: Step, slots: Arc<Semaphore>) -> (ToolResult, TurnOutcome) {
+/// The result's duration leaves out the time that the call has waited for the user.
+async fn perform(
+    call: ToolCall,
+    step: Step,
+    slots: Arc<Semaphore>,
+    waited_ms: Arc<AtomicU64>,
+) -> (ToolResult, TurnOutcome) {
     let Authorized { tool, title, work, .. } = match step {
         Step::Ready(authorized) => authorized,
         Step::Refused { title, refused } => {
@@ -209,10 +219,12 @@ async fn perform(call: ToolCall, step: Step, slots: Arc<Semaphore>) -> (ToolResu
     };
     let _slot = slots.acquire().await;
     let began = Instant::now();
+    let waited_before = waited_ms.load(Ordering::Relaxed);
     let ToolOutput { text, media, is_error, run_result, summary_focus, halt, is_approved_secret } =
         work.await.unwrap_or_else(|ToolError(text)| ToolOutput { is_error: true, ..text.into() });
     let (status, text) = if is_error { (ToolStatus::Failed, format!("Error: {text}")) } else { (ToolStatus::Ok, text) };
-    let duration_ms = began.elapsed().as_millis() as u64;
+    let waited = waited_ms.load(Ordering::Relaxed) - waited_before;
+    let duration_ms = (began.elapsed().as_millis() as u64).saturating_sub(waited);
     let result = ToolResult { name: tool, duration_ms, media, ..result(&call, title, status, text) };
     (images::fit_result(result).await, TurnOutcome { run_result, summary_focus, halt, is_approved_secret })
 }

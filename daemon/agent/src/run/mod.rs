@@ -88,6 +88,8 @@ impl Run {
             title: spec.title(),
             call: String::new(),
             mode: spec.mode,
+            sub_agent: None,
+            waited_ms: Arc::default(),
             edits_allowed: Arc::default(),
             minimum_mode: spec.minimum_mode,
             is_planning: spec.is_planning,

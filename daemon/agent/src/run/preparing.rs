@@ -33,6 +33,10 @@ struct PartialCall {
     is_json: Option<bool>,
     is_in_string: bool,
     is_escaped: bool,
+    /// The digits of an unfinished `\u` escape.
+    hex_digits: Option<String>,
+    /// The first half of a character that takes two `\u` escapes.
+    high_surrogate: Option<u16>,
     /// The start of the current line of the current string.
     line: String,
     /// The last string was one of `SUBJECT_KEYS`.
@@ -58,6 +62,9 @@ impl PreparingCalls {
 
 impl PartialCall {
     fn read(&mut self, character: char) {
+        if let Some(digits) = self.hex_digits.take() {
+            return self.read_hex_digit(digits, character);
+        }
         if self.is_json.is_none() && !character.is_whitespace() {
             self.is_json = Some(character == '{');
             self.is_in_string = character != '{';
@@ -70,7 +77,7 @@ impl PartialCall {
             _ if !self.is_in_string => {}
             'n' if is_escaped => self.break_line(),
             't' | 'r' if is_escaped => self.keep(' '),
-            'u' if is_escaped => "\\u".chars().for_each(|character| self.keep(character)),
+            'u' if is_escaped => self.hex_digits = Some(String::new()),
             _ if is_escaped => self.keep(character),
             '\\' if is_json => self.is_escaped = true,
             '"' if is_json => {
@@ -79,6 +86,19 @@ impl PartialCall {
             }
             '\n' => self.break_line(),
             _ => self.keep(character),
+        }
+    }
+
+    fn read_hex_digit(&mut self, mut digits: String, digit: char) {
+        digits.push(digit);
+        match u16::from_str_radix(&digits, 16) {
+            Err(_) => self.read(digit),
+            Ok(_) if digits.len() < 4 => self.hex_digits = Some(digits),
+            Ok(unit @ 0xD800..0xDC00) => self.high_surrogate = Some(unit),
+            Ok(unit) => {
+                let units = self.high_surrogate.take().into_iter().chain([unit]);
+                char::decode_utf16(units).flatten().for_each(|character| self.keep(character));
+            }
         }
     }
 
@@ -131,6 +151,7 @@ mod tests {
             (r#"{"path": "src/a"#, "tool", 0),
             (r#" {"path": "src/a.py", "content": "one\ntwo\\n"#, "tool src/a.py", 1),
             (r#"{"command": "cat <<\"END\"\nmore"#, "tool cat <<\"END\"", 1),
+            (r#"{"path": "\u8868\ud83d\ude00\\u0041\u1", "#, "tool 表😀\\u0041", 0),
             (r#"{"old_text": "path", "new_text": "name", "#, "tool", 0),
             (r#"{"input": "*** Begin Patch\n*** Add File: a.py\n+x"#, "tool a.py", 2),
             ("*** Begin Patch\n*** Add File: a.py\n+\"\\n\n*** Update File: b.py\n", "tool b.py", 4),

@@ -1,6 +1,7 @@
 //! Puts a question to the user, and waits for the answer. A sub-agent asks in the conversation of the user's own run.
 
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use vantage_protocol::{Answer, Approval, ApprovalId, ApprovalMode, Decision, Event, Risk};
 
@@ -52,6 +53,7 @@ impl ToolContext {
             session: self.top_level().conversation.id.clone(),
             workspace: self.conversation.root().into(),
             conversation: self.title.clone(),
+            sub_agent: self.sub_agent.clone(),
             tool: tool.into(),
             call: Some(self.call.clone()).filter(|call| !call.is_empty() && self.top_level.is_none()),
             title,
@@ -78,7 +80,9 @@ impl ToolContext {
         let top_level = self.top_level();
         top_level.commit(|batch| batch.event(Event::ApprovalRequested { approval })).await?;
         let answering = async {
+            let began = Instant::now();
             let answer = self.cancellable(&mut question.answer).await?.map_err(|_| Halt::Cancelled)?;
+            self.waited_ms.fetch_add(began.elapsed().as_millis() as u64, Ordering::Relaxed);
             let answered = Event::ApprovalAnswered { run: top_level.run.clone(), id, decision: answer.decision };
             top_level.commit(|batch| batch.event(answered)).await?;
             Ok(answer)

@@ -51,6 +51,7 @@ impl ToolContext {
         let watched = |run: &mut Run| {
             let session = run.conversation.id.clone();
             let title = run.context.title.clone();
+            run.context.sub_agent = Some(agent.clone());
             run.task = Some(Mutex::new(Task {
                 session,
                 agent,

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use vantage_protocol::{ErrorCode, Event, Problem, RunId, RunSummary, SessionId, SummaryLabels};
+use vantage_protocol::{EntryBody, EntryId, ErrorCode, Event, Problem, RunId, RunSummary, SessionId, SummaryLabels};
 use vantage_workspace::{Editor, Workspace};
 
 use super::Sessions;
 
 impl Sessions {
-    /// With no `run`, sums up the last run of the current branch.
+    /// With no `run`, sums up the last run of the current branch, as `last_run_to_sum_up` finds it.
     pub async fn run_summary(
         self: &Arc<Self>,
         id: SessionId,
@@ -20,7 +20,7 @@ impl Sessions {
             let id = &conversation.id;
             let is_named = run.is_some();
             let run = match (run, conversation.head()) {
-                (None, Some(head)) => sessions.store.entry(&head).await?.map(|last| last.run),
+                (None, Some(head)) => sessions.last_run_to_sum_up(head).await?,
                 (run, _) => run,
             };
             let run = run.ok_or_else(|| ErrorCode::NotFound.because("This conversation has no run yet."))?;
@@ -37,5 +37,24 @@ impl Sessions {
             Ok(RunSummary { run, status, totals, changes, pending, labels })
         })
         .await
+    }
+
+    /// Skips the user's own commands that have changed no file, unless the branch has no other run.
+    async fn last_run_to_sum_up(&self, head: EntryId) -> Result<Option<RunId>, Problem> {
+        let mut skipped = Vec::new();
+        let mut next = Some(head);
+        while let Some(id) = next {
+            let Some(entry) = self.store.entry(&id).await? else { break };
+            if skipped.last() != Some(&entry.run) {
+                match &entry.body {
+                    // The call of the user's own command has its run's id.
+                    EntryBody::Tool(result) if result.call == entry.run.as_str() && result.changes.is_none() => {}
+                    _ => return Ok(Some(entry.run)),
+                }
+                skipped.push(entry.run);
+            }
+            next = entry.parent;
+        }
+        Ok(skipped.into_iter().next())
     }
 }

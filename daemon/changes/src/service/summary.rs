@@ -27,6 +27,7 @@ struct FileSteps {
     path: PathBuf,
     existed: bool,
     exists: bool,
+    has_new_mode: bool,
     /// Pairs of versions from before and after. A new pair starts where someone else changed the file between steps.
     versions: Vec<[Option<Digest>; 2]>,
     /// Where the file is now, if a step moved it to the trash.
@@ -108,11 +109,20 @@ impl FileSteps {
     fn new(first: &Step) -> Self {
         let existed = first.before.is_some() || first.moved_to.is_some();
         let path = first.path.clone();
-        Self { original_path: path.clone(), path, existed, exists: existed, versions: Vec::new(), in_trash: None }
+        Self {
+            original_path: path.clone(),
+            path,
+            existed,
+            exists: existed,
+            has_new_mode: false,
+            versions: Vec::new(),
+            in_trash: None,
+        }
     }
 
     fn add_write(&mut self, step: Step) {
         self.exists = step.after.is_some();
+        self.has_new_mode |= matches!(step.details.modes, [Some(before), Some(after)] if before != after);
         match self.versions.last_mut() {
             Some([_, after]) if *after == step.before => *after = step.after,
             _ => self.versions.push([step.before, step.after]),
@@ -125,6 +135,12 @@ impl FileSteps {
             Some([_, after]) => *after = None,
             None => self.in_trash = Some(in_trash),
         }
+    }
+
+    /// Whether later steps have taken back all that the earlier steps did.
+    fn is_as_before(&self) -> bool {
+        let has_same_text = !self.versions.is_empty() && self.versions.iter().all(|[before, after]| before == after);
+        has_same_text && !self.has_new_mode && self.kind() == FileChangeKind::Changed
     }
 
     fn kind(&self) -> FileChangeKind {
@@ -158,7 +174,7 @@ fn group_by_file(steps: Vec<Step>, trash: &Path) -> Vec<FileSteps> {
             }
         }
     }
-    files.retain(|file| file.existed || file.exists);
+    files.retain(|file| (file.existed || file.exists) && !file.is_as_before());
     files
 }
 

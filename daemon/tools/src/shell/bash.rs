@@ -14,6 +14,8 @@ use super::sandbox;
 use super::state::Shells;
 use crate::{patch, paths};
 
+const SHORT_COMMAND_BYTES: usize = 40;
+
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     command: String,
@@ -52,9 +54,12 @@ fn plan(arguments: Arguments, shells: &Shells, context: ToolContext) -> Result<P
     if let Some(plan) = patch::plan_command(&line, &folder.real, &context) {
         return plan;
     }
-    let place = if folder.real == root { String::new() } else { format!(" (in {folder})") };
-    let outside = if confinement == Confinement::Lifted { " (outside the sandbox)" } else { "" };
-    let title = format!("$ {line}{place}{outside}");
+    let notes = [
+        (folder.real != root).then(|| format!("(in {folder})")),
+        (background == Some(true)).then(|| "(in the background)".into()),
+        (confinement == Confinement::Lifted).then(|| "(outside the sandbox)".into()),
+    ];
+    let title = title_of(&line, notes.into_iter().flatten().collect());
 
     let inspection = inspect(run_context.clone(), shell.lock().sandbox.clone(), line.clone(), confinement).shared();
     let findings = inspection
@@ -88,6 +93,13 @@ fn plan(arguments: Arguments, shells: &Shells, context: ToolContext) -> Result<P
     }
     // With no sandbox every command is unconfined, so a rule that says `unconfined` applies to it.
     Ok(plan.with_normalized_argument("unconfined", "true").with_hint(installation_hint(&run_context)))
+}
+
+/// The notes come before a long command, since a client may cut the end of a title.
+fn title_of(line: &str, mut notes: Vec<String>) -> String {
+    let is_long = line.len() > SHORT_COMMAND_BYTES || line.contains('\n');
+    notes.insert(if is_long { notes.len() } else { 0 }, format!("$ {line}"));
+    notes.join(" ")
 }
 
 #[derive(Clone)]

@@ -93,10 +93,19 @@ local function jobs(chat)
   return { row_with_keys(chat, { text .. " ", "VantageBusy" }, { { "jobs", "show or stop" } }) }
 end
 
+---@type vantage.SummarySection
+local function failed_jobs(chat)
+  return vim.tbl_map(function(job)
+    local command = chunks.line(job.command, COMMAND_CELLS)
+    local text = ("✗ Job %d failed with exit code %d: %s "):format(job.id, job.exit_code, command)
+    return row_with_keys(chat, { text, "VantageError" }, { { "jobs", "show" } })
+  end, chat.conversation.reminders.failed_jobs)
+end
+
 ---@type vantage.SummarySection[]
-local SECTIONS = { totals, files, hunks, plan, jobs }
+local SECTIONS = { totals, files, hunks, plan, jobs, failed_jobs }
 ---@type vantage.SummarySection[]
-local SECTIONS_DURING_A_RUN = { jobs }
+local SECTIONS_DURING_A_RUN = { jobs, failed_jobs }
 
 ---@param chat vantage.Chat
 ---@return vantage.Row[]

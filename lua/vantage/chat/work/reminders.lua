@@ -1,9 +1,12 @@
--- Knows whether a conversation's plan waits for approval, and which of its jobs are running. `summary/rows.lua` draws both.
+-- Knows whether a conversation's plan waits for approval, and which of its jobs are running or have failed.
+-- `summary/rows.lua` draws them.
 local client = require("vantage.daemon.client")
 
 ---@class vantage.Reminders
 ---@field has_plan boolean
 ---@field running_jobs vantage.Job[]
+---@field failed_jobs vantage.Job[] The jobs that have failed since the latest run started.
+---@field private old_failures table<integer, true?> The ids of the jobs that failed before that.
 ---@field private command string? The command of the latest run.
 ---@field private on_change fun()
 local Reminders = {}
@@ -12,7 +15,10 @@ Reminders.__index = Reminders
 ---@param on_change fun()
 ---@return vantage.Reminders
 function Reminders.new(on_change)
-  return setmetatable({ has_plan = false, running_jobs = {}, on_change = on_change }, Reminders)
+  return setmetatable(
+    { has_plan = false, running_jobs = {}, failed_jobs = {}, old_failures = {}, on_change = on_change },
+    Reminders
+  )
 end
 
 ---@param session string
@@ -29,13 +35,17 @@ function Reminders:on_event(session, event)
   elseif event.type == "run.started" then
     self.command = event.command
     self:set("has_plan", false)
+    for _, job in ipairs(self.failed_jobs) do
+      self.old_failures[job.id] = true
+    end
+    self:set("failed_jobs", {})
   elseif event.type == "run.finished" and self.command ~= "chat" then
     self:load_plan(session)
   end
 end
 
 ---@private
----@param field "has_plan"|"running_jobs"
+---@param field "has_plan"|"running_jobs"|"failed_jobs"
 ---@param value boolean|vantage.Job[]
 function Reminders:set(field, value)
   if not vim.deep_equal(self[field], value) then
@@ -59,7 +69,11 @@ function Reminders:load_jobs(session)
     local running = vim.tbl_filter(function(job)
       return job.status == "running"
     end, problem and {} or list.items)
+    local failed = vim.tbl_filter(function(job)
+      return job.status == "exited" and job.exit_code ~= 0 and not self.old_failures[job.id]
+    end, problem and {} or list.items)
     self:set("running_jobs", running)
+    self:set("failed_jobs", failed)
   end)
 end
 

@@ -18,6 +18,7 @@ local RESULT_LINES = 50
 local SIGNS = {
   running = { "○ ", "VantageBusy" },
   ok = { "✓ ", "VantageOk" },
+  job = { "→ ", "VantageMuted" },
   failed = { "✗ ", "VantageError" },
   denied = { "✗ ", "VantageWarning" },
   cancelled = { "✗ ", "VantageMuted" },
@@ -80,6 +81,12 @@ function M.running(title, output)
   return { head = head_row(title, "running"), lines = {}, rows = tail_rows(output or ""), compact = true }
 end
 
+---@param title string
+---@return vantage.Part
+function M.hook(title)
+  return { head = head_row(title, "running"), lines = {}, compact = true, position = "first" }
+end
+
 ---Says why a call did not succeed. A long reason gets a row of its own, and a command keeps its last lines in view.
 ---@param part vantage.Part
 ---@param entry vantage.Entry
@@ -94,6 +101,9 @@ local function add_failure(part, entry)
   end
   if entry.name == "bash" then
     vim.list_extend(part.rows, tail_rows(rest))
+  elseif vim.endswith(first_line, ":") then
+    -- The reason announces the lines after it.
+    vim.list_extend(part.rows, vim.list_slice(tail_rows(rest, RESULT_LINES), 1, SHORT_SCREEN_TAIL_LINES))
   end
 end
 
@@ -126,8 +136,15 @@ end
 ---@param details boolean?
 ---@return vantage.Part
 function M.finished(entry, details)
-  local part =
-    { head = head_row(entry.title, entry.status), lines = {}, rows = {}, group = "VantageMuted", compact = true }
+  -- A job gets no tick, since it may still fail.
+  local is_job = entry.name == "bash" and entry.status == "ok" and entry.text:find("^Started as job %d") ~= nil
+  local part = {
+    head = head_row(entry.title, is_job and "job" or entry.status),
+    lines = {},
+    rows = {},
+    group = "VantageMuted",
+    compact = true,
+  }
   if entry.status ~= "ok" then
     add_failure(part, entry)
   end

@@ -173,6 +173,7 @@ on["entry.added"] = function(self, event)
   local running = entry.kind == "tool" and self.tools[entry.call]
   self:set_temporary(entry.kind == "user" and entry.run or "retry")
   self:set_temporary("preparing")
+  self:set_temporary("hook")
   if draft then
     self.drafts[entry.id] = nil
     self:finish(draft)
@@ -192,7 +193,12 @@ on["tool.preparing"] = function(self, event)
   self:set_temporary("preparing", tool_parts.preparing(event.calls))
 end
 
+on["hook.running"] = function(self, event)
+  self:set_temporary("hook", event.title and tool_parts.hook(event.title))
+end
+
 on["tool.started"] = function(self, event)
+  self:set_temporary("hook")
   if not self.tools[event.call] then
     self.tools[event.call] = { title = event.title, part = tool_parts.running(event.title) }
     self:add({ self.tools[event.call].part })
@@ -236,6 +242,7 @@ on["run.finished"] = function(self, event)
       self:remove_approval(id)
     end
   end
+  self:set_temporary("hook")
   local queued = self.temporary[event.run]
   if queued then
     -- The queued prompt never became an entry. It stays on screen, since the user may have no other copy.
