@@ -23,6 +23,7 @@ const calls = {
   annotate: [{ annotations: [stop(3, "three", "Odd.")] }, /1 annotation/],
   show_locations: [{ title: "Start", items: [{ path: "poem.txt", line: 1, text: "Here." }] }, /1 place/],
   show_walkthrough: [{ stops: [stop(4, "four", "The end.")] }, /1 stop/],
+  search_code: [{ query: "walrus" }, /No matches/],
   show_diff_tour: [{ stops: [{ ...stop(2, "2", "Shorter."), side: "right" }] }, /1 stop/],
 };
 const { tools } = await client.listTools();

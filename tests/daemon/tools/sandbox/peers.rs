@@ -129,8 +129,8 @@ async fn go_test() {
             ("../proxy/example.com/one/@v/v1.0.0.info", r#"{ "Version": "v1.0.0" }"#),
         ],
         install: r#"mkdir -p ~/sdk ~/.local/bin; cp -RL "$VANTAGE_TEST_GO" ~/sdk/go; ln -s ~/sdk/go/bin/go ~/.local/bin
-            (cd ..; git init -q example.com; cd example.com; git add .
-             git archive --prefix=example.com/ -o ../proxy/example.com/one/@v/v1.0.0.zip $(git write-tree))
+            pack='import sys, zipfile; z = zipfile.ZipFile(sys.argv[1], "w"); [z.write(f) for f in sys.argv[2:]]; z.close()'
+            (cd ..; "$VANTAGE_TEST_PYTHON/bin/python3" -c "$pack" proxy/example.com/one/@v/v1.0.0.zip example.com/*/*)
             go telemetry off; GOFLAGS=-modcacherw GOSUMDB=off GOPROXY=file://$(dirname "$PWD")/proxy go mod tidy
             rm -rf ../proxy ../example.com"#,
         // The first build is long, and its progress keeps the test from giving up.
@@ -171,7 +171,7 @@ async fn pytest_in_a_virtual_environment() {
         programs: "bin",
         files: &[
             (".gitignore", "__pycache__/\n"),
-            ("test_add.py", "def test_adds(tmp_path):\n    assert 41 + 1 == 42\n"),
+            ("test_add.py", "def test_adds(tmp_path):\n    total = 41 + 1\n    assert total == 42\n"),
         ],
         install: r#"mkdir ~/python; cp -R "$VANTAGE_TEST_PYTHON/bin" "$VANTAGE_TEST_PYTHON/lib" ~/python
             ~/python/bin/python3 -m venv .venv; .venv/bin/pip install -q --no-index -f "$VANTAGE_TEST_WHEELS" pytest"#,
