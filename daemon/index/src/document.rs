@@ -8,6 +8,8 @@ const MIN_PASSAGE_LINES: u32 = 3;
 const MAX_PASSAGE_LINES: u32 = 50;
 /// A text whose lines are longer than this on average is minified or is data, unless it is a document.
 const MINIFIED_LINE_BYTES: usize = 500;
+/// Source with a few long lines of data has at least this many lines for each of them.
+const SOURCE_LINES_PER_LONG_LINE: usize = 50;
 const SMALL_FILE_BYTES: usize = 10_000;
 /// Only this much of a data file or a generated file is searched.
 const DATA_BYTES: usize = 256 << 10;
@@ -197,5 +199,9 @@ fn is_branch(keyword: &str) -> bool {
 }
 
 fn is_minified(text: &str) -> bool {
-    text.len() > SMALL_FILE_BYTES && text.lines().nth(text.len() / MINIFIED_LINE_BYTES).is_none()
+    if text.len() <= SMALL_FILE_BYTES || text.lines().nth(text.len() / MINIFIED_LINE_BYTES).is_some() {
+        return false;
+    }
+    let long_lines = text.lines().filter(|line| line.len() > MINIFIED_LINE_BYTES).count();
+    text.lines().count() < long_lines * SOURCE_LINES_PER_LONG_LINE
 }

@@ -33,14 +33,29 @@ impl Reader<'_> {
     }
 }
 
-/// Shortens a long line. The cut is at a space, because the secret filter cannot recognise a part of a key.
+/// Shortens a long line to its start.
 pub fn preview(line: &str) -> String {
+    preview_around(line, 0)
+}
+
+/// Shortens a long line to the part around the byte `offset`. No word of ASCII characters is cut, because the secret
+/// filter cannot recognise a part of a key.
+pub fn preview_around(line: &str, offset: usize) -> String {
     let line = line.trim_end();
     if line.len() <= PREVIEW_BYTES {
         return line.into();
     }
-    let start = &line[..line.floor_char_boundary(PREVIEW_BYTES)];
-    format!("{} …", start.rsplit_once([' ', '\t']).map_or("", |(words, _)| words))
+    let is_in_word = |c: char| c.is_ascii_graphic();
+    let start = if offset < PREVIEW_BYTES * 3 / 4 { 0 } else { line.floor_char_boundary(offset - PREVIEW_BYTES / 4) };
+    let end = line.floor_char_boundary(start + PREVIEW_BYTES);
+    let mut part = line[start..end].to_owned();
+    if start > 0 {
+        part = format!("… {}", part.trim_start_matches(is_in_word).trim_start());
+    }
+    if end < line.len() {
+        part = format!("{} …", part.trim_end_matches(is_in_word).trim_end());
+    }
+    part
 }
 
 /// Formats places for a model: the symbol in square brackets, and then `path:line:text` as in grep's output.

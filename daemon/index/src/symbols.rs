@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
                 // Several definitions can share a line, so the line does not tell the symbol.
                 let symbol = Some(file.outline.name(definition).into());
                 let owner = Some(file.outline.owner(definition)).filter(|owner| !owner.is_empty()).map(Into::into);
-                matches.push(CodeMatch { symbol, owner, ..match_at(file, &lines, definition.line) });
+                matches.push(CodeMatch { symbol, owner, ..match_at(file, &lines, definition.line, 0) });
             }
         }
         matches
@@ -120,7 +120,8 @@ impl<'a> Reader<'a> {
             numbers.dedup();
             let lines: Vec<_> = text.lines().collect();
             let wanted = numbers.into_iter().take(limit - references.len());
-            references.extend(wanted.map(|index| match_at(file, &lines, index as u32 + 1)));
+            let show = |index: usize| match_at(file, &lines, index as u32 + 1, lines[index].find(name).unwrap_or(0));
+            references.extend(wanted.map(show));
         }
         references
     }

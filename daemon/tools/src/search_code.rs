@@ -59,7 +59,13 @@ fn answer(reader: &Reader<'_>, query: &str) -> (Vec<String>, bool) {
     references.iter_mut().for_each(|reference| reference.lines.truncate(1));
     let mut lines = vec!["Definitions:".to_owned()];
     lines.extend(listing(&definitions[..definitions.len().min(DEFINITIONS)]));
-    lines.push(if references.is_empty() { "No uses." } else { "Uses of the name, each under its caller:" }.into());
+    lines.push(match references.is_empty() {
+        true => {
+            "No uses in code. Strings, comments and very large files were not checked, so grep before you delete it."
+                .into()
+        }
+        false => "Uses of the name, each under its caller:".into(),
+    });
     lines.extend(listing(&references));
     (lines, more || definitions.len() > DEFINITIONS)
 }

@@ -69,3 +69,27 @@ async fn the_cache_is_shared_by_worktrees_and_may_be_damaged_or_deleted() {
     sandbox.kill_daemon().await;
     assert_eq!(found(&sandbox, "add_tax").await, expected);
 }
+
+#[tokio::test]
+async fn hard_links_and_the_global_ignore_file_leave_nothing_stale() {
+    let sandbox = shop().await;
+    let outside = sandbox.write("../home/note.txt", "walrus\n");
+    fs::hard_link(&outside, sandbox.project.join("linked.txt")).unwrap();
+    assert_eq!(found(&sandbox, "walrus").await, ["linked.txt:1"]);
+    fs::write(&outside, "a\nmarmot\n").unwrap();
+    assert_eq!(found(&sandbox, "marmot").await, ["linked.txt:2"]);
+    sandbox.write("../home/.config/git/ignore", "*.txt\n");
+    assert!(found(&sandbox, "marmot").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_worktree_inside_the_workspace_is_left_out() {
+    let sandbox = shop().await;
+    sandbox.git(&["add", "--all"]).await;
+    sandbox.git(&["commit", "-qm", "Add"]).await;
+    let expected = found(&sandbox, "add_tax").await;
+    sandbox.git(&["worktree", "add", "-q", "trees/second"]).await;
+    assert_eq!(found(&sandbox, "add_tax").await, expected);
+    sandbox.write("trees/second/new.py", "add_tax()");
+    assert_eq!(found(&sandbox, "add_tax").await, expected);
+}

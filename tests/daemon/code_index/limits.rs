@@ -40,3 +40,16 @@ async fn the_home_folder_is_refused() {
     assert_eq!(refused.code, Some(1));
     assert_has(refused.stderr, "it holds the whole home folder. Use the folder of one project");
 }
+
+#[tokio::test]
+async fn a_long_line_hides_neither_its_match_nor_its_file() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("data.py", format!("def otter(): pass{}DATA = '{}'\n", "\n".repeat(60), "x".repeat(200_000)));
+    sandbox
+        .write("notes.md", format!("{0}walrus {0}\n{1}\n", "and so on ".repeat(60), "用户登录失败时重试".repeat(10)));
+    assert_eq!(found(&sandbox, "otter").await, ["data.py:1"]);
+    for word in ["walrus", "登录"] {
+        let best = &get(&sandbox, "search", &[("q", word)]).await.json["items"][0];
+        assert_has(best["lines"][0].as_str().unwrap(), word);
+    }
+}

@@ -87,3 +87,14 @@ async fn the_form_of_a_file_makes_no_difference() {
         assert_eq!(found(&sandbox, &format!("the {name} please")).await, all);
     }
 }
+
+#[tokio::test]
+async fn a_name_with_a_mark_or_a_namespace_has_its_definition() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.sh", "kube::log::info() { :; }\n");
+    sandbox.write("a.js", "class Cart { #refresh() {} }\n");
+    sandbox.write("a.rs", "fn r#match() {}\n");
+    for (name, place) in [("kube::log::info", "a.sh:1"), ("refresh", "a.js:1"), ("match", "a.rs:1")] {
+        assert_eq!(places(&get(&sandbox, "symbols", &[("name", name)]).await.json["definitions"]), [place]);
+    }
+}

@@ -13,7 +13,7 @@ use std::ops::Range;
 use vantage_protocol::{CodeMatch, ErrorCode, Problem};
 
 use crate::corpus::File;
-use crate::reader::{Reader, preview};
+use crate::reader::{Reader, preview, preview_around};
 use crate::syntax::definition_around;
 use crate::terms::{Splitter, Term, identifiers};
 pub use query::{QualifiedName, Query};
@@ -47,7 +47,7 @@ impl Reader<'_> {
         definitions.truncate(limit);
         let mut matches = self.definition_matches(&definitions);
 
-        let values =
+        let values: HashMap<_, _> =
             signals.rarities.iter().map(|(term, rarity)| (*term, rarity * query.terms[term].overall)).collect();
         // Returns up to `count` places in a file. A line that the query gives is the first.
         let mut places_in = |number: u32, count: usize| -> Vec<CodeMatch> {
@@ -59,7 +59,13 @@ impl Reader<'_> {
             let best = passages.map(|it| best_line(file, &lines, self.corpus.lines(it), &values, &mut splitter));
             let mut chosen: Vec<_> = given.copied().into_iter().chain(best).take(count).collect();
             chosen.extend(chosen.is_empty().then_some(1));
-            chosen.into_iter().map(|line| match_at(file, &lines, line)).collect()
+            let show = |line: u32| {
+                let text = lines.get(line as usize - 1).copied().unwrap_or_default();
+                let mut is_wanted = |word| splitter.split(word).iter().any(|term| values.contains_key(term));
+                let offset = identifiers(text).find(|(_, word)| is_wanted(word)).map_or(0, |(offset, _)| offset);
+                match_at(file, &lines, line, offset)
+            };
+            chosen.into_iter().map(show).collect()
         };
         let ranked = rank::rank(self.corpus, &query, &signals).filter(|number| self.permits(self.corpus.file(*number)));
         let files: Vec<_> = ranked.take(limit).collect();
@@ -89,11 +95,15 @@ impl Reader<'_> {
     }
 }
 
-pub fn match_at(file: &File, lines: &[&str], line: u32) -> CodeMatch {
+/// `offset` is the place of interest in the line.
+pub fn match_at(file: &File, lines: &[&str], line: u32, offset: usize) -> CodeMatch {
     let around = definition_around(&file.outline.definitions, line);
     let end = around.map_or(usize::MAX, |definition| definition.last_line as usize);
     let shown = lines.iter().take(end).skip(line as usize - 1).take(PREVIEW_LINES);
-    let mut lines: Vec<String> = shown.map(|line| preview(line)).collect();
+    let mut lines: Vec<String> = shown
+        .enumerate()
+        .map(|(index, line)| if index == 0 { preview_around(line, offset) } else { preview(line) })
+        .collect();
     while lines.pop_if(|line| line.is_empty()).is_some() {}
     CodeMatch {
         path: file.path.to_string(),

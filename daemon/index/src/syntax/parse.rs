@@ -140,15 +140,26 @@ impl Walk<'_> {
                 _ => {}
             }
         }
-        let span = Span::from(name.node.byte_range());
-        let written = span.of(self.text);
+        let range = name.node.byte_range();
+        let written = Span::from(range.clone()).of(self.text);
         if written.len() > MAX_NAME_BYTES || !written.contains(char::is_alphabetic) {
             return;
         }
+        // A query cannot have the marks of `#private` and `r#raw`. It reads the shell's `log::info` as an owner and a name.
+        let prefix = written.rfind(['#', ':']).map_or(0, |at| at + 1);
+        let prefix =
+            if written[prefix..].starts_with(|c: char| c.is_alphabetic() || c == '_') && name.node.child_count() == 0 {
+                prefix
+            } else {
+                0
+            };
+        let span = Span::from(range.start + prefix..range.end);
+        let written_owner = written[..prefix].strip_suffix("::").map(|owner| range.start..range.start + owner.len());
         let (start_line, last_line) = lines_of(node);
         let preamble = self.preamble.take().filter(|(_, last)| last + 1 >= start_line);
         let earliest = self.syntax.definitions.last().map_or(1, |previous| previous.first_line);
-        let owner = name.owner.map(|owner| owner.byte_range()).filter(|owner| owner.len() <= MAX_NAME_BYTES);
+        let owner =
+            name.owner.map(|owner| owner.byte_range()).or(written_owner).filter(|owner| owner.len() <= MAX_NAME_BYTES);
         self.syntax.definitions.push(Definition {
             name: span,
             owner: owner.map_or(outer.owner, Span::from),

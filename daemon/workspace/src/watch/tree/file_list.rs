@@ -1,14 +1,18 @@
 //! Lists the regular files that git does not ignore, and says which of them have changed. Unlike a `Tree`, it keeps no
-//! content. Paths are from the root, and a path that is not UTF-8 is left out. Everything here blocks.
+//! content. Paths are from the root, and a path that is not UTF-8 is left out. So is another worktree of the same
+//! repository. Everything here blocks.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Bound;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
+use ignore::gitignore::gitconfig_excludes_path;
+
 use super::inotify::Inotify;
 use super::rules::{GIT, IGNORE_FILE, PathClasses, Rules, Status};
-use super::stat::{Stat, metadata};
+use super::stat::{Stat, metadata, stamp};
+use crate::git::Repository;
 
 pub struct FileList {
     root: PathBuf,
@@ -18,6 +22,11 @@ pub struct FileList {
     /// `None` if every refresh has to scan the whole tree.
     inotify: Option<Inotify>,
     files: BTreeMap<Box<str>, Listed>,
+    /// The files that have another name. A write through that name causes no notification for these.
+    hard_linked: BTreeSet<PathBuf>,
+    other_worktrees: HashSet<PathBuf>,
+    /// The stamp of the user's global ignore file when `rules` was made.
+    global_rules: Option<u64>,
     /// The number of refreshes so far.
     refreshes: u32,
 }
@@ -36,7 +45,17 @@ impl FileList {
     pub fn new(root: &Path, is_excluded: fn(&Path) -> bool) -> Self {
         let rules = Rules::new(root, None, PathClasses { is_excluded, is_notable: |_| false });
         let inotify = Inotify::new();
-        Self { root: root.into(), root_inode: None, rules, inotify, files: BTreeMap::new(), refreshes: 0 }
+        Self {
+            root: root.into(),
+            root_inode: None,
+            rules,
+            inotify,
+            files: BTreeMap::new(),
+            hard_linked: BTreeSet::new(),
+            other_worktrees: HashSet::new(),
+            global_rules: global_rules_stamp(),
+            refreshes: 0,
+        }
     }
 
     /// Returns the files that were added, changed or removed since the last call. Every write that finished before this
@@ -45,6 +64,12 @@ impl FileList {
         self.refreshes = self.refreshes.wrapping_add(1);
         let notified = self.inotify.as_mut().map(Inotify::read).unwrap_or_default();
         let mut tops: BTreeSet<_> = self.rules.check_repositories().into_iter().collect();
+        tops.append(&mut self.hard_linked);
+        let global_rules = global_rules_stamp();
+        if std::mem::replace(&mut self.global_rules, global_rules) != global_rules {
+            self.rules = Rules::new(&self.root, None, self.rules.classes);
+            tops.insert(PathBuf::new());
+        }
         let root_inode = self.root.symlink_metadata().ok().map(|found| found.ino());
         if std::mem::replace(&mut self.root_inode, root_inode) != root_inode || self.inotify.is_none() {
             tops.insert(PathBuf::new());
@@ -93,12 +118,19 @@ impl FileList {
     /// Whether a file at `path` would be in the list.
     pub fn covers(&self, path: &str) -> bool {
         let path = Path::new(path);
-        path.components().all(|part| matches!(part, Component::Normal(_))) && self.rules.covers(path)
+        path.components().all(|part| matches!(part, Component::Normal(_)))
+            && self.rules.covers(path)
+            && !self.is_in_other_worktree(path)
+    }
+
+    fn is_in_other_worktree(&self, path: &Path) -> bool {
+        path.ancestors().skip(1).any(|folder| self.other_worktrees.contains(folder))
     }
 
     /// Looks at everything at and under `top`.
     fn scan(&mut self, top: &Path, limit: usize, changed: &mut Vec<String>) -> Option<()> {
-        let found = metadata(&self.root, top).ok().flatten();
+        self.other_worktrees.retain(|folder| !folder.starts_with(top));
+        let found = metadata(&self.root, top).ok().flatten().filter(|_| !self.is_in_other_worktree(top));
         let mut folders = Vec::new();
         if found.as_ref().is_some_and(|found| found.is_dir()) {
             folders.push((top.to_owned(), self.rules.status(top, true)));
@@ -131,6 +163,13 @@ impl FileList {
         let children = self.root.join(folder).read_dir().into_iter().flatten().flatten();
         let children: Vec<_> = children.map(|child| (child.file_name(), child)).collect();
         let has = |wanted: &str| children.iter().any(|(name, _)| name == wanted);
+        let repository = |folder: &Path| Repository::at(folder)?.shared_folder();
+        let is_same_repository =
+            || repository(&self.root.join(folder)).is_some_and(|it| Some(it) == repository(&self.root));
+        if has(GIT) && folder != Path::new("") && is_same_repository() {
+            self.other_worktrees.insert(folder.into());
+            return;
+        }
         self.rules.load_folder(folder, has(IGNORE_FILE), has(GIT));
         for (name, child) in children {
             let Ok(kind) = child.file_type() else { continue };
@@ -148,6 +187,7 @@ impl FileList {
 
     fn check_file(&mut self, path: &Path, found: &std::fs::Metadata, changed: &mut Vec<String>) {
         let Some((path, stat)) = path.to_str().zip(Stat::of(found)).filter(|_| found.is_file()) else { return };
+        self.hard_linked.extend((found.nlink() > 1).then(|| path.into()));
         let is_uncertain = stat.is_racy && self.inotify.is_none();
         let listed = Listed { stamp: stat.stamp, size: stat.size, is_uncertain, seen_in: self.refreshes };
         if self.files.insert(path.into(), listed).is_none_or(|old| old.is_uncertain || old.stamp != stat.stamp) {
@@ -167,4 +207,8 @@ impl FileList {
             changed.push(path);
         }
     }
+}
+
+fn global_rules_stamp() -> Option<u64> {
+    Some(stamp(&gitconfig_excludes_path()?.metadata().ok()?))
 }
