@@ -114,8 +114,7 @@ impl Providers {
         assert!(has_ended_well, "{}, in {case}", outcome.error);
         let requests = self.sandbox.provider.requests().split_off(before);
         let fewest = if requests.first().is_some_and(|first| !tools_of(&first.body).is_empty()) { 2 } else { 1 };
-        let may_skip_model = run["command"] == "compact" || run["command"] == "shell";
-        assert!(requests.len() >= fewest || may_skip_model, "{case} made {} requests", requests.len());
+        assert!(requests.len() >= fewest || run["command"] == "compact", "{case} made {} requests", requests.len());
         requests
     }
 

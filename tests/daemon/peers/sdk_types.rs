@@ -24,7 +24,8 @@ async fn every_command_sends_valid_requests_to_every_provider() {
     let code = json!({"type": "code", "path": "a.py", "language": "python", "range": {"start": 1, "end": 2}});
     let mut captured = Captured::new();
     for model in &providers.defaults {
-        for command in &commands {
+        // `shell` runs the user's own command, with no model.
+        for command in commands.iter().filter(|name| *name != "shell") {
             let session = providers.api.session().await;
             providers.play_model("read", json!({"path": "a.py"}));
             if command == "compact" {
