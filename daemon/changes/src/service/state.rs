@@ -107,7 +107,9 @@ impl FileState {
             let reverted_by = Some(origin.clone());
             self.dormant.push(Dormant { text: earlier, committed: HashSet::new(), is_whole: true, reverted_by });
         }
-        let earlier_shape = self.shape.take();
+        // The user has accepted a new file whose hunks are gone. It must not hide a later change of the file's mode.
+        let is_accepted = shapes[0] != shapes[1] && shapes[0].is_text() && !self.has_line_hunks();
+        let earlier_shape = self.shape.take().filter(|shape| !(shape.is_implied && is_accepted));
         self.shape = ShapeChange::then(earlier_shape.clone(), shapes[0], shapes[1], origin, !text.hunks.is_empty());
         // A run that reverses only its own change leaves nothing for its undo to bring back.
         let reversed = earlier_shape.filter(|earlier| self.shape.is_none() && !earlier.origin.is_only(&origin.owners));
