@@ -211,3 +211,18 @@ async fn changes_that_a_later_run_reversed_are_pending_again_after_its_undo() {
     chat.resolve("new.txt", "reject", Value::Null).await;
     assert_eq!(content(&sandbox, "new.txt"), None);
 }
+
+#[tokio::test]
+async fn an_undone_runs_line_is_pending_when_another_undo_brings_it_back() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "start\ncheck\nload\ncheck\nend\n");
+    let first = Chat::new(&sandbox, "edits").await;
+    let second = Chat::new(&sandbox, "edits").await;
+    first.edit("a.txt", "check\nload\ncheck", "verify\nload\nverify").await;
+    second.edit("a.txt", "verify\nload", "start\nload\ncheck\nend\nload").await;
+    first.undo().await;
+    second.undo().await;
+    assert_file(&sandbox, "a.txt", "start\nverify\nload\ncheck\nend\n");
+    second.resolve("a.txt", "reject", Value::Null).await;
+    assert_file(&sandbox, "a.txt", "start\ncheck\nload\ncheck\nend\n");
+}

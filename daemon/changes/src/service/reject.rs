@@ -7,7 +7,7 @@ use vantage_store::Row;
 use vantage_workspace::{Image, Mode, Place, Workspace};
 
 use super::folders::{FolderEdit, FolderEdits, missing_above};
-use super::shape::Shape;
+use super::shape::{Shape, ShapeChange};
 use super::state::{FileState, Rejected};
 use super::transaction::Transaction;
 use super::{Changes, OpenFile, WriteTarget};
@@ -113,10 +113,10 @@ impl OpenFile<'_> {
                 after if !after.is_text() && !left.bytes.is_empty() => Shape::Text(Mode::for_new_file()),
                 after => after,
             };
-            let rejected = Rejected {
-                text: before.with_only(|hunk| chosen.contains(&hunk.id)),
-                shape: change.filter(|_| after != shape),
-            };
+            let text = before.with_only(|hunk| chosen.contains(&hunk.id));
+            // If someone else has deleted the file, no change of its shape is pending. An unreject must delete it again.
+            let deletion = || ShapeChange::then(None, &after, &shape, &text.hunks.first()?.origin, true);
+            let rejected = Rejected { shape: change.or_else(deletion).filter(|_| after != shape), text };
             let bytes = left.bytes.clone();
             state.reject(&version, left, rejected);
             (after, bytes)

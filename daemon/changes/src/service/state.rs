@@ -122,6 +122,9 @@ impl FileState {
     pub fn change_for_user(&mut self, version: &Version, bytes: &[u8], shape: &Shape, undone: &[Owner]) {
         // The runs' own hunks are reverted where they are. A diff could place those changes in another run's hunk.
         let mut text = self.text(version).rejecting(|hunk| hunk.origin.is_only(undone));
+        // A later run may have overwritten some of the runs' lines, and its undo would bring those lines back. So a hunk
+        // that the later run changed last keeps all its owners, if this undo leaves the hunk as it is.
+        let overwritten = text.with_only(|hunk| hunk.origin.last_owner().is_some_and(|it| !undone.contains(it))).ids();
         let shared = text.hunks.iter().find(|hunk| hunk.origin.has_any(undone));
         if let Some(origin) = shared.or_else(|| self.hunk_reverted_by(undone, &text)).map(|hunk| hunk.origin.clone()) {
             // The undo brings back the lines of earlier runs, and they must be pending wherever a diff places them.
@@ -133,7 +136,9 @@ impl FileState {
             text.follow(bytes, Cause::Vantage);
             self.revive(&mut text, Some(&earlier), None);
         }
-        text.hunks.iter_mut().for_each(|hunk| hunk.origin.owners.retain(|owner| !undone.contains(owner)));
+        for hunk in text.hunks.iter_mut().filter(|hunk| !overwritten.contains(&hunk.id)) {
+            hunk.origin.owners.retain(|owner| !undone.contains(owner));
+        }
         self.shape = self.shape.take().filter(|change| !change.origin.is_only(undone)).and_then(|mut change| {
             if change.origin.has_any(undone) {
                 change.origin.owners.retain(|owner| !undone.contains(owner));

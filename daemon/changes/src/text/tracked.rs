@@ -40,7 +40,7 @@ pub struct Hunk {
 pub struct Origin {
     /// The session that changed the hunk last. Its model is told of a reject.
     pub session: SessionId,
-    /// Every run that has changed the hunk.
+    /// Every run that has changed the hunk. The latest is first.
     pub owners: Vec<Owner>,
 }
 
@@ -58,6 +58,10 @@ impl Origin {
 
     pub fn is_unknown(&self) -> bool {
         self.owners.iter().any(|owner| owner.is_unknown)
+    }
+
+    pub fn last_owner(&self) -> Option<&Owner> {
+        self.owners.first()
     }
 
     /// Adds the owners of `others`.
