@@ -186,12 +186,13 @@ async fn the_model_is_told_that_git_cannot_stash_even_if_the_line_succeeds() {
 }
 
 #[tokio::test]
-async fn an_ignored_file_that_is_newer_than_a_job_goes_to_the_trash_if_the_job_removes_it() {
+async fn an_ignored_file_that_is_newer_than_a_job_goes_to_the_trash_if_the_job_destroys_it() {
     let sandbox = project("", &[(".gitignore", "*.db\ndata/\n")]).await;
     let chat = Chat::new(&sandbox, "edits").await;
-    let command = "until test -e go; do sleep 0.02; done; rm -r late.db data";
+    let command =
+        "until test -e go; do sleep 0.02; done; rm -r late.db data; echo other > lost.db; echo more >> kept.db";
     assert_has(chat.call("bash", json!({ "command": command, "background": true })).await, "Started as job 1");
-    for path in ["late.db", "data/deep/table.csv", "kept.db"] {
+    for path in ["late.db", "data/deep/table.csv", "kept.db", "lost.db"] {
         sandbox.write(path, "rows\n");
     }
     let in_trash = async || {
@@ -200,9 +201,9 @@ async fn an_ignored_file_that_is_newer_than_a_job_goes_to_the_trash_if_the_job_r
             .await
             .stdout
     };
-    until("the copies to be made", async || in_trash().await == "kept.db\nlate.db\ntable.csv\n").await;
+    until("the copies to be made", async || in_trash().await == "kept.db\nlate.db\nlost.db\ntable.csv\n").await;
     sandbox.write("go", "");
-    until("the job to end", async || in_trash().await == "late.db\ntable.csv\n").await;
+    until("the job to end", async || in_trash().await == "late.db\nlost.db.1\ntable.csv\n").await;
     run(&chat, "ls").await;
     assert_has(last_request(&sandbox), "late.db was removed while a job ran");
 }

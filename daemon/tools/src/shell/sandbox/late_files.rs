@@ -1,12 +1,12 @@
 //! Keeps copies of the ignored and secret files that appear while a background job runs.
 //!
 //! A sandbox protects only the paths that exist when it starts, and a job can run for hours. If a later file disappears,
-//! its copy stays in the trash.
+//! its copy stays in the trash. If such a file is overwritten, some of its earlier versions stay there.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
+use std::{fs, io};
 
 use vantage_agent::ToolContext;
 use vantage_protocol::HunkId;
@@ -20,6 +20,10 @@ use super::protected::is_made_since;
 const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 const MOST_FILES: usize = 200;
 const LARGEST_FILE: u64 = 16 << 20;
+/// Besides the first version of an overwritten file, this many of the latest versions are kept.
+const LATEST_VERSIONS: usize = 3;
+/// Of a larger file, only the first version is kept.
+const SMALL_FILE: usize = 1 << 20;
 
 struct Copies {
     began: SystemTime,
@@ -33,6 +37,7 @@ struct KeptFile {
     path: PathBuf,
     /// The version of the original when it was copied.
     version: Option<u64>,
+    earlier_versions: usize,
 }
 
 /// Runs until `ended` is ready. `began` is when the job's sandbox was built.
@@ -72,15 +77,14 @@ impl Copies {
             if !self.by_original.contains_key(&original) && self.count < MOST_FILES {
                 self.count += 1;
                 let path = self.folder.join(self.count.to_string()).join(original.file_name().unwrap_or_default());
-                self.by_original.insert(original, KeptFile { path, version: None });
+                self.by_original.insert(original, KeptFile { path, version: None, earlier_versions: 0 });
             }
         }
         for (original, copy) in &mut self.by_original {
             let version = file_version(original);
             let can_copy = original.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_FILE);
             if can_copy && version != copy.version {
-                let copied = fs::create_dir_all(copy.folder()).and_then(|()| fs::copy(original, &copy.path));
-                copy.version = version.filter(|_| copied.is_ok());
+                copy.version = version.filter(|_| copy.refresh(original).is_ok());
             }
         }
         let removed = self.by_original.extract_if(|original, _| original.symlink_metadata().is_err());
@@ -105,14 +109,33 @@ impl Copies {
     /// Removes the copies of the files that still exist.
     fn discard(self) {
         for copy in self.by_original.values() {
-            let _ = fs::remove_dir_all(copy.folder());
+            let _ = fs::remove_file(&copy.path).and_then(|()| fs::remove_dir(copy.folder()));
         }
-        // This fails if a removed file's copy is in the folder.
+        // A folder stays if it holds an earlier version, or the copy of a removed file.
         let _ = fs::remove_dir(&self.folder);
     }
 }
 
 impl KeptFile {
+    /// Copies the original again. The earlier copy is kept, unless the original has only grown at its end.
+    fn refresh(&mut self, original: &Path) -> io::Result<()> {
+        let earlier = fs::read(&self.path).unwrap_or_default();
+        let is_wanted = self.earlier_versions == 0 || earlier.len() <= SMALL_FILE;
+        if is_wanted && !fs::read(original)?.starts_with(&earlier) {
+            self.earlier_versions += 1;
+            fs::rename(&self.path, self.numbered(self.earlier_versions))?;
+            if self.earlier_versions > LATEST_VERSIONS + 1 {
+                fs::remove_file(self.numbered(self.earlier_versions - LATEST_VERSIONS))?;
+            }
+        }
+        fs::create_dir_all(self.folder())?;
+        fs::copy(original, &self.path).map(drop)
+    }
+
+    fn numbered(&self, number: usize) -> PathBuf {
+        self.path.with_added_extension(number.to_string())
+    }
+
     fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
