@@ -47,9 +47,10 @@ async fn command_changes_one_file() {
         bench.run_in(&session).await;
         next("watched").await;
         bench.once("the first command", Via::Http, bench.run_in(&session)).await;
-        for (what, tool) in [("a command that is not watched", "unwatched"), ("a watched command", "watched")] {
-            bench.cycle(what, Via::Http, async || next(tool).await, async || bench.run_in(&session).await).await;
-        }
+        let what = ["a command that is not watched", "a watched command"];
+        let prepare = async |variant| next(["unwatched", "watched"][variant]).await;
+        let added = bench.alternate(what, prepare, async |_| bench.run_in(&session).await).await;
+        bench.note("ms that tracking adds", added);
     })
     .await;
 }

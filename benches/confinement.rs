@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::harness::{Bench, Via, compare_sizes};
+use super::harness::{Bench, compare_sizes};
 use super::parrot::ENDLESS_WINDOW;
 use super::tree::plant;
 use crate::support::provider::Turn;
@@ -33,22 +33,21 @@ async fn confined_command() {
         plant(bench).await;
         for (what, command) in [("a command that looks", "ls var"), ("a command that may write", "touch target/stamp")]
         {
-            let mut times = Vec::new();
-            for (place, is_confined) in [("no sandbox", false), ("in the sandbox", true)] {
-                bench.sandbox.configure_more(&format!("{ENDLESS_WINDOW}\n{RULE}\n[shell]\nsandbox = {is_confined}"));
-                let session = bench.api.session().await;
-                let script = async || {
-                    let call = Turn::call("bash", json!({ "command": command }));
-                    bench.sandbox.provider.script([call, Turn::text("Done.")]);
-                };
-                script().await;
-                bench.run_in(&session).await;
-                bench
-                    .cycle(&format!("{what}, {place}"), Via::Http, script, async || bench.run_in(&session).await)
-                    .await;
-                times.push(bench.last_time());
-            }
-            bench.note("ms that the sandbox adds", times[1] - times[0]);
+            let sessions = [bench.api.session().await, bench.api.session().await];
+            let prepare = async |variant| {
+                let is_confined = variant == 1;
+                bench.sandbox.configure_more(&format!(
+                    "{ENDLESS_WINDOW}
+{RULE}
+[shell]
+sandbox = {is_confined}"
+                ));
+                bench.sandbox.provider.script([Turn::call("bash", json!({ "command": command })), Turn::text("Done.")]);
+            };
+            let work = async |variant: usize| bench.run_in(&sessions[variant]).await;
+            let rows = ["no sandbox", "in the sandbox"].map(|place| format!("{what}, {place}"));
+            let added = bench.alternate([&rows[0], &rows[1]], prepare, work).await;
+            bench.note("ms that the sandbox adds", added);
         }
     })
     .await;

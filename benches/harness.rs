@@ -75,6 +75,11 @@ pub async fn compare_sizes(sizes: [usize; 2], unit: &str, scenario: impl AsyncFn
     print!("{table}");
 }
 
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
 fn pair(small: f64, large: f64) -> String {
     let digits = |value: f64| usize::from(value < 10.0 && value.fract() != 0.0);
     format!("{small:.*} → {large:.*}", digits(small), digits(large))
@@ -115,6 +120,19 @@ impl Bench {
         self.record(what, via, &samples);
     }
 
+    /// Times two variants of the same work in turns, so that a growing conversation or a busy machine slows both alike.
+    /// `prepare` and `work` get the number of the variant. Returns the median of how many ms longer the second one took.
+    pub async fn alternate(&self, what: [&str; 2], prepare: impl AsyncFn(usize), work: impl AsyncFn(usize)) -> f64 {
+        let mut samples = [Vec::new(), Vec::new()];
+        for variant in [0, 1].repeat(MOST_REPEATS) {
+            prepare(variant).await;
+            samples[variant].push(self.sample(Via::Http, work(variant)).await);
+        }
+        self.record(what[0], Via::Http, &samples[0]);
+        self.record(what[1], Via::Http, &samples[1]);
+        median(samples[0].iter().zip(&samples[1]).map(|(first, second)| second[0] - first[0]).collect())
+    }
+
     /// For work that is long, or cannot be repeated.
     pub async fn once(&self, what: &str, via: Via, work: impl Future<Output = ()>) {
         self.record(what, via, &[self.sample(via, work).await]);
@@ -144,11 +162,7 @@ impl Bench {
     }
 
     fn record(&self, what: &str, via: Via, samples: &[[f64; 3]]) {
-        let median = |column: usize| {
-            let mut values: Vec<_> = samples.iter().map(|sample| sample[column]).collect();
-            values.sort_by(f64::total_cmp);
-            values[values.len() / 2]
-        };
+        let median = |column: usize| median(samples.iter().map(|sample| sample[column]).collect());
         let cpu_ms = samples.iter().map(|sample| sample[1]).sum::<f64>() / samples.len() as f64;
         let editor = self.editor.get().filter(|_| via == Via::Neovim);
         let notes = editor.map(|(_, process)| vec![("turn", median(2)), ("MB", process.megabytes())]);
