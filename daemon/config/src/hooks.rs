@@ -73,7 +73,7 @@ struct NestedHook {
     command: String,
     /// The time limit in seconds.
     timeout: Option<f64>,
-    /// It has no effect. The chat names a running hook by its command.
+    /// This setting has no effect. The chat names a running hook by its command.
     #[serde(rename = "statusMessage")]
     _status_message: Option<String>,
 }

@@ -111,13 +111,13 @@ pub struct PendingHunks {
 /// The summary in words. A label is absent if it has nothing to say.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct SummaryLabels {
-    /// Such as `2 files changed`.
+    /// A label such as `2 files changed`.
     pub files: Option<String>,
-    /// Such as `3 hunks pending`.
+    /// A label such as `3 hunks pending`.
     pub pending: Option<String>,
-    /// Such as `1 min 5 s`.
+    /// A label such as `1 min 5 s`.
     pub time: Option<String>,
-    /// Such as `$0.42`.
+    /// A label such as `$0.42`.
     pub cost: Option<String>,
 }
 

@@ -1,4 +1,5 @@
 -- Opens a file in a window for code, from a window that shows something else, such as the chat or an answer.
+local scope = require("vantage.editor.scope")
 local window = require("vantage.ui.window")
 
 local api = vim.api
@@ -39,19 +40,11 @@ function M.named_at_cursor(root)
   end
 end
 
----@return integer[] windows The ordinary windows, the most recently used first. A chat's own tab page has none, so those
----of the previous tab page count there.
+---@return integer[] windows The ordinary windows, the most recently used first.
 function M.code_windows()
-  local candidates = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
-  vim.list_extend(candidates, api.nvim_tabpage_list_wins(0))
-  local origin = vim.t.vantage_chat and api.nvim_list_tabpages()[vim.fn.tabpagenr("#")]
-  if origin then
-    table.insert(candidates, api.nvim_tabpage_get_win(origin))
-    vim.list_extend(candidates, api.nvim_tabpage_list_wins(origin))
-  end
   return vim.tbl_filter(function(win)
-    return win ~= 0 and vim.bo[api.nvim_win_get_buf(win)].buftype == "" and not window.is_float(win)
-  end, candidates)
+    return vim.bo[api.nvim_win_get_buf(win)].buftype == "" and not window.is_float(win)
+  end, scope.recent_windows())
 end
 
 ---Whether the window can show another buffer without an error, a question or a loss of text.
@@ -121,7 +114,7 @@ end
 ---@param before_jump fun() Runs once a file has been found.
 function M.bind_goto_file(buf, before_jump)
   local function action()
-    local position = M.named_at_cursor(require("vantage.editor.scope").root())
+    local position = M.named_at_cursor(scope.root())
     if not position then
       return require("vantage.ui.notify").info("No file is named here.")
     end

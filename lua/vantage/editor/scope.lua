@@ -26,17 +26,25 @@ local function cursor_line(win)
   return math.max(1, api.nvim_win_get_cursor(win)[1])
 end
 
+---Returns the windows, the most recently used first. In a chat's own tab page, those of the previous tab page follow.
+---@return integer[]
+function M.recent_windows()
+  local windows = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
+  vim.list_extend(windows, api.nvim_tabpage_list_wins(0))
+  local origin = vim.t.vantage_chat and api.nvim_list_tabpages()[vim.fn.tabpagenr("#")]
+  if origin then
+    table.insert(windows, api.nvim_tabpage_get_win(origin))
+    vim.list_extend(windows, api.nvim_tabpage_list_wins(origin))
+  end
+  return vim.tbl_filter(function(win)
+    return win ~= 0
+  end, windows)
+end
+
 ---Returns the window of the file that the user works on, even while the cursor is in a chat or a float.
 ---@return integer?
 function M.file_window()
-  local candidates = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
-  vim.list_extend(candidates, api.nvim_tabpage_list_wins(0))
-  local origin = vim.t.vantage_chat and api.nvim_list_tabpages()[vim.fn.tabpagenr("#")]
-  if origin then
-    table.insert(candidates, api.nvim_tabpage_get_win(origin))
-    vim.list_extend(candidates, api.nvim_tabpage_list_wins(origin))
-  end
-  for _, win in ipairs(candidates) do
+  for _, win in ipairs(M.recent_windows()) do
     if buffers.file(api.nvim_win_get_buf(win)) then
       return win
     end

@@ -2,7 +2,7 @@
 //! `known_files` picks out the changes that are new, and `feed` sends them to every listener. An idle watcher uses no CPU.
 //!
 //! `tree` is separate from these. It finds what a command changed, and keeps the earlier content of each file.
-//! Its `FileList` tells the code index which files have changed.
+//! `FileList` tells the code index which files have changed.
 
 mod feed;
 mod folders;

@@ -44,9 +44,9 @@ pub struct HiddenFiles {
 #[derive(Default)]
 struct History {
     version: Vec<Option<u64>>,
-    /// It holds a file that `privacy` or a rule on `read` keeps from the model.
+    /// The history holds a file that `privacy` or a rule on `read` keeps from the model.
     has_hidden: bool,
-    /// It holds a file that `privacy` keeps from the model.
+    /// The history holds a file that `privacy` keeps from the model.
     has_private: bool,
 }
 

@@ -66,7 +66,7 @@ pub struct Tree {
     state: Option<Arc<Mutex<State>>>,
     /// Wakes `wait_for_change` when another call has read the notifications that it waits for.
     wake: Arc<Notify>,
-    /// As of the last call that used the state.
+    /// Each call that uses the state updates this value.
     has_notifications: Arc<AtomicBool>,
 }
 
