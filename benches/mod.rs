@@ -17,5 +17,6 @@ mod review;
 mod samples;
 mod secrets;
 mod streams;
+mod threads;
 mod tree;
 mod usage;

@@ -8,3 +8,4 @@ pub mod install;
 mod lifecycle;
 pub mod models;
 mod terminal;
+mod threads;

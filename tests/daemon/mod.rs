@@ -18,5 +18,6 @@ pub mod real;
 pub mod remote;
 pub mod review;
 pub mod secrets;
+pub mod threads;
 pub mod tools;
 pub mod wire;

@@ -126,6 +126,21 @@ async fn every_route_says_what_it_said_then() {
 }
 
 #[tokio::test]
+async fn an_old_annotation_is_a_thread_that_follows_a_rename() {
+    let Upgraded { api, released } = &Upgraded::start().await;
+    let project = &released.sandbox.project;
+    released.sandbox.git(&["add", "cart.txt"]).await;
+    fs::rename(project.join("cart.txt"), project.join("basket.txt")).unwrap();
+    let listed = api.get(&format!("/v1/threads?workspace={}&kind=annotation", project.display())).await.json;
+    let thread = &listed["items"][0];
+    assert_eq!(
+        json!([thread["id"], thread["status"], thread["path"], thread["line"], thread["messages"][0]["text"]]),
+        json!(["1", "open", "basket.txt", 6, "The total is in cents."])
+    );
+    assert_eq!(api.post("/v1/threads/1/request", json!({})).await.json["path"], "basket.txt");
+}
+
+#[tokio::test]
 async fn old_hunks_can_be_accepted() {
     let upgraded = Upgraded::start().await;
     for name in PENDING {

@@ -24,6 +24,7 @@ mod servers;
 mod sessions;
 mod skills;
 mod terminal;
+mod threads;
 mod trust;
 
 use std::path::PathBuf;
@@ -53,6 +54,10 @@ enum Command {
     Jobs(jobs::Jobs),
     /// Review a diff, by default the working tree's
     Review(review::Review),
+    /// List this project's questions, change requests and notes, answer them, or send the requests to a model
+    Threads(threads::Threads),
+    /// Show the prompt that led a model to write a line, or ask about that line
+    Blame(threads::blame::Blame),
     /// Search this project's code by a name, a question or a bug report. No model is used
     Search(search::Search),
     /// List the tool calls that wait for approval, or answer one
@@ -148,6 +153,8 @@ async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
         Command::Monitor(monitor) => monitor.run(&paths).await,
         Command::Skills(skills) => skills.run(&paths).await,
         Command::Review(review) => review.run(&paths).await,
+        Command::Threads(threads) => threads.run(&paths).await,
+        Command::Blame(blame) => blame.run(&paths).await,
         Command::Actions(actions) => actions.run(&paths).await,
         Command::Sessions(sessions) => sessions.run(&paths).await,
         Command::Servers(servers) => servers.run(&paths).await,

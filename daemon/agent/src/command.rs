@@ -15,6 +15,8 @@ type DefinitionFuture = BoxFuture<'static, Result<Definition, Problem>>;
 type PlanFuture = BoxFuture<'static, Result<Plan, Problem>>;
 type ResultFuture = BoxFuture<'static, Result<RunResult, Problem>>;
 pub type FollowUp = Box<dyn Fn(ToolContext) -> BoxFuture<'static, Result<Option<Vec<Block>>, Problem>> + Send + Sync>;
+/// Gets the run's result, or the reason why it has none.
+pub type OnEnd = Box<dyn Fn(ToolContext, Result<RunResult, String>) -> BoxFuture<'static, ()> + Send + Sync>;
 
 #[derive(Clone, Copy)]
 pub struct Command {
@@ -93,6 +95,8 @@ pub struct Definition {
     pub notices: Vec<String>,
     /// Called each time the model finishes its answer. If it returns a prompt, the run continues with that prompt.
     pub follow_up: Option<FollowUp>,
+    /// Called however the run ends, before any client sees `run.finished`. Only a crash skips it.
+    pub on_end: Option<OnEnd>,
     /// The kind of session to use when the client names no session.
     pub session: SessionKind,
     /// The approval mode that the user accepts by giving the command. The session's mode may allow more.
@@ -138,6 +142,7 @@ impl Definition {
             instructions: Vec::new(),
             notices: Vec::new(),
             follow_up: None,
+            on_end: None,
             session,
             approval: ApprovalMode::Ask,
             ending: Ending::Answer,

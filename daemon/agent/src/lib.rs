@@ -40,7 +40,7 @@ pub use activity::activity;
 pub use agent::Agent;
 pub use approvals::Approvals;
 pub use child_env::child_env;
-pub use command::{Command, Definition, Ending, FollowUp, Invocation};
+pub use command::{Command, Definition, Ending, FollowUp, Invocation, OnEnd};
 pub use extension::{Contribution, Extension, PendingRun};
 pub use features::{
     DefinitionPatch, Features, IncomingRequest, MentionResolver, Preprocessor, References, RunObserver, ToolSource,
@@ -56,7 +56,7 @@ pub use run::backend::*;
 pub use run::{ExternalCall, Halt, SubAgentTask};
 pub use run_context::RunContext;
 pub use secrets::{ScreenedOutput, Secrets, SecretsInEdit};
-pub use sessions::Sessions;
+pub use sessions::{Sessions, prompt_of};
 pub use settings::SettingsLoader;
 pub use submit::{Destination, Submission};
 pub use tool::{Findings, Plan, Tool, ToolError, ToolOutput};

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use vantage_changes::Changes;
 use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_policy::{Gate, Privacy, Rules};
-use vantage_protocol::{Env, ErrorCode, Problem};
+use vantage_protocol::{Env, ErrorCode, Problem, SessionId};
 use vantage_store::Store;
 use vantage_workspace::sandbox::Bubblewrap;
 use vantage_workspace::{Workspace, root_of};
@@ -138,6 +138,15 @@ impl RunContext {
 
     pub fn store(&self) -> &Store {
         &self.agent.store
+    }
+
+    /// Whether `privacy` lets this run's provider see what was said in another conversation.
+    pub async fn may_read_conversation(&self, session: &SessionId) -> bool {
+        if self.gate.privacy.is_empty() {
+            return true;
+        }
+        let Ok(conversation) = self.agent.sessions.conversation(session).await else { return false };
+        self.agent.check_history(&conversation, self).await.is_ok()
     }
 
     /// A file outside the workspace may belong to another project. If that project's `privacy` rules deny the file to

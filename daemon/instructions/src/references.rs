@@ -79,7 +79,7 @@ pub fn as_typed(prompt: &str) -> &str {
 impl PathReference {
     fn context(&self) -> Context {
         let path = Some(self.place.named.clone());
-        Context::Code { path, language: None, text: None, range: self.range, cursor: None }
+        Context::Code { path, language: None, text: None, range: self.range, cursor: None, version: None }
     }
 
     fn describe(&self) -> MentionedFile {

@@ -108,7 +108,7 @@ fn all_found<T>(Checked { found, skipped }: Checked<T>) -> Result<Vec<T>, ToolEr
     Err(ToolError(format!("Nothing was shown. Correct or drop these, and send the whole list again.\n{errors}")))
 }
 
-fn guest(context: &ToolContext) -> String {
+pub fn guest(context: &ToolContext) -> String {
     let name = context.run_context.model_name();
     name.split_once('/').map_or(name, |(_, guest)| guest).into()
 }

@@ -3,6 +3,7 @@
 mod annotations;
 mod editors;
 mod selection;
+mod threads;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -32,6 +33,8 @@ const SERVED_TOOLS: &[(&str, EditorUse)] = &[
     ("read", Nothing),
     ("search_code", Nothing),
     ("annotate", Viewing),
+    ("threads", Nothing),
+    ("answer_thread", Viewing),
     ("show_locations", Editor),
     ("show_walkthrough", Editor),
     ("show_diff_tour", Editor),
@@ -40,8 +43,9 @@ const SERVED_TOOLS: &[(&str, EditorUse)] = &[
     ("history", Nothing),
 ];
 
-static OWN_TOOLS: LazyLock<Vec<Arc<Tool>>> =
-    LazyLock::new(|| annotations::tools().into_iter().chain([selection::tool()]).map(Arc::new).collect());
+static OWN_TOOLS: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| {
+    annotations::tools().into_iter().chain(threads::tools()).chain([selection::tool()]).map(Arc::new).collect()
+});
 
 /// Whether and why a tool needs a connected editor.
 #[derive(Clone, Copy, PartialEq)]

@@ -43,6 +43,9 @@ pub struct CommandArgs {
     /// No action applies, not even a default one. Only the daemon sets this.
     #[serde(skip)]
     pub no_action: bool,
+    /// For `answer` and `round`: the threads that the run works on. Only the daemon sets this.
+    #[serde(skip)]
+    pub threads: Vec<crate::ThreadId>,
     /// For the review commands: another agent's conversation to continue from.
     pub adjacent: Option<crate::AdjacentChoice>,
     /// For `compact`: how to shorten the history.

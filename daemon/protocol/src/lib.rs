@@ -33,6 +33,7 @@ mod secrets;
 mod session;
 mod summary;
 mod tasks;
+mod thread;
 mod tour;
 mod usage;
 
@@ -69,5 +70,6 @@ pub use secrets::*;
 pub use session::*;
 pub use summary::*;
 pub use tasks::*;
+pub use thread::*;
 pub use tour::*;
 pub use usage::*;

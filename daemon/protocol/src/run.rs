@@ -59,6 +59,8 @@ pub enum Context {
         /// Set when nothing is selected. `range` is then the cursor's line, and this is the cursor's byte offset in
         /// that line.
         cursor: Option<usize>,
+        /// The version that `text` is of, if that is not the working tree.
+        version: Option<crate::ThreadVersion>,
     },
     /// The workspace's changes since its last commit.
     Diff {},

@@ -75,6 +75,7 @@ impl AppState {
             ],
         };
         let agent = Agent::open(paths, features, filter).await?;
+        vantage_commands::threads::recover(&agent).await?;
         Ok(Self { agent, mcp_servers, outside_agents, forks, history, guests: Arc::default(), shells })
     }
 }

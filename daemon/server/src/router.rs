@@ -46,6 +46,7 @@ fn api() -> Routes {
         .merge(routes::prompts::routes())
         .merge(routes::monitor::routes())
         .merge(routes::annotations::routes())
+        .merge(routes::threads::routes())
         .merge(routes::tours::routes())
         .merge(routes::buddy::routes())
         .merge(routes::branches::routes())

@@ -25,3 +25,9 @@ pub fn bytes(path: &Path) -> &[u8] {
 pub fn path(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
+
+/// Returns two values between which the paths under `folder` sort, and no other paths do.
+pub fn bounds_under(folder: &Path) -> [Vec<u8>; 2] {
+    let prefix = bytes(folder).strip_suffix(b"/").unwrap_or(bytes(folder));
+    [b'/', b'/' + 1].map(|last| [prefix, &[last]].concat())
+}

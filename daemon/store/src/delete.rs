@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use sqlx::{Connection, Sqlite};
 use vantage_protocol::SessionId;
 
-use crate::{Error, Result, Store, backup, contents, search};
+use crate::{Error, Result, Store, backup, contents, search, threads};
 
 impl Store {
     /// Returns the session, followed by all its descendant sessions.
@@ -13,8 +13,8 @@ impl Store {
         Ok(family(&self.readers, session).await?.into_iter().map(Into::into).collect())
     }
 
-    /// Deletes the session and its descendants, its prompts in the prompt history, and the file images that nothing
-    /// else needs. Its usage records are kept. The caller must call `scrub` afterwards.
+    /// Deletes the session and its descendants, its prompts in the prompt history, its messages in threads, and the file
+    /// images that nothing else needs. Its usage records are kept. The caller must call `scrub` afterwards.
     pub async fn delete_session(&self, session: &SessionId) -> Result<()> {
         let _no_writes = self.adding_contents.write().await;
         let _indexing = self.indexing.lock().await;
@@ -40,8 +40,10 @@ impl Store {
         .bind(&deleted_ids)
         .execute(&mut *transaction)
         .await?;
+        threads::delete_messages(&mut transaction, &deleted_ids).await?;
         contents::delete_unused(&mut transaction).await?;
         transaction.commit().await?;
+        self.signals.threads.send_replace(());
         let in_backup = sqlx::query_scalar(
             "SELECT EXISTS (SELECT 1 FROM sessions WHERE id IN (SELECT value FROM json_each(?)))
                  OR EXISTS (SELECT 1 FROM prompts WHERE text IN (SELECT value FROM json_each(?)))",

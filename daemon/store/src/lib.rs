@@ -3,16 +3,17 @@
 //! One connection writes and a few read. With WAL and `synchronous=NORMAL`, a crash of the daemon loses nothing that
 //! was committed. A power cut may lose the last few commits, but never corrupts the file.
 
-pub mod annotations;
 pub mod any_path;
 mod backup;
 mod batch;
+mod buddy;
 mod column;
 mod contents;
 mod delete;
 mod drafts;
 mod entries;
 mod error;
+mod file_history;
 mod file_states;
 mod grants;
 mod journal;
@@ -29,6 +30,7 @@ mod sessions;
 mod space;
 mod steps;
 mod tasks;
+pub mod threads;
 mod tree;
 mod undos;
 pub mod usage;
@@ -41,11 +43,12 @@ use std::time::Duration;
 
 use sqlx::sqlite::SqlitePoolOptions;
 use sqlx::{ConnectOptions, Connection, SqliteConnection, SqlitePool};
-use tokio::sync::{Mutex, RwLock};
+use tokio::sync::{Mutex, RwLock, watch};
 
 pub use contents::Digest;
 pub use drafts::Draft;
 pub use error::{Error, Result};
+pub use file_history::RunStep;
 pub use file_states::{HunkKind, OldPendingText, StoredFileState};
 pub use grants::Grant;
 pub use journal::Position;
@@ -66,7 +69,7 @@ pub struct Store {
     path: PathBuf,
     writer: Arc<Mutex<SqliteConnection>>,
     readers: SqlitePool,
-    signals: annotations::Signals,
+    signals: Signals,
     /// The sessions that are known to have no notes. This saves a query at nearly every step of a run.
     without_notes: notes::SessionsWithoutNotes,
     /// A connection for long reads, so that they never make a run wait.
@@ -79,6 +82,13 @@ pub struct Store {
     must_remove_backup: AtomicBool,
     /// Each `Writes` holds this for reading. Deleting unused versions of files holds it for writing.
     adding_contents: Arc<RwLock<()>>,
+}
+
+/// Channels that wake watchers after a change. The watchers then read the store again.
+#[derive(Default)]
+struct Signals {
+    threads: watch::Sender<()>,
+    runs: watch::Sender<()>,
 }
 
 impl Store {

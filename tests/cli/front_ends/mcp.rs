@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::{Guest, POEM, edit, host, on_disk, stop, with_poem};
+use crate::daemon::threads::{start_with, statuses, threads};
 use crate::support::provider::Turn;
-use crate::support::{Api, assert_has, assert_lacks, until};
+use crate::support::{Api, assert_has, assert_has_all, assert_lacks, until};
 
 async fn waiting(api: &Api) -> Vec<serde_json::Value> {
     api.get("/v1/approvals").await.json["items"].as_array().unwrap().clone()
@@ -19,7 +20,7 @@ async fn it_needs_no_model_and_adds_no_conversation() {
     let tools = listed["tools"].as_array().unwrap().iter();
     let writing: Vec<_> =
         tools.filter(|tool| tool["annotations"]["readOnlyHint"] == false).map(|tool| &tool["name"]).collect();
-    assert_eq!((listed["tools"].as_array().unwrap().len(), json!(writing)), (12, json!(["edit", "write"])));
+    assert_eq!((listed["tools"].as_array().unwrap().len(), json!(writing)), (14, json!(["edit", "write"])));
 
     assert_has(guest.selection().await.unwrap_err(), ":VantageConnect");
     assert_has(guest.call("read", json!({ "path": "poem.txt" })).await.unwrap(), "2\ttwo");
@@ -123,4 +124,31 @@ async fn it_searches_this_workspace_and_outlasts_the_daemon() {
         assert_has(&found, "is here");
         assert_lacks(&found, "elsewhere");
     }
+}
+
+#[tokio::test]
+async fn it_lists_the_threads_that_wait_and_answers_them() {
+    let sandbox = with_poem().await;
+    sandbox.write(".env", "KEY=hunter2\n");
+    let range = json!({ "start": 1, "end": 1 });
+    for (kind, path, text) in
+        [("question", "poem.txt", "Why one?"), ("request", "poem.txt", "Use digits."), ("request", ".env", "Hide.")]
+    {
+        start_with(&sandbox, json!({ "kind": kind, "text": text, "path": path, "range": range, "answer": false }))
+            .await;
+    }
+    let mut guest = Guest::start(&sandbox, &[]).await;
+    let listed = guest.call("threads", json!({})).await.unwrap();
+    assert_has_all(&listed, &["Thread 1 (question, open)", ">1\tone", "Why one?", "Thread 2 (request, pending)"]);
+    assert_lacks(&listed, ".env");
+
+    guest.call("answer_thread", json!({ "id": 1, "text": "It comes first." })).await.unwrap();
+    assert_has(guest.call("answer_thread", json!({ "id": 2, "text": "No." })).await.unwrap_err(), "`status`");
+    guest.call("answer_thread", json!({ "id": "2", "text": "It is a poem.", "status": "declined" })).await.unwrap();
+    assert_eq!(statuses(&sandbox).await, json!(["answered", "declined", "pending"]));
+    assert_eq!(threads(&sandbox).await[0]["messages"][1]["author"], "helper");
+    assert_has(guest.call("threads", json!({})).await.unwrap(), "No thread");
+    let mut stranger = Guest::start(&sandbox, &["--workspace", "../home"]).await;
+    assert_has(stranger.call("answer_thread", json!({ "id": 1, "text": "Hi." })).await.unwrap_err(), "no thread 1");
+    assert!(sandbox.provider.requests().is_empty());
 }

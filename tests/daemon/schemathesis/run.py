@@ -25,7 +25,7 @@ CHECKS = [
     "ignored_auth",
 ]
 # Streams that never end, and the route that would end the daemon.
-SKIPPED = ["activity", "annotation_events", "buddy_output", "monitor", "watch_session", "connect", "shutdown"]
+SKIPPED = ["activity", "annotation_events", "buddy_output", "monitor", "thread_events", "watch_session", "connect", "shutdown"]
 
 
 class Provider(BaseHTTPRequestHandler):

@@ -88,7 +88,14 @@ async fn context(TextResourceContents { uri, text, .. }: TextResourceContents, b
         lines.get(start - 1..*end).is_some_and(|lines| lines.join("\n").contains(text.replace("\r\n", "\n").trim()))
     };
     let (whole, range) = whole.zip(range).filter(contains_selection).unzip();
-    Context::Code { path: Some(path), language: None, text: Some(whole.unwrap_or(text)), range, cursor: None }
+    Context::Code {
+        path: Some(path),
+        language: None,
+        text: Some(whole.unwrap_or(text)),
+        range,
+        cursor: None,
+        version: None,
+    }
 }
 
 /// Returns the path of a `file:` URI, and the line range in its fragment: `#L3`, `#L3:7` or `#L3-L7`.

@@ -1,7 +1,7 @@
 //! `vantage ask`: one run, with its answer on stdout and everything else on stderr.
 
 mod answer;
-mod follow;
+pub mod follow;
 pub mod plan;
 pub mod progress;
 mod question;
@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use reqwest::RequestBuilder;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use vantage_config::Paths;
 use vantage_protocol::{ApprovalMode, Attachment, CommandArgs, Context, Env, ErrorCode, NewRun, Problem, SessionPage};
 use vantage_server::BODY_LIMIT;
@@ -103,16 +103,20 @@ impl Ask {
 }
 
 async fn submit_and_follow(client: &Client, submit: RequestBuilder) -> Result<ExitCode, Problem> {
-    // Ctrl-C is caught before the run exists, so that it cannot leave the run going.
-    let interrupts = signal(SignalKind::interrupt()).map_err(|error| ErrorCode::Internal.because(error.to_string()))?;
+    let interrupts = catch_interrupts()?;
     follow::follow(client, &fetch(submit).await?, interrupts).await
 }
 
-fn approval_mode(name: &str) -> Result<ApprovalMode, String> {
+/// Call this before the run exists, so that Ctrl-C cannot leave the run going.
+pub fn catch_interrupts() -> Result<Signal, Problem> {
+    signal(SignalKind::interrupt()).map_err(|error| ErrorCode::Internal.because(error.to_string()))
+}
+
+pub fn approval_mode(name: &str) -> Result<ApprovalMode, String> {
     vantage_protocol::parse(serde_json::Value::from(name))
 }
 
-async fn latest_chat(client: &Client) -> Result<String, Problem> {
+pub async fn latest_chat(client: &Client) -> Result<String, Problem> {
     let query = [("workspace", &*current_folder()?), ("kind", "chat")];
     let SessionPage { items, .. } = fetch(client.get("/v1/sessions").query(&query)).await?;
     let none =

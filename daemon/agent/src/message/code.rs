@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::Read;
 use std::sync::Arc;
 
-use vantage_protocol::{Block, ErrorCode, LineRange, Problem};
+use vantage_protocol::{Block, ErrorCode, LineRange, Problem, ThreadVersion};
 use vantage_workspace::Place;
 
 use super::{fenced, permit};
@@ -26,6 +26,8 @@ pub struct Code {
     pub range: LineRange,
     /// The cursor's byte offset in its line. It is set only if nothing is selected.
     pub cursor: Option<usize>,
+    /// The version that `text` is of, if that is not the working tree.
+    pub version: Option<ThreadVersion>,
 }
 
 impl Code {
@@ -38,7 +40,8 @@ impl Code {
     ) -> Result<Self, Problem> {
         let count = text.lines().count().max(1);
         let text = text.trim_start_matches('\u{feff}').into();
-        let code = Self { place, language, text, range: range.unwrap_or(LineRange { start: 1, end: count }), cursor };
+        let range = range.unwrap_or(LineRange { start: 1, end: count });
+        let code = Self { place, language, text, range, cursor, version: None };
         let LineRange { start, end } = code.range;
         if start == 0 || start > end || end > count {
             let detail = format!("Lines {start}-{end} are not within {}, which has lines 1-{count}.", code.name());
@@ -77,7 +80,11 @@ impl Code {
         for ((mark, line), number) in marked.zip(self.range.start - parts[0].len()..) {
             let _ = writeln!(listing, "{mark}{number}\t{line}");
         }
-        let text = format!("The user means {label}, marked with `>` here:\n{}", fenced(&self.language, &listing));
+        let mut text = format!("The user means {label}, marked with `>` here:\n{}", fenced(&self.language, &listing));
+        if let Some(version) = &self.version {
+            let version = version.describe();
+            let _ = write!(text, "\nThis code is from {version}. Your tools read the working tree, which may differ.");
+        }
         Block::Context { label: Some(label), text }
     }
 }

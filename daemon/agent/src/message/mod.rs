@@ -91,10 +91,11 @@ impl PromptContext {
                 Context::Focus { path, line } => {
                     focus(&run_context.workspace.place(path), line, run_context).map(Part::Block)
                 }
-                Context::Code { path, language, text, range, cursor } => {
+                Context::Code { path, language, text, range, cursor, version } => {
                     let place = path.map(|path| run_context.workspace.place(path));
                     let text = code::text_of(place.as_ref(), text, run_context).await?;
-                    Some(Part::Code(Code::new(place, language.unwrap_or_default(), text, range, cursor)?))
+                    let code = Code::new(place, language.unwrap_or_default(), text, range, cursor)?;
+                    Some(Part::Code(Code { version, ..code }))
                 }
             };
             part.map_or(Ok(()), &mut keep)?;

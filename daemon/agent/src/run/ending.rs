@@ -81,6 +81,9 @@ impl Run {
         let status = halt.map_or(RunStatus::Completed, Halt::status);
         let error = halt.and_then(Halt::problem);
         tracing::info!(run = %self.id, ?status, code = ?error.as_ref().map(|error| error.code), "finished");
+        if let Some(on_end) = &self.spec.on_end {
+            on_end(self.context.clone(), outcome.as_ref().cloned().map_err(|halt| halt.notice().text)).await;
+        }
         if self.spec.session != SessionKind::Side && matches!(status, RunStatus::Completed | RunStatus::Failed) {
             let message = error.as_ref().map_or_else(|| "Finished.".into(), |error| format!("Failed: {error}"));
             self.context.notify(&message);

@@ -11,7 +11,7 @@ use vantage_workspace::{GitOverview, blocking};
 use crate::deferred_tools::DeferredTools;
 use crate::request::instruction::NewInstructions;
 use crate::request::{View, size, unstored};
-use crate::{Definition, Ending, FollowUp, Instruction, RunContext, Tool, plan_mode};
+use crate::{Definition, Ending, FollowUp, Instruction, OnEnd, RunContext, Tool, plan_mode};
 
 const TITLE_CHARS: usize = 80;
 /// A larger request is masked off the async thread.
@@ -47,6 +47,7 @@ pub struct RunSpec {
     pub background: Vec<Arc<Entry>>,
     pub instructions: Arc<[Instruction]>,
     pub follow_up: Option<FollowUp>,
+    pub on_end: Option<OnEnd>,
     pub ending: Ending,
     pub run_context: Arc<RunContext>,
     /// Notices that the user sees when the run starts.
@@ -71,6 +72,7 @@ impl RunSpec {
             mut instructions,
             notices,
             follow_up,
+            on_end,
             session,
             approval,
             ending,
@@ -110,6 +112,7 @@ impl RunSpec {
             run_context,
             notices,
             follow_up,
+            on_end,
             instructions: instructions.into(),
             background: background.into_iter().map(unstored).collect(),
         };

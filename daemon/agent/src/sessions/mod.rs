@@ -26,7 +26,7 @@ use vantage_store::Store;
 use vantage_workspace::root_of;
 
 use self::cache::ConversationCache;
-pub(crate) use self::undo::prompt_of;
+pub use self::undo::prompt_of;
 use crate::conversation::{Conversation, now};
 use crate::{Features, Lifecycle};
 

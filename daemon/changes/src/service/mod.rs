@@ -34,7 +34,7 @@ use crate::text::Origin;
 pub use commands::{CommandInfo, CommandReport, CommandWatch, TrackedFiles};
 pub use file::{OpenFile, WriteTarget};
 pub use index::Index;
-pub use summary::DiffFilter;
+pub use summary::{DiffFilter, FileSteps};
 pub use undo::{Reversal, Reverted};
 pub use write::{ReadState, Review};
 

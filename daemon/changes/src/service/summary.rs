@@ -22,14 +22,14 @@ const LINE_BYTES: usize = 300;
 pub type DiffFilter = Arc<dyn Fn(&Path, [&[u8]; 2], &mut Vec<DiffLine>) + Send + Sync>;
 
 /// What the steps did to one file.
-struct FileSteps {
-    original_path: PathBuf,
-    path: PathBuf,
+pub struct FileSteps {
+    pub original_path: PathBuf,
+    pub path: PathBuf,
     existed: bool,
     exists: bool,
     has_new_mode: bool,
     /// Pairs of versions from before and after. A new pair starts where someone else changed the file between steps.
-    versions: Vec<[Option<Digest>; 2]>,
+    pub versions: Vec<[Option<Digest>; 2]>,
     /// Where the file is now, if a step moved it to the trash.
     in_trash: Option<PathBuf>,
 }
@@ -53,6 +53,11 @@ impl Changes {
         let lines = files.iter().filter_map(|file| file.lines).reduce(|sum, lines| sum + lines).filter(|_| counts_all);
         files.truncate(LISTED_FILES);
         Ok(ChangeSummary { file_count, lines, files })
+    }
+
+    /// Returns the files that the steps have changed. Leaves out the steps whose author is unknown.
+    pub fn files_changed_by(&self, steps: Vec<Step>) -> Vec<FileSteps> {
+        group_by_file(steps, &self.trash)
     }
 
     /// Returns the hunks that the session's runs have left pending, in the text that the workspace's editor shows.
@@ -143,7 +148,7 @@ impl FileSteps {
         has_same_text && !self.has_new_mode && self.kind() == FileChangeKind::Changed
     }
 
-    fn kind(&self) -> FileChangeKind {
+    pub fn kind(&self) -> FileChangeKind {
         match (self.existed, self.exists) {
             (false, _) => FileChangeKind::Created,
             (_, false) => FileChangeKind::Deleted,

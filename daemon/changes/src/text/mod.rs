@@ -26,8 +26,8 @@ mod hunk_tests;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use diff::{Chunk, chunks, distance, lines};
-pub use diff::{common_ends, map_lines, unified};
+pub use diff::{Chunk, chunks, common_ends, map_lines, unified};
+pub(crate) use diff::{distance, lines};
 pub use document::Document;
 pub use encoding::{EncodingError, from_utf8, to_utf8};
 pub(crate) use follow::{Cause, Outcome};

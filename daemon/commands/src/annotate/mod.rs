@@ -58,7 +58,7 @@ pub async fn place_at(run_context: &RunContext, stops: Vec<Waypoint>) -> Result<
         if notes.values().any(|note| lines.check(note.line, &note.anchor).ok() != Some(note.line)) {
             return Err(unreadable("it changed just now".into()));
         }
-        stored::add(run_context, Some(&place), &lines, notes.into_values().collect()).await?;
+        stored::add(run_context, Some(&place), lines, notes.into_values().collect()).await?;
     }
     Ok(())
 }
@@ -147,7 +147,7 @@ impl AnnotationTask {
         let file = self.code.place.as_ref().filter(|_| !self.transient);
         // The notes may come from several calls, which were each checked alone.
         let notes = self.check(checked.found).found;
-        let annotations = stored::add(&context.run_context, file, &Lines::new(&self.code.text), notes).await?;
+        let annotations = stored::add(&context.run_context, file, Lines::new(&self.code.text), notes).await?;
         Ok(RunResult::Annotated { annotations, skipped: checked.skipped })
     }
 }

@@ -1,19 +1,21 @@
-//! The stored annotations, which all editors share.
-//!
-//! Each editor and each branch may have a different text of a file. So an annotation is stored with a fingerprint of its
-//! line, and that line is looked up in each text.
+//! The stored annotations, which all editors share. Each is a thread whose first message is the annotation's text.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use futures::Stream;
+use futures::{Stream, StreamExt};
 use vantage_agent::{Agent, RunContext};
-use vantage_protocol::{Annotation, AnnotationEvent, Dismiss, ErrorCode, Locate, Located, Problem};
+use vantage_protocol::{
+    Annotation, AnnotationEvent, Dismiss, ErrorCode, LineRange, Locate, Located, Problem, Role, ThreadId, ThreadKind,
+    ThreadMessage, ThreadStatus,
+};
 use vantage_store::Store;
-use vantage_workspace::{Error, Place, Workspace};
+use vantage_store::threads::ThreadScope;
+use vantage_workspace::{Error, Place, Workspace, root_of};
 
 use super::Note;
-use crate::location::{self, Fingerprint, Lines};
+use crate::location::{self, Lines};
+use crate::threads::{self, Draft, Record};
 
 /// A file's annotations, with their lines in the text on disk.
 pub async fn list(store: &Store, path: &Path) -> Result<Vec<Annotation>, Problem> {
@@ -22,13 +24,13 @@ pub async fn list(store: &Store, path: &Path) -> Result<Vec<Annotation>, Problem
         Err(Error::Missing(_)) => Lines::default(),
         read => read.map_err(|error| ErrorCode::InvalidRequest.because(format!("Cannot read the file: {error}.")))?,
     };
-    find_in_text(store, &place.real, &lines).await
+    Ok(find_in_text(&after_renames(store, &place.real).await?, &lines))
 }
 
 pub async fn locate(store: &Store, Locate { text, path, anchors }: Locate) -> Result<Located, Problem> {
     let text = Lines::new(&text);
     let annotations = match path {
-        Some(path) => find_in_text(store, &place(&path)?.real, &text).await?,
+        Some(path) => find_in_text(&after_renames(store, &place(&path)?.real).await?, &text),
         None => Vec::new(),
     };
     let lines = anchors.iter().map(|pointer| text.follow(pointer.line, &pointer.anchor).unwrap_or(0)).collect();
@@ -36,54 +38,93 @@ pub async fn locate(store: &Store, Locate { text, path, anchors }: Locate) -> Re
 }
 
 pub async fn dismiss(store: &Store, Dismiss { path, id }: Dismiss) -> Result<u64, Problem> {
-    Ok(store.remove_annotations(&place(&path)?.real, id).await?)
+    let mut dismissed = after_renames(store, &place(&path)?.real).await?;
+    dismissed.retain(|record| id.is_none_or(|id| record.id.0 == id));
+    store.delete_threads(&close_discussed(store, &dismissed).await?).await?;
+    Ok(dismissed.len() as u64)
 }
 
 pub fn changes(agent: Arc<Agent>) -> impl Stream<Item = AnnotationEvent> {
-    let mut changed = agent.store().watch_annotations();
-    async_stream::stream! {
-        while let Ok(paths) = agent.store().annotated_paths().await {
-            let paths: Vec<PathBuf> = paths.into_iter().filter(|path| path.to_str().is_some()).collect();
-            yield AnnotationEvent::Changed { paths };
-            tokio::select! {
-                _ = changed.changed() => {}
-                () = agent.lifecycle.until_stopped() => break,
-            }
-        }
-    }
+    threads::changes(agent, Some(ThreadKind::Annotation)).map(|paths| AnnotationEvent::Changed { paths })
 }
 
 /// Stores the notes. Each replaces an earlier annotation on its line. Without a file, nothing is stored.
 pub(super) async fn add(
     run_context: &RunContext,
     file: Option<&Place>,
-    lines: &Lines,
+    lines: Lines,
     notes: Vec<Note>,
 ) -> Result<Vec<Annotation>, Problem> {
     let store = run_context.store();
     let mut ids = Vec::new().into_iter();
     if let Some(place) = file {
-        let is_replaced = |old: &Annotation| !old.stale && notes.iter().any(|note| note.line == old.line);
-        let earlier = find_in_text(store, &place.real, lines).await?;
-        let replaced: Vec<_> = earlier.into_iter().filter(is_replaced).filter_map(|old| old.id).collect();
-        let mut added: Vec<_> =
-            notes.iter().map(|note| (note.text.clone(), Fingerprint::of(lines, note.line))).collect();
-        run_context.filter().mask_fields(&mut added);
-        let added: Vec<_> = added.iter().map(|(text, fingerprint)| (text.as_str(), fingerprint.clone())).collect();
-        ids = store.add_annotations(&place.real, &added, &replaced).await?.into_iter();
+        let mut replaced = of_file(store, &place.real).await?;
+        let line_of = |record: &Record| record.anchor.as_ref()?.start.find(&lines);
+        replaced.retain(|old| line_of(old).is_some_and(|line| notes.iter().any(|note| note.line == line)));
+        let lines = Arc::new(lines);
+        let author = Some(run_context.model_name().to_owned());
+        let draft = |note: &Note| Draft {
+            kind: ThreadKind::Annotation,
+            status: ThreadStatus::Open,
+            path: Some(place.real.clone()),
+            lines: Some((lines.clone(), LineRange { start: note.line, end: note.line })),
+            messages: vec![ThreadMessage { author: author.clone(), ..ThreadMessage::new(Role::Model, &note.text) }],
+            details: Default::default(),
+        };
+        let drafts = notes.iter().map(draft).collect();
+        let deleted = close_discussed(store, &replaced).await?;
+        ids = threads::replace(run_context.agent(), run_context.workspace.root(), &deleted, drafts).await?.into_iter();
     }
-    let annotation = |Note { line, anchor, text }| Annotation { id: ids.next(), line, anchor, text, stale: false };
+    let annotation =
+        |Note { line, anchor, text }| Annotation { id: ids.next().map(|id| id.0), line, anchor, text, stale: false };
     Ok(notes.into_iter().map(annotation).collect())
 }
 
-async fn find_in_text(store: &Store, real: &Path, lines: &Lines) -> Result<Vec<Annotation>, Problem> {
-    let annotation = |(id, text, fingerprint): (i64, String, Fingerprint)| {
-        let found = fingerprint.find(lines);
-        let line = found.unwrap_or(fingerprint.line);
-        let stale = found.is_none();
-        Annotation { id: Some(id), line, anchor: fingerprint.anchor, text, stale }
+/// Closes the annotations that have replies, so that the replies are kept. Returns the others, for the caller to delete.
+async fn close_discussed(store: &Store, records: &[Record]) -> Result<Vec<ThreadId>, Problem> {
+    let ids = |is_discussed| -> Vec<_> {
+        records.iter().filter(|record| (record.messages.len() > 1) == is_discussed).map(|record| record.id).collect()
     };
-    Ok(store.annotations(real).await?.into_iter().map(annotation).collect())
+    let close = |record: &mut Record| {
+        record.status = ThreadStatus::Dismissed;
+        Ok(())
+    };
+    let discussed = ids(true);
+    if !discussed.is_empty() {
+        store.update_threads(&discussed, close).await?;
+    }
+    Ok(ids(false))
+}
+
+/// Like `of_file`. If the file has no annotations, they may still be stored under its former name.
+async fn after_renames(store: &Store, real: &Path) -> Result<Vec<Record>, Problem> {
+    let found = of_file(store, real).await?;
+    let Some(root) = real.parent().filter(|_| found.is_empty()).and_then(|folder| root_of(folder, None).ok()) else {
+        return Ok(found);
+    };
+    threads::follow_renames(store, &root).await?;
+    of_file(store, real).await
+}
+
+async fn of_file(store: &Store, real: &Path) -> Result<Vec<Record>, Problem> {
+    let mut records: Vec<Record> = store.threads(ThreadScope::File(real), Some(ThreadKind::Annotation)).await?;
+    records.retain(|record| !record.status.is_closed());
+    Ok(records)
+}
+
+fn find_in_text(records: &[Record], lines: &Lines) -> Vec<Annotation> {
+    let annotation = |record: &Record| {
+        let fingerprint = &record.anchor.as_ref()?.start;
+        let found = fingerprint.find(lines);
+        Some(Annotation {
+            id: Some(record.id.0),
+            line: found.unwrap_or(fingerprint.line),
+            anchor: fingerprint.anchor.clone(),
+            text: record.messages.first()?.text.clone(),
+            stale: found.is_none(),
+        })
+    };
+    records.iter().filter_map(annotation).collect()
 }
 
 fn whole_file_system() -> Workspace {

@@ -42,7 +42,7 @@ pub fn commands() -> Vec<Command> {
     ]
 }
 
-fn chat(invocation: &Invocation) -> Result<Definition, Problem> {
+pub(crate) fn chat(invocation: &Invocation) -> Result<Definition, Problem> {
     let usual = read_only_tools(invocation).chain(MODIFYING_TOOLS.iter().map(|name| (*name).into())).collect();
     let (system, tools) = groups::choose(invocation, SYSTEM, usual)?;
     Ok(Definition { tools, attaches_mentions: true, ..Definition::new(system, SessionKind::Chat) })

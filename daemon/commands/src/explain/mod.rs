@@ -22,6 +22,6 @@ async fn explain(invocation: Invocation) -> Result<Definition, Problem> {
     Ok(Definition { default_prompt: Some("Explain this code.".into()), ..definition })
 }
 
-async fn question(invocation: Invocation) -> Result<Definition, Problem> {
+pub(crate) async fn question(invocation: Invocation) -> Result<Definition, Problem> {
     Ok(definitions::add_to(buddy::definition(&invocation).await?, &invocation).await)
 }

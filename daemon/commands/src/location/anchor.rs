@@ -51,6 +51,10 @@ impl Lines {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.lines.len()
+    }
+
     pub fn into_vec(self) -> Vec<String> {
         self.lines
     }

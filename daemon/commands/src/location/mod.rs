@@ -6,6 +6,7 @@
 mod anchor;
 pub mod diff;
 mod fingerprint;
+mod line_hashes;
 mod submission;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -20,6 +21,7 @@ use vantage_workspace::{Place, Workspace};
 
 pub use anchor::{AnchorError, Lines};
 pub use fingerprint::Fingerprint;
+pub use line_hashes::LineHashes;
 pub use submission::{Checked, submit_tool};
 
 /// A line of a file and what there is to say about it.

@@ -26,6 +26,7 @@ pub mod secrets;
 pub mod sessions;
 mod table;
 pub mod tasks;
+pub mod threads;
 pub mod tours;
 pub mod trust;
 pub mod usage;

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use vantage_agent::{Destination, Submission};
+use vantage_agent::{Agent, Destination, Submission};
 use vantage_protocol::{Cancel, Cancelled, NewRun, ProposedPlan, RunAccepted, SessionEvent, SessionId};
 
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
@@ -115,6 +115,11 @@ async fn submit(
     headers: &HeaderMap,
 ) -> Result<Response> {
     let accepted = agent.submit(Submission { destination, request, editor: editor.map(|editor| editor.0) }).await?;
+    respond(&agent, accepted, headers).await
+}
+
+/// Answers with the accepted run, or with its events if the client asks for a stream.
+pub(super) async fn respond(agent: &Agent, accepted: RunAccepted, headers: &HeaderMap) -> Result<Response> {
     if !stream::accepts_sse(headers) {
         return Ok((StatusCode::ACCEPTED, Json(accepted)).into_response());
     }
