@@ -1,13 +1,9 @@
-//! The scan for secrets. The time includes sending the text to the daemon as JSON, so the scan itself is faster.
-
-use std::cell::Cell;
-use std::time::Instant;
+//! The scan for secrets. A request that is refused only after its text is parsed shows what the transport costs.
 
 use reqwest::Method;
 use serde_json::json;
 
-use super::clients::send;
-use super::harness::{Via, compare};
+use super::harness::compare;
 use super::samples::{code, markdown, text};
 use crate::daemon::secrets::{random, token};
 
@@ -29,21 +25,20 @@ async fn scan_for_secrets() {
         let secrets = format!("{} {}\n", value(7), token());
         let route = format!("/v1/secrets/scan?workspace={}", bench.sandbox.project.display());
         let kinds: [(&str, &dyn Fn(usize) -> String); 3] =
-            [("scan code", &code), ("scan Markdown", &markdown), ("scan a lock file", &locked)];
+            [("code", &code), ("Markdown", &markdown), ("a lock file", &locked)];
         for (what, line) in kinds {
             let block = text(0..BLOCK_LINES, line) + &secrets;
             let blocks = (bench.size * 1_000_000).div_ceil(block.len());
-            let body = json!({ "text": block.repeat(blocks), "env": {} }).to_string();
-            let fastest = Cell::new(f64::MAX);
-            let scan = async || {
-                let body = body.clone();
-                let began = Instant::now();
-                let found = send(&bench.api, Method::POST, &route, body).await;
-                fastest.set(fastest.get().min(began.elapsed().as_secs_f64()));
-                assert_eq!(found.matches("placeholder").count(), 2 * blocks);
+            let json_text = json!(block.repeat(blocks));
+            let bodies = ["\"invalid\"", "{}"].map(|env| format!(r#"{{"text": {json_text}, "env": {env}}}"#));
+            let scan = async |variant: usize| {
+                let request = bench.api.request(Method::POST, &route).header("content-type", "application/json");
+                let found = request.body(bodies[variant].clone()).send().await.unwrap().text().await.unwrap();
+                assert_eq!(found.matches("placeholder").count(), variant * 2 * blocks);
             };
-            bench.time(what, Via::Http, scan).await;
-            bench.note("MB/s", (blocks * block.len()) as f64 / 1e6 / fastest.get());
+            let rows = [format!("only send {what}"), format!("scan {what}")];
+            let ms = bench.alternate([&rows[0], &rows[1]], async |_| (), scan).await;
+            bench.note("MB/s of the scan itself", (blocks * block.len()) as f64 / 1e3 / ms);
         }
     })
     .await;

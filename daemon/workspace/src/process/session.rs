@@ -39,7 +39,7 @@ impl DetachedSessions {
 
 /// `leader` leads a session of its own, which is left out. This function blocks.
 pub(super) fn started_by(leader: Pid) -> DetachedSessions {
-    let all: Vec<_> = processes().collect();
+    let all: Vec<_> = process_ids().filter_map(Ids::of).collect();
     let mut family = HashSet::from([leader]);
     let mut sessions = HashSet::new();
     loop {
@@ -65,17 +65,27 @@ struct Ids {
 }
 
 fn groups_in(session: Pid) -> impl Iterator<Item = Pid> {
-    processes().filter(move |process| process.session == session).map(|process| process.group)
+    // Asking for each session is far cheaper than reading each process's file. The function of `rustix` cannot return
+    // 0, which is the session of a kernel thread.
+    let is_member = move |id: &Pid| {
+        let own = nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(id.as_raw_pid())));
+        own.is_ok_and(|own| own.as_raw() == session.as_raw_pid())
+    };
+    process_ids().filter(is_member).filter_map(Ids::of).map(|process| process.group)
 }
 
-fn processes() -> impl Iterator<Item = Ids> {
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
-        let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
+fn process_ids() -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
+}
+
+impl Ids {
+    fn of(id: Pid) -> Option<Self> {
+        let stat = fs::read(format!("/proc/{}/stat", id.as_raw_pid())).ok()?;
         let stat = String::from_utf8_lossy(&stat);
         // The program's name can hold any character. After it come the state, the parent, the group and the session.
         let mut fields = stat.rsplit_once(") ")?.1.split(' ').skip(1);
         let mut next_id = || Pid::from_raw(fields.next()?.parse().ok().filter(|id| *id > 0)?);
-        Some(Ids { id, parent: next_id()?, group: next_id()?, session: next_id()? })
-    })
+        Some(Self { id, parent: next_id()?, group: next_id()?, session: next_id()? })
+    }
 }

@@ -7,6 +7,8 @@ use std::io;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, access};
+
 use super::Bubblewrap;
 
 const SYSTEM: &[&str] = &[
@@ -68,7 +70,10 @@ impl Layout {
         for path in SYSTEM.iter().chain(network.then_some(&NAME_SERVERS)) {
             layout.show(Path::new(path), Mount::Readable);
         }
-        SYSTEM_SECRETS.iter().for_each(|path| layout.set(path.into(), Mount::Covered));
+        // Only root can read most of these, and each mount takes time.
+        let is_open =
+            |path: &&&str| [Access::READ_OK, Access::EXEC_OK].iter().any(|kind| access(**path, *kind).is_ok());
+        SYSTEM_SECRETS.iter().filter(is_open).for_each(|path| layout.set(path.into(), Mount::Covered));
         layout.show(Path::new("/tmp"), Mount::Private(scratch.join("tmp")));
         layout
     }
