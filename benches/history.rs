@@ -1,5 +1,7 @@
 //! Many stored conversations.
 
+use std::time::Duration;
+
 use reqwest::Method;
 use serde_json::Value;
 
@@ -14,8 +16,14 @@ async fn list_search_export() {
         fill(&bench.sandbox, bench.size).await;
         bench.sandbox.daemon().await;
         let (rare, mut found) = (format!("/v1/search?q={RARE}"), String::new());
-        let index = async { found = send(&bench.api, Method::GET, &rare, String::new()).await };
-        bench.once("first search, which indexes them all", Via::Http, index).await;
+        bench.once("first search", Via::Http, bench.get(&rare)).await;
+        let index = async {
+            while found.is_empty() || found.contains("still being built") {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                found = send(&bench.api, Method::GET, &rare, String::new()).await;
+            }
+        };
+        bench.once("index them all, in the background", Via::Http, index).await;
         let found: Value = serde_json::from_str(&found).unwrap();
         let oldest = found["items"][0]["id"].as_str().unwrap();
         let session = format!("/v1/sessions/{oldest}");

@@ -17,7 +17,7 @@ RUN useradd --uid "$USER_ID" --create-home vantage \
 COPY --from=build /source/target/release/vantage /usr/local/bin/vantage
 
 USER vantage
-ENV VANTAGE_HOME=/data LANG=C.UTF-8
+ENV VANTAGE_HOME=/data LANG=C.UTF-8 MALLOC_MMAP_THRESHOLD_=131072
 VOLUME /data
 WORKDIR /work
 EXPOSE 7433

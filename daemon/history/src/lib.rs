@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use vantage_agent::{Extension, RunContext, RunObserver, ToolContext};
+use vantage_agent::{Agent, Extension, RunContext, RunObserver, ToolContext};
 use vantage_protocol::{Problem, Row, RunStatus, Section, SessionId};
 
 pub use self::export::{export, save};
@@ -53,13 +53,17 @@ impl RunObserver for History {
             if agent.sessions.active_runs() > 0 && backlog.is_none() {
                 return;
             }
-            if let Err(error) = agent.store().index().await {
-                return tracing::warn!(%error, "cannot index conversations");
-            }
+            update_index(agent.clone()).await;
             if let Some(backlog) = backlog {
                 backlog.embed_pending(&agent, &self).await;
             }
         });
+    }
+}
+
+async fn update_index(agent: Arc<Agent>) {
+    if let Err(error) = agent.store().index().await {
+        tracing::warn!(%error, "cannot index conversations");
     }
 }
 

@@ -22,6 +22,10 @@ const LARGEST_PAGE: u32 = 1000;
 const EXCERPT_CHARS: usize = 160;
 /// How long a search waits for embedding. This is enough for a few runs. Longer work continues in the background.
 const BACKLOG_TIMEOUT: Duration = Duration::from_secs(3);
+/// A search waits until this many new entries are indexed. With more, as after an upgrade, it answers at once.
+const MOST_AWAITED_ENTRIES: u32 = 5000;
+const STILL_INDEXING: &str =
+    "The index of your conversations is still being built, so the latest ones were not searched. Search again shortly.";
 
 pub async fn search(agent: &Arc<Agent>, history: &Arc<History>, new: NewSearch) -> Result<SearchPage, Problem> {
     let NewSearch { q, workspace, cwd, before, limit, setup, env } = new;
@@ -87,6 +91,7 @@ pub(crate) struct Search<'a> {
     /// The results of semantic search. Results that also match the text come first.
     near: Vec<Candidate>,
     warning: Option<String>,
+    pub is_still_indexing: bool,
 }
 
 /// A search result whose session and text have not been loaded yet.
@@ -123,15 +128,20 @@ impl Start {
 }
 
 impl<'a> Search<'a> {
-    /// Validates the query, and waits until all stored conversations are indexed.
-    pub async fn new(agent: &'a Agent, query: &'a str, workspace: Option<&'a Path>) -> Result<Self, Problem> {
+    /// Validates the query, and brings the index up to date. If that would take long, it happens in the background.
+    pub async fn new(agent: &'a Arc<Agent>, query: &'a str, workspace: Option<&'a Path>) -> Result<Self, Problem> {
         let invalid = |detail: &str| ErrorCode::InvalidRequest.because(detail);
         if query.chars().nth(QUERY_CHARS).is_some() {
             return Err(invalid(&format!("The query has over {QUERY_CHARS} characters. Search for a part of it.")));
         }
         let words = Words::new(query).ok_or_else(|| invalid("The query is empty. Say what to search for."))?;
-        agent.store().index().await?;
-        Ok(Self { agent, query, words, workspace, near: Vec::new(), warning: None })
+        let is_still_indexing = agent.store().has_unindexed_over(MOST_AWAITED_ENTRIES).await?;
+        if is_still_indexing {
+            tokio::spawn(crate::update_index(agent.clone()));
+        } else {
+            agent.store().index().await?;
+        }
+        Ok(Self { agent, query, words, workspace, near: Vec::new(), warning: None, is_still_indexing })
     }
 
     /// Adds the results of semantic search. A failure becomes the page's warning.
@@ -200,7 +210,8 @@ impl<'a> Search<'a> {
             items.extend(hit);
         }
         let next = (by_text.peek().is_some() || taken < self.near.len()).then(|| format!("{before}.{taken}"));
-        Ok(SearchPage { items, next, warning: self.warning.clone() })
+        let warning = if self.is_still_indexing { Some(STILL_INDEXING.into()) } else { self.warning.clone() };
+        Ok(SearchPage { items, next, warning })
     }
 
     /// Loads a result. Returns `None` if its session has just been deleted.

@@ -66,6 +66,7 @@ impl Reader {
         let run_context = &self.context.run_context;
         let limit = from.saturating_add(PAGE).min(MAX_ITEMS);
         let workspace = (!self.all).then(|| run_context.workspace.root());
+        let mut warning = String::new();
         let (found, more): (Vec<_>, _) = if query.is_empty() {
             let page = run_context.agent().sessions.list(workspace, None, None, limit as u32).await?;
             (page.items.into_iter().map(|session| (session, String::new())).collect(), page.next.is_some())
@@ -73,6 +74,7 @@ impl Reader {
             let mut search = Search::new(run_context.agent(), query, workspace).await?;
             self.add_semantic_results(&mut search).await?;
             let page = search.page(Start::default(), limit).await?;
+            warning.extend(page.warning.filter(|_| search.is_still_indexing).map(|text| format!("\n[{text}]")));
             let hits = page.items.into_iter().filter(|hit| hit.session.id != *self.context.session());
             (hits.map(|hit| (hit.session, format!("\n  {}", hit.excerpt))).collect(), page.next.is_some())
         };
@@ -82,7 +84,7 @@ impl Reader {
                 lines.push(format!("{}{excerpt}", self.heading(&session)));
             }
         }
-        Ok(self.page(lines, from, more && limit < MAX_ITEMS))
+        Ok(self.page(lines, from, more && limit < MAX_ITEMS) + &warning)
     }
 
     /// Adds semantic search if the embedding provider may receive this conversation, which is where the query comes

@@ -99,13 +99,22 @@ pub struct LineRange {
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Env(pub BTreeMap<String, String>);
 
+/// The daemon is started with this variable. It makes glibc give each large block of memory back to the system when the
+/// block is freed. By default glibc keeps such blocks, which come to hundreds of megabytes after work on a large file.
+pub const ALLOCATOR_SETTING: (&str, &str) = ("MALLOC_MMAP_THRESHOLD_", "131072");
+
 impl Env {
-    /// Returns this process's variables, except any that are not Unicode.
+    /// Returns this process's variables, except any that are not Unicode, and the one that is meant only for the daemon.
     pub fn current() -> Self {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         };
-        Self(std::env::vars_os().filter_map(text).collect())
+        Self(
+            std::env::vars_os()
+                .filter_map(text)
+                .filter(|(name, value)| (&**name, &**value) != ALLOCATOR_SETTING)
+                .collect(),
+        )
     }
 
     /// Returns the variable's trimmed value, if it is set and not blank.

@@ -63,7 +63,7 @@ pub struct SearchPage {
     /// Pass this as `before` to get the next page. Absent on the last page.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
-    /// Why the search by meaning is missing or incomplete. The search by text is always complete.
+    /// Why the search is incomplete: the index is still being built, or the search by meaning is missing or incomplete.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::user;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_has, until};
 
 const ENTRIES_EACH: usize = 100;
 const WORKSPACES: usize = 20;
@@ -13,6 +13,17 @@ pub const RARE: &str = "quetzalcoatl";
 pub const COMMON: &str = "function";
 /// In one message of a thousand.
 pub const OCCASIONAL: &str = "semaphore";
+
+#[tokio::test]
+async fn a_search_does_not_wait_until_a_long_history_is_indexed() {
+    let sandbox = Sandbox::new().await;
+    fill(&sandbox, 51).await;
+    let api = sandbox.daemon().await;
+    let search = async || api.get(&format!("/v1/search?q={RARE}")).await.json;
+    assert_has(search().await["warning"].as_str().unwrap(), "still being built");
+    until("the index to be built", async || search().await["warning"].is_null()).await;
+    assert_eq!(search().await["items"][0]["title"], "Conversation 0");
+}
 
 /// Writes conversations of a hundred entries straight into the database, and leaves the daemon stopped. The words are
 /// made up of common syllables, and as uneven in frequency as a language's. Only the oldest is in the project.

@@ -65,6 +65,7 @@ impl Program {
         });
         let mut command = Command::new(&self.path);
         command.args(arguments).current_dir("/").env_clear().envs(inherited).stdin(Stdio::null()).stdout(Stdio::null());
+        command.envs([vantage_protocol::ALLOCATOR_SETTING]);
         if let Some(home) = std::env::var_os("VANTAGE_HOME").filter(|home| !home.is_empty()) {
             command.env("VANTAGE_HOME", std::path::absolute(home).map_err(cannot_start)?);
         }

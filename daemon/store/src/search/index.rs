@@ -39,6 +39,16 @@ impl Store {
         }
     }
 
+    /// Whether more than `count` entries wait to be indexed.
+    pub async fn has_unindexed_over(&self, count: u32) -> Result<bool> {
+        let query = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT 1 FROM entries WHERE rowid > coalesce(
+                 (SELECT rowid FROM entries WHERE id = (SELECT value FROM remembered WHERE key = 'indexed')), 0
+             ) LIMIT 1 OFFSET ?)",
+        );
+        Ok(query.bind(count).fetch_one(&self.readers).await?)
+    }
+
     /// Whether the user or a model has given the session a title.
     pub async fn is_titled(&self, session: &SessionId) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM passages WHERE session = ? AND entry IS NULL)");
