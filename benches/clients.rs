@@ -75,6 +75,7 @@ impl Bench {
             Via::Http => self.run(json!({ "prompt": prompt })).await,
             Via::Cli => self.cli(&["ask", prompt]).await,
             Via::Neovim => self.ex_run(&format!("VantageNew {prompt}")).await,
+            Via::Terminal => unreachable!("`terminal.rs` drives that interface"),
         }
     }
 

@@ -21,6 +21,7 @@ pub enum Via {
     Http,
     Cli,
     Neovim,
+    Terminal,
 }
 
 pub const EVERY_INTERFACE: [Via; 3] = [Via::Http, Via::Cli, Via::Neovim];
@@ -64,6 +65,7 @@ pub async fn compare_sizes(sizes: [usize; 2], unit: &str, scenario: impl AsyncFn
         let via = match small.via {
             Via::Http => "HTTP",
             Via::Cli => "CLI",
+            Via::Terminal => "Terminal",
             Via::Neovim => "Neovim",
         };
         let (time, cpu) = (growth(small.ms, large.ms), growth(small.cpu_ms, large.cpu_ms));

@@ -17,6 +17,7 @@ mod review;
 mod samples;
 mod secrets;
 mod streams;
+mod terminal;
 mod threads;
 mod tree;
 mod usage;

@@ -9,3 +9,4 @@ mod docs;
 mod faults;
 mod neovim;
 mod support;
+mod terminal;

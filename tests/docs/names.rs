@@ -81,6 +81,10 @@ async fn shell_commands_and_their_options_exist_and_all_are_listed() {
             let Some(line) = code.strip_prefix("vantage ") else { continue };
             let mut words = line.split(" #").next().unwrap().split([' ', '[', ']']);
             let name = words.next().unwrap();
+            if name.starts_with("--") {
+                assert_lacks(sandbox.vantage(&[name, "--help"]).await.stderr, "unexpected argument");
+                continue;
+            }
             let help = helps.get(name).unwrap_or_else(|| panic!("{}: there is no `vantage {name}`", page.name));
             // One that the help hides, or lacks.
             for option in words.filter(|word| word.starts_with("--") && !help.contains(word)) {

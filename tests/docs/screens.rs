@@ -1,4 +1,4 @@
-//! The README's pictures: a real Neovim in tmux, with a scripted model. `make screens` takes them.
+//! The README's pictures: a real Neovim in tmux and the terminal interface, with a scripted model. `make screens` takes them.
 
 use std::fs;
 
@@ -9,7 +9,7 @@ use super::svg;
 use crate::daemon::explain::annotating;
 use crate::daemon::review::submitting;
 use crate::support::provider::Turn;
-use crate::support::{Output, Sandbox, until};
+use crate::support::{Output, Sandbox, Terminal, until};
 
 const CART: &str = "\
 local M = {}
@@ -141,4 +141,25 @@ async fn review() {
     studio.run(":cclose | VantageReviewTour", "* item.count").await;
     studio.until("Two of an item").await;
     studio.take("review").await;
+}
+
+#[tokio::test]
+#[ignore = "`make screens` runs it"]
+async fn terminal() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("cart.lua", CART.replace(SUM, FAULTY_SUM));
+    sandbox.provider.script([
+        Turn::call("read", json!({ "path": "cart.lua" })),
+        Turn::call("edit", json!({ "path": "cart.lua", "old_text": FAULTY_SUM, "new_text": SUM })),
+        Turn::text("`total` ignored each item's **count**. I will run the test now.")
+            .and_call("bash", json!({ "command": "nvim -l test.lua" })),
+    ]);
+    let (mut terminal, _child) = Terminal::run_with(&sandbox, &[], (88, 20), &[]);
+    terminal.until("local/test").await;
+    terminal.send("Make the failing test pass\r").await;
+    terminal.until("y   Allow").await;
+    terminal.send("y").await;
+    terminal.until("nvim -l test.lua\n  This needs").await;
+    terminal.until("y   Allow").await;
+    fs::write(checkout().join("docs/screens/terminal.svg"), svg::draw(terminal.screen())).unwrap();
 }

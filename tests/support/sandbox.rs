@@ -170,7 +170,7 @@ impl Sandbox {
     }
 
     /// Kills the process that holds this sandbox's lock, if one does.
-    fn kill(&self) -> bool {
+    pub fn kill(&self) -> bool {
         let lock = self.state.join("daemon.lock");
         let held = fs::File::open(&lock).is_ok_and(|file| file.try_lock().is_err());
         let pid =

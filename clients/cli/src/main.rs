@@ -6,13 +6,12 @@ mod agents;
 mod approvals;
 mod ask;
 mod backup;
-mod client;
+mod chat;
 mod control;
 mod doctor;
 mod history;
 mod jobs;
 mod keyboard;
-mod launch;
 mod manual;
 mod mcp;
 mod models;
@@ -33,15 +32,18 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
 use vantage_config::Paths;
+use vantage_connection::{client, launch};
 use vantage_protocol::{ErrorCode, Problem};
 use vantage_server::Listen;
 
-/// An AI review, learning and coding assistant
+/// An AI review, learning and coding assistant. With no command, it opens the chat in this terminal
 #[derive(Parser)]
-#[command(version)]
+#[command(version, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    chat: chat::Chat,
 }
 
 #[derive(Subcommand)]
@@ -124,12 +126,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { command } = Cli::parse();
+    let cli = Cli::parse();
     // The daemon also runs on one thread. It mostly waits, and passing a delta to another thread costs more than
     // relaying it. Database and file system work run on their own threads.
     let runtime = Builder::new_current_thread().enable_all().build();
     let outcome = runtime.and_then(|runtime| {
-        let outcome = runtime.block_on(run(command, Paths::from_env()?));
+        let outcome = runtime.block_on(run(cli, Paths::from_env()?));
         runtime.shutdown_background();
         Ok(outcome)
     });
@@ -139,7 +141,8 @@ fn main() -> ExitCode {
     })
 }
 
-async fn run(command: Command, paths: Paths) -> Result<ExitCode, Problem> {
+async fn run(Cli { command, chat }: Cli, paths: Paths) -> Result<ExitCode, Problem> {
+    let Some(command) = command else { return chat.run(paths, Cli::command).await };
     match command {
         Command::Ask(ask) => ask.run(&paths).await,
         Command::Plan(plan) => plan.run(&paths).await,

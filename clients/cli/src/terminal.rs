@@ -5,26 +5,10 @@ use std::io::{self, Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-pub const PREFIX: &str = "vantage: ";
+use vantage_connection::MESSAGE_PREFIX;
+pub use vantage_tui::text::{one_line, sanitize};
+
 const SILENT_INPUT_WAIT: Duration = Duration::from_secs(2);
-
-/// Replaces control characters with their symbols, such as `␛`. Line breaks and tabs are kept, and carriage returns are
-/// removed.
-pub fn sanitize(text: &str) -> String {
-    let show = |c: char| match c {
-        '\r' => None,
-        '\n' | '\t' => Some(c),
-        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32),
-        _ if c.is_control() => Some('␦'),
-        _ => Some(c),
-    };
-    text.chars().filter_map(show).collect()
-}
-
-/// Replaces control characters and line breaks, so that one name or prompt cannot look like several entries of a list.
-pub fn one_line(text: &str) -> String {
-    sanitize(text).replace('\n', "␊")
-}
 
 /// Prints a line on stdout. A closed stdout is ignored.
 pub fn print_line(line: &str) {
@@ -62,5 +46,5 @@ pub fn read_piped_input(limit: u64, notice: &str) -> io::Result<Vec<u8>> {
 
 /// Prints a line on stderr, after the program's name.
 pub fn print_stderr(line: &str) {
-    let _ = writeln!(io::stderr(), "{PREFIX}{}", sanitize(line));
+    let _ = writeln!(io::stderr(), "{MESSAGE_PREFIX}{}", sanitize(line));
 }

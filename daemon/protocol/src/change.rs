@@ -21,6 +21,9 @@ pub struct Hunk {
     pub summary: String,
     /// The lines that the hunk replaced.
     pub old: Vec<String>,
+    /// The lines that the hunk has now.
+    #[serde(default)]
+    pub new: Vec<String>,
     /// The words that were removed from `old`.
     pub removed: Vec<Span>,
     /// The words that are new in the hunk's lines.

@@ -11,6 +11,9 @@ use crate::{Env, ErrorCode, Usage};
 /// The protocol version. Raise it whenever a client and a daemon of different builds could misunderstand each other.
 pub const PROTOCOL: u32 = 1;
 
+/// The start of the line that the daemon writes to stderr once it accepts requests.
+pub const READY: &str = "Listening on ";
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Health {
     pub version: String,

@@ -20,4 +20,4 @@ mod unix_stream;
 
 pub use limits::BODY_LIMIT;
 pub use remote::Listen;
-pub use serve::{READY, serve};
+pub use serve::serve;

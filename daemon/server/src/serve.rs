@@ -13,16 +13,13 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 use vantage_agent::Agent;
 use vantage_config::{Host, Paths};
-use vantage_protocol::{DaemonProgram, ErrorCode, Problem};
+use vantage_protocol::{DaemonProgram, ErrorCode, Problem, READY};
 
 use crate::features::AppState;
 use crate::limits::connections;
 use crate::listener::PrivateListener;
 use crate::remote::{Listen, Remote};
 use crate::{logging, router};
-
-/// The start of the line that the daemon writes to stderr once it accepts requests.
-pub const READY: &str = "Listening on ";
 
 /// How long clients get to read their last events at shutdown.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);

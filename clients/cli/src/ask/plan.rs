@@ -1,8 +1,7 @@
 //! `vantage plan`: prints the plan that waits for approval, or approves it and follows the work.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use vantage_config::Paths;
@@ -63,17 +62,8 @@ impl Plan {
 fn edited(text: &str) -> Result<String, Problem> {
     let not_approved =
         |cause: String| ErrorCode::InvalidRequest.because(format!("The plan was not approved: {cause}."));
-    let env = Env::current();
-    let editor = env.get("VISUAL").or(env.get("EDITOR")).unwrap_or("vi");
-    let edit = || {
-        let mut file = tempfile::Builder::new().prefix("plan-").suffix(".md").tempfile()?;
-        writeln!(file, "{text}")?;
-        // The variable may hold options too, so a shell reads it, as for git.
-        let status = Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status()?;
-        Ok::<_, std::io::Error>((file, status))
-    };
-    let (file, status) = edit().map_err(|error| not_approved(format!("cannot start `{editor}`: {error}")))?;
-    if status.success() { read(file.path()) } else { Err(not_approved(format!("`{editor}` ended with {status}"))) }
+    let edited = vantage_tui::external_editor::edit(text).map_err(not_approved)?;
+    if edited.trim().is_empty() { Err(not_approved("the file is empty".into())) } else { Ok(edited) }
 }
 
 fn read(file: &Path) -> Result<String, Problem> {

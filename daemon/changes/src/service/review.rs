@@ -133,6 +133,7 @@ fn whole_file_hunk(change: &ShapeChange) -> Hunk {
         count: 0,
         summary: change.describe(),
         old: Vec::new(),
+        new: Vec::new(),
         removed: Vec::new(),
         added: Vec::new(),
         author_unknown: change.origin.is_unknown(),

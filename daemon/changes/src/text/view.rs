@@ -1,4 +1,4 @@
-//! Hunks as clients draw them: their old lines, and the words that differ.
+//! Hunks as clients draw them: their old and new lines, and the words that differ.
 
 use vantage_protocol::{Hunk, Span};
 
@@ -31,6 +31,7 @@ pub fn describe(tracked: &Tracked, decode: impl Fn(&[u8]) -> String) -> Vec<Hunk
             count: new.len(),
             summary,
             old,
+            new,
             removed,
             added,
             author_unknown: hunk.origin.is_unknown(),

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use vantage_protocol::{ErrorCode, Problem};
+use vantage_protocol::{ErrorCode, Problem, READY};
 
-use crate::terminal::PREFIX;
+use crate::MESSAGE_PREFIX;
 
 /// The variables that the daemon inherits. It gets all others with each run, from the client that starts the run.
 const INHERITED: &[&str] = &["HOME", "PATH", "LANG", "LANGUAGE"];
@@ -41,14 +41,14 @@ impl Program {
         // A library may print a warning first.
         for line in daemon.stderr.take().into_iter().flat_map(|stderr| BufReader::new(stderr).lines()) {
             last_line = line.map_err(cannot_start)?;
-            if last_line.starts_with(vantage_server::READY) {
+            if last_line.starts_with(READY) {
                 return Ok(());
-            } else if last_line.starts_with(PREFIX) {
+            } else if last_line.starts_with(MESSAGE_PREFIX) {
                 break;
             }
         }
         let status = daemon.wait().map_err(cannot_start)?;
-        match last_line.trim().strip_prefix(PREFIX) {
+        match last_line.trim().strip_prefix(MESSAGE_PREFIX) {
             Some(detail) => Err(ErrorCode::DaemonUnavailable.because(detail)),
             None => Err(cannot_start(format!("it ended with {status}. {}", last_line.trim()))),
         }
