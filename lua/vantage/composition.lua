@@ -17,6 +17,8 @@ local NAME = "vantage://composition"
 local staged ---@type integer?
 local entries = 0
 local sending = false
+---The places of the comments that were staged. A composition that has one of them is sent as a change request.
+local comments = {} ---@type string[]
 
 ---@return integer? buf
 local function existing()
@@ -128,6 +130,12 @@ function M.append(text, opts)
   return true
 end
 
+---@param text string A place in a file, a colon, and what the user wants changed there.
+function M.append_comment(text)
+  table.insert(comments, text:match("^(.-): "))
+  M.append(text, { separation = "blank" })
+end
+
 function M.clear()
   local buf = existing()
   if buf then
@@ -135,6 +143,7 @@ function M.clear()
     input.write(buf, "")
   end
   entries = 0
+  comments = {}
 end
 
 ---@param buf integer
@@ -149,6 +158,7 @@ local function on_sent(buf, text)
   if config.composition.clear_on_send then
     input.write(buf, "")
     entries = 0
+    comments = {}
   end
   if config.composition.close_on_send then
     hide()
@@ -186,22 +196,26 @@ end
 
 ---@param text string
 ---@param done fun(ok: boolean)
-local function ask(text, done)
+local function send_to_model(text, done)
   sending = true
-  require("vantage.explain.question").question({
-    args = text,
-    on_finish = function(ok)
-      sending = false
-      done(ok)
-    end,
-  })
+  local function on_finish(ok)
+    sending = false
+    done(ok)
+  end
+  local function is_in_text(comment)
+    return text:find(comment .. ": ", 1, true) ~= nil
+  end
+  if vim.iter(comments):any(is_in_text) then
+    return require("vantage.threads.start").send_text(text, on_finish)
+  end
+  require("vantage.explain.question").question({ args = text, on_finish = on_finish })
 end
 
 ---@return boolean sent
 function M.send()
   local on_send = config.composition.on_send
   if on_send == nil then
-    return M.send_with(ask)
+    return M.send_with(send_to_model)
   end
   local buf, text = text_to_send()
   if not buf then

@@ -33,6 +33,24 @@ local function watch_activity()
   })
 end
 
+---Follows the threads of all workspaces, whenever a daemon is running.
+local function watch_threads()
+  client.open({
+    passive = true,
+    request = function()
+      return { method = "GET", path = "/v1/threads/events" }
+    end,
+    -- An older daemon has no threads. The user is told about its version elsewhere.
+    on_response = function() end,
+    ---@param event { paths: string[] }
+    on_event = function(event)
+      if #event.paths > 0 or package.loaded["vantage.threads.client"] then
+        require("vantage.threads").on_change(event.paths)
+      end
+    end,
+  })
+end
+
 ---Runs each time that a connection to the daemon opens.
 function M.run()
   vim.schedule(function()
@@ -43,6 +61,7 @@ function M.run()
   end
   has_started = true
   watch_activity()
+  watch_threads()
   vim.schedule(function()
     require("vantage.install.version").warn_of_mismatch()
     require("vantage.mcp.host").start()

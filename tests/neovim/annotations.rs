@@ -153,3 +153,13 @@ async fn notes_in_an_unnamed_buffer_stay_text() {
     editor.lua("V.clear_annotations()").await;
     until_gone(&editor, "▎").await;
 }
+
+#[tokio::test]
+async fn a_note_on_the_top_line_of_a_scrolled_window_shows() {
+    let (sandbox, editor) = editing_cart(80).await;
+    editor.edit(&sandbox.write("long.txt", (1..=200).map(|line| format!("line {line}\n")).collect::<String>())).await;
+    editor.keys("100Gzt").await;
+    sandbox.provider.script([annotating(&[(100, "line 100", "At the top.")])]);
+    editor.command("VantageAnnotate visible").await;
+    editor.until_screen("▎ At the top.\nline 100").await;
+}

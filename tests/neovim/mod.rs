@@ -25,6 +25,7 @@ mod prompt_float;
 mod review;
 mod screens;
 mod skills;
+mod threads;
 mod tours;
 
 use crate::support::Sandbox;

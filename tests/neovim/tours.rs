@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::daemon::explain::{CART, commit, editing_cart, point, sent, touring, until_gone};
 use crate::neovim::editor::Editor;
-use crate::support::{Sandbox, assert_has};
+use crate::support::provider::Turn;
+use crate::support::{Sandbox, assert_has, assert_has_all};
 
 const ODD: &str = "-a %#|b.txt";
 
@@ -101,6 +102,38 @@ async fn annotations_on_an_old_side_are_about_its_file_and_are_not_stored() {
     let stored =
         sandbox.daemon().await.get(&format!("/v1/annotations?path={}/cart.lua", sandbox.project.display())).await;
     assert_eq!(stored.json["items"], json!([]));
+}
+
+#[tokio::test]
+async fn questions_on_an_old_side_name_its_version() {
+    let (sandbox, editor) = on_tour("").await;
+    editor.keys("]c").await;
+    until_at(&editor, "▎ (2/3) Old name.", "sum = sum + item.price").await;
+    for (command, answer) in [("VantageAsk Why?", "A thread."), ("VantageQuestion Why?", "A float.")] {
+        sandbox.provider.script([Turn::text(answer)]);
+        editor.command(command).await;
+        editor.until_screen(answer).await;
+        assert_has_all(sent(&sandbox), &[">4\t    sum = sum + item.price", "old side of a diff: the file at `HEAD`"]);
+    }
+    editor.keys("q").await;
+    editor.until_screen("▍   4     sum = sum + item.price").await;
+    assert_eq!(editor.screen().await.matches('▍').count(), 1);
+}
+
+#[tokio::test]
+async fn the_sides_are_level_at_a_first_stop_in_a_long_added_block() {
+    let (sandbox, editor) = editing_cart(100).await;
+    let lines = |name: &str, count: usize| (1..=count).map(|line| format!("{name} {line}\n")).collect::<String>();
+    sandbox.write("long.txt", lines("above", 40) + &lines("below", 40));
+    commit(&sandbox).await;
+    sandbox.write("long.txt", lines("above", 40) + &lines("new", 60) + &lines("below", 40));
+    sandbox.provider.script([touring(&[point("long.txt", "right", 96, "new 56", "Near the end.")])]);
+    editor.command("VantageGenerateDiffTour HEAD -- the block").await;
+    editor.until_screen("▎ (1/1) Near the end.").await;
+    for keys in ["", "<C-e>", "3<C-y>"] {
+        editor.keys(keys).await;
+        editor.until("T.screen():find('41 below 1 +│ *101 below 1\\n')").await;
+    }
 }
 
 #[tokio::test]

@@ -78,6 +78,16 @@ local function can_redo()
   return #require("vantage.daemon.runs").undone > 0
 end
 
+local function is_on_thread()
+  local namespace = vim.api.nvim_get_namespaces()["vantage.threads"]
+  local position = { vim.fn.line(".") - 1, 0 }
+  return namespace and #vim.api.nvim_buf_get_extmarks(0, namespace, position, position, { overlap = true }) > 0
+end
+
+local function has_threads()
+  return package.loaded["vantage.threads"]
+end
+
 local function is_on_finding()
   local namespace = vim.api.nvim_get_namespaces()["vantage.findings"]
   return namespace and #vim.diagnostic.get(0, { namespace = namespace, lnum = vim.fn.line(".") - 1 }) > 0
@@ -110,6 +120,8 @@ return {
   { "redo", "Redo the run", when = can_redo },
   { "fix_finding", "Apply this finding's fix", when = is_on_finding },
   { "dismiss_finding", "Dismiss this finding", when = is_on_finding },
+  { "thread_open", "Open this thread", when = is_on_thread },
+  { "sidebar", "Show or hide the threads", when = has_threads },
   { "chat", "Go to the chat", when = is_outside_chat },
   { "toggle", "Hide the chat", when = is_chat_visible, chat_key = "close" },
   { "new_chat", "Start a new conversation", when = has_conversation, chat_key = "new" },

@@ -16,7 +16,7 @@
 ---@field [string] any
 local M = {}
 
-local FEATURES = { "actions", "agents", "changes", "chat", "explain", "keymaps", "prompts", "review" }
+local FEATURES = { "actions", "agents", "changes", "chat", "explain", "keymaps", "prompts", "review", "threads" }
 ---The daemon has no settings under these keys, so an unknown key below one of them is a mistake.
 local ONLY_LUA = { ui = true, cli = true, daemon = true, composition = true, monitor = true, last_turn = true }
 

@@ -23,7 +23,7 @@ M.editing = {}
 ---@type vantage.EditingRun[]
 M.undone = {}
 
-local EDITING = { chat = true, edit = true, insert = true, rewrite = true }
+local EDITING = { chat = true, edit = true, insert = true, rewrite = true, round = true }
 
 ---@param run vantage.NewRun
 ---@param accepted vantage.RunAccepted
@@ -48,7 +48,8 @@ local function submission(destination, run)
   if type(destination) == "string" then
     return { method = "POST", path = "/v1/sessions/" .. destination .. "/runs", body = body }
   end
-  return { method = "POST", path = "/v1/runs", query = destination, body = body }
+  local path = run.command == "round" and "/v1/threads/send" or "/v1/runs"
+  return { method = "POST", path = path, query = destination, body = body }
 end
 
 ---@param session string

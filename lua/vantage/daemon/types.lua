@@ -20,6 +20,10 @@
 ---@field range? { start: integer, end: integer }
 ---@field line? integer
 ---@field cursor? integer
+---@field version? vantage.Version
+
+---A version of a file other than the working tree's.
+---@alias vantage.Version { label: string, commit: string, side: "left"|"right" }
 
 ---@class vantage.NewRun
 ---@field command? string

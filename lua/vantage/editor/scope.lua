@@ -138,6 +138,7 @@ function M.code(buf, first, last)
     language = filetype ~= "" and filetype or nil,
     text = unsaved.contents(buf),
     range = { start = first, ["end"] = last },
+    version = vim.b[buf].vantage_version,
   }
   local lines = first == last and first or first .. "-" .. last
   return context, (name ~= "" and vim.fs.basename(name) or "[No Name]") .. ":" .. lines

@@ -94,9 +94,14 @@ function M.explain(opts)
   end)
 end
 
----@param opts vantage.CommandOpts
+---Stages a comment for a model. With `bang`, starts a comment for the pull request instead.
+---@param opts vantage.Args
 function M.comment(opts)
-  local path = buffers.real(0)
+  if opts.bang then
+    return require("vantage.threads.start").comment(opts)
+  end
+  local path = vim.b.vantage_copy_of or buffers.real(0)
+  local version = vim.b.vantage_version
   local given = vim.trim(opts.args or "")
   local source, from, to = scope.lines(opts)
   if not path then
@@ -108,16 +113,19 @@ function M.comment(opts)
   local function collect(hunk, first, last)
     local reference = require("vantage.editor.reference").format({ path = path, start_line = first, end_line = last })
     local place = reference .. (hunk and hunk.count == 0 and ", where lines were removed" or "")
+    if version then
+      place = ("%s, as the file is at %s (commit %s)"):format(place, version.label, version.commit)
+    end
     ---@param text string
     local function stage(text)
-      require("vantage.composition").append(place .. ": " .. text, { separation = "blank" })
+      require("vantage.composition").append_comment(place .. ": " .. text)
     end
     if given ~= "" then
       return stage(given)
     end
     require("vantage.prompts.float").open({ kind = "comment", title = "Comment · " .. reference, on_submit = stage })
   end
-  if source == "cursor" then
+  if source == "cursor" and not vim.b.vantage_copy_of then
     return with_hunk(collect)
   elseif scope.visual_range() then
     vim.cmd.normal({ vim.keycode("<Esc>"), bang = true })

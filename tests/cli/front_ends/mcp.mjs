@@ -1,5 +1,6 @@
 // Calls every tool of `vantage mcp`, with the major version of the SDK that is its argument.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 
 const [clientModule, stdioModule, options] = {
   1: ["@modelcontextprotocol/sdk/client/index.js", "@modelcontextprotocol/sdk/client/stdio.js", {}],
@@ -12,7 +13,10 @@ const client = new Client({ name: "sdk", version: "1" }, options);
 await client.connect(new StdioClientTransport({ command: "vantage", args: ["mcp"], env: process.env }));
 
 const stop = (line, anchor, description) => ({ file: "poem.txt", line, anchor, description });
+const request = Number(execFileSync("vantage", ["threads", "request", "Add a verse."]));
 const calls = {
+  threads: [{}, /Add a verse/],
+  answer_thread: [{ id: request, text: "It is long enough.", status: "declined" }, /declined/],
   selection: [{}, /lines 2-3/],
   workspace: [{}, /poem\.txt:1/],
   diagnostics: [{}, /none/],

@@ -20,7 +20,8 @@ use source::Source;
 
 const INSTRUCTIONS: &str = "These tools reach the user's Neovim. When the user says \"this\" or \"here\", call \
     `selection`. To point at code, show it there instead of listing line numbers. To make a change that the user should \
-    review hunk by hunk, use this server's `edit` and `write`.";
+    review hunk by hunk, use this server's `edit` and `write`. When the user mentions their review, comments or \
+    requests, call `threads`.";
 
 #[derive(clap::Args)]
 pub struct Mcp {

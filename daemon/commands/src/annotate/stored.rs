@@ -10,7 +10,6 @@ use vantage_protocol::{
     ThreadMessage, ThreadStatus,
 };
 use vantage_store::Store;
-use vantage_store::threads::ThreadScope;
 use vantage_workspace::{Error, Place, Workspace, root_of};
 
 use super::Note;
@@ -24,13 +23,13 @@ pub async fn list(store: &Store, path: &Path) -> Result<Vec<Annotation>, Problem
         Err(Error::Missing(_)) => Lines::default(),
         read => read.map_err(|error| ErrorCode::InvalidRequest.because(format!("Cannot read the file: {error}.")))?,
     };
-    Ok(find_in_text(&after_renames(store, &place.real).await?, &lines))
+    Ok(find_in_text(&of_file(store, &place.real).await?, &lines))
 }
 
 pub async fn locate(store: &Store, Locate { text, path, anchors }: Locate) -> Result<Located, Problem> {
     let text = Lines::new(&text);
     let annotations = match path {
-        Some(path) => find_in_text(&after_renames(store, &place(&path)?.real).await?, &text),
+        Some(path) => find_in_text(&of_file(store, &place(&path)?.real).await?, &text),
         None => Vec::new(),
     };
     let lines = anchors.iter().map(|pointer| text.follow(pointer.line, &pointer.anchor).unwrap_or(0)).collect();
@@ -38,7 +37,7 @@ pub async fn locate(store: &Store, Locate { text, path, anchors }: Locate) -> Re
 }
 
 pub async fn dismiss(store: &Store, Dismiss { path, id }: Dismiss) -> Result<u64, Problem> {
-    let mut dismissed = after_renames(store, &place(&path)?.real).await?;
+    let mut dismissed = of_file(store, &place(&path)?.real).await?;
     dismissed.retain(|record| id.is_none_or(|id| record.id.0 == id));
     store.delete_threads(&close_discussed(store, &dismissed).await?).await?;
     Ok(dismissed.len() as u64)
@@ -96,18 +95,9 @@ async fn close_discussed(store: &Store, records: &[Record]) -> Result<Vec<Thread
     Ok(ids(false))
 }
 
-/// Like `of_file`. If the file has no annotations, they may still be stored under its former name.
-async fn after_renames(store: &Store, real: &Path) -> Result<Vec<Record>, Problem> {
-    let found = of_file(store, real).await?;
-    let Some(root) = real.parent().filter(|_| found.is_empty()).and_then(|folder| root_of(folder, None).ok()) else {
-        return Ok(found);
-    };
-    threads::follow_renames(store, &root).await?;
-    of_file(store, real).await
-}
-
 async fn of_file(store: &Store, real: &Path) -> Result<Vec<Record>, Problem> {
-    let mut records: Vec<Record> = store.threads(ThreadScope::File(real), Some(ThreadKind::Annotation)).await?;
+    let root = real.parent().and_then(|folder| root_of(folder, None).ok()).unwrap_or_else(|| real.into());
+    let mut records = threads::records_of_file(store, &root, real, Some(ThreadKind::Annotation)).await?;
     records.retain(|record| !record.status.is_closed());
     Ok(records)
 }

@@ -28,10 +28,7 @@ pub async fn list(
     file: Option<&Path>,
 ) -> Result<ThreadList, Problem> {
     let found = match file {
-        Some(file) => {
-            follow_renames(store, workspace.root()).await?;
-            store.threads(ThreadScope::File(&workspace.place(file).real), kind).await?
-        }
+        Some(file) => records_of_file(store, workspace.root(), &workspace.place(file).real, kind).await?,
         None => records(store, workspace, kind).await?,
     };
     Ok(ThreadList { root: workspace.root().into(), items: locate(store, workspace, found).await? })
@@ -58,6 +55,22 @@ pub async fn records(store: &Store, workspace: &Workspace, kind: Option<ThreadKi
         records
     };
     Ok(blocking(without_other_repositories).await)
+}
+
+/// Returns the threads of one file. An editor asks after each pause in typing, so renames are looked for only if the file
+/// has no threads.
+pub async fn records_of_file(
+    store: &Store,
+    root: &Path,
+    real: &Path,
+    kind: Option<ThreadKind>,
+) -> Result<Vec<Record>, Problem> {
+    let found = store.threads(ThreadScope::File(real), kind).await?;
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    follow_renames(store, root).await?;
+    Ok(store.threads(ThreadScope::File(real), kind).await?)
 }
 
 /// Returns the threads in the same order, each with its current lines.

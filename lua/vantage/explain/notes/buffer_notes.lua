@@ -20,6 +20,7 @@ local PAUSE_MS = 150
 ---@field on_draw? fun() Runs whenever the note may have moved or changed its height.
 ---@field mark? integer The note's extmark. It and `rows` are set once the note is drawn.
 ---@field rows? integer
+---@field is_known? boolean Whether the note was drawn before.
 
 ---@class vantage.BufferNotes
 ---@field stored vantage.Note[] The file's annotations.
@@ -40,14 +41,16 @@ function BufferNotes.new(buf)
   return setmetatable(fields, BufferNotes)
 end
 
----Scrolls to show virtual lines above line 1, which Neovim would hide.
+---Scrolls to show a note on the window's top line, which Neovim would hide.
 ---@param win integer
 function BufferNotes.reveal_top(win)
   api.nvim_win_call(win, function()
-    local fill = vim.fn.line("w0") == 1 and api.nvim_win_text_height(0, { start_row = 0, end_row = 0 }).fill or 0
-    local text_width = vim.fn.winheight(0) - vim.fn.winline() + vim.fn.winsaveview().topfill
+    local row = vim.fn.line("w0") - 1
+    local has_note = #api.nvim_buf_get_extmarks(0, NAMESPACE, { row, 0 }, { row, -1 }, { limit = 1 }) > 0
+    local fill = (row == 0 or has_note) and api.nvim_win_text_height(0, { start_row = row, end_row = row }).fill or 0
+    local room = vim.fn.winheight(0) - vim.fn.winline() + vim.fn.winsaveview().topfill
     if fill > 0 then
-      vim.fn.winrestview({ topfill = math.min(fill, text_width) })
+      vim.fn.winrestview({ topfill = math.min(fill, room) })
     end
   end)
 end
@@ -113,6 +116,7 @@ function BufferNotes:place(pinned, lines, annotations)
     note.line = note.stale and note.line or lines[index]
   end
   for _, note in ipairs(annotations) do
+    note.is_known = last_seen[note.id] ~= nil
     note.line = note.stale and last_seen[note.id] or note.line
   end
   self.stored = annotations
@@ -125,6 +129,7 @@ function BufferNotes:draw()
   end
   local notes = self:notes()
   local count = api.nvim_buf_line_count(self.buf)
+  local new_lines = {} ---@type table<integer, true>
   self.cells = self:text_width()
   api.nvim_buf_clear_namespace(self.buf, NAMESPACE, 0, -1)
   api.nvim_buf_call(self.buf, function()
@@ -135,13 +140,21 @@ function BufferNotes:draw()
         local opts = { virt_lines = rows, virt_lines_above = true }
         note.mark = api.nvim_buf_set_extmark(self.buf, NAMESPACE, note.line - 1, 0, opts)
         note.rows = #rows
+        new_lines[note.line] = new_lines[note.line] or not note.is_known or nil
+        note.is_known = true
         if note.on_draw then
           note.on_draw()
         end
       end
     end
   end)
-  vim.tbl_map(BufferNotes.reveal_top, vim.fn.win_findbuf(self.buf))
+  -- A note that the user has scrolled out of view stays there.
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    local top = vim.fn.line("w0", win)
+    if top == 1 or new_lines[top] then
+      BufferNotes.reveal_top(win)
+    end
+  end
 end
 
 function BufferNotes:rewrap()

@@ -1,4 +1,5 @@
 -- Steps through a diff tour: notes on the old and new side of a change. A viewer supplies the two windows.
+local alignment = require("vantage.explain.tour.alignment")
 local config = require("vantage.config")
 local notes = require("vantage.explain.notes")
 local notify = require("vantage.ui.notify")
@@ -8,7 +9,6 @@ local M = {}
 
 local OWNER = "tour"
 local MAX_CELLS = 80
-local PADDING = api.nvim_create_namespace("vantage.tour")
 
 ---@class vantage.DiffTour: vantage.Tour
 ---@field repository? string The repository that holds the two sides, if that is not `root`.
@@ -29,54 +29,24 @@ local PADDING = api.nvim_create_namespace("vantage.tour")
 ---@field in_background? boolean Whether the tour is in a tab page that the user has not entered yet.
 
 local active ---@type vantage.ActiveTour?
-local padded ---@type integer? The buffer that has blank rows opposite the note.
 
 local function remove_marks()
   notes.unpin(OWNER)
-  if padded and api.nvim_buf_is_valid(padded) then
-    api.nvim_buf_clear_namespace(padded, PADDING, 0, -1)
-  end
+  alignment.clear()
 end
 
----@param from integer The buffer that has `line`.
----@param to integer The buffer on the other side.
----@param line integer
----@return integer line The line of `to` that diff mode draws level with `line`, or the next one below.
-local function opposite_line(from, to, line)
-  local contents = require("vantage.editor.unsaved").contents
-  ---@diagnostic disable-next-line: deprecated
-  local hunks = (vim.text.diff or vim.diff)(contents(from), contents(to), { result_type = "indices" })
-  local shift = 0
-  for _, hunk in
-    ipairs(hunks --[[@as integer[][] ]])
-  do
-    local start = hunk[1] + (hunk[2] == 0 and 1 or 0)
-    local count = hunk[2]
-    local other_count = hunk[4]
-    if line < start then
-      break
-    elseif line < start + count then
-      return start + shift + math.min(line - start, other_count)
+---Records which file and version each pane shows, so that a command in the pane can tell the model.
+---@param tour vantage.DiffTour
+---@param file string
+---@param panes vantage.Panes
+local function label_panes(tour, file, panes)
+  for side, revision in pairs({ left = tour.comparison.base, right = tour.comparison.target }) do
+    local buf = api.nvim_win_get_buf(panes[side])
+    if not require("vantage.editor.buffers").file(buf) then
+      vim.b[buf].vantage_copy_of = vim.fs.joinpath(tour.root, file)
+      vim.b[buf].vantage_version = revision.commit and { label = revision.label, commit = revision.commit, side = side }
     end
-    shift = shift + other_count - count
   end
-  return line + shift
-end
-
----Adds blank rows opposite the note, so that the two sides stay aligned below it.
----@param note vantage.Note
----@param buf integer
----@param other integer
-local function pad(note, buf, other)
-  local line = opposite_line(buf, other, note.line)
-  local count = api.nvim_buf_line_count(other)
-  local rows = {}
-  for index = 1, note.rows do
-    rows[index] = { { "" } }
-  end
-  padded = other
-  local opts = { id = 1, virt_lines = rows, virt_lines_above = line <= count }
-  api.nvim_buf_set_extmark(other, PADDING, math.min(line, count) - 1, 0, opts)
 end
 
 ---@param state vantage.ActiveTour
@@ -89,17 +59,14 @@ local function visit(state, index)
       return
     end
     remove_marks()
+    label_panes(state.tour, stop.file, panes)
     local win = panes[stop.side]
     local other = panes[stop.side == "left" and "right" or "left"]
     local buf = api.nvim_win_get_buf(win)
-    local other_buf = api.nvim_win_get_buf(other)
     local text = ("(%d/%d) %s"):format(index, #state.tour.stops, stop.description)
     local note = { line = stop.line, anchor = stop.anchor, text = text, max_cells = MAX_CELLS } ---@type vantage.Note
-    function note.on_draw()
-      if api.nvim_buf_is_loaded(other_buf) then
-        pad(note, buf, other_buf)
-      end
-    end
+    local sides = alignment.of(note, win, other)
+    note.on_draw = sides.pad
     notes.pin(buf, OWNER, { note }, function()
       if note.mark and api.nvim_win_is_valid(win) and api.nvim_win_is_valid(other) then
         if not state.in_background then
@@ -110,6 +77,7 @@ local function visit(state, index)
           vim.cmd.normal({ "^zvzz", bang = true })
         end)
         vim.tbl_map(require("vantage.explain.notes.buffer_notes").reveal_top, { win, other })
+        sides.level()
       end
     end)
   end)
