@@ -4,6 +4,7 @@ mod approvals;
 mod conversations;
 mod drawing;
 mod input;
+mod markdown;
 mod work;
 
 use std::fs;

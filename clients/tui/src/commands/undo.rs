@@ -90,6 +90,7 @@ pub fn retry(app: &mut App, _: &str) {
         return app.transcript.note("There is no prompt to retry.");
     };
     app.fetch(Request::post(route, &MoveHead::Before(run)), |app, result: Rewound| {
+        app.transcript.heading("A new branch from before the last prompt");
         let command = app.is_plan_mode.then_some("plan");
         match result.prompt {
             // A `!command` runs only when the user sends it themselves.

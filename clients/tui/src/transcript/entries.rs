@@ -87,7 +87,11 @@ fn call_lines(result: &ToolResult, width: usize, in_full: bool) -> Vec<Line> {
             _ => lines.push(truncate(row, 3 * width)),
         }
     }
-    lines.extend(result.changes.iter().flat_map(|changes| change_lines(changes)).map(|row| truncate(row, width)));
+    if let Some(changes) = &result.changes {
+        // The title of an edit names its file already.
+        let is_named = matches!(&changes.files[..], [file] if result.title == format!("{} {}", result.name, file.path));
+        lines.extend(change_lines(changes).into_iter().skip(is_named.into()).map(|row| truncate(row, width)));
+    }
     lines
 }
 
