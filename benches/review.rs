@@ -1,4 +1,4 @@
-//! The review and learning commands, on one file.
+//! The learning commands on one file, and the preparation of a code review.
 
 use serde_json::{Value, json};
 
@@ -6,6 +6,7 @@ use super::harness::{Via, compare};
 use super::parrot::ENDLESS_WINDOW;
 use super::samples::{code, markdown, text};
 use crate::daemon::explain::{annotating, pointer};
+use crate::daemon::review::{commit, submitting};
 use crate::support::provider::Turn;
 
 const LINES_PER_NOTE: usize = 100;
@@ -47,6 +48,43 @@ async fn explain_question_annotate_search_walkthrough() {
             bench.cycle(command, Via::Http, prepare, async || bench.run(request.clone()).await).await;
             bench.cycle(command, Via::Neovim, prepare, async || bench.ex_run(ex).await).await;
         }
+    })
+    .await;
+}
+
+/// Twenty functions. Each calls a function of the next module.
+fn module(number: usize, rate: usize) -> String {
+    let function = |index: usize| {
+        let body = text(0..8, |line| format!("  {}", code(line)));
+        let rate = if index.is_multiple_of(7) { rate } else { 1 };
+        format!(
+            "function step_{number}_{index}(order)\n{body}  return step_{}_{index}(order) * {rate}\nend\n\n",
+            number + 1
+        )
+    };
+    text(0..20, function)
+}
+
+#[tokio::test]
+#[ignore = "a benchmark"]
+async fn prepare_a_review() {
+    compare(20, "changed files, in a project of 25 times as many", async |bench| {
+        let sandbox = &bench.sandbox;
+        sandbox.configure_more(ENDLESS_WINDOW);
+        let write = |number: usize, rate| {
+            sandbox.write(format!("part{}/module{number}.lua", number / 50), module(number, rate))
+        };
+        sandbox.write("AGENTS.md", text(0..40, markdown));
+        (0..bench.size * 25).for_each(|number| drop(write(number, 1)));
+        commit(sandbox).await;
+        (0..bench.size).for_each(|number| drop(write(number * 25 + 1, 2)));
+        commit(sandbox).await;
+        sandbox.provider.improvise(|request| {
+            assert!(request.body["messages"].to_string().contains("uses the changed definitions"));
+            Some(submitting(&[]))
+        });
+        let review = async || bench.cli(&["review", "--commit", "HEAD", "--full"]).await;
+        bench.time("review, with whole functions, callers and rules", Via::Cli, review).await;
     })
     .await;
 }

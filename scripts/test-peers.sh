@@ -1,10 +1,18 @@
 #!/usr/bin/env bash
-# Runs the tests against real MCP servers, agents, SDKs, formatters and toolchains. Most of them come from npm.
+# Runs the tests against real MCP servers, agents, SDKs, a Gitea, formatters and toolchains. Most of them come from npm.
 
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
 need node nvim tmux ruff rustfmt
+
+from_conda() {
+  [[ -e $2/.installed ]] || install_from_conda "$1" "$2" || die "cannot install $1: install micromamba"
+  touch "$2/.installed"
+}
+
+from_conda gitea=1.25 "$TOOLS/gitea"
+export VANTAGE_TEST_GITEA=$TOOLS/gitea/bin/gitea
 
 # On Linux, the real agents run in a network namespace that has only loopback.
 if [[ $(uname) == Linux ]]; then
@@ -12,10 +20,6 @@ if [[ $(uname) == Linux ]]; then
   has bwrap || install_from_conda bubblewrap "$TOOLS/bubblewrap" || die "bubblewrap is missing: install it"
 
   # The sandbox's tests copy these toolchains into a scratch home folder.
-  from_conda() {
-    [[ -e $2/.installed ]] || install_from_conda "$1" "$2" || die "cannot install $1: install micromamba"
-    touch "$2/.installed"
-  }
   from_conda go-nocgo "$TOOLS/go"
   from_conda python=3.13 "$TOOLS/python"
   compgen -G "$TOOLS/wheels/pytest-*" >/dev/null ||

@@ -260,6 +260,19 @@ async fn a_conversation_goes_on_with_its_summary_branches_key_trust_and_rule() {
 async fn the_old_baseline_and_review_still_work() {
     let upgraded = Upgraded::start().await;
     let review = upgraded.api.get(&upgraded.in_workspace("/v1/review")).await.json;
+    let threads = upgraded.api.get(&upgraded.in_workspace("/v1/threads")).await.json["items"].take();
+    let findings = threads.as_array().unwrap().iter().filter(|thread| thread["kind"] == "finding");
+    let findings: Vec<_> = findings.map(|thread| json!([thread["title"], thread["status"], thread["line"]])).collect();
+    assert_eq!(findings, [json!(["Wrong sign", "open", 4]), json!(["Vague name", "dismissed", 2])]);
+    assert_eq!(upgraded.api.get(&upgraded.in_workspace("/v1/reviews")).await.json["items"], json!([review]));
+
+    let again = crate::daemon::review::finding("cart.txt", 2, "local sum = 0", "note", "Unclear");
+    upgraded.released.sandbox.provider.script([crate::daemon::review::submitting(&[again])]);
+    let session = upgraded.api.session_with(json!({ "workspace": review["root"] })).await;
+    upgraded.api.run(&session, json!({ "command": "review", "args": { "paths": ["cart.txt"] } })).await.finish().await;
+    let later = upgraded.api.get(&upgraded.in_workspace("/v1/review")).await.json;
+    assert_eq!((&later["findings"], &later["dismissed"]), (&json!([]), &json!(1)));
+
     let fix = format!("/v1/review/findings/{}/fix", review["findings"][0]["id"].as_str().unwrap());
     upgraded.post(&upgraded.in_workspace(&fix), json!({})).await;
     upgraded.assert_files_as_in("committed", &["cart.txt"]);

@@ -4,11 +4,12 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::daemon::explain::CART;
+use crate::daemon::explain::{CART, point, touring};
+use crate::daemon::review::github::with_pull_request;
 use crate::daemon::review::*;
 use crate::neovim::editor::{ANSWER, Editor, PROMPT};
 use crate::support::provider::Turn;
-use crate::support::{Sandbox, assert_has, until};
+use crate::support::{Sandbox, assert_has, assert_has_all, assert_lacks, until};
 
 const DIAGNOSED: &str = "table.concat(vim.tbl_map(function(it) return it.lnum + 1 end, vim.diagnostic.get(0)), ',')";
 
@@ -90,6 +91,81 @@ async fn findings_on_staged_changes_are_a_tour_and_outlast_a_failure() {
     editor.command("VantageFindingFix").await;
     editor.until_notified("The fix is a pending hunk in cart.lua.").await;
     assert_eq!((read(&sandbox, "cart.lua"), sandbox.provider.requests().len()), (CART.into(), 1));
+}
+
+#[tokio::test]
+async fn unsaved_text_and_untracked_files_are_in_a_review_a_tour_and_an_attached_diff() {
+    let sandbox = with_fault().await;
+    sandbox.write("plain.txt", "saved\r\n");
+    sandbox.write(".gitignore", "ignored.txt\n");
+    sandbox.git(&["add", "plain.txt", ".gitignore"]).await;
+    sandbox.git(&["commit", "-qm", "Plain"]).await;
+    sandbox.write("untracked.txt", "not added yet\n");
+    let editor = editing(&sandbox).await;
+    editor.command("set hidden").await;
+    for (file, text) in [
+        ("plain.txt", "typed"),
+        ("unwritten.txt", "never saved"),
+        ("ignored.txt", "private"),
+        ("cart.lua", "-- unsaved"),
+    ] {
+        editor.command(&format!("edit {file} | call append(0, '{text}')")).await;
+    }
+    let changes = ["+-- unsaved", "+    sum = sum - item.price", "+typed", "+never saved", "+not added yet"];
+    let assert_sent = || {
+        assert_has_all(sent(&sandbox), &changes);
+        assert_lacks(sent(&sandbox), "+private");
+        assert_lacks(sent(&sandbox), "-saved");
+    };
+    sandbox.provider.script([submitting(&[finding("cart.lua", 1, "-- unsaved", "note", "Stray")])]);
+    editor.command("VantageReview").await;
+    editor.until(&format!("{DIAGNOSED} == '1'")).await;
+    assert_sent();
+
+    let files = ["cart.lua", "plain.txt", "unwritten.txt", "untracked.txt"];
+    let reading =
+        files.iter().fold(Turn::text(""), |turn, path| turn.and_call("read_diff_patch", json!({ "path": path })));
+    sandbox.provider.script([reading, touring(&[point("untracked.txt", "right", 1, "not added yet", "A new file.")])]);
+    editor.command("VantageGenerateDiffTour HEAD -- All").await;
+    editor.until_screen("A new file.").await;
+    assert_sent();
+
+    sandbox.provider.script([Turn::text("Seen.")]);
+    editor.keys("q:Vantage Look at #diff<CR>").await;
+    editor.until_screen("Seen.").await;
+    assert_sent();
+    assert_eq!(sent(&sandbox).matches("diff --git a/cart.lua").count(), 1);
+}
+
+#[tokio::test]
+async fn a_review_is_shown_before_it_is_posted_and_an_earlier_one_can_be_picked() {
+    let (sandbox, github) = with_pull_request().await;
+    let editor = editing(&sandbox).await;
+    editor.lua(&format!("vim.env.PATH = '{}'", github.path)).await;
+    sandbox
+        .provider
+        .script([Turn::call("submit_review", json!({ "findings": [wrong_sign()], "summary": "It subtracts." }))]);
+    editor.command("VantageReview --pr 7 --full").await;
+    editor.until_screen("|| It subtracts.").await;
+    editor.command("VantageReviewPost").await;
+    editor.until_screen("**error:** Wrong sign").await;
+    assert_lacks(editor.screen().await, "vantage:");
+    editor.until("vim.bo.filetype == 'vantage-post'").await;
+    assert!(github.data().reviews.is_empty());
+    editor.keys("P").await;
+    editor.until_notified("Posted the review").await;
+    github.data().reply(1, "author", &json!("On purpose."));
+    editor.command("VantagePullRequest").await;
+    editor.until_notified("1 new comment on pull request #7").await;
+
+    sandbox.provider.script([submitting(&[])]);
+    editor.command("VantageReview --commit HEAD~ --path bill.lua").await;
+    editor.until(&format!("{DIAGNOSED} == ''")).await;
+    editor.lua("vim.ui.select = function(items, _, choose) choose(items[1]) end").await;
+    editor.command("VantageReviews purpose").await;
+    editor.until(&format!("{DIAGNOSED} == '4'")).await;
+    editor.keys("ggO-- new<Esc>").await;
+    editor.until_screen("cart.lua|5 error|").await;
 }
 
 #[tokio::test]

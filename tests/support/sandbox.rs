@@ -69,8 +69,9 @@ impl Sandbox {
         sandbox
     }
 
-    /// Replaces `config.toml`.
+    /// Replaces `config.toml`. A review has no second pass, unless the settings have a table `[review]`.
     pub fn configure(&self, toml: &str) {
+        let toml = &if toml.contains("[review]") { toml.into() } else { format!("{toml}\n[review]\nverify = false\n") };
         let toml = match toml.split_once("[shell]") {
             _ if self.confines_commands || toml.contains("sandbox =") => toml.into(),
             Some((before, after)) => format!("{before}[shell]\nsandbox = false{after}"),

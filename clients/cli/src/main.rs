@@ -55,7 +55,7 @@ enum Command {
     /// List this project's background jobs, show the output of one, or stop one
     Jobs(jobs::Jobs),
     /// Review a diff, by default the working tree's
-    Review(review::Review),
+    Review(Box<review::Review>),
     /// List this project's questions, change requests and notes, answer them, or send the requests to a model
     Threads(threads::Threads),
     /// Show the prompt that led a model to write a line, or ask about that line

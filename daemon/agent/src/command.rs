@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use serde_json::{Map, Value};
+use vantage_config::Settings;
 use vantage_protocol::{
     ActionMode, ApprovalMode, Block, CommandArgs, Entry, EntryBody, Problem, RunResult, Runtime, SessionKind, Shrink,
 };
@@ -31,7 +32,11 @@ pub struct Command {
     pub offers_user_tools: bool,
     /// The command can start from another agent's conversation.
     pub can_fork: bool,
-    /// The model gets no rules, skills or memory, since the command has nothing to do with the project.
+    /// The model that the settings name for this command. A model that the request names comes first.
+    pub own_model: fn(&Settings) -> Option<&String>,
+    /// The command can do a part of its work with no model. It gets `Invocation::model_problem` instead of being refused.
+    pub works_without_model: bool,
+    /// The model gets none of the working tree's rules, skills or memory.
     pub skips_instructions: bool,
     /// A `/name` at the start of the prompt is plain text.
     pub ignores_slash_commands: bool,
@@ -48,6 +53,8 @@ impl Command {
             is_planning: false,
             offers_user_tools: false,
             can_fork: false,
+            own_model: |_| None,
+            works_without_model: false,
             skips_instructions: false,
             ignores_slash_commands: false,
             takes_typed_prompt: |_| false,
@@ -65,6 +72,8 @@ pub struct Invocation {
     pub code: Option<Code>,
     /// The session's history. It is empty unless the client named a session.
     pub history: Vec<Arc<Entry>>,
+    /// Why the run has no model. Only a command that `works_without_model` ever gets such a run.
+    pub model_problem: Option<Problem>,
     pub run_context: Arc<RunContext>,
 }
 

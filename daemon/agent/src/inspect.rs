@@ -10,7 +10,7 @@ use vantage_workspace::{Workspace, blocking, root_of};
 
 use crate::{Agent, Responder, RunContext};
 
-const NO_MODEL: &str = "no/model";
+pub(crate) const NO_MODEL: &str = "no/model";
 
 /// Returns the model that a run would use, or the reason why no run could start.
 pub async fn check(agent: &Arc<Agent>, check: Check) -> Checked {

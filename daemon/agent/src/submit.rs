@@ -14,10 +14,11 @@ use vantage_store::RequestScope;
 use vantage_workspace::{Editor, GitOverview, Workspace, root_of};
 
 use crate::conversation::{Conversation, Cursor};
+use crate::inspect::NO_MODEL;
 use crate::message::{PatchFilter, PromptContext};
 use crate::run::{Run, RunSpec};
 use crate::settings::ClientLayers;
-use crate::{Agent, Command, Definition, IncomingRequest, Invocation, PendingRun, RunContext, images};
+use crate::{Agent, Command, Definition, IncomingRequest, Invocation, PendingRun, Responder, RunContext, images};
 
 const RUN_LIMIT: usize = 1000;
 
@@ -154,6 +155,7 @@ impl Agent {
         let command = self.features.command(request.command.as_deref())?;
         let NewRun { prompt, args, context, attachments, settings: request_settings, approval, steer, tools, .. } =
             request;
+        let names_model = request_settings.contains_key("model");
         // A preprocessor may have changed the request's settings, and then the layers are merged again.
         let mut reloaded_settings = None;
         if request_settings != original_settings {
@@ -167,13 +169,20 @@ impl Agent {
         if command.is_planning {
             settings.model = settings.plan_model.clone().or(settings.model);
         }
+        if let Some(model) = (command.own_model)(&settings).filter(|_| !names_model) {
+            settings.model = Some(model.clone());
+        }
         let runtime = args
             .runtime
             .or(settings.commands.get(command.name).and_then(|command_settings| command_settings.runtime))
             .unwrap_or_default();
         let tools = self.features.toolbox.for_run(&settings, tools, more_tools)?;
-        let (model, discovered) =
-            self.model_chooser.choose(&settings, options(&settings, command, runtime), &env).await?;
+        let chosen = self.model_chooser.choose(&settings, options(&settings, command, runtime), &env).await;
+        let (model, discovered, model_problem) = match chosen {
+            Ok((model, discovered)) => (model, discovered, None),
+            Err(problem) if command.works_without_model => (Responder::Nobody(NO_MODEL.into()), None, Some(problem)),
+            Err(problem) => return Err(problem),
+        };
         let run_context = Arc::new(RunContext::new(self.clone(), workspace, settings.into(), env, model, tools)?);
 
         // A command's output could come from a secret file that was created a moment ago, anywhere in the workspace.
@@ -193,6 +202,7 @@ impl Agent {
             runtime,
             code: prompt_context.code(),
             history,
+            model_problem,
             run_context: run_context.clone(),
         };
         let mut definition = Definition { code: prompt_context.code(), ..(command.define)(invocation).await? };

@@ -5,6 +5,32 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// Code review.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReviewSettings {
+    /// The model for code review. By default, `model`.
+    pub model: Option<String>,
+    /// Whether a second pass checks each finding against the code.
+    pub verify: bool,
+}
+
+impl Default for ReviewSettings {
+    fn default() -> Self {
+        Self { model: None, verify: true }
+    }
+}
+
+/// A Gitea or Forgejo server.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ForgeSettings {
+    /// The server's address, such as `https://codeberg.org`.
+    pub url: String,
+    /// The environment variable that holds your access token. The token is sent only to `url`.
+    pub token_env: Option<String>,
+}
+
 /// The file in which another agent describes the current task.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -8,8 +8,9 @@ use vantage_protocol::Runtime;
 
 use crate::{
     AcpSettings, AdjacentSettings, AgentContextSettings, AgentRuntime, AuthSettings, CommandTool, ContextSettings,
-    DefaultActions, HistorySettings, Hooks, McpSettings, ModelSettings, Options, Permission, Preset, Privacy, Provider,
-    RiskRule, RuleSet, SessionOutputSettings, ShellSettings, TaskSettings, ToolGroup, WebSearch,
+    DefaultActions, ForgeSettings, HistorySettings, Hooks, McpSettings, ModelSettings, Options, Permission, Preset,
+    Privacy, Provider, ReviewSettings, RiskRule, RuleSet, SessionOutputSettings, ShellSettings, TaskSettings,
+    ToolGroup, WebSearch,
 };
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -47,6 +48,9 @@ pub struct Settings {
     /// Prompt history, which lets you recall earlier prompts in an editor.
     pub history: HistorySettings,
     pub agent_context: AgentContextSettings,
+    pub review: ReviewSettings,
+    /// Gitea and Forgejo servers, by any name. GitHub needs no entry.
+    pub forges: BTreeMap<String, ForgeSettings>,
     /// Continue the run after a tool call is denied without a reason. By default the run ends.
     pub auto_continue: bool,
     /// Renaming and removing files.

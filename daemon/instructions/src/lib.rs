@@ -1,10 +1,12 @@
 //! What a model is told besides the prompt: rule files, skills, memory, and the files that the prompt mentions.
 
+mod commit_rules;
 mod condition;
 mod memory;
 pub mod mentions;
 pub mod references;
 mod removed;
+mod rule_files;
 mod rules;
 mod skills;
 
@@ -15,6 +17,7 @@ use vantage_agent::{Contribution, Extension, Instruction, PendingRun, RunContext
 use vantage_config::DocumentError;
 use vantage_protocol::{Problem, Row, Section, SessionId, SlashCommand};
 
+pub use commit_rules::CommitRules;
 pub use removed::removed;
 use rules::Rules;
 pub use skills::tool as skill_tool;

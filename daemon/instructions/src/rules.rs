@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use vantage_agent::{Instruction, RunContext};
 use vantage_config::{Document, DocumentError};
-use vantage_workspace::git;
+use vantage_workspace::git::{CommitFiles, git};
 
 use crate::condition::{self, Condition};
 use crate::mentions;
+use crate::rule_files::RuleFiles;
 
-const IN_ANY_FOLDER: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"];
+pub const IN_ANY_FOLDER: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"];
 /// In a subfolder, a lower-case `agents.md` or `claude.md` is more likely documentation than a rule file.
-const AT_TOP_LEVEL: [&str; 5] =
+pub const AT_TOP_LEVEL: [&str; 5] =
     ["agents.md", "claude.md", ".claude/CLAUDE.md", ".cursorrules", ".github/copilot-instructions.md"];
 const IN_HOME: [&str; 2] = [".codex/AGENTS.md", ".pi/agent/AGENTS.md"];
 /// The folders of rule files whose front matter says when they apply.
@@ -26,6 +27,7 @@ pub const LISTING: &str = "More rules; read those that are relevant to the task"
 
 pub struct Rules<'a> {
     run_context: &'a RunContext,
+    files: RuleFiles<'a>,
     rules: Vec<Rule>,
     /// The real paths of the loaded files, so that a link or a second import does not load a file again.
     seen: HashSet<PathBuf>,
@@ -48,14 +50,14 @@ enum Owner {
 impl<'a> Rules<'a> {
     /// Loads the rules that apply to every prompt.
     pub fn for_every_prompt(run_context: &'a RunContext) -> Self {
-        let mut rules = Self::load_top_level(run_context, true);
+        let mut rules = Self::load_top_level(RuleFiles::on_disk(run_context), true);
         rules.rules.retain(|rule| matches!(rule.condition, Condition::Always | Condition::Relevant(_)));
         rules
     }
 
     /// Loads the rules that apply because the model has touched these files.
     pub fn for_files(run_context: &'a RunContext, paths: &[&Path]) -> Self {
-        let mut rules = Self::load_top_level(run_context, false);
+        let mut rules = Self::load_top_level(RuleFiles::on_disk(run_context), false);
         rules.add_from_parent_folders(paths.iter().copied());
         rules.rules.retain(|rule| rule.condition.is_met_by(paths));
         rules
@@ -63,14 +65,29 @@ impl<'a> Rules<'a> {
 
     /// Loads the top-level rules and those in the folders above these paths, whichever files they are for.
     pub fn near(run_context: &'a RunContext, paths: &[PathBuf]) -> Self {
-        let mut rules = Self::load_top_level(run_context, true);
+        let mut rules = Self::load_top_level(RuleFiles::on_disk(run_context), true);
         rules.add_from_parent_folders(paths.iter().map(PathBuf::as_path));
         rules.rules.retain(|rule| !matches!(rule.condition, Condition::Manual));
         rules
     }
 
+    /// Loads the rules for work on these files, with the project's rules as a commit has them. `ignored` names the rule
+    /// files that git ignores, which are read from the disk.
+    pub fn of_commit(
+        run_context: &'a RunContext,
+        commit: &'a CommitFiles,
+        ignored: &'a [String],
+        paths: &[&Path],
+    ) -> Self {
+        let mut rules = Self::load_top_level(RuleFiles { run_context, commit: Some(commit), ignored }, true);
+        rules.add_from_parent_folders(paths.iter().copied());
+        let always = |condition: &Condition| matches!(condition, Condition::Always | Condition::Relevant(_));
+        rules.rules.retain(|rule| always(&rule.condition) || rule.condition.is_met_by(paths));
+        rules
+    }
+
     pub async fn all(run_context: &'a RunContext) -> Self {
-        let mut rules = Self::load_top_level(run_context, true);
+        let mut rules = Self::load_top_level(RuleFiles::on_disk(run_context), true);
         let root = run_context.workspace.root();
         let listed =
             git(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).await.unwrap_or_default();
@@ -119,8 +136,9 @@ impl<'a> Rules<'a> {
 
     /// Loads the user's rules and those at the workspace's root. `with_plain` includes the files that have no front
     /// matter.
-    fn load_top_level(run_context: &'a RunContext, with_plain: bool) -> Self {
-        let mut rules = Self { run_context, rules: Vec::new(), seen: HashSet::new(), errors: Vec::new() };
+    fn load_top_level(files: RuleFiles<'a>, with_plain: bool) -> Self {
+        let run_context = files.run_context;
+        let mut rules = Self { run_context, files, rules: Vec::new(), seen: HashSet::new(), errors: Vec::new() };
         let root = run_context.workspace.root();
         let home = run_context.home();
         let users = home.iter().chain([&run_context.paths().config]).map(|folder| (folder.as_path(), Owner::User));
@@ -137,7 +155,8 @@ impl<'a> Rules<'a> {
     fn add_from_parent_folders<'p>(&mut self, paths: impl Iterator<Item = &'p Path>) {
         let root = self.run_context.workspace.root();
         let folders = paths.flat_map(Path::ancestors).filter(|folder| folder.starts_with(root) && *folder != root);
-        for folder in folders.collect::<BTreeSet<_>>().into_iter().filter(|folder| folder.is_dir()) {
+        let files = self.files;
+        for folder in folders.collect::<BTreeSet<_>>().into_iter().filter(|folder| files.is_folder(folder)) {
             let condition = Condition::Files(folder.into(), Vec::new());
             IN_ANY_FOLDER
                 .iter()
@@ -162,17 +181,19 @@ impl<'a> Rules<'a> {
     }
 
     fn import(&mut self, importer: &Document, import_folder: Option<&Path>, condition: &Condition, depth: usize) {
-        let real = self.run_context.workspace.place(importer.path()).real;
+        let Some(real) = self.files.real_file(importer.path()) else { return };
         let locate = |named: &str| real.with_file_name(vantage_config::expand_home(named, self.run_context.home()));
         // A mention that names no file is a person or a package.
         let imports: Vec<_> = mentions::in_prose(importer.text())
             .filter(|_| depth > 0)
-            .filter_map(|mention| mention.paths().map(|named| (named, locate(named))).find(|(_, path)| path.is_file()))
+            .filter_map(|mention| {
+                mention.paths().find_map(|named| Some((named, locate(named), self.files.real_file(&locate(named))?)))
+            })
             .collect();
-        for (named, path) in imports {
+        for (named, path, real) in imports {
             if let Err(error) = self.run_context.check_auto_load(&path, import_folder) {
                 self.errors.push(importer.error_at(named, format!("the import @{named}, since {}", error.cause)));
-            } else if let Some(document) = self.read(&self.run_context.workspace.place(path).real, import_folder) {
+            } else if let Some(document) = self.read(&real, import_folder) {
                 self.push(&document, document.text(), condition);
                 self.import(&document, import_folder, condition, depth - 1);
             }
@@ -180,7 +201,8 @@ impl<'a> Rules<'a> {
     }
 
     fn add_conditional(&mut self, folder: &Path, base: &Path, owner: Owner, unconditional: Condition) {
-        for (_, path) in FOLDERS.iter().flat_map(|name| Document::find(&folder.join(name), &["mdc", "md"])) {
+        let files = self.files;
+        for path in FOLDERS.iter().flat_map(|name| files.find(&folder.join(name), &["mdc", "md"])) {
             let Some(document) = self.read(&path, (owner == Owner::User).then_some(Path::new("/"))) else { continue };
             let document = document.with_quoted_values(&["globs", "applyTo", "description"]);
             match condition::parse(&document, base, &unconditional) {
@@ -191,8 +213,8 @@ impl<'a> Rules<'a> {
     }
 
     fn read(&mut self, path: &Path, allowed_folder: Option<&Path>) -> Option<Document> {
-        let is_new = path.is_file() && self.seen.len() < RULE_LIMIT && self.seen.insert(path.canonicalize().ok()?);
-        is_new.then(|| self.run_context.auto_load(path, allowed_folder))?.map_err(|error| self.errors.push(error)).ok()
+        let is_new = self.seen.len() < RULE_LIMIT && self.seen.insert(self.files.real_file(path)?);
+        is_new.then(|| self.files.read(path, allowed_folder))?.map_err(|error| self.errors.push(error)).ok()
     }
 
     fn push(&mut self, document: &Document, text: &str, condition: &Condition) {

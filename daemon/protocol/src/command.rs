@@ -26,9 +26,16 @@ pub struct CommandArgs {
     pub base: Option<String>,
     /// For `diff_tour` and `review`: a git ref or `WORKTREE`. `review` also accepts `STAGED`.
     pub target: Option<String>,
-    /// For `review`: a pull request's number, URL or branch, as `gh` accepts them. An empty string means the current
-    /// branch's pull request.
+    /// For `review`: a pull request's number, URL or branch. An empty string means the current branch's pull request.
     pub pull_request: Option<String>,
+    /// For `review`: one commit, which is compared with its first parent.
+    pub commit: Option<String>,
+    /// For `review`: only these files and folders are reviewed. Each is absolute, or relative to the workspace.
+    pub paths: Vec<String>,
+    /// For `review`: reviews the whole change, even the parts that an earlier review has seen.
+    pub full: bool,
+    /// For `review`: the second pass may write tests, and run them in the sandbox on a copy of the code.
+    pub prove: bool,
     /// An action that the client defines itself. After the daemon has preprocessed the request, this holds the action
     /// to run, if any.
     pub action: Option<crate::Action>,

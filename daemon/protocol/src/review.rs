@@ -2,13 +2,20 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Comparison, Side};
+use crate::{Comparison, PullRequestLink, Side, ThreadId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Review {
+    /// Empty if there was nothing to review. Such a review is not kept.
+    #[serde(default)]
+    pub id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub created_at: Option<Timestamp>,
     /// The workspace's root.
     #[schema(value_type = String)]
     pub root: PathBuf,
@@ -19,15 +26,35 @@ pub struct Review {
     /// A description of the comparison, such as `main → the working tree`.
     pub title: String,
     pub comparison: Comparison,
-    /// The files whose changes the model saw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequestLink>,
+    /// What the change does, in the model's words. It may be empty.
+    #[serde(default)]
+    pub summary: String,
+    /// The reviewed files, in a good order for reading them.
+    #[serde(default)]
+    pub reading_order: Vec<String>,
+    /// The files whose changes the model saw, in this review or in the one that it continues.
     pub reviewed: Vec<String>,
+    /// The reviewed files that were not sent again, because an earlier review saw the same changes.
+    #[serde(default)]
+    pub unchanged: Vec<String>,
     /// The changed files that were not reviewed.
     pub left_out: Vec<LeftOut>,
-    /// False if the review of a part of the diff failed, or if the diff had too many parts. The affected files are in
-    /// `left_out`.
+    /// False if the change has source code that no model saw, for example because the review of a part failed. The
+    /// affected files are in `left_out`.
     pub complete: bool,
     /// The findings, most severe first.
     pub findings: Vec<Finding>,
+    /// The earlier findings that this review found fixed, and the findings whose threads have been closed since.
+    #[serde(default)]
+    pub fixed: Vec<Finding>,
+    /// One explanation for each finding that the second pass dropped.
+    #[serde(default)]
+    pub dropped: Vec<String>,
+    /// Problems that did not stop the review, such as a second pass that failed.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// The number of other findings that the user has dismissed.
     pub dismissed: usize,
     /// One explanation for each location or fix that could not be found.
@@ -35,6 +62,20 @@ pub struct Review {
     /// The highest severity among the findings whose location could not be found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gravest_skipped: Option<Severity>,
+}
+
+impl Review {
+    /// Counts the findings, as in `1 error, 2 notes`.
+    pub fn counts(&self) -> String {
+        let count = |severity: Severity| match self.findings.iter().filter(|it| it.severity == severity).count() {
+            0 => None,
+            count => Some(format!("{count} {}{}", severity.name(), if count == 1 { "" } else { "s" })),
+        };
+        let mut counts: Vec<_> =
+            [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count).collect();
+        counts.extend(self.gravest_skipped.map(|severity| format!("at least 1 skipped {}", severity.name())));
+        if counts.is_empty() { "No findings".into() } else { counts.join(", ") }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -63,6 +104,41 @@ pub struct Finding {
     pub current_line: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<Fix>,
+    /// The thread in which the finding is discussed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<ThreadId>,
+    /// True if the second pass confirmed the finding, and false if that pass failed or was unsure. Absent if there was
+    /// no second pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
+    /// A test that fails because of the problem: its files, its command and its output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<String>,
+    /// An earlier review reported the finding.
+    #[serde(default)]
+    pub still_open: bool,
+    /// The code has been changed since the review, so the finding no longer fails the review.
+    #[serde(default)]
+    pub outdated: bool,
+}
+
+impl Finding {
+    /// The words that reports put after the title, such as `unverified`.
+    pub fn labels(&self) -> Vec<&'static str> {
+        let labels = [
+            (self.still_open, "still open"),
+            (self.verified == Some(false), "unverified"),
+            (self.proof.is_some(), "shown by a test"),
+            (self.outdated, "changed since the review"),
+        ];
+        labels.into_iter().filter(|(applies, _)| *applies).map(|(_, label)| label).collect()
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReviewList {
+    /// The latest review comes first.
+    pub items: Vec<Review>,
 }
 
 #[derive(
@@ -95,6 +171,14 @@ pub struct Fix {
     pub line: usize,
     pub removed: Vec<String>,
     pub added: Vec<String>,
+}
+
+impl Fix {
+    /// The lines of the fix, each with its `-` or `+`.
+    pub fn patch(&self) -> Vec<String> {
+        let removed = self.removed.iter().map(|line| format!("-{line}"));
+        removed.chain(self.added.iter().map(|line| format!("+{line}"))).collect()
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

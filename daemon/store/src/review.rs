@@ -1,4 +1,4 @@
-//! Stores reviews, dismissed findings and baselines.
+//! Stores reviews and baselines. A review's findings are threads.
 
 use std::path::{Path, PathBuf};
 
@@ -21,39 +21,60 @@ pub enum Snapshot {
     },
 }
 
+/// Chooses among a workspace's reviews.
+#[derive(Clone, Copy, Default)]
+pub struct ReviewFilter<'a> {
+    pub id: Option<&'a str>,
+    pub subject: Option<&'a str>,
+    /// Only the reviews that are older than the one with this id.
+    pub before: Option<&'a str>,
+}
+
 impl Store {
-    pub async fn review<T: DeserializeOwned>(&self, root: &Path) -> Result<Option<T>> {
-        Ok(self.json_rows("SELECT body FROM reviews WHERE root = ?", root).await?.pop())
+    /// Returns at most `limit` reviews, the latest first.
+    pub async fn reviews<T: DeserializeOwned>(
+        &self,
+        root: &Path,
+        filter: ReviewFilter<'_>,
+        limit: u32,
+    ) -> Result<Vec<T>> {
+        let query = sqlx::query_scalar(
+            "SELECT body FROM reviews WHERE root = ?1 AND id = coalesce(?2, id) AND subject = coalesce(?3, subject)
+                 AND (?4 IS NULL OR number < (SELECT number FROM reviews WHERE id = ?4))
+             ORDER BY number DESC LIMIT ?5",
+        );
+        let query =
+            query.bind(column::bytes(root)).bind(filter.id).bind(filter.subject).bind(filter.before).bind(limit);
+        let rows: Vec<String> = query.fetch_all(&self.readers).await?;
+        rows.iter().map(|body| Ok(serde_json::from_str(body)?)).collect()
     }
 
-    /// Stores the workspace's latest review. Deleting `session` deletes the review too.
-    pub async fn set_review(&self, root: &Path, session: &SessionId, review: &(impl Serialize + Sync)) -> Result<()> {
-        let query = sqlx::query("REPLACE INTO reviews (root, session, body) VALUES (?, ?, ?)");
-        let query = query.bind(column::bytes(root)).bind(session.as_str()).bind(Json(review));
+    /// Deleting `session` deletes the review too.
+    pub async fn add_review(
+        &self,
+        id: &str,
+        root: &Path,
+        session: &SessionId,
+        subject: &str,
+        review: &(impl Serialize + Sync),
+    ) -> Result<()> {
+        let query = sqlx::query("INSERT INTO reviews (id, root, session, subject, body) VALUES (?, ?, ?, ?, ?)");
+        let query = query.bind(id).bind(column::bytes(root)).bind(session.as_str()).bind(subject).bind(Json(review));
         query.execute(&mut *self.writer.lock().await).await?;
         Ok(())
     }
 
-    pub async fn dismissals<T: DeserializeOwned>(&self, project: &Path) -> Result<Vec<T>> {
-        self.json_rows("SELECT body FROM dismissals WHERE project = ?", project).await
-    }
-
-    pub async fn add_dismissal(&self, project: &Path, id: &str, dismissal: &(impl Serialize + Sync)) -> Result<()> {
-        let query = sqlx::query("REPLACE INTO dismissals (project, id, body) VALUES (?, ?, ?)");
-        let query = query.bind(column::bytes(project)).bind(id).bind(Json(dismissal));
-        query.execute(&mut *self.writer.lock().await).await?;
-        Ok(())
-    }
-
-    /// Returns the number of dismissals removed.
-    pub async fn remove_dismissals(&self, project: &Path) -> Result<u64> {
-        let query = sqlx::query("DELETE FROM dismissals WHERE project = ?").bind(column::bytes(project));
-        Ok(query.execute(&mut *self.writer.lock().await).await?.rows_affected())
+    /// Returns the session of the review with this id.
+    pub async fn review_session(&self, id: &str) -> Result<Option<SessionId>> {
+        let query = sqlx::query_scalar("SELECT session FROM reviews WHERE id = ?").bind(id);
+        Ok(query.fetch_optional(&self.readers).await?.map(|session: String| session.into()))
     }
 
     /// Returns the origin of the workspace's baseline.
     pub async fn baseline<T: DeserializeOwned>(&self, root: &Path) -> Result<Option<T>> {
-        Ok(self.json_rows("SELECT origin FROM baselines WHERE root = ?", root).await?.pop())
+        let query = sqlx::query_scalar("SELECT origin FROM baselines WHERE root = ?").bind(column::bytes(root));
+        let origin: Option<String> = query.fetch_optional(&self.readers).await?;
+        Ok(origin.as_deref().map(serde_json::from_str).transpose()?)
     }
 
     /// Replaces the workspace's baseline.
@@ -96,11 +117,6 @@ impl Store {
 
     pub async fn set_snapshot(&self, root: &Path, path: &Path, snapshot: &Snapshot) -> Result<()> {
         put_file(&mut *self.writer.lock().await, root, path, snapshot).await
-    }
-
-    async fn json_rows<T: DeserializeOwned>(&self, query: &'static str, key: &Path) -> Result<Vec<T>> {
-        let rows: Vec<String> = sqlx::query_scalar(query).bind(column::bytes(key)).fetch_all(&self.readers).await?;
-        rows.iter().map(|body| Ok(serde_json::from_str(body)?)).collect()
     }
 }
 

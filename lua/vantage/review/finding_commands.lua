@@ -31,7 +31,7 @@ end
 ---@param on_done fun(body: any, finding: vantage.Finding)
 local function act(action, on_done)
   local is_meant = at_cursor()
-  review.with_latest(function(latest)
+  review.with_current(function(latest)
     ---@param finding vantage.Finding?
     local function send(finding)
       if finding then
@@ -85,7 +85,11 @@ function M.dismiss(opts)
     return forget_dismissals()
   end
   act("dismiss", function(rest)
-    findings.update(rest)
+    if findings.chosen then
+      findings.refresh()
+    else
+      findings.update(rest)
+    end
     notify.info("Dismissed.")
   end)
 end

@@ -25,12 +25,25 @@ local SEVERITIES = {
 ---@field line integer The line in the version that was reviewed.
 ---@field anchor string
 ---@field current_line? integer
+---@field verified? boolean
+---@field proof? string
+---@field still_open boolean
+---@field outdated boolean
 ---@field fix? { line: integer, removed: string[], added: string[] }
 
+---@alias vantage.PullRequestLink { number: integer, url: string, title: string }
 ---@alias vantage.LeftOut { file: string, reason: string }
 
 ---@class vantage.Review
+---@field id string Empty if there was nothing to review.
+---@field created_at? string
 ---@field root string
+---@field pull_request? vantage.PullRequestLink
+---@field summary string
+---@field reading_order string[]
+---@field fixed vantage.Finding[]
+---@field dropped string[]
+---@field warnings string[]
 ---@field repository string
 ---@field title string
 ---@field comparison table
@@ -43,6 +56,8 @@ local SEVERITIES = {
 
 ---@type vantage.Review?
 M.shown = nil
+---@type vantage.Review? The earlier review that the user has picked.
+M.chosen = nil
 
 local list ---@type integer? The id of the review's quickfix list.
 local timer = assert(vim.uv.new_timer())
@@ -50,7 +65,20 @@ local timer = assert(vim.uv.new_timer())
 ---@param finding vantage.Finding
 ---@return string
 function M.headline(finding)
-  return chunks.line(finding.title) .. (finding.fix and " [fix]" or "")
+  return table.concat({
+    chunks.line(finding.title),
+    finding.fix and " [fix]" or "",
+    finding.still_open and " [still open]" or "",
+    finding.verified == false and " [unverified]" or "",
+    finding.proof and " [shown by a test]" or "",
+  })
+end
+
+---The route of the review to show for a folder.
+---@param folder string
+---@return string
+function M.route(folder)
+  return M.chosen and vim.fs.relpath(M.chosen.root, folder) and "/v1/reviews/" .. M.chosen.id or "/v1/review"
 end
 
 ---@param path string?
@@ -101,12 +129,29 @@ local function entries(review)
       user_data = { vantage_finding = finding.id },
     }
   end, review.findings)
+  ---@param text string
+  local function add(text)
+    table.insert(items, { text = chunks.line(text) })
+  end
+  for line in vim.gsplit(review.summary, "\n+", { trimempty = true }) do
+    add(line)
+  end
+  if #review.reading_order > 1 then
+    add("Reading order: " .. table.concat(review.reading_order, ", "))
+  end
+  for _, finding in ipairs(review.fixed) do
+    add(("Fixed in %s: %s"):format(finding.file, finding.title))
+  end
   for _, it in ipairs(review.left_out) do
-    table.insert(items, { text = chunks.line(("Left out %s: %s"):format(it.file, it.reason)) })
+    add(("Left out %s: %s"):format(it.file, it.reason))
   end
   for _, err in ipairs(review.skipped) do
-    table.insert(items, { text = chunks.line("Skipped " .. err) })
+    add("Skipped " .. err)
   end
+  for _, cause in ipairs(review.dropped) do
+    add("The second pass dropped " .. cause)
+  end
+  vim.tbl_map(add, review.warnings)
   return items
 end
 
@@ -136,7 +181,7 @@ end
 function M.refresh()
   local before = M.shown
   if before then
-    local request = { method = "GET", path = "/v1/review", query = { workspace = before.root } }
+    local request = { method = "GET", path = M.route(before.root), query = { workspace = before.root } }
     client.request_passively(request, function(problem, review)
       if M.shown and M.shown.root == before.root and not problem then
         M.update(review)
@@ -147,7 +192,9 @@ end
 
 ---Draws the review, and lists its findings and omissions in the quickfix window. The cursor stays where it is.
 ---@param review vantage.Review
-function M.show(review)
+---@param is_chosen? boolean
+function M.show(review, is_chosen)
+  M.chosen = is_chosen and review or nil
   M.update(review)
   local items = entries(review)
   local is_current = list == vim.fn.getqflist({ id = 0 }).id
@@ -165,6 +212,7 @@ end
 
 function M.hide()
   M.shown = nil
+  M.chosen = nil
   api.nvim_create_augroup(GROUP, {})
   vim.diagnostic.reset(NAMESPACE)
 end

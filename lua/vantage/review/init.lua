@@ -8,28 +8,51 @@ local scope = require("vantage.editor.scope")
 
 local M = {}
 
-local USAGE = "Use :VantageReview [base [target] | [base] --staged | --pr [number]] [-- instructions]"
+local USAGE = "Use :VantageReview [base [target] | [base] --staged | --commit ref | --pr [number]] "
+  .. "[--path path] [--full] [--prove] [-- instructions]"
 
 ---@class vantage.ReviewOpts: vantage.CommandOpts
 ---@field base? string A git ref, `A..B` or `A...B`.
 ---@field target? string A git ref, `WORKTREE` or `STAGED`.
 ---@field pull_request? string|integer Empty means the pull request of the current branch.
+---@field commit? string
+---@field paths? string[] Absolute, or relative to the workspace.
+---@field full? boolean
+---@field prove? boolean
 ---@field prompt? string
 
 ---@param text string
----@return table<string, string>? args Nil if the arguments are not valid.
+---@return table<string, any>? args Nil if the arguments are not valid.
 ---@return string? prompt
 local function parse(text)
   local before, prompt = (" " .. text .. " "):match("^(.-)%s%-%-%s(.*)$")
   local words = vim.split(before or text, "%s+", { trimempty = true })
+  local args = {} ---@type table<string, any>
   local refs = {}
   local staged = false
-  if words[1] == "--pr" then
-    return #words <= 2 and { pull_request = words[2] or "" } or nil, prompt
+  ---Takes the next word, unless it is an option.
+  ---@return string?
+  local function value()
+    return words[1] and not vim.startswith(words[1], "-") and table.remove(words, 1) or nil
   end
-  for _, word in ipairs(words) do
+  while #words > 0 do
+    local word = table.remove(words, 1)
     if word == "--staged" or word == "--cached" then
       staged = true
+    elseif word == "--full" or word == "--prove" then
+      args[word:sub(3)] = true
+    elseif word == "--pr" then
+      args.pull_request = value() or ""
+    elseif word == "--commit" or word == "--path" then
+      local given = value()
+      if not given then
+        return nil
+      elseif word == "--commit" then
+        args.commit = given
+      else
+        args.paths = args.paths or {}
+        table.insert(args.paths, vim.fn.fnamemodify(given == "%" and vim.api.nvim_buf_get_name(0) or given, ":p"))
+      end
     elseif vim.startswith(word, "-") then
       return nil
     else
@@ -39,7 +62,9 @@ local function parse(text)
   if #refs > (staged and 1 or 2) then
     return nil
   end
-  return { base = refs[1], target = staged and "STAGED" or refs[2] }, prompt
+  args.base = refs[1]
+  args.target = staged and "STAGED" or refs[2]
+  return args, prompt
 end
 
 ---@param count integer
@@ -50,15 +75,22 @@ local function counted(count, noun)
 end
 
 ---@param review vantage.Review
-local function show(review)
-  findings.show(review)
-  local left_out = #review.left_out > 0 and (" %s left out."):format(counted(#review.left_out, "file")) or ""
+---@param is_chosen? boolean The user chose this review, so a later one does not replace it.
+local function show(review, is_chosen)
+  -- A review of nothing is not kept, and the earlier findings stay.
+  if review.id ~= "" then
+    findings.show(review, is_chosen)
+  end
+  local rest = #review.left_out > 0 and (" %s left out."):format(counted(#review.left_out, "file")) or ""
+  if #review.fixed > 0 then
+    rest = (" %d fixed.%s"):format(#review.fixed, rest)
+  end
   if not review.complete then
-    notify.error(("The review is incomplete. %s.%s"):format(counted(#review.findings, "finding"), left_out))
-  elseif #review.reviewed == 0 then
-    notify.info(("Nothing to review in %s.%s"):format(chunks.line(review.title), left_out))
+    notify.error(("The review is incomplete. %s.%s"):format(counted(#review.findings, "finding"), rest))
+  elseif #review.reviewed == 0 and #review.findings == 0 then
+    notify.info(("Nothing to review in %s.%s"):format(chunks.line(review.title), rest))
   else
-    notify.info(("%s.%s"):format(counted(#review.findings, "finding"), left_out))
+    notify.info(("%s.%s"):format(counted(#review.findings, "finding"), rest))
   end
 end
 
@@ -74,7 +106,15 @@ function M.start(opts)
   end
   local pull_request = opts.pull_request and tostring(opts.pull_request)
   request.code = nil
-  request.args = vim.tbl_extend("force", args, { base = opts.base, target = opts.target, pull_request = pull_request })
+  request.args = vim.tbl_extend("force", args, {
+    base = opts.base,
+    target = opts.target,
+    pull_request = pull_request,
+    commit = opts.commit,
+    paths = opts.paths,
+    full = opts.full,
+    prove = opts.prove,
+  })
   requests.start(request, {
     on_send = function()
       notify.info("Reviewing…")
@@ -92,9 +132,11 @@ function M.place()
   return root and { workspace = root, cwd = root } or scope.place()
 end
 
+---Gets the review that the user has chosen in this workspace, or else the latest.
 ---@param use fun(review: vantage.Review)
-function M.with_latest(use)
-  client.request({ method = "GET", path = "/v1/review", query = M.place() }, function(problem, review)
+function M.with_current(use)
+  local place = M.place()
+  client.request({ method = "GET", path = findings.route(place.workspace), query = place }, function(problem, review)
     if problem then
       return notify.error(problem.detail)
     end
@@ -108,7 +150,32 @@ function M.list(opts)
   if opts.bang then
     return findings.hide()
   end
-  M.with_latest(show)
+  findings.chosen = nil
+  M.with_current(show)
+end
+
+---Picks among the reviews that are kept, or among those that have the given words.
+---@param opts vantage.Args
+function M.pick(opts)
+  local query = vim.tbl_extend("error", M.place(), { q = opts.args or "" })
+  client.request({ method = "GET", path = "/v1/reviews", query = query }, function(problem, list)
+    if problem then
+      return notify.error(problem.detail)
+    elseif #list.items == 0 then
+      return notify.info("No such reviews.")
+    end
+    ---@param review vantage.Review
+    local function describe(review)
+      local about = review.pull_request and review.pull_request.title or review.summary
+      local day = (review.created_at or ""):sub(1, 10)
+      return chunks.line(("%s  %s  %s  %s"):format(day, review.title, counted(#review.findings, "finding"), about))
+    end
+    vim.ui.select(list.items, { prompt = "Which review?", format_item = describe }, function(review)
+      if review then
+        show(review, true)
+      end
+    end)
+  end)
 end
 
 ---@param finding vantage.Finding
@@ -119,7 +186,7 @@ local function stop(finding)
 end
 
 function M.tour()
-  M.with_latest(function(review)
+  M.with_current(function(review)
     findings.update(review)
     if #review.findings == 0 then
       return notify.info("The review has no findings.")

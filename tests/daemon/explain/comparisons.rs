@@ -60,7 +60,7 @@ async fn renames_odd_names_and_the_users_git_settings_give_the_right_entries() {
     ];
     let turns = [reading("笔记.lua"), reading("app/[id]/page.ts"), reading(".env"), touring(&points)];
     let outcome = run(&sandbox, tour(json!({})), turns).await;
-    let listing = "3 changed text file(s).\nM app/[id]/page.ts (+1 -1)\nM app/i/page.ts (+1 -1)\nR 笔记.lua (+1 -1, was old name.lua)";
+    let listing = "4 changed text file(s).\nM app/[id]/page.ts (+1 -1)\nM app/i/page.ts (+1 -1)\nR 笔记.lua (+1 -1, was old name.lua)\nA untracked (untracked)";
     assert_has(sent(&sandbox), listing);
     assert_has(told(&outcome)[0], "4\t\t-    sum = sum + item.price\n\t4\t+    sum = sum + item.cost\n5\t5\t   end\n");
     assert_has(told(&outcome)[1], "+by id\n");

@@ -1,11 +1,20 @@
 //! Code review, by a model and by the user: through the CLI, the API and real Neovims.
 
 mod baseline;
+mod context;
 mod findings;
+pub mod github;
+mod peers;
+mod pull_requests;
+mod repeats;
+mod sandbox;
+mod second_pass;
 mod subjects;
+mod withheld;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -75,4 +84,28 @@ pub fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let of =
         |path: PathBuf| if path.is_dir() { contents(&path) } else { [(path.clone(), fs::read(path).unwrap())].into() };
     fs::read_dir(folder).unwrap().flat_map(|entry| of(entry.unwrap().path())).collect()
+}
+
+pub fn script(path: &Path, text: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, format!("#!/bin/sh\n{text}\n")).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+pub async fn hash(sandbox: &Sandbox, arguments: &[&str]) -> String {
+    Output::of(sandbox.command("git").args(arguments)).await.stdout.trim().into()
+}
+
+/// The workspace's threads of one kind, from a daemon that is running.
+pub async fn threads(sandbox: &Sandbox, kind: &str) -> Value {
+    let mut list =
+        sandbox.daemon().await.get(&format!("/v1/threads?workspace={}", sandbox.project.display())).await.json;
+    list["items"].take().as_array().unwrap().iter().filter(|thread| thread["kind"] == kind).cloned().collect()
+}
+
+/// The id under which a request of the second pass, or of a later review, names the finding with this title.
+pub fn id_in(request: &crate::support::provider::Request, title: &str) -> String {
+    let text = request.body["messages"].to_string();
+    let line = text.split("\\n").find(|line| line.ends_with(&format!(": {title}"))).unwrap_or_else(|| panic!("{text}"));
+    line.trim_start_matches("id ").trim_start_matches('[')[..8].into()
 }

@@ -1,22 +1,12 @@
 //! What gets reviewed, and what is left out.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
 use super::*;
 use crate::support::{BINARY, assert_has, assert_lacks};
-
-fn script(path: &Path, text: &str) {
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, format!("#!/bin/sh\n{text}\n")).unwrap();
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
-}
-
-async fn hash(sandbox: &Sandbox, arguments: &[&str]) -> String {
-    Output::of(sandbox.command("git").args(arguments)).await.stdout.trim().into()
-}
 
 #[tokio::test]
 async fn the_working_tree_has_its_untracked_files_and_each_file_left_out_is_named() {
@@ -177,31 +167,32 @@ async fn a_pull_request_is_fetched_beside_the_repository() {
 }
 
 #[tokio::test]
-async fn a_large_diff_is_reviewed_in_parallel_parts_and_a_failed_part_is_named() {
-    let sandbox = Sandbox::new().await;
-    sandbox.configure_more("context_window = 4000");
-    let lines = |name: &str, count| (0..count).map(|n| format!("{name} line number {n};\n")).collect::<String>();
-    sandbox.write("large.txt", lines("large", 200));
-    sandbox.write("other.txt", lines("other", 130));
-    sandbox.write("wide.txt", "x".repeat(20_000));
-    let (held, feed) = Turn::live();
-    sandbox.provider.script([held, submitting(&[]), submitting(&[])]);
-    let child = sandbox.command(BINARY).args(["review", "--format", "json"]).spawn().unwrap();
-    crate::support::until("all parts to start", async || sandbox.provider.requests().len() == 3).await;
-    let all: String = sandbox.provider.requests().iter().map(|request| request.body.to_string()).collect();
-    for line in (lines("large", 200) + &lines("other", 130)).lines() {
-        assert_eq!(all.matches(line).count(), 1, "{line}");
+async fn a_lone_base_a_commit_and_paths_choose_only_the_users_own_work() {
+    let sandbox = with_fault().await;
+    sandbox.git(&["switch", "-qc", "topic"]).await;
+    commit(&sandbox).await;
+    sandbox.git(&["switch", "-q", "main"]).await;
+    sandbox.write("teammate.txt", "on main\n");
+    commit(&sandbox).await;
+    sandbox.git(&["switch", "-q", "topic"]).await;
+    sandbox.write("docs/new.txt", "untracked\n");
+    for (arguments, files) in [
+        (&["main"][..], json!(["cart.lua", "docs/new.txt"])),
+        (&["main", "--staged"], json!(["cart.lua"])),
+        (&["main", "WORKTREE"], json!(["cart.lua", "teammate.txt", "docs/new.txt"])),
+        (&["--commit", "main"], json!(["teammate.txt"])),
+        (&["--commit", "main~"], json!(["cart.lua"])),
+        (&["main", "--path", "docs/"], json!(["docs/new.txt"])),
+    ] {
+        assert_eq!(review_json(&sandbox, arguments, [submitting(&[])]).await["reviewed"], files, "{arguments:?}");
     }
-    sandbox.provider.script([Turn::error(400, "no more")]);
-    feed.send("Looks fine.");
-    feed.finish();
-
-    let output = Output::wait(child).await;
-    let review: Value = serde_json::from_str(&output.stdout).unwrap();
-    assert_eq!((output.code, &review["complete"]), (Some(2), &json!(false)), "{output:?}");
-    assert_has(review["left_out"][0].to_string(), "wide.txt");
-    assert_has(review["left_out"][1]["reason"].as_str().unwrap(), "its review failed");
-    assert_eq!(review["reviewed"].as_array().unwrap().len(), 1);
+    sandbox.provider.script([submitting(&[])]);
+    let mut from_folder = sandbox.command(BINARY);
+    from_folder.args(["review", "main", "--", "../cart.lua"]).current_dir(sandbox.project.join("docs"));
+    assert_has(Output::of(&mut from_folder).await.stdout, "No findings in 1 file of main (merge base)");
+    assert_lacks(sent(&sandbox), "+untracked");
+    assert_has(review(&sandbox, &["--path", "nowhere"], []).await.stderr, "there is no nowhere");
+    assert_has(review(&sandbox, &["--path", "../home"], []).await.stderr, "not a file inside the repository");
 }
 
 #[tokio::test]

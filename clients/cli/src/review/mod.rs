@@ -4,6 +4,7 @@ mod report;
 mod sarif;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
@@ -12,8 +13,8 @@ use reqwest::{Method, RequestBuilder};
 use tokio::signal::unix::{SignalKind, signal};
 use vantage_config::Paths;
 use vantage_protocol::{
-    self as protocol, Cancel, CommandArgs, Env, ErrorCode, Event, FileChanges, Forgotten, Lens, NewRun, Problem,
-    RunAccepted, RunResult, SessionEvent, Severity,
+    self as protocol, Cancel, CommandArgs, Env, ErrorCode, Event, FileChanges, Forgotten, ImportedComments, Lens,
+    NewRun, Problem, PullRequestCall, ReviewDraft, ReviewList, RunAccepted, RunResult, SessionEvent, Severity,
 };
 
 use crate::ask::progress::Progress;
@@ -30,16 +31,38 @@ const EXIT_ERROR: u8 = 2;
                         reviewed in full."
 )]
 pub struct Review {
-    /// The base: a ref, A..B, or A...B to start from their merge base. By default, HEAD
+    /// The base: a branch, to review your work since you left it; A..B; or A...B to start from their merge base. By
+    /// default, HEAD
     base: Option<String>,
     /// The ref to compare with the base. By default the working tree, including untracked files
     target: Option<String>,
     /// Review what is staged
     #[arg(long, visible_alias = "cached", conflicts_with = "target")]
     staged: bool,
-    /// Review a pull request through gh, by number, URL or branch. By default, the current branch's
+    /// Review a pull request, by number, URL or branch. By default, the current branch's
     #[arg(long, value_name = "PR", num_args = 0..=1, default_missing_value = "", conflicts_with_all = ["base", "staged"])]
     pr: Option<String>,
+    /// Review one commit
+    #[arg(long, value_name = "REF", conflicts_with_all = ["base", "staged", "pr"])]
+    commit: Option<String>,
+    /// Review only this file or folder. It can be given several times
+    #[arg(long = "path", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The same as --path
+    #[arg(last = true, value_name = "PATH")]
+    last_paths: Vec<PathBuf>,
+    /// Review the whole change, even what an earlier review has seen
+    #[arg(long)]
+    full: bool,
+    /// Let the second pass run tests on a copy of the code, in the sandbox
+    #[arg(long)]
+    prove: bool,
+    /// Post the review and your own comments to the pull request. With --last, no new review is made
+    #[arg(long, conflicts_with_all = ["base", "staged", "commit", "fix", "dismiss", "forget_dismissed", "list", "show", "comments"])]
+    post: bool,
+    /// With --post, print what would be posted, and post nothing
+    #[arg(long, requires = "post")]
+    dry_run: bool,
     #[arg(long, short, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// The lowest severity that fails the review
@@ -52,19 +75,28 @@ pub struct Review {
     #[arg(long, short)]
     model: Option<String>,
     #[command(flatten)]
-    action: LatestReviewAction,
+    action: StoredReviewAction,
 }
 
 #[derive(Args)]
-#[group(multiple = false, conflicts_with_all = ["base", "staged", "pr", "lens", "model"])]
-struct LatestReviewAction {
+#[group(multiple = false, conflicts_with_all = ["base", "staged", "pr", "commit", "paths", "last_paths", "full", "prove", "lens", "model"])]
+struct StoredReviewAction {
     /// Print the latest review again
     #[arg(long)]
     last: bool,
-    /// Apply the fix of a finding in the latest review, as a pending hunk
+    /// List the reviews that are kept, or those that have all these words
+    #[arg(long, value_name = "WORDS", num_args = 0..=1, default_missing_value = "")]
+    list: Option<String>,
+    /// Print an earlier review
+    #[arg(long, value_name = "ID")]
+    show: Option<String>,
+    /// Take in a pull request's comments as threads, without reviewing it
+    #[arg(long, value_name = "PR", num_args = 0..=1, default_missing_value = "")]
+    comments: Option<String>,
+    /// Apply the fix of a finding, as a pending hunk
     #[arg(long, value_name = "ID")]
     fix: Option<String>,
-    /// Dismiss a finding in the latest review. Later reviews do not report it either
+    /// Dismiss a finding. Later reviews do not report it either
     #[arg(long, value_name = "ID")]
     dismiss: Option<String>,
     /// Let all dismissed findings be reported again
@@ -103,54 +135,105 @@ impl Review {
         let request = |method, path: &str| client.request(method, path).query(&workspace);
         let on_finding = |id, action| request(Method::POST, &format!("/v1/review/findings/{}/{action}", segment(id)));
         match &self.action {
-            LatestReviewAction { fix: Some(id), .. } => {
+            StoredReviewAction { fix: Some(id), .. } => {
                 let FileChanges { path, .. } = fetch(on_finding(id, "fix")).await?;
                 print_line(&format!("Fixed {}.", path.display()));
             }
-            LatestReviewAction { dismiss: Some(id), .. } => {
+            StoredReviewAction { dismiss: Some(id), .. } => {
                 client::send(on_finding(id, "dismiss")).await?;
                 print_line("Dismissed.");
             }
-            LatestReviewAction { forget_dismissed: true, .. } => {
+            StoredReviewAction { forget_dismissed: true, .. } => {
                 let Forgotten { count } = fetch(request(Method::DELETE, "/v1/review/dismissals")).await?;
                 print_line(&format!("Forgot {}.", report::counted(count as usize, "dismissal")));
             }
-            LatestReviewAction { last: true, .. } => {
-                return self.print(&fetch(request(Method::GET, "/v1/review")).await?);
+            StoredReviewAction { list: Some(words), .. } => {
+                let list: ReviewList = fetch(request(Method::GET, "/v1/reviews").query(&[("q", words)])).await?;
+                let is_json = matches!(self.format, Format::Json);
+                write_report(&if is_json {
+                    report::json(&serde_json::json!(list))
+                } else {
+                    report::list(&list.items)
+                })?;
             }
-            _ => return self.print(&follow(&client, request(Method::POST, "/v1/runs").json(&self.request())).await?),
+            StoredReviewAction { show: Some(id), .. } => {
+                let review = fetch(request(Method::GET, &format!("/v1/reviews/{}", segment(id)))).await?;
+                self.print(&review)?;
+                return self.exit_code(&review);
+            }
+            StoredReviewAction { comments: Some(name), .. } => {
+                let import = request(Method::POST, "/v1/pull-request/comments").json(&call_for(name));
+                let ImportedComments { pull_request, count } = fetch(import).await?;
+                let comments = report::counted(count, "new comment");
+                print_line(&format!(
+                    "{comments} on pull request #{}. `vantage threads` lists them.",
+                    pull_request.number
+                ));
+            }
+            StoredReviewAction { last, .. } => {
+                let review = match last {
+                    true => fetch(request(Method::GET, "/v1/review")).await?,
+                    false => follow(&client, request(Method::POST, "/v1/runs").json(&self.request()?)).await?,
+                };
+                self.print(&review)?;
+                if self.post {
+                    let route = if self.dry_run { "/v1/pull-request/draft" } else { "/v1/pull-request/review" };
+                    self.post(&review, request(Method::POST, route)).await?;
+                }
+                return self.exit_code(&review);
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn request(&self) -> NewRun {
+    /// Reports on stderr, since stdout has the review.
+    async fn post(&self, review: &protocol::Review, request: RequestBuilder) -> Result<(), Problem> {
+        let link = review.pull_request.as_ref().ok_or_else(|| {
+            ErrorCode::Conflict.because("The latest review is not of a pull request. Run `vantage review --pr --post`.")
+        })?;
+        let draft: ReviewDraft = fetch(request.json(&call_for(&link.url))).await?;
+        draft.held_back.iter().for_each(|cause| print_stderr(cause));
+        print_stderr(&match draft.body.is_empty() {
+            true => format!("There is nothing new to post to {}.", link.url),
+            false if self.dry_run => report::draft(&draft),
+            false => {
+                format!("Posted a review with {} to {}.", report::counted(draft.comments.len(), "comment"), link.url)
+            }
+        });
+        Ok(())
+    }
+
+    fn request(&self) -> Result<NewRun, Problem> {
+        let folder = PathBuf::from(current_folder()?);
+        let paths = self.paths.iter().chain(&self.last_paths).map(|path| folder.join(path).to_string_lossy().into());
         let args = CommandArgs {
             base: self.base.clone(),
             target: if self.staged { Some("STAGED".into()) } else { self.target.clone() },
-            pull_request: self.pr.clone(),
+            pull_request: self.pr.clone().or(self.post.then(String::new)),
+            commit: self.commit.clone(),
+            paths: paths.collect(),
+            full: self.full,
+            prove: self.prove,
             lens: self.lens.clone().map(|text| Lens { mode: "review".into(), text }),
             ..CommandArgs::default()
         };
         let settings = self.model.iter().map(|model| ("model".into(), model.as_str().into())).collect();
-        NewRun { command: Some("review".into()), args, settings, env: Some(Env::current()), ..NewRun::default() }
+        Ok(NewRun { command: Some("review".into()), args, settings, env: Some(Env::current()), ..NewRun::default() })
     }
 
-    fn print(&self, review: &protocol::Review) -> Result<ExitCode, Problem> {
-        let output = match self.format {
+    fn print(&self, review: &protocol::Review) -> Result<(), Problem> {
+        write_report(&match self.format {
             Format::Text => report::text(review),
             Format::Markdown => sanitize(&report::markdown(review)),
             Format::Json => report::json(&serde_json::json!(review)),
             Format::Sarif => report::json(&sarif::log(review)),
-        };
-        match writeln!(io::stdout(), "{}", output.trim_end()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                return Err(ErrorCode::Internal.because(format!("Cannot write the report: {error}.")));
-            }
-            _ => {}
-        }
+        })
+    }
+
+    fn exit_code(&self, review: &protocol::Review) -> Result<ExitCode, Problem> {
         if !review.complete {
             return Err(
-                ErrorCode::Conflict.because("A part of the change was not reviewed. The report names its files.")
+                ErrorCode::Conflict.because("A part of the change was not reviewed. The report names its files. If a part failed, the same command repeats only that part.")
             );
         }
         let threshold = match self.fail_on {
@@ -159,8 +242,22 @@ impl Review {
             Threshold::Note => Severity::Note,
             Threshold::Never => return Ok(ExitCode::SUCCESS),
         };
-        let mut severities = review.findings.iter().map(|finding| finding.severity).chain(review.gravest_skipped);
+        let current = review.findings.iter().filter(|finding| !finding.outdated);
+        let mut severities = current.map(|finding| finding.severity).chain(review.gravest_skipped);
         Ok(if severities.any(|severity| severity >= threshold) { EXIT_FINDINGS.into() } else { ExitCode::SUCCESS })
+    }
+}
+
+fn call_for(pull_request: &str) -> PullRequestCall {
+    PullRequestCall { pull_request: Some(pull_request.into()), env: Some(Env::current()), ..PullRequestCall::default() }
+}
+
+fn write_report(text: &str) -> Result<(), Problem> {
+    match writeln!(io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(ErrorCode::Internal.because(format!("Cannot write the report: {error}.")))
+        }
+        _ => Ok(()),
     }
 }
 

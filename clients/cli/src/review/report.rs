@@ -3,12 +3,19 @@
 use std::fmt::Write;
 
 use console::{Style, style};
-use vantage_protocol::{Finding, Fix, LeftOut, Review, Severity, Side};
+use vantage_protocol::markdown::{escaped, fenced};
+use vantage_protocol::{DraftComment, Finding, Fix, LeftOut, Review, ReviewDraft, Severity, Side};
 
 use crate::terminal::{one_line, sanitize};
 
 pub fn text(review: &Review) -> String {
     let mut text = String::new();
+    if !review.summary.is_empty() {
+        let _ = writeln!(text, "{}\n", sanitize(&review.summary));
+    }
+    if review.reading_order.len() > 1 {
+        let _ = writeln!(text, "Reading order: {}\n", one_line(&review.reading_order.join(", ")));
+    }
     for finding in &review.findings {
         let colour = match finding.severity {
             Severity::Error => Style::new().red(),
@@ -17,37 +24,79 @@ pub fn text(review: &Review) -> String {
         };
         let location = style(location(finding)).bold();
         let severity = colour.bold().apply_to(finding.severity.name());
-        let id = style(format!("[{}]", finding.id)).dim();
+        let id = style(format!("[{}]{}", finding.id, labels(finding))).dim();
         let _ = writeln!(text, "{location}: {severity}: {}{} {id}", one_line(&finding.title), side(finding));
         let _ = writeln!(text, "    {}", style(format!("│ {}", one_line(&finding.anchor))).dim());
         for line in sanitize(&finding.description).lines() {
             let _ = writeln!(text, "    {line}");
         }
-        for line in finding.fix.iter().flat_map(patch) {
+        for line in finding.fix.iter().flat_map(Fix::patch) {
             let colour = if line.starts_with('-') { Style::new().red() } else { Style::new().green() };
             let _ = writeln!(text, "    {}", colour.apply_to(one_line(&line)));
         }
+        for line in sanitize(finding.proof.as_deref().unwrap_or_default()).lines() {
+            let _ = writeln!(text, "    {}", style(format!("┆ {line}")).dim());
+        }
         text.push('\n');
     }
-    for line in omissions(review) {
+    for line in fixed(review).chain(omissions(review)) {
         let _ = writeln!(text, "{}", one_line(&line));
     }
     text + &one_line(&summary(review))
 }
 
 pub fn markdown(review: &Review) -> String {
-    let mut text = format!("# Review\n\n{}\n\n", escaped(&summary(review)));
+    let mut text = format!("# Review\n\n{}\n\n", escaped(&one_line(&summary(review))));
+    if !review.summary.is_empty() {
+        let _ = writeln!(text, "{}\n", escaped(&review.summary));
+    }
+    if review.reading_order.len() > 1 {
+        let _ = writeln!(text, "Reading order: {}\n", escaped(&one_line(&review.reading_order.join(", "))));
+    }
     for finding in &review.findings {
         let severity = finding.severity.name();
         let title = escaped(&finding.title);
-        let _ = writeln!(text, "## {severity}: {title}\n\n{}{}\n", escaped(&location(finding)), side(finding));
+        let _ = writeln!(
+            text,
+            "## {severity}: {title}\n\n{}{}{}\n",
+            escaped(&location(finding)),
+            side(finding),
+            labels(finding)
+        );
         let _ = writeln!(text, "{}\n\n{}\n", fenced("", &finding.anchor), escaped(&finding.description));
         if let Some(fix) = &finding.fix {
-            let _ = writeln!(text, "{}\n", fenced("diff", &patch(fix).collect::<Vec<_>>().join("\n")));
+            let _ = writeln!(text, "{}\n", fenced("diff", &fix.patch().join("\n")));
+        }
+        if let Some(proof) = &finding.proof {
+            let _ = writeln!(text, "{}\n", fenced("", proof));
         }
     }
-    for (index, line) in omissions(review).enumerate() {
-        let _ = writeln!(text, "{}- {}", if index == 0 { "## Omissions\n\n" } else { "" }, escaped(&one_line(&line)));
+    for (title, lines) in [("Fixed", fixed(review).collect::<Vec<_>>()), ("Omissions", omissions(review).collect())] {
+        if !lines.is_empty() {
+            let items: String = lines.iter().map(|line| format!("- {}\n", escaped(&one_line(line)))).collect();
+            let _ = writeln!(text, "## {title}\n\n{items}");
+        }
+    }
+    text
+}
+
+/// One line for each review.
+pub fn list(reviews: &[Review]) -> String {
+    let line = |review: &Review| {
+        let time =
+            review.created_at.map(|time| time.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %R").to_string());
+        let title = review.pull_request.as_ref().map(|link| format!(" {}", link.title)).unwrap_or_default();
+        format!("{}  {:16}  {}\n", review.id, time.unwrap_or_default(), one_line(&(summary(review) + &title)))
+    };
+    if reviews.is_empty() { "No reviews.".into() } else { reviews.iter().map(line).collect() }
+}
+
+/// What would be posted, without the hidden markers.
+pub fn draft(ReviewDraft { pull_request, body, comments, .. }: &ReviewDraft) -> String {
+    let visible = |body: &str| body.rsplit_once("\n\n").map_or(body, |(text, _)| text).to_owned();
+    let mut text = format!("This would be posted to {}:\n\n{}", pull_request.url, visible(body));
+    for DraftComment { path, line, body, .. } in comments {
+        let _ = write!(text, "\n\n=== {path}:{line}\n{}", visible(body));
     }
     text
 }
@@ -68,26 +117,34 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Returns a line for each file that was left out, and for each location that could not be found.
+/// Returns a line for each file that was left out, each finding that was skipped or dropped, and each warning.
 pub fn omissions(review: &Review) -> impl Iterator<Item = String> {
     let files = review.left_out.iter().map(|LeftOut { file, reason }| format!("Left out {file}: {reason}."));
-    files.chain(review.skipped.iter().map(|cause| format!("Skipped {cause}.")))
+    let skipped = review.skipped.iter().map(|cause| format!("Skipped {cause}."));
+    let dropped = review.dropped.iter().map(|cause| format!("The second pass dropped {cause}."));
+    files.chain(skipped).chain(dropped).chain(review.warnings.iter().cloned())
 }
 
-fn summary(Review { title, reviewed, findings, dismissed, gravest_skipped, .. }: &Review) -> String {
-    if reviewed.is_empty() {
+pub fn labels(finding: &Finding) -> String {
+    finding.labels().iter().map(|label| format!(" ({label})")).collect()
+}
+
+fn fixed(review: &Review) -> impl Iterator<Item = String> {
+    review.fixed.iter().map(|finding| format!("Fixed in {}: {}", finding.file, finding.title))
+}
+
+fn summary(review: &Review) -> String {
+    let Review { title, reviewed, unchanged, findings, dismissed, .. } = review;
+    if reviewed.is_empty() && findings.is_empty() {
         return format!("Nothing to review in {title}.");
     }
-    let count = |severity: Severity| match findings.iter().filter(|finding| finding.severity == severity).count() {
-        0 => None,
-        count => Some(counted(count, severity.name())),
-    };
-    let mut counts: Vec<_> =
-        [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count).collect();
-    counts.extend(gravest_skipped.map(|severity| format!("at least 1 skipped {}", severity.name())));
-    let counts = if counts.is_empty() { "No findings".into() } else { counts.join(", ") };
     let dismissed = if *dismissed > 0 { format!(" ({dismissed} dismissed)") } else { String::new() };
-    format!("{counts}{dismissed} in {} of {title}.", counted(reviewed.len(), "file"))
+    let files = if reviewed.is_empty() { String::new() } else { counted(reviewed.len(), "file") + " of " };
+    let unchanged = match unchanged.len() {
+        0 => String::new(),
+        count => format!(" {} had not changed since the last review.", counted(count, "file")),
+    };
+    format!("{}{dismissed} in {files}{title}.{unchanged}", review.counts())
 }
 
 fn location(finding: &Finding) -> String {
@@ -96,29 +153,4 @@ fn location(finding: &Finding) -> String {
 
 fn side(finding: &Finding) -> &'static str {
     if finding.side == Side::Left { " (in the old version)" } else { "" }
-}
-
-fn patch(Fix { removed, added, .. }: &Fix) -> impl Iterator<Item = String> {
-    removed.iter().map(|line| format!("-{line}")).chain(added.iter().map(|line| format!("+{line}")))
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
-    format!("{fence}{language}\n{text}\n{fence}")
-}
-
-/// Escapes Markdown, except for plain code spans. Reports get posted, and the change under review can influence the
-/// model's text. That text must not be able to add an image, HTML or a disguised link.
-fn escaped(text: &str) -> String {
-    let escape = |c: char| "\\`*_[]<>#|~&".contains(c).then_some('\\').into_iter().chain([c]);
-    let pieces: Vec<_> = text.split('`').collect();
-    let is_plain = |code: &&str| !code.contains(['\n', '<', '[']);
-    if pieces.len() % 2 == 0 || text.contains("``") || !pieces.iter().skip(1).step_by(2).all(is_plain) {
-        return text.chars().flat_map(escape).collect();
-    }
-    let piece = |(index, piece): (usize, &str)| match index % 2 {
-        0 => piece.chars().flat_map(escape).collect(),
-        _ => format!("`{piece}`"),
-    };
-    pieces.into_iter().enumerate().map(piece).collect()
 }

@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use vantage_protocol::{Finding, Fix, Review, Side};
 
-use super::report::omissions;
+use super::report::{labels, omissions};
 
 const RULE: &str = "review";
 const ROOT: &str = "SRCROOT";
@@ -25,15 +25,17 @@ pub fn log(review: &Review) -> Value {
                 "executionSuccessful": review.complete,
                 "toolExecutionNotifications": omissions(review).map(notice).collect::<Vec<_>>(),
             }],
-            "results": review.findings.iter().map(result).collect::<Vec<_>>(),
+            "results": review.findings.iter().filter(|finding| !finding.outdated).map(result).collect::<Vec<_>>(),
         }],
     })
 }
 
-fn result(Finding { id, severity, title, description, file, side, line, anchor, fix, .. }: &Finding) -> Value {
+fn result(finding: &Finding) -> Value {
+    let Finding { id, severity, title, description, file, side, line, anchor, fix, proof, .. } = finding;
     let artifact = json!({ "uri": uri(file), "uriBaseId": ROOT });
     let mut location = json!({ "artifactLocation": artifact });
-    let mut text = format!("{title}\n\n{description}");
+    let mut text = format!("{title}{}\n\n{description}", labels(finding));
+    text.extend(proof.iter().map(|proof| format!("\n\n{proof}")));
     match side {
         Side::Right => location["region"] = json!({ "startLine": line }),
         // Give no region, because readers would apply it to the new version of the file.

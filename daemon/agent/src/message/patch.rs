@@ -10,16 +10,10 @@ use super::patch_section::{Section, paths_in_first_line, split_prefix};
 use crate::RunContext;
 
 pub async fn uncommitted(run_context: &RunContext) -> Result<String, Problem> {
-    let diff =
-        |base| git(run_context.workspace.root(), ["diff", "--no-ext-diff", "--no-textconv", "--no-color", base, "--"]);
-    // Before the first commit there is no `HEAD`, so only the staged changes are shown.
-    let patch = match diff("HEAD").await {
-        Ok(patch) => patch,
-        Err(_) => diff("--cached").await.map_err(|_| {
-            ErrorCode::InvalidRequest.because("There is no diff to attach: the workspace is not in git.")
-        })?,
-    };
-    Ok(if patch.is_empty() { "No changes.".into() } else { String::from_utf8_lossy(&patch).into() })
+    git::repository_root(&run_context.workspace)
+        .map_err(|_| ErrorCode::InvalidRequest.because("There is no diff to attach: the workspace is not in git."))?;
+    let patch = git::uncommitted_patch(&run_context.workspace).await?;
+    Ok(if patch.is_empty() { "No changes.".into() } else { patch })
 }
 
 /// Removes the sections of patches that change files which the model may not see. All other text is kept.

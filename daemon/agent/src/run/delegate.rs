@@ -21,7 +21,8 @@ impl ToolContext {
         prompt: String,
         definition: Definition,
     ) -> BoxFuture<'static, Result<RunResult, Problem>> {
-        let definition = Definition { instructions: self.instructions.to_vec(), ..definition };
+        let instructions = [&self.instructions[..], &definition.instructions].concat();
+        let definition = Definition { instructions, ..definition };
         self.start_child(RunSpec::new(command, prompt, definition, Runtime::Agent, self.run_context.clone()), |_| {})
             .err_into()
             .boxed()

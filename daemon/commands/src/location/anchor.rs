@@ -107,7 +107,7 @@ impl Lines {
         (self.lines_before + 1..).zip(self.lines.iter().map(String::as_str))
     }
 
-    pub(super) fn get(&self, line: usize) -> Option<&str> {
+    pub(crate) fn get(&self, line: usize) -> Option<&str> {
         self.lines.get(line.checked_sub(self.lines_before + 1)?).map(String::as_str)
     }
 }

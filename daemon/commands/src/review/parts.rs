@@ -1,131 +1,132 @@
-//! Cuts a diff into parts that each fit one request. A file is kept in one part if possible.
+//! Packs the passages into parts that each fit one request. Files that belong together stay in one part if they fit.
 
-use std::fmt::Write;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use vantage_protocol::{LeftOut, Problem, Side};
-use vantage_workspace::git::{ChangedFile, Diff};
+use vantage_index::{Role, module_path};
 
-use crate::location::Lines;
+use super::callers::Mentions;
+use super::passages::{FileChange, Passage};
 
 /// Each part costs money, so this limits the cost of reviewing a huge diff by mistake.
-const PART_LIMIT: usize = 100;
-const PATCH_LIMIT: usize = 1 << 20;
-const LOCK_FILES: [&str; 4] = [".lock", "-lock.json", "-lock.yaml", "go.sum"];
+pub const PART_LIMIT: usize = 100;
 
 #[derive(Default)]
-pub struct Part {
-    pub files: Vec<String>,
-    pub text: String,
+pub struct Part<'a> {
+    pub files: Vec<(&'a FileChange, Vec<&'a Passage>)>,
+    size: usize,
 }
 
-pub struct Split {
-    pub parts: Vec<Part>,
-    pub left_out: Vec<LeftOut>,
-    /// No file was left out because of the limit on parts.
-    pub complete: bool,
-}
-
-pub async fn split(diff: &Diff, size: usize) -> Result<Split, Problem> {
-    let mut split = Split { parts: Vec::new(), left_out: Vec::new(), complete: true };
-    let mut ready = diff.numbered_patches().await?;
-    for file in &diff.files {
-        let added = if split.parts.len() >= PART_LIMIT {
-            split.complete = false;
-            Err(format!("the review has reached its limit of {PART_LIMIT} parts"))
-        } else {
-            let patch = patch(diff, file, ready.remove(&*file.path)).await?;
-            patch.and_then(|patch| add(&mut split.parts, &file.path, &heading(file), &patch, size))
-        };
-        split.left_out.extend(added.err().map(|reason| LeftOut { file: file.path.clone(), reason }));
+impl<'a> Part<'a> {
+    pub fn paths(&self) -> Vec<String> {
+        self.files.iter().map(|(file, _)| file.path.clone()).collect()
     }
-    Ok(split)
+
+    pub fn passages(&self) -> impl Iterator<Item = &'a Passage> {
+        self.files.iter().flat_map(|(_, passages)| passages.iter().copied())
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for (file, passages) in &self.files {
+            text += &file.heading;
+            text.extend(passages.iter().map(|passage| passage.text.as_str()));
+        }
+        text
+    }
+
+    /// Whether the part has this line of the new version.
+    pub fn shows(&self, path: &str, line: usize) -> bool {
+        let mut passages = self.files.iter().filter(|(file, _)| file.path == path).flat_map(|(_, passages)| passages);
+        passages.any(|passage| passage.lines.as_ref().is_some_and(|lines| lines.contains(&line)))
+    }
+
+    fn push(&mut self, file: &'a FileChange, passage: &'a Passage) {
+        self.size += passage.text.len();
+        match self.files.last_mut() {
+            Some((last, passages)) if last.path == file.path => passages.push(passage),
+            _ => {
+                self.size += file.heading.len();
+                self.files.push((file, vec![passage]));
+            }
+        }
+    }
 }
 
-/// The file's numbered patch, or why it has none.
-async fn patch(diff: &Diff, file: &ChangedFile, ready: Option<String>) -> Result<Result<String, String>, Problem> {
-    let patch = match file.excluded {
-        Some(reason) => Err(reason.into()),
-        None if LOCK_FILES.iter().any(|name| file.path.ends_with(name)) => Err("it is a lock file".into()),
-        None if file.status == ChangedFile::UNTRACKED => diff.text(&file.path, Side::Right).await.map(|text| {
-            Lines::new(&text).numbered().fold(String::new(), |mut patch, (number, line)| {
-                let _ = writeln!(patch, "\t{number}\t+{line}");
-                patch
-            })
-        }),
-        None => Ok(match ready {
-            Some(patch) => patch,
-            None => diff.numbered_patch(file).await?,
-        }),
+/// Groups the files: a file goes with the files that use its changed definitions, and with its tests. Within a group,
+/// a definition comes before its uses, and tests come last.
+pub fn groups<'a>(files: &'a [FileChange], mentions: &Mentions) -> Vec<Vec<&'a FileChange>> {
+    let positions: HashMap<_, _> = files.iter().enumerate().map(|(index, file)| (file.path.as_str(), index)).collect();
+    let roles: Vec<_> = files.iter().map(|file| Role::of(&file.path, "")).collect();
+    let sources = files.iter().enumerate().filter(|(index, _)| roles[*index] == Role::Source);
+    let by_stem: HashMap<_, _> = sources.map(|(index, file)| (stem(&file.path), index)).collect();
+
+    let mut leaders: Vec<usize> = (0..files.len()).collect();
+    let mut used_files = vec![0; files.len()];
+    for (index, file) in files.iter().enumerate() {
+        let users: HashSet<_> = mentions.users_of(file).filter_map(|path| positions.get(path).copied()).collect();
+        users.iter().filter(|user| **user != index).for_each(|user| used_files[*user] += 1);
+        // This joins a test with its source, and a C file with its header.
+        let is_related = roles[index] == Role::Test || file.path.ends_with(".c") || file.path.ends_with(".h");
+        let namesake = by_stem.get(&stem(&file.path)).copied().filter(|_| is_related);
+        for other in users.into_iter().chain(namesake) {
+            let pair = [index, other].map(|file| leader(&mut leaders, file));
+            leaders[pair[0].max(pair[1])] = pair[0].min(pair[1]);
+        }
+    }
+    let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for index in 0..files.len() {
+        groups.entry(leader(&mut leaders, index)).or_default().push(index);
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.iter_mut().for_each(|group| group.sort_by_key(|index| (roles[*index], used_files[*index])));
+    groups.sort_by_key(|group| (roles[group[0]], &files[group[0]].path));
+    groups.into_iter().map(|group| group.into_iter().map(|index| &files[index]).collect()).collect()
+}
+
+/// Packs the passages whose digest is not in `seen`. The result may have more than `PART_LIMIT` parts.
+pub fn pack<'a>(groups: &[Vec<&'a FileChange>], seen: &HashSet<String>, size: usize) -> Vec<Part<'a>> {
+    let unseen = |file: &'a FileChange| file.passages.iter().filter(|passage| !seen.contains(&passage.digest));
+    let size_of = |file: &'a FileChange| {
+        let sizes = unseen(file).map(|passage| passage.text.len());
+        sizes.reduce(|all, next| all + next).map_or(0, |all| all + file.heading.len())
     };
-    Ok(patch.and_then(|patch| if patch.len() > PATCH_LIMIT { Err("its diff is over 1 MiB".into()) } else { Ok(patch) }))
-}
-
-fn heading(ChangedFile { path, old_path, status, .. }: &ChangedFile) -> String {
-    match *status {
-        'A' | ChangedFile::UNTRACKED => format!("=== {path} (new)\n"),
-        'D' => format!("=== {path} (deleted)\n"),
-        'R' => format!("=== {path} (was {old_path})\n"),
-        _ => format!("=== {path}\n"),
-    }
-}
-
-fn add(parts: &mut Vec<Part>, file: &str, heading: &str, patch: &str, size: usize) -> Result<(), String> {
-    let room = size.saturating_sub(heading.len());
-    if patch.split_inclusive('\n').any(|line| line.len() > room) {
-        return Err("one of its lines is too long for the model's context window".into());
-    }
-    let mut rest = patch;
-    loop {
-        let (piece, later) = rest.split_at(cut(rest, room));
-        if parts.last().is_none_or(|last| last.text.len() + piece.len() > room) {
+    let mut parts = vec![Part::default()];
+    // What is too large for any part gains nothing by starting a new one.
+    let make_room = |parts: &mut Vec<Part<'a>>, needed: usize| {
+        if needed <= size && parts.last().is_some_and(|last| last.size + needed > size) {
             parts.push(Part::default());
         }
-        if let Some(part) = parts.last_mut() {
-            part.files.push(file.into());
-            part.text.extend([heading, piece]);
-        }
-        if later.is_empty() {
-            return Ok(());
-        }
-        rest = later;
-    }
-}
-
-/// The length of the first piece that fits `room`. It ends before a hunk if one starts in the second half, or else after a line.
-fn cut(patch: &str, room: usize) -> usize {
-    if patch.len() <= room {
-        return patch.len();
-    }
-    let fitting = &patch[..patch.floor_char_boundary(room)];
-    fitting.rfind("\n@@").filter(|end| *end > room / 2).or(fitting.rfind('\n')).map_or(patch.len(), |end| end + 1)
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(5),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn every_line_is_in_one_part_that_fits(
-            patches in prop::collection::vec("((@@)?[aé ]{0,9}\n){0,30}", 0..6),
-            size in 30..200usize,
-        ) {
-            let mut parts = Vec::new();
-            for patch in &patches {
-                prop_assert_eq!(add(&mut parts, "file", "=\n", patch, size), Ok(()));
+    };
+    for group in groups {
+        make_room(&mut parts, group.iter().map(|file| size_of(file)).sum());
+        for file in group {
+            make_room(&mut parts, size_of(file));
+            for passage in unseen(file) {
+                let is_started =
+                    parts.last().and_then(|part| part.files.last()).is_some_and(|(last, _)| last.path == file.path);
+                make_room(&mut parts, size.min(passage.text.len() + if is_started { 0 } else { file.heading.len() }));
+                if let Some(part) = parts.last_mut() {
+                    part.push(file, passage);
+                }
             }
-            prop_assert!(parts.iter().all(|part| part.text.len() <= size && part.text.starts_with("=\n")));
-            let joined: String = parts.iter().map(|part| part.text.replace("=\n", "")).collect();
-            prop_assert_eq!(joined, patches.concat());
         }
     }
+    parts.retain(|part| !part.files.is_empty());
+    parts
+}
+
+/// The first file of the group that has `file`.
+fn leader(leaders: &mut [usize], mut file: usize) -> usize {
+    while leaders[file] != file {
+        leaders[file] = leaders[leaders[file]];
+        file = leaders[file];
+    }
+    file
+}
+
+/// The name of a file's module, without the words that mark a test.
+fn stem(path: &str) -> String {
+    let name = module_path(path).rsplit('/').next().unwrap_or_default().to_lowercase();
+    let name = ["tests", "test", "spec"].iter().find_map(|mark| name.strip_suffix(mark)).unwrap_or(&name);
+    name.strip_prefix("test_").unwrap_or(name).trim_end_matches(['_', '.']).into()
 }

@@ -1,171 +1,236 @@
-//! A workspace's latest review, and what the user does with its findings.
+//! The reviews that are kept, and dismissals. A stored review names its findings, whose threads have the rest.
 
-use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use vantage_agent::{RunContext, ToolContext};
-use vantage_changes::text::{Document, from_utf8, replace, to_utf8};
-use vantage_changes::{Author, WriteTarget};
-use vantage_protocol::{ErrorCode, FileChanges, Problem, Review, SessionId, Side};
-use vantage_secrets::Check;
+use vantage_agent::RunContext;
+use vantage_protocol::{ErrorCode, Finding, Problem, Review, ReviewList, Side, ThreadStatus};
 use vantage_store::Store;
-use vantage_workspace::git::Diff;
-use vantage_workspace::{Workspace, project_of};
+use vantage_store::review::ReviewFilter;
+use vantage_workspace::{Workspace, git};
 
-use super::findings::{Edit, LocatedFinding};
-use crate::location::diff::DiffFiles;
+use super::finding::LocatedFinding;
+use super::matching::Known;
 use crate::location::{self, Lines};
+use crate::threads::Record;
 
+const PAGE: u32 = 200;
+
+/// This is stored, so the names of the fields must stay.
 #[derive(Serialize, Deserialize)]
-struct StoredReview {
-    /// The review with an empty list of findings. The findings are in `found`.
-    review: Review,
-    found: Vec<LocatedFinding>,
-    /// The session and run of the review. Undoing that run takes back the fixes that were applied.
-    session: SessionId,
-    run: String,
+pub struct StoredReview {
+    /// The review with empty lists of findings.
+    pub review: Review,
+    /// The ids of the findings, most severe first.
+    pub findings: Vec<String>,
+    /// The ids in `findings` that an earlier review reported.
+    #[serde(default)]
+    pub still_open: Vec<String>,
+    /// The ids of the earlier findings that this review found fixed.
+    #[serde(default)]
+    pub fixed: Vec<String>,
+    /// The digests of the review's focus and of the passages that have been reviewed.
+    #[serde(default)]
+    pub passages: Vec<String>,
+    /// The commit under review. The working tree and the staged changes have none.
+    pub commit: Option<String>,
 }
 
-/// Stores this as the workspace's latest review, without the findings that the user has dismissed.
-///
-/// A model words a finding differently each time. So a dismissal covers all findings on its line, except more severe ones.
-pub(super) async fn save(
-    context: &ToolContext,
-    diff: &Diff,
-    mut review: Review,
-    mut found: Vec<LocatedFinding>,
-) -> Result<Review, Problem> {
-    let store = context.run_context.store();
-    let workspace = context.workspace();
-    found.sort_by_cached_key(|LocatedFinding { finding, .. }| {
-        (Reverse(finding.severity), finding.file.clone(), finding.line)
-    });
-    let mut ids = HashSet::new();
-    found.retain(|located| ids.insert(located.finding.id.clone()));
-    let mut files = DiffFiles::of(diff);
-    for LocatedFinding { finding: old, fingerprint, .. } in dismissals(store, workspace).await? {
-        let file = diff.file(&old.file).map_or(&old.file, |changed| &changed.path);
-        if found.iter().any(|located| located.finding.file == *file) {
-            let line = files.lines(file, old.side).await.ok().and_then(|lines| fingerprint.find(lines));
-            found.retain(|LocatedFinding { finding: new, .. }| {
-                (&new.file, new.side, Some(new.line)) != (file, old.side, line) || new.severity > old.severity
-            });
+/// Returns the review with this id, or the latest review.
+pub async fn get(store: &Store, workspace: &Workspace, id: Option<&str>) -> Result<Review, Problem> {
+    let root = workspace.root().display();
+    let stored = StoredReview::find(store, workspace, ReviewFilter { id, ..ReviewFilter::default() }).await?;
+    let stored = stored.ok_or_else(|| {
+        ErrorCode::NotFound.because(match id {
+            Some(id) => format!("{root} has no review `{id}`. `vantage review --list` lists its reviews."),
+            None => format!("{root} has no review. Make one with :VantageReview or `vantage review`."),
+        })
+    })?;
+    stored.with_findings(store, workspace).await
+}
+
+/// Returns the reviews that have every word of `query`, the latest first. `before` is the id of a review.
+pub async fn list(
+    store: &Store,
+    workspace: &Workspace,
+    query: &str,
+    before: Option<String>,
+    limit: usize,
+) -> Result<ReviewList, Problem> {
+    let known = Known::all(store, workspace).await?;
+    let threads = FindingThreads::of(&known, workspace);
+    let mut files = WorkspaceFiles::new(workspace);
+    let query = query.to_lowercase();
+    let mut items = Vec::new();
+    let mut before = before;
+    loop {
+        let filter = ReviewFilter { before: before.as_deref(), ..ReviewFilter::default() };
+        let page: Vec<StoredReview> = store.reviews(workspace.root(), filter, PAGE).await?;
+        let Some(last) = page.last() else { return Ok(ReviewList { items }) };
+        before = Some(last.review.id.clone());
+        for stored in page {
+            if items.len() == limit {
+                return Ok(ReviewList { items });
+            }
+            let text = stored.searchable_text(&threads);
+            if query.split_whitespace().all(|word| text.contains(word)) {
+                items.push(stored.fill(&threads, &mut files).await);
+            }
         }
     }
-    review.dismissed = ids.len() - found.len();
-    // These parts quote the files. The edit is kept as the model wrote it, and gets its values when it is applied.
-    let filter = context.run_context.filter();
-    for LocatedFinding { finding, fingerprint, edit_start, .. } in &mut found {
-        filter.mask_fields(finding);
-        filter.mask_fields(fingerprint);
-        filter.mask_fields(edit_start);
-    }
-    let Author { session, owner: run, .. } = context.author.clone();
-    let stored = StoredReview { review, found, session, run };
-    store.set_review(workspace.root(), &stored.session, &stored).await?;
-    with_current_findings(store, workspace, stored).await
 }
 
-pub async fn latest(store: &Store, workspace: &Workspace) -> Result<Review, Problem> {
-    with_current_findings(store, workspace, load(store, workspace).await?).await
-}
-
+/// Dismisses a finding, and returns the latest review.
 pub async fn dismiss(store: &Store, workspace: &Workspace, id: &str) -> Result<Review, Problem> {
-    let stored = load(store, workspace).await?;
-    store.add_dismissal(&project_of(workspace.root()), id, stored.finding(id)?).await?;
-    with_current_findings(store, workspace, stored).await
+    let (record, _) = finding_thread(store, workspace, id).await?;
+    let dismiss = |record: &mut Record| {
+        record.status = ThreadStatus::Dismissed;
+        Ok(())
+    };
+    store.update_threads(&[record.id], dismiss).await?;
+    get(store, workspace, None).await
 }
 
+/// Ends the repository's dismissals. A finding of a latest review is open again, and any other counts as resolved.
 pub async fn forget_dismissals(store: &Store, workspace: &Workspace) -> Result<u64, Problem> {
-    Ok(store.remove_dismissals(&project_of(workspace.root())).await?)
+    let mut dismissed = Known::all(store, workspace).await?;
+    dismissed.retain(Known::is_dismissed);
+    let mut current = HashSet::new();
+    for root in dismissed.iter().map(|known| &known.record.root).collect::<HashSet<_>>() {
+        let latest: Vec<StoredReview> = store.reviews(root, ReviewFilter::default(), 1).await?;
+        current.extend(latest.into_iter().flat_map(|stored| stored.findings));
+    }
+    let forget = |record: &mut Record| {
+        let is_current = record.details.finding.as_ref().is_some_and(|finding| current.contains(&finding.id));
+        record.status = if is_current { ThreadStatus::Open } else { ThreadStatus::Resolved };
+        Ok(())
+    };
+    let ids: Vec<_> = dismissed.iter().map(|known| known.record.id).collect();
+    Ok(store.update_threads(&ids, forget).await?.len() as u64)
 }
 
-/// Applies a finding's fix to the workspace, as a pending hunk.
-pub async fn fix(run_context: &RunContext, id: &str) -> Result<FileChanges, Problem> {
-    let agent = run_context.agent();
-    let workspace = &run_context.workspace;
-    let stored = load(agent.store(), workspace).await?;
-    let LocatedFinding { finding, edit, edit_start, .. } = stored.finding(id)?;
-    let refusal = |cause: &str| ErrorCode::Conflict.because(format!("Cannot fix \"{}\": {cause}.", finding.title));
-    let (edit, edit_start) =
-        edit.as_ref().zip(edit_start.as_ref()).ok_or_else(|| refusal("the review gave no fix for it"))?;
-    let place = workspace.place_inside(&finding.file).map_err(|cause| refusal(&cause))?;
-    run_context
-        .authorize_users_edit(&place)
-        .await
-        .map_err(|denial| denial.code.because(format!("Cannot fix \"{}\". {denial}", finding.title)))?;
-    run_context.refresh_secrets(Check::Quick).await;
-    let mut file = agent.changes().open(workspace, &place, WriteTarget::Auto).await?;
-    let encoded = file.bytes().ok_or_else(|| refusal(&format!("the working tree has no {place}")))?;
-    let charset = file.charset().await;
-    let bytes = &to_utf8(charset, encoded);
-    let edit = edit.restored(run_context.filter(), &String::from_utf8_lossy(bytes)).map_err(|cause| refusal(&cause))?;
-    let Edit { old_text, new_text } = &edit;
-    // A fix that only adds to its old text would apply again and again.
-    if new_text.contains(old_text.as_str()) && Document::new(bytes).text().contains(new_text.as_str()) {
-        return Err(refusal(&format!("{place} has that fix already")));
-    }
-    let fixed = replace(bytes, old_text, new_text)
-        .map_err(|mismatch| refusal(&format!("{place} differs from what was reviewed, and {}", mismatch.brief())))?;
-    let lines = Lines::new(&String::from_utf8_lossy(bytes));
-    if !edit.start(&lines).is_ok_and(|line| edit_start.is_surely_at(&lines, line)) {
-        return Err(refusal(&format!(
-            "{place} differs from what was reviewed, and has that text only amid other code. Check out the reviewed \
-             version, or review again"
-        )));
-    }
-    let fixed = from_utf8(charset, encoded, fixed).map_err(|error| refusal(&error.to_string()))?;
-    let author = Author::new(stored.session.clone(), stored.run.clone());
-    file.write(Some(&fixed), &author, vantage_changes::Review::Pending).await?;
-    drop(file);
-    Ok(agent.changes().hunks(workspace, &place).await?)
-}
-
-impl StoredReview {
-    fn finding(&self, id: &str) -> Result<&LocatedFinding, Problem> {
-        let missing =
-            || ErrorCode::NotFound.because(format!("The latest review has no finding `{id}`. Look at it again."));
-        self.found.iter().find(|located| located.finding.id == id).ok_or_else(missing)
-    }
-}
-
-async fn load(store: &Store, workspace: &Workspace) -> Result<StoredReview, Problem> {
-    store.review(workspace.root()).await?.ok_or_else(|| {
-        let root = workspace.root().display();
-        ErrorCode::NotFound.because(format!("{root} has no review. Make one with :VantageReview or `vantage review`."))
+/// The workspace's finding with this id, from any review.
+pub(super) async fn finding_thread(
+    store: &Store,
+    workspace: &Workspace,
+    id: &str,
+) -> Result<(Record, LocatedFinding), Problem> {
+    let mut known = Known::all(store, workspace).await?.into_iter();
+    let found = known.rfind(|known| known.located.finding.id == id && known.record.root == workspace.root());
+    found.map(|Known { record, located }| (record, located)).ok_or_else(|| {
+        ErrorCode::NotFound.because(format!("This workspace has no finding `{id}`. Look at the review again."))
     })
 }
 
-async fn dismissals(store: &Store, workspace: &Workspace) -> Result<Vec<LocatedFinding>, Problem> {
-    Ok(store.dismissals(&project_of(workspace.root())).await?)
-}
-
-/// The review with the findings that are not dismissed, each with its current line in the workspace.
-async fn with_current_findings(store: &Store, workspace: &Workspace, stored: StoredReview) -> Result<Review, Problem> {
-    let StoredReview { mut review, found, .. } = stored;
-    let dismissed: HashSet<_> = dismissals(store, workspace)
-        .await?
-        .into_iter()
-        .map(|located| (located.finding.id, located.finding.severity.name()))
-        .collect();
-    let mut texts = HashMap::new();
-    for LocatedFinding { mut finding, fingerprint, .. } in found {
-        if dismissed.contains(&(finding.id.clone(), finding.severity.name())) {
-            review.dismissed += 1;
-            continue;
-        }
-        if finding.side == Side::Right {
-            if !texts.contains_key(&finding.file) {
-                texts.insert(finding.file.clone(), text_of(workspace, &finding.file).await.unwrap_or_default());
-            }
-            finding.current_line = fingerprint.find(&texts[&finding.file]);
-        }
-        review.findings.push(finding);
+impl StoredReview {
+    pub async fn find(store: &Store, workspace: &Workspace, filter: ReviewFilter<'_>) -> Result<Option<Self>, Problem> {
+        Ok(store.reviews(workspace.root(), filter, 1).await?.pop())
     }
-    Ok(review)
+
+    pub async fn latest_of(run_context: &RunContext, subject: &str) -> Result<Option<Self>, Problem> {
+        let filter = ReviewFilter { subject: Some(subject), ..ReviewFilter::default() };
+        Self::find(run_context.store(), &run_context.workspace, filter).await
+    }
+
+    /// The review with its findings as they are now, each with its current line in the workspace.
+    pub async fn with_findings(self, store: &Store, workspace: &Workspace) -> Result<Review, Problem> {
+        let known = Known::all(store, workspace).await?;
+        Ok(self.fill(&FindingThreads::of(&known, workspace), &mut WorkspaceFiles::new(workspace)).await)
+    }
+
+    async fn fill(self, threads: &FindingThreads<'_>, files: &mut WorkspaceFiles<'_>) -> Review {
+        let Self { mut review, findings, still_open, fixed, commit, .. } = self;
+        review.fixed =
+            fixed.iter().filter_map(|id| Some(threads.by_id.get(id.as_str())?.located.finding.clone())).collect();
+        for Known { record, located } in findings.iter().filter_map(|id| threads.by_id.get(id.as_str())) {
+            let mut finding = located.finding.clone();
+            if record.status == ThreadStatus::Dismissed
+                || threads.dismissed_elsewhere.contains(&(&*finding.id, finding.severity.name()))
+            {
+                review.dismissed += 1;
+            } else if record.status.is_closed() {
+                review.fixed.push(finding);
+            } else {
+                finding.still_open = still_open.contains(&finding.id);
+                finding.current_line = files.current_line(located).await.filter(|_| finding.side == Side::Right);
+                finding.outdated = files.has_changed(located).await;
+                review.findings.push(finding);
+            }
+        }
+        // On another branch, the lines are missing although nobody has fixed them.
+        if let Some(commit) = commit.filter(|_| review.findings.iter().any(|finding| finding.outdated))
+            && !git::is_ancestor(&review.root, &commit).await
+        {
+            review.findings.iter_mut().for_each(|finding| finding.outdated = false);
+        }
+        review
+    }
+
+    fn searchable_text(&self, threads: &FindingThreads<'_>) -> String {
+        let Review { title, summary, reviewed, pull_request, .. } = &self.review;
+        let mut parts = vec![title, summary];
+        parts.extend(reviewed.iter().chain(pull_request.iter().map(|link| &link.title)));
+        for Known { record, located } in self.findings.iter().filter_map(|id| threads.by_id.get(id.as_str())) {
+            let Finding { title, file, anchor, .. } = &located.finding;
+            parts.extend([title, file, anchor].into_iter().chain(record.messages.iter().map(|message| &message.text)));
+        }
+        parts.into_iter().map(|part| part.to_lowercase() + "\n").collect()
+    }
 }
 
-async fn text_of(workspace: &Workspace, file: &str) -> Option<Lines> {
-    location::read(workspace, &workspace.place_inside(file).ok()?).await.ok()
+struct FindingThreads<'a> {
+    /// The workspace's own findings.
+    by_id: HashMap<&'a str, &'a Known>,
+    /// The id and the severity of each finding that was dismissed in another worktree.
+    dismissed_elsewhere: HashSet<(&'a str, &'static str)>,
+}
+
+impl<'a> FindingThreads<'a> {
+    fn of(known: &'a [Known], workspace: &Workspace) -> Self {
+        let (own, others): (Vec<_>, Vec<_>) = known.iter().partition(|known| known.record.root == workspace.root());
+        let others = others.into_iter().map(|known| &known.located.finding);
+        Self {
+            by_id: own.into_iter().map(|known| (&*known.located.finding.id, known)).collect(),
+            dismissed_elsewhere: others.map(|finding| (&*finding.id, finding.severity.name())).collect(),
+        }
+    }
+}
+
+/// The workspace's files as the user sees them. Each is read only once.
+pub struct WorkspaceFiles<'a> {
+    workspace: &'a Workspace,
+    texts: HashMap<String, Lines>,
+}
+
+impl<'a> WorkspaceFiles<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, texts: HashMap::new() }
+    }
+
+    pub async fn current_line(&mut self, located: &LocatedFinding) -> Option<usize> {
+        match &located.data.fingerprint {
+            Some(fingerprint) => fingerprint.find(self.lines(&located.finding.file).await),
+            None => self.workspace.root().join(&located.finding.file).exists().then_some(located.data.line),
+        }
+    }
+
+    /// Whether the user has changed the finding's line, applied its fix, or put back the line whose removal it is about.
+    async fn has_changed(&mut self, located: &LocatedFinding) -> bool {
+        let is_there = self.current_line(located).await.is_some();
+        let was_there = located.data.was_in_workspace;
+        let is_fixed = located.data.edit.is_some() && located.is_fix_applied(self.lines(&located.finding.file).await);
+        match located.data.side {
+            Side::Right => was_there && (!is_there || is_fixed),
+            Side::Left => !was_there && is_there || is_fixed,
+        }
+    }
+
+    async fn lines(&mut self, file: &str) -> &Lines {
+        if !self.texts.contains_key(file) {
+            let read = async { location::read(self.workspace, &self.workspace.place_inside(file).ok()?).await.ok() };
+            let lines = read.await.unwrap_or_default();
+            self.texts.insert(file.into(), lines);
+        }
+        &self.texts[file]
+    }
 }

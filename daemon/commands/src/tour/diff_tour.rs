@@ -9,7 +9,7 @@ use serde::Deserialize;
 use vantage_agent::{Definition, Invocation, Plan, Tool, ToolContext, ToolError};
 use vantage_policy::Effect;
 use vantage_protocol::{DiffTour, ErrorCode, Problem, RunResult};
-use vantage_workspace::git::Diff;
+use vantage_workspace::git::{ChangedFile, Diff};
 
 use super::diff_tour_file::{FILE, save};
 use crate::buddy::submission_definition;
@@ -58,7 +58,7 @@ pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
     FILE.place(&run_context.workspace)?;
     let is_chosen_by_user = args.base.is_some() || args.target.is_some();
     if is_chosen_by_user && diff.files.iter().all(|file| file.excluded.is_some()) {
-        let detail = format!("There is nothing to tour: no tracked text file differs in {}.", diff.title());
+        let detail = format!("There is nothing to tour: no text file differs in {}.", diff.title());
         return Err(ErrorCode::InvalidRequest.because(detail));
     }
     let choice = match is_chosen_by_user {
@@ -143,7 +143,10 @@ fn list_files(diff: &Diff, limit: usize) -> String {
             return format!("{text}[And {} more.]", files.len() - index);
         }
         let renamed = if file.old_path == file.path { String::new() } else { format!(", was {}", file.old_path) };
-        let _ = writeln!(text, "{} {} (+{} -{}{renamed})", file.status, file.path, file.added, file.removed);
+        let _ = match file.status {
+            ChangedFile::UNTRACKED => writeln!(text, "A {} (untracked)", file.path),
+            status => writeln!(text, "{status} {} (+{} -{}{renamed})", file.path, file.added, file.removed),
+        };
     }
     text
 }

@@ -1,11 +1,17 @@
-//! Findings and baselines. The `review` command makes the findings. Over a WebSocket, each route uses the
+//! Reviews, pull requests and baselines. The `review` command makes the findings. Over a WebSocket, each route uses the
 //! unsaved text of the editor that sent the request.
+
+use std::sync::Arc;
 
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use vantage_commands::review::{self, baseline};
-use vantage_protocol::{Baseline, ClientSetup, FileChanges, Forgotten, Review, Round};
+use vantage_agent::RunContext;
+use vantage_commands::review::{self, baseline, pull_request};
+use vantage_protocol::{
+    Baseline, ClientSetup, FileChanges, Forgotten, ImportedComments, PullRequestCall, Review, ReviewDraft, ReviewList,
+    Round,
+};
 
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
@@ -14,6 +20,11 @@ use crate::extract::{Body, Path, Query};
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(latest_review))
+        .routes(routes!(list_reviews))
+        .routes(routes!(get_review))
+        .routes(routes!(import_comments))
+        .routes(routes!(draft_review))
+        .routes(routes!(post_review))
         .routes(routes!(fix_finding))
         .routes(routes!(dismiss_finding))
         .routes(routes!(forget_dismissals))
@@ -25,7 +36,88 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/review", tag = "review", params(InWorkspace),
     responses((status = 200, description = "The review, without its dismissed findings", body = Review)))]
 async fn latest_review(agent: Daemon, Query(place): Query<InWorkspace>, editor: Sender) -> Result<Json<Review>> {
-    Ok(Json(review::latest(agent.store(), &place.open(editor)?).await?))
+    Ok(Json(review::get(agent.store(), &place.open(editor)?, None).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ReviewQuery {
+    /// Words that a review must all have, in its title, its summary, its files or the threads of its findings.
+    #[serde(default)]
+    q: String,
+    /// The id of a review. Only older reviews are listed.
+    before: Option<String>,
+    /// The most reviews to list. The default is 50.
+    limit: Option<u16>,
+}
+
+/// List or search the workspace's reviews
+#[utoipa::path(get, path = "/v1/reviews", tag = "review", params(InWorkspace, ReviewQuery),
+    responses((status = 200, description = "The reviews, the latest first", body = ReviewList)))]
+async fn list_reviews(
+    agent: Daemon,
+    Query(place): Query<InWorkspace>,
+    Query(ReviewQuery { q, before, limit }): Query<ReviewQuery>,
+    editor: Sender,
+) -> Result<Json<ReviewList>> {
+    Ok(Json(review::list(agent.store(), &place.open(editor)?, &q, before, limit.unwrap_or(50).into()).await?))
+}
+
+/// Get one of the workspace's reviews
+#[utoipa::path(get, path = "/v1/reviews/{id}", tag = "review", params(("id" = String, Path), InWorkspace),
+    responses((status = 200, description = "The review, with its findings as they are now", body = Review)))]
+async fn get_review(
+    agent: Daemon,
+    Path(id): Path<String>,
+    Query(place): Query<InWorkspace>,
+    editor: Sender,
+) -> Result<Json<Review>> {
+    Ok(Json(review::get(agent.store(), &place.open(editor)?, Some(&id)).await?))
+}
+
+/// Take in a pull request's comments as threads
+#[utoipa::path(post, path = "/v1/pull-request/comments", tag = "review", params(InWorkspace), request_body = Option<PullRequestCall>,
+    responses((status = 200, description = "The pull request, and the number of new comments", body = ImportedComments)))]
+async fn import_comments(
+    agent: Daemon,
+    Query(place): Query<InWorkspace>,
+    Body(mut call): Body<PullRequestCall>,
+) -> Result<Json<ImportedComments>> {
+    let run_context = user_context(&agent, &place, &mut call).await?;
+    Ok(Json(pull_request::import_comments(&run_context, call.pull_request).await?))
+}
+
+/// Show what would be posted to a pull request
+#[utoipa::path(post, path = "/v1/pull-request/draft", tag = "review", params(InWorkspace), request_body = Option<PullRequestCall>,
+    responses((status = 200, description = "All that has not been posted yet", body = ReviewDraft)))]
+async fn draft_review(
+    agent: Daemon,
+    Query(place): Query<InWorkspace>,
+    Body(mut call): Body<PullRequestCall>,
+) -> Result<Json<ReviewDraft>> {
+    let run_context = user_context(&agent, &place, &mut call).await?;
+    Ok(Json(pull_request::draft(&run_context, call.pull_request).await?))
+}
+
+/// Post the findings and the user's comments to a pull request, as one review
+///
+/// Nothing that the pull request has already is posted again.
+#[utoipa::path(post, path = "/v1/pull-request/review", tag = "review", params(InWorkspace), request_body = Option<PullRequestCall>,
+    responses((status = 200, description = "What was posted", body = ReviewDraft)))]
+async fn post_review(
+    agent: Daemon,
+    Query(place): Query<InWorkspace>,
+    Body(mut call): Body<PullRequestCall>,
+) -> Result<Json<ReviewDraft>> {
+    let run_context = user_context(&agent, &place, &mut call).await?;
+    let post = async move { pull_request::post(&run_context, call.pull_request, call.digest).await };
+    Ok(Json(agent.lifecycle.spawn_uncancellable(post).await?))
+}
+
+/// Takes the client's settings and environment out of `call`.
+async fn user_context(agent: &Daemon, place: &InWorkspace, call: &mut PullRequestCall) -> Result<Arc<RunContext>> {
+    let client = ClientSetup { setup: std::mem::take(&mut call.setup), env: call.env.take() };
+    Ok(vantage_agent::inspect::user_context(agent, place.open(None)?, client).await?.into())
 }
 
 /// Apply a finding's fix, as a pending hunk
@@ -46,7 +138,7 @@ async fn fix_finding(
 
 /// Dismiss a finding
 ///
-/// Later reviews also leave out findings on the same line, unless they have a higher severity.
+/// Later reviews leave the finding out too, unless they give it a higher severity.
 #[utoipa::path(post, path = "/v1/review/findings/{id}/dismiss", tag = "review", params(("id" = String, Path), InWorkspace),
     responses((status = 200, description = "The review, without the dismissed finding", body = Review)))]
 async fn dismiss_finding(

@@ -33,7 +33,7 @@ const REPORT_LIMIT: u64 = 1 << 20;
 const SCRIPT: &str = r#"exec 217>&4 4>&-; trap '{ set +x; } 2>/dev/null; printf "%s\0" "$PWD" >&217; /usr/bin/env -0 >&217' EXIT; eval "shift; $1""#;
 
 /// These variables keep programs from waiting for a person.
-const UNATTENDED: [(&str, &str); 8] = [
+pub const UNATTENDED: [(&str, &str); 8] = [
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
     ("EDITOR", "false"),

@@ -15,6 +15,7 @@ mod users_command;
 
 use std::sync::Arc;
 
+pub use sandbox::copy::run_in_copy;
 pub use state::Shells;
 pub use users_command::command as shell_command;
 use vantage_agent::Tool;

@@ -48,7 +48,7 @@ impl BlobReader {
 
     /// The file at the absolute `path` in a revision such as `HEAD` or `ID^3`. Returns `None` if the revision has no
     /// such file, or if the file is over 16 MiB.
-    pub async fn file(&mut self, revision: &str, path: &Path) -> Option<Vec<u8>> {
+    pub async fn file(&self, revision: &str, path: &Path) -> Option<Vec<u8>> {
         let relative = path.strip_prefix(&self.top).ok()?;
         let name = [revision.as_bytes(), b":", relative.as_os_str().as_bytes()].concat();
         let blobs = self.blobs.clone();
@@ -57,7 +57,7 @@ impl BlobReader {
 }
 
 impl Blobs {
-    fn new(top: &Path) -> Self {
+    pub fn new(top: &Path) -> Self {
         Self { folder: top.into(), location: &[], process: None }
     }
 

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-pub(super) const BINARY: &str = "it is binary";
 const LINK: &str = "it is a link";
 
 pub struct ChangedFile {
@@ -21,6 +20,12 @@ pub struct ChangedFile {
 
 impl ChangedFile {
     pub const UNTRACKED: char = '?';
+    pub const BINARY: &str = "it is binary";
+
+    /// Whether the base has no such file.
+    pub fn is_new(&self) -> bool {
+        matches!(self.status, 'A' | Self::UNTRACKED)
+    }
 
     pub(super) fn untracked(root: &Path, path: String) -> Self {
         let excluded = match path.ends_with('/') {
@@ -67,7 +72,7 @@ pub(super) fn parse(listing: &str) -> Vec<ChangedFile> {
         let Some(file) = uncounted.find(|file| file.path == path) else { break };
         match (added.parse(), removed.parse()) {
             (Ok(added), Ok(removed)) => (file.added, file.removed) = (added, removed),
-            _ => file.excluded = file.excluded.or(Some(BINARY)),
+            _ => file.excluded = file.excluded.or(Some(ChangedFile::BINARY)),
         }
         if (added, removed) != ("0", "0") {
             maybe_unchanged.remove(path);

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Stdio;
 
+use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use crate::{Error, Result};
@@ -75,6 +76,27 @@ impl Git {
         match self.run(arguments).await {
             Err(Error::Git(message)) if message.is_empty() => Ok(Vec::new()),
             output => output,
+        }
+    }
+
+    /// Like `search`, but stops git once it has written `limit` bytes.
+    pub(super) async fn search_up_to(mut self, limit: u64, arguments: Vec<&str>) -> Result<Vec<u8>> {
+        let failed = |error: std::io::Error| Error::Git(error.to_string());
+        self.0.args(arguments).envs(ENVIRONMENT).stdin(Stdio::null()).kill_on_drop(true);
+        let mut child = self.0.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
+        let stdout = child.stdout.take();
+        let read = async {
+            let mut found = Vec::new();
+            // Git ends when this pipe is closed.
+            if let Some(stdout) = stdout {
+                stdout.take(limit).read_to_end(&mut found).await?;
+            }
+            Ok(found)
+        };
+        let (found, output) = tokio::try_join!(read, child.wait_with_output()).map_err(failed)?;
+        match output.status.success() || !found.is_empty() || output.stderr.is_empty() {
+            true => Ok(found),
+            false => Err(Error::Git(String::from_utf8_lossy(&output.stderr).trim().into())),
         }
     }
 }

@@ -1,22 +1,10 @@
-//! Reads and searches the files on either side of a diff.
-
-use std::collections::HashSet;
+//! Reads the files on either side of a diff.
 
 use vantage_protocol::{BothSides, ComparisonTarget, ErrorCode, Problem, Side};
 
-use super::diff::{PATHS_PER_RUN, comparison_error, trees};
 use super::{ChangedFile, Diff, Git, git};
 use crate::Error;
 use crate::whole_file::WHOLE_FILE_LIMIT;
-
-const PRIVATE_KEY: &str = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----";
-
-/// A line that has the text that was searched for.
-pub struct SearchHit {
-    pub path: String,
-    pub line: usize,
-    pub text: String,
-}
 
 impl Diff {
     /// The text of a file on one side. The file may be unchanged. The text is empty if that side has no such file.
@@ -26,14 +14,24 @@ impl Diff {
         if let Some(cause) = changed.and_then(|file| file.excluded) {
             return Err(format!("{path} is left out, since {cause}"));
         }
+        self.text_even_if_excluded(&path, side).await
+    }
+
+    /// Like `text`, for checks that no model sees. `path` has the form that `relative` gives.
+    pub async fn text_even_if_excluded(&self, path: &str, side: Side) -> Result<String, String> {
+        let changed = self.files.iter().find(|file| file.path == path);
+        if let Some(text) = self.unsaved.get(path).filter(|_| side == Side::Right) {
+            return Ok(text.clone());
+        }
         match (side, &self.comparison.target) {
+            (Side::Left, _) if changed.is_some_and(ChangedFile::is_new) => Ok(String::new()),
             (Side::Left, _) => {
-                self.blob(&self.comparison.base.commit, changed.map_or(&path, |file| &file.old_path)).await
+                self.blob(&self.comparison.base.commit, changed.map_or(path, |file| &file.old_path)).await
             }
             (Side::Right, _) if changed.is_some_and(|file| file.status == 'D') => Ok(String::new()),
-            (Side::Right, ComparisonTarget::Commit { commit, .. }) => self.blob(commit, &path).await,
+            (Side::Right, ComparisonTarget::Commit { commit, .. }) => self.blob(commit, path).await,
             (Side::Right, ComparisonTarget::Worktree { .. }) => {
-                match self.workspace.read_whole(&self.workspace.place_inside(&path)?).await {
+                match self.workspace.read_whole(&self.workspace.place_inside(path)?).await {
                     Err(Error::Missing(_)) => Ok(String::new()),
                     text => text.map_err(|error| error.to_string()),
                 }
@@ -57,7 +55,7 @@ impl Diff {
 
     /// Whether `path` may be read as a file of the target. In a working tree, ignored files and links may not.
     pub async fn target_includes(&self, path: &str) -> crate::Result<bool> {
-        if matches!(self.comparison.target, ComparisonTarget::Commit { .. }) {
+        if matches!(self.comparison.target, ComparisonTarget::Commit { .. }) || self.unsaved.contains_key(path) {
             return Ok(true);
         }
         let listed =
@@ -67,35 +65,26 @@ impl Diff {
             && file.canonicalize().is_ok_and(|real| real == file))
     }
 
-    /// Finds the lines with this exact text in all files of the target.
-    pub async fn search_target(&self, text: &str) -> crate::Result<Vec<SearchHit>> {
-        let (version, prefix) = match &self.comparison.target {
-            ComparisonTarget::Commit { commit, .. } => (&**commit, format!("{commit}:")),
-            ComparisonTarget::Worktree { .. } => ("--untracked", String::new()),
-        };
-        let grep = ["grep", "-zFIn", "--no-color", "--no-column", "--no-recurse-submodules", "-e", text, version];
-        let output = Git::new(self.root()).search(grep).await?;
-        Ok(parse_hits(&String::from_utf8_lossy(&output), &prefix))
+    /// The paths of all files of the working tree that git does not ignore, including those that are not saved yet.
+    pub async fn working_files(&self) -> crate::Result<Vec<String>> {
+        let listing =
+            Git::new(self.root()).text(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).await?;
+        let mut paths: Vec<_> = listing.split_terminator('\0').map(String::from).collect();
+        paths.extend(self.unsaved.keys().cloned());
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
     }
 
-    /// The files among `paths` that have a private key on this side.
-    pub async fn paths_with_private_keys(&self, side: Side, paths: &[&str]) -> Result<HashSet<String>, Problem> {
-        let (version, prefix) = match trees(&self.comparison).get(usize::from(side == Side::Right)) {
-            Some(tree) => (vec![*tree], format!("{tree}:")),
-            None => (vec!["--untracked", "--no-exclude-standard"], String::new()),
-        };
-        let grep = ["grep", "-lzE", "--no-color", "--no-recurse-submodules", "-e", PRIVATE_KEY];
-        let mut found = HashSet::new();
-        for paths in paths.chunks(PATHS_PER_RUN) {
-            let output = Git::new(self.root()).search([&grep[..], &version, &["--"], paths].concat()).await;
-            let output = output.map_err(comparison_error)?;
-            let names = String::from_utf8_lossy(&output);
-            found.extend(names.split_terminator('\0').filter_map(|name| name.strip_prefix(&prefix)).map(String::from));
-        }
-        Ok(found)
+    pub fn unsaved_text(&self, path: &str) -> Option<&str> {
+        self.unsaved.get(path).map(String::as_str)
     }
 
     async fn blob(&self, commit: &str, path: &str) -> Result<String, String> {
+        if let Some(bytes) = self.blobs.file(commit, &self.root().join(path)).await {
+            return Ok(String::from_utf8_lossy(&bytes).into_owned());
+        }
+        // The file is missing or too large, or a partial clone has yet to fetch it.
         let name = format!("{commit}:{path}");
         let Ok(size) = Git::new(self.root()).text(["cat-file", "-s", &name]).await else { return Ok(String::new()) };
         if size.parse().is_ok_and(|size: u64| size > WHOLE_FILE_LIMIT) {
@@ -104,16 +93,4 @@ impl Diff {
         let bytes = git(self.root(), ["cat-file", "blob", &name]).await.map_err(|error| error.to_string())?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
-}
-
-/// Parses the output of `git grep -z`, in which a path may have a line break. Each path starts with `prefix`.
-fn parse_hits(mut output: &str, prefix: &str) -> Vec<SearchHit> {
-    let next_hit = || {
-        let (path, rest) = output.split_once('\0')?;
-        let (line, rest) = rest.split_once('\0')?;
-        let (text, rest) = rest.split_once('\n')?;
-        output = rest;
-        Some(SearchHit { path: path.strip_prefix(prefix)?.into(), line: line.parse().ok()?, text: text.into() })
-    };
-    std::iter::from_fn(next_hit).collect()
 }

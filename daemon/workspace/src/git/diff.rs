@@ -2,13 +2,12 @@
 //!
 //! Only git's plumbing commands are used. They ignore the user's diff settings and, unlike `git diff`, never lock the index.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path};
 
-use vantage_protocol::{BothSides, Comparison, ComparisonTarget, ErrorCode, Problem, Side};
+use vantage_protocol::{BothSides, Comparison, ComparisonTarget, ErrorCode, Problem};
 
-use super::changed_files::{self, BINARY};
-use super::{ChangedFile, WORKTREE, git, head, pin, repository_root, resolve_commit, untracked_files};
+use super::{BlobReader, ChangedFile, WORKTREE, changed_files, git, head, pin, repository_root, resolve_commit};
 use crate::Workspace;
 
 /// This many paths fit on a command line.
@@ -18,6 +17,9 @@ pub struct Diff {
     pub(super) workspace: Workspace,
     pub comparison: Comparison,
     pub files: Vec<ChangedFile>,
+    /// The text of the files that have unsaved changes, by path.
+    pub(super) unsaved: HashMap<String, String>,
+    pub(super) blobs: BlobReader,
 }
 
 impl Diff {
@@ -46,35 +48,6 @@ impl Diff {
             }
         }
         Self::list_files(workspace, comparison).await
-    }
-
-    /// Adds the untracked files, if the target is the working tree.
-    pub async fn add_untracked(&mut self) -> Result<(), Problem> {
-        if matches!(self.comparison.target, ComparisonTarget::Worktree { .. }) {
-            let root = self.workspace.root();
-            // After `git rm --cached`, a file is both deleted and untracked.
-            let listed: HashSet<_> = self.files.iter().map(|file| file.path.clone()).collect();
-            let untracked = untracked_files(root).await?.into_iter().filter(|path| !listed.contains(path));
-            self.files.extend(untracked.map(|path| ChangedFile::untracked(root, path)));
-        }
-        Ok(())
-    }
-
-    /// Excludes each file whose old or new path `is_hidden`, and each that has a private key on either side.
-    pub async fn exclude_secrets(&mut self, is_hidden: impl Fn(&str) -> bool) -> Result<(), Problem> {
-        for file in self.files.iter_mut().filter(|file| is_hidden(&file.path) || is_hidden(&file.old_path)) {
-            file.excluded = Some("it may not be read");
-        }
-        let shown = self.files.iter().filter(|file| file.excluded.is_none());
-        let (old_paths, new_paths): (Vec<_>, Vec<_>) = shown.map(|file| (&*file.old_path, &*file.path)).unzip();
-        let (old, new) = tokio::try_join!(
-            self.paths_with_private_keys(Side::Left, &old_paths),
-            self.paths_with_private_keys(Side::Right, &new_paths)
-        )?;
-        for file in self.files.iter_mut().filter(|file| old.contains(&file.old_path) || new.contains(&file.path)) {
-            file.excluded = Some("it holds a private key");
-        }
-        Ok(())
     }
 
     pub fn root(&self) -> &Path {
@@ -116,7 +89,8 @@ impl Diff {
         let arguments = diff_arguments(&comparison, &["--raw", "--numstat", "-z"], &[]);
         let listing = git(workspace.root(), arguments).await.map_err(comparison_error)?;
         let files = changed_files::parse(&String::from_utf8_lossy(&listing));
-        let mut diff = Self { workspace: workspace.clone(), comparison, files };
+        let blobs = BlobReader::new(workspace.root());
+        let mut diff = Self { workspace: workspace.clone(), comparison, files, unsaved: HashMap::new(), blobs };
         // A change could hide its own files by declaring them binary in `.gitattributes`. So only their content counts.
         let declared = diff.declared_binary().await?;
         for index in 0..diff.files.len() {
@@ -124,15 +98,31 @@ impl Diff {
                 diff.files[index].excluded = None;
                 let is_text = |BothSides { left, right }| !left.iter().chain(&right).any(|line| line.contains('\0'));
                 let is_text = diff.both_sides(&diff.files[index].path).await.is_ok_and(is_text);
-                diff.files[index].excluded = (!is_text).then_some(BINARY);
+                diff.files[index].excluded = (!is_text).then_some(ChangedFile::BINARY);
             }
         }
         Ok(diff)
     }
 
+    /// The changed files that the base's `.gitattributes` marks as `linguist-generated`. Git before 2.40 cannot read the
+    /// attributes of a commit, and then there are none.
+    pub async fn declared_generated(&self) -> HashSet<String> {
+        let paths: Vec<&str> = self.files.iter().map(|file| &*file.path).collect();
+        let source = format!("--source={}", self.comparison.base.commit);
+        let mut declared = HashSet::new();
+        for paths in paths.chunks(PATHS_PER_RUN) {
+            let arguments = [&["check-attr", "-z", &source, "linguist-generated", "--"], paths].concat();
+            let listing = git(self.root(), arguments).await.unwrap_or_default();
+            let values = listing.split(|byte| *byte == 0).skip(2).step_by(3);
+            let set = paths.iter().zip(values).filter(|(_, value)| matches!(*value, b"set" | b"true"));
+            declared.extend(set.map(|(path, _)| (*path).to_owned()));
+        }
+        declared
+    }
+
     /// The files that git calls binary and whose `diff` attribute is unset.
     async fn declared_binary(&self) -> Result<HashSet<String>, Problem> {
-        let binary = self.files.iter().filter(|file| file.excluded == Some(BINARY));
+        let binary = self.files.iter().filter(|file| file.excluded == Some(ChangedFile::BINARY));
         let paths: Vec<&str> = binary.map(|file| &*file.path).collect();
         let mut declared = HashSet::new();
         for paths in paths.chunks(PATHS_PER_RUN) {

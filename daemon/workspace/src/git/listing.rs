@@ -16,6 +16,19 @@ pub async fn ignored_files(root: &Path) -> Result<Vec<String>, Problem> {
     list_others(root, &["--ignored", "--directory"]).await
 }
 
+/// The paths among these that git ignores. Git never ignores a file that it tracks.
+pub async fn ignored_among(root: &Path, paths: &[String]) -> Vec<String> {
+    let mut ignored = Vec::new();
+    for path in paths {
+        // This command refuses literal pathspecs. With `./` in front, no character of the path is special.
+        let arguments = ["--no-literal-pathspecs", "check-ignore", "--quiet", "--", &format!("./{path}")];
+        if Git::new(root).run(arguments).await.is_ok() {
+            ignored.push(path.clone());
+        }
+    }
+    ignored
+}
+
 /// Why a name from one of git's listings cannot be used to open the file, if so. The listings are decoded as UTF-8.
 pub fn unusable_name(name: &str) -> Option<&'static str> {
     name.contains(char::REPLACEMENT_CHARACTER).then_some("its name is not UTF-8")

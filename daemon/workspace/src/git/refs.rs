@@ -41,11 +41,38 @@ pub async fn resolve_commit(root: &Path, name: &str) -> Result<String, Problem> 
 /// The hash of `HEAD`. Before the first commit, this is the hash of the empty tree.
 pub async fn head(root: &Path) -> Result<String, Problem> {
     match resolve_commit(root, "HEAD").await {
-        Err(problem) if problem.code == ErrorCode::NotFound => {
-            Git::new(root).text(["hash-object", "-t", "tree", "--stdin"]).await.map_err(comparison_error)
-        }
+        Err(problem) if problem.code == ErrorCode::NotFound => empty_tree(root).await,
         head => head,
     }
+}
+
+/// The first parent of a commit. For the first commit of a repository, this is the empty tree.
+pub async fn parent_of(root: &Path, Pinned { label, commit }: &Pinned) -> Result<Pinned, Problem> {
+    // In a shallow clone, only the commit's own text says whether it has a parent.
+    let object = Git::new(root).text(["cat-file", "commit", commit]).await.map_err(comparison_error)?;
+    let commit = match object.lines().nth(1).and_then(|line| line.strip_prefix("parent ")) {
+        Some(parent) => parent.into(),
+        None => empty_tree(root).await?,
+    };
+    Ok(Pinned { label: format!("{label}^"), commit })
+}
+
+/// The name of the branch that is checked out, if any is.
+pub async fn current_branch(root: &Path) -> Option<String> {
+    Git::new(root).text(["symbolic-ref", "--quiet", "--short", "HEAD"]).await.ok()
+}
+
+/// The address of each remote. `upstream` comes first, and then `origin`.
+pub async fn remote_urls(root: &Path) -> Vec<String> {
+    let listing = Git::new(root).text(["remote", "--verbose"]).await.unwrap_or_default();
+    let remotes = listing.lines().filter_map(|line| Some(line.rsplit_once(" (fetch)")?.0));
+    let mut remotes: Vec<_> = remotes.filter_map(|line| line.split_once('\t')).collect();
+    remotes.sort_by_key(|(name, _)| (*name != "upstream", *name != "origin"));
+    remotes.into_iter().map(|(_, url)| url.into()).collect()
+}
+
+async fn empty_tree(root: &Path) -> Result<String, Problem> {
+    Git::new(root).text(["hash-object", "-t", "tree", "--stdin"]).await.map_err(comparison_error)
 }
 
 /// The latest commit that `base` and the commit `tip` have in common.

@@ -69,7 +69,7 @@ impl Repository {
 
     /// The file at the absolute `path` in each revision. See [`BlobReader::file`].
     pub async fn files(&self, revisions: &[String], path: &Path) -> Vec<Option<Vec<u8>>> {
-        let mut reader = self.reader();
+        let reader = self.reader();
         let mut files = Vec::new();
         for revision in revisions {
             files.push(reader.file(revision, path).await);

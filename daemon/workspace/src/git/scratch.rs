@@ -62,11 +62,28 @@ impl ScratchRepository {
         Self::create(folder, source, if is_complete { "pulls" } else { "pulls-unshared" }, is_complete).await
     }
 
-    /// Fetches commits with the login of the `gh` program. `env` is the client's, which has its logins and proxies.
-    pub async fn fetch(&self, remote: &str, commits: &[&str], env: &BTreeMap<String, String>) -> crate::Result<()> {
-        let login = ["-c", "credential.helper=", "-c", "credential.helper=!gh auth git-credential"];
+    /// Fetches commits, unless the repository has them. `env` is the client's, which has its proxies. `settings` are
+    /// git's settings for the login. They are passed as variables, so that no other user can read them.
+    pub async fn fetch(
+        &self,
+        remote: &str,
+        commits: &[&str],
+        mut env: BTreeMap<String, String>,
+        settings: Vec<(String, String)>,
+    ) -> crate::Result<()> {
+        let has_all = [&["rev-list", "--objects", "--quiet"], commits, &["--not", "--alternate-refs"]].concat();
+        if Git::new(&self.root).run(has_all).await.is_ok() {
+            return Ok(());
+        }
+        let mut count: usize = env.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+        for (key, value) in settings {
+            env.insert(format!("GIT_CONFIG_KEY_{count}"), key);
+            env.insert(format!("GIT_CONFIG_VALUE_{count}"), value);
+            count += 1;
+        }
+        env.insert("GIT_CONFIG_COUNT".into(), count.to_string());
         let fetch = ["fetch", "--quiet", "--no-tags", "--no-auto-gc", "--", remote];
-        Git::new(&self.root).with_env(env).run([&login[..], &fetch, commits].concat()).await.map(drop)
+        Git::new(&self.root).with_env(&env).run([&fetch[..], commits].concat()).await.map(drop)
     }
 
     async fn create(folder: &Path, source: &Path, purpose: &str, shares_objects: bool) -> Result<Self, Problem> {

@@ -18,11 +18,11 @@ use vantage_workspace::sandbox::{FolderSearch, Layout, Mount, file_version};
 use super::{Memory, Request, Survey, is_trusted_git, protected};
 
 /// The depth to which toolchains and ignored folders are searched for secret files.
-const SECRET_DEPTH: usize = 2;
+pub(super) const SECRET_DEPTH: usize = 2;
 /// These folders are large, and hold no secret of the user's.
 const NOT_SEARCHED: [&str; 2] = ["node_modules", "__pycache__"];
 /// Toolchains keep their list of certificate authorities under these names.
-const CERTIFICATE_LISTS: [&str; 2] = ["cacert.pem", "cert.pem"];
+pub(super) const CERTIFICATE_LISTS: [&str; 2] = ["cacert.pem", "cert.pem"];
 /// A history that takes longer to list counts as holding a hidden file.
 const HISTORY_TIME: Duration = Duration::from_secs(3);
 /// Bubblewrap takes at most 9,000 arguments.
@@ -241,7 +241,7 @@ fn repositories(found: &[PathBuf]) -> impl Iterator<Item = Repository> {
     found.iter().filter(|path| path.ends_with(".git")).filter_map(|path| protected::repository(path.parent()?))
 }
 
-fn is_hidden(run_context: &RunContext, path: &Path) -> bool {
+pub(super) fn is_hidden(run_context: &RunContext, path: &Path) -> bool {
     is_secret(run_context, path) || (!run_context.settings.rules.is_empty() && run_context.gate.hides_by_rule(path))
 }
 

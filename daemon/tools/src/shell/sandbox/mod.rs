@@ -5,6 +5,7 @@
 //! stood in the command's way. `late_files` keeps copies of the files that appear too late for a job's sandbox.
 
 mod build_output;
+pub mod copy;
 mod explain;
 pub mod held;
 mod hidden;

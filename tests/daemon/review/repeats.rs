@@ -1,0 +1,100 @@
+//! Later reviews of the same work, and the reviews that are kept.
+
+use serde_json::json;
+
+use super::*;
+use crate::support::{assert_has, assert_has_all, assert_lacks};
+
+#[tokio::test]
+async fn a_second_review_sees_what_is_new_and_says_what_became_of_each_finding() {
+    let sandbox = with_fault().await;
+    sandbox.write("tax.txt", "rate = 120\n");
+    sandbox.write("fee.txt", "fee = -1\n");
+    let findings = [
+        wrong_sign(),
+        finding("tax.txt", 1, "rate = 120", "warning", "High rate"),
+        finding("fee.txt", 1, "fee = -1", "note", "Negative fee"),
+    ];
+    let first = review_json(&sandbox, &[], [submitting(&findings)]).await;
+
+    sandbox.write("cart.lua", CART.replace("sum + item.price", "item.price + sum"));
+    sandbox.write("refunds.txt", "a negative fee is a refund\n");
+    let verdicts = json!({ "findings": [], "earlier": [{ "id": first["findings"][2]["id"], "fixed": true }] });
+    let second = review(&sandbox, &[], [Turn::call("submit_review", verdicts)]).await;
+    assert_has_all(sent(&sandbox), &["item.price + sum", "+a negative fee", "warning at tax.txt:1: High rate"]);
+    assert_lacks(sent(&sandbox), "+rate = 120");
+    assert_eq!(second.code, Some(0));
+    assert_has_all(
+        second.stdout,
+        &["] (still open)", "Fixed in cart.lua: Wrong sign", "Fixed in fee.txt", "2 files had not changed"],
+    );
+    assert_eq!(column(&threads(&sandbox, "finding").await, "status"), json!(["fixed", "open", "fixed"]));
+
+    // With nothing new, the user wants a second opinion.
+    let reworded = finding("tax.txt", 1, "rate = 120", "warning", "Over a hundred percent");
+    let third = review_json(&sandbox, &[], [submitting(&[reworded])]).await;
+    assert_has(sent(&sandbox), "+rate = 120");
+    assert_eq!(third["findings"][0]["thread"], first["findings"][1]["thread"]);
+
+    let api = sandbox.daemon().await;
+    let list = async |query: &str| {
+        column(
+            &api.get(&format!("/v1/reviews?workspace={}&{query}", sandbox.project.display())).await.json["items"],
+            "id",
+        )
+    };
+    let all = list("").await;
+    assert_eq!((&all[0], &all[2]), (&third["id"], &first["id"]));
+    assert_eq!(list("q=WRONG+sign").await, json!([first["id"]]));
+    assert_eq!(list(&format!("limit=1&before={}", all[0].as_str().unwrap())).await, json!([all[1]]));
+    let id = first["id"].as_str().unwrap();
+    assert_has(review(&sandbox, &["--list", "negative"], []).await.stdout, id);
+    assert_has(review(&sandbox, &["--show", id], []).await.stdout, "Fixed in cart.lua");
+}
+
+#[tokio::test]
+async fn dismissing_one_finding_never_hides_another_on_its_line() {
+    let sandbox = with_fault().await;
+    let [sign, nil, reworded] =
+        ["Wrong sign", "Price may be nil", "Subtracts"].map(|title| finding("cart.lua", 4, FAULTY, "error", title));
+    let first = review_json(&sandbox, &[], [submitting(&[sign.clone(), nil.clone()])]).await;
+    review(&sandbox, &["--dismiss", first["findings"][0]["id"].as_str().unwrap()], []).await;
+    assert_eq!(column(&review_json(&sandbox, &["--last"], []).await["findings"], "title"), json!([nil["title"]]));
+    for findings in [vec![sign, nil.clone()], vec![nil.clone()], vec![reworded, nil.clone()]] {
+        let later = review_json(&sandbox, &[], [submitting(&findings)]).await;
+        assert_eq!(column(&later["findings"], "title"), json!([nil["title"]]));
+    }
+    assert_eq!(column(&threads(&sandbox, "finding").await, "status"), json!(["dismissed", "open"]));
+}
+
+#[tokio::test]
+async fn an_empty_review_keeps_the_findings_and_a_mended_line_no_longer_fails() {
+    let sandbox = with_fault().await;
+    let id = review_json(&sandbox, &[], [submitting(&[wrong_sign()])]).await["findings"][0]["id"].take();
+    assert_eq!(review(&sandbox, &["--staged"], []).await.code, Some(0));
+    assert_eq!(review(&sandbox, &["--last"], []).await.code, Some(1));
+    review(&sandbox, &["--fix", id.as_str().unwrap()], []).await;
+    let mended = review(&sandbox, &["--last"], []).await;
+    assert_eq!(mended.code, Some(0));
+    assert_has(mended.stdout, "(changed since the review)");
+
+    // Leaving the branch mends nothing.
+    sandbox.git(&["switch", "-qc", "topic"]).await;
+    sandbox.write("cart.lua", CART.replace("sum + ", "sum - "));
+    commit(&sandbox).await;
+    review(&sandbox, &["main..."], [submitting(&[wrong_sign()])]).await;
+    sandbox.git(&["switch", "-q", "main"]).await;
+    assert_eq!(review(&sandbox, &["--last"], []).await.code, Some(1));
+}
+
+#[tokio::test]
+async fn a_fix_does_not_go_to_a_twin_of_the_mended_function() {
+    let sandbox = with_fault().await;
+    let twin = read(&sandbox, "cart.lua").replace("total", "refund");
+    let id = review_json(&sandbox, &[], [submitting(&[wrong_sign()])]).await["findings"][0]["id"].take();
+    for text in [format!("{CART}\n{twin}"), format!("{twin}\n{CART}")] {
+        sandbox.write("cart.lua", &text);
+        let output = review(&sandbox, &["--fix", id.as_str().unwrap()], []).await;
+        assert_eq!((output.code, read(&sandbox, "cart.lua")), (Some(2), text));
+    }
+}
