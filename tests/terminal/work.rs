@@ -15,7 +15,9 @@ async fn a_plan_is_edited_and_approved() {
     enter(&mut terminal, "Renovate", "The plan waits").await;
     assert_has(last_request(&sandbox), "[Plan mode]");
     enter(&mut terminal, "", "Go on planning").await;
-    enter(&mut terminal, &DOWN.repeat(2), "› Approve, and start").await;
+    terminal.send(&DOWN.repeat(2)).await;
+    terminal.until("› Edit the plan").await;
+    enter(&mut terminal, "", "› Approve, and start").await;
     let screen = enter(&mut terminal, DOWN, "Painted.").await;
     assert_has_all(last_request(&sandbox), &["I have edited the plan", "2. Paint the wall", "Plan mode is off"]);
     assert_has(screen, "  edits allowed · local/test");

@@ -21,19 +21,28 @@ pub struct Request {
     path: String,
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
-    /// The request changes something, so later requests wait for its response.
     pub is_change: bool,
+    /// Later requests wait for the response. This is set for every change.
+    is_ordered: bool,
     starts_daemon: bool,
 }
 
 impl Request {
     pub fn get(path: impl Into<String>) -> Self {
         let path = path.into();
-        Self { method: Method::GET, path, query: Vec::new(), body: None, is_change: false, starts_daemon: true }
+        Self {
+            method: Method::GET,
+            path,
+            query: Vec::new(),
+            body: None,
+            is_change: false,
+            is_ordered: false,
+            starts_daemon: true,
+        }
     }
 
     pub fn post(path: impl Into<String>, body: &impl Serialize) -> Self {
-        Self { is_change: true, ..Self::lookup(path, body) }
+        Self { is_change: true, is_ordered: true, ..Self::lookup(path, body) }
     }
 
     pub fn patch(path: impl Into<String>, body: &impl Serialize) -> Self {
@@ -41,7 +50,7 @@ impl Request {
     }
 
     pub fn delete(path: impl Into<String>) -> Self {
-        Self { method: Method::DELETE, is_change: true, ..Self::get(path) }
+        Self { method: Method::DELETE, is_change: true, is_ordered: true, ..Self::get(path) }
     }
 
     /// A POST request that changes nothing, and so delays no other request.
@@ -52,6 +61,10 @@ impl Request {
     pub fn query(mut self, name: &'static str, value: impl ToString) -> Self {
         self.query.push((name, value.to_string()));
         self
+    }
+
+    pub fn before_later_requests(self) -> Self {
+        Self { is_ordered: true, ..self }
     }
 
     /// For a request that the user did not ask for. It must not undo `vantage stop`.
@@ -86,7 +99,7 @@ impl Daemon {
     pub async fn fetch<T: DeserializeOwned>(&self, request: Request) -> Result<T, Problem> {
         let turn = self.0.order.lock().await;
         let client = self.client(request.starts_daemon).await?;
-        let _turn = request.is_change.then_some(turn);
+        let _turn = request.is_ordered.then_some(turn);
         client::fetch(request.build(&client)).await
     }
 

@@ -131,7 +131,10 @@ fn end_run(app: &mut App, run: &RunId, status: RunStatus, totals: Option<RunTota
     refresh_stats(app);
     refresh_plan(app);
     if totals.is_some_and(|totals| totals.calls > 0) {
+        // The summary must be printed before the next run's lines.
+        app.streams.is_paused = true;
         app.refresh(&format!("/run-summary?run={run}"), |app, summary: Option<RunSummary>| {
+            app.streams.is_paused = false;
             app.transcript.print(summary.iter().flat_map(summary_lines).collect());
             app.conversation.summary = summary;
         });

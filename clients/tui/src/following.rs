@@ -20,6 +20,8 @@ const LONGEST_RETRY: Duration = Duration::from_secs(3);
 #[derive(Default)]
 pub struct Streams {
     open: Option<LocalBoxStream<'static, Update>>,
+    /// No event is read while this is set.
+    pub is_paused: bool,
     /// Grows whenever the streams or the conversation are replaced, so that a late response can be recognised.
     pub generation: u64,
     /// The wait before the next attempt to reconnect. Present only while the connection is lost.
@@ -34,7 +36,7 @@ pub enum Update {
 
 impl Streams {
     pub async fn next(&mut self) -> Update {
-        match &mut self.open {
+        match self.open.as_mut().filter(|_| !self.is_paused) {
             Some(stream) => stream.next().await.unwrap_or(Update::Disconnected),
             None => std::future::pending().await,
         }
@@ -46,6 +48,7 @@ impl Streams {
 
     fn close(&mut self) -> u64 {
         self.open = None;
+        self.is_paused = false;
         self.generation += 1;
         self.generation
     }

@@ -16,7 +16,9 @@ pub struct History {
 }
 
 pub fn load(app: &App) {
-    app.try_fetch(Request::get("/v1/history").query("workspace", &app.folder), |app, history| {
+    // Otherwise the response could hold a prompt that is in the list already.
+    let request = Request::get("/v1/history").query("workspace", &app.folder).before_later_requests();
+    app.try_fetch(request, |app, history| {
         let stored = history.map(|history: PromptHistory| history.items).unwrap_or_default();
         app.history.prompts.extend(stored.into_iter().map(|prompt| prompt.text));
         app.history.prompts.dedup();
