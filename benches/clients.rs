@@ -76,6 +76,7 @@ impl Bench {
             Via::Cli => self.cli(&["ask", prompt]).await,
             Via::Neovim => self.ex_run(&format!("VantageNew {prompt}")).await,
             Via::Terminal => unreachable!("`terminal.rs` drives that interface"),
+            Via::Lsp => unreachable!("a language client has no chat"),
         }
     }
 

@@ -22,6 +22,7 @@ pub enum Via {
     Cli,
     Neovim,
     Terminal,
+    Lsp,
 }
 
 pub const EVERY_INTERFACE: [Via; 3] = [Via::Http, Via::Cli, Via::Neovim];
@@ -67,6 +68,7 @@ pub async fn compare_sizes(sizes: [usize; 2], unit: &str, scenario: impl AsyncFn
             Via::Cli => "CLI",
             Via::Terminal => "Terminal",
             Via::Neovim => "Neovim",
+            Via::Lsp => "LSP",
         };
         let (time, cpu) = (growth(small.ms, large.ms), growth(small.cpu_ms, large.cpu_ms));
         let memory = pair(small.daemon_mb, large.daemon_mb);

@@ -11,6 +11,7 @@ mod edits;
 mod extensions;
 mod harness;
 mod history;
+mod language_server;
 mod load;
 mod parrot;
 mod review;

@@ -30,6 +30,10 @@ if [[ $(uname) == Linux ]]; then
   export VANTAGE_TEST_GO=$TOOLS/go/go VANTAGE_TEST_PYTHON=$TOOLS/python VANTAGE_TEST_WHEELS=$TOOLS/wheels
 fi
 
+[[ -x $TOOLS/helix/bin/hx ]] || install_from_conda helix=25.07.1 "$TOOLS/helix" ||
+  die "cannot install Helix: install micromamba"
+export VANTAGE_TEST_HELIX=$TOOLS/helix/bin/hx
+
 peers=$TOOLS/peers
 if ! cmp -s tests/support/peers/package.json "$peers/.installed"; then
   say "Installing the packages of tests/support/peers/package.json into .tools/"

@@ -28,13 +28,23 @@ impl Terminal {
     }
 
     pub fn run_with(sandbox: &Sandbox, arguments: &[&str], size: (u16, u16), more: &[(&str, &str)]) -> (Self, Child) {
+        Self::run_program(sandbox, sandbox.binary.as_os_str(), arguments, size, more)
+    }
+
+    pub fn run_program(
+        sandbox: &Sandbox,
+        program: &OsStr,
+        arguments: &[&str],
+        size: (u16, u16),
+        more: &[(&str, &str)],
+    ) -> (Self, Child) {
         let (columns, rows) = size;
         let (pty, pts) = pty_process::open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
         let usual = sandbox.command(&sandbox.binary);
         let variables = usual.as_std().get_envs().filter_map(|(name, value)| Some((name, value?)));
         let variables = variables.chain(more.iter().map(|(name, value)| (OsStr::new(name), OsStr::new(value))));
-        let command = pty_process::Command::new(&sandbox.binary).args(arguments).current_dir(&sandbox.project);
+        let command = pty_process::Command::new(program).args(arguments).current_dir(&sandbox.project);
         let child = command.env_clear().env("TERM", "xterm").envs(variables).kill_on_drop(true).spawn(pts).unwrap();
         (Self { pty, parser: vt100::Parser::new(rows, columns, SCROLLBACK_ROWS), output: Vec::new() }, child)
     }

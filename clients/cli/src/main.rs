@@ -9,9 +9,11 @@ mod backup;
 mod chat;
 mod control;
 mod doctor;
+mod editor;
 mod history;
 mod jobs;
 mod keyboard;
+mod lsp;
 mod manual;
 mod mcp;
 mod models;
@@ -90,6 +92,8 @@ enum Command {
     Mcp(mcp::Mcp),
     /// Serve ACP on stdio, so that another editor can use Vantage
     Acp(acp::Acp),
+    /// Serve LSP on stdio, so that any editor shows findings, threads and hunks
+    Lsp(lsp::Lsp),
     /// Check the settings, keys, socket, database and watch limits, and say how to fix each problem
     Doctor(doctor::Doctor),
     /// Back up the database, even while the daemon runs
@@ -164,6 +168,7 @@ async fn run(Cli { command, chat }: Cli, paths: Paths) -> Result<ExitCode, Probl
         Command::Agents(agents) => agents.run(&paths).await,
         Command::Mcp(mcp) => mcp.run(&paths).await,
         Command::Acp(acp) => acp.run(&paths).await,
+        Command::Lsp(lsp) => lsp.run(&paths).await,
         Command::Doctor(doctor) => doctor.run(&paths).await,
         Command::Backup(backup) => backup.run(&paths).await,
         Command::Check => control::check(&paths).await,

@@ -1,18 +1,15 @@
 //! Reads and edits the editor's unsaved buffers. ACP has no notion of unsaved text, so a file counts as unsaved when
 //! `fs/read_text_file` returns something other than the disk's text.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{FileSystemCapabilities, ReadTextFileRequest, SessionId, WriteTextFileRequest};
-use vantage_protocol::{BufferEdit, BufferFormat, BufferState, Splice};
+use vantage_protocol::{BufferEdit, BufferState, Splice};
 
 use super::bridge::Bridge;
 use super::rpc::Peer;
-
-/// The daemon does not edit files larger than this.
-const FILE_LIMIT: u64 = 16 << 20;
+use crate::editor::text::{buffer_state, fingerprint, read_from_disk};
 
 #[derive(Clone)]
 pub struct Buffers {
@@ -34,7 +31,7 @@ impl Buffers {
     pub async fn text(&self, path: &Path) -> Option<String> {
         match self.unsaved(path).await {
             Some(state) => Some(state.text),
-            None => read_from_disk(path).await.ok()?,
+            None => read_from_disk(path).ok()?,
         }
     }
 
@@ -42,12 +39,12 @@ impl Buffers {
         if !self.can_be_read() {
             return None;
         }
-        let disk = read_from_disk(path).await.ok()?;
+        let disk = read_from_disk(path).ok()?;
         // The editor refuses files that it cannot open, such as files outside its project.
         let request = self.peer.send_request(ReadTextFileRequest::new(self.session.clone(), path));
         let state = buffer_state(&request.block_task().await.ok()?.content);
         let mut saved = self.bridge.saved_versions.lock();
-        if buffer_state(&disk.unwrap_or_default()).version == state.version {
+        if fingerprint(&disk.unwrap_or_default()) == state.version {
             saved.insert(path.into(), state.version);
         }
         (saved.get(path) != Some(&state.version)).then_some(state)
@@ -79,43 +76,5 @@ impl Buffers {
 
     fn capabilities(&self) -> FileSystemCapabilities {
         self.bridge.capabilities.get().map(|client| client.fs.clone()).unwrap_or_default()
-    }
-}
-
-/// Reads the file, or returns `None` if it does not exist. Fails if the file cannot be compared with an editor's text.
-async fn read_from_disk(path: &Path) -> std::io::Result<Option<String>> {
-    match tokio::fs::metadata(path).await {
-        Ok(metadata) if metadata.is_file() && metadata.len() <= FILE_LIMIT => {
-            tokio::fs::read_to_string(path).await.map(Some)
-        }
-        Ok(_) => Err(std::io::ErrorKind::InvalidData.into()),
-        Err(_) => Ok(None),
-    }
-}
-
-/// The version ignores line endings and byte order marks, because editors treat them in different ways.
-fn buffer_state(content: &str) -> BufferState {
-    let text = content.trim_start_matches('\u{feff}');
-    let mut version = DefaultHasher::new();
-    text.lines().for_each(|line| line.hash(&mut version));
-    let is_dos = text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count();
-    let format = BufferFormat {
-        fileformat: if is_dos { "dos" } else { "unix" }.into(),
-        fileencoding: String::new(),
-        bomb: text.len() < content.len(),
-        endofline: text.ends_with('\n'),
-    };
-    let mut text = if is_dos { text.replace("\r\n", "\n") } else { text.into() };
-    text.extend((!format.endofline).then_some('\n'));
-    BufferState {
-        version: version.finish(),
-        modified: true,
-        text,
-        head: 0,
-        tail: 0,
-        partial: false,
-        format,
-        typed: false,
-        formatted: false,
     }
 }
