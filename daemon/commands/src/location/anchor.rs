@@ -1,6 +1,8 @@
 //! Finds the line that a number and an anchor refer to. When in doubt, no line is found.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::OnceLock;
 
 use vantage_protocol::LineRange;
 
@@ -15,6 +17,8 @@ const LISTED_MATCHES: usize = 10;
 pub struct Lines {
     lines_before: usize,
     lines: Vec<String>,
+    /// The numbers of the lines that have each sequence of words. It is built at its first use.
+    by_words: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -40,7 +44,11 @@ impl fmt::Display for AnchorError {
 
 impl Lines {
     pub fn new(text: &str) -> Self {
-        Self { lines_before: 0, lines: text.trim_start_matches('\u{feff}').lines().map(Into::into).collect() }
+        Self {
+            lines_before: 0,
+            lines: text.trim_start_matches('\u{feff}').lines().map(Into::into).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn within(&self, LineRange { start, end }: LineRange) -> Self {
@@ -48,6 +56,7 @@ impl Lines {
         Self {
             lines_before: start.saturating_sub(1).max(self.lines_before),
             lines: kept.map(|(_, text)| text.into()).collect(),
+            ..Self::default()
         }
     }
 
@@ -101,6 +110,21 @@ impl Lines {
             }
             found => found,
         }
+    }
+
+    /// Returns the lines for which `has_same_words` holds. Finding many anchors takes one pass over the text in all.
+    pub(super) fn with_same_words(&self, saved: &str) -> Vec<usize> {
+        let has_placeholder = vantage_secrets::placeholders(saved).next().is_some();
+        if has_placeholder {
+            return self.numbered().filter(|(_, text)| has_same_words(text, saved)).map(|(at, _)| at).collect();
+        }
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let by_words = self.by_words.get_or_init(|| {
+            let mut by_words = HashMap::<_, Vec<_>>::new();
+            self.numbered().for_each(|(at, text)| by_words.entry(words(text)).or_default().push(at));
+            by_words
+        });
+        by_words.get(&words(saved)).cloned().unwrap_or_default()
     }
 
     pub fn numbered(&self) -> impl Iterator<Item = (usize, &str)> {

@@ -64,10 +64,7 @@ impl Fingerprint {
     }
 
     fn candidates(&self, lines: &Lines) -> impl Iterator<Item = (usize, usize)> {
-        lines
-            .numbered()
-            .filter(|(_, text)| has_same_words(text, &self.anchor))
-            .map(|(at, _)| (at, self.score(lines, at)))
+        lines.with_same_words(&self.anchor).into_iter().map(|at| (at, self.score(lines, at)))
     }
 
     /// Each neighbour that is still nearby adds to the score, and nearer ones add more. One that has not moved adds double.
