@@ -320,3 +320,46 @@ fn passages(runs: &[Vec<PatchLine>], room: usize, heading: &str) -> Vec<Passage>
     }
     passages
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(5),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        /// Each mark is a line: 0 is removed, 1 is added, and any other is unchanged.
+        #[test]
+        fn every_change_is_in_one_passage_that_fits_and_every_number_is_right(
+            marks in prop::collection::vec(0..40u8, 0..200),
+            room in 40..400usize,
+        ) {
+            let mut next = [0, 0];
+            let all: Vec<_> = marks.iter().enumerate().map(|(index, mark)| {
+                let [left, right] = [0, 1].map(|side| (*mark != 1 - side as u8).then(|| { next[side] += 1; next[side] }));
+                PatchLine { left, right, text: format!("é{index}") }
+            }).collect();
+            let is_near = |index: usize| all[index.saturating_sub(3)..all.len().min(index + 4)].iter().any(PatchLine::is_changed);
+            let indexes: Vec<_> = (0..all.len()).collect();
+            let groups = indexes.chunk_by(|a, b| is_near(*a) == is_near(*b)).filter(|group| is_near(group[0]));
+            let hunks = groups.map(|group| Hunk { header: String::new(), lines: group.iter().map(|at| all[*at].clone()).collect() });
+            let new: String = all.iter().filter(|line| line.right.is_some()).map(|line| format!("{}\n", line.text)).collect();
+
+            let passages = passages(&with_context(hunks.collect(), &Lines::new(&new), None), room, "");
+            prop_assert!(passages.iter().all(|passage| passage.text.len() <= room));
+            let rows: Vec<_> = passages.iter().flat_map(|passage| passage.text.lines().skip(1)).collect();
+            let true_rows: Vec<_> = all.iter().map(ToString::to_string).collect();
+            prop_assert!(rows.iter().all(|row| true_rows.iter().any(|it| it == row)));
+            for line in all.iter().filter(|line| line.is_changed()) {
+                prop_assert_eq!(rows.iter().filter(|row| **row == line.to_string()).count(), 1);
+            }
+        }
+    }
+}

@@ -345,3 +345,41 @@ async fn parse<T: DeserializeOwned>(response: Response) -> ForgeResult<T> {
 fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_named_server_gets_its_token() {
+        let servers = [Server::at("https://Git.example.com/forge/", Some("token")).unwrap()];
+        let own = Some(("https://git.example.com/forge", true));
+        for (name, remote, expected) in [
+            ("7", "https://me:secret@git.example.com/forge/shop/cart.git", own),
+            ("", "git@git.example.com:shop/cart.git", own),
+            ("topic", "ssh://git@git.example.com:2222/shop/cart", own),
+            ("https://git.example.com:443/forge/shop/cart/pulls/7/files#top", "", own),
+            ("http://git.example.com/forge/shop/cart/pulls/7", "", Some(("http://git.example.com/forge", false))),
+            (
+                "https://git.example.com:8443/forge/shop/cart/pulls/7",
+                "",
+                Some(("https://git.example.com:8443/forge", false)),
+            ),
+            (
+                "https://git.example.com@other.example/forge/shop/cart/pulls/7",
+                "",
+                Some(("https://other.example/forge", false)),
+            ),
+            ("7", "https://git.example.com.other.example/forge/shop/cart", None),
+            ("https://github.com/shop/cart/pull/7", "git@git.example.com:shop/cart.git", None),
+        ] {
+            let chosen = choose(&servers, name, &[remote.into()]);
+            assert_eq!(
+                chosen.as_ref().map(|(server, _)| (&*server.url, server.token.is_some())),
+                expected,
+                "{name} {remote}"
+            );
+            assert!(chosen.is_none_or(|(_, repository)| repository == "shop/cart"));
+        }
+    }
+}

@@ -56,3 +56,29 @@ pub fn stated_parent(body: &str) -> Option<Option<String>> {
         _ => None,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(6),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn no_text_adds_a_marker_or_hides_one(text in "(a|\n|-->|<!-- vantage:| ){0,8}", id in ".{0,12}", is_crlf: bool) {
+            let quoting = join(&text, &[Marker::Fixed("quoted".into())]);
+            let body = join(&quoting, &[Marker::Fixed(id.clone())]);
+            let body = if is_crlf { body.replace('\n', "\r\n") } else { body };
+            let (rest, markers) = split(&body);
+            prop_assert_eq!(rest.replace('\r', ""), quoting);
+            prop_assert!(matches!(&markers[..], [Marker::Fixed(found)] if *found == id));
+        }
+    }
+}
