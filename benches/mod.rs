@@ -22,3 +22,4 @@ mod terminal;
 mod threads;
 mod tree;
 mod usage;
+mod worktrees;

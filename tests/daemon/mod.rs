@@ -21,3 +21,4 @@ pub mod secrets;
 pub mod threads;
 pub mod tools;
 pub mod wire;
+pub mod worktrees;

@@ -49,3 +49,28 @@ async fn a_full_disk_is_named_and_the_conversation_goes_on_once_there_is_room() 
     fs::rename(sandbox.state.join("copy"), sandbox.state.join("vantage.db")).unwrap();
     super::assert_intact(sandbox.database().await).await;
 }
+
+#[tokio::test]
+async fn a_worktree_on_a_full_disk_is_refused_or_stays_whole() {
+    let sandbox = crate::daemon::worktrees::project(&[("a.txt", "one\n")]).await;
+    let disk = sandbox.state.join("worktrees");
+    let mut command = sandbox.command("bwrap");
+    command.args(["--dev-bind", "/", "/", "--size", "2000000", "--tmpfs"]).arg(&disk).args([BINARY, "serve"]);
+    let _daemon = serve(&mut command).await;
+    let api = sandbox.daemon().await;
+    let inside = Process::of(&api).await.0.join("root").join(disk.strip_prefix("/").unwrap());
+
+    let large = sandbox.write("large", vec![1; 3_000_000]);
+    let refused = api.post("/v1/sessions", json!({ "workspace": sandbox.project, "worktree": true })).await;
+    assert_has(refused.problem("storage"), "Free some space");
+    assert_eq!(fs::read_dir(&inside).unwrap().count(), 0);
+    fs::remove_file(large).unwrap();
+
+    let (chat, _) = crate::daemon::worktrees::in_worktree(&sandbox).await;
+    chat.edit("a.txt", "one", "ONE").await;
+    fs::write(inside.join("filler"), vec![1; 2_000_000]).unwrap_err();
+    assert_has(chat.post("apply", json!({})).await.problem("storage"), "Free some space");
+    fs::remove_file(inside.join("filler")).unwrap();
+    assert_eq!(chat.post("apply", json!({ "remove": true })).await.status, 200);
+    assert_eq!(fs::read_to_string(sandbox.project.join("a.txt")).unwrap(), "ONE\n");
+}

@@ -7,6 +7,7 @@ pub mod agent_terminal;
 mod annotations;
 mod answer_floats;
 mod ask;
+mod board;
 mod changes;
 mod chat;
 mod composition;

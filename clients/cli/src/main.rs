@@ -82,7 +82,7 @@ enum Command {
     Skills(skills::Skills),
     /// List the actions that `vantage ask /name` runs
     Actions(actions::Actions),
-    /// List, search, export, import, rename or delete conversations
+    /// List, search and manage conversations, show the board, or apply a worktree
     Sessions(sessions::Sessions),
     /// Show the MCP servers, or log in to one
     Servers(servers::Servers),

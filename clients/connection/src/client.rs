@@ -58,6 +58,11 @@ pub fn session_route(session: &(impl ToString + ?Sized), rest: &str) -> String {
     format!("/v1/sessions/{}{rest}", segment(&session.to_string()))
 }
 
+/// Tells the board that the user has seen the session's last run. A failure does not matter.
+pub async fn mark_read(client: &Client, session: &(impl ToString + ?Sized)) {
+    let _ = send(client.request(Method::POST, &session_route(session, "/read"))).await;
+}
+
 /// Returns this process's folder and environment, which decide the settings and the keys that the daemon uses.
 pub fn local_setup() -> Result<Check, Problem> {
     Ok(Check { workspace: Some(current_folder()?.into()), env: Some(Env::current()), ..Check::default() })

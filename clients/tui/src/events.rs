@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use vantage_connection::client::session_route;
 use vantage_protocol::{
     Activity, Entry, EntryBody, EntryPage, Event, JobStatus, Jobs, OpenRun, ProposedPlan, RunId, RunStatus, RunSummary,
     RunTotals, TodoStatus, Todos,
@@ -10,6 +11,7 @@ use vantage_protocol::{
 use crate::app::App;
 use crate::approval;
 use crate::conversation::{Progress, RunningCall};
+use crate::daemon::Request;
 use crate::following::{self, Update};
 use crate::transcript::{prompt_of, summary_lines, todo_lines};
 
@@ -61,6 +63,10 @@ fn apply_event(app: &mut App, event: Event) {
         }
         Event::RunFinished { run, status, error, totals, .. } => {
             end_run(app, &run, status, totals);
+            if let Some(id) = app.conversation.id() {
+                let read = Request::post(session_route(id, "/read"), &());
+                app.try_fetch(read.without_starting_daemon(), |_, _: Result<serde::de::IgnoredAny, _>| {});
+            }
             // Usually the error has been shown already, as a notice of the run.
             if let Some(error) = error.filter(|error| !app.transcript.is_last_notice(&error.detail)) {
                 app.transcript.error(&error.detail);

@@ -12,7 +12,9 @@ use vantage_secrets::Filter;
 use vantage_store::Store;
 use vantage_workspace::Editors;
 
-use crate::{Approvals, Features, Lifecycle, ModelChooser, ProjectTrust, Secrets, Sessions, SettingsLoader, run};
+use crate::{
+    Approvals, Features, Lifecycle, ModelChooser, ProjectTrust, Secrets, Sessions, SettingsLoader, run, worktrees,
+};
 
 pub struct Agent {
     pub(crate) paths: Paths,
@@ -21,6 +23,7 @@ pub struct Agent {
     pub(crate) editors: Arc<Editors>,
     pub(crate) changes: Arc<Changes>,
     pub(crate) indexes: Arc<Indexes>,
+    pub(crate) projects: worktrees::Projects,
     pub features: Arc<Features>,
     pub lifecycle: Arc<Lifecycle>,
     pub sessions: Arc<Sessions>,
@@ -55,6 +58,7 @@ impl Agent {
             secrets: Arc::new(Secrets::load(filter, store.clone(), paths.clone()).await?),
             indexes: Arc::new(Indexes::new(paths.index(), vantage_policy::is_secret)),
             approvals: Approvals::default(),
+            projects: Default::default(),
             settings: SettingsLoader::new(paths.config_file(), trust.clone(), features.clone()),
             model_chooser: ModelChooser::new(paths.config_file(), models.clone(), store.clone()),
             paths,
@@ -67,10 +71,13 @@ impl Agent {
             trust,
         });
         agent.sessions.finish_head_moves().await?;
+        let mut interrupted = Vec::new();
         for unfinished in agent.store.unfinished_runs().await? {
             let conversation = agent.sessions.conversation(&unfinished.session).await?;
             run::recover(&conversation, agent.store.draft(&unfinished.id).await?, unfinished).await?;
+            interrupted.push(conversation.root().to_owned());
         }
+        worktrees::recover(&agent, interrupted).await?;
         Ok(agent)
     }
 
@@ -94,14 +101,17 @@ impl Agent {
         &self.changes
     }
 
-    /// Erases a session and the sessions of its sub-agents. Its forks and its edits stay.
+    /// Erases a session and the sessions of its sub-agents. Its forks and its edits stay. Fails if its worktree has work
+    /// that would be lost.
     pub async fn delete_session(self: &Arc<Self>, id: SessionId) -> Result<(), Problem> {
         let agent = self.clone();
         let delete = async move {
+            let own_worktrees = worktrees::prepare_deletion(&agent, &id).await?;
             let deleted = agent.sessions.delete(&id).await;
             for session in deleted.iter().flatten() {
                 join_all(agent.features.extensions.iter().map(|extension| extension.session_deleted(session))).await;
             }
+            worktrees::erase_unowned(&agent, &own_worktrees).await;
             // The database is scrubbed even if the session was gone, so that a delete that failed here can be repeated.
             agent.store.scrub().await?;
             deleted.map(drop)

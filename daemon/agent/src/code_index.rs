@@ -4,13 +4,14 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use vantage_config::{Settings, expand_home};
+use vantage_config::Settings;
 use vantage_index::{CodeIndex, Exclusion};
-use vantage_policy::{Gate, Privacy, Rules};
+use vantage_policy::{Gate, Rules};
 use vantage_protocol::{Block, ErrorCode, Problem};
+use vantage_workspace::git::worktree::first_origin_of;
 use vantage_workspace::{Workspace, blocking};
 
-use crate::{Agent, Definition, RunContext, ScreenedOutput};
+use crate::{Agent, Definition, RunContext, ScreenedOutput, privacy_in};
 
 impl Agent {
     /// The index as the user sees it. It has no file that is secret, that `privacy` excludes, or that a rule denies to
@@ -23,14 +24,13 @@ impl Agent {
             let detail = format!("Cannot index {}: it holds the whole home folder. {remedy}", root.display());
             return Err(ErrorCode::TooLarge.because(detail));
         }
-        let resolve = |folder: &Path| workspace.place(expand_home(folder, home.as_ref())).real;
         let gate = Gate {
             root: root.into(),
             broad: false,
             own_files: Vec::new(),
             moves_stay_inside: false,
-            rules: Rules::denying_reads(&settings.rules)?,
-            privacy: Privacy::for_all_providers(&settings.rules, resolve)?,
+            rules: Rules::denying_reads(&settings.rules)?.with_origin(first_origin_of(root).as_deref()),
+            privacy: privacy_in(root, &settings.rules, None, home.as_ref())?,
         };
         let has_rules = gate.has_rules_on_reading();
         let own_paths = self.own_paths_in(&workspace);

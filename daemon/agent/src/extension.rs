@@ -43,6 +43,9 @@ pub trait Extension: Send + Sync {
         Vec::new()
     }
 
+    /// Stops the session's background jobs, and forgets its shell's folder and variables.
+    async fn end_shell(&self, session: &SessionId) {}
+
     async fn session_deleted(&self, session: &SessionId) {}
 
     /// Called when the daemon stops, after its runs have ended.

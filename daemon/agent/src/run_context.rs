@@ -13,9 +13,11 @@ use vantage_config::{Layers, ProjectConfig, RuleSet, Settings};
 use vantage_policy::{Gate, Privacy, Rules};
 use vantage_protocol::{Env, ErrorCode, Problem, SessionId};
 use vantage_store::Store;
+use vantage_workspace::git::worktree::{first_origin_of, origin_of};
 use vantage_workspace::sandbox::Bubblewrap;
 use vantage_workspace::{Workspace, root_of};
 
+use crate::run::Spent;
 use crate::{Agent, Responder, Tool, child_env, toolbox};
 
 /// Everything that is fixed when a run is accepted. Child runs share it.
@@ -29,8 +31,7 @@ pub struct RunContext {
     pub tools: Vec<Arc<Tool>>,
     pub(crate) agent: Arc<Agent>,
     pub(crate) model: Responder,
-    /// What the run and its child runs have spent, in US dollars.
-    pub(crate) spent: Arc<Mutex<f64>>,
+    pub(crate) spent: Arc<Mutex<Spent>>,
     /// Whether this run has looked for new secret files in the whole workspace.
     pub(crate) has_checked_all_folders: AtomicBool,
 }
@@ -60,8 +61,9 @@ impl RunContext {
             .map(real)
             .into(),
             moves_stay_inside: settings.file_ops.restrict_to_project_root,
-            rules: Rules::compile(&settings.rules, &toolbox::arguments(&tools))?,
-            privacy: privacy(&settings.rules, &workspace, &model, homes.first())?,
+            rules: Rules::compile(&settings.rules, &toolbox::arguments(&tools))?
+                .with_origin(first_origin_of(root).as_deref()),
+            privacy: privacy_in(root, &settings.rules, Some(model.provider()), homes.first())?,
         };
         if let Some(cause) = gate.privacy.denial(root) {
             return Err(ErrorCode::Forbidden
@@ -155,23 +157,37 @@ impl RunContext {
         let folder =
             real.ancestors().find(|folder| folder.is_dir()).filter(|_| !real.starts_with(self.workspace.root()))?;
         let other = Workspace::new(root_of(folder, None).ok()?, None);
+        // The user's rules about a project cover the copies in its worktrees.
+        if let Some((origin, inside)) = first_origin_of(other.root()).zip(real.strip_prefix(other.root()).ok()) {
+            let original = origin.join(inside);
+            return self.gate.privacy.denial(&original).or_else(|| self.other_project_denial(&original));
+        }
         let load_denial = || {
             let project = ProjectConfig::load(other.root())?;
             let rules =
                 Layers::default().with(&project.path.display().to_string(), project.layer(false))?.settings()?.rules;
-            Ok::<_, Problem>(privacy(&rules, &other, &self.model, None)?.denial(real))
+            Ok::<_, Problem>(privacy_in(other.root(), &rules, Some(self.model.provider()), None)?.denial(real))
         };
         load_denial().unwrap_or_else(|problem| Some(problem.detail))
     }
 }
 
-fn privacy(
+/// Compiles the `privacy` rules for a workspace. With no provider, only the rules for all providers count. The rules of a
+/// worktree are those of the workspace that it is a copy of, and they cover both.
+pub fn privacy_in(
+    root: &Path,
     rules: &[RuleSet],
-    workspace: &Workspace,
-    model: &Responder,
+    provider: Option<&str>,
     home: Option<&PathBuf>,
 ) -> Result<Privacy, Problem> {
-    Privacy::compile(rules, model.provider(), |folder| workspace.place(vantage_config::expand_home(folder, home)).real)
+    let mut copies: Vec<_> = std::iter::successors(Some(root.to_owned()), |root| origin_of(root)).collect();
+    let original = Workspace::new(copies.pop().unwrap_or_default(), None);
+    let resolve = |folder: &Path| original.place(vantage_config::expand_home(folder, home)).real;
+    let privacy = match provider {
+        Some(provider) => Privacy::compile(rules, provider, resolve)?,
+        None => Privacy::for_all_providers(rules, resolve)?,
+    };
+    Ok(copies.iter().fold(privacy, |privacy, worktree| privacy.also_in(worktree, original.root())))
 }
 
 /// Returns the present time in the time zone of a client's environment.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::future::OptionFuture;
+use parking_lot::Mutex;
 use vantage_config::{Options, Settings};
 use vantage_model::Discovered;
 use vantage_protocol::{
@@ -18,7 +19,9 @@ use crate::inspect::NO_MODEL;
 use crate::message::{PatchFilter, PromptContext};
 use crate::run::{Run, RunSpec};
 use crate::settings::ClientLayers;
-use crate::{Agent, Command, Definition, IncomingRequest, Invocation, PendingRun, Responder, RunContext, images};
+use crate::{
+    Agent, Command, Definition, IncomingRequest, Invocation, PendingRun, Responder, RunContext, images, worktrees,
+};
 
 const RUN_LIMIT: usize = 1000;
 
@@ -45,12 +48,22 @@ pub(crate) struct Prepared {
 impl Agent {
     /// Stores the prompt and starts or queues its run.
     pub async fn submit(self: &Arc<Self>, submission: Submission) -> Result<RunAccepted, Problem> {
-        self.lifecycle.spawn_uncancellable(self.clone().accept(submission)).await
+        self.lifecycle.spawn_uncancellable(self.clone().accept(submission, None)).await
+    }
+
+    /// Like `submit`, for a run that shares `spending.per_run` with others. `spent` is what they have all spent.
+    pub(crate) async fn submit_in_group(
+        self: &Arc<Self>,
+        submission: Submission,
+        spent: Arc<Mutex<f64>>,
+    ) -> Result<RunAccepted, Problem> {
+        self.lifecycle.spawn_uncancellable(self.clone().accept(submission, Some(spent))).await
     }
 
     async fn accept(
         self: Arc<Self>,
         Submission { destination, request, editor }: Submission,
+        spent_by_group: Option<Arc<Mutex<f64>>>,
     ) -> Result<RunAccepted, Problem> {
         let (root, existing) = self.locate(destination).await?;
         let request_id = request.request_id.clone();
@@ -76,6 +89,7 @@ impl Agent {
             return Err(ErrorCode::Busy.because(detail));
         }
         let Prepared { mut spec, discovered, settings_notices } = prepared?;
+        spec.run_context.spent.lock().group = spent_by_group;
         let conversation = match &existing {
             Some(conversation) => conversation.clone(),
             None => self.sessions.conversation(&self.sessions.find_or_create(spec.session, root).await?.id).await?,
@@ -88,6 +102,7 @@ impl Agent {
             spec.notices.extend(settings_notices);
         }
         self.sessions.cache.mark_recent(&conversation);
+        worktrees::begin_first_snapshot(&self, conversation.root());
         let run = Run::new(conversation, spec, &self.lifecycle.stopping);
         let (accepted, started) = run.enqueue(request_id.as_deref()).await?;
         self.lifecycle.tasks.spawn(run.execute(started));
@@ -126,7 +141,9 @@ impl Agent {
         existing: Option<&Conversation>,
     ) -> Result<Prepared, Problem> {
         // The folder may be gone since the session began.
+        worktrees::check_present(&self.store, workspace.root()).await?;
         root_of(workspace.root(), None)?;
+        worktrees::move_context_into(&workspace, &mut request);
         if request.args.approve_plan {
             request.prompt = crate::plan_mode::approval_prompt(existing, &request.prompt).await?;
             request.command = None;

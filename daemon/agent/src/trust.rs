@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
-use vantage_config::{Hooks, ProjectConfig, overlay};
+use vantage_config::{ProjectConfig, overlay};
 use vantage_policy::SavedRule;
 use vantage_protocol::{ErrorCode, Problem, Trust};
 use vantage_store::{Grant, Store};
+use vantage_workspace::git::worktree::first_origin_of;
 use vantage_workspace::{digest, project_of};
 
 use crate::Features;
@@ -78,9 +79,10 @@ impl ProjectTrust {
     }
 
     pub(crate) async fn project_layer(&self, root: &Path) -> Result<ProjectLayer, Problem> {
-        let project = ProjectConfig::load(root)?;
-        let logins = auth_file_grant(root);
-        let scripts = script_grants(root, &project.hooks);
+        let settings_root = settings_root(root);
+        let project = ProjectConfig::load(&settings_root)?;
+        let logins = auth_file_grant(&settings_root);
+        let scripts = script_grants(root, &project);
         let grants: Vec<String> = project.grants.iter().chain(&logins).chain(&scripts).cloned().collect();
         let trusted = self.covers(root, &grants).await?;
         let source = project.path.display().to_string();
@@ -92,7 +94,7 @@ impl ProjectTrust {
         let has_untrusted_hooks = !trusted && !project.hooks.is_empty();
         let mut settings = Map::new();
         if trusted && logins.is_some() {
-            settings.insert("agent".into(), json!({ "auth": { "path": root.join("auth.json") } }));
+            settings.insert("agent".into(), json!({ "auth": { "path": settings_root.join("auth.json") } }));
         }
         overlay(&mut settings, project.layer(trusted));
         Ok(ProjectLayer { source, settings, notices, has_untrusted_hooks })
@@ -110,12 +112,19 @@ impl ProjectTrust {
     /// Returns the project's settings file, and its grants in groups: one for the settings and one for each extension.
     /// Each group is trusted separately, so that a change to one leaves the others in force.
     fn grant_groups(&self, root: &Path) -> Result<(PathBuf, Vec<Vec<String>>), Problem> {
-        let ProjectConfig { path, mut grants, hooks, .. } = ProjectConfig::load(root)?;
-        grants.extend(auth_file_grant(root));
-        grants.extend(script_grants(root, &hooks));
+        let project = ProjectConfig::load(&settings_root(root))?;
+        let scripts = script_grants(root, &project);
+        let ProjectConfig { path, mut grants, .. } = project;
+        grants.extend(auth_file_grant(&settings_root(root)));
+        grants.extend(scripts);
         let of_extensions = self.features.extensions.iter().map(|extension| extension.grants(root));
         Ok((path, [grants].into_iter().chain(of_extensions).filter(|group| !group.is_empty()).collect()))
     }
+}
+
+/// A worktree has the present settings of the user's own workspace, so that a new restriction applies there at once.
+fn settings_root(root: &Path) -> PathBuf {
+    first_origin_of(root).filter(|origin| origin.is_dir()).unwrap_or_else(|| root.into())
 }
 
 fn digest_of(grants: &[String]) -> String {
@@ -134,17 +143,21 @@ fn auth_file_grant(root: &Path) -> Option<String> {
     (!providers.is_empty()).then(|| format!("auth.json signs in to {} (SHA-256 {})", json!(providers), digest(&bytes)))
 }
 
-/// Trust in a hook covers the text of its script, so that a pull cannot change what runs. A larger file is taken to be a
+/// Trust in a command covers the text of its script, so that a pull cannot change what runs. A larger file is taken to be a
 /// compiled program, and is known by its size and its time of change.
-fn script_grants(root: &Path, hooks: &Hooks) -> Vec<String> {
-    let scripts: BTreeSet<_> = hooks.values().flatten().flat_map(|hook| hook.scripts(root)).collect();
-    let grant = |path: &PathBuf| {
+fn script_grants(root: &Path, project: &ProjectConfig) -> Vec<String> {
+    let of_hooks: BTreeSet<_> = project.hooks.values().flatten().flat_map(|hook| hook.scripts(root)).collect();
+    let grant = |runner: &str, path: &Path, root: &Path| {
         let found = path.metadata().ok().filter(|found| found.is_file())?;
         let version = match found.len() <= SCRIPT_LIMIT {
             true => format!("SHA-256 {}", digest(&std::fs::read(path).ok()?)),
             false => format!("{} bytes, changed at {}", found.len(), Timestamp::try_from(found.modified().ok()?).ok()?),
         };
-        Some(format!("a hook runs {} ({version})", json!(path.strip_prefix(root).ok()?.to_string_lossy())))
+        Some(format!("{runner} runs {} ({version})", json!(path.strip_prefix(root).ok()?.to_string_lossy())))
     };
-    scripts.iter().filter_map(grant).collect()
+    let mut grants: Vec<_> = of_hooks.iter().filter_map(|path| grant("a hook", path, root)).collect();
+    // The set-up command runs in a fresh copy of the user's files, and a worktree may lack a script that git ignores.
+    let origin = settings_root(root);
+    grants.extend(project.setup_scripts(&origin).iter().filter_map(|path| grant("`worktrees.setup`", path, &origin)));
+    grants
 }

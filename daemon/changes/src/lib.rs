@@ -14,6 +14,6 @@ pub mod text;
 
 pub use error::{Error, Result};
 pub use service::{
-    Author, Changes, CommandInfo, CommandReport, CommandWatch, DiffFilter, FileSteps, Index, OpenFile, ReadState,
-    Reversal, Reverted, Review, TrackedFiles, WriteTarget,
+    Author, Changes, CommandInfo, CommandReport, CommandWatch, DiffFilter, FileSet, FileSteps, Index, OpenFile,
+    ReadState, Reversal, Reverted, Review, TrackedFiles, WriteTarget,
 };

@@ -135,11 +135,15 @@ impl Hook {
 
     /// Returns the paths in the workspace that the command line names as programs. They need not exist.
     pub fn scripts(&self, root: &Path) -> Vec<PathBuf> {
-        let line = self.command.replace(['"', '\''], "");
-        let line = line.replace("${CLAUDE_PROJECT_DIR}", ".").replace("$CLAUDE_PROJECT_DIR", ".");
-        let paths = line.split([';', '|', '&', '(', ')', '`', '\n']).filter_map(script_of).map(|name| root.join(name));
-        paths.filter(|path| path.starts_with(root)).map(|path| path.components().collect()).collect()
+        scripts_in(&self.command, root)
     }
+}
+
+pub(crate) fn scripts_in(command: &str, root: &Path) -> Vec<PathBuf> {
+    let line = command.replace(['"', '\''], "");
+    let line = line.replace("${CLAUDE_PROJECT_DIR}", ".").replace("$CLAUDE_PROJECT_DIR", ".");
+    let paths = line.split([';', '|', '&', '(', ')', '`', '\n']).filter_map(script_of).map(|name| root.join(name));
+    paths.filter(|path| path.starts_with(root)).map(|path| path.components().collect()).collect()
 }
 
 /// Returns the file that one simple command runs, unless that is a program on PATH.

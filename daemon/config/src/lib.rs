@@ -17,6 +17,7 @@ mod project;
 mod review;
 mod settings;
 mod tools;
+mod worktrees;
 
 pub use acp::*;
 pub use actions::*;
@@ -34,3 +35,4 @@ pub use project::*;
 pub use review::*;
 pub use settings::*;
 pub use tools::*;
+pub use worktrees::*;

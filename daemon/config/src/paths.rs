@@ -71,6 +71,11 @@ impl Paths {
         self.data.canonicalize().as_ref().unwrap_or(&self.data).join("trees")
     }
 
+    /// The worktrees of conversations, and their snapshots. The path is canonical.
+    pub fn worktrees(&self) -> PathBuf {
+        self.data.canonicalize().as_ref().unwrap_or(&self.data).join("worktrees")
+    }
+
     /// The code index's cache. It can be deleted at any time.
     pub fn index(&self) -> PathBuf {
         self.data.join("index")

@@ -26,6 +26,7 @@ pub struct ProjectConfig {
     /// Each setting that needs trust, as `key = value`.
     pub grants: Vec<String>,
     pub hooks: Hooks,
+    worktree_setup: Option<String>,
 }
 
 impl ProjectConfig {
@@ -35,13 +36,21 @@ impl ProjectConfig {
         all.remove("$schema");
         expand_model_shorthand(&mut all);
         let mut hooks = Hooks::new();
+        let mut worktree_setup = None;
         if !all.is_empty() {
-            hooks = parse::<Settings>(&all).map_err(|cause| invalid(&path.display().to_string(), cause))?.hooks;
+            let settings: Settings = parse(&all).map_err(|cause| invalid(&path.display().to_string(), cause))?;
+            hooks = settings.hooks;
+            worktree_setup = settings.worktrees.setup;
         }
         let restrictions = restrictions(&all);
         let mut grants = Vec::new();
         list_difference("", &all, &restrictions, &mut grants);
-        Ok(Self { path, all, restrictions, grants, hooks })
+        Ok(Self { path, all, restrictions, grants, hooks, worktree_setup })
+    }
+
+    /// Returns the paths under `root` that the command of `worktrees.setup` names as programs. They need not exist.
+    pub fn setup_scripts(&self, root: &Path) -> Vec<PathBuf> {
+        self.worktree_setup.iter().flat_map(|line| crate::hooks::scripts_in(line, root)).collect()
     }
 
     pub fn layer(self, trusted: bool) -> Layer {

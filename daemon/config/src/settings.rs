@@ -10,7 +10,7 @@ use crate::{
     AcpSettings, AdjacentSettings, AgentContextSettings, AgentRuntime, AuthSettings, CommandTool, ContextSettings,
     DefaultActions, ForgeSettings, HistorySettings, Hooks, McpSettings, ModelSettings, Options, Permission, Preset,
     Privacy, Provider, ReviewSettings, RiskRule, RuleSet, SessionOutputSettings, ShellSettings, TaskSettings,
-    ToolGroup, WebSearch,
+    ToolGroup, WebSearch, WorktreeSettings,
 };
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -41,6 +41,8 @@ pub struct Settings {
     pub context: ContextSettings,
     /// Sub-agents.
     pub tasks: TaskSettings,
+    /// The private copies of a workspace in which conversations can work.
+    pub worktrees: WorktreeSettings,
     /// MCP servers, by name.
     pub mcp: BTreeMap<String, McpSettings>,
     /// Agents that speak ACP, by name.
@@ -151,7 +153,7 @@ impl Default for FileOps {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spending {
-    /// The cap for one prompt, including its sub-agents.
+    /// The cap for one prompt, including its sub-agents. Several attempts at one prompt share it.
     pub per_run: Option<f64>,
     /// The cap for one day, counted from midnight in local time.
     pub per_day: Option<f64>,

@@ -6,7 +6,6 @@ use vantage_config::RuleSet;
 use vantage_policy::Privacy;
 use vantage_protocol::{Env, Problem, SessionId};
 use vantage_store::Store;
-use vantage_workspace::Workspace;
 
 /// The privacy rules for one provider and the conversations of one workspace.
 pub struct PrivacyCheck {
@@ -16,12 +15,9 @@ pub struct PrivacyCheck {
 
 impl PrivacyCheck {
     pub fn new(rules: &[RuleSet], provider: &str, root: &Path, env: &Env) -> Result<Self, Problem> {
-        let workspace = Workspace::new(root.into(), None);
         let home = env.get("HOME").map(PathBuf::from);
         let home = home.or_else(std::env::home_dir);
-        let privacy = Privacy::compile(rules, provider, |folder| {
-            workspace.place(vantage_config::expand_home(folder, home.as_ref())).real
-        })?;
+        let privacy = vantage_agent::privacy_in(root, rules, Some(provider), home.as_ref())?;
         Ok(Self { root: root.into(), privacy })
     }
 

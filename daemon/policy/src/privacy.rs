@@ -10,12 +10,16 @@ use vantage_protocol::{ErrorCode, Problem};
 #[derive(Default)]
 pub struct Privacy(Vec<Restriction>);
 
+#[derive(Clone)]
 struct Restriction {
     folder: PathBuf,
+    /// In a worktree, this is the folder that `folder` is a copy of. The patterns are about that one.
+    original: Option<PathBuf>,
     source: String,
     kind: RestrictionKind,
 }
 
+#[derive(Clone)]
 enum RestrictionKind {
     /// The whole folder is limited to these providers.
     OnlyProviders(Vec<String>),
@@ -46,6 +50,7 @@ impl Privacy {
                     .chain((!files.is_empty()).then_some(RestrictionKind::ExcludedFiles(files)));
                 restrictions.extend(kinds.map(|kind| Restriction {
                     folder: folder.clone(),
+                    original: None,
                     source: source.clone(),
                     kind,
                 }));
@@ -61,10 +66,27 @@ impl Privacy {
         Ok(Self(restrictions))
     }
 
+    /// Makes the rules about the files of `origin` apply to their copies in `worktree` too.
+    pub fn also_in(mut self, worktree: &Path, origin: &Path) -> Self {
+        let for_copy = |restriction: &Restriction| {
+            let (folder, original) = match restriction.folder.strip_prefix(origin) {
+                Ok(inside) => (worktree.join(inside).components().collect(), restriction.folder.clone()),
+                Err(_) if origin.starts_with(&restriction.folder) => (worktree.into(), origin.into()),
+                Err(_) => return None,
+            };
+            Some(Restriction { folder, original: Some(original), ..restriction.clone() })
+        };
+        let copies: Vec<_> = self.0.iter().filter_map(for_copy).collect();
+        self.0.extend(copies);
+        self
+    }
+
     /// Returns the reason why `path` may not be sent to the provider, or `None` if it may be sent.
     pub fn denial(&self, path: &Path) -> Option<String> {
         self.0.iter().filter(|restriction| path.starts_with(&restriction.folder)).find_map(
-            |Restriction { folder, source, kind }| {
+            |Restriction { folder, original, source, kind }| {
+                let in_origin = original.as_ref().zip(path.strip_prefix(folder).ok());
+                let in_origin: Option<PathBuf> = in_origin.map(|(top, inside)| top.iter().chain(inside).collect());
                 let folder = folder.display();
                 match kind {
                     RestrictionKind::OnlyProviders(permitted) => {
@@ -74,8 +96,9 @@ impl Privacy {
                         "`privacy` in {source} confines {folder} to a provider that {later} may not change"
                     )),
                     RestrictionKind::ExcludedFiles(files) => {
-                        let is_excluded =
-                            path != files.path() && files.matched_path_or_any_parents(path, path.is_dir()).is_ignore();
+                        let judged = in_origin.as_deref().unwrap_or(path);
+                        let is_excluded = judged != files.path()
+                            && files.matched_path_or_any_parents(judged, path.is_dir()).is_ignore();
                         is_excluded.then(|| format!("`privacy` in {source} excludes {}", path.display()))
                     }
                 }

@@ -76,11 +76,17 @@ impl Request<'_> {
     }
 
     /// Whether `pattern` matches any form of the argument. A pattern that is too costly to evaluate counts as a match.
-    pub(crate) fn may_match(&self, key: &str, pattern: &Regex, root: &Path) -> bool {
+    /// If `root` is a worktree, an absolute pattern is also tried on the path that a file has in `origin`.
+    pub(crate) fn may_match(&self, key: &str, pattern: &Regex, root: &Path, origin: Option<&Path>) -> bool {
         let matches = |text: &str| pattern.is_match(text).unwrap_or(true);
         match self.access(key) {
             Some(Access { real, named, .. }) => {
-                [real, named].iter().any(|path| matches(&path_for_pattern(pattern, path, root)))
+                let in_origin =
+                    |path: &Path| Some(origin.filter(|_| is_absolute(pattern))?.join(path.strip_prefix(root).ok()?));
+                [real, named].iter().any(|path| {
+                    matches(&path_for_pattern(pattern, path, root))
+                        || in_origin(path).is_some_and(|path| matches(&path.to_string_lossy()))
+                })
             }
             None => matches(&self.argument(key)),
         }

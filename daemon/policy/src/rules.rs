@@ -1,7 +1,7 @@
 //! Compiles and matches the user's permission and risk rules. A rule that could never work is reported as an error.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use fancy_regex::Regex;
@@ -35,6 +35,8 @@ pub(crate) struct Rule {
     pub name: String,
     tool: String,
     arguments: Vec<(String, Vec<Regex>)>,
+    /// The workspace that the present one is a copy of, if any.
+    origin: Option<PathBuf>,
 }
 
 impl Rules {
@@ -76,6 +78,13 @@ impl Rules {
         };
         Ok(Self { deny: sets.iter().filter_map(compile).collect::<Result<_, _>>()?, ..Self::default() })
     }
+
+    /// In a worktree, makes the rules that deny or ask about the files of `origin` apply to their copies too.
+    pub fn with_origin(mut self, origin: Option<&Path>) -> Self {
+        let risks = self.risks.iter_mut().map(|(_, rule)| rule);
+        self.deny.iter_mut().chain(&mut self.ask).chain(risks).for_each(|rule| rule.origin = origin.map(Into::into));
+        self
+    }
 }
 
 impl Rule {
@@ -95,7 +104,7 @@ impl Rule {
             Ok((key.clone(), patterns.iter().map(regex).collect::<Result<_, _>>()?))
         };
         let arguments = written.iter().map(argument).collect::<Result<_, Problem>>()?;
-        Ok(Self { name, tool: tool.into(), arguments })
+        Ok(Self { name, tool: tool.into(), arguments, origin: None })
     }
 
     fn validated(self, tools: &BTreeMap<String, Vec<String>>) -> Result<Self, Problem> {
@@ -128,7 +137,7 @@ impl Rule {
         let commands = line.iter().flat_map(|line| &line.commands);
         let forms: Vec<String> = commands.flat_map(|simple| [simple.text.clone(), normalized(simple)]).collect();
         let matches = |key: &str, pattern: &Regex| {
-            request.may_match(key, pattern, root)
+            request.may_match(key, pattern, root, self.origin.as_deref())
                 || (key == "command" && forms.iter().any(|text| pattern.is_match(text).unwrap_or(true)))
         };
         self.is_for_tool(request.tool)

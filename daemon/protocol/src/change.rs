@@ -69,6 +69,9 @@ pub struct FileChanges {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ChangeList {
     pub items: Vec<FileChanges>,
+    /// The title of each conversation that has made one of the hunks, by its `session`.
+    #[serde(default, skip_serializing_if = "std::collections::BTreeMap::is_empty")]
+    pub conversations: std::collections::BTreeMap<String, String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

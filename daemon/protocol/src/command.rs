@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{Annotation, AnnotationScope, DiffTour, Lens, Review, Tour};
 
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommandArgs {
     /// Overrides `commands.<name>.runtime`.

@@ -92,7 +92,7 @@ pub struct Excerpt {
     pub text: String,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Location {
     #[schema(value_type = String)]
     pub path: PathBuf,

@@ -10,13 +10,13 @@ use utoipa::ToSchema;
 
 use crate::{ApprovalMode, ClientTool, CommandArgs, Location, Problem, RunId, SessionId};
 
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct NewRun {
     /// The user's prompt. Every command except `explain` requires one.
     pub prompt: String,
     /// `chat` (the default), `explain`, `question`, `edit`, `insert`, `rewrite`, `annotate`, `search`, `walkthrough`,
-    /// `diff_tour`, `review`, `plan`, `shell`, `cmd` or `compact`.
+    /// `diff_tour`, `review`, `plan`, `shell`, `check`, `cmd` or `compact`.
     pub command: Option<String>,
     pub args: CommandArgs,
     pub context: Vec<Context>,
@@ -40,7 +40,7 @@ pub struct NewRun {
 }
 
 /// Extra material that is sent to the model with the prompt.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Context {
     /// Any text, such as what was piped to `vantage ask`.
@@ -75,7 +75,7 @@ pub enum Context {
 }
 
 /// An image or a PDF of at most 20 MiB. Its type is detected from its content. Give either `path` or `data`.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Attachment {
     /// The path, absolute or relative to the workspace. A text file is added as context.

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::{Entry, EntryId, SessionId};
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct NewSession {
     /// An absolute folder. The workspace is the root of the folder's git repository. Outside a repository, it is `cwd`,
     /// or else the folder itself.
@@ -21,6 +21,15 @@ pub struct NewSession {
     pub model: Option<String>,
     #[serde(default)]
     pub approval: ApprovalMode,
+    /// The session works in a new worktree, which is a private copy of the workspace as it is now.
+    #[serde(default)]
+    pub worktree: bool,
+    /// With `worktree`: the client's own settings, as for a run.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub setup: serde_json::Map<String, serde_json::Value>,
+    /// With `worktree`: the environment of the set-up command. If absent, the daemon's own environment is used.
+    pub env: Option<crate::Env>,
 }
 
 /// Changes to a session. Absent fields stay unchanged.

@@ -150,7 +150,8 @@ impl fmt::Display for LineCounts {
     }
 }
 
-fn format_duration(ms: u64) -> String {
+/// Writes a time as `0.4 s` or `1 min 5 s`.
+pub fn format_duration(ms: u64) -> String {
     let seconds = ms / 1000;
     match seconds {
         ..10 => format!("{seconds}.{} s", ms % 1000 / 100),

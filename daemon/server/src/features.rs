@@ -40,7 +40,7 @@ impl AppState {
 
         let mut commands = vantage_commands::all();
         commands.push(tasks::compact_command());
-        commands.push(vantage_tools::shell_command());
+        commands.extend([vantage_tools::shell_command(), vantage_tools::check_command()]);
         let mut toolbox = vantage_tools::toolbox(shells.clone());
         let more_tools = tasks::tools()
             .into_iter()

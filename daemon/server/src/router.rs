@@ -60,6 +60,8 @@ fn api() -> Routes {
         .merge(routes::mcp_server::routes())
         .merge(routes::tasks::routes())
         .merge(routes::jobs::routes())
+        .merge(routes::worktrees::routes())
+        .merge(routes::board::routes())
         .merge(socket::routes())
         .merge(explorer::routes())
         .routes(routes!(document))

@@ -44,6 +44,7 @@ impl Store {
         contents::delete_unused(&mut transaction).await?;
         transaction.commit().await?;
         self.signals.threads.send_replace(());
+        self.announce_change(session);
         let in_backup = sqlx::query_scalar(
             "SELECT EXISTS (SELECT 1 FROM sessions WHERE id IN (SELECT value FROM json_each(?)))
                  OR EXISTS (SELECT 1 FROM prompts WHERE text IN (SELECT value FROM json_each(?)))",

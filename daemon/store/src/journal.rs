@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sqlx::types::Json;
-use vantage_protocol::{EntryId, Event, SessionId};
+use vantage_protocol::{EntryId, Event, RunStatus, SessionId};
 
 use crate::batch::Batch;
 use crate::{AcceptedRun, Result, Store, entries, runs, search, sessions, tasks, usage};
@@ -46,6 +46,7 @@ impl Store {
             batch.bind(session.as_str()).bind(seq).bind(added).bind(added.is_none().then_some(Json(event)));
         }
         self.commit(batch).await?;
+        self.announce_change(session);
         if is_new_run {
             self.signals.runs.send_replace(());
         }
@@ -88,7 +89,13 @@ impl Store {
             Event::TodosUpdated { items } => tasks::set_todos(batch, session, items),
             Event::TaskUpdated { task, .. } => tasks::update(batch, task),
             Event::RunStarted { run, .. } => runs::start(batch, run),
-            Event::RunFinished { run, status, .. } => runs::finish(batch, run, *status)?,
+            Event::RunFinished { run, status, .. } => {
+                runs::finish(batch, run, *status)?;
+                if *status == RunStatus::Completed {
+                    batch.add("INSERT OR IGNORE INTO unread SELECT id FROM sessions WHERE id = ? AND kind = 'chat'");
+                    batch.bind(session.as_str());
+                }
+            }
             _ => {}
         }
         Ok(())

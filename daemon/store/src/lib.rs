@@ -6,6 +6,7 @@
 pub mod any_path;
 mod backup;
 mod batch;
+mod board;
 mod buddy;
 mod column;
 mod contents;
@@ -34,6 +35,7 @@ pub mod threads;
 mod tree;
 mod undos;
 pub mod usage;
+mod worktrees;
 mod writes;
 
 use std::path::{Path, PathBuf};
@@ -43,8 +45,9 @@ use std::time::Duration;
 
 use sqlx::sqlite::SqlitePoolOptions;
 use sqlx::{ConnectOptions, Connection, SqliteConnection, SqlitePool};
-use tokio::sync::{Mutex, RwLock, watch};
+use tokio::sync::{Mutex, RwLock, broadcast, watch};
 
+pub use board::SessionStanding;
 pub use contents::Digest;
 pub use drafts::Draft;
 pub use error::{Error, Result};
@@ -60,16 +63,20 @@ pub use space::Space;
 pub use steps::{Step, StepDetails};
 pub use tree::Tree;
 pub use undos::StoredUndo;
+pub use worktrees::{StoredWorktree, WorktreeMerge};
 pub use writes::{Row, Writes};
 
 /// How long a search may wait for an earlier search, or for the rewrite that follows a delete.
 const SCANNER_WAIT: Duration = Duration::from_secs(3600);
+/// How many changes of sessions a reader of the board may be behind before it must read all sessions again.
+const CHANGE_BACKLOG: usize = 256;
 
 pub struct Store {
     path: PathBuf,
     writer: Arc<Mutex<SqliteConnection>>,
     readers: SqlitePool,
     signals: Signals,
+    changed_sessions: broadcast::Sender<vantage_protocol::SessionId>,
     /// The sessions that are known to have no notes. This saves a query at nearly every step of a run.
     without_notes: notes::SessionsWithoutNotes,
     /// A connection for long reads, so that they never make a run wait.
@@ -104,6 +111,7 @@ impl Store {
             writer: Arc::new(Mutex::new(writer)),
             readers,
             signals: Default::default(),
+            changed_sessions: broadcast::Sender::new(CHANGE_BACKLOG),
             without_notes: Default::default(),
             scanner,
             indexing: Mutex::default(),

@@ -11,6 +11,7 @@ use crate::{Error, Result, Store, column};
 
 #[derive(Default)]
 pub struct SessionFilter<'a> {
+    /// Lists only the sessions of this workspace and of its worktrees.
     pub workspace: Option<&'a Path>,
     pub kind: Option<SessionKind>,
     /// Lists only the sessions that come after this `updated_at` and id in the list.
@@ -31,7 +32,12 @@ impl Store {
     pub async fn sessions(&self, filter: SessionFilter<'_>, limit: u32) -> Result<Vec<Session>> {
         let mut query = QueryBuilder::new("SELECT * FROM sessions WHERE true");
         if let Some(workspace) = filter.workspace {
-            query.push(" AND workspace = ").push_bind(workspace.to_string_lossy());
+            query.push(" AND workspace IN (SELECT ").push_bind(workspace.to_string_lossy());
+            // A worktree has a buddy session of its own.
+            if filter.kind != Some(SessionKind::Buddy) {
+                query.push(" UNION SELECT path FROM worktrees WHERE origin = ").push_bind(workspace.to_string_lossy());
+            }
+            query.push(")");
         }
         query.push(if filter.kind.is_some() { " AND kind = " } else { " AND kind != " });
         query.push_bind(column::name(filter.kind.unwrap_or(SessionKind::Side))?);

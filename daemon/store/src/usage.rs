@@ -164,7 +164,11 @@ impl Store {
 pub(crate) fn record(batch: &mut Batch, session: &SessionId, entry: &Entry) {
     let EntryBody::Assistant(message) = &entry.body else { return };
     let Usage { input, output, cache_read, cache_write, reasoning } = message.usage.unwrap_or_default();
-    batch.add("INSERT INTO usage SELECT ?, id, workspace, ?, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ?");
+    batch.add(
+        "INSERT INTO usage
+         SELECT ?, id, coalesce((SELECT origin FROM worktrees WHERE path = workspace), workspace), ?, ?, ?, ?, ?, ?, ?
+         FROM sessions WHERE id = ?",
+    );
     batch.bind(entry.created_at.as_millisecond()).bind(&message.model);
     for count in [input, output, cache_read, cache_write, reasoning] {
         batch.bind(i64::try_from(count).unwrap_or(i64::MAX));

@@ -27,7 +27,7 @@ use std::sync::Arc;
 
 pub use file_change::{Revision, plan_file_change};
 pub use patch::{PatchPassage, patch_passages};
-pub use shell::{Shells, run_in_copy, shell_command};
+pub use shell::{Shells, check_command, run_in_copy, shell_command};
 use vantage_agent::Toolbox;
 
 pub fn toolbox(shells: Arc<Shells>) -> Toolbox {

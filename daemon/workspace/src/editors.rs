@@ -41,6 +41,17 @@ impl Editors {
         self.others(workspace).flat_map(|editor| editor.modified()).any(|name| workspace.place(name).real == place.real)
     }
 
+    /// Returns the workspace's files that have unsaved changes, each with the workspace as its editor sees it. The files
+    /// of the workspace's own editor come last.
+    pub fn unsaved_files(&self, workspace: &Workspace) -> Vec<(Workspace, Place)> {
+        let editors = self.others(workspace).chain(workspace.editor().cloned());
+        let mut files = Vec::new();
+        for view in editors.map(|editor| Workspace::new(workspace.root().into(), Some(editor))) {
+            files.extend(view.modified_under(view.root()).iter().map(|(real, _)| (view.clone(), view.exact(real))));
+        }
+        files
+    }
+
     /// Sends the event to every editor, and waits only for the workspace's own editor.
     pub async fn follow(&self, workspace: &Workspace, event: FileEvent) {
         for (editor, event) in self.others(workspace).zip(std::iter::repeat(event.clone())) {

@@ -41,6 +41,9 @@ fn canonical(folder: &Path) -> Result<PathBuf, Problem> {
 
 /// The root of the repository's main worktree. Trust and saved rules belong to it, so all worktrees share them.
 pub fn project_of(root: &Path) -> PathBuf {
+    if let Some(origin) = crate::git::worktree::first_origin_of(root) {
+        return project_of(&origin);
+    }
     let line = |path: PathBuf| Some(std::fs::read_to_string(path).ok()?.trim_end().to_owned());
     let main = || {
         let private = root.join(line(root.join(".git"))?.strip_prefix("gitdir: ")?);

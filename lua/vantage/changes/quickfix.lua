@@ -15,11 +15,14 @@ local TITLE = "Vantage changes"
 ---Neovim makes a buffer for each file in a quickfix list. Beyond this many files that are not loaded, the rest share
 ---one entry.
 local MAX_FILES = 100
+local TITLE_CELLS = 24
 
 ---The hunks of each entry, by the entry's `user_data`. A number is never reused, so an older list chooses nothing.
 local chosen_by_key = {} ---@type table<integer, vantage.ChosenHunks[]>
 local last_key = 0
 local listed_place ---@type vantage.Place
+---The title of each conversation that has a hunk in the list, by session. It is empty unless the titles differ.
+local titles = {} ---@type table<string, string?>
 
 ---@param files vantage.ChosenHunks[]
 ---@return integer key
@@ -33,10 +36,12 @@ end
 ---@return string
 local function describe(hunk)
   local words = label.of(hunk)
+  local title = titles[hunk.session]
+  local author = title and ("[%s] "):format(chunks.line(title, TITLE_CELLS)) or ""
   if hunk.whole_file then
-    return words
+    return author .. words
   end
-  return ("+%d -%d  %s"):format(hunk.count, #hunk.old, chunks.line(words .. " " .. hunk.summary))
+  return ("+%d -%d  %s%s"):format(hunk.count, #hunk.old, author, chunks.line(words .. " " .. hunk.summary))
 end
 
 ---@param file vantage.FileChanges
@@ -110,6 +115,11 @@ local function request_files(use)
     if problem then
       return notify.error(problem.detail)
     end
+    local all = vim.tbl_values(list.conversations or {})
+    local differ = vim.iter(all):any(function(title)
+      return title ~= all[1]
+    end)
+    titles = differ and list.conversations or {}
     use(list.items)
   end)
 end

@@ -146,6 +146,7 @@ function Chat:show()
       self.waiting:draw()
     end
   end
+  self.conversation:mark_read()
   return panel
 end
 

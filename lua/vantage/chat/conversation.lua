@@ -26,6 +26,7 @@ local CHANGES_STATS = { ["run.started"] = true, ["run.finished"] = true, ["sessi
 ---@field package open_runs table<string, true?>
 ---@field private backlog fun()[]? Work that waits for the current request to be answered. Nil if there is no such
 ---request.
+---@field private may_be_unread boolean? Whether the board may show the conversation as unread.
 ---@field private feed vantage.Feed
 ---@field private work vantage.Progress?
 local Conversation = {}
@@ -81,6 +82,14 @@ end
 function Conversation:is_visible()
   local document = self:document()
   return document ~= nil and vim.fn.bufwinid(document.buf) ~= -1
+end
+
+---Tells the daemon that the user has seen the last run, if the conversation is on the screen.
+function Conversation:mark_read()
+  if self.may_be_unread and self.session and self:is_visible() then
+    self.may_be_unread = false
+    client.request_passively({ method = "POST", path = "/v1/sessions/" .. self.session .. "/read" }, function() end)
+  end
 end
 
 ---Runs `work` after all earlier work has called `release`. The daemon handles requests concurrently, so requests that
@@ -278,6 +287,8 @@ end
 ---@package
 ---@param page vantage.EntryPage
 function Conversation:on_loaded(page)
+  self.may_be_unread = true
+  self:mark_read()
   self.stats:refresh(self.session, true)
   self:progress():load(self.session)
   self.reminders:load(self.session)
@@ -317,6 +328,8 @@ function Conversation:on_run_event(event)
     self.feed:stop()
   end
   if has_ended then
+    self.may_be_unread = true
+    self:mark_read()
     self:set_approval(run, nil)
   else
     self.on_change()

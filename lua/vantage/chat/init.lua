@@ -175,6 +175,11 @@ function M.use_model(name)
   M.current().conversation:use_model(name)
 end
 
+---@return string? name The model that `:VantageModel` chose.
+function M.chosen_model()
+  return chosen_model
+end
+
 ---@return vantage.ChatStatus
 function M.status()
   return M.current():status()

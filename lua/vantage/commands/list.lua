@@ -64,6 +64,16 @@ return {
   import = { "chat.sessions.files", "import", command = "VantageImport", nargs = 1,
     complete = "file", desc = "Read a conversation that was saved as JSON" },
 
+  -- Several conversations at once
+  board = { "board", "open", command = "VantageBoard", bar = true,
+    plug = "vantage-board", desc = "Show what every conversation is doing" },
+  worktree = { "board.worktrees", "start", command = "VantageWorktree", nargs = "*", bang = true,
+    complete = "slash_name", desc = "Start a chat in a private copy of the workspace; with !, beside this one" },
+  apply = { "board.worktrees", "apply", command = "VantageApply", nargs = "?", bang = true, bar = true,
+    complete = "apply", plug = "vantage-apply", desc = "Bring the chat's worktree back as hunks; with !, remove it" },
+  best_of = { "board.worktrees", "best_of", command = "VantageBestOf", nargs = "+",
+    desc = "Run one prompt in several worktrees, and compare the results" },
+
   -- Actions
   actions = { "chat.palette", "open", command = "VantageActions", range = true, bar = true,
     desc = "Pick an action or an open chat" },

@@ -131,6 +131,7 @@ return {
   { "review", "Review the uncommitted changes" },
   { "actions", "Run an action" },
   { "sessions", "Open an earlier conversation", chat_key = "sessions" },
+  { "board", "Show what every conversation is doing" },
   { "model", "Choose the model" },
   { "login", "Log in to a provider", when = has_no_conversation },
 }

@@ -25,13 +25,19 @@ M.undone = {}
 
 local EDITING = { chat = true, edit = true, insert = true, rewrite = true, round = true }
 
+---Makes the run the next one that `:VantageUndo` takes back.
+---@param run vantage.EditingRun
+function M.remember_edit(run)
+  table.insert(M.editing, run)
+  M.undone = {}
+end
+
 ---@param run vantage.NewRun
 ---@param accepted vantage.RunAccepted
 local function remember(run, accepted)
   M.sessions[accepted.session] = true
   if EDITING[run.command or "chat"] then
-    table.insert(M.editing, { session = accepted.session, run = accepted.id, is_shared = run.command == "edit" })
-    M.undone = {}
+    M.remember_edit({ session = accepted.session, run = accepted.id, is_shared = run.command == "edit" })
   end
 end
 

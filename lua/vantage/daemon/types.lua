@@ -42,7 +42,7 @@
 
 ---@class vantage.Session
 ---@field id string
----@field kind "chat"|"buddy"|"single"
+---@field kind "chat"|"buddy"|"single"|"side"
 ---@field workspace string
 ---@field title string
 ---@field approval vantage.ApprovalMode
@@ -121,6 +121,7 @@
 
 ---@class vantage.Hunk
 ---@field id string
+---@field session string
 ---@field line integer Counted from 1. For a deletion, it is the line after the deleted text.
 ---@field count integer
 ---@field summary string

@@ -20,6 +20,7 @@ local USAGE = "Use :VantageReview [base [target] | [base] --staged | --commit re
 ---@field full? boolean
 ---@field prove? boolean
 ---@field prompt? string
+---@field place? vantage.Place The workspace, if it is not that of the current file.
 
 ---@param text string
 ---@return table<string, any>? args Nil if the arguments are not valid.
@@ -106,6 +107,7 @@ function M.start(opts)
   end
   local pull_request = opts.pull_request and tostring(opts.pull_request)
   request.code = nil
+  request.place = opts.place or request.place
   request.args = vim.tbl_extend("force", args, {
     base = opts.base,
     target = opts.target,

@@ -15,7 +15,7 @@ use agent_client_protocol::v1::schema::{
 use parking_lot::Mutex;
 use reqwest::Method;
 use tokio::sync::mpsc;
-use vantage_protocol::{ApprovalMode, ErrorCode, NewSession, Problem, Session, SessionPage};
+use vantage_protocol::{ErrorCode, NewSession, Problem, Session, SessionPage};
 
 use super::bridge::Bridge;
 use super::rpc::{Peer, respond};
@@ -96,8 +96,7 @@ impl Dispatcher {
             let client = self.bridge.connector.connect().await?;
             let request = match &opening {
                 Opening::New(cwd) => {
-                    let new =
-                        NewSession { workspace: cwd.clone(), cwd: None, model: None, approval: ApprovalMode::Ask };
+                    let new = NewSession { workspace: cwd.clone(), ..NewSession::default() };
                     client.post("/v1/sessions", &new)
                 }
                 Opening::Load(id) | Opening::Resume(id) => client.get(&session_route(id, "")),

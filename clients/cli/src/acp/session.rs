@@ -270,6 +270,9 @@ impl OpenSession {
             }
             Event::RunFinished { run, status, error, .. } => {
                 self.permissions.withdraw(Some(&run), &self.transcript);
+                let client = self.client.clone();
+                let session = self.session.id.clone();
+                tokio::spawn(async move { crate::client::mark_read(&client, &session).await });
                 if let Some(index) = turn_index {
                     self.turns.remove(index).end(stop_reason(status, error));
                 }

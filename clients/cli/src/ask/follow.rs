@@ -11,14 +11,14 @@ use vantage_protocol::{
 
 use super::answer::Answer;
 use super::progress::Progress;
-use super::question::{Input, Questions};
+use super::question::Questions;
 use super::summary;
 use crate::client::{self, Client};
+use crate::jobs;
 use crate::terminal::print_stderr;
-use crate::{approvals, jobs};
 
 /// The exit code that a shell gives a command that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
+pub const INTERRUPTED: u8 = 130;
 
 pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) -> Result<ExitCode, Problem> {
     let session = format!("/v1/sessions/{}", run.session);
@@ -46,11 +46,7 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
                 None => break,
             },
             Some((approval, input)) = view.questions.answered() => {
-                // If that fails, another client has answered.
-                let _ = match input {
-                    Input::Typed(text) => approvals::reply(client, &approval, text).await,
-                    Input::Missing(denial) => approvals::answer(client, &approval, denial).await,
-                };
+                input.send(client, &approval).await;
                 continue;
             }
             _ = interrupts.recv() => {
@@ -66,6 +62,7 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
                 view.answer.complete(&markdown).map_err(write_error)?;
             }
             view.progress.hide();
+            client::mark_read(client, &run.session).await;
             if totals.is_some_and(|totals| totals.calls > 0) {
                 summary::print(client, run).await;
             }

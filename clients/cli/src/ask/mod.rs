@@ -1,6 +1,7 @@
 //! `vantage ask`: one run, with its answer on stdout and everything else on stderr.
 
 mod answer;
+mod best_of;
 pub mod follow;
 pub mod plan;
 pub mod progress;
@@ -12,14 +13,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use reqwest::RequestBuilder;
+use reqwest::{Method, RequestBuilder};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use vantage_config::Paths;
-use vantage_protocol::{ApprovalMode, Attachment, CommandArgs, Context, Env, ErrorCode, NewRun, Problem, SessionPage};
+use vantage_protocol::{
+    ApprovalMode, Attachment, CommandArgs, Context, Env, ErrorCode, NewBestOf, NewRun, NewSession, Problem, Session,
+    SessionPage,
+};
 use vantage_server::BODY_LIMIT;
 
-use crate::client::{Client, current_folder, fetch, segment};
-use crate::terminal::read_piped_input;
+use crate::client::{Client, current_folder, fetch, segment, send, session_route};
+use crate::terminal::{print_stderr, read_piped_input};
 use crate::{control, launch, models};
 
 #[derive(Args)]
@@ -45,6 +49,18 @@ pub struct Ask {
     /// Run the prompt as your own shell command, and add its output to the conversation
     #[arg(long, requires = "prompt", conflicts_with = "plan")]
     shell: bool,
+    /// Work in a private copy of this project. `vantage sessions apply` then brings the changes back
+    #[arg(long, short, conflicts_with_all = ["session", "continue_latest"])]
+    worktree: bool,
+    /// Make this many attempts, each in a worktree of its own, and compare them
+    #[arg(long, value_name = "N", conflicts_with_all = ["session", "continue_latest", "plan", "shell"])]
+    best_of: Option<usize>,
+    /// A command that judges each attempt by its exit code, such as the tests. It runs in the sandbox
+    #[arg(long, value_name = "COMMAND", requires = "best_of")]
+    check: Option<String>,
+    /// The models that the attempts take in turn, with commas between them
+    #[arg(long, value_name = "MODELS", value_delimiter = ',', requires = "best_of", conflicts_with = "model")]
+    models: Vec<String>,
     /// Send a /name at the start of the prompt as text
     #[arg(long)]
     verbatim: bool,
@@ -65,7 +81,43 @@ impl Ask {
                 models::offer(&client).await?;
             }
         }
+        if let Some(count) = self.best_of {
+            return best_of::run(&client, NewBestOf { count, models: self.models, check: self.check, run: request })
+                .await;
+        }
+        if self.worktree {
+            return self.run_in_worktree(&client, &request).await;
+        }
         submit_and_follow(&client, self.submit(&client, &request).await?).await
+    }
+
+    /// Edits need no approval by default, since none of them reaches the user's files before it is applied.
+    async fn run_in_worktree(&self, client: &Client, request: &NewRun) -> Result<ExitCode, Problem> {
+        let new = NewSession {
+            workspace: current_folder()?.into(),
+            model: self.model.clone(),
+            approval: self.approval.unwrap_or(ApprovalMode::Edits),
+            worktree: true,
+            env: request.env.clone(),
+            ..NewSession::default()
+        };
+        let Session { id, workspace, .. } = fetch(client.post("/v1/sessions", &new)).await?;
+        // An older daemon ignores the request for a worktree.
+        if new.workspace.starts_with(&workspace) {
+            return Err(ErrorCode::DaemonUnavailable.because("The daemon has made no worktree. Run `vantage stop`."));
+        }
+        let interrupts = catch_interrupts()?;
+        let run = match fetch(client.post(&session_route(&id, "/runs"), request)).await {
+            Ok(run) => run,
+            Err(problem) => {
+                let _ = send(client.request(Method::DELETE, &session_route(&id, ""))).await;
+                return Err(problem);
+            }
+        };
+        print_stderr(&format!("Working in {}", workspace.display()));
+        let outcome = follow::follow(client, &run, interrupts).await;
+        print_stderr(&format!("To bring the changes into your files, run `vantage sessions apply {id}`."));
+        outcome
     }
 
     fn request(&self) -> Result<NewRun, Problem> {

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use console::Style;
-use vantage_protocol::{Answer, Approval, Decision};
+use vantage_protocol::{Answer, Approval, ApprovalId, Decision};
 
-use crate::approvals::describe;
+use crate::approvals::{self, describe};
+use crate::client::Client;
 use crate::keyboard::Keyboard;
 use crate::terminal::print_stderr;
 
@@ -14,6 +15,16 @@ pub enum Input {
     Typed(String),
     /// The user cannot be asked, or has ended their input. This is the denial to send.
     Missing(Answer),
+}
+
+impl Input {
+    /// A failure means that another client has answered first.
+    pub async fn send(self, client: &Client, approval: &Approval) {
+        let _ = match self {
+            Self::Typed(text) => approvals::reply(client, approval, text).await,
+            Self::Missing(denial) => approvals::answer(client, approval, denial).await,
+        };
+    }
 }
 
 pub struct Questions {
@@ -35,6 +46,17 @@ impl Questions {
 
     pub fn is_open(&self) -> bool {
         self.open.is_some()
+    }
+
+    pub fn open_id(&self) -> Option<&ApprovalId> {
+        self.open.as_ref().map(|approval| &approval.id)
+    }
+
+    /// Asks something that is no approval. Returns `None` if there is no terminal.
+    pub async fn read_line(&mut self, question: &str) -> Option<String> {
+        let keyboard = self.keyboard.as_mut()?;
+        keyboard.ask(question);
+        keyboard.line().await
     }
 
     /// Drops the open question, because another client has answered it or the run is over.

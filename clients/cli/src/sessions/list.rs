@@ -1,12 +1,15 @@
 //! Prints lists of conversations and search results.
 
+use std::io::IsTerminal;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use jiff::tz::TimeZone;
 use serde_json::json;
-use vantage_protocol::{Env, FoundBy, NewSearch, Problem, SearchPage, Session, SessionPage};
+use vantage_protocol::{
+    Board, BoardRow, BoardState, Env, FoundBy, NewSearch, Problem, SearchPage, Session, SessionPage,
+};
 
 use crate::client::{Client, current_folder, fetch};
 use crate::terminal::{one_line, print_line, print_stderr};
@@ -26,6 +29,12 @@ pub struct Listing {
 
 impl Listing {
     pub async fn list(&self, client: &Client) -> Result<(), Problem> {
+        // Only a terminal gets the state on a line of its own, since scripts expect one line for each conversation.
+        let mut board = Vec::new();
+        if self.json || std::io::stdout().is_terminal() {
+            // An older daemon has no board.
+            board = fetch::<Board>(client.get("/v1/board")).await.map(|board| board.items).unwrap_or_default();
+        }
         let mut remaining = Some(self.limit);
         let mut before = None;
         while let Some(limit) = remaining {
@@ -34,7 +43,7 @@ impl Listing {
             // Skip empty sessions. An editor may create one each time its panel opens.
             items.retain(|session| !session.title.is_empty());
             for session in &items {
-                print_line(&if self.json { json!(session).to_string() } else { self.line(session) });
+                self.print(session, board.iter().find(|row| row.session.id == session.id));
             }
             remaining = next_limit(limit, items.len(), next.is_some());
             before = next;
@@ -60,6 +69,17 @@ impl Listing {
             search.before = next;
         }
         Ok(code)
+    }
+
+    fn print(&self, session: &Session, row: Option<&BoardRow>) {
+        if self.json {
+            return print_line(&row.map_or_else(|| json!(session), |row| json!(row)).to_string());
+        }
+        print_line(&self.line(session));
+        let has_news = |row: &&BoardRow| row.state != BoardState::Idle || row.worktree.is_some() || row.pending > 0;
+        if let Some(row) = row.filter(has_news) {
+            print_line(&one_line(&format!("    {} · {}", row.state.name(), super::board::details(row))));
+        }
     }
 
     fn workspace(&self) -> Result<Option<String>, Problem> {

@@ -1,6 +1,8 @@
-//! `vantage sessions`: lists, searches, exports, imports, renames and deletes conversations.
+//! `vantage sessions`: lists and manages conversations, and their worktrees.
 
+mod board;
 mod list;
+pub mod worktree;
 
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -31,6 +33,12 @@ pub struct Sessions {
 enum Command {
     /// Print this project's conversations, newest first. This is the default
     List(Listing),
+    /// Print what the conversations of all projects are doing, and what waits for you
+    Board(board::ShowBoard),
+    /// Stop a conversation's runs
+    Cancel { id: String },
+    #[command(flatten)]
+    Worktree(Box<worktree::WorktreeCommand>),
     /// Print the conversations in which a message contains all the words. Exits with 1 if there are none
     Search {
         /// The words to find. Put `--` before a word that starts with a dash
@@ -81,6 +89,9 @@ impl Sessions {
         let client = launch::connect(paths).await?;
         match self.command.unwrap_or(Command::List(self.listing)) {
             Command::List(listing) => listing.list(&client).await?,
+            Command::Board(board) => board.run(&client).await?,
+            Command::Cancel { id } => drop(send(client.post(&session_route(&id, "/cancel"), &json!({}))).await?),
+            Command::Worktree(command) => return command.run(&client, paths).await,
             Command::Search { words, listing } => return listing.search(&client, words.join(" ")).await,
             Command::Export { id, format, output: None, .. } => {
                 print(&client, &id, format.unwrap_or(Format::Markdown)).await?;
@@ -114,18 +125,25 @@ impl Sessions {
     }
 }
 
-/// Prints an export. Control characters are replaced only on a terminal, so a pipe or a file gets the exact bytes.
 async fn print(client: &Client, id: &str, format: Format) -> Result<(), Problem> {
-    let failed =
-        |cause: &dyn std::fmt::Display| ErrorCode::Internal.because(format!("The export is incomplete: {cause}."));
     let response = send(client.get(&session_route(id, "/export")).query(&[("format", format)])).await?;
-    let text = response.text().await.map_err(|error| failed(&error))?;
+    print_exactly(response.text().await.map_err(|error| incomplete(&error))?)?;
+    crate::client::mark_read(client, id).await;
+    Ok(())
+}
+
+/// Control characters are replaced only on a terminal, so a pipe or a file gets the exact bytes.
+fn print_exactly(text: String) -> Result<(), Problem> {
     let mut stdout = std::io::stdout();
     let text = if stdout.is_terminal() { sanitize(&text) } else { text };
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(failed(&error)),
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(incomplete(&error)),
         _ => Ok(()),
     }
+}
+
+fn incomplete(cause: &dyn std::fmt::Display) -> Problem {
+    ErrorCode::Internal.because(format!("The output is incomplete: {cause}."))
 }
 
 fn absolute(path: &Path) -> Result<String, Problem> {

@@ -32,7 +32,7 @@ pub struct Review {
 
 pub fn open(app: &mut App, _: &str) {
     let root = app.workspace();
-    app.fetch(Request::get("/v1/changes").query("workspace", &root), |app, ChangeList { items }| {
+    app.fetch(Request::get("/v1/changes").query("workspace", &root), |app, ChangeList { items, .. }| {
         let review = Review { root: root.into(), files: items, ..Review::default() };
         match review.hunks().count() {
             0 => app.transcript.note("No hunk is pending."),
@@ -139,7 +139,7 @@ fn reload(app: &App) {
         let Some(Panel::Review(review)) = &mut app.panel else { return };
         review.requests = 0;
         match changes {
-            Ok(ChangeList { items }) => review.files = items,
+            Ok(ChangeList { items, .. }) => review.files = items,
             Err(problem) => app.transcript.error(&problem.detail),
         }
         let total = review.hunks().count();

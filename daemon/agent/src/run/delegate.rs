@@ -9,6 +9,7 @@ use vantage_changes::Author;
 use vantage_config::Options;
 use vantage_protocol::{ErrorCode, Problem, RunResult, Runtime, SessionKind};
 use vantage_secrets::Masked;
+use vantage_workspace::Workspace;
 
 use super::{Halt, Run, RunSpec};
 use crate::{Definition, RunContext, ToolContext};
@@ -47,10 +48,19 @@ impl ToolContext {
 
     /// Returns a context for another model. Fails if that model may not see this conversation.
     pub(super) async fn with_model(&self, name: &str, options: [Options; 2]) -> Result<Arc<RunContext>, Problem> {
-        let RunContext { agent, workspace, settings, env, tools, spent, .. } = &*self.run_context;
+        self.with_model_in(self.workspace().clone(), name, options).await
+    }
+
+    pub(super) async fn with_model_in(
+        &self,
+        workspace: Workspace,
+        name: &str,
+        options: [Options; 2],
+    ) -> Result<Arc<RunContext>, Problem> {
+        let RunContext { agent, settings, env, tools, spent, .. } = &*self.run_context;
         let model = agent.model_chooser.resolve(name, options, settings, env).await?;
         let run_context =
-            RunContext::new(agent.clone(), workspace.clone(), settings.clone(), env.clone(), model, tools.clone())?;
+            RunContext::new(agent.clone(), workspace, settings.clone(), env.clone(), model, tools.clone())?;
         agent.check_history(&self.conversation, &run_context).await?;
         Ok(Arc::new(RunContext { spent: spent.clone(), ..run_context }))
     }
@@ -105,12 +115,21 @@ impl ToolContext {
             let spec = RunSpec { session: SessionKind::Side, git, ..spec? };
             spec.run_context.refresh_secrets_for_reading().await;
             let spec = spec.masked().await;
-            let session = agent.sessions.create_side(caller.workspace().root().into()).await?;
-            agent.store.add_child(caller.session(), &session).await?;
-            let mut run = Run::new(agent.sessions.conversation(&session).await?, spec, &cancel);
-            // The child's changes are undone with the top-level run, but the child has its own record of the files it
-            // has read.
-            run.context.author = Author { reader: session, ..caller.author.clone() };
+            let root = spec.run_context.workspace.root();
+            let worktree = if root == caller.workspace().root() { None } else { agent.store.worktree_at(root).await? };
+            let mut run = match worktree {
+                // The changes in a child's own worktree are the child's. The parent gets them when they are applied.
+                Some(worktree) => Run::new(agent.sessions.conversation(&worktree.session).await?, spec, &cancel),
+                None => {
+                    let session = agent.sessions.create_side(root.into()).await?;
+                    agent.store.add_child(caller.session(), &session).await?;
+                    let mut run = Run::new(agent.sessions.conversation(&session).await?, spec, &cancel);
+                    // The child's changes are undone with the top-level run, but the child has its own record of the
+                    // files it has read.
+                    run.context.author = Author { reader: session, ..caller.author.clone() };
+                    run
+                }
+            };
             run.context.top_level = Some(Arc::new(caller.top_level().clone()));
             run.caller = Some(caller.clone());
             adjust(&mut run);

@@ -91,6 +91,9 @@ impl Run {
                 self.context.run_notification_hooks("idle_prompt", &message).await;
             }
         }
+        if self.spec.session != SessionKind::Side || self.task.is_some() {
+            crate::worktrees::save(&self.context.run_context.agent, self.conversation.root()).await;
+        }
         let mut batch = self.conversation.batch(&self.id).await;
         // A run that never started adds no entry, since the run before it may still be adding entries.
         if let Some(halt) = halt.filter(|halt| !matches!(halt, Halt::Withdrawn)) {

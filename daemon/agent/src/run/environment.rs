@@ -3,6 +3,7 @@
 //! These facts are not in the system prompt. A change is appended to the conversation, so the prompt cache stays valid.
 
 use vantage_protocol::ApprovalMode;
+use vantage_workspace::git::worktree::origin_of;
 use vantage_workspace::{GitOverview, Uncommitted};
 
 use super::RunSpec;
@@ -10,6 +11,8 @@ use crate::{Instruction, RunContext};
 
 const LISTED_CHANGES: usize = 20;
 const PATH_BYTES: usize = 200;
+const IN_WORKTREE: &str = "The workspace is your own copy of the user's project. Change files only here. The files as you \
+                           leave them are merged into the user's, so you need not commit.";
 
 impl RunSpec {
     /// Only a model that can look at the workspace needs these facts. An outside agent finds them itself.
@@ -25,6 +28,7 @@ impl RunSpec {
         let sections = [
             ("Environment", Some(date_and_system(&self.run_context))),
             ("Git", git.map(|git| describe_git(git, &self.run_context))),
+            ("Worktree", origin_of(self.run_context.workspace.root()).map(|_| IN_WORKTREE.into())),
             ("Approvals", self.describe_approvals(mode)),
         ];
         let instruction =

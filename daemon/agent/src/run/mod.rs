@@ -53,6 +53,7 @@ pub use ending::recover;
 pub use external_call::ExternalCall;
 use progress::Progress;
 pub use spec::RunSpec;
+pub(crate) use spending::Spent;
 pub use task::SubAgentTask;
 
 pub struct Run {

@@ -1,6 +1,9 @@
 //! Enforces the spending caps. A cap stops a run between requests, so the conversation stays complete.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use vantage_model::Model;
 use vantage_protocol::{AssistantMessage, Env, ErrorCode, Level, Problem, Usage};
 
@@ -8,6 +11,14 @@ use super::{Halt, Run};
 use crate::conversation::Conversation;
 use crate::run_context::local_time;
 use crate::{Agent, RunContext};
+
+/// What a run and its child runs have spent, in US dollars.
+#[derive(Default)]
+pub(crate) struct Spent {
+    pub own: f64,
+    /// The sum for all attempts at the same prompt, if there are several.
+    pub group: Option<Arc<Mutex<f64>>>,
+}
 
 impl Agent {
     /// Fails if today's calls have cost `cap` or more. The day starts at midnight in the time zone of `env`.
@@ -23,7 +34,9 @@ impl Agent {
 impl RunContext {
     /// Counts what a tool has spent, in US dollars, towards the run's cap.
     pub fn add_cost(&self, cost: f64) {
-        *self.spent.lock() += cost;
+        let mut spent = self.spent.lock();
+        spent.own += cost;
+        spent.group.iter().for_each(|group| *group.lock() += cost);
     }
 }
 
@@ -31,8 +44,11 @@ impl Run {
     pub(super) async fn check_spending(&self) -> Result<(), Problem> {
         let run_context = &self.spec.run_context;
         let caps = &run_context.settings.spending;
-        let spent = *run_context.spent.lock();
-        check("This run has", spent, "per_run", caps.per_run)?;
+        let (who, spent) = match &*run_context.spent.lock() {
+            Spent { group: Some(group), .. } => ("The attempts together have", *group.lock()),
+            Spent { own, .. } => ("This run has", *own),
+        };
+        check(who, spent, "per_run", caps.per_run)?;
         run_context.agent().check_daily_cap(caps.per_day, &run_context.env).await
     }
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use vantage_config::Options;
 use vantage_protocol::{ApprovalMode, ErrorCode, Event, Problem, Runtime, SessionKind, Task};
+use vantage_workspace::Workspace;
 
 use super::delegate::answer_text;
 use super::{Halt, Run, RunSpec};
-use crate::{Definition, RunContext, ToolContext, ToolOutput};
+use crate::{Definition, RunContext, ToolContext, ToolOutput, worktrees};
 
 pub struct SubAgentTask {
     pub agent: String,
@@ -21,6 +22,8 @@ pub struct SubAgentTask {
     pub model: Option<String>,
     /// Whether the sub-agent uses the `ask` mode, whatever the parent's mode is.
     pub always_asks: bool,
+    /// The sub-agent works in a worktree of its own. Its changes are applied when it has finished.
+    pub has_worktree: bool,
 }
 
 impl ToolContext {
@@ -28,18 +31,27 @@ impl ToolContext {
     /// sub-agent.
     pub async fn run_sub_agent(
         &self,
-        SubAgentTask { agent, system, prompt, mut tools, model, always_asks }: SubAgentTask,
+        SubAgentTask { agent, system, prompt, mut tools, model, always_asks, has_worktree }: SubAgentTask,
     ) -> Result<ToolOutput, Problem> {
         let _slot = self.task_slots.acquire().await;
         // The slot may have become free only because the parent run was cancelled.
         if self.cancel.is_cancelled() {
             return Err(ErrorCode::Conflict.because("Cancelled."));
         }
-        let run_context = match (&model, &self.run_context.settings.fast_model) {
+        let mut run_context = match (&model, &self.run_context.settings.fast_model) {
             (Some(named), _) => self.sub_agent_context(named).await?,
             (None, Some(fast)) => self.or_own_model(self.sub_agent_context(fast).await)?,
             (None, None) => self.run_context.clone(),
         };
+        let lifecycle = &self.run_context.agent.lifecycle;
+        let mut worktree = None;
+        if has_worktree && !self.is_planning() {
+            let path = lifecycle.spawn_uncancellable(worktrees::create_for_sub_agent(self.clone())).await?;
+            let workspace = Workspace::new(path.clone(), self.workspace().editor().cloned());
+            let options = [self.run_context.settings.agent.options.clone(), Options::new()];
+            run_context = self.with_model_in(workspace, run_context.model_name(), options).await?;
+            worktree = Some(path);
+        }
         tools.retain(|name| self.offers(name));
         let definition = Definition {
             tools,
@@ -68,7 +80,13 @@ impl ToolContext {
                 let text = Problem::from(Halt::Declined).detail;
                 Ok(ToolOutput { is_error: true, halt: Some(Halt::Declined), ..text.into() })
             }
-            outcome => answer_text(outcome?).map(ToolOutput::from),
+            outcome => {
+                let report = answer_text(outcome?)?;
+                let Some(path) = worktree else { return Ok(report.into()) };
+                let applied = lifecycle.spawn_uncancellable(worktrees::bring_back(self.clone(), path)).await;
+                let note = applied.unwrap_or_else(|problem| format!("Its changes were not applied. {problem}"));
+                Ok(format!("[The sub-agent worked in a worktree. {note}]\n{report}").into())
+            }
         }
     }
 

@@ -31,7 +31,7 @@ impl Counters {
 impl Run {
     /// Returns `None` if the run never started.
     pub(super) fn totals(&self) -> Option<RunTotals> {
-        let spent = *self.spec.run_context.spent.lock();
+        let spent = self.spec.run_context.spent.lock().own;
         Some(RunTotals {
             duration_ms: self.counters.started_at.get()?.elapsed().as_millis() as u64,
             calls: self.counters.calls.load(Ordering::Relaxed),

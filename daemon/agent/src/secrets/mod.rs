@@ -106,6 +106,10 @@ impl Secrets {
         .await;
     }
 
+    pub(crate) fn filter(&self) -> &Arc<Filter> {
+        &self.filter
+    }
+
     pub fn list(&self) -> MaskedSecrets {
         MaskedSecrets { items: self.filter.list().into_iter().map(to_protocol).collect() }
     }
@@ -196,6 +200,11 @@ impl RunContext {
         }
         if let Some(key) = self.model.as_model().and_then(|model| model.current_key()) {
             filter.learn_key(&format!("the key of {}", self.model.provider()), &key);
+        }
+        // A worktree lacks the secret files that git ignores, but their values can still turn up in it.
+        if let Some(origin) = vantage_workspace::git::worktree::first_origin_of(self.workspace.root()) {
+            let check = if self.has_checked_all_folders.load(Ordering::Relaxed) { Check::Quick } else { check };
+            self.agent.secrets.refresh(Some(&origin), &self.env, check).await;
         }
         let watched = if check == Check::Full { self.watched_paths().await } else { None };
         self.agent.secrets.refresh_with(Some(self.workspace.root()), &self.env, check, watched).await;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use vantage_protocol::{ApprovalMode, EntryBody, EntryId, Event, NewSession, Problem, RunId, Session};
+use vantage_protocol::{EntryBody, EntryId, Event, NewSession, Problem, RunId, Session};
 
 use super::Sessions;
 
@@ -15,7 +15,7 @@ impl Sessions {
         title: String,
         bodies: &[EntryBody],
     ) -> Result<(Session, Option<EntryId>), Problem> {
-        let new = NewSession { workspace: root, cwd: None, model: Some(model), approval: ApprovalMode::Ask };
+        let new = NewSession { workspace: root, model: Some(model), ..NewSession::default() };
         let conversation = self.conversation(&self.create(new).await?.id).await?;
         let mut title = Some(title);
         let mut last_prompt = None;

@@ -195,11 +195,20 @@ impl Sessions {
         model: Option<String>,
         approval: ApprovalMode,
     ) -> Result<Session, Problem> {
-        let id = SessionId::generate();
-        let time = now();
-        let session =
-            Session { id, kind, workspace, title: String::new(), model, approval, created_at: time, updated_at: time };
+        let session = new_session(kind, workspace, model, approval);
         self.store.add_session(&session).await?;
         Ok(session)
     }
+}
+
+/// Returns a session that is not stored yet.
+pub(crate) fn new_session(
+    kind: SessionKind,
+    workspace: PathBuf,
+    model: Option<String>,
+    approval: ApprovalMode,
+) -> Session {
+    let id = SessionId::generate();
+    let time = now();
+    Session { id, kind, workspace, title: String::new(), model, approval, created_at: time, updated_at: time }
 }

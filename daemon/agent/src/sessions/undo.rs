@@ -1,6 +1,7 @@
 //! Undo and redo. The files go back through the edit path, and then the session's head moves. No entry is deleted.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use vantage_changes::{Author, Reversal, Reverted};
@@ -9,9 +10,11 @@ use vantage_protocol::{
     Block, Entry, EntryBody, EntryId, ErrorCode, Event, Problem, Rewound, RunId, SessionId, ToolStatus, Undo,
 };
 use vantage_store::Row;
+use vantage_workspace::git::worktree::origin_of;
 use vantage_workspace::{Editor, Workspace, blocking};
 
 use super::Sessions;
+use crate::conversation::Conversation;
 
 /// How many entries are read first when looking for the start of a run.
 const FIRST_PAGE: u32 = 64;
@@ -43,7 +46,7 @@ impl Sessions {
 
             let mut runs: Vec<String> = entries.iter().map(|entry| entry.run.to_string()).collect();
             runs.dedup();
-            let workspace = Workspace::new(conversation.root().into(), editor);
+            let workspace = Workspace::new(sessions.root_for_reverting(&conversation, &runs).await?, editor);
             let author = Author::new(id.clone(), undo_id.to_string());
             let redoable = Row::AddUndo {
                 id: undo_id.to_string(),
@@ -88,7 +91,7 @@ impl Sessions {
             let mut batch = conversation.idle_batch(&redo_id).await?;
             let undo = sessions.store.undo_to(&conversation.id, batch.head(), run.as_ref()).await?;
             let undo = undo.ok_or_else(|| ErrorCode::Conflict.because("There is nothing to redo."))?;
-            let workspace = Workspace::new(conversation.root().into(), editor);
+            let workspace = Workspace::new(sessions.root_for_reverting(&conversation, &undo.owners).await?, editor);
             let author = Author::new(conversation.id.clone(), redo_id.to_string());
             let head = undo.head_to_restore.or_else(|| batch.head().cloned());
             let reversal = Reversal {
@@ -104,6 +107,18 @@ impl Sessions {
             Ok(Rewound { files, ..Rewound::default() })
         })
         .await
+    }
+
+    /// Returns the conversation's workspace. If the runs have only applied a worktree, returns the workspace that got the
+    /// changes, since the worktree may be gone.
+    async fn root_for_reverting(&self, conversation: &Conversation, runs: &[String]) -> Result<PathBuf, Problem> {
+        let root = conversation.root();
+        let Some(origin) = origin_of(root) else { return Ok(root.into()) };
+        let steps = self.store.steps(&conversation.id, runs).await?;
+        if steps.iter().all(|step| !step.path.starts_with(root)) {
+            return Ok(origin);
+        }
+        crate::worktrees::check_present(&self.store, root).await.map(|()| root.into())
     }
 
     /// Moves the head of each session whose files were undone or redone just before a crash.

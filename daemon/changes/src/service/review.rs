@@ -63,6 +63,11 @@ impl OpenFile<'_> {
         self.set_state(state).await
     }
 
+    /// Forgets every hunk of the file, dormant and rejected ones too.
+    pub async fn forget_all(&mut self) -> Result<()> {
+        self.set_state(FileState { disk: self.state.disk.with_only(|_| false), ..FileState::default() }).await
+    }
+
     /// Applies again the hunks that were only in the unsaved text of an editor that has exited.
     pub async fn restore(&mut self) -> Result<()> {
         let orphaned: Vec<_> = self.orphaned_texts().cloned().collect();

@@ -178,7 +178,7 @@ impl<'a> Transaction<'a> {
     }
 
     /// Finds what would make an action fail, before any file has changed.
-    async fn check(&self) -> Result<()> {
+    pub async fn check(&self) -> Result<()> {
         for replacement in
             self.replacements().filter(|it| !it.is_unsaved && it.before.is_some() && it.before != it.after)
         {

@@ -116,6 +116,16 @@ async fn compare_refs(
     start: Start,
 ) -> Result<Change, Problem> {
     let root = run_context.workspace.root();
+    // The last commit of a conversation's worktree lacks the changes that the user had not committed.
+    if base.is_none()
+        && target == WORKTREE
+        && let Some((snapshots, comparison)) = vantage_agent::worktrees::comparison(run_context.agent(), root).await?
+    {
+        let subject = comparison.base.commit.clone();
+        let history = (root.into(), git::head(root).await?);
+        let versions = Versions::compare(run_context, &snapshots, comparison, history).await?;
+        return Ok(Change { versions, subject, commit: None, pull_request: None });
+    }
     let named_base = git::pin(root, base).await?;
     let is_commit = ![WORKTREE, STAGED].contains(&target);
     let tip = if is_commit { git::resolve_commit(root, target).await? } else { git::head(root).await? };

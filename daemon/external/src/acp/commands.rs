@@ -6,7 +6,6 @@ use std::time::Duration;
 use tokio::time::timeout;
 use vantage_agent::RunContext;
 use vantage_config::ACP;
-use vantage_policy::Privacy;
 use vantage_protocol::{Block, Problem, SessionId, SlashCommand};
 use vantage_store::Store;
 
@@ -37,9 +36,12 @@ pub async fn known(run_context: &RunContext, session: Option<&SessionId>) -> Res
     if let Some(known) = stored::commands(&launch).get(store).await? {
         return Ok(known);
     }
-    let privacy = Privacy::compile(&settings.rules, ACP, |folder| {
-        run_context.workspace.place(vantage_config::expand_home(folder, run_context.home())).real
-    })?;
+    let privacy = vantage_agent::privacy_in(
+        run_context.workspace.root(),
+        &settings.rules,
+        Some(ACP),
+        run_context.home().as_ref(),
+    )?;
     if privacy.denial(&launch.root).is_some() {
         return Ok(Vec::new());
     }

@@ -1,5 +1,6 @@
 //! Pending hunks, and undo. Over a WebSocket, each route uses the unsaved text of the editor that sent the request.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use axum::Json;
@@ -55,7 +56,12 @@ async fn list_changes(
             items.push(daemon.changes().hunks(&workspace, &place).await?);
         }
         items.retain(|file| is_named || !file.hunks.is_empty() || file.offered > 0);
-        Ok(ChangeList { items })
+        let sessions: HashSet<_> = items.iter().flat_map(|file| &file.hunks).map(|hunk| hunk.session.clone()).collect();
+        let mut conversations = BTreeMap::new();
+        for id in sessions {
+            conversations.extend(daemon.store().session(&id).await?.map(|session| (id.to_string(), session.title)));
+        }
+        Ok(ChangeList { items, conversations })
     };
     Ok(Json(agent.lifecycle.spawn_uncancellable(list).await?))
 }
@@ -96,7 +102,9 @@ async fn undo(
     editor: Sender,
     Body(undo): Body<Undo>,
 ) -> Result<Json<Rewound>> {
-    Ok(Json(agent.sessions.undo(id, undo, editor.map(|editor| editor.0)).await?))
+    let rewound = agent.sessions.undo(id.clone(), undo, editor.map(|editor| editor.0)).await?;
+    save_worktree(&agent, &id).await?;
+    Ok(Json(rewound))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -116,7 +124,20 @@ async fn redo(
     Query(RedoChoice { run }): Query<RedoChoice>,
     editor: Sender,
 ) -> Result<Json<Rewound>> {
-    Ok(Json(agent.sessions.redo(id, run, editor.map(|editor| editor.0)).await?))
+    let rewound = agent.sessions.redo(id.clone(), run, editor.map(|editor| editor.0)).await?;
+    save_worktree(&agent, &id).await?;
+    Ok(Json(rewound))
+}
+
+/// Brings the snapshot of the session's worktree up to date, if the session has one.
+async fn save_worktree(agent: &Daemon, id: &SessionId) -> Result<()> {
+    let root = agent.sessions.get(id).await?.workspace;
+    let daemon = agent.0.clone();
+    let save = async move {
+        vantage_agent::worktrees::save(&daemon, &root).await;
+        Ok(())
+    };
+    Ok(agent.lifecycle.spawn_uncancellable(save).await?)
 }
 
 #[derive(Deserialize, IntoParams)]

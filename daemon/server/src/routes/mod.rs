@@ -6,6 +6,7 @@ pub mod actions;
 pub mod annotations;
 pub mod approvals;
 pub mod backup;
+pub mod board;
 pub mod branches;
 pub mod buddy;
 pub mod changes;
@@ -30,6 +31,7 @@ pub mod threads;
 pub mod tours;
 pub mod trust;
 pub mod usage;
+pub mod worktrees;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -13,7 +13,7 @@ use vantage_protocol::{
 };
 use vantage_workspace::root_of;
 
-use super::{Daemon, InWorkspace, Routes, routes};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
 use crate::stream::Events;
@@ -49,7 +49,7 @@ impl Paging {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Filter {
-    /// List only the sessions of the workspace that this absolute folder is in.
+    /// List only the sessions of the workspace that this absolute folder is in, and of its worktrees.
     #[param(value_type = Option<String>)]
     workspace: Option<PathBuf>,
     /// The folder to use as the workspace if `workspace` is not in a git repository.
@@ -69,8 +69,18 @@ struct Resume {
 /// Start a session
 #[utoipa::path(post, path = "/v1/sessions", tag = "sessions", request_body = NewSession,
     responses((status = 201, description = "The new session", body = Session)))]
-async fn create_session(agent: Daemon, Body(new): Body<NewSession>) -> Result<(StatusCode, Json<Session>)> {
-    Ok((StatusCode::CREATED, Json(agent.sessions.create(new).await?)))
+async fn create_session(
+    agent: Daemon,
+    editor: Sender,
+    Body(new): Body<NewSession>,
+) -> Result<(StatusCode, Json<Session>)> {
+    let session = if new.worktree {
+        let create = vantage_agent::worktrees::create(agent.0.clone(), new, editor.map(|editor| editor.0));
+        agent.lifecycle.spawn_uncancellable(create).await?
+    } else {
+        agent.sessions.create(new).await?
+    };
+    Ok((StatusCode::CREATED, Json(session)))
 }
 
 /// List sessions
@@ -115,7 +125,7 @@ async fn update_session(
 /// Erase a session
 ///
 /// Its child sessions, such as those of sub-agents, are erased too. The request fails with `busy` while the session has
-/// a run.
+/// a run, and with `conflict` while its worktree has changes that are not applied, committed or discarded.
 #[utoipa::path(delete, path = "/v1/sessions/{id}", tag = "sessions", params(("id" = String, Path)),
     responses((status = 204, description = "The session is erased from the disk")))]
 async fn delete_session(agent: Daemon, Path(id): Path<SessionId>) -> Result<StatusCode> {

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use futures::FutureExt;
 use parking_lot::Mutex;
 use vantage_agent::{ToolContext, ToolError};
 use vantage_changes::{CommandInfo, CommandWatch};
@@ -233,7 +232,10 @@ impl Command {
         let session = author.session.clone();
         // A client that misses an event still sees the job in the list. The session may also be deleted before the job ends.
         let _ = sessions.announce_jobs(session.clone()).await;
-        tokio::spawn(ended.then(async move |()| sessions.announce_jobs(session).await));
+        tokio::spawn(async move {
+            ended.await;
+            sessions.announce_jobs(session).await
+        });
         let changes = self.changes(watch).await;
         format!("Started as job {id}.{changes}{}", self.ask_about_held().await)
     }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use sandbox::copy::run_in_copy;
 pub use state::Shells;
-pub use users_command::command as shell_command;
+pub use users_command::{check_command, command as shell_command};
 use vantage_agent::Tool;
 
 pub fn tools(shells: Arc<Shells>) -> [Tool; 2] {

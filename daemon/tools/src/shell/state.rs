@@ -79,8 +79,12 @@ impl Extension for Shells {
         self.stop_jobs_of(session, runs).await
     }
 
-    /// Kills the conversation's jobs, and removes its `/tmp`.
     async fn session_deleted(&self, session: &SessionId) {
+        self.end_shell(session).await;
+    }
+
+    /// Kills the conversation's jobs, and removes its `/tmp`.
+    async fn end_shell(&self, session: &SessionId) {
         let shell = {
             let mut shells = self.0.lock();
             shells.iter().position(|(own, _)| own == session).and_then(|index| shells.remove(index))

@@ -1,7 +1,8 @@
 //! `shell`: runs the user's own command, which they type as `!command`, and adds its output to the conversation.
+//! `check` does the same in the sandbox, for a command that runs a model's code, such as the tests.
 
 use futures::FutureExt;
-use serde_json::Map;
+use serde_json::{Map, Value};
 use vantage_agent::{Command, Definition, Ending, Invocation};
 use vantage_protocol::{ErrorCode, Problem, SessionKind};
 
@@ -19,6 +20,17 @@ pub fn command() -> Command {
     }
 }
 
+pub fn check_command() -> Command {
+    Command {
+        skips_instructions: true,
+        ignores_slash_commands: true,
+        ..Command::new("check", |invocation| {
+            let arguments = Map::from_iter([("command".into(), invocation.prompt.trim().into())]);
+            async move { Ok(call_of_bash(arguments, false)) }.boxed()
+        })
+    }
+}
+
 /// The command runs outside the sandbox, as it would in the user's terminal. A final `&` makes it a job.
 fn define(invocation: &Invocation) -> Result<Definition, Problem> {
     let line = invocation.prompt.strip_prefix('!').unwrap_or(&invocation.prompt).trim();
@@ -28,11 +40,11 @@ fn define(invocation: &Invocation) -> Result<Definition, Problem> {
     let in_background = line.strip_suffix('&').filter(|rest| !rest.ends_with(['&', '\\']));
     let mut arguments = Map::from_iter([("command".into(), in_background.unwrap_or(line).trim_end().into())]);
     arguments.extend(in_background.map(|_| ("background".into(), true.into())));
-    let options = Map::from_iter([("unconfined".into(), true.into()), ("timeout".into(), MAX_SECONDS.into())]);
+    Ok(call_of_bash(arguments, true))
+}
+
+fn call_of_bash(arguments: Map<String, Value>, is_unconfined: bool) -> Definition {
+    let options = Map::from_iter([("unconfined".into(), is_unconfined.into()), ("timeout".into(), MAX_SECONDS.into())]);
     let definition = Definition::new("", SessionKind::Chat).with_hidden_text(NOTE);
-    Ok(Definition {
-        tools: vec!["bash".into()],
-        ending: Ending::Call { tool: "bash", arguments, options },
-        ..definition
-    })
+    Definition { tools: vec!["bash".into()], ending: Ending::Call { tool: "bash", arguments, options }, ..definition }
 }

@@ -24,6 +24,7 @@ pub struct Agent {
     pub tools: Vec<String>,
     pub model: Option<String>,
     pub always_asks: bool,
+    pub has_worktree: bool,
     /// The agent names a model, but that choice is ignored until the user trusts the project.
     waits_for_trust: bool,
 }
@@ -36,9 +37,16 @@ struct Header {
     model: Option<String>,
     #[serde(default)]
     require_confirmation: bool,
+    isolation: Option<Isolation>,
     /// This key is accepted but ignored, since the agent's name comes from its file's path.
     #[serde(default, rename = "name")]
     _name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Isolation {
+    Worktree,
 }
 
 #[derive(Deserialize)]
@@ -115,13 +123,14 @@ impl Agent {
             tools: Definition::READING_TOOLS.map(Into::into).into(),
             model: None,
             always_asks: false,
+            has_worktree: false,
             waits_for_trust: false,
         }
     }
 
     fn of(file: &Document) -> Result<Self, DocumentError> {
         let file = Document::new(file.path(), file.text()).with_quoted_values(&["description"]);
-        let (Header { description, tools, model, require_confirmation, .. }, system) = file.parse()?;
+        let (Header { description, tools, model, require_confirmation, isolation, .. }, system) = file.parse()?;
         if system.is_empty() {
             return Err(file.error_at(system, "the agent's system prompt is missing; it follows the front matter"));
         }
@@ -131,7 +140,15 @@ impl Agent {
         };
         let description = description.trim().replace('\n', " ");
         let system = system.into();
-        Ok(Self { description, system, tools, model, always_asks: require_confirmation, waits_for_trust: false })
+        Ok(Self {
+            description,
+            system,
+            tools,
+            model,
+            always_asks: require_confirmation,
+            has_worktree: isolation.is_some(),
+            waits_for_trust: false,
+        })
     }
 
     /// Parses an agent's file, checks that its tools exist, and converts their names to Vantage's names.

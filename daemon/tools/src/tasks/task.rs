@@ -28,12 +28,13 @@ fn plan(Arguments { prompt, agent }: Arguments, context: ToolContext) -> Result<
             let mut agents = Agents::load(&context.run_context).await?.by_name;
             // Claude Code calls its explorer `Explore`.
             let name = if agents.contains_key(&name) { name } else { name.to_lowercase() };
-            let Some(Agent { system, tools, model, always_asks, .. }) = agents.remove(&name) else {
+            let Some(Agent { system, tools, model, always_asks, has_worktree, .. }) = agents.remove(&name) else {
                 let known: Vec<_> = agents.into_keys().collect();
                 return Err(ToolError(format!("There is no agent `{name}`. There are: {}.", known.join(", "))));
             };
-            let mut output =
-                context.run_sub_agent(SubAgentTask { agent: name, system, prompt, tools, model, always_asks }).await?;
+            let mut output = context
+                .run_sub_agent(SubAgentTask { agent: name, system, prompt, tools, model, always_asks, has_worktree })
+                .await?;
             let report = &mut output.text;
             if report.len() > context.output_limit {
                 report.truncate(report.floor_char_boundary(context.output_limit));

@@ -1,4 +1,4 @@
-//! Everything that Vantage asks of git. The user's repository is only ever read.
+//! Everything that Vantage asks of git. The user's repository is only read, unless they ask for a new branch.
 
 mod blobs;
 mod changed_files;
@@ -20,6 +20,7 @@ mod search;
 mod stored;
 mod tracked;
 mod uncommitted;
+pub mod worktree;
 
 pub(crate) use blobs::Blobs;
 pub use blobs::{BlobReader, is_checkout_of};

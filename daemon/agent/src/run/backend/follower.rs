@@ -46,7 +46,7 @@ impl Follower {
         }
         agent.check_history(&conversation, &run_context).await?;
         // The earlier run has ended, and the new run counts only its own cost.
-        *run_context.spent.lock() = 0.0;
+        run_context.spent.lock().own = 0.0;
         let prompt = format!("({} goes on by itself.)", run_context.model_name());
         let definition = Definition { tools, ..Definition::new("", SessionKind::Chat) };
         let spec = RunSpec::new(command, prompt, definition, Runtime::Agent, run_context)?;

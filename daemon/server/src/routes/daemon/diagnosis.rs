@@ -19,7 +19,9 @@ pub async fn diagnose(agent: &Agent, root: Option<&Path>) -> Vec<Checkup> {
     let database =
         [Some(integrity(agent).await), usage_of_space(agent).await, file_system(paths), space(paths), host(paths)];
     let watches = [watch_limits(), watching(root).await];
-    login_permissions(paths).into_iter().chain(database.into_iter().chain(watches).flatten()).collect()
+    let worktrees = vantage_agent::worktrees::checkups(agent).await;
+    let worktrees = worktrees.unwrap_or_else(|problem| vec![State::Error.of("worktree", problem.detail)]);
+    login_permissions(paths).into_iter().chain(database.into_iter().chain(watches).flatten()).chain(worktrees).collect()
 }
 
 fn login_permissions(paths: &Paths) -> Option<Checkup> {

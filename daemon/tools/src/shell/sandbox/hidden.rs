@@ -150,7 +150,7 @@ impl HiddenFiles {
                 covered.insert(secret);
             }
         }
-        let own_folders = run_context.paths().folders().into_iter().map(Path::to_owned);
+        let own_folders = run_context.paths().folders().into_iter().flat_map(|folder| all_but(root, folder, layout));
         let closed_folders = gate.privacy.folders().filter(|it| gate.privacy.denial(it).is_some()).map(Path::to_owned);
         covered.extend(own_folders.chain(closed_folders));
         if covered.len() > MOST_COVERED {
@@ -235,6 +235,17 @@ impl HiddenFiles {
             .cloned()
             .collect()
     }
+}
+
+/// Returns the paths that cover all of `folder` except the workspace, which lies in Vantage's own folder if it is a worktree.
+fn all_but(root: &Path, folder: &Path, layout: &Layout) -> Vec<PathBuf> {
+    let Some(real) = folder.canonicalize().ok().filter(|real| root.starts_with(real)) else {
+        return vec![folder.into()];
+    };
+    let shown =
+        root.ancestors().skip(1).take_while(|above| above.starts_with(&real)).filter(|above| layout.shows(above));
+    let entries = shown.filter_map(|above| above.read_dir().ok()).flatten().flatten().map(|entry| entry.path());
+    entries.filter(|path| !root.starts_with(path)).collect()
 }
 
 fn repositories(found: &[PathBuf]) -> impl Iterator<Item = Repository> {

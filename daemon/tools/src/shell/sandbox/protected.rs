@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use vantage_agent::RunContext;
 use vantage_workspace::git::Repository;
+use vantage_workspace::git::worktree::first_origin_of;
 use vantage_workspace::sandbox::{Layout, Mount};
 use vantage_workspace::watch::Inventory;
 
@@ -126,11 +127,13 @@ impl Protection {
 
     fn hook_folders(&mut self, run_context: &RunContext) -> Vec<PathBuf> {
         let workspace = &run_context.workspace;
-        let Some(repository) = repository(workspace.root()) else { return Vec::new() };
+        // A worktree has no hooks itself, but its files are applied to a repository that may have.
+        let top = first_origin_of(workspace.root()).unwrap_or_else(|| workspace.root().into());
+        let Some(repository) = repository(&top) else { return Vec::new() };
         let version = repository.settings_version();
         self.hooks.take_if(|(known, _)| *known != version);
         let (_, folders) = self.hooks.get_or_insert_with(|| (version, repository.hook_folders()));
-        let folders = folders.iter().map(|folder| workspace.entry(folder).real);
+        let folders = folders.iter().map(|folder| workspace.entry(folder.strip_prefix(&top).unwrap_or(folder)).real);
         // Husky's hooks are in `.husky/_`, and call those in the folder above.
         let folders = folders.map(|path| path.parent().filter(|_| path.ends_with("_")).unwrap_or(&path).to_owned());
         folders.filter(|folder| folder.starts_with(workspace.root()) && folder != workspace.root()).collect()

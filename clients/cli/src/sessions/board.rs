@@ -1,0 +1,71 @@
+//! `vantage sessions board`: prints what the conversations of all projects are doing.
+
+use std::io::{self, IsTerminal};
+
+use console::Term;
+use futures::StreamExt;
+use serde_json::json;
+use vantage_protocol::{Board, BoardEvent, BoardRow, ErrorCode, Problem};
+
+use crate::client::{Client, events, fetch};
+use crate::terminal::{one_line, print_line};
+
+const TITLE_CELLS: usize = 40;
+
+#[derive(clap::Args)]
+pub struct ShowBoard {
+    /// Keep printing the board as it changes
+    #[arg(short, long)]
+    watch: bool,
+    /// How many of the latest chats to print. A conversation that runs or has a worktree is always printed
+    #[arg(short = 'n', long, default_value = "20")]
+    limit: u32,
+    /// Print the board as one line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl ShowBoard {
+    pub async fn run(self, client: &Client) -> Result<(), Problem> {
+        let query = [("limit", self.limit)];
+        if !self.watch {
+            self.print(fetch::<Board>(client.get("/v1/board").query(&query)).await?.items);
+            return Ok(());
+        }
+        let mut boards = events(client.get("/v1/board/events").query(&query)).await?;
+        while let Some(BoardEvent::Changed { items }) = boards.next().await {
+            if !self.json && io::stdout().is_terminal() {
+                let _ = Term::stdout().clear_screen();
+            }
+            self.print(items);
+        }
+        Err(ErrorCode::DaemonUnavailable.because("The daemon has stopped."))
+    }
+
+    fn print(&self, items: Vec<BoardRow>) {
+        if self.json {
+            return print_line(&json!(Board { items }).to_string());
+        }
+        if items.is_empty() {
+            print_line("There are no conversations.");
+        }
+        let width = Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+        for row in &items {
+            let root = row.worktree.as_ref().map_or(&row.session.workspace, |worktree| &worktree.origin);
+            let project = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
+            let title = one_line(&row.session.title);
+            let title = console::truncate_str(&title, TITLE_CELLS, "…");
+            print_line(&one_line(&format!("{}  {:7}  {project}  {title}", row.session.id, row.state.name())));
+            let details = one_line(&details(row));
+            if !details.is_empty() {
+                print_line(&console::truncate_str(&format!("    {details}"), width, "…"));
+            }
+        }
+    }
+}
+
+/// The row's labels and its last step.
+pub fn details(row: &BoardRow) -> String {
+    let parts = row.labels.iter().chain([&row.step]).filter(|part| !part.is_empty());
+    parts.map(String::as_str).collect::<Vec<_>>().join(" · ")
+}

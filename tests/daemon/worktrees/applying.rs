@@ -1,0 +1,159 @@
+//! Bringing a worktree's changes back.
+
+use super::*;
+use crate::daemon::review::submitting;
+use crate::support::provider::Turn;
+use crate::support::{assert_has, assert_has_all, assert_lacks};
+
+#[tokio::test]
+async fn every_kind_of_change_merges_with_the_users_and_is_one_undo_step() {
+    let other = LINES.to_uppercase();
+    let moved = LINES.replace('e', "3");
+    let sandbox = project(&[
+        ("a.txt", LINES),
+        ("old/b.txt", &other),
+        ("c.txt", &moved),
+        ("run.sh", "run\n"),
+        ("image", "\0old"),
+        ("swap", "file\n"),
+        ("folder/f", "inside\n"),
+    ])
+    .await;
+    shell(&sandbox, "chmod 600 run.sh a.txt; echo mine > draft").await;
+    let (chat, _) = in_worktree(&sandbox).await;
+    let work = r"sed -i s/one/ONE/ a.txt; mv old/b.txt b.txt; rmdir old; chmod u+x run.sh; printf '\0new' > image
+        rm swap; mkdir swap; echo in > swap/x; rm -r folder; echo now > folder; ln -s a.txt link; : > empty
+        echo draft > .gitignore";
+    chat.shell(&format!("{work}; sed -i s/two/TWO/ c.txt")).await;
+    shell(&sandbox, "sed -i s/seven/SEVEN/ a.txt; echo end >> old/b.txt; mv c.txt d.txt").await;
+    let before = files(&sandbox.project);
+    let by_hand = sandbox.home.join("by-hand");
+    shell(&sandbox, &format!("cp -a . ~/by-hand; cd ~/by-hand; {work}; sed -i s/two/TWO/ d.txt")).await;
+
+    apply(&chat).await;
+    assert_eq!(files(&sandbox.project), files(&by_hand));
+    assert!(!sandbox.project.join("old").exists());
+    assert_eq!(chat.replaced_lines("a.txt").await, json!([["one"]]));
+    let listed = chat.api.get(&format!("/v1/changes?workspace={}", sandbox.project.display())).await.json;
+    assert_eq!(listed["conversations"], json!({ &chat.id: "Change it" }));
+    chat.undo().await;
+    assert_eq!(files(&sandbox.project), before);
+    act(&chat, "redo", json!({})).await;
+    assert_eq!(apply(&chat).await["files"], json!([]));
+    chat.undo().await;
+    apply(&chat).await;
+    assert_eq!(files(&sandbox.project), files(&by_hand));
+}
+
+#[tokio::test]
+async fn a_second_apply_brings_only_what_is_new_and_a_failed_one_changes_nothing() {
+    let sandbox = project(&[("a.txt", LINES), ("z.txt", LINES), (".gitignore", "*.log\n")]).await;
+    let (chat, _) = in_worktree(&sandbox).await;
+    chat.edit("a.txt", "one", "ONE").await;
+    apply(&chat).await;
+    assert_eq!(chat.resolve("a.txt", "reject", Value::Null).await.status, 200);
+    chat.edit("a.txt", "seven", "SEVEN").await;
+    chat.edit("z.txt", "two", "TWO").await;
+    chat.call("write", json!({ "path": "notes.log", "content": "notes\n" })).await;
+
+    shell(&sandbox, "chmod a-w z.txt").await;
+    let entries = chat.api.entries(&chat.id).await.len();
+    assert_has(chat.post("apply", json!({})).await.problem("conflict"), "z.txt is read-only");
+    assert_file(&sandbox, "a.txt", LINES);
+    assert_eq!(chat.api.entries(&chat.id).await.len(), entries);
+    shell(&sandbox, "chmod u+w z.txt").await;
+
+    assert_has(apply(&chat).await["notes"].to_string(), "Git ignores notes.log");
+    assert_file(&sandbox, "a.txt", &LINES.replace("seven", "SEVEN"));
+    act(&chat, "apply", json!({ "all": true })).await;
+    assert_file(&sandbox, "a.txt", &LINES.replace("seven", "SEVEN").replace("one", "ONE"));
+}
+
+#[tokio::test]
+async fn a_conflict_changes_nothing_and_can_be_handed_back() {
+    let sandbox = project(&[("a.txt", LINES), ("b.txt", LINES)]).await;
+    let (chat, path) = in_worktree(&sandbox).await;
+    chat.shell("sed -i s/one/model/ a.txt b.txt").await;
+    shell(&sandbox, "sed -i s/one/user/ a.txt; echo new > c.txt").await;
+    let before = files(&sandbox.project);
+    let refused = sandbox.vantage(&["sessions", "apply", &chat.id]).await;
+    assert_eq!(refused.code, Some(1));
+    assert_has_all(refused.stderr, &["same parts of a.txt.", "hand-back"]);
+
+    sandbox.provider.script([Turn::text("Later.")]);
+    assert_eq!(sandbox.vantage(&["sessions", "hand-back", &chat.id, "Keep both"]).await.stdout, "Later.\n");
+    assert_has_all(last_request(&sandbox), &["in conflict", "a.txt", "Keep both"]);
+    let marked = "<<<<<<< worktree\nmodel\n=======\nuser\n>>>>>>> user\n";
+    assert_has(fs::read_to_string(path.join("a.txt")).unwrap(), marked);
+    assert_has(chat.post("apply", json!({})).await.problem("conflict"), "markers are left in a.txt");
+    assert_eq!(files(&sandbox.project), before);
+
+    chat.shell("sed -i '/^[<=>]/d' a.txt").await;
+    apply(&chat).await;
+    assert_file(&sandbox, "a.txt", &LINES.replace("one", "model\nuser"));
+    assert_eq!(files(&sandbox.project), files(&path));
+}
+
+#[tokio::test]
+async fn only_the_conversations_work_is_shown_reviewed_and_committed() {
+    let sandbox = project(&[("a.txt", LINES), ("b.txt", LINES), (".gitattributes", "*.crlf text eol=crlf\n")]).await;
+    shell(
+        &sandbox,
+        "git config user.name Me; git config user.email me@example.com; echo mine | tee -a a.txt >> b.txt
+        printf '#!/bin/sh\ntouch ~/ran\n' > ~/spy; chmod +x ~/spy
+        for hook in pre-commit post-commit reference-transaction post-index-change; do cp ~/spy .git/hooks/$hook; done",
+    )
+    .await;
+    let (chat, _) = in_worktree(&sandbox).await;
+    chat.shell(r"sed -i s/one/ONE/ a.txt; printf 'x\r\n' > w.crlf").await;
+    let patch = sandbox.vantage(&["sessions", "diff", &chat.id]).await.stdout;
+    assert_has_all(&patch, &["-one\n+ONE\n", "+x\r\n"]);
+    assert_lacks(patch, "mine");
+    sandbox.provider.script([submitting(&[])]);
+    assert_eq!(sandbox.vantage(&["sessions", "review", &chat.id]).await.code, Some(0));
+    assert_has(last_request(&sandbox), "ONE");
+    assert_lacks(last_request(&sandbox), "b.txt");
+
+    let before = (files(&sandbox.project), repository(&sandbox));
+    let commit = async |branch| sandbox.vantage(&["sessions", "commit", &chat.id, branch]).await;
+    assert_has(commit("bad name").await.stderr, "cannot be a branch's name");
+    assert_eq!(commit("work").await.stdout.lines().count(), 2);
+    assert_has(commit("work").await.stderr, "exists already");
+    let mut after = repository(&sandbox);
+    after.retain(|path, _| {
+        before.1.contains_key(path) || !(path.starts_with("objects") || path.ends_with("heads/work"))
+    });
+    assert!((files(&sandbox.project), after) == before && !sandbox.home.join("ran").exists());
+    let shown =
+        shell(&sandbox, "git log --format='%an %s' --name-only HEAD..work; git cat-file blob work:w.crlf").await;
+    let start = "Add the uncommitted changes that the work started from";
+    assert_eq!(shown, format!("Me Change it\n\na.txt\nw.crlf\nMe {start}\n\na.txt\nx\n"));
+    assert_eq!(sandbox.vantage(&["sessions", "delete", &chat.id]).await.code, Some(0));
+}
+
+#[tokio::test]
+async fn a_sub_agents_worktree_comes_back_as_part_of_its_parents_run() {
+    let agent = "---\ndescription: Edits\ntools: [edit]\nisolation: worktree\n---\nEdit.\n";
+    let sandbox = project(&[("a.txt", LINES), (".vantage/agents/editor.md", agent)]).await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    let delegate = async |meanwhile: &str| {
+        let (report, feed) = Turn::live();
+        let task = Turn::call("task", json!({ "agent": "editor", "prompt": "Shout" }));
+        let asked = sandbox.provider.requests().len();
+        sandbox.provider.script([task, Turn::call("edit", edit("a.txt", "one", "ONE")), report, Turn::text("Done.")]);
+        let run = chat.api.run(&chat.id, json!({ "prompt": "Go" })).await;
+        crate::support::until("the edit", async || sandbox.provider.requests().len() == asked + 3).await;
+        assert_file(&sandbox, "a.txt", LINES);
+        sandbox.write("a.txt", meanwhile);
+        feed.send("Shouted.");
+        feed.finish();
+        run.finish().await.entries("tool")[0]["text"].as_str().unwrap().to_owned()
+    };
+    assert_has_all(delegate(LINES).await, &["changes to a.txt are now in your workspace", "Shouted."]);
+    assert_eq!(chat.hunks("a.txt").await[0]["session"], chat.id);
+    chat.undo().await;
+    assert_has(delegate("whisper\n").await, "conflict with later changes to a.txt");
+    assert_file(&sandbox, "a.txt", "whisper\n");
+    assert_has(sandbox.vantage(&["sessions", "board"]).await.stdout, "1 file +1 -1 to apply");
+    assert_has(sandbox.vantage(&["sessions", "delete", &chat.id]).await.stderr, "not applied");
+}
