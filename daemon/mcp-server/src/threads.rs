@@ -54,6 +54,7 @@ async fn list(List { id, all }: List, context: ToolContext) -> Result<String, To
     });
     items.retain(|thread| !describer.is_hidden(thread));
     let mut text = String::new();
+    let mut shown = 0;
     for (index, thread) in items.iter().enumerate() {
         if text.len() > LIST_BYTES {
             let ids: Vec<_> = items[index..].iter().map(|thread| thread.id.to_string()).collect();
@@ -65,13 +66,18 @@ async fn list(List { id, all }: List, context: ToolContext) -> Result<String, To
         text += &describer.code(thread).await;
         text += &describer.discussion(thread, &thread.messages).await;
         text += "\n";
+        shown += 1;
     }
+    threads::mark_read(context.run_context.store(), &items[..shown]).await?;
     Ok(if text.is_empty() { "No thread was found.".into() } else { text })
 }
 
 async fn answer(Answer { id, text, status }: Answer, context: ToolContext) -> Result<String, ToolError> {
     let author = crate::annotations::guest(&context);
     let status = threads::reply_as_agent(&context, author, ThreadId(id), &text, status).await?;
+    if status == ThreadStatus::Pending {
+        return Ok(format!("The user has your answer, but has added to thread {id} since you read it. Read it again."));
+    }
     Ok(format!("The user has your answer. The status of thread {id} is \"{}\".", status.label()))
 }
 

@@ -37,7 +37,7 @@ pub struct Thread {
     pub stale: bool,
     /// The lines have been edited since the thread began.
     pub changed: bool,
-    /// The code as it was when the thread began. Present if the thread is stale.
+    /// The code as it was when the thread began. Present if the thread is stale, or if its lines have been edited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<String>,
     /// Absent if the thread is about the working tree.

@@ -110,6 +110,18 @@ impl Store {
         Ok(paths.into_iter().map(column::path).collect())
     }
 
+    /// Returns each former path of the same files, after the file's present path.
+    pub async fn former_paths_of_threads(&self, root: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let query = format!(
+            "SELECT DISTINCT threads.path, former.value FROM threads, json_each(details, '$.former_paths') AS former
+             WHERE threads.path > ? AND threads.path < ? AND {IS_OPEN}"
+        );
+        let [low, high] = column::bounds_under(root);
+        let query = sqlx::query_as::<_, (Vec<u8>, String)>(AssertSqlSafe(query)).bind(low).bind(high);
+        let rows = query.fetch_all(&self.readers).await?;
+        Ok(rows.into_iter().map(|(path, former)| (column::path(path), former.into())).collect())
+    }
+
     pub async fn line_hashes(&self, digests: &[&Digest]) -> Result<HashMap<Digest, Vec<u8>>> {
         let query = "SELECT digest, hashes FROM thread_line_hashes WHERE digest IN (SELECT value FROM json_each(?))";
         Ok(sqlx::query_as(query).bind(Json(digests)).fetch_all(&self.readers).await?.into_iter().collect())

@@ -11,7 +11,7 @@ local MAX_WIDTH = 80
 
 local peek ---@type integer? The float's window.
 
-local function close()
+function M.close()
   if peek and api.nvim_win_is_valid(peek) then
     api.nvim_win_close(peek, true)
   end
@@ -20,7 +20,7 @@ end
 ---@param title string
 ---@param rows vantage.ThreadRow[]
 function M.open(title, rows)
-  close()
+  M.close()
   local buf = window.scratch("wipe")
   render.write(buf, rows, {})
   local width = math.max(1, math.min(MAX_WIDTH, vim.o.columns - 4))
@@ -53,7 +53,7 @@ function M.open(title, rows)
       if event.event == "CursorMoved" and has_stayed then
         return
       end
-      close()
+      M.close()
       return true
     end,
   })

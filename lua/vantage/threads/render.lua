@@ -112,7 +112,7 @@ function M.rows(thread)
   if finding then
     table.insert(rows, { chunks.line(finding.severity .. ": " .. finding.title), "VantageTitle" })
   end
-  for line in vim.gsplit(thread.excerpt or "", "\n", { plain = true }) do
+  for line in vim.gsplit(thread.stale and thread.excerpt or "", "\n", { plain = true }) do
     if vim.startswith(line, ">") then
       table.insert(rows, { chunks.printable(line), "VantageMuted" })
     end

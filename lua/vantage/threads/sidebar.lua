@@ -109,6 +109,21 @@ local function open_at_cursor()
   end
 end
 
+---The sidebar opens at the edge of the screen. Beside a window of fixed width, such as the chat, it splits the code instead.
+---@return integer win -1 stands for the whole screen.
+---@return integer width
+local function window_to_split()
+  local windows = api.nvim_tabpage_list_wins(0)
+  local has_fixed_width = vim.iter(windows):any(function(win)
+    return vim.wo[win].winfixwidth and not window.is_float(win) and api.nvim_win_get_width(win) < vim.o.columns
+  end)
+  local code = has_fixed_width and require("vantage.editor.jump").code_windows()[1]
+  if code and vim.list_contains(windows, code) then
+    return code, api.nvim_win_get_width(code)
+  end
+  return -1, vim.o.columns
+end
+
 ---@return boolean is_open
 function M.toggle()
   local was_visible = sidebar and current() and window.showing(sidebar.buf)
@@ -123,8 +138,9 @@ function M.toggle()
   table.insert(bindings, 1, { keys = keymaps.open, label = "open", action = open_at_cursor })
   table.insert(bindings, { keys = keymaps.close, label = "close", action = close })
   keys.bind(state.buf, bindings)
-  local width = math.min(window.cells(config.ui.threads.width, vim.o.columns), math.floor(vim.o.columns / 2))
-  local win = api.nvim_open_win(state.buf, true, { split = "right", win = -1, width = width })
+  local neighbour, room = window_to_split()
+  local width = math.min(window.cells(config.ui.threads.width, vim.o.columns), math.floor(room / 2))
+  local win = api.nvim_open_win(state.buf, true, { split = "right", win = neighbour, width = width })
   window.set_prose_options(win, {
     wrap = false,
     cursorline = true,

@@ -159,6 +159,7 @@ end
 ---@param thread vantage.Thread
 ---@param enter? boolean Moves the cursor into the window.
 function M.open(thread, enter)
+  require("vantage.threads.peek").close()
   local state = current() or create(thread)
   shown = state
   local win = window.showing(state.buf)

@@ -144,7 +144,11 @@ async fn it_lists_the_threads_that_wait_and_answers_them() {
 
     guest.call("answer_thread", json!({ "id": 1, "text": "It comes first." })).await.unwrap();
     assert_has(guest.call("answer_thread", json!({ "id": 2, "text": "No." })).await.unwrap_err(), "`status`");
-    guest.call("answer_thread", json!({ "id": "2", "text": "It is a poem.", "status": "declined" })).await.unwrap();
+    crate::daemon::threads::act(&sandbox, "2", "reply", json!({ "text": "And a title." })).await;
+    let decline = json!({ "id": "2", "text": "It is a poem.", "status": "declined" });
+    assert_has(guest.call("answer_thread", decline.clone()).await.unwrap(), "Read it again");
+    assert_has(guest.call("threads", json!({})).await.unwrap(), "And a title.");
+    guest.call("answer_thread", decline).await.unwrap();
     assert_eq!(statuses(&sandbox).await, json!(["answered", "declined", "pending"]));
     assert_eq!(threads(&sandbox).await[0]["messages"][1]["author"], "helper");
     assert_has(guest.call("threads", json!({})).await.unwrap(), "No thread");

@@ -76,4 +76,9 @@ async fn threads_and_annotations_follow_every_kind_of_rename() {
     std::fs::remove_dir_all(sandbox.project.join(".git")).unwrap();
     sandbox.write("src/e.py", SHOP);
     assert_at("src/e.py", 2).await;
+    sandbox.write("src/d.py", "from e import *\n");
+    assert_at("src/e.py", 2).await;
+    sandbox.write("src/d.py", SHOP);
+    assert_at("src/d.py", 2).await;
+    assert_at("src/d.py", 2).await;
 }

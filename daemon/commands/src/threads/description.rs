@@ -59,18 +59,25 @@ impl<'a> Describer<'a> {
             return String::new();
         };
         let (introduction, listing) = match &thread.excerpt {
-            Some(original) => ("These lines are not in the working tree now. They were", original.clone()),
-            None if self.room == 0 => return String::new(),
-            None => {
+            Some(original) if thread.stale => {
+                ("These lines are not in the working tree now. They were", original.clone())
+            }
+            _ if self.room == 0 => return String::new(),
+            _ => {
                 let lines = self.read(path).await;
                 let introduction =
                     if thread.changed { "The lines have been edited. They are now" } else { "The lines are" };
                 (introduction, excerpt(&lines, LineRange { start, end }, self.run_context.filter()))
             }
         };
-        self.room = self.room.saturating_sub(listing.len());
+        let mut text = format!("{introduction} marked with `>` here:\n{}\n", fenced("", &listing));
+        if let Some(original) = thread.excerpt.as_ref().filter(|_| !thread.stale) {
+            let own: String = original.split_inclusive('\n').filter(|line| line.starts_with('>')).collect();
+            let _ = writeln!(text, "When the thread began, they were:\n{}", fenced("", &own));
+        }
+        self.room = self.room.saturating_sub(text.len());
         self.quoted_files.insert(path.clone());
-        format!("{introduction} marked with `>` here:\n{}\n", fenced("", &listing))
+        text
     }
 
     /// Returns the thread's finding, if it has one, and the given messages.

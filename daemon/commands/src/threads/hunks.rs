@@ -31,7 +31,7 @@ const FILE_LIMIT: usize = 200;
 #[derive(Default)]
 pub struct Share {
     pub hunks: Vec<ThreadHunk>,
-    /// A hunk is at the request's lines, or the round has no other request.
+    /// A hunk is at the request's lines. If the round has no other request, any hunk in the request's file counts.
     pub is_on_its_lines: bool,
 }
 
@@ -116,10 +116,12 @@ impl Round {
     fn hunks_of(&self, file: &FileSteps, texts: &[[Vec<u8>; 2]]) -> Vec<(ThreadHunk, Vec<ThreadId>, bool)> {
         let path = self.workspace.show(&file.path);
         let in_file: Vec<_> = self.requests.iter().filter(|it| it.may_be_done && it.is_in(file)).collect();
+        let is_for_only_request =
+            matches!(&self.requests[..], [only] if only.record.path.is_none() || only.is_in(file));
         let mut hunks = Vec::new();
         let mut add = |hunk, distances: Vec<usize>| {
             let (owners, is_near) = self.owners(&file.path, &in_file, &distances);
-            hunks.push((hunk, owners, is_near || self.requests.len() == 1));
+            hunks.push((hunk, owners, is_near || is_for_only_request));
         };
         let is_secret = vantage_policy::is_secret(&file.path) || vantage_policy::is_secret(&file.original_path);
         let shows_lines = !is_secret && texts.iter().flatten().all(|text| !text.contains(&0));

@@ -189,7 +189,7 @@ fn to_thread(record: Record, path: Option<String>, position: Option<Position>, h
         end_line: position.map(|position| position.range.end),
         stale,
         changed: state == Some(LineState::Edited),
-        excerpt: anchor.filter(|_| stale).map(|anchor| anchor.original_code()),
+        excerpt: anchor.filter(|_| stale || state == Some(LineState::Edited)).map(|anchor| anchor.original_code()),
         version: details.version,
         finding: details.finding,
         forge_id: details.forge_id,

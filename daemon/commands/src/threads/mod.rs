@@ -25,7 +25,7 @@ pub use creation::{Draft, add, create, replace};
 pub use description::Describer;
 pub use listing::{changes, get, list, locate, records, records_of_file};
 use renames::follow_renames;
-pub use replies::{reply, reply_as_agent, request_change};
+pub use replies::{mark_read, reply, reply_as_agent, request_change};
 pub use round::send;
 pub use status::{close, delete, delete_closed, reopen};
 pub use work::{cancel, recover};
@@ -63,5 +63,5 @@ fn checked_text(text: &str) -> Result<String, Problem> {
 }
 
 fn blank_text() -> Problem {
-    ErrorCode::InvalidRequest.because("`text` is blank. Write a message.")
+    ErrorCode::InvalidRequest.because("The message is blank. Write some text.")
 }

@@ -1,7 +1,8 @@
 //! Moves threads to the new path of a renamed file.
 //!
 //! Nothing has to run during the rename. The search starts when a thread's file is found to be missing. It tries the moves
-//! that Vantage made, the renames that git knows, and then the new file that is most like the missing one.
+//! that Vantage made, the renames that git knows, and then the new file that is most like the missing one. If the
+//! missing file comes back, its threads return to it.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,7 +12,7 @@ use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
-use vantage_protocol::Problem;
+use vantage_protocol::{Problem, ThreadId};
 use vantage_store::Store;
 use vantage_store::threads::ThreadScope;
 use vantage_workspace::git::{self, NewFile};
@@ -47,6 +48,7 @@ struct MissingFile {
 }
 
 pub async fn follow_renames(store: &Store, root: &Path) -> Result<(), Problem> {
+    return_to_former_paths(store, root).await?;
     let mut paths = store.working_paths_with_threads(root).await?;
     if paths.is_empty() {
         return Ok(());
@@ -64,16 +66,45 @@ pub async fn follow_renames(store: &Store, root: &Path) -> Result<(), Problem> {
         let threads: Vec<Record> = store.threads(ThreadScope::File(&path), None).await?;
         let ids: Vec<_> = threads.iter().map(|thread| thread.id).collect();
         let Some(new_path) = find(store, root, &new_files, &path, threads).await? else { continue };
-        let rename = |thread: &mut Record| {
-            thread.path = Some(new_path.clone());
-            let former = &mut thread.details.former_paths;
-            former.retain(|former| Path::new(former) != new_path && Path::new(former) != path);
-            former.extend(path.to_str().map(Into::into));
-            Ok(())
-        };
-        store.update_threads(&ids, rename).await?;
+        move_threads(store, &ids, &path, &new_path).await?;
     }
     Ok(())
+}
+
+/// Takes a rename back if the former path has a file again that is at least as like the threads' original text.
+async fn return_to_former_paths(store: &Store, root: &Path) -> Result<(), Problem> {
+    for (path, former) in store.former_paths_of_threads(root).await? {
+        if !tokio::fs::try_exists(&former).await.unwrap_or(false) {
+            continue;
+        }
+        let mut threads: Vec<Record> = store.threads(ThreadScope::File(&path), None).await?;
+        threads.retain(|thread| thread.details.former_paths.iter().any(|own| Path::new(own) == former));
+        let ids: Vec<_> = threads.iter().map(|thread| thread.id).collect();
+        let versions = originals(store, threads.iter()).await?.into_values().collect();
+        let file = MissingFile { path: former.clone(), threads, versions };
+        let present = path.clone();
+        let is_back = move || {
+            let [then, now] =
+                [&file.path, &present].map(|path| read(path).map_or(0.0, |lines| file.similarity(&lines)));
+            then >= now.max(LineHashes::SAME_FILE)
+        };
+        if blocking(is_back).await {
+            move_threads(store, &ids, &path, &former).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn move_threads(store: &Store, ids: &[ThreadId], from: &Path, to: &Path) -> Result<(), Problem> {
+    let rename = |thread: &mut Record| {
+        thread.path = Some(to.into());
+        let former = &mut thread.details.former_paths;
+        former.retain(|former| Path::new(former) != to && Path::new(former) != from);
+        // If both files exist, the threads must not go back and forth between them.
+        former.extend(from.to_str().filter(|_| !from.exists()).map(Into::into));
+        Ok(())
+    };
+    store.update_threads(ids, rename).await.map(drop)
 }
 
 async fn find(

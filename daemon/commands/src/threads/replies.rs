@@ -1,5 +1,6 @@
 //! Adds messages to threads that exist.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use vantage_agent::{Agent, ToolContext};
@@ -8,6 +9,7 @@ use vantage_protocol::{
     ThreadReply, ThreadStatus,
 };
 use vantage_secrets::Check;
+use vantage_store::Store;
 use vantage_workspace::{Editor, Workspace};
 
 use super::listing::{get, load, records, root_of_thread};
@@ -70,6 +72,22 @@ pub async fn request_change(
     get(agent.store(), editor, id).await
 }
 
+/// Notes that an agent that Vantage did not start has read the messages that these threads have in the list.
+pub async fn mark_read(store: &Store, threads: &[Thread]) -> Result<(), Problem> {
+    let is_queued = |message: &ThreadMessage| message.delivery == Some(Delivery::Queued);
+    let pending = threads.iter().filter(|it| it.status == ThreadStatus::Pending && it.messages.iter().any(is_queued));
+    let counts: HashMap<_, _> = pending.map(|thread| (thread.id, thread.messages.len())).collect();
+    if counts.is_empty() {
+        return Ok(());
+    }
+    let mark = |record: &mut Record| {
+        let read = record.messages.iter_mut().take(counts[&record.id]);
+        read.for_each(|message| message.delivery = message.delivery.and(Some(Delivery::Sent)));
+        Ok(())
+    };
+    store.update_threads(&Vec::from_iter(counts.keys().copied()), mark).await.map(drop)
+}
+
 /// Adds the message of an agent that Vantage did not start. With an outcome, the message settles a request.
 pub async fn reply_as_agent(
     context: &ToolContext,
@@ -96,11 +114,17 @@ pub async fn reply_as_agent(
             return Err(ErrorCode::InvalidRequest.because(detail));
         }
         if outcome.is_some() {
-            record.messages.iter_mut().for_each(|message| message.delivery = None);
+            // A message that came after the agent had read the thread stays queued.
+            let has_read = record.messages.iter().any(|message| message.delivery == Some(Delivery::Sent));
+            for message in &mut record.messages {
+                message.delivery.take_if(|delivery| *delivery == Delivery::Sent || !has_read);
+            }
         }
-        record.messages.push(ThreadMessage { outcome, ..message.clone() });
+        let unread = record.messages.iter().position(|message| outcome.is_some() && message.delivery.is_some());
+        record.messages.insert(unread.unwrap_or(record.messages.len()), ThreadMessage { outcome, ..message.clone() });
         record.status = match outcome {
             _ if record.status.is_closed() => record.status,
+            _ if unread.is_some() => ThreadStatus::Pending,
             Some(outcome) => outcome.into(),
             None if record.kind == ThreadKind::Question => ThreadStatus::Answered,
             None => record.status,

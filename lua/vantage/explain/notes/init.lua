@@ -139,7 +139,8 @@ api.nvim_create_autocmd({ "WinResized", "BufWinEnter", "TabEnter", "WinScrolled"
       if buffer_notes then
         buffer_notes:rewrap()
       end
-      if buffer_notes and moved and moved.topline < 0 then
+      local is_cursor_on_top = vim.fn.line(".", win) == vim.fn.line("w0", win)
+      if buffer_notes and moved and (moved.topline < 0 or moved.topline > 0 and is_cursor_on_top) then
         BufferNotes.reveal_top(win)
       end
     end
