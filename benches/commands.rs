@@ -78,6 +78,12 @@ async fn command_changes_every_file() {
         bench.note("MB on /v1/activity", bytes.get() as f64 / 1e6);
         bench.once("list the hunks", Via::Http, bench.get(&bench.here("/v1/changes"))).await;
         bench.once("undo", Via::Http, bench.post(&format!("/v1/sessions/{session}/undo"), json!({}))).await;
+        bench.once("redo", Via::Cli, bench.cli(&["redo"])).await;
+        bench.once("list the hunks", Via::Cli, bench.cli(&["changes"])).await;
+        bench.once("reject all", Via::Cli, bench.cli(&["reject"])).await;
+        bench.once("take the reject back", Via::Cli, bench.cli(&["unreject"])).await;
+        bench.once("accept all", Via::Cli, bench.cli(&["accept"])).await;
+        bench.once("undo", Via::Cli, bench.cli(&["undo"])).await;
     })
     .await;
 }

@@ -47,10 +47,20 @@ async fn edit_hunks_undo() {
             bench.post(&format!("/v1/sessions/{session}/redo"), json!({})).await;
         };
         bench.time("undo and redo", Via::Http, undo_and_redo).await;
+        bench.time("list the hunks", Via::Cli, async || bench.cli(&["changes"]).await).await;
+        let undo_and_redo = async || {
+            bench.cli(&["undo"]).await;
+            bench.cli(&["redo"]).await;
+        };
+        bench.time("undo and redo", Via::Cli, undo_and_redo).await;
         bench.time_everywhere("an edit", "Edit", || vec![change(|exact| exact)]).await;
         let loosely = |exact: String| format!("    {}  \n", exact.trim_end());
         bench.time_everywhere("an edit that matches loosely", "Edit", || vec![change(loosely)]).await;
         bench.once("reject all", Via::Http, resolve("reject")).await;
+        bench.once("take the reject back", Via::Http, resolve("unreject")).await;
+        bench.once("reject all", Via::Cli, bench.cli(&["reject"])).await;
+        bench.once("take the reject back", Via::Cli, bench.cli(&["unreject"])).await;
+        bench.once("accept all", Via::Cli, bench.cli(&["accept"])).await;
 
         let editor = bench.editor().await;
         editor.command("edit big.txt | only").await;

@@ -46,6 +46,17 @@ async fn explain_question_annotate_search_walkthrough() {
             let args = if command == "annotate" { json!({ "max": notes.len() }) } else { json!({}) };
             let request = json!({ "command": command, "prompt": "Why?", "context": context, "args": args });
             bench.cycle(command, Via::Http, prepare, async || bench.run(request.clone()).await).await;
+            let max = notes.len().to_string();
+            let arguments: &[&str] = match command {
+                "explain" => &["explain", "code.lua"],
+                "question" => &["explain", "code.lua", "Why?"],
+                "annotate" => &["annotate", "code.lua", "--max", &max],
+                "walkthrough" => &["tour", "Why?"],
+                _ => &[],
+            };
+            if !arguments.is_empty() {
+                bench.cycle(command, Via::Cli, prepare, async || bench.cli(arguments).await).await;
+            }
             bench.cycle(command, Via::Neovim, prepare, async || bench.ex_run(ex).await).await;
         }
     })

@@ -117,6 +117,25 @@ impl Sandbox {
         Output::of(self.command(&self.binary).args(arguments)).await
     }
 
+    /// Runs the binary, which must exit with 0, and returns its stdout.
+    pub async fn succeed(&self, arguments: &[&str]) -> String {
+        let output = self.vantage(arguments).await;
+        assert_eq!(output.code, Some(0), "{arguments:?}: {output:?}");
+        output.stdout
+    }
+
+    /// Runs the binary, which must exit with 1, and returns its stderr.
+    pub async fn fail(&self, arguments: &[&str]) -> String {
+        let output = self.vantage(arguments).await;
+        assert_eq!(output.code, Some(1), "{arguments:?}: {output:?}");
+        output.stderr
+    }
+
+    /// Runs the binary, and parses each line of its stdout.
+    pub async fn json_lines(&self, arguments: &[&str]) -> Vec<serde_json::Value> {
+        self.succeed(arguments).await.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+    }
+
     pub async fn git(&self, arguments: &[&str]) {
         let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
         let output = Output::of(self.command("git").args(identity).args(arguments)).await;

@@ -15,12 +15,15 @@ use crate::terminal::sanitize;
 pub struct Approvals {
     /// The answer to give. Without an answer, the pending approvals are listed
     answer: Option<Choice>,
-    /// The approval's id, or the end of the id. Not needed when only one approval is pending
+    /// The approval's id, or its start or end. Not needed when only one approval is pending
     #[arg(requires = "answer")]
     id: Option<String>,
     /// The reason for a denial, or with `allow` the answer to a question. The model sees this and continues
     #[arg(long, short, requires = "answer")]
     reason: Option<String>,
+    /// Print each pending approval as a line of JSON
+    #[arg(long, conflicts_with = "answer")]
+    json: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -42,6 +45,10 @@ impl Approvals {
             Some(Choice::Always) => Decision::Always,
             Some(Choice::Conversation) => Decision::Conversation,
             Some(Choice::Deny) => Decision::Deny,
+            None if self.json => {
+                crate::json::print_each(&items);
+                return Ok(ExitCode::SUCCESS);
+            }
             None => {
                 for approval in &items {
                     let origin =
@@ -55,7 +62,9 @@ impl Approvals {
                 return Ok(ExitCode::SUCCESS);
             }
         };
-        items.retain(|approval| self.id.as_ref().is_none_or(|id| approval.id.as_str().ends_with(id)));
+        // The daemon knows only prefixes. Text that starts one id and ends another must answer neither approval.
+        let is_meant = |id: &str| self.id.as_ref().is_none_or(|given| id.starts_with(given) || id.ends_with(given));
+        items.retain(|approval| is_meant(approval.id.as_str()));
         match &items[..] {
             [only] => answer(&client, only, Answer { decision, reason: self.reason }).await.map(|()| ExitCode::SUCCESS),
             [] => Err(ErrorCode::NotFound.because("No such approval is waiting. `vantage approvals` lists them.")),

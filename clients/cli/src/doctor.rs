@@ -51,7 +51,7 @@ impl Doctor {
         }
         let has_failed = items.iter().any(|item| item.state == State::Error);
         if self.json {
-            print_line(&serde_json::json!(Diagnosis { items }).to_string());
+            crate::json::print(&Diagnosis { items });
         }
         Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }

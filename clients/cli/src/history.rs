@@ -52,7 +52,7 @@ impl History {
                 for prompt in history.items {
                     let mark = if prompt.submitted { ' ' } else { '~' };
                     let line = format!("{mark} {}: {}", prompt.kind, prompt.text);
-                    print_line(&if json { json!(prompt).to_string() } else { one_line(&line) });
+                    if json { crate::json::print(&prompt) } else { print_line(&one_line(&line)) }
                 }
             }
             Self::Import { file } => {

@@ -7,14 +7,18 @@ use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, Job, JobStatus, Problem};
 
 use crate::client::{Client, current_folder, fetch, session_route};
-use crate::launch;
+use crate::short_ids::ShortIds;
 use crate::terminal::{one_line, print_line};
+use crate::{json, launch};
 
 #[derive(Args)]
 pub struct Jobs {
-    /// Only the jobs of this conversation. The end of its id is enough
+    /// Only the jobs of this conversation
     #[arg(long, short, value_name = "ID", global = true)]
     session: Option<String>,
+    /// Print each job as a line of JSON
+    #[arg(long, global = true)]
+    json: bool,
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -30,18 +34,22 @@ enum Action {
 impl Jobs {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
-        let request = client.get("/v1/jobs").query(&[("workspace", current_folder()?)]);
-        let vantage_protocol::Jobs { mut items } = fetch(request).await?;
-        items.retain(|job| self.session.as_ref().is_none_or(|session| job.session.as_str().ends_with(session)));
+        let request = match &self.session {
+            Some(session) => client.get(&session_route(session, "/jobs")),
+            None => client.get("/v1/jobs").query(&[("workspace", current_folder()?)]),
+        };
+        let vantage_protocol::Jobs { items } = fetch(request).await?;
+        let ids = ShortIds::of(&client, items.iter().map(|job| &job.session)).await;
+        let print = |job: &Job| if self.json { json::print(job) } else { print_line(&describe(job, &ids)) };
         match self.action {
-            None => items.iter().for_each(|job| print_line(&describe(job))),
+            None => items.iter().for_each(print),
             Some(Action::Show { job }) => {
                 let job: Job = fetch(client.get(&route_of(job, items)?)).await?;
-                print_line(job.output.unwrap_or_default().trim_end());
+                if self.json { json::print(&job) } else { print_line(job.output.unwrap_or_default().trim_end()) }
             }
             Some(Action::Stop { job }) => {
                 let route = route_of(job, items)? + "/stop";
-                print_line(&describe(&fetch(client.request(reqwest::Method::POST, &route)).await?));
+                print(&fetch(client.request(reqwest::Method::POST, &route)).await?);
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -72,11 +80,11 @@ fn route_of(id: usize, mut jobs: Vec<Job>) -> Result<String, Problem> {
     }
 }
 
-fn describe(Job { id, session, command, status, exit_code, .. }: &Job) -> String {
+fn describe(Job { id, session, command, status, exit_code, .. }: &Job, ids: &ShortIds) -> String {
     let status = match status {
         JobStatus::Running => "running".into(),
         JobStatus::Stopped => "stopped".into(),
         JobStatus::Exited => format!("exit {}", exit_code.unwrap_or_default()),
     };
-    format!("{id:<3} {status:<8} {session}  {}", one_line(command))
+    format!("{id:<3} {status:<8} {}  {}", ids.get(session), one_line(command))
 }

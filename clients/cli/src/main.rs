@@ -6,13 +6,18 @@ mod agents;
 mod approvals;
 mod ask;
 mod backup;
+mod changes;
 mod chat;
 mod control;
 mod doctor;
 mod editor;
+mod help;
 mod history;
 mod jobs;
+mod json;
 mod keyboard;
+mod learn;
+mod location;
 mod lsp;
 mod manual;
 mod mcp;
@@ -23,6 +28,7 @@ mod search;
 mod secrets;
 mod servers;
 mod sessions;
+mod short_ids;
 mod skills;
 mod terminal;
 mod threads;
@@ -31,7 +37,7 @@ mod trust;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::runtime::Builder;
 use vantage_config::Paths;
 use vantage_connection::{client, launch};
@@ -56,6 +62,10 @@ enum Command {
     Plan(ask::plan::Plan),
     /// List this project's background jobs, show the output of one, or stop one
     Jobs(jobs::Jobs),
+    #[command(flatten)]
+    Changes(changes::Command),
+    #[command(flatten)]
+    Learn(learn::Command),
     /// Review a diff, by default the working tree's
     Review(Box<review::Review>),
     /// List this project's questions, change requests and notes, answer them, or send the requests to a model
@@ -129,8 +139,12 @@ enum Command {
     Manual { folder: PathBuf },
 }
 
+fn command_line() -> clap::Command {
+    help::grouped(Cli::command())
+}
+
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
     // The daemon also runs on one thread. It mostly waits, and passing a delta to another thread costs more than
     // relaying it. Database and file system work run on their own threads.
     let runtime = Builder::new_current_thread().enable_all().build();
@@ -146,11 +160,13 @@ fn main() -> ExitCode {
 }
 
 async fn run(Cli { command, chat }: Cli, paths: Paths) -> Result<ExitCode, Problem> {
-    let Some(command) = command else { return chat.run(paths, Cli::command).await };
+    let Some(command) = command else { return chat.run(paths, command_line).await };
     match command {
         Command::Ask(ask) => ask.run(&paths).await,
         Command::Plan(plan) => plan.run(&paths).await,
         Command::Jobs(jobs) => jobs.run(&paths).await,
+        Command::Changes(command) => command.run(&paths).await,
+        Command::Learn(command) => command.run(&paths).await,
         Command::Search(search) => search.run(&paths).await,
         Command::Approvals(approvals) => approvals.run(&paths).await,
         Command::Trust(trust) => trust.run(&paths).await,

@@ -26,7 +26,8 @@ impl Monitor {
         let client = launch::connect(paths).await?;
         let mut events = events(client.get("/v1/monitor").query(&[("workspace", current_folder()?)])).await?;
         while let Some(event) = events.next().await {
-            let line = if self.json { Some(json!(event).to_string()) } else { describe(event) };
+            let line =
+                if self.json { Some(crate::json::escape_controls(&json!(event).to_string())) } else { describe(event) };
             // Stop when stdout is closed, as it is after `| head`.
             if line.is_some_and(|line| writeln!(io::stdout(), "{}", sanitize(&line)).is_err()) {
                 return Ok(ExitCode::SUCCESS);

@@ -1,16 +1,16 @@
 //! `vantage search`: ranked search of the code in the current folder's workspace.
 
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Args;
-use serde_json::json;
 use vantage_config::Paths;
 use vantage_protocol::{CodeMatch, CodeMatches, ErrorCode, NewCodeSearch, Problem};
 
 use crate::client::{current_folder, fetch};
 use crate::launch;
+use crate::location::relative_to;
 use crate::terminal::{one_line, print_line, print_stderr, read_piped_input};
 
 /// This is more than the daemon accepts, so a query that is too long gets the daemon's error.
@@ -45,7 +45,7 @@ impl Search {
         }
         let folder = Path::new(&here).strip_prefix(&root).unwrap_or(Path::new(""));
         for place in items {
-            print_line(&if self.json { json!(place).to_string() } else { one_line(&describe(&place, folder)) });
+            if self.json { crate::json::print(&place) } else { print_line(&one_line(&describe(&place, folder))) }
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -59,10 +59,7 @@ fn read_query() -> Result<String, Problem> {
 
 /// Formats a place as `path:line: [symbol] text`. The path starts at `folder`, which is inside the workspace.
 fn describe(place: &CodeMatch, folder: &Path) -> String {
-    let path = Path::new(&place.path);
-    let shared = path.iter().zip(folder).take_while(|(a, b)| a == b).count();
-    let up = folder.iter().skip(shared).map(|_| "..".as_ref());
-    let path: PathBuf = up.chain(path.iter().skip(shared)).collect();
+    let path = relative_to(folder, Path::new(&place.path));
     let symbol = place.full_symbol().map(|symbol| format!("[{symbol}] ")).unwrap_or_default();
     let text = place.lines.first().map_or("", |line| line.trim());
     format!("{}:{}: {symbol}{text}", path.display(), place.line).trim_end().into()

@@ -11,11 +11,14 @@ use vantage_protocol::{
 };
 
 use crate::client::{Client, current_folder, fetch};
-use crate::launch;
 use crate::terminal::{print_line, print_stderr};
+use crate::{json, launch};
 
 #[derive(Args)]
 pub struct Secrets {
+    /// Print each secret as a line of JSON. No value is printed
+    #[arg(long, global = true)]
+    json: bool,
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -47,15 +50,21 @@ impl Secrets {
         let (id, allowed) = match self.action {
             Some(Action::Allow { id }) => (id, true),
             Some(Action::Mask { id }) => (id, false),
-            Some(Action::Scan { files }) => return scan(&client, &files).await,
+            Some(Action::Scan { files }) => return scan(&client, &files, self.json).await,
             None => {
-                list(fetch(client.request(Method::GET, "/v1/secrets")).await?);
+                let secrets: MaskedSecrets = fetch(client.request(Method::GET, "/v1/secrets")).await?;
+                if self.json {
+                    json::print_each(&secrets.items)
+                } else {
+                    list(secrets)
+                }
                 return Ok(ExitCode::SUCCESS);
             }
         };
-        let MaskedSecret { source, .. } =
-            fetch(client.post(&format!("/v1/secrets/{id}"), &AllowSecret { allowed })).await?;
+        let secret: MaskedSecret = fetch(client.post(&format!("/v1/secrets/{id}"), &AllowSecret { allowed })).await?;
+        let source = &secret.source;
         match allowed {
+            _ if self.json => json::print(&secret),
             true => print_line(&format!("Allowed: {source}. A model gets the value the next time that it reads it.")),
             false => print_line(&format!("Masked again: {source}.")),
         }
@@ -63,7 +72,7 @@ impl Secrets {
     }
 }
 
-async fn scan(client: &Client, files: &[PathBuf]) -> Result<ExitCode, Problem> {
+async fn scan(client: &Client, files: &[PathBuf], as_json: bool) -> Result<ExitCode, Problem> {
     let query = [("workspace", current_folder()?)];
     for file in files {
         let name = file.display();
@@ -72,7 +81,11 @@ async fn scan(client: &Client, files: &[PathBuf]) -> Result<ExitCode, Problem> {
         let scan = Scan { text: encoding_rs::UTF_8.decode(&bytes).0.into(), env: Some(Env::current()) };
         let Scanned { items } = fetch(client.post("/v1/secrets/scan", &scan).query(&query)).await?;
         for SecretInText { line, secret } in items {
-            print_line(&format!("{name}:{line}: {} {}", secret.source, secret.placeholder));
+            if as_json {
+                json::print(&serde_json::json!({ "path": name.to_string(), "line": line, "secret": secret }));
+            } else {
+                print_line(&format!("{name}:{line}: {} {}", secret.source, secret.placeholder));
+            }
         }
     }
     Ok(ExitCode::SUCCESS)

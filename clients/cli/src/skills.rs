@@ -30,7 +30,11 @@ const INSTALLED_COPY: &str = ".installed";
 #[derive(Subcommand)]
 pub enum Skills {
     /// Print the skills that a prompt in this project can name
-    List,
+    List {
+        /// Print each skill as a line of JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Install or update Vantage's skills. Skills that you have edited are not changed
     Install {
         /// The folder of skills, such as ~/.claude/skills. By default ~/.agents/skills
@@ -44,7 +48,10 @@ pub enum Skills {
 
 impl Skills {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
-        let Self::Install { to, force } = self else { return list(paths).await };
+        let (to, force) = match self {
+            Self::List { json } => return list(paths, json).await,
+            Self::Install { to, force } => (to, force),
+        };
         let skills = to.or_else(|| Some(std::env::home_dir()?.join(".agents/skills")));
         let skills = skills.ok_or_else(|| ErrorCode::InvalidRequest.because("There is no home folder. Use --to."))?;
         let mut code = ExitCode::SUCCESS;
@@ -62,10 +69,14 @@ impl Skills {
     }
 }
 
-async fn list(paths: &Paths) -> Result<ExitCode, Problem> {
+async fn list(paths: &Paths, as_json: bool) -> Result<ExitCode, Problem> {
     let client = launch::connect(paths).await?;
     for skill in fetch::<SkillList>(client.get("/v1/skills").query(&[("workspace", current_folder()?)])).await?.items {
-        print_line(&one_line(&format!("/{}  {}", skill.name, skill.description)));
+        if as_json {
+            crate::json::print(&skill)
+        } else {
+            print_line(&one_line(&format!("/{}  {}", skill.name, skill.description)))
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

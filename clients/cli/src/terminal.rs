@@ -1,7 +1,7 @@
 //! Prints text that may come from a model, a file or a provider. Control characters are replaced, so the text cannot
 //! send commands to the terminal.
 
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -13,6 +13,29 @@ const SILENT_INPUT_WAIT: Duration = Duration::from_secs(2);
 /// Prints a line on stdout. A closed stdout is ignored.
 pub fn print_line(line: &str) {
     let _ = writeln!(io::stdout(), "{}", sanitize(line));
+}
+
+/// Whether stdout is a terminal that has styles, and can move its cursor.
+pub fn can_draw() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Draws Markdown on a terminal. A pipe gets its source.
+pub fn print_markdown(text: &str) {
+    if !can_draw() {
+        return print_line(text);
+    }
+    let (_, width) = console::Term::stdout().size();
+    let _ = io::stdout().write_all(vantage_tui::markdown::to_ansi(text, width.into()).as_bytes());
+}
+
+/// Prints a line that has styles. The caller has sanitized its text.
+pub fn print_styled(line: std::fmt::Arguments) {
+    let _ = writeln!(io::stdout(), "{line}");
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Prints names and their descriptions in two columns.

@@ -20,6 +20,9 @@ pub struct Trust {
     /// Withdraw all trust in this project, and forget the rules that "always" saved for it
     #[arg(long, conflicts_with = "yes")]
     revoke: bool,
+    /// Only print the settings and whether they are trusted, as JSON
+    #[arg(long, conflicts_with_all = ["yes", "revoke"])]
+    json: bool,
 }
 
 impl Trust {
@@ -28,6 +31,10 @@ impl Trust {
         let query = [("workspace", current_folder()?)];
         let method = if self.revoke { Method::DELETE } else { Method::GET };
         let trust: vantage_protocol::Trust = fetch(client.request(method, "/v1/trust").query(&query)).await?;
+        if self.json {
+            crate::json::print(&trust);
+            return Ok(ExitCode::SUCCESS);
+        }
         list("Saved by \"always\":", &trust.saved_rules);
         let Some(digest) = trust.digest else {
             print_line("This project has no settings that need trust.");

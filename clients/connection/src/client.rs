@@ -85,7 +85,25 @@ pub fn current_folder() -> Result<String, Problem> {
 /// Sends a request. An error response becomes the daemon's `Problem`.
 pub async fn send(request: RequestBuilder) -> Result<Response, Problem> {
     let response = request.send().await.map_err(connection_lost)?;
-    if response.status().is_success() { Ok(response) } else { Err(response.json().await.map_err(connection_lost)?) }
+    if response.status().is_success() {
+        return Ok(response);
+    }
+    Err(for_the_shell(response.json().await.map_err(connection_lost)?))
+}
+
+/// Rewords the errors that the daemon addresses to the author of an HTTP request.
+fn for_the_shell(problem: Problem) -> Problem {
+    if !problem.detail.contains("/openapi.json") {
+        return problem;
+    }
+    problem.code.because(match problem.detail.strip_suffix("/openapi.json describes the API.") {
+        Some(cause) => format!("{cause}`vantage --help` describes the commands."),
+        None => {
+            "An id or a name is empty or not valid, or the daemon is too old for this command. Check the arguments, \
+                 or run `vantage stop` and try again."
+                .into()
+        }
+    })
 }
 
 pub async fn fetch<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Problem> {

@@ -26,6 +26,7 @@ mod request;
 mod responder;
 mod run;
 mod run_context;
+pub mod run_state;
 mod secrets;
 mod sessions;
 mod settings;

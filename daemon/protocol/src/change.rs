@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Approval, EntryId, HunkId, RunId, SessionId};
+use crate::{Approval, EntryId, HunkId, Problem, RunId, SessionId};
 
 /// Lines that a model wrote and that the user has neither accepted nor rejected.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -98,6 +98,40 @@ pub enum Resolution {
     Discard,
 }
 
+/// Chooses hunks across the files of a workspace. With neither `paths` nor `hunks`, it chooses all of them.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct HunkSelection {
+    /// Files or folders, absolute or relative to the workspace.
+    #[schema(value_type = Vec<String>)]
+    pub paths: Vec<PathBuf>,
+    /// The ids of hunks, or unique prefixes of them.
+    pub hunks: Vec<String>,
+    /// Also rejects the hunks whose author is unknown. Without this, such a hunk is rejected only if the request names
+    /// the hunk or its file.
+    pub author_unknown: bool,
+}
+
+/// What was done with a selection of hunks. Each file changes whole or not at all.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct ResolvedFiles {
+    pub items: Vec<ResolvedFile>,
+    /// Why each of the other files was not changed.
+    pub errors: Vec<Problem>,
+    /// The files with hunks that stay pending, because their author is unknown.
+    #[schema(value_type = Vec<String>)]
+    pub author_unknown: Vec<PathBuf>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ResolvedFile {
+    /// The absolute path.
+    #[schema(value_type = String)]
+    pub path: PathBuf,
+    /// The number of hunks that were accepted, rejected or made pending again.
+    pub hunks: usize,
+}
+
 /// What to undo. If neither field is set, the last run is undone.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -130,6 +164,14 @@ pub struct Rewound {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<String>)]
     pub author_unknown: Vec<PathBuf>,
+}
+
+/// What an undo or a redo did in a workspace, and the conversation that it belongs to.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct WorkspaceRewound {
+    pub session: SessionId,
+    #[serde(flatten)]
+    pub rewound: Rewound,
 }
 
 /// Events about what needs the user's attention, across all sessions. Each event holds the complete current state, and

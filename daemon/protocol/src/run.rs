@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::{ApprovalMode, ClientTool, CommandArgs, Location, Problem, RunId, SessionId};
+use crate::{
+    Approval, ApprovalMode, ClientTool, CommandArgs, Location, Problem, RunId, RunResult, RunStatus, RunTotals,
+    SessionId,
+};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -136,6 +139,50 @@ pub struct RunAccepted {
     /// Pass this as `after` to the session's events route to get all of this run's events. The stream may also include
     /// events of other runs.
     pub cursor: String,
+}
+
+/// A run as it is now.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Run {
+    pub id: RunId,
+    pub session: SessionId,
+    pub status: RunState,
+    /// The result of a completed run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<RunResult>,
+    /// Why the run has failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Problem>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub totals: Option<RunTotals>,
+    /// The approval that the run waits for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
+}
+
+/// The state of an unfinished run, or the status with which a run has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RunState {
+    Queued,
+    Running,
+    /// The run waits for the answer to an approval.
+    Waiting,
+    Completed,
+    Cancelled,
+    Failed,
+    Interrupted,
+}
+
+impl From<RunStatus> for RunState {
+    fn from(status: RunStatus) -> Self {
+        match status {
+            RunStatus::Completed => Self::Completed,
+            RunStatus::Cancelled => Self::Cancelled,
+            RunStatus::Failed => Self::Failed,
+            RunStatus::Interrupted => Self::Interrupted,
+        }
+    }
 }
 
 /// The first request that a run would send. A preview stores nothing and calls no model.

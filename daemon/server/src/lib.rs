@@ -4,6 +4,7 @@ mod error;
 mod explorer;
 mod extract;
 mod features;
+mod id_prefixes;
 mod limits;
 mod listener;
 mod logging;

@@ -16,12 +16,15 @@ use crate::features::AppState;
 use crate::limits::connections::ActiveLimit;
 use crate::routes::{Routes, routes};
 use crate::socket::Dispatch;
-use crate::{explorer, openapi, routes, socket, stream};
+use crate::{explorer, id_prefixes, openapi, routes, socket, stream};
 
 /// Builds the router for HTTP clients. `sockets` tracks the WebSockets, which outlive their upgrade requests.
 pub fn http(state: AppState, sockets: TaskTracker) -> Router {
     let router = api().router.fallback(no_route).method_not_allowed_fallback(no_method);
-    let router = router.layer(CatchPanicLayer::custom(panic_response)).with_state(state);
+    let expand_ids = middleware::map_request_with_state(state.agent.clone(), id_prefixes::expand);
+    // A router's own layers run after it has read the ids from the path, so a second router wraps it.
+    let router = Router::new().fallback_service(router.with_state(state));
+    let router = router.layer((CatchPanicLayer::custom(panic_response), expand_ids));
     let dispatch = Dispatch { router: router.clone(), sockets };
     router.layer((
         ValidateRequestHeaderLayer::custom(ActiveLimit),
@@ -38,6 +41,7 @@ fn api() -> Routes {
         .merge(routes::runs::routes())
         .merge(routes::approvals::routes())
         .merge(routes::changes::routes())
+        .merge(routes::workspace_changes::routes())
         .merge(routes::code::routes())
         .merge(routes::trust::routes())
         .merge(routes::secrets::routes())

@@ -17,6 +17,7 @@ mod error;
 mod file_history;
 mod file_states;
 mod grants;
+mod ids;
 mod journal;
 mod network;
 mod notes;

@@ -53,6 +53,13 @@ impl Store {
         Ok(row.map(|(run, session, after)| (run.into(), session.into(), after)))
     }
 
+    /// Returns the run's session, and the number of the event before its first.
+    pub async fn start_of_run(&self, run: &RunId) -> Result<Option<(SessionId, u32)>> {
+        let query = sqlx::query_as("SELECT session, after_seq FROM runs WHERE id = ?").bind(run.as_str());
+        let row: Option<(String, u32)> = query.fetch_optional(&self.readers).await?;
+        Ok(row.map(|(session, after)| (session.into(), after)))
+    }
+
     /// Returns the run's `run.finished` event, if the session has it.
     pub async fn end_of_run(&self, session: &SessionId, run: &RunId) -> Result<Option<Event>> {
         let query = sqlx::query_scalar(

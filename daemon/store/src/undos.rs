@@ -1,4 +1,6 @@
-//! Reads the undos that can still be redone, and the moves of a head that an undo has left to do.
+//! Reads what can be undone or redone, and the moves of a head that an undo has left to do.
+
+use std::path::Path;
 
 use sqlx::types::Json;
 use vantage_protocol::{EntryId, RunId, SessionId};
@@ -34,6 +36,37 @@ impl Store {
         .fetch_optional(&self.readers)
         .await?;
         Ok(row.map(|(id, head, Json(owners))| StoredUndo { id, head_to_restore: head.map(Into::into), owners }))
+    }
+
+    /// Returns the workspace's latest run before the run `before` that has changed files and is not undone.
+    pub async fn run_to_undo(&self, root: &Path, before: Option<&RunId>) -> Result<Option<(SessionId, RunId)>> {
+        let row: Option<(String, String)> = sqlx::query_as(
+            "SELECT runs.session, runs.id FROM sessions JOIN runs ON runs.session = sessions.id
+             WHERE workspace = ?1 AND (?2 IS NULL OR runs.id < ?2)
+               AND EXISTS (SELECT 1 FROM steps WHERE steps.session = runs.session AND owner = runs.id)
+               AND NOT EXISTS (SELECT 1 FROM undos, json_each(owners)
+                               WHERE undos.session = runs.session AND value = runs.id)
+             ORDER BY runs.id DESC LIMIT 1",
+        )
+        .bind(root.to_string_lossy())
+        .bind(before.map(RunId::as_str))
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(row.map(|(session, run)| (session.into(), run.into())))
+    }
+
+    /// Returns the session and the first run of the workspace's latest undo that can still be redone. An undo that an
+    /// earlier version has stored names no run.
+    pub async fn run_to_redo(&self, root: &Path) -> Result<Option<(SessionId, Option<RunId>)>> {
+        let row: Option<(String, Option<String>)> = sqlx::query_as(
+            "SELECT session, owners ->> 0 FROM sessions JOIN undos ON session = sessions.id
+             WHERE workspace = ? AND (head_after IS head OR head_after = head_before)
+             ORDER BY undos.rowid DESC LIMIT 1",
+        )
+        .bind(root.to_string_lossy())
+        .fetch_optional(&self.readers)
+        .await?;
+        Ok(row.map(|(session, run)| (session.into(), run.map(Into::into))))
     }
 
     /// Returns each session whose files were undone or redone just before a crash, with the head that it must get.

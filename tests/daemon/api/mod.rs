@@ -8,6 +8,7 @@ mod environment;
 mod events;
 mod openapi;
 mod policy;
+mod run_state;
 mod runs;
 mod sessions;
 mod shown_work;

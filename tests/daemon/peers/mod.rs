@@ -2,6 +2,7 @@
 //!
 //! All requests go to the scripted provider on loopback. `make test-peers` installs the packages and runs these tests.
 
+mod generated_client;
 mod pi;
 mod providers;
 mod replies;

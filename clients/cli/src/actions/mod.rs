@@ -23,7 +23,7 @@ impl Actions {
         let check = Check { workspace: Some(current_folder()?.into()), env: Some(Env::current()), ..Check::default() };
         let ActionList { items, broken, .. } = fetch(client.post("/v1/actions", &check)).await?;
         if self.json {
-            print_line(&format!("{:#}", serde_json::json!(items)));
+            print_line(&crate::json::escape_controls(&format!("{:#}", serde_json::json!(items))));
         } else {
             let PromptWords { mut commands, .. } = fetch(client.post("/v1/prompt-words", &check)).await?;
             let waits = |name: &str| {

@@ -10,11 +10,14 @@ use vantage_protocol::{
 };
 
 use crate::client::{Client, fetch, local_setup, segment};
-use crate::launch;
 use crate::terminal::{one_line, print_line, print_stderr, table};
+use crate::{json, launch};
 
 #[derive(clap::Args)]
 pub struct Agents {
+    /// Print each agent, option or session as a line of JSON
+    #[arg(long, global = true)]
+    json: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -46,12 +49,17 @@ impl Agents {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
         match self.command {
+            None if self.json => json::print_each(&list(&client).await?),
             None => table(&list(&client).await?.iter().map(|item| (&*item.model, &*item.summary)).collect::<Vec<_>>()),
             Some(Command::Login { agent, method }) => return log_in(&client, &agent, method).await,
             Some(Command::Options { agent, option, value, session }) => {
                 let query = [("session", session), ("option", option), ("value", value)];
                 let AgentOptions { items } = fetch(agent_request(&client, &agent, "options")?.query(&query)).await?;
                 for option in items {
+                    if self.json {
+                        json::print(&option);
+                        continue;
+                    }
                     print_line(&one_line(&format!("{} ({})", option.id, option.name)));
                     for choice in option.choices {
                         let mark = if choice.id == option.current { '*' } else { ' ' };
@@ -66,6 +74,10 @@ impl Agents {
             Some(Command::Sessions { agent }) => {
                 let AgentSessions { items } = fetch(agent_request(&client, &agent, "sessions")?).await?;
                 for session in items {
+                    if self.json {
+                        json::print(&session);
+                        continue;
+                    }
                     let fields = [Some(session.id), session.updated_at, session.title];
                     print_line(&one_line(&fields.into_iter().flatten().collect::<Vec<_>>().join("  ")));
                 }

@@ -17,7 +17,7 @@ use crate::sessions::worktree::apply;
 use crate::terminal::{print_line, print_stderr};
 
 /// Exits with 0 if the best attempt has completed, and has passed the check if there is one.
-pub async fn run(client: &Client, new: NewBestOf) -> Result<ExitCode, Problem> {
+pub async fn run(client: &Client, new: NewBestOf, as_json: bool) -> Result<ExitCode, Problem> {
     let mut interrupts = super::catch_interrupts()?;
     let mut progress = Progress::new();
     progress.waiting("Making the worktrees");
@@ -63,14 +63,20 @@ pub async fn run(client: &Client, new: NewBestOf) -> Result<ExitCode, Problem> {
     }
     progress.hide();
     questions.withdraw();
-    group.table.iter().for_each(|line| print_line(line));
+    if as_json {
+        crate::json::print(&group)
+    } else {
+        group.table.iter().for_each(|line| print_line(line))
+    }
     for RankedAttempt { attempt, .. } in &group.attempts {
         attempt.error.iter().for_each(|error| print_stderr(&format!("Attempt {}: {error}", attempt.number)));
     }
     if is_cancelled {
         return Ok(INTERRUPTED.into());
     }
-    offer(client, &group.attempts, &mut questions).await?;
+    if !as_json {
+        offer(client, &group.attempts, &mut questions).await?;
+    }
     let best = &group.attempts[0].attempt;
     let is_good = best.status == Some(RunStatus::Completed) && (new.check.is_none() || best.passed == Some(true));
     Ok(if is_good { ExitCode::SUCCESS } else { ExitCode::FAILURE })

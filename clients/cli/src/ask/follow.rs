@@ -20,13 +20,37 @@ use crate::terminal::print_stderr;
 /// The exit code that a shell gives a command that Ctrl-C ended.
 pub const INTERRUPTED: u8 = 130;
 
-pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) -> Result<ExitCode, Problem> {
+/// What goes to stdout while a run is followed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Output {
+    Answer,
+    /// Each event of the run, as a line of JSON.
+    Events,
+    /// The caller prints the run's result.
+    Nothing,
+}
+
+pub struct Ending {
+    pub code: ExitCode,
+    pub result: Option<RunResult>,
+}
+
+pub async fn follow(client: &Client, run: &RunAccepted, interrupts: Signal) -> Result<ExitCode, Problem> {
+    Ok(follow_as(client, run, interrupts, Output::Answer).await?.code)
+}
+
+pub async fn follow_as(
+    client: &Client,
+    run: &RunAccepted,
+    mut interrupts: Signal,
+    output: Output,
+) -> Result<Ending, Problem> {
     let session = format!("/v1/sessions/{}", run.session);
     let cancel = || client::send(client.post(&format!("{session}/cancel"), &Cancel { run: Some(run.id.clone()) }));
     let mut events = client::events(client.get(&format!("{session}/events")).query(&[("after", &run.cursor)])).await?;
     let mut view = View {
-        answer: Answer::new(),
-        progress: Progress::new(),
+        answer: if output == Output::Answer { Answer::new() } else { Answer::discarded() },
+        progress: if output == Output::Events { Progress::hidden() } else { Progress::new() },
         questions: Questions::new(),
         prints_only_result: false,
         command: String::new(),
@@ -38,7 +62,13 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
     loop {
         let event = tokio::select! {
             next = events.next() => match next {
-                Some(SessionEvent { event, .. }) if event.run() == Some(&run.id) => event,
+                Some(next) if next.event.run() == Some(&run.id) => {
+                    if output == Output::Events && let Err(error) = write_event(&next, run) {
+                        cancel().await?;
+                        return Err(write_error(error));
+                    }
+                    next.event
+                }
                 Some(SessionEvent { event, .. }) => {
                     has_jobs |= event == Event::JobsChanged;
                     continue;
@@ -51,17 +81,18 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
             }
             _ = interrupts.recv() => {
                 if std::mem::replace(&mut cancelled, true) {
-                    return Ok(INTERRUPTED.into());
+                    return Ok(Ending { code: INTERRUPTED.into(), result: None });
                 }
                 tokio::spawn(cancel());
                 continue;
             }
         };
         if let Event::RunFinished { status, result, error, totals, .. } = event {
-            if let Some(RunResult::Answer { markdown }) = result.filter(|_| view.prints_only_result) {
-                view.answer.complete(&markdown).map_err(write_error)?;
+            if let Some(RunResult::Answer { markdown }) = result.as_ref().filter(|_| view.prints_only_result) {
+                view.answer.complete(markdown).map_err(write_error)?;
             }
             view.progress.hide();
+            view.answer.end().map_err(write_error)?;
             client::mark_read(client, &run.session).await;
             if totals.is_some_and(|totals| totals.calls > 0) {
                 summary::print(client, run).await;
@@ -74,12 +105,13 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
                     "To start the work, run `vantage plan approve`. With --edit, you can change the plan first.",
                 );
             }
-            return match status {
+            let code = match status {
                 RunStatus::Completed if view.command == "shell" && view.has_failed_call => Ok(ExitCode::FAILURE),
                 RunStatus::Completed => Ok(ExitCode::SUCCESS),
                 RunStatus::Cancelled if cancelled => Ok(INTERRUPTED.into()),
                 _ => error.map_or(Ok(ExitCode::FAILURE), Err),
             };
+            return Ok(Ending { code: code?, result });
         }
         // Nobody reads the answer any more, as after `| head`.
         if let Err(error) = view.show(event) {
@@ -92,6 +124,13 @@ pub async fn follow(client: &Client, run: &RunAccepted, mut interrupts: Signal) 
     let detail =
         format!("The daemon went away. The conversation is stored: `vantage ask --session {session}` goes on.");
     Err(ErrorCode::DaemonUnavailable.because(detail))
+}
+
+/// Adds the session to the event, so that a script can go on with the conversation.
+fn write_event(event: &SessionEvent, run: &RunAccepted) -> io::Result<()> {
+    let mut line = serde_json::to_value(event)?;
+    line["session"] = run.session.as_str().into();
+    crate::json::write(&line)
 }
 
 fn write_error(error: io::Error) -> Problem {
@@ -131,13 +170,15 @@ impl View {
                 progress.hide();
                 answer.extend(&text)?;
             }
-            Event::EntryReset { text, .. } => answer.reset_to(&text)?,
+            Event::EntryReset { text, .. } => {
+                progress.hide();
+                answer.reset_to(&text)?;
+            }
             Event::ApprovalRequested { approval } => {
                 progress.hide();
                 questions.ask(approval);
             }
             Event::ToolPreparing { calls, .. } => {
-                answer.end_line()?;
                 calls.last().into_iter().for_each(|call| progress.preparing(call));
             }
             Event::ToolStarted { title, .. } => progress.waiting(&title),
@@ -150,7 +191,7 @@ impl View {
                     EntryBody::Assistant(message) => return answer.complete(&message.text()),
                     EntryBody::Tool(result) if command == "shell" => {
                         *has_failed_call = result.status != ToolStatus::Ok;
-                        return answer.complete(&result.text);
+                        return answer.write_plain(&result.text);
                     }
                     EntryBody::Tool(result) => progress.tool(result),
                     // An error comes again with the end of the run.

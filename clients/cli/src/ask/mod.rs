@@ -22,6 +22,7 @@ use vantage_protocol::{
 };
 use vantage_server::BODY_LIMIT;
 
+use self::follow::Output;
 use crate::client::{Client, current_folder, fetch, segment, send, session_route};
 use crate::terminal::{print_stderr, read_piped_input};
 use crate::{control, launch, models};
@@ -64,6 +65,9 @@ pub struct Ask {
     /// Send a /name at the start of the prompt as text
     #[arg(long)]
     verbatim: bool,
+    /// Print the run's events instead of the answer, one JSON object on each line. With --best-of, print the comparison
+    #[arg(long)]
+    json: bool,
     /// Do not read standard input, even if it is a pipe
     #[arg(long)]
     no_stdin: bool,
@@ -75,20 +79,28 @@ impl Ask {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let request = self.request()?;
         let client = launch::connect(paths).await?;
-        if io::stdin().is_terminal() && self.model.is_none() && self.session.is_none() {
+        if io::stdin().is_terminal() && !self.json && self.model.is_none() && self.session.is_none() {
             let checked = control::check_here(&client).await?;
             if checked.problem.is_some_and(|problem| problem.code == ErrorCode::NoModel) {
                 models::offer(&client).await?;
             }
         }
         if let Some(count) = self.best_of {
-            return best_of::run(&client, NewBestOf { count, models: self.models, check: self.check, run: request })
-                .await;
+            return best_of::run(
+                &client,
+                NewBestOf { count, models: self.models, check: self.check, run: request },
+                self.json,
+            )
+            .await;
         }
         if self.worktree {
             return self.run_in_worktree(&client, &request).await;
         }
-        submit_and_follow(&client, self.submit(&client, &request).await?).await
+        submit_and_follow(&client, self.submit(&client, &request).await?, self.output()).await
+    }
+
+    fn output(&self) -> Output {
+        if self.json { Output::Events } else { Output::Answer }
     }
 
     /// Edits need no approval by default, since none of them reaches the user's files before it is applied.
@@ -115,7 +127,7 @@ impl Ask {
             }
         };
         print_stderr(&format!("Working in {}", workspace.display()));
-        let outcome = follow::follow(client, &run, interrupts).await;
+        let outcome = follow::follow_as(client, &run, interrupts, self.output()).await.map(|ending| ending.code);
         print_stderr(&format!("To bring the changes into your files, run `vantage sessions apply {id}`."));
         outcome
     }
@@ -154,9 +166,9 @@ impl Ask {
     }
 }
 
-async fn submit_and_follow(client: &Client, submit: RequestBuilder) -> Result<ExitCode, Problem> {
+async fn submit_and_follow(client: &Client, submit: RequestBuilder, output: Output) -> Result<ExitCode, Problem> {
     let interrupts = catch_interrupts()?;
-    follow::follow(client, &fetch(submit).await?, interrupts).await
+    Ok(follow::follow_as(client, &fetch(submit).await?, interrupts, output).await?.code)
 }
 
 /// Call this before the run exists, so that Ctrl-C cannot leave the run going.

@@ -7,16 +7,20 @@ use clap::{Args, Subcommand};
 use vantage_config::Paths;
 use vantage_protocol::{ApprovalMode, Env, ErrorCode, NewRun, Problem, ProposedPlan};
 
+use super::follow::Output;
 use super::{approval_mode, latest_chat, submit_and_follow};
 use crate::client::{fetch, session_route};
-use crate::launch;
-use crate::terminal::print_line;
+use crate::terminal::print_markdown;
+use crate::{json, launch};
 
 #[derive(Args)]
 pub struct Plan {
     /// The conversation. By default, this project's latest chat
     #[arg(long, short, value_name = "ID", global = true)]
     session: Option<String>,
+    /// Print the plan as JSON. With `approve`, print the run's events, one on each line
+    #[arg(long, global = true)]
+    json: bool,
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -44,18 +48,27 @@ impl Plan {
             None => latest_chat(&client).await?,
         };
         let route = session_route(&session, "/plan");
-        let ProposedPlan { text, .. } = fetch(client.get(&route)).await?;
+        let plan: ProposedPlan = fetch(client.get(&route)).await?;
         let Some(Action::Approve { edit, approval, file }) = self.action else {
-            print_line(&text);
+            if self.json {
+                json::print(&plan)
+            } else {
+                print_markdown(&plan.text)
+            }
             return Ok(ExitCode::SUCCESS);
         };
         let prompt = match file {
             Some(file) => read(&file)?,
-            None if edit => edited(&text)?,
-            None => text,
+            None if edit => edited(&plan.text)?,
+            None => plan.text,
         };
         let request = NewRun { prompt, approval, env: Some(Env::current()), ..NewRun::default() };
-        submit_and_follow(&client, client.post(&route, &request)).await
+        submit_and_follow(
+            &client,
+            client.post(&route, &request),
+            if self.json { Output::Events } else { Output::Answer },
+        )
+        .await
     }
 }
 

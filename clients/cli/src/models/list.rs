@@ -4,7 +4,7 @@ use clap::Args;
 use vantage_protocol::{ChosenModel, ErrorCode, Listing, Problem, Refreshed};
 
 use crate::client::{Client, fetch, local_setup};
-use crate::terminal::{print_line, print_stderr, table};
+use crate::terminal::{print_stderr, table};
 
 #[derive(Args)]
 pub struct List {
@@ -34,7 +34,7 @@ impl List {
         let mut listing: Listing = fetch(request).await?;
         let is_empty = listing.presets.is_empty() && listing.models.is_empty();
         if self.json {
-            print_line(&serde_json::json!(listing).to_string());
+            crate::json::print(&listing);
         } else {
             let presets = listing.presets.iter().map(|preset| (&*preset.name, &*preset.summary));
             table(

@@ -19,7 +19,12 @@ pub enum Command {
     /// Store a provider's key, or sign in to a subscription. Without a provider, list them
     ///
     /// Type the key, which is not shown, or pipe it in. Copilot and ChatGPT show a code to enter in any browser.
-    Login { provider: Option<String> },
+    Login {
+        provider: Option<String>,
+        /// Print each provider as a line of JSON
+        #[arg(long, conflicts_with = "provider")]
+        json: bool,
+    },
     /// Forget the login that is stored for a provider
     Logout { provider: String },
     /// List the available models, with their context windows and prices
@@ -32,8 +37,9 @@ impl Command {
     pub async fn run(self, paths: &Paths) -> Result<ExitCode, Problem> {
         let client = launch::connect(paths).await?;
         match self {
-            Self::Login { provider: Some(provider) } => login::log_in(&client, &provider).await?,
-            Self::Login { provider: None } => {
+            Self::Login { provider: Some(provider), .. } => login::log_in(&client, &provider).await?,
+            Self::Login { json: true, .. } => crate::json::print_each(&login::providers(&client, None).await?),
+            Self::Login { provider: None, .. } => {
                 if login::list(&client).await? {
                     offer(&client).await?;
                 }

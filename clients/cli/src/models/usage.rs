@@ -7,7 +7,7 @@ use console::{Style, Term};
 use vantage_protocol::{ChartSpan, ChartStyle, Problem, UsageReport};
 
 use crate::client::{Client, fetch};
-use crate::terminal::{print_line, sanitize};
+use crate::terminal::sanitize;
 
 const MAX_WIDTH: u16 = 110;
 
@@ -27,7 +27,7 @@ impl Usage {
         let request = client.get("/v1/usage").query(&[("days", self.days), ("width", Some(width))]);
         let report: UsageReport = fetch(request.query(&[("zone", std::env::var("TZ").ok())])).await?;
         if self.json {
-            print_line(&serde_json::json!(report.totals).to_string());
+            crate::json::print(&report.totals);
         } else {
             let lines = report.chart.iter().map(|spans| spans.iter().map(paint).collect::<String>() + "\n");
             let _ = io::stdout().write_all(lines.collect::<String>().as_bytes());

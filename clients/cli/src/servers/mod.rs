@@ -11,11 +11,14 @@ use vantage_protocol::{
 };
 
 use crate::client::{current_folder, events, fetch, segment};
-use crate::launch;
 use crate::terminal::{one_line, print_line};
+use crate::{json, launch};
 
 #[derive(Args)]
 pub struct Servers {
+    /// Print each server as a line of JSON. With `show`, print what the server offers
+    #[arg(long, global = true)]
+    json: bool,
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -40,12 +43,19 @@ impl Servers {
             |server: String, action: &str| client.post(&format!("/v1/mcp/{}{action}", segment(&server)), &check);
         match self.action {
             None => match fetch::<McpServers>(client.post("/v1/mcp", &check)).await?.items.as_slice() {
+                servers if self.json => json::print_each(servers),
                 [] => print_line(&format!(
                     "No MCP server is declared. Add an [mcp.NAME] to {}.",
                     paths.config_file().display()
                 )),
                 servers => list(servers),
             },
+            Some(Action::Show { server }) if self.json => {
+                json::print(&fetch::<McpOffer>(server_request(server, "")).await?)
+            }
+            Some(Action::Restart { server }) if self.json => {
+                json::print(&fetch::<McpServer>(server_request(server, "/restart")).await?)
+            }
             Some(Action::Show { server }) => show(fetch(server_request(server, "")).await?),
             Some(Action::Restart { server }) => list(&[fetch(server_request(server, "/restart")).await?]),
             Some(Action::Login { server }) => log_in(server_request(server, "/login")).await?,

@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal};
 
 use console::Term;
 use futures::StreamExt;
-use serde_json::json;
 use vantage_protocol::{Board, BoardEvent, BoardRow, ErrorCode, Problem};
 
 use crate::client::{Client, events, fetch};
+use crate::short_ids::ShortIds;
 use crate::terminal::{one_line, print_line};
 
 const TITLE_CELLS: usize = 40;
@@ -29,7 +29,7 @@ impl ShowBoard {
     pub async fn run(self, client: &Client) -> Result<(), Problem> {
         let query = [("limit", self.limit)];
         if !self.watch {
-            self.print(fetch::<Board>(client.get("/v1/board").query(&query)).await?.items);
+            self.print(client, fetch::<Board>(client.get("/v1/board").query(&query)).await?.items).await;
             return Ok(());
         }
         let mut boards = events(client.get("/v1/board/events").query(&query)).await?;
@@ -37,25 +37,26 @@ impl ShowBoard {
             if !self.json && io::stdout().is_terminal() {
                 let _ = Term::stdout().clear_screen();
             }
-            self.print(items);
+            self.print(client, items).await;
         }
         Err(ErrorCode::DaemonUnavailable.because("The daemon has stopped."))
     }
 
-    fn print(&self, items: Vec<BoardRow>) {
+    async fn print(&self, client: &Client, items: Vec<BoardRow>) {
         if self.json {
-            return print_line(&json!(Board { items }).to_string());
+            return crate::json::print(&Board { items });
         }
         if items.is_empty() {
             print_line("There are no conversations.");
         }
         let width = Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+        let ids = ShortIds::of(client, items.iter().map(|row| &row.session.id)).await;
         for row in &items {
             let root = row.worktree.as_ref().map_or(&row.session.workspace, |worktree| &worktree.origin);
             let project = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
             let title = one_line(&row.session.title);
             let title = console::truncate_str(&title, TITLE_CELLS, "…");
-            print_line(&one_line(&format!("{}  {:7}  {project}  {title}", row.session.id, row.state.name())));
+            print_line(&one_line(&format!("{}  {:7}  {project}  {title}", ids.get(&row.session.id), row.state.name())));
             let details = one_line(&details(row));
             if !details.is_empty() {
                 print_line(&console::truncate_str(&format!("    {details}"), width, "…"));

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use jiff::tz::TimeZone;
-use serde_json::json;
 use vantage_protocol::{
     Board, BoardRow, BoardState, Env, FoundBy, NewSearch, Problem, SearchPage, Session, SessionPage,
 };
 
 use crate::client::{Client, current_folder, fetch};
+use crate::json;
+use crate::short_ids::ShortIds;
 use crate::terminal::{one_line, print_line, print_stderr};
 
 #[derive(clap::Args)]
@@ -42,8 +43,9 @@ impl Listing {
             let SessionPage { mut items, next } = fetch(client.get("/v1/sessions").query(&query)).await?;
             // Skip empty sessions. An editor may create one each time its panel opens.
             items.retain(|session| !session.title.is_empty());
+            let ids = ShortIds::of(client, items.iter().map(|session| &session.id)).await;
             for session in &items {
-                self.print(session, board.iter().find(|row| row.session.id == session.id));
+                self.print(session, board.iter().find(|row| row.session.id == session.id), &ids);
             }
             remaining = next_limit(limit, items.len(), next.is_some());
             before = next;
@@ -59,10 +61,15 @@ impl Listing {
         while let Some(limit) = search.limit {
             let SearchPage { items, next, warning } = fetch(client.post("/v1/search", &search)).await?;
             warning.iter().filter(|_| search.before.is_none()).for_each(|warning| print_stderr(warning));
+            let ids = ShortIds::of(client, items.iter().map(|hit| &hit.session.id)).await;
             for hit in &items {
                 let mark = if hit.found_by == FoundBy::Meaning { '~' } else { ' ' };
-                let lines = format!("{}\n  {mark} {}", self.line(&hit.session), one_line(&hit.excerpt));
-                print_line(&if self.json { json!(hit).to_string() } else { lines });
+                let lines = format!("{}\n  {mark} {}", self.line(&hit.session, &ids), one_line(&hit.excerpt));
+                if self.json {
+                    json::print(hit)
+                } else {
+                    print_line(&lines)
+                }
                 code = ExitCode::SUCCESS;
             }
             search.limit = next_limit(limit, items.len(), next.is_some());
@@ -71,11 +78,11 @@ impl Listing {
         Ok(code)
     }
 
-    fn print(&self, session: &Session, row: Option<&BoardRow>) {
+    fn print(&self, session: &Session, row: Option<&BoardRow>, ids: &ShortIds) {
         if self.json {
-            return print_line(&row.map_or_else(|| json!(session), |row| json!(row)).to_string());
+            return row.map_or_else(|| json::print(session), json::print);
         }
-        print_line(&self.line(session));
+        print_line(&self.line(session, ids));
         let has_news = |row: &&BoardRow| row.state != BoardState::Idle || row.worktree.is_some() || row.pending > 0;
         if let Some(row) = row.filter(has_news) {
             print_line(&one_line(&format!("    {} · {}", row.state.name(), super::board::details(row))));
@@ -86,7 +93,8 @@ impl Listing {
         (!self.all).then(current_folder).transpose()
     }
 
-    fn line(&self, Session { id, title, workspace, updated_at, .. }: &Session) -> String {
+    fn line(&self, Session { id, title, workspace, updated_at, .. }: &Session, ids: &ShortIds) -> String {
+        let id = ids.get(id);
         let time = updated_at.to_zoned(TimeZone::system()).strftime("%F %R").to_string();
         let place = if self.all { format!("{}  ", workspace.display()) } else { String::new() };
         one_line(&format!("{id}  {time}  {place}{}", if title.is_empty() { "(empty)" } else { title }))

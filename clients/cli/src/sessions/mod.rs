@@ -18,7 +18,7 @@ use vantage_protocol::{ErrorCode, Problem, Saved, Session};
 use self::list::Listing;
 use crate::client::{Client, current_folder, fetch, send, session_route};
 use crate::launch;
-use crate::terminal::{one_line, print_line, print_stderr, sanitize};
+use crate::terminal::{can_draw, one_line, print_line, print_markdown, print_stderr, sanitize};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -94,7 +94,7 @@ impl Sessions {
             Command::Worktree(command) => return command.run(&client, paths).await,
             Command::Search { words, listing } => return listing.search(&client, words.join(" ")).await,
             Command::Export { id, format, output: None, .. } => {
-                print(&client, &id, format.unwrap_or(Format::Markdown)).await?;
+                print(&client, &id, format).await?;
             }
             Command::Export { id, format, output: Some(path), overwrite } => {
                 let save = json!({ "path": absolute(&path)?, "format": format, "overwrite": overwrite });
@@ -125,9 +125,16 @@ impl Sessions {
     }
 }
 
-async fn print(client: &Client, id: &str, format: Format) -> Result<(), Problem> {
-    let response = send(client.get(&session_route(id, "/export")).query(&[("format", format)])).await?;
-    print_exactly(response.text().await.map_err(|error| incomplete(&error))?)?;
+/// Prints an export. A terminal draws it, unless a format was asked for.
+async fn print(client: &Client, id: &str, format: Option<Format>) -> Result<(), Problem> {
+    let query = [("format", format.unwrap_or(Format::Markdown))];
+    let response = send(client.get(&session_route(id, "/export")).query(&query)).await?;
+    let text = response.text().await.map_err(|error| incomplete(&error))?;
+    if format.is_none() && can_draw() {
+        print_markdown(&text)
+    } else {
+        print_exactly(text)?
+    }
     crate::client::mark_read(client, id).await;
     Ok(())
 }

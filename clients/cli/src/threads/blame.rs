@@ -3,14 +3,13 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use serde_json::json;
 use vantage_config::Paths;
 use vantage_protocol::{ErrorCode, NewThread, Problem, ThreadKind};
 
 use super::{Location, ModelChoice, create, follow_answer, here, new_thread};
 use crate::client::fetch;
 use crate::launch;
-use crate::terminal::{one_line, print_line};
+use crate::terminal::{one_line, print_line, print_markdown};
 
 #[derive(Args)]
 pub struct Blame {
@@ -38,13 +37,16 @@ impl Blame {
             return follow_answer(&client, create(&client, &question)?).await;
         }
         if self.json {
-            print_line(&json!(blame).to_string());
+            crate::json::print(&blame);
             return Ok(ExitCode::SUCCESS);
         }
         let time = blame.created_at.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M");
         print_line(one_line(&format!("{time}  {}  {}", blame.title, blame.model.unwrap_or_default())).trim_end());
         print_line(&format!("\nPrompt:\n{}", blame.prompt));
-        blame.answer.inspect(|answer| print_line(&format!("\nAnswer:\n{answer}")));
+        if let Some(answer) = &blame.answer {
+            print_line("\nAnswer:");
+            print_markdown(answer);
+        }
         print_line(&format!("\nTo read the whole conversation, run `vantage sessions export {}`.", blame.session));
         Ok(ExitCode::SUCCESS)
     }

@@ -1,14 +1,13 @@
 //! `vantage threads`: lists the threads of the current folder's workspace, starts and answers them, and sends requests.
 
 pub mod blame;
-mod location;
 mod print;
 
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use reqwest::{Method, RequestBuilder};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use vantage_config::Paths;
 use vantage_protocol::{
     ApprovalMode, ChangeRequest, DeletedThreads, Env, ErrorCode, NewRun, NewThread, Problem, Role, RunAccepted, Thread,
@@ -18,8 +17,8 @@ use vantage_protocol::{
 use crate::ask::{approval_mode, catch_interrupts, follow::follow, latest_chat};
 use crate::client::{Client, current_folder, fetch};
 use crate::launch;
+use crate::location::Location;
 use crate::terminal::{print_line, print_stderr};
-use location::Location;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -61,7 +60,12 @@ enum Action {
     /// List the open threads, grouped by what they need. This is the default
     List(List),
     /// Print a thread's messages and hunks
-    Show { id: ThreadId },
+    Show {
+        id: ThreadId,
+        /// Print the thread as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Ask a question, and print the answer
     Ask {
         #[command(flatten)]
@@ -133,7 +137,10 @@ impl Threads {
         let act = |id: ThreadId, action: &str| client.request(Method::POST, &format!("/v1/threads/{id}/{action}"));
         match self.action.unwrap_or(Action::List(self.list)) {
             Action::List(list) => list.print(&client).await?,
-            Action::Show { id } => print::thread(&fetch(client.get(&format!("/v1/threads/{id}"))).await?),
+            Action::Show { id, json } => {
+                let thread: Thread = fetch(client.get(&format!("/v1/threads/{id}"))).await?;
+                if json { crate::json::print(&thread) } else { print::thread(&thread) }
+            }
             Action::Ask { model, message: Message { at, text } } => {
                 let question = NewThread { settings: model.settings(), ..new_thread(ThreadKind::Question, at, &text)? };
                 return follow_answer(&client, create(&client, &question)?).await;
@@ -176,7 +183,7 @@ impl List {
         let mut items = threads(client).await?;
         items.retain(|thread| self.all || !thread.status.is_closed());
         if self.json {
-            items.iter().for_each(|thread| print_line(&json!(thread).to_string()));
+            crate::json::print_each(&items);
         } else if items.is_empty() {
             print_stderr("No threads. Start one with `vantage threads ask` or `vantage threads request`.");
         } else {

@@ -8,7 +8,7 @@ mod stream;
 mod table;
 
 use pulldown_cmark::{Options, Parser};
-pub use stream::MarkdownStream;
+pub use stream::{Drawn, MarkdownStream};
 
 use crate::text::{self, Line};
 use crate::theme;

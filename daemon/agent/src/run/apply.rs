@@ -19,8 +19,9 @@ impl Run {
         let authorized = outcome.map_err(|refused| ErrorCode::Forbidden.because(refused.text))?;
         context.check_cancel()?;
         let unusable = |cause: &str| {
-            ErrorCode::UnusableAnswer
-                .because(format!("Nothing was changed: {cause}. The answer is in :VantageSessions."))
+            ErrorCode::UnusableAnswer.because(format!(
+                "Nothing was changed: {cause}. The answer is in :VantageSessions and `vantage sessions`."
+            ))
         };
         let output = authorized.work.await.map_err(|error| unusable(&error.0))?;
         context.commit(|batch| batch.notice(Level::Info, output.text)).await?;

@@ -126,7 +126,7 @@ impl Run {
         }
         let counted = size::share(fixed + view.size(), view.size_ratio(self.model().name(), fixed).unwrap_or(1.0));
         if counted > window || fixed + view.size() > size::share(window, settings.compact_at.0.max(MAX_SHARE)) {
-            let remedy = "Try :VantageCompact or :VantageClear, start a new conversation";
+            let remedy = "Try :VantageCompact or :VantageClear in Neovim, start a new conversation";
             return Err(overflow(self.model(), counted, "The conversation", remedy).into());
         }
         // Older results can be pruned later, so only the results of the last two rounds reduce the room for new ones.

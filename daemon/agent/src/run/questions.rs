@@ -48,7 +48,7 @@ impl ToolContext {
 
     pub(crate) fn new_approval(&self, tool: &str, title: String, reason: String) -> Approval {
         Approval {
-            id: ApprovalId::generate(),
+            id: ApprovalId::random(),
             run: self.top_level().run.clone(),
             session: self.top_level().conversation.id.clone(),
             workspace: self.conversation.root().into(),

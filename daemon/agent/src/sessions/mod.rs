@@ -10,6 +10,7 @@ mod run_summary;
 mod titles;
 mod todos;
 mod undo;
+mod workspace_undo;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -75,7 +76,7 @@ impl Sessions {
 
     pub async fn get(&self, id: &SessionId) -> Result<Session, Problem> {
         let missing =
-            || ErrorCode::NotFound.because(format!("There is no session `{id}`. `GET /v1/sessions` lists them."));
+            || ErrorCode::NotFound.because(format!("There is no session `{id}`. `vantage sessions --all` lists them."));
         self.store.session(id).await?.ok_or_else(missing)
     }
 

@@ -7,7 +7,7 @@ use futures::{StreamExt, future};
 use jiff::Timestamp;
 use vantage_protocol::{
     Entry, EntryId, EntryPage, ErrorCode, Event, Problem, RunAccepted, SessionEvent, SessionId, SessionKind,
-    SessionPage,
+    SessionPage, shorten_id,
 };
 use vantage_store::SessionFilter;
 
@@ -31,6 +31,17 @@ impl Sessions {
         let next =
             items.last().filter(|_| has_more).map(|last| format!("{}.{}", last.updated_at.as_millisecond(), last.id));
         Ok(SessionPage { items, next })
+    }
+
+    /// Returns a short prefix of each id that no other session has. Ids start with the time, so a prefix that differs from
+    /// a new id also differs from all later ones.
+    pub async fn short_ids(&self, ids: &[String]) -> Result<Vec<String>, Problem> {
+        let next = SessionId::generate();
+        let adjacent = self.store.adjacent_session_ids(ids).await?;
+        let shorten = |(id, (before, after)): (&String, (String, String))| {
+            shorten_id(id, [&*before, &*after, next.as_str()]).to_owned()
+        };
+        Ok(ids.iter().zip(adjacent).map(shorten).collect())
     }
 
     /// Returns the workspace's chats that have an open run and that no client follows, most recently used first.

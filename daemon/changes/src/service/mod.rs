@@ -15,6 +15,7 @@ mod outside;
 mod reject;
 mod review;
 mod saves;
+mod selection;
 mod shape;
 mod state;
 mod stored;

@@ -60,11 +60,11 @@ impl ShapeChange {
         let mut change = match earlier {
             Some(earlier) if earlier.is_present(from) && from == to => earlier,
             Some(earlier) if earlier.is_present(from) => {
-                Self { id: HunkId::generate(), origin: origin.joined([&earlier.origin]), after: to.clone(), ..earlier }
+                Self { id: HunkId::random(), origin: origin.joined([&earlier.origin]), after: to.clone(), ..earlier }
             }
             dormant if from == to => return dormant,
             _ => Self {
-                id: HunkId::generate(),
+                id: HunkId::random(),
                 origin: origin.clone(),
                 before: from.clone(),
                 after: to.clone(),

@@ -217,7 +217,7 @@ impl Tracked {
 pub(super) fn differences(baseline: &[u8], is: &[&[u8]], start: usize, origin: &Origin, is_mixed: bool) -> Vec<Hunk> {
     let baseline = lines(baseline);
     let hunk = |Chunk { old, new }| Hunk {
-        id: HunkId::generate(),
+        id: HunkId::random(),
         origin: origin.clone(),
         lines: start + new.start..start + new.end,
         old: baseline[old].concat(),

@@ -74,7 +74,11 @@ pub async fn status(run_context: &RunContext) -> Section {
     let library = Library::load(agent, root).await;
     let is_trusted = library.is_trusted(agent, root).await.unwrap_or(false);
     let row = |entry: &Entry| {
-        let waits = if entry.needs_trust() && !is_trusted { "; some of it waits for :VantageTrust" } else { "" };
+        let waits = if entry.needs_trust() && !is_trusted {
+            "; some of it waits for :VantageTrust or `vantage trust`"
+        } else {
+            ""
+        };
         let detail = format!("{}{waits}", run_context.workspace.show(path(entry)?));
         Some(Row { name: format!("/{}", entry.action.name), detail, broken: false })
     };

@@ -93,7 +93,7 @@ pub(super) async fn threads_of(invocation: &Invocation) -> Result<Vec<Record>, P
     let records = invocation.run_context.store().threads(ThreadScope::Ids(&invocation.args.threads), None).await?;
     if records.is_empty() {
         return Err(
-            ErrorCode::InvalidRequest.because("This command works on threads. Use the routes under /v1/threads.")
+            ErrorCode::InvalidRequest.because("This command works on threads. Start it with `vantage threads`.")
         );
     }
     Ok(records)

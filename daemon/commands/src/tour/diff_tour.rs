@@ -70,7 +70,8 @@ pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
     let selected = SelectedDiff(Arc::new(Mutex::new(Arc::new(diff))));
     let tools = vec![select(selected.clone(), is_chosen_by_user), read_patch(selected.clone()), submit(selected)];
     let reminder = "The user sees only what you submit. Call submit_diff_tour now.";
-    submission_definition(&invocation, &instructions, tools, reminder).await
+    let definition = submission_definition(&invocation, &instructions, tools, reminder).await?;
+    Ok(Definition { default_prompt: Some("Lead me through this change.".into()), ..definition })
 }
 
 fn select(selected: SelectedDiff, is_chosen_by_user: bool) -> Tool {

@@ -10,7 +10,7 @@ use crate::location::diff::{DiffFiles, DiffPointer};
 
 pub(super) const FILE: JsonFile = JsonFile {
     path: ".vantage/diff-tour.json",
-    remedy: "Write one with :VantageGenerateDiffTour, or with an agent's vantage-author-diff-tour skill.",
+    remedy: "Write one with :VantageGenerateDiffTour, `vantage tour --diff` or an agent's vantage-author-diff-tour skill.",
 };
 
 #[derive(Serialize, Deserialize)]

@@ -14,7 +14,7 @@ use crate::location::{self, Checked, Pointer, check_all, submit_tool};
 
 const FILE: JsonFile = JsonFile {
     path: ".vantage/walkthrough.json",
-    remedy: "Write one with :VantageGenerateWalkthrough, or with an agent's vantage-author-walkthrough skill.",
+    remedy: "Write one with :VantageGenerateWalkthrough, `vantage tour` or an agent's vantage-author-walkthrough skill.",
 };
 
 #[derive(Serialize, Deserialize)]

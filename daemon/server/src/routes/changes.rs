@@ -15,6 +15,7 @@ use vantage_workspace::{Place, Workspace, root_of};
 use super::{Daemon, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
+use crate::id_prefixes::whole_run_id;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -100,8 +101,9 @@ async fn undo(
     agent: Daemon,
     Path(id): Path<SessionId>,
     editor: Sender,
-    Body(undo): Body<Undo>,
+    Body(mut undo): Body<Undo>,
 ) -> Result<Json<Rewound>> {
+    undo.run = whole_run_id(&agent, undo.run).await?;
     let rewound = agent.sessions.undo(id.clone(), undo, editor.map(|editor| editor.0)).await?;
     save_worktree(&agent, &id).await?;
     Ok(Json(rewound))
@@ -130,7 +132,7 @@ async fn redo(
 }
 
 /// Brings the snapshot of the session's worktree up to date, if the session has one.
-async fn save_worktree(agent: &Daemon, id: &SessionId) -> Result<()> {
+pub(super) async fn save_worktree(agent: &Daemon, id: &SessionId) -> Result<()> {
     let root = agent.sessions.get(id).await?.workspace;
     let daemon = agent.0.clone();
     let save = async move {

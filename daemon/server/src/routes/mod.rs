@@ -22,6 +22,7 @@ pub mod monitor;
 pub mod prompt_input;
 pub mod prompts;
 pub mod review;
+mod run_reply;
 pub mod runs;
 pub mod secrets;
 pub mod sessions;
@@ -31,6 +32,7 @@ pub mod threads;
 pub mod tours;
 pub mod trust;
 pub mod usage;
+pub mod workspace_changes;
 pub mod worktrees;
 
 use std::path::PathBuf;

@@ -1,20 +1,21 @@
-//! Starting and cancelling runs.
+//! Starting, reading and cancelling runs.
 
 use axum::Json;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
-use vantage_agent::{Agent, Destination, Submission};
-use vantage_protocol::{Cancel, Cancelled, NewRun, ProposedPlan, RunAccepted, SessionEvent, SessionId};
+use axum::response::Response;
+use vantage_agent::{Destination, Submission, run_state};
+use vantage_protocol::{Cancel, Cancelled, NewRun, ProposedPlan, Run, RunAccepted, RunId, SessionEvent, SessionId};
 
+use super::run_reply::{RunReply, Wait};
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query};
-use crate::stream::{self, Events};
+use crate::id_prefixes::whole_run_id;
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(run_in_session))
         .routes(routes!(run_in_workspace))
+        .routes(routes!(get_run))
         .routes(routes!(compact))
         .routes(routes!(get_plan, approve_plan))
         .routes(routes!(cancel_session))
@@ -25,58 +26,60 @@ pub fn routes() -> Routes {
 ///
 /// The prompt is stored before the request is answered. If the session is busy, the run waits for its turn. The run
 /// continues if its client disconnects.
-#[utoipa::path(post, path = "/v1/sessions/{id}/runs", tag = "runs", params(("id" = String, Path)), request_body = NewRun,
+#[utoipa::path(post, path = "/v1/sessions/{id}/runs", tag = "runs", params(("id" = String, Path), Wait), request_body = NewRun,
     responses(
         (status = 202, description = "Accepted", body = RunAccepted),
-        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+        (status = 200, description = "With `wait`: the run. With `Accept: text/event-stream`: the run's events",
+            content((Run = "application/json"), (SessionEvent = "text/event-stream"))),
     ))]
 async fn run_in_session(
     agent: Daemon,
     Path(id): Path<SessionId>,
     editor: Sender,
-    headers: HeaderMap,
+    reply: RunReply,
     Body(request): Body<NewRun>,
 ) -> Result<Response> {
-    submit(agent, Destination::Session(id), request, editor, &headers).await
+    submit(agent, Destination::Session(id), request, editor, reply).await
 }
 
 /// Send a prompt, and let its command choose the session
 ///
 /// `chat` gets a new session. `explain` and `question` share the workspace's buddy session. With the completion
 /// runtime, each run gets a session of its own.
-#[utoipa::path(post, path = "/v1/runs", tag = "runs", params(InWorkspace), request_body = NewRun,
+#[utoipa::path(post, path = "/v1/runs", tag = "runs", params(InWorkspace, Wait), request_body = NewRun,
     responses(
         (status = 202, description = "Accepted", body = RunAccepted),
-        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+        (status = 200, description = "With `wait`: the run. With `Accept: text/event-stream`: the run's events",
+            content((Run = "application/json"), (SessionEvent = "text/event-stream"))),
     ))]
 async fn run_in_workspace(
     agent: Daemon,
     Query(workspace): Query<InWorkspace>,
     editor: Sender,
-    headers: HeaderMap,
+    reply: RunReply,
     Body(request): Body<NewRun>,
 ) -> Result<Response> {
-    submit(agent, Destination::Workspace(workspace.root()?), request, editor, &headers).await
+    submit(agent, Destination::Workspace(workspace.root()?), request, editor, reply).await
 }
 
 /// Shorten the history that the model gets
 ///
 /// This starts a run of the `compact` command, which waits for its turn like any other run. `args.shrink` chooses the
 /// method, and `prompt` says what a summary must keep. No entry is removed from the session.
-#[utoipa::path(post, path = "/v1/sessions/{id}/compact", tag = "runs", params(("id" = String, Path)), request_body = NewRun,
+#[utoipa::path(post, path = "/v1/sessions/{id}/compact", tag = "runs", params(("id" = String, Path), Wait), request_body = NewRun,
     responses(
         (status = 202, description = "Accepted", body = RunAccepted),
-        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+        (status = 200, description = "With `wait`: the run. With `Accept: text/event-stream`: the run's events",
+            content((Run = "application/json"), (SessionEvent = "text/event-stream"))),
     ))]
 async fn compact(
     agent: Daemon,
     Path(id): Path<SessionId>,
     editor: Sender,
-    headers: HeaderMap,
+    reply: RunReply,
     Body(request): Body<NewRun>,
 ) -> Result<Response> {
-    submit(agent, Destination::Session(id), NewRun { command: Some("compact".into()), ..request }, editor, &headers)
-        .await
+    submit(agent, Destination::Session(id), NewRun { command: Some("compact".into()), ..request }, editor, reply).await
 }
 
 /// Get the plan that waits for approval
@@ -91,20 +94,21 @@ async fn get_plan(agent: Daemon, Path(id): Path<SessionId>) -> Result<Json<Propo
 /// Approve the plan, and start the work
 ///
 /// This starts a run of the `chat` command with `args.approve_plan`. To approve an edited plan, send it as `prompt`.
-#[utoipa::path(post, path = "/v1/sessions/{id}/plan", tag = "runs", params(("id" = String, Path)), request_body = NewRun,
+#[utoipa::path(post, path = "/v1/sessions/{id}/plan", tag = "runs", params(("id" = String, Path), Wait), request_body = NewRun,
     responses(
         (status = 202, description = "Accepted", body = RunAccepted),
-        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+        (status = 200, description = "With `wait`: the run. With `Accept: text/event-stream`: the run's events",
+            content((Run = "application/json"), (SessionEvent = "text/event-stream"))),
     ))]
 async fn approve_plan(
     agent: Daemon,
     Path(id): Path<SessionId>,
     editor: Sender,
-    headers: HeaderMap,
+    reply: RunReply,
     Body(mut request): Body<NewRun>,
 ) -> Result<Response> {
     request.args.approve_plan = true;
-    submit(agent, Destination::Session(id), request, editor, &headers).await
+    submit(agent, Destination::Session(id), request, editor, reply).await
 }
 
 async fn submit(
@@ -112,18 +116,17 @@ async fn submit(
     destination: Destination,
     request: NewRun,
     editor: Sender,
-    headers: &HeaderMap,
+    reply: RunReply,
 ) -> Result<Response> {
     let accepted = agent.submit(Submission { destination, request, editor: editor.map(|editor| editor.0) }).await?;
-    respond(&agent, accepted, headers).await
+    reply.respond(&agent, accepted).await
 }
 
-/// Answers with the accepted run, or with its events if the client asks for a stream.
-pub(super) async fn respond(agent: &Agent, accepted: RunAccepted, headers: &HeaderMap) -> Result<Response> {
-    if !stream::accepts_sse(headers) {
-        return Ok((StatusCode::ACCEPTED, Json(accepted)).into_response());
-    }
-    Ok(Events::respond(&accepted, agent.sessions.run_events(&accepted).await?, |event| Some(event.cursor)))
+/// Get a run's status and result
+#[utoipa::path(get, path = "/v1/runs/{id}", tag = "runs", params(("id" = String, Path), Wait),
+    responses((status = 200, description = "The run", body = Run)))]
+async fn get_run(agent: Daemon, Path(id): Path<RunId>, Query(Wait { wait }): Query<Wait>) -> Result<Json<Run>> {
+    Ok(Json(if wait { run_state::wait(&agent, id).await? } else { run_state::get(&agent, id).await? }))
 }
 
 /// Cancel a session's runs
@@ -134,6 +137,7 @@ async fn cancel_session(
     Path(id): Path<SessionId>,
     Body(Cancel { run }): Body<Cancel>,
 ) -> Result<Json<Cancelled>> {
+    let run = whole_run_id(&agent, run).await?;
     Ok(Json(Cancelled { runs: agent.sessions.cancel(&id, run.as_ref()).await? }))
 }
 

@@ -9,7 +9,7 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use vantage_protocol::{
-    EntryPage, NewSession, Session, SessionEvent, SessionId, SessionKind, SessionPage, SessionUpdate,
+    EntryPage, IdList, NewSession, Session, SessionEvent, SessionId, SessionKind, SessionPage, SessionUpdate,
 };
 use vantage_workspace::root_of;
 
@@ -26,6 +26,7 @@ pub fn routes() -> Routes {
         .routes(routes!(create_session, list_sessions))
         .routes(routes!(get_session, update_session, delete_session))
         .routes(routes!(list_unattended))
+        .routes(routes!(shorten_session_ids))
         .routes(routes!(list_entries))
         .routes(routes!(watch_session))
 }
@@ -102,6 +103,15 @@ async fn list_sessions(
     responses((status = 200, description = "The sessions, most recently used first", body = SessionPage)))]
 async fn list_unattended(agent: Daemon, Query(workspace): Query<InWorkspace>) -> Result<Json<SessionPage>> {
     Ok(Json(agent.sessions.unattended(&workspace.root()?).await?))
+}
+
+/// Shorten the ids of sessions
+///
+/// Every route takes a unique prefix in place of an id. No other session has these prefixes, and no later one will.
+#[utoipa::path(post, path = "/v1/sessions/short-ids", tag = "sessions", request_body = IdList,
+    responses((status = 200, description = "A prefix for each id, in the same order", body = IdList)))]
+async fn shorten_session_ids(agent: Daemon, Body(IdList { items }): Body<IdList>) -> Result<Json<IdList>> {
+    Ok(Json(IdList { items: agent.sessions.short_ids(&items).await? }))
 }
 
 /// Get a session

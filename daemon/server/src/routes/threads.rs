@@ -5,19 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::Json;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::response::Response;
 use futures::StreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use vantage_commands::{blame, threads};
 use vantage_protocol::{
-    Blame, ChangeRequest, DeletedThreads, ErrorCode, NewRun, NewThread, RunAccepted, SessionEvent, SessionId, Thread,
-    ThreadEvent, ThreadId, ThreadKind, ThreadList, ThreadReply, ThreadStatus,
+    Blame, ChangeRequest, DeletedThreads, ErrorCode, NewRun, NewThread, Run, RunAccepted, SessionEvent, SessionId,
+    Thread, ThreadEvent, ThreadId, ThreadKind, ThreadList, ThreadReply, ThreadStatus,
 };
 use vantage_workspace::{Editor, Workspace, root_of};
 
-use super::{Daemon, InWorkspace, Routes, Sender, routes, runs};
+use super::run_reply::{RunReply, Wait};
+use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 use crate::stream::Events;
@@ -100,17 +101,18 @@ struct RoundOptions {
 /// The body is that of `/v1/runs`, and its `prompt` is optional. The run may edit the workspace without asking, and its
 /// edits are pending hunks. When the run has ended, each request is `done`, `declined` or `needs_answer`. If the run
 /// ends early, the requests that it has not reported on are `pending` again.
-#[utoipa::path(post, path = "/v1/threads/send", tag = "review", params(InWorkspace, RoundOptions), request_body = Option<NewRun>,
+#[utoipa::path(post, path = "/v1/threads/send", tag = "review", params(InWorkspace, RoundOptions, Wait), request_body = Option<NewRun>,
     responses(
         (status = 202, description = "Accepted", body = RunAccepted),
-        (status = 200, description = "With `Accept: text/event-stream`: the run's events", body = SessionEvent, content_type = "text/event-stream"),
+        (status = 200, description = "With `wait`: the run. With `Accept: text/event-stream`: the run's events",
+            content((Run = "application/json"), (SessionEvent = "text/event-stream"))),
     ))]
 async fn send_round(
     agent: Daemon,
     Query(place): Query<InWorkspace>,
     Query(RoundOptions { session, threads }): Query<RoundOptions>,
     editor: Sender,
-    headers: HeaderMap,
+    reply: RunReply,
     Body(request): Body<NewRun>,
 ) -> Result<Response> {
     let chosen = threads.map(|ids| ids.split(',').map(str::parse).collect()).transpose();
@@ -118,7 +120,7 @@ async fn send_round(
     let daemon = agent.0.clone();
     let workspace = place.open(editor)?;
     let send = async move { threads::send(&daemon, &workspace, session, chosen, request).await };
-    runs::respond(&agent, agent.lifecycle.spawn_uncancellable(send).await?, &headers).await
+    reply.respond(&agent, agent.lifecycle.spawn_uncancellable(send).await?).await
 }
 
 /// Follow changes to threads
