@@ -48,8 +48,9 @@ impl Bench {
     }
 
     pub async fn cli(&self, arguments: &[&str]) {
-        let output = self.sandbox.vantage(arguments).await;
-        assert_eq!(output.code, Some(0), "{arguments:?}: {}", output.stderr);
+        // A test's time limit is too short for the large sizes.
+        let output = self.sandbox.command(&self.sandbox.binary).args(arguments).output().await.unwrap();
+        assert!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     /// Runs an Ex command, and waits for a condition in Lua.

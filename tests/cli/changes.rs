@@ -105,7 +105,7 @@ async fn undo_goes_back_through_the_conversations_of_a_workspace_and_redo_return
 
     assert_eq!(sandbox.succeed(&["undo"]).await, "Undid: Replace five\n  a.txt\n");
     assert_file(&sandbox, "a.txt", &POEM.replace("one", "1"));
-    assert_has(sandbox.succeed(&["sessions", "show", session]).await, "It is shorter.");
+    assert_has(json!(sandbox.daemon().await.entries(session).await).to_string(), "It is shorter.");
     assert_eq!(sandbox.succeed(&["undo"]).await, "Undid: Replace one\n  a.txt\n");
     assert_file(&sandbox, "a.txt", POEM);
     assert_has(sandbox.fail(&["undo"]).await, "nothing to undo");
@@ -116,7 +116,7 @@ async fn undo_goes_back_through_the_conversations_of_a_workspace_and_redo_return
     assert_has(sandbox.fail(&["redo"]).await, "nothing to redo");
 
     assert_eq!(sandbox.succeed(&["undo", "--session", &session[..12]]).await, "Undid: Why?\n");
-    assert_lacks(sandbox.succeed(&["sessions", "show", session]).await, "It is shorter.");
+    assert_lacks(json!(sandbox.daemon().await.entries(session).await).to_string(), "It is shorter.");
     sandbox.write("a.txt", "1\ntwo\nthree\nfour\n5 and mine\n");
     sandbox.fail(&["undo"]).await;
     assert_file(&sandbox, "a.txt", "1\ntwo\nthree\nfour\n5 and mine\n");

@@ -28,16 +28,15 @@ async fn ask_prints_only_events_with_json() {
 #[tokio::test]
 async fn every_list_prints_json() {
     let sandbox = Sandbox::new().await;
-    sandbox.configure_more("[mcp.notes]\ncommand = ['false']");
     sandbox.write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nTidy.\n");
     sandbox.write("keys.txt", format!("ghp_{}\n", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"));
     let chat = Chat::with_shell(&sandbox).await;
     let mut job = chat.script("sleep 600");
     job["background"] = true.into();
     chat.calls(&[("bash", job), ("read", json!({ "path": "keys.txt" }))]).await;
-    sandbox.configure_more("[mcp.notes]\ncommand = ['false']");
     let mut events = Chat::new(&sandbox, "ask").await.begin(&[("write", json!({ "path": "a", "content": "a" }))]).await;
     let approval = events.until("approval.requested").await;
+    sandbox.configure_more("[mcp.notes]\ncommand = 'false'");
     for (command, field) in [
         ("approvals", "title"),
         ("jobs", "command"),

@@ -57,6 +57,7 @@ async fn markdown_is_drawn_while_it_streams_and_each_line_stays_once() {
     terminal.until("let long").await;
     feed.send("```\n\nThe `end`.");
     feed.finish();
+    terminal.until("the screen\";").await;
     let screen = terminal.until("The end.").await;
     assert!(screen.starts_with("Some bold text.\n"), "{screen}");
     assert_eq!((screen.matches("let long").count(), screen.matches("the screen\";").count()), (1, 1), "{screen}");

@@ -71,7 +71,7 @@ async fn shell_commands_and_their_options_exist_and_all_are_listed() {
     let mut helps = BTreeMap::new();
     let overview = sandbox.vantage(&["--help"]).await.stdout;
     let rows = overview.lines().take_while(|line| *line != "Options:").filter_map(|line| line.strip_prefix("  "));
-    for name in rows.filter_map(|row| row.split_whitespace().next()).map(String::from) {
+    for name in rows.filter_map(|row| row.split(' ').next()).filter(|name| !name.is_empty()).map(String::from) {
         let mut help = sandbox.vantage(&["help", &name]).await.stdout;
         for inner in subcommands(&help) {
             help += &sandbox.vantage(&["help", &name, &inner]).await.stdout;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use vantage_connection::MESSAGE_PREFIX;
-pub use vantage_tui::text::{one_line, sanitize};
+pub use vantage_protocol::text::{counted, one_line, sanitize};
 
 const SILENT_INPUT_WAIT: Duration = Duration::from_secs(2);
 
@@ -32,10 +32,6 @@ pub fn print_markdown(text: &str) {
 /// Prints a line that has styles. The caller has sanitized its text.
 pub fn print_styled(line: std::fmt::Arguments) {
     let _ = writeln!(io::stdout(), "{line}");
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Prints names and their descriptions in two columns.

@@ -6,32 +6,13 @@ use ratatui_core::style::{Color, Modifier, Style};
 use ratatui_core::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
+pub use vantage_protocol::text::{one_line, sanitize};
 
 use crate::theme::{KEY, MUTED, PLAIN};
 
 pub type Line = ratatui_core::text::Line<'static>;
 
 pub(crate) const TAB: &str = "    ";
-
-/// Replaces control characters with their symbols, such as `␛`. Line breaks and tabs are kept, and carriage returns are
-/// removed.
-pub fn sanitize(text: &str) -> String {
-    let show = |c: char| match c {
-        '\r' => None,
-        '\n' | '\t' => Some(c),
-        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32),
-        // These change the direction of text, so they can disguise a command.
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some('␦'),
-        _ if c.is_control() => Some('␦'),
-        _ => Some(c),
-    };
-    text.chars().filter_map(show).collect()
-}
-
-/// Replaces control characters and line breaks, so that one name or prompt cannot look like several entries of a list.
-pub fn one_line(text: &str) -> String {
-    sanitize(text).replace('\n', "␊")
-}
 
 /// All spans are made here, so that none holds a control character other than a tab.
 pub(crate) fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {

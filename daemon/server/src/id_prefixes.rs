@@ -15,11 +15,16 @@ enum IdKind {
     Session,
     Run,
     Approval,
+    Review,
 }
 
 /// The starts of paths that an id follows.
-const PATHS: [(&str, IdKind); 3] =
-    [("/v1/sessions/", IdKind::Session), ("/v1/runs/", IdKind::Run), ("/v1/approvals/", IdKind::Approval)];
+const PATHS: [(&str, IdKind); 4] = [
+    ("/v1/sessions/", IdKind::Session),
+    ("/v1/runs/", IdKind::Run),
+    ("/v1/approvals/", IdKind::Approval),
+    ("/v1/reviews/", IdKind::Review),
+];
 const PARAMETERS: [(&str, IdKind); 2] = [("session=", IdKind::Session), ("run=", IdKind::Run)];
 
 pub async fn expand(State(agent): State<Arc<Agent>>, mut request: Request) -> Result<Request, ApiError> {
@@ -65,6 +70,7 @@ async fn complete(agent: &Agent, kind: IdKind, given: &str) -> Result<Option<Str
     let (ids, noun) = match kind {
         IdKind::Session => (agent.store().session_ids_from(&prefix).await?, "session"),
         IdKind::Run => (agent.store().run_ids_from(&prefix).await?, "run"),
+        IdKind::Review => (agent.store().review_ids_from(&prefix).await?, "review"),
         IdKind::Approval => (agent.approvals.list().iter().map(|it| it.id.to_string()).collect(), "approval"),
     };
     Ok(complete_id(&prefix, ids.iter().map(String::as_str), noun)?.map(Into::into))

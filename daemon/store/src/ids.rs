@@ -17,6 +17,12 @@ impl Store {
         Ok(query.bind(prefix).fetch_all(&self.readers).await?)
     }
 
+    /// Like `session_ids_from`, for reviews.
+    pub async fn review_ids_from(&self, prefix: &str) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT id FROM reviews WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 2");
+        Ok(query.bind(prefix).fetch_all(&self.readers).await?)
+    }
+
     /// Returns the session ids that sort just before and just after each of `ids`. A missing one is empty.
     pub async fn adjacent_session_ids(&self, ids: &[String]) -> Result<Vec<(String, String)>> {
         let query = sqlx::query_as(

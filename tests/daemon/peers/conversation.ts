@@ -1,6 +1,6 @@
 // Holds a conversation through the client that was generated from the OpenAPI document.
 
-import { deepStrictEqual, strictEqual } from "node:assert";
+import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import * as api from "./generated";
 import { client } from "./generated/client.gen";
 
@@ -9,34 +9,25 @@ async function main(baseUrl: string, workspace: string) {
   const { data: session } = await api.createSession({ body: { workspace }, throwOnError: true });
   const path = { id: session.id };
 
-  const { stream } = await api.runInSession({
-    path,
-    body: { prompt: "Write a greeting" },
-    headers: { Accept: "text/event-stream" },
-    sseMaxRetryAttempts: 1,
-  });
+  const { data: run } = await api.runInSession({ path, body: { prompt: "Write a greeting" }, throwOnError: true });
+  ok("cursor" in run);
+  const { stream } = await api.watchSession({ path, query: { after: run.cursor }, sseMaxRetryAttempts: 1 });
   let text = "";
-  let run = "";
   // OpenAPI describes the whole SSE message, and the generated code yields its parsed `data`.
   for await (const event of stream as AsyncIterable<unknown> as AsyncIterable<api.SessionEvent>) {
     if (event.type === "text.delta") text += event.text;
-    if (event.type === "run.finished") run = event.run;
+    if (event.type === "run.finished") break;
     if (event.type === "approval.requested") {
       await api.answer({ path: { id: event.id }, body: { decision: "allow" }, throwOnError: true });
     }
   }
   strictEqual(text, "Written.");
-  const { data: first } = await api.getRun({ path: { id: run }, throwOnError: true });
+  const { data: first } = await api.getRun({ path: { id: run.id }, throwOnError: true });
   deepStrictEqual([first.status, first.result], ["completed", { markdown: "Written." }]);
 
-  const { data: second } = await client.post<{ 200: api.Run }, unknown, true>({
-    url: "/v1/sessions/{id}/runs",
-    security: [{ scheme: "bearer", type: "http" }],
-    path,
-    query: { wait: true },
-    body: { prompt: "Is it done?" } satisfies api.NewRun,
-    throwOnError: true,
-  });
+  const body = { prompt: "Is it done?" };
+  const { data: second } = await api.runInSession({ path, query: { wait: true }, body, throwOnError: true });
+  ok("status" in second);
   deepStrictEqual(second.result, { markdown: "Yes." });
 
   const { data: entries } = await api.listEntries({ path, throwOnError: true });
@@ -47,4 +38,5 @@ async function main(baseUrl: string, workspace: string) {
   strictEqual(error?.code, "not_found");
 }
 
-main(process.argv[2], process.argv[3]);
+// The stream of a session stays open, and would keep the process alive.
+main(process.argv[2], process.argv[3]).then(() => process.exit());

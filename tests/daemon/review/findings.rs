@@ -104,7 +104,19 @@ async fn each_format_has_the_findings_and_keeps_a_models_words_text() {
     assert_has(&markdown, "## warning: Was `a_b`\n");
     assert_lacks(&markdown, "![x]");
 
+    let api = sandbox.daemon().await;
+    let id = serde_json::from_str::<Value>(&json).unwrap()["id"].as_str().unwrap()[..10].to_owned();
+    let route = |path: &str, format| format!("{path}?format={format}&workspace={}", sandbox.project.display());
+    let served = api.request(reqwest::Method::GET, &route("/v1/review", "markdown")).send().await.unwrap();
+    assert_eq!(served.headers()["content-type"], "text/markdown; charset=utf-8");
+    assert_eq!(served.text().await.unwrap().trim_end(), markdown.trim_end());
+    api.get(&route("/v1/review", "pdf")).await.problem("invalid_request");
     let sarif: Value = serde_json::from_str(&sarif).unwrap();
+    let served = api.get(&route(&format!("/v1/reviews/{id}"), "sarif")).await;
+    assert_eq!((&*served.content_type, &served.json), ("application/sarif+json", &sarif));
+    assert_eq!(sandbox.json_lines(&["review", "--list", "--json"]).await.len(), 1);
+    let finding_id = sarif["runs"][0]["results"][2]["properties"]["id"].as_str().unwrap();
+    sandbox.succeed(&["review", "--dismiss", &finding_id[..6]]).await;
     let results = &sarif["runs"][0]["results"];
     assert_eq!(column(results, "level"), json!(["error", "warning", "note"]));
     let location = |index: usize| &results[index]["locations"][0]["physicalLocation"];

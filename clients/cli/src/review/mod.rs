@@ -1,7 +1,6 @@
 //! `vantage review`: prints a review on stdout, and reports in the exit code whether the change passed.
 
 mod report;
-mod sarif;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -19,8 +18,9 @@ use vantage_protocol::{
 
 use crate::ask::progress::Progress;
 use crate::client::{self, Client, current_folder, fetch, segment};
+use crate::json::escape_controls;
 use crate::launch;
-use crate::terminal::{print_line, print_stderr, sanitize};
+use crate::terminal::{counted, print_line, print_stderr};
 
 const EXIT_FINDINGS: u8 = 1;
 const EXIT_ERROR: u8 = 2;
@@ -65,6 +65,9 @@ pub struct Review {
     dry_run: bool,
     #[arg(long, short, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// The same as --format json. With --list, each review is one line
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
     /// The lowest severity that fails the review
     #[arg(long, value_enum, value_name = "SEVERITY", default_value_t = Threshold::Error)]
     fail_on: Threshold,
@@ -145,26 +148,30 @@ impl Review {
             }
             StoredReviewAction { forget_dismissed: true, .. } => {
                 let Forgotten { count } = fetch(request(Method::DELETE, "/v1/review/dismissals")).await?;
-                print_line(&format!("Forgot {}.", report::counted(count as usize, "dismissal")));
+                print_line(&format!("Forgot {}.", counted(count as usize, "dismissal")));
             }
             StoredReviewAction { list: Some(words), .. } => {
                 let list: ReviewList = fetch(request(Method::GET, "/v1/reviews").query(&[("q", words)])).await?;
+                if self.json {
+                    crate::json::print_each(&list.items);
+                    return Ok(ExitCode::SUCCESS);
+                }
                 let is_json = matches!(self.format, Format::Json);
                 write_report(&if is_json {
-                    report::json(&serde_json::json!(list))
+                    escape_controls(&format!("{:#}", serde_json::json!(list)))
                 } else {
                     report::list(&list.items)
                 })?;
             }
             StoredReviewAction { show: Some(id), .. } => {
                 let review = fetch(request(Method::GET, &format!("/v1/reviews/{}", segment(id)))).await?;
-                self.print(&review)?;
+                self.print(&client, &review).await?;
                 return self.exit_code(&review);
             }
             StoredReviewAction { comments: Some(name), .. } => {
                 let import = request(Method::POST, "/v1/pull-request/comments").json(&call_for(name));
                 let ImportedComments { pull_request, count } = fetch(import).await?;
-                let comments = report::counted(count, "new comment");
+                let comments = counted(count, "new comment");
                 print_line(&format!(
                     "{comments} on pull request #{}. `vantage threads` lists them.",
                     pull_request.number
@@ -175,7 +182,7 @@ impl Review {
                     true => fetch(request(Method::GET, "/v1/review")).await?,
                     false => follow(&client, request(Method::POST, "/v1/runs").json(&self.request()?)).await?,
                 };
-                self.print(&review)?;
+                self.print(&client, &review).await?;
                 if self.post {
                     let route = if self.dry_run { "/v1/pull-request/draft" } else { "/v1/pull-request/review" };
                     self.post(&review, request(Method::POST, route)).await?;
@@ -197,7 +204,7 @@ impl Review {
             true => format!("There is nothing new to post to {}.", link.url),
             false if self.dry_run => report::draft(&draft),
             false => {
-                format!("Posted a review with {} to {}.", report::counted(draft.comments.len(), "comment"), link.url)
+                format!("Posted a review with {} to {}.", counted(draft.comments.len(), "comment"), link.url)
             }
         });
         Ok(())
@@ -221,12 +228,18 @@ impl Review {
         Ok(NewRun { command: Some("review".into()), args, settings, env: Some(Env::current()), ..NewRun::default() })
     }
 
-    fn print(&self, review: &protocol::Review) -> Result<(), Problem> {
-        write_report(&match self.format {
+    async fn print(&self, client: &Client, review: &protocol::Review) -> Result<(), Problem> {
+        let from_daemon = async |format: &str| {
+            let response = client::send(client.post("/v1/review/report", review).query(&[("format", format)])).await?;
+            let incomplete =
+                |error| ErrorCode::DaemonUnavailable.because(format!("The report is incomplete: {error}."));
+            response.text().await.map_err(incomplete)
+        };
+        write_report(&match if self.json { Format::Json } else { self.format } {
             Format::Text => report::text(review),
-            Format::Markdown => sanitize(&report::markdown(review)),
-            Format::Json => report::json(&serde_json::json!(review)),
-            Format::Sarif => report::json(&sarif::log(review)),
+            Format::Markdown => from_daemon("markdown").await?,
+            Format::Json => escape_controls(&format!("{:#}", serde_json::json!(review))),
+            Format::Sarif => escape_controls(&from_daemon("sarif").await?),
         })
     }
 

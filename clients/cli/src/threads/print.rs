@@ -2,7 +2,7 @@
 
 use vantage_protocol::{Role, RunId, Thread, ThreadGroup, ThreadMessage, ThreadStatus};
 
-use crate::terminal::{one_line, print_line};
+use crate::terminal::{can_draw, one_line, print_line, print_markdown};
 
 pub fn grouped(mut threads: Vec<Thread>) {
     threads.sort_by_key(|thread| thread.group);
@@ -57,7 +57,11 @@ fn message(message: &ThreadMessage) {
     });
     let outcome = message.outcome.map(|it| format!(" ({})", ThreadStatus::from(it).label())).unwrap_or_default();
     print_line(&format!("\n{}{outcome}:", one_line(author)));
-    message.text.lines().for_each(|line| print_line(format!("  {line}").trim_end()));
+    if message.role == Role::Model && can_draw() {
+        print_markdown(&message.text);
+    } else {
+        message.text.lines().for_each(|line| print_line(format!("  {line}").trim_end()));
+    }
     for hunk in &message.hunks {
         let note = hunk.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
         print_line(&one_line(&format!("  @@ {}:{}{note}", hunk.path, hunk.line)));

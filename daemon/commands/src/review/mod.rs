@@ -17,6 +17,7 @@ mod parts;
 mod passages;
 mod prove;
 pub mod pull_request;
+pub mod report;
 mod reviewer;
 mod saving;
 mod secret_files;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use vantage_agent::RunContext;
-use vantage_protocol::{ErrorCode, Finding, Problem, Review, ReviewList, Side, ThreadStatus};
+use vantage_protocol::{ErrorCode, Finding, Problem, Review, ReviewList, Side, ThreadStatus, complete_id};
 use vantage_store::Store;
 use vantage_store::review::ReviewFilter;
 use vantage_workspace::{Workspace, git};
@@ -109,14 +109,16 @@ pub async fn forget_dismissals(store: &Store, workspace: &Workspace) -> Result<u
     Ok(store.update_threads(&ids, forget).await?.len() as u64)
 }
 
-/// The workspace's finding with this id, from any review.
+/// The workspace's finding whose id starts with `id`, from any review.
 pub(super) async fn finding_thread(
     store: &Store,
     workspace: &Workspace,
     id: &str,
 ) -> Result<(Record, LocatedFinding), Problem> {
-    let mut known = Known::all(store, workspace).await?.into_iter();
-    let found = known.rfind(|known| known.located.finding.id == id && known.record.root == workspace.root());
+    let mut known = Known::all(store, workspace).await?;
+    known.retain(|known| known.record.root == workspace.root());
+    let whole_id = complete_id(id, known.iter().map(|known| &*known.located.finding.id), "finding")?.map(str::to_owned);
+    let found = known.into_iter().rfind(|known| Some(&known.located.finding.id) == whole_id.as_ref());
     found.map(|Known { record, located }| (record, located)).ok_or_else(|| {
         ErrorCode::NotFound.because(format!("This workspace has no finding `{id}`. Look at the review again."))
     })

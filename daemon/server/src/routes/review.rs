@@ -4,14 +4,17 @@
 use std::sync::Arc;
 
 use axum::Json;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 use vantage_agent::RunContext;
-use vantage_commands::review::{self, baseline, pull_request};
+use vantage_commands::review::{self, baseline, pull_request, report};
 use vantage_protocol::{
     Baseline, ClientSetup, FileChanges, Forgotten, ImportedComments, PullRequestCall, Review, ReviewDraft, ReviewList,
     Round,
 };
+use vantage_workspace::blocking;
 
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
@@ -22,6 +25,7 @@ pub fn routes() -> Routes {
         .routes(routes!(latest_review))
         .routes(routes!(list_reviews))
         .routes(routes!(get_review))
+        .routes(routes!(write_report))
         .routes(routes!(import_comments))
         .routes(routes!(draft_review))
         .routes(routes!(post_review))
@@ -33,10 +37,59 @@ pub fn routes() -> Routes {
 }
 
 /// Get the workspace's latest review
-#[utoipa::path(get, path = "/v1/review", tag = "review", params(InWorkspace),
-    responses((status = 200, description = "The review, without its dismissed findings", body = Review)))]
-async fn latest_review(agent: Daemon, Query(place): Query<InWorkspace>, editor: Sender) -> Result<Json<Review>> {
-    Ok(Json(review::get(agent.store(), &place.open(editor)?, None).await?))
+#[utoipa::path(get, path = "/v1/review", tag = "review", params(InWorkspace, ReportChoice),
+    responses((status = 200, description = "The review, without its dismissed findings",
+        content((Review = "application/json"), (String = "text/markdown"), (Object = "application/sarif+json")))))]
+async fn latest_review(
+    agent: Daemon,
+    Query(place): Query<InWorkspace>,
+    Query(choice): Query<ReportChoice>,
+    editor: Sender,
+) -> Result<Response> {
+    Ok(choice.respond(review::get(agent.store(), &place.open(editor)?, None).await?).await)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ReportChoice {
+    /// The format of the report. JSON by default. SARIF is version 2.1.0.
+    #[serde(default)]
+    #[param(inline)]
+    format: ReportFormat,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum ReportFormat {
+    #[default]
+    Json,
+    Markdown,
+    Sarif,
+}
+
+impl ReportChoice {
+    async fn respond(self, review: Review) -> Response {
+        blocking(move || match self.format {
+            ReportFormat::Json => Json(review).into_response(),
+            ReportFormat::Markdown => {
+                ([(CONTENT_TYPE, "text/markdown; charset=utf-8")], report::markdown(&review)).into_response()
+            }
+            ReportFormat::Sarif => {
+                ([(CONTENT_TYPE, "application/sarif+json")], format!("{:#}", report::sarif(&review))).into_response()
+            }
+        })
+        .await
+    }
+}
+
+/// Write a given review as Markdown or SARIF
+///
+/// The body is a review, such as the `result.review` of a run. It need not be one that the daemon has kept.
+#[utoipa::path(post, path = "/v1/review/report", tag = "review", params(ReportChoice), request_body = Review,
+    responses((status = 200, description = "The report",
+        content((Review = "application/json"), (String = "text/markdown"), (Object = "application/sarif+json")))))]
+async fn write_report(Query(choice): Query<ReportChoice>, Body(review): Body<Review>) -> Response {
+    choice.respond(review).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -64,15 +117,17 @@ async fn list_reviews(
 }
 
 /// Get one of the workspace's reviews
-#[utoipa::path(get, path = "/v1/reviews/{id}", tag = "review", params(("id" = String, Path), InWorkspace),
-    responses((status = 200, description = "The review, with its findings as they are now", body = Review)))]
+#[utoipa::path(get, path = "/v1/reviews/{id}", tag = "review", params(("id" = String, Path), InWorkspace, ReportChoice),
+    responses((status = 200, description = "The review, with its findings as they are now",
+        content((Review = "application/json"), (String = "text/markdown"), (Object = "application/sarif+json")))))]
 async fn get_review(
     agent: Daemon,
     Path(id): Path<String>,
     Query(place): Query<InWorkspace>,
+    Query(choice): Query<ReportChoice>,
     editor: Sender,
-) -> Result<Json<Review>> {
-    Ok(Json(review::get(agent.store(), &place.open(editor)?, Some(&id)).await?))
+) -> Result<Response> {
+    Ok(choice.respond(review::get(agent.store(), &place.open(editor)?, Some(&id)).await?).await)
 }
 
 /// Take in a pull request's comments as threads

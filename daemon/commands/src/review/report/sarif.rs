@@ -4,8 +4,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use vantage_protocol::{Finding, Fix, Review, Side};
 
-use super::report::{labels, omissions};
-
 const RULE: &str = "review";
 const ROOT: &str = "SRCROOT";
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -23,7 +21,7 @@ pub fn log(review: &Review) -> Value {
             "originalUriBaseIds": { ROOT: { "uri": format!("file://{}/", uri(&review.root.to_string_lossy())) } },
             "invocations": [{
                 "executionSuccessful": review.complete,
-                "toolExecutionNotifications": omissions(review).map(notice).collect::<Vec<_>>(),
+                "toolExecutionNotifications": review.omissions().map(notice).collect::<Vec<_>>(),
             }],
             "results": review.findings.iter().filter(|finding| !finding.outdated).map(result).collect::<Vec<_>>(),
         }],
@@ -34,7 +32,7 @@ fn result(finding: &Finding) -> Value {
     let Finding { id, severity, title, description, file, side, line, anchor, fix, proof, .. } = finding;
     let artifact = json!({ "uri": uri(file), "uriBaseId": ROOT });
     let mut location = json!({ "artifactLocation": artifact });
-    let mut text = format!("{title}{}\n\n{description}", labels(finding));
+    let mut text = format!("{title}{}\n\n{description}", finding.label_text());
     text.extend(proof.iter().map(|proof| format!("\n\n{proof}")));
     match side {
         Side::Right => location["region"] = json!({ "startLine": line }),
