@@ -121,3 +121,18 @@ async fn undo_goes_back_through_the_conversations_of_a_workspace_and_redo_return
     sandbox.fail(&["undo"]).await;
     assert_file(&sandbox, "a.txt", "1\ntwo\nthree\nfour\n5 and mine\n");
 }
+
+#[tokio::test]
+async fn undo_takes_back_the_apply_of_a_worktree() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", POEM);
+    commit_all(&sandbox).await;
+    sandbox.provider.script([Turn::call("edit", edit("a.txt", "one", "1")), Turn::text("Done.")]);
+    let session = sandbox.json_lines(&["ask", "--json", "--worktree", "Edit"]).await[0]["session"].clone();
+    assert_has(sandbox.fail(&["undo"]).await, "nothing to undo");
+    sandbox.succeed(&["sessions", "apply", &session.as_str().unwrap()[..12]]).await;
+    sandbox.succeed(&["undo"]).await;
+    assert_file(&sandbox, "a.txt", POEM);
+    sandbox.succeed(&["redo"]).await;
+    assert_file(&sandbox, "a.txt", &POEM.replace("one", "1"));
+}

@@ -38,15 +38,22 @@ impl Store {
         Ok(row.map(|(id, head, Json(owners))| StoredUndo { id, head_to_restore: head.map(Into::into), owners }))
     }
 
-    /// Returns the workspace's latest run before the run `before` that has changed files and is not undone.
+    /// Returns the workspace's latest run before the run `before` that has changed files and is not undone. The apply of
+    /// a worktree to this workspace counts as such a run.
     pub async fn run_to_undo(&self, root: &Path, before: Option<&RunId>) -> Result<Option<(SessionId, RunId)>> {
         let row: Option<(String, String)> = sqlx::query_as(
-            "SELECT runs.session, runs.id FROM sessions JOIN runs ON runs.session = sessions.id
-             WHERE workspace = ?1 AND (?2 IS NULL OR runs.id < ?2)
-               AND EXISTS (SELECT 1 FROM steps WHERE steps.session = runs.session AND owner = runs.id)
+            "SELECT session, run FROM (
+                 SELECT runs.session, runs.id AS run FROM sessions JOIN runs ON runs.session = sessions.id
+                 WHERE workspace = ?1
+                 UNION ALL
+                 SELECT merges.session, owner FROM worktrees JOIN worktree_merges AS merges ON worktree = worktrees.id
+                 WHERE origin = ?1 AND NOT inwards
+             ) AS candidate
+             WHERE (?2 IS NULL OR run < ?2)
+               AND EXISTS (SELECT 1 FROM steps WHERE steps.session = candidate.session AND steps.owner = run)
                AND NOT EXISTS (SELECT 1 FROM undos, json_each(owners)
-                               WHERE undos.session = runs.session AND value = runs.id)
-             ORDER BY runs.id DESC LIMIT 1",
+                               WHERE undos.session = candidate.session AND value = run)
+             ORDER BY run DESC LIMIT 1",
         )
         .bind(root.to_string_lossy())
         .bind(before.map(RunId::as_str))
@@ -60,7 +67,10 @@ impl Store {
     pub async fn run_to_redo(&self, root: &Path) -> Result<Option<(SessionId, Option<RunId>)>> {
         let row: Option<(String, Option<String>)> = sqlx::query_as(
             "SELECT session, owners ->> 0 FROM sessions JOIN undos ON session = sessions.id
-             WHERE workspace = ? AND (head_after IS head OR head_after = head_before)
+             WHERE (head_after IS head OR head_after = head_before)
+               AND (workspace = ?1 OR owners ->> 0 IN (
+                   SELECT owner FROM worktrees JOIN worktree_merges ON worktree = worktrees.id
+                   WHERE origin = ?1 AND NOT inwards))
              ORDER BY undos.rowid DESC LIMIT 1",
         )
         .bind(root.to_string_lossy())

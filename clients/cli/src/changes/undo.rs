@@ -35,7 +35,7 @@ impl Undo {
     pub async fn run(self, client: &Client) -> Result<ExitCode, Problem> {
         let body = json!({ "author_unknown": self.unknown });
         let rewound: Rewound = fetch(request(client, self.session.as_deref(), "undo", &body)?).await?;
-        let prompt = one_line(rewound.prompt.as_deref().unwrap_or("the last run"));
+        let prompt = one_line(rewound.prompt.as_deref().unwrap_or("the last step"));
         print_line(&format!("Undid: {}", console::truncate_str(&prompt, PROMPT_WIDTH, "…")));
         print_files(&rewound);
         for command in &rewound.stopped_jobs {
