@@ -32,6 +32,9 @@ async fn hunks_are_listed_and_resolved_by_id_by_path_or_all_at_once() {
     assert_has(sandbox.fail(&["reject", "--hunk", id, "--hunk", ""]).await, "nothing was done");
     assert_eq!(sandbox.succeed(&["reject", "--hunk", id]).await, "Rejected 1 hunk in src/a.txt\n");
     assert_file(&sandbox, "src/a.txt", &POEM.replace("five", "5"));
+    sandbox.succeed(&["reject", "src"]).await;
+    assert_eq!(sandbox.succeed(&["unreject", "src"]).await, "Restored 1 hunk in src/a.txt\n");
+    assert_has(sandbox.fail(&["reject", ".."]).await, "is a separate project, so nothing was done");
     assert_eq!(sandbox.succeed(&["accept", "./src/"]).await, "Accepted 1 hunk in src/a.txt\n");
 
     assert_eq!(sandbox.succeed(&["reject"]).await, "Rejected 1 hunk in b.txt\nRejected 1 hunk in new.txt\n");

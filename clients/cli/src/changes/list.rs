@@ -49,7 +49,12 @@ impl List {
             ));
         }
         if files.iter().all(|file| file.hunks.is_empty()) {
-            print_stderr("No hunks are pending.");
+            let has_others = items.iter().any(|file| !file.hunks.is_empty());
+            print_stderr(if has_others {
+                "No hunks are pending there, but other files have some."
+            } else {
+                "No hunks are pending."
+            });
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use vantage_protocol::{ErrorCode, Hunk, HunkId, HunkSelection, Problem, ResolvedFile, ResolvedFiles, complete_id};
+use vantage_workspace::git::Repository;
 use vantage_workspace::{Place, Workspace};
 
 use super::{Changes, OpenFile, WriteTarget};
@@ -62,18 +63,23 @@ impl Changes {
         Ok(resolved)
     }
 
-    /// Takes back the last reject of each file. With no `paths`, it takes back the workspace's last `reject_all`.
+    /// Takes back the last reject of each file. With no `paths`, it takes back the workspace's last `reject_all`. A folder
+    /// stands for its part of that reject.
     pub async fn unreject_all(&self, workspace: &Workspace, paths: &[PathBuf]) -> Reply<ResolvedFiles> {
         let mut resolved = ResolvedFiles::default();
+        let record = self.store.remembered(&last_reject_key(workspace)).await?;
+        let mut last_reject: LastReject =
+            record.and_then(|record| serde_json::from_str(&record).ok()).unwrap_or_default();
+        let mut folders = Vec::new();
         for path in paths {
             let place = self.place_with_hunks(workspace, &workspace.entry(path).real);
-            add(&mut resolved, &place, self.unreject_file(workspace, &place).await);
+            if last_reject.keys().any(|file| file.starts_with(&place.real) && *file != place.real) {
+                folders.push(place.real);
+            } else {
+                add(&mut resolved, &place, self.unreject_file(workspace, &place).await);
+            }
         }
-        if !paths.is_empty() {
-            return Ok(resolved);
-        }
-        let record = self.store.remembered(&last_reject_key(workspace)).await?;
-        let last_reject: LastReject = record.and_then(|record| serde_json::from_str(&record).ok()).unwrap_or_default();
+        last_reject.retain(|file, _| paths.is_empty() || folders.iter().any(|folder| file.starts_with(folder)));
         let mut failed = Vec::new();
         for (path, id) in last_reject {
             let place = workspace.exact(&path);
@@ -137,12 +143,20 @@ impl Changes {
         workspace: &Workspace,
         top: &Path,
         files: &mut BTreeMap<PathBuf, Chosen>,
-    ) -> Result<usize> {
+    ) -> Reply<usize> {
+        let is_outside_git = Repository::containing(top).is_none();
         let mut count = 0;
         for path in self.paths_under(top) {
             let place = workspace.exact(&path);
             let hunks = self.hunks(workspace, &place).await?.hunks;
             if !hunks.is_empty() {
+                // A folder such as `~/src` holds many projects, and is not one of them.
+                if is_outside_git && let Some(repository) = Repository::containing(&path) {
+                    return Err(ErrorCode::InvalidRequest.because(format!(
+                        "{} is a separate project, so nothing was done. Run the command there, or name that folder.",
+                        repository.top.display()
+                    )));
+                }
                 let is_named = path == top;
                 files.entry(path).or_insert(Chosen { place, hunks, is_named }).is_named |= is_named;
                 count += 1;
