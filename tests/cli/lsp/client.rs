@@ -20,8 +20,8 @@ pub struct Client {
     diagnostics: HashMap<String, Vec<Value>>,
     /// The messages that no test has taken yet.
     inbox: Vec<Value>,
-    /// The user types this at the top of the document just before the next edit arrives.
-    pub types_before_edit: Option<&'static str>,
+    /// The user types this text at this position just before the next edit arrives.
+    pub types_before_edit: Option<([usize; 2], &'static str)>,
     /// The editor says that it has applied an edit even if the version was wrong, as Neovim does.
     pub always_confirms_edits: bool,
 }
@@ -197,6 +197,23 @@ impl Client {
         (path, text)
     }
 
+    /// Like `until_shown`, for an answer. Opens the answer if the server only says that it is ready.
+    pub async fn until_answer(&mut self) -> (PathBuf, String) {
+        let is_announced = |message: &Value| message["params"].to_string().contains("The answer is ready");
+        let message = self.take(|message| message["method"] == "window/showDocument" || is_announced(message)).await;
+        if is_announced(&message) {
+            self.execute(json!({ "command": "vantage.showAnswer" })).await;
+        } else {
+            self.inbox.push(message);
+        }
+        self.until_shown().await
+    }
+
+    /// Returns the messages that have come, and that no test has taken.
+    pub fn unread(&self) -> String {
+        json!(self.inbox).to_string()
+    }
+
     pub async fn exit(mut self) -> Output {
         assert!(self.request("shutdown", Value::Null).await["error"].is_null());
         self.notify("exit", Value::Null).await;
@@ -240,8 +257,8 @@ impl Client {
     async fn apply_edit(&mut self, request: &Value) {
         let change = &request["params"]["edit"]["documentChanges"][0];
         let uri = change["textDocument"]["uri"].as_str().unwrap();
-        if let Some(typed) = self.types_before_edit.take() {
-            self.insert(uri, [0, 0], typed).await;
+        if let Some((at, typed)) = self.types_before_edit.take() {
+            self.insert(uri, at, typed).await;
         }
         let is_current = change["textDocument"]["version"] == self.documents[uri].1;
         // The response comes before the changed text, as it does in editors that delay `didChange`.

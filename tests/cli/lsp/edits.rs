@@ -1,6 +1,6 @@
 //! Fixes, rewrites and hunks in the editor's documents.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::{Client, uri};
 use super::{FINDING, add_finding, faulty, reviewed, with_cart};
@@ -54,14 +54,19 @@ async fn typing_is_never_overwritten() {
     let mut client = Client::start(&sandbox).await;
     let cart = client.open(sandbox.project.join("cart.lua")).await;
     client.until_diagnostics(&cart, &[FINDING]).await;
-    for (line, always_confirms_edits) in [(4, false), (5, true)] {
-        client.types_before_edit = Some("-- Mine\n");
+    for (typed, always_confirms_edits) in [("  ", false), ("\t", true)] {
         client.always_confirms_edits = always_confirms_edits;
-        client.choose(&cart, [line, line], "Fix").await;
-        client.until_told("was typing").await;
-        client.until_diagnostics(&cart, &[&format!("{}: Wrong sign", line + 1)]).await;
+        client.types_before_edit = Some(([0, 0], typed));
+        client.choose(&cart, [4, 4], "Fix").await;
+        client.until_diagnostics(&cart, &[CHANGED, HUNK]).await;
+        client.choose(&cart, [4, 4], "Reject hunk").await;
+        client.until_diagnostics(&cart, &[FINDING]).await;
     }
-    assert_eq!(client.text(&cart), format!("-- Mine\n-- Mine\n{}", faulty()));
+    client.always_confirms_edits = false;
+    client.types_before_edit = Some(([3, 4], "--"));
+    client.choose(&cart, [4, 4], "Fix").await;
+    client.until_told("was typing").await;
+    assert_eq!(client.text(&cart), format!("\t  {}", faulty().replace("sum = sum", "--sum = sum")));
 
     let explain = client.action(&cart, [3, 4], "Explain the selection").await;
     client.insert(&cart, [0, 0], "\n").await;
@@ -76,8 +81,13 @@ async fn a_comment_gives_the_instruction_for_a_rewrite_and_returns_if_the_run_fa
     let commented = client.text(&cart).to_owned();
     sandbox.provider.script([Turn::error(401, "Bad key")]);
     client.choose(&cart, [4, 4], "Rewrite: count the quantity").await;
+    client.until_text(&cart, CART).await;
+    client.types_before_edit = Some(([0, 0], "-- Mine\n"));
     client.until_told("Bad key").await;
-    assert_eq!(client.text(&cart), commented);
+    assert_eq!(client.text(&cart), format!("-- Mine\n{commented}"));
+    client.close(&cart).await;
+    client.open(sandbox.project.join("cart.lua")).await;
+    client.insert(&cart, [3, 0], "    -- vantage: count the quantity\n").await;
 
     let (turn, feed) = Turn::live();
     sandbox.provider.script([turn]);
@@ -92,6 +102,8 @@ async fn a_comment_gives_the_instruction_for_a_rewrite_and_returns_if_the_run_fa
     assert_eq!(client.text(&cart), format!("-- Typed meanwhile\n{}", CART.replace("price", "price * item.quantity")));
     assert_has(sent(&sandbox), "count the quantity");
     assert_lacks(sent(&sandbox), "vantage:");
+    client.until_told("The change is a pending hunk").await;
+    assert_lacks(client.unread(), "Changed cart.lua");
     assert_eq!(read(&sandbox, "cart.lua"), CART);
 }
 
@@ -113,7 +125,7 @@ async fn saved_actions_are_code_actions_and_get_other_servers_diagnostics() {
     client.insert(&cart, [0, 0], "-- vantage: no cents\n").await;
     sandbox.provider.script([Turn::text("Because of rounding.")]);
     client.choose(&cart, [1, 1], "/ask-why no cents").await;
-    assert_eq!(client.until_shown().await.1, "Because of rounding.\n");
+    assert_eq!(client.until_answer().await.1, "Because of rounding.\n");
 }
 
 #[tokio::test]
@@ -158,4 +170,47 @@ async fn an_editor_that_takes_no_edits_gets_fixes_on_disk_unless_it_has_unsaved_
     client.choose(&cart, [4, 4], "Fix").await;
     client.until_diagnostics(&cart, &["1: This file has changed on disk"]).await;
     assert_eq!(read(&sandbox, "cart.lua"), format!("{} -- Mine\n", CART.trim_end()));
+}
+
+#[tokio::test]
+async fn a_change_on_disk_joins_typing_in_helix_or_stays_announced() {
+    let sandbox = Sandbox::new().await;
+    let params = json!({ "rootUri": uri(&sandbox.project), "clientInfo": { "name": "helix" } });
+    let mut helix = Client::start_with(&sandbox, params).await;
+    let cart = helix.open(sandbox.write("cart.lua", CART)).await;
+    let api = sandbox.daemon().await;
+    let session = api.session().await;
+    let call = async |helix: &mut Client, tool, arguments| {
+        // The answer shows that the daemon has the editor's earlier reports.
+        helix.execute(json!({ "command": "vantage.threads" })).await;
+        helix.until_told("There are no open threads").await;
+        sandbox.provider.script([Turn::call(tool, arguments), Turn::text("Done.")]);
+        api.run(&session, json!({ "prompt": "Edit.", "approval": "edits" })).await.finish().await;
+    };
+    let edit = |old, new| json!({ "path": "cart.lua", "old_text": old, "new_text": new });
+
+    helix.types_before_edit = Some(([0, 0], "-- Mine\n"));
+    call(&mut helix, "edit", edit("sum + ", "sum - ")).await;
+    helix.until_text(&cart, &format!("-- Mine\n{}", faulty())).await;
+    helix.until_diagnostics(&cart, &["5: Pending hunk"]).await;
+    helix.save(&cart).await;
+    helix.choose(&cart, [5, 5], "Accept hunk").await;
+    helix.until_diagnostics(&cart, &[]).await;
+
+    helix.types_before_edit = Some(([4, 0], "    -- vantage: add\n--"));
+    call(&mut helix, "edit", edit("sum - ", "sum * ")).await;
+    let warns = |found: &[Value]| json!(found).to_string().contains("saving would overwrite that change");
+    helix.until_published(&cart, warns).await;
+    helix.choose(&cart, [5, 5], "Rewrite: add").await;
+    helix.until_told("The file has changed on disk").await;
+    assert_has(helix.text(&cart), "vantage: add\n--    sum = sum - ");
+    assert_has(read(&sandbox, "cart.lua"), "sum * ");
+
+    let path = sandbox.project.join("new.lua");
+    call(&mut helix, "write", json!({ "path": "new.lua", "content": "return 1\n" })).await;
+    let new = helix.open(path).await;
+    helix.until_diagnostics(&new, &["1: Pending hunk"]).await;
+    helix.choose(&new, [1, 1], "Reject hunk").await;
+    helix.until_told("new.lua was removed").await;
+    helix.until_diagnostics(&new, &["1: This file was removed"]).await;
 }

@@ -23,10 +23,17 @@ end
 vim.cmd.edit("cart.lua")
 vim.lsp.start({ name = "vantage", cmd = { "vantage", "lsp" }, root_dir = vim.fn.getcwd() })
 wait_for("the finding", has(4, "Wrong sign"))
-vim.api.nvim_buf_set_lines(0, 0, 0, true, { "-- 😀" })
-vim.api.nvim_win_set_cursor(0, { 5, 0 })
+-- The user adds a line to the unedited buffer just as the edit arrives.
+local apply_edit = vim.lsp.handlers["workspace/applyEdit"]
+vim.lsp.handlers["workspace/applyEdit"] = function(...)
+  vim.lsp.handlers["workspace/applyEdit"] = apply_edit
+  vim.api.nvim_buf_set_lines(0, 0, 0, true, { "-- 😀" })
+  return apply_edit(...)
+end
+vim.api.nvim_win_set_cursor(0, { 4, 0 })
 choose("Fix: Wrong sign")
 wait_for("the hunk", has(5, "Pending hunk"))
+vim.api.nvim_win_set_cursor(0, { 5, 0 })
 choose("Accept hunk")
 wait_for("the hunk to go", function() return not has(5, "Pending hunk")() end)
 vim.cmd("silent write")
@@ -34,7 +41,7 @@ assert(not package.loaded.vantage)
 "#;
 
 #[tokio::test]
-async fn neovims_own_client_shows_a_finding_and_applies_its_fix() {
+async fn neovims_own_client_applies_a_fix_to_the_right_line_while_the_user_types() {
     let sandbox = reviewed().await;
     let script = sandbox.home.join("script.lua");
     std::fs::write(&script, SCRIPT).unwrap();

@@ -62,5 +62,7 @@ async fn helix_approves_a_call_follows_its_edit_and_opens_the_answer() {
     helix.until("Vantage waits for your answer").await;
     choose(&mut helix, "Allow: ", 1).await;
     helix.until("return round(sum)").await;
+    helix.until("The answer is ready").await;
+    helix.send(":lsp-workspace-command vantage.showAnswer\r").await;
     helix.until("The sum is rounded now.").await;
 }

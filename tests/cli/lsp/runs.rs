@@ -1,6 +1,7 @@
 //! Answers, threads, progress, cancellation and approvals.
 
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -10,7 +11,7 @@ use crate::daemon::explain::CART;
 use crate::daemon::review::{read, sent, submitting, with_fault, wrong_sign};
 use crate::daemon::threads::reporting;
 use crate::support::provider::Turn;
-use crate::support::{assert_has, assert_has_all, until};
+use crate::support::{assert_has, assert_has_all, assert_lacks, until};
 
 #[tokio::test]
 async fn explaining_sees_unsaved_text_and_opens_a_private_file_that_is_removed_at_exit() {
@@ -20,7 +21,7 @@ async fn explaining_sees_unsaved_text_and_opens_a_private_file_that_is_removed_a
     client.insert(&cart, [1, 15], " -- unsaved start").await;
     sandbox.provider.script([Turn::call("read", json!({ "path": "tax.lua" })), Turn::text("It **adds** prices.")]);
     client.choose(&cart, [2, 4], "Explain the selection").await;
-    let (path, answer) = client.until_shown().await;
+    let (path, answer) = client.until_answer().await;
     assert_eq!(answer, "It **adds** prices.\n");
     assert_has_all(sent(&sandbox), &["unsaved start", "unsaved rate"]);
     assert_eq!(path.parent().unwrap().metadata().unwrap().mode() & 0o777, 0o700);
@@ -31,8 +32,8 @@ async fn explaining_sees_unsaved_text_and_opens_a_private_file_that_is_removed_a
     for _ in ["the first run", "the second run"] {
         client.until("$/progress", "Explaining").await;
     }
-    client.insert(&cart, [0, 0], "typing").await;
-    client.hover(&cart, 1).await;
+    // The user does nothing that the server can see. Only the time makes this answer a slow one.
+    tokio::time::sleep(Duration::from_millis(500)).await;
     feed.send("Later.");
     feed.finish();
     client.until_told("The answer is ready").await;
@@ -65,11 +66,11 @@ async fn comments_ask_reply_and_request_changes() {
     sandbox.provider.script([Turn::text("Nothing was added yet."), Turn::text("No.")]);
     client.insert(&cart, [1, 0], "  -- vantage: why zero?\n").await;
     client.choose(&cart, [2, 2], "Ask: why zero?").await;
-    assert_has_all(client.until_shown().await.1, &["why zero?", "Nothing was added yet."]);
+    assert_has_all(client.until_answer().await.1, &["why zero?", "Nothing was added yet."]);
     client.until_diagnostics(&cart, &["2: why zero? (answered) → Nothing was added yet."]).await;
     client.insert(&cart, [1, 0], "  -- vantage: could it be nil?\n").await;
     client.choose(&cart, [2, 2], "Reply \"could it be nil?\" to: why zero?").await;
-    assert_has(client.until_shown().await.1, "No.");
+    assert_has(client.until_answer().await.1, "No.");
     client.choose(&cart, [2, 2], "Resolve").await;
     client.until_diagnostics(&cart, &[]).await;
 
@@ -115,6 +116,7 @@ async fn an_approval_is_answered_in_a_dialog_by_a_code_action_or_by_another_clie
     client.execute(json!({ "command": "vantage.action", "arguments": [{ "uri": cart, "id": "tests" }] })).await;
 
     let dialog = client.until("window/showMessageRequest", "touch first").await;
+    assert_eq!(dialog["params"]["actions"], json!([{ "title": "Allow" }, { "title": "Deny" }]));
     client.reply(&dialog, json!({ "title": "Allow" })).await;
     let dialog = client.until("window/showMessageRequest", "touch second").await;
     client.reply(&dialog, json!(null)).await;
@@ -132,4 +134,21 @@ async fn an_approval_is_answered_in_a_dialog_by_a_code_action_or_by_another_clie
     client.until("$/progress", r#""kind":"end""#).await;
     let exists = ["first", "second", "third", "fourth"].map(|name| sandbox.project.join(name).exists());
     assert_eq!(exists, [true, true, true, false]);
+}
+
+#[tokio::test]
+async fn an_approval_opens_no_dialog_once_the_user_has_typed() {
+    let (sandbox, mut client, cart) = with_cart().await;
+    let (turn, feed) = Turn::live();
+    sandbox.provider.script([turn]);
+    client.execute(json!({ "command": "vantage.action", "arguments": [{ "uri": cart, "id": "tests" }] })).await;
+    client.until("$/progress", "Asking").await;
+    client.insert(&cart, [0, 0], "count = ").await;
+    // The server answers an unknown request, but only after it has handled the typing.
+    client.request("$/unknown", json!({})).await;
+    feed.call("bash", r#"{"command":"touch first"}"#);
+    feed.finish();
+    client.until_told("waits for your answer in the code actions").await;
+    assert_has(client.titles(&cart, [1, 1]).await, "Always allow");
+    assert_lacks(client.unread(), "showMessageRequest");
 }

@@ -1,7 +1,7 @@
 //! Asks the user about approvals.
 //!
-//! An approval of this editor's own run opens a dialog. Every waiting approval is also a set of code actions, because
-//! some editors have no dialogs, and because the user may close a dialog without answering.
+//! An approval of this editor's own run opens a dialog, but only if the user has been idle since their last command. A
+//! dialog takes the keys, so typing could answer it. Every waiting approval is also a set of code actions.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,6 +21,7 @@ use crate::terminal::sanitize;
 
 /// A dialog shows this many lines of a diff. A code action shows all of it.
 const DIFF_LINES: usize = 20;
+const OWN_WORDS: &str = "To answer in your own words, write a `vantage:` comment and open the code actions on it.";
 
 #[derive(Default)]
 pub struct Approvals {
@@ -52,7 +53,10 @@ pub fn announce(server: &Arc<Server>) {
     let mut announced = server.approvals.announced.lock();
     for approval in server.approvals.waiting() {
         let id = approval.id.clone();
-        match (announced.get(&id), server.runs.contains(&approval.run)) {
+        let needs_text = approval.choices.as_ref().is_some_and(Vec::is_empty);
+        let opens_dialog =
+            server.runs.contains(&approval.run) && server.user.is_idle_since_last_command() && !needs_text;
+        match (announced.get(&id), opens_dialog) {
             (None | Some(None), true) => {
                 announced.insert(id, Some(AbortOnDropHandle::new(tokio::spawn(ask(server.clone(), approval)))));
             }
@@ -97,7 +101,9 @@ pub fn details(approval: &Approval) -> String {
 }
 
 async fn ask(server: Arc<Server>, approval: Approval) {
-    let choices = choices(&approval);
+    let mut choices = choices(&approval);
+    // A stray key must never give a lasting grant.
+    choices.retain(|choice| matches!(choice.answer.decision, Decision::Allow | Decision::Deny));
     let actions: Vec<_> = choices.iter().map(|choice| json!({ "title": choice.title })).collect();
     let params = json!({ "type": MessageType::WARNING, "message": question(&approval), "actions": actions });
     let picked = server.peer.request("window/showMessageRequest", params).await.unwrap_or_default();
@@ -112,7 +118,7 @@ async fn ask(server: Arc<Server>, approval: Approval) {
 
 fn question(approval: &Approval) -> String {
     if approval.choices.is_some() {
-        return sanitize(&approval.title);
+        return sanitize(&format!("{}\n{OWN_WORDS}", approval.title));
     }
     let mut lines = vec![approval.title.clone(), format!("Asked because {}.", approval.reason)];
     let mut diff = approval.diff.iter().flat_map(|diff| diff.lines());
@@ -122,6 +128,9 @@ fn question(approval: &Approval) -> String {
 }
 
 fn point_to_code_actions(server: &Server, approval: &Approval) {
-    let message = format!("Vantage waits for your answer in the code actions: {}", shortened(&approval.title, 200));
+    let mut message = format!("Vantage waits for your answer in the code actions: {}", shortened(&approval.title, 200));
+    if approval.choices.is_some() {
+        message = format!("{message} {OWN_WORDS}");
+    }
     server.peer.show(MessageType::WARNING, &message);
 }

@@ -1,26 +1,24 @@
-//! Answers the daemon's calls about the editor's documents, and edits those documents.
+//! Answers the daemon's calls about the editor's documents.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lsp_types::{MessageType, TextEdit};
+use lsp_types::MessageType;
 use serde_json::{Value, json};
 use tokio::time::timeout;
-use url::Url;
-use vantage_protocol::{BufferEdit, BufferState, EditorCall, FileEvent, Splice};
+use vantage_protocol::{BufferEdit, BufferState, EditorCall};
 
 use super::connection::report_documents;
 use super::documents::{Document, State};
+use super::edits::Outcome;
 use super::server::Server;
 use super::text::Lines;
+use super::{disk, edits};
 use crate::editor::socket::{Call, Reply};
-use crate::editor::text::{FILE_LIMIT, fingerprint, read_from_disk};
+use crate::editor::text::FILE_LIMIT;
 
-/// How long the editor may take to send the text that an edit has changed. Emacs waits until the user is idle.
-const CHANGE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long the user has to save files for a command. The daemon waits 30 seconds.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(25);
 
@@ -30,59 +28,12 @@ pub async fn answer(server: Arc<Server>, call: Call) -> Reply {
         Some(EditorCall::BufferState { path, .. }) => Ok(json!(state(&server, &path)?)),
         Some(EditorCall::Splice { path, edit, deadline }) => splice(&server, &path, edit, deadline).await,
         Some(EditorCall::Follow(event)) => {
-            follow(&server, event);
+            disk::follow(&server, event);
             Ok(Value::Null)
         }
         // One language server cannot ask for the diagnostics of another.
         Some(EditorCall::Diagnostics { .. }) => Ok(Value::Null),
         None => answer_tool(&server, call).await,
-    }
-}
-
-/// Edits a document, and returns its new revision. Returns `None` if the document is no longer at `revision`.
-pub async fn apply(server: &Server, uri: &Url, revision: u64, splices: &[Splice]) -> Result<Option<u64>, String> {
-    if !server.capabilities.applies_edits {
-        return Err("its language client does not accept edits".into());
-    }
-    let prepare = |document: &mut Document| {
-        let lines = Lines::new(&document.text, server.capabilities.encoding);
-        (document.revision == revision).then(|| (document.version, lines.edits(splices), fingerprint(&document.text)))
-    };
-    let Some((version, edits, before)) = server.documents.with(uri, prepare).flatten() else { return Ok(None) };
-    let (edits, expected) = edits.ok_or("the edit lies outside the text")?;
-    if fingerprint(&expected) == before {
-        return Ok(Some(revision));
-    }
-    let change = json!({ "textDocument": { "uri": uri, "version": version }, "edits": edits });
-    let params = json!({ "label": "Vantage", "edit": { "documentChanges": [change] } });
-    server.documents.with(uri, |document| document.awaits_edit = true);
-    let response = server.peer.request("workspace/applyEdit", params).await?;
-    let has_changed = server.documents.with(uri, |document| document.revision != revision).unwrap_or(true);
-    if response["applied"] != true {
-        let reason = response["failureReason"].as_str().unwrap_or("it gave no reason");
-        return if has_changed { Ok(None) } else { Err(format!("it refused the edit: {reason}")) };
-    }
-    // The daemon reads the document next, and must not get the text from before the edit. Also, Neovim reports an edit
-    // as applied even when it has skipped the edit because of the version.
-    let check = |document: &mut Document| {
-        let is_applied = || has_edits(&document.text, &expected, &edits).then_some(document.revision);
-        (document.revision != revision).then(is_applied)
-    };
-    let outcome = timeout(CHANGE_TIMEOUT, server.documents.until(uri, check)).await;
-    Ok(outcome.map_err(|_| "it did not report the edited text")?.flatten())
-}
-
-/// The editor may report an edit together with the keys that the user typed next.
-fn has_edits(text: &str, expected: &str, edits: &[TextEdit]) -> bool {
-    let mut new_lines = edits.iter().flat_map(|edit| edit.new_text.lines()).peekable();
-    let line_count = |text: &str| text.lines().count();
-    match new_lines.peek() {
-        _ if fingerprint(text) == fingerprint(expected) => true,
-        Some(_) => {
-            let lines: HashSet<_> = text.lines().collect();
-            new_lines.all(|line| lines.contains(line))
-        }
-        None => line_count(text) == line_count(expected),
     }
 }
 
@@ -92,6 +43,7 @@ fn state(server: &Server, path: &Path) -> Result<Option<BufferState>, String> {
             return Err(format!("its text is over {} MiB", FILE_LIMIT >> 20));
         }
         document.compare_with_disk();
+        document.remember_text();
         Ok(document.buffer_state())
     };
     let state = server.documents.find(path).and_then(|uri| server.documents.with(&uri, read));
@@ -103,42 +55,14 @@ async fn splice(server: &Server, path: &Path, edit: BufferEdit, deadline: Option
     // LSP cannot mark a document as saved. So a change that is on disk already is left to the `follow` call.
     let Some(uri) = server.documents.find(path).filter(|_| edit.saved.is_none()) else { return Ok(false.into()) };
     let left = deadline.map(|deadline| (deadline - Timestamp::now().as_millisecond()).max(0).unsigned_abs());
-    let applied =
-        timeout(left.map_or(Duration::MAX, Duration::from_millis), apply(server, &uri, edit.version, &edit.splices));
-    Ok(applied.await.map_err(|_| "it did not answer the edit in time")??.is_some().into())
-}
-
-/// The daemon has changed files on disk. Helix does not notice that, and other editors do.
-fn follow(server: &Arc<Server>, event: FileEvent) {
-    let paths = match event {
-        FileEvent::Changed { path } => vec![path],
-        FileEvent::Renamed { from, to } => vec![from, to],
-        FileEvent::ManyChanged { paths } => paths,
+    let Some(read) = server.documents.with(&uri, |document| document.text_at(edit.version)).flatten() else {
+        return Ok(false.into());
     };
-    for path in paths {
-        let Some(uri) = server.documents.find(&path) else { continue };
-        server.items.text_changed(&path);
-        if server.capabilities.is_helix {
-            tokio::spawn(load_from_disk(server.clone(), uri));
-        }
-    }
-}
-
-/// Gives an outdated document the text of its file. The user's next save then cannot overwrite the daemon's change.
-async fn load_from_disk(server: Arc<Server>, uri: Url) -> Option<()> {
     let encoding = server.capabilities.encoding;
-    let _loading = server.documents.loading.lock().await;
-    let prepare = |document: &mut Document| {
-        document.compare_with_disk();
-        let disk = read_from_disk(&document.real).ok()?.filter(|_| document.state == State::Outdated)?;
-        let splice = Lines::new(&document.text, encoding).splice_to(&Lines::new(&disk, encoding));
-        Some((document.revision, splice, fingerprint(&disk)))
-    };
-    let (revision, splice, loaded) = server.documents.with(&uri, prepare)??;
-    apply(&server, &uri, revision, &[splice]).await.ok()??;
-    server.documents.with(&uri, |document| document.note_saved_text(loaded));
-    report_documents(&server);
-    Some(())
+    let read = Lines::new(&read, encoding);
+    let plan = |document: &mut Document| read.moved(&edit.splices, &Lines::new(&document.text, encoding));
+    let outcome = timeout(left.map_or(Duration::MAX, Duration::from_millis), edits::apply_in_pause(server, &uri, plan));
+    Ok((outcome.await.map_err(|_| "it did not answer the edit in time")?? == Outcome::Applied).into())
 }
 
 async fn answer_tool(server: &Server, Call { method, params, .. }: Call) -> Reply {

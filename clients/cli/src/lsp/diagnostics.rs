@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use url::Url;
 use vantage_protocol::{Hunk, Role, Severity, Thread, ThreadGroup, ThreadKind};
 
-use super::documents::{Document, State};
+use super::documents::{Disk, Document, State};
 use super::items::{FileItems, is_about_old_code, lines_of_thread};
 use super::server::Server;
 use super::text::Lines;
@@ -26,11 +26,12 @@ pub fn publish(server: &Server, real: &Path, items: &FileItems) {
     let of_document = |document: &mut Document| {
         (document.real == real).then(|| {
             let lines = Lines::new(&document.text, server.capabilities.encoding);
-            let diagnostics = match document.state {
-                State::Outdated => outdated(items, lines.content_range(0)),
-                _ => diagnostics(items, |line| lines.content_range(line)),
-            };
-            PublishDiagnosticsParams::new(document.uri.clone(), diagnostics, Some(document.version))
+            let mut list = Vec::from_iter(of_disk(document, lines.content_range(0)));
+            // The items' lines refer to the file on disk, so they would be wrong in an outdated document.
+            if document.state != State::Outdated {
+                list.extend(diagnostics(items, |line| lines.content_range(line)));
+            }
+            PublishDiagnosticsParams::new(document.uri.clone(), list, Some(document.version))
         })
     };
     let mut lists = server.documents.collect(of_document);
@@ -78,16 +79,23 @@ fn send(server: &Server, list: &PublishDiagnosticsParams) {
 fn diagnostics(items: &FileItems, range_of: impl Fn(usize) -> Range) -> Vec<Diagnostic> {
     let threads = items.threads.iter().map(|it| of_thread(it, range_of(lines_of_thread(it).start.saturating_sub(1))));
     let hunks = items.changes.hunks.iter().map(|hunk| of_hunk(hunk, range_of(hunk.line.saturating_sub(1))));
-    threads.chain(hunks).collect()
+    let offered = (items.changes.offered > 0).then(|| {
+        let message = "This file had hunks that were never saved. A code action restores or discards them.";
+        diagnostic(range_of(0), DiagnosticSeverity::INFORMATION, "unsaved hunks", message)
+    });
+    threads.chain(hunks).chain(offered).collect()
 }
 
-/// The items' lines refer to the file on disk, so they would be wrong in this document.
-fn outdated(items: &FileItems, range: Range) -> Vec<Diagnostic> {
-    if items.threads.is_empty() && items.changes.serial.is_none() {
-        return Vec::new();
-    }
-    let message = "This file has changed on disk. Reload it to see its threads and hunks.";
-    vec![diagnostic(range, DiagnosticSeverity::WARNING, "outdated", message)]
+fn of_disk(document: &Document, range: Range) -> Option<Diagnostic> {
+    let message = match (document.disk, document.state) {
+        (Disk::Unchanged, _) => return None,
+        (Disk::Removed, _) => "This file was removed or renamed on disk. Saving would create it again.",
+        (Disk::Changed, State::Unsaved) => {
+            "This file has changed on disk, and saving would overwrite that change. Copy what you typed, and reload the file."
+        }
+        (Disk::Changed, _) => "This file has changed on disk. Reload it to see its text, threads and hunks.",
+    };
+    Some(diagnostic(range, DiagnosticSeverity::WARNING, "outdated", message))
 }
 
 fn of_thread(thread: &Thread, range: Range) -> Diagnostic {

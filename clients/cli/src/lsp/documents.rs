@@ -3,7 +3,7 @@
 //! LSP does not say whether a document has unsaved changes. A document counts as unsaved when its text differs from the
 //! disk, and also from the text that it had when it was last saved or last matched the disk.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -19,6 +19,8 @@ use crate::editor::text::{buffer_state, fingerprint, read_from_disk};
 
 /// Editors start their versions again when they reopen a file, so the daemon gets numbers from this counter instead.
 static LAST_REVISION: AtomicU64 = AtomicU64::new(0);
+/// A document keeps this many of the texts that the daemon has read. The daemon's next edit refers to one of them.
+const REMEMBERED_TEXTS: usize = 4;
 
 #[derive(Default)]
 pub struct Documents {
@@ -27,6 +29,8 @@ pub struct Documents {
     changed: watch::Sender<()>,
     /// Held while a document is given the text of its file, so that two changes on disk are loaded in order.
     pub loading: tokio::sync::Mutex<()>,
+    /// Held from sending an edit until the editor has reported the result.
+    pub editing: tokio::sync::Mutex<()>,
 }
 
 pub struct Document {
@@ -41,14 +45,22 @@ pub struct Document {
     /// The daemon's number for this text.
     pub revision: u64,
     pub state: State,
+    pub disk: Disk,
+    /// The user has been told that the file is gone.
+    pub is_removal_announced: bool,
     /// The number of running commands whose edits must go to this document, even if it has no unsaved changes.
     pub edit_commands: usize,
-    /// The server has sent an edit for this revision, so the next change is not the user's typing.
-    pub awaits_edit: bool,
     /// Other servers' diagnostics, from the last request for code actions.
     pub diagnostics: Vec<Location>,
-    /// The fingerprint of the text when it was last saved or last matched the disk.
-    saved: Option<u64>,
+    /// The latest text of the file that the document is known to build on.
+    pub saved: String,
+    /// The fingerprint of the text that the server's last edit should give, until the editor's next report.
+    awaited: Option<u64>,
+    /// The document has had exactly the text that the server's last edit should give.
+    pub has_awaited_edit: bool,
+    /// The last texts that the daemon has read, each with its revision.
+    remembered: VecDeque<(u64, String)>,
+    has_existed: bool,
     /// Editors leave the byte order mark out of their text, and some also leave out carriage returns.
     disk_has_bom: bool,
     disk_has_crlf: bool,
@@ -62,13 +74,22 @@ pub enum State {
     Outdated,
 }
 
+/// What has happened to the file since the document last had the file's text.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Disk {
+    Unchanged,
+    /// The file has a change that the document lacks.
+    Changed,
+    Removed,
+}
+
 impl Documents {
     /// Returns the real path, or `None` if the document is not a file.
     pub fn open(&self, item: TextDocumentItem) -> Option<PathBuf> {
         let named = path_of(&item.uri)?;
         let real = real_path(&named);
         // A file that cannot be compared, as in another encoding, counts as saved until its first change.
-        let saved = read_from_disk(&real).is_err().then(|| fingerprint(&item.text));
+        let saved = read_from_disk(&real).map_or_else(|_| item.text.clone(), Option::unwrap_or_default);
         let mut document = Document {
             uri: item.uri.clone(),
             named,
@@ -79,7 +100,12 @@ impl Documents {
             revision: next_revision(),
             state: State::Saved,
             edit_commands: 0,
-            awaits_edit: false,
+            disk: Disk::Unchanged,
+            is_removal_announced: false,
+            awaited: None,
+            has_awaited_edit: false,
+            remembered: VecDeque::new(),
+            has_existed: false,
             diagnostics: Vec::new(),
             saved,
             disk_has_bom: false,
@@ -131,49 +157,87 @@ impl Documents {
 }
 
 impl Document {
+    /// Returns whether the user has typed. Otherwise the change is only the server's edit.
+    ///
     /// The document then counts as unsaved, until `compare_with_disk` finds otherwise. So a key costs no read of the file.
-    pub fn change(&mut self, version: i32, changes: Vec<TextDocumentContentChangeEvent>, encoding: Encoding) {
+    pub fn change(&mut self, version: i32, changes: Vec<TextDocumentContentChangeEvent>, encoding: Encoding) -> bool {
+        let awaited = self.awaited.take();
+        let mut has_typed = true;
         for TextDocumentContentChangeEvent { range, text, .. } in changes {
             match range.map(|range| [range.start, range.end].map(|position| encoding.offset(&self.text, position))) {
                 Some([start, end]) => self.text.replace_range(start..end.max(start), &text),
                 None => self.text = text,
             }
+            has_typed = awaited.is_none_or(|awaited| awaited != edit_fingerprint(&self.text));
+            self.has_awaited_edit |= !has_typed;
         }
         self.version = version;
         self.revision = next_revision();
         self.state = State::Unsaved;
+        has_typed
+    }
+
+    /// The server is about to send an edit that gives the text `expected`.
+    pub fn await_edit(&mut self, expected: &str) {
+        self.awaited = Some(edit_fingerprint(expected));
+        self.has_awaited_edit = false;
+    }
+
+    pub fn remember_text(&mut self) {
+        if self.remembered.front().is_none_or(|(revision, _)| *revision != self.revision) {
+            self.remembered.push_front((self.revision, self.text.clone()));
+            self.remembered.truncate(REMEMBERED_TEXTS);
+        }
+    }
+
+    /// Returns a text that the daemon has read lately.
+    pub fn text_at(&self, revision: u64) -> Option<String> {
+        self.remembered.iter().find(|(known, _)| *known == revision).map(|(_, text)| text.clone())
     }
 
     pub fn note_save(&mut self) {
         // The user may have typed while the file was written. A readable file therefore says best what was saved.
         let disk = read_from_disk(&self.real).ok().flatten();
         self.real = real_path(&self.named);
-        self.note_saved_text(fingerprint(disk.as_ref().unwrap_or(&self.text)));
+        self.note_saved_text(disk.unwrap_or_else(|| self.text.clone()));
     }
 
-    /// The text with this fingerprint holds no unsaved work of the user's.
-    pub fn note_saved_text(&mut self, fingerprint: u64) {
-        self.saved = Some(fingerprint);
+    /// `text` holds no unsaved work of the user's, and the document builds on it.
+    pub fn note_saved_text(&mut self, text: String) {
+        self.saved = text;
         self.compare_with_disk();
     }
 
     pub fn compare_with_disk(&mut self) {
         let current = fingerprint(&self.text);
-        let disk = read_from_disk(&self.real).ok().map(Option::unwrap_or_default);
+        let read = read_from_disk(&self.real);
+        let exists = !matches!(read, Ok(None));
+        let disk = read.ok().map(Option::unwrap_or_default);
         if let Some(disk) = &disk {
             self.disk_has_bom = disk.starts_with('\u{feff}');
             self.disk_has_crlf = disk.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
         }
         let on_disk = disk.as_deref().map(fingerprint);
-        if on_disk == Some(current) {
-            self.saved = on_disk;
+        if let Some(disk) = disk.filter(|_| on_disk == Some(current)) {
+            self.saved = disk;
         }
-        self.state = if self.saved != Some(current) {
+        let saved = fingerprint(&self.saved);
+        let has_file_changed = on_disk.is_some_and(|on_disk| on_disk != saved);
+        self.state = if saved != current {
             State::Unsaved
-        } else if on_disk.is_some_and(|on_disk| on_disk != current) {
+        } else if has_file_changed {
             State::Outdated
         } else {
             State::Saved
+        };
+        self.has_existed |= exists;
+        self.is_removal_announced &= !exists;
+        self.disk = if self.has_existed && !exists {
+            Disk::Removed
+        } else if has_file_changed {
+            Disk::Changed
+        } else {
+            Disk::Unchanged
         };
     }
 
@@ -187,6 +251,11 @@ impl Document {
         }
         state
     }
+}
+
+/// Editors differ in what an edit leaves at the end of the text. For example, Neovim keeps one empty line.
+fn edit_fingerprint(text: &str) -> u64 {
+    fingerprint(text.trim_end_matches(['\r', '\n']))
 }
 
 fn next_revision() -> u64 {

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep_until};
 use vantage_protocol::{ChangeList, ChangedFile, FileChanges, Hunk, LineRange, Side, Thread, ThreadList};
 
 use super::connection::report_documents;
@@ -20,8 +19,6 @@ use crate::editor::socket::Socket;
 
 /// A file's items are fetched once the user has not typed for this long.
 const TYPING_PAUSE: Duration = Duration::from_millis(100);
-/// A user who has typed within this time is likely to type on.
-const LONGEST_TYPING_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Items {
@@ -39,7 +36,6 @@ struct State {
     with_hunks: HashMap<PathBuf, Option<u64>>,
     /// The files whose items must be fetched again.
     stale: BTreeSet<PathBuf>,
-    last_typed: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -79,15 +75,6 @@ impl Items {
 
     pub fn text_changed(&self, real: &Path) {
         self.update(|state| state.stale.extend([real.into()]));
-    }
-
-    pub fn typed(&self, real: &Path) {
-        self.update(|state| state.last_typed = Some(Instant::now()));
-        self.text_changed(real);
-    }
-
-    pub fn is_typing_since(&self, start: Instant) -> bool {
-        self.state.lock().last_typed.is_some_and(|typed| typed > start && typed.elapsed() < LONGEST_TYPING_PAUSE)
     }
 
     pub fn folders_changed(&self) {
@@ -139,11 +126,8 @@ pub async fn current(server: &Server, real: &Path) -> Arc<FileItems> {
 
 /// Fetches and publishes the items of stale files. Never returns.
 pub async fn keep_current(server: &Server, socket: &Socket) {
-    let typing_ends = || server.items.state.lock().last_typed.map(|typed| typed + TYPING_PAUSE);
     loop {
-        while let Some(end) = typing_ends().filter(|end| *end > Instant::now()) {
-            sleep_until(end).await;
-        }
+        server.user.until_pause(TYPING_PAUSE).await;
         let stale = std::mem::take(&mut server.items.state.lock().stale);
         refresh(server, socket, stale).await;
         server.items.changed.notified().await;

@@ -20,6 +20,11 @@ use super::text::Lines;
 use super::{code_actions, commands, diagnostics, items, markdown};
 
 pub async fn answer(server: Arc<Server>, Request { id, method, params }: Request) {
+    match &*method {
+        "workspace/executeCommand" => server.user.note_command(),
+        "textDocument/hover" | "textDocument/codeAction" => server.user.note_activity(),
+        _ => {}
+    }
     let result = async {
         Ok(Some(match &*method {
             "textDocument/hover" => json!(hover(&server, parse(params)?).await),
@@ -74,6 +79,7 @@ fn open(server: &Server, DidOpenTextDocumentParams { text_document }: DidOpenTex
         return;
     }
     let Some(real) = server.documents.open(text_document) else { return };
+    server.user.note_activity();
     report_documents(server);
     server.connection.report_file("loaded", &real);
     diagnostics::resend(server, &real);
@@ -86,12 +92,10 @@ fn change(
 ) {
     let change = |document: &mut Document| {
         let was_unsaved = document.state == State::Unsaved;
-        document.change(text_document.version, content_changes, server.capabilities.encoding);
-        if std::mem::take(&mut document.awaits_edit) {
-            server.items.text_changed(&document.real);
-        } else {
-            server.items.typed(&document.real);
+        if document.change(text_document.version, content_changes, server.capabilities.encoding) {
+            server.user.note_typing();
         }
+        server.items.text_changed(&document.real);
         was_unsaved
     };
     if server.documents.update(&text_document.uri, change) == Some(false) {
@@ -105,6 +109,7 @@ fn save(server: &Server, uri: &Url) {
         document.real.clone()
     };
     let Some(real) = server.documents.update(uri, save) else { return };
+    server.user.note_activity();
     report_documents(server);
     // Helix sends no `willSave`.
     server.connection.report_file("saving", &real);
@@ -114,6 +119,7 @@ fn save(server: &Server, uri: &Url) {
 
 fn close(server: &Server, uri: &Url) {
     let Some(Document { real, .. }) = server.documents.close(uri) else { return };
+    server.user.note_activity();
     report_documents(server);
     diagnostics::resend(server, &real);
     server.items.text_changed(&real);

@@ -7,7 +7,9 @@ mod code_actions;
 mod commands;
 mod connection;
 mod diagnostics;
+mod disk;
 mod documents;
+mod edits;
 mod folders;
 mod instruction;
 mod items;
@@ -17,6 +19,7 @@ mod peer;
 mod runs;
 mod server;
 mod text;
+mod user;
 
 use std::process::ExitCode;
 use std::sync::Arc;

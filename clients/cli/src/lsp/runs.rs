@@ -77,15 +77,20 @@ async fn show_events(socket: &Socket, run: &RunAccepted, progress: &Progress<'_>
             }
             Event::EntryAdded { entry } => match &entry.body {
                 EntryBody::Tool(_) => progress.report("Thinking"),
-                // An error comes again with the end of the run.
-                EntryBody::Notice(notice) if notice.level != Level::Error => {
+                // An error comes again with the end of the run. The report of an edit is written for the model.
+                EntryBody::Notice(notice) if notice.level != Level::Error && !notice.text.starts_with("Changed ") => {
                     progress.server.peer.show(MessageType::INFO, &notice.text);
                 }
                 _ => {}
             },
             Event::RunFinished { status: RunStatus::Completed, result, .. } => return Ok(Outcome::Completed(result)),
             Event::RunFinished { status: RunStatus::Cancelled, .. } => return Ok(Outcome::Cancelled),
-            Event::RunFinished { error: Some(problem), .. } => return Err(problem),
+            Event::RunFinished { error: Some(mut problem), .. } => {
+                // Only the Neovim plugin has that command.
+                let command = format!("`vantage sessions export {}`", run.session);
+                problem.detail = problem.detail.replace(":VantageSessions", &command);
+                return Err(problem);
+            }
             Event::RunFinished { .. } => break,
             _ => {}
         }

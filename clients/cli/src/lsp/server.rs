@@ -17,6 +17,7 @@ use super::items::Items;
 use super::peer::Peer;
 use super::runs::Runs;
 use super::text::Encoding;
+use super::user::User;
 
 pub struct Server {
     pub peer: Arc<Peer>,
@@ -29,6 +30,7 @@ pub struct Server {
     pub runs: Runs,
     pub approvals: Approvals,
     pub answers: Answers,
+    pub user: User,
 }
 
 /// What the editor can do.
@@ -41,6 +43,8 @@ pub struct Capabilities {
     pub has_code_action_literals: bool,
     /// Helix needs help with two things that no capability describes: reloading a file, and opening an answer.
     pub is_helix: bool,
+    /// Neovim checks and confirms edits in its own way.
+    pub is_neovim: bool,
 }
 
 impl Server {
@@ -57,6 +61,7 @@ impl Server {
             runs: Runs::default(),
             approvals: Approvals::default(),
             answers: Answers::new(paths),
+            user: User::default(),
         }
     }
 
@@ -89,6 +94,7 @@ impl Capabilities {
             shows_progress: declared["window"]["workDoneProgress"] == true,
             has_code_action_literals: declared["textDocument"]["codeAction"]["codeActionLiteralSupport"].is_object(),
             is_helix: params["clientInfo"]["name"] == "helix",
+            is_neovim: params["clientInfo"]["name"] == "Neovim",
         }
     }
 }

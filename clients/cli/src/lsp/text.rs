@@ -1,15 +1,19 @@
-//! Converts between LSP's positions and the daemon's lines.
+//! Converts between LSP's positions and the daemon's lines, and compares the lines of two texts.
 //!
 //! Only `\n` ends a line here. LSP also counts a lone `\r`, but editors either replace that character when they load a
 //! file, or treat it as text.
 
 use std::ops::Range as Span;
+use std::time::{Duration, Instant};
 
 use lsp_types::{Position, Range, TextEdit};
 use serde_json::Value;
+use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 use vantage_protocol::Splice;
 
 const BOM: &str = "\u{feff}";
+/// A comparison that takes longer than this gives larger splices.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The unit in which a position counts the characters of its line.
 #[derive(Debug, Clone, Copy)]
@@ -101,14 +105,44 @@ impl<'a> Lines<'a> {
         Some((edits, result + &self.text[copied..]))
     }
 
-    /// Returns one splice that turns these lines into the other lines.
-    pub fn splice_to(&self, other: &Lines<'_>) -> Splice {
-        let shortest = self.count().min(other.count());
-        let head = (0..shortest).take_while(|line| self.get(*line) == other.get(*line)).count();
-        let is_same = |back: &usize| self.get(self.count() - back) == other.get(other.count() - back);
-        let tail = (1..=shortest - head).take_while(is_same).count();
-        let lines = (head..other.count() - tail).map(|line| other.get(line).into()).collect();
-        Splice { start: head, end: self.count() - tail, lines }
+    /// Returns the splices that turn these lines into the other lines, ordered from the bottom up.
+    pub fn splices_to(&self, other: &Lines<'_>) -> Vec<Splice> {
+        let old: Vec<_> = (0..self.count()).map(|line| self.get(line)).collect();
+        let new: Vec<_> = (0..other.count()).map(|line| other.get(line)).collect();
+        let mut operations =
+            capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + DIFF_TIMEOUT));
+        operations.push(DiffOp::Equal { old_index: old.len(), new_index: new.len(), len: 0 });
+        let mut splices = Vec::new();
+        let mut old_start = 0;
+        let mut new_start = 0;
+        for operation in operations {
+            let DiffOp::Equal { old_index, new_index, len } = operation else { continue };
+            if old_start < old_index || new_start < new_index {
+                let lines = new[new_start..new_index].iter().map(|line| (*line).into()).collect();
+                splices.push(Splice { start: old_start, end: old_index, lines });
+            }
+            old_start = old_index + len;
+            new_start = new_index + len;
+        }
+        splices.reverse();
+        splices
+    }
+
+    /// Takes splices for these lines, and returns them for a later version of the text. Returns `None` if the later
+    /// version has changed a splice's lines, or a line next to an insertion.
+    pub fn moved(&self, splices: &[Splice], later: &Lines<'_>) -> Option<Vec<Splice>> {
+        let changes = self.splices_to(later);
+        let move_splice = |Splice { start, end, lines }: &Splice| {
+            let conflicts = |change: &Splice| match start == end {
+                true => (change.start..=change.end).contains(start),
+                false => change.start < *end && *start < change.end,
+            };
+            let moved_start = line_after(&changes, *start);
+            let moved =
+                Splice { start: moved_start, end: moved_start + end.checked_sub(*start)?, lines: lines.clone() };
+            (!changes.iter().any(conflicts)).then_some(moved)
+        };
+        splices.iter().map(move_splice).collect()
     }
 
     fn replacement(&self, Splice { start, end, lines }: &Splice) -> Option<(Span<usize>, String)> {
@@ -116,14 +150,16 @@ impl<'a> Lines<'a> {
             return None;
         }
         let ending = if self.text[..self.start(1)].ends_with("\r\n") { "\r\n" } else { "\n" };
+        // Neovim adds a blank line to an edit that starts past the last line, so this edit starts on the last line.
+        if *start == self.count() {
+            let offset = self.start(start - 1) + self.get(start - 1).len();
+            return Some((offset..offset, lines.iter().flat_map(|line| [ending, line]).collect()));
+        }
         let mut span = self.start(*start)..self.start(*end);
         if *end < self.count() || self.text.ends_with('\n') {
             return Some((span, lines.iter().flat_map(|line| [line, ending]).collect()));
         }
         // The last line has no ending, and the new last line gets none either.
-        if *start == self.count() {
-            return Some((span, lines.iter().flat_map(|line| [ending, line]).collect()));
-        }
         if lines.is_empty() && *start > 0 {
             span.start = self.start(start - 1) + self.get(start - 1).len();
         }
@@ -145,6 +181,15 @@ impl<'a> Lines<'a> {
         };
         Range::new(position(span.start), position(span.end))
     }
+}
+
+/// Returns where a line is after the changes, which are ordered from the bottom up. A line that was changed moves to the
+/// start of its change.
+pub fn line_after(changes: &[Splice], line: usize) -> usize {
+    changes.iter().fold(line, |line, change| match change.end <= line {
+        true => line - (change.end - change.start) + change.lines.len(),
+        false => line.min(change.start),
+    })
 }
 
 #[cfg(test)]
@@ -178,9 +223,9 @@ mod tests {
             let file = |lines: &[String]| [bom, &lines.join(ending), if has_last_ending { ending } else { "" }].concat();
             let mut text = file(&old);
             let lines = Lines::new(&text, encoding);
-            let (edits, result) = lines.edits(&[lines.splice_to(&Lines::new(&new.join("\n"), encoding))]).unwrap();
+            let (edits, result) = lines.edits(&lines.splices_to(&Lines::new(&new.join("\n"), encoding))).unwrap();
             prop_assert_eq!(&result, &file(&new));
-            for TextEdit { range, new_text } in edits {
+            for TextEdit { range, new_text } in edits.into_iter().rev() {
                 text.replace_range(encoding.offset(&text, range.start)..encoding.offset(&text, range.end), &new_text);
             }
             prop_assert_eq!(text, result);

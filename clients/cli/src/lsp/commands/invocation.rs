@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use lsp_types::MessageType;
 use tokio::time::Instant;
@@ -10,9 +11,12 @@ use vantage_protocol::{Context, ErrorCode, Problem};
 
 use super::{Arguments, missing};
 use crate::editor::socket::Socket;
-use crate::lsp::documents::Document;
+use crate::lsp::documents::{Disk, Document};
 use crate::lsp::server::Server;
 use crate::lsp::{answers, connection};
+
+/// An answer that takes longer than this is not opened. The user may be in insert mode by then, which LSP does not report.
+const INSTANT_ANSWER: Duration = Duration::from_millis(500);
 
 pub struct Invocation {
     pub server: Arc<Server>,
@@ -77,6 +81,19 @@ impl Invocation {
         })
     }
 
+    /// Fails if the file has a change that the document lacks. An edit would then be made for old text.
+    pub fn check_disk(&self) -> Result<(), Problem> {
+        let compare = |document: &mut Document| {
+            document.compare_with_disk();
+            document.disk
+        };
+        if self.arguments.uri.as_ref().and_then(|uri| self.server.documents.with(uri, compare)) == Some(Disk::Changed) {
+            let remedy = "Copy what you typed, reload the file, and try again";
+            return Err(ErrorCode::Conflict.because(format!("The file has changed on disk. {remedy}.")));
+        }
+        Ok(())
+    }
+
     pub fn edit_in_document(&self) -> EditInDocument<'_> {
         let uri = self.arguments.uri.as_ref().filter(|_| self.server.capabilities.applies_edits);
         uri.and_then(|uri| self.server.documents.with(uri, |document| document.edit_commands += 1));
@@ -93,9 +110,9 @@ impl Invocation {
         Ok(())
     }
 
-    /// Like `show`, for text that the user had to wait for. If the user is typing, their keys must not go to another file.
+    /// Like `show`, for text that the user had to wait for. The user's next keys must not go to another file.
     pub async fn show_answer(&self, markdown: &str) -> Result<(), Problem> {
-        if !self.server.items.is_typing_since(self.started) {
+        if self.started.elapsed() < INSTANT_ANSWER && self.server.user.is_idle_since(self.started) {
             return self.show("answer", markdown).await;
         }
         self.server.answers.write("answer", markdown)?;

@@ -120,12 +120,18 @@ pub fn start(server: &Arc<Server>, params: ExecuteCommandParams) -> Result<(), S
 
 async fn run(server: &Arc<Server>, name: Name, arguments: Arguments) -> Result<(), Problem> {
     let mut invocation = Invocation::new(server, arguments).await?;
+    if matches!(name, Name::Rewrite | Name::Action | Name::Fix) {
+        invocation.check_disk()?;
+    }
     let removed = comment::take(&mut invocation).await?;
     let outcome = dispatch(name, &invocation).await;
-    if let Some(removed) = removed.filter(|_| outcome.is_err()) {
-        removed.put_back(server).await;
+    let Err(mut problem) = outcome else { return Ok(()) };
+    if let Some(removed) = removed
+        && !removed.put_back(server).await
+    {
+        problem.detail = format!("{} Your comment was: {}", problem.detail, invocation.text()?);
     }
-    outcome
+    Err(problem)
 }
 
 async fn dispatch(name: Name, invocation: &Invocation) -> Result<(), Problem> {
