@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
@@ -34,6 +34,7 @@ pub struct RunContext {
     pub(crate) spent: Arc<Mutex<Spent>>,
     /// Whether this run has looked for new secret files in the whole workspace.
     pub(crate) has_checked_all_folders: AtomicBool,
+    pub(crate) skips_instructions: AtomicBool,
 }
 
 impl RunContext {
@@ -79,6 +80,7 @@ impl RunContext {
             model,
             spent: Arc::default(),
             has_checked_all_folders: false.into(),
+            skips_instructions: false.into(),
         })
     }
 
@@ -116,6 +118,16 @@ impl RunContext {
     /// The sandbox cannot show the whole file system as a workspace.
     pub fn has_sandbox(&self) -> bool {
         self.workspace.root().parent().is_some() && self.bubblewrap().is_some_and(|found| found.is_ok())
+    }
+
+    /// Keeps the working tree's rules, skills and memory from the model. A command calls this while it defines the run.
+    pub fn skip_instructions(&self) {
+        self.skips_instructions.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the model gets none of the working tree's rules, skills or memory. An outside agent loads its own.
+    pub fn skips_instructions(&self) -> bool {
+        self.skips_instructions.load(Ordering::Relaxed) || self.model.agent().is_some()
     }
 
     pub fn child_env(&self) -> BTreeMap<String, String> {

@@ -28,8 +28,7 @@ pub struct Instructions {}
 #[async_trait]
 impl Extension for Instructions {
     async fn contribute(&self, run: PendingRun<'_>) -> Result<Contribution, Problem> {
-        // An outside agent loads its own rules and skills.
-        if run.command.skips_instructions || run.run_context.model().agent().is_some() {
+        if run.command.skips_instructions || run.run_context.skips_instructions() {
             return Ok(Contribution::default());
         }
         Ok(instructions(run))
@@ -56,7 +55,7 @@ impl Extension for Instructions {
 
 /// Returns the rules that the model must know once it works with these files.
 pub fn for_files(run_context: &RunContext, paths: &[&Path]) -> Vec<Instruction> {
-    if run_context.model().agent().is_some() {
+    if run_context.skips_instructions() {
         Vec::new()
     } else {
         Rules::for_files(run_context, paths).instructions().collect()

@@ -31,7 +31,7 @@ async fn a_review_is_posted_once_and_replies_go_both_ways() {
 
     let api = sandbox.daemon().await;
     let route = format!("/v1/threads?workspace={}", sandbox.project.display());
-    let own = json!({ "kind": "comment", "text": "Why zero?", "path": "cart.lua", "range": { "start": 2, "end": 2 } });
+    let own = json!({ "kind": "comment", "text": "Why zero?", "path": "cart.lua", "range": { "start": 1, "end": 2 } });
     assert_eq!(api.post(&route, own).await.status, 201);
     api.post(&route, json!({ "kind": "request", "text": "Only for the model." })).await;
     let posted = github.review(&sandbox, &["--last", "--post"], []).await;
@@ -47,6 +47,7 @@ async fn a_review_is_posted_once_and_replies_go_both_ways() {
         assert_lacks(review.to_string(), "Only for the model");
         let [sign, own] = &data.comments[..] else { panic!("{:?}", data.comments) };
         assert_eq!((&sign["start_line"], &sign["line"], &own["line"]), (&json!(3), &json!(4), &json!(2)));
+        assert_eq!(own["start_line"], 1);
         let suggestion = "```suggestion\n  for _, item in ipairs(items) do -- all\n    sum = sum + item.price\n```";
         assert_has_all(sign["body"].as_str().unwrap(), &[r"Use `items[1]`, @&#8288;author. !\[x\](y)", suggestion]);
         for count in 1..=110 {
@@ -71,6 +72,7 @@ async fn a_review_is_posted_once_and_replies_go_both_ways() {
     }
     let data = github.data();
     assert_eq!((data.comments.len(), &data.comments[112]["in_reply_to_id"]), (113, &json!(1)));
+    assert_eq!(data.reviews.len(), 1);
 }
 
 #[tokio::test]
@@ -117,4 +119,32 @@ async fn a_token_goes_only_to_the_server_that_it_was_given_for() {
         let request = sandbox.provider.requests_to("/api/v1/repos/shop/cart/pulls/7").pop().unwrap();
         assert_eq!(request.headers.contains_key("authorization"), is_sent);
     }
+}
+
+#[tokio::test]
+async fn a_retry_posts_what_it_has_covered_and_a_push_refuses_an_unposted_finding() {
+    let (sandbox, github) = with_pull_request().await;
+    sandbox.configure_more("context_window = 8000");
+    sandbox.write("long.txt", (0..400).map(|n| format!("long_{n} = {n}\n")).collect::<String>());
+    github.push(&sandbox).await;
+    let mut has_failed = false;
+    sandbox.provider.improvise(move |request| {
+        let fails = request.body.to_string().contains("long_399") && !std::mem::replace(&mut has_failed, true);
+        let mut findings = Vec::new();
+        if request.body.to_string().contains("mind the signs") {
+            findings.push(wrong_sign());
+        }
+        Some(if fails { Turn::error(400, "no more") } else { submitting(&findings) })
+    });
+    for (code, posts) in [(2, 1), (0, 2), (0, 2)] {
+        let output = github.review(&sandbox, &["--post"], []).await;
+        assert_eq!((output.code, github.data().reviews.len()), (Some(code), posts), "{output:?}");
+        forget_everything(&sandbox).await;
+    }
+    assert_lacks(github.data().reviews[1].to_string(), "Not reviewed");
+
+    github.review(&sandbox, &["--pr", "--lens", "mind the signs"], []).await;
+    sandbox.write("more.txt", "pushed later\n");
+    github.push(&sandbox).await;
+    assert_has(github.review(&sandbox, &["--last", "--post"], []).await.stderr, "has new commits since its review");
 }

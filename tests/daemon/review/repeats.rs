@@ -98,3 +98,71 @@ async fn a_fix_does_not_go_to_a_twin_of_the_mended_function() {
         assert_eq!((output.code, read(&sandbox, "cart.lua")), (Some(2), text));
     }
 }
+
+fn described(title: &str, description: &str) -> Value {
+    let mut finding = finding("cart.lua", 4, FAULTY, "error", title);
+    finding["description"] = json!(description);
+    finding
+}
+
+#[tokio::test]
+async fn an_unrelated_finding_on_the_same_line_is_neither_hidden_nor_merged() {
+    let sandbox = with_fault().await;
+    let sign = described("Wrong sign", "The price is subtracted, so the total is negative.");
+    let first = review_json(&sandbox, &[], [submitting(&[sign])]).await;
+    review(&sandbox, &["--dismiss", first["findings"][0]["id"].as_str().unwrap()], []).await;
+    let reworded = described("Totals come out below zero", "Each step subtracts.");
+    assert_eq!(review_json(&sandbox, &[], [submitting(&[reworded])]).await["dismissed"], 1);
+
+    let nil = described("Crash on nil", "The call fails when the price is nil.");
+    let rounding = described("Rounding", "Cents are lost if the price is a float.");
+    for unrelated in [nil, rounding] {
+        assert_eq!(review(&sandbox, &[], [submitting(&[unrelated])]).await.code, Some(1));
+    }
+    let all = threads(&sandbox, "finding").await;
+    assert_eq!(column(&all, "title"), json!(["Wrong sign", "Crash on nil", "Rounding"]));
+    assert_eq!(column(&all, "status"), json!(["dismissed", "open", "open"]));
+}
+
+#[tokio::test]
+async fn a_finding_that_the_model_overlooks_stays_open_until_it_is_refuted() {
+    let sandbox = with_fault().await;
+    review(&sandbox, &[], [submitting(&[wrong_sign()])]).await;
+    for arguments in [&[][..], &["--full"]] {
+        let again = review(&sandbox, arguments, [submitting(&[])]).await;
+        assert_eq!(again.code, Some(1));
+        assert_has_all(again.stdout, &["error: Wrong sign", "(still open)"]);
+    }
+    sandbox.write("cart.lua", CART.replace("sum + ", "sum-"));
+    assert_eq!(review(&sandbox, &["--last"], []).await.code, Some(1));
+    assert_eq!(review(&sandbox, &[], [submitting(&[])]).await.code, Some(1));
+
+    sandbox.configure_more("[review]");
+    sandbox.provider.improvise(|request| {
+        request.body["tools"].to_string().contains("submit_verdicts").then(|| {
+            let verdict = json!({ "id": id_in(request, "Wrong sign"), "verdict": "refuted", "reason": "A refund." });
+            Turn::call("submit_verdicts", json!({ "verdicts": [verdict] }))
+        })
+    });
+    let refuted = review(&sandbox, &[], [submitting(&[])]).await;
+    assert_eq!(refuted.code, Some(0));
+    assert_has(refuted.stdout, "A refund");
+    assert_eq!(column(&threads(&sandbox, "finding").await, "status"), json!(["resolved"]));
+}
+
+#[tokio::test]
+async fn a_thread_names_its_fix_and_needs_nobody_once_the_fix_is_applied() {
+    let sandbox = with_fault().await;
+    let mut sign = wrong_sign();
+    sign["description"] = json!("A `List<T>` with `a < b`:\n\n```lua\nif a < b then end\n```");
+    let finding = review_json(&sandbox, &[], [submitting(&[sign.clone()])]).await["findings"][0].take();
+    let [id, thread] = ["id", "thread"].map(|key| finding[key].as_str().unwrap());
+    let markdown = review(&sandbox, &["--last", "--format", "markdown"], []).await.stdout;
+    assert_has(markdown, sign["description"].as_str().unwrap());
+    assert_has(sandbox.vantage(&["threads", "show", thread]).await.stdout, &format!("review --fix {id}"));
+    review(&sandbox, &["--fix", id], []).await;
+    assert_eq!(threads(&sandbox, "finding").await[0]["group"], "answered");
+    assert_has(review(&sandbox, &["--fix", id], []).await.stderr, "has that fix already");
+    sandbox.vantage(&["threads", "resolve", thread]).await;
+    assert_lacks(review(&sandbox, &["--last"], []).await.stdout, "Fixed");
+}

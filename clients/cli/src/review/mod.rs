@@ -203,6 +203,7 @@ impl Review {
         print_stderr(&match draft.body.is_empty() {
             true => format!("There is nothing new to post to {}.", link.url),
             false if self.dry_run => report::draft(&draft),
+            false if draft.comments.is_empty() => format!("Posted a review to {}.", link.url),
             false => {
                 format!("Posted a review with {} to {}.", counted(draft.comments.len(), "comment"), link.url)
             }

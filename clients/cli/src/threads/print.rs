@@ -32,9 +32,12 @@ pub fn thread(thread: &Thread) {
         print_line(&format!("\nThe code was:\n{}", excerpt.trim_end()));
     }
     thread.messages.iter().for_each(message);
-    if let Some(fix) = thread.finding.as_ref().and_then(|finding| finding.fix.as_ref()) {
+    if let Some(finding) = &thread.finding
+        && let Some(fix) = &finding.fix
+    {
         print_line(&format!("\nSuggested fix, at line {}:", fix.line));
         diff(&fix.removed, &fix.added);
+        print_line(&one_line(&format!("To apply it, run `vantage review --fix {}`.", finding.id)));
     }
 }
 

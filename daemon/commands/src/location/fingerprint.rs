@@ -57,6 +57,19 @@ impl Fingerprint {
         best.map(|(at, _)| at)
     }
 
+    /// Like `find`, but `x+1` also equals `x + 1`.
+    pub fn find_ignoring_spaces(&self, lines: &Lines) -> Option<usize> {
+        let anchor = without_spaces(&self.anchor);
+        let has_anchor = |(_, text): (usize, &str)| text.chars().filter(|c| !c.is_whitespace()).eq(anchor.chars());
+        if !lines.numbered().any(has_anchor) {
+            return None;
+        }
+        let [before, after] =
+            [&self.before, &self.after].map(|side| side.iter().map(|it| without_spaces(it)).collect());
+        let text: String = lines.numbered().map(|(_, line)| without_spaces(line) + "\n").collect();
+        Self { anchor, before, after, ..*self }.find(&Lines::new(&text))
+    }
+
     /// A stricter check, for making an edit: even a distinctive line must still have one of its neighbours.
     pub fn is_surely_at(&self, lines: &Lines, line: usize) -> bool {
         let was_alone = self.before.is_empty() && self.after.is_empty();
@@ -87,4 +100,8 @@ fn neighbours(lines: &Lines, line: usize) -> [Vec<&str>; 2] {
         texts.take_while(|text| !text.is_empty()).take(NEIGHBOURS).collect()
     };
     [nearest(&mut (1..line).rev()), nearest(&mut (line + 1..))]
+}
+
+fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
 }

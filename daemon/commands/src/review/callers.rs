@@ -1,7 +1,7 @@
 //! Finds the code that uses the changed definitions, in the version under review.
 //!
 //! The code index cannot answer this, since it knows only the working tree. A use is a mention of the name outside
-//! comments and strings, in a file of the same language.
+//! comments and strings, in a file of the same language. Calls come before other uses, and rare names before common ones.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
@@ -30,7 +30,22 @@ const LINE_BYTES: usize = 300;
 
 /// The lines that mention each changed name, by name and then by file.
 #[derive(Default)]
-pub struct Mentions(HashMap<String, BTreeMap<String, Vec<usize>>>);
+pub struct Mentions(HashMap<String, BTreeMap<String, FileMentions>>);
+
+#[derive(Default)]
+struct FileMentions {
+    lines: Vec<usize>,
+    has_call: bool,
+}
+
+/// How a line uses a name. The kind that says most about a change comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum UseKind {
+    Call,
+    /// The name follows an object or a type, as in `pool.worker`.
+    Member,
+    Plain,
+}
 
 /// The lines of one file that are to be shown.
 type Excerpts = BTreeMap<String, BTreeSet<usize>>;
@@ -70,6 +85,7 @@ impl Mentions {
                 uses.push((&definition.name, self.uses(versions, &file.path, definition, &is_shown).await));
             }
         }
+        uses.sort_by_key(|(name, _)| self.0.get(*name).map(BTreeMap::len));
         // Every name gets its first use shown before any name gets its second.
         let mut excerpts = Excerpts::new();
         let mut unshown = BTreeSet::new();
@@ -99,8 +115,11 @@ impl Mentions {
         let mut mentions = Self::default();
         for SearchHit { path, line, text } in hits.iter().filter(|hit| Language::of(&hit.path, "").is_some()) {
             for name in text.split(|c| !is_name_character(c)).filter(|word| names.contains(*word)) {
-                let lines = mentions.0.entry(name.into()).or_default().entry(path.clone()).or_default();
-                lines.extend((lines.last() != Some(line)).then_some(*line));
+                let file = mentions.0.entry(name.into()).or_default().entry(path.clone()).or_default();
+                if file.lines.last() != Some(line) {
+                    file.lines.push(*line);
+                    file.has_call |= uses_in(text, name).any(|(_, kind)| kind == UseKind::Call);
+                }
             }
         }
         mentions
@@ -111,19 +130,22 @@ impl Mentions {
         &self,
         versions: &Versions,
         home: &str,
-        ChangedDefinition { name, owner, .. }: &ChangedDefinition,
+        ChangedDefinition { name, owner, is_function, .. }: &ChangedDefinition,
         is_shown: &impl Fn(&str, usize) -> bool,
     ) -> Vec<(String, RangeInclusive<usize>)> {
         let Some(files) = self.0.get(name) else { return Vec::new() };
         let is_common = files.len() > COMMON_NAME_FILES;
         let module = module_path(home).rsplit('/').next().unwrap_or_default();
         let mut files: Vec<_> = files.iter().filter(|(path, _)| family(path) == family(home)).collect();
-        files.sort_by_cached_key(|(path, _)| {
+        // Where a call needs brackets, a method's bare name is some variable.
+        let needs_brackets = !matches!(family(home), Some(Language::Ruby | Language::Shell));
+        let skips_plain = *is_function && needs_brackets && (is_common || !owner.is_empty());
+        files.sort_by_cached_key(|(path, file)| {
             let shared_folders = Path::new(path).iter().zip(Path::new(home)).take_while(|(a, b)| a == b).count();
-            (Role::of(path, ""), std::cmp::Reverse(shared_folders))
+            (!file.has_call, Role::of(path, ""), std::cmp::Reverse(shared_folders))
         });
         let mut by_file = Vec::new();
-        for (path, numbers) in files.into_iter().take(FILES_PER_NAME) {
+        for (path, FileMentions { lines: numbers, .. }) in files.into_iter().take(FILES_PER_NAME) {
             if by_file.len() > USES_PER_NAME || numbers.iter().all(|line| is_shown(path, *line)) {
                 continue;
             }
@@ -135,17 +157,21 @@ impl Mentions {
             }
             let Some(source) = versions.parsed(path, Side::Right).await else { continue };
             let numbers: Vec<_> = numbers.iter().copied().filter(|line| !is_shown(path, *line)).collect();
-            let mut ranges: Vec<_> =
-                in_code(&lines, &source, name, &numbers).map(|line| caller(&source, line)).collect();
-            ranges.dedup();
+            let found = in_code(&lines, &source, name, &numbers);
+            let found = found.filter(|(_, kind)| !skips_plain || *kind != UseKind::Plain);
+            let mut ranges: Vec<_> = found.map(|(line, kind)| (kind, caller(&source, line))).collect();
             // An import says little, so the uses inside functions come first.
-            ranges.sort_by_key(|range| range.start() == range.end());
+            ranges.sort_by_key(|(kind, range)| (*kind, range.start() == range.end()));
+            let mut listed = HashSet::new();
+            ranges.retain(|(_, range)| listed.insert(range.clone()));
             by_file.extend((!ranges.is_empty()).then_some((path, ranges)));
         }
         let ranked = (0..=USES_PER_NAME).flat_map(|rank| {
             by_file.iter().filter_map(move |(path, ranges)| Some(((*path).clone(), ranges.get(rank)?.clone())))
         });
-        ranked.take(USES_PER_NAME + 1).collect()
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|(_, (kind, _))| *kind);
+        ranked.into_iter().take(USES_PER_NAME + 1).map(|(path, (_, range))| (path, range)).collect()
     }
 }
 
@@ -155,14 +181,32 @@ fn in_code<'a>(
     source: &'a ParsedSource,
     name: &'a str,
     numbers: &'a [usize],
-) -> impl Iterator<Item = usize> {
+) -> impl Iterator<Item = (usize, UseKind)> {
     let mut next_offset = 0;
     lines.numbered().filter_map(move |(number, text)| {
         let offset = next_offset;
         next_offset += text.len() + 1;
         numbers.binary_search(&number).ok()?;
         let defines = source.around(number).any(|it| it.line == number && it.name == name);
-        (!defines && text.match_indices(name).any(|(at, _)| !source.is_prose(offset + at))).then_some(number)
+        let kinds = uses_in(text, name).filter(|(at, _)| !source.is_prose(offset + at)).map(|(_, kind)| kind);
+        Some((number, kinds.min().filter(|_| !defines)?))
+    })
+}
+
+/// The position and the kind of each occurrence of `name` as a whole word.
+fn uses_in<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = (usize, UseKind)> {
+    text.match_indices(name).filter_map(move |(at, _)| {
+        let before = &text[..at];
+        let after = &text[at + name.len()..];
+        if before.ends_with(is_name_character) || after.starts_with(is_name_character) {
+            None
+        } else if after.trim_start().starts_with('(') || after.starts_with("::<") {
+            Some((at, UseKind::Call))
+        } else if before.ends_with(['.', ':']) || before.ends_with("->") {
+            Some((at, UseKind::Member))
+        } else {
+            Some((at, UseKind::Plain))
+        }
     })
 }
 

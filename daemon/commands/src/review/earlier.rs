@@ -29,8 +29,8 @@ pub struct EarlierFinding {
     pub located: LocatedFinding,
     /// The code that the finding is about is still there.
     pub has_line: bool,
-    /// The new review has the finding too, unless it is fixed.
-    pub is_carried: bool,
+    /// The first pass is asked whether the finding is fixed.
+    pub is_asked_about: bool,
     replies: String,
 }
 
@@ -64,7 +64,7 @@ impl Earlier {
         let mut findings = Vec::new();
         for known @ Known { record, located } in known {
             let is_of_subject = located.data.subject == scope.subject && !record.status.is_closed();
-            let is_carried = previous.as_ref().is_some_and(|previous| match &previous.findings {
+            let is_asked_about = previous.as_ref().is_some_and(|previous| match &previous.findings {
                 // A review of the working tree may have found something fixed that this subject still has.
                 Some(ids) if ids.contains(&located.finding.id) => {
                     !record.status.is_closed() || record.status == ThreadStatus::Fixed
@@ -73,21 +73,32 @@ impl Earlier {
                 None => is_of_subject,
             });
             let file = &located.finding.file;
-            if (is_of_subject || is_carried)
+            if (is_of_subject || is_asked_about)
                 && (located.data.fingerprint.is_none() || !versions.is_hidden(file))
                 // A review of some paths has nothing to say about the findings in other changed files.
                 && (is_chosen(scope.paths, file) || versions.changed(file).is_none())
             {
-                findings.push(EarlierFinding::of(versions, changes, known, is_carried).await);
+                findings.push(EarlierFinding::of(versions, changes, known, is_asked_about).await);
             }
         }
         Self { is_continued: previous.is_some(), seen: previous.map(|it| it.passages).unwrap_or_default(), findings }
     }
 
+    /// The open findings that the first pass was not asked about and has not `found` again, although their code is still
+    /// there. A model can overlook a problem, so these stay open unless the second pass refutes them.
+    pub fn unreported(&self, found: &[LocatedFinding]) -> Vec<LocatedFinding> {
+        let reported: HashSet<_> = found.iter().map(|located| located.finding.thread).collect();
+        let open = self.findings.iter().filter(|it| !it.is_asked_about && it.has_line);
+        let mut unreported: Vec<_> =
+            open.filter(|it| !reported.contains(&it.located.finding.thread)).map(|it| it.located.clone()).collect();
+        unreported.iter_mut().for_each(|located| located.finding.still_open = true);
+        unreported
+    }
+
     /// Tells the model about the open findings in the files that `belongs` accepts, in about `budget` bytes.
     pub fn describe(&self, belongs: impl Fn(&str) -> bool, budget: usize) -> Option<String> {
         let mut text = String::new();
-        let asked = self.findings.iter().filter(|it| it.is_carried && it.located.data.fingerprint.is_some());
+        let asked = self.findings.iter().filter(|it| it.is_asked_about && it.located.data.fingerprint.is_some());
         for EarlierFinding { located, has_line, replies, .. } in asked.filter(|it| belongs(&it.located.finding.file)) {
             let Finding { id, severity, title, description, file, line, anchor, .. } = &located.finding;
             let place =
@@ -113,7 +124,12 @@ impl Earlier {
 }
 
 impl EarlierFinding {
-    async fn of(versions: &Versions, changes: &Changes, Known { record, located }: &Known, is_carried: bool) -> Self {
+    async fn of(
+        versions: &Versions,
+        changes: &Changes,
+        Known { record, located }: &Known,
+        is_asked_about: bool,
+    ) -> Self {
         let mut located = located.clone();
         let mut has_line = false;
         if let Some((file, line)) = located.find_in(versions).await
@@ -139,7 +155,7 @@ impl EarlierFinding {
                 cut(&message.text)
             );
         }
-        Self { located, has_line, is_carried, replies }
+        Self { located, has_line, is_asked_about, replies }
     }
 
     /// The model's verdict decides. Without one, a finding is fixed if its line is gone.

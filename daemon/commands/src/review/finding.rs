@@ -111,9 +111,16 @@ impl LocatedFinding {
     /// The finding's line in the given versions, if they still have that line. Its file may have been renamed.
     pub async fn find_in(&self, versions: &Versions) -> Option<(String, usize)> {
         let file = versions.path(&self.finding.file).ok()?;
-        let fingerprint = self.data.fingerprint.as_ref()?;
-        let line = fingerprint.find(&*versions.lines(&file, self.data.side).await.ok()?)?;
+        self.data.fingerprint.as_ref()?;
+        let line = self.line_in(&*versions.lines(&file, self.data.side).await.ok()?)?;
         Some((file, line))
+    }
+
+    /// The finding's line in a text. A line whose spaces have changed is the same line, unless that change is the fix.
+    pub fn line_in(&self, lines: &Lines) -> Option<usize> {
+        let fingerprint = self.data.fingerprint.as_ref()?;
+        let is_about_spaces = self.data.edit.as_ref().is_some_and(Edit::changes_only_spaces);
+        fingerprint.find(lines).or_else(|| fingerprint.find_ignoring_spaces(lines).filter(|_| !is_about_spaces))
     }
 
     /// Moves the finding to a line of a later version. Its suggested fix stays only if it still applies there.

@@ -13,6 +13,7 @@ use super::finding::LocatedFinding;
 use super::stored::finding_thread;
 use super::versions::text_of;
 use crate::location::{Fingerprint, Lines};
+use crate::threads::Record;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Edit {
@@ -51,6 +52,12 @@ pub async fn fix(run_context: &RunContext, id: &str) -> Result<FileChanges, Prob
     Ok(agent.changes().hunks(workspace, &place).await?)
 }
 
+/// Whether the thread is a finding whose suggested fix has been applied to `text`.
+pub(crate) fn has_applied_fix(record: &Record, text: &str) -> bool {
+    let located = LocatedFinding::of_thread(record).filter(|located| located.finding.fix.is_some());
+    located.is_some_and(|located| located.has_fix_in(&Lines::new(text)))
+}
+
 impl LocatedFinding {
     /// Gives the finding a fix for these lines. The error says why the edit does not apply.
     pub fn set_fix(&mut self, edit: Edit, lines: &Lines, filter: &Filter) -> Result<(), String> {
@@ -68,7 +75,7 @@ impl LocatedFinding {
     /// error continues a sentence that starts with the file's name.
     pub fn check_fix(&self, lines: &Lines, filter: &Filter) -> Result<Edit, String> {
         let (edit, edit_start) = self.data.edit.as_ref().zip(self.data.edit_start.as_ref()).ok_or("has no fix")?;
-        if self.is_fix_applied(lines) {
+        if self.has_fix_in(lines) && (self.is_fix_applied(lines) || edit.start(lines).is_err()) {
             return Err("has that fix already".into());
         }
         let differs = |cause| format!("differs from what was reviewed, and {cause}");
@@ -84,6 +91,16 @@ impl LocatedFinding {
         Ok(edit)
     }
 
+    /// Whether the text has the lines that the fix adds, in place of the finding's line or beside it.
+    fn has_fix_in(&self, lines: &Lines) -> bool {
+        let has_added_lines = |fix: &Fix| {
+            let added: String = fix.added.iter().map(|line| format!("{line}\n")).collect();
+            format!("\n{}", text_of(lines)).contains(&format!("\n{added}"))
+        };
+        self.is_fix_applied(lines)
+            || self.line_in(lines).is_none() && self.finding.fix.as_ref().is_some_and(has_added_lines)
+    }
+
     /// Whether the text has a fix that only adds to its old text. Such a fix would apply again and again.
     pub fn is_fix_applied(&self, lines: &Lines) -> bool {
         self.data.edit.as_ref().is_some_and(|Edit { old_text, new_text }| {
@@ -93,6 +110,11 @@ impl LocatedFinding {
 }
 
 impl Edit {
+    pub fn changes_only_spaces(&self) -> bool {
+        let [old, new] = [&self.old_text, &self.new_text].map(|text| text.split_whitespace().collect::<String>());
+        old == new
+    }
+
     /// Returns the edit with the values that the file has for its placeholders.
     fn restored(&self, filter: &Filter, lines: &Lines) -> Result<Self, String> {
         let file = text_of(lines);

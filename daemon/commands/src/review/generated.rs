@@ -1,7 +1,7 @@
 //! Recognises the files that a program wrote, which a review leaves out.
 //!
-//! A change must not be able to hide an existing file from its reviewer. So only the base's attributes count, and a
-//! file that the base has must have been marked there too.
+//! A change must not be able to hide a file from its reviewer by marking it. So an attribute or a comment counts only if
+//! the base has it.
 
 use std::collections::HashSet;
 
@@ -26,6 +26,9 @@ const GENERATED_NAMES: [&str; 11] = [
     ".snap",
 ];
 const COMMENT_MARKS: [&str; 6] = ["//", "#", "/*", "*", "--", "<!--"];
+/// The words that may come before "generated", as in "This file was automatically generated".
+const OPENING_WORDS: [&str; 10] =
+    ["this", "file", "code", "is", "was", "has", "been", "auto", "automatically", "machine"];
 const HEADER_LINES: usize = 5;
 
 /// Why the file is left out, if it is. `declared` has the paths that `.gitattributes` calls generated.
@@ -39,14 +42,17 @@ pub async fn reason(versions: &Versions, file: &ChangedFile, declared: &HashSet<
     let is_marked = async |side| versions.lines(&file.path, side).await.is_ok_and(|lines| has_header(&lines));
     let is_generated = has_name(&GENERATED_NAMES)
         || declared.contains(&file.path) && file.path == file.old_path
-        || (file.status == 'D' || is_marked(Side::Right).await) && (file.is_new() || is_marked(Side::Left).await);
+        || (file.status == 'D' || is_marked(Side::Right).await) && is_marked(Side::Left).await;
     is_generated.then_some("it is generated")
 }
 
 fn has_header(lines: &Lines) -> bool {
     lines.numbered().take(HEADER_LINES).any(|(_, line)| {
         let line = line[..line.floor_char_boundary(300)].trim_start().to_ascii_lowercase();
-        let says_so = line.contains("@generated") || line.contains("generated") && line.contains("do not edit");
-        says_so && COMMENT_MARKS.iter().any(|mark| line.starts_with(mark))
+        let Some((opening, _)) = line.split_once("generated") else { return false };
+        let mut words = opening.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        let is_about_this_file = words.all(|word| OPENING_WORDS.contains(&word));
+        let says_so = opening.ends_with('@') || line.contains("do not edit");
+        is_about_this_file && says_so && COMMENT_MARKS.iter().any(|mark| line.starts_with(mark))
     })
 }

@@ -1,7 +1,7 @@
 //! Recognises the findings that an earlier review has reported, although a model words them differently each time.
 //!
-//! Only findings on the same line can match, and each known finding matches at most one new finding. So a dismissal
-//! never hides two findings.
+//! Two findings match only if they are on the same line and have words in common. Each known finding matches at most one
+//! new finding, so a dismissal never hides two findings.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,6 +16,14 @@ use crate::threads::{self, Record};
 
 /// Two findings whose words are more alike than this are the same. Equal descriptions alone do not reach it.
 const SAME_WORDS: f64 = 0.45;
+/// A reworded finding shares at least this part of the shorter finding's key words.
+const SHARED_KEY_WORDS: f64 = 0.2;
+/// Words are compared by their first letters, so that "subtracts" equals "subtracted".
+const STEM_LETTERS: usize = 5;
+/// Words that say nothing about a finding's problem. Words of one or two letters never count.
+const COMMON_WORDS: &str = "the and but for not with without when where which while that this these there then than \
+    from into its are was were has have had does will would can could may might should must any all also only because \
+    here instead code line function method value variable call calls called caller return returns returned";
 
 /// A finding that has a thread.
 pub struct Known {
@@ -91,22 +99,23 @@ fn pair<'k>(new: &[(usize, &Finding)], known: &[&'k Known], saw_earlier: bool) -
     for (index, finding) in new {
         // A dismissal hides nothing that is more severe.
         for known in known.iter().filter(|it| !it.is_dismissed() || finding.severity <= it.located.finding.severity) {
-            candidates.push((likeness(finding, &known.located.finding), *index, *known));
+            candidates.push((likeness(finding, &known.located.finding), *index, *finding, *known));
         }
     }
     // Where the words do not decide, an open finding is paired first, so that it is not hidden by mistake.
-    let rank =
-        |(likeness, _, known): &(f64, usize, &Known)| (*likeness > SAME_WORDS || !known.is_dismissed(), *likeness);
+    let rank = |(likeness, _, _, known): &(f64, usize, &Finding, &Known)| {
+        (*likeness > SAME_WORDS || !known.is_dismissed(), *likeness)
+    };
     candidates.sort_by(|a, b| rank(b).0.cmp(&rank(a).0).then(b.0.total_cmp(&a.0)));
     let mut pairs: Vec<(usize, &Known)> = Vec::new();
-    for (likeness, index, candidate) in candidates {
+    for (likeness, index, finding, candidate) in candidates {
         let is_paired = |known: &Known| pairs.iter().any(|(_, paired)| paired.record.id == known.record.id);
         let is_open = |known: &Known| !known.record.status.is_closed();
         let is_reworded = match candidate.is_dismissed() {
             true => saw_earlier || known.iter().all(|other| !is_open(other) || is_paired(other)),
             false => is_open(candidate) && !saw_earlier,
         };
-        if (likeness > SAME_WORDS || is_reworded)
+        if (likeness > SAME_WORDS || is_reworded && shares_key_words(finding, &candidate.located.finding))
             && !is_paired(candidate)
             && pairs.iter().all(|(other, _)| *other != index)
         {
@@ -119,11 +128,25 @@ fn pair<'k>(new: &[(usize, &Finding)], known: &[&'k Known], saw_earlier: bool) -
 /// From 0 to 1. The title counts twice as much as the description.
 fn likeness(a: &Finding, b: &Finding) -> f64 {
     let shared_words = |a: &str, b: &str| {
-        let [a, b] = [a, b].map(|text| {
-            let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-            words.map(str::to_lowercase).collect::<HashSet<_>>()
-        });
+        let [a, b] = [a, b].map(|text| words(text).collect::<HashSet<_>>());
         a.intersection(&b).count() as f64 / a.union(&b).count().max(1) as f64
     };
     (2.0 * shared_words(&a.title, &b.title) + shared_words(&a.description, &b.description)) / 3.0
+}
+
+fn shares_key_words(a: &Finding, b: &Finding) -> bool {
+    let [a, b] = [a, b].map(key_words);
+    let shared = a.intersection(&b).count();
+    shared > 0 && shared as f64 >= SHARED_KEY_WORDS * a.len().min(b.len()) as f64
+}
+
+/// The stems of the words that describe the problem. Any finding on a line may quote that line, so its words do not count.
+fn key_words(Finding { title, description, anchor, .. }: &Finding) -> HashSet<String> {
+    let ignored: HashSet<_> = words(COMMON_WORDS).chain(words(anchor)).collect();
+    let kept = words(title).chain(words(description)).filter(|word| word.len() > 2 && !ignored.contains(word));
+    kept.map(|word| word.trim_end_matches('s').chars().take(STEM_LETTERS).collect()).collect()
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
 }

@@ -24,7 +24,9 @@ mod secret_files;
 mod stored;
 mod submission;
 mod target;
+mod thread_rules;
 mod tools;
+mod unseen_source;
 mod verify;
 mod versions;
 
@@ -36,9 +38,11 @@ use vantage_protocol::{ErrorCode, Problem, Runtime, SessionKind};
 
 use crate::buddy::with_lens_and_context;
 pub use fix::fix;
+pub(crate) use fix::has_applied_fix;
 use reviewer::Reviewer;
 pub use stored::{dismiss, forget_dismissals, get, list};
 use target::ReviewTarget;
+pub(crate) use thread_rules::rules_for_thread;
 
 const SYSTEM: &str = include_str!("prompts/review.md");
 

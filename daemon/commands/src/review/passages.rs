@@ -5,17 +5,16 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
-use vantage_agent::RunContext;
-use vantage_index::{Language, ParsedSource};
+use vantage_index::ParsedSource;
 use vantage_protocol::{LeftOut, Problem, Side};
 use vantage_secrets::Filter;
-use vantage_workspace::git::{ChangedFile, Hunk, PatchLine, unusable_name};
+use vantage_workspace::git::{ChangedFile, Hunk, PatchLine};
 use vantage_workspace::{blocking, digest};
 
 use super::generated;
+use super::unseen_source::{hides_source, is_source_with_nul};
 use super::versions::Versions;
 use crate::location::Lines;
-use crate::location::diff::{HIDDEN, KEY_FILE, is_key_file};
 
 const PATCH_LIMIT: usize = 1 << 20;
 /// A longer function is not shown whole.
@@ -57,6 +56,7 @@ pub struct Passage {
 pub struct ChangedDefinition {
     pub name: String,
     pub owner: String,
+    pub is_function: bool,
     /// The old version has no such definition, so only changed code can use it.
     pub is_new: bool,
 }
@@ -94,7 +94,7 @@ impl Changes {
             let lines = match versions.lines(&file.path, Side::Right).await {
                 Ok(lines) => lines,
                 Err(cause) if cause.contains("is a binary file") => {
-                    changes.leave_out(file, ChangedFile::BINARY, is_source(&file.path));
+                    changes.leave_out(file, ChangedFile::BINARY, is_source_with_nul(versions, file).await);
                     continue;
                 }
                 Err(cause) => {
@@ -157,27 +157,6 @@ impl Changes {
     }
 }
 
-/// Whether an excluded file may have source code that the user expects to be reviewed.
-async fn hides_source(versions: &Versions, file: &ChangedFile) -> bool {
-    match file.excluded {
-        Some(ChangedFile::BINARY) => is_source(&file.path),
-        Some(KEY_FILE) => {
-            let text = versions.diff.text_even_if_excluded(&file.path, Side::Right).await;
-            !text.is_ok_and(|text| text.trim().is_empty() || is_key_file(&text))
-        }
-        // A project's restrictions apply without trust, so a change could add a rule that hides its own files.
-        Some(HIDDEN) => {
-            let RunContext { gate, workspace, .. } = &*versions.run_context;
-            versions.changed(".vantage/config.json").is_some() && gate.hides_by_rule(&workspace.entry(&file.path).real)
-        }
-        reason => reason == unusable_name(&file.path),
-    }
-}
-
-fn is_source(path: &str) -> bool {
-    Language::of(path, "").is_some()
-}
-
 fn heading(ChangedFile { path, old_path, status, .. }: &ChangedFile) -> String {
     match *status {
         'A' | ChangedFile::UNTRACKED => format!("=== {path} (new)\n"),
@@ -196,11 +175,16 @@ fn changed_definitions(
     let mut found = BTreeSet::new();
     for (source, side) in [(old, Side::Left), (new, Side::Right)] {
         let Some(source) = source else { continue };
-        for line in changed.iter().filter_map(|line| line.number(side)) {
-            let definition = source.around(line).find(|it| it.is_function).or(source.around(line).next_back());
+        let functions = source.definitions.iter().filter(|it| it.is_function);
+        let classes: HashSet<_> = functions.map(|it| &it.owner).collect();
+        for line in changed.iter().filter(|line| !line.text.trim().is_empty()).filter_map(|line| line.number(side)) {
+            // A change between the methods of a class says little about the code that uses the class.
+            let innermost = source.around(line).next_back().filter(|it| it.line == line || !classes.contains(&it.name));
+            let definition = source.around(line).find(|it| it.is_function).or(innermost);
             found.extend(definition.map(|it| ChangedDefinition {
                 name: it.name.clone(),
                 owner: it.owner.clone(),
+                is_function: it.is_function,
                 is_new: !old_names.contains(&it.name),
             }));
         }

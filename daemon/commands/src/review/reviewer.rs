@@ -129,10 +129,13 @@ impl Reviewer {
         found.retain(|located| ids.insert(located.finding.id.clone()));
         let dismissed = matching::recognise(versions, &mut found, &known, earlier.is_continued).await
             + matching::recognise(versions, &mut secrets, &known, true).await;
+        if !parts.is_empty() {
+            found.extend(earlier.unreported(&found));
+        }
         let mut verified = Verified::default();
         if (run_context.settings.review.verify || self.proves) && !found.is_empty() {
             context.show(format!("Checking {} finding(s)", found.len()));
-            let open = earlier.findings.iter().filter(|it| it.is_carried && !it.is_fixed(&submitted.earlier));
+            let open = earlier.findings.iter().filter(|it| it.is_asked_about && !it.is_fixed(&submitted.earlier));
             let open: Vec<_> = open.map(|it| &it.located.finding).collect();
             background
                 .push(Block::Context { label: None, text: format!("The user asked the reviewer: {}", self.prompt) });
@@ -155,7 +158,8 @@ impl Reviewer {
         let reviewed: Vec<_> =
             changes.files.iter().map(|file| file.path.clone()).filter(|it| !failed.contains(it)).collect();
         let computed_order = groups.iter().flatten().map(|file| file.path.clone());
-        let previous_summary = previous.filter(|_| earlier.is_continued).map(|previous| previous.review.summary);
+        let previous_summary =
+            previous.filter(|_| earlier.is_continued && !reviewed.is_empty()).map(|previous| previous.review.summary);
         let review = Review {
             id: String::new(),
             created_at: Some(jiff::Timestamp::now()),
@@ -183,7 +187,14 @@ impl Reviewer {
         };
         let passages =
             [focus.to_owned()].into_iter().chain(changes.digests().filter(|it| !missed.contains(it))).collect();
-        let outcome = Outcome { review, found, earlier, verdicts: submitted.earlier, passages };
+        let outcome = Outcome {
+            review,
+            found,
+            earlier,
+            verdicts: submitted.earlier,
+            dropped: verified.dropped_threads,
+            passages,
+        };
         let agent = run_context.agent().clone();
         // A cancel must not leave threads without their review.
         let review = agent.lifecycle.spawn_uncancellable(saving::save(context.clone(), change, outcome)).await?;

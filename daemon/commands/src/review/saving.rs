@@ -20,13 +20,15 @@ pub struct Outcome {
     pub found: Vec<LocatedFinding>,
     pub earlier: Earlier,
     pub verdicts: Vec<EarlierVerdict>,
+    /// The threads of the earlier findings that the second pass has dropped.
+    pub dropped: HashSet<ThreadId>,
     /// The digests of the review's focus and of the passages that have been reviewed.
     pub passages: Vec<String>,
 }
 
 /// A review that had nothing to look at is not stored, so that the earlier review stays the latest.
 pub async fn save(context: ToolContext, change: Change, outcome: Outcome) -> Result<Review, Problem> {
-    let Outcome { mut review, mut found, earlier, verdicts, passages } = outcome;
+    let Outcome { mut review, mut found, earlier, verdicts, dropped, passages } = outcome;
     if review.reviewed.is_empty() && found.is_empty() && review.dismissed == 0 && review.complete {
         return Ok(review);
     }
@@ -39,13 +41,14 @@ pub async fn save(context: ToolContext, change: Change, outcome: Outcome) -> Res
     let mut closed = HashSet::new();
     let mut fixed = Vec::new();
     for finding in earlier.findings {
-        let Some(thread) = finding.located.finding.thread.filter(|thread| !reported.contains(thread)) else { continue };
+        let is_undecided = |thread: &ThreadId| !reported.contains(thread) && !dropped.contains(thread);
+        let Some(thread) = finding.located.finding.thread.filter(is_undecided) else { continue };
         let is_unseen = finding.located.data.fingerprint.is_some()
             && review.left_out.iter().any(|entry| entry.file == finding.located.finding.file);
         if !is_unseen && finding.is_fixed(&verdicts) {
             closed.insert(thread);
             fixed.push(finding.located.finding.id);
-        } else if finding.is_carried || is_unseen {
+        } else {
             let mut located = finding.located;
             located.finding.still_open = true;
             found.push(located);
@@ -73,14 +76,18 @@ pub async fn save(context: ToolContext, change: Change, outcome: Outcome) -> Res
     threads::add(run_context.agent(), context.workspace().root(), drafts).await?;
 
     let continued: HashMap<ThreadId, _> = found.iter().filter_map(|it| Some((it.finding.thread?, it))).collect();
-    let ids: Vec<_> = continued.keys().chain(&closed).copied().collect();
+    let ids: Vec<_> = continued.keys().chain(&closed).chain(&dropped).copied().collect();
     let update = |record: &mut Record| {
         if let Some(located) = continued.get(&record.id) {
             record.path = Some(record.root.join(&located.finding.file));
             continue_thread(record, located, &review.id, message(located));
         } else if !record.status.is_closed() {
-            record.status = ThreadStatus::Fixed;
-            record.messages.push(ThreadMessage::new(Role::Notice, "A later review found this fixed."));
+            let (status, notice) = match dropped.contains(&record.id) {
+                true => (ThreadStatus::Resolved, "The second pass of a later review dropped this finding."),
+                false => (ThreadStatus::Fixed, "A later review found this fixed."),
+            };
+            record.status = status;
+            record.messages.push(ThreadMessage::new(Role::Notice, notice));
         }
         Ok(())
     };

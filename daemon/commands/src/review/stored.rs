@@ -150,9 +150,9 @@ impl StoredReview {
                 || threads.dismissed_elsewhere.contains(&(&*finding.id, finding.severity.name()))
             {
                 review.dismissed += 1;
-            } else if record.status.is_closed() {
+            } else if record.status == ThreadStatus::Fixed {
                 review.fixed.push(finding);
-            } else {
+            } else if !record.status.is_closed() {
                 finding.still_open = still_open.contains(&finding.id);
                 finding.current_line = files.current_line(located).await.filter(|_| finding.side == Side::Right);
                 finding.outdated = files.has_changed(located).await;
@@ -211,7 +211,7 @@ impl<'a> WorkspaceFiles<'a> {
 
     pub async fn current_line(&mut self, located: &LocatedFinding) -> Option<usize> {
         match &located.data.fingerprint {
-            Some(fingerprint) => fingerprint.find(self.lines(&located.finding.file).await),
+            Some(_) => located.line_in(self.lines(&located.finding.file).await),
             None => self.workspace.root().join(&located.finding.file).exists().then_some(located.data.line),
         }
     }

@@ -1,6 +1,6 @@
 //! The second pass. A fresh run checks the findings against the code, and drops those that are wrong or repeated.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use vantage_agent::{Definition, Ending, Tool, ToolContext, fenced};
 use vantage_instructions::CommitRules;
-use vantage_protocol::{Block, Finding, Problem, RunResult, SessionKind, Side};
+use vantage_protocol::{Block, Finding, Problem, RunResult, SessionKind, Side, ThreadId};
 
 use super::callers::row;
 use super::finding::LocatedFinding;
@@ -70,6 +70,8 @@ pub struct Verifier<'a> {
 pub struct Verified {
     /// One explanation for each finding that was dropped.
     pub dropped: Vec<String>,
+    /// The threads of those dropped findings that an earlier review has reported.
+    pub dropped_threads: HashSet<ThreadId>,
     pub warnings: Vec<String>,
 }
 
@@ -107,11 +109,12 @@ impl Verifier<'_> {
                 (Outcome::Duplicate, Some(original)) => format!("it repeats the finding {original}"),
                 _ => {
                     finding.verified = Some(*verdict == Outcome::Confirmed);
-                    finding.proof = proof.clone().filter(|_| *verdict == Outcome::Confirmed);
+                    finding.proof = proof.clone().filter(|_| *verdict == Outcome::Confirmed).or(finding.proof.take());
                     return true;
                 }
             };
             kept.remove(&finding.id);
+            verified.dropped_threads.extend(finding.thread);
             let Finding { file, line, severity, title, .. } = finding;
             verified.dropped.push(format!("{file}:{line}, the {} \"{title}\": {cause}", severity.name()));
             false

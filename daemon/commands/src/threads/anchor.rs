@@ -23,7 +23,7 @@ pub struct Anchor {
     pub start: Fingerprint,
     /// The number of lines after the first.
     #[serde(default)]
-    pub(super) more_lines: usize,
+    pub more_lines: usize,
     /// The original lines and the lines around them, as `excerpt` writes them.
     #[serde(default)]
     pub(super) excerpt: Option<String>,

@@ -10,7 +10,7 @@ use vantage_workspace::Workspace;
 
 use super::work::{self, RunEnd};
 use super::{Describer, Record, blank_text, follow_renames, locate, only};
-use crate::explain;
+use crate::{explain, review};
 
 pub const COMMAND: &str = "answer";
 /// How much of the conversation that wrote the lines the model gets.
@@ -52,6 +52,10 @@ pub async fn define(invocation: Invocation) -> Result<Definition, Problem> {
 
     let base = explain::question(invocation).await?.with_hidden_text(include_str!("prompts/answer.md"));
     let mut definition = base.with_quotes(None, text, describer.quoted_files(), &run_context).await;
+    if let Some(rules) = review::rules_for_thread(&run_context, &record).await? {
+        run_context.skip_instructions();
+        definition.instructions.extend(rules);
+    }
     if let Some((session, run)) = &record.details.blamed_run {
         definition = with_blamed_run(definition, &run_context, session, run).await?;
     }

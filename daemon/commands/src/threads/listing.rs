@@ -14,6 +14,7 @@ use vantage_workspace::{Editor, Error, Workspace, blocking, root_of};
 use super::anchor::{LineState, Position};
 use super::{Record, follow_renames, only};
 use crate::location::{LineHashes, Lines};
+use crate::review::has_applied_fix;
 
 const TITLE_CHARS: usize = 100;
 
@@ -95,7 +96,7 @@ pub async fn locate(store: &Store, workspace: &Workspace, records: Vec<Record>) 
             let positions = positions(of_file.iter().map(|(_, record)| record), text.as_deref(), &originals);
             let path = place.map(|place| place.to_string());
             let thread =
-                |((index, record), position)| (index, to_thread(record, path.clone(), position, text.is_some()));
+                |((index, record), position)| (index, to_thread(record, path.clone(), position, text.as_deref()));
             of_file.into_iter().zip(positions).map(thread).collect::<Vec<_>>()
         };
         threads.extend(blocking(find).await);
@@ -168,11 +169,11 @@ fn root_around(path: &Path, fallback: Option<&Path>) -> PathBuf {
     path.ancestors().find_map(|folder| root_of(folder, fallback).ok()).unwrap_or_default()
 }
 
-fn to_thread(record: Record, path: Option<String>, position: Option<Position>, has_file: bool) -> Thread {
-    let group = group(&record);
+fn to_thread(record: Record, path: Option<String>, position: Option<Position>, text: Option<&str>) -> Thread {
+    let group = group(&record, text);
     let Record { id, kind, status, anchor, messages, details, .. } = record;
     let state = position.map(|position| position.state);
-    let stale = !has_file || state == Some(LineState::Gone);
+    let stale = text.is_none() || state == Some(LineState::Gone);
     let first_text = messages.first().map_or("", |message| &message.text);
     let words = details.finding.as_ref().map_or(first_text, |finding| &finding.title).split_whitespace();
     let title: String = words.flat_map(|word| word.chars().chain([' '])).take(TITLE_CHARS).collect();
@@ -199,11 +200,13 @@ fn to_thread(record: Record, path: Option<String>, position: Option<Position>, h
     }
 }
 
-fn group(record: &Record) -> ThreadGroup {
+/// `text` is that of the thread's file.
+fn group(record: &Record, text: Option<&str>) -> ThreadGroup {
     let last_role = record.messages.last().map(|message| message.role);
     match record.status {
         ThreadStatus::Open if last_role == Some(Role::User) => ThreadGroup::Notes,
         ThreadStatus::Open if record.kind == ThreadKind::Annotation && record.messages.len() == 1 => ThreadGroup::Notes,
+        ThreadStatus::Open if text.is_some_and(|text| has_applied_fix(record, text)) => ThreadGroup::Answered,
         ThreadStatus::Open | ThreadStatus::Failed | ThreadStatus::Declined | ThreadStatus::NeedsAnswer => {
             ThreadGroup::NeedsYou
         }

@@ -34,7 +34,8 @@ pub use listing::{ignored_among, ignored_files, listing_error, untracked_files, 
 pub use overview::{GitOverview, Uncommitted};
 pub use patch::{Hunk, PatchLine};
 pub use refs::{
-    WORKTREE, current_branch, head, merge_base, parent_of, pin, remote_urls, repository_root, resolve_commit,
+    WORKTREE, current_branch, empty_tree, head, merge_base, parent_of, pin, remote_urls, repository_root,
+    resolve_commit,
 };
 pub use renames::{NewFile, added_when_removed, staged_new_files, staged_text};
 pub use repository::{HeadMove, Repository};

@@ -71,7 +71,7 @@ pub async fn remote_urls(root: &Path) -> Vec<String> {
     remotes.into_iter().map(|(_, url)| url.into()).collect()
 }
 
-async fn empty_tree(root: &Path) -> Result<String, Problem> {
+pub async fn empty_tree(root: &Path) -> Result<String, Problem> {
     Git::new(root).text(["hash-object", "-t", "tree", "--stdin"]).await.map_err(comparison_error)
 }
 

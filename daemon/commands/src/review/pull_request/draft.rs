@@ -67,7 +67,7 @@ impl OpenPullRequest {
         };
         let records = self.records().await?;
         let mut summary = String::new();
-        let mut marker = Marker::Review { commit: None, passages: Vec::new() };
+        let mut marker = Marker::Review { commit: None, passages: Vec::new(), left_out: Vec::new() };
         if let Some(stored) = StoredReview::latest_of(run_context, &link.url).await? {
             let commit = stored.commit.clone().unwrap_or_default();
             let passages = stored.passages.iter().take(MARKED_PASSAGES).cloned().collect();
@@ -75,11 +75,15 @@ impl OpenPullRequest {
             let is_posted = imported.reviewed_commits.contains(&commit);
             if commit == *head {
                 writer.add_findings(&review, &records, imported).await;
-                if !is_posted || !writer.comments.is_empty() || !writer.in_summary.is_empty() {
+                let is_reviewed_now =
+                    |file: &String| review.reviewed.contains(file) && review.left_out.iter().all(|it| it.file != *file);
+                let covers_more = imported.left_out.iter().any(is_reviewed_now);
+                if !is_posted || covers_more || !writer.comments.is_empty() || !writer.in_summary.is_empty() {
                     summary = summarise(&review, head);
-                    marker = Marker::Review { commit: Some(commit), passages };
+                    let left_out = review.left_out.iter().take(LISTED_FILES).map(|it| it.file.clone()).collect();
+                    marker = Marker::Review { commit: Some(commit), passages, left_out };
                 }
-            } else if !is_posted {
+            } else if !is_posted || unposted(&review, &records).next().is_some() {
                 let detail =
                     format!("Pull request #{} has new commits since its review. Review it again.", link.number);
                 return Err(ErrorCode::Conflict.because(detail));
@@ -94,11 +98,8 @@ impl OpenPullRequest {
 
 impl Writer<'_> {
     async fn add_findings(&mut self, review: &Review, records: &[Record], imported: &Imported) {
-        let by_id: HashMap<_, _> = records.iter().map(|record| (Some(record.id), record)).collect();
-        for record in review.findings.iter().filter_map(|finding| by_id.get(&finding.thread)) {
-            if let Some(located) = LocatedFinding::of_thread(record).filter(|_| record.details.forge_id.is_none()) {
-                self.add_finding(located).await;
-            }
+        for located in unposted(review, records).collect::<Vec<_>>() {
+            self.add_finding(located).await;
         }
         // An earlier review that was never posted may have found a finding fixed.
         let fixed = records.iter().filter(|it| it.status == ThreadStatus::Fixed && it.details.forge_id.is_some());
@@ -206,13 +207,21 @@ impl Writer<'_> {
             None => false,
         };
         let number = line.as_ref().map_or(0, |line| line.number);
+        let mut last = number + record.anchor.as_ref().map_or(0, |anchor| anchor.more_lines);
+        let has_range = match line.as_ref().filter(|_| self.open.forge.has_ranges()) {
+            Some(line) => self.is_in_diff(line, number..=last).await,
+            None => false,
+        };
+        if !has_range {
+            last = number;
+        }
         for message in messages {
             let marker = Marker::Message { key: message_key(message), in_reply_to: first_comment.map(Into::into) };
             if message.text.len() > SUMMARY_BYTES / 2 {
                 self.held_back
                     .push(format!("Your comment \"{}…\" is too long for a pull request.", cut(&message.text, 40)));
             } else if let Some(path) = path.clone().filter(|_| is_reply || is_in_diff) {
-                self.comment(Line { path, side, number }, number..=number, parent, &message.text, marker);
+                self.comment(Line { path, side, number }, number..=last, parent, &message.text, marker);
             } else {
                 self.in_summary.push((introduction(record, message, path.as_deref(), number) + &message.text, marker));
             }
@@ -278,6 +287,13 @@ impl Writer<'_> {
         let digest = digest(serde_json::json!([open.pull_request.link.url, body, comments]).to_string().as_bytes());
         ReviewDraft { pull_request: open.pull_request.link.clone(), body, comments, held_back, digest }
     }
+}
+
+/// The review's findings that the pull request does not have.
+fn unposted(review: &Review, records: &[Record]) -> impl Iterator<Item = LocatedFinding> {
+    let records = records.iter().filter(|record| record.details.forge_id.is_none());
+    let by_id: HashMap<_, _> = records.map(|record| (Some(record.id), record)).collect();
+    review.findings.iter().filter_map(move |finding| LocatedFinding::of_thread(by_id.get(&finding.thread)?))
 }
 
 fn summarise(review: &Review, commit: &str) -> String {

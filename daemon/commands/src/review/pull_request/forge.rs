@@ -23,6 +23,8 @@ pub trait Forge: Send + Sync {
     async fn post(&self, pull_request: &PullRequest, draft: &ReviewDraft) -> ForgeResult<()>;
     /// Whether the author can apply a `suggestion` block.
     fn has_suggestions(&self) -> bool;
+    /// Whether a comment can be on several lines.
+    fn has_ranges(&self) -> bool;
     /// Whether a reply names the comment that it answers. Otherwise a reply is a comment on the same line.
     fn has_replies(&self) -> bool;
 }
@@ -65,6 +67,8 @@ pub struct ForgeError {
     pub cause: String,
     /// The forge has refused the request's content, with the status 422.
     pub is_invalid: bool,
+    /// A reply has failed. The rest of the review, and the replies before this one, have been posted.
+    pub is_of_reply: bool,
 }
 
 /// A comment on the whole pull request, or the text of a review. GitHub and Gitea have the same fields for these.
@@ -116,7 +120,7 @@ pub fn too_many_pages() -> ForgeError {
 
 impl<T: Into<String>> From<T> for ForgeError {
     fn from(cause: T) -> Self {
-        Self { cause: cause.into(), is_invalid: false }
+        Self { cause: cause.into(), is_invalid: false, is_of_reply: false }
     }
 }
 

@@ -130,7 +130,11 @@ impl Gitea {
         };
         let message = answer["message"].as_str().unwrap_or_default().trim_end_matches('.');
         let cause = format!("{url} answered {status}: {message}. {advice}");
-        Err(ForgeError { cause: cause.trim_end().into(), is_invalid: status == StatusCode::UNPROCESSABLE_ENTITY })
+        Err(ForgeError {
+            cause: cause.trim_end().into(),
+            is_invalid: status == StatusCode::UNPROCESSABLE_ENTITY,
+            is_of_reply: false,
+        })
     }
 
     async fn get<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<T> {
@@ -276,6 +280,10 @@ impl Forge for Gitea {
     }
 
     fn has_suggestions(&self) -> bool {
+        false
+    }
+
+    fn has_ranges(&self) -> bool {
         false
     }
 

@@ -15,6 +15,7 @@ use tokio::process::Command;
 use vantage_protocol::{DraftComment, PullRequestLink, ReviewDraft, Side};
 
 use super::forge::*;
+use super::markers::{self, Marker};
 
 const PER_PAGE: usize = 100;
 const TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -131,16 +132,25 @@ impl Forge for GitHub {
             draft.comments.iter().filter(|it| it.in_reply_to.is_none()).map(review_comment).collect();
         let review =
             json!({ "commit_id": pull_request.head, "event": "COMMENT", "body": draft.body, "comments": comments });
-        send("reviews", review).await?;
+        // A draft that has only replies needs no review around them.
+        let has_summary = !matches!(markers::split(&draft.body).1[..], [Marker::Review { commit: None, .. }]);
+        if has_summary || !comments.is_empty() {
+            send("reviews", review).await?;
+        }
         for DraftComment { in_reply_to, body, .. } in &draft.comments {
             if let Some(id) = in_reply_to {
-                send(&format!("comments/{id}/replies"), json!({ "body": body })).await?;
+                let sent = send(&format!("comments/{id}/replies"), json!({ "body": body })).await;
+                sent.map_err(|error| ForgeError { is_of_reply: true, ..error })?;
             }
         }
         Ok(())
     }
 
     fn has_suggestions(&self) -> bool {
+        true
+    }
+
+    fn has_ranges(&self) -> bool {
         true
     }
 
@@ -198,6 +208,7 @@ impl GitHub {
         Err(ForgeError {
             cause: format!("gh says: {}{details}", message.trim()),
             is_invalid: message.contains("HTTP 422"),
+            is_of_reply: false,
         })
     }
 }

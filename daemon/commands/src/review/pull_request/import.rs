@@ -27,6 +27,8 @@ pub struct Imported {
     pub count: usize,
     /// The passages that the latest posted review saw.
     pub passages: Option<HashSet<String>>,
+    /// The files that the latest posted review lists as not reviewed.
+    pub left_out: Vec<String>,
     /// The commits that have a posted review.
     pub reviewed_commits: HashSet<String>,
     /// The ids of the findings that have been posted as fixed.
@@ -189,7 +191,8 @@ impl<'a> Importer<'a> {
     /// Returns whether the marker accounts for the comment's text.
     async fn take_marker(&mut self, marker: Marker, comment: &RemoteComment, is_own: bool) -> bool {
         match marker {
-            Marker::Review { commit: Some(commit), passages } => {
+            Marker::Review { commit: Some(commit), passages, left_out } => {
+                self.imported.left_out = left_out;
                 self.imported.reviewed_commits.insert(commit);
                 self.imported.passages = is_own.then(|| passages.into_iter().collect());
             }

@@ -18,6 +18,9 @@ pub enum Marker {
     Review {
         commit: Option<String>,
         passages: Vec<String>,
+        /// The files that the text lists as not reviewed.
+        #[serde(default)]
+        left_out: Vec<String>,
     },
     Finding(Box<LocatedFinding>),
     /// The finding with this id is reported as fixed.

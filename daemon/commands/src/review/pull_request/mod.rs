@@ -83,7 +83,14 @@ pub async fn post(
             outcome = open.forge.post(&open.pull_request, &draft).await;
         }
     }
-    outcome.map_err(|error| error.into_problem("post the review"))?;
+    outcome.map_err(|error| {
+        if !error.is_of_reply {
+            return error.into_problem("post the review");
+        }
+        let mut problem = error.into_problem("post a reply");
+        problem.detail += " Everything before that reply was posted. Post again to send the rest.";
+        problem
+    })?;
     // This links the threads to their comments. If it fails, the next import does that.
     let _ = open.import().await;
     Ok(draft)
