@@ -157,3 +157,49 @@ async fn a_sub_agents_worktree_comes_back_as_part_of_its_parents_run() {
     assert_has(sandbox.vantage(&["sessions", "board"]).await.stdout, "1 file +1 -1 to apply");
     assert_has(sandbox.vantage(&["sessions", "delete", &chat.id]).await.stderr, "not applied");
 }
+
+#[tokio::test]
+async fn after_a_hand_back_only_the_models_work_is_committed_or_applied() {
+    let sandbox = project(&[("a.txt", LINES), ("b.txt", "b\n")]).await;
+    shell(&sandbox, "git config user.name Me; git config user.email me@example.com").await;
+    let (chat, _) = in_worktree(&sandbox).await;
+    chat.edit("a.txt", "four", "FOUR").await;
+    shell(&sandbox, "sed -i s/one/ONE/ a.txt; git commit -qam First; echo debug > debug.txt; rm b.txt").await;
+    act(&chat, "hand-back", json!({})).await;
+    shell(&sandbox, "rm debug.txt; git checkout -q b.txt; sed -i s/seven/SEVEN/ a.txt; git commit -qam Second").await;
+
+    for name in ["stash", "refs/heads/work"] {
+        assert_has(chat.post("commit", json!({ "branch": name })).await.problem("invalid_request"), "something else");
+    }
+    assert_eq!(sandbox.vantage(&["sessions", "commit", &chat.id, "work"]).await.code, Some(0));
+    assert_eq!(shell(&sandbox, "git log --format=%s work").await, "Change it\nFirst\nCommit\n");
+    let applied = act(&chat, "apply", json!({ "all": true })).await;
+    assert_eq!(applied["files"], json!([sandbox.project.join("a.txt")]));
+    assert_file(&sandbox, "a.txt", "ONE\ntwo\nthree\nFOUR\nfive\nsix\nSEVEN\n");
+}
+
+#[tokio::test]
+async fn rejected_changes_survive_a_hand_back_and_a_resolved_conflict_does_not_return() {
+    let sandbox = project(&[("a.txt", LINES)]).await;
+    let (chat, path) = in_worktree(&sandbox).await;
+    let apply_all = async || act(&chat, "apply", json!({ "all": true })).await;
+    chat.shell("sed -i 's/one/first/; s/seven/SEVEN/' a.txt; echo new > m.txt").await;
+    apply(&chat).await;
+    chat.edit("a.txt", "first", "model").await;
+    apply_all().await;
+
+    shell(&sandbox, "rm m.txt; sed -i 's/SEVEN/seven/; s/model/user/' a.txt").await;
+    act(&chat, "hand-back", json!({})).await;
+    assert_eq!(apply(&chat).await["files"], json!([]));
+    apply_all().await;
+    assert_file(&sandbox, "m.txt", "new\n");
+    assert_file(&sandbox, "a.txt", &LINES.replace("one", "user").replace("seven", "SEVEN"));
+
+    sandbox.write("m.txt", "mine\n");
+    assert_has(chat.post("apply", json!({ "all": true })).await.problem("conflict"), "hand-back --all");
+    sandbox.provider.script([Turn::call("bash", chat.script("echo both > m.txt")), Turn::text("Done.")]);
+    assert_eq!(sandbox.vantage(&["sessions", "hand-back", "--all", &chat.id]).await.code, Some(0));
+    apply_all().await;
+    assert_file(&sandbox, "m.txt", "both\n");
+    assert_eq!(files(&sandbox.project), files(&path));
+}

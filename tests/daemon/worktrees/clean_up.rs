@@ -69,7 +69,7 @@ async fn work_survives_a_discard_the_users_gc_and_a_deletion_by_hand() {
     assert_has(chat.call("search_code", json!({ "query": "seven" })).await, "a.txt");
     chat.shell("sed -i s/one/ONE/ a.txt; git commit -qam Mine; echo kept > notes.log; ln -s a.txt link").await;
     let work = files(&path);
-    shell_in(&sandbox, &path, "mkdir build; echo output > build/out; chmod a-w build").await;
+    shell_in(&sandbox, &path, "mkdir build; echo output > build/out.o; chmod a-w build").await;
     assert_has_all(sandbox.vantage(&["doctor"]).await.stdout, &[path.to_str().unwrap(), "MB and has 2 files to apply"]);
     assert_has(sandbox.vantage(&["sessions", "discard", &chat.id]).await.stderr, "sessions restore");
     assert_has(chat.post("runs", json!({ "prompt": "More" })).await.problem("workspace_not_found"), "was removed");
@@ -102,6 +102,9 @@ async fn work_survives_a_discard_the_users_gc_and_a_deletion_by_hand() {
 async fn only_worktrees_without_unsaved_work_are_erased_or_removed_with_age() {
     let sandbox = project(&[("a.txt", LINES)]).await;
     let (working, working_path) = in_worktree(&sandbox).await;
+    let (stashed, stashed_path) = in_worktree(&sandbox).await;
+    let script = "echo more >> a.txt; git stash -q; git checkout -qb side; git commit -q --allow-empty -m Side";
+    shell_in(&sandbox, &stashed_path, &format!("{script}; git checkout -q -")).await;
     let (applied, applied_path) = in_worktree(&sandbox).await;
     working.edit("a.txt", "one", "ONE").await;
     applied.edit("a.txt", "seven", "SEVEN").await;
@@ -112,6 +115,9 @@ async fn only_worktrees_without_unsaved_work_are_erased_or_removed_with_age() {
 
     let delete = async |id: &str| Reply::to(latest.api.request(Method::DELETE, &format!("/v1/sessions/{id}"))).await;
     assert_has(delete(&working.id).await.problem("conflict"), "vantage sessions discard");
+    assert_has(delete(&stashed.id).await.problem("conflict"), "The commits of side, stash exist only in");
+    act(&stashed, "discard", json!({})).await;
+    assert_eq!(delete(&stashed.id).await.status, 204);
     let fork = working.post("fork", json!({})).await.json["id"].as_str().unwrap().to_owned();
     assert_eq!(delete(&working.id).await.status, 204);
     assert_eq!(delete(&applied.id).await.status, 204);
@@ -121,4 +127,24 @@ async fn only_worktrees_without_unsaved_work_are_erased_or_removed_with_age() {
     assert_eq!(sandbox.vantage(&["sessions", "delete", &fork, &latest.id]).await.code, Some(0));
     assert_eq!(fs::read_dir(sandbox.state.join("worktrees")).unwrap().count(), 0);
     assert_eq!(latest.changed_files().await, ["a.txt"]);
+}
+
+#[tokio::test]
+async fn ignored_files_staged_versions_and_files_without_a_repository_are_kept() {
+    let sandbox = project(&[("a.txt", LINES), (".gitignore", "build/\n")]).await;
+    let (chat, path) = in_worktree(&sandbox).await;
+    chat.shell("mkdir -p build; echo report > build/by-shell.md; echo code > build/main.o").await;
+    chat.call("write", json!({ "path": "build/by-write.md", "content": "notes\n" })).await;
+    let notes = act(&chat, "apply", json!({ "remove": true })).await["notes"].to_string();
+    assert_has_all(notes, &["Git ignores build/by-shell.md, build/by-write.md, so", "was not removed"]);
+    assert_has(sandbox.vantage(&["sessions", "delete", &chat.id]).await.stderr, "build/by-shell.md");
+
+    shell_in(&sandbox, &path, "echo 1 > v; git add v; echo 2 > v; git init -q sub; echo x > sub/x").await;
+    act(&chat, "discard", json!({})).await;
+    act(&chat, "restore", json!({})).await;
+    let script = "git show :v; cat v build/*; test -d sub/.git; rm -rf .git; echo later | tee later > v";
+    assert_eq!(shell_in(&sandbox, &path, script).await, "1\n2\nreport\nnotes\n");
+    let remaining = files(&path);
+    act(&chat, "restore", json!({})).await;
+    assert_eq!(files(&path), remaining);
 }

@@ -49,15 +49,25 @@ impl ShowBoard {
         if items.is_empty() {
             print_line("There are no conversations.");
         }
-        let width = Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
         let ids = ShortIds::of(client, items.iter().map(|row| &row.session.id)).await;
-        for row in &items {
+        let (height, width) = Term::stdout()
+            .size_checked()
+            .map_or((usize::MAX, usize::MAX), |(rows, columns)| (rows.into(), columns.into()));
+        // The note on the rows that do not fit needs a line, and so does the cursor.
+        let mut free_lines = if self.watch { height.saturating_sub(2).max(2) } else { usize::MAX };
+        for (index, row) in items.iter().enumerate() {
             let root = row.worktree.as_ref().map_or(&row.session.workspace, |worktree| &worktree.origin);
             let project = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
             let title = one_line(&row.session.title);
             let title = console::truncate_str(&title, TITLE_CELLS, "…");
-            print_line(&one_line(&format!("{}  {:7}  {project}  {title}", ids.get(&row.session.id), row.state.name())));
+            let heading =
+                one_line(&format!("{}  {:7}  {project}  {title}", ids.get(&row.session.id), row.state.name()));
             let details = one_line(&details(row));
+            let Some(rest) = free_lines.checked_sub(1 + usize::from(!details.is_empty())) else {
+                return print_line(&format!("… and {} more", items.len() - index));
+            };
+            free_lines = rest;
+            print_line(&console::truncate_str(&heading, if self.watch { width } else { usize::MAX }, "…"));
             if !details.is_empty() {
                 print_line(&console::truncate_str(&format!("    {details}"), width, "…"));
             }

@@ -1,6 +1,6 @@
 //! Merges a worktree and its origin. The result goes into the origin as pending hunks, or back into the worktree.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use vantage_protocol::{
     SessionId, UserMessage, WorktreeState,
 };
 use vantage_store::WorktreeMerge;
-use vantage_workspace::git::worktree::{CONFLICT_MARKER, Difference, Merged};
+use vantage_workspace::git::worktree::{CONFLICT_MARKER, Difference, Merged, Sides, head_of};
 use vantage_workspace::{Editor, Image, Workspace, root_of};
 
 use super::clean_up::discard_group;
@@ -26,8 +26,9 @@ const UPDATE_PROMPT: &str = "(The user has merged their own latest changes into 
 
 /// The snapshots of both sides, and their merge.
 pub struct Merge {
-    work: String,
-    user: String,
+    sides: Sides,
+    /// The commit at the user's `HEAD`.
+    head: Option<String>,
     pub merged: Merged,
     editor: Option<Arc<dyn Editor>>,
 }
@@ -63,7 +64,8 @@ pub async fn apply(
             names(&merge.merged.conflicts)
         )));
     }
-    let mut notes = Vec::from_iter(worktree.ignored_edits().await?);
+    let left_behind = worktree.left_behind().await?;
+    let mut notes = left_behind.notes(&worktree.stored.path);
     let transfer = worktree.outwards(merge).await?;
     let workspace = transfer.workspace.root().to_owned();
     let files: Vec<_> = transfer.paths().map(|path| workspace.join(path).to_string_lossy().into_owned()).collect();
@@ -75,7 +77,11 @@ pub async fn apply(
     agent.store.mark_read(&id).await?;
     drop((worktree, no_new_runs));
     if remove {
-        notes.extend(discard_group(&agent, &id, editor).await);
+        let stays = !left_behind.is_empty();
+        if stays {
+            notes.push(format!("The worktree was not removed. `vantage sessions discard {id}` removes it."));
+        }
+        notes.extend(discard_group(&agent, &id, stays, editor).await);
     }
     Ok(Applied { run, workspace, files, notes })
 }
@@ -96,7 +102,7 @@ pub async fn hand_back(
     }
     let merge = worktree.merge(all, editor.clone()).await?;
     let conflicts = merge.merged.conflicts.clone();
-    let transfer = worktree.inwards(merge).await?;
+    let transfer = worktree.inwards(merge, all).await?;
     worktree.transfer_as_step(transfer, &conversation).await?;
     worktree.snapshot(editor.clone()).await?;
     drop((worktree, no_new_runs));
@@ -132,7 +138,7 @@ impl Transfer {
 }
 
 impl OpenWorktree {
-    /// With `all`, the merge starts from the first snapshot, and not from what has been applied.
+    /// With `all`, the merge also brings the changes that the user has rejected.
     pub async fn merge(&mut self, all: bool, editor: Option<Arc<dyn Editor>>) -> Result<Merge, Problem> {
         self.check_idle().await?;
         if self.state() == WorktreeState::Missing {
@@ -145,20 +151,27 @@ impl OpenWorktree {
         }
         let source = as_the_user_sees(&self.agent, &Workspace::new(origin.clone(), editor.clone())).await?;
         let work = self.snapshot(editor.clone()).await?;
-        let base = if all { self.start().await? } else { self.base().await? };
+        let base = self.base().await?;
+        let original = self.last_hand_back().await?.original;
         let name = self.name("user");
         self.run("merge the changes", move |snapshots| {
             // A new file of the worktree must meet the user's file of that name, even if git ignores that one.
-            let sides = [base, work];
-            let user = snapshots.take(&source, &sides, &name)?;
-            let [base, work] = sides;
-            Ok(Merge { merged: snapshots.merge(&base, &work, &user)?, work, user, editor })
+            let mut earlier = vec![original.clone(), base.clone(), work.clone()];
+            earlier.dedup();
+            let head = head_of(&source.root);
+            let sides = Sides { original, base, work, user: snapshots.take(&source, &earlier, &name)? };
+            let merged = match all {
+                true => snapshots.merge_all(&sides)?,
+                false => snapshots.merge(&sides.base, &sides.work, &sides.user)?,
+            };
+            Ok(Merge { sides, head, merged, editor })
         })
         .await
     }
 
     /// Plans the changes to the origin.
-    pub async fn outwards(&self, Merge { work, user, merged, editor }: Merge) -> Result<Transfer, Problem> {
+    pub async fn outwards(&self, Merge { sides, merged, editor, .. }: Merge) -> Result<Transfer, Problem> {
+        let Sides { work, user, .. } = sides;
         let set = self.file_set(user, merged.tree).await?;
         let markers = |side: &Option<Image>| {
             let lines = side.iter().flat_map(|image| image.bytes.split(|byte| *byte == b'\n'));
@@ -204,9 +217,18 @@ impl OpenWorktree {
         Ok(())
     }
 
-    async fn inwards(&self, Merge { work, user, merged, editor }: Merge) -> Result<Transfer, Problem> {
-        let set = self.file_set(work, merged.tree).await?;
-        Ok(Transfer { workspace: Workspace::new(self.stored.path.clone(), editor), set, base: user, inwards: true })
+    /// Plans the changes to the worktree, and records the user's side for a later commit or `--all`.
+    async fn inwards(&self, Merge { sides, head, merged, editor }: Merge, all: bool) -> Result<Transfer, Problem> {
+        let plan = self.run("merge the changes", move |snapshots| {
+            let planned =
+                if all { (merged.tree, sides.user.clone()) } else { snapshots.keep_rejected(&sides, &merged.tree)? };
+            Ok((planned, sides))
+        });
+        let ((after, base), sides) = plan.await?;
+        let set = self.file_set(sides.work.clone(), after).await?;
+        let name = self.hand_back_name(&base);
+        self.run("store the merge", move |snapshots| snapshots.store_hand_back(&sides, head.as_deref(), &name)).await?;
+        Ok(Transfer { workspace: Workspace::new(self.stored.path.clone(), editor), set, base, inwards: true })
     }
 
     /// Makes the transfer a step of the conversation, and returns its id. The entry is stored before any file changes.
@@ -252,20 +274,6 @@ impl OpenWorktree {
             }
             let emptied_folders = emptied.into_iter().map(Into::into).collect();
             Ok(FileSet { files, emptied_folders, call: HunkId::generate().to_string() })
-        })
-        .await
-    }
-
-    /// Names the ignored files that the conversation has edited, if there are any. No snapshot and no merge has those.
-    pub async fn ignored_edits(&self) -> Result<Option<String>, Problem> {
-        let mut paths = self.edited_paths().await?;
-        let Some(work) = self.stored.work.clone() else { return Ok(None) };
-        let root = self.stored.path.clone();
-        self.run("read the worktree", move |snapshots| {
-            let stored: HashSet<_> = snapshots.paths(&work)?.into_iter().collect();
-            paths.retain(|path| !stored.contains(path) && root.join(path).is_file());
-            Ok((!paths.is_empty())
-                .then(|| format!("Git ignores {}, so those edits stay in {}.", names(&paths), root.display())))
         })
         .await
     }

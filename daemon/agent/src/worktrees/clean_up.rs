@@ -45,7 +45,8 @@ pub async fn restore(agent: Arc<Agent>, id: SessionId) -> Result<Worktree, Probl
         worktree::restore(snapshots, &work, &kept, &source, head.as_deref(), &unfinished).inspect_err(|_| {
             let _ = remove_folder(&unfinished);
         })?;
-        // Whatever is left at the path is no repository, but someone may want it.
+        worktree::keep_remaining_files(&path, &unfinished)?;
+        // The remains may include parts of a repository, and someone may want those.
         if path.exists() {
             fs::create_dir_all(&trash)?;
             fs::rename(&path, trash.join(path.file_name().unwrap_or_default()))?;
@@ -59,15 +60,20 @@ pub async fn restore(agent: Arc<Agent>, id: SessionId) -> Result<Worktree, Probl
     describe(&agent, &worktree.stored).await
 }
 
-/// Discards the worktree and the other attempts of its group. Returns what went wrong.
-pub async fn discard_group(agent: &Arc<Agent>, id: &SessionId, editor: Option<Arc<dyn Editor>>) -> Vec<String> {
+/// Discards the worktree, unless it `stays`, and the other attempts of its group. Returns what went wrong.
+pub async fn discard_group(
+    agent: &Arc<Agent>,
+    id: &SessionId,
+    stays: bool,
+    editor: Option<Arc<dyn Editor>>,
+) -> Vec<String> {
     let others = async {
         let attempt = OpenWorktree::of_session(agent, id).await.ok()?.stored.attempt?;
         agent.store.worktrees(Some(&attempt.group)).await.ok()
     };
     let others = others.await.into_iter().flatten().map(|other| other.session).filter(|other| other != id);
     let mut problems = Vec::new();
-    for session in [id.clone()].into_iter().chain(others) {
+    for session in (!stays).then(|| id.clone()).into_iter().chain(others) {
         if let Ok(conversation) = agent.sessions.conversation(&session).await {
             conversation.cancel(None);
             conversation.wait_until_idle().await;
@@ -89,7 +95,7 @@ pub async fn remove_unused(agent: Arc<Agent>, origin: PathBuf, days: u32) {
         let conversation = agent.sessions.conversation(&stored.session).await?;
         let _no_new_runs = conversation.accepting.lock().await;
         let mut worktree = OpenWorktree::at(&agent, &stored.path).await?;
-        if !worktree.has_unsaved_work().await? {
+        if !worktree.has_unsaved_work().await? && worktree.left_behind().await?.is_empty() {
             worktree.remove(None).await?;
         }
         Ok::<_, Problem>(())
@@ -127,12 +133,17 @@ pub(crate) async fn prepare_deletion(agent: &Arc<Agent>, id: &SessionId) -> Resu
                 format!("The worktree of {} is a copy of this one. Delete that conversation first.", inner.session);
             return Err(ErrorCode::Conflict.because(detail));
         }
-        if worktree.state() != WorktreeState::Removed
-            && (worktree.has_unsaved_work().await? || worktree.ignored_edits().await?.is_some())
-        {
+        if worktree.state() != WorktreeState::Removed && worktree.has_unsaved_work().await? {
             return Err(ErrorCode::Conflict.because(format!(
                 "The conversation was not deleted, because its worktree has changes that are not applied. First run \
                  `vantage sessions apply {session}` or `vantage sessions discard {session}`."
+            )));
+        }
+        let notes = worktree.left_behind().await?.notes(&path).join(" ");
+        if !notes.is_empty() {
+            return Err(ErrorCode::Conflict.because(format!(
+                "The conversation was not deleted, because its worktree has work that is not applied. {notes} Copy \
+                 what you need, and then run `vantage sessions discard {session}`."
             )));
         }
         to_erase.push(path);
@@ -203,7 +214,7 @@ impl OpenWorktree {
         if self.state() == WorktreeState::Present {
             self.end_shells().await?;
             self.snapshot(editor).await?;
-            let edited = self.edited_paths().await?;
+            let edited = self.left_behind().await?.ignored;
             let remove = move |_: &_| {
                 worktree::keep_what_snapshots_lack(&path, &edited, &path.with_file_name(KEPT_FOLDER))?;
                 remove_folder(&path.with_file_name(REMOVED_FOLDER))?;

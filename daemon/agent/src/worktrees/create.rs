@@ -9,7 +9,7 @@ use vantage_store::StoredWorktree;
 use vantage_workspace::git::worktree::{self, Source, origin_of, set_origin};
 use vantage_workspace::{Editor, Workspace, blocking, digest, project_of, root_of};
 
-use super::open::{OpenWorktree, START_FILE, UNFINISHED_FOLDER, as_the_user_sees, failure, on_disk};
+use super::open::{OpenWorktree, READY_FILE, START_FILE, UNFINISHED_FOLDER, as_the_user_sees, failure, on_disk};
 use super::{clean_up, setup};
 use crate::Agent;
 use crate::sessions::new_session;
@@ -65,6 +65,8 @@ pub async fn add(agent: &Arc<Agent>, new: NewWorktree<'_>) -> Result<Session, Pr
     let session = Session { workspace: stored.path.clone(), ..new.session.clone() };
     let made = async {
         fill(agent, stored, &new).await?;
+        let ready = session.workspace.with_file_name(READY_FILE);
+        tokio::fs::write(ready, "").await.map_err(|error| failure(MAKE, &error))?;
         Ok::<_, Problem>(agent.store.add_session(&session).await?)
     };
     if let Err(problem) = made.await {

@@ -65,7 +65,7 @@ pub async fn diff(
 ) -> Result<WorktreeDiff, Problem> {
     let mut worktree = OpenWorktree::of_session(&agent, &id).await?;
     let work = worktree.snapshot(editor).await?;
-    let base = if all { worktree.start().await? } else { worktree.base().await? };
+    let base = if all { worktree.last_hand_back().await?.original } else { worktree.base().await? };
     let comparison = compare(base.clone(), work.clone());
     let repository = worktree.snapshots.root.clone();
     let changed = Diff::of(&Workspace::new(repository.clone(), None), comparison.clone()).await?.files;

@@ -10,6 +10,7 @@ mod best_of;
 mod clean_up;
 mod create;
 mod inspect;
+mod left_behind;
 mod open;
 mod paths;
 mod publish;

@@ -9,13 +9,15 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use vantage_changes::WriteTarget;
 use vantage_protocol::{ErrorCode, Problem, SessionId, SessionKind, WorktreeState};
 use vantage_store::StoredWorktree;
-use vantage_workspace::git::worktree::{Snapshots, Source, origin_of};
+use vantage_workspace::git::worktree::{HandBack, Snapshots, Source, origin_of};
 use vantage_workspace::{Editor, Workspace, blocking};
 
 use crate::Agent;
 
 /// The names beside a worktree's own folder, whose name never starts with a dot.
 pub const START_FILE: &str = ".start";
+/// The time of this file is when the worktree was ready for its conversation.
+pub const READY_FILE: &str = ".ready";
 pub const KEPT_FOLDER: &str = ".kept";
 pub const UNFINISHED_FOLDER: &str = ".new";
 pub const REMOVED_FOLDER: &str = ".old";
@@ -179,6 +181,21 @@ impl OpenWorktree {
     pub async fn base(&mut self) -> Result<String, Problem> {
         let start = self.start().await?;
         Ok(base_of(&self.agent, &self.stored).await?.unwrap_or(start))
+    }
+
+    /// The name of the record of the hand-back that has left this base.
+    pub fn hand_back_name(&self, base: &str) -> String {
+        self.name(&format!("hand-back-{base}"))
+    }
+
+    /// Returns the user's side as of the last hand-back, or else as of the start.
+    pub async fn last_hand_back(&mut self) -> Result<HandBack, Problem> {
+        let start = self.start().await?;
+        let Some(base) = self.agent.store.worktree_base(&self.stored.id, true).await? else {
+            return Ok(HandBack { original: start.clone(), user: start, head: self.stored.head.clone() });
+        };
+        let name = self.hand_back_name(&base);
+        self.run("read the worktree", move |snapshots| snapshots.hand_back(&name)).await
     }
 
     /// Takes a snapshot that includes unsaved text. Returns the latest snapshot if the folder is gone.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vantage_protocol::{Committed, Env, NewCommit, Problem, SessionId};
 use vantage_workspace::Editor;
-use vantage_workspace::git::worktree::{NewBranch, commit_to_branch, first_origin_of};
+use vantage_workspace::git::worktree::{HandBack, NewBranch, commit_to_branch, first_origin_of};
 
 use super::open::OpenWorktree;
 use crate::Agent;
@@ -22,9 +22,7 @@ pub async fn commit(
     worktree.check_idle().await?;
     let work = worktree.snapshot(editor).await?;
     // The user's changes that were merged into the worktree are not the conversation's work.
-    let start = agent.store.worktree_base(&worktree.stored.id, true).await?.unwrap_or(worktree.start().await?);
-    let has_merged = worktree.stored.start.as_ref() != Some(&start);
-    let parent = if has_merged { Some("HEAD".into()) } else { worktree.stored.head.clone() };
+    let HandBack { user: start, head: parent, .. } = worktree.last_hand_back().await?;
     let root = first_origin_of(&worktree.stored.path).unwrap_or_else(|| worktree.stored.origin.clone());
     let env = env.unwrap_or_else(Env::current);
     worktree.stored.committed = Some(work.clone());

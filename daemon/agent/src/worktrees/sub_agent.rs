@@ -39,8 +39,8 @@ pub(crate) async fn bring_back(parent: ToolContext, path: PathBuf) -> Result<Str
     let transfer = worktree.outwards(merge).await?;
     let paths: Vec<_> = transfer.paths().cloned().collect();
     worktree.transfer(transfer, &parent.author, async { Ok(()) }).await?;
-    let ignored = worktree.ignored_edits().await?;
-    if ignored.is_none()
+    let mut left_behind = worktree.left_behind().await?;
+    if left_behind.is_empty()
         && let Err(problem) = worktree.remove(None).await
     {
         tracing::warn!(%problem, "cannot remove a sub-agent's worktree");
@@ -49,5 +49,6 @@ pub(crate) async fn bring_back(parent: ToolContext, path: PathBuf) -> Result<Str
         true => "It has no changes to apply.".into(),
         false => format!("Its changes to {} are now in your workspace.", visible(paths)),
     };
-    Ok([outcome].into_iter().chain(ignored).collect::<Vec<_>>().join(" "))
+    left_behind.ignored.retain(|path| !gate.hides_by_rule(&workspace.root().join(path)));
+    Ok([outcome].into_iter().chain(left_behind.notes(&path)).collect::<Vec<_>>().join(" "))
 }

@@ -39,6 +39,10 @@ pub fn commit_to_branch(snapshots: &Snapshots, branch: &NewBranch<'_>) -> io::Re
     {
         return Err(io::Error::new(ErrorKind::InvalidInput, format!("`{}` cannot be a branch's name", branch.name)));
     }
+    if builder.has_other_meaning(branch.name) {
+        let cause = format!("`{}` already means something else to git. Choose another name", branch.name);
+        return Err(io::Error::new(ErrorKind::InvalidInput, cause));
+    }
     if builder.resolve(&reference).is_some() {
         let cause = format!("the branch `{}` exists already. Choose another name", branch.name);
         return Err(io::Error::new(ErrorKind::AlreadyExists, cause));
@@ -136,6 +140,15 @@ impl Builder<'_> {
             command.arg("--path").arg(path);
         }
         run_with_input(&mut command, &content).map(|id| trimmed(&id))
+    }
+
+    /// Whether git would take the name for another ref, such as a tag or the stash.
+    fn has_other_meaning(&self, name: &str) -> bool {
+        ["@", "stash", "FETCH_HEAD", "MERGE_HEAD", "ORIG_HEAD"].contains(&name)
+            || name.starts_with("refs/")
+            || ["refs", "refs/tags", "refs/remotes"]
+                .iter()
+                .any(|kind| self.resolve(&format!("{kind}/{name}")).is_some())
     }
 
     fn resolve(&self, name: &str) -> Option<String> {

@@ -37,15 +37,19 @@ pub(super) struct RawDifference {
 impl Snapshots {
     /// Merges what has changed since `base` in the worktree and in the user's tree. It follows renames on either side.
     pub fn merge(&self, base: &str, worktree: &str, user: &str) -> io::Result<Merged> {
+        self.merge_with(&[], base, worktree, user)
+    }
+
+    /// `settings` are options of git itself.
+    pub(super) fn merge_with(&self, settings: &[&str], base: &str, worktree: &str, user: &str) -> io::Result<Merged> {
         // Git labels the sides of a conflict with the names of their branches.
         for (branch, snapshot) in [("refs/heads/worktree", worktree), ("refs/heads/user", user)] {
             let tree = format!("{snapshot}^{{tree}}");
             let commit = text(&mut self.git(["commit-tree", "-p", base, "-m", branch, &tree]))?;
             run(&mut self.git(["update-ref", branch, &commit]))?;
         }
-        let output = self
-            .git(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "worktree", "user"])
-            .output()?;
+        let merge = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "worktree", "user"];
+        let output = self.git(settings.iter().copied().chain(merge)).output()?;
         let has_conflicts = output.status.code() == Some(1) && !output.stdout.is_empty();
         let listed = if has_conflicts { output.stdout } else { succeeded(output)? };
         let mut listed = fields(&listed);

@@ -30,7 +30,7 @@ pub fn copy(source: &Path, target: &Path) -> io::Result<Option<String>> {
         fs::create_dir_all(own.join(folder))?;
     }
     fs::write(own.join("config"), settings(source)?)?;
-    let head = text(&mut git_in(source, ["rev-parse", "--verify", "--quiet", "HEAD"])).ok();
+    let head = head_of(source);
     let branch = text(&mut git_in(source, ["symbolic-ref", "--quiet", "HEAD"])).ok();
     let head_line = branch.as_ref().map(|branch| format!("ref: {branch}")).or(head.clone()).ok_or_else(unreadable)?;
     fs::write(own.join("HEAD"), head_line + "\n")?;
@@ -53,6 +53,11 @@ pub fn copy(source: &Path, target: &Path) -> io::Result<Option<String>> {
         fs::write(own.join("packed-refs"), format!("{head} {branch}\n"))?;
     }
     Ok(head)
+}
+
+/// Returns the commit at `HEAD`, if there is one.
+pub fn head_of(top: &Path) -> Option<String> {
+    text(&mut git_in(top, ["rev-parse", "--verify", "--quiet", "HEAD"])).ok()
 }
 
 fn settings(source: &Path) -> io::Result<String> {

@@ -9,7 +9,8 @@ use super::process::{as_path, at, fields, git_in, run};
 use super::{Listing, Snapshots, Source, copy_included, own_repository};
 
 /// Links into the new folder `kept` whatever could be work and is in no snapshot. That is each repository in which git
-/// has made a commit or a checkout, each ignored file that is not in an ignored folder, and the files in `edited`.
+/// has made a commit or a checkout, or which has staged changes or no commit. It is also each ignored file that is not in
+/// an ignored folder, and the files in `edited`.
 pub fn keep_what_snapshots_lack(worktree: &Path, edited: &[PathBuf], kept: &Path) -> io::Result<()> {
     remove_folder(kept)?;
     fs::create_dir_all(kept)?;
@@ -19,8 +20,11 @@ pub fn keep_what_snapshots_lack(worktree: &Path, edited: &[PathBuf], kept: &Path
         let listed = run(&mut git_in(&worktree.join(&top), list))?;
         ignored.files.extend(fields(&listed).filter(|name| !name.ends_with(b"/")).map(|name| top.join(as_path(name))));
         let git_folder = top.join(".git");
+        let compare_index = ["diff-index", "--cached", "--quiet", "HEAD", "--"];
         // A copied repository starts with no log.
-        if worktree.join(&git_folder).join("logs").exists() {
+        if worktree.join(&git_folder).join("logs").exists()
+            || run(&mut git_in(&worktree.join(&top), compare_index)).is_err()
+        {
             link_all(&worktree.join(&git_folder), &kept.join(&git_folder))?;
         }
     }
@@ -58,6 +62,21 @@ pub fn restore(
     copy_included(origin, target)
 }
 
+/// Links the files that remain of a worktree into its restored copy, where they replace the older ones. The remains of
+/// the worktree's own repository are left out.
+pub fn keep_remaining_files(remains: &Path, restored: &Path) -> io::Result<()> {
+    if !is_folder(remains) {
+        return Ok(());
+    }
+    for entry in remains.read_dir()? {
+        let name = entry?.file_name();
+        if name != ".git" {
+            link_over(&remains.join(&name), &restored.join(&name))?;
+        }
+    }
+    Ok(())
+}
+
 /// Removes a folder, even if a package manager has made parts of it read-only. A missing folder is no error.
 pub fn remove_folder(folder: &Path) -> io::Result<()> {
     match fs::remove_dir_all(folder) {
@@ -89,6 +108,25 @@ fn make_writable(folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// Like `link_all`, but replaces what is in the way. Two folders are merged, unless they are git's own.
+fn link_over(from: &Path, to: &Path) -> io::Result<()> {
+    if is_folder(from) && is_folder(to) && !from.ends_with(".git") {
+        return from
+            .read_dir()?
+            .try_for_each(|entry| entry.and_then(|it| link_over(&it.path(), &to.join(it.file_name()))));
+    }
+    if is_folder(to) {
+        remove_folder(to)?;
+    } else if to.symlink_metadata().is_ok() {
+        at(to, fs::remove_file(to))?;
+    }
+    link_all(from, to)
 }
 
 /// Does nothing if `from` is missing.

@@ -227,7 +227,7 @@ impl Snapshots {
     }
 }
 
-fn reference(name: &str) -> String {
+pub(super) fn reference(name: &str) -> String {
     format!("refs/snapshots/{name}")
 }
 
