@@ -76,8 +76,11 @@ async fn quitting_leaves_the_run_going_and_its_approval_waits_for_the_return() {
     terminal.until("1 hunk pending").await;
     enter(&mut terminal, "/new Another task", "Elsewhere.").await;
     assert_lacks(last_request(&sandbox), "Long task");
-    enter(&mut terminal, "/sessions", "1 of 2").await;
-    enter(&mut terminal, "long", "1 hunk pending").await;
+    assert_has(enter(&mut terminal, "/sessions", "1 of 2").await, "idle · 1 hunk");
+    sandbox.provider.script([Turn::text("From the shell.")]);
+    sandbox.vantage(&["ask", "A third task"]).await;
+    terminal.until("2 of 3").await;
+    enter(&mut terminal, "long", "/changes review").await;
     assert_eq!(terminal.all_text().matches("Finished.").count(), 2);
 }
 

@@ -1,7 +1,7 @@
 use rustix::process::{Pid, Signal, kill_process};
 use vt100::Color;
 
-use super::{CTRL_C, IDLE, assert_snapshot, enter, open, open_with};
+use super::{CTRL_C, IDLE, assert_snapshot, enter, open};
 use crate::support::provider::Turn;
 use crate::support::{Output, Sandbox, Terminal, assert_has, assert_lacks};
 
@@ -32,7 +32,9 @@ async fn an_answer_is_drawn_as_markdown_with_and_without_colours() {
     for no_color in ["", "1"] {
         let sandbox = Sandbox::new().await;
         sandbox.provider.script([Turn::deltas(ANSWER.split_inclusive(' '))]);
-        let (mut terminal, _child) = open_with(&sandbox, &[], &[("NO_COLOR", no_color)]).await;
+        // With 24 rows, the screen would scroll or not, depending on which frames were drawn during the run.
+        let (mut terminal, _child) = Terminal::run_with(&sandbox, &[], (80, 30), &[("NO_COLOR", no_color)]);
+        terminal.until("local/test").await;
         enter(&mut terminal, "Why is it wrong?", "tokens").await;
         assert_snapshot(&mut terminal, "markdown").await;
         assert_lacks(String::from_utf8_lossy(&terminal.output), "\x1b]");

@@ -1,6 +1,6 @@
 use super::{CTRL_C, CTRL_D, DOWN, ESCAPE, IDLE, UP, assert_snapshot, enter, last_request, open, open_with};
 use crate::support::provider::Turn;
-use crate::support::{Sandbox, Terminal, assert_has, assert_has_all};
+use crate::support::{Sandbox, Terminal, assert_has, assert_has_all, assert_lacks};
 
 #[tokio::test]
 async fn the_input_has_several_lines_a_paste_an_editor_and_a_history() {
@@ -30,6 +30,30 @@ async fn the_input_has_several_lines_a_paste_an_editor_and_a_history() {
     terminal.until("› Mine").await;
     terminal.send("\x12pasted\r").await;
     terminal.until("› One 日本語\n  Two").await;
+}
+
+#[tokio::test]
+async fn a_paste_never_starts_a_command_and_a_long_one_is_printed_in_part() {
+    let sandbox = Sandbox::new().await;
+    sandbox.provider.script(["One.", "Two.", "Three.", "Four."].map(Turn::text));
+    let paste = |text: &str| format!("\x1b[200~{text}\x1b[201~");
+    let (mut terminal, _child) = open(&sandbox, &[]).await;
+    terminal.send("![img](a.png)").await;
+    assert_lacks(terminal.until("› ![img](a.png)").await, "your own command");
+    enter(&mut terminal, &format!("\x15{}", paste("!touch made")), "One.").await;
+    assert_has(last_request(&sandbox), "!touch made");
+    enter(&mut terminal, &paste("/new !touch made"), "Two.").await;
+
+    // The pasted prompt is still text when it comes back from the stored history.
+    let (mut terminal, _child) = open(&sandbox, &[]).await;
+    enter(&mut terminal, "/changes", "No hunk is pending.").await;
+    enter(&mut terminal, UP, "Three.").await;
+    assert!(!sandbox.project.join("made").exists());
+
+    assert_has(enter(&mut terminal, &paste(&"row\n".repeat(300)), "Four.").await, "… 290 more rows");
+    terminal.send("\x0c").await;
+    terminal.until_screen("cleared screen", |screen| screen.contains(IDLE) && !screen.contains("Four.")).await;
+    assert_eq!(terminal.all_text().matches("Four.").count(), 1);
 }
 
 #[tokio::test]

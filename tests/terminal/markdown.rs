@@ -40,14 +40,19 @@ fn each_kind_of_block_is_drawn() {
         "a                  b\n────────────────  ──\none two three      1\nfour\nx                 22",
     );
     check("|a|b|c|\n|-|-|-|\n|long cell 1|long cell 2|long cell 3|", "a: long cell 1\nb: long cell 2\nc: long cell 3");
-    check("```make\nall:\n\ta line that is wider than the screen\n```", "all:\n\ta line that is wider than the screen");
+    check(
+        "```make\nall:\n\ta line that is wider than the screen\n```",
+        "┌─ make\nall:\n\ta line that is wider than the screen\n└─",
+    );
+    check("- a\n  ```\n  b\n  ```", "• a\n  ┌─ code\nb\n  └─");
+    check("See https://example.com/a/long/path for more", "See\nhttps://example.com/a/long/path\nfor more");
     check("&#27;[2J \x1b]0;x\x07 \u{202e}", "␛[2J ␛]0;x␇ ␦");
 }
 
 #[test]
 fn code_is_coloured() {
     let lines = to_lines("```rust\nfn main() { run(\"a\") } // b\n```", 80);
-    let colored = lines[0].spans.iter().filter_map(|span| Some(format!("{} {}", span.content, span.style.fg?)));
+    let colored = lines[1].spans.iter().filter_map(|span| Some(format!("{} {}", span.content, span.style.fg?)));
     assert_eq!(colored.collect::<Vec<_>>(), ["fn Magenta", "main Blue", "run Blue", "\"a\" Green"]);
 }
 

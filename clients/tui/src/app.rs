@@ -19,6 +19,7 @@ use crate::following::Streams;
 use crate::history::History;
 use crate::input::Input;
 use crate::panels::Panel;
+use crate::panels::review::Reject;
 use crate::terminal::Size;
 use crate::transcript::Transcript;
 
@@ -45,6 +46,8 @@ pub struct App {
     /// The files to send with the next prompt.
     pub attachments: Vec<PathBuf>,
     pub panel: Option<Panel>,
+    /// The rejects that `/changes` can take back, oldest first.
+    pub rejects: Vec<Reject>,
     pub is_plan_mode: bool,
     /// The model that the user has chosen for new conversations.
     pub chosen_model: Option<String>,
@@ -58,9 +61,10 @@ pub struct App {
     pub terminal_action: Option<TerminalAction>,
 }
 
-/// Work for which the interface gives up the terminal.
+/// Work on the terminal itself, which the event loop does.
 pub enum TerminalAction {
     Quit,
+    ClearScreen,
     Suspend,
     /// Opens the text in the user's editor, and passes the result on.
     Edit(String, fn(&mut App, String)),
@@ -86,6 +90,7 @@ impl App {
             completion: Completion::default(),
             attachments: Vec::new(),
             panel: None,
+            rejects: Vec::new(),
             is_plan_mode: false,
             chosen_model: None,
             default_model: None,

@@ -16,10 +16,10 @@ use vantage_protocol::{ErrorCode, Problem};
 
 use crate::app::{App, TerminalAction};
 use crate::daemon::Daemon;
-use crate::terminal::{Frame, RawMode, Size, Viewport, read_events};
+use crate::terminal::{Frame, RawMode, Size, Viewport, is_in_line_mode, read_events};
 use crate::text::span;
 use crate::theme::{BOLD, MUTED};
-use crate::{Options, Start, commands, events, external_editor, following, history, keys, view};
+use crate::{Options, Start, commands, events, external_editor, following, history, keys, panels, view};
 
 /// The shortest time between two frames that the daemon causes. A key is drawn at once.
 const FRAME_INTERVAL: Duration = Duration::from_millis(33);
@@ -66,6 +66,8 @@ struct EventLoop {
     raw_mode: Option<RawMode>,
     /// The signals that end the program, with their numbers.
     signals: Vec<(i32, unix::Signal)>,
+    /// SIGCONT, which arrives when the program goes on after a stop.
+    continued: unix::Signal,
     /// The earliest time of the next frame that the daemon causes.
     next_frame: Instant,
 }
@@ -78,7 +80,8 @@ impl EventLoop {
         let signals = kinds.into_iter().map(|kind| Ok((kind.as_raw_value(), unix::signal(kind)?)));
         let signals = signals.collect::<io::Result<_>>()?;
         let viewport = Viewport::new(app.size);
-        Ok(Self { app, viewport, signals, raw_mode: Some(RawMode::enter()?), next_frame: Instant::now() })
+        let continued = unix::signal(SignalKind::from_raw(Signal::CONT.as_raw()))?;
+        Ok(Self { app, viewport, signals, continued, raw_mode: Some(RawMode::enter()?), next_frame: Instant::now() })
     }
 
     async fn run(mut self) -> io::Result<ExitCode> {
@@ -95,11 +98,13 @@ impl EventLoop {
             tokio::select! {
                 biased;
                 number = next_signal(&mut self.signals) => return Ok((128 + number as u8).into()),
+                _ = self.continued.recv() => self.recover_terminal()?,
                 batch = &mut reading => {
                     for event in batch?? {
                         keys::handle(&mut self.app, event);
                         match self.app.terminal_action.take() {
                             Some(TerminalAction::Quit) => return Ok(ExitCode::SUCCESS),
+                            Some(TerminalAction::ClearScreen) => self.viewport.clear_screen()?,
                             Some(action) => self.lend_terminal(action).await?,
                             None => {}
                         }
@@ -114,6 +119,7 @@ impl EventLoop {
                 }
                 Some(callback) = app.pending.next() => callback(app),
                 update = app.streams.next() => events::apply(app, update),
+                () = panels::update(&mut app.panel) => {}
             }
             next_draw = Some(self.next_frame);
         }
@@ -146,11 +152,21 @@ impl EventLoop {
         drawn
     }
 
+    /// After a stop from outside, the shell has reset the terminal, and has written below the live rows.
+    fn recover_terminal(&mut self) -> io::Result<()> {
+        if is_in_line_mode() {
+            self.raw_mode = None;
+            self.raw_mode = Some(RawMode::enter()?);
+            self.viewport = Viewport::new(self.app.size);
+        }
+        Ok(())
+    }
+
     async fn lend_terminal(&mut self, action: TerminalAction) -> io::Result<()> {
         self.release_terminal()?;
         let app = &mut self.app;
         match action {
-            TerminalAction::Quit => {}
+            TerminalAction::Quit | TerminalAction::ClearScreen => {}
             TerminalAction::Suspend => kill_current_process_group(Signal::TSTP)?,
             TerminalAction::Edit(text, done) => match spawn_blocking(move || external_editor::edit(&text)).await? {
                 Ok(edited) => done(app, edited),

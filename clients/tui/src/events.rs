@@ -2,16 +2,15 @@
 
 use std::time::Instant;
 
-use vantage_connection::client::session_route;
 use vantage_protocol::{
-    Activity, Entry, EntryBody, EntryPage, Event, JobStatus, Jobs, OpenRun, ProposedPlan, RunId, RunStatus, RunSummary,
-    RunTotals, TodoStatus, Todos,
+    Activity, Entry, EntryBody, EntryPage, Event, JobStatus, Jobs, OpenRun, ProposedPlan, RunId, RunSummary, RunTotals,
+    TodoStatus, Todos,
 };
 
 use crate::app::App;
 use crate::approval;
+use crate::commands::board;
 use crate::conversation::{Progress, RunningCall};
-use crate::daemon::Request;
 use crate::following::{self, Update};
 use crate::transcript::{prompt_of, summary_lines, todo_lines};
 
@@ -61,12 +60,9 @@ fn apply_event(app: &mut App, event: Event) {
             progress.preparing.clear();
             progress.delay = Some(format!("Trying again in {:.1} s. {error}", wait_ms as f64 / 1000.0));
         }
-        Event::RunFinished { run, status, error, totals, .. } => {
-            end_run(app, &run, status, totals);
-            if let Some(id) = app.conversation.id() {
-                let read = Request::post(session_route(id, "/read"), &());
-                app.try_fetch(read.without_starting_daemon(), |_, _: Result<serde::de::IgnoredAny, _>| {});
-            }
+        Event::RunFinished { run, error, totals, .. } => {
+            end_run(app, &run, totals);
+            board::mark_read(app);
             // Usually the error has been shown already, as a notice of the run.
             if let Some(error) = error.filter(|error| !app.transcript.is_last_notice(&error.detail)) {
                 app.transcript.error(&error.detail);
@@ -122,7 +118,7 @@ fn add_entry(app: &mut App, entry: &Entry) {
     }
 }
 
-fn end_run(app: &mut App, run: &RunId, status: RunStatus, totals: Option<RunTotals>) {
+fn end_run(app: &mut App, run: &RunId, totals: Option<RunTotals>) {
     let runs = &mut app.conversation.runs;
     let ended = runs.iter().position(|open| open.id == *run).map(|index| runs.remove(index));
     if let Some(unstarted) = ended.filter(|ended| !ended.started) {
@@ -144,8 +140,6 @@ fn end_run(app: &mut App, run: &RunId, status: RunStatus, totals: Option<RunTota
             app.transcript.print(summary.iter().flat_map(summary_lines).collect());
             app.conversation.summary = summary;
         });
-    } else if status == RunStatus::Cancelled {
-        app.transcript.note("Stopped");
     }
 }
 

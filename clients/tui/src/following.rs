@@ -112,6 +112,7 @@ fn show(app: &mut App, session: Session, page: EntryPage) {
     };
     app.conversation.progress.started_at = Some(Instant::now());
     follow(app, false);
+    commands::board::mark_read(app);
     if let Some(model) = model {
         commands::models::set_for_conversation(app, model);
     }

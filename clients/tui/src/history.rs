@@ -6,6 +6,7 @@ use vantage_protocol::{Env, NewPrompt, PromptHistory};
 use crate::app::App;
 use crate::daemon::Request;
 use crate::panels::{Item, Picker};
+use crate::prompt::is_shell_command;
 
 #[derive(Default)]
 pub struct History {
@@ -34,7 +35,7 @@ pub fn record(app: &mut App, text: &str, is_draft: bool) {
     app.history.prompts.retain(|prompt| prompt != text);
     app.history.prompts.insert(0, text.into());
     let prompt = NewPrompt {
-        kind: if text.starts_with('!') { "shell" } else { "chat" }.into(),
+        kind: if is_shell_command(text) { "shell" } else { "chat" }.into(),
         text: text.into(),
         path: None,
         draft: is_draft,

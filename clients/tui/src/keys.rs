@@ -21,6 +21,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("ctrl-r", "search earlier prompts"),
     ("ctrl-g", "edit the prompt in $EDITOR"),
     ("ctrl-o", "show the waiting call, or all output and reasoning"),
+    ("ctrl-l", "clear the screen"),
     ("ctrl-c", "clear the input, or cancel the run; twice, quit"),
     ("ctrl-d", "quit, and leave the run going"),
     ("@", "mention a file or a symbol"),
@@ -32,8 +33,11 @@ pub fn handle(app: &mut App, event: Event) {
         Event::Key(key) if key.kind != KeyEventKind::Release => press(app, key),
         Event::Paste(text) => {
             let text = text.replace("\r\n", "\n").replace('\r', "\n");
+            approval::type_letter(app);
             match &mut app.panel {
                 Some(panel) => panel.paste(&text),
+                // Only a typed `!` starts a command.
+                None if app.input.before_cursor().is_empty() => app.input.insert(&prompt::as_text(&text)),
                 None => app.input.insert(&text),
             }
             app.completion.close();
@@ -49,6 +53,9 @@ fn press(app: &mut App, key: KeyEvent) {
     let quit_requested_at = app.quit_requested_at.take();
     if control && key.code == KeyCode::Char('z') {
         app.terminal_action = Some(TerminalAction::Suspend);
+        return;
+    } else if control && key.code == KeyCode::Char('l') {
+        app.terminal_action = Some(TerminalAction::ClearScreen);
         return;
     } else if app.panel.is_some() {
         app.approval_focus.pause();

@@ -21,6 +21,16 @@ pub struct Prompt {
     pub steers: bool,
 }
 
+/// Whether the daemon runs the text as the user's own command. `![` starts an image in Markdown.
+pub fn is_shell_command(text: &str) -> bool {
+    text.starts_with('!') && !text.starts_with("![")
+}
+
+/// Puts a space before a text that would run as the user's own command. The daemon then takes it as a prompt.
+pub fn as_text(text: &str) -> String {
+    format!("{}{text}", if is_shell_command(text) { " " } else { "" })
+}
+
 /// Acts on the text in the input. It is a slash command, an answer to what waits, or a prompt.
 pub fn submit(app: &mut App, steers: bool) {
     if app.input.text().trim().is_empty() {
@@ -30,14 +40,14 @@ pub fn submit(app: &mut App, steers: bool) {
     let text = app.input.take().trim_end().to_owned();
     if commands::run(app, &text) {
         return;
-    } else if steers && !text.starts_with('!') && approval::waiting(app).is_some() {
+    } else if steers && !is_shell_command(&text) && approval::waiting(app).is_some() {
         return approval::reply(app, text);
     }
     send_typed(app, text, steers);
 }
 
 pub fn send_typed(app: &mut App, text: String, steers: bool) {
-    let is_shell_command = text.starts_with('!');
+    let is_shell_command = is_shell_command(&text);
     let prompt = Prompt {
         command: (app.is_plan_mode && !is_shell_command).then_some("plan"),
         args: CommandArgs { typed: true, verbatim: commands::find(&text).is_some(), ..CommandArgs::default() },
@@ -77,8 +87,14 @@ pub fn send(app: &mut App, mut prompt: Prompt) {
                 Ok(accepted) if accepted.session != id => following::switch(app, &accepted.session),
                 Ok(_) => {}
                 Err(problem) => {
+                    let slash_name = prompt.text.split_whitespace().next().filter(|word| word.starts_with('/'));
+                    let slash_name = slash_name.unwrap_or_default().to_owned();
                     restore(app, prompt);
                     match problem.code {
+                        ErrorCode::UnknownCommand if !slash_name.is_empty() => app.transcript.error(&format!(
+                            "There is no command {slash_name}, so nothing was sent. Type / to see the commands. To \
+                             send it as text, put it between backticks."
+                        )),
                         ErrorCode::NoModel => commands::models::offer_first_model(app),
                         _ => app.transcript.error(&problem.detail),
                     }

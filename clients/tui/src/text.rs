@@ -76,6 +76,20 @@ fn fits(line: &Line, width: usize) -> bool {
 
 /// Breaks a line into rows, between words where it can. The result has at least one row.
 pub(crate) fn wrap(line: &Line, width: usize) -> Vec<Line> {
+    break_into_rows(line, width, false)
+}
+
+/// Like `wrap`, but a long URL stays in one row. The terminal wraps that row, so the URL can be clicked and copied.
+pub(crate) fn wrap_around_urls(line: &Line, width: usize) -> Vec<Line> {
+    break_into_rows(line, width, true)
+}
+
+fn is_url(row: &[Grapheme]) -> bool {
+    let text: String = row.iter().map(|grapheme| grapheme.text).collect();
+    text.contains("://") && !text.contains(' ')
+}
+
+fn break_into_rows(line: &Line, width: usize, keeps_urls: bool) -> Vec<Line> {
     if fits(line, width) {
         return vec![line.clone()];
     }
@@ -89,6 +103,10 @@ pub(crate) fn wrap(line: &Line, width: usize) -> Vec<Line> {
             continue;
         }
         while used + next.width > width && !row.is_empty() {
+            // A row that is too wide already holds a URL.
+            if keeps_urls && next.width < 2 && (used > width || is_url(&row)) {
+                break;
+            }
             // Scripts with wide characters have no spaces between words.
             let last_gap = row.iter().rposition(|it| it.text == " " || it.width == 2).filter(|_| next.width != 2);
             let word = row.split_off(last_gap.map_or(row.len(), |index| index + 1));

@@ -8,6 +8,7 @@ use crate::app::App;
 use crate::approval;
 use crate::conversation::Conversation;
 use crate::keys::QUIT_WINDOW;
+use crate::prompt::is_shell_command;
 use crate::terminal::Frame;
 use crate::text::{Line, count, hints, line, prefixed, span, truncate};
 use crate::theme::{ACCENT, KEY, MUTED, PLAIN, WARNING};
@@ -21,7 +22,7 @@ pub fn draw(app: &mut App) -> (Vec<Line>, Frame) {
     // The last row of the screen stays free, so that the scrollback's last line is in view.
     let height = app.size.height.saturating_sub(1).max(1);
     let mut frame = match &app.panel {
-        Some(panel) => panel.frame(app.size.width, height - 1),
+        Some(panel) => panel.frame(app, height - 1),
         None => controls(app, height - 1),
     };
     let (finished, mut above) = app.transcript.draw(height.saturating_sub(frame.rows.len() + 1));
@@ -44,19 +45,21 @@ pub fn next_change(app: &App) -> Option<Instant> {
 }
 
 fn controls(app: &App, height: usize) -> Frame {
-    let mut bottom = if approval::has_keyboard(app) { Frame::default() } else { input(app, (height / 2).max(1)) };
+    let is_compact = approval::waiting(app).is_some_and(|waiting| approval::is_compact(app, waiting));
+    let mut bottom = if approval::hides_input(app) { Frame::default() } else { input(app, (height / 2).max(1)) };
+    let gap = usize::from(!is_compact);
     if app.completion.is_open() {
         bottom.rows.extend(app.completion.rows(height.saturating_sub(bottom.rows.len())));
-    } else {
+    } else if !is_compact || is_shell_command(app.input.text()) {
         bottom.rows.push(status_line(app));
     }
-    let room = height.saturating_sub(bottom.rows.len() + 1);
+    let room = height.saturating_sub(bottom.rows.len() + gap);
     let mut rows = match approval::waiting(app) {
         Some(waiting) => approval::rows(app, waiting, room),
         None if app.conversation.is_busy() => last(&progress(&app.conversation), room).to_vec(),
         None => reminders(&app.conversation),
     };
-    rows.extend((!rows.is_empty()).then(Line::default));
+    rows.extend((!rows.is_empty() && gap > 0).then(Line::default));
     let cursor = bottom.cursor.map(|(row, column)| (row + rows.len(), column));
     rows.extend(bottom.rows);
     Frame { rows, cursor }
@@ -125,7 +128,7 @@ fn status_line(app: &App) -> Line {
     let indented = |line| prefixed(span("  ", PLAIN), line);
     if app.quit_requested_at.is_some_and(|time| time.elapsed() < QUIT_WINDOW) {
         return indented(line("Press ctrl-c again to quit", WARNING));
-    } else if app.input.text().starts_with('!') {
+    } else if is_shell_command(app.input.text()) {
         return indented(line("Runs as your own command, outside the sandbox", WARNING));
     } else if conversation.is_busy() && !app.input.is_empty() && approval::waiting(app).is_none() {
         return indented(hints(&[("enter", "steer the run"), ("tab", "queue for afterwards")]));

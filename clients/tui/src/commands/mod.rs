@@ -1,5 +1,6 @@
 //! The interface's own slash commands. Any other `/name` goes to the daemon, which knows the actions and the skills.
 
+pub mod board;
 pub mod models;
 pub mod plan;
 pub mod project;
@@ -33,7 +34,7 @@ const fn with_text(name: &'static str, about: &'static str, run: fn(&mut App, &s
 pub const COMMANDS: &[Command] = &[
     plain("help", "list the keys and the commands", help),
     with_text("new", "start a new conversation", sessions::start_new),
-    with_text("sessions", "switch to another conversation; with words, search them all", sessions::pick),
+    with_text("sessions", "show the board of conversations; with words, search them", sessions::pick),
     with_text("model", "choose the model", models::choose),
     with_text("plan", "turn plan mode on or off; with a prompt, plan that", plan::toggle),
     plain("approval", "choose what tools may do without asking", project::choose_approval_mode),

@@ -44,6 +44,10 @@ pub fn offer_first_model(app: &mut App) {
             });
             let installed = agents.items.into_iter().filter(|agent| agent.installed);
             let installed = installed.map(|agent| offer(agent.model, "with that agent's own login".into()));
+            app.transcript.note(
+                "Instead of a login, you can start Ollama, or export a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY \
+                 or GEMINI_API_KEY before you run `vantage`.",
+            );
             // The first item spends nothing, in case the user presses Enter just as the list opens.
             let login = Item::new("Log in to a provider", "", |app| log_in(app, ""));
             Picker::open(
@@ -72,7 +76,7 @@ pub fn choose(app: &mut App, name: &str) {
         return use_model(app, name.into(), false);
     }
     app.fetch(Request::lookup("/v1/models", &app.setup()), |app, listing: Listing| {
-        listing.problems.iter().for_each(|problem| app.transcript.note(&problem.detail));
+        listing.problems.iter().for_each(|problem| app.transcript.note(&without_web_page(&problem.detail)));
         let presets = listing.presets.into_iter().map(|preset| (preset.name, preset.summary));
         let choices = presets.chain(listing.models.into_iter().map(|model| (model.name, model.summary)));
         let item =
@@ -80,6 +84,15 @@ pub fn choose(app: &mut App, name: &str) {
         let items: Vec<_> = choices.map(item).collect();
         if items.is_empty() { offer_first_model(app) } else { Picker::open(app, "Model", items) }
     });
+}
+
+/// A proxy, or a server at a wrong address, answers with HTML.
+fn without_web_page(message: &str) -> String {
+    let lowercase = message.to_ascii_lowercase();
+    let Some(start) = ["<!doctype html", "<html"].iter().filter_map(|tag| lowercase.find(tag)).min() else {
+        return message.into();
+    };
+    format!("{}The reply was a web page. Check the provider's address.", &message[..start])
 }
 
 /// No prompt may go to another model, so the name counts before the daemon has checked it.

@@ -10,7 +10,7 @@ use crate::prompt::{self, Prompt};
 pub fn toggle(app: &mut App, text: &str) {
     app.is_plan_mode = !app.is_plan_mode || !text.is_empty();
     if !text.is_empty() {
-        prompt::send_typed(app, text.into(), false);
+        prompt::send_typed(app, prompt::as_text(text), false);
     }
 }
 

@@ -1,6 +1,5 @@
 //! Starts, finds, copies, shortens and exports conversations.
 
-use jiff::tz::TimeZone;
 use serde_json::json;
 use vantage_connection::client::session_route;
 use vantage_protocol::{
@@ -16,14 +15,14 @@ use crate::prompt::{self, Prompt};
 use crate::text::Line;
 use crate::transcript::entry_lines;
 
-const LISTED_SESSIONS: usize = 200;
+pub(super) const LISTED_SESSIONS: usize = 200;
 const DETAILED_ENTRIES: usize = 100;
 
 pub fn start_new(app: &mut App, text: &str) {
     leave(app);
     app.transcript.heading("New conversation");
     if !text.is_empty() {
-        prompt::send_typed(app, text.into(), false);
+        prompt::send_typed(app, prompt::as_text(text), false);
     }
 }
 
@@ -46,7 +45,7 @@ fn chats(app: &App) -> Request {
 }
 
 /// Some editors make a session before they have a prompt for it.
-fn is_used(session: &Session) -> bool {
+pub(super) fn is_used(session: &Session) -> bool {
     !session.title.is_empty()
 }
 
@@ -61,20 +60,19 @@ pub fn open_latest(app: &mut App) {
 }
 
 pub fn pick(app: &mut App, words: &str) {
-    let item = |session: Session, detail: String| Item::new(session.title, detail, move |app| switch(app, &session.id));
-    if !words.is_empty() {
-        let request = Request::get("/v1/search").query("workspace", &app.folder).query("q", words);
-        return app.fetch(request, move |app, page: SearchPage| {
-            Picker::open(app, "Found", page.items.into_iter().map(|hit| item(hit.session, hit.excerpt)).collect());
-        });
+    if words.is_empty() {
+        return super::board::open(app);
     }
-    app.fetch(chats(app), move |app, page: SessionPage| {
-        let items = page.items.into_iter().filter(is_used).map(|session| {
-            let used_at = session.updated_at.to_zoned(TimeZone::system()).strftime("%b %-d %H:%M").to_string();
-            item(session, used_at)
-        });
-        Picker::open(app, "Conversations", items.collect());
+    let request = Request::get("/v1/search").query("workspace", &app.folder).query("q", words);
+    app.fetch(request, |app, page: SearchPage| {
+        Picker::open(app, "Found", page.items.into_iter().map(|hit| item(hit.session, hit.excerpt)).collect());
     });
+}
+
+/// An item that switches to the session.
+pub(super) fn item(session: Session, detail: String) -> Item {
+    let id = session.id.to_string();
+    Item::new(session.title, detail, move |app| switch(app, &session.id)).with_id(id)
 }
 
 pub fn fork(app: &mut App, _: &str) {

@@ -94,7 +94,7 @@ pub fn retry(app: &mut App, _: &str) {
         let command = app.is_plan_mode.then_some("plan");
         match result.prompt {
             // A `!command` runs only when the user sends it themselves.
-            Some(text) if text.starts_with('!') => prompt::restore(app, Prompt { text, ..Prompt::default() }),
+            Some(text) if prompt::is_shell_command(&text) => prompt::restore(app, Prompt { text, ..Prompt::default() }),
             Some(text) => prompt::send(app, Prompt { text, command, ..Prompt::default() }),
             None => {}
         }

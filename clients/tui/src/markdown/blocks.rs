@@ -5,7 +5,7 @@ use ratatui_core::style::Style;
 
 use super::highlight::highlight;
 use super::table::Table;
-use crate::text::{Line, line, span, wrap};
+use crate::text::{Line, line, span, truncate, wrap_around_urls};
 use crate::theme::{ACCENT, BOLD, CROSSED_OUT, ITALIC, MUTED, PLAIN, UNDERLINED};
 
 /// Deeper quotes and lists are not indented any further.
@@ -131,7 +131,11 @@ impl Writer {
             }
             TagEnd::CodeBlock => {
                 let (language, code) = self.code.take().unwrap_or_default();
-                highlight(&language, &code).into_iter().for_each(|row| self.add_row(row));
+                let label = language.split_whitespace().next().unwrap_or("code");
+                self.add_row(truncate(line(format!("┌─ {label}"), MUTED), self.text_width()));
+                // Code has no prefix, even in a list or a quote, so that it copies unchanged.
+                self.lines.extend(highlight(&language, &code));
+                self.add_row(line("└─", MUTED));
                 self.end_block();
             }
             TagEnd::BlockQuote(_) | TagEnd::Item => {
@@ -194,7 +198,7 @@ impl Writer {
     fn end_line(&mut self) {
         let current = std::mem::take(&mut self.current);
         if !current.spans.is_empty() {
-            wrap(&current, self.text_width()).into_iter().for_each(|row| self.add_row(row));
+            wrap_around_urls(&current, self.text_width()).into_iter().for_each(|row| self.add_row(row));
         }
     }
 

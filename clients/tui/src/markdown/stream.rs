@@ -96,7 +96,9 @@ impl MarkdownStream {
     }
 
     fn lines(&self, source: &str, width: usize) -> Vec<Line> {
-        let mut lines: Vec<_> = to_lines(source, width).into_iter().skip(self.context_lines).collect();
+        // A code block's label is finished together with its first lines.
+        let finished = self.context_lines + usize::from(self.context_lines > 0);
+        let mut lines: Vec<_> = to_lines(source, width).into_iter().skip(finished).collect();
         if self.needs_blank_line && !lines.is_empty() {
             lines.insert(0, Line::default());
         }
@@ -126,7 +128,8 @@ impl MarkdownStream {
         let count = code_lines.saturating_sub(self.context_lines + UNFINISHED_CODE_LINES);
         if count > 0 {
             let blank_lines = usize::from(std::mem::take(&mut self.needs_blank_line));
-            finished.extend(unfinished.drain(..(blank_lines + count).min(unfinished.len())));
+            let label_lines = usize::from(self.context_lines == 0);
+            finished.extend(unfinished.drain(..(blank_lines + label_lines + count).min(unfinished.len())));
             self.context_lines += count;
             let (lines, bytes) = self.unneeded_context();
             self.source.drain(bytes);

@@ -1,5 +1,6 @@
 //! Panels, which replace the input until they are closed.
 
+mod hunk;
 mod pager;
 mod picker;
 pub mod review;
@@ -24,11 +25,11 @@ pub enum Panel {
 }
 
 impl Panel {
-    pub fn frame(&self, width: usize, height: usize) -> Frame {
+    pub fn frame(&self, app: &App, height: usize) -> Frame {
         match self {
             Self::Picker(picker) => picker.frame(height),
             Self::Pager(pager) => Frame { rows: pager.rows(height), cursor: None },
-            Self::Review(review) => Frame { rows: review.rows(width, height), cursor: None },
+            Self::Review(review) => Frame { rows: review.rows(app, height), cursor: None },
         }
     }
 
@@ -47,6 +48,14 @@ pub fn press(app: &mut App, key: KeyEvent) {
         Some(Panel::Pager(pager)) => pager.press(app, key),
         Some(Panel::Review(review)) => review.press(app, key),
         None => {}
+    }
+}
+
+/// Waits until the open panel has changed by itself.
+pub async fn update(panel: &mut Option<Panel>) {
+    match panel {
+        Some(Panel::Picker(picker)) => picker.update().await,
+        _ => std::future::pending().await,
     }
 }
 

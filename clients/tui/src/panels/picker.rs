@@ -1,6 +1,8 @@
 //! A list to choose from. Typed words filter it.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use futures::StreamExt;
+use futures::stream::LocalBoxStream;
 
 use super::{Panel, menu_rows};
 use crate::app::{App, Callback};
@@ -17,9 +19,13 @@ pub struct Picker {
     filter: Input,
     /// An index into the items that match the filter.
     selected: usize,
+    /// Each list from this stream replaces the items.
+    updates: Option<LocalBoxStream<'static, Vec<Item>>>,
 }
 
 pub struct Item {
+    /// Identifies the item across updates of the list.
+    id: String,
     label: String,
     detail: String,
     choose: Callback,
@@ -27,13 +33,40 @@ pub struct Item {
 
 impl Item {
     pub fn new(label: impl Into<String>, detail: impl Into<String>, choose: impl FnOnce(&mut App) + 'static) -> Self {
-        Self { label: label.into(), detail: detail.into(), choose: Box::new(choose) }
+        Self { id: String::new(), label: label.into(), detail: detail.into(), choose: Box::new(choose) }
+    }
+
+    pub fn with_id(self, id: String) -> Self {
+        Self { id, ..self }
     }
 }
 
 impl Picker {
     pub fn open(app: &mut App, title: &str, items: Vec<Item>) {
-        app.panel = Some(Panel::Picker(Self { title: title.into(), items, filter: Input::default(), selected: 0 }));
+        Self::open_live(app, title, items, None);
+    }
+
+    pub fn open_live(
+        app: &mut App,
+        title: &str,
+        items: Vec<Item>,
+        updates: Option<LocalBoxStream<'static, Vec<Item>>>,
+    ) {
+        let picker = Self { title: title.into(), items, filter: Input::default(), selected: 0, updates };
+        app.panel = Some(Panel::Picker(picker));
+    }
+
+    /// Waits for the next list. The selected item stays selected, even if it has moved.
+    pub(super) async fn update(&mut self) {
+        let Some(updates) = &mut self.updates else { return std::future::pending().await };
+        let Some(items) = updates.next().await else {
+            self.updates = None;
+            return;
+        };
+        let selected_id = self.matches().get(self.selected).map(|index| self.items[*index].id.clone());
+        self.items = items;
+        let is_selected = |index: &usize| Some(&self.items[*index].id) == selected_id.as_ref();
+        self.selected = self.matches().iter().position(is_selected).unwrap_or(0);
     }
 
     pub(super) fn paste(&mut self, text: &str) {

@@ -7,7 +7,7 @@ use std::io;
 use std::time::Duration;
 
 use crossterm::event::{self, Event};
-pub use modes::RawMode;
+pub use modes::{RawMode, is_in_line_mode};
 use tokio::task::JoinHandle;
 pub use viewport::{Frame, Viewport};
 

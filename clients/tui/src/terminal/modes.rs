@@ -10,6 +10,7 @@ use crossterm::event::{
 };
 use crossterm::execute;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode, is_raw_mode_enabled};
+use rustix::termios::{LocalModes, tcgetattr};
 
 /// Restores the terminal when it is dropped, and before a panic prints its message.
 pub struct RawMode(());
@@ -37,6 +38,11 @@ impl Drop for RawMode {
     fn drop(&mut self) {
         restore();
     }
+}
+
+/// Asks the terminal itself, since another program may have changed its mode.
+pub fn is_in_line_mode() -> bool {
+    tcgetattr(io::stdin()).is_ok_and(|settings| settings.local_modes.contains(LocalModes::ICANON))
 }
 
 fn restore() {

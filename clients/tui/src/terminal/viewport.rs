@@ -17,6 +17,7 @@ const SHOW_CURSOR: &str = "\x1b[?25h";
 const WRAP_OFF: &str = "\x1b[?7l";
 const WRAP_ON: &str = "\x1b[?7h";
 const ERASE_REST_OF_ROW: &str = "\x1b[K";
+const MOVE_TO_TOP: &str = "\x1b[H";
 const ERASE_BELOW: &str = "\x1b[J";
 
 #[derive(Default)]
@@ -77,6 +78,12 @@ impl Viewport {
         output.push_str(END_UPDATE);
         (self.size, self.rows, self.cursor) = (size, rows, cursor);
         write_out(&output)
+    }
+
+    /// Erases the live rows, and moves the printed lines into the scrollback.
+    pub fn clear_screen(&mut self) -> io::Result<()> {
+        self.draw(Size::of_terminal(), &[], Frame::default())?;
+        write_out(&format!("{}{MOVE_TO_TOP}", "\n".repeat(self.size.height - 1)))
     }
 
     pub fn ring_bell(&self) -> io::Result<()> {

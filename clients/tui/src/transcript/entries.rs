@@ -8,12 +8,14 @@ use vantage_protocol::{
 
 use super::last;
 use crate::markdown;
-use crate::text::{Line, count, line, paragraph, span, truncate};
+use crate::text::{Line, TAB, count, line, paragraph, prefixed, span, truncate, wrap};
 use crate::theme::{ACCENT, BOLD, CROSSED_OUT, ERROR, ITALIC, KEY, MUTED, PLAIN, SUCCESS, WARNING};
 
 /// The number of a command's last lines that are printed.
 const OUTPUT_LINES: usize = 4;
 const FAILED_OUTPUT_LINES: usize = 8;
+/// Of a prompt that has more than twice this many rows, only this many are printed.
+const PROMPT_ROWS: usize = 10;
 
 /// Returns the text that the user typed, if the entry is a prompt.
 pub fn prompt_of(entry: &Entry) -> Option<&str> {
@@ -21,11 +23,16 @@ pub fn prompt_of(entry: &Entry) -> Option<&str> {
     message.content.iter().find_map(|block| if let Block::Text { text, .. } = block { Some(&**text) } else { None })
 }
 
-/// With `in_full`, the lines include the model's reasoning and all of a call's output.
+/// With `in_full`, the lines include the model's reasoning, and all of a prompt or of a call's output.
 pub fn entry_lines(entry: &Entry, width: usize, in_full: bool) -> Vec<Line> {
     match &entry.body {
         EntryBody::User(message) => {
             let mut lines = paragraph(span("› ", KEY), prompt_of(entry).unwrap_or_default(), BOLD, width);
+            if !in_full && lines.len() > 2 * PROMPT_ROWS {
+                let hidden = count(lines.len() - PROMPT_ROWS, "more row");
+                lines.truncate(PROMPT_ROWS);
+                lines.push(line(format!("  … {hidden} (ctrl-o shows them)"), MUTED));
+            }
             let labels = message.content.iter().filter_map(|block| match block {
                 Block::Context { label, .. } => label.as_ref(),
                 Block::Media(media) => Some(&media.name),
@@ -84,7 +91,7 @@ fn call_lines(result: &ToolResult, width: usize, in_full: bool) -> Vec<Line> {
         match result.status {
             _ if in_full => lines.push(row),
             ToolStatus::Ok => lines.push(truncate(row, width)),
-            _ => lines.push(truncate(row, 3 * width)),
+            _ => lines.extend(wrap_output(text, width)),
         }
     }
     if let Some(changes) = &result.changes {
@@ -93,6 +100,16 @@ fn call_lines(result: &ToolResult, width: usize, in_full: bool) -> Vec<Line> {
         lines.extend(change_lines(changes).into_iter().skip(is_named.into()).map(|row| truncate(row, width)));
     }
     lines
+}
+
+/// Wraps a line of output between its words. Each row keeps the line's indent.
+fn wrap_output(text: &str, width: usize) -> Vec<Line> {
+    let words = text.trim_start();
+    let indent = text[..text.len() - words.len()].replace('\t', TAB).len();
+    let indent = " ".repeat(2 + indent.min(width / 2));
+    let room = width.saturating_sub(indent.len());
+    let rows = wrap(&truncate(line(words, MUTED), 3 * room), room);
+    rows.into_iter().map(|row| prefixed(span(&indent, PLAIN), row)).collect()
 }
 
 fn counts(lines: Option<LineCounts>) -> impl Iterator<Item = Span<'static>> {
@@ -105,12 +122,13 @@ fn change_lines(changes: &ChangeSummary) -> Vec<Line> {
     let mut lines = Vec::new();
     for file in &changes.files {
         lines.push(file_line(file));
+        let mut previous = None;
         lines.extend(file.diff.iter().map(|changed| {
+            // Lines that were removed together have one place, which is shown once.
+            let place = (changed.added, changed.line);
+            let number = if previous.replace(place) == Some(place) { String::new() } else { changed.line.to_string() };
             let (sign, style) = if changed.added { ('+', SUCCESS) } else { ('-', ERROR) };
-            Line::from(vec![
-                span(format!("  {:>4} ", changed.line), MUTED),
-                span(format!("{sign} {}", changed.text), style),
-            ])
+            Line::from(vec![span(format!("  {number:>4} "), MUTED), span(format!("{sign} {}", changed.text), style)])
         }));
     }
     let unlisted = changes.file_count.saturating_sub(changes.files.len());
@@ -130,7 +148,8 @@ fn file_line(FileSummary { path, kind, renamed_from, lines, .. }: &FileSummary) 
 
 pub fn summary_lines(RunSummary { status, changes, labels, .. }: &RunSummary) -> Vec<Line> {
     let mut heading = match status {
-        Some(RunStatus::Cancelled) => line("Stopped", MUTED),
+        // A notice has said already that the run was cancelled.
+        Some(RunStatus::Cancelled) => line("Work so far", MUTED),
         Some(RunStatus::Failed) => line("Failed", ERROR),
         Some(RunStatus::Interrupted) => line("Interrupted", WARNING),
         Some(RunStatus::Completed) | None => line("Done", SUCCESS),

@@ -6,8 +6,9 @@ pub use entries::{entry_lines, prompt_of, summary_lines, todo_lines};
 use vantage_protocol::{Entry, EntryBody};
 
 use crate::markdown::MarkdownStream;
+use crate::prompt::is_shell_command;
 use crate::text::{Line, line, paragraph, span, truncate, wrap};
-use crate::theme::{BOLD, ERROR, ITALIC, MUTED, PLAIN};
+use crate::theme::{BOLD, ERROR, ITALIC, MUTED, PLAIN, WARNING};
 
 const REASONING_ROWS: usize = 3;
 /// Only the end of the reasoning is shown, so only this much of it is kept.
@@ -69,6 +70,10 @@ impl Transcript {
         self.print(paragraph(span("", PLAIN), text, MUTED, self.width));
     }
 
+    pub fn warning(&mut self, text: &str) {
+        self.print(paragraph(span("! ", WARNING), text, WARNING, self.width));
+    }
+
     pub fn error(&mut self, text: &str) {
         self.print(paragraph(span("✗ ", ERROR), text, ERROR, self.width));
     }
@@ -89,7 +94,7 @@ impl Transcript {
                 return self.end_answer();
             }
             EntryBody::User(_) => {
-                self.is_users_command = prompt_of(entry).is_some_and(|prompt| prompt.starts_with('!'));
+                self.is_users_command = prompt_of(entry).is_some_and(is_shell_command);
             }
             EntryBody::Notice(notice) => self.last_notice = Some(notice.text.clone()),
             _ => {}
