@@ -5,9 +5,9 @@ ANSWERS = .
 CASES = 20000
 SEED := $(shell date +%s)
 FILE = clients/cli/src/main.rs
-export FILE ONLY
+export FILE ONLY PEERS RUNS
 
-.PHONY: fuzz screens run test test-real test-peers test-hard test-api bench bench-search lint format build dist openapi
+.PHONY: fuzz screens run test test-real test-peers test-hard test-api bench bench-peers bench-search lint format build dist openapi
 
 run: build
 	@scripts/run.sh $(PROFILE) "$$FILE"
@@ -29,6 +29,9 @@ test-api:
 
 bench: build
 	@scripts/bench.sh target/$(PROFILE:dev=debug)/vantage "$$ONLY"
+
+bench-peers: build
+	@scripts/bench-peers.sh target/$(PROFILE:dev=debug)/vantage
 
 bench-search: build
 	@scripts/score-search.py --binary target/$(PROFILE:dev=debug)/vantage $(ANSWERS)

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Formats all Rust, Lua and TypeScript in place.
+# Formats all Rust, Lua, Python and TypeScript in place.
 
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need rustfmt stylua node
+need rustfmt stylua ruff node
 
 cargo fmt --all
 stylua .
+ruff check --select I --fix
+ruff format
 in_bridge format
 clients/pi/node_modules/.bin/biome check --write --config-path=clients/pi tests/daemon/peers

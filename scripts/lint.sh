@@ -4,7 +4,7 @@
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need rustfmt stylua selene lua-language-server shellcheck nvim node
+need rustfmt stylua selene lua-language-server shellcheck ruff ty nvim node
 
 say rustfmt
 cargo fmt --all --check
@@ -18,6 +18,11 @@ find . \( -name '.?*' -o -path ./target -o -name node_modules \) -prune -o -name
 
 say shellcheck
 shellcheck --external-sources --check-sourced .ci/run scripts/*.sh scripts/lib/clippy-rustc.sh
+
+say ruff and ty
+ruff format --check
+ruff check
+ty check
 
 say lua-language-server
 VIMRUNTIME=$(nvim --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)

@@ -8,7 +8,7 @@ Each line of a CASES file is a JSON object:
 A CASES argument may also be a repository. Its latest commits that fix one source file then give the cases.
 
 Each query is searched in a scratch copy of its commit, by a daemon with a scratch home. A case is scored by the rank of
-the first of its files. BM25 splits identifiers into words, and sees only the files with the same extension as that file.
+the first of its files. BM25 splits identifiers into words, and sees only the files with that file's extension.
 """
 
 import argparse
@@ -49,7 +49,16 @@ def cases_in_file(path: Path) -> list[Case]:
 
 def cases_in_history(repository: Path, count: int) -> list[Case]:
     cases = []
-    log = git(repository, "log", "--no-merges", "-i", "--grep=fix", f"-n{count * 20}", "--name-status", "--format=%x00%P%n%B%x00")
+    log = git(
+        repository,
+        "log",
+        "--no-merges",
+        "-i",
+        "--grep=fix",
+        f"-n{count * 20}",
+        "--name-status",
+        "--format=%x00%P%n%B%x00",
+    )
     fields = log.split("\0")[1:]
     for header, changes in zip(fields[::2], fields[1::2]):
         parent, _, message = header.partition("\n")

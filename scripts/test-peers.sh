@@ -34,20 +34,6 @@ fi
   die "cannot install Helix: install micromamba"
 export VANTAGE_TEST_HELIX=$TOOLS/helix/bin/hx
 
-# Installs the packages of the package.json $1 into the folder $2, unless they are there.
-install_packages() {
-  cmp -s "$1" "$2/.installed" && return
-  say "Installing the packages of $1 into .tools/"
-  rm -rf "$2"
-  mkdir -p "$2/home"
-  cp "$1" "$2"
-  # Install scripts start the agents, which must not see the user's own settings and logins.
-  npm_config_userconfig=$(npm config get userconfig) HOME=$2/home \
-    env -u XDG_CONFIG_HOME -u XDG_DATA_HOME -u XDG_STATE_HOME -u XDG_CACHE_HOME \
-    npm install --prefix "$2" --no-package-lock --no-audit --no-fund >&2
-  cp "$1" "$2/.installed"
-}
-
 peers=$TOOLS/peers
 install_packages tests/support/peers/package.json "$peers"
 # The generator of API clients needs an older TypeScript than the other packages.

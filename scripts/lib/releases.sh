@@ -77,9 +77,9 @@ release_asset() {
     shellcheck)
       platform=$(for_this_machine linux.x86_64 linux.aarch64 darwin.x86_64 darwin.aarch64) &&
         echo "koalaman/shellcheck/releases/download/v$v/shellcheck-v$v.$platform.tar.gz" ;;
-    ruff)
+    ruff | ty)
       platform=$(for_this_machine x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu x86_64-apple-darwin aarch64-apple-darwin) &&
-        echo "astral-sh/ruff/releases/download/$v/ruff-$platform.tar.gz" ;;
+        echo "astral-sh/$tool/releases/download/$v/$tool-$platform.tar.gz" ;;
     node)
       platform=$(for_this_machine linux-x64 linux-arm64 darwin-x64 darwin-arm64) &&
         echo "v$v/node-v$v-$platform.tar.gz" ;;

@@ -26,7 +26,10 @@ need() {
       curl)                provide "$tool" 8       7.87.0  'curl=8' ;;
       node)                provide "$tool" 22.22.3 22.19.0 'nodejs=22.22.3' ;;
       tmux)                provide "$tool" 3.6a    any     'tmux=3.6a' ;;
-      ruff)                provide "$tool" 0.16.9  any     'ruff=0.16.9' ;;
+      ruff)                provide "$tool" 0.16.9  exact   'ruff=0.16.9' ;;
+      ty)                  provide "$tool" 0.0.28  exact   'ty=0.0.28' ;;
+      python3)             provide "$tool" 3.13    3.11.0  'python=3.13' ;;
+      rg)                  provide "$tool" 15.2.0  any     'ripgrep=15.2.0' ;;
       ollama)              provide "$tool" 0.24.0  0.17.5  'ollama=0.24.0=cpu*' ;;
       llama-server)        provide "$tool" 9222    any     'llama.cpp=9222=cpu*' ;;
       rustfmt)             provide_component rustfmt fmt ;;
@@ -67,6 +70,20 @@ in_bridge() (
   fi
   npm run --silent "$1"
 )
+
+# install_packages PACKAGE_JSON FOLDER [NPM_OPTION...]: installs the packages into FOLDER, unless they are there.
+install_packages() {
+  cmp -s "$1" "$2/.installed" && return
+  say "Installing the packages of $1 into .tools/"
+  rm -rf "$2"
+  mkdir -p "$2/home"
+  cp "$1" "$2"
+  # Install scripts start the agents, which must not see the user's own settings and logins.
+  npm_config_userconfig=$(npm config get userconfig) HOME=$2/home \
+    env -u XDG_CONFIG_HOME -u XDG_DATA_HOME -u XDG_STATE_HOME -u XDG_CACHE_HOME \
+    npm install --prefix "$2" --no-package-lock --no-audit --no-fund "${@:3}" >&2
+  cp "$1" "$2/.installed"
+}
 
 # provide_component COMPONENT CARGO_COMMAND
 provide_component() {

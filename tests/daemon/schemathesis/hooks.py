@@ -7,8 +7,17 @@ import requests
 import schemathesis
 
 PROJECT = "/tmp/project"
-REAL = {"workspace": PROJECT, "cwd": PROJECT, "path": f"{PROJECT}/a.txt", "model": "local/test", "setup": {}, "settings": {}}
-COMMANDS = "chat explain question edit insert rewrite annotate search walkthrough diff_tour review plan cmd compact".split()
+REAL = {
+    "workspace": PROJECT,
+    "cwd": PROJECT,
+    "path": f"{PROJECT}/a.txt",
+    "model": "local/test",
+    "setup": {},
+    "settings": {},
+}
+COMMANDS = (
+    "chat explain question edit insert rewrite annotate search walkthrough diff_tour review plan cmd compact".split()
+)
 
 
 def new_session():

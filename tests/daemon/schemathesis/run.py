@@ -25,13 +25,24 @@ CHECKS = [
     "ignored_auth",
 ]
 # Streams that never end, and the route that would end the daemon.
-SKIPPED = ["activity", "annotation_events", "buddy_output", "monitor", "thread_events", "watch_session", "connect", "shutdown"]
+SKIPPED = [
+    "activity",
+    "annotation_events",
+    "buddy_output",
+    "monitor",
+    "thread_events",
+    "watch_session",
+    "connect",
+    "shutdown",
+]
 
 
 class Provider(BaseHTTPRequestHandler):
     def do_GET(self):
         catalogue = {"openai": {"models": {"test": {"tool_call": True, "limit": {"context": 32768, "output": 4096}}}}}
-        self.answer("application/json", json.dumps(catalogue if self.path == "/catalogue" else {"data": [{"id": "test"}]}))
+        self.answer(
+            "application/json", json.dumps(catalogue if self.path == "/catalogue" else {"data": [{"id": "test"}]})
+        )
 
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
@@ -61,7 +72,9 @@ for folder in (STATE, PROJECT, Path.home()):
 )
 (PROJECT / "a.txt").write_text("one\n")
 for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "First"]):
-    subprocess.run(["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments], cwd=PROJECT, check=True)
+    subprocess.run(
+        ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments], cwd=PROJECT, check=True
+    )
 (PROJECT / "a.txt").write_text("one\ntwo\n")
 
 os.environ.update(VANTAGE_HOME=str(STATE))
