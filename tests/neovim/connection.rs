@@ -1,7 +1,7 @@
 //! Starting, losing and finding the daemon.
 
 use super::editor::{ANSWER, CHAT, Editor, PROMPT};
-use super::last_messages;
+use super::{last_message, last_messages};
 use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
@@ -112,6 +112,19 @@ async fn a_buffer_over_the_limit_is_refused_and_the_prompt_then_goes_without_it(
     editor.until_text(CHAT, "32 MiB").await;
     editor.keys(":Vantage<CR><CR>").await;
     editor.until_answered("keep me\n\nVantage\nFine.").await;
+}
+
+#[tokio::test]
+async fn a_large_buffer_is_sent_as_it_was_when_the_command_ran() {
+    let sandbox = Sandbox::new().await;
+    let editor = Editor::start(&sandbox).await;
+    sandbox.provider.script([Turn::text("Fine.")]);
+    editor.lua("vim.fn.setline(1, vim.fn['repeat']({ ('before '):rep(10) }, 20000))").await;
+    editor.lua("vim.cmd('1Vantage look'); vim.fn.setline(1, 'typed later')").await;
+    editor.until_answered("Fine.").await;
+    assert_eq!(sandbox.provider.requests().len(), 1);
+    assert_has(last_message(&sandbox), "before before");
+    assert_lacks(last_message(&sandbox), "typed later");
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ local M = {}
 ---@field query? table<string, string|integer>
 ---@field body? table
 ---@field accept? string
+---@field is_large? boolean Neovim reads keys and redraws before it encodes such a request.
 
 ---@class vantage.Exchange
 ---@field request fun(): vantage.Request Runs again for each connection, so that a stream can resume.
@@ -54,9 +55,9 @@ local function target(request)
 end
 
 ---@param id integer
-local function transmit(id)
+---@param request vantage.Request
+local function send_request(id, request)
   local exchange = exchanges[id]
-  local request = exchange.request()
   local frame =
     { id = id, method = request.method, path = target(request), body = request.body, accept = request.accept }
   local encoded, payload = pcall(vim.json.encode, frame)
@@ -70,6 +71,21 @@ local function transmit(id)
   vim.schedule(function()
     exchange.on_response(problem)
   end)
+end
+
+---@param id integer
+local function transmit(id)
+  local request = exchanges[id].request()
+  if not request.is_large then
+    return send_request(id, request)
+  end
+  local socket = connection.socket
+  vim.defer_fn(function()
+    -- A new connection transmits all exchanges again.
+    if exchanges[id] and connection.socket == socket then
+      send_request(id, request)
+    end
+  end, 1)
 end
 
 ---@param payload string

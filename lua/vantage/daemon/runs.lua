@@ -23,6 +23,8 @@ M.editing = {}
 ---@type vantage.EditingRun[]
 M.undone = {}
 
+---Reading this much of a buffer takes a few milliseconds, and so does encoding it.
+local LARGE_BYTES = 1e6
 local EDITING = { chat = true, edit = true, insert = true, rewrite = true, round = true }
 
 ---Makes the run the next one that `:VantageUndo` takes back.
@@ -41,6 +43,16 @@ local function remember(run, accepted)
   end
 end
 
+---@param run vantage.NewRun
+---@return boolean
+local function is_large(run)
+  local bytes = 0
+  for _, item in ipairs(run.context or {}) do
+    bytes = bytes + #(item.text or "")
+  end
+  return bytes > LARGE_BYTES
+end
+
 ---@param destination string|vantage.Place A session id, or the place in which the daemon chooses a session.
 ---@param run vantage.NewRun
 ---@return vantage.Request
@@ -52,10 +64,10 @@ local function submission(destination, run)
     request_id = vim.text.hexencode(assert(vim.uv.random(16))),
   })
   if type(destination) == "string" then
-    return { method = "POST", path = "/v1/sessions/" .. destination .. "/runs", body = body }
+    return { method = "POST", path = "/v1/sessions/" .. destination .. "/runs", body = body, is_large = is_large(run) }
   end
   local path = run.command == "round" and "/v1/threads/send" or "/v1/runs"
-  return { method = "POST", path = path, query = destination, body = body }
+  return { method = "POST", path = path, query = destination, body = body, is_large = is_large(run) }
 end
 
 ---@param session string

@@ -25,7 +25,9 @@ end
 ---@param buf integer
 ---@return string text Each line, followed by a newline.
 function M.contents(buf)
-  return table.concat(api.nvim_buf_get_lines(buf, 0, -1, false), "\n") .. "\n"
+  local lines = api.nvim_buf_get_lines(buf, 0, -1, false)
+  lines[#lines + 1] = ""
+  return table.concat(lines, "\n")
 end
 
 ---@param params { path: string }
