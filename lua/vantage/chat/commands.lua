@@ -6,6 +6,10 @@ local M = {}
 ---@param opts vantage.ChatOpts
 function M.chat(opts)
   if not opts.bang then
+    -- On first use, the daemon starts while the chat's modules load. A slash command may need no daemon.
+    if not package.loaded["vantage.daemon.client"] and not (opts.args or ""):find("^/") then
+      require("vantage.daemon.launch").start()
+    end
     return require("vantage.chat").open(opts)
   end
   require("vantage.actions.inline").run(opts, function(run)

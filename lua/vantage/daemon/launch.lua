@@ -6,6 +6,10 @@ local M = {}
 
 local TIMEOUT_MS = 30000
 
+---@alias vantage.OnStarted fun(failure: string?, socket: string?)
+
+local waiting ---@type vantage.OnStarted[]? The callbacks that wait for a start. Nil unless one is in progress.
+
 ---@return string[]
 function M.command()
   local command = config.daemon.command
@@ -17,7 +21,7 @@ function M.command()
   return { vim.fn.executable(program.path) == 1 and program.path or "vantage" }
 end
 
----@param done fun(failure: string?, socket: string?)
+---@param done vantage.OnStarted
 local function run_start(done)
   local command = vim.list_extend(M.command(), { "start" })
   local spawned = pcall(vim.system, command, { text = true, timeout = TIMEOUT_MS }, function(result)
@@ -35,9 +39,8 @@ local function run_start(done)
   end
 end
 
----@param done fun(failure: string?, socket: string?) Runs later, on the main loop.
-function M.start(done)
-  done = vim.schedule_wrap(done)
+---@param done vantage.OnStarted
+local function install_and_start(done)
   if config.daemon.command then
     return run_start(done)
   end
@@ -47,6 +50,23 @@ function M.start(done)
     end
     run_start(done)
   end)
+end
+
+---Starts the daemon. If a start is in progress already, the caller gets the result of that start.
+---@param done vantage.OnStarted? Runs later, on the main loop.
+function M.start(done)
+  if waiting then
+    waiting[#waiting + 1] = done
+    return
+  end
+  local callbacks = { done }
+  waiting = callbacks
+  install_and_start(vim.schedule_wrap(function(failure, socket)
+    waiting = nil
+    for _, callback in ipairs(callbacks) do
+      callback(failure, socket)
+    end
+  end))
 end
 
 return M

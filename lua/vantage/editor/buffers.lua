@@ -44,7 +44,11 @@ end
 
 ---@return string[] paths The path of each loaded buffer that has one.
 function M.names()
-  return vim.iter(M.loaded()):map(M.name):totable()
+  local paths = {}
+  for _, buf in ipairs(M.loaded()) do
+    paths[#paths + 1] = M.name(buf)
+  end
+  return paths
 end
 
 ---Use this in place of `find` to look up many paths.
