@@ -3,6 +3,7 @@ local Transcript = require("vantage.ui.stream.transcript")
 local chunks = require("vantage.ui.chunks")
 local config = require("vantage.config")
 local float = require("vantage.ui.float")
+local grammars = require("vantage.ui.stream.grammars")
 local keys = require("vantage.ui.keys")
 local parts = require("vantage.ui.stream.parts")
 local window = require("vantage.ui.window")
@@ -112,8 +113,23 @@ end
 function Answer:finish()
   self.status = nil
   keys.unbind(self.buf, { self.cancel_key })
-  vim.bo[self.buf].filetype = "markdown"
   self:label()
+  self:fit()
+  self:set_markdown_filetype()
+end
+
+---The filetype starts Neovim's highlighter, which would load all queries that are still missing at once.
+---@package
+function Answer:set_markdown_filetype()
+  if not self:is_open() then
+    return
+  elseif grammars.load_next() then
+    vim.defer_fn(function()
+      self:set_markdown_filetype()
+    end, 1)
+    return
+  end
+  vim.bo[self.buf].filetype = "markdown"
   self:fit()
 end
 

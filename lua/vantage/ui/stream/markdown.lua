@@ -1,5 +1,6 @@
 -- Highlights one Markdown text in a buffer. It paints only visible lines, and only when their block has changed.
 local Outline = require("vantage.ui.stream.outline")
+local grammars = require("vantage.ui.stream.grammars")
 local spans = require("vantage.ui.stream.spans")
 
 local api = vim.api
@@ -151,16 +152,35 @@ function Markdown:furthest(start, limit, reach)
   return limit
 end
 
+---Says how to parse a line. Code is parsed without the Markdown around it if possible, which takes a third of the time.
+---@private
+---@param block integer
+---@param line integer
+---@return string language
+---@return integer top The first line that the parse may read.
+---@return integer bottom
+function Markdown:region_of(block, line)
+  local fence = self.outline:fence_around(line)
+  local language = fence and fence.indent == 0 and fence.language and grammars.language(fence.language)
+  if not (fence and language) or language == "markdown" then
+    return "markdown", self.outline.starts[block], (self.outline.starts[block + 1] or #self.lines + 1) - 1
+  end
+  -- The outline has not scanned the last line yet.
+  local closing = fence.last or Outline.closes(fence, self.lines[#self.lines]) and #self.lines or #self.lines + 1
+  if line == closing then
+    return "markdown", line, line
+  end
+  return language, fence.first + 1, closing - 1
+end
+
 ---Paints a line of a block, and the stale lines around it up to the size of a slice.
 ---@private
 ---@param row integer
 ---@param block integer
 ---@param line integer
 function Markdown:paint_slice(row, block, line)
-  local starts = self.outline.starts
   local fresh = self.fresh[block] or {}
-  local top = starts[block]
-  local bottom = (starts[block + 1] or #self.lines + 1) - 1
+  local language, top, bottom = self:region_of(block, line)
   local from = self:furthest(line, top, SLICE)
   local to = line
   while fresh[from] do
@@ -169,15 +189,18 @@ function Markdown:paint_slice(row, block, line)
   if from == line then
     to = self:furthest(line, bottom, SLICE)
   end
-  local code = self.growing and block == #starts and AROUND.growing_code or AROUND.code
+  while fresh[to] do
+    to = to - 1
+  end
+  local code = self.growing and block == #self.outline.starts and AROUND.growing_code or AROUND.code
   local fence = self.outline:fence_around(from)
   local first = self:furthest(from, top, fence and code or AROUND.prose)
   local last = self:furthest(to, bottom, self.outline:fence_around(to) and code or AROUND.prose)
-  -- One line is put in front: the opening of a code fence that was cut off, or else a blank line.
+  -- In Markdown, one line is put in front: the opening of a code fence that was cut off, or else a blank line.
   fence = self.outline:fence_around(first)
-  local source = vim.list_extend({ fence and self.lines[fence.first] or "" }, self.lines, first, last)
-  local shift = 2 - first
-  local found = spans.of(source, from + shift, to + shift)
+  local source = language == "markdown" and { fence and self.lines[fence.first] or "" } or {}
+  local shift = #source + 1 - first
+  local found = spans.of(language, vim.list_extend(source, self.lines, first, last), from + shift, to + shift)
   for number = from, to do
     self:mark(row, number, found[number + shift] or {})
     fresh[number] = true
@@ -204,7 +227,7 @@ function Markdown:paint(row, top, bottom, deadline)
       local age_ms = (now - self.parsed_at) / 1e6
       if open and age_ms < REPARSE_MS then
         wait_ms = LATEST_REPARSE_MS - age_ms
-      elseif now > deadline then
+      elseif now > deadline or grammars.load_next((self.outline:fence_around(line) or {}).language) then
         return 1
       else
         self.parsed_at = open and now or self.parsed_at

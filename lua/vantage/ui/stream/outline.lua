@@ -7,6 +7,7 @@
 ---@field last integer? Nil while the fence is open.
 ---@field marker string
 ---@field indent integer
+---@field language string?
 
 ---@class vantage.Outline
 ---@field starts integer[] The first line of each block.
@@ -26,13 +27,17 @@ end
 local function opening(line, number)
   local indent = #(line:match("^%s*[-*+] +") or line:match("^%s*%d+[.)] +") or line:match("^%s*"))
   local marker = line:match("^(```+)[^`]*$", indent + 1) or line:match("^~~~+", indent + 1)
-  return marker and { first = number, marker = marker, indent = indent }
+  if not marker then
+    return nil
+  end
+  local language = line:match("^%s*([%w_]+)%f[%s%z]", indent + #marker + 1)
+  return { first = number, marker = marker, indent = indent, language = language and language:lower() }
 end
 
 ---@param fence vantage.Fence
 ---@param line string
 ---@return boolean
-local function closes(fence, line)
+function Outline.closes(fence, line)
   local indent, marker = line:match("^(%s*)(" .. fence.marker .. "+)%s*$")
   return marker ~= nil and #indent < fence.indent + 4
 end
@@ -50,7 +55,7 @@ function Outline:extend(lines)
     if number < #lines then
       if not fenced then
         self.fences[#self.fences + 1] = opening(line, number)
-      elseif closes(fence, line) then
+      elseif Outline.closes(fence, line) then
         fence.last = number
       end
       self.scanned = number

@@ -1,4 +1,4 @@
--- Finds the highlights of a piece of Markdown with tree-sitter, without using a buffer.
+-- Finds the highlights of a piece of Markdown or code with tree-sitter, without using a buffer.
 local M = {}
 
 ---A longer line is not highlighted, as with 'synmaxcol'.
@@ -15,14 +15,15 @@ local MAX_LINE_BYTES = 2000
 ---seen.
 local HIDDEN = { code_span_delimiter = true, emphasis_delimiter = true, fenced_code_block_delimiter = true }
 
+---@param root_language string
 ---@param lines string[]
 ---@param first integer
 ---@param last integer
 ---@return table<integer, vantage.Span[]>
-local function capture(lines, first, last)
+local function capture(root_language, lines, first, last)
   local source = table.concat(lines, "\n"):gsub("%z", " ") .. "\n"
   local spans = {}
-  local parser = vim.treesitter.get_string_parser(source, "markdown")
+  local parser = vim.treesitter.get_string_parser(source, root_language)
   parser:parse({ first - 1, last })
   parser:for_each_tree(function(tree, layer)
     local language = layer:lang()
@@ -55,16 +56,17 @@ local function capture(lines, first, last)
   return spans
 end
 
----@param lines string[] The first line must not be `---`, which would begin front matter.
+---@param language string
+---@param lines string[] In Markdown, the first line must not be `---`, which would begin front matter.
 ---@param first integer
 ---@param last integer
 ---@return table<integer, vantage.Span[]> spans The spans of each line from `first` to `last`.
-function M.of(lines, first, last)
+function M.of(language, lines, first, last)
   local bounded = vim.tbl_map(function(line)
     return #line <= MAX_LINE_BYTES and line or ""
   end, lines)
   -- If a parser is missing or does not match its queries, the text is shown without colours.
-  local ok, spans = pcall(capture, bounded, first, last)
+  local ok, spans = pcall(capture, language, bounded, first, last)
   return ok and spans or {}
 end
 
