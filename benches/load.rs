@@ -27,6 +27,8 @@ async fn concurrent_runs() {
         parrot(&bench.sandbox, &deltas(&text(0..50, markdown))).await;
         let all = async || drop(join_all((0..bench.size).map(|_| bench.ask(Via::Http, "Go"))).await);
         bench.time("each of 200 deltas", Via::Http, all).await;
+        bench.once("open the board", Via::Neovim, bench.ex("VantageBoard", "vim.fn.line('$') > 1")).await;
+        bench.once("the same runs, with the board open", Via::Neovim, all()).await;
     })
     .await;
 }

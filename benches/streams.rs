@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
 use super::harness::{EVERY_INTERFACE, Via, compare};
@@ -43,6 +45,11 @@ async fn shape(unit: &str, opening: &str, line: impl Fn(usize) -> String) {
         for via in EVERY_INTERFACE {
             bench.once("all of it at once", via, bench.ask(via, "Write")).await;
         }
+
+        bench.ex("VantageNew", "B.chat_bytes() < 100").await;
+        bench.editor().await.lua("T.choose('Write')").await;
+        let is_shown = format!("B.chat_bytes() > {}", answer.len());
+        bench.once("open it again", Via::Neovim, bench.ex("VantageSessions", &is_shown)).await;
     })
     .await;
 }
@@ -63,6 +70,27 @@ async fn one_code_block() {
 #[ignore = "a benchmark"]
 async fn one_line() {
     shape("sentences on one line", "", |number| words(number, 10) + ". ").await;
+}
+
+#[tokio::test]
+#[ignore = "a benchmark"]
+async fn one_line_of_json_in_a_code_block() {
+    let object =
+        |number| json!({ "id": number, "tags": [number % 7, null], "note": words(number, 4) }).to_string() + ",";
+    shape("JSON objects on one line of a code block", "```json\n[", object).await;
+}
+
+#[tokio::test]
+#[ignore = "a benchmark"]
+async fn one_line_of_cjk() {
+    shape("CJK sentences on one line", "", |number| format!("第{number}句：队列在工作线程取得锁之前排空。")).await;
+}
+
+#[tokio::test]
+#[ignore = "a benchmark"]
+async fn one_line_of_base64() {
+    let piece = |number| BASE64_STANDARD.encode(&code(number)[..42]);
+    shape("times 42 bytes in base64, on one line", "", piece).await;
 }
 
 #[tokio::test]

@@ -30,6 +30,10 @@ async fn threads() {
             assert_eq!((items.as_array().unwrap().len(), &items[0]["line"]), (bench.size, &json!(2)));
         };
         bench.time("list threads, after an edit of every file", Via::Http, list).await;
+        let editor = bench.editor().await;
+        let close = async || editor.command("call win_gotoid(1000) | silent only").await;
+        let open = async || bench.ex("VantageSidebar", &format!("vim.fn.line('$') > {}", bench.size)).await;
+        bench.cycle("open the sidebar", Via::Neovim, close, open).await;
     })
     .await;
 }
