@@ -206,3 +206,36 @@ async fn a_very_long_line_is_cut_while_it_grows_and_whole_at_the_end() {
     editor.until("T.differ('local', 'last')").await;
     editor.assert_quiet().await;
 }
+
+#[tokio::test]
+async fn a_code_block_is_yanked_whole_while_its_long_line_is_cut() {
+    let (_sandbox, editor, feed) = streaming(160).await;
+    let line = "[1,\"é\"],".repeat(1500);
+    feed.send(&format!("{}\n```json\n{line}\nnull\n```\nMore", "x".repeat(9000)));
+    editor.until_text(CHAT, "More").await;
+    editor.keys("<C-w>lGgy").await;
+    assert_eq!(editor.eval("vim.fn.getreg('\"')").await, format!("{line}\nnull\n"));
+}
+
+#[tokio::test]
+async fn word_wrapping_is_off_only_while_a_huge_line_is_near() {
+    let (sandbox, editor, feed) = streaming(160).await;
+    let wraps_words = "vim.wo[vim.fn.bufwinid(T.buf('vantage'))].linebreak";
+    let line = format!("{}the end", "many words ".repeat(5000));
+    feed.send(&line);
+    feed.finish();
+    editor.until_answered(&line).await;
+    editor.until_screen("end\n").await;
+    assert_eq!(editor.eval(wraps_words).await, false);
+
+    sandbox.provider.script([Turn::text(&numbered(0..200))]);
+    editor.command("Vantage more").await;
+    editor.until_answered("v199").await;
+    assert_eq!(editor.eval(wraps_words).await, true);
+
+    editor.keys("<C-w>l?words the end<CR>yy").await;
+    editor.until(&format!("not {wraps_words}")).await;
+    assert_eq!(editor.eval("vim.fn.getreg('\"')").await, format!("{line}\n"));
+    editor.command("VantageNew").await;
+    assert_eq!(editor.eval(wraps_words).await, true);
+}

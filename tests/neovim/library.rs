@@ -19,6 +19,11 @@ async fn frames_decode_alike_however_they_are_cut() {
 }
 
 #[tokio::test]
+async fn a_window_near_a_huge_line_scrolls_to_the_last_line() {
+    check_property("huge_lines").await;
+}
+
+#[tokio::test]
 async fn blocks_and_fences_are_found_however_the_text_is_cut() {
     check_property("outline").await;
 }

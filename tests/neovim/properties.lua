@@ -166,4 +166,25 @@ function M.document()
   end)
 end
 
+-- Near a huge line, a window that follows the text has the last line in its bottom row, and Neovim agrees with that view.
+function M.huge_lines()
+  local Document, parts = require("vantage.ui.stream.document"), require("vantage.ui.stream.parts")
+  local window = require("vantage.ui.window")
+  for_seeds(30, function(same)
+    local buf = window.scratch("wipe")
+    local win = vim.api.nvim_open_win(buf, true, { split = "right", width = math.random(20, 70) })
+    window.set_prose_options(win)
+    local document = Document.new(buf, {})
+    document:splice(1, 0, { parts.answer(pick({ "word ", "漢", "a漢🙂\t" }):rep(math.random(6000, 7000))) })
+    for _ = 1, 6 do
+      local text = pick({ "short", ("many words "):rep(30), "two\nlines" })
+      document:splice(#document.parts + 1, 0, { pick({ parts.answer, parts.reasoning })(text) })
+      local view = vim.fn.winsaveview()
+      same({ vim.fn.line("."), vim.fn.winline() }, { vim.fn.line("$"), vim.fn.winheight(0) })
+      same({ vim.fn.line("w0"), vim.fn.winsaveview().skipcol }, { view.topline, view.skipcol })
+    end
+    vim.api.nvim_win_close(win, true)
+  end)
+end
+
 return M

@@ -1,6 +1,7 @@
 -- Yanks a code block of the transcript, or puts it in the user's file.
 local Outline = require("vantage.ui.stream.outline")
 local Part = require("vantage.ui.stream.part")
+local long_lines = require("vantage.ui.stream.long_lines")
 local navigate = require("vantage.chat.navigate")
 local notify = require("vantage.ui.notify")
 local scope = require("vantage.editor.scope")
@@ -21,7 +22,7 @@ local function code_in(part, cursor)
   return fence
     and vim.tbl_map(function(line)
       return line:sub(math.min(#line:match("^ *"), fence.indent) + 1)
-    end, vim.list_slice(part.lines, fence.first + 1, fence.last and fence.last - 1))
+    end, long_lines.whole(part, fence.first + 1, fence.last and fence.last - 1 or #part.lines))
 end
 
 ---@param chat vantage.Chat

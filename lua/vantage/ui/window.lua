@@ -94,9 +94,11 @@ end
 ---@param least integer
 ---@param most integer
 function M.fit(win, least, most)
-  local count = api.nvim_buf_line_count(api.nvim_win_get_buf(win))
+  local buf = api.nvim_win_get_buf(win)
+  local count = api.nvim_buf_line_count(buf)
+  local full_rows = vim.wo[win].wrap and api.nvim_buf_get_offset(buf, count) / api.nvim_win_get_width(win) or 0
   -- A very long text is not measured, since that is slow and the text would not fit even with its folds closed.
-  local rows = count > 20 * most and most or api.nvim_win_text_height(win, {}).all
+  local rows = math.max(count, full_rows) > 20 * most and most or api.nvim_win_text_height(win, {}).all
   local height = math.max(least, math.min(rows, most))
   if height ~= vim.fn.winheight(win) then
     api.nvim_win_set_height(win, height + vim.fn.getwininfo(win)[1].winbar)

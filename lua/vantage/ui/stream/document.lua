@@ -2,6 +2,7 @@
 -- length.
 --
 -- The buffer always ends with one blank line. A window whose cursor is on that line scrolls with new text.
+local HugeLines = require("vantage.ui.stream.huge_lines")
 local Painter = require("vantage.ui.stream.painter")
 local Part = require("vantage.ui.stream.part")
 local long_lines = require("vantage.ui.stream.long_lines")
@@ -34,6 +35,7 @@ local DEFAULT_WIDTH = 80
 ---@field package written_at number
 ---@field private write_timer uv.uv_timer_t
 ---@field package painter vantage.Painter
+---@field package huge_lines vantage.HugeLines
 ---@field private group integer
 ---@field private width integer The number of cells that the narrowest window has for text.
 ---@field private closed boolean
@@ -56,6 +58,7 @@ function Document.new(buf, hooks)
     written_at = 0,
     write_timer = assert(uv.new_timer()),
     painter = Painter.new(buf, parts, hooks.on_scroll),
+    huge_lines = HugeLines.new(buf),
     group = api.nvim_create_augroup("vantage.document." .. buf, {}),
     width = DEFAULT_WIDTH,
     closed = false,
@@ -67,6 +70,7 @@ function Document.new(buf, hooks)
   api.nvim_create_autocmd({ "WinScrolled", "WinResized", "TabEnter" }, {
     group = self.group,
     callback = function()
+      self.huge_lines:update()
       -- A write also scrolls. Parsing is postponed then, because the write has already scheduled it.
       self.painter:paint(uv.hrtime() - self.written_at < JUST_WRITTEN_NS)
     end,
@@ -93,6 +97,7 @@ function Document:close()
     self.closed = true
     self.write_timer:close()
     self.painter:close()
+    self.huge_lines:close()
     api.nvim_del_augroup_by_id(self.group)
   end
 end
@@ -103,6 +108,7 @@ function Document:add_window(win)
   for _, part in ipairs(self.parts) do
     Part.fold(part, win)
   end
+  self.huge_lines:update()
   self:refit()
   self.painter:paint_in(0)
 end
@@ -198,6 +204,7 @@ function Document:splice(index, count, parts)
   end
   vim.list_extend(vim.list_extend(self.parts, parts), rest)
   self:place(index)
+  self.huge_lines:before_write(rows)
   self:edit(function(windows)
     self:replace_rows(from, to, rows)
     for _, part in ipairs(parts) do
@@ -265,7 +272,10 @@ end
 ---Scrolls the windows that follow the text, so that removed rows leave no empty space at the bottom.
 function Document:fill_windows()
   for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
-    if api.nvim_win_get_cursor(win)[1] == api.nvim_buf_line_count(self.buf) then
+    local is_at_end = api.nvim_win_get_cursor(win)[1] == api.nvim_buf_line_count(self.buf)
+    if is_at_end and self.huge_lines:is_near(win) then
+      self.huge_lines:scroll_to_end(win)
+    elseif is_at_end then
       api.nvim_win_call(win, function()
         -- Neovim then scrolls down just far enough to show the cursor.
         vim.fn.winrestview({ topline = 1, skipcol = 0 })
@@ -281,8 +291,10 @@ end
 function Document:finish(part)
   self:flush()
   if part.cuts then
+    local whole = long_lines.whole(part, 1, #part.lines)
+    self.huge_lines:before_write(whole)
     self:edit(function()
-      long_lines.join(part, self.buf)
+      long_lines.join(part, self.buf, whole)
       self:place(self:index_of(part) + 1)
     end)
     self:fill_windows()
@@ -383,14 +395,27 @@ function Document:edit(change, text_first)
   for _, win in ipairs(windows) do
     following[#following + 1] = self:is_following(win) and win or nil
   end
+  local near_huge_line = vim.tbl_filter(function(win)
+    return self.huge_lines:is_near(win)
+  end, following)
+  for _, win in ipairs(near_huge_line) do
+    -- Neovim scrolls after each change above the cursor, so the cursor waits on the first line.
+    vim.fn.win_execute(win, "call winrestview({'lnum': 1, 'col': 0})")
+  end
   vim.bo[self.buf].modifiable = true
   change(windows)
   vim.bo[self.buf].modifiable = false
   if self.hooks.on_write then
     self.hooks.on_write()
   end
+  for _, win in ipairs(near_huge_line) do
+    self.huge_lines:scroll_to_end(win)
+  end
+  self.huge_lines:update()
   for _, win in ipairs(following) do
-    api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(self.buf), 0 })
+    if not self.huge_lines:is_near(win) then
+      api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(self.buf), 0 })
+    end
   end
   self.painter:pause_if_heavy(started)
   self.painter:paint(text_first)

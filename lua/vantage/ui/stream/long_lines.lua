@@ -29,23 +29,40 @@ function M.split(part, text)
 end
 
 ---@param part vantage.Part
----@param buf integer
-function M.join(part, buf)
-  local row = Part.text_row(part)
+---@param first integer
+---@param last integer
+---@return string[] lines The part's lines from `first` to `last`, without the cuts.
+function M.whole(part, first, last)
   local whole = {}
+  for number = first, last do
+    if number == last or not (part.cuts and part.cuts[number]) then
+      whole[#whole + 1] = table.concat(part.lines, "", first, number)
+      first = number + 1
+    end
+  end
+  return whole
+end
+
+---@param part vantage.Part
+---@param buf integer
+---@param whole string[] All lines of the part, from `M.whole`.
+function M.join(part, buf, whole)
+  local row = Part.text_row(part)
   local first = 1
   if part.markdown then
     part.markdown:erase(row)
   end
-  for number, line in ipairs(part.lines) do
-    if not part.cuts[number] then
-      if number > first then
-        local at = row + #whole
-        local rest = table.concat(part.lines, "", first + 1, number)
-        vim.api.nvim_buf_set_text(buf, at, #part.lines[first], at + number - first, #line, { rest })
-      end
-      whole[#whole + 1], first = table.concat(part.lines, "", first, number), number + 1
+  for index, line in ipairs(whole) do
+    local last = first
+    while part.cuts[last] do
+      last = last + 1
     end
+    if last > first then
+      local at = row + index - 1
+      local kept = #part.lines[first]
+      vim.api.nvim_buf_set_text(buf, at, kept, at + last - first, #part.lines[last], { line:sub(kept + 1) })
+    end
+    first = last + 1
   end
   part.lines = whole
   part.cuts = nil
