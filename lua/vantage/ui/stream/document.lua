@@ -362,7 +362,12 @@ function Document:replace_rows(from, to, rows)
   for _, win in ipairs(from == 0 and #self.parts > 0 and vim.fn.win_findbuf(self.buf) or {}) do
     views[win] = api.nvim_buf_line_count(self.buf) > 1 and api.nvim_win_call(win, vim.fn.winsaveview) or nil
   end
-  api.nvim_buf_set_lines(self.buf, from, from, false, rows)
+  if api.nvim_buf_line_count(self.buf) == 1 then
+    -- The blank line is replaced too. Otherwise the cursor would move down with it, and Neovim would scroll.
+    api.nvim_buf_set_lines(self.buf, 0, 1, false, vim.list_extend(vim.list_slice(rows), { "" }))
+  else
+    api.nvim_buf_set_lines(self.buf, from, from, false, rows)
+  end
   for win, view in pairs(to == from and views or {}) do
     view.topline = view.topline + #rows
     view.lnum = view.lnum + #rows

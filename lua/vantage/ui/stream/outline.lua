@@ -25,6 +25,10 @@ end
 ---@param number integer
 ---@return vantage.Fence?
 local function opening(line, number)
+  -- Plain searches rule out most lines much faster than the patterns do.
+  if not (line:find("```", 1, true) or line:find("~~~", 1, true)) then
+    return nil
+  end
   local indent = #(line:match("^%s*[-*+] +") or line:match("^%s*%d+[.)] +") or line:match("^%s*"))
   local marker = line:match("^(```+)[^`]*$", indent + 1) or line:match("^~~~+", indent + 1)
   if not marker then
@@ -38,6 +42,9 @@ end
 ---@param line string
 ---@return boolean
 function Outline.closes(fence, line)
+  if not line:find(fence.marker, 1, true) then
+    return false
+  end
   local indent, marker = line:match("^(%s*)(" .. fence.marker .. "+)%s*$")
   return marker ~= nil and #indent < fence.indent + 4
 end
