@@ -24,6 +24,9 @@ pub struct Worktree {
     /// Present if the worktree is one of several attempts at a prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attempt: Option<Attempt>,
+    /// In the answer to a restore, says what could not be restored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

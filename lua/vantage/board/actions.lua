@@ -85,8 +85,8 @@ end
 
 ---@param row vantage.BoardRow
 function M.restore(row)
-  post(row.id, "restore", nil, function()
-    notify.info("The worktree is back.")
+  post(row.id, "restore", nil, function(worktree)
+    notify.info(vim.trim("The worktree is back. " .. (worktree.note or "")))
   end)
 end
 

@@ -203,3 +203,47 @@ async fn rejected_changes_survive_a_hand_back_and_a_resolved_conflict_does_not_r
     assert_file(&sandbox, "m.txt", "both\n");
     assert_eq!(files(&sandbox.project), files(&path));
 }
+
+#[tokio::test]
+async fn a_commit_after_a_hand_back_has_the_applied_work_too() {
+    let sandbox = project(&[("a.txt", LINES)]).await;
+    shell(&sandbox, "git config user.name Me; git config user.email me@example.com").await;
+    let (chat, _) = in_worktree(&sandbox).await;
+    let commit = async |branch: &str| {
+        act(&chat, "hand-back", json!({})).await;
+        act(&chat, "commit", json!({ "branch": branch })).await;
+        shell(&sandbox, &format!("git log --format=%s --name-status HEAD..{branch}")).await
+    };
+    chat.shell("echo helper > helper.lua; sed -i s/one/ONE/ a.txt").await;
+    apply(&chat).await;
+    sandbox.write("debug.txt", "the user's\n");
+    assert_eq!(commit("applied").await, "Change it\n\nM\ta.txt\nA\thelper.lua\n");
+
+    chat.shell("echo main > main.lua").await;
+    shell(&sandbox, "sed -i s/seven/SEVEN/ a.txt; git commit -qam Mine").await;
+    assert_eq!(commit("partly-committed").await, "Change it\n\nA\thelper.lua\nA\tmain.lua\n");
+
+    sandbox.write("helper.lua", "edited by the user\n");
+    commit("edited").await;
+    assert_eq!(shell(&sandbox, "git diff --name-only HEAD edited").await, "helper.lua\nmain.lua\n");
+}
+
+#[tokio::test]
+async fn a_commit_refuses_conflict_markers_and_names_that_git_would_misread() {
+    let sandbox = project(&[("a.txt", LINES)]).await;
+    shell(&sandbox, "git branch -M main; git branch topic/one; git remote add origin ../elsewhere").await;
+    let (chat, _) = in_worktree(&sandbox).await;
+    chat.edit("a.txt", "one", "model").await;
+    let commit = async |branch: &str| chat.post("commit", json!({ "branch": branch })).await;
+    for name in ["origin", "origin/main", &"1a".repeat(20)] {
+        assert_has(commit(name).await.problem("invalid_request"), "something else");
+    }
+    assert_has(commit("main/x").await.problem("conflict"), "both `main/x` and your branch `main`");
+    assert_has(commit("topic").await.problem("conflict"), "your branch `topic/one`");
+
+    sandbox.write("a.txt", LINES.replace("one", "user"));
+    sandbox.provider.script([Turn::text("I have resolved nothing.")]);
+    assert_eq!(sandbox.vantage(&["sessions", "hand-back", &chat.id]).await.code, Some(0));
+    assert_has(commit("work").await.problem("conflict"), "conflict markers are left in a.txt");
+    assert_eq!(shell(&sandbox, "git branch --list work").await, "");
+}

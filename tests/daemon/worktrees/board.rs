@@ -4,7 +4,7 @@ use reqwest::Method;
 
 use super::*;
 use crate::support::provider::Turn;
-use crate::support::{Events, assert_has, assert_has_all};
+use crate::support::{Events, Terminal, assert_has, assert_has_all};
 
 /// Returns the session's row, once the stream has one that passes the test.
 async fn until_row(board: &mut Events, id: &str, test: impl Fn(&Value) -> bool) -> Value {
@@ -57,4 +57,16 @@ async fn a_worktrees_conversation_is_listed_and_continued_from_the_users_folder(
     assert_eq!(sandbox.vantage(&["ask", "--continue", "More"]).await.stdout, "Two.\n");
     let row: Value = serde_json::from_str(&sandbox.vantage(&["sessions", "--json"]).await.stdout).unwrap();
     assert_eq!((&row["state"], &row["pending"], &row["worktree"]["files"]), (&json!("idle"), &json!(0), &json!(1)));
+}
+
+#[tokio::test]
+async fn a_watched_board_is_drawn_again_when_the_terminal_is_resized() {
+    let sandbox = project(&[("a.txt", LINES)]).await;
+    for _ in 0..3 {
+        in_worktree(&sandbox).await;
+    }
+    let (mut terminal, _child) = Terminal::run_with(&sandbox, &["sessions", "board", "--watch"], (80, 4), &[]);
+    terminal.until(" more").await;
+    terminal.resize(80, 24);
+    terminal.until_screen("all rows", |screen| screen.matches("idle").count() == 3).await;
 }

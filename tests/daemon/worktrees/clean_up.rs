@@ -69,7 +69,7 @@ async fn work_survives_a_discard_the_users_gc_and_a_deletion_by_hand() {
     assert_has(chat.call("search_code", json!({ "query": "seven" })).await, "a.txt");
     chat.shell("sed -i s/one/ONE/ a.txt; git commit -qam Mine; echo kept > notes.log; ln -s a.txt link").await;
     let work = files(&path);
-    shell_in(&sandbox, &path, "mkdir build; echo output > build/out.o; chmod a-w build").await;
+    shell_in(&sandbox, &path, r"mkdir build; printf '\0' > build/out.o; chmod a-w build").await;
     assert_has_all(sandbox.vantage(&["doctor"]).await.stdout, &[path.to_str().unwrap(), "MB and has 2 files to apply"]);
     assert_has(sandbox.vantage(&["sessions", "discard", &chat.id]).await.stderr, "sessions restore");
     assert_has(chat.post("runs", json!({ "prompt": "More" })).await.problem("workspace_not_found"), "was removed");
@@ -89,7 +89,7 @@ async fn work_survives_a_discard_the_users_gc_and_a_deletion_by_hand() {
     fs::remove_dir_all(&path).unwrap();
     assert_has(sandbox.vantage(&["doctor"]).await.stdout, "was deleted by hand");
     assert_has(chat.post("apply", json!({})).await.problem("workspace_not_found"), "was deleted by hand");
-    act(&chat, "restore", json!({})).await;
+    assert_has(sandbox.vantage(&["sessions", "restore", &chat.id]).await.stderr, "stashes could not be restored");
     // The watcher and the index must follow the new folder.
     assert_has(chat.shell("echo 'fn revived() {}' > new.rs").await, "new.rs");
     assert_has(chat.call("search_code", json!({ "query": "revived" })).await, "new.rs");
@@ -133,7 +133,7 @@ async fn only_worktrees_without_unsaved_work_are_erased_or_removed_with_age() {
 async fn ignored_files_staged_versions_and_files_without_a_repository_are_kept() {
     let sandbox = project(&[("a.txt", LINES), (".gitignore", "build/\n")]).await;
     let (chat, path) = in_worktree(&sandbox).await;
-    chat.shell("mkdir -p build; echo report > build/by-shell.md; echo code > build/main.o").await;
+    chat.shell(r"mkdir -p build; echo report > build/by-shell.md; printf '\0' > build/main.o").await;
     chat.call("write", json!({ "path": "build/by-write.md", "content": "notes\n" })).await;
     let notes = act(&chat, "apply", json!({ "remove": true })).await["notes"].to_string();
     assert_has_all(notes, &["Git ignores build/by-shell.md, build/by-write.md, so", "was not removed"]);
@@ -147,4 +147,49 @@ async fn ignored_files_staged_versions_and_files_without_a_repository_are_kept()
     let remaining = files(&path);
     act(&chat, "restore", json!({})).await;
     assert_eq!(files(&path), remaining);
+}
+
+#[tokio::test]
+async fn an_ignored_file_is_named_and_kept_whatever_its_time_or_kind() {
+    let ignore = (".gitignore", "out/\ncopied/\nnode_modules/\n");
+    let sandbox = project(&[("mine.md", "mine\n"), ignore, (".worktreeinclude", "copied/\n")]).await;
+    sandbox.configure_more(&format!("{ALLOWS_SCRIPTS}[worktrees]\nsetup = 'echo made > copied/by-setup'\n"));
+    shell(&sandbox, "mkdir -p copied/folder; echo old | tee copied/stays > copied/folder/old; ln -s stays copied/link")
+        .await;
+    let (chat, path) = in_worktree(&sandbox).await;
+    sandbox.write("copied/stays", "changed by the user\n");
+    let script = "mkdir out; mv mine.md copied/folder out; cp -p .gitignore out/copy; ln -s mine.md out/link
+        echo source > out/prog.d; touch out/CMakeCache.txt; git init -q out/repository";
+    shell_in(&sandbox, &path, script).await;
+    let work = files(&path.join("out"));
+    shell_in(&sandbox, &path, "mkdir node_modules; echo package > node_modules/index.js").await;
+    let named = "Git ignores out/CMakeCache.txt, out/copy, out/folder/old, out/link, out/mine.md, out/prog.d, \
+                 out/repository/.git, so";
+    let notes = act(&chat, "apply", json!({ "remove": true })).await["notes"].to_string();
+    assert_has_all(notes, &[named, "was not removed"]);
+    assert_has(sandbox.vantage(&["sessions", "delete", &chat.id]).await.stderr, named);
+
+    act(&chat, "discard", json!({})).await;
+    assert_has_all(apply(&chat).await["notes"].to_string(), &[named, "vantage sessions restore"]);
+    assert_eq!(act(&chat, "restore", json!({})).await["note"], Value::Null);
+    assert_eq!(files(&path.join("out")), work);
+    assert!(path.join("out/repository/.git/HEAD").exists());
+}
+
+#[tokio::test]
+async fn a_deletion_spares_a_staged_version_and_a_commit_on_no_branch() {
+    let sandbox = project(&[("a.txt", LINES)]).await;
+    shell(&sandbox, "echo staged > user.txt; git add user.txt; echo later > user.txt").await;
+    for (script, refusal) in [
+        ("echo 1 > a.txt; git add a.txt; echo 2 > a.txt", Some("The staged versions of a.txt exist only in")),
+        ("git checkout -q --detach; echo 1 > b; git add b; git commit -qm Lost b; git checkout -q -", Some("reflog")),
+        ("echo 1 > c; git add c; git commit -qm Applied c; echo 2 | tee d > e; git add d; git add -N e", None),
+    ] {
+        let (chat, path) = in_worktree(&sandbox).await;
+        shell_in(&sandbox, &path, script).await;
+        apply(&chat).await;
+        let output = sandbox.vantage(&["sessions", "delete", &chat.id]).await;
+        assert_eq!(path.exists(), refusal.is_some(), "{script}: {output:?}");
+        assert_has(output.stderr, refusal.unwrap_or_default());
+    }
 }

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 
 use console::Term;
 use futures::StreamExt;
+use tokio::signal::unix::{SignalKind, signal};
 use vantage_protocol::{Board, BoardEvent, BoardRow, ErrorCode, Problem};
 
 use crate::client::{Client, events, fetch};
@@ -33,11 +34,19 @@ impl ShowBoard {
             return Ok(());
         }
         let mut boards = events(client.get("/v1/board/events").query(&query)).await?;
-        while let Some(BoardEvent::Changed { items }) = boards.next().await {
-            if !self.json && io::stdout().is_terminal() {
+        let mut resizes =
+            signal(SignalKind::window_change()).map_err(|error| ErrorCode::Internal.because(error.to_string()))?;
+        let fills_screen = !self.json && io::stdout().is_terminal();
+        let mut latest = boards.next().await;
+        while let Some(BoardEvent::Changed { items }) = &latest {
+            if fills_screen {
                 let _ = Term::stdout().clear_screen();
             }
-            self.print(client, items).await;
+            self.print(client, items.clone()).await;
+            tokio::select! {
+                event = boards.next() => latest = event,
+                _ = resizes.recv(), if fills_screen => {}
+            }
         }
         Err(ErrorCode::DaemonUnavailable.because("The daemon has stopped."))
     }

@@ -103,8 +103,10 @@ impl WorktreeCommand {
                 print_stderr(&format!("The worktree is removed. `vantage sessions restore {id}` brings it back."));
             }
             Self::Restore { id } => {
-                let Worktree { path, .. } = fetch(client.post(&session_route(&id, "/restore"), &json!({}))).await?;
+                let Worktree { path, note, .. } =
+                    fetch(client.post(&session_route(&id, "/restore"), &json!({}))).await?;
                 print_line(&one_line(&path.to_string_lossy()));
+                note.iter().for_each(|note| print_stderr(note));
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -10,7 +10,7 @@ use vantage_protocol::{
     SessionId, UserMessage, WorktreeState,
 };
 use vantage_store::WorktreeMerge;
-use vantage_workspace::git::worktree::{CONFLICT_MARKER, Difference, Merged, Sides, head_of};
+use vantage_workspace::git::worktree::{Difference, Merged, Sides, count_conflicts, head_of};
 use vantage_workspace::{Editor, Image, Workspace, root_of};
 
 use super::clean_up::discard_group;
@@ -66,6 +66,7 @@ pub async fn apply(
     }
     let left_behind = worktree.left_behind().await?;
     let mut notes = left_behind.notes(&worktree.stored.path);
+    notes.extend(worktree.notes_from_removal().await);
     let transfer = worktree.outwards(merge).await?;
     let workspace = transfer.workspace.root().to_owned();
     let files: Vec<_> = transfer.paths().map(|path| workspace.join(path).to_string_lossy().into_owned()).collect();
@@ -173,10 +174,7 @@ impl OpenWorktree {
     pub async fn outwards(&self, Merge { sides, merged, editor, .. }: Merge) -> Result<Transfer, Problem> {
         let Sides { work, user, .. } = sides;
         let set = self.file_set(user, merged.tree).await?;
-        let markers = |side: &Option<Image>| {
-            let lines = side.iter().flat_map(|image| image.bytes.split(|byte| *byte == b'\n'));
-            lines.filter(|line| line.starts_with(CONFLICT_MARKER.as_bytes())).count()
-        };
+        let markers = |side: &Option<Image>| side.as_ref().map_or(0, |image| count_conflicts(&image.bytes));
         let unresolved = set.files.iter().filter(|file| markers(&file.after) > markers(&file.before));
         let unresolved: Vec<_> = unresolved.map(|file| file.path.clone()).collect();
         if !unresolved.is_empty() {

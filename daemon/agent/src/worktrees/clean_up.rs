@@ -13,8 +13,11 @@ use vantage_workspace::git::worktree::{self, remove_folder, set_origin};
 use vantage_workspace::{Editor, Workspace};
 
 use super::describe;
-use super::open::{KEPT_FOLDER, OpenWorktree, REMOVED_FOLDER, UNFINISHED_FOLDER, on_disk, state_of};
+use super::open::{KEPT_FOLDER, NOTES_FILE, OpenWorktree, REMOVED_FOLDER, UNFINISHED_FOLDER, on_disk, state_of};
 use crate::Agent;
+
+const ONLY_FILES_RESTORED: &str = "The folder was deleted by hand, so Vantage had only the files of its last snapshot. Its \
+                                   ignored files, staged changes, commits and stashes could not be restored.";
 
 /// Removes the worktree's folder. `restore` brings it back.
 pub async fn discard(agent: Arc<Agent>, id: SessionId, editor: Option<Arc<dyn Editor>>) -> Result<Worktree, Problem> {
@@ -38,6 +41,7 @@ pub async fn restore(agent: Arc<Agent>, id: SessionId) -> Result<Worktree, Probl
     let StoredWorktree { path, origin, head, .. } = worktree.stored.clone();
     let source = on_disk(&agent, &origin);
     let trash = agent.paths.trash().join(HunkId::generate().as_str());
+    let note = (!worktree.beside(KEPT_FOLDER).exists()).then(|| ONLY_FILES_RESTORED.into());
     let restore = move |snapshots: &_| {
         let unfinished = path.with_file_name(UNFINISHED_FOLDER);
         let kept = path.with_file_name(KEPT_FOLDER);
@@ -52,12 +56,13 @@ pub async fn restore(agent: Arc<Agent>, id: SessionId) -> Result<Worktree, Probl
             fs::rename(&path, trash.join(path.file_name().unwrap_or_default()))?;
         }
         fs::rename(unfinished, path)?;
+        let _ = fs::remove_file(kept.with_file_name(NOTES_FILE));
         remove_folder(&kept)
     };
     worktree.run("restore the worktree", restore).await?;
     worktree.stored.removed = false;
     worktree.store().await?;
-    describe(&agent, &worktree.stored).await
+    Ok(Worktree { note, ..describe(&agent, &worktree.stored).await? })
 }
 
 /// Discards the worktree, unless it `stays`, and the other attempts of its group. Returns what went wrong.
@@ -214,9 +219,10 @@ impl OpenWorktree {
         if self.state() == WorktreeState::Present {
             self.end_shells().await?;
             self.snapshot(editor).await?;
-            let edited = self.left_behind().await?.ignored;
+            let left_behind = self.left_behind().await?;
             let remove = move |_: &_| {
-                worktree::keep_what_snapshots_lack(&path, &edited, &path.with_file_name(KEPT_FOLDER))?;
+                worktree::keep_what_snapshots_lack(&path, &left_behind.ignored, &path.with_file_name(KEPT_FOLDER))?;
+                fs::write(path.with_file_name(NOTES_FILE), left_behind.notes(&path).join(" "))?;
                 remove_folder(&path.with_file_name(REMOVED_FOLDER))?;
                 fs::rename(&path, path.with_file_name(REMOVED_FOLDER))
             };

@@ -9,7 +9,7 @@ use vantage_store::StoredWorktree;
 use vantage_workspace::git::worktree::{self, Source, origin_of, set_origin};
 use vantage_workspace::{Editor, Workspace, blocking, digest, project_of, root_of};
 
-use super::open::{OpenWorktree, READY_FILE, START_FILE, UNFINISHED_FOLDER, as_the_user_sees, failure, on_disk};
+use super::open::{IGNORED_FILE, OpenWorktree, START_FILE, UNFINISHED_FOLDER, as_the_user_sees, failure, on_disk};
 use super::{clean_up, setup};
 use crate::Agent;
 use crate::sessions::new_session;
@@ -65,8 +65,6 @@ pub async fn add(agent: &Arc<Agent>, new: NewWorktree<'_>) -> Result<Session, Pr
     let session = Session { workspace: stored.path.clone(), ..new.session.clone() };
     let made = async {
         fill(agent, stored, &new).await?;
-        let ready = session.workspace.with_file_name(READY_FILE);
-        tokio::fs::write(ready, "").await.map_err(|error| failure(MAKE, &error))?;
         Ok::<_, Problem>(agent.store.add_session(&session).await?)
     };
     if let Err(problem) = made.await {
@@ -89,7 +87,9 @@ async fn fill(agent: &Arc<Agent>, mut stored: StoredWorktree, new: &NewWorktree<
         let unfinished = path.with_file_name(UNFINISHED_FOLDER);
         fs::create_dir_all(&unfinished)?;
         let head = worktree::create(&source, &unfinished, &path.with_file_name(START_FILE))?;
-        worktree::copy_included(&source, &unfinished)?;
+        if worktree::copy_included(&source, &unfinished)? > 0 {
+            worktree::record_ignored_files(&unfinished, &path.with_file_name(IGNORED_FILE))?;
+        }
         fs::rename(unfinished, path).map(|()| head)
     };
     stored.head = blocking(copy).await.map_err(|error| failure(MAKE, &error))?;
@@ -107,7 +107,12 @@ async fn fill(agent: &Arc<Agent>, mut stored: StoredWorktree, new: &NewWorktree<
     let mut worktree = OpenWorktree::at(agent, &stored.path).await?;
     let source = Source { more_files, ..on_disk(agent, &stored.path) };
     let name = worktree.name("start");
-    let start = worktree.run(MAKE, move |snapshots| snapshots.take(&source, &[], &name)).await?;
+    let record = worktree.beside(IGNORED_FILE);
+    let start = worktree.run(MAKE, move |snapshots| {
+        worktree::record_ignored_files(&source.root, &record)?;
+        snapshots.take(&source, &[], &name)
+    });
+    let start = start.await?;
     worktree.set_start(start).await.map(drop)
 }
 

@@ -43,6 +43,7 @@ pub(crate) async fn describe(agent: &Agent, stored: &StoredWorktree) -> Result<W
         lines,
         committed: stored.committed.is_some() && stored.committed == stored.work,
         attempt: stored.attempt.clone(),
+        note: None,
     })
 }
 

@@ -16,8 +16,10 @@ use crate::Agent;
 
 /// The names beside a worktree's own folder, whose name never starts with a dot.
 pub const START_FILE: &str = ".start";
-/// The time of this file is when the worktree was ready for its conversation.
-pub const READY_FILE: &str = ".ready";
+/// Lists the ignored files that the worktree had before its conversation started.
+pub const IGNORED_FILE: &str = ".ignored";
+/// Describes the work of a removed worktree that no apply brings back.
+pub const NOTES_FILE: &str = ".notes";
 pub const KEPT_FOLDER: &str = ".kept";
 pub const UNFINISHED_FOLDER: &str = ".new";
 pub const REMOVED_FOLDER: &str = ".old";
@@ -188,6 +190,10 @@ impl OpenWorktree {
         self.name(&format!("hand-back-{base}"))
     }
 
+    pub async fn has_hand_back(&self) -> Result<bool, Problem> {
+        Ok(self.agent.store.worktree_base(&self.stored.id, true).await?.is_some())
+    }
+
     /// Returns the user's side as of the last hand-back, or else as of the start.
     pub async fn last_hand_back(&mut self) -> Result<HandBack, Problem> {
         let start = self.start().await?;
@@ -224,8 +230,8 @@ impl OpenWorktree {
         Ok(())
     }
 
-    /// Returns the paths in the worktree that its conversations have changed, relative to the worktree.
-    pub async fn edited_paths(&self) -> Result<Vec<PathBuf>, Problem> {
+    /// Returns the paths under `root` that the worktree's conversations have changed, relative to `root`.
+    pub async fn edited_paths(&self, root: &Path) -> Result<Vec<PathBuf>, Problem> {
         let store = &self.agent.store;
         let mut paths = Vec::new();
         for session in self.sessions().await? {
@@ -233,7 +239,7 @@ impl OpenWorktree {
             paths.extend(store.move_targets(&session).await?);
         }
         let mut inside: Vec<_> =
-            paths.iter().filter_map(|path| Some(path.strip_prefix(&self.stored.path).ok()?.to_owned())).collect();
+            paths.iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned())).collect();
         inside.sort();
         inside.dedup();
         Ok(inside)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vantage_protocol::{Committed, Env, NewCommit, Problem, SessionId};
 use vantage_workspace::Editor;
-use vantage_workspace::git::worktree::{HandBack, NewBranch, commit_to_branch, first_origin_of};
+use vantage_workspace::git::worktree::{NewBranch, commit_to_branch, first_origin_of};
 
 use super::open::OpenWorktree;
 use crate::Agent;
@@ -22,7 +22,11 @@ pub async fn commit(
     worktree.check_idle().await?;
     let work = worktree.snapshot(editor).await?;
     // The user's changes that were merged into the worktree are not the conversation's work.
-    let HandBack { user: start, head: parent, .. } = worktree.last_hand_back().await?;
+    let start = worktree.last_hand_back().await?;
+    let applied = match worktree.has_hand_back().await? {
+        true => worktree.edited_paths(&worktree.stored.origin).await?,
+        false => Vec::new(),
+    };
     let root = first_origin_of(&worktree.stored.path).unwrap_or_else(|| worktree.stored.origin.clone());
     let env = env.unwrap_or_else(Env::current);
     worktree.stored.committed = Some(work.clone());
@@ -31,8 +35,9 @@ pub async fn commit(
             root: &root,
             name: &branch,
             message: &message,
-            parent: parent.as_deref(),
-            snapshots: [&start, &work],
+            start: &start,
+            work: &work,
+            applied: &applied,
             env: &env.0,
         };
         commit_to_branch(snapshots, &new).map(|commits| Committed { branch, commits })

@@ -3,28 +3,31 @@
 //! This is the only place where Vantage writes to that repository. It adds objects and one ref, and leaves the files, the
 //! index and `HEAD` as they are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::merge::RawDifference;
-use super::process::{fields, git_in, run, run_with_input, text, trimmed};
-use super::{Snapshots, are_ignored};
+use super::merge::{Entry, count_conflicts};
+use super::process::{as_path, fields, git_in, run, run_with_input, text, trimmed};
+use super::{HandBack, Snapshots, are_ignored};
 use crate::Mode;
 
 const START_MESSAGE: &str = "Add the uncommitted changes that the work started from";
+const NO_CHANGES: &str = "the worktree has no changes that git would commit";
 
 pub struct NewBranch<'a> {
     /// The top folder of the user's repository.
     pub root: &'a Path,
     pub name: &'a str,
     pub message: &'a str,
-    /// The commit that the branch starts from. If the repository no longer has it, the branch starts from `HEAD`.
-    pub parent: Option<&'a str>,
-    /// The snapshots from before and after the work.
-    pub snapshots: [&'a str; 2],
+    /// The branch starts from the commit that this names. If the repository no longer has it, it starts from `HEAD`.
+    pub start: &'a HandBack,
+    /// The snapshot of the worktree.
+    pub work: &'a str,
+    /// The files that an apply has changed in the user's tree.
+    pub applied: &'a [PathBuf],
     /// The client's variables. Git finds the user's name and settings by them.
     pub env: &'a BTreeMap<String, String>,
 }
@@ -35,34 +38,25 @@ pub fn commit_to_branch(snapshots: &Snapshots, branch: &NewBranch<'_>) -> io::Re
     let scratch = tempfile::tempdir_in(&snapshots.root)?;
     let builder = Builder { snapshots, branch, index: scratch.path().join("index") };
     let reference = format!("refs/heads/{}", branch.name);
-    if branch.name.starts_with('-') || branch.name == "HEAD" || builder.text(&["check-ref-format", &reference]).is_err()
-    {
-        return Err(io::Error::new(ErrorKind::InvalidInput, format!("`{}` cannot be a branch's name", branch.name)));
-    }
-    if builder.has_other_meaning(branch.name) {
-        let cause = format!("`{}` already means something else to git. Choose another name", branch.name);
-        return Err(io::Error::new(ErrorKind::InvalidInput, cause));
-    }
-    if builder.resolve(&reference).is_some() {
-        let cause = format!("the branch `{}` exists already. Choose another name", branch.name);
-        return Err(io::Error::new(ErrorKind::AlreadyExists, cause));
-    }
+    builder.check_name(&reference)?;
     let files = builder.files()?;
-    let mut parent = branch.parent.and_then(|parent| builder.resolve(parent).or_else(|| builder.resolve("HEAD")));
+    let head = branch.start.head.as_deref();
+    let mut parent = head.and_then(|head| builder.resolve(head).or_else(|| builder.resolve("HEAD")));
     builder.text(&["read-tree", parent.as_deref().unwrap_or("--empty")])?;
-    let mut last_tree = builder.text(&["write-tree"])?;
+    let parent_tree = builder.text(&["write-tree"])?;
+    let start_tree = builder.start_tree(&parent_tree, &files)?;
+    let work_tree = builder.tree_with(&parent_tree, files.iter().map(|file| (&file.path, &file.work)))?;
+    if start_tree == parent_tree && work_tree == parent_tree {
+        return Err(io::Error::other(NO_CHANGES));
+    }
+    let start = (start_tree != parent_tree && start_tree != work_tree).then_some((start_tree, START_MESSAGE));
     let mut commits = Vec::new();
-    for (side, message) in [START_MESSAGE, branch.message].into_iter().enumerate() {
-        let tree = builder.tree_with(&files, side)?;
-        if side == 0 && tree == last_tree {
-            continue;
-        }
+    for (tree, message) in start.into_iter().chain([(work_tree, branch.message)]) {
         let mut command = builder.git(&["commit-tree", "--no-gpg-sign", &tree]);
         command.args(parent.iter().flat_map(|parent| ["-p", parent]));
         let commit = trimmed(&run_with_input(&mut command, format!("{}\n", message.trim()).as_bytes())?);
         commits.push(commit.clone());
         parent = Some(commit);
-        last_tree = tree;
     }
     // The empty old value makes git refuse a branch that has appeared meanwhile.
     builder.text(&["update-ref", &reference, &parent.unwrap_or_default(), ""])?;
@@ -75,11 +69,61 @@ struct Builder<'a> {
     index: PathBuf,
 }
 
+/// A file that the conversation has changed, in each snapshot that has the file.
+struct WorkFile {
+    path: PathBuf,
+    /// The user's version without the applied work.
+    original: Option<Entry>,
+    user: Option<Entry>,
+    work: Option<Entry>,
+}
+
 impl Builder<'_> {
+    fn check_name(&self, reference: &str) -> io::Result<()> {
+        let name = self.branch.name;
+        if name.starts_with('-') || name == "HEAD" || self.text(&["check-ref-format", reference]).is_err() {
+            return Err(io::Error::new(ErrorKind::InvalidInput, format!("`{name}` cannot be a branch's name")));
+        }
+        let refuse = |kind, cause: String| Err(io::Error::new(kind, format!("{cause}. Choose another name")));
+        if self.has_other_meaning(name)? {
+            return refuse(ErrorKind::InvalidInput, format!("`{name}` already means something else to git"));
+        }
+        let branches = self.text(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
+        // Git stores a branch as a file, so one name cannot be a folder of another.
+        match branches.lines().find(|other| Path::new(other).starts_with(name) || Path::new(name).starts_with(other)) {
+            Some(other) if other == name => {
+                refuse(ErrorKind::AlreadyExists, format!("the branch `{name}` exists already"))
+            }
+            Some(other) => {
+                refuse(ErrorKind::AlreadyExists, format!("git cannot have both `{name}` and your branch `{other}`"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the files that the conversation has changed, whether or not the user has applied them.
+    fn work_files(&self) -> io::Result<Vec<WorkFile>> {
+        let NewBranch { start, work, applied, .. } = *self.branch;
+        let original = self.snapshots.entries(&start.original)?;
+        let user = self.snapshots.entries(&start.user)?;
+        let work = self.snapshots.entries(work)?;
+        let is_changed = |path: &&PathBuf| [&original, &user].iter().any(|old| old.get(*path) != work.get(*path));
+        let changed = original.keys().chain(user.keys()).chain(work.keys()).filter(is_changed);
+        // If the user has edited an applied file before a hand-back, all three snapshots have the same version.
+        let paths: BTreeSet<_> = changed.chain(applied).collect();
+        let describe = |path: &PathBuf| WorkFile {
+            path: path.clone(),
+            original: original.get(path).cloned(),
+            user: user.get(path).cloned(),
+            work: work.get(path).cloned(),
+        };
+        Ok(paths.into_iter().map(describe).collect())
+    }
+
     /// Returns the changed files that belong in a commit.
-    fn files(&self) -> io::Result<Vec<RawDifference>> {
-        let NewBranch { root, snapshots: [before, after], .. } = *self.branch;
-        let mut files = self.snapshots.raw_differences(before, after)?;
+    fn files(&self) -> io::Result<Vec<WorkFile>> {
+        let root = self.branch.root;
+        let mut files = self.work_files()?;
         let refuse =
             |cause: String| Err(io::Error::other(format!("{cause}. Apply the changes, and commit them yourself")));
         let is_repository = |folder: &Path| folder.parent().is_some() && root.join(folder).join(".git").exists();
@@ -90,8 +134,9 @@ impl Builder<'_> {
         let ignored = are_ignored(root, files.iter().map(|file| &*file.path).filter(|path| !is_behind_link(path)))?;
         files.retain(|file| !ignored.contains(&file.path));
         if files.is_empty() {
-            return Err(io::Error::other("the worktree has no changes that git would commit"));
+            return Err(io::Error::other(NO_CHANGES));
         }
+        self.check_resolved(&files)?;
         if let Some(filter) = self.filter_of_repository(&files)? {
             return refuse(format!(
                 "the files need the filter `{filter}`, a program that this repository's settings name"
@@ -100,8 +145,23 @@ impl Builder<'_> {
         Ok(files)
     }
 
+    fn check_resolved(&self, files: &[WorkFile]) -> io::Result<()> {
+        let conflicts = |entry: &Option<Entry>| match entry {
+            Some((_, id)) => self.content(id).map(|content| count_conflicts(&content)),
+            None => Ok(0),
+        };
+        for WorkFile { path, user, work, .. } in files {
+            let count = conflicts(work)?;
+            if count > 0 && count > conflicts(user)? {
+                let cause = format!("conflict markers are left in {}. Ask the model to resolve them", path.display());
+                return Err(io::Error::other(cause));
+            }
+        }
+        Ok(())
+    }
+
     /// A filter that the user has set up for all repositories may run, as that of Git LFS does. A repository's own may not.
-    fn filter_of_repository(&self, files: &[RawDifference]) -> io::Result<Option<String>> {
+    fn filter_of_repository(&self, files: &[WorkFile]) -> io::Result<Option<String>> {
         let settings = run(&mut self.git(&["config", "--list", "--show-scope", "--name-only", "-z"]))?;
         let settings: Vec<_> = fields(&settings).collect();
         let is_own = |entry: &&[&[u8]]| matches!(entry[0], b"local" | b"worktree");
@@ -116,13 +176,31 @@ impl Builder<'_> {
         Ok(filters.find(is_defined).map(trimmed))
     }
 
-    /// Puts one side of each file into the index, and returns the index as a tree.
-    fn tree_with(&self, files: &[RawDifference], side: usize) -> io::Result<String> {
-        let no_object = "0".repeat(self.text(&["hash-object", "--stdin"])?.len());
+    /// Returns `parent_tree` with the user's uncommitted changes to the files. A file whose only uncommitted change is
+    /// applied work is left for the commit of the work.
+    fn start_tree(&self, parent_tree: &str, files: &[WorkFile]) -> io::Result<String> {
+        let original_tree = self.tree_with(parent_tree, files.iter().map(|file| (&file.path, &file.original)))?;
+        if files.iter().all(|file| file.original == file.user) {
+            return Ok(original_tree);
+        }
+        let listed = run(&mut self.git(&["diff-tree", "-r", "-z", "--name-only", parent_tree, &original_tree]))?;
+        let differing: HashSet<_> = fields(&listed).map(as_path).collect();
+        let files = files.iter().filter(|file| differing.contains(&*file.path));
+        self.tree_with(parent_tree, files.map(|file| (&file.path, &file.user)))
+    }
+
+    /// Returns `tree` with these versions of the files.
+    fn tree_with<'f>(
+        &self,
+        tree: &str,
+        files: impl Iterator<Item = (&'f PathBuf, &'f Option<Entry>)>,
+    ) -> io::Result<String> {
+        self.text(&["read-tree", tree])?;
+        let no_object = "0".repeat(tree.len());
         let mut removals = Vec::new();
         let mut additions = Vec::new();
-        for RawDifference { path, sides } in files {
-            let (entries, facts) = match &sides[side] {
+        for (path, entry) in files {
+            let (entries, facts) = match entry {
                 Some((mode, id)) => (&mut additions, format!("{mode:o} {}\t", self.store_blob(path, Mode(*mode), id)?)),
                 None => (&mut removals, format!("0 {no_object}\t")),
             };
@@ -134,7 +212,7 @@ impl Builder<'_> {
 
     /// Stores the content as `git add` would, with its line endings converted.
     fn store_blob(&self, path: &Path, mode: Mode, id: &str) -> io::Result<String> {
-        let content = run(&mut self.snapshots.git(["cat-file", "blob", id]))?;
+        let content = self.content(id)?;
         let mut command = self.git(&["hash-object", "-w", "--stdin"]);
         if !mode.is_link() {
             command.arg("--path").arg(path);
@@ -142,13 +220,18 @@ impl Builder<'_> {
         run_with_input(&mut command, &content).map(|id| trimmed(&id))
     }
 
-    /// Whether git would take the name for another ref, such as a tag or the stash.
-    fn has_other_meaning(&self, name: &str) -> bool {
-        ["@", "stash", "FETCH_HEAD", "MERGE_HEAD", "ORIG_HEAD"].contains(&name)
+    fn content(&self, id: &str) -> io::Result<Vec<u8>> {
+        run(&mut self.snapshots.git(["cat-file", "blob", id]))
+    }
+
+    /// Whether git would take the name for something else, such as a tag, a remote or an object id.
+    fn has_other_meaning(&self, name: &str) -> io::Result<bool> {
+        let is_ref = |kind: &&str| self.resolve(&format!("{kind}/{name}")).is_some();
+        Ok(["@", "stash", "FETCH_HEAD", "MERGE_HEAD", "ORIG_HEAD"].contains(&name)
             || name.starts_with("refs/")
-            || ["refs", "refs/tags", "refs/remotes"]
-                .iter()
-                .any(|kind| self.resolve(&format!("{kind}/{name}")).is_some())
+            || [40, 64].contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+            || ["refs", "refs/tags", "refs/remotes"].iter().any(is_ref)
+            || self.text(&["remote"])?.lines().any(|remote| Path::new(name).starts_with(remote)))
     }
 
     fn resolve(&self, name: &str) -> Option<String> {

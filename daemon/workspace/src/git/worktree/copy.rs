@@ -49,11 +49,11 @@ pub fn create(source: &Source, target: &Path, start: &Path) -> io::Result<Option
     Ok(head)
 }
 
-/// Copies the untracked files that `.worktreeinclude` names, unless the worktree has them already.
-pub fn copy_included(source: &Source, target: &Path) -> io::Result<()> {
+/// Copies the untracked files that `.worktreeinclude` names, unless the worktree has them already. Returns their number.
+pub fn copy_included(source: &Source, target: &Path) -> io::Result<usize> {
     let root = &source.root;
     if !root.join(INCLUDE_FILE).is_file() {
-        return Ok(());
+        return Ok(0);
     }
     let patterns = format!("--exclude-from={INCLUDE_FILE}");
     let mut listing = Listing::default();
@@ -69,7 +69,8 @@ pub fn copy_included(source: &Source, target: &Path) -> io::Result<()> {
     in_parallel(&files, |name| match import::metadata(&root.join(name))? {
         Some(found) => copy_file(&root.join(name), &target.join(name), &found),
         None => Ok(()),
-    })
+    })?;
+    Ok(files.len())
 }
 
 pub(super) fn copy_file(from: &Path, to: &Path, found: &Metadata) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! Compares snapshots, and merges two of them.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 
@@ -11,7 +12,7 @@ use crate::disk::EDIT_LIMIT;
 use crate::{Image, Mode};
 
 /// The line that starts a conflict in a merged file.
-pub const CONFLICT_MARKER: &str = "<<<<<<< worktree";
+const CONFLICT_MARKER: &str = "<<<<<<< worktree";
 /// The old and the new content of all files that differ must fit in this many bytes.
 const TOTAL_LIMIT: u64 = 512 << 20;
 
@@ -28,10 +29,18 @@ pub struct Difference {
     pub after: Option<Image>,
 }
 
-/// A file that differs, with the mode and the object id of each side that exists.
+/// A file that differs, with each side that exists.
 pub(super) struct RawDifference {
     pub path: PathBuf,
-    pub sides: [Option<(u32, String)>; 2],
+    pub sides: [Option<Entry>; 2],
+}
+
+/// The mode and the object id of a file.
+pub(super) type Entry = (u32, String);
+
+/// Counts the conflicts that a hand-back has marked in a file's content.
+pub fn count_conflicts(content: &[u8]) -> usize {
+    content.split(|byte| *byte == b'\n').filter(|line| line.starts_with(CONFLICT_MARKER.as_bytes())).count()
 }
 
 impl Snapshots {
@@ -106,6 +115,13 @@ impl Snapshots {
     /// Returns the differences as a patch that `git apply` takes.
     pub fn patch(&self, before: &str, after: &str) -> io::Result<Vec<u8>> {
         run(&mut self.git(["diff-tree", "-r", "--find-renames", "--patch", "--binary", before, after]))
+    }
+
+    /// Returns all files of a snapshot.
+    pub(super) fn entries(&self, commit: &str) -> io::Result<HashMap<PathBuf, Entry>> {
+        let empty_tree = text(&mut self.git(["hash-object", "-t", "tree", "--stdin"]))?;
+        let files = self.raw_differences(&empty_tree, commit)?.into_iter();
+        Ok(files.filter_map(|RawDifference { path, sides: [_, entry] }| Some((path, entry?))).collect())
     }
 
     pub(super) fn raw_differences(&self, before: &str, after: &str) -> io::Result<Vec<RawDifference>> {

@@ -6,6 +6,7 @@
 
 mod branch;
 mod copy;
+mod ignored;
 mod import;
 mod listing;
 mod merge;
@@ -19,12 +20,13 @@ mod unapplied;
 
 pub use branch::{NewBranch, commit_to_branch};
 pub use copy::{copy_included, create};
+pub use ignored::{record_ignored_files, written_ignored_files};
 pub use listing::{Listing, are_ignored};
-pub use merge::{CONFLICT_MARKER, Difference, Merged};
+pub use merge::{Difference, Merged, count_conflicts};
 pub use origins::{first_origin_of, origin_of, set_origin};
 pub use own_repository::head_of;
 pub use process::check_git;
 pub use rejected::{HandBack, Sides};
 pub use removal::{bytes_under, keep_remaining_files, keep_what_snapshots_lack, remove_folder, restore};
 pub use snapshots::{Snapshots, Source};
-pub use unapplied::{ignored_files, refs_only_in};
+pub use unapplied::GitOnlyWork;

@@ -10,7 +10,7 @@ use super::{Listing, Snapshots, Source, copy_included, own_repository};
 
 /// Links into the new folder `kept` whatever could be work and is in no snapshot. That is each repository in which git
 /// has made a commit or a checkout, or which has staged changes or no commit. It is also each ignored file that is not in
-/// an ignored folder, and the files in `edited`.
+/// an ignored folder, and the files and `.git` folders in `edited`.
 pub fn keep_what_snapshots_lack(worktree: &Path, edited: &[PathBuf], kept: &Path) -> io::Result<()> {
     remove_folder(kept)?;
     fs::create_dir_all(kept)?;
@@ -27,6 +27,9 @@ pub fn keep_what_snapshots_lack(worktree: &Path, edited: &[PathBuf], kept: &Path
         {
             link_all(&worktree.join(&git_folder), &kept.join(&git_folder))?;
         }
+    }
+    for name in edited.iter().filter(|name| name.ends_with(".git")) {
+        link_all(&worktree.join(name), &kept.join(name))?;
     }
     let files = ignored.reachable_files(worktree).into_iter();
     files
@@ -59,7 +62,7 @@ pub fn restore(
             }
         }
     }
-    copy_included(origin, target)
+    copy_included(origin, target).map(drop)
 }
 
 /// Links the files that remain of a worktree into its restored copy, where they replace the older ones. The remains of

@@ -1,83 +1,101 @@
-//! Finds the work in a worktree that no apply brings back: ignored files, stashes and the commits of other branches.
+//! Finds the work that only a worktree's repositories have. An apply brings back files, so it brings none of that work.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use super::head_of;
-use super::process::{as_path, at, fields, git_in, run, run_with_input, text, trimmed};
+use super::process::{as_path, fields, git_in, run, run_with_input, text, trimmed};
+use super::{Snapshots, head_of};
 
-/// The names of files and folders that only tools write. A model may put its work into `build`, `dist` or `out`.
-const GENERATED_NAMES: &str = "node_modules __pycache__ CMakeFiles _build .build .cache .coverage .dart_tool .DS_Store \
-                               .eslintcache .git .gradle .next .nuxt .parcel-cache .svelte-kit .tox .turbo .zig-cache";
-const GENERATED_EXTENSIONS: &str = "a class d dll dylib o pyc so swp tsbuildinfo";
-/// A folder that has one of these files is a cache or has installed packages.
-const SIGNS_OF_GENERATED_FOLDER: [&str; 4] = ["CACHEDIR.TAG", ".rustc_info.json", "CMakeCache.txt", "pyvenv.cfg"];
+const SHORT_ID_CHARS: usize = 12;
 
-/// Returns the ignored files that were written after `since`, without build output and copies of the origin's files.
-/// `repositories` and the result are relative to the worktree.
-pub fn ignored_files(
-    worktree: &Path,
-    repositories: &[PathBuf],
-    origin: &Path,
-    since: SystemTime,
-) -> io::Result<Vec<PathBuf>> {
-    let mut unvisited = Vec::new();
-    for top in repositories {
-        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        let listed = run(&mut git_in(&worktree.join(top), list))?;
-        unvisited.extend(fields(&listed).map(|name| top.join(as_path(name)).components().collect::<PathBuf>()));
-    }
-    let version = |found: Metadata| (found.len(), found.modified().ok());
-    let mut files = Vec::new();
-    while let Some(name) = unvisited.pop() {
-        let path = worktree.join(&name);
-        let Ok(found) = path.symlink_metadata() else { continue };
-        if is_generated(&path) {
-            continue;
-        }
-        if found.is_dir() {
-            for entry in at(&path, path.read_dir())? {
-                unvisited.push(name.join(entry?.file_name()));
+/// Each name starts with the path of its repository in the worktree.
+#[derive(Default)]
+pub struct GitOnlyWork {
+    /// The stash, the branches and the tags whose commits the origin lacks.
+    pub refs: Vec<PathBuf>,
+    /// The ids of the commits that only a reflog has, such as those that were made on a detached `HEAD`.
+    pub reflog_commits: Vec<PathBuf>,
+    /// The files whose staged version is neither in `HEAD` nor in the file itself.
+    pub staged: Vec<PathBuf>,
+}
+
+/// An object's id, and the name under which the user finds that object.
+type NamedObject = (String, PathBuf);
+
+impl GitOnlyWork {
+    /// `work` is the worktree's latest snapshot, and `repositories` are relative to the worktree.
+    ///
+    /// The commits that lead to `HEAD` do not count, since an apply brings their files. They do count in a repository
+    /// that only the worktree has.
+    pub fn find(
+        snapshots: &Snapshots,
+        work: &str,
+        worktree: &Path,
+        repositories: &[PathBuf],
+        origin: &Path,
+    ) -> io::Result<Self> {
+        let mut found = Self::default();
+        for top in repositories {
+            let own = worktree.join(top);
+            let users = Some(origin.join(top)).filter(|users| users.join(".git").exists());
+            let head = head_of(&own);
+            let applied_head = users.as_ref().and(head.as_deref());
+            let mut staged = staged_files(&own, head.as_deref())?;
+            if !staged.is_empty() {
+                let files = snapshots.entries(work)?;
+                staged.retain(|(id, name)| files.get(&top.join(name)).is_none_or(|(_, in_file)| in_file != id));
             }
-        } else if found.is_file()
-            && found.modified()? > since
-            && origin.join(&name).symlink_metadata().ok().map(version) != Some(version(found))
-        {
-            files.push(name);
+            for (names, objects) in [
+                (&mut found.refs, refs(&own, applied_head)?),
+                (&mut found.reflog_commits, reflog_commits(&own, applied_head)?),
+                (&mut found.staged, staged),
+            ] {
+                names.extend(missing_in(users.as_deref(), objects)?.into_iter().map(|(_, name)| top.join(name)));
+            }
         }
+        Ok(found)
     }
-    Ok(files)
+
+    pub fn is_empty(&self) -> bool {
+        self.refs.is_empty() && self.reflog_commits.is_empty() && self.staged.is_empty()
+    }
 }
 
-/// Names the stash, the branches and the tags whose commits the origin lacks. The commits that lead to `HEAD` do not
-/// count, since an apply brings their files. They do count in a repository that only the worktree has.
-pub fn refs_only_in(worktree: &Path, repositories: &[PathBuf], origin: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut names = Vec::new();
-    for top in repositories {
-        let (own, users) = (worktree.join(top), origin.join(top));
-        let is_copy = users.join(".git").exists();
-        let mut list = git_in(&own, ["for-each-ref", "--format=%(objectname) %(refname:short)"]);
-        list.args(head_of(&own).filter(|_| is_copy).map(|head| format!("--no-merged={head}")));
-        let listed = text(list.args(["refs/heads", "refs/tags", "refs/stash"]))?;
-        let mut refs: Vec<_> = listed.lines().filter_map(|line| line.split_once(' ')).collect();
-        if is_copy {
-            let ids: String = refs.iter().map(|(id, _)| format!("{id}\n")).collect();
-            let answers = trimmed(&run_with_input(&mut git_in(&users, ["cat-file", "--batch-check"]), ids.as_bytes())?);
-            let missing: HashSet<_> = answers.lines().filter_map(|line| line.strip_suffix(" missing")).collect();
-            refs.retain(|(id, _)| missing.contains(id));
-        }
-        names.extend(refs.into_iter().map(|(_, name)| top.join(name)));
-    }
-    Ok(names)
+fn refs(repository: &Path, applied_head: Option<&str>) -> io::Result<Vec<NamedObject>> {
+    let mut list = git_in(repository, ["for-each-ref", "--format=%(objectname) %(refname:short)"]);
+    list.args(applied_head.map(|head| format!("--no-merged={head}")));
+    let listed = text(list.args(["refs/heads", "refs/tags", "refs/stash"]))?;
+    Ok(listed.lines().filter_map(|line| line.split_once(' ')).map(|(id, name)| (id.into(), name.into())).collect())
 }
 
-fn is_generated(path: &Path) -> bool {
-    GENERATED_NAMES.split(' ').any(|name| path.ends_with(name))
-        || GENERATED_EXTENSIONS
-            .split(' ')
-            .any(|extension| path.extension() == Some(extension.as_ref()) && path.is_file())
-        || SIGNS_OF_GENERATED_FOLDER.iter().any(|sign| path.join(sign).exists())
+fn reflog_commits(repository: &Path, applied_head: Option<&str>) -> io::Result<Vec<NamedObject>> {
+    let list = ["rev-list", "--reflog", "--not", "--branches", "--tags", "--remotes", "--glob=refs/stash*"];
+    let listed = text(git_in(repository, list).args(applied_head).arg("--"))?;
+    Ok(listed.lines().filter_map(|id| Some((id.into(), id.get(..SHORT_ID_CHARS)?.into()))).collect())
+}
+
+/// Returns the files whose staged version differs from `head`. It reads no file, so no filter of git runs.
+fn staged_files(repository: &Path, head: Option<&str>) -> io::Result<Vec<NamedObject>> {
+    let tree = match head {
+        Some(head) => head.into(),
+        None => text(&mut git_in(repository, ["hash-object", "-t", "tree", "--stdin"]))?,
+    };
+    let options = ["--cached", "-z", "--no-abbrev", "--diff-filter=AMT", "--ita-invisible-in-index"];
+    let listed = run(git_in(repository, ["diff-index"]).args(options).args(["--ignore-submodules", &tree, "--"]))?;
+    let listed: Vec<_> = fields(&listed).collect();
+    // The first field has both modes, both ids and the kind of change.
+    let parse = |entry: &[&[u8]]| Some((trimmed(entry[0]).split(' ').nth(3)?.to_owned(), as_path(entry[1]).into()));
+    Ok(listed.chunks_exact(2).filter_map(parse).collect())
+}
+
+/// Returns the objects that the repository lacks. With no repository, that is all of them.
+fn missing_in(repository: Option<&Path>, mut objects: Vec<NamedObject>) -> io::Result<Vec<NamedObject>> {
+    if let Some(repository) = repository.filter(|_| !objects.is_empty()) {
+        let ids: String = objects.iter().map(|(id, _)| format!("{id}\n")).collect();
+        let answers = trimmed(&run_with_input(&mut git_in(repository, ["cat-file", "--batch-check"]), ids.as_bytes())?);
+        let missing: HashSet<_> = answers.lines().filter_map(|line| line.strip_suffix(" missing")).collect();
+        objects.retain(|(id, _)| missing.contains(id.as_str()));
+    }
+    Ok(objects)
 }
