@@ -267,7 +267,11 @@ async fn the_old_baseline_and_review_still_work() {
     assert_eq!(upgraded.api.get(&upgraded.in_workspace("/v1/reviews")).await.json["items"], json!([review]));
 
     let again = crate::daemon::review::finding("cart.txt", 2, "local sum = 0", "note", "Unclear");
-    upgraded.released.sandbox.provider.script([crate::daemon::review::submitting(&[again])]);
+    upgraded.released.sandbox.provider.improvise(move |request| {
+        let mut again = again.clone();
+        again["repeats"] = json!(crate::daemon::review::id_in(request, "Vague name"));
+        Some(crate::daemon::review::submitting(&[again]))
+    });
     let session = upgraded.api.session_with(json!({ "workspace": review["root"] })).await;
     upgraded.api.run(&session, json!({ "command": "review", "args": { "paths": ["cart.txt"] } })).await.finish().await;
     let later = upgraded.api.get(&upgraded.in_workspace("/v1/review")).await.json;

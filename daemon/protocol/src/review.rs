@@ -85,6 +85,11 @@ pub struct LeftOut {
     pub reason: String,
 }
 
+impl LeftOut {
+    /// The start of the reason for a file whose part of the review has failed.
+    pub const FAILED: &str = "its review failed";
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     pub id: String,

@@ -65,11 +65,12 @@ async fn a_dismissal_outlasts_new_words_moved_lines_and_restarts_but_hides_nothi
     assert_has(review(&sandbox, &["--last"], []).await.stdout, "No findings (1 dismissed)");
     sandbox.vantage(&["stop"]).await;
     sandbox.write("cart.lua", format!("-- new\n{}", read(&sandbox, "cart.lua")));
-    let findings = [
+    let mut findings = [
         finding("cart.lua", 5, FAULTY, "warning", "Minus?"),
         finding("cart.lua", 5, FAULTY, "error", "Graver"),
         finding("cart.lua", 7, "return sum", "note", "Elsewhere"),
     ];
+    findings.iter_mut().for_each(|finding| finding["repeats"] = first["findings"][0]["id"].clone());
     let second = review_json(&sandbox, &[], [submitting(&findings)]).await;
     assert_eq!(
         (column(&second["findings"], "title"), &second["dismissed"]),

@@ -55,11 +55,12 @@ async fn a_second_review_sees_what_is_new_and_says_what_became_of_each_finding()
 #[tokio::test]
 async fn dismissing_one_finding_never_hides_another_on_its_line() {
     let sandbox = with_fault().await;
-    let [sign, nil, reworded] =
+    let [sign, nil, mut reworded] =
         ["Wrong sign", "Price may be nil", "Subtracts"].map(|title| finding("cart.lua", 4, FAULTY, "error", title));
     let first = review_json(&sandbox, &[], [submitting(&[sign.clone(), nil.clone()])]).await;
     review(&sandbox, &["--dismiss", first["findings"][0]["id"].as_str().unwrap()], []).await;
     assert_eq!(column(&review_json(&sandbox, &["--last"], []).await["findings"], "title"), json!([nil["title"]]));
+    reworded["repeats"] = first["findings"][0]["id"].clone();
     for findings in [vec![sign, nil.clone()], vec![nil.clone()], vec![reworded, nil.clone()]] {
         let later = review_json(&sandbox, &[], [submitting(&findings)]).await;
         assert_eq!(column(&later["findings"], "title"), json!([nil["title"]]));
@@ -111,7 +112,8 @@ async fn an_unrelated_finding_on_the_same_line_is_neither_hidden_nor_merged() {
     let sign = described("Wrong sign", "The price is subtracted, so the total is negative.");
     let first = review_json(&sandbox, &[], [submitting(&[sign])]).await;
     review(&sandbox, &["--dismiss", first["findings"][0]["id"].as_str().unwrap()], []).await;
-    let reworded = described("Totals come out below zero", "Each step subtracts.");
+    let mut reworded = described("Totals come out below zero", "Each step subtracts.");
+    reworded["repeats"] = first["findings"][0]["id"].clone();
     assert_eq!(review_json(&sandbox, &[], [submitting(&[reworded])]).await["dismissed"], 1);
 
     let nil = described("Crash on nil", "The call fails when the price is nil.");
@@ -165,4 +167,68 @@ async fn a_thread_names_its_fix_and_needs_nobody_once_the_fix_is_applied() {
     assert_has(review(&sandbox, &["--fix", id], []).await.stderr, "has that fix already");
     sandbox.vantage(&["threads", "resolve", thread]).await;
     assert_lacks(review(&sandbox, &["--last"], []).await.stdout, "Fixed");
+}
+
+#[tokio::test]
+async fn a_dismissal_is_shown_to_the_reviewer_and_hides_nothing_for_a_few_shared_words() {
+    let sandbox = with_fault().await;
+    let index = described(
+        "IndexError on an empty result",
+        "If the query matches no rows, indexing the result raises IndexError.",
+    );
+    let id = review_json(&sandbox, &[], [submitting(&[index])]).await["findings"][0]["id"].take();
+    let id = id.as_str().unwrap();
+    review(&sandbox, &["--dismiss", id], []).await;
+    for other in [
+        described("SQL injection", "The name is concatenated into the query, so an attacker can read other rows."),
+        described("KeyError on an empty result", "The cache has no entry for this user."),
+    ] {
+        let output = review(&sandbox, &["--full"], [submitting(std::slice::from_ref(&other))]).await;
+        assert_has(output.stdout, other["title"].as_str().unwrap());
+        assert_has(sent(&sandbox), &format!("[{id}] at cart.lua:4: IndexError on an empty result"));
+    }
+}
+
+#[tokio::test]
+async fn a_few_shared_words_do_not_give_an_open_findings_thread_to_another_finding() {
+    let sandbox = with_fault().await;
+    let index = described("IndexError on an empty result", "If the query matches no rows, indexing raises IndexError.");
+    let injection = described("SQL injection", "The name goes into the query, so an attacker can read other rows.");
+    for finding in [index, injection] {
+        review(&sandbox, &["--full"], [submitting(&[finding])]).await;
+    }
+    assert_eq!(column(&threads(&sandbox, "finding").await, "status"), json!(["open", "open"]));
+}
+
+#[tokio::test]
+async fn a_finding_is_open_again_when_its_file_comes_back() {
+    let sandbox = with_fault().await;
+    sandbox.write("tax.txt", "rate = 120\n");
+    review(&sandbox, &[], [submitting(&[finding("tax.txt", 1, "rate = 120", "error", "High rate")])]).await;
+    fs::remove_file(sandbox.project.join("tax.txt")).unwrap();
+    assert_has(review(&sandbox, &["--full"], [submitting(&[])]).await.stdout, "Fixed in tax.txt");
+    sandbox.write("tax.txt", "rate = 120\n");
+    assert_eq!(review(&sandbox, &[], [submitting(&[])]).await.code, Some(1));
+    assert_eq!(column(&threads(&sandbox, "finding").await, "status"), json!(["open"]));
+}
+
+#[tokio::test]
+async fn staged_changes_take_over_the_open_findings_on_their_text() {
+    let sandbox = with_fault().await;
+    sandbox.write("caller.txt", "total(items)\n");
+    sandbox.git(&["add", "caller.txt"]).await;
+    sandbox.git(&["commit", "-qm", "Caller"]).await;
+    sandbox.write("notes.txt", "harmless\n");
+    sandbox.write("more.txt", "harmless too\n");
+    let caller = finding("caller.txt", 1, "total(items)", "error", "Broken caller");
+    review(&sandbox, &[], [submitting(&[wrong_sign(), caller])]).await;
+    for (file, titles) in
+        [("notes.txt", json!([])), ("cart.lua", json!(["Wrong sign"])), (".", json!(["Broken caller", "Wrong sign"]))]
+    {
+        sandbox.git(&["add", file]).await;
+        let staged = review_json(&sandbox, &["--staged"], [submitting(&[])]).await;
+        assert_eq!(column(&staged["findings"], "title"), titles, "{file}");
+    }
+    assert_eq!(review(&sandbox, &[], [submitting(&[])]).await.code, Some(1));
+    assert_eq!(column(&threads(&sandbox, "finding").await, "status"), json!(["open", "open"]));
 }

@@ -112,3 +112,48 @@ async fn a_staged_secret_is_an_error_even_with_no_model() {
         assert_lacks(sent(&sandbox) + &output.stdout + &sandbox.written(), secret);
     }
 }
+
+#[tokio::test]
+async fn content_decides_whether_a_binary_file_hides_source() {
+    let sandbox = with_fault().await;
+    sandbox.write("was-text", "run\n");
+    commit(&sandbox).await;
+    let noise: Vec<u8> = (0..20_000u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 24) as u8).collect();
+    let files = [
+        ("Makefile", b"all:\n\trm -rf build # \0\xe9\n".to_vec(), 2),
+        ("query.sql", b"DROP TABLE users; -- \0\x01\n".to_vec(), 2),
+        ("wide.ps1", b"\xff\xfeR\0e\0s\0t\0a\0r\0t\0\n\0".to_vec(), 2),
+        ("padded.js", [b"removeEverything();\n// ", &noise[..]].concat(), 2),
+        ("was-text", noise.clone(), 2),
+        ("clip.ts", noise, 0),
+        ("icon.png", [&b"\x89PNG\r\n\x1a\n\0"[..], &b"<metadata/>".repeat(50)].concat(), 0),
+    ];
+    for (file, bytes, code) in files {
+        sandbox.write(file, bytes);
+        sandbox.git(&["add", file]).await;
+        for arguments in [&["--path", file][..], &["--staged", "--path", file]] {
+            let output = review(&sandbox, arguments, []).await;
+            assert_eq!(output.code, Some(code), "{arguments:?}: {output:?}");
+            assert_lacks(output.stderr, "repeats only");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_replaces_a_link_and_a_renamed_generated_file_are_reviewed() {
+    let sandbox = with_fault().await;
+    let generated = format!("-- @generated\n{CART}");
+    sandbox.write("made.lua", &generated);
+    std::os::unix::fs::symlink("cart.lua", sandbox.project.join("run.lua")).unwrap();
+    commit(&sandbox).await;
+    fs::remove_file(sandbox.project.join("run.lua")).unwrap();
+    sandbox.write("run.lua", "replaced()\n");
+    sandbox.git(&["mv", "made.lua", "moved.lua"]).await;
+    sandbox.write("moved.lua", format!("{generated}added()\n"));
+    for arguments in [&[][..], &["--staged"]] {
+        let review = review_json(&sandbox, arguments, [submitting(&[])]).await;
+        assert_eq!(review["reviewed"], json!(["moved.lua", "run.lua"]));
+        assert_has_all(sent(&sandbox), &[r"=== run.lua\n@@\n\t1\t+replaced()\n", "+added()"]);
+        sandbox.git(&["add", "--all"]).await;
+    }
+}

@@ -246,9 +246,11 @@ impl Review {
 
     fn exit_code(&self, review: &protocol::Review) -> Result<ExitCode, Problem> {
         if !review.complete {
-            return Err(
-                ErrorCode::Conflict.because("A part of the change was not reviewed. The report names its files. If a part failed, the same command repeats only that part.")
-            );
+            let mut detail = String::from("A part of the change was not reviewed. The report names its files.");
+            if review.left_out.iter().any(|entry| entry.reason.starts_with(protocol::LeftOut::FAILED)) {
+                detail += " The same command repeats only the part that failed.";
+            }
+            return Err(ErrorCode::Conflict.because(detail));
         }
         let threshold = match self.fail_on {
             Threshold::Error => Severity::Error,

@@ -4,13 +4,15 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use vantage_agent::fenced;
-use vantage_protocol::{Finding, Role, Side, ThreadStatus};
+use vantage_agent::{RunContext, fenced};
+use vantage_protocol::{Finding, Problem, Role, Side, ThreadStatus};
 
 use super::finding::LocatedFinding;
 use super::matching::Known;
 use super::passages::{Changes, FileChange, is_chosen};
+use super::stored::StoredReview;
 use super::submission::EarlierVerdict;
+use super::target::Change;
 use super::versions::Versions;
 
 const MESSAGE_BYTES: usize = 600;
@@ -42,9 +44,17 @@ pub struct Previous {
     pub findings: Option<Vec<String>>,
 }
 
+/// The staged changes and the working tree are twins. A review of one takes over the findings that both have.
+pub struct Twin {
+    subject: String,
+    /// The change under review has all that the twin's latest review has seen.
+    is_included: bool,
+}
+
 /// What a review looks at.
 pub struct Scope<'a> {
     pub subject: &'a str,
+    pub twin: Option<Twin>,
     pub paths: &'a [String],
     /// A digest of the model, the lens, the prompt and the options. A review with another focus starts afresh.
     pub focus: &'a str,
@@ -63,7 +73,8 @@ impl Earlier {
         let previous = previous.filter(|it| it.passages.contains(scope.focus) && it.passages != current);
         let mut findings = Vec::new();
         for known @ Known { record, located } in known {
-            let is_of_subject = located.data.subject == scope.subject && !record.status.is_closed();
+            let is_open = !record.status.is_closed();
+            let is_of_subject = located.data.subject == scope.subject && is_open;
             let is_asked_about = previous.as_ref().is_some_and(|previous| match &previous.findings {
                 // A review of the working tree may have found something fixed that this subject still has.
                 Some(ids) if ids.contains(&located.finding.id) => {
@@ -73,12 +84,18 @@ impl Earlier {
                 None => is_of_subject,
             });
             let file = &located.finding.file;
-            if (is_of_subject || is_asked_about)
+            let twin = scope.twin.as_ref().filter(|twin| twin.subject == located.data.subject);
+            let may_be_back = record.status == ThreadStatus::Fixed && located.data.was_line_gone;
+            let counts_with_line =
+                (is_open || may_be_back) && (twin.is_some() || located.data.subject == scope.subject);
+            if (is_of_subject || is_asked_about || counts_with_line)
                 && (located.data.fingerprint.is_none() || !versions.is_hidden(file))
                 // A review of some paths has nothing to say about the findings in other changed files.
                 && (is_chosen(scope.paths, file) || versions.changed(file).is_none())
             {
-                findings.push(EarlierFinding::of(versions, changes, known, is_asked_about).await);
+                let finding = EarlierFinding::of(versions, changes, known, is_asked_about).await;
+                let is_here = finding.has_line && twin.is_none_or(|twin| twin.is_included || finding.is_in(changes));
+                findings.extend((is_of_subject || is_asked_about || is_here).then_some(finding));
             }
         }
         Self { is_continued: previous.is_some(), seen: previous.map(|it| it.passages).unwrap_or_default(), findings }
@@ -123,6 +140,18 @@ impl Earlier {
     }
 }
 
+impl Twin {
+    pub async fn of(run_context: &RunContext, change: &Change, changes: &Changes) -> Result<Option<Self>, Problem> {
+        let Some(subject) = change.twin_subject() else { return Ok(None) };
+        let latest = StoredReview::latest_of(run_context, &subject).await?;
+        let current: HashSet<_> = changes.digests().collect();
+        // The first digest is that of the review's focus.
+        let seen = latest.as_ref().and_then(|latest| latest.passages.get(1..)).unwrap_or_default();
+        let is_included = !seen.is_empty() && seen.iter().all(|digest| current.contains(digest));
+        Ok(Some(Self { subject, is_included }))
+    }
+}
+
 impl EarlierFinding {
     async fn of(
         versions: &Versions,
@@ -131,6 +160,7 @@ impl EarlierFinding {
         is_asked_about: bool,
     ) -> Self {
         let mut located = located.clone();
+        located.data.was_line_gone = false;
         let mut has_line = false;
         if let Some((file, line)) = located.find_in(versions).await
             && let Ok(lines) = versions.lines(&file, located.data.side).await
@@ -158,6 +188,13 @@ impl EarlierFinding {
         Self { located, has_line, is_asked_about, replies }
     }
 
+    /// Whether a passage of the change shows the finding's line. Call this only if the finding has its line.
+    fn is_in(&self, changes: &Changes) -> bool {
+        let Finding { file, side, line, .. } = &self.located.finding;
+        let passages = changes.files.iter().filter(|change| change.path == *file).flat_map(|change| &change.passages);
+        *side == Side::Left || passages.filter_map(|passage| passage.lines.as_ref()).any(|lines| lines.contains(line))
+    }
+
     /// The model's verdict decides. Without one, a finding is fixed if its line is gone.
     pub fn is_fixed(&self, verdicts: &[EarlierVerdict]) -> bool {
         let verdict = verdicts.iter().find(|verdict| verdict.id.trim_matches(['[', ']']) == self.located.finding.id);
@@ -166,6 +203,6 @@ impl EarlierFinding {
 }
 
 /// The text comes from a thread, so it has been masked already.
-fn cut(text: &str) -> &str {
+pub fn cut(text: &str) -> &str {
     &text[..text.floor_char_boundary(MESSAGE_BYTES)]
 }

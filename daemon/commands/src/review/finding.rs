@@ -21,6 +21,9 @@ use crate::threads::{Draft, Record};
 pub struct LocatedFinding {
     pub finding: Finding,
     pub data: FindingData,
+    /// The id of the dismissed finding that this one repeats, according to the model.
+    #[serde(skip)]
+    pub repeats: Option<String>,
 }
 
 /// The private part of a finding's thread. This is stored, so the names of the fields must stay.
@@ -42,6 +45,9 @@ pub struct FindingData {
     /// The subject of the latest review that had the finding.
     #[serde(default)]
     pub subject: String,
+    /// The finding's line was gone when a review marked it fixed. The finding is open again if that line comes back.
+    #[serde(default)]
+    pub was_line_gone: bool,
 }
 
 impl LocatedFinding {
@@ -85,8 +91,9 @@ impl LocatedFinding {
             edit_blocks: None,
             was_in_workspace: false,
             subject: String::new(),
+            was_line_gone: false,
         };
-        Self { finding, data }
+        Self { finding, data, repeats: None }
     }
 
     /// Returns `None` if the thread is not a finding.
@@ -105,7 +112,7 @@ impl LocatedFinding {
             proof,
             ..Self::without_code(file, data.line, severity, &title, first.map_or("", |it| &it.text)).finding
         };
-        Some(Self { finding, data })
+        Some(Self { finding, data, repeats: None })
     }
 
     /// The finding's line in the given versions, if they still have that line. Its file may have been renamed.

@@ -1,7 +1,7 @@
 //! Recognises the files that a program wrote, which a review leaves out.
 //!
 //! A change must not be able to hide a file from its reviewer by marking it. So an attribute or a comment counts only if
-//! the base has it.
+//! the base has it under the same path.
 
 use std::collections::HashSet;
 
@@ -41,8 +41,9 @@ pub async fn reason(versions: &Versions, file: &ChangedFile, declared: &HashSet<
     }
     let is_marked = async |side| versions.lines(&file.path, side).await.is_ok_and(|lines| has_header(&lines));
     let is_generated = has_name(&GENERATED_NAMES)
-        || declared.contains(&file.path) && file.path == file.old_path
-        || (file.status == 'D' || is_marked(Side::Right).await) && is_marked(Side::Left).await;
+        || file.path == file.old_path
+            && (declared.contains(&file.path)
+                || (file.status == 'D' || is_marked(Side::Right).await) && is_marked(Side::Left).await);
     is_generated.then_some("it is generated")
 }
 

@@ -1,7 +1,7 @@
 //! Recognises the findings that an earlier review has reported, although a model words them differently each time.
 //!
-//! Two findings match only if they are on the same line and have words in common. Each known finding matches at most one
-//! new finding, so a dismissal never hides two findings.
+//! Two findings match only if they are on the same line. Hiding a new problem is worse than showing a dismissed one again.
+//! So a dismissal hides one finding at most, and only if the model calls it a repeat or if its words are nearly the same.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,8 +16,10 @@ use crate::threads::{self, Record};
 
 /// Two findings whose words are more alike than this are the same. Equal descriptions alone do not reach it.
 const SAME_WORDS: f64 = 0.45;
+/// A dismissal hides a finding whose words are at least this alike. Equal titles alone do not reach it.
+const NEARLY_EQUAL_WORDS: f64 = 0.8;
 /// A reworded finding shares at least this part of the shorter finding's key words.
-const SHARED_KEY_WORDS: f64 = 0.2;
+const SHARED_KEY_WORDS: f64 = 0.4;
 /// Words are compared by their first letters, so that "subtracts" equals "subtracted".
 const STEM_LETTERS: usize = 5;
 /// Words that say nothing about a finding's problem. Words of one or two letters never count.
@@ -76,7 +78,7 @@ pub async fn recognise(
         found.iter().map(|located| by_id.get(&located.finding.id).copied()).collect();
     for ((file, side, line), known) in &by_place {
         let is_here = |it: &Finding| (&it.file, it.side, it.line) == (file, *side, *line);
-        let here: Vec<_> = found.iter().map(|it| &it.finding).enumerate().filter(|(_, it)| is_here(it)).collect();
+        let here: Vec<_> = found.iter().enumerate().filter(|(_, it)| is_here(&it.finding)).collect();
         for (index, known) in pair(&here, known, saw_earlier) {
             matches[index] = Some(known);
         }
@@ -94,35 +96,34 @@ pub async fn recognise(
 }
 
 /// Pairs the new findings on one line with the known findings on that line.
-fn pair<'k>(new: &[(usize, &Finding)], known: &[&'k Known], saw_earlier: bool) -> Vec<(usize, &'k Known)> {
+fn pair<'k>(new: &[(usize, &LocatedFinding)], known: &[&'k Known], saw_earlier: bool) -> Vec<(usize, &'k Known)> {
     let mut candidates = Vec::new();
-    for (index, finding) in new {
-        // A dismissal hides nothing that is more severe.
-        for known in known.iter().filter(|it| !it.is_dismissed() || finding.severity <= it.located.finding.severity) {
-            candidates.push((likeness(finding, &known.located.finding), *index, *finding, *known));
+    for (index, located) in new {
+        for known in known {
+            candidates.extend(match_strength(located, known, saw_earlier).map(|strength| (strength, *index, *known)));
         }
     }
-    // Where the words do not decide, an open finding is paired first, so that it is not hidden by mistake.
-    let rank = |(likeness, _, _, known): &(f64, usize, &Finding, &Known)| {
-        (*likeness > SAME_WORDS || !known.is_dismissed(), *likeness)
-    };
-    candidates.sort_by(|a, b| rank(b).0.cmp(&rank(a).0).then(b.0.total_cmp(&a.0)));
+    // Of two equal matches, the one that hides nothing comes first.
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.2.is_dismissed().cmp(&b.2.is_dismissed())));
     let mut pairs: Vec<(usize, &Known)> = Vec::new();
-    for (likeness, index, finding, candidate) in candidates {
-        let is_paired = |known: &Known| pairs.iter().any(|(_, paired)| paired.record.id == known.record.id);
-        let is_open = |known: &Known| !known.record.status.is_closed();
-        let is_reworded = match candidate.is_dismissed() {
-            true => saw_earlier || known.iter().all(|other| !is_open(other) || is_paired(other)),
-            false => is_open(candidate) && !saw_earlier,
-        };
-        if (likeness > SAME_WORDS || is_reworded && shares_key_words(finding, &candidate.located.finding))
-            && !is_paired(candidate)
-            && pairs.iter().all(|(other, _)| *other != index)
-        {
+    for (_, index, candidate) in candidates {
+        if pairs.iter().all(|(other, paired)| *other != index && paired.record.id != candidate.record.id) {
             pairs.push((index, candidate));
         }
     }
     pairs
+}
+
+/// From 0 to 1, or `None` if the two are different findings.
+fn match_strength(new: &LocatedFinding, known: &Known, saw_earlier: bool) -> Option<f64> {
+    let old = &known.located.finding;
+    let likeness = likeness(&new.finding, old);
+    if known.is_dismissed() {
+        let is_repeat = likeness >= NEARLY_EQUAL_WORDS || new.repeats.as_ref() == Some(&old.id);
+        return (is_repeat && new.finding.severity <= old.severity).then_some(likeness.max(NEARLY_EQUAL_WORDS));
+    }
+    let is_reworded = !known.record.status.is_closed() && !saw_earlier && shares_key_words(&new.finding, old);
+    (likeness > SAME_WORDS || is_reworded).then_some(likeness)
 }
 
 /// From 0 to 1. The title counts twice as much as the description.

@@ -7,6 +7,7 @@
 
 pub mod baseline;
 mod callers;
+mod dismissed;
 mod earlier;
 mod finding;
 mod fix;

@@ -10,7 +10,8 @@ use vantage_instructions::CommitRules;
 use vantage_protocol::{Block, ErrorCode, LeftOut, Problem, Review, RunResult, SessionKind, Side};
 
 use super::callers::Mentions;
-use super::earlier::{Earlier, Previous, Scope};
+use super::dismissed::Dismissed;
+use super::earlier::{Earlier, Previous, Scope, Twin};
 use super::matching::{self, Known};
 use super::overview::overview;
 use super::parts::{self, PART_LIMIT, Part};
@@ -51,6 +52,7 @@ struct FirstPass<'a> {
     rules: &'a Arc<CommitRules>,
     mentions: &'a Mentions,
     earlier: &'a Earlier,
+    dismissed: &'a Dismissed,
     background: &'a [Block],
     parts: &'a [Part<'a>],
     size: usize,
@@ -96,11 +98,12 @@ impl Reviewer {
         let rules = &rules?;
         let known = known?;
         secrets.retain(|located| is_chosen(&paths, &located.finding.file));
+        let twin = Twin::of(run_context, &change, &changes).await?;
         let earlier = Earlier::of(
             versions,
             &changes,
             &known,
-            Scope { subject: &change.subject, paths: &paths, focus },
+            Scope { subject: &change.subject, twin, paths: &paths, focus },
             continued,
         )
         .await;
@@ -114,6 +117,7 @@ impl Reviewer {
             rules,
             mentions: &mentions,
             earlier: &earlier,
+            dismissed: &Dismissed::of(versions, &known, &change.subject).await,
             background: &background,
             parts: &parts,
             size,
@@ -280,7 +284,7 @@ impl FirstPass<'_> {
                 }
                 Err(problem) => {
                     let part = &self.parts[index];
-                    let reason = format!("its review failed: {}", problem.detail.trim_end_matches('.'));
+                    let reason = format!("{}: {}", LeftOut::FAILED, problem.detail.trim_end_matches('.'));
                     results
                         .left_out
                         .extend(part.paths().into_iter().map(|file| LeftOut { file, reason: reason.clone() }));
@@ -322,7 +326,7 @@ impl FirstPass<'_> {
         Ok(std::mem::take(&mut *submitted.lock()))
     }
 
-    /// The diff of a part, the code that uses its definitions, and the earlier findings that it is to check.
+    /// The diff of a part, the code that uses its definitions, the earlier findings to check, and the dismissed ones.
     async fn describe(&self, index: usize, paths: &[String]) -> Vec<String> {
         let part = &self.parts[index];
         let new = if self.earlier.seen.is_empty() { "" } else { ", without what an earlier review has seen" };
@@ -343,6 +347,9 @@ impl FirstPass<'_> {
             (index == 0 || paths.iter().any(|path| path == file)) && first_with(file).unwrap_or(0) == index
         };
         texts.extend(self.earlier.describe(belongs, self.size / 3));
+        // Any part may report a finding in a file that the change did not touch.
+        let may_report = |file: &str| paths.iter().any(|path| path == file) || self.versions.changed(file).is_none();
+        texts.extend(self.dismissed.describe(may_report, self.size / 4));
         texts
     }
 }

@@ -38,7 +38,8 @@ pub async fn save(context: ToolContext, change: Change, outcome: Outcome) -> Res
     run_context.filter().mask_fields(&mut review);
 
     let reported: HashSet<_> = found.iter().filter_map(|located| located.finding.thread).collect();
-    let mut closed = HashSet::new();
+    // For each fixed finding, whether its line is gone.
+    let mut closed = HashMap::new();
     let mut fixed = Vec::new();
     for finding in earlier.findings {
         let is_undecided = |thread: &ThreadId| !reported.contains(thread) && !dropped.contains(thread);
@@ -46,7 +47,7 @@ pub async fn save(context: ToolContext, change: Change, outcome: Outcome) -> Res
         let is_unseen = finding.located.data.fingerprint.is_some()
             && review.left_out.iter().any(|entry| entry.file == finding.located.finding.file);
         if !is_unseen && finding.is_fixed(&verdicts) {
-            closed.insert(thread);
+            closed.insert(thread, !finding.has_line);
             fixed.push(finding.located.finding.id);
         } else {
             let mut located = finding.located;
@@ -76,17 +77,21 @@ pub async fn save(context: ToolContext, change: Change, outcome: Outcome) -> Res
     threads::add(run_context.agent(), context.workspace().root(), drafts).await?;
 
     let continued: HashMap<ThreadId, _> = found.iter().filter_map(|it| Some((it.finding.thread?, it))).collect();
-    let ids: Vec<_> = continued.keys().chain(&closed).chain(&dropped).copied().collect();
+    let ids: Vec<_> = continued.keys().chain(closed.keys()).chain(&dropped).copied().collect();
     let update = |record: &mut Record| {
         if let Some(located) = continued.get(&record.id) {
             record.path = Some(record.root.join(&located.finding.file));
             continue_thread(record, located, &review.id, message(located));
-        } else if !record.status.is_closed() {
+        } else if !record.status.is_closed() || record.status == ThreadStatus::Fixed && dropped.contains(&record.id) {
             let (status, notice) = match dropped.contains(&record.id) {
                 true => (ThreadStatus::Resolved, "The second pass of a later review dropped this finding."),
                 false => (ThreadStatus::Fixed, "A later review found this fixed."),
             };
             record.status = status;
+            if let Some(mut located) = LocatedFinding::of_thread(record) {
+                located.data.was_line_gone = closed.get(&record.id) == Some(&true);
+                record.details.private = serde_json::json!(located.data);
+            }
             record.messages.push(ThreadMessage::new(Role::Notice, notice));
         }
         Ok(())

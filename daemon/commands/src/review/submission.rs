@@ -33,6 +33,8 @@ struct SubmittedFinding {
     /// The problem, in one short line.
     title: String,
     fix: Option<Edit>,
+    /// The id of the dismissed finding that describes the same problem, if you were shown one.
+    repeats: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -122,6 +124,7 @@ async fn check(
                 continue;
             }
         };
+        located.repeats = submitted.repeats.as_deref().map(|id| id.trim_matches(['[', ']']).into());
         if let Some(edit) = edit {
             let lines = versions.lines(&located.finding.file, Side::Right).await;
             if let Err(cause) = lines.and_then(|lines| located.set_fix(edit, &lines, versions.run_context.filter())) {

@@ -43,6 +43,19 @@ pub struct Change {
     pub pull_request: Option<OpenPullRequest>,
 }
 
+impl Change {
+    /// For the staged changes, returns the subject of the working tree with the same base, and the other way round.
+    pub fn twin_subject(&self) -> Option<String> {
+        let [branch, target, base] = self.subject.rsplitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
+        let other = match target {
+            WORKTREE => STAGED,
+            STAGED => WORKTREE,
+            _ => return None,
+        };
+        Some(format!("{base} {other} {branch}"))
+    }
+}
+
 impl ReviewTarget {
     pub fn of(CommandArgs { base, target, pull_request, commit, .. }: &CommandArgs) -> Result<Self, Problem> {
         let refuse = |detail: &str| Err(ErrorCode::InvalidRequest.because(detail));

@@ -9,7 +9,17 @@ use super::versions::Versions;
 use crate::location::diff::{HIDDEN, KEY_FILE, is_key_file};
 
 /// How much of a binary file is looked at.
-const SAMPLE_BYTES: usize = 8000;
+const SAMPLE_BYTES: usize = 1 << 20;
+/// A file is mostly text if at least this percentage of its characters is. Random bytes reach about 45.
+const TEXT_PERCENT: usize = 70;
+/// Random bytes almost never have a line of text of this length.
+const TEXT_LINE_BYTES: usize = 16;
+/// PNG, JPEG, GIF and PDF files start like this when they are read as UTF-8. Their metadata can be mostly text.
+const MEDIA_SIGNATURES: [&str; 4] = ["\u{fffd}PNG", "\u{fffd}\u{fffd}\u{fffd}", "GIF8", "%PDF-"];
+/// The byte order mark of UTF-16, when it is read as UTF-8.
+const UTF_16_MARK: &str = "\u{fffd}\u{fffd}";
+/// Git LFS commits a short text with this start in the place of a large file.
+const LFS_POINTER: &str = "version https://git-lfs";
 /// The names of the header lines in the key files of OpenSSL, PGP and PuTTY start with one of these.
 const KEY_HEADERS: [&str; 11] = [
     "Proc-Type",
@@ -42,16 +52,29 @@ pub async fn hides_source(versions: &Versions, file: &ChangedFile) -> bool {
     }
 }
 
-/// Whether a file that counts as binary is source code, a script, or text with a few NUL bytes.
+/// Whether a file that counts as binary is source code or other text with a few NUL bytes.
 pub async fn is_source_with_nul(versions: &Versions, file: &ChangedFile) -> bool {
-    if has_source_name(file) {
-        return true;
+    let old = versions.diff.text_even_if_excluded(&file.path, Side::Left).await.unwrap_or_default();
+    let was_text = !old.contains('\0') && !old.starts_with(LFS_POINTER) && is_mostly_text(&old);
+    let mut start = start_of(versions, &file.path).await.unwrap_or_default();
+    let is_media = MEDIA_SIGNATURES.iter().any(|signature| start.starts_with(signature));
+    if start.starts_with(UTF_16_MARK) {
+        start.retain(|c| c != '\0');
     }
-    let start = start_of(versions, &file.path).await.unwrap_or_default();
-    // The sample may end in the middle of a character.
-    let start = start.trim_end_matches(char::REPLACEMENT_CHARACTER);
-    let is_text = |c: char| c == '\0' || c.is_whitespace() || !c.is_control() && c != char::REPLACEMENT_CHARACTER;
-    start.starts_with("#!") || start.chars().all(is_text) && start.matches('\0').count() * 10 < start.len()
+    // Source code may have a large block of binary data.
+    let has_line_of_text = || start.lines().any(|line| line.len() >= TEXT_LINE_BYTES && line.chars().all(is_text));
+    was_text
+        || start.starts_with("#!")
+        || !is_media && is_mostly_text(&start)
+        || has_source_name(file) && has_line_of_text()
+}
+
+fn is_mostly_text(text: &str) -> bool {
+    !text.is_empty() && text.chars().filter(|c| is_text(*c)).count() * 100 >= text.chars().count() * TEXT_PERCENT
+}
+
+fn is_text(c: char) -> bool {
+    c.is_ascii_whitespace() || !c.is_control() && c != char::REPLACEMENT_CHARACTER
 }
 
 async fn start_of(versions: &Versions, path: &str) -> Option<String> {

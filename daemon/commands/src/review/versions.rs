@@ -40,6 +40,7 @@ impl Versions {
         let workspace =
             if is_workspace { run_context.workspace.clone() } else { Workspace::new(repository.into(), None) };
         let mut diff = Diff::of(&workspace, comparison).await?;
+        diff.include_replacements();
         diff.add_untracked_and_unsaved().await?;
         exclude_hidden(&mut diff, run_context).await?;
         let positions = diff.files.iter().enumerate().map(|(index, file)| (file.path.clone(), index)).collect();

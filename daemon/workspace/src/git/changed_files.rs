@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 const LINK: &str = "it is a link";
+/// The reason for a regular file in the place of a link or a submodule.
+pub(super) const REPLACEMENT: &str = "it was a link or a submodule";
 
 pub struct ChangedFile {
     /// The new path. For a deleted file, this is the old path.
@@ -47,7 +49,8 @@ pub(super) fn parse(listing: &str) -> Vec<ChangedFile> {
         let status = status.chars().next().unwrap_or('M');
         let old_path = fields.next().unwrap_or_default();
         let path = if status == 'R' { fields.next().unwrap_or_default() } else { old_path };
-        let excluded = [old_mode, mode].iter().find_map(|mode| match *mode {
+        let excluded = [mode, old_mode].iter().find_map(|either| match *either {
+            _ if status == 'T' && mode.starts_with("100") => Some(REPLACEMENT),
             "120000" => Some(LINK),
             "160000" => Some("it is a submodule"),
             _ => None,
@@ -72,7 +75,7 @@ pub(super) fn parse(listing: &str) -> Vec<ChangedFile> {
         let Some(file) = uncounted.find(|file| file.path == path) else { break };
         match (added.parse(), removed.parse()) {
             (Ok(added), Ok(removed)) => (file.added, file.removed) = (added, removed),
-            _ => file.excluded = file.excluded.or(Some(ChangedFile::BINARY)),
+            _ => file.excluded = file.excluded.filter(|it| *it != REPLACEMENT).or(Some(ChangedFile::BINARY)),
         }
         if (added, removed) != ("0", "0") {
             maybe_unchanged.remove(path);

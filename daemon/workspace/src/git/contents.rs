@@ -24,7 +24,7 @@ impl Diff {
             return Ok(text.clone());
         }
         match (side, &self.comparison.target) {
-            (Side::Left, _) if changed.is_some_and(ChangedFile::is_new) => Ok(String::new()),
+            (Side::Left, _) if changed.is_some_and(|file| file.is_new() || file.status == 'T') => Ok(String::new()),
             (Side::Left, _) => {
                 self.blob(&self.comparison.base.commit, changed.map_or(path, |file| &file.old_path)).await
             }

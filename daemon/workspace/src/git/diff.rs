@@ -54,6 +54,13 @@ impl Diff {
         self.workspace.root()
     }
 
+    /// Shows each text file that has replaced a link or a submodule. All of its lines count as added.
+    pub fn include_replacements(&mut self) {
+        for file in &mut self.files {
+            file.excluded = file.excluded.filter(|reason| *reason != changed_files::REPLACEMENT);
+        }
+    }
+
     /// A title such as `main → the working tree`.
     pub fn title(&self) -> String {
         let target = match &self.comparison.target {

@@ -71,7 +71,8 @@ impl Diff {
     }
 
     pub async fn hunks(&self, file: &ChangedFile) -> Result<Vec<Hunk>, Problem> {
-        if self.is_unknown_to_git(file) {
+        // Git gives two patches for a file that has changed its type.
+        if self.is_unknown_to_git(file) || file.status == 'T' {
             return Ok(parse_hunks(&self.own_patch(file).await.map_err(comparison_error)?));
         }
         // A file on one side may be a folder on the other. The filter keeps that folder's files out.
