@@ -1,7 +1,10 @@
 //! Many stored conversations.
 
-use std::time::Duration;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
 use reqwest::Method;
 use serde_json::Value;
 
@@ -56,7 +59,30 @@ async fn list_search_export() {
             bench.time(what, Via::Neovim, async || bench.ex(&command, "T.offered").await).await;
         }
         let delete = async { drop(send(&bench.api, Method::DELETE, &session, String::new()).await) };
-        bench.once("delete", Via::Http, delete).await;
+        let longest_wait = Cell::new(Duration::ZERO);
+        let other_writes = async || loop {
+            let began = Instant::now();
+            bench.api.session().await;
+            longest_wait.set(longest_wait.get().max(began.elapsed()));
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        };
+        let among_other_writes = async |work: LocalBoxFuture<'_, ()>| {
+            longest_wait.take();
+            tokio::select! { () = work => {}, () = other_writes() => {} }
+        };
+        let note_wait = || bench.note("ms that another write waits at most", longest_wait.get().as_secs_f64() * 1000.0);
+        bench.once("delete", Via::Http, among_other_writes(delete.boxed_local())).await;
+        note_wait();
+        let mut database = bench.sandbox.database().await;
+        let rewritten = async {
+            let unfinished = || sqlx::query("SELECT 1 FROM remembered WHERE key = 'unscrubbed'");
+            while unfinished().fetch_optional(&mut database).await.unwrap().is_some() {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        let what = "then rewrite the search index, in the background";
+        bench.once(what, Via::Http, among_other_writes(rewritten.boxed_local())).await;
+        note_wait();
     })
     .await;
 }

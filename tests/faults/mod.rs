@@ -36,7 +36,7 @@ mod upgrade_v2;
 
 use sqlx::SqliteConnection;
 
-async fn assert_intact(mut database: SqliteConnection) {
+pub async fn assert_intact(mut database: SqliteConnection) {
     let verdict: Vec<String> = sqlx::query_scalar("PRAGMA integrity_check").fetch_all(&mut database).await.unwrap();
     assert_eq!(verdict, ["ok"]);
     assert!(sqlx::query("PRAGMA foreign_key_check").fetch_all(&mut database).await.unwrap().is_empty());

@@ -78,6 +78,7 @@ impl Agent {
             interrupted.push(conversation.root().to_owned());
         }
         worktrees::recover(&agent, interrupted).await?;
+        tokio::spawn(agent.store.clone().resume_scrub());
         Ok(agent)
     }
 
@@ -85,7 +86,7 @@ impl Agent {
         &self.paths
     }
 
-    pub fn store(&self) -> &Store {
+    pub fn store(&self) -> &Arc<Store> {
         &self.store
     }
 

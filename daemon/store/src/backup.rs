@@ -32,7 +32,7 @@ impl Store {
             let holds = holds_deleted.fetch_one(&mut connection).await;
             connection.close().await.and(holds)
         };
-        self.must_remove_backup.fetch_or(check.await.unwrap_or(true), Ordering::Relaxed);
+        self.scrubber.must_remove_backup.fetch_or(check.await.unwrap_or(true), Ordering::Relaxed);
     }
 }
 

@@ -12,6 +12,7 @@ use sha2::{Digest as _, Sha256};
 use sqlx::SqliteConnection;
 use sqlx::types::Json;
 
+use crate::off_thread::off_thread;
 use crate::{Error, Result, Store, Writes, column};
 
 /// A shorter version is stored whole, because looking for a base would cost more than it saves.
@@ -20,11 +21,18 @@ const COMPRESSION_LEVEL: i32 = 3;
 /// A window of 64 MiB holds a base and a version of the largest size that can be edited.
 const WINDOW_LOG: u32 = 26;
 
-/// The digests of all versions that a step or a file's hunks need.
-const NEEDED: &str = "CREATE TEMP TABLE needed (digest BLOB PRIMARY KEY) WITHOUT ROWID;
-    INSERT INTO needed SELECT before FROM steps WHERE before IS NOT NULL
-        UNION SELECT after FROM steps WHERE after IS NOT NULL
-        UNION SELECT unhex(value) FROM file_states, json_each(images)";
+/// Selects the versions that no step and no file's hunks need, from the list of digests that follows.
+macro_rules! unused_among {
+    ($digests:literal) => {
+        concat!(
+            "SELECT lower(hex(digest)) FROM (",
+            $digests,
+            ") WHERE NOT EXISTS (SELECT 1 FROM steps WHERE before = digest)
+                AND NOT EXISTS (SELECT 1 FROM steps WHERE after = digest)
+                AND digest NOT IN (SELECT unhex(value) FROM file_states, json_each(images))"
+        )
+    };
+}
 
 /// The SHA-256 of a version, in hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, sqlx::Type)]
@@ -91,24 +99,32 @@ impl Store {
         read(&mut *self.readers.acquire().await?, digest).await
     }
 
-    /// Deletes the versions that nothing needs any more.
+    /// Deletes the versions that nothing needs any more. The search for them holds up no write.
     pub async fn delete_unused_contents(&self) -> Result<()> {
+        let among_all = sqlx::query_scalar(unused_among!("SELECT digest FROM images"));
+        let candidates: Vec<Digest> = among_all.fetch_all(&self.readers).await?;
+        if candidates.is_empty() {
+            return Ok(());
+        }
         let _no_writes = self.adding_contents.write().await;
         let mut writer = self.writer.lock().await;
         let mut transaction = sqlx::Connection::begin(&mut *writer).await?;
-        delete_unused(&mut transaction).await?;
+        let among_candidates = sqlx::query_scalar(unused_among!("SELECT unhex(value) AS digest FROM json_each(?)"));
+        let unused: Vec<Digest> = among_candidates.bind(Json(candidates)).fetch_all(&mut *transaction).await?;
+        delete(&mut transaction, &unused).await?;
         Ok(transaction.commit().await?)
     }
 }
 
-/// The caller holds `adding_contents` for writing. A base that is not needed is deleted too, because it may hold text of
-/// a deleted conversation. The versions that refer to it are encoded again first.
-pub(crate) async fn delete_unused(connection: &mut SqliteConnection) -> Result<()> {
-    sqlx::query(NEEDED).execute(&mut *connection).await?;
+/// A base is deleted like any other version, because it may hold text of a deleted conversation. The versions that refer to
+/// it are encoded again first.
+async fn delete(connection: &mut SqliteConnection, unused: &[Digest]) -> Result<()> {
     let orphans: Vec<(Digest, Option<Vec<u8>>)> = sqlx::query_as(
-        "SELECT lower(hex(version.digest)), whole.path FROM images AS version JOIN images AS whole ON whole.digest = version.base
-         WHERE version.digest IN needed AND version.base NOT IN needed ORDER BY version.base, version.rowid",
+        "WITH unused AS (SELECT unhex(value) FROM json_each(?))
+         SELECT lower(hex(version.digest)), whole.path FROM images AS version JOIN images AS whole ON whole.digest = version.base
+         WHERE version.base IN unused AND version.digest NOT IN unused ORDER BY version.base, version.rowid",
     )
+    .bind(Json(unused))
     .fetch_all(&mut *connection)
     .await?;
     for of_one_file in orphans.chunk_by(|one, next| one.1 == next.1) {
@@ -124,7 +140,8 @@ pub(crate) async fn delete_unused(connection: &mut SqliteConnection) -> Result<(
             update.execute(&mut *connection).await?;
         }
     }
-    sqlx::query("DELETE FROM images WHERE digest NOT IN needed; DROP TABLE needed").execute(connection).await?;
+    let delete = sqlx::query("DELETE FROM images WHERE digest IN (SELECT unhex(value) FROM json_each(?))");
+    delete.bind(Json(unused)).execute(connection).await?;
     Ok(())
 }
 
@@ -204,8 +221,4 @@ fn decompress(bytes: &[u8], base: &[u8]) -> io::Result<Vec<u8>> {
     let mut version = Vec::new();
     zstd::Decoder::with_ref_prefix(bytes, base)?.read_to_end(&mut version)?;
     Ok(version)
-}
-
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Result<T> {
-    Ok(tokio::task::spawn_blocking(work).await.map_err(io::Error::from)??)
 }

@@ -1,11 +1,9 @@
-//! Deletes a conversation so that none of its text stays on disk.
-
-use std::sync::atomic::Ordering;
+//! Deletes the rows of a conversation.
 
 use sqlx::{Connection, Sqlite};
 use vantage_protocol::SessionId;
 
-use crate::{Error, Result, Store, backup, contents, search, threads};
+use crate::{Result, Store, search, threads};
 
 impl Store {
     /// Returns the session, followed by all its descendant sessions.
@@ -13,10 +11,9 @@ impl Store {
         Ok(family(&self.readers, session).await?.into_iter().map(Into::into).collect())
     }
 
-    /// Deletes the session and its descendants, its prompts in the prompt history, its messages in threads, and the file
-    /// images that nothing else needs. Its usage records are kept. The caller must call `scrub` afterwards.
+    /// Deletes the session and its descendants, its prompts in the prompt history, and its messages in threads. Its usage
+    /// records are kept. The caller must call `scrub` afterwards, which also deletes its versions of files.
     pub async fn delete_session(&self, session: &SessionId) -> Result<()> {
-        let _no_writes = self.adding_contents.write().await;
         let _indexing = self.indexing.lock().await;
         let mut writer = self.writer.lock().await;
         let mut transaction = writer.begin().await?;
@@ -41,7 +38,8 @@ impl Store {
         .execute(&mut *transaction)
         .await?;
         threads::delete_messages(&mut transaction, &deleted_ids).await?;
-        contents::delete_unused(&mut transaction).await?;
+        self.scrubber.require(&mut transaction).await?;
+        self.scrubber.require_for_index();
         transaction.commit().await?;
         self.signals.threads.send_replace(());
         self.announce_change(session);
@@ -50,35 +48,6 @@ impl Store {
                  OR EXISTS (SELECT 1 FROM prompts WHERE text IN (SELECT value FROM json_each(?)))",
         );
         self.check_upgrade_backup(in_backup.bind(deleted_ids).bind(sqlx::types::Json(prompts))).await;
-        self.needs_scrub.store(true, Ordering::Relaxed);
-        Ok(())
-    }
-
-    /// Rewrites the database file, which blocks all other writes meanwhile. Deletes that happen together share one
-    /// rewrite.
-    ///
-    /// Only a rewrite removes all deleted text. The search index only marks rows as removed. `secure_delete` blanks a
-    /// row, but not the copies left in a page's free space when rows move between pages. The WAL holds earlier versions
-    /// of everything.
-    pub async fn scrub(&self) -> Result<()> {
-        // Wait for any search in progress, because it would keep the WAL from being emptied. Waiting deletes go first.
-        let _scanner = self.scanner.acquire().await?;
-        let _indexing = self.indexing.lock().await;
-        let mut writer = self.writer.lock().await;
-        if !self.needs_scrub.load(Ordering::Relaxed) {
-            return Ok(());
-        }
-        if self.must_remove_backup.load(Ordering::Relaxed) {
-            backup::remove_upgrade_backup(&self.path).map_err(|error| {
-                Error::Unscrubbed(format!("its copy from before an upgrade cannot be removed ({error})"))
-            })?;
-        }
-        let rewrite = sqlx::query("INSERT INTO grams (grams) VALUES ('optimize'); VACUUM");
-        rewrite.execute(&mut *writer).await.map_err(|error| Error::Unscrubbed(error.to_string()))?;
-        if sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *writer).await? {
-            return Err(Error::Unscrubbed("another program is reading it".into()));
-        }
-        self.needs_scrub.store(false, Ordering::Relaxed);
         Ok(())
     }
 }

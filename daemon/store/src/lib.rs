@@ -21,11 +21,13 @@ mod ids;
 mod journal;
 mod network;
 mod notes;
+mod off_thread;
 mod open;
 pub mod prompts;
 mod remembered;
 pub mod review;
 mod runs;
+mod scrub;
 pub mod search;
 mod seen_files;
 mod sessions;
@@ -41,7 +43,6 @@ mod writes;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use sqlx::sqlite::SqlitePoolOptions;
@@ -67,7 +68,7 @@ pub use undos::StoredUndo;
 pub use worktrees::{StoredWorktree, WorktreeMerge};
 pub use writes::{Row, Writes};
 
-/// How long a search may wait for an earlier search, or for the rewrite that follows a delete.
+/// How long a search may wait for an earlier search or a backup.
 const SCANNER_WAIT: Duration = Duration::from_secs(3600);
 /// How many changes of sessions a reader of the board may be behind before it must read all sessions again.
 const CHANGE_BACKLOG: usize = 256;
@@ -84,12 +85,9 @@ pub struct Store {
     scanner: SqlitePool,
     /// Held from reading entries until their passages are stored, so that no entry is deleted in between.
     indexing: Mutex<()>,
-    /// The file may still hold deleted text.
-    needs_scrub: AtomicBool,
-    /// The copy from before an upgrade holds deleted text.
-    must_remove_backup: AtomicBool,
     /// Each `Writes` holds this for reading. Deleting unused versions of files holds it for writing.
     adding_contents: Arc<RwLock<()>>,
+    scrubber: scrub::Scrubber,
 }
 
 /// Channels that wake watchers after a change. The watchers then read the store again.
@@ -116,9 +114,8 @@ impl Store {
             without_notes: Default::default(),
             scanner,
             indexing: Mutex::default(),
-            needs_scrub: false.into(),
-            must_remove_backup: false.into(),
             adding_contents: Arc::default(),
+            scrubber: scrub::Scrubber::new(path)?,
         })
     }
 

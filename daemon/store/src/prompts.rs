@@ -4,7 +4,7 @@ mod import;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
 
 use sqlx::{Connection, FromRow};
 use vantage_protocol::PastPrompt;
@@ -57,13 +57,17 @@ impl Store {
     }
 
     /// Deletes the prompts of one workspace, or of all workspaces. Returns the number deleted.
-    pub async fn clear_prompts(&self, workspace: Option<&Path>) -> Result<u64> {
+    pub async fn clear_prompts(self: &Arc<Self>, workspace: Option<&Path>) -> Result<u64> {
+        let mut writer = self.writer.lock().await;
+        let mut transaction = writer.begin().await?;
         let delete = sqlx::query("DELETE FROM prompts WHERE ?1 IS NULL OR workspace = ?1");
         let delete = delete.bind(workspace.map(Path::to_string_lossy));
-        let removed = delete.execute(&mut *self.writer.lock().await).await?.rows_affected();
+        let removed = delete.execute(&mut *transaction).await?.rows_affected();
+        self.scrubber.require(&mut transaction).await?;
+        transaction.commit().await?;
         let in_backup = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM prompts WHERE ?1 IS NULL OR workspace = ?1)");
         self.check_upgrade_backup(in_backup.bind(workspace.map(Path::to_string_lossy))).await;
-        self.needs_scrub.store(true, Ordering::Relaxed);
+        drop(writer);
         self.scrub().await?;
         Ok(removed)
     }

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::{configure, delete, found, ids, import, say, talk, title, user};
+use crate::faults::assert_intact;
 use crate::support::provider::Turn;
 use crate::support::{Sandbox, assert_has, until};
 
@@ -70,7 +71,69 @@ async fn earlier_deletes_leave_no_copies_for_later_ones_to_miss() {
     for number in (0..24).map(|n| n * 7 % 24) {
         assert_eq!(delete(&api, &sessions[number]).await.status, 204);
         assert_gone(&sandbox, &[&format!("secret{number}x")]);
+        assert_intact(sandbox.database().await).await;
     }
+}
+
+#[tokio::test]
+async fn deletes_among_other_writes_leave_nothing_and_damage_nothing() {
+    let sandbox = Sandbox::new().await;
+    let api = sandbox.daemon().await;
+    let add = async |word: String, number: usize| {
+        let entries = (0..30).map(|n| user(&format!("{word} ").repeat(1 + (n * 37 + number * 11) % 90)));
+        import(&sandbox, &api, entries.collect()).await
+    };
+    let mut doomed = Vec::new();
+    for number in 0..10 {
+        doomed.push(add(format!("secret{number}x"), number).await);
+    }
+    for (number, session) in doomed.iter().enumerate() {
+        let (deleted, kept) = tokio::join!(delete(&api, session), add(format!("kept{number}x"), number));
+        assert_eq!(deleted.status, 204);
+        assert_gone(&sandbox, &[&format!("secret{number}x")]);
+        assert_eq!(found(&api, &format!("kept{number}x")).await, [&*kept]);
+    }
+    assert_intact(sandbox.database().await).await;
+}
+
+#[tokio::test]
+async fn a_large_search_index_loses_deleted_words_even_if_the_daemon_is_killed() {
+    let sandbox = Sandbox::new().await;
+    let api = sandbox.daemon().await;
+    let words =
+        |line: u64| (0..100).map(move |n: u64| format!("{:x} ", (line * 100 + n).wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    let kept = import(&sandbox, &api, (1..80).map(|line| user(&String::from_iter(words(line)))).collect()).await;
+    let session = import(&sandbox, &api, json!([user("secretword")])).await;
+    assert_eq!(found(&api, "secretword").await, [&*session]);
+    let indexed_passages = async || {
+        let count = "CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, grams, instance);
+                     SELECT count(DISTINCT doc) FROM terms";
+        sqlx::query_scalar::<_, i64>(count).fetch_one(&mut sandbox.database().await).await.unwrap()
+    };
+    let before = indexed_passages().await;
+
+    assert_eq!(delete(&api, &session).await.status, 204);
+    sandbox.kill_daemon().await;
+    let api = sandbox.daemon().await;
+    // The index keeps the marks for removed rows at these ids, until it has been rewritten without the rows.
+    let unfinished = "SELECT EXISTS (SELECT 1 FROM grams_data WHERE id >= 1 << 53)
+                          OR EXISTS (SELECT 1 FROM remembered WHERE key = 'unscrubbed')";
+    let is_finished =
+        async || !sqlx::query_scalar::<_, bool>(unfinished).fetch_one(&mut sandbox.database().await).await.unwrap();
+    until("the index to be rewritten", is_finished).await;
+    assert!(indexed_passages().await < before);
+    assert_eq!(found(&api, words(7).next().unwrap().trim_end()).await, [&*kept]);
+}
+
+#[tokio::test]
+async fn a_database_with_auto_vacuum_is_rewritten_instead() {
+    let sandbox = Sandbox::new().await;
+    let session = talk(&sandbox, &sandbox.daemon().await, "promptword", "answerword").await;
+    sandbox.vantage(&["stop"]).await;
+    sqlx::query("PRAGMA auto_vacuum = FULL; VACUUM").execute(&mut sandbox.database().await).await.unwrap();
+    assert_eq!(delete(&sandbox.daemon().await, &session).await.status, 204);
+    assert_gone(&sandbox, &["promptword", "answerword"]);
+    assert_intact(sandbox.database().await).await;
 }
 
 #[tokio::test]

@@ -113,7 +113,7 @@ impl Sessions {
                     .await?;
             }
             Command::Delete { ids } => {
-                // Send the deletes together, so that they share one rewrite of the database.
+                // Send the deletes together, so that they share one pass over the database file.
                 let outcomes =
                     join_all(ids.iter().map(|id| send(client.request(Method::DELETE, &session_route(id, ""))))).await;
                 let failures =
