@@ -51,8 +51,11 @@ async fn stalled_clients() {
             (session, sockets)
         };
         // More than a socket holds.
-        for (what, clients) in [("550 KB, unwatched", 0), ("550 KB, while none of them reads", bench.size)] {
+        for (what, clients) in [("550 KB, unwatched", 0), ("550 KB, while their sockets fill up", bench.size)] {
             let (session, _stalled) = watched(clients).await;
+            bench.once(what, Via::Http, bench.run_in(&session)).await;
+            let what = if clients == 0 { "550 KB more, unwatched" } else { "550 KB more, with their sockets full" };
+            bench.post(&format!("/v1/sessions/{session}/undo"), json!({})).await;
             bench.once(what, Via::Http, bench.run_in(&session)).await;
         }
 

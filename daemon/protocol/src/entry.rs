@@ -52,17 +52,21 @@ pub struct AssistantMessage {
 
 impl AssistantMessage {
     pub fn text(&self) -> String {
-        self.content
-            .iter()
-            .filter_map(|block| if let Block::Text { text, .. } = block { Some(&**text) } else { None })
-            .collect()
+        self.text_parts().collect()
     }
 
     pub fn reasoning(&self) -> String {
+        self.reasoning_parts().collect()
+    }
+
+    pub fn text_parts(&self) -> impl Iterator<Item = &str> {
+        self.content.iter().filter_map(|block| if let Block::Text { text, .. } = block { Some(&**text) } else { None })
+    }
+
+    pub fn reasoning_parts(&self) -> impl Iterator<Item = &str> {
         self.content
             .iter()
             .filter_map(|block| if let Block::Reasoning { text, .. } = block { Some(&**text) } else { None })
-            .collect()
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {

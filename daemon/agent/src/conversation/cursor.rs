@@ -1,7 +1,8 @@
 //! Tracks a subscriber's position in a session, and produces the events that bring the subscriber up to date.
 //!
 //! Deltas are not stored. A cursor records how many bytes of a message the subscriber has, and the rest is taken from
-//! the draft or the finished entry. So a slow subscriber gets fewer, larger deltas, and no text is sent twice.
+//! the draft or the finished entry. So a slow subscriber gets fewer, larger deltas, and no text is sent twice. Events
+//! are made one at a time, so that nothing is prepared for a subscriber that has stopped reading.
 
 use std::fmt;
 use std::str::FromStr;
@@ -33,73 +34,71 @@ impl Cursor {
         Self { seq, seen: None }
     }
 
-    /// Moves past a stored event.
-    pub fn advance_past(&mut self, seq: u32, mut event: Event, out: &mut Vec<SessionEvent>) {
+    /// Returns the next event on the way past a stored event: a missing piece of its message, or else the event itself.
+    pub fn step_towards(&mut self, seq: u32, event: &Event) -> SessionEvent {
+        let mut event = event.clone();
         if let Event::EntryAdded { entry } = &mut event {
-            *entry = entry.without_media_data().map_or_else(|| entry.clone(), Into::into);
-            match &entry.body {
+            let missing = match &entry.body {
                 EntryBody::Assistant(message) => {
-                    self.advance_to(&entry.run, &entry.id, &message.reasoning(), &message.text(), out)
+                    let reasoning: Vec<_> = message.reasoning_parts().collect();
+                    self.next_delta(&entry.run, &entry.id, &reasoning, &Vec::from_iter(message.text_parts()))
                 }
-                _ => self.withdraw_draft(&entry.run, out),
+                _ => self.withdraw_draft(&entry.run),
+            };
+            if let Some(missing) = missing {
+                return self.stamp(missing);
             }
+            *entry = entry.without_media_data().map_or_else(|| entry.clone(), Into::into);
             self.seen = None;
         }
         self.seq = seq;
-        self.emit(event, out);
+        self.stamp(event)
     }
 
-    /// Moves to the end of the message that is being streamed.
-    pub fn follow(&mut self, draft: &Draft, out: &mut Vec<SessionEvent>) {
-        self.advance_to(&draft.run, &draft.entry, &draft.reasoning, &draft.text, out);
+    /// Returns the next piece of the message that is being streamed, if the subscriber lacks any.
+    pub fn follow(&mut self, draft: &Draft) -> Option<SessionEvent> {
+        self.next_delta(&draft.run, &draft.entry, &[&draft.reasoning], &[&draft.text]).map(|delta| self.stamp(delta))
     }
 
-    fn advance_to(&mut self, run: &RunId, entry: &EntryId, reasoning: &str, text: &str, out: &mut Vec<SessionEvent>) {
+    pub fn stamp(&self, event: Event) -> SessionEvent {
+        SessionEvent { event, cursor: self.to_string() }
+    }
+
+    /// The message's reasoning and its text are each given in parts.
+    fn next_delta(&mut self, run: &RunId, entry: &EntryId, reasoning: &[&str], text: &[&str]) -> Option<Event> {
         if self.seen.as_ref().is_some_and(|seen| seen.entry != *entry) {
-            self.withdraw_draft(run, out);
+            return self.withdraw_draft(run);
         }
-        let seen_reasoning = self.seen.as_ref().map_or(0, |seen| seen.reasoning);
-        let seen_text = self.seen.as_ref().map_or(0, |seen| seen.text);
-        let mut step = |reasoning: usize, text: usize, event: Event| {
-            self.seen = Some(Seen { entry: entry.clone(), reasoning, text });
-            self.emit(event, out);
+        let mut seen = self.seen.clone().unwrap_or_else(|| Seen { entry: entry.clone(), reasoning: 0, text: 0 });
+        let run = run.clone();
+        let entry = entry.clone();
+        let event = match (delta_after(reasoning, seen.reasoning), delta_after(text, seen.text)) {
+            (Some(""), Some("")) => return None,
+            (Some(""), Some(delta)) => {
+                seen.text += delta.len();
+                Event::TextDelta { run, entry, text: delta.into() }
+            }
+            (Some(delta), Some(_)) => {
+                seen.reasoning += delta.len();
+                Event::ReasoningDelta { run, entry, text: delta.into() }
+            }
+            // After a crash, the subscriber may have more text than was stored.
+            _ => {
+                let reasoning = reasoning.concat();
+                let text = text.concat();
+                seen.reasoning = reasoning.len();
+                seen.text = text.len();
+                Event::EntryReset { run, entry, text, reasoning }
+            }
         };
-        let run = || run.clone();
-        let entry = || entry.clone();
-        // After a crash, the subscriber may have more text than was stored.
-        let (Some(more_reasoning), Some(more_text)) = (reasoning.get(seen_reasoning..), text.get(seen_text..)) else {
-            let reset =
-                Event::EntryReset { run: run(), entry: entry(), text: text.into(), reasoning: reasoning.into() };
-            return step(reasoning.len(), text.len(), reset);
-        };
-        for (delta, left) in split_into_deltas(more_reasoning) {
-            step(
-                reasoning.len() - left,
-                seen_text,
-                Event::ReasoningDelta { run: run(), entry: entry(), text: delta.into() },
-            );
-        }
-        for (delta, left) in split_into_deltas(more_text) {
-            step(
-                reasoning.len(),
-                text.len() - left,
-                Event::TextDelta { run: run(), entry: entry(), text: delta.into() },
-            );
-        }
+        self.seen = Some(seen);
+        Some(event)
     }
 
     /// Tells the subscriber to discard a partial message that will never be finished.
-    fn withdraw_draft(&mut self, run: &RunId, out: &mut Vec<SessionEvent>) {
-        if let Some(Seen { entry, .. }) = self.seen.take() {
-            self.emit(
-                Event::EntryReset { run: run.clone(), entry, text: String::new(), reasoning: String::new() },
-                out,
-            );
-        }
-    }
-
-    fn emit(&self, event: Event, out: &mut Vec<SessionEvent>) {
-        out.push(SessionEvent { event, cursor: self.to_string() });
+    fn withdraw_draft(&mut self, run: &RunId) -> Option<Event> {
+        let Seen { entry, .. } = self.seen.take()?;
+        Some(Event::EntryReset { run: run.clone(), entry, text: String::new(), reasoning: String::new() })
     }
 }
 
@@ -138,13 +137,17 @@ pub fn unknown(cursor: impl fmt::Display) -> Problem {
     ErrorCode::InvalidRequest.because(detail)
 }
 
-/// Splits `text` into deltas. Each delta comes with the number of bytes that follow it.
-fn split_into_deltas(mut text: &str) -> impl Iterator<Item = (&str, usize)> {
-    std::iter::from_fn(move || {
-        let delta;
-        (delta, text) = text.split_at(text.floor_char_boundary(DELTA_BYTES));
-        (!delta.is_empty()).then_some((delta, text.len()))
-    })
+/// Returns the delta that follows the first `skipped` bytes of the parts. It is empty at their end. Returns `None` if
+/// `skipped` is past the end, or inside a character.
+fn delta_after<'a>(parts: &[&'a str], mut skipped: usize) -> Option<&'a str> {
+    for part in parts {
+        if skipped < part.len() {
+            let rest = part.get(skipped..)?;
+            return Some(&rest[..rest.floor_char_boundary(DELTA_BYTES)]);
+        }
+        skipped -= part.len();
+    }
+    (skipped == 0).then_some("")
 }
 
 #[cfg(test)]
@@ -162,7 +165,7 @@ mod tests {
             let Ok(mut cursor) = written.parse::<Cursor>() else { return Ok(()) };
             prop_assert_eq!(cursor.to_string(), written);
             let draft = Draft { run: RunId::generate(), entry: "a".to_owned().into(), model: String::new(), reasoning: String::new(), text };
-            cursor.follow(&draft, &mut Vec::new());
+            while cursor.follow(&draft).is_some() {}
             prop_assert_eq!(cursor.seen.map(|seen| seen.text), Some(draft.text.len()));
         }
     }

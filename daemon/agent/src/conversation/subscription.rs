@@ -1,6 +1,7 @@
 //! Streams a conversation's events to one subscriber.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use futures::Stream;
 use tokio_util::sync::CancellationToken;
@@ -11,6 +12,11 @@ use super::{Conversation, Cursor, cursor};
 
 /// How many events are read from the store at a time for a subscriber that is behind.
 const PAGE: u32 = 32;
+/// This many deltas in a row, each within `FAST_DELTA` of the one before, are a flood. A subscriber then pauses before
+/// each delta, so that it gets a few large ones. No model writes this fast, but a proxy that buffers does.
+const FLOOD_DELTAS: u32 = 16;
+const FAST_DELTA: Duration = Duration::from_micros(100);
+const FLOOD_PAUSE: Duration = Duration::from_millis(1);
 
 impl Conversation {
     /// Streams the events after `cursor`. The stream ends when `stopped` is cancelled and all events have been sent.
@@ -27,55 +33,54 @@ impl Conversation {
         Ok(async_stream::stream! {
             let _subscriber = subscriber;
             let mut outputs = 0;
+            let mut fast_deltas = 0;
             loop {
                 let last_round = stopped.is_cancelled();
-                let recent = catch_up(&state.borrow_and_update(), &mut cursor, &mut outputs);
-                let events = match recent {
-                    Ok(events) => events,
-                    Err(remembered_from) => match self.replay(&mut cursor, remembered_from).await {
-                        Ok(events) => events,
-                        Err(problem) => return tracing::error!(%problem, "cannot replay events"),
-                    },
-                };
-                if events.is_empty() && cursor.seq == state.borrow().position.seq {
-                    if last_round {
-                        return;
+                let next = next_in_memory(&state.borrow_and_update(), &mut cursor, &mut outputs);
+                match next {
+                    Ok(Some(event)) => yield event,
+                    Ok(None) if last_round => return,
+                    Ok(None) => {
+                        let began = Instant::now();
+                        stopped.run_until_cancelled(state.changed()).await;
+                        let is_fast = began.elapsed() < FAST_DELTA && state.borrow().draft.is_some();
+                        fast_deltas = if is_fast { fast_deltas + 1 } else { 0 };
+                        if fast_deltas >= FLOOD_DELTAS {
+                            tokio::time::sleep(FLOOD_PAUSE).await;
+                        }
                     }
-                    stopped.run_until_cancelled(state.changed()).await;
-                }
-                for event in events {
-                    yield event;
+                    Err(until) => {
+                        let mut stored = match self.store.events(&self.id, cursor.seq, PAGE.min(until - cursor.seq)).await {
+                            Ok(stored) => stored,
+                            Err(error) => return tracing::error!(%error, "cannot replay events"),
+                        };
+                        stored.retain(|(seq, _)| *seq <= until);
+                        // The end of a run is missing from the store if the disk was full.
+                        if stored.is_empty() {
+                            cursor.seq = until;
+                        }
+                        for (seq, event) in stored {
+                            while cursor.seq < seq {
+                                yield cursor.step_towards(seq, &event);
+                            }
+                        }
+                    }
                 }
             }
         })
     }
-
-    async fn replay(&self, cursor: &mut Cursor, until: u32) -> Result<Vec<SessionEvent>, Problem> {
-        let stored = self.store.events(&self.id, cursor.seq, PAGE.min(until - cursor.seq)).await?;
-        let mut events = Vec::new();
-        // The end of a run is missing from the store if the disk was full.
-        let mut stored = stored.into_iter().take_while(|(seq, _)| *seq <= until).peekable();
-        if stored.peek().is_none() {
-            cursor.seq = until;
-        }
-        stored.for_each(|(seq, event)| cursor.advance_past(seq, event, &mut events));
-        Ok(events)
-    }
 }
 
-/// Returns the new events from memory. If the cursor is too far behind, the error is the last event to read from the
+/// Returns the next event, if there is one. If the cursor is too far behind, the error is the last event to read from the
 /// store.
-fn catch_up(state: &State, cursor: &mut Cursor, outputs: &mut u64) -> Result<Vec<SessionEvent>, u32> {
+fn next_in_memory(state: &State, cursor: &mut Cursor, outputs: &mut u64) -> Result<Option<SessionEvent>, u32> {
     let known = cursor.seq.checked_sub(state.oldest_in_memory()).ok_or(state.oldest_in_memory())?;
-    let mut events = Vec::new();
-    for event in state.recent.iter().skip(known as usize) {
-        cursor.advance_past(cursor.seq + 1, event.clone(), &mut events);
+    if let Some(event) = state.recent.get(known as usize) {
+        return Ok(Some(cursor.step_towards(cursor.seq + 1, event)));
     }
-    if let Some(draft) = &state.draft {
-        cursor.follow(draft, &mut events);
+    if let Some(delta) = state.draft.as_ref().and_then(|draft| cursor.follow(draft)) {
+        return Ok(Some(delta));
     }
-    if std::mem::replace(outputs, state.output_count) != state.output_count {
-        events.extend(state.output.clone().map(|event| SessionEvent { event, cursor: cursor.to_string() }));
-    }
-    Ok(events)
+    let is_new = std::mem::replace(outputs, state.output_count) != state.output_count;
+    Ok(state.output.as_ref().filter(|_| is_new).map(|output| cursor.stamp(output.clone())))
 }

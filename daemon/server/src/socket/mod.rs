@@ -23,6 +23,8 @@ use crate::routes::{Daemon, Routes, routes};
 
 /// Larger than the body limit, so that a request slightly over that limit gets an error instead of a closed socket.
 const MESSAGE_LIMIT: usize = 2 * BODY_LIMIT;
+/// The buffers are small, because each client has its own, and one that stops reading keeps its buffer full.
+const BUFFER_BYTES: usize = 16 << 10;
 
 /// What a WebSocket needs in order to serve requests.
 #[derive(Clone)]
@@ -58,7 +60,8 @@ async fn connect(
     let upgrade = upgrade.map_err(|error| invalid("WebSocket handshake", &error.body_text()))?;
     let Extension(Dispatch { router, sockets }) =
         dispatch.ok_or_else(|| invalid("request", "this connection is already a WebSocket"))?;
-    let upgrade = upgrade.max_message_size(MESSAGE_LIMIT).max_frame_size(MESSAGE_LIMIT).read_buffer_size(16 * 1024);
+    let upgrade = upgrade.max_message_size(MESSAGE_LIMIT).max_frame_size(MESSAGE_LIMIT);
+    let upgrade = upgrade.read_buffer_size(BUFFER_BYTES).write_buffer_size(BUFFER_BYTES);
     Ok(upgrade.on_upgrade(move |socket| async move {
         // The WebSocket counts as an active connection until it closes.
         let _slot = slot;
