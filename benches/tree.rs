@@ -42,6 +42,7 @@ async fn search(bench: &Bench) {
     ] {
         bench.time_everywhere(what, "Look", || vec![Turn::call(tool, json!({ "pattern": pattern }))]).await;
     }
+    bench.once("the first file completion", Via::Http, bench.get(&bench.here("/v1/files?q=m"))).await;
     bench.time("file completion", Via::Http, async || bench.get(&bench.here("/v1/files?q=mod7fi")).await).await;
     let complete = "lua B.complete('@mod7fi')";
     bench.time("file completion", Via::Neovim, async || bench.ex(complete, "B.items and B.items[1]").await).await;
@@ -77,9 +78,11 @@ async fn baseline(bench: &Bench) {
     for number in (CHANGED_EVERY - 1..bench.size).step_by(CHANGED_EVERY) {
         bench.sandbox.write(name(number), content(number) + "again()\n");
     }
-    bench
-        .once("changes since the baseline", Via::Http, bench.post(&bench.here("/v1/baseline/rounds"), json!({})))
-        .await;
+    let round = async || bench.post(&bench.here("/v1/baseline/rounds"), json!({})).await;
+    bench.once("1% more changed since the baseline", Via::Http, round()).await;
+    let edits = Cell::new(0);
+    let change_one = async || drop(bench.sandbox.write(name(1), format!("edit({})\n", edits.replace(edits.get() + 1))));
+    bench.cycle("one more file changed since then", Via::Http, change_one, round).await;
 }
 
 async fn monitor(bench: &Bench) {

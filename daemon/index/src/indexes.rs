@@ -1,41 +1,29 @@
 //! The loaded indexes of all workspaces. An index is built on first use, and unloaded when it is no longer used.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use tokio::task::AbortHandle;
 use vantage_protocol::{ErrorCode, Problem};
 use vantage_workspace::watch::FileList;
-use vantage_workspace::{Place, Workspace, blocking};
+use vantage_workspace::{PerRecentWorkspace, Place, Workspace, blocking};
 
 use crate::caches::Caches;
 use crate::live::{Exclusion, LiveIndex, PathFilter, Unsaved};
 use crate::reader::Reader;
 
-const IDLE_TIME: Duration = Duration::from_secs(30 * 60);
-const MAX_LOADED: usize = 4;
-
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct SharedIndex {
     /// Holds `None` until the index is built.
     slot: Arc<tokio::sync::Mutex<Option<LiveIndex>>>,
-    is_built: Arc<AtomicBool>,
+    is_built: AtomicBool,
 }
 
 pub struct Indexes {
     caches: Caches,
     is_secret: fn(&Path) -> bool,
-    /// The most recently used is last.
-    loaded: Mutex<Vec<Loaded>>,
-}
-
-struct Loaded {
-    root: PathBuf,
-    index: SharedIndex,
-    unload_timer: AbortHandle,
+    loaded: PerRecentWorkspace<SharedIndex>,
 }
 
 /// The index of one workspace, as one client or one run may see it.
@@ -50,42 +38,12 @@ pub struct CodeIndex {
 impl Indexes {
     /// The caches are kept in `folder`. A file for which `is_secret` is true is never read.
     pub fn new(folder: PathBuf, is_secret: fn(&Path) -> bool) -> Self {
-        Self { caches: Caches::new(folder), is_secret, loaded: Mutex::default() }
+        Self { caches: Caches::new(folder), is_secret, loaded: PerRecentWorkspace::default() }
     }
 
     /// This does no work. The index is built when it is first read.
     pub fn of(self: &Arc<Self>, workspace: Workspace, exclusion: Exclusion) -> CodeIndex {
         CodeIndex { indexes: self.clone(), workspace, exclusion, hides: Arc::new(|_| false) }
-    }
-
-    fn use_index(self: &Arc<Self>, root: &Path) -> SharedIndex {
-        let mut loaded = self.loaded.lock();
-        let known = loaded.extract_if(.., |it| it.root == root).next();
-        let index = known.map_or_else(SharedIndex::default, |known| {
-            known.unload_timer.abort();
-            known.index
-        });
-        let unload_timer = tokio::spawn(unload_when_idle(Arc::downgrade(self), root.into())).abort_handle();
-        loaded.push(Loaded { root: root.into(), index: index.clone(), unload_timer });
-        if loaded.len() > MAX_LOADED {
-            loaded.remove(0).unload();
-        }
-        index
-    }
-}
-
-impl Loaded {
-    fn unload(self) {
-        self.unload_timer.abort();
-        // Closing the watches and freeing the memory takes too long for the async thread.
-        tokio::task::spawn_blocking(move || drop(self.index));
-    }
-}
-
-async fn unload_when_idle(indexes: Weak<Indexes>, root: PathBuf) {
-    tokio::time::sleep(IDLE_TIME).await;
-    if let Some(indexes) = indexes.upgrade() {
-        indexes.loaded.lock().extract_if(.., |it| it.root == root).for_each(Loaded::unload);
     }
 }
 
@@ -102,8 +60,8 @@ impl CodeIndex {
         &self,
         work: impl FnOnce(&Reader<'_>) -> T + Send + 'static,
     ) -> Result<T, Problem> {
-        let SharedIndex { slot, is_built } = self.indexes.use_index(self.workspace.root());
-        let mut slot = slot.lock_owned().await;
+        let shared = self.indexes.loaded.get(self.workspace.root());
+        let mut slot = shared.slot.clone().lock_owned().await;
         let unsaved = self.unsaved().await;
         let Self { indexes, workspace, exclusion, hides } = self.clone();
         blocking(move || {
@@ -113,7 +71,7 @@ impl CodeIndex {
                 LiveIndex::new(root, FileList::new(root, indexes.is_secret), indexes.caches.of(root))
             });
             let updated = index.update(&exclusion, unsaved);
-            is_built.store(updated.is_ok(), Ordering::Relaxed);
+            shared.is_built.store(updated.is_ok(), Ordering::Relaxed);
             updated.map_err(|cause| {
                 let remedy = "Use a smaller folder as the workspace, or add folders to .gitignore.";
                 ErrorCode::TooLarge.because(format!("Cannot index {}: {cause}. {remedy}", root.display()))
@@ -130,7 +88,7 @@ impl CodeIndex {
         patience: Duration,
         work: impl FnOnce(&Reader<'_>) -> T + Send + 'static,
     ) -> Option<T> {
-        if self.indexes.use_index(self.workspace.root()).is_built.load(Ordering::Relaxed) {
+        if self.indexes.loaded.get(self.workspace.root()).is_built.load(Ordering::Relaxed) {
             return self.read(work).await.ok();
         }
         tokio::time::timeout(patience, self.read(work)).await.ok()?.ok()

@@ -16,6 +16,7 @@ use vantage_mcp_server::GuestState;
 use vantage_protocol::Problem;
 use vantage_tools::Shells;
 use vantage_tools::tasks::{self, Tasks};
+use vantage_workspace::FileFinder;
 
 /// The agent, and the features whose own state the routes use.
 #[derive(Clone)]
@@ -27,6 +28,7 @@ pub struct AppState {
     pub history: Arc<History>,
     pub guests: Arc<GuestState>,
     pub shells: Arc<Shells>,
+    pub file_finder: Arc<FileFinder>,
 }
 
 impl AppState {
@@ -76,7 +78,16 @@ impl AppState {
         };
         let agent = Agent::open(paths, features, filter).await?;
         vantage_commands::threads::recover(&agent).await?;
-        Ok(Self { agent, mcp_servers, outside_agents, forks, history, guests: Arc::default(), shells })
+        Ok(Self {
+            agent,
+            mcp_servers,
+            outside_agents,
+            forks,
+            history,
+            guests: Arc::default(),
+            shells,
+            file_finder: Arc::default(),
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The prompt float, the composition, history, references and skills.
 
+mod completion;
 mod history;
 mod references;
 

@@ -139,3 +139,20 @@ async fn line_endings_that_git_overlooks_are_no_change() {
     reviewer.resolve("reject", "a.txt", Value::Null).await;
     assert_eq!(read(&sandbox, "a.txt"), "one\r\ntwo\r\n");
 }
+
+#[tokio::test]
+async fn the_baseline_of_a_committed_file_is_what_a_checkout_writes() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write(".gitattributes", "*.txt text eol=crlf\n");
+    let names = ["a.txt", "two words.txt", " indented.txt", "line\nbreak.txt", "z.txt"];
+    let text = |name: &str| format!("{}\r\nmissing\r\n\r\nlast", name.len());
+    names.iter().for_each(|name| drop(sandbox.write(name, text(name))));
+    commit(&sandbox).await;
+    let reviewer = Reviewer::from_now(&sandbox).await;
+    names.iter().for_each(|name| drop(sandbox.write(name, "replaced")));
+    reviewer.round().await;
+    for name in names {
+        reviewer.resolve("reject", name, Value::Null).await;
+        assert_eq!(read(&sandbox, name), text(name));
+    }
+}

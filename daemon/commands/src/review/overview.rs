@@ -51,7 +51,7 @@ async fn messages(change: &Change, budget: usize) -> String {
     text
 }
 
-fn describe(ChangedFile { path, old_path, status, added, removed, excluded }: &ChangedFile) -> String {
+fn describe(ChangedFile { path, old_path, status, added, removed, excluded, .. }: &ChangedFile) -> String {
     match (*status, *excluded) {
         (_, Some(HIDDEN)) => "(a file that may not be read)\n".into(),
         (_, Some(reason)) => format!("{path} (not shown: {reason})\n"),

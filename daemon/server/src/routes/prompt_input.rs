@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use axum::Json;
+use axum::extract::State;
 use futures::future::OptionFuture;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use vantage_agent::{Agent, Destination, Submission};
 use vantage_protocol::{ErrorCode, FileMatches, NewRun, Preview, SessionId, SymbolMatch};
-use vantage_workspace::{Search, Workspace};
+use vantage_workspace::Workspace;
 
 use super::{Daemon, InWorkspace, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Query};
+use crate::features::AppState;
 
 const MATCHES: usize = 50;
 const SYMBOL_MATCHES: usize = 20;
@@ -48,15 +50,14 @@ struct InSession {
 #[utoipa::path(get, path = "/v1/files", tag = "runs", params(InWorkspace, FileQuery),
     responses((status = 200, description = "The 50 best matches among the files that git does not ignore", body = FileMatches)))]
 async fn find_files(
-    agent: Daemon,
+    State(AppState { agent, file_finder, .. }): State<AppState>,
     Query(place): Query<InWorkspace>,
     editor: Sender,
     Query(FileQuery { q, symbols }): Query<FileQuery>,
 ) -> Result<Json<FileMatches>> {
-    let workspace = Workspace::new(place.root()?, None);
-    let search = Search { under: workspace.place("."), glob: None, permitted: Box::new(|_| true), limit: MATCHES };
+    let root = place.root()?;
     let symbols = OptionFuture::from(symbols.then_some(find_symbols(&agent, place.open(editor)?, q.clone())));
-    let (items, symbols) = tokio::join!(workspace.fuzzy_find(&q, search), symbols);
+    let (items, symbols) = tokio::join!(file_finder.find(&root, &q, MATCHES), symbols);
     let items = items.map_err(|error| ErrorCode::WorkspaceNotFound.because(error.to_string()))?;
     Ok(Json(FileMatches { items, symbols: symbols.flatten().unwrap_or_default() }))
 }

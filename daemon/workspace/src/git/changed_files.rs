@@ -12,6 +12,8 @@ pub struct ChangedFile {
     pub path: String,
     /// Differs from `path` after a rename.
     pub old_path: String,
+    /// The id of the base's version. It has no meaning for a new file.
+    pub(super) old_blob: String,
     /// Git's letter for the change (`A`, `D`, `M`, `R` or `T`), or `ChangedFile::UNTRACKED`.
     pub status: char,
     pub added: usize,
@@ -34,7 +36,8 @@ impl ChangedFile {
             true => Some("it is a repository of its own"),
             false => root.join(&path).is_symlink().then_some(LINK),
         };
-        Self { old_path: path.clone(), path, status: Self::UNTRACKED, added: 0, removed: 0, excluded }
+        let old_blob = String::new();
+        Self { old_path: path.clone(), path, old_blob, status: Self::UNTRACKED, added: 0, removed: 0, excluded }
     }
 }
 
@@ -45,7 +48,7 @@ pub(super) fn parse(listing: &str) -> Vec<ChangedFile> {
     // Git also lists a file that only has a new time stamp.
     let mut maybe_unchanged = HashSet::new();
     while let Some(record) = fields.next_if(|field| field.starts_with(':')) {
-        let [old_mode, mode, _, _, status] = record[1..].split(' ').collect::<Vec<_>>()[..] else { break };
+        let [old_mode, mode, old_blob, _, status] = record[1..].split(' ').collect::<Vec<_>>()[..] else { break };
         let status = status.chars().next().unwrap_or('M');
         let old_path = fields.next().unwrap_or_default();
         let path = if status == 'R' { fields.next().unwrap_or_default() } else { old_path };
@@ -61,6 +64,7 @@ pub(super) fn parse(listing: &str) -> Vec<ChangedFile> {
         files.push(ChangedFile {
             path: path.into(),
             old_path: old_path.into(),
+            old_blob: old_blob.into(),
             status,
             added: 0,
             removed: 0,

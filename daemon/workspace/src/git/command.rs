@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use tokio::io::AsyncReadExt;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::{Error, Result};
 
@@ -64,6 +64,12 @@ impl Git {
             true => Ok(output.stdout),
             false => Err(Error::Git(String::from_utf8_lossy(&output.stderr).trim().into())),
         }
+    }
+
+    /// Starts a command that answers requests on its standard input. It ends when the child is dropped.
+    pub(super) fn spawn<const N: usize>(mut self, arguments: [&str; N]) -> std::io::Result<Child> {
+        self.0.args(arguments).envs(ENVIRONMENT).kill_on_drop(true);
+        self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
     }
 
     /// Returns the output as text, without the line break at its end.

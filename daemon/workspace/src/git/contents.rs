@@ -2,7 +2,7 @@
 
 use vantage_protocol::{BothSides, ComparisonTarget, ErrorCode, Problem, Side};
 
-use super::{ChangedFile, Diff, Git, git};
+use super::{Diff, Git, git};
 use crate::Error;
 use crate::whole_file::WHOLE_FILE_LIMIT;
 
@@ -45,12 +45,6 @@ impl Diff {
         let (left, right) = sides.map_err(cannot_show)?;
         let lines = |text: String| text.trim_start_matches('\u{feff}').lines().map(Into::into).collect();
         Ok(BothSides { left: lines(left), right: lines(right) })
-    }
-
-    /// The bytes that a checkout of the base would write for this file, after filters such as line ending conversion.
-    pub async fn checked_out_base(&self, file: &ChangedFile) -> crate::Result<Vec<u8>> {
-        let name = format!("{}:{}", self.comparison.base.commit, file.old_path);
-        git(self.root(), ["cat-file", "--filters", &name]).await
     }
 
     /// Whether `path` may be read as a file of the target. In a working tree, ignored files and links may not.

@@ -2,6 +2,7 @@
 
 mod blobs;
 mod changed_files;
+mod checkout;
 mod command;
 mod commit_files;
 mod contents;
@@ -25,6 +26,7 @@ pub mod worktree;
 pub(crate) use blobs::Blobs;
 pub use blobs::{BlobReader, is_checkout_of};
 pub use changed_files::ChangedFile;
+pub use checkout::CheckoutReader;
 pub use command::{Git, git};
 pub use commit_files::{CommitFiles, FileKind};
 pub use diff::Diff;

@@ -2,7 +2,7 @@
 //! `known_files` picks out the changes that are new, and `feed` sends them to every listener. An idle watcher uses no CPU.
 //!
 //! `tree` is separate from these. It finds what a command changed, and keeps the earlier content of each file.
-//! `FileList` tells the code index which files have changed.
+//! `FileList` keeps the list of files current for the code index and for completion.
 
 mod feed;
 mod folders;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use vantage_protocol::{Comparison, ComparisonTarget, Pinned, Problem};
 use vantage_store::review::Snapshot;
-use vantage_workspace::git::{self, Diff, listing_error};
+use vantage_workspace::git::{self, CheckoutReader, Diff, listing_error};
 use vantage_workspace::{Search, Workspace};
 
 use super::{FILE_LIMIT, too_large};
@@ -27,6 +27,7 @@ pub struct Differences<'a> {
     diff: Option<Diff>,
     /// The changed files that the commit has, each with its index in `diff`.
     committed: HashMap<PathBuf, usize>,
+    checkout: CheckoutReader,
 }
 
 impl BaseCommit {
@@ -49,14 +50,16 @@ impl BaseCommit {
         if let Some(commit) = &self.commit {
             let base = Pinned { label: "the baseline".into(), commit: commit.clone() };
             let target = ComparisonTarget::Worktree { head_at_authoring: commit.clone() };
-            let diff = diff.insert(Diff::of(workspace, Comparison { base, target }).await?);
+            let (tracked, untracked) =
+                tokio::try_join!(Diff::of(workspace, Comparison { base, target }), git::untracked_files(root))?;
+            let diff = diff.insert(tracked);
             for (index, file) in diff.files.iter().enumerate() {
                 names.extend([file.path.clone(), file.old_path.clone()]);
                 if file.status != 'A' {
                     committed.insert(root.join(&file.old_path), index);
                 }
             }
-            names.extend(git::untracked_files(root).await?);
+            names.extend(untracked);
         } else {
             let all = Search {
                 under: workspace.place(root),
@@ -70,14 +73,14 @@ impl BaseCommit {
         if paths.len() > FILE_LIMIT {
             Err(too_large(workspace))
         } else {
-            Ok(Differences { base: self, paths, diff, committed })
+            Ok(Differences { base: self, paths, diff, committed, checkout: CheckoutReader::new(root) })
         }
     }
 }
 
 impl Differences<'_> {
     /// The state of a file at the time of the baseline, for a file that has no stored snapshot.
-    pub async fn original(&self, path: &Path, now: &Snapshot) -> Result<Snapshot, Problem> {
+    pub async fn original(&mut self, path: &Path, now: &Snapshot) -> Result<Snapshot, Problem> {
         let unknown = Snapshot::Opaque { stamp: String::new() };
         let Some((diff, index)) = self.diff.as_ref().zip(self.committed.get(path)) else {
             let was_ignored = path.ancestors().any(|folder| self.base.ignored.contains(folder));
@@ -87,7 +90,7 @@ impl Differences<'_> {
         if file.excluded.is_some() || matches!(now, Snapshot::Opaque { .. }) {
             return Ok(unknown);
         }
-        let bytes = diff.checked_out_base(file).await.map_err(listing_error)?;
+        let bytes = self.checkout.base_of(file).await.map_err(listing_error)?;
         let lines: Vec<_> = bytes.split(|byte| *byte == b'\n').collect();
         // With `text=auto`, git ignores CRLF in the working tree. If the commit has no CR and git still found unchanged
         // lines, the checked-out file had CRLF too.

@@ -60,12 +60,12 @@ pub async fn next_round(agent: &Agent, workspace: &Workspace) -> Result<Round, P
         let remedy = "Set one before the work starts, with :VantageBaseline or by starting monitor mode.";
         ErrorCode::NotFound.because(format!("{} has no baseline. {remedy}", root.display()))
     })?;
-    let differences = base_commit.differences(workspace).await?;
+    let mut differences = base_commit.differences(workspace).await?;
     let paths: BTreeSet<_> = store.baseline_paths(root).await?.into_iter().chain(differences.paths.clone()).collect();
     let mut round = Round::default();
     for path in paths {
         let file = workspace.show(&path);
-        match update_file(agent, workspace, &workspace.place(path), &differences).await? {
+        match update_file(agent, workspace, &workspace.place(path), &mut differences).await? {
             Outcome::Unchanged => {}
             Outcome::HunksMade => round.files.push(file),
             Outcome::LeftOut(reason) => round.left_out.push(LeftOut { file, reason }),
@@ -84,7 +84,7 @@ async fn update_file(
     agent: &Agent,
     workspace: &Workspace,
     place: &Place,
-    differences: &Differences<'_>,
+    differences: &mut Differences<'_>,
 ) -> Result<Outcome, Problem> {
     let store = agent.store();
     let root = workspace.root();

@@ -106,6 +106,11 @@ impl FileList {
         Some(changed)
     }
 
+    /// Whether the system reports changes. If it does not, each refresh scans the whole tree.
+    pub fn has_notifications(&self) -> bool {
+        self.inotify.is_some()
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(|path| &**path)
     }
