@@ -87,7 +87,7 @@ impl Lines {
         if starts_at(line) {
             return Ok(line);
         }
-        choose(line, self.numbered().map(|(at, _)| at).filter(|at| starts_at(*at)).collect())
+        choose(line, self.with_same_words(wanted[0]).into_iter().filter(|at| starts_at(*at)).collect())
     }
 
     /// Like `find`, in a text that may have changed since the anchor was saved.
