@@ -34,7 +34,7 @@ async fn an_edit_is_allowed_with_one_key_then_reviewed_and_undone() {
     assert_eq!(fs::read_to_string(&file).unwrap(), before.replace("= 2", "= 20"));
     terminal.send("u").await;
     terminal.until("Hunk 1 of 2").await;
-    terminal.send("A").await;
+    terminal.send("A\r").await;
     terminal.until("No hunk is pending.").await;
     terminal.until_gone("hunks pending").await;
 
@@ -137,6 +137,11 @@ async fn rejecting_all_hunks_is_confirmed_and_one_key_takes_it_back_later() {
     terminal.until("Reject 2 hunks in 2 files, including 1 from other conversations?").await;
     terminal.send("R").await;
     assert_lacks(terminal.until("a accept").await, "unreject");
+    terminal.send("\x1b[Crun your tests And read the PR\r").await;
+    terminal.until("Hunk 2 of 2").await;
+    terminal.send("q").await;
+    terminal.until(IDLE).await;
+    enter(&mut terminal, "/changes", "Hunk 1 of 2").await;
     assert_eq!(files(), [true, true]);
 
     enter(&mut terminal, "R", "No hunk is pending.").await;

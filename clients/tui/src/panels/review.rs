@@ -1,8 +1,11 @@
 //! Steps through the workspace's pending hunks, to accept or reject each one.
+//!
+//! A sentence that is typed here by mistake must change nothing. So a letter acts only if no other text is typed just before
+//! or after it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use vantage_protocol::{ChangeList, FileChanges, Hunk, Problem, Resolution, Resolve};
@@ -16,6 +19,8 @@ use crate::theme::{BOLD, MUTED, WARNING};
 
 /// The rows of the screen that do not show the hunk.
 const OTHER_ROWS: usize = 6;
+/// Letters that follow each other within this time are typed text.
+const PAUSE: Duration = Duration::from_millis(350);
 
 #[derive(Default)]
 pub struct Review {
@@ -29,8 +34,12 @@ pub struct Review {
     context: Context,
     /// The first row of the hunk that is in view.
     top: usize,
-    /// The user has pressed `R`, and the panel asks whether to reject all hunks.
-    is_confirming: bool,
+    /// The user has pressed `A` or `R`, and the panel asks whether to do this to all hunks.
+    confirming: Option<Resolution>,
+    /// A letter that acts after the pause, unless it turns out to start a sentence.
+    held_letter: Option<char>,
+    /// When the user last typed a character that has not acted.
+    typed_at: Option<Instant>,
     /// The number of requests under way. Keys decide nothing meanwhile, since the hunk in view is about to change.
     requests: usize,
 }
@@ -80,21 +89,26 @@ impl Review {
 
     pub(super) fn press(mut self, app: &mut App, key: KeyEvent) {
         let total = self.hunks().count().max(1);
-        let is_confirming = std::mem::take(&mut self.is_confirming);
-        match key.code {
-            KeyCode::Enter if is_confirming => self.resolve_all(app, Resolution::Reject),
-            _ if is_confirming => {}
-            KeyCode::Char('q') => return,
-            _ if self.requests > 0 || !(key.modifiers - KeyModifiers::SHIFT).is_empty() => {}
-            KeyCode::Char('a' | 'y') => self.resolve_current(app, Resolution::Accept),
-            KeyCode::Char('r') => self.resolve_current(app, Resolution::Reject),
-            KeyCode::Char('A') => self.resolve_all(app, Resolution::Accept),
-            KeyCode::Char('R') => self.is_confirming = !self.files.is_empty(),
-            KeyCode::Char('u') => self.unreject(app),
-            KeyCode::Right | KeyCode::Tab | KeyCode::Char('n' | 'l') => self.show((self.current + 1) % total),
-            KeyCode::Left | KeyCode::BackTab | KeyCode::Char('p' | 'h') => {
-                self.show((self.current + total - 1) % total)
-            }
+        let is_plain = (key.modifiers - KeyModifiers::SHIFT).is_empty();
+        let is_typing = self.typed_at.take().is_some_and(|time| time.elapsed() < PAUSE);
+        let held_letter = self.held_letter.take();
+        let confirming = self.confirming.take();
+        if key.code.as_char().is_some() {
+            self.typed_at = Some(Instant::now());
+        }
+        match (key.code, held_letter) {
+            (KeyCode::Char('q'), _) => return held_letter.into_iter().for_each(|letter| self.act(app, letter)),
+            (KeyCode::Char(letter), Some(held)) if letter != held => {}
+            (_, Some(held)) => self.act(app, held),
+            (KeyCode::Enter, _) => confirming.into_iter().for_each(|action| self.resolve_all(app, action)),
+            _ if confirming.is_some() || self.requests > 0 || !is_plain => {}
+            (KeyCode::Char('a' | 'r' | 'u' | 'A' | 'R'), _) if is_typing => {}
+            (KeyCode::Char(letter @ ('a' | 'r' | 'u')), _) => self.hold(app, letter),
+            (KeyCode::Char('A' | 'R'), _) if self.files.is_empty() => {}
+            (KeyCode::Char('A'), _) => self.confirming = Some(Resolution::Accept),
+            (KeyCode::Char('R'), _) => self.confirming = Some(Resolution::Reject),
+            (KeyCode::Right | KeyCode::Tab, _) => self.show((self.current + 1) % total),
+            (KeyCode::Left | KeyCode::BackTab, _) => self.show((self.current + total - 1) % total),
             _ => {
                 let page = app.size.height.saturating_sub(OTHER_ROWS).max(1);
                 let hunk = self.hunks().nth(self.current);
@@ -103,6 +117,29 @@ impl Review {
             }
         }
         app.panel = Some(Panel::Review(self));
+    }
+
+    fn hold(&mut self, app: &App, letter: char) {
+        self.held_letter = Some(letter);
+        let typed_at = self.typed_at;
+        app.spawn(tokio::time::sleep(PAUSE), move |app, ()| {
+            let is_still_held = |panel: &mut Panel| {
+                matches!(panel, Panel::Review(review) if review.typed_at == typed_at && review.held_letter.is_some())
+            };
+            if let Some(Panel::Review(mut review)) = app.panel.take_if(is_still_held) {
+                review.held_letter = None;
+                review.act(app, letter);
+                app.panel = Some(Panel::Review(review));
+            }
+        });
+    }
+
+    fn act(&mut self, app: &mut App, letter: char) {
+        match letter {
+            'a' => self.resolve_current(app, Resolution::Accept),
+            'r' => self.resolve_current(app, Resolution::Reject),
+            _ => self.unreject(app),
+        }
     }
 
     fn show(&mut self, index: usize) {
@@ -159,7 +196,10 @@ impl Review {
 
     pub(super) fn rows(&self, app: &App, height: usize) -> Vec<Line> {
         let width = app.size.width;
-        let footer = if self.is_confirming { self.confirmation(app) } else { wrap(&self.keys(app), width) };
+        let footer = match self.confirming {
+            Some(action) => self.confirmation(app, action),
+            None => wrap(&self.keys(app), width),
+        };
         let Some((path, hunk)) = self.hunks().nth(self.current) else {
             return [vec![line("No hunk is pending.", BOLD)], footer].concat();
         };
@@ -184,19 +224,26 @@ impl Review {
     fn keys(&self, app: &App) -> Line {
         let mut keys = vec![("a", "accept"), ("r", "reject"), ("A R", "all"), ("← →", "other hunks")];
         keys.retain(|_| !self.files.is_empty());
-        keys.extend(self.last_reject(app).map(|_| ("u", "unreject")));
+        let last = self.last_reject(app);
+        let rejects: Vec<_> = app.rejects.iter().filter(|reject| Some(reject.pressed_at) == last).collect();
+        let unreject = match &rejects[..] {
+            [only] => format!("unreject {}", only.path.file_name().unwrap_or_default().display()),
+            several => format!("unreject {}", count(several.len(), "file")),
+        };
+        keys.extend(last.map(|_| ("u", &*unreject)));
         keys.push(("q", "close"));
         hints(&keys)
     }
 
-    fn confirmation(&self, app: &App) -> Vec<Line> {
+    fn confirmation(&self, app: &App, action: Resolution) -> Vec<Line> {
         let hunks = count(self.hunks().count(), "hunk");
         let others = match self.hunks().filter(|(_, hunk)| Some(&hunk.session) != app.conversation.id()).count() {
             0 => String::new(),
             others => format!(", including {others} from other conversations"),
         };
-        let question = line(format!("Reject {hunks} in {}{others}?", count(self.files.len(), "file")), WARNING);
-        let keys = hints(&[("enter", "reject all"), ("any other key", "keep them")]);
+        let verb = if action == Resolution::Accept { "Accept" } else { "Reject" };
+        let question = line(format!("{verb} {hunks} in {}{others}?", count(self.files.len(), "file")), WARNING);
+        let keys = hints(&[("enter", "yes"), ("any other key", "leave them pending")]);
         [question, keys].iter().flat_map(|line| wrap(line, app.size.width)).collect()
     }
 }
@@ -208,7 +255,7 @@ fn reload(app: &App) {
             return;
         };
         review.requests = 0;
-        review.is_confirming = false;
+        review.confirming = None;
         match changes {
             Ok(changes) => review.set_changes(changes),
             Err(problem) => app.transcript.error(&problem.detail),
