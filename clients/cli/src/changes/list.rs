@@ -43,7 +43,8 @@ impl List {
         let _ = self.print(&files, &ids);
         for file in files.iter().filter(|file| file.offered > 0) {
             print_stderr(&format!(
-                "{} had {} that an editor never saved. :VantageRestore in Neovim brings them back.",
+                "{} had {} that an editor never saved. To restore or discard them, use :VantageRestore in Neovim, or \
+                 a code action of `vantage lsp` on line 1.",
                 shown(&file.path),
                 counted(file.offered, "hunk")
             ));

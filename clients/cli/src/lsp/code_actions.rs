@@ -170,7 +170,7 @@ impl Menu {
             add(&format!("Accept all {} hunks of this file", all.len()), Resolution::Accept, ids());
             add(&format!("Reject all {} hunks of this file", all.len()), Resolution::Reject, ids());
         }
-        if items.changes.offered > 0 {
+        if items.changes.offered > 0 && selection.start == 1 {
             add("Restore the hunks that were never saved", Resolution::Restore, None);
             add("Discard the hunks that were never saved", Resolution::Discard, None);
         }

@@ -30,8 +30,9 @@ impl Sessions {
                 outcome => return Ok(WorkspaceRewound { session, rewound: outcome? }),
             }
         }
+        let hint = if root.join(".git").exists() { "" } else { " To undo in a project inside it, go to that project." };
         let root = root.display();
-        Err(ErrorCode::Conflict.because(format!("There is nothing to undo: no run has changes left in {root}.")))
+        Err(ErrorCode::Conflict.because(format!("There is nothing to undo: no run has changes left in {root}.{hint}")))
     }
 
     /// Reverses the workspace's latest undo, whichever client has made it.

@@ -81,17 +81,18 @@ impl Invocation {
         })
     }
 
-    /// Fails if the file has a change that the document lacks. An edit would then be made for old text.
+    /// Fails if the file is gone, or has a change that the document lacks. An edit would then be made for old text.
     pub fn check_disk(&self) -> Result<(), Problem> {
         let compare = |document: &mut Document| {
             document.compare_with_disk();
             document.disk
         };
-        if self.arguments.uri.as_ref().and_then(|uri| self.server.documents.with(uri, compare)) == Some(Disk::Changed) {
-            let remedy = "Copy what you typed, reload the file, and try again";
-            return Err(ErrorCode::Conflict.because(format!("The file has changed on disk. {remedy}.")));
-        }
-        Ok(())
+        let detail = match self.arguments.uri.as_ref().and_then(|uri| self.server.documents.with(uri, compare)) {
+            Some(Disk::Changed) => "The file has changed on disk. Copy what you typed, reload the file, and try again.",
+            Some(Disk::Removed) => "The file was removed or renamed. Save it again, or open it under its new name.",
+            _ => return Ok(()),
+        };
+        Err(ErrorCode::Conflict.because(detail))
     }
 
     pub fn edit_in_document(&self) -> EditInDocument<'_> {
