@@ -66,6 +66,11 @@ impl Bench {
             .await;
     }
 
+    /// Runs an Ex command, and waits until the buffer of that file type has the text.
+    pub async fn ex_shows(&self, command: &str, filetype: &str, text: &str) {
+        self.ex(command, &format!("T.text(T.buf({filetype:?})):find({text:?}, 1, true)")).await;
+    }
+
     pub async fn until(&self, condition: &str) {
         self.editor().await.until_every(Duration::from_millis(1), condition).await;
     }

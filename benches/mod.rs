@@ -22,4 +22,5 @@ mod terminal;
 mod threads;
 mod tree;
 mod usage;
+mod wire_formats;
 mod worktrees;

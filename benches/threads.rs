@@ -30,10 +30,16 @@ async fn threads() {
             assert_eq!((items.as_array().unwrap().len(), &items[0]["line"]), (bench.size, &json!(2)));
         };
         bench.time("list threads, after an edit of every file", Via::Http, list).await;
+        bench.time("list threads", Via::Cli, async || bench.cli(&["threads"]).await).await;
         let editor = bench.editor().await;
         let close = async || editor.command("call win_gotoid(1000) | silent only").await;
         let open = async || bench.ex("VantageSidebar", &format!("vim.fn.line('$') > {}", bench.size)).await;
         bench.cycle("open the sidebar", Via::Neovim, close, open).await;
+        let add = async {
+            bench.post(&bench.here("/v1/threads"), json!({ "kind": "request", "text": "One more." })).await;
+            bench.ex_shows("", "vantage_threads", &format!("Pending ({})", bench.size + 1)).await;
+        };
+        bench.once("show another client's new thread", Via::Neovim, add).await;
     })
     .await;
 }
@@ -57,6 +63,11 @@ async fn blame() {
             let route = format!("/v1/blame?path={}&line={line}", path.display());
             bench.time(what, Via::Http, async || assert_eq!(bench.api.get(&route).await.status, status)).await;
         }
+        bench.time("blame the oldest edit", Via::Cli, async || bench.cli(&["blame", "code.lua:1"]).await).await;
+        bench.editor().await.edit(&path).await;
+        bench
+            .once("blame the oldest edit", Via::Neovim, bench.ex_shows("1VantageBlame", "vantage_blame", "Done."))
+            .await;
     })
     .await;
 }

@@ -44,6 +44,10 @@ async fn worktree_beside_git_worktree_add() {
             .cycle("apply 10 files", Via::Http, change_again, async || bench.post(&route("apply"), json!({})).await)
             .await;
         bench.time("the board", Via::Http, async || bench.get("/v1/board").await).await;
+        bench.time("the board", Via::Cli, async || bench.cli(&["sessions", "board"]).await).await;
+        let id = session["id"].as_str().unwrap();
+        let apply = async || bench.cli(&["sessions", "apply", id]).await;
+        bench.cycle("apply 10 files", Via::Cli, change_again, apply).await;
         bench.once("discard", Via::Http, bench.post(&route("discard"), json!({}))).await;
         bench.once("restore", Via::Http, bench.post(&route("restore"), json!({}))).await;
     })

@@ -24,8 +24,8 @@ use serde_json::{Value, json};
 use crate::support::provider::{Format, Request, Turn};
 use crate::support::{Api, Outcome, Sandbox};
 
-const KEY: &str = "sk-scripted-0123456789";
-const FORMATS: [Format; 5] = [Format::Chat, Format::Responses, Format::Anthropic, Format::Gemini, Format::Ollama];
+pub const KEY: &str = "sk-scripted-0123456789";
+pub const FORMATS: [Format; 5] = [Format::Chat, Format::Responses, Format::Anthropic, Format::Gemini, Format::Ollama];
 
 /// One session of a daemon whose providers are all the scripted one.
 struct Conversation {
@@ -82,11 +82,11 @@ impl Conversation {
     }
 }
 
-fn name(format: Format) -> String {
+pub fn name(format: Format) -> String {
     format!("via-{format:?}").to_lowercase()
 }
 
-fn table(format: Format, url: &str) -> String {
+pub fn table(format: Format, url: &str) -> String {
     let (api, path) = match format {
         Format::Chat => ("openai-chat", "/v1"),
         Format::Responses => ("openai-responses", "/v1"),
