@@ -97,8 +97,9 @@ impl LocatedFinding {
             let added: String = fix.added.iter().map(|line| format!("{line}\n")).collect();
             format!("\n{}", text_of(lines)).contains(&format!("\n{added}"))
         };
-        self.is_fix_applied(lines)
-            || self.line_in(lines).is_none() && self.finding.fix.as_ref().is_some_and(has_added_lines)
+        // A workspace that never had the faulty line is on another branch, and has not been fixed.
+        let has_lost_line = self.data.was_in_workspace && self.line_in(lines).is_none();
+        self.is_fix_applied(lines) || has_lost_line && self.finding.fix.as_ref().is_some_and(has_added_lines)
     }
 
     /// Whether the text has a fix that only adds to its old text. Such a fix would apply again and again.
