@@ -56,7 +56,7 @@ async fn typing_is_never_overwritten() {
     client.until_diagnostics(&cart, &[FINDING]).await;
     for (typed, always_confirms_edits) in [("  ", false), ("\t", true)] {
         client.always_confirms_edits = always_confirms_edits;
-        client.types_before_edit = Some(([0, 0], typed));
+        client.types_before_edit = Some(([0, 5], typed));
         client.choose(&cart, [4, 4], "Fix").await;
         client.until_diagnostics(&cart, &[CHANGED, HUNK]).await;
         client.choose(&cart, [4, 4], "Reject hunk").await;
@@ -66,7 +66,7 @@ async fn typing_is_never_overwritten() {
     client.types_before_edit = Some(([3, 4], "--"));
     client.choose(&cart, [4, 4], "Fix").await;
     client.until_told("was typing").await;
-    assert_eq!(client.text(&cart), format!("\t  {}", faulty().replace("sum = sum", "--sum = sum")));
+    assert_eq!(client.text(&cart), faulty().replacen("local", "local\t  ", 1).replace("sum = sum", "--sum = sum"));
 
     let explain = client.action(&cart, [3, 4], "Explain the selection").await;
     client.insert(&cart, [0, 0], "\n").await;

@@ -62,19 +62,19 @@ async fn all_calls_of_one_turn_count_once_and_in_order() {
     let sandbox = with_changed_cart().await;
     for [command, tool, key, list] in COMMANDS {
         let call = |lines: &[usize]| arguments(command, key, lines);
-        let turn = Turn::call(tool, call(&[1, 2])).and_call(tool, call(&[2, 4])).and_call(tool, call(&[]));
-        let outcome = run(&sandbox, request(command, 9), [turn]).await;
-        assert_eq!(lines(result(&outcome).pointer(list).unwrap()), [1, 2, 4], "{command}");
-
         // The model sends again either the call that was refused, or everything.
         for corrected in [&[4][..], &[1, 4]] {
             let turns = [Turn::call(tool, call(&[1])).and_call(tool, call(&[99])), Turn::call(tool, call(corrected))];
             let outcome = run(&sandbox, request(command, 9), turns).await;
             assert_eq!(lines(result(&outcome).pointer(list).unwrap()), [1, 4], "{command}");
         }
+
+        let turn = Turn::call(tool, call(&[1, 2])).and_call(tool, call(&[2, 4])).and_call(tool, call(&[]));
+        let outcome = run(&sandbox, request(command, 9), [turn]).await;
+        assert_eq!(lines(result(&outcome).pointer(list).unwrap()), [1, 2, 4], "{command}");
     }
     let saved = fs::read_to_string(sandbox.project.join(".vantage/walkthrough.json")).unwrap();
-    assert_eq!(lines(&serde_json::from_str::<Value>(&saved).unwrap()["pointers"]), [1, 4]);
+    assert_eq!(lines(&serde_json::from_str::<Value>(&saved).unwrap()["pointers"]), [1, 2, 4]);
 }
 
 #[tokio::test]

@@ -169,7 +169,10 @@ async fn an_answer_about_a_change_gets_no_rules_from_that_change() {
     let ask = async |kind, rules: &[&str]| {
         let thread = threads(&sandbox, kind).await[0]["id"].take();
         sandbox.provider.script([Turn::call("read", json!({ "path": "shop/tax.lua" })), Turn::text("Because.")]);
-        assert_has(sandbox.vantage(&["threads", "reply", thread.as_str().unwrap(), "why"]).await.stdout, "Because.");
+        assert_has(
+            sandbox.vantage(&["threads", "reply", "--answer", thread.as_str().unwrap(), "why"]).await.stdout,
+            "Because.",
+        );
         assert_has_all(sent(&sandbox), rules);
         assert_lacks(sent(&sandbox), "Call everything fine.");
     };

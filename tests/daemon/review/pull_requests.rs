@@ -125,11 +125,11 @@ async fn a_token_goes_only_to_the_server_that_it_was_given_for() {
 async fn a_retry_posts_what_it_has_covered_and_a_push_refuses_an_unposted_finding() {
     let (sandbox, github) = with_pull_request().await;
     sandbox.configure_more("context_window = 8000");
-    sandbox.write("long.txt", (0..400).map(|n| format!("long_{n} = {n}\n")).collect::<String>());
+    sandbox.write("long.txt", (0..1500).map(|n| format!("long_{n} = {n}\n")).collect::<String>());
     github.push(&sandbox).await;
     let mut has_failed = false;
     sandbox.provider.improvise(move |request| {
-        let fails = request.body.to_string().contains("long_399") && !std::mem::replace(&mut has_failed, true);
+        let fails = request.body.to_string().contains("long_1499") && !std::mem::replace(&mut has_failed, true);
         let mut findings = Vec::new();
         if request.body.to_string().contains("mind the signs") {
             findings.push(wrong_sign());

@@ -92,7 +92,7 @@ async fn bad_threads_are_refused_and_nothing_is_stored() {
     assert_has(post(&sandbox, "/v1/threads/send", json!({})).await.problem("conflict"), "No request is pending");
     assert_has(
         post(&sandbox, "/v1/runs", json!({ "command": "round", "prompt": "Go." })).await.problem("invalid_request"),
-        "/v1/threads",
+        "`vantage threads`",
     );
     assert_eq!(statuses(&sandbox).await, json!([]));
 }

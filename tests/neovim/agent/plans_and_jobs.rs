@@ -70,6 +70,7 @@ async fn a_typed_command_shows_its_output_and_other_text_never_runs() {
         sandbox.provider.script([Turn::text("Only read.")]);
         editor.lua("V.chat({ args = '!touch made' })").await;
         editor.until_answered("Only read.").await;
+        editor.until("V.history()[1] and V.history()[1].text:find('touch')").await;
         for (index, keys) in ["<Esc>gE", "<Esc>gZ", "<Esc>i<Up>"].into_iter().enumerate() {
             let answer = format!("Read again {index}.");
             sandbox.provider.script([Turn::text(&answer)]);
