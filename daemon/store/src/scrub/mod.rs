@@ -15,6 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::Mutex;
 
+use self::pages::PageFile;
 use crate::off_thread::off_thread;
 use crate::{Error, Result, Store, backup};
 
@@ -24,6 +25,7 @@ const UNFINISHED: &str = "unscrubbed";
 const PAGES_PER_STEP: i32 = 32;
 /// A delete waits for this many steps, which is enough for a small index.
 const AWAITED_STEPS: usize = 8;
+const BLANKED_PER_STEP: usize = 1000;
 
 pub(crate) struct Scrubber {
     /// The database file. It must stay open, because closing any descriptor of a file releases SQLite's locks on it.
@@ -150,7 +152,7 @@ impl Store {
         Ok(false)
     }
 
-    /// Empties the WAL, and blanks the unused space in every page. The pages are found while other writes go on.
+    /// Empties the WAL, and blanks the unused space in every page. Other writes go on between the steps.
     async fn blank_unused_space(&self) -> Result<()> {
         let Some(page_size) = self.blankable_page_size().await? else {
             let _scanner = self.scanner.acquire().await?;
@@ -158,23 +160,33 @@ impl Store {
             sqlx::query("VACUUM").execute(&mut *writer).await.map_err(|error| Error::Unscrubbed(error.to_string()))?;
             return empty_wal(&mut writer).await;
         };
-        let file = pages::PageFile::new(self.scrubber.file.clone(), &self.path, page_size)?;
+        let file = PageFile::new(self.scrubber.file.clone(), &self.path, page_size)?;
 
-        // Without checkpoints, every page that changes during the search stays listed in the WAL.
+        // Without automatic checkpoints, every page that changes meanwhile stays listed in the WAL.
         sqlx::query("PRAGMA wal_autocheckpoint = 0").execute(&mut *self.writer.lock().await).await?;
-        let searched = file.clone();
-        let found = off_thread(move || searched.pages_with_leftovers()).await;
+        let blanking = async {
+            let searched = file.clone();
+            let mut found = off_thread(move || searched.pages_with_leftovers()).await?;
+            loop {
+                self.blank_step(&file, found.split_off(found.len().saturating_sub(BLANKED_PER_STEP))).await?;
+                if found.is_empty() {
+                    return off_thread(move || file.sync()).await;
+                }
+            }
+        };
+        let outcome = blanking.await;
+        sqlx::query("PRAGMA wal_autocheckpoint = 1000").execute(&mut *self.writer.lock().await).await?;
+        outcome
+    }
+
+    /// Blanks these pages, and those that have changed since the last step. SQLite may have moved leftovers to one of them.
+    async fn blank_step(&self, file: &PageFile, mut numbers: Vec<u64>) -> Result<()> {
         // A search or a backup in progress would keep the WAL from being emptied.
-        let scanner = self.scanner.acquire().await;
+        let _scanner = self.scanner.acquire().await?;
         let mut writer = self.writer.lock().await;
-        sqlx::query("PRAGMA wal_autocheckpoint = 1000").execute(&mut *writer).await?;
-        let scanner = scanner?;
-        let mut numbers = found?;
         let logged = file.clone();
         numbers.extend(off_thread(move || logged.pages_in_wal()).await?);
         empty_wal(&mut writer).await?;
-        drop(scanner);
-
         // The transaction keeps other programs from writing meanwhile.
         let transaction = writer.begin_with("BEGIN IMMEDIATE").await?;
         let blanked = file.clone();
@@ -182,8 +194,7 @@ impl Store {
         transaction.commit().await?;
         // The connection would otherwise write its cached copy of a page back, with the leftovers in it.
         sqlx::query("PRAGMA shrink_memory").execute(&mut *writer).await?;
-        drop(writer);
-        off_thread(move || file.sync()).await
+        Ok(())
     }
 
     /// Returns `None` for a database whose pages cannot be blanked in place, such as one on a network file system.

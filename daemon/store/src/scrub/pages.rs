@@ -4,7 +4,6 @@
 //! No SQL reaches that gap, except `VACUUM`, which rewrites the whole database and blocks all writes. SQLite never reads
 //! the gap, so writing zeros there is safe even if it is interrupted. <https://sqlite.org/fileformat2.html> has the layout.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -34,10 +33,10 @@ impl PageFile {
         Ok(Self { file, wal: wal.into(), page_size })
     }
 
-    pub fn pages_with_leftovers(&self) -> io::Result<BTreeSet<u64>> {
+    pub fn pages_with_leftovers(&self) -> io::Result<Vec<u64>> {
         let count = self.file.metadata()?.len() / self.page_size as u64;
         let mut buffer = vec![0; PAGES_PER_READ * self.page_size];
-        let mut found = BTreeSet::new();
+        let mut found = Vec::new();
         for first in (1..=count).step_by(PAGES_PER_READ) {
             let pages = &mut buffer[..PAGES_PER_READ.min((count + 1 - first) as usize) * self.page_size];
             self.file.read_exact_at(pages, self.offset_of(first))?;
@@ -58,7 +57,7 @@ impl PageFile {
     }
 
     /// The caller holds the database's write lock. With an empty WAL, no checkpoint can then change a page either.
-    pub fn blank(&self, numbers: BTreeSet<u64>) -> io::Result<()> {
+    pub fn blank(&self, numbers: Vec<u64>) -> io::Result<()> {
         if self.wal.metadata()?.len() > 0 {
             return Err(io::Error::other("another program is writing to it"));
         }
