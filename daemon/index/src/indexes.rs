@@ -1,10 +1,11 @@
 //! The loaded indexes of all workspaces. An index is built on first use, and unloaded when it is no longer used.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use tokio::time::Instant;
 use vantage_protocol::{ErrorCode, Problem};
 use vantage_workspace::watch::FileList;
 use vantage_workspace::{PerRecentWorkspace, Place, Workspace, blocking};
@@ -18,6 +19,8 @@ struct SharedIndex {
     /// Holds `None` until the index is built.
     slot: Arc<tokio::sync::Mutex<Option<LiveIndex>>>,
     is_built: AtomicBool,
+    /// When `read_if_ready` was first called.
+    first_wanted: OnceLock<Instant>,
 }
 
 pub struct Indexes {
@@ -82,16 +85,18 @@ impl CodeIndex {
     }
 
     /// Like `read`, for a caller that can do without the result. Returns `None` if the workspace cannot be indexed, or if
-    /// the first build takes longer than `patience`.
+    /// the first build is not done within `patience` of the first such call.
     pub async fn read_if_ready<T: Send + 'static>(
         &self,
         patience: Duration,
         work: impl FnOnce(&Reader<'_>) -> T + Send + 'static,
     ) -> Option<T> {
-        if self.indexes.loaded.get(self.workspace.root()).is_built.load(Ordering::Relaxed) {
+        let shared = self.indexes.loaded.get(self.workspace.root());
+        if shared.is_built.load(Ordering::Relaxed) {
             return self.read(work).await.ok();
         }
-        tokio::time::timeout(patience, self.read(work)).await.ok()?.ok()
+        let deadline = *shared.first_wanted.get_or_init(Instant::now) + patience;
+        tokio::time::timeout_at(deadline, self.read(work)).await.ok()?.ok()
     }
 
     /// Leaves out everything but the file or folder at `path`. The error says what is wrong with the path.

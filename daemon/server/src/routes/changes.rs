@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use axum::Json;
+use futures::future::join_all;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use vantage_changes::{Changes, WriteTarget};
@@ -16,6 +17,9 @@ use super::{Daemon, Routes, Sender, routes};
 use crate::error::Result;
 use crate::extract::{Body, Path, Query, invalid};
 use crate::id_prefixes::whole_run_id;
+
+/// Each file takes several trips to other threads, and files that are read together share them.
+const FILES_AT_ONCE: usize = 16;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -52,9 +56,10 @@ async fn list_changes(
     let is_named = path.is_some();
     let list = async move {
         let mut items = Vec::new();
-        for path in path.map_or_else(|| daemon.changes().paths_under(&root), |path| vec![path]) {
-            let (workspace, place) = locate(daemon.changes(), &path, &editor)?;
-            items.push(daemon.changes().hunks(&workspace, &place).await?);
+        for paths in path.map_or_else(|| daemon.changes().paths_under(&root), |path| vec![path]).chunks(FILES_AT_ONCE) {
+            for hunks in join_all(paths.iter().map(|path| hunks_of(daemon.changes(), path, &editor))).await {
+                items.push(hunks?);
+            }
         }
         items.retain(|file| is_named || !file.hunks.is_empty() || file.offered > 0);
         let sessions: HashSet<_> = items.iter().flat_map(|file| &file.hunks).map(|hunk| hunk.session.clone()).collect();
@@ -175,4 +180,13 @@ fn locate(
     let workspace = Workspace::new(folder, editor.as_ref().map(|editor| editor.0.clone()));
     let place = changes.place_with_hunks(&workspace, path);
     Ok((workspace, place))
+}
+
+async fn hunks_of(
+    changes: &Changes,
+    path: &std::path::Path,
+    editor: &Sender,
+) -> std::result::Result<FileChanges, Problem> {
+    let (workspace, place) = locate(changes, path, editor)?;
+    Ok(changes.hunks(&workspace, &place).await?)
 }
