@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import sys
+from itertools import product
 from pathlib import Path
 
 from processes import isolate
@@ -64,11 +65,11 @@ def main() -> None:
     installation = Installation(options.binary.resolve(), options.peers.resolve())
     met = []
     for group in GROUPS:
-        runs: Runs = {
-            (scenario, program): [run_once(installation, group, scenario, program) for _ in range(options.runs)]
-            for planned_group, scenario, program in plan
-            if planned_group is group
-        }
+        runs: Runs = {(scenario, program): [] for planned_group, scenario, program in plan if planned_group is group}
+        # The programs take turns, so that a change in the machine's speed affects them alike.
+        for scenario, _, program in product(group.scenarios, range(options.runs), group.programs):
+            if (scenario, program) in runs:
+                runs[scenario, program].append(run_once(installation, group, scenario, program))
         if runs:
             met += print_table(group, runs)
     print(f"{sum(met)} of {len(met)} targets met.")
