@@ -137,7 +137,7 @@ async fn rejecting_all_hunks_is_confirmed_and_one_key_takes_it_back_later() {
     terminal.until("Reject 2 hunks in 2 files, including 1 from other conversations?").await;
     terminal.send("R").await;
     assert_lacks(terminal.until("a accept").await, "unreject");
-    terminal.send("\x1b[Crun your tests And read the PR\r").await;
+    terminal.send("\x1b[Cr\x7f run your queries And read the PR\r").await;
     terminal.until("Hunk 2 of 2").await;
     terminal.send("q").await;
     terminal.until(IDLE).await;

@@ -146,3 +146,15 @@ async fn a_closing_brace_that_the_user_adds_is_not_taken_for_layout() {
     sandbox.write("b.src", "fn run() {\n}\n  load()\n");
     assert_has(chat.post("undo", json!({})).await.problem("conflict"), "later changes on the same lines");
 }
+
+#[tokio::test]
+async fn undo_refuses_to_restore_an_accepted_deletion_that_is_back_elsewhere() {
+    let sandbox = committed("one\nmoved\ntwo\nthree\nfour\nfive\n").await;
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.src", "moved\n", "").await;
+    chat.resolve("a.src", "accept", Value::Null).await;
+    let put_back = "one\ntwo\nthree\nfour\nmoved\nfive\n";
+    sandbox.write("a.src", put_back);
+    assert_has(chat.post("undo", json!({})).await.problem("conflict"), "could restore lines twice");
+    assert_file(&sandbox, "a.src", put_back);
+}

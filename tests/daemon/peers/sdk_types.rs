@@ -24,8 +24,9 @@ async fn every_command_sends_valid_requests_to_every_provider() {
     let code = json!({"type": "code", "path": "a.py", "language": "python", "range": {"start": 1, "end": 2}});
     let mut captured = Captured::new();
     for model in &providers.defaults {
-        // `shell` runs the user's own command, with no model.
-        for command in commands.iter().filter(|name| *name != "shell") {
+        // `shell` and `check` run the user's own command, with no model. `answer` and `round` need a thread, and send the
+        // requests of `question` and `chat`.
+        for command in commands.iter().filter(|name| !["shell", "check", "answer", "round"].contains(&name.as_str())) {
             let session = providers.api.session().await;
             providers.play_model("read", json!({"path": "a.py"}));
             if command == "compact" {

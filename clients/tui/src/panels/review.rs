@@ -97,9 +97,10 @@ impl Review {
             self.typed_at = Some(Instant::now());
         }
         match (key.code, held_letter) {
-            (KeyCode::Char('q'), _) => return held_letter.into_iter().for_each(|letter| self.act(app, letter)),
-            (KeyCode::Char(letter), Some(held)) if letter != held => {}
-            (_, Some(held)) => self.act(app, held),
+            (KeyCode::Char(letter), Some(held)) if letter == held => self.act(app, held),
+            (KeyCode::Enter | KeyCode::Left | KeyCode::Right, Some(held)) => self.act(app, held),
+            (_, Some(_)) => {}
+            (KeyCode::Char('q'), _) if !is_typing => return,
             (KeyCode::Enter, _) => confirming.into_iter().for_each(|action| self.resolve_all(app, action)),
             _ if confirming.is_some() || self.requests > 0 || !is_plain => {}
             (KeyCode::Char('a' | 'r' | 'u' | 'A' | 'R'), _) if is_typing => {}

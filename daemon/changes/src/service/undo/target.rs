@@ -148,17 +148,20 @@ impl Changed {
     }
 
     /// Whether `target` has a second copy of a line that was unique before the runs. A reject has restored that line, or
-    /// a pending hunk would.
+    /// a pending hunk would, or the runs removed it and someone has put it back.
     fn repeats_restored_line(&self, now: &Tracked, target: &[u8], rejects: &[Rejected], owners: &[Owner]) -> bool {
         let rejected = rejects.iter().flat_map(|rejected| &rejected.text.hunks);
         let restored: Vec<u8> = rejected.chain(&now.hunks).flat_map(|hunk| hunk.old.iter().copied()).collect();
-        if restored.is_empty() {
+        if restored.is_empty() && now.bytes == self.text.bytes {
             return false;
         }
         let without_pending = now.rejecting(|hunk| hunk.origin.is_only(owners)).bytes;
-        let [before, expected, found] = [&self.text.baseline()[..], &without_pending[..], target].map(count_lines);
+        let [before, after, expected, found] =
+            [&self.text.baseline()[..], &self.text.bytes[..], &without_pending[..], target].map(count_lines);
         let is_repeated = |line| before.get(line) == Some(&1) && found.get(line) > expected.get(line).max(Some(&1));
-        count_lines(&restored).keys().any(is_repeated)
+        let restored = count_lines(&restored);
+        let removed = before.keys().filter(|line| !after.contains_key(*line));
+        restored.keys().chain(removed).any(is_repeated)
     }
 
     /// Whether the pending and the rejected hunks together add and remove exactly the lines that the runs did. This holds
