@@ -35,6 +35,14 @@ pub fn count_lines(text: &[u8]) -> HashMap<Vec<u8>, usize> {
     counts
 }
 
+pub fn count_words(text: &[u8]) -> HashMap<&[u8], usize> {
+    let mut counts = HashMap::new();
+    for word in text.split(|byte| !is_in_word(*byte)).filter(|word| !word.is_empty()) {
+        *counts.entry(word).or_default() += 1;
+    }
+    counts
+}
+
 pub fn has_word(line: &[u8]) -> bool {
     line.iter().copied().any(is_in_word)
 }

@@ -9,7 +9,7 @@ use super::history::FileHistory;
 use crate::service::OpenFile;
 use crate::service::shape::{Shape, ShapeChange};
 use crate::service::state::{Dormant, FileState, Rejected, Version};
-use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, quote};
+use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, count_words, quote};
 use crate::{Error, Result};
 
 pub struct Target {
@@ -22,6 +22,8 @@ pub struct Target {
 pub const OTHER_COMMIT: &str = "is from another commit now. Go back to the branch that the change was made on first";
 const COULD_DUPLICATE: &str =
     "has changed since, so undo could restore lines twice. Reject the remaining hunks instead";
+const COULD_LOSE: &str =
+    "has changed since, so undo could remove lines that were there before. Reject the remaining hunks instead";
 const OVERLAP: &str = "has later changes on the same lines. Change them back first";
 
 impl OpenFile<'_> {
@@ -140,6 +142,7 @@ impl Changed {
         if self.repeats_restored_line(now, &text, &state.rejected, owners) {
             return Err(COULD_DUPLICATE.into());
         }
+        self.check_unique_words(&now.bytes, &text, &state.rejected)?;
         let shape = self.shape.as_ref().map_or(shape.clone(), |change| change.reverted(shape, &text));
         if self.shape.as_ref().is_some_and(|change| matches!(change.before, Shape::Opaque(..))) && shape.is_text() {
             return Err("has later changes. Move it out of the way first".into());
@@ -162,6 +165,32 @@ impl Changed {
         let restored = count_lines(&restored);
         let removed = before.keys().filter(|line| !after.contains_key(*line));
         restored.keys().chain(removed).any(is_repeated)
+    }
+
+    /// Fails if `target` loses a word that was unique before the runs, or repeats one that a reject has restored. Among
+    /// similar blocks or after a formatter, a diff can put the runs' changes in the wrong place.
+    fn check_unique_words(
+        &self,
+        now: &[u8],
+        target: &[u8],
+        rejects: &[Rejected],
+    ) -> std::result::Result<(), &'static str> {
+        if rejects.is_empty() || now == self.text.bytes {
+            return Ok(());
+        }
+        let baseline = self.text.baseline();
+        let restored: Vec<u8> = rejects.iter().flat_map(|it| &it.text.hunks).flat_map(|it| it.old.clone()).collect();
+        let [before, after, now, target, restored] =
+            [&baseline, &self.text.bytes, now, target, &restored].map(count_words);
+        for (word, _) in before.iter().filter(|(_, count)| **count == 1) {
+            let [after, now, target] = [&after, &now, &target].map(|counts| counts.get(word).copied().unwrap_or(0));
+            if after <= 1 && now > 0 && target == 0 {
+                return Err(COULD_LOSE);
+            } else if after == 0 && now == 1 && target > 1 && restored.contains_key(word) {
+                return Err(COULD_DUPLICATE);
+            }
+        }
+        Ok(())
     }
 
     /// Whether the pending and the rejected hunks together add and remove exactly the lines that the runs did. This holds
