@@ -85,11 +85,11 @@ async fn no_text_is_lost_or_duplicated_or_accepted_unseen() {
     assert!(failed_seeds.is_empty(), "these rules are broken, by these seeds: {failed_seeds:?}");
 }
 
-/// In these sequences, an undo after a reject would repeat or lose a line, because the diff misplaces the run's changes.
+/// In these sequences, a diff misplaces a run's changes, so that its undo could repeat or lose a line.
 #[tokio::test]
-async fn an_undo_that_would_repeat_or_lose_a_unique_word_is_refused() {
+async fn an_undo_among_twin_blocks_repeats_and_loses_no_line() {
     let mut project = Project::new().await;
-    for seed in [13_301, 14_074] {
+    for seed in [13_301, 14_074, 18_111] {
         let (files, steps) = sequence(seed);
         let failure = play(&mut project, &mut Counts::default(), &files, &steps).await.err();
         assert_eq!(failure.map(|failure| failure.violation.rule), None, "{seed}");

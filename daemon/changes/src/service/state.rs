@@ -129,6 +129,7 @@ impl FileState {
         if let Some(origin) = shared.or_else(|| self.hunk_reverted_by(undone, &text)).map(|hunk| hunk.origin.clone()) {
             // The undo brings back the lines of earlier runs, and they must be pending wherever a diff places them.
             text.edit(bytes, &origin);
+            text.cancel_opposite_changes();
             self.revive_in_hunks(&mut text);
         } else {
             let earlier = text.bytes.clone();

@@ -221,7 +221,7 @@ fn with_removals(baseline: Vec<u8>, was: &[&[u8]], is: &[&[u8]], origin: &Origin
     Tracked { bytes: is.concat(), hunks }.applied_to(&baseline).map_or(baseline, |changed| changed.bytes)
 }
 
-fn share_a_line(one: &[&[u8]], other: &[&[u8]]) -> bool {
+pub(super) fn share_a_line(one: &[&[u8]], other: &[&[u8]]) -> bool {
     let with_words: HashSet<_> = one.iter().filter(|line| has_word(line)).map(|line| line.trim_ascii()).collect();
     other.iter().any(|line| with_words.contains(line.trim_ascii()))
 }
