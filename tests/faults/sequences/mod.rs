@@ -89,7 +89,7 @@ async fn no_text_is_lost_or_duplicated_or_accepted_unseen() {
 #[tokio::test]
 async fn an_undo_among_twin_blocks_repeats_and_loses_no_line() {
     let mut project = Project::new().await;
-    for seed in [13_301, 14_074, 18_111] {
+    for seed in [11_299, 13_301, 14_074, 18_111] {
         let (files, steps) = sequence(seed);
         let failure = play(&mut project, &mut Counts::default(), &files, &steps).await.err();
         assert_eq!(failure.map(|failure| failure.violation.rule), None, "{seed}");

@@ -43,6 +43,16 @@ pub fn count_words(text: &[u8]) -> HashMap<&[u8], usize> {
     counts
 }
 
+/// Counts each run of three words. Unlike a line, such a phrase survives a formatter that wraps lines.
+pub fn count_phrases(text: &[u8]) -> HashMap<[&[u8]; 3], usize> {
+    let words: Vec<_> = text.split(|byte| !is_in_word(*byte)).filter(|word| !word.is_empty()).collect();
+    let mut counts = HashMap::new();
+    for phrase in words.array_windows() {
+        *counts.entry(*phrase).or_default() += 1;
+    }
+    counts
+}
+
 pub fn has_word(line: &[u8]) -> bool {
     line.iter().copied().any(is_in_word)
 }

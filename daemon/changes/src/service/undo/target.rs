@@ -9,7 +9,7 @@ use super::history::FileHistory;
 use crate::service::OpenFile;
 use crate::service::shape::{Shape, ShapeChange};
 use crate::service::state::{Dormant, FileState, Rejected, Version};
-use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, count_words, quote};
+use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, count_phrases, count_words, quote};
 use crate::{Error, Result};
 
 pub struct Target {
@@ -139,7 +139,9 @@ impl Changed {
             _ => {}
         }
         let (text, taken_back) = self.revert_lines(now, state, owners)?;
-        if self.repeats_restored_line(now, &text, &state.rejected, owners) {
+        if self.repeats_restored_line(now, &text, &state.rejected, owners)
+            || self.repeats_returned_phrase(now, &text, owners)
+        {
             return Err(COULD_DUPLICATE.into());
         }
         self.check_unique_words(&now.bytes, &text, &state.rejected)?;
@@ -165,6 +167,19 @@ impl Changed {
         let restored = count_lines(&restored);
         let removed = before.keys().filter(|line| !after.contains_key(*line));
         restored.keys().chain(removed).any(is_repeated)
+    }
+
+    /// Whether the runs removed a unique phrase, someone has put it back in another layout, and `target` has it twice.
+    fn repeats_returned_phrase(&self, now: &Tracked, target: &[u8], owners: &[Owner]) -> bool {
+        let without_pending = now.rejecting(|hunk| hunk.origin.is_only(owners)).bytes;
+        if without_pending == target || now.bytes == self.text.bytes {
+            return false;
+        }
+        let baseline = self.text.baseline();
+        let [before, after, expected, found] =
+            [&baseline, &self.text.bytes, &without_pending, target].map(count_phrases);
+        let mut removed = before.iter().filter(|(phrase, count)| **count == 1 && !after.contains_key(*phrase));
+        removed.any(|(phrase, _)| expected.get(phrase) == Some(&1) && found.get(phrase) > Some(&1))
     }
 
     /// Fails if `target` loses a word that was unique before the runs, or repeats one that a reject has restored. Among
