@@ -7,6 +7,18 @@ local runs = require("vantage.daemon.runs")
 
 local M = {}
 
+---Returns a request's callback, which shows a problem or passes the answer on.
+---@param on_answer fun(body: any)
+---@return fun(problem: vantage.Problem?, answer: any)
+local function unless_refused(on_answer)
+  return function(problem, answer)
+    if problem then
+      return notify.error(problem.detail)
+    end
+    vim.schedule_wrap(on_answer)(answer)
+  end
+end
+
 ---Sends a request about a session once. `on_answer` runs outside the socket's message handler.
 ---@param session string
 ---@param action string The last part of the route.
@@ -14,23 +26,13 @@ local M = {}
 ---@param on_answer fun(body: any)
 local function post(session, action, body, on_answer)
   local request = { method = "POST", path = ("/v1/sessions/%s/%s"):format(session, action), body = body }
-  client.request_once(request, function(problem, answer)
-    if problem then
-      return notify.error(problem.detail)
-    end
-    vim.schedule_wrap(on_answer)(answer)
-  end)
+  client.request_once(request, unless_refused(on_answer))
 end
 
 ---@param path string
 ---@param on_answer fun(body: any)
 local function get(path, on_answer)
-  client.request({ method = "GET", path = path }, function(problem, answer)
-    if problem then
-      return notify.error(problem.detail)
-    end
-    vim.schedule_wrap(on_answer)(answer)
-  end)
+  client.request({ method = "GET", path = path }, unless_refused(on_answer))
 end
 
 ---@param session string

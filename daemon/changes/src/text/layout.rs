@@ -1,6 +1,7 @@
 //! Tells a change of layout, such as a formatter makes, from a change of words.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use super::diff::{Chunk, origins};
 
@@ -23,34 +24,33 @@ pub fn without_layout(text: &[u8]) -> impl Iterator<Item = u8> {
 }
 
 pub fn words<'t>(lines: &[&'t [u8]]) -> HashSet<&'t [u8]> {
-    lines.iter().flat_map(|line| line.split(|byte| !is_in_word(*byte))).filter(|word| !word.is_empty()).collect()
+    lines.iter().flat_map(|line| split_words(line)).collect()
 }
 
 /// Counts how often each line with a word occurs, whatever its layout.
 pub fn count_lines(text: &[u8]) -> HashMap<Vec<u8>, usize> {
-    let mut counts = HashMap::new();
-    for line in text.split(|byte| *byte == b'\n').filter(|line| has_word(line)) {
-        *counts.entry(without_layout(line).collect()).or_default() += 1;
-    }
-    counts
+    count(text.split(|byte| *byte == b'\n').filter(|line| has_word(line)).map(|line| without_layout(line).collect()))
 }
 
 pub fn count_words(text: &[u8]) -> HashMap<&[u8], usize> {
-    let mut counts = HashMap::new();
-    for word in text.split(|byte| !is_in_word(*byte)).filter(|word| !word.is_empty()) {
-        *counts.entry(word).or_default() += 1;
-    }
-    counts
+    count(split_words(text))
 }
 
 /// Counts each run of three words. Unlike a line, such a phrase survives a formatter that wraps lines.
 pub fn count_phrases(text: &[u8]) -> HashMap<[&[u8]; 3], usize> {
-    let words: Vec<_> = text.split(|byte| !is_in_word(*byte)).filter(|word| !word.is_empty()).collect();
+    count(Vec::from_iter(split_words(text)).array_windows().copied())
+}
+
+fn count<T: Eq + Hash>(items: impl Iterator<Item = T>) -> HashMap<T, usize> {
     let mut counts = HashMap::new();
-    for phrase in words.array_windows() {
-        *counts.entry(*phrase).or_default() += 1;
+    for item in items {
+        *counts.entry(item).or_default() += 1;
     }
     counts
+}
+
+fn split_words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| !is_in_word(*byte)).filter(|word| !word.is_empty())
 }
 
 pub fn has_word(line: &[u8]) -> bool {

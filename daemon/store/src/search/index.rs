@@ -8,6 +8,7 @@ use vantage_protocol::{Session, SessionId};
 use super::grams;
 use super::text::{fold, searchable_text};
 use crate::batch::Batch;
+use crate::off_thread::off_thread;
 use crate::{Result, Store};
 
 /// Batches are small, because each one holds the writer while a run may be waiting for it.
@@ -30,8 +31,7 @@ impl Store {
             let _indexing = self.indexing.lock().await;
             let entries = self.unindexed().await?;
             let Some(last) = entries.last().map(|last| last.id.clone()) else { return Ok(()) };
-            let passages = tokio::task::spawn_blocking(|| passages(entries)).await;
-            let passages = passages.map_err(|error| sqlx::Error::Io(error.into()))?;
+            let passages = off_thread(|| Ok(passages(entries))).await?;
             let mut batch = Batch::default();
             insert(&mut batch, &passages);
             batch.add("REPLACE INTO remembered (key, value) VALUES ('indexed', ?)").bind(last);

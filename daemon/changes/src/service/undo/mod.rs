@@ -5,6 +5,7 @@
 
 mod folders;
 mod history;
+mod misplaced;
 mod moved_here;
 mod target;
 

@@ -6,10 +6,11 @@ use vantage_protocol::HunkId;
 use vantage_workspace::blocking;
 
 use super::history::FileHistory;
+use super::misplaced::{self, COULD_DUPLICATE};
 use crate::service::OpenFile;
 use crate::service::shape::{Shape, ShapeChange};
 use crate::service::state::{Dormant, FileState, Rejected, Version};
-use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, count_phrases, count_words, quote};
+use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, quote};
 use crate::{Error, Result};
 
 pub struct Target {
@@ -20,10 +21,6 @@ pub struct Target {
 }
 
 pub const OTHER_COMMIT: &str = "is from another commit now. Go back to the branch that the change was made on first";
-const COULD_DUPLICATE: &str =
-    "has changed since, so undo could restore lines twice. Reject the remaining hunks instead";
-const COULD_LOSE: &str =
-    "has changed since, so undo could remove lines that were there before. Reject the remaining hunks instead";
 const OVERLAP: &str = "has later changes on the same lines. Change them back first";
 
 impl OpenFile<'_> {
@@ -139,73 +136,12 @@ impl Changed {
             _ => {}
         }
         let (text, taken_back) = self.revert_lines(now, state, owners)?;
-        if self.repeats_restored_line(now, &text, &state.rejected, owners)
-            || self.repeats_returned_phrase(now, &text, owners)
-        {
-            return Err(COULD_DUPLICATE.into());
-        }
-        self.check_unique_words(&now.bytes, &text, &state.rejected)?;
+        misplaced::check(&self.text, now, &text, &state.rejected, owners)?;
         let shape = self.shape.as_ref().map_or(shape.clone(), |change| change.reverted(shape, &text));
         if self.shape.as_ref().is_some_and(|change| matches!(change.before, Shape::Opaque(..))) && shape.is_text() {
             return Err("has later changes. Move it out of the way first".into());
         }
         Ok(Target { text, shape, taken_back })
-    }
-
-    /// Whether `target` has a second copy of a line that was unique before the runs. A reject has restored that line, or
-    /// a pending hunk would, or the runs removed it and someone has put it back.
-    fn repeats_restored_line(&self, now: &Tracked, target: &[u8], rejects: &[Rejected], owners: &[Owner]) -> bool {
-        let rejected = rejects.iter().flat_map(|rejected| &rejected.text.hunks);
-        let restored: Vec<u8> = rejected.chain(&now.hunks).flat_map(|hunk| hunk.old.iter().copied()).collect();
-        if restored.is_empty() && now.bytes == self.text.bytes {
-            return false;
-        }
-        let without_pending = now.rejecting(|hunk| hunk.origin.is_only(owners)).bytes;
-        let [before, after, expected, found] =
-            [&self.text.baseline()[..], &self.text.bytes[..], &without_pending[..], target].map(count_lines);
-        let is_repeated = |line| before.get(line) == Some(&1) && found.get(line) > expected.get(line).max(Some(&1));
-        let restored = count_lines(&restored);
-        let removed = before.keys().filter(|line| !after.contains_key(*line));
-        restored.keys().chain(removed).any(is_repeated)
-    }
-
-    /// Whether the runs removed a unique phrase, someone has put it back in another layout, and `target` has it twice.
-    fn repeats_returned_phrase(&self, now: &Tracked, target: &[u8], owners: &[Owner]) -> bool {
-        let without_pending = now.rejecting(|hunk| hunk.origin.is_only(owners)).bytes;
-        if without_pending == target || now.bytes == self.text.bytes {
-            return false;
-        }
-        let baseline = self.text.baseline();
-        let [before, after, expected, found] =
-            [&baseline, &self.text.bytes, &without_pending, target].map(count_phrases);
-        let mut removed = before.iter().filter(|(phrase, count)| **count == 1 && !after.contains_key(*phrase));
-        removed.any(|(phrase, _)| expected.get(phrase) == Some(&1) && found.get(phrase) > Some(&1))
-    }
-
-    /// Fails if `target` loses a word that was unique before the runs, or repeats one that a reject has restored. Among
-    /// similar blocks or after a formatter, a diff can put the runs' changes in the wrong place.
-    fn check_unique_words(
-        &self,
-        now: &[u8],
-        target: &[u8],
-        rejects: &[Rejected],
-    ) -> std::result::Result<(), &'static str> {
-        if rejects.is_empty() || now == self.text.bytes {
-            return Ok(());
-        }
-        let baseline = self.text.baseline();
-        let restored: Vec<u8> = rejects.iter().flat_map(|it| &it.text.hunks).flat_map(|it| it.old.clone()).collect();
-        let [before, after, now, target, restored] =
-            [&baseline, &self.text.bytes, now, target, &restored].map(count_words);
-        for (word, _) in before.iter().filter(|(_, count)| **count == 1) {
-            let [after, now, target] = [&after, &now, &target].map(|counts| counts.get(word).copied().unwrap_or(0));
-            if after <= 1 && now > 0 && target == 0 {
-                return Err(COULD_LOSE);
-            } else if after == 0 && now == 1 && target > 1 && restored.contains_key(word) {
-                return Err(COULD_DUPLICATE);
-            }
-        }
-        Ok(())
     }
 
     /// Whether the pending and the rejected hunks together add and remove exactly the lines that the runs did. This holds

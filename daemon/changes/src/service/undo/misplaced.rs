@@ -1,0 +1,93 @@
+//! Checks the result of an undo for repeated or lost text. Among similar blocks or after a formatter, a diff can put the
+//! runs' changes in the wrong place.
+
+use crate::service::state::Rejected;
+use crate::text::{Hunk, Owner, Tracked, count_lines, count_phrases, count_words};
+
+pub const COULD_DUPLICATE: &str =
+    "has changed since, so undo could restore lines twice. Reject the remaining hunks instead";
+const COULD_LOSE: &str =
+    "has changed since, so undo could remove lines that were there before. Reject the remaining hunks instead";
+
+/// The versions of one file.
+struct Texts<'t> {
+    before_runs: &'t [u8],
+    after_runs: &'t [u8],
+    now: &'t [u8],
+    /// The present text without the runs' pending hunks.
+    without_pending: &'t [u8],
+    /// The text that the undo would write.
+    target: &'t [u8],
+}
+
+/// `changed` has the changes that `owners` made. The error continues a sentence that starts with the file's name.
+pub fn check(
+    changed: &Tracked,
+    now: &Tracked,
+    target: &[u8],
+    rejects: &[Rejected],
+    owners: &[Owner],
+) -> Result<(), &'static str> {
+    let rejected = || rejects.iter().flat_map(|rejected| &rejected.text.hunks);
+    let restored = old_lines(rejected().chain(&now.hunks));
+    let has_changed_since = now.bytes != changed.bytes;
+    if restored.is_empty() && !has_changed_since {
+        return Ok(());
+    }
+    let texts = Texts {
+        before_runs: &changed.baseline(),
+        after_runs: &changed.bytes,
+        now: &now.bytes,
+        without_pending: &now.rejecting(|hunk| hunk.origin.is_only(owners)).bytes,
+        target,
+    };
+    if texts.repeats_line(&restored) || (has_changed_since && texts.repeats_phrase()) {
+        Err(COULD_DUPLICATE)
+    } else if has_changed_since && !rejects.is_empty() {
+        texts.check_unique_words(&old_lines(rejected()))
+    } else {
+        Ok(())
+    }
+}
+
+fn old_lines<'h>(hunks: impl Iterator<Item = &'h Hunk>) -> Vec<u8> {
+    hunks.flat_map(|hunk| hunk.old.iter().copied()).collect()
+}
+
+impl Texts<'_> {
+    /// Whether the target has a second copy of a line that was unique before the runs. Either the runs removed that line,
+    /// or it is in `restored`, which has the old lines of the rejected and the pending hunks.
+    fn repeats_line(&self, restored: &[u8]) -> bool {
+        let [before, after, expected, found, restored] =
+            [self.before_runs, self.after_runs, self.without_pending, self.target, restored].map(count_lines);
+        let is_repeated = |line| before.get(line) == Some(&1) && found.get(line) > expected.get(line).max(Some(&1));
+        let removed = before.keys().filter(|line| !after.contains_key(*line));
+        restored.keys().chain(removed).any(is_repeated)
+    }
+
+    /// Whether the runs removed a unique phrase, someone has put it back in another layout, and the target has it twice.
+    fn repeats_phrase(&self) -> bool {
+        if self.without_pending == self.target {
+            return false;
+        }
+        let [before, after, expected, found] =
+            [self.before_runs, self.after_runs, self.without_pending, self.target].map(count_phrases);
+        let mut removed = before.iter().filter(|(phrase, count)| **count == 1 && !after.contains_key(*phrase));
+        removed.any(|(phrase, _)| expected.get(phrase) == Some(&1) && found.get(phrase) > Some(&1))
+    }
+
+    /// Fails if the target loses a word that was unique before the runs, or repeats one that a reject has restored.
+    fn check_unique_words(&self, restored: &[u8]) -> Result<(), &'static str> {
+        let [before, after, now, target, restored] =
+            [self.before_runs, self.after_runs, self.now, self.target, restored].map(count_words);
+        for (word, _) in before.iter().filter(|(_, count)| **count == 1) {
+            let [after, now, target] = [&after, &now, &target].map(|counts| counts.get(word).copied().unwrap_or(0));
+            if after <= 1 && now > 0 && target == 0 {
+                return Err(COULD_LOSE);
+            } else if after == 0 && now == 1 && target > 1 && restored.contains_key(word) {
+                return Err(COULD_DUPLICATE);
+            }
+        }
+        Ok(())
+    }
+}
