@@ -107,7 +107,7 @@ pub struct HunkSelection {
     pub paths: Vec<PathBuf>,
     /// The ids of hunks, or unique prefixes of them.
     pub hunks: Vec<String>,
-    /// Also rejects the hunks whose author is unknown. Without this, such a hunk is rejected only if the request names
+    /// Whether to reject the hunks whose author is unknown. If not, such a hunk is rejected only if the request names
     /// the hunk or its file.
     pub author_unknown: bool,
 }

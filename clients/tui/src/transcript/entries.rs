@@ -14,7 +14,7 @@ use crate::theme::{ACCENT, BOLD, CROSSED_OUT, ERROR, ITALIC, KEY, MUTED, PLAIN, 
 /// The number of a command's last lines that are printed.
 const OUTPUT_LINES: usize = 4;
 const FAILED_OUTPUT_LINES: usize = 8;
-/// Of a prompt that has more than twice this many rows, only this many are printed.
+/// A prompt is cut to this many rows if it has more than twice as many.
 const PROMPT_ROWS: usize = 10;
 
 /// Returns the text that the user typed, if the entry is a prompt.

@@ -78,7 +78,7 @@ async fn unreject_hunks(
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 struct WorkspaceUndo {
-    /// Also reverts the changes whose author is unknown.
+    /// Whether to revert the changes whose author is unknown too.
     author_unknown: bool,
 }
 

@@ -55,7 +55,7 @@ async fn worktree_diff(
 
 /// Apply a worktree's changes to the workspace that it is a copy of
 ///
-/// They are merged with the changes made there since, and become pending hunks. Undoing the session's last run takes
+/// The changes are merged with any later ones there, and become pending hunks. Undoing the session's last run takes
 /// them back. After a conflict, the request fails with `conflict` and changes nothing.
 #[utoipa::path(post, path = "/v1/sessions/{id}/apply", tag = "worktrees", params(("id" = String, Path)), request_body = Apply,
     responses((status = 200, description = "The files that have changed", body = Applied)))]
@@ -103,7 +103,7 @@ async fn commit_worktree(
 
 /// Remove a worktree's folder
 ///
-/// Its work is kept until the session is deleted. It can still be applied or restored.
+/// The worktree's changes are kept until the session is deleted. They can still be applied or restored.
 #[utoipa::path(post, path = "/v1/sessions/{id}/discard", tag = "worktrees", params(("id" = String, Path)),
     responses((status = 200, description = "The worktree", body = Worktree)))]
 async fn discard_worktree(agent: Daemon, Path(id): Path<SessionId>, editor: Sender) -> Result<Json<Worktree>> {

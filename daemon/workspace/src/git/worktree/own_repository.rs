@@ -1,6 +1,6 @@
 //! Gives a worktree a repository of its own, with the history, the branches and the index of the user's.
 //!
-//! It gets no hooks, remotes or stashes, and only those settings that cannot run a program.
+//! The new repository gets no hooks, remotes or stashes, and only those settings that cannot run a program.
 
 use std::collections::HashSet;
 use std::fs;
