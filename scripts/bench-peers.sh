@@ -8,7 +8,7 @@
 [[ $(uname) == Linux ]] || die "the benchmark reads /proc, so it runs only on Linux"
 
 PATH=$PATH:/usr/sbin:/sbin
-for tool in git ip unshare; do
+for tool in git ip rustc unshare; do
   has $tool || die "the benchmark needs $tool, which is not on PATH: install it and try again"
 done
 unshare --map-root-user --net true || die "the benchmark needs a network namespace: allow unprivileged user namespaces"
@@ -38,4 +38,9 @@ for folder in node_modules codecompanion.nvim sia.nvim plenary.nvim; do
   [[ -d $PEERS/$folder ]] || die "$PEERS has no $folder: add it, or leave PEERS unset to install the peers"
 done
 
-exec python3 -B benches/peers/main.py --binary "$1" --peers "$PEERS" --runs "${RUNS:-3}" --only "${ONLY:-}"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+rustc -O --edition 2024 -o "$scratch/floor" benches/peers/floor.rs
+
+python3 -B benches/peers/main.py --binary "$1" --floor "$scratch/floor" \
+  --peers "$PEERS" --runs "${RUNS:-3}" --only "${ONLY:-}"

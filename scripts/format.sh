@@ -7,6 +7,7 @@
 need rustfmt stylua ruff node
 
 cargo fmt --all
+rustfmt --edition 2024 benches/peers/floor.rs
 stylua .
 ruff check --select I --fix
 ruff format

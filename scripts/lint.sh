@@ -4,10 +4,11 @@
 . scripts/lib/prelude.sh
 . scripts/lib/tools.sh
 
-need rustfmt stylua selene lua-language-server shellcheck ruff ty nvim node
+need rustfmt clippy stylua selene lua-language-server shellcheck ruff ty nvim node
 
 say rustfmt
 cargo fmt --all --check
+rustfmt --check --edition 2024 benches/peers/floor.rs
 
 say stylua
 stylua --check .
@@ -34,4 +35,5 @@ in_bridge lint
 clients/pi/node_modules/.bin/biome ci --error-on-warnings --config-path=clients/pi tests/daemon/peers
 
 say clippy
+clippy-driver --edition 2024 --deny warnings --emit metadata --out-dir "$TOOLS/floor-lint" benches/peers/floor.rs
 cargo_test --no-run

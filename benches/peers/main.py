@@ -40,6 +40,7 @@ def run_once(installation: Installation, group: Group, scenario: str, program: s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", type=Path, required=True, help="a release build of Vantage")
+    parser.add_argument("--floor", type=Path, required=True, help="the program built from floor.rs")
     parser.add_argument("--peers", type=Path, required=True, help="the folder with the plugins and node_modules")
     parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many runs")
     parser.add_argument("--only", default="", help="names of groups, scenarios and programs, with spaces between them")
@@ -62,7 +63,7 @@ def main() -> None:
         parser.error("these options leave nothing to run")
 
     isolate()
-    installation = Installation(options.binary.resolve(), options.peers.resolve())
+    installation = Installation(options.binary.resolve(), options.floor.resolve(), options.peers.resolve())
     met = []
     for group in GROUPS:
         runs: Runs = {(scenario, program): [] for planned_group, scenario, program in plan if planned_group is group}

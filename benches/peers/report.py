@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from scenarios.group import Group
+from scenarios.group import FLOOR, Group
 from wire_formats import Json
 
 # The figures of each run, by scenario and program.
@@ -24,6 +24,7 @@ class Row:
     scenario: str
     figures: list[str]
     target: str = ""
+    has_floor: bool = True
 
 
 def rounded(figures: Json) -> Json:
@@ -49,10 +50,17 @@ def format_figure(value: float | None) -> str:
     return f"{value:,.{decimals}f}"
 
 
-def ratio_to_best_peer(group: Group, figures: dict[str, float | None]) -> float | None:
-    vantage = [figure for program in group.vantage if (figure := figures[program]) is not None]
+def ratio_to_best_peer(group: Group, figures: dict[str, float | None], programs: list[str]) -> float | None:
+    """Returns the worst figure of `programs` divided by the best peer's figure."""
+    own = [figure for program in programs if (figure := figures[program]) is not None]
     peers = [figure for program in group.peers if (figure := figures[program])]
-    return max(vantage) / min(peers) if peers and len(vantage) == len(group.vantage) else None
+    return max(own) / min(peers) if peers and len(own) == len(programs) else None
+
+
+def format_floor(group: Group, figures: dict[str, float | None]) -> str:
+    text = format_figure(figures[FLOOR])
+    ratio = ratio_to_best_peer(group, figures, [FLOOR])
+    return text if ratio is None else f"{text} ({ratio:.{2 if ratio >= 0.1 else 3}f})"
 
 
 def verdict(row: Row, ratio: float | None, vantage_runs: list[Json]) -> str:
@@ -79,17 +87,20 @@ def print_table(group: Group, runs: Runs) -> list[bool]:
     """Prints the rows of the scenarios that ran. Returns whether each of their targets was met."""
     entries = tomllib.loads(Path(__file__).with_name("targets.toml").read_text())[group.name]
     scenarios = {scenario for scenario, _ in runs}
-    header = [group.title, *group.programs, "Ratio", "Target", "Result"]
+    assistants = group.vantage + group.peers
+    header = [group.title, *assistants, "Floor", "Ratio", "Target", "Result"]
     print_cells(*header)
     print("|---" * len(header) + "|")
     met = []
     for row in (Row(**entry) for entry in entries if entry["scenario"] in scenarios):
         results = {program: runs.get((row.scenario, program), []) for program in group.programs}
         figures = {program: median(row, results[program]) for program in group.programs}
-        ratio = ratio_to_best_peer(group, figures)
+        ratio = ratio_to_best_peer(group, figures, group.vantage)
         result = verdict(row, ratio, [run for program in group.vantage for run in results[program]])
         ratio_text = "" if ratio is None else f"{ratio:.3f}"
-        print_cells(row.label, *map(format_figure, figures.values()), ratio_text, row.target, result)
+        cells = [format_figure(figures[program]) for program in assistants]
+        floor_text = format_floor(group, figures) if row.has_floor else ""
+        print_cells(row.label, *cells, floor_text, ratio_text, row.target, result)
         if row.target:
             met.append(result == "met")
     print(flush=True)

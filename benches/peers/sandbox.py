@@ -19,6 +19,7 @@ class Installation:
     """Where the measured programs are."""
 
     binary: Path  # Vantage's program
+    floor: Path  # the program built from floor.rs
     peers: Path  # holds the checkouts of the Neovim plugins, and node_modules
 
 

@@ -35,6 +35,7 @@ class Editor:
         env = box.env | {
             "BENCH_SOCKET": str(address),
             "BENCH_DRIVER": str(HERE / "drivers" / f"{program}.lua"),
+            "BENCH_FLOOR": str(box.installation.floor),
             "BENCH_PLUGINS": str(install_vantage(box) if program == "vantage" else box.installation.peers),
         }
         with socket.create_server(str(address), family=socket.AF_UNIX) as listener:

@@ -9,6 +9,9 @@ from wire_formats import Json
 # A scenario runs the named program once, and returns its figures by name.
 Scenario = Callable[[Sandbox, str], Json]
 
+# Every group also runs this program, which does only the unavoidable work. It counts neither as Vantage nor as a peer.
+FLOOR = "floor"
+
 
 @dataclass
 class Group:
@@ -20,4 +23,4 @@ class Group:
 
     @property
     def programs(self) -> list[str]:
-        return self.vantage + self.peers
+        return [*self.vantage, *self.peers, FLOOR]

@@ -7,13 +7,14 @@ from itertools import accumulate
 
 from agents.base import Agent
 from agents.codex import Codex
+from agents.floor import Floor
 from agents.opencode import OpenCode
 from agents.pi import Pi
 from agents.vantage import Vantage, VantageResponses
 from metrics import percentile, prompt_metrics, tool_metrics
 from processes import cpu_s, kill_descendants, rss_mb
 from sandbox import Sandbox
-from scenarios.group import Group
+from scenarios.group import FLOOR, Group
 from waiting import wait
 from wire_formats import Json, Turn
 from workloads import ToolKind, answer, tool_turns
@@ -24,6 +25,7 @@ AGENTS: dict[str, type[Agent]] = {
     "codex": Codex,
     "opencode": OpenCode,
     "pi": Pi,
+    FLOOR: Floor,
 }
 
 

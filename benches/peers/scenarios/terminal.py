@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from agents import codex, opencode, pi, vantage
+from agents import codex, floor, opencode, pi, vantage
 from agents.base import TerminalInterface
 from processes import cpu_s, kill_descendants, rss_mb, running_descendants, signal_descendants
 from pseudo_terminal import ALL_REPLIES, PseudoTerminal
 from sandbox import Sandbox
-from scenarios.group import Group
+from scenarios.group import FLOOR, Group
 from waiting import wait
 from wire_formats import Json, Turn
 from workloads import answer
@@ -21,6 +21,7 @@ INTERFACES: dict[str, Callable[[Sandbox], TerminalInterface]] = {
     "codex": codex.terminal_interface,
     "opencode": opencode.terminal_interface,
     "pi": pi.terminal_interface,
+    FLOOR: floor.terminal_interface,
 }
 
 # An interface may write only the cells that changed. No other text has these letters, so it writes a marker whole.
@@ -88,14 +89,16 @@ def start(box: Sandbox, program: str) -> Json:
     """Starts the interface three times: in an empty home, with its daemon stopped, and with its daemon running."""
     interface = INTERFACES[program](box)
     first = Chat(box, interface)
-    first.warm_up()
+    if program != FLOOR:  # The floor's interface takes no prompt.
+        first.warm_up()
     first.close()
     stop_daemon()
     cold = Chat(box, interface)
     cold.close()
     has_daemon = bool(running_descendants())
     warm = Chat(box, interface)
-    warm.warm_up()  # The run counts only if the frame belonged to an interface that works.
+    if program != FLOOR:
+        warm.warm_up()  # The run counts only if the frame belonged to an interface that works.
     return {
         "first_frame_empty_home_ms": first.first_frame_ms,
         "first_frame_cold_ms": cold.first_frame_ms,
@@ -107,6 +110,8 @@ def start(box: Sandbox, program: str) -> Json:
 
 def paced(box: Sandbox, program: str) -> Json:
     """Streams 2,000 deltas at 200 a second. The run times out unless the last delta reaches the terminal."""
+    if program == FLOOR:
+        return {"skipped": "the floor draws only its first frame"}
     chat = Chat(box, INTERFACES[program](box))
     chat.warm_up()
     chat.type_prompt()
