@@ -1,4 +1,4 @@
--- The floor in Neovim. It appends the text that floor.rs relays to a Markdown buffer with Tree-sitter highlighting.
+-- The floor in Neovim. It appends the text that floor.rs relays to a buffer, and highlights the Markdown in it.
 local api = vim.api
 local uv = vim.uv
 
@@ -8,23 +8,51 @@ local WAIT_MS = 11
 
 local M = { plugins = {} }
 
+local namespace = api.nvim_create_namespace("floor")
 local pipe = assert(uv.new_pipe())
 local timer = assert(uv.new_timer())
 local address ---@type string
-local buf ---@type integer?
+local buf ---@type integer
 local win ---@type integer
 local unfinished_line = ""
 local pending = {} ---@type string[] The deltas that are not in the buffer yet. They keep their JSON escapes.
+local highlighted_rows = 0
 local waiting_since = 0 -- When the first pending delta arrived, or else when the last write ended.
 
+---Highlights each finished block on the screen once. `vim.treesitter.start` would parse the buffer after every write.
+local function highlight()
+  local first = math.max(highlighted_rows, vim.fn.line("w0", win) - 1)
+  while first > highlighted_rows and vim.fn.getbufoneline(buf, first) ~= "" do
+    first = first - 1
+  end
+  local blocks = table.concat(api.nvim_buf_get_lines(buf, first, -2, false), "\n"):match("^.*\n\n")
+  if not blocks then
+    return
+  end
+  highlighted_rows = first + select(2, blocks:gsub("\n", ""))
+  local parser = vim.treesitter.get_string_parser(blocks, "markdown")
+  parser:parse(true)
+  parser:for_each_tree(function(tree, language)
+    local query = assert(vim.treesitter.query.get(language:lang(), "highlights"))
+    for id, node in query:iter_captures(tree:root(), blocks) do
+      local row, column, end_row, end_column = node:range()
+      local mark = { end_row = first + end_row, end_col = end_column, hl_group = "@" .. query.captures[id] }
+      api.nvim_buf_set_extmark(buf, namespace, first + row, column, mark)
+    end
+  end)
+end
+
 local flush = vim.schedule_wrap(function()
-  if buf and #pending > 0 then
+  if #pending > 0 then
     timer:stop()
     local text = vim.json.decode('"' .. table.concat(pending) .. '"')
     pending = {}
     api.nvim_buf_set_text(buf, -2, -1, -2, -1, vim.split(text, "\n", { plain = true }))
     api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), 0 })
     waiting_since = uv.hrtime()
+    if text:find("\n") then
+      vim.defer_fn(highlight, 1) -- Neovim draws the text first.
+    end
   end
 end)
 
@@ -81,7 +109,12 @@ function M.send(prompt)
     vim.bo[buf].undolevels = -1
     -- The window is as wide as Vantage's chat.
     win = api.nvim_open_win(buf, false, { split = "right", width = math.floor(vim.o.columns * 0.4) })
-    vim.treesitter.start(buf, "markdown")
+    -- Compile the queries after the first request has left, and before a measured answer needs them.
+    vim.defer_fn(function()
+      for _, language in ipairs({ "markdown", "markdown_inline", "lua" }) do
+        vim.treesitter.query.get(language, "highlights")
+      end
+    end, 200)
   end
   -- The answer goes above the last line, which stays empty and holds the cursor.
   api.nvim_buf_set_lines(buf, -1, -1, false, { "## " .. prompt, "", "", "" })
