@@ -38,6 +38,15 @@ impl Store {
         Ok(row.map(|(id, head, Json(owners))| StoredUndo { id, head_to_restore: head.map(Into::into), owners }))
     }
 
+    /// Returns each of `runs`, or in its place the redo that has restored it. A redo counts only if it restored no other run.
+    pub async fn runs_or_redos(&self, runs: &[String]) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT DISTINCT coalesce(redo, value) FROM json_each(?1) LEFT JOIN redos AS own ON run = value
+               AND NOT EXISTS (SELECT 1 FROM redos WHERE redo = own.redo AND run NOT IN (SELECT value FROM json_each(?1)))",
+        );
+        Ok(query.bind(Json(runs)).fetch_all(&self.readers).await?)
+    }
+
     /// Returns the workspace's latest run before the run `before` that has changed files and is not undone. The apply of
     /// a worktree to this workspace counts as such a run.
     pub async fn run_to_undo(&self, root: &Path, before: Option<&RunId>) -> Result<Option<(SessionId, RunId)>> {

@@ -45,6 +45,13 @@ pub enum Row {
         owners: Vec<String>,
     },
     RemoveUndo(String),
+    AddRedo {
+        id: String,
+        session: SessionId,
+        runs: Vec<String>,
+    },
+    /// Removes each redo that has restored one of these runs.
+    RemoveRedos(Vec<String>),
     /// The session's head must move next. Recording that move removes the row.
     HeadMove(SessionId, Option<EntryId>),
     ModelCommit(String),
@@ -150,6 +157,16 @@ fn add(batch: &mut Batch, row: Row) {
         }
         Row::RemoveUndo(id) => {
             batch.add("DELETE FROM undos WHERE id = ?").bind(id);
+        }
+        Row::AddRedo { id, session, runs } => {
+            batch.add(
+                "REPLACE INTO redos SELECT value, sessions.id, ? FROM sessions, json_each(?) WHERE sessions.id = ?",
+            );
+            batch.bind(id).bind(Json(runs)).bind(session.as_str());
+        }
+        Row::RemoveRedos(runs) => {
+            batch.add("DELETE FROM redos WHERE redo IN (SELECT redo FROM json_each(?) JOIN redos ON run = value)");
+            batch.bind(Json(runs));
         }
         Row::HeadMove(session, head) => {
             batch.add("INSERT OR REPLACE INTO head_moves SELECT id, ? FROM sessions WHERE id = ?");

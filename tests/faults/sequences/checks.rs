@@ -164,8 +164,7 @@ impl Transition<'_> {
 
     fn check_commit(&self, reference: &Reference) -> Verdict {
         // A hunk that a model has committed is not in the user's commit, so it stays pending.
-        let pending = self.after.hunks.iter().flat_map(|(name, hunks)| hunks.iter().map(move |hunk| (name, hunk)));
-        let mut tokens = pending.flat_map(|(name, hunk)| token_set(&self.after.lines_of(name, hunk)));
+        let mut tokens = self.after.pending_tokens().into_iter();
         let left = tokens.find(|token| is_models(token) && !reference.ever_committed.contains(token));
         require!(left.is_none(), "a commit accepts what it adds", "{left:?}");
         Ok(())
@@ -246,6 +245,12 @@ impl Transition<'_> {
         let in_file = |files: &Files, name| files.get(name).map(|file| token_set(&file.content)).unwrap_or_default();
         let removed_from = |name| &in_file(&change.before, name) - &in_file(&change.after, name);
         let foreign = &(&new - &old) - &change.before.keys().flat_map(removed_from).collect();
+        // Exempt: a model's line that the user has removed may return, if it is pending and so is reviewed again. A redo
+        // restores the run's lines on disk too, and the undo of a moved line puts that line in its old place.
+        let pending = self.after.pending_tokens();
+        let was_there = |token: &String| reference.tokens_around_run(self.operation).contains(token);
+        let is_offered_again = |token: &&String| is_models(token) && pending.contains(*token) && was_there(token);
+        let foreign: Vec<_> = foreign.iter().filter(|token| !is_offered_again(token)).collect();
         require!(foreign.is_empty(), "taking a change back restores no other text", "{foreign:?}");
 
         let in_changed_files = change.names().into_iter().flat_map(|name| token_set(self.after.text(name)));

@@ -177,6 +177,14 @@ impl Operation {
         }
     }
 
+    /// Whether the user runs a formatter.
+    pub fn formats(&self) -> bool {
+        match self {
+            Self::Edit(UsersEdit { style, .. }) | Self::Save { style, .. } => style.is_some(),
+            _ => matches!(self, Self::FormatOutside { .. }),
+        }
+    }
+
     pub fn uses_git(&self) -> bool {
         match self {
             Self::Run(run) => run.uses_git(),

@@ -71,6 +71,12 @@ pub struct Change {
     pub uses_trash: bool,
     /// The time at which the detour began, if the change was made during one.
     pub detour: Option<usize>,
+    /// For a redo, what its run did the first time.
+    first_run: Option<Box<Change>>,
+    /// It is certain that taking the change back leads from `after` to `before`.
+    is_exact: bool,
+    /// A formatter has run since the change. It may have written the same layout as the change did.
+    is_formatted_since: bool,
     time: usize,
 }
 
@@ -96,6 +102,16 @@ impl Reference {
         }
     }
 
+    /// The tokens from before the run of an undo, or from after the run of a redo.
+    pub fn tokens_around_run(&self, operation: &Operation) -> BTreeSet<String> {
+        let files = match operation {
+            Operation::Undo(conversation) => self.conversations[*conversation].runs.last().map(|run| &run.before),
+            Operation::Redo(conversation) => self.conversations[*conversation].undos.last().map(|(_, run)| &run.after),
+            _ => None,
+        };
+        files.map(tokens_in).unwrap_or_default()
+    }
+
     /// What files must be like once they have no hunks.
     pub fn known_files(&self) -> impl Iterator<Item = (&String, Option<&File>)> {
         self.known.iter().map(|(name, known)| (name, known.file.as_ref()))
@@ -103,7 +119,7 @@ impl Reference {
 
     /// Predicts the result of taking a change back. Returns `None` unless the case is plain, and must succeed.
     pub fn predict(&self, change: &Change, now: &View) -> Option<Prediction> {
-        if change.detour != self.detour.as_ref().map(|begun| begun.time) {
+        if !change.is_exact || change.detour != self.detour.as_ref().map(|begun| begun.time) {
             return None;
         }
         let mut prediction = Prediction { files: now.files.clone(), reformatted: BTreeSet::new() };
@@ -125,7 +141,7 @@ impl Reference {
             }
             let (text, is_reformatted) = revert_parts(files.map(|file| parts(&file.content)))?;
             prediction.files.get_mut(name)?.content = text;
-            prediction.reformatted.extend(is_reformatted.then(|| name.clone()));
+            prediction.reformatted.extend((is_reformatted || change.is_formatted_since).then(|| name.clone()));
         }
         Some(prediction)
     }
@@ -263,6 +279,8 @@ impl Reference {
             for change in conversation.runs.iter_mut().chain(undos).chain(self.rejects.values_mut().flatten()) {
                 change.still_removed.retain(|token| !present.contains(token));
                 change.is_all_pending &= keeps_pending;
+                change.is_formatted_since |= operation.formats();
+                change.first_run.iter_mut().for_each(|run| run.still_removed.retain(|it| !present.contains(it)));
             }
         }
         let change = Change {
@@ -279,6 +297,9 @@ impl Reference {
                 _ => self.taken_back_by(operation).is_some_and(|change| change.uses_trash),
             },
             detour: self.detour.as_ref().map(|begun| begun.time),
+            first_run: None,
+            is_exact: true,
+            is_formatted_since: false,
             time: self.time,
         };
         // A file's rejects move with it. The reference model forgets them instead.
@@ -297,15 +318,24 @@ impl Reference {
             Operation::Redo(conversation) => {
                 let Conversation { runs, undos } = &mut self.conversations[*conversation];
                 let (_, run) = undos.pop().unwrap();
-                // A file that goes to the trash again takes along whatever has changed in it since the undo.
-                runs.push(if run.has_moves { Change { is_all_pending: false, ..change } } else { run });
+                let is_all_pending = run.is_all_pending && !run.has_moves;
+                let first_run = run.first_run.clone().unwrap_or_else(|| Box::new(run));
+                runs.push(Change { is_all_pending, first_run: Some(first_run), ..change });
             }
             Operation::Reject(_) => {
                 for name in change.names() {
                     self.rejects.entry(name.clone()).or_default().push(change.of_one_file(name));
                 }
             }
-            Operation::Unreject(name) => drop(self.rejects.get_mut(name).and_then(Vec::pop)),
+            Operation::Unreject(name) => {
+                self.rejects.get_mut(name).and_then(Vec::pop);
+                // The unreject may restore a change that a redo had left out. An undo then reverts the run's first changes.
+                for run in self.conversations.iter_mut().flat_map(|conversation| &mut conversation.runs) {
+                    if let Some(first_run) = run.first_run.take_if(|first_run| !first_run.has_moves) {
+                        *run = Change { is_exact: false, is_all_pending: false, ..*first_run };
+                    }
+                }
+            }
             _ => {}
         }
     }

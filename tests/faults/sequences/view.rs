@@ -80,6 +80,12 @@ impl View {
         lines(self.text(name))[hunk.lines.clone()].concat()
     }
 
+    /// The tokens in the lines of all hunks.
+    pub fn pending_tokens(&self) -> BTreeSet<String> {
+        let hunks = self.hunks.iter().flat_map(|(name, hunks)| hunks.iter().map(move |hunk| (name, hunk)));
+        hunks.flat_map(|(name, hunk)| token_set(&self.lines_of(name, hunk))).collect()
+    }
+
     /// The file's text with the old lines in place of the chosen hunks.
     pub fn without(&self, name: &str, chosen: impl Fn(&Hunk) -> bool) -> String {
         let mut lines = lines(self.text(name));

@@ -230,9 +230,10 @@ impl OpenFile<'_> {
 fn differs_in_more_than_typing(earlier: &FileState, later: &FileState) -> bool {
     let ids =
         |state: &FileState| state.unsaved.iter().map(|(editor, text)| (editor.clone(), text.ids())).collect::<Vec<_>>();
-    let FileState { disk, unsaved: _, shape, reversed_shapes, dormant, rejected, typed_in, git_position } = earlier;
-    (disk, shape, dormant, rejected, typed_in, git_position)
-        != (&later.disk, &later.shape, &later.dormant, &later.rejected, &later.typed_in, &later.git_position)
+    let FileState { disk, unsaved: _, shape, reversed_shapes, earlier: texts, rejected, typed_in, git_position } =
+        earlier;
+    (disk, shape, texts, rejected, typed_in, git_position)
+        != (&later.disk, &later.shape, &later.earlier, &later.rejected, &later.typed_in, &later.git_position)
         || *reversed_shapes != later.reversed_shapes
         || ids(earlier) != ids(later)
 }

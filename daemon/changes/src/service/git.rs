@@ -1,12 +1,13 @@
 //! What git has done to a file. The reflog says how HEAD has moved, and so tells a commit from a checkout.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
-use vantage_protocol::SessionId;
+use vantage_protocol::{HunkId, SessionId};
 use vantage_store::Digest;
 use vantage_workspace::git::{BlobReader, HeadMove, Repository, git, is_checkout_of};
 use vantage_workspace::{Image, blocking};
@@ -94,6 +95,11 @@ impl GitHistory {
 
     pub fn is_committed(&self, content: &[u8]) -> bool {
         self.head().is_some_and(|head| is_checkout_of(head, content))
+    }
+
+    /// Like `is_committed`, for the commit from before any checkout, reset or pull.
+    pub fn was_committed(&self, content: &[u8]) -> bool {
+        self.earlier_head().is_some_and(|head| is_checkout_of(head, content))
     }
 
     pub fn users_commits(&self) -> impl Iterator<Item = [Option<&[u8]>; 2]> {
@@ -269,6 +275,21 @@ impl Changes {
         })
         .await
     }
+}
+
+/// The hunks that some commits have added. Each commit is given as the file before it and after it.
+pub fn added_by<'b>(text: &Tracked, commits: impl Iterator<Item = [Option<&'b [u8]>; 2]>) -> HashSet<HunkId> {
+    let added = |[before, after]: [Option<&[u8]>; 2]| {
+        let after = after.unwrap_or_default();
+        let mut added = &text.ids_in(after) - &before.map(|before| text.ids_in(before)).unwrap_or_default();
+        // A diff finds a place for a deletion in almost any text, so its neighbours must be there too.
+        let found: HashSet<_> = text.found_in(after).into_iter().map(|hunk| hunk.id).collect();
+        for deletion in text.hunks.iter().filter(|hunk| hunk.lines.is_empty() && !found.contains(&hunk.id)) {
+            added.remove(&deletion.id);
+        }
+        added
+    };
+    commits.flat_map(added).collect()
 }
 
 /// Makes the change from `from` to `to` in `text` too, if that causes no conflict.

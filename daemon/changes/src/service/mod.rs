@@ -3,6 +3,7 @@
 mod baseline;
 mod charset;
 mod commands;
+mod dormant;
 mod file;
 mod folders;
 mod git;

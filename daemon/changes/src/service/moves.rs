@@ -66,11 +66,10 @@ impl Changes {
         }
         transaction.rename(from, to, Some(author));
         // Git can bring the text of a dormant hunk back at the old path, so that path keeps those hunks too.
-        let earlier = self.states.get(&from.real).await?;
-        if !earlier.dormant.is_empty() && !from.real.starts_with(&self.trash) {
-            let dormant = earlier.dormant.clone();
-            transaction
-                .set_state(from, FileState { dormant, git_position: earlier.git_position, ..FileState::default() });
+        let FileState { earlier, git_position, .. } = &*self.states.get(&from.real).await?;
+        if earlier.has_hunks() && !from.real.starts_with(&self.trash) {
+            let left = FileState { earlier: earlier.clone(), git_position: *git_position, ..FileState::default() };
+            transaction.set_state(from, left);
         }
         if let Some(seen) = self.store.seen_file(&author.reader, &from.real).await? {
             transaction.add(Row::SeenFile(author.reader.clone(), to.real.clone(), seen));

@@ -58,9 +58,14 @@ impl OpenFile<'_> {
         let conflict = |what: &str| Error::Conflict(format!("{} {what}", self.place));
         let last = self.state.rejected.last().ok_or_else(|| conflict("has no reject to take back"))?;
         let before = self.shape();
+        let is_empty_buffer = self.is_unsaved() && self.tracked().bytes.is_empty();
         let after = match &last.shape {
             Some(change) if change.before == before || (change.before.is_text() && before.is_text()) => {
                 change.after.clone()
+            }
+            // An unsaved buffer cannot take the removal of its file, so the reject has only emptied the buffer.
+            Some(change) if change.before == Shape::Absent && change.after.is_text() && is_empty_buffer => {
+                before.clone()
             }
             None if before.is_text() => before.clone(),
             _ => return Err(conflict("has been replaced or removed since the reject. Put that file back first")),
@@ -69,6 +74,8 @@ impl OpenFile<'_> {
         let origin = origins.next().ok_or_else(|| conflict("has no reject to take back"))?.joined(origins);
         let note = format!("The user has taken back their last rejection of a change of yours to {}.", self.place);
         let note = Row::Note(origin.session.clone(), note);
+        // A redo of these runs has left the rejected hunks out. The runs' own steps have them.
+        let outdated_redos = Row::RemoveRedos(origin.owners.iter().map(|owner| owner.id.clone()).collect());
         let version = self.version.clone();
         let shapes = [before, after.clone()];
         let unreject = move |state: &mut FileState| {
@@ -85,6 +92,7 @@ impl OpenFile<'_> {
         let mut transaction = Transaction::new(self.changes, self.workspace);
         transaction.replace(self, self.changes.image_of(&after, bytes).await?, state, None)?;
         transaction.add(note);
+        transaction.add(outdated_redos);
         transaction.commit_to(self).await
     }
 

@@ -6,12 +6,13 @@ use vantage_protocol::HunkId;
 use vantage_store::HunkKind;
 use vantage_workspace::Buffer;
 
-use super::git::GitHistory;
+use super::dormant::EarlierTexts;
+use super::git::{GitHistory, added_by};
 use super::shape::{Shape, ShapeChange};
-use crate::text::{Cause, Hunk, Origin, Outcome, Owner, Tracked, distance, is_reformatted, lines};
+use crate::text::{Cause, Origin, Outcome, Owner, Tracked};
 
-/// A file keeps this many texts with dormant hunks, and as many rejects.
-const KEPT_TEXTS: usize = 16;
+/// A file keeps this many rejects, and as many reversed changes of shape.
+const KEPT_CHANGES: usize = 16;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct FileState {
@@ -21,25 +22,13 @@ pub struct FileState {
     pub shape: Option<ShapeChange>,
     /// Each pending change of shape that a later run has reversed, with that run. Its undo makes the change pending again.
     pub reversed_shapes: Vec<(ShapeChange, Origin)>,
-    /// The latest is last, here, in `reversed_shapes` and in `rejected`.
-    pub dormant: Vec<Dormant>,
+    pub earlier: EarlierTexts,
+    /// The latest is last, here and in `reversed_shapes`.
     pub rejected: Vec<Rejected>,
-    /// The hunks that the user has typed in, in an unsaved text. They are accepted when that text is saved.
+    /// The hunks that the user has typed in, rejected or undone, in an unsaved text. They are forgotten when that text is saved.
     pub typed_in: HashSet<HunkId>,
     /// The position of git's reflog when the file was last looked at. `None` outside git.
     pub git_position: Option<u64>,
-}
-
-/// An earlier text of the file, with the hunks that went away with it.
-#[derive(Clone, PartialEq)]
-pub struct Dormant {
-    pub text: Tracked,
-    /// The hunks whose changes the last commit had then.
-    pub committed: HashSet<HunkId>,
-    /// The text had no other hunks.
-    pub is_whole: bool,
-    /// The run whose edit took back some of the hunks.
-    pub reverted_by: Option<Origin>,
 }
 
 /// The text before a reject, with the hunks that were rejected.
@@ -67,18 +56,11 @@ pub struct Observed<'a> {
     pub exited: &'a HashSet<String>,
 }
 
-impl Dormant {
-    fn remove(&mut self, ids: &HashSet<HunkId>) {
-        self.is_whole &= self.text.ids().is_disjoint(ids);
-        self.text.hunks.retain(|hunk| !ids.contains(&hunk.id));
-    }
-}
-
 impl FileState {
     pub fn kind(&self) -> Option<HunkKind> {
         if self.has_line_hunks() || self.shape.as_ref().is_some_and(|shape| !shape.is_implied) {
             Some(HunkKind::Pending)
-        } else if !self.dormant.is_empty() || !self.reversed_shapes.is_empty() {
+        } else if self.earlier.has_hunks() || !self.reversed_shapes.is_empty() {
             Some(HunkKind::Dormant)
         } else {
             (!self.rejected.is_empty()).then_some(HunkKind::Rejected)
@@ -101,11 +83,9 @@ impl FileState {
         let earlier = self.text(version).clone();
         let mut text = earlier.clone();
         let has_reverted = !text.edit(bytes, origin).is_empty();
-        self.revive_in_hunks(&mut text);
-        // All the hunks are kept, so that they return unchanged if the whole text returns, as after a stash and a pop.
+        self.earlier.revive_in_hunks(&mut text);
         if has_reverted {
-            let reverted_by = Some(origin.clone());
-            self.dormant.push(Dormant { text: earlier, committed: HashSet::new(), is_whole: true, reverted_by });
+            self.earlier.set_aside_reverted(earlier, origin);
         }
         // The user has accepted a new file whose hunks are gone. It must not hide a later change of the file's mode.
         let is_accepted = shapes[0] != shapes[1] && shapes[0].is_text() && !self.has_line_hunks();
@@ -125,30 +105,24 @@ impl FileState {
         // A later run may have overwritten some of the runs' lines, and its undo would bring those lines back. So a hunk
         // that the later run changed last keeps all its owners, if this undo leaves the hunk as it is.
         let overwritten = text.with_only(|hunk| hunk.origin.last_owner().is_some_and(|it| !undone.contains(it))).ids();
-        let shared = text.hunks.iter().find(|hunk| hunk.origin.has_any(undone));
-        if let Some(origin) = shared.or_else(|| self.hunk_reverted_by(undone, &text)).map(|hunk| hunk.origin.clone()) {
+        let shared = text.hunks.iter().map(|hunk| &hunk.origin).find(|origin| origin.has_any(undone));
+        if let Some(origin) = shared.or_else(|| self.earlier.other_run_in_revert(undone, &text)).cloned() {
             // The undo brings back the lines of earlier runs, and they must be pending wherever a diff places them.
             text.edit(bytes, &origin);
             text.cancel_opposite_changes();
-            self.revive_in_hunks(&mut text);
+            self.earlier.revive_in_hunks(&mut text);
         } else {
-            let earlier = text.bytes.clone();
             text.hunks.retain(|_| shape.is_text());
             text.follow(bytes, Cause::Vantage);
-            self.revive(&mut text, Some(&earlier), None);
         }
         for hunk in text.hunks.iter_mut().filter(|hunk| !overwritten.contains(&hunk.id)) {
             hunk.origin.owners.retain(|owner| !undone.contains(owner));
         }
-        self.shape = self.shape.take().filter(|change| !change.origin.is_only(undone)).and_then(|mut change| {
-            if change.origin.has_any(undone) {
-                change.origin.owners.retain(|owner| !undone.contains(owner));
-                change.after = shape.clone();
-                change.is_implied = !text.hunks.is_empty() && !change.is_of_mode();
-            }
-            (change.before != change.after).then_some(change)
-        });
+        self.undo_shape(&text, shape, undone);
         self.restore_reversed_shape(&text, shape, undone);
+        if version.is_some() {
+            self.typed_in.extend(&self.text(version).with_only(|hunk| hunk.origin.is_only(undone)).ids() - &text.ids());
+        }
         self.set_text(version, text);
         self.tidy();
     }
@@ -167,7 +141,7 @@ impl FileState {
         {
             let overwritten = std::mem::replace(&mut self.disk, saved);
             let typed_in = std::mem::take(&mut self.typed_in);
-            self.set_aside(&overwritten, &(&(&overwritten.ids() - &self.disk.ids()) - &typed_in), None);
+            self.earlier.set_aside(&overwritten, &(&(&overwritten.ids() - &self.disk.ids()) - &typed_in), None);
         } else if was_finished {
             self.typed_in.clear();
         }
@@ -176,7 +150,7 @@ impl FileState {
         let on_disk = std::mem::take(&mut self.disk);
         // Git can bring back what a model has committed, even after a later run has rewritten those hunks.
         if git.is_some_and(GitHistory::has_new_models_commit) {
-            self.set_aside(&on_disk, &on_disk.ids(), git);
+            self.earlier.set_aside(&on_disk, &on_disk.ids(), git);
         }
         (self.disk, _) = self.follow(on_disk, disk, cause, git);
         if let Some(git) = git {
@@ -208,8 +182,8 @@ impl FileState {
     /// Removes these hunks from every text, as accepting them does.
     pub fn forget(&mut self, chosen: &HashSet<HunkId>) {
         let had_line_hunks = self.has_line_hunks();
-        let dormant = self.dormant.iter_mut().map(|dormant| &mut dormant.text);
-        for text in self.unsaved.values_mut().chain([&mut self.disk]).chain(dormant) {
+        self.earlier.forget(chosen);
+        for text in self.unsaved.values_mut().chain([&mut self.disk]) {
             text.hunks.retain(|hunk| !chosen.contains(&hunk.id));
         }
         let are_all_accepted = had_line_hunks && !self.has_line_hunks();
@@ -220,8 +194,7 @@ impl FileState {
     /// Replaces a text with what is left of it after a reject.
     pub fn reject(&mut self, version: &Version, left: Tracked, rejected: Rejected) {
         let ids = rejected.text.ids();
-        // Git can bring back a rejected change that a model has committed.
-        self.dormant.iter_mut().for_each(|dormant| dormant.remove(&(&ids - &dormant.committed)));
+        self.earlier.forget_rejected(&ids);
         if version.is_some() {
             self.typed_in.extend(ids);
         }
@@ -231,12 +204,19 @@ impl FileState {
         self.tidy();
     }
 
-    /// Returns a hunk of an earlier run that one of the `undone` runs has taken back, and that `text` lacks.
-    fn hunk_reverted_by(&self, undone: &[Owner], text: &Tracked) -> Option<&Hunk> {
-        let is_reverted = |dormant: &&Dormant| dormant.reverted_by.as_ref().is_some_and(|run| run.has_any(undone));
-        let pending = text.ids();
-        let mut hunks = self.dormant.iter().filter(is_reverted).flat_map(|dormant| &dormant.text.hunks);
-        hunks.find(|hunk| !pending.contains(&hunk.id) && !hunk.origin.is_only(undone))
+    /// Takes the `undone` runs out of the pending change of shape. `text` and `shape` are the file after the undo.
+    fn undo_shape(&mut self, text: &Tracked, shape: &Shape, undone: &[Owner]) {
+        let Some(mut change) = self.shape.take() else { return };
+        if change.origin.has_any(undone) {
+            change.origin.owners.retain(|owner| !undone.contains(owner));
+            // A new file that holds only the lines of other runs is now the work of those runs.
+            if change.before == Shape::Absent && change.origin.owners.is_empty() && text.baseline().is_empty() {
+                change.origin = change.origin.joined(text.hunks.iter().map(|hunk| &hunk.origin));
+            }
+            change.after = shape.clone();
+            change.is_implied = !text.hunks.is_empty() && !change.is_of_mode();
+        }
+        self.shape = (change.before != change.after && !change.origin.owners.is_empty()).then_some(change);
     }
 
     fn restore_reversed_shape(&mut self, text: &Tracked, shape: &Shape, undone: &[Owner]) {
@@ -261,7 +241,11 @@ impl FileState {
         git: Option<&GitHistory>,
     ) -> (Tracked, Vec<HunkId>) {
         let is_changed = earlier.bytes != bytes;
-        let by_git = git.is_some_and(|git| git.has_replaced_file() || (is_changed && git.is_committed(bytes)));
+        // Git has written a commit's text, or has put back the text that a stash had replaced.
+        let is_from_git = |git: &GitHistory| {
+            git.is_committed(bytes) || (git.is_committed(&earlier.bytes) && self.earlier.knows(bytes))
+        };
+        let by_git = git.is_some_and(|git| git.has_replaced_file() || (is_changed && is_from_git(git)));
         // A text that is replaced as a whole has nothing to do with the earlier text, however similar it is.
         let is_replaced =
             by_git || (is_changed && cause == Cause::Unknown && (earlier.bytes.is_empty() || bytes.is_empty()));
@@ -275,95 +259,20 @@ impl FileState {
         let was_mixed: HashSet<_> = earlier.hunks.iter().filter(|hunk| hunk.is_mixed).map(|hunk| &hunk.id).collect();
         let gone = gone.into_iter().filter(|(id, outcome)| *outcome != Outcome::Mixed || !was_mixed.contains(id));
         let gone = if is_replaced { earlier.ids() } else { gone.map(|(id, _)| id).collect() };
-        self.set_aside(&earlier, &gone, git);
+        self.earlier.set_aside(&earlier, &gone, git);
+        if let Some(git) = git.filter(|_| is_replaced && earlier.hunks.is_empty()) {
+            self.earlier.add_without_hunks(&earlier.bytes, git);
+        }
         if cause != Cause::Formatting || is_replaced {
-            self.revive(&mut text, (!is_replaced).then_some(&earlier.bytes), git);
+            self.earlier.revive(&mut text, (!is_replaced).then_some(&earlier.bytes), git);
         }
         (text, typed_in.into_iter().map(|(id, _)| id).collect())
-    }
-
-    fn set_aside(&mut self, earlier: &Tracked, gone: &HashSet<HunkId>, git: Option<&GitHistory>) {
-        if gone.is_empty() {
-            return;
-        }
-        let text = earlier.with_only(|hunk| gone.contains(&hunk.id));
-        let committed = git.and_then(GitHistory::earlier_head).map(|head| text.ids_in(head)).unwrap_or_default();
-        self.dormant.push(Dormant {
-            is_whole: text.hunks.len() == earlier.hunks.len(),
-            text,
-            committed,
-            reverted_by: None,
-        });
-    }
-
-    /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
-    fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
-        // If this very text was set aside with all its hunks, then the hunks of other texts only seem to be in it.
-        let is_known_text = self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == text.bytes);
-        for dormant in self.dormant.iter_mut().rev() {
-            if is_known_text && dormant.text.bytes != text.bytes {
-                continue;
-            }
-            let mut found = dormant.text.found_in(&text.bytes);
-            // Among repeated lines, a change somewhere else can make a hunk seem to be back.
-            if let Some(earlier) = earlier.filter(|_| !found.is_empty() && dormant.text.bytes != text.bytes) {
-                let distance_to = |bytes: &[u8]| distance(&lines(bytes), &lines(&dormant.text.bytes));
-                let is_from_commit = git.is_some_and(|git| git.is_committed(earlier))
-                    && !is_reformatted(earlier, &text.bytes)
-                    && distance_to(&text.bytes) < distance_to(earlier);
-                let (kept, mut others): (Vec<_>, Vec<_>) =
-                    found.into_iter().partition(|hunk| is_from_commit && dormant.committed.contains(&hunk.id));
-                text.retain_reworded(&mut others, earlier);
-                found = [kept, others].concat();
-            }
-            if found.is_empty() {
-                continue;
-            }
-            let there = earlier.map(|earlier| dormant.text.found_in(earlier)).unwrap_or_default();
-            let mut was_there: HashSet<_> = there.into_iter().map(|hunk| hunk.id).collect();
-            // The last commit may only seem to have a hunk, as when the hunk deletes lines that were never committed.
-            let is_last_commit = |bytes: &[u8]| git.is_some_and(|git| git.is_committed(bytes));
-            if earlier.is_some_and(is_last_commit) {
-                was_there.retain(|id| !dormant.committed.contains(id));
-            }
-            let by_models = git.map(|git| added_by(&dormant.text, git.models_commits())).unwrap_or_default();
-            // Another branch may have the same change in a commit of its own.
-            let in_commit = git.and_then(GitHistory::head).map(|head| dormant.text.ids_in(head)).unwrap_or_default();
-            let is_clean = is_last_commit(&text.bytes);
-            let is_foreign = |Hunk { id, .. }: &Hunk| {
-                !by_models.contains(id) && (is_clean || (in_commit.contains(id) && !dormant.committed.contains(id)))
-            };
-            found.retain(|hunk| !was_there.contains(&hunk.id) && !is_foreign(hunk));
-            dormant.remove(&text.revive(found));
-        }
-    }
-
-    /// Puts dormant hunks in the place of pending hunks that make the same change. The baseline stays the same.
-    fn revive_in_hunks(&mut self, text: &mut Tracked) {
-        let is_same =
-            |dormant: &Dormant| dormant.text.bytes == text.bytes && dormant.text.baseline() == text.baseline();
-        if let Some(index) = self.dormant.iter().rposition(is_same) {
-            *text = self.dormant.remove(index).text;
-            return;
-        }
-        for dormant in self.dormant.iter_mut().rev() {
-            let mut found = dormant.text.found_in(&text.bytes);
-            let pending = text.ids();
-            found.retain(|hunk| !pending.contains(&hunk.id) && text.hunks.iter().any(|other| other.overlaps(hunk)));
-            let revived = text.revive(found.clone());
-            dormant.remove(&revived);
-            // A pending hunk that holds more than the dormant one is the work of that hunk's runs too.
-            for hunk in &mut text.hunks {
-                let held = found.iter().filter(|other| !revived.contains(&other.id) && other.overlaps(hunk));
-                hunk.origin = hunk.origin.joined(held.map(|other| &other.origin));
-            }
-        }
     }
 
     /// Accepts the hunks that a commit of the user's has added to the file.
     fn accept_commits(&mut self, git: &GitHistory) {
         let mut accepted = HashSet::new();
-        for text in self.unsaved.values().chain([&self.disk]).chain(self.dormant.iter().map(|dormant| &dormant.text)) {
+        for text in self.unsaved.values().chain([&self.disk]).chain(self.earlier.texts()) {
             accepted.extend(added_by(text, git.users_commits()));
             let is_committed_whole = git.users_commits().any(|[_, after]| after == Some(&text.bytes));
             let is_deletion_committed = text.bytes.is_empty() && git.users_commits().any(|[_, after]| after.is_none());
@@ -383,30 +292,14 @@ impl FileState {
     }
 
     fn tidy(&mut self) {
-        self.dormant.retain(|dormant| !dormant.text.hunks.is_empty());
-        self.dormant.drain(..self.dormant.len().saturating_sub(KEPT_TEXTS));
-        self.reversed_shapes.drain(..self.reversed_shapes.len().saturating_sub(KEPT_TEXTS));
-        self.rejected.drain(..self.rejected.len().saturating_sub(KEPT_TEXTS));
-        if !self.has_line_hunks() && self.dormant.is_empty() {
+        self.earlier.tidy(&self.disk);
+        self.reversed_shapes.drain(..self.reversed_shapes.len().saturating_sub(KEPT_CHANGES));
+        self.rejected.drain(..self.rejected.len().saturating_sub(KEPT_CHANGES));
+        if !self.has_line_hunks() && !self.earlier.has_hunks() {
             self.shape.take_if(|shape| shape.is_implied);
             self.typed_in.clear();
         }
     }
-}
-
-/// The hunks that some commits have added. Each commit is given as the file before it and after it.
-fn added_by<'b>(text: &Tracked, commits: impl Iterator<Item = [Option<&'b [u8]>; 2]>) -> HashSet<HunkId> {
-    let added = |[before, after]: [Option<&[u8]>; 2]| {
-        let after = after.unwrap_or_default();
-        let mut added = &text.ids_in(after) - &before.map(|before| text.ids_in(before)).unwrap_or_default();
-        // A diff finds a place for a deletion in almost any text, so its neighbours must be there too.
-        let found: HashSet<_> = text.found_in(after).into_iter().map(|hunk| hunk.id).collect();
-        for deletion in text.hunks.iter().filter(|hunk| hunk.lines.is_empty() && !found.contains(&hunk.id)) {
-            added.remove(&deletion.id);
-        }
-        added
-    };
-    commits.flat_map(added).collect()
 }
 
 pub fn cause_of(buffer: &Buffer) -> Cause {

@@ -14,8 +14,9 @@ use vantage_store::{Digest, HunkKind, OldPendingText, Row, Store, StoredFileStat
 use vantage_workspace::Mode;
 
 use super::Index;
+use super::dormant::{Dormant, EarlierTexts};
 use super::shape::{Shape, ShapeChange};
-use super::state::{Dormant, FileState, Rejected};
+use super::state::{FileState, Rejected};
 use crate::Result;
 use crate::text::{Hunk, Origin, Tracked};
 
@@ -39,6 +40,8 @@ struct StoredState {
     shape: Option<ShapeChange>,
     reversed_shapes: Vec<(ShapeChange, Origin)>,
     dormant: Vec<(StoredText, HashSet<HunkId>, bool, Option<Origin>)>,
+    #[serde(default)]
+    without_hunks: Vec<Digest>,
     rejected: Vec<(StoredText, Option<ShapeChange>)>,
     typed_in: HashSet<HunkId>,
     git_position: Option<u64>,
@@ -97,21 +100,17 @@ impl States {
             contents.push(self.store.content(digest).await?);
         }
         let text = |text: StoredText| text.restore(&contents);
+        let dormant =
+            |(it, committed, is_whole, reverted_by)| Dormant { text: text(it), committed, is_whole, reverted_by };
         let state = Arc::new(FileState {
             disk: text(stored.disk),
             unsaved: stored.unsaved.into_iter().map(|(editor, unsaved)| (editor, text(unsaved))).collect(),
             shape: stored.shape,
             reversed_shapes: stored.reversed_shapes,
-            dormant: stored
-                .dormant
-                .into_iter()
-                .map(|(it, committed, is_whole, reverted_by)| Dormant {
-                    text: text(it),
-                    committed,
-                    is_whole,
-                    reverted_by,
-                })
-                .collect(),
+            earlier: EarlierTexts {
+                dormant: stored.dormant.into_iter().map(dormant).collect(),
+                without_hunks: stored.without_hunks,
+            },
             rejected: stored.rejected.into_iter().map(|(it, shape)| Rejected { text: text(it), shape }).collect(),
             typed_in: stored.typed_in,
             git_position: stored.git_position,
@@ -185,10 +184,12 @@ pub async fn add_to(
         shape: state.shape.clone(),
         reversed_shapes: state.reversed_shapes.clone(),
         dormant: state
+            .earlier
             .dormant
             .iter()
             .map(|it| (text(&it.text), it.committed.clone(), it.is_whole, it.reverted_by.clone()))
             .collect(),
+        without_hunks: state.earlier.without_hunks.clone(),
         rejected: state.rejected.iter().map(|it| (text(&it.text), it.shape.clone())).collect(),
         typed_in: state.typed_in.clone(),
         git_position: state.git_position,

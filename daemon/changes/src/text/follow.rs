@@ -149,6 +149,7 @@ impl Change<'_> {
                 cluster.new.end = cluster.new.start;
                 return (cluster.unchanged_hunks().collect(), None);
             }
+            Cause::Typing if was.is_empty() => return (still_deleted(&cluster, &baseline, is), None),
             Cause::Typing if is_only_indented || differ_only_in_endings(was, is) => None,
             Cause::Typing => Some(Outcome::Accepted),
             _ if self.keeps_words(&cluster) => None,
@@ -211,6 +212,17 @@ impl Change<'_> {
         };
         split_at_reformatted_lines(change, self.old, self.new).into_iter().flat_map(by_line).collect()
     }
+}
+
+/// The user has typed the lines `is` where a hunk deleted the lines `baseline`, and some lines are in both. Returns a
+/// deletion for each stretch that the user has not typed again. The first keeps the hunk's id.
+fn still_deleted(cluster: &Cluster, baseline: &[u8], is: &[&[u8]]) -> Vec<Hunk> {
+    let first = &cluster.hunks[0];
+    let mut hunks = differences(baseline, is, cluster.new.start, &first.origin, first.is_mixed);
+    hunks.retain(|hunk| !hunk.old.is_empty());
+    hunks.iter_mut().for_each(|hunk| hunk.lines.end = hunk.lines.start);
+    hunks.iter_mut().take(1).for_each(|hunk| hunk.id = first.id.clone());
+    hunks
 }
 
 /// Repeats the change from `was` to `is` in the lines that a hunk replaced, where those lines have the text that the change

@@ -10,6 +10,7 @@ mod indentation;
 mod layout;
 mod line_numbers;
 mod loose;
+mod opposite_changes;
 mod placeholder;
 mod reflow;
 mod replace;

@@ -13,7 +13,6 @@ use vantage_protocol::{HunkId, SessionId};
 use super::cluster::clusters;
 use super::diff::{Chunk, chunks, lines};
 use super::document::{BOM, split_ending};
-use super::follow::share_a_line;
 use super::layout::{is_reformatted, without_layout};
 use super::taken_back::taken_back;
 
@@ -175,29 +174,6 @@ impl Tracked {
             self.hunks.extend(differences(&baseline, is, cluster.new.start, &origin, is_mixed));
         }
         reverted
-    }
-
-    /// Compares touching hunks again if one adds a line that another removes. Otherwise a reject of only one of them would
-    /// repeat or lose that line. The baseline stays the same.
-    pub fn cancel_opposite_changes(&mut self) {
-        let text = lines(body(&self.bytes));
-        let mut hunks = Vec::new();
-        for touching in self.hunks.chunk_by(|one, next| one.lines.end == next.lines.start) {
-            let [first, .., last] = touching else {
-                hunks.extend_from_slice(touching);
-                continue;
-            };
-            let baseline: Vec<_> = touching.iter().flat_map(|hunk| lines(&hunk.old)).collect();
-            let is = &text[first.lines.start..last.lines.end];
-            let is_mixed = touching.iter().any(|hunk| hunk.is_mixed);
-            if !is_mixed && share_a_line(&baseline, is) {
-                let origin = first.origin.joined(touching.iter().map(|hunk| &hunk.origin));
-                hunks.extend(differences(&join(&baseline), is, first.lines.start, &origin, false));
-            } else {
-                hunks.extend_from_slice(touching);
-            }
-        }
-        self.hunks = hunks;
     }
 
     /// This text with the chosen hunks reverted.

@@ -50,6 +50,17 @@ pub fn check(
     }
 }
 
+/// Whether the target still has a change of one of the `pending` hunks. A hunk that was dormant during a redo is not among
+/// the changes of that redo.
+pub fn keeps_pending_hunks(changed: &Tracked, pending: &Tracked, target: &[u8]) -> bool {
+    let [before_runs, without_pending] = [changed, pending].map(Tracked::baseline);
+    let [before_runs, without_pending, now, target] =
+        [&before_runs[..], &without_pending, &pending.bytes, target].map(count_words);
+    let mut added = now.keys().filter(|word| !without_pending.contains_key(*word) && !before_runs.contains_key(*word));
+    let mut removed = without_pending.keys().filter(|word| !now.contains_key(*word) && before_runs.contains_key(*word));
+    added.any(|word| target.contains_key(word)) || removed.any(|word| !target.contains_key(word))
+}
+
 fn old_lines<'h>(hunks: impl Iterator<Item = &'h Hunk>) -> Vec<u8> {
     hunks.flat_map(|hunk| hunk.old.iter().copied()).collect()
 }

@@ -1,7 +1,8 @@
 //! Undoes the changes of some runs, and keeps whatever anyone else changed before, between or after them.
 //!
 //! Each file's steps are replayed into hunks, which are then carried to the file's current text. Rejecting them gives
-//! the text to restore. An undo records its own steps as a run does, so redo is the undo of an undo.
+//! the text to restore. An undo records its own steps as a run does, so redo is the undo of an undo. In the same
+//! way, the undo after a redo reverts the steps of that redo.
 
 mod folders;
 mod history;
@@ -45,6 +46,15 @@ impl Reversal<'_> {
         let kinds = [false, self.includes_unknown];
         self.owners.iter().flat_map(|id| kinds.map(|is_unknown| Owner { id: id.clone(), is_unknown })).collect()
     }
+
+    /// A redo's steps stand for its runs until those runs are undone again.
+    fn redo_row(&self) -> Row {
+        let Author { session, owner, .. } = self.author.clone();
+        match self.restored_runs {
+            Some(runs) => Row::AddRedo { id: owner, session, runs: runs.into() },
+            None => Row::RemoveRedos(self.owners.into()),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -64,9 +74,15 @@ impl Changes {
         let author = reversal.author;
         self.record_background_changes(workspace).await;
         let all_steps = self.store.steps(&author.session, reversal.owners).await?;
+        // A redo does not record which of its changes have an unknown author.
+        let are_authors_known = all_steps.iter().all(|step| !step.details.author_unknown);
         let (mut steps, mut reverted) = sort_out(all_steps, reversal.includes_unknown);
-        let folder_steps: Vec<_> = steps.extract_if(.., |step| step.details.is_folder).collect();
         let moved_here = moved_here::find(&steps);
+        let last_writers = self.store.runs_or_redos(reversal.owners).await?;
+        if are_authors_known && last_writers != reversal.owners {
+            (steps, _) = sort_out(self.store.steps(&author.session, &last_writers).await?, false);
+        }
+        let folder_steps: Vec<_> = steps.extract_if(.., |step| step.details.is_folder).collect();
         let (histories, moves) = replay(&self.store, steps, &author.origin()).await?;
 
         let of_moves = moves.iter().flat_map(|it| [&it.from, &it.to]);
@@ -112,7 +128,7 @@ impl Changes {
         let includes_unknown = reversal.includes_unknown;
         let folders = blocking(move || folders::revert(folder_steps, &files, includes_unknown)).await;
         transaction.change_folders(folders, Some(author));
-        reversal.rows.iter().for_each(|row| transaction.add(row.clone()));
+        reversal.rows.iter().cloned().chain([reversal.redo_row()]).for_each(|row| transaction.add(row));
         transaction.commit().await?;
         reverted.files = touched.into_iter().filter(|path| !path.starts_with(&self.trash)).map(printable).collect();
         Ok(reverted)

@@ -9,7 +9,7 @@ use super::history::FileHistory;
 use super::misplaced::{self, COULD_DUPLICATE};
 use crate::service::OpenFile;
 use crate::service::shape::{Shape, ShapeChange};
-use crate::service::state::{Dormant, FileState, Rejected, Version};
+use crate::service::state::{FileState, Rejected, Version};
 use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, quote};
 use crate::{Error, Result};
 
@@ -27,10 +27,9 @@ impl OpenFile<'_> {
     /// A command changes the disk even under a buffer with unsaved text. If only the disk has the changes, they are
     /// reverted there, and the buffer stays as it is.
     pub(super) async fn choose_version_to_revert(&mut self, history: &FileHistory, text: &Tracked, owners: &[Owner]) {
-        let rejected: HashSet<_> = self.state.rejected.iter().flat_map(|rejected| rejected.text.ids()).collect();
-        let is_rejected_in_buffer = |hunk: &Hunk| hunk.origin.has_any(owners) && rejected.contains(&hunk.id);
-        let on_disk = &self.state.disk;
-        if !self.is_unsaved() || on_disk.bytes != text.bytes || on_disk.hunks.iter().any(is_rejected_in_buffer) {
+        let mut rejected = self.state.rejected.iter().flat_map(|rejected| &rejected.text.hunks);
+        let is_rejected_in_buffer = |hunk: &Hunk| hunk.origin.has_any(owners) && self.state.typed_in.contains(&hunk.id);
+        if !self.is_unsaved() || self.state.disk.bytes != text.bytes || rejected.any(is_rejected_in_buffer) {
             return;
         }
         let is_deleted = history.shape.as_ref().is_some_and(|change| change.after == Shape::Absent);
@@ -137,7 +136,9 @@ impl Changed {
         }
         let (text, taken_back) = self.revert_lines(now, state, owners)?;
         misplaced::check(&self.text, now, &text, &state.rejected, owners)?;
-        let shape = self.shape.as_ref().map_or(shape.clone(), |change| change.reverted(shape, &text));
+        // The run that made the file may be undone already. Its change of shape then belongs to the runs whose lines are left.
+        let inherited = state.shape.as_ref().filter(|it| it.is_implied && it.origin.is_only(owners) && text.is_empty());
+        let shape = self.shape.as_ref().or(inherited).map_or(shape.clone(), |change| change.reverted(shape, &text));
         if self.shape.as_ref().is_some_and(|change| matches!(change.before, Shape::Opaque(..))) && shape.is_text() {
             return Err("has later changes. Move it out of the way first".into());
         }
@@ -186,9 +187,11 @@ impl Changed {
         if left.has_same_changes(&pending) {
             return Ok((pending.baseline(), HashSet::new()));
         }
+        let is_complete = |(text, _): &(Vec<u8>, _)| !misplaced::keeps_pending_hunks(&left, &pending, text);
         let (text, taken_back) = match revert(left.clone(), &now.bytes) {
-            Ok(reverted) => reverted,
-            Err(conflict) => {
+            Ok(reverted) if is_complete(&reverted) => reverted,
+            other => {
+                let conflict = other.err().unwrap_or_else(|| OVERLAP.into());
                 let (text, _) = revert(without_pending(&left, &pending), &pending.baseline()).map_err(|_| conflict)?;
                 return Ok((text, HashSet::new()));
             }
@@ -197,8 +200,8 @@ impl Changed {
             return Err(COULD_DUPLICATE.into());
         }
         // A diff may find a place for a dormant hunk in any text.
-        let own = |dormant: &Dormant| dormant.text.with_only(|hunk| hunk.origin.is_only(owners)).contents();
-        let dormant: Vec<_> = state.dormant.iter().flat_map(own).collect();
+        let own = |text: &Tracked| text.with_only(|hunk| hunk.origin.is_only(owners)).contents();
+        let dormant: Vec<_> = state.earlier.texts().flat_map(own).collect();
         let has_pending = now.hunks.iter().any(|hunk| hunk.origin.has_any(owners));
         let applied = left.with_only(|hunk| !taken_back.contains(&hunk.id)).contents();
         if !has_pending && applied.iter().any(|content| dormant.contains(content)) {
