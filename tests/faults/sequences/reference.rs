@@ -209,6 +209,10 @@ impl Reference {
             }
             _ => {}
         }
+        // An undo has put a moved line in its old place, although the user had rejected it in its new place.
+        if let Some(run) = self.taken_back_by(operation).filter(|_| matches!(operation, Operation::Undo(_))) {
+            self.copied.extend(&(&appeared & &tokens_in(&run.after)) & &after.pending_tokens());
+        }
         if matches!(operation, Operation::Run(_) | Operation::Commit) && operation.uses_git() {
             self.ever_committed.extend(tokens_before.union(&tokens_after).cloned());
         }

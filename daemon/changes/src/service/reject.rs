@@ -58,15 +58,13 @@ impl OpenFile<'_> {
         let conflict = |what: &str| Error::Conflict(format!("{} {what}", self.place));
         let last = self.state.rejected.last().ok_or_else(|| conflict("has no reject to take back"))?;
         let before = self.shape();
-        let is_empty_buffer = self.is_unsaved() && self.tracked().bytes.is_empty();
+        let is_empty = before.is_text() && self.tracked().bytes.is_empty();
         let after = match &last.shape {
             Some(change) if change.before == before || (change.before.is_text() && before.is_text()) => {
                 change.after.clone()
             }
             // An unsaved buffer cannot take the removal of its file, so the reject has only emptied the buffer.
-            Some(change) if change.before == Shape::Absent && change.after.is_text() && is_empty_buffer => {
-                before.clone()
-            }
+            Some(change) if change.before == Shape::Absent && change.after.is_text() && is_empty => before.clone(),
             None if before.is_text() => before.clone(),
             _ => return Err(conflict("has been replaced or removed since the reject. Put that file back first")),
         };

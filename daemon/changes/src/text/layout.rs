@@ -36,8 +36,8 @@ pub fn count_words(text: &[u8]) -> HashMap<&[u8], usize> {
     count(split_words(text))
 }
 
-/// Counts each run of three words. Unlike a line, such a phrase survives a formatter that wraps lines.
-pub fn count_phrases(text: &[u8]) -> HashMap<[&[u8]; 3], usize> {
+/// Counts each run of `N` words. Unlike a line, such a phrase survives a formatter that wraps lines.
+pub fn count_phrases<const N: usize>(text: &[u8]) -> HashMap<[&[u8]; N], usize> {
     count(Vec::from_iter(split_words(text)).array_windows().copied())
 }
 

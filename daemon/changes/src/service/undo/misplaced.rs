@@ -2,12 +2,15 @@
 //! runs' changes in the wrong place.
 
 use crate::service::state::Rejected;
-use crate::text::{Hunk, Owner, Tracked, count_lines, count_phrases, count_words};
+use crate::text::{Hunk, Owner, Tracked, count_lines, count_phrases, count_words, lines};
 
 pub const COULD_DUPLICATE: &str =
     "has changed since, so undo could restore lines twice. Reject the remaining hunks instead";
 const COULD_LOSE: &str =
     "has changed since, so undo could remove lines that were there before. Reject the remaining hunks instead";
+
+/// A line with fewer words is recognised by its single words.
+const PHRASE_WORDS: usize = 3;
 
 /// The versions of one file.
 struct Texts<'t> {
@@ -41,7 +44,12 @@ pub fn check(
         without_pending: &now.rejecting(|hunk| hunk.origin.is_only(owners)).bytes,
         target,
     };
-    if texts.repeats_line(&restored) || (has_changed_since && texts.repeats_phrase()) {
+    let removed = changed.hunks.iter().filter(|_| has_changed_since).flat_map(|hunk| lines(&hunk.old));
+    let (short, long): (Vec<_>, Vec<_>) = removed.partition(|line| count_phrases::<PHRASE_WORDS>(line).is_empty());
+    if texts.repeats_line(&restored)
+        || texts.repeats_phrases::<PHRASE_WORDS>(&long)
+        || texts.repeats_phrases::<1>(&short)
+    {
         Err(COULD_DUPLICATE)
     } else if has_changed_since && !rejects.is_empty() {
         texts.check_unique_words(&old_lines(rejected()))
@@ -76,15 +84,18 @@ impl Texts<'_> {
         restored.keys().chain(removed).any(is_repeated)
     }
 
-    /// Whether the runs removed a unique phrase, someone has put it back in another layout, and the target has it twice.
-    fn repeats_phrase(&self) -> bool {
-        if self.without_pending == self.target {
+    /// Whether the runs removed a line with a unique phrase of `N` words, someone has put that line back in another layout,
+    /// and the target has all the line's phrases twice.
+    fn repeats_phrases<const N: usize>(&self, removed_lines: &[&[u8]]) -> bool {
+        if self.without_pending == self.target || removed_lines.is_empty() {
             return false;
         }
         let [before, after, expected, found] =
-            [self.before_runs, self.after_runs, self.without_pending, self.target].map(count_phrases);
-        let mut removed = before.iter().filter(|(phrase, count)| **count == 1 && !after.contains_key(*phrase));
-        removed.any(|(phrase, _)| expected.get(phrase) == Some(&1) && found.get(phrase) > Some(&1))
+            [self.before_runs, self.after_runs, self.without_pending, self.target].map(count_phrases::<N>);
+        let is_back = |it| before.get(&it) == Some(&1) && !after.contains_key(&it) && expected.get(&it) == Some(&1);
+        removed_lines.iter().map(|line| count_phrases::<N>(line)).any(|phrases| {
+            phrases.keys().copied().any(is_back) && phrases.keys().all(|phrase| found.get(phrase) > Some(&1))
+        })
     }
 
     /// Fails if the target loses a word that was unique before the runs, or repeats one that a reject has restored.
