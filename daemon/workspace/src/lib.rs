@@ -27,6 +27,7 @@ mod walk;
 pub mod watch;
 mod whole_file;
 
+use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -67,5 +68,11 @@ impl Workspace {
 
 /// Runs file I/O or long computation off the async thread.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let result = spawn_boxed(Box::new(|| Box::new(work()))).await;
+    *result.downcast().expect("the result has the type that the work returns")
+}
+
+/// All blocking work has this one type. Otherwise tokio's task code is compiled again for each of hundreds of callers.
+async fn spawn_boxed(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> Box<dyn Any + Send> {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

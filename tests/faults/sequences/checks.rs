@@ -255,7 +255,7 @@ impl Transition<'_> {
 
         let in_changed_files = change.names().into_iter().flat_map(|name| token_set(self.after.text(name)));
         let left: Vec<_> = in_changed_files.filter(|token| added.contains(token)).collect();
-        require!(left.is_empty(), "taking a change back removes all that it added", "{left:?}");
+        require!(left.is_empty() || !change.is_exact, "taking a change back removes all that it added", "{left:?}");
         // A reject may since have taken back the earlier run that wrote a model's token.
         let is_undo = matches!(self.operation, Operation::Undo(_));
         let is_missing = |token: &&String| earlier.contains(*token) && !new.contains(*token);

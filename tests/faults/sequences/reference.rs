@@ -74,7 +74,7 @@ pub struct Change {
     /// For a redo, what its run did the first time.
     first_run: Option<Box<Change>>,
     /// It is certain that taking the change back leads from `after` to `before`.
-    is_exact: bool,
+    pub is_exact: bool,
     /// A formatter has run since the change. It may have written the same layout as the change did.
     is_formatted_since: bool,
     time: usize,

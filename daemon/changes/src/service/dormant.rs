@@ -32,6 +32,12 @@ pub struct Dormant {
 }
 
 impl Dormant {
+    /// Whether the run that made the hunk has also taken it back, and is not `editor`. If `editor` makes the same change,
+    /// that change is its own.
+    fn is_withdrawn(&self, hunk: &Hunk, editor: &Origin) -> bool {
+        self.reverted_by.as_ref().is_some_and(|run| hunk.origin.is_only(&run.owners) && !editor.has_any(&run.owners))
+    }
+
     /// The committed hunks stay, because git can bring them back at any time.
     fn remove(&mut self, ids: &HashSet<HunkId>) {
         let count = self.text.hunks.len();
@@ -152,9 +158,11 @@ impl EarlierTexts {
     }
 
     /// Puts dormant hunks in the place of pending hunks that make the same change. The baseline stays the same.
-    pub fn revive_in_hunks(&mut self, text: &mut Tracked) {
-        let is_same =
-            |dormant: &Dormant| dormant.text.bytes == text.bytes && dormant.text.baseline() == text.baseline();
+    pub fn revive_in_hunks(&mut self, text: &mut Tracked, editor: &Origin) {
+        let is_same = |dormant: &Dormant| {
+            let is_withdrawn = dormant.text.hunks.iter().all(|hunk| dormant.is_withdrawn(hunk, editor));
+            dormant.text.bytes == text.bytes && !is_withdrawn && dormant.text.baseline() == text.baseline()
+        };
         if let Some(index) = self.dormant.iter().rposition(is_same) {
             text.clone_from(&self.dormant[index].text);
             self.dormant[index].remove(&text.ids());
@@ -163,6 +171,7 @@ impl EarlierTexts {
         for dormant in self.dormant.iter_mut().rev() {
             let mut found = dormant.text.found_in(&text.bytes);
             let pending = text.ids();
+            found.retain(|hunk| !dormant.is_withdrawn(hunk, editor));
             found.retain(|hunk| !pending.contains(&hunk.id) && text.hunks.iter().any(|other| other.overlaps(hunk)));
             let revived = text.revive(found.clone());
             dormant.remove(&revived);

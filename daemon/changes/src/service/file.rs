@@ -227,15 +227,15 @@ impl OpenFile<'_> {
 }
 
 /// Typing outside the hunks need not be stored, because the stored hunks can be carried to any later text.
-fn differs_in_more_than_typing(earlier: &FileState, later: &FileState) -> bool {
-    let ids =
-        |state: &FileState| state.unsaved.iter().map(|(editor, text)| (editor.clone(), text.ids())).collect::<Vec<_>>();
-    let FileState { disk, unsaved: _, shape, reversed_shapes, earlier: texts, rejected, typed_in, git_position } =
-        earlier;
-    (disk, shape, texts, rejected, typed_in, git_position)
-        != (&later.disk, &later.shape, &later.earlier, &later.rejected, &later.typed_in, &later.git_position)
-        || *reversed_shapes != later.reversed_shapes
-        || ids(earlier) != ids(later)
+fn differs_in_more_than_typing<'s>(earlier: &'s FileState, later: &'s FileState) -> bool {
+    /// The fields are listed, so that a new field cannot be left out.
+    fn stored(state: &FileState) -> impl PartialEq {
+        let FileState { disk, unsaved, shape, reversed_shapes, earlier, unaccepted, rejected, typed_in, git_position } =
+            state;
+        let ids: Vec<_> = unsaved.iter().map(|(editor, text)| (editor, text.ids())).collect();
+        (disk, ids, shape, reversed_shapes, earlier, unaccepted, rejected, typed_in, git_position)
+    }
+    stored(earlier) != stored(later)
 }
 
 pub(super) fn unsaved_elsewhere(place: &Place) -> Error {

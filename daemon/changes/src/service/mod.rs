@@ -22,6 +22,7 @@ mod state;
 mod stored;
 mod summary;
 mod transaction;
+mod unaccepted;
 mod undo;
 mod write;
 

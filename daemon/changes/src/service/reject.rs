@@ -78,6 +78,9 @@ impl OpenFile<'_> {
         let shapes = [before, after.clone()];
         let unreject = move |state: &mut FileState| {
             let Rejected { text, shape } = state.rejected.pop()?;
+            // Git may have brought back a rejected hunk that a model had committed.
+            let pending = state.text(&version).ids();
+            let text = text.with_only(|hunk| !pending.contains(&hunk.id));
             let bytes = text.applied_to(&state.text(&version).bytes)?.bytes;
             state.edit(&version, &bytes, shapes.each_ref(), &origin);
             if let Some((pending, rejected)) = state.shape.as_mut().zip(shape) {

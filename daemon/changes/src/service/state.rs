@@ -9,6 +9,7 @@ use vantage_workspace::Buffer;
 use super::dormant::EarlierTexts;
 use super::git::{GitHistory, added_by};
 use super::shape::{Shape, ShapeChange};
+use super::unaccepted::UnacceptedRuns;
 use crate::text::{Cause, Origin, Outcome, Owner, Tracked};
 
 /// A file keeps this many rejects, and as many reversed changes of shape.
@@ -23,6 +24,7 @@ pub struct FileState {
     /// Each pending change of shape that a later run has reversed, with that run. Its undo makes the change pending again.
     pub reversed_shapes: Vec<(ShapeChange, Origin)>,
     pub earlier: EarlierTexts,
+    pub unaccepted: UnacceptedRuns,
     /// The latest is last, here and in `reversed_shapes`.
     pub rejected: Vec<Rejected>,
     /// The hunks that the user has typed in, rejected or undone, in an unsaved text. They are forgotten when that text is saved.
@@ -82,9 +84,17 @@ impl FileState {
     pub fn edit(&mut self, version: &Version, bytes: &[u8], shapes: [&Shape; 2], origin: &Origin) {
         let earlier = self.text(version).clone();
         let mut text = earlier.clone();
-        let has_reverted = !text.edit(bytes, origin).is_empty();
-        self.earlier.revive_in_hunks(&mut text);
-        if has_reverted {
+        let reverted: HashSet<_> = text.edit(bytes, origin).into_iter().collect();
+        self.unaccepted.add(origin, &earlier.bytes);
+        let made = text.ids();
+        self.earlier.revive_in_hunks(&mut text, origin);
+        // The run's change is now in hunks of other runs.
+        if !made.is_subset(&text.ids()) {
+            self.unaccepted.mark_revert(origin);
+        }
+        if !reverted.is_empty() {
+            let reverted = earlier.hunks.iter().filter(|hunk| reverted.contains(&hunk.id));
+            self.unaccepted.mark_revert(&origin.joined(reverted.map(|hunk| &hunk.origin)));
             self.earlier.set_aside_reverted(earlier, origin);
         }
         // The user has accepted a new file whose hunks are gone. It must not hide a later change of the file's mode.
@@ -98,19 +108,33 @@ impl FileState {
         self.tidy();
     }
 
-    /// Records a change that Vantage makes for the user, which makes no hunk. If it is an undo, `undone` has its runs.
-    pub fn change_for_user(&mut self, version: &Version, bytes: &[u8], shape: &Shape, undone: &[Owner]) {
+    /// Records a change that Vantage makes for the user, which makes no hunk.
+    pub fn change_for_user(&mut self, version: &Version, bytes: &[u8], shape: &Shape) {
+        self.undo(version, bytes, shape, &[], None);
+    }
+
+    /// Records the undo of some runs, which leaves the text `bytes`. If the user has accepted nothing of those runs, the
+    /// baseline stays as it is, and `unaccepted` is the origin of any hunk that this needs.
+    pub fn undo(
+        &mut self,
+        version: &Version,
+        bytes: &[u8],
+        shape: &Shape,
+        undone: &[Owner],
+        unaccepted: Option<&Origin>,
+    ) {
         // The runs' own hunks are reverted where they are. A diff could place those changes in another run's hunk.
         let mut text = self.text(version).rejecting(|hunk| hunk.origin.is_only(undone));
         // A later run may have overwritten some of the runs' lines, and its undo would bring those lines back. So a hunk
         // that the later run changed last keeps all its owners, if this undo leaves the hunk as it is.
         let overwritten = text.with_only(|hunk| hunk.origin.last_owner().is_some_and(|it| !undone.contains(it))).ids();
         let shared = text.hunks.iter().map(|hunk| &hunk.origin).find(|origin| origin.has_any(undone));
-        if let Some(origin) = shared.or_else(|| self.earlier.other_run_in_revert(undone, &text)).cloned() {
+        let other_run = shared.or_else(|| self.earlier.other_run_in_revert(undone, &text));
+        if let Some(origin) = other_run.or(unaccepted).cloned() {
             // The undo brings back the lines of earlier runs, and they must be pending wherever a diff places them.
             text.edit(bytes, &origin);
             text.cancel_opposite_changes();
-            self.earlier.revive_in_hunks(&mut text);
+            self.earlier.revive_in_hunks(&mut text, &origin);
         } else {
             text.hunks.retain(|_| shape.is_text());
             text.follow(bytes, Cause::Vantage);
@@ -118,6 +142,7 @@ impl FileState {
         for hunk in text.hunks.iter_mut().filter(|hunk| !overwritten.contains(&hunk.id)) {
             hunk.origin.owners.retain(|owner| !undone.contains(owner));
         }
+        self.unaccepted.remove(undone);
         self.undo_shape(&text, shape, undone);
         self.restore_reversed_shape(&text, shape, undone);
         if version.is_some() {
@@ -141,7 +166,8 @@ impl FileState {
         {
             let overwritten = std::mem::replace(&mut self.disk, saved);
             let typed_in = std::mem::take(&mut self.typed_in);
-            self.earlier.set_aside(&overwritten, &(&(&overwritten.ids() - &self.disk.ids()) - &typed_in), None);
+            let gone = &(&overwritten.ids() - &self.disk.ids()) - &typed_in;
+            self.earlier.set_aside(&overwritten, &gone, None);
         } else if was_finished {
             self.typed_in.clear();
         }
@@ -182,6 +208,9 @@ impl FileState {
     /// Removes these hunks from every text, as accepting them does.
     pub fn forget(&mut self, chosen: &HashSet<HunkId>) {
         let had_line_hunks = self.has_line_hunks();
+        for text in self.unsaved.values().chain([&self.disk]).chain(self.earlier.texts()) {
+            self.unaccepted.remove(&text.owners_of(chosen));
+        }
         self.earlier.forget(chosen);
         for text in self.unsaved.values_mut().chain([&mut self.disk]) {
             text.hunks.retain(|hunk| !chosen.contains(&hunk.id));
@@ -254,6 +283,8 @@ impl FileState {
         }
         let mut text = earlier.with_only(|_| !is_replaced);
         let outcomes = text.follow(bytes, cause);
+        let changed = if is_replaced { earlier.ids() } else { outcomes.iter().map(|(id, _)| id.clone()).collect() };
+        self.unaccepted.remove(&earlier.owners_of(&changed));
         let (typed_in, gone): (Vec<_>, Vec<_>) =
             outcomes.into_iter().partition(|(_, outcome)| *outcome == Outcome::Accepted);
         let was_mixed: HashSet<_> = earlier.hunks.iter().filter(|hunk| hunk.is_mixed).map(|hunk| &hunk.id).collect();

@@ -17,6 +17,7 @@ use super::Index;
 use super::dormant::{Dormant, EarlierTexts};
 use super::shape::{Shape, ShapeChange};
 use super::state::{FileState, Rejected};
+use super::unaccepted::UnacceptedRuns;
 use crate::Result;
 use crate::text::{Hunk, Origin, Tracked};
 
@@ -42,6 +43,8 @@ struct StoredState {
     dormant: Vec<(StoredText, HashSet<HunkId>, bool, Option<Origin>)>,
     #[serde(default)]
     without_hunks: Vec<Digest>,
+    #[serde(default)]
+    unaccepted: UnacceptedRuns,
     rejected: Vec<(StoredText, Option<ShapeChange>)>,
     typed_in: HashSet<HunkId>,
     git_position: Option<u64>,
@@ -112,6 +115,7 @@ impl States {
                 without_hunks: stored.without_hunks,
             },
             rejected: stored.rejected.into_iter().map(|(it, shape)| Rejected { text: text(it), shape }).collect(),
+            unaccepted: stored.unaccepted,
             typed_in: stored.typed_in,
             git_position: stored.git_position,
         });
@@ -191,6 +195,7 @@ pub async fn add_to(
             .collect(),
         without_hunks: state.earlier.without_hunks.clone(),
         rejected: state.rejected.iter().map(|it| (text(&it.text), it.shape.clone())).collect(),
+        unaccepted: state.unaccepted.clone(),
         typed_in: state.typed_in.clone(),
         git_position: state.git_position,
         contents: Vec::new(),

@@ -51,7 +51,7 @@ impl OpenFile<'_> {
             .changed_state(move |state| {
                 match origin {
                     Some(origin) => state.edit(&version, &text, shapes.each_ref(), &origin),
-                    None => state.change_for_user(&version, &text, &shapes[1], &[]),
+                    None => state.change_for_user(&version, &text, &shapes[1]),
                 }
                 revision(&text)
             })

@@ -27,9 +27,10 @@ pub fn words<'t>(lines: &[&'t [u8]]) -> HashSet<&'t [u8]> {
     lines.iter().flat_map(|line| split_words(line)).collect()
 }
 
-/// Counts how often each line with a word occurs, whatever its layout.
+/// Counts how often each line occurs, whatever its layout. Blank lines are left out.
 pub fn count_lines(text: &[u8]) -> HashMap<Vec<u8>, usize> {
-    count(text.split(|byte| *byte == b'\n').filter(|line| has_word(line)).map(|line| without_layout(line).collect()))
+    let lines = text.split(|byte| *byte == b'\n').map(|line| without_layout(line).collect::<Vec<_>>());
+    count(lines.filter(|line| !line.is_empty()))
 }
 
 pub fn count_words(text: &[u8]) -> HashMap<&[u8], usize> {

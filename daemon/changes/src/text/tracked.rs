@@ -44,7 +44,7 @@ pub struct Origin {
     pub owners: Vec<Owner>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Owner {
     pub id: String,
     /// The change was only seen during the run, and anyone may have made it.
@@ -103,6 +103,13 @@ impl Tracked {
 
     pub fn ids(&self) -> HashSet<HunkId> {
         self.hunks.iter().map(|hunk| hunk.id.clone()).collect()
+    }
+
+    /// The runs that had a part in these hunks.
+    pub fn owners_of(&self, ids: &HashSet<HunkId>) -> Vec<Owner> {
+        let hunks = self.hunks.iter().filter(|hunk| ids.contains(&hunk.id));
+        let owners: HashSet<_> = hunks.flat_map(|hunk| &hunk.origin.owners).collect();
+        owners.into_iter().cloned().collect()
     }
 
     /// This text with only the chosen hunks. The others count as accepted.

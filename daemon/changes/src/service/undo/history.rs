@@ -1,6 +1,6 @@
 //! Replays the steps of some runs, to find what they did to each file in all.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use vantage_store::{Digest, Step, Store};
@@ -24,6 +24,8 @@ pub struct FileHistory {
     pub is_overlapped: bool,
     /// The position of the reflog at the last step.
     pub git_position: Option<u64>,
+    /// The file's text before the first step of each owner.
+    pub first_texts: BTreeMap<String, Digest>,
     /// The file after the last step.
     last: Option<(Digest, Shape)>,
 }
@@ -70,6 +72,7 @@ impl FileHistory {
             shape: None,
             is_overlapped: false,
             git_position: None,
+            first_texts: BTreeMap::new(),
             last: None,
         }
     }
@@ -88,6 +91,8 @@ impl FileHistory {
             }
             _ => image(&step.before, mode_before).await?,
         };
+        let first_text = step.before.filter(|_| !text_of(before.as_ref()).is_empty());
+        self.first_texts.entry(step.owner).or_insert_with(|| first_text.unwrap_or_else(|| Digest::of(&[])));
         let after = image(&step.after, mode_after).await?;
         let edit_origin = origin.clone();
         let (text, is_overlapped, [from, to]) = blocking(move || {

@@ -2,7 +2,7 @@
 //! runs' changes in the wrong place.
 
 use crate::service::state::Rejected;
-use crate::text::{Hunk, Owner, Tracked, count_lines, count_phrases, count_words, lines};
+use crate::text::{Hunk, Owner, Tracked, count_phrases, count_words, lines};
 
 pub const COULD_DUPLICATE: &str =
     "has changed since, so undo could restore lines twice. Reject the remaining hunks instead";
@@ -44,12 +44,9 @@ pub fn check(
         without_pending: &now.rejecting(|hunk| hunk.origin.is_only(owners)).bytes,
         target,
     };
-    let removed = changed.hunks.iter().filter(|_| has_changed_since).flat_map(|hunk| lines(&hunk.old));
+    let removed = changed.hunks.iter().flat_map(|hunk| lines(&hunk.old)).chain(lines(&restored));
     let (short, long): (Vec<_>, Vec<_>) = removed.partition(|line| count_phrases::<PHRASE_WORDS>(line).is_empty());
-    if texts.repeats_line(&restored)
-        || texts.repeats_phrases::<PHRASE_WORDS>(&long)
-        || texts.repeats_phrases::<1>(&short)
-    {
+    if texts.repeats_line::<PHRASE_WORDS>(&long) || texts.repeats_line::<1>(&short) {
         Err(COULD_DUPLICATE)
     } else if has_changed_since && !rejects.is_empty() {
         texts.check_unique_words(&old_lines(rejected()))
@@ -74,27 +71,16 @@ fn old_lines<'h>(hunks: impl Iterator<Item = &'h Hunk>) -> Vec<u8> {
 }
 
 impl Texts<'_> {
-    /// Whether the target has a second copy of a line that was unique before the runs. Either the runs removed that line,
-    /// or it is in `restored`, which has the old lines of the rejected and the pending hunks.
-    fn repeats_line(&self, restored: &[u8]) -> bool {
-        let [before, after, expected, found, restored] =
-            [self.before_runs, self.after_runs, self.without_pending, self.target, restored].map(count_lines);
-        let is_repeated = |line| before.get(line) == Some(&1) && found.get(line) > expected.get(line).max(Some(&1));
-        let removed = before.keys().filter(|line| !after.contains_key(*line));
-        restored.keys().chain(removed).any(is_repeated)
-    }
-
-    /// Whether the runs removed a line with a unique phrase of `N` words, someone has put that line back in another layout,
-    /// and the target has all the line's phrases twice.
-    fn repeats_phrases<const N: usize>(&self, removed_lines: &[&[u8]]) -> bool {
-        if self.without_pending == self.target || removed_lines.is_empty() {
+    /// Whether the target has a second copy of one of `lines` that was unique before the runs. A line is recognised by its
+    /// phrases of `N` words, since a formatter may have wrapped it.
+    fn repeats_line<const N: usize>(&self, lines: &[&[u8]]) -> bool {
+        if self.without_pending == self.target || lines.is_empty() {
             return false;
         }
-        let [before, after, expected, found] =
-            [self.before_runs, self.after_runs, self.without_pending, self.target].map(count_phrases::<N>);
-        let is_back = |it| before.get(&it) == Some(&1) && !after.contains_key(&it) && expected.get(&it) == Some(&1);
-        removed_lines.iter().map(|line| count_phrases::<N>(line)).any(|phrases| {
-            phrases.keys().copied().any(is_back) && phrases.keys().all(|phrase| found.get(phrase) > Some(&1))
+        let [before, expected, found] = [self.before_runs, self.without_pending, self.target].map(count_phrases::<N>);
+        let is_unique = |phrase| before.get(&phrase) == Some(&1) && expected.get(&phrase) <= Some(&1);
+        lines.iter().map(|line| count_phrases::<N>(line)).any(|phrases| {
+            phrases.keys().copied().any(is_unique) && phrases.keys().all(|phrase| found.get(phrase) > Some(&1))
         })
     }
 

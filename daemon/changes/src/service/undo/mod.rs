@@ -21,6 +21,7 @@ use vantage_workspace::{Workspace, blocking};
 use super::shape::Shape;
 use super::state::FileState;
 use super::transaction::{Replacement, Transaction};
+use super::unaccepted::ReviewState;
 use super::write::note_for_other_readers;
 use super::{Author, Changes, OpenFile, WriteTarget};
 use crate::text::{Origin, Owner};
@@ -171,10 +172,11 @@ impl UndoPlan<'_> {
             let shapes = [file.shape(), target.shape.clone()];
             let origin = self.restored_origin().filter(|_| history.path.to_str().is_some());
             let undone = owners.clone();
+            let unaccepted = (file.review_state(history, &owners) != ReviewState::Unknown).then(|| author.origin());
             let change = move |state: &mut FileState| {
                 match origin {
                     Some(origin) => state.edit(&version, &target.text, shapes.each_ref(), &origin),
-                    None => state.change_for_user(&version, &target.text, &shapes[1], &undone),
+                    None => state.undo(&version, &target.text, &shapes[1], &undone, unaccepted.as_ref()),
                 }
                 target.text
             };

@@ -10,6 +10,7 @@ use super::misplaced::{self, COULD_DUPLICATE};
 use crate::service::OpenFile;
 use crate::service::shape::{Shape, ShapeChange};
 use crate::service::state::{FileState, Rejected, Version};
+use crate::service::unaccepted::ReviewState;
 use crate::text::{Cause, Hunk, Outcome, Owner, Tracked, count_lines, quote};
 use crate::{Error, Result};
 
@@ -40,6 +41,10 @@ impl OpenFile<'_> {
         }
     }
 
+    pub(super) fn review_state(&self, history: &FileHistory, owners: &[Owner]) -> ReviewState {
+        self.state.unaccepted.review_of(owners, history.first_texts.values())
+    }
+
     /// The file without the changes in `history`, which `owners` made.
     pub(super) async fn without(&self, history: &FileHistory, text: &Tracked, owners: &[Owner]) -> Result<Target> {
         let conflict = |what: &str| Error::Conflict(format!("{} {what}", self.place));
@@ -48,7 +53,8 @@ impl OpenFile<'_> {
         }
         let state = self.state.clone();
         let version = self.version.clone();
-        let changed = Changed { text: text.clone(), shape: history.shape.clone() };
+        let review = self.review_state(history, owners);
+        let changed = Changed { text: text.clone(), shape: history.shape.clone(), review };
         let shape = self.shape();
         let owners = owners.to_vec();
         let target = blocking(move || changed.revert_in(&state, &version, &shape, &owners)).await;
@@ -104,6 +110,7 @@ impl OpenFile<'_> {
 struct Changed {
     text: Tracked,
     shape: Option<ShapeChange>,
+    review: ReviewState,
 }
 
 impl Changed {
@@ -177,7 +184,9 @@ impl Changed {
         // The pending hunks have followed each change as it happened. So they know which of two twin blocks is the runs',
         // and what a formatter did on a save.
         let pending = now.with_only(|hunk| !hunk.is_mixed && hunk.origin.is_only(owners));
-        if self.is_all_pending_or_rejected(&pending, &state.rejected, owners) {
+        let has_shared_hunk = now.hunks.iter().filter(|hunk| hunk.origin.has_any(owners)).count() > pending.hunks.len();
+        let has_only_own_hunks = self.review == ReviewState::PendingOrRejected && !has_shared_hunk;
+        if has_only_own_hunks || self.is_all_pending_or_rejected(&pending, &state.rejected, owners) {
             return Ok((pending.baseline(), HashSet::new()));
         }
         let left = self.without_rejected_hunks(&pending, &state.rejected, owners);
