@@ -187,7 +187,9 @@ impl Transition<'_> {
         let mut chosen = before.hunks_of(name).iter().filter(|hunk| choice.includes(hunk));
         require!(chosen.all(|hunk| !hunk.is_mixed), "a mixed hunk is not rejected", "");
         let expected = before.without(name, |hunk| choice.includes(hunk));
-        require!(after.text(name) == expected, "a reject reverts exactly the listed lines", "{expected:?}");
+        // A buffer with one empty line is an empty buffer.
+        let is_right = after.text(name) == expected || (expected == "\n" && after.unsaved.contains(name));
+        require!(is_right, "a reject reverts exactly the listed lines", "{expected:?}");
         require!(!after.hunks_of(name).iter().any(|hunk| choice.includes(hunk)), "a rejected hunk is gone", "");
         require!(baselines(before) == baselines(after), "a reject changes no baseline", "");
         Ok(())
@@ -197,10 +199,10 @@ impl Transition<'_> {
         let Self { operation, before, after, .. } = *self;
         if let Some(prediction) = reference.predict(change, before) {
             for name in before.names_with(after).iter().chain(prediction.files.keys()) {
-                // Exempt: the user had deleted the run's lines in a buffer, so the undo changed only the disk. The redo puts
-                // those lines into the buffer.
+                // Exempt: the run's lines had been deleted in a buffer, so the undo changed only the disk. The redo puts
+                // those lines back, as pending hunks.
                 let is_redo = matches!(operation, Operation::Redo(_));
-                if is_redo && before.unsaved.contains(name) && !change.names().contains(name) {
+                if is_redo && change.unsaved.contains(name) && !change.names().contains(name) {
                     continue;
                 }
                 let expected = prediction.files.get(name);

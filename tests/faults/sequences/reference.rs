@@ -62,6 +62,8 @@ pub struct BegunDetour {
 pub struct Change {
     pub before: Files,
     pub after: Files,
+    /// The files that had unsaved text then.
+    pub unsaved: BTreeSet<String>,
     /// The tokens that the change removed, and that have not been in a file since.
     pub still_removed: BTreeSet<String>,
     /// The user has done nothing since that could accept a hunk, or make one dormant.
@@ -290,6 +292,7 @@ impl Reference {
         let change = Change {
             before: before.files.clone(),
             after: after.files.clone(),
+            unsaved: before.unsaved.clone(),
             still_removed: &tokens_in(&before.files) - &present,
             is_all_pending: true,
             has_moves: match operation {

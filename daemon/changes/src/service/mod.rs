@@ -11,6 +11,7 @@ mod index;
 mod journal;
 mod locks;
 mod many_files;
+mod misplaced;
 mod moves;
 mod outside;
 mod reject;

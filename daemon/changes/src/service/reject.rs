@@ -10,7 +10,7 @@ use super::folders::{FolderEdit, FolderEdits, missing_above};
 use super::shape::{Shape, ShapeChange};
 use super::state::{FileState, Rejected};
 use super::transaction::Transaction;
-use super::{Changes, OpenFile, WriteTarget};
+use super::{Changes, OpenFile, WriteTarget, misplaced};
 use crate::text::{Tracked, quote};
 use crate::{Error, Result};
 
@@ -81,12 +81,13 @@ impl OpenFile<'_> {
             // Git may have brought back a rejected hunk that a model had committed.
             let pending = state.text(&version).ids();
             let text = text.with_only(|hunk| !pending.contains(&hunk.id));
-            let bytes = text.applied_to(&state.text(&version).bytes)?.bytes;
-            state.edit(&version, &bytes, shapes.each_ref(), &origin);
+            let restored = text.applied_to(&state.text(&version).bytes)?;
+            misplaced::check(&text.inverse(), state.text(&version), &restored.bytes, &[], &[]).ok()?;
+            state.restore(&version, &restored, shapes.each_ref(), &origin);
             if let Some((pending, rejected)) = state.shape.as_mut().zip(shape) {
                 pending.renamed_from = rejected.renamed_from;
             }
-            (shapes[1].is_text() || bytes.is_empty()).then_some(bytes)
+            (shapes[1].is_text() || restored.bytes.is_empty()).then_some(restored.bytes)
         };
         let (state, bytes) = self.changed_state(unreject).await;
         let bytes = bytes.ok_or_else(|| conflict("has later changes on the lines of that reject"))?;

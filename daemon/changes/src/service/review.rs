@@ -81,7 +81,7 @@ impl OpenFile<'_> {
                 let Some(first) = own.hunks.first() else { continue };
                 let origin = first.origin.joined(own.hunks.iter().map(|hunk| &hunk.origin));
                 let restored = own.applied_to(&state.text(&version).bytes)?;
-                state.edit(&version, &restored.bytes, [&before, &Shape::Text(mode)], &origin);
+                state.restore(&version, &restored, [&before, &Shape::Text(mode)], &origin);
             }
             Some(state.text(&version).bytes.clone())
         };

@@ -82,9 +82,25 @@ impl FileState {
 
     /// Records a change by a tool or a command. It becomes hunks.
     pub fn edit(&mut self, version: &Version, bytes: &[u8], shapes: [&Shape; 2], origin: &Origin) {
+        self.record_edit(version, shapes, origin, |text| text.edit(bytes, origin));
+    }
+
+    /// Makes the hunks of `restored` pending again. Its baseline is the current text, and `origin` has all its runs.
+    pub fn restore(&mut self, version: &Version, restored: &Tracked, shapes: [&Shape; 2], origin: &Origin) {
+        self.record_edit(version, shapes, origin, |text| text.edit_as(restored));
+    }
+
+    /// `edit` returns the hunks that it has reverted.
+    fn record_edit(
+        &mut self,
+        version: &Version,
+        shapes: [&Shape; 2],
+        origin: &Origin,
+        edit: impl FnOnce(&mut Tracked) -> Vec<HunkId>,
+    ) {
         let earlier = self.text(version).clone();
         let mut text = earlier.clone();
-        let reverted: HashSet<_> = text.edit(bytes, origin).into_iter().collect();
+        let reverted = HashSet::<_>::from_iter(edit(&mut text));
         self.unaccepted.add(origin, &earlier.bytes);
         let made = text.ids();
         self.earlier.revive_in_hunks(&mut text, origin);

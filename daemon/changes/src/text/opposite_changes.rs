@@ -14,24 +14,34 @@ use super::tracked::{Hunk, Tracked, differences, join};
 impl Tracked {
     /// The baseline stays the same. Hunks that really move a line stay as they are.
     pub fn cancel_opposite_changes(&mut self) {
+        if self.hunks.len() < 2 {
+            return;
+        }
         let text = self.lines();
+        let baseline = self.baseline();
+        let [mut unique, in_baseline] = [&self.bytes, &baseline].map(|text| count_words(text));
+        unique.retain(|word, count| *count == 1 && in_baseline.get(word) == Some(&1));
+        let size = |hunks: &[Hunk]| {
+            let moved_words =
+                hunks.iter().flat_map(|hunk| words(&[&hunk.old])).filter(|word| unique.contains_key(word));
+            (moved_words.count(), hunks.iter().map(|hunk| hunk.lines.len() + lines(&hunk.old).len()).sum::<usize>())
+        };
         let mut hunks = Vec::new();
-        for group in self.related_hunks(&text) {
+        for group in self.related_hunks(&text, &unique) {
             let group = &self.hunks[group];
-            let compared = compared_again(group, &text).filter(|hunks| changed_lines(hunks) < changed_lines(group));
+            let compared = compared_again(group, &text).filter(|hunks| size(hunks) < size(group));
             hunks.extend(compared.unwrap_or_else(|| group.to_vec()));
         }
         self.hunks = hunks;
     }
 
     /// Cuts the list of hunks into groups. Hunks that touch are in one group. So is everything from a hunk that removes a
-    /// word to the hunk that adds it, if the text has that word only once.
-    fn related_hunks(&self, text: &[&[u8]]) -> Vec<Range<usize>> {
-        let counts = count_words(&self.bytes);
+    /// word to the hunk that adds it, if that word is in `unique`.
+    fn related_hunks(&self, text: &[&[u8]], unique: &HashMap<&[u8], usize>) -> Vec<Range<usize>> {
         let mut added_by = HashMap::new();
         for (index, hunk) in self.hunks.iter().enumerate() {
-            let unique = words(&text[hunk.lines.clone()]).into_iter().filter(|word| counts.get(word) == Some(&1));
-            added_by.extend(unique.map(|word| (word, index)));
+            let added = words(&text[hunk.lines.clone()]).into_iter().filter(|word| unique.contains_key(word));
+            added_by.extend(added.map(|word| (word, index)));
         }
         let mut last_related: Vec<_> = (0..self.hunks.len()).collect();
         for (index, hunk) in self.hunks.iter().enumerate() {
@@ -76,8 +86,4 @@ fn compared_again(group: &[Hunk], text: &[&[u8]]) -> Option<Vec<Hunk>> {
         hunk.is_mixed = mixed.iter().any(|mixed| mixed.overlaps(hunk));
     }
     Some(hunks)
-}
-
-fn changed_lines(hunks: &[Hunk]) -> usize {
-    hunks.iter().map(|hunk| hunk.lines.len() + lines(&hunk.old).len()).sum()
 }

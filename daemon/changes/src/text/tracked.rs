@@ -159,10 +159,33 @@ impl Tracked {
             *self = self.rejecting(|hunk| gone.contains(&hunk.id));
             changes = chunks(&self.lines(), &new);
         }
-        let mut reverted = Vec::from_iter(gone);
+        gone.into_iter().chain(self.make_changes(bytes, &changes, |_| origin.clone())).collect()
+    }
+
+    /// Like `edit`, for changes whose places and authors are known. They are the hunks of `changed`, whose baseline is this
+    /// text. A diff could put them in other places.
+    pub fn edit_as(&mut self, changed: &Self) -> Vec<HunkId> {
+        let places = changed.inverse().hunks.into_iter().zip(&changed.hunks);
+        let changes: Vec<_> = places.map(|(old, new)| Chunk { old: old.lines, new: new.lines.clone() }).collect();
+        self.make_changes(&changed.bytes, &changes, |lines| {
+            let first = changed.hunks.partition_point(|hunk| hunk.lines.start < lines.start);
+            let inside = changed.hunks[first..].iter().take_while(|hunk| hunk.lines.end <= lines.end);
+            changed.hunks[first].origin.joined(inside.map(|hunk| &hunk.origin))
+        })
+    }
+
+    /// `origin_of` gives the author of the changes in some lines of the new text. Returns the reverted hunks.
+    fn make_changes(
+        &mut self,
+        bytes: &[u8],
+        changes: &[Chunk],
+        origin_of: impl Fn(&Range<usize>) -> Origin,
+    ) -> Vec<HunkId> {
+        let mut reverted = Vec::new();
         let before = std::mem::replace(&mut self.bytes, bytes.to_vec());
         let old = lines(body(&before));
-        for cluster in clusters(std::mem::take(&mut self.hunks), &changes) {
+        let new = lines(body(bytes));
+        for cluster in clusters(std::mem::take(&mut self.hunks), changes) {
             if !cluster.is_changed {
                 self.hunks.extend(cluster.unchanged_hunks());
                 continue;
@@ -173,6 +196,7 @@ impl Tracked {
                 reverted.extend(cluster.hunks.into_iter().map(|hunk| hunk.id));
                 continue;
             }
+            let origin = origin_of(&cluster.new);
             let mixes_authors = origin.is_unknown()
                 && cluster.hunks.iter().any(|hunk| !hunk.origin.is_unknown())
                 && !is_reformatted(&old[cluster.old.clone()].concat(), &is.concat());

@@ -6,7 +6,6 @@
 
 mod folders;
 mod history;
-mod misplaced;
 mod moved_here;
 mod target;
 

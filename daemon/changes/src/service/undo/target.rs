@@ -6,8 +6,8 @@ use vantage_protocol::HunkId;
 use vantage_workspace::blocking;
 
 use super::history::FileHistory;
-use super::misplaced::{self, COULD_DUPLICATE};
 use crate::service::OpenFile;
+use crate::service::misplaced::{self, COULD_DUPLICATE};
 use crate::service::shape::{Shape, ShapeChange};
 use crate::service::state::{FileState, Rejected, Version};
 use crate::service::unaccepted::ReviewState;

@@ -1,4 +1,4 @@
-//! Checks the result of an undo for repeated or lost text. Among similar blocks or after a formatter, a diff can put the
+//! Checks the result of an undo or an unreject for repeated or lost text. Among similar blocks or after a formatter, a diff can put the
 //! runs' changes in the wrong place.
 
 use crate::service::state::Rejected;
