@@ -4,16 +4,13 @@
 //! file, or treat it as text.
 
 use std::ops::Range as Span;
-use std::time::{Duration, Instant};
 
 use lsp_types::{Position, Range, TextEdit};
 use serde_json::Value;
-use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
+use vantage_changes::text::{Chunk, chunks};
 use vantage_protocol::Splice;
 
 const BOM: &str = "\u{feff}";
-/// A comparison that takes longer than this gives larger splices.
-const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The unit in which a position counts the characters of its line.
 #[derive(Debug, Clone, Copy)]
@@ -109,23 +106,12 @@ impl<'a> Lines<'a> {
     pub fn splices_to(&self, other: &Lines<'_>) -> Vec<Splice> {
         let old: Vec<_> = (0..self.count()).map(|line| self.get(line)).collect();
         let new: Vec<_> = (0..other.count()).map(|line| other.get(line)).collect();
-        let mut operations =
-            capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + DIFF_TIMEOUT));
-        operations.push(DiffOp::Equal { old_index: old.len(), new_index: new.len(), len: 0 });
-        let mut splices = Vec::new();
-        let mut old_start = 0;
-        let mut new_start = 0;
-        for operation in operations {
-            let DiffOp::Equal { old_index, new_index, len } = operation else { continue };
-            if old_start < old_index || new_start < new_index {
-                let lines = new[new_start..new_index].iter().map(|line| (*line).into()).collect();
-                splices.push(Splice { start: old_start, end: old_index, lines });
-            }
-            old_start = old_index + len;
-            new_start = new_index + len;
-        }
-        splices.reverse();
-        splices
+        let splice = |Chunk { old, new: added }| Splice {
+            start: old.start,
+            end: old.end,
+            lines: new[added].iter().map(|line| (*line).into()).collect(),
+        };
+        chunks(&old, &new).into_iter().rev().map(splice).collect()
     }
 
     /// Takes splices for these lines, and returns them for a later version of the text. Returns `None` if the later

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput, Interner};
-use similar::TextDiff;
+use vantage_workspace::patch_hunks;
 
 const MINIMAL_DIFF_LINES: usize = 2000;
 
@@ -79,8 +79,6 @@ pub fn unified(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> Strin
     let text = |side: Option<&[u8]>| String::from_utf8_lossy(side.unwrap_or_default()).replace("\r\n", "\n");
     let header =
         |prefix: &str, side: Option<&[u8]>| side.map_or_else(|| "/dev/null".into(), |_| format!("{prefix}/{name}"));
-    TextDiff::from_lines(text(before), text(after))
-        .unified_diff()
-        .header(&header("a", before), &header("b", after))
-        .to_string()
+    let hunks = patch_hunks(&text(before), &text(after));
+    if hunks.is_empty() { hunks } else { format!("--- {}\n+++ {}\n{hunks}", header("a", before), header("b", after)) }
 }

@@ -47,7 +47,7 @@ use vantage_protocol::Problem;
 use vantage_workspace::{Editor, Workspace};
 
 pub(crate) use self::table::routes;
-pub use self::table::{Route, Routes};
+pub use self::table::{BoxedHandler, Route, Routes};
 use crate::features::AppState;
 
 pub type Daemon = State<Arc<Agent>>;

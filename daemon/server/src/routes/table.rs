@@ -1,17 +1,28 @@
 //! Routes together with their OpenAPI descriptions, which are built only when a client asks for the document.
 //! Building them at start-up would cost every daemon milliseconds and megabytes.
 
+use std::sync::Arc;
+
 use axum::Router;
+use axum::extract::Request;
+use axum::handler::Handler;
+use axum::response::Response;
 use axum::routing::MethodRouter;
-use utoipa::openapi::OpenApi;
-use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+use futures::future::BoxFuture;
+use utoipa::openapi::{HttpMethod, OpenApi};
+use utoipa_axum::PathItemExt;
 
 use crate::features::AppState;
 
-type Describe = fn() -> UtoipaMethodRouter<AppState>;
+type Describe = fn() -> OpenApi;
 
 /// A path, its handlers, and the function that builds their OpenAPI description.
-pub struct Route(pub String, pub MethodRouter<AppState>, pub Describe);
+pub struct Route(pub String, pub Vec<(Vec<HttpMethod>, BoxedHandler)>, pub Describe);
+
+/// Gives all handlers one type. Each of axum's wrappers would otherwise make the compiler prove again that the handler's
+/// future is `Send`, which takes half a minute for all routes together.
+#[derive(Clone)]
+pub struct BoxedHandler(Arc<dyn Fn(Request, AppState) -> BoxFuture<'static, Response> + Send + Sync>);
 
 #[derive(Default)]
 pub struct Routes {
@@ -23,15 +34,34 @@ pub struct Routes {
 macro_rules! routes {
     ($first:ident $(, $others:ident)*) => {
         utoipa_axum::paste! {{
-            use utoipa::Path as _;
-            use utoipa_axum::PathItemExt as _;
-            let handlers = axum::routing::on([<__path_ $first>]::methods()[0].to_method_filter(), $first)
-                $(.on([<__path_ $others>]::methods()[0].to_method_filter(), $others))*;
-            $crate::routes::Route([<__path_ $first>]::path(), handlers, || utoipa_axum::routes!($first $(, $others)*))
+            use utoipa::{OpenApi, Path as _};
+            use $crate::routes::{BoxedHandler, Route};
+            #[derive(OpenApi)]
+            #[openapi(paths($first $(, $others)*))]
+            struct Description;
+            let handlers = vec![
+                ([<__path_ $first>]::methods(), BoxedHandler::new($first)),
+                $(([<__path_ $others>]::methods(), BoxedHandler::new($others)),)*
+            ];
+            Route([<__path_ $first>]::path(), handlers, Description::openapi)
         }}
     };
 }
 pub(crate) use routes;
+
+impl BoxedHandler {
+    pub fn new<T>(handler: impl Handler<T, AppState>) -> Self {
+        Self(Arc::new(move |request, state| Box::pin(handler.clone().call(request, state))))
+    }
+}
+
+impl Handler<(), AppState> for BoxedHandler {
+    type Future = BoxFuture<'static, Response>;
+
+    fn call(self, request: Request, state: AppState) -> Self::Future {
+        self.0(request, state)
+    }
+}
 
 impl Routes {
     pub fn new() -> Self {
@@ -40,7 +70,10 @@ impl Routes {
 
     pub fn routes(mut self, Route(path, handlers, describe): Route) -> Self {
         self.descriptions.push(describe);
-        Self { router: self.router.route(&path, handlers), ..self }
+        let add = |all: MethodRouter<AppState>, (methods, handler): (Vec<HttpMethod>, BoxedHandler)| {
+            all.on(methods[0].to_method_filter(), handler)
+        };
+        Self { router: self.router.route(&path, handlers.into_iter().fold(MethodRouter::new(), add)), ..self }
     }
 
     pub fn merge(mut self, other: Self) -> Self {
@@ -54,6 +87,6 @@ impl Routes {
     }
 
     pub fn into_openapi(self) -> OpenApi {
-        self.descriptions.into_iter().fold(OpenApiRouter::new(), |all, describe| all.routes(describe())).into_openapi()
+        self.descriptions.into_iter().fold(OpenApi::default(), |all, describe| all.merge_from(describe()))
     }
 }

@@ -2,17 +2,13 @@
 
 use std::collections::HashSet;
 use std::fmt::Write;
-use std::time::Duration;
 
-use similar::TextDiff;
 use vantage_protocol::{ComparisonTarget, Problem, Side};
 
 use super::diff::comparison_error;
 use super::{ChangedFile, Diff, git, ignored_among, untracked_files};
 use crate::{Workspace, blocking};
 
-/// After this time, a comparison settles for a longer patch.
-const DIFF_TIME: Duration = Duration::from_secs(2);
 /// An attached patch has at most this many bytes of untracked files. Further files are only named.
 const UNTRACKED_BYTES: usize = 256 << 10;
 const UNTRACKED_FILES: usize = 500;
@@ -96,16 +92,10 @@ impl Diff {
         let (old, new) = tokio::try_join!(self.text(&file.path, Side::Left), self.text(&file.path, Side::Right))?;
         let compare = move || {
             // An editor's text has neither a byte order mark nor CRLF.
-            let [old, new] = [&old, &new].map(|text| text.trim_start_matches('\u{feff}').lines().collect::<Vec<_>>());
-            let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
-            let mut patch = String::new();
-            for hunk in diff.unified_diff().iter_hunks() {
-                let _ = writeln!(patch, "{}", hunk.header());
-                for change in hunk.iter_changes() {
-                    let _ = writeln!(patch, "{}{}", change.tag(), change.value());
-                }
-            }
-            patch
+            let lines = |text: &str| {
+                text.trim_start_matches('\u{feff}').lines().flat_map(|line| [line, "\n"]).collect::<String>()
+            };
+            crate::patch_hunks(&lines(&old), &lines(&new))
         };
         Ok(blocking(compare).await)
     }
