@@ -187,9 +187,7 @@ impl Transition<'_> {
         let mut chosen = before.hunks_of(name).iter().filter(|hunk| choice.includes(hunk));
         require!(chosen.all(|hunk| !hunk.is_mixed), "a mixed hunk is not rejected", "");
         let expected = before.without(name, |hunk| choice.includes(hunk));
-        // A buffer with one empty line is an empty buffer.
-        let is_right = after.text(name) == expected || (expected == "\n" && after.unsaved.contains(name));
-        require!(is_right, "a reject reverts exactly the listed lines", "{expected:?}");
+        require!(after.text(name) == expected, "a reject reverts exactly the listed lines", "{expected:?}");
         require!(!after.hunks_of(name).iter().any(|hunk| choice.includes(hunk)), "a rejected hunk is gone", "");
         require!(baselines(before) == baselines(after), "a reject changes no baseline", "");
         Ok(())
@@ -239,7 +237,7 @@ impl Transition<'_> {
         let added = &later - &earlier;
         // Exempt: the reject of a moved file is a reject of two paths, and an unreject takes back only one of them. The user can
         // also reject only the old path. An undo of the move then leaves the old path as it is.
-        let lost = &(&(&old - &new) - &added) - &reference.once_rejected;
+        let lost = &(&(&old - &new) - &(&added | &change.first_added())) - &reference.once_rejected;
         // Exempt: the redo of `remove_file` moves the file to the trash as it is then. An undo brings all of it back.
         let is_trashed = matches!(self.operation, Operation::Redo(_)) && change.uses_trash;
         require!(lost.is_empty() || is_trashed, "taking a change back loses no other text", "{lost:?}");
@@ -257,7 +255,11 @@ impl Transition<'_> {
 
         let in_changed_files = change.names().into_iter().flat_map(|name| token_set(self.after.text(name)));
         let left: Vec<_> = in_changed_files.filter(|token| added.contains(token)).collect();
-        require!(left.is_empty() || !change.is_exact, "taking a change back removes all that it added", "{left:?}");
+        require!(
+            left.is_empty() || change.may_lack_lines,
+            "taking a change back removes all that it added",
+            "{left:?}"
+        );
         // A reject may since have taken back the earlier run that wrote a model's token.
         let is_undo = matches!(self.operation, Operation::Undo(_));
         let is_missing = |token: &&String| earlier.contains(*token) && !new.contains(*token);

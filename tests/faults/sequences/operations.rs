@@ -151,7 +151,7 @@ impl Operation {
             Kind::Restore => Self::Restore(random.pick(view.hunks.keys())?.clone()),
             Kind::Commit => Self::Commit,
             Kind::Accept => Self::Accept(Choice::random(random, view)?),
-            Kind::Reject => Self::Reject(Choice::random(random, view)?),
+            Kind::Reject => Self::Reject(Choice::random(random, view).filter(|it| !it.leaves_empty_line(view))?),
             Kind::Unreject => Self::Unreject(random.pick(reference.files_with_rejects())?.clone()),
             Kind::Undo => Self::Undo(random.pick((0..2).filter(|it| !reference.conversations[*it].runs.is_empty()))?),
             Kind::Redo => Self::Redo(random.pick((0..2).filter(|it| !reference.conversations[*it].undos.is_empty()))?),
@@ -242,6 +242,11 @@ impl Choice {
         let (name, hunks) = random.pick(&view.hunks)?;
         let hunk = random.pick(hunks).filter(|_| random.one_in(2));
         Some(Self { name: name.clone(), hunk: hunk.map(|hunk| hunk.id.clone()) })
+    }
+
+    /// An editor cannot tell a buffer with one empty line from an empty buffer.
+    fn leaves_empty_line(&self, view: &View) -> bool {
+        view.unsaved.contains(&self.name) && view.without(&self.name, |hunk| self.includes(hunk)) == "\n"
     }
 
     pub fn includes(&self, hunk: &super::view::Hunk) -> bool {

@@ -76,7 +76,9 @@ pub struct Change {
     /// For a redo, what its run did the first time.
     first_run: Option<Box<Change>>,
     /// It is certain that taking the change back leads from `after` to `before`.
-    pub is_exact: bool,
+    is_exact: bool,
+    /// The run was redone without some of its lines, so an undo may leave those lines.
+    pub may_lack_lines: bool,
     /// A formatter has run since the change. It may have written the same layout as the change did.
     is_formatted_since: bool,
     time: usize,
@@ -306,6 +308,7 @@ impl Reference {
             detour: self.detour.as_ref().map(|begun| begun.time),
             first_run: None,
             is_exact: true,
+            may_lack_lines: false,
             is_formatted_since: false,
             time: self.time,
         };
@@ -326,8 +329,9 @@ impl Reference {
                 let Conversation { runs, undos } = &mut self.conversations[*conversation];
                 let (_, run) = undos.pop().unwrap();
                 let is_all_pending = run.is_all_pending && !run.has_moves;
+                let is_exact = run.is_exact;
                 let first_run = run.first_run.clone().unwrap_or_else(|| Box::new(run));
-                runs.push(Change { is_all_pending, first_run: Some(first_run), ..change });
+                runs.push(Change { is_all_pending, is_exact, first_run: Some(first_run), ..change });
             }
             Operation::Reject(_) => {
                 for name in change.names() {
@@ -335,11 +339,18 @@ impl Reference {
                 }
             }
             Operation::Unreject(name) => {
-                self.rejects.get_mut(name).and_then(Vec::pop);
+                let reject = self.rejects.get_mut(name).and_then(Vec::pop);
+                // If the user has changed the lines that the reject restored, an undo keeps that change.
+                let is_exact = reject.is_some_and(|reject| reject.after.get(name) == before.files.get(name));
+                // An undone run's lines may be pending again. An undo after its redo removes those too.
+                for (_, run) in self.conversations.iter_mut().flat_map(|conversation| &mut conversation.undos) {
+                    run.is_exact = false;
+                }
                 // The unreject may restore a change that a redo had left out. An undo then reverts the run's first changes.
                 for run in self.conversations.iter_mut().flat_map(|conversation| &mut conversation.runs) {
+                    run.is_exact &= is_exact;
                     if let Some(first_run) = run.first_run.take_if(|first_run| !first_run.has_moves) {
-                        *run = Change { is_exact: false, is_all_pending: false, ..*first_run };
+                        *run = Change { is_exact: false, may_lack_lines: true, is_all_pending: false, ..*first_run };
                     }
                 }
             }
@@ -353,6 +364,11 @@ impl Change {
     pub fn names(&self) -> BTreeSet<&String> {
         let names = self.before.keys().chain(self.after.keys());
         names.filter(|name| self.before.get(*name) != self.after.get(*name)).collect()
+    }
+
+    /// For a redo, the tokens that its run added the first time.
+    pub fn first_added(&self) -> BTreeSet<String> {
+        self.first_run.as_ref().map(|run| &tokens_in(&run.after) - &tokens_in(&run.before)).unwrap_or_default()
     }
 
     fn of_one_file(&self, name: &str) -> Self {

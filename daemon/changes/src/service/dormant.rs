@@ -55,6 +55,12 @@ impl EarlierTexts {
         self.dormant.iter().map(|dormant| &dormant.text)
     }
 
+    /// The old and the new lines of the runs' dormant hunks, without the hunks that those runs have taken back themselves.
+    pub fn changes_of(&self, runs: &[Owner]) -> HashSet<[Vec<u8>; 2]> {
+        let put_away = self.dormant.iter().filter(|it| !it.reverted_by.as_ref().is_some_and(|run| run.has_any(runs)));
+        put_away.flat_map(|dormant| dormant.text.with_only(|hunk| hunk.origin.is_only(runs)).contents()).collect()
+    }
+
     /// Whether all the hunks that this very text had are known.
     pub fn knows(&self, bytes: &[u8]) -> bool {
         self.had_no_hunks(bytes) || self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == bytes)

@@ -55,14 +55,15 @@ pub fn check(
     }
 }
 
-/// Whether the target still has a change of one of the `pending` hunks. A hunk that was dormant during a redo is not among
-/// the changes of that redo.
-pub fn keeps_pending_hunks(changed: &Tracked, pending: &Tracked, target: &[u8]) -> bool {
-    let [before_runs, without_pending] = [changed, pending].map(Tracked::baseline);
-    let [before_runs, without_pending, now, target] =
-        [&before_runs[..], &without_pending, &pending.bytes, target].map(count_words);
-    let mut added = now.keys().filter(|word| !without_pending.contains_key(*word) && !before_runs.contains_key(*word));
-    let mut removed = without_pending.keys().filter(|word| !now.contains_key(*word) && before_runs.contains_key(*word));
+/// Whether the target still has a change of one of the `pending` hunks.
+pub fn keeps_pending_hunks(pending: &Tracked, target: &[u8]) -> bool {
+    let without_pending = pending.baseline();
+    if pending.hunks.is_empty() || without_pending == target {
+        return false;
+    }
+    let [without_pending, now, target] = [&without_pending[..], &pending.bytes, target].map(count_words);
+    let mut added = now.keys().filter(|word| !without_pending.contains_key(*word));
+    let mut removed = without_pending.keys().filter(|word| !now.contains_key(*word));
     added.any(|word| target.contains_key(word)) || removed.any(|word| !target.contains_key(word))
 }
 

@@ -8,8 +8,9 @@ use vantage_workspace::Buffer;
 
 use super::dormant::EarlierTexts;
 use super::git::{GitHistory, added_by};
+use super::misplaced::keeps_pending_hunks;
 use super::shape::{Shape, ShapeChange};
-use super::unaccepted::UnacceptedRuns;
+use super::unaccepted::{ReviewState, UnacceptedRuns};
 use crate::text::{Cause, Origin, Outcome, Owner, Tracked};
 
 /// A file keeps this many rejects, and as many reversed changes of shape.
@@ -42,6 +43,14 @@ pub struct Rejected {
 
 /// The text on disk, or the unsaved text of the editor with this id.
 pub type Version = Option<String>;
+
+/// The runs that an undo takes back.
+pub struct Undone {
+    pub runs: Vec<Owner>,
+    pub review: ReviewState,
+    /// The undo itself.
+    pub by: Origin,
+}
 
 /// What is known about a file when it is opened.
 pub struct Observed<'a> {
@@ -126,19 +135,16 @@ impl FileState {
 
     /// Records a change that Vantage makes for the user, which makes no hunk.
     pub fn change_for_user(&mut self, version: &Version, bytes: &[u8], shape: &Shape) {
-        self.undo(version, bytes, shape, &[], None);
+        let mut text = self.text(version).with_only(|_| shape.is_text());
+        text.follow(bytes, Cause::Vantage);
+        self.set_text(version, text);
+        self.tidy();
     }
 
-    /// Records the undo of some runs, which leaves the text `bytes`. If the user has accepted nothing of those runs, the
-    /// baseline stays as it is, and `unaccepted` is the origin of any hunk that this needs.
-    pub fn undo(
-        &mut self,
-        version: &Version,
-        bytes: &[u8],
-        shape: &Shape,
-        undone: &[Owner],
-        unaccepted: Option<&Origin>,
-    ) {
+    /// Records an undo, which leaves the text `bytes`.
+    pub fn undo(&mut self, version: &Version, bytes: &[u8], shape: &Shape, undo: &Undone) {
+        let undone = &undo.runs[..];
+        let own = self.text(version).with_only(|hunk| hunk.origin.is_only(undone));
         // The runs' own hunks are reverted where they are. A diff could place those changes in another run's hunk.
         let mut text = self.text(version).rejecting(|hunk| hunk.origin.is_only(undone));
         // A later run may have overwritten some of the runs' lines, and its undo would bring those lines back. So a hunk
@@ -146,8 +152,9 @@ impl FileState {
         let overwritten = text.with_only(|hunk| hunk.origin.last_owner().is_some_and(|it| !undone.contains(it))).ids();
         let shared = text.hunks.iter().map(|hunk| &hunk.origin).find(|origin| origin.has_any(undone));
         let other_run = shared.or_else(|| self.earlier.other_run_in_revert(undone, &text));
-        if let Some(origin) = other_run.or(unaccepted).cloned() {
-            // The undo brings back the lines of earlier runs, and they must be pending wherever a diff places them.
+        let keeps_baseline = undo.review != ReviewState::Unknown || keeps_pending_hunks(&own, bytes);
+        if let Some(origin) = other_run.or(keeps_baseline.then_some(&undo.by)).cloned() {
+            // The undo brings back lines that nobody has accepted, and they must be pending wherever a diff places them.
             text.edit(bytes, &origin);
             text.cancel_opposite_changes();
             self.earlier.revive_in_hunks(&mut text, &origin);
@@ -162,7 +169,7 @@ impl FileState {
         self.undo_shape(&text, shape, undone);
         self.restore_reversed_shape(&text, shape, undone);
         if version.is_some() {
-            self.typed_in.extend(&self.text(version).with_only(|hunk| hunk.origin.is_only(undone)).ids() - &text.ids());
+            self.typed_in.extend(&own.ids() - &text.ids());
         }
         self.set_text(version, text);
         self.tidy();

@@ -6,6 +6,7 @@
 
 mod folders;
 mod history;
+mod lines;
 mod moved_here;
 mod target;
 
@@ -18,9 +19,8 @@ use vantage_workspace::git::Repository;
 use vantage_workspace::{Workspace, blocking};
 
 use super::shape::Shape;
-use super::state::FileState;
+use super::state::{FileState, Undone};
 use super::transaction::{Replacement, Transaction};
-use super::unaccepted::ReviewState;
 use super::write::note_for_other_readers;
 use super::{Author, Changes, OpenFile, WriteTarget};
 use crate::text::{Origin, Owner};
@@ -170,12 +170,12 @@ impl UndoPlan<'_> {
             let version = file.version.clone();
             let shapes = [file.shape(), target.shape.clone()];
             let origin = self.restored_origin().filter(|_| history.path.to_str().is_some());
-            let undone = owners.clone();
-            let unaccepted = (file.review_state(history, &owners) != ReviewState::Unknown).then(|| author.origin());
+            let undo =
+                Undone { runs: owners.clone(), review: file.review_state(history, &owners), by: author.origin() };
             let change = move |state: &mut FileState| {
                 match origin {
                     Some(origin) => state.edit(&version, &target.text, shapes.each_ref(), &origin),
-                    None => state.undo(&version, &target.text, &shapes[1], &undone, unaccepted.as_ref()),
+                    None => state.undo(&version, &target.text, &shapes[1], &undo),
                 }
                 target.text
             };
