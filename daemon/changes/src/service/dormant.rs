@@ -55,6 +55,12 @@ impl EarlierTexts {
         self.dormant.iter().map(|dormant| &dormant.text)
     }
 
+    /// Whether a dormant hunk holds the work of these runs and of another run.
+    pub fn has_shared_hunk(&self, runs: &[Owner]) -> bool {
+        let mut origins = self.texts().flat_map(|text| &text.hunks).map(|hunk| &hunk.origin);
+        origins.any(|origin| origin.has_any(runs) && !origin.is_only(runs))
+    }
+
     /// The old and the new lines of the runs' dormant hunks, without the hunks that those runs have taken back themselves.
     pub fn changes_of(&self, runs: &[Owner]) -> HashSet<[Vec<u8>; 2]> {
         let put_away = self.dormant.iter().filter(|it| !it.reverted_by.as_ref().is_some_and(|run| run.has_any(runs)));

@@ -154,6 +154,8 @@ impl Change<'_> {
             Cause::Typing => Some(Outcome::Accepted),
             _ if self.keeps_words(&cluster) => None,
             _ if is_reformatted(&baseline, &is.concat()) => Some(Outcome::TakenBack),
+            // It is not known which of two twins was deleted, so the lines that the hunk replaced can still be restored.
+            _ if is.is_empty() && self.has_twin_next_to(&cluster) => None,
             _ if is.is_empty() => Some(Outcome::Deleted),
             Cause::Formatting if !self.has_words_from_elsewhere(&cluster) => None,
             _ if self.only_lost_insertions(&cluster) => Some(Outcome::TakenBack),
@@ -178,6 +180,12 @@ impl Change<'_> {
 
     fn keeps_words(&self, cluster: &Cluster) -> bool {
         is_reformatted(&self.old[cluster.old.clone()].concat(), &self.new[cluster.new.clone()].concat())
+    }
+
+    fn has_twin_next_to(&self, cluster: &Cluster) -> bool {
+        let (above, rest) = self.old.split_at(cluster.old.start);
+        let (was, below) = rest.split_at(cluster.old.len());
+        above.ends_with(was) || below.starts_with(was)
     }
 
     fn has_words_from_elsewhere(&self, cluster: &Cluster) -> bool {

@@ -23,6 +23,8 @@ pub struct LineUndo<'a> {
     pub state: &'a FileState,
     pub owners: &'a [Owner],
     pub review: ReviewState,
+    /// A redo of the runs made these changes.
+    pub is_from_redo: bool,
 }
 
 pub struct RevertedLines {
@@ -40,14 +42,21 @@ impl From<Vec<u8>> for RevertedLines {
 impl LineUndo<'_> {
     /// The error continues a sentence that starts with the file's name.
     pub fn revert(&self) -> Result<RevertedLines, String> {
+        if self.changed.hunks.is_empty() {
+            return Ok(self.now.bytes.clone().into());
+        }
         let pending = self.now.with_only(|hunk| !hunk.is_mixed && hunk.origin.is_only(self.owners));
         // The pending hunks may have more than the steps of a redo, if an unreject came before that redo.
-        if !pending.hunks.is_empty() && without_pending(self.changed, &pending).hunks.is_empty() {
+        if self.is_from_redo && !pending.hunks.is_empty() && without_pending(self.changed, &pending).hunks.is_empty() {
             return Ok(pending.baseline().into());
         }
         let exact = (self.now.bytes == self.changed.bytes).then(|| self.changed.baseline());
         if let Some(text) = exact.filter(|text| !keeps_pending_hunks(&pending, text)) {
             return Ok(text.into());
+        }
+        let is_own = |hunk: &&Hunk| hunk.origin.is_only(self.owners) && !hunk.origin.is_unknown();
+        if let Some(mixed) = self.now.hunks.iter().filter(is_own).find(|hunk| hunk.is_mixed) {
+            return Err(overlap_in(self.now, mixed));
         }
         let has_shared_hunk = self.hunks_with_runs() > pending.hunks.len();
         let has_only_own_hunks = self.review == ReviewState::PendingOrRejected && !has_shared_hunk;
@@ -152,11 +161,7 @@ impl LineUndo<'_> {
 fn revert(mut changed: Tracked, now: &[u8]) -> Result<RevertedLines, String> {
     let outcomes = changed.follow(now, Cause::Unknown);
     if let Some(mixed) = changed.hunks.iter().find(|hunk| hunk.is_mixed) {
-        let line = mixed.lines.start + 1;
-        let both = quote(&changed.lines(), mixed);
-        return Err(format!(
-            "{OVERLAP}. At line {line}, undo would restore the first lines (-) in place of the others (+):\n{both}"
-        ));
+        return Err(overlap_in(&changed, mixed));
     }
     if outcomes.iter().any(|(_, outcome)| *outcome != Outcome::TakenBack) {
         return Err(OVERLAP.into());
@@ -177,4 +182,10 @@ fn without_pending(changed: &Tracked, pending: &Tracked) -> Tracked {
         }
     }
     changed.rejecting(|hunk| ids.contains(&hunk.id))
+}
+
+fn overlap_in(text: &Tracked, mixed: &Hunk) -> String {
+    let line = mixed.lines.start + 1;
+    let both = quote(&text.lines(), mixed);
+    format!("{OVERLAP}. At line {line}, undo would restore the first lines (-) in place of the others (+):\n{both}")
 }

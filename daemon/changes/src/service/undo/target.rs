@@ -54,7 +54,8 @@ impl OpenFile<'_> {
         let state = self.state.clone();
         let version = self.version.clone();
         let review = self.review_state(history, owners);
-        let changed = Changed { text: text.clone(), shape: history.shape.clone(), review };
+        let is_from_redo = history.first_texts.keys().any(|writer| owners.iter().all(|owner| owner.id != *writer));
+        let changed = Changed { text: text.clone(), shape: history.shape.clone(), review, is_from_redo };
         let shape = self.shape();
         let owners = owners.to_vec();
         let target = blocking(move || changed.revert_in(&state, &version, &shape, &owners)).await;
@@ -111,6 +112,7 @@ struct Changed {
     text: Tracked,
     shape: Option<ShapeChange>,
     review: ReviewState,
+    is_from_redo: bool,
 }
 
 impl Changed {
@@ -141,7 +143,8 @@ impl Changed {
             }
             _ => {}
         }
-        let lines = LineUndo { changed: &self.text, now, state, owners, review: self.review };
+        let lines =
+            LineUndo { changed: &self.text, now, state, owners, review: self.review, is_from_redo: self.is_from_redo };
         let RevertedLines { text, taken_back } = lines.revert()?;
         misplaced::check(&self.text, now, &text, &state.rejected, owners)?;
         // The run that made the file may be undone already. Its change of shape then belongs to the runs whose lines are left.
