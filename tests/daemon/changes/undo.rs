@@ -149,3 +149,44 @@ async fn it_waits_for_no_run() {
     chat.post("runs", json!({ "prompt": "Hi" })).await;
     chat.post("undo", json!({})).await.problem("busy");
 }
+
+#[tokio::test]
+async fn an_undo_after_a_redo_takes_back_only_what_the_redo_did() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "one\ntwo\nthree\nfour\n");
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.calls(&[("edit", edit("a.txt", "one", "1")), ("edit", edit("a.txt", "four", "4"))]).await;
+    chat.undo().await;
+    let by_hand = "1\ntwo\nthree\nfour\n";
+    sandbox.write("a.txt", by_hand);
+    assert_eq!(chat.post("redo", json!({})).await.status, 200);
+    assert_file(&sandbox, "a.txt", "1\ntwo\nthree\n4\n");
+    chat.undo().await;
+    assert_file(&sandbox, "a.txt", by_hand);
+}
+
+#[tokio::test]
+async fn a_redo_is_not_refused_for_a_similar_line_elsewhere() {
+    let sandbox = Sandbox::new().await;
+    let function = |body: &str| format!("fn run() {{\n  {body}\n}}\n");
+    sandbox.write("a.src", function("old()") + &function("other()"));
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.src", "old()", "log(first)").await;
+    chat.undo().await;
+    sandbox.write("a.src", function("old()") + &function("log(second)"));
+    assert_eq!(chat.post("redo", json!({})).await.status, 200);
+    assert_file(&sandbox, "a.src", &(function("log(first)") + &function("log(second)")));
+}
+
+#[tokio::test]
+async fn a_new_file_is_removed_by_the_undo_of_the_last_run_that_has_lines_in_it() {
+    let sandbox = Sandbox::new().await;
+    let creator = Chat::new(&sandbox, "edits").await;
+    let other = Chat::new(&sandbox, "edits").await;
+    creator.call("write", json!({ "path": "new.txt", "content": "first\n" })).await;
+    other.edit("new.txt", "first\n", "first\nsecond\n").await;
+    creator.undo().await;
+    assert_file(&sandbox, "new.txt", "second\n");
+    other.undo().await;
+    assert_eq!(content(&sandbox, "new.txt"), None);
+}

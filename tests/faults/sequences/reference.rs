@@ -324,6 +324,8 @@ impl Reference {
             Operation::Undo(conversation) => {
                 let Conversation { runs, undos } = &mut self.conversations[*conversation];
                 undos.extend(runs.pop().map(|run| (change, run)));
+                // This undo may bring back a change of the other conversation's undone run, which is then pending.
+                self.conversations[1 - *conversation].undos.iter_mut().for_each(|(_, run)| run.is_exact = false);
             }
             Operation::Redo(conversation) => {
                 let Conversation { runs, undos } = &mut self.conversations[*conversation];

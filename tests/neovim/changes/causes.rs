@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Desk;
+use super::OpenedFile;
 
 const PLUGIN: &str = r#"
     function Change() vim.api.nvim_buf_set_lines(0, 4, 5, true, { "changed" }) end
@@ -16,24 +16,24 @@ const PLUGIN: &str = r#"
     vim.cmd("set report=999 shortmess+=cW")
 "#;
 
-async fn check(desk: &Desk, keys: &str, typed: bool, formatted: bool) {
-    desk.editor.command("silent edit! | 1").await;
-    let version = desk.editor.eval("vim.b.changedtick").await;
-    desk.editor.keys(keys).await;
-    desk.editor.until(&format!("vim.b.changedtick ~= {version}")).await;
-    let causes = desk.editor.eval("{ require('vantage.editor.journal').causes(vim.fn.bufnr()) }").await;
+async fn check(opened: &OpenedFile, keys: &str, typed: bool, formatted: bool) {
+    opened.editor.command("silent edit! | 1").await;
+    let version = opened.editor.eval("vim.b.changedtick").await;
+    opened.editor.keys(keys).await;
+    opened.editor.until(&format!("vim.b.changedtick ~= {version}")).await;
+    let causes = opened.editor.eval("{ require('vantage.editor.journal').causes(vim.fn.bufnr()) }").await;
     assert_eq!(causes, json!([typed, formatted]), "{keys}");
 }
 
-async fn with_plugin() -> Desk {
-    let desk = Desk::poem(false).await;
-    desk.editor.lua(PLUGIN).await;
-    desk
+async fn with_plugin() -> OpenedFile {
+    let opened = OpenedFile::poem(false).await;
+    opened.editor.lua(PLUGIN).await;
+    opened
 }
 
 #[tokio::test]
 async fn the_users_direct_edits_are_typed() {
-    let desk = with_plugin().await;
+    let opened = with_plugin().await;
     for keys in [
         "x",
         "yyp",
@@ -47,17 +47,17 @@ async fn the_users_direct_edits_are_typed() {
         "i<F5><Esc>",
         "<F6>",
     ] {
-        check(&desk, keys, true, false).await;
+        check(&opened, keys, true, false).await;
     }
-    desk.editor.command("silent edit!").await;
-    desk.editor.keys("0").await;
-    desk.editor.paste("pasted\ntext").await;
-    assert_eq!(desk.editor.eval("require('vantage.editor.journal').causes(vim.fn.bufnr())").await, true);
+    opened.editor.command("silent edit!").await;
+    opened.editor.keys("0").await;
+    opened.editor.paste("pasted\ntext").await;
+    assert_eq!(opened.editor.eval("require('vantage.editor.journal').causes(vim.fn.bufnr())").await, true);
 }
 
 #[tokio::test]
 async fn the_changes_of_plugins_and_formatters_are_not_typed() {
-    let desk = with_plugin().await;
+    let opened = with_plugin().await;
     for keys in [
         "<F2>",
         "<F3>",
@@ -71,14 +71,14 @@ async fn the_changes_of_plugins_and_formatters_are_not_typed() {
         "VGgq",
         "x<F2>",
     ] {
-        check(&desk, keys, false, false).await;
+        check(&opened, keys, false, false).await;
     }
 }
 
 #[tokio::test]
 async fn typing_and_then_a_format_on_save_are_both_reported() {
-    let desk = with_plugin().await;
-    desk.editor.command("autocmd BufWritePre * call append('$', 'formatted')").await;
-    check(&desk, ":write<CR>", false, true).await;
-    check(&desk, "x:write<CR>", true, true).await;
+    let opened = with_plugin().await;
+    opened.editor.command("autocmd BufWritePre * call append('$', 'formatted')").await;
+    check(&opened, ":write<CR>", false, true).await;
+    check(&opened, "x:write<CR>", true, true).await;
 }

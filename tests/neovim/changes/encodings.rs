@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Desk;
+use super::OpenedFile;
 use crate::support::assert_has;
 use crate::support::provider::Turn;
 
@@ -11,42 +11,43 @@ const BEFORE: &[u8] = b"\x95\x5c\x8e\xa6\nold\n";
 /// `表示` and then `日本`.
 const AFTER: &[u8] = b"\x95\x5c\x8e\xa6\n\x93\xfa\x96\x7b\n";
 
-async fn open_as_cp932() -> Desk {
-    let desk = Desk::new("a.txt", BEFORE).await;
-    desk.editor.command("edit ++enc=cp932").await;
-    desk
+async fn open_as_cp932() -> OpenedFile {
+    let opened = OpenedFile::new("a.txt", BEFORE).await;
+    opened.editor.command("edit ++enc=cp932").await;
+    opened
 }
 
 #[tokio::test]
 async fn the_buffers_encoding_decides_how_tools_read_and_write() {
     for modified in [false, true] {
-        let desk = open_as_cp932().await;
-        desk.editor.lua(&format!("vim.bo.modified = {modified}")).await;
+        let opened = open_as_cp932().await;
+        opened.editor.lua(&format!("vim.bo.modified = {modified}")).await;
         let write = |content: &str| ("write", json!({ "path": "a.txt", "content": content }));
-        let told = desk.calls(&[("read", json!({ "path": "a.txt" })), write("表示\né\n"), write("表示\n日本\n")]).await;
+        let told =
+            opened.calls(&[("read", json!({ "path": "a.txt" })), write("表示\né\n"), write("表示\n日本\n")]).await;
         assert_has(&told[0], "1\t表示\n");
         assert_has(&told[1], "has no `é`");
         assert_has(&told[2], "Changed");
-        desk.until_text("表示\n日本\n").await;
-        desk.editor.command("silent write").await;
-        assert_eq!(desk.disk(), AFTER);
+        opened.until_text("表示\n日本\n").await;
+        opened.editor.command("silent write").await;
+        assert_eq!(opened.disk(), AFTER);
     }
 }
 
 #[tokio::test]
 async fn a_rewrite_lands_in_the_buffers_encoding() {
-    let desk = open_as_cp932().await;
-    desk.sandbox.provider.script([Turn::text("```\n表示\n日本\n```")]);
-    desk.editor.command("1,2Vantage! translate").await;
-    desk.until_text("表示\n日本\n").await;
-    desk.editor.command("silent write").await;
-    assert_eq!(desk.disk(), AFTER);
+    let opened = open_as_cp932().await;
+    opened.sandbox.provider.script([Turn::text("```\n表示\n日本\n```")]);
+    opened.editor.command("1,2Vantage! translate").await;
+    opened.until_text("表示\n日本\n").await;
+    opened.editor.command("silent write").await;
+    assert_eq!(opened.disk(), AFTER);
 }
 
 #[tokio::test]
 async fn typed_text_that_the_encoding_lacks_is_never_replaced() {
-    let desk = open_as_cp932().await;
-    desk.editor.keys("GA 😀<Esc>").await;
-    assert_has(desk.edit("old", "new").await, "change 'fileencoding'");
-    assert_eq!(desk.text().await, "表示\nold 😀\n");
+    let opened = open_as_cp932().await;
+    opened.editor.keys("GA 😀<Esc>").await;
+    assert_has(opened.edit("old", "new").await, "change 'fileencoding'");
+    assert_eq!(opened.text().await, "表示\nold 😀\n");
 }

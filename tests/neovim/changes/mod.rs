@@ -24,13 +24,13 @@ use crate::support::provider::Turn;
 const POEM: &str = "one\ntwo\nthree\nfour\nfive\nsix\nseven\n";
 
 /// A Neovim that has one file of the project open.
-struct Desk {
+struct OpenedFile {
     sandbox: Sandbox,
     editor: Editor,
     name: String,
 }
 
-impl Desk {
+impl OpenedFile {
     async fn new(name: &str, content: impl AsRef<[u8]>) -> Self {
         let sandbox = Sandbox::new().await;
         sandbox.write(name, content);
@@ -39,11 +39,11 @@ impl Desk {
 
     /// The poem, with unsaved text of the user's on its last line if `modified`.
     async fn poem(modified: bool) -> Self {
-        let desk = Self::new("poem.txt", POEM).await;
+        let opened = Self::new("poem.txt", POEM).await;
         if modified {
-            desk.editor.keys("GA!<Esc>gg").await;
+            opened.editor.keys("GA!<Esc>gg").await;
         }
-        desk
+        opened
     }
 
     /// A whole run, started by the editor, in which the model makes `calls`. Gives what it is told for each.

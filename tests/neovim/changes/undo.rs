@@ -1,12 +1,13 @@
 //! Which run `:VantageUndo` takes back outside the chat.
 
-use super::{Desk, POEM, edit, open};
+use super::{OpenedFile, POEM, edit, open};
 use crate::neovim::editor::{ANSWER, Editor};
 use crate::support::provider::Turn;
 
-async fn shout(desk: &Desk, editor: &Editor, word: &str) {
+async fn shout(opened: &OpenedFile, editor: &Editor, word: &str) {
     let answer = format!("Shouted {word}.");
-    desk.sandbox
+    opened
+        .sandbox
         .provider
         .script([Turn::call("edit", edit("poem.txt", word, &word.to_uppercase())), Turn::text(&answer)]);
     editor.command("VantageEdit shout").await;
@@ -21,32 +22,32 @@ async fn rewind(editor: &Editor, command: &str) {
 
 #[tokio::test]
 async fn each_neovim_undoes_its_own_last_edit() {
-    let desk = Desk::poem(false).await;
-    let other = open(&desk.sandbox, "poem.txt").await;
-    shout(&desk, &desk.editor, "two").await;
-    shout(&desk, &other, "six").await;
+    let opened = OpenedFile::poem(false).await;
+    let other = open(&opened.sandbox, "poem.txt").await;
+    shout(&opened, &opened.editor, "two").await;
+    shout(&opened, &other, "six").await;
 
-    rewind(&desk.editor, "VantageUndo").await;
-    assert_eq!(desk.read("poem.txt"), POEM.replace("six", "SIX"));
-    rewind(&desk.editor, "VantageRedo").await;
-    assert_eq!(desk.read("poem.txt"), POEM.replace("two", "TWO").replace("six", "SIX"));
-    rewind(&desk.editor, "VantageUndo").await;
+    rewind(&opened.editor, "VantageUndo").await;
+    assert_eq!(opened.read("poem.txt"), POEM.replace("six", "SIX"));
+    rewind(&opened.editor, "VantageRedo").await;
+    assert_eq!(opened.read("poem.txt"), POEM.replace("two", "TWO").replace("six", "SIX"));
+    rewind(&opened.editor, "VantageUndo").await;
     rewind(&other, "VantageUndo").await;
-    assert_eq!(desk.read("poem.txt"), POEM);
+    assert_eq!(opened.read("poem.txt"), POEM);
 }
 
 #[tokio::test]
 async fn undo_passes_over_explanations() {
-    let desk = Desk::poem(false).await;
+    let opened = OpenedFile::poem(false).await;
     for word in ["two", "six"] {
-        shout(&desk, &desk.editor, word).await;
-        desk.sandbox.provider.script([Turn::text("It is a poem.")]);
-        desk.editor.command("VantageExplain").await;
-        desk.editor.until_text(ANSWER, "It is a poem.").await;
-        desk.editor.command(&format!("execute 'bwipeout!' luaeval(\"T.buf('{ANSWER}')\")")).await;
+        shout(&opened, &opened.editor, word).await;
+        opened.sandbox.provider.script([Turn::text("It is a poem.")]);
+        opened.editor.command("VantageExplain").await;
+        opened.editor.until_text(ANSWER, "It is a poem.").await;
+        opened.editor.command(&format!("execute 'bwipeout!' luaeval(\"T.buf('{ANSWER}')\")")).await;
     }
-    rewind(&desk.editor, "VantageUndo").await;
-    assert_eq!(desk.read("poem.txt"), POEM.replace("two", "TWO"));
-    rewind(&desk.editor, "VantageUndo").await;
-    assert_eq!(desk.read("poem.txt"), POEM);
+    rewind(&opened.editor, "VantageUndo").await;
+    assert_eq!(opened.read("poem.txt"), POEM.replace("two", "TWO"));
+    rewind(&opened.editor, "VantageUndo").await;
+    assert_eq!(opened.read("poem.txt"), POEM);
 }

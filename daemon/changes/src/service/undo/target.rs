@@ -126,6 +126,9 @@ impl Changed {
     ) -> std::result::Result<Target, String> {
         let now = state.text(version);
         let unchanged = || Target { text: now.bytes.clone(), shape: shape.clone(), taken_back: self.text.ids() };
+        // An unsaved buffer cannot take the removal of its file, so the removal has only emptied the buffer.
+        let is_removal = self.shape.as_ref().is_some_and(|change| change.after == Shape::Absent);
+        let shape = if is_removal && version.is_some() && now.bytes.is_empty() { &Shape::Absent } else { shape };
         match &self.shape {
             Some(change) if !change.is_present(shape) && !change.is_of_mode() => {
                 let is_back = change.before == *shape || (change.before.is_text() && shape.is_text());
