@@ -254,15 +254,19 @@ impl Agent {
         let is_planning = command.is_planning;
         let spec = RunSpec { mode: approval, is_planning, steers: steer, shown_files, quoted_files, ..spec };
         let mut spec = spec.masked().await;
-        if spec.has_tool("bash") && spec.run_context.settings.shell.sandbox {
-            // The first check runs bubblewrap, so it must not happen on the async thread.
-            let run_context = spec.run_context.clone();
-            vantage_workspace::blocking(move || run_context.has_sandbox()).await;
-        }
-        if spec.needs_environment() {
-            let earlier = existing.and_then(|existing| existing.git.lock().clone());
-            spec.git = GitOverview::update(earlier, spec.run_context.workspace.root()).await;
-        }
+        let check_sandbox = async {
+            if spec.has_tool("bash") && spec.run_context.settings.shell.sandbox {
+                // The first check runs bubblewrap, so it must not happen on the async thread.
+                let run_context = spec.run_context.clone();
+                vantage_workspace::blocking(move || run_context.has_sandbox()).await;
+            }
+        };
+        let read_git = async {
+            let root = spec.needs_environment().then(|| spec.run_context.workspace.root())?;
+            GitOverview::update(existing.and_then(|existing| existing.git.lock().clone()), root).await
+        };
+        let ((), git) = tokio::join!(check_sandbox, read_git);
+        spec.git = git;
         Ok(Prepared { spec, discovered, settings_notices })
     }
 

@@ -3,6 +3,7 @@
 
 mod buffer;
 mod charset;
+pub mod diff;
 mod digest;
 mod disk;
 mod editor;
@@ -15,7 +16,6 @@ mod glob;
 mod grep;
 mod image;
 mod list;
-mod patch;
 mod path;
 pub mod process;
 mod queries;
@@ -44,7 +44,6 @@ pub use glob::file_type_glob;
 pub use grep::{Hit, Line, Query};
 pub use image::{Image, Mode};
 pub use list::Child;
-pub use patch::patch_hunks;
 pub use path::Place;
 pub use recent::PerRecentWorkspace;
 pub use root::{project_of, root_of};

@@ -4,7 +4,6 @@ local uv = vim.uv
 
 ---Text is gathered as in lua/vantage/ui/stream/document.lua. With a `GATHER_MS` of 0, each delta is written at once.
 local GATHER_MS = 7
-local WAIT_MS = 11
 
 local M = { plugins = {} }
 
@@ -17,7 +16,7 @@ local win ---@type integer
 local unfinished_line = ""
 local pending = {} ---@type string[] The deltas that are not in the buffer yet. They keep their JSON escapes.
 local highlighted_rows = 0
-local waiting_since = 0 -- When the first pending delta arrived, or else when the last write ended.
+local written_at = 0
 
 ---Highlights each finished block on the screen once. `vim.treesitter.start` would parse the buffer after every write.
 local function highlight()
@@ -49,7 +48,7 @@ local flush = vim.schedule_wrap(function()
     pending = {}
     api.nvim_buf_set_text(buf, -2, -1, -2, -1, vim.split(text, "\n", { plain = true }))
     api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), 0 })
-    waiting_since = uv.hrtime()
+    written_at = uv.hrtime()
     if text:find("\n") then
       vim.defer_fn(highlight, 1) -- Neovim draws the text first.
     end
@@ -65,11 +64,10 @@ local function receive(_, data)
     local _, before = line:find('{"content":"', 1, true)
     pending[#pending + 1] = before and line:sub(before + 1, -#'"},"finish_reason":null}]}' - 1)
   end
-  if #pending > 0 and uv.hrtime() - waiting_since >= GATHER_MS * 1e6 then
+  if #pending > 0 and uv.hrtime() - written_at >= GATHER_MS * 1e6 then
     flush()
   elseif #pending > 0 and was_idle then
-    waiting_since = uv.hrtime()
-    timer:start(WAIT_MS, 0, flush)
+    timer:start(GATHER_MS, 0, flush)
   end
 end
 

@@ -3,38 +3,12 @@
 use std::hash::Hash;
 use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, InternedInput, Interner};
-use vantage_workspace::patch_hunks;
-
-const MINIMAL_DIFF_LINES: usize = 2000;
-
-/// Lines `old` of one text became lines `new` of the other.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Chunk {
-    pub old: Range<usize>,
-    pub new: Range<usize>,
-}
+use vantage_workspace::diff::patch_hunks;
+pub use vantage_workspace::diff::{Chunk, chunks, common_ends};
 
 /// Splits a text into lines, each with its line ending.
 pub fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|byte| *byte == b'\n').collect()
-}
-
-/// The result is minimal for short lists. For long ones, heuristics keep the time near linear.
-pub fn chunks<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<Chunk> {
-    let (head, tail) = common_ends(old, new);
-    let old = &old[head..old.len() - tail];
-    let new = &new[head..new.len() - tail];
-    let mut input =
-        InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(old.len() + new.len()) };
-    input.update_before(old.iter());
-    input.update_after(new.iter());
-    let algorithm =
-        if old.len() + new.len() <= MINIMAL_DIFF_LINES { Algorithm::MyersMinimal } else { Algorithm::Myers };
-    let mut diff = Diff::compute(algorithm, &input);
-    diff.postprocess_no_heuristic(&input);
-    let place = |range: Range<u32>| head + range.start as usize..head + range.end as usize;
-    diff.hunks().map(|hunk| Chunk { old: place(hunk.before), new: place(hunk.after) }).collect()
 }
 
 /// The number of items that must be removed or added to turn one list into the other.
@@ -53,12 +27,6 @@ pub fn origins<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<Option<usize>> {
     }
     origins.extend((next..old.len()).map(Some));
     origins
-}
-
-/// How many items two lists share at their start, and then at their end.
-pub fn common_ends<T: Eq>(a: &[T], b: &[T]) -> (usize, usize) {
-    let head = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    (head, a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(|(a, b)| a == b).count())
 }
 
 /// Where lines `range` of `then` are in `now`, unless they have changed.

@@ -95,7 +95,7 @@ impl Diff {
             let lines = |text: &str| {
                 text.trim_start_matches('\u{feff}').lines().flat_map(|line| [line, "\n"]).collect::<String>()
             };
-            crate::patch_hunks(&lines(&old), &lines(&new))
+            crate::diff::patch_hunks(&lines(&old), &lines(&new))
         };
         Ok(blocking(compare).await)
     }

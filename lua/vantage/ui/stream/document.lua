@@ -11,10 +11,9 @@ local window = require("vantage.ui.window")
 local api = vim.api
 local uv = vim.uv
 
----In a fast stream, several deltas share one redraw. Text waits until a delta arrives after `GATHER_MS`, and at most
----`WAIT_MS`.
+---In a fast stream, several deltas share one redraw. Text waits if it arrives within this time of the last write, and it
+---waits for this time at most.
 local GATHER_MS = 7
-local WAIT_MS = 11
 local GATHER_BYTES = 8000
 ---A scroll this soon after a write was caused by the write.
 local JUST_WRITTEN_NS = 2e6
@@ -31,7 +30,6 @@ local DEFAULT_WIDTH = 80
 ---@field private hooks vantage.DocumentHooks
 ---@field private pending table<vantage.Part, string[]> The text that has not been written to the buffer yet.
 ---@field private pending_bytes integer
----@field private pending_since number
 ---@field package written_at number
 ---@field private write_timer uv.uv_timer_t
 ---@field package painter vantage.Painter
@@ -54,7 +52,6 @@ function Document.new(buf, hooks)
     hooks = hooks,
     pending = {},
     pending_bytes = 0,
-    pending_since = 0,
     written_at = 0,
     write_timer = assert(uv.new_timer()),
     painter = Painter.new(buf, parts, hooks.on_scroll),
@@ -254,13 +251,11 @@ function Document:append(part, text)
   self.pending[part] = self.pending[part] or {}
   table.insert(self.pending[part], text)
   self.pending_bytes = self.pending_bytes + #text
-  local waited_ms = (now - (idle and self.written_at or self.pending_since)) / 1e6
-  if waited_ms >= GATHER_MS or self.pending_bytes >= GATHER_BYTES then
+  if (now - self.written_at) / 1e6 >= GATHER_MS or self.pending_bytes >= GATHER_BYTES then
     self:flush()
   elseif idle and not self.closed then
-    self.pending_since = now
     self.write_timer:start(
-      WAIT_MS,
+      GATHER_MS,
       0,
       vim.schedule_wrap(function()
         self:flush()
