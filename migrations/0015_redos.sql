@@ -1,8 +1,9 @@
--- The redo that last restored a run. The next undo of the run reverts the steps of that redo.
-CREATE TABLE redos (
+-- The last undo of a run, and the redo of that undo. The next undo of the run reverts the steps of the redo.
+CREATE TABLE undone_runs (
     run     TEXT PRIMARY KEY,
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    redo    TEXT NOT NULL
+    undo    TEXT NOT NULL,
+    redo    TEXT
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX redos_by_session ON redos (session);
-CREATE INDEX redos_by_redo ON redos (redo);
+CREATE INDEX undone_runs_by_session ON undone_runs (session);
+CREATE INDEX undone_runs_by_undo ON undone_runs (undo);

@@ -111,3 +111,17 @@ async fn a_reset_stops_the_session_and_forgets_it_and_its_output() {
     until_gone(&editor, "Afterwards").await;
     assert_has(editor.eval("Got").await.as_str().unwrap(), "fresh session");
 }
+
+#[tokio::test]
+async fn neovims_highlighter_is_left_off_for_an_answer_with_a_huge_line() {
+    let (sandbox, editor) = editing_cart(100).await;
+    for (repeats, is_highlighter_on) in [(1, true), (5000, false)] {
+        editor.command("autocmd FileType markdown ++once lua vim.treesitter.start()").await;
+        sandbox.provider.script([Turn::text(&"many words ".repeat(repeats))]);
+        editor.command("VantageQuestion Why?").await;
+        let answer = format!("T.buf('{ANSWER}')");
+        editor.until(&format!("{answer} and #T.text({answer}) >= {repeats} * 10")).await;
+        let state = editor.eval(&format!("vim.treesitter.highlighter.active[{answer}] ~= nil")).await;
+        assert_eq!(state, is_highlighter_on);
+    }
+}

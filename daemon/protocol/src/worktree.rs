@@ -74,7 +74,7 @@ pub struct HandedBack {
 /// The changes of a worktree.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct WorktreeDiff {
-    /// The repository that has both sides. Use it as the workspace of `POST /v1/comparison/file`.
+    /// The repository with the old and the new files. Use it as the workspace of `POST /v1/comparison/file`.
     #[schema(value_type = String)]
     pub repository: PathBuf,
     /// A stop at each block of changed lines.

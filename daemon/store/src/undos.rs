@@ -41,8 +41,9 @@ impl Store {
     /// Returns each of `runs`, or in its place the redo that has restored it. A redo counts only if it restored no other run.
     pub async fn runs_or_redos(&self, runs: &[String]) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
-            "SELECT DISTINCT coalesce(redo, value) FROM json_each(?1) LEFT JOIN redos AS own ON run = value
-               AND NOT EXISTS (SELECT 1 FROM redos WHERE redo = own.redo AND run NOT IN (SELECT value FROM json_each(?1)))",
+            "SELECT DISTINCT coalesce(redo, value) FROM json_each(?1) LEFT JOIN undone_runs AS own ON run = value
+               AND NOT EXISTS (SELECT 1 FROM undone_runs
+                               WHERE undo = own.undo AND run NOT IN (SELECT value FROM json_each(?1)))",
         );
         Ok(query.bind(Json(runs)).fetch_all(&self.readers).await?)
     }

@@ -45,13 +45,13 @@ pub enum Row {
         owners: Vec<String>,
     },
     RemoveUndo(String),
+    /// The steps of the redo now stand for the runs of the undo.
     AddRedo {
-        id: String,
-        session: SessionId,
-        runs: Vec<String>,
+        undo: String,
+        redo: String,
     },
-    /// Removes each redo that has restored one of these runs.
-    RemoveRedos(Vec<String>),
+    /// Makes the next undo of these runs revert their own steps, and not those of a redo.
+    ForgetRedos(Vec<String>),
     /// The session's head must move next. Recording that move removes the row.
     HeadMove(SessionId, Option<EntryId>),
     ModelCommit(String),
@@ -152,22 +152,19 @@ fn add(batch: &mut Batch, row: Row) {
         }
         Row::AddUndo { id, session, head_before, head_after, owners } => {
             batch.add("INSERT INTO undos SELECT ?, id, ?, ?, ? FROM sessions WHERE id = ?");
-            batch.bind(id).bind(head_before.as_str()).bind(head_after.as_ref().map(EntryId::as_str));
-            batch.bind(Json(owners)).bind(session.as_str());
+            batch.bind(&id).bind(head_before.as_str()).bind(head_after.as_ref().map(EntryId::as_str));
+            batch.bind(Json(&owners)).bind(session.as_str());
+            forget_redos(batch, &owners);
+            batch.add("REPLACE INTO undone_runs SELECT value, sessions.id, ?, NULL FROM sessions, json_each(?) WHERE sessions.id = ?");
+            batch.bind(id).bind(Json(owners)).bind(session.as_str());
         }
         Row::RemoveUndo(id) => {
             batch.add("DELETE FROM undos WHERE id = ?").bind(id);
         }
-        Row::AddRedo { id, session, runs } => {
-            batch.add(
-                "REPLACE INTO redos SELECT value, sessions.id, ? FROM sessions, json_each(?) WHERE sessions.id = ?",
-            );
-            batch.bind(id).bind(Json(runs)).bind(session.as_str());
+        Row::AddRedo { undo, redo } => {
+            batch.add("UPDATE undone_runs SET redo = ? WHERE undo = ?").bind(redo).bind(undo);
         }
-        Row::RemoveRedos(runs) => {
-            batch.add("DELETE FROM redos WHERE redo IN (SELECT redo FROM json_each(?) JOIN redos ON run = value)");
-            batch.bind(Json(runs));
-        }
+        Row::ForgetRedos(runs) => forget_redos(batch, &runs),
         Row::HeadMove(session, head) => {
             batch.add("INSERT OR REPLACE INTO head_moves SELECT id, ? FROM sessions WHERE id = ?");
             batch.bind(head.as_ref().map(EntryId::as_str)).bind(session.as_str());
@@ -185,4 +182,9 @@ fn add(batch: &mut Batch, row: Row) {
             batch.add("DELETE FROM open_changes WHERE id = ?").bind(id);
         }
     }
+}
+
+fn forget_redos(batch: &mut Batch, runs: &[String]) {
+    batch.add("DELETE FROM undone_runs WHERE undo IN (SELECT undo FROM json_each(?) JOIN undone_runs ON run = value)");
+    batch.bind(Json(runs));
 }

@@ -95,7 +95,7 @@ function M.apply(params)
     end
     end_undo_step(buf)
     if params.saved then
-      vim.bo[buf].modified = false
+      -- The buffer is still modified here. Only then does the write mark the earlier undo states as modified.
       disk.mark_in_sync(buf, false)
       tell_servers_saved(buf)
     end

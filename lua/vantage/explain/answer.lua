@@ -130,6 +130,11 @@ function Answer:set_markdown_filetype()
     return
   end
   vim.bo[self.buf].filetype = "markdown"
+  -- Neovim's highlighter takes up to half a second for a huge line. The transcript has its own highlights.
+  if self.transcript.document:has_huge_line() then
+    vim.treesitter.stop(self.buf)
+    vim.bo[self.buf].syntax = ""
+  end
   self:fit()
 end
 

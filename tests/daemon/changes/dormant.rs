@@ -193,3 +193,39 @@ async fn commits_and_checkouts_are_told_apart_in_the_reftable_format() {
     chat.shell("echo more >> a.py; git commit -qam Model").await;
     assert_eq!(chat.hunks("a.py").await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_stash_that_was_applied_brings_its_hunk_back_again_after_an_undo_or_a_reject() {
+    for is_undone in [true, false] {
+        let sandbox = committed(ORIGINAL).await;
+        let chat = Chat::new(&sandbox, "edits").await;
+        chat.edit("a.py", "b()", "better()").await;
+        let hunks = chat.hunks("a.py").await;
+        for command in [&["stash", "-q"][..], &["stash", "apply", "-q"]] {
+            sandbox.git(command).await;
+            chat.hunks("a.py").await;
+        }
+        match is_undone {
+            true => drop(chat.undo().await),
+            false => drop(chat.resolve("a.py", "reject", Value::Null).await),
+        }
+        assert_file(&sandbox, "a.py", ORIGINAL);
+        sandbox.git(&["stash", "pop", "-q"]).await;
+        assert_eq!(chat.hunks("a.py").await, hunks);
+    }
+}
+
+#[tokio::test]
+async fn a_deletion_that_another_program_restores_in_part_can_still_be_taken_back() {
+    for is_undone in [true, false] {
+        let sandbox = committed(ORIGINAL).await;
+        let chat = Chat::new(&sandbox, "edits").await;
+        chat.edit("a.py", "    a()\n    b()\n", "").await;
+        sandbox.write("a.py", WITHOUT_B);
+        match is_undone {
+            true => drop(chat.undo().await),
+            false => drop(chat.resolve("a.py", "reject", Value::Null).await),
+        }
+        assert_file(&sandbox, "a.py", ORIGINAL);
+    }
+}

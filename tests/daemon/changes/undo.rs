@@ -190,3 +190,86 @@ async fn a_new_file_is_removed_by_the_undo_of_the_last_run_that_has_lines_in_it(
     other.undo().await;
     assert_eq!(content(&sandbox, "new.txt"), None);
 }
+
+#[tokio::test]
+async fn a_byte_order_mark_that_a_command_adds_or_removes_is_a_hunk() {
+    let cases = [
+        ("\u{feff}one\n", r"printf 'one\n' > a.txt", "removed byte order mark"),
+        ("one\n", r"printf '\357\273\277one\nmore\n' > a.txt", "added byte order mark"),
+        ("\u{feff}one\n", "rm a.txt", "one"),
+    ];
+    for (original, script, shown) in cases {
+        let sandbox = Sandbox::new().await;
+        sandbox.write("a.txt", original);
+        let chat = Chat::with_shell(&sandbox).await;
+        chat.shell(script).await;
+        let changed = content(&sandbox, "a.txt");
+        assert_has(json!(chat.hunks("a.txt").await).to_string(), shown);
+        chat.undo().await;
+        assert_file(&sandbox, "a.txt", original);
+        assert_eq!(chat.post("redo", json!({})).await.status, 200);
+        assert_eq!(content(&sandbox, "a.txt"), changed);
+        chat.resolve("a.txt", "reject", Value::Null).await;
+        assert_file(&sandbox, "a.txt", original);
+        assert_eq!(chat.hunks("a.txt").await, [Value::Null; 0]);
+        chat.resolve("a.txt", "unreject", Value::Null).await;
+        assert_eq!(content(&sandbox, "a.txt"), changed);
+    }
+}
+
+#[tokio::test]
+async fn the_undo_of_a_new_file_with_a_byte_order_mark_removes_the_file() {
+    let sandbox = Sandbox::new().await;
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.shell(r"printf '\357\273\277one\n' > a.txt").await;
+    chat.undo().await;
+    assert_eq!(content(&sandbox, "a.txt"), None);
+}
+
+#[tokio::test]
+async fn an_undo_keeps_a_rejected_line_that_the_user_has_written_again() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "one\n");
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.txt", "one", "one\ntwo").await;
+    chat.resolve("a.txt", "reject", Value::Null).await;
+    sandbox.write("a.txt", "one\ntwo\n");
+    chat.undo().await;
+    assert_file(&sandbox, "a.txt", "one\ntwo\n");
+    assert_eq!(chat.hunks("a.txt").await, [Value::Null; 0]);
+}
+
+#[tokio::test]
+async fn an_undo_after_an_unreject_and_a_redo_removes_the_unrejected_lines() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "one\n");
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.txt", "one", "one\ntwo").await;
+    chat.resolve("a.txt", "reject", Value::Null).await;
+    chat.undo().await;
+    chat.resolve("a.txt", "unreject", Value::Null).await;
+    assert_eq!(chat.post("redo", json!({})).await.status, 200);
+    chat.undo().await;
+    assert_file(&sandbox, "a.txt", "one\n");
+}
+
+#[tokio::test]
+async fn the_neighbouring_lines_of_two_conversations_are_redone_in_their_order() {
+    for (changed, undos, redos) in ["top\nfirst\nsecond\nend\n", "top\nsecond\nfirst\nend\n"]
+        .into_iter()
+        .flat_map(|changed| [(changed, [0, 1], [0, 1]), (changed, [0, 1], [1, 0]), (changed, [1, 0], [0, 1])])
+    {
+        let sandbox = Sandbox::new().await;
+        sandbox.write("a.txt", "top\nend\n");
+        let chats = [Chat::new(&sandbox, "edits").await, Chat::new(&sandbox, "edits").await];
+        chats[0].edit("a.txt", "top\n", "top\nfirst\n").await;
+        chats[1].edit("a.txt", "top\nfirst\nend\n", changed).await;
+        for chat in undos {
+            chats[chat].undo().await;
+        }
+        for chat in redos {
+            assert_eq!(chats[chat].post("redo", json!({})).await.status, 200);
+        }
+        assert_file(&sandbox, "a.txt", changed);
+    }
+}

@@ -332,8 +332,12 @@ impl Reference {
                 let (_, run) = undos.pop().unwrap();
                 let is_all_pending = run.is_all_pending && !run.has_moves;
                 let is_exact = run.is_exact;
+                let is_unrejected = run.may_lack_lines && !run.has_moves;
                 let first_run = run.first_run.clone().unwrap_or_else(|| Box::new(run));
-                runs.push(Change { is_all_pending, is_exact, first_run: Some(first_run), ..change });
+                runs.push(match is_unrejected {
+                    true => Change { is_exact: false, may_lack_lines: true, is_all_pending: false, ..*first_run },
+                    false => Change { is_all_pending, is_exact, first_run: Some(first_run), ..change },
+                });
             }
             Operation::Reject(_) => {
                 for name in change.names() {
@@ -344,9 +348,10 @@ impl Reference {
                 let reject = self.rejects.get_mut(name).and_then(Vec::pop);
                 // If the user has changed the lines that the reject restored, an undo keeps that change.
                 let is_exact = reject.is_some_and(|reject| reject.after.get(name) == before.files.get(name));
-                // An undone run's lines may be pending again. An undo after its redo removes those too.
+                // An undone run's lines may be pending again. An undo after its redo then reverts the run's first changes.
                 for (_, run) in self.conversations.iter_mut().flat_map(|conversation| &mut conversation.undos) {
                     run.is_exact = false;
+                    run.may_lack_lines = true;
                 }
                 // The unreject may restore a change that a redo had left out. An undo then reverts the run's first changes.
                 for run in self.conversations.iter_mut().flat_map(|conversation| &mut conversation.runs) {

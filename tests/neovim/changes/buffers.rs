@@ -259,3 +259,15 @@ async fn the_model_hears_of_the_diagnostics_that_its_edit_caused() {
         assert_eq!(opened.editor.eval("vim.g.saves").await, u8::from(!modified));
     }
 }
+
+#[tokio::test]
+async fn undoing_a_saved_edit_with_u_leaves_the_buffer_modified() {
+    let opened = OpenedFile::poem(false).await;
+    opened.edit("two", "TWO").await;
+    opened.until_text(&POEM.replace("two", "TWO")).await;
+    assert!(!opened.is_modified().await);
+    opened.editor.keys("u").await;
+    assert_eq!((opened.text().await, opened.is_modified().await), (POEM.into(), true));
+    opened.editor.keys("<C-r>").await;
+    assert!(!opened.is_modified().await);
+}

@@ -1,4 +1,4 @@
-//! The hooks before and after a tool call. Only the gate calls them, so they see every call that the gate sees.
+//! The hooks before and after a tool call. The permission check runs them, so they see every tool call that is checked.
 
 use std::fmt::Write;
 

@@ -99,7 +99,11 @@ impl Sessions {
                 includes_unknown: false,
                 author: &author,
                 restored_runs: Some(&undo.owners),
-                rows: vec![Row::RemoveUndo(undo.id.clone()), Row::HeadMove(conversation.id.clone(), head.clone())],
+                rows: vec![
+                    Row::RemoveUndo(undo.id.clone()),
+                    Row::AddRedo { undo: undo.id.clone(), redo: redo_id.to_string() },
+                    Row::HeadMove(conversation.id.clone(), head.clone()),
+                ],
             };
             let files = sessions.changes.revert(&workspace, reversal).await?.files;
             batch.event(Event::HeadMoved { head });

@@ -28,8 +28,10 @@ impl OpenFile<'_> {
         let after = self.shape();
         let before = match (old, &after) {
             (None, _) => Shape::Absent,
-            (Some(_), Shape::Absent) => Shape::Text(self.committed_mode().await.unwrap_or_else(Mode::for_new_file)),
-            (Some(_), after) => after.clone(),
+            (Some(old), Shape::Absent) => {
+                Shape::of_text(self.committed_mode().await.unwrap_or_else(Mode::for_new_file), old)
+            }
+            (Some(old), after) => after.text_mode().map_or(after.clone(), |mode| Shape::of_text(mode, old)),
         };
         let old = old.unwrap_or_default().to_vec();
         let add_hunks = move |state: &mut FileState| {

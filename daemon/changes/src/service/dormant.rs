@@ -8,7 +8,7 @@ use vantage_store::Digest;
 use super::git::{GitHistory, added_by};
 use crate::text::{Hunk, Origin, Owner, Tracked, distance, is_reformatted, lines};
 
-/// A file keeps this many texts with dormant hunks, and as many texts that had no hunks.
+/// A file keeps this many texts with dormant hunks, and as many of each other kind.
 const KEPT_TEXTS: usize = 16;
 
 /// The earlier texts of a file. The latest is last in each list.
@@ -17,6 +17,8 @@ pub struct EarlierTexts {
     pub dormant: Vec<Dormant>,
     /// The texts that had no hunks when git replaced them. No hunk returns with such a text.
     pub without_hunks: Vec<Digest>,
+    /// The texts that git has brought back with their hunks. After `git stash apply`, the stash can bring one back again.
+    pub returned: Vec<Tracked>,
 }
 
 /// An earlier text of the file, with the hunks that went away with it.
@@ -48,7 +50,7 @@ impl Dormant {
 
 impl EarlierTexts {
     pub fn has_hunks(&self) -> bool {
-        !self.dormant.is_empty()
+        !self.dormant.is_empty() || !self.returned.is_empty()
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &Tracked> {
@@ -69,7 +71,7 @@ impl EarlierTexts {
 
     /// Whether all the hunks that this very text had are known.
     pub fn knows(&self, bytes: &[u8]) -> bool {
-        self.had_no_hunks(bytes) || self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == bytes)
+        self.had_no_hunks(bytes) || self.has_whole(bytes) || self.returned.iter().any(|text| text.bytes == bytes)
     }
 
     /// Makes the hunks `gone` of the text `earlier` dormant.
@@ -99,7 +101,9 @@ impl EarlierTexts {
 
     /// Forgets accepted hunks.
     pub fn forget(&mut self, accepted: &HashSet<HunkId>) {
-        self.dormant.iter_mut().for_each(|dormant| dormant.text.hunks.retain(|hunk| !accepted.contains(&hunk.id)));
+        for text in self.dormant.iter_mut().map(|dormant| &mut dormant.text).chain(&mut self.returned) {
+            text.hunks.retain(|hunk| !accepted.contains(&hunk.id));
+        }
     }
 
     pub fn forget_rejected(&mut self, rejected: &HashSet<HunkId>) {
@@ -120,13 +124,28 @@ impl EarlierTexts {
         })
     }
 
-    /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
-    pub fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
-        if earlier.is_none() && self.had_no_hunks(&text.bytes) {
+    /// Gives hunks to a text that has replaced the file as a whole.
+    pub fn revive_in_replacement(&mut self, text: &mut Tracked, git: Option<&GitHistory>) {
+        if self.had_no_hunks(&text.bytes) {
             return;
         }
+        let is_known_text = self.has_whole(&text.bytes);
+        let may_be_from_stash = git.is_some_and(|git| !git.is_committed(&text.bytes)) && !text.bytes.is_empty();
+        let returned = self.returned.iter().rfind(|returned| returned.bytes == text.bytes);
+        if let Some(returned) = returned.filter(|_| may_be_from_stash && !is_known_text) {
+            return text.clone_from(returned);
+        }
+        self.revive(text, None, git);
+        if is_known_text && may_be_from_stash {
+            self.returned.retain(|returned| returned.bytes != text.bytes);
+            self.returned.push(text.clone());
+        }
+    }
+
+    /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
+    pub fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
         // If this very text was set aside with all its hunks, then the hunks of other texts only seem to be in it.
-        let is_known_text = self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == text.bytes);
+        let is_known_text = self.has_whole(&text.bytes);
         for dormant in self.dormant.iter_mut().rev() {
             let is_same_text = dormant.text.bytes == text.bytes;
             if is_known_text && !is_same_text {
@@ -199,11 +218,17 @@ impl EarlierTexts {
     pub fn tidy(&mut self, current: &Tracked) {
         self.dormant.retain(|dormant| !dormant.text.hunks.is_empty());
         self.dormant.drain(..self.dormant.len().saturating_sub(KEPT_TEXTS));
+        self.returned.retain(|text| !text.hunks.is_empty());
+        self.returned.drain(..self.returned.len().saturating_sub(KEPT_TEXTS));
         self.without_hunks.drain(..self.without_hunks.len().saturating_sub(KEPT_TEXTS));
         if !current.hunks.is_empty() && !self.without_hunks.is_empty() {
             let with_hunks = Digest::of(&current.bytes);
             self.without_hunks.retain(|digest| *digest != with_hunks);
         }
+    }
+
+    fn has_whole(&self, bytes: &[u8]) -> bool {
+        self.dormant.iter().any(|dormant| dormant.is_whole && dormant.text.bytes == bytes)
     }
 
     fn had_no_hunks(&self, bytes: &[u8]) -> bool {

@@ -133,10 +133,10 @@ impl OpenFile<'_> {
 
     /// An unsaved buffer counts as a text file, whatever is on disk.
     pub(super) fn shape(&self) -> Shape {
-        match &self.disk_shape {
-            shape if shape.is_text() || !self.is_unsaved() => shape.clone(),
-            _ => Shape::Text(Mode::for_new_file()),
+        if !self.is_unsaved() {
+            return self.disk_shape.clone();
         }
+        Shape::of_text(self.disk_shape.text_mode().unwrap_or_else(Mode::for_new_file), &self.tracked().bytes)
     }
 
     pub(super) fn git_position(&self) -> Option<u64> {
@@ -190,7 +190,7 @@ impl OpenFile<'_> {
             Some(repository)
                 if has_hunks && (git_position != self.state.git_position || (is_changed && save_cause.is_none())) =>
             {
-                let needs_mode = self.state.shape.as_ref().is_some_and(|shape| shape.is_of_mode());
+                let needs_mode = self.state.shape.as_ref().is_some_and(|shape| shape.is_of_attributes());
                 Some(self.changes.git_history(repository, &self.place.real, self.state.git_position, needs_mode).await?)
             }
             _ => None,

@@ -15,7 +15,7 @@ use vantage_workspace::{Image, blocking};
 use super::Changes;
 use super::shape::{Shape, ShapeChange};
 use crate::Result;
-use crate::text::{Origin, Tracked, distance, lines};
+use crate::text::{BOM, Origin, Tracked, distance, lines};
 
 /// The process that reads blobs serves all the files of one request, and ends this long after the last.
 const READER_IDLE_TIME: Duration = Duration::from_secs(1);
@@ -115,12 +115,14 @@ impl GitHistory {
     }
 
     pub fn has_committed(&self, change: &ShapeChange) -> bool {
-        if let (Shape::Text(_), Shape::Text(mode)) = (&change.before, &change.after) {
-            return self.is_committed_executable == Some(mode.permissions() & 0o100 != 0);
+        if let Some(mode) = change.after.text_mode().filter(|_| change.before.is_text()) {
+            let has_bom = self.head().is_some_and(|head| head.starts_with(BOM));
+            let is_executable = mode.permissions() & 0o100 != 0;
+            return self.is_committed_executable == Some(is_executable) && has_bom == change.after.has_bom();
         }
         self.users_commits().any(|[_, after]| match &change.after {
             Shape::Absent => after.is_none(),
-            Shape::Text(_) => after.is_some(),
+            Shape::Text(_) | Shape::TextWithBom(_) => after.is_some(),
             Shape::Opaque(_, digest) => after.is_some_and(|after| Digest::of(after) == *digest),
         })
     }

@@ -11,7 +11,7 @@ use super::shape::{Shape, ShapeChange};
 use super::state::{FileState, Rejected};
 use super::transaction::Transaction;
 use super::{Changes, OpenFile, WriteTarget, misplaced};
-use crate::text::{Tracked, quote};
+use crate::text::{BOM, Tracked, quote, without_bom};
 use crate::{Error, Result};
 
 /// The note to the model quotes this many of the hunks that one reject has reverted.
@@ -58,7 +58,7 @@ impl OpenFile<'_> {
         let conflict = |what: &str| Error::Conflict(format!("{} {what}", self.place));
         let last = self.state.rejected.last().ok_or_else(|| conflict("has no reject to take back"))?;
         let before = self.shape();
-        let is_empty = before.is_text() && self.tracked().bytes.is_empty();
+        let is_empty = before.is_text() && without_bom(&self.tracked().bytes).is_empty();
         let after = match &last.shape {
             Some(change) if change.before == before || (change.before.is_text() && before.is_text()) => {
                 change.after.clone()
@@ -72,8 +72,8 @@ impl OpenFile<'_> {
         let origin = origins.next().ok_or_else(|| conflict("has no reject to take back"))?.joined(origins);
         let note = format!("The user has taken back their last rejection of a change of yours to {}.", self.place);
         let note = Row::Note(origin.session.clone(), note);
-        // A redo of these runs has left the rejected hunks out. The runs' own steps have them.
-        let outdated_redos = Row::RemoveRedos(origin.owners.iter().map(|owner| owner.id.clone()).collect());
+        // An undo of these runs, and so its redo, lacks the rejected hunks. The runs' own steps have them.
+        let outdated_redos = Row::ForgetRedos(origin.owners.iter().map(|owner| owner.id.clone()).collect());
         let version = self.version.clone();
         let shapes = [before, after.clone()];
         let unreject = move |state: &mut FileState| {
@@ -87,7 +87,7 @@ impl OpenFile<'_> {
             if let Some((pending, rejected)) = state.shape.as_mut().zip(shape) {
                 pending.renamed_from = rejected.renamed_from;
             }
-            (shapes[1].is_text() || restored.bytes.is_empty()).then_some(restored.bytes)
+            (shapes[1].is_text() || without_bom(&restored.bytes).is_empty()).then_some(restored.bytes)
         };
         let (state, bytes) = self.changed_state(unreject).await;
         let bytes = bytes.ok_or_else(|| conflict("has later changes on the lines of that reject"))?;
@@ -120,7 +120,9 @@ impl OpenFile<'_> {
             let change =
                 state.shape.clone().filter(|change| is_chosen(&change.id, change.is_implied) || !shape.is_text());
             let after = match change.as_ref().map_or(shape.clone(), |change| change.reverted(&shape, &left.bytes)) {
-                after if !after.is_text() && !left.bytes.is_empty() => Shape::Text(Mode::for_new_file()),
+                after if !after.is_text() && !without_bom(&left.bytes).is_empty() => {
+                    Shape::of_text(Mode::for_new_file(), &left.bytes)
+                }
                 after => after,
             };
             let text = before.with_only(|hunk| chosen.contains(&hunk.id));
@@ -171,7 +173,8 @@ impl Changes {
     pub(super) async fn image_of(&self, shape: &Shape, text: Vec<u8>) -> Result<Option<Image>> {
         Ok(match shape {
             Shape::Absent => None,
-            Shape::Text(mode) => Some(Image { bytes: text, mode: *mode }),
+            Shape::Text(mode) => Some(Image { bytes: without_bom(&text).into(), mode: *mode }),
+            Shape::TextWithBom(mode) => Some(Image { bytes: [BOM, without_bom(&text)].concat(), mode: *mode }),
             Shape::Opaque(mode, digest) => Some(Image { bytes: self.store.content(digest).await?, mode: *mode }),
         })
     }

@@ -73,7 +73,7 @@ impl OpenFile<'_> {
         let orphaned: Vec<_> = self.orphaned_texts().cloned().collect();
         let version = self.version.clone();
         let before = self.shape();
-        let mode = if let Shape::Text(mode) = before { mode } else { Mode::for_new_file() };
+        let mode = before.text_mode().unwrap_or_else(Mode::for_new_file);
         let restore = move |state: &mut FileState| {
             for left in orphaned {
                 let pending = state.text(&version).ids();
@@ -81,7 +81,7 @@ impl OpenFile<'_> {
                 let Some(first) = own.hunks.first() else { continue };
                 let origin = first.origin.joined(own.hunks.iter().map(|hunk| &hunk.origin));
                 let restored = own.applied_to(&state.text(&version).bytes)?;
-                state.restore(&version, &restored, [&before, &Shape::Text(mode)], &origin);
+                state.restore(&version, &restored, [&before, &Shape::of_text(mode, &restored.bytes)], &origin);
             }
             Some(state.text(&version).bytes.clone())
         };

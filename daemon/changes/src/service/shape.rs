@@ -1,4 +1,5 @@
-//! The part of a file that is not lines: whether it exists, its mode, and the content of a binary file or a link.
+//! The part of a file that is not lines: whether it exists, its mode, its byte order mark, and the content of a binary
+//! file or a link.
 
 use std::path::PathBuf;
 
@@ -7,12 +8,13 @@ use vantage_protocol::HunkId;
 use vantage_store::Digest;
 use vantage_workspace::{Image, Mode};
 
-use crate::text::Origin;
+use crate::text::{BOM, Origin, without_bom};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Shape {
     Absent,
     Text(Mode),
+    TextWithBom(Mode),
     /// A binary file or a link.
     Opaque(Mode, Digest),
 }
@@ -34,13 +36,26 @@ impl Shape {
     pub fn of(image: Option<&Image>) -> Self {
         match image {
             None => Self::Absent,
-            Some(image) if image.is_text() => Self::Text(image.mode),
+            Some(image) if image.is_text() => Self::of_text(image.mode, &image.bytes),
             Some(image) => Self::Opaque(image.mode, Digest::of(&image.bytes)),
         }
     }
 
+    pub fn of_text(mode: Mode, bytes: &[u8]) -> Self {
+        if bytes.starts_with(BOM) { Self::TextWithBom(mode) } else { Self::Text(mode) }
+    }
+
     pub fn is_text(&self) -> bool {
-        matches!(self, Self::Text(_))
+        self.text_mode().is_some()
+    }
+
+    /// `None` unless this is a text file.
+    pub fn text_mode(&self) -> Option<Mode> {
+        if let Self::Text(mode) | Self::TextWithBom(mode) = self { Some(*mode) } else { None }
+    }
+
+    pub fn has_bom(&self) -> bool {
+        matches!(self, Self::TextWithBom(_))
     }
 
     pub fn digest(&self) -> Option<&Digest> {
@@ -72,27 +87,28 @@ impl ShapeChange {
                 renamed_from: None,
             },
         };
-        change.is_implied = has_hunks && !change.is_of_mode();
+        change.is_implied = has_hunks && !change.is_of_attributes();
         (change.before != change.after).then_some(change)
     }
 
     /// Whether a file of this shape still has the change.
     pub fn is_present(&self, shape: &Shape) -> bool {
-        self.after == *shape || (self.after.is_text() && shape.is_text() && !self.is_of_mode())
+        self.after == *shape || (self.after.is_text() && shape.is_text() && !self.is_of_attributes())
     }
 
-    pub fn is_of_mode(&self) -> bool {
+    /// Whether a text file has only got another mode, or has gained or lost its byte order mark.
+    pub fn is_of_attributes(&self) -> bool {
         self.before.is_text() && self.after.is_text()
     }
 
     /// Whether the change is a hunk of its own in a file of this shape.
     pub fn is_hunk(&self, shape: &Shape, text: &[u8]) -> bool {
-        self.is_present(shape) && !self.is_implied && (self.is_of_mode() || text.is_empty())
+        self.is_present(shape) && !self.is_implied && (self.is_of_attributes() || without_bom(text).is_empty())
     }
 
     /// The shape that a file has after this change is reverted. Lines that someone has added keep it a text file.
     pub fn reverted(&self, shape: &Shape, text: &[u8]) -> Shape {
-        if self.is_present(shape) && (self.before.is_text() || text.is_empty()) {
+        if self.is_present(shape) && (self.before.is_text() || without_bom(text).is_empty()) {
             self.before.clone()
         } else {
             shape.clone()
@@ -103,13 +119,17 @@ impl ShapeChange {
         let kind = |shape: &Shape| match shape {
             Shape::Opaque(mode, _) if mode.is_link() => "link",
             Shape::Opaque(..) => "binary file",
-            Shape::Text(_) | Shape::Absent => "empty file",
+            Shape::Text(_) | Shape::TextWithBom(_) | Shape::Absent => "empty file",
         };
         let modes = |from: &Mode, to: &Mode| format!("mode {:o} became {:o}", from.permissions(), to.permissions());
         match (&self.before, &self.after) {
             (Shape::Absent, after) => format!("new {}", kind(after)),
             (before, Shape::Absent) => format!("deleted {}", kind(before)),
-            (Shape::Text(from), Shape::Text(to)) => modes(from, to),
+            (Shape::Text(from) | Shape::TextWithBom(from), Shape::Text(to) | Shape::TextWithBom(to)) => {
+                let bom = if self.after.has_bom() { "added byte order mark" } else { "removed byte order mark" };
+                let bom = (self.before.has_bom() != self.after.has_bom()).then(|| bom.to_owned());
+                Vec::from_iter((from != to).then(|| modes(from, to)).into_iter().chain(bom)).join(", ")
+            }
             (Shape::Opaque(from, old), Shape::Opaque(to, new)) if old == new => modes(from, to),
             (before, after) if kind(before) == kind(after) => format!("changed {}", kind(after)),
             (before, after) => format!("{} became {}", kind(before), kind(after)),

@@ -11,7 +11,7 @@ use super::git::{GitHistory, added_by};
 use super::misplaced::keeps_pending_hunks;
 use super::shape::{Shape, ShapeChange};
 use super::unaccepted::{ReviewState, UnacceptedRuns};
-use crate::text::{Cause, Origin, Outcome, Owner, Tracked};
+use crate::text::{Cause, Origin, Outcome, Owner, Tracked, without_bom};
 
 /// A file keeps this many rejects, and as many reversed changes of shape.
 const KEPT_CHANGES: usize = 16;
@@ -279,11 +279,14 @@ impl FileState {
         if change.origin.has_any(undone) {
             change.origin.owners.retain(|owner| !undone.contains(owner));
             // A new file that holds only the lines of other runs is now the work of those runs.
-            if change.before == Shape::Absent && change.origin.owners.is_empty() && text.baseline().is_empty() {
+            if change.before == Shape::Absent
+                && change.origin.owners.is_empty()
+                && without_bom(&text.baseline()).is_empty()
+            {
                 change.origin = change.origin.joined(text.hunks.iter().map(|hunk| &hunk.origin));
             }
             change.after = shape.clone();
-            change.is_implied = !text.hunks.is_empty() && !change.is_of_mode();
+            change.is_implied = !text.hunks.is_empty() && !change.is_of_attributes();
         }
         self.shape = (change.before != change.after && !change.origin.owners.is_empty()).then_some(change);
     }
@@ -292,7 +295,7 @@ impl FileState {
         let reversed: Vec<_> = self.reversed_shapes.extract_if(.., |(_, run)| run.has_any(undone)).collect();
         let Some((mut change, _)) = reversed.into_iter().next().filter(|_| self.shape.is_none()) else { return };
         change.origin.owners.retain(|owner| !undone.contains(owner));
-        change.is_implied = !text.hunks.is_empty() && !change.is_of_mode();
+        change.is_implied = !text.hunks.is_empty() && !change.is_of_attributes();
         let is_back = change.is_present(shape) && (change.is_implied || change.is_hunk(shape, &text.bytes));
         self.shape = (is_back && !change.origin.owners.is_empty()).then_some(change);
     }
@@ -334,8 +337,10 @@ impl FileState {
         if let Some(git) = git.filter(|_| is_replaced && earlier.hunks.is_empty()) {
             self.earlier.add_without_hunks(&earlier.bytes, git);
         }
-        if cause != Cause::Formatting || is_replaced {
-            self.earlier.revive(&mut text, (!is_replaced).then_some(&earlier.bytes), git);
+        if is_replaced {
+            self.earlier.revive_in_replacement(&mut text, git);
+        } else if cause != Cause::Formatting {
+            self.earlier.revive(&mut text, Some(&earlier.bytes), git);
         }
         (text, typed_in.into_iter().map(|(id, _)| id).collect())
     }
@@ -343,7 +348,8 @@ impl FileState {
     /// Accepts the hunks that a commit of the user's has added to the file.
     fn accept_commits(&mut self, git: &GitHistory) {
         let mut accepted = HashSet::new();
-        for text in self.unsaved.values().chain([&self.disk]).chain(self.earlier.texts()) {
+        for text in self.unsaved.values().chain([&self.disk]).chain(self.earlier.texts()).chain(&self.earlier.returned)
+        {
             accepted.extend(added_by(text, git.users_commits()));
             let is_committed_whole = git.users_commits().any(|[_, after]| after == Some(&text.bytes));
             let is_deletion_committed = text.bytes.is_empty() && git.users_commits().any(|[_, after]| after.is_none());

@@ -62,15 +62,12 @@ impl<'a> Transaction<'a> {
         step: Option<(&Author, StepDetails)>,
     ) -> Result<()> {
         file.check_no_other_editor()?;
-        let before = match file.shape() {
-            Shape::Text(mode) if file.is_unsaved() => Some(Image { bytes: file.tracked().bytes.clone(), mode }),
+        let before = match file.shape().text_mode() {
+            Some(mode) if file.is_unsaved() => Some(Image { bytes: file.tracked().bytes.clone(), mode }),
             _ => file.disk.clone(),
         };
-        if file.is_unsaved()
-            && after.as_ref().is_some_and(|after| {
-                !after.is_text() || before.as_ref().is_some_and(|before| before.mode != after.mode)
-            })
-        {
+        // A buffer can take only other lines.
+        if file.is_unsaved() && after.as_ref().is_some_and(|after| Shape::of(Some(after)) != file.shape()) {
             return Err(super::file::unsaved_elsewhere(&file.place));
         }
         let git_position = file.git_position();

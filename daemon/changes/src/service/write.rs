@@ -43,7 +43,7 @@ impl OpenFile<'_> {
         let read_state = self.read_state(author).await?;
         let is_new = self.bytes().is_none_or(<[u8]>::is_empty);
         let mode = self.disk.as_ref().map_or_else(Mode::for_new_file, |image| image.mode);
-        let shapes = [self.shape(), bytes.map_or(Shape::Absent, |_| Shape::Text(mode))];
+        let shapes = [self.shape(), bytes.map_or(Shape::Absent, |bytes| Shape::of_text(mode, bytes))];
         let text = bytes.unwrap_or_default().to_vec();
         let version = self.version.clone();
         let origin = (review == Review::Pending && bytes.is_some()).then(|| author.origin());

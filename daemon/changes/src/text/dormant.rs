@@ -9,7 +9,7 @@ use super::diff::lines;
 use super::follow::{Cause, Outcome};
 use super::layout::{is_reformatted, without_layout, words};
 use super::reflow::align;
-use super::tracked::{Hunk, Tracked, body};
+use super::tracked::{Hunk, Tracked, without_bom};
 
 impl Tracked {
     /// The ids of the hunks whose changes `bytes` has too.
@@ -54,7 +54,7 @@ impl Tracked {
 
     /// Keeps the hunks that are at or next to lines whose words have changed since the text was `earlier`.
     pub fn retain_reworded(&self, hunks: &mut Vec<Hunk>, earlier: &[u8]) {
-        let old = lines(body(earlier));
+        let old = lines(without_bom(earlier));
         let new = self.lines();
         let mut changes = align(&old, &new).changes;
         changes.retain(|it| !is_reformatted(&old[it.old.clone()].concat(), &new[it.new.clone()].concat()));

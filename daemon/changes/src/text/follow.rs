@@ -12,7 +12,7 @@ use super::reflow::{Alignment, align};
 use super::shift::{Shift, differ_only_in_indent};
 use super::slide::{slide_apart, slide_off_hunks, touched, touches};
 use super::taken_back::taken_back;
-use super::tracked::{Hunk, Origin, Tracked, body, differences};
+use super::tracked::{Hunk, Origin, Tracked, differences, without_bom};
 use super::word_moves::WordMoves;
 
 /// Who changed a text. This decides what happens to a hunk that the change touches.
@@ -58,7 +58,7 @@ impl Tracked {
             self.hunks = before.hunks;
             return Vec::new();
         }
-        let new = lines(body(bytes));
+        let new = lines(without_bom(bytes));
         let compare = |text: &Self| match cause {
             Cause::Formatting | Cause::Unknown => align(&text.lines(), &new),
             _ => Alignment { changes: chunks(&text.lines(), &new), reworded: 0, is_reflowed: false },
@@ -89,7 +89,7 @@ impl Tracked {
         let mut outcomes: Vec<_> = gone.into_iter().map(|id| (id, Outcome::TakenBack)).collect();
 
         let Self { bytes: old_bytes, mut hunks } = before;
-        let old = lines(body(&old_bytes));
+        let old = lines(without_bom(&old_bytes));
         convert_line_endings(&mut hunks, &old, &new);
         let mut change = Change { old: &old, new: &new, cause, word_moves: None };
         for cluster in change.clusters(hunks, alignment.changes) {
@@ -153,6 +153,7 @@ impl Change<'_> {
             Cause::Typing if is_only_indented || differ_only_in_endings(was, is) => None,
             Cause::Typing => Some(Outcome::Accepted),
             _ if self.keeps_words(&cluster) => None,
+            _ if was.is_empty() && has_only_outer_lines(is, &lines(&baseline)) => None,
             _ if is_reformatted(&baseline, &is.concat()) => Some(Outcome::TakenBack),
             // It is not known which of two twins was deleted, so the lines that the hunk replaced can still be restored.
             _ if is.is_empty() && self.has_twin_next_to(&cluster) => None,
@@ -244,6 +245,12 @@ fn with_removals(baseline: Vec<u8>, was: &[&[u8]], is: &[&[u8]], origin: &Origin
 pub(super) fn share_a_line(one: &[&[u8]], other: &[&[u8]]) -> bool {
     let with_words: HashSet<_> = one.iter().filter(|line| has_word(line)).map(|line| line.trim_ascii()).collect();
     other.iter().any(|line| with_words.contains(line.trim_ascii()))
+}
+
+/// Whether `part` is `whole` without one stretch of lines.
+fn has_only_outer_lines(part: &[&[u8]], whole: &[&[u8]]) -> bool {
+    let (head, tail) = common_ends(whole, part);
+    head + tail == part.len()
 }
 
 fn differ_only_in_endings(was: &[&[u8]], is: &[&[u8]]) -> bool {

@@ -29,6 +29,7 @@ mod tests;
 
 pub use diff::{Chunk, chunks, common_ends, map_lines, unified};
 pub(crate) use diff::{distance, lines};
+pub(crate) use document::BOM;
 pub use document::Document;
 pub use encoding::{EncodingError, from_utf8, to_utf8};
 pub(crate) use follow::{Cause, Outcome};
@@ -38,5 +39,5 @@ pub use line_numbers::{CopiedLineNumbers, strip_line_numbers};
 pub use placeholder::{Placeholder, check_placeholders};
 pub use replace::{Mismatch, replace, replace_lines};
 pub(crate) use short_diff::short_diff;
-pub(crate) use tracked::{Hunk, Origin, Owner, Tracked};
+pub(crate) use tracked::{Hunk, Origin, Owner, Tracked, without_bom};
 pub(crate) use view::{describe, quote};

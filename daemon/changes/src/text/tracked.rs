@@ -98,7 +98,7 @@ impl Tracked {
     }
 
     pub fn lines(&self) -> Vec<&[u8]> {
-        lines(body(&self.bytes))
+        lines(without_bom(&self.bytes))
     }
 
     pub fn ids(&self) -> HashSet<HunkId> {
@@ -148,7 +148,7 @@ impl Tracked {
     /// Replaces the text with one that `origin` wrote. Every change becomes a hunk, or joins the hunks that it overlaps.
     /// The baseline stays the same. Returns the hunks that the change has reverted.
     pub fn edit(&mut self, bytes: &[u8], origin: &Origin) -> Vec<HunkId> {
-        let new = lines(body(bytes));
+        let new = lines(without_bom(bytes));
         let mut changes = chunks(&self.lines(), &new);
         // Among repeated lines, the change that reverts a hunk may seem to be somewhere else.
         let mut gone = taken_back(self, &new, &changes);
@@ -183,8 +183,8 @@ impl Tracked {
     ) -> Vec<HunkId> {
         let mut reverted = Vec::new();
         let before = std::mem::replace(&mut self.bytes, bytes.to_vec());
-        let old = lines(body(&before));
-        let new = lines(body(bytes));
+        let old = lines(without_bom(&before));
+        let new = lines(without_bom(bytes));
         for cluster in clusters(std::mem::take(&mut self.hunks), changes) {
             if !cluster.is_changed {
                 self.hunks.extend(cluster.unchanged_hunks());
@@ -224,7 +224,7 @@ impl Tracked {
             next = hunk.lines.end;
         }
         kept.extend(&text[next..]);
-        let bom = &self.bytes[..self.bytes.len() - body(&self.bytes).len()];
+        let bom = &self.bytes[..self.bytes.len() - without_bom(&self.bytes).len()];
         Self { bytes: [bom, &join(&kept)].concat(), hunks }
     }
 
@@ -257,7 +257,7 @@ pub(super) fn differences(baseline: &[u8], is: &[&[u8]], start: usize, origin: &
     chunks(&baseline, is).into_iter().map(hunk).collect()
 }
 
-pub(super) fn body(bytes: &[u8]) -> &[u8] {
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BOM).unwrap_or(bytes)
 }
 

@@ -99,6 +99,11 @@ function Document:close()
   end
 end
 
+---@return boolean
+function Document:has_huge_line()
+  return self.huge_lines.has_any
+end
+
 ---Creates the folds and highlights in a window that has just begun to show the buffer.
 ---@param win integer
 function Document:add_window(win)

@@ -14,7 +14,7 @@ local FAST_OPTIONS = { linebreak = false, breakindent = false }
 
 ---@class vantage.HugeLines
 ---@field private buf integer
----@field private has_any boolean
+---@field has_any boolean The buffer has had a huge line.
 ---@field private near table<integer, boolean?> Whether a huge line is near, by window.
 ---@field private usual_options table<string, boolean>? The values from before the options were first turned off.
 ---@field private measured { key: string, rows: integer }? The height of the huge line that was measured last.

@@ -35,7 +35,7 @@ pub struct WatchedTree {
     pub to_reload: Mutex<Vec<PathBuf>>,
     /// The files that editors and edit tools have written since the oldest running command began.
     pub written_by_others: Mutex<HashSet<PathBuf>>,
-    /// The latest started is last.
+    /// The command that started last is last.
     running: Mutex<Vec<Arc<Running>>>,
 }
 

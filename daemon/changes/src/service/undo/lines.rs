@@ -23,8 +23,6 @@ pub struct LineUndo<'a> {
     pub state: &'a FileState,
     pub owners: &'a [Owner],
     pub review: ReviewState,
-    /// A redo of the runs made these changes.
-    pub is_from_redo: bool,
 }
 
 pub struct RevertedLines {
@@ -46,8 +44,8 @@ impl LineUndo<'_> {
             return Ok(self.now.bytes.clone().into());
         }
         let pending = self.now.with_only(|hunk| !hunk.is_mixed && hunk.origin.is_only(self.owners));
-        // The pending hunks may have more than the steps of a redo, if an unreject came before that redo.
-        if self.is_from_redo && !pending.hunks.is_empty() && without_pending(self.changed, &pending).hunks.is_empty() {
+        let has_shared_hunk = self.hunks_with_runs() > pending.hunks.len();
+        if self.review == ReviewState::PendingOrRejected && !has_shared_hunk {
             return Ok(pending.baseline().into());
         }
         let exact = (self.now.bytes == self.changed.bytes).then(|| self.changed.baseline());
@@ -58,9 +56,7 @@ impl LineUndo<'_> {
         if let Some(mixed) = self.now.hunks.iter().filter(is_own).find(|hunk| hunk.is_mixed) {
             return Err(overlap_in(self.now, mixed));
         }
-        let has_shared_hunk = self.hunks_with_runs() > pending.hunks.len();
-        let has_only_own_hunks = self.review == ReviewState::PendingOrRejected && !has_shared_hunk;
-        if has_only_own_hunks || self.is_all_pending_or_rejected(&pending) {
+        if self.is_all_pending_or_rejected(&pending) {
             return Ok(pending.baseline().into());
         }
         self.revert_by_diff(&pending)

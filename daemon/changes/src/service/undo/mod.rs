@@ -8,6 +8,7 @@ mod folders;
 mod history;
 mod lines;
 mod moved_here;
+mod nearer_text;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -46,15 +47,6 @@ impl Reversal<'_> {
         let kinds = [false, self.includes_unknown];
         self.owners.iter().flat_map(|id| kinds.map(|is_unknown| Owner { id: id.clone(), is_unknown })).collect()
     }
-
-    /// A redo's steps stand for its runs until those runs are undone again.
-    fn redo_row(&self) -> Row {
-        let Author { session, owner, .. } = self.author.clone();
-        match self.restored_runs {
-            Some(runs) => Row::AddRedo { id: owner, session, runs: runs.into() },
-            None => Row::RemoveRedos(self.owners.into()),
-        }
-    }
 }
 
 #[derive(Default)]
@@ -83,23 +75,27 @@ impl Changes {
             (steps, _) = sort_out(self.store.steps(&author.session, &last_writers).await?, false);
         }
         let folder_steps: Vec<_> = steps.extract_if(.., |step| step.details.is_folder).collect();
-        let (histories, moves) = replay(&self.store, steps, &author.origin()).await?;
+        let (mut histories, moves) = replay(&self.store, steps, &author.origin()).await?;
 
         let of_moves = moves.iter().flat_map(|it| [&it.from, &it.to]);
-        let paths: BTreeSet<_> = histories.iter().map(|it| &it.path).chain(of_moves).collect();
+        let paths: BTreeSet<_> = histories.iter().map(|it| &it.path).chain(of_moves).cloned().collect();
         let written: HashSet<_> =
             histories.iter().filter(|it| it.text.is_some() && !it.is_displaced).map(|it| &it.path).collect();
         let mut files = BTreeMap::new();
         let mut locks = Vec::new();
         for path in paths {
-            let lock = self.locks.lock(path).await;
-            if written.contains(path) {
-                files.insert(path, self.open_locked(workspace, &workspace.exact(path), WriteTarget::Auto, lock).await?);
+            let lock = self.locks.lock(&path).await;
+            if written.contains(&path) {
+                let file = self.open_locked(workspace, &workspace.exact(&path), WriteTarget::Auto, lock).await?;
+                files.insert(path, file);
             } else {
                 locks.push(lock);
             }
         }
 
+        if let Some(runs) = reversal.restored_runs {
+            nearer_text::choose(&self.store, author, runs, &mut histories, &files).await?;
+        }
         for history in &histories {
             if let Some((text, file)) = history.text.as_ref().zip(files.get_mut(&history.path)) {
                 file.choose_version_to_revert(history, text, &reversal.hunk_owners()).await;
@@ -128,7 +124,7 @@ impl Changes {
         let includes_unknown = reversal.includes_unknown;
         let folders = blocking(move || folders::revert(folder_steps, &files, includes_unknown)).await;
         transaction.change_folders(folders, Some(author));
-        reversal.rows.iter().cloned().chain([reversal.redo_row()]).for_each(|row| transaction.add(row));
+        reversal.rows.iter().for_each(|row| transaction.add(row.clone()));
         transaction.commit().await?;
         reverted.files = touched.into_iter().filter(|path| !path.starts_with(&self.trash)).map(printable).collect();
         Ok(reverted)
@@ -151,7 +147,7 @@ impl UndoPlan<'_> {
     async fn add_writes(
         &mut self,
         histories: &[FileHistory],
-        files: &BTreeMap<&PathBuf, OpenFile<'_>>,
+        files: &BTreeMap<PathBuf, OpenFile<'_>>,
     ) -> Result<HashSet<usize>> {
         let author = self.reversal.author;
         let owners = self.reversal.hunk_owners();

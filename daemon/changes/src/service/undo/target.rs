@@ -12,7 +12,7 @@ use crate::service::misplaced;
 use crate::service::shape::{Shape, ShapeChange};
 use crate::service::state::{FileState, Rejected, Version};
 use crate::service::unaccepted::ReviewState;
-use crate::text::{Hunk, Owner, Tracked};
+use crate::text::{Hunk, Owner, Tracked, without_bom};
 use crate::{Error, Result};
 
 pub struct Target {
@@ -54,8 +54,7 @@ impl OpenFile<'_> {
         let state = self.state.clone();
         let version = self.version.clone();
         let review = self.review_state(history, owners);
-        let is_from_redo = history.first_texts.keys().any(|writer| owners.iter().all(|owner| owner.id != *writer));
-        let changed = Changed { text: text.clone(), shape: history.shape.clone(), review, is_from_redo };
+        let changed = Changed { text: text.clone(), shape: history.shape.clone(), review };
         let shape = self.shape();
         let owners = owners.to_vec();
         let target = blocking(move || changed.revert_in(&state, &version, &shape, &owners)).await;
@@ -112,7 +111,6 @@ struct Changed {
     text: Tracked,
     shape: Option<ShapeChange>,
     review: ReviewState,
-    is_from_redo: bool,
 }
 
 impl Changed {
@@ -128,9 +126,10 @@ impl Changed {
         let unchanged = || Target { text: now.bytes.clone(), shape: shape.clone(), taken_back: self.text.ids() };
         // An unsaved buffer cannot take the removal of its file, so the removal has only emptied the buffer.
         let is_removal = self.shape.as_ref().is_some_and(|change| change.after == Shape::Absent);
-        let shape = if is_removal && version.is_some() && now.bytes.is_empty() { &Shape::Absent } else { shape };
+        let shape =
+            if is_removal && version.is_some() && without_bom(&now.bytes).is_empty() { &Shape::Absent } else { shape };
         match &self.shape {
-            Some(change) if !change.is_present(shape) && !change.is_of_mode() => {
+            Some(change) if !change.is_present(shape) && !change.is_of_attributes() => {
                 let is_back = change.before == *shape || (change.before.is_text() && shape.is_text());
                 return match &change.after {
                     _ if is_back && (!shape.is_text() || self.text.baseline() == now.bytes) => Ok(unchanged()),
@@ -140,18 +139,20 @@ impl Changed {
                     _ => Err("has been replaced since. Put the earlier file back first".into()),
                 };
             }
-            change if !shape.is_text() && change.as_ref().is_none_or(ShapeChange::is_of_mode) => {
+            change if !shape.is_text() && change.as_ref().is_none_or(ShapeChange::is_of_attributes) => {
                 let is_void = self.text.hunks.is_empty() && change.is_none();
                 return if is_void { Ok(unchanged()) } else { Err("is gone. Put it back first".into()) };
             }
             _ => {}
         }
-        let lines =
-            LineUndo { changed: &self.text, now, state, owners, review: self.review, is_from_redo: self.is_from_redo };
+        let lines = LineUndo { changed: &self.text, now, state, owners, review: self.review };
         let RevertedLines { text, taken_back } = lines.revert()?;
         misplaced::check(&self.text, now, &text, &state.rejected, owners)?;
         // The run that made the file may be undone already. Its change of shape then belongs to the runs whose lines are left.
-        let inherited = state.shape.as_ref().filter(|it| it.is_implied && it.origin.is_only(owners) && text.is_empty());
+        let inherited = state
+            .shape
+            .as_ref()
+            .filter(|it| it.is_implied && it.origin.is_only(owners) && without_bom(&text).is_empty());
         let shape = self.shape.as_ref().or(inherited).map_or(shape.clone(), |change| change.reverted(shape, &text));
         if self.shape.as_ref().is_some_and(|change| matches!(change.before, Shape::Opaque(..))) && shape.is_text() {
             return Err("has later changes. Move it out of the way first".into());
