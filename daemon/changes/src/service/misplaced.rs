@@ -9,7 +9,7 @@ pub const COULD_DUPLICATE: &str =
 const COULD_LOSE: &str =
     "has changed since, so undo could remove lines that were there before. Reject the remaining hunks instead";
 
-/// A line with fewer words is recognised by its single words.
+/// A passage with fewer words is recognised by its single words.
 const PHRASE_WORDS: usize = 3;
 
 /// The versions of one file.
@@ -45,14 +45,19 @@ pub fn check(
         target,
     };
     let removed = changed.hunks.iter().flat_map(|hunk| lines(&hunk.old)).chain(lines(&restored));
-    let (short, long): (Vec<_>, Vec<_>) = removed.partition(|line| count_phrases::<PHRASE_WORDS>(line).is_empty());
-    if texts.repeats_line::<PHRASE_WORDS>(&long) || texts.repeats_line::<1>(&short) {
+    if repeats_any(removed, [texts.before_runs, texts.without_pending, target]) {
         Err(COULD_DUPLICATE)
     } else if has_changed_since && !rejects.is_empty() {
         texts.check_unique_words(&old_lines(rejected()))
     } else {
         Ok(())
     }
+}
+
+/// Whether an unreject would give the text `target` a second copy of one of the `rejected` hunks.
+pub fn repeats_rejected_hunk(rejected: &Tracked, now: &[u8], target: &[u8]) -> bool {
+    let hunks = rejected.inverse().hunks;
+    repeats_any(hunks.iter().map(|hunk| &hunk.old[..]), [&rejected.bytes, now, target])
 }
 
 /// Whether the target still has a change of one of the `pending` hunks.
@@ -67,24 +72,32 @@ pub fn keeps_pending_hunks(pending: &Tracked, target: &[u8]) -> bool {
     added.any(|word| target.contains_key(word)) || removed.any(|word| !target.contains_key(word))
 }
 
+/// Whether the last of three texts has a second copy of a passage that is unique in the first, and that the second has
+/// once at most. A passage is recognised by its phrases, since a formatter may have wrapped its lines.
+fn repeats_any<'p>(passages: impl Iterator<Item = &'p [u8]>, texts: [&[u8]; 3]) -> bool {
+    if texts[1] == texts[2] || texts[0] == texts[2] {
+        return false;
+    }
+    let (short, long): (Vec<_>, Vec<_>) = passages.partition(|it| count_phrases::<PHRASE_WORDS>(it).is_empty());
+    repeats_phrases::<PHRASE_WORDS>(&long, texts) || repeats_phrases::<1>(&short, texts)
+}
+
+fn repeats_phrases<const N: usize>(passages: &[&[u8]], texts: [&[u8]; 3]) -> bool {
+    if passages.is_empty() {
+        return false;
+    }
+    let [before, expected, found] = texts.map(count_phrases::<N>);
+    let is_unique = |phrase| before.get(&phrase) == Some(&1) && expected.get(&phrase) <= Some(&1);
+    passages.iter().map(|passage| count_phrases::<N>(passage)).any(|phrases| {
+        phrases.keys().copied().any(is_unique) && phrases.keys().all(|phrase| found.get(phrase) > Some(&1))
+    })
+}
+
 fn old_lines<'h>(hunks: impl Iterator<Item = &'h Hunk>) -> Vec<u8> {
     hunks.flat_map(|hunk| hunk.old.iter().copied()).collect()
 }
 
 impl Texts<'_> {
-    /// Whether the target has a second copy of one of `lines` that was unique before the runs. A line is recognised by its
-    /// phrases of `N` words, since a formatter may have wrapped it.
-    fn repeats_line<const N: usize>(&self, lines: &[&[u8]]) -> bool {
-        if self.without_pending == self.target || lines.is_empty() {
-            return false;
-        }
-        let [before, expected, found] = [self.before_runs, self.without_pending, self.target].map(count_phrases::<N>);
-        let is_unique = |phrase| before.get(&phrase) == Some(&1) && expected.get(&phrase) <= Some(&1);
-        lines.iter().map(|line| count_phrases::<N>(line)).any(|phrases| {
-            phrases.keys().copied().any(is_unique) && phrases.keys().all(|phrase| found.get(phrase) > Some(&1))
-        })
-    }
-
     /// Fails if the target loses a word that was unique before the runs, or repeats one that a reject has restored.
     fn check_unique_words(&self, restored: &[u8]) -> Result<(), &'static str> {
         let [before, after, now, target, restored] =

@@ -82,7 +82,9 @@ impl OpenFile<'_> {
             let pending = state.text(&version).ids();
             let text = text.with_only(|hunk| !pending.contains(&hunk.id));
             let restored = text.applied_to(&state.text(&version).bytes)?;
-            misplaced::check(&text.inverse(), state.text(&version), &restored.bytes, &[], &[]).ok()?;
+            if misplaced::repeats_rejected_hunk(&text, &state.text(&version).bytes, &restored.bytes) {
+                return None;
+            }
             state.restore(&version, &restored, shapes.each_ref(), &origin);
             if let Some((pending, rejected)) = state.shape.as_mut().zip(shape) {
                 pending.renamed_from = rejected.renamed_from;
