@@ -60,14 +60,17 @@ pub fn repeats_rejected_hunk(rejected: &Tracked, now: &[u8], target: &[u8]) -> b
     repeats_any(hunks.iter().map(|hunk| &hunk.old[..]), [&rejected.bytes, now, target])
 }
 
-/// Whether the target still has a change of one of the `pending` hunks.
-pub fn keeps_pending_hunks(pending: &Tracked, target: &[u8]) -> bool {
+/// Whether the target still has a change of one of the `pending` hunks, which are some of the hunks of `now`. A word that
+/// the hunks only move does not count.
+pub fn keeps_pending_hunks(now: &Tracked, pending: &Tracked, target: &[u8]) -> bool {
     let without_pending = pending.baseline();
     if pending.hunks.is_empty() || without_pending == target {
         return false;
     }
-    let [without_pending, now, target] = [&without_pending[..], &pending.bytes, target].map(count_words);
-    let mut added = now.keys().filter(|word| !without_pending.contains_key(*word));
+    let baseline = now.baseline();
+    let [baseline, without_pending, now, target] =
+        [&baseline[..], &without_pending, &now.bytes, target].map(count_words);
+    let mut added = now.keys().filter(|word| !without_pending.contains_key(*word) && !baseline.contains_key(*word));
     let mut removed = without_pending.keys().filter(|word| !now.contains_key(*word));
     added.any(|word| target.contains_key(word)) || removed.any(|word| !target.contains_key(word))
 }

@@ -144,13 +144,15 @@ impl FileState {
     /// Records an undo, which leaves the text `bytes`.
     pub fn undo(&mut self, version: &Version, bytes: &[u8], shape: &Shape, undo: &Undone) {
         let undone = &undo.runs[..];
-        let own = self.text(version).with_only(|hunk| !hunk.is_mixed && hunk.origin.is_only(undone));
+        let now = self.text(version);
+        let own = now.with_only(|hunk| !hunk.is_mixed && hunk.origin.is_only(undone));
+        let keeps_own_hunk = keeps_pending_hunks(now, &own, bytes);
         // The runs' own hunks are reverted where they are. A diff could place those changes in another run's hunk.
-        let mut text = self.text(version).rejecting(|hunk| !hunk.is_mixed && hunk.origin.is_only(undone));
+        let mut text = now.rejecting(|hunk| !hunk.is_mixed && hunk.origin.is_only(undone));
         // A later run may have overwritten some of the runs' lines, and its undo would bring those lines back. So a hunk
         // that the later run changed last keeps all its owners, if this undo leaves the hunk as it is.
         let overwritten = text.with_only(|hunk| hunk.origin.last_owner().is_some_and(|it| !undone.contains(it))).ids();
-        if let Some(origin) = self.origin_of_restored_lines(&text, &own, bytes, undo) {
+        if let Some(origin) = self.origin_of_restored_lines(&text, undo, keeps_own_hunk) {
             let earlier = text.clone();
             let reverted = HashSet::from_iter(text.edit(bytes, &origin));
             if earlier.owners_of(&reverted).iter().any(|owner| !undone.contains(owner)) {
@@ -259,8 +261,8 @@ impl FileState {
     /// An undo may bring back lines that nobody has accepted, and they must be pending wherever a diff places them. Returns
     /// the origin of those hunks, or `None` if the undo only takes back what the user has accepted.
     ///
-    /// `own` has the hunks of the undone runs alone, `text` is left after their reject, and `bytes` after the undo.
-    fn origin_of_restored_lines(&self, text: &Tracked, own: &Tracked, bytes: &[u8], undo: &Undone) -> Option<Origin> {
+    /// `text` is left after the reject of the runs' own hunks. `keeps_own_hunk` says that the undo does not revert them all.
+    fn origin_of_restored_lines(&self, text: &Tracked, undo: &Undone, keeps_own_hunk: bool) -> Option<Origin> {
         let is_of_undone = |origin: &&Origin| origin.has_any(&undo.runs);
         let shared = text.hunks.iter().map(|hunk| &hunk.origin).find(is_of_undone);
         let other_run = shared.or_else(|| self.earlier.other_run_in_revert(&undo.runs, text));
@@ -269,7 +271,7 @@ impl FileState {
         }
         // These hunks may also take back accepted changes, so they never belong to the other run alone.
         let has_dormant = self.earlier.has_shared_hunk(&undo.runs);
-        let is_needed = other_run.is_some() || has_dormant || keeps_pending_hunks(own, bytes);
+        let is_needed = other_run.is_some() || has_dormant || keeps_own_hunk;
         is_needed.then(|| other_run.unwrap_or(&undo.by).joined([&undo.by]))
     }
 

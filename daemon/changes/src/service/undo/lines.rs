@@ -49,7 +49,7 @@ impl LineUndo<'_> {
             return Ok(pending.baseline().into());
         }
         let exact = (self.now.bytes == self.changed.bytes).then(|| self.changed.baseline());
-        if let Some(text) = exact.filter(|text| !keeps_pending_hunks(&pending, text)) {
+        if let Some(text) = exact.filter(|text| !keeps_pending_hunks(self.now, &pending, text)) {
             return Ok(text.into());
         }
         let is_own = |hunk: &&Hunk| hunk.origin.is_only(self.owners) && !hunk.origin.is_unknown();
@@ -71,7 +71,7 @@ impl LineUndo<'_> {
             return Ok(pending.baseline().into());
         }
         let reverted = revert(left.clone(), &self.now.bytes);
-        if !reverted.as_ref().is_ok_and(|reverted| !keeps_pending_hunks(pending, &reverted.text))
+        if !reverted.as_ref().is_ok_and(|reverted| !keeps_pending_hunks(self.now, pending, &reverted.text))
             && let Ok(after_reject) = revert(without_pending(&left, pending), &pending.baseline())
         {
             return Ok(after_reject.text.into());
