@@ -196,14 +196,16 @@ async fn commits_and_checkouts_are_told_apart_in_the_reftable_format() {
 
 #[tokio::test]
 async fn a_stash_that_was_applied_brings_its_hunk_back_again_after_an_undo_or_a_reject() {
-    for is_undone in [true, false] {
+    for (is_undone, looks_meanwhile) in [(true, true), (true, false), (false, true), (false, false)] {
         let sandbox = committed(ORIGINAL).await;
         let chat = Chat::new(&sandbox, "edits").await;
         chat.edit("a.py", "b()", "better()").await;
         let hunks = chat.hunks("a.py").await;
         for command in [&["stash", "-q"][..], &["stash", "apply", "-q"]] {
             sandbox.git(command).await;
-            chat.hunks("a.py").await;
+            if looks_meanwhile {
+                chat.hunks("a.py").await;
+            }
         }
         match is_undone {
             true => drop(chat.undo().await),
@@ -228,4 +230,17 @@ async fn a_deletion_that_another_program_restores_in_part_can_still_be_taken_bac
         }
         assert_file(&sandbox, "a.py", ORIGINAL);
     }
+}
+
+#[tokio::test]
+async fn a_change_of_line_endings_returns_from_a_stash() {
+    let sandbox = committed(ORIGINAL).await;
+    let chat = Chat::with_shell(&sandbox).await;
+    chat.shell(r#"awk '{ printf "%s\r\n", $0 }' a.py > new; cat new > a.py; rm new"#).await;
+    let hunks = chat.hunks("a.py").await;
+    assert_eq!(hunks.len(), 1);
+    sandbox.git(&["stash", "-q"]).await;
+    assert_eq!(chat.hunks("a.py").await, [Value::Null; 0]);
+    sandbox.git(&["stash", "pop", "-q"]).await;
+    assert_eq!(chat.hunks("a.py").await, hunks);
 }

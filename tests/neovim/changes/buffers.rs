@@ -271,3 +271,15 @@ async fn undoing_a_saved_edit_with_u_leaves_the_buffer_modified() {
     opened.editor.keys("<C-r>").await;
     assert!(!opened.is_modified().await);
 }
+
+#[tokio::test]
+async fn a_reject_that_restores_a_byte_order_mark_or_crlf_sets_the_buffers_options() {
+    for (original, option) in [("\u{feff}one\n", "vim.bo.bomb"), ("one\r\n", "vim.bo.fileformat == 'dos'")] {
+        let opened = OpenedFile::new("a.txt", original).await;
+        opened.shell("printf 'one\\n' > a.txt").await;
+        opened.editor.until(&format!("not ({option})")).await;
+        opened.editor.command("VantageReject!").await;
+        opened.editor.until(option).await;
+        assert_eq!((opened.text().await, opened.disk()), ("one\n".into(), original.into()));
+    }
+}

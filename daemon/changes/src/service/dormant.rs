@@ -8,8 +8,9 @@ use vantage_store::Digest;
 use super::git::{GitHistory, added_by};
 use crate::text::{Hunk, Origin, Owner, Tracked, distance, is_reformatted, lines};
 
-/// A file keeps this many texts with dormant hunks, and as many of each other kind.
+/// A file keeps this many texts with dormant hunks, and as many texts that had no hunks.
 const KEPT_TEXTS: usize = 16;
+const KEPT_STASHES: usize = 4;
 
 /// The earlier texts of a file. The latest is last in each list.
 #[derive(Clone, Default, PartialEq)]
@@ -17,8 +18,8 @@ pub struct EarlierTexts {
     pub dormant: Vec<Dormant>,
     /// The texts that had no hunks when git replaced them. No hunk returns with such a text.
     pub without_hunks: Vec<Digest>,
-    /// The texts that git has brought back with their hunks. After `git stash apply`, the stash can bring one back again.
-    pub returned: Vec<Tracked>,
+    /// The texts that a stash may hold. Each can return whole, even after its hunks were rejected or undone.
+    pub stashed: Vec<Tracked>,
 }
 
 /// An earlier text of the file, with the hunks that went away with it.
@@ -50,7 +51,7 @@ impl Dormant {
 
 impl EarlierTexts {
     pub fn has_hunks(&self) -> bool {
-        !self.dormant.is_empty() || !self.returned.is_empty()
+        !self.dormant.is_empty() || !self.stashed.is_empty()
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &Tracked> {
@@ -71,7 +72,7 @@ impl EarlierTexts {
 
     /// Whether all the hunks that this very text had are known.
     pub fn knows(&self, bytes: &[u8]) -> bool {
-        self.had_no_hunks(bytes) || self.has_whole(bytes) || self.returned.iter().any(|text| text.bytes == bytes)
+        self.had_no_hunks(bytes) || self.has_whole(bytes) || self.stashed.iter().any(|text| text.bytes == bytes)
     }
 
     /// Makes the hunks `gone` of the text `earlier` dormant.
@@ -99,9 +100,16 @@ impl EarlierTexts {
         }
     }
 
+    pub fn add_stashed(&mut self, text: &Tracked) {
+        if !text.bytes.is_empty() {
+            self.stashed.retain(|stashed| stashed.bytes != text.bytes);
+            self.stashed.push(text.clone());
+        }
+    }
+
     /// Forgets accepted hunks.
     pub fn forget(&mut self, accepted: &HashSet<HunkId>) {
-        for text in self.dormant.iter_mut().map(|dormant| &mut dormant.text).chain(&mut self.returned) {
+        for text in self.dormant.iter_mut().map(|dormant| &mut dormant.text).chain(&mut self.stashed) {
             text.hunks.retain(|hunk| !accepted.contains(&hunk.id));
         }
     }
@@ -129,16 +137,10 @@ impl EarlierTexts {
         if self.had_no_hunks(&text.bytes) {
             return;
         }
-        let is_known_text = self.has_whole(&text.bytes);
-        let may_be_from_stash = git.is_some_and(|git| !git.is_committed(&text.bytes)) && !text.bytes.is_empty();
-        let returned = self.returned.iter().rfind(|returned| returned.bytes == text.bytes);
-        if let Some(returned) = returned.filter(|_| may_be_from_stash && !is_known_text) {
-            return text.clone_from(returned);
-        }
-        self.revive(text, None, git);
-        if is_known_text && may_be_from_stash {
-            self.returned.retain(|returned| returned.bytes != text.bytes);
-            self.returned.push(text.clone());
+        let may_be_from_stash = git.is_some_and(|git| !git.is_committed(&text.bytes)) && !self.has_whole(&text.bytes);
+        match self.stashed.iter().find(|stashed| may_be_from_stash && stashed.bytes == text.bytes) {
+            Some(stashed) => text.clone_from(stashed),
+            None => self.revive(text, None, git),
         }
     }
 
@@ -176,7 +178,10 @@ impl EarlierTexts {
             let by_models = git.map(|git| added_by(&dormant.text, git.models_commits())).unwrap_or_default();
             // Another branch may have the same change in a commit of its own.
             let in_commit = git.and_then(GitHistory::head).map(|head| dormant.text.ids_in(head)).unwrap_or_default();
-            let is_clean = is_last_commit(&text.bytes);
+            // A text that differs from the commit only in its line endings may have a hunk for just that.
+            let has_own_endings =
+                is_same_text && git.is_some_and(|git| !git.has_replaced_file() && git.head() != Some(&text.bytes));
+            let is_clean = is_last_commit(&text.bytes) && !has_own_endings;
             let is_foreign = |Hunk { id, .. }: &Hunk| {
                 let was_committed = dormant.committed.contains(id);
                 let is_in_other_commit =
@@ -218,8 +223,8 @@ impl EarlierTexts {
     pub fn tidy(&mut self, current: &Tracked) {
         self.dormant.retain(|dormant| !dormant.text.hunks.is_empty());
         self.dormant.drain(..self.dormant.len().saturating_sub(KEPT_TEXTS));
-        self.returned.retain(|text| !text.hunks.is_empty());
-        self.returned.drain(..self.returned.len().saturating_sub(KEPT_TEXTS));
+        self.stashed.retain(|text| !text.hunks.is_empty());
+        self.stashed.drain(..self.stashed.len().saturating_sub(KEPT_STASHES));
         self.without_hunks.drain(..self.without_hunks.len().saturating_sub(KEPT_TEXTS));
         if !current.hunks.is_empty() && !self.without_hunks.is_empty() {
             let with_hunks = Digest::of(&current.bytes);

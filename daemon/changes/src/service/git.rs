@@ -47,6 +47,8 @@ pub struct GitHistory {
     models_commits: Vec<[Blob; 2]>,
     /// A model has committed since that position.
     has_new_models_commit: bool,
+    /// The reflog has grown since that position. It does so for `git stash` too.
+    may_have_stashed: bool,
     /// Whether the file is executable in the user's last commit. This is looked up only for a change of mode.
     is_committed_executable: Option<bool>,
 }
@@ -114,6 +116,10 @@ impl GitHistory {
         self.has_new_models_commit
     }
 
+    pub fn may_have_stashed(&self) -> bool {
+        self.may_have_stashed
+    }
+
     pub fn has_committed(&self, change: &ShapeChange) -> bool {
         if let Some(mode) = change.after.text_mode().filter(|_| change.before.is_text()) {
             let has_bom = self.head().is_some_and(|head| head.starts_with(BOM));
@@ -177,6 +183,7 @@ impl Changes {
             users_commits,
             models_commits,
             has_new_models_commit,
+            may_have_stashed: since.is_some_and(|position| position != repository.log_position()),
             is_committed_executable,
         })
     }

@@ -203,6 +203,9 @@ impl FileState {
         if git.is_some_and(GitHistory::has_new_models_commit) {
             self.earlier.set_aside(&on_disk, &on_disk.ids(), git);
         }
+        if git.is_some_and(GitHistory::may_have_stashed) {
+            self.earlier.add_stashed(&on_disk);
+        }
         (self.disk, _) = self.follow(on_disk, disk, cause, git);
         if let Some(git) = git {
             self.accept_commits(git);
@@ -350,8 +353,7 @@ impl FileState {
     /// Accepts the hunks that a commit of the user's has added to the file.
     fn accept_commits(&mut self, git: &GitHistory) {
         let mut accepted = HashSet::new();
-        for text in self.unsaved.values().chain([&self.disk]).chain(self.earlier.texts()).chain(&self.earlier.returned)
-        {
+        for text in self.unsaved.values().chain([&self.disk]).chain(self.earlier.texts()).chain(&self.earlier.stashed) {
             accepted.extend(added_by(text, git.users_commits()));
             let is_committed_whole = git.users_commits().any(|[_, after]| after == Some(&text.bytes));
             let is_deletion_committed = text.bytes.is_empty() && git.users_commits().any(|[_, after]| after.is_none());

@@ -44,7 +44,7 @@ struct StoredState {
     #[serde(default)]
     without_hunks: Vec<Digest>,
     #[serde(default)]
-    returned: Vec<StoredText>,
+    stashed: Vec<StoredText>,
     #[serde(default)]
     unaccepted: UnacceptedRuns,
     rejected: Vec<(StoredText, Option<ShapeChange>)>,
@@ -115,7 +115,7 @@ impl States {
             earlier: EarlierTexts {
                 dormant: stored.dormant.into_iter().map(dormant).collect(),
                 without_hunks: stored.without_hunks,
-                returned: stored.returned.into_iter().map(text).collect(),
+                stashed: stored.stashed.into_iter().map(text).collect(),
             },
             rejected: stored.rejected.into_iter().map(|(it, shape)| Rejected { text: text(it), shape }).collect(),
             unaccepted: stored.unaccepted,
@@ -197,7 +197,7 @@ pub async fn add_to(
             .map(|it| (text(&it.text), it.committed.clone(), it.is_whole, it.reverted_by.clone()))
             .collect(),
         without_hunks: state.earlier.without_hunks.clone(),
-        returned: state.earlier.returned.iter().map(&mut text).collect(),
+        stashed: state.earlier.stashed.iter().map(&mut text).collect(),
         rejected: state.rejected.iter().map(|it| (text(&it.text), it.shape.clone())).collect(),
         unaccepted: state.unaccepted.clone(),
         typed_in: state.typed_in.clone(),

@@ -13,7 +13,7 @@ use super::journal::{Operation, Plan};
 use super::shape::Shape;
 use super::state::FileState;
 use super::{Author, Changes, OpenFile, stored};
-use crate::text::{Chunk, chunks};
+use crate::text::{BOM, Chunk, chunks};
 use crate::{Error, Result};
 
 /// Above this many files, editors get one event for all of them.
@@ -416,6 +416,13 @@ impl Changes {
 
 /// The edit that gives a buffer the text that was just written to its file, if the buffer can hold that text exactly.
 fn saved_edit(buffer: &Buffer, written: &[u8]) -> Option<BufferEdit> {
+    // A new byte order mark or new line endings would become text in the buffer. A reload sets its options instead.
+    let marks = |bytes: &[u8]| {
+        (bytes.starts_with(BOM), bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r")))
+    };
+    if marks(written) != marks(&buffer.bytes) {
+        return None;
+    }
     let lines = buffer.format.lines(written);
     let is_exact = buffer.format.encode(&(lines.join("\n") + "\n")).is_ok_and(|bytes| bytes == written);
     is_exact.then(|| edit_to(buffer, &lines, Some(written.len())))

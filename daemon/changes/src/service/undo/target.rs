@@ -35,7 +35,9 @@ impl OpenFile<'_> {
         }
         let is_deleted = history.shape.as_ref().is_some_and(|change| change.after == Shape::Absent);
         let in_buffer = self.without(history, text, owners).await;
-        if is_deleted || in_buffer.is_ok_and(|target| target.text == self.tracked().bytes) {
+        let is_unchanged =
+            |target: Target| target.text == self.tracked().bytes && target.shape.has_bom() == self.shape().has_bom();
+        if is_deleted || in_buffer.is_ok_and(is_unchanged) {
             self.version = None;
             self.buffer = None;
         }
