@@ -37,6 +37,8 @@ impl OpenFile<'_> {
     async fn record_change(&mut self, tree: &WatchedTree, change: TreeChange) -> Result<Option<Option<Image>>> {
         let path = self.place.real.clone();
         let TreeChange { before, after } = change;
+        // An editor announces a save before it writes. The runtime must read that message before the change is judged.
+        tokio::task::yield_now().await;
         let Some((command, author_unknown)) = attribute(&tree.running(), &path) else { return Ok(None) };
         let is_saved = self.changes.saves.cause(&path).is_some();
         if !is_saved {
