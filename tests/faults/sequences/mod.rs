@@ -88,19 +88,19 @@ async fn no_text_is_lost_or_duplicated_or_accepted_unseen() {
 /// In these sequences, a diff misplaces a run's changes, so that its undo could repeat or lose a line.
 #[tokio::test]
 async fn an_undo_among_twin_blocks_repeats_and_loses_no_line() {
-    play_all(&[11_299, 13_301, 14_074, 14_292, 18_111, 19_101, 25_142, 26_024, 28_013, 31_133]).await;
+    play_all(&[11_299, 13_301, 14_074, 14_292, 18_111, 19_101, 25_142, 26_024, 28_013, 31_133, 45_199, 48_135]).await;
 }
 
 /// In these sequences, git brings back an earlier text, and other hunks seem to fit that text too.
 #[tokio::test]
 async fn a_text_that_git_brings_back_has_exactly_its_own_hunks() {
-    play_all(&[10_269, 11_031, 13_152, 15_191, 16_039, 16_304]).await;
+    play_all(&[10_269, 11_031, 13_152, 15_191, 16_039, 16_304, 42_209]).await;
 }
 
 /// In these sequences, a model stashes and pops, or takes back the lines of another run.
 #[tokio::test]
 async fn an_undo_accepts_nothing_of_other_runs() {
-    play_all(&[12_183, 23_351, 24_099, 25_129, 29_057, 30_334, 31_032, 31_058]).await;
+    play_all(&[12_183, 23_351, 24_099, 25_129, 29_057, 30_334, 31_032, 31_058, 40_064, 43_087, 45_035]).await;
 }
 
 async fn play_all(seeds: &[u64]) {

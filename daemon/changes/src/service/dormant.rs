@@ -6,7 +6,7 @@ use vantage_protocol::HunkId;
 use vantage_store::Digest;
 
 use super::git::{GitHistory, added_by};
-use crate::text::{Hunk, Origin, Owner, Tracked, distance, is_reformatted, lines};
+use crate::text::{Hunk, Origin, Owner, Tracked, count_words, distance, is_reformatted, lines};
 
 /// A file keeps this many texts with dormant hunks, and as many texts that had no hunks.
 const KEPT_TEXTS: usize = 16;
@@ -39,6 +39,19 @@ impl Dormant {
     /// that change is its own.
     fn is_withdrawn(&self, hunk: &Hunk, editor: &Origin) -> bool {
         self.reverted_by.as_ref().is_some_and(|run| hunk.origin.is_only(&run.owners) && !editor.has_any(&run.owners))
+    }
+
+    /// Drops each hunk that its own run took back, if `text` still has every word that only this hunk removed. A model's
+    /// `git stash` makes such hunks of the user's uncommitted lines, and a reject would repeat those lines.
+    fn drop_repeating(&self, found: &mut Vec<Hunk>, text: &[u8]) {
+        let Some(run) = self.reverted_by.as_ref().filter(|_| !found.is_empty()) else { return };
+        let [then, now] = [&self.text.bytes[..], text].map(count_words);
+        found.retain(|hunk| {
+            let mut removed = count_words(&hunk.old);
+            removed.retain(|word, _| !then.contains_key(word));
+            let is_there = !removed.is_empty() && removed.keys().all(|word| now.contains_key(word));
+            !(is_there && hunk.origin.has_any(&run.owners))
+        });
     }
 
     /// The committed hunks stay, because git can bring them back at any time.
@@ -147,13 +160,12 @@ impl EarlierTexts {
     /// Makes the dormant hunks pending whose text has returned. With `earlier`, that text must not have had them.
     pub fn revive(&mut self, text: &mut Tracked, earlier: Option<&[u8]>, git: Option<&GitHistory>) {
         // If this very text was set aside with all its hunks, then the hunks of other texts only seem to be in it.
-        let is_known_text = self.has_whole(&text.bytes);
-        for dormant in self.dormant.iter_mut().rev() {
+        let known = self.dormant.iter().rposition(|dormant| dormant.is_whole && dormant.text.bytes == text.bytes);
+        let candidates = known.map_or(0..self.dormant.len(), |index| index..index + 1);
+        for dormant in self.dormant[candidates].iter_mut().rev() {
             let is_same_text = dormant.text.bytes == text.bytes;
-            if is_known_text && !is_same_text {
-                continue;
-            }
             let mut found = dormant.text.found_in(&text.bytes);
+            dormant.drop_repeating(&mut found, &text.bytes);
             // Among repeated lines, a change somewhere else can make a hunk seem to be back.
             if let Some(earlier) = earlier.filter(|_| !found.is_empty() && !is_same_text) {
                 let distance_to = |bytes: &[u8]| distance(&lines(bytes), &lines(&dormant.text.bytes));

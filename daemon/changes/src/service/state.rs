@@ -152,7 +152,12 @@ impl FileState {
         // A later run may have overwritten some of the runs' lines, and its undo would bring those lines back. So a hunk
         // that the later run changed last keeps all its owners, if this undo leaves the hunk as it is.
         let overwritten = text.with_only(|hunk| hunk.origin.last_owner().is_some_and(|it| !undone.contains(it))).ids();
-        if let Some(origin) = self.origin_of_restored_lines(&text, undo, keeps_own_hunk) {
+        let origin = self.origin_of_restored_lines(&text, undo, keeps_own_hunk);
+        let mut followed = text.with_only(|_| shape.is_text() && origin.is_none());
+        // A diff may show another run's line as removed and added again. That line must stay pending.
+        let lost: HashSet<_> = followed.follow(bytes, Cause::Vantage).into_iter().map(|(id, _)| id).collect();
+        let lost_origin = text.hunks.iter().find(|hunk| lost.contains(&hunk.id)).map(|it| it.origin.joined([&undo.by]));
+        if let Some(origin) = origin.or(lost_origin) {
             let earlier = text.clone();
             let reverted = HashSet::from_iter(text.edit(bytes, &origin));
             if earlier.owners_of(&reverted).iter().any(|owner| !undone.contains(owner)) {
@@ -161,8 +166,7 @@ impl FileState {
             text.cancel_opposite_changes();
             self.earlier.revive_in_hunks(&mut text, &origin);
         } else {
-            text.hunks.retain(|_| shape.is_text());
-            text.follow(bytes, Cause::Vantage);
+            text = followed;
         }
         for hunk in text.hunks.iter_mut().filter(|hunk| !overwritten.contains(&hunk.id)) {
             hunk.origin.owners.retain(|owner| !undone.contains(owner));

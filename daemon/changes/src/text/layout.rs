@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use super::diff::{Chunk, origins};
+use super::diff::{Chunk, distance, origins};
 
 const OPENING_BRACKETS: &[u8] = b"([{";
 
@@ -25,6 +25,11 @@ pub fn without_layout(text: &[u8]) -> impl Iterator<Item = u8> {
 
 pub fn words<'t>(lines: &[&'t [u8]]) -> HashSet<&'t [u8]> {
     lines.iter().flat_map(|line| split_words(line)).collect()
+}
+
+/// The number of words that must be removed or added to turn one text into the other.
+pub fn distance_in_words(one: &[u8], other: &[u8]) -> usize {
+    distance(&Vec::from_iter(split_words(one)), &Vec::from_iter(split_words(other)))
 }
 
 /// Counts how often each line occurs, whatever its layout. Blank lines are left out.

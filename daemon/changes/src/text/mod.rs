@@ -34,7 +34,7 @@ pub use document::Document;
 pub use encoding::{EncodingError, from_utf8, to_utf8};
 pub(crate) use follow::{Cause, Outcome};
 pub use indentation::indent_like;
-pub(crate) use layout::{count_lines, count_phrases, count_words, is_reformatted};
+pub(crate) use layout::{count_lines, count_phrases, count_words, distance_in_words, is_reformatted};
 pub use line_numbers::{CopiedLineNumbers, strip_line_numbers};
 pub use placeholder::{Placeholder, check_placeholders};
 pub use replace::{Mismatch, replace, replace_lines};

@@ -12,7 +12,7 @@ use vantage_workspace::blocking;
 use super::history::{FileHistory, replay};
 use crate::Result;
 use crate::service::{Author, OpenFile};
-use crate::text::{distance, lines};
+use crate::text::distance_in_words;
 
 /// Gives a history of the undo the text from before `runs`, if that text is nearer to the file and has the same changes.
 pub async fn choose(
@@ -42,7 +42,7 @@ pub async fn choose(
         let at_undo = std::mem::take(undone);
         *undone = blocking(move || {
             let at_runs = made.inverse();
-            let [from_runs, from_undo] = [&at_runs, &at_undo].map(|text| distance(&lines(&text.bytes), &lines(&now)));
+            let [from_runs, from_undo] = [&at_runs, &at_undo].map(|text| distance_in_words(&text.bytes, &now));
             if from_runs < from_undo && at_runs.contents() == at_undo.contents() { at_runs } else { at_undo }
         })
         .await;

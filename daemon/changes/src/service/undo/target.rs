@@ -130,12 +130,18 @@ impl Changed {
         let is_removal = self.shape.as_ref().is_some_and(|change| change.after == Shape::Absent);
         let shape =
             if is_removal && version.is_some() && without_bom(&now.bytes).is_empty() { &Shape::Absent } else { shape };
+        let is_removal_rejected =
+            is_removal && self.review != ReviewState::Unknown && self.is_rejected(&state.rejected, owners);
+        if is_removal_rejected && *shape == Shape::Absent && !now.hunks.iter().any(|hunk| hunk.origin.has_any(owners)) {
+            return Ok(Target { taken_back: HashSet::new(), ..unchanged() });
+        }
         match &self.shape {
             Some(change) if !change.is_present(shape) && !change.is_of_attributes() => {
                 let is_back = change.before == *shape || (change.before.is_text() && shape.is_text());
                 return match &change.after {
                     _ if is_back && (!shape.is_text() || self.text.baseline() == now.bytes) => Ok(unchanged()),
-                    _ if is_back && self.is_rejected(&state.rejected, owners) => Ok(unchanged()),
+                    _ if is_back && is_removal_rejected => Ok(unchanged()),
+                    _ if is_back && !is_removal && self.is_rejected(&state.rejected, owners) => Ok(unchanged()),
                     Shape::Absent => Err("exists again. Move it out of the way first".into()),
                     _ if *shape == Shape::Absent => Err("is gone. Put it back first".into()),
                     _ => Err("has been replaced since. Put the earlier file back first".into()),
