@@ -6,6 +6,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::*;
+use crate::daemon::changes::{Chat, assert_file};
 use crate::support::{Api, Reply, assert_has, assert_lacks};
 
 struct Reviewer<'a> {
@@ -155,4 +156,17 @@ async fn the_baseline_of_a_committed_file_is_what_a_checkout_writes() {
         reviewer.resolve("reject", name, Value::Null).await;
         assert_eq!(read(&sandbox, name), text(name));
     }
+}
+
+#[tokio::test]
+async fn a_run_can_be_undone_after_a_round_has_taken_over_its_hunk() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("a.txt", "one\ntwo\n");
+    let reviewer = Reviewer::from_now(&sandbox).await;
+    sandbox.write("a.txt", "one\nsecond\n");
+    let chat = Chat::new(&sandbox, "edits").await;
+    chat.edit("a.txt", "second", "2").await;
+    reviewer.round().await;
+    chat.undo().await;
+    assert_file(&sandbox, "a.txt", "one\nsecond\n");
 }

@@ -50,6 +50,8 @@ impl OpenFile<'_> {
             if !state.shape.as_ref().is_some_and(|pending| pending.is_present(&after)) {
                 state.shape = ShapeChange::then(None, &before, &after, &origin, !next.hunks.is_empty());
             }
+            // Any other hunk of a run now belongs to the round, so the run's undo must look for its change.
+            state.unaccepted.remove(&state.disk.owners_of(&(&state.disk.ids() - &next.ids())));
             state.disk = next;
         };
         let (state, ()) = self.changed_state(add_hunks).await;

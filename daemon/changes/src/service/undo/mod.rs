@@ -6,6 +6,7 @@
 
 mod folders;
 mod history;
+mod hunks;
 mod lines;
 mod moved_here;
 mod nearer_text;
@@ -20,13 +21,14 @@ use vantage_workspace::git::Repository;
 use vantage_workspace::{Workspace, blocking};
 
 use super::shape::Shape;
-use super::state::{FileState, Undone};
+use super::state::FileState;
 use super::transaction::{Replacement, Transaction};
 use super::write::note_for_other_readers;
 use super::{Author, Changes, OpenFile, WriteTarget};
 use crate::text::{Origin, Owner};
 use crate::{Error, Result};
 use history::{FileHistory, Move, replay};
+use hunks::Undone;
 
 /// An undo or a redo.
 pub struct Reversal<'a> {
