@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::*;
-use crate::daemon::changes::{Chat, assert_file};
+use crate::daemon::changes::chat::{Chat, assert_file};
 use crate::support::{Api, Reply, assert_has, assert_lacks};
 
 struct Reviewer<'a> {
