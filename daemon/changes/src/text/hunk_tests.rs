@@ -61,8 +61,13 @@ fn a_hunk_with_someone_elses_words_is_mixed() {
     check_mixed(pending("0\n", "a * b + c\n"), "a * (b + c)\n");
     check_mixed(pending("x = 1\n", "x = 2\n"), "x = 3\n");
     check_mixed(pending("a\n", "a\nf()\n"), "a\nf(mine)\n");
-    check_mixed(pending("a\nb\nc\nd\n", "a\nd\n"), "a\nb\nd\n");
+    check_mixed(pending("a\nb\nc\nd\n", "a\nd\n"), "a\nb\nmine\nd\n");
     check_mixed(pending("from a import y\nk\n", "from a import y\nk\nfrom a import x\n"), "from a import x, y\nk\n");
+}
+
+#[test]
+fn a_deletion_that_is_restored_in_part_still_has_its_other_lines() {
+    check_rejected(pending("a\nb\nc\nd\n", "a\nd\n"), "a\nb\nd\n", Cause::Unknown, "a\nb\nc\nd\n");
 }
 
 #[test]
